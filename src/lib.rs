@@ -1,0 +1,1 @@
+//! A polyglot runtime that runs LLVM bitcode and JavaScript on one tiered JIT compiler.
