@@ -1,0 +1,62 @@
+# shellcheck shell=bash
+# Source this to get the compilers and linters that the tests and benchmarks need onto PATH.
+# What is already there is left alone. What apt lacks goes into a cache folder outside the checkout.
+
+perigord_cache=${XDG_CACHE_HOME:-$HOME/.cache}/perigord
+PATH=$PATH:$perigord_cache/swift/bin:$perigord_cache/linters/bin
+
+perigord_has() {
+    command -v "$1" >/dev/null
+}
+
+perigord_apt() {
+    local elevate=(env DEBIAN_FRONTEND=noninteractive)
+    if ((EUID != 0)); then
+        elevate=(sudo "${elevate[@]}")
+    fi
+    "${elevate[@]}" apt-get -qq "$@"
+}
+
+perigord_install_packages() {
+    local package missing=()
+    for package in "$@"; do
+        if [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) != installed ]]; then
+            missing+=("$package")
+        fi
+    done
+    if ((${#missing[@]} > 0)); then
+        echo "== installing ${missing[*]}" >&2
+        perigord_apt update && perigord_apt install -y --no-install-recommends "${missing[@]}"
+    fi
+}
+
+perigord_setup() {
+    local packages=(g++ clang-19 clang-22 llvm-22 shellcheck) unpack_swift=false
+    perigord_has node || packages+=(nodejs)
+    if ! perigord_has ruff || ! perigord_has mypy; then
+        packages+=(python3-venv)
+    fi
+    if ! perigord_has swiftc; then
+        if [[ $(</etc/debian_version) == 12.* ]]; then
+            unpack_swift=true
+            packages+=(python3 patchelf libcurl4 libncurses6 libsqlite3-0 libuuid1 libxml2)
+        else
+            packages+=(swiftlang)
+        fi
+    fi
+    perigord_install_packages "${packages[@]}" || return
+
+    if $unpack_swift; then
+        echo "== installing Swift into $perigord_cache/swift" >&2
+        python3 "$(dirname "${BASH_SOURCE[0]}")/install_swift.py" "$perigord_cache/swift" || return
+    fi
+    if ! perigord_has ruff || ! perigord_has mypy; then
+        echo "== installing ruff and mypy into $perigord_cache/linters" >&2
+        /usr/bin/python3 -m venv "$perigord_cache/python" || return
+        "$perigord_cache/python/bin/pip" install --quiet 'ruff==0.14.*' 'mypy==1.18.*' || return
+        mkdir -p "$perigord_cache/linters/bin"
+        ln -sf "$perigord_cache"/python/bin/{ruff,mypy} "$perigord_cache/linters/bin"
+    fi
+}
+
+perigord_setup
