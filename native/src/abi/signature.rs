@@ -1,0 +1,200 @@
+//! Interned signatures, with what a call needs worked out once.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use super::{Convention, Gpr, Kind, Location, Parameter, Part, Slot, classify};
+use crate::registers::{MAX_RESULTS, Move};
+
+/// The cells of a call and where they travel. Interned: equal signatures have one address.
+pub struct Signature {
+    /// The arguments.
+    pub params: Vec<Slot>,
+    /// The results.
+    pub results: Vec<Slot>,
+    /// Bytes of stack arguments, with their padding.
+    pub(crate) stack_bytes: usize,
+    /// Bytes that the callee pops: `stack_bytes`, or 0.
+    pub(crate) popped_bytes: usize,
+    /// Whether every argument is simply the contents of a register.
+    pub(crate) only_registers: bool,
+    pub(crate) x87_results: u64,
+    pub(crate) param_moves: Box<[Move]>,
+    pub(crate) result_moves: Box<[Move]>,
+}
+
+/// The registers of a signature that the System V convention can express without the stack.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Plain {
+    /// The register of each argument: rdi, rsi, rdx, rcx, r8, r9 and xmm0-7.
+    pub params: Vec<PlainRegister>,
+    /// The register of each result: rax, rdx and xmm0-1.
+    pub results: Vec<PlainRegister>,
+}
+
+/// A register, by its index in System V order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum PlainRegister {
+    /// A general register.
+    Integer(u8),
+    /// The low half of an xmm register.
+    Float(u8),
+}
+
+type Key = (Vec<Slot>, Vec<Slot>, bool);
+
+static INTERNED: LazyLock<Mutex<HashMap<Key, &'static Signature>>> = LazyLock::new(Mutex::default);
+
+impl Signature {
+    /// The one signature with these slots. With `callee_pops` it follows `swifttailcc`: the callee
+    /// removes its stack arguments and need not preserve r13 and r14.
+    ///
+    /// # Panics
+    /// If a slot is somewhere that no argument, or no result, can be.
+    pub fn intern(params: Vec<Slot>, results: Vec<Slot>, callee_pops: bool) -> &'static Signature {
+        let mut interned = INTERNED.lock().unwrap_or_else(PoisonError::into_inner);
+        interned.entry((params, results, callee_pops)).or_insert_with_key(|(params, results, _)| {
+            Box::leak(Box::new(Signature::new(params.clone(), results.clone(), callee_pops)))
+        })
+    }
+
+    /// The signature of a C function of scalars.
+    pub fn c(params: &[Kind], result: Option<Kind>) -> &'static Signature {
+        let params: Vec<_> =
+            params.iter().map(|&kind| Parameter::Value(Part::Scalar(kind))).collect();
+        classify(Convention::C, &params, result.map(Part::Scalar).as_slice(), false)
+            .expect("one scalar result fits a register")
+    }
+
+    fn new(params: Vec<Slot>, results: Vec<Slot>, callee_pops: bool) -> Signature {
+        assert!(
+            params.iter().all(|slot| can_be_param(slot.location)),
+            "misplaced argument in {params:?}"
+        );
+        assert!(
+            results.iter().all(|slot| can_be_result(slot.location)),
+            "misplaced result in {results:?}"
+        );
+        assert!(results.len() <= MAX_RESULTS, "too many results in {results:?}");
+        let used = params.iter().map(|slot| stack_end(slot.location)).max().unwrap_or(0);
+        // With the return address, a popped area is a multiple of 16, so tail calls stay aligned.
+        let stack_bytes = if callee_pops {
+            (used + 8).next_multiple_of(16) - 8
+        } else {
+            used.next_multiple_of(8)
+        };
+        let x87_results = results.iter().map(|slot| match slot.location {
+            Location::X87Low(index) | Location::X87High(index) => u64::from(index) + 1,
+            _ => 0,
+        });
+        Signature {
+            stack_bytes,
+            popped_bytes: if callee_pops { stack_bytes } else { 0 },
+            only_registers: params.iter().all(|slot| {
+                matches!(
+                    slot.location,
+                    Location::Gpr(_) | Location::XmmLow(_) | Location::XmmHigh(_)
+                )
+            }),
+            x87_results: x87_results.max().unwrap_or(0),
+            param_moves: params.iter().map(Move::of).collect(),
+            result_moves: results.iter().map(Move::of).collect(),
+            params,
+            results,
+        }
+    }
+
+    /// Whether the callee removes its stack arguments.
+    pub fn callee_pops(&self) -> bool {
+        self.popped_bytes != 0
+    }
+
+    /// The registers, if the call uses only rdi..r9 and the low halves of xmm0-7, has its results
+    /// in rax, rdx and the low halves of xmm0-1, and the callee pops nothing.
+    pub fn plain(&self) -> Option<Plain> {
+        let registers = |slots: &[Slot], integers: &[Gpr], floats: u8| {
+            let register = |slot: &Slot| match slot.location {
+                Location::Gpr(gpr) => integers
+                    .iter()
+                    .position(|&it| it == gpr)
+                    .map(|at| PlainRegister::Integer(at as u8)),
+                Location::XmmLow(index) if index < floats => Some(PlainRegister::Float(index)),
+                _ => None,
+            };
+            slots.iter().map(register).collect::<Option<Vec<_>>>()
+        };
+        if self.callee_pops() {
+            return None;
+        }
+        Some(Plain {
+            params: registers(&self.params, &Gpr::ARGUMENTS, 8)?,
+            results: registers(&self.results, &Gpr::RESULTS[..2], 2)?,
+        })
+    }
+
+    /// The `gp_offset` and `fp_offset` with which `va_start` begins in a function of this signature.
+    pub fn va_offsets(&self) -> (u32, u32) {
+        let (mut integers, mut floats) = (0, 0);
+        for slot in &self.params {
+            match slot.location {
+                Location::Gpr(gpr) if Gpr::ARGUMENTS.contains(&gpr) => integers += 1,
+                Location::XmmLow(_) => floats += 1,
+                _ => {}
+            }
+        }
+        (integers * 8, 48 + floats * 16)
+    }
+}
+
+impl PartialEq for Signature {
+    fn eq(&self, other: &Signature) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Signature {}
+
+impl std::hash::Hash for Signature {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self, state);
+    }
+}
+
+impl fmt::Debug for Signature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let list = |slots: &[Slot]| {
+            let slots: Vec<_> =
+                slots.iter().map(|it| format!("{:?} {:?}", it.kind, it.location)).collect();
+            slots.join(", ")
+        };
+        let pops = if self.callee_pops() { " pops" } else { "" };
+        write!(f, "({}) -> ({}){pops}", list(&self.params), list(&self.results))
+    }
+}
+
+fn stack_end(location: Location) -> usize {
+    match location {
+        Location::Stack(offset) => offset as usize + 8,
+        Location::ByVal { offset, size } => offset as usize + size as usize,
+        _ => 0,
+    }
+}
+
+fn can_be_param(location: Location) -> bool {
+    match location {
+        Location::XmmLow(index) | Location::XmmHigh(index) => index < 8,
+        Location::Stack(offset) => offset % 8 == 0,
+        Location::X87Low(_) | Location::X87High(_) => false,
+        _ => true,
+    }
+}
+
+fn can_be_result(location: Location) -> bool {
+    match location {
+        Location::Gpr(gpr) => gpr == Gpr::R12 || Gpr::RESULTS.contains(&gpr),
+        Location::XmmLow(index) | Location::XmmHigh(index) => index < 4,
+        Location::X87Low(index) | Location::X87High(index) => index < 2,
+        _ => false,
+    }
+}

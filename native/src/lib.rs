@@ -1,0 +1,20 @@
+//! Everything in Perigord that depends on the machine: x86-64 Linux.
+//!
+//! This crate knows nothing of trees or guests. Values cross it as 64-bit cells, laid out by an
+//! [`abi::Signature`]: [`call()`] goes out to native code, and a [`stub`] lets native code come in.
+//! Neither touches `errno`.
+
+#[cfg(not(all(target_arch = "x86_64", target_os = "linux")))]
+compile_error!("Perigord runs on x86-64 Linux only");
+
+pub mod abi;
+mod call;
+pub mod compiled;
+pub mod memory;
+mod registers;
+pub mod stack;
+pub mod stub;
+mod unwind;
+
+pub use call::call;
+pub use unwind::{Caught, OwnException};

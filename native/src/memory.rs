@@ -1,0 +1,15 @@
+//! Memory from the system: plain mappings, blocks of machine code, and module regions.
+//!
+//! Executable pages are private and stay writable. So code can be added to a page while other
+//! threads run in it, and a forked child gets a copy of its own.
+
+mod code;
+mod mapping;
+mod region;
+
+pub use code::{CodeBlock, executable_bytes};
+pub use mapping::Mapping;
+pub use region::Region;
+
+/// The size of a page.
+pub const PAGE: usize = 4096;

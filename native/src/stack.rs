@@ -1,0 +1,122 @@
+//! The machine stack: its bounds, running on a fresh one, and scanning it.
+#![allow(unsafe_code)]
+
+use std::arch::{asm, naked_asm};
+use std::cell::Cell;
+use std::mem::MaybeUninit;
+use std::ops::Range;
+use std::panic::{self, AssertUnwindSafe};
+
+use crate::memory::Mapping;
+
+/// The inaccessible bytes beneath a fresh stack.
+const GUARD: usize = 64 << 10;
+
+thread_local! {
+    /// The start and end of the current stack, or zeroes until someone asks.
+    static BOUNDS: Cell<(usize, usize)> = const { Cell::new((0, 0)) };
+}
+
+/// The stack pointer.
+#[inline(always)]
+pub fn pointer() -> usize {
+    let pointer;
+    // SAFETY: only reads a register.
+    unsafe { asm!("mov {}, rsp", out(reg) pointer, options(nomem, nostack, preserves_flags)) };
+    pointer
+}
+
+/// The usable addresses of the current stack, which grows down from the end. Only a thread's first
+/// call asks the system.
+#[inline]
+pub fn bounds() -> Range<usize> {
+    if BOUNDS.get().1 == 0 {
+        BOUNDS.set(thread_bounds());
+    }
+    let (start, end) = BOUNDS.get();
+    start..end
+}
+
+#[cold]
+fn thread_bounds() -> (usize, usize) {
+    // With no limit on its size, the main thread's stack is reported to reach the next mapping.
+    const LARGEST: usize = 4 << 30;
+    let mut attributes = MaybeUninit::uninit();
+    let (mut start, mut size) = (std::ptr::null_mut(), 0);
+    // SAFETY: the attributes are read only once they are initialised, and destroyed once.
+    unsafe {
+        let errno = *libc::__errno_location();
+        let failure = libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr());
+        assert_eq!(failure, 0, "cannot find the bounds of this thread's stack: is /proc mounted?");
+        libc::pthread_attr_getstack(attributes.as_ptr(), &mut start, &mut size);
+        libc::pthread_attr_destroy(attributes.as_mut_ptr());
+        *libc::__errno_location() = errno;
+    }
+    let end = start as usize + size;
+    (end - size.min(LARGEST), end)
+}
+
+/// Runs `f` on this thread, on a fresh stack of `bytes` bytes that is committed as it is used.
+/// If the system refuses that much address space, `f` runs on the current stack.
+///
+/// Backtraces and foreign unwinds end at the fresh stack's base; a panic carries on in the caller.
+/// Meanwhile [`bounds`] covers the fresh stack alone.
+pub fn with_stack<R>(bytes: usize, f: impl FnOnce() -> R) -> R {
+    let Ok(stack) = Mapping::reserve(bytes.saturating_add(GUARD)) else { return f() };
+    if stack.protect(0..GUARD, libc::PROT_NONE).is_err() {
+        return f();
+    }
+    let (start, end) =
+        (stack.start() as usize + GUARD, (stack.start() as usize + stack.len()) & !15);
+    let (mut f, mut outcome) = (Some(f), None);
+    let mut run: &mut dyn FnMut() =
+        &mut || outcome = f.take().map(|f| panic::catch_unwind(AssertUnwindSafe(f)));
+    let outer = BOUNDS.replace((start, end));
+    // SAFETY: the stack is mapped and aligned, and `run` catches every panic.
+    unsafe { switch(&mut run, end) };
+    BOUNDS.set(outer);
+    outcome.expect("the closure ran").unwrap_or_else(|payload| panic::resume_unwind(payload))
+}
+
+#[unsafe(naked)]
+#[allow(improper_ctypes_definitions)]
+unsafe extern "C" fn switch(run: &mut &mut dyn FnMut(), stack_end: usize) {
+    extern "C" fn start(run: &mut &mut dyn FnMut()) {
+        run();
+    }
+    naked_asm!(
+        ".cfi_startproc",
+        ".cfi_undefined rip",
+        "push rbp",
+        "mov rbp, rsp",
+        "mov rsp, rsi",
+        "call {start}",
+        "leave",
+        "ret",
+        ".cfi_endproc",
+        start = sym start,
+    )
+}
+
+/// Calls `f` with an address such that all that its callers hold, in registers or on the stack,
+/// lies between it and the end of [`bounds`].
+#[inline(never)]
+pub fn with_registers_spilled(f: &mut dyn FnMut(usize)) {
+    let mut spilled = [0_usize; 6];
+    // SAFETY: writes the six words of `spilled`. A register that this function has already reused
+    // was saved by its prologue.
+    unsafe {
+        asm!(
+            "mov [rax], rbx",
+            "mov [rax + 8], rbp",
+            "mov [rax + 16], r12",
+            "mov [rax + 24], r13",
+            "mov [rax + 32], r14",
+            "mov [rax + 40], r15",
+            in("rax") spilled.as_mut_ptr(),
+            options(nostack, preserves_flags),
+        );
+    }
+    f(spilled.as_ptr() as usize);
+    std::hint::black_box(&spilled);
+}

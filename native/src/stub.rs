@@ -1,0 +1,323 @@
+//! Entry stubs: real addresses through which native code calls a Rust [`Handler`].
+//!
+//! A stub starts with [`MAGIC`] and holds its payload and signature at fixed offsets, so a caller
+//! can recognise one and go straight to what it stands for.
+#![allow(unsafe_code)]
+
+use std::arch::naked_asm;
+use std::mem::{MaybeUninit, offset_of};
+
+use crate::abi::{Gpr, Location, Signature};
+use crate::registers::{self, MAX_RESULTS, Registers, load_arguments, put_stack_arguments};
+use crate::unwind::{_Unwind_Resume_or_Rethrow, unhandled};
+
+/// The first eight bytes of every stub, as one load reads them: a `nop` that no compiler emits.
+pub const MAGIC: u64 = u64::from_le_bytes([0x0f, 0x1f, 0x84, 0x00, b'P', b'r', b'g', b'd']);
+/// The offset of a stub's payload.
+pub const PAYLOAD: usize = offset_of!(Stub, payload);
+/// The offset of a stub's `&'static Signature`.
+pub const SIGNATURE: usize = offset_of!(Stub, signature);
+/// The bytes that a stub takes.
+pub const SIZE: usize = 64;
+
+/// What runs when a stub is called, with a cell for each parameter and for each result.
+pub type Handler = unsafe fn(payload: usize, args: &[u64], results: &mut [u64]) -> Leave;
+
+/// How a stub goes on once its handler has returned.
+#[derive(Clone, Copy, Debug)]
+pub enum Leave {
+    /// Returns the results.
+    Return,
+    /// Raises this `_Unwind_Exception` in the native caller.
+    Raise(usize),
+    /// Jumps to a function with the same results, in constant stack.
+    ///
+    /// Where the two signatures rule a jump out, the stub makes an ordinary call: when only one
+    /// pops its arguments, a register that the stub must preserve would change, or the stack
+    /// arguments grow (by more than 256 bytes, if the callee pops).
+    TailCall {
+        /// The function.
+        target: usize,
+        /// Its signature.
+        signature: &'static Signature,
+        /// A cell for each of its parameters. They must outlive the handler.
+        args: *const u64,
+    },
+}
+
+#[repr(C)]
+struct Stub {
+    magic: u64,
+    code: [u8; 16],
+    payload: usize,
+    signature: &'static Signature,
+    handler: Handler,
+    entry: unsafe extern "C" fn(),
+}
+
+/// Writes a stub, whose address is then `at`.
+///
+/// # Safety
+/// `at` has [`SIZE`] writable, executable bytes, aligned to 8, that no thread is running. It is
+/// sound to run `handler` with `payload` whenever the stub is called.
+pub unsafe fn write(at: *mut u8, payload: usize, signature: &'static Signature, handler: Handler) {
+    const TO_ENTRY: u8 = offset_of!(Stub, entry) as u8 - 21;
+    let code = [
+        0x4c, 0x8d, 0x1d, 0xf1, 0xff, 0xff, 0xff, // lea r11, [the stub]
+        0xff, 0x25, TO_ENTRY, 0, 0, 0, // jmp [its entry]
+        0xcc, 0xcc, 0xcc,
+    ];
+    // SAFETY: the caller's promise; a `Stub` is smaller than `SIZE`.
+    unsafe {
+        at.cast::<Stub>().write(Stub { magic: MAGIC, code, payload, signature, handler, entry })
+    }
+}
+
+/// The payload and signature of the stub at `address`, or `None` if it is other code.
+///
+/// # Safety
+/// Eight bytes at `address` can be read.
+#[inline]
+pub unsafe fn recognise(address: usize) -> Option<(usize, &'static Signature)> {
+    // SAFETY: the first word can be read, and only a whole stub starts with `MAGIC`.
+    unsafe {
+        if (address as *const u64).read_unaligned() != MAGIC {
+            return None;
+        }
+        let stub = &*(address as *const Stub);
+        Some((stub.payload, stub.signature))
+    }
+}
+
+/// By how many bytes a tail call's stack arguments can outgrow the stub's own.
+const GROWTH: usize = 256;
+/// What `entry` takes from the stack: the registers, then room to grow, up to the return address.
+const FRAME: usize = size_of::<Registers>() + GROWTH + 8;
+/// Handlers of more parameters than this get them on the heap.
+const INLINE_ARGS: usize = 32;
+
+/// What `entry` does next, in rax and rdx.
+#[repr(C)]
+struct Exit {
+    /// `RETURN`, `RAISE`, or the address to jump to.
+    action: usize,
+    /// The exception to raise, or the stack pointer to leave with.
+    operand: usize,
+}
+
+const RETURN: usize = 0;
+const RAISE: usize = 1;
+
+/// The code that all stubs share. The stub's address is in r11.
+#[unsafe(naked)]
+unsafe extern "C" fn entry() {
+    naked_asm!(
+        ".cfi_startproc",
+        "sub rsp, {frame}",
+        ".cfi_def_cfa_offset {frame} + 8",
+        "mov [rsp], rdi",
+        "mov [rsp + 8], rsi",
+        "mov [rsp + 16], rdx",
+        "mov [rsp + 24], rcx",
+        "mov [rsp + 32], r8",
+        "mov [rsp + 40], r9",
+        ".irp n, 0,1,2,3,4,5,6,7",
+        "movaps [rsp + 48 + 16*\\n], xmm\\n",
+        ".endr",
+        "mov [rsp + 176], rax",
+        "mov [rsp + 184], r12",
+        "mov [rsp + 192], r13",
+        "mov [rsp + 200], r14",
+        "mov rdi, r11",
+        "mov rsi, rsp",
+        "lea rdx, [rsp + {frame}]",
+        "call {dispatch}",
+        "mov r10, rdx",
+        "cmp rax, {raise}",
+        "je 4f",
+        "ja 3f",
+        "cmp qword ptr [rsp + {x87_count}], 1",
+        "jae 5f",
+        "2:",
+        "mov rax, [rsp + 176]",
+        "mov rdx, [rsp + 16]",
+        "mov rcx, [rsp + 24]",
+        "mov r8, [rsp + 32]",
+        "mov r12, [rsp + 184]",
+        ".irp n, 0,1,2,3",
+        "movq xmm\\n, qword ptr [rsp + 48 + 16*\\n]",
+        "movhps xmm\\n, qword ptr [rsp + 56 + 16*\\n]",
+        ".endr",
+        "mov rsp, r10",
+        ".cfi_def_cfa_offset 8",
+        "ret",
+        ".cfi_def_cfa_offset {frame} + 8",
+        // A tail call.
+        "3:",
+        "mov r11, rax",
+        load_arguments!("rsp"),
+        "mov rsp, r10",
+        ".cfi_def_cfa_offset 8",
+        "jmp r11",
+        ".cfi_def_cfa_offset {frame} + 8",
+        // An exception. Rethrowing also carries on a forced unwind.
+        "4:",
+        "mov [rsp], rdx",
+        "mov rdi, rdx",
+        "call {rethrow}@PLT",
+        "mov rdi, [rsp]",
+        "call {unhandled}",
+        // Results on the x87 stack.
+        "5:",
+        "je 6f",
+        "fld tbyte ptr [rsp + {x87} + 16]",
+        "6:",
+        "fld tbyte ptr [rsp + {x87}]",
+        "jmp 2b",
+        ".cfi_endproc",
+        frame = const FRAME,
+        raise = const RAISE,
+        x87 = const registers::X87 * 8,
+        x87_count = const registers::X87_COUNT * 8,
+        dispatch = sym dispatch,
+        rethrow = sym _Unwind_Resume_or_Rethrow,
+        unhandled = sym unhandled,
+    )
+}
+
+/// One call of a stub.
+struct Activation {
+    signature: &'static Signature,
+    /// Raw, because a variadic handler reads the registers too.
+    registers: *mut Registers,
+    /// Points at the return address; the stack arguments follow it.
+    stack: *mut usize,
+}
+
+#[allow(improper_ctypes_definitions)]
+unsafe extern "C-unwind" fn dispatch(
+    stub: &Stub,
+    registers: *mut Registers,
+    stack: *mut usize,
+) -> Exit {
+    let signature = stub.signature;
+    let activation = Activation { signature, registers, stack };
+    let count = signature.params.len();
+    let mut inline = [MaybeUninit::uninit(); INLINE_ARGS];
+    let mut spilled;
+    let args = if count <= INLINE_ARGS {
+        &mut inline[..count]
+    } else {
+        spilled = Box::new_uninit_slice(count);
+        &mut spilled[..]
+    };
+    let mut results = [0; MAX_RESULTS];
+    let results = &mut results[..signature.results.len()];
+    // SAFETY: `entry` has saved the registers of a call by this signature, `write`'s caller vouched
+    // for the handler, and the handler for its tail call.
+    unsafe {
+        for (index, arg) in args.iter_mut().enumerate() {
+            arg.write(activation.argument(index));
+        }
+        match (stub.handler)(stub.payload, args.assume_init_ref(), results) {
+            Leave::Return => activation.finish(results),
+            Leave::Raise(exception) => Exit { action: RAISE, operand: exception },
+            Leave::TailCall { target, signature, args } => {
+                let args = if signature.params.is_empty() {
+                    &[]
+                } else {
+                    std::slice::from_raw_parts(args, signature.params.len())
+                };
+                activation.tail_call(target, signature, args)
+            }
+        }
+    }
+}
+
+/// Every method needs the frame of `entry` that the activation describes to be live.
+impl Activation {
+    #[inline]
+    unsafe fn argument(&self, index: usize) -> u64 {
+        let slot = self.signature.params[index];
+        let on_stack = |offset: u32| self.stack as u64 + 8 + u64::from(offset);
+        match slot.location {
+            // SAFETY: the caller passed this stack argument.
+            Location::Stack(offset) => unsafe {
+                *(on_stack(offset) as *const u64) & slot.kind.mask()
+            },
+            Location::ByVal { offset, .. } | Location::StackArguments(offset) => on_stack(offset),
+            Location::SavedRegisters => self.registers as u64,
+            // SAFETY: `entry` saved every argument register.
+            _ => unsafe { (*self.registers).take(self.signature.param_moves[index]) },
+        }
+    }
+
+    #[inline]
+    unsafe fn finish(&self, results: &[u64]) -> Exit {
+        // SAFETY: `entry` saved rdi, and the popped bytes are ours to overwrite.
+        unsafe {
+            let registers = &mut *self.registers;
+            // A C function that returns through a pointer also returns the pointer.
+            registers.set(registers::RAX, registers.get(registers::RDI));
+            registers.set(registers::X87_COUNT, self.signature.x87_results);
+            registers.put(&self.signature.result_moves, results);
+            let stack = self.stack.byte_add(self.signature.popped_bytes);
+            *stack = *self.stack;
+            Exit { action: RETURN, operand: stack as usize }
+        }
+    }
+
+    unsafe fn tail_call(&self, target: usize, callee: &Signature, args: &[u64]) -> Exit {
+        // SAFETY: the handler vouches for the call. `can_jump` keeps the new stack arguments within
+        // the old ones and the room that `entry` left below them.
+        unsafe {
+            if !self.can_jump(callee, args) {
+                return self.call_instead(target, callee, args);
+            }
+            let return_address = *self.stack;
+            let stack =
+                self.stack.byte_add(self.signature.popped_bytes).byte_sub(callee.popped_bytes);
+            (*self.registers).put_arguments(callee, args);
+            if !callee.only_registers {
+                // Staged, because values passed by copy may lie in the area being overwritten.
+                let mut staged = vec![0_usize; callee.stack_bytes / 8];
+                put_stack_arguments(staged.as_mut_ptr().cast(), callee, args.as_ptr());
+                stack.add(1).copy_from_nonoverlapping(staged.as_ptr(), staged.len());
+            }
+            *stack = return_address;
+            Exit { action: target, operand: stack as usize }
+        }
+    }
+
+    unsafe fn can_jump(&self, callee: &Signature, args: &[u64]) -> bool {
+        let own = self.signature;
+        let gives_error =
+            |it: &Signature| it.results.iter().any(|slot| slot.location == Location::Gpr(Gpr::R12));
+        let preserved = |location| match location {
+            Location::Gpr(Gpr::R12) if !gives_error(own) => Some(registers::R12),
+            Location::Gpr(Gpr::R13) if !own.callee_pops() => Some(registers::R13),
+            Location::Gpr(Gpr::R14) if !own.callee_pops() => Some(registers::R14),
+            _ => None,
+        };
+        own.callee_pops() == callee.callee_pops()
+            && callee.stack_bytes <= own.stack_bytes + if own.callee_pops() { GROWTH } else { 0 }
+            && (gives_error(own) || !gives_error(callee))
+            && callee.params.iter().zip(args).all(|(slot, &arg)| {
+                // SAFETY: `entry` saved these registers.
+                preserved(slot.location)
+                    .is_none_or(|word| unsafe { (*self.registers).get(word) } == arg)
+            })
+    }
+
+    #[cold]
+    unsafe fn call_instead(&self, target: usize, callee: &Signature, args: &[u64]) -> Exit {
+        let mut results = [0; MAX_RESULTS];
+        // SAFETY: the handler vouches for the call.
+        unsafe {
+            match crate::call(target, callee, args, &mut results) {
+                Ok(()) => self.finish(&results),
+                Err(caught) => Exit { action: RAISE, operand: caught.0 },
+            }
+        }
+    }
+}
