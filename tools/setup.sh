@@ -31,7 +31,7 @@ perigord_install_packages() {
 }
 
 perigord_setup() {
-    local packages=(g++ clang-19 clang-22 llvm-22 shellcheck) unpack_swift=false
+    local packages=(g++ clang-14 clang-19 clang-22 llvm-22 csmith libcsmith-dev shellcheck) unpack_swift=false
     perigord_has node || packages+=(nodejs)
     if ! perigord_has ruff || ! perigord_has mypy; then
         packages+=(python3-venv)
