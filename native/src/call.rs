@@ -61,7 +61,7 @@ unsafe extern "C" fn transfer(
     naked_asm!(
         ".cfi_startproc",
         ".cfi_personality 0x1b, {personality}",
-        ".cfi_lsda 0x1b, 4f",
+        ".cfi_lsda 0x1b, .Lperigord_transfer_pad",
         "push rbp",
         ".cfi_def_cfa_offset 16",
         ".cfi_offset rbp, -16",
@@ -96,7 +96,7 @@ unsafe extern "C" fn transfer(
         "3:",
         "xor eax, eax",
         // The landing pad: the personality has put the exception in rax.
-        "4:",
+        ".Lperigord_transfer_pad:",
         "mov rbx, [rbp - 8]",
         "mov r12, [rbp - 16]",
         "mov r13, [rbp - 24]",

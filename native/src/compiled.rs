@@ -207,7 +207,7 @@ unsafe extern "C" fn plain_native_call() {
     naked_asm!(
         ".cfi_startproc",
         ".cfi_personality 0x1b, {personality}",
-        ".cfi_lsda 0x1b, 3f",
+        ".cfi_lsda 0x1b, .Lperigord_plain_pad",
         link!(),
         "mov eax, 8",
         "call [r15 + 16]",
@@ -215,7 +215,7 @@ unsafe extern "C" fn plain_native_call() {
         ".cfi_remember_state",
         unlink_and_return!(),
         ".cfi_restore_state",
-        "3:",
+        ".Lperigord_plain_pad:",
         "mov [r15 + 24], rax",
         "jmp 2b",
         ".cfi_endproc",
