@@ -14,6 +14,7 @@ pub mod memory;
 mod registers;
 pub mod stack;
 pub mod stub;
+pub mod trap;
 mod unwind;
 
 pub use call::call;
