@@ -1,0 +1,2 @@
+// args: first second --third
+print(CommandLine.argc, CommandLine.arguments.dropFirst())
