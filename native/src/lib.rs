@@ -10,6 +10,7 @@ compile_error!("Perigord runs on x86-64 Linux only");
 pub mod abi;
 mod call;
 pub mod compiled;
+pub mod fault;
 pub mod memory;
 mod registers;
 pub mod stack;

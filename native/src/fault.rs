@@ -1,0 +1,115 @@
+//! Hardware faults: a last word before the process dies of one.
+#![allow(unsafe_code)]
+
+use std::ffi::{c_int, c_void};
+use std::sync::OnceLock;
+
+use crate::memory::Mapping;
+
+const SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL];
+/// Enough to walk guest frames and read their debug info.
+const STACK: usize = 1 << 20;
+
+/// A fault, and the registers of the thread at it.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Fault {
+    /// `SIGSEGV`, `SIGBUS`, `SIGFPE` or `SIGILL`.
+    pub signal: i32,
+    /// The address that could not be accessed.
+    pub address: usize,
+    /// The faulting instruction.
+    pub instruction: usize,
+    /// The frame pointer.
+    pub frame: usize,
+    /// The stack pointer.
+    pub stack: usize,
+}
+
+impl Fault {
+    /// What went wrong, in words.
+    pub fn cause(&self) -> String {
+        const NEAR: usize = 64 << 10;
+        match self.signal {
+            libc::SIGFPE => "arithmetic fault in native code".into(),
+            libc::SIGILL => "illegal instruction in native code".into(),
+            _ if self.address < NEAR => format!("null pointer access, at {:#x}", self.address),
+            _ if self.address.abs_diff(self.stack) < NEAR => "stack overflow".into(),
+            _ => format!("invalid memory access, at {:#x}", self.address),
+        }
+    }
+}
+
+static REPORTER: OnceLock<fn(&Fault)> = OnceLock::new();
+
+/// Has `reporter` called on a thread that faults. When it returns, or faults itself, the process
+/// dies of the signal as a native program would. A guest that sets its own handler replaces this.
+///
+/// Only the first call in a process counts. It also does [`prepare_thread`].
+pub fn report_with(reporter: fn(&Fault)) {
+    if REPORTER.set(reporter).is_err() {
+        return;
+    }
+    prepare_thread();
+    // SAFETY: zeroes are a valid `sigaction`, and `handle` has the type that `SA_SIGINFO` asks for.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = handle as *const () as usize;
+        action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_RESETHAND;
+        for signal in SIGNALS {
+            libc::sigaction(signal, &action, std::ptr::null_mut());
+        }
+    }
+}
+
+/// Gives this thread a stack for the reporter, so that it can report a stack overflow too.
+pub fn prepare_thread() {
+    thread_local!(static SPARE: Option<SpareStack> = SpareStack::install());
+    if REPORTER.get().is_some() {
+        SPARE.with(|_| ());
+    }
+}
+
+struct SpareStack(Mapping);
+
+impl SpareStack {
+    fn install() -> Option<SpareStack> {
+        let stack = SpareStack(Mapping::reserve(STACK).ok()?);
+        stack.set(0);
+        Some(stack)
+    }
+
+    fn set(&self, flags: c_int) {
+        let stack = libc::stack_t { ss_sp: self.0.start().cast(), ss_flags: flags, ss_size: STACK };
+        // SAFETY: the memory stays mapped until `drop` has withdrawn it.
+        unsafe { libc::sigaltstack(&stack, std::ptr::null_mut()) };
+    }
+}
+
+impl Drop for SpareStack {
+    fn drop(&mut self) {
+        self.set(libc::SS_DISABLE);
+    }
+}
+
+extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    // SAFETY: the kernel passes a live `siginfo_t` and `ucontext_t`.
+    let (sent, address, registers) = unsafe {
+        let registers = (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs;
+        ((*info).si_code <= 0, (*info).si_addr() as usize, registers)
+    };
+    let [instruction, frame, stack] =
+        [libc::REG_RIP, libc::REG_RBP, libc::REG_RSP].map(|it| registers[it as usize] as usize);
+    // A signal that a program sent is no fault.
+    if let Some(reporter) = REPORTER.get().filter(|_| !sent) {
+        reporter(&Fault { signal, address, instruction, frame, stack });
+    }
+    // SAFETY: the default action is back, and takes effect when this handler returns.
+    unsafe { libc::raise(signal) };
+}
+
+/// Lets a closed pipe end the process, as it ends any program but one written in Rust.
+pub fn die_of_closed_pipes() {
+    // SAFETY: restores the default action.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+}
