@@ -1,0 +1,273 @@
+//! Allocation, and when and how to collect.
+
+use crate::block::{self, Block};
+use crate::layout::{CELL_SIZES, MAX_SMALL_CELL, PAYLOAD, size_class};
+use crate::root::Roots;
+use crate::space::{Cursor, Space, out_of_memory};
+use crate::string::Interned;
+use crate::{Class, Gc, HeapType, Trace, Tracer, Value};
+use std::cell::{Cell, RefCell};
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// A small heap is not collected more often than once in this many bytes of allocation.
+const MIN_BUDGET: usize = 6 << 20;
+
+/// The cells of one context. Dropping the heap drops them all.
+#[repr(transparent)]
+pub struct Heap(NonNull<State>);
+
+// SAFETY: the state is owned, and handles to cells are followed only by the heap's current owner.
+unsafe impl Send for Heap {}
+
+/// Boxed, because blocks and compiled code point to it.
+#[derive(Default)]
+pub(crate) struct State {
+    cursors: [Cursor; CELL_SIZES.len()],
+    space: RefCell<Space>,
+    /// The cells whose types have a `Drop`.
+    droppable: RefCell<Vec<usize>>,
+    pub interned: Interned,
+    pub roots: Arc<Roots>,
+    poll_word: Cell<usize>,
+    allocated: Cell<usize>,
+    live: Cell<usize>,
+    retained_external: Cell<usize>,
+    collections: Cell<u64>,
+    stress: Cell<bool>,
+}
+
+impl Heap {
+    /// An empty heap, which takes no memory for cells until the first allocation.
+    pub fn new() -> Heap {
+        Heap(NonNull::from(Box::leak(Box::default())))
+    }
+
+    #[inline]
+    pub(crate) fn state(&self) -> &State {
+        // SAFETY: the state lives until the heap is dropped.
+        unsafe { self.0.as_ref() }
+    }
+
+    /// The heap that holds a small cell.
+    ///
+    /// # Safety
+    /// `cell` must be live and small.
+    pub(crate) unsafe fn of<'a>(cell: usize) -> &'a Heap {
+        debug_assert!(!block::is_large(cell));
+        // SAFETY: the block's field is the same non-null pointer that a `Heap` wraps.
+        unsafe { &*(&raw const Block::of(cell).heap).cast::<Heap>() }
+    }
+
+    /// Moves `value` into a new cell.
+    #[inline]
+    pub fn alloc<T: HeapType>(&self, value: T) -> Gc<T> {
+        const { assert!(!T::SHAPED, "shaped cells are made by Object::new") };
+        // SAFETY: the header is the class of the payload, which is written at once.
+        unsafe {
+            let cell = self.alloc_raw(T::class().address(), PAYLOAD + size_of::<T>());
+            ((cell + PAYLOAD) as *mut T).write(value);
+            if std::mem::needs_drop::<T>() {
+                self.state().droppable.borrow_mut().push(cell);
+            }
+            Gc::from_address(cell)
+        }
+    }
+
+    /// Allocates a cell of `bytes` bytes, header included, and writes only its header word.
+    /// No `Drop` will run for it.
+    ///
+    /// # Safety
+    /// `header` must be a class or a shape, and the payload must be valid for it by the next collection.
+    #[inline]
+    pub unsafe fn alloc_raw(&self, header: usize, bytes: usize) -> usize {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.try_alloc_raw(header, bytes) }.unwrap_or_else(|| out_of_memory(bytes))
+    }
+
+    /// # Safety
+    /// As for `alloc_raw`.
+    #[inline]
+    pub(crate) unsafe fn try_alloc_raw(&self, header: usize, bytes: usize) -> Option<usize> {
+        let cell = if bytes <= MAX_SMALL_CELL {
+            let class = size_class(bytes);
+            let cursor = &self.state().cursors[class];
+            if cursor.next == cursor.end {
+                self.refill(class);
+            }
+            cursor.next.replace(cursor.next.get() + usize::from(CELL_SIZES[class]))
+        } else {
+            self.alloc_large(bytes)?
+        };
+        // SAFETY: the cell is fresh and at least a word long.
+        unsafe { (cell as *mut usize).write(header) };
+        Some(cell)
+    }
+
+    #[cold]
+    fn refill(&self, class: usize) {
+        let state = self.state();
+        let (start, mut end) = state.space.borrow_mut().take_run(class, state);
+        if state.stress.get() {
+            // One cell at a time, so that every allocation comes here and asks for a collection.
+            end = start + usize::from(CELL_SIZES[class]);
+            // SAFETY: the run is in a block.
+            unsafe { Block::of(start) }.filled.set(end);
+        }
+        state.cursors[class].next.set(start);
+        state.cursors[class].end.set(end);
+        self.note_external(end - start);
+    }
+
+    #[cold]
+    fn alloc_large(&self, bytes: usize) -> Option<usize> {
+        let cell = self.state().space.borrow_mut().allocate_large(bytes)?;
+        self.note_external(bytes);
+        Some(cell)
+    }
+
+    /// The cursor for cells of `bytes` bytes, header included, unless they are too large for one.
+    /// It advances by [`cell_size`](crate::layout::cell_size), and stays at this address.
+    pub fn cursor(&self, bytes: usize) -> Option<*const Cursor> {
+        (bytes <= MAX_SMALL_CELL).then(|| &raw const self.state().cursors[size_class(bytes)])
+    }
+
+    /// Names the word in which the heap stores `usize::MAX` when it wants a collection, or null.
+    ///
+    /// # Safety
+    /// The word must stay valid until it is replaced or the heap is dropped.
+    pub unsafe fn set_poll_word(&self, word: *const AtomicUsize) {
+        self.state().poll_word.set(word as usize);
+        self.note_external(0);
+    }
+
+    /// Whether enough was allocated to make a collection worthwhile.
+    pub fn wants_collection(&self) -> bool {
+        let state = self.state();
+        state.allocated.get() > if state.stress.get() { 0 } else { self.budget() }
+    }
+
+    fn budget(&self) -> usize {
+        let live = self.live_bytes();
+        // Marking costs in proportion to what is live, so a small heap can afford to grow faster.
+        (live + live.min(24 << 20)).max(MIN_BUDGET)
+    }
+
+    /// Counts `bytes` that a cell has just taken outside the heap towards the next collection.
+    pub fn note_external(&self, bytes: usize) {
+        let state = self.state();
+        state.allocated.set(state.allocated.get().saturating_add(bytes));
+        if self.wants_collection() {
+            // SAFETY: `set_poll_word` was promised that the word is valid or null.
+            if let Some(word) = unsafe { (state.poll_word.get() as *const AtomicUsize).as_ref() } {
+                word.store(usize::MAX, Ordering::Relaxed);
+            }
+        }
+    }
+
+    /// Asks for a collection at the next safepoint.
+    pub fn request_collection(&self) {
+        self.note_external(self.budget() + 1);
+    }
+
+    /// The bytes that survived the last collection, with those reported to [`Tracer::external`].
+    pub fn live_bytes(&self) -> usize {
+        self.state().live.get() + self.state().retained_external.get()
+    }
+
+    /// The bytes allocated since the last collection.
+    pub fn allocated_bytes(&self) -> usize {
+        self.state().allocated.get()
+    }
+
+    /// How many collections have run.
+    pub fn collections(&self) -> u64 {
+        self.state().collections.get()
+    }
+
+    /// Under stress every allocation asks for a collection, and dead cells are overwritten.
+    pub fn set_stress(&self, stress: bool) {
+        self.state().stress.set(stress);
+        self.retire_cursors();
+    }
+
+    fn retire_cursors(&self) {
+        for cursor in &self.state().cursors {
+            let (next, end) = (cursor.next.take(), cursor.end.take());
+            if next != end {
+                // SAFETY: a run is inside a block.
+                unsafe { Block::of(next) }.filled.set(next);
+            }
+        }
+    }
+
+    /// Frees every cell that neither `roots` nor a [`Root`](crate::Root) reaches.
+    ///
+    /// # Safety
+    /// `roots` must report every other value that will be used again, those on stacks included.
+    pub unsafe fn collect(&self, roots: impl FnOnce(&mut Tracer)) {
+        let state = self.state();
+        self.retire_cursors();
+        state.space.borrow_mut().begin_collection();
+        {
+            let space = state.space.borrow();
+            let mut tracer = Tracer::new(&space);
+            roots(&mut tracer);
+            self.mark(&mut tracer);
+        }
+        self.sweep();
+    }
+
+    fn mark(&self, tracer: &mut Tracer) {
+        let state = self.state();
+        state.roots.trace(tracer);
+        state.interned.trace(tracer);
+        tracer.finish();
+        state.interned.forget_dead(|string| tracer.is_live(Value::from(string)));
+        state.retained_external.set(tracer.external);
+    }
+
+    fn sweep(&self) {
+        let state = self.state();
+        // SAFETY: nothing is freed yet, and a dead cell leaves the list as it is dropped.
+        state.droppable.borrow_mut().retain(|&cell| unsafe {
+            block::is_marked(cell) || {
+                drop_cell(cell);
+                false
+            }
+        });
+        let mut space = state.space.borrow_mut();
+        state.live.set(space.end_collection(state.stress.get()));
+        space.shrink(self.budget());
+        state.allocated.set(0);
+        state.collections.set(state.collections.get() + 1);
+    }
+}
+
+/// # Safety
+/// `cell` must be allocated, and never used again.
+unsafe fn drop_cell(cell: usize) {
+    // SAFETY: the cell is dropped by its own class.
+    unsafe {
+        if let Some(drop) = Class::of_cell(cell).drop {
+            drop(cell);
+        }
+    }
+}
+
+impl Default for Heap {
+    fn default() -> Heap {
+        Heap::new()
+    }
+}
+
+impl Drop for Heap {
+    fn drop(&mut self) {
+        // SAFETY: no handle outlives the heap, and the state was leaked from a box in `new`.
+        unsafe {
+            self.state().droppable.take().into_iter().for_each(|cell| drop_cell(cell));
+            drop(Box::from_raw(self.0.as_ptr()));
+        }
+    }
+}

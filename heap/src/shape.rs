@@ -1,0 +1,284 @@
+//! Hidden classes: what objects that were built alike have in common.
+//!
+//! A *shared* shape never changes, so comparing an object's header with it proves the object's
+//! layout. A *unique* shape belongs to one object and changes with it, like a hash table.
+
+use crate::layout::{self, PAYLOAD};
+use crate::properties::{Property, Table};
+use crate::trace::Weak;
+use crate::{Class, Gc, Heap, Shaped, Slot, Trace, Tracer, Value};
+use rustc_hash::FxHashMap;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+/// An object with more properties than this gets a unique shape.
+const MAX_SHARED_PROPERTIES: u32 = 128;
+/// A shape with more successors than this describes objects that are used as maps.
+const MAX_TRANSITIONS: usize = 512;
+
+/// The class, kind, prototype and property layout of objects.
+#[repr(C)]
+pub struct Shape {
+    class: &'static Class,
+    kind: Cell<u32>,
+    slot_count: Cell<u32>,
+    prototype: Slot,
+    inline_capacity: u32,
+    /// How many of the table's entries are this shape's. A chain of shapes shares one table.
+    length: Cell<u32>,
+    unique: bool,
+    parent: Option<Gc<Shape>>,
+    /// The slot count of the largest shape that grew from this one, if this is a root.
+    largest: Cell<u32>,
+    root: Option<Gc<Shape>>,
+    data: Slot,
+    table: Rc<RefCell<Table>>,
+    /// Weak. The key is a property and its flags, or `EMPTY` and a new kind.
+    transitions: RefCell<FxHashMap<(Value, u32), Gc<Shape>>>,
+}
+
+const _: () = {
+    assert!(PAYLOAD + std::mem::offset_of!(Shape, class) == layout::CLASS_IN_HEADER);
+    assert!(PAYLOAD + std::mem::offset_of!(Shape, kind) == layout::SHAPE_KIND);
+    assert!(PAYLOAD + std::mem::offset_of!(Shape, prototype) == layout::SHAPE_PROTOTYPE);
+};
+
+crate::heap_type!(Shape, "shape");
+
+impl Trace for Shape {
+    fn trace(&self, tracer: &mut Tracer) {
+        self.prototype.trace(tracer);
+        self.parent.trace(tracer);
+        self.data.trace(tracer);
+        let table = self.table.borrow();
+        let inherited = self.parent.map_or(0, |parent| parent.length.get());
+        for entry in &table.entries[inherited as usize..self.length.get() as usize] {
+            tracer.value(entry.key);
+        }
+        if self.unique {
+            tracer.external(table.bytes());
+        }
+        if !self.transitions.borrow().is_empty() {
+            tracer.weak(self);
+        }
+    }
+}
+
+impl Weak for Shape {
+    fn forget_dead(&self, tracer: &Tracer) {
+        self.transitions.borrow_mut().retain(|_, shape| tracer.is_live((*shape).into()));
+    }
+}
+
+impl Shape {
+    /// The most slots that an object can hold in its own cell.
+    pub const MAX_INLINE: u32 = 65;
+
+    /// A shared shape with no properties, for objects of type `T`.
+    ///
+    /// `kind` means what the language likes. The first `reserved` slots have no key. At least
+    /// `inline` slots, up to [`Shape::MAX_INLINE`], and all reserved ones are in the object's cell.
+    pub fn root<T: Shaped>(
+        heap: &Heap,
+        kind: u32,
+        prototype: Value,
+        reserved: u32,
+        inline: u32,
+    ) -> Gc<Shape> {
+        assert!(reserved <= Shape::MAX_INLINE, "too many reserved slots");
+        let wanted = layout::OBJECT_INLINE + 8 * inline.clamp(reserved, Shape::MAX_INLINE) as usize;
+        heap.alloc(Shape {
+            class: T::class(),
+            kind: Cell::new(kind),
+            slot_count: Cell::new(reserved),
+            prototype: Slot::new(prototype),
+            inline_capacity: ((layout::cell_size(wanted) - layout::OBJECT_INLINE) / 8) as u32,
+            length: Cell::new(0),
+            unique: false,
+            parent: None,
+            largest: Cell::new(reserved),
+            root: None,
+            data: Slot::default(),
+            table: Rc::default(),
+            transitions: RefCell::default(),
+        })
+    }
+
+    /// The class of the objects.
+    #[inline]
+    pub fn class(&self) -> &'static Class {
+        self.class
+    }
+
+    /// The language's tag for the objects.
+    #[inline]
+    pub fn kind(&self) -> u32 {
+        self.kind.get()
+    }
+
+    /// The objects' prototype.
+    #[inline]
+    pub fn prototype(&self) -> Value {
+        self.prototype.get()
+    }
+
+    /// Whether this shape belongs to one object and changes with it.
+    #[inline]
+    pub fn is_unique(&self) -> bool {
+        self.unique
+    }
+
+    /// A value that the language may attach. Derived shapes do not inherit it.
+    #[inline]
+    pub fn data(&self) -> &Slot {
+        &self.data
+    }
+
+    /// How many slots are in use, reserved ones included.
+    #[inline]
+    pub fn slot_count(&self) -> u32 {
+        self.slot_count.get()
+    }
+
+    /// The most slots that objects which started with this root shape have come to use.
+    pub fn largest_slot_count(&self) -> u32 {
+        self.largest.get()
+    }
+
+    /// How many slots are in the object's own cell. Later ones are in its overflow buffer.
+    #[inline]
+    pub fn inline_capacity(&self) -> u32 {
+        self.inline_capacity
+    }
+
+    /// The size of an object's cell.
+    #[inline]
+    pub fn object_bytes(&self) -> usize {
+        layout::OBJECT_INLINE + 8 * self.inline_capacity as usize
+    }
+
+    /// The property with this key.
+    #[inline]
+    pub fn lookup(&self, key: Value) -> Option<Property> {
+        let table = self.table.borrow();
+        table
+            .position(key)
+            .filter(|&position| position < self.length.get() as usize)
+            .map(|at| table.entries[at])
+    }
+
+    /// The properties, in the order in which they were added.
+    pub fn properties(&self) -> Vec<Property> {
+        let table = self.table.borrow();
+        table.entries[..self.length.get() as usize]
+            .iter()
+            .filter(|entry| !entry.key.is_empty())
+            .copied()
+            .collect()
+    }
+
+    fn derive(&self, parent: Option<Gc<Shape>>, table: Rc<RefCell<Table>>) -> Shape {
+        Shape {
+            class: self.class,
+            kind: self.kind.clone(),
+            slot_count: self.slot_count.clone(),
+            prototype: self.prototype.clone(),
+            inline_capacity: self.inline_capacity,
+            length: self.length.clone(),
+            unique: parent.is_none(),
+            parent,
+            largest: Cell::new(0),
+            root: parent.map(|parent| parent.root.unwrap_or(parent)),
+            data: Slot::default(),
+            table,
+            transitions: RefCell::default(),
+        }
+    }
+
+    fn copy_table(&self, heap: &Heap) -> Rc<RefCell<Table>> {
+        let table = Table::new(self.properties());
+        heap.note_external(table.bytes());
+        Rc::new(RefCell::new(table))
+    }
+
+    pub(crate) fn to_unique(&self, heap: &Heap) -> Gc<Shape> {
+        heap.alloc(self.derive(None, self.copy_table(heap)))
+    }
+
+    /// Adds a property in place, to a shape that no other object has.
+    pub(crate) fn push(&self, key: Value, flags: u8) -> Property {
+        let mut table = self.table.borrow_mut();
+        let slot = table
+            .free_slots
+            .pop()
+            .unwrap_or_else(|| self.slot_count.replace(self.slot_count() + 1));
+        let property = Property { key, slot, flags };
+        table.push(property);
+        self.length.set(table.entries.len() as u32);
+        property
+    }
+
+    pub(crate) fn remove(&self, key: Value) -> Option<Property> {
+        let mut table = self.table.borrow_mut();
+        let property = table.remove(key);
+        self.length.set(table.entries.len() as u32);
+        property
+    }
+
+    pub(crate) fn set_flags(&self, key: Value, flags: u8) {
+        let mut table = self.table.borrow_mut();
+        if let Some(position) = table.position(key) {
+            table.entries[position].flags = flags;
+        }
+    }
+
+    pub(crate) fn set_kind(&self, kind: u32) {
+        self.kind.set(kind);
+    }
+
+    pub(crate) fn set_prototype(&self, prototype: Value) {
+        self.prototype.set(prototype);
+    }
+
+    pub(crate) fn parent(&self) -> Option<Gc<Shape>> {
+        self.parent
+    }
+}
+
+impl Gc<Shape> {
+    /// The shared shape with one more property, whose slot is this shape's slot count. `None` if
+    /// the object should have a unique shape instead. The key must be new.
+    pub fn with_property(self, heap: &Heap, key: Value, flags: u8) -> Option<Gc<Shape>> {
+        let mut transitions = self.transitions.borrow_mut();
+        if let Some(&shape) = transitions.get(&(key, flags.into())) {
+            return Some(shape);
+        }
+        if self.unique
+            || self.length.get() >= MAX_SHARED_PROPERTIES
+            || transitions.len() >= MAX_TRANSITIONS
+        {
+            return None;
+        }
+        assert!(!key.is_empty() && self.lookup(key).is_none(), "the key must be new");
+        let is_last = self.table.borrow().entries.len() == self.length.get() as usize;
+        let shape =
+            heap.alloc(self.derive(
+                Some(self),
+                if is_last { self.table.clone() } else { self.copy_table(heap) },
+            ));
+        shape.push(key, flags);
+        let root = self.root.unwrap_or(self);
+        root.largest.set(root.largest.get().max(shape.slot_count()));
+        transitions.insert((key, flags.into()), shape);
+        Some(shape)
+    }
+
+    /// The shared shape that differs from this shared one only in its kind.
+    pub(crate) fn with_kind(self, heap: &Heap, kind: u32) -> Gc<Shape> {
+        *self.transitions.borrow_mut().entry((Value::EMPTY, kind)).or_insert_with(|| {
+            let shape = heap.alloc(self.derive(Some(self), self.table.clone()));
+            shape.set_kind(kind);
+            shape
+        })
+    }
+}

@@ -1,0 +1,368 @@
+//! Immutable strings of UTF-16 code units: flat, sliced or ropes.
+
+use crate::gc::cell_of;
+use crate::layout::{self, PAYLOAD, STRING_INTERNED, STRING_ROPE, STRING_WIDE};
+use crate::space::out_of_memory;
+use crate::{Buffer, Gc, Heap, HeapType, Trace, Tracer, Units};
+use hashbrown::HashTable;
+use std::cell::{Cell, RefCell};
+use std::fmt;
+use std::ops::Range;
+
+/// The owner is the interned string with the same text.
+const FORWARDED: u32 = 8;
+const HASHED: u32 = 16;
+const HASH_SHIFT: u32 = 8;
+/// Shorter results are copied: that takes no more room than a rope or a slice would.
+const MIN_SHARED: usize = 17;
+
+/// A string. Concatenation makes a rope, which is flattened in place when it is first read.
+#[repr(C)]
+pub struct Str {
+    length: u32,
+    flags: Cell<u32>,
+    /// The address of the code units, or a rope's left half.
+    units: Cell<usize>,
+    /// The cell that holds the code units (zero for this one), or a rope's right half.
+    owner: Cell<usize>,
+}
+
+const _: () = {
+    assert!(PAYLOAD + std::mem::offset_of!(Str, length) == layout::STRING_LENGTH);
+    assert!(PAYLOAD + std::mem::offset_of!(Str, flags) == layout::STRING_FLAGS);
+    assert!(PAYLOAD + std::mem::offset_of!(Str, units) == layout::STRING_UNITS);
+};
+
+crate::heap_type!(Str, "string");
+
+impl Trace for Str {
+    fn trace(&self, tracer: &mut Tracer) {
+        if self.owner.get() != 0 {
+            tracer.cell(self.owner.get());
+        }
+        if self.has(STRING_ROPE) {
+            tracer.cell(self.units.get());
+        }
+    }
+}
+
+/// Writes `units` to `target`, in two bytes each if `wide`.
+///
+/// # Safety
+/// `target` must be aligned and have room for them.
+#[inline]
+unsafe fn write_units(target: usize, wide: bool, units: Units<'_>) {
+    let (bytes, pairs) = (target as *mut u8, target as *mut u16);
+    // SAFETY: the caller vouches for the room.
+    unsafe {
+        match (units, wide) {
+            (Units::Latin1(units), false) => {
+                bytes.copy_from_nonoverlapping(units.as_ptr(), units.len())
+            }
+            (Units::Utf16(units), true) => {
+                pairs.copy_from_nonoverlapping(units.as_ptr(), units.len())
+            }
+            (Units::Latin1(units), true) => {
+                units.iter().enumerate().for_each(|(i, &u)| pairs.add(i).write(u.into()))
+            }
+            (Units::Utf16(units), false) => {
+                units.iter().enumerate().for_each(|(i, &u)| bytes.add(i).write(u as u8))
+            }
+        }
+    }
+}
+
+impl Str {
+    /// The most code units that a string can have.
+    pub const MAX_LENGTH: usize = (1 << 29) - 24;
+
+    /// A string with this text.
+    pub fn new(heap: &Heap, text: &str) -> Gc<Str> {
+        with_units(text, |units| Str::from_units(heap, units))
+    }
+
+    /// A string with these code units, stored in one byte each if they all fit.
+    #[inline]
+    pub fn from_units(heap: &Heap, units: Units<'_>) -> Gc<Str> {
+        match units.get(0) {
+            Some(unit) if units.len() == 1 => Str::from_unit(heap, unit),
+            _ => Str::join(
+                heap,
+                &[units],
+                matches!(units, Units::Utf16(units) if units.iter().any(|&u| u > 255)),
+            ),
+        }
+    }
+
+    /// The string of one code unit.
+    #[inline]
+    pub fn from_unit(heap: &Heap, unit: u16) -> Gc<Str> {
+        let Some(cached) = heap.state().interned.singles.0.get(usize::from(unit)) else {
+            return Str::join(heap, &[Units::Utf16(&[unit])], true);
+        };
+        cached.get().unwrap_or_else(|| {
+            let string = Str::intern_units(heap, Units::Latin1(&[unit as u8]));
+            cached.set(Some(string));
+            string
+        })
+    }
+
+    #[inline]
+    fn join(heap: &Heap, parts: &[Units<'_>], wide: bool) -> Gc<Str> {
+        let length: usize = parts.iter().map(|part| part.len()).sum();
+        let stored = u32::try_from(length).unwrap_or_else(|_| out_of_memory(length));
+        let fixed = PAYLOAD + size_of::<Str>();
+        // SAFETY: the cell has room for the fields and then the code units, and all are written.
+        unsafe {
+            let cell = heap.alloc_raw(Str::class().address(), fixed + (length << u8::from(wide)));
+            let mut target = cell + fixed;
+            ((cell + PAYLOAD) as *mut Str).write(Str::fields(stored, wide.into(), target, 0));
+            for &part in parts {
+                write_units(target, wide, part);
+                target += part.len() << u8::from(wide);
+            }
+            Gc::from_address(cell)
+        }
+    }
+
+    fn fields(length: u32, flags: u32, units: usize, owner: usize) -> Str {
+        Str { length, flags: Cell::new(flags), units: Cell::new(units), owner: Cell::new(owner) }
+    }
+
+    /// `left` followed by `right`, in constant time; `None` beyond [`Str::MAX_LENGTH`].
+    #[inline]
+    pub fn concat(heap: &Heap, left: Gc<Str>, right: Gc<Str>) -> Option<Gc<Str>> {
+        let length = left.len() + right.len();
+        let wide = (left.flags.get() | right.flags.get()) & STRING_WIDE;
+        Some(match length {
+            _ if left.is_empty() => right,
+            _ if right.is_empty() => left,
+            ..MIN_SHARED => Str::join(heap, &[left.units(), right.units()], wide != 0),
+            MIN_SHARED..=Str::MAX_LENGTH => heap.alloc(Str::fields(
+                length as u32,
+                STRING_ROPE | wide,
+                left.address(),
+                right.address(),
+            )),
+            _ => return None,
+        })
+    }
+
+    /// The code units in `range`, which must be in bounds. A long result shares this string's memory.
+    pub fn substring(&self, heap: &Heap, range: Range<usize>) -> Gc<Str> {
+        if range == (0..self.len()) {
+            return self.handle();
+        }
+        let units = self.units().slice(range.clone());
+        if units.len() < MIN_SHARED {
+            return Str::from_units(heap, units);
+        }
+        let wide = self.flags.get() & STRING_WIDE;
+        let owner = if self.owner.get() == 0 { cell_of(self) } else { self.owner.get() };
+        heap.alloc(Str::fields(
+            units.len() as u32,
+            wide,
+            self.units.get() + (range.start << wide),
+            owner,
+        ))
+    }
+
+    #[inline]
+    fn handle(&self) -> Gc<Str> {
+        // SAFETY: a string exists only in a cell.
+        unsafe { Gc::from_address(cell_of(self)) }
+    }
+
+    #[inline]
+    fn has(&self, flag: u32) -> bool {
+        self.flags.get() & flag != 0
+    }
+
+    /// The number of code units.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.length as usize
+    }
+
+    /// Whether this is the empty string.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.length == 0
+    }
+
+    /// The code units.
+    #[inline]
+    pub fn units(&self) -> Units<'_> {
+        if self.has(STRING_ROPE) {
+            self.flatten();
+        }
+        // SAFETY: a flat string points to `length` code units of the flagged width, which never change.
+        unsafe {
+            if self.has(STRING_WIDE) {
+                Units::Utf16(std::slice::from_raw_parts(self.units.get() as *const u16, self.len()))
+            } else {
+                Units::Latin1(std::slice::from_raw_parts(self.units.get() as *const u8, self.len()))
+            }
+        }
+    }
+
+    #[cold]
+    fn flatten(&self) {
+        let wide = self.has(STRING_WIDE);
+        let bytes = self.len() << u8::from(wide);
+        // SAFETY: a rope is a small cell whose halves are strings. Their lengths add up to its own,
+        // so they fill the buffer exactly.
+        unsafe {
+            let buffer = Buffer::<u8>::copy(Heap::of(cell_of(self)), &[], bytes)
+                .unwrap_or_else(|| out_of_memory(bytes));
+            // Right to left, so that the usual left-leaning rope needs no stack.
+            let mut target = buffer.as_ptr() as usize + bytes;
+            let (mut pending, mut next) = (Vec::new(), Some(self.handle()));
+            while let Some(mut part) = next.take().or_else(|| pending.pop()) {
+                while part.has(STRING_ROPE) {
+                    pending.extend(next.replace(Gc::<Str>::from_address(part.units.get())));
+                    part = Gc::from_address(part.owner.get());
+                }
+                target -= part.len() << u8::from(wide);
+                write_units(target, wide, part.units());
+            }
+            self.units.set(target);
+            self.owner.set(buffer.address());
+        }
+        self.flags.set(self.flags.get() & !STRING_ROPE);
+    }
+
+    /// A hash of the text, computed once.
+    #[inline]
+    pub fn text_hash(&self) -> u64 {
+        if !self.has(HASHED) {
+            self.set_hash(self.units().hash());
+        }
+        spread(self.flags.get() >> HASH_SHIFT)
+    }
+
+    fn set_hash(&self, hash: u32) {
+        self.flags.set(self.flags.get() | HASHED | hash << HASH_SHIFT);
+    }
+
+    /// Whether two strings have the same text.
+    #[inline]
+    pub fn equals(&self, other: &Str) -> bool {
+        let both_interned = self.flags.get() & other.flags.get() & STRING_INTERNED != 0;
+        std::ptr::eq(self, other)
+            || (!both_interned && self.length == other.length && self.units() == other.units())
+    }
+
+    /// Whether this string has the text `text`.
+    pub fn is(&self, text: &str) -> bool {
+        self.len() <= text.len() && self.units().iter().eq(text.encode_utf16())
+    }
+
+    /// Whether this is the heap's one interned string with its text.
+    #[inline]
+    pub fn is_interned(&self) -> bool {
+        self.has(STRING_INTERNED)
+    }
+
+    /// The interned string with this text. Interned strings are equal only if they are identical.
+    pub fn intern(heap: &Heap, text: &str) -> Gc<Str> {
+        with_units(text, |units| Str::intern_units(heap, units))
+    }
+
+    /// The interned string with these code units.
+    pub fn intern_units(heap: &Heap, units: Units<'_>) -> Gc<Str> {
+        let hash = units.hash();
+        heap.state().interned.find_or_add(spread(hash), units, || {
+            let wide = matches!(units, Units::Utf16(units) if units.iter().any(|&u| u > 255));
+            let string = Str::join(heap, &[units], wide);
+            string.set_hash(hash);
+            string
+        })
+    }
+
+    /// The interned string with the same text. Asking again costs no look-up.
+    #[inline]
+    pub fn interned(&self, heap: &Heap) -> Gc<Str> {
+        if self.is_interned() {
+            self.handle()
+        } else if self.has(FORWARDED) {
+            // SAFETY: the flag says that the owner is a string.
+            unsafe { Gc::from_address(self.owner.get()) }
+        } else {
+            self.forward(heap)
+        }
+    }
+
+    fn forward(&self, heap: &Heap) -> Gc<Str> {
+        let units = self.units();
+        let interned = match self.owner.get() {
+            0 => heap.state().interned.find_or_add(self.text_hash(), units, || self.handle()),
+            // A slice must not keep a long text alive for as long as a property name lives.
+            _ => Str::intern_units(heap, units),
+        };
+        if interned != self.handle() {
+            self.flags.set(interned.flags.get() & !STRING_INTERNED | FORWARDED);
+            self.units.set(interned.units.get());
+            self.owner.set(interned.address());
+        }
+        interned
+    }
+}
+
+fn spread(hash: u32) -> u64 {
+    u64::from(hash).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+}
+
+fn with_units<R>(text: &str, then: impl FnOnce(Units<'_>) -> R) -> R {
+    if text.is_ascii() {
+        then(Units::Latin1(text.as_bytes()))
+    } else {
+        then(Units::Utf16(&text.encode_utf16().collect::<Vec<_>>()))
+    }
+}
+
+impl fmt::Display for Str {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.units().fmt(f)
+    }
+}
+
+impl fmt::Display for Gc<Str> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.units().fmt(f)
+    }
+}
+
+/// The interned strings of a heap. Only those of one code unit are kept alive by it.
+#[derive(Default)]
+pub(crate) struct Interned {
+    table: RefCell<HashTable<Gc<Str>>>,
+    singles: Singles,
+}
+
+struct Singles([Cell<Option<Gc<Str>>>; 256]);
+
+impl Default for Singles {
+    fn default() -> Singles {
+        Singles([const { Cell::new(None) }; 256])
+    }
+}
+
+impl Interned {
+    fn find_or_add(&self, hash: u64, units: Units<'_>, make: impl FnOnce() -> Gc<Str>) -> Gc<Str> {
+        let mut table = self.table.borrow_mut();
+        let entry =
+            table.entry(hash, |string| string.units() == units, |string| string.text_hash());
+        let string = *entry.or_insert_with(make).get();
+        string.flags.set(string.flags.get() | STRING_INTERNED);
+        string
+    }
+
+    pub fn trace(&self, tracer: &mut Tracer) {
+        self.singles.0.trace(tracer);
+    }
+
+    pub fn forget_dead(&self, is_live: impl Fn(Gc<Str>) -> bool) {
+        self.table.borrow_mut().retain(|string| is_live(*string));
+    }
+}

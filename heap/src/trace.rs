@@ -1,0 +1,159 @@
+//! Marking: how cells report what they point to.
+
+use crate::block;
+use crate::space::Space;
+use crate::{Class, Gc, Value};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::{HashMap, VecDeque};
+
+/// Reports the cells that a value keeps alive. A pointer that is left out will dangle.
+pub trait Trace {
+    /// Passes every [`Value`] and [`Gc`] held to `tracer`.
+    fn trace(&self, tracer: &mut Tracer);
+}
+
+/// Implements [`Trace`] for a type by tracing the listed fields.
+#[macro_export]
+macro_rules! trace_fields {
+    ($type:ty, [$($field:tt),* $(,)?]) => {
+        impl $crate::Trace for $type {
+            fn trace(&self, _tracer: &mut $crate::Tracer) {
+                $($crate::Trace::trace(&self.$field, _tracer);)*
+            }
+        }
+    };
+}
+
+/// A cell with pointers that do not by themselves keep their targets alive.
+pub(crate) trait Weak {
+    /// Marks what has become reachable now that more is known to be live.
+    fn revisit(&self, _tracer: &mut Tracer) {}
+
+    /// Forgets dead targets, once marking is complete.
+    fn forget_dead(&self, tracer: &Tracer);
+}
+
+/// The state of one marking pass.
+pub struct Tracer {
+    space: *const Space,
+    pending: Vec<usize>,
+    weak: Vec<*const dyn Weak>,
+    pub(crate) external: usize,
+}
+
+impl Tracer {
+    pub(crate) fn new(space: &Space) -> Tracer {
+        Tracer { space, pending: Vec::with_capacity(256), weak: Vec::new(), external: 0 }
+    }
+
+    /// Counts `bytes` that the cell being traced owns outside the heap as live.
+    pub fn external(&mut self, bytes: usize) {
+        self.external += bytes;
+    }
+
+    /// Keeps `value` alive. All-zero bits, as in a frame cell that was never written, are ignored.
+    #[inline]
+    pub fn value(&mut self, value: Value) {
+        if value.is_cell() && value.to_bits() != 0 {
+            self.cell(value.to_bits() as usize);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn cell(&mut self, cell: usize) {
+        // SAFETY: by the rooting rule, whatever is traced is a live cell.
+        if unsafe { block::mark(cell) } {
+            self.pending.push(cell);
+        }
+    }
+
+    /// Keeps alive the cell that `word` points at or into, if there is one.
+    pub fn word(&mut self, word: usize) {
+        // SAFETY: the space outlives the collection, which is the only holder of a tracer.
+        let space = unsafe { &*self.space };
+        if let Some(cell) = space.find(word) {
+            self.cell(cell);
+        }
+        // An optimised loop over a buffer may keep nothing but a pointer to its end.
+        if let Some(cell) = space.find(word.wrapping_sub(1)) {
+            // SAFETY: `find` returns only allocated cells.
+            if crate::buffer::is_buffer(unsafe { Class::of_cell(cell) }) {
+                self.cell(cell);
+            }
+        }
+    }
+
+    /// Calls [`Tracer::word`] on each aligned word from `start` up to `end`.
+    ///
+    /// # Safety
+    /// The range must be readable.
+    pub unsafe fn conservative(&mut self, start: usize, end: usize) {
+        for address in (start.next_multiple_of(8)..end & !7).step_by(8) {
+            // SAFETY: the caller vouches for the range; a volatile read accepts any contents.
+            self.word(unsafe { (address as *const usize).read_volatile() });
+        }
+    }
+
+    /// Has the cell being traced, whose payload is `cell`, called back after the strong marking.
+    pub(crate) fn weak(&mut self, cell: &(dyn Weak + 'static)) {
+        self.weak.push(cell);
+    }
+
+    pub(crate) fn is_live(&self, value: Value) -> bool {
+        // SAFETY: weak targets were live at the last collection, and nothing is freed until this one ends.
+        !value.is_cell() || unsafe { block::is_marked(value.to_bits() as usize) }
+    }
+
+    /// Marks everything reachable from what was reported so far, then clears weak pointers.
+    pub(crate) fn finish(&mut self) {
+        while !self.pending.is_empty() {
+            while let Some(cell) = self.pending.pop() {
+                // SAFETY: only live cells are pending, and each is traced by its own class.
+                unsafe { (Class::of_cell(cell).trace)(cell, self) };
+            }
+            for index in 0..self.weak.len() {
+                let weak = self.weak[index];
+                // SAFETY: it points into a marked cell.
+                unsafe { (*weak).revisit(self) };
+            }
+        }
+        for &weak in &self.weak {
+            // SAFETY: as above.
+            unsafe { (*weak).forget_dead(self) };
+        }
+    }
+}
+
+macro_rules! implementations {
+    ($([$($generics:tt)*] $type:ty: |$this:ident, $tracer:ident| $body:expr;)*) => {$(
+        impl<$($generics)*> Trace for $type {
+            #[inline]
+            fn trace(&self, $tracer: &mut Tracer) {
+                let $this = self;
+                $body
+            }
+        }
+    )*};
+}
+
+implementations! {
+    [] Value: |value, t| t.value(*value);
+    [T] Gc<T>: |cell, t| t.cell(cell.address());
+    [T: Trace] Option<T>: |option, t| option.iter().for_each(|item| item.trace(t));
+    [T: Trace] [T]: |items, t| items.iter().for_each(|item| item.trace(t));
+    [T: Trace, const N: usize] [T; N]: |items, t| items[..].trace(t);
+    [T: Trace] Vec<T>: |items, t| items[..].trace(t);
+    [T: Trace] VecDeque<T>: |items, t| items.iter().for_each(|item| item.trace(t));
+    [T: Trace + ?Sized] Box<T>: |boxed, t| (**boxed).trace(t);
+    [T: Trace + Copy] Cell<T>: |cell, t| cell.get().trace(t);
+    [T: Trace] OnceCell<T>: |cell, t| cell.get().into_iter().for_each(|item| item.trace(t));
+    [T: Trace] RefCell<T>: |cell, t| cell.borrow().trace(t);
+    [A: Trace, B: Trace] (A, B): |pair, t| { pair.0.trace(t); pair.1.trace(t) };
+    [K: Trace, V: Trace, S] HashMap<K, V, S>: |map, t| map.iter().for_each(|(k, v)| { k.trace(t); v.trace(t) });
+}
+
+macro_rules! leaves {
+    ($($type:ty),*) => {$(trace_fields!($type, []);)*};
+}
+
+leaves!((), bool, u8, u16, u32, u64, usize, i32, i64, f64, str, String, std::path::PathBuf);
