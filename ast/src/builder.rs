@@ -1,0 +1,395 @@
+//! Records steps, checks them, and makes a tree of them.
+
+mod control;
+mod native;
+mod steps;
+mod suspend;
+mod tidy;
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use perigord_heap::Value;
+use smallvec::SmallVec;
+
+pub use self::suspend::Suspended;
+use crate::tree::{
+    Action, Block, BlockId, Input, Reference, Statement, Terminator, Tree, Variable,
+};
+use crate::{Location, Operand, Position, Reg, SourceMap, Type};
+
+/// A block of a tree that is being built.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Label(BlockId);
+
+/// A variable of a tree that is being built. It holds zero, or undefined, until it is set.
+#[derive(Clone, Copy, Debug)]
+pub struct Local(Operand);
+
+/// A mistake in the use of a [`Builder`], or in a case.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Misuse {
+    within: Arc<str>,
+    location: Option<Location>,
+    problem: String,
+}
+
+impl Misuse {
+    pub(crate) fn new(within: Arc<str>, problem: impl Into<String>) -> Misuse {
+        Misuse { within, location: None, problem: problem.into() }
+    }
+}
+
+impl fmt::Display for Misuse {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, in {}", self.problem, self.within)?;
+        self.location.iter().try_for_each(|location| write!(f, " at {location}"))
+    }
+}
+
+impl std::error::Error for Misuse {}
+
+#[derive(Clone, Copy, Default)]
+struct Draft {
+    ended: bool,
+    /// Whether something here may throw, which fixes the block's handler.
+    throws: bool,
+    /// The block in which this one's code went on, under another handler.
+    continued: Option<BlockId>,
+}
+
+/// What a case has done so far, on the way being recorded.
+#[derive(Clone, Copy, Default)]
+struct Progress {
+    effect: Option<&'static str>,
+    call_result: Option<Input>,
+}
+
+/// Builds one function's tree, a step at a time, in the order in which the steps are to run.
+///
+/// Arithmetic, guards, builtins and calls come from [`Machine`](crate::Machine). An operand can be
+/// used wherever its step is sure to have run; what differs from one way to another goes through a
+/// [`Local`]. The first mistake is kept, and reported when the tree is finished.
+pub struct Builder {
+    id: u64,
+    tree: Tree,
+    drafts: Vec<Draft>,
+    is_local: Vec<bool>,
+    constants: Vec<(Type, u64)>,
+    results: Vec<Type>,
+    current: BlockId,
+    handler: Option<BlockId>,
+    position: Position,
+    /// Present while recording a case.
+    progress: Option<Progress>,
+    allocated: Vec<Input>,
+    resumption: Option<suspend::Resumption>,
+    may_hold_objects: bool,
+    misuse: std::cell::OnceCell<(Position, String)>,
+}
+
+/// An operand is the builder's identity, whether it is a constant, and an index.
+const CONSTANT: u64 = 1 << 32;
+const IDENTITY: u32 = 33;
+
+impl Builder {
+    pub(crate) fn new(
+        name: Arc<str>,
+        parameters: &[Type],
+        results: &[Type],
+        may_hold_objects: bool,
+    ) -> Builder {
+        static NEXT: AtomicU32 = AtomicU32::new(1);
+        let mut builder = Builder {
+            id: u64::from(NEXT.fetch_add(1, Ordering::Relaxed)) << IDENTITY,
+            tree: Tree {
+                name,
+                variables: parameters.to_vec(),
+                parameter_count: parameters.len() as u32,
+                blocks: Vec::new(),
+                source_map: None,
+                position: Position::default(),
+                hidden: false,
+                references: Vec::new(),
+                assumed: Vec::new(),
+            },
+            drafts: Vec::new(),
+            is_local: vec![false; parameters.len()],
+            constants: Vec::new(),
+            results: results.to_vec(),
+            current: 0,
+            handler: None,
+            position: Position::default(),
+            progress: None,
+            allocated: Vec::new(),
+            resumption: None,
+            may_hold_objects,
+            misuse: std::cell::OnceCell::new(),
+        };
+        builder.new_block();
+        builder
+    }
+
+    /// Records what a case does with this many operands.
+    pub(crate) fn record_case(
+        name: Arc<str>,
+        operands: usize,
+        case: impl FnOnce(&mut Builder) -> Option<Reg<Value>>,
+    ) -> Result<Tree, Misuse> {
+        let mut builder = Builder::new(name, &vec![Type::Value; operands], &[Type::Value], true);
+        builder.progress = Some(Progress::default());
+        match case(&mut builder) {
+            Some(result) => {
+                builder.check_call_is_result(result.into());
+                builder.progress = None;
+                builder.ret(&[result.into()]);
+            }
+            None => builder.report("the case stopped while it was being recorded"),
+        }
+        builder.finish()
+    }
+
+    /// Says what this tree's positions mean, and where the function begins.
+    pub fn set_source(&mut self, map: Arc<dyn SourceMap>, start: Position) {
+        self.tree.source_map = Some(map);
+        self.tree.position = start;
+        self.position = start;
+    }
+
+    /// Gives the steps that follow a source position.
+    pub fn at(&mut self, position: Position) {
+        self.position = position;
+    }
+
+    /// The position that steps are getting.
+    pub fn position(&self) -> Position {
+        self.position
+    }
+
+    /// Leaves the function out of stack traces, as suits an adapter.
+    pub fn hide_from_traces(&mut self) {
+        self.tree.hidden = true;
+    }
+
+    /// One of the function's parameters.
+    pub fn parameter(&self, index: usize) -> Operand {
+        let count = self.tree.parameter_count as usize;
+        if index >= count {
+            self.report(format!("there is no operand {index}: there are {count}"));
+        }
+        Operand(self.id | index as u32 as u64)
+    }
+
+    /// The type of an operand.
+    pub fn type_of(&self, operand: impl Into<Operand>) -> Type {
+        self.tree.type_of(self.input(operand.into()))
+    }
+
+    /// The cell of an operand that is a constant. Primitives on constants give constants.
+    pub fn constant_of(&self, operand: impl Into<Operand>) -> Option<u64> {
+        match self.input(operand.into()) {
+            Input::Constant(_, cell) => Some(cell),
+            Input::Variable(_) => None,
+        }
+    }
+
+    /// A constant of any type but `Value`, from the low bits of `bits`.
+    pub fn constant_bits(&mut self, ty: Type, bits: u64) -> Operand {
+        if ty == Type::Value {
+            self.report("a value cannot be made from bits");
+        }
+        self.new_constant(ty, bits & ty.mask())
+    }
+
+    /// A new variable.
+    pub fn local(&mut self, ty: Type) -> Local {
+        let variable = self.new_variable(ty);
+        self.is_local[variable as usize] = true;
+        Local(self.operand_of(variable))
+    }
+
+    /// What a variable holds now. Setting it later does not change the operand.
+    pub fn get(&mut self, local: Local) -> Operand {
+        let input = self.input(local.0);
+        self.emit_one(Action::Copy, [input], self.tree.type_of(input))
+    }
+
+    /// Assigns a variable.
+    pub fn set(&mut self, local: Local, value: impl Into<Operand>) {
+        let target = self.input(local.0);
+        let value = self.typed_input("an assignment", value.into(), self.tree.type_of(target));
+        if let Input::Variable(variable) = target {
+            self.assign(variable, value);
+        }
+    }
+
+    fn assign(&mut self, variable: Variable, value: Input) {
+        self.push(Action::Copy, [value].into_iter().collect(), variable..variable + 1);
+    }
+
+    fn report(&self, problem: impl Into<String>) {
+        self.misuse.get_or_init(|| (self.position, problem.into()));
+    }
+
+    fn new_variable(&mut self, ty: Type) -> Variable {
+        self.tree.variables.push(ty);
+        self.is_local.push(false);
+        self.tree.variables.len() as Variable - 1
+    }
+
+    fn new_constant(&mut self, ty: Type, cell: u64) -> Operand {
+        self.constants.push((ty, cell));
+        Operand(self.id | CONSTANT | (self.constants.len() as u64 - 1))
+    }
+
+    fn operand_of(&self, variable: Variable) -> Operand {
+        Operand(self.id | u64::from(variable))
+    }
+
+    fn input(&self, operand: Operand) -> Input {
+        let index = operand.0 as u32;
+        let input = if operand.0 >> IDENTITY << IDENTITY != self.id {
+            None
+        } else if operand.0 & CONSTANT != 0 {
+            self.constants.get(index as usize).map(|&(ty, cell)| Input::Constant(ty, cell))
+        } else {
+            self.tree.variables.get(index as usize).map(|_| Input::Variable(index))
+        };
+        input.unwrap_or_else(|| {
+            self.report("an operand belongs to another tree");
+            Input::Constant(Type::I32, 0)
+        })
+    }
+
+    fn typed_input(&self, what: impl fmt::Display, operand: Operand, expected: Type) -> Input {
+        let input = self.input(operand);
+        let found = self.tree.type_of(input);
+        if found == expected {
+            return input;
+        }
+        self.report(format!("{what} needs {expected} but was given {found}"));
+        Input::Constant(expected, expected.initial())
+    }
+
+    fn typed_inputs(
+        &self,
+        what: impl fmt::Display,
+        operands: &[Operand],
+        expected: impl ExactSizeIterator<Item = Type>,
+    ) -> SmallVec<[Input; 2]> {
+        if operands.len() != expected.len() {
+            let (expected, given) = (expected.len(), operands.len());
+            self.report(format!("{what} needs {expected} operands but was given {given}"));
+        } else if operands.len() > crate::call::MAX_CELLS {
+            self.report(format!("{what} has more than {} operands", crate::call::MAX_CELLS));
+        }
+        operands.iter().zip(expected).map(|(&it, ty)| self.typed_input(&what, it, ty)).collect()
+    }
+
+    /// Makes the current block one that can take another step, under the current handler.
+    fn open(&mut self, may_throw: bool) -> &mut Block {
+        let draft = self.drafts[self.current as usize];
+        if draft.ended {
+            self.current = self.new_block().0;
+        } else if may_throw
+            && draft.throws
+            && self.tree.blocks[self.current as usize].handler != self.handler
+        {
+            let (before, next) = (self.current, self.new_block());
+            self.jump(next);
+            self.drafts[before as usize].continued = Some(next.0);
+            self.current = next.0;
+        }
+        if may_throw {
+            self.drafts[self.current as usize].throws = true;
+            self.block().handler = self.handler;
+        }
+        self.block()
+    }
+
+    fn block(&mut self) -> &mut Block {
+        &mut self.tree.blocks[self.current as usize]
+    }
+
+    fn push(
+        &mut self,
+        action: Action,
+        inputs: SmallVec<[Input; 2]>,
+        outputs: std::ops::Range<Variable>,
+    ) {
+        if self.progress.is_some_and(|progress| progress.call_result.is_some()) {
+            self.report(format!("{action} comes after a call, which must be last in its case"));
+        }
+        let (position, may_throw) = (self.position, action.may_throw());
+        self.open(may_throw).statements.push(Statement { action, inputs, outputs, position });
+    }
+
+    fn emit(
+        &mut self,
+        action: Action,
+        inputs: SmallVec<[Input; 2]>,
+        results: impl IntoIterator<Item = Type>,
+    ) -> SmallVec<[Operand; 2]> {
+        let first = self.tree.variables.len() as Variable;
+        results.into_iter().for_each(|ty| _ = self.new_variable(ty));
+        let outputs = first..self.tree.variables.len() as Variable;
+        self.push(action, inputs, outputs.clone());
+        outputs.map(|variable| self.operand_of(variable)).collect()
+    }
+
+    fn emit_one(
+        &mut self,
+        action: Action,
+        inputs: impl IntoIterator<Item = Input>,
+        result: Type,
+    ) -> Operand {
+        self.emit(action, inputs.into_iter().collect(), [result])[0]
+    }
+
+    fn end(
+        &mut self,
+        terminator: Terminator,
+        inputs: &[Input],
+        targets: impl IntoIterator<Item = Label>,
+    ) {
+        let targets: SmallVec<_> = targets.into_iter().map(|label| self.block_of(label)).collect();
+        let position = self.position;
+        let block = self.open(matches!(terminator, Terminator::Unwind));
+        (block.terminator, block.inputs) = (terminator, inputs.into());
+        (block.targets, block.position) = (targets, position);
+        self.drafts[self.current as usize].ended = true;
+    }
+
+    fn block_of(&self, label: Label) -> BlockId {
+        if (label.0 as usize) < self.drafts.len() {
+            return label.0;
+        }
+        self.report("a label belongs to another tree");
+        0
+    }
+
+    fn keep(&mut self, reference: Reference) {
+        if !self.may_hold_objects {
+            self.report("a shared function cannot refer to a context's objects or functions");
+        }
+        self.tree.references.push(reference);
+    }
+
+    pub(crate) fn finish(mut self) -> Result<Tree, Misuse> {
+        self.finish_suspensions();
+        let order = tidy::reverse_postorder(&self.tree.blocks);
+        if let Some(&open) = order.iter().find(|&&block| !self.drafts[block as usize].ended) {
+            let last = self.tree.blocks[open as usize].statements.last();
+            self.position = last.map_or(self.position, |statement| statement.position);
+            self.report("a block ends without a jump or a return");
+        }
+        if let Some((position, problem)) = self.misuse.take() {
+            let locations = self.tree.source_map.map(|map| map.locate(position));
+            let location = locations.into_iter().flatten().next();
+            return Err(Misuse { within: self.tree.name, location, problem });
+        }
+        tidy::tidy(&mut self.tree, &self.is_local);
+        Ok(self.tree)
+    }
+}

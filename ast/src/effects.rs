@@ -1,0 +1,203 @@
+//! What a step reads and writes: the one table that every pass consults.
+
+use crate::Type;
+
+/// A part of memory that never overlaps another. Each location must always be reached through the
+/// same region.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Region(u8);
+
+impl Region {
+    /// Memory that never changes once it is initialised.
+    pub const FIXED: Region = Region(0);
+    /// Memory that native code can reach.
+    pub const NATIVE: Region = Region(1);
+    /// The header word of heap objects.
+    pub const HEADER: Region = Region(2);
+    /// A thread's own [words](crate::ThreadWord).
+    pub const THREAD: Region = Region(3);
+    const RESERVED: u8 = 8;
+
+    /// One of 56 regions for a language's own objects. Languages that pick the same number lose only
+    /// a little speed.
+    pub const fn new(number: u8) -> Region {
+        assert!(number < 64 - Region::RESERVED, "there are 56 regions");
+        Region(Region::RESERVED + number)
+    }
+
+    const fn bit(self) -> u64 {
+        if self.0 == Region::FIXED.0 { 0 } else { 1 << self.0 }
+    }
+}
+
+/// How many bytes a load or store moves, and as what.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Width {
+    /// A byte, sign-extended to `I32`.
+    I8,
+    /// A byte, zero-extended to `I32`.
+    U8,
+    /// Two bytes, sign-extended to `I32`.
+    I16,
+    /// Two bytes, zero-extended to `I32`.
+    U16,
+    /// An `I32`.
+    I32,
+    /// An `I64`.
+    I64,
+    /// An `F32`.
+    F32,
+    /// An `F64`.
+    F64,
+    /// A dynamic value.
+    Value,
+}
+
+impl Width {
+    /// Every width, in the order of its discriminant.
+    pub const ALL: &[Width] = {
+        use Width::*;
+        &[I8, U8, I16, U16, I32, I64, F32, F64, Value]
+    };
+
+    /// The width of a whole cell of this type.
+    pub const fn of(ty: Type) -> Width {
+        match ty {
+            Type::I32 => Width::I32,
+            Type::I64 => Width::I64,
+            Type::F32 => Width::F32,
+            Type::F64 => Width::F64,
+            Type::Value => Width::Value,
+        }
+    }
+
+    /// The type of the cell.
+    pub const fn ty(self) -> Type {
+        match self {
+            Width::I64 => Type::I64,
+            Width::F32 => Type::F32,
+            Width::F64 => Type::F64,
+            Width::Value => Type::Value,
+            _ => Type::I32,
+        }
+    }
+
+    /// The size in memory.
+    pub const fn bytes(self) -> u32 {
+        match self {
+            Width::I8 | Width::U8 => 1,
+            Width::I16 | Width::U16 => 2,
+            _ => self.ty().bits() / 8,
+        }
+    }
+}
+
+/// Describes a load or store at `base + index * width + offset`, which need not be aligned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Access {
+    /// What is moved.
+    pub width: Width,
+    /// Where it lies.
+    pub region: Region,
+    /// Bytes from the base. An object's fields start at `layout::PAYLOAD`.
+    pub offset: i32,
+    /// Whether it must happen exactly as written, and in order with all other accesses.
+    pub volatile: bool,
+}
+
+impl Access {
+    /// An ordinary access.
+    #[inline(always)]
+    pub const fn new(width: Width, region: Region, offset: i32) -> Access {
+        Access { width, region, offset, volatile: false }
+    }
+
+    /// The same access, made volatile.
+    pub const fn volatile(self) -> Access {
+        Access { volatile: true, ..self }
+    }
+}
+
+/// What a builtin may do besides computing its result. The compiler trusts this.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Effects {
+    reads: u64,
+    writes: u64,
+    throws: bool,
+    allocates: bool,
+    reenters: bool,
+}
+
+impl Effects {
+    /// The result depends on the arguments alone. Calls may be merged or dropped.
+    pub const PURE: Effects =
+        Effects { reads: 0, writes: 0, throws: false, allocates: false, reenters: false };
+
+    /// Anything, which includes running guest code and invalidating assumptions.
+    pub const ANY: Effects = Effects {
+        reads: u64::MAX,
+        writes: u64::MAX,
+        throws: true,
+        allocates: true,
+        reenters: true,
+    };
+
+    /// Also reads a region.
+    pub const fn reading(self, region: Region) -> Effects {
+        Effects { reads: self.reads | region.bit(), ..self }
+    }
+
+    /// Also reads and writes a region. Input and output count as writing [`Region::NATIVE`].
+    pub const fn writing(self, region: Region) -> Effects {
+        // Bit 0 belongs to no region, so that initialising fixed memory is a write too.
+        Effects { writes: self.writes | region.bit() | 1, ..self.reading(region) }
+    }
+
+    /// Also may throw, or take a stack trace.
+    pub const fn throwing(self) -> Effects {
+        Effects { throws: true, ..self }
+    }
+
+    /// Also allocates, so two calls give different objects.
+    pub const fn allocating(self) -> Effects {
+        Effects { allocates: true, ..self }
+    }
+
+    /// Whether it may change what a load from `region` gives.
+    pub const fn writes(self, region: Region) -> bool {
+        self.writes & region.bit() != 0
+    }
+
+    /// Whether it may see a store to `region`.
+    pub const fn reads(self, region: Region) -> bool {
+        self.reads & region.bit() != 0
+    }
+
+    /// Whether it may change any memory.
+    pub const fn writes_anything(self) -> bool {
+        self.writes != 0
+    }
+
+    /// Whether it may throw.
+    pub const fn throws(self) -> bool {
+        self.throws
+    }
+
+    /// Whether it may run guest code, collect garbage or invalidate an assumption.
+    pub const fn reenters(self) -> bool {
+        self.reenters
+    }
+
+    /// Everything that either may do.
+    pub const fn union(self, other: Effects) -> Effects {
+        Effects {
+            reads: self.reads | other.reads,
+            writes: self.writes | other.writes,
+            throws: self.throws | other.throws,
+            allocates: self.allocates | other.allocates,
+            reenters: self.reenters | other.reenters,
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! Walks a thread's frames, of both tiers.
+//!
+//! An interpreted frame is a link in the thread's chain. Compiled frames lie beneath the link of
+//! the trampoline that they called, and are known by their return addresses.
+#![allow(unsafe_code)]
+
+use std::collections::BTreeMap;
+use std::ops::{ControlFlow, Range};
+use std::sync::{Arc, Weak};
+
+use parking_lot::RwLock;
+use perigord_heap::{Trace, Tracer};
+use perigord_native::compiled::{self, Link};
+
+use crate::function::{Record, record};
+use crate::source::RawFrame;
+use crate::thread::shared;
+use crate::{Function, Position, StackTrace, Thread};
+
+/// One of the guest frames that a place in machine code stands for.
+pub struct Inlined {
+    /// The function.
+    pub function: Function,
+    /// Where it is.
+    pub position: Position,
+    /// The frames into which it was inlined.
+    pub caller: FrameList,
+}
+
+/// Guest frames, innermost first.
+pub type FrameList = Option<Arc<Inlined>>;
+
+/// What each part of a piece of machine code stands for.
+pub struct CodeMap {
+    addresses: Range<usize>,
+    owner: Function,
+    /// Ascending offsets, each with the frames from there on.
+    places: Vec<(u32, FrameList)>,
+}
+
+/// Addresses belong to the process, so this does too.
+static CODE: RwLock<BTreeMap<usize, Weak<CodeMap>>> = RwLock::new(BTreeMap::new());
+
+impl CodeMap {
+    /// Makes code known until the map is dropped, which must be before the code is freed.
+    pub fn register(
+        addresses: Range<usize>,
+        owner: Function,
+        places: Vec<(u32, FrameList)>,
+    ) -> Arc<CodeMap> {
+        let map = Arc::new(CodeMap { addresses, owner, places });
+        CODE.write().insert(map.addresses.start, Arc::downgrade(&map));
+        map
+    }
+
+    fn containing(address: usize) -> Option<Arc<CodeMap>> {
+        let nearest = CODE.read().range(..=address).next_back()?.1.upgrade();
+        nearest.filter(|map| map.addresses.contains(&address))
+    }
+
+    fn frames_at(&self, address: usize) -> impl Iterator<Item = &Inlined> {
+        let offset = (address - self.addresses.start) as u32;
+        let before = &self.places[..self.places.partition_point(|place| place.0 <= offset)];
+        std::iter::successors(before.last().and_then(|place| place.1.as_deref()), |it| {
+            it.caller.as_deref()
+        })
+    }
+}
+
+impl Drop for CodeMap {
+    fn drop(&mut self) {
+        let mut code = CODE.write();
+        if code.get(&self.addresses.start).is_some_and(|known| known.strong_count() == 0) {
+            code.remove(&self.addresses.start);
+        }
+    }
+}
+
+enum Frame<'a> {
+    /// No position means that compiled code has taken over the frame.
+    Interpreted(&'a Record, Option<Position>),
+    Compiled(&'a CodeMap, usize),
+}
+
+type Visitor<'a> = dyn FnMut(Frame<'_>) -> ControlFlow<()> + 'a;
+
+/// Visits addresses for as long as they are in compiled code.
+fn walk_compiled(
+    addresses: impl Iterator<Item = usize>,
+    visit: &mut Visitor<'_>,
+) -> ControlFlow<()> {
+    let mut known: Option<Arc<CodeMap>> = None;
+    for address in addresses {
+        known = known
+            .filter(|map| map.addresses.contains(&address))
+            .or_else(|| CodeMap::containing(address));
+        let Some(map) = &known else { break };
+        visit(Frame::Compiled(map, address))?;
+    }
+    ControlFlow::Continue(())
+}
+
+impl Thread {
+    fn walk(&self, visit: &mut Visitor<'_>) -> ControlFlow<()> {
+        let mut next = shared(self).anchor.top.get();
+        // SAFETY: a link is in the chain only while its frame lives, and then so does its function.
+        unsafe {
+            while let Some(link) = next.as_ref() {
+                match (link.function as *const Record).as_ref() {
+                    Some(function) => {
+                        visit(Frame::Interpreted(
+                            function,
+                            link.position.try_into().ok().map(Position),
+                        ))?;
+                    }
+                    None => {
+                        walk_compiled(compiled::frames(link).map(|address| address - 1), visit)?
+                    }
+                }
+                next = link.previous;
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    pub(crate) fn trace_frames(&self, tracer: &mut Tracer) {
+        _ = self.walk(&mut |frame| {
+            match frame {
+                Frame::Interpreted(function, _) => function.trace(tracer),
+                Frame::Compiled(map, _) => map.owner.trace(tracer),
+            }
+            ControlFlow::Continue(())
+        });
+    }
+
+    /// The innermost guest frames, at most `depth` of them.
+    pub fn stack_trace(&self, depth: usize) -> StackTrace {
+        let mut trace = StackTrace::default();
+        _ = self.walk(&mut |frame| trace.add(frame, depth));
+        trace
+    }
+
+    /// The stack trace for a signal that stopped this thread with these registers.
+    ///
+    /// # Safety
+    /// The stopped frames are still on the stack.
+    pub unsafe fn stack_trace_from(
+        &self,
+        instruction: usize,
+        frame_pointer: usize,
+        depth: usize,
+    ) -> StackTrace {
+        let mut trace = StackTrace::default();
+        let stopped = Link { previous: std::ptr::null(), function: 0, position: frame_pointer };
+        // SAFETY: the frame pointer is followed only if the instruction is in compiled code.
+        let callers = unsafe { compiled::frames(&stopped) }.map(|address| address - 1);
+        _ = walk_compiled([instruction].into_iter().chain(callers), &mut |frame| {
+            trace.add(frame, depth)
+        });
+        _ = self.walk(&mut |frame| trace.add(frame, depth));
+        trace
+    }
+}
+
+impl StackTrace {
+    fn add(&mut self, frame: Frame<'_>, depth: usize) -> ControlFlow<()> {
+        let mut add = |function: &Record, position, compiled| {
+            if self.0.len() >= depth {
+                return ControlFlow::Break(());
+            }
+            if let Some(tree) = function.tree().filter(|tree| !tree.hidden) {
+                let (name, source_map) = (tree.name.clone(), tree.source_map.clone());
+                self.0.push(RawFrame { name, source_map, position, compiled });
+            }
+            ControlFlow::Continue(())
+        };
+        match frame {
+            Frame::Interpreted(function, Some(position)) => add(function, position, false),
+            Frame::Interpreted(_, None) => ControlFlow::Continue(()),
+            Frame::Compiled(map, address) => map
+                .frames_at(address)
+                .try_for_each(|it| add(record(&it.function), it.position, true)),
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! The poll at function entries and loops: one comparison of the stack pointer with one word, which
+//! serves for stack overflow, collection and requests from other threads.
+#![allow(unsafe_code)]
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::*};
+
+use parking_lot::Mutex;
+use perigord_native::stack;
+
+use crate::thread::shared;
+use crate::{FaultKind, Thread, Unwind};
+
+/// Stack kept back for the runtime and for native callees, which do not poll.
+const RESERVE: usize = 256 << 10;
+/// The poll word while something is waiting: no stack pointer is above it.
+const WAITING: usize = usize::MAX;
+
+type Request = Box<dyn FnOnce(&Thread) -> Result<(), Unwind> + Send>;
+
+/// Lets any thread have code run on a guest thread, at its next function entry or loop iteration.
+#[derive(Clone)]
+pub struct Interrupter(Arc<Mutex<Requests>>);
+
+struct Requests {
+    /// The address of the poll word, or 0 once the thread is gone.
+    poll_word: usize,
+    waiting: VecDeque<Request>,
+}
+
+impl Interrupter {
+    /// Queues a request, which may [terminate](Thread::terminate) the guest but must not run guest
+    /// code. Returns false if the thread is gone.
+    pub fn request(
+        &self,
+        request: impl FnOnce(&Thread) -> Result<(), Unwind> + Send + 'static,
+    ) -> bool {
+        let mut requests = self.0.lock();
+        if requests.poll_word != 0 {
+            requests.waiting.push_back(Box::new(request));
+            // SAFETY: a thread disconnects, under this lock, before it goes.
+            unsafe { &*(requests.poll_word as *const AtomicUsize) }.store(WAITING, SeqCst);
+        }
+        requests.poll_word != 0
+    }
+
+    pub(crate) fn disconnect(&self) {
+        self.0.lock().poll_word = 0;
+    }
+
+    fn next(&self) -> Option<Request> {
+        self.0.lock().waiting.pop_front()
+    }
+}
+
+impl Thread {
+    /// The handle through which other threads reach this one.
+    pub fn interrupter(&self) -> Interrupter {
+        let poll_word = &raw const shared(self).anchor.stack_limit as usize;
+        let new =
+            || Interrupter(Arc::new(Mutex::new(Requests { poll_word, waiting: VecDeque::new() })));
+        self.interrupter.get_or_init(new).clone()
+    }
+
+    /// Lets guest code use at most this much stack, counted from where it is next entered.
+    pub fn limit_stack(&self, bytes: usize) {
+        self.stack_allowance.set(bytes);
+    }
+
+    /// Faults if the stack is nearly used up. Rust code that recurses on a guest's data calls this.
+    #[inline]
+    pub fn check_stack(&self) -> Result<(), Unwind> {
+        check_stack(self)
+    }
+
+    /// Does what guest code does in each loop: collects garbage if it is time, and serves requests.
+    /// A builtin with [`Effects::ANY`](crate::Effects::ANY) that may run long calls this.
+    #[inline]
+    pub fn poll(&self) -> Result<(), Unwind> {
+        if poll_needed(self) { poll(self) } else { Ok(()) }
+    }
+
+    pub(crate) fn find_stack_floor(&self) {
+        let (bounds, pointer) = (stack::bounds(), stack::pointer());
+        // On a stack that we do not know, such as a signal handler's, overflow cannot be foreseen.
+        let floor = if bounds.contains(&pointer) {
+            bounds.start + RESERVE.min(bounds.len() / 4)
+        } else {
+            0
+        };
+        self.set_stack_floor(floor.max(pointer.saturating_sub(self.stack_allowance.get())));
+    }
+
+    pub(crate) fn set_stack_floor(&self, floor: usize) {
+        let before = self.stack_floor.replace(floor);
+        _ = shared(self).anchor.stack_limit.compare_exchange(before, floor, Relaxed, Relaxed);
+    }
+}
+
+#[inline]
+pub(crate) fn check_stack(thread: &Thread) -> Result<(), Unwind> {
+    if stack::pointer() < thread.stack_floor.get() {
+        return Err(thread.fault(FaultKind::StackOverflow, "stack overflow"));
+    }
+    Ok(())
+}
+
+/// Whether [`poll`] has something to do.
+#[inline(always)]
+pub fn poll_needed(thread: &Thread) -> bool {
+    stack::pointer() < shared(thread).anchor.stack_limit.load(Relaxed)
+}
+
+/// Does whatever the poll word asks for.
+#[cold]
+#[inline(never)]
+pub fn poll(thread: &Thread) -> Result<(), Unwind> {
+    let word = &shared(thread).anchor.stack_limit;
+    let serve = || {
+        if word.swap(thread.stack_floor.get(), SeqCst) != WAITING {
+            return Ok(());
+        }
+        if thread.heap().wants_collection() {
+            thread.collect_garbage();
+        }
+        while let Some(request) = thread.interrupter.get().and_then(Interrupter::next) {
+            request(thread).inspect_err(|_| word.store(WAITING, SeqCst))?;
+        }
+        Ok(())
+    };
+    keeping_errno(|| thread.catching_panics(serve).and_then(|()| check_stack(thread)))
+}
+
+/// Hides the runtime's own work from a guest that is about to read `errno`.
+pub fn keeping_errno<R>(work: impl FnOnce() -> R) -> R {
+    // SAFETY: the location is this thread's, and lives as long as it.
+    let (location, errno) = unsafe { (libc::__errno_location(), *libc::__errno_location()) };
+    let result = work();
+    // SAFETY: as above.
+    unsafe { *location = errno };
+    result
+}

@@ -1,0 +1,255 @@
+//! A guest thread's state.
+#![allow(unsafe_code)]
+
+use std::any::{Any, TypeId};
+use std::cell::{Cell, OnceCell, RefCell, UnsafeCell};
+use std::mem::{MaybeUninit, offset_of};
+use std::rc::{Rc, Weak};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use perigord_heap::{Heap, Trace, Tracer, Value};
+use perigord_native::compiled::Anchor;
+use perigord_native::stack;
+
+use crate::call::{Entry, MAX_CELLS};
+use crate::tree::Tree;
+use crate::{Exception, Function, Interrupter, TailCall, Unwind};
+
+/// What runs a thread's trees.
+pub trait Runtime: Any + Send + Sync {
+    /// Makes a tree ready to run. Gives what the function is to keep, and its first entry point.
+    fn prepare(
+        &self,
+        thread: &Thread,
+        function: &Function,
+        tree: Arc<Tree>,
+    ) -> Result<(Arc<dyn Any + Send + Sync>, Entry), Unwind>;
+}
+
+const WORDS: usize = 16;
+
+/// A word of every thread that trees can reach quickly, such as a side stack's pointer. It starts
+/// at 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ThreadWord(usize);
+
+impl ThreadWord {
+    /// Takes one of the process's 16 words for good, if any is left.
+    pub fn reserve() -> Option<ThreadWord> {
+        static TAKEN: AtomicUsize = AtomicUsize::new(0);
+        Some(TAKEN.fetch_add(1, Ordering::Relaxed)).filter(|&index| index < WORDS).map(ThreadWord)
+    }
+
+    pub(crate) fn offset(self) -> i32 {
+        (offset_of!(Shared, words) + 8 * self.0) as i32
+    }
+}
+
+/// The start of a [`Thread`], which compiled code reads and writes.
+#[repr(C)]
+pub struct Shared {
+    /// The poll word and the chain of frames.
+    pub anchor: Anchor,
+    /// Whether the pending exception is one that no handler may see.
+    pub terminating: Cell<bool>,
+    /// Whether the last poll left an exception pending.
+    pub poll_threw: Cell<bool>,
+    words: [Cell<u64>; WORDS],
+    transfer: UnsafeCell<MaybeUninit<[u64; MAX_CELLS]>>,
+}
+
+impl Shared {
+    /// The offset of the transfer cells.
+    pub const TRANSFER: usize = offset_of!(Shared, transfer);
+
+    /// [`MAX_CELLS`] cells that carry values for a moment, from one frame to another.
+    #[inline(always)]
+    pub fn transfer(&self) -> *mut u64 {
+        self.transfer.get().cast()
+    }
+
+    /// Writes a transfer cell.
+    #[inline(always)]
+    pub fn set_transfer(&self, index: usize, cell: u64) {
+        assert!(index < MAX_CELLS);
+        // SAFETY: in range, and no reference to the cells ever exists.
+        unsafe { self.transfer().add(index).write(cell) };
+    }
+}
+
+/// The part of a thread that compiled code shares. It has the thread's own address.
+#[inline(always)]
+pub fn shared(thread: &Thread) -> &Shared {
+    &thread.shared
+}
+
+trait State: Any + Trace {}
+
+impl<T: Any + Trace> State for T {}
+
+/// A thread of guest code: its heap, its frames and its pending exception. A context has one, and
+/// a native thread that enters guest code is given another.
+#[repr(C)]
+pub struct Thread {
+    shared: Shared,
+    pub(crate) exception: RefCell<Option<Exception>>,
+    /// Thrown values that are crossing native frames.
+    pub(crate) in_flight: RefCell<Vec<Weak<Value>>>,
+    pub(crate) tail_call: Cell<Option<TailCall>>,
+    pub(crate) pinned: RefCell<Vec<Function>>,
+    pub(crate) interrupter: OnceCell<Interrupter>,
+    /// The stack pointer below which guest code overflows.
+    pub(crate) stack_floor: Cell<usize>,
+    pub(crate) stack_allowance: Cell<usize>,
+    /// Only ever grows, so that references into it stay good.
+    states: UnsafeCell<Vec<(TypeId, Box<dyn State>)>>,
+    heap: Heap,
+    runtime: Arc<dyn Runtime>,
+}
+
+thread_local! {
+    static CURRENT: Cell<*const Thread> = const { Cell::new(std::ptr::null()) };
+}
+
+impl Thread {
+    /// A thread with an empty heap.
+    #[doc(hidden)]
+    pub fn new(runtime: Arc<dyn Runtime>) -> Rc<Thread> {
+        let thread = Rc::new(Thread {
+            shared: Shared {
+                anchor: Anchor::default(),
+                terminating: Cell::new(false),
+                poll_threw: Cell::new(false),
+                words: Default::default(),
+                transfer: UnsafeCell::new(MaybeUninit::uninit()),
+            },
+            exception: RefCell::default(),
+            in_flight: RefCell::default(),
+            tail_call: Cell::default(),
+            pinned: RefCell::default(),
+            interrupter: OnceCell::new(),
+            stack_floor: Cell::new(0),
+            stack_allowance: Cell::new(usize::MAX),
+            states: UnsafeCell::default(),
+            heap: Heap::new(),
+            runtime,
+        });
+        // SAFETY: the word lives as long as the heap, and never moves.
+        unsafe { thread.heap.set_poll_word(&thread.shared.anchor.stack_limit) };
+        thread
+    }
+
+    #[doc(hidden)]
+    pub fn runtime(&self) -> &Arc<dyn Runtime> {
+        &self.runtime
+    }
+
+    /// Makes threads that run under the same engine, for a native thread or a signal handler that
+    /// enters [shared](Function::shared) functions.
+    pub fn factory(&self) -> impl Fn() -> Rc<Thread> + Send + Sync + use<> {
+        let runtime = self.runtime.clone();
+        move || Thread::new(runtime.clone())
+    }
+
+    /// Its heap.
+    #[inline(always)]
+    pub fn heap(&self) -> &Heap {
+        &self.heap
+    }
+
+    /// One of its words.
+    #[inline(always)]
+    pub fn word(&self, word: ThreadWord) -> &Cell<u64> {
+        &self.shared.words[word.0]
+    }
+
+    /// The thread's one `T`, made on first use. The collector traces it.
+    #[inline]
+    pub fn state<T: Default + Trace + 'static>(&self) -> &T {
+        self.state_with(T::default)
+    }
+
+    /// The thread's one `T`, made by `make` on first use.
+    #[inline]
+    pub fn state_with<T: Trace + 'static>(&self, make: impl FnOnce() -> T) -> &T {
+        self.existing_state().unwrap_or_else(|| {
+            let state = Box::new(make());
+            // SAFETY: nothing is borrowing the list itself, and the boxes do not move.
+            unsafe { (*self.states.get()).push((TypeId::of::<T>(), state)) };
+            self.existing_state().expect("the state was just added")
+        })
+    }
+
+    /// The thread's one `T`, if it has been made.
+    #[inline]
+    pub fn existing_state<T: Trace + 'static>(&self) -> Option<&T> {
+        // SAFETY: the list does not change during the search, and each box holds what its key says.
+        unsafe {
+            let (_, state) =
+                (*self.states.get()).iter().find(|(id, _)| *id == TypeId::of::<T>())?;
+            Some(&*(&raw const **state).cast::<T>())
+        }
+    }
+
+    /// Runs `body` with the guest thread that this native thread has entered last, if any.
+    #[inline]
+    pub fn with_current<R>(body: impl FnOnce(Option<&Thread>) -> R) -> R {
+        // SAFETY: `enter` borrows the thread for as long as it is current.
+        body(unsafe { CURRENT.get().as_ref() })
+    }
+
+    /// Makes this the current thread while `body` runs. Calls do so themselves.
+    #[inline(always)]
+    pub fn enter<R>(&self, body: impl FnOnce() -> R) -> R {
+        struct Leave<'a>(&'a Thread, *const Thread, usize);
+        impl Drop for Leave<'_> {
+            fn drop(&mut self) {
+                CURRENT.set(self.1);
+                self.0.set_stack_floor(self.2);
+            }
+        }
+        let outer = CURRENT.get();
+        let _leave = (outer != self).then(|| {
+            let floor = self.stack_floor.get();
+            CURRENT.set(self);
+            self.find_stack_floor();
+            Leave(self, outer, floor)
+        });
+        body()
+    }
+
+    /// Collects garbage now. Values that Rust code needs must be on the stack, rooted or traced.
+    pub fn collect_garbage(&self) {
+        stack::with_registers_spilled(&mut |top| {
+            let roots = |tracer: &mut Tracer| {
+                // SAFETY: this is the used part of the current stack.
+                unsafe { tracer.conservative(top, stack::bounds().end) };
+                self.trace_roots(tracer);
+            };
+            // SAFETY: those are all the roots that the heap does not know itself.
+            unsafe { self.heap.collect(roots) };
+        });
+    }
+
+    fn trace_roots(&self, tracer: &mut Tracer) {
+        self.trace_frames(tracer);
+        if let Some(Exception::Value(value)) = &*self.exception.borrow() {
+            tracer.value(*value);
+        }
+        self.in_flight
+            .borrow_mut()
+            .retain(|value| value.upgrade().map(|it| tracer.value(*it)).is_some());
+        self.pinned.borrow().iter().for_each(|function| function.trace(tracer));
+        // SAFETY: tracing has no thread through which to add a state.
+        unsafe { &*self.states.get() }.iter().for_each(|(_, state)| state.trace(tracer));
+    }
+}
+
+impl Drop for Thread {
+    fn drop(&mut self) {
+        if let Some(interrupter) = self.interrupter.get() {
+            interrupter.disconnect();
+        }
+    }
+}

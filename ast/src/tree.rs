@@ -1,0 +1,241 @@
+//! A finished function body, as both tiers read it.
+//!
+//! Blocks are in reverse postorder, so an edge to the same or an earlier block closes a loop, and
+//! no edge leads to the first. Each statement is one step over variables. A place to resume is
+//! therefore just a block, a statement and the variables that are live there.
+
+mod liveness;
+mod print;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use perigord_heap::{Trace, Tracer, Value};
+use perigord_native::abi::Signature;
+use smallvec::SmallVec;
+
+pub use self::liveness::Liveness;
+use crate::builtin::Builtin;
+use crate::site::Site;
+use crate::{Access, Assumption, Binary, Division, Function, Position, SourceMap, Type, Unary};
+
+/// An index into [`Tree::variables`]. The parameters come first, and are never assigned.
+pub type Variable = u32;
+/// An index into [`Tree::blocks`].
+pub type BlockId = u32;
+
+/// What a statement reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Input {
+    /// A variable.
+    Variable(Variable),
+    /// A cell of this type.
+    Constant(Type, u64),
+}
+
+impl Input {
+    /// The variable, if it is one.
+    pub fn variable(self) -> Option<Variable> {
+        match self {
+            Input::Variable(variable) => Some(variable),
+            Input::Constant(..) => None,
+        }
+    }
+}
+
+/// What a statement does with its inputs.
+#[derive(Clone, Debug)]
+pub enum Action {
+    /// Gives its input.
+    Copy,
+    /// Applies a primitive to an input of this type.
+    Unary(Unary, Type),
+    /// Applies a primitive to two inputs of this type.
+    Binary(Binary, Type),
+    /// Divides, or faults.
+    Divide(Division, Type),
+    /// Gives the second input if the first is not zero, else the third.
+    Select,
+    /// Reads from a base and an optional index.
+    Load(Access),
+    /// Writes the last input at a base and an optional index.
+    Store(Access),
+    /// Gives the address of the thread's [`Shared`](crate::tier::Shared) state.
+    ThreadAddress,
+    /// Makes an object.
+    Allocate {
+        /// Its first word.
+        header: usize,
+        /// Its size, with the header.
+        bytes: u32,
+    },
+    /// Misses, in a case, or faults unless its input is non-zero.
+    Guard(&'static str),
+    /// Gives whether the assumption holds.
+    Holds(Assumption),
+    /// Runs an operation.
+    Site(Arc<Site>),
+    /// Runs Rust code.
+    Builtin(Arc<Builtin>),
+    /// Calls a function.
+    Call(Function),
+    /// Calls the [`Record`](crate::tier::Record) at the first input with the rest.
+    CallIndirect,
+    /// Calls the guest or native code at the first input with the rest.
+    CallAddress(&'static Signature),
+}
+
+impl Action {
+    /// Whether it can leave for the block's handler, with its outputs unassigned.
+    pub fn may_throw(&self) -> bool {
+        match self {
+            Action::Divide(..) | Action::Guard(_) => true,
+            Action::Builtin(builtin) => builtin.effects.throws(),
+            _ => self.is_call(),
+        }
+    }
+
+    /// Whether it can run other trees.
+    pub fn is_call(&self) -> bool {
+        matches!(
+            self,
+            Action::Site(_) | Action::Call(_) | Action::CallIndirect | Action::CallAddress(_)
+        )
+    }
+
+    /// Whether its result depends on its inputs alone, and it does nothing else.
+    pub fn is_pure(&self) -> bool {
+        matches!(
+            self,
+            Action::Copy
+                | Action::Unary(..)
+                | Action::Binary(..)
+                | Action::Select
+                | Action::ThreadAddress
+        )
+    }
+}
+
+/// One step.
+#[derive(Clone, Debug)]
+pub struct Statement {
+    /// What it does.
+    pub action: Action,
+    /// What it reads.
+    pub inputs: SmallVec<[Input; 2]>,
+    /// What it assigns, once it has read its inputs.
+    pub outputs: Range<Variable>,
+    /// Where it comes from.
+    pub position: Position,
+}
+
+/// How a block ends.
+#[derive(Clone, Debug)]
+pub enum Terminator {
+    /// Goes to the only target.
+    Jump,
+    /// Goes to the first target if the input is not zero, else to the second.
+    Branch,
+    /// Goes to the target at the input's index among these ascending cells, or else to the last.
+    Switch(Box<[u64]>),
+    /// Returns the inputs.
+    Return,
+    /// Passes the thread's pending exception to the handler, or to the caller.
+    Unwind,
+    /// Replaces this frame with a call of the code at the first input.
+    TailCall(&'static Signature),
+}
+
+/// Statements that run in order, and where to go next.
+#[derive(Clone, Debug)]
+pub struct Block {
+    /// The statements.
+    pub statements: Vec<Statement>,
+    /// How it ends.
+    pub terminator: Terminator,
+    /// What the terminator reads.
+    pub inputs: SmallVec<[Input; 1]>,
+    /// Where the terminator can go.
+    pub targets: SmallVec<[BlockId; 2]>,
+    /// Where the terminator comes from.
+    pub position: Position,
+    /// Where to go when something here throws.
+    pub handler: Option<BlockId>,
+}
+
+impl Block {
+    /// The targets, then the handler.
+    pub fn successors(&self) -> impl DoubleEndedIterator<Item = BlockId> + '_ {
+        self.targets.iter().copied().chain(self.handler)
+    }
+}
+
+/// A function's body, or what a case does.
+pub struct Tree {
+    /// The function's or the case's name.
+    pub name: Arc<str>,
+    /// The type of each variable. None is read before it is assigned.
+    pub variables: Vec<Type>,
+    /// How many of the variables are parameters.
+    pub parameter_count: u32,
+    /// The blocks.
+    pub blocks: Vec<Block>,
+    /// Gives meaning to positions.
+    pub source_map: Option<Arc<dyn SourceMap>>,
+    /// Where the function begins.
+    pub position: Position,
+    /// Whether stack traces leave it out.
+    pub hidden: bool,
+    pub(crate) references: Vec<Reference>,
+    pub(crate) assumed: Vec<Assumption>,
+}
+
+/// Something that a tree keeps alive.
+pub(crate) enum Reference {
+    Value(Value),
+    Function(Function),
+    Site(Arc<Site>),
+}
+
+impl Tree {
+    /// The type of an input.
+    pub fn type_of(&self, input: Input) -> Type {
+        match input {
+            Input::Variable(variable) => self.variables[variable as usize],
+            Input::Constant(ty, _) => ty,
+        }
+    }
+
+    /// For each block, whether an edge to it closes a loop.
+    pub fn loop_headers(&self) -> Vec<bool> {
+        let mut headers = vec![false; self.blocks.len()];
+        for (id, block) in self.blocks.iter().enumerate() {
+            for successor in block.successors().filter(|&successor| successor as usize <= id) {
+                headers[successor as usize] = true;
+            }
+        }
+        headers
+    }
+
+    /// Whether any block ends in a tail call.
+    pub fn has_tail_calls(&self) -> bool {
+        self.blocks.iter().any(|block| matches!(block.terminator, Terminator::TailCall(_)))
+    }
+
+    /// Works out which variables are live where.
+    pub fn liveness(&self) -> Liveness {
+        Liveness::new(&self.blocks, self.variables.len())
+    }
+}
+
+impl Trace for Tree {
+    fn trace(&self, tracer: &mut Tracer) {
+        for reference in &self.references {
+            match reference {
+                Reference::Value(value) => tracer.value(*value),
+                Reference::Function(function) => function.trace(tracer),
+                Reference::Site(site) => site.trace(tracer),
+            }
+        }
+    }
+}
