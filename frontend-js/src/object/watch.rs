@@ -1,0 +1,124 @@
+//! Assumptions about objects with unique shapes: prototypes, the global object, dictionaries.
+//!
+//! Such a shape proves which object it is but not its layout, so an inline cache watches the key.
+
+use super::traits;
+use crate::prelude::*;
+use perigord_ast::Assumption;
+use perigord_heap::Shape;
+use rustc_hash::FxHashMap;
+use std::cell::RefCell;
+
+/// What is assumed of one key of one object.
+#[derive(Clone)]
+pub(crate) struct Watch {
+    /// The key stays present in the same slot with the same flags, or stays absent with the
+    /// object's prototype unchanged.
+    pub layout: Assumption,
+    /// As `layout`, and the value stays the same too.
+    pub constant: Assumption,
+}
+
+impl Watch {
+    fn invalidate(&self) {
+        self.constant.invalidate();
+        self.layout.invalidate();
+    }
+}
+
+/// Attached to a unique shape.
+#[derive(Default)]
+pub(crate) struct Watches {
+    keys: RefCell<FxHashMap<Key, Watch>>,
+    /// The root shapes of the objects that inherit from this one, by kind and inline slots.
+    heirs: RefCell<Vec<((u32, u32), Gc<Shape>)>>,
+}
+
+heap_type!(Watches, "watches");
+
+impl Trace for Watches {
+    fn trace(&self, tracer: &mut Tracer) {
+        self.keys.borrow().keys().for_each(|key| key.trace(tracer));
+        self.heirs.trace(tracer);
+    }
+}
+
+impl Watches {
+    pub(super) fn initial_shape(
+        &self,
+        kind: u32,
+        inline: u32,
+        make: impl FnOnce() -> Gc<Shape>,
+    ) -> Gc<Shape> {
+        let mut heirs = self.heirs.borrow_mut();
+        heirs.iter().find(|heir| heir.0 == (kind, inline)).map(|heir| heir.1).unwrap_or_else(|| {
+            let shape = make();
+            heirs.push(((kind, inline), shape));
+            shape
+        })
+    }
+}
+
+impl JsObject {
+    #[inline]
+    fn existing_watches(&self) -> Option<Gc<Watches>> {
+        self.shape().data().get().cast().filter(|_| self.shape().is_unique())
+    }
+
+    fn watches(&self, cx: Cx) -> Gc<Watches> {
+        self.existing_watches().unwrap_or_else(|| {
+            let watches = cx.alloc(Watches::default());
+            self.make_unique(cx.heap()).data().set(watches.into());
+            watches
+        })
+    }
+
+    /// Starts watching a key. The object gets a unique shape, if it has not got one.
+    pub fn watch(&self, cx: Cx, key: Key) -> Watch {
+        let new = || Watch {
+            layout: Assumption::new("a property keeps its place"),
+            constant: Assumption::new("a property keeps its value"),
+        };
+        self.watches(cx).keys.borrow_mut().entry(key).or_insert_with(new).clone()
+    }
+
+    pub(super) fn become_prototype(&self, cx: Cx) -> Gc<Watches> {
+        let watches = self.watches(cx);
+        if !self.has_trait(traits::PROTOTYPE) {
+            self.set_trait(cx, traits::PROTOTYPE, true);
+            let has_virtual_elements = match self.kind() {
+                Kind::String => self.data::<Str>().is_some_and(|string| !string.is_empty()),
+                _ => self.exotic().is_some(),
+            };
+            if has_virtual_elements || self.has_trait(traits::SPARSE) || !self.elements().is_empty()
+            {
+                cx.realm.plain_prototypes.invalidate();
+            }
+        }
+        watches
+    }
+
+    #[inline]
+    pub(super) fn value_changes(&self, key: Key) {
+        if let Some(watches) = self.existing_watches()
+            && let Some(watch) = watches.keys.borrow().get(&key)
+        {
+            watch.constant.invalidate();
+        }
+    }
+
+    #[inline]
+    pub(super) fn layout_changes(&self, key: Key) {
+        if let Some(watch) =
+            self.existing_watches().and_then(|watches| watches.keys.borrow_mut().remove(&key))
+        {
+            watch.invalidate();
+        }
+    }
+
+    pub(super) fn everything_changes(&self) {
+        if let Some(watches) = self.existing_watches() {
+            watches.keys.take().values().for_each(Watch::invalidate);
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! The primitive values that live in cells, strings aside.
+
+use crate::prelude::*;
+
+/// A symbol, or the name of a private class member.
+pub(crate) struct Symbol {
+    pub description: Option<Gc<Str>>,
+    /// Made by `Symbol.for`.
+    pub registered: bool,
+    /// Never listed, inherited or shown to a proxy.
+    pub private: bool,
+}
+
+heap_type!(Symbol, "symbol", [description]);
+
+impl Symbol {
+    pub fn new(cx: Cx, description: Option<Gc<Str>>) -> Gc<Symbol> {
+        cx.alloc(Symbol { description, registered: false, private: false })
+    }
+}
+
+impl std::fmt::Display for Symbol {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let description = self.description.map(|text| text.to_string()).unwrap_or_default();
+        if self.private { f.write_str(&description) } else { write!(f, "Symbol({description})") }
+    }
+}
+
+pub(crate) struct BigInt(pub num_bigint::BigInt);
+
+heap_type!(BigInt, "bigint");
+
+impl Trace for BigInt {
+    fn trace(&self, tracer: &mut Tracer) {
+        tracer.external(self.0.bits() as usize / 8);
+    }
+}
+
+impl BigInt {
+    /// Operations refuse to make a larger number.
+    pub const MAX_BITS: u64 = 1 << 30;
+
+    pub fn value(cx: Cx, number: impl Into<num_bigint::BigInt>) -> Value {
+        let number = number.into();
+        cx.heap().note_external(number.bits() as usize / 8 + 16);
+        cx.alloc(BigInt(number)).into()
+    }
+}
