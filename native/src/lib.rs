@@ -14,6 +14,7 @@ pub mod fault;
 pub mod memory;
 mod registers;
 pub mod stack;
+pub mod stdio;
 pub mod stub;
 pub mod trap;
 mod unwind;

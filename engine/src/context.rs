@@ -1,0 +1,137 @@
+//! Engines, their contexts, and the way into guest code.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::io::{BufRead, Write};
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use perigord_ast::tier::Runtime;
+
+use crate::error::Error;
+use crate::limits::{Canceller, Limits, Warden};
+use crate::{Env, Language, Permission, Thread, Unwind, trace_fields};
+
+/// Languages, and the tiers that run their trees. Clones are the same engine.
+#[derive(Clone)]
+pub struct Engine {
+    languages: Arc<[Arc<dyn Language>]>,
+    runtime: Arc<dyn Runtime>,
+}
+
+impl Engine {
+    /// An engine with no languages.
+    pub fn new(runtime: Arc<dyn Runtime>) -> Engine {
+        Engine { languages: Arc::new([]), runtime }
+    }
+
+    /// The same tiers with one more language, which takes the place of any that has its id.
+    pub fn with_language(&self, language: impl Language) -> Engine {
+        let others = self.languages.iter().filter(|other| other.id() != language.id());
+        let mut languages: Vec<_> = others.cloned().collect();
+        languages.push(Arc::new(language));
+        Engine { languages: languages.into(), runtime: self.runtime.clone() }
+    }
+
+    /// Its languages.
+    pub fn languages(&self) -> impl Iterator<Item = &dyn Language> {
+        self.languages.iter().map(|language| &**language)
+    }
+}
+
+/// How a context is set up. [`Env`] says what each part means to a language.
+#[derive(Default)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct Settings {
+    pub arguments: Vec<String>,
+    pub options: HashMap<String, String>,
+    pub libraries: Vec<PathBuf>,
+    pub library_paths: Vec<PathBuf>,
+    pub permissions: Vec<Permission>,
+    pub limits: Limits,
+    pub stdin: Option<RefCell<Box<dyn BufRead>>>,
+    pub stdout: Option<RefCell<Box<dyn Write>>>,
+    pub stderr: Option<RefCell<Box<dyn Write>>>,
+}
+
+/// A heap and the guests that share it. It ends when its last clone is dropped.
+#[derive(Clone)]
+pub struct Context(Rc<Owner>);
+
+struct Owner {
+    thread: Rc<Thread>,
+    running: Cell<bool>,
+}
+
+/// Lets code that a guest has called find its context, without keeping that alive.
+#[derive(Default)]
+struct OwnerLink(std::rc::Weak<Owner>);
+
+trace_fields!(OwnerLink, []);
+
+impl Context {
+    /// A context in which nothing has run.
+    pub fn new(engine: &Engine, settings: Settings) -> Context {
+        let thread = Thread::new(engine.runtime.clone());
+        Warden::install(&thread, settings.limits.clone());
+        thread.state_with(|| Env::new(engine.clone(), settings));
+        let owner = Rc::new(Owner { thread, running: Cell::new(false) });
+        owner.thread.state_with(|| OwnerLink(Rc::downgrade(&owner)));
+        Context(owner)
+    }
+
+    /// The context that a thread belongs to, unless that is ending.
+    pub fn of(thread: &Thread) -> Option<Context> {
+        thread.existing_state::<OwnerLink>()?.0.upgrade().map(Context)
+    }
+
+    /// Its thread. Run guest code only within [`enter`](Self::enter).
+    pub fn thread(&self) -> &Thread {
+        &self.0.thread
+    }
+
+    /// The handle through which other threads stop it.
+    pub fn canceller(&self) -> Canceller {
+        Canceller::of(self.thread())
+    }
+
+    /// Runs `body` under the context's limits, and then, unless guest code is waiting for it, the
+    /// jobs that guests have put off. Whatever is thrown, a panic included, becomes the error.
+    ///
+    /// Jobs may collect garbage, so `body` roots any value that it gives.
+    pub fn enter<T>(&self, body: impl FnOnce(&Thread) -> Result<T, Unwind>) -> Result<T, Error> {
+        let thread = self.thread();
+        let (env, warden) = (Env::of(thread), Warden::of(thread));
+        thread.enter(|| {
+            if self.0.running.replace(true) {
+                let result =
+                    thread.catching_panics(|| thread.check_stack().and_then(|()| body(thread)));
+                return result
+                    .map_err(|_| Error::take(thread))
+                    .inspect_err(|error| warden.insist(error));
+            }
+            warden.start();
+            let result = thread.catching_panics(|| {
+                thread.poll()?;
+                let result = body(thread)?;
+                env.used_languages().try_for_each(|language| language.run_jobs(thread))?;
+                Ok(result)
+            });
+            let result = result.map_err(|_| Error::take(thread));
+            warden.stop();
+            env.flush();
+            self.0.running.set(false);
+            result
+        })
+    }
+}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        let (thread, env) = (&*self.thread, Env::of(&self.thread));
+        thread.enter(|| env.used_languages().for_each(|language| language.dispose(thread)));
+        env.flush();
+    }
+}

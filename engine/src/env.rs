@@ -1,0 +1,217 @@
+//! A context, as the languages in it see it.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use perigord_native::stdio;
+
+use crate::context::{Engine, Settings};
+use crate::interop::{FailureKind, fail};
+use crate::{Language, Source, Termination, Thread, Unwind, Value, trace_fields};
+
+/// Something that guests may do only if the embedder grants it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Permission {
+    /// Read and write files.
+    Files,
+    /// Read environment variables.
+    Environment,
+    /// Load bitcode and native libraries, which can then do anything that the process can.
+    NativeCode,
+}
+
+impl Permission {
+    /// Every permission.
+    pub const ALL: &[Permission] =
+        &[Permission::Files, Permission::Environment, Permission::NativeCode];
+}
+
+/// The streams, settings, languages and shared names of a context.
+#[derive(Default)]
+pub struct Env {
+    engine: Option<Engine>,
+    settings: Settings,
+    used: RefCell<Vec<usize>>,
+    exports: RefCell<HashMap<String, Value>>,
+}
+
+trace_fields!(Env, [exports]);
+
+impl Env {
+    pub(crate) fn new(engine: Engine, settings: Settings) -> Env {
+        Env { engine: Some(engine), settings, ..Env::default() }
+    }
+
+    /// The thread's context. A thread that native code started has the process's streams, and no
+    /// languages or permissions.
+    pub fn of(thread: &Thread) -> &Env {
+        thread.state()
+    }
+
+    /// Writes to the context's standard output, which may be buffered.
+    pub fn write_out(&self, bytes: &[u8]) {
+        match &self.settings.stdout {
+            Some(stream) => _ = stream.borrow_mut().write_all(bytes),
+            None => stdio::write(bytes),
+        }
+    }
+
+    /// Writes to the context's standard error, after all that was written to its standard output.
+    pub fn write_err(&self, bytes: &[u8]) {
+        self.flush();
+        _ = match &self.settings.stderr {
+            Some(stream) => stream.borrow_mut().write_all(bytes),
+            None => io::stderr().write_all(bytes),
+        };
+    }
+
+    /// Empties the buffer of standard output. Call it before waiting for anything.
+    pub fn flush(&self) {
+        _ = self.settings.stdout.as_ref().map_or_else(stdio::flush, |it| it.borrow_mut().flush());
+    }
+
+    /// The next line of standard input without its ending, or `None` at the end.
+    pub fn read_line(&self) -> Option<String> {
+        self.flush();
+        let mut line = Vec::new();
+        match &self.settings.stdin {
+            Some(stream) => _ = stream.borrow_mut().read_until(b'\n', &mut line),
+            None => stdio::read_line(&mut line),
+        }
+        String::from_utf8_lossy(&line).lines().next().map(str::to_owned)
+    }
+
+    /// The program's arguments, after its own name.
+    pub fn arguments(&self) -> &[String] {
+        &self.settings.arguments
+    }
+
+    /// An option for a language, such as `llvm.C++Interop`.
+    pub fn option(&self, name: &str) -> Option<&str> {
+        self.settings.options.get(name).map(String::as_str)
+    }
+
+    /// The libraries to link bitcode with.
+    pub fn libraries(&self) -> &[PathBuf] {
+        &self.settings.libraries
+    }
+
+    /// The folders to search for libraries.
+    pub fn library_paths(&self) -> &[PathBuf] {
+        &self.settings.library_paths
+    }
+
+    /// Whether the embedder has granted this.
+    pub fn permits(&self, permission: Permission) -> bool {
+        self.settings.permissions.contains(&permission)
+    }
+
+    /// Throws unless the embedder has granted this. The `action` is as in "cannot `read a.txt`".
+    pub fn require(
+        &self,
+        thread: &Thread,
+        permission: Permission,
+        action: &str,
+    ) -> Result<(), Unwind> {
+        if self.permits(permission) {
+            return Ok(());
+        }
+        let message =
+            format!("cannot {action}: the embedder has not granted Permission::{permission:?}");
+        Err(fail(thread, FailureKind::Denied, message))
+    }
+
+    /// Gives a value a name that every language can [`import`](Self::import).
+    pub fn export(&self, name: &str, value: Value) {
+        self.exports.borrow_mut().insert(name.into(), value);
+    }
+
+    /// The value that was exported under this name.
+    pub fn import(&self, name: &str) -> Option<Value> {
+        self.exports.borrow().get(name).copied()
+    }
+
+    /// Stops all guest code, with this exit status.
+    pub fn exit(&self, thread: &Thread, status: i32) -> Unwind {
+        thread.terminate(Termination::Exit(status))
+    }
+
+    /// Evaluates a source in the language with this id.
+    pub fn eval(&self, thread: &Thread, language: &str, source: &Source) -> Result<Value, Unwind> {
+        thread.check_stack()?;
+        let language = self.language(thread, language)?;
+        self.flush();
+        language.eval(thread, source)
+    }
+
+    /// Evaluates a file for a guest, which needs [`Permission::Files`]. A relative path that is not
+    /// in the working directory is looked for beside the calling code.
+    pub fn eval_file(
+        &self,
+        thread: &Thread,
+        language: &str,
+        path: impl AsRef<Path>,
+    ) -> Result<Value, Unwind> {
+        let path = path.as_ref();
+        self.require(thread, Permission::Files, &format!("read {}", path.display()))?;
+        let caller = thread.stack_trace(4).frames().into_iter().find_map(|frame| frame.location);
+        let beside = caller.and_then(|caller| Some(Path::new(&*caller.file).parent()?.join(path)));
+        let beside = beside.filter(|beside| !path.exists() && beside.exists());
+        self.eval(thread, language, &Env::read(thread, beside.as_deref().unwrap_or(path))?)
+    }
+
+    /// Reads a file, whatever the permissions, or throws an error that names it.
+    pub fn read(thread: &Thread, path: &Path) -> Result<Source, Unwind> {
+        Source::from_file(path).map_err(|error| {
+            fail(thread, FailureKind::Load, format!("cannot read {}: {error}", path.display()))
+        })
+    }
+
+    /// The language with this id.
+    pub fn language(&self, thread: &Thread, id: &str) -> Result<&dyn Language, Unwind> {
+        self.first_language(|language| language.id() == id).ok_or_else(|| {
+            let known: Vec<_> = self.languages().map(Language::id).collect();
+            let message =
+                format!("there is no language `{id}`; this engine has {}", known.join(", "));
+            fail(thread, FailureKind::Load, message)
+        })
+    }
+
+    /// The language that knows this source's content or, failing that, its extension.
+    pub fn language_of(&self, thread: &Thread, source: &Source) -> Result<&dyn Language, Unwind> {
+        let extension = Path::new(source.name()).extension().unwrap_or_default();
+        let extension = extension.to_string_lossy().to_lowercase();
+        self.first_language(|language| language.recognises(source.bytes()))
+            .or_else(|| self.first_language(|language| language.extensions().contains(&&*extension)))
+            .ok_or_else(|| {
+                let known: Vec<_> = self.languages().flat_map(Language::extensions).copied().collect();
+                let message = format!(
+                    "cannot tell what language {} is in; name the language, or end the file's name in .{}",
+                    source.name(),
+                    known.join(", ."),
+                );
+                fail(thread, FailureKind::Load, message)
+            })
+    }
+
+    fn languages(&self) -> impl Iterator<Item = &dyn Language> {
+        self.engine.iter().flat_map(Engine::languages)
+    }
+
+    fn first_language(&self, test: impl Fn(&dyn Language) -> bool) -> Option<&dyn Language> {
+        let (index, language) =
+            self.languages().enumerate().find(|&(_, language)| test(language))?;
+        if !self.used.borrow().contains(&index) {
+            self.used.borrow_mut().push(index);
+        }
+        Some(language)
+    }
+
+    /// The languages that have been asked for, in that order, even while this is being consumed.
+    pub(crate) fn used_languages(&self) -> impl Iterator<Item = &dyn Language> {
+        (0..).map_while(|nth| self.languages().nth(*self.used.borrow().get(nth)?))
+    }
+}

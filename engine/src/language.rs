@@ -1,0 +1,54 @@
+//! What a front end gives the engine.
+
+use crate::{Source, Thread, Unwind, Value};
+
+/// A front end. One instance serves all of an engine's contexts, and keeps what belongs to each in
+/// [`Thread::state`].
+#[allow(unused_variables)]
+pub trait Language: Send + Sync + 'static {
+    /// The name by which guests and embedders ask for it, such as `js`.
+    fn id(&self) -> &str;
+
+    /// The extensions of its files, in lower case and without the dot.
+    fn extensions(&self) -> &[&str];
+
+    /// Whether a file is its own, whatever its name.
+    fn recognises(&self, content: &[u8]) -> bool {
+        false
+    }
+
+    /// Runs a script and gives its result, or loads a library and gives an object of its members.
+    fn eval(&self, thread: &Thread, source: &Source) -> Result<Value, Unwind>;
+
+    /// Runs a source as the main program, and gives its exit status.
+    fn run(&self, thread: &Thread, source: &Source) -> Result<i32, Unwind> {
+        self.eval(thread, source).map(|_| 0)
+    }
+
+    /// An object whose members are the language's global names, if it has such a thing.
+    fn globals(&self, thread: &Thread) -> Result<Option<Value>, Unwind> {
+        Ok(None)
+    }
+
+    /// Does the work that guests have put off, such as reactions to promises. It is called, if the
+    /// context has used the language, whenever control is about to return to the embedder.
+    fn run_jobs(&self, thread: &Thread) -> Result<(), Unwind> {
+        Ok(())
+    }
+
+    /// Called when a context that has used the language ends, while its heap is still whole.
+    fn dispose(&self, thread: &Thread) {}
+}
+
+/// Runs `work` with 64 MB of stack, for a parser that recurses as deeply as its input nests.
+/// It must not call guest code or poll, since the collector would miss the outer stack.
+pub fn with_deep_stack<R>(work: impl FnOnce() -> R) -> R {
+    use perigord_native::stack;
+    const BYTES: usize = 64 << 20;
+    let (bounds, pointer) = (stack::bounds(), stack::pointer());
+    if bounds.contains(&pointer) && pointer - bounds.start >= BYTES {
+        work()
+    } else {
+        stack::with_stack(BYTES, work)
+    }
+}

@@ -1,0 +1,24 @@
+//! Everything that a language needs to run on Perigord.
+
+mod context;
+mod diagnostic;
+mod env;
+mod error;
+mod language;
+mod limits;
+mod source;
+
+pub use diagnostic::Diagnostic;
+pub use env::{Env, Permission};
+pub use language::{Language, with_deep_stack};
+pub use perigord_ast::*;
+pub use perigord_heap::*;
+pub use perigord_interop as interop;
+pub use source::Source;
+
+/// What hosts languages. Programs that embed Perigord use the `perigord` crate, which wraps this.
+pub mod host {
+    pub use crate::context::{Context, Engine, Settings};
+    pub use crate::error::{Error, ErrorKind};
+    pub use crate::limits::{Canceller, Limits};
+}

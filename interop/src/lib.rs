@@ -1,0 +1,27 @@
+//! The messages that languages send to each other's values.
+//!
+//! Null, undefined, booleans, numbers, strings and [`BigInt`] are common to all languages. Any
+//! other value belongs to one language, which implements [`Receiver`] for its type and
+//! [`register`]s it. Rust code sends messages with the functions here, such as [`read_member`].
+//! A tree sends a [`Message`], for which the receiver may supply an [`Adapter`] that is inlined.
+
+mod adapter;
+mod failure;
+mod message;
+mod number;
+mod receiver;
+mod send;
+
+pub use adapter::{Adapter, Dispatch, Guard, call_adapter};
+pub use failure::{ExceptionInfo, FailureKind, fail, unknown_member, unsupported};
+pub use message::{Message, send};
+pub use num_bigint;
+pub use number::{BigInt, as_f64, as_i64, as_i128, as_u64, integer};
+pub use receiver::{Bytes, ElementType, Receiver, Traits};
+pub use send::{
+    buffer, display, dispose, exception, execute, has_member, identity, instantiate, invoke_member,
+    members, pointer, read_element, read_member, register, remove_element, remove_member, size,
+    traits, type_name, write_element, write_member,
+};
+
+type Result<T> = std::result::Result<T, perigord_ast::Unwind>;

@@ -1,0 +1,136 @@
+//! Sends messages from Rust, to the [`Receiver`] that is registered for a value's class.
+
+use std::sync::LazyLock;
+
+use parking_lot::RwLock;
+use perigord_ast::{Fault, Thread};
+use perigord_heap::{Gc, Str, Value};
+
+use crate::failure::Failure;
+use crate::{
+    Adapter, BigInt, Bytes, ExceptionInfo, Message, Receiver, Result, Traits, unknown_member,
+    unsupported,
+};
+
+/// Ordered by the address of the class. Classes belong to the process, so this does too.
+static REGISTERED: LazyLock<RwLock<Vec<(usize, &'static Table)>>> = LazyLock::new(|| {
+    let mut tables = vec![entry::<Failure>(), entry::<Fault>()];
+    tables.sort_by_key(|&(class, _)| class);
+    RwLock::new(tables)
+});
+
+fn entry<T: Receiver>() -> (usize, &'static Table) {
+    (T::class().address(), const { &Table::of::<T>() })
+}
+
+/// Lets values of type `T` receive messages, in every context. Doing it again changes nothing.
+pub fn register<T: Receiver>() {
+    let mut tables = REGISTERED.write();
+    if let Err(at) = tables.binary_search_by_key(&T::class().address(), |&(class, _)| class) {
+        tables.insert(at, entry::<T>());
+    }
+}
+
+pub(crate) fn table(value: Value) -> Option<&'static Table> {
+    let class = value.class()?.address();
+    let tables = REGISTERED.read();
+    Some(tables[tables.binary_search_by_key(&class, |&(class, _)| class).ok()?].1)
+}
+
+fn typed<T: Receiver>(value: Value) -> Gc<T> {
+    value.cast().expect("a table is found by its value's class")
+}
+
+/// Each entry is a message, and after `else` the answer of a value that has no receiver.
+macro_rules! messages {
+    ($thread:ident, $value:ident: $(
+        $visibility:vis fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty { else $plain:expr }
+    )*) => {
+        /// A [`Receiver`] with its type erased.
+        pub(crate) struct Table {
+            pub(crate) payload_bytes: usize,
+            $($name: fn(&Thread, Value, $($type),*) -> $result,)*
+        }
+
+        impl Table {
+            const fn of<T: Receiver>() -> Table {
+                Table {
+                    payload_bytes: size_of::<T>(),
+                    $($name: |thread, value, $($argument),*| T::$name(typed(value), thread, $($argument),*),)*
+                }
+            }
+        }
+
+        $(
+            #[doc = concat!("Sends [`Receiver::", stringify!($name), "`] to any value.")]
+            $visibility fn $name($thread: &Thread, $value: Value, $($argument: $type),*) -> $result {
+                match table($value) {
+                    Some(table) => (table.$name)($thread, $value, $($argument),*),
+                    None => $plain,
+                }
+            }
+        )*
+    };
+}
+
+messages! { thread, value:
+    pub fn traits() -> Traits { else if value.is_nullish() { Traits::NULL } else { Traits::empty() } }
+    pub fn type_name() -> String { else plain_type_name(value).into() }
+    pub fn display() -> Result<String> { else Ok(plain_display(value)) }
+    pub fn members() -> Result<Vec<String>> { else Ok(Vec::new()) }
+    pub fn has_member(name: &str) -> Result<bool> { else Ok(false) }
+    pub fn read_member(name: &str) -> Result<Value> { else Err(unknown_member(thread, value, name)) }
+    pub fn write_member(name: &str, new: Value) -> Result<()> {
+        else Err(unsupported(thread, value, &format!("have its member `{name}` set")))
+    }
+    pub fn remove_member(name: &str) -> Result<bool> {
+        else Err(unsupported(thread, value, &format!("have its member `{name}` removed")))
+    }
+    pub fn invoke_member(name: &str, args: &[Value]) -> Result<Value> {
+        else Err(unknown_member(thread, value, name))
+    }
+    pub fn execute(args: &[Value]) -> Result<Value> { else Err(unsupported(thread, value, "be called")) }
+    pub fn instantiate(args: &[Value]) -> Result<Value> {
+        else Err(unsupported(thread, value, "be instantiated"))
+    }
+    pub fn size() -> Result<u64> { else Err(unsupported(thread, value, "be used as an array")) }
+    pub fn read_element(index: u64) -> Result<Value> { else Err(unsupported(thread, value, "be indexed")) }
+    pub fn write_element(index: u64, new: Value) -> Result<()> {
+        else Err(unsupported(thread, value, "have an element set"))
+    }
+    pub fn remove_element(index: u64) -> Result<bool> {
+        else Err(unsupported(thread, value, "have an element removed"))
+    }
+    pub fn buffer() -> Option<Bytes> { else None }
+    pub fn pointer() -> Option<usize> { else None }
+    pub fn identity() -> usize { else value.to_bits() as usize }
+    pub fn dispose() -> Result<()> { else Err(unsupported(thread, value, "be disposed of")) }
+    pub fn exception() -> Option<ExceptionInfo> { else None }
+    pub(crate) fn adapter(message: &Message, args: &[Value]) -> Option<Adapter> { else None }
+}
+
+fn plain_type_name(value: Value) -> &'static str {
+    match value.class() {
+        Some(class) => class.name(),
+        None if value.is_number() => "number",
+        None if value.as_bool().is_some() => "boolean",
+        None if value.is_null() => "null",
+        None => "undefined",
+    }
+}
+
+fn plain_display(value: Value) -> String {
+    if let Some(text) = value.cast::<Str>() {
+        text.to_string()
+    } else if let Some(big) = value.cast::<BigInt>() {
+        big.0.to_string()
+    } else if let Some(number) = value.as_number() {
+        number.to_string()
+    } else if let Some(truth) = value.as_bool() {
+        truth.to_string()
+    } else if value.is_cell() {
+        format!("[{}]", plain_type_name(value))
+    } else {
+        plain_type_name(value).into()
+    }
+}

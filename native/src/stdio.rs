@@ -1,0 +1,44 @@
+//! The C library's standard streams. Scripts use them too, so that what they and native code write
+//! comes out in order, and neither reads ahead of the other.
+#![allow(unsafe_code)]
+
+use std::io;
+
+unsafe extern "C" {
+    static mut stdin: *mut libc::FILE;
+    static mut stdout: *mut libc::FILE;
+}
+
+/// Writes to standard output, through its buffer. A failure shows in [`flush`].
+pub fn write(bytes: &[u8]) {
+    // SAFETY: the stream exists for the life of the process, and locks itself.
+    unsafe { libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), stdout) };
+}
+
+/// Empties standard output's buffer. Fails if any write to it has failed.
+pub fn flush() -> io::Result<()> {
+    // SAFETY: as in `write`.
+    match unsafe { (libc::fflush(stdout), libc::ferror(stdout)) } {
+        (0, 0) => Ok(()),
+        (0, _) => Err(io::Error::other("an earlier write failed")),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
+/// Appends a line of standard input, with its ending. At the end of input it appends nothing.
+pub fn read_line(line: &mut Vec<u8>) {
+    let (mut buffer, mut capacity) = (std::ptr::null_mut(), 0);
+    // SAFETY: `getline` allocates the buffer and fills as many bytes as it says.
+    unsafe {
+        if let Ok(length) = usize::try_from(libc::getline(&mut buffer, &mut capacity, stdin)) {
+            line.extend_from_slice(std::slice::from_raw_parts(buffer.cast(), length));
+        }
+        libc::free(buffer.cast());
+    }
+}
+
+/// Ends the process at once, without its exit handlers. Safe while other threads run.
+pub fn abandon(status: i32) -> ! {
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(status) }
+}
