@@ -157,6 +157,11 @@ impl Builder {
         self.position = start;
     }
 
+    /// Gives the function another name in traces, for a name that is costly to work out.
+    pub fn set_name(&mut self, name: impl Into<Arc<str>>) {
+        self.tree.name = name.into();
+    }
+
     /// Gives the steps that follow a source position.
     pub fn at(&mut self, position: Position) {
         self.position = position;

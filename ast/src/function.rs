@@ -191,6 +191,26 @@ impl Function {
         unsafe { (*(address as *const Record)).function() }
     }
 
+    /// Builds the function now, with the nearest of those that it calls, up to `limit` in all.
+    /// This is for code that will run where allocating is not safe, such as a signal handler.
+    pub fn prepare_ahead(&self, thread: &Thread, limit: usize) -> Result<(), Unwind> {
+        let mut functions = vec![self.clone()];
+        for next in 0..limit {
+            let Some(function) = functions.get(next).cloned() else { break };
+            function.prepare(thread)?;
+            let tree = function.0.tree();
+            let blocks = tree.iter().flat_map(|tree| &tree.blocks);
+            for statement in blocks.flat_map(|block| &block.statements) {
+                if let crate::tree::Action::Call(callee) = &statement.action
+                    && !functions.contains(callee)
+                {
+                    functions.push(callee.clone());
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn prepare(&self, thread: &Thread) -> Result<(), Unwind> {
         let misuse = |message: String| thread.fault(FaultKind::Misuse, message);
         let body = self.0.body.lock();

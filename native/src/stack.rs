@@ -62,20 +62,36 @@ fn thread_bounds() -> (usize, usize) {
 /// Backtraces and foreign unwinds end at the fresh stack's base; a panic carries on in the caller.
 /// Meanwhile [`bounds`] covers the fresh stack alone.
 pub fn with_stack<R>(bytes: usize, f: impl FnOnce() -> R) -> R {
-    let Ok(stack) = Mapping::reserve(bytes.saturating_add(GUARD)) else { return f() };
-    if stack.protect(0..GUARD, libc::PROT_NONE).is_err() {
-        return f();
+    match Stack::new(bytes) {
+        Some(mut stack) => stack.run(f),
+        None => f(),
     }
-    let (start, end) =
-        (stack.start() as usize + GUARD, (stack.start() as usize + stack.len()) & !15);
-    let (mut f, mut outcome) = (Some(f), None);
-    let mut run: &mut dyn FnMut() =
-        &mut || outcome = f.take().map(|f| panic::catch_unwind(AssertUnwindSafe(f)));
-    let outer = BOUNDS.replace((start, end));
-    // SAFETY: the stack is mapped and aligned, and `run` catches every panic.
-    unsafe { switch(&mut run, end) };
-    BOUNDS.set(outer);
-    outcome.expect("the closure ran").unwrap_or_else(|payload| panic::resume_unwind(payload))
+}
+
+/// A stack that can be run on again and again.
+#[derive(Debug)]
+pub struct Stack(Mapping);
+
+impl Stack {
+    /// Reserves `bytes` bytes, unless the system refuses.
+    pub fn new(bytes: usize) -> Option<Stack> {
+        let memory = Mapping::reserve(bytes.saturating_add(GUARD)).ok()?;
+        memory.protect(0..GUARD, libc::PROT_NONE).ok().map(|()| Stack(memory))
+    }
+
+    /// Runs `f` on this stack, as [`with_stack`] does.
+    pub fn run<R>(&mut self, f: impl FnOnce() -> R) -> R {
+        let base = self.0.start() as usize;
+        let (start, end) = (base + GUARD, (base + self.0.len()) & !15);
+        let (mut f, mut outcome) = (Some(f), None);
+        let mut run: &mut dyn FnMut() =
+            &mut || outcome = f.take().map(|f| panic::catch_unwind(AssertUnwindSafe(f)));
+        let outer = BOUNDS.replace((start, end));
+        // SAFETY: the stack is mapped, aligned and not in use, and `run` catches every panic.
+        unsafe { switch(&mut run, end) };
+        BOUNDS.set(outer);
+        outcome.expect("the closure ran").unwrap_or_else(|payload| panic::resume_unwind(payload))
+    }
 }
 
 #[unsafe(naked)]

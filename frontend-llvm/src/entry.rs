@@ -1,0 +1,162 @@
+//! Entry stubs: the addresses of guest functions, and what happens when native code calls one.
+#![allow(unsafe_code)]
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+
+use perigord_bitcode::{GlobalId, GlobalKind};
+use perigord_engine::{Builder, Exception, FaultKind, Function, Position, Thread, Unwind};
+use perigord_native::abi::{Location, Signature, Slot};
+use perigord_native::stub::{self, Leave};
+
+use crate::abi::Prototype;
+use crate::load::Unit;
+use crate::positions::Positions;
+use crate::runtime::{side_stack, threads};
+use crate::shape::cell_type;
+use crate::{lower, names, program, substitutes};
+
+thread_local! {
+    static IS_CALLED_NATIVELY: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether native frames lie between the running guest code and the embedder.
+pub(crate) fn is_beneath_native_code() -> bool {
+    IS_CALLED_NATIVELY.get()
+}
+
+/// Runs guest code for a native caller.
+#[inline]
+pub(crate) fn beneath_native_code<R>(body: impl FnOnce() -> R) -> R {
+    let outer = IS_CALLED_NATIVELY.replace(true);
+    let result = body();
+    IS_CALLED_NATIVELY.set(outer);
+    result
+}
+
+/// The functions of an image that is being linked.
+#[derive(Default)]
+pub(crate) struct Entries(RefCell<Vec<Function>>);
+
+impl Entries {
+    /// Declares a function and writes its stub. Its body is built when it is first called.
+    ///
+    /// # Safety
+    /// `at` is the place of a stub, for good.
+    pub unsafe fn install(&self, at: *mut u8, unit: &'static Unit, id: GlobalId) {
+        let signature = prototype(unit, id).map_or(Signature::c(&[], None), |it| it.signature);
+        let types = |slots: &[Slot]| Vec::from_iter(slots.iter().map(|slot| cell_type(slot.kind)));
+        let name = &*unit.module.global(id).name;
+        let function =
+            Function::shared(name, &types(&signature.params), &types(&signature.results));
+        let defined = function.define_lazily(move |_, _, builder| {
+            define(builder, unit, id);
+            Ok(())
+        });
+        defined.expect("a prototype has no more cells than a function may");
+        // SAFETY: the caller's promise. The function has the signature's types, and `keep` keeps it.
+        unsafe { stub::write(at, function.address(), signature, handle) };
+        self.0.borrow_mut().push(function);
+    }
+
+    /// Keeps the functions for good, to be run under the thread's engine.
+    pub fn keep(&self, thread: &Thread) {
+        threads::register(thread, Vec::leak(self.0.take()));
+    }
+}
+
+pub(crate) fn prototype(unit: &Unit, id: GlobalId) -> Result<Prototype, String> {
+    let (global, types) = (unit.module.global(id), unit.module.types());
+    let ty = types.function(global.ty).ok_or("a type that is not a function's")?;
+    let (convention, attributes) = match global.function() {
+        Some(function) => (function.convention, function.attributes.clone()),
+        None => (perigord_bitcode::CallingConvention::C, Default::default()),
+    };
+    Prototype::new(
+        types,
+        convention,
+        &attributes,
+        ty.parameters.iter().copied(),
+        ty.result,
+        ty.variadic,
+    )
+}
+
+fn define(builder: &mut Builder, unit: &'static Unit, id: GlobalId) {
+    let global = unit.module.global(id);
+    let (file, name) = (unit.path.display(), names::display(&global.name));
+    builder.set_name(&*name);
+    match (prototype(unit, id), &global.kind) {
+        (Err(what), _) => {
+            builder.fault(
+                FaultKind::Unsupported,
+                format!("{file}: `{name}` uses {what}, which is not supported"),
+            );
+        }
+        (Ok(prototype), &GlobalKind::IndirectFunction(resolver)) => {
+            lower::indirect_function(builder, unit, resolver, prototype.signature);
+        }
+        (Ok(prototype), _) if global.is_declaration() => {
+            builder.hide_from_traces();
+            match substitutes::find(&global.name) {
+                Some(substitute) => substitute(builder, prototype.signature),
+                None => builder.fault(
+                    FaultKind::Unsupported,
+                    format!("{file}: {}", names::missing(&global.name)),
+                ),
+            }
+        }
+        (Ok(prototype), _) => {
+            builder.set_source(Arc::new(Positions::new(unit, id)), Position(0));
+            lower::lower(builder, unit, id, &prototype);
+        }
+    }
+}
+
+/// The guest function at a function's address, and its signature.
+pub(crate) fn guest_at(address: usize) -> Option<(Function, &'static Signature)> {
+    // SAFETY: code can be read, and every stub's function is kept for good.
+    unsafe {
+        stub::recognise(address).map(|(payload, signature)| (Function::at(payload), signature))
+    }
+}
+
+pub(crate) fn is_variadic(signature: &Signature) -> bool {
+    signature.params.last().is_some_and(|slot| matches!(slot.location, Location::StackArguments(_)))
+}
+
+/// Runs the function of a stub.
+///
+/// # Safety
+/// As for [`Thread::call_for_stub`].
+pub(crate) unsafe fn handle(function: usize, arguments: &[u64], results: &mut [u64]) -> Leave {
+    let mut run = |thread: &Thread, is_outermost| {
+        // SAFETY: the caller's promise.
+        let call = || unsafe { thread.call_for_stub(function, arguments, results) };
+        match beneath_native_code(|| side_stack::restoring(thread, call)) {
+            Ok(None) => Leave::Return,
+            Ok(Some(call)) => Leave::TailCall {
+                target: call.address,
+                signature: call.signature,
+                args: call.arguments,
+            },
+            Err(unwind) => raise(thread, unwind, is_outermost),
+        }
+    };
+    Thread::with_current(|current| match current {
+        Some(thread) => run(thread, false),
+        None => threads::attached(function, |thread| run(thread, true)),
+    })
+}
+
+#[cold]
+fn raise(thread: &Thread, _: Unwind, is_outermost: bool) -> Leave {
+    let exception = thread.take_exception().expect("an unwind leaves an exception pending");
+    // Native frames cannot be trusted to let these through, and in a program nothing would catch them.
+    if matches!(exception, Exception::Fault(_) | Exception::Termination(..))
+        && (is_outermost || program::is_running())
+    {
+        program::die(exception);
+    }
+    Leave::Raise(exception.into_native(thread))
+}

@@ -1,0 +1,47 @@
+//! LLVM bitcode as a language of Perigord: C, C++, Rust and Swift.
+//!
+//! Guests use real addresses and the system's real libraries, so bitcode is as trusted as a native
+//! program. `load` links modules into an image, `lower` turns a function into a tree at its first
+//! call, and `runtime` is what those trees call.
+
+mod abi;
+mod entry;
+mod load;
+mod lower;
+mod names;
+mod positions;
+mod program;
+mod runtime;
+mod shape;
+mod sources;
+mod substitutes;
+mod swift;
+
+use perigord_bitcode::Format;
+use perigord_engine::{Language, Source, Thread, Unwind, Value};
+
+/// The language `llvm`: bitcode, files that embed it, and the sources that compile to it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Llvm;
+
+impl Language for Llvm {
+    fn id(&self) -> &str {
+        "llvm"
+    }
+
+    fn extensions(&self) -> &[&str] {
+        &sources::EXTENSIONS
+    }
+
+    fn recognises(&self, content: &[u8]) -> bool {
+        Format::of(content).is_some()
+    }
+
+    fn eval(&self, thread: &Thread, source: &Source) -> Result<Value, Unwind> {
+        program::load_library(thread, source).map(|_| Value::UNDEFINED)
+    }
+
+    fn run(&self, thread: &Thread, source: &Source) -> Result<i32, Unwind> {
+        program::run(thread, source)
+    }
+}

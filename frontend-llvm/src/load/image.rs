@@ -1,0 +1,106 @@
+//! Linked modules in memory. An image lasts as long as the process, since native code may hold
+//! its addresses.
+#![allow(unsafe_code)]
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use perigord_bitcode::{GlobalId, Module};
+use perigord_native::memory::Region;
+
+use crate::runtime::thread_locals::ThreadLocal;
+
+/// What a global's name stands for.
+#[derive(Clone, Copy)]
+pub(crate) enum Binding {
+    /// Guest or native code or data; zero for a weak reference to nothing.
+    Address(usize),
+    /// An offset into a variable that each thread has for itself.
+    ThreadLocal(&'static ThreadLocal, usize),
+    /// Nothing defines it. The address stands in for it in data, and faults when it is used.
+    Missing(usize),
+}
+
+/// One module of an image.
+pub(crate) struct Unit {
+    pub module: Module,
+    /// The file that the user named.
+    pub path: Arc<Path>,
+    /// Which shared library it is part of, counted in the order of loading; zero for the main file.
+    pub object: usize,
+    /// Where its functions' stubs start among the region's.
+    pub(super) first_stub: usize,
+    pub(super) bindings: OnceLock<Box<[Binding]>>,
+    pub(super) image: OnceLock<&'static Image>,
+}
+
+impl Unit {
+    pub fn binding(&self, id: GlobalId) -> Binding {
+        self.bindings.get().expect("code runs only once it is linked")[id.index()]
+    }
+
+    /// A global's address; for a thread-local, the calling thread's.
+    pub fn address(&self, id: GlobalId) -> usize {
+        match self.binding(id) {
+            Binding::Address(address) | Binding::Missing(address) => address,
+            Binding::ThreadLocal(variable, offset) => variable.address().wrapping_add(offset),
+        }
+    }
+
+    pub fn image(&self) -> &'static Image {
+        self.image.get().expect("code runs only once it is linked")
+    }
+}
+
+/// Modules that were linked together.
+pub(crate) struct Image {
+    /// The main file's modules come first.
+    pub units: &'static [Unit],
+    pub(super) region: Region,
+    pub(super) read_only: Range<usize>,
+    pub(super) sections: HashMap<Arc<str>, Range<usize>>,
+    /// The definition that each name was bound to.
+    pub(super) symbols: HashMap<&'static str, (usize, GlobalId)>,
+}
+
+impl Image {
+    pub fn path(&self) -> &Path {
+        &self.units[0].path
+    }
+
+    /// The definition of a symbol that is not local to its module.
+    pub fn find(&self, name: &str) -> Option<(&'static Unit, GlobalId)> {
+        self.symbols.get(name).map(|&(unit, id)| (&self.units[unit], id))
+    }
+
+    /// The addresses of the variables that name this section.
+    pub fn section(&self, name: &str) -> Option<Range<usize>> {
+        self.sections.get(name).cloned()
+    }
+
+    /// The addresses that a section holds, such as those of `.init_array`.
+    pub fn pointers_in(&self, section: &str) -> Vec<usize> {
+        let section = self.section(section).unwrap_or_default();
+        // SAFETY: the section is part of the region, which is never unmapped.
+        let read = |index| unsafe { (section.start as *const usize).add(index).read_unaligned() };
+        (0..section.len() / 8).map(read).collect()
+    }
+
+    pub fn section_names(&self) -> impl Iterator<Item = &str> {
+        self.sections.keys().map(|name| &**name)
+    }
+
+    /// The bytes at an address, if they are the image's and can never change.
+    pub fn constant_bytes(&self, address: usize, length: usize) -> Option<&[u8]> {
+        let inside = self.read_only.contains(&address) && length <= self.read_only.end - address;
+        // SAFETY: these pages are mapped for good, and write-protected.
+        inside.then(|| unsafe { std::slice::from_raw_parts(address as *const u8, length) })
+    }
+
+    /// What `__dso_handle` points at: it marks the image's exit handlers.
+    pub fn handle(&self) -> usize {
+        self.region.data() as usize
+    }
+}

@@ -1,0 +1,197 @@
+//! Gathers the modules and native libraries that a set of files amounts to.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use perigord_bitcode::{Contents, Format, Linkage, Module};
+
+use crate::{sources, swift};
+
+/// What to load.
+pub(crate) struct Request<'a> {
+    pub path: &'a Path,
+    /// The file's contents, if the caller has them.
+    pub bytes: Option<Vec<u8>>,
+    /// Further files: bitcode, sources, archives or native libraries.
+    pub libraries: &'a [PathBuf],
+    /// Where to look for libraries that are named without a folder.
+    pub folders: &'a [PathBuf],
+    /// Whether this is the process's program, whose symbols native libraries may use.
+    pub is_program: bool,
+}
+
+pub(super) struct Input {
+    pub module: Module,
+    pub path: Arc<Path>,
+    /// Modules of one shared object see each other's hidden symbols. Zero is the main file's.
+    pub object: usize,
+}
+
+/// A native library to open.
+pub(super) struct Wanted {
+    pub file: PathBuf,
+    /// The file that cannot do without it. Absent if it is only a hint.
+    pub by: Option<Arc<Path>>,
+}
+
+#[derive(Default)]
+pub(super) struct Inputs {
+    pub modules: Vec<Input>,
+    pub native: Vec<Wanted>,
+    folders: Vec<PathBuf>,
+    /// Members of archives, which count only if they define something that is needed.
+    members: Vec<Input>,
+    seen: HashSet<PathBuf>,
+}
+
+impl Inputs {
+    pub fn gather(request: Request) -> Result<Inputs, String> {
+        let mut inputs = Inputs { folders: request.folders.to_vec(), ..Inputs::default() };
+        let libraries: Vec<_> = request.libraries.iter().map(|file| inputs.locate(file)).collect();
+        let build = sources::Build {
+            main: request.path,
+            libraries: &libraries,
+            is_program: request.is_program,
+        };
+        inputs.seen.extend(request.path.canonicalize());
+        let contents = read(request.path, request.bytes, &build)?;
+        if contents.modules.is_empty() {
+            return Err(format!(
+                "{} holds machine code but no bitcode. Build it with -fembed-bitcode or -emit-llvm",
+                request.path.display()
+            ));
+        }
+        inputs.add(request.path.into(), contents, true)?;
+        for library in libraries.iter().filter(|it| !swift::is_part_of_main(it, &build)) {
+            inputs.add_library(library, request.path.into(), &build)?;
+        }
+        let mut next = 0;
+        while next < inputs.modules.len() {
+            for index in std::mem::replace(&mut next, inputs.modules.len())..next {
+                inputs.add_named_libraries(index)?;
+            }
+            inputs.take_needed_members();
+        }
+        Ok(inputs)
+    }
+
+    fn locate(&self, file: &Path) -> PathBuf {
+        let elsewhere = self.folders.iter().map(|folder| folder.join(file));
+        std::iter::once(file.into()).chain(elsewhere).find(|it| it.exists()).unwrap_or(file.into())
+    }
+
+    fn add_library(
+        &mut self,
+        path: &Path,
+        by: Arc<Path>,
+        build: &sources::Build,
+    ) -> Result<(), String> {
+        let canonical = match path.canonicalize() {
+            Ok(canonical) => canonical,
+            // A bare name such as `libz.so.1` is the dynamic linker's to find.
+            Err(_) if path.parent() == Some("".as_ref()) && is_shared_name(path) => {
+                self.native.push(Wanted { file: path.into(), by: Some(by) });
+                return Ok(());
+            }
+            Err(error) => return Err(format!("cannot read {}: {error}", path.display())),
+        };
+        if !self.seen.insert(canonical.clone()) {
+            return Ok(());
+        }
+        let contents = read(path, None, build)?;
+        match contents.format {
+            _ if !contents.modules.is_empty() => return self.add(path.into(), contents, false),
+            Format::Archive => {
+                return Err(format!(
+                    "{} holds machine code but no bitcode. \
+                     Build it with -fembed-bitcode, or as a shared library",
+                    path.display()
+                ));
+            }
+            _ => self.native.push(Wanted { file: canonical, by: Some(by) }),
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, path: Arc<Path>, contents: Contents, is_main: bool) -> Result<(), String> {
+        let is_shared = contents.format == Format::Elf && !contents.needed.is_empty();
+        let object = if is_shared && !is_main { self.seen.len() } else { 0 };
+        let is_optional = contents.format == Format::Archive && !is_main;
+        let list = if is_optional { &mut self.members } else { &mut self.modules };
+        let input = |module| Input { module, path: path.clone(), object };
+        list.extend(contents.modules.into_iter().map(input));
+
+        let canonical = path.canonicalize().unwrap_or_default();
+        let origin = canonical.parent().unwrap_or(&canonical).to_string_lossy();
+        let expand = |it: &String| it.replace("${ORIGIN}", "$ORIGIN").replace("$ORIGIN", &origin);
+        let own_folders = contents.search_paths.iter().map(expand).map(PathBuf::from);
+        let folders: Vec<_> = self.folders.iter().cloned().chain(own_folders).collect();
+        for name in contents.needed.iter().filter(|name| !swift::owns_library(name)) {
+            let found = folders.iter().map(|folder| folder.join(name)).find(|file| file.exists());
+            match found {
+                Some(file) => self.add_library(&file, path.clone(), &sources::Build::of(&file))?,
+                None => self.native.push(Wanted { file: name.into(), by: Some(path.clone()) }),
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds what `#pragma comment(lib)` and Swift's imports name.
+    fn add_named_libraries(&mut self, index: usize) -> Result<(), String> {
+        let Input { module, path, .. } = &self.modules[index];
+        let path = path.clone();
+        let names = swift::open_libraries(module, &self.folders)
+            .map_err(|error| format!("{}: {error}", path.display()))?;
+        for name in names {
+            let files = [format!("lib{name}.so"), format!("lib{name}.a"), name];
+            let candidates = self.folders.iter().flat_map(|it| files.iter().map(|f| it.join(f)));
+            match candidates.into_iter().find(|file| file.is_file()) {
+                Some(file) => self.add_library(&file, path.clone(), &sources::Build::of(&file))?,
+                None => self.native.push(Wanted { file: files[0].as_str().into(), by: None }),
+            }
+        }
+        Ok(())
+    }
+
+    /// One round of a static linker's search of archives.
+    fn take_needed_members(&mut self) {
+        if self.members.is_empty() {
+            return;
+        }
+        let visible = self.modules.iter().flat_map(|input| input.module.globals());
+        let (declared, defined): (Vec<_>, Vec<_>) =
+            visible.filter(|it| !it.linkage.is_local()).partition(|it| it.is_declaration());
+        let required = declared.iter().filter(|global| global.linkage != Linkage::ExternalWeak);
+        let mut needed: HashSet<&str> = required.map(|global| &*global.name).collect();
+        needed.insert("main");
+        for global in defined {
+            needed.remove(&*global.name);
+        }
+        let taken: Vec<_> = (self.members)
+            .extract_if(.., |member| {
+                let globals = member.module.globals().iter();
+                let offered = globals.filter(|it| !it.is_declaration() && !it.linkage.is_local());
+                offered.filter(|global| needed.remove(&*global.name)).count() > 0
+            })
+            .collect();
+        self.modules.extend(taken);
+    }
+}
+
+fn is_shared_name(path: &Path) -> bool {
+    path.to_string_lossy().split('.').any(|part| part == "so")
+}
+
+fn read(path: &Path, bytes: Option<Vec<u8>>, build: &sources::Build) -> Result<Contents, String> {
+    let read_file = |file: &Path| {
+        std::fs::read(file).map_err(|error| format!("cannot read {}: {error}", file.display()))
+    };
+    let mut bytes = bytes.map_or_else(|| read_file(path), Ok)?;
+    if Format::of(&bytes).is_none()
+        && let Some(bitcode) = build.compile(path)?
+    {
+        bytes = read_file(&bitcode)?;
+    }
+    perigord_bitcode::read(bytes).map_err(|error| format!("{} {error}", path.display()))
+}

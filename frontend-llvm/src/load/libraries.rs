@@ -1,0 +1,104 @@
+//! Native libraries. They are never closed, since guest code keeps their addresses.
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, CString, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::OnceLock;
+
+use super::inputs::Wanted;
+use crate::sources;
+
+/// What a compiler's driver links without being asked, in the order of search.
+static SYSTEM: [(&str, OnceLock<Option<Library>>); 5] = [
+    ("libm.so.6", OnceLock::new()),
+    ("libgcc_s.so.1", OnceLock::new()),
+    ("libstdc++.so.6", OnceLock::new()),
+    ("libatomic.so.1", OnceLock::new()),
+    ("libc++.so.1", OnceLock::new()),
+];
+
+/// A handle from `dlopen`.
+#[derive(Clone, Copy)]
+pub(crate) struct Library(usize);
+
+impl Library {
+    /// All that is loaded with global scope.
+    const EVERYTHING: Library = Library(0);
+
+    pub fn open(file: &Path) -> Result<Library, String> {
+        let name = CString::new(file.as_os_str().as_bytes()).map_err(|error| error.to_string())?;
+        // SAFETY: a library's initialisers are as trusted as the bitcode that asks for it, and
+        // `dlerror` gives a string after a failure.
+        unsafe {
+            match libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_GLOBAL) as usize {
+                0 => Err(CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned()),
+                handle => Ok(Library(handle)),
+            }
+        }
+    }
+
+    /// The address of a symbol. For a thread-local it is the calling thread's.
+    pub fn symbol(self, name: &CStr) -> Option<usize> {
+        // SAFETY: the handle is open for good. The guest must not see our failure in `dlerror`.
+        unsafe {
+            let address = libc::dlsym(self.0 as *mut c_void, name.as_ptr()) as usize;
+            if address == 0 {
+                libc::dlerror();
+            }
+            (address != 0).then_some(address)
+        }
+    }
+}
+
+/// Finds a symbol in what is loaded, or else in the system's libraries, opening them as needed.
+pub(crate) fn system_symbol(name: &str) -> Option<usize> {
+    let name = CString::new(name).ok()?;
+    Library::EVERYTHING.symbol(&name).or_else(|| {
+        let open = |file: &str| Library::open(file.as_ref()).ok();
+        SYSTEM
+            .iter()
+            .find_map(|(file, slot)| slot.get_or_init(|| open(file)).as_ref()?.symbol(&name))
+    })
+}
+
+/// The libraries of one image, which are searched before the system's.
+pub(super) struct Libraries(Vec<Library>);
+
+impl Libraries {
+    pub fn open(wanted: &[Wanted]) -> Result<Libraries, String> {
+        let mut opened = Vec::new();
+        for Wanted { file, by } in wanted {
+            match (Library::open(file), by) {
+                (Ok(library), _) => opened.push(library),
+                (Err(_), None) => {}
+                (Err(error), Some(by)) => {
+                    return Err(format!(
+                        "{} needs {}, which cannot be loaded ({error}). \
+                         Install it, or give its folder with -L",
+                        by.display(),
+                        file.display()
+                    ));
+                }
+            }
+        }
+        Ok(Libraries(opened))
+    }
+
+    /// Opens the standard library of the rustc that wrote a module, if it is to be found.
+    pub fn open_rust(&mut self, producer: &str, folders: &[std::path::PathBuf]) {
+        let file = sources::rust_standard_library(producer, folders);
+        self.0.extend(file.and_then(|file| Library::open(&file).ok()));
+    }
+
+    /// Finds a symbol without opening anything more.
+    pub fn loaded_symbol(&self, name: &str) -> Option<usize> {
+        let name = CString::new(name).ok()?;
+        self.0.iter().chain([&Library::EVERYTHING]).find_map(|library| library.symbol(&name))
+    }
+
+    pub fn symbol(&self, name: &str) -> Option<usize> {
+        let c_name = CString::new(name).ok()?;
+        self.0.iter().find_map(|library| library.symbol(&c_name)).or_else(|| system_symbol(name))
+    }
+}

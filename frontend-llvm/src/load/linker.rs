@@ -1,0 +1,410 @@
+//! Binds every name, as the static and dynamic linkers would together, and fills the region.
+#![allow(unsafe_code)]
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::sync::OnceLock;
+
+use perigord_bitcode::{CastOp, ConstantKind, Global, GlobalId, GlobalKind, Linkage, Op, Value};
+use perigord_bitcode::{MAX_NESTING, ValueId};
+use perigord_native::memory::{PAGE, Region};
+
+use super::inputs::{Inputs, Request};
+use super::layout::{Layout, size_and_align};
+use super::libraries::Libraries;
+use super::{Binding, Evaluator, Image, Unit, exports};
+use crate::entry::Entries;
+use crate::runtime::substitutes;
+use crate::runtime::thread_locals::ThreadLocal;
+use crate::{names, swift};
+
+type Definition = (usize, GlobalId);
+
+/// Stands in data for a variable that nothing defines. No process has this page.
+const MISSING: usize = PAGE;
+
+/// A program that defines or uses one of these expects native code to see its symbols.
+const EXPORT_MARKS: [&str; 6] = ["_Znwm", "_Znam", "_ZdlPv", "dlopen", "dlsym", "__rust_alloc"];
+
+/// Loads and links. Names that the files do not define are sought in `earlier` images first.
+/// No guest code runs yet.
+pub(crate) fn link(
+    request: Request,
+    earlier: &[&'static Image],
+    entries: &Entries,
+) -> Result<&'static Image, String> {
+    let (path, folders, is_program) = (request.path, request.folders, request.is_program);
+    let failure = |error: String| format!("{}: {error}", path.display());
+    let Inputs { modules, native, .. } = Inputs::gather(request)?;
+    let mut stubs = 0;
+    let units = Vec::leak(Vec::from_iter(modules.into_iter().map(|input| {
+        let first_stub = stubs;
+        stubs += input.module.globals().iter().filter(|global| is_code(global)).count();
+        let (bindings, image) = (OnceLock::new(), OnceLock::new());
+        Unit {
+            module: input.module,
+            path: input.path,
+            object: input.object,
+            first_stub,
+            bindings,
+            image,
+        }
+    })));
+    let symbols = Symbols::choose(units);
+    let (locals, variables): (Vec<_>, Vec<_>) = symbols
+        .definitions()
+        .filter(|&it| matches!(symbols.global(it).kind, GlobalKind::Variable { .. }))
+        .partition(|&it| symbols.global(it).thread_local);
+    let layout = Layout::of(units, &variables);
+    let region = Region::reserve(layout.size + layout.align - PAGE, stubs, None)
+        .map_err(|error| failure(error.to_string()))?;
+    let base = (region.data() as usize).next_multiple_of(layout.align);
+    let at = |offsets: &std::ops::Range<usize>| base + offsets.start..base + offsets.end;
+    let image: &'static Image = Box::leak(Box::new(Image {
+        units,
+        region,
+        read_only: at(&layout.read_only),
+        sections: layout.sections.iter().map(|(name, range)| (name.clone(), at(range))).collect(),
+        symbols: symbols.visible.clone(),
+    }));
+    units.iter().for_each(|unit| _ = unit.image.set(image));
+
+    let mut linker = Linker::new(image, symbols, entries);
+    for &(unit, id, offset) in &layout.variables {
+        linker.bind((unit, id), Binding::Address(base + offset));
+    }
+    let locals = linker.define_thread_locals(&locals).map_err(failure)?;
+    linker.define_functions();
+    if is_program && (native.iter().any(|it| it.by.is_some()) || linker.has_export_mark()) {
+        linker.publish().map_err(|error| failure(format!("cannot export its symbols: {error}")))?;
+    }
+    let mut libraries = Libraries::open(&native)?;
+    if let Some(unit) = units.iter().find(|unit| unit.module.producer().contains("-rust-")) {
+        libraries.open_rust(unit.module.producer(), folders);
+    }
+    linker.import(earlier, &libraries);
+    linker.finish().map_err(failure)?;
+
+    for &(unit, id, offset) in &layout.variables {
+        let size = size_and_align(&units[unit].module, id).0;
+        // SAFETY: the layout gave the variable these bytes of the region, and nothing else uses them yet.
+        let bytes = unsafe { std::slice::from_raw_parts_mut((base + offset) as *mut u8, size) };
+        linker.initialise((unit, id), bytes).map_err(failure)?;
+    }
+    for (definition, variable) in locals {
+        variable.set_template(|bytes| linker.initialise(definition, bytes)).map_err(failure)?;
+    }
+    // SAFETY: these are whole pages of the region.
+    unsafe { libc::mprotect(image.read_only.start as _, image.read_only.len(), libc::PROT_READ) };
+    Ok(image)
+}
+
+fn is_code(global: &Global) -> bool {
+    matches!(global.kind, GlobalKind::Function(_) | GlobalKind::IndirectFunction(_))
+}
+
+/// Which definition each name stands for.
+struct Symbols {
+    units: &'static [Unit],
+    visible: HashMap<&'static str, Definition>,
+    /// What libraries keep to themselves.
+    hidden: HashMap<(usize, &'static str), Definition>,
+}
+
+impl Symbols {
+    fn choose(units: &'static [Unit]) -> Symbols {
+        // Among equals the first wins.
+        let rank = |(unit, id): Definition| match units[unit].module.global(id).linkage {
+            Linkage::External => (3, 0),
+            Linkage::Common => (2, size_and_align(&units[unit].module, id).0),
+            _ => (1, 0),
+        };
+        fn offer<K, R: Ord>(
+            entry: Entry<K, Definition>,
+            new: Definition,
+            rank: impl Fn(Definition) -> R,
+        ) {
+            let chosen = entry.or_insert(new);
+            if rank(new) > rank(*chosen) {
+                *chosen = new;
+            }
+        }
+        let mut symbols = Symbols { units, visible: HashMap::new(), hidden: HashMap::new() };
+        for (index, unit) in units.iter().enumerate() {
+            let object = unit.object;
+            for (id, global) in unit.module.each_global() {
+                if !defines(global) || global.linkage.is_local() {
+                    continue;
+                } else if global.hidden && object != 0 {
+                    offer(symbols.hidden.entry((object, &global.name)), (index, id), rank);
+                } else {
+                    offer(symbols.visible.entry(&global.name), (index, id), rank);
+                }
+            }
+        }
+        symbols
+    }
+
+    fn global(&self, (unit, id): Definition) -> &'static Global {
+        self.units[unit].module.global(id)
+    }
+
+    fn all(&self) -> impl Iterator<Item = Definition> + use<> {
+        let units = self.units.iter().enumerate();
+        units.flat_map(|(index, unit)| unit.module.each_global().map(move |(id, _)| (index, id)))
+    }
+
+    /// The definitions that were chosen.
+    fn definitions(&self) -> impl Iterator<Item = Definition> {
+        self.all().filter(|&it| defines(self.global(it)) && self.resolve(it) == Some(it))
+    }
+
+    fn resolve(&self, reference: Definition) -> Option<Definition> {
+        let global = self.global(reference);
+        if global.linkage.is_local() {
+            return defines(global).then_some(reference);
+        }
+        let hidden = self.hidden.get(&(self.units[reference.0].object, &global.name));
+        hidden.or_else(|| self.visible.get(&*global.name)).copied()
+    }
+}
+
+fn defines(global: &Global) -> bool {
+    !global.is_declaration()
+        && !matches!(global.linkage, Linkage::AvailableExternally | Linkage::Appending)
+}
+
+struct Linker<'a> {
+    image: &'static Image,
+    symbols: Symbols,
+    entries: &'a Entries,
+    bindings: Vec<Vec<Option<Binding>>>,
+    /// The place of each function's stub, whether or not one is written there.
+    stubs: Vec<Vec<*mut u8>>,
+}
+
+impl<'a> Linker<'a> {
+    fn new(image: &'static Image, symbols: Symbols, entries: &'a Entries) -> Self {
+        let stubs = |unit: &Unit| {
+            let mut numbers = unit.first_stub..;
+            let number = |global| is_code(global).then(|| numbers.next()).flatten();
+            let numbers = unit.module.globals().iter().map(number);
+            numbers.map(|it| it.map_or(std::ptr::null_mut(), |it| image.region.stub(it))).collect()
+        };
+        let bindings = image.units.iter().map(|it| vec![None; it.module.globals().len()]).collect();
+        Linker { image, symbols, entries, bindings, stubs: image.units.iter().map(stubs).collect() }
+    }
+
+    fn bind(&mut self, (unit, id): Definition, binding: Binding) {
+        self.bindings[unit][id.index()] = Some(binding);
+    }
+
+    fn define_thread_locals(
+        &mut self,
+        variables: &[Definition],
+    ) -> Result<Vec<(Definition, &'static ThreadLocal)>, String> {
+        let define = |&(unit, id): &Definition| {
+            let (size, align) = size_and_align(&self.image.units[unit].module, id);
+            let variable = ThreadLocal::define(size, align)?;
+            self.bind((unit, id), Binding::ThreadLocal(variable, 0));
+            Ok(((unit, id), variable))
+        };
+        variables.iter().map(define).collect()
+    }
+
+    fn define_functions(&mut self) {
+        for definition in Vec::from_iter(self.symbols.definitions()) {
+            if is_code(self.symbols.global(definition)) {
+                let stub = self.define_function(definition);
+                self.bind(definition, Binding::Address(stub));
+            }
+        }
+    }
+
+    fn define_function(&self, (unit, id): Definition) -> usize {
+        let stub = self.stubs[unit][id.index()];
+        // SAFETY: this is the function's own place in the region, written only here.
+        unsafe { self.entries.install(stub, &self.image.units[unit], id) };
+        stub as usize
+    }
+
+    fn has_export_mark(&self) -> bool {
+        self.symbols.all().map(|it| self.symbols.global(it)).any(|global| {
+            let is_use = global.name.starts_with("dl");
+            (is_use || !global.is_declaration())
+                && EXPORT_MARKS.iter().any(|mark| global.name.ends_with(mark))
+        })
+    }
+
+    fn publish(&self) -> Result<(), String> {
+        let export = |(&name, &(unit, id)): (&&'static str, &Definition)| {
+            let global = self.symbols.global((unit, id));
+            let is_shared = !global.hidden
+                && matches!(global.linkage, Linkage::External | Linkage::Weak | Linkage::Common);
+            match self.bindings[unit][id.index()] {
+                Some(Binding::Address(address))
+                    if is_shared && !name.is_empty() && !name.contains('\0') =>
+                {
+                    Some((name, address))
+                }
+                _ => None,
+            }
+        };
+        let symbols: Vec<_> = self.symbols.visible.iter().filter_map(export).collect();
+        if symbols.is_empty() { Ok(()) } else { exports::publish(&symbols) }
+    }
+
+    fn import(&mut self, earlier: &[&'static Image], libraries: &Libraries) {
+        let from_earlier = |name: &str| {
+            let mut found = earlier.iter().filter_map(|image| image.find(name));
+            found.next().map(|(unit, id)| unit.binding(id))
+        };
+        let mut imports = HashMap::new();
+        for reference in self.symbols.all() {
+            let global = self.symbols.global(reference);
+            if global.name.starts_with("llvm.") {
+                self.bind(reference, Binding::Address(0));
+            } else if self.symbols.resolve(reference).is_none() {
+                // One address for a name, whichever module asks.
+                let found = *imports.entry(&*global.name).or_insert_with(|| {
+                    from_earlier(&global.name).or_else(|| self.outside(reference, libraries))
+                });
+                let binding = found.unwrap_or_else(|| self.unresolved(reference));
+                self.bind(reference, binding);
+            }
+        }
+        // A C++ template's variable is one object in the process, and the first to be loaded is it.
+        for definition in Vec::from_iter(self.symbols.definitions()) {
+            let global = self.symbols.global(definition);
+            if matches!(global.linkage, Linkage::LinkOnceOdr | Linkage::WeakOdr)
+                && matches!(global.kind, GlobalKind::Variable { .. })
+                && global.name.starts_with("_Z")
+                && !global.hidden
+                && !global.thread_local
+                && let Some(binding) = from_earlier(&global.name)
+                    .or_else(|| libraries.loaded_symbol(&global.name).map(Binding::Address))
+            {
+                self.bind(definition, binding);
+            }
+        }
+    }
+
+    fn outside(&self, reference: Definition, libraries: &Libraries) -> Option<Binding> {
+        let global = self.symbols.global(reference);
+        let name = &*global.name;
+        if global.thread_local {
+            libraries.symbol(name)?;
+            return Some(Binding::ThreadLocal(ThreadLocal::import(name), 0));
+        }
+        if global.function().is_some() && crate::substitutes::find(name).is_some() {
+            return Some(Binding::Address(self.define_function(reference)));
+        }
+        let section = |prefix| self.image.section(name.strip_prefix(prefix)?);
+        (name == "__dso_handle")
+            .then(|| self.image.handle())
+            .or_else(|| section("__start_").map(|range| range.start))
+            .or_else(|| section("__stop_").map(|range| range.end))
+            .or_else(|| substitutes::native(name))
+            .or_else(|| swift::symbol(name))
+            .or_else(|| libraries.symbol(name))
+            .map(Binding::Address)
+    }
+
+    fn unresolved(&self, reference: Definition) -> Binding {
+        let global = self.symbols.global(reference);
+        match global.kind {
+            _ if global.linkage == Linkage::ExternalWeak => Binding::Address(0),
+            GlobalKind::Function(_) if global.is_declaration() => {
+                Binding::Missing(self.define_function(reference))
+            }
+            GlobalKind::Function(_) => Binding::Address(self.define_function(reference)),
+            _ => Binding::Missing(MISSING),
+        }
+    }
+
+    /// Binds what is left: aliases, and references to other modules.
+    fn finish(&self) -> Result<(), String> {
+        for (index, unit) in self.image.units.iter().enumerate() {
+            let bindings = unit.module.each_global().map(|(id, _)| self.binding((index, id), 0));
+            _ = unit.bindings.set(bindings.collect::<Result<_, _>>()?);
+        }
+        Ok(())
+    }
+
+    fn binding(&self, reference: Definition, depth: u32) -> Result<Binding, String> {
+        if let Some(binding) = self.bindings[reference.0][reference.1.index()] {
+            return Ok(binding);
+        }
+        let definition = self.symbols.resolve(reference).expect("all other names were imported");
+        let global = self.symbols.global(definition);
+        match global.kind {
+            _ if depth > MAX_NESTING => Err(format!("the alias {} names itself", global.name)),
+            GlobalKind::Alias(target) => self.alias(definition.0, target, depth + 1),
+            _ => self.binding(definition, depth + 1),
+        }
+    }
+
+    /// An alias is a global, or a constant distance from one.
+    fn alias(&self, unit: usize, target: ValueId, depth: u32) -> Result<Binding, String> {
+        let module = &self.image.units[unit].module;
+        let mut base = target;
+        let id = loop {
+            base = match module.value(base) {
+                Value::Global(id) => break id,
+                Value::Constant(constant) => match &constant.kind {
+                    ConstantKind::Expression(op) => match **op {
+                        Op::GetElementPtr { base, .. } | Op::Binary { left: base, .. } => base,
+                        Op::Cast { op, value } if op != CastOp::Trunc => value,
+                        _ => return Err("an alias is not an address".into()),
+                    },
+                    _ => return Ok(Binding::Address(constant.integer().unwrap_or(0) as usize)),
+                },
+                _ => unreachable!("a module has only globals and constants"),
+            };
+        };
+        let offset = Evaluator { module, address: &|_, _| Ok(0) }.scalar(target, false)? as usize;
+        Ok(match self.binding((unit, id), depth)? {
+            Binding::Address(address) => Binding::Address(address.wrapping_add(offset)),
+            Binding::ThreadLocal(variable, at) => {
+                Binding::ThreadLocal(variable, at.wrapping_add(offset))
+            }
+            missing => missing,
+        })
+    }
+
+    fn initialise(&self, (index, id): Definition, bytes: &mut [u8]) -> Result<(), String> {
+        let unit = &self.image.units[index];
+        let global = unit.module.global(id);
+        let GlobalKind::Variable { initializer: Some(value), .. } = global.kind else {
+            return Ok(());
+        };
+        let address =
+            |id: GlobalId, relative: bool| match unit.binding(id) {
+                Binding::Address(address) | Binding::Missing(address) => {
+                    let stub = self.stubs[index][id.index()];
+                    let is_far = !self.image.region.addresses().contains(&address);
+                    Ok(if relative && is_far && !stub.is_null() {
+                        jump(stub, address)
+                    } else {
+                        address
+                    } as u64)
+                }
+                Binding::ThreadLocal(..) => Err("the address of a thread-local".to_owned()),
+            };
+        let bytes = &mut bytes[..unit.module.types().store_size(global.ty) as usize];
+        Evaluator { module: &unit.module, address: &address }.write(value, bytes).map_err(|what| {
+            format!(
+                "the value of {} uses {what}, which is not supported",
+                names::display(&global.name)
+            )
+        })
+    }
+}
+
+/// Brings a library's function within reach of a relative pointer.
+fn jump(stub: *mut u8, target: usize) -> usize {
+    let code = [&[0xff, 0x25, 0, 0, 0, 0][..], &target.to_le_bytes()].concat();
+    // SAFETY: the place belongs to a function that is bound elsewhere, so it holds no stub.
+    unsafe { stub.copy_from_nonoverlapping(code.as_ptr(), code.len()) };
+    stub as usize
+}

@@ -1,0 +1,15 @@
+//! From files to an [`Image`]: reading, linking, laying out and initialising.
+
+mod constants;
+mod exports;
+mod image;
+mod inputs;
+mod layout;
+mod libraries;
+mod linker;
+
+pub(crate) use constants::{Evaluator, Walk, block_address};
+pub(crate) use image::{Binding, Image, Unit};
+pub(crate) use inputs::Request;
+pub(crate) use libraries::{Library, system_symbol};
+pub(crate) use linker::link;

@@ -1,0 +1,176 @@
+//! Calls of guest and native functions.
+
+use perigord_bitcode::{Call, ConstantKind, TypeId, Value};
+use perigord_engine::Function;
+use perigord_native::abi::{Location, Signature};
+
+use super::emit::{Address, Cell, Cells};
+use super::jumps::is_set_jump;
+use super::memory::Place;
+use super::passing::WORD;
+use super::values::{callee_global, intrinsic_name};
+use super::{Lowered, Lowering, Problem};
+use crate::abi::{Passing, Prototype};
+use crate::entry;
+use crate::load::Binding;
+use crate::shape::Scalar;
+
+/// Where stack arguments start in the area of a variadic call, past the saved registers.
+const STACK_ARGUMENTS: u64 = 192;
+
+impl Lowering<'_, '_> {
+    pub fn call(&mut self, call: &Call, ty: TypeId) -> Lowered<Cells> {
+        if is_set_jump(self.body, call) {
+            return self.set_jump(call);
+        }
+        if let Some(name) = intrinsic_name(self.body, call.callee) {
+            return self.intrinsic(name, call, ty);
+        }
+        if let Value::Constant(callee) = self.body.value(call.callee)
+            && let ConstantKind::InlineAsm(assembly) = &callee.kind
+        {
+            return self.assembly(assembly, call, ty);
+        }
+        let mut guest = None;
+        if let Some(id) = callee_global(self.body, call.callee) {
+            let global = self.unit.module.global(id);
+            match self.unit.binding(id) {
+                Binding::Missing(_) => return Err(Problem::Missing(id)),
+                Binding::Address(address @ 1..) if global.function().is_some() => {
+                    guest = entry::guest_at(address);
+                }
+                _ => {}
+            }
+            if matches!(&*global.name, "swapcontext" | "setcontext") {
+                return Err(format!("`{}`", global.name).into());
+            }
+        }
+        // A variadic thunk hands on the arguments that it was given.
+        let forwarded = self.frame.variadic.filter(|_| call.must_tail);
+        let params = call.arguments.iter().map(|&argument| self.body.type_of(argument));
+        let prototype = Prototype::new(
+            self.types,
+            call.convention,
+            &call.attributes,
+            params,
+            ty,
+            forwarded.is_some(),
+        )?;
+        let target = self.pointer(call.callee)?;
+        let (mut arguments, error) = self.pass_arguments(call, &prototype)?;
+        arguments.extend(forwarded.into_iter().flatten());
+
+        let own = self.prototype;
+        if call.must_tail
+            && prototype.signature.results == own.signature.results
+            && prototype.result_in_memory == own.result_in_memory
+            && !prototype.params.iter().any(|it| matches!(it, Passing::ByVal { .. }))
+        {
+            arguments.splice(..0, self.frame.result_address);
+            self.frame.close(&mut self.e);
+            self.e.tail_call(target, prototype.signature, &arguments);
+            return Ok(super::values::zeros(&prototype.result));
+        }
+        let buffer =
+            prototype.result_in_memory.map(|(size, align)| self.e.push_temporary(size, align));
+        arguments.splice(..0, buffer.map(|it| it.1));
+        let mut results = match guest {
+            Some((callee, own)) if own == prototype.signature => {
+                self.e.call_guest(&callee, &arguments)
+            }
+            Some((callee, own)) if extends(prototype.signature, own) => {
+                self.call_variadic(&callee, own, prototype.signature, &arguments)
+            }
+            _ => self.e.call(target, prototype.signature, &arguments),
+        };
+        if let Some(place) = error {
+            self.write(place, &WORD, results.pop().as_slice());
+        }
+        let Some((top, address)) = buffer else {
+            return Ok(self.e.unpack(&prototype.result, &mut results.into_iter(), false));
+        };
+        let value = self.read(Place::at(address), &prototype.result);
+        self.e.set_side_stack(top);
+        Ok(value)
+    }
+
+    /// Gives the cells, and the place of a Swift error.
+    fn pass_arguments(
+        &mut self,
+        call: &Call,
+        prototype: &Prototype,
+    ) -> Lowered<(Vec<Cell>, Option<Place>)> {
+        let (mut cells, mut error) = (Vec::new(), None);
+        for (&argument, passing) in call.arguments.iter().zip(&prototype.params) {
+            match passing {
+                Passing::Direct { leaves, sign_extend, .. } => {
+                    let value = self.value(argument)?;
+                    self.e.pack(leaves, &value, *sign_extend, &mut cells);
+                }
+                Passing::ByVal { .. } => cells.push(self.pointer(argument)?),
+                // swiftc passes `undef` to a function that it knows will not throw.
+                Passing::SwiftError if matches!(self.body.value(argument), Value::Constant(_)) => {
+                    cells.push(Cell::word(0))
+                }
+                Passing::SwiftError => {
+                    let place = *error.insert(self.place(argument, false)?);
+                    cells.extend(self.read(place, &WORD));
+                }
+            }
+        }
+        Ok((cells, error))
+    }
+
+    /// Lays out what a `va_list` reads, so that the call need not pass through native code.
+    fn call_variadic(
+        &mut self,
+        function: &Function,
+        callee: &Signature,
+        call: &Signature,
+        arguments: &[Cell],
+    ) -> Cells {
+        let fixed = callee.params.len() - 2;
+        let offset_and_size = |location| match location {
+            Location::Gpr(register) => (8 * register as u64, 8),
+            Location::XmmLow(index) => (48 + 16 * u64::from(index), 8),
+            Location::XmmHigh(index) => (56 + 16 * u64::from(index), 8),
+            Location::Stack(offset) | Location::StackArguments(offset) => {
+                (STACK_ARGUMENTS + u64::from(offset), 8)
+            }
+            Location::ByVal { offset, size } => (STACK_ARGUMENTS + u64::from(offset), size.into()),
+            _ => (0, 0),
+        };
+        let rest = &call.params[fixed..];
+        let end = rest
+            .iter()
+            .map(|slot| offset_and_size(slot.location))
+            .map(|(at, size)| at + size)
+            .max();
+        let has_copies = rest.iter().any(|slot| matches!(slot.location, Location::ByVal { .. }));
+        let (top, area) = self.e.push_temporary(
+            end.unwrap_or(0).max(STACK_ARGUMENTS),
+            if has_copies { 64 } else { 16 },
+        );
+        for (slot, &cell) in rest.iter().zip(&arguments[fixed..]) {
+            let (at, size) = offset_and_size(slot.location);
+            let address = area.plus(at);
+            if let Location::ByVal { .. } = slot.location {
+                self.copy(Place::at(address), Place::at(cell), Cell::word(size));
+            } else {
+                let word = self.e.reinterpret(cell, Scalar::POINTER.ty());
+                self.e.store_scalar(Address::from(address), Scalar::POINTER, &[word], false);
+            }
+        }
+        let stack = area.plus(offset_and_size(callee.params[fixed + 1].location).0);
+        let results = self.e.call_guest(function, &[&arguments[..fixed], &[area, stack]].concat());
+        self.e.set_side_stack(top);
+        results
+    }
+}
+
+/// Whether a call passes a variadic function its fixed parameters, and expects its results.
+fn extends(call: &Signature, callee: &Signature) -> bool {
+    entry::is_variadic(callee)
+        && call.params.starts_with(&callee.params[..callee.params.len() - 2])
+        && call.results == callee.results
+}

@@ -1,0 +1,169 @@
+//! Branches, the phis along their edges, and landing pads.
+
+use std::collections::BTreeMap;
+
+use perigord_bitcode::{BlockId, Clause, ConstantKind, Instruction, Op, Predicate, Value, ValueId};
+use perigord_engine::{FaultKind, Label, Type};
+
+use super::emit::{Cell, Cells, Variable};
+use super::integers::Int;
+use super::{Lowered, Lowering};
+use crate::load::block_address;
+use crate::runtime::personality::{self, Pad};
+use crate::shape;
+
+/// The blocks that give a target's phis their values, still to be filled.
+type Edges = BTreeMap<BlockId, Label>;
+
+impl<'a> Lowering<'a, '_> {
+    pub fn terminator(&mut self, instruction: &Instruction) -> Lowered<()> {
+        let mut edges = Edges::new();
+        match instruction.op {
+            Op::Return(value) => return self.give_result(value),
+            Op::Unreachable => {
+                self.e.fault(FaultKind::Trap, "reached code that is marked unreachable")
+            }
+            Op::Jump(target) => self.go_to(target),
+            Op::Branch { condition, if_true, if_false } => {
+                let condition = self.value(condition)?[0];
+                let [yes, no] = [if_true, if_false].map(|target| self.edge(target, &mut edges));
+                self.e.branch(condition, yes, no);
+            }
+            Op::Switch { value, default, ref cases } => {
+                let value = self.int(value)?;
+                let keys =
+                    cases.iter().map(|case| self.int(case.0)).collect::<Lowered<Vec<_>>>()?;
+                let targets: Vec<_> =
+                    cases.iter().map(|case| self.edge(case.1, &mut edges)).collect();
+                let default = self.edge(default, &mut edges);
+                self.switch(&value, &keys, &targets, default);
+            }
+            Op::IndirectBr { address, ref targets } => {
+                let (address, stray) = (self.pointer(address)?, self.e.label());
+                let cases: BTreeMap<_, _> = targets
+                    .iter()
+                    .map(|&it| (block_address(it), self.edge(it, &mut edges)))
+                    .collect();
+                self.e.switch(address, cases, stray);
+                self.e.enter(stray);
+                self.e.fault(
+                    FaultKind::Trap,
+                    "a computed goto went to something that is not one of its labels",
+                );
+            }
+            Op::Invoke { ref call, normal, unwind } => {
+                let pad = self.edge(unwind, &mut edges);
+                let outer = self.e.set_handler(Some(pad));
+                let outcome = self.call(call, instruction.ty);
+                self.e.set_handler(outer);
+                if let Err(problem) = outcome.and_then(|cells| self.finish(instruction, cells)) {
+                    self.give_up(instruction, problem);
+                } else {
+                    self.go_to(normal);
+                }
+            }
+            Op::CallBr { ref call, normal, ref indirect } => {
+                let taken = self.assembly_jump(call, indirect)?;
+                self.go_to(taken.unwrap_or(normal));
+            }
+            Op::Resume(value) => match self.value(value)?.first() {
+                Some(&exception) if exception.ty() == Type::I64 => self.e.resume(exception),
+                _ => return Err(super::compute::MISTYPED.into()),
+            },
+            _ => unreachable!("these are all the terminators"),
+        }
+        for (target, label) in edges {
+            self.e.enter(label);
+            self.go_to(target);
+        }
+        Ok(())
+    }
+
+    fn switch(&mut self, value: &Int, keys: &[Int], targets: &[Label], default: Label) {
+        let known =
+            keys.iter().zip(targets).map(|(key, &target)| Some((key.cells[0].known()?, target)));
+        if let ([cell], Some(cases)) = (&value.cells[..], known.collect()) {
+            return self.e.switch(*cell, cases, default);
+        }
+        for (key, &target) in keys.iter().zip(targets) {
+            let (matches, next) = (self.e.compare(Predicate::Eq, value, key), self.e.label());
+            self.e.branch(matches, target, next);
+            self.e.enter(next);
+        }
+        self.e.jump(default);
+    }
+
+    fn phis_of(&self, block: BlockId) -> impl Iterator<Item = &'a Instruction> + use<'a> {
+        let body: &'a perigord_bitcode::Body = self.body;
+        body.instructions()[body.block(block)].iter().take_while(|it| matches!(it.op, Op::Phi(_)))
+    }
+
+    fn edge(&mut self, target: BlockId, edges: &mut Edges) -> Label {
+        match self.phis_of(target).next() {
+            None => self.labels[target.index()],
+            Some(_) => *edges.entry(target).or_insert_with(|| self.e.label()),
+        }
+    }
+
+    fn go_to(&mut self, target: BlockId) {
+        // All are read before any is written, since one phi may feed another.
+        let mut moves = Vec::new();
+        for phi in self.phis_of(target) {
+            let Op::Phi(incoming) = &phi.op else { continue };
+            let Some(&(value, _)) = incoming.iter().find(|it| it.1 == self.block) else { continue };
+            if matches!(self.body.value(value), Value::Constant(it) if matches!(it.kind, ConstantKind::Undefined))
+            {
+                continue;
+            }
+            match (self.phi_variables(phi), self.value(value)) {
+                (Ok(variables), Ok(cells)) => moves.extend(variables.into_iter().zip(cells)),
+                (Err(problem), _) | (_, Err(problem)) => self.fault_for(problem),
+            }
+        }
+        moves.into_iter().for_each(|(variable, cell)| self.e.set(variable, cell));
+        self.e.jump(self.labels[target.index()]);
+    }
+
+    fn phi_variables(&mut self, phi: &Instruction) -> Lowered<Vec<Variable>> {
+        let result = phi.result.ok_or("a phi of nothing")?;
+        if !self.phis.contains_key(&result) {
+            let variables =
+                shape::cell_types(&self.leaves(phi.ty)?).map(|ty| self.e.variable(ty)).collect();
+            self.phis.insert(result, variables);
+        }
+        Ok(self.phis[&result].clone())
+    }
+
+    pub fn read_phi(&mut self, phi: &Instruction) -> Lowered<Cells> {
+        let bits = self.types.scalar_bits(self.types.scalar(phi.ty)).unwrap_or(64);
+        Ok(self
+            .phi_variables(phi)?
+            .into_iter()
+            .map(|variable| self.e.get_narrow(variable, bits))
+            .collect())
+    }
+
+    /// The addresses in a constant. A type that nothing defines is never thrown, so it is left out.
+    pub fn type_infos(&mut self, id: ValueId) -> Vec<usize> {
+        let cells = self.value(id).unwrap_or_default();
+        cells.iter().filter_map(|cell| cell.known()).map(|address| address as usize).collect()
+    }
+
+    pub fn landing_pad(&mut self, cleanup: bool, clauses: &[Clause]) -> Lowered<Cells> {
+        let mut pad = Pad { cleanup, clauses: Vec::new() };
+        for &clause in clauses {
+            match clause {
+                Clause::Catch(ty) => {
+                    let catch = |ty| personality::Clause::Catch(ty, personality::selector(ty));
+                    pad.clauses.extend(self.type_infos(ty).into_iter().map(catch));
+                }
+                Clause::Filter(types) => {
+                    pad.clauses.push(personality::Clause::Filter(self.type_infos(types)))
+                }
+            }
+        }
+        self.frame.drop_callees(&mut self.e);
+        let cells: [Cell; 2] = self.e.land(pad);
+        Ok(cells[..].into())
+    }
+}

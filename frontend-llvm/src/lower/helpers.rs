@@ -1,0 +1,306 @@
+//! The steps that run Rust code: each pairs a function of [`crate::runtime`] with its effects.
+#![allow(unsafe_code)]
+
+use std::sync::OnceLock;
+use std::sync::atomic::{self, Ordering::SeqCst};
+
+use perigord_engine::{Effects, FaultKind, Machine, Region, Step, Type};
+
+use super::emit::{Cell, Cells, Emitter};
+use super::integers::Int;
+use crate::runtime::personality::Pad;
+use crate::runtime::thread_locals::ThreadLocal;
+use crate::runtime::{atomics, side_stack, unwinding};
+use crate::sources;
+
+const WRITES: Effects = Effects::PURE.writing(Region::NATIVE);
+
+fn step<T>(step: Step<T>) -> T {
+    step.unwrap_or_else(|_| unreachable!("a builder's steps do not stop"))
+}
+
+fn join(low: i64, high: i64) -> u128 {
+    u128::from(high as u64) << 64 | u128::from(low as u64)
+}
+
+fn split(bits: u128) -> (i64, i64) {
+    (bits as i64, (bits >> 64) as i64)
+}
+
+impl Emitter<'_> {
+    /// In strict code, hides a float from the compiler and ties it to its place among the calls.
+    pub fn pinned(&mut self, cell: Cell) -> Cell {
+        if !self.is_strict || !cell.ty().is_float() {
+            return cell;
+        }
+        let operand = self.operand(cell);
+        let pinned =
+            self.b.builtin_cells("pin", WRITES, &[operand], &[cell.ty()], |_, from, to| {
+                to.copy_from_slice(from);
+                Ok(())
+            });
+        self.cell(pinned[0])
+    }
+
+    /// A pure function of two 128-bit values.
+    pub fn pair_helper(
+        &mut self,
+        name: &'static str,
+        words: [Cell; 4],
+        body: impl Fn(u128, u128) -> u128 + Send + Sync + 'static,
+    ) -> [Cell; 2] {
+        if let ([Some(a), Some(b), Some(c), Some(d)], false) =
+            (words.map(Cell::known), self.is_strict)
+        {
+            let (low, high) = split(body(join(a as i64, b as i64), join(c as i64, d as i64)));
+            return [low, high].map(|word| Cell::word(word as u64));
+        }
+        let ([a, b, c, d], effects) =
+            (words.map(|word| self.reg(word)), if self.is_strict { WRITES } else { Effects::PURE });
+        let (low, high) =
+            step(self.b.builtin(name, effects, (a, b, c, d), move |_, (a, b, c, d)| {
+                Ok(split(body(join(a, b), join(c, d))))
+            }));
+        [self.cell(low), self.cell(high)]
+    }
+
+    /// A function from words to words, which gives `None` for a division by zero.
+    pub fn wide_helper(
+        &mut self,
+        words: &[Cell],
+        count: usize,
+        body: impl Fn(&[u64], &mut [u64]) -> Option<()> + Send + Sync + 'static,
+    ) -> Cells {
+        let (words, types) = (self.operands(words), vec![Type::I64; count]);
+        let results = self.b.builtin_cells(
+            "wide",
+            Effects::PURE.throwing(),
+            &words,
+            &types,
+            move |thread, words, results| {
+                body(words, results)
+                    .ok_or_else(|| thread.fault(FaultKind::DivisionByZero, "division by zero"))
+            },
+        );
+        results.into_iter().map(|result| self.cell(result)).collect()
+    }
+
+    pub fn copy_memory(&mut self, to: Cell, from: Cell, length: Cell) {
+        let arguments = (self.reg(to), self.reg(from), self.reg(length));
+        step(self.b.builtin("memmove", WRITES, arguments, |_, (to, from, length)| {
+            // SAFETY: bitcode is as trusted as a native program.
+            unsafe { libc::memmove(to as _, from as _, length as usize) };
+            Ok(())
+        }));
+    }
+
+    pub fn fill_memory(&mut self, to: Cell, byte: Cell, length: Cell) {
+        let arguments = (self.reg(to), self.reg(byte), self.reg(length));
+        step(self.b.builtin("memset", WRITES, arguments, |_, (to, byte, length)| {
+            // SAFETY: bitcode is as trusted as a native program.
+            unsafe { libc::memset(to as _, byte as _, length as usize) };
+            Ok(())
+        }));
+    }
+
+    /// Keeps the compiler from moving accesses across this, and if asked the processor too.
+    pub fn fence(&mut self, for_processor: bool) {
+        step(self.b.builtin("fence", WRITES, (), move |_, ()| {
+            if for_processor {
+                atomic::fence(SeqCst);
+            }
+            Ok(())
+        }));
+    }
+
+    /// # Safety
+    /// `body` may be given any address, as a guest's instruction may.
+    fn atomic(
+        &mut self,
+        name: &'static str,
+        address: Cell,
+        a: &Int,
+        b: &Int,
+        body: unsafe fn(u32, usize, u64, u64) -> u64,
+    ) -> Int {
+        let (bits, arguments) =
+            (a.bits, (self.reg(address), self.reg(a.cells[0]), self.reg(b.cells[0])));
+        let old = step(self.b.builtin(name, WRITES, arguments, move |_, (address, a, b)| {
+            // SAFETY: bitcode is as trusted as a native program.
+            Ok(unsafe { body(bits, address as usize, a as u64, b as u64) } as i64)
+        }));
+        let old = self.cell(old);
+        Int::new(bits, &[self.reinterpret(old, a.cells[0].ty())])
+    }
+
+    pub fn exchange(&mut self, address: Cell, new: &Int) -> Int {
+        self.atomic("exchange", address, new, new, atomics::exchange)
+    }
+
+    pub fn fetch_add(&mut self, address: Cell, amount: &Int) -> Int {
+        self.atomic("fetch and add", address, amount, amount, atomics::fetch_add)
+    }
+
+    /// Gives the old value.
+    pub fn compare_exchange(&mut self, address: Cell, expected: &Int, new: &Int) -> Int {
+        let (&[a, b], &[c, d]) = (&expected.cells[..], &new.cells[..]) else {
+            return self.atomic(
+                "compare and exchange",
+                address,
+                expected,
+                new,
+                atomics::compare_exchange,
+            );
+        };
+        let arguments = [address, a, b, c, d].map(|cell| self.reg(cell)).into();
+        let (low, high) = step(self.b.builtin::<(_, _, _, _, _), _>(
+            "compare and exchange",
+            WRITES,
+            arguments,
+            |_, (address, a, b, c, d)| {
+                // SAFETY: bitcode is as trusted as a native program.
+                Ok(split(unsafe {
+                    atomics::compare_exchange_wide(address as usize, join(a, b), join(c, d))
+                }))
+            },
+        ));
+        Int::new(128, &[self.cell(low), self.cell(high)])
+    }
+
+    /// It is pure because a call never changes threads.
+    pub fn thread_local(&mut self, variable: &'static ThreadLocal) -> Cell {
+        let variable = self.b.constant(std::ptr::from_ref(variable) as i64);
+        let address =
+            step(self.b.builtin("thread-local", Effects::PURE, (variable,), |_, (variable,)| {
+                // SAFETY: it is the reference above.
+                Ok(unsafe { &*(variable as *const ThreadLocal) }.address() as i64)
+            }));
+        self.cell(address)
+    }
+
+    /// A word that can be written and is never read.
+    pub fn scratch_word(&mut self) -> Cell {
+        static SCRATCH: atomic::AtomicU64 = atomic::AtomicU64::new(0);
+        Cell::word(SCRATCH.as_ptr() as u64)
+    }
+
+    pub fn side_stack(&mut self) -> Cell {
+        let top = self.b.thread_word(*side_stack::TOP);
+        self.cell(top)
+    }
+
+    pub fn side_stack_limit(&mut self) -> Cell {
+        let limit = self.b.thread_word(*side_stack::LIMIT);
+        self.cell(limit)
+    }
+
+    pub fn set_side_stack(&mut self, top: Cell) {
+        let top = self.reg(top);
+        self.b.set_thread_word(*side_stack::TOP, top);
+    }
+
+    pub fn make_side_stack(&mut self, top: Cell) -> Cell {
+        let top = self.reg(top);
+        let moved =
+            step(self.b.builtin("make side stack", Effects::ANY, (top,), |thread, (top,)| {
+                side_stack::make(thread, top)
+            }));
+        self.cell(moved)
+    }
+
+    /// Takes the pending exception and gives it with its selector, or passes it on.
+    pub fn land(&mut self, pad: Pad) -> [Cell; 2] {
+        let (exception, selector) =
+            step(self.b.builtin("landing pad", Effects::ANY, (), move |thread, ()| {
+                // SAFETY: the clauses are those of the guest's landing pad.
+                unsafe { unwinding::land(thread, &pad) }
+                    .map(|(exception, selector)| (exception as i64, selector))
+            }));
+        [self.cell(exception), self.cell(selector)]
+    }
+
+    pub fn resume(&mut self, exception: Cell) {
+        let exception = self.reg(exception);
+        step(self.b.builtin::<_, ()>(
+            "resume",
+            WRITES.throwing(),
+            (exception,),
+            |thread, (exception,)| {
+                // SAFETY: a guest resumes what its landing pad was given.
+                Err(unsafe { unwinding::resume(thread, exception as usize) })
+            },
+        ));
+        self.b.unwind();
+    }
+
+    pub fn fill_jump_buffer(
+        &mut self,
+        buffer: Cell,
+        frame: Cell,
+        top: Cell,
+        site: u64,
+        saves_mask: Cell,
+    ) {
+        let arguments = (self.reg(buffer), self.reg(frame), self.reg(top), self.reg(saves_mask));
+        step(self.b.builtin(
+            "setjmp",
+            WRITES,
+            arguments,
+            move |_, (buffer, frame, top, saves_mask)| {
+                let target = unwinding::Target { frame: frame as u64, top: top as u64, site };
+                // SAFETY: the guest gave this as its `jmp_buf`.
+                unsafe { unwinding::set_jump(buffer as usize, target, saves_mask != 0) };
+                Ok(())
+            },
+        ));
+    }
+
+    pub fn long_jump(&mut self, buffer: Cell, value: Cell) {
+        let arguments = (self.reg(buffer), self.reg(value));
+        step(self.b.builtin::<_, ()>(
+            "longjmp",
+            WRITES.throwing(),
+            arguments,
+            |thread, (buffer, value)| {
+                // SAFETY: the guest gave this as its `jmp_buf`.
+                Err(unsafe { unwinding::long_jump(thread, buffer as usize, value as i32) })
+            },
+        ));
+        self.b.unwind();
+    }
+
+    /// Takes a pending jump to this frame and gives its site, value and top, or passes the exception on.
+    pub fn catch_jump(&mut self, frame: Cell) -> [Cell; 3] {
+        let (frame, types) = (self.operand(frame), [Type::I64, Type::I32, Type::I64]);
+        let caught = self.b.builtin_cells(
+            "catch longjmp",
+            WRITES.throwing(),
+            &[frame],
+            &types,
+            |thread, frame, results| {
+                let (target, value) = unwinding::catch_jump(thread, frame[0])?;
+                results.copy_from_slice(&[target.site, value as u64, target.top]);
+                Ok(())
+            },
+        );
+        [0, 1, 2].map(|index| self.cell(caught[index]))
+    }
+
+    pub fn call_outsourced(&mut self, text: String, context: String, buffer: Cell) {
+        let (buffer, built) = (self.reg(buffer), OnceLock::new());
+        step(self.b.builtin("assembly", WRITES.throwing(), (buffer,), move |thread, (buffer,)| {
+            match built.get_or_init(|| {
+                crate::runtime::keeping_errno(|| sources::native_function(&text, c"wrapper"))
+            }) {
+                // SAFETY: the wrapper takes the buffer, and its assembly is as trusted as the bitcode.
+                &Ok(wrapper) => unsafe {
+                    std::mem::transmute::<usize, extern "C" fn(i64)>(wrapper)(buffer)
+                },
+                Err(error) => {
+                    return Err(thread.fault(FaultKind::Unsupported, format!("{context}: {error}")));
+                }
+            }
+            Ok(())
+        }));
+    }
+}

@@ -1,0 +1,283 @@
+//! Calls of `llvm.*`.
+
+use perigord_bitcode::debug::Node;
+use perigord_bitcode::{BinaryOp, Call, CastOp, Op, Predicate, Type as LlvmType, TypeId, ValueId};
+use perigord_engine::{Binary, FaultKind, Type};
+
+use super::emit::{Cell, Cells};
+use super::floats::Number;
+use super::values::{constant_integer, zeros};
+use super::{Lowered, Lowering};
+use crate::runtime::personality;
+use crate::shape::Scalar;
+use crate::swift;
+
+/// A name without the types that it is overloaded on: `memcpy` of `memcpy.p0.p0.i64`.
+fn stem(name: &str) -> &str {
+    let is_type = |word: &str| {
+        let rest =
+            ["i", "f", "bf", "p", "v", "a"].iter().filter_map(|prefix| word.strip_prefix(prefix));
+        word.starts_with("sl_")
+            || rest.into_iter().any(|rest| rest.starts_with(|it: char| it.is_ascii_digit()))
+    };
+    name.match_indices('.')
+        .find(|&(at, _)| is_type(&name[at + 1..]))
+        .map_or(name, |(at, _)| &name[..at])
+}
+
+fn one(cell: Cell) -> Cells {
+    [cell][..].into()
+}
+
+impl Lowering<'_, '_> {
+    pub fn intrinsic(&mut self, full_name: &str, call: &Call, ty: TypeId) -> Lowered<Cells> {
+        if let Some(name) = full_name.strip_prefix("x86.") {
+            return self.x86_intrinsic(name, call, ty);
+        }
+        let name = stem(full_name);
+        if let Some(name) = name.strip_prefix("experimental.constrained.") {
+            return self.constrained(name, call, ty);
+        }
+        match self.known_intrinsic(name, &call.arguments, ty)? {
+            Some(cells) => Ok(cells),
+            None => Err(format!("the intrinsic `llvm.{full_name}`").into()),
+        }
+    }
+
+    fn known_intrinsic(
+        &mut self,
+        name: &str,
+        arguments: &[ValueId],
+        ty: TypeId,
+    ) -> Lowered<Option<Cells>> {
+        let nothing = Cells::new();
+        Ok(Some(match (name, arguments) {
+            (
+                "lifetime.start"
+                | "lifetime.end"
+                | "invariant.start"
+                | "invariant.end"
+                | "assume"
+                | "donothing"
+                | "sideeffect"
+                | "prefetch"
+                | "va_end"
+                | "var.annotation"
+                | "fake.use"
+                | "pseudoprobe"
+                | "experimental.noalias.scope.decl"
+                | "clear_cache"
+                | "eh.unwind.init"
+                | "is.constant"
+                | "codeview.annotation"
+                | "experimental.stackmap"
+                | "coro.end.async",
+                _,
+            ) => zeros(&self.leaves(ty)?),
+            (
+                "expect"
+                | "expect.with.probability"
+                | "annotation"
+                | "ptr.annotation"
+                | "ssa.copy"
+                | "launder.invariant.group"
+                | "strip.invariant.group"
+                | "threadlocal.address",
+                &[value, ..],
+            ) => self.value(value)?,
+            ("type.test" | "public.type.test" | "allow.runtime.check" | "allow.ubsan.check", _) => {
+                one(Cell::constant(Type::I32, 1))
+            }
+            ("objectsize", &[_, least, ..]) => {
+                let unknown = if constant_integer(self.body, least) == Some(0) { -1 } else { 0 };
+                super::integers::Int::constant(self.leaf(ty)?.bits(), unknown).cells
+            }
+            ("memcpy" | "memmove" | "memcpy.inline", &[to, from, length, ..]) => {
+                let (to, from, length) =
+                    (self.place(to, false)?, self.place(from, false)?, self.word(length)?);
+                self.copy(to, from, length);
+                nothing
+            }
+            ("memset" | "memset.inline", &[to, byte, length, ..]) => {
+                let (to, byte, length) =
+                    (self.place(to, false)?, self.word(byte)?, self.word(length)?);
+                self.fill(to, byte, length);
+                nothing
+            }
+            ("va_start", &[list]) => self.start_variadic_arguments(list).map(|()| nothing)?,
+            ("va_copy", &[to, from]) => {
+                let (to, from) = (self.place(to, false)?, self.place(from, false)?);
+                self.copy(to, from, Cell::word(24));
+                nothing
+            }
+            ("stacksave", _) => one(self.frame.top(&mut self.e)),
+            ("stackrestore", &[top]) => {
+                let top = self.pointer(top)?;
+                self.frame.move_top(&mut self.e, top);
+                nothing
+            }
+            ("frameaddress" | "addressofreturnaddress" | "sponentry" | "eh.dwarf.cfa", _) => {
+                let (top, address) = self.e.push_temporary(16, 16);
+                self.e.store_scalar(address.into(), Scalar::Int(128), &[Cell::word(0); 2], false);
+                self.e.set_side_stack(top);
+                one(address)
+            }
+            // There is none: LLVM allows zero for an address that cannot be found.
+            ("returnaddress", _) => one(Cell::word(0)),
+            ("swift.async.context.addr", _) => one(self.e.scratch_word()),
+            ("trap" | "debugtrap" | "ubsantrap", _) => {
+                let location = self.body.instructions()[self.e.position() as usize - 1].location;
+                let frames = location
+                    .and_then(|it| self.body.metadata().frames(it).ok())
+                    .unwrap_or_default();
+                self.e.fault(
+                    FaultKind::Trap,
+                    swift::trap_reason(&frames).unwrap_or_else(|| "the program trapped".into()),
+                );
+                nothing
+            }
+            ("eh.typeid.for", &[ty]) => {
+                let selector =
+                    self.type_infos(ty).first().map_or(i32::MAX, |&ty| personality::selector(ty));
+                one(Cell::constant(Type::I32, selector as u64))
+            }
+            ("eh.sjlj.longjmp", &[buffer]) => {
+                let buffer = self.pointer(buffer)?;
+                self.e.long_jump(buffer, Cell::constant(Type::I32, 1));
+                nothing
+            }
+            ("load.relative", &[base, offset]) => {
+                let (base, offset) = (self.pointer(base)?, self.int(offset)?);
+                let offset = self.e.word(&offset, true);
+                let entry = self.e.binary(Binary::Add, base, offset);
+                let distance = self.e.load_scalar(entry.into(), Scalar::Int(32), false);
+                let distance = self.e.word(&super::integers::Int::new(32, &distance), true);
+                one(self.e.binary(Binary::Add, base, distance))
+            }
+            ("get.rounding" | "flt.rounds", _) => {
+                // C numbers the modes in another order than the x87's control word does.
+                let mode = self.e.library_call("fegetround", &[], Scalar::Int(32))?.cells[0];
+                let shift = self.e.binary(Binary::ShiftRightUnsigned, mode, 9);
+                let shifted = self.e.binary(
+                    Binary::ShiftRightUnsigned,
+                    Cell::constant(Type::I32, 0b00_10_11_01),
+                    shift,
+                );
+                one(self.e.mask(shifted, 2))
+            }
+            ("readcyclecounter", _) => self.instruction_call("rdtsc", &[], ty)?.ok_or("`rdtsc`")?,
+            ("convert.to.fp16", &[value]) => {
+                self.lanewise(&[value], |e, it| Ok(e.convert_float(it[0].float()?, Scalar::Half)))?
+            }
+            ("convert.from.fp16", &[value]) => {
+                let (to, bits) = (self.leaf(ty)?.scalar, self.word(value)?);
+                let half = Number::new(Scalar::Half, &[self.e.reinterpret(bits, Type::I32)]);
+                self.e.convert_float(&half, to).cells
+            }
+            (_, []) => return Ok(None),
+            _ if name.contains("vector.") || name.starts_with("masked.") => {
+                return self.vector_intrinsic(name, arguments, ty);
+            }
+            _ if matches!(self.types[ty], LlvmType::Struct(_)) => {
+                return self.pair_intrinsic(name, arguments);
+            }
+            _ => {
+                let (result, mut is_known) = (self.leaf(ty)?.scalar, true);
+                let cells = self.lanewise(arguments, |e, operands| {
+                    let number =
+                        match operands.iter().map(Number::integer).collect::<Lowered<Vec<_>>>() {
+                            Ok(integers) => e
+                                .integer_intrinsic(name, result.bits(), &integers)
+                                .map(Number::from),
+                            Err(_) => e.float_intrinsic(name, result, operands)?,
+                        };
+                    is_known &= number.is_some();
+                    Ok(number.unwrap_or_else(|| operands[0].clone()))
+                })?;
+                return Ok(is_known.then_some(cells));
+            }
+        }))
+    }
+
+    /// Those that give a structure of two.
+    fn pair_intrinsic(&mut self, name: &str, arguments: &[ValueId]) -> Lowered<Option<Cells>> {
+        let overflowing =
+            name.strip_suffix(".with.overflow").and_then(|name| match name.get(1..)? {
+                "add" => Some(BinaryOp::Add),
+                "sub" => Some(BinaryOp::Sub),
+                "mul" => Some(BinaryOp::Mul),
+                _ => None,
+            });
+        let mut seconds = Cells::new();
+        let mut cells = self.lanewise(arguments, |e, operands| {
+            let [first, second] = match (overflowing, operands) {
+                (Some(op), [a, b]) if a.scalar == b.scalar => {
+                    let (result, overflows) =
+                        e.overflowing(op, name.starts_with('s'), &a.integer()?, &b.integer()?);
+                    [result.into(), Number::new(Scalar::Int(1), &[overflows])]
+                }
+                _ => e
+                    .split_float(name, &operands[0])?
+                    .ok_or_else(|| format!("the intrinsic `llvm.{name}`"))?,
+            };
+            seconds.extend(second.cells);
+            Ok(first)
+        })?;
+        cells.extend(seconds);
+        Ok(Some(cells))
+    }
+
+    /// These come of `FENV_ACCESS`. The processor's rounding mode applies to the plain forms too.
+    fn constrained(&mut self, name: &str, call: &Call, ty: TypeId) -> Lowered<Cells> {
+        let binary = [
+            ("fadd", BinaryOp::FAdd),
+            ("fsub", BinaryOp::FSub),
+            ("fmul", BinaryOp::FMul),
+            ("fdiv", BinaryOp::FDiv),
+            ("frem", BinaryOp::FRem),
+        ];
+        let casts = [
+            ("fptosi", CastOp::FpToSi),
+            ("fptoui", CastOp::FpToUi),
+            ("sitofp", CastOp::SiToFp),
+            ("uitofp", CastOp::UiToFp),
+            ("fptrunc", CastOp::FpTrunc),
+            ("fpext", CastOp::FpExt),
+        ];
+        let op = match call.arguments[..] {
+            [left, right] if let Some(&(_, op)) = binary.iter().find(|it| it.0 == name) => {
+                Op::Binary { op, left, right, flags: Default::default() }
+            }
+            [value] if let Some(&(_, op)) = casts.iter().find(|it| it.0 == name) => {
+                Op::Cast { op, value }
+            }
+            [left, right] if name.starts_with("fcmp") => {
+                use Predicate::*;
+                let node = call
+                    .metadata_arguments
+                    .first()
+                    .and_then(|&id| self.body.metadata().node(id).ok());
+                let Some(Node::String(wanted)) = node else {
+                    return Err("a comparison of no kind".into());
+                };
+                let all = [
+                    FOeq, FOgt, FOge, FOlt, FOle, FOne, FOrd, FUno, FUeq, FUgt, FUge, FUlt, FUle,
+                    FUne,
+                ];
+                let predicate =
+                    all.into_iter().find(|it| format!("{it:?}")[1..].eq_ignore_ascii_case(&wanted));
+                Op::Compare { predicate: predicate.ok_or("a comparison of no kind")?, left, right }
+            }
+            _ => {
+                return self
+                    .known_intrinsic(name, &call.arguments, ty)?
+                    .ok_or_else(|| format!("a constrained `{name}`").into());
+            }
+        };
+        // The operands and the result are pinned here, so that nothing is folded or moved past `fesetround`.
+        self.e.is_strict = true;
+        let result = self.compute(&op, ty);
+        self.e.is_strict = false;
+        result
+    }
+}

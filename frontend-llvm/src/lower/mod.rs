@@ -1,0 +1,239 @@
+//! Lowers one LLVM function to a tree, when it is first called.
+//!
+//! An instruction that cannot be lowered becomes a fault, so it matters only if it is reached.
+//! A position in the tree is one more than the instruction's in its function.
+
+mod assembly;
+mod atomics;
+mod bits;
+mod calls;
+mod compute;
+mod control;
+mod emit;
+mod float_intrinsics;
+mod floats;
+mod frame;
+mod helpers;
+mod integer_intrinsics;
+mod integers;
+mod intrinsics;
+mod jumps;
+mod memory;
+mod outsourcing;
+mod passing;
+mod slots;
+mod survey;
+mod values;
+mod vector_intrinsics;
+
+use std::collections::HashMap;
+use std::sync::atomic::AtomicU64;
+
+use foldhash::fast::FixedState;
+use perigord_bitcode::{BlockId, Body, GlobalId, Instruction, Op, Ordering, Types, ValueId};
+use perigord_engine::{Binary, Builder, FaultKind, Label, Width};
+use perigord_native::abi::{Kind, Signature};
+
+use self::emit::{Address, Cell, Cells, Emitter, Variable};
+use self::frame::Frame;
+use self::jumps::Jumps;
+use self::slots::Slots;
+use self::survey::Survey;
+use self::values::Held;
+use crate::abi::Prototype;
+use crate::load::{Evaluator, Unit};
+use crate::names;
+
+/// Why an instruction cannot be lowered.
+#[derive(Debug)]
+enum Problem {
+    /// Reads on from "uses".
+    Unsupported(String),
+    Missing(GlobalId),
+}
+
+impl<T: Into<String>> From<T> for Problem {
+    fn from(what: T) -> Problem {
+        Problem::Unsupported(what.into())
+    }
+}
+
+type Lowered<T> = Result<T, Problem>;
+
+struct Lowering<'a, 'b> {
+    e: Emitter<'b>,
+    unit: &'static Unit,
+    function: GlobalId,
+    types: &'static Types,
+    body: &'a Body<'static>,
+    prototype: &'a Prototype,
+    survey: &'a Survey,
+    /// For each of the body's own values.
+    held: Vec<Held>,
+    /// The pointers whose index is left to the accesses that use them.
+    indexed: HashMap<ValueId, Address, FixedState>,
+    phis: HashMap<ValueId, Vec<Variable>, FixedState>,
+    labels: Vec<Label>,
+    block: BlockId,
+    slots: Slots,
+    frame: Frame,
+    jumps: Option<Jumps>,
+}
+
+/// Fills the builder of a function that was declared with `prototype`'s signature.
+pub(crate) fn lower(
+    builder: &mut Builder,
+    unit: &'static Unit,
+    function: GlobalId,
+    prototype: &Prototype,
+) {
+    let mut e = Emitter::new(builder);
+    let body = match unit.module.body(function) {
+        Ok(body) => body.expect("only definitions are lowered"),
+        Err(error) => {
+            return e.fault(FaultKind::Unsupported, format!("{} {error}", unit.path.display()));
+        }
+    };
+    let survey = Survey::of(&body);
+    let slots = Slots::assign(&body, &survey.order, &prototype.params, &mut e);
+    let mut lowering = Lowering {
+        labels: (0..body.block_count()).map(|_| e.label()).collect(),
+        frame: Frame::open(&mut e, &slots, &survey),
+        e,
+        unit,
+        function,
+        types: unit.module.types(),
+        body: &body,
+        prototype,
+        survey: &survey,
+        held: vec![Held::Nowhere; body.value_count() - unit.module.value_count()],
+        indexed: HashMap::default(),
+        phis: HashMap::default(),
+        block: BlockId(0),
+        slots,
+        jumps: None,
+    };
+    lowering.receive_arguments();
+    lowering.prepare_jumps();
+    lowering.e.jump(lowering.labels[0]);
+    for &block in &survey.order {
+        lowering.lower_block(block);
+    }
+    lowering.finish_jumps();
+}
+
+/// Fills the builder of a function that calls whatever its resolver chooses.
+pub(crate) fn indirect_function(
+    builder: &mut Builder,
+    unit: &'static Unit,
+    resolver: ValueId,
+    signature: &'static Signature,
+) {
+    let mut e = Emitter::new(builder);
+    let address = |id, _| Ok(unit.address(id) as u64);
+    let Ok(resolver) =
+        (Evaluator { module: &unit.module, address: &address }).scalar(resolver, false)
+    else {
+        return e.fault(FaultKind::Unsupported, "an indirect function has no resolver");
+    };
+    let chosen = Address::from(Cell::word(Box::leak(Box::new(AtomicU64::new(0))).as_ptr() as u64));
+    let (resolve, call) = (e.label(), e.label());
+    let known = e.load(Width::I64, chosen, true);
+    let is_unknown = e.binary(Binary::Equal, known, 0);
+    e.branch(is_unknown, resolve, call);
+    e.enter(resolve);
+    let target = e.call(Cell::word(resolver as u64), Signature::c(&[], Some(Kind::I64)), &[])[0];
+    e.store(Width::I64, chosen, target, true);
+    e.jump(call);
+    e.enter(call);
+    let (target, arguments) = (e.load(Width::I64, chosen, true), e.parameters(signature));
+    let results = e.call(target, signature, &arguments);
+    e.give(&results);
+}
+
+impl Lowering<'_, '_> {
+    fn lower_block(&mut self, block: BlockId) {
+        self.block = block;
+        self.e.enter(self.labels[block.index()]);
+        let range = self.body.block(block);
+        for (position, instruction) in range.clone().zip(&self.body.instructions()[range]) {
+            self.e.set_position(position as u32 + 1);
+            if let Err(problem) = self.instruction(instruction) {
+                self.give_up(instruction, problem);
+            }
+            // A tail call has ended the function; what follows it only returns its result.
+            if matches!(&instruction.op, Op::Call(call) if call.must_tail) && !self.e.is_open() {
+                break;
+            }
+        }
+    }
+
+    fn fault_for(&mut self, problem: Problem) {
+        let name = |id| &self.unit.module.global(id).name;
+        let (file, function) = (self.unit.path.display(), names::display(name(self.function)));
+        let message = match problem {
+            Problem::Unsupported(what) => {
+                format!("{file}: `{function}` uses {what}, which is not supported")
+            }
+            Problem::Missing(id) => {
+                format!("{file}: in `{function}`, {}", names::missing(name(id)))
+            }
+        };
+        self.e.fault(FaultKind::Unsupported, message);
+    }
+
+    fn give_up(&mut self, instruction: &Instruction, problem: Problem) {
+        self.fault_for(problem);
+        // What follows is never reached, but the blocks that it leads to may use its results.
+        if let (Some(result), Ok(leaves)) = (instruction.result, self.leaves(instruction.ty)) {
+            self.define(result, values::zeros(&leaves));
+        }
+    }
+
+    fn instruction(&mut self, instruction: &Instruction) -> Lowered<()> {
+        let (ty, result) = (instruction.ty, instruction.result);
+        if result.is_some_and(|result| self.slots.knows(result)) {
+            return Ok(());
+        }
+        let cells = match instruction.op {
+            ref op if op.is_terminator() => return self.terminator(instruction),
+            Op::GetElementPtr { source, base, ref indices, .. }
+                if let Some(result) = result
+                    && let Some(bytes) = self.survey.access_size(result, self.block) =>
+            {
+                let address = self.index(source, base, indices, bytes)?;
+                self.indexed.insert(result, address);
+                return Ok(());
+            }
+            Op::Phi(_) => self.read_phi(instruction)?,
+            Op::Alloca { allocated, count, align, .. } => self.allocate(allocated, count, align)?,
+            Op::Load { address, volatile, ordering: Ordering::NotAtomic, .. } => {
+                let place = self.place(address, volatile)?;
+                self.read(place, &self.leaves(ty)?)
+            }
+            Op::Store { address, value, volatile, ordering: Ordering::NotAtomic, .. } => {
+                let (place, cells) = (self.place(address, volatile)?, self.value(value)?);
+                self.write(place, &self.leaves(self.body.type_of(value))?, &cells);
+                Cells::new()
+            }
+            Op::Load { .. }
+            | Op::Store { .. }
+            | Op::Fence { .. }
+            | Op::CompareExchange { .. }
+            | Op::AtomicRmw { .. } => self.atomic(&instruction.op, ty)?,
+            Op::VaArg(list) => self.next_variadic_argument(list, ty)?,
+            Op::LandingPad { cleanup, ref clauses } => self.landing_pad(cleanup, clauses)?,
+            Op::Call(ref call) => self.call(call, ty)?,
+            ref op => self.compute(op, ty)?,
+        };
+        self.finish(instruction, cells)
+    }
+
+    fn finish(&mut self, instruction: &Instruction, cells: Cells) -> Lowered<()> {
+        if let Some(result) = instruction.result {
+            let cells = self.checked(cells, instruction.ty)?;
+            self.define(result, cells);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,231 @@
+//! Decides where each fixed `alloca` lives.
+//!
+//! One whose address is used only to reach constant offsets within it is *promoted*: it is cut
+//! wherever an access starts or ends, and each slice becomes a variable. The rest share one frame
+//! on the side stack.
+
+use std::collections::HashMap;
+
+use perigord_bitcode::{Attribute, BlockId, Body, Call, CastOp, Op, Ordering, TypeId, ValueId};
+
+use super::emit::{Emitter, Variable};
+use super::memory::stored_parts;
+use super::values::{constant_integer, intrinsic_name};
+use crate::abi::Passing;
+use crate::load::Walk;
+use crate::shape::{self, Scalar};
+
+const MAX_PROMOTED_BYTES: u64 = 128;
+/// More than a side stack holds, and far from overflowing.
+const TOO_LARGE: u64 = 1 << 48;
+
+pub(super) struct Slice {
+    pub offset: u64,
+    pub scalar: Scalar,
+    pub variable: Variable,
+}
+
+struct Slot {
+    size: u64,
+    align: u64,
+    escapes: bool,
+    /// A bit for each byte at which a slice starts.
+    cuts: u128,
+    /// The same, for those that are accessed as floats.
+    floats: u128,
+    slices: Vec<Slice>,
+    frame_offset: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Slots {
+    slots: Vec<Slot>,
+    /// The slot and offset of each pointer that is known to be into one.
+    pointers: HashMap<ValueId, (usize, u64), foldhash::fast::FixedState>,
+    pub frame_size: u64,
+    pub frame_align: u64,
+}
+
+impl Slots {
+    pub fn assign(body: &Body, order: &[BlockId], params: &[Passing], e: &mut Emitter) -> Slots {
+        let mut slots = Slots { frame_align: 16, ..Slots::default() };
+        let types = body.module().types();
+        for (argument, passing) in body.arguments().zip(params) {
+            match *passing {
+                Passing::ByVal { size, align } => slots.add(argument, size, align),
+                Passing::SwiftError => slots.add(argument, 8, 8),
+                Passing::Direct { .. } => {}
+            }
+        }
+        for instruction in &body.instructions()[body.block(BlockId(0))] {
+            if let (&Op::Alloca { allocated, count, align, .. }, Some(result)) =
+                (&instruction.op, instruction.result)
+                && let Some(count) = constant_integer(body, count)
+            {
+                let align = if align == 0 { types.align(allocated) } else { align };
+                slots.add(result, types.size(allocated).saturating_mul(count), align);
+            }
+        }
+        if !slots.slots.is_empty() {
+            let all = || order.iter().flat_map(|&block| &body.instructions()[body.block(block)]);
+            for instruction in all() {
+                if let Some(pointer) = slots.derive(body, &instruction.op) {
+                    slots.pointers.extend(instruction.result.map(|result| (result, pointer)));
+                }
+            }
+            for instruction in all()
+                .filter(|it| it.result.is_none_or(|id| !slots.pointers.contains_key(&id)))
+                .collect::<Vec<_>>()
+            {
+                slots.note_uses(body, &instruction.op, instruction.ty);
+            }
+            slots.place(e);
+        }
+        slots
+    }
+
+    fn add(&mut self, pointer: ValueId, size: u64, align: u64) {
+        self.pointers.insert(pointer, (self.slots.len(), 0));
+        let escapes = size > MAX_PROMOTED_BYTES;
+        self.slots.push(Slot {
+            size,
+            align,
+            escapes,
+            cuts: 1,
+            floats: 0,
+            slices: Vec::new(),
+            frame_offset: 0,
+        });
+    }
+
+    fn derive(&self, body: &Body, op: &Op) -> Option<(usize, u64)> {
+        match *op {
+            Op::Cast { op: CastOp::Bitcast, value } => self.pointers.get(&value).copied(),
+            Op::GetElementPtr { source, base, ref indices, .. } => {
+                let ((slot, mut offset), mut walk) =
+                    (*self.pointers.get(&base)?, Walk::new(source));
+                for &index in indices {
+                    let bits = body.module().types().scalar_bits(body.type_of(index))?.min(64);
+                    let index =
+                        constant_integer(body, index).filter(|index| index >> (bits - 1) == 0)?;
+                    let (field, stride) = walk.step(body.module(), Some(index)).ok()?;
+                    offset = offset.checked_add(field)?.checked_add(index.checked_mul(stride)?)?;
+                }
+                Some((slot, offset))
+            }
+            _ => None,
+        }
+    }
+
+    fn note_uses(&mut self, body: &Body, op: &Op, ty: TypeId) {
+        match *op {
+            Op::Load { address, volatile: false, ordering: Ordering::NotAtomic, .. } => {
+                self.access(body, address, ty)
+            }
+            Op::Store {
+                address, value, volatile: false, ordering: Ordering::NotAtomic, ..
+            } => {
+                self.access(body, address, body.type_of(value));
+                self.escape(value);
+            }
+            _ => match op.call() {
+                Some(call) => self.note_call(body, call),
+                None => op.for_each_operand(|operand| self.escape(operand)),
+            },
+        }
+    }
+
+    fn note_call(&mut self, body: &Body, call: &Call) {
+        let name = intrinsic_name(body, call.callee).unwrap_or("");
+        let constant = |index: usize| constant_integer(body, *call.arguments.get(index)?);
+        let is_copy = ["memcpy.", "memmove.", "memset."].iter().any(|it| name.starts_with(it));
+        let length = constant(2).filter(|_| is_copy && constant(3) == Some(0));
+        self.escape(call.callee);
+        for (index, &argument) in call.arguments.iter().enumerate() {
+            match length {
+                _ if name.starts_with("lifetime.") => {}
+                Some(length) if index < 2 => self.cut(argument, 0, length, false),
+                _ if call.attributes.parameter(index).has(Attribute::SwiftError) => {
+                    self.cut(argument, 0, 8, false)
+                }
+                _ => self.escape(argument),
+            }
+        }
+    }
+
+    fn escape(&mut self, pointer: ValueId) {
+        if let Some(&(slot, _)) = self.pointers.get(&pointer) {
+            self.slots[slot].escapes = true;
+        }
+    }
+
+    fn access(&mut self, body: &Body, pointer: ValueId, ty: TypeId) {
+        if self.pointers.get(&pointer).is_none_or(|&(slot, _)| self.slots[slot].escapes) {
+            return;
+        }
+        let Ok(leaves) = shape::leaves(body.module().types(), ty) else {
+            return self.escape(pointer);
+        };
+        for (at, scalar) in leaves.into_iter().flat_map(stored_parts) {
+            self.cut(pointer, at, scalar.bytes(), scalar.ty().is_float());
+        }
+    }
+
+    fn cut(&mut self, pointer: ValueId, at: u64, bytes: u64, is_float: bool) {
+        let Some(&(slot, offset)) = self.pointers.get(&pointer) else { return };
+        let (slot, start) = (&mut self.slots[slot], offset.saturating_add(at));
+        slot.escapes |= start.saturating_add(bytes) > slot.size;
+        if !slot.escapes {
+            let bit = |offset: u64| 1_u128.unbounded_shl(offset as u32);
+            slot.cuts |= bit(start) | bit(start + bytes);
+            slot.floats |= if is_float { bit(start) } else { 0 };
+        }
+    }
+
+    fn place(&mut self, e: &mut Emitter) {
+        for slot in &mut self.slots {
+            if slot.escapes {
+                slot.frame_offset = self.frame_size.next_multiple_of(slot.align);
+                self.frame_size =
+                    (slot.frame_offset + slot.size.clamp(1, TOO_LARGE)).min(TOO_LARGE);
+                self.frame_align = self.frame_align.max(slot.align);
+                continue;
+            }
+            let mut offset = 0;
+            while offset < slot.size {
+                let to_cut = u64::from((slot.cuts >> offset >> 1).trailing_zeros()) + 1;
+                let bytes = to_cut.min(slot.size - offset).min(8);
+                let scalar = match (slot.floats >> offset & 1, bytes) {
+                    (1, 4) => Scalar::Float,
+                    (1, 8) => Scalar::Double,
+                    _ => Scalar::Int(8 * bytes as u32),
+                };
+                slot.slices.push(Slice { offset, scalar, variable: e.variable(scalar.ty()) });
+                offset += bytes;
+            }
+        }
+    }
+
+    /// The slot and offset, if the pointer is into a promoted one.
+    pub fn promoted(&self, pointer: ValueId) -> Option<(usize, u64)> {
+        self.pointers.get(&pointer).copied().filter(|&(slot, _)| !self.slots[slot].escapes)
+    }
+
+    /// Where in the frame a pointer points, if it does.
+    pub fn frame_offset(&self, pointer: ValueId) -> Option<u64> {
+        let &(slot, offset) = self.pointers.get(&pointer)?;
+        self.slots[slot].escapes.then(|| self.slots[slot].frame_offset.wrapping_add(offset))
+    }
+
+    pub fn knows(&self, pointer: ValueId) -> bool {
+        self.pointers.contains_key(&pointer)
+    }
+
+    /// The slices that overlap some bytes.
+    pub fn slices(&self, slot: usize, offset: u64, bytes: u64) -> &[Slice] {
+        let slices = &self.slots[slot].slices;
+        let end = slices.partition_point(|slice| slice.offset < offset + bytes);
+        let start = slices.partition_point(|slice| slice.offset + slice.scalar.bytes() <= offset);
+        &slices[start.min(end)..end]
+    }
+}

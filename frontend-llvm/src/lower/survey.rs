@@ -1,0 +1,107 @@
+//! What must be known of a whole function before any of it is lowered.
+
+use perigord_bitcode::Ordering::NotAtomic;
+use perigord_bitcode::{BlockId, Body, Op, ValueId};
+
+use super::jumps::is_set_jump;
+use super::values::{constant_integer, intrinsic_name};
+use crate::shape::Scalar;
+
+pub(super) struct Survey {
+    /// The blocks that can be reached, each after those that dominate it.
+    pub order: Vec<BlockId>,
+    /// Whether the side stack's top moves after the function's entry.
+    pub moves_stack: bool,
+    pub has_landing_pads: bool,
+    pub sets_jumps: bool,
+    first_value: usize,
+    uses: Vec<Use>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Use {
+    None,
+    /// Only as the address of loads and stores of this many bytes, in this block.
+    Address(u8, BlockId),
+    Other,
+}
+
+impl Survey {
+    pub fn of(body: &Body) -> Survey {
+        let first_value = body.module().value_count();
+        let mut survey = Survey {
+            order: reverse_postorder(body),
+            moves_stack: false,
+            has_landing_pads: false,
+            sets_jumps: false,
+            first_value,
+            uses: vec![Use::None; body.value_count() - first_value],
+        };
+        for block in survey.order.clone() {
+            for instruction in &body.instructions()[body.block(block)] {
+                let access = |ty| match Scalar::of(body.module().types(), ty).map(Scalar::bytes) {
+                    Some(bytes @ (1 | 2 | 4 | 8)) => Use::Address(bytes as u8, block),
+                    _ => Use::Other,
+                };
+                match instruction.op {
+                    Op::Load { address, ordering: NotAtomic, .. } => {
+                        survey.note(address, access(instruction.ty))
+                    }
+                    Op::Store { address, value, ordering: NotAtomic, .. } => {
+                        survey.note(address, access(body.type_of(value)));
+                        survey.note(value, Use::Other);
+                    }
+                    ref op => op.for_each_operand(|operand| survey.note(operand, Use::Other)),
+                }
+                match instruction.op {
+                    Op::Alloca { count, .. } => {
+                        survey.moves_stack |=
+                            block.0 != 0 || constant_integer(body, count).is_none()
+                    }
+                    Op::LandingPad { .. } => survey.has_landing_pads = true,
+                    _ => {}
+                }
+                if let Some(call) = instruction.op.call() {
+                    survey.sets_jumps |= is_set_jump(body, call);
+                    survey.moves_stack |=
+                        intrinsic_name(body, call.callee).is_some_and(|it| it.starts_with("stack"));
+                }
+            }
+        }
+        survey
+    }
+
+    fn note(&mut self, value: ValueId, new: Use) {
+        if let Some(index) = value.index().checked_sub(self.first_value) {
+            let old = &mut self.uses[index];
+            *old = if *old == Use::None || *old == new { new } else { Use::Other };
+        }
+    }
+
+    /// How many bytes are moved through a pointer, if that is all it is used for, and only in `block`.
+    pub fn access_size(&self, pointer: ValueId, block: BlockId) -> Option<u64> {
+        match self.uses[pointer.index() - self.first_value] {
+            Use::Address(bytes, within) if within == block && !self.sets_jumps => {
+                Some(bytes.into())
+            }
+            _ => None,
+        }
+    }
+}
+
+fn reverse_postorder(body: &Body) -> Vec<BlockId> {
+    let (mut order, mut seen) = (Vec::new(), vec![false; body.block_count()]);
+    let mut stack = vec![(BlockId(0), false)];
+    while let Some((block, is_finished)) = stack.pop() {
+        if is_finished {
+            order.push(block);
+        } else if !std::mem::replace(&mut seen[block.index()], true) {
+            stack.push((block, true));
+            body.instructions()[body.block(block).end - 1]
+                .op
+                .for_each_successor(|next| stack.push((next, false)));
+        }
+    }
+    order.reverse();
+    order
+}

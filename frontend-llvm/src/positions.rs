@@ -1,0 +1,71 @@
+//! Source locations of a function's instructions, read from its debug info when first wanted.
+
+use std::path::Path;
+use std::sync::OnceLock;
+
+use perigord_bitcode::debug::SourceFrame;
+use perigord_bitcode::{Body, GlobalId};
+use perigord_engine::{Location, Position, SourceMap};
+
+use crate::load::Unit;
+use crate::{names, swift};
+
+/// Position zero is the function's start, and each instruction's is one more than its index.
+pub(crate) struct Positions {
+    unit: &'static Unit,
+    function: GlobalId,
+    body: OnceLock<Option<Body<'static>>>,
+}
+
+impl Positions {
+    pub fn new(unit: &'static Unit, function: GlobalId) -> Positions {
+        Positions { unit, function, body: OnceLock::new() }
+    }
+
+    fn frames(&self, position: Position) -> Option<Vec<SourceFrame<'_>>> {
+        let body = self
+            .body
+            .get_or_init(|| self.unit.module.body(self.function).ok().flatten())
+            .as_ref()?;
+        let location = match position.0.checked_sub(1) {
+            Some(index) => body.instructions().get(index as usize)?.location?,
+            None => {
+                let scope = body.subprogram()?;
+                let perigord_bitcode::debug::Node::Subprogram(function) =
+                    body.metadata().node(scope).ok()?
+                else {
+                    return None;
+                };
+                perigord_bitcode::Location {
+                    line: function.line,
+                    column: 0,
+                    scope,
+                    inlined_at: None,
+                }
+            }
+        };
+        body.metadata().frames(location).ok()
+    }
+}
+
+impl SourceMap for Positions {
+    fn locate(&self, position: Position) -> Vec<Location> {
+        let Some(frames) = self.frames(position) else {
+            return vec![Location::new(self.unit.path.to_string_lossy(), 0, 0)];
+        };
+        let reason = usize::from(swift::trap_reason(&frames).is_some());
+        let location = |frame: &SourceFrame| {
+            // A file that the compiler was given by a relative name is shown so, if it is still there.
+            let file = Path::new(&*frame.file);
+            let whole = Path::new(&*frame.directory).join(file);
+            let file = if file.exists() || !whole.exists() { file } else { &whole };
+            let name = if frame.linkage_name.is_empty() {
+                frame.function.to_string()
+            } else {
+                names::display(&frame.linkage_name)
+            };
+            Location::new(file.to_string_lossy(), frame.line, frame.column).in_function(name)
+        };
+        frames[reason..].iter().map(location).collect()
+    }
+}

@@ -1,0 +1,240 @@
+//! Starts what has been linked: constructors, then `main`. Exit handlers are left to the C library,
+//! which keeps them in their native order.
+#![allow(unsafe_code)]
+
+use std::cell::RefCell;
+use std::ffi::{CString, c_char};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use perigord_bitcode::{ConstantKind, GlobalKind, Value};
+use perigord_engine::interop::{self, FailureKind};
+use perigord_engine::{
+    Env, Exception, Permission, Source, Termination, Thread, Trace, Tracer, Unwind,
+};
+use perigord_native::abi::{Kind, Signature};
+
+use crate::entry::{self, Entries};
+use crate::load::{self, Evaluator, Image, Request, Unit, system_symbol};
+use crate::runtime::{personality, side_stack, substitutes, threads};
+use crate::swift;
+
+/// The priority of a constructor that states none.
+const LAST: u32 = 65535;
+
+static RUNNING: AtomicBool = AtomicBool::new(false);
+
+unsafe extern "C" {
+    static mut environ: *const *const c_char;
+    static mut program_invocation_name: *const c_char;
+    static mut program_invocation_short_name: *const c_char;
+}
+
+/// Whether the process is a guest program's, to end as it likes.
+pub(crate) fn is_running() -> bool {
+    RUNNING.load(Ordering::Relaxed)
+}
+
+/// What a context has loaded, with the real path of each main file.
+#[derive(Default)]
+struct Loaded(RefCell<Vec<(Option<PathBuf>, &'static Image)>>);
+
+impl Trace for Loaded {
+    fn trace(&self, _: &mut Tracer) {}
+}
+
+/// Loads a file and runs its constructors, once in each context.
+pub(crate) fn load_library(thread: &Thread, source: &Source) -> Result<&'static Image, Unwind> {
+    let path = source.path().and_then(|path| path.canonicalize().ok());
+    let loaded = &thread.state::<Loaded>().0;
+    if let Some(&(_, image)) = loaded.borrow().iter().find(|it| path.is_some() && it.0 == path) {
+        return Ok(image);
+    }
+    let image = link(thread, source, false)?;
+    construct(thread, image, &start_arguments(source.name(), &[]))?;
+    Ok(image)
+}
+
+pub(crate) fn run(thread: &Thread, source: &Source) -> Result<i32, Unwind> {
+    let image = link(thread, source, true)?;
+    let Some((unit, main)) = image.find("main") else {
+        let message = format!(
+            "{} has no `main`. Load a library from a script, or give it with --lib",
+            image.path().display()
+        );
+        return Err(interop::fail(thread, FailureKind::Load, message));
+    };
+    RUNNING.store(true, Ordering::Relaxed);
+    let arguments = start_arguments(source.name(), Env::of(thread).arguments());
+    // SAFETY: the strings last for good, and no guest thread is running yet.
+    unsafe {
+        let name = *(arguments[1] as *const *const c_char);
+        program_invocation_name = name;
+        program_invocation_short_name =
+            name.add(source.name().rfind('/').map_or(0, |slash| slash + 1));
+    }
+    let outcome = construct(thread, image, &arguments).and_then(|()| {
+        swift::before_main(arguments[0] as _, arguments[1] as _);
+        call(thread, unit.address(main), &arguments)
+    });
+    outcome.or_else(|_| match thread.take_exception() {
+        Some(Exception::Native(exception)) => uncaught(exception),
+        Some(Exception::Jump(_)) => Err(thread
+            .terminate(Termination::Fatal("`longjmp` to a function that has returned".into()))),
+        other => Err(thread.throw(other.expect("an unwind leaves an exception pending"))),
+    })
+}
+
+fn link(thread: &Thread, source: &Source, is_program: bool) -> Result<&'static Image, Unwind> {
+    let env = Env::of(thread);
+    env.require(thread, Permission::NativeCode, &format!("load {}", source.name()))?;
+    let loaded = &thread.state::<Loaded>().0;
+    let earlier: Vec<_> = loaded.borrow().iter().map(|it| it.1).collect();
+    let request = Request {
+        path: source.path().unwrap_or(Path::new(source.name())),
+        bytes: Some(source.bytes().to_vec()),
+        libraries: if earlier.is_empty() { env.libraries() } else { &[] },
+        folders: env.library_paths(),
+        is_program,
+    };
+    let entries = Entries::default();
+    let image = load::link(request, &earlier, &entries);
+    entries.keep(thread);
+    let image = image.map_err(|message| interop::fail(thread, FailureKind::Load, message))?;
+    loaded.borrow_mut().push((source.path().and_then(|path| path.canonicalize().ok()), image));
+    swift::register(|name| image.section(name));
+    Ok(image)
+}
+
+/// `argc`, `argv` and `envp`.
+fn start_arguments(name: &str, arguments: &[String]) -> [u64; 3] {
+    let words = std::iter::once(name).chain(arguments.iter().map(String::as_str));
+    let strings = words.map(|word| CString::new(word).unwrap_or_default().into_raw());
+    let argv = Vec::leak(strings.chain([std::ptr::null_mut()]).collect());
+    // SAFETY: only reads the pointer.
+    [argv.len() as u64 - 1, argv.as_ptr() as u64, unsafe { environ } as u64]
+}
+
+/// Calls `main` or a constructor, with as many of the arguments as it takes.
+fn call(thread: &Thread, address: usize, arguments: &[u64; 3]) -> Result<i32, Unwind> {
+    let usual = Signature::c(&[Kind::I32, Kind::I64, Kind::I64], Some(Kind::I32));
+    let own = entry::guest_at(address).map(|it| it.1);
+    let fits = |own: &&Signature| {
+        usual.params.starts_with(&own.params) && usual.results.starts_with(&own.results)
+    };
+    let (signature, mut status) = (own.filter(fits).unwrap_or(usual), [0]);
+    side_stack::restoring(thread, || {
+        // SAFETY: bitcode is as trusted as a native program.
+        unsafe {
+            thread.call_address(
+                signature,
+                address,
+                &arguments[..signature.params.len()],
+                &mut status,
+            )
+        }
+    })?;
+    Ok(status[0] as i32)
+}
+
+fn construct(thread: &Thread, image: &'static Image, arguments: &[u64; 3]) -> Result<(), Unwind> {
+    for destructor in in_order(image, "llvm.global_dtors", ".fini_array") {
+        // SAFETY: the image lasts for good. Registered first, these run last.
+        unsafe { substitutes::at_exit(destructor, 0, image.handle()) };
+    }
+    let constructors = image.pointers_in(".preinit_array").into_iter().chain(in_order(
+        image,
+        "llvm.global_ctors",
+        ".init_array",
+    ));
+    constructors
+        .into_iter()
+        .try_for_each(|constructor| call(thread, constructor, arguments).map(drop))
+}
+
+/// The functions of a list and of sections such as `.init_array.00099`: a shared library's before
+/// its user's, and then by priority.
+fn in_order(image: &'static Image, list: &str, section: &str) -> Vec<usize> {
+    let mut functions = Vec::new();
+    for unit in image.units {
+        functions.extend(
+            listed(unit, list)
+                .into_iter()
+                .map(|(priority, address)| (unit.object, priority, address)),
+        );
+    }
+    for name in image.section_names() {
+        let Some(suffix) = name.strip_prefix(section) else { continue };
+        let priority = suffix.trim_start_matches('.').parse().unwrap_or(LAST);
+        functions.extend(image.pointers_in(name).into_iter().map(|address| (0, priority, address)));
+    }
+    functions.sort_by_key(|&(object, priority, _)| (std::cmp::Reverse(object), priority));
+    functions.into_iter().map(|it| it.2).filter(|&address| address != 0).collect()
+}
+
+fn listed(unit: &Unit, list: &str) -> Vec<(u32, usize)> {
+    let module = &unit.module;
+    let members = |id| match module.value(id) {
+        Value::Constant(constant) if let ConstantKind::Aggregate(members) = &constant.kind => {
+            &members[..]
+        }
+        _ => &[],
+    };
+    let Some(&GlobalKind::Variable { initializer: Some(list), .. }) =
+        module.find(list).map(|id| &module.global(id).kind)
+    else {
+        return Vec::new();
+    };
+    let address = |id, _| Ok(unit.address(id) as u64);
+    let evaluator = Evaluator { module, address: &address };
+    let entry = |&entry| match *members(entry) {
+        [priority, function, ..] => Some((
+            evaluator.scalar(priority, false).ok()? as u32,
+            evaluator.scalar(function, false).ok()? as usize,
+        )),
+        _ => None,
+    };
+    members(list).iter().filter_map(entry).collect()
+}
+
+/// Ends as native code does when an unwind leaves `main`.
+fn uncaught(exception: usize) -> Result<i32, Unwind> {
+    // SAFETY: the exception is live, and these two names have these types in every C++ runtime.
+    unsafe {
+        if personality::is_forced(exception) {
+            threads::wait_for_others();
+            return Ok(0);
+        }
+        if let (Some(begin_catch), Some(terminate)) =
+            (system_symbol("__cxa_begin_catch"), system_symbol("_ZSt9terminatev"))
+        {
+            std::mem::transmute::<usize, extern "C" fn(usize) -> usize>(begin_catch)(exception);
+            std::mem::transmute::<usize, extern "C" fn()>(terminate)();
+        }
+    }
+    std::process::abort()
+}
+
+/// Ends the process for an error that cannot be handed back to whoever started the guest.
+pub(crate) fn die(exception: Exception) -> ! {
+    let (status, message, trace) = match exception {
+        // SAFETY: this is what the guest asked for.
+        Exception::Termination(Termination::Exit(status), _) => unsafe { libc::exit(status) },
+        Exception::Termination(Termination::Limit(message), trace) => (3, message, trace),
+        Exception::Termination(
+            Termination::Fatal(message) | Termination::Panic(message),
+            trace,
+        ) => (1, message, trace),
+        Exception::Fault(fault) => (1, fault.message, fault.trace),
+        _ => (
+            1,
+            "an exception left a signal handler, which is not supported".into(),
+            Default::default(),
+        ),
+    };
+    // SAFETY: flushing every stream is always allowed.
+    unsafe { libc::fflush(std::ptr::null_mut()) };
+    eprintln!("perigord: {message}{trace}");
+    // SAFETY: exit handlers are guest code, which must not go on.
+    unsafe { libc::_exit(status) }
+}

@@ -1,0 +1,16 @@
+//! What lowered code calls while it runs.
+
+pub(crate) mod atomics;
+pub(crate) mod floats;
+pub(crate) mod instructions;
+pub(crate) mod personality;
+pub(crate) mod side_stack;
+pub(crate) mod signals;
+pub(crate) mod substitutes;
+pub(crate) mod thread_locals;
+pub(crate) mod threads;
+pub(crate) mod unwinding;
+pub(crate) mod wide;
+pub(crate) mod x87;
+
+pub(crate) use perigord_engine::keeping_errno;

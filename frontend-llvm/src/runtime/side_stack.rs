@@ -1,0 +1,69 @@
+//! The stack on which both tiers keep the `alloca`s that escape. It grows down.
+
+use std::cell::RefCell;
+use std::sync::LazyLock;
+
+use perigord_engine::{FaultKind, Thread, ThreadWord, Trace, Tracer, Unwind};
+use perigord_native::memory::Mapping;
+use perigord_native::stack;
+
+use super::keeping_errno;
+
+pub(crate) static TOP: LazyLock<ThreadWord> = LazyLock::new(word);
+/// The top must stay above this.
+pub(crate) static LIMIT: LazyLock<ThreadWord> = LazyLock::new(word);
+
+/// Room for a guest that reads a little past its variables, as it can natively.
+const SLACK: usize = 4096;
+
+fn word() -> ThreadWord {
+    ThreadWord::reserve().expect("other languages have left two thread words")
+}
+
+#[derive(Default)]
+struct SideStack(RefCell<Option<Mapping>>);
+
+impl Trace for SideStack {
+    fn trace(&self, _: &mut Tracer) {}
+}
+
+/// Called with a new top that is not above the limit. A top of zero stands for an empty stack, so
+/// one that was counted from there is moved onto the stack, which is made if need be.
+pub(crate) fn make(thread: &Thread, top: i64) -> Result<i64, Unwind> {
+    let overflow = || thread.fault(FaultKind::StackOverflow, "stack overflow");
+    if thread.word(*TOP).get() != 0 {
+        return Err(overflow());
+    }
+    let memory = keeping_errno(|| reserve(thread)).ok_or_else(overflow)?;
+    Some(memory.end - SLACK as i64 + top).filter(|&top| top > memory.start).ok_or_else(overflow)
+}
+
+/// Gives the thread its side stack, as large as its machine stack.
+pub(crate) fn reserve(thread: &Thread) -> Option<std::ops::Range<i64>> {
+    let mut memory = thread.state::<SideStack>().0.borrow_mut();
+    if memory.is_none() {
+        *memory =
+            Mapping::reserve(stack::bounds().len().clamp(8 << 20, 1 << 30).next_multiple_of(SLACK))
+                .ok();
+    }
+    let memory = memory.as_ref()?;
+    thread.word(*LIMIT).set(memory.start() as u64);
+    Some(memory.start() as i64..memory.start() as i64 + memory.len() as i64)
+}
+
+/// Leaves the stack as it is for good: exit handlers may use the variables of those who called `exit`.
+pub(crate) fn abandon(thread: &Thread) {
+    std::mem::forget(thread.state::<SideStack>().0.take());
+    thread.word(*TOP).set(0);
+    thread.word(*LIMIT).set(0);
+}
+
+/// Runs `body`, and frees whatever frames an exception has left behind.
+pub(crate) fn restoring<R>(thread: &Thread, body: impl FnOnce() -> R) -> R {
+    let (top, limit) = (thread.word(*TOP).get(), thread.word(*LIMIT).get());
+    let result = body();
+    if limit == 0 || limit == thread.word(*LIMIT).get() {
+        thread.word(*TOP).set(top);
+    }
+    result
+}

@@ -1,0 +1,181 @@
+//! Guest signal handlers.
+//!
+//! A signal may interrupt anything, the runtime and `malloc` included. So a handler runs on a guest
+//! thread of its own, and that thread and the handler's trees are made when it is installed.
+#![allow(unsafe_code)]
+
+use std::ffi::{c_int, c_void};
+use std::rc::Rc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicPtr, AtomicUsize};
+
+use perigord_engine::{Exception, Thread};
+use perigord_native::abi::{Kind, Signature};
+use perigord_native::stack::Stack;
+
+use super::unwinding::Jump;
+use super::{keeping_errno, side_stack};
+use crate::{entry, program};
+
+/// How many handlers can run at once.
+const SPARES: usize = 8;
+const STACK: usize = 8 << 20;
+/// How many functions are lowered ahead for one handler.
+const PREPARED_FUNCTIONS: usize = 200;
+
+struct Spare {
+    thread: Rc<Thread>,
+    stack: Stack,
+    signature: &'static Signature,
+}
+
+static HANDLERS: [AtomicUsize; 65] = [const { AtomicUsize::new(0) }; 65];
+static IDLE: [AtomicPtr<Spare>; SPARES] = [const { AtomicPtr::new(std::ptr::null_mut()) }; SPARES];
+
+unsafe extern "C-unwind" {
+    fn _Unwind_RaiseException(exception: usize) -> c_int;
+}
+
+pub(super) unsafe extern "C" fn signal(number: c_int, handler: usize) -> usize {
+    // SAFETY: the guest's promise, as to the C library.
+    unsafe { install(number, handler, libc::SA_RESTART) }
+}
+
+/// `signal` as strict ISO C has it.
+pub(super) unsafe extern "C" fn signal_once(number: c_int, handler: usize) -> usize {
+    // SAFETY: the guest's promise, as to the C library.
+    unsafe { install(number, handler, libc::SA_RESETHAND | libc::SA_NODEFER) }
+}
+
+unsafe fn install(number: c_int, handler: usize, flags: c_int) -> usize {
+    // SAFETY: zeroes are a valid `sigaction`; the caller vouches for the handler.
+    unsafe {
+        let mut old: libc::sigaction = std::mem::zeroed();
+        let new = libc::sigaction { sa_sigaction: handler, sa_flags: flags, ..old };
+        if sigaction(number, &new, &mut old) == 0 { old.sa_sigaction } else { libc::SIG_ERR }
+    }
+}
+
+pub(super) unsafe extern "C" fn sigaction(
+    number: c_int,
+    new: *const libc::sigaction,
+    old: *mut libc::sigaction,
+) -> c_int {
+    // SAFETY: the guest's promise, as to the C library.
+    unsafe {
+        let Some(slot) = HANDLERS.get(number as usize) else {
+            return libc::sigaction(number, new, old);
+        };
+        let (mut action, previous) = (new.as_ref().copied(), slot.load(SeqCst));
+        if let Some(action) = &mut action
+            && ![libc::SIG_DFL, libc::SIG_IGN, libc::SIG_ERR].contains(&action.sa_sigaction)
+            && keeping_errno(|| prepare(action.sa_sigaction))
+        {
+            slot.store(
+                std::mem::replace(&mut action.sa_sigaction, deliver as *const () as usize),
+                SeqCst,
+            );
+        }
+        let status =
+            libc::sigaction(number, action.as_ref().map_or(std::ptr::null(), |it| it), old);
+        if let Some(old) = old
+            .as_mut()
+            .filter(|it| status == 0 && it.sa_sigaction == deliver as *const () as usize)
+        {
+            old.sa_sigaction = previous;
+        }
+        status
+    }
+}
+
+/// Gives false for a native handler.
+fn prepare(handler: usize) -> bool {
+    static MADE: std::sync::Once = std::sync::Once::new();
+    let Some((function, _)) = entry::guest_at(handler) else { return false };
+    // A handler that installs itself again has been prepared.
+    if HANDLERS.iter().any(|it| it.load(SeqCst) == handler) {
+        return true;
+    }
+    Thread::with_current(|thread| {
+        let Some(thread) = thread else { return false };
+        if function.prepare_ahead(thread, PREPARED_FUNCTIONS).is_err() {
+            thread.take_exception();
+        }
+        MADE.call_once(|| {
+            let signature = Signature::c(&[Kind::I32, Kind::I64, Kind::I64], None);
+            for (slot, stack) in IDLE.iter().filter_map(|slot| Some((slot, Stack::new(STACK)?))) {
+                let spare = Spare { thread: thread.factory()(), stack, signature };
+                side_stack::reserve(&spare.thread);
+                slot.store(Box::into_raw(Box::new(spare)), SeqCst);
+            }
+        });
+        true
+    })
+}
+
+unsafe extern "C-unwind" fn deliver(
+    number: c_int,
+    information: *mut c_void,
+    context: *mut libc::ucontext_t,
+) {
+    let taken = IDLE
+        .iter()
+        .map(|slot| (slot, slot.swap(std::ptr::null_mut(), SeqCst)))
+        .find(|it| !it.1.is_null());
+    let Some((slot, spare)) = taken else {
+        eprintln!("perigord: more than {SPARES} signal handlers are running at once");
+        std::process::abort()
+    };
+    // SAFETY: taking it from its slot made it ours alone.
+    let Spare { thread, stack, signature } = unsafe { &mut *spare };
+    let (handler, arguments) = (
+        HANDLERS[number as usize].load(SeqCst),
+        [number as u64, information as u64, context as u64],
+    );
+    // SAFETY: the guest installed this as a handler.
+    let outcome = stack.run(|| {
+        entry::beneath_native_code(|| unsafe {
+            thread.call_address(signature, handler, &arguments, &mut [])
+        })
+    });
+    let exception = outcome.err().and_then(|_| thread.take_exception());
+    slot.store(spare, SeqCst);
+    if let Some(exception) = exception {
+        // SAFETY: the system passed the context.
+        unsafe {
+            leave(number, exception, (*context).uc_mcontext.gregs[libc::REG_RIP as usize] as usize)
+        };
+    }
+}
+
+/// Carries a handler's `siglongjmp` or exception into the code that it interrupted.
+unsafe fn leave(number: c_int, exception: Exception, interrupted_at: usize) {
+    let library_of = |address: usize| {
+        // SAFETY: zeroes are a valid `Dl_info`, and any address may be asked about.
+        unsafe {
+            let mut found: libc::Dl_info = std::mem::zeroed();
+            (libc::dladdr(address as _, &mut found) != 0).then_some(found.dli_fbase)
+        }
+    };
+    let is_in_library = library_of(interrupted_at)
+        .is_some_and(|it| Some(it) != library_of(deliver as *const () as usize));
+    let would_recur = matches!(number, libc::SIGSEGV | libc::SIGBUS | libc::SIGFPE | libc::SIGILL);
+    Thread::with_current(|thread| match (thread, exception) {
+        (Some(thread), exception @ (Exception::Jump(_) | Exception::Native(_)))
+            if is_in_library =>
+        {
+            // SAFETY: the unwind ends where guest code called the library.
+            unsafe { _Unwind_RaiseException(exception.into_native(thread)) };
+            std::process::abort()
+        }
+        // Guest code cannot be left at just any instruction, so it jumps at its next poll.
+        (Some(thread), Exception::Jump(jump))
+            if !would_recur && let Some(&jump) = jump.downcast_ref::<Jump>() =>
+        {
+            thread
+                .interrupter()
+                .request(move |thread| Err(thread.throw(Exception::Jump(Box::new(jump)))));
+        }
+        (_, exception) => program::die(exception),
+    });
+}

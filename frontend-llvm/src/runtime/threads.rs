@@ -1,0 +1,122 @@
+//! Gives a guest thread, and a roomy stack, to each native thread that enters guest code.
+#![allow(unsafe_code)]
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
+use std::ffi::c_void;
+use std::mem::ManuallyDrop;
+use std::rc::Rc;
+use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+
+use perigord_engine::{Function, Thread};
+use perigord_native::stack::{self, Stack};
+
+use super::{keeping_errno, thread_locals};
+
+/// How often the C library goes through a dying thread's keys.
+const DESTRUCTOR_ROUNDS: u8 = 4;
+/// Guest frames are larger than native ones, by up to about this much.
+const STACK_FACTOR: usize = 8;
+
+pub(crate) type Factory = Arc<dyn Fn() -> Rc<Thread> + Send + Sync>;
+
+/// An engine, and the functions that run under it.
+struct Owner {
+    runtime: usize,
+    factory: Factory,
+    functions: HashSet<usize>,
+}
+
+static OWNERS: RwLock<Vec<Owner>> = RwLock::new(Vec::new());
+
+struct Attached {
+    owner: usize,
+    thread: Rc<Thread>,
+    stack: Option<Stack>,
+}
+
+thread_local! {
+    // No destructor of Rust's: guest destructors run after those.
+    static IDLE: RefCell<ManuallyDrop<Vec<Attached>>> = const { RefCell::new(ManuallyDrop::new(Vec::new())) };
+    static ROUNDS: Cell<u8> = const { Cell::new(0) };
+}
+
+/// Notes that these functions belong to the thread's engine.
+pub(crate) fn register(thread: &Thread, functions: &[Function]) {
+    let runtime = Arc::as_ptr(thread.runtime()).cast::<()>() as usize;
+    let mut owners = OWNERS.write().unwrap_or_else(PoisonError::into_inner);
+    let index = owners.iter().position(|owner| owner.runtime == runtime).unwrap_or(owners.len());
+    if index == owners.len() {
+        owners.push(Owner {
+            runtime,
+            factory: Arc::new(thread.factory()),
+            functions: HashSet::new(),
+        });
+    }
+    owners[index].functions.extend(functions.iter().map(Function::address));
+}
+
+/// Runs `body` with a thread on which the function at this address can run.
+pub(crate) fn attached<R>(function: usize, body: impl FnOnce(&Thread) -> R) -> R {
+    let mut attached = keeping_errno(|| take(function));
+    let Attached { thread, stack, .. } = &mut attached;
+    let result = match stack {
+        Some(stack) => stack.run(|| body(thread)),
+        None => body(thread),
+    };
+    IDLE.with_borrow_mut(|idle| idle.push(attached));
+    result
+}
+
+fn take(function: usize) -> Attached {
+    let owners = OWNERS.read().unwrap_or_else(PoisonError::into_inner);
+    let owner = (1..owners.len()).find(|&it| owners[it].functions.contains(&function)).unwrap_or(0);
+    let idle = IDLE.with_borrow_mut(|idle| {
+        Some(idle.iter().position(|it| it.owner == owner)?).map(|it| idle.swap_remove(it))
+    });
+    idle.unwrap_or_else(|| {
+        clean_up_at_exit();
+        if ROUNDS.get() == 0 {
+            perigord_native::fault::prepare_thread();
+        }
+        let stack = Stack::new((STACK_FACTOR * stack::bounds().len()).clamp(16 << 20, 1 << 30));
+        Attached { owner, thread: (owners[owner].factory)(), stack }
+    })
+}
+
+/// Has what the calling thread holds freed when it ends.
+pub(super) fn clean_up_at_exit() {
+    static KEY: OnceLock<libc::pthread_key_t> = OnceLock::new();
+    // SAFETY: the key is made once, and its value is never read.
+    unsafe {
+        let key = *KEY.get_or_init(|| {
+            let mut key = libc::pthread_key_t::MAX;
+            libc::pthread_key_create(&mut key, Some(clean_up));
+            key
+        });
+        libc::pthread_setspecific(key, std::ptr::dangling());
+    }
+}
+
+/// Waits for the last round, since the destructors of the guest's own keys are guest code.
+unsafe extern "C" fn clean_up(_: *mut c_void) {
+    if ROUNDS.replace(ROUNDS.get() + 1) + 1 < DESTRUCTOR_ROUNDS {
+        return clean_up_at_exit();
+    }
+    drop(IDLE.with_borrow_mut(|idle| std::mem::take(&mut **idle)));
+    // SAFETY: the thread runs no more guest code.
+    unsafe { thread_locals::free_copies() };
+}
+
+/// After `pthread_exit` in `main`: waits until only the runtime's own threads are left.
+pub(crate) fn wait_for_others() {
+    let is_guests = |task: &std::fs::DirEntry| {
+        let name = std::fs::read_to_string(task.path().join("comm"));
+        name.is_ok_and(|name| !name.starts_with("perigord-"))
+    };
+    while std::fs::read_dir("/proc/self/task")
+        .is_ok_and(|tasks| tasks.flatten().filter(is_guests).count() > 1)
+    {
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+}

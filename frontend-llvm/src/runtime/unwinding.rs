@@ -1,0 +1,119 @@
+//! Landing pads and `longjmp`, in terms of the thread's pending exception.
+#![allow(unsafe_code)]
+
+use std::mem::offset_of;
+
+use perigord_engine::{Exception, FaultKind, Thread, Unwind};
+
+use super::personality::Pad;
+
+/// Takes the pending exception if the pad wants it. Gives its `_Unwind_Exception` and the selector.
+///
+/// # Safety
+/// The pad's clauses name `type_info`s.
+pub(crate) unsafe fn land(thread: &Thread, pad: &Pad) -> Result<(usize, i32), Unwind> {
+    let exception = match thread.take_exception() {
+        Some(thrown @ (Exception::Native(_) | Exception::Value(_))) => thrown.into_native(thread),
+        // Like a signal or a `longjmp` in native code, these run no clean-ups.
+        Some(other) => return Err(thread.throw(other)),
+        None => {
+            return Err(
+                thread.fault(FaultKind::Trap, "a landing pad was reached without an exception")
+            );
+        }
+    };
+    // SAFETY: the exception is live, and is ours until it is resumed.
+    unsafe {
+        match pad.select(exception) {
+            Some(selector) => Ok((exception, selector)),
+            None if pad.cleanup => Ok((exception, 0)),
+            None => Err(resume(thread, exception)),
+        }
+    }
+}
+
+/// # Safety
+/// `exception` is a live `_Unwind_Exception`, which this takes over.
+pub(crate) unsafe fn resume(thread: &Thread, exception: usize) -> Unwind {
+    // SAFETY: the caller's promise.
+    thread.throw(unsafe { Exception::from_native(exception) })
+}
+
+/// Where a `longjmp` goes.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Target {
+    /// The side-stack address of the frame that called `setjmp`.
+    pub frame: u64,
+    pub top: u64,
+    /// Which of its calls of `setjmp` it was.
+    pub site: u64,
+}
+
+/// A `jmp_buf`. The smaller buffer of `__builtin_setjmp` ends before the mask.
+#[repr(C)]
+struct Buffer {
+    mark: u64,
+    target: Target,
+    has_mask: u64,
+    mask: libc::sigset_t,
+}
+
+const MARK: u64 = u64::from_le_bytes(*b"PrgdJump");
+
+#[derive(Clone, Copy)]
+pub(crate) struct Jump(Target, i32);
+
+/// # Safety
+/// `buffer` is a `jmp_buf`.
+pub(crate) unsafe fn set_jump(buffer: usize, target: Target, saves_mask: bool) {
+    let buffer = buffer as *mut Buffer;
+    // SAFETY: the caller's promise.
+    unsafe {
+        ((*buffer).mark, (*buffer).target, (*buffer).has_mask) = (MARK, target, saves_mask.into());
+        if saves_mask {
+            libc::pthread_sigmask(
+                libc::SIG_BLOCK,
+                std::ptr::null(),
+                buffer.byte_add(offset_of!(Buffer, mask)).cast(),
+            );
+        }
+    }
+}
+
+/// # Safety
+/// `buffer` is a `jmp_buf`.
+pub(crate) unsafe fn long_jump(thread: &Thread, buffer: usize, value: i32) -> Unwind {
+    let buffer = buffer as *const Buffer;
+    // SAFETY: the caller's promise.
+    unsafe {
+        if (*buffer).mark != MARK {
+            let message =
+                "`longjmp` to a buffer that guest code has not set, which is not supported";
+            return thread.fault(FaultKind::Unsupported, message);
+        }
+        if (*buffer).has_mask != 0 {
+            libc::pthread_sigmask(
+                libc::SIG_SETMASK,
+                &raw const (*buffer).mask,
+                std::ptr::null_mut(),
+            );
+        }
+        thread.throw(Exception::Jump(Box::new(Jump(
+            (*buffer).target,
+            if value == 0 { 1 } else { value },
+        ))))
+    }
+}
+
+/// Takes the pending exception if it is a jump to this frame.
+pub(crate) fn catch_jump(thread: &Thread, frame: u64) -> Result<(Target, i32), Unwind> {
+    match thread.take_exception() {
+        Some(Exception::Jump(jump)) => match jump.downcast_ref() {
+            Some(&Jump(target, value)) if target.frame == frame => Ok((target, value)),
+            _ => Err(thread.throw(Exception::Jump(jump))),
+        },
+        Some(other) => Err(thread.throw(other)),
+        None => Err(thread.fault(FaultKind::Misuse, "there is no exception to catch")),
+    }
+}

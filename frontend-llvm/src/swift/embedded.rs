@@ -1,0 +1,223 @@
+//! The stand-in for Swift's runtime where none is installed: objects, reference counts, lazy
+//! globals and the check for exclusive access.
+//!
+//! An object starts with its metadata and a count of the references beyond the first. A negative
+//! count marks an object that is never freed, as it does in the objects that swiftc lays out.
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::ptr;
+use std::sync::atomic::{AtomicIsize, AtomicUsize, Ordering};
+
+use perigord_native::abi::{Convention, Kind, Parameter, Part, Signature, classify};
+use perigord_native::call;
+use perigord_native::trap::raise;
+
+#[repr(C)]
+struct Object {
+    metadata: *const usize,
+    extra_references: AtomicIsize,
+}
+
+const IMMORTAL: isize = isize::MIN / 2;
+
+/// The value witnesses of a class reference. Only the layout at its end is ever read, since
+/// calling a witness takes generic code, and that takes the real runtime.
+static REFERENCE_WITNESSES: [usize; 11] = [0, 0, 0, 0, 0, 0, 0, 0, 8, 8, 0x1000_0001_0007];
+
+pub(super) fn symbol(name: &str) -> Option<usize> {
+    let address = match name {
+        "$sBoWV" => REFERENCE_WITNESSES.as_ptr().cast(),
+        "swift_allocObject" => allocate_object as *const (),
+        "swift_initStackObject" => initialise_on_stack as *const (),
+        "swift_initStaticObject" => initialise_static as *const (),
+        "swift_deallocObject" | "swift_deallocClassInstance" => libc::free as *const (),
+        "swift_deallocUninitializedObject" | "swift_slowDealloc" => libc::free as *const (),
+        "swift_slowAlloc" => allocate as *const (),
+        "swift_retain" | "swift_nonatomic_retain" => retain as *const (),
+        "swift_tryRetain" => try_retain as *const (),
+        "swift_retain_n" | "swift_nonatomic_retain_n" => retain_many as *const (),
+        "swift_release" | "swift_nonatomic_release" => release as *const (),
+        "swift_release_n" | "swift_nonatomic_release_n" => release_many as *const (),
+        "swift_setDeallocating" => set_deallocating as *const (),
+        "swift_isUniquelyReferenced_native" | "swift_isUniquelyReferenced_nonNull_native" => {
+            is_unique as *const ()
+        }
+        "swift_once" => once as *const (),
+        "swift_beginAccess" => begin_access as *const (),
+        "swift_endAccess" => end_access as *const (),
+        _ => return None,
+    };
+    Some(address as usize)
+}
+
+extern "C" fn allocate(size: usize, alignment_mask: usize) -> *mut u8 {
+    // All ones asks for the default alignment.
+    let alignment = alignment_mask.wrapping_add(1).max(16);
+    // SAFETY: `memalign` checks its arguments.
+    let memory = unsafe { libc::memalign(alignment, size.max(1)) };
+    if memory.is_null() {
+        std::alloc::handle_alloc_error(std::alloc::Layout::new::<Object>());
+    }
+    memory.cast()
+}
+
+unsafe extern "C" fn allocate_object(class: *const usize, size: usize, mask: usize) -> *mut Object {
+    // SAFETY: swiftc counts the header in the size.
+    unsafe { initialise_on_stack(class, allocate(size, mask).cast()) }
+}
+
+unsafe extern "C" fn initialise_on_stack(class: *const usize, object: *mut Object) -> *mut Object {
+    // SAFETY: the caller gives room for an object.
+    unsafe { object.write(Object { metadata: class, extra_references: AtomicIsize::new(0) }) };
+    object
+}
+
+unsafe extern "C" fn initialise_static(class: *const usize, object: *mut Object) -> *mut Object {
+    let header = Object { metadata: class, extra_references: AtomicIsize::new(IMMORTAL) };
+    // SAFETY: the caller gives room for an object; threads that race write the same header.
+    unsafe { object.write(header) };
+    object
+}
+
+extern "C" fn retain(object: Option<&Object>) -> Option<&Object> {
+    retain_many(object, 1)
+}
+
+extern "C" fn retain_many(object: Option<&Object>, count: u32) -> Option<&Object> {
+    if let Some(references) = object.and_then(counted) {
+        references.fetch_add(count as isize, Ordering::Relaxed);
+    }
+    object
+}
+
+extern "C" fn try_retain(object: &Object) -> Option<&Object> {
+    let more = |count: isize| (count >= 0).then_some(count + 1);
+    let references = &object.extra_references;
+    references.fetch_update(Ordering::Relaxed, Ordering::Relaxed, more).ok().map(|_| object)
+}
+
+fn counted(object: &Object) -> Option<&AtomicIsize> {
+    Some(&object.extra_references).filter(|count| count.load(Ordering::Relaxed) >= 0)
+}
+
+unsafe extern "C-unwind" fn release(object: *const Object) {
+    // SAFETY: the caller's promise is the same.
+    unsafe { release_many(object, 1) }
+}
+
+unsafe extern "C-unwind" fn release_many(object: *const Object, count: u32) {
+    // SAFETY: the caller owns `count` references. Once they are the last, the count stays negative
+    // while the destructor, which is two words before the metadata, runs.
+    unsafe {
+        if let Some(references) = object.as_ref().and_then(counted)
+            && references.fetch_sub(count as isize, Ordering::AcqRel) < count as isize
+        {
+            call_guest(*(*object).metadata.sub(2), destructor_signature(), object as u64);
+        }
+    }
+}
+
+fn destructor_signature() -> &'static Signature {
+    static SIGNATURE: std::sync::OnceLock<&Signature> = std::sync::OnceLock::new();
+    SIGNATURE.get_or_init(|| {
+        classify(Convention::Swift, &[Parameter::SwiftSelf], &[], false).expect("it has no results")
+    })
+}
+
+/// # Safety
+/// `function` has this signature, which takes the one argument and gives nothing.
+unsafe fn call_guest(function: usize, signature: &Signature, argument: u64) {
+    // SAFETY: the caller's promise; an unwind that was stopped is live and ours to raise.
+    unsafe {
+        if let Err(caught) = call(function, signature, &[argument], &mut []) {
+            raise(caught);
+        }
+    }
+}
+
+extern "C" fn set_deallocating(object: &Object) {
+    object.extra_references.store(IMMORTAL, Ordering::Relaxed);
+}
+
+extern "C" fn is_unique(object: Option<&Object>) -> bool {
+    object.is_some_and(|object| object.extra_references.load(Ordering::Acquire) == 0)
+}
+
+/// Compiled code itself tests the token for all ones, which means done.
+unsafe extern "C-unwind" fn once(token: &AtomicUsize, initialiser: usize, context: u64) {
+    const DONE: usize = usize::MAX;
+    // SAFETY: it has no precondition.
+    let this_thread = unsafe { libc::pthread_self() } as usize;
+    loop {
+        match token.compare_exchange(0, this_thread, Ordering::Acquire, Ordering::Acquire) {
+            Ok(_) => break,
+            Err(DONE) => return,
+            Err(owner) if owner == this_thread => {
+                fail("a global is used before its initialiser has finished".into())
+            }
+            Err(_) => std::thread::yield_now(),
+        }
+    }
+    let parameters = [Parameter::Value(Part::Scalar(Kind::I64))];
+    let signature = classify(Convention::C, &parameters, &[], false).expect("it has no results");
+    // SAFETY: swiftc passes a C function that takes the context.
+    unsafe { call_guest(initialiser, signature, context) };
+    token.store(DONE, Ordering::Release);
+}
+
+/// One link of the thread's list of accesses under way, in three words of the accessor's frame.
+#[repr(C)]
+struct Access {
+    variable: usize,
+    modifies: bool,
+    next: *mut Access,
+}
+
+thread_local! {
+    static ACCESSES: Cell<*mut Access> = const { Cell::new(ptr::null_mut()) };
+}
+
+/// The word that holds the head of this thread's list of accesses.
+pub(super) fn access_list() -> *mut usize {
+    ACCESSES.with(Cell::as_ptr).cast()
+}
+
+unsafe extern "C-unwind" fn begin_access(variable: usize, access: *mut Access, flags: usize) {
+    const MODIFIES: usize = 1;
+    const TRACKED: usize = 0x20;
+    let modifies = flags & MODIFIES != 0;
+    // SAFETY: an access stays in place from its beginning to its end, and only then is it listed.
+    unsafe {
+        let mut earlier = ACCESSES.get();
+        while let Some(other) = earlier.as_ref() {
+            if other.variable == variable && (modifies || other.modifies) {
+                fail(format!(
+                    "Simultaneous accesses to {variable:#x}, but modification requires exclusive access"
+                ));
+            }
+            earlier = other.next;
+        }
+        if flags & TRACKED != 0 {
+            access.write(Access { variable, modifies, next: ACCESSES.replace(access) });
+        }
+    }
+}
+
+unsafe extern "C" fn end_access(access: *mut Access) {
+    let mut link: *mut *mut Access = access_list().cast();
+    // SAFETY: every listed access is still in place.
+    unsafe {
+        while !(*link).is_null() && *link != access {
+            link = &raw mut (**link).next;
+        }
+        if !(*link).is_null() {
+            *link = (*access).next;
+        }
+    }
+}
+
+fn fail(message: String) -> ! {
+    eprintln!("perigord: {message}");
+    std::process::exit(1)
+}

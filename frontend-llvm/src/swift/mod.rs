@@ -1,0 +1,24 @@
+//! What is particular to Swift: its runtime, its names, its traps, and its values in scripts.
+
+mod build;
+mod demangle;
+mod embedded;
+mod runtime;
+
+use perigord_bitcode::debug::SourceFrame;
+
+pub(crate) use build::{compile, is_part_of_main};
+pub(crate) use runtime::{
+    advice_for_missing, before_main, open_libraries, owns_library, register, symbol,
+};
+
+/// A symbol's name as Swift's own backtraces show it.
+pub(crate) fn display_name(symbol: &str) -> Option<String> {
+    demangle::demangle(symbol).map(|tree| tree.to_string())
+}
+
+/// Why a trap is there. swiftc names an inlined frame after the reason.
+pub(crate) fn trap_reason(frames: &[SourceFrame]) -> Option<String> {
+    let reason = frames.first()?.function.strip_prefix("Swift runtime failure: ")?;
+    Some(reason.to_owned())
+}
