@@ -245,7 +245,7 @@ impl Function {
 unsafe fn first_call(thread: &Thread, record: &Record, arguments: *const u64) -> Pair {
     let prepare = || {
         // Building a tree takes stack, and so does what a lazy definition parses.
-        crate::interrupt::check_stack(thread)?;
+        thread.check_stack()?;
         record.function().prepare(thread)
     };
     match keeping_errno(|| thread.catching_panics(prepare)) {

@@ -71,7 +71,16 @@ impl Thread {
     /// Faults if the stack is nearly used up. Rust code that recurses on a guest's data calls this.
     #[inline]
     pub fn check_stack(&self) -> Result<(), Unwind> {
-        check_stack(self)
+        self.check_stack_for(0)
+    }
+
+    /// Faults unless the stack has this many bytes to spare.
+    #[inline]
+    pub fn check_stack_for(&self, bytes: usize) -> Result<(), Unwind> {
+        if stack::pointer().saturating_sub(bytes) < self.stack_floor.get() {
+            return Err(self.fault(FaultKind::StackOverflow, "stack overflow"));
+        }
+        Ok(())
     }
 
     /// Does what guest code does in each loop: collects garbage if it is time, and serves requests.
@@ -98,14 +107,6 @@ impl Thread {
     }
 }
 
-#[inline]
-pub(crate) fn check_stack(thread: &Thread) -> Result<(), Unwind> {
-    if stack::pointer() < thread.stack_floor.get() {
-        return Err(thread.fault(FaultKind::StackOverflow, "stack overflow"));
-    }
-    Ok(())
-}
-
 /// Whether [`poll`] has something to do.
 #[inline(always)]
 pub fn poll_needed(thread: &Thread) -> bool {
@@ -129,7 +130,7 @@ pub fn poll(thread: &Thread) -> Result<(), Unwind> {
         }
         Ok(())
     };
-    keeping_errno(|| thread.catching_panics(serve).and_then(|()| check_stack(thread)))
+    keeping_errno(|| thread.catching_panics(serve).and_then(|()| thread.check_stack()))
 }
 
 /// Hides the runtime's own work from a guest that is about to read `errno`.

@@ -1,0 +1,302 @@
+//! An interpreted frame: entering it, leaving it, and handing its loops to compiled code.
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::mem::MaybeUninit;
+use std::ptr::null;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+
+use perigord_ast::Thread;
+use perigord_ast::tier::{self, Entry, Pair, REGISTER_ARGUMENTS, Record, UNWOUND, pair, shared};
+use perigord_ast::tree::BlockId;
+use perigord_native::compiled::{self, Link};
+use perigord_profiler::Counter;
+
+use crate::node::{Node, run};
+use crate::program::{Loop, Program};
+
+/// The status with which a loop's machine code gives the frame back. The value is the block at
+/// which to go on; its live variables are in the transfer cells.
+pub const CONTINUE_AT: u64 = 3;
+
+/// The position of a frame that compiled code has taken over.
+const TAKEN_OVER: usize = usize::MAX;
+
+/// What lies just before a frame's cells.
+#[repr(C)]
+pub(crate) struct Activation {
+    previous: *const Link,
+    function: *const Record,
+    position: Cell<usize>,
+    thread: *const Thread,
+    /// Loop iterations until the promoter is next told.
+    fuel: Cell<u64>,
+    /// A small site's operands, and in the end the function's result.
+    pair: Cell<MaybeUninit<Pair>>,
+    zero: u64,
+}
+
+const HEADER_CELLS: usize = size_of::<Activation>() / 8;
+
+/// Every method needs the activation to be live.
+impl Activation {
+    #[inline(always)]
+    pub unsafe fn of<'a>(cells: *mut u64) -> &'a Activation {
+        // SAFETY: `activate` puts it there.
+        unsafe { &*cells.sub(HEADER_CELLS).cast() }
+    }
+
+    #[inline(always)]
+    pub fn thread(&self) -> &Thread {
+        // SAFETY: the thread outlives its frames.
+        unsafe { &*self.thread }
+    }
+
+    #[inline(always)]
+    fn program(&self) -> &Program {
+        // SAFETY: this frame is running the function.
+        unsafe { Program::running(&*self.function) }
+    }
+
+    /// Notes that the frame has reached a node.
+    #[inline(always)]
+    pub unsafe fn at(&self, node: *const Node) -> &Thread {
+        // SAFETY: the node is live. Volatile, because a signal handler may be the only reader.
+        unsafe { self.position.as_ptr().write_volatile((*node).position as usize) };
+        self.thread()
+    }
+
+    #[inline(always)]
+    pub fn pair_of_operands(&self) -> *mut u64 {
+        self.pair.as_ptr().cast()
+    }
+
+    #[inline(always)]
+    pub fn finish(&self, result: Pair) -> *const Node {
+        self.pair.set(MaybeUninit::new(result));
+        null()
+    }
+
+    /// Where to go once a node has thrown.
+    #[cold]
+    #[inline(never)]
+    pub fn throw(&self, node: *const Node) -> *const Node {
+        let program = self.program();
+        match program.handler_for(self.thread(), program.code.block_of(node)) {
+            Some(handler) => program.code.start_of(handler),
+            None => self.finish(pair(0, UNWOUND)),
+        }
+    }
+
+    /// Fills the cells of a block's live variables from the transfer cells, and gives its start.
+    unsafe fn receive(&self, cells: *mut u64, block: BlockId) -> *const Node {
+        let (program, transfer) = (self.program(), shared(self.thread()).transfer());
+        for (index, &variable) in program.liveness.live_in(block).iter().enumerate() {
+            // SAFETY: each live variable has a cell, and the sender has written this many.
+            unsafe { *cells.add(program.code.cell_of(variable)) = *transfer.add(index) };
+        }
+        program.code.start_of(block)
+    }
+
+    #[cold]
+    #[inline(never)]
+    unsafe fn attend_to_loop(
+        &self,
+        node: *const Node,
+        cells: *mut u64,
+        this: &Loop,
+    ) -> *const Node {
+        // SAFETY: `node` is the loop's head, and the cells are this activation's.
+        unsafe {
+            let (thread, program) = (self.at(node), self.program());
+            if thread.poll().is_err() {
+                return self.finish(pair(0, UNWOUND));
+            }
+            if self.fuel.get() == 0 {
+                if this.code.load(Relaxed) == 0 {
+                    program.promote(thread, &*self.function, Some(this.header));
+                }
+                self.fuel.set(program.loop_threshold.load(Relaxed).into());
+            }
+            let code = this.code.load(Acquire);
+            if code == 0 {
+                return node.add(1);
+            }
+            for (index, &variable) in program.liveness.live_in(this.header).iter().enumerate() {
+                shared(thread).set_transfer(index, *cells.add(program.code.cell_of(variable)));
+            }
+            self.position.set(TAKEN_OVER);
+            let result = compiled::enter(&shared(thread).anchor, code, [0; 6]);
+            if result.status != CONTINUE_AT {
+                return self.finish(result);
+            }
+            self.at(node);
+            self.fuel.set(program.loop_threshold.load(Relaxed).into());
+            self.receive(cells, result.value as BlockId)
+        }
+    }
+}
+
+/// The first node of a loop's header. `a` is its [`Loop`] and `b` its counter.
+pub(crate) unsafe fn loop_head(node: *const Node, cells: *mut u64) -> *const Node {
+    // SAFETY: see `node`.
+    unsafe {
+        let (activation, this) = (Activation::of(cells), &*((*node).a as *const Loop));
+        (*((*node).b as *const Counter)).bump();
+        activation.program().profile.warm();
+        activation.fuel.set(activation.fuel.get() - 1);
+        if activation.fuel.get() == 0
+            || this.code.load(Relaxed) != 0
+            || tier::poll_needed(activation.thread())
+        {
+            return activation.attend_to_loop(node, cells, this);
+        }
+        node.add(1)
+    }
+}
+
+impl Program {
+    /// Counts a throw in a block, and gives the handler if one is to run.
+    pub(crate) fn handler_for(&self, thread: &Thread, block: BlockId) -> Option<BlockId> {
+        self.profile.throws(block).bump();
+        self.tree.blocks[block as usize].handler.filter(|_| !thread.is_terminating())
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn promote(&self, thread: &Thread, function: &Record, header: Option<BlockId>) {
+        match &self.promoter {
+            Some(promoter) => {
+                tier::keeping_errno(|| promoter.hot(thread, &function.function(), header))
+            }
+            None => self.profile.cool(u32::MAX),
+        }
+    }
+
+    /// Runs from the start of a block, whose live variables are in the transfer cells.
+    pub(crate) unsafe fn run_from(
+        &self,
+        thread: &Thread,
+        function: &Record,
+        block: BlockId,
+    ) -> Pair {
+        tier::with_cells(HEADER_CELLS + self.code.cell_count, |frame| {
+            // SAFETY: the frame is large enough, and the rest is the caller's promise.
+            unsafe {
+                activate(thread, function, frame, |cells| {
+                    Activation::of(cells).receive(cells, block)
+                })
+            }
+        })
+    }
+}
+
+/// Links a frame, and runs from the node that `start` gives.
+#[inline(always)]
+unsafe fn activate(
+    thread: &Thread,
+    function: &Record,
+    frame: *mut u64,
+    start: impl FnOnce(*mut u64) -> *const Node,
+) -> Pair {
+    let top = &shared(thread).anchor.top;
+    // SAFETY: the frame has room for the header and the program's cells. The header starts with
+    // the fields of a link, and is unlinked before the frame goes.
+    unsafe {
+        let (program, cells) = (Program::running(function), frame.add(HEADER_CELLS));
+        frame.cast::<Activation>().write(Activation {
+            previous: top.get(),
+            function,
+            position: Cell::new(program.code.position),
+            thread,
+            fuel: Cell::new(program.loop_threshold.load(Relaxed).into()),
+            pair: Cell::new(MaybeUninit::uninit()),
+            zero: 0,
+        });
+        top.set(frame.cast());
+        let mut next = start(cells);
+        while !next.is_null() {
+            next = run(next, cells);
+        }
+        top.set(Activation::of(cells).previous);
+        Activation::of(cells).pair.get().assume_init()
+    }
+}
+
+#[inline(always)]
+unsafe fn interpret(
+    thread: &Thread,
+    function: &Record,
+    arguments: *const u64,
+    frame: *mut u64,
+) -> Pair {
+    // SAFETY: parameters have the first cells, and the rest is the promise of an entry's caller.
+    unsafe {
+        let program = Program::running(function);
+        program.profile.calls.bump();
+        activate(thread, function, frame, |cells| {
+            for index in 0..function.parameters().len() {
+                cells.add(index).write_volatile(*arguments.add(index));
+            }
+            if tier::poll_needed(thread) && tier::poll(thread).is_err() {
+                return Activation::of(cells).finish(pair(0, UNWOUND));
+            }
+            if program.profile.warm() {
+                program.promote(thread, function, None);
+            }
+            program.code.start_of_function()
+        })
+    }
+}
+
+pub(crate) fn interpreted_entry(program: &Program) -> Entry {
+    unsafe fn small<const CELLS: usize>(
+        thread: &Thread,
+        function: &Record,
+        arguments: *const u64,
+    ) -> Pair {
+        let mut frame = MaybeUninit::<[u64; CELLS]>::uninit();
+        // SAFETY: chosen below to be large enough.
+        unsafe { interpret(thread, function, arguments, frame.as_mut_ptr().cast()) }
+    }
+    unsafe fn large(thread: &Thread, function: &Record, arguments: *const u64) -> Pair {
+        // SAFETY: the promise of an entry's caller.
+        unsafe {
+            let cells = HEADER_CELLS + Program::running(function).code.cell_count;
+            // The frame may be more than is kept in reserve below the stack's limit.
+            if thread.check_stack_for(cells * 8 * 8).is_err() {
+                return pair(0, UNWOUND);
+            }
+            tier::with_cells(cells, |frame| interpret(thread, function, arguments, frame))
+        }
+    }
+    match HEADER_CELLS + program.code.cell_count {
+        0..=16 => small::<16>,
+        17..=24 => small::<24>,
+        25..=40 => small::<40>,
+        41..=64 => small::<64>,
+        65..=128 => small::<128>,
+        _ => large,
+    }
+}
+
+/// The entry of a function that has machine code.
+///
+/// # Safety
+/// As for any [`Entry`]; code has been [installed](Program::install).
+pub unsafe fn compiled_entry(thread: &Thread, function: &Record, arguments: *const u64) -> Pair {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let count = function.parameters().len();
+        for index in REGISTER_ARGUMENTS..count {
+            shared(thread).set_transfer(index, *arguments.add(index));
+        }
+        let registers =
+            std::array::from_fn(|index| if index < count { *arguments.add(index) } else { 0 });
+        compiled::enter(
+            &shared(thread).anchor,
+            Program::running(function).machine_code.load(Acquire),
+            registers,
+        )
+    }
+}

@@ -1,0 +1,18 @@
+//! Runs trees, records their profiles, and resumes them in the middle.
+//!
+//! A tree becomes a [`Program`]: statements whose results are read once are folded into the node
+//! that reads them, and each node runs through a function chosen for the kinds of its operands.
+
+mod activation;
+mod cells;
+mod expressions;
+mod folding;
+mod node;
+mod program;
+mod resume;
+mod statements;
+mod translate;
+
+pub use activation::{CONTINUE_AT, compiled_entry};
+pub use program::{Interpreter, Program, Promoter};
+pub use resume::{Resume, SuspendedFrame, resume};

@@ -1,0 +1,144 @@
+//! A function as the interpreter holds it, and the interpreter's link to the compiler.
+#![allow(unsafe_code)]
+
+use std::any::Any;
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::*};
+use std::sync::{Arc, OnceLock};
+
+use perigord_ast::tier::{Entry, Record, Runtime, record};
+use perigord_ast::tree::{BlockId, Liveness, Tree};
+use perigord_ast::{FaultKind, Function, Thread, Unwind};
+use perigord_profiler::Profile;
+
+use crate::activation;
+use crate::translate::{Code, translate};
+
+/// Decides what happens to hot code.
+pub trait Promoter: Send + Sync {
+    /// The calls or iterations after which a tree is first hot.
+    fn threshold(&self, tree: &Tree) -> u32;
+
+    /// A function is hot: at its entry, or in one call at the head of a loop.
+    fn hot(&self, thread: &Thread, function: &Function, header: Option<BlockId>);
+}
+
+/// Runs trees. By default it never compiles them.
+#[derive(Default)]
+pub struct Interpreter {
+    promoter: Option<Arc<dyn Promoter>>,
+}
+
+impl Interpreter {
+    /// An interpreter that reports hot code.
+    pub fn new(promoter: Arc<dyn Promoter>) -> Interpreter {
+        Interpreter { promoter: Some(promoter) }
+    }
+}
+
+/// The most cells that a frame can have.
+const MOST_CELLS: usize = 250_000;
+
+impl Runtime for Interpreter {
+    fn prepare(
+        &self,
+        thread: &Thread,
+        _: &Function,
+        tree: Arc<Tree>,
+    ) -> Result<(Arc<dyn Any + Send + Sync>, Entry), Unwind> {
+        let threshold = self.promoter.as_ref().map_or(i32::MAX as u32, |it| it.threshold(&tree));
+        let (profile, liveness) = (Profile::new(&tree, threshold), tree.liveness());
+        let headers = (0..).zip(tree.loop_headers()).filter(|&(_, is_header)| is_header);
+        let loops: Box<[_]> = headers.map(|(header, _)| Loop { header, code: 0.into() }).collect();
+        let code = translate(&tree, &liveness, &profile, &loops);
+        if code.cell_count > MOST_CELLS {
+            let message = format!("{} needs more than {MOST_CELLS} variables at once", tree.name);
+            return Err(thread.fault(FaultKind::Unsupported, message));
+        }
+        let program = Arc::new(Program {
+            tree,
+            liveness,
+            profile,
+            code,
+            loops,
+            loop_threshold: threshold.into(),
+            machine_code: 0.into(),
+            promoter: self.promoter.clone(),
+            attachment: OnceLock::new(),
+        });
+        let entry = activation::interpreted_entry(&program);
+        Ok((program, entry))
+    }
+}
+
+pub(crate) struct Loop {
+    pub header: BlockId,
+    /// Machine code that starts here, or 0.
+    pub code: AtomicUsize,
+}
+
+/// A tree that is ready to run, with its profile.
+pub struct Program {
+    /// The tree.
+    pub tree: Arc<Tree>,
+    /// Its live variables.
+    pub liveness: Liveness,
+    /// What it has done so far.
+    pub profile: Profile,
+    pub(crate) code: Code,
+    pub(crate) loops: Box<[Loop]>,
+    pub(crate) loop_threshold: AtomicU32,
+    pub(crate) machine_code: AtomicUsize,
+    pub(crate) promoter: Option<Arc<dyn Promoter>>,
+    attachment: OnceLock<Box<dyn Any + Send + Sync>>,
+}
+
+impl Program {
+    /// A function's program, once it has been called and until it is retired.
+    pub fn of(function: &Function) -> Option<Arc<Program>> {
+        record(function).program()?.downcast().ok()
+    }
+
+    /// # Safety
+    /// The function is running, under an [`Interpreter`].
+    #[inline(always)]
+    pub(crate) unsafe fn running(function: &Record) -> &Program {
+        // SAFETY: the caller's promise.
+        unsafe { &*function.program_address().cast() }
+    }
+
+    /// The promoter's own state for this function, which lives as long as the program.
+    pub fn attachment<T: Default + Send + Sync + 'static>(&self) -> &T {
+        let attachment = self.attachment.get_or_init(|| Box::new(T::default()));
+        attachment.downcast_ref().expect("a program has one kind of attachment")
+    }
+
+    /// Makes the function hot again after this many more calls or iterations.
+    pub fn cool(&self, threshold: u32) {
+        self.profile.cool(threshold);
+        self.loop_threshold.store(threshold, Relaxed);
+    }
+
+    /// Runs machine code from the function's entry or from a loop's header; with `None`, goes back
+    /// to interpreting. Code for a loop finds the header's live variables in the transfer cells,
+    /// and may give them back with the status [`CONTINUE_AT`](crate::CONTINUE_AT).
+    ///
+    /// # Safety
+    /// This is `function`'s program. The code does what the tree does, and lives as long as this.
+    pub unsafe fn install(
+        &self,
+        function: &Function,
+        header: Option<BlockId>,
+        code: Option<usize>,
+    ) {
+        if header.is_some() {
+            let found = self.loops.iter().find(|it| Some(it.header) == header);
+            return found.expect("the block heads a loop").code.store(code.unwrap_or(0), Release);
+        }
+        // A thread that has just read the compiled entry point still finds code here.
+        code.inspect(|&code| self.machine_code.store(code, Release));
+        let entry =
+            code.map_or(activation::interpreted_entry(self), |_| activation::compiled_entry);
+        // SAFETY: the caller's promise.
+        unsafe { record(function).redirect(entry, code) };
+    }
+}

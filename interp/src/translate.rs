@@ -1,0 +1,380 @@
+//! Makes the nodes of a tree.
+
+use std::any::Any;
+use std::collections::HashMap;
+use std::ptr::from_ref;
+use std::sync::Arc;
+
+use perigord_ast::tier::record;
+use perigord_ast::tree::{
+    Action, Block, BlockId, Input, Liveness, Statement, Terminator, Tree, Variable,
+};
+use perigord_heap::Value;
+use perigord_profiler::Profile;
+
+use crate::activation::loop_head;
+use crate::cells::Cells;
+use crate::expressions::{self, Form};
+use crate::folding::Usage;
+use crate::node::{KindOf, Node, Run, Source};
+use crate::program::Loop;
+use crate::statements::{self, Operands, Table};
+
+/// A program's nodes. They point into its tree, profile and loops, which must outlive them.
+pub(crate) struct Code {
+    nodes: Box<[Node]>,
+    block_starts: Box<[u32]>,
+    cells: Box<[u32]>,
+    pub cell_count: usize,
+    /// Where the function begins in its source.
+    pub position: usize,
+    _tables: Vec<Box<dyn Any + Send + Sync>>,
+}
+
+impl Code {
+    #[inline(always)]
+    pub fn start_of_function(&self) -> *const Node {
+        self.nodes.as_ptr()
+    }
+
+    pub fn start_of(&self, block: BlockId) -> *const Node {
+        self.nodes[self.block_starts[block as usize] as usize..].as_ptr()
+    }
+
+    pub fn block_of(&self, statement: *const Node) -> BlockId {
+        let index = (statement as usize - self.nodes.as_ptr() as usize) / size_of::<Node>();
+        self.block_starts.partition_point(|&start| start as usize <= index) as BlockId - 1
+    }
+
+    pub fn cell_of(&self, variable: Variable) -> usize {
+        self.cells[variable as usize] as usize
+    }
+}
+
+/// A field of a node whose neighbours have no addresses yet.
+#[derive(Clone, Copy)]
+enum Field {
+    Cell(u32),
+    Bits(u64),
+    Expression(usize),
+    Block(BlockId),
+    /// The first of the cells in which operands are gathered.
+    Gathered,
+}
+
+const UNUSED: Field = Field::Bits(0);
+
+impl Field {
+    fn kind(self) -> KindOf {
+        match self {
+            Field::Cell(_) => KindOf::InCell,
+            Field::Expression(_) => KindOf::Subtree,
+            _ => KindOf::Constant,
+        }
+    }
+
+    fn address<T>(target: &T) -> Field {
+        Field::Bits(from_ref(target) as u64)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Draft {
+    function: usize,
+    fields: [Field; 3],
+    output: Option<u32>,
+    position: u32,
+}
+
+struct Translator<'a> {
+    profile: &'a Profile,
+    cells: Cells,
+    /// The folded statements of the current block, by the variable that each stands for.
+    folded: HashMap<Variable, &'a Statement>,
+    statements: Vec<Draft>,
+    expressions: Vec<Draft>,
+    tables: Vec<Box<dyn Any + Send + Sync>>,
+    most_gathered: usize,
+    position: u32,
+}
+
+pub(crate) fn translate(
+    tree: &Tree,
+    liveness: &Liveness,
+    profile: &Profile,
+    loops: &[Loop],
+) -> Code {
+    let mut usage = Usage::new(tree, liveness);
+    let mut translator = Translator {
+        profile,
+        cells: Cells::new(tree, &usage),
+        folded: HashMap::new(),
+        statements: Vec::new(),
+        expressions: Vec::new(),
+        tables: Vec::new(),
+        most_gathered: 0,
+        position: 0,
+    };
+    let (mut block_starts, mut loops) = (Vec::new(), loops.iter().peekable());
+    for (id, block) in (0..).zip(&tree.blocks) {
+        block_starts.push(translator.statements.len() as u32);
+        let roots = usage.roots(block);
+        translator.cells.allocate_block(id, block, &roots, &usage);
+        if let Some(this) = loops.next_if(|it| it.header == id) {
+            translator.position =
+                block.statements.first().map_or(block.position, |it| it.position).0;
+            translator.push(
+                loop_head,
+                [Field::address(this), Field::address(profile.iterations(id)), UNUSED],
+            );
+        }
+        for (index, statement) in (0..).zip(&block.statements) {
+            if roots[index as usize] == index {
+                translator.statement(id, index, statement);
+            } else {
+                translator.folded.insert(statement.outputs.start, statement);
+            }
+        }
+        translator.terminator(id, block);
+    }
+    translator.finish(block_starts.into(), tree)
+}
+
+impl Translator<'_> {
+    fn draft(&self, function: usize, fields: [Field; 3]) -> Draft {
+        Draft { function, fields, output: None, position: self.position }
+    }
+
+    fn push(&mut self, function: Run, fields: [Field; 3]) -> &mut Draft {
+        self.statements.push_mut(self.draft(function as usize, fields))
+    }
+
+    fn subtree(&mut self, draft: Draft) -> Field {
+        self.expressions.push(draft);
+        Field::Expression(self.expressions.len() - 1)
+    }
+
+    fn keep<T: Send + Sync + 'static>(&mut self, table: T) -> Field {
+        let table = Box::new(table);
+        let address = Field::address(&*table);
+        self.tables.push(table);
+        address
+    }
+
+    fn operand(&mut self, input: Input) -> Field {
+        match input {
+            Input::Constant(_, bits) => Field::Bits(bits),
+            Input::Variable(variable) => match self.folded.remove(&variable) {
+                Some(statement) => {
+                    let draft = self.expression(statement, Form::Operand);
+                    self.subtree(draft)
+                }
+                None => Field::Cell(
+                    self.cells.get(variable).expect("a variable is assigned before it is read"),
+                ),
+            },
+        }
+    }
+
+    /// An operand in a place where nodes are not specialised for this kind.
+    fn operand_except(&mut self, input: Input, rare: &[KindOf]) -> Field {
+        let field = self.operand(input);
+        if !rare.contains(&field.kind()) {
+            return field;
+        }
+        self.subtree(
+            self.draft(expressions::same(Form::Operand, field.kind()), [field, UNUSED, UNUSED]),
+        )
+    }
+
+    fn varying(&mut self, input: Input) -> Field {
+        self.operand_except(input, &[KindOf::Constant])
+    }
+
+    fn expression(&mut self, statement: &Statement, form: Form) -> Draft {
+        let inputs = &statement.inputs;
+        let (function, fields) = match &statement.action {
+            Action::Copy => {
+                let a = self.operand(inputs[0]);
+                (expressions::same(form, a.kind()), [a, UNUSED, UNUSED])
+            }
+            Action::Unary(op, ty) => {
+                let a = self.varying(inputs[0]);
+                (expressions::unary(form, *op, *ty, a.kind()), [a, UNUSED, UNUSED])
+            }
+            Action::Binary(op, ty) => {
+                let (a, b) = (self.varying(inputs[0]), self.operand(inputs[1]));
+                (expressions::binary(form, *op, *ty, a.kind(), b.kind()), [a, b, UNUSED])
+            }
+            Action::Select => {
+                let condition = self.operand_except(inputs[0], &[KindOf::Constant, KindOf::InCell]);
+                let (a, b) = (self.operand(inputs[1]), self.operand(inputs[2]));
+                (expressions::choose(form, a.kind(), b.kind()), [a, b, condition])
+            }
+            Action::Load(access) => {
+                let (base, index) =
+                    (self.operand(inputs[0]), inputs.get(1).map(|&it| self.varying(it)));
+                let function =
+                    expressions::load(form, access.width, base.kind(), index.map(Field::kind));
+                (function, [base, index.unwrap_or(UNUSED), Field::Bits(access.offset as u64)])
+            }
+            Action::Holds(assumption) => {
+                (expressions::holds(form), [Field::address(assumption), UNUSED, UNUSED])
+            }
+            Action::ThreadAddress => (expressions::thread_address(form), [UNUSED; 3]),
+            other => unreachable!("{other} is not an expression"),
+        };
+        Draft { function, fields, output: None, position: statement.position.0 }
+    }
+
+    fn operands(
+        &mut self,
+        inputs: &[Input],
+        further_outputs: Box<[u32]>,
+        observation: usize,
+    ) -> Field {
+        let source = |field| match field {
+            Field::Cell(cell) => Source { cell: cell as isize, bits: 0 },
+            Field::Bits(bits) => Source { cell: Source::ZERO_CELL, bits },
+            _ => unreachable!("nothing is folded into a list of operands"),
+        };
+        let sources = inputs.iter().map(|&input| source(self.operand(input))).collect();
+        self.most_gathered = self.most_gathered.max(inputs.len());
+        self.keep(Operands { sources, further_outputs, observation })
+    }
+
+    fn statement(&mut self, block: BlockId, index: u32, statement: &Statement) {
+        self.position = statement.position.0;
+        let inputs = &statement.inputs[..];
+        let mut outputs = statement.outputs.clone().filter_map(|variable| self.cells.get(variable));
+        let (output, further_outputs): (_, Box<[u32]>) = (outputs.next(), outputs.collect());
+        let observation =
+            self.profile.observation(block, index).map_or(0, |it| from_ref(it) as usize);
+        let (function, subject): (Run, _) = match &statement.action {
+            action if action.is_pure() || matches!(action, Action::Load(_) | Action::Holds(_)) => {
+                let draft = self.expression(statement, Form::Assignment);
+                return self.statements.push(Draft { output, ..draft });
+            }
+            Action::Store(access) => {
+                let (mut base, value) =
+                    (self.operand(inputs[0]), self.operand(inputs[inputs.len() - 1]));
+                if let [_, index, _] = *inputs {
+                    let (index, scale) =
+                        (self.varying(index), Field::Bits(access.width.bytes().into()));
+                    base = self.subtree(self.draft(
+                        expressions::element(base.kind(), index.kind()),
+                        [base, index, scale],
+                    ));
+                }
+                let function = statements::store(access.width, base.kind(), value.kind());
+                self.push(function, [base, value, Field::Bits(access.offset as u64)]);
+                return;
+            }
+            Action::Divide(op, ty) => {
+                let (a, b) = (self.varying(inputs[0]), self.operand(inputs[1]));
+                let function = statements::divide(*op, *ty, a.kind(), b.kind());
+                return self.push(function, [a, b, Field::Bits(observation as u64)]).output =
+                    output;
+            }
+            Action::Site(site) if inputs.len() <= 2 => {
+                let [a, b] =
+                    [0, 1].map(|index| inputs.get(index).map_or(UNUSED, |&it| self.operand(it)));
+                let function = statements::small_site(inputs.len(), a.kind(), b.kind());
+                return self.push(function, [a, b, Field::address(&**site)]).output = output;
+            }
+            Action::Site(site) => (statements::site, Field::Bits(Arc::as_ptr(site) as u64)),
+            Action::Call(function) => (statements::call, Field::address(record(function))),
+            Action::Builtin(builtin) => (statements::builtin, Field::address(&**builtin)),
+            Action::CallAddress(signature) => {
+                (statements::call_address, Field::address(*signature))
+            }
+            _ => (statements::other, Field::address(statement)),
+        };
+        let operands = self.operands(inputs, further_outputs, observation);
+        self.push(function, [operands, Field::Gathered, subject]).output = output;
+        if statement.outputs.len() > 1 {
+            self.push(statements::further_results, [operands, UNUSED, UNUSED]);
+        }
+    }
+
+    fn terminator(&mut self, id: BlockId, block: &Block) {
+        self.position = block.position.0;
+        let counters = self.profile.edges(id).as_ptr() as usize;
+        match &block.terminator {
+            Terminator::Jump if block.targets[0] == id + 1 => {}
+            Terminator::Switch(keys) if !keys.is_empty() => {
+                let (value, table) = (
+                    self.operand(block.inputs[0]),
+                    self.keep(Table { keys: keys.clone(), counters }),
+                );
+                self.push(statements::switch(value.kind()), [value, table, UNUSED]);
+                for &target in &block.targets {
+                    self.push(statements::jump, [Field::Block(target), UNUSED, UNUSED]);
+                }
+            }
+            Terminator::Jump | Terminator::Switch(_) => {
+                self.push(statements::jump, [Field::Block(block.targets[0]), UNUSED, UNUSED]);
+            }
+            Terminator::Branch => {
+                let folded =
+                    block.inputs[0].variable().and_then(|it| self.folded.get(&it).copied());
+                let test = match folded {
+                    Some(test @ Statement { action: Action::Binary(op, _), .. })
+                        if op.is_test() =>
+                    {
+                        self.expression(test, Form::Branch)
+                    }
+                    _ => {
+                        let a = self.operand(block.inputs[0]);
+                        self.draft(expressions::same(Form::Branch, a.kind()), [a, UNUSED, UNUSED])
+                    }
+                };
+                let [yes, no] = [0, 1].map(|index| Field::Block(block.targets[index]));
+                self.statements
+                    .extend([test, self.draft(0, [yes, no, Field::Bits(counters as u64)])]);
+            }
+            Terminator::Unwind => _ = self.push(statements::throw, [UNUSED; 3]),
+            Terminator::Return if block.inputs.len() <= 1 => {
+                let nothing = Field::Bits(Value::UNDEFINED.to_bits());
+                let value = block.inputs.first().map_or(nothing, |&input| self.operand(input));
+                self.push(statements::return_one(value.kind()), [value, UNUSED, UNUSED]);
+            }
+            Terminator::Return | Terminator::TailCall(_) => {
+                let operands = self.operands(&block.inputs, Box::default(), 0);
+                self.push(
+                    statements::leave_with_many,
+                    [operands, Field::Gathered, Field::address(block)],
+                );
+            }
+        }
+        self.folded.clear();
+    }
+
+    fn finish(self, block_starts: Box<[u32]>, tree: &Tree) -> Code {
+        let first_expression = self.statements.len();
+        let mut nodes: Box<[Node]> =
+            vec![Node::default(); first_expression + self.expressions.len()].into();
+        let (start, gathered) = (nodes.as_ptr(), self.cells.count);
+        let resolve = |field| match field {
+            Field::Cell(cell) => cell.into(),
+            Field::Bits(bits) => bits,
+            Field::Expression(index) => start.wrapping_add(first_expression + index) as u64,
+            Field::Block(block) => start.wrapping_add(block_starts[block as usize] as usize) as u64,
+            Field::Gathered => gathered.into(),
+        };
+        for (node, draft) in nodes.iter_mut().zip(self.statements.iter().chain(&self.expressions)) {
+            let [a, b, c] = draft.fields.map(resolve);
+            // A result that nobody wants goes where operands were gathered.
+            let output = draft.output.unwrap_or(gathered);
+            *node = Node { function: draft.function, a, b, c, output, position: draft.position };
+        }
+        Code {
+            nodes,
+            block_starts,
+            cells: self.cells.of_variable.into(),
+            cell_count: gathered as usize + self.most_gathered.max(1),
+            position: tree.position.0 as usize,
+            _tables: self.tables,
+        }
+    }
+}
