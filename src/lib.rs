@@ -1,1 +1,43 @@
 //! A polyglot runtime that runs LLVM bitcode and JavaScript on one tiered JIT compiler.
+//!
+//! An [`Engine`] has languages and a compiler. Each [`Context`] made from it is a separate world,
+//! whose objects Rust holds as [`Value`]s.
+//!
+//! ```
+//! let context = perigord::Engine::new().context();
+//! let library = context.eval("simplic", "int square(int n) { return n * n; }")?;
+//! assert_eq!(library.invoke("square", (12,))?.to::<i32>()?, 144);
+//! # Ok::<(), perigord::Error>(())
+//! ```
+//!
+//! To add a language of your own, see [`language`].
+//!
+//! # Features
+//!
+//! All are on by default: the languages `js`, `llvm` and `simplic`; `jit`, without which every tree
+//! is interpreted and Cranelift is not built; and `cli`, the `perigord` command.
+
+#[cfg(feature = "cli")]
+pub mod cli;
+mod collections;
+mod context;
+mod convert;
+mod engine;
+mod function;
+mod object;
+mod output;
+mod value;
+
+pub use context::{Context, ContextBuilder};
+pub use convert::{FromValue, IntoArguments, IntoValue};
+pub use engine::{Engine, Options};
+pub use function::HostFunction;
+pub use object::HostObject;
+pub use output::Captured;
+pub use perigord_engine as language;
+pub use perigord_engine::host::{Canceller, Error, ErrorKind};
+pub use perigord_engine::{Location, Permission, Source, StackFrame};
+pub use value::Value;
+
+/// The result of anything that may run guest code.
+pub type Result<T, E = Error> = std::result::Result<T, E>;

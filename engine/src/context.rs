@@ -65,11 +65,18 @@ struct Owner {
     running: Cell<bool>,
 }
 
-/// Lets code that a guest has called find its context, without keeping that alive.
-#[derive(Default)]
-struct OwnerLink(std::rc::Weak<Owner>);
+/// Finds a context without keeping it alive.
+#[derive(Clone)]
+pub struct WeakContext(std::rc::Weak<Owner>);
 
-trace_fields!(OwnerLink, []);
+trace_fields!(WeakContext, []);
+
+impl WeakContext {
+    /// The context, unless it has ended.
+    pub fn upgrade(&self) -> Option<Context> {
+        self.0.upgrade().map(Context)
+    }
+}
 
 impl Context {
     /// A context in which nothing has run.
@@ -78,13 +85,18 @@ impl Context {
         Warden::install(&thread, settings.limits.clone());
         thread.state_with(|| Env::new(engine.clone(), settings));
         let owner = Rc::new(Owner { thread, running: Cell::new(false) });
-        owner.thread.state_with(|| OwnerLink(Rc::downgrade(&owner)));
+        owner.thread.state_with(|| WeakContext(Rc::downgrade(&owner)));
         Context(owner)
     }
 
     /// The context that a thread belongs to, unless that is ending.
     pub fn of(thread: &Thread) -> Option<Context> {
-        thread.existing_state::<OwnerLink>()?.0.upgrade().map(Context)
+        thread.existing_state::<WeakContext>()?.upgrade()
+    }
+
+    /// A handle that does not keep it alive.
+    pub fn downgrade(&self) -> WeakContext {
+        WeakContext(Rc::downgrade(&self.0))
     }
 
     /// Its thread. Run guest code only within [`enter`](Self::enter).
@@ -95,6 +107,11 @@ impl Context {
     /// The handle through which other threads stop it.
     pub fn canceller(&self) -> Canceller {
         Canceller::of(self.thread())
+    }
+
+    /// Ends the context but leaves its memory, for a process that is about to exit.
+    pub fn abandon(self) {
+        std::mem::ManuallyDrop::new(self).0.dispose();
     }
 
     /// Runs `body` under the context's limits, and then, unless guest code is waiting for it, the
@@ -128,10 +145,16 @@ impl Context {
     }
 }
 
-impl Drop for Owner {
-    fn drop(&mut self) {
+impl Owner {
+    fn dispose(&self) {
         let (thread, env) = (&*self.thread, Env::of(&self.thread));
         thread.enter(|| env.used_languages().for_each(|language| language.dispose(thread)));
         env.flush();
+    }
+}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        self.dispose();
     }
 }

@@ -4,12 +4,14 @@ mod context;
 mod diagnostic;
 mod env;
 mod error;
+mod fields;
 mod language;
 mod limits;
 mod source;
 
 pub use diagnostic::Diagnostic;
 pub use env::{Env, Permission};
+pub use fields::{Field, Instance, Item, Stored};
 pub use language::{Language, with_deep_stack};
 pub use perigord_ast::*;
 pub use perigord_heap::*;
@@ -18,7 +20,7 @@ pub use source::Source;
 
 /// What hosts languages. Programs that embed Perigord use the `perigord` crate, which wraps this.
 pub mod host {
-    pub use crate::context::{Context, Engine, Settings};
+    pub use crate::context::{Context, Engine, Settings, WeakContext};
     pub use crate::error::{Error, ErrorKind};
     pub use crate::limits::{Canceller, Limits};
 }

@@ -1,0 +1,137 @@
+//! What the command line accepts.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueHint};
+
+use super::graalvm::GraalVm;
+use crate::Options;
+
+/// Runs LLVM bitcode, JavaScript and SimpliC on one tiered JIT compiler
+#[derive(Parser)]
+#[command(
+    name = "perigord",
+    version,
+    after_help = "`perigord [OPTIONS] FILE` means `perigord run`."
+)]
+pub(super) struct Command {
+    #[command(subcommand)]
+    pub action: Action,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Action {
+    /// Run a program
+    #[command(
+        override_usage = "perigord run [OPTIONS] FILE [ARGS]...\n       perigord run [OPTIONS] -e CODE [ARGS]...",
+        after_help = "Exit status: the program's own; 1 for a load failure or an uncaught error; \
+                      2 for wrong usage; 3 when a limit is exceeded."
+    )]
+    Run(Box<Run>),
+    /// Print a script that completes this command in a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub(super) struct Run {
+    /// The program, then its arguments
+    #[arg(value_name = "FILE", required_unless_present = "eval", trailing_var_arg = true, value_hint = ValueHint::FilePath)]
+    pub words: Vec<OsString>,
+    /// Run this code instead of a file
+    #[arg(short, long, value_name = "CODE", allow_hyphen_values = true)]
+    pub eval: Option<String>,
+    /// The program's language [default: the file's, or js]
+    #[arg(long, value_name = "ID")]
+    pub language: Option<String>,
+    /// Link bitcode with a library, of bitcode or native code
+    #[arg(long = "lib", value_name = "FILE")]
+    pub libraries: Vec<PathBuf>,
+    /// Search a folder for libraries
+    #[arg(short = 'L', value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub library_paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub tiers: Tiers,
+    #[command(flatten)]
+    pub limits: Limits,
+    #[command(flatten)]
+    pub graalvm: GraalVm,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Tiers")]
+pub(super) struct Tiers {
+    /// Compile hot code (the default)
+    #[arg(long, conflicts_with = "interp")]
+    jit: bool,
+    /// Only interpret
+    #[arg(long)]
+    interp: bool,
+    /// Calls or loop iterations before compiling
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    jit_threshold: Option<u32>,
+    /// Wait for each compilation
+    #[arg(long)]
+    jit_sync: bool,
+    /// Report compilations, inlining, and exits with their reasons
+    #[arg(long)]
+    trace_jit: bool,
+    /// Print the compiler's IR after a pass
+    #[arg(long, value_name = "PASS")]
+    print_ir: Option<String>,
+    /// Print the compiler's statistics at the end
+    #[arg(long)]
+    pub stats: bool,
+    /// Let Linux perf name compiled code
+    #[arg(long)]
+    perf_map: bool,
+    /// For tests: make a seeded sample of guards fail
+    #[arg(long, value_name = "SEED")]
+    fail_guards: Option<u64>,
+    /// For tests: abort if a compilation fails
+    #[arg(long)]
+    jit_strict: bool,
+    /// For tests: collect garbage at every chance
+    #[arg(long)]
+    pub gc_stress: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Limits")]
+pub(super) struct Limits {
+    /// Stop the program after this long, such as 1s or 250ms
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    pub timeout: Option<Duration>,
+    /// Stop the program if its live objects pass this size, such as 64M
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub max_heap: Option<usize>,
+    /// Stop the program if its calls take more stack than this, such as 1M
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub max_stack: Option<usize>,
+}
+
+fn size(text: &str) -> Result<usize, String> {
+    match parse_size::Config::new().with_binary().parse_size(text) {
+        Ok(bytes @ 1..) => Ok(bytes as usize),
+        _ => Err("expected a size such as 512K, 64M or 2G".into()),
+    }
+}
+
+impl Run {
+    pub fn options(&self) -> Options {
+        let tiers = &self.tiers;
+        let mut options = Options {
+            jit: !tiers.interp,
+            threshold: tiers.jit_threshold,
+            sync: tiers.jit_sync,
+            trace: tiers.trace_jit,
+            print_ir: tiers.print_ir.clone(),
+            perf_map: tiers.perf_map,
+            fail_guards: tiers.fail_guards,
+            strict: tiers.jit_strict,
+        };
+        self.graalvm.adjust(&mut options);
+        options
+    }
+}

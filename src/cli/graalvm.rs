@@ -1,0 +1,55 @@
+//! The flags of GraalVM's launchers, with the nearest meaning that they have here.
+
+use clap::{Arg, Args};
+
+use crate::Options;
+
+/// Each is written `--flag` or `--flag=VALUE`.
+#[derive(Args)]
+#[command(next_help_heading = "GraalVM's flags", mut_args = optional_value)]
+pub(super) struct GraalVm {
+    /// No effect: every language is always there
+    #[arg(long)]
+    polyglot: bool,
+    /// No effect
+    #[arg(long)]
+    experimental_options: bool,
+    /// No effect: C++ names are always understood
+    #[arg(long = "llvm.C++Interop", value_name = "BOOL")]
+    cxx_interop: Option<bool>,
+    /// With false, --interp
+    #[arg(long = "engine.Compilation", value_name = "BOOL")]
+    compilation: Option<bool>,
+    /// With false, --jit-sync
+    #[arg(long = "engine.BackgroundCompilation", value_name = "BOOL")]
+    background_compilation: Option<bool>,
+    /// --trace-jit
+    #[arg(long = "engine.TraceCompilation", value_name = "BOOL")]
+    trace: Option<bool>,
+    /// --trace-jit
+    #[arg(long = "engine.TraceCompilationDetails", value_name = "BOOL")]
+    trace_details: Option<bool>,
+    /// Unless none, --trace-jit
+    #[arg(long = "engine.TracePerformanceWarnings", value_name = "KINDS")]
+    performance_warnings: Option<String>,
+}
+
+fn optional_value(flag: Arg) -> Arg {
+    if !flag.get_long().is_some_and(|name| name.contains('.')) {
+        return flag;
+    }
+    flag.num_args(0..=1)
+        .require_equals(true)
+        .default_missing_value("true")
+        .hide_possible_values(true)
+}
+
+impl GraalVm {
+    pub fn adjust(&self, options: &mut Options) {
+        options.jit &= self.compilation != Some(false);
+        options.sync |= self.background_compilation == Some(false);
+        options.trace |= self.trace == Some(true)
+            || self.trace_details == Some(true)
+            || self.performance_warnings.as_ref().is_some_and(|kinds| kinds != "none");
+    }
+}

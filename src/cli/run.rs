@@ -1,0 +1,89 @@
+//! `perigord run`.
+
+use std::path::Path;
+
+use clap::error::ErrorKind::InvalidValue;
+use perigord_engine::Env;
+use perigord_native::{fault, stack, stdio};
+
+use super::arguments::Run;
+use crate::{Context, Engine, ErrorKind, Result, Source};
+
+pub(super) const FAILED: i32 = 1;
+const OVER_LIMIT: i32 = 3;
+/// Interpreted frames are several times the size of native ones, which get 8 MB.
+const STACK: usize = 256 << 20;
+
+pub(super) fn run(arguments: &Run, extend: impl FnOnce(Engine) -> Engine) -> ! {
+    let engine = extend(Engine::with_options(arguments.options()));
+    if let Some(id) = &arguments.language
+        && !engine.languages().any(|known| known == id)
+    {
+        let known: Vec<_> = engine.languages().collect();
+        wrong_usage(format!("there is no language `{id}`; choose from {}", known.join(", ")));
+    }
+    fault::report_with(super::faults::report);
+    // Exit handlers may be guest code, so they get the large stack too.
+    let bytes = arguments.limits.max_stack.map_or(STACK, |limit| limit.saturating_add(STACK));
+    stack::with_stack(bytes, || {
+        let context = context(&engine, arguments);
+        let status = status_of(start(&context, arguments));
+        context.0.abandon();
+        std::process::exit(status)
+    })
+}
+
+fn wrong_usage(message: String) -> ! {
+    clap::Error::raw(InvalidValue, message + "\n").exit()
+}
+
+fn context(engine: &Engine, arguments: &Run) -> Context {
+    let words = arguments.words.iter().skip(usize::from(arguments.eval.is_none())).map(|word| {
+        word.to_str().unwrap_or_else(|| wrong_usage(format!("the argument {word:?} is not UTF-8")))
+    });
+    let mut builder = engine.context_builder().allow_all().arguments(words);
+    builder = arguments.libraries.iter().fold(builder, |builder, path| builder.library(path));
+    builder =
+        arguments.library_paths.iter().fold(builder, |builder, path| builder.library_path(path));
+    let limits = &mut builder.settings.limits;
+    limits.time = arguments.limits.timeout;
+    limits.heap = arguments.limits.max_heap;
+    limits.stack = arguments.limits.max_stack;
+    let context = builder.build();
+    context.thread().heap().set_stress(arguments.tiers.gc_stress);
+    context
+}
+
+fn start(context: &Context, arguments: &Run) -> Result<i32> {
+    let language = arguments.language.as_deref();
+    if let Some(code) = &arguments.eval {
+        return context.run(language.unwrap_or("js"), &Source::new("<eval>", &**code));
+    }
+    let path = Path::new(&arguments.words[0]);
+    match language {
+        Some(language) => {
+            context.run(language, &context.0.enter(|thread| Env::read(thread, path))?)
+        }
+        None => context.run_file(path),
+    }
+}
+
+fn status_of(result: Result<i32>) -> i32 {
+    let flushed = stdio::flush();
+    match (result, flushed) {
+        (Err(error), _) => {
+            let status = match error.kind() {
+                ErrorKind::Exit(status) => return status,
+                ErrorKind::Limit => OVER_LIMIT,
+                _ => FAILED,
+            };
+            eprintln!("error: {error:#}");
+            status
+        }
+        (Ok(0), Err(error)) => {
+            eprintln!("error: cannot write to standard output: {error}");
+            FAILED
+        }
+        (Ok(status), _) => status,
+    }
+}

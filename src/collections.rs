@@ -1,0 +1,193 @@
+//! Rust's vectors and maps, copied to and from guest arrays and objects.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::hash::BuildHasher;
+
+use perigord_engine::interop::{self, FailureKind, Receiver, Traits};
+use perigord_engine::{self as guest, Gc, Thread, Trace, Tracer, Unwind, heap_type};
+
+use crate::convert::mismatch;
+use crate::{Context, FromValue, IntoValue, Result, Value};
+
+impl<T: IntoValue> IntoValue for Vec<T> {
+    fn into_value(self, context: &Context) -> Result<Value> {
+        interop::register::<List>();
+        let items = self.into_iter().map(|item| context.value(item)).collect::<Result<Vec<_>>>()?;
+        let list = List(RefCell::new(items.iter().map(Value::raw).collect()));
+        Ok(context.hold(context.thread().heap().alloc(list)))
+    }
+}
+
+impl<T: FromValue> FromValue for Vec<T> {
+    fn from_value(value: &Value) -> Result<Vec<T>> {
+        if !value.is_array() {
+            return Err(mismatch(value, "an array"));
+        }
+        (0..value.size()?).map(|index| value.element(index)?.to()).collect()
+    }
+}
+
+impl<K: Into<String>, T: IntoValue> IntoValue for BTreeMap<K, T> {
+    fn into_value(self, context: &Context) -> Result<Value> {
+        record(context, self)
+    }
+}
+
+impl<K: Into<String>, T: IntoValue, S> IntoValue for HashMap<K, T, S> {
+    fn into_value(self, context: &Context) -> Result<Value> {
+        record(context, self)
+    }
+}
+
+impl<T: FromValue> FromValue for BTreeMap<String, T> {
+    fn from_value(value: &Value) -> Result<Self> {
+        entries(value)
+    }
+}
+
+impl<T: FromValue, S: BuildHasher + Default> FromValue for HashMap<String, T, S> {
+    fn from_value(value: &Value) -> Result<Self> {
+        entries(value)
+    }
+}
+
+fn record(
+    context: &Context,
+    entries: impl IntoIterator<Item = (impl Into<String>, impl IntoValue)>,
+) -> Result<Value> {
+    interop::register::<Record>();
+    let record = context.thread().heap().alloc(Record::default());
+    let held = context.hold(record);
+    for (name, value) in entries {
+        let value = context.value(value)?;
+        record.0.borrow_mut().insert(name.into(), value.raw());
+    }
+    Ok(held)
+}
+
+fn entries<T: FromValue, Map: FromIterator<(String, T)>>(value: &Value) -> Result<Map> {
+    if !value.has_members() {
+        return Err(mismatch(value, "an object"));
+    }
+    value.members()?.into_iter().map(|name| value.get(&name)?.to().map(|it| (name, it))).collect()
+}
+
+/// Shows members, but not theirs, since a collection can contain itself.
+fn brief(thread: &Thread, value: guest::Value) -> Result<String, Unwind> {
+    if interop::traits(thread, value).intersects(Traits::MEMBERS | Traits::ELEMENTS) {
+        return Ok(format!("[{}]", interop::type_name(thread, value)));
+    }
+    interop::display(thread, value)
+}
+
+struct List(RefCell<Vec<guest::Value>>);
+
+heap_type!(List, "list", [0]);
+
+impl List {
+    /// The index, if it is below `beyond` plus the size.
+    fn index(&self, thread: &Thread, index: u64, beyond: usize) -> Result<usize, Unwind> {
+        let size = self.0.borrow().len();
+        usize::try_from(index).ok().filter(|&index| index < size + beyond).ok_or_else(|| {
+            interop::fail(
+                thread,
+                FailureKind::Range,
+                format!("index {index} is outside a list of {size}"),
+            )
+        })
+    }
+}
+
+impl Receiver for List {
+    fn traits(_: Gc<Self>, _: &Thread) -> Traits {
+        Traits::ELEMENTS
+    }
+
+    fn display(this: Gc<Self>, thread: &Thread) -> Result<String, Unwind> {
+        let items = (0..).map_while(|index| this.0.borrow().get(index).copied());
+        let items = items.map(|item| brief(thread, item)).collect::<Result<Vec<_>, _>>()?;
+        Ok(format!("[{}]", items.join(", ")))
+    }
+
+    fn size(this: Gc<Self>, _: &Thread) -> Result<u64, Unwind> {
+        Ok(this.0.borrow().len() as u64)
+    }
+
+    fn read_element(this: Gc<Self>, thread: &Thread, index: u64) -> Result<guest::Value, Unwind> {
+        this.index(thread, index, 0).map(|index| this.0.borrow()[index])
+    }
+
+    fn write_element(
+        this: Gc<Self>,
+        thread: &Thread,
+        index: u64,
+        value: guest::Value,
+    ) -> Result<(), Unwind> {
+        let index = this.index(thread, index, 1)?;
+        let mut items = this.0.borrow_mut();
+        match items.get_mut(index) {
+            Some(item) => *item = value,
+            None => items.push(value),
+        }
+        Ok(())
+    }
+
+    fn remove_element(this: Gc<Self>, thread: &Thread, index: u64) -> Result<bool, Unwind> {
+        let index = this.index(thread, index, 0)?;
+        this.0.borrow_mut().remove(index);
+        Ok(true)
+    }
+}
+
+#[derive(Default)]
+struct Record(RefCell<BTreeMap<String, guest::Value>>);
+
+heap_type!(Record, "record");
+
+impl Trace for Record {
+    fn trace(&self, tracer: &mut Tracer) {
+        self.0.borrow().values().for_each(|value| value.trace(tracer));
+    }
+}
+
+impl Receiver for Record {
+    fn traits(_: Gc<Self>, _: &Thread) -> Traits {
+        Traits::MEMBERS
+    }
+
+    fn display(this: Gc<Self>, thread: &Thread) -> Result<String, Unwind> {
+        let entry = |name: String| {
+            Ok(format!("{name}: {}", brief(thread, Self::read_member(this, thread, &name)?)?))
+        };
+        let entries = Self::members(this, thread)?.into_iter().map(entry);
+        Ok(format!("{{{}}}", entries.collect::<Result<Vec<_>, Unwind>>()?.join(", ")))
+    }
+
+    fn members(this: Gc<Self>, _: &Thread) -> Result<Vec<String>, Unwind> {
+        Ok(this.0.borrow().keys().cloned().collect())
+    }
+
+    fn has_member(this: Gc<Self>, _: &Thread, name: &str) -> Result<bool, Unwind> {
+        Ok(this.0.borrow().contains_key(name))
+    }
+
+    fn read_member(this: Gc<Self>, thread: &Thread, name: &str) -> Result<guest::Value, Unwind> {
+        let found = this.0.borrow().get(name).copied();
+        found.ok_or_else(|| interop::unknown_member(thread, this.into(), name))
+    }
+
+    fn write_member(
+        this: Gc<Self>,
+        _: &Thread,
+        name: &str,
+        value: guest::Value,
+    ) -> Result<(), Unwind> {
+        this.0.borrow_mut().insert(name.into(), value);
+        Ok(())
+    }
+
+    fn remove_member(this: Gc<Self>, _: &Thread, name: &str) -> Result<bool, Unwind> {
+        Ok(this.0.borrow_mut().remove(name).is_some())
+    }
+}

@@ -1,0 +1,97 @@
+//! Languages and tiers, wired together as the cargo features say.
+
+use std::sync::Arc;
+
+use perigord_engine::{Language, host};
+
+use crate::{Context, ContextBuilder};
+
+/// How an [`Engine`] runs code. Traces go to standard error.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// Whether to compile hot code. This needs the feature `jit`.
+    pub jit: bool,
+    /// How many calls or loop iterations make code hot, if not the default.
+    pub threshold: Option<u32>,
+    /// Whether guests wait for each compilation, which makes runs repeatable.
+    pub sync: bool,
+    /// Whether to trace compilations, inlining, and exits with their reasons.
+    pub trace: bool,
+    /// The compiler's pass after which to print its IR.
+    pub print_ir: Option<String>,
+    /// Whether to write the map through which Linux `perf` names compiled code.
+    pub perf_map: bool,
+    /// For tests: the seed that picks guards to fail for no reason.
+    pub fail_guards: Option<u64>,
+    /// For tests: whether a failed compilation ends the process.
+    pub strict: bool,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            jit: true,
+            threshold: None,
+            sync: false,
+            trace: false,
+            print_ir: None,
+            perf_map: false,
+            fail_guards: None,
+            strict: false,
+        }
+    }
+}
+
+/// Languages, and the compiler that they share. Clones are the same engine, and any thread can make
+/// contexts from one.
+#[derive(Clone)]
+pub struct Engine {
+    pub(crate) inner: host::Engine,
+}
+
+impl Engine {
+    /// An engine with every language that is built in.
+    pub fn new() -> Engine {
+        Engine::with_options(Options::default())
+    }
+
+    /// Like [`new`](Self::new), with other options.
+    pub fn with_options(_options: Options) -> Engine {
+        let runtime = Arc::new(perigord_interp::Interpreter::default());
+        let engine = Engine { inner: host::Engine::new(runtime) };
+        #[cfg(feature = "llvm")]
+        let engine = engine.with_language(perigord_frontend_llvm::Llvm);
+        #[cfg(feature = "simplic")]
+        let engine = engine.with_language(perigord_frontend_simplic::SimpliC);
+        engine
+    }
+
+    /// Adds a language, in place of any that has the same id.
+    #[must_use]
+    pub fn with_language(mut self, language: impl Language) -> Engine {
+        self.inner = self.inner.with_language(language);
+        self
+    }
+
+    /// The ids of its languages.
+    pub fn languages(&self) -> impl Iterator<Item = &str> {
+        self.inner.languages().map(Language::id)
+    }
+
+    /// A context with the defaults of a [`ContextBuilder`].
+    pub fn context(&self) -> Context {
+        self.context_builder().build()
+    }
+
+    /// Starts to set up a context.
+    pub fn context_builder(&self) -> ContextBuilder {
+        ContextBuilder::new(self)
+    }
+}
+
+impl Default for Engine {
+    fn default() -> Engine {
+        Engine::new()
+    }
+}

@@ -1,0 +1,5 @@
+//! The `perigord` command.
+
+fn main() {
+    perigord::cli::main(|engine| engine)
+}

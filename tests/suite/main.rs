@@ -1,0 +1,12 @@
+//! Every test that runs whole programs, in one binary so that it is linked once.
+
+mod command_line;
+mod js;
+mod simplic;
+mod support;
+
+fn main() {
+    let trials = [command_line::trials(), js::trials(), simplic::trials()];
+    let trials = trials.into_iter().flatten().collect();
+    libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).exit();
+}
