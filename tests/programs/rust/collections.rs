@@ -1,0 +1,27 @@
+//! The standard library's collections, formatting and trait objects.
+
+use std::collections::{BTreeMap, BinaryHeap, HashMap, VecDeque};
+use std::fmt::Debug;
+use std::hint::black_box;
+use std::rc::Rc;
+
+fn main() {
+    let mut counts = HashMap::new();
+    for number in 0..5000_u64 {
+        *counts.entry((number * number % 101).to_string()).or_insert(0) += 1;
+    }
+    let sorted: BTreeMap<_, _> = counts.into_iter().collect();
+    println!("{:?}", sorted.iter().take(5).collect::<Vec<_>>());
+    let heap: BinaryHeap<_> = "pâté à la Périgord".chars().collect();
+    println!("{}", String::from_iter(heap.into_sorted_vec()).to_uppercase());
+    let mut queue = VecDeque::from_iter((0..20).map(|it| f64::from(it).sqrt()));
+    queue.rotate_left(7);
+    let things: Vec<Rc<dyn Debug>> = vec![Rc::new(queue.pop_front()), Rc::new((1_u8, "two", [3.0_f32; 2]))];
+    println!("{things:#?}");
+    let big = black_box(u128::MAX / 12345);
+    println!("{big} {:?} {} {}", big.checked_mul(20000), big.isqrt(), big as f32);
+    println!("{} {} {}", black_box(-1e9_f64) as u8, black_box(f32::NAN) as i16, black_box(1e40_f64) as i128);
+    println!("{:?} {}", black_box(200_u8).cmp(&7), black_box(-100_i8).saturating_sub(100));
+    println!("{} {}", std::env::args().count(), is_x86_feature_detected!("sse2"));
+    std::process::exit(3);
+}
