@@ -5,7 +5,9 @@
 //! call, and `runtime` is what those trees call.
 
 mod abi;
+mod cxx;
 mod entry;
+mod interop;
 mod load;
 mod lower;
 mod names;
@@ -38,7 +40,11 @@ impl Language for Llvm {
     }
 
     fn eval(&self, thread: &Thread, source: &Source) -> Result<Value, Unwind> {
-        program::load_library(thread, source).map(|_| Value::UNDEFINED)
+        program::load_library(thread, source).map(|image| interop::library(thread, image))
+    }
+
+    fn dispose(&self, thread: &Thread) {
+        interop::end_context(thread);
     }
 
     fn run(&self, thread: &Thread, source: &Source) -> Result<i32, Unwind> {

@@ -85,6 +85,14 @@ pub(crate) fn run(thread: &Thread, source: &Source) -> Result<i32, Unwind> {
     })
 }
 
+/// Runs a library's `main` for a script.
+pub(crate) fn call_main(thread: &Thread, image: &Image, words: &[String]) -> Result<i32, Unwind> {
+    let (unit, main) = image.find("main").expect("only a library with `main` can be called");
+    let arguments = start_arguments(&image.path().to_string_lossy(), words);
+    swift::before_main(arguments[0] as _, arguments[1] as _);
+    call(thread, unit.address(main), &arguments)
+}
+
 fn link(thread: &Thread, source: &Source, is_program: bool) -> Result<&'static Image, Unwind> {
     let env = Env::of(thread);
     env.require(thread, Permission::NativeCode, &format!("load {}", source.name()))?;

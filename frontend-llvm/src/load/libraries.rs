@@ -20,7 +20,7 @@ static SYSTEM: [(&str, OnceLock<Option<Library>>); 5] = [
 
 /// A handle from `dlopen`.
 #[derive(Clone, Copy)]
-pub(crate) struct Library(usize);
+pub(crate) struct Library(pub usize);
 
 impl Library {
     /// All that is loaded with global scope.

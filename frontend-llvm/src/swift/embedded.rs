@@ -13,6 +13,8 @@ use perigord_native::abi::{Convention, Kind, Parameter, Part, Signature, classif
 use perigord_native::call;
 use perigord_native::trap::raise;
 
+use super::traps;
+
 #[repr(C)]
 struct Object {
     metadata: *const usize,
@@ -154,7 +156,7 @@ unsafe extern "C-unwind" fn once(token: &AtomicUsize, initialiser: usize, contex
             Ok(_) => break,
             Err(DONE) => return,
             Err(owner) if owner == this_thread => {
-                fail("a global is used before its initialiser has finished".into())
+                traps::raise_trap("a global is used before its initialiser has finished".into())
             }
             Err(_) => std::thread::yield_now(),
         }
@@ -192,7 +194,7 @@ unsafe extern "C-unwind" fn begin_access(variable: usize, access: *mut Access, f
         let mut earlier = ACCESSES.get();
         while let Some(other) = earlier.as_ref() {
             if other.variable == variable && (modifies || other.modifies) {
-                fail(format!(
+                traps::raise_trap(format!(
                     "Simultaneous accesses to {variable:#x}, but modification requires exclusive access"
                 ));
             }
@@ -215,9 +217,4 @@ unsafe extern "C" fn end_access(access: *mut Access) {
             *link = (*access).next;
         }
     }
-}
-
-fn fail(message: String) -> ! {
-    eprintln!("perigord: {message}");
-    std::process::exit(1)
 }

@@ -4,6 +4,8 @@ mod build;
 mod demangle;
 mod embedded;
 mod runtime;
+mod traps;
+mod values;
 
 use perigord_bitcode::debug::SourceFrame;
 
@@ -11,6 +13,7 @@ pub(crate) use build::{compile, is_part_of_main};
 pub(crate) use runtime::{
     advice_for_missing, before_main, open_libraries, owns_library, register, symbol,
 };
+pub(crate) use values::add_top_level;
 
 /// A symbol's name as Swift's own backtraces show it.
 pub(crate) fn display_name(symbol: &str) -> Option<String> {

@@ -2,16 +2,16 @@
 #![allow(unsafe_code)]
 
 use std::env;
-use std::ffi::{c_char, c_int};
+use std::ffi::{CString, c_char, c_int, c_void};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY};
 use perigord_bitcode::{ConstantKind, GlobalKind, Module, Value};
 
-use super::embedded;
+use super::{embedded, traps};
+use crate::load::Library;
 
 const CHOICE: &str = "PERIGORD_SWIFT_RUNTIME";
 const CORE: &str = "libswiftCore.so";
@@ -39,8 +39,7 @@ pub(crate) fn open_libraries(module: &Module, folders: &[PathBuf]) -> Result<Vec
     };
     let file = |name: &String| folder.join(format!("lib{name}.so"));
     for name in names.extract_if(.., |name| file(name).exists()) {
-        // Guest code keeps addresses from the library, so it is never closed.
-        open(&file(&name))?.into_raw();
+        open(&file(&name))?;
     }
     // What is left of Swift's own is built into the libraries above.
     names.retain(|name| !comes_with_swift(name));
@@ -97,6 +96,7 @@ fn choose(folders: &[PathBuf]) -> Result<Runtime, String> {
         },
     };
     let core = open(&folder.join(CORE))?;
+    traps::intercept(find(&core, "swift_reportError"));
     Ok(Runtime::Installed { core, folder })
 }
 
@@ -121,8 +121,7 @@ fn ask_compiler(compiler: &Path) -> Option<PathBuf> {
 }
 
 fn open(file: &Path) -> Result<Library, String> {
-    // SAFETY: Swift's libraries are as trusted as the bitcode that names them.
-    unsafe { Library::open(Some(file), RTLD_LAZY | RTLD_GLOBAL) }.map_err(|error| {
+    Library::open(file).map_err(|error| {
         format!("{} cannot be loaded: {error}. Reinstall Swift, or set {CHOICE}.", file.display())
     })
 }
@@ -137,8 +136,15 @@ pub(crate) fn symbol(name: &str) -> Option<usize> {
 }
 
 fn find(library: &Library, name: &str) -> Option<usize> {
-    // SAFETY: only the address is taken.
-    unsafe { library.get::<*const u8>(name.as_bytes()).ok().map(|found| found.into_raw() as usize) }
+    library.symbol(&CString::new(name).ok()?)
+}
+
+/// What `dlopen` gave for the core library. `None` on the embedded runtime.
+pub(super) fn core_handle() -> Option<*mut c_void> {
+    match RUNTIME.get()? {
+        Runtime::Installed { core, .. } => Some(core.0 as *mut c_void),
+        Runtime::Embedded { .. } => None,
+    }
 }
 
 fn is_swift_symbol(name: &str) -> bool {

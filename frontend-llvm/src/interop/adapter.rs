@@ -1,0 +1,346 @@
+//! Trees that answer messages to native values, for the compiler to inline.
+//!
+//! An adapter handles booleans, numbers and objects of the kinds that it was made for. It checks
+//! everything before its first effect, and hands any other arguments to the general code.
+#![allow(unsafe_code)]
+
+use std::mem::offset_of;
+
+use perigord_engine::interop::{self, Adapter, Guard, Message};
+use perigord_engine::{Access, Builder, Effects, Function, Gc, HeapType, Label, Machine, Operand};
+use perigord_engine::{Reg, Region, Thread, Type, Value, Width, layout};
+
+use super::boxing::{built, follow, load, require, store};
+use super::{
+    Address, Field, Member, Native, Overloads, Rest, Routine, Simple, Source, Step, Target,
+};
+use super::{Scalar, calls};
+use crate::runtime::side_stack;
+
+/// The one field of a [`Native`] that changes.
+const LIVE: Region = Region::new(40);
+
+enum Action {
+    Call {
+        routine: &'static Routine,
+        is_strict: bool,
+    },
+    Read(Field, Scalar),
+    Write(Field, Scalar),
+    ReadElement(Scalar),
+    WriteElement(Scalar),
+    /// The same answer every time.
+    Give(Value),
+}
+
+pub(super) fn for_message(
+    this: Gc<Native>,
+    thread: &Thread,
+    message: &Message,
+    args: &[Value],
+) -> Option<Adapter> {
+    let (action, path) = choose(this, thread, message, args)?;
+    let name = match (&action, message) {
+        (Action::Call { routine, .. }, _) => format!("adapter for {}", routine.title),
+        (_, Message::ReadMember(name) | Message::WriteMember(name)) => {
+            format!("adapter for {}.{name}", this.kind().name)
+        }
+        _ => format!("adapter for an element of {}", this.kind().name),
+    };
+    let function = Function::new(thread, name, &vec![Type::Value; 1 + args.len()], &[Type::Value]);
+    let mut is_complete = false;
+    let defined = function.define(|b| {
+        b.hide_from_traces();
+        let general = b.new_block();
+        let result = Writer { b, general, samples: args }.write(&action, &path);
+        is_complete = result.is_some();
+        b.ret(&[result.unwrap_or(b.operand(0)).into()]);
+
+        b.switch_to(general);
+        let (operands, message) = (b.operands(), message.clone());
+        let send =
+            move |thread: &Thread, operands: &[Value]| interop::send(thread, &message, operands);
+        let result = built(b.builtin_variadic("send to native", Effects::ANY, &operands, send));
+        b.ret(&[result.into()]);
+    });
+    defined.expect("an adapter is well formed");
+    is_complete.then(|| Adapter::new(function, Guard::Word { offset: offset_of!(Native, kind) }))
+}
+
+fn choose(
+    this: Gc<Native>,
+    thread: &Thread,
+    message: &Message,
+    args: &[Value],
+) -> Option<(Action, Vec<Step>)> {
+    let table = &this.kind().table;
+    let scalar =
+        |ty: super::Ty| if let Simple::Scalar(scalar) = ty.simple()? { Some(scalar) } else { None };
+    let call = |overloads: &Overloads| match overloads.best(thread, args)[..] {
+        [ref only] if only.cost == Some(0) || only.is_alone && only.cost.is_some() => {
+            Some(Action::Call { routine: only.routine, is_strict: !only.is_alone })
+        }
+        _ => None,
+    };
+    let name = match message {
+        Message::ReadMember(name) | Message::WriteMember(name) | Message::InvokeMember(name) => {
+            name
+        }
+        // A bound method has to ask its owner whether that was disposed of.
+        Message::Execute if !this.owner.is_cell() => {
+            return Some((call(&table.calls)?, Vec::new()));
+        }
+        Message::Instantiate => return Some((call(&table.constructors)?, Vec::new())),
+        Message::ReadElement => {
+            return Some((Action::ReadElement(scalar(table.element?)?), Vec::new()));
+        }
+        Message::WriteElement => {
+            return Some((Action::WriteElement(scalar(table.element?)?), Vec::new()));
+        }
+        _ => return None,
+    };
+    let [found] = <[_; 1]>::try_from(this.kind().find(name)).ok()?;
+    let accessor = |candidate: &'static super::Candidate| {
+        Some(Action::Call { routine: candidate.routine.as_ref().ok()?, is_strict: false })
+    };
+    let action = match (message, found.member) {
+        (Message::InvokeMember(_), Member::Methods(all) | Member::Functions(all)) => call(all)?,
+        (Message::ReadMember(_), Member::Property { get, .. }) => accessor(get)?,
+        (Message::WriteMember(_), Member::Property { set, .. }) => accessor((*set)?)?,
+        (Message::ReadMember(_), Member::Field(field)) if field.bits.is_none() => {
+            Action::Read(*field, scalar(field.ty)?)
+        }
+        (Message::WriteMember(_), Member::Field(field))
+            if field.bits.is_none() && field.is_writable =>
+        {
+            Action::Write(*field, scalar(field.ty)?)
+        }
+        (Message::ReadMember(_), Member::Functions(_) | Member::Constant(_)) => Action::Give(
+            calls::describing(|thread| interop::read_member(thread, this.into(), name)).ok()?,
+        ),
+        _ => return None,
+    };
+    Some((action, found.path))
+}
+
+struct Writer<'a> {
+    b: &'a mut Builder,
+    general: Label,
+    /// The arguments with which the site was first run.
+    samples: &'a [Value],
+}
+
+impl Writer<'_> {
+    fn write(&mut self, action: &Action, path: &[Step]) -> Option<Reg<Value>> {
+        let undefined = self.b.constant(Value::UNDEFINED);
+        match *action {
+            Action::Give(value) => Some(self.b.constant(value)),
+            Action::Call { routine, is_strict } => self.call(routine, is_strict, path),
+            Action::Read(field, scalar) => {
+                let (base, access) = self.field(field, scalar, path)?;
+                let cell = load(self.b, access, base, None);
+                Some(scalar.boxed(self.b, cell))
+            }
+            Action::Write(field, scalar) => {
+                let (base, access) = self.field(field, scalar, path)?;
+                let cell = scalar.unbox(self.b, self.b.operand(1), false, self.general);
+                store(self.b, access, base, None, cell);
+                Some(undefined)
+            }
+            Action::ReadElement(scalar) => {
+                let (base, index) = self.element();
+                let cell = load(self.b, scalar.access(0)?, base, Some(index));
+                Some(scalar.boxed(self.b, cell))
+            }
+            Action::WriteElement(scalar) => {
+                let (base, index) = self.element();
+                let cell = scalar.unbox(self.b, self.b.operand(2), false, self.general);
+                store(self.b, scalar.access(0)?, base, Some(index), cell);
+                Some(undefined)
+            }
+        }
+    }
+
+    fn word_of(&mut self, native: Reg<Value>, region: Region, offset: usize) -> Reg<i64> {
+        load(
+            self.b,
+            Access::new(Width::I64, region, (layout::PAYLOAD + offset) as i32),
+            native,
+            None,
+        )
+        .typed()
+    }
+
+    /// The address of a base of the object that a [`Native`] holds.
+    fn address(&mut self, native: Reg<Value>, path: &[Step]) -> Reg<i64> {
+        let object = self.word_of(native, LIVE, offset_of!(Native, live));
+        let is_live = self.b.ne(object, 0);
+        require(self.b, is_live, self.general);
+        path.iter().fold(object, |object, step| match *step {
+            Step::Offset(0) => object,
+            Step::Offset(offset) => self.b.add(object, offset as i64),
+            Step::Virtual(before) => {
+                let distance = follow(self.b, object, &[0, before.wrapping_neg()]);
+                self.b.add(object, distance)
+            }
+        })
+    }
+
+    fn field(&mut self, field: Field, scalar: Scalar, path: &[Step]) -> Option<(Reg<i64>, Access)> {
+        match field.is_global {
+            true => Some((self.b.constant(field.offset as i64), scalar.access(0)?)),
+            false => Some((self.address(self.b.operand(0), path), scalar.access(field.offset)?)),
+        }
+    }
+
+    fn element(&mut self) -> (Reg<i64>, Operand) {
+        let this = self.b.operand(0);
+        let base = self.address(this, &[]);
+        let index = Scalar::int(8, false).unbox(self.b, self.b.operand(1), false, self.general);
+        let length = self.word_of(this, Region::FIXED, offset_of!(Native, length));
+        let is_inside = self.b.lt_unsigned(index.typed(), length);
+        require(self.b, is_inside, self.general);
+        (base, index)
+    }
+
+    fn argument(&mut self, index: usize, simple: Simple, is_strict: bool) -> Option<Operand> {
+        let value = self.b.operand(1 + index);
+        let wanted = match simple {
+            Simple::Scalar(scalar) => {
+                return Some(scalar.unbox(self.b, value, is_strict, self.general));
+            }
+            Simple::Object(wanted) => wanted,
+            Simple::Void => return None,
+        };
+        let kind = self.samples[index].cast::<Native>()?.kind();
+        let is_cell = self.b.is_cell(value);
+        require(self.b, is_cell, self.general);
+        let header =
+            load(self.b, Access::new(Width::I64, Region::HEADER, 0), value, None).typed::<i64>();
+        let is_native = self.b.eq(header, Native::class().address() as i64);
+        require(self.b, is_native, self.general);
+        let actual = self.word_of(value, Region::FIXED, offset_of!(Native, kind));
+        let is_same = self.b.eq(actual, std::ptr::from_ref(kind) as i64);
+        require(self.b, is_same, self.general);
+        Some(self.address(value, &kind.path_to(wanted)?).into())
+    }
+
+    fn call(
+        &mut self,
+        routine: &'static Routine,
+        is_strict: bool,
+        path: &[Step],
+    ) -> Option<Reg<Value>> {
+        let plan = &routine.plan;
+        if !matches!(routine.rest, Rest::None) {
+            return None;
+        }
+        let uses_receiver = matches!(routine.target, Target::Through(_))
+            || plan
+                .cells
+                .iter()
+                .any(|cell| matches!(cell.0, Source::Receiver | Source::ReceiverPiece(_)));
+        let receiver = uses_receiver.then(|| self.address(self.b.operand(0), path));
+        let mut cells = Vec::new();
+        for &(source, _) in &plan.cells {
+            cells.push(match source {
+                Source::Piece(index, _) => {
+                    let argument = plan.arguments[index];
+                    let is_borrowed =
+                        |it: &Simple| !argument.is_consumed || matches!(it, Simple::Scalar(_));
+                    self.argument(index, argument.ty.simple().filter(is_borrowed)?, is_strict)?
+                }
+                Source::Receiver => receiver?.into(),
+                Source::ReceiverPiece(piece) => {
+                    load(self.b, piece.scalar()?.access(piece.offset)?, receiver?, None)
+                }
+                Source::Constant(constant) => self.b.constant(constant as i64).into(),
+                Source::Argument(_) | Source::Result => return None,
+            });
+        }
+        // An argument of no size has no cell, and so has had no check.
+        if plan.arguments.iter().any(|argument| argument.ty.size() == 0) {
+            return None;
+        }
+        let code = match &routine.target {
+            Target::Fixed(address) => self.b.constant(address.0 as i64),
+            Target::Through(offsets) => follow(self.b, receiver?, offsets),
+        };
+        let results = self.call_and_recover(routine, code, &cells);
+        if let (Some(customs), Some(error)) =
+            (routine.customs, results.get(plan.result_pieces.len()))
+        {
+            let error = error.typed::<i64>();
+            let has_thrown = self.b.ne(error, 0);
+            self.b.if_then(has_thrown, |b| {
+                built(b.builtin("throw", Effects::ANY, (error,), |thread, (error,)| {
+                    Err::<(), _>((customs.throw)(thread, Address(error as usize)))
+                }));
+            });
+        }
+        Some(self.result(routine, &results[..plan.result_pieces.len()]))
+    }
+
+    /// Does on an unwind what [`Routine::call_in_place`] and [`calls::call`] do.
+    fn call_and_recover(
+        &mut self,
+        routine: &Routine,
+        code: Reg<i64>,
+        cells: &[Operand],
+    ) -> Vec<Operand> {
+        let b = &mut *self.b;
+        let word = Access::new(Width::I64, Region::NATIVE, 0);
+        let list = routine.customs.and_then(|customs| (customs.frame_list)());
+        let list = list.map(|list| b.constant(list.0 as i64));
+        let head = list.map(|list| (list, load(b, word, list, None)));
+        let top = b.thread_word(*side_stack::TOP);
+        let (handler, returned) = (b.new_block(), b.new_block());
+        b.set_handler(Some(handler));
+        // SAFETY: as in `calls::call`.
+        let results = unsafe { b.call_address(routine.signature, code, cells) };
+        b.set_handler(None);
+        b.jump(returned);
+
+        b.switch_to(handler);
+        head.into_iter().for_each(|(list, head)| store(b, word, list, None, head));
+        built(b.builtin("recover", Effects::ANY, (top,), |thread, (top,)| {
+            thread.word(*side_stack::TOP).set(top as u64);
+            let exception = thread.take_exception().expect("a handler has an exception");
+            Err::<(), _>(calls::translated(thread, thread.throw(exception)))
+        }));
+        b.unwind();
+        b.switch_to(returned);
+        results
+    }
+
+    fn result(&mut self, routine: &'static Routine, cells: &[Operand]) -> Reg<Value> {
+        let (b, plan) = (&mut *self.b, &routine.plan);
+        match (plan.result.simple(), cells) {
+            (Some(Simple::Void), _) => return b.constant(Value::UNDEFINED),
+            (Some(Simple::Scalar(scalar)), &[cell]) => return scalar.boxed(b, cell),
+            _ => {}
+        }
+        let stored = b.builtin_cells(
+            "store result",
+            Effects::ANY,
+            cells,
+            &[Type::I64],
+            |_, cells, stored| {
+                let at =
+                    Address::allocate(plan.result.size().next_multiple_of(8), plan.result.align());
+                plan.result_pieces
+                    .iter()
+                    .zip(cells)
+                    .for_each(|(piece, &cell)| piece.write(at, cell));
+                stored[0] = at.cell();
+                Ok(())
+            },
+        );
+        built(b.builtin(
+            "take result",
+            Effects::ANY,
+            (stored[0].typed::<i64>(),),
+            |thread, (at,)| plan.result.take(thread, Address(at as usize)),
+        ))
+    }
+}

@@ -1,0 +1,184 @@
+//! Who keeps what alive: the native values that scripts own, and the script values that native code
+//! holds.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use perigord_engine::{Thread, Trace, Tracer, Value};
+
+use super::{Address, Outcome, Ty, callback, calls};
+
+/// What a script's ownership of a native value obliges it to do in the end.
+#[derive(Clone, Copy)]
+pub(crate) enum Duty {
+    /// Destroy the value and free its memory.
+    Destroy(Ty),
+    /// Give up one reference.
+    Release(fn(&Thread, Address) -> Outcome<()>),
+}
+
+#[derive(Default)]
+struct Ledger {
+    owed: RefCell<BTreeMap<u64, (Address, Duty)>>,
+    /// Entries whose holders were collected. The collector cannot run guest code itself.
+    due: RefCell<Vec<u64>>,
+    serial: Cell<u64>,
+}
+
+/// An entry of the ledger, which falls due when this is dropped.
+pub(crate) struct Ownership {
+    ledger: Rc<Ledger>,
+    serial: u64,
+}
+
+impl Drop for Ownership {
+    fn drop(&mut self) {
+        self.ledger.due.borrow_mut().push(self.serial);
+    }
+}
+
+impl Ownership {
+    pub fn new(thread: &Thread, address: Address, duty: Duty) -> Ownership {
+        // What a reference keeps alive is unknown, so it counts as a typical small object graph.
+        thread.heap().note_external(match duty {
+            Duty::Destroy(ty) => ty.size() + 128,
+            Duty::Release(_) => 256,
+        });
+        let ledger = thread.state::<Lifetimes>().ledger.clone();
+        let serial = ledger.serial.replace(ledger.serial.get() + 1);
+        ledger.owed.borrow_mut().insert(serial, (address, duty));
+        Ownership { ledger, serial }
+    }
+
+    /// Does the duty now, except that memory stays until the holder is collected, since views of
+    /// its fields may remain.
+    pub fn end(&self, thread: &Thread) -> Outcome<()> {
+        let Some((address, duty)) = self.ledger.owed.borrow_mut().remove(&self.serial) else {
+            return Ok(());
+        };
+        match duty {
+            Duty::Release(release) => release(thread, address),
+            Duty::Destroy(ty) => {
+                let free = Duty::Release(|_, address| Ok(address.free()));
+                self.ledger.owed.borrow_mut().insert(self.serial, (address, free));
+                ty.destroy(thread, address).inspect(|()| address.zero(ty.size()))
+            }
+        }
+    }
+}
+
+fn fulfil(thread: &Thread, (address, duty): (Address, Duty)) -> Outcome<()> {
+    match duty {
+        Duty::Release(release) => release(thread, address),
+        Duty::Destroy(ty) => ty.destroy(thread, address).map(|()| address.free()),
+    }
+}
+
+/// Destroys what the collector has found that scripts no longer hold.
+pub(crate) fn settle(thread: &Thread) -> Outcome<()> {
+    let ledger = &thread.state::<Lifetimes>().ledger;
+    loop {
+        let Some(serial) = ledger.due.borrow_mut().pop() else { return Ok(()) };
+        let owed = ledger.owed.borrow_mut().remove(&serial);
+        owed.map_or(Ok(()), |owed| fulfil(thread, owed))?;
+    }
+}
+
+/// Destroys all that scripts still own, newest first, and cuts native code off from scripts.
+pub(crate) fn end_context(thread: &Thread) {
+    let lifetimes = thread.state::<Lifetimes>();
+    loop {
+        let Some((_, owed)) = lifetimes.ledger.owed.borrow_mut().pop_last() else { break };
+        if fulfil(thread, owed).is_err() {
+            // No script is left to catch it.
+            thread.take_exception();
+        }
+    }
+    for anchor in lifetimes.anchors.take() {
+        anchor.owner.store(0, Ordering::Release);
+    }
+    callback::retire(thread);
+}
+
+/// A script's value, as native code holds it. The value lives while any other `Arc` of it does.
+#[repr(C)]
+pub(crate) struct Anchor {
+    pub value: Value,
+    /// The [identity](calls::identity) of the thread that may use it; zero once its context ended.
+    pub owner: AtomicU64,
+}
+
+impl Anchor {
+    pub fn new(thread: &Thread, value: Value) -> Arc<Anchor> {
+        let anchor = Arc::new(Anchor { value, owner: AtomicU64::new(calls::identity(thread)) });
+        thread.state::<Lifetimes>().anchors.borrow_mut().push(anchor.clone());
+        thread.heap().note_external(128);
+        anchor
+    }
+
+    /// The anchor at an address that native code has kept while it holds the anchor.
+    #[allow(unsafe_code)]
+    pub fn at<'a>(address: Address) -> &'a Anchor {
+        // SAFETY: it is trusted as an `Address` is.
+        unsafe { &*(address.0 as *const Anchor) }
+    }
+
+    pub fn is_owned_by(&self, thread: &Thread) -> bool {
+        self.owner.load(Ordering::Acquire) == calls::identity(thread)
+    }
+
+    pub fn get(&self, thread: &Thread) -> Outcome<Value> {
+        match self.owner.load(Ordering::Acquire) {
+            _ if self.is_owned_by(thread) => Ok(self.value),
+            0 => Err(calls::fault(thread, callback::ENDED)),
+            _ => Err(calls::fault(thread, callback::WRONG_THREAD)),
+        }
+    }
+}
+
+/// Text that stays valid for good, since native code may keep it beyond the context.
+pub(crate) fn lasting_text(thread: &Thread, text: &str) -> Address {
+    let mut texts = thread.state::<Lifetimes>().texts.borrow_mut();
+    *texts.entry(text.into()).or_insert_with(|| Address::allocate_text(text.as_bytes()))
+}
+
+/// The native stand-in for a script's value as one type, made once and kept until it is forgotten
+/// or the context ends. `ty` is the address of the type's description.
+pub(crate) fn stand_in(
+    thread: &Thread,
+    value: Value,
+    ty: usize,
+    make: impl FnOnce() -> Outcome<Address>,
+) -> Outcome<Address> {
+    let stand_ins = &thread.state::<Lifetimes>().stand_ins;
+    let key = (value.to_bits(), ty);
+    if let Some(&known) = stand_ins.borrow().get(&key) {
+        return Ok(known);
+    }
+    let made = make()?;
+    stand_ins.borrow_mut().insert(key, made);
+    Ok(made)
+}
+
+pub(crate) fn forget_stand_in(thread: &Thread, value: Value, ty: usize) {
+    thread.state::<Lifetimes>().stand_ins.borrow_mut().remove(&(value.to_bits(), ty));
+}
+
+#[derive(Default)]
+struct Lifetimes {
+    ledger: Rc<Ledger>,
+    anchors: RefCell<Vec<Arc<Anchor>>>,
+    texts: RefCell<HashMap<String, Address>>,
+    stand_ins: RefCell<HashMap<(u64, usize), Address>>,
+}
+
+impl Trace for Lifetimes {
+    fn trace(&self, tracer: &mut Tracer) {
+        let mut anchors = self.anchors.borrow_mut();
+        anchors.retain(|anchor| Arc::strong_count(anchor) > 1);
+        anchors.iter().for_each(|anchor| tracer.value(anchor.value));
+    }
+}

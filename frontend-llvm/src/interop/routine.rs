@@ -1,0 +1,170 @@
+//! Calls from scripts, in their general form. `adapter` has the form that the compiler inlines.
+
+use perigord_engine::{Thread, Unwind, Value};
+use perigord_native::abi::Signature;
+
+use super::{Address, Cost, Outcome, Plan, Scope, Source, Ty, calls, values};
+
+/// Where a routine's code is.
+#[derive(Clone, Debug)]
+pub(crate) enum Target {
+    Fixed(Address),
+    /// Found by [following](Address::follow) these offsets from the receiver.
+    Through(Vec<usize>),
+}
+
+/// What a language does around each call.
+pub(crate) struct Customs {
+    /// The word that heads a list of the thread's frames, which must be put back after an unwind.
+    pub frame_list: fn() -> Option<Address>,
+    /// Turns the error that a function gave after its results into an exception.
+    pub throw: fn(&Thread, Address) -> Unwind,
+}
+
+/// How a routine takes arguments beyond its fixed ones.
+#[derive(Clone, Copy)]
+pub(crate) enum Rest {
+    None,
+    /// The argument with this index is a list of as many as there are to spare.
+    Gathered(usize),
+    /// Each is added to the plan, by a function that chooses its type.
+    Appended(fn(&Thread, &mut Plan, Value)),
+}
+
+pub(crate) struct Routine {
+    /// As the source names it, with its parameters.
+    pub title: String,
+    pub plan: Plan,
+    pub signature: &'static Signature,
+    pub target: Target,
+    pub rest: Rest,
+    pub customs: Option<&'static Customs>,
+}
+
+impl Routine {
+    pub fn new(title: String, plan: Plan, target: Target) -> Routine {
+        let signature = plan.signature();
+        Routine { title, plan, signature, target, rest: Rest::None, customs: None }
+    }
+
+    /// Fails unless a guest function at the address has the signature that was planned.
+    pub fn check_against(&self, definition: Address) -> Result<(), String> {
+        let places = |slots: &[perigord_native::abi::Slot]| {
+            slots.iter().map(|slot| slot.location).collect::<Vec<_>>()
+        };
+        let has_rest = matches!(self.rest, Rest::Appended(_));
+        match calls::guest_signature(definition) {
+            Some(actual)
+                if !has_rest
+                    && (places(&actual.params) != places(&self.signature.params)
+                        || places(&actual.results) != places(&self.signature.results)) =>
+            {
+                Err("it passes a value in a way that scripts cannot".into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn takes(&self, count: usize) -> bool {
+        let fixed = self.plan.arguments.len();
+        match self.rest {
+            Rest::None => count == fixed,
+            Rest::Gathered(_) => count + 1 >= fixed,
+            Rest::Appended(_) => count >= fixed,
+        }
+    }
+
+    /// The types of the parameters that take one argument each, with those arguments.
+    fn pairs(&self, thread: &Thread, arguments: &[Value]) -> Vec<(Ty, Value)> {
+        let mut arguments = arguments.to_vec();
+        if let Rest::Gathered(index) = self.rest {
+            let spare = index..index + arguments.len() + 1 - self.plan.arguments.len();
+            let list = values::list_of(thread, &arguments[spare.clone()]);
+            arguments.splice(spare, [list]);
+        }
+        self.plan.arguments.iter().map(|it| it.ty).zip(arguments).collect()
+    }
+
+    /// The cost of converting all arguments, if they can be converted.
+    pub fn cost(&self, thread: &Thread, arguments: &[Value]) -> Option<Cost> {
+        let penalty = if matches!(self.rest, Rest::None) { 0 } else { 100 };
+        let pairs = self.pairs(thread, arguments).into_iter();
+        pairs.map(|(ty, value)| ty.cost(thread, value)).chain([Some(penalty)]).sum()
+    }
+
+    /// The number of arguments is one that it [`takes`](Self::takes).
+    pub fn call(&self, thread: &Thread, receiver: Address, arguments: &[Value]) -> Outcome<Value> {
+        if let Rest::Appended(append) = self.rest {
+            let mut plan = self.plan.clone();
+            let spare = &arguments[plan.arguments.len()..];
+            spare.iter().for_each(|&value| append(thread, &mut plan, value));
+            let whole = Routine::new(self.title.clone(), plan, self.target.clone());
+            return whole.call(thread, receiver, arguments);
+        }
+        Scope::run(thread, |scope| {
+            let places = self.convert(scope, &self.pairs(thread, arguments))?;
+            let ty = self.plan.result;
+            let result = Address::allocate(ty.size().next_multiple_of(8), ty.align());
+            self.call_in_place(thread, receiver, &places, result).inspect_err(|_| result.free())?;
+            ty.take(thread, result)
+        })
+    }
+
+    fn convert(&self, scope: &mut Scope, pairs: &[(Ty, Value)]) -> Outcome<Vec<Address>> {
+        let thread = scope.thread;
+        let mut places: Vec<Address> = Vec::with_capacity(pairs.len());
+        for (index, (argument, &(ty, value))) in self.plan.arguments.iter().zip(pairs).enumerate() {
+            let place = if argument.is_consumed {
+                let place = scope.temporary(ty.size(), ty.align());
+                ty.store(scope, value, place).map(|()| place)
+            } else {
+                scope.converted(ty, value)
+            };
+            match place {
+                Ok(place) => places.push(place),
+                Err(unwind) => {
+                    let made = self.plan.arguments.iter().zip(places);
+                    for (argument, place) in made.filter(|it| it.0.is_consumed) {
+                        calls::cleaning_up(thread, || argument.ty.destroy(thread, place))?;
+                    }
+                    let context = format!("argument {} of {}", index + 1, self.title);
+                    return Err(calls::explained(thread, unwind, &context));
+                }
+            }
+        }
+        Ok(places)
+    }
+
+    /// Calls with arguments that are in native memory already, and leaves the result there.
+    pub fn call_in_place(
+        &self,
+        thread: &Thread,
+        receiver: Address,
+        arguments: &[Address],
+        result: Address,
+    ) -> Outcome<()> {
+        let cell = |source| match source {
+            Source::Piece(index, piece) => piece.read(arguments[index]),
+            Source::Argument(index) => arguments[index].cell(),
+            Source::Result => result.cell(),
+            Source::Receiver => receiver.cell(),
+            Source::ReceiverPiece(piece) => piece.read(receiver),
+            Source::Constant(constant) => constant,
+        };
+        let cells: Vec<_> = self.plan.cells.iter().map(|it| cell(it.0)).collect();
+        let target = match &self.target {
+            Target::Fixed(address) => *address,
+            Target::Through(offsets) => receiver.follow(offsets),
+        };
+        let list = self.customs.and_then(|customs| (customs.frame_list)());
+        let head = list.map(|list| (list, list.pointer()));
+        let results = calls::call(thread, target, self.signature, &cells)
+            .inspect_err(|_| head.into_iter().for_each(|(list, head)| list.set_pointer(head)))?;
+        let pieces = &self.plan.result_pieces;
+        if let (Some(customs), &[error @ 1..=u64::MAX]) = (self.customs, &results[pieces.len()..]) {
+            return Err((customs.throw)(thread, Address(error as usize)));
+        }
+        pieces.iter().zip(results).for_each(|(piece, cell)| piece.write(result, cell));
+        Ok(())
+    }
+}
