@@ -140,6 +140,21 @@ impl Thread {
         trace
     }
 
+    /// Whether the source map and position of any guest frame pass a test. It goes from the
+    /// innermost frame outwards, as a search for an exception's handler does.
+    pub fn any_frame(
+        &self,
+        mut test: impl FnMut(Option<&dyn crate::SourceMap>, Position) -> bool,
+    ) -> bool {
+        let mut frames = StackTrace::default();
+        let mut visit = |frame: Frame<'_>| {
+            frames.add(frame, usize::MAX)?;
+            let found = frames.0.drain(..).any(|it| test(it.source_map.as_deref(), it.position));
+            if found { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        self.walk(&mut visit).is_break()
+    }
+
     /// The stack trace for a signal that stopped this thread with these registers.
     ///
     /// # Safety

@@ -44,7 +44,7 @@ impl fmt::Display for Location {
 }
 
 /// Gives meaning to the positions of a tree.
-pub trait SourceMap: Send + Sync {
+pub trait SourceMap: std::any::Any + Send + Sync {
     /// Where a position is. Code that the guest's own compiler inlined has several locations,
     /// innermost first.
     fn locate(&self, position: Position) -> Vec<Location>;

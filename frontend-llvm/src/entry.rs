@@ -107,8 +107,9 @@ fn define(builder: &mut Builder, unit: &'static Unit, id: GlobalId) {
             }
         }
         (Ok(prototype), _) => {
-            builder.set_source(Arc::new(Positions::new(unit, id)), Position(0));
-            lower::lower(builder, unit, id, &prototype);
+            let positions = Arc::new(Positions::new(unit, id));
+            builder.set_source(positions.clone(), Position(0));
+            _ = positions.catchers.set(lower::lower(builder, unit, id, &prototype));
         }
     }
 }

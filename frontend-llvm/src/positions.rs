@@ -1,13 +1,15 @@
 //! Source locations of a function's instructions, read from its debug info when first wanted.
 
+use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use perigord_bitcode::debug::SourceFrame;
 use perigord_bitcode::{Body, GlobalId};
 use perigord_engine::{Location, Position, SourceMap};
 
 use crate::load::Unit;
+use crate::runtime::personality::Pad;
 use crate::{names, swift};
 
 /// Position zero is the function's start, and each instruction's is one more than its index.
@@ -15,11 +17,13 @@ pub(crate) struct Positions {
     unit: &'static Unit,
     function: GlobalId,
     body: OnceLock<Option<Body<'static>>>,
+    /// The landing pad of each `invoke` that may catch something.
+    pub catchers: OnceLock<BTreeMap<u32, Arc<Pad>>>,
 }
 
 impl Positions {
     pub fn new(unit: &'static Unit, function: GlobalId) -> Positions {
-        Positions { unit, function, body: OnceLock::new() }
+        Positions { unit, function, body: OnceLock::new(), catchers: OnceLock::new() }
     }
 
     fn frames(&self, position: Position) -> Option<Vec<SourceFrame<'_>>> {

@@ -242,7 +242,7 @@ pub(crate) fn die(exception: Exception) -> ! {
     };
     // SAFETY: flushing every stream is always allowed.
     unsafe { libc::fflush(std::ptr::null_mut()) };
-    eprintln!("perigord: {message}{trace}");
+    eprintln!("error: {message}{trace}");
     // SAFETY: exit handlers are guest code, which must not go on.
     unsafe { libc::_exit(status) }
 }

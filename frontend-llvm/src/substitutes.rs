@@ -19,6 +19,12 @@ pub(crate) fn find(name: &str) -> Option<Substitute> {
                 Err(unsafe { unwinding::long_jump(thread, buffer as usize, value as i32) })
             })
         },
+        "__pthread_unwind_next" => |b, signature| {
+            in_rust(b, signature, "unwind next", |thread, [buffer]| {
+                // SAFETY: the guest gave this as the buffer of its clean-up.
+                Err(unsafe { unwinding::unwind_next(thread, buffer as usize) })
+            })
+        },
         "exit" => |b, signature| {
             in_rust(b, signature, "exit", |thread, [status]| exit(thread, status as i32))
         },

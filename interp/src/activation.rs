@@ -110,7 +110,7 @@ impl Activation {
         unsafe {
             let (thread, program) = (self.at(node), self.program());
             if thread.poll().is_err() {
-                return self.finish(pair(0, UNWOUND));
+                return self.throw(node);
             }
             if self.fuel.get() == 0 {
                 if this.code.load(Relaxed) == 0 {

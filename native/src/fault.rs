@@ -66,7 +66,8 @@ pub fn report_with(reporter: fn(&Fault)) {
 pub fn prepare_thread() {
     thread_local!(static SPARE: Option<SpareStack> = SpareStack::install());
     if REPORTER.get().is_some() {
-        SPARE.with(|_| ());
+        // An exit handler runs after the thread's destructors, and goes without.
+        _ = SPARE.try_with(|_| ());
     }
 }
 

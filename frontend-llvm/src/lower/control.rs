@@ -162,6 +162,10 @@ impl<'a> Lowering<'a, '_> {
                 }
             }
         }
+        let pad = std::sync::Arc::new(pad);
+        if !pad.clauses.is_empty() {
+            self.catchers.insert(self.block, pad.clone());
+        }
         self.frame.drop_callees(&mut self.e);
         let cells: [Cell; 2] = self.e.land(pad);
         Ok(cells[..].into())

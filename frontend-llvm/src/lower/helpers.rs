@@ -209,7 +209,7 @@ impl Emitter<'_> {
     }
 
     /// Takes the pending exception and gives it with its selector, or passes it on.
-    pub fn land(&mut self, pad: Pad) -> [Cell; 2] {
+    pub fn land(&mut self, pad: std::sync::Arc<Pad>) -> [Cell; 2] {
         let (exception, selector) =
             step(self.b.builtin("landing pad", Effects::ANY, (), move |thread, ()| {
                 // SAFETY: the clauses are those of the guest's landing pad.
@@ -253,6 +253,11 @@ impl Emitter<'_> {
                 Ok(())
             },
         ));
+    }
+
+    /// Gives a loop's header the current handler, which then gets a signal handler's `siglongjmp`.
+    pub fn expect_signal(&mut self) {
+        step(self.b.builtin("expect signal", Effects::PURE.throwing(), (), |_, ()| Ok(())));
     }
 
     pub fn long_jump(&mut self, buffer: Cell, value: Cell) {

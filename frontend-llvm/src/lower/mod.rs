@@ -26,7 +26,8 @@ mod survey;
 mod values;
 mod vector_intrinsics;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use foldhash::fast::FixedState;
@@ -43,6 +44,7 @@ use self::values::Held;
 use crate::abi::Prototype;
 use crate::load::{Evaluator, Unit};
 use crate::names;
+use crate::runtime::personality::Pad;
 
 /// Why an instruction cannot be lowered.
 #[derive(Debug)]
@@ -78,20 +80,24 @@ struct Lowering<'a, 'b> {
     slots: Slots,
     frame: Frame,
     jumps: Option<Jumps>,
+    /// The landing pads that have clauses.
+    catchers: BTreeMap<BlockId, Arc<Pad>>,
 }
 
-/// Fills the builder of a function that was declared with `prototype`'s signature.
+/// Fills the builder of a function that was declared with `prototype`'s signature. Gives the landing
+/// pad of each position that may catch something.
 pub(crate) fn lower(
     builder: &mut Builder,
     unit: &'static Unit,
     function: GlobalId,
     prototype: &Prototype,
-) {
+) -> BTreeMap<u32, Arc<Pad>> {
     let mut e = Emitter::new(builder);
     let body = match unit.module.body(function) {
         Ok(body) => body.expect("only definitions are lowered"),
         Err(error) => {
-            return e.fault(FaultKind::Unsupported, format!("{} {error}", unit.path.display()));
+            e.fault(FaultKind::Unsupported, format!("{} {error}", unit.path.display()));
+            return BTreeMap::new();
         }
     };
     let survey = Survey::of(&body);
@@ -112,6 +118,7 @@ pub(crate) fn lower(
         block: BlockId(0),
         slots,
         jumps: None,
+        catchers: BTreeMap::new(),
     };
     lowering.receive_arguments();
     lowering.prepare_jumps();
@@ -120,6 +127,11 @@ pub(crate) fn lower(
         lowering.lower_block(block);
     }
     lowering.finish_jumps();
+    let catcher = |(position, instruction): (u32, &Instruction)| match instruction.op {
+        Op::Invoke { unwind, .. } => Some((position, lowering.catchers.get(&unwind)?.clone())),
+        _ => None,
+    };
+    (1..).zip(body.instructions()).filter_map(catcher).collect()
 }
 
 /// Fills the builder of a function that calls whatever its resolver chooses.
@@ -155,6 +167,9 @@ impl Lowering<'_, '_> {
     fn lower_block(&mut self, block: BlockId) {
         self.block = block;
         self.e.enter(self.labels[block.index()]);
+        if self.jumps.is_some() && self.survey.loop_headers.contains(&block) {
+            self.e.expect_signal();
+        }
         let range = self.body.block(block);
         for (position, instruction) in range.clone().zip(&self.body.instructions()[range]) {
             self.e.set_position(position as u32 + 1);

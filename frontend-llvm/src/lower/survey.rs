@@ -1,5 +1,7 @@
 //! What must be known of a whole function before any of it is lowered.
 
+use std::collections::HashSet;
+
 use perigord_bitcode::Ordering::NotAtomic;
 use perigord_bitcode::{BlockId, Body, Op, ValueId};
 
@@ -14,6 +16,8 @@ pub(super) struct Survey {
     pub moves_stack: bool,
     pub has_landing_pads: bool,
     pub sets_jumps: bool,
+    /// Listed only for a function that sets jumps.
+    pub loop_headers: HashSet<BlockId>,
     first_value: usize,
     uses: Vec<Use>,
 }
@@ -34,6 +38,7 @@ impl Survey {
             moves_stack: false,
             has_landing_pads: false,
             sets_jumps: false,
+            loop_headers: HashSet::new(),
             first_value,
             uses: vec![Use::None; body.value_count() - first_value],
         };
@@ -67,6 +72,12 @@ impl Survey {
                         intrinsic_name(body, call.callee).is_some_and(|it| it.starts_with("stack"));
                 }
             }
+        }
+        let mut seen = HashSet::new();
+        for &block in survey.order.iter().filter(|_| survey.sets_jumps) {
+            seen.insert(block);
+            let last = &body.instructions()[body.block(block).end - 1].op;
+            last.for_each_successor(|next| survey.loop_headers.extend(seen.get(&next)));
         }
         survey
     }

@@ -132,8 +132,8 @@ unsafe extern "C-unwind" fn deliver(
         HANDLERS[number as usize].load(SeqCst),
         [number as u64, information as u64, context as u64],
     );
-    // SAFETY: the guest installed this as a handler.
     let outcome = stack.run(|| {
+        // SAFETY: the guest installed this as a handler.
         entry::beneath_native_code(|| unsafe {
             thread.call_address(signature, handler, &arguments, &mut [])
         })

@@ -3,7 +3,7 @@
 
 use std::ffi::{CString, c_int};
 
-use super::signals;
+use super::{signals, unwinding};
 use crate::load::system_symbol;
 
 unsafe extern "C" {
@@ -38,6 +38,12 @@ pub(crate) fn native(name: &str) -> Option<usize> {
         "signal" | "bsd_signal" => signals::signal as *const (),
         "__sysv_signal" | "sysv_signal" => signals::signal_once as *const (),
         "sigaction" => signals::sigaction as *const (),
+        "__pthread_register_cancel" | "__pthread_register_cancel_defer" => {
+            unwinding::register_clean_up as *const ()
+        }
+        "__pthread_unregister_cancel" | "__pthread_unregister_cancel_restore" => {
+            unwinding::unregister_clean_up as *const ()
+        }
         // The child would run the interpreter in its parent's memory.
         "vfork" => libc::fork as *const (),
         "__stack_chk_fail_local" => return system_symbol("__stack_chk_fail"),

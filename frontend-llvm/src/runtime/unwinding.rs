@@ -1,11 +1,22 @@
 //! Landing pads and `longjmp`, in terms of the thread's pending exception.
 #![allow(unsafe_code)]
 
+use std::any::Any;
+use std::cell::Cell;
 use std::mem::offset_of;
 
-use perigord_engine::{Exception, FaultKind, Thread, Unwind};
+use perigord_engine::{Exception, FaultKind, Position, SourceMap, Thread, Unwind};
 
-use super::personality::Pad;
+use super::personality::{self, Pad, Thrown};
+use crate::positions::Positions;
+use crate::{entry, program};
+
+thread_local! {
+    /// The exception for which a handler was last found, until it gets there.
+    static HAS_HANDLER: Cell<usize> = const { Cell::new(0) };
+    /// The buffer of C's innermost `pthread_cleanup_push`.
+    static CLEAN_UP: Cell<*mut CleanUp> = const { Cell::new(std::ptr::null_mut()) };
+}
 
 /// Takes the pending exception if the pad wants it. Gives its `_Unwind_Exception` and the selector.
 ///
@@ -25,11 +36,35 @@ pub(crate) unsafe fn land(thread: &Thread, pad: &Pad) -> Result<(usize, i32), Un
     // SAFETY: the exception is live, and is ours until it is resumed.
     unsafe {
         match pad.select(exception) {
-            Some(selector) => Ok((exception, selector)),
-            None if pad.cleanup => Ok((exception, 0)),
+            Some(selector) => {
+                HAS_HANDLER.set(0);
+                Ok((exception, selector))
+            }
+            None if pad.cleanup && may_be_caught(thread, exception) => Ok((exception, 0)),
             None => Err(resume(thread, exception)),
         }
     }
+}
+
+/// Native code looks for a handler first, and runs no destructor if there is none.
+unsafe fn may_be_caught(thread: &Thread, exception: usize) -> bool {
+    let catches = |map: Option<&dyn SourceMap>, position: Position| {
+        let Some(positions) = map.and_then(|map| (map as &dyn Any).downcast_ref::<Positions>())
+        else {
+            return true;
+        };
+        let pad = positions.catchers.get().and_then(|all| all.get(&position.0));
+        // SAFETY: the exception is live, and the pad is a guest's.
+        pad.is_some_and(|pad| unsafe { pad.select(exception) }.is_some())
+    };
+    let found = HAS_HANDLER.get() == exception
+        || !program::is_running()
+        || entry::is_beneath_native_code()
+        // SAFETY: the exception is live.
+        || unsafe { Thrown::of(exception) }.is_none()
+        || thread.any_frame(catches);
+    HAS_HANDLER.set(if found { exception } else { 0 });
+    found
 }
 
 /// # Safety
@@ -113,7 +148,48 @@ pub(crate) fn catch_jump(thread: &Thread, frame: u64) -> Result<(Target, i32), U
             Some(&Jump(target, value)) if target.frame == frame => Ok((target, value)),
             _ => Err(thread.throw(Exception::Jump(jump))),
         },
+        // SAFETY: the exception is live, and so is a buffer for as long as it is registered.
+        Some(Exception::Native(exception)) => unsafe {
+            match CLEAN_UP.get().as_mut() {
+                Some(clean_up)
+                    if clean_up.target.frame == frame && personality::is_forced(exception) =>
+                {
+                    CLEAN_UP.set(clean_up.outer);
+                    clean_up.exception = exception;
+                    Ok((clean_up.target, 1))
+                }
+                _ => Err(thread.throw(Exception::Native(exception))),
+            }
+        },
         Some(other) => Err(thread.throw(other)),
         None => Err(thread.fault(FaultKind::Misuse, "there is no exception to catch")),
     }
+}
+
+/// The buffer of `pthread_cleanup_push`: a [`Buffer`] without a mask, which a thread that exits or
+/// is cancelled jumps to.
+#[repr(C)]
+pub(crate) struct CleanUp {
+    mark: u64,
+    target: Target,
+    has_mask: u64,
+    outer: *mut CleanUp,
+    exception: usize,
+}
+
+pub(super) unsafe extern "C" fn register_clean_up(buffer: &mut CleanUp) {
+    buffer.outer = CLEAN_UP.replace(buffer);
+}
+
+pub(super) unsafe extern "C" fn unregister_clean_up(buffer: &CleanUp) {
+    CLEAN_UP.set(buffer.outer);
+}
+
+/// Goes on unwinding after a clean-up.
+///
+/// # Safety
+/// `buffer` is the [`CleanUp`] that was last jumped to.
+pub(crate) unsafe fn unwind_next(thread: &Thread, buffer: usize) -> Unwind {
+    // SAFETY: the caller's promise.
+    thread.throw(Exception::Native(unsafe { (*(buffer as *const CleanUp)).exception }))
 }

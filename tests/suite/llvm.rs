@@ -1,0 +1,84 @@
+//! C, C++ and Rust programs do what their native builds do.
+
+mod errors;
+mod linking;
+mod operations;
+mod real;
+mod sources;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use libtest_mimic::{Failed, Trial};
+
+use crate::support::{Outcome, agree_in_all_modes, programs, scratch};
+
+/// Runs a command line in a folder. `@` in it stands for `path`, which may hold spaces.
+#[track_caller]
+fn run_with(folder: &Path, line: &str, path: &Path) -> Outcome {
+    let mut words = line.split(' ').map(|word| word.replace('@', &path.to_string_lossy()));
+    Outcome::of(Command::new(words.next().unwrap()).args(words).current_dir(folder)).succeeded()
+}
+
+/// A new folder with these files, after these command lines have run in it.
+#[track_caller]
+fn project(name: &str, files: &[(&str, &str)], lines: &[&str]) -> PathBuf {
+    let folder = scratch(&format!("llvm-{name}"));
+    for (name, text) in files {
+        std::fs::create_dir_all(folder.join(name).parent().unwrap()).unwrap();
+        std::fs::write(folder.join(name), text).unwrap();
+    }
+    lines.iter().for_each(|line| _ = run_with(&folder, line, &folder));
+    folder
+}
+
+/// Builds a source both ways with a compiler and its options, and compares the two.
+fn compare(name: &str, source: &Path, compiler: &str) -> Result<(), Failed> {
+    let folder = project(name, &[], &[]);
+    if compiler.starts_with("rustc") {
+        let options = "--edition=2024 -Ccodegen-units=1 --emit=llvm-bc=guest.bc,link=native";
+        run_with(&folder, &format!("{compiler} {options} @"), source);
+    } else {
+        run_with(&folder, &format!("{compiler} -w -c -emit-llvm @ -o guest.bc"), source);
+        let options = "-w -Xclang -disable-llvm-passes guest.bc -lm -latomic -o native";
+        run_with(&folder, &format!("{compiler} {options}"), source);
+    }
+    let expected = Outcome::of(&mut Command::new(folder.join("native")));
+    assert!(expected.status >= 0 && !expected.stdout.is_empty(), "natively: {expected:?}");
+    agree_in_all_modes(&expected, [folder.join("guest.bc")])
+}
+
+fn trial(source: PathBuf, folder: &str, compiler: &'static str) -> Trial {
+    let name = format!("{folder}::{}::{}", source.file_stem().unwrap().display(), compiler.replace(' ', ""));
+    Trial::test(format!("llvm::{name}"), move || compare(&name.replace(':', "-"), &source, compiler))
+}
+
+fn random_program(seed: u32, level: &'static str) -> Trial {
+    Trial::test(format!("llvm::csmith::{seed}"), move || {
+        let folder = project(&format!("csmith-source-{seed}"), &[], &[&format!("csmith --seed {seed} -o random.c")]);
+        compare(&format!("csmith-{seed}"), &folder.join("random.c"), &format!("clang-19 {level} -I/usr/include/csmith"))
+    })
+}
+
+pub fn trials() -> Vec<Trial> {
+    let mut trials = [real::trials(), operations::trials(), linking::trials(), sources::trials(), errors::trials()]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>();
+    for (folder, extension, compilers) in [
+        ("c", "c", ["clang-19 -O0", "clang-22 -O2 -g"]),
+        ("cxx", "cpp", ["clang++-22 -O0 -g", "clang++-19 -O3"]),
+        ("rust", "rs", ["rustc -Copt-level=0", "rustc -Copt-level=2 -g"]),
+    ] {
+        for source in programs(folder, extension) {
+            trials.extend(compilers.map(|compiler| trial(source.clone(), folder, compiler)));
+        }
+    }
+    // These write typed pointers.
+    let named = |folder, extension, stem| programs(folder, extension).into_iter().find(|it| it.file_stem().unwrap() == stem).unwrap();
+    trials.push(trial(named("c", "c", "control"), "c", "clang-14 -Os"));
+    trials.push(trial(named("c", "c", "calls"), "c", "clang-14 -O1"));
+    trials.push(trial(named("cxx", "cpp", "exceptions"), "cxx", "clang++-14 -O1 -std=c++17"));
+    trials.extend([(1, "-O0"), (2, "-O1"), (3, "-O2"), (4, "-O3"), (5, "-Os")].map(|(seed, level)| random_program(seed, level)));
+    trials
+}

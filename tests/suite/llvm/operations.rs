@@ -1,0 +1,216 @@
+//! Instructions and intrinsics at types that C cannot spell, against LLVM's own code generator.
+
+use std::fmt::Write;
+
+use libtest_mimic::Trial;
+
+use super::{compare, project};
+
+const INTEGERS: [&str; 12] =
+    ["i3", "i8", "i24", "i32", "i47", "i64", "i65", "i128", "i136", "i384", "<3 x i17>", "<8 x i8>"];
+const FLOATS: [&str; 6] = ["half", "float", "double", "x86_fp80", "fp128", "<3 x float>"];
+
+/// Each computes `%r` of type `T` from `%a`, `%b` and `%c`. `B` is `T` with `i1` lanes, `%n` a shift
+/// count, and `%d` a divisor. `[op|op]` stands for one case for each.
+const ON_INTEGERS: &str = "
+%r = [add|sub|mul|xor] T %a, %b
+%r = [udiv|sdiv|urem|srem] T %a, %d
+%r = [shl|lshr|ashr] T %a, %n
+%r = [shl|lshr|ashr] T %a, splat (S 2)
+%t = icmp [ne|ult|uge|slt|sle] T %a, %b; %r = sext B %t to T
+%r = call T @llvm.[smin|umax|sadd.sat|uadd.sat|ssub.sat|usub.sat|scmp|ucmp](T %a, T %b)
+%r = call T @llvm.[fshl|fshr](T %a, T %b, T %c)
+%r = call T @llvm.fshl(T %a, T %a, T %c)
+%r = call T @llvm.[ctlz|cttz|abs](T %a, i1 false)
+%r = call T @llvm.[ctpop|bitreverse](T %a)
+%p = call {T, B} @llvm.[sadd|uadd|ssub|usub|smul|umul].with.overflow(T %a, T %b); %t = extractvalue {T, B} %p, 1; %r = zext B %t to T
+%s = alloca i512, align 64; store i512 0, ptr %s; store T %a, ptr %s; %r = load T, ptr %s";
+
+const ON_FLOATS: &str = "
+%r = [fadd|fdiv|frem] T %a, %b
+%t = fcmp [false|oeq|ogt|oge|one|ord|uno|ueq|ugt|ule|une] T %a, %b; %r = uitofp B %t to T
+%r = call T @llvm.[minimum|maximum|copysign](T %a, T %b)
+%r = call T @llvm.[fabs|sqrt|floor|roundeven|round](T %a)
+%t = call B @llvm.is.fpclass(T %a, i32 [3|60|96|144|264|516]); %r = uitofp B %t to T
+%t = call W7 @llvm.[fptosi|fptoui].sat(T %a); %r = sitofp W7 %t to T
+%t = call W64 @llvm.[fptosi|fptoui].sat(T %a); %r = uitofp W64 %t to T
+%t = call W128 @llvm.[fptosi|fptoui].sat(T %a); %r = sitofp W128 %t to T";
+
+/// On `<8 x i8>`. `%m` is a mask, and `%s` points at a copy of `%c`.
+const ON_VECTORS: &str = "
+%t = call i8 @llvm.vector.reduce.[add|mul|and|smax|umin](T %a); %i = extractelement T %n, i32 1; %r = insertelement T %b, i8 %t, i8 %i
+%r = shufflevector T %a, T %b, <8 x i32> <i32 9, i32 0, i32 15, i32 7, i32 7, i32 8, i32 2, i32 1>
+%t = bitcast T %a to <16 x i4>; %u = call <16 x i4> @llvm.vector.reverse(<16 x i4> %t); %r = bitcast <16 x i4> %u to T
+%t = bitcast B %m to i8; %r = insertelement T %a, i8 %t, i32 3
+store B %m, ptr %s; %r = load T, ptr %s
+%r = call T @llvm.masked.[load|expandload](ptr align 1 %s, B %m, T %a)
+call void @llvm.masked.[store|compressstore](T %a, ptr align 1 %s, B %m); %r = load T, ptr %s
+%p = getelementptr i8, ptr %s, T %n; %r = call T @llvm.masked.gather(<8 x ptr> align 1 %p, B %m, T %a)
+%p = getelementptr i8, ptr %s, T %n; call void @llvm.masked.scatter(T %a, <8 x ptr> align 1 %p, B %m); %r = load T, ptr %s
+%v = bitcast T %a to i64; %o = atomicrmw [nand|min|umax|uinc_wrap|udec_wrap|usub_cond|usub_sat] ptr %s, i64 %v seq_cst; %r = load T, ptr %s
+%p = call {T, i64, [ 3 x i64 ]} @several(T %a, i64 5); %r = extractvalue {T, i64, [ 3 x i64 ]} %p, 0
+%v = bitcast T %a to i64; %w = call i64 (i32, ...) @seventh(i32 0, i64 1, i64 2, double 3.0, i64 4, i64 5, i64 6, i64 %v); %r = bitcast i64 %w to T";
+
+const FRAME: &str = r#"
+@format = constant [10 x i8] c"%s %016lx\00"
+@line = constant [1 x i8] zeroinitializer
+declare i32 @printf(ptr, ...)
+declare i32 @puts(ptr)
+define {<8 x i8>, i64, [3 x i64]} @several(<8 x i8> %a, i64 %b) {
+  %p = insertvalue {<8 x i8>, i64, [3 x i64]} zeroinitializer, i64 %b, 2, 1
+  %q = insertvalue {<8 x i8>, i64, [3 x i64]} %p, <8 x i8> %a, 0
+  ret {<8 x i8>, i64, [3 x i64]} %q
+}
+define i64 @seventh(i32 %unused, ...) {
+  %list = alloca [24 x i8], align 8
+  call void @llvm.va_start(ptr %list)
+  %1 = va_arg ptr %list, i64
+  %2 = va_arg ptr %list, i64
+  %3 = va_arg ptr %list, double
+  %4 = va_arg ptr %list, i64
+  %5 = va_arg ptr %list, i64
+  %6 = va_arg ptr %list, i64
+  %7 = va_arg ptr %list, i64
+  ret i64 %7
+}
+; Hashes what a case gives for each pair of 12 samples.
+define void @try(ptr %name, ptr %case, ptr %samples) {
+entry:
+  %out = alloca [8 x i64], align 64
+  br label %pair
+pair:
+  %k = phi i64 [0, %entry], [%next, %more]
+  %start = phi i64 [0, %entry], [%hash, %more]
+  %i = udiv i64 %k, 12
+  %j = urem i64 %k, 12
+  %l = urem i64 %k, 11
+  %a = getelementptr [64 x i8], ptr %samples, i64 %i
+  %b = getelementptr [64 x i8], ptr %samples, i64 %j
+  %c = getelementptr [64 x i8], ptr %samples, i64 %l
+  call void %case(ptr %a, ptr %b, ptr %c, ptr %out)
+  br label %word
+word:
+  %w = phi i64 [0, %pair], [%v, %word]
+  %old = phi i64 [%start, %pair], [%hash, %word]
+  %at = getelementptr i64, ptr %out, i64 %w
+  %bits = load i64, ptr %at
+  %turned = call i64 @llvm.fshl(i64 %old, i64 %old, i64 23)
+  %mixed = mul i64 %turned, 1099511628211
+  %hash = add i64 %mixed, %bits
+  %v = add i64 %w, 1
+  %again = icmp ult i64 %v, 6
+  br i1 %again, label %word, label %more
+more:
+  %next = add i64 %k, 1
+  %go = icmp ult i64 %next, 144
+  br i1 %go, label %pair, label %done
+done:
+  call i32 (ptr, ...) @printf(ptr @format, ptr %name, i64 %hash)
+  call i32 @puts(ptr @line)
+  ret void
+}
+"#;
+
+/// A type's lanes and the type of each.
+fn lanes(ty: &str) -> (u32, &str) {
+    let vector = ty.trim_matches(['<', '>']).split_once(" x ");
+    vector.map_or((1, ty), |(count, scalar)| (count.parse().unwrap(), scalar))
+}
+
+fn bits(scalar: &str) -> u32 {
+    let named = [("half", 16), ("float", 32), ("double", 64), ("x86_fp80", 80), ("fp128", 128)];
+    named.iter().find(|it| it.0 == scalar).map_or_else(|| scalar[1..].parse().unwrap(), |it| it.1)
+}
+
+fn alternatives(case: &str) -> Vec<String> {
+    let choice = case.match_indices('[').map(|it| it.0).find(|&at| !case[at..].starts_with("[ "));
+    let Some(start) = choice else { return vec![case.into()] };
+    let (choices, rest) = case[start + 1..].split_once(']').unwrap();
+    choices.split('|').map(|choice| format!("{}{choice}{rest}", &case[..start])).collect()
+}
+
+/// Twelve constants of a type, and code that stores them at `%samples`.
+fn store_samples(ty: &str, text: &mut String) {
+    let (count, scalar) = lanes(ty);
+    let floats = "0.0 -0.0 1.0 -1.5 2.5 63.75 0x3E70000000000000 -3.0e10 1.0e19 0x7FF0000000000000 0x7FF8000000000000 2.0e38";
+    let integers = "0 1 -1 2 77 -1000003 123456789012345678901234567 -98765432109876543210987654321098765432109876543210";
+    for sample in 0..12 {
+        for lane in 0..count as usize {
+            let (index, name) = ((sample + 5 * lane) % 12, format!("%{}", ty.replace(['<', '>', ' '], "_")));
+            let name = format!("{name}.{sample}.{lane}");
+            let value = match (scalar.starts_with('i'), index) {
+                (true, ..8) => format!("trunc i512 {} to {scalar}", integers.split(' ').nth(index).unwrap()),
+                (true, 8) => format!("shl {scalar} 1, {}", bits(scalar) - 1),
+                (true, _) => format!("lshr {scalar} -1, {}", 1 + (index as u32 - 9) * bits(scalar) / 4),
+                (false, _) => {
+                    let cast = match bits(scalar) { ..64 => "fptrunc", 64 => "bitcast", _ => "fpext" };
+                    format!("{cast} double {} to {scalar}", floats.split(' ').nth(index).unwrap())
+                }
+            };
+            _ = writeln!(text, "  {name} = {value}");
+            _ = match (count, lane) {
+                (1, _) => writeln!(text, "  {name}.all = freeze {ty} {name}"),
+                (_, 0) => writeln!(text, "  {name}.all = insertelement {ty} poison, {scalar} {name}, i32 0"),
+                _ => {
+                    let before = format!("{}.{}.all", name.rsplit_once('.').unwrap().0, lane - 1);
+                    writeln!(text, "  {name}.all = insertelement {ty} {before}, {scalar} {name}, i32 {lane}")
+                }
+            };
+            if lane + 1 == count as usize {
+                _ = writeln!(text, "  {name}.at = getelementptr [64 x i8], ptr %samples, i64 {sample}");
+                _ = writeln!(text, "  store {ty} {name}.all, ptr {name}.at");
+            }
+        }
+    }
+}
+
+fn program(types: &[&str], cases: &str, preamble: &str) -> String {
+    let (mut text, mut main) = (FRAME.to_owned(), String::new());
+    let mut number = 0;
+    for &ty in types {
+        store_samples(ty, &mut main);
+        let (count, scalar) = lanes(ty);
+        let shaped = |lane: &str| if count == 1 { lane.into() } else { format!("<{count} x {lane}>") };
+        let whole = count * bits(scalar);
+        // The sign and payload of a NaN that arithmetic gives are not fixed.
+        let canonical = if scalar.starts_with('i') {
+            "%k = freeze T %r"
+        } else {
+            "%nan = fcmp uno T %r, %r; %one = uitofp W7 splat (i7 99) to T; %k = select B %nan, T %one, T %r"
+        };
+        for case in cases.lines().skip(1).flat_map(alternatives) {
+            number += 1;
+            let mut body = format!(
+                "%a = load T, ptr %x; %b = load T, ptr %y; %c = load T, ptr %z; {preamble}; {case}; {canonical}; \
+                 %bits = bitcast T %k to i{whole}; %wide = zext i{whole} %bits to i512; store i512 %wide, ptr %out"
+            );
+            let names = [("W128", shaped("i128")), ("W64", shaped("i64")), ("W7", shaped("i7")), ("B", shaped("i1"))];
+            body = names.iter().fold(body, |body, (name, ty)| body.replace(name, ty));
+            body = body.replace("LIMIT", &bits(scalar).to_string());
+            body = body.replace('T', ty).replace('S', scalar).replace("; ", "\n  ");
+            if count == 1 {
+                body = body.split("splat (").enumerate().map(|(index, part)| if index == 0 { part.into() } else { part.split_once(' ').unwrap().1.replacen(')', "", 1) }).collect();
+            }
+            let name = format!("{ty}: {case}");
+            _ = writeln!(text, "@name{number} = constant [{} x i8] c\"{name}\\00\"", name.len() + 1);
+            _ = writeln!(text, "define void @case{number}(ptr %x, ptr %y, ptr %z, ptr %out) {{\n  {body}\n  ret void\n}}");
+            _ = writeln!(main, "  call void @try(ptr @name{number}, ptr @case{number}, ptr %samples)");
+        }
+    }
+    format!("{text}define i32 @main() {{\n  %samples = alloca [768 x i8], align 64\n{main}  ret i32 0\n}}\n")
+}
+
+pub fn trials() -> Vec<Trial> {
+    const COUNTS: &str = "%n = urem T %b, splat (S LIMIT); %zero = icmp eq T %b, zeroinitializer; \
+        %minus = icmp eq T %b, splat (S -1); %bad = or B %zero, %minus; %d = select B %bad, T splat (S 3), T %b";
+    const MASKS: &str = "%n = and T %b, splat (S 7); %m = icmp slt T %b, %c; %s = alloca T, align 8; store T %c, ptr %s";
+    let groups: [(_, &'static [&str], _, _); 3] =
+        [("integers", &INTEGERS, ON_INTEGERS, COUNTS), ("floats", &FLOATS, ON_FLOATS, ""), ("vectors", &["<8 x i8>"], ON_VECTORS, MASKS)];
+    let trial = |(name, types, cases, preamble): (&'static str, _, _, _)| {
+        Trial::test(format!("llvm::operations::{name}"), move || {
+            let folder = project(&format!("ll-{name}"), &[("all.ll", &program(types, cases, preamble))], &[]);
+            compare(&format!("operations-{name}"), &folder.join("all.ll"), "clang-22 -O0")
+        })
+    };
+    groups.map(trial).into()
+}
