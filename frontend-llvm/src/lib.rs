@@ -5,6 +5,7 @@
 //! call, and `runtime` is what those trees call.
 
 mod abi;
+mod c;
 mod cxx;
 mod entry;
 mod interop;

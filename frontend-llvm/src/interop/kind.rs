@@ -25,6 +25,8 @@ pub(crate) struct Table {
     pub calls: Overloads,
     pub constructors: Overloads,
     pub element: Option<Ty>,
+    /// Its own type, if it may be the first of an array, as in `pointer[2]`.
+    pub neighbour: Option<Ty>,
     pub describe: Option<Describe>,
     /// For values that are the same though their addresses differ.
     pub identify: Option<Identify>,

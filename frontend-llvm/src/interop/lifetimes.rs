@@ -62,7 +62,10 @@ impl Ownership {
         match duty {
             Duty::Release(release) => release(thread, address),
             Duty::Destroy(ty) => {
-                let free = Duty::Release(|_, address| Ok(address.free()));
+                let free = Duty::Release(|_, address| {
+                    address.free();
+                    Ok(())
+                });
                 self.ledger.owed.borrow_mut().insert(self.serial, (address, free));
                 ty.destroy(thread, address).inspect(|()| address.zero(ty.size()))
             }
@@ -124,6 +127,20 @@ impl Anchor {
     pub fn at<'a>(address: Address) -> &'a Anchor {
         // SAFETY: it is trusted as an `Address` is.
         unsafe { &*(address.0 as *const Anchor) }
+    }
+
+    /// Adds a reference, for native code that holds one from [`Arc::into_raw`].
+    #[allow(unsafe_code)]
+    pub fn retain(address: Address) -> Address {
+        // SAFETY: as in `at`.
+        unsafe { Arc::increment_strong_count(address.0 as *const Anchor) };
+        address
+    }
+
+    #[allow(unsafe_code)]
+    pub fn release(address: Address) {
+        // SAFETY: as in `at`.
+        unsafe { Arc::decrement_strong_count(address.0 as *const Anchor) };
     }
 
     pub fn is_owned_by(&self, thread: &Thread) -> bool {

@@ -39,7 +39,7 @@ pub(crate) use types::{Cost, Lazy, NativeType, Outcome, Scope, Simple, Ty};
 pub(crate) use types::{lazy, leak, load_and_destroy, locked, mismatch, type_error};
 
 use crate::load::Image;
-use crate::{program, swift};
+use crate::{c, program, swift};
 
 /// The library of each image that the context has loaded, by the image's address.
 #[derive(Default)]
@@ -63,6 +63,7 @@ pub(crate) fn library(thread: &Thread, image: &'static Image) -> Value {
         let name = image.path().file_name().unwrap_or_default().display();
         Kind::new(format!("library {name}"), move || {
             let mut table = Table::default();
+            c::add_top_level(image, &mut table);
             swift::add_top_level(image, &mut table);
             if image.find("main").is_some() {
                 table.calls = Overloads::implied(move |thread, _, arguments| {

@@ -125,7 +125,8 @@ impl Native {
 
     fn element(&self, thread: &Thread, index: u64) -> Outcome<(Ty, Address)> {
         let name = &self.kind().name;
-        let element = self.table(thread)?.element;
+        let table = self.table(thread)?;
+        let element = table.element.or(table.neighbour.filter(|_| self.is_borrowed()));
         let element =
             element.ok_or_else(|| type_error(thread, format!("{name} has no elements")))?;
         if let Some(length) = self.length().filter(|&length| index >= length as u64) {

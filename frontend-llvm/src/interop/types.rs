@@ -55,7 +55,7 @@ pub(crate) trait NativeType: Sync {
     /// A copy for a script. The original stays as it is.
     fn load(&'static self, thread: &Thread, at: Address) -> Outcome<Value>;
 
-    fn destroy(&self, thread: &Thread, at: Address) -> Outcome<()>;
+    fn destroy(&'static self, thread: &Thread, at: Address) -> Outcome<()>;
 
     /// The value in a field or element of `owner`. A language may give a view in place of a copy.
     fn view(&'static self, thread: &Thread, at: Address, _owner: Value) -> Outcome<Value> {
@@ -146,7 +146,10 @@ impl Scope<'_> {
             handles::of(self.thread, value, None);
         }
         let root = Root::new(self.thread.heap(), value);
-        self.finally(move |_| Ok(drop(root)));
+        self.finally(move |_| {
+            drop(root);
+            Ok(())
+        });
     }
 
     /// Clean-ups run last to first, even if the call fails.

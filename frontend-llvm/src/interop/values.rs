@@ -79,6 +79,15 @@ pub(crate) fn describe(thread: &Thread, value: Value) -> String {
     }
 }
 
+/// Gives a list the elements of another.
+pub(crate) fn replace_elements(thread: &Thread, list: Value, new: Value) -> Outcome<()> {
+    let (had, has) = (interop::size(thread, list)?, interop::size(thread, new)?);
+    for index in 0..has {
+        interop::write_element(thread, list, index, interop::read_element(thread, new, index)?)?;
+    }
+    (has..had).rev().try_for_each(|index| interop::remove_element(thread, list, index).map(drop))
+}
+
 pub(crate) fn list_of(thread: &Thread, items: &[Value]) -> Value {
     ListHandle::new(thread, items, &[]).value()
 }

@@ -11,7 +11,7 @@ use perigord_bitcode::debug::SourceFrame;
 
 pub(crate) use build::{compile, is_part_of_main};
 pub(crate) use runtime::{
-    advice_for_missing, before_main, open_libraries, owns_library, register, symbol,
+    advice_for_missing, before_main, is_swift, open_libraries, owns_library, register, symbol,
 };
 pub(crate) use values::add_top_level;
 

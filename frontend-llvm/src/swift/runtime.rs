@@ -46,7 +46,7 @@ pub(crate) fn open_libraries(module: &Module, folders: &[PathBuf]) -> Result<Vec
     Ok(names)
 }
 
-fn is_swift(module: &Module) -> bool {
+pub(crate) fn is_swift(module: &Module) -> bool {
     let is_mark = |name: &str| name.starts_with("$s") || name == "__swift_reflection_version";
     module.globals().iter().any(|global| is_mark(&global.name))
 }

@@ -178,7 +178,7 @@ impl NativeType for Type {
         }
     }
 
-    fn destroy(&self, thread: &Thread, at: Address) -> Outcome<()> {
+    fn destroy(&'static self, thread: &Thread, at: Address) -> Outcome<()> {
         match (&*self.form, self.metadata) {
             (Form::Class, _) => release(thread, at.pointer()),
             (_, Some(metadata)) => metadata.destroy(thread, at),
@@ -206,7 +206,10 @@ impl NativeType for Type {
             self.destroy(thread, at)?;
             match self.metadata.filter(|metadata| !metadata.can_move()) {
                 Some(metadata) => metadata.relocate(thread, new, at),
-                None => Ok(at.copy_from(new, self.size)),
+                None => {
+                    at.copy_from(new, self.size);
+                    Ok(())
+                }
             }
         })
     }

@@ -26,17 +26,15 @@ const ADVICE: &str = "An optimised Swift build keeps a declaration only if it is
 static TYPES: LazyLock<Mutex<HashMap<usize, &Type>>> = LazyLock::new(Mutex::default);
 
 /// Adds an image's Swift functions, globals and types to the table of its library.
-pub(crate) fn add_top_level(image: &'static Image, table: &mut Table) -> bool {
+pub(crate) fn add_top_level(image: &'static Image, table: &mut Table) {
     let within = Declarations::of(image);
     let entry = |declaration| Entry { within, declaration, owner: None, slot_owner: None };
     let members: Vec<_> = within.members(None).iter().map(entry).collect();
     members.iter().for_each(|entry| add_member(table, entry, &members));
     add_nested_types(table, within, None);
-    let is_swift = !members.is_empty() || !within.nested_types(None).is_empty();
-    if is_swift {
+    if !members.is_empty() || !within.nested_types(None).is_empty() {
         table.advice = Some(ADVICE.into());
     }
-    is_swift
 }
 
 /// The Swift type of a value that a script holds.

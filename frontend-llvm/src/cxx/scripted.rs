@@ -1,0 +1,240 @@
+//! Scripts' objects as instances of C++ classes with virtual methods.
+//!
+//! Each is a real object of the class, followed by a word for its [`Anchor`], whose vtables are
+//! replaced by ones made here. C++ can therefore store it anywhere, and delete it.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, LazyLock, Mutex};
+
+use perigord_engine::interop::Message;
+use perigord_engine::{Thread, Trace, Tracer, Value};
+use perigord_native::abi::{Kind, Signature};
+
+use super::exceptions::call;
+use crate::c::members::NEVER_EMITTED;
+use crate::c::records::{Method, Record};
+use crate::c::types::Type;
+use crate::interop::callback::{self, Callback, Whereabouts};
+use crate::interop::{
+    Address, Anchor, Outcome, Step, calls, forget_stand_in, locked, stand_in, type_error, values,
+    walk,
+};
+
+/// A subobject that has a vtable pointer, which it shares with its primary bases.
+#[derive(Default)]
+struct Subobject {
+    /// Most derived first.
+    records: Vec<&'static Record>,
+}
+
+struct Instance {
+    anchor: Arc<Anchor>,
+    whole: Address,
+}
+
+/// By the address of each of their subobjects.
+static INSTANCES: LazyLock<Mutex<HashMap<Address, Instance>>> = LazyLock::new(Mutex::default);
+
+/// The vtables of a context, by the class and by which of its methods the script has.
+#[derive(Default)]
+struct Vtables(RefCell<HashMap<(usize, Vec<bool>), Vec<Address>>>);
+
+impl Trace for Vtables {
+    fn trace(&self, _: &mut Tracer) {}
+}
+
+pub(crate) fn script_value(thread: &Thread, object: Address) -> Option<Value> {
+    locked(&INSTANCES)
+        .get(&object)
+        .filter(|it| it.anchor.is_owned_by(thread))
+        .map(|it| it.anchor.value)
+}
+
+pub(crate) fn instance(thread: &Thread, ty: &'static Type, value: Value) -> Outcome<Address> {
+    let key = std::ptr::from_ref(ty).addr();
+    let known = stand_in(thread, value, key, || make(thread, ty, value))?;
+    if script_value(thread, known).is_some_and(|own| own.to_bits() == value.to_bits()) {
+        return Ok(known);
+    }
+    // Another thread has deleted it.
+    forget_stand_in(thread, value, key);
+    instance(thread, ty, value)
+}
+
+fn make(thread: &Thread, ty: &'static Type, value: Value) -> Outcome<Address> {
+    let record = ty.record().expect("the caller has checked");
+    let default = record.constructors().find(|it| it.prototype.parameters.is_empty());
+    let constructor = default.and_then(|method| record.code_of(method));
+    if constructor.is_none() && (record.has_data() || record.has_virtual_bases()) {
+        return Err(type_error(
+            thread,
+            format!(
+                "a script's object cannot stand for {}, which has data but no default constructor in the bitcode. \
+             Declare one, and define it outside the class",
+                ty.name
+            ),
+        ));
+    }
+    let anchor_at = ty.size.next_multiple_of(8);
+    let object = Address::allocate(anchor_at + 8, 16);
+    if let Some(constructor) = constructor {
+        call(thread, constructor, &[object]).inspect_err(|_| object.free())?;
+    }
+    let mut subobjects = BTreeMap::new();
+    add_subobjects(record, object, &mut subobjects);
+
+    let virtuals = subobjects.values().flat_map(|it: &Subobject| it.virtuals());
+    let overrides: Vec<_> =
+        virtuals.map(|(_, method)| values::has_member(thread, value, &method.name)).collect();
+    let key = (std::ptr::from_ref(ty).addr(), overrides);
+    let known = thread.state::<Vtables>().0.borrow().get(&key).cloned();
+    let vtables = known.unwrap_or_else(|| {
+        let maker = Maker { thread, ty, value, object, is_constructed: constructor.is_some() };
+        subobjects.iter().map(|(&at, subobject)| maker.vtable(at, subobject)).collect()
+    });
+    let anchor = Anchor::new(thread, value);
+    (object + anchor_at).set_pointer(Address(Arc::as_ptr(&anchor) as usize));
+    for (&at, &vtable) in subobjects.keys().zip(&vtables) {
+        at.set_pointer(vtable);
+        locked(&INSTANCES).insert(at, Instance { anchor: anchor.clone(), whole: object });
+    }
+    thread.state::<Vtables>().0.borrow_mut().insert(key, vtables);
+    Ok(object)
+}
+
+fn add_subobjects(record: &'static Record, at: Address, all: &mut BTreeMap<Address, Subobject>) {
+    if record.has_vtable() {
+        all.entry(at).or_default().records.push(record);
+        for base in &record.bases {
+            base.ty
+                .record()
+                .into_iter()
+                .for_each(|it| add_subobjects(it, walk(at, &[base.step]), all));
+        }
+    }
+}
+
+impl Subobject {
+    fn virtuals(&self) -> impl Iterator<Item = (&'static Record, &'static Method)> {
+        let of =
+            |&record: &&'static Record| record.methods.iter().map(move |method| (record, method));
+        self.records.iter().flat_map(of).filter(|it| it.1.slot.is_some())
+    }
+}
+
+struct Maker<'a> {
+    thread: &'a Thread,
+    ty: &'static Type,
+    value: Value,
+    /// The first object that needs these vtables.
+    object: Address,
+    /// Whether its constructor has run, and so has given it the class's own vtables.
+    is_constructed: bool,
+}
+
+impl Maker<'_> {
+    fn vtable(&self, at: Address, subobject: &Subobject) -> Address {
+        let offset = at.0 - self.object.0;
+        let record = self.ty.record().expect("it has a vtable");
+        // A destructor has two slots.
+        let ends = subobject
+            .virtuals()
+            .map(|(_, it)| it.slot.unwrap_or(0) + if it.name.starts_with('~') { 16 } else { 8 });
+        let size = ends.max().unwrap_or(0);
+        // Before the slots are the type, the offset to the top, and with virtual bases at most an
+        // offset for each base and each method.
+        let bases = subobject.records.iter().flat_map(|it| &it.bases);
+        let virtual_bases = bases.filter_map(|base| {
+            if let Step::Virtual(before) = base.step { Some(before) } else { None }
+        });
+        let before = virtual_bases.max().unwrap_or(16)
+            + if record.has_virtual_bases() && offset != 0 { size } else { 0 };
+        let vtable = Address::allocate(before + size, 8) + before;
+        if self.is_constructed {
+            vtable
+                .offset(-(before as isize))
+                .copy_from(at.pointer().offset(-(before as isize)), before + size);
+        } else {
+            vtable.offset(-16).write(8, offset.wrapping_neg() as u64);
+            vtable.offset(-8).set_pointer(record.type_info().unwrap_or(Address::NULL));
+        }
+        let mut filled = Vec::new();
+        for (owner, method) in subobject.virtuals() {
+            let slot = vtable + method.slot.unwrap_or(0);
+            if filled.contains(&slot) {
+                continue;
+            } else if method.name.starts_with('~') {
+                let inherited =
+                    Some(slot.pointer()).filter(|&it| self.is_constructed && !is_pure(it));
+                let inherited = inherited.map(|code| (code, offset)).or_else(|| {
+                    Some((record.code_of(record.destructor()?)?, 0)).filter(|_| self.is_constructed)
+                });
+                slot.set_pointer(destructor(self.ty, inherited, false));
+                (slot + 8).set_pointer(destructor(self.ty, inherited, true));
+            } else {
+                slot.set_pointer(self.entry(owner, method, offset, slot.pointer()));
+            }
+            filled.push(slot);
+        }
+        vtable
+    }
+
+    fn entry(&self, owner: &Record, method: &Method, offset: usize, inherited: Address) -> Address {
+        let title = format!("{}::{}{}", owner.path, method.name, method.prototype.spelling());
+        if values::has_member(self.thread, self.value, &method.name) {
+            let anchor = Whereabouts::Through(vec![self.ty.size.next_multiple_of(8) - offset]);
+            return match method.prototype.plan() {
+                Ok(plan) => Callback::new(
+                    title,
+                    plan,
+                    anchor,
+                    Message::InvokeMember(method.name.as_str().into()),
+                )
+                .entry(self.thread),
+                Err(reason) => {
+                    callback::refusal(format!("a script cannot implement {title}: {reason}"))
+                }
+            };
+        }
+        // Without the class's vtable there is no thunk that leads from a later base to an override.
+        let record = self.ty.record().expect("it has a vtable");
+        let is_overridden = offset != 0 && record.methods.iter().any(|it| it.name == method.name);
+        let own = || owner.code_of(method).filter(|_| !is_overridden);
+        Some(inherited).filter(|&code| !is_pure(code)).or_else(own).unwrap_or_else(|| {
+            callback::refusal(format!(
+                "{title} was called, and the script's object has no `{}`. Either it is pure virtual, or {NEVER_EMITTED}",
+                method.name
+            ))
+        })
+    }
+}
+
+fn is_pure(code: Address) -> bool {
+    code.is_null() || crate::load::system_symbol("__cxa_pure_virtual") == Some(code.0)
+}
+
+/// `inherited` is the class's own destructor, and the offset of the subobject that it takes.
+fn destructor(ty: &'static Type, inherited: Option<(Address, usize)>, frees: bool) -> Address {
+    callback::rust_entry("destructor", Signature::c(&[Kind::I64], None), move |thread, cells, _| {
+        let mut instances = locked(&INSTANCES);
+        let Some(Instance { anchor, whole }) = instances.remove(&Address(cells[0] as usize)) else {
+            return Err(calls::fault(
+                thread,
+                format!("a script's {} was destroyed twice", ty.name),
+            ));
+        };
+        (0..ty.size).step_by(8).for_each(|offset| _ = instances.remove(&(whole + offset)));
+        drop(instances);
+        if anchor.is_owned_by(thread) {
+            forget_stand_in(thread, anchor.value, std::ptr::from_ref(ty).addr());
+        }
+        if let Some((code, offset)) = inherited {
+            call(thread, code, &[whole + offset])?;
+        }
+        if frees {
+            whole.free();
+        }
+        Ok(())
+    })
+}
