@@ -5,6 +5,7 @@ mod native;
 mod steps;
 mod suspend;
 mod tidy;
+pub(crate) mod watch;
 
 use std::fmt;
 use std::sync::Arc;
@@ -85,6 +86,7 @@ pub struct Builder {
     progress: Option<Progress>,
     allocated: Vec<Input>,
     resumption: Option<suspend::Resumption>,
+    watch: Option<Box<watch::Watch>>,
     may_hold_objects: bool,
     misuse: std::cell::OnceCell<(Position, String)>,
 }
@@ -124,6 +126,7 @@ impl Builder {
             progress: None,
             allocated: Vec::new(),
             resumption: None,
+            watch: None,
             may_hold_objects,
             misuse: std::cell::OnceCell::new(),
         };
@@ -155,6 +158,7 @@ impl Builder {
         self.tree.source_map = Some(map);
         self.tree.position = start;
         self.position = start;
+        self.start_watching();
     }
 
     /// Gives the function another name in traces, for a name that is costly to work out.
@@ -165,6 +169,9 @@ impl Builder {
     /// Gives the steps that follow a source position.
     pub fn at(&mut self, position: Position) {
         self.position = position;
+        if let Some(watch) = &mut self.watch {
+            watch.moved = true;
+        }
     }
 
     /// The position that steps are getting.
@@ -326,8 +333,12 @@ impl Builder {
         if self.progress.is_some_and(|progress| progress.call_result.is_some()) {
             self.report(format!("{action} comes after a call, which must be last in its case"));
         }
+        self.watch_step();
         let (position, may_throw) = (self.position, action.may_throw());
         self.open(may_throw).statements.push(Statement { action, inputs, outputs, position });
+        if may_throw {
+            self.watch_after_call();
+        }
     }
 
     fn emit(
@@ -358,7 +369,9 @@ impl Builder {
         inputs: &[Input],
         targets: impl IntoIterator<Item = Label>,
     ) {
-        let targets: SmallVec<_> = targets.into_iter().map(|label| self.block_of(label)).collect();
+        let targets: SmallVec<[_; 2]> =
+            targets.into_iter().map(|label| self.block_of(label)).collect();
+        self.watch_end(matches!(terminator, Terminator::Return), &targets);
         let position = self.position;
         let block = self.open(matches!(terminator, Terminator::Unwind));
         (block.terminator, block.inputs) = (terminator, inputs.into());
@@ -382,6 +395,7 @@ impl Builder {
     }
 
     pub(crate) fn finish(mut self) -> Result<Tree, Misuse> {
+        self.watch = None;
         self.finish_suspensions();
         let order = tidy::reverse_postorder(&self.tree.blocks);
         if let Some(&open) = order.iter().find(|&&block| !self.drafts[block as usize].ended) {

@@ -53,6 +53,18 @@ impl CodeMap {
         map
     }
 
+    /// The guest frames that an address stands for, innermost first, if it is in compiled code.
+    pub fn frames_of(address: usize) -> Option<Vec<(Function, Position)>> {
+        let map = CodeMap::containing(address)?;
+        let mut frames: Vec<_> =
+            map.frames_at(address).map(|it| (it.function.clone(), it.position)).collect();
+        if frames.is_empty() {
+            let start = record(&map.owner).tree().map(|tree| tree.position);
+            frames.push((map.owner.clone(), start.unwrap_or_default()));
+        }
+        Some(frames)
+    }
+
     fn containing(address: usize) -> Option<Arc<CodeMap>> {
         let nearest = CODE.read().range(..=address).next_back()?.1.upgrade();
         nearest.filter(|map| map.addresses.contains(&address))

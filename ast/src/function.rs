@@ -105,7 +105,7 @@ impl Function {
     }
 
     fn declare(name: Arc<str>, parameters: &[Type], results: &[Type], collected: bool) -> Function {
-        Function(Arc::new_cyclic(|this| Record {
+        let function = Function(Arc::new_cyclic(|this| Record {
             from_compiled: call::from_compiled,
             machine_entry: interpreter_call_address().into(),
             entry: AtomicPtr::new(first_call as *mut ()),
@@ -118,7 +118,11 @@ impl Function {
             results: results.into(),
             this: this.clone(),
             body: Mutex::new(Body::Declared),
-        }))
+        }));
+        if let Some(instrument) = crate::builder::watch::instrument() {
+            instrument.declared(&function);
+        }
+        function
     }
 
     /// Keeps the function for as long as its context.

@@ -23,6 +23,7 @@ mod types;
 pub mod tree;
 
 pub use assumption::Assumption;
+pub use builder::watch::VariableScope;
 pub use builder::{Builder, Label, Local, Misuse, Suspended};
 pub use builtin::{Arguments, Outcome};
 pub use call::TailCall;
@@ -40,6 +41,7 @@ pub use types::{Float, Integer, IntoReg, Number, Operand, Reg, Scalar, Type};
 /// What the interpreter and the compiler need, and a language does not.
 pub mod tier {
     pub use crate::assumption::{Dependent, depend_on};
+    pub use crate::builder::watch::{Instrument, Probe, install_instrument};
     pub use crate::builtin::{Builtin, Shim};
     pub use crate::call::{
         Entry, MAX_CELLS, Pair, REGISTER_ARGUMENTS, RETURNED, TAIL_CALLED, UNWOUND, call_address,

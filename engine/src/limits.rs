@@ -84,7 +84,9 @@ impl Warden {
         let alarm = self.alarm.get_or_init(|| {
             let alarm = Arc::new(Alarm::default());
             let (watched, interrupter) = (alarm.clone(), self.interrupter.clone());
-            std::thread::spawn(move || watched.watch(&interrupter, time));
+            perigord_native::spawn_helper("perigord-alarm", move || {
+                watched.watch(&interrupter, time)
+            });
             alarm
         });
         alarm.set(AlarmState::Set(deadline, self.call.get()));

@@ -114,7 +114,7 @@ impl<'a> Checker<'a> {
         if ty == Type::Void {
             self.error(name.span, format!("`{}` cannot be void; use int or bool", name.text));
         }
-        self.program.variables.push(Variable { ty, owner, shared: None });
+        self.program.variables.push(Variable { name: name.text.into(), ty, owner, shared: None });
         self.program.variables.len() - 1
     }
 
@@ -174,9 +174,15 @@ impl<'a> Checker<'a> {
                 self.nested_functions(std::slice::from_ref(statement))
             }
             syntax::Statement::Variables(ty, variables) => {
-                out.extend(variables.iter().map(|(name, value)| self.variable(*ty, *name, value)));
+                out.extend(
+                    variables.iter().flat_map(|(name, value)| self.variable(*ty, *name, value)),
+                );
             }
-            syntax::Statement::Block(block) => self.scope(|checker| checker.statements(block, out)),
+            syntax::Statement::Block(block) => {
+                let mut body = Vec::new();
+                self.scope(|checker| checker.statements(block, &mut body));
+                out.push(Statement::Block(body));
+            }
             syntax::Statement::If(arms, otherwise) => {
                 let arms =
                     arms.iter().map(|(test, then)| (self.condition(test), self.branch(then)));
@@ -200,7 +206,7 @@ impl<'a> Checker<'a> {
         ty: Type,
         name: Name<'a>,
         value: &Option<syntax::Expression<'a>>,
-    ) -> Statement {
+    ) -> [Statement; 2] {
         let position = name.span.start;
         let value = match value {
             Some(value) => {
@@ -210,7 +216,8 @@ impl<'a> Checker<'a> {
         };
         let id = self.add_variable(name, ty, self.current);
         self.declare_variable(name, id);
-        Statement::Evaluate(Expression { form: Form::Assign(id, Box::new(value)), position })
+        let assign = Expression { form: Form::Assign(id, Box::new(value)), position };
+        [Statement::Evaluate(assign), Statement::Declare(id)]
     }
 
     fn returning(&mut self, span: Span, value: &Option<syntax::Expression<'a>>) -> Statement {

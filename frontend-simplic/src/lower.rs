@@ -35,6 +35,21 @@ pub fn lower(thread: &Thread, source: &Source, program: &Program) -> Result<Vec<
     Ok(functions)
 }
 
+#[derive(Clone, Copy)]
+enum Place {
+    Own(Local),
+    Shared(Item<i32>),
+}
+
+impl Place {
+    fn load(self, b: &mut Builder) -> Reg<i32> {
+        match self {
+            Place::Own(local) => b.get(local).typed(),
+            Place::Shared(item) => item.load(b),
+        }
+    }
+}
+
 struct Lowering<'a> {
     b: &'a mut Builder,
     program: &'a Program,
@@ -50,16 +65,18 @@ impl Lowering<'_> {
         // A function that nothing calls cannot have two unfinished calls.
         let to_save = if function.called { &function.shared[..] } else { &[] };
         let saved: Vec<_> = to_save.iter().map(|&id| (id, self.load(id))).collect();
+        self.show_shared_by(function);
         for (index, &parameter) in function.parameters.iter().enumerate() {
             self.store(parameter, self.b.parameter(index).typed());
+            self.show(parameter);
         }
-        self.statements(&function.body)?;
+        function.body.iter().try_for_each(|statement| self.statement(statement))?;
 
-        self.b.at(Position(function.end));
         let is_void = function.result == syntax::Type::Void;
         if is_void || (function.name == "main" && function.parent == TOP_LEVEL) {
             self.b.jump(self.exit);
         } else {
+            self.b.at(Position(function.end));
             let message = format!("`{}` ended without returning a value", function.name);
             self.b.fault(FaultKind::Trap, message);
         }
@@ -72,32 +89,54 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn local(&mut self, id: VariableId) -> Local {
-        *self.locals.entry(id).or_insert_with(|| self.b.local(Type::I32))
+    fn place(&mut self, id: VariableId) -> Place {
+        match self.program.variables[id].shared {
+            Some(index) => Place::Shared(Item::new(self.shared, index)),
+            None => Place::Own(*self.locals.entry(id).or_insert_with(|| self.b.local(Type::I32))),
+        }
     }
 
     fn load(&mut self, id: VariableId) -> Reg<i32> {
-        if let Some(index) = self.program.variables[id].shared {
-            return Item::new(self.shared, index).load(self.b);
-        }
-        let local = self.local(id);
-        self.b.get(local).typed()
+        self.place(id).load(self.b)
     }
 
     fn store(&mut self, id: VariableId, value: Reg<i32>) {
-        if let Some(index) = self.program.variables[id].shared {
-            return Item::new(self.shared, index).store(self.b, value);
+        match self.place(id) {
+            Place::Shared(item) => item.store(self.b, value),
+            Place::Own(local) => self.b.set(local, value),
         }
-        let local = self.local(id);
-        self.b.set(local, value);
+    }
+
+    /// Tells a debugger of a variable.
+    fn show(&mut self, id: VariableId) {
+        let (variable, place) = (&self.program.variables[id], self.place(id));
+        let is_bool = variable.ty == syntax::Type::Bool;
+        self.b.show_variable(&variable.name, move |b| {
+            let value = place.load(b).untyped();
+            if is_bool { b.box_bool(value.typed()).into() } else { value }
+        });
+    }
+
+    /// Tells a debugger of the variables that the functions around this one share.
+    fn show_shared_by(&mut self, function: &program::Function) {
+        if self.b.shows_variables() && !std::ptr::eq(function, &self.program.functions[TOP_LEVEL]) {
+            let parent = &self.program.functions[function.parent];
+            self.show_shared_by(parent);
+            parent.shared.iter().for_each(|&id| self.show(id));
+        }
     }
 
     fn statements(&mut self, statements: &[Statement]) -> Step<()> {
-        statements.iter().try_for_each(|statement| self.statement(statement))
+        let scope = self.b.begin_scope();
+        statements.iter().try_for_each(|statement| self.statement(statement))?;
+        self.b.end_scope(scope);
+        Ok(())
     }
 
     fn statement(&mut self, statement: &Statement) -> Step<()> {
         match statement {
+            Statement::Block(statements) => self.statements(statements)?,
+            Statement::Declare(id) => self.show(*id),
             Statement::Evaluate(expression) => _ = self.expression(expression)?,
             Statement::If(arms, otherwise) => {
                 let done = self.b.new_block();

@@ -33,6 +33,7 @@ pub struct Function {
 }
 
 pub struct Variable {
+    pub name: String,
     pub ty: Type,
     pub owner: FunctionId,
     /// Its index among the program's shared variables, if it is one of them.
@@ -40,6 +41,10 @@ pub struct Variable {
 }
 
 pub enum Statement {
+    /// The statements that make up the scope of some variables.
+    Block(Vec<Statement>),
+    /// A variable comes into scope.
+    Declare(VariableId),
     Evaluate(Expression),
     If(Vec<(Expression, Vec<Statement>)>, Vec<Statement>),
     While(Expression, Vec<Statement>),

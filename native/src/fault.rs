@@ -62,8 +62,10 @@ pub fn report_with(reporter: fn(&Fault)) {
     }
 }
 
-/// Gives this thread a stack for the reporter, so that it can report a stack overflow too.
+/// Gives this thread a stack for the reporter, so that it can report a stack overflow too,
+/// and has the thread [sampled](crate::sampling) if others are.
 pub fn prepare_thread() {
+    crate::sampling::include_thread();
     thread_local!(static SPARE: Option<SpareStack> = SpareStack::install());
     if REPORTER.get().is_some() {
         // An exit handler runs after the thread's destructors, and goes without.

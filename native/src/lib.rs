@@ -11,8 +11,10 @@ pub mod abi;
 mod call;
 pub mod compiled;
 pub mod fault;
+mod helper;
 pub mod memory;
 mod registers;
+pub mod sampling;
 pub mod stack;
 pub mod stdio;
 pub mod stub;
@@ -20,4 +22,5 @@ pub mod trap;
 mod unwind;
 
 pub use call::call;
+pub use helper::spawn_helper;
 pub use unwind::{Caught, OwnException};

@@ -7,6 +7,7 @@ mod code;
 mod mapping;
 mod region;
 
+pub(crate) use code::is_code;
 pub use code::{CodeBlock, executable_bytes};
 pub use mapping::Mapping;
 pub use region::Region;

@@ -37,6 +37,12 @@ pub fn bounds() -> Range<usize> {
     start..end
 }
 
+/// As [`bounds`], but empty if nobody has asked yet, so that a signal handler can call it.
+pub(crate) fn known_bounds() -> Range<usize> {
+    let (start, end) = BOUNDS.get();
+    start..end
+}
+
 #[cold]
 fn thread_bounds() -> (usize, usize) {
     // With no limit on its size, the main thread's stack is reported to reach the next mapping.

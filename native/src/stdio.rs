@@ -2,7 +2,9 @@
 //! comes out in order, and neither reads ahead of the other.
 #![allow(unsafe_code)]
 
-use std::io;
+use std::fs::File;
+use std::io::{self, PipeReader};
+use std::os::fd::{AsFd, AsRawFd};
 
 unsafe extern "C" {
     static mut stdin: *mut libc::FILE;
@@ -35,6 +37,33 @@ pub fn read_line(line: &mut Vec<u8>) {
         }
         libc::free(buffer.cast());
     }
+}
+
+/// The process's own standard streams, and what guests now write in their place.
+#[non_exhaustive]
+pub struct Diverted {
+    /// What was standard input.
+    pub input: File,
+    /// What was standard output.
+    pub output: File,
+    /// What is written to standard output and to standard error.
+    pub written: [PipeReader; 2],
+}
+
+/// Takes the standard streams for a protocol. From now on standard input is empty.
+pub fn divert() -> io::Result<Diverted> {
+    let input = io::stdin().as_fd().try_clone_to_owned()?.into();
+    let output = io::stdout().as_fd().try_clone_to_owned()?.into();
+    let (nothing, out, err) = (File::open("/dev/null")?, io::pipe()?, io::pipe()?);
+    for (to, from) in (0..).zip([nothing.as_raw_fd(), out.1.as_raw_fd(), err.1.as_raw_fd()]) {
+        // SAFETY: the standard descriptors stay open, on other files.
+        if unsafe { libc::dup2(from, to) } < 0 {
+            return Err(io::Error::last_os_error());
+        }
+    }
+    // SAFETY: as in `write`.
+    unsafe { libc::setvbuf(stdout, std::ptr::null_mut(), libc::_IOLBF, 0) };
+    Ok(Diverted { input, output, written: [out.0, err.0] })
 }
 
 /// Ends the process at once, without its exit handlers. Safe while other threads run.

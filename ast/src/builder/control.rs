@@ -25,6 +25,7 @@ impl Builder {
     /// Adds the steps that follow to the end of this block. Steps that follow a jump or a return
     /// without a call of this are never reached.
     pub fn switch_to(&mut self, label: Label) {
+        self.watch_block(label);
         self.current = self.block_of(label);
         while let Some(next) = self.drafts[self.current as usize].continued {
             self.current = next;

@@ -4,7 +4,8 @@
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::ops::Range;
+use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError};
 
 use super::{Mapping, PAGE};
 
@@ -60,6 +61,13 @@ pub fn executable_bytes() -> usize {
     pool().live
 }
 
+static CHUNKS: [OnceLock<Range<usize>>; 64] = [const { OnceLock::new() }; _];
+
+/// Whether the address is in the first gigabyte of memory for code blocks. It takes no lock.
+pub(crate) fn is_code(address: usize) -> bool {
+    CHUNKS.iter().map_while(OnceLock::get).any(|chunk| chunk.contains(&address))
+}
+
 fn footprint(len: usize) -> usize {
     len.max(1).next_multiple_of(ALIGN)
 }
@@ -110,6 +118,8 @@ impl Pool {
         // The spare page keeps chunks apart, so that their free ranges never merge.
         let chunk = Mapping::reserve(size + PAGE)?;
         chunk.make_executable(0..size)?;
+        let start = chunk.start() as usize;
+        _ = CHUNKS.iter().any(|slot| slot.set(start..start + size).is_ok());
         Ok((size, std::mem::ManuallyDrop::new(chunk).start() as usize))
     }
 
