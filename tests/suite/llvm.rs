@@ -49,24 +49,44 @@ fn compare(name: &str, source: &Path, compiler: &str) -> Result<(), Failed> {
 }
 
 fn trial(source: PathBuf, folder: &str, compiler: &'static str) -> Trial {
-    let name = format!("{folder}::{}::{}", source.file_stem().unwrap().display(), compiler.replace(' ', ""));
-    Trial::test(format!("llvm::{name}"), move || compare(&name.replace(':', "-"), &source, compiler))
+    let name = format!(
+        "{folder}::{}::{}",
+        source.file_stem().unwrap().display(),
+        compiler.replace(' ', "")
+    );
+    Trial::test(format!("llvm::{name}"), move || {
+        compare(&name.replace(':', "-"), &source, compiler)
+    })
 }
 
 fn random_program(seed: u32, level: &'static str) -> Trial {
     Trial::test(format!("llvm::csmith::{seed}"), move || {
-        let folder = project(&format!("csmith-source-{seed}"), &[], &[&format!("csmith --seed {seed} -o random.c")]);
-        compare(&format!("csmith-{seed}"), &folder.join("random.c"), &format!("clang-19 {level} -I/usr/include/csmith"))
+        let folder = project(
+            &format!("csmith-source-{seed}"),
+            &[],
+            &[&format!("csmith --seed {seed} -o random.c")],
+        );
+        compare(
+            &format!("csmith-{seed}"),
+            &folder.join("random.c"),
+            &format!("clang-19 {level} -I/usr/include/csmith"),
+        )
     })
 }
 
 pub fn trials() -> Vec<Trial> {
-    let mut trials = [real::trials(), operations::trials(), linking::trials(), sources::trials(), errors::trials()]
-        .into_iter()
-        .flatten()
-        .collect::<Vec<_>>();
+    let mut trials = [
+        real::trials(),
+        operations::trials(),
+        linking::trials(),
+        sources::trials(),
+        errors::trials(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect::<Vec<_>>();
     for (folder, extension, compilers) in [
-        ("c", "c", ["clang-19 -O0", "clang-22 -O2 -g"]),
+        ("c", "c", ["clang-19 -O0 -g", "clang-22 -O2"]),
         ("cxx", "cpp", ["clang++-22 -O0 -g", "clang++-19 -O3"]),
         ("rust", "rs", ["rustc -Copt-level=0", "rustc -Copt-level=2 -g"]),
     ] {
@@ -75,10 +95,15 @@ pub fn trials() -> Vec<Trial> {
         }
     }
     // These write typed pointers.
-    let named = |folder, extension, stem| programs(folder, extension).into_iter().find(|it| it.file_stem().unwrap() == stem).unwrap();
+    let named = |folder, extension, stem| {
+        programs(folder, extension).into_iter().find(|it| it.file_stem().unwrap() == stem).unwrap()
+    };
     trials.push(trial(named("c", "c", "control"), "c", "clang-14 -Os"));
     trials.push(trial(named("c", "c", "calls"), "c", "clang-14 -O1"));
     trials.push(trial(named("cxx", "cpp", "exceptions"), "cxx", "clang++-14 -O1 -std=c++17"));
-    trials.extend([(1, "-O0"), (2, "-O1"), (3, "-O2"), (4, "-O3"), (5, "-Os")].map(|(seed, level)| random_program(seed, level)));
+    trials.extend(
+        [(1, "-O0"), (2, "-O1"), (3, "-O2"), (4, "-O3"), (5, "-Os")]
+            .map(|(seed, level)| random_program(seed, level)),
+    );
     trials
 }

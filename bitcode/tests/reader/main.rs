@@ -4,8 +4,10 @@ mod agreement;
 mod containers;
 mod contents;
 mod damage;
+mod everything;
 
-use perigord_bitcode::{Module, Result};
+use everything::read_everything;
+use perigord_bitcode::Module;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -34,26 +36,4 @@ fn compile(name: &str, line: &str) -> PathBuf {
 
 fn load(path: &Path) -> Module {
     perigord_bitcode::read(std::fs::read(path).unwrap()).unwrap().modules.remove(0)
-}
-
-/// Decodes all that is otherwise left for later.
-fn read_everything(bytes: Vec<u8>) -> Result<()> {
-    for module in perigord_bitcode::read(bytes)?.modules {
-        module.metadata().named_strings("llvm.dependent-libraries")?;
-        let shared = module.metadata().all()?.count();
-        module.metadata().all()?.try_for_each(|id| module.metadata().node(id).map(drop))?;
-        for (id, _) in module.each_global() {
-            let Some(body) = module.body(id)? else { continue };
-            let metadata = body.metadata();
-            metadata.all()?.skip(shared).try_for_each(|id| metadata.node(id).map(drop))?;
-            for instruction in body.instructions() {
-                instruction
-                    .op
-                    .for_each_operand(|operand| _ = module.types().size(body.type_of(operand)));
-                instruction.op.for_each_successor(|block| _ = body.block(block));
-                instruction.location.map(|location| metadata.frames(location)).transpose()?;
-            }
-        }
-    }
-    Ok(())
 }

@@ -79,8 +79,10 @@ fn take(function: usize) -> Attached {
         if ROUNDS.get() == 0 {
             perigord_native::fault::prepare_thread();
         }
-        let stack = Stack::new((STACK_FACTOR * stack::bounds().len()).clamp(16 << 20, 1 << 30));
-        Attached { owner, thread: (owners[owner].factory)(), stack }
+        let mut stack = Stack::new((STACK_FACTOR * stack::bounds().len()).clamp(16 << 20, 1 << 30));
+        // Making a thread takes more stack than a small one has.
+        let make = &*owners[owner].factory;
+        Attached { owner, thread: stack.as_mut().map_or_else(make, |it| it.run(make)), stack }
     })
 }
 

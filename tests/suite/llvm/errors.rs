@@ -34,7 +34,8 @@ fn faults() {
                 case 't': pthread_create(&thread, 0, trap, 0), pthread_join(thread, 0);
             }
         }";
-    let folder = project("faults", &[("faults.c", source)], &["clang-19 -g -c -emit-llvm faults.c"]);
+    let folder =
+        project("faults", &[("faults.c", source)], &["clang-19 -g -c -emit-llvm faults.c"]);
     let check = |case, words: &[&str]| in_every_mode(&folder, &["faults.bc", case], 1, words);
     check("null", &["null pointer", "at peek (faults.c:2", "at main (faults.c:10"]);
     check("endless", &["stack overflow", "at endless (faults.c:3"]);
@@ -56,10 +57,16 @@ fn what_is_missing() {
             }
             return 42;
         }"#;
-    let folder = project("missing", &[("main.cpp", source)], &["clang++-19 -c -emit-llvm main.cpp"]);
-    let check = |case, status, words: &[&str]| in_every_mode(&folder, &["main.bc", case], status, words);
+    let folder =
+        project("missing", &[("main.cpp", source)], &["clang++-19 -c -emit-llvm main.cpp"]);
+    let check =
+        |case, status, words: &[&str]| in_every_mode(&folder, &["main.bc", case], status, words);
     check("nothing", 42, &[]);
-    check("function", 1, &["main.bc", "in `main`", "`shapes::area(double)` is not defined", "--lib"]);
+    check(
+        "function",
+        1,
+        &["main.bc", "in `main`", "`shapes::area(double)` is not defined", "--lib"],
+    );
     check("pointer", 1, &["main.bc", "`shapes::area(double)` is not defined", "at main"]);
     check("variable", 1, &["in `main`", "`shapes::count` is not defined"]);
     check("assembly", 1, &["`jump()` uses `asm goto`, which is not supported"]);
@@ -104,6 +111,9 @@ fn damaged_modules() {
         bytes[(state >> 33) as usize % original.len()] ^= 1 << (state >> 29 & 7);
         std::fs::write(folder.join("damaged.bc"), bytes).unwrap();
         let outcome = Outcome::of(perigord(["--timeout", "2s", "damaged.bc"]).current_dir(&folder));
-        assert!(outcome.status >= 0 && !outcome.stderr.contains("panicked"), "{state}: {outcome:?}");
+        assert!(
+            outcome.status >= 0 && !outcome.stderr.contains("panicked"),
+            "{state}: {outcome:?}"
+        );
     }
 }

@@ -15,7 +15,10 @@ pub fn trials() -> Vec<Trial> {
 fn compare(folder: &Path, arguments: &str) {
     let expected = Outcome::of(&mut Command::new(folder.join("native"))).succeeded();
     assert!(!expected.stdout.is_empty());
-    agree_in_all_modes_with(&expected, |command| command.args(arguments.split(' ')).current_dir(folder)).unwrap();
+    agree_in_all_modes_with(&expected, |command| {
+        command.args(arguments.split(' ')).current_dir(folder)
+    })
+    .unwrap();
 }
 
 fn modules() {
@@ -36,13 +39,18 @@ fn modules() {
         "clang-19 -fcommon -c -emit-llvm main.c",
         "clang-22 -fcommon -c -emit-llvm other.c",
     ];
-    compare(&project("modules", &[("main.c", main), ("other.c", other)], &lines), "--lib other.bc main.bc");
+    compare(
+        &project("modules", &[("main.c", main), ("other.c", other)], &lines),
+        "--lib other.bc main.bc",
+    );
 }
 
 /// A member is linked only if it is needed, even by way of another.
 fn archives() {
     let announced = |name: &str, rest: &str| {
-        format!("int puts(const char *); __attribute__((constructor)) static void hello(void) {{ puts(\"{name}\"); }} {rest}")
+        format!(
+            "int puts(const char *); __attribute__((constructor)) static void hello(void) {{ puts(\"{name}\"); }} {rest}"
+        )
     };
     let files = [
         ("main.c", "int first(void); int main(void) { return first(); }"),
@@ -53,7 +61,7 @@ fn archives() {
     let lines = [
         "clang-19 -c -fembed-bitcode main.c first.c second.c unused.c",
         "mkdir lib",
-        "ar rc lib/libparts.a second.o unused.o first.o",
+        "llvm-ar-22 rc lib/libparts.a second.o unused.o first.o",
         "clang-19 main.o lib/libparts.a -o native",
     ];
     compare(&project("archives", &files, &lines), "-L lib --lib libparts.a main.o");
@@ -77,19 +85,26 @@ fn native_libraries() {
         "clang++-19 -rdynamic main.cpp @/libguard.so -o native",
         "clang++-19 -c -emit-llvm main.cpp",
     ];
-    let folder = project("native-libraries", &[("library.cpp", library), ("main.cpp", main)], &lines);
+    let folder =
+        project("native-libraries", &[("library.cpp", library), ("main.cpp", main)], &lines);
     compare(&folder, "--lib libguard.so main.bc");
 }
 
 /// An executable finds its libraries by its rpath. One holds bitcode, and keeps a name to itself.
 fn embedded_libraries() {
     let files = [
-        ("main.c", r#"int printf(const char *, ...), inner(void), plain(void); int secret(void) { return 1; }
+        (
+            "main.c",
+            r#"int printf(const char *, ...), inner(void), plain(void); int secret(void) { return 1; }
             __attribute__((constructor)) static void start(void) { printf("main\n"); }
-            int main(void) { printf("%d %d %d\n", secret(), inner(), plain()); }"#),
-        ("lib/inner.c", r#"int puts(const char *); __attribute__((visibility("hidden"))) int secret(void) { return 2; }
+            int main(void) { printf("%d %d %d\n", secret(), inner(), plain()); }"#,
+        ),
+        (
+            "lib/inner.c",
+            r#"int puts(const char *); __attribute__((visibility("hidden"))) int secret(void) { return 2; }
             __attribute__((constructor)) static void start(void) { puts("library"); }
-            int inner(void) { return secret(); }"#),
+            int inner(void) { return secret(); }"#,
+        ),
         ("lib/plain.c", "int plain(void) { return 3; }"),
     ];
     let lines = [
@@ -103,15 +118,25 @@ fn embedded_libraries() {
 /// What two modules both define is one thing, initialised once.
 fn templates() {
     let files = [
-        ("shared.h", r#"extern "C" int printf(const char *, ...);
+        (
+            "shared.h",
+            r#"extern "C" int printf(const char *, ...);
             inline int &counter() { static int count; return count; }
             inline int once = printf("once\n");
-            struct Problem { virtual ~Problem() {} };"#),
-        ("main.cpp", r#"#include "shared.h"
+            struct Problem { virtual ~Problem() {} };"#,
+        ),
+        (
+            "main.cpp",
+            r#"#include "shared.h"
             void other();
-            int main() { counter()++; try { other(); } catch (Problem &) { printf("%d %d\n", counter(), once); } }"#),
-        ("other.cpp", "#include \"shared.h\"\nvoid other() { counter() += once; throw Problem(); }"),
+            int main() { counter()++; try { other(); } catch (Problem &) { printf("%d %d\n", counter(), once); } }"#,
+        ),
+        (
+            "other.cpp",
+            "#include \"shared.h\"\nvoid other() { counter() += once; throw Problem(); }",
+        ),
     ];
-    let lines = ["clang++-19 main.cpp other.cpp -o native", "clang++-19 -c -emit-llvm main.cpp other.cpp"];
+    let lines =
+        ["clang++-19 main.cpp other.cpp -o native", "clang++-19 -c -emit-llvm main.cpp other.cpp"];
     compare(&project("templates", &files, &lines), "--lib other.bc main.bc");
 }

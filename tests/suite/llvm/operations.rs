@@ -6,8 +6,20 @@ use libtest_mimic::Trial;
 
 use super::{compare, project};
 
-const INTEGERS: [&str; 12] =
-    ["i3", "i8", "i24", "i32", "i47", "i64", "i65", "i128", "i136", "i384", "<3 x i17>", "<8 x i8>"];
+const INTEGERS: [&str; 12] = [
+    "i3",
+    "i8",
+    "i24",
+    "i32",
+    "i47",
+    "i64",
+    "i65",
+    "i128",
+    "i136",
+    "i384",
+    "<3 x i17>",
+    "<8 x i8>",
+];
 const FLOATS: [&str; 6] = ["half", "float", "double", "x86_fp80", "fp128", "<3 x float>"];
 
 /// Each computes `%r` of type `T` from `%a`, `%b` and `%c`. `B` is `T` with `i1` lanes, `%n` a shift
@@ -50,6 +62,10 @@ call void @llvm.masked.[store|compressstore](T %a, ptr align 1 %s, B %m); %r = l
 %v = bitcast T %a to i64; %o = atomicrmw [nand|min|umax|uinc_wrap|udec_wrap|usub_cond|usub_sat] ptr %s, i64 %v seq_cst; %r = load T, ptr %s
 %p = call {T, i64, [ 3 x i64 ]} @several(T %a, i64 5); %r = extractvalue {T, i64, [ 3 x i64 ]} %p, 0
 %v = bitcast T %a to i64; %w = call i64 (i32, ...) @seventh(i32 0, i64 1, i64 2, double 3.0, i64 4, i64 5, i64 6, i64 %v); %r = bitcast i64 %w to T";
+
+/// LLVM's code generator fails on these.
+const BEYOND_LLVM: [(&str, &str); 4] =
+    [("x86_fp80", "imum"), ("fp128", "imum"), ("i136", "fsh"), ("i384", "fsh")];
 
 const FRAME: &str = r#"
 @format = constant [10 x i8] c"%s %016lx\00"
@@ -136,28 +152,46 @@ fn store_samples(ty: &str, text: &mut String) {
     let integers = "0 1 -1 2 77 -1000003 123456789012345678901234567 -98765432109876543210987654321098765432109876543210";
     for sample in 0..12 {
         for lane in 0..count as usize {
-            let (index, name) = ((sample + 5 * lane) % 12, format!("%{}", ty.replace(['<', '>', ' '], "_")));
+            let (index, name) =
+                ((sample + 5 * lane) % 12, format!("%{}", ty.replace(['<', '>', ' '], "_")));
             let name = format!("{name}.{sample}.{lane}");
             let value = match (scalar.starts_with('i'), index) {
-                (true, ..8) => format!("trunc i512 {} to {scalar}", integers.split(' ').nth(index).unwrap()),
+                (true, ..8) => {
+                    format!("trunc i512 {} to {scalar}", integers.split(' ').nth(index).unwrap())
+                }
                 (true, 8) => format!("shl {scalar} 1, {}", bits(scalar) - 1),
-                (true, _) => format!("lshr {scalar} -1, {}", 1 + (index as u32 - 9) * bits(scalar) / 4),
+                (true, _) => {
+                    format!("lshr {scalar} -1, {}", 1 + (index as u32 - 9) * bits(scalar) / 4)
+                }
                 (false, _) => {
-                    let cast = match bits(scalar) { ..64 => "fptrunc", 64 => "bitcast", _ => "fpext" };
+                    let cast = match bits(scalar) {
+                        ..64 => "fptrunc",
+                        64 => "bitcast",
+                        _ => "fpext",
+                    };
                     format!("{cast} double {} to {scalar}", floats.split(' ').nth(index).unwrap())
                 }
             };
             _ = writeln!(text, "  {name} = {value}");
             _ = match (count, lane) {
                 (1, _) => writeln!(text, "  {name}.all = freeze {ty} {name}"),
-                (_, 0) => writeln!(text, "  {name}.all = insertelement {ty} poison, {scalar} {name}, i32 0"),
+                (_, 0) => writeln!(
+                    text,
+                    "  {name}.all = insertelement {ty} poison, {scalar} {name}, i32 0"
+                ),
                 _ => {
                     let before = format!("{}.{}.all", name.rsplit_once('.').unwrap().0, lane - 1);
-                    writeln!(text, "  {name}.all = insertelement {ty} {before}, {scalar} {name}, i32 {lane}")
+                    writeln!(
+                        text,
+                        "  {name}.all = insertelement {ty} {before}, {scalar} {name}, i32 {lane}"
+                    )
                 }
             };
             if lane + 1 == count as usize {
-                _ = writeln!(text, "  {name}.at = getelementptr [64 x i8], ptr %samples, i64 {sample}");
+                _ = writeln!(
+                    text,
+                    "  {name}.at = getelementptr [64 x i8], ptr %samples, i64 {sample}"
+                );
                 _ = writeln!(text, "  store {ty} {name}.all, ptr {name}.at");
             }
         }
@@ -170,7 +204,8 @@ fn program(types: &[&str], cases: &str, preamble: &str) -> String {
     for &ty in types {
         store_samples(ty, &mut main);
         let (count, scalar) = lanes(ty);
-        let shaped = |lane: &str| if count == 1 { lane.into() } else { format!("<{count} x {lane}>") };
+        let shaped =
+            |lane: &str| if count == 1 { lane.into() } else { format!("<{count} x {lane}>") };
         let whole = count * bits(scalar);
         // The sign and payload of a NaN that arithmetic gives are not fixed.
         let canonical = if scalar.starts_with('i') {
@@ -179,36 +214,73 @@ fn program(types: &[&str], cases: &str, preamble: &str) -> String {
             "%nan = fcmp uno T %r, %r; %one = uitofp W7 splat (i7 99) to T; %k = select B %nan, T %one, T %r"
         };
         for case in cases.lines().skip(1).flat_map(alternatives) {
+            if BEYOND_LLVM.iter().any(|it| ty == it.0 && case.contains(it.1)) {
+                continue;
+            }
             number += 1;
             let mut body = format!(
                 "%a = load T, ptr %x; %b = load T, ptr %y; %c = load T, ptr %z; {preamble}; {case}; {canonical}; \
                  %bits = bitcast T %k to i{whole}; %wide = zext i{whole} %bits to i512; store i512 %wide, ptr %out"
             );
-            let names = [("W128", shaped("i128")), ("W64", shaped("i64")), ("W7", shaped("i7")), ("B", shaped("i1"))];
+            let names = [
+                ("W128", shaped("i128")),
+                ("W64", shaped("i64")),
+                ("W7", shaped("i7")),
+                ("B", shaped("i1")),
+            ];
             body = names.iter().fold(body, |body, (name, ty)| body.replace(name, ty));
             body = body.replace("LIMIT", &bits(scalar).to_string());
             body = body.replace('T', ty).replace('S', scalar).replace("; ", "\n  ");
             if count == 1 {
-                body = body.split("splat (").enumerate().map(|(index, part)| if index == 0 { part.into() } else { part.split_once(' ').unwrap().1.replacen(')', "", 1) }).collect();
+                body = body
+                    .split("splat (")
+                    .enumerate()
+                    .map(|(index, part)| {
+                        if index == 0 {
+                            part.into()
+                        } else {
+                            part.split_once(' ').unwrap().1.replacen(')', "", 1)
+                        }
+                    })
+                    .collect();
             }
             let name = format!("{ty}: {case}");
-            _ = writeln!(text, "@name{number} = constant [{} x i8] c\"{name}\\00\"", name.len() + 1);
-            _ = writeln!(text, "define void @case{number}(ptr %x, ptr %y, ptr %z, ptr %out) {{\n  {body}\n  ret void\n}}");
-            _ = writeln!(main, "  call void @try(ptr @name{number}, ptr @case{number}, ptr %samples)");
+            _ = writeln!(
+                text,
+                "@name{number} = constant [{} x i8] c\"{name}\\00\"",
+                name.len() + 1
+            );
+            _ = writeln!(
+                text,
+                "define void @case{number}(ptr %x, ptr %y, ptr %z, ptr %out) {{\n  {body}\n  ret void\n}}"
+            );
+            _ = writeln!(
+                main,
+                "  call void @try(ptr @name{number}, ptr @case{number}, ptr %samples)"
+            );
         }
     }
-    format!("{text}define i32 @main() {{\n  %samples = alloca [768 x i8], align 64\n{main}  ret i32 0\n}}\n")
+    format!(
+        "{text}define i32 @main() {{\n  %samples = alloca [768 x i8], align 64\n{main}  ret i32 0\n}}\n"
+    )
 }
 
 pub fn trials() -> Vec<Trial> {
     const COUNTS: &str = "%n = urem T %b, splat (S LIMIT); %zero = icmp eq T %b, zeroinitializer; \
         %minus = icmp eq T %b, splat (S -1); %bad = or B %zero, %minus; %d = select B %bad, T splat (S 3), T %b";
     const MASKS: &str = "%n = and T %b, splat (S 7); %m = icmp slt T %b, %c; %s = alloca T, align 8; store T %c, ptr %s";
-    let groups: [(_, &'static [&str], _, _); 3] =
-        [("integers", &INTEGERS, ON_INTEGERS, COUNTS), ("floats", &FLOATS, ON_FLOATS, ""), ("vectors", &["<8 x i8>"], ON_VECTORS, MASKS)];
+    let groups: [(_, &'static [&str], _, _); 3] = [
+        ("integers", &INTEGERS, ON_INTEGERS, COUNTS),
+        ("floats", &FLOATS, ON_FLOATS, ""),
+        ("vectors", &["<8 x i8>"], ON_VECTORS, MASKS),
+    ];
     let trial = |(name, types, cases, preamble): (&'static str, _, _, _)| {
         Trial::test(format!("llvm::operations::{name}"), move || {
-            let folder = project(&format!("ll-{name}"), &[("all.ll", &program(types, cases, preamble))], &[]);
+            let folder = project(
+                &format!("ll-{name}"),
+                &[("all.ll", &program(types, cases, preamble))],
+                &[],
+            );
             compare(&format!("operations-{name}"), &folder.join("all.ll"), "clang-22 -O0")
         })
     };

@@ -19,11 +19,15 @@ fn own(file: &str) -> PathBuf {
 /// A folder in which `sources` leads to a folder of a crate.
 fn with_sources(name: &str, package: &str, inner: &str) -> PathBuf {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["metadata", "--format-version=1", "--locked", "--manifest-path"]).arg(own("Cargo.toml"));
+    cargo
+        .args(["metadata", "--format-version=1", "--locked", "--manifest-path"])
+        .arg(own("Cargo.toml"));
     let metadata = Outcome::of(&mut cargo).succeeded().stdout;
-    let manifests = metadata.split("\"manifest_path\":\"").skip(1).map(|rest| rest.split('"').next().unwrap());
+    let manifests =
+        metadata.split("\"manifest_path\":\"").skip(1).map(|rest| rest.split('"').next().unwrap());
     let mut crates = manifests.map(|manifest| Path::new(manifest).parent().unwrap());
-    let found = crates.find(|it| it.file_name().unwrap().to_string_lossy().starts_with(package)).unwrap();
+    let found =
+        crates.find(|it| it.file_name().unwrap().to_string_lossy().starts_with(package)).unwrap();
     let folder = project(name, &[], &[]);
     std::os::unix::fs::symlink(found.join(inner), folder.join("sources")).unwrap();
     folder
@@ -39,7 +43,12 @@ fn sqlite() {
     let folder = with_sources("sqlite", "libsqlite3-sys-", "sqlite3");
     run_with(&folder, "clang-19 -O0 -c -emit-llvm -Isources @ -o guest.bc", &own("sqlite.c"));
     run_with(&folder, "clang-19 -O0 guest.bc -o native", &folder);
-    compare(&folder, "guest.bc", &std::fs::read_to_string(own("work.sql")).unwrap(), "UNIQUE constraint");
+    compare(
+        &folder,
+        "guest.bc",
+        &std::fs::read_to_string(own("work.sql")).unwrap(),
+        "UNIQUE constraint",
+    );
 }
 
 fn lua() {
@@ -54,6 +63,10 @@ fn zlib() {
     let folder = with_sources("zlib", "libz-sys-", "src/zlib");
     let files = "adler32 compress crc32 deflate inffast inflate inftrees trees uncompr zutil";
     let files: String = files.split(' ').map(|name| format!(" sources/{name}.c")).collect();
-    run_with(&folder, &format!("clang-19 -O2 -fembed-bitcode -Isources @{files} -o native"), &own("zlib.c"));
+    run_with(
+        &folder,
+        &format!("clang-19 -O2 -fembed-bitcode -Isources @{files} -o native"),
+        &own("zlib.c"),
+    );
     compare(&folder, "native", folder.join("sources/zlib.h").to_str().unwrap(), " 0 -");
 }

@@ -20,9 +20,18 @@ fn run(folder: &Path, file: &str, variables: &[(&str, &str)]) -> Outcome {
 
 fn each_language() {
     let files = [
-        ("é a.c", "\u{feff}int puts(const char *);\r\nint main(int n, char **words) { puts(words[2]); return n; }\r\n"),
-        ("b.cpp", "int main(int n, char **) { try { throw n; } catch (int thrown) { return thrown + 1; } }"),
-        ("my-program.rs", "fn main() { std::process::exit(std::env::args().nth(2).unwrap().len() as i32) }"),
+        (
+            "é a.c",
+            "\u{feff}int puts(const char *);\r\nint main(int n, char **words) { puts(words[2]); return n; }\r\n",
+        ),
+        (
+            "b.cpp",
+            "int main(int n, char **) { try { throw n; } catch (int thrown) { return thrown + 1; } }",
+        ),
+        (
+            "my-program.rs",
+            "fn main() { std::process::exit(std::env::args().nth(2).unwrap().len() as i32) }",
+        ),
         ("d.ll", "define i32 @main(i32 %n) { %r = mul i32 %n, 4\n ret i32 %r }"),
     ];
     let folder = project("each language", &files, &[]);
@@ -40,7 +49,8 @@ fn the_cache() {
     ];
     let folder = project("cache", &files, &["chmod +x counting"]);
     let check = |extra: &str, status, runs| {
-        run(&folder, "main.c", &[("CC", "./counting"), ("CFLAGS", &format!("-DEXTRA={extra}"))]).says(status, &[]);
+        run(&folder, "main.c", &[("CC", "./counting"), ("CFLAGS", &format!("-DEXTRA={extra}"))])
+            .says(status, &[]);
         assert_eq!(fs::read(folder.join("runs")).unwrap().len(), runs);
     };
     check("0", 1, 1);
@@ -54,7 +64,8 @@ fn the_cache() {
 }
 
 fn failures() {
-    let folder = project("source-failures", &[("bad.c", "int main(void) {\n return nothing;\n}")], &[]);
+    let folder =
+        project("source-failures", &[("bad.c", "int main(void) {\n return nothing;\n}")], &[]);
     run(&folder, "bad.c", &[]).says(1, &["cannot compile bad.c", "bad.c:2:9", "nothing"]);
     run(&folder, "bad.c", &[("CC", "no-such-compiler")]).says(1, &["CC names no-such-compiler"]);
     run(&folder, "bad.c", &[("PATH", ""), ("CC", "")]).says(1, &["clang is not on PATH", "CC"]);
