@@ -1,9 +1,11 @@
 //! The `perigord` command, which a language of your own can reuse.
 
 mod arguments;
+mod dap;
 mod faults;
 mod graalvm;
 mod run;
+mod tools;
 
 use clap::{CommandFactory, Parser};
 
@@ -22,7 +24,8 @@ pub fn main(extend: impl FnOnce(Engine) -> Engine) -> ! {
         words.insert(1, "run".into());
     }
     match Command::parse_from(words).action {
-        Action::Run(arguments) => run::run(&arguments, extend),
+        Action::Run(arguments) => run::run(&arguments, extend, None),
+        Action::Dap => dap::serve(extend),
         Action::Completions { shell } => {
             clap_complete::generate(
                 shell,

@@ -63,8 +63,10 @@ impl Thread {
         self.interrupter.get_or_init(new).clone()
     }
 
-    /// Lets guest code use at most this much stack, counted from where it is next entered.
-    pub fn limit_stack(&self, bytes: usize) {
+    /// Terminates guest code, with this message, when it uses more than `bytes` of stack, counted
+    /// from where it is next entered.
+    pub fn limit_stack(&self, bytes: usize, message: String) {
+        self.stack_limit_message.replace(Some(message));
         self.stack_allowance.set(bytes);
     }
 

@@ -102,6 +102,7 @@ pub struct Thread {
     /// The stack pointer below which guest code overflows.
     pub(crate) stack_floor: Cell<usize>,
     pub(crate) stack_allowance: Cell<usize>,
+    pub(crate) stack_limit_message: RefCell<Option<String>>,
     /// Only ever grows, so that references into it stay good.
     states: UnsafeCell<Vec<(TypeId, Box<dyn State>)>>,
     heap: Heap,
@@ -131,6 +132,7 @@ impl Thread {
             interrupter: OnceCell::new(),
             stack_floor: Cell::new(0),
             stack_allowance: Cell::new(usize::MAX),
+            stack_limit_message: RefCell::default(),
             states: UnsafeCell::default(),
             heap: Heap::new(),
             runtime,

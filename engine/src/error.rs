@@ -86,7 +86,8 @@ impl Error {
     }
 
     /// Takes the pending exception.
-    pub(crate) fn take(thread: &Thread) -> Error {
+    #[doc(hidden)]
+    pub fn take(thread: &Thread) -> Error {
         match thread.take_exception() {
             Some(Exception::Value(value)) => Error::of_value(thread, value),
             Some(Exception::Fault(fault)) => {

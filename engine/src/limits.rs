@@ -62,7 +62,7 @@ enum AlarmState {
 impl Warden {
     pub(crate) fn install(thread: &Thread, limits: Limits) {
         if let Some(bytes) = limits.stack {
-            thread.limit_stack(bytes);
+            thread.limit_stack(bytes, exceeded("stack", bytes));
         }
         let interrupter = thread.interrupter();
         thread.state_with(|| Warden {
@@ -153,11 +153,14 @@ fn check_heap(thread: &Thread, call: u64, limit: usize) -> Result<(), Unwind> {
     if Warden::of(thread).call.get() != call || thread.heap().live_bytes() <= limit {
         return Ok(());
     }
+    Err(thread.terminate(Termination::Limit(exceeded("heap", limit))))
+}
+
+fn exceeded(what: &str, bytes: usize) -> String {
     let units = [(30, "G"), (20, "M"), (10, "K")];
-    let unit = units.into_iter().find(|&(shift, _)| limit.trailing_zeros() >= shift);
+    let unit = units.into_iter().find(|&(shift, _)| bytes.trailing_zeros() >= shift);
     let (shift, unit) = unit.unwrap_or((0, " bytes"));
-    Err(thread
-        .terminate(Termination::Limit(format!("heap limit of {}{unit} exceeded", limit >> shift))))
+    format!("{what} limit of {}{unit} exceeded", bytes >> shift)
 }
 
 impl Drop for Warden {

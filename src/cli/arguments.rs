@@ -7,6 +7,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueHint};
 
 use super::graalvm::GraalVm;
+use super::tools::ToolFlags;
 use crate::Options;
 
 /// Runs LLVM bitcode, JavaScript and SimpliC on one tiered JIT compiler
@@ -30,6 +31,8 @@ pub(super) enum Action {
                       2 for wrong usage; 3 when a limit is exceeded."
     )]
     Run(Box<Run>),
+    /// Be a debugger for an editor, by the Debug Adapter Protocol on standard input and output
+    Dap,
     /// Print a script that completes this command in a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -55,6 +58,8 @@ pub(super) struct Run {
     pub tiers: Tiers,
     #[command(flatten)]
     pub limits: Limits,
+    #[command(flatten)]
+    pub tools: ToolFlags,
     #[command(flatten)]
     pub graalvm: GraalVm,
 }

@@ -1,10 +1,13 @@
 //! `perigord run`.
 
 use std::path::Path;
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::time::Duration;
 
 use clap::error::ErrorKind::InvalidValue;
 use perigord_engine::Env;
-use perigord_native::{fault, stack, stdio};
+use perigord_instruments::Debugger;
+use perigord_native::{fault, spawn_helper, stack, stdio};
 
 use super::arguments::Run;
 use crate::{Context, Engine, ErrorKind, Result, Source};
@@ -14,7 +17,11 @@ const OVER_LIMIT: i32 = 3;
 /// Interpreted frames are several times the size of native ones, which get 8 MB.
 const STACK: usize = 256 << 20;
 
-pub(super) fn run(arguments: &Run, extend: impl FnOnce(Engine) -> Engine) -> ! {
+pub(super) fn run(
+    arguments: &Run,
+    extend: impl FnOnce(Engine) -> Engine,
+    debugger: Option<&Debugger>,
+) -> ! {
     let engine = extend(Engine::with_options(arguments.options()));
     if let Some(id) = &arguments.language
         && !engine.languages().any(|known| known == id)
@@ -26,18 +33,55 @@ pub(super) fn run(arguments: &Run, extend: impl FnOnce(Engine) -> Engine) -> ! {
     // Exit handlers may be guest code, so they get the large stack too.
     let bytes = arguments.limits.max_stack.map_or(STACK, |limit| limit.saturating_add(STACK));
     stack::with_stack(bytes, || {
-        let context = context(&engine, arguments);
-        let status = status_of(start(&context, arguments));
+        let program = arguments.words.first().map(Path::new);
+        let tools = arguments.tools.start(program).unwrap_or_else(|problem| fail(&problem));
+        let context = context(&engine, arguments, debugger.is_some());
+        let running = arguments.limits.timeout.map(abandon_after);
+        let result = start(&context, arguments);
+        drop(running);
+        if let (Some(debugger), Err(error)) = (debugger, &result)
+            && matches!(error.kind(), ErrorKind::Exception | ErrorKind::Fatal)
+        {
+            debugger.uncaught(context.thread(), error);
+        }
+        let status = status_of(result);
+        tools.report(context.thread()).unwrap_or_else(|problem| fail(&problem));
         context.0.abandon();
+        if let Some(debugger) = debugger {
+            debugger.exit(status);
+        }
         std::process::exit(status)
     })
+}
+
+pub(super) fn fail(problem: &str) -> ! {
+    eprintln!("error: {problem}");
+    std::process::exit(FAILED)
+}
+
+/// A guest that is inside native code, or waiting for input, does not see the time limit. So the
+/// process ends soon after it, unless the result of this has been dropped.
+fn abandon_after(time: Duration) -> Sender<()> {
+    const GRACE: Duration = Duration::from_millis(70);
+    let (running, finished) = mpsc::channel();
+    spawn_helper("perigord-limit", move || {
+        if finished.recv_timeout(time.saturating_add(GRACE)) == Err(RecvTimeoutError::Timeout) {
+            // Flushing waits for ever if the guest is stuck holding the stream.
+            let (flushing, flushed) = mpsc::channel();
+            spawn_helper("perigord-flush", move || flushing.send(stdio::flush().is_ok()));
+            _ = flushed.recv_timeout(GRACE / 4);
+            eprintln!("error: time limit of {} exceeded", humantime::format_duration(time));
+            stdio::abandon(OVER_LIMIT);
+        }
+    });
+    running
 }
 
 fn wrong_usage(message: String) -> ! {
     clap::Error::raw(InvalidValue, message + "\n").exit()
 }
 
-fn context(engine: &Engine, arguments: &Run) -> Context {
+fn context(engine: &Engine, arguments: &Run, debugging: bool) -> Context {
     let words = arguments.words.iter().skip(usize::from(arguments.eval.is_none())).map(|word| {
         word.to_str().unwrap_or_else(|| wrong_usage(format!("the argument {word:?} is not UTF-8")))
     });
@@ -45,6 +89,9 @@ fn context(engine: &Engine, arguments: &Run) -> Context {
     builder = arguments.libraries.iter().fold(builder, |builder, path| builder.library(path));
     builder =
         arguments.library_paths.iter().fold(builder, |builder, path| builder.library_path(path));
+    if debugging || arguments.tools.coverage.is_some() {
+        builder = builder.option("llvm.Optimise", "false");
+    }
     let limits = &mut builder.settings.limits;
     limits.time = arguments.limits.timeout;
     limits.heap = arguments.limits.max_heap;

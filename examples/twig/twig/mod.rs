@@ -1,0 +1,27 @@
+//! Twig: a tiny dynamically typed language.
+
+mod lower;
+mod operations;
+mod reader;
+
+use perigord::language::{Language, Source, Thread, Unwind, Value, interop};
+
+pub struct Twig;
+
+impl Language for Twig {
+    fn id(&self) -> &str {
+        "twig"
+    }
+
+    fn extensions(&self) -> &[&str] {
+        &["twig"]
+    }
+
+    fn eval(&self, thread: &Thread, source: &Source) -> Result<Value, Unwind> {
+        interop::register::<operations::Procedure>();
+        let script = reader::read(source.text(thread)?)
+            .and_then(|forms| lower::function(thread, source, "script", &[], &forms))
+            .map_err(|error| source.reject(thread, [error]))?;
+        thread.call(&script, &[])
+    }
+}
