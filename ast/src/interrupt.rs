@@ -80,9 +80,17 @@ impl Thread {
     #[inline]
     pub fn check_stack_for(&self, bytes: usize) -> Result<(), Unwind> {
         if stack::pointer().saturating_sub(bytes) < self.stack_floor.get() {
-            return Err(self.fault(FaultKind::StackOverflow, "stack overflow"));
+            return Err(self.overflow());
         }
         Ok(())
+    }
+
+    #[cold]
+    fn overflow(&self) -> Unwind {
+        match self.stack_limit_message.borrow().clone() {
+            Some(message) => self.terminate(crate::Termination::Limit(message)),
+            None => self.fault(FaultKind::StackOverflow, "stack overflow"),
+        }
     }
 
     /// Does what guest code does in each loop: collects garbage if it is time, and serves requests.

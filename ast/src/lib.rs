@@ -23,7 +23,7 @@ mod types;
 pub mod tree;
 
 pub use assumption::Assumption;
-pub use builder::watch::VariableScope;
+pub use builder::watch::{VariableScope, lines_are_watched};
 pub use builder::{Builder, Label, Local, Misuse, Suspended};
 pub use builtin::{Arguments, Outcome};
 pub use call::TailCall;

@@ -16,6 +16,7 @@ mod positions;
 mod program;
 mod runtime;
 mod shape;
+mod snapshot;
 mod sources;
 mod substitutes;
 mod swift;

@@ -53,8 +53,7 @@ impl<'a> Build<'a> {
         };
         let recipe = |compiler, flags: &str, variable| {
             let extra = env::var(variable).unwrap_or_default();
-            let flags =
-                flags.split_whitespace().chain(extra.split_whitespace()).map(OsString::from);
+            let flags = split_flags(flags).chain(extra.split_whitespace()).map(OsString::from);
             let arguments = flags.chain([file.clone().into()]).collect();
             Recipe { compiler, arguments, inputs: vec![path.into()] }
         };
@@ -83,6 +82,19 @@ impl<'a> Build<'a> {
         };
         recipe.run().map(Some).map_err(failure)
     }
+}
+
+/// A compiler's flags. Code whose lines a tool follows is not optimised, and has all its debug info.
+pub(crate) fn split_flags(flags: &str) -> impl Iterator<Item = &str> {
+    let is_swift = flags.contains("-wmo");
+    flags.split_whitespace().map(move |flag| match flag {
+        _ if !perigord_engine::lines_are_watched() => flag,
+        "-O2" => "-O0",
+        "-O" if is_swift => "-Onone",
+        "-O" => "-Copt-level=0",
+        "debuginfo=line-tables-only" => "debuginfo=full",
+        _ => flag,
+    })
 }
 
 /// Builds LLVM assembly as a shared library for this processor, and gives one of its functions.

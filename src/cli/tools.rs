@@ -16,7 +16,7 @@ pub(super) struct ToolFlags {
     profile: Option<Option<PathBuf>>,
     /// Print how many lines ran, or write their counts to FILE as lcov
     #[arg(long, value_name = "FILE", require_equals = true)]
-    pub coverage: Option<Option<PathBuf>>,
+    coverage: Option<Option<PathBuf>>,
 }
 
 fn profile_path(text: &str) -> Result<PathBuf, &'static str> {

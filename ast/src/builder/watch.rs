@@ -58,6 +58,11 @@ pub(crate) fn instrument() -> Option<&'static dyn Instrument> {
     INSTRUMENT.get().copied()
 }
 
+/// Whether a tool follows source lines. A front end should then keep code as it was written.
+pub fn lines_are_watched() -> bool {
+    instrument().is_some_and(Instrument::watches_lines)
+}
+
 type Reader = Rc<dyn Fn(&mut Builder) -> Operand>;
 
 pub(super) struct Watch {

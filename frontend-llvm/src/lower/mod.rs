@@ -24,6 +24,7 @@ mod passing;
 mod slots;
 mod survey;
 mod values;
+mod variables;
 mod vector_intrinsics;
 
 use std::collections::{BTreeMap, HashMap};
@@ -41,6 +42,7 @@ use self::jumps::Jumps;
 use self::slots::Slots;
 use self::survey::Survey;
 use self::values::Held;
+use self::variables::Variables;
 use crate::abi::Prototype;
 use crate::load::{Evaluator, Unit};
 use crate::names;
@@ -80,6 +82,7 @@ struct Lowering<'a, 'b> {
     slots: Slots,
     frame: Frame,
     jumps: Option<Jumps>,
+    variables: Option<Variables>,
     /// The landing pads that have clauses.
     catchers: BTreeMap<BlockId, Arc<Pad>>,
 }
@@ -104,6 +107,7 @@ pub(crate) fn lower(
     let slots = Slots::assign(&body, &survey.order, &prototype.params, &mut e);
     let mut lowering = Lowering {
         labels: (0..body.block_count()).map(|_| e.label()).collect(),
+        variables: Variables::wanted(e.b),
         frame: Frame::open(&mut e, &slots, &survey),
         e,
         unit,
@@ -172,6 +176,7 @@ impl Lowering<'_, '_> {
         }
         let range = self.body.block(block);
         for (position, instruction) in range.clone().zip(&self.body.instructions()[range]) {
+            self.show_variables(position);
             self.e.set_position(position as u32 + 1);
             if let Err(problem) = self.instruction(instruction) {
                 self.give_up(instruction, problem);

@@ -79,6 +79,10 @@ impl Slots {
             {
                 slots.note_uses(body, &instruction.op, instruction.ty);
             }
+            if e.b.shows_variables() {
+                // A debugger reads variables from memory.
+                slots.slots.iter_mut().for_each(|slot| slot.escapes = true);
+            }
             slots.place(e);
         }
         slots

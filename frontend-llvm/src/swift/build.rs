@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use crate::sources::{Build, Recipe};
+use crate::sources::{Build, Recipe, split_flags};
 
 /// `-emit-bc` alone aborts in Debian's swiftc; with `-lto` it does not.
 const FLAGS: &str = "-O -g -wmo -emit-bc -lto=llvm-full -o {out}/output \
@@ -41,7 +41,7 @@ fn compile_below(file: &Path, build: &Build, importers: &[&Path]) -> Result<Path
     }
 
     let name = module_name(file);
-    let mut arguments: Vec<OsString> = FLAGS.split_whitespace().map(OsString::from).collect();
+    let mut arguments: Vec<OsString> = split_flags(FLAGS).map(OsString::from).collect();
     arguments.extend(["-module-name".into(), (&name).into()]);
     arguments.extend(headers.iter().flat_map(|it| ["-import-objc-header".into(), it.into()]));
     for library in swift_files(build).filter(|it| sources.iter().any(|by| imports(by, it))) {
