@@ -1,0 +1,66 @@
+//! The methods that look for an element. Typed arrays share them.
+
+use super::{ArrayLike, dense, element, present_element};
+use crate::builtins::support::{index_from_either_end, relative_index};
+use crate::prelude::*;
+
+pub(in crate::builtins) fn at(cx: Cx, args: &Args, (array, length): ArrayLike) -> Res {
+    let index = index_from_either_end(args.at(0).to_integer(cx)?, length);
+    index.map_or(Ok(Value::UNDEFINED), |index| element(cx, array, index))
+}
+
+/// The first slot whose value is strictly equal to `wanted`.
+fn position(slots: &[Slot], wanted: Value) -> Option<usize> {
+    let mut values = slots.iter().map(Slot::get);
+    match wanted.unpack() {
+        Type::Number(x) => values.position(|value| value.as_number() == Some(x)),
+        Type::String(text) => {
+            values.position(|value| value.as_string().is_some_and(|value| value.equals(&text)))
+        }
+        Type::BigInt(_) => values.position(|value| value.strict_equals(wanted)),
+        _ => values.position(|value| value == wanted),
+    }
+}
+
+pub(in crate::builtins) fn includes(cx: Cx, args: &Args, (array, length): ArrayLike) -> Res {
+    let wanted = args.at(0);
+    let start = if length == 0 { 0 } else { relative_index(cx, args.at(1), length, 0)? };
+    let is_like_index_of = !wanted.is_undefined() && wanted.strict_equals(wanted);
+    if let Some(slots) = dense(cx, (array, length)).filter(|_| is_like_index_of) {
+        return Ok(position(&slots[start as usize..length as usize], wanted).is_some().into());
+    }
+    for index in start..length {
+        if element(cx, array, index)?.same_value_zero(wanted) {
+            return Ok(Value::TRUE);
+        }
+    }
+    Ok(Value::FALSE)
+}
+
+pub(in crate::builtins) fn index_of(cx: Cx, args: &Args, (array, length): ArrayLike) -> Res {
+    let start = if length == 0 { 0 } else { relative_index(cx, args.at(1), length, 0)? };
+    let Some(slots) = dense(cx, (array, length)) else {
+        return first_among(cx, array, start..length, args.at(0));
+    };
+    let found = position(&slots[start as usize..length as usize], args.at(0));
+    Ok(found.map_or(Value::int(-1), |offset| (start as usize + offset).into()))
+}
+
+pub(in crate::builtins) fn last_index_of(cx: Cx, args: &Args, (array, length): ArrayLike) -> Res {
+    let end =
+        match args.values.get(1).filter(|_| length > 0).map(|it| it.to_integer(cx)).transpose()? {
+            None => length,
+            Some(last) if last < 0.0 => (length as f64 + last + 1.0) as u64,
+            Some(last) => ((last + 1.0) as u64).min(length),
+        };
+    first_among(cx, array, (0..end).rev(), args.at(0))
+}
+
+fn first_among(cx: Cx, array: Obj, indices: impl Iterator<Item = u64>, wanted: Value) -> Res {
+    for index in indices {
+        if present_element(cx, array, index)?.is_some_and(|value| value.strict_equals(wanted)) {
+            return Ok(index.into());
+        }
+    }
+    Ok(Value::int(-1))
+}

@@ -1,0 +1,67 @@
+//! `BigInt`.
+
+use super::OBJECT_PROTOTYPE;
+use super::number::{grouped, to_radix};
+use super::support::{incompatible, to_index, unwrapped};
+use crate::prelude::*;
+use num_traits::{FromPrimitive, Signed};
+
+pub(super) static BIGINT: Intrinsic = Intrinsic::constructor(
+    ("BigInt", 1, construct),
+    &BIGINT_PROTOTYPE,
+    None,
+    &[
+        Member::method("asUintN", 2, |cx, args| truncate(cx, args, false)),
+        Member::method("asIntN", 2, |cx, args| truncate(cx, args, true)),
+    ],
+);
+
+pub(crate) static BIGINT_PROTOTYPE: Intrinsic = Intrinsic::object(
+    Some(&OBJECT_PROTOTYPE),
+    &[
+        Member::intrinsic("constructor", &BIGINT),
+        Member::method("toLocaleString", 0, |cx, args| {
+            let number = this(cx, args)?;
+            let sign = if number.0.is_negative() { "-" } else { "" };
+            Ok(cx.string(&format!("{sign}{}", grouped(&number.0.magnitude().to_string()))))
+        }),
+        Member::method("toString", 0, |cx, args| {
+            let (number, radix) = (this(cx, args)?, to_radix(cx, args.at(0))?);
+            cx.check_string_length((number.0.bits() / u64::from(radix.ilog2())) as usize)?;
+            Ok(cx.string(&number.0.to_str_radix(radix)))
+        }),
+        Member::method("valueOf", 0, |cx, args| Ok(this(cx, args)?.into())),
+        Member::tag("BigInt"),
+    ],
+);
+
+fn construct(cx: Cx, args: &Args) -> Res {
+    if !args.new_target.is_undefined() {
+        return cx.type_error("BigInt is not a constructor");
+    }
+    let primitive = args.at(0).to_primitive(cx, Hint::Number)?;
+    let Some(x) = primitive.as_number() else { return Ok(primitive.to_bigint(cx)?.into()) };
+    match num_bigint::BigInt::from_f64(x).filter(|_| x.fract() == 0.0) {
+        Some(number) => Ok(BigInt::value(cx, number)),
+        None => cx.range_error(format!(
+            "The number {} cannot be converted to a BigInt because it is not an integer",
+            primitive.describe(cx)
+        )),
+    }
+}
+
+fn this(cx: Cx, args: &Args) -> Res<Gc<BigInt>> {
+    unwrapped(args.this).cast().map_or_else(|| incompatible(cx, args), Ok)
+}
+
+fn truncate(cx: Cx, args: &Args, signed: bool) -> Res {
+    let (bits, number) = (to_index(cx, args.at(0), "bit count")? as u64, args.at(1).to_bigint(cx)?);
+    if bits > number.0.bits() && (signed || !number.0.is_negative()) {
+        return Ok(number.into());
+    } else if bits > BigInt::MAX_BITS {
+        return cx.range_error("Maximum BigInt size exceeded");
+    }
+    let modulus = num_bigint::BigInt::from(1) << bits;
+    let low: num_bigint::BigInt = &number.0 & (&modulus - 1);
+    Ok(BigInt::value(cx, if signed && bits > 0 && low.bit(bits - 1) { low - modulus } else { low }))
+}

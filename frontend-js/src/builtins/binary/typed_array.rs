@@ -1,0 +1,295 @@
+//! Typed arrays: their constructors and their internal methods.
+
+use super::element::{self, decode, encode, is_big, load, store};
+use super::methods::{TYPED_ARRAY, TYPED_ARRAY_PROTOTYPE};
+use super::{ArrayBuffer, Bytes, allocate, attached_bytes, bytes_of, new_buffer};
+use crate::builtins::array;
+use crate::builtins::support::{require_new, to_index};
+use crate::convert::{number_to_string, string_to_number};
+use crate::prelude::*;
+use std::ops::Range;
+
+/// Slot 0 of a typed array: its `ArrayBuffer`.
+struct Backing(Obj);
+
+heap_type!(Backing, "typed array", [0]);
+
+macro_rules! intrinsics {
+    ($($element:ident)*) => {
+        /// Indexed by [`ElementType`].
+        pub(in crate::builtins) static CONSTRUCTORS: [Intrinsic; 11] = [$(Intrinsic::constructor(
+            (concat!(stringify!($element), "Array"), 3, |cx, args| construct(cx, args, ElementType::$element)),
+            &PROTOTYPES[ElementType::$element as usize],
+            Some(&TYPED_ARRAY),
+            &[Member::constant("BYTES_PER_ELEMENT", ElementType::$element.bytes() as f64)],
+        )),*];
+
+        static PROTOTYPES: [Intrinsic; 11] = [$(Intrinsic::object(
+            Some(&TYPED_ARRAY_PROTOTYPE),
+            {
+                static MEMBERS: [Member; 2] = [
+                    Member::intrinsic("constructor", &CONSTRUCTORS[ElementType::$element as usize]),
+                    Member::constant("BYTES_PER_ELEMENT", ElementType::$element.bytes() as f64),
+                ];
+                &MEMBERS
+            },
+        )),*];
+    };
+}
+
+intrinsics!(Int8 Uint8 Uint8Clamped Int16 Uint16 Int32 Uint32 Float32 Float64 BigInt64 BigUint64);
+
+/// A typed array as it is now. Once a script has run, its buffer may have been detached; then this
+/// still reads and writes the old bytes, which nothing else sees.
+#[derive(Clone, Copy)]
+pub(in crate::builtins) struct Typed {
+    pub object: Obj,
+    pub element: ElementType,
+    pub buffer: Obj,
+    pub bytes: Bytes,
+    /// In elements.
+    pub start: usize,
+    /// Zero if the buffer is detached.
+    pub length: usize,
+}
+
+impl Typed {
+    #[inline]
+    pub fn of(value: Value) -> Option<Typed> {
+        let object = value.as_object()?;
+        let (element, buffer) = (object.element_type()?, object.data::<Backing>()?.0);
+        let number = |slot| object.slot(slot).get().as_int().unwrap_or(0) as usize;
+        let length = bytes_of(buffer).map_or(0, |_| number(3));
+        let bytes = object.slot(1).get().cast()?;
+        Some(Typed { object, element, buffer, bytes, start: number(2), length })
+    }
+
+    pub fn require(cx: Cx, value: Value) -> Res<Typed> {
+        Typed::of(value).map_or_else(|| cx.type_error("this is not a typed array."), Ok)
+    }
+
+    /// ValidateTypedArray.
+    pub fn attached(cx: Cx, value: Value) -> Res<Typed> {
+        let typed = Typed::require(cx, value)?;
+        attached_bytes(cx, typed.buffer).map(|_| typed)
+    }
+
+    pub fn is_detached(self) -> bool {
+        bytes_of(self.buffer).is_none()
+    }
+
+    /// A new array of zeros, with its own buffer.
+    pub fn new(cx: Cx, element: ElementType, length: usize, prototype: Option<Obj>) -> Res<Typed> {
+        if length > u32::MAX as usize {
+            return cx.range_error(format!("Invalid typed array length: {length}"));
+        }
+        let bytes = allocate(cx, length * element.bytes())?;
+        let prototype = prototype.unwrap_or_else(|| PROTOTYPES[element as usize].get(cx));
+        let buffer = new_buffer(cx, bytes);
+        let object = cx.typed_array_object(prototype, Backing(buffer), element, bytes, (0, length));
+        Ok(Typed { object, element, buffer, bytes, start: 0, length })
+    }
+
+    /// Where these elements are in `bytes`.
+    #[inline]
+    pub fn byte_range(self, elements: Range<usize>) -> Range<usize> {
+        let size = self.element.bytes();
+        (self.start + elements.start) * size..(self.start + elements.end) * size
+    }
+
+    #[inline]
+    pub fn bits(self, index: usize) -> u64 {
+        load(&self.bytes[self.byte_range(index..index + 1)])
+    }
+
+    #[inline]
+    pub fn fill(self, elements: Range<usize>, bits: u64) {
+        store(&self.bytes[self.byte_range(elements)], self.element.bytes(), bits);
+    }
+
+    #[inline]
+    pub fn get(self, cx: Cx, index: usize) -> Value {
+        decode(cx, self.element, self.bits(index))
+    }
+
+    #[inline]
+    pub fn set(self, cx: Cx, index: usize, value: Value) -> Res<()> {
+        encode(cx, self.element, value).map(|bits| self.fill(index..index + 1, bits))
+    }
+
+    /// Copies elements of `source`, which may share the buffer, to `offset` onwards.
+    pub fn copy_from(self, cx: Cx, offset: usize, source: Typed, range: Range<usize>) -> Res<()> {
+        if is_big(self.element) != is_big(source.element) {
+            return cx.type_error("Cannot mix BigInt and other types, use explicit conversions");
+        } else if self.element == source.element {
+            let target = self.byte_range(offset..offset).start;
+            self.bytes.copy_from(target, &source.bytes[source.byte_range(range)]);
+            return Ok(());
+        }
+        let source = if source.bytes == self.bytes { source.duplicate(cx)? } else { source };
+        (offset..).zip(range).try_for_each(|(to, from)| self.set(cx, to, source.get(cx, from)))
+    }
+
+    pub fn duplicate(self, cx: Cx) -> Res<Typed> {
+        let copy = Typed::new(cx, self.element, self.length, None)?;
+        copy.copy_from(cx, 0, self, 0..self.length).map(|()| copy)
+    }
+}
+
+/// The length of a typed array, or a `TypeError` if its buffer is detached.
+pub(in crate::builtins) fn attached_length(cx: Cx, array: Obj) -> Res<usize> {
+    Ok(Typed::attached(cx, array.into())?.length)
+}
+
+fn construct(cx: Cx, args: &Args, element: ElementType) -> Res {
+    require_new(cx, args)?;
+    let prototype = || cx.prototype_for(args.new_target, &PROTOTYPES[element as usize]);
+    if !matches!(args.at(0).unpack(), Type::Object(_) | Type::Foreign) {
+        let length = to_index(cx, args.at(0), "typed array length")?;
+        return Ok(Typed::new(cx, element, length, Some(prototype()?))?.object.into());
+    }
+    let (source, prototype) = (args.at(0).to_object(cx)?, prototype()?);
+    if source.data::<ArrayBuffer>().is_some() {
+        return view(cx, args, element, source, prototype);
+    } else if source.kind() == Kind::TypedArray {
+        let source = Typed::attached(cx, source.into())?;
+        let copy = Typed::new(cx, element, source.length, Some(prototype))?;
+        return copy.copy_from(cx, 0, source, 0..source.length).map(|()| copy.object.into());
+    }
+    let source = items_of(cx, source.into())?;
+    let copy = Typed::new(cx, element, source.length(cx)? as usize, Some(prototype))?;
+    for index in 0..copy.length {
+        copy.set(cx, index, array::element(cx, source, index as u64)?)?;
+    }
+    Ok(copy.object.into())
+}
+
+/// An array-like object with the items of an iterable, or else the source itself.
+pub(super) fn items_of(cx: Cx, source: Value) -> Res<Obj> {
+    match source.get_method(cx, &symbols::ITERATOR)? {
+        Some(method) => Ok(cx.array_from(Iter::from_method(cx, source, method)?.collect(cx)?)),
+        None => source.to_object(cx),
+    }
+}
+
+fn view(cx: Cx, args: &Args, element: ElementType, buffer: Obj, prototype: Obj) -> Res {
+    let (offset, size) = (to_index(cx, args.at(1), "start offset")?, element.bytes());
+    let misaligned = |what| {
+        cx.range_error(format!(
+            "{what} of {} should be a multiple of {size}",
+            element::name(element)
+        ))
+    };
+    if offset % size != 0 {
+        return misaligned("start offset");
+    }
+    let wanted =
+        (!args.at(2).is_undefined()).then(|| to_index(cx, args.at(2), "typed array length"));
+    let (wanted, bytes) = (wanted.transpose()?, attached_bytes(cx, buffer)?);
+    let length = match (wanted, bytes.len().checked_sub(offset)) {
+        (None, _) if bytes.len() % size != 0 => return misaligned("byte length"),
+        (_, None) => {
+            return cx
+                .range_error(format!("Start offset {offset} is outside the bounds of the buffer"));
+        }
+        (None, Some(rest)) => rest / size,
+        (Some(length), Some(rest)) if length <= rest / size => length,
+        (Some(length), _) => {
+            return cx.range_error(format!("Invalid typed array length: {length}"));
+        }
+    };
+    Ok(cx
+        .typed_array_object(prototype, Backing(buffer), element, bytes, (offset / size, length))
+        .into())
+}
+
+/// What a key means to a typed array.
+enum Place {
+    Named,
+    /// A key that reads as a number, but is not a valid index.
+    Nowhere(Typed),
+    Element(Typed, usize),
+}
+
+fn place(cx: Cx, object: Obj, key: Key) -> Place {
+    let is_numeric = |text: Gc<Str>| {
+        let may_be = matches!(text.units().get(0), Some(0x2D | 0x30..=0x39 | 0x49 | 0x4E));
+        may_be
+            && (text.is("-0") || number_to_string(cx, string_to_number(text.units())).equals(&text))
+    };
+    let typed = (key.index().is_some() || key.as_string().is_some_and(is_numeric))
+        .then(|| Typed::of(object.into()));
+    match (typed.flatten(), key.index()) {
+        (None, _) => Place::Named,
+        (Some(typed), Some(index)) if (index as usize) < typed.length => {
+            Place::Element(typed, index as usize)
+        }
+        (Some(typed), _) => Place::Nowhere(typed),
+    }
+}
+
+pub(crate) struct TypedArrayMethods;
+
+impl Exotic for TypedArrayMethods {
+    fn get_own(&self, cx: Cx, object: Obj, key: Key) -> Res<Option<Own>> {
+        Ok(match place(cx, object, key) {
+            Place::Named => object.ordinary_get_own(cx, key),
+            Place::Nowhere(_) => None,
+            Place::Element(typed, index) => Some(Own::new(typed.get(cx, index), Flags::ALL)),
+        })
+    }
+
+    fn define(&self, cx: Cx, object: Obj, key: Key, descriptor: Descriptor) -> Res<bool> {
+        let Descriptor { value, writable, enumerable, configurable, .. } = descriptor;
+        let is_plain = !descriptor.is_accessor()
+            && ![writable, enumerable, configurable].contains(&Some(false));
+        match place(cx, object, key) {
+            Place::Named => object.ordinary_define(cx, key, descriptor),
+            Place::Element(typed, index) if is_plain => {
+                value.map_or(Ok(()), |value| typed.set(cx, index, value)).map(|()| true)
+            }
+            _ => Ok(false),
+        }
+    }
+
+    fn has(&self, cx: Cx, object: Obj, key: Key) -> Res<bool> {
+        match place(cx, object, key) {
+            Place::Named if object.ordinary_get_own(cx, key).is_some() => Ok(true),
+            Place::Named => {
+                object.prototype().map_or(Ok(false), |prototype| prototype.has(cx, key))
+            }
+            place => Ok(matches!(place, Place::Element(..))),
+        }
+    }
+
+    fn get(&self, cx: Cx, object: Obj, key: Key, receiver: Value) -> Res {
+        match place(cx, object, key) {
+            Place::Named => object.ordinary_get(cx, key, receiver),
+            Place::Nowhere(_) => Ok(Value::UNDEFINED),
+            Place::Element(typed, index) => Ok(typed.get(cx, index)),
+        }
+    }
+
+    fn set(&self, cx: Cx, object: Obj, key: Key, value: Value, receiver: Value) -> Res<bool> {
+        match (place(cx, object, key), receiver == object.value()) {
+            (Place::Element(typed, index), true) => typed.set(cx, index, value).map(|()| true),
+            (Place::Nowhere(typed), true) => encode(cx, typed.element, value).map(|_| true),
+            (Place::Nowhere(_), false) => Ok(true),
+            _ => object.ordinary_set(cx, key, value, receiver),
+        }
+    }
+
+    fn delete(&self, cx: Cx, object: Obj, key: Key) -> Res<bool> {
+        Ok(match place(cx, object, key) {
+            Place::Named => object.ordinary_delete(cx, key),
+            place => matches!(place, Place::Nowhere(_)),
+        })
+    }
+
+    fn keys(&self, cx: Cx, object: Obj) -> Res<Keys> {
+        let mut keys = Keys::new(cx);
+        (0..Typed::require(cx, object.into())?.length).for_each(|index| keys.push(index.key(cx)));
+        object.ordinary_keys(cx).iter().for_each(|key| keys.push(key));
+        Ok(keys)
+    }
+}

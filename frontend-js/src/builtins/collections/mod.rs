@@ -1,0 +1,249 @@
+//! `Map` and `Set`.
+
+mod table;
+pub(super) mod weak;
+
+pub(super) use table::Table;
+
+use super::OBJECT_PROTOTYPE;
+use super::iterator::{ITERATOR_PROTOTYPE, Part, state};
+use super::object::for_each_entry;
+use super::support::{incompatible, require_new, species, this_data};
+use crate::prelude::*;
+use std::cell::Cell;
+use table::Cursor;
+
+/// A `Map`, or a `Set`, whose values are its keys.
+#[derive(Default)]
+pub(super) struct Keyed<const IS_SET: bool>(pub Table);
+
+pub(super) type Map = Keyed<false>;
+pub(super) type Set = Keyed<true>;
+
+heap_type!(Map, "map", [0]);
+heap_type!(Set, "set", [0]);
+
+pub(super) struct KeyedIterator<const IS_SET: bool> {
+    /// `None` once it is done.
+    pub source: Slot<Option<Gc<Keyed<IS_SET>>>>,
+    pub cursor: Cell<Cursor>,
+    pub part: Part,
+}
+
+heap_type!(KeyedIterator<false>, "map iterator", [source]);
+heap_type!(KeyedIterator<true>, "set iterator", [source]);
+
+pub(super) static MAP: Intrinsic = Intrinsic::constructor(
+    ("Map", 0, |cx, args| {
+        fill_entries(cx, args, construct(cx, args, &MAP_PROTOTYPE, Map::default())?)
+    }),
+    &MAP_PROTOTYPE,
+    None,
+    &[Member::method("groupBy", 2, group_by), species()],
+);
+
+pub(super) static MAP_PROTOTYPE: Intrinsic = Intrinsic::object(
+    Some(&OBJECT_PROTOTYPE),
+    &[
+        Member::intrinsic("constructor", &MAP),
+        Member::method("get", 1, |cx, args| {
+            Ok(this_data::<Map>(cx, args)?.0.get(args.at(0)).unwrap_or_default())
+        }),
+        Member::method("set", 2, |cx, args| {
+            this_data::<Map>(cx, args)?.0.insert(cx, args.at(0), args.at(1)).map(|()| args.this)
+        }),
+        Member::method("has", 1, has::<false>),
+        Member::method("delete", 1, delete::<false>),
+        Member::method("clear", 0, clear::<false>),
+        Member::method("entries", 0, |cx, args| iterate::<false>(cx, args, Part::Entries)),
+        Member::script(
+            "forEach",
+            1,
+            r#"function (callback, self) {
+                var cursor = $mapCursor(this);
+                if (typeof callback !== "function") $notCallable(callback);
+                while ($advance(cursor)) $call(callback, self, cursor[1], cursor[0], this);
+            }"#,
+        ),
+        Member::method("keys", 0, |cx, args| iterate::<false>(cx, args, Part::Keys)),
+        Member::getter("size", size::<false>),
+        Member::method("values", 0, |cx, args| iterate::<false>(cx, args, Part::Values)),
+        Member::tag("Map"),
+        Member::alias("", "entries").under(&symbols::ITERATOR),
+    ],
+);
+
+pub(super) static SET: Intrinsic = Intrinsic::constructor(
+    ("Set", 0, |cx, args| {
+        fill_items(cx, args, construct(cx, args, &SET_PROTOTYPE, Set::default())?)
+    }),
+    &SET_PROTOTYPE,
+    None,
+    &[species()],
+);
+
+pub(super) static SET_PROTOTYPE: Intrinsic = Intrinsic::object(
+    Some(&OBJECT_PROTOTYPE),
+    &[
+        Member::intrinsic("constructor", &SET),
+        Member::method("has", 1, has::<true>),
+        Member::method("add", 1, |cx, args| {
+            let set = this_data::<Set>(cx, args)?;
+            set.0.insert(cx, args.at(0), Value::UNDEFINED).map(|()| args.this)
+        }),
+        Member::method("delete", 1, delete::<true>),
+        Member::method("clear", 0, clear::<true>),
+        Member::method("entries", 0, |cx, args| iterate::<true>(cx, args, Part::Entries)),
+        Member::script(
+            "forEach",
+            1,
+            r#"function (callback, self) {
+                var cursor = $setCursor(this);
+                if (typeof callback !== "function") $notCallable(callback);
+                while ($advance(cursor)) $call(callback, self, cursor[0], cursor[0], this);
+            }"#,
+        ),
+        Member::getter("size", size::<true>),
+        Member::method("values", 0, |cx, args| iterate::<true>(cx, args, Part::Values)),
+        Member::alias("keys", "values"),
+        Member::tag("Set"),
+        Member::alias("", "values").under(&symbols::ITERATOR),
+    ],
+);
+
+static MAP_ITERATOR_PROTOTYPE: Intrinsic = Intrinsic::object(
+    Some(&ITERATOR_PROTOTYPE),
+    &[Member::next(step::<false>), Member::tag("Map Iterator")],
+);
+
+static SET_ITERATOR_PROTOTYPE: Intrinsic = Intrinsic::object(
+    Some(&ITERATOR_PROTOTYPE),
+    &[Member::next(step::<true>), Member::tag("Set Iterator")],
+);
+
+fn construct<T: HeapType>(cx: Cx, args: &Args, default: &'static Intrinsic, data: T) -> Res<Obj> {
+    require_new(cx, args)?;
+    Ok(cx.data_object(cx.prototype_for(args.new_target, default)?, data))
+}
+
+fn fill_entries(cx: Cx, args: &Args, map: Obj) -> Res {
+    if !args.at(0).is_nullish() {
+        let set = map.get(cx, &names::SET)?.require_callable(cx)?;
+        for_each_entry(cx, args.at(0), |key, value| {
+            set.call(cx, map.into(), &[key, value]).map(drop)
+        })?;
+    }
+    Ok(map.into())
+}
+
+fn fill_items(cx: Cx, args: &Args, set: Obj) -> Res {
+    if !args.at(0).is_nullish() {
+        let add = set.get(cx, "add")?.require_callable(cx)?;
+        Iter::new(cx, args.at(0))?
+            .for_each(cx, |item| add.call(cx, set.into(), &[item]).map(drop))?;
+    }
+    Ok(set.into())
+}
+
+fn group_by(cx: Cx, args: &Args) -> Res {
+    let (callback, map) = (args.at(1).require_callable(cx)?, cx.alloc(Map::default()));
+    let mut index = 0u64;
+    Iter::new(cx, args.at(0))?.for_each(cx, |item| {
+        let key = callback.call(cx, Value::UNDEFINED, &[item, index.into()])?;
+        index += 1;
+        match map.0.get(key).and_then(Value::as_object) {
+            Some(group) => group.push(cx, item),
+            None => map.0.insert(cx, key, cx.array(&[item]).into()),
+        }
+    })?;
+    Ok(cx.object_of_kind(Kind::Data, Some(MAP_PROTOTYPE.get(cx)), map.into()).into())
+}
+
+fn has<const IS_SET: bool>(cx: Cx, args: &Args) -> Res
+where
+    Keyed<IS_SET>: HeapType,
+{
+    Ok(this_data::<Keyed<IS_SET>>(cx, args)?.0.get(args.at(0)).is_some().into())
+}
+
+fn delete<const IS_SET: bool>(cx: Cx, args: &Args) -> Res
+where
+    Keyed<IS_SET>: HeapType,
+{
+    Ok(this_data::<Keyed<IS_SET>>(cx, args)?.0.remove(args.at(0)).into())
+}
+
+fn clear<const IS_SET: bool>(cx: Cx, args: &Args) -> Res
+where
+    Keyed<IS_SET>: HeapType,
+{
+    this_data::<Keyed<IS_SET>>(cx, args)?.0.clear();
+    Ok(Value::UNDEFINED)
+}
+
+fn size<const IS_SET: bool>(cx: Cx, args: &Args) -> Res
+where
+    Keyed<IS_SET>: HeapType,
+{
+    Ok(this_data::<Keyed<IS_SET>>(cx, args)?.0.len().into())
+}
+
+fn iterate<const IS_SET: bool>(cx: Cx, args: &Args, part: Part) -> Res
+where
+    Keyed<IS_SET>: HeapType,
+    KeyedIterator<IS_SET>: HeapType,
+{
+    let source = Slot::new(Some(this_data::<Keyed<IS_SET>>(cx, args)?));
+    let prototype = if IS_SET { &SET_ITERATOR_PROTOTYPE } else { &MAP_ITERATOR_PROTOTYPE };
+    let state = KeyedIterator { source, cursor: Cell::default(), part };
+    Ok(cx.data_object(prototype.get(cx), state).into())
+}
+
+impl<const IS_SET: bool> KeyedIterator<IS_SET> {
+    #[inline]
+    fn next(&self) -> Option<(Value, Value)> {
+        let mut cursor = self.cursor.get();
+        let entry = self.source.get()?.0.next(&mut cursor);
+        self.cursor.set(cursor);
+        if entry.is_none() {
+            self.source.set(None);
+        }
+        entry.map(|(key, value)| (key, if IS_SET { key } else { value }))
+    }
+}
+
+fn step<const IS_SET: bool>(cx: Cx, this: Value) -> Res<Option<Value>>
+where
+    KeyedIterator<IS_SET>: HeapType,
+{
+    let state = state::<KeyedIterator<IS_SET>>(cx, this)?;
+    Ok(state.next().map(|(key, value)| state.part.of(cx, key, value)))
+}
+
+/// `$mapCursor(map)` and `$setCursor(set)`: an array of a key, a value and the state of `$advance`.
+pub(super) fn cursor<const IS_SET: bool>(cx: Cx, args: &Args) -> Res
+where
+    Keyed<IS_SET>: HeapType,
+    KeyedIterator<IS_SET>: HeapType,
+{
+    let Some(source) = args.at(0).data::<Keyed<IS_SET>>() else {
+        let callee = cx.function("forEach", 0, incompatible);
+        return incompatible(cx, &Args { callee, this: args.at(0), ..*args });
+    };
+    let source = Slot::new(Some(source));
+    let state = cx.alloc(KeyedIterator { source, cursor: Cell::default(), part: Part::Entries });
+    Ok(cx.array(&[Value::UNDEFINED, Value::UNDEFINED, state.into()]).into())
+}
+
+/// `$advance(cursor)`, which says whether there was another entry.
+pub(super) fn advance(cx: Cx, args: &Args) -> Res {
+    let slots = args.at(0).to_object(cx)?.elements();
+    let entry = match slots[2].get().cast::<KeyedIterator<false>>() {
+        Some(state) => state.next(),
+        None => slots[2].get().cast::<KeyedIterator<true>>().and_then(|state| state.next()),
+    };
+    let Some((key, value)) = entry else { return Ok(Value::FALSE) };
+    slots[0].set(key);
+    slots[1].set(value);
+    Ok(Value::TRUE)
+}

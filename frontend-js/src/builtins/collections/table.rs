@@ -1,0 +1,150 @@
+//! The hash table behind `Map` and `Set`, which remembers the order of insertion.
+
+use crate::prelude::*;
+use hashbrown::HashTable;
+use std::cell::RefCell;
+use std::hash::BuildHasher;
+
+/// As many entries as node allows.
+const MAX_ENTRIES: usize = 1 << 24;
+
+#[derive(Default)]
+pub(in crate::builtins) struct Table(RefCell<Contents>);
+
+#[derive(Default)]
+struct Contents {
+    /// In order of insertion. A removed entry has the key `EMPTY` until the next compaction.
+    entries: Vec<Entry>,
+    positions: HashTable<u32>,
+    /// All entries before this one are removed.
+    first: usize,
+    insertions: u64,
+}
+
+struct Entry {
+    key: Value,
+    value: Value,
+    /// Counts insertions from 1, so that a cursor can find its place after a compaction.
+    serial: u64,
+}
+
+/// A place in a table, which stays meaningful however the table changes.
+#[derive(Clone, Copy, Default)]
+pub(in crate::builtins) struct Cursor {
+    last_serial: u64,
+    last_position: usize,
+}
+
+heap_type!(Table, "hash table");
+
+impl Trace for Table {
+    fn trace(&self, tracer: &mut Tracer) {
+        let contents = self.0.borrow();
+        tracer.external(contents.entries.capacity() * (size_of::<Entry>() + 8));
+        for entry in &contents.entries {
+            tracer.value(entry.key);
+            tracer.value(entry.value);
+        }
+    }
+}
+
+/// Gives equal numbers equal bits.
+#[inline]
+fn normalised(key: Value) -> Value {
+    key.as_double().map_or(key, |x| Value::number(x + 0.0))
+}
+
+#[inline]
+fn hash(key: Value) -> u64 {
+    if let Some(string) = key.as_string() {
+        string.text_hash()
+    } else if let Some(number) = key.cast::<BigInt>() {
+        rustc_hash::FxBuildHasher.hash_one(&number.0)
+    } else {
+        let product = u128::from(key.to_bits()) * 0x9E37_79B9_7F4A_7C15;
+        product as u64 ^ (product >> 64) as u64
+    }
+}
+
+#[inline]
+fn same(a: Value, b: Value) -> bool {
+    a == b || (b.is_cell() && a.strict_equals(b))
+}
+
+impl Table {
+    pub fn len(&self) -> usize {
+        self.0.borrow().positions.len()
+    }
+
+    #[inline]
+    pub fn get(&self, key: Value) -> Option<Value> {
+        let (contents, key) = (self.0.borrow(), normalised(key));
+        let entry = |&position: &u32| &contents.entries[position as usize];
+        contents.positions.find(hash(key), |at| same(entry(at).key, key)).map(|at| entry(at).value)
+    }
+
+    pub fn insert(&self, cx: Cx, key: Value, value: Value) -> Res<()> {
+        let (contents, key) = (&mut *self.0.borrow_mut(), normalised(key));
+        let (Contents { entries, positions, insertions, .. }, code) = (contents, hash(key));
+        if let Some(&at) = positions.find(code, |&at| same(entries[at as usize].key, key)) {
+            entries[at as usize].value = value;
+            return Ok(());
+        } else if positions.len() == MAX_ENTRIES {
+            return cx.range_error("Map or Set maximum size exceeded");
+        } else if entries.len() == entries.capacity() {
+            cx.heap().note_external(entries.len().max(4) * (size_of::<Entry>() + 8));
+        }
+        *insertions += 1;
+        positions.insert_unique(code, entries.len() as u32, |&at| hash(entries[at as usize].key));
+        entries.push(Entry { key, value, serial: *insertions });
+        Ok(())
+    }
+
+    pub fn remove(&self, key: Value) -> bool {
+        let (contents, key) = (&mut *self.0.borrow_mut(), normalised(key));
+        let Contents { entries, positions, first, .. } = contents;
+        let found = positions.find_entry(hash(key), |&at| same(entries[at as usize].key, key));
+        let Ok(found) = found else { return false };
+        let entry = &mut entries[found.remove().0 as usize];
+        (entry.key, entry.value) = (Value::EMPTY, Value::EMPTY);
+        *first += entries[*first..].iter().take_while(|entry| entry.key.is_empty()).count();
+        if entries.len() > 2 * positions.len() + 16 {
+            entries.retain(|entry| !entry.key.is_empty());
+            entries.shrink_to(4 * entries.len() + 32);
+            (*positions, *first) = (HashTable::with_capacity(entries.len()), 0);
+            for (entry, at) in entries.iter().zip(0..) {
+                positions.insert_unique(hash(entry.key), at, |&at| hash(entries[at as usize].key));
+            }
+        }
+        true
+    }
+
+    pub fn clear(&self) {
+        let mut contents = self.0.borrow_mut();
+        *contents = Contents { insertions: contents.insertions, ..Contents::default() };
+    }
+
+    /// The key and value after the cursor, which moves past them.
+    #[inline]
+    pub fn next(&self, cursor: &mut Cursor) -> Option<(Value, Value)> {
+        let contents = self.0.borrow();
+        let entries = &contents.entries;
+        let start = match entries.get(cursor.last_position) {
+            Some(last) if last.serial == cursor.last_serial => cursor.last_position + 1,
+            _ => entries.partition_point(|entry| entry.serial <= cursor.last_serial),
+        };
+        let at =
+            (start.max(contents.first)..entries.len()).find(|&at| !entries[at].key.is_empty())?;
+        *cursor = Cursor { last_serial: entries[at].serial, last_position: at };
+        Some((entries[at].key, entries[at].value))
+    }
+
+    /// The keys and values from the cursor on. The table may change meanwhile.
+    pub fn iter_from(&self, mut cursor: Cursor) -> impl Iterator<Item = (Value, Value)> {
+        std::iter::from_fn(move || self.next(&mut cursor))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Value, Value)> {
+        self.iter_from(Cursor::default())
+    }
+}

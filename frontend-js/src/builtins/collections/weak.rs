@@ -1,0 +1,212 @@
+//! `WeakMap`, `WeakSet`, `WeakRef` and `FinalizationRegistry`.
+
+use super::{construct, fill_entries, fill_items};
+use crate::builtins::OBJECT_PROTOTYPE;
+use crate::builtins::support::{callee_name, require_new, this_data};
+use crate::prelude::*;
+use perigord_engine::{Ephemerons, WeakRef};
+use std::cell::{Cell, RefCell};
+
+pub(in crate::builtins) struct WeakMap(Gc<Ephemerons>);
+pub(in crate::builtins) struct WeakSet(Gc<Ephemerons>);
+pub(in crate::builtins) struct Reference(pub Gc<WeakRef>);
+
+heap_type!(WeakMap, "weak map", [0]);
+heap_type!(WeakSet, "weak set", [0]);
+heap_type!(Reference, "weak reference", [0]);
+
+pub(in crate::builtins) static WEAK_MAP: Intrinsic = Intrinsic::constructor(
+    ("WeakMap", 0, |cx, args| {
+        let data = WeakMap(Ephemerons::new(cx.heap()));
+        fill_entries(cx, args, construct(cx, args, &WEAK_MAP_PROTOTYPE, data)?)
+    }),
+    &WEAK_MAP_PROTOTYPE,
+    None,
+    &[],
+);
+
+static WEAK_MAP_PROTOTYPE: Intrinsic = Intrinsic::object(
+    Some(&OBJECT_PROTOTYPE),
+    &[
+        Member::intrinsic("constructor", &WEAK_MAP),
+        Member::method("delete", 1, |cx, args| {
+            Ok(map(cx, args)?.remove(args.at(0)).is_some().into())
+        }),
+        Member::method("get", 1, |cx, args| Ok(map(cx, args)?.get(args.at(0)).unwrap_or_default())),
+        Member::method("set", 2, |cx, args| {
+            map(cx, args)?.insert(weak_argument(cx, args, 0)?, args.at(1));
+            Ok(args.this)
+        }),
+        Member::method("has", 1, |cx, args| Ok(map(cx, args)?.get(args.at(0)).is_some().into())),
+        Member::tag("WeakMap"),
+    ],
+);
+
+pub(in crate::builtins) static WEAK_SET: Intrinsic = Intrinsic::constructor(
+    ("WeakSet", 0, |cx, args| {
+        let data = WeakSet(Ephemerons::new(cx.heap()));
+        fill_items(cx, args, construct(cx, args, &WEAK_SET_PROTOTYPE, data)?)
+    }),
+    &WEAK_SET_PROTOTYPE,
+    None,
+    &[],
+);
+
+static WEAK_SET_PROTOTYPE: Intrinsic = Intrinsic::object(
+    Some(&OBJECT_PROTOTYPE),
+    &[
+        Member::intrinsic("constructor", &WEAK_SET),
+        Member::method("delete", 1, |cx, args| {
+            Ok(set(cx, args)?.remove(args.at(0)).is_some().into())
+        }),
+        Member::method("has", 1, |cx, args| Ok(set(cx, args)?.get(args.at(0)).is_some().into())),
+        Member::method("add", 1, |cx, args| {
+            set(cx, args)?.insert(weak_argument(cx, args, 0)?, Value::TRUE);
+            Ok(args.this)
+        }),
+        Member::tag("WeakSet"),
+    ],
+);
+
+pub(in crate::builtins) static WEAK_REF: Intrinsic = Intrinsic::constructor(
+    ("WeakRef", 1, |cx, args| {
+        require_new(cx, args)?;
+        let target = keep(cx, weak_argument(cx, args, 0)?);
+        let data = Reference(WeakRef::new(cx.heap(), target));
+        Ok(construct(cx, args, &WEAK_REF_PROTOTYPE, data)?.into())
+    }),
+    &WEAK_REF_PROTOTYPE,
+    None,
+    &[],
+);
+
+static WEAK_REF_PROTOTYPE: Intrinsic = Intrinsic::object(
+    Some(&OBJECT_PROTOTYPE),
+    &[
+        Member::intrinsic("constructor", &WEAK_REF),
+        Member::method("deref", 0, |cx, args| {
+            Ok(this_data::<Reference>(cx, args)?
+                .0
+                .get()
+                .map_or(Value::UNDEFINED, |it| keep(cx, it)))
+        }),
+        Member::tag("WeakRef"),
+    ],
+);
+
+pub(in crate::builtins) static FINALIZATION_REGISTRY: Intrinsic = Intrinsic::constructor(
+    ("FinalizationRegistry", 1, |cx, args| {
+        require_new(cx, args)?;
+        let callback = args.at(0).require_callable(cx)?;
+        let data = Registry { callback, entries: RefCell::default() };
+        let registry = construct(cx, args, &REGISTRY_PROTOTYPE, data)?;
+        state(cx).registries.borrow_mut().push(WeakRef::new(cx.heap(), registry.into()));
+        Ok(registry.into())
+    }),
+    &REGISTRY_PROTOTYPE,
+    None,
+    &[],
+);
+
+static REGISTRY_PROTOTYPE: Intrinsic = Intrinsic::object(
+    Some(&OBJECT_PROTOTYPE),
+    &[
+        Member::intrinsic("constructor", &FINALIZATION_REGISTRY),
+        Member::method("register", 2, register),
+        Member::method("unregister", 1, |cx, args| {
+            let (registry, token) = (this_data::<Registry>(cx, args)?, weak_argument(cx, args, 0)?);
+            let mut entries = registry.entries.borrow_mut();
+            Ok((entries.extract_if(.., |entry| entry.token.get() == Some(token)).count() > 0)
+                .into())
+        }),
+        Member::tag("FinalizationRegistry"),
+    ],
+);
+
+fn map(cx: Cx, args: &Args) -> Res<Gc<Ephemerons>> {
+    Ok(this_data::<WeakMap>(cx, args)?.0)
+}
+
+fn set(cx: Cx, args: &Args) -> Res<Gc<Ephemerons>> {
+    Ok(this_data::<WeakSet>(cx, args)?.0)
+}
+
+/// An argument that can be held weakly.
+fn weak_argument(cx: Cx, args: &Args, index: usize) -> Res {
+    match args.at(index).unpack() {
+        Type::Object(_) | Type::Foreign => Ok(args.at(index)),
+        Type::Symbol(symbol) if !symbol.registered => Ok(symbol.into()),
+        _ => {
+            let (name, value) = (callee_name(args), args.at(index).describe(cx));
+            cx.type_error(format!("Invalid value used with {name}: {value} cannot be held weakly"))
+        }
+    }
+}
+
+struct Registry {
+    callback: Value,
+    entries: RefCell<Vec<Registration>>,
+}
+
+struct Registration {
+    target: Gc<WeakRef>,
+    held: Value,
+    token: Gc<WeakRef>,
+}
+
+heap_type!(Registry, "finalization registry", [callback, entries]);
+trace_fields!(Registration, [target, held, token]);
+
+fn register(cx: Cx, args: &Args) -> Res {
+    let (registry, target) = (this_data::<Registry>(cx, args)?, weak_argument(cx, args, 0)?);
+    if target == args.at(1) {
+        return cx.type_error(
+            "FinalizationRegistry.prototype.register: target and holdings must not be same",
+        );
+    }
+    let token = if args.at(2).is_undefined() { args.at(2) } else { weak_argument(cx, args, 2)? };
+    let [target, token] = [target, token].map(|value| WeakRef::new(cx.heap(), value));
+    registry.entries.borrow_mut().push(Registration { target, held: args.at(1), token });
+    Ok(Value::UNDEFINED)
+}
+
+#[derive(Default)]
+struct State {
+    /// The targets that the running task has seen. They must not vanish under it.
+    kept: RefCell<rustc_hash::FxHashMap<Value, ()>>,
+    registries: RefCell<Vec<Gc<WeakRef>>>,
+    collections_seen: Cell<u64>,
+}
+
+heap_type!(State, "weak references", [kept, registries]);
+
+static STATE: CacheId = CacheId::new();
+
+fn state(cx: Cx) -> Gc<State> {
+    cx.cached_cell(&STATE, || cx.alloc(State::default()))
+}
+
+fn keep(cx: Cx, target: Value) -> Value {
+    state(cx).kept.borrow_mut().insert(target, ());
+    target
+}
+
+/// Between tasks: lets go of weak targets, and queues the callbacks for those that were collected.
+/// Says whether there were any.
+pub(in crate::builtins) fn end_task(cx: Cx) -> bool {
+    let Some(state) = cx.peek_cached(&STATE).and_then(Value::cast::<State>) else { return false };
+    state.kept.take();
+    if state.collections_seen.replace(cx.heap().collections()) == cx.heap().collections() {
+        return false;
+    }
+    let mut queued = false;
+    state.registries.borrow_mut().retain(|registry| {
+        let Some(registry) = registry.get().and_then(Value::data::<Registry>) else { return false };
+        for entry in registry.entries.borrow_mut().extract_if(.., |it| it.target.get().is_none()) {
+            crate::builtins::host::enqueue_call(cx, registry.callback, &[entry.held]);
+            queued = true;
+        }
+        true
+    });
+    queued
+}

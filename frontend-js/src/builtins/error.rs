@@ -1,0 +1,109 @@
+//! `Error` and its subclasses.
+
+use super::OBJECT_PROTOTYPE;
+use super::support::{object_argument, this_object};
+use super::text::Text;
+use crate::prelude::*;
+
+pub(super) static ERROR: Intrinsic = Intrinsic::constructor(
+    ("Error", 1, |cx, args| construct(cx, args, &ERROR_PROTOTYPE, args.values)),
+    &ERROR_PROTOTYPE,
+    None,
+    &[
+        Member::method("captureStackTrace", 2, capture_stack_trace),
+        Member::value("stackTraceLimit", |_| 10.into()).flags(Flags::ALL),
+    ],
+);
+
+static ERROR_PROTOTYPE: Intrinsic = Intrinsic::object(
+    Some(&OBJECT_PROTOTYPE),
+    &[
+        Member::intrinsic("constructor", &ERROR),
+        Member::text("name", "Error"),
+        Member::text("message", ""),
+        Member::method("toString", 0, |cx, args| to_string(cx, this_object(cx, args)?)),
+    ],
+);
+
+macro_rules! subclass {
+    ($constructor:ident, $prototype:ident, $name:literal) => {
+        subclass!($constructor, $prototype, $name, 1, |cx, args| {
+            construct(cx, args, &$prototype, args.values)
+        });
+    };
+    ($constructor:ident, $prototype:ident, $name:literal, $length:literal, $body:expr) => {
+        pub(super) static $constructor: Intrinsic =
+            Intrinsic::constructor(($name, $length, $body), &$prototype, Some(&ERROR), &[]);
+        static $prototype: Intrinsic = Intrinsic::object(
+            Some(&ERROR_PROTOTYPE),
+            &[
+                Member::intrinsic("constructor", &$constructor),
+                Member::text("name", $name),
+                Member::text("message", ""),
+            ],
+        );
+    };
+}
+
+subclass!(EVAL_ERROR, EVAL_PROTOTYPE, "EvalError");
+subclass!(RANGE_ERROR, RANGE_PROTOTYPE, "RangeError");
+subclass!(REFERENCE_ERROR, REFERENCE_PROTOTYPE, "ReferenceError");
+subclass!(SYNTAX_ERROR, SYNTAX_PROTOTYPE, "SyntaxError");
+subclass!(TYPE_ERROR, TYPE_PROTOTYPE, "TypeError");
+subclass!(URI_ERROR, URI_PROTOTYPE, "URIError");
+subclass!(AGGREGATE_ERROR, AGGREGATE_PROTOTYPE, "AggregateError", 2, construct_aggregate);
+
+pub(crate) fn error_prototype(kind: ErrorKind) -> &'static Intrinsic {
+    match kind {
+        ErrorKind::Error => &ERROR_PROTOTYPE,
+        ErrorKind::Eval => &EVAL_PROTOTYPE,
+        ErrorKind::Range => &RANGE_PROTOTYPE,
+        ErrorKind::Reference => &REFERENCE_PROTOTYPE,
+        ErrorKind::Syntax => &SYNTAX_PROTOTYPE,
+        ErrorKind::Type => &TYPE_PROTOTYPE,
+        ErrorKind::Uri => &URI_PROTOTYPE,
+        ErrorKind::Aggregate => &AGGREGATE_PROTOTYPE,
+    }
+}
+
+/// `values` are the message and the options.
+fn construct(cx: Cx, args: &Args, default: &'static Intrinsic, values: &[Value]) -> Res {
+    let prototype = cx.prototype_for(args.new_target, default)?;
+    let message = values.first().filter(|message| !message.is_undefined());
+    let message = message.map(|message| message.to_str(cx)).transpose()?;
+    let error = cx.error_object(prototype, message.map_or(Value::UNDEFINED, Value::from));
+    if let Some(options) = values.get(1).and_then(|options| options.as_object())
+        && options.has(cx, "cause")?
+    {
+        error.put(cx, "cause", options.get(cx, "cause")?, Flags::HIDDEN);
+    }
+    Ok(error.into())
+}
+
+fn construct_aggregate(cx: Cx, args: &Args) -> Res {
+    let error = construct(cx, args, &AGGREGATE_PROTOTYPE, args.from(1))?.to_object(cx)?;
+    let errors = Iter::new(cx, args.at(0))?.collect(cx)?;
+    error.put(cx, "errors", cx.array_from(errors), Flags::HIDDEN);
+    Ok(error.into())
+}
+
+pub(super) fn to_string(cx: Cx, error: Obj) -> Res {
+    let part = |name: &Name, default: &str| match error.get(cx, name)? {
+        Value::UNDEFINED => Ok(Str::new(cx.heap(), default)),
+        value => value.to_str(cx),
+    };
+    let (name, message) = (part(&names::NAME, "Error")?, part(&names::MESSAGE, "")?);
+    let mut text = Text::default();
+    text.append(name.units());
+    text.push_str(if name.is_empty() || message.is_empty() { "" } else { ": " });
+    text.append(message.units());
+    text.finish(cx)
+}
+
+fn capture_stack_trace(cx: Cx, args: &Args) -> Res {
+    let object = object_argument(cx, args, 0)?;
+    let heading = to_string(cx, object)?.to_str(cx)?;
+    let stack = cx.string(&format!("{heading}{}", cx.thread.stack_trace(10)));
+    object.define_or_throw(cx, &names::STACK, Descriptor::data(stack, Flags::HIDDEN))?;
+    Ok(Value::UNDEFINED)
+}

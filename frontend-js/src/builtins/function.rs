@@ -1,0 +1,111 @@
+//! `Function`.
+
+use super::OBJECT_PROTOTYPE;
+use super::support::{callee_name, incompatible};
+use crate::function::{Body, ordinary_has_instance};
+use crate::prelude::*;
+
+pub(crate) static FUNCTION: Intrinsic = Intrinsic::constructor(
+    ("Function", 1, crate::script::function_constructor),
+    &FUNCTION_PROTOTYPE,
+    None,
+    &[],
+);
+
+pub(crate) static FUNCTION_PROTOTYPE: Intrinsic = Intrinsic::custom(
+    |cx| {
+        let body = Body::Rust(|_, _| Ok(Value::UNDEFINED));
+        cx.native(OBJECT_PROTOTYPE.get(cx), false, names::EMPTY.value(cx), 0, body, &[])
+    },
+    &[
+        Member::value("arguments", restricted).flags(RESTRICTED),
+        Member::value("caller", restricted).flags(RESTRICTED),
+        Member::intrinsic("constructor", &FUNCTION),
+        Member::method("apply", 2, |cx, args| {
+            let function = args.this.require_callable(cx)?;
+            match args.at(1) {
+                Value::UNDEFINED | Value::NULL => function.call(cx, args.at(0), &[]),
+                list => function.call(cx, args.at(0), &argument_list(cx, list)?),
+            }
+        }),
+        Member::method("bind", 1, bind),
+        Member::method("call", 1, |cx, args| args.this.call(cx, args.at(0), args.from(1))),
+        Member::method("toString", 0, to_string),
+        Member::method("", 1, |cx, args| {
+            Ok(ordinary_has_instance(cx, args.this, args.at(0))?.into())
+        })
+        .under(&symbols::HAS_INSTANCE)
+        .flags(Flags::NONE),
+    ],
+);
+
+/// The getter and setter of the properties that strict functions must not have.
+static THROW_TYPE_ERROR: Intrinsic = Intrinsic::custom(
+    |cx| {
+        let function = cx.function("", 0, |cx, _| {
+            cx.type_error(
+                "'caller', 'callee', and 'arguments' properties may not be accessed on strict mode \
+                 functions or the arguments objects for calls to them",
+            )
+        });
+        function.put(cx, &names::LENGTH, 0, Flags::NONE);
+        function.put(cx, &names::NAME, names::EMPTY.value(cx), Flags::NONE);
+        function.ordinary_prevent_extensions(cx);
+        function
+    },
+    &[],
+);
+
+pub(crate) fn throw_type_error(cx: Cx) -> Value {
+    THROW_TYPE_ERROR.get(cx).into()
+}
+
+const RESTRICTED: Flags = Flags::CONFIGURABLE.with(Flags::ACCESSOR, true);
+
+fn restricted(cx: Cx) -> Value {
+    let thrower = throw_type_error(cx);
+    Own::accessor_pair(cx, thrower, thrower, RESTRICTED).value
+}
+
+/// CreateListFromArrayLike.
+pub(super) fn argument_list(cx: Cx, list: Value) -> Res<RootedVec> {
+    match list.unpack() {
+        Type::Object(_) | Type::Foreign => list.to_object(cx)?.to_list(cx),
+        _ => cx.type_error("CreateListFromArrayLike called on non-object"),
+    }
+}
+
+fn bind(cx: Cx, args: &Args) -> Res {
+    if !args.this.is_callable() {
+        return cx.type_error("Bind must be called on a function");
+    }
+    let target = args.this.to_object(cx)?;
+    let bound = cx.bound_function(target, args.at(0), args.from(1))?;
+    let length = match target.has_own(cx, &names::LENGTH)? {
+        true => Some(target.get(cx, &names::LENGTH)?).filter(|length| length.is_number()),
+        false => None,
+    };
+    let length = length.map_or(Ok(0.0), |length| length.to_integer(cx))?;
+    bound.put(
+        cx,
+        &names::LENGTH,
+        (length - args.from(1).len() as f64).max(0.0),
+        Flags::CONFIGURABLE,
+    );
+    let prefix = Str::intern(cx.heap(), "bound ");
+    let name = target.get(cx, &names::NAME)?.as_string();
+    let name = name.map_or(Ok(prefix), |name| cx.concat(prefix, name))?;
+    bound.put(cx, &names::NAME, name, Flags::CONFIGURABLE);
+    Ok(bound.into())
+}
+
+fn to_string(cx: Cx, args: &Args) -> Res {
+    if !args.this.is_callable() {
+        return incompatible(cx, args);
+    }
+    let callee = args.this.to_object(cx)?;
+    Ok(crate::script::source_text(cx, callee).map(Value::from).unwrap_or_else(|| {
+        let name = callee_name(&Args { callee, ..*args });
+        cx.string(&format!("function {name}() {{ [native code] }}"))
+    }))
+}

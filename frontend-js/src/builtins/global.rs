@@ -1,0 +1,159 @@
+//! The global functions that parse numbers and escape text.
+
+use super::text::{Text, code_points, hexadecimal};
+use crate::convert::is_space;
+use crate::prelude::*;
+use num_traits::ToPrimitive;
+
+pub(super) static PARSE_FLOAT: Intrinsic = Intrinsic::custom(
+    |cx| cx.function("parseFloat", 1, |cx, args| Ok(parse_float(args.at(0).to_str(cx)?).into())),
+    &[],
+);
+
+pub(super) static PARSE_INT: Intrinsic = Intrinsic::custom(
+    |cx| {
+        cx.function("parseInt", 2, |cx, args| {
+            Ok(parse_int(args.at(0).to_str(cx)?, args.at(1).to_int32(cx)?).into())
+        })
+    },
+    &[],
+);
+
+/// What `encodeURI` and `decodeURI` leave alone, and their twins for components do not.
+pub(super) const RESERVED: &str = ";/?:@&=+$,#";
+
+/// The characters after any white space, up to the first that cannot be in a number.
+fn number_prefix(text: Gc<Str>) -> smallvec::SmallVec<[u8; 32]> {
+    let bytes = text.units().iter().skip_while(|&unit| is_space(unit));
+    let bytes = bytes.map_while(|unit| u8::try_from(unit).ok());
+    bytes.take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte)).collect()
+}
+
+fn split_sign(text: &[u8]) -> (f64, &[u8]) {
+    match text {
+        [b'-', rest @ ..] => (-1.0, rest),
+        [b'+', rest @ ..] => (1.0, rest),
+        _ => (1.0, text),
+    }
+}
+
+pub(super) fn parse_float(text: Gc<Str>) -> f64 {
+    let text = number_prefix(text);
+    let (sign, text) = split_sign(&text);
+    if text.starts_with(b"Infinity") {
+        return sign * f64::INFINITY;
+    }
+    let after_digits =
+        |at: usize| at + text[at..].iter().take_while(|it| it.is_ascii_digit()).count();
+    let mut end = after_digits(0);
+    if text.get(end) == Some(&b'.') {
+        end = after_digits(end + 1);
+    }
+    if let [b'e' | b'E', exponent @ ..] = &text[end..] {
+        let start = text.len() - split_sign(exponent).1.len();
+        end = Some(after_digits(start)).filter(|&end| end > start).unwrap_or(end);
+    }
+    sign * String::from_utf8_lossy(&text[..end]).parse().unwrap_or(f64::NAN)
+}
+
+pub(super) fn parse_int(text: Gc<Str>, radix: i32) -> f64 {
+    let text = number_prefix(text);
+    let (sign, text) = split_sign(&text);
+    let (radix, text) = match (radix, text) {
+        (0 | 16, [b'0', b'x' | b'X', rest @ ..]) => (16, rest),
+        (0, _) => (10, text),
+        (2..=36, _) => (radix as u32, text),
+        _ => return f64::NAN,
+    };
+    let digit = |byte: &u8| char::from(*byte).to_digit(radix);
+    let digits = &text[..text.iter().map_while(digit).count()];
+    let magnitude = match digits.len() {
+        0 => None,
+        1..=10 => Some(
+            digits
+                .iter()
+                .filter_map(digit)
+                .fold(0.0, |sum, digit| sum * f64::from(radix) + f64::from(digit)),
+        ),
+        _ => num_bigint::BigUint::parse_bytes(digits, radix).and_then(|number| number.to_f64()),
+    };
+    sign * magnitude.unwrap_or(f64::NAN)
+}
+
+fn malformed<T>(cx: Cx) -> Res<T> {
+    cx.throw_error(ErrorKind::Uri, "URI malformed")
+}
+
+pub(super) fn encode_uri(cx: Cx, value: Value, kept: &str) -> Res {
+    let (source, mut text) = (value.to_str(cx)?, Text::default());
+    for point in code_points(source.units()) {
+        match char::from_u32(point) {
+            None => return malformed(cx),
+            Some(c) if c.is_ascii_alphanumeric() || "-_.!~*'()".contains(c) || kept.contains(c) => {
+                text.push(point as u16);
+            }
+            Some(c) => {
+                for byte in c.encode_utf8(&mut [0; 4]).bytes() {
+                    text.push_str(&format!("%{byte:02X}"));
+                }
+            }
+        }
+    }
+    text.finish(cx)
+}
+
+pub(super) fn decode_uri(cx: Cx, value: Value, kept: &str) -> Res {
+    let (source, mut text, mut at) = (value.to_str(cx)?, Text::default(), 0);
+    let units = source.units();
+    let is_escape = |at: usize| units.get(at) == Some(b'%'.into());
+    let byte = |at: usize| Some(hexadecimal(units, at + 1, 2).filter(|_| is_escape(at))? as u8);
+    let character = |at: usize| {
+        let count = (byte(at)?.leading_ones() as usize).max(1);
+        let bytes: Option<Vec<u8>> = (0..count).map(|index| byte(at + 3 * index)).collect();
+        str::from_utf8(&bytes?).ok()?.chars().next()
+    };
+    while let Some(unit) = units.get(at) {
+        match is_escape(at).then(|| character(at)) {
+            Some(None) => return malformed(cx),
+            Some(Some(c)) if !kept.contains(c) => {
+                text.push_code_point(c.into());
+                at += 3 * c.len_utf8();
+            }
+            _ => {
+                text.push(unit);
+                at += 1;
+            }
+        }
+    }
+    text.finish(cx)
+}
+
+pub(super) fn escape(cx: Cx, args: &Args) -> Res {
+    let (source, mut text) = (args.at(0).to_str(cx)?, Text::default());
+    for unit in source.units().iter() {
+        match u8::try_from(unit) {
+            Ok(byte) if byte.is_ascii_alphanumeric() || b"@*_+-./".contains(&byte) => {
+                text.push(unit)
+            }
+            Ok(byte) => text.push_str(&format!("%{byte:02X}")),
+            Err(_) => text.push_str(&format!("%u{unit:04X}")),
+        }
+    }
+    text.finish(cx)
+}
+
+pub(super) fn unescape(cx: Cx, args: &Args) -> Res {
+    let (source, mut text, mut at) = (args.at(0).to_str(cx)?, Text::default(), 0);
+    let units = source.units();
+    while let Some(unit) = units.get(at) {
+        let escaped = match (unit, units.get(at + 1)) {
+            (0x25, Some(0x75)) => hexadecimal(units, at + 2, 4).map(|unit| (unit, 6)),
+            (0x25, _) => hexadecimal(units, at + 1, 2).map(|unit| (unit, 3)),
+            _ => None,
+        };
+        let (unit, width) = escaped.unwrap_or((unit, 1));
+        text.push(unit);
+        at += width;
+    }
+    text.finish(cx)
+}

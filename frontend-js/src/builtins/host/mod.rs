@@ -1,0 +1,46 @@
+//! What a script sees of its surroundings.
+
+pub(super) mod clone;
+pub(super) mod console;
+pub(super) mod encoding;
+pub(super) mod performance;
+pub(super) mod process;
+pub(super) mod shell;
+pub(super) mod timers;
+
+use crate::prelude::*;
+
+fn callback(cx: Cx, value: Value) -> Res {
+    if value.is_callable() {
+        return Ok(value);
+    }
+    let received = value.describe(cx);
+    cx.type_error(format!(
+        "The \"callback\" argument must be of type function. Received {received}"
+    ))
+}
+
+/// Queues a microtask that calls `function` with exactly these arguments.
+pub(super) fn enqueue_call(cx: Cx, function: Value, arguments: &[Value]) {
+    static APPLY: Intrinsic = Intrinsic::custom(
+        |cx| {
+            cx.function("", 0, |cx, args| {
+                args.at(0).call(cx, Value::UNDEFINED, &args.at(1).to_object(cx)?.to_list(cx)?)
+            })
+        },
+        &[],
+    );
+    cx.enqueue_job(APPLY.get(cx).into(), [function, cx.array(arguments).into(), Value::UNDEFINED]);
+}
+
+pub(super) fn queue_microtask(cx: Cx, args: &Args) -> Res {
+    enqueue_call(cx, callback(cx, args.at(0))?, &[]);
+    Ok(Value::UNDEFINED)
+}
+
+/// Throws an error with the name that a `DOMException` would have.
+fn throw_named<T>(cx: Cx, name: &str, message: &str) -> Res<T> {
+    let error = cx.error(ErrorKind::Error, message);
+    error.put(cx, &names::NAME, cx.string(name), Flags::HIDDEN);
+    cx.throw(error.into())
+}

@@ -1,0 +1,110 @@
+//! The prototypes of all iterators, and the iterators of arrays and strings.
+
+use super::support::return_this;
+use super::text::{code_point_at, substring};
+use super::{OBJECT_PROTOTYPE, binary};
+use crate::prelude::*;
+use std::cell::Cell;
+
+pub(crate) static ITERATOR_PROTOTYPE: Intrinsic = Intrinsic::object(
+    Some(&OBJECT_PROTOTYPE),
+    &[Member::method("", 0, return_this).under(&symbols::ITERATOR)],
+);
+
+pub(crate) static ARRAY_ITERATOR_PROTOTYPE: Intrinsic = Intrinsic::object(
+    Some(&ITERATOR_PROTOTYPE),
+    &[Member::next(step_array), Member::tag("Array Iterator")],
+);
+
+static STRING_ITERATOR_PROTOTYPE: Intrinsic = Intrinsic::object(
+    Some(&ITERATOR_PROTOTYPE),
+    &[Member::next(step_string), Member::tag("String Iterator")],
+);
+
+/// What the iterator of a collection gives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Part {
+    Keys,
+    Values,
+    Entries,
+}
+
+impl Part {
+    #[inline]
+    pub fn of(self, cx: Cx, key: Value, value: Value) -> Value {
+        match self {
+            Part::Keys => key,
+            Part::Values => value,
+            Part::Entries => cx.array(&[key, value]).into(),
+        }
+    }
+}
+
+/// The state of the iterator `this`, which must have type `T`.
+#[inline]
+pub(super) fn state<T: HeapType>(cx: Cx, this: Value) -> Res<Gc<T>> {
+    let refuse = || {
+        cx.type_error(format!("next method called on incompatible receiver {}", this.describe(cx)))
+    };
+    this.data().map_or_else(refuse, Ok)
+}
+
+struct ArrayIterator {
+    /// `None` once it is done.
+    target: Slot<Option<Obj>>,
+    index: Cell<u64>,
+    part: Part,
+}
+
+heap_type!(ArrayIterator, "array iterator", [target]);
+
+pub(super) fn iterate_array(cx: Cx, target: Obj, part: Part, index: u64) -> Obj {
+    let state = ArrayIterator { target: Slot::new(Some(target)), index: Cell::new(index), part };
+    cx.data_object(ARRAY_ITERATOR_PROTOTYPE.get(cx), state)
+}
+
+/// An iterator of the values of `target` from `index` on.
+pub(crate) fn new_array_iterator(cx: Cx, target: Obj, index: u64) -> Obj {
+    iterate_array(cx, target, Part::Values, index)
+}
+
+fn step_array(cx: Cx, this: Value) -> Res<Option<Value>> {
+    let state = state::<ArrayIterator>(cx, this)?;
+    let Some(target) = state.target.get() else { return Ok(None) };
+    let length = match target.kind() {
+        Kind::TypedArray => binary::attached_length(cx, target)? as u64,
+        _ => target.length(cx)?,
+    };
+    let index = state.index.get();
+    if index >= length {
+        state.target.set(None);
+        return Ok(None);
+    }
+    state.index.set(index + 1);
+    let value = match state.part {
+        Part::Keys => Value::UNDEFINED,
+        _ => super::array::element(cx, target, index)?,
+    };
+    Ok(Some(state.part.of(cx, index.into(), value)))
+}
+
+struct StringIterator {
+    string: Gc<Str>,
+    index: Cell<usize>,
+}
+
+heap_type!(StringIterator, "string iterator", [string]);
+
+pub(super) fn iterate_string(cx: Cx, string: Gc<Str>) -> Value {
+    let state = StringIterator { string, index: Cell::new(0) };
+    cx.data_object(STRING_ITERATOR_PROTOTYPE.get(cx), state).into()
+}
+
+fn step_string(cx: Cx, this: Value) -> Res<Option<Value>> {
+    let state = state::<StringIterator>(cx, this)?;
+    let start = state.index.get();
+    Ok(code_point_at(state.string.units(), start).map(|(_, width)| {
+        state.index.set(start + width);
+        substring(cx, state.string, start..start + width)
+    }))
+}

@@ -1,0 +1,250 @@
+//! Writing JSON.
+
+use super::holder_of;
+use crate::builtins::array::{element, is_array};
+use crate::builtins::object::enumerable_keys;
+use crate::builtins::support::unwrapped;
+use crate::builtins::text::{Text, code_point_at, is_surrogate};
+use crate::prelude::*;
+use perigord_engine::Shape;
+
+static TO_JSON: Name = Name::new("toJSON");
+
+/// Up to this depth, searching the open objects for a cycle is faster than hashing.
+const SHALLOW: usize = 64;
+
+struct Writer<'a> {
+    cx: Cx<'a>,
+    replacer: Option<Value>,
+    /// The only keys to write, if the replacer was an array.
+    wanted: Option<Keys>,
+    gap: Text,
+    /// The objects that are being written.
+    open: RootedVec,
+    deep: rustc_hash::FxHashSet<Value>,
+    /// Recent shapes, each followed by a buffer of the keys and slots of its enumerable properties.
+    layouts: [Option<(Gc<Shape>, Gc<Buffer>)>; 8],
+    text: Text,
+}
+
+pub(in crate::builtins) fn stringify(cx: Cx, value: Value, replacer: Value, space: Value) -> Res {
+    let lists_keys = !replacer.is_callable() && is_array(cx, replacer)?;
+    let mut writer = Writer {
+        cx,
+        replacer: Some(replacer).filter(|replacer| replacer.is_callable()),
+        wanted: lists_keys.then(|| wanted_keys(cx, replacer.to_object(cx)?)).transpose()?,
+        gap: gap(cx, space)?,
+        open: cx.list(),
+        deep: Default::default(),
+        layouts: Default::default(),
+        text: Text::with_capacity(64),
+    };
+    let holder =
+        if writer.replacer.is_some() { holder_of(cx, value).into() } else { Value::UNDEFINED };
+    match writer.property(holder, names::EMPTY.key(cx), value)? {
+        true => writer.text.finish(cx),
+        false => Ok(Value::UNDEFINED),
+    }
+}
+
+fn wanted_keys(cx: Cx, list: Obj) -> Res<Keys> {
+    let (mut keys, mut seen) = (Keys::new(cx), rustc_hash::FxHashSet::default());
+    for index in 0..list.length(cx)? {
+        let item = element(cx, list, index)?;
+        if let Type::String(_) | Type::Number(_) = unwrapped(item).unpack() {
+            let key = item.to_str(cx)?.key(cx);
+            if seen.insert(key) {
+                keys.push(key);
+            }
+        }
+    }
+    Ok(keys)
+}
+
+fn gap(cx: Cx, space: Value) -> Res<Text> {
+    let mut gap = Text::default();
+    match unwrapped(space).unpack() {
+        Type::Number(_) => gap.push_str(&" ".repeat(space.to_integer(cx)?.min(10.0) as usize)),
+        Type::String(_) => gap.append(space.to_str(cx)?.units()),
+        _ => {}
+    }
+    gap.truncate(10);
+    Ok(gap)
+}
+
+impl Writer<'_> {
+    /// SerializeJSONProperty, which says whether the value has a JSON form.
+    fn property(&mut self, holder: Value, key: Key, mut value: Value) -> Res<bool> {
+        let cx = self.cx;
+        if value.is_object() || value.is::<BigInt>() {
+            let convert = value.get(cx, &TO_JSON)?;
+            if convert.is_callable() {
+                value = convert.call(cx, value, &[key.to_value(cx)])?;
+            }
+        }
+        if let Some(replacer) = self.replacer {
+            value = replacer.call(cx, holder, &[key.to_value(cx), value])?;
+        }
+        if let Some(number) = value.as_int() {
+            self.text.push_str(itoa::Buffer::new().format(number));
+            return Ok(true);
+        }
+        match unwrapped(value).unpack() {
+            Type::Null => self.text.push_str("null"),
+            Type::Bool(truth) => self.text.push_str(if truth { "true" } else { "false" }),
+            Type::Number(_) => match value.to_number(cx)? {
+                x if x.is_finite() => self.text.push_str(ryu_js::Buffer::new().format_finite(x)),
+                _ => self.text.push_str("null"),
+            },
+            Type::String(_) => self.quote(value.to_str(cx)?.units()),
+            Type::BigInt(_) => return cx.type_error("Do not know how to serialize a BigInt"),
+            _ if value.is_callable() => return Ok(false),
+            Type::Foreign => self.container(value.to_object(cx)?)?,
+            _ => match value.as_object() {
+                Some(object) => self.container(object)?,
+                None => return Ok(false),
+            },
+        }
+        Ok(true)
+    }
+
+    fn container(&mut self, object: Obj) -> Res<()> {
+        let (cx, depth) = (self.cx, self.open.len());
+        cx.poll()?;
+        if self.open[..depth.min(SHALLOW)].contains(&object.value())
+            || (depth >= SHALLOW && !self.deep.insert(object.value()))
+        {
+            return cx.type_error("Converting circular structure to JSON");
+        }
+        self.open.push(object);
+        let is_array = is_array(cx, object.into())?;
+        self.text.push(if is_array { b'[' } else { b'{' }.into());
+        let start = self.text.len();
+        if is_array { self.elements(object, start) } else { self.members(object, start) }?;
+        self.open.pop();
+        if depth >= SHALLOW {
+            self.deep.remove(&object.value());
+        }
+        if self.text.len() > start {
+            self.new_line();
+        }
+        self.text.push(if is_array { b']' } else { b'}' }.into());
+        self.text.check(cx)
+    }
+
+    #[inline]
+    fn new_line(&mut self) {
+        if self.gap.len() > 0 {
+            self.text.push(b'\n'.into());
+            (0..self.open.len()).for_each(|_| self.text.append(self.gap.units()));
+        }
+    }
+
+    /// Starts an item of the container whose contents begin at `start`.
+    #[inline]
+    fn separate(&mut self, start: usize) {
+        if self.text.len() > start {
+            self.text.push(b','.into());
+        }
+        self.new_line();
+    }
+
+    fn elements(&mut self, array: Obj, start: usize) -> Res<()> {
+        let (cx, length) = (self.cx, array.length(self.cx)?);
+        cx.check_string_length(2 * length as usize)?;
+        (0..length).try_for_each(|index| {
+            self.separate(start);
+            if !self.property(array.into(), index.key(cx), element(cx, array, index)?)? {
+                self.text.push_str("null");
+            }
+            self.text.check(cx)
+        })
+    }
+
+    fn members(&mut self, object: Obj, start: usize) -> Res<()> {
+        let (cx, shape) = (self.cx, object.shape());
+        if let Some(layout) = self.layout(object) {
+            return layout.as_chunks::<2>().0.iter().try_for_each(|[key, slot]| {
+                let key = Key::from_raw(key.get());
+                let value = match slot.get().as_int().filter(|_| object.shape() == shape) {
+                    Some(slot) => object.slot(slot as u32).get(),
+                    None => object.get(cx, key)?,
+                };
+                self.member(object, key, value, start)
+            });
+        }
+        let keys = match &self.wanted {
+            None => enumerable_keys(cx, object)?,
+            Some(wanted) => wanted.iter().fold(Keys::new(cx), |mut keys, key| {
+                keys.push(key);
+                keys
+            }),
+        };
+        keys.iter().try_for_each(|key| self.member(object, key, object.get(cx, key)?, start))
+    }
+
+    /// The keys to write and their slots, if the object's shape decides them.
+    fn layout(&mut self, object: Obj) -> Option<Gc<Buffer>> {
+        let shape = object.shape();
+        if shape.kind() != 0
+            || shape.is_unique()
+            || !object.elements().is_empty()
+            || self.wanted.is_some()
+        {
+            return None;
+        }
+        let recent = &mut self.layouts[(shape.address() >> 5) % 8];
+        if recent.is_none_or(|(known, _)| known != shape) {
+            let mut layout = Vec::new();
+            for property in shape.properties() {
+                let flags = Flags(property.flags);
+                if flags.has(Flags::ENUMERABLE) && property.key.is::<Str>() {
+                    let is_plain = !flags.has(Flags::ACCESSOR | Flags::LAZY);
+                    layout.extend([
+                        property.key,
+                        if is_plain { property.slot.into() } else { Value::NULL },
+                    ]);
+                }
+            }
+            *recent = Some((shape, Buffer::from_slice(self.cx.heap(), &layout)));
+        }
+        recent.map(|(_, layout)| layout)
+    }
+
+    fn member(&mut self, object: Obj, key: Key, value: Value, start: usize) -> Res<()> {
+        let before = self.text.len();
+        self.separate(start);
+        self.quote(key.to_value(self.cx).to_str(self.cx)?.units());
+        self.text.push_str(if self.gap.len() > 0 { ": " } else { ":" });
+        if !self.property(object.into(), key, value)? {
+            self.text.truncate(before);
+        }
+        Ok(())
+    }
+
+    fn quote(&mut self, mut units: Units<'_>) {
+        self.text.push(b'"'.into());
+        loop {
+            let special = match units {
+                Units::Latin1(units) => {
+                    units.iter().position(|it| matches!(it, 0..0x20 | 0x22 | 0x5C))
+                }
+                Units::Utf16(units) => {
+                    units.iter().position(|it| matches!(it, 0..0x20 | 0x22 | 0x5C | 0xD800..0xE000))
+                }
+            };
+            let at = special.unwrap_or(units.len());
+            self.text.append(units.slice(0..at));
+            let Some((point, width)) = code_point_at(units, at) else { break };
+            match b"\"\\\x08\x0C\n\r\t".iter().position(|&known| u32::from(known) == point) {
+                Some(index) => self.text.append(Units::Latin1(&[b'\\', b"\"\\bfnrt"[index]])),
+                None if point < 0x20 || is_surrogate(point) => {
+                    self.text.push_str(&format!("\\u{point:04x}"));
+                }
+                None => self.text.push_code_point(point),
+            }
+            units = units.slice(at + width..units.len());
+        }
+        self.text.push(b'"'.into());
+    }
+}

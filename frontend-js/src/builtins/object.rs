@@ -1,0 +1,411 @@
+//! `Object`.
+
+use super::support::{object_argument, unwrapped};
+use super::{array, date, regexp};
+use crate::object::traits;
+use crate::prelude::*;
+
+pub(super) static OBJECT: Intrinsic = Intrinsic::constructor(
+    ("Object", 1, construct),
+    &OBJECT_PROTOTYPE,
+    None,
+    &[
+        Member::method("assign", 2, assign),
+        Member::method("getOwnPropertyDescriptor", 2, |cx, args| {
+            describe_own(cx, args.at(0).to_object(cx)?, args.at(1))
+        }),
+        Member::method("getOwnPropertyDescriptors", 1, describe_all),
+        Member::method("getOwnPropertyNames", 1, |cx, args| {
+            own_keys(cx, args.at(0).to_object(cx)?, |key| !key.is_symbol())
+        }),
+        Member::method("getOwnPropertySymbols", 1, |cx, args| {
+            own_keys(cx, args.at(0).to_object(cx)?, Key::is_symbol)
+        }),
+        Member::method("hasOwn", 2, |cx, args| {
+            Ok(args.at(0).to_object(cx)?.has_own(cx, args.at(1).to_key(cx)?)?.into())
+        }),
+        Member::method("is", 2, |_, args| Ok(args.at(0).same_value(args.at(1)).into())),
+        Member::method("preventExtensions", 1, |cx, args| {
+            args.at(0).as_object().map(|object| prevent_extensions(cx, object)).transpose()?;
+            Ok(args.at(0))
+        }),
+        Member::method("seal", 1, |cx, args| restrict(cx, args.at(0), Flags::CONFIGURABLE)),
+        Member::method("create", 2, create),
+        Member::method("defineProperties", 2, |cx, args| {
+            define_properties(cx, object_argument(cx, args, 0)?, args.at(1))
+        }),
+        Member::method("defineProperty", 3, |cx, args| {
+            let (object, key) = (object_argument(cx, args, 0)?, args.at(1).to_key(cx)?);
+            object.define_or_throw(cx, key, to_descriptor(cx, args.at(2))?)?;
+            Ok(object.into())
+        }),
+        Member::method("freeze", 1, |cx, args| restrict(cx, args.at(0), Flags::HIDDEN)),
+        Member::method("getPrototypeOf", 1, |cx, args| prototype_of(cx, args.at(0))),
+        Member::method("setPrototypeOf", 2, |cx, args| {
+            require_coercible(cx, args.at(0))?;
+            set_prototype(cx, args.at(0), to_prototype(cx, args.at(1))?)?;
+            Ok(args.at(0))
+        }),
+        Member::method("isExtensible", 1, |cx, args| {
+            Ok(args.at(0).as_object().map_or(Ok(false), |it| it.is_extensible(cx))?.into())
+        }),
+        Member::method("isFrozen", 1, |cx, args| is_restricted(cx, args.at(0), Flags::HIDDEN)),
+        Member::method("isSealed", 1, |cx, args| {
+            is_restricted(cx, args.at(0), Flags::CONFIGURABLE)
+        }),
+        Member::method("keys", 1, |cx, args| {
+            list_enumerable(cx, args.at(0), |key, _| Ok(key.to_value(cx)))
+        }),
+        Member::method("entries", 1, |cx, args| {
+            list_enumerable(cx, args.at(0), |key, read| {
+                Ok(cx.array(&[key.to_value(cx), read()?]).into())
+            })
+        }),
+        Member::method("fromEntries", 1, |cx, args| {
+            let object = cx.object();
+            for_each_entry(cx, args.at(0), |key, value| object.create(cx, key.to_key(cx)?, value))?;
+            Ok(object.into())
+        }),
+        Member::method("values", 1, |cx, args| list_enumerable(cx, args.at(0), |_, read| read())),
+        Member::method("groupBy", 2, group_by),
+    ],
+);
+
+pub(crate) static OBJECT_PROTOTYPE: Intrinsic = Intrinsic::object(
+    None,
+    &[
+        Member::intrinsic("constructor", &OBJECT),
+        Member::method("__defineGetter__", 2, |cx, args| define_accessor(cx, args, true)),
+        Member::method("__defineSetter__", 2, |cx, args| define_accessor(cx, args, false)),
+        Member::method("hasOwnProperty", 1, has_own_property),
+        Member::method("__lookupGetter__", 1, |cx, args| look_up_accessor(cx, args, true)),
+        Member::method("__lookupSetter__", 1, |cx, args| look_up_accessor(cx, args, false)),
+        Member::method("isPrototypeOf", 1, is_prototype_of),
+        Member::method("propertyIsEnumerable", 1, |cx, args| {
+            let key = args.at(0).to_key(cx)?;
+            Ok(args.this.to_object(cx)?.get_own(cx, key)?.is_some_and(Own::enumerable).into())
+        }),
+        Member::method("toString", 0, |cx, args| to_string(cx, args.this)),
+        Member::method("valueOf", 0, |cx, args| Ok(args.this.to_object(cx)?.into())),
+        Member::accessor("__proto__", |cx, args| prototype_of(cx, args.this), set_proto),
+        Member::method("toLocaleString", 0, |cx, args| {
+            args.this.invoke(cx, &names::TO_STRING, &[])
+        }),
+    ],
+);
+
+fn construct(cx: Cx, args: &Args) -> Res {
+    let is_subclass = !args.new_target.is_undefined() && args.new_target != args.callee.value();
+    Ok(match args.at(0) {
+        _ if is_subclass => {
+            cx.object_with(Some(cx.prototype_for(args.new_target, &OBJECT_PROTOTYPE)?)).into()
+        }
+        Value::UNDEFINED | Value::NULL => cx.object().into(),
+        value if matches!(value.unpack(), Type::Foreign) => value,
+        value => value.to_object(cx)?.into(),
+    })
+}
+
+fn has_own_property(cx: Cx, args: &Args) -> Res {
+    let key = args.at(0).to_key(cx)?;
+    Ok(args.this.to_object(cx)?.has_own(cx, key)?.into())
+}
+
+fn require_coercible(cx: Cx, value: Value) -> Res<()> {
+    if value.is_nullish() { value.to_object(cx).map(drop) } else { Ok(()) }
+}
+
+/// The value of a property that was just looked up. Exotic objects must be asked again.
+#[inline]
+fn read(cx: Cx, object: Obj, key: Key, own: Own) -> Res {
+    if object.exotic().is_none() { own.read(cx, object.into()) } else { object.get(cx, key) }
+}
+
+fn assign(cx: Cx, args: &Args) -> Res {
+    let target = args.at(0).to_object(cx)?;
+    for source in args.from(1).iter().filter(|source| !source.is_nullish()) {
+        let source = source.to_object(cx)?;
+        for key in source.keys(cx)?.iter() {
+            if let Some(own) = source.get_own(cx, key)?.filter(|own| own.enumerable()) {
+                target.set(cx, key, read(cx, source, key, own)?)?;
+            }
+        }
+    }
+    Ok(target.into())
+}
+
+/// EnumerableOwnProperties. `item` is given each key, and a way to read its value.
+fn list_enumerable(cx: Cx, value: Value, item: impl Fn(Key, &dyn Fn() -> Res) -> Res) -> Res {
+    let (object, mut items) = (value.to_object(cx)?, cx.list());
+    for key in object.keys(cx)?.iter().filter(|key| !key.is_symbol()) {
+        if let Some(own) = object.get_own(cx, key)?.filter(|own| own.enumerable()) {
+            items.push(item(key, &|| read(cx, object, key, own))?);
+        }
+    }
+    Ok(cx.array_from(items).into())
+}
+
+/// The keys that `Object.keys` gives.
+pub(super) fn enumerable_keys(cx: Cx, object: Obj) -> Res<Keys> {
+    let mut keys = Keys::new(cx);
+    for key in object.keys(cx)?.iter().filter(|key| !key.is_symbol()) {
+        if object.get_own(cx, key)?.is_some_and(Own::enumerable) {
+            keys.push(key);
+        }
+    }
+    Ok(keys)
+}
+
+pub(super) fn own_keys(cx: Cx, object: Obj, wanted: fn(Key) -> bool) -> Res {
+    let mut list = cx.list();
+    object.keys(cx)?.iter().filter(|&key| wanted(key)).for_each(|key| list.push(key.to_value(cx)));
+    Ok(cx.array_from(list).into())
+}
+
+/// AddEntriesFromIterable.
+pub(super) fn for_each_entry(
+    cx: Cx,
+    iterable: Value,
+    mut add: impl FnMut(Value, Value) -> Res<()>,
+) -> Res<()> {
+    Iter::new(cx, iterable)?.for_each(cx, |entry| match entry.as_object() {
+        Some(entry) => add(entry.get(cx, 0u32)?, entry.get(cx, 1u32)?),
+        None => {
+            cx.type_error(format!("Iterator value {} is not an entry object", entry.describe(cx)))
+        }
+    })
+}
+
+fn group_by(cx: Cx, args: &Args) -> Res {
+    let (callback, groups) = (args.at(1).require_callable(cx)?, cx.object_with(None));
+    let mut index = 0u64;
+    Iter::new(cx, args.at(0))?.for_each(cx, |item| {
+        let key = callback.call(cx, Value::UNDEFINED, &[item, index.into()])?.to_key(cx)?;
+        index += 1;
+        match groups.get(cx, key)?.as_object() {
+            Some(group) => group.push(cx, item),
+            None => groups.create(cx, key, cx.array(&[item])),
+        }
+    })?;
+    Ok(groups.into())
+}
+
+fn create(cx: Cx, args: &Args) -> Res {
+    let object = cx.object_with(to_prototype(cx, args.at(0))?);
+    if args.at(1).is_undefined() {
+        Ok(object.into())
+    } else {
+        define_properties(cx, object, args.at(1))
+    }
+}
+
+fn define_properties(cx: Cx, object: Obj, properties: Value) -> Res {
+    let properties = properties.to_object(cx)?;
+    // All are read before any is defined. The list keeps what they refer to alive.
+    let (keys, mut alive, mut descriptors) = (properties.keys(cx)?, cx.list(), Vec::new());
+    for key in keys.iter() {
+        if properties.get_own(cx, key)?.is_some_and(Own::enumerable) {
+            let descriptor = to_descriptor(cx, properties.get(cx, key)?)?;
+            let held = [descriptor.value, descriptor.get, descriptor.set, Some(key.raw())];
+            alive.extend_from_slice(&held.map(Option::unwrap_or_default));
+            descriptors.push(descriptor);
+        }
+    }
+    for (index, descriptor) in descriptors.into_iter().enumerate() {
+        object.define_or_throw(cx, Key::from_raw(alive[4 * index + 3]), descriptor)?;
+    }
+    Ok(object.into())
+}
+
+/// ToPropertyDescriptor.
+pub(super) fn to_descriptor(cx: Cx, value: Value) -> Res<Descriptor> {
+    let Some(object) = value.as_object() else {
+        let value = value.describe(cx);
+        return cx.type_error(format!("Property description must be an object: {value}"));
+    };
+    let field = |name: &Name| object.has(cx, name)?.then(|| object.get(cx, name)).transpose();
+    let function = |name: &Name, role: &str| match field(name)? {
+        Some(value) if !value.is_undefined() && !value.is_callable() => {
+            cx.type_error(format!("{role} must be a function: {}", value.describe(cx)))
+        }
+        function => Ok(function),
+    };
+    let descriptor = Descriptor {
+        enumerable: field(&names::ENUMERABLE)?.map(Value::to_boolean),
+        configurable: field(&names::CONFIGURABLE)?.map(Value::to_boolean),
+        value: field(&names::VALUE)?,
+        writable: field(&names::WRITABLE)?.map(Value::to_boolean),
+        get: function(&names::GET, "Getter")?,
+        set: function(&names::SET, "Setter")?,
+    };
+    if descriptor.is_accessor() && descriptor.is_data() {
+        return cx.type_error(
+            "Invalid property descriptor. Cannot both specify accessors and a value or writable attribute",
+        );
+    }
+    Ok(descriptor)
+}
+
+/// FromPropertyDescriptor.
+pub(super) fn from_descriptor(cx: Cx, descriptor: Descriptor) -> Value {
+    let object = cx.object();
+    let fields = [
+        (&names::VALUE, descriptor.value),
+        (&names::WRITABLE, descriptor.writable.map(Value::bool)),
+        (&names::GET, descriptor.get),
+        (&names::SET, descriptor.set),
+        (&names::ENUMERABLE, descriptor.enumerable.map(Value::bool)),
+        (&names::CONFIGURABLE, descriptor.configurable.map(Value::bool)),
+    ];
+    for (name, value) in fields {
+        value.inspect(|&value| object.put(cx, name, value, Flags::ALL));
+    }
+    object.into()
+}
+
+pub(super) fn describe_own(cx: Cx, object: Obj, key: Value) -> Res {
+    let own = object.get_own(cx, key.to_key(cx)?)?;
+    Ok(own.map_or(Value::UNDEFINED, |own| from_descriptor(cx, own.into())))
+}
+
+fn describe_all(cx: Cx, args: &Args) -> Res {
+    let (object, descriptors) = (args.at(0).to_object(cx)?, cx.object());
+    for key in object.keys(cx)?.iter() {
+        if let Some(own) = object.get_own(cx, key)? {
+            descriptors.create(cx, key, from_descriptor(cx, own.into()))?;
+        }
+    }
+    Ok(descriptors.into())
+}
+
+pub(super) fn prototype_of(cx: Cx, value: Value) -> Res {
+    Ok(value.to_object(cx)?.get_prototype_of(cx)?.map_or(Value::NULL, Value::from))
+}
+
+pub(super) fn to_prototype(cx: Cx, value: Value) -> Res<Option<Obj>> {
+    if value.is_null() || value.is_object() {
+        return Ok(value.as_object());
+    }
+    cx.type_error(format!("Object prototype may only be an Object or null: {}", value.describe(cx)))
+}
+
+fn set_prototype(cx: Cx, value: Value, prototype: Option<Obj>) -> Res<()> {
+    match value.as_object() {
+        Some(object) if !object.set_prototype_of(cx, prototype)? => {
+            cx.type_error(match value.describe(cx) {
+                name if object.has_trait(traits::NOT_EXTENSIBLE) => {
+                    format!("{name} is not extensible")
+                }
+                name if object.exotic().is_some() || object == OBJECT_PROTOTYPE.get(cx) => {
+                    format!("Cannot set the prototype of {name}")
+                }
+                _ => "Cyclic __proto__ value".to_owned(),
+            })
+        }
+        _ => Ok(()),
+    }
+}
+
+fn set_proto(cx: Cx, args: &Args) -> Res {
+    require_coercible(cx, args.this)?;
+    if args.at(0).is_null() || args.at(0).is_object() {
+        set_prototype(cx, args.this, args.at(0).as_object())?;
+    }
+    Ok(Value::UNDEFINED)
+}
+
+fn is_prototype_of(cx: Cx, args: &Args) -> Res {
+    let Some(mut object) = args.at(0).as_object() else { return Ok(Value::FALSE) };
+    let this = args.this.to_object(cx)?;
+    while let Some(parent) = object.get_prototype_of(cx)? {
+        if parent == this {
+            return Ok(Value::TRUE);
+        }
+        cx.poll()?;
+        object = parent;
+    }
+    Ok(Value::FALSE)
+}
+
+fn prevent_extensions(cx: Cx, object: Obj) -> Res<()> {
+    if object.prevent_extensions(cx)? { Ok(()) } else { cx.type_error("Cannot prevent extensions") }
+}
+
+/// SetIntegrityLevel: takes the attributes `removed` from every property.
+fn restrict(cx: Cx, value: Value, removed: Flags) -> Res {
+    let Some(object) = value.as_object() else { return Ok(value) };
+    prevent_extensions(cx, object)?;
+    for key in object.keys(cx)?.iter() {
+        let mut descriptor = Descriptor { configurable: Some(false), ..Descriptor::default() };
+        if removed.has(Flags::WRITABLE) {
+            let Some(own) = object.get_own(cx, key)? else { continue };
+            descriptor.writable = own.accessor().is_none().then_some(false);
+        }
+        object.define_or_throw(cx, key, descriptor)?;
+    }
+    Ok(value)
+}
+
+/// TestIntegrityLevel.
+fn is_restricted(cx: Cx, value: Value, removed: Flags) -> Res {
+    let Some(object) = value.as_object() else { return Ok(Value::TRUE) };
+    if object.is_extensible(cx)? {
+        return Ok(Value::FALSE);
+    }
+    for key in object.keys(cx)?.iter() {
+        if object.get_own(cx, key)?.is_some_and(|own| own.flags.has(removed)) {
+            return Ok(Value::FALSE);
+        }
+    }
+    Ok(Value::TRUE)
+}
+
+fn define_accessor(cx: Cx, args: &Args, is_getter: bool) -> Res {
+    let (object, function) = (args.this.to_object(cx)?, args.at(1).require_callable(cx)?);
+    let descriptor = Descriptor {
+        get: is_getter.then_some(function),
+        set: (!is_getter).then_some(function),
+        enumerable: Some(true),
+        configurable: Some(true),
+        ..Descriptor::default()
+    };
+    object.define_or_throw(cx, args.at(0).to_key(cx)?, descriptor)?;
+    Ok(Value::UNDEFINED)
+}
+
+fn look_up_accessor(cx: Cx, args: &Args, is_getter: bool) -> Res {
+    let (mut next, key) = (Some(args.this.to_object(cx)?), args.at(0).to_key(cx)?);
+    while let Some(object) = next {
+        if let Some(own) = object.get_own(cx, key)? {
+            let function = own.accessor().map(|pair| if is_getter { pair.get } else { pair.set });
+            return Ok(function.unwrap_or_default());
+        }
+        next = object.get_prototype_of(cx)?;
+    }
+    Ok(Value::UNDEFINED)
+}
+
+pub(super) fn to_string(cx: Cx, value: Value) -> Res {
+    let object = match value {
+        Value::UNDEFINED => return Ok(cx.string("[object Undefined]")),
+        Value::NULL => return Ok(cx.string("[object Null]")),
+        _ => value.to_object(cx)?,
+    };
+    let builtin = match (object.kind(), unwrapped(value).unpack()) {
+        _ if array::is_array(cx, object.into())? => "[object Array]",
+        _ if object.is_callable() => "[object Function]",
+        (Kind::Arguments | Kind::MappedArguments, _) => "[object Arguments]",
+        (Kind::Error, _) => "[object Error]",
+        (_, Type::Bool(_)) => "[object Boolean]",
+        (_, Type::Number(_)) => "[object Number]",
+        (_, Type::String(_)) => "[object String]",
+        _ if object.data::<date::Date>().is_some() => "[object Date]",
+        _ if object.data::<regexp::RegExp>().is_some() => "[object RegExp]",
+        _ => "[object Object]",
+    };
+    let Some(tag) = object.get(cx, &symbols::TO_STRING_TAG)?.as_string() else {
+        return Ok(Str::intern(cx.heap(), builtin).into());
+    };
+    let opened = cx.concat(Str::new(cx.heap(), "[object "), tag)?;
+    Ok(cx.concat(opened, Str::new(cx.heap(), "]"))?.into())
+}

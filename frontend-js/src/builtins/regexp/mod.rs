@@ -1,0 +1,246 @@
+//! `RegExp`.
+
+mod exec;
+mod outline;
+mod program;
+mod protocols;
+
+pub(crate) use program::check_regexp;
+
+use super::OBJECT_PROTOTYPE;
+use super::support::{incompatible, species, this_data, this_object};
+use super::text::Text;
+use crate::prelude::*;
+use exec::last_match;
+use perigord_engine::{Assumption, Shape};
+use program::{FLAGS, Program};
+
+pub(super) struct RegExp(Slot<Gc<Program>>);
+
+heap_type!(RegExp, "regular expression", [0]);
+
+static LAST_INDEX: Name = Name::new("lastIndex");
+
+macro_rules! constructor {
+    ($($name:literal $group:literal)*) => {
+        Intrinsic::constructor(
+            ("RegExp", 2, construct),
+            &REGEXP_PROTOTYPE,
+            None,
+            &[$(Member::getter($name, |cx, _| Ok(last_match(cx, $group))),)* species()],
+        )
+    };
+}
+
+pub(super) static REGEXP: Intrinsic = constructor!(
+    "lastMatch" 0 "$&" 0 "$1" 1 "$2" 2 "$3" 3 "$4" 4 "$5" 5 "$6" 6 "$7" 7 "$8" 8 "$9" 9
+);
+
+static REGEXP_PROTOTYPE: Intrinsic = Intrinsic::custom(
+    make_prototype,
+    &[
+        Member::intrinsic("constructor", &REGEXP),
+        Member::getter("source", |cx, args| match this_program(cx, args)? {
+            Some(program) => escaped_source(program.source).finish(cx),
+            None => Ok(cx.string("(?:)")),
+        }),
+        Member::method("compile", 2, |cx, args| {
+            let regexp = this_data::<RegExp>(cx, args)?;
+            regexp.0.set(match args.at(0).data::<RegExp>() {
+                Some(_) if !args.at(1).is_undefined() => {
+                    return cx.type_error("Bad flags for a RegExp");
+                }
+                Some(other) => other.0.get(),
+                None => to_program(cx, args.at(0), args.at(1))?,
+            });
+            this_object(cx, args)?.set(cx, &LAST_INDEX, 0).map(|()| args.this)
+        }),
+        Member::method("toString", 0, |cx, args| {
+            let (regexp, mut text) = (this_object(cx, args)?, Text::default());
+            for part in ["source", "flags"] {
+                text.push_str("/");
+                text.append(regexp.get(cx, part)?.to_str(cx)?.units());
+            }
+            text.finish(cx)
+        }),
+        Member::method("test", 1, exec::test),
+        Member::method("", 1, protocols::match_).under(&symbols::MATCH),
+        Member::method("", 1, protocols::match_all).under(&symbols::MATCH_ALL),
+        Member::method("", 2, protocols::replace).under(&symbols::REPLACE),
+        Member::method("", 1, protocols::search).under(&symbols::SEARCH),
+        Member::method("", 2, protocols::split).under(&symbols::SPLIT),
+    ],
+);
+
+/// What the other methods would look up. While none has changed they need not.
+static CONSULTED: [Member; 10] = [
+    Member::getter("hasIndices", |cx, args| flag(cx, args, 'd')),
+    Member::getter("global", |cx, args| flag(cx, args, 'g')),
+    Member::getter("ignoreCase", |cx, args| flag(cx, args, 'i')),
+    Member::getter("multiline", |cx, args| flag(cx, args, 'm')),
+    Member::getter("dotAll", |cx, args| flag(cx, args, 's')),
+    Member::getter("unicode", |cx, args| flag(cx, args, 'u')),
+    Member::getter("unicodeSets", |cx, args| flag(cx, args, 'v')),
+    Member::getter("sticky", |cx, args| flag(cx, args, 'y')),
+    Member::getter("flags", |cx, args| {
+        let (regexp, mut text) = (this_object(cx, args)?, String::new());
+        for (flag, member) in FLAGS.chars().zip(&CONSULTED) {
+            text.extend(regexp.get(cx, member.name())?.to_boolean().then_some(flag));
+        }
+        Ok(cx.string(&text))
+    }),
+    Member::method("exec", 1, exec::exec),
+];
+
+/// What a regular expression that no script has tampered with is like.
+struct Pristine {
+    shape: Gc<Shape>,
+    unchanged: [Assumption; 10],
+}
+
+heap_type!(Pristine, "pristine regular expression", [shape]);
+
+static PRISTINE: CacheId = CacheId::new();
+
+/// Where `lastIndex` is, in an object with the pristine shape.
+const LAST_INDEX_SLOT: u32 = 1;
+
+fn make_prototype(cx: Cx) -> Obj {
+    let prototype = cx.object_with(Some(OBJECT_PROTOTYPE.get(cx)));
+    prototype.make_unique(cx.heap());
+    let unchanged = CONSULTED.each_ref().map(|member| {
+        member.install(cx, prototype);
+        prototype.watch(cx, member.name().key(cx)).constant
+    });
+    let shape = allocate(cx, prototype, Value::UNDEFINED).shape();
+    cx.set_cached(&PRISTINE, cx.alloc(Pristine { shape, unchanged }).into());
+    prototype
+}
+
+#[inline]
+fn pristine(cx: Cx) -> Gc<Pristine> {
+    let known = || cx.peek_cached(&PRISTINE)?.cast();
+    known().unwrap_or_else(|| {
+        REGEXP_PROTOTYPE.get(cx);
+        known().expect("making the prototype records it")
+    })
+}
+
+/// The program, if the object's `exec` and flags are certainly the built-in ones, and its
+/// `lastIndex` is a plain integer.
+#[inline]
+fn untampered(cx: Cx, regexp: Obj) -> Option<Gc<Program>> {
+    let pristine = pristine(cx);
+    let is_plain = regexp.shape() == pristine.shape
+        && regexp.slot(LAST_INDEX_SLOT).get().as_int().is_some()
+        && pristine.unchanged.iter().all(Assumption::holds);
+    regexp.data::<RegExp>().filter(|_| is_plain).map(|regexp| regexp.0.get())
+}
+
+fn allocate(cx: Cx, prototype: Obj, data: Value) -> Obj {
+    let regexp = cx.object_of_kind(Kind::Data, Some(prototype), data);
+    regexp.put(cx, &LAST_INDEX, 0, Flags::WRITABLE);
+    regexp
+}
+
+fn instantiate(cx: Cx, program: Gc<Program>) -> Obj {
+    let regexp = JsObject::with_shape(cx.heap(), pristine(cx).shape);
+    regexp.slot(0).set(cx.alloc(RegExp(Slot::new(program))).into());
+    regexp.slot(LAST_INDEX_SLOT).set(0.into());
+    regexp
+}
+
+/// The value of a literal, which has passed [`check_regexp`].
+pub(crate) fn regexp_literal(cx: Cx, pattern: Gc<Str>, flags: Gc<Str>) -> Res<Obj> {
+    Ok(instantiate(cx, Program::get(cx, pattern, flags, true)?))
+}
+
+fn to_program(cx: Cx, pattern: Value, flags: Value) -> Res<Gc<Program>> {
+    let text = |it: Value| if it.is_undefined() { names::EMPTY.value(cx) } else { it }.to_str(cx);
+    Program::get(cx, text(pattern)?, text(flags)?, false)
+}
+
+/// RegExpCreate.
+pub(super) fn create(cx: Cx, pattern: Value, flags: Value) -> Res<Obj> {
+    Ok(instantiate(cx, to_program(cx, pattern, flags)?))
+}
+
+/// IsRegExp.
+pub(super) fn is_regexp(cx: Cx, value: Value) -> Res<bool> {
+    let Some(object) = value.as_object() else { return Ok(false) };
+    Ok(match object.get(cx, &symbols::MATCH)? {
+        Value::UNDEFINED => object.data::<RegExp>().is_some(),
+        matcher => matcher.to_boolean(),
+    })
+}
+
+fn construct(cx: Cx, args: &Args) -> Res {
+    let (pattern, flags) = (args.at(0), Some(args.at(1)).filter(|flags| !flags.is_undefined()));
+    let (is_like, is_call) = (is_regexp(cx, pattern)?, args.new_target.is_undefined());
+    if is_call
+        && is_like
+        && flags.is_none()
+        && pattern.get(cx, &names::CONSTRUCTOR)? == args.callee.value()
+    {
+        return Ok(pattern);
+    }
+    let (source, flags) = match pattern.data::<RegExp>().map(|regexp| regexp.0.get()) {
+        Some(it) => (it.source.into(), flags.unwrap_or_else(|| cx.string(&it.mode.text()))),
+        None if is_like => {
+            (pattern.get(cx, "source")?, flags.map_or_else(|| pattern.get(cx, "flags"), Ok)?)
+        }
+        None => (pattern, args.at(1)),
+    };
+    let prototype = cx.prototype_for(args.new_target, &REGEXP_PROTOTYPE)?;
+    let data = cx.alloc(RegExp(Slot::new(to_program(cx, source, flags)?)));
+    Ok(allocate(cx, prototype, data.into()).into())
+}
+
+/// The program of `this`, or `None` if that is `RegExp.prototype`.
+fn this_program(cx: Cx, args: &Args) -> Res<Option<Gc<Program>>> {
+    match args.this.data::<RegExp>() {
+        None if args.this != REGEXP_PROTOTYPE.get(cx).value() => incompatible(cx, args),
+        regexp => Ok(regexp.map(|regexp| regexp.0.get())),
+    }
+}
+
+fn flag(cx: Cx, args: &Args, flag: char) -> Res {
+    Ok(this_program(cx, args)?.map_or(Value::UNDEFINED, |program| program.mode.has(flag).into()))
+}
+
+/// EscapeRegExpPattern.
+fn escaped_source(source: Gc<Str>) -> Text {
+    let (mut text, mut escaped, mut in_class) = (Text::default(), false, false);
+    text.push_str(if source.is_empty() { "(?:)" } else { "" });
+    for unit in source.units().iter() {
+        let spelling = match unit {
+            0x0A => Some("\\n"),
+            0x0D => Some("\\r"),
+            0x2028 => Some("\\u2028"),
+            0x2029 => Some("\\u2029"),
+            0x2F if !in_class => Some("\\/"),
+            _ => None,
+        };
+        match spelling {
+            Some(spelling) => text.push_str(&spelling[usize::from(escaped)..]),
+            None => text.push(unit),
+        }
+        in_class = if escaped || !matches!(unit, 0x5B | 0x5D) { in_class } else { unit == 0x5B };
+        escaped = unit == 0x5C && !escaped;
+    }
+    text
+}
+
+impl RegExp {
+    /// The source and the flags.
+    pub fn parts(&self) -> (Gc<Str>, String) {
+        (self.0.get().source, self.0.get().mode.text())
+    }
+}
+
+impl std::fmt::Display for RegExp {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (source, flags) = self.parts();
+        write!(f, "/{}/{flags}", escaped_source(source).units())
+    }
+}

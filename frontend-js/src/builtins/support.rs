@@ -1,0 +1,126 @@
+//! Operations of the specification that several built-ins share.
+
+use crate::prelude::*;
+use std::ops::Range;
+
+/// The largest length of an array-like object.
+pub(super) const MAX_LENGTH: u64 = (1 << 53) - 1;
+
+/// The `Symbol.species` getter that every constructor with one has.
+pub(super) const fn species() -> Member {
+    Member::getter("", return_this).under(&symbols::SPECIES)
+}
+
+pub(super) fn return_this(_: Cx, args: &Args) -> Res {
+    Ok(args.this)
+}
+
+/// A position that counts from the end if it is negative, clamped to `0..=length`.
+#[inline]
+pub(super) fn relative_index(cx: Cx, value: Value, length: u64, default: u64) -> Res<u64> {
+    if value.is_undefined() {
+        return Ok(default);
+    }
+    let index = value.to_integer(cx)?;
+    Ok(if index < 0.0 { (length as f64 + index) as u64 } else { (index as u64).min(length) })
+}
+
+/// The range that a start and an end, both relative, select. It is empty if they cross.
+#[inline]
+pub(super) fn relative_range(cx: Cx, start: Value, end: Value, length: u64) -> Res<Range<u64>> {
+    let start = relative_index(cx, start, length, 0)?;
+    Ok(start..relative_index(cx, end, length, length)?.max(start))
+}
+
+/// The index that `at` and `with` mean, if it is in bounds.
+pub(super) fn index_from_either_end(index: f64, length: u64) -> Option<u64> {
+    let index = if index < 0.0 { length as f64 + index } else { index };
+    (index >= 0.0 && index < length as f64).then_some(index as u64)
+}
+
+/// ToIndex.
+pub(super) fn to_index(cx: Cx, value: Value, what: &str) -> Res<usize> {
+    let index = value.to_integer(cx)?;
+    if index < 0.0 || index > MAX_LENGTH as f64 {
+        return cx.range_error(format!("Invalid {what}: {}", Value::from(index).describe(cx)));
+    }
+    Ok(index as usize)
+}
+
+/// The internal state of `this`, which must have type `T`.
+#[inline]
+pub(super) fn this_data<T: HeapType>(cx: Cx, args: &Args) -> Res<Gc<T>> {
+    args.this.data().map_or_else(|| incompatible(cx, args), Ok)
+}
+
+#[inline]
+pub(super) fn this_object(cx: Cx, args: &Args) -> Res<Obj> {
+    args.this.as_object().map_or_else(|| incompatible(cx, args), Ok)
+}
+
+/// The primitive that `this` is or wraps.
+#[inline]
+pub(super) fn unwrapped(value: Value) -> Value {
+    let wrapper = value.as_object().filter(|it| matches!(it.kind(), Kind::Wrapper | Kind::String));
+    wrapper.map_or(value, |wrapper| wrapper.internal())
+}
+
+#[cold]
+pub(super) fn incompatible<T>(cx: Cx, args: &Args) -> Res<T> {
+    let (name, this) = (callee_name(args), args.this.describe(cx));
+    cx.type_error(format!("Method {name} called on incompatible receiver {this}"))
+}
+
+pub(super) fn callee_name(args: &Args) -> String {
+    let name = args.callee.data::<crate::function::Native>().and_then(|it| it.name.as_string());
+    name.map(|name| name.to_string()).unwrap_or_default()
+}
+
+pub(super) fn require_new(cx: Cx, args: &Args) -> Res<()> {
+    if args.new_target.is_undefined() {
+        return cx.type_error(format!("Constructor {} requires 'new'", callee_name(args)));
+    }
+    Ok(())
+}
+
+/// An argument that must be an object.
+pub(super) fn object_argument(cx: Cx, args: &Args, index: usize) -> Res<Obj> {
+    let refuse = || cx.type_error(format!("{} called on non-object", callee_name(args)));
+    args.at(index).as_object().map_or_else(refuse, Ok)
+}
+
+/// What a primitive's constructor returns: the primitive, or under `new` an object that wraps it.
+pub(super) fn wrap_if_new(cx: Cx, args: &Args, value: Value, default: &'static Intrinsic) -> Res {
+    if args.new_target.is_undefined() {
+        return Ok(value);
+    }
+    let kind = if value.is::<Str>() { Kind::String } else { Kind::Wrapper };
+    Ok(cx.object_of_kind(kind, Some(cx.prototype_for(args.new_target, default)?), value).into())
+}
+
+/// SpeciesConstructor.
+pub(super) fn species_constructor(cx: Cx, object: Obj, default: &'static Intrinsic) -> Res {
+    let species = match object.get(cx, &names::CONSTRUCTOR)?.unpack() {
+        Type::Undefined => Value::UNDEFINED,
+        Type::Object(constructor) => constructor.get(cx, &symbols::SPECIES)?,
+        _ => return cx.type_error("The .constructor property is not an object"),
+    };
+    match species {
+        _ if species.is_nullish() => Ok(default.get(cx).into()),
+        _ if species.is_constructor() => Ok(species),
+        _ => cx.type_error("object.constructor[Symbol.species] is not a constructor"),
+    }
+}
+
+/// A new `{}` with these properties.
+pub(super) fn record(cx: Cx, fields: &[(&str, Value)]) -> Obj {
+    let object = cx.object();
+    fields.iter().for_each(|&(name, value)| object.put(cx, name, value, Flags::ALL));
+    object
+}
+
+/// Lets a long loop be interrupted, at a cost that short ones do not notice.
+#[inline]
+pub(super) fn poll_sometimes(cx: Cx, round: u64) -> Res<()> {
+    if round % 4096 == 4095 { cx.poll() } else { Ok(()) }
+}
