@@ -14,7 +14,7 @@ const MAX_PARTS: usize = 2040;
 #[derive(Clone, Debug)]
 pub(crate) enum Passing {
     Direct {
-        leaves: Vec<Leaf>,
+        leaves: shape::Leaves,
         sign_extend: bool,
         zero_extend: bool,
     },
@@ -31,7 +31,7 @@ pub(crate) enum Passing {
 pub(crate) struct Prototype {
     pub signature: &'static Signature,
     pub params: Vec<Passing>,
-    pub result: Vec<Leaf>,
+    pub result: shape::Leaves,
     pub sign_extend_result: bool,
     /// The size and alignment of a result that is written through a hidden first parameter.
     pub result_in_memory: Option<(u64, u64)>,
@@ -72,7 +72,7 @@ impl Prototype {
                 (Attribute::SwiftAsync, Parameter::SwiftAsync),
                 (Attribute::SwiftError, Parameter::SwiftError),
             ];
-            let is_word = leaves == [Leaf::scalar(Scalar::POINTER)];
+            let is_word = leaves[..] == [Leaf::scalar(Scalar::POINTER)];
             match special.iter().find(|it| is_word && set.has(it.0)) {
                 Some(&(_, parameter)) => placed.push(parameter),
                 None => placed.extend(leaves.iter().flat_map(parts).map(Parameter::Value)),

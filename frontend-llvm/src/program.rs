@@ -108,6 +108,7 @@ fn link(thread: &Thread, source: &Source, is_program: bool) -> Result<&'static I
     let entries = Entries::default();
     let image = load::link(request, &earlier, &entries);
     entries.keep(thread);
+    side_stack::open(thread);
     let image = image.map_err(|message| interop::fail(thread, FailureKind::Load, message))?;
     loaded.borrow_mut().push((source.path().and_then(|path| path.canonicalize().ok()), image));
     swift::register(|name| image.section(name));

@@ -109,9 +109,11 @@ impl Leaf {
     }
 }
 
+pub(crate) type Leaves = smallvec::SmallVec<[Leaf; 2]>;
+
 /// The leaves of a type, in order.
-pub(crate) fn leaves(types: &Types, ty: TypeId) -> Result<Vec<Leaf>, String> {
-    let (mut leaves, mut budget) = (Vec::new(), MAX_CELLS);
+pub(crate) fn leaves(types: &Types, ty: TypeId) -> Result<Leaves, String> {
+    let (mut leaves, mut budget) = (Leaves::new(), MAX_CELLS);
     match flatten(types, ty, 0, &mut leaves, &mut budget) {
         Some(()) => Ok(leaves),
         None => Err(format!("a value as large as {}", types.display(ty))),
@@ -122,7 +124,7 @@ fn flatten(
     types: &Types,
     ty: TypeId,
     offset: u64,
-    out: &mut Vec<Leaf>,
+    out: &mut Leaves,
     budget: &mut u64,
 ) -> Option<()> {
     if let Some(leaf) = Leaf::of(types, ty) {

@@ -19,6 +19,15 @@ use crate::swift;
 
 pub(crate) const EXTENSIONS: [&str; 8] = ["bc", "ll", "c", "cpp", "cc", "cxx", "rs", "swift"];
 
+/// Optimised, but a null dereference and endless recursion stay what they are, and so get their
+/// stack traces. Vectors would only be taken apart again.
+const CLANG: &str = "-c -emit-llvm -O2 -g -fstandalone-debug -fPIC -fno-delete-null-pointer-checks \
+                     -fno-optimize-sibling-calls -fno-vectorize -fno-slp-vectorize \
+                     -MD -MF {out}/depends -o {out}/output";
+const RUSTC: &str = "--emit=llvm-bc={out}/output,dep-info={out}/depends --out-dir {out} -Copt-level=3 \
+                     -Cdebuginfo=line-tables-only -Ccodegen-units=1 -Cprefer-dynamic \
+                     -Cno-vectorize-loops -Cno-vectorize-slp";
+
 /// The files that are loaded together, which matter to how each is compiled.
 pub(crate) struct Build<'a> {
     pub main: &'a Path,
@@ -58,11 +67,9 @@ impl<'a> Build<'a> {
             Recipe { compiler, arguments, inputs: vec![path.into()] }
         };
         let failure = |error| format!("cannot compile {}: {error}", path.display());
-        let clang =
-            "-c -emit-llvm -O2 -g -fstandalone-debug -fPIC -MD -MF {out}/depends -o {out}/output";
         let recipe = match path.extension().and_then(OsStr::to_str).unwrap_or("") {
-            "c" => recipe(("CC", "clang"), clang, "CFLAGS"),
-            "cpp" | "cc" | "cxx" | "C" => recipe(("CXX", "clang++"), clang, "CXXFLAGS"),
+            "c" => recipe(("CC", "clang"), CLANG, "CFLAGS"),
+            "cpp" | "cc" | "cxx" | "C" => recipe(("CXX", "clang++"), CLANG, "CXXFLAGS"),
             "ll" => {
                 let flags = "-c -emit-llvm -Wno-override-module -Xclang -disable-llvm-passes -o {out}/output";
                 recipe(("CC", "clang"), flags, "CFLAGS")
@@ -71,11 +78,19 @@ impl<'a> Build<'a> {
                 let kind = if path == self.main && self.is_program { "bin" } else { "cdylib" };
                 let name = path.file_stem().unwrap_or_default().to_string_lossy();
                 let name = name.replace(|it: char| !it.is_ascii_alphanumeric(), "_");
-                let flags = format!(
-                    "--emit=llvm-bc={{out}}/output,dep-info={{out}}/depends --out-dir {{out}} --edition 2024 -O \
-                     -C debuginfo=line-tables-only -C codegen-units=1 -C prefer-dynamic --crate-type {kind} --crate-name {name}"
-                );
-                recipe(("RUSTC", "rustc"), &flags, "RUSTFLAGS")
+                let run = |edition: &str| {
+                    let flags =
+                        format!("{RUSTC} --crate-type {kind} --crate-name {name} {edition}");
+                    recipe(("RUSTC", "rustc"), &flags, "RUSTFLAGS").run()
+                };
+                // A file does not state its edition, and 2021 accepts the most.
+                let output = match env::var("RUSTFLAGS").is_ok_and(|it| it.contains("--edition")) {
+                    true => run(""),
+                    false => {
+                        run("--edition=2021").or_else(|error| run("--edition=2024").or(Err(error)))
+                    }
+                };
+                return output.map(Some).map_err(failure);
             }
             "swift" => return swift::compile(path, self).map(Some).map_err(failure),
             _ => return Ok(None),

@@ -5,6 +5,7 @@ use perigord_bitcode::{BinaryOp, BlockId, Call, ConstantKind, InlineAsm, TypeId,
 use perigord_engine::{Binary, FaultKind, Type};
 
 use super::emit::{Address, Cell, Cells};
+use super::integers::Int;
 use super::values::{constant_integer, zeros};
 use super::{Lowered, Lowering};
 use crate::runtime::instructions::{self, REGISTERS};
@@ -175,7 +176,7 @@ impl Lowering<'_, '_> {
             let op = if kind == "addcarry" { BinaryOp::Add } else { BinaryOp::Sub };
             let (carry, a, b) = (self.word(carry)?, self.int(a)?, self.int(b)?);
             let carry = self.e.binary(Binary::NotEqual, carry, 0);
-            let carry = self.e.resize(&super::integers::Int::truth(carry), a.bits, false);
+            let carry = self.e.resize(&Int::truth(carry), a.bits, false);
             let (partial, first) = self.e.overflowing(op, false, &a, &b);
             let (total, second) = self.e.overflowing(op, false, &partial, &carry);
             let carry: Cell = self.e.binary(Binary::Or, first, second);
@@ -183,7 +184,7 @@ impl Lowering<'_, '_> {
         }
         match self.instruction_call(name, &call.arguments, ty)? {
             Some(cells) => Ok(cells),
-            None => self.outsource_intrinsic(name, call, ty),
+            None => self.outsource_intrinsic(&format!("x86.{name}"), call, ty),
         }
     }
 

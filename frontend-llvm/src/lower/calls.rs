@@ -41,6 +41,13 @@ impl Lowering<'_, '_> {
                 }
                 _ => {}
             }
+            if guest.is_none()
+                && !call.must_tail
+                && !call.attributes.function().has(perigord_bitcode::Attribute::NoBuiltin)
+                && let Some(cells) = self.expand(&global.name, call, ty)?
+            {
+                return Ok(cells);
+            }
             if matches!(&*global.name, "swapcontext" | "setcontext") {
                 return Err(format!("`{}`", global.name).into());
             }

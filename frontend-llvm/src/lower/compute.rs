@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use perigord_bitcode::{BinaryOp, CastOp, Op, Predicate, Type as LlvmType, TypeId, ValueId};
 use perigord_engine::{Binary, Type};
+use smallvec::SmallVec;
 
 use super::emit::{Address, Cells, Emitter};
 use super::floats::Number;
@@ -38,6 +39,16 @@ impl Lowering<'_, '_> {
         operands: &[ValueId],
         mut each: impl FnMut(&mut Emitter, &[Number]) -> Lowered<Number>,
     ) -> Lowered<Cells> {
+        let is_scalar = |&it: &ValueId| {
+            Scalar::of(self.types, self.body.type_of(it)).filter(|it| it.cells() <= 2)
+        };
+        if let Some(scalars) = operands.iter().map(is_scalar).collect::<Option<SmallVec<[_; 3]>>>()
+        {
+            let number = |(&id, scalar)| Ok(Number { scalar, cells: self.value(id)? });
+            let numbers =
+                operands.iter().zip(scalars).map(number).collect::<Lowered<SmallVec<[_; 3]>>>()?;
+            return Ok(each(&mut self.e, &numbers)?.cells);
+        }
         let all =
             operands.iter().map(|&operand| self.lanes(operand)).collect::<Lowered<Vec<_>>>()?;
         let mut cells = Cells::new();

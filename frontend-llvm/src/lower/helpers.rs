@@ -4,13 +4,14 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{self, Ordering::SeqCst};
 
+use perigord_bitcode::BinaryOp;
 use perigord_engine::{Effects, FaultKind, Machine, Region, Step, Type};
 
 use super::emit::{Cell, Cells, Emitter};
 use super::integers::Int;
 use crate::runtime::personality::Pad;
 use crate::runtime::thread_locals::ThreadLocal;
-use crate::runtime::{atomics, side_stack, unwinding};
+use crate::runtime::{atomics, side_stack, unwinding, wide};
 use crate::sources;
 
 const WRITES: Effects = Effects::PURE.writing(Region::NATIVE);
@@ -61,6 +62,23 @@ impl Emitter<'_> {
             step(self.b.builtin(name, effects, (a, b, c, d), move |_, (a, b, c, d)| {
                 Ok(split(body(join(a, b), join(c, d))))
             }));
+        [self.cell(low), self.cell(high)]
+    }
+
+    /// Divides 128-bit integers.
+    pub fn divide_pairs(&mut self, op: BinaryOp, words: [Cell; 4]) -> [Cell; 2] {
+        let [a, b, c, d] = words.map(|word| self.reg(word));
+        let (low, high) = step(self.b.builtin(
+            "divide",
+            Effects::PURE.throwing(),
+            (a, b, c, d),
+            move |thread, (a, b, c, d)| {
+                let result = wide::divide(op, join(a, b), join(c, d));
+                result
+                    .map(split)
+                    .ok_or_else(|| thread.fault(FaultKind::DivisionByZero, "division by zero"))
+            },
+        ));
         [self.cell(low), self.cell(high)]
     }
 

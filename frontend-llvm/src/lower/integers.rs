@@ -131,6 +131,10 @@ impl Emitter<'_> {
                 let mut cells =
                     |int: &Int| if signed { self.signed_cells(int) } else { int.cells.clone() };
                 let operands = [cells(a), cells(b)].concat();
+                if let [a0, a1, b0, b1] = operands[..] {
+                    let result = self.divide_pairs(op, [a0, a1, b0, b1]);
+                    return self.wrapped(bits, result);
+                }
                 let results =
                     self.wide_helper(&operands, a.cells.len(), move |operands, results| {
                         wide::arithmetic(op, operands, results)

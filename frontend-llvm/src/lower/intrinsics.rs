@@ -6,7 +6,8 @@ use perigord_engine::{Binary, FaultKind, Type};
 
 use super::emit::{Cell, Cells};
 use super::floats::Number;
-use super::values::{constant_integer, zeros};
+use super::integers::Int;
+use super::values::{callee_global, constant_integer, zeros};
 use super::{Lowered, Lowering};
 use crate::runtime::personality;
 use crate::shape::Scalar;
@@ -40,8 +41,24 @@ impl Lowering<'_, '_> {
         }
         match self.known_intrinsic(name, &call.arguments, ty)? {
             Some(cells) => Ok(cells),
+            None if self.only_computes(call) => self.outsource_intrinsic(full_name, call, ty),
             None => Err(format!("the intrinsic `llvm.{full_name}`").into()),
         }
+    }
+
+    /// Whether an intrinsic means the same when it is called from another function.
+    fn only_computes(&self, call: &Call) -> bool {
+        let is_number = |ty| {
+            !matches!(self.types[self.types.scalar(ty)], LlvmType::Pointer { .. })
+                && self.leaf(ty).is_ok()
+        };
+        let callee = callee_global(self.body, call.callee)
+            .and_then(|id| self.unit.module.global(id).function());
+        let memory = callee.map(|it| it.attributes.function().memory());
+        memory.is_some_and(|it| !it.reads && !it.writes)
+            && call.metadata_arguments.is_empty()
+            && !call.arguments.is_empty()
+            && call.arguments.iter().all(|&argument| is_number(self.body.type_of(argument)))
     }
 
     fn known_intrinsic(
@@ -71,7 +88,7 @@ impl Lowering<'_, '_> {
                 | "is.constant"
                 | "codeview.annotation"
                 | "experimental.stackmap"
-                | "coro.end.async",
+                | "reloc.none",
                 _,
             ) => zeros(&self.leaves(ty)?),
             (
@@ -90,7 +107,7 @@ impl Lowering<'_, '_> {
             }
             ("objectsize", &[_, least, ..]) => {
                 let unknown = if constant_integer(self.body, least) == Some(0) { -1 } else { 0 };
-                super::integers::Int::constant(self.leaf(ty)?.bits(), unknown).cells
+                Int::constant(self.leaf(ty)?.bits(), unknown).cells
             }
             ("memcpy" | "memmove" | "memcpy.inline", &[to, from, length, ..]) => {
                 let (to, from, length) =
@@ -151,7 +168,7 @@ impl Lowering<'_, '_> {
                 let offset = self.e.word(&offset, true);
                 let entry = self.e.binary(Binary::Add, base, offset);
                 let distance = self.e.load_scalar(entry.into(), Scalar::Int(32), false);
-                let distance = self.e.word(&super::integers::Int::new(32, &distance), true);
+                let distance = self.e.word(&Int::new(32, &distance), true);
                 one(self.e.binary(Binary::Add, base, distance))
             }
             ("get.rounding" | "flt.rounds", _) => {
@@ -174,8 +191,26 @@ impl Lowering<'_, '_> {
                 let half = Number::new(Scalar::Half, &[self.e.reinterpret(bits, Type::I32)]);
                 self.e.convert_float(&half, to).cells
             }
+            ("stepvector" | "experimental.stepvector", []) => {
+                let leaf = self.leaf(ty)?;
+                (0..leaf.lanes)
+                    .flat_map(|lane| Int::constant(leaf.scalar.bits(), lane.into()).cells)
+                    .collect()
+            }
+            ("type.checked.load", &[table, offset, ..]) => {
+                let (table, offset) = (self.pointer(table)?, self.word(offset)?);
+                let entry = self.e.binary(Binary::Add, table, offset);
+                [
+                    self.e.load_scalar(entry.into(), Scalar::POINTER, false)[0],
+                    Cell::constant(Type::I32, 1),
+                ]
+                .into()
+            }
             (_, []) => return Ok(None),
-            _ if name.contains("vector.") || name.starts_with("masked.") => {
+            _ if name.contains("vector.")
+                || name.starts_with("masked.")
+                || matches!(name, "experimental.cttz.elts" | "get.active.lane.mask") =>
+            {
                 return self.vector_intrinsic(name, arguments, ty);
             }
             _ if matches!(self.types[ty], LlvmType::Struct(_)) => {

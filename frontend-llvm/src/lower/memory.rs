@@ -32,7 +32,7 @@ impl Place {
 }
 
 /// Splits bytes into the offsets and sizes of single accesses.
-fn chunks(bytes: u64) -> impl Iterator<Item = (u64, u64)> {
+pub(super) fn chunks(bytes: u64) -> impl Iterator<Item = (u64, u64)> {
     let mut at = 0;
     std::iter::from_fn(move || {
         let size = 1 << (bytes - at).min(8).checked_ilog2()?;
@@ -97,7 +97,7 @@ impl Lowering<'_, '_> {
         Ok(Place::Memory { address, volatile })
     }
 
-    fn read_scalar(&mut self, place: Place, at: u64, scalar: Scalar) -> Cells {
+    pub fn read_scalar(&mut self, place: Place, at: u64, scalar: Scalar) -> Cells {
         match place {
             Place::Memory { address, volatile } => {
                 let fixed = address.known().filter(|_| !volatile).and_then(|known| {

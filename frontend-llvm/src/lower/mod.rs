@@ -6,10 +6,12 @@
 mod assembly;
 mod atomics;
 mod bits;
+mod bytes;
 mod calls;
 mod compute;
 mod control;
 mod emit;
+mod expansions;
 mod float_intrinsics;
 mod floats;
 mod frame;
@@ -213,6 +215,15 @@ impl Lowering<'_, '_> {
     fn instruction(&mut self, instruction: &Instruction) -> Lowered<()> {
         let (ty, result) = (instruction.ty, instruction.result);
         if result.is_some_and(|result| self.slots.knows(result)) {
+            return Ok(());
+        }
+        if self.survey.has_byte_vectors
+            && self.jumps.is_none()
+            && let Some(held) = self.on_words(&instruction.op, ty, result)?
+        {
+            result.into_iter().for_each(|it| {
+                self.held[it.index() - self.unit.module.value_count()] = held.clone()
+            });
             return Ok(());
         }
         let cells = match instruction.op {

@@ -1,4 +1,4 @@
-//! Has clang build assembly, or an x86 intrinsic, that Perigord does not know itself.
+//! Has clang build assembly, or an intrinsic, that Perigord does not know itself.
 //!
 //! The call is wrapped in a function that reads its arguments from a buffer and writes its result
 //! there. That is built, once and only when it is reached, as a shared library in the cache.
@@ -60,8 +60,8 @@ impl Lowering<'_, '_> {
     }
 
     pub fn outsource_intrinsic(&mut self, name: &str, call: &Call, ty: TypeId) -> Lowered<Cells> {
-        let callee = format!("@{}", quoted(&format!("llvm.x86.{name}")));
-        self.outsource(format!("the intrinsic `llvm.x86.{name}`"), &callee, true, call, ty)
+        let callee = format!("@{}", quoted(&format!("llvm.{name}")));
+        self.outsource(format!("the intrinsic `llvm.{name}`"), &callee, true, call, ty)
     }
 
     fn outsource(

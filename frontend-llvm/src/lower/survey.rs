@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use perigord_bitcode::Ordering::NotAtomic;
 use perigord_bitcode::{BlockId, Body, Op, ValueId};
 
+use super::bytes;
 use super::jumps::is_set_jump;
 use super::values::{constant_integer, intrinsic_name};
 use crate::shape::Scalar;
@@ -16,6 +17,7 @@ pub(super) struct Survey {
     pub moves_stack: bool,
     pub has_landing_pads: bool,
     pub sets_jumps: bool,
+    pub has_byte_vectors: bool,
     /// Listed only for a function that sets jumps.
     pub loop_headers: HashSet<BlockId>,
     first_value: usize,
@@ -27,6 +29,8 @@ enum Use {
     None,
     /// Only as the address of loads and stores of this many bytes, in this block.
     Address(u8, BlockId),
+    /// Only by instructions that can take a vector of bytes as words.
+    Words,
     Other,
 }
 
@@ -38,6 +42,7 @@ impl Survey {
             moves_stack: false,
             has_landing_pads: false,
             sets_jumps: false,
+            has_byte_vectors: false,
             loop_headers: HashSet::new(),
             first_value,
             uses: vec![Use::None; body.value_count() - first_value],
@@ -48,15 +53,19 @@ impl Survey {
                     Some(bytes @ (1 | 2 | 4 | 8)) => Use::Address(bytes as u8, block),
                     _ => Use::Other,
                 };
+                survey.has_byte_vectors |=
+                    bytes::as_words(body.module().types(), instruction.ty).is_some();
+                let plain =
+                    if bytes::takes_words(body, &instruction.op) { Use::Words } else { Use::Other };
                 match instruction.op {
                     Op::Load { address, ordering: NotAtomic, .. } => {
                         survey.note(address, access(instruction.ty))
                     }
                     Op::Store { address, value, ordering: NotAtomic, .. } => {
                         survey.note(address, access(body.type_of(value)));
-                        survey.note(value, Use::Other);
+                        survey.note(value, plain);
                     }
-                    ref op => op.for_each_operand(|operand| survey.note(operand, Use::Other)),
+                    ref op => op.for_each_operand(|operand| survey.note(operand, plain)),
                 }
                 match instruction.op {
                     Op::Alloca { count, .. } => {
@@ -87,6 +96,10 @@ impl Survey {
             let old = &mut self.uses[index];
             *old = if *old == Use::None || *old == new { new } else { Use::Other };
         }
+    }
+
+    pub fn is_used_as_words(&self, value: ValueId) -> bool {
+        self.uses[value.index() - self.first_value] == Use::Words
     }
 
     /// How many bytes are moved through a pointer, if that is all it is used for, and only in `block`.

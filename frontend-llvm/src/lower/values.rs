@@ -18,6 +18,11 @@ pub(super) enum Held {
     #[default]
     Nowhere,
     Cells(Cells),
+    /// See [`super::bytes`].
+    Words {
+        words: Cells,
+        is_mask: bool,
+    },
     /// In a function that calls `setjmp`, where a use can be reached without its definition.
     Variables(Vec<Variable>),
 }
@@ -54,7 +59,7 @@ pub(super) fn zeros(leaves: &[Leaf]) -> Cells {
 }
 
 impl Lowering<'_, '_> {
-    pub fn leaves(&self, ty: TypeId) -> Lowered<Vec<Leaf>> {
+    pub fn leaves(&self, ty: TypeId) -> Lowered<shape::Leaves> {
         Ok(shape::leaves(self.types, ty)?)
     }
 
@@ -83,6 +88,7 @@ impl Lowering<'_, '_> {
             ) {
                 (_, Some(offset)) => Ok([self.frame.base.plus(offset)][..].into()),
                 (Held::Cells(cells), _) => Ok(cells.clone()),
+                (Held::Words { words, is_mask }, _) => Ok(self.e.lanes_of_words(words, *is_mask)),
                 (Held::Variables(variables), _) => {
                     Ok(variables.iter().map(|&it| self.e.get(it)).collect())
                 }

@@ -1,11 +1,12 @@
 //! The intrinsics that work across a vector's lanes.
 
-use perigord_bitcode::{BinaryOp, TypeId, ValueId};
+use perigord_bitcode::{BinaryOp, Predicate, TypeId, ValueId};
 use perigord_engine::Binary;
 
 use super::compute::MISTYPED;
 use super::emit::{Cell, Cells, Emitter};
 use super::floats::Number;
+use super::integers::Int;
 use super::values::constant_integer;
 use super::{Lowered, Lowering};
 
@@ -37,6 +38,37 @@ impl Lowering<'_, '_> {
             .map(|it| it as usize);
         // Before LLVM 22 an alignment stands among the operands.
         Ok(Some(match (name, &all[..], index) {
+            ("cttz.elts", [lanes, _], _) => {
+                let count = |lanes: usize| {
+                    Int::constant(self.types.scalar_bits(ty).unwrap_or(64), lanes as i128)
+                };
+                let mut first = count(lanes.len());
+                for (index, lane) in lanes.iter().enumerate().rev() {
+                    let is_set = self.e.compare(
+                        Predicate::Ne,
+                        &lane.integer()?,
+                        &Int::constant(lane.scalar.bits(), 0),
+                    );
+                    first = self.e.choose(is_set, &count(index), &first);
+                }
+                first.cells
+            }
+            ("vector.extract.last.active", [lanes, mask, fallback], _) => {
+                let pick =
+                    |last, (lane, active): (_, &Number)| self.e.pick(active.cells[0], lane, &last);
+                lanes.iter().zip(mask).fold(fallback[0].clone(), pick).cells
+            }
+            ("get.active.lane.mask", [base, end], _) if base[0].scalar == end[0].scalar => {
+                let (base, end) = (base[0].integer()?, end[0].integer()?);
+                let left = self
+                    .e
+                    .integer_intrinsic("usub.sat", end.bits, &[end.clone(), base])
+                    .ok_or(MISTYPED)?;
+                let (left, lanes) = (self.e.word(&left, false), u64::from(self.leaf(ty)?.lanes));
+                (0..lanes)
+                    .map(|lane| self.e.binary(Binary::LessUnsigned, Cell::word(lane), left))
+                    .collect()
+            }
             ("vector.reverse", [lanes], _) => flatten(lanes.iter().rev()),
             ("vector.extract", [lanes, _], Some(at)) => {
                 flatten(lanes.iter().skip(at).take(self.leaf(ty)?.lanes as usize))

@@ -38,8 +38,17 @@ pub(crate) fn make(thread: &Thread, top: i64) -> Result<i64, Unwind> {
     Some(memory.end - SLACK as i64 + top).filter(|&top| top > memory.start).ok_or_else(overflow)
 }
 
+/// Makes the stack now, so that no function's profile shows it being made.
+pub(crate) fn open(thread: &Thread) {
+    if thread.word(*TOP).get() == 0
+        && let Some(memory) = reserve(thread)
+    {
+        thread.word(*TOP).set(memory.end as u64 - SLACK as u64);
+    }
+}
+
 /// Gives the thread its side stack, as large as its machine stack.
-pub(crate) fn reserve(thread: &Thread) -> Option<std::ops::Range<i64>> {
+fn reserve(thread: &Thread) -> Option<std::ops::Range<i64>> {
     let mut memory = thread.state::<SideStack>().0.borrow_mut();
     if memory.is_none() {
         *memory =

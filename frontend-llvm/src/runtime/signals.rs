@@ -105,7 +105,7 @@ fn prepare(handler: usize) -> bool {
             let signature = Signature::c(&[Kind::I32, Kind::I64, Kind::I64], None);
             for (slot, stack) in IDLE.iter().filter_map(|slot| Some((slot, Stack::new(STACK)?))) {
                 let spare = Spare { thread: thread.factory()(), stack, signature };
-                side_stack::reserve(&spare.thread);
+                side_stack::open(&spare.thread);
                 slot.store(Box::into_raw(Box::new(spare)), SeqCst);
             }
         });

@@ -81,7 +81,11 @@ fn take(function: usize) -> Attached {
         }
         let mut stack = Stack::new((STACK_FACTOR * stack::bounds().len()).clamp(16 << 20, 1 << 30));
         // Making a thread takes more stack than a small one has.
-        let make = &*owners[owner].factory;
+        let make = || {
+            let thread = (owners[owner].factory)();
+            super::side_stack::open(&thread);
+            thread
+        };
         Attached { owner, thread: stack.as_mut().map_or_else(make, |it| it.run(make)), stack }
     })
 }

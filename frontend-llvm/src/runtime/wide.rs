@@ -11,18 +11,6 @@ pub(crate) fn arithmetic(op: BinaryOp, operands: &[u64], result: &mut [u64]) -> 
     if is_division && b.iter().all(|&word| word == 0) {
         return None;
     }
-    if let ([a0, a1, b0, b1], true) = (operands, is_division) {
-        let join = |low: &u64, high: &u64| u128::from(*high) << 64 | u128::from(*low);
-        let (a, b) = (join(a0, a1), join(b0, b1));
-        let value = match op {
-            BinaryOp::UDiv => a / b,
-            BinaryOp::URem => a % b,
-            BinaryOp::SDiv => (a as i128).wrapping_div(b as i128) as u128,
-            _ => (a as i128).wrapping_rem(b as i128) as u128,
-        };
-        result.copy_from_slice(&[value as u64, (value >> 64) as u64]);
-        return Some(());
-    }
     let number = |words: &[u64]| {
         let bytes: Vec<_> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
         match op {
@@ -47,4 +35,15 @@ pub(crate) fn arithmetic(op: BinaryOp, operands: &[u64], result: &mut [u64]) -> 
         .zip(bytes.as_chunks().0)
         .for_each(|(word, bytes)| *word = u64::from_le_bytes(*bytes));
     Some(())
+}
+
+/// Gives `None` for a division by zero.
+#[inline]
+pub(crate) fn divide(op: BinaryOp, a: u128, b: u128) -> Option<u128> {
+    (b != 0).then(|| match op {
+        BinaryOp::UDiv => a / b,
+        BinaryOp::URem => a % b,
+        BinaryOp::SDiv => (a as i128).wrapping_div(b as i128) as u128,
+        _ => (a as i128).wrapping_rem(b as i128) as u128,
+    })
 }

@@ -39,7 +39,7 @@ int main(void) {
     SHOW(scale((d8){1, 2, 3, 4, 5, 6, 7, 8}, three));
     m8 mask;
     memcpy(&mask, bytes + 5, 1);
-    mask[three] = !mask[0];
+    SHOW(mask[three] + 2 * mask[0]);
     SHOW(~mask);
 
     __m128i a = _mm_loadu_si128((void *)bytes), b = _mm_loadu_si128((void *)(bytes + 99));

@@ -53,6 +53,14 @@ const ON_VECTORS: &str = "
 %t = call i8 @llvm.vector.reduce.[add|mul|and|smax|umin](T %a); %i = extractelement T %n, i32 1; %r = insertelement T %b, i8 %t, i8 %i
 %r = shufflevector T %a, T %b, <8 x i32> <i32 9, i32 0, i32 15, i32 7, i32 7, i32 8, i32 2, i32 1>
 %t = bitcast T %a to <16 x i4>; %u = call <16 x i4> @llvm.vector.reverse(<16 x i4> %t); %r = bitcast <16 x i4> %u to T
+%l = load T, ptr %x; %t = icmp [eq|ne|ult|ule|ugt|uge|slt|sle|sgt|sge] T %l, %b; %r = sext B %t to T
+%l = load T, ptr %x; %t = icmp [slt|sge|sgt] T %l, zeroinitializer; %r = zext B %t to T
+%l = load T, ptr %x; %t = icmp [sgt|sle|eq] T %l, splat (S -1); %u = bitcast B %t to i8; %r = insertelement T %a, i8 %u, i32 3
+%l = load T, ptr %x; %e = xor T %l, %b; %t = icmp ult T %e, %c; %u = icmp ne T %l, %c; %v = and B %t, %u; store T %e, ptr %s; %w = load T, ptr %s; %r = select B %v, T %w, T %c
+%t = call i8 @llvm.experimental.cttz.elts(B %m, i1 false); %r = insertelement T %a, i8 %t, i32 3
+%t = call i8 @llvm.experimental.vector.extract.last.active(T %a, B %m, i8 9); %r = insertelement T %a, i8 %t, i32 3
+%i = extractelement T %n, i32 1; %t = call B @llvm.get.active.lane.mask(i8 %i, i8 9); %u = call T @llvm.stepvector(); %r = select B %t, T %u, T %a
+%r = call T @llvm.umul.fix(T %a, T %b, i32 3)
 %t = bitcast B %m to i8; %r = insertelement T %a, i8 %t, i32 3
 store B %m, ptr %s; %r = load T, ptr %s
 %r = call T @llvm.masked.[load|expandload](ptr align 1 %s, B %m, T %a)

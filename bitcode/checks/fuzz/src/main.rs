@@ -4,4 +4,4 @@
 #[path = "../../../tests/reader/everything.rs"]
 mod everything;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = everything::read_everything(bytes.to_vec()));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| drop(everything::read_everything(bytes.to_vec())));
