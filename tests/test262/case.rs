@@ -1,0 +1,58 @@
+//! One test, and what its front matter says.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+/// Tests of these are left out, as are those of `Intl`, `Temporal` and `Atomics`.
+const NEWER_THAN_ES2023: &str = "
+    array-grouping Array.fromAsync arraybuffer-transfer await-dictionary canonical-tz decorators
+    error-stack-accessor Error.isError explicit-resource-management export-defer Float16Array
+    immutable-arraybuffer import-attributes import-bytes import-defer import-text iterator-chunking
+    iterator-helpers iterator-includes iterator-sequencing Iterator.prototype.join joint-iteration
+    json-modules json-parse-with-source legacy-regexp Math.sumPrecise
+    nonextensible-applies-to-private promise-try promise-with-resolvers
+    regexp-duplicate-named-groups regexp-modifiers regexp-v-flag RegExp.escape resizable-arraybuffer
+    set-methods ShadowRealm source-phase-imports source-phase-imports-module-source
+    String.prototype.isWellFormed String.prototype.toWellFormed uint8array-base64 upsert";
+
+/// `SharedArrayBuffer` exists for the sake of `Atomics`.
+const UNSUPPORTED: [&str; 4] = ["Intl", "Temporal", "Atomics", "SharedArrayBuffer"];
+
+pub struct Case {
+    pub path: PathBuf,
+    pub text: String,
+}
+
+impl Case {
+    pub fn read(checkout: &Path, name: &str) -> io::Result<Case> {
+        let path = checkout.join("test").join(name);
+        Ok(Case { text: fs::read_to_string(&path)?, path })
+    }
+
+    /// The words under a key of the front matter, however its YAML lists them.
+    pub fn words(&self, key: &str) -> Vec<&str> {
+        let matter = self.text.split_once("/*---").and_then(|(_, rest)| rest.split_once("---*/"));
+        let lines = matter.unwrap_or_default().0.split(['\r', '\n']).filter(|it| !it.is_empty());
+        let mut lines = lines.skip_while(|line| line.split_once(':').is_none_or(|it| it.0 != key));
+        let first = lines.next().map(|line| &line[key.len() + 1..]);
+        let lines = first.into_iter().chain(lines.take_while(|line| line.starts_with([' ', '-'])));
+        let words = lines.flat_map(|line| line.split([' ', ',', '[', ']']));
+        words.filter(|word| !matches!(*word, "" | "-")).collect()
+    }
+
+    pub fn has_flag(&self, flag: &str) -> bool {
+        self.words("flags").contains(&flag)
+    }
+
+    /// The class of the error that the test must throw.
+    pub fn expected_error(&self) -> Option<&str> {
+        self.words("negative").into_iter().skip_while(|&word| word != "type:").nth(1)
+    }
+
+    pub fn is_omitted(&self) -> bool {
+        self.words("features").into_iter().any(|feature| {
+            NEWER_THAN_ES2023.split_whitespace().any(|newer| newer == feature)
+                || UNSUPPORTED.iter().any(|family| feature.starts_with(family))
+        })
+    }
+}

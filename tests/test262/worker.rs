@@ -1,0 +1,123 @@
+//! Runs the tests that standard input names, and answers each with a line: empty if it passed.
+
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+use std::{fs, io, process, thread};
+
+use perigord::language::{Language, Thread, Unwind, Value};
+use perigord::{Captured, Context, Engine, Error, ErrorKind, Options, Source};
+
+use crate::Arguments;
+use crate::case::Case;
+
+/// The exit status of a worker whose test did not stop when its time was up.
+pub const HUNG: i32 = 124;
+
+/// What the suite asks of a host. Values cannot pass between contexts, so there is one realm.
+const HOST: &str = "var $262 = {
+    global: globalThis,
+    evalScript(text) { return Polyglot.eval('js', text); },
+    detachArrayBuffer(buffer) { structuredClone(null, { transfer: [buffer] }); },
+    createRealm() { throw new Error('a context has one realm'); },
+};";
+
+pub fn serve(arguments: &Arguments) -> io::Result<()> {
+    let (heartbeat, heartbeats) = mpsc::channel();
+    let patience = Duration::from_secs(2 * arguments.timeout + 5);
+    thread::spawn(move || {
+        let silence =
+            std::iter::repeat_with(|| heartbeats.recv_timeout(patience)).find_map(Result::err);
+        if silence == Some(RecvTimeoutError::Timeout) {
+            process::exit(HUNG);
+        }
+    });
+    let mut options = Options::default();
+    (options.jit, options.strict, options.sync) = (!arguments.interp, true, arguments.eager);
+    options.threshold = arguments.eager.then_some(2);
+    let engine = Engine::with_options(options).with_language(Stress);
+    let work = || {
+        io::stdin().lines().try_for_each(|name| {
+            _ = heartbeat.send(());
+            let case = Case::read(&arguments.checkout, &name?)?;
+            let reason = run_in_each_mode(&engine, arguments, &case).err().unwrap_or_default();
+            println!("{:.300}", reason.replace(['\r', '\n'], " "));
+            Ok(())
+        })
+    };
+    thread::scope(|scope| {
+        thread::Builder::new().stack_size(64 << 20).spawn_scoped(scope, work)?.join().unwrap()
+    })
+}
+
+fn run_in_each_mode(engine: &Engine, arguments: &Arguments, case: &Case) -> Result<(), String> {
+    if !case.has_flag("onlyStrict") {
+        run(engine, arguments, case, "")?;
+    }
+    if !["noStrict", "raw", "module"].iter().any(|flag| case.has_flag(flag)) {
+        run(engine, arguments, case, "'use strict';").map_err(|why| format!("(strict) {why}"))?;
+    }
+    Ok(())
+}
+
+fn run(engine: &Engine, arguments: &Arguments, case: &Case, prologue: &str) -> Result<(), String> {
+    let output = Captured::default();
+    let context = (engine.context_builder().allow_all().stdout(output.clone()))
+        .timeout(Duration::from_secs(arguments.timeout))
+        .option("js.esm", "true")
+        .option("js.unhandled-rejections", "none")
+        .build();
+    if arguments.gc_stress {
+        context.eval("stress", "").map_err(|error| error.to_string())?;
+    }
+    if !case.has_flag("raw") {
+        let asynchronous = case.has_flag("async").then_some("doneprintHandle.js");
+        let mut harness = HOST.to_owned();
+        for name in
+            ["assert.js", "sta.js"].into_iter().chain(asynchronous).chain(case.words("includes"))
+        {
+            let text = fs::read_to_string(arguments.checkout.join("harness").join(name));
+            harness += &text.map_err(|error| format!("cannot read {name}: {error}"))?;
+        }
+        context.eval("js", &harness).map_err(|error| format!("in the harness: {error}"))?;
+    }
+    let source = match case.has_flag("module") {
+        true => Source::from_file(&case.path).map_err(|error| error.to_string())?,
+        false => Source::new(case.path.to_string_lossy(), [prologue, &case.text].concat()),
+    };
+    match (context.eval_source("js", &source), case.expected_error()) {
+        (Ok(_), Some(class)) => Err(format!("no {class} was thrown")),
+        (Err(error), Some(class)) if class_of(&context, &error).as_deref() == Some(class) => Ok(()),
+        (Err(error), _) => Err(error.to_string()),
+        (Ok(_), None) => match output.take() {
+            text if !case.has_flag("async") || text.trim_end() == "Test262:AsyncTestComplete" => {
+                Ok(())
+            }
+            text => Err(format!("it did not complete: {text}")),
+        },
+    }
+}
+
+fn class_of(context: &Context, error: &Error) -> Option<String> {
+    if error.kind() == ErrorKind::Syntax {
+        return Some("SyntaxError".into());
+    }
+    context.thrown(error)?.get("constructor").ok()?.get("name").ok()?.to().ok()
+}
+
+/// Makes a context collect garbage at every chance, which only a language can ask for.
+struct Stress;
+
+impl Language for Stress {
+    fn id(&self) -> &str {
+        "stress"
+    }
+
+    fn extensions(&self) -> &[&str] {
+        &[]
+    }
+
+    fn eval(&self, thread: &Thread, _: &Source) -> Result<Value, Unwind> {
+        thread.heap().set_stress(true);
+        Ok(Value::UNDEFINED)
+    }
+}
