@@ -48,6 +48,17 @@ impl Default for Options {
 #[derive(Clone)]
 pub struct Engine {
     pub(crate) inner: host::Engine,
+    tiering: Arc<host::Tiering>,
+}
+
+#[cfg(feature = "jit")]
+fn compiler() -> Option<Box<dyn host::Compiler>> {
+    Some(Box::new(perigord_jit::Jit::default()))
+}
+
+#[cfg(not(feature = "jit"))]
+fn compiler() -> Option<Box<dyn host::Compiler>> {
+    None
 }
 
 impl Engine {
@@ -57,9 +68,20 @@ impl Engine {
     }
 
     /// Like [`new`](Self::new), with other options.
-    pub fn with_options(_options: Options) -> Engine {
-        let runtime = Arc::new(perigord_interp::Interpreter::default());
-        let engine = Engine { inner: host::Engine::new(runtime) };
+    pub fn with_options(options: Options) -> Engine {
+        let Options { jit, threshold, sync, trace, print_ir, perf_map, fail_guards, strict } =
+            options;
+        let options = host::TieringOptions {
+            threshold,
+            sync,
+            trace,
+            print_ir,
+            fail_guards,
+            strict,
+            perf_map,
+        };
+        let tiering = host::Tiering::new(options, jit.then(compiler).flatten());
+        let engine = Engine { inner: host::Engine::new(tiering.runtime()), tiering };
         #[cfg(feature = "llvm")]
         let engine = engine.with_language(perigord_frontend_llvm::Llvm);
         #[cfg(feature = "simplic")]
@@ -77,6 +99,11 @@ impl Engine {
     /// The ids of its languages.
     pub fn languages(&self) -> impl Iterator<Item = &str> {
         self.inner.languages().map(Language::id)
+    }
+
+    /// What its compiler has done so far.
+    pub fn stats(&self) -> host::Stats {
+        self.tiering.stats()
     }
 
     /// A context with the defaults of a [`ContextBuilder`].

@@ -78,3 +78,8 @@ pub fn depend_on(assumption: &Assumption, dependent: Weak<dyn Dependent>) -> boo
     dependents.push(dependent);
     assumption.0.holds.load(Ordering::SeqCst)
 }
+
+/// The flag itself, for code that tests it rather than depends on it.
+pub fn flag_of(assumption: &Assumption) -> &AtomicBool {
+    &assumption.0.holds
+}

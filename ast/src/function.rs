@@ -301,7 +301,8 @@ impl Record {
         &self.results
     }
 
-    pub(crate) fn is_collected(&self) -> bool {
+    /// Whether it belongs to one context, rather than being shared.
+    pub fn is_collected(&self) -> bool {
         self.collected
     }
 

@@ -8,6 +8,7 @@ mod fields;
 mod language;
 mod limits;
 mod source;
+mod tiering;
 
 pub use diagnostic::Diagnostic;
 pub use env::{Env, Permission};
@@ -23,4 +24,5 @@ pub mod host {
     pub use crate::context::{Context, Engine, Settings, WeakContext};
     pub use crate::error::{Error, ErrorKind};
     pub use crate::limits::{Canceller, Limits};
+    pub use crate::tiering::{Compiled, Compiler, Request, Stats, Tiering, TieringOptions, Unit};
 }

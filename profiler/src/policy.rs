@@ -15,13 +15,28 @@ impl Policy {
     /// An iteration of a larger function runs only a small part of it.
     const STATEMENTS_PER_ITERATION: u32 = 100;
 
+    /// An exit costs about as much as compiling this many statements.
+    const STATEMENTS_PER_EXIT: u32 = 10;
+
     /// The calls or loop iterations to wait for, after this many compilations were thrown away.
     pub fn threshold(self, tree: &Tree, failures: u32) -> u32 {
-        let first = self.threshold.unwrap_or_else(|| {
-            let size: usize = tree.blocks.iter().map(|block| block.statements.len() + 1).sum();
-            Policy::BASE.saturating_mul(1 + size as u32 / Policy::STATEMENTS_PER_ITERATION)
-        });
-        // The first few exits are usually just code that had not run yet.
-        first.saturating_mul(1 << failures.saturating_sub(1).min(20)).clamp(1, i32::MAX as u32)
+        let by_size =
+            || Policy::BASE.saturating_mul(1 + size(tree) / Policy::STATEMENTS_PER_ITERATION);
+        backed_off(self.threshold.unwrap_or_else(by_size), failures)
     }
+
+    /// How many exits code may take before it is compiled again.
+    pub fn tolerated_exits(self, tree: &Tree, failures: u32) -> u32 {
+        let by_size = 8 + size(tree) / Policy::STATEMENTS_PER_EXIT;
+        backed_off(self.threshold.map_or(by_size, |threshold| threshold.min(by_size)), failures)
+    }
+}
+
+fn size(tree: &Tree) -> u32 {
+    tree.blocks.iter().map(|block| block.statements.len() as u32 + 1).sum()
+}
+
+/// The first failure is free: it is usually just code that had not run yet.
+fn backed_off(first: u32, failures: u32) -> u32 {
+    first.saturating_mul(1 << failures.saturating_sub(1).min(30)).clamp(1, i32::MAX as u32)
 }

@@ -46,6 +46,9 @@ pub(super) fn run(
         }
         let status = status_of(result);
         tools.report(context.thread()).unwrap_or_else(|problem| fail(&problem));
+        if arguments.tiers.stats {
+            eprintln!("{}", engine.stats());
+        }
         context.0.abandon();
         if let Some(debugger) = debugger {
             debugger.exit(status);

@@ -1,0 +1,246 @@
+//! Moves hot functions to compiled code, and back.
+//!
+//! Code whose exits recur stays in use until a recompilation replaces it, since it is still right.
+//! Code whose assumption fails is withdrawn at once. Each such failure doubles the wait for the
+//! next compilation, so recompiling levels off.
+
+mod queue;
+mod stats;
+mod unit;
+
+use std::any::Any;
+use std::collections::HashMap;
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Weak};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use perigord_ast::tier::{Dependent, Runtime, depend_on};
+use perigord_ast::tree::{BlockId, Tree};
+use perigord_ast::{Assumption, Function, Thread};
+use perigord_interp::{Interpreter, Program, Promoter};
+use perigord_profiler::Policy;
+
+pub use self::stats::Stats;
+pub use self::unit::Unit;
+
+/// How functions are compiled, and what is said about it on standard error.
+#[derive(Clone, Debug, Default)]
+pub struct TieringOptions {
+    /// Calls or loop iterations before compiling; by default it depends on a function's size.
+    pub threshold: Option<u32>,
+    /// Whether the guest waits for each compilation.
+    pub sync: bool,
+    /// Whether to report compilations, inlining, exits and invalidations.
+    pub trace: bool,
+    /// The compiler's stage after which to print each function.
+    pub print_ir: Option<String>,
+    /// A seed by which guards are made to fail for no reason, to test exits.
+    pub fail_guards: Option<u64>,
+    /// Whether the compiler checks its own work, and a failed compilation aborts the process.
+    pub strict: bool,
+    /// Whether to name compiled code for Linux `perf`.
+    pub perf_map: bool,
+}
+
+/// Turns trees into machine code.
+pub trait Compiler: Send + Sync {
+    /// Compiles, perhaps on another thread than the guest's, or says why not.
+    fn compile(&self, request: &Request) -> Result<Compiled, String>;
+}
+
+/// What to compile.
+pub struct Request {
+    /// The function, its place of entry, and the code's future state.
+    pub unit: Arc<Unit>,
+    /// The function's tree and profile.
+    pub program: Arc<Program>,
+    /// How many of the function's compilations were thrown away.
+    pub failures: u32,
+    /// Whether one of them lost a bet that no profile records.
+    pub cautious: bool,
+    /// The address of the guest heap's cursor for cells of 16, 32, 48, ... bytes.
+    pub cursors: [usize; 16],
+}
+
+/// Machine code.
+pub struct Compiled {
+    /// Its addresses. It is entered at the first.
+    pub code: std::ops::Range<usize>,
+    /// What it takes for granted.
+    pub assumptions: Vec<Assumption>,
+    /// The names of the functions inlined into it.
+    pub inlined: Vec<Arc<str>>,
+    /// What must live as long as the code may run.
+    pub owner: Box<dyn Any + Send + Sync>,
+}
+
+/// An engine's two tiers.
+pub struct Tiering {
+    options: TieringOptions,
+    compiler: Option<Box<dyn Compiler>>,
+    stats: Mutex<Stats>,
+    this: Weak<Tiering>,
+}
+
+/// What has become of one function's compilations.
+#[derive(Default)]
+struct History {
+    /// A function is compiled for one place of entry at a time.
+    is_queued: bool,
+    gave_up: bool,
+    failures: u32,
+    cautious: bool,
+    installed: HashMap<Option<BlockId>, Arc<Unit>>,
+    /// Frames may still be running old code, so it is freed only with the function.
+    code: Vec<Box<dyn Any + Send + Sync>>,
+}
+
+fn history(program: &Program) -> parking_lot::MutexGuard<'_, History> {
+    program.attachment::<Mutex<History>>().lock()
+}
+
+/// Iterations after which a function whose compilation is under way asks again.
+const PATIENCE: u32 = 20_000;
+
+impl Tiering {
+    /// With no compiler, every tree is interpreted.
+    pub fn new(options: TieringOptions, compiler: Option<Box<dyn Compiler>>) -> Arc<Tiering> {
+        Arc::new_cyclic(|this| Tiering {
+            options,
+            compiler,
+            stats: Mutex::default(),
+            this: this.clone(),
+        })
+    }
+
+    /// What runs the engine's trees.
+    pub fn runtime(self: &Arc<Self>) -> Arc<dyn Runtime> {
+        Arc::new(match self.compiler {
+            Some(_) => Interpreter::new(self.clone()),
+            None => Interpreter::default(),
+        })
+    }
+
+    /// What the compiler has done so far.
+    pub fn stats(&self) -> Stats {
+        self.stats.lock().clone()
+    }
+
+    fn policy(&self) -> Policy {
+        Policy { threshold: self.options.threshold }
+    }
+
+    fn trace(&self, line: fmt::Arguments<'_>) {
+        use std::io::Write;
+        if self.options.trace {
+            _ = std::io::stderr().write_all(format!("[jit] {line}\n").as_bytes());
+        }
+    }
+
+    /// Has a function compiled, unless it is waiting already. Returns whether it now will be.
+    fn request(
+        &self,
+        thread: &Thread,
+        function: &Function,
+        program: Arc<Program>,
+        header: Option<BlockId>,
+    ) -> bool {
+        let mut history = history(&program);
+        if history.gave_up || history.is_queued {
+            program.cool(if history.gave_up {
+                u32::MAX
+            } else {
+                PATIENCE.min(self.threshold(&program.tree))
+            });
+            return false;
+        }
+        history.is_queued = true;
+        let (failures, cautious) = (history.failures, history.cautious);
+        drop(history);
+        program.cool(self.policy().threshold(&program.tree, failures));
+
+        let this = self.this.upgrade().expect("the tiering is in use");
+        let exits = self.policy().tolerated_exits(&program.tree, failures);
+        let unit =
+            Arc::new(Unit::new(this.clone(), function.clone(), &program.tree, header, exits));
+        let cursors = std::array::from_fn(|index| {
+            thread.heap().cursor(16 * (index + 1)).map_or(0, |it| it as usize)
+        });
+        let request = Request { unit, program, failures, cautious, cursors };
+        queue::submit(Box::new(move || this.compile(&request)), self.options.sync);
+        true
+    }
+
+    fn compile(&self, request: &Request) {
+        let (unit, program, start) = (&request.unit, &request.program, Instant::now());
+        let compiler =
+            self.compiler.as_ref().expect("only a compiler's tiering is told of hot code");
+        // A function that died while it waited is not worth the time.
+        if Program::of(unit.function()).is_none() {
+            return;
+        }
+        let result = catch_unwind(AssertUnwindSafe(|| compiler.compile(request)));
+        let elapsed = start.elapsed();
+        self.stats.lock().compile_time += elapsed;
+        match result.unwrap_or_else(|_| Err("the compiler panicked".into())) {
+            Ok(compiled) => {
+                compiled
+                    .inlined
+                    .iter()
+                    .for_each(|name| self.trace(format_args!("inlined {name} into {unit}")));
+                let (bytes, milliseconds) = (compiled.code.len(), elapsed.as_secs_f64() * 1e3);
+                self.trace(format_args!("compiled {unit}: {bytes} bytes in {milliseconds:.1} ms"));
+                self.stats.lock().count_compilation(
+                    unit.header().is_some(),
+                    compiled.inlined.len(),
+                    bytes,
+                );
+                self.install(request, compiled);
+            }
+            Err(reason) => {
+                if self.options.strict {
+                    eprintln!("perigord: cannot compile {unit}: {reason}");
+                    std::process::abort();
+                }
+                self.trace(format_args!(
+                    "failed to compile {unit}, which stays interpreted: {reason}"
+                ));
+                self.stats.lock().failed_compilations += 1;
+                history(program).gave_up = true;
+            }
+        }
+    }
+
+    fn install(&self, request: &Request, compiled: Compiled) {
+        let (unit, program) = (&request.unit, &request.program);
+        if self.options.perf_map {
+            stats::name_for_perf(&compiled.code, unit);
+        }
+        // An assumption that fails from here on waits for this lock, and then withdraws the code.
+        let mut history = history(program);
+        history.is_queued = false;
+        let dependent = Arc::downgrade(unit) as Weak<dyn Dependent>;
+        if compiled.assumptions.iter().all(|assumption| depend_on(assumption, dependent.clone())) {
+            unit.install(program, Some(compiled.code.start));
+            history.installed.insert(unit.header(), unit.clone());
+            history.code.push(compiled.owner);
+        } else {
+            history.failures += 1;
+        }
+    }
+}
+
+impl Promoter for Tiering {
+    fn threshold(&self, tree: &Tree) -> u32 {
+        self.policy().threshold(tree, 0)
+    }
+
+    fn hot(&self, thread: &Thread, function: &Function, header: Option<BlockId>) {
+        let Some(program) = Program::of(function) else { return };
+        if !history(&program).installed.contains_key(&header) {
+            self.request(thread, function, program, header);
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! The process's compiler threads, which start when there is first work for them.
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::collections::VecDeque;
+use std::sync::{Condvar, Mutex, MutexGuard, Once, PoisonError};
+
+use perigord_native::{spawn_helper, stack};
+
+type Job = Box<dyn FnOnce() + Send>;
+
+struct Queue {
+    jobs: VecDeque<Job>,
+    threads: usize,
+    busy: usize,
+    is_forking: bool,
+}
+
+// The standard library's locks, since they keep nothing outside themselves that a fork could tear.
+static QUEUE: Mutex<Queue> =
+    Mutex::new(Queue { jobs: VecDeque::new(), threads: 0, busy: 0, is_forking: false });
+static CHANGED: Condvar = Condvar::new();
+
+const STACK: usize = 64 << 20;
+
+fn lock() -> MutexGuard<'static, Queue> {
+    QUEUE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn wait_while(condition: impl FnMut(&mut Queue) -> bool) -> MutexGuard<'static, Queue> {
+    CHANGED.wait_while(lock(), condition).unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Has a job run: before this returns if `at_once`, else in the background.
+pub(super) fn submit(job: Job, at_once: bool) {
+    static FORK_HANDLERS: Once = Once::new();
+    // SAFETY: the handlers only take and release the queue's lock.
+    FORK_HANDLERS.call_once(|| {
+        _ = unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) }
+    });
+    if at_once {
+        wait_while(|queue| queue.is_forking).busy += 1;
+        stack::with_stack(STACK, job);
+        return finished();
+    }
+    let mut queue = lock();
+    queue.jobs.push_back(job);
+    start_thread_if_needed(&mut queue);
+    CHANGED.notify_all();
+}
+
+fn finished() {
+    lock().busy -= 1;
+    CHANGED.notify_all();
+}
+
+fn start_thread_if_needed(queue: &mut Queue) {
+    static MOST: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| {
+        std::thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).clamp(1, 4))
+    });
+    if queue.threads >= queue.busy + queue.jobs.len()
+        || (queue.threads > 0 && queue.threads >= *MOST)
+    {
+        return;
+    }
+    spawn_helper("perigord-jit", || stack::with_stack(STACK, work));
+    queue.threads += 1;
+}
+
+fn work() {
+    loop {
+        let mut queue = wait_while(|queue| queue.jobs.is_empty() || queue.is_forking);
+        let job = queue.jobs.pop_front().expect("there is a job");
+        queue.busy += 1;
+        drop(queue);
+        job();
+        finished();
+    }
+}
+
+thread_local! {
+    static HELD_FOR_FORK: Cell<Option<MutexGuard<'static, Queue>>> = const { Cell::new(None) };
+}
+
+/// Waits for running compilations, which hold locks that the child would never see released.
+extern "C" fn before_fork() {
+    wait_while(|queue| queue.is_forking).is_forking = true;
+    HELD_FOR_FORK.set(Some(wait_while(|queue| queue.busy > 0)));
+}
+
+extern "C" fn in_parent() {
+    HELD_FOR_FORK.take().into_iter().for_each(|mut queue| queue.is_forking = false);
+    CHANGED.notify_all();
+}
+
+extern "C" fn in_child() {
+    if let Some(mut queue) = HELD_FOR_FORK.take() {
+        (queue.is_forking, queue.threads) = (false, 0);
+        start_thread_if_needed(&mut queue);
+    }
+}

@@ -1,0 +1,124 @@
+//! One compilation of a function, as its machine code and its assumptions know it.
+#![allow(unsafe_code)]
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::*};
+
+use perigord_ast::tier::Dependent;
+use perigord_ast::tree::{BlockId, Tree};
+use perigord_ast::{Function, Thread};
+use perigord_interp::Program;
+
+use super::{Tiering, TieringOptions, history};
+
+/// One compilation of a function.
+pub struct Unit {
+    is_valid: AtomicBool,
+    /// Exits still to come before the function is compiled again.
+    tolerated_exits: AtomicU32,
+    is_superseded: AtomicBool,
+    function: Function,
+    name: Arc<str>,
+    header: Option<BlockId>,
+    tiering: Arc<Tiering>,
+}
+
+impl Unit {
+    pub(super) fn new(
+        tiering: Arc<Tiering>,
+        function: Function,
+        tree: &Tree,
+        header: Option<BlockId>,
+        exits: u32,
+    ) -> Unit {
+        Unit {
+            is_valid: true.into(),
+            tolerated_exits: exits.into(),
+            is_superseded: false.into(),
+            function,
+            name: tree.name.clone(),
+            header,
+            tiering,
+        }
+    }
+
+    /// The function.
+    pub fn function(&self) -> &Function {
+        &self.function
+    }
+
+    /// The loop at which the code is entered, if not at the function's start.
+    pub fn header(&self) -> Option<BlockId> {
+        self.header
+    }
+
+    /// The engine's options.
+    pub fn options(&self) -> &TieringOptions {
+        &self.tiering.options
+    }
+
+    /// True until one of the code's assumptions fails.
+    pub fn validity(&self) -> &AtomicBool {
+        &self.is_valid
+    }
+
+    /// How many exits all of the engine's code has taken.
+    pub fn exits(&self) -> u64 {
+        self.tiering.stats.lock().exits
+    }
+
+    pub(super) fn install(&self, program: &Program, code: Option<usize>) {
+        // SAFETY: the code was compiled from this program, whose history keeps it.
+        unsafe { program.install(&self.function, self.header, code) }
+    }
+
+    /// The code has left for the interpreter. `unrecorded` says that no profile will show why.
+    pub fn exited(&self, thread: &Thread, reason: &dyn fmt::Display, unrecorded: bool) {
+        let tiering = &self.tiering;
+        tiering.stats.lock().exits += 1;
+        tiering.trace(format_args!("exit from {self}: {reason}"));
+        // The profile learns of an exit only after this, so the first never leads to a compilation.
+        let is_tolerated =
+            self.tolerated_exits.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok();
+        if is_tolerated || !self.is_valid.load(Relaxed) || self.is_superseded.load(Relaxed) {
+            return;
+        }
+        let Some(program) = Program::of(&self.function) else { return };
+        let mut history = history(&program);
+        if history.is_queued || self.is_superseded.swap(true, Relaxed) {
+            return;
+        }
+        history.failures += 1;
+        history.cautious |= unrecorded;
+        drop(history);
+        tiering.request(thread, &self.function, program, self.header);
+    }
+}
+
+impl Dependent for Unit {
+    fn invalidate(&self, assumption: &'static str) {
+        let Some(program) =
+            Program::of(&self.function).filter(|_| self.is_valid.swap(false, SeqCst))
+        else {
+            return;
+        };
+        let mut history = history(&program);
+        if history.installed.get(&self.header).is_some_and(|current| std::ptr::eq(&**current, self))
+        {
+            history.installed.remove(&self.header);
+            history.failures += 1;
+            self.install(&program, None);
+            program.cool(self.tiering.policy().threshold(&program.tree, history.failures));
+            self.tiering.stats.lock().invalidations += 1;
+            self.tiering.trace(format_args!("invalidated {self}: {assumption}"));
+        }
+    }
+}
+
+impl fmt::Display for Unit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)?;
+        self.header.iter().try_for_each(|header| write!(f, " (loop {header})"))
+    }
+}

@@ -1,0 +1,326 @@
+//! Makes a graph from a tree and its profile: cases take the place of sites, hot callees are
+//! inlined, and what has never run becomes an exit.
+
+mod blocks;
+mod calls;
+mod lifetimes;
+mod sites;
+mod statements;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use perigord_ast::tier::{FrameList, record};
+use perigord_ast::tree::{Action, BlockId as TreeBlock, Variable};
+use perigord_ast::{Function, Type};
+use perigord_engine::host::Request;
+use perigord_interp::{Program, Resume, SuspendedFrame};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::editor::Editor;
+use crate::graph::{BlockId, End, Exit, Graph, Id, Ids, Op, Reason};
+
+/// After this many failures a function is compiled whole, with no exits for what has not run.
+/// Code with no sites learns less from each, so it gets there sooner.
+const FAILURES_UNTIL_WHOLE: u32 = 12;
+const STATIC_FAILURES_UNTIL_WHOLE: u32 = 4;
+
+/// A function's program, with what is worked out from it once for a compilation.
+struct Subject {
+    function: Function,
+    program: Arc<Program>,
+    frequencies: Vec<u64>,
+    is_header: Vec<bool>,
+    /// About how many nodes its code that has run will make.
+    size: usize,
+}
+
+/// Where a throw goes.
+#[derive(Clone, Copy, PartialEq)]
+enum Catch {
+    /// Out of the compiled code.
+    Propagate,
+    /// To the interpreter, for a handler that has never run.
+    Exit,
+    /// To the list with this index in [`Builder::thrown`].
+    Collect(usize),
+}
+
+/// The frames that wait for an inlined one.
+#[derive(Clone, Default)]
+struct Callers {
+    frames: SmallVec<[Arc<SuspendedFrame>; 2]>,
+    values: Vec<Id>,
+    places: FrameList,
+}
+
+/// The compiled function, or one inlined into it.
+struct Frame {
+    subject: Rc<Subject>,
+    callers: Callers,
+    catch: Catch,
+    /// A block's frequency in the graph, for each time that it has run.
+    scale: f32,
+    /// Whether what has never run is compiled too.
+    is_whole: bool,
+}
+
+/// The live variables in ascending order, with their nodes.
+type Environment = Vec<(Variable, Id)>;
+
+/// A statement that is being built.
+#[derive(Clone, Copy)]
+struct At<'a> {
+    frame: &'a Frame,
+    block: TreeBlock,
+    statement: u32,
+    environment: &'a Environment,
+    /// The variables that nothing needs once the statement has begun.
+    dying: &'a [Variable],
+    catch: Catch,
+}
+
+/// Unfinished blocks in which some code ends, each with its results.
+type Arrivals = SmallVec<[(BlockId, Ids); 1]>;
+
+struct Builder<'a> {
+    editor: Editor,
+    request: &'a Request,
+    subjects: FxHashMap<usize, Option<Rc<Subject>>>,
+    /// For each handler in force, the unfinished blocks in which something has thrown.
+    thrown: Vec<Vec<BlockId>>,
+    /// Whether assumptions become dependencies, rather than tests of their flags.
+    assumes: bool,
+}
+
+pub(crate) fn build(request: &Request) -> Graph {
+    let (function, program) = (request.unit.function(), &request.program);
+    let is_dynamic = record(function).is_collected();
+    let is_whole = request.failures
+        >= if is_dynamic { FAILURES_UNTIL_WHOLE } else { STATIC_FAILURES_UNTIL_WHOLE };
+    let mut graph = Graph::default();
+    graph.places.push(None);
+    graph.new_block(1.0);
+    let mut builder = Builder {
+        editor: Editor::new(graph),
+        request,
+        subjects: FxHashMap::default(),
+        thrown: Vec::new(),
+        assumes: is_dynamic && request.failures < 2 * FAILURES_UNTIL_WHOLE,
+    };
+    let subject = Rc::new(Subject::new(function.clone(), program.clone()));
+    let start = request.unit.header().unwrap_or(0);
+    let variables = match request.unit.header() {
+        Some(header) => program.liveness.live_in(header).to_vec(),
+        None => (0..program.tree.parameter_count).collect(),
+    };
+    let parameters = (0..).zip(variables).map(|(index, variable)| {
+        (
+            variable,
+            builder.editor.effect(
+                Op::Parameter(index),
+                program.tree.variables[variable as usize],
+                &[],
+            ),
+        )
+    });
+    let environment = parameters.collect();
+    let scale = 1.0 / subject.frequencies[0].max(1) as f32;
+    let frame =
+        Frame { subject, callers: Callers::default(), catch: Catch::Propagate, scale, is_whole };
+    if start == 0 {
+        builder.set_place(&frame, program.tree.position);
+        builder.editor.effect(Op::Poll { propagates: true }, Type::I32, &[]);
+    }
+    for (block, results) in builder.body(&frame, start, environment) {
+        builder.editor.graph.end(block, End::Return, &results, &[]);
+    }
+    builder.editor.graph
+}
+
+impl Subject {
+    fn new(function: Function, program: Arc<Program>) -> Subject {
+        let frequencies = program.profile.frequencies(&program.tree);
+        let ran =
+            program.tree.blocks.iter().zip(&frequencies).filter(|&(_, &frequency)| frequency > 0);
+        let weight = |action: &Action| match action {
+            Action::Copy => 0,
+            Action::Site(_) => 2,
+            _ => 1,
+        };
+        let size = ran
+            .map(|(block, _)| {
+                1 + block.statements.iter().map(|it| weight(&it.action)).sum::<usize>()
+            })
+            .sum();
+        Subject { function, frequencies, is_header: program.tree.loop_headers(), size, program }
+    }
+}
+
+impl At<'_> {
+    /// This frame and its callers at a statement, with these variables.
+    fn suspend(&self, statement: u32, variables: impl Iterator<Item = (Variable, Id)>) -> Callers {
+        let mut all = self.frame.callers.clone();
+        let live =
+            variables.map(|(variable, value)| (variable, all.values.push(value)).0).collect();
+        let function = self.frame.subject.function.clone();
+        all.frames.push(Arc::new(SuspendedFrame { function, block: self.block, statement, live }));
+        all
+    }
+
+    fn surviving(&self) -> impl Iterator<Item = (Variable, Id)> {
+        self.environment.iter().copied().filter(|(variable, _)| !self.dying.contains(variable))
+    }
+
+    fn before(&self) -> Callers {
+        self.suspend(self.statement, self.environment.iter().copied())
+    }
+
+    fn during(&self) -> Callers {
+        self.suspend(self.statement, self.surviving())
+    }
+
+    fn after(&self, results: &[Id]) -> Callers {
+        let block = &self.frame.subject.program.tree.blocks[self.block as usize];
+        let outputs = block.statements[self.statement as usize].outputs.clone();
+        let others = self.surviving().filter(|(variable, _)| !outputs.contains(variable));
+        self.suspend(self.statement + 1, others.chain(outputs.clone().zip(results.iter().copied())))
+    }
+}
+
+impl Builder<'_> {
+    fn graph(&mut self) -> &mut Graph {
+        &mut self.editor.graph
+    }
+
+    fn frequency(&self) -> f32 {
+        self.editor.graph.block(self.editor.block).frequency
+    }
+
+    fn set_place(&mut self, frame: &Frame, position: perigord_ast::Position) {
+        let (function, caller) = (&frame.subject.function, &frame.callers.places);
+        let same =
+            self.editor.graph.places[self.editor.place as usize].as_ref().is_some_and(|place| {
+                let address = |frames: &FrameList| frames.as_ref().map(Arc::as_ptr);
+                place.position == position
+                    && place.function == *function
+                    && address(&place.caller) == address(caller)
+            });
+        if !same {
+            let place = perigord_ast::tier::Inlined {
+                function: function.clone(),
+                position,
+                caller: caller.clone(),
+            };
+            self.editor.place = self.graph().places.len() as u32;
+            self.graph().places.push(Some(Arc::new(place)));
+        }
+    }
+
+    fn new_exit(&mut self, state: &Callers, how: Resume, reason: Reason) -> u32 {
+        self.graph().exits.push(Exit { frames: state.frames.clone(), how, reason });
+        self.graph().exits.len() as u32 - 1
+    }
+
+    /// Exits unless the condition has this truth. `None` means that it never does.
+    fn guard(
+        &mut self,
+        condition: Id,
+        expect: bool,
+        how: Resume,
+        reason: Reason,
+        state: impl FnOnce() -> Callers,
+    ) -> Option<()> {
+        let (condition, expect) = self.editor.without_negation(condition, expect);
+        let known = self.editor.fact(condition).truthiness();
+        if known != Some(expect) {
+            let state = state();
+            let exit = self.new_exit(&state, how, reason);
+            let args: Vec<_> = [condition].into_iter().chain(state.values).collect();
+            self.editor.effect(Op::Guard { expect, exit }, Type::I32, &args);
+            self.editor.assume(condition, expect);
+        }
+        (known != Some(!expect)).then_some(())
+    }
+
+    /// Goes back to before the statement unless the condition holds.
+    fn guard_before(&mut self, at: At<'_>, condition: Id, reason: Reason) -> Option<()> {
+        self.guard(condition, true, Resume::Before, reason, || at.before())
+    }
+
+    fn exit(&mut self, how: Resume, reason: Reason, state: Callers) {
+        let never = self.editor.constant(Type::I32, 0);
+        self.guard(never, true, how, reason, || state);
+    }
+
+    /// Goes on where the condition has this truth, and gives the block for where it has not.
+    /// Either is absent if it cannot be reached. `share` of the runs are expected to leave.
+    fn fork(&mut self, condition: Id, expect: bool, share: f32) -> (Option<()>, Option<BlockId>) {
+        let (condition, expect) = self.editor.without_negation(condition, expect);
+        let (here, frequency) = (self.editor.block, self.frequency());
+        if let Some(truth) = self.editor.fact(condition).truthiness() {
+            return ((truth == expect).then_some(()), (truth != expect).then_some(here));
+        }
+        let [stay, leave] =
+            [1.0 - share, share].map(|part| self.graph().new_block(frequency * part));
+        self.graph().end(
+            here,
+            End::Branch,
+            &[condition],
+            &if expect { [stay, leave] } else { [leave, stay] },
+        );
+        self.editor.block = stay;
+        self.editor.assume(condition, expect);
+        (Some(()), Some(leave))
+    }
+
+    fn arrive(&self, results: &[Id]) -> Arrivals {
+        [(self.editor.block, results.into())].into()
+    }
+
+    /// Goes on where all the arrivals meet, with their merged results.
+    fn join(&mut self, mut arrivals: Arrivals) -> Option<Ids> {
+        if arrivals.len() <= 1 {
+            let (block, results) = arrivals.pop()?;
+            if block != self.editor.block {
+                self.editor.switch_to(block);
+            }
+            return Some(results);
+        }
+        let graph = self.graph();
+        let meeting =
+            graph.new_block(arrivals.iter().map(|(block, _)| graph.block(*block).frequency).sum());
+        arrivals.iter().for_each(|(block, _)| graph.end(*block, End::Jump, &[], &[meeting]));
+        let merged = arrivals[0].1.iter().enumerate().map(|(index, &first)| {
+            if arrivals.iter().all(|(_, results)| results[index] == first) {
+                return first;
+            }
+            arrivals
+                .iter()
+                .for_each(|(block, results)| graph.block_mut(*block).args.push(results[index]));
+            let phi = graph.new_phi(meeting, graph[first].ty);
+            graph[phi].fact = arrivals
+                .iter()
+                .fold(graph[first].fact, |fact, (_, it)| fact.or(graph[it[index]].fact));
+            phi
+        });
+        let merged = merged.collect();
+        self.editor.switch_to(meeting);
+        Some(merged)
+    }
+
+    /// Lets a later pass bet on the types of the present block's parameters.
+    fn checkpoint(&mut self, state: impl FnOnce() -> Callers) {
+        let graph = &self.editor.graph;
+        let block = graph.block(self.editor.block);
+        if block.body.is_empty()
+            && !self.request.cautious
+            && block.params.iter().any(|&it| graph[it].ty == Type::Value)
+        {
+            let state = state();
+            let exit = self.new_exit(&state, Resume::Before, Reason::ChangedType);
+            self.editor.effect(Op::Checkpoint(exit), Type::I32, &state.values);
+        }
+    }
+}

@@ -1,0 +1,301 @@
+//! Walks a tree's blocks in order, so that every forward edge into one is known before it is built.
+//!
+//! Code entered at an inner loop comes back to outer headers that it has not built. Each such edge
+//! starts another copy of the blocks, in which the loops nest as they do in the source.
+
+use std::collections::BTreeMap;
+
+use perigord_ast::tier::Shared;
+use perigord_ast::tree::{Block, BlockId as TreeBlock, Input, Terminator, Variable};
+use perigord_ast::{Access, Region, Type, Width};
+use perigord_interp::Resume;
+use rustc_hash::FxHashMap;
+
+use super::lifetimes::deaths;
+use super::{Arrivals, At, Builder, Catch, Environment, Frame};
+use crate::graph::{BlockId, End, Id, Ids, Op, Reason};
+
+/// The last copy takes edges to any block at any time, at the price of a phi for everything.
+const LAST_COPY: u32 = 3;
+
+/// The state of a walk over one frame's blocks.
+#[derive(Default)]
+struct Walk {
+    copy: u32,
+    waiting: BTreeMap<(u32, TreeBlock), Arrivals>,
+    /// The blocks of this copy that can still be jumped to, each with a phi for every variable.
+    open: FxHashMap<TreeBlock, BlockId>,
+    returns: Arrivals,
+}
+
+fn find(environment: &Environment, variable: Variable) -> Result<usize, usize> {
+    environment.binary_search_by_key(&variable, |entry| entry.0)
+}
+
+fn live_values(frame: &Frame, environment: &Environment, block: TreeBlock) -> Environment {
+    let live = frame.subject.program.liveness.live_in(block);
+    live.iter()
+        .map(|&variable| environment[find(environment, variable).expect("the variable is live")])
+        .collect()
+}
+
+impl Builder<'_> {
+    /// Builds a frame from one of its blocks on, and gives its returns.
+    pub(super) fn body(
+        &mut self,
+        frame: &Frame,
+        start: TreeBlock,
+        environment: Environment,
+    ) -> Arrivals {
+        let mut walk = Walk::default();
+        self.edge(frame, &mut walk, None, start, &environment);
+        while let Some(((copy, block), arrivals)) = walk.waiting.pop_first() {
+            if std::mem::replace(&mut walk.copy, copy) != copy {
+                walk.open.clear();
+            }
+            let mut values = self.join(arrivals).expect("a waiting block has an arrival");
+            let is_header = frame.subject.is_header[block as usize];
+            if is_header || copy == LAST_COPY {
+                let frequency = frame.subject.frequencies[block as usize] as f32 * frame.scale;
+                let (here, frequency) = (self.editor.block, frequency.max(self.frequency()));
+                let graph = self.graph();
+                let head = graph.new_block(frequency);
+                graph.end(here, End::Jump, &values, &[head]);
+                values.iter_mut().for_each(|value| *value = graph.new_phi(head, graph[*value].ty));
+                walk.open.insert(block, head);
+                self.editor.switch_to(head);
+            }
+            let live = frame.subject.program.liveness.live_in(block);
+            let environment: Environment = live.iter().copied().zip(values).collect();
+            let at = At {
+                frame,
+                block,
+                statement: 0,
+                environment: &environment,
+                dying: &[],
+                catch: frame.catch,
+            };
+            self.checkpoint(|| at.before());
+            if is_header {
+                let first = &frame.subject.program.tree.blocks[block as usize];
+                self.set_place(
+                    frame,
+                    first.statements.first().map_or(first.position, |it| it.position),
+                );
+                let propagates = first.handler.is_none() && frame.catch == Catch::Propagate;
+                let threw = self.editor.effect(Op::Poll { propagates }, Type::I32, &[]);
+                if !propagates {
+                    self.guard(threw, false, Resume::Throwing, Reason::NewException, || {
+                        at.before()
+                    });
+                }
+            }
+            self.block(frame, &mut walk, block, environment);
+        }
+        walk.returns
+    }
+
+    /// Ends the present block by going to one of the tree's.
+    fn edge(
+        &mut self,
+        frame: &Frame,
+        walk: &mut Walk,
+        from: Option<TreeBlock>,
+        to: TreeBlock,
+        environment: &Environment,
+    ) {
+        let values: Ids =
+            live_values(frame, environment, to).into_iter().map(|entry| entry.1).collect();
+        let here = self.editor.block;
+        if let Some(&head) = walk.open.get(&to) {
+            return self.graph().end(here, End::Jump, &values, &[head]);
+        }
+        let copy = (walk.copy + u32::from(from.is_some_and(|from| to <= from))).min(LAST_COPY);
+        walk.waiting.entry((copy, to)).or_default().push((here, values));
+    }
+
+    fn inputs(&mut self, environment: &Environment, inputs: &[Input]) -> Ids {
+        let value = |input: &Input| match *input {
+            Input::Constant(ty, bits) => self.editor.graph.constant(ty, bits),
+            Input::Variable(variable) => self
+                .editor
+                .current(environment[find(environment, variable).expect("the variable is live")].1),
+        };
+        inputs.iter().map(value).collect()
+    }
+
+    fn block(
+        &mut self,
+        frame: &Frame,
+        walk: &mut Walk,
+        id: TreeBlock,
+        mut environment: Environment,
+    ) -> Option<()> {
+        let program = &*frame.subject.program;
+        let block = &program.tree.blocks[id as usize];
+        let handler =
+            block.handler.filter(|_| frame.is_whole || program.profile.throws(id).get() > 0);
+        let catch = match (handler, block.handler) {
+            (Some(_), _) => Catch::Collect(self.thrown.len()),
+            (None, Some(_)) => Catch::Exit,
+            (None, None) => frame.catch,
+        };
+        for (index, (statement, deaths)) in
+            (0..).zip(block.statements.iter().zip(deaths(block, &program.liveness)))
+        {
+            self.set_place(frame, statement.position);
+            let inputs = self.inputs(&environment, &statement.inputs);
+            let at = At {
+                frame,
+                block: id,
+                statement: index,
+                environment: &environment,
+                dying: &deaths.during,
+                catch,
+            };
+            let arrivals = self
+                .catching(at, walk, handler, |builder| builder.statement(at, statement, &inputs));
+            let merges = arrivals.len() > 1;
+            let results = self.join(arrivals)?;
+            if merges {
+                self.checkpoint(|| at.after(&results));
+            }
+            environment.retain(|(variable, _)| !deaths.during.contains(variable));
+            for entry in statement.outputs.clone().zip(results) {
+                match find(&environment, entry.0) {
+                    Ok(index) => environment[index] = entry,
+                    Err(index) => environment.insert(index, entry),
+                }
+            }
+            if !deaths.after.is_empty() {
+                environment.retain(|(variable, _)| !deaths.after.contains(variable));
+            }
+        }
+        self.set_place(frame, block.position);
+        let statement = block.statements.len() as u32;
+        let at = At { frame, block: id, statement, environment: &environment, dying: &[], catch };
+        let (inputs, here) = (self.inputs(&environment, &block.inputs), self.editor.block);
+        match &block.terminator {
+            Terminator::Jump => self.edge(frame, walk, Some(id), block.targets[0], &environment),
+            Terminator::Branch => self.branch(at, walk, block, inputs[0])?,
+            Terminator::Switch(keys) => self.switch(at, walk, block, keys, inputs[0]),
+            Terminator::Return => walk.returns.push((here, inputs)),
+            Terminator::Unwind => self.catching(at, walk, handler, |builder| builder.throw(at)),
+            Terminator::TailCall(signature) => {
+                self.graph().end(here, End::TailCall(signature), &inputs, &[])
+            }
+        }
+        Some(())
+    }
+
+    /// Builds something, and sends what it throws to the handler if that is to be compiled.
+    fn catching<R>(
+        &mut self,
+        at: At<'_>,
+        walk: &mut Walk,
+        handler: Option<TreeBlock>,
+        build: impl FnOnce(&mut Self) -> R,
+    ) -> R {
+        let Some(handler) = handler else { return build(self) };
+        self.thrown.push(Vec::new());
+        let result = build(self);
+        let thrown = self.thrown.pop().expect("the list was pushed above");
+        if !thrown.is_empty() {
+            let resumed = self.editor.block;
+            self.join(thrown.into_iter().map(|block| (block, Ids::new())).collect());
+            self.enter_handler(at, walk, handler);
+            self.editor.switch_to(resumed);
+        }
+        result
+    }
+
+    fn enter_handler(&mut self, at: At<'_>, walk: &mut Walk, handler: TreeBlock) -> Option<()> {
+        self.check_validity(Resume::Throwing, || at.during())?;
+        let flag = Access::new(
+            Width::U8,
+            Region::THREAD,
+            std::mem::offset_of!(Shared, terminating) as i32,
+        );
+        let thread = self.editor.pure(Op::Thread, Type::I64, &[], None);
+        let terminating = self.editor.effect(Op::Load(flag.volatile()), Type::I32, &[thread]);
+        let (_, ending) = self.fork(terminating, false, 0.0);
+        ending.inspect(|&block| self.graph().end(block, End::Unwind, &[], &[]));
+        self.edge(at.frame, walk, Some(at.block), handler, at.environment);
+        Some(())
+    }
+
+    fn branch(&mut self, at: At<'_>, walk: &mut Walk, block: &Block, condition: Id) -> Option<()> {
+        let edges = at.frame.subject.program.profile.edges(at.block);
+        let counts = [edges[0].get(), edges[1].get()];
+        let (likely, unlikely) = if counts[0] >= counts[1] { (0, 1) } else { (1, 0) };
+        let is_known = self.editor.fact(condition).truthiness().is_some();
+        if counts[unlikely] == 0 && !at.frame.is_whole && !is_known {
+            // The exit is to the target, where less is live than here.
+            let target = block.targets[unlikely];
+            let state = || {
+                At {
+                    block: target,
+                    statement: 0,
+                    environment: &live_values(at.frame, at.environment, target),
+                    ..at
+                }
+                .before()
+            };
+            self.guard(
+                condition,
+                likely == 0,
+                Resume::Before,
+                Reason::NewBranch(at.block, unlikely as u32),
+                state,
+            )?;
+            self.edge(at.frame, walk, Some(at.block), block.targets[likely], at.environment);
+            return Some(());
+        }
+        let share = if counts == [0, 0] {
+            0.5
+        } else {
+            counts[unlikely] as f32 / (counts[0] as f32 + counts[1] as f32)
+        };
+        let (stays, left) = self.fork(condition, likely == 0, share);
+        if stays.is_some() {
+            self.edge(at.frame, walk, Some(at.block), block.targets[likely], at.environment);
+        }
+        let left = left?;
+        if stays.is_some() {
+            self.editor.switch_to(left);
+        }
+        self.edge(at.frame, walk, Some(at.block), block.targets[unlikely], at.environment);
+        Some(())
+    }
+
+    fn switch(&mut self, at: At<'_>, walk: &mut Walk, block: &Block, keys: &[u64], value: Id) {
+        let known = self.editor.graph.constant_of(value).or(keys.is_empty().then_some(0));
+        if let Some(value) = known {
+            let target = block.targets[keys.binary_search(&value).unwrap_or(keys.len())];
+            return self.edge(at.frame, walk, Some(at.block), target, at.environment);
+        }
+        let mut counts = BTreeMap::<TreeBlock, f32>::new();
+        for (&target, counter) in
+            block.targets.iter().zip(at.frame.subject.program.profile.edges(at.block))
+        {
+            *counts.entry(target).or_default() += counter.get() as f32;
+        }
+        let (here, scale) =
+            (self.editor.block, self.frequency() / counts.values().sum::<f32>().max(1.0));
+        let unseen = self.graph().new_block(0.0);
+        self.editor.switch_to(unseen);
+        self.exit(Resume::Before, Reason::NewCase, at.before());
+        let mut blocks = FxHashMap::default();
+        for (target, count) in
+            counts.into_iter().filter(|&(_, count)| count > 0.0 || at.frame.is_whole)
+        {
+            let start = self.graph().new_block(count * scale);
+            blocks.insert(target, start);
+            self.editor.switch_to(start);
+            self.edge(at.frame, walk, Some(at.block), target, at.environment);
+        }
+        let targets: Vec<_> =
+            block.targets.iter().map(|target| *blocks.get(target).unwrap_or(&unseen)).collect();
+        self.graph().end(here, End::Switch(keys.into()), &[value], &targets);
+    }
+}

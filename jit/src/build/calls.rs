@@ -1,0 +1,220 @@
+//! Calls: finding their targets, and deciding which to inline.
+
+use std::rc::Rc;
+
+use perigord_ast::tier::record;
+use perigord_ast::tree::Action;
+use perigord_ast::{Access, Binary, Effects, Function, Region, Type, Width};
+use perigord_interp::{Program, Resume};
+use perigord_native::abi::{Kind, Signature};
+use perigord_native::stub;
+use smallvec::SmallVec;
+
+use super::{Arrivals, At, Builder, Catch, Frame, Subject};
+use crate::graph::{Call, Callee, Id, Ids, Op, Reason};
+use crate::peek;
+
+/// The graph's size, in nodes, past which only the tiniest callees are inlined.
+const BUDGET: usize = 4000;
+const DEEPEST: usize = 12;
+/// How many copies of a recursive function may nest.
+const RECURSION: usize = 3;
+/// A callee of this size is no larger than the code that calls it.
+const TINY: usize = 12;
+
+type Types = SmallVec<[Type; 2]>;
+
+impl Builder<'_> {
+    pub(super) fn emit_call(
+        &mut self,
+        callee: Callee,
+        results: Types,
+        args: &[Id],
+        propagates: bool,
+    ) -> (Id, Ids) {
+        let effects = match &callee {
+            Callee::Builtin(builtin) => builtin.effects,
+            Callee::Fault(_) => Effects::PURE.throwing(),
+            _ => Effects::ANY,
+        };
+        let op = Op::Call(self.graph().calls.len() as u32);
+        self.graph().calls.push(Call { callee, results: results.clone(), effects, propagates });
+        let call = self.editor.effect(op, Type::I32, args);
+        (
+            call,
+            (0..)
+                .zip(results)
+                .map(|(index, ty)| self.editor.effect(Op::Result(index), ty, &[call]))
+                .collect(),
+        )
+    }
+
+    /// A real call, and the way out for what it throws.
+    pub(super) fn call(
+        &mut self,
+        at: At<'_>,
+        callee: Callee,
+        results: Types,
+        args: &[Id],
+    ) -> Option<Ids> {
+        let throws = !matches!(&callee, Callee::Builtin(builtin) if !builtin.effects.throws());
+        let (call, results) =
+            self.emit_call(callee, results, args, throws && at.catch == Catch::Propagate);
+        if throws && at.catch != Catch::Propagate {
+            let threw = self.editor.effect(Op::Threw, Type::I32, &[call]);
+            match at.catch {
+                Catch::Collect(list) => {
+                    let (_, left) = self.fork(threw, false, 0.01);
+                    self.thrown[list].extend(left);
+                }
+                _ => self
+                    .guard(threw, false, Resume::Throwing, Reason::NewException, || at.during())?,
+            }
+        }
+        Some(results)
+    }
+
+    /// A real call that finishes the statement, after which the code may be invalid.
+    pub(super) fn checked_call(
+        &mut self,
+        at: At<'_>,
+        callee: Callee,
+        results: Types,
+        args: &[Id],
+    ) -> Arrivals {
+        let reenters = !matches!(&callee, Callee::Builtin(builtin) if !builtin.effects.reenters());
+        let Some(results) = self.call(at, callee, results, args) else { return Arrivals::new() };
+        if reenters {
+            let block = &at.frame.subject.program.tree.blocks[at.block as usize];
+            let is_site = matches!(block.statements[at.statement as usize].action, Action::Site(_));
+            let outputs = if is_site { self.site_result(&results) } else { results.clone() };
+            self.check_validity(Resume::Before, || at.after(&outputs));
+        }
+        self.arrive(&results)
+    }
+
+    pub(super) fn call_function(
+        &mut self,
+        at: At<'_>,
+        function: &Function,
+        args: &[Id],
+    ) -> Arrivals {
+        let Some(subject) = self.worth_inlining(at, function) else {
+            return self.checked_call(
+                at,
+                Callee::Function(function.clone()),
+                function.results().into(),
+                args,
+            );
+        };
+        self.graph().inlined.push(subject.program.tree.name.clone());
+        let mut callers = at.during();
+        callers.places = self.editor.graph.places[self.editor.place as usize].clone();
+        let scale = self.frequency() / subject.frequencies[0].max(1) as f32;
+        let frame = Frame { subject, callers, catch: at.catch, scale, is_whole: at.frame.is_whole };
+        self.body(&frame, 0, (0..).zip(args.iter().copied()).collect())
+    }
+
+    fn worth_inlining(&mut self, at: At<'_>, function: &Function) -> Option<Rc<Subject>> {
+        let subject = self.subjects.entry(function.address()).or_insert_with(|| {
+            let program = Program::of(function)
+                .filter(|it| !it.tree.has_tail_calls() && it.profile.calls.get() > 0)?;
+            Some(Rc::new(Subject::new(function.clone(), program)))
+        });
+        let subject = subject.clone()?;
+        let callers = &at.frame.callers.frames;
+        let active =
+            callers.iter().map(|frame| &frame.function).chain([&at.frame.subject.function]);
+        let copies = active.filter(|&active| active == function).count();
+        let limit = match self.frequency() {
+            _ if callers.len() >= DEEPEST
+                || copies >= RECURSION
+                || self.editor.graph.nodes.len() > 8 * BUDGET =>
+            {
+                0
+            }
+            frequency if frequency <= 0.0 => 0,
+            frequency if frequency < 0.05 || self.editor.graph.nodes.len() > BUDGET => TINY,
+            // A guest's own compiler has already inlined what it thought worthwhile.
+            _ if !record(function).is_collected() && copies == 0 && callers.len() >= 4 => 3 * TINY,
+            frequency if frequency < 0.5 && copies == 0 => 5 * TINY,
+            frequency if frequency < 4.0 => 10 * TINY,
+            _ => 20 * TINY,
+        };
+        (subject.size <= limit).then_some(subject)
+    }
+
+    pub(super) fn call_address(
+        &mut self,
+        at: At<'_>,
+        signature: &'static Signature,
+        inputs: &[Id],
+    ) -> Arrivals {
+        let (address, args) = (inputs[0], &inputs[1..]);
+        let types = signature.results.iter().map(|slot| match slot.kind {
+            Kind::I32 => Type::I32,
+            Kind::I64 => Type::I64,
+            Kind::F32 => Type::F32,
+            Kind::F64 => Type::F64,
+        });
+        let types: Types = types.collect();
+        let call_known = |builder: &mut Self, target: u64| match peek::guest_at(target, signature) {
+            Some(function) => builder.call_function(at, &function, args),
+            None => builder.checked_call(at, Callee::Native(signature), types.clone(), inputs),
+        };
+        if let Some(target) = self.editor.graph.constant_of(address) {
+            return call_known(self, target);
+        }
+        let seen = at
+            .frame
+            .subject
+            .program
+            .profile
+            .observation(at.block, at.statement)
+            .and_then(|it| it.targets());
+        let (mut done, place) = (Arrivals::new(), self.editor.place);
+        let targets = seen.unwrap_or_default();
+        for (index, &target) in targets.iter().enumerate() {
+            self.editor.place = place;
+            let expected = self.editor.binary_with(Binary::Equal, address, target as i64);
+            let (stays, left) = match index + 1 == targets.len() && !at.frame.is_whole {
+                true => (self.guard_before(at, expected, Reason::NewTarget), None),
+                false => self.fork(expected, true, 0.4),
+            };
+            done.extend(stays.map(|()| call_known(self, target)).unwrap_or_default());
+            let Some(left) = left else { return done };
+            self.editor.switch_to(left);
+        }
+        self.editor.place = place;
+        done.extend(self.call_any_address(at, signature, types, inputs));
+        done
+    }
+
+    /// Tells a guest's entry stub from native code at run time.
+    fn call_any_address(
+        &mut self,
+        at: At<'_>,
+        signature: &'static Signature,
+        types: Types,
+        inputs: &[Id],
+    ) -> Arrivals {
+        let word = |builder: &mut Self, offset: usize| {
+            let access = Access::new(Width::I64, Region::NATIVE, offset as i32);
+            builder.editor.effect(Op::Load(access), Type::I64, &inputs[..1])
+        };
+        let mut native = Arrivals::new();
+        for (offset, expected) in
+            [(0, stub::MAGIC), (stub::SIGNATURE, std::ptr::from_ref(signature) as u64)]
+        {
+            let found = word(self, offset);
+            let matches = self.editor.binary_with(Binary::Equal, found, expected as i64);
+            native.extend(self.fork(matches, true, 0.1).1.map(|block| (block, Ids::new())));
+        }
+        let args: Ids =
+            [word(self, stub::PAYLOAD)].into_iter().chain(inputs[1..].iter().copied()).collect();
+        let mut done = self.checked_call(at, Callee::Record, types.clone(), &args);
+        self.join(native);
+        done.extend(self.checked_call(at, Callee::Native(signature), types, inputs));
+        done
+    }
+}

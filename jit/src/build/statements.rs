@@ -1,0 +1,154 @@
+//! The nodes of one statement.
+
+use perigord_ast::tier::flag_of;
+use perigord_ast::tree::{Action, Statement};
+use perigord_ast::{Access, Assumption, Binary, Division, Region, Type, Width};
+use perigord_interp::Resume;
+
+use super::{Arrivals, At, Builder, Callers, Catch};
+use crate::graph::{Callee, End, Id, Op, Reason};
+
+impl Builder<'_> {
+    /// Builds a statement of the frame's tree, or one of a case at the site `at`.
+    pub(super) fn statement(
+        &mut self,
+        at: At<'_>,
+        statement: &Statement,
+        inputs: &[Id],
+    ) -> Arrivals {
+        let editor = &mut self.editor;
+        let result = match &statement.action {
+            Action::Copy => Some(inputs[0]),
+            Action::Unary(op, _) => Some(editor.unary(*op, inputs[0])),
+            Action::Binary(op, _) => Some(editor.binary(*op, inputs[0], inputs[1])),
+            Action::Select => {
+                Some(editor.pure(Op::Select, editor.graph[inputs[1]].ty, inputs, None))
+            }
+            Action::ThreadAddress => Some(editor.pure(Op::Thread, Type::I64, &[], None)),
+            Action::Load(access) => {
+                Some(editor.effect(Op::Load(*access), access.width.ty(), inputs))
+            }
+            Action::Store(access) => (editor.effect(Op::Store(*access), Type::I32, inputs), None).1,
+            &Action::Allocate { header, bytes } => {
+                Some(editor.effect(Op::Allocate { header, bytes }, Type::Value, &[]))
+            }
+            Action::Holds(assumption) => Some(self.holds(assumption)),
+            Action::Guard(reason) => {
+                return self
+                    .require(at, inputs[0], Some(reason))
+                    .map(|()| self.arrive(&[]))
+                    .unwrap_or_default();
+            }
+            Action::Divide(op, ty) => {
+                return self
+                    .divide(at, *op, *ty, inputs)
+                    .map(|it| self.arrive(&[it]))
+                    .unwrap_or_default();
+            }
+            Action::Site(site) => return self.site(at, site, inputs),
+            Action::Builtin(builtin) => {
+                let results = statement
+                    .outputs
+                    .clone()
+                    .map(|it| at.frame.subject.program.tree.variables[it as usize]);
+                return self.checked_call(
+                    at,
+                    Callee::Builtin(builtin.clone()),
+                    results.collect(),
+                    inputs,
+                );
+            }
+            Action::Call(function) => return self.call_function(at, function, inputs),
+            Action::CallIndirect => {
+                return self.checked_call(at, Callee::Record, [Type::Value][..].into(), inputs);
+            }
+            Action::CallAddress(signature) => return self.call_address(at, signature, inputs),
+        };
+        self.arrive(result.as_slice())
+    }
+
+    fn holds(&mut self, assumption: &Assumption) -> Id {
+        if !assumption.holds() {
+            return self.editor.constant(Type::I32, 0);
+        } else if self.assumes {
+            if !self.graph().assumptions.iter().rev().take(64).any(|known| known == assumption) {
+                self.graph().assumptions.push(assumption.clone());
+            }
+            return self.editor.constant(Type::I32, 1);
+        }
+        // The tree keeps the flag, and the function keeps the tree.
+        let flag = self.editor.constant(Type::I64, flag_of(assumption).as_ptr() as i64);
+        self.editor.effect(
+            Op::Load(Access::new(Width::U8, Region::THREAD, 0).volatile()),
+            Type::I32,
+            &[flag],
+        )
+    }
+
+    /// Leaves the code if it has been invalidated.
+    pub(super) fn check_validity(
+        &mut self,
+        how: Resume,
+        state: impl FnOnce() -> Callers,
+    ) -> Option<()> {
+        if !self.assumes {
+            return Some(());
+        }
+        let valid = self.editor.effect(Op::StillValid, Type::I32, &[]);
+        self.guard(valid, true, how, Reason::Invalidated, state)
+    }
+
+    /// Ends the present block, in which an exception is pending.
+    pub(super) fn throw(&mut self, at: At<'_>) {
+        let here = self.editor.block;
+        match at.catch {
+            Catch::Propagate => self.graph().end(here, End::Unwind, &[], &[]),
+            Catch::Exit => self.exit(Resume::Throwing, Reason::NewException, at.during()),
+            Catch::Collect(list) => self.thrown[list].push(here),
+        }
+    }
+
+    /// Faults unless the condition holds: with a guard's reason, or as a division by zero.
+    pub(super) fn require(
+        &mut self,
+        at: At<'_>,
+        condition: Id,
+        reason: Option<&'static str>,
+    ) -> Option<()> {
+        let (stays, left) = self.fork(condition, true, 0.0);
+        if let Some(left) = left {
+            let resumed = std::mem::replace(&mut self.editor.block, left);
+            self.emit_call(Callee::Fault(reason), Default::default(), &[], false);
+            self.throw(at);
+            self.editor.block = resumed;
+        }
+        stays
+    }
+
+    fn divide(&mut self, at: At<'_>, op: Division, ty: Type, inputs: &[Id]) -> Option<Id> {
+        let is_signed = matches!(op, Division::Quotient | Division::Remainder);
+        let seen = at
+            .frame
+            .subject
+            .program
+            .profile
+            .observation(at.block, at.statement)
+            .map(|it| it.operand_bits());
+        let nonzero = self.editor.binary_with(Binary::NotEqual, inputs[1], 0);
+        // Unsigned division needs no fixing up, and its result has a range.
+        if is_signed && !at.frame.is_whole && seen.is_some_and(|bits| bits >> (ty.bits() - 1) == 0)
+        {
+            let either = self.either_negative(inputs);
+            self.guard(either, false, Resume::Before, Reason::Divisor, || at.before())?;
+        }
+        self.require(at, nonzero, None)?;
+        Some(self.editor.pure(Op::Divide(op), ty, inputs, None))
+    }
+
+    fn either_negative(&mut self, inputs: &[Id]) -> Id {
+        let unknown: Vec<_> =
+            inputs.iter().copied().filter(|&it| self.editor.fact(it).low < 0).collect();
+        let combined = unknown.into_iter().reduce(|a, b| self.editor.binary(Binary::Or, a, b));
+        self.editor.binary_with(Binary::Less, combined.unwrap_or(inputs[0]), 0)
+    }
+}

@@ -1,0 +1,108 @@
+//! Takes an exit: makes the interpreter's frames from the raw values that compiled code has left in
+//! the transfer cells, and runs them.
+#![allow(unsafe_code)]
+
+use std::cell::LazyCell;
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+
+use perigord_ast::tier::{self, Pair, evaluate, shared};
+use perigord_ast::{Thread, Type, Unary};
+use perigord_engine::host::Unit;
+use perigord_interp::{Program, SuspendedFrame, resume};
+
+use crate::graph::{Exit, Reason};
+
+/// Where one of a frame's variables comes from.
+#[derive(Clone, Copy)]
+pub(crate) enum Source {
+    Constant(u64),
+    /// A transfer cell of this type, perhaps still to be boxed.
+    Stored(u16, Type, Option<Unary>),
+}
+
+/// One compilation's exits.
+pub(crate) struct Exits {
+    pub unit: Arc<Unit>,
+    pub exits: Vec<(Exit, Arc<[Source]>)>,
+    /// When guards are made to fail for a test, how many may still pass.
+    pub countdown: AtomicI64,
+}
+
+/// How many guards are to pass before one is made to fail: mostly few, sometimes thousands.
+pub(crate) fn next_countdown(seed: u64) -> i64 {
+    let random = (seed ^ (seed >> 31)).wrapping_add(1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    let random = (random ^ (random >> 29)).wrapping_mul(0xBF58_476D_1CE4_E5B9) >> 16;
+    1 + ((random >> 8) % (2 << (random % 14))) as i64
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self.reason {
+            Reason::Guard(reason) => reason,
+            Reason::NewBranch(..) | Reason::NewCase => "a branch that had not been taken",
+            Reason::NewOperation => "an operation that had not run",
+            Reason::NewException => "an exception where there had been none",
+            Reason::NewTarget => "another call target",
+            Reason::Divisor => "a negative operand of a division",
+            Reason::Invalidated => "an assumption failed",
+            Reason::ChangedType => "a variable changed its type",
+        })?;
+        let frame = self.frames.last().expect("an exit has a frame");
+        let Some(tree) = tier::record(&frame.function).tree() else { return Ok(()) };
+        let block = &tree.blocks[frame.block as usize];
+        let position =
+            block.statements.get(frame.statement as usize).map_or(block.position, |it| it.position);
+        write!(f, ", in {}", tree.name)?;
+        let location =
+            tree.source_map.as_ref().and_then(|map| map.locate(position).into_iter().next());
+        location.iter().try_for_each(|location| write!(f, " at {location}"))
+    }
+}
+
+/// # Safety
+/// The code to which `exits` belongs has just stored this exit's values.
+pub(crate) unsafe extern "C" fn take_exit(thread: &Thread, exits: &Exits, index: usize) -> Pair {
+    let (exit, sources) = &exits.exits[index];
+    tier::with_cells(sources.len(), |cells| {
+        for (index, source) in sources.iter().enumerate() {
+            // SAFETY: the caller's promise, and there is a cell for each source.
+            unsafe {
+                *cells.add(index) = match *source {
+                    Source::Constant(bits) => bits,
+                    Source::Stored(at, ty, boxing) => {
+                        let raw = *shared(thread).transfer().add(at.into()) & ty.mask();
+                        boxing.map_or(raw, |boxing| evaluate::unary(boxing, ty, raw))
+                    }
+                };
+            }
+        }
+        tier::keeping_errno(|| record(thread, exits, exit, index));
+        let frames: Vec<&SuspendedFrame> = exit.frames.iter().map(|frame| &**frame).collect();
+        // SAFETY: the values are those that the frames name, and running code keeps its functions.
+        unsafe {
+            let values = std::slice::from_raw_parts(cells, sources.len());
+            resume(thread, &frames, exit.how, values, exits.unit.header().is_some())
+        }
+    })
+}
+
+fn record(thread: &Thread, exits: &Exits, exit: &Exit, index: usize) {
+    let program =
+        LazyCell::new(|| exit.frames.last().and_then(|frame| Program::of(&frame.function)));
+    if let (Reason::NewBranch(block, edge), Some(program)) = (exit.reason, &*program) {
+        program.profile.edges(block)[edge as usize].bump();
+    }
+    if let Some(seed) =
+        exits.unit.options().fail_guards.filter(|_| exits.countdown.load(Relaxed) <= 0)
+    {
+        exits.countdown.store(
+            next_countdown(seed.wrapping_add(exits.unit.exits() << 20 | index as u64)),
+            Relaxed,
+        );
+        exits.unit.exited(thread, &"a guard that was made to fail", false);
+    } else if !thread.is_terminating() {
+        exits.unit.exited(thread, exit, exit.reason == Reason::ChangedType);
+    }
+}

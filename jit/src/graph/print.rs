@@ -1,0 +1,69 @@
+//! The text form of a graph.
+
+use std::fmt::{self, Display, Formatter};
+
+use perigord_ast::tree::Input;
+
+use super::{Callee, End, Graph, Id, Op};
+
+impl Graph {
+    fn print_args(&self, f: &mut Formatter<'_>, args: &[Id]) -> fmt::Result {
+        args.iter().map(|&arg| self.resolve(arg)).try_for_each(|arg| match self[arg].op {
+            Op::Constant(bits) => write!(f, " {}", Input::Constant(self[arg].ty, bits)),
+            _ => write!(f, " v{arg}"),
+        })
+    }
+
+    fn print_node(&self, f: &mut Formatter<'_>, id: Id) -> fmt::Result {
+        let node = &self[id];
+        match node.op {
+            Op::Guard { expect, exit } => {
+                write!(f, "Guard{}", if expect { "" } else { "Not" })?;
+                self.print_args(f, &node.args[..1])?;
+                write!(f, " else {:?}:", self.exits[exit as usize].reason)?;
+                return self.print_args(f, &node.args[1..]);
+            }
+            Op::Checkpoint(_) => write!(f, "Checkpoint")?,
+            Op::Poll { .. } => write!(f, "Poll")?,
+            Op::Store(access) => write!(f, "Store.{:?}{:+}", access.width, access.offset)?,
+            Op::Load(access) => write!(f, "v{id} = Load.{:?}{:+}", access.width, access.offset)?,
+            Op::Unary(op) => write!(f, "v{id} = {op:?}")?,
+            Op::Binary(op) => write!(f, "v{id} = {op:?}.{}", self[node.args[0]].ty)?,
+            Op::Divide(op) => write!(f, "v{id} = {op:?}.{}", node.ty)?,
+            Op::Allocate { bytes, .. } => write!(f, "v{id} = Allocate({bytes})")?,
+            Op::Call(call) => match &self.calls[call as usize].callee {
+                Callee::Function(function) => write!(f, "v{id} = Call({})", function.name())?,
+                Callee::Record => write!(f, "v{id} = CallIndirect")?,
+                Callee::Native(_) => write!(f, "v{id} = CallNative")?,
+                Callee::Builtin(builtin) => write!(f, "v{id} = Builtin({})", builtin.name)?,
+                Callee::Site(site, _) => write!(f, "v{id} = Site({})", site.name())?,
+                Callee::Fault(_) => write!(f, "v{id} = Fault")?,
+            },
+            other => write!(f, "v{id} = {other:?}")?,
+        }
+        self.print_args(f, &node.args)
+    }
+}
+
+impl Display for Graph {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        for (id, block) in self.blocks.iter().enumerate() {
+            write!(f, "b{id}")?;
+            block.params.iter().try_for_each(|&param| write!(f, " v{param}:{}", self[param].ty))?;
+            writeln!(f, ": x{:.2}", block.frequency)?;
+            for &node in &block.body {
+                write!(f, "    ")?;
+                self.print_node(f, node)?;
+                writeln!(f)?;
+            }
+            match &block.end {
+                End::TailCall(_) => write!(f, "    TailCall")?,
+                other => write!(f, "    {other:?}")?,
+            }
+            self.print_args(f, &block.args)?;
+            block.targets.iter().try_for_each(|target| write!(f, " b{target}"))?;
+            writeln!(f)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,70 @@
+//! Compiles a tree to machine code, betting on its profile.
+//!
+//! Cranelift selects instructions and allocates registers. Inlining, guards and everything that
+//! follows from them happen before that, in an SSA form of our own. The compiler knows no language.
+
+mod build;
+mod editor;
+mod exits;
+mod graph;
+mod lower;
+mod passes;
+mod peek;
+mod runtime;
+
+use perigord_engine::host::{Compiled, Compiler, Request};
+
+use crate::graph::Graph;
+
+/// The stages after which a function can be printed, in order.
+pub const STAGES: &[&str] =
+    &["tree", "build", "simplify", "peel", "unbox", "final", "cranelift", "machine"];
+
+/// The compiler.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct Jit;
+
+/// Prints a function if the user asked for this stage.
+fn show(request: &Request, stage: &str, text: &dyn std::fmt::Display) {
+    if request
+        .unit
+        .options()
+        .print_ir
+        .as_deref()
+        .is_some_and(|wanted| wanted == stage || wanted == "all")
+    {
+        eprintln!("; {} after {stage}\n{text}", request.unit);
+    }
+}
+
+impl Compiler for Jit {
+    fn compile(&self, request: &Request) -> Result<Compiled, String> {
+        let checked = |stage: &str, graph: &Graph| {
+            show(request, stage, graph);
+            match request.unit.options().strict {
+                true => {
+                    passes::verify(graph).map_err(|problem| format!("after {stage}, {problem}"))
+                }
+                false => Ok(()),
+            }
+        };
+        show(request, "tree", &request.program.tree);
+        let mut graph = build::build(request);
+        passes::clean(&mut graph);
+        checked("build", &graph)?;
+        passes::simplify(&mut graph);
+        checked("simplify", &graph)?;
+        if passes::peel(&mut graph) {
+            passes::simplify(&mut graph);
+        }
+        checked("peel", &graph)?;
+        if passes::unbox(&mut graph) {
+            passes::simplify(&mut graph);
+        }
+        checked("unbox", &graph)?;
+        passes::remove_dead(&mut graph);
+        show(request, "final", &graph);
+        lower::lower(graph, request)
+    }
+}

@@ -1,0 +1,381 @@
+//! Translates a graph to Cranelift's form, and has Cranelift make machine code of that.
+//!
+//! The convention is in `perigord_native::compiled`. Every argument and result travels as a cell
+//! in a general register, so one function's code can call another's without knowing its tier.
+
+mod calls;
+mod guards;
+mod primitives;
+
+use std::sync::{Arc, LazyLock};
+
+use cranelift_codegen::Context;
+use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, types};
+use cranelift_codegen::isa::{CallConv, OwnedTargetIsa};
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch};
+use perigord_ast::tier::{CodeMap, MAX_CELLS, REGISTER_ARGUMENTS, RETURNED, Shared, UNWOUND};
+use perigord_ast::{Access, Type, Width};
+use perigord_engine::host::{Compiled, Request};
+use perigord_native::memory::CodeBlock;
+use rustc_hash::FxHashMap;
+
+use crate::exits::{Exits, next_countdown};
+use crate::graph::{Block, End, Graph, Id, Op};
+use crate::{runtime, show};
+
+const TRUSTED: MemFlagsData = MemFlagsData::trusted();
+
+static ISA: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(|| {
+    let mut flags = settings::builder();
+    let choices = [
+        ("opt_level", "speed"),
+        ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
+        ("enable_pinned_reg", "true"),
+        ("preserve_frame_pointers", "true"),
+        ("enable_probestack", "true"),
+        ("probestack_strategy", "inline"),
+        ("unwind_info", "false"),
+        // Loads have been dealt with, and better.
+        ("enable_alias_analysis", "false"),
+    ];
+    choices
+        .into_iter()
+        .try_for_each(|(name, value)| flags.set(name, value))
+        .map_err(|error| error.to_string())?;
+    cranelift_native::builder()?
+        .finish(settings::Flags::new(flags))
+        .map_err(|error| error.to_string())
+});
+
+struct Lowering<'a> {
+    graph: &'a Graph,
+    request: &'a Request,
+    b: FunctionBuilder<'a>,
+    blocks: Vec<ir::Block>,
+    /// Each node's result. That of a test is an `I8`, and that of a call is its status.
+    values: Vec<Option<ir::Value>>,
+    results: FxHashMap<Id, Vec<ir::Value>>,
+    parameters: Vec<ir::Value>,
+    is_cold: bool,
+    signatures: FxHashMap<ir::Signature, ir::SigRef>,
+    /// Where arguments go that the runtime takes by address.
+    argument_slot: Option<ir::StackSlot>,
+    unwind: ir::Block,
+    exits: Box<Exits>,
+    stubs: Vec<guards::Stub>,
+}
+
+fn machine_type(ty: Type) -> ir::Type {
+    match ty {
+        Type::I32 => types::I32,
+        Type::F32 => types::F32,
+        Type::F64 => types::F64,
+        _ => types::I64,
+    }
+}
+
+fn cell_signature(arguments: usize, results: usize) -> ir::Signature {
+    let cells = |count| vec![ir::AbiParam::new(types::I64); count];
+    ir::Signature {
+        params: cells(arguments),
+        returns: cells(results),
+        call_conv: CallConv::SystemV,
+    }
+}
+
+fn transfer_offset(index: usize) -> i32 {
+    assert!(index < MAX_CELLS, "more than {MAX_CELLS} values are live at once");
+    (Shared::TRANSFER + 8 * index) as i32
+}
+
+pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, String> {
+    let isa = ISA.as_ref().map_err(String::clone)?;
+    let unit = &request.unit;
+    let in_registers = if unit.header().is_some() {
+        0
+    } else {
+        unit.function().parameters().len().min(REGISTER_ARGUMENTS)
+    };
+    let mut context = Context::new();
+    context.func.signature = cell_signature(in_registers, 2);
+    let mut scratch = FunctionBuilderContext::new();
+    let mut b = FunctionBuilder::new(&mut context.func, &mut scratch);
+    let blocks: Vec<_> = graph.blocks.iter().map(|_| b.create_block()).collect();
+    b.append_block_params_for_function_params(blocks[0]);
+    let seed = unit.options().fail_guards.unwrap_or(0).wrapping_add(graph.nodes.len() as u64);
+    let mut lowering = Lowering {
+        graph: &graph,
+        request,
+        values: vec![None; graph.nodes.len()],
+        results: FxHashMap::default(),
+        parameters: b.block_params(blocks[0]).to_vec(),
+        is_cold: false,
+        signatures: FxHashMap::default(),
+        argument_slot: None,
+        unwind: b.create_block(),
+        exits: Box::new(Exits {
+            unit: unit.clone(),
+            exits: Vec::new(),
+            countdown: next_countdown(seed).into(),
+        }),
+        stubs: Vec::new(),
+        blocks,
+        b,
+    };
+    lowering.function();
+    let Lowering { b, exits, .. } = lowering;
+    b.finalize(isa.frontend_config());
+    show(request, "cranelift", &context.func);
+
+    context.set_disasm(unit.options().print_ir.is_some());
+    let compiled = context
+        .compile(&**isa, &mut ControlPlane::default())
+        .map_err(|error| format!("{:?}", error.inner))?;
+    if !compiled.buffer.relocs().is_empty() {
+        return Err("this processor lacks an instruction that the code needs".into());
+    }
+    compiled.vcode.iter().for_each(|text| show(request, "machine", text));
+    let code = CodeBlock::new(compiled.code_buffer())
+        .map_err(|error| format!("no memory for code: {error}"))?;
+    let addresses = code.start()..code.start() + code.len();
+    let located = compiled.buffer.get_srclocs_sorted().iter().filter(|it| !it.loc.is_default());
+    let mut places: Vec<_> = located.map(|it| (it.start, it.loc.bits())).collect();
+    places.dedup_by_key(|place| place.1);
+    let places =
+        places.into_iter().map(|(offset, place)| (offset, graph.places[place as usize].clone()));
+    let map = CodeMap::register(addresses.clone(), unit.function().clone(), places.collect());
+    let (assumptions, inlined) =
+        (std::mem::take(&mut graph.assumptions), std::mem::take(&mut graph.inlined));
+    // The map goes before the code that it describes.
+    let owner: (Arc<CodeMap>, _, _, _) = (map, code, exits, graph.calls);
+    Ok(Compiled { code: addresses, assumptions, inlined, owner: Box::new(owner) })
+}
+
+impl Lowering<'_> {
+    fn function(&mut self) {
+        let graph = self.graph;
+        for (block, &target) in graph.blocks.iter().zip(&self.blocks) {
+            for &phi in &block.params {
+                self.values[phi as usize] =
+                    Some(self.b.append_block_param(target, machine_type(graph[phi].ty)));
+            }
+        }
+        for (index, block) in graph.blocks.iter().enumerate() {
+            self.is_cold = block.frequency == 0.0 && index > 0;
+            self.switch_to(self.blocks[index], false);
+            block.body.iter().for_each(|&id| self.node(id));
+            self.end(block);
+        }
+        self.b.set_srcloc(ir::SourceLoc::new(0));
+        self.exit_stubs();
+        self.switch_to(self.unwind, true);
+        let pair = [0, UNWOUND].map(|cell| self.word(cell));
+        self.b.ins().return_(&pair);
+        self.b.seal_all_blocks();
+    }
+
+    fn switch_to(&mut self, block: ir::Block, is_cold: bool) {
+        if is_cold || self.is_cold {
+            self.b.set_cold_block(block);
+        }
+        self.b.switch_to_block(block);
+    }
+
+    /// Leaves for a block if the condition is not zero, and otherwise goes on.
+    fn leave_if(&mut self, condition: ir::Value, target: ir::Block) {
+        let next = self.b.create_block();
+        self.b.ins().brif(condition, target, &[], next, &[]);
+        self.switch_to(next, false);
+    }
+
+    fn word(&mut self, bits: u64) -> ir::Value {
+        self.b.ins().iconst(types::I64, bits as i64)
+    }
+
+    fn thread(&mut self) -> ir::Value {
+        self.b.ins().get_pinned_reg(types::I64)
+    }
+
+    fn load_shared(&mut self, ty: ir::Type, offset: usize) -> ir::Value {
+        let thread = self.thread();
+        self.b.ins().load(ty, TRUSTED, thread, offset as i32)
+    }
+
+    fn store_shared(&mut self, value: ir::Value, offset: i32) {
+        let thread = self.thread();
+        self.b.ins().store(TRUSTED, value, thread, offset);
+    }
+
+    /// A node's result, or if it is a test an `I8` that is good enough to branch on.
+    fn condition(&mut self, id: Id) -> ir::Value {
+        match (self.graph.constant_of(id), self.graph[id].ty) {
+            (None, _) => self.values[id as usize].expect("a node is lowered before its uses"),
+            (Some(bits), Type::F32) => self.b.ins().f32const(f32::from_bits(bits as u32)),
+            (Some(bits), Type::F64) => self.b.ins().f64const(f64::from_bits(bits)),
+            (Some(bits), ty) => self.b.ins().iconst(machine_type(ty), bits as i64),
+        }
+    }
+
+    fn value(&mut self, id: Id) -> ir::Value {
+        let value = self.condition(id);
+        if self.b.func.dfg.value_type(value) == types::I8 {
+            self.b.ins().uextend(types::I32, value)
+        } else {
+            value
+        }
+    }
+
+    fn cell(&mut self, id: Id) -> ir::Value {
+        if let Some(bits) = self.graph.constant_of(id) {
+            return self.word(bits);
+        }
+        let mut value = self.value(id);
+        let ty = self.b.func.dfg.value_type(value);
+        if ty.is_float() {
+            value = self.b.ins().bitcast(ty.as_int(), MemFlagsData::new(), value);
+        }
+        if ty.bits() < 64 { self.b.ins().uextend(types::I64, value) } else { value }
+    }
+
+    fn uncell(&mut self, mut cell: ir::Value, ty: Type) -> ir::Value {
+        if ty.bits() < 64 {
+            cell = self.b.ins().ireduce(types::I32, cell);
+        }
+        if ty.is_float() {
+            self.b.ins().bitcast(machine_type(ty), MemFlagsData::new(), cell)
+        } else {
+            cell
+        }
+    }
+
+    fn transferred(&mut self, index: usize, ty: Type) -> ir::Value {
+        self.load_shared(machine_type(ty), transfer_offset(index) as usize)
+    }
+
+    /// Puts cells in the transfer cells, from this index on.
+    fn transfer(&mut self, start: usize, args: &[Id]) {
+        for (index, &arg) in (start..).zip(args) {
+            let cell = self.cell(arg);
+            self.store_shared(cell, transfer_offset(index));
+        }
+    }
+
+    fn node(&mut self, id: Id) {
+        let node = &self.graph[id];
+        let args = &node.args[..];
+        self.b.set_srcloc(ir::SourceLoc::new(node.place));
+        let value = match node.op {
+            Op::Parameter(index) => match self.parameters.get(index as usize) {
+                Some(&cell) => self.uncell(cell, node.ty),
+                None => self.transferred(index as usize, node.ty),
+            },
+            Op::Unary(op) => self.unary(op, args[0]),
+            Op::Binary(op) => self.binary(op, args[0], args[1]),
+            Op::Divide(op) => self.divide(op, args[0], args[1]),
+            Op::Select => {
+                let (condition, a, b) =
+                    (self.condition(args[0]), self.value(args[1]), self.value(args[2]));
+                self.b.ins().select(condition, a, b)
+            }
+            Op::Load(access) => self.load(access, args),
+            Op::Store(access) => return self.store(access, args),
+            Op::Thread => self.thread(),
+            Op::Allocate { header, bytes } => self.allocate(header, bytes as usize),
+            Op::Guard { expect, exit } => return self.guard(expect, exit, args),
+            Op::StillValid => {
+                let flag = self.word(self.request.unit.validity().as_ptr() as u64);
+                self.b.ins().load(types::I8, TRUSTED, flag, 0)
+            }
+            Op::Poll { propagates: false } => self.poll_and_report(),
+            Op::Poll { .. } => return self.poll(self.graph.blocks[0].body.contains(&id)),
+            Op::Call(call) => self.call(id, &self.graph.calls[call as usize]),
+            Op::Result(index) => self.results[&args[0]][index as usize],
+            Op::Threw => {
+                let status = self.condition(args[0]);
+                self.compare_with(ir::condcodes::IntCC::NotEqual, status, RETURNED)
+            }
+            Op::Constant(_) | Op::Phi | Op::Forward(_) | Op::Checkpoint(_) => {
+                unreachable!("{node:?} is in a block")
+            }
+        };
+        self.values[id as usize] = Some(value);
+    }
+
+    /// The address of an access, without its offset.
+    fn address(&mut self, access: Access, parts: &[Id]) -> ir::Value {
+        let base = self.value(parts[0]);
+        let Some(&index) = parts.get(1) else { return base };
+        let (index, shift) = (self.cell(index), self.word(access.width.bytes().ilog2().into()));
+        let scaled = self.b.ins().ishl(index, shift);
+        self.b.ins().iadd(base, scaled)
+    }
+
+    fn load(&mut self, access: Access, parts: &[Id]) -> ir::Value {
+        // A load that may trap is never dropped.
+        let flags =
+            if access.volatile { MemFlagsData::new() } else { MemFlagsData::new().with_notrap() };
+        let (address, ins) = (self.address(access, parts), self.b.ins());
+        match access.width {
+            Width::I8 => ins.sload8(types::I32, flags, address, access.offset),
+            Width::U8 => ins.uload8(types::I32, flags, address, access.offset),
+            Width::I16 => ins.sload16(types::I32, flags, address, access.offset),
+            Width::U16 => ins.uload16(types::I32, flags, address, access.offset),
+            width => ins.load(machine_type(width.ty()), flags, address, access.offset),
+        }
+    }
+
+    fn store(&mut self, access: Access, args: &[Id]) {
+        let (parts, value) = args.split_at(args.len() - 1);
+        let (address, value, flags) =
+            (self.address(access, parts), self.value(value[0]), MemFlagsData::new().with_notrap());
+        match access.width.bytes() {
+            1 => self.b.ins().istore8(flags, value, address, access.offset),
+            2 => self.b.ins().istore16(flags, value, address, access.offset),
+            _ => self.b.ins().store(flags, value, address, access.offset),
+        };
+    }
+
+    fn end(&mut self, block: &Block) {
+        let target = |index: usize| self.blocks[block.targets[index] as usize];
+        match &block.end {
+            End::Jump => {
+                let target = target(0);
+                let args: Vec<_> = block.args.iter().map(|&arg| self.value(arg).into()).collect();
+                self.b.ins().jump(target, &args);
+            }
+            End::Branch => {
+                let (yes, no) = (target(0), target(1));
+                let condition = self.condition(block.args[0]);
+                self.b.ins().brif(condition, yes, &[], no, &[]);
+            }
+            End::Switch(keys) => {
+                let (mut switch, otherwise) = (Switch::new(), target(keys.len()));
+                keys.iter()
+                    .enumerate()
+                    .for_each(|(index, &key)| switch.set_entry(key.into(), target(index)));
+                let value = self.value(block.args[0]);
+                switch.emit(&mut self.b, value, otherwise);
+            }
+            End::Return => {
+                self.transfer(1, block.args.get(1..).unwrap_or_default());
+                let first = block.args.first().map(|&first| self.cell(first));
+                let pair = [
+                    first.unwrap_or_else(|| self.word(Type::Value.initial())),
+                    self.word(RETURNED),
+                ];
+                self.b.ins().return_(&pair);
+            }
+            End::Unwind => _ = self.b.ins().jump(self.unwind, &[]),
+            End::TailCall(signature) => {
+                self.transfer(0, &block.args[1..]);
+                let args =
+                    [self.word(std::ptr::from_ref(*signature) as u64), self.value(block.args[0])];
+                let pair = self.call_leaf(runtime::tail_call as *const (), &args);
+                self.b.ins().return_(&pair);
+            }
+            End::Unreachable => _ = self.b.ins().trap(ir::TrapCode::unwrap_user(1)),
+        }
+    }
+}

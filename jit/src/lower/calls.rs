@@ -1,0 +1,271 @@
+//! Calls of every kind, polls, and allocation.
+
+use std::mem::offset_of;
+use std::ptr::from_ref;
+use std::sync::Arc;
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{self, InstBuilder, types};
+use cranelift_codegen::isa::CallConv;
+use perigord_ast::tier::{Builtin, REGISTER_ARGUMENTS, Record, Shared, record};
+use perigord_heap::{Cursor, layout};
+use perigord_native::abi::{Plain, PlainRegister};
+use perigord_native::compiled::{self, Anchor};
+
+use super::{Lowering, TRUSTED, cell_signature, machine_type};
+use crate::graph::{Call, Callee, Id};
+use crate::runtime;
+
+const CALLEE: i32 = offset_of!(Anchor, callee) as i32;
+
+impl Lowering<'_> {
+    fn call_at(
+        &mut self,
+        signature: ir::Signature,
+        address: ir::Value,
+        args: &[ir::Value],
+    ) -> &[ir::Value] {
+        let signature = *self
+            .signatures
+            .entry(signature)
+            .or_insert_with_key(|it| self.b.import_signature(it.clone()));
+        let call = self.b.ins().call_indirect(signature, address, args);
+        self.b.inst_results(call)
+    }
+
+    fn call_cells(&mut self, address: ir::Value, args: &[ir::Value]) -> [ir::Value; 2] {
+        let results = self.call_at(cell_signature(args.len(), 2), address, args);
+        [results[0], results[1]]
+    }
+
+    /// Calls Rust code that takes the thread first, and that never looks at the stack.
+    pub(super) fn call_leaf(&mut self, function: *const (), args: &[ir::Value]) -> [ir::Value; 2] {
+        let (address, thread) = (self.word(function as u64), self.thread());
+        self.call_cells(address, &[&[thread], args].concat())
+    }
+
+    /// Calls Rust code that takes the thread first, through a trampoline that lets it find our frames.
+    pub(super) fn call_runtime(&mut self, function: u64, args: &[ir::Value]) -> [ir::Value; 2] {
+        let (trampoline, function) =
+            (self.word(compiled::runtime_call_address() as u64), self.word(function));
+        self.call_cells(trampoline, &[&[function], args].concat())
+    }
+
+    /// Puts cells in the frame, and gives their address.
+    fn spill(&mut self, args: &[Id]) -> ir::Value {
+        let new = || {
+            self.b.create_sized_stack_slot(ir::StackSlotData::new(
+                ir::StackSlotKind::ExplicitSlot,
+                8,
+                3,
+            ))
+        };
+        let slot = *self.argument_slot.get_or_insert_with(new);
+        let size = &mut self.b.func.sized_stack_slots[slot].size;
+        *size = (*size).max(8 * args.len() as u32);
+        let start = self.b.ins().stack_addr(types::I64, slot, 0);
+        for (offset, &arg) in (0..).step_by(8).zip(args) {
+            let cell = self.cell(arg);
+            self.b.ins().store(TRUSTED, cell, start, offset);
+        }
+        start
+    }
+
+    /// Makes a call and notes its results. Gives its status.
+    pub(super) fn call(&mut self, id: Id, call: &Call) -> ir::Value {
+        let args = &self.graph[id].args[..];
+        let [first, status] = match &call.callee {
+            Callee::Function(function) => {
+                let callee = self.word(from_ref(record(function)) as u64);
+                self.call_guest(callee, args)
+            }
+            Callee::Record => {
+                let callee = self.value(args[0]);
+                self.call_guest(callee, &args[1..])
+            }
+            Callee::Native(signature) => {
+                if let Some(plain) = signature.plain() {
+                    return self.call_plain(id, call, &plain);
+                }
+                let args = [
+                    self.word(from_ref(*signature) as u64),
+                    self.value(args[0]),
+                    self.spill(&args[1..]),
+                ];
+                self.call_runtime(runtime::native as *const () as u64, &args)
+            }
+            Callee::Builtin(builtin) => self.call_builtin(builtin, args),
+            Callee::Site(site, gave_up) => {
+                let (site, count) =
+                    (self.word(Arc::as_ptr(site) as u64), self.word(args.len() as u64));
+                let args = [site, self.spill(args), count, self.word((*gave_up).into())];
+                self.call_runtime(runtime::site as *const () as u64, &args)
+            }
+            Callee::Fault(reason) => {
+                let parts = reason
+                    .map_or([0, 0], |text| [text.as_ptr() as u64, text.len() as u64])
+                    .map(|it| self.word(it));
+                self.call_runtime(runtime::fault as *const () as u64, &parts)
+            }
+        };
+        if call.propagates {
+            self.leave_if(status, self.unwind);
+        }
+        let results = call.results.iter().enumerate();
+        let results = results.map(|(index, &ty)| {
+            if index == 0 { self.uncell(first, ty) } else { self.transferred(index, ty) }
+        });
+        let results = results.collect();
+        self.results.insert(id, results);
+        status
+    }
+
+    fn call_guest(&mut self, callee: ir::Value, args: &[Id]) -> [ir::Value; 2] {
+        let (in_registers, further) = args.split_at(args.len().min(REGISTER_ARGUMENTS));
+        self.transfer(REGISTER_ARGUMENTS, further);
+        let cells: Vec<_> = in_registers.iter().map(|&arg| self.cell(arg)).collect();
+        self.store_shared(callee, CALLEE);
+        let entry = self.b.ins().load(types::I64, TRUSTED, callee, Record::MACHINE_ENTRY as i32);
+        self.call_cells(entry, &cells)
+    }
+
+    fn call_builtin(&mut self, builtin: &Builtin, args: &[Id]) -> [ir::Value; 2] {
+        let mut cells = match builtin.in_memory {
+            true => vec![self.spill(args), self.word(args.len() as u64)],
+            false => args.iter().map(|&arg| self.cell(arg)).collect(),
+        };
+        if builtin.data != 0 {
+            cells.resize(4, self.word(0));
+            cells.push(self.word(builtin.data as u64));
+        }
+        match builtin.effects.throws() {
+            true => self.call_runtime(builtin.shim as usize as u64, &cells),
+            false => self.call_leaf(builtin.shim as *const (), &cells),
+        }
+    }
+
+    /// Calls native code whose arguments and results are all in the usual registers.
+    fn call_plain(&mut self, id: Id, call: &Call, plain: &Plain) -> ir::Value {
+        // System V gives each class of register out in order, so sorting by register lines them up.
+        fn in_order<T: Copy>(registers: &[PlainRegister], items: &[T], filler: [T; 2]) -> Vec<T> {
+            let mut classes = [Vec::new(), Vec::new()];
+            for (&register, &item) in registers.iter().zip(items) {
+                let (PlainRegister::Integer(index) | PlainRegister::Float(index)) = register;
+                let class = usize::from(matches!(register, PlainRegister::Float(_)));
+                let length = classes[class].len().max(usize::from(index) + 1);
+                classes[class].resize(length, filler[class]);
+                classes[class][usize::from(index)] = item;
+            }
+            classes.concat()
+        }
+        let args: Vec<_> = self.graph[id].args.iter().map(|&arg| self.value(arg)).collect();
+        let filler = [self.word(0), self.b.ins().f64const(0.0)];
+        let passed = in_order(&plain.params, &args[1..], filler);
+        let wanted: Vec<_> = call
+            .results
+            .iter()
+            .enumerate()
+            .map(|(index, &ty)| (Some(index), machine_type(ty)))
+            .collect();
+        let returned = in_order(&plain.results, &wanted, [(None, types::I64), (None, types::F64)]);
+        let signature = ir::Signature {
+            params: passed
+                .iter()
+                .map(|&arg| ir::AbiParam::new(self.b.func.dfg.value_type(arg)))
+                .collect(),
+            returns: returned.iter().map(|&(_, ty)| ir::AbiParam::new(ty)).collect(),
+            call_conv: CallConv::SystemV,
+        };
+        self.store_shared(args[0], CALLEE);
+        let trampoline = self.word(compiled::plain_native_call_address() as u64);
+        let values = self.call_at(signature, trampoline, &passed);
+        let mut results: Vec<_> =
+            returned.iter().zip(values).filter_map(|(it, &value)| Some((it.0?, value))).collect();
+        results.sort_by_key(|result| result.0);
+        self.results.insert(id, results.into_iter().map(|result| result.1).collect());
+
+        let caught = self.load_shared(types::I64, offset_of!(Anchor, caught));
+        let (threw, next) = (self.b.create_block(), self.b.create_block());
+        self.b.ins().brif(caught, threw, &[], next, &[]);
+        self.switch_to(threw, true);
+        self.call_leaf(runtime::catch_native as *const (), &[]);
+        self.b.ins().jump(if call.propagates { self.unwind } else { next }, &[]);
+        self.switch_to(next, false);
+        caught
+    }
+
+    /// A loop need not look at the stack pointer: a request makes the poll word negative.
+    pub(super) fn poll(&mut self, at_entry: bool) {
+        let limit = self.load_shared(types::I64, offset_of!(Anchor, stack_limit));
+        let is_needed = if at_entry {
+            let pointer = self.b.ins().get_stack_pointer(types::I64);
+            self.b.ins().icmp(IntCC::UnsignedLessThan, pointer, limit)
+        } else {
+            self.compare_with(IntCC::SignedLessThan, limit, 0)
+        };
+        let (needed, next) = (self.b.create_block(), self.b.create_block());
+        self.b.ins().brif(is_needed, needed, &[], next, &[]);
+        self.switch_to(needed, true);
+        let threw = self.serve_poll();
+        self.b.ins().brif(threw, self.unwind, &[], next, &[]);
+        self.switch_to(next, false);
+    }
+
+    /// A loop's poll, which gives whether it threw.
+    pub(super) fn poll_and_report(&mut self) -> ir::Value {
+        let limit = self.load_shared(types::I64, offset_of!(Anchor, stack_limit));
+        let is_needed = self.compare_with(IntCC::SignedLessThan, limit, 0);
+        let (needed, next) = (self.b.create_block(), self.b.create_block());
+        self.b.ins().brif(is_needed, needed, &[], next, &[is_needed.into()]);
+        self.switch_to(needed, true);
+        let threw = self.serve_poll();
+        self.b.ins().jump(next, &[threw.into()]);
+        let threw = self.b.append_block_param(next, types::I8);
+        self.switch_to(next, false);
+        threw
+    }
+
+    fn serve_poll(&mut self) -> ir::Value {
+        let function = self.word(runtime::poll as *const () as u64);
+        self.store_shared(function, CALLEE);
+        let trampoline = self.word(compiled::poll_call_address() as u64);
+        self.call_at(ir::Signature::new(CallConv::PreserveAll), trampoline, &[]);
+        self.load_shared(types::I8, offset_of!(Shared, poll_threw))
+    }
+
+    pub(super) fn allocate(&mut self, header: usize, bytes: usize) -> ir::Value {
+        let slowly = |this: &mut Self| {
+            let args = [header, bytes].map(|it| this.word(it as u64));
+            this.call_leaf(runtime::allocate as *const (), &args)[0]
+        };
+        // A shared function's threads each have their own heap.
+        let has_one_heap = record(self.request.unit.function()).is_collected();
+        let Some(&cursor) =
+            self.request.cursors.get(bytes.div_ceil(16) - 1).filter(|_| has_one_heap)
+        else {
+            return slowly(self);
+        };
+        let cursor = self.word(cursor as u64);
+        let [next, end] =
+            [offset_of!(Cursor, next), offset_of!(Cursor, end)].map(|offset| offset as i32);
+        let [cell, limit] =
+            [next, end].map(|offset| self.b.ins().load(types::I64, TRUSTED, cursor, offset));
+        let (is_empty, refill, done) = (
+            self.b.ins().icmp(IntCC::Equal, cell, limit),
+            self.b.create_block(),
+            self.b.create_block(),
+        );
+        let object = self.b.append_block_param(done, types::I64);
+        self.leave_if(is_empty, refill);
+        let (size, header) = (self.word(layout::cell_size(bytes) as u64), self.word(header as u64));
+        let after = self.b.ins().iadd(cell, size);
+        self.b.ins().store(TRUSTED, after, cursor, next);
+        self.b.ins().store(TRUSTED, header, cell, 0);
+        self.b.ins().jump(done, &[cell.into()]);
+        self.switch_to(refill, true);
+        let cell = slowly(self);
+        self.b.ins().jump(done, &[cell.into()]);
+        self.switch_to(done, false);
+        object
+    }
+}

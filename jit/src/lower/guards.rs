@@ -1,0 +1,101 @@
+//! Guards, and the cold code that stores an exit's values.
+
+use std::sync::Arc;
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{self, InstBuilder, types};
+
+use super::{Lowering, TRUSTED, transfer_offset};
+use crate::exits::{Source, take_exit};
+use crate::graph::Id;
+use crate::passes::boxed;
+
+/// Stores one list of values. Guards that follow each other with the same list share it.
+pub(super) struct Stub {
+    block: ir::Block,
+    values: Vec<Id>,
+    stored: Vec<Id>,
+    sources: Arc<[Source]>,
+    /// The blocks that enter it, each with its exit's index.
+    entries: Vec<(ir::Block, usize)>,
+}
+
+impl Lowering<'_> {
+    pub(super) fn guard(&mut self, expect: bool, exit: u32, args: &[Id]) {
+        if self.stubs.last().is_none_or(|stub| stub.values != args[1..]) {
+            let stub = self.new_stub(&args[1..]);
+            self.stubs.push(stub);
+        }
+        let (stub, failed) =
+            (self.stubs.last_mut().expect("there is a stub"), self.b.create_block());
+        stub.entries.push((failed, self.exits.exits.len()));
+        let exit = &self.graph.exits[exit as usize];
+        self.exits.exits.push((exit.clone(), stub.sources.clone()));
+
+        // Only an exit that runs its statement again is right whether or not the guard held.
+        let is_optional = exit.how == perigord_interp::Resume::Before
+            && !matches!(exit.reason, crate::graph::Reason::NewBranch(..));
+        if is_optional && self.request.unit.options().fail_guards.is_some() {
+            let (countdown, one) = (self.word(self.exits.countdown.as_ptr() as u64), self.word(1));
+            let left = self.b.ins().load(types::I64, TRUSTED, countdown, 0);
+            let left = self.b.ins().isub(left, one);
+            self.b.ins().store(TRUSTED, left, countdown, 0);
+            let is_time = self.compare_with(IntCC::SignedLessThanOrEqual, left, 0);
+            self.leave_if(is_time, failed);
+        }
+        let (condition, passed) = (self.condition(args[0]), self.b.create_block());
+        let (yes, no) = if expect { (passed, failed) } else { (failed, passed) };
+        self.b.ins().brif(condition, yes, &[], no, &[]);
+        self.switch_to(passed, false);
+    }
+
+    fn new_stub(&mut self, values: &[Id]) -> Stub {
+        let mut stored = Vec::new();
+        let source = |&value: &Id| {
+            if let Some(bits) = self.graph.constant_of(value) {
+                return Source::Constant(bits);
+            }
+            let (boxing, raw) =
+                boxed(self.graph, value).map_or((None, value), |(op, raw)| (Some(op), raw));
+            let index = stored
+                .iter()
+                .rev()
+                .take(32)
+                .position(|&it| it == raw)
+                .map(|back| stored.len() - 1 - back);
+            let index = index.unwrap_or_else(|| (stored.len(), stored.push(raw)).0);
+            Source::Stored(index as u16, self.graph[raw].ty, boxing)
+        };
+        let sources = values.iter().map(source).collect();
+        let block = self.b.create_block();
+        self.b.append_block_param(block, types::I32);
+        Stub { block, values: values.to_vec(), stored, sources, entries: Vec::new() }
+    }
+
+    pub(super) fn exit_stubs(&mut self) {
+        if self.stubs.is_empty() {
+            return;
+        }
+        let common = self.b.create_block();
+        let index = self.b.append_block_param(common, types::I32);
+        for stub in std::mem::take(&mut self.stubs) {
+            for (entry, index) in stub.entries {
+                self.switch_to(entry, true);
+                let index = self.b.ins().iconst(types::I32, index as i64);
+                self.b.ins().jump(stub.block, &[index.into()]);
+            }
+            self.switch_to(stub.block, true);
+            for (index, &raw) in stub.stored.iter().enumerate() {
+                let value = self.value(raw);
+                self.store_shared(value, transfer_offset(index));
+            }
+            let index = self.b.block_params(stub.block)[0];
+            self.b.ins().jump(common, &[index.into()]);
+        }
+        self.switch_to(common, true);
+        let args =
+            [self.word(&raw const *self.exits as u64), self.b.ins().uextend(types::I64, index)];
+        let pair = self.call_runtime(take_exit as *const () as u64, &args);
+        self.b.ins().return_(&pair);
+    }
+}

@@ -1,0 +1,16 @@
+//! The passes over a graph. Each takes and leaves its blocks in reverse postorder.
+
+mod clean;
+mod dead;
+mod memory;
+mod peel;
+mod simplify;
+mod unbox;
+mod verify;
+
+pub(crate) use self::clean::clean;
+pub(crate) use self::dead::{boxed, remove_dead};
+pub(crate) use self::peel::peel;
+pub(crate) use self::simplify::simplify;
+pub(crate) use self::unbox::unbox;
+pub(crate) use self::verify::verify;

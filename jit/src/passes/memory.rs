@@ -1,0 +1,280 @@
+//! What memory is known to hold, as `simplify` walks the graph: it answers loads from earlier loads
+//! and stores, also across merges and around loops.
+
+use perigord_ast::tier::evaluate::signed;
+use perigord_ast::{Access, Binary, Effects, Region, Type, Width};
+
+use crate::editor::Editor;
+use crate::graph::{BlockId, Dominators, End, Graph, Id, Op};
+use crate::peek;
+
+/// The oldest contents are forgotten beyond this, which keeps the pass linear.
+const MOST_KNOWN: usize = 40;
+
+#[derive(Clone, Copy, PartialEq)]
+struct Location {
+    access: Access,
+    base: Id,
+    index: Option<Id>,
+}
+
+type Contents = Vec<(Location, Id)>;
+
+pub(super) struct Memory {
+    known: Contents,
+    at_end: Vec<Option<Contents>>,
+    /// For each loop header, the locations whose contents its last parameters carry round the loop.
+    carried: Vec<Vec<Location>>,
+}
+
+impl Location {
+    fn of(graph: &Graph, id: Id) -> Option<Location> {
+        let (access, address) = match graph[id].op {
+            Op::Load(access) => (access, &graph[id].args[..]),
+            Op::Store(access) => (access, &graph[id].args[..graph[id].args.len() - 1]),
+            _ => return None,
+        };
+        Some(Location {
+            access,
+            base: graph.resolve(address[0]),
+            index: address.get(1).map(|&it| graph.resolve(it)),
+        })
+    }
+
+    fn args(self) -> impl Iterator<Item = Id> {
+        [self.base].into_iter().chain(self.index)
+    }
+
+    /// With constant parts of the address moved into the offset.
+    fn normalised(mut self, editor: &mut Editor) -> Location {
+        let graph = &editor.graph;
+        let moved = |offset: i32, by: i64| offset.checked_add(by.try_into().ok()?);
+        if let Some(index) = self.index.and_then(|index| graph.constant_of(index))
+            && let Some(offset) = moved(
+                self.access.offset,
+                index.wrapping_mul(self.access.width.bytes().into()) as i64,
+            )
+        {
+            (self.index, self.access.offset) = (None, offset);
+        }
+        while let Some((base, step)) = graph.operands_of(self.base, Binary::Add)
+            && let Some(offset) = graph
+                .constant_of(step)
+                .and_then(|step| moved(self.access.offset, signed(Type::I64, step)))
+        {
+            (self.base, self.access.offset) = (base, offset);
+        }
+        if let Some(address) =
+            graph.constant_of(self.base).filter(|_| graph[self.base].ty == Type::I64)
+        {
+            let offset = std::mem::take(&mut self.access.offset);
+            self.base =
+                editor.graph.constant(Type::I64, address.wrapping_add_signed(offset.into()));
+        }
+        self
+    }
+
+    /// Whether a store here can change `other`. `same_iteration` says that equal nodes have equal values.
+    fn may_change(self, other: Location, graph: &Graph, same_iteration: bool) -> bool {
+        let apart = |distance: i64| {
+            let distance = distance
+                .wrapping_add(i64::from(other.access.offset) - i64::from(self.access.offset));
+            distance >= self.access.width.bytes().into()
+                || distance <= -i64::from(other.access.width.bytes())
+        };
+        let (a, b) = (&graph[self.base], &graph[other.base]);
+        let (are_objects, are_plain) =
+            (a.ty == Type::Value && b.ty == Type::Value, self.index.or(other.index).is_none());
+        let is_separate = match (a.op, b.op) {
+            _ if self.access.region != other.access.region => true,
+            _ if self.base == other.base
+                && self.index == other.index
+                && (same_iteration || are_plain) =>
+            {
+                apart(0)
+            }
+            (Op::Constant(_), Op::Constant(_))
+            | (Op::Allocate { .. }, Op::Allocate { .. } | Op::Constant(_) | Op::Parameter(_))
+            | (Op::Constant(_) | Op::Parameter(_), Op::Allocate { .. })
+                if are_objects && self.base != other.base =>
+            {
+                true
+            }
+            (Op::Constant(a), Op::Constant(b)) if are_plain => apart(b.wrapping_sub(a) as i64),
+            // A value points at the start of its object.
+            _ => are_objects && are_plain && apart(0),
+        };
+        !is_separate
+    }
+}
+
+impl Memory {
+    pub fn new(blocks: usize) -> Memory {
+        Memory { known: Vec::new(), at_end: vec![None; blocks], carried: vec![Vec::new(); blocks] }
+    }
+
+    fn find(contents: &Contents, location: Location) -> Option<Id> {
+        contents.iter().find(|known| known.0 == location).map(|known| known.1)
+    }
+
+    fn remember(&mut self, location: Location, value: Id) {
+        if self.known.len() == MOST_KNOWN {
+            self.known.remove(0);
+        }
+        self.known.push((location, value));
+    }
+
+    fn clobber(&mut self, effects: Effects) {
+        self.known.retain(|(location, _)| !effects.writes(location.access.region));
+    }
+
+    /// Starts a block, whose nodes are `body`, from what its forward edges agree on.
+    pub fn enter(
+        &mut self,
+        editor: &mut Editor,
+        dominators: &Dominators,
+        block: BlockId,
+        body: &[Id],
+    ) {
+        let graph = &mut editor.graph;
+        let is_live = |source: &BlockId| {
+            *source < block
+                && self.at_end[*source as usize].is_some()
+                && graph.block(*source).targets.contains(&block)
+        };
+        let sources: Vec<_> =
+            dominators.predecessors[block as usize].iter().copied().filter(is_live).collect();
+        let contents =
+            |source: &BlockId| self.at_end[*source as usize].as_ref().expect("the source is live");
+        let is_loop = !dominators.latches(block).is_empty();
+        self.known = sources.first().map(contents).cloned().unwrap_or_default();
+        if sources.len() > 1 {
+            self.known.retain_mut(|(location, value)| {
+                let values = sources.iter().map(|source| Memory::find(contents(source), *location));
+                let Some(values) = values.collect::<Option<Vec<_>>>() else { return false };
+                let agree = values.iter().all(|other| other == value);
+                if !agree && !is_loop {
+                    sources
+                        .iter()
+                        .zip(values)
+                        .for_each(|(&source, it)| graph.block_mut(source).args.push(it));
+                    *value = graph.new_phi(block, graph[*value].ty);
+                }
+                agree || !is_loop
+            });
+        }
+        if is_loop && !self.known.is_empty() {
+            self.enter_loop(graph, dominators, block, body, &sources);
+        }
+    }
+
+    fn enter_loop(
+        &mut self,
+        graph: &mut Graph,
+        dominators: &Dominators,
+        header: BlockId,
+        body: &[Id],
+        sources: &[BlockId],
+    ) {
+        let Some(members) = dominators.loop_of(header) else { return self.known.clear() };
+        let mut stores = Vec::new();
+        for &id in members.iter().flat_map(|&member| &graph.block(member).body).chain(body) {
+            match (Location::of(graph, id), graph.call_of(id)) {
+                (Some(location), _) if location.access.volatile => self.clobber(Effects::ANY),
+                (Some(location), _) if matches!(graph[id].op, Op::Store(_)) => {
+                    stores.push(location)
+                }
+                (_, Some(call)) => self.clobber(call.effects),
+                _ => {}
+            }
+        }
+        // Fixed memory is only ever written in a new object.
+        stores.retain(|store| store.access.region != Region::FIXED);
+        self.known.retain_mut(|(location, value)| {
+            if !stores.iter().any(|store| store.may_change(*location, graph, false)) {
+                return true;
+            }
+            // No call in the loop can free the location, so it may be loaded at the loop's end.
+            let is_carried = stores.contains(location) && location.index.is_none();
+            if is_carried {
+                sources.iter().for_each(|&source| graph.block_mut(source).args.push(*value));
+                *value = graph.new_phi(header, graph[*value].ty);
+                self.carried[header as usize].push(*location);
+            }
+            is_carried
+        });
+    }
+
+    pub fn leave(&mut self, editor: &mut Editor, block: BlockId) {
+        if let (End::Jump, &[header]) =
+            (&editor.graph.block(block).end, &editor.graph.block(block).targets[..])
+        {
+            for &location in self.carried[header as usize].iter().filter(|_| header <= block) {
+                let load = || {
+                    editor.effect(
+                        Op::Load(location.access),
+                        location.access.width.ty(),
+                        &[location.base],
+                    )
+                };
+                let value = Memory::find(&self.known, location).unwrap_or_else(load);
+                editor.graph.block_mut(block).args.push(value);
+            }
+        }
+        self.at_end[block as usize] = Some(std::mem::take(&mut self.known));
+    }
+
+    /// Adds a node that is not pure to the block, or gives one that makes it needless.
+    pub fn node(&mut self, editor: &mut Editor, id: Id) -> Id {
+        let location = Location::of(&editor.graph, id).map(|location| location.normalised(editor));
+        match (editor.graph[id].op, location) {
+            (_, Some(location)) if location.access.volatile => self.clobber(Effects::ANY),
+            (Op::Load(_), Some(location)) => {
+                if let Some(value) = Memory::find(&self.known, location)
+                    .or_else(|| constant_at(&mut editor.graph, location))
+                {
+                    return editor.current(value);
+                }
+                (editor.graph[id].op, editor.graph[id].args) =
+                    (Op::Load(location.access), location.args().collect());
+                self.remember(location, id);
+            }
+            (Op::Store(access), Some(location)) => {
+                let value = *editor.graph[id].args.last().expect("a store has a value");
+                if Memory::find(&self.known, location) == Some(value) {
+                    return id;
+                }
+                editor.graph[id].op = Op::Store(location.access);
+                editor.graph[id].args = location.args().chain([value]).collect();
+                let is_fixed = access.region == Region::FIXED;
+                self.known.retain(|known| {
+                    (is_fixed && known.0.base != location.base)
+                        || !location.may_change(known.0, &editor.graph, true)
+                });
+                if access.width.bytes() >= 4 {
+                    self.remember(location, value);
+                }
+            }
+            (Op::Allocate { header, .. }, _) => {
+                let location = Location {
+                    access: Access::new(Width::I64, Region::HEADER, 0),
+                    base: id,
+                    index: None,
+                };
+                self.remember(location, editor.graph.constant(Type::I64, header as u64));
+            }
+            (Op::Call(call), _) => self.clobber(editor.graph.calls[call as usize].effects),
+            _ => {}
+        }
+        editor.append(id);
+        id
+    }
+}
+
+/// The contents of fixed native memory at a known address.
+fn constant_at(graph: &mut Graph, Location { access, base, index }: Location) -> Option<Id> {
+    let is_fixed =
+        access.region == Region::FIXED && index.is_none() && access.width != Width::Value;
+    let address = graph.constant_of(base).filter(|_| is_fixed && graph[base].ty == Type::I64)?;
+    Some(graph.constant(access.width.ty(), peek::load(access.width, address)?))
+}
