@@ -221,6 +221,14 @@ impl Thread {
         body()
     }
 
+    /// Runs `body` under an escape. If that is taken, the guest frames that it skips are forgotten.
+    pub fn with_escape<R>(&self, escape: &stack::Escape, body: impl FnOnce() -> R) -> Option<R> {
+        let innermost = self.shared.anchor.top.get();
+        let result = escape.run(body);
+        self.shared.anchor.top.set(innermost);
+        result
+    }
+
     /// Collects garbage now. Values that Rust code needs must be on the stack, rooted or traced.
     pub fn collect_garbage(&self) {
         stack::with_registers_spilled(&mut |top| {

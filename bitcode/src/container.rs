@@ -46,6 +46,8 @@ pub struct Contents {
     pub format: Format,
     /// The modules in order; empty for an ELF file or archive that holds only machine code.
     pub modules: Vec<Module>,
+    /// Whether it is an executable or a shared library, rather than input for a linker.
+    pub is_linked: bool,
     /// The shared libraries that an ELF file needs, such as `libm.so.6`.
     pub needed: Vec<String>,
     /// The folders of its rpath or runpath, with `$ORIGIN` as written.
@@ -61,6 +63,7 @@ pub fn read(file: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Contents> 
     let mut contents = Contents {
         format,
         modules: vec![],
+        is_linked: false,
         needed: vec![],
         search_paths: vec![],
         autolink: vec![],
@@ -109,6 +112,7 @@ impl Contents {
             }));
         }
         let header = elf::FileHeader64::<LittleEndian>::parse(data).map_err(damaged)?;
+        self.is_linked = self.format == Format::Elf && header.e_type(endian) != elf::ET_REL;
         let sections = header.sections(endian, data).map_err(damaged)?;
         // Sections may overlap, so without a budget a small file could be read many times over.
         let mut budget = data.len();

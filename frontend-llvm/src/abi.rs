@@ -49,6 +49,10 @@ impl Prototype {
         let convention = match convention {
             CallingConvention::Swift => Convention::Swift,
             CallingConvention::SwiftTail | CallingConvention::Tail => Convention::SwiftTail,
+            // Guests agree among themselves on any convention, unless they read its registers.
+            CallingConvention::Other(number) if is_variadic_definition => {
+                return Err(format!("variable arguments in calling convention {number}"));
+            }
             _ => Convention::C,
         };
         let (mut passing, mut placed) = (Vec::new(), Vec::new());

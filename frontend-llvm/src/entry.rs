@@ -2,18 +2,16 @@
 #![allow(unsafe_code)]
 
 use std::cell::{Cell, RefCell};
-use std::sync::Arc;
 
-use perigord_bitcode::{GlobalId, GlobalKind};
-use perigord_engine::{Builder, Exception, FaultKind, Function, Position, Thread, Unwind};
-use perigord_native::abi::{Location, Signature, Slot};
+use perigord_bitcode::{Attribute, GlobalId, GlobalKind};
+use perigord_engine::{Builder, Exception, FaultKind, Function, Thread, Unwind};
+use perigord_native::abi::{Location, Signature};
 use perigord_native::stub::{self, Leave};
 
 use crate::abi::Prototype;
 use crate::load::Unit;
-use crate::positions::Positions;
 use crate::runtime::{side_stack, threads};
-use crate::shape::cell_type;
+use crate::shape::slot_types;
 use crate::{lower, names, program, substitutes};
 
 thread_local! {
@@ -34,6 +32,14 @@ pub(crate) fn beneath_native_code<R>(body: impl FnOnce() -> R) -> R {
     result
 }
 
+/// Runs code that may be left without returning from the native calls in it.
+pub(crate) fn keeping_caller<R>(body: impl FnOnce() -> R) -> R {
+    let outer = IS_CALLED_NATIVELY.get();
+    let result = body();
+    IS_CALLED_NATIVELY.set(outer);
+    result
+}
+
 /// The functions of an image that is being linked.
 #[derive(Default)]
 pub(crate) struct Entries(RefCell<Vec<Function>>);
@@ -45,10 +51,9 @@ impl Entries {
     /// `at` is the place of a stub, for good.
     pub unsafe fn install(&self, at: *mut u8, unit: &'static Unit, id: GlobalId) {
         let signature = prototype(unit, id).map_or(Signature::c(&[], None), |it| it.signature);
-        let types = |slots: &[Slot]| Vec::from_iter(slots.iter().map(|slot| cell_type(slot.kind)));
         let name = &*unit.module.global(id).name;
         let function =
-            Function::shared(name, &types(&signature.params), &types(&signature.results));
+            Function::shared(name, &slot_types(&signature.params), &slot_types(&signature.results));
         let defined = function.define_lazily(move |_, _, builder| {
             define(builder, unit, id);
             Ok(())
@@ -69,6 +74,11 @@ pub(crate) fn prototype(unit: &Unit, id: GlobalId) -> Result<Prototype, String> 
     let (global, types) = (unit.module.global(id), unit.module.types());
     let ty = types.function(global.ty).ok_or("a type that is not a function's")?;
     let (convention, attributes) = match global.function() {
+        Some(function)
+            if function.attributes.function().has(Attribute::Naked) && !global.is_declaration() =>
+        {
+            return Err("the attribute `naked`".into());
+        }
         Some(function) => (function.convention, function.attributes.clone()),
         None => (perigord_bitcode::CallingConvention::C, Default::default()),
     };
@@ -107,9 +117,7 @@ fn define(builder: &mut Builder, unit: &'static Unit, id: GlobalId) {
             }
         }
         (Ok(prototype), _) => {
-            let positions = Arc::new(Positions::new(unit, id));
-            builder.set_source(positions.clone(), Position(0));
-            _ = positions.catchers.set(lower::lower(builder, unit, id, &prototype));
+            lower::lower(builder, unit, id, &prototype);
         }
     }
 }

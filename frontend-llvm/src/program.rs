@@ -77,7 +77,7 @@ pub(crate) fn run(thread: &Thread, source: &Source) -> Result<i32, Unwind> {
         swift::before_main(arguments[0] as _, arguments[1] as _);
         call(thread, unit.address(main), &arguments)
     });
-    outcome.or_else(|_| match thread.take_exception() {
+    outcome.or_else(|_| match crate::runtime::signals::take_exception(thread) {
         Some(Exception::Native(exception)) => uncaught(exception),
         Some(Exception::Jump(_)) => Err(thread
             .terminate(Termination::Fatal("`longjmp` to a function that has returned".into()))),

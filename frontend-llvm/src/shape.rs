@@ -152,3 +152,7 @@ pub(crate) fn cell_type(kind: Kind) -> perigord_engine::Type {
         Kind::F64 => Type::F64,
     }
 }
+
+pub(crate) fn slot_types(slots: &[perigord_native::abi::Slot]) -> Vec<perigord_engine::Type> {
+    slots.iter().map(|slot| cell_type(slot.kind)).collect()
+}

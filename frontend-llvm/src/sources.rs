@@ -112,6 +112,18 @@ pub(crate) fn split_flags(flags: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// Links an object file or an archive of machine code as a shared library.
+pub(crate) fn shared_library(file: &Path) -> Result<PathBuf, String> {
+    let flags = |list: &'static str| list.split(' ').map(OsString::from);
+    let arguments =
+        flags("-shared -o {out}/output -Wl,-Bsymbolic,--whole-archive").chain([file.into()]);
+    let arguments = arguments
+        .chain(flags("-Wl,--no-whole-archive,--as-needed -lm -l:libstdc++.so.6"))
+        .collect();
+    let linked = Recipe { compiler: ("CC", "cc"), arguments, inputs: vec![file.into()] }.run();
+    linked.map_err(|error| format!("cannot link the machine code of {}: {error}", file.display()))
+}
+
 /// Builds LLVM assembly as a shared library for this processor, and gives one of its functions.
 pub(crate) fn native_function(assembly: &str, name: &std::ffi::CStr) -> Result<usize, String> {
     let file = cache_folder()?.join(format!("{}.ll", digest(assembly)));

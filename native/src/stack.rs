@@ -142,3 +142,51 @@ pub fn with_registers_spilled(f: &mut dyn FnMut(usize)) {
     f(spilled.as_ptr() as usize);
     std::hint::black_box(&spilled);
 }
+
+/// A way out of [`Escape::run`] that skips every frame beneath it, as `longjmp` does.
+#[derive(Debug, Default)]
+pub struct Escape(Cell<usize>);
+
+impl Escape {
+    /// Runs `f`, and gives `None` if the escape was taken meanwhile. A panic in `f` aborts.
+    pub fn run<R>(&self, f: impl FnOnce() -> R) -> Option<R> {
+        let (mut f, mut outcome) = (Some(f), None);
+        let mut run: &mut dyn FnMut() = &mut || outcome = f.take().map(|f| f());
+        // SAFETY: this is an ordinary call, which notes where to come back to.
+        unsafe { escapable(&mut run, self.0.as_ptr()) };
+        outcome
+    }
+
+    /// Makes [`run`](Self::run) return now.
+    ///
+    /// # Safety
+    /// `run` is under way on this thread, and no frame beneath it needs to be finished or dropped.
+    pub unsafe fn take(&self) -> ! {
+        // SAFETY: `escapable` left its return address just below this stack pointer.
+        unsafe { asm!("lea rsp, [{} - 8]", "ret", in(reg) self.0.get(), options(noreturn)) }
+    }
+}
+
+#[unsafe(naked)]
+#[allow(improper_ctypes_definitions)]
+unsafe extern "C" fn escapable(run: &mut &mut dyn FnMut(), stack_pointer: *mut usize) {
+    extern "C" fn start(run: &mut &mut dyn FnMut()) {
+        run();
+    }
+    naked_asm!(
+        ".cfi_startproc",
+        ".irp register, rbp, rbx, r12, r13, r14, r15, rax",
+        "push \\register",
+        ".cfi_adjust_cfa_offset 8",
+        ".endr",
+        "mov [rsi], rsp",
+        "call {start}",
+        ".irp register, rax, r15, r14, r13, r12, rbx, rbp",
+        "pop \\register",
+        ".cfi_adjust_cfa_offset -8",
+        ".endr",
+        "ret",
+        ".cfi_endproc",
+        start = sym start,
+    )
+}

@@ -100,23 +100,17 @@ impl Inputs {
             return Ok(());
         }
         let contents = read(path, None, build)?;
-        match contents.format {
-            _ if !contents.modules.is_empty() => return self.add(path.into(), contents, false),
-            Format::Archive => {
-                return Err(format!(
-                    "{} holds machine code but no bitcode. \
-                     Build it with -fembed-bitcode, or as a shared library",
-                    path.display()
-                ));
-            }
-            _ => self.native.push(Wanted { file: canonical, by: Some(by) }),
+        if !contents.modules.is_empty() {
+            return self.add(path.into(), contents, false);
         }
+        let file =
+            if contents.is_linked { canonical } else { sources::shared_library(&canonical)? };
+        self.native.push(Wanted { file, by: Some(by) });
         Ok(())
     }
 
     fn add(&mut self, path: Arc<Path>, contents: Contents, is_main: bool) -> Result<(), String> {
-        let is_shared = contents.format == Format::Elf && !contents.needed.is_empty();
-        let object = if is_shared && !is_main { self.seen.len() } else { 0 };
+        let object = if contents.is_linked && !is_main { self.seen.len() } else { 0 };
         let is_optional = contents.format == Format::Archive && !is_main;
         let list = if is_optional { &mut self.members } else { &mut self.modules };
         let input = |module| Input { module, path: path.clone(), object };

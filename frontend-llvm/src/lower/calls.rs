@@ -1,6 +1,6 @@
 //! Calls of guest and native functions.
 
-use perigord_bitcode::{Call, ConstantKind, TypeId, Value};
+use perigord_bitcode::{Attribute, Call, CallingConvention, ConstantKind, TypeId, Value};
 use perigord_engine::Function;
 use perigord_native::abi::{Location, Signature};
 
@@ -13,7 +13,7 @@ use super::{Lowered, Lowering, Problem};
 use crate::abi::{Passing, Prototype};
 use crate::entry;
 use crate::load::Binding;
-use crate::shape::Scalar;
+use crate::shape::{Leaf, Scalar};
 
 /// Where stack arguments start in the area of a variadic call, past the saved registers.
 const STACK_ARGUMENTS: u64 = 192;
@@ -38,12 +38,15 @@ impl Lowering<'_, '_> {
                 Binding::Missing(_) => return Err(Problem::Missing(id)),
                 Binding::Address(address @ 1..) if global.function().is_some() => {
                     guest = entry::guest_at(address);
+                    if guest.is_none() {
+                        self.check_native_call(call, ty)?;
+                    }
                 }
                 _ => {}
             }
             if guest.is_none()
                 && !call.must_tail
-                && !call.attributes.function().has(perigord_bitcode::Attribute::NoBuiltin)
+                && !call.attributes.function().has(Attribute::NoBuiltin)
                 && let Some(cells) = self.expand(&global.name, call, ty)?
             {
                 return Ok(cells);
@@ -69,6 +72,7 @@ impl Lowering<'_, '_> {
 
         let own = self.prototype;
         if call.must_tail
+            && !self.survey.is_sheltered
             && prototype.signature.results == own.signature.results
             && prototype.result_in_memory == own.result_in_memory
             && !prototype.params.iter().any(|it| matches!(it, Passing::ByVal { .. }))
@@ -99,6 +103,21 @@ impl Lowering<'_, '_> {
         let value = self.read(Place::at(address), &prototype.result);
         self.e.set_side_stack(top);
         Ok(value)
+    }
+
+    /// Refuses what native code would look for in other registers than those that it is put in.
+    fn check_native_call(&self, call: &Call, ty: TypeId) -> Lowered<()> {
+        if let CallingConvention::Other(number) = call.convention {
+            return Err(format!("calling convention {number} for native code").into());
+        }
+        let mut types =
+            call.arguments.iter().map(|&argument| self.body.type_of(argument)).chain([ty]);
+        match types
+            .any(|ty| Leaf::of(self.types, ty).is_some_and(|it| it.lanes > 1 && it.bits() > 128))
+        {
+            true => Err("a vector of over 128 bits in a call of native code".into()),
+            false => Ok(()),
+        }
     }
 
     /// Gives the cells, and the place of a Swift error.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use perigord_bitcode::{BlockId, Clause, ConstantKind, Instruction, Op, Predicate, Value, ValueId};
+use perigord_bitcode::{BlockId, Clause, Instruction, Op, Predicate, ValueId};
 use perigord_engine::{FaultKind, Label, Type};
 
 use super::emit::{Cell, Cells, Variable};
@@ -111,10 +111,6 @@ impl<'a> Lowering<'a, '_> {
         for phi in self.phis_of(target) {
             let Op::Phi(incoming) = &phi.op else { continue };
             let Some(&(value, _)) = incoming.iter().find(|it| it.1 == self.block) else { continue };
-            if matches!(self.body.value(value), Value::Constant(it) if matches!(it.kind, ConstantKind::Undefined))
-            {
-                continue;
-            }
             match (self.phi_variables(phi), self.value(value)) {
                 (Ok(variables), Ok(cells)) => moves.extend(variables.into_iter().zip(cells)),
                 (Err(problem), _) | (_, Err(problem)) => self.fault_for(problem),

@@ -154,6 +154,14 @@ impl Emitter<'_> {
             let inside = self.compare(Predicate::Ult, &distance, &constant(to.wrapping_sub(from)));
             result = self.binary(Binary::Or, result, inside);
         }
-        result
+        if a.scalar != Scalar::X87 {
+            return result;
+        }
+        // The x87 stores the leading one. Where that contradicts the exponent, it sees a NaN.
+        let exponent = self.mask(a.cells[1], 15);
+        let (is_small, has_one) =
+            (self.binary(Binary::Equal, exponent, 0), self.binary(Binary::Less, a.cells[0], 0));
+        let is_malformed = self.binary(Binary::Equal, is_small, has_one);
+        self.select(is_malformed, Cell::constant(Type::I32, (classes & 3 == 3).into()), result)
     }
 }

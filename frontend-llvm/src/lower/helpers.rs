@@ -5,13 +5,14 @@ use std::sync::OnceLock;
 use std::sync::atomic::{self, Ordering::SeqCst};
 
 use perigord_bitcode::BinaryOp;
-use perigord_engine::{Effects, FaultKind, Machine, Region, Step, Type};
+use perigord_engine::{Effects, FaultKind, Function, Machine, Region, Step, Type};
+use perigord_native::abi::Signature;
 
 use super::emit::{Cell, Cells, Emitter};
 use super::integers::Int;
 use crate::runtime::personality::Pad;
 use crate::runtime::thread_locals::ThreadLocal;
-use crate::runtime::{atomics, side_stack, unwinding, wide};
+use crate::runtime::{atomics, shelters, side_stack, unwinding, wide};
 use crate::sources;
 
 const WRITES: Effects = Effects::PURE.writing(Region::NATIVE);
@@ -273,9 +274,38 @@ impl Emitter<'_> {
         ));
     }
 
-    /// Gives a loop's header the current handler, which then gets a signal handler's `siglongjmp`.
-    pub fn expect_signal(&mut self) {
-        step(self.b.builtin("expect signal", Effects::PURE.throwing(), (), |_, ()| Ok(())));
+    /// Makes the function a shelter for `body`.
+    pub fn shelter(&mut self, body: Function, signature: &Signature) {
+        let parameters = self.parameters(signature);
+        let (arguments, types) = (self.operands(&parameters), body.results().to_vec());
+        let results = self.b.builtin_cells(
+            "shelter",
+            Effects::ANY,
+            &arguments,
+            &types,
+            move |thread, arguments, results| {
+                // SAFETY: the body was declared with these parameters first.
+                unsafe { shelters::run(thread, &body, arguments, results) }
+            },
+        );
+        self.b.hide_from_traces();
+        self.b.ret(&results);
+    }
+
+    pub fn save_in_shelter(&mut self, frame: Cell, site: u64, values: &[Cell]) {
+        let operands = self.operands(&[&[frame], values].concat());
+        self.b.builtin_cells("save", WRITES, &operands, &[], move |_, cells, _| {
+            shelters::save(cells[0], site, &cells[1..]);
+            Ok(())
+        });
+    }
+
+    pub fn restore_from_shelter(&mut self, site: u64, types: &[Type]) -> Cells {
+        let values = self.b.builtin_cells("restore", WRITES, &[], types, move |_, _, values| {
+            shelters::restore(site, values);
+            Ok(())
+        });
+        values.into_iter().map(|value| self.cell(value)).collect()
     }
 
     pub fn long_jump(&mut self, buffer: Cell, value: Cell) {
@@ -297,7 +327,7 @@ impl Emitter<'_> {
         let (frame, types) = (self.operand(frame), [Type::I64, Type::I32, Type::I64]);
         let caught = self.b.builtin_cells(
             "catch longjmp",
-            WRITES.throwing(),
+            Effects::ANY,
             &[frame],
             &types,
             |thread, frame, results| {

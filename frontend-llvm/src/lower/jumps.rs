@@ -1,4 +1,6 @@
 //! `setjmp`. A `longjmp` is an exception that only the function which set its buffer catches.
+//!
+//! A function that a signal handler may jump to also runs in a [shelter](crate::runtime::shelters).
 
 use std::collections::BTreeMap;
 
@@ -6,16 +8,22 @@ use perigord_bitcode::{Body, Call};
 use perigord_engine::{FaultKind, Label, Type};
 
 use super::emit::{Cell, Cells, Variable};
-use super::values::callee_global;
+use super::values::{Held, callee_global};
 use super::{Lowered, Lowering};
+use crate::runtime::signals;
+
+/// The most values that a shelter keeps for one call of `setjmp`.
+const MAX_SAVED: usize = 4000;
 
 pub(super) struct Jumps {
     /// The handler of every block.
     dispatcher: Label,
     /// What `setjmp` gives.
     result: Variable,
-    /// Where each `setjmp` returns to.
-    sites: BTreeMap<u64, Label>,
+    /// Where each `setjmp` returns to, and the variables that a shelter keeps for it.
+    sites: Vec<(Label, Vec<Variable>)>,
+    /// Where a sheltered function goes when it is called again.
+    reentry: Option<Label>,
 }
 
 fn name<'m>(body: &Body<'m>, call: &Call) -> Option<&'m str> {
@@ -30,17 +38,54 @@ pub(super) fn is_set_jump(body: &Body, call: &Call) -> bool {
     )
 }
 
+/// Whether there is a sign that a signal handler may jump to a function that calls `setjmp`.
+pub(super) fn expects_signals(body: &Body) -> bool {
+    let mut callees = body.instructions().iter().filter_map(|it| name(body, it.op.call()?));
+    signals::is_any_handled() || callees.any(|name| name.contains("sig"))
+}
+
 impl Lowering<'_, '_> {
     pub fn prepare_jumps(&mut self) {
-        if self.survey.sets_jumps {
-            let jumps = Jumps {
-                dispatcher: self.e.label(),
-                result: self.e.variable(Type::I32),
-                sites: BTreeMap::new(),
-            };
-            self.e.set_handler(Some(jumps.dispatcher));
-            self.jumps = Some(jumps);
+        if !self.survey.sets_jumps {
+            return;
         }
+        let reentry = self.survey.is_sheltered.then(|| self.e.label());
+        if let Some(reentry) = reentry {
+            let (site, first_call) = (self.extra_parameter(0), self.e.label());
+            self.e.switch(site, [(0, first_call)].into(), reentry);
+            self.e.enter(first_call);
+        }
+        let jumps = Jumps {
+            dispatcher: self.e.label(),
+            result: self.e.variable(Type::I32),
+            sites: Vec::new(),
+            reentry,
+        };
+        self.e.set_handler(Some(jumps.dispatcher));
+        self.jumps = Some(jumps);
+    }
+
+    fn extra_parameter(&mut self, index: usize) -> Cell {
+        self.e.cell(self.e.b.parameter(self.prototype.signature.params.len() + index))
+    }
+
+    /// The values that may still be needed: those of this block, and those that leave theirs.
+    fn needed_variables(&self) -> Vec<Variable> {
+        let (here, first) = (self.body.block(self.block), self.unit.module.value_count());
+        let results = self
+            .body
+            .instructions()
+            .iter()
+            .enumerate()
+            .filter_map(|(at, it)| Some((at, it.result?)));
+        let needed =
+            results.filter(|(at, id)| here.contains(at) || self.survey.leaving.contains(id));
+        let variables =
+            |(_, id): (_, perigord_bitcode::ValueId)| match &self.held[id.index() - first] {
+                Held::Variables(variables) => variables.clone(),
+                _ => Vec::new(),
+            };
+        needed.flat_map(variables).collect()
     }
 
     pub fn set_jump(&mut self, call: &Call) -> Lowered<Cells> {
@@ -49,26 +94,57 @@ impl Lowering<'_, '_> {
             Some(&flag) => self.word(flag)?,
             None => Cell::word((name(self.body, call) == Some("setjmp")).into()),
         };
-        let (jumps, top) =
-            (self.jumps.as_mut().expect("the survey saw this call"), self.frame.top(&mut self.e));
-        let (site, after) = (jumps.sites.len() as u64, self.e.label());
-        jumps.sites.insert(site, after);
-        self.e.fill_jump_buffer(buffer, self.frame.base, top, site, saves_mask);
-        self.e.set(jumps.result, Cell::constant(Type::I32, 0));
-        self.e.jump(after);
-        self.e.enter(after);
-        Ok([self.e.get(jumps.result)][..].into())
+        let kept = if self.survey.is_sheltered { self.needed_variables() } else { Vec::new() };
+        if kept.len() > MAX_SAVED {
+            return Err(format!("`sigsetjmp` among more than {MAX_SAVED} values").into());
+        }
+        let (jumps, e) = (self.jumps.as_mut().expect("the survey saw this call"), &mut self.e);
+        let (site, after, top) = (jumps.sites.len() as u64, e.label(), self.frame.top(e));
+        if self.survey.is_sheltered {
+            let values: Vec<_> = kept.iter().map(|&variable| e.get(variable)).collect();
+            e.save_in_shelter(self.frame.base, site, &values);
+        }
+        jumps.sites.push((after, kept));
+        e.fill_jump_buffer(buffer, self.frame.base, top, site, saves_mask);
+        e.set(jumps.result, Cell::constant(Type::I32, 0));
+        e.jump(after);
+        e.enter(after);
+        Ok([e.get(jumps.result)][..].into())
     }
 
     pub fn finish_jumps(&mut self) {
-        let Some(Jumps { dispatcher, result, mut sites }) = self.jumps.take() else { return };
+        let Some(jumps) = self.jumps.take() else { return };
         self.e.set_handler(None);
-        self.e.enter(dispatcher);
-        let [site, value, top] = self.e.catch_jump(self.frame.base);
-        self.e.set(result, value);
+        self.e.enter(jumps.dispatcher);
+        let caught = self.e.catch_jump(self.frame.base);
+        self.go_on(&jumps, caught, (0..).zip(jumps.sites.iter().map(|site| site.0)).collect());
+
+        let Some(reentry) = jumps.reentry else { return };
+        let mut restorers = BTreeMap::new();
+        for (site, (after, kept)) in (0..).zip(&jumps.sites) {
+            let restorer = *restorers.entry(site + 1).or_insert(self.e.label());
+            self.e.enter(restorer);
+            let types: Vec<_> = kept.iter().map(|&variable| self.e.get(variable).ty()).collect();
+            let values = self.e.restore_from_shelter(site, &types);
+            kept.iter().zip(values).for_each(|(&variable, value)| self.e.set(variable, value));
+            self.e.jump(*after);
+        }
+        self.e.enter(reentry);
+        let given = [0, 1, 2].map(|index| self.extra_parameter(index));
+        self.go_on(&jumps, given, restorers);
+    }
+
+    fn go_on(
+        &mut self,
+        jumps: &Jumps,
+        [site, value, top]: [Cell; 3],
+        mut targets: BTreeMap<u64, Label>,
+    ) {
+        let value = self.e.reinterpret(value, Type::I32);
+        self.e.set(jumps.result, value);
         self.frame.move_top(&mut self.e, top);
-        match sites.pop_last() {
-            Some((_, last)) => self.e.switch(site, sites, last),
+        match targets.pop_last() {
+            Some((_, last)) => self.e.switch(site, targets, last),
             None => self.e.fault(FaultKind::Trap, "`longjmp` to a buffer that was never set"),
         }
     }

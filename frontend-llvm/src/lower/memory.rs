@@ -1,6 +1,6 @@
 //! Loads, stores and copies, in memory or in the variables of a promoted `alloca`.
 
-use perigord_bitcode::ValueId;
+use perigord_bitcode::{Type as LlvmType, ValueId};
 use perigord_engine::{Binary, Type, Width};
 
 use super::bits::{Piece, pieces, spans};
@@ -89,6 +89,9 @@ impl Lowering<'_, '_> {
     pub fn place(&mut self, pointer: ValueId, volatile: bool) -> Lowered<Place> {
         if let Some((slot, offset)) = self.slots.promoted(pointer) {
             return Ok(Place::Promoted { slot, offset });
+        }
+        if let LlvmType::Pointer { address_space: 256.. } = self.types[self.body.type_of(pointer)] {
+            return Err("a pointer into a segment".into());
         }
         let address = match self.indexed.get(&pointer) {
             Some(&address) => address,

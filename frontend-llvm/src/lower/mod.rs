@@ -35,7 +35,7 @@ use std::sync::atomic::AtomicU64;
 
 use foldhash::fast::FixedState;
 use perigord_bitcode::{BlockId, Body, GlobalId, Instruction, Op, Ordering, Types, ValueId};
-use perigord_engine::{Binary, Builder, FaultKind, Label, Width};
+use perigord_engine::{Binary, Builder, FaultKind, Function, Label, Position, Type, Width};
 use perigord_native::abi::{Kind, Signature};
 
 use self::emit::{Address, Cell, Cells, Emitter, Variable};
@@ -47,8 +47,10 @@ use self::values::Held;
 use self::variables::Variables;
 use crate::abi::Prototype;
 use crate::load::{Evaluator, Unit};
-use crate::names;
+use crate::positions::Positions;
 use crate::runtime::personality::Pad;
+use crate::runtime::shelters;
+use crate::{names, shape};
 
 /// Why an instruction cannot be lowered.
 #[derive(Debug)]
@@ -89,35 +91,59 @@ struct Lowering<'a, 'b> {
     catchers: BTreeMap<BlockId, Arc<Pad>>,
 }
 
-/// Fills the builder of a function that was declared with `prototype`'s signature. Gives the landing
-/// pad of each position that may catch something.
+/// Fills the builder of a function that was declared with `prototype`'s signature.
 pub(crate) fn lower(
     builder: &mut Builder,
     unit: &'static Unit,
     function: GlobalId,
     prototype: &Prototype,
-) -> BTreeMap<u32, Arc<Pad>> {
-    let mut e = Emitter::new(builder);
+) {
     let body = match unit.module.body(function) {
         Ok(body) => body.expect("only definitions are lowered"),
         Err(error) => {
-            e.fault(FaultKind::Unsupported, format!("{} {error}", unit.path.display()));
-            return BTreeMap::new();
+            return builder
+                .fault(FaultKind::Unsupported, format!("{} {error}", unit.path.display()));
         }
     };
     let survey = Survey::of(&body);
-    let slots = Slots::assign(&body, &survey.order, &prototype.params, &mut e);
+    if !survey.is_sheltered {
+        return lower_body(builder, unit, function, prototype, &body, &survey);
+    }
+    let (mut parameters, signature) =
+        (shape::slot_types(&prototype.signature.params), prototype.signature);
+    parameters.extend([Type::I64; shelters::EXTRA_PARAMETERS]);
+    let name = names::display(&unit.module.global(function).name);
+    let sheltered = Function::shared(name, &parameters, &shape::slot_types(&signature.results));
+    match sheltered.define(|builder| lower_body(builder, unit, function, prototype, &body, &survey))
+    {
+        Ok(()) => Emitter::new(builder).shelter(sheltered, signature),
+        Err(misuse) => builder.fault(FaultKind::Misuse, misuse.to_string()),
+    }
+}
+
+fn lower_body(
+    builder: &mut Builder,
+    unit: &'static Unit,
+    function: GlobalId,
+    prototype: &Prototype,
+    body: &Body<'static>,
+    survey: &Survey,
+) {
+    let positions = Arc::new(Positions::new(unit, function));
+    builder.set_source(positions.clone(), Position(0));
+    let mut e = Emitter::new(builder);
+    let slots = Slots::assign(body, survey, &prototype.params, &mut e);
     let mut lowering = Lowering {
         labels: (0..body.block_count()).map(|_| e.label()).collect(),
         variables: Variables::wanted(e.b),
-        frame: Frame::open(&mut e, &slots, &survey),
+        frame: Frame::open(&mut e, &slots, survey),
         e,
         unit,
         function,
         types: unit.module.types(),
-        body: &body,
+        body,
         prototype,
-        survey: &survey,
+        survey,
         held: vec![Held::Nowhere; body.value_count() - unit.module.value_count()],
         indexed: HashMap::default(),
         phis: HashMap::default(),
@@ -137,7 +163,7 @@ pub(crate) fn lower(
         Op::Invoke { unwind, .. } => Some((position, lowering.catchers.get(&unwind)?.clone())),
         _ => None,
     };
-    (1..).zip(body.instructions()).filter_map(catcher).collect()
+    _ = positions.catchers.set((1..).zip(body.instructions()).filter_map(catcher).collect());
 }
 
 /// Fills the builder of a function that calls whatever its resolver chooses.
@@ -173,9 +199,6 @@ impl Lowering<'_, '_> {
     fn lower_block(&mut self, block: BlockId) {
         self.block = block;
         self.e.enter(self.labels[block.index()]);
-        if self.jumps.is_some() && self.survey.loop_headers.contains(&block) {
-            self.e.expect_signal();
-        }
         let range = self.body.block(block);
         for (position, instruction) in range.clone().zip(&self.body.instructions()[range]) {
             self.show_variables(position);

@@ -10,6 +10,7 @@ use perigord_bitcode::{Attribute, BlockId, Body, Call, CastOp, Op, Ordering, Typ
 
 use super::emit::{Emitter, Variable};
 use super::memory::stored_parts;
+use super::survey::Survey;
 use super::values::{constant_integer, intrinsic_name};
 use crate::abi::Passing;
 use crate::load::Walk;
@@ -47,7 +48,7 @@ pub(super) struct Slots {
 }
 
 impl Slots {
-    pub fn assign(body: &Body, order: &[BlockId], params: &[Passing], e: &mut Emitter) -> Slots {
+    pub fn assign(body: &Body, survey: &Survey, params: &[Passing], e: &mut Emitter) -> Slots {
         let mut slots = Slots { frame_align: 16, ..Slots::default() };
         let types = body.module().types();
         for (argument, passing) in body.arguments().zip(params) {
@@ -67,7 +68,8 @@ impl Slots {
             }
         }
         if !slots.slots.is_empty() {
-            let all = || order.iter().flat_map(|&block| &body.instructions()[body.block(block)]);
+            let all =
+                || survey.order.iter().flat_map(|&block| &body.instructions()[body.block(block)]);
             for instruction in all() {
                 if let Some(pointer) = slots.derive(body, &instruction.op) {
                     slots.pointers.extend(instruction.result.map(|result| (result, pointer)));
@@ -83,6 +85,8 @@ impl Slots {
                 // A debugger reads variables from memory.
                 slots.slots.iter_mut().for_each(|slot| slot.escapes = true);
             }
+            // A jump into a shelter keeps only what is in memory.
+            slots.slots.iter_mut().for_each(|slot| slot.escapes |= survey.is_sheltered);
             slots.place(e);
         }
         slots

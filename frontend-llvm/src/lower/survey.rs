@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use perigord_bitcode::Ordering::NotAtomic;
-use perigord_bitcode::{BlockId, Body, Op, ValueId};
+use perigord_bitcode::{BlockId, Body, Op, Value, ValueId};
 
 use super::bytes;
-use super::jumps::is_set_jump;
+use super::jumps::{expects_signals, is_set_jump};
 use super::values::{constant_integer, intrinsic_name};
 use crate::shape::Scalar;
 
@@ -18,8 +18,9 @@ pub(super) struct Survey {
     pub has_landing_pads: bool,
     pub sets_jumps: bool,
     pub has_byte_vectors: bool,
-    /// Listed only for a function that sets jumps.
-    pub loop_headers: HashSet<BlockId>,
+    pub is_sheltered: bool,
+    /// For a sheltered function, the results that are used outside their blocks.
+    pub leaving: HashSet<ValueId>,
     first_value: usize,
     uses: Vec<Use>,
 }
@@ -43,7 +44,8 @@ impl Survey {
             has_landing_pads: false,
             sets_jumps: false,
             has_byte_vectors: false,
-            loop_headers: HashSet::new(),
+            is_sheltered: false,
+            leaving: HashSet::new(),
             first_value,
             uses: vec![Use::None; body.value_count() - first_value],
         };
@@ -82,11 +84,17 @@ impl Survey {
                 }
             }
         }
-        let mut seen = HashSet::new();
-        for &block in survey.order.iter().filter(|_| survey.sets_jumps) {
-            seen.insert(block);
-            let last = &body.instructions()[body.block(block).end - 1].op;
-            last.for_each_successor(|next| survey.loop_headers.extend(seen.get(&next)));
+        survey.is_sheltered = survey.sets_jumps && expects_signals(body);
+        for &block in survey.order.iter().filter(|_| survey.is_sheltered) {
+            let here = body.block(block);
+            for op in body.instructions()[here.clone()].iter().map(|it| &it.op) {
+                op.for_each_operand(|operand| match body.value(operand) {
+                    Value::Instruction(at) if !here.contains(&at) || matches!(op, Op::Phi(_)) => {
+                        _ = survey.leaving.insert(operand)
+                    }
+                    _ => {}
+                });
+            }
         }
         survey
     }

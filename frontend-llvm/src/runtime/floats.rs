@@ -115,6 +115,13 @@ pub(crate) fn compare(a: u128, b: u128, format: Format) -> Option<Ordering> {
     let sign = 1 << (format.shift() + format.exponent_bits);
     let rank = |bits: u128| match format.decode(bits) {
         (_, Magnitude::Nan(_)) => None,
+        // The x87 takes a number that lacks its leading one for a NaN.
+        _ if format.shift() != format.fraction_bits
+            && bits >> 64 & 0x7fff != 0
+            && bits >> 63 & 1 == 0 =>
+        {
+            None
+        }
         (true, _) => Some(-((bits ^ sign) as i128)),
         (false, _) => Some(bits as i128),
     };

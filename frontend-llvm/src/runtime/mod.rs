@@ -4,6 +4,7 @@ pub(crate) mod atomics;
 pub(crate) mod floats;
 pub(crate) mod instructions;
 pub(crate) mod personality;
+pub(crate) mod shelters;
 pub(crate) mod side_stack;
 pub(crate) mod signals;
 pub(crate) mod substitutes;

@@ -9,12 +9,12 @@ use std::rc::Rc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
-use perigord_engine::{Exception, Thread};
+use perigord_engine::{Exception, FaultKind, Thread};
 use perigord_native::abi::{Kind, Signature};
 use perigord_native::stack::Stack;
 
 use super::unwinding::Jump;
-use super::{keeping_errno, side_stack};
+use super::{keeping_errno, shelters, side_stack};
 use crate::{entry, program};
 
 /// How many handlers can run at once.
@@ -148,6 +148,40 @@ unsafe extern "C-unwind" fn deliver(
     }
 }
 
+/// Takes the pending exception. If it is a fault that native code gets a signal for, and the guest
+/// handles that signal, the handler runs first, and may put a `siglongjmp` in its place.
+pub(crate) fn take_exception(thread: &Thread) -> Option<Exception> {
+    let exception = thread.take_exception();
+    let number = match &exception {
+        Some(Exception::Fault(fault)) => match fault.kind {
+            FaultKind::DivisionByZero => libc::SIGFPE,
+            FaultKind::Trap => libc::SIGILL,
+            FaultKind::StackOverflow => libc::SIGSEGV,
+            _ => return exception,
+        },
+        _ => return exception,
+    };
+    let (signature, raise) = (Signature::c(&[Kind::I32], None), libc::raise as *const () as usize);
+    // SAFETY: `raise` takes a signal's number.
+    let raised = || unsafe { thread.call_address(signature, raise, &[number as u64], &mut []) };
+    if is_handled(number) && raised().is_err() { thread.take_exception() } else { exception }
+}
+
+pub(crate) fn is_any_handled() -> bool {
+    HANDLERS.iter().any(|handler| handler.load(SeqCst) != 0)
+}
+
+/// Whether a guest's handler is installed for a signal.
+fn is_handled(number: c_int) -> bool {
+    // SAFETY: zeroes are a valid `sigaction`, and this only asks.
+    HANDLERS[number as usize].load(SeqCst) != 0
+        && unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(number, std::ptr::null(), &mut action);
+            action.sa_sigaction == deliver as *const () as usize
+        }
+}
+
 /// Carries a handler's `siglongjmp` or exception into the code that it interrupted.
 unsafe fn leave(number: c_int, exception: Exception, interrupted_at: usize) {
     let library_of = |address: usize| {
@@ -159,7 +193,7 @@ unsafe fn leave(number: c_int, exception: Exception, interrupted_at: usize) {
     };
     let is_in_library = library_of(interrupted_at)
         .is_some_and(|it| Some(it) != library_of(deliver as *const () as usize));
-    let would_recur = matches!(number, libc::SIGSEGV | libc::SIGBUS | libc::SIGFPE | libc::SIGILL);
+    let is_fault = matches!(number, libc::SIGSEGV | libc::SIGBUS | libc::SIGFPE | libc::SIGILL);
     Thread::with_current(|thread| match (thread, exception) {
         (Some(thread), exception @ (Exception::Jump(_) | Exception::Native(_)))
             if is_in_library =>
@@ -168,10 +202,13 @@ unsafe fn leave(number: c_int, exception: Exception, interrupted_at: usize) {
             unsafe { _Unwind_RaiseException(exception.into_native(thread)) };
             std::process::abort()
         }
-        // Guest code cannot be left at just any instruction, so it jumps at its next poll.
-        (Some(thread), Exception::Jump(jump))
-            if !would_recur && let Some(&jump) = jump.downcast_ref::<Jump>() =>
-        {
+        (Some(thread), Exception::Jump(jump)) if let Some(&jump) = jump.downcast_ref::<Jump>() => {
+            if is_fault {
+                // SAFETY: a fault is the guest's doing, not the runtime's.
+                unsafe { shelters::escape(jump) };
+                program::die(Exception::Jump(Box::new(jump)));
+            }
+            // The runtime may be at work, so the jump waits for the guest's next poll.
             thread
                 .interrupter()
                 .request(move |thread| Err(thread.throw(Exception::Jump(Box::new(jump)))));

@@ -116,9 +116,11 @@ unsafe extern "C" fn clean_up(_: *mut c_void) {
 
 /// After `pthread_exit` in `main`: waits until only the runtime's own threads are left.
 pub(crate) fn wait_for_others() {
+    // A guest's threads inherit the program's name, and the runtime names its own.
+    let own = std::fs::read_to_string("/proc/thread-self/comm").unwrap_or_default();
     let is_guests = |task: &std::fs::DirEntry| {
         let name = std::fs::read_to_string(task.path().join("comm"));
-        name.is_ok_and(|name| !name.starts_with("perigord-"))
+        name.is_ok_and(|name| name == own || !name.starts_with("perigord-"))
     };
     while std::fs::read_dir("/proc/self/task")
         .is_ok_and(|tasks| tasks.flatten().filter(is_guests).count() > 1)

@@ -99,6 +99,12 @@ const MARK: u64 = u64::from_le_bytes(*b"PrgdJump");
 #[derive(Clone, Copy)]
 pub(crate) struct Jump(Target, i32);
 
+impl Jump {
+    pub fn frame(self) -> u64 {
+        self.0.frame
+    }
+}
+
 /// # Safety
 /// `buffer` is a `jmp_buf`.
 pub(crate) unsafe fn set_jump(buffer: usize, target: Target, saves_mask: bool) {
@@ -143,7 +149,7 @@ pub(crate) unsafe fn long_jump(thread: &Thread, buffer: usize, value: i32) -> Un
 
 /// Takes the pending exception if it is a jump to this frame.
 pub(crate) fn catch_jump(thread: &Thread, frame: u64) -> Result<(Target, i32), Unwind> {
-    match thread.take_exception() {
+    match super::signals::take_exception(thread) {
         Some(Exception::Jump(jump)) => match jump.downcast_ref() {
             Some(&Jump(target, value)) if target.frame == frame => Ok((target, value)),
             _ => Err(thread.throw(Exception::Jump(jump))),

@@ -30,6 +30,10 @@ static int nest(int level) {
 static int compare(const void *a, const void *b) { return descend(1, 42); }
 static void leave(int number) { siglongjmp(escape, number); }
 __attribute__((noinline)) static void builtin_jump(void) { __builtin_longjmp(builtin_buffer, 1); }
+static int *volatile nowhere;
+static volatile int zero;
+__attribute__((noinline)) static int peek(int *from) { return *from; }
+__attribute__((noinline)) static int endless(volatile int *outer) { volatile int own = zero; return own ? *outer : endless(&own) + own; }
 static void soon(void) { setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 5000}, 0); }
 
 int main(void) {
@@ -51,4 +55,18 @@ int main(void) {
         if (!sigsetjmp(escape, 1)) raise(SIGUSR1); else puts("out of raise");
     if (!sigsetjmp(escape, 1)) for (soon();;) pause(); else puts("out of pause");
     if (!sigsetjmp(escape, 1)) for (soon();;) count++; else puts("out of a loop");
+
+    struct sigaction on_own_stack = {.sa_handler = leave, .sa_flags = SA_ONSTACK};
+    sigaltstack(&(stack_t){.ss_sp = malloc(1 << 16), .ss_size = 1 << 16}, 0);
+    sigaction(SIGSEGV, &on_own_stack, 0), signal(SIGFPE, leave), signal(SIGILL, leave);
+    long before = getpid() > 0 ? 40 : 0;
+    for (count = 0; count < 25; count++) {
+        int number = sigsetjmp(escape, 1);
+        if (number) printf("%ld ", before + number);
+        else if (count == 24) endless(0);
+        else if (count % 4 == 0) *nowhere = 1;
+        else if (count % 4 == 1) printf("%d", peek(nowhere));
+        else if (count % 4 == 2) printf("%d", count / (nowhere != 0 ? 2 : zero));
+        else __builtin_trap();
+    }
 }

@@ -65,6 +65,12 @@ fn archives() {
         "clang-19 main.o lib/libparts.a -o native",
     ];
     compare(&project("archives", &files, &lines), "-L lib --lib libparts.a main.o");
+    let lines = [
+        "gcc -c first.c second.c",
+        "ar rc libsecond.a second.o",
+        "gcc main.c first.o libsecond.a -o native",
+    ];
+    compare(&project("native-archives", &files, &lines), "--lib libsecond.a --lib first.o main.c");
 }
 
 /// The library uses a function and a variable of the program, and catches its exception.

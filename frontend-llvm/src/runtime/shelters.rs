@@ -1,0 +1,95 @@
+//! Lets a signal handler's `siglongjmp` leave guest code at any instruction.
+//!
+//! Guest code that was interrupted cannot catch an exception. So a function that may be jumped to
+//! from a handler runs inside a *shelter*, which keeps the values that it had at each `setjmp`.
+//! The jump gives up the function's whole frame, and the shelter calls it again to go on from there.
+#![allow(unsafe_code)]
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+
+use perigord_engine::{Exception, Function, Thread, Unwind};
+use perigord_native::stack::Escape;
+
+use super::side_stack;
+use super::unwinding::{self, Jump};
+use crate::entry;
+
+/// How many parameters a sheltered function has after its own: one more than the site to go on
+/// from or else zero, what `setjmp` gives there, and the side stack's top.
+pub(crate) const EXTRA_PARAMETERS: usize = 3;
+
+#[derive(Default)]
+struct Shelter {
+    outer: Option<*const Shelter>,
+    frame: Cell<u64>,
+    saved: RefCell<BTreeMap<u64, Vec<u64>>>,
+    escape: Escape,
+    jump: Cell<Option<Jump>>,
+}
+
+thread_local! {
+    static INNERMOST: Cell<Option<*const Shelter>> = const { Cell::new(None) };
+}
+
+fn innermost<'a>() -> Option<&'a Shelter> {
+    // SAFETY: a shelter is in the chain only while `run` has it, and is used only beneath that.
+    INNERMOST.get().map(|shelter| unsafe { &*shelter })
+}
+
+/// # Safety
+/// The arguments are those of `body`, without the extra ones.
+pub(crate) unsafe fn run(
+    thread: &Thread,
+    body: &Function,
+    arguments: &[u64],
+    results: &mut [u64],
+) -> Result<(), Unwind> {
+    let shelter = Shelter { outer: INNERMOST.get(), ..Shelter::default() };
+    let (own, mut arguments) = (arguments.len(), [arguments, &[0; EXTRA_PARAMETERS]].concat());
+    loop {
+        INNERMOST.set(Some(&raw const shelter));
+        // SAFETY: the caller's promise.
+        let call = || unsafe { thread.call_cells(body, &arguments, results) };
+        let outcome = side_stack::restoring(thread, || {
+            entry::keeping_caller(|| thread.with_escape(&shelter.escape, call))
+        });
+        INNERMOST.set(shelter.outer);
+        if let Some(Ok(())) = outcome {
+            return Ok(());
+        }
+        if let Some(jump) = shelter.jump.take() {
+            _ = thread.throw(Exception::Jump(Box::new(jump)));
+        }
+        let (target, value) = unwinding::catch_jump(thread, shelter.frame.get())?;
+        arguments[own..].copy_from_slice(&[target.site + 1, value as u64, target.top]);
+    }
+}
+
+/// Keeps the running function's values at one of its calls of `setjmp`.
+pub(crate) fn save(frame: u64, site: u64, values: &[u64]) {
+    let shelter = innermost().expect("the function runs in a shelter");
+    shelter.frame.set(frame);
+    values.clone_into(shelter.saved.borrow_mut().entry(site).or_default());
+}
+
+pub(crate) fn restore(site: u64, values: &mut [u64]) {
+    values.copy_from_slice(
+        &innermost().expect("the function runs in a shelter").saved.borrow()[&site],
+    );
+}
+
+/// Makes a jump at once. It returns only if the jump is to no sheltered function.
+///
+/// # Safety
+/// What was interrupted can be given up: it is guest code, or native code that a guest called.
+pub(crate) unsafe fn escape(jump: Jump) {
+    // SAFETY: as in `innermost`.
+    let mut shelters =
+        std::iter::successors(innermost(), |it| it.outer.map(|outer| unsafe { &*outer }));
+    if let Some(shelter) = shelters.find(|it| it.frame.get() == jump.frame()) {
+        shelter.jump.set(Some(jump));
+        // SAFETY: the caller's promise.
+        unsafe { shelter.escape.take() }
+    }
+}
