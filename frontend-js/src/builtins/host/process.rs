@@ -22,20 +22,7 @@ pub(in crate::builtins) static PROCESS: Intrinsic = Intrinsic::object(
         }),
         property("stdout", |cx| stream(cx, 1, |cx, args| write(cx, args, Env::write_out))),
         property("stderr", |cx| stream(cx, 2, |cx, args| write(cx, args, Env::write_err))),
-        Member::method("cwd", 0, |cx, _| {
-            Env::of(cx.thread).require(
-                cx.thread,
-                Permission::Files,
-                "read the working directory",
-            )?;
-            match std::env::current_dir() {
-                Ok(path) => Ok(cx.string(&path.to_string_lossy())),
-                Err(error) => cx.throw_error(
-                    ErrorKind::Error,
-                    format!("cannot read the working directory: {error}"),
-                ),
-            }
-        }),
+        Member::method("cwd", 0, |cx, _| Ok(cx.string(&working_directory(cx)?))),
         Member::method("exit", 1, |cx, args| {
             if !args.at(0).is_undefined() {
                 PROCESS.get(cx).set(cx, "exitCode", args.at(0))?;
@@ -136,13 +123,23 @@ fn environment(cx: Cx) -> Value {
     variables.into()
 }
 
+pub(in crate::builtins) fn working_directory(cx: Cx) -> Res<String> {
+    Env::of(cx.thread).require(cx.thread, Permission::Files, "read the working directory")?;
+    match std::env::current_dir() {
+        Ok(path) => Ok(path.to_string_lossy().into_owned()),
+        Err(error) => {
+            cx.throw_error(ErrorKind::Error, format!("cannot read the working directory: {error}"))
+        }
+    }
+}
+
 fn stream(cx: Cx, descriptor: i32, write: NativeFn) -> Value {
     record(cx, &[("fd", descriptor.into()), ("write", cx.function("write", 1, write).into())])
         .into()
 }
 
 /// The bytes of a string, in UTF-8, or of a buffer or a view.
-pub(super) fn chunk_bytes(cx: Cx, chunk: Value) -> Res<Vec<u8>> {
+pub(in crate::builtins) fn chunk_bytes(cx: Cx, chunk: Value) -> Res<Vec<u8>> {
     let bytes = chunk
         .as_string()
         .map(|text| text.to_string().into_bytes())

@@ -1,7 +1,7 @@
 //! `RegExp`.
 
 mod exec;
-mod outline;
+mod matcher;
 mod program;
 mod protocols;
 

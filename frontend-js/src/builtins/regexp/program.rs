@@ -1,10 +1,10 @@
-//! Compiled patterns, and matching them with `regress`.
+//! Patterns with their flags, checked and cached.
 
+use super::matcher::{Matcher, is_nested_too_deeply};
 use crate::builtins::collections::Table;
 use crate::builtins::text::code_points;
 use crate::prelude::*;
-use std::borrow::Cow;
-use std::cell::{OnceCell, RefCell};
+use std::cell::OnceCell;
 use std::ops::Range;
 
 /// The flags, in their canonical order.
@@ -61,6 +61,10 @@ impl Mode {
         self.has('u') || self.has('v')
     }
 
+    pub fn for_regress(self) -> regress::Flags {
+        regress::Flags { unicode: self.is_unicode(), ..self.text().as_str().into() }
+    }
+
     pub fn text(self) -> String {
         FLAGS.chars().filter(|&flag| self.has(flag)).collect()
     }
@@ -71,9 +75,7 @@ pub(super) struct Program {
     pub mode: Mode,
     /// The program with the same source and other flags that was cached before this one.
     sibling: Option<Gc<Program>>,
-    outline: OnceCell<super::outline::Outline>,
-    searching: OnceCell<Option<regress::Regex>>,
-    anchored: OnceCell<Option<regress::Regex>>,
+    matcher: OnceCell<Option<Matcher>>,
 }
 
 heap_type!(Program, "regular expression", [source, sibling]);
@@ -86,15 +88,15 @@ fn pattern_of(source: Units<'_>, mode: Mode) -> Vec<u32> {
     }
 }
 
-fn compile(pattern: &[u32], mode: Mode) -> Result<regress::Regex, String> {
-    let mut flags = regress::Flags::from(mode.text().as_str());
-    flags.unicode |= flags.unicode_sets;
-    super::outline::Outline::new(pattern, mode).check()?;
-    regress::Regex::from_unicode(pattern.iter().copied(), flags).map_err(|error| error.text)
-}
-
-fn validate(source: Units<'_>, mode: Mode) -> Result<regress::Regex, String> {
-    compile(&pattern_of(source, mode), mode).map_err(|problem| {
+fn validate(source: Units<'_>, mode: Mode) -> Result<(), String> {
+    let pattern = pattern_of(source, mode);
+    let checked = match is_nested_too_deeply(&pattern, mode) {
+        true => Err("Groups are nested too deeply".to_owned()),
+        false => regress::backends::try_parse(pattern.into_iter(), mode.for_regress())
+            .map(drop)
+            .map_err(|it| it.text),
+    };
+    checked.map_err(|problem| {
         format!("Invalid regular expression: /{source}/{}: {problem}", mode.text())
     })
 }
@@ -102,11 +104,10 @@ fn validate(source: Units<'_>, mode: Mode) -> Result<regress::Regex, String> {
 /// Checks a literal, for the parser.
 pub(crate) fn check_regexp(pattern: &str, flags: &str) -> Result<(), String> {
     validate(Units::Utf16(&pattern.encode_utf16().collect::<Vec<_>>()), Mode::parse(flags)?)
-        .map(drop)
 }
 
 impl Program {
-    /// The program for this text. One that is known to be valid is compiled when it is first used.
+    /// The program for this text, which is compiled when it is first used.
     pub fn get(cx: Cx, source: Gc<Str>, flags: Gc<Str>, is_valid: bool) -> Res<Gc<Program>> {
         static CACHE: CacheId = CacheId::new();
         let refuse =
@@ -118,31 +119,31 @@ impl Program {
             std::iter::successors(sibling, |it| it.sibling).find(|it| it.mode.0 == mode.0)
         {
             return Ok(known);
+        } else if !is_valid {
+            validate(source.units(), mode).map_err(refuse)?;
         }
-        let searching = OnceCell::new();
-        if !is_valid {
-            _ = searching.set(Some(validate(source.units(), mode).map_err(refuse)?));
-        }
-        let (outline, anchored) = Default::default();
-        let program = cx.alloc(Program { source, mode, sibling, outline, searching, anchored });
-        cx.heap().note_external(1024 + 32 * source.len());
+        let program = cx.alloc(Program { source, mode, sibling, matcher: OnceCell::new() });
+        cx.heap().note_external(512 + 64 * source.len());
         if cache.len() >= CACHED_PROGRAMS {
             cache.clear();
         }
         cache.insert(cx, source.into(), program.into()).map(|()| program)
     }
 
-    fn outline(&self) -> &super::outline::Outline {
-        let pattern = || pattern_of(self.source.units(), self.mode);
-        self.outline.get_or_init(|| super::outline::Outline::new(&pattern(), self.mode))
+    #[inline]
+    fn matcher(&self) -> Option<&Matcher> {
+        self.matcher
+            .get_or_init(|| Matcher::new(&pattern_of(self.source.units(), self.mode), self.mode))
+            .as_ref()
     }
 
     /// The names of groups, with their numbers.
     pub fn names(&self) -> &[(String, usize)] {
-        &self.outline().names
+        self.matcher().map_or(&[], |matcher| &matcher.names)
     }
 
     /// The first match from `start` on or, if `sticky`, at `start`.
+    #[inline]
     pub fn find(
         &self,
         cx: Cx,
@@ -150,66 +151,15 @@ impl Program {
         start: usize,
         sticky: bool,
     ) -> Res<Option<Captures>> {
-        let outline = self.outline();
-        let anchors = sticky || outline.starts_at_start;
-        // `regress` always searches. An empty last alternative stops it at the first position.
-        let stops_early = anchors && !outline.has_numeric_escape_past_groups;
-        let regex = if stops_early { &self.anchored } else { &self.searching }.get_or_init(|| {
-            let mut pattern = pattern_of(self.source.units(), self.mode);
-            pattern.extend("|()".chars().map(u32::from).filter(|_| stops_early));
-            compile(&pattern, self.mode).ok()
-        });
-        let Some(regex) = regex else {
-            return cx.throw_error(ErrorKind::Syntax, "Regular expression too large");
+        let Some(matcher) = self.matcher() else {
+            return cx.throw_error(
+                ErrorKind::Syntax,
+                format!("Unsupported regular expression: /{}/", self.source),
+            );
         };
-        let found = with_wide(cx, subject, |units| match self.mode.is_unicode() {
-            true => regex.find_from_utf16(units, start).next(),
-            false => regex.find_from_ucs2(units, start).next(),
-        });
-        let Some(mut found) = found.filter(|found| !sticky || found.start() <= start) else {
-            return Ok(None);
-        };
-        if stops_early && found.captures.pop().flatten().is_some() {
-            return Ok(None);
-        }
-        let bounds = |group: Option<Range<usize>>| {
-            group.map_or([Captures::NONE; 2], |range| [range.start as u32, range.end as u32])
-        };
-        Ok(Some(Captures(found.groups().flat_map(bounds).collect())))
+        let found = matcher.find(cx, subject.units(), start, sticky);
+        // A long match polls, and the collector must see this cell until it is over.
+        std::hint::black_box(self);
+        found
     }
-}
-
-/// The last long one-byte subject, in the two-byte form that `regress` reads.
-#[derive(Default)]
-struct Widened(RefCell<Option<(Gc<Str>, Vec<u16>)>>);
-
-heap_type!(Widened, "widened subject");
-
-impl Trace for Widened {
-    fn trace(&self, tracer: &mut Tracer) {
-        self.0.borrow().iter().for_each(|(subject, _)| subject.trace(tracer));
-    }
-}
-
-fn with_wide<R>(cx: Cx, subject: Gc<Str>, work: impl FnOnce(&[u16]) -> R) -> R {
-    static WIDENED: CacheId = CacheId::new();
-    let widen = |bytes: &[u8]| bytes.iter().map(|&byte| u16::from(byte)).collect::<Vec<_>>();
-    let widened = cx.cached_cell(&WIDENED, || cx.alloc(Widened::default()));
-    let mut last = widened.0.borrow_mut();
-    work(&match subject.units() {
-        Units::Utf16(units) => Cow::Borrowed(units),
-        Units::Latin1(bytes) if bytes.len() < 256 => Cow::Owned(widen(bytes)),
-        Units::Latin1(bytes) => {
-            // A tokeniser matches against ever shorter slices of one text.
-            let offset = last.as_ref().and_then(|(whole, _)| match whole.units() {
-                Units::Latin1(whole) => {
-                    whole.element_offset(&bytes[0]).filter(|at| at + bytes.len() <= whole.len())
-                }
-                Units::Utf16(_) => None,
-            });
-            last.take_if(|_| offset.is_none());
-            let (_, units) = last.get_or_insert_with(|| (subject, widen(bytes)));
-            Cow::Borrowed(&units[offset.unwrap_or(0)..][..bytes.len()])
-        }
-    })
 }

@@ -1,0 +1,138 @@
+//! Sets of characters.
+
+use crate::builtins::text::Text;
+use crate::prelude::Units;
+use std::cell::RefCell;
+
+/// Inclusive ranges of code points, in order and apart.
+pub(super) type Ranges = Vec<(u32, u32)>;
+
+pub(super) const LAST: u32 = 0x10_FFFF;
+
+pub(super) fn normalised(mut ranges: Ranges) -> Ranges {
+    ranges.sort_unstable();
+    ranges.dedup_by(|next, kept| {
+        let touches = next.0 <= kept.1 + 1;
+        kept.1 = if touches { kept.1.max(next.1) } else { kept.1 };
+        touches
+    });
+    ranges
+}
+
+pub(super) fn complement(ranges: &[(u32, u32)]) -> Ranges {
+    let starts = [0].into_iter().chain(ranges.iter().map(|range| range.1 + 1));
+    let ends = ranges.iter().map(|range| range.0).chain([LAST + 1]);
+    starts
+        .zip(ends)
+        .filter(|(start, end)| start < end)
+        .map(|(start, end)| (start, end - 1))
+        .collect()
+}
+
+/// A class or an escape whose meaning needs Unicode's tables.
+pub(super) struct Oracle(regress::Regex);
+
+impl Oracle {
+    pub fn new(atom: &[u32], flags: regress::Flags) -> Option<Oracle> {
+        let pattern = [&[u32::from('^')], atom, &[u32::from('$')]].concat();
+        regress::Regex::from_unicode(pattern.into_iter(), flags).ok().map(Oracle)
+    }
+
+    pub fn accepts(&self, units: Units<'_>) -> bool {
+        let units: smallvec::SmallVec<[u16; 8]> = units.iter().collect();
+        self.0.find_from_utf16(&units, 0).next().is_some()
+    }
+
+    fn contains(&self, point: u32) -> bool {
+        let mut text = Text::default();
+        text.push_code_point(point);
+        self.accepts(text.units())
+    }
+}
+
+pub(super) struct CharSet {
+    pub narrow: [bool; 256],
+    wide: Wide,
+}
+
+enum Wide {
+    Ranges(Ranges),
+    /// With the answers so far, by code point.
+    Asked(Oracle, RefCell<Vec<Option<bool>>>),
+}
+
+impl CharSet {
+    pub fn of(mut ranges: Ranges) -> CharSet {
+        let mut narrow = [false; 256];
+        for &(first, last) in ranges.iter().filter(|range| range.0 < 256) {
+            narrow[first as usize..=last.min(255) as usize].fill(true);
+        }
+        ranges.retain(|range| range.1 > 255);
+        CharSet { narrow, wide: Wide::Ranges(ranges) }
+    }
+
+    pub fn asking(oracle: Oracle) -> CharSet {
+        let narrow = std::array::from_fn(|point| oracle.contains(point as u32));
+        CharSet { narrow, wide: Wide::Asked(oracle, RefCell::default()) }
+    }
+
+    #[inline(always)]
+    pub fn contains(&self, point: u32) -> bool {
+        self.narrow.get(point as usize).copied().unwrap_or_else(|| self.contains_wide(point))
+    }
+
+    fn contains_wide(&self, point: u32) -> bool {
+        match &self.wide {
+            Wide::Ranges(ranges) => {
+                let next = ranges.get(ranges.partition_point(|range| range.1 < point));
+                next.is_some_and(|range| range.0 <= point)
+            }
+            Wide::Asked(oracle, answers) => {
+                let mut answers = answers.borrow_mut();
+                if answers.len() <= point as usize {
+                    answers.resize(point as usize + 1, None);
+                }
+                *answers[point as usize].get_or_insert_with(|| oracle.contains(point))
+            }
+        }
+    }
+
+    pub fn lead(&self) -> Lead {
+        let mut lead = Lead::default();
+        for (word, members) in lead.0.iter_mut().zip(self.narrow.chunks(64)) {
+            *word = members.iter().rfold(0, |word, &member| word << 1 | u64::from(member));
+        }
+        match &self.wide {
+            Wide::Ranges(ranges) if ranges.is_empty() => lead,
+            _ => lead.with(Lead::WIDE),
+        }
+    }
+}
+
+/// What may come next if a match is to go on: some code units below 256, any wider one, the end.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Lead([u64; 5]);
+
+impl Lead {
+    pub const WIDE: usize = 256;
+    pub const END: usize = 257;
+    pub const ANY: Lead = Lead([u64::MAX; 5]);
+
+    pub fn with(mut self, member: usize) -> Lead {
+        self.0[member / 64] |= 1 << (member % 64);
+        self
+    }
+
+    #[inline(always)]
+    pub fn has(&self, member: usize) -> bool {
+        self.0[member / 64] >> (member % 64) & 1 == 1
+    }
+
+    pub fn union(self, other: Lead) -> Lead {
+        Lead(std::array::from_fn(|word| self.0[word] | other.0[word]))
+    }
+
+    pub fn meets(self, other: Lead) -> bool {
+        self.0.iter().zip(other.0).any(|(a, b)| a & b != 0)
+    }
+}
