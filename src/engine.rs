@@ -82,6 +82,8 @@ impl Engine {
         };
         let tiering = host::Tiering::new(options, jit.then(compiler).flatten());
         let engine = Engine { inner: host::Engine::new(tiering.runtime()), tiering };
+        #[cfg(feature = "js")]
+        let engine = engine.with_language(perigord_frontend_js::JavaScript);
         #[cfg(feature = "llvm")]
         let engine = engine.with_language(perigord_frontend_llvm::Llvm);
         #[cfg(feature = "simplic")]

@@ -43,12 +43,16 @@ pub trait Language: Send + Sync + 'static {
 /// Runs `work` with 64 MB of stack, for a parser that recurses as deeply as its input nests.
 /// It must not call guest code or poll, since the collector would miss the outer stack.
 pub fn with_deep_stack<R>(work: impl FnOnce() -> R) -> R {
+    with_stack_of(64 << 20, work)
+}
+
+/// As [`with_deep_stack`], with this many bytes. Only those that are touched cost memory.
+pub fn with_stack_of<R>(bytes: usize, work: impl FnOnce() -> R) -> R {
     use perigord_native::stack;
-    const BYTES: usize = 64 << 20;
     let (bounds, pointer) = (stack::bounds(), stack::pointer());
-    if bounds.contains(&pointer) && pointer - bounds.start >= BYTES {
+    if bounds.contains(&pointer) && pointer - bounds.start >= bytes {
         work()
     } else {
-        stack::with_stack(BYTES, work)
+        stack::with_stack(bytes, work)
     }
 }

@@ -13,7 +13,7 @@ mod tiering;
 pub use diagnostic::Diagnostic;
 pub use env::{Env, Permission};
 pub use fields::{Field, Instance, Item, Stored};
-pub use language::{Language, with_deep_stack};
+pub use language::{Language, with_deep_stack, with_stack_of};
 pub use perigord_ast::*;
 pub use perigord_heap::*;
 pub use perigord_interop as interop;

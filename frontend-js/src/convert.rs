@@ -1,9 +1,10 @@
 //! Type tests, conversions and comparisons of values.
 
-use crate::builtins;
 use crate::object::{string_property, traits};
 use crate::prelude::*;
+use crate::{builtins, foreign};
 use num_traits::Zero;
+use perigord_engine::interop::Traits;
 
 /// A value taken apart by its type.
 #[derive(Clone, Copy)]
@@ -76,11 +77,17 @@ pub(crate) trait JsValue: Copy + Into<Value> {
 
     #[inline]
     fn is_callable(self) -> bool {
-        self.as_object().is_some_and(|object| object.is_callable())
+        self.as_object().map_or_else(
+            || foreign::has_trait(self.into(), Traits::EXECUTABLE),
+            |object| object.is_callable(),
+        )
     }
 
     fn is_constructor(self) -> bool {
-        self.as_object().is_some_and(|object| object.has_trait(traits::CONSTRUCTOR))
+        self.as_object().map_or_else(
+            || foreign::has_trait(self.into(), Traits::INSTANTIABLE),
+            |object| object.has_trait(traits::CONSTRUCTOR),
+        )
     }
 
     #[inline]
@@ -188,6 +195,7 @@ pub(crate) trait JsValue: Copy + Into<Value> {
     fn to_object(self, cx: Cx) -> Res<Obj> {
         match (self.as_object(), primitive_prototype(cx, self.into())) {
             (Some(object), _) => Ok(object),
+            _ if foreign::is_foreign(self.into()) => Ok(foreign::wrap(cx, self.into())),
             (_, None) => cx.type_error("Cannot convert undefined or null to object"),
             (_, prototype) => {
                 let kind = if self.as_string().is_some() { Kind::String } else { Kind::Wrapper };
@@ -236,6 +244,7 @@ pub(crate) trait JsValue: Copy + Into<Value> {
             (Type::Number(a), Type::Number(b)) => a == b,
             (Type::String(a), Type::String(b)) => a.equals(&b),
             (Type::BigInt(a), Type::BigInt(b)) => a.0 == b.0,
+            (Type::Foreign, Type::Foreign) => foreign::same(self.into(), other),
             _ => self.into() == other,
         }
     }
@@ -279,6 +288,7 @@ fn get_value(cx: Cx, value: Value, key: Key) -> Res {
     }
     match value.as_object().or_else(|| primitive_prototype(cx, value)) {
         Some(holder) => holder.get_for(cx, key, value),
+        None if value.is_cell() => foreign::get(cx, value, key),
         None => cx.type_error(format!(
             "Cannot read properties of {} (reading '{key}')",
             value.describe(cx)

@@ -2,7 +2,8 @@
 
 use crate::builtins;
 use crate::prelude::*;
-use perigord_ast::{Fault, FaultKind, StackTrace};
+use perigord_engine::interop::{self, ExceptionInfo, FailureKind};
+use perigord_engine::{Env, Fault, FaultKind, StackTrace};
 
 /// How many frames an error's `stack` has, as in node.
 const STACK_FRAMES: usize = 10;
@@ -74,20 +75,106 @@ impl Cx<'_> {
 
     pub fn take_exception(self) -> Res {
         let thrown = self.thread.catch_value()?;
-        let Some(fault) = thrown.cast::<Fault>() else { return Ok(thrown) };
-        let (kind, message) = match fault.kind {
-            FaultKind::StackOverflow => (ErrorKind::Range, "Maximum call stack size exceeded"),
-            FaultKind::Guard => (ErrorKind::Type, fault.message.as_str()),
-            _ => (ErrorKind::Error, fault.message.as_str()),
+        let is_failure = interop::is_failure(thrown);
+        let Some(info) = is_failure.then(|| interop::exception(self.thread, thrown)).flatten()
+        else {
+            return Ok(thrown);
         };
-        Ok(self
-            .error_at(
-                builtins::error_prototype(kind).get(self),
-                self.string(message),
-                fault.trace.clone(),
-            )
-            .into())
+        let is_overflow =
+            thrown.cast::<Fault>().is_some_and(|fault| fault.kind == FaultKind::StackOverflow);
+        let kind = KINDS
+            .iter()
+            .find(|kinds| kinds.1 == info.kind)
+            .map_or(ErrorKind::Error, |kinds| kinds.0);
+        let message = self.string(if is_overflow {
+            "Maximum call stack size exceeded"
+        } else {
+            &info.message
+        });
+        Ok(self.error_at(builtins::error_prototype(kind).get(self), message, info.trace).into())
     }
+}
+
+const KINDS: [(ErrorKind, FailureKind); 4] = [
+    (ErrorKind::Type, FailureKind::Type),
+    (ErrorKind::Range, FailureKind::Range),
+    (ErrorKind::Reference, FailureKind::Reference),
+    (ErrorKind::Syntax, FailureKind::Syntax),
+];
+
+/// An error as other languages see it.
+pub(crate) fn exception_info(cx: Cx, error: Obj) -> Option<ExceptionInfo> {
+    let origin = error.data::<Origin>()?;
+    let inherits = |kind| {
+        std::iter::successors(error.prototype(), |it| it.prototype())
+            .any(|it| Some(it) == builtins::error_prototype(kind).peek(cx))
+    };
+    let kind =
+        KINDS.iter().find(|kinds| inherits(kinds.0)).map_or(FailureKind::Other, |kinds| kinds.1);
+    let [name, message] =
+        [&names::NAME, &names::MESSAGE].map(|key| plain_text(cx, error, key).unwrap_or_default());
+    Some(ExceptionInfo::new(kind, name, message).with_trace(origin.trace.clone()))
+}
+
+static LAST_THROW: CacheId = CacheId::new();
+
+/// The `throw` statement. What is not an error has no stack of its own, so the realm notes the place.
+pub(crate) fn throw_here(cx: Cx, it: &[Value]) -> Res {
+    if it[0].data::<Origin>().is_none() {
+        cx.set_cached(
+            &LAST_THROW,
+            cx.alloc(Origin { trace: cx.thread.stack_trace(1), message: it[0] }).into(),
+        );
+    }
+    cx.throw(it[0])
+}
+
+/// The place and the text of the first frame that is in a file.
+fn excerpt(trace: &StackTrace) -> Option<String> {
+    trace.frames().into_iter().filter_map(|frame| frame.location).find_map(|place| {
+        let text = std::fs::read_to_string(&*place.file).ok()?;
+        let line = text
+            .trim_start_matches('\u{FEFF}')
+            .lines()
+            .nth((place.line as usize).checked_sub(1)?)?;
+        // A minified line is shown only around the place.
+        let skipped = (place.column as usize).saturating_sub(100);
+        let shown: String = line.chars().skip(skipped).take(200).collect();
+        let before = shown.chars().take((place.column as usize).saturating_sub(skipped + 1));
+        let indent: String = before.map(|c| if c == '\t' { c } else { ' ' }).collect();
+        Some(format!("{}:{}\n{shown}\n{indent}^\n\n", place.file, place.line))
+    })
+}
+
+/// Prints an exception that has ended the program: its source line, then itself with its stack.
+pub(crate) fn report_uncaught(cx: Cx, thrown: Value) -> Res<()> {
+    let last = cx
+        .peek_cached(&LAST_THROW)
+        .and_then(Value::cast::<Origin>)
+        .filter(|last| last.message == thrown);
+    let trace = interop::exception(cx.thread, thrown)
+        .map(|info| info.trace)
+        .or(last.map(|last| last.trace.clone()));
+    let is_error = thrown.data::<Origin>().is_some();
+    let text = builtins::inspect(cx, thrown)
+        .or_else(|unwind| cx.catch(unwind).map(|_| thrown.describe(cx)))?;
+    let (excerpt, stack) = trace
+        .map(|trace| (excerpt(&trace).unwrap_or_default(), trace.to_string()))
+        .unwrap_or_default();
+    let report = if is_error {
+        format!("{excerpt}{text}\n")
+    } else {
+        format!("{excerpt}Uncaught {text}{stack}\n")
+    };
+    Env::of(cx.thread).write_err(report.as_bytes());
+    Ok(())
+}
+
+pub(crate) fn constructor_name(cx: Cx, object: Obj) -> String {
+    let constructor = plain_property(cx, object, &names::CONSTRUCTOR).and_then(Value::as_object);
+    constructor
+        .and_then(|constructor| plain_text(cx, constructor, &names::NAME))
+        .unwrap_or_else(|| "Object".to_owned())
 }
 
 /// A string-valued data property, found without running any script.
@@ -127,7 +214,7 @@ pub(crate) fn describe(cx: Cx, value: Value) -> String {
         Type::Symbol(symbol) => (*symbol).to_string(),
         Type::BigInt(n) => n.0.to_string(),
         Type::Foreign => {
-            format!("[foreign {}]", value.class().map_or("value", |class| class.name()))
+            format!("#<{}>", interop::type_name(cx.thread, value))
         }
         Type::Object(object) => match object.kind() {
             Kind::Error => heading(
@@ -138,13 +225,7 @@ pub(crate) fn describe(cx: Cx, value: Value) -> String {
             Kind::Function => {
                 format!("function {}", plain_text(cx, object, &names::NAME).unwrap_or_default())
             }
-            _ => {
-                let constructor =
-                    plain_property(cx, object, &names::CONSTRUCTOR).and_then(Value::as_object);
-                let name =
-                    constructor.and_then(|constructor| plain_text(cx, constructor, &names::NAME));
-                format!("#<{}>", name.as_deref().unwrap_or("Object"))
-            }
+            _ => format!("#<{}>", constructor_name(cx, object)),
         },
     }
 }

@@ -1,8 +1,11 @@
 //! Function objects, and calling them from Rust.
 
 use crate::builtins;
+use crate::code::{self, Code};
 use crate::object::traits;
 use crate::prelude::*;
+use perigord_engine::interop;
+use std::cell::{Cell, OnceCell};
 
 /// A built-in function.
 pub(crate) type NativeFn = fn(Cx, &Args) -> Res;
@@ -40,6 +43,8 @@ impl<'a> Args<'a> {
 pub(crate) enum Body {
     Rust(NativeFn),
     Step(StepFn),
+    /// A `next` that takes an argument, and what it does without one.
+    Resume(NativeFn, StepFn),
     Script(&'static str),
     /// The captures are the target, its `this` and its first arguments.
     Bound,
@@ -50,9 +55,20 @@ pub(crate) struct Native {
     pub body: Body,
     pub name: Value,
     length: u32,
+    /// The intrinsic that it was made for, and its name there.
+    pub member: Cell<Option<(Obj, &'static str)>>,
+    /// The code of a [`Body::Script`].
+    pub code: OnceCell<Gc<Code>>,
 }
 
-heap_type!(Native, "native function", [name]);
+heap_type!(Native, "native function");
+
+impl Trace for Native {
+    fn trace(&self, tracer: &mut Tracer) {
+        (self.name, self.member.get().map(|member| member.0)).trace(tracer);
+        self.code.trace(tracer);
+    }
+}
 
 impl Cx<'_> {
     /// A new built-in function.
@@ -97,7 +113,14 @@ impl Cx<'_> {
         let function = self.object_with_traits(
             kind,
             prototype.into(),
-            self.alloc(Native { body, name, length }).into(),
+            self.alloc(Native {
+                body,
+                name,
+                length,
+                member: Cell::new(None),
+                code: OnceCell::new(),
+            })
+            .into(),
         );
         if !captures.is_empty() {
             function.slot(1).set(Buffer::from_slice(self.heap(), captures).into());
@@ -126,6 +149,8 @@ impl JsObject {
         if let Some(native) = self.data::<Native>() {
             self.put(cx, &names::LENGTH, native.length, Flags::CONFIGURABLE);
             self.put(cx, &names::NAME, native.name, Flags::CONFIGURABLE);
+        } else if let Some(code) = self.data::<Code>() {
+            code.add_properties(cx, self);
         }
     }
 
@@ -142,6 +167,7 @@ impl JsObject {
 pub(crate) fn call(cx: Cx, callee: Value, this: Value, values: &[Value]) -> Res {
     match callee.as_object().filter(|callee| callee.is_callable()) {
         Some(callee) => dispatch(cx, &Args { callee, this, new_target: Value::UNDEFINED, values }),
+        None if callee.is_callable() => interop::execute(cx.thread, callee, values),
         None => cx.type_error(format!("{} is not a function", callee.describe(cx))),
     }
 }
@@ -149,21 +175,25 @@ pub(crate) fn call(cx: Cx, callee: Value, this: Value, values: &[Value]) -> Res 
 pub(crate) fn construct(cx: Cx, callee: Value, values: &[Value], new_target: Value) -> Res {
     match callee.as_object().filter(|callee| callee.has_trait(traits::CONSTRUCTOR)) {
         Some(callee) => dispatch(cx, &Args { callee, this: Value::UNDEFINED, new_target, values }),
+        None if callee.is_constructor() => interop::instantiate(cx.thread, callee, values),
         None => cx.type_error(format!("{} is not a constructor", callee.describe(cx))),
     }
 }
 
 pub(crate) fn dispatch(cx: Cx, args: &Args) -> Res {
+    if let Some(code) = args.callee.data::<Code>() {
+        return code::call(cx, code, args);
+    }
     cx.poll()?;
-    match args.callee.data::<Native>().map(|native| native.body) {
-        Some(Body::Rust(body)) => body(cx, args),
-        Some(Body::Step(step)) => step(cx, args.this)
+    let Some(native) = args.callee.data::<Native>() else {
+        return args.callee.exotic().expect("any other function is a proxy").call(cx, args);
+    };
+    match native.body {
+        Body::Rust(body) | Body::Resume(body, _) => body(cx, args),
+        Body::Step(step) => step(cx, args.this)
             .map(|item| cx.iterator_result(item.unwrap_or_default(), item.is_none())),
-        Some(Body::Bound) => call_bound(cx, args),
-        _ => match args.callee.exotic() {
-            Some(exotic) => exotic.call(cx, args),
-            None => crate::script::call(cx, args),
-        },
+        Body::Bound => call_bound(cx, args),
+        Body::Script(_) => code::call(cx, Code::of_builtin(cx, native), args),
     }
 }
 
@@ -218,4 +248,10 @@ pub(crate) fn ordinary_has_instance(cx: Cx, constructor: Value, value: Value) ->
         object = parent;
     }
     Ok(false)
+}
+
+/// Whether a function is the one that `owner` was made with under this name.
+pub(crate) fn is_original(cx: Cx, function: Value, owner: &Intrinsic, name: &str) -> bool {
+    let member = function.data::<Native>().and_then(|native| native.member.get());
+    member.is_some_and(|member| Some(member.0) == owner.peek(cx) && member.1 == name)
 }

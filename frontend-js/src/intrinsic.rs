@@ -1,7 +1,7 @@
 //! Built-in objects, described by static tables and made when a realm first needs them.
 
 use crate::builtins;
-use crate::function::{Body, StepFn};
+use crate::function::{Body, Native, StepFn};
 use crate::prelude::*;
 
 /// As a `static`, one built-in object of each realm.
@@ -128,6 +128,11 @@ impl Member {
         Member::new("next", Content::Function(0, Body::Step(step)), Flags::HIDDEN)
     }
 
+    /// The `next` of a generator, which loops step in the same way.
+    pub const fn resume(next: NativeFn, step: StepFn) -> Member {
+        Member::new("next", Content::Function(1, Body::Resume(next, step)), Flags::HIDDEN)
+    }
+
     pub const fn getter(name: &'static str, get: NativeFn) -> Member {
         Member::new(name, Content::Accessor(get, None), Flags::CONFIGURABLE)
     }
@@ -189,8 +194,12 @@ impl Member {
     pub fn make(&self, cx: Cx, holder: Obj, key: Key) -> Own {
         let function = |prefix: &str, length: u8, body: Body| {
             let parent = builtins::FUNCTION_PROTOTYPE.get(cx);
-            cx.native(parent, false, key.function_name(cx, prefix), length.into(), body, &[])
-                .value()
+            let function =
+                cx.native(parent, false, key.function_name(cx, prefix), length.into(), body, &[]);
+            function
+                .data::<Native>()
+                .inspect(|native| native.member.set(Some((holder, self.name))));
+            function.value()
         };
         let value = match self.content {
             Content::Function(length, body) => function("", length, body),
@@ -238,4 +247,17 @@ pub(crate) fn lazy_global(cx: Cx, row: Value) -> Value {
         .and_then(|row| globals().nth(row as usize))
         .expect("a lazy global holds its row");
     member.make(cx, cx.global(), member.key(cx)).value
+}
+
+/// What a name that starts with `$` means in a built-in that is written in JavaScript.
+pub(crate) fn private_member(cx: Cx, name: &str) -> Value {
+    static MADE: Intrinsic = Intrinsic::object(None, &[]);
+    let (made, key) = (MADE.get(cx), name.key(cx));
+    if made.ordinary_get_own(cx, key).is_none() {
+        builtins::PRIVATE
+            .iter()
+            .filter(|member| member.name == name)
+            .for_each(|member| member.install(cx, made));
+    }
+    made.ordinary_get_own(cx, key).unwrap_or_else(|| panic!("no built-in is called {name}")).value
 }

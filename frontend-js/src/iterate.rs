@@ -33,9 +33,17 @@ impl Iter {
         Ok(Iter { iterator, next: iterator.get(cx, &names::NEXT)? })
     }
 
+    /// How to step without a result object, if `next` is built in.
+    pub fn direct(next: Value) -> Option<crate::function::StepFn> {
+        match next.data::<Native>()?.body {
+            Body::Step(step) | Body::Resume(_, step) => Some(step),
+            _ => None,
+        }
+    }
+
     /// IteratorStepValue.
     pub fn step(self, cx: Cx) -> Res<Option<Value>> {
-        if let Some(Body::Step(step)) = self.next.data::<Native>().map(|native| native.body) {
+        if let Some(step) = Iter::direct(self.next) {
             cx.poll()?;
             return step(cx, self.iterator);
         }
@@ -95,7 +103,7 @@ impl Cx<'_> {
         static SHAPE: CacheId = CacheId::new();
         let shape = self.cached_cell(&SHAPE, || {
             // A root of its own, which cannot run out of transitions.
-            let root = perigord_heap::Shape::root::<JsObject>(
+            let root = perigord_engine::Shape::root::<JsObject>(
                 self.heap(),
                 0,
                 builtins::OBJECT_PROTOTYPE.get(self).into(),

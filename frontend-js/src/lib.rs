@@ -1,15 +1,29 @@
 //! JavaScript (ES2023) on the shared tree.
-#![allow(dead_code, unused_imports)]
+//!
+//! `syntax` parses a source and finds its scopes. `lower` turns one function into a tree when it is
+//! first called, out of the operations in `ops` and the steps in `routines`. Beneath those are the
+//! object model and `builtins`.
 
 mod builtins;
+mod code;
 mod convert;
+mod coroutine;
 mod errors;
+mod foreign;
 mod function;
 mod intrinsic;
 mod iterate;
 mod key;
+mod language;
+mod lower;
+mod modules;
 mod object;
+mod ops;
 mod prelude;
 mod primitive;
 mod realm;
+mod routines;
 mod script;
+mod syntax;
+
+pub use language::JavaScript;

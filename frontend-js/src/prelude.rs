@@ -9,10 +9,10 @@ pub(crate) use crate::key::{IntoKey, Key, Name, names, symbols};
 pub(crate) use crate::object::{
     Descriptor, ElementType, Exotic, Flags, JsObject, Keys, Kind, Obj, Own,
 };
-pub(crate) use crate::primitive::{BigInt, Symbol};
+pub(crate) use crate::primitive::{BigInt, JsBigInt, Symbol};
 pub(crate) use crate::realm::{CacheId, Cx};
-pub(crate) use perigord_ast::Unwind;
-pub(crate) use perigord_heap::{
+pub(crate) use perigord_engine::Unwind;
+pub(crate) use perigord_engine::{
     Buffer, Gc, Heap, HeapType, RootedVec, Shaped, Slot, Str, Trace, Tracer, Units, Value,
     heap_type, trace_fields,
 };

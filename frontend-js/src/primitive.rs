@@ -26,23 +26,18 @@ impl std::fmt::Display for Symbol {
     }
 }
 
-pub(crate) struct BigInt(pub num_bigint::BigInt);
+pub(crate) use perigord_engine::interop::BigInt;
 
-heap_type!(BigInt, "bigint");
-
-impl Trace for BigInt {
-    fn trace(&self, tracer: &mut Tracer) {
-        tracer.external(self.0.bits() as usize / 8);
-    }
-}
-
-impl BigInt {
+/// What this crate adds to the big integers that all languages share.
+pub(crate) trait JsBigInt {
     /// Operations refuse to make a larger number.
-    pub const MAX_BITS: u64 = 1 << 30;
+    const MAX_BITS: u64 = 1 << 30;
 
-    pub fn value(cx: Cx, number: impl Into<num_bigint::BigInt>) -> Value {
+    fn value(cx: Cx, number: impl Into<num_bigint::BigInt>) -> Value {
         let number = number.into();
         cx.heap().note_external(number.bits() as usize / 8 + 16);
         cx.alloc(BigInt(number)).into()
     }
 }
+
+impl JsBigInt for BigInt {}

@@ -1,9 +1,8 @@
 //! The JavaScript state of one context, and [`Cx`], the handle through which all code reaches it.
 
-use crate::builtins;
 use crate::prelude::*;
-use perigord_ast::{Assumption, Thread};
-use std::cell::{Cell, RefCell};
+use perigord_engine::{Assumption, Thread};
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering};
 

@@ -1,26 +1,125 @@
-//! Running source text.
+//! Running source text: scripts, `eval` and the `Function` constructors.
 
+use crate::code::{Code, CodeHandle, Flavour};
+use crate::coroutine;
 use crate::prelude::*;
+use crate::syntax::scope::Scope;
+use crate::syntax::{Goal, Unit};
+use perigord_engine::Source;
+use std::rc::Rc;
 
 /// The globals that belong to the language's own machinery.
-pub(crate) static GLOBALS: &[Member] = &[];
+pub(crate) static GLOBALS: &[Member] = &[
+    Member::value("eval", eval_function),
+    Member::intrinsic("Polyglot", &crate::foreign::POLYGLOT),
+];
 
-/// Calls a function that is written in JavaScript.
-pub(crate) fn call(cx: Cx, _: &Args) -> Res {
-    cx.type_error("scripts cannot be compiled yet")
+pub(crate) fn run_unit(cx: Cx, unit: Gc<Unit>, scope: Value) -> Res {
+    Code::of_program(cx, unit).closure(cx, scope).value().call(cx, Value::UNDEFINED, &[])
 }
 
 /// Runs a script in the global scope, and gives its completion value. `name` is its file's.
-pub(crate) fn run_script(cx: Cx, _name: &str, _text: &str) -> Res {
-    cx.type_error("scripts cannot be compiled yet")
+pub(crate) fn run_script(cx: Cx, name: &str, text: &str) -> Res {
+    run_unit(
+        cx,
+        Unit::parse_file(cx, &Source::new(name, text), ("", ""), Goal::Script)?,
+        Value::UNDEFINED,
+    )
+}
+
+fn parse_string(cx: Cx, text: &str, prefix: &str, goal: Goal) -> Res<Gc<Unit>> {
+    // Named after the caller, so that an `import()` in it resolves as one there would.
+    let source = match &goal {
+        Goal::Eval(Some((_, caller))) => {
+            Source::new(format!("{} > eval", caller.source.name()), text)
+        }
+        _ => Source::new("<anonymous>", text),
+    };
+    Unit::parse(cx, &source, (prefix, ""), goal)?
+        .or_else(|error| cx.throw_error(ErrorKind::Syntax, error.message()))
+}
+
+/// The realm's original `eval`.
+pub(crate) fn eval_function(cx: Cx) -> Value {
+    static EVAL: CacheId = CacheId::new();
+    let eval: NativeFn = |cx, args| match args.at(0).as_string() {
+        Some(text) => run_unit(
+            cx,
+            parse_string(cx, &text.to_string(), "", Goal::Eval(None))?,
+            Value::UNDEFINED,
+        ),
+        None => Ok(args.at(0)),
+    };
+    cx.cached(&EVAL, || cx.function("eval", 1, eval).into())
+}
+
+/// Where a direct `eval` is written.
+pub(crate) struct Caller {
+    pub scope: Rc<Scope>,
+    pub unit: Gc<Unit>,
+}
+
+heap_type!(Caller, "caller", [unit]);
+
+/// The argument, the [`Caller`], and the innermost buffer of variables.
+pub(crate) fn direct_eval(cx: Cx, it: &[Value]) -> Res {
+    let (Some(text), Some(caller)) = (it[0].as_string(), it[1].cast::<Caller>()) else {
+        return Ok(it[0]);
+    };
+    let prefix = if caller.scope.strict { "'use strict';" } else { "" };
+    run_unit(
+        cx,
+        parse_string(
+            cx,
+            &text.to_string(),
+            prefix,
+            Goal::Eval(Some((caller.scope.clone(), caller.unit))),
+        )?,
+        it[2],
+    )
 }
 
 /// The constructor `Function`.
 pub(crate) fn function_constructor(cx: Cx, args: &Args) -> Res {
-    call(cx, args)
+    dynamic_function(cx, args, Flavour::Plain)
+}
+
+/// CreateDynamicFunction.
+pub(crate) fn dynamic_function(cx: Cx, args: &Args, flavour: Flavour) -> Res {
+    let mut texts = args
+        .values
+        .iter()
+        .map(|value| Ok(value.to_str(cx)?.to_string()))
+        .collect::<Res<Vec<_>>>()?;
+    let body = texts.pop().unwrap_or_default();
+    let keyword = ["function", "function*", "async function", "async function*"][flavour as usize];
+    let head = format!("({keyword} anonymous({}\n) ", texts.join(","));
+    let unit = parse_string(cx, &format!("{head}{{\n{body}\n}})"), "", Goal::Script)?;
+    // Neither part may close the other, or the function.
+    let code =
+        Code::of_sole_function(cx, unit, Str::intern(cx.heap(), "anonymous")).filter(|code| {
+            code.node
+                .function()
+                .and_then(|function| function.body.as_ref())
+                .is_some_and(|body| body.span.start as usize == head.len())
+        });
+    let Some(code) = code else {
+        return cx
+            .throw_error(ErrorKind::Syntax, "The parameters or the body end the function early");
+    };
+    code.scope
+        .variables
+        .borrow_mut()
+        .retain(|_, variable| variable.kind != crate::syntax::scope::VariableKind::OwnName);
+    let function = code.closure(cx, Value::UNDEFINED);
+    function.ordinary_set_prototype(
+        cx,
+        Some(cx.prototype_for(args.new_target, coroutine::function_prototype(flavour))?),
+    );
+    Ok(function.into())
 }
 
 /// The source text of a function that is written in JavaScript.
-pub(crate) fn source_text(_: Cx, _function: Obj) -> Option<Gc<Str>> {
-    None
+pub(crate) fn source_text(cx: Cx, function: Obj) -> Option<Gc<Str>> {
+    function.data::<Code>().map(|code| Str::new(cx.heap(), code.unit.text(code.span)))
 }

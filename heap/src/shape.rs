@@ -177,6 +177,14 @@ impl Shape {
             .collect()
     }
 
+    /// Whether any property has one of these flags.
+    pub fn any_flags(&self, flags: u8) -> bool {
+        let table = self.table.borrow();
+        table.entries[..self.length.get() as usize]
+            .iter()
+            .any(|entry| entry.flags & flags != 0 && !entry.key.is_empty())
+    }
+
     fn derive(&self, parent: Option<Gc<Shape>>, table: Rc<RefCell<Table>>) -> Shape {
         Shape {
             class: self.class,

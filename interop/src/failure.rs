@@ -60,6 +60,11 @@ pub(crate) struct Failure(ExceptionInfo);
 
 heap_type!(Failure, "error", []);
 
+/// Whether an exception belongs to no language, so that whoever catches it may make it their own.
+pub fn is_failure(value: Value) -> bool {
+    value.is::<Failure>() || value.is::<Fault>()
+}
+
 /// Throws an error that any language can catch, with the present stack trace.
 #[cold]
 pub fn fail(thread: &Thread, kind: FailureKind, message: impl Into<String>) -> Unwind {

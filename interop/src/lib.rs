@@ -13,7 +13,7 @@ mod receiver;
 mod send;
 
 pub use adapter::{Adapter, Dispatch, Guard, call_adapter};
-pub use failure::{ExceptionInfo, FailureKind, fail, unknown_member, unsupported};
+pub use failure::{ExceptionInfo, FailureKind, fail, is_failure, unknown_member, unsupported};
 pub use message::{Message, send};
 pub use num_bigint;
 pub use number::{BigInt, as_f64, as_i64, as_i128, as_u64, integer};

@@ -63,11 +63,6 @@ pub(super) fn iterate_array(cx: Cx, target: Obj, part: Part, index: u64) -> Obj 
     cx.data_object(ARRAY_ITERATOR_PROTOTYPE.get(cx), state)
 }
 
-/// An iterator of the values of `target` from `index` on.
-pub(crate) fn new_array_iterator(cx: Cx, target: Obj, index: u64) -> Obj {
-    iterate_array(cx, target, Part::Values, index)
-}
-
 fn step_array(cx: Cx, this: Value) -> Res<Option<Value>> {
     let state = state::<ArrayIterator>(cx, this)?;
     let Some(target) = state.target.get() else { return Ok(None) };

@@ -30,14 +30,14 @@ mod text;
 
 pub(crate) use array::{ARRAY_PROTOTYPE, array_values};
 pub(crate) use bigint::BIGINT_PROTOTYPE;
-pub(crate) use binary::TypedArrayMethods;
+pub(crate) use binary::{TypedArrayMethods, methods::TYPED_ARRAY_PROTOTYPE, view_of};
 pub(crate) use boolean::BOOLEAN_PROTOTYPE;
 pub(crate) use error::error_prototype;
 pub(crate) use function::{FUNCTION, FUNCTION_PROTOTYPE, throw_type_error};
-pub(crate) use host::process::{exit_code, run_ticks, set_argv};
+pub(crate) use host::process::{emit, exit_code, run_ticks, set_argv};
 pub(crate) use host::timers::run_next_timer;
 pub(crate) use inspect::inspect;
-pub(crate) use iterator::{ARRAY_ITERATOR_PROTOTYPE, ITERATOR_PROTOTYPE, new_array_iterator};
+pub(crate) use iterator::{ARRAY_ITERATOR_PROTOTYPE, ITERATOR_PROTOTYPE};
 pub(crate) use json::parse_json;
 pub(crate) use math::MATH;
 pub(crate) use modules::node_module;
@@ -59,6 +59,15 @@ use global::{RESERVED, decode_uri, encode_uri};
 use host::timers::Schedule;
 use host::{encoding, shell, timers};
 use perigord_engine::Env;
+
+/// What `require` and `import` give for one of node's own modules.
+pub(crate) fn node_module(cx: Cx, name: &str) -> Option<Obj> {
+    match name {
+        "console" => Some(host::console::CONSOLE.get(cx)),
+        "process" => Some(host::process::PROCESS.get(cx)),
+        _ => None,
+    }
+}
 
 const fn typed_array(name: &'static str, element: ElementType) -> Member {
     Member::intrinsic(name, &binary::CONSTRUCTORS[element as usize])

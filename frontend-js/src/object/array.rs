@@ -3,7 +3,7 @@
 use super::traits;
 use crate::builtins;
 use crate::prelude::*;
-use perigord_heap::Shape;
+use perigord_engine::Shape;
 
 /// A store this far past the end makes an object sparse.
 const MAX_GAP: usize = 1024;
@@ -94,7 +94,7 @@ impl JsObject {
         if length > MAX_DENSE {
             return cx.range_error("Invalid array length");
         } else if length > elements.len() {
-            self.reserve(cx, length);
+            self.reserve(cx.heap(), length);
         } else if length < before {
             elements[length..before].iter().for_each(|slot| slot.set(Value::EMPTY));
         }
@@ -113,16 +113,11 @@ impl JsObject {
 
     /// Makes room in the element buffer for `length` elements.
     #[cold]
-    pub fn reserve(&self, cx: Cx, length: usize) {
+    pub fn reserve(&self, heap: &Heap, length: usize) {
         let elements = self.elements();
         let capacity =
             length.max(elements.len() + elements.len().min(1 << 16).max(elements.len() / 2)).max(4);
-        self.set_elements(Buffer::grown(
-            cx.heap(),
-            &elements,
-            capacity.min(MAX_DENSE),
-            Value::EMPTY,
-        ));
+        self.set_elements(Buffer::grown(heap, &elements, capacity.min(MAX_DENSE), Value::EMPTY));
     }
 
     #[inline]
@@ -146,7 +141,7 @@ impl JsObject {
             return false;
         }
         if index >= capacity {
-            self.reserve(cx, index + 1);
+            self.reserve(cx.heap(), index + 1);
         }
         self.elements()[index].set(value);
         true

@@ -63,6 +63,9 @@ impl JsObject {
     pub fn exotic(&self) -> Option<&'static dyn Exotic> {
         match self.kind() {
             Kind::String => Some(&StringMethods),
+            Kind::MappedArguments => Some(&crate::routines::arguments::MappedMethods),
+            Kind::Namespace => Some(&crate::modules::NamespaceMethods),
+            Kind::Foreign => Some(&crate::foreign::ForeignMethods),
             Kind::Proxy => Some(&builtins::ProxyMethods),
             Kind::TypedArray => Some(&builtins::TypedArrayMethods),
             _ => None,

@@ -18,9 +18,9 @@ pub(crate) use watch::Watch;
 
 use crate::builtins;
 use crate::prelude::*;
-use perigord_heap::Shape;
+use perigord_engine::Shape;
 
-perigord_heap::shaped_type!(pub(crate) struct JsObject, "object");
+perigord_engine::shaped_type!(pub(crate) struct JsObject, "object");
 
 pub(crate) type Obj = Gc<JsObject>;
 
@@ -49,6 +49,8 @@ pub(crate) enum Kind {
     TypedArray,
     /// Slot 0 is the module.
     Namespace,
+    /// Slot 0 is a value of another language.
+    Foreign,
 }
 
 impl Kind {
@@ -68,7 +70,7 @@ impl Kind {
             Proxy,
             TypedArray,
             Namespace,
-            Ordinary,
+            Foreign,
             Ordinary,
             Ordinary,
             Ordinary,

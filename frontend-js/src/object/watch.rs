@@ -4,8 +4,8 @@
 
 use super::traits;
 use crate::prelude::*;
-use perigord_ast::Assumption;
-use perigord_heap::Shape;
+use perigord_engine::Assumption;
+use perigord_engine::Shape;
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 

@@ -91,7 +91,7 @@ pub(in crate::builtins) fn collect(cx: Cx, args: &Args) -> Res {
     if !skips_holes && length > u32::MAX.into() {
         return cx.range_error("Invalid array length");
     }
-    items.reserve(cx, array.elements().len().min(length as usize));
+    items.reserve(cx.heap(), array.elements().len().min(length as usize));
     for index in 0..length {
         let item = match skips_holes {
             true => present_element(cx, array, index)?,

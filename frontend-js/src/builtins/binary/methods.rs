@@ -21,7 +21,7 @@ pub(super) static TYPED_ARRAY: Intrinsic = Intrinsic::constructor(
     &[Member::method("of", 0, of), Member::method("from", 1, from), species()],
 );
 
-pub(in crate::builtins) static TYPED_ARRAY_PROTOTYPE: Intrinsic = Intrinsic::object(
+pub(crate) static TYPED_ARRAY_PROTOTYPE: Intrinsic = Intrinsic::object(
     Some(&OBJECT_PROTOTYPE),
     &[
         Member::intrinsic("constructor", &TYPED_ARRAY),

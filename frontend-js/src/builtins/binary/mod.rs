@@ -71,14 +71,20 @@ pub(crate) fn detach_buffer(cx: Cx, buffer: Value) {
     }
 }
 
-/// A copy of the bytes of a buffer or of a view.
-pub(super) fn copy_bytes(value: Value) -> Option<Vec<u8>> {
+/// The bytes behind a buffer or a view, unless they are detached, and which of them it has.
+pub(crate) fn view_of(value: Value) -> Option<(Option<Bytes>, std::ops::Range<usize>)> {
     let (buffer, range) = match (Typed::of(value), value.data::<DataView>()) {
         (Some(typed), _) => (typed.buffer, typed.byte_range(0..typed.length)),
         (_, Some(view)) => (view.buffer, view.offset..view.offset + view.length),
         _ => (value.as_object()?, 0..value.data::<ArrayBuffer>()?.0.get().map_or(0, |it| it.len())),
     };
-    Some(bytes_of(buffer).map_or(Vec::new(), |bytes| bytes[range].iter().map(Slot::get).collect()))
+    Some((bytes_of(buffer), range))
+}
+
+/// A copy of the bytes of a buffer or of a view.
+pub(super) fn copy_bytes(value: Value) -> Option<Vec<u8>> {
+    let (bytes, range) = view_of(value)?;
+    Some(bytes.map_or(Vec::new(), |bytes| bytes[range].iter().map(Slot::get).collect()))
 }
 
 fn construct(cx: Cx, args: &Args) -> Res {

@@ -1,0 +1,286 @@
+//! Calls, `new`, `super(...)`, direct `eval` and `import(...)`.
+
+use super::references::{Reference, Selector};
+use super::{Lower, built};
+use crate::ops::call::{Call, ToObject};
+use crate::ops::construct::{Construct, SuperConstructor};
+use crate::ops::element::ToKey;
+use crate::ops::intrinsics::ToLength;
+use crate::ops::memory::ELEMENTS;
+use crate::ops::read::Read;
+use crate::ops::write::Define;
+use crate::ops::{Machine, Memory, Val, compare};
+use crate::prelude::*;
+use crate::routines::{arguments, names as dynamic};
+use crate::syntax::Goal;
+use crate::syntax::scope;
+use crate::{modules, script};
+use oxc_ast::ast::{self, Argument, Expression};
+use oxc_span::{GetSpan, Span};
+use perigord_engine::Width;
+
+/// A call with more arguments than this passes them in an array.
+const MAX_OPERANDS: usize = 64;
+/// Spreading up to this many arguments becomes an ordinary call, which can be inlined.
+const MAX_UNPACKED: i32 = 4;
+
+enum Arguments {
+    Listed(Vec<Val>),
+    Array(Val),
+}
+
+struct Callee {
+    function: Val,
+    this: Val,
+    method: Option<Key>,
+    /// Where a stack trace points.
+    span: Span,
+}
+
+impl Lower<'_> {
+    fn arguments(&mut self, it: &'static [Argument<'static>]) -> Arguments {
+        if it.len() <= MAX_OPERANDS && !it.iter().any(Argument::is_spread) {
+            return Arguments::Listed(
+                it.iter().map(|argument| self.expression(argument.to_expression())).collect(),
+            );
+        }
+        Arguments::Array(self.build_array(it.iter().map(|argument| match argument {
+            Argument::SpreadElement(spread) => Some((&spread.argument, true)),
+            _ => Some((argument.to_expression(), false)),
+        })))
+    }
+
+    /// The callee as it is written, if that is short enough to show.
+    fn quote(&self, callee: &Expression) -> Box<str> {
+        let text = self.unit.text(callee.span());
+        let property =
+            callee.as_member_expression().and_then(|member| member.static_property_name());
+        match property {
+            _ if text.len() <= 60 && !text.contains('\n') => text.into(),
+            Some(name) => format!("(intermediate value).{name}").into(),
+            None => "(intermediate value)".into(),
+        }
+    }
+
+    /// With `at_once`, nothing looks at the function before it is called.
+    fn evaluate_callee(&mut self, it: &'static Expression<'static>, at_once: bool) -> Callee {
+        let mut callee = Callee {
+            function: self.undefined(),
+            this: self.undefined(),
+            method: None,
+            span: it.span(),
+        };
+        match it.without_parentheses() {
+            Expression::Identifier(id) => {
+                let named = self.name(id.name.as_str(), id.span);
+                callee.function = self.read(named, false);
+                callee.this = named.holder.map_or(callee.this, |holder| {
+                    self.run("receiver", &[holder], dynamic::receiver)
+                });
+            }
+            Expression::ChainExpression(chain) if chain.expression.is_member_expression() => {
+                let this = self.local();
+                self.b.set(this, callee.this);
+                callee.function = self.optional_chain(Value::UNDEFINED, |lower| {
+                    let reference = lower.member(chain.expression.to_member_expression());
+                    if let Reference::Member(object, ..) = reference {
+                        lower.b.set(this, object);
+                    }
+                    lower.get_value(reference)
+                });
+                callee.this = self.get(this);
+            }
+            other => match other.as_member_expression().map(|member| self.member(member)) {
+                Some(Reference::Member(this, Selector::Name(key), span)) if at_once => {
+                    self.at(span);
+                    callee = Callee {
+                        function: self.site(Read { key, for_call: true }, &[this]),
+                        this,
+                        method: Some(key),
+                        span,
+                    };
+                }
+                Some(reference @ Reference::Member(this, _, span)) => {
+                    callee =
+                        Callee { function: self.get_value(reference), this, method: None, span };
+                }
+                _ => callee.function = self.expression(other),
+            },
+        }
+        callee
+    }
+
+    pub fn call_value(&mut self, text: &str, function: Val, this: Val, arguments: &[Val]) -> Val {
+        self.site(
+            Call { text: text.into(), ..Call::default() },
+            &[&[function, this], arguments].concat(),
+        )
+    }
+
+    fn finish_call(&mut self, callee: &Callee, text: Box<str>, arguments: &Arguments) -> Val {
+        self.at(callee.span);
+        match arguments {
+            Arguments::Listed(values) => {
+                let call = Call { text, method: callee.method, ..Call::default() };
+                self.site(call, &[&[callee.function, callee.this], &values[..]].concat())
+            }
+            &Arguments::Array(array) => {
+                let text = self.text(&text);
+                self.run(
+                    "call with an array",
+                    &[callee.function, callee.this, array, text],
+                    arguments::call,
+                )
+            }
+        }
+    }
+
+    pub fn call(&mut self, it: &'static ast::CallExpression<'static>) -> Val {
+        match &it.callee {
+            Expression::Super(_) => return self.super_call(it),
+            Expression::Identifier(id) if matches!(self.unit.goal, Goal::BuiltIn) => {
+                if let Some(result) = self.inline_form(&id.name, &it.arguments) {
+                    return result;
+                }
+            }
+            _ => {}
+        }
+        let is_listed =
+            it.arguments.len() <= MAX_OPERANDS && !it.arguments.iter().any(Argument::is_spread);
+        let callee = self.evaluate_callee(&it.callee, is_listed && !it.optional);
+        if it.optional {
+            self.cut_short_if_nullish(callee.function);
+        }
+        let (arguments, text) = (self.arguments(&it.arguments), self.quote(&it.callee));
+        if it.optional || !it.callee.is_specific_id("eval") {
+            return self.finish_call(&callee, text, &arguments);
+        }
+        let is_eval = self.is(callee.function, script::eval_function(self.cx));
+        let direct = |this: &mut Self| {
+            let source = match &arguments {
+                Arguments::Listed(values) => {
+                    values.first().copied().unwrap_or_else(|| this.undefined())
+                }
+                &Arguments::Array(array) => this.read_key(array, 0u32),
+            };
+            let caller =
+                this.cx.alloc(script::Caller { scope: this.scope.clone(), unit: this.unit });
+            let operands =
+                [source, this.value(caller), this.innermost_buffer(Some(&this.scope.clone()))];
+            this.at(it.span);
+            this.run("eval", &operands, script::direct_eval)
+        };
+        self.either(is_eval, direct, |this| this.finish_call(&callee, text, &arguments))
+    }
+
+    /// The operations that built-ins which are written in JavaScript spell as calls.
+    fn inline_form(&mut self, name: &str, arguments: &'static [Argument<'static>]) -> Option<Val> {
+        ["$call", "$toObject", "$isCallable", "$toLength", "$define"]
+            .contains(&name)
+            .then_some(())?;
+        let Arguments::Listed(operands) = self.arguments(arguments) else { return None };
+        Some(match name {
+            "$call" => self.call_value("the callback", operands[0], operands[1], &operands[2..]),
+            "$toObject" => self.site(ToObject { is_this: false }, &operands),
+            "$toLength" => self.site(ToLength, &operands),
+            "$define" => {
+                let key = self.site(ToKey, &operands[1..2]);
+                self.site(Define(Flags::ALL), &[operands[0], key, operands[2]])
+            }
+            _ => {
+                let is_callable = built(compare::is_object_type(self.b, operands[0], true));
+                self.b.box_bool(is_callable)
+            }
+        })
+    }
+
+    pub fn tagged_template(&mut self, it: &'static ast::TaggedTemplateExpression<'static>) -> Val {
+        let callee = self.evaluate_callee(&it.tag, false);
+        let mut values = vec![self.template_object(&it.quasi)];
+        values.extend(it.quasi.expressions.iter().map(|expression| self.expression(expression)));
+        let arguments = if values.len() > MAX_OPERANDS {
+            Arguments::Array(self.array_of(&values))
+        } else {
+            Arguments::Listed(values)
+        };
+        self.finish_call(&callee, self.quote(&it.tag), &arguments)
+    }
+
+    fn construct(
+        &mut self,
+        text: Box<str>,
+        constructor: Val,
+        new_target: Val,
+        arguments: Arguments,
+    ) -> Val {
+        match arguments {
+            Arguments::Listed(values) => {
+                self.site(Construct { text }, &[&[constructor, new_target], &values[..]].concat())
+            }
+            Arguments::Array(array) => self.run(
+                "construct with an array",
+                &[constructor, new_target, array],
+                arguments::construct,
+            ),
+        }
+    }
+
+    pub fn new_expression(&mut self, it: &'static ast::NewExpression<'static>) -> Val {
+        let (constructor, arguments) = (self.expression(&it.callee), self.arguments(&it.arguments));
+        self.at(it.span);
+        self.construct(self.quote(&it.callee), constructor, constructor, arguments)
+    }
+
+    /// Passes a function's own buffer of arguments on to a constructor.
+    pub fn construct_with_buffer(&mut self, constructor: Val, new_target: Val, buffer: Val) -> Val {
+        let (count, result, end) = (self.b.capacity(buffer), self.local(), self.b.new_block());
+        for length in 0..=MAX_UNPACKED {
+            let matches = self.b.eq(count, length);
+            self.when(matches, |this| {
+                let item = |index: i32| {
+                    let index = this.b.constant(index);
+                    this.b.read_item(Width::Value, ELEMENTS, buffer, index).typed()
+                };
+                let values = Arguments::Listed((0..length).map(item).collect());
+                let object =
+                    this.construct("Super constructor".into(), constructor, new_target, values);
+                this.b.set(result, object);
+                this.b.jump(end);
+            });
+        }
+        let start = self.value(0);
+        let array = self.run("rest", &[buffer, start], arguments::rest);
+        let object = self.construct(
+            "Super constructor".into(),
+            constructor,
+            new_target,
+            Arguments::Array(array),
+        );
+        self.b.set(result, object);
+        self.continue_at(end);
+        self.get(result)
+    }
+
+    fn super_call(&mut self, it: &'static ast::CallExpression<'static>) -> Val {
+        let (callee, new_target) = (self.hidden(scope::CALLEE), self.hidden(scope::NEW_TARGET));
+        let parent = self.site(SuperConstructor, &[callee]);
+        let arguments = self.arguments(&it.arguments);
+        self.at(it.span);
+        let object = self.construct("Super constructor".into(), parent, new_target, arguments);
+        let before = self.hidden(scope::THIS);
+        let is_first = self.is(before, Value::EMPTY);
+        self.unless(is_first, |this| {
+            this.throw_error(ErrorKind::Reference, "Super constructor may only be called once")
+        });
+        self.initialise(scope::THIS, object);
+        self.define_fields(object);
+        object
+    }
+
+    pub fn dynamic_import(&mut self, it: &'static ast::ImportExpression<'static>) -> Val {
+        let operands = [self.value(self.unit), self.expression(&it.source)];
+        it.options.iter().for_each(|options| self.discard(options));
+        self.at(it.span);
+        self.run("import", &operands, modules::import)
+    }
+}

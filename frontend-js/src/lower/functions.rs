@@ -1,0 +1,404 @@
+//! What happens on the way into and out of a function, and making closures.
+
+use super::patterns::{Element, Target};
+use super::{Lower, Naming, Purpose, built};
+use crate::code::{Code, Flavour, Node};
+use crate::coroutine;
+use crate::ops::call::ToObject;
+use crate::ops::construct::NewThis;
+use crate::ops::memory::ELEMENTS;
+use crate::ops::{Effects, Machine, Memory, Reg, Val};
+use crate::prelude::*;
+use crate::routines::{arguments, members, names as dynamic};
+use crate::syntax::scope::{self, ScopeKind, VariableKind};
+use crate::syntax::{Goal, is_simple, literal_string};
+use oxc_ast::ast;
+use oxc_span::Span;
+use perigord_engine::{Region, Width};
+
+impl Lower<'_> {
+    fn parameter(&self, index: usize) -> Val {
+        self.b.parameter(index).typed()
+    }
+
+    pub fn callee(&self) -> Val {
+        self.parameter(0)
+    }
+
+    pub fn function(&mut self) {
+        let code = self.code;
+        if !matches!(self.unit.goal, Goal::BuiltIn) {
+            self.b.set_source(self.unit.source.map(), self.unit.position(code.span.start));
+            self.at(code.span);
+        }
+        match (self.purpose, code.node) {
+            (Purpose::Call, Node::Constructor(..)) => {
+                return self.throw_error(
+                    ErrorKind::Type,
+                    &format!("Class constructor {} cannot be invoked without 'new'", code.name),
+                );
+            }
+            (Purpose::Call, _) if code.flavour != Flavour::Plain => {
+                self.b.hide_from_traces();
+                let result = self.run(
+                    "start",
+                    &[0, 1, 2].map(|index| self.parameter(index)),
+                    coroutine::start,
+                );
+                return self.b.ret(&[result.into()]);
+            }
+            (Purpose::Resume, _) => self.b.resumable(self.parameter(coroutine::FRAME)),
+            (Purpose::Construct, _) => self.epilogue = Some((self.b.new_block(), self.local())),
+            (Purpose::Call, _) => {}
+        }
+        // A running tree keeps its syntax alive, for the sake of `eval` and inner functions.
+        self.value(code);
+        self.open_scope();
+        let this = self.bind_receiver();
+        match code.node {
+            Node::Program => self.program(),
+            Node::Fields(class, is_static) => self.fields(class, is_static),
+            Node::Constructor(None) => self.implicit_constructor(),
+            _ => self.parameters_and_body(),
+        }
+        if !self.b.has_ended() {
+            let result = self
+                .completion
+                .map_or(self.b.value(Value::UNDEFINED), |completion| self.get(completion));
+            self.return_value(result);
+        }
+        if let Some((epilogue, result)) = self.epilogue {
+            self.b.switch_to(epilogue);
+            let result = self.get(result);
+            self.finish_construction(result, this);
+        }
+    }
+
+    /// Sets `this` and its like, and gives the object that a base constructor has made.
+    fn bind_receiver(&mut self) -> Option<Val> {
+        let (scope, first) = (self.scope.clone(), self.parameter(1));
+        let constructs = self.purpose == Purpose::Construct;
+        let made =
+            (constructs && !scope.is_derived_constructor).then(|| self.site(NewThis, &[first]));
+        let own: Vec<_> = scope
+            .variables
+            .borrow()
+            .iter()
+            .map(|(&name, variable)| (name, variable.kind))
+            .collect();
+        for (name, kind) in own {
+            let value = match (name, made) {
+                (scope::THIS, Some(made)) => made,
+                (scope::THIS, None) if constructs => continue,
+                (scope::THIS, None) if scope.strict => first,
+                (scope::THIS, None) => self.site(ToObject { is_this: true }, &[first]),
+                (scope::NEW_TARGET, _) if constructs => first,
+                _ if name == scope::CALLEE || kind == VariableKind::OwnName => self.callee(),
+                _ => continue,
+            };
+            self.initialise(name, value);
+        }
+        if let (Some(made), Node::Constructor(..)) = (made, self.code.node) {
+            self.define_fields(made);
+        }
+        made
+    }
+
+    fn finish_construction(&mut self, result: Val, made: Option<Val>) {
+        let is_undefined = self.is(result, Value::UNDEFINED);
+        self.unless(is_undefined, |this| {
+            let is_object =
+                this.run_with("is an object", Effects::PURE, &[result], |_, operands| {
+                    Ok(matches!(operands[0].unpack(), Type::Object(_) | Type::Foreign).into())
+                });
+            let is_object = this.is(is_object, Value::TRUE);
+            this.when(is_object, |this| this.b.ret(&[result.into()]));
+            if made.is_none() {
+                this.throw_error(
+                    ErrorKind::Type,
+                    "Derived constructors may only return object or undefined",
+                );
+            }
+        });
+        let object = made.unwrap_or_else(|| self.this(self.code.span));
+        self.b.ret(&[object.into()]);
+    }
+
+    fn implicit_constructor(&mut self) {
+        if self.scope.is_derived_constructor {
+            let (parent, new_target) = (
+                self.site(crate::ops::construct::SuperConstructor, &[self.callee()]),
+                self.parameter(1),
+            );
+            let this = self.construct_with_buffer(parent, new_target, self.parameter(2));
+            self.define_fields(this);
+            self.b.ret(&[this.into()]);
+        }
+    }
+
+    /// An argument from the buffer of them, or undefined.
+    pub fn buffered_argument(
+        &mut self,
+        index: Reg<i32>,
+        otherwise: impl FnOnce(&mut Self) -> Val,
+    ) -> Val {
+        let buffer = self.parameter(2);
+        let count = self.b.capacity(buffer);
+        let is_given = self.b.lt_unsigned(index, count);
+        self.either(
+            is_given,
+            |this| this.b.read_item(Width::Value, ELEMENTS, buffer, index).typed(),
+            otherwise,
+        )
+    }
+
+    /// Whether this is an `arguments` for which no object was made.
+    pub fn is_bare_arguments(&self, object: &ast::Expression) -> bool {
+        matches!(object, ast::Expression::Identifier(id) if id.name == "arguments")
+            && self.find("arguments").is_some_and(|(scope, _, variable)| {
+                variable.kind == VariableKind::Arguments && !scope.arguments_escape.get()
+            })
+    }
+
+    pub fn argument_count(&mut self) -> Val {
+        let count = self.b.capacity(self.parameter(2));
+        self.b.box_int(count)
+    }
+
+    /// `arguments[key]`, with an object only if the key is not the index of an argument.
+    pub fn argument_at(&mut self, key: Val) -> Val {
+        let is_int = self.b.is_int(key);
+        let index = built(self.b.if_else(is_int, |b| b.guard_int(key), |b| Ok(b.constant(-1))));
+        self.buffered_argument(index, |this| {
+            let object = this.arguments_object(false);
+            this.site(crate::ops::element::ReadElement, &[object, key])
+        })
+    }
+
+    fn arguments_object(&mut self, may_alias: bool) -> Val {
+        let parameters = self
+            .code
+            .node
+            .parameters()
+            .filter(|parameters| !self.code.scope.strict && is_simple(parameters));
+        let callee = if parameters.is_some() { self.callee() } else { self.undefined() };
+        let names = parameters
+            .iter()
+            .flat_map(|it| &it.items)
+            .filter_map(|item| item.pattern.get_identifier_name());
+        let slots: Vec<u32> =
+            names.filter(|_| may_alias).filter_map(|name| self.scope.get(&name)?.slot).collect();
+        if slots.is_empty() {
+            return self.run("arguments", &[self.parameter(2), callee], arguments::unmapped);
+        }
+        let (scope, slots) = (
+            self.innermost_buffer(Some(&self.scope.clone())),
+            Buffer::from_slice(self.cx.heap(), &slots),
+        );
+        let slots = self.value(slots);
+        self.run("arguments", &[self.parameter(2), callee, scope, slots], arguments::mapped)
+    }
+
+    fn parameters_and_body(&mut self) {
+        let Some(parameters) = self.code.node.parameters() else { return };
+        if self.scope.arguments_escape.get()
+            && self.scope.get("arguments").is_some_and(|it| it.kind == VariableKind::Arguments)
+        {
+            let object = self.arguments_object(true);
+            self.initialise("arguments", object);
+        }
+        for (index, item) in parameters.items.iter().enumerate() {
+            self.at(item.span);
+            let element = Element {
+                target: Target::Declared(&item.pattern, true),
+                default: item.initializer.as_deref(),
+            };
+            self.bind_element(element, |this| match this.code.arity() {
+                Some(_) => this.parameter(index + 2),
+                None => {
+                    let index = this.b.constant(index as i32);
+                    this.buffered_argument(index, Self::undefined)
+                }
+            });
+        }
+        if let Some(rest) = &parameters.rest {
+            let operands = [self.parameter(2), self.value(parameters.items.len())];
+            let array = self.run_with(
+                "rest",
+                Effects::PURE.reading(ELEMENTS).allocating(),
+                &operands,
+                arguments::rest,
+            );
+            self.bind(Target::Declared(&rest.rest.argument, true), array);
+        }
+        let start =
+            self.code.node.function().map_or(self.code.span.start, |function| function.span.start);
+        if !self.scope.has_body.get() {
+            return self.body();
+        }
+        let outer = self.scope.clone();
+        self.in_scope(start, ScopeKind::Body, |this| {
+            let vars: Vec<_> =
+                this.scope.variables.borrow().iter().map(|(&name, it)| (name, it.kind)).collect();
+            for (name, _) in vars.into_iter().filter(|&(_, kind)| kind == VariableKind::Var) {
+                if outer.get(name).is_some_and(|variable| variable.kind != VariableKind::OwnName) {
+                    let value = this.seen_from(&outer, |this| this.hidden(name));
+                    this.initialise(name, value);
+                }
+            }
+            this.body();
+        });
+    }
+
+    fn body(&mut self) {
+        let statements = match self.code.node {
+            Node::Arrow(arrow) => match &arrow.body {
+                ast::ArrowFunctionBody::FunctionBody(body) => &body.statements[..],
+                body => {
+                    let result = self.expression(body.to_expression());
+                    return self.return_value(result);
+                }
+            },
+            node => node
+                .function()
+                .and_then(|function| function.body.as_ref())
+                .map_or(&[][..], |body| &body.statements),
+        };
+        self.hoist(statements);
+        if matches!(self.code.flavour, Flavour::Generator | Flavour::AsyncGenerator) {
+            self.suspend_at_start();
+        }
+        self.statements(statements);
+    }
+
+    fn program(&mut self) {
+        let program = self.unit.program;
+        if self.scope.kind == ScopeKind::Module {
+            self.hoist(&program.body);
+            self.suspend_at_start();
+            return self.statements(&program.body);
+        }
+        let completion = self.local();
+        self.completion = Some(completion);
+        if let Some(last) =
+            program.directives.last().filter(|last| last.span.start >= self.unit.prefix)
+        {
+            let text = self.value(literal_string(
+                self.cx,
+                &last.expression.value,
+                last.expression.lone_surrogates,
+            ));
+            self.b.set(completion, text);
+        }
+        if !self.scope.outer.borrow().is_empty() {
+            let (code, object) = (self.value(self.code), self.eval_variables());
+            self.run("declare", &[code, object], dynamic::declare);
+        }
+        self.hoist(&program.body);
+        self.statements(&program.body);
+    }
+
+    /// The object that takes the `var`s of a sloppy `eval`, or undefined if they are global.
+    fn eval_variables(&mut self) -> Val {
+        match self.scope.eval_target().cloned() {
+            Some(target) => self.seen_from(&target, |this| this.hidden(scope::OBJECT)),
+            None => self.undefined(),
+        }
+    }
+
+    /// Makes the functions that are declared among these statements.
+    pub fn hoist(&mut self, statements: &'static [ast::Statement<'static>]) {
+        for function in statements.iter().filter_map(declared_function) {
+            let name = function.id.as_ref().map_or(scope::DEFAULT, |id| id.name.as_str());
+            let closure = self.function_expression(function, self.naming(name));
+            if self.scope.declares_outside() {
+                self.set_var(name, closure, dynamic::define_function);
+            } else {
+                self.initialise(name, closure);
+            }
+        }
+    }
+
+    /// Stores to a `var` past any block that hides it. `outside` does so if it is not declared statically.
+    pub fn set_var(&mut self, name: &'static str, value: Val, outside: super::Routine) {
+        let home = self.scope.var_scope().clone();
+        let target =
+            if home.declares_outside() { home.eval_target().cloned() } else { Some(home.clone()) };
+        match target.filter(|target| {
+            target.get(name).is_some_and(|variable| variable.kind != VariableKind::OwnName)
+        }) {
+            Some(target) => self.seen_from(&target, |this| this.initialise(name, value)),
+            None => {
+                let operands = [
+                    self.eval_variables(),
+                    self.text(name),
+                    value,
+                    self.value(home.kind == ScopeKind::Eval),
+                ];
+                self.run("define a function", &operands, outside);
+            }
+        }
+    }
+
+    pub fn function_expression(
+        &mut self,
+        function: &'static ast::Function<'static>,
+        naming: Naming,
+    ) -> Val {
+        let naming = function.id.as_ref().map_or(naming, |id| self.naming(&id.name));
+        self.closure(
+            Node::Function(function),
+            (function.span.start, ScopeKind::Function),
+            function.span,
+            naming,
+        )
+    }
+
+    pub fn closure(
+        &mut self,
+        node: Node,
+        (start, kind): (u32, ScopeKind),
+        span: Span,
+        naming: Naming,
+    ) -> Val {
+        let (cx, unit) = (self.cx, self.unit);
+        let code = unit.constant((start, Some(kind)), || {
+            let name = if let Naming::Known(name) = naming { name } else { self.intern("") };
+            Code::new(
+                cx,
+                unit,
+                node,
+                unit.scope(start, kind).expect("a function has a scope"),
+                name,
+                span,
+            )
+            .into()
+        });
+        let shape = code.cast::<Code>().expect("the constant is code").closure_shape(cx);
+        let slots = [self.value(code), self.innermost_buffer(Some(&self.scope.clone()))];
+        let closure = self.b.new_object(shape, None, &slots, Region::FIXED);
+        if let Naming::Computed(key) = naming {
+            let prefix = self.text("");
+            self.run("name a function", &[closure, key, prefix], members::name_function);
+        }
+        closure
+    }
+}
+
+fn declared_function(
+    statement: &'static ast::Statement<'static>,
+) -> Option<&'static ast::Function<'static>> {
+    match statement {
+        ast::Statement::FunctionDeclaration(function) => Some(function),
+        ast::Statement::LabeledStatement(labelled) => declared_function(&labelled.body),
+        ast::Statement::ExportDeclaration(export) => match &export.declaration {
+            ast::Declaration::FunctionDeclaration(function) => Some(function),
+            _ => None,
+        },
+        ast::Statement::ExportDefaultDeclaration(export) => match &export.declaration {
+            ast::ExportDefaultDeclarationKind::FunctionDeclaration(function) => Some(function),
+            _ => None,
+        },
+        _ => None,
+    }
+}

@@ -1,0 +1,251 @@
+//! The iterator protocol, `for-of` and `for-in`.
+
+use super::control::Control;
+use super::patterns::Target;
+use super::{Lower, built};
+use crate::ops::element::ReadElement;
+use crate::ops::read::IsPlainArray;
+use crate::ops::{Effects, Machine, Memory, Reg, Val};
+use crate::prelude::*;
+use crate::routines::iteration;
+use crate::syntax::scope::ScopeKind;
+use oxc_ast::ast::{self, Expression, ForStatementLeft, Statement};
+use oxc_span::GetSpan;
+use perigord_engine::{Label, Local};
+
+/// An iteration in progress.
+#[derive(Clone, Copy)]
+pub(super) struct Cursor {
+    /// The iterator, or a plain array that is read by index.
+    pub iterator: Val,
+    pub next: Val,
+    /// The next index of a plain array, or one of the constants below.
+    index: Local,
+    /// The iterator has finished or thrown, so it is not to be closed.
+    done: Local,
+    is_async: bool,
+}
+
+/// `next` is called, and gives a result object.
+const PROTOCOL: i32 = -1;
+/// `next` is built in, and is stepped without making one.
+const DIRECT: i32 = -2;
+
+impl Lower<'_> {
+    fn set_int(&mut self, local: Local, value: i32) {
+        let value = self.b.constant(value);
+        self.b.set(local, value);
+    }
+
+    pub fn is_done(&mut self, cursor: Cursor) -> Reg<bool> {
+        self.b.get(cursor.done).typed()
+    }
+
+    pub fn open(&mut self, iterable: Val, is_async: bool) -> Cursor {
+        let [index, done] = [(); 2].map(|()| self.b.local(perigord_engine::Type::I32));
+        self.set_int(done, 0);
+        if is_async {
+            self.set_int(index, PROTOCOL);
+            let iterator =
+                self.run("async iterator", &[iterable], crate::coroutine::async_iterator);
+            return Cursor {
+                iterator,
+                next: self.read_key(iterator, &names::NEXT),
+                index,
+                done,
+                is_async,
+            };
+        }
+        let (next, is_plain) = (self.local(), self.site(IsPlainArray, &[iterable]));
+        let is_plain = self.is(is_plain, Value::TRUE);
+        let by_index = |this: &mut Self| {
+            this.set_int(index, 0);
+            this.b.set(next, iterable);
+            iterable
+        };
+        let iterator = self.either(is_plain, by_index, |this| {
+            let iterator = this.iterator_of(iterable);
+            let method = this.read_key(iterator, &names::NEXT);
+            let is_direct = this.run_with("is built in", Effects::PURE, &[method], |_, it| {
+                Ok(Iter::direct(it[0]).is_some().into())
+            });
+            let is_direct = this.is(is_direct, Value::TRUE);
+            let mode = this.b.select(is_direct, DIRECT, PROTOCOL);
+            this.b.set(index, mode);
+            this.b.set(next, method);
+            iterator
+        });
+        Cursor { iterator, next: self.get(next), index, done, is_async }
+    }
+
+    pub fn iterator_of(&mut self, iterable: Val) -> Val {
+        let is_nullish = self.is_nullish(iterable);
+        let method = self.either(is_nullish, Self::undefined, |this| {
+            this.read_key(iterable, &symbols::ITERATOR)
+        });
+        let is_callable = built(crate::ops::compare::is_object_type(self.b, method, true));
+        self.unless(is_callable, |this| {
+            this.run("refuse to iterate", &[iterable], |cx, it| {
+                cx.type_error(format!("{} is not iterable", it[0].describe(cx)))
+            });
+            this.b.unwind();
+        });
+        let iterator = self.call_value("Symbol.iterator", method, iterable, &[]);
+        self.require_object(iterator, "Result of the Symbol.iterator method is not an object");
+        iterator
+    }
+
+    pub fn require_object(&mut self, value: Val, message: &str) {
+        let is_object = built(self.b.is_a::<JsObject>(value));
+        self.unless(is_object, |this| this.throw_error(ErrorKind::Type, message));
+    }
+
+    /// The next item, or a jump to `end`. Unless it is `wanted`, the result's `value` is not read.
+    pub fn step(&mut self, cursor: Cursor, end: Label, wanted: bool) -> Val {
+        self.set_int(cursor.done, 1);
+        let index: Reg<i32> = self.b.get(cursor.index).typed();
+        let by_index = |this: &mut Self| {
+            let length = this.b.array_length(cursor.iterator);
+            let is_int = this.b.is_int(length);
+            let length = built(this.b.if_else(
+                is_int,
+                |b| b.guard_int(length),
+                |b| Ok(b.constant(i32::MAX)),
+            ));
+            let is_past = this.b.ge(index, length);
+            this.goto_if(is_past, end);
+            let (key, following) = (this.b.box_int(index), this.b.add(index, 1));
+            this.b.set(cursor.index, following);
+            this.site(ReadElement, &[cursor.iterator, key])
+        };
+        let directly = |this: &mut Self| {
+            let item = built(this.b.builtin(
+                "next",
+                Effects::ANY,
+                (cursor.iterator, cursor.next),
+                |thread, (iterator, next)| {
+                    Ok(Iter { iterator, next }.step(Cx::of(thread))?.unwrap_or(Value::EMPTY))
+                },
+            ));
+            let is_past = this.is(item, Value::EMPTY);
+            this.goto_if(is_past, end);
+            item
+        };
+        let by_protocol = |this: &mut Self| {
+            let mut result = this.call_value("iterator.next", cursor.next, cursor.iterator, &[]);
+            if cursor.is_async {
+                result = this.await_value(result);
+            }
+            this.require_object(result, "Iterator result is not an object");
+            let done = this.read_key(result, &names::DONE);
+            let is_past = this.truth(done);
+            this.goto_if(is_past, end);
+            if wanted { this.read_key(result, &names::VALUE) } else { this.undefined() }
+        };
+        let item = if cursor.is_async {
+            by_protocol(self)
+        } else {
+            let is_indexed = self.b.ge(index, 0);
+            self.either(is_indexed, by_index, |this| {
+                let is_direct = this.b.eq(index, DIRECT);
+                this.either(is_direct, directly, by_protocol)
+            })
+        };
+        self.set_int(cursor.done, 0);
+        item
+    }
+
+    /// Closes the iterator, unless it is done.
+    pub fn close(&mut self, cursor: Cursor) {
+        let (is_done, index) = (self.is_done(cursor), self.b.get(cursor.index).typed::<i32>());
+        let is_indexed = self.b.ge(index, 0);
+        let is_closed = self.b.or(is_done, is_indexed);
+        self.unless(is_closed, |this| {
+            let result = this.run("close an iterator", &[cursor.iterator], iteration::call_return);
+            let has_no_method = this.is(result, Value::EMPTY);
+            this.unless(has_no_method, |this| {
+                let result = if cursor.is_async { this.await_value(result) } else { result };
+                this.require_object(result, "Iterator result is not an object");
+            });
+        });
+    }
+
+    /// Builds `body` so that the iterator is closed if it throws or jumps out.
+    pub fn closing(&mut self, cursor: Cursor, body: impl FnOnce(&mut Self)) {
+        let protected = |this: &mut Self, outside| {
+            this.control.push(Control::Iterator(cursor, outside));
+            body(this);
+            this.control.pop();
+        };
+        self.attempt(protected, |this, thrown| {
+            this.attempt(|this, _| this.close(cursor), |_, _| {});
+            this.b.throw(thrown);
+        });
+    }
+
+    /// The expression that a loop goes over, which sees the loop's own names uninitialised.
+    fn subject(&mut self, start: u32, right: &'static Expression<'static>) -> Val {
+        let value = self.in_scope(start, ScopeKind::Block, |this| this.expression(right));
+        self.at(right.span());
+        value
+    }
+
+    fn iteration(
+        &mut self,
+        start: u32,
+        left: &'static ForStatementLeft<'static>,
+        item: Val,
+        body: &'static Statement<'static>,
+    ) {
+        self.in_scope(start, ScopeKind::Block, |this| {
+            let target = match left {
+                ForStatementLeft::VariableDeclaration(it) => {
+                    Target::Declared(&it.declarations[0].id, !it.kind.is_var())
+                }
+                _ => Target::Assigned(left.to_assignment_target()),
+            };
+            this.bind(target, item);
+            this.statement(body);
+        });
+    }
+
+    pub fn for_of(&mut self, it: &'static ast::ForOfStatement<'static>, labels: &[&'static str]) {
+        let iterable = self.subject(it.span.start, &it.right);
+        let (cursor, [head, next, end]) = (self.open(iterable, it.r#await), self.blocks());
+        self.continue_at(head);
+        let item = self.step(cursor, end, true);
+        // `break` finds the outer target and so closes the iterator; `continue` finds the inner one.
+        self.with_target(labels, end, None, true, |this| {
+            this.closing(cursor, |this| {
+                this.control.push(Control::Next(labels.to_vec(), next));
+                this.iteration(it.span.start, &it.left, item, &it.body);
+                this.control.pop();
+            });
+        });
+        self.continue_at(next);
+        self.b.jump(head);
+        self.b.switch_to(end);
+    }
+
+    pub fn for_in(&mut self, it: &'static ast::ForInStatement<'static>, labels: &[&'static str]) {
+        if let ForStatementLeft::VariableDeclaration(declaration) = &it.left
+            && declaration.kind.is_var()
+        {
+            self.variables(declaration);
+        }
+        let object = self.subject(it.span.start, &it.right);
+        let (keys, [head, end]) =
+            (self.run("enumerate", &[object], iteration::enumerate), self.blocks());
+        self.continue_at(head);
+        let key = built(self.b.builtin("next key", Effects::ANY, (keys,), |thread, (keys,)| {
+            iteration::next_key(thread, keys)
+        }));
+        let is_past = self.is(key, Value::EMPTY);
+        self.goto_if(is_past, end);
+        self.with_target(labels, end, Some(head), true, |this| {
+            this.iteration(it.span.start, &it.left, key, &it.body)
+        });
+        self.goto(head);
+        self.b.switch_to(end);
+    }
+}

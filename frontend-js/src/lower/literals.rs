@@ -1,0 +1,347 @@
+//! Arrays, objects, templates and other literals.
+
+use super::{Lower, Naming};
+use crate::builtins;
+use crate::code::Node;
+use crate::object::DEFAULT_SLOTS;
+use crate::ops::arithmetic::ToText;
+use crate::ops::element::ToKey;
+use crate::ops::memory::{ELEMENTS, LENGTHS, SLOTS, STORAGE};
+use crate::ops::write::Define;
+use crate::ops::{Effects, Memory, Val};
+use crate::prelude::*;
+use crate::routines::{arguments, members};
+use crate::syntax::literal_string;
+use crate::syntax::scope::{self, ScopeKind};
+use oxc_ast::ast::{
+    self, ArrayExpressionElement, Expression, ObjectPropertyKind, PropertyKey, PropertyKind,
+};
+use oxc_span::{GetSpan, Span};
+use perigord_engine::Shape;
+
+/// A literal with more elements than this is filled a piece at a time, to keep its frame small.
+const MAX_INLINE: usize = 64;
+
+/// The value of a number that is written out, with or without a minus.
+pub(super) fn number_of(it: &Expression) -> Option<f64> {
+    match it {
+        Expression::NumericLiteral(number) => Some(number.value),
+        Expression::UnaryExpression(negated)
+            if negated.operator == ast::UnaryOperator::UnaryNegation =>
+        {
+            matches!(negated.argument, Expression::NumericLiteral(_))
+                .then(|| number_of(&negated.argument).map(|x| -x))?
+        }
+        _ => None,
+    }
+}
+
+pub(super) fn bigint(cx: Cx, it: &ast::BigIntLiteral) -> Value {
+    BigInt::value(
+        cx,
+        it.value.parse::<num_bigint::BigInt>().expect("the parser gives decimal digits"),
+    )
+}
+
+/// A property key, with its value if that is known while lowering.
+#[derive(Clone, Copy)]
+pub(super) struct LoweredKey {
+    pub value: Val,
+    pub known: Option<Key>,
+}
+
+impl Lower<'_> {
+    pub fn regexp(&mut self, it: &ast::RegExpLiteral) -> Val {
+        let operands = [self.text(&it.regex.pattern.text), self.text(&it.regex.flags.to_string())];
+        self.run("regular expression", &operands, |cx, it| {
+            Ok(builtins::regexp_literal(cx, it[0].to_str(cx)?, it[1].to_str(cx)?)?.into())
+        })
+    }
+
+    fn cooked(&self, it: &ast::TemplateElement) -> Value {
+        it.value.cooked.map_or(Value::UNDEFINED, |text| {
+            literal_string(self.cx, &text, it.lone_surrogates).into()
+        })
+    }
+
+    pub fn template(&mut self, it: &'static ast::TemplateLiteral<'static>) -> Val {
+        let mut text = None;
+        let mut append = |this: &mut Self, part: Val| {
+            text = Some(
+                text.map_or(part, |text| this.operate(ast::BinaryOperator::Addition, text, part)),
+            );
+        };
+        for (index, quasi) in it.quasis.iter().enumerate() {
+            if !quasi.value.raw.is_empty() {
+                let part = self.value(self.cooked(quasi));
+                append(self, part);
+            }
+            if let Some(expression) = it.expressions.get(index) {
+                let value = self.expression(expression);
+                let part = self.site(ToText, &[value]);
+                append(self, part);
+            }
+        }
+        text.unwrap_or_else(|| self.text(""))
+    }
+
+    pub fn template_object(&mut self, it: &ast::TemplateLiteral) -> Val {
+        let cx = self.cx;
+        let frozen = |values: Vec<Value>, raw: Option<Obj>| {
+            let array = cx.array(&[]);
+            values
+                .iter()
+                .enumerate()
+                .for_each(|(index, &value)| array.put(cx, index, value, Flags::ENUMERABLE));
+            raw.into_iter().for_each(|raw| array.put(cx, "raw", raw, Flags::NONE));
+            array.set_trait(
+                cx,
+                crate::object::traits::FIXED_LENGTH | crate::object::traits::NOT_EXTENSIBLE,
+                true,
+            );
+            array
+        };
+        let object = self.unit.constant((it.span.start, None), || {
+            let raw =
+                frozen(it.quasis.iter().map(|quasi| cx.string(&quasi.value.raw)).collect(), None);
+            frozen(it.quasis.iter().map(|quasi| self.cooked(quasi)).collect(), Some(raw)).into()
+        });
+        self.value(object)
+    }
+
+    pub fn array(&mut self, it: &'static ast::ArrayExpression<'static>) -> Val {
+        let constant = |element: &ArrayExpressionElement| match element.as_expression()? {
+            Expression::StringLiteral(text) => {
+                Some(literal_string(self.cx, &text.value, text.lone_surrogates).into())
+            }
+            other => number_of(other).map(Value::number),
+        };
+        if let Some(values) = it
+            .elements
+            .iter()
+            .map(constant)
+            .collect::<Option<Vec<Value>>>()
+            .filter(|values| values.len() > 16)
+        {
+            let operands = [self.value(Buffer::from_slice(self.cx.heap(), &values)), self.value(0)];
+            return self.run_with(
+                "copy a literal",
+                Effects::PURE.allocating(),
+                &operands,
+                arguments::rest,
+            );
+        }
+        self.build_array(it.elements.iter().map(|element| match element {
+            ArrayExpressionElement::Elision(_) => None,
+            ArrayExpressionElement::SpreadElement(spread) => Some((&spread.argument, true)),
+            _ => Some((element.to_expression(), false)),
+        }))
+    }
+
+    /// An array of these elements, each a hole or an expression and whether it is spread.
+    pub fn build_array(
+        &mut self,
+        elements: impl Iterator<Item = Option<(&'static Expression<'static>, bool)>>,
+    ) -> Val {
+        let (mut array, mut pending) = (None, Vec::new());
+        for element in elements {
+            if pending.len() == MAX_INLINE || matches!(element, Some((_, true))) {
+                array = Some(self.append(array, &std::mem::take(&mut pending)));
+            }
+            match (element, array) {
+                (Some((iterable, true)), Some(array)) => {
+                    let value = self.expression(iterable);
+                    self.at(iterable.span());
+                    let is_plain = self.site(crate::ops::read::IsPlainArray, &[value]);
+                    self.run("spread", &[array, value, is_plain], arguments::spread);
+                }
+                (Some((expression, _)), _) => pending.push(self.expression(expression)),
+                (None, _) => pending.push(self.value(Value::EMPTY)),
+            }
+        }
+        self.append(array, &pending)
+    }
+
+    pub fn array_of(&mut self, values: &[Val]) -> Val {
+        let first = self.append(None, &[]);
+        values.chunks(MAX_INLINE).fold(first, |array, chunk| self.append(Some(array), chunk))
+    }
+
+    pub fn append(&mut self, array: Option<Val>, values: &[Val]) -> Val {
+        match array {
+            Some(array) if values.is_empty() => array,
+            Some(array) => {
+                let effects = Effects::PURE
+                    .writing(ELEMENTS)
+                    .writing(STORAGE)
+                    .writing(LENGTHS)
+                    .allocating()
+                    .throwing();
+                self.run_with("append", effects, &[&[array], values].concat(), arguments::append)
+            }
+            None => {
+                let (elements, length) =
+                    (self.b.new_buffer(values, |_| ELEMENTS), self.value(values.len()));
+                self.b.new_object(self.cx.array_shape(), Some(elements), &[length], LENGTHS)
+            }
+        }
+    }
+
+    pub fn known_key(&self, key: &PropertyKey) -> Option<Key> {
+        Some(match key {
+            PropertyKey::StaticIdentifier(name) => name.name.as_str().key(self.cx),
+            PropertyKey::StringLiteral(text) => {
+                literal_string(self.cx, &text.value, text.lone_surrogates).key(self.cx)
+            }
+            PropertyKey::NumericLiteral(number) => {
+                crate::convert::number_to_string(self.cx, number.value).key(self.cx)
+            }
+            PropertyKey::BigIntLiteral(number) => number.value.as_str().key(self.cx),
+            _ => return None,
+        })
+    }
+
+    pub fn property_key(&mut self, key: &'static PropertyKey<'static>) -> LoweredKey {
+        let known = self.known_key(key);
+        let value = match (known, key) {
+            (Some(known), _) => self.value(known.raw()),
+            (None, PropertyKey::PrivateIdentifier(name)) => self.private_name(name),
+            (None, _) => {
+                let value = self.expression(key.to_expression());
+                self.site(ToKey, &[value])
+            }
+        };
+        LoweredKey { value, known }
+    }
+
+    /// The name of a function that is defined under a key.
+    pub fn naming_by_key(&self, key: &PropertyKey, value: Val, prefix: &str) -> Naming {
+        match (self.known_key(key), key) {
+            (Some(known), _) => Naming::Known(
+                known.function_name(self.cx, prefix).as_string().expect("a name is a string"),
+            ),
+            (None, PropertyKey::PrivateIdentifier(name)) => {
+                Naming::Known(self.intern(&format!("{prefix}#{}", name.name)))
+            }
+            (None, _) => Naming::Computed(value),
+        }
+    }
+
+    pub fn method(
+        &mut self,
+        function: &'static ast::Function<'static>,
+        span: Span,
+        key: (&PropertyKey, Val),
+        kind: PropertyKind,
+    ) -> Val {
+        let prefix = ["", "get ", "set "][kind as usize];
+        let naming = self.naming_by_key(key.0, key.1, prefix);
+        let known = if let Naming::Computed(_) = naming { Naming::Anonymous } else { naming };
+        let closure = self.closure(
+            Node::Method(function),
+            (function.span.start, ScopeKind::Function),
+            span,
+            known,
+        );
+        if let Naming::Computed(key) = naming {
+            let prefix = self.text(prefix);
+            self.run("name a function", &[closure, key, prefix], members::name_function);
+        }
+        closure
+    }
+
+    fn property_value(&mut self, property: &'static ast::ObjectProperty<'static>, key: Val) -> Val {
+        match &property.value {
+            Expression::FunctionExpression(function)
+                if property.method || property.kind != PropertyKind::Init =>
+            {
+                self.method(function, property.span, (&property.key, key), property.kind)
+            }
+            value => self.named_expression(value, self.naming_by_key(&property.key, key, "")),
+        }
+    }
+
+    fn sets_prototype(&self, property: &ast::ObjectProperty) -> bool {
+        let is_plain = !property.computed
+            && !property.shorthand
+            && !property.method
+            && property.kind == PropertyKind::Init;
+        is_plain && property.key.is_specific_static_name("__proto__")
+    }
+
+    pub fn object(&mut self, it: &'static ast::ObjectExpression<'static>) -> Val {
+        self.in_scope(it.span.start, ScopeKind::Literal, |this| {
+            let room = if it.properties.is_empty() {
+                DEFAULT_SLOTS + 2
+            } else {
+                it.properties.len() as u32
+            };
+            let mut shape =
+                this.cx.initial_shape(Some(builtins::OBJECT_PROTOTYPE.get(this.cx)), 0, room);
+            // The leading plain properties are evaluated first, and the object is born with them.
+            let mut values = Vec::new();
+            while let Some((property, next)) =
+                it.properties.get(values.len()).and_then(|it| this.transition(shape, it))
+            {
+                let key = this.undefined();
+                values.push(this.property_value(property, key));
+                shape = next;
+            }
+            let object = this.b.new_object(shape, None, &values, SLOTS);
+            if this.unit.scope(it.span.start, ScopeKind::Literal).is_some() {
+                this.initialise(scope::HOME, object);
+            }
+            it.properties[values.len()..]
+                .iter()
+                .for_each(|property| this.add_property(object, property));
+            object
+        })
+    }
+
+    fn transition(
+        &self,
+        shape: Gc<Shape>,
+        it: &'static ObjectPropertyKind<'static>,
+    ) -> Option<(&'static ast::ObjectProperty<'static>, Gc<Shape>)> {
+        let ObjectPropertyKind::ObjectProperty(property) = it else { return None };
+        let key = self
+            .known_key(&property.key)
+            .filter(|key| key.index().is_none() && shape.lookup(key.raw()).is_none())?;
+        let is_plain = property.kind == PropertyKind::Init && !self.sets_prototype(property);
+        (is_plain && shape.slot_count() < shape.inline_capacity()).then_some(())?;
+        Some((property, shape.with_property(self.cx.heap(), key.raw(), Flags::ALL.0)?))
+    }
+
+    fn add_property(&mut self, object: Val, it: &'static ObjectPropertyKind<'static>) {
+        match it {
+            ObjectPropertyKind::SpreadProperty(spread) => {
+                let source = self.expression(&spread.argument);
+                self.run("copy properties", &[object, source], members::copy_properties)
+            }
+            ObjectPropertyKind::ObjectProperty(property) if self.sets_prototype(property) => {
+                let prototype = self.expression(&property.value);
+                self.run("set the prototype", &[object, prototype], members::set_literal_prototype)
+            }
+            ObjectPropertyKind::ObjectProperty(property) => {
+                let key = self.property_key(&property.key).value;
+                let value = self.property_value(property, key);
+                match property.kind {
+                    PropertyKind::Init => self.site(Define(Flags::ALL), &[object, key, value]),
+                    kind => self.define_method(object, key, value, kind, true),
+                }
+            }
+        };
+    }
+
+    pub fn define_method(
+        &mut self,
+        object: Val,
+        key: Val,
+        function: Val,
+        kind: PropertyKind,
+        enumerable: bool,
+    ) -> Val {
+        let operands = [object, key, function, self.value(kind as i32), self.value(enumerable)];
+        self.run("define a method", &operands, members::define_method)
+    }
+}

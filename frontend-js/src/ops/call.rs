@@ -1,0 +1,302 @@
+//! Calls. The operands are the callee, `this` and the arguments.
+
+use super::memory::ELEMENTS;
+use super::{Attach, Case, Effects, Machine, Memory, Op, Reg, Step, Val, cases, intrinsics};
+use crate::code::Code;
+use crate::function::{Body, Native};
+use crate::prelude::*;
+use crate::{foreign, function};
+use perigord_engine::Function;
+use smallvec::SmallVec;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// A call of an unknown function passes at least this many cells, which all go in registers.
+const PADDED_CELLS: usize = 6;
+
+pub(crate) type Cells = SmallVec<[Val; 8]>;
+
+/// The code behind a call whose callee is known.
+pub(crate) enum Target {
+    /// A tree, with the number of arguments that it takes, or `None` if it takes a buffer of them.
+    Tree(Gc<Code>, Function, Option<usize>),
+    Native(NativeFn),
+}
+
+impl Trace for Target {
+    fn trace(&self, tracer: &mut Tracer) {
+        if let Target::Tree(code, ..) = self {
+            code.trace(tracer);
+        }
+    }
+}
+
+impl Target {
+    pub fn of(cx: Cx, callee: Value) -> Option<Target> {
+        let code = match callee.data::<Native>().map(|native| native.body) {
+            Some(Body::Rust(body) | Body::Resume(body, _)) => return Some(Target::Native(body)),
+            // A copy for each site, so that each has its own profile of callbacks.
+            Some(Body::Script(_)) => Code::of_builtin(cx, callee.data()?).copy(cx),
+            Some(_) => return Some(Target::Native(function::dispatch)),
+            None => callee.data::<Code>()?,
+        };
+        Some(Target::Tree(code, code.function.clone(), code.arity()))
+    }
+
+    /// `first` is `this`, or for a tree that constructs, the new target.
+    #[inline(always)]
+    pub fn call<M: Machine>(
+        &self,
+        m: &mut M,
+        callee: Val,
+        first: Val,
+        arguments: &[Val],
+    ) -> Step<Val> {
+        let mut cells = Cells::from_slice(&[callee, first]);
+        match self {
+            Target::Tree(_, function, arity) => {
+                match *arity {
+                    Some(arity) => {
+                        let undefined = m.value(Value::UNDEFINED);
+                        cells.extend(
+                            (0..arity)
+                                .map(|index| arguments.get(index).copied().unwrap_or(undefined)),
+                        );
+                    }
+                    None => cells.push(m.new_buffer(arguments, |_| ELEMENTS)),
+                }
+                Ok(m.call(function, Reg::all_untyped(&cells))?.typed())
+            }
+            &Target::Native(body) => {
+                cells.extend_from_slice(arguments);
+                m.builtin_variadic("built-in", Effects::ANY, &cells, move |thread, cells| {
+                    let callee = cells[0].as_object().expect("a target is a function");
+                    body(
+                        Cx::of(thread),
+                        &Args {
+                            callee,
+                            this: cells[1],
+                            new_target: Value::UNDEFINED,
+                            values: &cells[2..],
+                        },
+                    )
+                })
+            }
+        }
+    }
+}
+
+/// One function.
+pub(crate) struct Known(pub Value, pub Target);
+
+impl Case for Known {
+    #[inline(always)]
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        m.guard_eq(m.operand(0), self.0, "another function")?;
+        let (callee, operands) = (m.value(self.0), m.operands());
+        self.1.call(m, callee, operands[1], &operands[2..])
+    }
+
+    fn trace(&self, tracer: &mut Tracer) {
+        self.1.trace(tracer);
+    }
+}
+
+/// Any closure of one function. With `SKIP` 1, the callee is `Function.prototype.call`.
+pub(crate) struct Closure<const SKIP: usize>(pub Gc<Code>, pub Target);
+
+impl<const SKIP: usize> Case for Closure<SKIP> {
+    #[inline(always)]
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        let code = m.guard_code(m.operand(SKIP))?;
+        m.guard_eq(code, Value::from(self.0), "another function")?;
+        let operands = m.operands();
+        self.1.call(m, operands[SKIP], operands[SKIP + 1], &operands[SKIP + 2..])
+    }
+
+    fn trace(&self, tracer: &mut Tracer) {
+        self.1.trace(tracer);
+    }
+}
+
+cases! {
+    /// Any function that is written in JavaScript and has few enough parameters.
+    Indirect<SKIP: usize> |m| {
+        let code = m.guard_code(m.operand(SKIP))?;
+        let mut cells = Cells::from_slice(&m.operands()[SKIP..]);
+        let undefined = m.value(Value::UNDEFINED);
+        cells.resize(cells.len().max(PADDED_CELLS), undefined);
+        m.call_code(code, &cells)
+    }
+}
+
+/// A built-in, called through `Function.prototype.call`.
+struct Borrowed(Value, Target);
+
+impl Case for Borrowed {
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        m.guard_eq(m.operand(1), self.0, "another function")?;
+        let operands = m.operands();
+        self.1.call(m, operands[1], operands[2], &operands[3..])
+    }
+
+    fn trace(&self, tracer: &mut Tracer) {
+        self.1.trace(tracer);
+    }
+}
+
+/// A case for one built-in callee.
+pub(crate) struct For<C>(pub Value, pub C);
+
+impl<C: Case> Case for For<C> {
+    #[inline(always)]
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        m.guard_eq(m.operand(0), self.0, "another function")?;
+        self.1.run(m)
+    }
+
+    fn trace(&self, tracer: &mut Tracer) {
+        self.1.trace(tracer);
+    }
+}
+
+/// `function.call(this, ...)`.
+pub(crate) fn specialise_borrowed(cx: Cx, site: &mut Attach, operands: &[Value]) -> Option<()> {
+    let (call, callee) = (operands[0], operands[1]);
+    match callee.data::<Code>() {
+        Some(code) if site.cases() < 3 || code.arity().is_none() => {
+            site.add(For(call, Closure::<1>(code, Target::of(cx, callee)?)))
+        }
+        Some(_) => site.add(For(call, Indirect::<1>)),
+        None => site.add(For(call, Borrowed(callee, Target::of(cx, callee)?))),
+    }
+    Some(())
+}
+
+/// A bound function.
+struct Bound {
+    callee: Value,
+    /// The target, its `this` and its first arguments.
+    captures: Vec<Value>,
+    target: Target,
+}
+
+impl Case for Bound {
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        m.guard_eq(m.operand(0), self.callee, "another function")?;
+        let mut cells: Cells = self.captures.iter().map(|&value| m.value(value)).collect();
+        cells.extend_from_slice(&m.operands()[2..]);
+        self.target.call(m, cells[0], cells[1], &cells[2..])
+    }
+
+    fn trace(&self, tracer: &mut Tracer) {
+        self.target.trace(tracer);
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Call {
+    /// The callee as it is written, for an error message.
+    pub text: Box<str>,
+    /// The name of the method, for a foreign receiver.
+    pub method: Option<Key>,
+    /// The address of the code of the site's first callee.
+    pub first: AtomicUsize,
+}
+
+impl Op for Call {
+    const NAME: &'static str = "call";
+    const LIMIT: usize = 6;
+
+    fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]) {
+        let callee = operands[0];
+        if site.is_full() {
+            return site.give_up();
+        }
+        if let Some(code) = callee.data::<Code>() {
+            let fits =
+                code.arity().is_some_and(|arity| arity + 2 <= operands.len().max(PADDED_CELLS));
+            let Some(target) = Target::of(cx, callee) else { return };
+            match site.misses() {
+                0 => {
+                    self.first.store(code.address(), Relaxed);
+                    site.add(Known(callee, target));
+                }
+                1 if self.first.load(Relaxed) == code.address() => {
+                    site.replace(Closure::<0>(code, target))
+                }
+                _ if site.cases() >= 3 && fits => site.add(Indirect::<0>),
+                _ => site.add(Closure::<0>(code, target)),
+            }
+        } else if callee.is_empty() || foreign::is_foreign(callee) {
+            foreign::specialise_call(cx, site, operands, self.method);
+        } else if let Some(bound) =
+            callee.as_object().filter(|callee| callee.bound_target().is_some())
+        {
+            let captures: Vec<Value> = bound.captures().iter().map(Slot::get).collect();
+            if let Some(target) =
+                Target::of(cx, captures[0]).filter(|_| site.cases() < 2 && captures.len() < 16)
+            {
+                site.add(Bound { callee, captures, target });
+            }
+        } else if intrinsics::specialise(cx, site, operands).is_none()
+            && let Some(target) = Target::of(cx, callee)
+            && (site.cases() == 0
+                || callee.as_object().is_some_and(|callee| callee.captures().is_empty()))
+        {
+            site.add(Known(callee, target));
+        }
+    }
+
+    fn fallback(&self, cx: Cx, operands: &[Value]) -> Res {
+        match (operands[0], self.method) {
+            (Value::EMPTY, Some(key)) => foreign::invoke(cx, operands[1], key, &operands[2..]),
+            (callee, _) if callee.is_callable() => callee.call(cx, operands[1], &operands[2..]),
+            _ => cx.type_error(format!("{} is not a function", self.text)),
+        }
+    }
+
+    fn held(&self) -> Value {
+        self.method.map_or(Value::UNDEFINED, Key::raw)
+    }
+}
+
+cases! {
+    AlreadyObject |m| {
+        m.guard_js_object(m.operand(0))?;
+        Ok(m.operand(0))
+    }
+}
+
+struct GlobalThis(Obj);
+
+impl Case for GlobalThis {
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        m.guard_eq(m.operand(0), Value::UNDEFINED, "a receiver")?;
+        Ok(m.value(self.0))
+    }
+}
+
+/// ToObject. For the `this` of a sloppy function, null and undefined become the global object.
+pub(crate) struct ToObject {
+    pub is_this: bool,
+}
+
+impl Op for ToObject {
+    const NAME: &'static str = "ToObject";
+
+    fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]) {
+        if operands[0].is_object() {
+            site.add(AlreadyObject);
+        } else if operands[0].is_undefined() && self.is_this {
+            site.add(GlobalThis(cx.global()));
+        }
+    }
+
+    fn fallback(&self, cx: Cx, operands: &[Value]) -> Res {
+        match operands[0] {
+            value if self.is_this && value.is_nullish() => Ok(cx.global().into()),
+            value if self.is_this && foreign::is_foreign(value) => Ok(value),
+            value => Ok(value.to_object(cx)?.into()),
+        }
+    }
+}

@@ -1,0 +1,349 @@
+//! Built-in functions that a call site turns into primitives.
+
+use super::arithmetic::truncate;
+use super::call::{For, specialise_borrowed};
+use super::element::{character, store_growing};
+use super::memory::ELEMENTS;
+use super::property::dense_shape;
+use super::{Assumption, Attach, Case, Effects, Machine, Memory, Op, Reg, Step, Val, cases};
+use crate::builtins;
+use crate::function::Native;
+use crate::prelude::*;
+use perigord_engine::{Shape, Unary, Width};
+
+const FLOOR: u8 = 0;
+const CEIL: u8 = 1;
+const TRUNC: u8 = 2;
+const ROUND: u8 = 3;
+const ABS: u8 = 4;
+const SQRT: u8 = 5;
+const FROUND: u8 = 6;
+
+#[inline(always)]
+fn apply<M: Machine>(m: &mut M, function: u8) -> Step<Reg<f64>> {
+    let x = m.guard_number(m.operand(2))?;
+    Ok(match function {
+        FLOOR => m.floor(x),
+        CEIL => m.ceil(x),
+        TRUNC => m.trunc(x),
+        ROUND => {
+            let up = m.ceil(x);
+            let (half_below, down) = (m.sub(up, 0.5), m.sub(up, 1.0));
+            let is_nearer_below = m.gt(half_below, x);
+            m.select(is_nearer_below, down, up)
+        }
+        ABS => m.abs(x),
+        SQRT => m.sqrt(x),
+        _ => {
+            let single = m.to_f32(x);
+            m.to_f64(single)
+        }
+    })
+}
+
+#[inline(always)]
+fn unit_at<M: Machine>(
+    m: &mut M,
+    inside: impl FnOnce(&mut M, Reg<i32>) -> Step<Val>,
+    outside: Option<Value>,
+) -> Step<Val> {
+    let string = m.operand(1);
+    m.guard_string(string)?;
+    let (index, length) = (m.guard_int(m.operand(2))?, m.string_length(string));
+    let is_inside = m.lt_unsigned(index, length);
+    let read = |m: &mut M| {
+        let unit = m.code_unit(string, index)?;
+        inside(m, unit)
+    };
+    match outside {
+        Some(outside) => m.if_else(is_inside, read, |m| Ok(m.value(outside))),
+        None => m.guard(is_inside, "out of bounds").and_then(|()| read(m)),
+    }
+}
+
+cases! {
+    OnDouble<F: u8> |m| {
+        let result = apply(m, F)?;
+        Ok(if F <= ROUND { m.box_number(result) } else { m.box_double(result) })
+    }
+
+    /// Rounding whose result has always been a small integer.
+    ToInt<F: u8> |m| {
+        let result = apply(m, F)?;
+        let boxed = m.box_number(result);
+        let whole = m.guard_int(boxed)?;
+        Ok(m.box_int(whole))
+    }
+
+    IntAbs |m| {
+        let (n, zero) = (m.guard_int(m.operand(2))?, m.constant(0));
+        let negated = m.checked_sub(zero, n)?;
+        let magnitude = m.max(n, negated);
+        Ok(m.box_int(magnitude))
+    }
+
+    IntExtreme<MAX: bool> |m| {
+        let (a, b) = (m.guard_int(m.operand(2))?, m.guard_int(m.operand(3))?);
+        let extreme = if MAX { m.max(a, b) } else { m.min(a, b) };
+        Ok(m.box_int(extreme))
+    }
+
+    Extreme<MAX: bool> |m| {
+        let (a, b) = (m.guard_number(m.operand(2))?, m.guard_number(m.operand(3))?);
+        let extreme = if MAX { m.max(a, b) } else { m.min(a, b) };
+        Ok(m.box_number(extreme))
+    }
+
+    /// `FORM` is 0 for 32-bit integers, 1 for whole numbers and 2 for any numbers.
+    Multiply<FORM: u8> |m| {
+        let mut operand = |index: usize| match FORM {
+            0 => m.guard_int(m.operand(index)),
+            1 => m.guard_int53(m.operand(index)).map(|whole| m.wrap(whole)),
+            _ => truncate(m, m.operand(index)),
+        };
+        let (a, b) = (operand(2)?, operand(3)?);
+        let product = m.mul(a, b);
+        Ok(m.box_int(product))
+    }
+
+    LeadingZeros |m| {
+        let n = truncate(m, m.operand(2))?;
+        let zeros = m.unary(Unary::LeadingZeros, perigord_engine::Type::I32, n.into()).typed();
+        Ok(m.box_int(zeros))
+    }
+
+    CodeAt<LENIENT: bool> |m| {
+        unit_at(m, |m, unit| Ok(m.box_int(unit)), LENIENT.then_some(Value::double(f64::NAN)))
+    }
+
+    FromCode |m| {
+        let unit = m.guard_int(m.operand(2))?;
+        character(m, unit)
+    }
+
+    IsArray |m| {
+        let is_object = m.is_a::<JsObject>(m.operand(2))?;
+        let kind = m.if_else(is_object, |m| Ok(m.kind_bits(m.operand(2), crate::object::traits::KIND)), |m| Ok(m.constant(0)))?;
+        let (is_proxy, is_array) = (m.eq(kind, Kind::Proxy as i32), m.eq(kind, Kind::Array as i32));
+        m.guard_not(is_proxy, "a proxy")?;
+        Ok(m.box_bool(is_array))
+    }
+}
+
+struct CharAt(Value);
+
+impl Case for CharAt {
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        unit_at(m, character, Some(self.0))
+    }
+}
+
+/// A built-in that runs no script and changes nothing, given operands of the same sorts as these.
+struct Pure {
+    body: NativeFn,
+    /// For each operand from `this` on: whether it is a string, or else a number. `this` may be neither.
+    strings: Vec<Option<bool>>,
+    effects: Effects,
+}
+
+impl Case for Pure {
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        for (index, sort) in self.strings.iter().enumerate() {
+            match sort {
+                Some(true) => m.guard_string(m.operand(index + 1))?,
+                Some(false) => drop(m.guard_number(m.operand(index + 1))?),
+                None => {}
+            }
+        }
+        let (body, operands) = (self.body, m.operands());
+        m.builtin_variadic("pure built-in", self.effects, &operands, move |thread, cells| {
+            let callee = cells[0].as_object().expect("a built-in is a function");
+            body(
+                Cx::of(thread),
+                &Args { callee, this: cells[1], new_target: Value::UNDEFINED, values: &cells[2..] },
+            )
+        })
+    }
+}
+
+/// A function of one double, such as `Math.sin`.
+struct Library(fn(f64) -> f64);
+
+impl Case for Library {
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        let (x, function) = (m.guard_number(m.operand(2))?, self.0);
+        let result = m.builtin("Math", Effects::PURE, (x,), move |_, (x,)| Ok(function(x)))?;
+        Ok(m.box_double(result))
+    }
+}
+
+/// `push` of one value, or `pop`.
+struct Stack<const PUSH: bool>(Gc<Shape>, Assumption);
+
+impl<const PUSH: bool> Case for Stack<PUSH> {
+    #[inline(always)]
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        let array = m.operand(1);
+        m.guard_js_shape(array, self.0)?;
+        m.assume(&self.1)?;
+        let length = m.array_length(array);
+        let length = m.guard_int(length)?;
+        if PUSH {
+            store_growing(m, array, length, m.operand(2))?;
+            let length = m.add(length, 1);
+            m.set_array_length(array, length);
+            return Ok(m.box_int(length));
+        }
+        let (last, elements) = (m.sub(length, 1), m.elements(array));
+        let capacity = m.capacity(elements);
+        let is_inside = m.lt_unsigned(last, capacity);
+        m.guard(is_inside, "an empty array")?;
+        let (element, hole) =
+            (m.read_item(Width::Value, ELEMENTS, elements, last).typed(), m.value(Value::EMPTY));
+        let is_hole = m.eq(element, hole);
+        m.guard_not(is_hole, "a hole")?;
+        m.write_item(Width::Value, ELEMENTS, elements, last, hole.into());
+        m.set_array_length(array, last);
+        Ok(element)
+    }
+
+    fn trace(&self, tracer: &mut Tracer) {
+        self.0.trace(tracer);
+    }
+}
+
+fn rounding<const F: u8>(site: &mut Attach, callee: Value, x: f64) {
+    if site.cases() == 0 && x.abs() < 2e9 && !(x.is_sign_negative() && x > -1.0) {
+        site.add(For(callee, ToInt::<F>));
+    } else {
+        site.add(For(callee, OnDouble::<F>));
+    }
+}
+
+fn math(site: &mut Attach, name: &str, operands: &[Value], body: NativeFn) -> Option<()> {
+    let (callee, arguments) = (operands[0], &operands[2..]);
+    let x = arguments
+        .first()?
+        .as_number()
+        .filter(|_| arguments.iter().all(|argument| argument.is_number()))?;
+    let are_ints =
+        arguments.iter().all(|argument| argument.as_int().is_some_and(|n| n != i32::MIN));
+    match (name, arguments.len()) {
+        ("floor", 1) => rounding::<FLOOR>(site, callee, x),
+        ("ceil", 1) => rounding::<CEIL>(site, callee, x),
+        ("trunc", 1) => rounding::<TRUNC>(site, callee, x),
+        ("round", 1) => rounding::<ROUND>(site, callee, x),
+        ("abs", 1) if are_ints => site.add(For(callee, IntAbs)),
+        ("abs", 1) => site.add(For(callee, OnDouble::<ABS>)),
+        ("sqrt", 1) => site.add(For(callee, OnDouble::<SQRT>)),
+        ("fround", 1) => site.add(For(callee, OnDouble::<FROUND>)),
+        ("min", 2) if are_ints => site.add(For(callee, IntExtreme::<false>)),
+        ("max", 2) if are_ints => site.add(For(callee, IntExtreme::<true>)),
+        ("min", 2) => site.add(For(callee, Extreme::<false>)),
+        ("max", 2) => site.add(For(callee, Extreme::<true>)),
+        ("imul", 2) if are_ints => site.add(For(callee, Multiply::<0>)),
+        ("imul", 2) if arguments.iter().all(|&n| super::as_int53(n).is_some()) => {
+            site.add(For(callee, Multiply::<1>))
+        }
+        ("imul", 2) => site.add(For(callee, Multiply::<2>)),
+        ("clz32", 1) => site.add(For(callee, LeadingZeros)),
+        ("sin", 1) => site.add(For(callee, Library(libm::sin))),
+        ("cos", 1) => site.add(For(callee, Library(libm::cos))),
+        ("exp", 1) => site.add(For(callee, Library(libm::exp))),
+        ("log", 1) => site.add(For(callee, Library(libm::log))),
+        ("random", _) => return None,
+        _ => {
+            let strings = [None].into_iter().chain(arguments.iter().map(|_| Some(false))).collect();
+            site.add(For(callee, Pure { body, strings, effects: Effects::PURE }));
+        }
+    }
+    Some(())
+}
+
+fn string(cx: Cx, site: &mut Attach, name: &str, operands: &[Value], body: NativeFn) -> Option<()> {
+    let (callee, text) = (operands[0], operands[1].as_string()?);
+    match (name, operands.get(2).and_then(|index| index.as_int())) {
+        ("charCodeAt", Some(index)) if (index as usize) < text.len() => {
+            site.add(For(callee, CodeAt::<false>))
+        }
+        ("charCodeAt", Some(_)) => site.add(For(callee, CodeAt::<true>)),
+        ("charAt", Some(_)) => site.add(For(callee, CharAt(names::EMPTY.value(cx)))),
+        (
+            "slice" | "substring" | "substr" | "indexOf" | "startsWith" | "endsWith" | "includes"
+            | "codePointAt" | "at",
+            _,
+        ) => {
+            let sort = |value: &Value| {
+                (value.is::<Str>() || value.is_number()).then(|| Some(value.is::<Str>()))
+            };
+            let strings = operands[1..].iter().map(sort).collect::<Option<_>>()?;
+            site.add(For(callee, Pure { body, strings, effects: Effects::PURE }));
+        }
+        _ => return None,
+    }
+    Some(())
+}
+
+/// Attaches a case if the callee is a built-in that has one for these operands.
+pub(crate) fn specialise(cx: Cx, site: &mut Attach, operands: &[Value]) -> Option<()> {
+    let callee = operands[0];
+    let native = callee.data::<Native>()?;
+    let ((owner, name), crate::function::Body::Rust(body)) = (native.member.get()?, native.body)
+    else {
+        return None;
+    };
+    let is = |intrinsic: &Intrinsic| intrinsic.peek(cx) == Some(owner);
+    let plain = cx.realm.plain_prototypes.clone();
+    let array = || {
+        dense_shape(operands[1])
+            .filter(|shape| Kind::of(shape.kind()) == Kind::Array && plain.holds())
+    };
+    match (name, operands.len() - 2) {
+        _ if is(&builtins::MATH) => math(site, name, operands, body)?,
+        _ if is(&builtins::STRING_PROTOTYPE) => string(cx, site, name, operands, body)?,
+        ("fromCharCode", 1) if operands[2].as_int().is_some() => site.add(For(callee, FromCode)),
+        ("isArray", 1) if site.misses() == 0 && !crate::foreign::is_foreign(operands[2]) => {
+            site.add(For(callee, IsArray))
+        }
+        ("push", 1) if is(&builtins::ARRAY_PROTOTYPE) && site.misses() < 4 => {
+            site.add(For(callee, Stack::<true>(array()?, plain)))
+        }
+        ("pop", 0)
+            if is(&builtins::ARRAY_PROTOTYPE)
+                && operands[1].as_object()?.internal() != Value::int(0)
+                && site.misses() < 4 =>
+        {
+            site.add(For(callee, Stack::<false>(array()?, plain)));
+        }
+        ("call", 1..) if is(&builtins::FUNCTION_PROTOTYPE) => {
+            specialise_borrowed(cx, site, operands)?
+        }
+        _ => return None,
+    }
+    Some(())
+}
+
+cases! {
+    AlreadyLength |m| {
+        let length = m.guard_int(m.operand(0))?;
+        let length = m.max(length, 0);
+        Ok(m.box_int(length))
+    }
+}
+
+/// ToLength, for built-ins that are written in JavaScript.
+pub(crate) struct ToLength;
+
+impl Op for ToLength {
+    const NAME: &'static str = "ToLength";
+
+    fn specialise(&self, _: Cx, site: &mut Attach, operands: &[Value]) {
+        if operands[0].as_int().is_some() {
+            site.add(AlreadyLength);
+        }
+    }
+
+    fn fallback(&self, cx: Cx, operands: &[Value]) -> Res {
+        Ok(operands[0].to_length(cx)?.into())
+    }
+}

@@ -1,0 +1,87 @@
+//! JavaScript's operations. Each has its cases in order and its full meaning last, and the cases
+//! serve both tiers.
+
+pub(crate) mod arithmetic;
+pub(crate) mod call;
+pub(crate) mod compare;
+pub(crate) mod construct;
+pub(crate) mod element;
+pub(crate) mod global;
+pub(crate) mod intrinsics;
+#[allow(unsafe_code)]
+pub(crate) mod memory;
+pub(crate) mod numeric;
+pub(crate) mod property;
+pub(crate) mod read;
+pub(crate) mod typed;
+pub(crate) mod write;
+
+pub(crate) use memory::Memory;
+pub(crate) use perigord_engine::{Assumption, Attach, Case, Effects, Machine, Reg, Step, Thread};
+
+use crate::prelude::*;
+
+/// A register that holds a dynamic value.
+pub(crate) type Val = Reg<Value>;
+
+/// An [`Operation`](perigord_engine::Operation) in this crate's terms.
+pub(crate) trait Op: Send + Sync + 'static {
+    const NAME: &'static str;
+    const LIMIT: usize = 4;
+
+    fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]);
+
+    fn fallback(&self, cx: Cx, operands: &[Value]) -> Res;
+
+    /// A value that the operation keeps alive.
+    fn held(&self) -> Value {
+        Value::UNDEFINED
+    }
+}
+
+pub(crate) struct Site<T>(pub T);
+
+impl<T: Op> perigord_engine::Operation for Site<T> {
+    fn name(&self) -> &str {
+        T::NAME
+    }
+
+    fn specialise(&self, thread: &Thread, site: &mut Attach, operands: &[Value]) {
+        self.0.specialise(Cx::of(thread), site, operands);
+    }
+
+    fn fallback(&self, thread: &Thread, operands: &[Value]) -> Res {
+        self.0.fallback(Cx::of(thread), operands)
+    }
+
+    fn limit(&self) -> usize {
+        T::LIMIT
+    }
+
+    fn trace(&self, tracer: &mut Tracer) {
+        tracer.value(self.0.held());
+    }
+}
+
+/// Declares cases that have no fields, or only `const` parameters.
+macro_rules! cases {
+    ($($(#[$doc:meta])* $name:ident $(<$parameter:ident: $type:ty>)? |$m:ident| $body:block)*) => {$(
+        $(#[$doc])*
+        pub(crate) struct $name $(<const $parameter: $type>)?;
+
+        impl $(<const $parameter: $type>)? Case for $name $(<$parameter>)? {
+            #[inline(always)]
+            fn run<M: Machine>(&self, $m: &mut M) -> Step<Val> $body
+        }
+    )*};
+}
+
+pub(crate) use cases;
+
+/// The whole number in a value, if arithmetic on it is exact.
+pub(crate) fn as_int53(value: Value) -> Option<i64> {
+    let x = value.as_number()?;
+    (x.abs() <= MAX_INT53 as f64 && (x as i64 as f64).to_bits() == x.to_bits()).then_some(x as i64)
+}
+
+pub(crate) const MAX_INT53: i64 = 1 << 53;

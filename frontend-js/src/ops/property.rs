@@ -1,0 +1,134 @@
+//! Finding a property in a way that an inline cache can rely on.
+
+use super::memory::Place;
+use super::{Assumption, Machine, Memory, Step, Val};
+use crate::convert::primitive_prototype;
+use crate::object::{Watch, traits};
+use crate::prelude::*;
+use perigord_engine::Shape;
+
+/// A longer chain of prototypes is not worth a case.
+const MAX_DEPTH: usize = 16;
+
+/// What a case knows its receiver by.
+#[derive(Clone, Copy)]
+pub(crate) enum Receiver {
+    Shape(Gc<Shape>),
+    String,
+    Number,
+}
+
+/// Everything that a look-up depended on.
+#[derive(Clone)]
+pub(crate) struct Conditions {
+    pub receiver: Receiver,
+    pub assumptions: Vec<Assumption>,
+}
+
+impl Conditions {
+    #[inline(always)]
+    pub fn guard<M: Machine>(&self, m: &mut M, value: Val) -> Step<()> {
+        match self.receiver {
+            Receiver::Shape(shape) => m.guard_js_shape(value, shape)?,
+            Receiver::String => m.guard_string(value)?,
+            Receiver::Number => drop(m.guard_number(value)?),
+        }
+        self.assumptions.iter().try_for_each(|assumption| m.assume(assumption))
+    }
+}
+
+impl Trace for Conditions {
+    fn trace(&self, tracer: &mut Tracer) {
+        if let Receiver::Shape(shape) = self.receiver {
+            shape.trace(tracer);
+        }
+    }
+}
+
+/// A property, and the object that has it.
+pub(crate) struct Found {
+    pub holder: Obj,
+    pub own: Own,
+    pub place: Place,
+    /// Absent if the holder is the receiver and its shape is shared.
+    pub watch: Option<Watch>,
+}
+
+impl Found {
+    /// The value or accessor, if it may be taken for a constant, which this adds to `assumptions`.
+    /// Otherwise it adds that the property stays in its place.
+    pub fn constant(&self, assumptions: &mut Vec<Assumption>) -> Option<Value> {
+        let watch = self.watch.as_ref()?;
+        let is_constant = watch.constant.holds();
+        assumptions.push(if is_constant { watch.constant.clone() } else { watch.layout.clone() });
+        is_constant.then_some(self.own.value)
+    }
+}
+
+/// Whether an object answers for a named key from its shape alone.
+fn is_ordinary_for(cx: Cx, object: Obj, key: Key) -> bool {
+    let could_be_number = || {
+        let first = key.as_string().and_then(|name| name.units().get(0));
+        first.is_some_and(|unit| {
+            u8::try_from(unit).is_ok_and(|byte| b"-0123456789IN".contains(&byte))
+        })
+    };
+    match object.kind() {
+        Kind::Proxy | Kind::Namespace | Kind::Foreign => key.is_private(),
+        Kind::Array | Kind::String => key != names::LENGTH.key(cx),
+        Kind::TypedArray => !could_be_number(),
+        _ => true,
+    }
+}
+
+/// Looks for a named key from `start` upwards, and collects what has to stay absent on the way.
+pub(crate) fn search(
+    cx: Cx,
+    start: Obj,
+    key: Key,
+    assumptions: &mut Vec<Assumption>,
+) -> Option<Option<Found>> {
+    let chain = std::iter::successors(Some(start), |object| object.prototype());
+    for (depth, holder) in chain.enumerate() {
+        if depth > MAX_DEPTH || key.index().is_some() || !is_ordinary_for(cx, holder, key) {
+            return None;
+        }
+        let own = holder.ordinary_get_own(cx, key);
+        let shape = holder.shape();
+        let watch = shape.is_unique().then(|| holder.watch(cx, key));
+        if let Some(own) = own {
+            return Some(Some(Found {
+                holder,
+                own,
+                place: Place::of(shape, shape.lookup(key.raw())?.slot),
+                watch,
+            }));
+        }
+        assumptions.extend(watch.map(|watch| watch.layout));
+        if key.is_private() {
+            break;
+        }
+    }
+    Some(None)
+}
+
+/// Looks for a named key on any value. `None` if the answer cannot be cached.
+pub(crate) fn look_up(cx: Cx, value: Value, key: Key) -> Option<(Conditions, Option<Found>)> {
+    let mut assumptions = Vec::new();
+    let start = value.as_object().or_else(|| primitive_prototype(cx, value))?;
+    let found = search(cx, start, key, &mut assumptions)?;
+    let receiver = match value.unpack() {
+        Type::Object(object) => Receiver::Shape(object.shape()),
+        Type::String(_) => Receiver::String,
+        Type::Number(_) => Receiver::Number,
+        _ => return None,
+    };
+    Some((Conditions { receiver, assumptions }, found))
+}
+
+/// The shape of an array or plain object whose elements are in its buffer, and may be added to.
+pub(crate) fn dense_shape(value: Value) -> Option<Gc<Shape>> {
+    let shape = value.as_object()?.shape();
+    let is_plain = matches!(Kind::of(shape.kind()), Kind::Array | Kind::Ordinary | Kind::Arguments);
+    (is_plain && shape.kind() & !traits::KIND == 0 && !shape.is_unique()).then_some(shape)
+}

@@ -1,0 +1,462 @@
+//! Reading a property by name, and asking whether it is there.
+
+use super::call::Target;
+use super::memory::Place;
+use super::property::{Conditions, Found, look_up};
+use super::{Attach, Case, Machine, Memory, Op, Step, Val, cases};
+use crate::function::is_original;
+use crate::object::Accessor;
+use crate::prelude::*;
+use crate::{builtins, foreign};
+use perigord_engine::Shape;
+
+/// A data property of the receiver itself.
+struct OwnSlot {
+    shape: Gc<Shape>,
+    place: Place,
+}
+
+impl Case for OwnSlot {
+    #[inline(always)]
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        m.guard_js_shape(m.operand(0), self.shape)?;
+        Ok(m.read_slot(m.operand(0), self.place))
+    }
+
+    fn trace(&self, tracer: &mut Tracer) {
+        self.shape.trace(tracer);
+    }
+}
+
+/// An answer that the conditions settle: a method, the absence of a property, a test's result.
+pub(crate) struct Known(pub Conditions, pub Value);
+
+impl Case for Known {
+    #[inline(always)]
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        self.0.guard(m, m.operand(0))?;
+        Ok(m.value(self.1))
+    }
+
+    fn trace(&self, tracer: &mut Tracer) {
+        self.0.trace(tracer);
+    }
+}
+
+/// A property of a prototype or a dictionary, whose value has been seen to change.
+struct HeldSlot(Conditions, Obj, Place);
+
+impl Case for HeldSlot {
+    #[inline(always)]
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        self.0.guard(m, m.operand(0))?;
+        let holder = m.value(self.1);
+        Ok(m.read_slot(holder, self.2))
+    }
+
+    fn trace(&self, tracer: &mut Tracer) {
+        self.0.trace(tracer);
+    }
+}
+
+/// A getter or a setter, with what has to be checked to know that it is still the one.
+pub(crate) struct Accessed {
+    conditions: Conditions,
+    /// The receiver's own slot, and the accessor that it must hold.
+    own: Option<(Place, Gc<Accessor>)>,
+    function: Value,
+    target: Target,
+}
+
+impl Accessed {
+    pub fn new(
+        cx: Cx,
+        mut conditions: Conditions,
+        found: &Found,
+        function: Value,
+    ) -> Option<Accessed> {
+        let own = match found.watch {
+            Some(_) => found.constant(&mut conditions.assumptions).map(|_| None)?,
+            None => Some((found.place, found.own.accessor()?)),
+        };
+        Some(Accessed { conditions, own, function, target: Target::of(cx, function)? })
+    }
+
+    #[inline(always)]
+    pub fn call<M: Machine>(&self, m: &mut M, arguments: &[Val]) -> Step<Val> {
+        let receiver = m.operand(0);
+        self.conditions.guard(m, receiver)?;
+        if let Some((place, accessor)) = self.own {
+            let held = m.read_slot(receiver, place);
+            m.guard_eq(held, Value::from(accessor), "another accessor")?;
+        }
+        let callee = m.value(self.function);
+        self.target.call(m, callee, receiver, arguments)
+    }
+}
+
+impl Case for Accessed {
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        self.call(m, &[])
+    }
+
+    fn trace(&self, tracer: &mut Tracer) {
+        self.conditions.trace(tracer);
+        self.target.trace(tracer);
+    }
+}
+
+struct ArrayLength(Gc<Shape>);
+
+impl Case for ArrayLength {
+    #[inline(always)]
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        m.guard_js_shape(m.operand(0), self.0)?;
+        Ok(m.array_length(m.operand(0)))
+    }
+
+    fn trace(&self, tracer: &mut Tracer) {
+        self.0.trace(tracer);
+    }
+}
+
+struct TypedLength(Conditions);
+
+impl Case for TypedLength {
+    #[inline(always)]
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        self.0.guard(m, m.operand(0))?;
+        Ok(m.internal_slot(m.operand(0), 3))
+    }
+
+    fn trace(&self, tracer: &mut Tracer) {
+        self.0.trace(tracer);
+    }
+}
+
+cases! {
+    StringLength |m| {
+        m.guard_string(m.operand(0))?;
+        let length = m.string_length(m.operand(0));
+        Ok(m.box_int(length))
+    }
+}
+
+/// Receives the case that suits an access, and attaches it as it is or inside another.
+pub(crate) trait Sink {
+    fn take(&mut self, case: impl Case);
+}
+
+impl Sink for Attach {
+    fn take(&mut self, case: impl Case) {
+        self.add(case);
+    }
+}
+
+/// Offers a case for reading `key` of operand 0.
+pub(crate) fn specialise_read(cx: Cx, sink: &mut impl Sink, value: Value, key: Key) -> Option<()> {
+    let is_length = key == names::LENGTH.key(cx);
+    match value.unpack() {
+        Type::String(_) if is_length => return Some(sink.take(StringLength)),
+        Type::Object(array) if array.is_array_length(cx, key) => {
+            return Some(sink.take(ArrayLength(array.shape())));
+        }
+        _ => {}
+    }
+    let (mut conditions, found) = look_up(cx, value, key)?;
+    let Some(found) = found else {
+        return (!key.is_private()).then(|| sink.take(Known(conditions, Value::UNDEFINED)));
+    };
+    if let Some(accessor) = found.own.accessor() {
+        let is_typed = value.as_object().is_some_and(|object| object.kind() == Kind::TypedArray);
+        if is_length
+            && is_typed
+            && is_original(cx, accessor.get, &builtins::TYPED_ARRAY_PROTOTYPE, "length")
+            && cx.realm.never_detached.holds()
+        {
+            found.constant(&mut conditions.assumptions)?;
+            conditions.assumptions.push(cx.realm.never_detached.clone());
+            sink.take(TypedLength(conditions));
+        } else {
+            sink.take(Accessed::new(cx, conditions, &found, accessor.get)?);
+        }
+    } else if found.watch.is_none() {
+        sink.take(OwnSlot { shape: found.holder.shape(), place: found.place });
+    } else if let Some(constant) = found.constant(&mut conditions.assumptions) {
+        sink.take(Known(conditions, constant));
+    } else {
+        sink.take(HeldSlot(conditions, found.holder, found.place));
+    }
+    Some(())
+}
+
+/// `object.key`.
+pub(crate) struct Read {
+    pub key: Key,
+    /// The result is only called. For a foreign object it is then `EMPTY`, and the call sends one message.
+    pub for_call: bool,
+}
+
+impl Op for Read {
+    const NAME: &'static str = "read";
+    const LIMIT: usize = 6;
+
+    fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]) {
+        if site.is_full() {
+            site.give_up();
+        } else if foreign::is_foreign(operands[0]) {
+            foreign::specialise_read(cx, site, operands[0], self);
+        } else {
+            specialise_read(cx, site, operands[0], self.key);
+        }
+    }
+
+    fn fallback(&self, cx: Cx, operands: &[Value]) -> Res {
+        match operands[0].as_object() {
+            Some(object) => object.get_for(cx, self.key, operands[0]),
+            None if self.for_call && foreign::is_foreign(operands[0]) => Ok(Value::EMPTY),
+            None => operands[0].get(cx, self.key),
+        }
+    }
+
+    fn held(&self) -> Value {
+        self.key.raw()
+    }
+}
+
+/// A case for a named key, at a site whose operand 1 is the key.
+pub(crate) struct Keyed<C>(Value, C);
+
+impl<C: Case> Case for Keyed<C> {
+    #[inline(always)]
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        m.guard_eq(m.operand(1), self.0, "another key")?;
+        self.1.run(m)
+    }
+
+    fn trace(&self, tracer: &mut Tracer) {
+        self.1.trace(tracer);
+    }
+}
+
+/// Attaches cases inside [`Keyed`].
+pub(crate) struct ForKey<'a>(pub &'a mut Attach, pub Value);
+
+impl Sink for ForKey<'_> {
+    fn take(&mut self, case: impl Case) {
+        self.0.add(Keyed(self.1, case));
+    }
+}
+
+/// The own property behind a private name, or the error for an object that lacks it.
+pub(crate) fn private_member(cx: Cx, object: Value, name: Value, action: &str) -> Res<(Obj, Own)> {
+    let key = Key::from_raw(name);
+    match object.as_object().and_then(|object| Some((object, object.ordinary_get_own(cx, key)?))) {
+        Some(member) => Ok(member),
+        None if action == "read" => cx.type_error(format!(
+            "Cannot read private member {key} from an object whose class did not declare it"
+        )),
+        None => cx.type_error(format!(
+            "Cannot write private member {key} to an object whose class did not declare it"
+        )),
+    }
+}
+
+/// `object.#name`. The operands are the object and the name's symbol.
+pub(crate) struct ReadPrivate;
+
+impl Op for ReadPrivate {
+    const NAME: &'static str = "read private";
+
+    fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]) {
+        if operands[0].is_object() {
+            specialise_read(
+                cx,
+                &mut ForKey(site, operands[1]),
+                operands[0],
+                Key::from_raw(operands[1]),
+            );
+        }
+    }
+
+    fn fallback(&self, cx: Cx, operands: &[Value]) -> Res {
+        let (_, own) = private_member(cx, operands[0], operands[1], "read")?;
+        if own.accessor().is_some_and(|accessor| accessor.get.is_undefined()) {
+            return cx.type_error(format!(
+                "'{}' was defined without a getter",
+                Key::from_raw(operands[1])
+            ));
+        }
+        own.read(cx, operands[0])
+    }
+}
+
+/// The method of a `super.key(...)` call, or any other `super` property. The operands are the home
+/// object, the key and `this`.
+pub(crate) struct ReadSuper;
+
+impl Op for ReadSuper {
+    const NAME: &'static str = "read super";
+
+    fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]) {
+        let Some(home) = operands[0].as_object().filter(|home| home.shape().is_unique()) else {
+            return;
+        };
+        let (Some(parent), Some(name)) = (home.prototype(), operands[1].as_string()) else {
+            return;
+        };
+        let mut assumptions = vec![home.watch(cx, name.key(cx)).layout];
+        if let Some(Some(found)) =
+            super::property::search(cx, parent, name.key(cx), &mut assumptions)
+            && let Some(method) =
+                found.constant(&mut assumptions).filter(|_| found.own.accessor().is_none())
+        {
+            let receiver = super::property::Receiver::Shape(home.shape());
+            site.add(Keyed(operands[1], Known(Conditions { receiver, assumptions }, method)));
+        }
+    }
+
+    fn fallback(&self, cx: Cx, operands: &[Value]) -> Res {
+        let parent = operands[0].as_object().and_then(|home| home.prototype());
+        match (operands[1].to_key(cx)?, parent) {
+            (key, Some(parent)) => parent.get_for(cx, key, operands[2]),
+            (key, None) => Value::NULL.get(cx, key),
+        }
+    }
+}
+
+/// Whether iterating over operand 0 would just read its elements in order.
+pub(crate) struct IsPlainArray;
+
+impl IsPlainArray {
+    fn conditions(cx: Cx, value: Value) -> Option<Conditions> {
+        value.as_object().filter(|object| object.kind() == Kind::Array)?;
+        let (mut conditions, found) = look_up(cx, value, symbols::ITERATOR.key(cx))?;
+        let assumptions = &mut conditions.assumptions;
+        found?.constant(assumptions).filter(|&method| method == builtins::array_values(cx))?;
+        let prototype = builtins::ARRAY_ITERATOR_PROTOTYPE.get(cx);
+        let next = super::property::search(cx, prototype, names::NEXT.key(cx), assumptions)??;
+        let is_original = crate::function::is_original(
+            cx,
+            next.constant(assumptions)?,
+            &builtins::ARRAY_ITERATOR_PROTOTYPE,
+            "next",
+        );
+        let has_return =
+            super::property::search(cx, prototype, names::RETURN.key(cx), assumptions)?.is_some();
+        (is_original && !has_return).then_some(conditions)
+    }
+}
+
+cases! {
+    NotAnArray |m| {
+        let is_object = m.is_a::<JsObject>(m.operand(0))?;
+        let kind = m.if_else(is_object, |m| Ok(m.kind_bits(m.operand(0), crate::object::traits::KIND)), |m| Ok(m.constant(0)))?;
+        let is_array = m.eq(kind, Kind::Array as i32);
+        m.guard_not(is_array, "an array")?;
+        Ok(m.value(false))
+    }
+}
+
+impl Op for IsPlainArray {
+    const NAME: &'static str = "is a plain array";
+
+    fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]) {
+        if let Some(conditions) = IsPlainArray::conditions(cx, operands[0]) {
+            site.add(Known(conditions, Value::TRUE));
+        } else if operands[0].as_object().is_none_or(|object| object.kind() != Kind::Array) {
+            site.add(NotAnArray);
+        }
+    }
+
+    /// Saying no is always right: the caller then follows the whole protocol.
+    fn fallback(&self, _: Cx, _: &[Value]) -> Res {
+        Ok(Value::FALSE)
+    }
+}
+
+/// `value instanceof constructor`.
+pub(crate) struct InstanceOf;
+
+impl InstanceOf {
+    /// The constructor's `prototype`, if it has the standard `Symbol.hasInstance`.
+    fn prototype(cx: Cx, constructor: Value) -> Option<(Obj, Vec<super::Assumption>)> {
+        let function = constructor
+            .as_object()
+            .filter(|f| f.kind() == Kind::Function && f.bound_target().is_none())?;
+        function.materialise(cx);
+        function.make_unique(cx.heap());
+        let (mut conditions, found) = look_up(cx, constructor, symbols::HAS_INSTANCE.key(cx))?;
+        found.filter(|found| found.holder == builtins::FUNCTION_PROTOTYPE.get(cx))?;
+        let found = super::property::search(
+            cx,
+            function,
+            names::PROTOTYPE.key(cx),
+            &mut conditions.assumptions,
+        )??;
+        Some((found.constant(&mut conditions.assumptions)?.as_object()?, conditions.assumptions))
+    }
+}
+
+/// Walks the prototypes of any value that has no proxy among them.
+struct Inherits(Obj, Vec<super::Assumption>);
+
+impl Case for Inherits {
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        self.1.iter().try_for_each(|assumption| m.assume(assumption))?;
+        let prototype = m.value(self.0);
+        let effects = super::Effects::PURE.reading(perigord_engine::Region::HEADER);
+        let answer = m.builtin(
+            "instanceof",
+            effects,
+            (m.operand(0), prototype),
+            |_, (value, prototype)| {
+                let mut chain =
+                    std::iter::successors(value.as_object(), |object| object.prototype());
+                let last = chain.find(|object| {
+                    object.kind() == Kind::Proxy || object.shape().prototype() == prototype
+                });
+                Ok(last.map_or(0, |object| if object.kind() == Kind::Proxy { -1 } else { 1 }))
+            },
+        )?;
+        let is_known = m.ge(answer, 0);
+        m.guard(is_known, "a proxy")?;
+        let holds = m.ne(answer, 0);
+        Ok(m.box_bool(holds))
+    }
+}
+
+impl Op for InstanceOf {
+    const NAME: &'static str = "instanceof";
+
+    fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]) {
+        let Some((prototype, mut assumptions)) = InstanceOf::prototype(cx, operands[1]) else {
+            return;
+        };
+        let chain: Vec<Obj> =
+            std::iter::successors(operands[0].as_object(), |object| object.prototype())
+                .take(17)
+                .collect();
+        if chain.iter().any(|object| object.kind() == Kind::Proxy) {
+            return;
+        }
+        if site.cases() >= 2
+            || chain.len() > 16
+            || chain.first().is_none_or(|object| object.shape().is_unique())
+        {
+            return site.add(Keyed(operands[1], Inherits(prototype, assumptions)));
+        }
+        // A watch on any key ends when the object's prototype changes.
+        assumptions
+            .extend(chain[1..].iter().map(|object| object.watch(cx, names::EMPTY.key(cx)).layout));
+        let conditions = Conditions {
+            receiver: super::property::Receiver::Shape(chain[0].shape()),
+            assumptions,
+        };
+        site.add(Keyed(operands[1], Known(conditions, chain[1..].contains(&prototype).into())));
+    }
+
+    fn fallback(&self, cx: Cx, operands: &[Value]) -> Res {
+        Ok(crate::function::instance_of(cx, operands[0], operands[1])?.into())
+    }
+}
