@@ -60,15 +60,6 @@ use host::timers::Schedule;
 use host::{encoding, shell, timers};
 use perigord_engine::Env;
 
-/// What `require` and `import` give for one of node's own modules.
-pub(crate) fn node_module(cx: Cx, name: &str) -> Option<Obj> {
-    match name {
-        "console" => Some(host::console::CONSOLE.get(cx)),
-        "process" => Some(host::process::PROCESS.get(cx)),
-        _ => None,
-    }
-}
-
 const fn typed_array(name: &'static str, element: ElementType) -> Member {
     Member::intrinsic(name, &binary::CONSTRUCTORS[element as usize])
 }
