@@ -103,6 +103,7 @@ pub struct Thread {
     pub(crate) stack_floor: Cell<usize>,
     pub(crate) stack_allowance: Cell<usize>,
     pub(crate) stack_limit_message: RefCell<Option<String>>,
+    serves_signals: Cell<bool>,
     /// Only ever grows, so that references into it stay good.
     states: UnsafeCell<Vec<(TypeId, Box<dyn State>)>>,
     heap: Heap,
@@ -133,6 +134,7 @@ impl Thread {
             stack_floor: Cell::new(0),
             stack_allowance: Cell::new(usize::MAX),
             stack_limit_message: RefCell::default(),
+            serves_signals: Cell::new(false),
             states: UnsafeCell::default(),
             heap: Heap::new(),
             runtime,
@@ -152,6 +154,17 @@ impl Thread {
     pub fn factory(&self) -> impl Fn() -> Rc<Thread> + Send + Sync + use<> {
         let runtime = self.runtime.clone();
         move || Thread::new(runtime.clone())
+    }
+
+    /// Marks a thread that runs signal handlers. They may have interrupted `malloc`, so nothing
+    /// is compiled on their account.
+    pub fn dedicate_to_signals(&self) {
+        self.serves_signals.set(true);
+    }
+
+    /// Whether it has been [dedicated to signals](Self::dedicate_to_signals).
+    pub fn serves_signals(&self) -> bool {
+        self.serves_signals.get()
     }
 
     /// Its heap.

@@ -60,6 +60,7 @@ pub struct AttributeSet {
     align: Option<u64>,
     pointee: Option<TypeId>,
     memory: Option<u32>,
+    fuses: bool,
 }
 
 impl AttributeSet {
@@ -70,6 +71,11 @@ impl AttributeSet {
 
     fn has_kind(&self, kind: u64) -> bool {
         self.kinds >> kind & 1 != 0
+    }
+
+    /// Whether the function's `target-features` include fused multiply-add.
+    pub fn targets_fma(&self) -> bool {
+        self.fuses
     }
 
     /// The `align` attribute, in bytes.
@@ -167,9 +173,17 @@ fn read_group(record: &Record, types: &Types) -> Result<AttributeSet> {
         let form = fields.next()?;
         if let 3 | 4 = form {
             // A string key, with a string value in form 4.
-            for _ in 2..form {
-                while fields.next()? != 0 {}
-            }
+            let mut string = || {
+                let length =
+                    fields.0.iter().position(|&letter| letter == 0).unwrap_or(fields.0.len());
+                fields.take(length as u64 + 1).map(|letters| &letters[..length])
+            };
+            let (key, value) = (string()?, if form == 4 { string()? } else { &[] });
+            let is = |letters: &[u64], word: &str| {
+                letters.iter().copied().eq(word.bytes().map(u64::from))
+            };
+            set.fuses |= is(key, "target-features")
+                && value.split(|&it| it == b','.into()).any(|it| is(it, "+fma"));
             continue;
         }
         let kind = fields.next()?;

@@ -166,6 +166,7 @@ impl Program {
     #[inline(never)]
     fn promote(&self, thread: &Thread, function: &Record, header: Option<BlockId>) {
         match &self.promoter {
+            Some(_) if thread.serves_signals() => {}
             Some(promoter) => {
                 tier::keeping_errno(|| promoter.hot(thread, &function.function(), header))
             }

@@ -23,4 +23,4 @@ mod unwind;
 
 pub use call::call;
 pub use helper::spawn_helper;
-pub use unwind::{Caught, OwnException};
+pub use unwind::{Caught, OwnException, interrupted_native_call};

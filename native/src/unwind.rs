@@ -130,3 +130,50 @@ impl OwnException {
         }
     }
 }
+
+/// In a signal handler: whether an unwind would pass only through libraries before it is caught,
+/// because the signal interrupted native code that a guest had called.
+pub fn interrupted_native_call() -> bool {
+    const STOP: c_int = 5;
+    /// Our frames' language-specific data is a landing pad in the same few instructions.
+    const NEAR: usize = 512;
+    struct Search {
+        past_signal: bool,
+        found: bool,
+    }
+    unsafe extern "C" {
+        fn _Unwind_Backtrace(
+            visit: unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int,
+            data: *mut c_void,
+        ) -> c_int;
+        fn _Unwind_GetIPInfo(context: *mut c_void, was_interrupted: &mut c_int) -> usize;
+    }
+    fn object_of(address: usize) -> usize {
+        // SAFETY: zeroes are a valid `Dl_info`, and any address may be asked about.
+        unsafe {
+            let mut found: libc::Dl_info = std::mem::zeroed();
+            libc::dladdr(address as _, &mut found);
+            found.dli_fbase as usize
+        }
+    }
+    unsafe extern "C" fn visit(context: *mut c_void, search: *mut c_void) -> c_int {
+        let mut was_interrupted = 0;
+        // SAFETY: the unwinder passes a live context, and the search below.
+        let (search, address, pad) = unsafe {
+            let address = _Unwind_GetIPInfo(context, &mut was_interrupted);
+            (&mut *search.cast::<Search>(), address, _Unwind_GetLanguageSpecificData(context))
+        };
+        search.past_signal |= was_interrupted != 0;
+        if !search.past_signal
+            || ![0, object_of(visit as *const () as usize)].contains(&object_of(address))
+        {
+            return 0;
+        }
+        search.found = was_interrupted == 0 && pad.abs_diff(address) < NEAR;
+        STOP
+    }
+    let mut search = Search { past_signal: false, found: false };
+    // SAFETY: `visit` is given the search that it expects.
+    unsafe { _Unwind_Backtrace(visit, (&raw mut search).cast()) };
+    search.found
+}

@@ -68,6 +68,13 @@ impl Lowering<'_, '_> {
         ty: TypeId,
     ) -> Lowered<Option<Cells>> {
         let nothing = Cells::new();
+        let attributes =
+            self.unit.module.global(self.function).function().map(|it| it.attributes.function());
+        let is_primitive =
+            Scalar::of(self.types, self.types.scalar(ty)).is_some_and(|it| it.ty().is_float());
+        let fuses =
+            name == "fmuladd" && is_primitive && attributes.is_some_and(|it| it.targets_fma());
+        let name = if fuses { "fma" } else { name };
         Ok(Some(match (name, arguments) {
             (
                 "lifetime.start"

@@ -105,6 +105,7 @@ fn prepare(handler: usize) -> bool {
             let signature = Signature::c(&[Kind::I32, Kind::I64, Kind::I64], None);
             for (slot, stack) in IDLE.iter().filter_map(|slot| Some((slot, Stack::new(STACK)?))) {
                 let spare = Spare { thread: thread.factory()(), stack, signature };
+                spare.thread.dedicate_to_signals();
                 side_stack::open(&spare.thread);
                 slot.store(Box::into_raw(Box::new(spare)), SeqCst);
             }
@@ -113,11 +114,7 @@ fn prepare(handler: usize) -> bool {
     })
 }
 
-unsafe extern "C-unwind" fn deliver(
-    number: c_int,
-    information: *mut c_void,
-    context: *mut libc::ucontext_t,
-) {
+unsafe extern "C-unwind" fn deliver(number: c_int, information: *mut c_void, context: *mut c_void) {
     let taken = IDLE
         .iter()
         .map(|slot| (slot, slot.swap(std::ptr::null_mut(), SeqCst)))
@@ -141,10 +138,7 @@ unsafe extern "C-unwind" fn deliver(
     let exception = outcome.err().and_then(|_| thread.take_exception());
     slot.store(spare, SeqCst);
     if let Some(exception) = exception {
-        // SAFETY: the system passed the context.
-        unsafe {
-            leave(number, exception, (*context).uc_mcontext.gregs[libc::REG_RIP as usize] as usize)
-        };
+        leave(number, exception);
     }
 }
 
@@ -183,20 +177,11 @@ fn is_handled(number: c_int) -> bool {
 }
 
 /// Carries a handler's `siglongjmp` or exception into the code that it interrupted.
-unsafe fn leave(number: c_int, exception: Exception, interrupted_at: usize) {
-    let library_of = |address: usize| {
-        // SAFETY: zeroes are a valid `Dl_info`, and any address may be asked about.
-        unsafe {
-            let mut found: libc::Dl_info = std::mem::zeroed();
-            (libc::dladdr(address as _, &mut found) != 0).then_some(found.dli_fbase)
-        }
-    };
-    let is_in_library = library_of(interrupted_at)
-        .is_some_and(|it| Some(it) != library_of(deliver as *const () as usize));
+fn leave(number: c_int, exception: Exception) {
     let is_fault = matches!(number, libc::SIGSEGV | libc::SIGBUS | libc::SIGFPE | libc::SIGILL);
     Thread::with_current(|thread| match (thread, exception) {
         (Some(thread), exception @ (Exception::Jump(_) | Exception::Native(_)))
-            if is_in_library =>
+            if perigord_native::interrupted_native_call() =>
         {
             // SAFETY: the unwind ends where guest code called the library.
             unsafe { _Unwind_RaiseException(exception.into_native(thread)) };
