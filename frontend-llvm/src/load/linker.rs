@@ -239,7 +239,8 @@ impl<'a> Linker<'a> {
     fn publish(&self) -> Result<(), String> {
         let export = |(&name, &(unit, id)): (&&'static str, &Definition)| {
             let global = self.symbols.global((unit, id));
-            let is_shared = !global.hidden
+            // rustc hides a program's allocator, since it expects to link the standard library in.
+            let is_shared = (!global.hidden || name.contains("___rustc"))
                 && matches!(global.linkage, Linkage::External | Linkage::Weak | Linkage::Common);
             match self.bindings[unit][id.index()] {
                 Some(Binding::Address(address))

@@ -1,9 +1,30 @@
 //! The standard library's collections, formatting and trait objects.
 
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::collections::{BTreeMap, BinaryHeap, HashMap, VecDeque};
 use std::fmt::Debug;
 use std::hint::black_box;
 use std::rc::Rc;
+
+/// Moves every block, so that one which the standard library allocated by itself cannot be freed.
+struct Shifted;
+
+#[global_allocator]
+static ALLOCATOR: Shifted = Shifted;
+
+fn padded(layout: Layout) -> Layout {
+    Layout::from_size_align(layout.size() + 4096, layout.align()).unwrap()
+}
+
+unsafe impl GlobalAlloc for Shifted {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        unsafe { System.alloc(padded(layout)).add(4096) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        unsafe { System.dealloc(block.sub(4096), padded(layout)) }
+    }
+}
 
 fn main() {
     let mut counts = HashMap::new();
