@@ -4,6 +4,8 @@ mod arguments;
 mod dap;
 mod faults;
 mod graalvm;
+#[cfg(feature = "js")]
+mod repl;
 mod run;
 mod tools;
 
@@ -25,6 +27,8 @@ pub fn main(extend: impl FnOnce(Engine) -> Engine) -> ! {
     }
     match Command::parse_from(words).action {
         Action::Run(arguments) => run::run(&arguments, extend, None),
+        #[cfg(feature = "js")]
+        Action::Repl => repl::run(extend),
         Action::Dap => dap::serve(extend),
         Action::Completions { shell } => {
             clap_complete::generate(

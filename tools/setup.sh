@@ -33,6 +33,7 @@ perigord_install_packages() {
 perigord_setup() {
     local packages=(g++ clang-14 clang-19 clang-22 llvm-22 csmith libcsmith-dev shellcheck) unpack_swift=false
     perigord_has node || packages+=(nodejs)
+    perigord_has npm || packages+=(npm)
     if ! perigord_has ruff || ! perigord_has mypy; then
         packages+=(python3-venv)
     fi
@@ -46,6 +47,12 @@ perigord_setup() {
     fi
     perigord_install_packages "${packages[@]}" || return
 
+    local libraries
+    libraries=$(dirname "${BASH_SOURCE[0]}")/../tests/npm
+    if [[ ! -d $libraries/node_modules ]]; then
+        echo "== installing the libraries of tests/npm" >&2
+        (cd "$libraries" && npm install --silent --ignore-scripts --no-package-lock --no-audit) || return
+    fi
     if $unpack_swift; then
         echo "== installing Swift into $perigord_cache/swift" >&2
         python3 "$(dirname "${BASH_SOURCE[0]}")/install_swift.py" "$perigord_cache/swift" || return

@@ -192,16 +192,9 @@ pub(crate) trait JsValue: Copy + Into<Value> {
         }
     }
 
+    #[inline]
     fn to_object(self, cx: Cx) -> Res<Obj> {
-        match (self.as_object(), primitive_prototype(cx, self.into())) {
-            (Some(object), _) => Ok(object),
-            _ if foreign::is_foreign(self.into()) => Ok(foreign::wrap(cx, self.into())),
-            (_, None) => cx.type_error("Cannot convert undefined or null to object"),
-            (_, prototype) => {
-                let kind = if self.as_string().is_some() { Kind::String } else { Kind::Wrapper };
-                Ok(cx.object_of_kind(kind, prototype, self.into()))
-            }
-        }
+        self.as_object().map_or_else(|| other_to_object(cx, self.into()), Ok)
     }
 
     /// GetV: a property of any value.
@@ -336,6 +329,15 @@ fn other_to_string(cx: Cx, value: Value) -> Res<Gc<Str>> {
         Type::Object(_) | Type::Foreign => return value.to_primitive(cx, Hint::String)?.to_str(cx),
     };
     Ok(Str::intern(cx.heap(), text))
+}
+
+fn other_to_object(cx: Cx, value: Value) -> Res<Obj> {
+    let kind = if value.is::<Str>() { Kind::String } else { Kind::Wrapper };
+    match primitive_prototype(cx, value) {
+        _ if foreign::is_foreign(value) => Ok(foreign::wrap(cx, value)),
+        None => cx.type_error("Cannot convert undefined or null to object"),
+        prototype => Ok(cx.object_of_kind(kind, prototype, value)),
+    }
 }
 
 fn other_to_key(cx: Cx, value: Value) -> Res<Key> {

@@ -31,6 +31,9 @@ pub(super) enum Action {
                       2 for wrong usage; 3 when a limit is exceeded."
     )]
     Run(Box<Run>),
+    /// Evaluate JavaScript as it is typed
+    #[cfg(feature = "js")]
+    Repl,
     /// Be a debugger for an editor, by the Debug Adapter Protocol on standard input and output
     Dap,
     /// Print a script that completes this command in a shell

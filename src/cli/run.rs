@@ -15,7 +15,7 @@ use crate::{Context, Engine, ErrorKind, Result, Source};
 pub(super) const FAILED: i32 = 1;
 const OVER_LIMIT: i32 = 3;
 /// Interpreted frames are several times the size of native ones, which get 8 MB.
-const STACK: usize = 256 << 20;
+pub(super) const STACK: usize = 256 << 20;
 
 pub(super) fn run(
     arguments: &Run,
@@ -115,7 +115,7 @@ fn start(context: &Context, arguments: &Run) -> Result<i32> {
     }
 }
 
-fn status_of(result: Result<i32>) -> i32 {
+pub(super) fn status_of(result: Result<i32>) -> i32 {
     let flushed = stdio::flush();
     match (result, flushed) {
         (Err(error), _) => {

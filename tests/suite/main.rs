@@ -3,11 +3,20 @@
 mod command_line;
 mod js;
 mod llvm;
+mod npm;
+mod repl;
 mod simplic;
 mod support;
 
 fn main() {
-    let trials = [command_line::trials(), js::trials(), llvm::trials(), simplic::trials()];
+    let trials = [
+        command_line::trials(),
+        js::trials(),
+        llvm::trials(),
+        npm::trials(),
+        repl::trials(),
+        simplic::trials(),
+    ];
     let trials = trials.into_iter().flatten().collect();
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).exit();
 }

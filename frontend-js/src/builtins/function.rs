@@ -42,7 +42,12 @@ pub(crate) static FUNCTION_PROTOTYPE: Intrinsic = Intrinsic::custom(
 /// The getter and setter of the properties that strict functions must not have.
 static THROW_TYPE_ERROR: Intrinsic = Intrinsic::custom(
     |cx| {
-        let function = cx.function("", 0, |cx, _| {
+        let function = cx.function("", 0, |cx, args| {
+            // As if a sloppy function had these properties of its own, as it has in node.
+            let code = args.this.data::<crate::code::Code>();
+            if args.this.is_constructor() && code.is_some_and(|code| !code.scope.strict) {
+                return Ok(Value::NULL);
+            }
             cx.type_error(
                 "'caller', 'callee', and 'arguments' properties may not be accessed on strict mode \
                  functions or the arguments objects for calls to them",

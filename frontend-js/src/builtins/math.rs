@@ -27,7 +27,7 @@ pub(crate) static MATH: Intrinsic = Intrinsic::object(
         Member::method("clz32", 1, |cx, args| Ok(args.at(0).to_int32(cx)?.leading_zeros().into())),
         unary!("cos", libm::cos),
         unary!("cosh", libm::cosh),
-        unary!("exp", libm::exp),
+        unary!("exp", exp),
         unary!("floor", f64::floor),
         unary!("fround", |x: f64| f64::from(x as f32)),
         Member::method("hypot", 2, hypot),
@@ -77,6 +77,11 @@ fn maximum(a: f64, b: f64) -> f64 {
 
 pub(super) fn power(base: f64, exponent: f64) -> f64 {
     if base.abs() == 1.0 && !exponent.is_finite() { f64::NAN } else { base.powf(exponent) }
+}
+
+/// fdlibm's result for 1 is not `Math.E`.
+pub(crate) fn exp(x: f64) -> f64 {
+    if x == 1.0 { consts::E } else { libm::exp(x) }
 }
 
 /// Halves go towards positive infinity.

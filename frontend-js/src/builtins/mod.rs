@@ -32,6 +32,7 @@ pub(crate) use array::{ARRAY_PROTOTYPE, array_values};
 pub(crate) use bigint::BIGINT_PROTOTYPE;
 pub(crate) use binary::{TypedArrayMethods, methods::TYPED_ARRAY_PROTOTYPE, view_of};
 pub(crate) use boolean::BOOLEAN_PROTOTYPE;
+pub(crate) use collections::specialise_keyed;
 pub(crate) use error::error_prototype;
 pub(crate) use function::{FUNCTION, FUNCTION_PROTOTYPE, throw_type_error};
 pub(crate) use host::process::{emit, exit_code, run_ticks, set_argv};
@@ -39,7 +40,7 @@ pub(crate) use host::timers::run_next_timer;
 pub(crate) use inspect::inspect;
 pub(crate) use iterator::{ARRAY_ITERATOR_PROTOTYPE, ITERATOR_PROTOTYPE};
 pub(crate) use json::parse_json;
-pub(crate) use math::MATH;
+pub(crate) use math::{MATH, exp};
 pub(crate) use modules::node_module;
 pub(crate) use number::NUMBER_PROTOTYPE;
 pub(crate) use object::OBJECT_PROTOTYPE;
@@ -49,7 +50,7 @@ pub(crate) use promise::{
     take_unhandled_rejection,
 };
 pub(crate) use proxy::ProxyMethods;
-pub(crate) use regexp::{check_regexp, regexp_literal};
+pub(crate) use regexp::{check_regexp, regexp_literal, regexp_template};
 pub(crate) use string::STRING_PROTOTYPE;
 pub(crate) use symbol::SYMBOL_PROTOTYPE;
 

@@ -3,6 +3,7 @@
 use super::OBJECT_PROTOTYPE;
 use super::global::{PARSE_FLOAT, PARSE_INT};
 use super::support::{MAX_LENGTH, incompatible, unwrapped, wrap_if_new};
+use super::text::Text;
 use crate::convert::number_to_string;
 use crate::prelude::*;
 use num_bigint::BigUint;
@@ -109,8 +110,10 @@ fn to_exponential(cx: Cx, args: &Args) -> Res {
 fn to_fixed(cx: Cx, args: &Args) -> Res {
     let x = this(cx, args)?;
     let count = digit_count(cx, args.at(0).to_integer(cx)?, 0, "toFixed() digits argument")?;
-    let magnitude = ryu_js::Buffer::new().format_to_fixed(x.abs(), count as u8).to_owned();
-    Ok(cx.string(&format!("{}{magnitude}", sign(x))))
+    let mut text = Text::default();
+    text.push_str(sign(x));
+    text.push_str(ryu_js::Buffer::new().format_to_fixed(x.abs(), count as u8));
+    text.finish(cx)
 }
 
 fn to_precision(cx: Cx, args: &Args) -> Res {
@@ -140,12 +143,25 @@ fn to_string(cx: Cx, args: &Args) -> Res {
     if radix == 10 || !x.is_finite() {
         return Ok(number_to_string(cx, x).into());
     }
+    if x.fract() == 0.0 && x.abs() <= MAX_SAFE_INTEGER {
+        return Ok(whole_in_radix(cx, x as i64, radix.into()));
+    }
     let (fraction, carries) = fraction_digits(x.abs(), radix);
     let whole = BigUint::from_f64(x.abs().trunc()).unwrap_or_default() + u8::from(carries);
     let mut text = sign(x).to_owned() + &whole.to_str_radix(radix);
     text.extend(fraction.first().map(|_| '.'));
     text.extend(fraction.into_iter().filter_map(|digit| char::from_digit(digit, radix)));
     Ok(cx.string(&text))
+}
+
+fn whole_in_radix(cx: Cx, number: i64, radix: u64) -> Value {
+    let (mut text, mut start, mut rest) = ([b'-'; 64], 64, number.unsigned_abs());
+    while rest > 0 || start == text.len() {
+        start -= 1;
+        text[start] = b"0123456789abcdefghijklmnopqrstuvwxyz"[(rest % radix) as usize];
+        rest /= radix;
+    }
+    Str::from_units(cx.heap(), Units::Latin1(&text[start - usize::from(number < 0)..])).into()
 }
 
 /// As many digits after the point as tell `x` from its neighbours, and whether they round up to 1.

@@ -53,12 +53,10 @@ pub(super) static OBJECT: Intrinsic = Intrinsic::constructor(
         Member::method("isSealed", 1, |cx, args| {
             is_restricted(cx, args.at(0), Flags::CONFIGURABLE)
         }),
-        Member::method("keys", 1, |cx, args| {
-            list_enumerable(cx, args.at(0), |key, _| Ok(key.to_value(cx)))
-        }),
+        Member::method("keys", 1, keys),
         Member::method("entries", 1, |cx, args| {
-            list_enumerable(cx, args.at(0), |key, read| {
-                Ok(cx.array(&[key.to_value(cx), read()?]).into())
+            list_enumerable(cx, args.at(0), |key, value| {
+                cx.array(&[key.to_value(cx), value]).into()
             })
         }),
         Member::method("fromEntries", 1, |cx, args| {
@@ -66,7 +64,7 @@ pub(super) static OBJECT: Intrinsic = Intrinsic::constructor(
             for_each_entry(cx, args.at(0), |key, value| object.create(cx, key.to_key(cx)?, value))?;
             Ok(object.into())
         }),
-        Member::method("values", 1, |cx, args| list_enumerable(cx, args.at(0), |_, read| read())),
+        Member::method("values", 1, |cx, args| list_enumerable(cx, args.at(0), |_, value| value)),
         Member::method("groupBy", 2, group_by),
     ],
 );
@@ -115,34 +113,57 @@ fn require_coercible(cx: Cx, value: Value) -> Res<()> {
     if value.is_nullish() { value.to_object(cx).map(drop) } else { Ok(()) }
 }
 
-/// The value of a property that was just looked up. Exotic objects must be asked again.
+/// Visits the enumerable own properties, with their values.
 #[inline]
-fn read(cx: Cx, object: Obj, key: Key, own: Own) -> Res {
-    if object.exotic().is_none() { own.read(cx, object.into()) } else { object.get(cx, key) }
+fn for_each_enumerable(
+    cx: Cx,
+    object: Obj,
+    symbols: bool,
+    mut visit: impl FnMut(Key, Value) -> Res<()>,
+) -> Res<()> {
+    let read = |key: Key| match object.get_own(cx, key)?.filter(|own| own.enumerable()) {
+        Some(own) if object.exotic().is_none() => own.read(cx, object.into()).map(Some),
+        own => own.map(|_| object.get(cx, key)).transpose(),
+    };
+    if let Some(listing) = object.listing(cx).filter(|listing| !(symbols && listing.has_symbols)) {
+        return (0..listing.keys.len()).try_for_each(|position| {
+            match listing.entry(object, position) {
+                (key, Some(value)) => visit(key, value),
+                (key, None) => read(key)?.map_or(Ok(()), |value| visit(key, value)),
+            }
+        });
+    }
+    let keys = object.keys(cx)?;
+    let mut keys = keys.iter().filter(|key| symbols || !key.is_symbol());
+    keys.try_for_each(|key| read(key)?.map_or(Ok(()), |value| visit(key, value)))
 }
 
 fn assign(cx: Cx, args: &Args) -> Res {
     let target = args.at(0).to_object(cx)?;
     for source in args.from(1).iter().filter(|source| !source.is_nullish()) {
-        let source = source.to_object(cx)?;
-        for key in source.keys(cx)?.iter() {
-            if let Some(own) = source.get_own(cx, key)?.filter(|own| own.enumerable()) {
-                target.set(cx, key, read(cx, source, key, own)?)?;
-            }
-        }
+        for_each_enumerable(cx, source.to_object(cx)?, true, |key, value| {
+            target.set(cx, key, value)
+        })?;
     }
     Ok(target.into())
 }
 
-/// EnumerableOwnProperties. `item` is given each key, and a way to read its value.
-fn list_enumerable(cx: Cx, value: Value, item: impl Fn(Key, &dyn Fn() -> Res) -> Res) -> Res {
-    let (object, mut items) = (value.to_object(cx)?, cx.list());
-    for key in object.keys(cx)?.iter().filter(|key| !key.is_symbol()) {
-        if let Some(own) = object.get_own(cx, key)?.filter(|own| own.enumerable()) {
-            items.push(item(key, &|| read(cx, object, key, own))?);
-        }
+fn list_enumerable(cx: Cx, value: Value, item: impl Fn(Key, Value) -> Value) -> Res {
+    let (object, items) = (value.to_object(cx)?, cx.array(&[]));
+    items.reserve(cx.heap(), object.shape().slot_count() as usize);
+    for_each_enumerable(cx, object, false, |key, value| items.push(cx, item(key, value)))?;
+    Ok(items.into())
+}
+
+fn keys(cx: Cx, args: &Args) -> Res {
+    let object = args.at(0).to_object(cx)?;
+    if let Some(keys) = object.listing(cx).map(|listing| listing.keys) {
+        let copy = Buffer::grown(cx.heap(), &keys, 0, Value::EMPTY);
+        return Ok(cx.array_over(copy, keys.len() as u32).into());
     }
-    Ok(cx.array_from(items).into())
+    let mut list = cx.list();
+    enumerable_keys(cx, object)?.iter().for_each(|key| list.push(key.to_value(cx)));
+    Ok(cx.array_from(list).into())
 }
 
 /// The keys that `Object.keys` gives.

@@ -1,6 +1,8 @@
 //! Operations of the specification that several built-ins share.
 
+use crate::function::Native;
 use crate::prelude::*;
+use perigord_engine::Assumption;
 use std::ops::Range;
 
 /// The largest length of an array-like object.
@@ -72,7 +74,7 @@ pub(super) fn incompatible<T>(cx: Cx, args: &Args) -> Res<T> {
 }
 
 pub(super) fn callee_name(args: &Args) -> String {
-    let name = args.callee.data::<crate::function::Native>().and_then(|it| it.name.as_string());
+    let name = args.callee.data::<Native>().and_then(|it| it.name.as_string());
     name.map(|name| name.to_string()).unwrap_or_default()
 }
 
@@ -109,6 +111,49 @@ pub(super) fn species_constructor(cx: Cx, object: Obj, default: &'static Intrins
         _ if species.is_nullish() => Ok(default.get(cx).into()),
         _ if species.is_constructor() => Ok(species),
         _ => cx.type_error("object.constructor[Symbol.species] is not a constructor"),
+    }
+}
+
+/// As a `static`, tells cheaply when the species of a class's instances is the class itself.
+pub(super) struct OwnSpecies {
+    id: CacheId,
+    constructor: &'static Intrinsic,
+    prototype: &'static Intrinsic,
+}
+
+/// The prototype and what is assumed, if all was as it began when that was first asked.
+struct Untouched(Option<Obj>, [Assumption; 2]);
+
+heap_type!(Untouched, "untouched species", [0]);
+
+impl OwnSpecies {
+    pub const fn new(constructor: &'static Intrinsic, prototype: &'static Intrinsic) -> OwnSpecies {
+        OwnSpecies { id: CacheId::new(), constructor, prototype }
+    }
+
+    /// For an object with one internal slot, which is not a proxy. False means only "ask".
+    #[inline]
+    pub fn holds_for(&self, cx: Cx, object: Obj) -> bool {
+        let untouched = cx.cached_cell(&self.id, || self.examine(cx));
+        let shape = object.shape();
+        untouched.0.map(Value::from) == Some(shape.prototype())
+            && shape.slot_count() == 1
+            && untouched.1.iter().all(Assumption::holds)
+    }
+
+    #[cold]
+    fn examine(&self, cx: Cx) -> Gc<Untouched> {
+        let (constructor, prototype) = (self.constructor.get(cx), self.prototype.get(cx));
+        let links =
+            [(prototype, names::CONSTRUCTOR.key(cx)), (constructor, symbols::SPECIES.key(cx))];
+        let [link, species] = links.map(|(holder, key)| holder.ordinary_get_own(cx, key));
+        let getter = species.and_then(|own| own.accessor()?.get.data::<Native>()?.member.get());
+        let is_original = link.is_some_and(|own| own.value == constructor.value())
+            && getter == Some((constructor, ""));
+        cx.alloc(Untouched(
+            is_original.then_some(prototype),
+            links.map(|(holder, key)| holder.watch(cx, key).constant),
+        ))
     }
 }
 

@@ -1,10 +1,10 @@
 //! Building and searching runs of UTF-16 code units.
 
 use crate::prelude::*;
+use std::cell::Cell;
 use std::ops::Range;
 
 /// A string that is being built. It takes one byte a code unit for as long as it can.
-#[derive(Default)]
 pub(super) struct Text {
     narrow: Vec<u8>,
     /// Once it is not empty, `narrow` is.
@@ -12,11 +12,29 @@ pub(super) struct Text {
     overflowed: bool,
 }
 
-impl Text {
-    pub fn with_capacity(units: usize) -> Text {
-        Text { narrow: Vec::with_capacity(units), ..Text::default() }
-    }
+thread_local! {
+    /// The storage of an earlier text, so that a short one allocates nothing.
+    static SPARE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
+}
 
+impl Default for Text {
+    #[inline]
+    fn default() -> Text {
+        Text { narrow: SPARE.take(), wide: Vec::new(), overflowed: false }
+    }
+}
+
+impl Drop for Text {
+    #[inline]
+    fn drop(&mut self) {
+        if self.narrow.capacity() <= 1 << 16 {
+            self.narrow.clear();
+            SPARE.set(std::mem::take(&mut self.narrow));
+        }
+    }
+}
+
+impl Text {
     #[inline]
     pub fn len(&self) -> usize {
         self.narrow.len() + self.wide.len()

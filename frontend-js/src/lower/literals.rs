@@ -52,9 +52,10 @@ pub(super) struct LoweredKey {
 
 impl Lower<'_> {
     pub fn regexp(&mut self, it: &ast::RegExpLiteral) -> Val {
-        let operands = [self.text(&it.regex.pattern.text), self.text(&it.regex.flags.to_string())];
-        self.run("regular expression", &operands, |cx, it| {
-            Ok(builtins::regexp_literal(cx, it[0].to_str(cx)?, it[1].to_str(cx)?)?.into())
+        let (pattern, flags) = (&it.regex.pattern.text, it.regex.flags.to_string());
+        let template = self.b.value(builtins::regexp_template(self.cx, pattern, &flags));
+        self.run("regular expression", &[template], |cx, it| {
+            Ok(builtins::regexp_literal(cx, it[0]).into())
         })
     }
 

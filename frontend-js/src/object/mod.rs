@@ -7,6 +7,7 @@
 mod array;
 mod descriptor;
 mod exotic;
+mod listing;
 mod methods;
 mod ordinary;
 mod watch;

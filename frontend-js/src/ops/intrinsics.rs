@@ -106,6 +106,12 @@ cases! {
         Ok(m.box_int(product))
     }
 
+    Random |m| {
+        let fresh = Effects::PURE.writing(super::memory::RANDOM);
+        let number = m.builtin("random", fresh, (), |_, ()| Ok(fastrand::f64()))?;
+        Ok(m.box_double(number))
+    }
+
     LeadingZeros |m| {
         let n = truncate(m, m.operand(2))?;
         let zeros = m.unary(Unary::LeadingZeros, perigord_engine::Type::I32, n.into()).typed();
@@ -222,6 +228,10 @@ fn rounding<const F: u8>(site: &mut Attach, callee: Value, x: f64) {
 
 fn math(site: &mut Attach, name: &str, operands: &[Value], body: NativeFn) -> Option<()> {
     let (callee, arguments) = (operands[0], &operands[2..]);
+    if name == "random" {
+        site.add(For(callee, Random));
+        return Some(());
+    }
     let x = arguments
         .first()?
         .as_number()
@@ -249,9 +259,8 @@ fn math(site: &mut Attach, name: &str, operands: &[Value], body: NativeFn) -> Op
         ("clz32", 1) => site.add(For(callee, LeadingZeros)),
         ("sin", 1) => site.add(For(callee, Library(libm::sin))),
         ("cos", 1) => site.add(For(callee, Library(libm::cos))),
-        ("exp", 1) => site.add(For(callee, Library(libm::exp))),
+        ("exp", 1) => site.add(For(callee, Library(builtins::exp))),
         ("log", 1) => site.add(For(callee, Library(libm::log))),
-        ("random", _) => return None,
         _ => {
             let strings = [None].into_iter().chain(arguments.iter().map(|_| Some(false))).collect();
             site.add(For(callee, Pure { body, strings, effects: Effects::PURE }));
@@ -318,7 +327,7 @@ pub(crate) fn specialise(cx: Cx, site: &mut Attach, operands: &[Value]) -> Optio
         ("call", 1..) if is(&builtins::FUNCTION_PROTOTYPE) => {
             specialise_borrowed(cx, site, operands)?
         }
-        _ => return None,
+        _ => builtins::specialise_keyed(cx, site, (owner, name), operands)?,
     }
     Some(())
 }

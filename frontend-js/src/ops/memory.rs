@@ -9,6 +9,8 @@ use crate::object::traits;
 use crate::prelude::*;
 use perigord_engine::{Access, Operand, Region, Scalar, Shape, Width, layout};
 
+pub(crate) const TABLES: Region = Region::new(20);
+pub(crate) const RANDOM: Region = Region::new(21);
 pub(crate) const SLOTS: Region = Region::new(0);
 pub(crate) const OVERFLOW: Region = Region::new(1);
 pub(crate) const STORAGE: Region = Region::new(2);

@@ -33,29 +33,14 @@ heap_type!(Enumeration, "enumeration", [object, shape, keys]);
 
 /// The keys of an object that has only named properties and inherits none to list. Its shape keeps them.
 fn cached_keys(cx: Cx, object: Obj) -> Option<Gc<Buffer>> {
-    let shape = object.shape();
-    let is_plain = |object: &Obj| {
+    let lists_nothing = |object: Obj| {
         object.exotic().is_none()
             && object.elements().is_empty()
             && !object.has_trait(traits::SPARSE)
+            && !object.shape().any_flags(Flags::ENUMERABLE.0)
     };
     let mut prototypes = std::iter::successors(object.prototype(), |object| object.prototype());
-    if shape.is_unique()
-        || !is_plain(&object)
-        || !prototypes.all(|it| is_plain(&it) && !it.shape().any_flags(Flags::ENUMERABLE.0))
-    {
-        return None;
-    }
-    Some(shape.data().get().cast().unwrap_or_else(|| {
-        let listed = shape
-            .properties()
-            .into_iter()
-            .filter(|it| Flags(it.flags).has(Flags::ENUMERABLE) && it.key.is::<Str>());
-        let keys =
-            Buffer::from_slice(cx.heap(), &listed.map(|property| property.key).collect::<Vec<_>>());
-        shape.data().set(keys.into());
-        keys
-    }))
+    Some(object.listing(cx).filter(|_| prototypes.all(lists_nothing))?.keys)
 }
 
 fn all_keys(cx: Cx, object: Obj) -> Res<Gc<Buffer>> {

@@ -11,10 +11,11 @@ pub(super) mod search;
 pub(super) mod sort;
 
 use super::iterator::{Part, iterate_array};
-use super::support::{poll_sometimes, species};
+use super::support::{OwnSpecies, poll_sometimes, species};
 use super::text::Text;
 use super::{OBJECT_PROTOTYPE, object, proxy};
 use crate::prelude::*;
+use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 
 pub(super) static ARRAY: Intrinsic = Intrinsic::constructor(
@@ -165,7 +166,9 @@ pub(crate) fn is_array(cx: Cx, value: Value) -> Res<bool> {
 /// The constructor that ArraySpeciesCreate would use, unless that makes a plain array.
 #[inline]
 fn unusual_species(cx: Cx, original: Obj) -> Res<Option<Value>> {
-    if !is_array(cx, original.into())? {
+    static PLAIN: OwnSpecies = OwnSpecies::new(&ARRAY, &ARRAY_PROTOTYPE);
+    let is_plain = original.kind() == Kind::Array && PLAIN.holds_for(cx, original);
+    if is_plain || !is_array(cx, original.into())? {
         return Ok(None);
     }
     let constructor = original.get(cx, &names::CONSTRUCTOR)?;
@@ -240,7 +243,7 @@ pub(super) fn to_locale_string(cx: Cx, array: ArrayLike) -> Res {
 
 /// The arrays that are being joined. One that contains itself gives an empty string there.
 #[derive(Default)]
-struct Joining(RefCell<Vec<Obj>>);
+struct Joining(RefCell<FxHashMap<Obj, ()>>);
 
 heap_type!(Joining, "arrays being joined", [0]);
 
@@ -252,11 +255,10 @@ fn join_with(
 ) -> Res {
     static JOINING: CacheId = CacheId::new();
     let joining = cx.cached_cell(&JOINING, || cx.alloc(Joining::default()));
-    if joining.0.borrow().contains(&array) {
+    cx.check_string_length((length.saturating_sub(1) as usize).saturating_mul(separator.len()))?;
+    if joining.0.borrow_mut().insert(array, ()).is_some() {
         return Ok(names::EMPTY.value(cx));
     }
-    cx.check_string_length((length.saturating_sub(1) as usize).saturating_mul(separator.len()))?;
-    joining.0.borrow_mut().push(array);
     let mut text = Text::default();
     let outcome = (0..length).try_for_each(|index| {
         if index > 0 {
@@ -272,6 +274,6 @@ fn join_with(
         }
         text.check(cx)
     });
-    joining.0.borrow_mut().pop();
+    joining.0.borrow_mut().remove(&array);
     outcome.and_then(|()| text.finish(cx))
 }

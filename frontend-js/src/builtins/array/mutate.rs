@@ -85,6 +85,11 @@ pub(super) fn pop(cx: Cx, args: &Args) -> Res {
 
 pub(super) fn shift(cx: Cx, args: &Args) -> Res {
     let (array, length) = this(cx, args)?;
+    if let Some(slots) = dense(cx, (array, length)).filter(|_| length > 0) {
+        let value = filled(slots[0].get());
+        slots.copy_within(1..length as usize, 0);
+        return array.resize_dense(cx, length as usize - 1).map(|()| value);
+    }
     remove(cx, array, length, 0)
 }
 

@@ -1,8 +1,10 @@
 //! `Map` and `Set`.
 
+mod cases;
 mod table;
 pub(super) mod weak;
 
+pub(crate) use cases::specialise_keyed;
 pub(super) use table::Table;
 
 use super::OBJECT_PROTOTYPE;

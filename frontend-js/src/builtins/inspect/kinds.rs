@@ -32,10 +32,7 @@ impl Inspector<'_> {
             keys: Keys::new(cx),
             has_contents: false,
         };
-        let is_indexed = matches!(
-            object.kind(),
-            Kind::Array | Kind::TypedArray | Kind::String | Kind::Arguments | Kind::MappedArguments
-        );
+        let is_indexed = matches!(object.kind(), Kind::Array | Kind::TypedArray | Kind::String);
         let is_namespace = object.kind() == Kind::Namespace;
         for key in if is_namespace { object.keys(cx)? } else { object.ordinary_keys(cx) }.iter() {
             if !(is_indexed && key.index().is_some())
@@ -44,7 +41,7 @@ impl Inspector<'_> {
                 form.keys.push(key);
             }
         }
-        if let Some((prefix, size)) = self.list_prefix(object, naming)? {
+        if let Some((prefix, size)) = list_prefix(object, naming) {
             return Ok(Form { open: prefix + "[", close: "]", has_contents: size > 0, ..form });
         } else if let Some((prefix, has_contents)) = container_prefix(object, naming) {
             return Ok(Form { open: prefix + "{", has_contents, ..form });
@@ -62,37 +59,14 @@ impl Inspector<'_> {
             form.base = self.error(object, naming, &mut form.keys)?;
         } else if matches!(object.kind(), Kind::Wrapper | Kind::String) {
             form.base = self.wrapper(object.internal(), naming)?;
+        } else if matches!(object.kind(), Kind::Arguments | Kind::MappedArguments) {
+            form.open = "[Arguments] {".into();
         } else if is_namespace {
             form.open = "[Module: null prototype] {".into();
         } else {
             form.open = unusual("Object") + "{";
         }
         Ok(form)
-    }
-
-    /// What stands before the bracket of something that is shown as an array, and its length.
-    fn list_prefix(&self, object: Obj, naming: &Naming) -> Res<Option<(String, usize)>> {
-        Ok(match (object.kind(), Typed::of(object.into())) {
-            (_, Some(typed)) => Some((
-                naming.prefix(element::name(typed.element), Some(typed.length)),
-                typed.length,
-            )),
-            (Kind::Array, _) => {
-                let size = object.array_length() as usize;
-                Some((
-                    if naming.is("Array") {
-                        String::new()
-                    } else {
-                        naming.prefix("Array", Some(size))
-                    },
-                    size,
-                ))
-            }
-            (Kind::Arguments | Kind::MappedArguments, _) => {
-                Some(("[Arguments] ".into(), object.length(self.cx)? as usize))
-            }
-            _ => None,
-        })
     }
 
     fn wrapper(&mut self, primitive: Value, naming: &Naming) -> Res<String> {
@@ -156,10 +130,7 @@ impl Inspector<'_> {
     /// The entries that are not properties.
     pub(super) fn contents(&mut self, object: Obj) -> Res<Vec<String>> {
         let cx = self.cx;
-        if matches!(
-            object.kind(),
-            Kind::Array | Kind::TypedArray | Kind::Arguments | Kind::MappedArguments
-        ) {
+        if matches!(object.kind(), Kind::Array | Kind::TypedArray) {
             return self.elements(object);
         } else if let Some(map) = object.data::<Map>() {
             return self.limited(map.0.len(), map.0.iter(), |this, (key, value)| {
@@ -257,6 +228,21 @@ fn is_error(cx: Cx, object: Obj) -> bool {
     let prototype = crate::builtins::error_prototype(ErrorKind::Error).peek(cx);
     let mut ancestors = std::iter::successors(object.prototype(), |it| it.prototype());
     object.kind() == Kind::Error || ancestors.any(|ancestor| Some(ancestor) == prototype)
+}
+
+/// What stands before the bracket of something that is shown as an array, and its length.
+fn list_prefix(object: Obj, naming: &Naming) -> Option<(String, usize)> {
+    if let Some(typed) = Typed::of(object.into()) {
+        return Some((
+            naming.prefix(element::name(typed.element), Some(typed.length)),
+            typed.length,
+        ));
+    }
+    let size = (object.kind() == Kind::Array).then(|| object.array_length() as usize)?;
+    Some((
+        if naming.is("Array") { String::new() } else { naming.prefix("Array", Some(size)) },
+        size,
+    ))
 }
 
 /// What stands before the brace of an object with internal entries, and whether it has any.

@@ -15,7 +15,7 @@ pub(super) fn escape(units: Units<'_>, mark: char) -> String {
     let mut text = String::new();
     for point in code_points(units) {
         match char::from_u32(point) {
-            None => text += &format!("\\u{point:04X}"),
+            None => text += &format!("\\u{point:04x}"),
             Some('\u{8}') => text += "\\b",
             Some('\u{C}') => text += "\\f",
             Some(c @ ('\t' | '\n' | '\r' | '\\')) => text.extend(c.escape_default()),

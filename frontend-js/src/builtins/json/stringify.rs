@@ -6,7 +6,6 @@ use crate::builtins::object::enumerable_keys;
 use crate::builtins::support::unwrapped;
 use crate::builtins::text::{Text, code_point_at, is_surrogate};
 use crate::prelude::*;
-use perigord_engine::Shape;
 
 static TO_JSON: Name = Name::new("toJSON");
 
@@ -22,8 +21,6 @@ struct Writer<'a> {
     /// The objects that are being written.
     open: RootedVec,
     deep: rustc_hash::FxHashSet<Value>,
-    /// Recent shapes, each followed by a buffer of the keys and slots of its enumerable properties.
-    layouts: [Option<(Gc<Shape>, Gc<Buffer>)>; 8],
     text: Text,
 }
 
@@ -36,8 +33,7 @@ pub(in crate::builtins) fn stringify(cx: Cx, value: Value, replacer: Value, spac
         gap: gap(cx, space)?,
         open: cx.list(),
         deep: Default::default(),
-        layouts: Default::default(),
-        text: Text::with_capacity(64),
+        text: Text::default(),
     };
     let holder =
         if writer.replacer.is_some() { holder_of(cx, value).into() } else { Value::UNDEFINED };
@@ -162,15 +158,11 @@ impl Writer<'_> {
     }
 
     fn members(&mut self, object: Obj, start: usize) -> Res<()> {
-        let (cx, shape) = (self.cx, object.shape());
-        if let Some(layout) = self.layout(object) {
-            return layout.as_chunks::<2>().0.iter().try_for_each(|[key, slot]| {
-                let key = Key::from_raw(key.get());
-                let value = match slot.get().as_int().filter(|_| object.shape() == shape) {
-                    Some(slot) => object.slot(slot as u32).get(),
-                    None => object.get(cx, key)?,
-                };
-                self.member(object, key, value, start)
+        let cx = self.cx;
+        if let Some(listing) = object.listing(cx).filter(|_| self.wanted.is_none()) {
+            return (0..listing.keys.len()).try_for_each(|position| {
+                let (key, value) = listing.entry(object, position);
+                self.member(object, key, value.map_or_else(|| object.get(cx, key), Ok)?, start)
             });
         }
         let keys = match &self.wanted {
@@ -181,34 +173,6 @@ impl Writer<'_> {
             }),
         };
         keys.iter().try_for_each(|key| self.member(object, key, object.get(cx, key)?, start))
-    }
-
-    /// The keys to write and their slots, if the object's shape decides them.
-    fn layout(&mut self, object: Obj) -> Option<Gc<Buffer>> {
-        let shape = object.shape();
-        if shape.kind() != 0
-            || shape.is_unique()
-            || !object.elements().is_empty()
-            || self.wanted.is_some()
-        {
-            return None;
-        }
-        let recent = &mut self.layouts[(shape.address() >> 5) % 8];
-        if recent.is_none_or(|(known, _)| known != shape) {
-            let mut layout = Vec::new();
-            for property in shape.properties() {
-                let flags = Flags(property.flags);
-                if flags.has(Flags::ENUMERABLE) && property.key.is::<Str>() {
-                    let is_plain = !flags.has(Flags::ACCESSOR | Flags::LAZY);
-                    layout.extend([
-                        property.key,
-                        if is_plain { property.slot.into() } else { Value::NULL },
-                    ]);
-                }
-            }
-            *recent = Some((shape, Buffer::from_slice(self.cx.heap(), &layout)));
-        }
-        recent.map(|(_, layout)| layout)
     }
 
     fn member(&mut self, object: Obj, key: Key, value: Value, start: usize) -> Res<()> {

@@ -3,7 +3,9 @@
 mod combine;
 
 use super::OBJECT_PROTOTYPE;
-use super::support::{record, require_new, species, species_constructor, this_data, this_object};
+use super::support::{
+    OwnSpecies, record, require_new, species, species_constructor, this_data, this_object,
+};
 use crate::prelude::*;
 use combine::Combinator;
 use std::cell::{Cell, RefCell};
@@ -50,6 +52,8 @@ static PROMISE_PROTOTYPE: Intrinsic = Intrinsic::object(
         Member::tag("Promise"),
     ],
 );
+
+static PLAIN: OwnSpecies = OwnSpecies::new(&PROMISE, &PROMISE_PROTOTYPE);
 
 struct Promise {
     /// `EMPTY` while it is pending.
@@ -111,7 +115,12 @@ impl Promise {
 }
 
 pub(crate) fn new_promise(cx: Cx) -> Obj {
-    cx.data_object(PROMISE_PROTOTYPE.get(cx), Promise::pending())
+    static SHAPE: CacheId = CacheId::new();
+    let prototype = || Some(PROMISE_PROTOTYPE.get(cx));
+    let shape = cx.cached_cell(&SHAPE, || cx.initial_shape(prototype(), Kind::Data as u32, 2));
+    let promise = JsObject::with_shape(cx.heap(), shape);
+    promise.slot(0).set(cx.alloc(Promise::pending()).into());
+    promise
 }
 
 pub(super) fn is_promise(value: Value) -> bool {
@@ -302,7 +311,11 @@ fn construct(cx: Cx, args: &Args) -> Res {
 
 /// PromiseResolve.
 fn resolved_by(cx: Cx, constructor: Value, value: Value) -> Res<Obj> {
-    if is_promise(value) && value.get(cx, &names::CONSTRUCTOR)? == constructor {
+    let is_plain = |promise| constructor == PROMISE.get(cx).value() && PLAIN.holds_for(cx, promise);
+    if is_promise(value)
+        && (value.as_object().is_some_and(is_plain)
+            || value.get(cx, &names::CONSTRUCTOR)? == constructor)
+    {
         return value.to_object(cx);
     }
     let capability = Capability::new(cx, constructor)?;
@@ -316,7 +329,12 @@ pub(crate) fn promise_resolve(cx: Cx, value: Value) -> Res<Obj> {
 
 fn then(cx: Cx, args: &Args) -> Res {
     let promise = this_data::<Promise>(cx, args)?;
-    let derived = Capability::new(cx, species_constructor(cx, this_object(cx, args)?, &PROMISE)?)?;
+    let derived = match this_object(cx, args)? {
+        this if PLAIN.holds_for(cx, this) => {
+            Capability { promise: new_promise(cx), functions: None }
+        }
+        this => Capability::new(cx, species_constructor(cx, this, &PROMISE)?)?,
+    };
     subscribe(cx, promise, [args.at(0), args.at(1)], Some(derived));
     Ok(derived.promise.into())
 }

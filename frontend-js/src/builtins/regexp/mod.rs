@@ -13,7 +13,7 @@ use super::text::Text;
 use crate::prelude::*;
 use exec::last_match;
 use perigord_engine::{Assumption, Shape};
-use program::{FLAGS, Program};
+use program::{FLAGS, Mode, Program};
 
 pub(super) struct RegExp(Slot<Gc<Program>>);
 
@@ -33,7 +33,7 @@ macro_rules! constructor {
 }
 
 pub(super) static REGEXP: Intrinsic = constructor!(
-    "lastMatch" 0 "$&" 0 "$1" 1 "$2" 2 "$3" 3 "$4" 4 "$5" 5 "$6" 6 "$7" 7 "$8" 8 "$9" 9
+    "lastMatch" 0 "$1" 1 "$2" 2 "$3" 3 "$4" 4 "$5" 5 "$6" 6 "$7" 7 "$8" 8 "$9" 9
 );
 
 static REGEXP_PROTOTYPE: Intrinsic = Intrinsic::custom(
@@ -150,14 +150,20 @@ fn instantiate(cx: Cx, program: Gc<Program>) -> Obj {
     regexp
 }
 
-/// The value of a literal, which has passed [`check_regexp`].
-pub(crate) fn regexp_literal(cx: Cx, pattern: Gc<Str>, flags: Gc<Str>) -> Res<Obj> {
-    Ok(instantiate(cx, Program::get(cx, pattern, flags, true)?))
+/// What all the values of a literal share. It has passed [`check_regexp`].
+pub(crate) fn regexp_template(cx: Cx, pattern: &str, flags: &str) -> Value {
+    let mode = Mode::parse(flags).expect("the literal was checked");
+    Program::new(cx, Str::new(cx.heap(), pattern), mode, None).into()
+}
+
+/// A value of a literal.
+pub(crate) fn regexp_literal(cx: Cx, template: Value) -> Obj {
+    instantiate(cx, template.cast().expect("a template is a program"))
 }
 
 fn to_program(cx: Cx, pattern: Value, flags: Value) -> Res<Gc<Program>> {
     let text = |it: Value| if it.is_undefined() { names::EMPTY.value(cx) } else { it }.to_str(cx);
-    Program::get(cx, text(pattern)?, text(flags)?, false)
+    Program::get(cx, text(pattern)?, text(flags)?)
 }
 
 /// RegExpCreate.

@@ -40,7 +40,7 @@ impl Captures {
 pub(super) struct Mode(u8);
 
 impl Mode {
-    fn parse(text: &str) -> Result<Mode, String> {
+    pub fn parse(text: &str) -> Result<Mode, String> {
         let add =
             |bits: u8, flag: char| Some(bits | 1 << FLAGS.find(flag)?).filter(|&new| new != bits);
         let mode =
@@ -90,11 +90,18 @@ fn pattern_of(source: Units<'_>, mode: Mode) -> Vec<u32> {
 
 fn validate(source: Units<'_>, mode: Mode) -> Result<(), String> {
     let pattern = pattern_of(source, mode);
+    let parse = |pattern: Vec<u32>| {
+        regress::backends::try_parse(pattern.into_iter(), mode.for_regress())
+            .map(drop)
+            .map_err(|it| it.text)
+    };
     let checked = match is_nested_too_deeply(&pattern, mode) {
         true => Err("Groups are nested too deeply".to_owned()),
-        false => regress::backends::try_parse(pattern.into_iter(), mode.for_regress())
-            .map(drop)
-            .map_err(|it| it.text),
+        // The name of a group is read by code points, whatever the flags.
+        false => parse(pattern).or_else(|problem| match problem.contains("name") {
+            true => parse(code_points(source).collect()),
+            false => Err(problem),
+        }),
     };
     checked.map_err(|problem| {
         format!("Invalid regular expression: /{source}/{}: {problem}", mode.text())
@@ -107,8 +114,14 @@ pub(crate) fn check_regexp(pattern: &str, flags: &str) -> Result<(), String> {
 }
 
 impl Program {
-    /// The program for this text, which is compiled when it is first used.
-    pub fn get(cx: Cx, source: Gc<Str>, flags: Gc<Str>, is_valid: bool) -> Res<Gc<Program>> {
+    /// A valid pattern's program, which is compiled when it is first used.
+    pub fn new(cx: Cx, source: Gc<Str>, mode: Mode, sibling: Option<Gc<Program>>) -> Gc<Program> {
+        cx.heap().note_external(512 + 64 * source.len());
+        cx.alloc(Program { source, mode, sibling, matcher: OnceCell::new() })
+    }
+
+    /// The program for this text, or a `SyntaxError`.
+    pub fn get(cx: Cx, source: Gc<Str>, flags: Gc<Str>) -> Res<Gc<Program>> {
         static CACHE: CacheId = CacheId::new();
         let refuse =
             |problem: String| cx.throw_error::<()>(ErrorKind::Syntax, problem).unwrap_err();
@@ -119,11 +132,9 @@ impl Program {
             std::iter::successors(sibling, |it| it.sibling).find(|it| it.mode.0 == mode.0)
         {
             return Ok(known);
-        } else if !is_valid {
-            validate(source.units(), mode).map_err(refuse)?;
         }
-        let program = cx.alloc(Program { source, mode, sibling, matcher: OnceCell::new() });
-        cx.heap().note_external(512 + 64 * source.len());
+        validate(source.units(), mode).map_err(refuse)?;
+        let program = Program::new(cx, source, mode, sibling);
         if cache.len() >= CACHED_PROGRAMS {
             cache.clear();
         }

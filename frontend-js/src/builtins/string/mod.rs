@@ -181,7 +181,7 @@ fn from_char_code(cx: Cx, args: &Args) -> Res {
     if let [code] = args.values {
         return Ok(Str::from_unit(cx.heap(), code.to_int32(cx)? as u16).into());
     }
-    let mut text = Text::with_capacity(args.values.len());
+    let mut text = Text::default();
     args.values.iter().try_for_each(|code| code.to_int32(cx).map(|code| text.push(code as u16)))?;
     text.finish(cx)
 }

@@ -73,6 +73,7 @@ pub(super) fn split(cx: Cx, args: &Args) -> Res {
     let (string, limit) = (args.this.to_str(cx)?, split_limit(cx, args.at(1))?);
     let (separator, parts) = (args.at(0).to_str(cx)?, cx.array(&[]));
     if separator.is_empty() {
+        parts.reserve(cx.heap(), string.len().min(limit).min(1 << 24));
         for index in 0..string.len().min(limit) {
             parts.push(cx, substring(cx, string, index..index + 1))?;
         }

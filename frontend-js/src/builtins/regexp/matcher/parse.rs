@@ -1,6 +1,6 @@
 //! From a valid pattern to a tree.
 
-use super::set::{CharSet, LAST, Oracle, Ranges, complement, normalised};
+use super::set::{CharSet, LAST, Oracle, Ranges, complement, normalised, with_other_cases};
 use crate::builtins::regexp::program::Mode;
 use crate::builtins::text::Text;
 use std::ops::Range;
@@ -410,17 +410,10 @@ impl<'a> Parser<'a> {
         escaped: Ranges,
         negated: bool,
     ) -> Option<Node> {
-        if self.flags.icase {
-            if self.flags.unicode || listed.iter().any(|range| range.1 > 0x7F) {
-                return self.ask(start);
-            }
-            let letters = listed
-                .iter()
-                .flat_map(|range| range.0 as u8..=range.1 as u8)
-                .filter(u8::is_ascii_alphabetic);
-            let twins: Ranges =
-                letters.map(|letter| u32::from(letter ^ 0x20)).map(|twin| (twin, twin)).collect();
-            listed.extend(twins);
+        if self.flags.icase && self.flags.unicode {
+            return self.ask(start);
+        } else if self.flags.icase {
+            listed = with_other_cases(listed);
         }
         let ranges = normalised([listed, escaped].concat());
         Some(Node::Set(Box::new(CharSet::of(if negated { complement(&ranges) } else { ranges }))))

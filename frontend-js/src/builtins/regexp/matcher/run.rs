@@ -2,7 +2,7 @@
 
 use super::compile::{Matcher, Step};
 use super::parse::Assertion;
-use super::set::{CharSet, Lead, Oracle};
+use super::set::{CharSet, Lead, Oracle, canonical};
 use crate::builtins::regexp::program::Captures;
 use crate::prelude::*;
 use std::cell::Cell;
@@ -409,19 +409,5 @@ impl<U: Unit> State<'_, U> {
             }
         }
         None
-    }
-}
-
-/// Canonicalize: the same for characters that differ only in case.
-fn canonical(point: u32, unicode: bool) -> u32 {
-    fn only(mut characters: impl ExactSizeIterator<Item = char>) -> Option<char> {
-        (characters.len() == 1).then(|| characters.next())?
-    }
-    let Some(character) = char::from_u32(point) else { return point };
-    let upper = only(character.to_uppercase()).unwrap_or(character);
-    match unicode {
-        true if character != 'ı' => only(upper.to_lowercase()).unwrap_or(upper).into(),
-        _ if upper.is_ascii() && !character.is_ascii() => point,
-        _ => upper.into(),
     }
 }

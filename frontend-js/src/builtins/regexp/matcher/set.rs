@@ -3,6 +3,7 @@
 use crate::builtins::text::Text;
 use crate::prelude::Units;
 use std::cell::RefCell;
+use std::sync::LazyLock;
 
 /// Inclusive ranges of code points, in order and apart.
 pub(super) type Ranges = Vec<(u32, u32)>;
@@ -27,6 +28,46 @@ pub(super) fn complement(ranges: &[(u32, u32)]) -> Ranges {
         .filter(|(start, end)| start < end)
         .map(|(start, end)| (start, end - 1))
         .collect()
+}
+
+/// Canonicalize: the same for characters that differ only in case.
+pub(super) fn canonical(point: u32, unicode: bool) -> u32 {
+    fn only(mut characters: impl ExactSizeIterator<Item = char>) -> Option<char> {
+        (characters.len() == 1).then(|| characters.next())?
+    }
+    let Some(character) = char::from_u32(point) else { return point };
+    let upper = only(character.to_uppercase()).unwrap_or(character);
+    match unicode {
+        true if character != 'ı' => only(upper.to_lowercase()).unwrap_or(upper).into(),
+        _ if upper.is_ascii() && !character.is_ascii() => point,
+        _ => upper.into(),
+    }
+}
+
+fn includes(ranges: &[(u32, u32)], point: u32) -> bool {
+    ranges
+        .get(ranges.partition_point(|range| range.1 < point))
+        .is_some_and(|range| range.0 <= point)
+}
+
+/// Adds the code units that are the same but for case, without the `u` flag.
+pub(super) fn with_other_cases(ranges: Ranges) -> Ranges {
+    fn pairs(last: u32) -> Vec<(u32, u32)> {
+        (0..=last)
+            .map(|unit| (unit, canonical(unit, false)))
+            .filter(|pair| pair.0 != pair.1)
+            .collect()
+    }
+    static ASCII: LazyLock<Vec<(u32, u32)>> = LazyLock::new(|| pairs(0x7F));
+    static ALL: LazyLock<Vec<(u32, u32)>> = LazyLock::new(|| pairs(0xFFFF));
+    let pairs = if ranges.iter().all(|range| range.1 <= 0x7F) { &*ASCII } else { &*ALL };
+    // First towards the canonical forms, then back from them.
+    [false, true].into_iter().fold(normalised(ranges), |ranges, back| {
+        let links =
+            pairs.iter().map(|&(unit, form)| if back { (form, unit) } else { (unit, form) });
+        let added = links.filter(|link| includes(&ranges, link.0)).map(|link| (link.1, link.1));
+        normalised(added.chain(ranges.iter().copied()).collect())
+    })
 }
 
 /// A class or an escape whose meaning needs Unicode's tables.
@@ -83,10 +124,7 @@ impl CharSet {
 
     fn contains_wide(&self, point: u32) -> bool {
         match &self.wide {
-            Wide::Ranges(ranges) => {
-                let next = ranges.get(ranges.partition_point(|range| range.1 < point));
-                next.is_some_and(|range| range.0 <= point)
-            }
+            Wide::Ranges(ranges) => includes(ranges, point),
             Wide::Asked(oracle, answers) => {
                 let mut answers = answers.borrow_mut();
                 if answers.len() <= point as usize {
