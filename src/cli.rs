@@ -30,6 +30,17 @@ pub fn main(extend: impl FnOnce(Engine) -> Engine) -> ! {
         #[cfg(feature = "js")]
         Action::Repl => repl::run(extend),
         Action::Dap => dap::serve(extend),
+        #[cfg(feature = "llvm")]
+        Action::IncludeDir => match perigord_frontend_llvm::include_folder() {
+            Ok(folder) => {
+                println!("{}", folder.display());
+                std::process::exit(0)
+            }
+            Err(error) => {
+                eprintln!("error: {error}");
+                std::process::exit(1)
+            }
+        },
         Action::Completions { shell } => {
             clap_complete::generate(
                 shell,

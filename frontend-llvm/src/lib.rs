@@ -24,6 +24,8 @@ mod swift;
 use perigord_bitcode::Format;
 use perigord_engine::{Language, Source, Thread, Unwind, Value};
 
+pub use c::polyglot::include_folder;
+
 /// The language `llvm`: bitcode, files that embed it, and the sources that compile to it.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Llvm;

@@ -57,7 +57,7 @@ pub(crate) fn load_library(thread: &Thread, source: &Source) -> Result<&'static 
 
 pub(crate) fn run(thread: &Thread, source: &Source) -> Result<i32, Unwind> {
     let image = link(thread, source, true)?;
-    let Some((unit, main)) = image.find("main") else {
+    let Some(main) = image.main() else {
         let message = format!(
             "{} has no `main`. Load a library from a script, or give it with --lib",
             image.path().display()
@@ -75,7 +75,7 @@ pub(crate) fn run(thread: &Thread, source: &Source) -> Result<i32, Unwind> {
     }
     let outcome = construct(thread, image, &arguments).and_then(|()| {
         swift::before_main(arguments[0] as _, arguments[1] as _);
-        call(thread, unit.address(main), &arguments)
+        call(thread, main, &arguments)
     });
     outcome.or_else(|_| match crate::runtime::signals::take_exception(thread) {
         Some(Exception::Native(exception)) => uncaught(exception),
@@ -87,10 +87,10 @@ pub(crate) fn run(thread: &Thread, source: &Source) -> Result<i32, Unwind> {
 
 /// Runs a library's `main` for a script.
 pub(crate) fn call_main(thread: &Thread, image: &Image, words: &[String]) -> Result<i32, Unwind> {
-    let (unit, main) = image.find("main").expect("only a library with `main` can be called");
+    let main = image.main().expect("only a library with `main` can be called");
     let arguments = start_arguments(&image.path().to_string_lossy(), words);
     swift::before_main(arguments[0] as _, arguments[1] as _);
-    call(thread, unit.address(main), &arguments)
+    call(thread, main, &arguments)
 }
 
 fn link(thread: &Thread, source: &Source, is_program: bool) -> Result<&'static Image, Unwind> {

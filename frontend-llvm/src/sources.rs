@@ -66,10 +66,20 @@ impl<'a> Build<'a> {
             let arguments = flags.chain([file.clone().into()]).collect();
             Recipe { compiler, arguments, inputs: vec![path.into()] }
         };
+        let with_headers = |mut recipe: Recipe| {
+            recipe.arguments.extend(["-idirafter".into(), crate::include_folder()?.into()]);
+            // A script may name a type that the library's own code never does.
+            recipe
+                .arguments
+                .extend((!self.is_program).then(|| "-fno-eliminate-unused-debug-types".into()));
+            Ok::<_, String>(recipe)
+        };
         let failure = |error| format!("cannot compile {}: {error}", path.display());
         let recipe = match path.extension().and_then(OsStr::to_str).unwrap_or("") {
-            "c" => recipe(("CC", "clang"), CLANG, "CFLAGS"),
-            "cpp" | "cc" | "cxx" | "C" => recipe(("CXX", "clang++"), CLANG, "CXXFLAGS"),
+            "c" => with_headers(recipe(("CC", "clang"), CLANG, "CFLAGS"))?,
+            "cpp" | "cc" | "cxx" | "C" => {
+                with_headers(recipe(("CXX", "clang++"), CLANG, "CXXFLAGS"))?
+            }
             "ll" => {
                 let flags = "-c -emit-llvm -Wno-override-module -Xclang -disable-llvm-passes -o {out}/output";
                 recipe(("CC", "clang"), flags, "CFLAGS")
@@ -212,7 +222,7 @@ impl Recipe {
     }
 }
 
-fn digest(value: impl Hash) -> String {
+pub(crate) fn digest(value: impl Hash) -> String {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     format!("{:016x}", hasher.finish())

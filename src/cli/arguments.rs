@@ -36,6 +36,9 @@ pub(super) enum Action {
     Repl,
     /// Be a debugger for an editor, by the Debug Adapter Protocol on standard input and output
     Dap,
+    /// Print the folder of <graalvm/llvm/polyglot.h>, for a compiler's -I
+    #[cfg(feature = "llvm")]
+    IncludeDir,
     /// Print a script that completes this command in a shell
     Completions { shell: clap_complete::Shell },
 }

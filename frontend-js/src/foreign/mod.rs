@@ -89,6 +89,10 @@ static PROTOTYPE: Intrinsic = Intrinsic::object(
             Ok(cx.string(&interop::display(cx.thread, unwrap(args.this))?))
         }),
         Member::method("valueOf", 0, |_, args| Ok(args.this)),
+        Member::method("[Symbol.dispose]", 0, |cx, args| {
+            interop::dispose(cx.thread, unwrap(args.this)).map(|()| Value::UNDEFINED)
+        })
+        .under(&symbols::DISPOSE),
     ],
 );
 
@@ -121,6 +125,9 @@ enum Part {
 fn part(cx: Cx, value: Value, key: Key) -> Res<Option<Part>> {
     if let (Some(index), Some(size)) = (key.index(), size(cx, value)?) {
         return Ok((u64::from(index) < size).then_some(Part::Element(index.into())));
+    } else if let Some(index) = key.index().filter(|_| has_trait(value, Traits::POINTER)) {
+        // A pointer has elements, but no size.
+        return Ok(Some(Part::Element(index.into())));
     } else if key.is_symbol() {
         return Ok(None);
     }
@@ -152,7 +159,9 @@ pub(crate) fn has(cx: Cx, value: Value, key: Key) -> Res<bool> {
 
 pub(crate) fn set(cx: Cx, value: Value, key: Key, new: Value) -> Res<()> {
     match (key.index(), size(cx, value)?) {
-        (Some(index), Some(_)) => interop::write_element(cx.thread, value, index.into(), new),
+        (Some(index), size) if size.is_some() || has_trait(value, Traits::POINTER) => {
+            interop::write_element(cx.thread, value, index.into(), new)
+        }
         // Array methods assign the length that the elements have already given it.
         (None, Some(size)) if key == names::LENGTH.key(cx) && new.strict_equals(size.into()) => {
             Ok(())

@@ -129,7 +129,11 @@ cases! {
 
     IsArray |m| {
         let is_object = m.is_a::<JsObject>(m.operand(2))?;
-        let kind = m.if_else(is_object, |m| Ok(m.kind_bits(m.operand(2), crate::object::traits::KIND)), |m| Ok(m.constant(0)))?;
+        let kind = m.if_else(is_object, |m| Ok(m.kind_bits(m.operand(2), crate::object::traits::KIND)), |m| {
+            let (is_cell, is_string) = (m.is_cell(m.operand(2)), m.is_a::<Str>(m.operand(2))?);
+            m.guard_eq(is_cell, is_string, "perhaps another language's array")?;
+            Ok(m.constant(0))
+        })?;
         let (is_proxy, is_array) = (m.eq(kind, Kind::Proxy as i32), m.eq(kind, Kind::Array as i32));
         m.guard_not(is_proxy, "a proxy")?;
         Ok(m.box_bool(is_array))

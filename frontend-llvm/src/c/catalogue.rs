@@ -1,13 +1,13 @@
 //! An index of what an image's debug info declares, by scope.
 
-use std::collections::{HashMap, HashSet};
-use std::sync::Mutex;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::{LazyLock, Mutex};
 
 use perigord_bitcode::debug::{Link, Node, Subprogram, TypeNode};
 use perigord_bitcode::{Global, GlobalId, GlobalKind, Metadata, MetadataId};
 
 use super::types::Type;
-use crate::interop::{Address, Kind, leak};
+use crate::interop::{Address, Kind, leak, locked};
 use crate::load::{Binding, Image, Unit, system_symbol};
 use crate::names;
 
@@ -134,17 +134,26 @@ pub(crate) struct Catalogue {
     /// The records that some module describes in full, by their qualified names.
     complete: HashMap<String, Info>,
     pub(super) records: Mutex<HashMap<(String, usize), &'static Type>>,
+    by_address: Mutex<HashMap<Address, Option<&'static Type>>>,
     pub(super) namespaces: Mutex<HashMap<String, &'static Kind>>,
 }
 
 impl Catalogue {
     pub fn of(image: &'static Image) -> &'static Catalogue {
+        static KNOWN: Mutex<BTreeMap<usize, &Catalogue>> = Mutex::new(BTreeMap::new());
+        locked(&KNOWN)
+            .entry(std::ptr::from_ref(image).addr())
+            .or_insert_with(|| Catalogue::read(image))
+    }
+
+    fn read(image: &'static Image) -> &'static Catalogue {
         let mut catalogue = Catalogue {
             image,
             scopes: HashMap::new(),
             complete: HashMap::new(),
             records: Mutex::default(),
             namespaces: Mutex::default(),
+            by_address: Mutex::default(),
         };
         let mut seen = HashSet::new();
         for unit in image.units.iter().filter(|unit| !crate::swift::is_swift(&unit.module)) {
@@ -248,6 +257,39 @@ impl Catalogue {
 
     pub fn complete(&self, name: &str) -> Option<Info> {
         self.complete.get(name).copied()
+    }
+
+    /// The type of the variable or function at an address, be it local or not.
+    pub fn type_of_global(&'static self, address: Address) -> Option<&'static Type> {
+        let find = |unit: &'static Unit| {
+            let is_there = |id| matches!(unit.binding(id), Binding::Address(at) if at == address.0);
+            let (id, _) =
+                unit.module.each_global().find(|it| is_there(it.0) && !it.1.is_declaration())?;
+            let body = unit.module.body(id).ok()?.map(leak);
+            let metadata = body.map_or(unit.module.metadata(), |body| body.metadata());
+            let described =
+                body.map_or_else(|| metadata.description(id).ok().flatten(), |it| it.subprogram());
+            let mut info = Info { metadata, id: described? };
+            if let Node::GlobalVariableExpression { variable, .. } = info.node() {
+                info = info.follow(variable)?;
+            }
+            match info.node() {
+                Node::GlobalVariable(variable) => info.follow(variable.ty),
+                _ => info.follow(info.subprogram()?.ty),
+            }
+        };
+        *locked(&self.by_address).entry(address).or_insert_with(|| {
+            self.image.units.iter().find_map(find).map(|info| Type::of(self, Some(info)))
+        })
+    }
+
+    /// The kind of a pointer that has no declared type: a function can be called, and that is all.
+    pub fn kind_of_pointer(&'static self, address: Address) -> &'static Kind {
+        static UNTYPED: LazyLock<&Kind> =
+            LazyLock::new(|| Kind::new("void *".into(), Default::default));
+        let function =
+            self.image.contains_code(address.0).then(|| self.type_of_global(address)).flatten();
+        function.map_or(*UNTYPED, super::members::instances)
     }
 
     /// A symbol of the image, or of a native library.

@@ -318,6 +318,18 @@ fn write_back(
 }
 
 impl Pointer {
+    /// Code that uses the polyglot API gets the value itself, where other code would get a copy.
+    fn takes_live(&self, thread: &Thread, value: Value) -> bool {
+        self.is_live
+            && !value.is::<Native>()
+            && !values::is_null(thread, value)
+            && match &self.target.form {
+                Form::Void | Form::Opaque => true,
+                Form::Record(record) => record.is_trivial && value.is_cell(),
+                _ => !self.is_reference && values::length(thread, value).is_some(),
+            }
+    }
+
     fn is_text(&self) -> bool {
         self.target.is_char() && !self.is_reference
     }
@@ -327,6 +339,7 @@ impl Pointer {
         let direct = self.pointee.cost(thread, value).filter(|_| !(is_null && self.is_reference));
         let is_native = value.is::<Native>();
         match &self.target.form {
+            _ if self.takes_live(thread, value) => Some(ADAPTED),
             _ if self.is_text() && values::is_text(value) => {
                 Some(if self.is_const { 0 } else { 2 })
             }
@@ -343,6 +356,10 @@ impl Pointer {
         let (thread, target) = (scope.thread, self.target);
         let is_native = value.is::<Native>();
         match &target.form {
+            _ if self.takes_live(thread, value) => {
+                let ty = Some(target).filter(|it| !matches!(it.form, Form::Void));
+                Ok(Some(crate::interop::handles::of(thread, value, ty)))
+            }
             _ if self.is_text()
                 && let Some(text) = values::text_of(value) =>
             {
@@ -417,8 +434,13 @@ impl Pointer {
 /// C has nowhere to put a context, so each function gets code of its own, until the context ends.
 fn function_pointer(thread: &Thread, ty: &'static Type, function: Value) -> Outcome<Address> {
     let Form::Function(prototype) = &ty.form else { unreachable!("the caller has checked") };
+    let title = prototype.pointer_name();
+    if let Some(native) = function.cast::<Native>()
+        && matches!(native.kind().table.calls.candidates[..], [only] if only.title == title)
+    {
+        return Ok(native.address);
+    }
     stand_in(thread, function, std::ptr::from_ref(ty).addr(), || {
-        let title = format!("{} (*){}", prototype.result.name, prototype.spelling());
         let plan = prototype.plan().map_err(|reason| {
             type_error(thread, format!("a script cannot be {title}: {reason}"))
         })?;

@@ -66,6 +66,11 @@ impl Prototype {
         )
     }
 
+    /// Such as `int (*)(double)`.
+    pub fn pointer_name(&self) -> String {
+        format!("{} (*){}", self.result.name, self.spelling())
+    }
+
     pub fn plan(&self) -> Result<Plan, String> {
         let mut plan = self.plan_result(self.has_this)?;
         self.parameters.iter().try_for_each(|ty| push_argument(&mut plan, ty))?;

@@ -113,8 +113,12 @@ fn add_type(table: &mut Table, catalogue: &'static Catalogue, name: &str, info: 
     }
     let kind = match named.node() {
         Node::CompositeType(ty) if ty.tag == tag::ENUMERATION => {
-            let enumerators: Vec<_> =
-                named.list(ty.elements).into_iter().flatten().filter_map(enumerator).collect();
+            let enumerators: Vec<_> = named
+                .list(ty.elements)
+                .into_iter()
+                .flatten()
+                .filter_map(|it| enumerator(it, ty.size_bits))
+                .collect();
             if ty.flags & flag::ENUM_CLASS == 0 {
                 enumerators.iter().for_each(|(name, member)| {
                     _ = table.members.entry(name.clone()).or_insert(member.clone())
@@ -136,9 +140,10 @@ fn add_type(table: &mut Table, catalogue: &'static Catalogue, name: &str, info: 
     }
 }
 
-fn enumerator(info: Info) -> Option<(String, Member)> {
+fn enumerator(info: Info, bits: u64) -> Option<(String, Member)> {
     let Node::Enumerator { name, value, unsigned } = info.node() else { return None };
-    let value = if unsigned { i128::from(value as u64) } else { value.into() };
+    let spare = 64 - bits.clamp(1, 64);
+    let value = if unsigned { i128::from(value as u64) } else { (value << spare >> spare).into() };
     Some((name.into(), Member::constant(move |thread| Ok(interop::integer(thread, value)))))
 }
 
@@ -178,8 +183,8 @@ fn append_argument(_: &Thread, plan: &mut Plan, value: Value) {
             Type::scalar("unsigned long", Scalar::int(8, false)),
             Type::scalar("double", Scalar::Double),
             Type::scalar("bool", Scalar::Bool),
-            Type::pointer(Type::scalar("char", Scalar::int(1, true)), true, false),
-            Type::pointer(Type::void(), false, false),
+            Type::pointer(Type::scalar("char", Scalar::int(1, true)), true, false, false),
+            Type::pointer(Type::void(), false, false, false),
         ]
     });
     let fits = [
@@ -251,10 +256,7 @@ fn instance_table(ty: &'static Type) -> Table {
         Form::Array(element, _) => table.element = Some(*element),
         Form::Function(prototype) => {
             let call = |title| routine(title, prototype, Target::Through(Vec::new()));
-            table.calls = Overloads::of(vec![leak(Candidate::new(
-                format!("function{}", prototype.spelling()),
-                call,
-            ))]);
+            table.calls = Overloads::of(vec![leak(Candidate::new(prototype.pointer_name(), call))]);
         }
         Form::Callable(function) => {
             let call = |title| standard::invocation(title, function);

@@ -4,6 +4,7 @@ pub(crate) mod catalogue;
 mod convert;
 pub(crate) mod lowering;
 pub(crate) mod members;
+pub(crate) mod polyglot;
 pub(crate) mod records;
 pub(crate) mod types;
 

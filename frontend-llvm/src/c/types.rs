@@ -39,6 +39,8 @@ pub(crate) struct Pointer {
     pub target: &'static Type,
     pub is_const: bool,
     pub is_reference: bool,
+    /// Whether the code that takes it can load and store through a handle.
+    pub is_live: bool,
     pub pointee: Lazy<Pointee>,
 }
 
@@ -65,7 +67,12 @@ impl Type {
         Type::new(name, element.size.saturating_mul(length), Form::Array(element, length))
     }
 
-    pub fn pointer(target: &'static Type, is_const: bool, is_reference: bool) -> &'static Type {
+    pub fn pointer(
+        target: &'static Type,
+        is_const: bool,
+        is_reference: bool,
+        is_live: bool,
+    ) -> &'static Type {
         let (qualifier, mark) =
             (if is_const { "const " } else { "" }, if is_reference { '&' } else { '*' });
         let name = format!("{qualifier}{} {mark}", target.name);
@@ -76,7 +83,11 @@ impl Type {
             let ty = Some(target as Ty).filter(|_| !matches!(target.form, Form::Void));
             Pointee::new(pointer_name, ty, is_object.then(|| members::instances(target)), is_const)
         });
-        Type::new(name, 8, Form::Pointer(Pointer { target, is_const, is_reference, pointee }))
+        Type::new(
+            name,
+            8,
+            Form::Pointer(Pointer { target, is_const, is_reference, is_live, pointee }),
+        )
     }
 
     /// No node stands for `void`.
@@ -140,9 +151,12 @@ impl Reader {
                     tag::CONST | tag::VOLATILE | tag::RESTRICT | tag::ATOMIC => {
                         inner.read(base, alias)
                     }
-                    tag::POINTER | tag::REFERENCE | tag::RVALUE_REFERENCE => {
-                        Type::pointer(inner.read(base, ""), is_const(base), ty.tag != tag::POINTER)
-                    }
+                    tag::POINTER | tag::REFERENCE | tag::RVALUE_REFERENCE => Type::pointer(
+                        inner.read(base, ""),
+                        is_const(base),
+                        ty.tag != tag::POINTER,
+                        self.catalogue.image.uses_polyglot,
+                    ),
                     _ => {
                         Type::new("a pointer to a member", ty.size_bits as usize / 8, Form::Opaque)
                     }

@@ -10,6 +10,8 @@ use crate::names;
 /// Offsets in libstdc++'s vtables.
 const DO_CATCH: usize = 32;
 const WHAT: usize = 16;
+/// From an unwind header to the start of libstdc++'s own.
+const PRIMARY: isize = -80;
 
 /// Catches an exception as C++ would, and throws an error with its message in its place.
 pub(crate) fn throw_as_error(thread: &Thread, exception: Address) -> Unwind {
@@ -17,7 +19,10 @@ pub(crate) fn throw_as_error(thread: &Thread, exception: Address) -> Unwind {
     if exception.read(8) >> 8 != u64::from_be_bytes(*b"\0GNUCC++") {
         return thread.throw(Exception::Native(exception.0));
     }
-    let caught = call(thread, symbol("__cxa_begin_catch"), &[exception]).and_then(|object| {
+    // The object follows the header, unless this is a rethrow that refers to another exception's.
+    let is_dependent = exception.read(1) == 1;
+    let object = if is_dependent { exception.offset(PRIMARY).pointer() } else { exception + 32 };
+    let caught = call(thread, symbol("__cxa_begin_catch"), &[exception]).and_then(|_| {
         let message = message(thread, object)?;
         call(thread, symbol("__cxa_end_catch"), &[]).map(|_| message)
     });
@@ -36,8 +41,7 @@ fn message(thread: &Thread, object: Address) -> Outcome<String> {
     let name = (ty + 8).pointer().text();
     Ok(match (standard, name.trim_start_matches('*')) {
         (Some(standard), _) => call(thread, standard.follow(&[0, WHAT]), &[standard])?.text(),
-        // A thrown pointer is caught as itself, not by its address.
-        (_, "PKc" | "Pc") if !object.is_null() => object.text(),
+        (_, "PKc" | "Pc") if !object.pointer().is_null() => object.pointer().text(),
         (_, "NSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE") => object.pointer().text(),
         (_, "i") => format!("C++ threw the int {}", object.read(4) as i32),
         (_, name) => {

@@ -26,6 +26,8 @@ enum Action {
         is_strict: bool,
     },
     Read(Field, Scalar),
+    /// A read that is right only while the list at this address is empty.
+    ReadStored(usize, Scalar, Address),
     Write(Field, Scalar),
     ReadElement(Scalar),
     WriteElement(Scalar),
@@ -105,6 +107,13 @@ fn choose(
     };
     let action = match (message, found.member) {
         (Message::InvokeMember(_), Member::Methods(all) | Member::Functions(all)) => call(all)?,
+        (Message::ReadMember(_), Member::Property { get, stored: Some(offset), .. })
+            if let Ok(getter) = &*get.routine
+                && let Some(scalar) = scalar(getter.plan.result)
+                && let Some(list) = getter.customs.and_then(|customs| (customs.frame_list)()) =>
+        {
+            Action::ReadStored(*offset, scalar, list)
+        }
         (Message::ReadMember(_), Member::Property { get, .. }) => accessor(get)?,
         (Message::WriteMember(_), Member::Property { set, .. }) => accessor((*set)?)?,
         (Message::ReadMember(_), Member::Field(field)) if field.bits.is_none() => {
@@ -139,6 +148,15 @@ impl Writer<'_> {
             Action::Read(field, scalar) => {
                 let (base, access) = self.field(field, scalar, path)?;
                 let cell = load(self.b, access, base, None);
+                Some(scalar.boxed(self.b, cell))
+            }
+            Action::ReadStored(offset, scalar, list) => {
+                let (base, list) =
+                    (self.address(self.b.operand(0), path), self.b.constant(list.0 as i64));
+                let head = follow(self.b, list, &[0]);
+                let is_empty = self.b.eq(head, 0);
+                require(self.b, is_empty, self.general);
+                let cell = load(self.b, scalar.access(offset)?, base, None);
                 Some(scalar.boxed(self.b, cell))
             }
             Action::Write(field, scalar) => {

@@ -8,16 +8,19 @@ use std::collections::HashMap;
 
 use perigord_engine::{Thread, Trace, Tracer, Value};
 
-use super::{Address, Ty};
+use super::Address;
+use crate::c::types::Type;
 
-pub(crate) const MARK: usize = 1 << 62;
+const MARK: usize = 1 << 62;
+/// With these bits above them, the low 32 are an integer, which needs no entry.
+const INTEGER: usize = MARK | 1 << 61;
 const OFFSET_BITS: u32 = 32;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Entry {
     pub value: Value,
     /// The C type that loads and stores through the pointer take the value for.
-    pub ty: Option<Ty>,
+    pub ty: Option<&'static Type>,
     /// How often `create_handle` gave it out, less the releases.
     pub references: u32,
 }
@@ -39,7 +42,10 @@ pub(crate) fn is_handle(pointer: Address) -> bool {
 }
 
 /// The one handle of a value as a type. The value then lives until the context ends.
-pub(crate) fn of(thread: &Thread, value: Value, ty: Option<Ty>) -> Address {
+pub(crate) fn of(thread: &Thread, value: Value, ty: Option<&'static Type>) -> Address {
+    if let Some(int) = value.as_int() {
+        return Address(INTEGER | int as u32 as usize);
+    }
     let handles = thread.state::<Handles>();
     let key = (value.to_bits(), ty.map_or(0, |ty| std::ptr::from_ref(ty).addr()));
     let index = *handles.indices.borrow_mut().entry(key).or_insert_with(|| {
@@ -52,6 +58,9 @@ pub(crate) fn of(thread: &Thread, value: Value, ty: Option<Ty>) -> Address {
 
 /// What a handle stands for, and how far into that it points.
 pub(crate) fn resolve(thread: &Thread, pointer: Address) -> Option<(Entry, usize)> {
+    if pointer.0 >> OFFSET_BITS == INTEGER >> OFFSET_BITS {
+        return Some((Entry { value: Value::int(pointer.0 as i32), ty: None, references: 0 }, 0));
+    }
     update(thread, pointer, |_| {}).map(|entry| (entry, pointer.0 as u32 as usize))
 }
 

@@ -42,6 +42,8 @@ pub(crate) enum Member {
     Property {
         get: &'static Candidate,
         set: Option<&'static Candidate>,
+        /// The offset of a field that the getter merely reads, while no access is under way.
+        stored: Option<usize>,
     },
     Field(Field),
     Computed {

@@ -65,7 +65,7 @@ pub(crate) fn library(thread: &Thread, image: &'static Image) -> Value {
             let mut table = Table::default();
             c::add_top_level(image, &mut table);
             swift::add_top_level(image, &mut table);
-            if image.find("main").is_some() {
+            if image.main().is_some() {
                 table.calls = Overloads::implied(move |thread, _, arguments| {
                     let words = arguments.iter().map(|&it| interop::display(thread, it));
                     let status =

@@ -181,7 +181,7 @@ impl Receiver for Native {
     fn traits(this: Gc<Self>, _: &Thread) -> Traits {
         let table = &this.kind().table;
         let offers = [
-            (table.element.is_some(), Traits::ELEMENTS),
+            (table.element.is_some() && this.length().is_some(), Traits::ELEMENTS),
             (!table.calls.is_empty(), Traits::EXECUTABLE),
             (!table.constructors.is_empty(), Traits::INSTANTIABLE),
             (!this.address.is_null(), Traits::POINTER),

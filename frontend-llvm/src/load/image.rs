@@ -58,6 +58,8 @@ impl Unit {
 pub(crate) struct Image {
     /// The main file's modules come first.
     pub units: &'static [Unit],
+    /// Whether it calls the polyglot API, so that its pointers may stand for scripts' values.
+    pub uses_polyglot: bool,
     pub(super) region: Region,
     pub(super) read_only: Range<usize>,
     pub(super) sections: HashMap<Arc<str>, Range<usize>>,
@@ -73,6 +75,16 @@ impl Image {
     /// The definition of a symbol that is not local to its module.
     pub fn find(&self, name: &str) -> Option<(&'static Unit, GlobalId)> {
         self.symbols.get(name).map(|&(unit, id)| (&self.units[unit], id))
+    }
+
+    /// The address of `main`. SwiftPM renames it, and leaves a relative pointer for the linker.
+    pub fn main(&self) -> Option<usize> {
+        let renamed = || {
+            let entry = self.section("swift5_entry").filter(|entry| entry.len() >= 4)?.start;
+            // SAFETY: the section is part of the region, which is never unmapped.
+            Some(entry.wrapping_add_signed(unsafe { (entry as *const i32).read_unaligned() } as isize))
+        };
+        self.find("main").map(|(unit, id)| unit.address(id)).or_else(renamed)
     }
 
     /// The addresses of the variables that name this section.
@@ -97,6 +109,14 @@ impl Image {
         let inside = self.read_only.contains(&address) && length <= self.read_only.end - address;
         // SAFETY: these pages are mapped for good, and write-protected.
         inside.then(|| unsafe { std::slice::from_raw_parts(address as *const u8, length) })
+    }
+
+    /// Whether a guest function of this image starts at the address.
+    pub fn contains_code(&self, address: usize) -> bool {
+        let region = self.region.addresses();
+        address.checked_add(8).is_some_and(|end| end <= region.end)
+            && region.contains(&address)
+            && crate::entry::guest_at(address).is_some()
     }
 
     /// What `__dso_handle` points at: it marks the image's exit handlers.

@@ -62,6 +62,10 @@ pub(crate) fn link(
     let at = |offsets: &std::ops::Range<usize>| base + offsets.start..base + offsets.end;
     let image: &'static Image = Box::leak(Box::new(Image {
         units,
+        uses_polyglot: symbols.all().any(|it| {
+            crate::c::polyglot::find(&symbols.global(it).name).is_some()
+                && symbols.resolve(it).is_none()
+        }),
         region,
         read_only: at(&layout.read_only),
         sections: layout.sections.iter().map(|(name, range)| (name.clone(), at(range))).collect(),

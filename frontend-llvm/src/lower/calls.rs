@@ -20,6 +20,10 @@ const STACK_ARGUMENTS: u64 = 192;
 
 impl Lowering<'_, '_> {
     pub fn call(&mut self, call: &Call, ty: TypeId) -> Lowered<Cells> {
+        self.foreign_call(call, ty)?.map_or_else(|| self.ordinary_call(call, ty), Ok)
+    }
+
+    pub fn ordinary_call(&mut self, call: &Call, ty: TypeId) -> Lowered<Cells> {
         if is_set_jump(self.body, call) {
             return self.set_jump(call);
         }
@@ -43,6 +47,9 @@ impl Lowering<'_, '_> {
                     }
                 }
                 _ => {}
+            }
+            if guest.is_none() && self.check_access(&global.name, call)? {
+                return Ok(Cells::new());
             }
             if guest.is_none()
                 && !call.must_tail

@@ -119,13 +119,14 @@ impl Lowering<'_, '_> {
             ("memcpy" | "memmove" | "memcpy.inline", &[to, from, length, ..]) => {
                 let (to, from, length) =
                     (self.place(to, false)?, self.place(from, false)?, self.word(length)?);
-                self.copy(to, from, length);
+                let from = self.readable(from, length);
+                self.writing(to, length, |this, to| this.copy(to, from, length));
                 nothing
             }
             ("memset" | "memset.inline", &[to, byte, length, ..]) => {
                 let (to, byte, length) =
                     (self.place(to, false)?, self.word(byte)?, self.word(length)?);
-                self.fill(to, byte, length);
+                self.writing(to, length, |this, to| this.fill(to, byte, length));
                 nothing
             }
             ("va_start", &[list]) => self.start_variadic_arguments(list).map(|()| nothing)?,

@@ -3,6 +3,7 @@
 //! An instruction that cannot be lowered becomes a fault, so it matters only if it is reached.
 //! A position in the tree is one more than the instruction's in its function.
 
+mod access;
 mod assembly;
 mod atomics;
 mod bits;
@@ -14,6 +15,7 @@ mod emit;
 mod expansions;
 mod float_intrinsics;
 mod floats;
+mod foreign;
 mod frame;
 mod helpers;
 mod integer_intrinsics;
@@ -263,11 +265,14 @@ impl Lowering<'_, '_> {
             Op::Alloca { allocated, count, align, .. } => self.allocate(allocated, count, align)?,
             Op::Load { address, volatile, ordering: Ordering::NotAtomic, .. } => {
                 let place = self.place(address, volatile)?;
+                let place = self.readable(place, Cell::word(self.types.store_size(ty)));
                 self.read(place, &self.leaves(ty)?)
             }
             Op::Store { address, value, volatile, ordering: Ordering::NotAtomic, .. } => {
                 let (place, cells) = (self.place(address, volatile)?, self.value(value)?);
-                self.write(place, &self.leaves(self.body.type_of(value))?, &cells);
+                let ty = self.body.type_of(value);
+                let (bytes, leaves) = (Cell::word(self.types.store_size(ty)), self.leaves(ty)?);
+                self.writing(place, bytes, |this, place| this.write(place, &leaves, &cells));
                 Cells::new()
             }
             Op::Load { .. }

@@ -168,32 +168,33 @@ unsafe extern "C-unwind" fn once(token: &AtomicUsize, initialiser: usize, contex
     token.store(DONE, Ordering::Release);
 }
 
-/// One link of the thread's list of accesses under way, in three words of the accessor's frame.
+/// One link of the thread's list of accesses under way, laid out as the real runtime has it.
 #[repr(C)]
 struct Access {
     variable: usize,
-    modifies: bool,
-    next: *mut Access,
+    code: usize,
+    /// The next link, plus [`MODIFIES`].
+    next: usize,
 }
 
+const MODIFIES: usize = 1;
+
 thread_local! {
-    static ACCESSES: Cell<*mut Access> = const { Cell::new(ptr::null_mut()) };
+    static ACCESSES: Cell<usize> = const { Cell::new(0) };
 }
 
 /// The word that holds the head of this thread's list of accesses.
 pub(super) fn access_list() -> *mut usize {
-    ACCESSES.with(Cell::as_ptr).cast()
+    ACCESSES.with(Cell::as_ptr)
 }
 
 unsafe extern "C-unwind" fn begin_access(variable: usize, access: *mut Access, flags: usize) {
-    const MODIFIES: usize = 1;
     const TRACKED: usize = 0x20;
-    let modifies = flags & MODIFIES != 0;
     // SAFETY: an access stays in place from its beginning to its end, and only then is it listed.
     unsafe {
         let mut earlier = ACCESSES.get();
-        while let Some(other) = earlier.as_ref() {
-            if other.variable == variable && (modifies || other.modifies) {
+        while let Some(other) = ((earlier & !MODIFIES) as *const Access).as_ref() {
+            if other.variable == variable && (flags | other.next) & MODIFIES != 0 {
                 traps::raise_trap(format!(
                     "Simultaneous accesses to {variable:#x}, but modification requires exclusive access"
                 ));
@@ -201,20 +202,22 @@ unsafe extern "C-unwind" fn begin_access(variable: usize, access: *mut Access, f
             earlier = other.next;
         }
         if flags & TRACKED != 0 {
-            access.write(Access { variable, modifies, next: ACCESSES.replace(access) });
+            let next = ACCESSES.replace(access as usize) | flags & MODIFIES;
+            access.write(Access { variable, code: 0, next });
         }
     }
 }
 
 unsafe extern "C" fn end_access(access: *mut Access) {
-    let mut link: *mut *mut Access = access_list().cast();
+    let mut link = access_list();
     // SAFETY: every listed access is still in place.
     unsafe {
-        while !(*link).is_null() && *link != access {
-            link = &raw mut (**link).next;
-        }
-        if !(*link).is_null() {
-            *link = (*access).next;
+        while let Some(listed) = ((*link & !MODIFIES) as *mut Access).as_mut() {
+            if ptr::eq(listed, access) {
+                *link = listed.next & !MODIFIES | *link & MODIFIES;
+                return;
+            }
+            link = &raw mut listed.next;
         }
     }
 }

@@ -3,6 +3,7 @@
 mod build;
 mod demangle;
 mod embedded;
+mod main_queue;
 mod runtime;
 mod traps;
 mod values;
@@ -13,6 +14,7 @@ pub(crate) use build::{compile, is_part_of_main};
 pub(crate) use runtime::{
     advice_for_missing, before_main, is_swift, open_libraries, owns_library, register, symbol,
 };
+pub(crate) use traps::access_list;
 pub(crate) use values::add_top_level;
 
 /// A symbol's name as Swift's own backtraces show it.

@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 
 use perigord_bitcode::{ConstantKind, GlobalKind, Module, Value};
 
-use super::{embedded, traps};
+use super::{embedded, main_queue, traps};
 use crate::load::Library;
 
 const CHOICE: &str = "PERIGORD_SWIFT_RUNTIME";
@@ -130,6 +130,7 @@ fn open(file: &Path) -> Result<Library, String> {
 pub(crate) fn symbol(name: &str) -> Option<usize> {
     match RUNTIME.get()? {
         Runtime::Embedded { .. } => embedded::symbol(name),
+        Runtime::Installed { .. } if let Some(own) = main_queue::substitute(name) => Some(own),
         Runtime::Installed { core, .. } if is_swift_symbol(name) => find(core, name),
         Runtime::Installed { .. } => None,
     }

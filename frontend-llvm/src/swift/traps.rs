@@ -59,7 +59,7 @@ fn try_trap(message: String) {
 
 /// The word that heads this thread's list of exclusive accesses. Its links are in guest frames, so
 /// it has to be put back when a trap leaves those.
-pub(super) fn access_list() -> Option<Address> {
+pub(crate) fn access_list() -> Option<Address> {
     thread_local!(static HEAD: OnceCell<Option<Address>> = const { OnceCell::new() });
     HEAD.with(|head| {
         *head.get_or_init(|| match runtime::core_handle() {
@@ -71,7 +71,7 @@ pub(super) fn access_list() -> Option<Address> {
 
 /// No symbol names it. It is the word of the library's thread-locals that an access changes.
 fn find_access_list(core: *mut c_void) -> Option<Address> {
-    const TRACKED_READ: usize = 0x20;
+    const TRACKED_WRITE: usize = 0x21;
     const SEARCHED_WORDS: usize = 4;
     let (begin, end) = (runtime::symbol("swift_beginAccess")?, runtime::symbol("swift_endAccess")?);
     let (variable, mut link) = (0u8, [0usize; 3]);
@@ -80,11 +80,14 @@ fn find_access_list(core: *mut c_void) -> Option<Address> {
     unsafe {
         let begin: extern "C" fn(*const u8, usize, usize, usize) = std::mem::transmute(begin);
         let end: extern "C" fn(usize) = std::mem::transmute(end);
-        begin(&variable, link, TRACKED_READ, 0);
+        begin(&variable, link, TRACKED_WRITE, 0);
         libc::dlinfo(core, libc::RTLD_DI_TLS_DATA, (&raw mut thread_locals).cast());
         let words = (0..SEARCHED_WORDS).map(|index| thread_locals + 8 * index);
         let head = words.take_while(|_| !thread_locals.is_null()).find(|word| word.word() == link);
+        // Compiled code makes links itself, so a library that lays them out otherwise is left alone.
+        let is_as_known = Address(link).word() == &raw const variable as usize
+            && (Address(link) + 16).word() & 1 == 1;
         end(link);
-        head
+        head.filter(|_| is_as_known)
     }
 }

@@ -218,10 +218,14 @@ impl NativeType for Type {
 impl Type {
     /// The address that a script's value holds, if it is of this type or a subclass.
     fn held(&'static self, value: Value) -> Option<(Address, usize)> {
-        let is_held = matches!(
-            *self.form,
-            Form::Class | Form::Closure(_) | Form::Struct(_) | Form::Enum(_) | Form::Opaque
-        );
+        // Each mention of a function type is a type of its own.
+        if let Form::Closure(wanted) = &*self.form {
+            let Form::Closure(given) = &*members::type_of(value)?.form else { return None };
+            return (given.identity == wanted.identity)
+                .then_some((value.cast::<Native>()?.address, 0));
+        }
+        let is_held =
+            matches!(*self.form, Form::Class | Form::Struct(_) | Form::Enum(_) | Form::Opaque);
         (is_held && value.cast::<Native>().is_some())
             .then(|| Native::as_kind(value, members::instances(self)))?
     }

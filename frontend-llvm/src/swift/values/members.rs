@@ -96,6 +96,19 @@ impl Entry {
         class.metadata?.descriptor()?.vtable_offset(method)
     }
 
+    /// The offset of the stored property that a getter reads, unless a subclass overrides it.
+    fn storage(&self) -> Option<usize> {
+        let (declaration, owner) = (self.declaration, self.owner.filter(|_| !self.is_on_type())?);
+        let metadata = owner.metadata?;
+        if self.slot().is_some_and(|slot| (metadata.0 + slot).pointer() != declaration.address()) {
+            return None;
+        }
+        let declares_it =
+            |class: &&Type| class.home().is_some_and(|it| it.1 == declaration.entity.children[0]);
+        let class = std::iter::successors(Some(owner), |&ty| superclass(ty)).find(declares_it)?;
+        class.metadata?.class_field_offset(declaration.name())
+    }
+
     fn is_on_type(&self) -> bool {
         self.declaration.is_static || self.declaration.entity.kind == demangle::Kind::Allocator
     }
@@ -158,6 +171,7 @@ fn add_member(table: &mut Table, entry: &Entry, siblings: &[Entry]) {
             return;
         }
         (demangle::Kind::Variable, "getter") => Member::Property {
+            stored: entry.storage(),
             get: entry.candidate(),
             set: sibling("setter").map(|it| it.candidate()),
         },

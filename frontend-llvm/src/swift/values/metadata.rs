@@ -139,6 +139,15 @@ impl Metadata {
         number(self.0 + vector * 8 + index * 4)
     }
 
+    /// The offset in an instance of a stored property that this very class declares.
+    pub fn class_field_offset(self, name: &str) -> Option<usize> {
+        let descriptor = self
+            .descriptor()
+            .filter(|it| self.category() == Category::Class && it.has_fixed_layout())?;
+        let index = descriptor.fields()?.iter().position(|field| field.name == name)?;
+        Some((self.0 + (number(descriptor.0 + 40) + index) * 8).word())
+    }
+
     /// Each element's label, type and offset.
     pub fn tuple_elements(self) -> Vec<(String, Metadata, usize)> {
         let labels = (self.0 + 16).pointer();
@@ -221,11 +230,16 @@ impl Descriptor {
         Some((0..number(table + 12)).map(record).collect())
     }
 
+    fn has_fixed_layout(self) -> bool {
+        const HAS_RESILIENT_SUPERCLASS: usize = 1 << 29;
+        !self.is_generic() && number(self.0) & HAS_RESILIENT_SUPERCLASS == 0
+    }
+
     /// The offset in a class's metadata of the method that this descriptor holds at `method`.
     /// `None` where only the runtime knows: for a generic class, or one whose base may change.
     pub fn vtable_offset(self, method: Address) -> Option<usize> {
         let flags = number(self.0);
-        if self.is_generic() || flags & 1 << 29 != 0 {
+        if !self.has_fixed_layout() {
             return None;
         }
         let initialisation = [0, 12, 4].get(flags >> 16 & 3)?;

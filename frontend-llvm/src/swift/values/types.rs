@@ -58,6 +58,8 @@ pub(super) struct Closure {
     /// Its receiver is the context.
     pub plan: Plan,
     pub escapes: bool,
+    /// Its image's declarations, by their address, and its parameters, result and effects.
+    pub identity: (usize, Vec<Tree>),
 }
 
 const SCALARS: [(&str, Scalar); 13] = [
@@ -134,7 +136,11 @@ impl Type {
             (Kind::Modified, [inner]) => Type::named(within, inner),
             (Kind::FunctionType, _) if matches!(&*node.text, "" | "noescape") => {
                 let plan = lowering::closure(within, node)?;
-                let closure = Closure { plan, escapes: node.text.is_empty() };
+                let closure = Closure {
+                    plan,
+                    escapes: node.text.is_empty(),
+                    identity: (std::ptr::from_ref(within).addr(), node.children.clone()),
+                };
                 Ok(Type::plain(node, (16, 8), Form::Closure(closure)))
             }
             (Kind::BoundGeneric, [base, wrapped])
