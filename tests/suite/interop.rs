@@ -24,6 +24,7 @@ pub fn trials() -> Vec<Trial> {
         missing_debug_info_is_explained,
         a_protocol_needs_library_evolution,
         the_examples_run,
+        libraries_can_be_imported,
     ];
     for library in [
         "objects.swift",
@@ -231,6 +232,15 @@ fn a_protocol_needs_library_evolution() {
 fn missing_debug_info_is_explained() {
     let bitcode = clang(&program("plain.c"), &scratch("interop-undescribed"), &[]);
     Outcome::of(&mut script("undescribed", &bitcode, &[], "lib.bump()")).says(1, &["bump", "-g"]);
+}
+
+fn libraries_can_be_imported() {
+    let (swift, c) = (program("objects.swift"), program("plain.c"));
+    let text = format!(
+        "import lib from {swift:?}; import {{ negate }} from {c:?}; print(negate(lib.square(3)))"
+    );
+    let outcome = Outcome::of(&mut perigord([file("imports.mjs", text)]));
+    assert_eq!(outcome.succeeded().stdout, "-9\n");
 }
 
 fn the_examples_run() {

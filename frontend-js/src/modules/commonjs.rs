@@ -98,6 +98,10 @@ pub(super) fn require_file(cx: Cx, path: &Path) -> Res {
     let (source, environment) = (Env::read(cx.thread, path)?, environment(cx, path, false));
     let module = environment[2].to_object(cx)?;
     let load = || {
+        if let Some(language) = super::locate::other_language(cx, &source)? {
+            let library = Env::of(cx.thread).eval(cx.thread, &language, &source)?;
+            return module.set(cx, "exports", library);
+        }
         if path.extension().is_some_and(|extension| extension == "json") {
             return module.set(
                 cx,

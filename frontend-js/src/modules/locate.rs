@@ -76,13 +76,28 @@ pub(super) fn locate(cx: Cx, importer: &Path, specifier: &str, is_import: bool) 
     })
 }
 
-/// Parses a file that is imported, unless it is CommonJS or JSON.
+/// The language of a file that another one claims.
+pub(super) fn other_language(cx: Cx, source: &Source) -> Res<Option<String>> {
+    let extension = Path::new(source.name()).extension().unwrap_or_default();
+    if ["js", "mjs", "cjs", "json"].iter().any(|own| extension == *own) {
+        return Ok(None);
+    }
+    match Env::of(cx.thread).language_of(cx.thread, source) {
+        Ok(language) => Ok(Some(language.id().to_owned()).filter(|id| id != "js")),
+        Err(unwind) => cx.catch(unwind).map(|_| None),
+    }
+}
+
+/// Parses a file that is imported, unless it is CommonJS, JSON or in another language.
 pub(super) fn parse_if_module(cx: Cx, path: &Path) -> Res<Option<Gc<Unit>>> {
     let extension = path.extension().unwrap_or_default();
     if extension == "cjs" || extension == "json" {
         return Ok(None);
     }
     let source = Env::read(cx.thread, path)?;
+    if other_language(cx, &source)?.is_some() {
+        return Ok(None);
+    }
     let text = source.text(cx.thread)?;
     let might_be_commonjs = extension != "mjs"
         && !crate::language::only_modules(cx)

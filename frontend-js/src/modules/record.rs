@@ -222,6 +222,11 @@ impl Module {
             Content::Synthetic(exports) if name == "default" => {
                 return Resolution::Found(Binding::Constant(exports));
             }
+            Content::Synthetic(library) if crate::foreign::is_foreign(library) => {
+                let member = perigord_engine::interop::read_member(cx.thread, library, name);
+                let member = member.map_err(|unwind| cx.catch(unwind)).map(Binding::Constant);
+                return member.map_or(Resolution::Missing, Resolution::Found);
+            }
             Content::Synthetic(exports) => {
                 let own = exports
                     .as_object()
