@@ -78,7 +78,11 @@ impl<'a> Build<'a> {
         let recipe = match path.extension().and_then(OsStr::to_str).unwrap_or("") {
             "c" => with_headers(recipe(("CC", "clang"), CLANG, "CFLAGS"))?,
             "cpp" | "cc" | "cxx" | "C" => {
-                with_headers(recipe(("CXX", "clang++"), CLANG, "CXXFLAGS"))?
+                let recipe = with_headers(recipe(("CXX", "clang++"), CLANG, "CXXFLAGS"))?;
+                if !self.is_program && path == self.main {
+                    return crate::cxx::compile_library(&recipe).map(Some).map_err(failure);
+                }
+                recipe
             }
             "ll" => {
                 let flags = "-c -emit-llvm -Wno-override-module -Xclang -disable-llvm-passes -o {out}/output";

@@ -198,7 +198,11 @@ impl Catalogue {
                 self.complete.entry(name.clone()).or_insert(info);
             }
             let is_new = ty.name.is_empty() || seen.insert((name, is_record));
-            if is_new && !info.is_in_system_header(ty.file) && !is_standard(&scope) {
+            if is_new
+                && !ty.name.starts_with("__")
+                && !info.is_in_system_header(ty.file)
+                && !is_standard(&scope)
+            {
                 self.add(&scope, &ty.name, Item::Type(info));
             }
         }

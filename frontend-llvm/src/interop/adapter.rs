@@ -320,6 +320,9 @@ impl Writer<'_> {
         b.jump(returned);
 
         b.switch_to(handler);
+        // Their use here keeps the objects from being collected, and so destroyed, during the call.
+        let objects = b.operands();
+        built(b.builtin_variadic("keep alive", Effects::ANY, &objects, |_, _| Ok(())));
         head.into_iter().for_each(|(list, head)| store(b, word, list, None, head));
         built(b.builtin("recover", Effects::ANY, (top,), |thread, (top,)| {
             thread.word(*side_stack::TOP).set(top as u64);

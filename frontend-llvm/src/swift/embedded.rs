@@ -14,6 +14,7 @@ use perigord_native::call;
 use perigord_native::trap::raise;
 
 use super::traps;
+use crate::interop::Address;
 
 #[repr(C)]
 struct Object {
@@ -44,6 +45,10 @@ pub(super) fn symbol(name: &str) -> Option<usize> {
         "swift_setDeallocating" => set_deallocating as *const (),
         "swift_isUniquelyReferenced_native" | "swift_isUniquelyReferenced_nonNull_native" => {
             is_unique as *const ()
+        }
+        "$ss17_assertionFailure__4file4line5flagss5NeverOs12StaticStringV_A2HSus6UInt32VtF"
+        | "$ss18_fatalErrorMessage__4file4line5flagss5NeverOs12StaticStringV_A2HSus6UInt32VtF" => {
+            fail as *const ()
         }
         "swift_once" => once as *const (),
         "swift_beginAccess" => begin_access as *const (),
@@ -144,6 +149,18 @@ extern "C" fn set_deallocating(object: &Object) {
 
 extern "C" fn is_unique(object: Option<&Object>) -> bool {
     object.is_some_and(|object| object.extra_references.load(Ordering::Acquire) == 0)
+}
+
+/// How unoptimised code traps. A static string is an address, a length and flags.
+extern "C-unwind" fn fail(
+    kind: Address,
+    kind_length: usize,
+    _: u8,
+    reason: Address,
+    length: usize,
+) -> ! {
+    let text = |at: Address, length| String::from_utf8_lossy(at.bytes(length));
+    traps::raise_trap(format!("{}: {}", text(kind, kind_length), text(reason, length)))
 }
 
 /// Compiled code itself tests the token for all ones, which means done.
