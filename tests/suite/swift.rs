@@ -39,7 +39,7 @@ pub fn trials() -> Vec<Trial> {
 
 fn agrees_with_native(source: &Path, level: &str, folder: &Path) -> Result<(), Failed> {
     let bitcode = compile(source, folder, &[&format!("-{level}"), "-g"]);
-    let executable = link(&[&bitcode], folder);
+    let executable = link(&[&bitcode], folder, false);
     let input = folder.join("input");
     fs::write(&input, directive(source, "stdin").replace("\\n", "\n"))?;
     let arguments = directive(source, "args");
@@ -128,8 +128,8 @@ fn one_binary_may_embed_several_modules() {
     let module = ["-parse-as-library", "-emit-module-path", "Test_shapes.swiftmodule"];
     let library = compile(&library, &folder, &module);
     let modules = [compile(&main, &folder, &["-I."]), library];
-    let expected =
-        Outcome::of(&mut Command::new(link(&[&modules[0], &modules[1]], &folder))).succeeded();
+    let expected = Outcome::of(&mut Command::new(link(&[&modules[0], &modules[1]], &folder, true)))
+        .succeeded();
     agree_in_all_modes(&expected, ["--lib".as_ref(), &*modules[1], &*modules[0]]).unwrap();
     agree_in_all_modes(&expected, [folder.join("native")]).unwrap();
 }
@@ -183,24 +183,19 @@ pub fn compile(source: &Path, folder: &Path, flags: &[&str]) -> PathBuf {
 }
 
 /// Makes the native executable from the same bitcode, which saves running swiftc's front end twice.
-pub fn link(bitcode: &[&Path], folder: &Path) -> PathBuf {
+pub fn link(bitcode: &[&Path], folder: &Path, embeds: bool) -> PathBuf {
     let executable = folder.join("native");
     let mut linker = Command::new("swiftc");
     for file in bitcode {
         let object = file.with_extension("o");
         let mut generate = swift_clang();
-        generate.args([
-            "-w",
-            "-c",
-            "-O1",
-            "-fPIC",
-            "-fembed-bitcode=bitcode",
-            "-Xclang",
-            "-disable-llvm-passes",
-        ]);
+        generate.args(["-w", "-c", "-O1", "-fPIC", "-Xclang", "-disable-llvm-passes"]);
+        generate.args(embeds.then_some("-fembed-bitcode=bitcode"));
         Outcome::of(generate.arg(file).arg("-o").arg(&object)).succeeded();
         linker.arg(object);
     }
+    // swiftc does not look for the names of libraries in an object that embeds bitcode.
+    linker.args(embeds.then_some("-lswiftSwiftOnoneSupport"));
     Outcome::of(linker.args(["-lm", "-o"]).arg(&executable)).succeeded();
     executable
 }
