@@ -12,7 +12,7 @@ mod statistics;
 use std::process::Command;
 
 pub use contest::{Clock, Contest, Contestant, Timings};
-pub use plots::{box_plot, warm_up_plot};
+pub use plots::{box_plot, ratio_plot, warm_up_plot};
 pub use report::{Goal, print_goals, print_table, write_json};
 pub use statistics::Summary;
 
