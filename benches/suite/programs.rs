@@ -9,14 +9,35 @@ use perigord_bench::{Result, build};
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 pub const COMPILED: &[&str] = &[
-    "queens.c", "orbits.c", "matrices.c", "sieve.c", "hashing.c", "trees.c", "machine.c", "expressions.cpp",
-    "containers.cpp", "exceptions.cpp", "paths.rs", "closures.rs", "shapes.swift", "search_tree.swift", "lua",
-    "sqlite", "zlib",
+    "queens.c",
+    "orbits.c",
+    "matrices.c",
+    "sieve.c",
+    "hashing.c",
+    "trees.c",
+    "machine.c",
+    "expressions.cpp",
+    "containers.cpp",
+    "exceptions.cpp",
+    "paths.rs",
+    "closures.rs",
+    "shapes.swift",
+    "search_tree.swift",
+    "lua",
+    "sqlite",
+    "zlib",
 ];
 /// Unoptimised C++, Rust and Swift take minutes.
-pub const UNOPTIMISED: &[&str] = &["queens.c", "orbits.c", "sieve.c", "hashing.c", "trees.c", "expressions.cpp", "lua"];
+pub const UNOPTIMISED: &[&str] =
+    &["queens.c", "orbits.c", "sieve.c", "hashing.c", "trees.c", "expressions.cpp", "lua"];
 pub const SCRIPTS: &[&str] = &[
-    "trees.js", "orbits.js", "arrays.js", "closures.js", "strings.js", "expressions.js", "real/acorn.js",
+    "trees.js",
+    "orbits.js",
+    "arrays.js",
+    "closures.js",
+    "strings.js",
+    "expressions.js",
+    "real/acorn.js",
     "real/marked.mjs",
 ];
 pub const CLIFFS: &[&str] = &["switch", "lukewarm", "pointers"];
@@ -42,10 +63,14 @@ fn command(words: &str, folder: &Path) -> Command {
 /// The folder of one of the crates that hold the real programs' C sources.
 fn crate_folder(package: &str) -> Result<PathBuf> {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["metadata", "--format-version=1", "--locked"]).current_dir(Path::new(ROOT).join("tests/programs/real"));
+    cargo
+        .args(["metadata", "--format-version=1", "--locked"])
+        .current_dir(Path::new(ROOT).join("tests/programs/real"));
     let metadata: serde_json::Value = serde_json::from_slice(&cargo.output()?.stdout)?;
-    let found = metadata["packages"].as_array().into_iter().flatten().find(|it| it["name"] == package);
-    let manifest = found.and_then(|it| it["manifest_path"].as_str()).ok_or(format!("no crate {package}"))?;
+    let found =
+        metadata["packages"].as_array().into_iter().flatten().find(|it| it["name"] == package);
+    let manifest =
+        found.and_then(|it| it["manifest_path"].as_str()).ok_or(format!("no crate {package}"))?;
     Ok(Path::new(manifest).with_file_name(""))
 }
 
@@ -76,7 +101,10 @@ fn cliff(name: &str) -> Result<String> {
         _ => format!("static Step *const table[] = {{ {table} }}; x = table[i * 7 % {count}](x);"),
     };
     let repeats = count * rounds;
-    writeln!(text, "int main(void) {{ unsigned x = 1; for (int i = 0; i < {repeats}; i++) {{ {step} }}")?;
+    writeln!(
+        text,
+        "int main(void) {{ unsigned x = 1; for (int i = 0; i < {repeats}; i++) {{ {step} }}"
+    )?;
     Ok(text + "printf(\"%u\\n\", x); }\n")
 }
 
@@ -87,16 +115,32 @@ pub fn compile(name: &str, level: u8, builds: &Path) -> Result<Built> {
     let driver = |file: &str| Path::new(ROOT).join("tests/programs/real").join(file);
     let text = |path: PathBuf| Some(path.to_string_lossy().into_owned());
     let (sources, include, argument) = match name {
-        "lua" => (vec![driver("lua.c")], crate_folder("lua-src")?.join("lua-5.4.7"), text(source("real/work.lua"))),
+        "lua" => (
+            vec![driver("lua.c")],
+            crate_folder("lua-src")?.join("lua-5.4.7"),
+            text(source("real/work.lua")),
+        ),
         "sqlite" => {
             let statements = std::fs::read_to_string(source("real/work.sql"))?;
-            (vec![driver("sqlite.c")], crate_folder("libsqlite3-sys")?.join("sqlite3"), Some(statements))
+            (
+                vec![driver("sqlite.c")],
+                crate_folder("libsqlite3-sys")?.join("sqlite3"),
+                Some(statements),
+            )
         }
         "zlib" => {
             let zlib = crate_folder("libz-sys")?.join("src/zlib");
-            let parts = "adler32 compress crc32 deflate inffast inflate inftrees trees uncompr zutil".split(' ');
-            let sources = parts.map(|part| zlib.join(part).with_extension("c")).chain([source("real/zlib.c")]);
-            (sources.collect(), zlib, text(crate_folder("libsqlite3-sys")?.join("sqlite3/sqlite3.c")))
+            let parts =
+                "adler32 compress crc32 deflate inffast inflate inftrees trees uncompr zutil"
+                    .split(' ');
+            let sources = parts
+                .map(|part| zlib.join(part).with_extension("c"))
+                .chain([source("real/zlib.c")]);
+            (
+                sources.collect(),
+                zlib,
+                text(crate_folder("libsqlite3-sys")?.join("sqlite3/sqlite3.c")),
+            )
         }
         _ if CLIFFS.contains(&name) => {
             std::fs::write(folder.join("cliff.c"), cliff(name)?)?;
@@ -104,25 +148,37 @@ pub fn compile(name: &str, level: u8, builds: &Path) -> Result<Built> {
         }
         _ => (vec![source(name)], folder.clone(), None),
     };
-    let built = Built { native: folder.join("native"), bitcode: folder.join("program.bc"), argument };
+    let built =
+        Built { native: folder.join("native"), bitcode: folder.join("program.bc"), argument };
     let changed = |path: &Path| path.metadata().and_then(|it| it.modified()).ok();
     if sources.iter().all(|source| changed(source) < changed(&built.native)) {
         return Ok(built);
     }
     let compile = |words: String| build(command(&words, &folder).args(&sources));
     match name.rsplit('.').next() {
-        Some("rs") => compile(format!("rustc --edition=2024 -Copt-level={level} -Ccodegen-units=1 --emit=llvm-bc=program.bc,link=native"))?,
+        Some("rs") => compile(format!(
+            "rustc --edition=2024 -Copt-level={level} -Ccodegen-units=1 --emit=llvm-bc=program.bc,link=native"
+        ))?,
         Some("swift") => {
             compile("swiftc -O -wmo -emit-bc -lto=llvm-full -o program.bc".into())?;
             compile("swiftc -O -wmo -o native".into())?;
         }
         extension => {
             let clang = if extension == Some("cpp") { "clang++-22" } else { "clang-22" };
-            build(command(&format!("{clang} -O{level} -c -emit-llvm -I"), &folder).arg(include).args(&sources))?;
-            let modules = sources.iter().filter_map(|it| it.with_extension("bc").file_name().map(PathBuf::from));
+            build(
+                command(&format!("{clang} -O{level} -c -emit-llvm -I"), &folder)
+                    .arg(include)
+                    .args(&sources),
+            )?;
+            let modules = sources
+                .iter()
+                .filter_map(|it| it.with_extension("bc").file_name().map(PathBuf::from));
             build(command("llvm-link-22 -o program.bc", &folder).args(modules))?;
             // Only code generation, so that both forms have had the same optimisations.
-            build(&mut command(&format!("{clang} -O{level} -Xclang -disable-llvm-passes program.bc -lm -o native"), &folder))?;
+            build(&mut command(
+                &format!("{clang} -O{level} -Xclang -disable-llvm-passes program.bc -lm -o native"),
+                &folder,
+            ))?;
         }
     }
     Ok(built)

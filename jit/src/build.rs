@@ -2,6 +2,7 @@
 //! inlined, and what has never run becomes an exit.
 
 mod blocks;
+mod branches;
 mod calls;
 mod lifetimes;
 mod sites;
@@ -219,7 +220,12 @@ impl Builder<'_> {
     }
 
     fn new_exit(&mut self, state: &Callers, how: Resume, reason: Reason) -> u32 {
-        self.graph().exits.push(Exit { frames: state.frames.clone(), how, reason });
+        self.graph().exits.push(Exit {
+            frames: state.frames.clone(),
+            how,
+            reason,
+            objects: Vec::new(),
+        });
         self.graph().exits.len() as u32 - 1
     }
 

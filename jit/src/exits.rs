@@ -12,12 +12,14 @@ use perigord_ast::{Thread, Type, Unary};
 use perigord_engine::host::Unit;
 use perigord_interp::{Program, SuspendedFrame, resume};
 
-use crate::graph::{Exit, Reason};
+use crate::graph::{Exit, Reason, Sunk};
 
 /// Where one of a frame's variables comes from.
 #[derive(Clone, Copy)]
 pub(crate) enum Source {
     Constant(u64),
+    /// One of the exit's objects.
+    Object(u32),
     /// A transfer cell of this type, perhaps still to be boxed.
     Stored(u16, Type, Option<Unary>),
 }
@@ -65,12 +67,18 @@ impl fmt::Display for Exit {
 /// The code to which `exits` belongs has just stored this exit's values.
 pub(crate) unsafe extern "C" fn take_exit(thread: &Thread, exits: &Exits, index: usize) -> Pair {
     let (exit, sources) = &exits.exits[index];
+    // SAFETY: the trees were about to make these objects, and nothing collects before they are filled.
+    let allocate =
+        |object: &Sunk| unsafe { thread.heap().alloc_raw(object.header, object.bytes as usize) }
+            as u64;
+    let objects: Vec<_> = exit.objects.iter().map(allocate).collect();
     tier::with_cells(sources.len(), |cells| {
         for (index, source) in sources.iter().enumerate() {
             // SAFETY: the caller's promise, and there is a cell for each source.
             unsafe {
                 *cells.add(index) = match *source {
                     Source::Constant(bits) => bits,
+                    Source::Object(index) => objects[index as usize],
                     Source::Stored(at, ty, boxing) => {
                         let raw = *shared(thread).transfer().add(at.into()) & ty.mask();
                         boxing.map_or(raw, |boxing| evaluate::unary(boxing, ty, raw))
@@ -78,11 +86,27 @@ pub(crate) unsafe extern "C" fn take_exit(thread: &Thread, exits: &Exits, index:
                 };
             }
         }
+        let fields = exit
+            .objects
+            .iter()
+            .zip(&objects)
+            .flat_map(|(sunk, object)| sunk.fields.iter().map(move |it| (object, it)));
+        let variables = exit.frames.iter().map(|frame| frame.live.len()).sum();
+        for (index, (object, field)) in (variables..).zip(fields) {
+            // SAFETY: the trees were about to make these stores.
+            unsafe {
+                evaluate::store(
+                    field.width,
+                    object.wrapping_add_signed(field.offset.into()),
+                    *cells.add(index),
+                )
+            };
+        }
         tier::keeping_errno(|| record(thread, exits, exit, index));
         let frames: Vec<&SuspendedFrame> = exit.frames.iter().map(|frame| &**frame).collect();
         // SAFETY: the values are those that the frames name, and running code keeps its functions.
         unsafe {
-            let values = std::slice::from_raw_parts(cells, sources.len());
+            let values = std::slice::from_raw_parts(cells, variables);
             resume(thread, &frames, exit.how, values, exits.unit.header().is_some())
         }
     })

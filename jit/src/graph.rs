@@ -46,6 +46,8 @@ pub(crate) enum Op {
         header: usize,
         bytes: u32,
     },
+    /// Stands, among an exit's values, for the object with this index in [`Exit::objects`].
+    Rebuilt(u32),
     /// Takes an exit unless the first argument's truth is `expect`. The others are the exit's values.
     Guard {
         expect: bool,
@@ -160,6 +162,15 @@ pub(crate) struct Exit {
     pub frames: SmallVec<[Arc<SuspendedFrame>; 2]>,
     pub how: Resume,
     pub reason: Reason,
+    /// Objects that compiled code never made. Their fields' values follow the frames'.
+    pub objects: Vec<Sunk>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Sunk {
+    pub header: usize,
+    pub bytes: u32,
+    pub fields: Vec<Access>,
 }
 
 #[derive(Default)]

@@ -18,7 +18,7 @@ use crate::graph::Graph;
 
 /// The stages after which a function can be printed, in order.
 pub const STAGES: &[&str] =
-    &["tree", "build", "simplify", "peel", "unbox", "final", "cranelift", "machine"];
+    &["tree", "build", "simplify", "escape", "peel", "unbox", "final", "cranelift", "machine"];
 
 /// The compiler.
 #[derive(Default)]
@@ -55,6 +55,14 @@ impl Compiler for Jit {
         checked("build", &graph)?;
         passes::simplify(&mut graph);
         checked("simplify", &graph)?;
+        // Each round may expose the objects that the last one's held.
+        for _ in 0..3 {
+            if !passes::forward_fields(&mut graph) {
+                break;
+            }
+            passes::simplify(&mut graph);
+        }
+        checked("escape", &graph)?;
         if passes::peel(&mut graph) {
             passes::simplify(&mut graph);
         }
@@ -64,6 +72,9 @@ impl Compiler for Jit {
         }
         checked("unbox", &graph)?;
         passes::remove_dead(&mut graph);
+        if passes::sink_allocations(&mut graph) {
+            passes::remove_dead(&mut graph);
+        }
         show(request, "final", &graph);
         lower::lower(graph, request)
     }

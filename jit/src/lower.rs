@@ -57,6 +57,8 @@ struct Lowering<'a> {
     /// Each node's result. That of a test is an `I8`, and that of a call is its status.
     values: Vec<Option<ir::Value>>,
     results: FxHashMap<Id, Vec<ir::Value>>,
+    /// Arithmetic and its overflow test, under the node of each, where one instruction does both.
+    overflow_pairs: FxHashMap<Id, [Id; 2]>,
     parameters: Vec<ir::Value>,
     is_cold: bool,
     signatures: FxHashMap<ir::Signature, ir::SigRef>,
@@ -110,6 +112,7 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Str
         request,
         values: vec![None; graph.nodes.len()],
         results: FxHashMap::default(),
+        overflow_pairs: FxHashMap::default(),
         parameters: b.block_params(blocks[0]).to_vec(),
         is_cold: false,
         signatures: FxHashMap::default(),
@@ -165,6 +168,7 @@ impl Lowering<'_> {
         for (index, block) in graph.blocks.iter().enumerate() {
             self.is_cold = block.frequency == 0.0 && index > 0;
             self.switch_to(self.blocks[index], false);
+            self.pair_overflow_tests(block);
             block.body.iter().for_each(|&id| self.node(id));
             self.end(block);
         }
@@ -272,6 +276,10 @@ impl Lowering<'_> {
                 None => self.transferred(index as usize, node.ty),
             },
             Op::Unary(op) => self.unary(op, args[0]),
+            Op::Binary(_) if self.values[id as usize].is_some() => return,
+            Op::Binary(_) if let Some(&pair) = self.overflow_pairs.get(&id) => {
+                return self.with_overflow(pair);
+            }
             Op::Binary(op) => self.binary(op, args[0], args[1]),
             Op::Divide(op) => self.divide(op, args[0], args[1]),
             Op::Select => {
@@ -296,7 +304,7 @@ impl Lowering<'_> {
                 let status = self.condition(args[0]);
                 self.compare_with(ir::condcodes::IntCC::NotEqual, status, RETURNED)
             }
-            Op::Constant(_) | Op::Phi | Op::Forward(_) | Op::Checkpoint(_) => {
+            Op::Constant(_) | Op::Rebuilt(_) | Op::Phi | Op::Forward(_) | Op::Checkpoint(_) => {
                 unreachable!("{node:?} is in a block")
             }
         };

@@ -2,6 +2,7 @@
 
 mod clean;
 mod dead;
+mod escape;
 mod memory;
 mod peel;
 mod simplify;
@@ -10,6 +11,7 @@ mod verify;
 
 pub(crate) use self::clean::clean;
 pub(crate) use self::dead::{boxed, remove_dead};
+pub(crate) use self::escape::{forward_fields, sink_allocations};
 pub(crate) use self::peel::peel;
 pub(crate) use self::simplify::simplify;
 pub(crate) use self::unbox::unbox;

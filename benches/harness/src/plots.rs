@@ -77,22 +77,35 @@ pub fn warm_up_plot(path: &Path, title: &str, results: &[Timings]) -> Result<()>
 
 /// Draws a bar for each named ratio, from 1, on a logarithmic scale.
 pub fn ratio_plot(path: &Path, title: &str, ratios: &[(&str, f64)]) -> Result<()> {
-    let canvas = SVGBackend::new(path, (SIZE.0, 100 + 18 * ratios.len() as u32)).into_drawing_area();
+    let canvas =
+        SVGBackend::new(path, (SIZE.0, 100 + 18 * ratios.len() as u32)).into_drawing_area();
     canvas.fill(&WHITE)?;
-    let (least, most) = ratios.iter().fold((0.5_f64, 2.0_f64), |(low, high), it| (low.min(it.1), high.max(it.1)));
+    let (least, most) =
+        ratios.iter().fold((0.5_f64, 2.0_f64), |(low, high), it| (low.min(it.1), high.max(it.1)));
     let mut chart = ChartBuilder::on(&canvas)
         .caption(title, CAPTION)
         .margin(16)
         .x_label_area_size(24)
         .y_label_area_size(160)
-        .build_cartesian_2d((0.9 * least..1.1 * most).log_scale().base(2.0), (0..ratios.len().max(2) - 1).into_segmented())?;
+        .build_cartesian_2d(
+            (0.9 * least..1.1 * most).log_scale().base(2.0),
+            (0..ratios.len().max(2) - 1).into_segmented(),
+        )?;
     let name_at = |y: &SegmentValue<usize>| match y {
         SegmentValue::CenterOf(row) => ratios.iter().rev().nth(*row).map_or("", |it| it.0).into(),
         _ => String::new(),
     };
-    chart.configure_mesh().disable_y_mesh().y_labels(ratios.len()).y_label_formatter(&name_at).draw()?;
+    chart
+        .configure_mesh()
+        .disable_y_mesh()
+        .y_labels(ratios.len())
+        .y_label_formatter(&name_at)
+        .draw()?;
     chart.draw_series(ratios.iter().rev().enumerate().map(|(row, it)| {
-        let mut bar = Rectangle::new([(1.0, SegmentValue::Exact(row)), (it.1, SegmentValue::Exact(row + 1))], COLOURS[usize::from(it.1 > 1.0)].filled());
+        let mut bar = Rectangle::new(
+            [(1.0, SegmentValue::Exact(row)), (it.1, SegmentValue::Exact(row + 1))],
+            COLOURS[usize::from(it.1 > 1.0)].filled(),
+        );
         bar.set_margin(3, 3, 0, 0);
         bar
     }))?;

@@ -6,12 +6,12 @@
 use std::collections::BTreeMap;
 
 use perigord_ast::tier::Shared;
-use perigord_ast::tree::{Block, BlockId as TreeBlock, Input, Terminator, Variable};
+use perigord_ast::tree::{BlockId as TreeBlock, Input, Terminator, Variable};
 use perigord_ast::{Access, Region, Type, Width};
 use perigord_interp::Resume;
 use rustc_hash::FxHashMap;
 
-use super::lifetimes::deaths;
+use super::lifetimes::{Deaths, deaths};
 use super::{Arrivals, At, Builder, Catch, Environment, Frame};
 use crate::graph::{BlockId, End, Id, Ids, Op, Reason};
 
@@ -20,7 +20,7 @@ const LAST_COPY: u32 = 3;
 
 /// The state of a walk over one frame's blocks.
 #[derive(Default)]
-struct Walk {
+pub(super) struct Walk {
     copy: u32,
     waiting: BTreeMap<(u32, TreeBlock), Arrivals>,
     /// The blocks of this copy that can still be jumped to, each with a phi for every variable.
@@ -32,11 +32,33 @@ fn find(environment: &Environment, variable: Variable) -> Result<usize, usize> {
     environment.binary_search_by_key(&variable, |entry| entry.0)
 }
 
-fn live_values(frame: &Frame, environment: &Environment, block: TreeBlock) -> Environment {
+pub(super) fn live_values(
+    frame: &Frame,
+    environment: &Environment,
+    block: TreeBlock,
+) -> Environment {
     let live = frame.subject.program.liveness.live_in(block);
     live.iter()
         .map(|&variable| environment[find(environment, variable).expect("the variable is live")])
         .collect()
+}
+
+/// Takes the environment past a statement.
+fn advance(
+    environment: &mut Environment,
+    deaths: &Deaths,
+    outputs: impl Iterator<Item = (Variable, Id)>,
+) {
+    environment.retain(|(variable, _)| !deaths.during.contains(variable));
+    for entry in outputs {
+        match find(environment, entry.0) {
+            Ok(index) => environment[index] = entry,
+            Err(index) => environment.insert(index, entry),
+        }
+    }
+    if !deaths.after.is_empty() {
+        environment.retain(|(variable, _)| !deaths.after.contains(variable));
+    }
 }
 
 impl Builder<'_> {
@@ -53,9 +75,26 @@ impl Builder<'_> {
             if std::mem::replace(&mut walk.copy, copy) != copy {
                 walk.open.clear();
             }
+            let (program, is_header) =
+                (&frame.subject.program, frame.subject.is_header[block as usize]);
+            let (live, is_open) = (program.liveness.live_in(block), is_header || copy == LAST_COPY);
+            if !is_open
+                && self.decides_branch(&program.tree.blocks[block as usize], 0, live, &arrivals)
+            {
+                for (arrival, values) in arrivals {
+                    self.editor.switch_to(arrival);
+                    self.block(
+                        frame,
+                        &mut walk,
+                        block,
+                        0,
+                        live.iter().copied().zip(values).collect(),
+                    );
+                }
+                continue;
+            }
             let mut values = self.join(arrivals).expect("a waiting block has an arrival");
-            let is_header = frame.subject.is_header[block as usize];
-            if is_header || copy == LAST_COPY {
+            if is_open {
                 let frequency = frame.subject.frequencies[block as usize] as f32 * frame.scale;
                 let (here, frequency) = (self.editor.block, frequency.max(self.frequency()));
                 let graph = self.graph();
@@ -65,7 +104,6 @@ impl Builder<'_> {
                 walk.open.insert(block, head);
                 self.editor.switch_to(head);
             }
-            let live = frame.subject.program.liveness.live_in(block);
             let environment: Environment = live.iter().copied().zip(values).collect();
             let at = At {
                 frame,
@@ -90,13 +128,13 @@ impl Builder<'_> {
                     });
                 }
             }
-            self.block(frame, &mut walk, block, environment);
+            self.block(frame, &mut walk, block, 0, environment);
         }
         walk.returns
     }
 
     /// Ends the present block by going to one of the tree's.
-    fn edge(
+    pub(super) fn edge(
         &mut self,
         frame: &Frame,
         walk: &mut Walk,
@@ -129,6 +167,7 @@ impl Builder<'_> {
         frame: &Frame,
         walk: &mut Walk,
         id: TreeBlock,
+        start: u32,
         mut environment: Environment,
     ) -> Option<()> {
         let program = &*frame.subject.program;
@@ -140,8 +179,9 @@ impl Builder<'_> {
             (None, Some(_)) => Catch::Exit,
             (None, None) => frame.catch,
         };
-        for (index, (statement, deaths)) in
-            (0..).zip(block.statements.iter().zip(deaths(block, &program.liveness)))
+        for (index, (statement, deaths)) in (0..)
+            .zip(block.statements.iter().zip(deaths(block, &program.liveness)))
+            .skip(start as usize)
         {
             self.set_place(frame, statement.position);
             let inputs = self.inputs(&environment, &statement.inputs);
@@ -156,20 +196,27 @@ impl Builder<'_> {
             let arrivals = self
                 .catching(at, walk, handler, |builder| builder.statement(at, statement, &inputs));
             let merges = arrivals.len() > 1;
+            if merges
+                && self.decides_branch(
+                    block,
+                    index + 1,
+                    &Vec::from_iter(statement.outputs.clone()),
+                    &arrivals,
+                )
+            {
+                for (arrival, results) in arrivals {
+                    let mut environment = environment.clone();
+                    advance(&mut environment, &deaths, statement.outputs.clone().zip(results));
+                    self.editor.switch_to(arrival);
+                    self.block(frame, walk, id, index + 1, environment);
+                }
+                return Some(());
+            }
             let results = self.join(arrivals)?;
             if merges {
                 self.checkpoint(|| at.after(&results));
             }
-            environment.retain(|(variable, _)| !deaths.during.contains(variable));
-            for entry in statement.outputs.clone().zip(results) {
-                match find(&environment, entry.0) {
-                    Ok(index) => environment[index] = entry,
-                    Err(index) => environment.insert(index, entry),
-                }
-            }
-            if !deaths.after.is_empty() {
-                environment.retain(|(variable, _)| !deaths.after.contains(variable));
-            }
+            advance(&mut environment, &deaths, statement.outputs.clone().zip(results));
         }
         self.set_place(frame, block.position);
         let statement = block.statements.len() as u32;
@@ -222,80 +269,5 @@ impl Builder<'_> {
         ending.inspect(|&block| self.graph().end(block, End::Unwind, &[], &[]));
         self.edge(at.frame, walk, Some(at.block), handler, at.environment);
         Some(())
-    }
-
-    fn branch(&mut self, at: At<'_>, walk: &mut Walk, block: &Block, condition: Id) -> Option<()> {
-        let edges = at.frame.subject.program.profile.edges(at.block);
-        let counts = [edges[0].get(), edges[1].get()];
-        let (likely, unlikely) = if counts[0] >= counts[1] { (0, 1) } else { (1, 0) };
-        let is_known = self.editor.fact(condition).truthiness().is_some();
-        if counts[unlikely] == 0 && !at.frame.is_whole && !is_known {
-            // The exit is to the target, where less is live than here.
-            let target = block.targets[unlikely];
-            let state = || {
-                At {
-                    block: target,
-                    statement: 0,
-                    environment: &live_values(at.frame, at.environment, target),
-                    ..at
-                }
-                .before()
-            };
-            self.guard(
-                condition,
-                likely == 0,
-                Resume::Before,
-                Reason::NewBranch(at.block, unlikely as u32),
-                state,
-            )?;
-            self.edge(at.frame, walk, Some(at.block), block.targets[likely], at.environment);
-            return Some(());
-        }
-        let share = if counts == [0, 0] {
-            0.5
-        } else {
-            counts[unlikely] as f32 / (counts[0] as f32 + counts[1] as f32)
-        };
-        let (stays, left) = self.fork(condition, likely == 0, share);
-        if stays.is_some() {
-            self.edge(at.frame, walk, Some(at.block), block.targets[likely], at.environment);
-        }
-        let left = left?;
-        if stays.is_some() {
-            self.editor.switch_to(left);
-        }
-        self.edge(at.frame, walk, Some(at.block), block.targets[unlikely], at.environment);
-        Some(())
-    }
-
-    fn switch(&mut self, at: At<'_>, walk: &mut Walk, block: &Block, keys: &[u64], value: Id) {
-        let known = self.editor.graph.constant_of(value).or(keys.is_empty().then_some(0));
-        if let Some(value) = known {
-            let target = block.targets[keys.binary_search(&value).unwrap_or(keys.len())];
-            return self.edge(at.frame, walk, Some(at.block), target, at.environment);
-        }
-        let mut counts = BTreeMap::<TreeBlock, f32>::new();
-        for (&target, counter) in
-            block.targets.iter().zip(at.frame.subject.program.profile.edges(at.block))
-        {
-            *counts.entry(target).or_default() += counter.get() as f32;
-        }
-        let (here, scale) =
-            (self.editor.block, self.frequency() / counts.values().sum::<f32>().max(1.0));
-        let unseen = self.graph().new_block(0.0);
-        self.editor.switch_to(unseen);
-        self.exit(Resume::Before, Reason::NewCase, at.before());
-        let mut blocks = FxHashMap::default();
-        for (target, count) in
-            counts.into_iter().filter(|&(_, count)| count > 0.0 || at.frame.is_whole)
-        {
-            let start = self.graph().new_block(count * scale);
-            blocks.insert(target, start);
-            self.editor.switch_to(start);
-            self.edge(at.frame, walk, Some(at.block), target, at.environment);
-        }
-        let targets: Vec<_> =
-            block.targets.iter().map(|target| *blocks.get(target).unwrap_or(&unseen)).collect();
-        self.graph().end(here, End::Switch(keys.into()), &[value], &targets);
     }
 }

@@ -115,6 +115,13 @@ impl Editor {
         } else if a == b {
             return Some(self.constant(Type::I32, 1));
         }
+        let is_older = |id: Id| {
+            matches!(self.graph[id].op, Op::Constant(_) | Op::Parameter(_) | Op::Allocate { .. })
+        };
+        let is_new = |id: Id| matches!(self.graph[id].op, Op::Allocate { .. });
+        if (is_new(a) && is_older(b)) || (is_new(b) && is_older(a)) {
+            return Some(self.constant(Type::I32, 0));
+        }
         let both_ints = self.fact(a).kinds | self.fact(b).kinds == kinds::INT;
         match (self.source(a), self.graph.constant_of(b)) {
             (Some((Unary::BoxBool, _)), Some(bits)) if bits | 1 == Value::TRUE.to_bits() => {
@@ -255,6 +262,11 @@ impl Editor {
             }
             (RemainderUnsigned, Some(power)) => {
                 self.binary_with(Binary::And, a, power.wrapping_sub(1))
+            }
+            (Quotient, Some(power))
+                if right.low > 0 && left.zeros.trailing_ones() >= power.trailing_zeros() =>
+            {
+                self.binary_with(Binary::ShiftRight, a, power.trailing_zeros().into())
             }
             (RemainderUnsigned, _) if natural && left.high < right.low => a,
             _ => return None,

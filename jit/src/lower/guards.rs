@@ -5,9 +5,11 @@ use std::sync::Arc;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, InstBuilder, types};
 
+use perigord_ast::{Binary, Type};
+
 use super::{Lowering, TRUSTED, transfer_offset};
 use crate::exits::{Source, take_exit};
-use crate::graph::Id;
+use crate::graph::{Id, Op, Reason};
 use crate::passes::boxed;
 
 /// Stores one list of values. Guards that follow each other with the same list share it.
@@ -34,7 +36,7 @@ impl Lowering<'_> {
 
         // Only an exit that runs its statement again is right whether or not the guard held.
         let is_optional = exit.how == perigord_interp::Resume::Before
-            && !matches!(exit.reason, crate::graph::Reason::NewBranch(..));
+            && !matches!(exit.reason, Reason::NewBranch(..));
         if is_optional && self.request.unit.options().fail_guards.is_some() {
             let (countdown, one) = (self.word(self.exits.countdown.as_ptr() as u64), self.word(1));
             let left = self.b.ins().load(types::I64, TRUSTED, countdown, 0);
@@ -43,9 +45,46 @@ impl Lowering<'_> {
             let is_time = self.compare_with(IntCC::SignedLessThanOrEqual, left, 0);
             self.leave_if(is_time, failed);
         }
-        let (condition, passed) = (self.condition(args[0]), self.b.create_block());
-        let (yes, no) = if expect { (passed, failed) } else { (failed, passed) };
-        self.b.ins().brif(condition, yes, &[], no, &[]);
+        self.leave_unless(args[0], expect, failed, 0);
+    }
+
+    /// A guard hardly ever fails, so each of its parts gets a branch that fuses with its test.
+    fn leave_unless(&mut self, condition: Id, expect: bool, failed: ir::Block, depth: u32) {
+        let graph = self.graph;
+        let parts = |op| {
+            graph.operands_of(condition, op).filter(|&(a, b)| {
+                depth < 4
+                    && graph[a].ty == Type::I32
+                    && graph[a].fact.is_boolean()
+                    && graph[b].fact.is_boolean()
+            })
+        };
+        let (both, either) =
+            if expect { (Binary::And, Binary::Or) } else { (Binary::Or, Binary::And) };
+        if let Some((a, zero)) = parts(Binary::Equal)
+            && graph.constant_of(zero) == Some(0)
+        {
+            return self.leave_unless(a, !expect, failed, depth + 1);
+        } else if let Some((a, b)) = parts(both) {
+            return [a, b]
+                .into_iter()
+                .for_each(|part| self.leave_unless(part, expect, failed, depth + 1));
+        }
+        let passed = self.b.create_block();
+        if let Some((a, b)) = parts(either) {
+            let second = self.b.create_block();
+            self.leave_unless(a, expect, second, depth + 1);
+            self.b.ins().jump(passed, &[]);
+            self.switch_to(second, true);
+            self.leave_unless(b, expect, failed, depth + 1);
+            self.b.ins().jump(passed, &[]);
+        } else {
+            let (condition, (yes, no)) = (
+                self.condition(condition),
+                if expect { (passed, failed) } else { (failed, passed) },
+            );
+            self.b.ins().brif(condition, yes, &[], no, &[]);
+        }
         self.switch_to(passed, false);
     }
 
@@ -54,6 +93,8 @@ impl Lowering<'_> {
         let source = |&value: &Id| {
             if let Some(bits) = self.graph.constant_of(value) {
                 return Source::Constant(bits);
+            } else if let Op::Rebuilt(index) = self.graph[value].op {
+                return Source::Object(index);
             }
             let (boxing, raw) =
                 boxed(self.graph, value).map_or((None, value), |(op, raw)| (Some(op), raw));

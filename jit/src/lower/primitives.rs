@@ -6,9 +6,10 @@ use perigord_ast::tier::evaluate::INT53_LIMIT;
 use perigord_ast::{Binary, Division, Unary};
 use perigord_heap::Value;
 use perigord_heap::layout::{DOUBLE_OFFSET, INT_TAG, NOT_CELL_MASK};
+use rustc_hash::FxHashMap;
 
 use super::{Lowering, machine_type};
-use crate::graph::{Id, kinds};
+use crate::graph::{Block, Id, Op, kinds};
 
 impl Lowering<'_> {
     fn like(&mut self, model: ir::Value, bits: u64) -> ir::Value {
@@ -279,6 +280,37 @@ impl Lowering<'_> {
             (Binary::MultiplyOverflowsUnsigned, _) => ins.umul_overflow(a, b).1,
             _ => unreachable!("{op:?} has no lowering"),
         }
+    }
+
+    pub(super) fn pair_overflow_tests(&mut self, block: &Block) {
+        let (graph, mut tests) = (self.graph, FxHashMap::default());
+        for &id in &block.body {
+            let op = match graph[id].op {
+                Op::Binary(Binary::AddOverflows) => Binary::Add,
+                Op::Binary(Binary::SubtractOverflows) => Binary::Subtract,
+                Op::Binary(Binary::MultiplyOverflows) => Binary::Multiply,
+                _ => continue,
+            };
+            tests.insert((Op::Binary(op), &graph[id].args[..]), id);
+        }
+        for &id in &block.body {
+            if matches!(graph[id].op, Op::Binary(_))
+                && let Some(test) = tests.remove(&(graph[id].op, &graph[id].args[..]))
+            {
+                self.overflow_pairs.extend([(id, [id, test]), (test, [id, test])]);
+            }
+        }
+    }
+
+    pub(super) fn with_overflow(&mut self, [result, test]: [Id; 2]) {
+        let node = &self.graph[result];
+        let (a, b) = (self.value(node.args[0]), self.value(node.args[1]));
+        let (value, overflows) = match node.op {
+            Op::Binary(Binary::Add) => self.b.ins().sadd_overflow(a, b),
+            Op::Binary(Binary::Subtract) => self.b.ins().ssub_overflow(a, b),
+            _ => self.b.ins().smul_overflow(a, b),
+        };
+        (self.values[result as usize], self.values[test as usize]) = (Some(value), Some(overflows));
     }
 
     pub(super) fn divide(&mut self, op: Division, left: Id, right: Id) -> ir::Value {

@@ -1,4 +1,4 @@
-//! Removes what nothing needs. This is the last pass: it leaves exits naming boxings that no block
+//! Removes what nothing needs. This comes last: it leaves exits naming boxings that no block
 //! computes any more, since the runtime does those itself when it takes the exit.
 
 use perigord_ast::{Type, Unary};
