@@ -35,6 +35,8 @@ struct Subject {
     is_header: Vec<bool>,
     /// About how many nodes its code that has run will make.
     size: usize,
+    /// About how many of them one call runs.
+    work: u64,
 }
 
 /// Where a throw goes.
@@ -143,19 +145,27 @@ pub(crate) fn build(request: &Request) -> Graph {
 impl Subject {
     fn new(function: Function, program: Arc<Program>) -> Subject {
         let frequencies = program.profile.frequencies(&program.tree);
-        let ran =
-            program.tree.blocks.iter().zip(&frequencies).filter(|&(_, &frequency)| frequency > 0);
         let weight = |action: &Action| match action {
             Action::Copy => 0,
             Action::Site(_) => 2,
             _ => 1,
         };
-        let size = ran
-            .map(|(block, _)| {
-                1 + block.statements.iter().map(|it| weight(&it.action)).sum::<usize>()
-            })
-            .sum();
-        Subject { function, frequencies, is_header: program.tree.loop_headers(), size, program }
+        let (mut size, mut work) = (0, 0);
+        for (block, &frequency) in
+            program.tree.blocks.iter().zip(&frequencies).filter(|it| *it.1 > 0)
+        {
+            let nodes = 1 + block.statements.iter().map(|it| weight(&it.action)).sum::<usize>();
+            (size, work) = (size + nodes, work + nodes as u64 * frequency);
+        }
+        work /= frequencies[0].max(1);
+        Subject {
+            function,
+            frequencies,
+            is_header: program.tree.loop_headers(),
+            size,
+            work,
+            program,
+        }
     }
 }
 

@@ -42,6 +42,12 @@ pub(crate) enum Op {
     Load(Access),
     Store(Access),
     Thread,
+    /// Its argument, in a register of its own.
+    Copy,
+    /// A vector of its arguments.
+    Pack,
+    /// One lane of a vector.
+    Lane(u8),
     Allocate {
         header: usize,
         bytes: u32,
@@ -87,6 +93,8 @@ pub(crate) struct Node {
     pub fact: Fact,
     /// For an addition, that it is known not to wrap.
     pub no_wrap: bool,
+    /// If not 0, the node does its operation on this many lanes at once.
+    pub lanes: u8,
 }
 
 #[derive(Clone, Debug)]
@@ -233,6 +241,7 @@ impl Graph {
             place,
             fact: Fact::any(ty),
             no_wrap: false,
+            lanes: 0,
         });
         self.nodes.len() as Id - 1
     }

@@ -6,6 +6,7 @@
 mod calls;
 mod guards;
 mod primitives;
+mod vectors;
 
 use std::sync::{Arc, LazyLock};
 
@@ -30,8 +31,11 @@ const TRUSTED: MemFlagsData = MemFlagsData::trusted();
 static ISA: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(|| {
     let mut flags = settings::builder();
     let choices = [
-        ("opt_level", "speed"),
-        ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }),
+        ("opt_level", if crate::knob(1) { "none" } else { "speed" }),
+        (
+            "enable_verifier",
+            if cfg!(debug_assertions) && !crate::knob(4) { "true" } else { "false" },
+        ),
         ("enable_pinned_reg", "true"),
         ("preserve_frame_pointers", "true"),
         ("enable_probestack", "true"),
@@ -161,8 +165,12 @@ impl Lowering<'_> {
         let graph = self.graph;
         for (block, &target) in graph.blocks.iter().zip(&self.blocks) {
             for &phi in &block.params {
-                self.values[phi as usize] =
-                    Some(self.b.append_block_param(target, machine_type(graph[phi].ty)));
+                let ty = if graph[phi].lanes > 0 {
+                    vectors::vector_type(&graph[phi])
+                } else {
+                    machine_type(graph[phi].ty)
+                };
+                self.values[phi as usize] = Some(self.b.append_block_param(target, ty));
             }
         }
         for (index, block) in graph.blocks.iter().enumerate() {
@@ -271,6 +279,22 @@ impl Lowering<'_> {
         let args = &node.args[..];
         self.b.set_srcloc(ir::SourceLoc::new(node.place));
         let value = match node.op {
+            _ if node.lanes > 0 => return self.values[id as usize] = self.vector(node),
+            Op::Lane(index) => {
+                let vector = self.value(args[0]);
+                self.b.ins().extractlane(vector, index)
+            }
+            Op::Copy => {
+                // Adds a zero that Cranelift cannot see through: no exception is ever left there.
+                let (value, zero) = (
+                    self.value(args[0]),
+                    self.load_shared(
+                        machine_type(node.ty),
+                        std::mem::offset_of!(perigord_native::compiled::Anchor, caught),
+                    ),
+                );
+                self.b.ins().iadd(value, zero)
+            }
             Op::Parameter(index) => match self.parameters.get(index as usize) {
                 Some(&cell) => self.uncell(cell, node.ty),
                 None => self.transferred(index as usize, node.ty),
@@ -304,7 +328,12 @@ impl Lowering<'_> {
                 let status = self.condition(args[0]);
                 self.compare_with(ir::condcodes::IntCC::NotEqual, status, RETURNED)
             }
-            Op::Constant(_) | Op::Rebuilt(_) | Op::Phi | Op::Forward(_) | Op::Checkpoint(_) => {
+            Op::Constant(_)
+            | Op::Pack
+            | Op::Rebuilt(_)
+            | Op::Phi
+            | Op::Forward(_)
+            | Op::Checkpoint(_) => {
                 unreachable!("{node:?} is in a block")
             }
         };

@@ -3,16 +3,20 @@
 mod clean;
 mod dead;
 mod escape;
+mod isolate;
 mod memory;
 mod peel;
 mod simplify;
 mod unbox;
+mod vectors;
 mod verify;
 
 pub(crate) use self::clean::clean;
 pub(crate) use self::dead::{boxed, remove_dead};
 pub(crate) use self::escape::{forward_fields, sink_allocations};
+pub(crate) use self::isolate::isolate_loops;
 pub(crate) use self::peel::peel;
 pub(crate) use self::simplify::simplify;
 pub(crate) use self::unbox::unbox;
+pub(crate) use self::vectors::vectorise;
 pub(crate) use self::verify::verify;

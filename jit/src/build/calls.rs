@@ -15,12 +15,15 @@ use crate::graph::{Call, Callee, Id, Ids, Op, Reason};
 use crate::peek;
 
 /// The graph's size, in nodes, past which only the tiniest callees are inlined.
-const BUDGET: usize = 4000;
+const BUDGET: usize = 2500;
 const DEEPEST: usize = 12;
 /// How many copies of a recursive function may nest.
 const RECURSION: usize = 3;
 /// A callee of this size is no larger than the code that calls it.
 const TINY: usize = 12;
+
+/// Beside this much work, in nodes, a call costs nothing.
+const LONG_RUNNING: u64 = 400;
 
 type Types = SmallVec<[Type; 2]>;
 
@@ -99,7 +102,7 @@ impl Builder<'_> {
         function: &Function,
         args: &[Id],
     ) -> Arrivals {
-        let Some(subject) = self.worth_inlining(at, function) else {
+        let Some(subject) = self.worth_inlining(at, function, args) else {
             return self.checked_call(
                 at,
                 Callee::Function(function.clone()),
@@ -115,7 +118,12 @@ impl Builder<'_> {
         self.body(&frame, 0, (0..).zip(args.iter().copied()).collect())
     }
 
-    fn worth_inlining(&mut self, at: At<'_>, function: &Function) -> Option<Rc<Subject>> {
+    fn worth_inlining(
+        &mut self,
+        at: At<'_>,
+        function: &Function,
+        args: &[Id],
+    ) -> Option<Rc<Subject>> {
         let subject = self.subjects.entry(function.address()).or_insert_with(|| {
             let program = Program::of(function)
                 .filter(|it| !it.tree.has_tail_calls() && it.profile.calls.get() > 0)?;
@@ -126,14 +134,17 @@ impl Builder<'_> {
         let active =
             callers.iter().map(|frame| &frame.function).chain([&at.frame.subject.function]);
         let copies = active.filter(|&active| active == function).count();
+        // A new object may be a closure, which the callee's loop could then inline in turn.
+        let is_new = |&arg: &Id| matches!(self.editor.graph[arg].op, Op::Allocate { .. });
+        let is_long_running = subject.work > LONG_RUNNING && !args.iter().any(is_new);
         let limit = match self.frequency() {
             _ if callers.len() >= DEEPEST
                 || copies >= RECURSION
-                || self.editor.graph.nodes.len() > 8 * BUDGET =>
+                || self.editor.graph.nodes.len() > 2 * BUDGET =>
             {
                 0
             }
-            frequency if frequency <= 0.0 => 0,
+            frequency if frequency <= 0.0 || is_long_running => 0,
             frequency if frequency < 0.05 || self.editor.graph.nodes.len() > BUDGET => TINY,
             // A guest's own compiler has already inlined what it thought worthwhile.
             _ if !record(function).is_collected() && copies == 0 && callers.len() >= 4 => 3 * TINY,

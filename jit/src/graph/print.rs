@@ -16,6 +16,9 @@ impl Graph {
 
     fn print_node(&self, f: &mut Formatter<'_>, id: Id) -> fmt::Result {
         let node = &self[id];
+        if node.lanes > 0 {
+            write!(f, "x{} ", node.lanes)?;
+        }
         match node.op {
             Op::Guard { expect, exit } => {
                 write!(f, "Guard{}", if expect { "" } else { "Not" })?;

@@ -207,7 +207,11 @@ impl Lowering<'_> {
         self.b.ins().brif(is_needed, needed, &[], next, &[]);
         self.switch_to(needed, true);
         let threw = self.serve_poll();
-        self.b.ins().brif(threw, self.unwind, &[], next, &[]);
+        // A cold block of its own, or the allocator's moves for this edge would lie in the hot path.
+        let served = self.b.create_block();
+        self.b.ins().brif(threw, self.unwind, &[], served, &[]);
+        self.switch_to(served, true);
+        self.b.ins().jump(next, &[]);
         self.switch_to(next, false);
     }
 

@@ -294,7 +294,8 @@ impl Lowering<'_> {
             tests.insert((Op::Binary(op), &graph[id].args[..]), id);
         }
         for &id in &block.body {
-            if matches!(graph[id].op, Op::Binary(_))
+            if graph[id].lanes == 0
+                && matches!(graph[id].op, Op::Binary(_))
                 && let Some(test) = tests.remove(&(graph[id].op, &graph[id].args[..]))
             {
                 self.overflow_pairs.extend([(id, [id, test]), (test, [id, test])]);

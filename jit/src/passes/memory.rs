@@ -10,6 +10,7 @@ use crate::peek;
 
 /// The oldest contents are forgotten beyond this, which keeps the pass linear.
 const MOST_KNOWN: usize = 40;
+const NEIGHBOURHOOD: u64 = 1 << 30;
 
 #[derive(Clone, Copy, PartialEq)]
 struct Location {
@@ -64,12 +65,14 @@ impl Location {
         {
             (self.base, self.access.offset) = (base, offset);
         }
-        if let Some(address) =
-            graph.constant_of(self.base).filter(|_| graph[self.base].ty == Type::I64)
-        {
-            let offset = std::mem::take(&mut self.access.offset);
-            self.base =
-                editor.graph.constant(Type::I64, address.wrapping_add_signed(offset.into()));
+        // A large constant is rounded, so that neighbours share a base and the rest fits the offset.
+        let sum = graph.operands_of(self.base, Binary::Add);
+        let large = sum.map_or(self.base, |(_, constant)| constant);
+        if let Some(address) = graph.constant_of(large).filter(|_| graph[large].ty == Type::I64) {
+            let address = address.wrapping_add_signed(self.access.offset.into());
+            self.access.offset = (address % NEIGHBOURHOOD) as i32;
+            let rounded = editor.graph.constant(Type::I64, address - address % NEIGHBOURHOOD);
+            self.base = sum.map_or(rounded, |(rest, _)| editor.binary(Binary::Add, rest, rounded));
         }
         self
     }
@@ -276,5 +279,8 @@ fn constant_at(graph: &mut Graph, Location { access, base, index }: Location) ->
     let is_fixed =
         access.region == Region::FIXED && index.is_none() && access.width != Width::Value;
     let address = graph.constant_of(base).filter(|_| is_fixed && graph[base].ty == Type::I64)?;
-    Some(graph.constant(access.width.ty(), peek::load(access.width, address)?))
+    Some(graph.constant(
+        access.width.ty(),
+        peek::load(access.width, address.wrapping_add_signed(access.offset.into()))?,
+    ))
 }

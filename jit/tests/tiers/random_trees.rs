@@ -236,7 +236,7 @@ impl Generator<'_> {
 
     fn statement(&mut self, depth: u32) {
         let ty = self.pick(&TYPES);
-        match self.random.u8(..if depth == 0 { 17 } else { 22 }) {
+        match self.random.u8(..if depth == 0 { 17 } else { 24 }) {
             0..=7 => {
                 let (local, value) = (self.local(ty), self.expression(ty, 2));
                 self.b.set(local, value);
@@ -272,7 +272,99 @@ impl Generator<'_> {
                 }
                 self.b.switch_to(done);
             }
+            20 | 21 => self.lanewise(),
             _ => self.counted_loop(depth - 1),
+        }
+    }
+
+    /// The same steps on each of several lanes.
+    fn lanes(&mut self, ty: Type, count: usize, sums: &[Local], depth: u32) -> Vec<Operand> {
+        let each = |this: &mut Self, from| {
+            this.lanes(from, count, if from == ty { sums } else { &[] }, depth - 1)
+        };
+        match self.random.u8(..if depth == 0 { 5 } else { 12 }) {
+            0 => vec![self.expression(ty, 0); count],
+            1 if !sums.is_empty() => sums.iter().map(|&sum| self.b.get(sum)).collect(),
+            1 => (0..count).map(|_| self.expression(ty, 0)).collect(),
+            2..=4 => {
+                let narrow = [Width::I8, Width::U8, Width::I16, Width::U16, Width::I32];
+                let width = if ty == Type::I32 { self.pick(&narrow) } else { Width::of(ty) };
+                let (base, start) = (self.b.parameter(6), self.pick(&[0, 4, 16]));
+                let access = |lane: usize| {
+                    Access::new(width, Region::NATIVE, start + lane as i32 * width.bytes() as i32)
+                };
+                (0..count).map(|lane| unsafe { self.b.load(access(lane), base, None) }).collect()
+            }
+            5 if ty != Type::I32 => {
+                let op = if ty == Type::F64 {
+                    Unary::ToF64
+                } else {
+                    self.pick(&[Unary::Extend, Unary::ExtendUnsigned])
+                };
+                each(self, Type::I32)
+                    .into_iter()
+                    .map(|lane| self.b.unary(op, Type::I32, lane))
+                    .collect()
+            }
+            6 => {
+                let (op, [a, b, c]) = (
+                    self.pick(&[Binary::Less, Binary::Equal, Binary::LessEqual]),
+                    [(); 3].map(|()| each(self, ty)),
+                );
+                let tests: Vec<_> =
+                    (0..count).map(|lane| self.b.binary(op, ty, a[lane], b[lane])).collect();
+                (0..count)
+                    .map(|lane| self.b.choose(tests[lane].typed(), b[lane], c[lane]))
+                    .collect()
+            }
+            _ => {
+                let fits = |op: &Binary| {
+                    !op.is_test() && op.result(ty).is_some() && *op != Binary::CopySign
+                };
+                let ops: Vec<_> = Binary::ALL.iter().copied().filter(fits).collect();
+                let (op, [a, b]) = (self.pick(&ops), [(); 2].map(|()| each(self, ty)));
+                (0..count).map(|lane| self.b.binary(op, ty, a[lane], b[lane])).collect()
+            }
+        }
+    }
+
+    /// A loop such as a vectorising compiler makes. Floats are only summed: a NaN's bits may vary.
+    fn lanewise(&mut self) {
+        let width =
+            self.pick(&[Width::U8, Width::I16, Width::I32, Width::I32, Width::I64, Width::F64]);
+        let (ty, count, counter) =
+            (width.ty(), 16 / width.bytes() as usize, self.b.local(Type::I32));
+        let sums: Vec<_> = (0..count).map(|_| self.b.local(ty)).collect();
+        let ([body, done], zero) = ([(); 2].map(|()| self.b.new_block()), self.b.constant(0));
+        self.b.set(counter, zero);
+        self.b.jump(body);
+        self.b.switch_to(body);
+        let lanes = self.lanes(ty, count, &sums, 2);
+        for (offset, (&sum, &lane)) in
+            (8..).step_by(width.bytes() as usize).zip(sums.iter().zip(&lanes))
+        {
+            let before = self.b.get(sum);
+            let after = self.b.binary(Binary::Add, ty, before, lane);
+            self.b.set(sum, after);
+            if ty != Type::F64 {
+                unsafe {
+                    self.b.store(
+                        Access::new(width, Region::NATIVE, offset),
+                        self.b.parameter(6),
+                        None,
+                        lane,
+                    )
+                };
+            }
+        }
+        let done_so_far = self.b.get(counter).typed::<i32>();
+        let (next, goes_on) = (self.b.add(done_so_far, 1), self.b.lt(done_so_far, 12));
+        self.b.set(counter, next);
+        self.b.branch(goes_on, body, done);
+        self.b.switch_to(done);
+        for sum in sums.into_iter().take(4) {
+            let sum = self.b.get(sum);
+            self.log(ty, sum);
         }
     }
 
