@@ -230,7 +230,9 @@ impl Builder<'_> {
     }
 
     fn new_exit(&mut self, state: &Callers, how: Resume, reason: Reason) -> u32 {
+        let origin = state.frames.last().expect("a state has a frame").clone();
         self.graph().exits.push(Exit {
+            origin,
             frames: state.frames.clone(),
             how,
             reason,

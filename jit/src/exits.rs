@@ -2,7 +2,6 @@
 //! the transfer cells, and runs them.
 #![allow(unsafe_code)]
 
-use std::cell::LazyCell;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
@@ -51,7 +50,7 @@ impl fmt::Display for Exit {
             Reason::Invalidated => "an assumption failed",
             Reason::ChangedType => "a variable changed its type",
         })?;
-        let frame = self.frames.last().expect("an exit has a frame");
+        let frame = &self.origin;
         let Some(tree) = tier::record(&frame.function).tree() else { return Ok(()) };
         let block = &tree.blocks[frame.block as usize];
         let position =
@@ -113,9 +112,9 @@ pub(crate) unsafe extern "C" fn take_exit(thread: &Thread, exits: &Exits, index:
 }
 
 fn record(thread: &Thread, exits: &Exits, exit: &Exit, index: usize) {
-    let program =
-        LazyCell::new(|| exit.frames.last().and_then(|frame| Program::of(&frame.function)));
-    if let (Reason::NewBranch(block, edge), Some(program)) = (exit.reason, &*program) {
+    if let Reason::NewBranch(block, edge) = exit.reason
+        && let Some(program) = Program::of(&exit.origin.function)
+    {
         program.profile.edges(block)[edge as usize].bump();
     }
     if let Some(seed) =

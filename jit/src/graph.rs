@@ -168,6 +168,8 @@ pub(crate) enum Reason {
 pub(crate) struct Exit {
     /// Outermost first.
     pub frames: SmallVec<[Arc<SuspendedFrame>; 2]>,
+    /// The frame in which the guard stands, which may be further on.
+    pub origin: Arc<SuspendedFrame>,
     pub how: Resume,
     pub reason: Reason,
     /// Objects that compiled code never made. Their fields' values follow the frames'.

@@ -71,6 +71,7 @@ impl Compiler for Jit {
             passes::simplify(&mut graph);
         }
         checked("unbox", &graph)?;
+        passes::share_states(&mut graph);
         passes::remove_dead(&mut graph);
         if passes::sink_allocations(&mut graph) {
             passes::remove_dead(&mut graph);
@@ -78,14 +79,8 @@ impl Compiler for Jit {
         if passes::vectorise(&mut graph) {
             passes::remove_dead(&mut graph);
         }
-        if knob(2) {
-            passes::isolate_loops(&mut graph);
-        }
+        passes::isolate_loops(&mut graph);
         show(request, "final", &graph);
         lower::lower(graph, request)
     }
-}
-
-fn knob(bit: u32) -> bool {
-    std::env::var("X").ok().and_then(|it| it.parse::<u32>().ok()).unwrap_or(0) & bit != 0
 }

@@ -5,7 +5,9 @@
 
 mod calls;
 mod guards;
+mod layout;
 mod primitives;
+mod values;
 mod vectors;
 
 use std::sync::{Arc, LazyLock};
@@ -31,11 +33,8 @@ const TRUSTED: MemFlagsData = MemFlagsData::trusted();
 static ISA: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(|| {
     let mut flags = settings::builder();
     let choices = [
-        ("opt_level", if crate::knob(1) { "none" } else { "speed" }),
-        (
-            "enable_verifier",
-            if cfg!(debug_assertions) && !crate::knob(4) { "true" } else { "false" },
-        ),
+        ("opt_level", "speed"),
+        ("enable_verifier", "false"),
         ("enable_pinned_reg", "true"),
         ("preserve_frame_pointers", "true"),
         ("enable_probestack", "true"),
@@ -63,14 +62,18 @@ struct Lowering<'a> {
     results: FxHashMap<Id, Vec<ir::Value>>,
     /// Arithmetic and its overflow test, under the node of each, where one instruction does both.
     overflow_pairs: FxHashMap<Id, [Id; 2]>,
+    /// What the guards of the present block have unboxed.
+    unboxed: FxHashMap<(perigord_ast::Unary, Id), ir::Value>,
     parameters: Vec<ir::Value>,
     is_cold: bool,
+    is_only_guarded: Vec<bool>,
     signatures: FxHashMap<ir::Signature, ir::SigRef>,
     /// Where arguments go that the runtime takes by address.
     argument_slot: Option<ir::StackSlot>,
     unwind: ir::Block,
     exits: Box<Exits>,
     stubs: Vec<guards::Stub>,
+    stub_indices: FxHashMap<&'a [Id], usize>,
 }
 
 fn machine_type(ty: Type) -> ir::Type {
@@ -116,9 +119,11 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Str
         request,
         values: vec![None; graph.nodes.len()],
         results: FxHashMap::default(),
+        unboxed: FxHashMap::default(),
         overflow_pairs: FxHashMap::default(),
         parameters: b.block_params(blocks[0]).to_vec(),
         is_cold: false,
+        is_only_guarded: guards::only_guarded(&graph),
         signatures: FxHashMap::default(),
         argument_slot: None,
         unwind: b.create_block(),
@@ -128,6 +133,7 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Str
             countdown: next_countdown(seed).into(),
         }),
         stubs: Vec::new(),
+        stub_indices: FxHashMap::default(),
         blocks,
         b,
     };
@@ -136,6 +142,10 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Str
     b.finalize(isa.frontend_config());
     show(request, "cranelift", &context.func);
 
+    if unit.options().strict {
+        cranelift_codegen::verify_function(&context.func, &**isa)
+            .map_err(|errors| errors.to_string())?;
+    }
     context.set_disasm(unit.options().print_ir.is_some());
     let compiled = context
         .compile(&**isa, &mut ControlPlane::default())
@@ -173,9 +183,12 @@ impl Lowering<'_> {
                 self.values[phi as usize] = Some(self.b.append_block_param(target, ty));
             }
         }
-        for (index, block) in graph.blocks.iter().enumerate() {
-            self.is_cold = block.frequency == 0.0 && index > 0;
+        for (index, (block, is_cold)) in
+            graph.blocks.iter().zip(layout::cold_blocks(graph)).enumerate()
+        {
+            self.is_cold = is_cold;
             self.switch_to(self.blocks[index], false);
+            self.unboxed.clear();
             self.pair_overflow_tests(block);
             block.body.iter().for_each(|&id| self.node(id));
             self.end(block);
@@ -299,6 +312,8 @@ impl Lowering<'_> {
                 Some(&cell) => self.uncell(cell, node.ty),
                 None => self.transferred(index as usize, node.ty),
             },
+            // It has branches, which Cranelift would keep even if a guard did the test another way.
+            Op::Unary(perigord_ast::Unary::IsInt53) if self.is_only_guarded[id as usize] => return,
             Op::Unary(op) => self.unary(op, args[0]),
             Op::Binary(_) if self.values[id as usize].is_some() => return,
             Op::Binary(_) if let Some(&pair) = self.overflow_pairs.get(&id) => {
@@ -385,7 +400,13 @@ impl Lowering<'_> {
             End::Branch => {
                 let (yes, no) = (target(0), target(1));
                 let condition = self.condition(block.args[0]);
-                self.b.ins().brif(condition, yes, &[], no, &[]);
+                let [first, second] =
+                    [0, 1].map(|index| self.graph.block(block.targets[index]).frequency);
+                if first > second {
+                    self.branch_usually(condition, yes, no);
+                } else {
+                    self.b.ins().brif(condition, yes, &[], no, &[]);
+                }
             }
             End::Switch(keys) => {
                 let (mut switch, otherwise) = (Switch::new(), target(keys.len()));

@@ -25,7 +25,7 @@ impl Counter {
 
 /// What one division or one call by address has seen.
 #[derive(Debug, Default)]
-pub struct Observation([AtomicU64; 3]);
+pub struct Observation([AtomicU64; 6]);
 
 impl Observation {
     /// Notes a division's operands.
@@ -55,7 +55,7 @@ impl Observation {
         }
     }
 
-    /// The targets, unless there have been more than two.
+    /// The targets, unless there have been more than five.
     pub fn targets(&self) -> Option<Vec<u64>> {
         let seen = self.0.iter().map(|slot| slot.load(Relaxed)).filter(|&target| target != 0);
         Some(seen.collect::<Vec<_>>()).filter(|targets| targets.len() < self.0.len())

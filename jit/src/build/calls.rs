@@ -190,7 +190,9 @@ impl Builder<'_> {
             let expected = self.editor.binary_with(Binary::Equal, address, target as i64);
             let (stays, left) = match index + 1 == targets.len() && !at.frame.is_whole {
                 true => (self.guard_before(at, expected, Reason::NewTarget), None),
-                false => self.fork(expected, true, 0.4),
+                false => {
+                    self.fork(expected, true, 1.0 - 1.0 / (targets.len() - index).max(2) as f32)
+                }
             };
             done.extend(stays.map(|()| call_known(self, target)).unwrap_or_default());
             let Some(left) = left else { return done };
@@ -219,7 +221,7 @@ impl Builder<'_> {
         {
             let found = word(self, offset);
             let matches = self.editor.binary_with(Binary::Equal, found, expected as i64);
-            native.extend(self.fork(matches, true, 0.1).1.map(|block| (block, Ids::new())));
+            native.extend(self.fork(matches, true, 0.05).1.map(|block| (block, Ids::new())));
         }
         let args: Ids =
             [word(self, stub::PAYLOAD)].into_iter().chain(inputs[1..].iter().copied()).collect();

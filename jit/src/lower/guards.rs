@@ -9,27 +9,40 @@ use perigord_ast::{Binary, Type};
 
 use super::{Lowering, TRUSTED, transfer_offset};
 use crate::exits::{Source, take_exit};
-use crate::graph::{Id, Op, Reason};
+use crate::graph::{Graph, Id, Op, Reason};
 use crate::passes::boxed;
 
-/// Stores one list of values. Guards that follow each other with the same list share it.
+/// Stores one list of values. Guards with the same list share it.
 pub(super) struct Stub {
     block: ir::Block,
-    values: Vec<Id>,
     stored: Vec<Id>,
     sources: Arc<[Source]>,
     /// The blocks that enter it, each with its exit's index.
     entries: Vec<(ir::Block, usize)>,
 }
 
-impl Lowering<'_> {
-    pub(super) fn guard(&mut self, expect: bool, exit: u32, args: &[Id]) {
-        if self.stubs.last().is_none_or(|stub| stub.values != args[1..]) {
+/// For each node, whether all that reads it is guards that expect it to be true.
+pub(super) fn only_guarded(graph: &Graph) -> Vec<bool> {
+    let mut is_only_guarded = vec![true; graph.nodes.len()];
+    for block in &graph.blocks {
+        let others = |&id: &Id| {
+            &graph[id].args[usize::from(matches!(graph[id].op, Op::Guard { expect: true, .. }))..]
+        };
+        for &arg in block.body.iter().flat_map(others).chain(&block.args) {
+            is_only_guarded[boxed(graph, arg).map_or(arg, |(_, raw)| raw) as usize] = false;
+        }
+    }
+    is_only_guarded
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn guard(&mut self, expect: bool, exit: u32, args: &'a [Id]) {
+        let index = *self.stub_indices.entry(&args[1..]).or_insert(self.stubs.len());
+        if index == self.stubs.len() {
             let stub = self.new_stub(&args[1..]);
             self.stubs.push(stub);
         }
-        let (stub, failed) =
-            (self.stubs.last_mut().expect("there is a stub"), self.b.create_block());
+        let (stub, failed) = (&mut self.stubs[index], self.b.create_block());
         stub.entries.push((failed, self.exits.exits.len()));
         let exit = &self.graph.exits[exit as usize];
         self.exits.exits.push((exit.clone(), stub.sources.clone()));
@@ -45,7 +58,9 @@ impl Lowering<'_> {
             let is_time = self.compare_with(IntCC::SignedLessThanOrEqual, left, 0);
             self.leave_if(is_time, failed);
         }
-        self.leave_unless(args[0], expect, failed, 0);
+        if !(expect && self.guard_and_unbox(args[0], failed)) {
+            self.leave_unless(args[0], expect, failed, 0);
+        }
     }
 
     /// A guard hardly ever fails, so each of its parts gets a branch that fuses with its test.
@@ -110,7 +125,7 @@ impl Lowering<'_> {
         let sources = values.iter().map(source).collect();
         let block = self.b.create_block();
         self.b.append_block_param(block, types::I32);
-        Stub { block, values: values.to_vec(), stored, sources, entries: Vec::new() }
+        Stub { block, stored, sources, entries: Vec::new() }
     }
 
     pub(super) fn exit_stubs(&mut self) {

@@ -2,17 +2,14 @@
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, types};
-use perigord_ast::tier::evaluate::INT53_LIMIT;
 use perigord_ast::{Binary, Division, Unary};
-use perigord_heap::Value;
-use perigord_heap::layout::{DOUBLE_OFFSET, INT_TAG, NOT_CELL_MASK};
 use rustc_hash::FxHashMap;
 
 use super::{Lowering, machine_type};
-use crate::graph::{Block, Id, Op, kinds};
+use crate::graph::{Block, Id, Op};
 
 impl Lowering<'_> {
-    fn like(&mut self, model: ir::Value, bits: u64) -> ir::Value {
+    pub(super) fn like(&mut self, model: ir::Value, bits: u64) -> ir::Value {
         let ty = self.b.func.dfg.value_type(model);
         self.b.ins().iconst(ty, (bits & (u64::MAX >> (64 - ty.bits()))) as i64)
     }
@@ -22,22 +19,22 @@ impl Lowering<'_> {
         self.b.ins().icmp(test, a, b)
     }
 
-    fn add_constant(&mut self, a: ir::Value, bits: u64) -> ir::Value {
+    pub(super) fn add_constant(&mut self, a: ir::Value, bits: u64) -> ir::Value {
         let b = self.like(a, bits);
         self.b.ins().iadd(a, b)
     }
 
-    fn and_constant(&mut self, a: ir::Value, bits: u64) -> ir::Value {
+    pub(super) fn and_constant(&mut self, a: ir::Value, bits: u64) -> ir::Value {
         let b = self.like(a, bits);
         self.b.ins().band(a, b)
     }
 
-    fn bitcast(&mut self, ty: ir::Type, a: ir::Value) -> ir::Value {
+    pub(super) fn bitcast(&mut self, ty: ir::Type, a: ir::Value) -> ir::Value {
         self.b.ins().bitcast(ty, MemFlagsData::new(), a)
     }
 
-    /// A real branch, so that the usual way does not wait for the other's conversions.
-    fn either(
+    /// A real branch, so that the usual way, `then`, does not wait for the other's conversions.
+    pub(super) fn either(
         &mut self,
         condition: ir::Value,
         ty: ir::Type,
@@ -49,155 +46,14 @@ impl Lowering<'_> {
         self.switch_to(yes, false);
         let result = then(self);
         self.b.ins().jump(done, &[result.into()]);
-        self.switch_to(no, false);
+        let was_cold = std::mem::replace(&mut self.is_cold, true);
+        self.switch_to(no, true);
         let result = otherwise(self);
+        self.is_cold = was_cold;
         self.b.ins().jump(done, &[result.into()]);
         let result = self.b.append_block_param(done, ty);
         self.switch_to(done, false);
         result
-    }
-
-    /// The top bits of a value, which are compared without a 64-bit constant.
-    fn tag(&mut self, value: ir::Value) -> ir::Value {
-        let shift = self.word(INT_TAG.trailing_zeros().into());
-        self.b.ins().ushr(value, shift)
-    }
-
-    fn is_int(&mut self, value: ir::Value) -> ir::Value {
-        self.compare_with(IntCC::UnsignedGreaterThanOrEqual, value, INT_TAG)
-    }
-
-    fn box_int(&mut self, int: ir::Value) -> ir::Value {
-        let wide = self.b.ins().uextend(types::I64, int);
-        self.add_constant(wide, INT_TAG)
-    }
-
-    fn box_double(&mut self, double: ir::Value) -> ir::Value {
-        let (bits, nan) =
-            (self.bitcast(types::I64, double), self.word(Value::double(f64::NAN).to_bits()));
-        let (boxed, is_nan) = (
-            self.add_constant(bits, DOUBLE_OFFSET),
-            self.b.ins().fcmp(FloatCC::Unordered, double, double),
-        );
-        self.b.ins().select(is_nan, nan, boxed)
-    }
-
-    fn unbox_double(&mut self, value: ir::Value) -> ir::Value {
-        // Adding the tag is subtracting the offset, and needs no second constant.
-        const _: () = assert!(INT_TAG == DOUBLE_OFFSET.wrapping_neg());
-        let bits = self.add_constant(value, INT_TAG);
-        self.bitcast(types::F64, bits)
-    }
-
-    fn unbox_wide_int(&mut self, value: ir::Value) -> ir::Value {
-        let int = self.b.ins().ireduce(types::I32, value);
-        self.b.ins().sextend(types::I64, int)
-    }
-
-    /// A double as an integer of this type, and whether that is exact.
-    fn round_trip(&mut self, double: ir::Value, ty: ir::Type) -> (ir::Value, ir::Value) {
-        let int = self.b.ins().fcvt_to_sint_sat(ty, double);
-        let back = self.b.ins().fcvt_from_sint(types::F64, int);
-        let [before, after] = [double, back].map(|it| self.bitcast(types::I64, it));
-        (int, self.b.ins().icmp(IntCC::Equal, before, after))
-    }
-
-    fn on_value(&mut self, op: Unary, id: Id) -> ir::Value {
-        let a = self.value(id);
-        match op {
-            Unary::IsInt => self.is_int(a),
-            Unary::IsNumber => {
-                let tag = self.tag(a);
-                self.compare_with(IntCC::NotEqual, tag, 0)
-            }
-            Unary::IsInt53 => {
-                let is_int = self.is_int(a);
-                self.either(
-                    is_int,
-                    types::I8,
-                    |this| this.b.ins().iconst(types::I8, 1),
-                    |this| {
-                        let double = this.unbox_double(a);
-                        let (int, is_exact) = this.round_trip(double, types::I64);
-                        let shifted = this.add_constant(int, INT53_LIMIT as u64);
-                        let fits = this.compare_with(
-                            IntCC::UnsignedLessThanOrEqual,
-                            shifted,
-                            2 * INT53_LIMIT as u64,
-                        );
-                        this.b.ins().band(is_exact, fits)
-                    },
-                )
-            }
-            Unary::IsBool => {
-                let rest = self.and_constant(a, !1);
-                self.compare_with(IntCC::Equal, rest, Value::FALSE.to_bits())
-            }
-            Unary::IsCell => {
-                let marks = self.and_constant(a, NOT_CELL_MASK);
-                self.compare_with(IntCC::Equal, marks, 0)
-            }
-            Unary::BoxInt => self.box_int(a),
-            Unary::BoxDouble => self.box_double(a),
-            Unary::BoxNumber => {
-                let (int, is_exact) = self.round_trip(a, types::I32);
-                self.either(
-                    is_exact,
-                    types::I64,
-                    |this| this.box_int(int),
-                    |this| this.box_double(a),
-                )
-            }
-            Unary::BoxInt53 => {
-                let (int, narrowed) = (self.b.ins().ireduce(types::I32, a), self.unbox_wide_int(a));
-                let fits = self.b.ins().icmp(IntCC::Equal, narrowed, a);
-                self.either(
-                    fits,
-                    types::I64,
-                    |this| this.box_int(int),
-                    |this| {
-                        let double = this.b.ins().fcvt_from_sint(types::F64, a);
-                        let bits = this.bitcast(types::I64, double);
-                        this.add_constant(bits, DOUBLE_OFFSET)
-                    },
-                )
-            }
-            Unary::BoxBool => {
-                let bit =
-                    if self.graph[id].fact.is_boolean() { a } else { self.and_constant(a, 1) };
-                let wide = self.b.ins().uextend(types::I64, bit);
-                self.add_constant(wide, Value::FALSE.to_bits())
-            }
-            Unary::UnboxInt => self.b.ins().ireduce(types::I32, a),
-            Unary::UnboxNumber if self.graph[id].fact.kinds & kinds::INT == 0 => {
-                self.unbox_double(a)
-            }
-            Unary::UnboxNumber => {
-                let is_int = self.is_int(a);
-                let convert = |this: &mut Self| {
-                    let int = this.b.ins().ireduce(types::I32, a);
-                    this.b.ins().fcvt_from_sint(types::F64, int)
-                };
-                self.either(is_int, types::F64, convert, |this| this.unbox_double(a))
-            }
-            Unary::UnboxInt53 => {
-                let is_int = self.is_int(a);
-                self.either(
-                    is_int,
-                    types::I64,
-                    |this| this.unbox_wide_int(a),
-                    |this| {
-                        let double = this.unbox_double(a);
-                        this.b.ins().fcvt_to_sint_sat(types::I64, double)
-                    },
-                )
-            }
-            Unary::UnboxBool => {
-                let low = self.b.ins().ireduce(types::I32, a);
-                self.and_constant(low, 1)
-            }
-            _ => unreachable!("{op:?} has no lowering"),
-        }
     }
 
     pub(super) fn unary(&mut self, op: Unary, id: Id) -> ir::Value {
