@@ -62,6 +62,7 @@ impl Builder<'_> {
 
     fn expand(&mut self, expansion: &mut Expansion<'_>, operands: &[Id], place: u32) {
         let recipe = expansion.recipe;
+        self.editor.place = place;
         let mut values: Ids = operands.into();
         values.extend(
             recipe.variables[operands.len()..]
