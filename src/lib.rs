@@ -39,5 +39,9 @@ pub use perigord_engine::host::{Canceller, Error, ErrorKind, Stats};
 pub use perigord_engine::{Location, Permission, Source, StackFrame};
 pub use value::Value;
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/embedding.md")]
+struct EmbeddingGuide;
+
 /// The result of anything that may run guest code.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -31,7 +31,7 @@ perigord_install_packages() {
 }
 
 perigord_setup() {
-    local packages=(g++ clang-14 clang-19 clang-22 llvm-22 csmith libcsmith-dev shellcheck) unpack_swift=false
+    local packages=(g++ clang-14 clang-19 clang-22 llvm-22 csmith libcsmith-dev lcov shellcheck) unpack_swift=false
     perigord_has node || packages+=(nodejs)
     perigord_has npm || packages+=(npm)
     if ! perigord_has ruff || ! perigord_has mypy; then
@@ -49,7 +49,7 @@ perigord_setup() {
 
     local libraries
     libraries=$(dirname "${BASH_SOURCE[0]}")/../tests/npm
-    if [[ ! -d $libraries/node_modules ]]; then
+    if [[ ! $libraries/node_modules/.package-lock.json -nt $libraries/package.json ]]; then
         echo "== installing the libraries of tests/npm" >&2
         (cd "$libraries" && npm install --silent --ignore-scripts --no-package-lock --no-audit) || return
     fi

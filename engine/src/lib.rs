@@ -1,4 +1,4 @@
-//! Everything that a language needs to run on Perigord.
+#![doc = include_str!("guide.md")]
 
 mod context;
 mod diagnostic;

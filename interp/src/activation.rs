@@ -137,6 +137,15 @@ impl Activation {
     }
 }
 
+/// Starts each block while a tool watches, so that a sample finds the frame's position.
+pub(crate) unsafe fn note_position(node: *const Node, cells: *mut u64) -> *const Node {
+    // SAFETY: see `node`.
+    unsafe {
+        Activation::of(cells).at(node);
+        crate::node::go(node.add(1), cells)
+    }
+}
+
 /// The first node of a loop's header. `a` is its [`Loop`] and `b` its counter.
 pub(crate) unsafe fn loop_head(node: *const Node, cells: *mut u64) -> *const Node {
     // SAFETY: see `node`.

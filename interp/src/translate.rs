@@ -128,6 +128,11 @@ pub(crate) fn translate(
                 [Field::address(this), Field::address(profile.iterations(id)), UNUSED],
             );
         }
+        if perigord_ast::tier::instrument().is_some() {
+            translator.position =
+                block.statements.first().map_or(block.position, |it| it.position).0;
+            translator.push(crate::activation::note_position, [UNUSED; 3]);
+        }
         for (index, statement) in (0..).zip(&block.statements) {
             if roots[index as usize] == index {
                 translator.statement(id, index, statement);

@@ -174,3 +174,10 @@ macro_rules! trials_of {
     };
 }
 pub(crate) use trials_of;
+
+/// An engine in this process that runs as [`EAGER`] does.
+pub fn eager_engine() -> perigord::Engine {
+    let mut options = perigord::Options::default();
+    (options.threshold, options.sync, options.strict) = (Some(2), true, true);
+    perigord::Engine::with_options(options)
+}

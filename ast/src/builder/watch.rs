@@ -54,7 +54,8 @@ pub fn install_instrument(instrument: &'static dyn Instrument) -> bool {
     INSTRUMENT.set(instrument).is_ok()
 }
 
-pub(crate) fn instrument() -> Option<&'static dyn Instrument> {
+/// The process's tool, if it has one.
+pub fn instrument() -> Option<&'static dyn Instrument> {
     INSTRUMENT.get().copied()
 }
 
