@@ -1,25 +1,37 @@
 //! Every test that runs whole programs, in one binary so that it is linked once.
 
 mod command_line;
+mod conformance;
+mod embedding;
+mod implementer;
 mod interop;
 mod js;
+mod limits;
 mod llvm;
+mod memory;
 mod npm;
 mod repl;
 mod simplic;
 mod support;
 mod swift;
+mod tools;
 
 fn main() {
     let trials = [
         command_line::trials(),
+        conformance::trials(),
+        embedding::trials(),
+        implementer::trials(),
         interop::trials(),
         js::trials(),
+        limits::trials(),
         llvm::trials(),
+        memory::trials(),
         npm::trials(),
         repl::trials(),
         simplic::trials(),
         swift::trials(),
+        tools::trials(),
     ];
     let trials = trials.into_iter().flatten().collect();
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).exit();
