@@ -124,6 +124,12 @@ impl Env {
         Err(fail(thread, FailureKind::Denied, message))
     }
 
+    /// Stops the guest if one object of this size would pass the heap limit. Call it before an
+    /// allocation whose size the guest has chosen.
+    pub fn check_allocation(&self, thread: &Thread, bytes: usize) -> Result<(), Unwind> {
+        crate::limits::check_allocation(thread, bytes)
+    }
+
     /// Gives a value a name that every language can [`import`](Self::import).
     pub fn export(&self, name: &str, value: Value) {
         self.exports.borrow_mut().insert(name.into(), value);

@@ -149,6 +149,15 @@ impl Trace for Warden {
     }
 }
 
+pub(crate) fn check_allocation(thread: &Thread, bytes: usize) -> Result<(), Unwind> {
+    match thread.existing_state::<Warden>().and_then(|warden| warden.limits.heap) {
+        Some(limit) if bytes > limit => {
+            Err(thread.terminate(Termination::Limit(exceeded("heap", limit))))
+        }
+        _ => Ok(()),
+    }
+}
+
 fn check_heap(thread: &Thread, call: u64, limit: usize) -> Result<(), Unwind> {
     if Warden::of(thread).call.get() != call || thread.heap().live_bytes() <= limit {
         return Ok(());

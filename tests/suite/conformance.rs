@@ -30,14 +30,48 @@ public func adder() -> (Int) -> Int { { $0 + 1 } }";
 
 /// Expressions in JavaScript, which reaches all the other languages.
 const SPECIMENS: &[&str] = &[
-    "undefined", "null", "true", "1.5", "'text'", "2n ** 70n", "Symbol()",
-    "({ a: 1, m(n) { return n + this.a; } })", "[1, 2]", "(n) => n", "class { a = 1; }", "new TypeError('t')",
-    "new Int32Array(2)", "new ArrayBuffer(4)", "new Map([[1, 2]])", "new Proxy({ a: 1 }, {})", "Object.freeze([1])",
-    "simplic", "simplic.twice", "Polyglot.eval('twig', '(def f (n) n)')",
-    "host.object", "host.closure", "host.list", "host",
-    "cxx", "cxx.maths", "cxx.maths.twice", "cxx.Point", "new cxx.Point()", "cxx.Colour", "cxx.pair()", "cxx.pair().values",
-    "cxx.opaque()", "cxx.list(0)",
-    "swift", "swift.Box", "new swift.Box()", "new swift.Size()", "swift.Mode.on", "swift.list()", "swift.twice", "swift.adder()",
+    "undefined",
+    "null",
+    "true",
+    "1.5",
+    "'text'",
+    "2n ** 70n",
+    "Symbol()",
+    "({ a: 1, m(n) { return n + this.a; } })",
+    "[1, 2]",
+    "(n) => n",
+    "class { a = 1; }",
+    "new TypeError('t')",
+    "new Int32Array(2)",
+    "new ArrayBuffer(4)",
+    "new Map([[1, 2]])",
+    "new Proxy({ a: 1 }, {})",
+    "Object.freeze([1])",
+    "simplic",
+    "simplic.twice",
+    "Polyglot.eval('twig', '(def f (n) n)')",
+    "host.object",
+    "host.closure",
+    "host.list",
+    "host",
+    "cxx",
+    "cxx.maths",
+    "cxx.maths.twice",
+    "cxx.Point",
+    "new cxx.Point()",
+    "cxx.Colour",
+    "cxx.pair()",
+    "cxx.pair().values",
+    "cxx.opaque()",
+    "cxx.list(0)",
+    "swift",
+    "swift.Box",
+    "new swift.Box()",
+    "new swift.Size()",
+    "swift.Mode.on",
+    "swift.list()",
+    "swift.twice",
+    "swift.adder()",
 ];
 
 pub fn trials() -> Vec<Trial> {
@@ -45,7 +79,12 @@ pub fn trials() -> Vec<Trial> {
 }
 
 fn every_value_answers_every_message() {
-    let context = eager_engine().with_language(Twig).with_language(Examiner).context_builder().allow_all().build();
+    let context = eager_engine()
+        .with_language(Twig)
+        .with_language(Examiner)
+        .context_builder()
+        .allow_all()
+        .build();
     let host = BTreeMap::from([
         ("object", context.value(Rc::new(Log::default())).unwrap()),
         ("closure", context.function(|n: i32| n + 1)),
@@ -56,7 +95,8 @@ fn every_value_answers_every_message() {
     globals.set("simplic", context.eval("simplic", "int twice(int n) { return 2 * n; }")).unwrap();
     globals.set("cxx", context.eval_file(file("specimens.cpp", CXX))).unwrap();
     globals.set("swift", context.eval_file(file("specimens.swift", SWIFT))).unwrap();
-    let specimens = SPECIMENS.iter().map(|code| (code, context.eval("js", &format!("({code})")).expect(code)));
+    let specimens =
+        SPECIMENS.iter().map(|code| (code, context.eval("js", &format!("({code})")).expect(code)));
     let examine = |(code, specimen): (_, perigord::Value)| {
         context.export("specimen", specimen).unwrap();
         context.eval("examiner", "").err().map(|error| format!("{code}: {error}"))
@@ -97,7 +137,10 @@ fn answer<T>(thread: &Thread, sent: Result<T, Unwind>) -> Result<Option<T>, Unwi
 
 fn traits_tell_the_truth(thread: &Thread, value: Value) -> Result<(), Unwind> {
     let has = |wanted| interop::traits(thread, value).contains(wanted);
-    assert!(!interop::type_name(thread, value).is_empty() && !interop::display(thread, value)?.is_empty());
+    assert!(
+        !interop::type_name(thread, value).is_empty()
+            && !interop::display(thread, value)?.is_empty()
+    );
     assert_eq!(interop::identity(thread, value), interop::identity(thread, value));
     assert_eq!(has(Traits::BUFFER), interop::buffer(thread, value).is_some(), "BUFFER");
     assert_eq!(has(Traits::POINTER), interop::pointer(thread, value).is_some(), "POINTER");
@@ -107,7 +150,10 @@ fn traits_tell_the_truth(thread: &Thread, value: Value) -> Result<(), Unwind> {
         assert!(has(Traits::MEMBERS) && interop::has_member(thread, value, &name)?, "lists {name}");
     }
     assert!(!interop::has_member(thread, value, "absent")?);
-    assert!(answer(thread, interop::read_member(thread, value, "absent"))?.is_none_or(Value::is_undefined));
+    assert!(
+        answer(thread, interop::read_member(thread, value, "absent"))?
+            .is_none_or(Value::is_undefined)
+    );
     assert!(answer(thread, interop::invoke_member(thread, value, "absent", &[]))?.is_none());
 
     let size = answer(thread, interop::size(thread, value))?;
@@ -116,7 +162,10 @@ fn traits_tell_the_truth(thread: &Thread, value: Value) -> Result<(), Unwind> {
         interop::read_element(thread, value, index)?;
     }
     if let Some(size) = size {
-        assert!(answer(thread, interop::read_element(thread, value, size))?.is_none_or(Value::is_undefined));
+        assert!(
+            answer(thread, interop::read_element(thread, value, size))?
+                .is_none_or(Value::is_undefined)
+        );
     }
     // Calling a C++ or Swift type makes an instance, as it does in those languages.
     let is_callable = has(Traits::EXECUTABLE) || has(Traits::INSTANTIABLE);
@@ -129,14 +178,23 @@ fn traits_tell_the_truth(thread: &Thread, value: Value) -> Result<(), Unwind> {
 
 /// A site attaches the receiver's adapter, and is compiled within these few calls.
 fn sites_agree_with_plain_sends(thread: &Thread, value: Value) -> Result<(), Unwind> {
-    let mut messages = vec![(Message::Size, 0), (Message::ReadElement, 1), (Message::Execute, 1), (Message::Instantiate, 0)];
+    let mut messages = vec![
+        (Message::Size, 0),
+        (Message::ReadElement, 1),
+        (Message::Execute, 1),
+        (Message::Instantiate, 0),
+    ];
     for name in interop::members(thread, value)? {
         messages.push((Message::ReadMember(name.as_str().into()), 0));
         messages.extend([0, 1].map(|count| (Message::InvokeMember(name.as_str().into()), count)));
     }
     let summary = |sent| {
         let Some(result) = answer(thread, sent)? else { return Ok("an exception".into()) };
-        if Value::is_cell(result) { Ok(interop::type_name(thread, result)) } else { interop::display(thread, result) }
+        if Value::is_cell(result) {
+            Ok(interop::type_name(thread, result))
+        } else {
+            interop::display(thread, result)
+        }
     };
     for (message, count) in messages {
         let operands = &[value, Value::int(1)][..=count];
@@ -159,7 +217,11 @@ fn changes_show_or_throw(thread: &Thread, value: Value) -> Result<(), Unwind> {
     let nine = Value::int(9);
     for name in interop::members(thread, value)? {
         if answer(thread, interop::write_member(thread, value, &name, nine))?.is_some() {
-            assert_eq!(interop::read_member(thread, value, &name)?.as_number(), Some(9.0), "wrote {name}");
+            assert_eq!(
+                interop::read_member(thread, value, &name)?.as_number(),
+                Some(9.0),
+                "wrote {name}"
+            );
         }
         if answer(thread, interop::remove_member(thread, value, &name))? == Some(true) {
             assert!(!interop::members(thread, value)?.contains(&name), "removed {name}");
@@ -168,7 +230,11 @@ fn changes_show_or_throw(thread: &Thread, value: Value) -> Result<(), Unwind> {
     if interop::traits(thread, value).contains(Traits::ELEMENTS)
         && answer(thread, interop::write_element(thread, value, 0, nine))?.is_some()
     {
-        assert_eq!(interop::read_element(thread, value, 0)?.as_number(), Some(9.0), "wrote an element");
+        assert_eq!(
+            interop::read_element(thread, value, 0)?.as_number(),
+            Some(9.0),
+            "wrote an element"
+        );
     }
     answer(thread, interop::remove_element(thread, value, 0))?;
     answer(thread, interop::dispose(thread, value))?;

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use libtest_mimic::Trial;
-use perigord::{Captured, Context, Engine, Error, ErrorKind, HostObject, Permission, Result, Source, Value};
+use perigord::{
+    Captured, Context, Engine, Error, ErrorKind, HostObject, Permission, Result, Source, Value,
+};
 
 use crate::support::{eager_engine, file, trials_of};
 
@@ -53,7 +55,9 @@ fn values_convert_both_ways_or_say_why_not() {
 
 fn handles_keep_objects_alive() {
     let context = Engine::new().context();
-    let held: Vec<_> = (0..100).map(|n| js(&context, &format!("({{ text: 'n' + {n}, pad: Array(9999).fill(0) }})"))).collect();
+    let held: Vec<_> = (0..100)
+        .map(|n| js(&context, &format!("({{ text: 'n' + {n}, pad: Array(9999).fill(0) }})")))
+        .collect();
     let with_them = context.collect_garbage();
     for (n, object) in held.iter().enumerate() {
         assert_eq!(object.get("text").unwrap().to_string(), format!("n{n}"));
@@ -64,12 +68,18 @@ fn handles_keep_objects_alive() {
 
 fn closures_are_called_and_their_errors_are_caught() {
     let context = eager_engine().context();
-    let divide = |a: i32, b: Option<i32>| a.checked_div(b.unwrap_or(1)).ok_or(Error::new("no quotient"));
+    let divide =
+        |a: i32, b: Option<i32>| a.checked_div(b.unwrap_or(1)).ok_or(Error::new("no quotient"));
     let globals = context.globals("js").unwrap();
     globals.set("divide", context.function(divide)).unwrap();
     globals.set("twice", context.function(|f: Value| f.call((f.call((1,))?,)))).unwrap();
-    let attempt = |code: &str| js(&context, &format!("try {{ {code} }} catch (e) {{ e.message }}")).to_string();
-    assert_eq!(attempt("let s = 0; for (let i = 0; i < 99; i++) s += divide(i, 2) + divide(1); s"), "2500");
+    let attempt = |code: &str| {
+        js(&context, &format!("try {{ {code} }} catch (e) {{ e.message }}")).to_string()
+    };
+    assert_eq!(
+        attempt("let s = 0; for (let i = 0; i < 99; i++) s += divide(i, 2) + divide(1); s"),
+        "2500"
+    );
     assert_eq!(attempt("divide(1, 0)"), "no quotient");
     assert_eq!(attempt("divide(1, 'x')"), "argument 2: expected i32, found a value of type string");
     assert_eq!(attempt("twice((n) => n * 7)"), "49");
@@ -103,7 +113,10 @@ impl HostObject for Log {
 fn objects_show_only_what_they_list() {
     let (context, log) = (Engine::new().context(), Rc::new(Log::default()));
     context.export("log", log.clone()).unwrap();
-    js(&context, "var log = Polyglot.import('log'); log.text = 'a'; log.add(1, 'b'); const { add } = log; add(log.text)");
+    js(
+        &context,
+        "var log = Polyglot.import('log'); log.text = 'a'; log.add(1, 'b'); const { add } = log; add(log.text)",
+    );
     assert_eq!(*log.0.borrow(), "a1ba1b");
     assert!(Rc::ptr_eq(&js(&context, "log").to::<Rc<Log>>().unwrap(), &log));
     let error = context.eval("js", "log.ad()").unwrap_err();
@@ -114,7 +127,8 @@ fn objects_show_only_what_they_list() {
 
 fn streams_can_be_replaced() {
     let (out, err) = (Captured::default(), Captured::default());
-    let builder = Engine::new().context_builder().stdin(&b"first\r\n20 22\n"[..]).arguments(["one"]);
+    let builder =
+        Engine::new().context_builder().stdin(&b"first\r\n20 22\n"[..]).arguments(["one"]);
     let context = builder.stdout(out.clone()).stderr(err.clone()).build();
     js(&context, "console.log(readline(), process.argv[2]); console.error('oh')");
     let program = Source::new("sum", "int main() { print(read() + read()); return 5; }");
@@ -124,10 +138,15 @@ fn streams_can_be_replaced() {
 
 fn errors_have_a_kind_and_a_guest_stack_trace() {
     let context = Engine::new().context();
-    let source = Source::new("app.js", "function inner() {\n  throw new RangeError('too far');\n}\nfunction outer() { inner(); }\nouter();");
+    let source = Source::new(
+        "app.js",
+        "function inner() {\n  throw new RangeError('too far');\n}\nfunction outer() { inner(); }\nouter();",
+    );
     let error = context.eval_source("js", &source).unwrap_err();
     assert_eq!((error.kind(), error.message()), (ErrorKind::Exception, "RangeError: too far"));
-    let place = |frame: &perigord::StackFrame| (frame.function.to_string(), frame.location.as_ref().unwrap().line);
+    let place = |frame: &perigord::StackFrame| {
+        (frame.function.to_string(), frame.location.as_ref().unwrap().line)
+    };
     let places: Vec<_> = error.stack_trace().iter().map(place).take(2).collect();
     assert_eq!(places, [("inner".into(), 2), ("outer".into(), 4)]);
     assert!(format!("{error:#}").contains("\n    at inner (app.js:2:"));
@@ -143,9 +162,14 @@ fn errors_have_a_kind_and_a_guest_stack_trace() {
 
 fn exit_and_panic_come_back_as_errors() {
     let context = eager_engine().context_builder().allow(Permission::NativeCode).build();
-    let library = context.eval_file(file("leaves.c", "#include <stdlib.h>\nvoid leave(int n) { exit(n); }")).unwrap();
+    let library = context
+        .eval_file(file("leaves.c", "#include <stdlib.h>\nvoid leave(int n) { exit(n); }"))
+        .unwrap();
     assert_eq!(library.invoke("leave", (9,)).unwrap_err().kind(), ErrorKind::Exit(9));
-    assert_eq!(context.eval("js", "try { quit(4) } catch {}").unwrap_err().kind(), ErrorKind::Exit(4));
+    assert_eq!(
+        context.eval("js", "try { quit(4) } catch {}").unwrap_err().kind(),
+        ErrorKind::Exit(4)
+    );
 
     let fragile = context.function(|n: i32| {
         if n == 50 {
@@ -171,9 +195,13 @@ fn contexts_are_independent_and_run_on_any_thread() {
             let engine = &engine;
             scope.spawn(move || {
                 let context = engine.context();
-                assert_eq!(js(&context, "typeof step + typeof [].mine").to_string(), "undefinedundefined");
+                assert_eq!(
+                    js(&context, "typeof step + typeof [].mine").to_string(),
+                    "undefinedundefined"
+                );
                 js(&context, &format!("var step = {step}; Array.prototype.mine = 1"));
-                let sum = js(&context, "let s = 0; for (let i = 0; i < 2e5; i++) s += [step][0]; s");
+                let sum =
+                    js(&context, "let s = 0; for (let i = 0; i < 2e5; i++) s += [step][0]; s");
                 assert_eq!(sum.to::<i64>().unwrap(), step * 200_000);
             });
         }
@@ -204,10 +232,21 @@ fn scripts_call_simplic() {
     let library = "int calls; int gcd(int a, int b) { calls = calls + 1; if (b == 0) return a; return gcd(b, a % b); }
         bool either(bool a, bool b) { return a || b; } int count() { return calls; } int half(int n) { return 1 / n; }";
     context.globals("js").unwrap().set("lib", context.eval("simplic", library).unwrap()).unwrap();
-    let run = |code: &str| js(&context, &format!("try {{ {code} }} catch (e) {{ `${{e}}` }}")).to_string();
-    assert_eq!(run("let s = 0; for (let i = 0; i < 600; i++) s += lib.gcd(i, 6.5 - 0.5); s"), "1500");
-    assert_eq!(run("[lib.either(false, true), lib.count(), Object.keys(lib)].join()"), "true,1900,count,either,gcd,half");
-    assert_eq!(run("lib.gcd(2 ** 31, 1)"), "TypeError: argument 1 of `int gcd(int, int)` must fit int, but is the number 2147483648");
+    let run = |code: &str| {
+        js(&context, &format!("try {{ {code} }} catch (e) {{ `${{e}}` }}")).to_string()
+    };
+    assert_eq!(
+        run("let s = 0; for (let i = 0; i < 600; i++) s += lib.gcd(i, 6.5 - 0.5); s"),
+        "1500"
+    );
+    assert_eq!(
+        run("[lib.either(false, true), lib.count(), Object.keys(lib)].join()"),
+        "true,1900,count,either,gcd,half"
+    );
+    assert_eq!(
+        run("lib.gcd(2 ** 31, 1)"),
+        "TypeError: argument 1 of `int gcd(int, int)` must fit int, but is the number 2147483648"
+    );
     assert_eq!(run("lib.gcd(1)"), "TypeError: `int gcd(int, int)` cannot take 1 arguments");
     assert_eq!(run("lib.half(0)"), "RangeError: division by zero");
 }

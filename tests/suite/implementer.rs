@@ -7,7 +7,8 @@ use std::fs;
 
 use libtest_mimic::Trial;
 use perigord::language::{
-    Attach, Builder, Case, Effects, FaultKind, Function, Language, Machine, Operation, Position, Reg, Source, Step, Thread, Type, Unwind, Value,
+    Attach, Builder, Case, Effects, FaultKind, Function, Language, Machine, Operation, Position,
+    Reg, Source, Step, Thread, Type, Unwind, Value,
 };
 use perigord::{Captured, Engine, ErrorKind, Options};
 
@@ -33,9 +34,14 @@ fn twig_programs_agree_in_every_mode() {
     }
     modes[3].fail_guards = Some(1);
     // Pi is 3.243F6A88 in hexadecimal.
-    let programs = [("fib", "832040\n"), ("tour", "100000\n100000.5\n200000\n"), ("pi", "2\n4\n3\n15\n6\n10\n8\n8\n")];
+    let programs = [
+        ("fib", "832040\n"),
+        ("tour", "100000\n100000.5\n200000\n"),
+        ("pi", "2\n4\n3\n15\n6\n10\n8\n8\n"),
+    ];
     for options in modes {
-        let (engine, output) = (Engine::with_options(options).with_language(Twig), Captured::default());
+        let (engine, output) =
+            (Engine::with_options(options).with_language(Twig), Captured::default());
         for (name, expected) in programs {
             let context = engine.context_builder().allow_all().stdout(output.clone()).build();
             assert_eq!(context.run_file(format!("examples/twig/{name}.twig")).unwrap(), 0);
@@ -68,13 +74,18 @@ fn twig_and_javascript_call_each_other() {
 }
 
 fn sources(folder: &str) -> String {
-    fs::read_dir(folder).unwrap().map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap()).collect()
+    fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap())
+        .collect()
 }
 
 fn the_tutorial_quotes_the_code() {
     let squeeze = |text: &str| text.split_whitespace().collect::<String>();
-    let code = squeeze(&(sources("examples/twig/twig") + include_str!("../../examples/twig/main.rs")));
-    let blocks: Vec<_> = include_str!("../../docs/writing-a-language.md").split("```rust\n").skip(1).collect();
+    let code =
+        squeeze(&(sources("examples/twig/twig") + include_str!("../../examples/twig/main.rs")));
+    let blocks: Vec<_> =
+        include_str!("../../docs/writing-a-language.md").split("```rust\n").skip(1).collect();
     assert!(!blocks.is_empty());
     for block in blocks {
         let quote = block.split_once("```").unwrap().0;
@@ -85,7 +96,10 @@ fn the_tutorial_quotes_the_code() {
 fn outside_languages_are_safe_and_know_no_compiler() {
     for folder in ["examples/twig/twig", "frontend-simplic/src"] {
         let code = sources(folder).to_lowercase();
-        assert!(!code.contains("unsafe") && !code.contains("cranelift") && !code.contains("tier::"), "{folder}");
+        assert!(
+            !code.contains("unsafe") && !code.contains("cranelift") && !code.contains("tier::"),
+            "{folder}"
+        );
     }
 }
 
@@ -142,7 +156,10 @@ fn misuse_says_what_and_where() {
         let error = context.eval("fixed", "first\nsecond").unwrap_err();
         let report = format!("{error:#}");
         assert_eq!(error.kind(), ErrorKind::Exception);
-        assert!(words.iter().chain(&["broken", "<eval>:2:2"]).all(|word| report.contains(word)), "{report}");
+        assert!(
+            words.iter().chain(&["broken", "<eval>:2:2"]).all(|word| report.contains(word)),
+            "{report}"
+        );
     };
     let ill_typed = |b: &mut Builder| {
         let float = b.constant(1.5);

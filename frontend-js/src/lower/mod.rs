@@ -3,6 +3,7 @@
 mod calls;
 mod classes;
 mod control;
+mod debugging;
 mod expressions;
 mod functions;
 mod iteration;

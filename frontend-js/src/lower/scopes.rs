@@ -30,7 +30,7 @@ fn region(index: u32) -> Region {
 }
 
 impl Lower<'_> {
-    fn local_of(&mut self, scope: &Rc<Scope>, name: &'static str) -> Local {
+    pub(super) fn local_of(&mut self, scope: &Rc<Scope>, name: &'static str) -> Local {
         *self
             .locals
             .entry((Rc::as_ptr(scope), name))
@@ -42,7 +42,7 @@ impl Lower<'_> {
     }
 
     /// The buffer of a scope that has one.
-    fn buffer_of(&mut self, scope: &Rc<Scope>) -> Val {
+    pub(super) fn buffer_of(&mut self, scope: &Rc<Scope>) -> Val {
         if scope.kind == ScopeKind::Module {
             return self.value(modules::variables(self.unit));
         } else if self.is_own(scope) {
@@ -91,6 +91,7 @@ impl Lower<'_> {
             let object = self.run("variables", &[], |cx, _| Ok(dynamic::new_variables(cx)));
             self.initialise(scope::OBJECT, object);
         }
+        self.show_scope();
     }
 
     fn set_buffer(&mut self, items: &[Val]) {
@@ -119,8 +120,10 @@ impl Lower<'_> {
     ) -> R {
         let Some(scope) = self.unit.scope(start, kind) else { return body(self) };
         let outer = std::mem::replace(&mut self.scope, scope);
+        let shown = self.b.begin_scope();
         self.open_scope();
         let result = body(self);
+        self.b.end_scope(shown);
         self.scope = outer;
         result
     }

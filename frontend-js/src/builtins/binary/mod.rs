@@ -47,6 +47,7 @@ static ARRAY_BUFFER_PROTOTYPE: Intrinsic = Intrinsic::object(
 );
 
 fn allocate(cx: Cx, length: usize) -> Res<Bytes> {
+    perigord_engine::Env::of(cx.thread).check_allocation(cx.thread, length)?;
     let bytes = (length <= i32::MAX as usize).then(|| Buffer::try_new(cx.heap(), length, 0));
     bytes.flatten().map_or_else(|| cx.range_error("Array buffer allocation failed"), Ok)
 }
