@@ -51,7 +51,11 @@ impl Language for JavaScript {
                 Err(unwind) => {
                     let thrown = cx.catch(unwind)?;
                     if !builtins::emit(cx, "uncaughtException".key(cx), &[thrown])? {
-                        return errors::report_uncaught(cx, thrown).map(|()| 1);
+                        // The command shows the error as node does. Other hosts want it thrown.
+                        return match Env::of(thread).option("js.ReportUncaught") {
+                            Some("true") => errors::report_uncaught(cx, thrown).map(|()| 1),
+                            _ => Err(thread.throw_value(thrown)),
+                        };
                     }
                 }
             }

@@ -229,7 +229,7 @@ impl Sample {
                 reached |= at == instruction;
                 if !reached {
                     return true;
-                } else if top != 0 && stack > top {
+                } else if at == 0 || (top != 0 && stack > top) {
                     return false;
                 } else if is_code(at) {
                     compiled = Some((at - 1, frame));

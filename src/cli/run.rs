@@ -35,7 +35,7 @@ pub(super) fn run(
     stack::with_stack(bytes, || {
         let program = arguments.words.first().map(Path::new);
         let tools = arguments.tools.start(program).unwrap_or_else(|problem| fail(&problem));
-        let context = context(&engine, arguments);
+        let context = context(&engine, arguments, debugger.is_some());
         let running = arguments.limits.timeout.map(abandon_after);
         let result = start(&context, arguments);
         drop(running);
@@ -84,7 +84,7 @@ fn wrong_usage(message: String) -> ! {
     clap::Error::raw(InvalidValue, message + "\n").exit()
 }
 
-fn context(engine: &Engine, arguments: &Run) -> Context {
+fn context(engine: &Engine, arguments: &Run, debugging: bool) -> Context {
     let words = arguments.words.iter().skip(usize::from(arguments.eval.is_none())).map(|word| {
         word.to_str().unwrap_or_else(|| wrong_usage(format!("the argument {word:?} is not UTF-8")))
     });
@@ -92,6 +92,7 @@ fn context(engine: &Engine, arguments: &Run) -> Context {
     builder = arguments.libraries.iter().fold(builder, |builder, path| builder.library(path));
     builder =
         arguments.library_paths.iter().fold(builder, |builder, path| builder.library_path(path));
+    builder = builder.option("js.ReportUncaught", (!debugging).to_string());
     let limits = &mut builder.settings.limits;
     limits.time = arguments.limits.timeout;
     limits.heap = arguments.limits.max_heap;

@@ -12,7 +12,8 @@ use crate::implementer::twig::Twig;
 use crate::support::{eager_engine, file, trials_of};
 
 const CXX: &str = "#include <vector>
-struct Point { int x = 1, y = 2; virtual int sum(int more) { return x + y + more; } virtual ~Point() {} };
+struct Point { int x = 1, y = 2; Point(); virtual int sum(int more) { return x + y + more; } virtual ~Point() {} };
+Point::Point() {}
 struct Pair { int values[3]; Pair *next; };
 namespace maths { int twice(int n) { return 2 * n; } }
 enum Colour { Red, Green };

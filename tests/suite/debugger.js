@@ -89,6 +89,13 @@ const scenarios = {
         assert.match(output.stderr, /division by zero/);
     },
 
+    async uncaught_script_error() {
+        await launch("failing.js");
+        assert.deepEqual(await go("configurationDone", "exception"), ["failing.js:3", "failing.js:7"]);
+        assert.deepEqual([(await locals()).item, (await locals(1)).items], ["null", { 0: "null" }]);
+        assert.equal(await finish(), 1);
+    },
+
     async across_languages() {
         await launch("mixed.js");
         await breakAt("mixed.js", 6);

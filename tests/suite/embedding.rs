@@ -130,7 +130,9 @@ fn streams_can_be_replaced() {
     let builder =
         Engine::new().context_builder().stdin(&b"first\r\n20 22\n"[..]).arguments(["one"]);
     let context = builder.stdout(out.clone()).stderr(err.clone()).build();
-    js(&context, "console.log(readline(), process.argv[2]); console.error('oh')");
+    let script =
+        file("streams.js", "console.log(readline(), process.argv[2]); console.error('oh'); null.x");
+    assert!(context.run_file(script).unwrap_err().message().starts_with("TypeError"));
     let program = Source::new("sum", "int main() { print(read() + read()); return 5; }");
     assert_eq!(context.run("simplic", &program).unwrap(), 5);
     assert_eq!((&*out.take(), &*err.take()), ("first one\n42\n", "oh\n"));

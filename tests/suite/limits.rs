@@ -91,7 +91,7 @@ fn a_context_works_again_after_a_limit() {
         (&timed, "(function spin() { for (;;); })()", "time limit of 300ms exceeded"),
         (
             &small,
-            "(function hoard() { for (let list; ; ) list = { list }; })()",
+            "(function hoard() { for (const all = []; ; ) all.push([]); })()",
             "heap limit of 8M exceeded",
         ),
         (&small, "(function descend() { descend(); })()", "stack limit of 256K exceeded"),

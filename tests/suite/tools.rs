@@ -20,7 +20,14 @@ pub fn trials() -> Vec<Trial> {
         guest_names_stay_text,
         a_report_that_cannot_be_written_is_refused_first,
     ];
-    let scenarios = ["stepping", "hot_code", "uncaught_error", "across_languages", "bad_requests"];
+    let scenarios = [
+        "stepping",
+        "hot_code",
+        "uncaught_error",
+        "uncaught_script_error",
+        "across_languages",
+        "bad_requests",
+    ];
     trials.extend(scenarios.map(|scenario| {
         Trial::test(format!("tools::debugger::{scenario}"), move || {
             let mut node = Command::new("node");
