@@ -172,7 +172,10 @@ fn traits_tell_the_truth(thread: &Thread, value: Value) -> Result<(), Unwind> {
     let is_callable = has(Traits::EXECUTABLE) || has(Traits::INSTANTIABLE);
     for args in [&[][..], &[Value::int(1)], &[Value::NULL; 9]] {
         assert!(answer(thread, interop::execute(thread, value, args))?.is_none() || is_callable);
-        assert!(answer(thread, interop::instantiate(thread, value, args))?.is_none() || has(Traits::INSTANTIABLE));
+        assert!(
+            answer(thread, interop::instantiate(thread, value, args))?.is_none()
+                || has(Traits::INSTANTIABLE)
+        );
     }
     Ok(())
 }
