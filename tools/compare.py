@@ -14,7 +14,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 EAGER = ["--jit-threshold", "2", "--jit-sync"]
-MODES = {"interp": ["--interp"], "jit": ["--jit"], "eager": EAGER, "exits": [*EAGER, "--fail-guards", "1"]}
+MODES = {
+    "interp": ["--interp"],
+    "jit": ["--jit"],
+    "eager": EAGER,
+    "exits": [*EAGER, "--fail-guards", "1"],
+}
 SUFFIXES = {".c", ".cpp", ".cc", ".rs"}
 # How many times longer than the native time limit a mode may take.
 PATIENCE = 60
@@ -32,11 +37,20 @@ class Outcome:
 def run(command: list[str], folder: Path, seconds: float) -> Outcome:
     try:
         done = subprocess.run(
-            command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds, check=False
+            command,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=seconds,
+            check=False,
         )
     except subprocess.TimeoutExpired:
         return Outcome(None, "", "ran out of time")
-    return Outcome(done.returncode, hashlib.sha256(done.stdout).hexdigest(), done.stderr.decode(errors="replace"))
+    return Outcome(
+        done.returncode,
+        hashlib.sha256(done.stdout).hexdigest(),
+        done.stderr.decode(errors="replace"),
+    )
 
 
 def build_commands(source: Path, level: str, options: argparse.Namespace) -> list[list[str]]:
@@ -44,8 +58,23 @@ def build_commands(source: Path, level: str, options: argparse.Namespace) -> lis
     flags = shlex.split(options.flags)
     if source.suffix == ".rs":
         outputs = "--emit=llvm-bc=guest.bc,link=native"
-        return [["rustc", "--edition=2024", f"-Copt-level={level}", "-Ccodegen-units=1", outputs, *flags, str(source)]]
-    clang = [options.clang, *([] if source.suffix == ".c" else ["--driver-mode=g++"]), f"-O{level}", "-w"]
+        return [
+            [
+                "rustc",
+                "--edition=2024",
+                f"-Copt-level={level}",
+                "-Ccodegen-units=1",
+                outputs,
+                *flags,
+                str(source),
+            ]
+        ]
+    clang = [
+        options.clang,
+        *([] if source.suffix == ".c" else ["--driver-mode=g++"]),
+        f"-O{level}",
+        "-w",
+    ]
     return [
         [*clang, "-c", "-emit-llvm", *flags, str(source), "-o", "guest.bc"],
         [*clang, "-Xclang", "-disable-llvm-passes", "guest.bc", "-lm", "-latomic", "-o", "native"],
@@ -58,7 +87,9 @@ def run_natively(commands: list[list[str]], folder: Path, seconds: float) -> Out
     if not record.exists():
         folder.mkdir(parents=True, exist_ok=True)
         built = all(run(command, folder, 600).status == 0 for command in commands)
-        outcome = run(["./native"], folder, seconds) if built else Outcome(None, "", "does not build")
+        outcome = (
+            run(["./native"], folder, seconds) if built else Outcome(None, "", "does not build")
+        )
         (folder / "native").unlink(missing_ok=True)
         record.write_text(json.dumps(asdict(outcome)))
     return Outcome(**json.loads(record.read_text()))
@@ -72,35 +103,63 @@ def compare(source: Path, level: str, options: argparse.Namespace) -> str:
     if expected.status is None or expected.status < 0:
         return "fail natively"
     for mode in options.modes:
-        command = [str(options.perigord), "run", "--jit-strict", *MODES[mode], str(folder / "guest.bc")]
+        command = [
+            str(options.perigord),
+            "run",
+            "--jit-strict",
+            *MODES[mode],
+            str(folder / "guest.bc"),
+        ]
         actual = run(command, folder, PATIENCE * options.seconds)
         if (actual.status, actual.output) != (expected.status, expected.output):
-            cause = "other output" if actual.status == expected.status else f"status {actual.status}"
-            print(f"{source.name} -O{level} {mode}: {cause}. {actual.errors[:300].strip()}\n    {folder}", flush=True)
+            cause = (
+                "other output" if actual.status == expected.status else f"status {actual.status}"
+            )
+            print(
+                f"{source.name} -O{level} {mode}: {cause}. {actual.errors[:300].strip()}\n    {folder}",
+                flush=True,
+            )
             return "differ"
     return "agree"
 
 
-def generate(folder: Path, seed: int) -> Path:
+def generate(folder: Path, seed: int, flags: str) -> Path:
     source = folder / f"csmith-{seed}.c"
     if not source.exists():
         folder.mkdir(parents=True, exist_ok=True)
-        source.write_bytes(subprocess.check_output(["csmith", "--seed", str(seed)], cwd=folder))
+        source.write_bytes(
+            subprocess.check_output(
+                ["csmith", "--seed", str(seed), *shlex.split(flags)], cwd=folder
+            )
+        )
     return source
 
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="searched with its subfolders")
-    parser.add_argument("--levels", nargs="+", default=["0", "2"], help="optimisation levels (default: 0 2)")
-    parser.add_argument("--modes", nargs="*", choices=MODES, default=list(MODES), help="default: all")
+    parser.add_argument(
+        "--levels", nargs="+", default=["0", "2"], help="optimisation levels (default: 0 2)"
+    )
+    parser.add_argument(
+        "--modes", nargs="*", choices=MODES, default=list(MODES), help="default: all"
+    )
     parser.add_argument("--clang", default="clang-19")
-    parser.add_argument("--flags", default="", help="more options for the compiler, as in --flags=-std=gnu89")
-    parser.add_argument("--csmith", type=int, metavar="N", help="generate N programs; each gets one of the levels")
-    parser.add_argument("--seconds", type=float, default=2, help="time limit of a native run (default: 2)")
+    parser.add_argument(
+        "--flags", default="", help="more options for the compiler, as in --flags=-std=gnu89"
+    )
+    parser.add_argument(
+        "--csmith", type=int, metavar="N", help="generate N programs; each gets one of the levels"
+    )
+    parser.add_argument("--csmith-flags", default="", help="more options for csmith")
+    parser.add_argument(
+        "--seconds", type=float, default=2, help="time limit of a native run (default: 2)"
+    )
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--perigord", type=Path, default=ROOT / "target/release/perigord")
-    parser.add_argument("--work", type=Path, default=ROOT / "target/compare", help="keeps builds between runs")
+    parser.add_argument(
+        "--work", type=Path, default=ROOT / "target/compare", help="keeps builds between runs"
+    )
     options = parser.parse_args()
     options.folder, options.work = options.folder.resolve(), options.work.resolve()
     options.perigord = options.perigord.resolve()
@@ -114,7 +173,11 @@ def main() -> int:
     levels: list[str] = options.levels
 
     def random_program(seed: int) -> str:
-        return compare(generate(options.folder, seed), levels[seed % len(levels)], options)
+        return compare(
+            generate(options.folder, seed, options.csmith_flags),
+            levels[seed % len(levels)],
+            options,
+        )
 
     with ThreadPoolExecutor(options.jobs) as pool:
         if options.csmith:
@@ -124,7 +187,11 @@ def main() -> int:
             sources = sorted(path for path in options.folder.rglob("*") if path.suffix in SUFFIXES)
             cases = [(source, level) for source in sources for level in levels]
             verdicts = Counter(pool.map(lambda case: compare(case[0], case[1], options), cases))
-    print(", ".join(f"{verdicts[verdict]} {verdict}" for verdict in ("agree", "differ", "fail natively")))
+    print(
+        ", ".join(
+            f"{verdicts[verdict]} {verdict}" for verdict in ("agree", "differ", "fail natively")
+        )
+    )
     return int(verdicts["differ"] > 0 or verdicts["agree"] == 0)
 
 

@@ -30,6 +30,11 @@ impl Fault {
     /// What went wrong, in words.
     pub fn cause(&self) -> String {
         const NEAR: usize = 64 << 10;
+        let absent = ABSENT.try_lock().ok();
+        let mut absent = absent.iter().flat_map(|all| all.iter());
+        if let Some((_, cause)) = absent.find(|it| self.address.wrapping_sub(it.0) < ABSENT_BYTES) {
+            return cause.clone();
+        }
         match self.signal {
             libc::SIGFPE => "arithmetic fault in native code".into(),
             libc::SIGILL => "illegal instruction in native code".into(),
@@ -38,6 +43,18 @@ impl Fault {
             _ => format!("invalid memory access, at {:#x}", self.address),
         }
     }
+}
+
+const ABSENT_BYTES: usize = 64 << 10;
+static ABSENT: std::sync::Mutex<Vec<(usize, String)>> = std::sync::Mutex::new(Vec::new());
+
+/// An address for something that does not exist. Using it is a fault with this cause.
+pub fn absent(cause: String) -> std::io::Result<usize> {
+    let memory = Box::leak(Box::new(Mapping::reserve(ABSENT_BYTES)?));
+    memory.protect(0..ABSENT_BYTES, libc::PROT_NONE)?;
+    let mut all = ABSENT.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+    all.push((memory.start() as usize, cause));
+    Ok(memory.start() as usize)
 }
 
 static REPORTER: OnceLock<fn(&Fault)> = OnceLock::new();

@@ -143,7 +143,7 @@ pub fn interrupted_native_call() -> bool {
     }
     unsafe extern "C" {
         fn _Unwind_Backtrace(
-            visit: unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int,
+            visit: extern "C" fn(usize, *mut c_void) -> c_int,
             data: *mut c_void,
         ) -> c_int;
         fn _Unwind_GetIPInfo(context: *mut c_void, was_interrupted: &mut c_int) -> usize;
@@ -156,8 +156,8 @@ pub fn interrupted_native_call() -> bool {
             found.dli_fbase as usize
         }
     }
-    unsafe extern "C" fn visit(context: *mut c_void, search: *mut c_void) -> c_int {
-        let mut was_interrupted = 0;
+    extern "C" fn visit(context: usize, search: *mut c_void) -> c_int {
+        let (context, mut was_interrupted) = (context as *mut c_void, 0);
         // SAFETY: the unwinder passes a live context, and the search below.
         let (search, address, pad) = unsafe {
             let address = _Unwind_GetIPInfo(context, &mut was_interrupted);

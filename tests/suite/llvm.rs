@@ -11,7 +11,7 @@ use std::process::Command;
 
 use libtest_mimic::{Failed, Trial};
 
-use crate::support::{Outcome, agree_in_all_modes, programs, scratch};
+use crate::support::{Outcome, agree_in_all_modes, perigord, programs, scratch, trials_of};
 
 /// Runs a command line in a folder. `@` in it stands for `path`, which may hold spaces.
 #[track_caller]
@@ -74,6 +74,31 @@ fn random_program(seed: u32, level: &'static str) -> Trial {
     })
 }
 
+/// The child goes on until the trace, which goes to a file, says that its function is compiled.
+fn a_forked_child_compiles() {
+    let source = r#"#include <fcntl.h>
+        #include <string.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        int in_parent(int n) { return n + 1; }
+        int in_child(int n) { return n + 2; }
+        void work(int (*function)(int), const char *name) {
+            static char trace[1 << 16];
+            for (int file = open("/proc/self/fd/2", O_RDONLY); !strstr(trace, name);) {
+                for (int i = 0; i < 1000; i = function(i)) {}
+                pread(file, trace, sizeof trace - 1, 0);
+            }
+        }
+        int main(void) {
+            int status;
+            work(in_parent, "in_parent");
+            if (!fork()) return work(in_child, "in_child"), 7;
+            return wait(&status), WEXITSTATUS(status);
+        }"#;
+    let folder = project("fork", &[("main.c", source)], &["clang-19 -c -emit-llvm main.c"]);
+    Outcome::of(perigord(["--trace-jit", "main.bc"]).current_dir(folder)).says(7, &["in_child"]);
+}
+
 pub fn trials() -> Vec<Trial> {
     let mut trials = [
         real::trials(),
@@ -81,6 +106,7 @@ pub fn trials() -> Vec<Trial> {
         linking::trials(),
         sources::trials(),
         errors::trials(),
+        trials_of![a_forked_child_compiles],
     ]
     .into_iter()
     .flatten()

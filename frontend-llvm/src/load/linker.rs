@@ -20,9 +20,6 @@ use crate::{names, swift};
 
 type Definition = (usize, GlobalId);
 
-/// Stands in data for a variable that nothing defines. No process has this page.
-const MISSING: usize = PAGE;
-
 /// A program that defines or uses one of these expects native code to see its symbols.
 const EXPORT_MARKS: [&str; 6] = ["_Znwm", "_Znam", "_ZdlPv", "dlopen", "dlsym", "__rust_alloc"];
 
@@ -323,7 +320,12 @@ impl<'a> Linker<'a> {
                 Binding::Missing(self.define_function(reference))
             }
             GlobalKind::Function(_) => Binding::Address(self.define_function(reference)),
-            _ => Binding::Missing(MISSING),
+            _ => {
+                let file = self.image.units[reference.0].path.display();
+                let cause = format!("{file}: {}", names::missing(&global.name));
+                // No process has the second page either.
+                Binding::Missing(perigord_native::fault::absent(cause).unwrap_or(PAGE))
+            }
         }
     }
 
