@@ -102,6 +102,18 @@ impl Code {
         name: Gc<Str>,
         span: Span,
     ) -> Gc<Code> {
+        Code::labelled(cx, unit, node, scope, [name; 2], span)
+    }
+
+    /// Code that has one `name` for scripts and a `label` for stack traces.
+    pub fn labelled(
+        cx: Cx,
+        unit: Gc<Unit>,
+        node: Node,
+        scope: Rc<Scope>,
+        [name, label]: [Gc<Str>; 2],
+        span: Span,
+    ) -> Gc<Code> {
         let flavour = if scope.kind == ScopeKind::Module { Flavour::Async } else { node.flavour() };
         let count = node.parameters().map_or(0, |parameters| parameters.items.len());
         let takes_buffer = flavour != Flavour::Plain
@@ -111,7 +123,7 @@ impl Code {
                 .get("arguments")
                 .is_some_and(|variable| variable.kind == VariableKind::Arguments)
             || (scope.is_derived_constructor && node.function().is_none());
-        let function = declare(cx, name, if takes_buffer { 3 } else { count + 2 });
+        let function = declare(cx, &label.to_string(), if takes_buffer { 3 } else { count + 2 });
         let code = cx.alloc(Code {
             address: function.address(),
             cells: if takes_buffer { i32::MAX } else { count as i32 + 2 },
@@ -231,9 +243,9 @@ impl Code {
     }
 }
 
-fn declare(cx: Cx, name: Gc<Str>, cells: usize) -> Function {
+fn declare(cx: Cx, name: &str, cells: usize) -> Function {
     use perigord_engine::Type;
-    let name = if name.is_empty() { "<anonymous>".to_owned() } else { name.to_string() };
+    let name = if name.is_empty() { "<anonymous>" } else { name };
     Function::new(cx.thread, name, &[Type::Value; MAX_ARITY + 2][..cells], &[Type::Value])
 }
 
@@ -255,7 +267,7 @@ impl CodeHandle for Gc<Code> {
     /// The tree for `new`.
     fn constructor(&self, cx: Cx) -> &Function {
         self.constructor.get_or_init(|| {
-            let function = declare(cx, self.name, self.function.parameters().len());
+            let function = declare(cx, self.function.name(), self.function.parameters().len());
             define(*self, &function, Purpose::Construct);
             function
         })
@@ -264,7 +276,7 @@ impl CodeHandle for Gc<Code> {
     /// The body of a generator, an async function or a module.
     fn resumable(&self, cx: Cx) -> &Function {
         self.resumable.get_or_init(|| {
-            let function = declare(cx, self.name, coroutine::CELLS);
+            let function = declare(cx, self.function.name(), coroutine::CELLS);
             define(*self, &function, Purpose::Resume);
             function
         })

@@ -5,6 +5,7 @@ mod conformance;
 mod embedding;
 mod implementer;
 mod interop;
+mod javascript;
 mod js;
 mod limits;
 mod llvm;
@@ -23,6 +24,7 @@ fn main() {
         embedding::trials(),
         implementer::trials(),
         interop::trials(),
+        javascript::trials(),
         js::trials(),
         limits::trials(),
         llvm::trials(),

@@ -2,19 +2,20 @@
 
 use super::references::{Reference, Selector};
 use super::{Lower, built};
+use crate::function::is_original;
 use crate::ops::call::{Call, ToObject};
 use crate::ops::construct::{Construct, SuperConstructor};
-use crate::ops::element::ToKey;
+use crate::ops::element::{ReadElement, ToKey};
 use crate::ops::intrinsics::ToLength;
 use crate::ops::memory::ELEMENTS;
-use crate::ops::read::Read;
+use crate::ops::read::{IsPlainArray, Read};
 use crate::ops::write::Define;
 use crate::ops::{Machine, Memory, Val, compare};
 use crate::prelude::*;
 use crate::routines::{arguments, names as dynamic};
-use crate::syntax::Goal;
 use crate::syntax::scope;
-use crate::{modules, script};
+use crate::syntax::{Goal, forwarded_arguments};
+use crate::{builtins, modules, script};
 use oxc_ast::ast::{self, Argument, Expression};
 use oxc_span::{GetSpan, Span};
 use perigord_engine::Width;
@@ -24,7 +25,7 @@ const MAX_OPERANDS: usize = 64;
 /// Spreading up to this many arguments becomes an ordinary call, which can be inlined.
 const MAX_UNPACKED: i32 = 4;
 
-enum Arguments {
+pub(super) enum Arguments {
     Listed(Vec<Val>),
     Array(Val),
 }
@@ -147,11 +148,21 @@ impl Lower<'_> {
         }
         let is_listed =
             it.arguments.len() <= MAX_OPERANDS && !it.arguments.iter().any(Argument::is_spread);
-        let callee = self.evaluate_callee(&it.callee, is_listed && !it.optional);
+        let forwarded = forwarded_arguments(it).filter(|(_, list)| self.is_bare_arguments(list));
+        let callee =
+            self.evaluate_callee(&it.callee, is_listed && !it.optional && forwarded.is_none());
         if it.optional {
             self.cut_short_if_nullish(callee.function);
         }
-        let (arguments, text) = (self.arguments(&it.arguments), self.quote(&it.callee));
+        let text = self.quote(&it.callee);
+        match (forwarded, &it.arguments[..]) {
+            (Some((receiver, _)), _) => return self.forwarding_call(&callee, &text, receiver),
+            (_, [Argument::SpreadElement(spread)]) if !it.callee.is_specific_id("eval") => {
+                return self.spread_call(&callee, &text, &spread.argument);
+            }
+            _ => {}
+        }
+        let arguments = self.arguments(&it.arguments);
         if it.optional || !it.callee.is_specific_id("eval") {
             return self.finish_call(&callee, text, &arguments);
         }
@@ -206,7 +217,7 @@ impl Lower<'_> {
         self.finish_call(&callee, self.quote(&it.tag), &arguments)
     }
 
-    fn construct(
+    pub fn construct(
         &mut self,
         text: Box<str>,
         constructor: Val,
@@ -231,34 +242,99 @@ impl Lower<'_> {
         self.construct(self.quote(&it.callee), constructor, constructor, arguments)
     }
 
-    /// Passes a function's own buffer of arguments on to a constructor.
-    pub fn construct_with_buffer(&mut self, constructor: Val, new_target: Val, buffer: Val) -> Val {
-        let (count, result, end) = (self.b.capacity(buffer), self.local(), self.b.new_block());
+    /// Builds `call` for each small value of `count`, so that it can be inlined, and once for the rest.
+    fn unpack(
+        &mut self,
+        count: Val,
+        item: impl Fn(&mut Self, i32) -> Val,
+        array: impl FnOnce(&mut Self) -> Val,
+        call: impl Fn(&mut Self, Arguments) -> Val,
+    ) -> Val {
+        let (result, end) = (self.local(), self.b.new_block());
+        let finish = |this: &mut Self, arguments: Arguments| {
+            let value = call(this, arguments);
+            this.b.set(result, value);
+            this.goto(end);
+        };
         for length in 0..=MAX_UNPACKED {
-            let matches = self.b.eq(count, length);
+            let matches = self.is(count, Value::int(length));
             self.when(matches, |this| {
-                let item = |index: i32| {
-                    let index = this.b.constant(index);
-                    this.b.read_item(Width::Value, ELEMENTS, buffer, index).typed()
-                };
-                let values = Arguments::Listed((0..length).map(item).collect());
-                let object =
-                    this.construct("Super constructor".into(), constructor, new_target, values);
-                this.b.set(result, object);
-                this.b.jump(end);
+                let values = (0..length).map(|index| item(this, index)).collect();
+                finish(this, Arguments::Listed(values));
             });
         }
-        let start = self.value(0);
-        let array = self.run("rest", &[buffer, start], arguments::rest);
-        let object = self.construct(
-            "Super constructor".into(),
-            constructor,
-            new_target,
-            Arguments::Array(array),
-        );
-        self.b.set(result, object);
-        self.continue_at(end);
+        let array = array(self);
+        finish(self, Arguments::Array(array));
+        self.b.switch_to(end);
         self.get(result)
+    }
+
+    /// Passes the function's own buffer of arguments on.
+    pub fn with_own_arguments(&mut self, call: impl Fn(&mut Self, Arguments) -> Val) -> Val {
+        let (buffer, count, start) = (self.parameter(2), self.argument_count(), self.value(0));
+        let item = |this: &mut Self, index: i32| {
+            let index = this.b.constant(index);
+            this.b.read_item(Width::Value, ELEMENTS, buffer, index).typed()
+        };
+        self.unpack(count, item, |this| this.run("rest", &[buffer, start], arguments::rest), call)
+    }
+
+    /// `callee(...iterable)`.
+    fn spread_call(
+        &mut self,
+        callee: &Callee,
+        text: &str,
+        iterable: &'static Expression<'static>,
+    ) -> Val {
+        let iterable = self.expression(iterable);
+        let is_plain = self.site(IsPlainArray, &[iterable]);
+        let is_array = self.is(is_plain, Value::TRUE);
+        let count = self.either(is_array, |this| this.b.array_length(iterable), Self::undefined);
+        let item = |this: &mut Self, index: i32| {
+            let index = this.value(index);
+            this.site(ReadElement, &[iterable, index])
+        };
+        let array = |this: &mut Self| {
+            let array = this.array_of(&[]);
+            this.run("spread", &[array, iterable, is_plain], arguments::spread)
+        };
+        self.unpack(count, item, array, |this, arguments| {
+            this.finish_call(callee, text.into(), &arguments)
+        })
+    }
+
+    /// `function.apply(receiver, arguments)`, with no object for the arguments if `apply` is the original.
+    fn forwarding_call(
+        &mut self,
+        apply: &Callee,
+        text: &str,
+        receiver: &'static Expression<'static>,
+    ) -> Val {
+        let callee = Callee {
+            function: apply.this,
+            this: self.expression(receiver),
+            method: None,
+            span: apply.span,
+        };
+        let current = builtins::FUNCTION_PROTOTYPE
+            .get(self.cx)
+            .ordinary_get_own(self.cx, "apply".key(self.cx));
+        let original = current
+            .map(|own| own.value)
+            .filter(|&it| is_original(self.cx, it, &builtins::FUNCTION_PROTOTYPE, "apply"));
+        let is_original = self.is(apply.function, original.unwrap_or(Value::EMPTY));
+        self.either(
+            is_original,
+            |this| {
+                this.with_own_arguments(|this, arguments| {
+                    this.finish_call(&callee, text.into(), &arguments)
+                })
+            },
+            |this| {
+                let arguments = Arguments::Listed(vec![callee.this, this.arguments_object(false)]);
+                this.finish_call(apply, text.into(), &arguments)
+            },
+        )
     }
 
     fn super_call(&mut self, it: &'static ast::CallExpression<'static>) -> Val {

@@ -6,7 +6,7 @@ use crate::code::{Code, Flavour, Node};
 use crate::coroutine;
 use crate::ops::call::ToObject;
 use crate::ops::construct::NewThis;
-use crate::ops::memory::ELEMENTS;
+use crate::ops::memory::{ELEMENTS, LENGTHS};
 use crate::ops::{Effects, Machine, Memory, Reg, Val};
 use crate::prelude::*;
 use crate::routines::{arguments, members, names as dynamic};
@@ -17,7 +17,7 @@ use oxc_span::Span;
 use perigord_engine::{Region, Width};
 
 impl Lower<'_> {
-    fn parameter(&self, index: usize) -> Val {
+    pub fn parameter(&self, index: usize) -> Val {
         self.b.parameter(index).typed()
     }
 
@@ -130,7 +130,9 @@ impl Lower<'_> {
                 self.site(crate::ops::construct::SuperConstructor, &[self.callee()]),
                 self.parameter(1),
             );
-            let this = self.construct_with_buffer(parent, new_target, self.parameter(2));
+            let this = self.with_own_arguments(|this, arguments| {
+                this.construct("Super constructor".into(), parent, new_target, arguments)
+            });
             self.define_fields(this);
             self.b.ret(&[this.into()]);
         }
@@ -154,7 +156,7 @@ impl Lower<'_> {
 
     /// Whether this is an `arguments` for which no object was made.
     pub fn is_bare_arguments(&self, object: &ast::Expression) -> bool {
-        matches!(object, ast::Expression::Identifier(id) if id.name == "arguments")
+        object.is_specific_id("arguments")
             && self.find("arguments").is_some_and(|(scope, _, variable)| {
                 variable.kind == VariableKind::Arguments && !scope.arguments_escape.get()
             })
@@ -175,7 +177,7 @@ impl Lower<'_> {
         })
     }
 
-    fn arguments_object(&mut self, may_alias: bool) -> Val {
+    pub fn arguments_object(&mut self, may_alias: bool) -> Val {
         let parameters = self
             .code
             .node
@@ -222,13 +224,25 @@ impl Lower<'_> {
             });
         }
         if let Some(rest) = &parameters.rest {
-            let operands = [self.parameter(2), self.value(parameters.items.len())];
-            let array = self.run_with(
-                "rest",
-                Effects::PURE.reading(ELEMENTS).allocating(),
-                &operands,
-                arguments::rest,
-            );
+            let array = if parameters.items.is_empty() && self.code.scope.get("arguments").is_none()
+            {
+                // Each call has a buffer of its own, and nothing else will read this one.
+                let length = self.argument_count();
+                self.b.new_object(
+                    self.cx.array_shape(),
+                    Some(self.parameter(2)),
+                    &[length],
+                    LENGTHS,
+                )
+            } else {
+                let operands = [self.parameter(2), self.value(parameters.items.len())];
+                self.run_with(
+                    "rest",
+                    Effects::PURE.reading(ELEMENTS).allocating(),
+                    &operands,
+                    arguments::rest,
+                )
+            };
             self.bind(Target::Declared(&rest.rest.argument, true), array);
         }
         let start =
@@ -364,12 +378,13 @@ impl Lower<'_> {
         let (cx, unit) = (self.cx, self.unit);
         let code = unit.constant((start, Some(kind)), || {
             let name = if let Naming::Known(name) = naming { name } else { self.intern("") };
-            Code::new(
+            let label = if let Naming::Hint(hint) = naming { self.intern(hint) } else { name };
+            Code::labelled(
                 cx,
                 unit,
                 node,
                 unit.scope(start, kind).expect("a function has a scope"),
-                name,
+                [name, label],
                 span,
             )
             .into()

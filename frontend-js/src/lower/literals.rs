@@ -272,11 +272,9 @@ impl Lower<'_> {
 
     pub fn object(&mut self, it: &'static ast::ObjectExpression<'static>) -> Val {
         self.in_scope(it.span.start, ScopeKind::Literal, |this| {
-            let room = if it.properties.is_empty() {
-                DEFAULT_SLOTS + 2
-            } else {
-                it.properties.len() as u32
-            };
+            let is_open =
+                it.properties.is_empty() || it.properties.iter().any(ObjectPropertyKind::is_spread);
+            let room = it.properties.len() as u32 + if is_open { DEFAULT_SLOTS + 1 } else { 0 };
             let mut shape =
                 this.cx.initial_shape(Some(builtins::OBJECT_PROTOTYPE.get(this.cx)), 0, room);
             // The leading plain properties are evaluated first, and the object is born with them.

@@ -41,6 +41,8 @@ type Routine = fn(Cx, &[Value]) -> Res;
 enum Naming {
     Anonymous,
     Known(Gc<Str>),
+    /// The property that it is assigned to, which only stack traces show.
+    Hint(&'static str),
     /// A property key that is computed.
     Computed(Val),
 }

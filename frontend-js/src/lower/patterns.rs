@@ -56,6 +56,9 @@ impl Lower<'_> {
                 self.naming(&id.name)
             }
             Target::Shorthand(id) => self.naming(&id.name),
+            Target::Assigned(AssignmentTarget::StaticMemberExpression(it)) => {
+                Naming::Hint(it.property.name.as_str())
+            }
             _ => Naming::Anonymous,
         }
     }

@@ -4,16 +4,17 @@
 //! whose item 0 is the buffer of the nearest scope around it that has one.
 
 use super::{Lower, Naming};
+use crate::code::Code;
 use crate::modules::{self, Binding};
 use crate::ops::global::{ReadGlobal, WriteGlobal};
 use crate::ops::memory::VARIABLES;
-use crate::ops::{Memory, Val};
+use crate::ops::{Machine, Memory, Val};
 use crate::prelude::*;
 use crate::routines::names as dynamic;
 use crate::syntax::Goal;
 use crate::syntax::scope::{self, Scope, ScopeKind, Variable, VariableKind};
 use oxc_span::Span;
-use perigord_engine::{Local, Region};
+use perigord_engine::{Assumption, Local, Region};
 use std::rc::Rc;
 
 /// A name that has been looked for among the objects of `with` and `eval`.
@@ -56,7 +57,9 @@ impl Lower<'_> {
             .take_while(|outer| !Rc::ptr_eq(outer, scope))
             .filter(|outer| outer.slots.get() > 0);
         let innermost = self.b.internal_slot(callee, 1);
-        between.fold(innermost, |buffer, _| self.b.read_variable(Region::FIXED, buffer, 0))
+        let buffer =
+            between.fold(innermost, |buffer, _| self.b.read_variable(Region::FIXED, buffer, 0));
+        self.if_single(scope, buffer, |buffer| Some(buffer.into()))
     }
 
     /// What a closure that is made in `scope` holds.
@@ -86,12 +89,58 @@ impl Lower<'_> {
         if items.len() > 1 && scope.kind != ScopeKind::Module {
             items[0] = self.innermost_buffer(scope.parent.as_ref());
             self.set_buffer(&items);
+            self.note_instance(&scope);
         }
         if scope.kind != ScopeKind::With && scope.get(scope::OBJECT).is_some() {
             let object = self.run("variables", &[], |cx, _| Ok(dynamic::new_variables(cx)));
             self.initialise(scope::OBJECT, object);
         }
         self.show_scope();
+    }
+
+    /// Libraries wrap themselves in a function that runs once. For as long as that is so, the code
+    /// inside it can take its buffer, and its variables that are set only once, for constants.
+    fn note_instance(&mut self, scope: &Rc<Scope>) {
+        const MIN_SLOTS: u32 = 6;
+        if !matches!(scope.kind, ScopeKind::Function | ScopeKind::Arrow)
+            || scope.slots.get() < MIN_SLOTS
+        {
+            return;
+        }
+        let is_single = self
+            .b
+            .holds(scope.single.get_or_init(|| Assumption::new("a function has run only once")));
+        self.when(is_single, |this| {
+            let operands = [this.value(this.code), this.buffer_of(scope)];
+            this.run("note a scope", &operands, |_, it| {
+                let code = it[0].cast::<Code>().expect("the operand is code");
+                if code.scope.instance.get().is_none() {
+                    code.scope.instance.set(
+                        code.unit
+                            .constant((code.span.start, Some(ScopeKind::Body)), || it[1])
+                            .cast(),
+                    );
+                } else if let Some(single) = code.scope.single.get() {
+                    single.invalidate();
+                }
+                Ok(it[1])
+            });
+        });
+    }
+
+    /// `value`, or what `known` finds in the one buffer that an outer scope has had so far.
+    fn if_single(
+        &mut self,
+        scope: &Scope,
+        value: Val,
+        known: impl FnOnce(Gc<Buffer>) -> Option<Value>,
+    ) -> Val {
+        let single = scope.single.get().filter(|single| single.holds() && !self.is_own(scope));
+        let Some((single, known)) = single.zip(scope.instance.get().and_then(known)) else {
+            return value;
+        };
+        let holds = self.b.holds(single);
+        self.b.select(holds, known, value)
     }
 
     fn set_buffer(&mut self, items: &[Val]) {
@@ -150,7 +199,13 @@ impl Lower<'_> {
         match variable.slot {
             Some(slot) => {
                 let buffer = self.buffer_of(scope);
-                self.b.read_variable(VARIABLES, buffer, slot)
+                let value = self.b.read_variable(VARIABLES, buffer, slot);
+                let is_final = |value: &Value| {
+                    !variable.assigned && !value.is_empty() && !value.is_undefined()
+                };
+                self.if_single(scope, value, |buffer| {
+                    Some(buffer[slot as usize].get()).filter(is_final)
+                })
             }
             None => {
                 let local = self.local_of(scope, name);

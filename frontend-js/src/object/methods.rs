@@ -184,6 +184,16 @@ impl JsObject {
         if length > MAX_ITEMS {
             return cx.range_error("Too many elements in an array-like object");
         }
+        let elements = self.elements();
+        let plain = elements
+            .get(..length as usize)
+            .filter(|items| items.iter().all(|item| !item.get().is_empty()));
+        if let Some(items) = plain.filter(|_| self.exotic().is_none()) {
+            list.extend_from_slice(
+                &items.iter().map(Slot::get).collect::<smallvec::SmallVec<[Value; 8]>>(),
+            );
+            return Ok(list);
+        }
         for index in 0..length {
             let plain = if self.exotic().is_none() { self.element(index as usize) } else { None };
             list.push(plain.map_or_else(|| self.get(cx, index), Ok)?);

@@ -22,7 +22,7 @@ impl JsObject {
         }
         let properties = self.shape().inline_capacity() - self.kind().reserved_slots();
         let root = cx.initial_shape(prototype, self.shape().kind(), properties);
-        self.everything_changes();
+        self.everything_changes(cx);
         (**self).set_prototype(cx.heap(), root.prototype(), Some(root));
         true
     }
@@ -91,15 +91,15 @@ impl JsObject {
             _ => self.materialise(cx),
         }
         let Some(property) = self.shape().lookup(key.raw()) else {
-            self.layout_changes(key);
+            self.layout_changes(cx, key);
             return self.add(cx.heap(), key.raw(), flags.0, value);
         };
         if property.flags != flags.0 {
-            self.layout_changes(key);
+            self.layout_changes(cx, key);
             self.set_flags(cx.heap(), key.raw(), flags.0);
         }
         if self.slot(property.slot).replace(value) != value {
-            self.value_changes(key);
+            self.value_changes(cx, key);
         }
     }
 
@@ -111,7 +111,7 @@ impl JsObject {
                 self.elements()[index as usize].set(Value::EMPTY)
             }
             _ => {
-                self.layout_changes(key);
+                self.layout_changes(cx, key);
                 self.remove(cx.heap(), key.raw());
             }
         }

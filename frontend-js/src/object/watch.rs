@@ -17,11 +17,20 @@ pub(crate) struct Watch {
     pub layout: Assumption,
     /// As `layout`, and the value stays the same too.
     pub constant: Assumption,
+    /// The table of megamorphic sites may depend on it.
+    is_in_table: bool,
 }
 
 impl Watch {
-    fn invalidate(&self) {
+    fn value_changes(&mut self, cx: Cx) {
         self.constant.invalidate();
+        if std::mem::take(&mut self.is_in_table) {
+            crate::ops::megamorphic::flush(cx);
+        }
+    }
+
+    fn invalidate(mut self, cx: Cx) {
+        self.value_changes(cx);
         self.layout.invalidate();
     }
 }
@@ -78,8 +87,16 @@ impl JsObject {
         let new = || Watch {
             layout: Assumption::new("a property keeps its place"),
             constant: Assumption::new("a property keeps its value"),
+            is_in_table: false,
         };
         self.watches(cx).keys.borrow_mut().entry(key).or_insert_with(new).clone()
+    }
+
+    /// Notes that the table of megamorphic sites depends on a key, if it is watched.
+    pub fn flush_on_change(&self, key: Key) {
+        if let Some(watches) = self.existing_watches() {
+            watches.keys.borrow_mut().entry(key).and_modify(|watch| watch.is_in_table = true);
+        }
     }
 
     pub(super) fn become_prototype(&self, cx: Cx) -> Gc<Watches> {
@@ -99,26 +116,26 @@ impl JsObject {
     }
 
     #[inline]
-    pub(super) fn value_changes(&self, key: Key) {
+    pub(super) fn value_changes(&self, cx: Cx, key: Key) {
         if let Some(watches) = self.existing_watches()
-            && let Some(watch) = watches.keys.borrow().get(&key)
+            && let Some(watch) = watches.keys.borrow_mut().get_mut(&key)
         {
-            watch.constant.invalidate();
+            watch.value_changes(cx);
         }
     }
 
     #[inline]
-    pub(super) fn layout_changes(&self, key: Key) {
+    pub(super) fn layout_changes(&self, cx: Cx, key: Key) {
         if let Some(watch) =
             self.existing_watches().and_then(|watches| watches.keys.borrow_mut().remove(&key))
         {
-            watch.invalidate();
+            watch.invalidate(cx);
         }
     }
 
-    pub(super) fn everything_changes(&self) {
+    pub(super) fn everything_changes(&self, cx: Cx) {
         if let Some(watches) = self.existing_watches() {
-            watches.keys.take().values().for_each(Watch::invalidate);
+            watches.keys.take().into_values().for_each(|watch| watch.invalidate(cx));
         }
     }
 }

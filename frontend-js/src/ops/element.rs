@@ -7,6 +7,7 @@ use super::typed::{TypedLoad, TypedStore};
 use super::write::{assigned, put_value, specialise_write};
 use super::{
     Assumption, Attach, Case, Effects, Machine, Memory, Op, Reg, Step, Val, as_int53, cases,
+    megamorphic,
 };
 use crate::foreign;
 use crate::prelude::*;
@@ -128,8 +129,10 @@ impl Op for ReadElement {
         let (value, plain) = (operands[0], &cx.realm.plain_prototypes);
         let Some((index, wide)) = index_of(operands[1]) else {
             match constant_key(cx, site, operands[1]) {
-                Some(key) => drop(specialise_read(cx, &mut ForKey(site, operands[1]), value, key)),
-                None if operands[1].is::<Str>() && site.misses() > 1 => site.give_up(),
+                Some(key) => _ = specialise_read(cx, &mut ForKey(site, operands[1]), value, key),
+                None if operands[1].is::<Str>() && site.misses() > 1 => {
+                    megamorphic::give_up::<false>(cx, site, None)
+                }
                 None => {}
             }
             return;
@@ -157,7 +160,17 @@ impl Op for ReadElement {
     fn fallback(&self, cx: Cx, operands: &[Value]) -> Res {
         let (value, key) = (operands[0], operands[1]);
         match value.as_object() {
-            Some(object) => object.get_for(cx, key.to_key(cx)?, value),
+            Some(object) => {
+                let converted = key.to_key(cx)?;
+                // Words that are looked up in a table would each leave a watch on its prototypes.
+                if key == converted.raw()
+                    && key.is_cell()
+                    && (converted.is_symbol() || object.shape().lookup(key).is_some())
+                {
+                    megamorphic::remember::<false>(cx, object, converted);
+                }
+                object.get_for(cx, converted, value)
+            }
             // The key's `toString` must not run.
             None if value.is_nullish() && key.is_object() => {
                 value.get(cx, key.describe(cx).as_str())
@@ -268,9 +281,11 @@ impl Op for WriteElement {
         let Some((index, wide)) = index_of(operands[1]) else {
             match constant_key(cx, site, operands[1]) {
                 Some(key) => {
-                    drop(specialise_write(cx, &mut ForKey(site, operands[1]), value, key, false))
+                    _ = specialise_write(cx, &mut ForKey(site, operands[1]), value, key, false)
                 }
-                None if operands[1].is::<Str>() && site.misses() > 1 => site.give_up(),
+                None if operands[1].is::<Str>() && site.misses() > 1 => {
+                    megamorphic::give_up::<true>(cx, site, None)
+                }
                 None => {}
             }
             return;
@@ -305,6 +320,12 @@ impl Op for WriteElement {
         } else {
             operands[1].to_key(cx)?
         };
+        if let Some(object) = operands[0]
+            .as_object()
+            .filter(|object| key.raw() == operands[1] && object.shape().slot_count() < 16)
+        {
+            megamorphic::remember::<true>(cx, object, key);
+        }
         put_value(cx, operands[0], key, operands[2], self.strict)
     }
 }

@@ -185,6 +185,35 @@ pub(crate) trait Memory: Machine {
         }
     }
 
+    /// An inline slot that is known only at run time.
+    #[inline(always)]
+    fn read_inline(&mut self, object: Val, slot: Reg<i32>) -> Val {
+        // SAFETY: the module's contract.
+        unsafe {
+            self.load(
+                Access::new(Width::Value, SLOTS, inline(0) as i32),
+                object.into(),
+                Some(slot.into()),
+            )
+        }
+        .typed()
+    }
+
+    /// Writes such a slot, and then the header of a shape that has it.
+    #[inline(always)]
+    fn write_inline(&mut self, object: Val, slot: Reg<i32>, value: Val, header: Reg<i64>) {
+        // SAFETY: the module's contract.
+        unsafe {
+            self.store(
+                Access::new(Width::Value, SLOTS, inline(0) as i32),
+                object.into(),
+                Some(slot.into()),
+                value.into(),
+            )
+        };
+        store(self, Region::HEADER, object, 0, header);
+    }
+
     /// Moves an object to a shape with one more slot, which has been written.
     #[inline(always)]
     fn change_shape(&mut self, object: Val, shape: Gc<Shape>) {

@@ -8,6 +8,7 @@ pub(crate) mod construct;
 pub(crate) mod element;
 pub(crate) mod global;
 pub(crate) mod intrinsics;
+pub(crate) mod megamorphic;
 #[allow(unsafe_code)]
 pub(crate) mod memory;
 pub(crate) mod numeric;

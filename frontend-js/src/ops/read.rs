@@ -3,7 +3,7 @@
 use super::call::Target;
 use super::memory::Place;
 use super::property::{Conditions, Found, look_up};
-use super::{Attach, Case, Machine, Memory, Op, Step, Val, cases};
+use super::{Attach, Case, Machine, Memory, Op, Step, Val, cases, megamorphic};
 use crate::function::is_original;
 use crate::object::Accessor;
 use crate::prelude::*;
@@ -202,8 +202,8 @@ impl Op for Read {
     const LIMIT: usize = 6;
 
     fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]) {
-        if site.is_full() {
-            site.give_up();
+        if site.cases() + 1 == Self::LIMIT {
+            megamorphic::give_up::<false>(cx, site, Some(self.key));
         } else if foreign::is_foreign(operands[0]) {
             foreign::specialise_read(cx, site, operands[0], self);
         } else {
@@ -213,7 +213,10 @@ impl Op for Read {
 
     fn fallback(&self, cx: Cx, operands: &[Value]) -> Res {
         match operands[0].as_object() {
-            Some(object) => object.get_for(cx, self.key, operands[0]),
+            Some(object) => {
+                megamorphic::remember::<false>(cx, object, self.key);
+                object.get_for(cx, self.key, operands[0])
+            }
             None if self.for_call && foreign::is_foreign(operands[0]) => Ok(Value::EMPTY),
             None => operands[0].get(cx, self.key),
         }

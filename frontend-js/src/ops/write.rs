@@ -4,7 +4,7 @@
 use super::memory::{OVERFLOW, Place, SLOTS, SPILLED};
 use super::property::{Conditions, Receiver, look_up};
 use super::read::{Accessed, ForKey, Sink, private_member};
-use super::{Attach, Case, Effects, Machine, Memory, Op, Step, Val};
+use super::{Attach, Case, Effects, Machine, Memory, Op, Step, Val, megamorphic};
 use crate::convert::primitive_prototype;
 use crate::foreign;
 use crate::object::traits;
@@ -174,8 +174,8 @@ impl Op for Write {
 
     fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]) {
         let repeats = site.misses() > 0;
-        if site.is_full() {
-            site.give_up();
+        if site.cases() + 1 == Self::LIMIT {
+            megamorphic::give_up::<true>(cx, site, Some(self.key));
         } else if foreign::is_foreign(operands[0]) {
             foreign::specialise_write(cx, site, operands, self.key);
         } else {
@@ -184,6 +184,9 @@ impl Op for Write {
     }
 
     fn fallback(&self, cx: Cx, operands: &[Value]) -> Res {
+        operands[0]
+            .as_object()
+            .and_then(|object| megamorphic::remember::<true>(cx, object, self.key));
         put_value(cx, operands[0], self.key, operands[1], self.strict)
     }
 

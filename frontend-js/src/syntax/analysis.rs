@@ -24,6 +24,7 @@ struct Analysis {
     declaring: (VariableKind, u32),
     /// The scope of a `switch`, whose declarations a jump may skip.
     switch: Option<Rc<Scope>>,
+    in_loop: bool,
     nesting: usize,
     problem: Option<Problem>,
 }
@@ -52,6 +53,7 @@ pub(super) fn analyse(
         block_functions: Vec::new(),
         declaring: (VariableKind::Var, 0),
         switch: None,
+        in_loop: false,
         nesting: 0,
         problem: None,
     };
@@ -98,6 +100,20 @@ fn map_arguments(scope: &Scope) {
             parameter.assigned = true;
         }
     }
+}
+
+/// The two arguments of `function.apply(receiver, arguments)`.
+pub(crate) fn forwarded_arguments<'a>(
+    call: &'a CallExpression<'static>,
+) -> Option<(&'a Expression<'static>, &'a Expression<'static>)> {
+    let (Expression::StaticMemberExpression(callee), [receiver, list]) =
+        (&call.callee, &call.arguments[..])
+    else {
+        return None;
+    };
+    let (receiver, list) = (receiver.as_expression()?, list.as_expression()?);
+    let is_apply = callee.property.name == "apply" && !callee.optional && !call.optional;
+    (is_apply && list.is_specific_id("arguments")).then_some((receiver, list))
 }
 
 /// Whether every parameter is just a name.
@@ -159,7 +175,8 @@ impl Analysis {
         match kind {
             VariableKind::Var => {
                 self.declare_var(name, Declared::Var);
-                self.uses(name, span, if ready_at == 0 { Access::Peek } else { Access::Write });
+                let store = if self.in_loop { Access::Write } else { Access::Initialise };
+                self.uses(name, span, if ready_at == 0 { Access::Peek } else { store });
             }
             _ if self.scope.kind == ScopeKind::Script => {
                 self.scope.outer.borrow_mut().push((
@@ -259,6 +276,7 @@ impl Analysis {
         let name = it.id.as_ref().map_or(scope::DEFAULT, |id| id.name.as_str());
         if Rc::ptr_eq(self.scope.var_scope(), &self.scope) {
             self.declare_var(name, Declared::Function);
+            self.scope.update(name, |variable| variable.initialised = true);
             if name == "arguments" && self.scope.kind == ScopeKind::Function {
                 self.scope.update(name, |variable| variable.kind = VariableKind::Caught);
             }
@@ -386,7 +404,7 @@ impl Analysis {
 
     /// Walks the object of a member expression that is only read.
     fn peek(&mut self, object: &Expression<'static>) {
-        match object {
+        match object.without_parentheses() {
             Expression::Identifier(id) if id.name == "arguments" => {
                 self.uses("arguments", id.span, Access::Peek)
             }
@@ -414,7 +432,10 @@ impl Analysis {
 
 impl Visit<'static> for Analysis {
     fn visit_statement(&mut self, it: &Statement<'static>) {
+        let outside = self.in_loop;
+        self.in_loop |= it.is_iteration_statement();
         self.nested(it.span(), |this| walk::walk_statement(this, it));
+        self.in_loop = outside;
     }
 
     fn visit_expression(&mut self, it: &Expression<'static>) {
@@ -511,6 +532,11 @@ impl Visit<'static> for Analysis {
         }
         if it.callee.is_specific_id("eval") && !it.optional {
             self.evals.push(self.scope.clone());
+        }
+        if let Some((receiver, list)) = forwarded_arguments(it) {
+            self.visit_expression(&it.callee);
+            self.visit_expression(receiver);
+            return self.peek(list);
         }
         self.receiver(&it.callee);
         walk::walk_call_expression(self, it);

@@ -9,6 +9,8 @@ use std::rc::Rc;
 pub(super) enum Access {
     Read,
     Write,
+    /// The initialiser of a `var` that is not in a loop.
+    Initialise,
     /// `arguments.length` or `arguments[i]`, which need no object.
     Peek,
 }
@@ -70,6 +72,11 @@ pub(super) fn resolve(used: &Use) -> Result<(), Problem> {
         }
         variable.checked |= used.span.start < variable.ready_at;
         variable.assigned |= used.access == Access::Write;
+        if used.access == Access::Initialise {
+            variable.assigned |=
+                variable.initialised || variable.kind != VariableKind::Var || is_elsewhere;
+            variable.initialised = true;
+        }
         if variable.kind == VariableKind::Arguments {
             let escapes =
                 is_elsewhere || is_dynamic || variable.assigned || used.access != Access::Peek;

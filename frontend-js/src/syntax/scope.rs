@@ -3,8 +3,9 @@
 //! `this`, `new.target`, private names and other hidden state are variables too, under names that
 //! no identifier can have, so arrows and `eval` capture them like any other.
 
+use perigord_engine::{Assumption, Buffer, Gc};
 use rustc_hash::FxHashMap;
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 pub(crate) const THIS: &str = "this";
@@ -90,6 +91,8 @@ pub(crate) struct Variable {
     pub checked: bool,
     /// Something other than its declaration may store to it.
     pub assigned: bool,
+    /// A declaration that runs at most once in its frame stores to it.
+    pub initialised: bool,
 }
 
 pub(crate) struct Scope {
@@ -116,6 +119,10 @@ pub(crate) struct Scope {
     pub awaits: Cell<bool>,
     /// A function has a separate [`ScopeKind::Body`].
     pub has_body: Cell<bool>,
+    /// For a function that looks like the wrapper of a library: that it has run only once.
+    pub single: OnceCell<Assumption>,
+    /// Its buffer from that run, which its unit keeps alive.
+    pub instance: Cell<Option<Gc<Buffer>>>,
 }
 
 /// How a script declares a global, or `eval` a variable of its caller.
@@ -146,6 +153,8 @@ impl Scope {
             properties: RefCell::default(),
             awaits: Cell::new(false),
             has_body: Cell::new(false),
+            single: OnceCell::new(),
+            instance: Cell::new(None),
         }
     }
 
@@ -185,7 +194,14 @@ impl Scope {
     }
 
     pub(super) fn declare(&self, name: &'static str, kind: VariableKind, ready_at: u32) {
-        let variable = Variable { kind, slot: None, ready_at, checked: false, assigned: false };
+        let variable = Variable {
+            kind,
+            slot: None,
+            ready_at,
+            checked: false,
+            assigned: false,
+            initialised: false,
+        };
         self.variables
             .borrow_mut()
             .entry(name)
