@@ -45,7 +45,7 @@ impl Receiver for JsObject {
         for key in this
             .keys(cx)?
             .iter()
-            .filter(|key| !key.is_symbol() && !(has_elements && key.index().is_some()))
+            .filter(|key| !(key.is_symbol() || has_elements && key.index().is_some()))
         {
             members.extend(
                 this.get_own(cx, key)?.filter(|own| own.enumerable()).map(|_| key.to_string()),
@@ -56,7 +56,7 @@ impl Receiver for JsObject {
 
     fn has_member(this: Obj, thread: &Thread, name: &str) -> Res<bool> {
         let cx = Cx::of(thread);
-        Ok(holder(cx, this, name).has(cx, name)?)
+        holder(cx, this, name).has(cx, name)
     }
 
     fn read_member(this: Obj, thread: &Thread, name: &str) -> Res {

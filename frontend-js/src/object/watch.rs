@@ -40,7 +40,7 @@ impl Watch {
 pub(crate) struct Watches {
     keys: RefCell<FxHashMap<Key, Watch>>,
     /// The root shapes of the objects that inherit from this one, by kind and inline slots.
-    heirs: RefCell<Vec<((u32, u32), Gc<Shape>)>>,
+    heirs: RefCell<Vec<(u64, Gc<Shape>)>>,
 }
 
 heap_type!(Watches, "watches");
@@ -59,10 +59,10 @@ impl Watches {
         inline: u32,
         make: impl FnOnce() -> Gc<Shape>,
     ) -> Gc<Shape> {
-        let mut heirs = self.heirs.borrow_mut();
-        heirs.iter().find(|heir| heir.0 == (kind, inline)).map(|heir| heir.1).unwrap_or_else(|| {
+        let (mut heirs, key) = (self.heirs.borrow_mut(), u64::from(kind) << 32 | u64::from(inline));
+        heirs.iter().find(|heir| heir.0 == key).map(|heir| heir.1).unwrap_or_else(|| {
             let shape = make();
-            heirs.push(((kind, inline), shape));
+            heirs.push((key, shape));
             shape
         })
     }
@@ -99,7 +99,7 @@ impl JsObject {
         }
     }
 
-    pub(super) fn become_prototype(&self, cx: Cx) -> Gc<Watches> {
+    pub fn become_prototype(&self, cx: Cx) -> Gc<Watches> {
         let watches = self.watches(cx);
         if !self.has_trait(traits::PROTOTYPE) {
             self.set_trait(cx, traits::PROTOTYPE, true);

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::foreign;
 use crate::prelude::*;
-use perigord_engine::{Shape, Width};
+use perigord_engine::{Region, Shape, Width};
 
 /// Compiled code grows no array past this; the fallback does.
 const MAX_GROWN: i32 = 1 << 27;
@@ -91,22 +91,51 @@ impl<const TEST: bool> Case for Probe<TEST> {
     }
 }
 
-/// The string of one code unit.
-#[inline(always)]
-pub(crate) fn character<M: Machine>(m: &mut M, unit: Reg<i32>) -> Step<Val> {
-    m.builtin("character", Effects::PURE, (unit,), |thread, (unit,)| {
-        Ok(Value::from(Str::from_unit(thread.heap(), unit as u16)))
-    })
+/// The strings of one code unit below 256.
+#[derive(Clone, Copy)]
+pub(crate) struct Characters(Gc<Buffer>);
+
+impl Characters {
+    pub fn of(cx: Cx) -> Characters {
+        static TABLE: CacheId = CacheId::new();
+        let strings =
+            || (0..256).map(|unit| Str::from_unit(cx.heap(), unit).into()).collect::<Vec<Value>>();
+        Characters(cx.cached_cell(&TABLE, || Buffer::from_slice(cx.heap(), &strings())))
+    }
+
+    /// The string of the low 16 bits of `unit`.
+    #[inline(always)]
+    pub fn get<M: Machine>(self, m: &mut M, unit: Reg<i32>) -> Step<Val> {
+        let (table, is_small) = (m.value(self.0), m.lt_unsigned(unit, 256));
+        m.if_else(
+            is_small,
+            |m| Ok(m.read_item(Width::Value, Region::FIXED, table, unit).typed()),
+            |m| {
+                m.builtin("character", Effects::PURE, (unit,), |thread, (unit,)| {
+                    Ok(Value::from(Str::from_unit(thread.heap(), unit as u16)))
+                })
+            },
+        )
+    }
 }
 
-cases! {
-    Character |m| {
+/// A character of a string. If `PAST_END`, there may be none.
+struct Character<const PAST_END: bool>(Characters, Assumption);
+
+impl<const PAST_END: bool> Case for Character<PAST_END> {
+    #[inline(always)]
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
         m.guard_string(m.operand(0))?;
         let (index, length) = (m.guard_int(m.operand(1))?, m.string_length(m.operand(0)));
+        if PAST_END {
+            m.assume(&self.1)?;
+            let is_past = m.ge(index, length);
+            return m.guard(is_past, "in bounds").map(|()| m.value(Value::UNDEFINED));
+        }
         let is_inside = m.lt_unsigned(index, length);
         m.guard(is_inside, "out of bounds")?;
         let unit = m.code_unit(m.operand(0), index)?;
-        character(m, unit)
+        self.0.get(m, unit)
     }
 }
 
@@ -138,7 +167,13 @@ impl Op for ReadElement {
             return;
         };
         match value.unpack() {
-            Type::String(string) if index < string.len() && !wide => site.add(Character),
+            Type::String(string) if index < string.len() && !wide => {
+                site.add(Character::<false>(Characters::of(cx), plain.clone()))
+            }
+            Type::String(_) if !wide && plain.holds() => {
+                crate::builtins::STRING_PROTOTYPE.get(cx).become_prototype(cx);
+                site.add(Character::<true>(Characters::of(cx), plain.clone()))
+            }
             Type::Object(object) if object.kind() == Kind::TypedArray => {
                 TypedLoad::new(cx, object, index, wide).into_iter().for_each(|case| site.add(case));
             }

@@ -2,7 +2,7 @@
 
 use super::arithmetic::truncate;
 use super::call::{For, specialise_borrowed};
-use super::element::{character, store_growing};
+use super::element::{Characters, store_growing};
 use super::memory::ELEMENTS;
 use super::property::dense_shape;
 use super::{Assumption, Attach, Case, Effects, Machine, Memory, Op, Reg, Step, Val, cases};
@@ -122,10 +122,7 @@ cases! {
         unit_at(m, |m, unit| Ok(m.box_int(unit)), LENIENT.then_some(Value::double(f64::NAN)))
     }
 
-    FromCode |m| {
-        let unit = m.guard_int(m.operand(2))?;
-        character(m, unit)
-    }
+
 
     IsArray |m| {
         let is_object = m.is_a::<JsObject>(m.operand(2))?;
@@ -140,11 +137,20 @@ cases! {
     }
 }
 
-struct CharAt(Value);
+struct FromCode(Characters);
+
+impl Case for FromCode {
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        let unit = m.guard_int(m.operand(2))?;
+        self.0.get(m, unit)
+    }
+}
+
+struct CharAt(Value, Characters);
 
 impl Case for CharAt {
     fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
-        unit_at(m, character, Some(self.0))
+        unit_at(m, |m, unit| self.1.get(m, unit), Some(self.0))
     }
 }
 
@@ -280,7 +286,9 @@ fn string(cx: Cx, site: &mut Attach, name: &str, operands: &[Value], body: Nativ
             site.add(For(callee, CodeAt::<false>))
         }
         ("charCodeAt", Some(_)) => site.add(For(callee, CodeAt::<true>)),
-        ("charAt", Some(_)) => site.add(For(callee, CharAt(names::EMPTY.value(cx)))),
+        ("charAt", Some(_)) => {
+            site.add(For(callee, CharAt(names::EMPTY.value(cx), Characters::of(cx))))
+        }
         (
             "slice" | "substring" | "substr" | "indexOf" | "startsWith" | "endsWith" | "includes"
             | "codePointAt" | "at",
@@ -314,7 +322,9 @@ pub(crate) fn specialise(cx: Cx, site: &mut Attach, operands: &[Value]) -> Optio
     match (name, operands.len() - 2) {
         _ if is(&builtins::MATH) => math(site, name, operands, body)?,
         _ if is(&builtins::STRING_PROTOTYPE) => string(cx, site, name, operands, body)?,
-        ("fromCharCode", 1) if operands[2].as_int().is_some() => site.add(For(callee, FromCode)),
+        ("fromCharCode", 1) if operands[2].as_int().is_some() => {
+            site.add(For(callee, FromCode(Characters::of(cx))))
+        }
         ("isArray", 1) if site.misses() == 0 && !crate::foreign::is_foreign(operands[2]) => {
             site.add(For(callee, IsArray))
         }

@@ -157,9 +157,13 @@ impl Sink for Attach {
 pub(crate) fn specialise_read(cx: Cx, sink: &mut impl Sink, value: Value, key: Key) -> Option<()> {
     let is_length = key == names::LENGTH.key(cx);
     match value.unpack() {
-        Type::String(_) if is_length => return Some(sink.take(StringLength)),
+        Type::String(_) if is_length => {
+            sink.take(StringLength);
+            return Some(());
+        }
         Type::Object(array) if array.is_array_length(cx, key) => {
-            return Some(sink.take(ArrayLength(array.shape())));
+            sink.take(ArrayLength(array.shape()));
+            return Some(());
         }
         _ => {}
     }

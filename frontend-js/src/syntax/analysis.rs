@@ -331,9 +331,10 @@ impl Analysis {
                 };
                 let private = element.property_key().and_then(|key| match key {
                     PropertyKey::PrivateIdentifier(name) => Some(this.private_name(name)),
-                    _ => key
-                        .as_expression()
-                        .and_then(|key| Some(this.visit_expression(key)).and(None)),
+                    _ => {
+                        this.visit_property_key(key);
+                        None
+                    }
                 });
                 private.iter().for_each(|name| class.declare(name, VariableKind::Hidden, 0));
                 if let ClassElement::MethodDefinition(method) = element {
