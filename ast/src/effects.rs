@@ -16,6 +16,8 @@ impl Region {
     pub const HEADER: Region = Region(2);
     /// A thread's own [words](crate::ThreadWord).
     pub const THREAD: Region = Region(3);
+    /// The slots and elements that [`Objects`](crate::Objects) reaches.
+    pub const OBJECTS: Region = Region(7);
     const RESERVED: u8 = 8;
 
     /// One of 56 regions for a language's own objects. Languages that pick the same number lose only

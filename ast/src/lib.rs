@@ -31,7 +31,7 @@ pub use effects::{Access, Effects, Region, Width};
 pub use exception::{Exception, Fault, FaultKind, Termination, Unwind};
 pub use function::Function;
 pub use interrupt::{Interrupter, keeping_errno};
-pub use machine::{Machine, Step, Stop};
+pub use machine::{BufferReg, Machine, Objects, ShapedReg, Step, Stop};
 pub use primitive::{Binary, Division, Unary};
 pub use site::{Attach, Case, Operation};
 pub use source::{Location, Position, SourceMap, StackFrame, StackTrace};

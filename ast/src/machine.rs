@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 mod direct;
+mod objects;
 
 use std::ops::DerefMut;
 
@@ -9,6 +10,7 @@ use perigord_heap::{Value, layout};
 use smallvec::SmallVec;
 
 pub(crate) use self::direct::Direct;
+pub use self::objects::{BufferReg, Objects, ShapedReg};
 use crate::types::sealed::Sealed;
 use crate::{
     Access, Arguments, Assumption, Binary, Division, Effects, Float, Function, Integer, IntoReg,

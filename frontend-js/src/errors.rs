@@ -158,6 +158,12 @@ pub(crate) fn report_uncaught(cx: Cx, thrown: Value) -> Res<()> {
     let is_error = thrown.data::<Origin>().is_some();
     let text = builtins::inspect(cx, thrown)
         .or_else(|unwind| cx.catch(unwind).map(|_| thrown.describe(cx)))?;
+    // An error from before anything ran, such as a syntax error, shows its own place.
+    let text = if is_error && trace.as_ref().is_some_and(|trace| trace.frames().is_empty()) {
+        thrown.describe(cx)
+    } else {
+        text
+    };
     let (excerpt, stack) = trace
         .map(|trace| (excerpt(&trace).unwrap_or_default(), trace.to_string()))
         .unwrap_or_default();

@@ -14,7 +14,7 @@ use std::rc::Rc;
 /// An object with more properties than this gets a unique shape.
 const MAX_SHARED_PROPERTIES: u32 = 128;
 /// A shape with more successors than this describes objects that are used as maps.
-const MAX_TRANSITIONS: usize = 512;
+const MAX_TRANSITIONS: usize = 4096;
 
 /// The class, kind, prototype and property layout of objects.
 #[repr(C)]
@@ -175,6 +175,14 @@ impl Shape {
             .filter(|entry| !entry.key.is_empty())
             .copied()
             .collect()
+    }
+
+    /// Whether this key would start yet another branch of a shape that has many, or lengthen a long
+    /// one. An object that gets such keys from data is a map, and is better off with a unique shape.
+    pub fn is_crowded(&self, key: Value, flags: u8) -> bool {
+        let transitions = self.transitions.borrow();
+        (transitions.len() >= 32 || self.length.get() >= 32)
+            && !transitions.contains_key(&(key, flags.into()))
     }
 
     /// Whether any property has one of these flags.

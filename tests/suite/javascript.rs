@@ -55,7 +55,7 @@ fn a_rejection_or_a_thrown_value_ends_the_run() {
 
 fn a_syntax_error_names_its_place() {
     let outcome =
-        run("syntax.js", "print(1);\nlet x = (2;\n").says(1, &["syntax.js:2:11", "let x = (2;"]);
+        run("syntax.js", "print(1);\nlet x = (2;\n").says(1, &["syntax.js:2:9", "let x = (2;"]);
     assert_eq!(outcome.stdout, "");
     run("twice.js", "let a;\nlet a;").says(1, &["twice.js:2:5", "already been declared"]);
 }

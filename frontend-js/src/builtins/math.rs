@@ -1,6 +1,7 @@
 //! `Math`. The transcendental functions are fdlibm's, as in node, so that last digits agree.
 
 use super::OBJECT_PROTOTYPE;
+use crate::ops::numeric::power;
 use crate::prelude::*;
 use std::f64::consts;
 
@@ -73,10 +74,6 @@ fn fold(cx: Cx, args: &Args, start: f64, combine: impl Fn(f64, f64) -> f64) -> R
 
 fn maximum(a: f64, b: f64) -> f64 {
     if a.is_nan() || b.is_nan() { f64::NAN } else { std::cmp::max_by(a, b, f64::total_cmp) }
-}
-
-pub(super) fn power(base: f64, exponent: f64) -> f64 {
-    if base.abs() == 1.0 && !exponent.is_finite() { f64::NAN } else { base.powf(exponent) }
 }
 
 /// fdlibm's result for 1 is not `Math.E`.

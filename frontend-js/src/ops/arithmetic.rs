@@ -7,7 +7,7 @@ use super::{
 };
 use crate::convert::wrap_to_int32;
 use crate::prelude::*;
-use perigord_engine::{Integer, IntoReg};
+use perigord_engine::{Integer, IntoReg, Objects};
 
 /// Integer arithmetic that misses wherever doubles would give a fraction, NaN or -0.
 #[inline(always)]
@@ -139,6 +139,28 @@ cases! {
         Ok(m.box_int53(result))
     }
 
+    /// `x ** 2`, with `x` at operand `FIRST`.
+    Square<FIRST: usize> |m| {
+        m.guard_eq(m.operand(FIRST + 1), Value::int(2), "another exponent")?;
+        let x = m.guard_number(m.operand(FIRST))?;
+        let square = m.mul(x, x);
+        Ok(m.box_number(square))
+    }
+
+    Power<FIRST: usize> |m| {
+        let (a, b) = (m.guard_number(m.operand(FIRST))?, m.guard_number(m.operand(FIRST + 1))?);
+        on_doubles(m, POW, a, b)
+    }
+
+    BigInts<OP: u8> |m| {
+        m.guard_type::<BigInt>(m.operand(0))?;
+        m.guard_type::<BigInt>(m.operand(1))?;
+        m.builtin("bigint", Effects::PURE.allocating().throwing(), (m.operand(0), m.operand(1)), |thread, (a, b)| {
+            let (a, b) = a.cast::<BigInt>().zip(b.cast::<BigInt>()).expect("the types were guarded");
+            numeric::on_bigints(Cx::of(thread), OP, &a.0, &b.0)
+        })
+    }
+
     /// `%` with a dividend of either sign.
     SignedRemainder |m| {
         let (a, b) = (m.guard_int53(m.operand(0))?, m.guard_int53(m.operand(1))?);
@@ -214,6 +236,7 @@ impl<const OP: u8> Op for Arithmetic<OP> {
         let (Some(x), Some(y)) = (a.as_number(), b.as_number()) else {
             return match (a.is::<Str>(), b.is::<Str>()) {
                 _ if !a.is_cell() && !b.is_cell() => site.add(Plain::<OP>),
+                _ if a.is::<BigInt>() && b.is::<BigInt>() => site.add(BigInts::<OP>),
                 (true, true) if OP == ADD => site.add(Strings),
                 (true, false) if OP == ADD && !b.is_cell() => site.add(StringAndPlain::<0>),
                 (false, true) if OP == ADD && !a.is_cell() => site.add(StringAndPlain::<1>),
@@ -239,7 +262,9 @@ impl<const OP: u8> Op for Arithmetic<OP> {
         // A small whole number in the double form comes from floating-point code.
         let is_float =
             [a, b].iter().any(|value| value.as_double().is_some_and(|x| x.abs() < 2_147_483_648.0));
-        if is_exact && are_ints {
+        if OP == POW && b == Value::int(2) && site.misses() == 0 {
+            site.add(Square::<0>);
+        } else if is_exact && are_ints {
             site.add(Ints::<OP>);
         } else if is_exact && (!is_float || OP >= REM) {
             widen(site, Wholes::<OP>);

@@ -357,9 +357,14 @@ impl Op for WriteElement {
         };
         if let Some(object) = operands[0]
             .as_object()
-            .filter(|object| key.raw() == operands[1] && object.shape().slot_count() < 16)
+            .filter(|object| key.index().is_none() && !object.shape().is_unique())
         {
-            megamorphic::remember::<true>(cx, object, key);
+            let shape = object.shape();
+            if shape.is_crowded(key.raw(), Flags::ALL.0) && shape.lookup(key.raw()).is_none() {
+                object.make_unique(cx.heap());
+            } else if key.raw() == operands[1] {
+                megamorphic::remember::<true>(cx, object, key);
+            }
         }
         put_value(cx, operands[0], key, operands[2], self.strict)
     }

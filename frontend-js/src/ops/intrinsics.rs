@@ -1,6 +1,6 @@
 //! Built-in functions that a call site turns into primitives.
 
-use super::arithmetic::truncate;
+use super::arithmetic::{Power, Square, truncate};
 use super::call::{For, specialise_borrowed};
 use super::element::{Characters, store_growing};
 use super::memory::ELEMENTS;
@@ -266,6 +266,10 @@ fn math(site: &mut Attach, name: &str, operands: &[Value], body: NativeFn) -> Op
             site.add(For(callee, Multiply::<1>))
         }
         ("imul", 2) => site.add(For(callee, Multiply::<2>)),
+        ("pow", 2) if arguments[1] == Value::int(2) && site.misses() == 0 => {
+            site.add(For(callee, Square::<2>))
+        }
+        ("pow", 2) => site.add(For(callee, Power::<2>)),
         ("clz32", 1) => site.add(For(callee, LeadingZeros)),
         ("sin", 1) => site.add(For(callee, Library(libm::sin))),
         ("cos", 1) => site.add(For(callee, Library(libm::cos))),

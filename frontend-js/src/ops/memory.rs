@@ -7,7 +7,7 @@ use super::{Machine, Reg, Step, Val};
 use crate::code::Code;
 use crate::object::traits;
 use crate::prelude::*;
-use perigord_engine::{Access, Operand, Region, Scalar, Shape, Width, layout};
+use perigord_engine::{Access, Objects, Operand, Region, Scalar, Shape, Width, layout};
 
 pub(crate) const TABLES: Region = Region::new(20);
 pub(crate) const RANDOM: Region = Region::new(21);
@@ -88,8 +88,7 @@ pub(crate) trait Memory: Machine {
 
     #[inline(always)]
     fn guard_string(&mut self, value: Val) -> Step<()> {
-        let header = self.guard_header(value)?;
-        self.guard_eq(header, Str::class().address() as i64, "not a string")
+        self.guard_type::<Str>(value)
     }
 
     #[inline(always)]
@@ -118,9 +117,7 @@ pub(crate) trait Memory: Machine {
 
     #[inline(always)]
     fn guard_js_object(&mut self, value: Val) -> Step<()> {
-        self.guard_header(value)?;
-        let is_object = self.cell_is::<JsObject>(value);
-        self.guard(is_object, "not an object")
+        self.guard_type::<JsObject>(value)
     }
 
     /// The bits of an object's kind under `mask`, which must be ones that never change.

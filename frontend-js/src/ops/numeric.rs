@@ -18,7 +18,9 @@ pub(crate) const SHR: u8 = 10;
 pub(crate) const USHR: u8 = 11;
 
 pub(crate) fn power(base: f64, exponent: f64) -> f64 {
-    if exponent.is_nan() || (base.abs() == 1.0 && exponent.is_infinite()) {
+    if exponent == 2.0 {
+        base * base
+    } else if exponent.is_nan() || (base.abs() == 1.0 && exponent.is_infinite()) {
         f64::NAN
     } else {
         base.powf(exponent)
@@ -52,7 +54,7 @@ pub(crate) fn on_numbers(op: u8, a: f64, b: f64) -> f64 {
     }
 }
 
-fn on_bigints(cx: Cx, op: u8, a: &num_bigint::BigInt, b: &num_bigint::BigInt) -> Res {
+pub(crate) fn on_bigints(cx: Cx, op: u8, a: &num_bigint::BigInt, b: &num_bigint::BigInt) -> Res {
     let count = b.magnitude().to_u64().unwrap_or(u64::MAX);
     let shifts_left = (op == SHL) != b.is_negative();
     let bits = match op {

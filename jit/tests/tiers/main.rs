@@ -2,6 +2,7 @@
 #![allow(unsafe_code, clippy::undocumented_unsafe_blocks)]
 
 mod arithmetic;
+mod objects;
 mod primitives;
 mod random_trees;
 mod speculation;
