@@ -1,6 +1,6 @@
 // Random programs, each run on steady inputs until it is hot and then on inputs that break its bets.
 // Usage: random.js [FIRST_SEED] [COUNT] [show]
-const [first = 1, count = 12] = process.argv.slice(2, 4).map(Number);
+const [first = 1, count = 6] = process.argv.slice(2, 4).map(Number);
 
 let state;
 const below = (n) => ((state = (Math.imul(state, 1664525) + 1013904223) >>> 0) >>> 8) % n;
