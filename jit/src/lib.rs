@@ -16,9 +16,9 @@ use perigord_engine::host::{Compiled, Compiler, Request};
 
 use crate::graph::Graph;
 
-/// The stages after which a function can be printed, in order.
-pub const STAGES: &[&str] =
-    &["tree", "build", "simplify", "escape", "peel", "unbox", "final", "cranelift", "machine"];
+/// The stages after which a function can be printed, in order, and the name for all of them.
+pub const STAGES: [&str; 10] =
+    ["tree", "build", "simplify", "escape", "peel", "unbox", "final", "cranelift", "machine", "all"];
 
 /// The compiler.
 #[derive(Default)]

@@ -90,6 +90,7 @@ pub(super) struct Tiers {
     trace_jit: bool,
     /// Print the compiler's IR after a pass
     #[arg(long, value_name = "PASS")]
+    #[cfg_attr(feature = "jit", arg(value_parser = perigord_jit::STAGES))]
     print_ir: Option<String>,
     /// Print the compiler's statistics at the end
     #[arg(long)]
