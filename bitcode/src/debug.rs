@@ -248,8 +248,10 @@ pub(crate) fn decode<'a>(metadata: &Metadata<'a>, raw: Raw<'a>) -> Result<Node<'
             Node::Subrange { count: metadata.integer(link(1))?.filter(|&count| count != u64::MAX) }
         }
         14 => {
-            let value = signed(record.get(if record.get(0) & 4 != 0 { 3 } else { 1 }));
-            Node::Enumerator { name: text(2)?, value, unsigned: record.get(0) & 2 != 0 }
+            let (has_width, unsigned) = (record.get(0) & 4 != 0, record.get(0) & 2 != 0);
+            let bits = signed(record.get(if has_width { 3 } else { 1 }));
+            let spare = if has_width && !unsigned { 64 - record.get(1).clamp(1, 64) } else { 0 };
+            Node::Enumerator { name: text(2)?, value: bits << spare >> spare, unsigned }
         }
         15 => Node::BasicType { name: text(2)?, size_bits: size(3, 2)?, encoding: number(5) },
         16 => Node::File { name: text(1)?, directory: text(2)? },

@@ -82,14 +82,13 @@ pub(crate) fn prototype(unit: &Unit, id: GlobalId) -> Result<Prototype, String> 
         Some(function) => (function.convention, function.attributes.clone()),
         None => (perigord_bitcode::CallingConvention::C, Default::default()),
     };
-    Prototype::new(
-        types,
-        convention,
-        &attributes,
-        ty.parameters.iter().copied(),
-        ty.result,
-        ty.variadic,
-    )
+    let parameters = ty.parameters.iter().copied();
+    let mut prototype =
+        Prototype::new(types, convention, &attributes, parameters, ty.result, ty.variadic)?;
+    if convention == perigord_bitcode::CallingConvention::Swift && !global.is_declaration() {
+        prototype.signature = crate::swift::signature_as_called(&global.name, prototype.signature);
+    }
+    Ok(prototype)
 }
 
 fn define(builder: &mut Builder, unit: &'static Unit, id: GlobalId) {

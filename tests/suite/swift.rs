@@ -19,6 +19,7 @@ pub fn trials() -> Vec<Trial> {
     let mut trials = trials_of![
         traps_give_their_reason_and_place,
         a_trap_on_a_worker_thread_is_reported,
+        a_closure_without_captures_is_inlined,
         files_make_one_module_or_several,
         one_binary_may_embed_several_modules,
         swift_calls_c_through_a_bridging_header,
@@ -97,6 +98,14 @@ fn a_trap_on_a_worker_thread_is_reported() {
     let text = "func work() async { fatalError(\"on a worker\") }\nawait Task.detached { await work() }.value";
     Outcome::of(&mut perigord([file("worker.swift", text)]))
         .says(1, &["on a worker", "work()", "worker.swift:1"]);
+}
+
+fn a_closure_without_captures_is_inlined() {
+    let text = "var steps: [(Int) -> Int] = [{ $0 + 2 }]
+        print((0..<500).reduce(0) { total, index in steps[index % steps.count](total) })";
+    let mut command = perigord(["--jit-threshold", "50", "--jit-sync", "--trace-jit"]);
+    let outcome = Outcome::of(command.arg(file("thin.swift", text)));
+    assert_eq!(outcome.says(0, &["inlined closure #1"]).stdout, "1000\n");
 }
 
 fn printed(text: &str) -> Outcome {

@@ -113,12 +113,8 @@ fn add_type(table: &mut Table, catalogue: &'static Catalogue, name: &str, info: 
     }
     let kind = match named.node() {
         Node::CompositeType(ty) if ty.tag == tag::ENUMERATION => {
-            let enumerators: Vec<_> = named
-                .list(ty.elements)
-                .into_iter()
-                .flatten()
-                .filter_map(|it| enumerator(it, ty.size_bits))
-                .collect();
+            let enumerators: Vec<_> =
+                named.list(ty.elements).into_iter().flatten().filter_map(enumerator).collect();
             if ty.flags & flag::ENUM_CLASS == 0 {
                 enumerators.iter().for_each(|(name, member)| {
                     _ = table.members.entry(name.clone()).or_insert(member.clone())
@@ -140,10 +136,9 @@ fn add_type(table: &mut Table, catalogue: &'static Catalogue, name: &str, info: 
     }
 }
 
-fn enumerator(info: Info, bits: u64) -> Option<(String, Member)> {
+fn enumerator(info: Info) -> Option<(String, Member)> {
     let Node::Enumerator { name, value, unsigned } = info.node() else { return None };
-    let spare = 64 - bits.clamp(1, 64);
-    let value = if unsigned { i128::from(value as u64) } else { (value << spare >> spare).into() };
+    let value = if unsigned { i128::from(value as u64) } else { value.into() };
     Some((name.into(), Member::constant(move |thread| Ok(interop::integer(thread, value)))))
 }
 

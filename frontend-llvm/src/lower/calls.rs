@@ -96,6 +96,9 @@ impl Lowering<'_, '_> {
             Some((callee, own)) if own == prototype.signature => {
                 self.e.call_guest(&callee, &arguments)
             }
+            Some((callee, own)) if crate::swift::adds_context(prototype.signature, own) => {
+                self.e.call_guest(&callee, &[&arguments[..], &[Cell::word(0)]].concat())
+            }
             Some((callee, own)) if extends(prototype.signature, own) => {
                 self.call_variadic(&callee, own, prototype.signature, &arguments)
             }

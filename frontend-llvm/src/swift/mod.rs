@@ -1,6 +1,7 @@
 //! What is particular to Swift: its runtime, its names, its traps, and its values in scripts.
 
 mod build;
+mod closures;
 mod demangle;
 mod embedded;
 mod main_queue;
@@ -11,6 +12,7 @@ mod values;
 use perigord_bitcode::debug::SourceFrame;
 
 pub(crate) use build::{compile, is_part_of_main};
+pub(crate) use closures::{adds_context, signature_as_called};
 pub(crate) use runtime::{
     advice_for_missing, before_main, is_swift, open_libraries, owns_library, register, symbol,
 };
