@@ -41,16 +41,12 @@ fn run(options: &Options) -> Result<()> {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("boundary");
     std::fs::create_dir_all(&folder)?;
     let iterations = ITERATIONS.to_string();
+    // Each of 2,000 rounds adds 0 to 999, twice.
+    let total = format!("total {}\n", 2000 * 999 * 1000);
     let mut contests = vec![
         against_native(options, &folder, "hello", Clock::WholeProcess, "hello\n")?,
-        // Each of 2,000 rounds adds 0 to 999, twice.
-        against_native(
-            options,
-            &folder,
-            "runtime_calls",
-            WARM,
-            &format!("total {}\n", 2000 * 999 * 1000),
-        )?,
+        against_native(options, &folder, "runtime_calls", WARM, &total)?,
+        against_native(options, &folder, "short_lives", WARM, &total)?,
     ];
     for library in ["crossing.swift", "crossing.cpp"] {
         for task in ["field", "method", "callback"] {
@@ -82,7 +78,7 @@ fn run(options: &Options) -> Result<()> {
         print_table(title, timings);
         let (measured, at_most) = match title.as_str() {
             "hello" => (ours.summary().median() - peer.summary().median(), 10.0),
-            "runtime_calls" => (ours.ratio_to(peer), 1.3),
+            "runtime_calls" | "short_lives" => (ours.ratio_to(peer), 1.3),
             _ => (ours.ratio_to(peer), 1.2),
         };
         let unit = if title == "hello" { "ms more than" } else { "over" };

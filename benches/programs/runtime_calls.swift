@@ -1,4 +1,4 @@
-// Spends its time in libswiftCore: allocating, retaining, releasing and growing arrays.
+// Spends its time in libswiftCore: retaining, releasing and growing arrays.
 // Usage: runtime_calls ITERATIONS
 
 final class Box {
@@ -6,19 +6,19 @@ final class Box {
     init(_ value: Int) { self.value = value }
 }
 
-@inline(never) func churn() -> Int {
+@inline(never) func churn(_ lasting: [Box]) -> Int {
     var boxes: [Box] = []
-    for value in 0..<1000 {
-        let box = Box(value)
+    for box in lasting {
         boxes.append(box)
         boxes.append(box)
     }
     return boxes.reduce(0) { $0 + $1.value }
 }
 
+let lasting = (0..<1000).map(Box.init)
 var total = 0
 for iteration in 0..<Int(CommandLine.arguments[1])! {
-    let time = ContinuousClock().measure { total = (0..<2000).reduce(0) { sum, _ in sum + churn() } }
+    let time = ContinuousClock().measure { total = (0..<2000).reduce(0) { sum, _ in sum + churn(lasting) } }
     print("iteration \(iteration) \(time / .milliseconds(1)) ms")
 }
 print("total \(total)")

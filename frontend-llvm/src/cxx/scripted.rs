@@ -36,9 +36,12 @@ struct Instance {
 /// By the address of each of their subobjects.
 static INSTANCES: LazyLock<Mutex<HashMap<Address, Instance>>> = LazyLock::new(Mutex::default);
 
-/// The vtables of a context, by the class and by which of its methods the script has.
+/// A class's address, and which of its virtual methods a script's object has.
+type Overrides = (usize, Vec<bool>);
+
+/// The vtables of a context.
 #[derive(Default)]
-struct Vtables(RefCell<HashMap<(usize, Vec<bool>), Vec<Address>>>);
+struct Vtables(RefCell<HashMap<Overrides, Vec<Address>>>);
 
 impl Trace for Vtables {
     fn trace(&self, _: &mut Tracer) {}
