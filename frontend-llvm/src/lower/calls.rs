@@ -2,7 +2,7 @@
 
 use perigord_bitcode::{Attribute, Call, CallingConvention, ConstantKind, TypeId, Value};
 use perigord_engine::Function;
-use perigord_native::abi::{Location, Signature};
+use perigord_native::abi::{Location, Signature, Slot};
 
 use super::emit::{Address, Cell, Cells};
 use super::jumps::is_set_jump;
@@ -13,7 +13,7 @@ use super::{Lowered, Lowering, Problem};
 use crate::abi::{Passing, Prototype};
 use crate::entry;
 use crate::load::Binding;
-use crate::shape::{Leaf, Scalar};
+use crate::shape::{Leaf, Scalar, cell_type};
 
 /// Where stack arguments start in the area of a variadic call, past the saved registers.
 const STACK_ARGUMENTS: u64 = 192;
@@ -101,6 +101,16 @@ impl Lowering<'_, '_> {
             }
             Some((callee, own)) if extends(prototype.signature, own) => {
                 self.call_variadic(&callee, own, prototype.signature, &arguments)
+            }
+            None if target.known().is_some_and(|address| address != 0)
+                && let Some((shuttle, signature)) =
+                    crate::swift::shuttle_for(prototype.signature) =>
+            {
+                let cells = arguments.iter().chain([&target]).zip(&signature.params);
+                let carried =
+                    |(&cell, slot): (&Cell, &Slot)| self.e.reinterpret(cell, cell_type(slot.kind));
+                let cells: Vec<_> = cells.map(carried).collect();
+                self.e.call(Cell::word(shuttle as u64), signature, &cells)
             }
             _ => self.e.call(target, prototype.signature, &arguments),
         };

@@ -6,6 +6,7 @@ mod demangle;
 mod embedded;
 mod main_queue;
 mod runtime;
+mod shuttle;
 mod traps;
 mod values;
 
@@ -16,6 +17,7 @@ pub(crate) use closures::{adds_context, signature_as_called};
 pub(crate) use runtime::{
     advice_for_missing, before_main, is_swift, open_libraries, owns_library, register, symbol,
 };
+pub(crate) use shuttle::shuttle_for;
 pub(crate) use traps::access_list;
 pub(crate) use values::add_top_level;
 
