@@ -63,7 +63,8 @@ struct Collector {
 
 impl Collector {
     fn run(mut self, samples: Samples) -> Profile {
-        for (weight, frames) in samples {
+        // The timers outlive the profile, and a sample sent to a closed pipe would end the process.
+        for (weight, frames) in Box::leak(Box::new(samples)) {
             let mut stack = Vec::new();
             frames.into_iter().rev().for_each(|frame| self.add(frame, &mut stack));
             if stack.is_empty() {
