@@ -76,10 +76,7 @@ impl Unit {
         #[allow(unsafe_code)]
         // SAFETY: the box goes into the unit, and whatever refers into the arena traces the unit.
         let allocator: &'static Allocator = unsafe { &*std::ptr::from_ref(&*arena) };
-        let (comment, rest) = match text
-            .strip_prefix("#!")
-            .filter(|_| !wrapper.0.is_empty() && source.path().is_some())
-        {
+        let (comment, rest) = match text.strip_prefix("#!").filter(|_| !wrapper.0.is_empty()) {
             Some(rest) => ("//", rest),
             None => ("", text),
         };

@@ -33,3 +33,4 @@ const keys = [];
 for (const key in Object.assign(Object.create({ up: 1 }), { z: 1, 2: 1, 1: 1 })) keys.push(key);
 const tag = (strings, ...values) => strings.raw.join("|") + values;
 console.log(keys, tag`a${1}\n${2}`);
+console.log((function () { "use strict"; return eval("#! comment\n7"); })());
