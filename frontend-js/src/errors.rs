@@ -23,10 +23,11 @@ pub(crate) enum ErrorKind {
 /// Slot 0 of an error: where it was made. Its `stack` is formatted only when read.
 pub(crate) struct Origin {
     pub trace: StackTrace,
-    message: Value,
+    /// What was thrown there, if that is not an error.
+    thrown: Value,
 }
 
-heap_type!(Origin, "stack trace", [message]);
+heap_type!(Origin, "stack trace", [thrown]);
 
 impl Cx<'_> {
     /// A new error with a `stack`, and a `message` unless that is undefined.
@@ -38,7 +39,7 @@ impl Cx<'_> {
         let error = self.object_of_kind(
             Kind::Error,
             Some(prototype),
-            self.alloc(Origin { trace, message }).into(),
+            self.alloc(Origin { trace, thrown: Value::UNDEFINED }).into(),
         );
         error.put(self, &names::STACK, Value::UNDEFINED, Flags::HIDDEN | Flags::LAZY);
         if !message.is_undefined() {
@@ -123,7 +124,7 @@ pub(crate) fn throw_here(cx: Cx, it: &[Value]) -> Res {
     if it[0].data::<Origin>().is_none() {
         cx.set_cached(
             &LAST_THROW,
-            cx.alloc(Origin { trace: cx.thread.stack_trace(1), message: it[0] }).into(),
+            cx.alloc(Origin { trace: cx.thread.stack_trace(1), thrown: it[0] }).into(),
         );
     }
     cx.throw(it[0])
@@ -151,7 +152,7 @@ pub(crate) fn report_uncaught(cx: Cx, thrown: Value) -> Res<()> {
     let last = cx
         .peek_cached(&LAST_THROW)
         .and_then(Value::cast::<Origin>)
-        .filter(|last| last.message == thrown);
+        .filter(|last| last.thrown == thrown);
     let trace = interop::exception(cx.thread, thrown)
         .map(|info| info.trace)
         .or(last.map(|last| last.trace.clone()));
@@ -202,11 +203,12 @@ fn heading(name: Option<String>, message: Option<String>) -> String {
     }
 }
 
-/// The `stack` of an error, with the name and message that it was made with.
+/// The `stack` of an error, with the name and message that it has when that is first read.
 pub(crate) fn format_stack(cx: Cx, error: &JsObject) -> Value {
     let Some(origin) = error.data::<Origin>() else { return Value::UNDEFINED };
-    let name = error.prototype().and_then(|prototype| plain_text(cx, prototype, &names::NAME));
-    let heading = heading(name, origin.message.as_string().map(|message| message.to_string()));
+    let [name, message] =
+        [&names::NAME, &names::MESSAGE].map(|key| plain_text(cx, error.handle(), key));
+    let heading = heading(name, message);
     cx.string(&format!("{heading}{}", origin.trace))
 }
 

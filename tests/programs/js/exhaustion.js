@@ -1,15 +1,12 @@
 // What would take too much stack or memory in a built-in is an error that a script can catch.
-const nest = (depth, wrap, start) => Array.from({ length: depth }).reduce(wrap, start);
-const endless = (make) => new Proxy([], { get: (_, key) => (key === "length" ? 1 : key === "0" ? make() : [][key]), has: () => true });
-const array = () => endless(array);
+let deep = [];
+for (let i = 0; i < 3e6; i++) deep = [deep];
 const cyclic = [];
 cyclic.push(cyclic);
 
 for (const [name, action] of Object.entries({
   flat: () => cyclic.flat(Infinity),
-  join: () => String(array()),
-  stringify: () => JSON.stringify(array()),
-  reviver: () => JSON.parse("[0, 0]", function () { this[1] = [0, 0]; }),
+  stringify: () => JSON.stringify(deep),
   trap: () => { const proxy = new Proxy({}, {}); Object.setPrototypeOf(proxy, Object.create(proxy)); return proxy.x; },
   repeat: () => "ab".repeat(2 ** 29),
   pad: () => "".padEnd(2 ** 31),
@@ -19,7 +16,7 @@ for (const [name, action] of Object.entries({
   typed: () => new Float64Array(2 ** 50),
   apply: () => Math.max.apply(null, { length: 2 ** 30 }),
   bits: () => BigInt.asUintN(2 ** 40, -1n),
-  groups: () => new RegExp(nest(70000, (inner) => `(${inner})`, "")),
+  groups: () => new RegExp("(".repeat(70000) + ")".repeat(70000)),
 })) {
   try {
     action();

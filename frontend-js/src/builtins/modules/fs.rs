@@ -1,4 +1,4 @@
-//! The synchronous core of `fs`. There is no `Buffer`: bytes come as a `Uint8Array` that shows as text.
+//! The synchronous core of `fs`. In place of a `Buffer` there is a `Uint8Array` that shows as text.
 
 use super::{export, text_argument};
 use crate::builtins::OBJECT_PROTOTYPE;

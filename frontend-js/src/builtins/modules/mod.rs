@@ -1,5 +1,6 @@
 //! The parts of node's own modules that scripts need to read, write, show and check things.
 
+pub(super) mod assert;
 mod fs;
 mod path;
 
@@ -12,6 +13,7 @@ use crate::prelude::*;
 /// The exports of the module with this name.
 pub(crate) fn node_module(cx: Cx, name: &str) -> Option<Obj> {
     let module = match name {
+        "assert" => &assert::ASSERT,
         "fs" => &fs::FS,
         "path" => &path::PATH,
         "perf_hooks" => &PERF_HOOKS,
