@@ -42,6 +42,11 @@ repeatedly(function () {
     fails(() => lib.checked(10), "Refusal.tooLarge(10)")
     fails(() => lib.element([1], 1), "Index out of range", "element(_:_:)")
     fails(() => lib.giveUp("no truffles"), "Fatal error: no truffles", "giveUp(_:)")
+    fails(() => lib.overflowInLibrary(1), "Swift's library trapped", "overflowInLibrary(_:)")
+    const cell = new lib.Cell()
+    fails(() => cell.update(() => cell.value), "access conflict")
+    cell.update(() => 2)
+    same(cell.value, 2)
 
     const account = new lib.Account("Ada")
     account.balance = 10

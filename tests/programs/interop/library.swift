@@ -78,3 +78,12 @@ public func runStored() -> Bool { stored!("later", 1.5) }
 private var kept: Account?
 public func keep(_ account: Account?) { kept = account }
 public func keptAccount() -> Account? { kept }
+
+@inline(never) @_optimize(none) private func add<T: AdditiveArithmetic>(_ a: T, _ b: T) -> T { a + b }
+public func overflowInLibrary(_ value: Int) -> Int { add(Int.max, value) }
+public class Cell {
+    public var value = 1
+    public init() {}
+    @inline(never) private func set(_ place: inout Int, _ body: () -> Int) { place = body() }
+    public func update(_ body: () -> Int) { set(&value, body) }
+}
