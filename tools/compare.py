@@ -100,7 +100,8 @@ def compare(source: Path, level: str, options: argparse.Namespace) -> str:
     key = hashlib.sha256(repr(commands).encode() + source.read_bytes()).hexdigest()[:12]
     folder = options.work / f"{source.stem}-O{level}-{key}"
     expected = run_natively(commands, folder, options.seconds)
-    if expected.status is None or expected.status < 0:
+    # A random program exits with 0, unless the optimiser has removed its endless loop.
+    if expected.status is None or expected.status < 0 or (options.csmith and expected.status != 0):
         return "fail natively"
     for mode in options.modes:
         command = [
