@@ -17,8 +17,18 @@ use perigord_engine::host::{Compiled, Compiler, Request};
 use crate::graph::Graph;
 
 /// The stages after which a function can be printed, in order, and the name for all of them.
-pub const STAGES: [&str; 10] =
-    ["tree", "build", "simplify", "escape", "peel", "unbox", "final", "cranelift", "machine", "all"];
+pub const STAGES: [&str; 10] = [
+    "tree",
+    "build",
+    "simplify",
+    "escape",
+    "peel",
+    "unbox",
+    "final",
+    "cranelift",
+    "machine",
+    "all",
+];
 
 /// The compiler.
 #[derive(Default)]

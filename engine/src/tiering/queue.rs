@@ -34,9 +34,9 @@ fn wait_while(condition: impl FnMut(&mut Queue) -> bool) -> MutexGuard<'static, 
 /// Has a job run: before this returns if `at_once`, else in the background.
 pub(super) fn submit(job: Job, at_once: bool) {
     static FORK_HANDLERS: Once = Once::new();
-    // SAFETY: the handlers only take and release the queue's lock.
     FORK_HANDLERS.call_once(|| {
-        _ = unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) }
+        // SAFETY: the handlers only take and release the queue's lock.
+        unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) };
     });
     if at_once {
         wait_while(|queue| queue.is_forking).busy += 1;
