@@ -8,7 +8,7 @@ mod mapping;
 mod region;
 
 pub(crate) use code::is_code;
-pub use code::{CodeBlock, executable_bytes};
+pub use code::{CodeBlock, executable_bytes, hold_pool_across_forks};
 pub use mapping::Mapping;
 pub use region::Region;
 

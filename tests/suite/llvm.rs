@@ -83,7 +83,7 @@ fn a_forked_child_compiles() {
         int in_parent(int n) { return n + 1; }
         int in_child(int n) { return n + 2; }
         void work(int (*function)(int), const char *name) {
-            static char trace[1 << 16];
+            static char trace[1 << 26];
             for (int file = open("/proc/self/fd/2", O_RDONLY); !strstr(trace, name);) {
                 for (int i = 0; i < 1000; i = function(i)) {}
                 pread(file, trace, sizeof trace - 1, 0);
@@ -99,6 +99,25 @@ fn a_forked_child_compiles() {
     Outcome::of(perigord(["--trace-jit", "main.bc"]).current_dir(folder)).says(7, &["in_child"]);
 }
 
+fn a_fork_waits_for_running_compilations() {
+    let source = r#"#include <sys/wait.h>
+        #include <unistd.h>
+        #define TEN(x) x x x x x x x x x x
+        template <int N> int work() {
+            int status, sum = 0;
+            for (int i = 0; i < 20000; i++) { TEN(sum += i % 7 == 0;) }
+            if (!fork()) _exit(sum == 28580);
+            wait(&status);
+            return WEXITSTATUS(status);
+        }
+        template <int N> int all() { return work<N>() + all<N - 1>(); }
+        template <> int all<0>() { return 0; }
+        int main() { return all<100>(); }"#;
+    let folder = project("forks", &[("main.cpp", source)], &["clang++-19 -c -emit-llvm main.cpp"]);
+    let mut command = perigord(["--jit-threshold", "15000", "main.bc"]);
+    Outcome::of(command.current_dir(folder)).says(100, &[]);
+}
+
 pub fn trials() -> Vec<Trial> {
     let mut trials = [
         real::trials(),
@@ -106,7 +125,7 @@ pub fn trials() -> Vec<Trial> {
         linking::trials(),
         sources::trials(),
         errors::trials(),
-        trials_of![a_forked_child_compiles],
+        trials_of![a_forked_child_compiles, a_fork_waits_for_running_compilations],
     ]
     .into_iter()
     .flatten()

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, MutexGuard, Once, PoisonError};
 
-use perigord_native::{spawn_helper, stack};
+use perigord_native::{memory, spawn_helper, stack};
 
 type Job = Box<dyn FnOnce() + Send>;
 
@@ -35,6 +35,8 @@ fn wait_while(condition: impl FnMut(&mut Queue) -> bool) -> MutexGuard<'static, 
 pub(super) fn submit(job: Job, at_once: bool) {
     static FORK_HANDLERS: Once = Once::new();
     FORK_HANDLERS.call_once(|| {
+        // Handlers run last first, and the compilations that ours waits for need the code pool.
+        memory::hold_pool_across_forks();
         // SAFETY: the handlers only take and release the queue's lock.
         unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) };
     });

@@ -83,7 +83,13 @@ static POOL: Mutex<Pool> =
     Mutex::new(Pool { by_start: BTreeMap::new(), by_size: BTreeSet::new(), live: 0 });
 
 fn pool() -> MutexGuard<'static, Pool> {
-    // A thread that forks holds the lock meanwhile, or the child could inherit it locked for ever.
+    hold_pool_across_forks();
+    POOL.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Has a thread that forks hold the pool's lock meanwhile, or the child could inherit it locked for
+/// ever. Fork handlers that are registered after this run before the lock is taken.
+pub fn hold_pool_across_forks() {
     thread_local!(static HELD: Cell<Option<MutexGuard<'static, Pool>>> = const { Cell::new(None) });
     extern "C" fn before_fork() {
         let _ = HELD
@@ -97,7 +103,6 @@ fn pool() -> MutexGuard<'static, Pool> {
         // SAFETY: the handlers only take and release our lock.
         unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(after_fork)) };
     });
-    POOL.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Pool {
