@@ -4,6 +4,7 @@ mod arguments;
 mod dap;
 mod faults;
 mod graalvm;
+mod pausing;
 #[cfg(feature = "js")]
 mod repl;
 mod run;
@@ -27,6 +28,7 @@ pub fn main(extend: impl FnOnce(Engine) -> Engine) -> ! {
     }
     match Command::parse_from(words).action {
         Action::Run(arguments) => run::run(&arguments, extend, None),
+        Action::Resume(arguments) => run::resume(&arguments, extend),
         #[cfg(feature = "js")]
         Action::Repl => repl::run(extend),
         Action::Dap => dap::serve(extend),

@@ -1,13 +1,13 @@
 //! One world of guest objects, and how it is set up.
 
 use std::cell::RefCell;
-use std::io::{BufRead, Write};
+use std::io::{BufRead, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use perigord_engine::{self as guest, Env, Thread, Unwind, host};
 
-use crate::{Canceller, Engine, IntoValue, Permission, Result, Source, Value};
+use crate::{Canceller, Engine, IntoValue, Pauser, Permission, Result, Source, Value};
 
 /// A heap, and the guests of any language that share it.
 ///
@@ -39,13 +39,28 @@ impl Context {
     pub fn run_file(&self, path: impl AsRef<Path>) -> Result<i32> {
         self.0.enter(|thread| {
             let source = Env::read(thread, path.as_ref())?;
-            Env::of(thread).language_of(thread, &source)?.run(thread, &source)
+            host::run_main(thread, Env::of(thread).language_of(thread, &source)?, &source)
         })
     }
 
     /// Runs a source in this language as a main program, and gives its exit status.
     pub fn run(&self, language: &str, source: &Source) -> Result<i32> {
-        self.0.enter(|thread| Env::of(thread).language(thread, language)?.run(thread, source))
+        self.0.enter(|thread| {
+            host::run_main(thread, Env::of(thread).language(thread, language)?, source)
+        })
+    }
+
+    /// Makes the main programs that this context runs or resumes from now on pausable, and gives
+    /// the handle for that. A run that is paused ends in an error of the kind
+    /// [`Paused`](crate::ErrorKind::Paused).
+    pub fn pauser(&self) -> Pauser {
+        self.0.pauser()
+    }
+
+    /// Runs the rest of a program that was paused, and gives its exit status. It reads no further
+    /// than the snapshot's end.
+    pub fn resume(&self, mut snapshot: impl Read) -> Result<i32> {
+        self.0.enter(|thread| host::resume_main(thread, "the snapshot", &mut snapshot))
     }
 
     /// The object whose members are a language's global names, or null if it has none.

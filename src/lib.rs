@@ -35,7 +35,7 @@ pub use function::HostFunction;
 pub use object::HostObject;
 pub use output::Captured;
 pub use perigord_engine as language;
-pub use perigord_engine::host::{Canceller, Error, ErrorKind, Stats};
+pub use perigord_engine::host::{Canceller, Error, ErrorKind, PauseError, Pauser, Snapshot, Stats};
 pub use perigord_engine::{Location, Permission, Source, StackFrame};
 pub use value::Value;
 

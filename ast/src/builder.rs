@@ -2,6 +2,7 @@
 
 mod control;
 mod native;
+mod pause;
 mod steps;
 mod suspend;
 mod tidy;
@@ -86,6 +87,7 @@ pub struct Builder {
     progress: Option<Progress>,
     allocated: Vec<Input>,
     resumption: Option<suspend::Resumption>,
+    pausing: Option<Box<pause::Pausing>>,
     watch: Option<Box<watch::Watch>>,
     may_hold_objects: bool,
     misuse: std::cell::OnceCell<(Position, String)>,
@@ -115,6 +117,7 @@ impl Builder {
                 hidden: false,
                 references: Vec::new(),
                 assumed: Vec::new(),
+                pauses: None,
             },
             drafts: Vec::new(),
             is_local: vec![false; parameters.len()],
@@ -126,6 +129,7 @@ impl Builder {
             progress: None,
             allocated: Vec::new(),
             resumption: None,
+            pausing: None,
             watch: None,
             may_hold_objects,
             misuse: std::cell::OnceCell::new(),
@@ -335,7 +339,13 @@ impl Builder {
         }
         self.watch_step();
         let (position, may_throw) = (self.position, action.may_throw());
-        self.open(may_throw).statements.push(Statement { action, inputs, outputs, position });
+        let pausing = self.pausing.as_mut().filter(|_| action.is_call());
+        let statement = Statement { action, inputs, outputs, position };
+        if pausing.is_some_and(|it| std::mem::take(&mut it.in_next_call)) {
+            self.push_pausing_call(statement);
+        } else {
+            self.open(may_throw).statements.push(statement);
+        }
         if may_throw {
             self.watch_after_call();
         }
@@ -395,8 +405,10 @@ impl Builder {
     }
 
     pub(crate) fn finish(mut self) -> Result<Tree, Misuse> {
-        self.watch = None;
+        let watched = self.watch.take().into_iter().flat_map(|watch| watch.locals());
+        let watched = watched.filter_map(|local| self.input(local.0).variable()).collect();
         self.finish_suspensions();
+        let pauses = self.finish_pauses(watched);
         let order = tidy::reverse_postorder(&self.tree.blocks);
         if let Some(&open) = order.iter().find(|&&block| !self.drafts[block as usize].ended) {
             let last = self.tree.blocks[open as usize].statements.last();
@@ -409,6 +421,7 @@ impl Builder {
             return Err(Misuse { within: self.tree.name, location, problem });
         }
         tidy::tidy(&mut self.tree, &self.is_local);
+        pauses.into_iter().for_each(|pauses| pause::list_points(&mut self.tree, pauses));
         Ok(self.tree)
     }
 }

@@ -215,6 +215,20 @@ pub(crate) unsafe fn with_tail_calls(
     }
 }
 
+/// Makes the tail call that a body has left pending, if it has.
+///
+/// # Safety
+/// `result` is what the thread's last body has just given.
+pub unsafe fn finish_tail_call(thread: &Thread, result: Pair) -> Pair {
+    let Some(call) = thread.tail_call.take().filter(|_| result.status == TAIL_CALLED) else {
+        return result;
+    };
+    // SAFETY: the tree vouches for its own call.
+    unsafe {
+        with_arguments(call, |cells| call_address(thread, call.signature, call.address, cells))
+    }
+}
+
 impl Thread {
     /// Calls a function that takes values and gives one value, or none for undefined.
     #[inline]

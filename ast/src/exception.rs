@@ -71,6 +71,8 @@ pub enum Termination {
     Fatal(String),
     /// Rust code that the guest called has panicked.
     Panic(String),
+    /// The program has gone into a snapshot.
+    Paused,
 }
 
 /// What was thrown.
@@ -127,6 +129,12 @@ impl Thread {
             shared(self).terminating.set(matches!(exception, Exception::Termination(..)));
             self.exception.replace(Some(exception));
         }
+        Unwind(())
+    }
+
+    /// Stands for an exception that is already pending.
+    #[doc(hidden)]
+    pub fn unwinding(&self) -> Unwind {
         Unwind(())
     }
 

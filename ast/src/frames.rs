@@ -15,6 +15,7 @@ use perigord_native::compiled::{self, Link};
 use crate::function::{Record, record};
 use crate::source::RawFrame;
 use crate::thread::shared;
+use crate::tree::Tree;
 use crate::{Function, Position, StackTrace, Thread};
 
 /// One of the guest frames that a place in machine code stands for.
@@ -143,6 +144,22 @@ impl Thread {
             }
             ControlFlow::Continue(())
         });
+    }
+
+    /// Whether the tree and position of every frame pass a test, from the innermost outwards.
+    pub(crate) fn all_frames(&self, mut test: impl FnMut(&Tree, Position) -> bool) -> bool {
+        let mut passes =
+            |function: &Record, position| function.tree().is_some_and(|it| test(&it, position));
+        let mut visit = |frame: Frame<'_>| {
+            let passed = match frame {
+                Frame::Interpreted(function, at) => at.is_none_or(|at| passes(function, at)),
+                Frame::Compiled(map, address) => {
+                    map.frames_at(address).all(|it| passes(record(&it.function), it.position))
+                }
+            };
+            if passed { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        };
+        self.walk(&mut visit).is_continue()
     }
 
     /// The innermost guest frames, at most `depth` of them.

@@ -49,8 +49,10 @@ impl Interrupter {
         self.0.lock().poll_word = 0;
     }
 
-    fn next(&self) -> Option<Request> {
-        self.0.lock().waiting.pop_front()
+    /// The requests that are waiting now. One that they make is left for the next poll.
+    fn waiting(&self) -> impl Iterator<Item = Request> {
+        let count = self.0.lock().waiting.len();
+        (0..count).map_while(|_| self.0.lock().waiting.pop_front())
     }
 }
 
@@ -135,7 +137,7 @@ pub fn poll(thread: &Thread) -> Result<(), Unwind> {
         if thread.heap().wants_collection() {
             thread.collect_garbage();
         }
-        while let Some(request) = thread.interrupter.get().and_then(Interrupter::next) {
+        for request in thread.interrupter.get().into_iter().flat_map(Interrupter::waiting) {
             request(thread).inspect_err(|_| word.store(WAITING, SeqCst))?;
         }
         Ok(())

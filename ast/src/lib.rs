@@ -14,6 +14,7 @@ mod frames;
 mod function;
 mod interrupt;
 mod machine;
+mod pause;
 mod primitive;
 mod site;
 mod source;
@@ -32,6 +33,7 @@ pub use exception::{Exception, Fault, FaultKind, Termination, Unwind};
 pub use function::Function;
 pub use interrupt::{Interrupter, keeping_errno};
 pub use machine::{BufferReg, Machine, Objects, ShapedReg, Step, Stop};
+pub use pause::{PausePoint, PausedFrame};
 pub use primitive::{Binary, Division, Unary};
 pub use site::{Attach, Case, Operation};
 pub use source::{Location, Position, SourceMap, StackFrame, StackTrace};
@@ -45,7 +47,7 @@ pub mod tier {
     pub use crate::builtin::{Builtin, Shim};
     pub use crate::call::{
         Entry, MAX_CELLS, Pair, REGISTER_ARGUMENTS, RETURNED, TAIL_CALLED, UNWOUND, call_address,
-        call_native, catch_native, guest_at, pair, prepare_tail_call, with_cells,
+        call_native, catch_native, finish_tail_call, guest_at, pair, prepare_tail_call, with_cells,
     };
     pub use crate::frames::{CodeMap, FrameList, Inlined};
     pub use crate::function::{Record, record};

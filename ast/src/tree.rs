@@ -16,6 +16,7 @@ use smallvec::SmallVec;
 
 pub use self::liveness::Liveness;
 use crate::builtin::Builtin;
+use crate::pause::{PausePoint, Pauses};
 use crate::site::Site;
 use crate::{Access, Assumption, Binary, Division, Function, Position, SourceMap, Type, Unary};
 
@@ -161,6 +162,8 @@ pub struct Block {
     pub position: Position,
     /// Where to go when something here throws.
     pub handler: Option<BlockId>,
+    /// Set if a frame can wait at its start or in its one call. Its handler then saves the frame.
+    pub pause: Option<PausePoint>,
 }
 
 impl Block {
@@ -188,6 +191,7 @@ pub struct Tree {
     pub hidden: bool,
     pub(crate) references: Vec<Reference>,
     pub(crate) assumed: Vec<Assumption>,
+    pub(crate) pauses: Option<Pauses>,
 }
 
 /// Something that a tree keeps alive.

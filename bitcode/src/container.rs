@@ -212,6 +212,9 @@ impl Contents {
             }
         }
         if waiting.is_empty() && self.modules.len() > before {
+            for (index, module) in self.modules[before..].iter_mut().enumerate() {
+                (module.bytes.range.end, module.index) = (source.range.start + end, index);
+            }
             return Ok(end);
         }
         Err(match waiting.first().and_then(|(_, producer)| major_version(producer)) {

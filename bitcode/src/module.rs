@@ -54,6 +54,7 @@ impl Bytes {
 /// One LLVM module. It keeps the file's bytes, from which bodies and metadata are read on request.
 pub struct Module {
     pub(crate) bytes: Bytes,
+    pub(crate) index: usize,
     pub(crate) info: BlockInfo,
     pub(crate) attributes: AttributeTable,
     pub(crate) metadata: MetadataBlock,
@@ -82,6 +83,11 @@ impl Module {
     /// The writer's name, such as `LLVM19.1.7`.
     pub fn producer(&self) -> &str {
         &self.producer
+    }
+
+    /// The plain bitcode that it was read from, and which of the modules in that it is.
+    pub fn stream(&self) -> (&[u8], usize) {
+        (self.bytes.get(), self.index)
     }
 
     /// The target triple; empty if none is stated.
@@ -237,6 +243,7 @@ impl Module {
         let metadata = MetadataBlock::new(blocks[block::METADATA as usize].take());
         let module = Self {
             bytes: source,
+            index: 0,
             info,
             attributes,
             metadata,

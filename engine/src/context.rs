@@ -11,6 +11,7 @@ use perigord_ast::tier::Runtime;
 
 use crate::error::Error;
 use crate::limits::{Canceller, Limits, Warden};
+use crate::snapshot::requests::Pauser;
 use crate::{Env, Language, Permission, Thread, Unwind, trace_fields};
 
 /// Languages, and the tiers that run their trees. Clones are the same engine.
@@ -107,6 +108,11 @@ impl Context {
     /// The handle through which other threads stop it.
     pub fn canceller(&self) -> Canceller {
         Canceller::of(self.thread())
+    }
+
+    /// Makes its main programs pausable, and gives the handle through which other threads do that.
+    pub fn pauser(&self) -> Pauser {
+        Pauser::of(self.thread())
     }
 
     /// Ends the context but leaves its memory, for a process that is about to exit.

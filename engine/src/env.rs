@@ -9,6 +9,7 @@ use perigord_native::stdio;
 
 use crate::context::{Engine, Settings};
 use crate::interop::{FailureKind, fail};
+use crate::snapshot::{PendingInput, StandardInput};
 use crate::{Language, Source, Termination, Thread, Unwind, Value, trace_fields};
 
 /// Something that guests may do only if the embedder grants it.
@@ -82,6 +83,31 @@ impl Env {
             None => stdio::read_line(&mut line),
         }
         String::from_utf8_lossy(&line).lines().next().map(str::to_owned)
+    }
+
+    /// What [`read_line`](Self::read_line) has yet to give, for a snapshot. A stream that the
+    /// embedder has supplied is the embedder's to move.
+    pub fn pending_input(&self) -> PendingInput {
+        match self.settings.stdin {
+            Some(_) => PendingInput::default(),
+            None => {
+                PendingInput { source: StandardInput::current(), read_ahead: stdio::read_ahead() }
+            }
+        }
+    }
+
+    /// Goes on with the input of a program that was paused, or says why not.
+    pub fn restore_input(&self, input: &PendingInput) -> Result<(), String> {
+        if let Some(stream) = &self.settings.stdin {
+            let rest = stream.replace(Box::new(io::empty()));
+            stream.replace(Box::new(io::Read::chain(
+                io::Cursor::new(input.read_ahead.clone()),
+                rest,
+            )));
+            return Ok(());
+        }
+        stdio::set_read_ahead(&input.read_ahead);
+        input.source.restore()
     }
 
     /// The program's arguments, after its own name.

@@ -25,6 +25,8 @@ pub enum ErrorKind {
     Panic,
     /// A guest failed in a way that it could not safely go on from.
     Fatal,
+    /// The program has gone into a snapshot.
+    Paused,
 }
 
 /// A failure, with the guest frames that led to it. `{:#}` shows them after the message.
@@ -103,6 +105,7 @@ impl Error {
                         (ErrorKind::Panic, format!("panicked: {message}"))
                     }
                     Termination::Fatal(message) => (ErrorKind::Fatal, message),
+                    Termination::Paused => (ErrorKind::Paused, "the program was paused".into()),
                     other => (ErrorKind::Fatal, format!("{other:?}")),
                 };
                 let mut error = Error::of(kind, message, trace.frames());

@@ -1,5 +1,6 @@
 //! What a front end gives the engine.
 
+use crate::snapshot::{self, Reader};
 use crate::{Source, Thread, Unwind, Value};
 
 /// A front end. One instance serves all of an engine's contexts, and keeps what belongs to each in
@@ -23,6 +24,17 @@ pub trait Language: Send + Sync + 'static {
     /// Runs a source as the main program, and gives its exit status.
     fn run(&self, thread: &Thread, source: &Source) -> Result<i32, Unwind> {
         self.eval(thread, source).map(|_| 0)
+    }
+
+    /// As [`run`](Self::run), for a program that may be paused into a [`snapshot`].
+    fn run_pausable(&self, thread: &Thread, source: &Source) -> Result<i32, Unwind> {
+        snapshot::refuse(thread, format!("the language `{}` has no snapshots", self.id()));
+        self.run(thread, source)
+    }
+
+    /// Reads what a paused program has saved, and runs it to its end.
+    fn resume(&self, thread: &Thread, snapshot: &mut Reader) -> Result<i32, Unwind> {
+        Err(snapshot.reject(format_args!("the language `{}` has no snapshots", self.id())))
     }
 
     /// An object whose members are the language's global names, if it has such a thing.

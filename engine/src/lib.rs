@@ -7,6 +7,7 @@ mod error;
 mod fields;
 mod language;
 mod limits;
+pub mod snapshot;
 mod source;
 mod tiering;
 
@@ -24,5 +25,6 @@ pub mod host {
     pub use crate::context::{Context, Engine, Settings, WeakContext};
     pub use crate::error::{Error, ErrorKind};
     pub use crate::limits::{Canceller, Limits};
+    pub use crate::snapshot::requests::{PauseError, Pauser, Snapshot, resume_main, run_main};
     pub use crate::tiering::{Compiled, Compiler, Request, Stats, Tiering, TieringOptions, Unit};
 }

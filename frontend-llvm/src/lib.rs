@@ -8,20 +8,22 @@ mod abi;
 mod c;
 mod cxx;
 mod entry;
+mod inspect;
 mod interop;
 mod load;
 mod lower;
+mod movable;
 mod names;
 mod positions;
 mod program;
 mod runtime;
 mod shape;
-mod snapshot;
 mod sources;
 mod substitutes;
 mod swift;
 
 use perigord_bitcode::Format;
+use perigord_engine::snapshot::Reader;
 use perigord_engine::{Language, Source, Thread, Unwind, Value};
 
 pub use c::polyglot::include_folder;
@@ -53,5 +55,13 @@ impl Language for Llvm {
 
     fn run(&self, thread: &Thread, source: &Source) -> Result<i32, Unwind> {
         program::run(thread, source)
+    }
+
+    fn run_pausable(&self, thread: &Thread, source: &Source) -> Result<i32, Unwind> {
+        movable::run(thread, source)
+    }
+
+    fn resume(&self, thread: &Thread, snapshot: &mut Reader) -> Result<i32, Unwind> {
+        movable::resume(thread, snapshot)
     }
 }

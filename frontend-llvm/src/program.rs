@@ -15,7 +15,7 @@ use perigord_engine::{
 use perigord_native::abi::{Kind, Signature};
 
 use crate::entry::{self, Entries};
-use crate::load::{self, Evaluator, Image, Request, Unit, system_symbol};
+use crate::load::{self, Evaluator, Image, Inputs, Purpose, Request, Unit, system_symbol};
 use crate::runtime::{personality, side_stack, substitutes, threads};
 use crate::swift;
 
@@ -50,33 +50,49 @@ pub(crate) fn load_library(thread: &Thread, source: &Source) -> Result<&'static 
     if let Some(&(_, image)) = loaded.borrow().iter().find(|it| path.is_some() && it.0 == path) {
         return Ok(image);
     }
-    let image = link(thread, source, false)?;
+    let image = link(thread, source, gather(thread, source, false)?, false)?;
     construct(thread, image, &start_arguments(source.name(), &[]))?;
     Ok(image)
 }
 
 pub(crate) fn run(thread: &Thread, source: &Source) -> Result<i32, Unwind> {
-    let image = link(thread, source, true)?;
-    let Some(main) = image.main() else {
-        let message = format!(
-            "{} has no `main`. Load a library from a script, or give it with --lib",
-            image.path().display()
-        );
-        return Err(interop::fail(thread, FailureKind::Load, message));
-    };
-    RUNNING.store(true, Ordering::Relaxed);
-    let arguments = start_arguments(source.name(), Env::of(thread).arguments());
-    // SAFETY: the strings last for good, and no guest thread is running yet.
-    unsafe {
-        let name = *(arguments[1] as *const *const c_char);
-        program_invocation_name = name;
-        program_invocation_short_name =
-            name.add(source.name().rfind('/').map_or(0, |slash| slash + 1));
-    }
+    start(thread, source.name(), link(thread, source, gather(thread, source, true)?, true)?)
+}
+
+pub(crate) fn start(thread: &Thread, name: &str, image: &'static Image) -> Result<i32, Unwind> {
+    let main = main_of(thread, image)?;
+    take_over_process(name);
+    let arguments = start_arguments(name, Env::of(thread).arguments());
     let outcome = construct(thread, image, &arguments).and_then(|()| {
         swift::before_main(arguments[0] as _, arguments[1] as _);
         call(thread, main, &arguments)
     });
+    conclude(thread, outcome)
+}
+
+pub(crate) fn main_of(thread: &Thread, image: &Image) -> Result<usize, Unwind> {
+    image.main().ok_or_else(|| {
+        let message = format!(
+            "{} has no `main`. Load a library from a script, or give it with --lib",
+            image.path().display()
+        );
+        interop::fail(thread, FailureKind::Load, message)
+    })
+}
+
+pub(crate) fn take_over_process(name: &str) {
+    RUNNING.store(true, Ordering::Relaxed);
+    let name = CString::new(name).unwrap_or_default();
+    let last_part = name.as_bytes().iter().rposition(|&it| it == b'/').map_or(0, |slash| slash + 1);
+    // SAFETY: the string lasts for good, and no guest thread is running yet.
+    unsafe {
+        program_invocation_name = name.into_raw();
+        program_invocation_short_name = program_invocation_name.add(last_part);
+    }
+}
+
+/// Deals with whatever has left `main`.
+pub(crate) fn conclude(thread: &Thread, outcome: Result<i32, Unwind>) -> Result<i32, Unwind> {
     outcome.or_else(|_| match crate::runtime::signals::take_exception(thread) {
         Some(Exception::Native(exception)) => uncaught(exception),
         Some(Exception::Jump(_)) => Err(thread
@@ -93,26 +109,51 @@ pub(crate) fn call_main(thread: &Thread, image: &Image, words: &[String]) -> Res
     call(thread, main, &arguments)
 }
 
-fn link(thread: &Thread, source: &Source, is_program: bool) -> Result<&'static Image, Unwind> {
+pub(crate) fn gather(thread: &Thread, source: &Source, is_program: bool) -> Result<Inputs, Unwind> {
     let env = Env::of(thread);
     env.require(thread, Permission::NativeCode, &format!("load {}", source.name()))?;
-    let loaded = &thread.state::<Loaded>().0;
-    let earlier: Vec<_> = loaded.borrow().iter().map(|it| it.1).collect();
+    let is_first = thread.state::<Loaded>().0.borrow().is_empty();
     let request = Request {
-        path: source.path().unwrap_or(Path::new(source.name())),
+        path: path_of(source),
         bytes: Some(source.bytes().to_vec()),
-        libraries: if earlier.is_empty() { env.libraries() } else { &[] },
+        libraries: if is_first { env.libraries() } else { &[] },
         folders: env.library_paths(),
         is_program,
     };
-    let entries = Entries::default();
-    let image = load::link(request, &earlier, &entries);
-    entries.keep(thread);
-    side_stack::open(thread);
-    let image = image.map_err(|message| interop::fail(thread, FailureKind::Load, message))?;
+    Inputs::gather(request).map_err(|message| interop::fail(thread, FailureKind::Load, message))
+}
+
+fn path_of(source: &Source) -> &Path {
+    source.path().unwrap_or(Path::new(source.name()))
+}
+
+pub(crate) fn link(
+    thread: &Thread,
+    source: &Source,
+    inputs: Inputs,
+    is_program: bool,
+) -> Result<&'static Image, Unwind> {
+    let loaded = &thread.state::<Loaded>().0;
+    let earlier: Vec<_> = loaded.borrow().iter().map(|it| it.1).collect();
+    let purpose = if is_program { Purpose::Program } else { Purpose::Library };
+    let image = link_after(thread, path_of(source), inputs, purpose, &earlier)?;
     loaded.borrow_mut().push((source.path().and_then(|path| path.canonicalize().ok()), image));
     swift::register(|name| image.section(name));
     Ok(image)
+}
+
+pub(crate) fn link_after(
+    thread: &Thread,
+    path: &Path,
+    inputs: Inputs,
+    purpose: Purpose,
+    earlier: &[&'static Image],
+) -> Result<&'static Image, Unwind> {
+    let (entries, folders) = (Entries::default(), Env::of(thread).library_paths());
+    let image = load::link(path, inputs, folders, purpose, earlier, &entries);
+    entries.keep(thread);
+    side_stack::open(thread);
+    image.map_err(|message| interop::fail(thread, FailureKind::Load, message))
 }
 
 /// `argc`, `argv` and `envp`.
@@ -125,7 +166,7 @@ fn start_arguments(name: &str, arguments: &[String]) -> [u64; 3] {
 }
 
 /// Calls `main` or a constructor, with as many of the arguments as it takes.
-fn call(thread: &Thread, address: usize, arguments: &[u64; 3]) -> Result<i32, Unwind> {
+pub(crate) fn call(thread: &Thread, address: usize, arguments: &[u64; 3]) -> Result<i32, Unwind> {
     let usual = Signature::c(&[Kind::I32, Kind::I64, Kind::I64], Some(Kind::I32));
     let own = entry::guest_at(address).map(|it| it.1);
     let fits = |own: &&Signature| {
@@ -146,19 +187,32 @@ fn call(thread: &Thread, address: usize, arguments: &[u64; 3]) -> Result<i32, Un
     Ok(status[0] as i32)
 }
 
+pub(crate) fn call_all(
+    thread: &Thread,
+    functions: &[usize],
+    arguments: &[u64; 3],
+) -> Result<(), Unwind> {
+    functions.iter().try_for_each(|&function| call(thread, function, arguments).map(drop))
+}
+
+pub(crate) fn parameter_count(function: usize) -> usize {
+    entry::guest_at(function).map_or(0, |(_, signature)| signature.params.len())
+}
+
+/// The constructors in the order in which they run, and the destructors in the opposite one.
+pub(crate) fn initialisers(image: &'static Image) -> (Vec<usize>, Vec<usize>) {
+    let constructors =
+        [image.pointers_in(".preinit_array"), in_order(image, "llvm.global_ctors", ".init_array")];
+    (constructors.concat(), in_order(image, "llvm.global_dtors", ".fini_array"))
+}
+
 fn construct(thread: &Thread, image: &'static Image, arguments: &[u64; 3]) -> Result<(), Unwind> {
-    for destructor in in_order(image, "llvm.global_dtors", ".fini_array") {
+    let (constructors, destructors) = initialisers(image);
+    for destructor in destructors {
         // SAFETY: the image lasts for good. Registered first, these run last.
         unsafe { substitutes::at_exit(destructor, 0, image.handle()) };
     }
-    let constructors = image.pointers_in(".preinit_array").into_iter().chain(in_order(
-        image,
-        "llvm.global_ctors",
-        ".init_array",
-    ));
-    constructors
-        .into_iter()
-        .try_for_each(|constructor| call(thread, constructor, arguments).map(drop))
+    call_all(thread, &constructors, arguments)
 }
 
 /// The functions of a list and of sections such as `.init_array.00099`: a shared library's before

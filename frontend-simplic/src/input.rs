@@ -33,3 +33,11 @@ pub fn read(thread: &Thread) -> Result<i32, Unwind> {
         fail(thread, FailureKind::Range, message)
     })
 }
+
+pub fn unread_words(thread: &Thread) -> VecDeque<String> {
+    thread.state::<Words>().0.borrow().clone()
+}
+
+pub fn put_back(thread: &Thread, words: VecDeque<String>) {
+    thread.state::<Words>().0.replace(words);
+}

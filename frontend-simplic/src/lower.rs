@@ -16,23 +16,50 @@ use crate::program::{self, Callee, Expression, Form, Program, Statement, TOP_LEV
 use crate::syntax::{self, Operator};
 
 /// One function for each of the program's, in the same order.
-pub fn lower(thread: &Thread, source: &Source, program: &Program) -> Result<Vec<Function>, Misuse> {
+pub fn lower(
+    thread: &Thread,
+    source: &Source,
+    program: &Program,
+    shared: Gc<Buffer<i32>>,
+    is_pausable: bool,
+) -> Result<Vec<Function>, Misuse> {
     let declare = |function: &program::Function| {
         let results: &[Type] =
             if function.result == syntax::Type::Void { &[] } else { &[Type::I32] };
         Function::new(thread, &*function.name, &vec![Type::I32; function.parameters.len()], results)
     };
     let functions: Vec<_> = program.functions.iter().map(declare).collect();
-    let shared = Buffer::new(thread.heap(), program.shared, 0);
-    for (function, declared) in program.functions.iter().zip(&functions) {
+    for (number, (function, declared)) in (0..).zip(program.functions.iter().zip(&functions)) {
         declared.define(|b| {
             b.set_source(source.map(), Position(function.start));
+            if is_pausable {
+                b.make_pausable(number, 0);
+            }
             let (exit, result, locals) = (b.new_block(), b.local(Type::I32), HashMap::new());
+            b.name_local(result, Name::Result.of(0));
             let functions = &functions;
             _ = Lowering { b, program, functions, shared, locals, exit, result }.function(function);
         })?;
     }
     Ok(functions)
+}
+
+/// What a snapshot calls a value. The numbers are part of its format.
+#[derive(Clone, Copy)]
+enum Name {
+    Parameter = 0,
+    Variable = 1,
+    /// What a shared variable held when its owner was called.
+    Outer = 2,
+    /// The value of the variable, call or operator at a position.
+    Expression = 3,
+    Result = 4,
+}
+
+impl Name {
+    fn of(self, index: usize) -> u64 {
+        (index as u64) << 3 | self as u64
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -65,8 +92,10 @@ impl Lowering<'_> {
         // A function that nothing calls cannot have two unfinished calls.
         let to_save = if function.called { &function.shared[..] } else { &[] };
         let saved: Vec<_> = to_save.iter().map(|&id| (id, self.load(id))).collect();
+        saved.iter().for_each(|&(id, value)| self.b.name_operand(value, 0, Name::Outer.of(id)));
         self.show_shared_by(function);
         for (index, &parameter) in function.parameters.iter().enumerate() {
+            self.b.name_operand(self.b.parameter(index), 0, Name::Parameter.of(index));
             self.store(parameter, self.b.parameter(index).typed());
             self.show(parameter);
         }
@@ -92,7 +121,11 @@ impl Lowering<'_> {
     fn place(&mut self, id: VariableId) -> Place {
         match self.program.variables[id].shared {
             Some(index) => Place::Shared(Item::new(self.shared, index)),
-            None => Place::Own(*self.locals.entry(id).or_insert_with(|| self.b.local(Type::I32))),
+            None => Place::Own(*self.locals.entry(id).or_insert_with(|| {
+                let local = self.b.local(Type::I32);
+                self.b.name_local(local, Name::Variable.of(id));
+                local
+            })),
         }
     }
 
@@ -149,6 +182,8 @@ impl Lowering<'_> {
             Statement::While(test, body) => {
                 let again = self.b.new_block();
                 self.go_on_in(again);
+                self.b.at(Position(test.position));
+                self.b.allow_pause_in_loop();
                 self.guarded(test, body, again)?;
             }
             Statement::Return(position, value) => {
@@ -184,23 +219,33 @@ impl Lowering<'_> {
         self.b.at(Position(expression.position));
         match &expression.form {
             Form::Constant(value) => Ok(self.b.constant(*value)),
-            Form::Variable(id) => Ok(self.load(*id)),
+            Form::Variable(id) => {
+                let value = self.load(*id);
+                Ok(self.named(value, expression.position))
+            }
             Form::Assign(id, value) => {
                 self.expression(value).inspect(|&value| self.store(*id, value))
             }
             Form::Chain(first, steps) => {
                 let first = self.expression(first)?;
                 steps.iter().try_fold(first, |left, (operator, at, right)| {
-                    self.binary(*operator, Position(*at), left, right)
+                    let value = self.binary(*operator, Position(*at), left, right)?;
+                    Ok(self.named(value, *at))
                 })
             }
             Form::Call(callee, arguments) => {
                 let arguments = arguments.iter().map(|it| self.expression(it).map(Reg::untyped));
                 let arguments = arguments.collect::<Step<Vec<_>>>()?;
                 self.b.at(Position(expression.position));
-                self.call(*callee, &arguments)
+                let value = self.call(*callee, &arguments)?;
+                Ok(self.named(value, expression.position))
             }
         }
+    }
+
+    fn named(&mut self, value: Reg<i32>, position: u32) -> Reg<i32> {
+        self.b.name_operand(value, 0, Name::Expression.of(position as usize));
+        value
     }
 
     fn binary(
@@ -267,6 +312,7 @@ impl Lowering<'_> {
                 },
             ),
             Callee::Defined(id) => {
+                self.b.allow_pause_in_next_call();
                 let results = self.b.call_many(&self.functions[id], arguments);
                 Ok(results.first().map_or_else(|| self.b.constant(0), |result| result.typed()))
             }

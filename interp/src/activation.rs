@@ -88,6 +88,17 @@ impl Activation {
         }
     }
 
+    /// Where to go once the poll at the function's entry has thrown.
+    #[cold]
+    #[inline(never)]
+    fn throw_at_entry(&self) -> *const Node {
+        let program = self.program();
+        match program.tree.is_pausable().then(|| program.handler_for(self.thread(), 0)).flatten() {
+            Some(handler) => program.code.start_of(handler),
+            None => self.finish(pair(0, UNWOUND)),
+        }
+    }
+
     /// Fills the cells of a block's live variables from the transfer cells, and gives its start.
     unsafe fn receive(&self, cells: *mut u64, block: BlockId) -> *const Node {
         let (program, transfer) = (self.program(), shared(self.thread()).transfer());
@@ -249,7 +260,7 @@ unsafe fn interpret(
                 cells.add(index).write_volatile(*arguments.add(index));
             }
             if tier::poll_needed(thread) && tier::poll(thread).is_err() {
-                return Activation::of(cells).finish(pair(0, UNWOUND));
+                return Activation::of(cells).throw_at_entry();
             }
             if program.profile.warm() {
                 program.promote(thread, function, None);

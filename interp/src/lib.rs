@@ -8,11 +8,13 @@ mod cells;
 mod expressions;
 mod folding;
 mod node;
+mod paused;
 mod program;
 mod resume;
 mod statements;
 mod translate;
 
 pub use activation::{CONTINUE_AT, compiled_entry};
+pub use paused::Continuation;
 pub use program::{Interpreter, Program, Promoter};
 pub use resume::{Resume, SuspendedFrame, resume};

@@ -128,13 +128,20 @@ pub(crate) fn build(request: &Request) -> Graph {
             ),
         )
     });
-    let environment = parameters.collect();
+    let environment: Environment = parameters.collect();
     let scale = 1.0 / subject.frequencies[0].max(1) as f32;
     let frame =
         Frame { subject, callers: Callers::default(), catch: Catch::Propagate, scale, is_whole };
     if start == 0 {
         builder.set_place(&frame, program.tree.position);
-        builder.editor.effect(Op::Poll { propagates: true }, Type::I32, &[]);
+        let propagates = !program.tree.is_pausable();
+        let threw = builder.editor.effect(Op::Poll { propagates }, Type::I32, &[]);
+        if !propagates {
+            let (frame, environment) = (&frame, &environment);
+            let at =
+                At { frame, block: 0, statement: 0, environment, dying: &[], catch: frame.catch };
+            builder.guard(threw, false, Resume::Throwing, Reason::NewException, || at.before());
+        }
     }
     for (block, results) in builder.body(&frame, start, environment) {
         builder.editor.graph.end(block, End::Return, &results, &[]);

@@ -173,6 +173,8 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Str
 impl Lowering<'_> {
     fn function(&mut self) {
         let graph = self.graph;
+        // Places are kept relative to this, and the one just below it would read as "none".
+        self.b.func.params.ensure_base_srcloc(ir::SourceLoc::new(0));
         for (block, &target) in graph.blocks.iter().zip(&self.blocks) {
             for &phi in &block.params {
                 let ty = if graph[phi].lanes > 0 {
@@ -335,8 +337,9 @@ impl Lowering<'_> {
                 let flag = self.word(self.request.unit.validity().as_ptr() as u64);
                 self.b.ins().load(types::I8, TRUSTED, flag, 0)
             }
-            Op::Poll { propagates: false } => self.poll_and_report(),
-            Op::Poll { .. } => return self.poll(self.graph.blocks[0].body.contains(&id)),
+            // Its guard does it, so that the two take one branch.
+            Op::Poll { propagates: false } => return,
+            Op::Poll { .. } => return self.poll(id, self.unwind),
             Op::Call(call) => self.call(id, &self.graph.calls[call as usize]),
             Op::Result(index) => self.results[&args[0]][index as usize],
             Op::Threw => {

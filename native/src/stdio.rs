@@ -6,9 +6,14 @@ use std::fs::File;
 use std::io::{self, PipeReader};
 use std::os::fd::{AsFd, AsRawFd};
 
+use crate::stream::Stream;
+
 unsafe extern "C" {
     static mut stdin: *mut libc::FILE;
     static mut stdout: *mut libc::FILE;
+    fn flockfile(stream: *mut libc::FILE);
+    fn funlockfile(stream: *mut libc::FILE);
+    fn __fpurge(stream: *mut libc::FILE);
 }
 
 /// Writes to standard output, through its buffer. A failure shows in [`flush`].
@@ -36,6 +41,28 @@ pub fn read_line(line: &mut Vec<u8>) {
             line.extend_from_slice(std::slice::from_raw_parts(buffer.cast(), length));
         }
         libc::free(buffer.cast());
+    }
+}
+
+/// What standard input has taken from the system and not handed on.
+pub fn read_ahead() -> Vec<u8> {
+    // SAFETY: the stream is locked, and its pointers are into its own memory.
+    unsafe {
+        flockfile(stdin);
+        let (pushed, rest) = (*stdin.cast::<Stream>()).unread();
+        let bytes = pushed.iter().copied().chain(rest.map(|at| *(at as *const u8))).collect();
+        funlockfile(stdin);
+        bytes
+    }
+}
+
+/// Makes these the only bytes that standard input has read ahead.
+pub fn set_read_ahead(bytes: &[u8]) {
+    // SAFETY: as in `write`. glibc takes back any number of bytes.
+    unsafe {
+        __fpurge(stdin);
+        libc::clearerr(stdin);
+        bytes.iter().rev().for_each(|&byte| _ = libc::ungetc(byte.into(), stdin));
     }
 }
 

@@ -6,6 +6,7 @@
 
 use std::arch::naked_asm;
 use std::mem::{MaybeUninit, offset_of};
+use std::sync::atomic::AtomicBool;
 
 use crate::abi::{Gpr, Location, Signature};
 use crate::registers::{self, MAX_RESULTS, Registers, load_arguments, put_stack_arguments};
@@ -71,6 +72,27 @@ pub unsafe fn write(at: *mut u8, payload: usize, signature: &'static Signature, 
     unsafe {
         at.cast::<Stub>().write(Stub { magic: MAGIC, code, payload, signature, handler, entry })
     }
+}
+
+/// Writes code that sets some flags and jumps to `target`, in the place of a stub.
+///
+/// # Safety
+/// `at` is as for [`write()`].
+///
+/// # Panics
+/// If there are more than three flags.
+pub unsafe fn write_jump(at: *mut u8, target: usize, flags: &[&'static AtomicBool]) {
+    let mut code = Vec::new();
+    for flag in flags {
+        code.extend([0x49, 0xbb]); // mov r11, the flag
+        code.extend((flag.as_ptr() as usize).to_le_bytes());
+        code.extend([0x41, 0xc6, 0x03, 1]); // mov byte ptr [r11], 1
+    }
+    code.extend([0xff, 0x25, 0, 0, 0, 0]); // jmp [what follows]
+    code.extend(target.to_le_bytes());
+    assert!(code.len() <= SIZE);
+    // SAFETY: the caller's promise.
+    unsafe { at.copy_from_nonoverlapping(code.as_ptr(), code.len()) };
 }
 
 /// The payload and signature of the stub at `address`, or `None` if it is other code.

@@ -7,6 +7,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand, ValueHint};
 
 use super::graalvm::GraalVm;
+use super::pausing::PauseFlags;
 use super::tools::ToolFlags;
 use crate::Options;
 
@@ -28,9 +29,11 @@ pub(super) enum Action {
     #[command(
         override_usage = "perigord run [OPTIONS] FILE [ARGS]...\n       perigord run [OPTIONS] -e CODE [ARGS]...",
         after_help = "Exit status: the program's own; 1 for a load failure or an uncaught error; \
-                      2 for wrong usage; 3 when a limit is exceeded."
+                      2 for wrong usage; 3 when a limit is exceeded; 75 when it is paused."
     )]
     Run(Box<Run>),
+    /// Run the rest of a program that was paused with --snapshot
+    Resume(Box<Resume>),
     /// Evaluate JavaScript as it is typed
     #[cfg(feature = "js")]
     Repl,
@@ -61,9 +64,27 @@ pub(super) struct Run {
     #[arg(short = 'L', value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub library_paths: Vec<PathBuf>,
     #[command(flatten)]
+    pub manner: Manner,
+}
+
+#[derive(Args)]
+pub(super) struct Resume {
+    /// The snapshot, or - for standard input
+    #[arg(value_hint = ValueHint::FilePath)]
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub manner: Manner,
+}
+
+// How a program runs, whether from its start or from a snapshot.
+#[derive(Args)]
+pub(super) struct Manner {
+    #[command(flatten)]
     pub tiers: Tiers,
     #[command(flatten)]
     pub limits: Limits,
+    #[command(flatten)]
+    pub pausing: PauseFlags,
     #[command(flatten)]
     pub tools: ToolFlags,
     #[command(flatten)]
@@ -130,7 +151,7 @@ fn size(text: &str) -> Result<usize, String> {
     }
 }
 
-impl Run {
+impl Manner {
     pub fn options(&self) -> Options {
         let tiers = &self.tiers;
         let mut options = Options {

@@ -1,19 +1,25 @@
-//! `perigord run`.
+//! `perigord run` and `perigord resume`.
 
+use std::fs::File;
+use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::Duration;
 
 use clap::error::ErrorKind::InvalidValue;
 use perigord_engine::Env;
+use perigord_engine::host::resume_main;
 use perigord_instruments::Debugger;
-use perigord_native::{fault, spawn_helper, stack, stdio};
+use perigord_native::{descriptor, fault, spawn_helper, stack, stdio};
 
-use super::arguments::Run;
-use crate::{Context, Engine, ErrorKind, Result, Source};
+use super::arguments::{Manner, Resume, Run};
+use super::pausing::OWN_DESCRIPTORS;
+use crate::{Context, ContextBuilder, Engine, ErrorKind, Result, Source};
 
 pub(super) const FAILED: i32 = 1;
 const OVER_LIMIT: i32 = 3;
+/// `EX_TEMPFAIL`, which tells a scheduler to try again.
+const PAUSED: i32 = 75;
 /// Interpreted frames are several times the size of native ones, which get 8 MB.
 pub(super) const STACK: usize = 256 << 20;
 
@@ -22,22 +28,58 @@ pub(super) fn run(
     extend: impl FnOnce(Engine) -> Engine,
     debugger: Option<&Debugger>,
 ) -> ! {
-    let engine = extend(Engine::with_options(arguments.options()));
+    let engine = extend(Engine::with_options(arguments.manner.options()));
     if let Some(id) = &arguments.language
         && !engine.languages().any(|known| known == id)
     {
         let known: Vec<_> = engine.languages().collect();
         wrong_usage(format!("there is no language `{id}`; choose from {}", known.join(", ")));
     }
+    let words = arguments.words.iter().skip(usize::from(arguments.eval.is_none())).map(|word| {
+        word.to_str().unwrap_or_else(|| wrong_usage(format!("the argument {word:?} is not UTF-8")))
+    });
+    let mut builder = engine.context_builder().arguments(words);
+    builder = arguments.libraries.iter().fold(builder, |builder, path| builder.library(path));
+    builder =
+        arguments.library_paths.iter().fold(builder, |builder, path| builder.library_path(path));
+    let program = arguments.words.first().map(Path::new);
+    supervise(&engine, builder, &arguments.manner, program, debugger, |it| start(it, arguments))
+}
+
+pub(super) fn resume(arguments: &Resume, extend: impl FnOnce(Engine) -> Engine) -> ! {
+    let Resume { file, manner } = arguments;
+    let (name, opened) = match file.to_string_lossy() {
+        name if name == "-" => ("standard input".into(), descriptor::duplicate(0, OWN_DESCRIPTORS)),
+        name => {
+            let moved = |file: File| descriptor::duplicate(file.as_raw_fd(), OWN_DESCRIPTORS);
+            (name, File::open(file).and_then(moved))
+        }
+    };
+    let opened = opened.unwrap_or_else(|error| fail(&format!("cannot read {name}: {error}")));
+    let engine = extend(Engine::with_options(manner.options()));
+    supervise(&engine, engine.context_builder(), manner, None, None, |context| {
+        context.0.enter(|thread| resume_main(thread, &name, &mut File::from(opened)))
+    })
+}
+
+/// Runs `start` under the limits and tools, and exits as it says.
+fn supervise(
+    engine: &Engine,
+    builder: ContextBuilder,
+    manner: &Manner,
+    program: Option<&Path>,
+    debugger: Option<&Debugger>,
+    start: impl FnOnce(&Context) -> Result<i32>,
+) -> ! {
     fault::report_with(super::faults::report);
     // Exit handlers may be guest code, so they get the large stack too.
-    let bytes = arguments.limits.max_stack.map_or(STACK, |limit| limit.saturating_add(STACK));
+    let bytes = manner.limits.max_stack.map_or(STACK, |limit| limit.saturating_add(STACK));
     stack::with_stack(bytes, || {
-        let program = arguments.words.first().map(Path::new);
-        let tools = arguments.tools.start(program).unwrap_or_else(|problem| fail(&problem));
-        let context = context(&engine, arguments, debugger.is_some());
-        let running = arguments.limits.timeout.map(abandon_after);
-        let result = start(&context, arguments);
+        let tools = manner.tools.start(program).unwrap_or_else(|problem| fail(&problem));
+        let context = context(builder, manner, debugger.is_some());
+        manner.pausing.start(&context, program).unwrap_or_else(|problem| fail(&problem));
+        let running = manner.limits.timeout.map(abandon_after);
+        let result = start(&context);
         drop(running);
         if let (Some(debugger), Err(error)) = (debugger, &result)
             && matches!(error.kind(), ErrorKind::Exception | ErrorKind::Fatal)
@@ -46,7 +88,7 @@ pub(super) fn run(
         }
         let status = status_of(result);
         tools.report(context.thread()).unwrap_or_else(|problem| fail(&problem));
-        if arguments.tiers.stats {
+        if manner.tiers.stats {
             eprintln!("{}", engine.stats());
         }
         context.0.abandon();
@@ -84,21 +126,14 @@ fn wrong_usage(message: String) -> ! {
     clap::Error::raw(InvalidValue, message + "\n").exit()
 }
 
-fn context(engine: &Engine, arguments: &Run, debugging: bool) -> Context {
-    let words = arguments.words.iter().skip(usize::from(arguments.eval.is_none())).map(|word| {
-        word.to_str().unwrap_or_else(|| wrong_usage(format!("the argument {word:?} is not UTF-8")))
-    });
-    let mut builder = engine.context_builder().allow_all().arguments(words);
-    builder = arguments.libraries.iter().fold(builder, |builder, path| builder.library(path));
-    builder =
-        arguments.library_paths.iter().fold(builder, |builder, path| builder.library_path(path));
-    builder = builder.option("js.ReportUncaught", (!debugging).to_string());
+fn context(builder: ContextBuilder, manner: &Manner, debugging: bool) -> Context {
+    let mut builder = builder.allow_all().option("js.ReportUncaught", (!debugging).to_string());
     let limits = &mut builder.settings.limits;
-    limits.time = arguments.limits.timeout;
-    limits.heap = arguments.limits.max_heap;
-    limits.stack = arguments.limits.max_stack;
+    limits.time = manner.limits.timeout;
+    limits.heap = manner.limits.max_heap;
+    limits.stack = manner.limits.max_stack;
     let context = builder.build();
-    context.thread().heap().set_stress(arguments.tiers.gc_stress);
+    context.thread().heap().set_stress(manner.tiers.gc_stress);
     context
 }
 
@@ -122,6 +157,7 @@ pub(super) fn status_of(result: Result<i32>) -> i32 {
         (Err(error), _) => {
             let status = match error.kind() {
                 ErrorKind::Exit(status) => return status,
+                ErrorKind::Paused => return PAUSED,
                 ErrorKind::Limit => OVER_LIMIT,
                 _ => FAILED,
             };

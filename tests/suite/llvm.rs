@@ -3,7 +3,7 @@
 mod errors;
 mod linking;
 mod operations;
-mod real;
+pub mod real;
 mod sources;
 
 use std::path::{Path, PathBuf};
@@ -15,14 +15,14 @@ use crate::support::{Outcome, agree_in_all_modes, perigord, programs, scratch, t
 
 /// Runs a command line in a folder. `@` in it stands for `path`, which may hold spaces.
 #[track_caller]
-fn run_with(folder: &Path, line: &str, path: &Path) -> Outcome {
+pub fn run_with(folder: &Path, line: &str, path: &Path) -> Outcome {
     let mut words = line.split(' ').map(|word| word.replace('@', &path.to_string_lossy()));
     Outcome::of(Command::new(words.next().unwrap()).args(words).current_dir(folder)).succeeded()
 }
 
 /// A new folder with these files, after these command lines have run in it.
 #[track_caller]
-fn project(name: &str, files: &[(&str, &str)], lines: &[&str]) -> PathBuf {
+pub fn project(name: &str, files: &[(&str, &str)], lines: &[&str]) -> PathBuf {
     let folder = scratch(&format!("llvm-{name}"));
     for (name, text) in files {
         std::fs::create_dir_all(folder.join(name).parent().unwrap()).unwrap();

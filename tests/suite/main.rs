@@ -13,6 +13,7 @@ mod memory;
 mod npm;
 mod repl;
 mod simplic;
+mod snapshots;
 mod support;
 mod swift;
 mod tools;
@@ -32,6 +33,7 @@ fn main() {
         npm::trials(),
         repl::trials(),
         simplic::trials(),
+        snapshots::trials(),
         swift::trials(),
         tools::trials(),
     ];

@@ -12,7 +12,7 @@ use crate::support::{
     program_trials, trials_of,
 };
 
-const AS_C: &str = r#"
+pub const AS_C: &str = r#"
 #include <stdbool.h>
 #include <stdio.h>
 static int read(void) { int n; scanf("%d", &n); return n; }

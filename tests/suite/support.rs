@@ -24,8 +24,13 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 /// `perigord run` with these arguments, in which a failed compilation ends the process.
 pub fn perigord(args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
+    subcommand("run", args)
+}
+
+/// As [`perigord`], for `run` or `resume`.
+pub fn subcommand(name: &str, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_perigord"));
-    command.args(["run", "--jit-strict"]).args(args).stdin(Stdio::null());
+    command.args([name, "--jit-strict"]).args(args).stdin(Stdio::null());
     command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
     command
 }

@@ -17,6 +17,7 @@ impl Builder {
             targets: SmallVec::new(),
             position: self.position,
             handler: None,
+            pause: None,
         });
         self.drafts.push(Draft::default());
         Label(self.drafts.len() as u32 - 1)

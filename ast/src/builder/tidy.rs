@@ -49,6 +49,7 @@ fn skip_empty_blocks(blocks: &mut [Block]) {
     for mut at in 0..blocks.len() {
         while !std::mem::replace(&mut seen[at], true)
             && blocks[at].statements.is_empty()
+            && blocks[at].pause.is_none()
             && matches!(blocks[at].terminator, Terminator::Jump)
         {
             chain.push(at);
@@ -72,7 +73,8 @@ fn sort_blocks(blocks: &mut Vec<Block>) {
     retarget(blocks, &new_ids);
 }
 
-/// Joins a block to its only predecessor, unless they throw to different places.
+/// Joins a block to its only predecessor, unless they throw to different places or one is a
+/// pause point.
 fn merge_blocks(blocks: &mut [Block]) {
     let mut entries = vec![0_u32; blocks.len()];
     blocks.iter().flat_map(Block::successors).for_each(|target| entries[target as usize] += 1);
@@ -87,6 +89,7 @@ fn merge_blocks(blocks: &mut [Block]) {
             let next = blocks[id].targets[0] as usize;
             let Ok([block, following]) = blocks.get_disjoint_mut([id, next]) else { break };
             if entries[next] != 1
+                || block.pause.or(following.pause).is_some()
                 || (throws[id] && throws[next] && block.handler != following.handler)
             {
                 break;

@@ -84,6 +84,12 @@ pub(super) struct Watch {
     variables: Vec<(Arc<str>, Reader)>,
 }
 
+impl Watch {
+    pub(super) fn locals(&self) -> [Local; 2] {
+        [self.current, self.memo]
+    }
+}
+
 /// The variables that were in scope at some moment.
 #[derive(Clone, Copy, Debug)]
 pub struct VariableScope(usize);

@@ -60,7 +60,10 @@ pub(crate) struct Image {
     pub units: &'static [Unit],
     /// Whether it calls the polyglot API, so that its pointers may stand for scripts' values.
     pub uses_polyglot: bool,
+    /// Whether it is a program that can go into a snapshot.
+    pub is_movable: bool,
     pub(super) region: Region,
+    pub(super) thread_locals: OnceLock<Vec<&'static ThreadLocal>>,
     pub(super) read_only: Range<usize>,
     pub(super) sections: HashMap<Arc<str>, Range<usize>>,
     /// The definition that each name was bound to.
@@ -117,6 +120,41 @@ impl Image {
         address.checked_add(8).is_some_and(|end| end <= region.end)
             && region.contains(&address)
             && crate::entry::guest_at(address).is_some()
+    }
+
+    pub fn declares(&self, name: &str) -> bool {
+        self.units.iter().any(|unit| unit.module.find(name).is_some())
+    }
+
+    pub fn addresses(&self) -> Range<usize> {
+        self.region.addresses()
+    }
+
+    /// The whole pages of the variables that can change.
+    pub fn variables(&self) -> Range<usize> {
+        self.region.addresses().start..self.read_only.start
+    }
+
+    /// The bytes of the others.
+    pub fn constants(&self) -> &[u8] {
+        self.constant_bytes(self.read_only.start, self.read_only.len()).unwrap_or_default()
+    }
+
+    pub fn thread_locals(&self) -> &[&'static ThreadLocal] {
+        self.thread_locals.get().map_or(&[], Vec::as_slice)
+    }
+
+    /// Sums up where its variables and functions lie, which a snapshot's pointers rely on.
+    pub fn layout_sum(&self) -> u32 {
+        let mut sum = crc32fast::Hasher::new();
+        for binding in self.units.iter().filter_map(|unit| unit.bindings.get()).flatten() {
+            let (Binding::Address(address) | Binding::Missing(address)) = *binding else {
+                continue;
+            };
+            let own = if self.addresses().contains(&address) { address } else { 0 };
+            sum.update(&own.to_le_bytes());
+        }
+        sum.finalize()
     }
 
     /// What `__dso_handle` points at: it marks the image's exit handlers.

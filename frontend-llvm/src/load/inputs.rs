@@ -21,7 +21,7 @@ pub(crate) struct Request<'a> {
     pub is_program: bool,
 }
 
-pub(super) struct Input {
+pub(crate) struct Input {
     pub module: Module,
     pub path: Arc<Path>,
     /// Modules of one shared object see each other's hidden symbols. Zero is the main file's.
@@ -29,14 +29,14 @@ pub(super) struct Input {
 }
 
 /// A native library to open.
-pub(super) struct Wanted {
+pub(crate) struct Wanted {
     pub file: PathBuf,
     /// The file that cannot do without it. Absent if it is only a hint.
     pub by: Option<Arc<Path>>,
 }
 
 #[derive(Default)]
-pub(super) struct Inputs {
+pub(crate) struct Inputs {
     pub modules: Vec<Input>,
     pub native: Vec<Wanted>,
     folders: Vec<PathBuf>,

@@ -3,17 +3,19 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use perigord_bitcode::{CastOp, ConstantKind, Global, GlobalId, GlobalKind, Linkage, Op, Value};
 use perigord_bitcode::{MAX_NESTING, ValueId};
 use perigord_native::memory::{PAGE, Region};
 
-use super::inputs::{Inputs, Request};
+use super::inputs::Inputs;
 use super::layout::{Layout, size_and_align};
 use super::libraries::Libraries;
 use super::{Binding, Evaluator, Image, Unit, exports};
 use crate::entry::Entries;
+use crate::movable::{self, Imports};
 use crate::runtime::substitutes;
 use crate::runtime::thread_locals::ThreadLocal;
 use crate::{names, swift};
@@ -23,16 +25,28 @@ type Definition = (usize, GlobalId);
 /// A program that defines or uses one of these expects native code to see its symbols.
 const EXPORT_MARKS: [&str; 6] = ["_Znwm", "_Znam", "_ZdlPv", "dlopen", "dlsym", "__rust_alloc"];
 
-/// Loads and links. Names that the files do not define are sought in `earlier` images first.
-/// No guest code runs yet.
+/// What an image is for.
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose<'a> {
+    Library,
+    /// The process's program, whose symbols native libraries may use.
+    Program,
+    /// A program that has the same addresses in every process.
+    Movable(&'a Imports),
+}
+
+/// Names that the files do not define are sought in `earlier` images first. No guest code runs yet.
 pub(crate) fn link(
-    request: Request,
+    path: &Path,
+    inputs: Inputs,
+    folders: &[PathBuf],
+    purpose: Purpose,
     earlier: &[&'static Image],
     entries: &Entries,
 ) -> Result<&'static Image, String> {
-    let (path, folders, is_program) = (request.path, request.folders, request.is_program);
+    let is_movable = matches!(purpose, Purpose::Movable(_));
     let failure = |error: String| format!("{}: {error}", path.display());
-    let Inputs { modules, native, .. } = Inputs::gather(request)?;
+    let Inputs { modules, native, .. } = inputs;
     let mut stubs = 0;
     let units = Vec::leak(Vec::from_iter(modules.into_iter().map(|input| {
         let first_stub = stubs;
@@ -53,8 +67,12 @@ pub(crate) fn link(
         .filter(|&it| matches!(symbols.global(it).kind, GlobalKind::Variable { .. }))
         .partition(|&it| symbols.global(it).thread_local);
     let layout = Layout::of(units, &variables);
-    let region = Region::reserve(layout.size + layout.align - PAGE, stubs, None)
-        .map_err(|error| failure(error.to_string()))?;
+    let region = Region::reserve(
+        layout.size + layout.align - PAGE,
+        stubs,
+        is_movable.then_some(movable::IMAGE),
+    )
+    .map_err(|error| failure(error.to_string()))?;
     let base = (region.data() as usize).next_multiple_of(layout.align);
     let at = |offsets: &std::ops::Range<usize>| base + offsets.start..base + offsets.end;
     let image: &'static Image = Box::leak(Box::new(Image {
@@ -63,20 +81,31 @@ pub(crate) fn link(
             crate::c::polyglot::find(&symbols.global(it).name).is_some()
                 && symbols.resolve(it).is_none()
         }),
+        is_movable,
         region,
+        thread_locals: OnceLock::new(),
         read_only: at(&layout.read_only),
         sections: layout.sections.iter().map(|(name, range)| (name.clone(), at(range))).collect(),
         symbols: symbols.visible.clone(),
     }));
     units.iter().for_each(|unit| _ = unit.image.set(image));
 
-    let mut linker = Linker::new(image, symbols, entries);
+    let mut linker = Linker::new(image, symbols, entries, purpose);
     for &(unit, id, offset) in &layout.variables {
         linker.bind((unit, id), Binding::Address(base + offset));
     }
     let locals = linker.define_thread_locals(&locals).map_err(failure)?;
+    _ = image.thread_locals.set(locals.iter().map(|it| it.1).collect());
     linker.define_functions();
-    if is_program && (native.iter().any(|it| it.by.is_some()) || linker.has_export_mark()) {
+    let is_wanted = match purpose {
+        Purpose::Library => false,
+        Purpose::Program => native.iter().any(|it| it.by.is_some()) || linker.has_export_mark(),
+        Purpose::Movable(_) => linker
+            .symbols
+            .all()
+            .any(|it| matches!(&*linker.symbols.global(it).name, "dlopen" | "dlsym")),
+    };
+    if is_wanted {
         linker.publish().map_err(|error| failure(format!("cannot export its symbols: {error}")))?;
     }
     let mut libraries = Libraries::open(&native)?;
@@ -179,13 +208,19 @@ struct Linker<'a> {
     image: &'static Image,
     symbols: Symbols,
     entries: &'a Entries,
+    purpose: Purpose<'a>,
     bindings: Vec<Vec<Option<Binding>>>,
     /// The place of each function's stub, whether or not one is written there.
     stubs: Vec<Vec<*mut u8>>,
 }
 
 impl<'a> Linker<'a> {
-    fn new(image: &'static Image, symbols: Symbols, entries: &'a Entries) -> Self {
+    fn new(
+        image: &'static Image,
+        symbols: Symbols,
+        entries: &'a Entries,
+        purpose: Purpose<'a>,
+    ) -> Self {
         let stubs = |unit: &Unit| {
             let mut numbers = unit.first_stub..;
             let number = |global| is_code(global).then(|| numbers.next()).flatten();
@@ -193,7 +228,14 @@ impl<'a> Linker<'a> {
             numbers.map(|it| it.map_or(std::ptr::null_mut(), |it| image.region.stub(it))).collect()
         };
         let bindings = image.units.iter().map(|it| vec![None; it.module.globals().len()]).collect();
-        Linker { image, symbols, entries, bindings, stubs: image.units.iter().map(stubs).collect() }
+        Linker {
+            image,
+            symbols,
+            entries,
+            purpose,
+            bindings,
+            stubs: image.units.iter().map(stubs).collect(),
+        }
     }
 
     fn bind(&mut self, (unit, id): Definition, binding: Binding) {
@@ -281,6 +323,7 @@ impl<'a> Linker<'a> {
             if matches!(global.linkage, Linkage::LinkOnceOdr | Linkage::WeakOdr)
                 && matches!(global.kind, GlobalKind::Variable { .. })
                 && global.name.starts_with("_Z")
+                && !self.image.is_movable
                 && !global.hidden
                 && !global.thread_local
                 && let Some(binding) = from_earlier(&global.name)
@@ -306,10 +349,29 @@ impl<'a> Linker<'a> {
             .then(|| self.image.handle())
             .or_else(|| section("__start_").map(|range| range.start))
             .or_else(|| section("__stop_").map(|range| range.end))
-            .or_else(|| substitutes::native(name))
-            .or_else(|| swift::symbol(name))
-            .or_else(|| libraries.symbol(name))
+            .or_else(|| self.native(reference, libraries))
             .map(Binding::Address)
+    }
+
+    fn native(&self, reference: Definition, libraries: &Libraries) -> Option<usize> {
+        let global = self.symbols.global(reference);
+        let (name, stub) = (&*global.name, self.stubs[reference.0][reference.1.index()]);
+        let found = substitutes::native(name)
+            .or_else(|| swift::symbol(name))
+            .or_else(|| libraries.symbol(name));
+        match self.purpose {
+            // SAFETY: the place is this reference's, and a name is sought only once.
+            Purpose::Movable(imports) if is_code(global) => unsafe {
+                imports.function(name, found, stub)
+            },
+            Purpose::Movable(imports)
+                if found.is_some() || global.linkage != Linkage::ExternalWeak =>
+            {
+                imports.variable(name);
+                found
+            }
+            _ => found,
+        }
     }
 
     fn unresolved(&self, reference: Definition) -> Binding {

@@ -10,6 +10,6 @@ mod linker;
 
 pub(crate) use constants::{Evaluator, Walk, block_address};
 pub(crate) use image::{Binding, Image, Unit};
-pub(crate) use inputs::Request;
+pub(crate) use inputs::{Input, Inputs, Request};
 pub(crate) use libraries::{Library, system_symbol};
-pub(crate) use linker::link;
+pub(crate) use linker::{Purpose, link};

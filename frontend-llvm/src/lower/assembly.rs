@@ -66,6 +66,11 @@ impl Lowering<'_, '_> {
         if statements.is_empty() && assembly.constraints.contains("~{memory}") {
             self.e.fence(false);
         }
+        if self.unit.image().is_movable
+            && (result.is_none() || statements.iter().any(|it| it == "syscall"))
+        {
+            crate::movable::pin("has assembly whose effects are not known");
+        }
         result.map_or_else(|| self.outsource_assembly(assembly, call, ty), Ok)
     }
 

@@ -8,6 +8,7 @@ use super::emit::{Address, Cell, Cells};
 use super::jumps::is_set_jump;
 use super::memory::Place;
 use super::passing::WORD;
+use super::pausing::Name;
 use super::values::{callee_global, intrinsic_name};
 use super::{Lowered, Lowering, Problem};
 use crate::abi::{Passing, Prototype};
@@ -35,14 +36,15 @@ impl Lowering<'_, '_> {
         {
             return self.assembly(assembly, call, ty);
         }
-        let mut guest = None;
+        let (mut guest, mut is_native) = (None, false);
         if let Some(id) = callee_global(self.body, call.callee) {
             let global = self.unit.module.global(id);
             match self.unit.binding(id) {
                 Binding::Missing(_) => return Err(Problem::Missing(id)),
                 Binding::Address(address @ 1..) if global.function().is_some() => {
                     guest = entry::guest_at(address);
-                    if guest.is_none() {
+                    is_native = guest.is_none();
+                    if is_native {
                         self.check_native_call(call, ty)?;
                     }
                 }
@@ -92,6 +94,12 @@ impl Lowering<'_, '_> {
         let buffer =
             prototype.result_in_memory.map(|(size, align)| self.e.push_temporary(size, align));
         arguments.splice(..0, buffer.map(|it| it.1));
+        if let Some((top, address)) = buffer {
+            self.e.name(Name::Stack, self.e.position() as usize, &[top, address]);
+        }
+        if !is_native {
+            self.e.b.allow_pause_in_next_call();
+        }
         let mut results = match guest {
             Some((callee, own)) if own == prototype.signature => {
                 self.e.call_guest(&callee, &arguments)
@@ -197,6 +205,8 @@ impl Lowering<'_, '_> {
             end.unwrap_or(0).max(STACK_ARGUMENTS),
             if has_copies { 64 } else { 16 },
         );
+        // The first two parts are those of a result in memory.
+        self.e.name(Name::Stack, self.e.position() as usize, &[Cell::word(0), Cell::word(0), top]);
         for (slot, &cell) in rest.iter().zip(&arguments[fixed..]) {
             let (at, size) = offset_and_size(slot.location);
             let address = area.plus(at);

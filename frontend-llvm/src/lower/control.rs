@@ -7,6 +7,7 @@ use perigord_engine::{FaultKind, Label, Type};
 
 use super::emit::{Cell, Cells, Variable};
 use super::integers::Int;
+use super::pausing::Name;
 use super::{Lowered, Lowering};
 use crate::load::block_address;
 use crate::runtime::personality::{self, Pad};
@@ -123,8 +124,9 @@ impl<'a> Lowering<'a, '_> {
     fn phi_variables(&mut self, phi: &Instruction) -> Lowered<Vec<Variable>> {
         let result = phi.result.ok_or("a phi of nothing")?;
         if !self.phis.contains_key(&result) {
-            let variables =
+            let variables: Vec<_> =
                 shape::cell_types(&self.leaves(phi.ty)?).map(|ty| self.e.variable(ty)).collect();
+            self.e.name_variables(Name::Incoming, self.local_index(result), &variables);
             self.phis.insert(result, variables);
         }
         Ok(self.phis[&result].clone())

@@ -13,6 +13,7 @@ use perigord_native::abi::Signature;
 use smallvec::SmallVec;
 
 use super::bits::low_bits;
+use super::pausing::Name;
 
 /// An operand plus a constant; either may be absent. The sum is made only where it is needed, so
 /// that an access can take the constant as its offset.
@@ -330,6 +331,23 @@ impl<'b> Emitter<'b> {
     pub fn set(&mut self, variable: Variable, value: Cell) {
         let value = self.operand(value);
         self.b.set(variable.0, value);
+    }
+
+    /// Says what snapshots call some cells.
+    pub fn name(&mut self, kind: Name, index: usize, cells: &[Cell]) {
+        for (part, cell) in cells.iter().enumerate() {
+            if let Some((operand, _)) = cell.operand {
+                self.b.name_operand(operand, cell.constant, kind.of(index, part));
+            }
+        }
+    }
+
+    pub fn name_variables(&mut self, kind: Name, index: usize, variables: &[Variable]) {
+        (0..).zip(variables).for_each(|(part, &it)| self.name_variable(it, kind.of(index, part)));
+    }
+
+    pub fn name_variable(&mut self, variable: Variable, name: u64) {
+        self.b.name_local(variable.0, name);
     }
 
     pub fn label(&mut self) -> Label {

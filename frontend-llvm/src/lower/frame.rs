@@ -7,6 +7,7 @@ use perigord_bitcode::{TypeId, ValueId};
 use perigord_engine::{Binary, Type};
 
 use super::emit::{Cell, Cells, Emitter, Variable};
+use super::pausing::Name;
 use super::slots::Slots;
 use super::survey::Survey;
 use super::{Lowered, Lowering};
@@ -43,6 +44,8 @@ impl Frame {
             frame.base = e.side_stack();
         }
         frame.moving_top = survey.moves_stack.then(|| e.variable_with(frame.base));
+        e.name(Name::Stack, 0, &[frame.base, frame.callers_top.unwrap_or(Cell::word(0))]);
+        frame.moving_top.into_iter().for_each(|top| e.name_variable(top, Name::Stack.of(0, 2)));
         frame
     }
 

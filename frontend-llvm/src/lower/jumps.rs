@@ -39,9 +39,10 @@ pub(super) fn is_set_jump(body: &Body, call: &Call) -> bool {
 }
 
 /// Whether there is a sign that a signal handler may jump to a function that calls `setjmp`.
-pub(super) fn expects_signals(body: &Body) -> bool {
+/// A movable program's functions must come out the same whenever they are lowered.
+pub(super) fn expects_signals(body: &Body, is_movable: bool) -> bool {
     let mut callees = body.instructions().iter().filter_map(|it| name(body, it.op.call()?));
-    signals::is_any_handled() || callees.any(|name| name.contains("sig"))
+    (signals::is_any_handled() && !is_movable) || callees.any(|name| name.contains("sig"))
 }
 
 impl Lowering<'_, '_> {

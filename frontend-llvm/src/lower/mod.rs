@@ -25,6 +25,7 @@ mod jumps;
 mod memory;
 mod outsourcing;
 mod passing;
+mod pausing;
 mod slots;
 mod survey;
 mod values;
@@ -107,7 +108,7 @@ pub(crate) fn lower(
                 .fault(FaultKind::Unsupported, format!("{} {error}", unit.path.display()));
         }
     };
-    let survey = Survey::of(&body);
+    let survey = Survey::of(&body, unit.image().is_movable);
     if !survey.is_sheltered {
         return lower_body(builder, unit, function, prototype, &body, &survey);
     }
@@ -135,6 +136,10 @@ fn lower_body(
     builder.set_source(positions.clone(), Position(0));
     let mut e = Emitter::new(builder);
     let slots = Slots::assign(body, survey, &prototype.params, &mut e);
+    if survey.is_pausable {
+        e.b.make_pausable(pausing::function_number(unit, function), slots.layout_sum());
+        slots.name_slices(&mut e);
+    }
     let mut lowering = Lowering {
         labels: (0..body.block_count()).map(|_| e.label()).collect(),
         variables: Variables::wanted(e.b),
@@ -202,6 +207,14 @@ impl Lowering<'_, '_> {
         self.block = block;
         self.e.enter(self.labels[block.index()]);
         let range = self.body.block(block);
+        // A landing pad starts with an exception pending.
+        let is_pad = |it: &Instruction| matches!(it.op, Op::LandingPad { .. });
+        if self.survey.may_head_loop(block)
+            && !self.body.instructions()[range.clone()].iter().any(is_pad)
+        {
+            self.e.set_position(range.start as u32 + 1);
+            self.e.b.allow_pause_in_loop();
+        }
         for (position, instruction) in range.clone().zip(&self.body.instructions()[range]) {
             self.show_variables(position);
             self.e.set_position(position as u32 + 1);
@@ -246,9 +259,7 @@ impl Lowering<'_, '_> {
             && self.jumps.is_none()
             && let Some(held) = self.on_words(&instruction.op, ty, result)?
         {
-            result.into_iter().for_each(|it| {
-                self.held[it.index() - self.unit.module.value_count()] = held.clone()
-            });
+            result.into_iter().for_each(|it| self.hold(it, held.clone()));
             return Ok(());
         }
         let cells = match instruction.op {

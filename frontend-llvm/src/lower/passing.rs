@@ -8,6 +8,7 @@ use super::bits::pieces;
 use super::emit::{Address, Cell, Cells, Emitter};
 use super::floats::Number;
 use super::memory::Place;
+use super::pausing::Name;
 use super::{Lowered, Lowering};
 use crate::abi::{self, Passing};
 use crate::load::system_symbol;
@@ -106,7 +107,9 @@ impl Emitter<'_> {
 
 impl Lowering<'_, '_> {
     pub fn receive_arguments(&mut self) {
-        let mut cells = self.e.parameters(self.prototype.signature).into_iter();
+        let cells = self.e.parameters(self.prototype.signature);
+        self.e.name(Name::Parameter, 0, &cells);
+        let mut cells = cells.into_iter();
         self.frame.result_address = self.prototype.result_in_memory.and_then(|_| cells.next());
         for (argument, passing) in self.body.arguments().zip(&self.prototype.params) {
             if let Passing::Direct { leaves, zero_extend, .. } = passing {

@@ -10,6 +10,7 @@ use perigord_bitcode::{Attribute, BlockId, Body, Call, CastOp, Op, Ordering, Typ
 
 use super::emit::{Emitter, Variable};
 use super::memory::stored_parts;
+use super::pausing::Name;
 use super::survey::Survey;
 use super::values::{constant_integer, intrinsic_name};
 use crate::abi::Passing;
@@ -210,6 +211,25 @@ impl Slots {
                 };
                 slot.slices.push(Slice { offset, scalar, variable: e.variable(scalar.ty()) });
                 offset += bytes;
+            }
+        }
+    }
+
+    /// Sums up where each slot lives, which a saved frame relies on.
+    pub fn layout_sum(&self) -> u32 {
+        let mut sum = crc32fast::Hasher::new();
+        for slot in &self.slots {
+            let slices = slot.slices.iter().map(|slice| slice.offset);
+            let words = [slot.escapes.into(), slot.frame_offset].into_iter().chain(slices);
+            words.for_each(|word| sum.update(&word.to_le_bytes()));
+        }
+        sum.finalize()
+    }
+
+    pub fn name_slices(&self, e: &mut Emitter) {
+        for (index, slot) in self.slots.iter().enumerate() {
+            for slice in &slot.slices {
+                e.name_variable(slice.variable, Name::Slice.of(index, slice.offset as usize));
             }
         }
     }

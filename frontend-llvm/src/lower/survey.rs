@@ -21,6 +21,9 @@ pub(super) struct Survey {
     pub is_sheltered: bool,
     /// For a sheltered function, the results that are used outside their blocks.
     pub leaving: HashSet<ValueId>,
+    pub is_pausable: bool,
+    /// For a movable program's function, how many edges lead to each block.
+    entries: Vec<u32>,
     first_value: usize,
     uses: Vec<Use>,
 }
@@ -36,7 +39,7 @@ enum Use {
 }
 
 impl Survey {
-    pub fn of(body: &Body) -> Survey {
+    pub fn of(body: &Body, is_movable: bool) -> Survey {
         let first_value = body.module().value_count();
         let mut survey = Survey {
             order: reverse_postorder(body),
@@ -46,25 +49,35 @@ impl Survey {
             has_byte_vectors: false,
             is_sheltered: false,
             leaving: HashSet::new(),
+            is_pausable: false,
+            entries: vec![0; if is_movable { body.block_count() } else { 0 }],
             first_value,
             uses: vec![Use::None; body.value_count() - first_value],
         };
         for block in survey.order.clone() {
-            for instruction in &body.instructions()[body.block(block)] {
-                let access = |ty| match Scalar::of(body.module().types(), ty).map(Scalar::bytes) {
-                    Some(bytes @ (1 | 2 | 4 | 8)) => Use::Address(bytes as u8, block),
-                    _ => Use::Other,
-                };
+            // A pointer that is held across a pause must be whole.
+            let mut last_pause = 0;
+            for (at, instruction) in body.block(block).zip(&body.instructions()[body.block(block)])
+            {
+                let is_held =
+                    |it| matches!(body.value(it), Value::Instruction(at) if at < last_pause);
+                let access =
+                    |address, ty| match Scalar::of(body.module().types(), ty).map(Scalar::bytes) {
+                        Some(bytes @ (1 | 2 | 4 | 8)) if !is_held(address) => {
+                            Use::Address(bytes as u8, block)
+                        }
+                        _ => Use::Other,
+                    };
                 survey.has_byte_vectors |=
                     bytes::as_words(body.module().types(), instruction.ty).is_some();
                 let plain =
                     if bytes::takes_words(body, &instruction.op) { Use::Words } else { Use::Other };
                 match instruction.op {
                     Op::Load { address, ordering: NotAtomic, .. } => {
-                        survey.note(address, access(instruction.ty))
+                        survey.note(address, access(address, instruction.ty))
                     }
                     Op::Store { address, value, ordering: NotAtomic, .. } => {
-                        survey.note(address, access(body.type_of(value)));
+                        survey.note(address, access(address, body.type_of(value)));
                         survey.note(value, plain);
                     }
                     ref op => op.for_each_operand(|operand| survey.note(operand, plain)),
@@ -81,10 +94,17 @@ impl Survey {
                     survey.sets_jumps |= is_set_jump(body, call);
                     survey.moves_stack |=
                         intrinsic_name(body, call.callee).is_some_and(|it| it.starts_with("stack"));
+                    if is_movable && intrinsic_name(body, call.callee).is_none() {
+                        last_pause = at;
+                    }
+                }
+                if is_movable {
+                    instruction.op.for_each_successor(|next| survey.entries[next.index()] += 1);
                 }
             }
         }
-        survey.is_sheltered = survey.sets_jumps && expects_signals(body);
+        survey.is_sheltered = survey.sets_jumps && expects_signals(body, is_movable);
+        survey.is_pausable = is_movable && !survey.is_sheltered;
         for &block in survey.order.iter().filter(|_| survey.is_sheltered) {
             let here = body.block(block);
             for op in body.instructions()[here.clone()].iter().map(|it| &it.op) {
@@ -104,6 +124,11 @@ impl Survey {
             let old = &mut self.uses[index];
             *old = if *old == Use::None || *old == new { new } else { Use::Other };
         }
+    }
+
+    /// Whether a pause may be wanted at the block's start. The tree's own loops decide.
+    pub fn may_head_loop(&self, block: BlockId) -> bool {
+        self.is_pausable && self.entries[block.index()] > 1
     }
 
     pub fn is_used_as_words(&self, value: ValueId) -> bool {

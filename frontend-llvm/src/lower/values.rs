@@ -70,12 +70,13 @@ impl Lowering<'_, '_> {
     }
 
     pub fn define(&mut self, id: ValueId, cells: Cells) {
-        self.held[id.index() - self.unit.module.value_count()] = match self.jumps {
+        let held = match self.jumps {
             None => Held::Cells(cells),
             Some(_) => {
                 Held::Variables(cells.iter().map(|&cell| self.e.variable_with(cell)).collect())
             }
         };
+        self.hold(id, held);
     }
 
     pub fn value(&mut self, id: ValueId) -> Lowered<Cells> {

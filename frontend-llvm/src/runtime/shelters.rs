@@ -37,6 +37,10 @@ fn innermost<'a>() -> Option<&'a Shelter> {
     INNERMOST.get().map(|shelter| unsafe { &*shelter })
 }
 
+pub(crate) fn is_any_running() -> bool {
+    INNERMOST.get().is_some()
+}
+
 /// # Safety
 /// The arguments are those of `body`, without the extra ones.
 pub(crate) unsafe fn run(

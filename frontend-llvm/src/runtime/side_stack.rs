@@ -60,6 +60,16 @@ fn reserve(thread: &Thread) -> Option<std::ops::Range<i64>> {
     Some(memory.start() as i64..memory.start() as i64 + memory.len() as i64)
 }
 
+/// The top and the limit of an empty stack in this memory.
+pub(crate) fn words_for(memory: std::ops::Range<usize>) -> [u64; 2] {
+    [(memory.end - SLACK) as u64, memory.start as u64]
+}
+
+/// Sets the top and the limit, and gives the old ones.
+pub(crate) fn replace(thread: &Thread, [top, limit]: [u64; 2]) -> [u64; 2] {
+    [thread.word(*TOP).replace(top), thread.word(*LIMIT).replace(limit)]
+}
+
 /// Leaves the stack as it is for good: exit handlers may use the variables of those who called `exit`.
 pub(crate) fn abandon(thread: &Thread) {
     std::mem::forget(thread.state::<SideStack>().0.take());

@@ -56,7 +56,7 @@ unsafe fn install(number: c_int, handler: usize, flags: c_int) -> usize {
     }
 }
 
-pub(super) unsafe extern "C" fn sigaction(
+pub(crate) unsafe extern "C" fn sigaction(
     number: c_int,
     new: *const libc::sigaction,
     old: *mut libc::sigaction,
@@ -159,6 +159,11 @@ pub(crate) fn take_exception(thread: &Thread) -> Option<Exception> {
     // SAFETY: `raise` takes a signal's number.
     let raised = || unsafe { thread.call_address(signature, raise, &[number as u64], &mut []) };
     if is_handled(number) && raised().is_err() { thread.take_exception() } else { exception }
+}
+
+/// Forgets a handler that is no longer installed, since its code is about to go.
+pub(crate) fn forget_handler(number: c_int) {
+    HANDLERS[number as usize].store(0, SeqCst);
 }
 
 pub(crate) fn is_any_handled() -> bool {

@@ -83,13 +83,41 @@ impl ThreadLocal {
                 (copy as usize, Some(layout))
             },
         };
+        self.set_copy(copy);
+        copy.0
+    }
+
+    fn set_copy(&self, copy: (usize, Option<Layout>)) {
         // SAFETY: as in `address`.
         let copies = unsafe { &mut *COPIES.with(UnsafeCell::get) };
         let length = copies.len().max(self.index + 1);
         copies.resize(length, (0, None));
         copies[self.index] = copy;
         threads::clean_up_at_exit();
-        copy.0
+    }
+
+    /// Makes the calling thread's copy in the memory that `allocate` gives for a size and alignment.
+    ///
+    /// # Safety
+    /// That memory lasts as long as the variable is used.
+    pub unsafe fn place(&self, allocate: impl FnOnce(usize, usize) -> usize) {
+        let Origin::Guest { layout, template } = &self.origin else { return };
+        let copy = allocate(layout.size(), layout.align()) as *mut u8;
+        let template = template.get().map_or(&[][..], |bytes| bytes);
+        // SAFETY: the caller's promise, and the template is no longer than the layout.
+        unsafe {
+            copy.write_bytes(0, layout.size());
+            copy.copy_from_nonoverlapping(template.as_ptr(), template.len());
+            self.adopt(copy as usize);
+        }
+    }
+
+    /// Takes what is at an address for the calling thread's copy.
+    ///
+    /// # Safety
+    /// As for [`place`](Self::place).
+    pub unsafe fn adopt(&self, address: usize) {
+        self.set_copy((address, None));
     }
 }
 

@@ -195,7 +195,8 @@ impl Lowering<'_> {
     }
 
     /// A loop need not look at the stack pointer: a request makes the poll word negative.
-    pub(super) fn poll(&mut self, at_entry: bool) {
+    pub(super) fn poll(&mut self, id: Id, if_thrown: ir::Block) {
+        let at_entry = self.graph.blocks[0].body.contains(&id);
         let limit = self.load_shared(types::I64, offset_of!(Anchor, stack_limit));
         let is_needed = if at_entry {
             let pointer = self.b.ins().get_stack_pointer(types::I64);
@@ -209,24 +210,10 @@ impl Lowering<'_> {
         let threw = self.serve_poll();
         // A cold block of its own, or the allocator's moves for this edge would lie in the hot path.
         let served = self.b.create_block();
-        self.b.ins().brif(threw, self.unwind, &[], served, &[]);
+        self.b.ins().brif(threw, if_thrown, &[], served, &[]);
         self.switch_to(served, true);
         self.b.ins().jump(next, &[]);
         self.switch_to(next, false);
-    }
-
-    /// A loop's poll, which gives whether it threw.
-    pub(super) fn poll_and_report(&mut self) -> ir::Value {
-        let limit = self.load_shared(types::I64, offset_of!(Anchor, stack_limit));
-        let is_needed = self.compare_with(IntCC::SignedLessThan, limit, 0);
-        let (needed, next) = (self.b.create_block(), self.b.create_block());
-        self.b.ins().brif(is_needed, needed, &[], next, &[is_needed.into()]);
-        self.switch_to(needed, true);
-        let threw = self.serve_poll();
-        self.b.ins().jump(next, &[threw.into()]);
-        let threw = self.b.append_block_param(next, types::I8);
-        self.switch_to(next, false);
-        threw
     }
 
     fn serve_poll(&mut self) -> ir::Value {

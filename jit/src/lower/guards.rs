@@ -47,6 +47,9 @@ impl<'a> Lowering<'a> {
         let exit = &self.graph.exits[exit as usize];
         self.exits.exits.push((exit.clone(), stub.sources.clone()));
 
+        if let Op::Poll { .. } = self.graph[args[0]].op {
+            return self.poll(args[0], failed);
+        }
         // Only an exit that runs its statement again is right whether or not the guard held.
         let is_optional = exit.how == perigord_interp::Resume::Before
             && !matches!(exit.reason, Reason::NewBranch(..));

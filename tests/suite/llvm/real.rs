@@ -12,12 +12,12 @@ pub fn trials() -> Vec<Trial> {
     trials_of![sqlite, lua, zlib]
 }
 
-fn own(file: &str) -> PathBuf {
+pub fn own(file: &str) -> PathBuf {
     Path::new(ROOT).join("tests/programs/real").join(file)
 }
 
 /// A folder in which `sources` leads to a folder of a crate.
-fn with_sources(name: &str, package: &str, inner: &str) -> PathBuf {
+pub fn with_sources(name: &str, package: &str, inner: &str) -> PathBuf {
     let mut cargo = Command::new(env!("CARGO"));
     cargo
         .args(["metadata", "--format-version=1", "--locked", "--manifest-path"])

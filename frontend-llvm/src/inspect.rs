@@ -83,7 +83,7 @@ impl Layout {
         }
     }
 
-    /// How many of the variable's bytes a snapshot copies.
+    /// How many of the variable's bytes are copied for the debugger.
     pub fn bytes_shown(&self) -> usize {
         self.bytes.min(MAX_BYTES)
     }

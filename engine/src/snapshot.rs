@@ -1,0 +1,125 @@
+//! Pausing a main program into a snapshot, and resuming it.
+//!
+//! A language that can do so builds [pausable](crate::Builder::make_pausable) trees in
+//! [`Language::run_pausable`](crate::Language::run_pausable), and starts them through [`run`]. The
+//! engine takes the frames, and the language writes them and all else that the program has.
+
+pub(crate) mod files;
+pub(crate) mod format;
+pub(crate) mod requests;
+
+use std::io;
+use std::rc::Rc;
+
+use perigord_interp::Continuation;
+
+pub use self::files::{OpenFile, PendingInput, StandardInput};
+pub use self::format::{Reader, Writer};
+use self::requests::{PauseError, Pausing, Snapshot};
+use crate::{Env, Function, PausedFrame, Termination, Thread, Unwind, keeping_errno};
+
+/// Why a program cannot be paused just now.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Obstacle {
+    /// It will pass, so the pause waits.
+    Passing,
+    /// The pause is refused for this cause, which reads on from "cannot pause:".
+    Lasting(String),
+}
+
+/// A running program, as its language sees it.
+#[allow(unused_variables)]
+pub trait Movable {
+    /// The function that was made pausable under this number.
+    fn function(&self, number: u64) -> Option<Function>;
+
+    /// Writes the frames and everything else that [`Language::resume`](crate::Language::resume)
+    /// reads. It changes nothing that the program could notice, since a failure lets it run on.
+    fn save(&self, thread: &Thread, frames: &[PausedFrame], out: &mut Writer) -> io::Result<()>;
+
+    /// Asked at each poll while a pause is wanted, and so just before the frames are taken.
+    fn obstacle(&self, thread: &Thread) -> Option<Obstacle> {
+        None
+    }
+
+    /// Called just after the frames have been taken.
+    fn stopped(&self, thread: &Thread) {}
+
+    /// Called just before frames go on, in this process or another.
+    fn going_on(&self, thread: &Thread) {}
+}
+
+/// Refuses every pause of the program that is running, for this cause.
+pub fn refuse(thread: &Thread, cause: impl Into<String>) {
+    Pausing::of(thread).refuse(cause.into());
+}
+
+/// The error with which [`Movable::save`] refuses a pause, before it has written anything.
+pub fn refusal(cause: impl Into<String>) -> io::Error {
+    io::Error::other(PauseError::Refused(cause.into()))
+}
+
+/// Runs `start`, which calls the program's outermost function and gives its first result. A pause
+/// ends it with [`Termination::Paused`].
+pub fn run(
+    thread: &Thread,
+    program: Rc<dyn Movable>,
+    start: impl FnOnce() -> Result<u64, Unwind>,
+) -> Result<u64, Unwind> {
+    let pausing = Pausing::of(thread);
+    let outer = pausing.program.replace(Some(program.clone()));
+    let mut outcome = start();
+    while outcome.is_err()
+        && let Some(frames) = thread.take_paused_frames()
+    {
+        program.stopped(thread);
+        Env::of(thread).flush();
+        outcome = match pausing.deliver(&Snapshot { thread, program: &*program, frames: &frames }) {
+            true => Err(thread.terminate(Termination::Paused)),
+            false => match continuation(thread, &*program, &frames) {
+                Ok(continuation) => go_on(thread, &*program, continuation),
+                Err(problem) => Err(thread.terminate(Termination::Fatal(problem))),
+            },
+        };
+    }
+    pausing.program.replace(outer);
+    outcome
+}
+
+/// As [`run`], for frames from a snapshot that has been read to its end.
+pub fn resume(
+    thread: &Thread,
+    program: Rc<dyn Movable>,
+    frames: Vec<PausedFrame>,
+    snapshot: &Reader,
+) -> Result<u64, Unwind> {
+    let continuation =
+        continuation(thread, &*program, &frames).map_err(|what| snapshot.mismatch(&what))?;
+    drop(frames);
+    run(thread, program.clone(), || go_on(thread, &*program, continuation))
+}
+
+fn continuation<'a>(
+    thread: &Thread,
+    program: &dyn Movable,
+    frames: &'a [PausedFrame],
+) -> Result<Continuation, String> {
+    let prepared = |frame: &'a PausedFrame| {
+        let number = frame.function;
+        let function = program.function(number).ok_or_else(|| format!("function {number}"))?;
+        if keeping_errno(|| function.prepare_ahead(thread, 1)).is_err() {
+            thread.take_exception();
+        }
+        Ok((frame, function))
+    };
+    let frames = frames.iter().map(prepared).collect::<Result<Vec<_>, String>>()?;
+    if frames.is_empty() {
+        return Err("the stack".into());
+    }
+    Continuation::new(frames.into_iter()).map_err(|it| format!("a frame of `{}`", it.name()))
+}
+
+fn go_on(thread: &Thread, program: &dyn Movable, frames: Continuation) -> Result<u64, Unwind> {
+    frames.run(thread, || program.going_on(thread))
+}

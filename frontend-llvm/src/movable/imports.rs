@@ -1,0 +1,151 @@
+//! What the names that a movable program does not define stand for.
+#![allow(unsafe_code)]
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::ffi::CString;
+
+use perigord_bitcode::{Global, Linkage};
+use perigord_native::stub;
+
+use super::pointers::{self, Pointers};
+use super::{clocks, heap, library, pins, signals, streams};
+use crate::load::{Image, Inputs, Library, system_symbol};
+use crate::{names, runtime, substitutes};
+
+const STATELESS: &str = include_str!("stateless.txt");
+
+/// Their functions free no memory of their callers' and share no state with our own, except for
+/// those below. So a program that calls them runs rightly, though it may be pinned.
+const C_LIBRARIES: [&str; 3] = ["libc.so.6", "libm.so.6", "libgcc_s.so.1"];
+const ENTANGLED: [&str; 13] = [
+    "__cxa_finalize",
+    "__libc_free",
+    "__libc_realloc",
+    "_IO_fclose",
+    "argz_",
+    "envz_",
+    "fcloseall",
+    "initstate",
+    "lcong48",
+    "on_exit",
+    "seed48",
+    "setstate",
+    "uselocale",
+];
+/// What a linker names whether or not a program uses it.
+const USUAL_LIBRARIES: [&str; 8] =
+    ["ld-linux-x86-64", "libc", "libdl", "libgcc_s", "libm", "libpthread", "librt", "libstdc++"];
+
+fn is_stateless(name: &str) -> bool {
+    let checked = name.strip_prefix("__").and_then(|name| name.strip_suffix("_chk"));
+    let standard = ["__isoc99_", "__isoc23_"].iter().find_map(|prefix| name.strip_prefix(prefix));
+    let name = checked.or(standard).unwrap_or(name);
+    let name = name.strip_suffix("_unlocked").or(name.strip_suffix("64")).unwrap_or(name);
+    let mut patterns =
+        STATELESS.lines().filter(|it| !it.starts_with('#')).flat_map(|it| it.split(' '));
+    patterns.any(|pattern| match name.strip_prefix(pattern.trim_end_matches(['*', '~'])) {
+        Some("") => !pattern.is_empty(),
+        Some("f" | "l") if pattern.ends_with('~') => true,
+        Some(_) => pattern.ends_with('*'),
+        None => false,
+    })
+}
+
+fn own(name: &str) -> Option<usize> {
+    [heap::find, streams::find, library::find, clocks::find, signals::find]
+        .iter()
+        .find_map(|find| find(name))
+}
+
+fn is_in_c_library(name: &str) -> bool {
+    let has = |file: &str| Library::open(file.as_ref()).ok()?.symbol(&CString::new(name).ok()?);
+    runtime::substitutes::native(name).is_some() || C_LIBRARIES.into_iter().find_map(has).is_some()
+}
+
+fn can_import(global: &Global) -> bool {
+    let name = &*global.name;
+    let is_linkers = ["llvm.", "__dso_handle", "__start_", "__stop_"];
+    if is_linkers.iter().any(|prefix| name.starts_with(prefix))
+        || (global.linkage == Linkage::ExternalWeak && system_symbol(name).is_none())
+    {
+        return true;
+    } else if global.function().is_none() {
+        return !global.thread_local && pointers::can_move(name);
+    }
+    !ENTANGLED.iter().any(|prefix| name.starts_with(prefix))
+        && (substitutes::find(name).is_some()
+            || own(name).is_some()
+            || is_in_c_library(name)
+            || is_stateless(name))
+}
+
+/// Why these modules can never be paused, if that is so.
+pub(super) fn obstacle(inputs: &Inputs) -> Option<String> {
+    for file in inputs.native.iter().map(|wanted| wanted.file.to_string_lossy()) {
+        if !file.split_once(".so").is_some_and(|(stem, _)| USUAL_LIBRARIES.contains(&stem)) {
+            return Some(format!("the program is linked with {file}, whose state cannot move"));
+        }
+    }
+    let globals = || inputs.modules.iter().flat_map(|input| input.module.globals());
+    let is_import =
+        |it: &&Global| it.is_declaration() || it.linkage == Linkage::AvailableExternally;
+    let definitions = globals().filter(|it| !is_import(it) && !it.linkage.is_local());
+    let mut known: HashSet<_> = definitions.map(|global| &*global.name).collect();
+    let mut imports = globals().filter(is_import).filter(|global| known.insert(&global.name));
+    let name = names::display(&imports.find(|global| !can_import(global))?.name);
+    Some(format!("the program uses `{name}`, which snapshots do not support"))
+}
+
+/// The native names that the linker has asked about.
+#[derive(Default)]
+pub(crate) struct Imports(RefCell<Vec<&'static str>>);
+
+impl Imports {
+    /// Gives a native function an address that stays the same: `stub`, from where it is reached.
+    ///
+    /// # Safety
+    /// `stub` is the place of a stub that nothing else is written to.
+    pub unsafe fn function(
+        &self,
+        name: &'static str,
+        found: Option<usize>,
+        stub: *mut u8,
+    ) -> Option<usize> {
+        self.0.borrow_mut().push(name);
+        let (target, flags) = match own(name) {
+            Some(own) => (own, Vec::new()),
+            None if is_stateless(name) => (found?, Vec::new()),
+            None => (found?, vec![pins::watch(name), &pins::IS_PINNED]),
+        };
+        // SAFETY: the caller's promise.
+        unsafe { stub::write_jump(stub, target, &flags) };
+        Some(stub as usize)
+    }
+
+    /// Notes a variable that lies outside the image.
+    pub fn variable(&self, name: &'static str) {
+        self.0.borrow_mut().push(name);
+        if !pointers::can_move(name) {
+            pins::pin(format!("uses `{}`, which snapshots do not support", names::display(name)));
+        }
+    }
+
+    pub(super) fn finish(self, image: &Image) -> Pointers {
+        let names = self.0.into_inner();
+        if names.iter().any(|name| name.ends_with("scanf")) && has_allocating_format(image) {
+            pins::pin("may use `%m` in `scanf`, which allocates native memory");
+        }
+        Pointers::of(&names)
+    }
+}
+
+fn has_allocating_format(image: &Image) -> bool {
+    image.constants().split(|&byte| byte == b'%').skip(1).any(|conversion| {
+        let digits = conversion.iter().take_while(|it| it.is_ascii_digit() || **it == b'$').count();
+        matches!(
+            conversion[digits..],
+            [b'm', b's' | b'c' | b'[', ..] | [b'm', b'l', b's' | b'c' | b'[', ..]
+        )
+    })
+}
