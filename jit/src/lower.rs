@@ -72,6 +72,7 @@ struct Lowering<'a> {
     argument_slot: Option<ir::StackSlot>,
     unwind: ir::Block,
     exits: Box<Exits>,
+    common_exit: Option<ir::Block>,
     stubs: Vec<guards::Stub>,
     stub_indices: FxHashMap<&'a [Id], usize>,
 }
@@ -132,6 +133,7 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Str
             exits: Vec::new(),
             countdown: next_countdown(seed).into(),
         }),
+        common_exit: None,
         stubs: Vec::new(),
         stub_indices: FxHashMap::default(),
         blocks,
@@ -339,7 +341,11 @@ impl Lowering<'_> {
             }
             // Its guard does it, so that the two take one branch.
             Op::Poll { propagates: false } => return,
-            Op::Poll { .. } => return self.poll(id, self.unwind),
+            Op::Poll { .. } => {
+                return self.poll(id, |this, threw, served| {
+                    this.b.ins().brif(threw, this.unwind, &[], served, &[]);
+                });
+            }
             Op::Call(call) => self.call(id, &self.graph.calls[call as usize]),
             Op::Result(index) => self.results[&args[0]][index as usize],
             Op::Threw => {

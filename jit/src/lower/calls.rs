@@ -195,7 +195,8 @@ impl Lowering<'_> {
     }
 
     /// A loop need not look at the stack pointer: a request makes the poll word negative.
-    pub(super) fn poll(&mut self, id: Id, if_thrown: ir::Block) {
+    /// `branch` goes on from whether serving it threw, to the given block if not.
+    pub(super) fn poll(&mut self, id: Id, branch: impl FnOnce(&mut Self, ir::Value, ir::Block)) {
         let at_entry = self.graph.blocks[0].body.contains(&id);
         let limit = self.load_shared(types::I64, offset_of!(Anchor, stack_limit));
         let is_needed = if at_entry {
@@ -210,7 +211,7 @@ impl Lowering<'_> {
         let threw = self.serve_poll();
         // A cold block of its own, or the allocator's moves for this edge would lie in the hot path.
         let served = self.b.create_block();
-        self.b.ins().brif(threw, if_thrown, &[], served, &[]);
+        branch(self, threw, served);
         self.switch_to(served, true);
         self.b.ins().jump(next, &[]);
         self.switch_to(next, false);

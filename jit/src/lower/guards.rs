@@ -37,6 +37,9 @@ pub(super) fn only_guarded(graph: &Graph) -> Vec<bool> {
 
 impl<'a> Lowering<'a> {
     pub(super) fn guard(&mut self, expect: bool, exit: u32, args: &'a [Id]) {
+        if let Op::Poll { .. } = self.graph[args[0]].op {
+            return self.poll_or_exit(exit, args);
+        }
         let index = *self.stub_indices.entry(&args[1..]).or_insert(self.stubs.len());
         if index == self.stubs.len() {
             let stub = self.new_stub(&args[1..]);
@@ -47,9 +50,6 @@ impl<'a> Lowering<'a> {
         let exit = &self.graph.exits[exit as usize];
         self.exits.exits.push((exit.clone(), stub.sources.clone()));
 
-        if let Op::Poll { .. } = self.graph[args[0]].op {
-            return self.poll(args[0], failed);
-        }
         // Only an exit that runs its statement again is right whether or not the guard held.
         let is_optional = exit.how == perigord_interp::Resume::Before
             && !matches!(exit.reason, Reason::NewBranch(..));
@@ -64,6 +64,19 @@ impl<'a> Lowering<'a> {
         if !(expect && self.guard_and_unbox(args[0], failed)) {
             self.leave_unless(args[0], expect, failed, 0);
         }
+    }
+
+    /// It stores its values itself. Cranelift hoists nothing from the rest of a loop once it has
+    /// come to a block outside that, as a stub of the poll's own would be.
+    fn poll_or_exit(&mut self, exit: u32, args: &[Id]) {
+        let (stored, sources) = self.sources(&args[1..]);
+        let index = self.exits.exits.len() as i64;
+        self.exits.exits.push((self.graph.exits[exit as usize].clone(), sources));
+        self.poll(args[0], |this, threw, served| {
+            this.store_values(&stored);
+            let (common, index) = (this.common_exit(), this.b.ins().iconst(types::I32, index));
+            this.b.ins().brif(threw, common, &[index.into()], served, &[]);
+        });
     }
 
     /// A guard hardly ever fails, so each of its parts gets a branch that fuses with its test.
@@ -106,7 +119,8 @@ impl<'a> Lowering<'a> {
         self.switch_to(passed, false);
     }
 
-    fn new_stub(&mut self, values: &[Id]) -> Stub {
+    /// The raw values that an exit stores, and how its variables come from them.
+    fn sources(&self, values: &[Id]) -> (Vec<Id>, Arc<[Source]>) {
         let mut stored = Vec::new();
         let source = |&value: &Id| {
             if let Some(bits) = self.graph.constant_of(value) {
@@ -126,17 +140,37 @@ impl<'a> Lowering<'a> {
             Source::Stored(index as u16, self.graph[raw].ty, boxing)
         };
         let sources = values.iter().map(source).collect();
-        let block = self.b.create_block();
+        (stored, sources)
+    }
+
+    fn store_values(&mut self, stored: &[Id]) {
+        for (index, &raw) in stored.iter().enumerate() {
+            let value = self.value(raw);
+            self.store_shared(value, transfer_offset(index));
+        }
+    }
+
+    /// The block that takes an exit, given its index.
+    fn common_exit(&mut self) -> ir::Block {
+        *self.common_exit.get_or_insert_with(|| {
+            let common = self.b.create_block();
+            self.b.append_block_param(common, types::I32);
+            common
+        })
+    }
+
+    fn new_stub(&mut self, values: &[Id]) -> Stub {
+        let ((stored, sources), block) = (self.sources(values), self.b.create_block());
         self.b.append_block_param(block, types::I32);
         Stub { block, stored, sources, entries: Vec::new() }
     }
 
     pub(super) fn exit_stubs(&mut self) {
-        if self.stubs.is_empty() {
+        if self.exits.exits.is_empty() {
             return;
         }
-        let common = self.b.create_block();
-        let index = self.b.append_block_param(common, types::I32);
+        let common = self.common_exit();
+        let index = self.b.block_params(common)[0];
         for stub in std::mem::take(&mut self.stubs) {
             for (entry, index) in stub.entries {
                 self.switch_to(entry, true);
@@ -144,10 +178,7 @@ impl<'a> Lowering<'a> {
                 self.b.ins().jump(stub.block, &[index.into()]);
             }
             self.switch_to(stub.block, true);
-            for (index, &raw) in stub.stored.iter().enumerate() {
-                let value = self.value(raw);
-                self.store_shared(value, transfer_offset(index));
-            }
+            self.store_values(&stub.stored);
             let index = self.b.block_params(stub.block)[0];
             self.b.ins().jump(common, &[index.into()]);
         }
