@@ -8,6 +8,7 @@ pub(crate) mod files;
 pub(crate) mod format;
 pub(crate) mod requests;
 
+use std::collections::{BTreeSet, HashMap};
 use std::io;
 use std::rc::Rc;
 
@@ -16,7 +17,7 @@ use perigord_interp::Continuation;
 pub use self::files::{OpenFile, PendingInput, StandardInput};
 pub use self::format::{Reader, Writer};
 use self::requests::{PauseError, Pausing, Snapshot};
-use crate::{Env, Function, PausedFrame, Termination, Thread, Unwind, keeping_errno};
+use crate::{Env, Function, PausedFrame, Termination, Thread, Unwind};
 
 /// Why a program cannot be paused just now.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -100,24 +101,25 @@ pub fn resume(
     run(thread, program.clone(), || go_on(thread, &*program, continuation))
 }
 
-fn continuation<'a>(
+fn continuation(
     thread: &Thread,
     program: &dyn Movable,
-    frames: &'a [PausedFrame],
+    frames: &[PausedFrame],
 ) -> Result<Continuation, String> {
-    let prepared = |frame: &'a PausedFrame| {
-        let number = frame.function;
+    let mut functions = HashMap::new();
+    for number in BTreeSet::from_iter(frames.iter().map(|frame| frame.function)) {
         let function = program.function(number).ok_or_else(|| format!("function {number}"))?;
-        if keeping_errno(|| function.prepare_ahead(thread, 1)).is_err() {
+        // One that cannot be built is reported as not fitting.
+        if function.prepare_ahead(thread, 1).is_err() {
             thread.take_exception();
         }
-        Ok((frame, function))
-    };
-    let frames = frames.iter().map(prepared).collect::<Result<Vec<_>, String>>()?;
+        functions.insert(number, function);
+    }
     if frames.is_empty() {
         return Err("the stack".into());
     }
-    Continuation::new(frames.into_iter()).map_err(|it| format!("a frame of `{}`", it.name()))
+    let frames = frames.iter().map(|frame| (frame, functions[&frame.function].clone()));
+    Continuation::new(frames).map_err(|function| format!("a frame of `{}`", function.name()))
 }
 
 fn go_on(thread: &Thread, program: &dyn Movable, frames: Continuation) -> Result<u64, Unwind> {

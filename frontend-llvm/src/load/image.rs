@@ -126,10 +126,6 @@ impl Image {
         self.units.iter().any(|unit| unit.module.find(name).is_some())
     }
 
-    pub fn addresses(&self) -> Range<usize> {
-        self.region.addresses()
-    }
-
     /// The whole pages of the variables that can change.
     pub fn variables(&self) -> Range<usize> {
         self.region.addresses().start..self.read_only.start
@@ -151,7 +147,7 @@ impl Image {
             let (Binding::Address(address) | Binding::Missing(address)) = *binding else {
                 continue;
             };
-            let own = if self.addresses().contains(&address) { address } else { 0 };
+            let own = if self.region.addresses().contains(&address) { address } else { 0 };
             sum.update(&own.to_le_bytes());
         }
         sum.finalize()

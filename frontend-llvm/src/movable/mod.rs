@@ -73,6 +73,5 @@ fn link(thread: &Thread, space: Space, name: &str, inputs: Inputs) -> Result<Run
     let imports = Imports::default();
     let image =
         program::link_after(thread, Path::new(name), inputs, Purpose::Movable(&imports), &[])?;
-    space.hold(image);
     Ok(Running::new(space, name, image, imports.finish(image)))
 }

@@ -22,13 +22,15 @@ pub(crate) const IMAGE: usize = BASE + (4 << 30);
 pub(super) const STACK: Range<usize> = BASE + (8 << 30)..BASE + (9 << 30);
 pub(super) const HEAP: Range<usize> = BASE + (16 << 30)..BASE + (1 << 40);
 
-struct Tenancy {
-    is_taken: bool,
-    /// The last program's image, which tools may read until another needs its place.
-    image: Option<Range<usize>>,
+#[derive(PartialEq)]
+enum Tenancy {
+    Unused,
+    Taken,
+    /// The last program's image is still there, since tools may read it.
+    Left,
 }
 
-static TENANCY: Mutex<Tenancy> = Mutex::new(Tenancy { is_taken: false, image: None });
+static TENANCY: Mutex<Tenancy> = Mutex::new(Tenancy::Unused);
 
 /// The right to those addresses, which one program in a process has at a time.
 pub(super) struct Space(Vec<Mapping>);
@@ -36,7 +38,7 @@ pub(super) struct Space(Vec<Mapping>);
 impl Space {
     pub fn claim() -> Result<Space, String> {
         let mut tenancy = TENANCY.lock().unwrap_or_else(PoisonError::into_inner);
-        if tenancy.is_taken {
+        if *tenancy == Tenancy::Taken {
             return Err("another program in this process has the addresses that it needs".into());
         }
         let reserve = |range: Range<usize>| Mapping::reserve_at(range.start, range.len());
@@ -45,17 +47,12 @@ impl Space {
         let mappings = mappings.map_err(|error| {
             format!("its addresses cannot be reserved: {error}. Lift any limit on virtual memory")
         })?;
-        if let Some(image) = tenancy.image.take() {
+        if std::mem::replace(&mut *tenancy, Tenancy::Taken) == Tenancy::Left {
             // SAFETY: that program has ended, and was not pinned, so nothing holds its addresses.
-            unsafe { libc::munmap(image.start as _, image.len()) };
+            unsafe { libc::munmap(IMAGE as _, STACK.start - IMAGE) };
         }
-        tenancy.is_taken = true;
         pins::clear();
         Ok(Space(mappings))
-    }
-
-    pub fn hold(&self, image: &Image) {
-        TENANCY.lock().unwrap_or_else(PoisonError::into_inner).image = Some(image.addresses());
     }
 }
 
@@ -66,7 +63,7 @@ impl Drop for Space {
             return std::mem::forget(mappings);
         }
         drop(mappings);
-        TENANCY.lock().unwrap_or_else(PoisonError::into_inner).is_taken = false;
+        *TENANCY.lock().unwrap_or_else(PoisonError::into_inner) = Tenancy::Left;
     }
 }
 
@@ -118,8 +115,10 @@ impl Extents {
     }
 }
 
+/// # Safety
+/// The range is mapped, and has no other user while the result lives.
 unsafe fn bytes<'a>(range: &Range<usize>) -> &'a mut [u8] {
-    // SAFETY: the caller's promise that the range is mapped and has no other user.
+    // SAFETY: the caller's promise.
     unsafe { std::slice::from_raw_parts_mut(range.start as *mut u8, range.len()) }
 }
 

@@ -375,7 +375,9 @@ unsafe fn adopt(home: usize, _: [usize; 3]) -> usize {
         unsafe {
             relocate(home, address);
             files.give_buffer(address);
-            files.note(inside(address).descriptor, false);
+            if inside(address).descriptor > 2 {
+                files.note(inside(address).descriptor, false);
+            }
         }
         address
     })
