@@ -181,6 +181,6 @@ fn swiftc() {
     check(
         "agree-swift.bc",
         "swiftc -emit-bc -lto=llvm-full -g -O -module-name tasks tasks.swift",
-        "llvm-dis-19",
+        "llvm-dis-22",
     );
 }
