@@ -248,7 +248,10 @@ impl Builtin {
                     std::slice::from_raw_parts(at as _, count as usize),
                 )
             };
-            let mut results: SmallVec<[u64; 8]> = SmallVec::from_elem(0, types.len());
+            let mut results: SmallVec<[u64; 8]> = match types.len() {
+                count @ ..=8 => SmallVec::from_buf_and_len([0; 8], count),
+                count => SmallVec::from_elem(0, count),
+            };
             deliver(thread, || {
                 body(thread, arguments, &mut results)?;
                 for (index, (result, ty)) in results.iter_mut().zip(types).enumerate() {

@@ -176,14 +176,24 @@ pub fn prepare_tail_call(thread: &Thread, signature: &'static Signature, address
 }
 
 /// Runs a body and the guest functions that it tail-calls, up to a tail call of native code.
+#[inline(always)]
 unsafe fn follow_tail_calls(
     thread: &Thread,
     callee: &Record,
     arguments: *const u64,
 ) -> Result<Pair, TailCall> {
-    // SAFETY: the caller vouches for the first call, and the trees for their own.
+    // SAFETY: the caller's promise.
     unsafe {
-        let mut result = callee.call_body(thread, arguments);
+        let result = callee.call_body(thread, arguments);
+        if result.status == TAIL_CALLED { follow_pending(thread) } else { Ok(result) }
+    }
+}
+
+#[inline(never)]
+unsafe fn follow_pending(thread: &Thread) -> Result<Pair, TailCall> {
+    // SAFETY: the trees vouch for their own calls.
+    unsafe {
+        let mut result = pair(0, TAIL_CALLED);
         while result.status == TAIL_CALLED {
             let call = thread.tail_call.take().expect("a tail call is pending");
             let guest = guest_at(call.address, call.signature).ok_or(call)?;
@@ -299,7 +309,7 @@ impl Thread {
     ///
     /// # Safety
     /// `function` is a live [`Function::address`], and the arguments have its parameters' types.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn call_for_stub(
         &self,
         function: usize,
@@ -317,7 +327,7 @@ impl Thread {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn collect_results(&self, result: Pair, results: &mut [u64]) -> Result<(), Unwind> {
         if result.status != RETURNED {
             return Err(Unwind(()));

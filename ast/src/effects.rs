@@ -22,11 +22,13 @@ impl Region {
 
     /// One of 56 regions for a language's own objects. Languages that pick the same number lose only
     /// a little speed.
+    #[inline]
     pub const fn new(number: u8) -> Region {
         assert!(number < 64 - Region::RESERVED, "there are 56 regions");
         Region(Region::RESERVED + number)
     }
 
+    #[inline]
     const fn bit(self) -> u64 {
         if self.0 == Region::FIXED.0 { 0 } else { 1 << self.0 }
     }
@@ -64,6 +66,7 @@ impl Width {
     };
 
     /// The width of a whole cell of this type.
+    #[inline]
     pub const fn of(ty: Type) -> Width {
         match ty {
             Type::I32 => Width::I32,
@@ -75,6 +78,7 @@ impl Width {
     }
 
     /// The type of the cell.
+    #[inline]
     pub const fn ty(self) -> Type {
         match self {
             Width::I64 => Type::I64,
@@ -86,6 +90,7 @@ impl Width {
     }
 
     /// The size in memory.
+    #[inline]
     pub const fn bytes(self) -> u32 {
         match self {
             Width::I8 | Width::U8 => 1,
@@ -117,6 +122,7 @@ impl Access {
     }
 
     /// The same access, made volatile.
+    #[inline]
     pub const fn volatile(self) -> Access {
         Access { volatile: true, ..self }
     }
@@ -147,52 +153,62 @@ impl Effects {
     };
 
     /// Also reads a region.
+    #[inline]
     pub const fn reading(self, region: Region) -> Effects {
         Effects { reads: self.reads | region.bit(), ..self }
     }
 
     /// Also reads and writes a region. Input and output count as writing [`Region::NATIVE`].
+    #[inline]
     pub const fn writing(self, region: Region) -> Effects {
         // Bit 0 belongs to no region, so that initialising fixed memory is a write too.
         Effects { writes: self.writes | region.bit() | 1, ..self.reading(region) }
     }
 
     /// Also may throw, or take a stack trace.
+    #[inline]
     pub const fn throwing(self) -> Effects {
         Effects { throws: true, ..self }
     }
 
     /// Also allocates, so two calls give different objects.
+    #[inline]
     pub const fn allocating(self) -> Effects {
         Effects { allocates: true, ..self }
     }
 
     /// Whether it may change what a load from `region` gives.
+    #[inline]
     pub const fn writes(self, region: Region) -> bool {
         self.writes & region.bit() != 0
     }
 
     /// Whether it may see a store to `region`.
+    #[inline]
     pub const fn reads(self, region: Region) -> bool {
         self.reads & region.bit() != 0
     }
 
     /// Whether it may change any memory.
+    #[inline]
     pub const fn writes_anything(self) -> bool {
         self.writes != 0
     }
 
     /// Whether it may throw.
+    #[inline]
     pub const fn throws(self) -> bool {
         self.throws
     }
 
     /// Whether it may run guest code, collect garbage or invalidate an assumption.
+    #[inline]
     pub const fn reenters(self) -> bool {
         self.reenters
     }
 
     /// Everything that either may do.
+    #[inline]
     pub const fn union(self, other: Effects) -> Effects {
         Effects {
             reads: self.reads | other.reads,

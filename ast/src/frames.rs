@@ -198,9 +198,12 @@ impl Thread {
         let stopped = Link { previous: std::ptr::null(), function: 0, position: frame_pointer };
         // SAFETY: the frame pointer is followed only if the instruction is in compiled code.
         let callers = unsafe { compiled::frames(&stopped) }.map(|address| address - 1);
-        _ = walk_compiled([instruction].into_iter().chain(callers), &mut |frame| {
-            trace.add(frame, depth)
-        });
+        // Frames beneath a link are found from that link.
+        if frame_pointer <= (shared(self).anchor.top.get() as usize).wrapping_sub(1) {
+            _ = walk_compiled([instruction].into_iter().chain(callers), &mut |frame| {
+                trace.add(frame, depth)
+            });
+        }
         _ = self.walk(&mut |frame| trace.add(frame, depth));
         trace
     }

@@ -297,6 +297,7 @@ impl Record {
         &self.parameters
     }
 
+    #[inline]
     pub(crate) fn results(&self) -> &[Type] {
         &self.results
     }

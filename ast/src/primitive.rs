@@ -104,6 +104,7 @@ listed_enum! {
 
 impl Unary {
     /// The type of the result, or `None` if the primitive does not take this type.
+    #[inline]
     pub const fn result(self, operand: Type) -> Option<Type> {
         use {Type::*, Unary::*};
         Some(match (self, operand) {
@@ -196,6 +197,7 @@ listed_enum! {
 
 impl Binary {
     /// The type of the result, or `None` if the primitive does not take this type.
+    #[inline]
     pub const fn result(self, operands: Type) -> Option<Type> {
         use Binary::*;
         let takes = match self {
@@ -214,11 +216,13 @@ impl Binary {
     }
 
     /// Whether the result is a truth value.
+    #[inline]
     pub const fn is_test(self) -> bool {
         self as u8 >= Binary::Equal as u8
     }
 
     /// Whether swapping the operands changes nothing, the payload of a NaN aside.
+    #[inline]
     pub const fn commutes(self) -> bool {
         use Binary::*;
         matches!(

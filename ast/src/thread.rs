@@ -3,6 +3,7 @@
 
 use std::any::{Any, TypeId};
 use std::cell::{Cell, OnceCell, RefCell, UnsafeCell};
+use std::hash::BuildHasher;
 use std::mem::{MaybeUninit, offset_of};
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use perigord_heap::{Heap, Trace, Tracer, Value};
 use perigord_native::compiled::Anchor;
 use perigord_native::stack;
+use rustc_hash::FxBuildHasher;
 
 use crate::call::{Entry, MAX_CELLS};
 use crate::tree::Tree;
@@ -106,6 +108,8 @@ pub struct Thread {
     serves_signals: Cell<bool>,
     /// Only ever grows, so that references into it stay good.
     states: UnsafeCell<Vec<(TypeId, Box<dyn State>)>>,
+    /// States that were found lately, by the hash of their type.
+    recent_states: [Cell<(TypeId, *const ())>; 16],
     heap: Heap,
     runtime: Arc<dyn Runtime>,
 }
@@ -136,6 +140,10 @@ impl Thread {
             stack_limit_message: RefCell::default(),
             serves_signals: Cell::new(false),
             states: UnsafeCell::default(),
+            // No state has this type, which cannot be traced.
+            recent_states: std::array::from_fn(|_| {
+                Cell::new((TypeId::of::<Shared>(), std::ptr::null()))
+            }),
             heap: Heap::new(),
             runtime,
         });
@@ -176,7 +184,7 @@ impl Thread {
     /// One of its words.
     #[inline(always)]
     pub fn word(&self, word: ThreadWord) -> &Cell<u64> {
-        &self.shared.words[word.0]
+        &self.shared.words[word.0 % WORDS]
     }
 
     /// The thread's one `T`, made on first use. The collector traces it.
@@ -188,23 +196,34 @@ impl Thread {
     /// The thread's one `T`, made by `make` on first use.
     #[inline]
     pub fn state_with<T: Trace + 'static>(&self, make: impl FnOnce() -> T) -> &T {
-        self.existing_state().unwrap_or_else(|| {
-            let state = Box::new(make());
-            // SAFETY: nothing is borrowing the list itself, and the boxes do not move.
-            unsafe { (*self.states.get()).push((TypeId::of::<T>(), state)) };
-            self.existing_state().expect("the state was just added")
-        })
+        self.existing_state().unwrap_or_else(|| self.add_state(make))
+    }
+
+    #[cold]
+    fn add_state<T: Trace + 'static>(&self, make: impl FnOnce() -> T) -> &T {
+        let state = Box::new(make());
+        // SAFETY: nothing is borrowing the list itself, and the boxes do not move.
+        unsafe { (*self.states.get()).push((TypeId::of::<T>(), state)) };
+        self.existing_state().expect("the state was just added")
     }
 
     /// The thread's one `T`, if it has been made.
-    #[inline]
+    #[inline(always)]
     pub fn existing_state<T: Trace + 'static>(&self) -> Option<&T> {
-        // SAFETY: the list does not change during the search, and each box holds what its key says.
-        unsafe {
-            let (_, state) =
-                (*self.states.get()).iter().find(|(id, _)| *id == TypeId::of::<T>())?;
-            Some(&*(&raw const **state).cast::<T>())
+        let id = TypeId::of::<T>();
+        let recent = &self.recent_states[FxBuildHasher.hash_one(id) as usize % 16];
+        if recent.get().0 != id {
+            recent.set((id, self.find_state(id)?));
         }
+        // SAFETY: each box holds what its key says, and lives as long as the thread.
+        Some(unsafe { &*recent.get().1.cast::<T>() })
+    }
+
+    #[cold]
+    fn find_state(&self, id: TypeId) -> Option<*const ()> {
+        // SAFETY: the list does not change during the search.
+        let (_, state) = unsafe { &*self.states.get() }.iter().find(|it| it.0 == id)?;
+        Some((&raw const **state).cast())
     }
 
     /// Runs `body` with the guest thread that this native thread has entered last, if any.

@@ -29,26 +29,31 @@ impl Type {
     pub const ALL: &[Type] = &[Type::I32, Type::I64, Type::F32, Type::F64, Type::Value];
 
     /// Whether this is `I32` or `I64`.
+    #[inline]
     pub const fn is_integer(self) -> bool {
         matches!(self, Type::I32 | Type::I64)
     }
 
     /// Whether this is `F32` or `F64`.
+    #[inline]
     pub const fn is_float(self) -> bool {
         matches!(self, Type::F32 | Type::F64)
     }
 
     /// How many of the cell's bits are used.
+    #[inline]
     pub const fn bits(self) -> u32 {
         if matches!(self, Type::I32 | Type::F32) { 32 } else { 64 }
     }
 
     /// The used bits of the cell, all set.
+    #[inline]
     pub const fn mask(self) -> u64 {
         u64::MAX >> (64 - self.bits())
     }
 
     /// What a variable holds before it is set: zero, or undefined.
+    #[inline]
     pub fn initial(self) -> u64 {
         if self == Type::Value { Value::UNDEFINED.to_bits() } else { 0 }
     }

@@ -150,7 +150,8 @@ impl Object {
     /// Adds a property with a key that the object does not have yet.
     pub fn add(&self, heap: &Heap, key: Value, flags: u8, value: Value) {
         let before = self.shape();
-        let shared = if before.is_unique() { None } else { before.with_property(heap, key, flags) };
+        let is_map = before.is_unique() || before.is_outgrown_by(key, flags);
+        let shared = if is_map { None } else { before.with_property(heap, key, flags) };
         let slot = match shared {
             Some(shape) => {
                 self.header().set(shape);

@@ -12,7 +12,9 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 /// An object with more properties than this gets a unique shape.
-const MAX_SHARED_PROPERTIES: u32 = 128;
+const MAX_SHARED_PROPERTIES: u32 = 1024;
+/// Past this many properties, a shape hardly branches: each branch copies its table.
+const MAX_BRANCHING_PROPERTIES: u32 = 128;
 /// A shape with more successors than this describes objects that are used as maps.
 const MAX_TRANSITIONS: usize = 4096;
 
@@ -185,6 +187,11 @@ impl Shape {
             && !transitions.contains_key(&(key, flags.into()))
     }
 
+    /// Only a site, which names its key in the source, may make a long shape longer.
+    pub(crate) fn is_outgrown_by(&self, key: Value, flags: u8) -> bool {
+        self.length.get() >= MAX_BRANCHING_PROPERTIES && self.is_crowded(key, flags)
+    }
+
     /// Whether any property has one of these flags.
     pub fn any_flags(&self, flags: u8) -> bool {
         let table = self.table.borrow();
@@ -271,6 +278,7 @@ impl Gc<Shape> {
         }
         if self.unique
             || self.length.get() >= MAX_SHARED_PROPERTIES
+            || (self.length.get() >= MAX_BRANCHING_PROPERTIES && transitions.len() >= 2)
             || transitions.len() >= MAX_TRANSITIONS
         {
             return None;

@@ -124,9 +124,7 @@ impl Activation {
                 return self.throw(node);
             }
             if self.fuel.get() == 0 {
-                if this.code.load(Relaxed) == 0 {
-                    program.promote(thread, &*self.function, Some(this.header));
-                }
+                program.promote(thread, &*self.function, Some(this.header));
                 self.fuel.set(program.loop_threshold.load(Relaxed).into());
             }
             let code = this.code.load(Acquire);
@@ -142,7 +140,6 @@ impl Activation {
                 return self.finish(result);
             }
             self.at(node);
-            self.fuel.set(program.loop_threshold.load(Relaxed).into());
             self.receive(cells, result.value as BlockId)
         }
     }

@@ -4,12 +4,11 @@
 //! The nodes take over at the next block.
 #![allow(unsafe_code)]
 
-use std::collections::HashMap;
-
 use perigord_ast::tier::{self, Pair, RETURNED, UNWOUND, pair, record, shared};
 use perigord_ast::tree::{BlockId, Input, Terminator, Variable};
 use perigord_ast::{Function, Thread};
 use perigord_native::compiled::Link;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::activation::CONTINUE_AT;
 use crate::program::Program;
@@ -65,7 +64,8 @@ pub unsafe fn resume(
     let (outer, link) = (link.previous, &raw mut link);
     top.set(link);
     let result = tier::with_cells(gathered + own.len() + assigned, |cells| {
-        let mut walker = Walker { thread, program, link, cells, slots: HashMap::new(), gathered };
+        let slots = FxHashMap::with_capacity_and_hasher(own.len() + assigned, FxBuildHasher);
+        let mut walker = Walker { thread, program, link, cells, slots, gathered };
         // SAFETY: there is a cell for each variable that is supplied or assigned.
         unsafe {
             frame.live.iter().zip(own).for_each(|(&variable, &value)| walker.set(variable, value));
@@ -90,7 +90,7 @@ struct Walker<'a> {
     program: &'a Program,
     link: *mut Link,
     cells: *mut u64,
-    slots: HashMap<Variable, usize>,
+    slots: FxHashMap<Variable, usize>,
     gathered: usize,
 }
 

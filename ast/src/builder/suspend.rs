@@ -5,18 +5,25 @@
 #![allow(unsafe_code)]
 
 use std::cell::{Cell, RefCell};
+use std::mem::offset_of;
 use std::sync::atomic::{AtomicI64, Ordering};
 
-use perigord_heap::{Gc, Trace, Tracer, Value, heap_type};
+use perigord_heap::{HeapType, Trace, Tracer, Value, heap_type, layout};
 
 use super::{Builder, Label};
-use crate::{Access, Effects, FaultKind, Machine, Operand, Reg, Region, Thread, Unwind, Width};
+use crate::tree::Variable;
+use crate::{Access, Effects, Machine, Operand, Reg, Region, Width};
 
 /// The saved frame of a function that has suspended. A new one starts its function afresh.
 #[derive(Default)]
+#[repr(C)]
 pub struct Suspended {
     /// Unique among all trees, so that no function can resume another's frame. 0 is none.
     point: Cell<i64>,
+    /// The address of the cells, how many there are and how many are in use, for trees to reach.
+    start: Cell<i64>,
+    capacity: Cell<i32>,
+    used: Cell<i32>,
     cells: RefCell<Vec<u64>>,
 }
 
@@ -28,18 +35,30 @@ impl Suspended {
         self.point.get() != 0
     }
 
-    fn of(thread: &Thread, record: Value) -> Result<Gc<Suspended>, Unwind> {
-        let problem = "a resumable function needs a Suspended record";
-        record.cast().ok_or_else(|| thread.fault(FaultKind::Misuse, problem))
+    /// Makes room for this many cells, whose contents are then lost.
+    fn grow(&self, count: i32) {
+        let mut cells = self.cells.borrow_mut();
+        *cells = vec![0; count as usize];
+        self.start.set(cells.as_mut_ptr() as i64);
+        self.capacity.set(count);
     }
 }
+
+const fn field(width: Width, offset: usize) -> Access {
+    Access::new(width, Region::THREAD, (layout::PAYLOAD + offset) as i32)
+}
+
+const POINT: Access = field(Width::I64, offset_of!(Suspended, point));
+const START: Access = field(Width::I64, offset_of!(Suspended, start));
+const CAPACITY: Access = field(Width::I32, offset_of!(Suspended, capacity));
+const USED: Access = field(Width::I32, offset_of!(Suspended, used));
 
 impl Trace for Suspended {
     fn trace(&self, tracer: &mut Tracer) {
         if self.is_suspended() {
-            let cells = self.cells.borrow().as_ptr_range();
-            // SAFETY: the range is the vector's contents.
-            unsafe { tracer.conservative(cells.start as usize, cells.end as usize) };
+            let start = self.start.get() as usize;
+            // SAFETY: the range is within the vector's contents.
+            unsafe { tracer.conservative(start, start + 8 * self.used.get() as usize) };
         }
     }
 }
@@ -56,8 +75,6 @@ struct Point {
     resume: Label,
     results: Vec<Operand>,
 }
-
-const EFFECTS: Effects = Effects::PURE.writing(Region::THREAD).throwing();
 
 impl Builder {
     /// Lets the function [`suspend`](Self::suspend) into a [`Suspended`] record. Call this first:
@@ -93,11 +110,14 @@ impl Builder {
         let liveness = self.tree.liveness();
         self.handler = None;
         self.switch_to(dispatch);
-        let taken = self.builtin("resume", EFFECTS, (record,), |thread, (record,)| {
-            let record = Suspended::of(thread, record)?;
-            Ok((record.point.take(), record.cells.borrow().as_ptr() as i64))
-        });
-        let Ok((taken, cells)) = taken else { return };
+        self.guard_suspended(record);
+        let none = self.constant(0_i64);
+        // SAFETY: the record's type was just checked.
+        let (taken, cells) = unsafe {
+            let found = [POINT, START].map(|field| self.load(field, record.into(), None));
+            self.store(POINT, record.into(), None, none.into());
+            found.into()
+        };
         let first = POINTS.fetch_add(points.len() as i64, Ordering::Relaxed);
         let cases: Vec<_> =
             (first..).zip(&points).map(|(key, _)| (key, self.new_block())).collect();
@@ -107,27 +127,52 @@ impl Builder {
             let live = liveness.live_in(point.resume.0);
             let live = &live[live.partition_point(|&it| it < self.tree.parameter_count)..];
             self.switch_to(restore);
-            for (offset, &variable) in (0..).step_by(8).zip(live) {
+            let accesses = (0..).step_by(8).zip(live).map(|(offset, &variable)| {
                 let width = Width::of(self.tree.variables[variable as usize]);
-                let access = Access::new(width, Region::THREAD, offset);
+                (Access::new(width, Region::THREAD, offset), variable)
+            });
+            let accesses: Vec<_> = accesses.collect();
+            for &(access, variable) in &accesses {
                 // SAFETY: only this point saves under this key, and it saves these variables.
-                let saved = unsafe { self.load(access, cells.into(), None) };
+                let saved = unsafe { self.load(access, cells, None) };
                 self.assign(variable, self.input(saved));
             }
             self.jump(point.resume);
 
             self.drafts[point.save.0 as usize].ended = false;
             self.switch_to(point.save);
-            let saved = live.iter().map(|&variable| self.operand_of(variable));
-            let arguments: Vec<_> = [record.into()].into_iter().chain(saved).collect();
-            self.builtin_cells("suspend", EFFECTS, &arguments, &[], move |thread, arguments, _| {
-                // SAFETY: the first argument is the record, which "resume" takes as a value.
-                let record = Suspended::of(thread, unsafe { Value::from_bits(arguments[0]) })?;
-                record.point.set(key);
-                arguments[1..].clone_into(&mut record.cells.borrow_mut());
-                Ok(())
-            });
+            self.save(record, key, &accesses);
             self.ret(&point.results);
+        }
+    }
+
+    fn guard_suspended(&mut self, record: Reg<Value>) {
+        let class = Suspended::class().address() as i64;
+        _ = self.guard_header(record).and_then(|header| {
+            self.guard_eq(header, class, "a resumable function needs a Suspended record")
+        });
+    }
+
+    fn save(&mut self, record: Reg<Value>, key: i64, variables: &[(Access, Variable)]) {
+        self.guard_suspended(record);
+        let (key, count) = (self.constant(key), self.constant(variables.len() as i32));
+        // SAFETY: the record's type was just checked, and it is given room for the variables.
+        unsafe {
+            let capacity = self.load(CAPACITY, record.into(), None).typed::<i32>();
+            let is_small = self.lt(capacity, count);
+            self.if_then(is_small, |b| {
+                let effects = Effects::PURE.writing(Region::THREAD);
+                _ = b.builtin("grow a frame", effects, (record, count), |_, (record, count)| {
+                    record.cast::<Suspended>().inspect(|record| record.grow(count));
+                    Ok(())
+                });
+            });
+            let cells = self.load(START, record.into(), None);
+            for &(access, variable) in variables {
+                self.store(access, cells, None, self.operand_of(variable));
+            }
+            self.store(USED, record.into(), None, count.into());
+            self.store(POINT, record.into(), None, key.into());
         }
     }
 }

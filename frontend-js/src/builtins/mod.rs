@@ -28,7 +28,7 @@ mod support;
 mod symbol;
 mod text;
 
-pub(crate) use array::{ARRAY_PROTOTYPE, array_values};
+pub(crate) use array::{ARRAY, ARRAY_PROTOTYPE, array_values};
 pub(crate) use bigint::BIGINT_PROTOTYPE;
 pub(crate) use binary::{TypedArrayMethods, methods::TYPED_ARRAY_PROTOTYPE, view_of};
 pub(crate) use boolean::BOOLEAN_PROTOTYPE;

@@ -101,7 +101,11 @@ cases! {
             |m| {
                 let is_object = m.cell_is::<JsObject>(a);
                 let settled = m.or(is_object, same);
-                m.if_else(settled, |_| Ok(same), |m| equal_contents(m, a, b))
+                m.if_else(settled, |_| Ok(same), |m| {
+                    let (is_string, other_is_string) = (m.cell_is::<Str>(a), m.cell_is::<Str>(b));
+                    let are_strings = m.and(is_string, other_is_string);
+                    m.if_else(are_strings, |m| equal_strings(m, a, b), |m| equal_contents(m, a, b))
+                })
             },
             |m| {
                 let (is_number, other_is_number) = (m.is_number(a), m.is_number(b));

@@ -2,7 +2,7 @@
 //! makes the object itself.
 
 use super::call::{Closure, Known, Target};
-use super::memory::SLOTS;
+use super::memory::{LENGTHS, SLOTS};
 use super::property::search;
 use super::{Assumption, Attach, Case, Effects, Machine, Memory, Op, Step, Val};
 use crate::code::{Code, CodeHandle};
@@ -25,6 +25,40 @@ impl Case for BuiltIn {
                 &Args { callee, this: Value::UNDEFINED, new_target: cells[1], values: &cells[2..] },
             )
         })
+    }
+}
+
+/// `new Array()`, or with a length that is small enough to be sure of.
+struct NewArray(Value, Gc<Shape>);
+
+impl NewArray {
+    const LONGEST: i32 = 1 << 16;
+
+    fn suits(cx: Cx, operands: &[Value]) -> bool {
+        let is_length = |it: &Value| it.as_int().is_some_and(|n| (0..Self::LONGEST).contains(&n));
+        builtins::ARRAY.peek(cx).map(Value::from) == Some(operands[0])
+            && operands[1] == operands[0]
+            && operands.len() <= 3
+            && operands[2..].iter().all(is_length)
+    }
+}
+
+impl Case for NewArray {
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        m.guard_eq(m.operand(0), self.0, "another constructor")?;
+        m.guard_eq(m.operand(1), self.0, "a subclass")?;
+        if m.operand_count() == 2 {
+            let length = m.value(0);
+            return Ok(m.new_object(self.1, None, &[length], LENGTHS));
+        }
+        let length = m.guard_int(m.operand(2))?;
+        let is_small = m.lt_unsigned(length, Self::LONGEST);
+        m.guard(is_small, "a long array")?;
+        let holes =
+            m.builtin("holes", Effects::PURE.allocating(), (length,), |thread, (length,)| {
+                Ok(Value::from(Buffer::new(thread.heap(), length as usize, Value::EMPTY)))
+            })?;
+        Ok(m.new_object(self.1, Some(holes), &[m.operand(2)], LENGTHS))
     }
 }
 
@@ -54,6 +88,8 @@ impl Op for Construct {
             } else {
                 site.add(Closure::<0>(code, target))
             }
+        } else if NewArray::suits(cx, operands) {
+            site.add(NewArray(callee, cx.array_shape()));
         } else if let Some(Body::Rust(body)) =
             constructor.data::<Native>().map(|native| native.body)
         {

@@ -122,7 +122,20 @@ cases! {
         unit_at(m, |m, unit| Ok(m.box_int(unit)), LENIENT.then_some(Value::double(f64::NAN)))
     }
 
-
+    /// `slice` or `substring` between two places that are in order and in bounds.
+    Between |m| {
+        let string = m.operand(1);
+        m.guard_string(string)?;
+        let (start, end) = (m.guard_int(m.operand(2))?, m.guard_int(m.operand(3))?);
+        let length = m.string_length(string);
+        let (is_reversed, is_outside) = (m.lt_unsigned(end, start), m.lt_unsigned(length, end));
+        let is_unusual = m.or(is_reversed, is_outside);
+        m.guard_not(is_unusual, "out of bounds")?;
+        m.builtin("substring", Effects::PURE, (string, start, end), |thread, (string, start, end)| {
+            let part = |it: Gc<Str>| it.substring(thread.heap(), start as usize..end as usize).into();
+            Ok(string.as_string().map_or(string, part))
+        })
+    }
 
     IsArray |m| {
         let is_object = m.is_a::<JsObject>(m.operand(2))?;
@@ -292,6 +305,12 @@ fn string(cx: Cx, site: &mut Attach, name: &str, operands: &[Value], body: Nativ
         ("charCodeAt", Some(_)) => site.add(For(callee, CodeAt::<true>)),
         ("charAt", Some(_)) => {
             site.add(For(callee, CharAt(names::EMPTY.value(cx), Characters::of(cx))))
+        }
+        ("slice" | "substring", Some(start @ 0..))
+            if let [_, _, _, end] = operands
+                && end.as_int().is_some_and(|end| (start..=text.len() as i32).contains(&end)) =>
+        {
+            site.add(For(callee, Between))
         }
         (
             "slice" | "substring" | "substr" | "indexOf" | "startsWith" | "endsWith" | "includes"

@@ -18,7 +18,7 @@ use crate::prelude::*;
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 
-pub(super) static ARRAY: Intrinsic = Intrinsic::constructor(
+pub(crate) static ARRAY: Intrinsic = Intrinsic::constructor(
     ("Array", 1, construct),
     &ARRAY_PROTOTYPE,
     None,
