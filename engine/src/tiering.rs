@@ -239,7 +239,9 @@ impl Promoter for Tiering {
 
     fn hot(&self, thread: &Thread, function: &Function, header: Option<BlockId>) {
         let Some(program) = Program::of(function) else { return };
-        if !history(&program).installed.contains_key(&header) {
+        let outer = header.and_then(|inner| program.profile.busy_loop_around(&program.tree, inner));
+        let is_wanted = |header: &_| !history(&program).installed.contains_key(header);
+        if let Some(header) = outer.map(Some).into_iter().chain([header]).find(is_wanted) {
             self.request(thread, function, program, header);
         }
     }

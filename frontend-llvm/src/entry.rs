@@ -24,7 +24,7 @@ pub(crate) fn is_beneath_native_code() -> bool {
 }
 
 /// Runs guest code for a native caller.
-#[inline]
+#[inline(always)]
 pub(crate) fn beneath_native_code<R>(body: impl FnOnce() -> R) -> R {
     let outer = IS_CALLED_NATIVELY.replace(true);
     let result = body();
@@ -138,7 +138,14 @@ pub(crate) fn is_variadic(signature: &Signature) -> bool {
 /// # Safety
 /// As for [`Thread::call_for_stub`].
 pub(crate) unsafe fn handle(function: usize, arguments: &[u64], results: &mut [u64]) -> Leave {
-    let mut run = |thread: &Thread, is_outermost| {
+    #[inline(always)]
+    unsafe fn run(
+        thread: &Thread,
+        function: usize,
+        arguments: &[u64],
+        results: &mut [u64],
+        is_outermost: bool,
+    ) -> Leave {
         // SAFETY: the caller's promise.
         let call = || unsafe { thread.call_for_stub(function, arguments, results) };
         match beneath_native_code(|| side_stack::restoring(thread, call)) {
@@ -150,10 +157,15 @@ pub(crate) unsafe fn handle(function: usize, arguments: &[u64], results: &mut [u
             },
             Err(unwind) => raise(thread, unwind, is_outermost),
         }
-    };
-    Thread::with_current(|current| match current {
-        Some(thread) => run(thread, false),
-        None => threads::attached(function, |thread| run(thread, true)),
+    }
+    // SAFETY: the caller's promise.
+    Thread::with_current(|current| unsafe {
+        match current {
+            Some(thread) => run(thread, function, arguments, results, false),
+            None => threads::attached(function, |thread| {
+                run(thread, function, arguments, results, true)
+            }),
+        }
     })
 }
 

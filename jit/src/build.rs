@@ -27,6 +27,9 @@ use crate::graph::{BlockId, End, Exit, Graph, Id, Ids, Op, Reason};
 const FAILURES_UNTIL_WHOLE: u32 = 12;
 const STATIC_FAILURES_UNTIL_WHOLE: u32 = 4;
 
+/// After this many exits to ways not taken before, code with no sites keeps all of its ways.
+const SURPRISES_UNTIL_UNPRUNED: u32 = 3;
+
 /// A function's program, with what is worked out from it once for a compilation.
 struct Subject {
     function: Function,
@@ -37,6 +40,8 @@ struct Subject {
     size: usize,
     /// About how many of them one call runs.
     work: u64,
+    /// Whether its ways that have not been taken are compiled too, wherever it is inlined.
+    is_unpruned: bool,
 }
 
 /// Where a throw goes.
@@ -67,6 +72,14 @@ struct Frame {
     scale: f32,
     /// Whether what has never run is compiled too.
     is_whole: bool,
+    /// How many alternatives the calls that led here had, multiplied.
+    ways: usize,
+}
+
+impl Frame {
+    fn prunes(&self) -> bool {
+        !self.is_whole && !self.subject.is_unpruned
+    }
 }
 
 /// The live variables in ascending order, with their nodes.
@@ -82,6 +95,8 @@ struct At<'a> {
     /// The variables that nothing needs once the statement has begun.
     dying: &'a [Variable],
     catch: Catch,
+    /// How many alternatives the statement has: its site's cases, or its call's targets.
+    ways: usize,
 }
 
 /// Unfinished blocks in which some code ends, each with its results.
@@ -130,16 +145,29 @@ pub(crate) fn build(request: &Request) -> Graph {
     });
     let environment: Environment = parameters.collect();
     let scale = 1.0 / subject.frequencies[0].max(1) as f32;
-    let frame =
-        Frame { subject, callers: Callers::default(), catch: Catch::Propagate, scale, is_whole };
+    let frame = Frame {
+        subject,
+        callers: Callers::default(),
+        catch: Catch::Propagate,
+        scale,
+        is_whole,
+        ways: 1,
+    };
     if start == 0 {
         builder.set_place(&frame, program.tree.position);
         let propagates = !program.tree.is_pausable();
         let threw = builder.editor.effect(Op::Poll { propagates }, Type::I32, &[]);
         if !propagates {
             let (frame, environment) = (&frame, &environment);
-            let at =
-                At { frame, block: 0, statement: 0, environment, dying: &[], catch: frame.catch };
+            let at = At {
+                frame,
+                block: 0,
+                statement: 0,
+                environment,
+                dying: &[],
+                catch: frame.catch,
+                ways: 1,
+            };
             builder.guard(threw, false, Resume::Throwing, Reason::NewException, || at.before());
         }
     }
@@ -166,6 +194,8 @@ impl Subject {
         }
         work /= frequencies[0].max(1);
         Subject {
+            is_unpruned: !record(&function).is_collected()
+                && program.profile.surprises.get() >= SURPRISES_UNTIL_UNPRUNED,
             function,
             frequencies,
             is_header: program.tree.loop_headers(),

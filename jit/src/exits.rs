@@ -112,10 +112,17 @@ pub(crate) unsafe extern "C" fn take_exit(thread: &Thread, exits: &Exits, index:
 }
 
 fn record(thread: &Thread, exits: &Exits, exit: &Exit, index: usize) {
-    if let Reason::NewBranch(block, edge) = exit.reason
+    if let Reason::NewBranch(..) | Reason::NewCase = exit.reason
         && let Some(program) = Program::of(&exit.origin.function)
     {
-        program.profile.edges(block)[edge as usize].bump();
+        let edge = match exit.reason {
+            Reason::NewBranch(block, edge) => Some(&program.profile.edges(block)[edge as usize]),
+            _ => None,
+        };
+        if edge.is_none_or(|edge| edge.get() == 0) {
+            program.profile.surprises.bump();
+        }
+        edge.inspect(|edge| edge.bump());
     }
     if let Some(seed) =
         exits.unit.options().fail_guards.filter(|_| exits.countdown.load(Relaxed) <= 0)

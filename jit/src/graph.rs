@@ -106,6 +106,8 @@ pub(crate) enum End {
     /// Goes to the target at the argument's index among these cells, or else to the last.
     Switch(Arc<[u64]>),
     Return,
+    /// Gives the arguments to the interpreted frame that entered a loop, to go on at this block.
+    HandBack(TreeBlock),
     /// Returns with an exception pending.
     Unwind,
     TailCall(&'static Signature),

@@ -4,6 +4,7 @@
 //! in a general register, so one function's code can call another's without knowing its tier.
 
 mod calls;
+mod constants;
 mod guards;
 mod layout;
 mod primitives;
@@ -30,10 +31,14 @@ use crate::{runtime, show};
 
 const TRUSTED: MemFlagsData = MemFlagsData::trusted();
 
-static ISA: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(|| {
+/// The processor twice: with Cranelift's optimiser, and with only its code generator.
+static ISAS: LazyLock<Result<[OwnedTargetIsa; 2], String>> =
+    LazyLock::new(|| Ok([isa("speed")?, isa("none")?]));
+
+fn isa(level: &str) -> Result<OwnedTargetIsa, String> {
     let mut flags = settings::builder();
     let choices = [
-        ("opt_level", "speed"),
+        ("opt_level", level),
         ("enable_verifier", "false"),
         ("enable_pinned_reg", "true"),
         ("preserve_frame_pointers", "true"),
@@ -50,7 +55,7 @@ static ISA: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(|| {
     cranelift_native::builder()?
         .finish(settings::Flags::new(flags))
         .map_err(|error| error.to_string())
-});
+}
 
 struct Lowering<'a> {
     graph: &'a Graph,
@@ -101,7 +106,7 @@ fn transfer_offset(index: usize) -> i32 {
 }
 
 pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, String> {
-    let isa = ISA.as_ref().map_err(String::clone)?;
+    let [optimiser, isa] = ISAS.as_ref().map_err(String::clone)?;
     let unit = &request.unit;
     let in_registers = if unit.header().is_some() {
         0
@@ -148,6 +153,10 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Str
         cranelift_codegen::verify_function(&context.func, &**isa)
             .map_err(|errors| errors.to_string())?;
     }
+    context
+        .optimize(&**optimiser, &mut ControlPlane::default())
+        .map_err(|error| format!("{error:?}"))?;
+    constants::copy_to_uses(&mut context.func);
     context.set_disasm(unit.options().print_ir.is_some());
     let compiled = context
         .compile(&**isa, &mut ControlPlane::default())
@@ -240,6 +249,8 @@ impl Lowering<'_> {
     /// A node's result, or if it is a test an `I8` that is good enough to branch on.
     fn condition(&mut self, id: Id) -> ir::Value {
         match (self.graph.constant_of(id), self.graph[id].ty) {
+            // Asked for again at each use, so that no copy of it is kept.
+            _ if self.graph[id].op == Op::Thread => self.thread(),
             (None, _) => self.values[id as usize].expect("a node is lowered before its uses"),
             (Some(bits), Type::F32) => self.b.ins().f32const(f32::from_bits(bits as u32)),
             (Some(bits), Type::F64) => self.b.ins().f64const(f64::from_bits(bits)),
@@ -332,7 +343,7 @@ impl Lowering<'_> {
             }
             Op::Load(access) => self.load(access, args),
             Op::Store(access) => return self.store(access, args),
-            Op::Thread => self.thread(),
+            Op::Thread => return,
             Op::Allocate { header, bytes } => self.allocate(header, bytes as usize),
             Op::Guard { expect, exit } => return self.guard(expect, exit, args),
             Op::StillValid => {
@@ -432,6 +443,11 @@ impl Lowering<'_> {
                     first.unwrap_or_else(|| self.word(Type::Value.initial())),
                     self.word(RETURNED),
                 ];
+                self.b.ins().return_(&pair);
+            }
+            End::HandBack(at) => {
+                self.transfer(0, &block.args);
+                let pair = [(*at).into(), perigord_interp::CONTINUE_AT].map(|cell| self.word(cell));
                 self.b.ins().return_(&pair);
             }
             End::Unwind => _ = self.b.ins().jump(self.unwind, &[]),

@@ -4,7 +4,7 @@
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
 
-use crate::memory::Mapping;
+use crate::memory::{Mapping, is_code};
 
 const SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL];
 /// Enough to walk guest frames and read their debug info.
@@ -18,9 +18,9 @@ pub struct Fault {
     pub signal: i32,
     /// The address that could not be accessed.
     pub address: usize,
-    /// The faulting instruction.
+    /// The faulting instruction, or the call of its function if compiled code made that.
     pub instruction: usize,
-    /// The frame pointer.
+    /// The frame pointer there.
     pub frame: usize,
     /// The stack pointer.
     pub stack: usize,
@@ -122,10 +122,27 @@ extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_
         [libc::REG_RIP, libc::REG_RBP, libc::REG_RSP].map(|it| registers[it as usize] as usize);
     // A signal that a program sent is no fault.
     if let Some(reporter) = REPORTER.get().filter(|_| !sent) {
+        let (instruction, frame) =
+            compiled_caller(instruction, address).unwrap_or((instruction, frame));
         reporter(&Fault { signal, address, instruction, frame, stack });
     }
     // SAFETY: the default action is back, and takes effect when this handler returns.
     unsafe { libc::raise(signal) };
+}
+
+/// A [leaf](crate::leaf) has no link, so only the unwinder can find the compiled code that called it.
+fn compiled_caller(instruction: usize, address: usize) -> Option<(usize, usize)> {
+    const DEEPEST: usize = 8;
+    let (mut found, mut depth) = (None, 0);
+    // The unwinder would fault again on an instruction that cannot be read.
+    if instruction != address && !is_code(instruction) {
+        crate::sampling::unwind(&mut |at, _, frame| {
+            depth += usize::from(depth > 0 || at == instruction);
+            found = is_code(at).then(|| (at - 1, frame));
+            found.is_none() && depth < DEEPEST
+        });
+    }
+    found
 }
 
 /// Lets a closed pipe end the process, as it ends any program but one written in Rust.

@@ -13,6 +13,7 @@ pub mod compiled;
 pub mod descriptor;
 pub mod fault;
 mod helper;
+pub mod leaf;
 pub mod memory;
 mod registers;
 pub mod sampling;

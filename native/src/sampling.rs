@@ -164,7 +164,7 @@ impl Drop for Timer {
 
 /// Visits native frames as (instruction, stack pointer, frame pointer), for as long as told to.
 /// The last is the first that has no unwind table, as compiled guest code has none.
-fn unwind(mut visit: &mut dyn FnMut(usize, usize, usize) -> bool) {
+pub(crate) fn unwind(mut visit: &mut dyn FnMut(usize, usize, usize) -> bool) {
     unsafe extern "C" {
         fn _Unwind_Backtrace(
             step: extern "C" fn(usize, *mut c_void) -> c_int,

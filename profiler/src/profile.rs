@@ -67,6 +67,8 @@ impl Observation {
 pub struct Profile {
     /// Calls.
     pub calls: Counter,
+    /// How many of its ways were first taken by an exit from compiled code.
+    pub surprises: Counter,
     /// Calls and loop iterations still to come before the function is hot.
     countdown: AtomicI32,
     /// For each block: entries if it heads a loop, throws, and then each target if it has several.
@@ -94,6 +96,7 @@ impl Profile {
         first_counter.push(counters);
         Profile {
             calls: Counter::default(),
+            surprises: Counter::default(),
             countdown: AtomicI32::new(threshold as i32),
             counters: (0..counters).map(|_| Counter::default()).collect(),
             first_counter: first_counter.into(),
@@ -138,6 +141,14 @@ impl Profile {
     pub fn observation(&self, block: BlockId, statement: u32) -> Option<&Observation> {
         let found = self.observations.binary_search_by_key(&(block, statement), |it| it.0);
         found.ok().map(|index| &self.observations[index].1)
+    }
+
+    /// The outermost other loop that a loop soon comes back to. Code that is entered there needs
+    /// only one copy of both.
+    pub fn busy_loop_around(&self, tree: &Tree, inner: BlockId) -> Option<BlockId> {
+        let least = (self.iterations(inner).get() / 200).max(self.calls.get().saturating_add(3));
+        let later = tree.blocks[inner as usize..].iter().flat_map(|block| &block.targets);
+        later.copied().filter(|&outer| outer < inner && self.iterations(outer).get() >= least).min()
     }
 
     /// About how often each block has run.

@@ -118,6 +118,25 @@ fn a_fork_waits_for_running_compilations() {
     Outcome::of(command.current_dir(folder)).says(100, &[]);
 }
 
+fn a_large_function_is_entered_at_its_inner_loop_and_then_its_outer() {
+    let source = "#define TEN(x) x x x x x x x x x x
+        int main(void) {
+            unsigned x = 1;
+            for (int outer = 0; outer < 400; outer++) {
+                TEN(TEN(x = x * 3 + (x >> 7) + outer % 5;))
+                for (int inner = 0; inner < 500; inner++) x += inner ^ x >> 3;
+            }
+            return x % 251;
+        }";
+    let commands = ["clang-19 -c -emit-llvm main.c", "clang-19 main.c -o native"];
+    let folder = project("nested-loops", &[("main.c", source)], &commands);
+    let expected = Outcome::of(&mut Command::new(folder.join("native"))).status;
+    let flags = ["--trace-jit", "--jit-sync", "--jit-threshold", "600", "main.bc"];
+    let outcome = Outcome::of(perigord(flags).current_dir(folder));
+    assert_eq!(outcome.status, expected);
+    assert_eq!(outcome.stderr.matches("compiled main (loop").count(), 2, "{}", outcome.stderr);
+}
+
 pub fn trials() -> Vec<Trial> {
     let mut trials = [
         real::trials(),
@@ -125,7 +144,11 @@ pub fn trials() -> Vec<Trial> {
         linking::trials(),
         sources::trials(),
         errors::trials(),
-        trials_of![a_forked_child_compiles, a_fork_waits_for_running_compilations],
+        trials_of![
+            a_forked_child_compiles,
+            a_fork_waits_for_running_compilations,
+            a_large_function_is_entered_at_its_inner_loop_and_then_its_outer
+        ],
     ]
     .into_iter()
     .flatten()

@@ -91,8 +91,17 @@ impl Unit {
         }
         history.failures += 1;
         history.cautious |= unrecorded;
+        let outer = self.header.and_then(|it| program.profile.busy_loop_around(&program.tree, it));
+        if outer.is_some() {
+            // The outer loop's code will serve for both.
+            history.installed.remove(&self.header);
+            self.install(&program, None);
+            if history.installed.contains_key(&outer) {
+                return;
+            }
+        }
         drop(history);
-        tiering.request(thread, &self.function, program, self.header);
+        tiering.request(thread, &self.function, program, outer.or(self.header));
     }
 }
 

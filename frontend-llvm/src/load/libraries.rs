@@ -40,6 +40,17 @@ impl Library {
 
     /// The address of a symbol. For a thread-local it is the calling thread's.
     pub fn symbol(self, name: &CStr) -> Option<usize> {
+        static LIBC: OnceLock<Option<Library>> = OnceLock::new();
+        let address = self.own_symbol(name)?;
+        // Every library leads to libc's `malloc`, but the process may be using another.
+        let libc = || *LIBC.get_or_init(|| Library::open("libc.so.6".as_ref()).ok());
+        match self.0 != Library::EVERYTHING.0 && libc()?.own_symbol(name) == Some(address) {
+            true => Library::EVERYTHING.own_symbol(name),
+            false => Some(address),
+        }
+    }
+
+    fn own_symbol(self, name: &CStr) -> Option<usize> {
         // SAFETY: the handle is open for good. The guest must not see our failure in `dlerror`.
         unsafe {
             let address = libc::dlsym(self.0 as *mut c_void, name.as_ptr()) as usize;

@@ -46,11 +46,15 @@ impl Lowering<'_, '_> {
                     is_native = guest.is_none();
                     if is_native {
                         self.check_native_call(call, ty)?;
+                        crate::runtime::leaves::note(&global.name, address);
                     }
                 }
                 _ => {}
             }
-            if guest.is_none() && self.check_access(&global.name, call)? {
+            if guest.is_none()
+                && (self.check_access(&global.name, call)?
+                    || self.change_object_array(&global.name, call)?)
+            {
                 return Ok(Cells::new());
             }
             if guest.is_none()

@@ -23,6 +23,7 @@ mod integers;
 mod intrinsics;
 mod jumps;
 mod memory;
+mod object_arrays;
 mod outsourcing;
 mod passing;
 mod pausing;

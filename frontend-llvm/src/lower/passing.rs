@@ -76,6 +76,7 @@ impl Emitter<'_> {
     ) -> Lowered<Number> {
         let address =
             system_symbol(name).ok_or_else(|| format!("`{name}` of the system's libraries"))?;
+        crate::runtime::leaves::note(name, address);
         let values: Vec<_> =
             operands.iter().map(|it| (Leaf::scalar(it.scalar), it.cells.clone())).collect();
         Ok(Number {

@@ -3,6 +3,7 @@
 pub(crate) mod atomics;
 pub(crate) mod floats;
 pub(crate) mod instructions;
+pub(crate) mod leaves;
 pub(crate) mod personality;
 pub(crate) mod shelters;
 pub(crate) mod side_stack;

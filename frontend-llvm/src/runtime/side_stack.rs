@@ -78,11 +78,13 @@ pub(crate) fn abandon(thread: &Thread) {
 }
 
 /// Runs `body`, and frees whatever frames an exception has left behind.
+#[inline(always)]
 pub(crate) fn restoring<R>(thread: &Thread, body: impl FnOnce() -> R) -> R {
-    let (top, limit) = (thread.word(*TOP).get(), thread.word(*LIMIT).get());
+    let (top, limit) = (thread.word(*TOP), thread.word(*LIMIT));
+    let before = (top.get(), limit.get());
     let result = body();
-    if limit == 0 || limit == thread.word(*LIMIT).get() {
-        thread.word(*TOP).set(top);
+    if before.1 == 0 || before.1 == limit.get() {
+        top.set(before.0);
     }
     result
 }

@@ -57,6 +57,7 @@ pub(crate) fn register(thread: &Thread, functions: &[Function]) {
 }
 
 /// Runs `body` with a thread on which the function at this address can run.
+#[inline(never)]
 pub(crate) fn attached<R>(function: usize, body: impl FnOnce(&Thread) -> R) -> R {
     let mut attached = keeping_errno(|| take(function));
     let Attached { thread, stack, .. } = &mut attached;

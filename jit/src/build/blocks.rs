@@ -17,6 +17,8 @@ use crate::graph::{BlockId, End, Id, Ids, Op, Reason};
 
 /// The last copy takes edges to any block at any time, at the price of a phi for everything.
 const LAST_COPY: u32 = 3;
+/// A larger function goes back to the interpreter, and its outer loop is compiled separately.
+const LARGEST_COPIED: usize = 400;
 
 /// The state of a walk over one frame's blocks.
 #[derive(Default)]
@@ -112,6 +114,7 @@ impl Builder<'_> {
                 environment: &environment,
                 dying: &[],
                 catch: frame.catch,
+                ways: 1,
             };
             self.checkpoint(|| at.before());
             if is_header {
@@ -148,7 +151,15 @@ impl Builder<'_> {
         if let Some(&head) = walk.open.get(&to) {
             return self.graph().end(here, End::Jump, &values, &[head]);
         }
-        let copy = (walk.copy + u32::from(from.is_some_and(|from| to <= from))).min(LAST_COPY);
+        let goes_back = from.is_some_and(|from| to <= from);
+        if goes_back
+            && frame.subject.size > LARGEST_COPIED
+            && frame.callers.frames.is_empty()
+            && self.request.unit.header().is_some_and(|entered| to < entered)
+        {
+            return self.graph().end(here, End::HandBack(to), &values, &[]);
+        }
+        let copy = (walk.copy + u32::from(goes_back)).min(LAST_COPY);
         walk.waiting.entry((copy, to)).or_default().push((here, values));
     }
 
@@ -192,6 +203,7 @@ impl Builder<'_> {
                 environment: &environment,
                 dying: &deaths.during,
                 catch,
+                ways: 1,
             };
             let arrivals = self
                 .catching(at, walk, handler, |builder| builder.statement(at, statement, &inputs));
@@ -220,7 +232,15 @@ impl Builder<'_> {
         }
         self.set_place(frame, block.position);
         let statement = block.statements.len() as u32;
-        let at = At { frame, block: id, statement, environment: &environment, dying: &[], catch };
+        let at = At {
+            frame,
+            block: id,
+            statement,
+            environment: &environment,
+            dying: &[],
+            catch,
+            ways: 1,
+        };
         let (inputs, here) = (self.inputs(&environment, &block.inputs), self.editor.block);
         match &block.terminator {
             Terminator::Jump => self.edge(frame, walk, Some(id), block.targets[0], &environment),

@@ -57,7 +57,7 @@ impl Builder<'_> {
         let counts = [edges[0].get(), edges[1].get()];
         let (likely, unlikely) = if counts[0] >= counts[1] { (0, 1) } else { (1, 0) };
         let is_known = self.editor.fact(condition).truthiness().is_some();
-        if counts[unlikely] == 0 && !at.frame.is_whole && !is_known {
+        if counts[unlikely] == 0 && at.frame.prunes() && !is_known {
             // The exit is to the target, where less is live than here.
             let target = block.targets[unlikely];
             let state = || {
@@ -122,7 +122,7 @@ impl Builder<'_> {
         self.exit(Resume::Before, Reason::NewCase, at.before());
         let mut blocks = FxHashMap::default();
         for (target, count) in
-            counts.into_iter().filter(|&(_, count)| count > 0.0 || at.frame.is_whole)
+            counts.into_iter().filter(|&(_, count)| count > 0.0 || !at.frame.prunes())
         {
             let start = self.graph().new_block(count * scale);
             blocks.insert(target, start);

@@ -22,6 +22,9 @@ const RECURSION: usize = 3;
 /// A callee of this size is no larger than the code that calls it.
 const TINY: usize = 12;
 
+/// Inlining each target of each call would grow a tree walker exponentially.
+const MOST_WAYS: usize = 8;
+
 /// Beside this much work, in nodes, a call costs nothing.
 const LONG_RUNNING: u64 = 400;
 
@@ -114,7 +117,14 @@ impl Builder<'_> {
         let mut callers = at.during();
         callers.places = self.editor.graph.places[self.editor.place as usize].clone();
         let scale = self.frequency() / subject.frequencies[0].max(1) as f32;
-        let frame = Frame { subject, callers, catch: at.catch, scale, is_whole: at.frame.is_whole };
+        let frame = Frame {
+            subject,
+            callers,
+            catch: at.catch,
+            scale,
+            is_whole: at.frame.is_whole,
+            ways: at.frame.ways * at.ways,
+        };
         self.body(&frame, 0, (0..).zip(args.iter().copied()).collect())
     }
 
@@ -145,6 +155,7 @@ impl Builder<'_> {
                 0
             }
             frequency if frequency <= 0.0 || is_long_running => 0,
+            _ if at.frame.ways * at.ways > MOST_WAYS => TINY,
             frequency if frequency < 0.05 || self.editor.graph.nodes.len() > BUDGET => TINY,
             // A guest's own compiler has already inlined what it thought worthwhile.
             _ if !record(function).is_collected() && copies == 0 && callers.len() >= 4 => 3 * TINY,
@@ -169,12 +180,13 @@ impl Builder<'_> {
             Kind::F64 => Type::F64,
         });
         let types: Types = types.collect();
-        let call_known = |builder: &mut Self, target: u64| match peek::guest_at(target, signature) {
-            Some(function) => builder.call_function(at, &function, args),
-            None => builder.checked_call(at, Callee::Native(signature), types.clone(), inputs),
-        };
+        let call_known =
+            |builder: &mut Self, at: At<'_>, target: u64| match peek::guest_at(target, signature) {
+                Some(function) => builder.call_function(at, &function, args),
+                None => builder.checked_call(at, Callee::Native(signature), types.clone(), inputs),
+            };
         if let Some(target) = self.editor.graph.constant_of(address) {
-            return call_known(self, target);
+            return call_known(self, at, target);
         }
         let seen = at
             .frame
@@ -184,7 +196,10 @@ impl Builder<'_> {
             .observation(at.block, at.statement)
             .and_then(|it| it.targets());
         let (mut done, place) = (Arrivals::new(), self.editor.place);
-        let targets = seen.unwrap_or_default();
+        let is_few =
+            |targets: &Vec<_>| targets.len() == 1 || at.frame.ways * targets.len() <= MOST_WAYS;
+        let targets = seen.filter(is_few).unwrap_or_default();
+        let at = At { ways: targets.len(), ..at };
         for (index, &target) in targets.iter().enumerate() {
             self.editor.place = place;
             let expected = self.editor.binary_with(Binary::Equal, address, target as i64);
@@ -194,7 +209,7 @@ impl Builder<'_> {
                     self.fork(expected, true, 1.0 - 1.0 / (targets.len() - index).max(2) as f32)
                 }
             };
-            done.extend(stays.map(|()| call_known(self, target)).unwrap_or_default());
+            done.extend(stays.map(|()| call_known(self, at, target)).unwrap_or_default());
             let Some(left) = left else { return done };
             self.editor.switch_to(left);
         }

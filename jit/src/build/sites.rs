@@ -30,7 +30,7 @@ impl Builder<'_> {
         for (index, recipe) in profile.recipes.iter().enumerate() {
             let remaining = profile.recipes.len() - 1 - index;
             let mut expansion = Expansion {
-                at,
+                at: At { ways: profile.recipes.len(), ..at },
                 recipe,
                 missed: (remaining > 0 || falls_back).then(Vec::new),
                 miss_share: if remaining > 0 { 0.25 } else { 0.02 },

@@ -11,6 +11,7 @@ use perigord_ast::tier::{Builtin, REGISTER_ARGUMENTS, Record, Shared, record};
 use perigord_heap::{Cursor, layout};
 use perigord_native::abi::{Plain, PlainRegister};
 use perigord_native::compiled::{self, Anchor};
+use perigord_native::leaf;
 
 use super::{Lowering, TRUSTED, cell_signature, machine_type};
 use crate::graph::{Call, Callee, Id};
@@ -176,14 +177,22 @@ impl Lowering<'_> {
             returns: returned.iter().map(|&(_, ty)| ir::AbiParam::new(ty)).collect(),
             call_conv: CallConv::SystemV,
         };
-        self.store_shared(args[0], CALLEE);
-        let trampoline = self.word(compiled::plain_native_call_address() as u64);
-        let values = self.call_at(signature, trampoline, &passed);
+        let target = self.graph.constant_of(self.graph[id].args[0]);
+        let is_leaf = target.is_some_and(|target| leaf::is_declared(target as usize));
+        let mut address = args[0];
+        if !is_leaf {
+            self.store_shared(address, CALLEE);
+            address = self.word(compiled::plain_native_call_address() as u64);
+        }
+        let values = self.call_at(signature, address, &passed);
         let mut results: Vec<_> =
             returned.iter().zip(values).filter_map(|(it, &value)| Some((it.0?, value))).collect();
         results.sort_by_key(|result| result.0);
         self.results.insert(id, results.into_iter().map(|result| result.1).collect());
 
+        if is_leaf {
+            return self.word(0);
+        }
         let caught = self.load_shared(types::I64, offset_of!(Anchor, caught));
         let (threw, next) = (self.b.create_block(), self.b.create_block());
         self.b.ins().brif(caught, threw, &[], next, &[]);

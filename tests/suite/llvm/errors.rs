@@ -31,6 +31,7 @@ fn faults() {
                 case 'e': endless(0);
                 case 'l': large(0);
                 case 'd': divide(i); break;
+                case 's': count += __builtin_strlen(i ? words[1] : 0); break;
                 case 't': pthread_create(&thread, 0, trap, 0), pthread_join(thread, 0);
             }
         }";
@@ -38,6 +39,7 @@ fn faults() {
         project("faults", &[("faults.c", source)], &["clang-19 -g -c -emit-llvm faults.c"]);
     let check = |case, words: &[&str]| in_every_mode(&folder, &["faults.bc", case], 1, words);
     check("null", &["null pointer", "at peek (faults.c:2", "at main (faults.c:10"]);
+    check("strlen", &["null pointer", "at main (faults.c:14"]);
     check("endless", &["stack overflow", "at endless (faults.c:3"]);
     check("large", &["stack overflow", "at large (faults.c:4"]);
     check("divide", &["division by zero", "at divide (faults.c:5", "at main (faults.c:13"]);
