@@ -1,9 +1,9 @@
 //! Whole programs beside their native builds, `lli` and node.
 
+mod parts;
 mod programs;
 
-use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
 use clap::{Parser, ValueEnum};
@@ -11,7 +11,7 @@ use perigord_bench::{
     Clock, Contest, Contestant, Goal, Result, Timings, print_goals, ratio_plot, write_json,
 };
 
-use crate::programs::{CLIFFS, COMPILED, SCRIPTS, UNOPTIMISED, compile, packages, source};
+use crate::parts::Part;
 
 /// Times whole processes, taking turns with their peers, and checks that they print the same.
 #[derive(Parser)]
@@ -35,40 +35,14 @@ struct Options {
     bench: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Part {
-    /// -O2 bitcode beside the native build and lli
-    Optimised,
-    /// -O0 bitcode beside the native -O0 build
-    Unoptimised,
-    /// JavaScript beside node
-    Scripts,
-    /// --interp beside the native build and node --jitless
-    Interpreter,
-    /// Hello world beside lli and node
-    Start,
-    /// Programs that are hard on a compiler, beside --interp
-    Cliffs,
-}
-
 /// Perigord is the first contestant of each, and its peer the second.
 type Contests = Vec<(String, Vec<Timings>)>;
 
 struct Suite<'a> {
     options: &'a Options,
+    clock: Clock,
     contests: Contests,
     goals: Vec<Goal>,
-}
-
-fn command(
-    program: impl AsRef<OsStr>,
-    flags: &[&str],
-    file: Option<&Path>,
-    argument: &Option<String>,
-) -> Command {
-    let mut command = Command::new(program);
-    command.args(flags).args(file).args(argument);
-    command
 }
 
 impl Suite<'_> {
@@ -78,11 +52,13 @@ impl Suite<'_> {
         rounds: usize,
         mut commands: [(&'static str, Command); N],
     ) -> Result<()> {
-        let answer = String::from_utf8(commands[1].1.output()?.stdout)?;
+        let printed = String::from_utf8(commands[1].1.output()?.stdout)?;
+        let answer: String =
+            printed.split_inclusive('\n').filter(|line| !line.starts_with("iteration ")).collect();
         let contestants =
             commands.map(|(name, command)| Contestant { name, command, answer: answer.clone() });
-        let timings = Contest { title: title.clone(), rounds, clock: Clock::WholeProcess }
-            .run(contestants)?;
+        let timings =
+            Contest { title: title.clone(), rounds, clock: self.clock }.run(contestants)?;
         let columns = timings.iter().map(|it| {
             format!("{:>10}{:>9.1} ms{:>5.0} MB", it.name, it.summary().median(), it.peak_megabytes)
         });
@@ -125,123 +101,11 @@ impl Suite<'_> {
             at_most: 1.0,
         }));
     }
-
-    fn run(&mut self, part: Part) -> Result<()> {
-        let (options, first) = (self.options, self.contests.len());
-        let (rounds, builds) = (options.rounds, options.output.join("builds"));
-        let chosen = |names: &'static [&'static str]| {
-            names.iter().filter(|name| name.contains(&options.only))
-        };
-        let ours = |tier, file: &Path, argument: &_| {
-            ("perigord", command(&options.perigord, &["run", tier], Some(file), argument))
-        };
-        let native = |built: &programs::Built| {
-            ("native", command(&built.native, &[], None, &built.argument))
-        };
-        let lli = |built: &programs::Built| {
-            ("lli", command("lli-22", &[], Some(&built.bitcode), &built.argument))
-        };
-        match part {
-            Part::Optimised => {
-                for name in chosen(COMPILED) {
-                    let (built, title) = (compile(name, 2, &builds)?, format!("{name} -O2"));
-                    let ours = ours("--jit", &built.bitcode, &built.argument);
-                    // lli cannot find these languages' libraries.
-                    match name.ends_with(".rs") || name.ends_with(".swift") {
-                        true => self.race(title, rounds, [ours, native(&built)])?,
-                        false => self.race(title, rounds, [ours, native(&built), lli(&built)])?,
-                    }
-                }
-                self.judge("-O2 / native", first, Some(1.3), Some(2.0));
-            }
-            Part::Unoptimised => {
-                for name in chosen(UNOPTIMISED) {
-                    let built = compile(name, 0, &builds)?;
-                    self.race(
-                        format!("{name} -O0"),
-                        rounds,
-                        [ours("--jit", &built.bitcode, &built.argument), native(&built)],
-                    )?;
-                }
-                self.judge("-O0 / native", first, Some(0.7), None);
-            }
-            Part::Scripts => {
-                let packages = Some(packages()?.to_string_lossy().into_owned());
-                for name in chosen(SCRIPTS) {
-                    let node = ("node", command("node", &[], Some(&source(name)), &packages));
-                    self.race(
-                        name.to_string(),
-                        rounds,
-                        [ours("--jit", &source(name), &packages), node],
-                    )?;
-                }
-                self.judge("JavaScript / node", first, Some(2.0), Some(4.0));
-            }
-            Part::Interpreter => {
-                for name in chosen(&["queens.c", "trees.c", "lua"]) {
-                    let built = compile(name, 2, &builds)?;
-                    self.race(
-                        format!("{name} --interp"),
-                        1,
-                        [ours("--interp", &built.bitcode, &built.argument), native(&built)],
-                    )?;
-                }
-                self.judge("--interp / native", first, Some(20.0), None);
-                let first = self.contests.len();
-                for name in chosen(&["trees.js", "strings.js", "expressions.js"]) {
-                    let node = (
-                        "jitless",
-                        command(
-                            "node",
-                            &["--jitless", "--no-expose-wasm"],
-                            Some(&source(name)),
-                            &None,
-                        ),
-                    );
-                    self.race(
-                        format!("{name} --interp"),
-                        1,
-                        [ours("--interp", &source(name), &None), node],
-                    )?;
-                }
-                self.judge("--interp / node --jitless", first, Some(2.0), None);
-            }
-            Part::Start => {
-                let (built, script) = (compile("hello.c", 2, &builds)?, source("hello.js"));
-                self.race(
-                    "hello.c".into(),
-                    10 * rounds,
-                    [ours("--jit", &built.bitcode, &None), lli(&built)],
-                )?;
-                let node = ("node", command("node", &[], Some(&script), &None));
-                self.race("hello.js".into(), 10 * rounds, [ours("--jit", &script, &None), node])?;
-                self.judge("hello / lli or node", first, None, Some(0.25));
-            }
-            Part::Cliffs => {
-                let files =
-                    chosen(CLIFFS).map(|name| Ok((*name, compile(name, 1, &builds)?.bitcode)));
-                for file in
-                    files.chain([Result::Ok(("megamorphic", source("cliffs/megamorphic.js")))])
-                {
-                    let (name, file) = file?;
-                    self.race(
-                        name.into(),
-                        rounds,
-                        [
-                            ours("--jit", &file, &None),
-                            ("--interp", ours("--interp", &file, &None).1),
-                        ],
-                    )?;
-                }
-                self.judge("cliffs / --interp", first, None, Some(1.0));
-            }
-        }
-        Ok(())
-    }
 }
 
 fn run(options: &Options) -> Result<()> {
-    let mut suite = Suite { options, contests: Vec::new(), goals: Vec::new() };
+    let mut suite =
+        Suite { options, clock: Clock::WholeProcess, contests: Vec::new(), goals: Vec::new() };
     std::fs::create_dir_all(&options.output)?;
     for &part in Part::value_variants()
         .iter()

@@ -108,6 +108,48 @@ fn cliff(name: &str) -> Result<String> {
     Ok(text + "printf(\"%u\\n\", x); }\n")
 }
 
+pub fn is_clangs(name: &str) -> bool {
+    !name.ends_with(".rs") && !name.ends_with(".swift")
+}
+
+/// A C or C++ program that runs its `main` several times, and prints how long each took.
+pub fn repeating(once: Built) -> Result<Built> {
+    let folder = once.bitcode.with_file_name("");
+    build(command("clang-22 -O2 -c -emit-llvm -o repeat.bc", &folder).arg(source("repeat.c")))?;
+    for words in [
+        "llvm-link-22 program.bc repeat.bc -o repeating.bc",
+        "clang++-22 -O2 -Xclang -disable-llvm-passes repeating.bc -o repeating",
+    ] {
+        build(&mut command(words, &folder))?;
+    }
+    Ok(Built { native: folder.join("repeating"), bitcode: folder.join("repeating.bc"), ..once })
+}
+
+/// One module that holds several private copies of a C program, and runs each quietly.
+pub fn copies(original: &Built, count: usize) -> Result<PathBuf> {
+    let folder = original.bitcode.with_file_name("");
+    let private = "-passes=internalize -internalize-public-api-list=main";
+    build(&mut command(&format!("opt-22 {private} -S program.bc -o private.ll"), &folder))?;
+    let text = std::fs::read_to_string(folder.join("private.ll"))?;
+    let mut link = command(&format!("llvm-link-22 -o copies-{count}.bc all.bc"), &folder);
+    let mut calls = String::new();
+    for copy in (0..count).map(|index| format!("copy{index}")) {
+        let file = folder.join(&copy).with_extension("ll");
+        std::fs::write(&file, text.replace("@main(", &format!("@{copy}(")))?;
+        link.arg(file);
+        writeln!(calls, "int {copy}(int, char **); failed |= {copy}(count, words);")?;
+    }
+    let start =
+        r#"int main(int count, char **words) { int failed = !freopen("/dev/null", "w", stdout);"#;
+    std::fs::write(
+        folder.join("all.c"),
+        format!("#include <stdio.h>\n{start}\n{calls}return failed; }}\n"),
+    )?;
+    build(&mut command("clang-22 -O2 -c -emit-llvm all.c", &folder))?;
+    build(&mut link)?;
+    Ok(folder.join(format!("copies-{count}.bc")))
+}
+
 /// Builds a program at an optimisation level, unless that has been done since its source changed.
 pub fn compile(name: &str, level: u8, builds: &Path) -> Result<Built> {
     let folder = builds.join(format!("{name}-O{level}"));

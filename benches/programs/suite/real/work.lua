@@ -1,7 +1,7 @@
 -- Calls, tables, strings and closures, for Lua's own interpreter to run.
 local function fib(n) return n < 2 and n or fib(n - 1) + fib(n - 2) end
-local total, seed = fib(32), 1
-for round = 1, 25 do
+local total, seed = fib(34), 1
+for round = 1, 70 do
   local numbers, words, counts = {}, {}, {}
   for i = 1, 20000 do
     seed = (seed * 1664525 + 1013904223) % 4294967296
