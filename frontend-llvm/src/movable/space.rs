@@ -12,8 +12,8 @@ use perigord_native::memory::{Mapping, PAGE};
 use super::pins;
 use crate::load::Image;
 
-/// Far from where Linux puts executables, libraries and stacks.
-const BASE: usize = 4 << 40;
+/// Far from where Linux puts executables, libraries and stacks, and above what mimalloc asks for.
+const BASE: usize = 60 << 40;
 /// What the C library would keep in its own variables.
 pub(super) const STATICS: Range<usize> = BASE..BASE + (64 << 10);
 /// `FILE`s. They hold the C library's addresses, so they are rebuilt rather than saved.
