@@ -42,8 +42,6 @@ pub(crate) enum Op {
     Load(Access),
     Store(Access),
     Thread,
-    /// Its argument, in a register of its own.
-    Copy,
     /// A vector of its arguments.
     Pack,
     /// One lane of a vector.

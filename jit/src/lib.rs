@@ -89,7 +89,6 @@ impl Compiler for Jit {
         if passes::vectorise(&mut graph) {
             passes::remove_dead(&mut graph);
         }
-        passes::isolate_loops(&mut graph);
         show(request, "final", &graph);
         lower::lower(graph, request)
     }

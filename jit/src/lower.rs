@@ -4,7 +4,6 @@
 //! in a general register, so one function's code can call another's without knowing its tier.
 
 mod calls;
-mod constants;
 mod guards;
 mod layout;
 mod primitives;
@@ -31,14 +30,10 @@ use crate::{runtime, show};
 
 const TRUSTED: MemFlagsData = MemFlagsData::trusted();
 
-/// The processor twice: with Cranelift's optimiser, and with only its code generator.
-static ISAS: LazyLock<Result<[OwnedTargetIsa; 2], String>> =
-    LazyLock::new(|| Ok([isa("speed")?, isa("none")?]));
-
-fn isa(level: &str) -> Result<OwnedTargetIsa, String> {
+static ISA: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(|| {
     let mut flags = settings::builder();
     let choices = [
-        ("opt_level", level),
+        ("opt_level", "speed"),
         ("enable_verifier", "false"),
         ("enable_pinned_reg", "true"),
         ("preserve_frame_pointers", "true"),
@@ -55,7 +50,7 @@ fn isa(level: &str) -> Result<OwnedTargetIsa, String> {
     cranelift_native::builder()?
         .finish(settings::Flags::new(flags))
         .map_err(|error| error.to_string())
-}
+});
 
 struct Lowering<'a> {
     graph: &'a Graph,
@@ -106,7 +101,7 @@ fn transfer_offset(index: usize) -> i32 {
 }
 
 pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, String> {
-    let [optimiser, isa] = ISAS.as_ref().map_err(String::clone)?;
+    let isa = ISA.as_ref().map_err(String::clone)?;
     let unit = &request.unit;
     let in_registers = if unit.header().is_some() {
         0
@@ -153,10 +148,6 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Str
         cranelift_codegen::verify_function(&context.func, &**isa)
             .map_err(|errors| errors.to_string())?;
     }
-    context
-        .optimize(&**optimiser, &mut ControlPlane::default())
-        .map_err(|error| format!("{error:?}"))?;
-    constants::copy_to_uses(&mut context.func);
     context.set_disasm(unit.options().print_ir.is_some());
     let compiled = context
         .compile(&**isa, &mut ControlPlane::default())
@@ -311,17 +302,6 @@ impl Lowering<'_> {
             Op::Lane(index) => {
                 let vector = self.value(args[0]);
                 self.b.ins().extractlane(vector, index)
-            }
-            Op::Copy => {
-                // Adds a zero that Cranelift cannot see through: no exception is ever left there.
-                let (value, zero) = (
-                    self.value(args[0]),
-                    self.load_shared(
-                        machine_type(node.ty),
-                        std::mem::offset_of!(perigord_native::compiled::Anchor, caught),
-                    ),
-                );
-                self.b.ins().iadd(value, zero)
             }
             Op::Parameter(index) => match self.parameters.get(index as usize) {
                 Some(&cell) => self.uncell(cell, node.ty),

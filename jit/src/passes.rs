@@ -3,7 +3,6 @@
 mod clean;
 mod dead;
 mod escape;
-mod isolate;
 mod memory;
 mod peel;
 mod simplify;
@@ -15,7 +14,6 @@ mod verify;
 pub(crate) use self::clean::clean;
 pub(crate) use self::dead::{boxed, remove_dead};
 pub(crate) use self::escape::{forward_fields, sink_allocations};
-pub(crate) use self::isolate::isolate_loops;
 pub(crate) use self::peel::peel;
 pub(crate) use self::simplify::simplify;
 pub(crate) use self::states::share_states;
