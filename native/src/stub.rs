@@ -74,6 +74,8 @@ pub unsafe fn write(at: *mut u8, payload: usize, signature: &'static Signature, 
     }
 }
 
+const JUMP_TO_WHAT_FOLLOWS: [u8; 6] = [0xff, 0x25, 0, 0, 0, 0];
+
 /// Writes code that sets some flags and jumps to `target`, in the place of a stub.
 ///
 /// # Safety
@@ -88,11 +90,23 @@ pub unsafe fn write_jump(at: *mut u8, target: usize, flags: &[&'static AtomicBoo
         code.extend((flag.as_ptr() as usize).to_le_bytes());
         code.extend([0x41, 0xc6, 0x03, 1]); // mov byte ptr [r11], 1
     }
-    code.extend([0xff, 0x25, 0, 0, 0, 0]); // jmp [what follows]
+    code.extend(JUMP_TO_WHAT_FOLLOWS);
     code.extend(target.to_le_bytes());
     assert!(code.len() <= SIZE);
     // SAFETY: the caller's promise.
     unsafe { at.copy_from_nonoverlapping(code.as_ptr(), code.len()) };
+}
+
+/// The target of what [`write_jump`] wrote at `address`, if that sets no flags.
+///
+/// # Safety
+/// `address` is the place of a stub.
+pub unsafe fn plain_jump_target(address: usize) -> Option<usize> {
+    // SAFETY: a stub's place is longer than these two.
+    unsafe {
+        let target = (address + JUMP_TO_WHAT_FOLLOWS.len()) as *const usize;
+        (*(address as *const [u8; 6]) == JUMP_TO_WHAT_FOLLOWS).then(|| target.read_unaligned())
+    }
 }
 
 /// The payload and signature of the stub at `address`, or `None` if it is other code.

@@ -36,16 +36,17 @@ impl Lowering<'_, '_> {
         {
             return self.assembly(assembly, call, ty);
         }
-        let (mut guest, mut is_native) = (None, false);
+        let (mut guest, mut native) = (None, None);
         if let Some(id) = callee_global(self.body, call.callee) {
             let global = self.unit.module.global(id);
             match self.unit.binding(id) {
                 Binding::Missing(_) => return Err(Problem::Missing(id)),
                 Binding::Address(address @ 1..) if global.function().is_some() => {
                     guest = entry::guest_at(address);
-                    is_native = guest.is_none();
-                    if is_native {
+                    if guest.is_none() {
                         self.check_native_call(call, ty)?;
+                        let address = crate::movable::call_target(&global.name, address);
+                        native = Some(Cell::word(address as u64));
                         crate::runtime::leaves::note(&global.name, address);
                     }
                 }
@@ -79,7 +80,7 @@ impl Lowering<'_, '_> {
             ty,
             forwarded.is_some(),
         )?;
-        let target = self.pointer(call.callee)?;
+        let target = native.map_or_else(|| self.pointer(call.callee), Ok)?;
         let (mut arguments, error) = self.pass_arguments(call, &prototype)?;
         arguments.extend(forwarded.into_iter().flatten());
 
@@ -101,7 +102,7 @@ impl Lowering<'_, '_> {
         if let Some((top, address)) = buffer {
             self.e.name(Name::Stack, self.e.position() as usize, &[top, address]);
         }
-        if !is_native {
+        if native.is_none() {
             self.e.b.allow_pause_in_next_call();
         }
         let mut results = match guest {

@@ -27,6 +27,7 @@ const CHUNK: usize = 64 << 10;
 /// A freed block of this size goes back to the system.
 const HUGE: usize = 32 << 20;
 const LEAST_GROWTH: usize = 4 << 20;
+const FREES_PER_SORTED_BLOCK: usize = 32;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Heap {
@@ -45,6 +46,9 @@ pub(super) struct Heap {
     /// The top at which small blocks are next joined, so that other sizes can use them.
     #[serde(skip)]
     join_at: usize,
+    /// How many more small blocks are freed before the lists are put in order.
+    #[serde(skip)]
+    frees_until_sort: isize,
 }
 
 struct Shared(UnsafeCell<Option<Heap>>, Mutex<()>);
@@ -60,6 +64,13 @@ fn with_heap<R>(work: impl FnOnce(&mut Heap) -> R) -> R {
     // SAFETY: only the program that has the space comes here, and it has one thread until it is
     // pinned. `work` does not come here again.
     work(unsafe { &mut *SHARED.0.get() }.get_or_insert_default())
+}
+
+/// As [`with_heap`], but only if that takes no lock, so that the caller needs no frame.
+#[inline(always)]
+fn quickly<R>(work: impl FnOnce(&mut Heap) -> Option<R>) -> Option<R> {
+    // SAFETY: as in `with_heap`.
+    if pins::is_pinned() { None } else { work(unsafe { &mut *SHARED.0.get() }.as_mut()?) }
 }
 
 pub(super) fn start() {
@@ -85,6 +96,14 @@ unsafe fn word<'a>(at: usize) -> &'a mut usize {
     unsafe { &mut *(at as *mut usize) }
 }
 
+/// Empties a list of free blocks, and gives each once its link has been read.
+fn take_list(first: &mut usize) -> impl Iterator<Item = usize> + use<> {
+    let nonzero = |block| (block != 0).then_some(block);
+    // SAFETY: each is a free block.
+    let next = move |&block: &usize| nonzero(unsafe { *word(block + HEADER) });
+    std::iter::successors(nonzero(std::mem::take(first)), next)
+}
+
 fn block_size(bytes: usize) -> Option<usize> {
     (bytes < HEAP.len()).then(|| (bytes + HEADER).next_multiple_of(ALIGN).max(SMALLEST))
 }
@@ -98,16 +117,45 @@ impl Heap {
     }
 
     /// Gives a block's bytes, or 0.
-    #[inline(always)]
     fn allocate(&mut self, size: usize) -> usize {
-        match self.small.get_mut(size / ALIGN) {
-            Some(first @ 1..) => {
-                let bytes = *first + HEADER;
+        if self.frees_until_sort < 0 {
+            self.sort_small_blocks();
+        }
+        self.pop_small(size).or_else(|| self.cut(size)).unwrap_or(0)
+    }
+
+    #[inline(always)]
+    fn pop_small(&mut self, size: usize) -> Option<usize> {
+        let first = self.small.get_mut(size / ALIGN).filter(|first| **first != 0)?;
+        let bytes = *first + HEADER;
+        // SAFETY: it is a free block.
+        *first = unsafe { *word(bytes) };
+        Some(bytes)
+    }
+
+    /// # Safety
+    /// The block is no longer in use.
+    #[inline(always)]
+    unsafe fn push_small(&mut self, block: usize, size: usize) -> Option<()> {
+        let first = self.small.get_mut(size / ALIGN)?;
+        // SAFETY: the caller's promise.
+        unsafe { *word(block + HEADER) = std::mem::replace(first, block) };
+        self.frees_until_sort -= 1;
+        Some(())
+    }
+
+    /// Lists that are only ever pushed and popped end up shuffled, and then every block misses the cache.
+    #[cold]
+    fn sort_small_blocks(&mut self) {
+        self.frees_until_sort = 1 << 16;
+        for first in &mut self.small {
+            let mut blocks: Vec<_> = take_list(first).collect();
+            blocks.sort_unstable();
+            self.frees_until_sort += (FREES_PER_SORTED_BLOCK * blocks.len()) as isize;
+            for &block in blocks.iter().rev() {
                 // SAFETY: it is a free block.
-                *first = unsafe { *word(bytes) };
-                bytes
+                unsafe { *word(block + HEADER) = std::mem::replace(first, block) };
             }
-            _ => self.cut(size).unwrap_or(0),
         }
     }
 
@@ -155,12 +203,8 @@ impl Heap {
     fn join_small_blocks(&mut self) {
         self.join_at = self.top + LEAST_GROWTH.max((self.top - HEAP.start) / 4);
         for class in 0..self.small.len() {
-            let mut block = std::mem::take(&mut self.small[class]);
-            while block != 0 {
-                // SAFETY: it is a free block.
-                let next = unsafe { *word(block + HEADER) };
+            for block in take_list(&mut self.small[class]) {
                 self.release(block..block + class * ALIGN);
-                block = next;
             }
         }
     }
@@ -230,22 +274,31 @@ fn or_no_memory(bytes: usize) -> usize {
 }
 
 pub(super) extern "C" fn malloc(bytes: usize) -> usize {
-    or_no_memory(block_size(bytes).map_or(0, |size| with_heap(|heap| heap.allocate(size))))
+    #[inline(never)]
+    extern "C" fn slowly(bytes: usize) -> usize {
+        or_no_memory(block_size(bytes).map_or(0, |size| with_heap(|heap| heap.allocate(size))))
+    }
+    quickly(|heap| heap.pop_small(block_size(bytes).filter(|_| heap.frees_until_sort >= 0)?))
+        .unwrap_or_else(|| slowly(bytes))
 }
 
 /// # Safety
 /// As for C's. The memory may also be the C library's, from a call that pinned the program.
 pub(super) unsafe extern "C" fn free(bytes: usize) {
+    #[inline(never)]
+    unsafe extern "C" fn slowly(block: usize, size: usize) {
+        // SAFETY: the caller's promise.
+        with_heap(|heap| unsafe {
+            heap.push_small(block, size).unwrap_or_else(|| heap.release(block..block + size));
+        });
+    }
     // SAFETY: the caller's promise.
     unsafe {
         if !HEAP.contains(&bytes) {
             return libc::free(bytes as _);
         }
         let (block, size) = (bytes - HEADER, *word(bytes - HEADER));
-        with_heap(|heap| match heap.small.get_mut(size / ALIGN) {
-            Some(first) => *word(bytes) = std::mem::replace(first, block),
-            None => heap.release(block..block + size),
-        });
+        quickly(|heap| heap.push_small(block, size)).unwrap_or_else(|| slowly(block, size));
     }
 }
 

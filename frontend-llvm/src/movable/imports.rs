@@ -6,10 +6,10 @@ use std::collections::HashSet;
 use std::ffi::CString;
 
 use perigord_bitcode::{Global, Linkage};
-use perigord_native::stub;
+use perigord_native::{leaf, stub};
 
 use super::pointers::{self, Pointers};
-use super::{clocks, heap, library, pins, signals, streams};
+use super::{clocks, heap, library, pins, signals, space, streams};
 use crate::load::{Image, Inputs, Library, system_symbol};
 use crate::{names, runtime, substitutes};
 
@@ -95,6 +95,19 @@ pub(super) fn obstacle(inputs: &Inputs) -> Option<String> {
     let mut imports = globals().filter(is_import).filter(|global| known.insert(&global.name));
     let name = names::display(&imports.find(|global| !can_import(global))?.name);
     Some(format!("the program uses `{name}`, which snapshots do not support"))
+}
+
+/// Where a direct call to a native function can go: past its stub, if that only jumps.
+pub(crate) fn call_target(name: &str, address: usize) -> usize {
+    // SAFETY: a native function's address in the space is that of a stub.
+    let target = space::contains(address).then(|| unsafe { stub::plain_jump_target(address) });
+    let target = target.flatten().unwrap_or(address);
+    if matches!(name, "malloc" | "calloc" | "realloc" | "free") && heap::find(name) == Some(target)
+    {
+        // SAFETY: these are our own, and they neither unwind nor call a guest.
+        unsafe { leaf::declare(target) };
+    }
+    target
 }
 
 /// The native names that the linker has asked about.

@@ -21,7 +21,7 @@ use std::rc::Rc;
 use perigord_engine::snapshot::{self, Reader};
 use perigord_engine::{Env, Permission, Source, Thread, Unwind};
 
-pub(crate) use self::imports::Imports;
+pub(crate) use self::imports::{Imports, call_target};
 pub(crate) use self::pins::pin;
 use self::running::{Program, Running};
 pub(crate) use self::space::IMAGE;
