@@ -15,12 +15,24 @@ pub use diagnostic::Diagnostic;
 pub use env::{Env, Permission};
 pub use fields::{Field, Instance, Item, Stored};
 pub use language::{Language, with_deep_stack, with_stack_of};
-pub use perigord_ast::*;
-pub use perigord_heap::*;
+pub use perigord_ast::{
+    Access, Arguments, Assumption, Attach, Binary, BufferReg, Builder, Case, Division, Effects,
+    Exception, Fault, FaultKind, Float, Function, Integer, Interrupter, IntoReg, Label, Local,
+    Location, Machine, Misuse, Number, Objects, Operand, Operation, Outcome, PausePoint,
+    PausedFrame, Position, Reg, Region, Scalar, ShapedReg, SourceMap, StackFrame, StackTrace, Step,
+    Stop, Suspended, TailCall, Termination, Thread, ThreadWord, Type, Unary, Unwind, VariableScope,
+    Width, keeping_errno, lines_are_watched,
+};
+pub use perigord_heap::{
+    Buffer, Class, Element, Ephemerons, Gc, Heap, HeapType, Object, Property, Root, RootedVec,
+    Shape, Shaped, Slot, Str, Trace, Tracer, Units, Value, WeakRef, heap_type, layout, shaped_type,
+    trace_fields,
+};
 pub use perigord_interop as interop;
 pub use source::Source;
 
-/// What hosts languages. Programs that embed Perigord use the `perigord` crate, which wraps this.
+/// What hosts languages. It is for the `perigord` crate, which wraps it, and may change in any release.
+#[doc(hidden)]
 pub mod host {
     pub use crate::context::{Context, Engine, Settings, WeakContext};
     pub use crate::error::{Error, ErrorKind};

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
-use perigord_engine::tier::Probe;
+use perigord_ast::tier::Probe;
 use perigord_engine::{Builder, Effects, Function, Machine, Region, Thread};
 
 use crate::one_line;

@@ -7,7 +7,7 @@ mod profile;
 
 use std::io;
 
-use perigord_engine::tier::{Instrument, Probe, install_instrument};
+use perigord_ast::tier::{Instrument, Probe, install_instrument};
 use perigord_engine::{Builder, Function};
 
 pub use coverage::Coverage;

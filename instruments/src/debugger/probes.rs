@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use perigord_engine::tier::{Instrument, Probe, keeping_errno};
+use perigord_ast::tier::{Instrument, Probe, keeping_errno};
 use perigord_engine::{
     Builder, Effects, Local, Machine, Operand, Reg, Region, Step, Thread, Type, Value, interop,
     trace_fields,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 
 use parking_lot::Mutex;
-use perigord_engine::tier::{CodeMap, record, shared};
+use perigord_ast::tier::{CodeMap, record, shared};
 use perigord_engine::{Function, Position, Thread};
 use perigord_native::sampling::{self, Frame, Samples};
 
