@@ -71,12 +71,14 @@ fn run(options: &Options) -> Result<()> {
     let interpreter = time_interpreter(options, &interpreter_title, &built)?;
     print_table(&interpreter_title, &interpreter);
 
-    let [native, swift, mixed, js, _node] = &scenarios;
+    let [native, swift, mixed, js, node] = &scenarios;
     let peak = swift.peak_megabytes.max(mixed.peak_megabytes).max(js.peak_megabytes);
     let goals = [
-        Goal::ratio(swift, native, 1.15),
+        Goal::ratio(swift, native, 0.9),
+        Goal::ratio(mixed, native, 0.9),
         Goal::ratio(mixed, swift, 1.05),
-        Goal::ratio(js, swift, 1.5),
+        Goal::ratio(js, swift, 1.3),
+        Goal::ratio(js, node, 0.6),
         Goal::ratio(&calls[1], &calls[0], 1.2),
         Goal::ratio(&interpreter[1], &interpreter[0], 20.0),
         Goal { name: "peak memory, MB".into(), measured: peak, at_most: 40.0 },
