@@ -3,6 +3,7 @@
 use crate::{compile, load, read_everything, run};
 use perigord_bitcode::{Body, ConstantKind, Instruction, Op, Type, Value};
 use std::collections::HashMap;
+use std::path::Path;
 use std::process::Command;
 
 fn opcode(op: &Op) -> String {
@@ -138,11 +139,10 @@ fn check_function(body: &Body<'_>, text: &str, lines: &HashMap<&str, u32>) {
     }
 }
 
-fn check(name: &str, line: &str, disassembler: &str) {
+fn check(name: &str, line: &str, disassembler: &mut Command) {
     let path = compile(name, line);
     read_everything(std::fs::read(&path).unwrap()).unwrap();
-    let (module, text) =
-        (load(&path), run(Command::new(disassembler).arg(&path).args(["-o", "-"])));
+    let (module, text) = (load(&path), run(disassembler.arg(&path).args(["-o", "-"])));
     // The line of each location, and the names of types, which look like those of parameters.
     let mut lines = HashMap::new();
     for line in text.lines() {
@@ -166,21 +166,24 @@ fn clang() {
     for version in [14, 19, 22] {
         for (level, file) in [(0, "wide.c"), (2, "wide.c"), (1, "classes.cpp")] {
             let line = format!("clang-{version} -c -emit-llvm -g -O{level} {file}");
-            check("agree-clang.bc", &line, &format!("llvm-dis-{version}"));
+            check("agree-clang.bc", &line, &mut Command::new(format!("llvm-dis-{version}")));
         }
     }
 }
 
 #[test]
 fn rustc() {
-    check("agree-rust.bc", "rustc --emit=llvm-bc -g -O words.rs", "llvm-dis-22");
+    check("agree-rust.bc", "rustc --emit=llvm-bc -g -O words.rs", &mut Command::new("llvm-dis-22"));
 }
 
+/// Swift's LLVM is a fork: llvm-dis 19 refuses its output, and 22 rewrites it. Its own clang prints it as it is.
 #[test]
 fn swiftc() {
+    let swiftc = run(Command::new("sh").args(["-c", r#"realpath "$(command -v swiftc)""#]));
+    let mut clang = Command::new(Path::new(swiftc.trim_end()).with_file_name("clang"));
     check(
         "agree-swift.bc",
         "swiftc -emit-bc -lto=llvm-full -g -O -module-name tasks tasks.swift",
-        "llvm-dis-22",
+        clang.args(["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes"]),
     );
 }
