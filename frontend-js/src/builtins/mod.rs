@@ -30,7 +30,9 @@ mod text;
 
 pub(crate) use array::{ARRAY, ARRAY_PROTOTYPE, array_values};
 pub(crate) use bigint::BIGINT_PROTOTYPE;
-pub(crate) use binary::{TypedArrayMethods, methods::TYPED_ARRAY_PROTOTYPE, view_of};
+pub(crate) use binary::{
+    TypedArrayMethods, methods::TYPED_ARRAY_PROTOTYPE, specialise_view, view_of,
+};
 pub(crate) use boolean::BOOLEAN_PROTOTYPE;
 pub(crate) use collections::specialise_keyed;
 pub(crate) use error::error_prototype;

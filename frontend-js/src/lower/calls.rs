@@ -10,11 +10,11 @@ use crate::ops::intrinsics::ToLength;
 use crate::ops::memory::ELEMENTS;
 use crate::ops::read::{IsPlainArray, Read};
 use crate::ops::write::Define;
-use crate::ops::{Machine, Memory, Val, compare};
+use crate::ops::{Machine, Memory, Reg, Val, compare};
 use crate::prelude::*;
 use crate::routines::{arguments, names as dynamic};
 use crate::syntax::scope;
-use crate::syntax::{Goal, forwarded_arguments};
+use crate::syntax::{Goal, applied_arguments, forwarded_arguments};
 use crate::{builtins, modules, script};
 use oxc_ast::ast::{self, Argument, Expression};
 use oxc_span::{GetSpan, Span};
@@ -163,6 +163,9 @@ impl Lower<'_> {
             _ => {}
         }
         let arguments = self.arguments(&it.arguments);
+        if let (Some(_), Arguments::Listed(values)) = (applied_arguments(it), &arguments) {
+            return self.applying_call(&callee, &text, values[0], values[1]);
+        }
         if it.optional || !it.callee.is_specific_id("eval") {
             return self.finish_call(&callee, text, &arguments);
         }
@@ -290,10 +293,7 @@ impl Lower<'_> {
         let is_plain = self.site(IsPlainArray, &[iterable]);
         let is_array = self.is(is_plain, Value::TRUE);
         let count = self.either(is_array, |this| this.b.array_length(iterable), Self::undefined);
-        let item = |this: &mut Self, index: i32| {
-            let index = this.value(index);
-            this.site(ReadElement, &[iterable, index])
-        };
+        let item = |this: &mut Self, index| this.item_of(iterable, index);
         let array = |this: &mut Self| {
             let array = this.array_of(&[]);
             this.run("spread", &[array, iterable, is_plain], arguments::spread)
@@ -301,6 +301,42 @@ impl Lower<'_> {
         self.unpack(count, item, array, |this, arguments| {
             this.finish_call(callee, text.into(), &arguments)
         })
+    }
+
+    fn item_of(&mut self, array: Val, index: i32) -> Val {
+        let index = self.value(index);
+        self.site(ReadElement, &[array, index])
+    }
+
+    fn is_original_apply(&mut self, apply: &Callee) -> Reg<bool> {
+        let current = builtins::FUNCTION_PROTOTYPE
+            .get(self.cx)
+            .ordinary_get_own(self.cx, "apply".key(self.cx));
+        let original = current
+            .map(|own| own.value)
+            .filter(|&it| is_original(self.cx, it, &builtins::FUNCTION_PROTOTYPE, "apply"));
+        match original {
+            Some(original) => self.is(apply.function, original),
+            None => self.b.constant(false),
+        }
+    }
+
+    /// `function.apply(receiver, list)`, as a plain call if the list is a short array.
+    fn applying_call(&mut self, apply: &Callee, text: &str, receiver: Val, list: Val) -> Val {
+        let is_plain = self.site(IsPlainArray, &[list]);
+        let (is_array, is_original) =
+            (self.is(is_plain, Value::TRUE), self.is_original_apply(apply));
+        let is_callable = built(compare::is_object_type(self.b, apply.this, true));
+        let is_direct = self.b.and(is_array, is_original);
+        let is_direct = self.b.and(is_direct, is_callable);
+        let count = self.either(is_direct, |this| this.b.array_length(list), Self::undefined);
+        let callee =
+            Callee { function: apply.this, this: receiver, method: None, span: apply.span };
+        let call = |this: &mut Self, arguments| match arguments {
+            Arguments::Listed(_) => this.finish_call(&callee, text.into(), &arguments),
+            _ => this.finish_call(apply, text.into(), &Arguments::Listed(vec![receiver, list])),
+        };
+        self.unpack(count, |this, index| this.item_of(list, index), |_| list, call)
     }
 
     /// `function.apply(receiver, arguments)`, with no object for the arguments if `apply` is the original.
@@ -316,13 +352,7 @@ impl Lower<'_> {
             method: None,
             span: apply.span,
         };
-        let current = builtins::FUNCTION_PROTOTYPE
-            .get(self.cx)
-            .ordinary_get_own(self.cx, "apply".key(self.cx));
-        let original = current
-            .map(|own| own.value)
-            .filter(|&it| is_original(self.cx, it, &builtins::FUNCTION_PROTOTYPE, "apply"));
-        let is_original = self.is(apply.function, original.unwrap_or(Value::EMPTY));
+        let is_original = self.is_original_apply(apply);
         self.either(
             is_original,
             |this| {

@@ -7,6 +7,7 @@ use crate::coroutine;
 use crate::ops::call::ToObject;
 use crate::ops::construct::NewThis;
 use crate::ops::memory::{ELEMENTS, LENGTHS};
+use crate::ops::rest::Rest;
 use crate::ops::{Effects, Machine, Memory, Reg, Val};
 use crate::prelude::*;
 use crate::routines::{arguments, members, names as dynamic};
@@ -235,13 +236,7 @@ impl Lower<'_> {
                     LENGTHS,
                 )
             } else {
-                let operands = [self.parameter(2), self.value(parameters.items.len())];
-                self.run_with(
-                    "rest",
-                    Effects::PURE.reading(ELEMENTS).allocating(),
-                    &operands,
-                    arguments::rest,
-                )
+                self.site(Rest(parameters.items.len()), &[self.parameter(2)])
             };
             self.bind(Target::Declared(&rest.rest.argument, true), array);
         }

@@ -364,7 +364,8 @@ pub(crate) fn specialise(cx: Cx, site: &mut Attach, operands: &[Value]) -> Optio
         ("call", 1..) if is(&builtins::FUNCTION_PROTOTYPE) => {
             specialise_borrowed(cx, site, operands)?
         }
-        _ => builtins::specialise_keyed(cx, site, (owner, name), operands)?,
+        _ => builtins::specialise_keyed(cx, site, (owner, name), operands)
+            .or_else(|| builtins::specialise_view(cx, site, (owner, name), operands))?,
     }
     Some(())
 }

@@ -143,13 +143,19 @@ pub(crate) trait Memory: Machine {
         load(self, Region::FIXED, object, inline(slot))
     }
 
+    /// A field of a cell's Rust value that never changes.
+    #[inline(always)]
+    fn fixed_field<T: Scalar>(&mut self, cell: Val, offset: usize) -> Reg<T> {
+        load(self, Region::FIXED, cell, layout::PAYLOAD + offset)
+    }
+
     /// Calls whatever `code` is, if it has no more parameters than there are arguments.
     #[inline(always)]
     fn call_code(&mut self, code: Val, arguments: &[Val]) -> Step<Val> {
-        let cells: Reg<i32> = load(self, Region::FIXED, code, layout::PAYLOAD + Code::CELLS);
+        let cells: Reg<i32> = self.fixed_field(code, Code::CELLS);
         let fits = self.le(cells, arguments.len() as i32);
         self.guard(fits, "too few arguments")?;
-        let function = load(self, Region::FIXED, code, layout::PAYLOAD + Code::ADDRESS);
+        let function = self.fixed_field(code, Code::ADDRESS);
         // SAFETY: the code, which the first argument holds, keeps the function alive. It takes
         // `cells` values and gives one.
         unsafe { self.call_indirect(function, arguments) }

@@ -14,6 +14,7 @@ pub(crate) mod memory;
 pub(crate) mod numeric;
 pub(crate) mod property;
 pub(crate) mod read;
+pub(crate) mod rest;
 pub(crate) mod typed;
 pub(crate) mod write;
 

@@ -106,6 +106,13 @@ fn map_arguments(scope: &Scope) {
 pub(crate) fn forwarded_arguments<'a>(
     call: &'a CallExpression<'static>,
 ) -> Option<(&'a Expression<'static>, &'a Expression<'static>)> {
+    applied_arguments(call).filter(|(_, list)| list.is_specific_id("arguments"))
+}
+
+/// The two arguments of `function.apply(receiver, list)`.
+pub(crate) fn applied_arguments<'a>(
+    call: &'a CallExpression<'static>,
+) -> Option<(&'a Expression<'static>, &'a Expression<'static>)> {
     let (Expression::StaticMemberExpression(callee), [receiver, list]) =
         (&call.callee, &call.arguments[..])
     else {
@@ -113,7 +120,7 @@ pub(crate) fn forwarded_arguments<'a>(
     };
     let (receiver, list) = (receiver.as_expression()?, list.as_expression()?);
     let is_apply = callee.property.name == "apply" && !callee.optional && !call.optional;
-    (is_apply && list.is_specific_id("arguments")).then_some((receiver, list))
+    is_apply.then_some((receiver, list))
 }
 
 /// Whether every parameter is just a name.

@@ -5,7 +5,7 @@ mod analysis;
 mod resolve;
 pub(crate) mod scope;
 
-pub(crate) use analysis::{forwarded_arguments, is_simple};
+pub(crate) use analysis::{applied_arguments, forwarded_arguments, is_simple};
 
 use crate::prelude::*;
 use oxc_allocator::Allocator;

@@ -45,3 +45,32 @@ function* growing(a) {
   yield b.a + c + d;
 }
 for (let i = 0; i < 5; i++) console.log([...growing(i)].join());
+
+const view = new DataView(new ArrayBuffer(24), 3, 17);
+const written = [0, 1, -1, 200, 40000, 2 ** 31, -(2 ** 40) - 5, 1.5, -0, 1e40, Infinity, "7", undefined];
+for (const type of ["Int8", "Uint8", "Int16", "Uint16", "Int32", "Uint32", "Float32", "Float64"]) {
+  for (const order of ["", ", true", ", false", ", flag"]) {
+    const exchange = new Function("view", "at", "value", "flag",
+      `view.set${type}(at, value${order}); return [view.get${type}(at${order}), view.getUint8(at)]`);
+    const read = new Function("view", "at", "flag", `return view.get${type}(at${order})`);
+    const seen = written.map((value, at) => attempt(() => exchange(view, at % 9, value, at % 3)));
+    for (const at of [0, 1, 2, 2 ** 0.5 * 0 + 3, 9, 10, 13, 14, 15, 16, 17, -1, 2 ** 31 - 1, 1.5, "2"]) {
+      seen.push(attempt(() => read(view, at, at > 2)));
+    }
+    const impostor = Reflect.construct(ArrayBuffer, [8], DataView);
+    console.log(type, order, seen.join(" "), attempt(() => read(impostor, 0)));
+  }
+}
+const oddNaN = new DataView(new Uint8Array(8).fill(255).buffer);
+console.log([0, 0, 0, 0].map((at) => [oddNaN.getFloat64(at), oddNaN.getFloat32(at)]).join());
+
+function tail(first, second = 2, ...others) {
+  others.push(first);
+  return `${this?.tag} ${second} ${others} ${arguments.length}`;
+}
+const applied = (callee, list) => callee.apply({ tag: "t" }, list);
+const counting = Object.defineProperty([1, 2, 3], 1, { get: () => "got" });
+const lists = [[1, 2, 3], [1, 2, 3], [], [1], [1, , 3, 4], counting, { length: 3, 2: "x" }, null, 5, Array(20).fill(7)];
+for (const list of [...lists, ...lists]) console.log(attempt(() => applied(tail, list)));
+console.log(applied({ apply: (receiver, list) => receiver.tag + list }, [1]), applied(Math.max, [4, 9]));
+console.log(attempt(() => applied(Object.create(Function.prototype), [1])));

@@ -8,11 +8,13 @@ use crate::prelude::*;
 
 pub(in crate::builtins) struct DataView {
     pub buffer: Obj,
+    /// What the buffer held at first, for as long as no buffer has been detached.
+    pub bytes: Value,
     pub offset: usize,
     pub length: usize,
 }
 
-heap_type!(DataView, "data view", [buffer]);
+heap_type!(DataView, "data view", [buffer, bytes]);
 
 pub(in crate::builtins) static DATA_VIEW: Intrinsic =
     Intrinsic::constructor(("DataView", 1, construct), &DATA_VIEW_PROTOTYPE, None, &[]);
@@ -40,7 +42,7 @@ macro_rules! prototype {
     };
 }
 
-static DATA_VIEW_PROTOTYPE: Intrinsic =
+pub(super) static DATA_VIEW_PROTOTYPE: Intrinsic =
     prototype!(Int8 Uint8 Int16 Uint16 Int32 Uint32 Float32 Float64 BigInt64 BigUint64);
 
 fn construct(cx: Cx, args: &Args) -> Res {
@@ -60,8 +62,8 @@ fn construct(cx: Cx, args: &Args) -> Res {
         return cx.range_error(format!("Invalid DataView length {length}"));
     }
     let prototype = cx.prototype_for(args.new_target, &DATA_VIEW_PROTOTYPE)?;
-    attached_bytes(cx, buffer)?;
-    Ok(cx.data_object(prototype, DataView { buffer, offset, length }).into())
+    let bytes = attached_bytes(cx, buffer)?.into();
+    Ok(cx.data_object(prototype, DataView { buffer, bytes, offset, length }).into())
 }
 
 fn attached(cx: Cx, args: &Args) -> Res<Gc<DataView>> {

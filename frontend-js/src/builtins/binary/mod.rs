@@ -4,10 +4,12 @@ mod data_view;
 pub(super) mod element;
 pub(super) mod methods;
 mod typed_array;
+mod view_cases;
 
 pub(super) use data_view::{DATA_VIEW, DataView};
 pub(crate) use typed_array::TypedArrayMethods;
 pub(super) use typed_array::{CONSTRUCTORS, Typed, attached_length};
+pub(crate) use view_cases::specialise_view;
 
 use super::OBJECT_PROTOTYPE;
 use super::support::{
