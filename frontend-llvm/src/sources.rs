@@ -107,6 +107,9 @@ impl<'a> Build<'a> {
                 return output.map(Some).map_err(failure);
             }
             "swift" => return swift::compile(path, self).map(Some).map_err(failure),
+            other if EXTENSIONS[1..].contains(&&*other.to_ascii_lowercase()) => {
+                return Err(failure(format!("write its extension, .{other}, in lower case")));
+            }
             _ => return Ok(None),
         };
         recipe.run().map(Some).map_err(failure)

@@ -32,11 +32,13 @@ fn each_language() {
             "my-program.rs",
             "fn main() { std::process::exit(std::env::args().nth(2).unwrap().len() as i32) }",
         ),
+        ("SHOUT.RS", "fn main() {}"),
         ("d.ll", "define i32 @main(i32 %n) { %r = mul i32 %n, 4\n ret i32 %r }"),
     ];
     let folder = project("each language", &files, &[]);
     assert_eq!(run(&folder, "é a.c", &[]).says(3, &[]).stdout, "two words\n");
     run(&folder, "b.cpp", &[]).says(4, &[]);
+    run(&folder, "SHOUT.RS", &[]).says(1, &["SHOUT.RS", "in lower case"]);
     run(&folder, "my-program.rs", &[]).says(9, &[]);
     run(&folder, "d.ll", &[]).says(12, &[]);
 }
