@@ -44,7 +44,7 @@ pub(crate) use iterator::{ARRAY_ITERATOR_PROTOTYPE, ITERATOR_PROTOTYPE};
 pub(crate) use json::parse_json;
 pub(crate) use math::{MATH, exp};
 pub(crate) use modules::node_module;
-pub(crate) use number::NUMBER_PROTOTYPE;
+pub(crate) use number::{NUMBER, NUMBER_PROTOTYPE};
 pub(crate) use object::OBJECT_PROTOTYPE;
 pub(crate) use private::PRIVATE;
 pub(crate) use promise::{

@@ -11,7 +11,7 @@ use num_traits::{FromPrimitive, ToPrimitive};
 
 const MAX_SAFE_INTEGER: f64 = MAX_LENGTH as f64;
 
-pub(super) static NUMBER: Intrinsic = Intrinsic::constructor(
+pub(crate) static NUMBER: Intrinsic = Intrinsic::constructor(
     ("Number", 1, construct),
     &NUMBER_PROTOTYPE,
     None,

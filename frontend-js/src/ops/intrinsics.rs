@@ -83,14 +83,20 @@ cases! {
     }
 
     IntExtreme<MAX: bool> |m| {
-        let (a, b) = (m.guard_int(m.operand(2))?, m.guard_int(m.operand(3))?);
-        let extreme = if MAX { m.max(a, b) } else { m.min(a, b) };
+        let mut extreme = m.guard_int(m.operand(2))?;
+        for index in 3..m.operand_count() {
+            let next = m.guard_int(m.operand(index))?;
+            extreme = if MAX { m.max(extreme, next) } else { m.min(extreme, next) };
+        }
         Ok(m.box_int(extreme))
     }
 
     Extreme<MAX: bool> |m| {
-        let (a, b) = (m.guard_number(m.operand(2))?, m.guard_number(m.operand(3))?);
-        let extreme = if MAX { m.max(a, b) } else { m.min(a, b) };
+        let mut extreme = m.guard_number(m.operand(2))?;
+        for index in 3..m.operand_count() {
+            let next = m.guard_number(m.operand(index))?;
+            extreme = if MAX { m.max(extreme, next) } else { m.min(extreme, next) };
+        }
         Ok(m.box_number(extreme))
     }
 
@@ -270,10 +276,10 @@ fn math(site: &mut Attach, name: &str, operands: &[Value], body: NativeFn) -> Op
         ("abs", 1) => site.add(For(callee, OnDouble::<ABS>)),
         ("sqrt", 1) => site.add(For(callee, OnDouble::<SQRT>)),
         ("fround", 1) => site.add(For(callee, OnDouble::<FROUND>)),
-        ("min", 2) if are_ints => site.add(For(callee, IntExtreme::<false>)),
-        ("max", 2) if are_ints => site.add(For(callee, IntExtreme::<true>)),
-        ("min", 2) => site.add(For(callee, Extreme::<false>)),
-        ("max", 2) => site.add(For(callee, Extreme::<true>)),
+        ("min", _) if are_ints => site.add(For(callee, IntExtreme::<false>)),
+        ("max", _) if are_ints => site.add(For(callee, IntExtreme::<true>)),
+        ("min", _) => site.add(For(callee, Extreme::<false>)),
+        ("max", _) => site.add(For(callee, Extreme::<true>)),
         ("imul", 2) if are_ints => site.add(For(callee, Multiply::<0>)),
         ("imul", 2) if arguments.iter().all(|&n| super::as_int53(n).is_some()) => {
             site.add(For(callee, Multiply::<1>))
@@ -330,6 +336,9 @@ fn string(cx: Cx, site: &mut Attach, name: &str, operands: &[Value], body: Nativ
 
 /// Attaches a case if the callee is a built-in that has one for these operands.
 pub(crate) fn specialise(cx: Cx, site: &mut Attach, operands: &[Value]) -> Option<()> {
+    if super::number_calls::specialise(cx, site, operands).is_some() {
+        return Some(());
+    }
     let callee = operands[0];
     let native = callee.data::<Native>()?;
     let ((owner, name), crate::function::Body::Rust(body)) = (native.member.get()?, native.body)

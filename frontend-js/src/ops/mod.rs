@@ -11,6 +11,7 @@ pub(crate) mod intrinsics;
 pub(crate) mod megamorphic;
 #[allow(unsafe_code)]
 pub(crate) mod memory;
+mod number_calls;
 pub(crate) mod numeric;
 pub(crate) mod property;
 pub(crate) mod read;

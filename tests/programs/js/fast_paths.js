@@ -74,3 +74,26 @@ const lists = [[1, 2, 3], [1, 2, 3], [], [1], [1, , 3, 4], counting, { length: 3
 for (const list of [...lists, ...lists]) console.log(attempt(() => applied(tail, list)));
 console.log(applied({ apply: (receiver, list) => receiver.tag + list }, [1]), applied(Math.max, [4, 9]));
 console.log(attempt(() => applied(Object.create(Function.prototype), [1])));
+
+const judge = (x) => [
+  isNaN(x), isFinite(x), Number.isNaN(x), Number.isFinite(x), Number.isInteger(x), Number.isSafeInteger(x),
+  1 / Number(x), 1 / Math.sign(x), 1 / Math.min(x, 0, 7), 1 / Math.max(-3, x, -0), Math.max(x),
+].join();
+for (const x of [1, 2, 3, -4, 0, -0, 0.5, -1e-320, 2 ** 53 - 1, -(2 ** 53), 1e308, Infinity, -Infinity, NaN, "8", "x", null]) {
+  console.log(judge(x));
+}
+
+function sliced(change) {
+  "use strict";
+  change(arguments);
+  return Array.prototype.slice.call(arguments, 1);
+}
+for (const change of [
+  () => {},
+  (list) => delete list[3],
+  (list) => Object.defineProperty(list, 2, { get: () => "got" }),
+  (list) => Object.freeze(list),
+  (list) => (list.length = 2),
+]) console.log(sliced(change, "a", "b", "c"));
+
+console.log(["b", "B", "a10", "a9", "A9", "a_", "a-", "a ", "", "é", "e", "f", "Ab", "aB"].sort((a, b) => a.localeCompare(b)).join("|"));

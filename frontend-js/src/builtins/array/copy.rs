@@ -37,7 +37,9 @@ pub(super) fn copy_out(cx: Cx, (array, length): ArrayLike, range: Range<u64>) ->
         copy.elements().copy_from(0, &slots[range.start as usize..range.end as usize]);
     } else {
         copy_present(cx, array, range, copy, 0)?;
-        copy.set(cx, &names::LENGTH, count)?;
+        if dense(cx, (copy, count)).is_none() {
+            copy.set(cx, &names::LENGTH, count)?;
+        }
     }
     Ok(copy)
 }

@@ -123,7 +123,8 @@ fn filled(value: Value) -> Value {
 
 #[inline]
 fn plain_element(object: Obj, index: u64) -> Option<Value> {
-    if object.kind() == Kind::Array { object.element(index as usize) } else { None }
+    matches!(object.kind(), Kind::Array | Kind::Arguments)
+        .then(|| object.element(index as usize))?
 }
 
 #[inline]

@@ -1,6 +1,7 @@
 //! `localeCompare`: the root locale's order for Latin text, and code point order for other letters.
 
 use crate::prelude::*;
+use std::cmp::Ordering;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
@@ -17,6 +18,26 @@ struct SortKey {
     cases: Vec<bool>,
 }
 
+fn lower(c: char) -> char {
+    c.to_lowercase().next().unwrap_or(c)
+}
+
+/// A character's place among the others, accents and case aside.
+fn weight(c: char) -> (u8, u64) {
+    match c.to_digit(10) {
+        Some(digit) => (2, digit.into()),
+        None if c.is_alphabetic() => (3, lower(c).into()),
+        None => PUNCTUATION.find(c).map_or((1, lower(c).into()), |rank| (0, rank as u64)),
+    }
+}
+
+/// The same order as that of the keys, for ASCII and no options, without making them.
+fn compare_ascii(a: &str, b: &str) -> Ordering {
+    let is_upper = |c: char| c.is_ascii_uppercase();
+    let letters = a.chars().map(weight).cmp(b.chars().map(weight));
+    letters.then_with(|| a.chars().map(is_upper).cmp(b.chars().map(is_upper)))
+}
+
 impl SortKey {
     fn new(text: &str, numeric: bool) -> SortKey {
         let (mut key, mut in_number) = (SortKey::default(), false);
@@ -25,8 +46,7 @@ impl SortKey {
                 key.accents.push(ACCENTS.find(c).map_or(c.into(), |rank| rank as u32 + 1));
                 continue;
             }
-            let (digit, lower) =
-                (c.to_digit(10).map(u64::from), c.to_lowercase().next().unwrap_or(c));
+            let digit = c.to_digit(10).map(u64::from);
             let continues = std::mem::replace(&mut in_number, numeric && digit.is_some());
             if let (true, Some(digit), Some((_, number))) =
                 (continues, digit, key.letters.last_mut())
@@ -34,13 +54,9 @@ impl SortKey {
                 *number = number.saturating_mul(10).saturating_add(digit);
                 continue;
             }
-            key.letters.push(match (PUNCTUATION.find(c), digit) {
-                (Some(rank), _) => (0, rank as u64),
-                (_, Some(digit)) => (2, digit),
-                _ => (if c.is_alphabetic() { 3 } else { 1 }, lower.into()),
-            });
+            key.letters.push(weight(c));
             key.accents.push(0);
-            key.cases.push(lower != c);
+            key.cases.push(lower(c) != c);
         }
         key
     }
@@ -48,12 +64,16 @@ impl SortKey {
 
 pub(super) fn locale_compare(cx: Cx, args: &Args) -> Res {
     let (this, other) = (super::this(cx, args)?, args.at(0).to_str(cx)?);
+    let texts = [this, other].map(|text| text.to_string());
+    if args.at(2).is_undefined() && texts.iter().all(|text| text.is_ascii()) {
+        return Ok(Value::int(compare_ascii(&texts[0], &texts[1]) as i32));
+    }
     let option =
         |name: &str| args.at(2).as_object().map_or(Ok(Value::UNDEFINED), |it| it.get(cx, name));
     let numeric = option("numeric")?.to_boolean();
     let sensitivity = option("sensitivity")?.as_string();
     let is = |name: &str| sensitivity.is_some_and(|sensitivity| sensitivity.is(name));
-    let [a, b] = [this, other].map(|text| SortKey::new(&text.to_string(), numeric));
+    let [a, b] = texts.map(|text| SortKey::new(&text, numeric));
     let mut order = a.letters.cmp(&b.letters);
     if !is("base") && !is("case") {
         order = order.then(a.accents.cmp(&b.accents));
