@@ -5,6 +5,7 @@
 
 mod activation;
 mod cells;
+mod copies;
 mod expressions;
 mod folding;
 mod node;
@@ -12,6 +13,7 @@ mod paused;
 mod program;
 mod resume;
 mod statements;
+mod switches;
 mod translate;
 
 pub use activation::{CONTINUE_AT, compiled_entry};

@@ -12,7 +12,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::activation::CONTINUE_AT;
 use crate::program::Program;
-use crate::statements::{leave, perform, switch_index};
+use crate::statements::{leave, perform};
+use crate::switches;
 
 /// Where a frame stands.
 #[derive(Clone, Debug)]
@@ -161,7 +162,7 @@ impl Walker<'_> {
             let edge = match &block.terminator {
                 Terminator::Jump => 0,
                 Terminator::Branch => usize::from(inputs[0] == 0),
-                Terminator::Switch(keys) => switch_index(keys, inputs[0]),
+                Terminator::Switch(keys) => switches::search(keys, inputs[0]),
                 Terminator::Unwind => return self.throw(frame.block),
                 leaving => return leave(thread, leaving, inputs),
             };

@@ -10,6 +10,7 @@ use perigord_profiler::{Counter, Observation};
 
 use crate::activation::Activation;
 use crate::node::{Kind, KindOf, Node, Run, Source, assign_and_go, go, with_constant, with_kind};
+use crate::switches::Table;
 
 /// The operands of a node that has any number of them. They are gathered in the frame.
 pub(crate) struct Operands {
@@ -141,17 +142,6 @@ pub(crate) fn leave(thread: &Thread, terminator: &Terminator, inputs: &[u64]) ->
     };
     (start..).zip(further).for_each(|(index, &cell)| shared(thread).set_transfer(index, cell));
     result
-}
-
-/// The index of a switch's target.
-#[inline]
-pub(crate) fn switch_index(keys: &[u64], value: u64) -> usize {
-    let guess = value.wrapping_sub(keys.first().copied().unwrap_or(0)) as usize;
-    if keys.get(guess) == Some(&value) {
-        guess
-    } else {
-        keys.binary_search(&value).unwrap_or(keys.len())
-    }
 }
 
 #[inline(always)]
@@ -287,20 +277,13 @@ pub(crate) unsafe fn jump(node: *const Node, cells: *mut u64) -> *const Node {
     unsafe { go((*node).a as _, cells) }
 }
 
-/// Where a switch can go.
-pub(crate) struct Table {
-    pub keys: Box<[u64]>,
-    /// The address of a counter for each target.
-    pub counters: usize,
-}
-
 /// Switches on `a` by the [`Table`] at `b`. A node for each target follows, with its address in `a`.
 pub(crate) fn switch(a: KindOf) -> Run {
     unsafe fn run<A: Kind>(node: *const Node, cells: *mut u64) -> *const Node {
         // SAFETY: see the module.
         unsafe {
             let table = &*((*node).b as *const Table);
-            let index = switch_index(&table.keys, A::get((*node).a, cells));
+            let index = table.index_of(A::get((*node).a, cells));
             (*(table.counters as *const Counter).add(index)).bump();
             go((*node.add(1 + index)).a as _, cells)
         }

@@ -14,11 +14,13 @@ use perigord_profiler::Profile;
 
 use crate::activation::loop_head;
 use crate::cells::Cells;
+use crate::copies;
 use crate::expressions::{self, Form};
 use crate::folding::Usage;
 use crate::node::{KindOf, Node, Run, Source};
 use crate::program::Loop;
-use crate::statements::{self, Operands, Table};
+use crate::statements::{self, Operands};
+use crate::switches::Table;
 
 /// A program's nodes. They point into its tree, profile and loops, which must outlive them.
 pub(crate) struct Code {
@@ -91,6 +93,8 @@ struct Translator<'a> {
     cells: Cells,
     /// The folded statements of the current block, by the variable that each stands for.
     folded: HashMap<Variable, &'a Statement>,
+    /// The latest statements, if they copy cells and have no node yet.
+    copies: Vec<u64>,
     statements: Vec<Draft>,
     expressions: Vec<Draft>,
     tables: Vec<Box<dyn Any + Send + Sync>>,
@@ -109,6 +113,7 @@ pub(crate) fn translate(
         profile,
         cells: Cells::new(tree, &usage),
         folded: HashMap::new(),
+        copies: Vec::new(),
         statements: Vec::new(),
         expressions: Vec::new(),
         tables: Vec::new(),
@@ -248,11 +253,31 @@ impl Translator<'_> {
         self.keep(Operands { sources, further_outputs, observation })
     }
 
+    /// Makes the node for the waiting copies, and for a jump that follows them.
+    fn flush_copies(&mut self, target: Option<BlockId>) {
+        let (count, mut fields) =
+            (self.copies.len(), [UNUSED, UNUSED, target.map_or(UNUSED, Field::Block)]);
+        fields.iter_mut().zip(self.copies.drain(..)).for_each(|it| *it.0 = Field::Bits(it.1));
+        if count > 0 {
+            self.push(copies::copies(count, target.is_some()), fields);
+        }
+    }
+
     fn statement(&mut self, block: BlockId, index: u32, statement: &Statement) {
         self.position = statement.position.0;
         let inputs = &statement.inputs[..];
         let mut outputs = statement.outputs.clone().filter_map(|variable| self.cells.get(variable));
         let (output, further_outputs): (_, Box<[u32]>) = (outputs.next(), outputs.collect());
+        if let (Action::Copy, &[Input::Variable(source)]) = (&statement.action, inputs)
+            && let (Some(from), Some(to)) = (self.cells.get(source), output)
+        {
+            self.copies.push(copies::field(from, to));
+            if self.copies.len() == copies::PER_NODE {
+                self.flush_copies(None);
+            }
+            return;
+        }
+        self.flush_copies(None);
         let observation =
             self.profile.observation(block, index).map_or(0, |it| from_ref(it) as usize);
         let (function, subject): (Run, _) = match &statement.action {
@@ -305,13 +330,14 @@ impl Translator<'_> {
     fn terminator(&mut self, id: BlockId, block: &Block) {
         self.position = block.position.0;
         let counters = self.profile.edges(id).as_ptr() as usize;
+        let leaps = matches!(block.terminator, Terminator::Jump) && block.targets[0] != id + 1;
+        let leaps_with_copies = leaps && !self.copies.is_empty();
+        self.flush_copies(leaps_with_copies.then(|| block.targets[0]));
         match &block.terminator {
-            Terminator::Jump if block.targets[0] == id + 1 => {}
+            Terminator::Jump if !leaps || leaps_with_copies => {}
             Terminator::Switch(keys) if !keys.is_empty() => {
-                let (value, table) = (
-                    self.operand(block.inputs[0]),
-                    self.keep(Table { keys: keys.clone(), counters }),
-                );
+                let (value, table) =
+                    (self.operand(block.inputs[0]), self.keep(Table::new(keys, counters)));
                 self.push(statements::switch(value.kind()), [value, table, UNUSED]);
                 for &target in &block.targets {
                     self.push(statements::jump, [Field::Block(target), UNUSED, UNUSED]);
