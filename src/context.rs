@@ -146,7 +146,19 @@ impl ContextBuilder {
 
     /// Grants a permission.
     pub fn allow(mut self, permission: Permission) -> Self {
-        self.settings.permissions.push(permission);
+        self.settings.grants.allow(permission);
+        self
+    }
+
+    /// Grants [`Permission::Files`] for what is beneath one folder.
+    pub fn allow_reading(mut self, folder: impl AsRef<Path>) -> Self {
+        self.settings.grants.allow_in(Permission::Files, folder.as_ref());
+        self
+    }
+
+    /// Grants [`Permission::WriteFiles`] for what is beneath one folder.
+    pub fn allow_writing(mut self, folder: impl AsRef<Path>) -> Self {
+        self.settings.grants.allow_in(Permission::WriteFiles, folder.as_ref());
         self
     }
 

@@ -12,7 +12,7 @@ use perigord_ast::tier::Runtime;
 use crate::error::Error;
 use crate::limits::{Canceller, Limits, Warden};
 use crate::snapshot::requests::Pauser;
-use crate::{Env, Language, Permission, Thread, Unwind, trace_fields};
+use crate::{Env, Grants, Language, Thread, Unwind, trace_fields};
 
 /// Languages, and the tiers that run their trees. Clones are the same engine.
 #[derive(Clone)]
@@ -50,7 +50,7 @@ pub struct Settings {
     pub options: HashMap<String, String>,
     pub libraries: Vec<PathBuf>,
     pub library_paths: Vec<PathBuf>,
-    pub permissions: Vec<Permission>,
+    pub grants: Grants,
     pub limits: Limits,
     pub stdin: Option<RefCell<Box<dyn BufRead>>>,
     pub stdout: Option<RefCell<Box<dyn Write>>>,

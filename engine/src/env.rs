@@ -10,25 +10,9 @@ use perigord_native::stdio;
 use crate::context::{Engine, Settings};
 use crate::interop::{FailureKind, fail};
 use crate::snapshot::{PendingInput, StandardInput};
-use crate::{Language, Source, Termination, Thread, Unwind, Value, trace_fields};
-
-/// Something that guests may do only if the embedder grants it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Permission {
-    /// Read and write files.
-    Files,
-    /// Read environment variables.
-    Environment,
-    /// Load bitcode and native libraries, which can then do anything that the process can.
-    NativeCode,
-}
-
-impl Permission {
-    /// Every permission.
-    pub const ALL: &[Permission] =
-        &[Permission::Files, Permission::Environment, Permission::NativeCode];
-}
+use crate::{
+    Grants, Language, Permission, Source, Termination, Thread, Unwind, Value, trace_fields,
+};
 
 /// The streams, settings, languages and shared names of a context.
 #[derive(Default)]
@@ -85,6 +69,15 @@ impl Env {
         String::from_utf8_lossy(&line).lines().next().map(str::to_owned)
     }
 
+    /// Reads some bytes of standard input, and gives their number, which is 0 at the end.
+    pub fn read_in(&self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.flush();
+        match &self.settings.stdin {
+            Some(stream) => stream.borrow_mut().read(buffer),
+            None => stdio::read(buffer),
+        }
+    }
+
     /// What [`read_line`](Self::read_line) has yet to give, for a snapshot. A stream that the
     /// embedder has supplied is the embedder's to move.
     pub fn pending_input(&self) -> PendingInput {
@@ -130,24 +123,9 @@ impl Env {
         &self.settings.library_paths
     }
 
-    /// Whether the embedder has granted this.
-    pub fn permits(&self, permission: Permission) -> bool {
-        self.settings.permissions.contains(&permission)
-    }
-
-    /// Throws unless the embedder has granted this. The `action` is as in "cannot `read a.txt`".
-    pub fn require(
-        &self,
-        thread: &Thread,
-        permission: Permission,
-        action: &str,
-    ) -> Result<(), Unwind> {
-        if self.permits(permission) {
-            return Ok(());
-        }
-        let message =
-            format!("cannot {action}: the embedder has not granted Permission::{permission:?}");
-        Err(fail(thread, FailureKind::Denied, message))
+    /// What the embedder has granted.
+    pub fn grants(&self) -> &Grants {
+        &self.settings.grants
     }
 
     /// Stops the guest if one object of this size would pass the heap limit. Call it before an
@@ -188,18 +166,17 @@ impl Env {
         path: impl AsRef<Path>,
     ) -> Result<Value, Unwind> {
         let path = path.as_ref();
-        self.require(thread, Permission::Files, &format!("read {}", path.display()))?;
+        let is_there = |path: &Path| self.grants().cover(Permission::Files, path) && path.exists();
         let caller = thread.stack_trace(4).frames().into_iter().find_map(|frame| frame.location);
         let beside = caller.and_then(|caller| Some(Path::new(&*caller.file).parent()?.join(path)));
-        let beside = beside.filter(|beside| !path.exists() && beside.exists());
-        self.eval(thread, language, &Env::read(thread, beside.as_deref().unwrap_or(path))?)
+        let beside = beside.filter(|beside| !is_there(path) && is_there(beside));
+        let source = self.read_for_guest(thread, beside.as_deref().unwrap_or(path))?;
+        self.eval(thread, language, &source)
     }
 
     /// Reads a file, whatever the permissions, or throws an error that names it.
     pub fn read(thread: &Thread, path: &Path) -> Result<Source, Unwind> {
-        Source::from_file(path).map_err(|error| {
-            fail(thread, FailureKind::Load, format!("cannot read {}: {error}", path.display()))
-        })
+        Source::from_file(path).map_err(|error| unreadable(thread, path, &error))
     }
 
     /// The language with this id.
@@ -246,4 +223,8 @@ impl Env {
     pub(crate) fn used_languages(&self) -> impl Iterator<Item = &dyn Language> {
         (0..).map_while(|nth| self.languages().nth(*self.used.borrow().get(nth)?))
     }
+}
+
+pub(crate) fn unreadable(thread: &Thread, path: &Path, error: &io::Error) -> Unwind {
+    fail(thread, FailureKind::Load, format!("cannot read {}: {error}", path.display()))
 }

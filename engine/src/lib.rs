@@ -7,12 +7,13 @@ mod error;
 mod fields;
 mod language;
 mod limits;
+mod permissions;
 pub mod snapshot;
 mod source;
 mod tiering;
 
 pub use diagnostic::Diagnostic;
-pub use env::{Env, Permission};
+pub use env::Env;
 pub use fields::{Field, Instance, Item, Stored};
 pub use language::{Language, with_deep_stack, with_stack_of};
 pub use perigord_ast::{
@@ -29,6 +30,7 @@ pub use perigord_heap::{
     trace_fields,
 };
 pub use perigord_interop as interop;
+pub use permissions::{Grants, Permission};
 pub use source::Source;
 
 /// What hosts languages. It is for the `perigord` crate, which wraps it, and may change in any release.

@@ -28,7 +28,11 @@ impl Source {
     /// Reads a file.
     pub fn from_file(path: impl AsRef<Path>) -> io::Result<Source> {
         let path = path.as_ref();
-        Ok(Source::of(path.to_string_lossy().into(), Some(path.into()), std::fs::read(path)?))
+        Ok(Source::of_file(path, std::fs::read(path)?))
+    }
+
+    pub(crate) fn of_file(path: &Path, bytes: Vec<u8>) -> Source {
+        Source::of(path.to_string_lossy().into(), Some(path.into()), bytes)
     }
 
     fn of(name: Arc<str>, path: Option<PathBuf>, bytes: Vec<u8>) -> Source {

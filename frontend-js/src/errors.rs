@@ -4,6 +4,7 @@ use crate::builtins;
 use crate::prelude::*;
 use perigord_engine::interop::{self, ExceptionInfo, FailureKind};
 use perigord_engine::{Env, Fault, FaultKind, StackTrace};
+use std::cell::Cell;
 
 /// How many frames an error's `stack` has, as in node.
 const STACK_FRAMES: usize = 10;
@@ -25,6 +26,8 @@ pub(crate) struct Origin {
     pub trace: StackTrace,
     /// What was thrown there, if that is not an error.
     thrown: Value,
+    /// The code that follows its name.
+    code: Cell<Option<&'static str>>,
 }
 
 heap_type!(Origin, "stack trace", [thrown]);
@@ -39,7 +42,7 @@ impl Cx<'_> {
         let error = self.object_of_kind(
             Kind::Error,
             Some(prototype),
-            self.alloc(Origin { trace, thrown: Value::UNDEFINED }).into(),
+            self.alloc(Origin { trace, thrown: Value::UNDEFINED, code: Cell::new(None) }).into(),
         );
         error.put(self, &names::STACK, Value::UNDEFINED, Flags::HIDDEN | Flags::LAZY);
         if !message.is_undefined() {
@@ -59,6 +62,28 @@ impl Cx<'_> {
     #[cold]
     pub fn throw_error<T>(self, kind: ErrorKind, message: impl AsRef<str>) -> Res<T> {
         self.throw(self.error(kind, message.as_ref()).into())
+    }
+
+    /// An error with one of node's codes, which shows after its name.
+    pub fn coded_error(self, kind: ErrorKind, code: &'static str, message: &str) -> Obj {
+        let error = self.error(kind, message);
+        error.data::<Origin>().inspect(|origin| origin.code.set(Some(code)));
+        let to_string = self.function("toString", 0, |cx, args| {
+            Ok(cx.string(&coded_heading(cx, args.this.to_object(cx)?)))
+        });
+        error.put(self, &names::TO_STRING, to_string, Flags::HIDDEN);
+        error.put(self, "code", self.string(code), Flags::ALL);
+        error
+    }
+
+    #[cold]
+    pub fn throw_coded<T>(
+        self,
+        kind: ErrorKind,
+        code: &'static str,
+        message: impl AsRef<str>,
+    ) -> Res<T> {
+        self.throw(self.coded_error(kind, code, message.as_ref()).into())
     }
 
     pub fn type_error<T>(self, message: impl AsRef<str>) -> Res<T> {
@@ -92,9 +117,16 @@ impl Cx<'_> {
         } else {
             &info.message
         });
-        Ok(self.error_at(builtins::error_prototype(kind).get(self), message, info.trace).into())
+        let error = self.error_at(builtins::error_prototype(kind).get(self), message, info.trace);
+        if info.kind == FailureKind::Denied {
+            error.put(self, "code", self.string(DENIED), Flags::ALL);
+        }
+        Ok(error.into())
     }
 }
+
+/// The `code` of an error for want of a permission.
+const DENIED: &str = "ERR_ACCESS_DENIED";
 
 const KINDS: [(ErrorKind, FailureKind); 4] = [
     (ErrorKind::Type, FailureKind::Type),
@@ -110,8 +142,11 @@ pub(crate) fn exception_info(cx: Cx, error: Obj) -> Option<ExceptionInfo> {
         std::iter::successors(error.prototype(), |it| it.prototype())
             .any(|it| Some(it) == builtins::error_prototype(kind).peek(cx))
     };
-    let kind =
-        KINDS.iter().find(|kinds| inherits(kinds.0)).map_or(FailureKind::Other, |kinds| kinds.1);
+    let kind = match KINDS.iter().find(|kinds| inherits(kinds.0)) {
+        Some(kinds) => kinds.1,
+        None if plain_text(cx, error, "code").is_some_and(|it| it == DENIED) => FailureKind::Denied,
+        None => FailureKind::Other,
+    };
     let [name, message] =
         [&names::NAME, &names::MESSAGE].map(|key| plain_text(cx, error, key).unwrap_or_default());
     Some(ExceptionInfo::new(kind, name, message).with_trace(origin.trace.clone()))
@@ -124,7 +159,12 @@ pub(crate) fn throw_here(cx: Cx, it: &[Value]) -> Res {
     if it[0].data::<Origin>().is_none() {
         cx.set_cached(
             &LAST_THROW,
-            cx.alloc(Origin { trace: cx.thread.stack_trace(1), thrown: it[0] }).into(),
+            cx.alloc(Origin {
+                trace: cx.thread.stack_trace(1),
+                thrown: it[0],
+                code: Cell::new(None),
+            })
+            .into(),
         );
     }
     cx.throw(it[0])
@@ -185,13 +225,14 @@ pub(crate) fn constructor_name(cx: Cx, object: Obj) -> String {
 }
 
 /// A string-valued data property, found without running any script.
-fn plain_text(cx: Cx, object: Obj, key: &Name) -> Option<String> {
+fn plain_text(cx: Cx, object: Obj, key: impl IntoKey) -> Option<String> {
     Some(plain_property(cx, object, key)?.as_string()?.to_string())
 }
 
-fn plain_property(cx: Cx, object: Obj, key: &Name) -> Option<Value> {
+fn plain_property(cx: Cx, object: Obj, key: impl IntoKey) -> Option<Value> {
+    let key = key.key(cx);
     let mut chain = std::iter::successors(Some(object), |object| object.prototype());
-    chain.find_map(|object| object.ordinary_get_own(cx, key.key(cx))).map(|own| own.value)
+    chain.find_map(|object| object.ordinary_get_own(cx, key)).map(|own| own.value)
 }
 
 fn heading(name: Option<String>, message: Option<String>) -> String {
@@ -203,12 +244,17 @@ fn heading(name: Option<String>, message: Option<String>) -> String {
     }
 }
 
+fn coded_heading(cx: Cx, error: Obj) -> String {
+    let [name, message] = [&names::NAME, &names::MESSAGE].map(|key| plain_text(cx, error, key));
+    let code = error.data::<Origin>().and_then(|origin| origin.code.get());
+    let code = code.map(|code| format!(" [{code}]")).unwrap_or_default();
+    heading(name.map(|name| name + &code), message)
+}
+
 /// The `stack` of an error, with the name and message that it has when that is first read.
 pub(crate) fn format_stack(cx: Cx, error: &JsObject) -> Value {
     let Some(origin) = error.data::<Origin>() else { return Value::UNDEFINED };
-    let [name, message] =
-        [&names::NAME, &names::MESSAGE].map(|key| plain_text(cx, error.handle(), key));
-    let heading = heading(name, message);
+    let heading = coded_heading(cx, error.handle());
     cx.string(&format!("{heading}{}", origin.trace))
 }
 

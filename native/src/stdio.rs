@@ -44,6 +44,19 @@ pub fn read_line(line: &mut Vec<u8>) {
     }
 }
 
+/// Reads what standard input has ready, or else waits for some. It gives 0 at the end of input.
+pub fn read(buffer: &mut [u8]) -> io::Result<usize> {
+    let (address, ahead) = (buffer.as_mut_ptr().cast(), read_ahead().len().min(buffer.len()));
+    // SAFETY: neither call writes more bytes than the buffer has.
+    unsafe {
+        if ahead > 0 {
+            return Ok(libc::fread(address, 1, ahead, stdin));
+        }
+        usize::try_from(libc::read(0, address, buffer.len()))
+            .map_err(|_| io::Error::last_os_error())
+    }
+}
+
 /// What standard input has taken from the system and not handed on.
 pub fn read_ahead() -> Vec<u8> {
     // SAFETY: the stream is locked, and its pointers are into its own memory.

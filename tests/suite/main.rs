@@ -10,7 +10,9 @@ mod js;
 mod limits;
 mod llvm;
 mod memory;
+mod node;
 mod npm;
+mod permissions;
 mod repl;
 mod simplic;
 mod snapshots;
@@ -30,7 +32,9 @@ fn main() {
         limits::trials(),
         llvm::trials(),
         memory::trials(),
+        node::trials(),
         npm::trials(),
+        permissions::trials(),
         repl::trials(),
         simplic::trials(),
         snapshots::trials(),

@@ -126,6 +126,7 @@ pub(crate) static GLOBALS: &[Member] = &[
     typed_array("BigUint64Array", ElementType::BigUint64),
     // As in node.
     Member::value("global", |cx| cx.global().into()),
+    Member::intrinsic("Buffer", &host::buffer::BUFFER),
     Member::intrinsic("console", &host::console::CONSOLE),
     Member::intrinsic("performance", &host::performance::PERFORMANCE),
     Member::intrinsic("process", &host::process::PROCESS),

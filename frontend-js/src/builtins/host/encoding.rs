@@ -181,7 +181,7 @@ fn decode(cx: Cx, args: &Args) -> Res {
     cx.check_string_length(text.len()).map(|()| cx.string(text))
 }
 
-const BASE64: GeneralPurpose = GeneralPurpose::new(
+pub(super) const BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
     GeneralPurposeConfig::new()
         .with_decode_allow_trailing_bits(true)
@@ -189,6 +189,7 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 );
 
 pub(in crate::builtins) fn btoa(cx: Cx, args: &Args) -> Res {
+    super::arguments::require_count(cx, args, "input")?;
     let text = args.at(0).to_str(cx)?;
     match text.units().iter().map(u8::try_from).collect::<Result<Vec<u8>, _>>() {
         Ok(bytes) => Ok(cx.string_from(Units::Latin1(BASE64.encode(bytes).as_bytes()))?.into()),

@@ -1,5 +1,7 @@
 //! What a script sees of its surroundings.
 
+pub(crate) mod arguments;
+pub(super) mod buffer;
 pub(super) mod clone;
 pub(super) mod console;
 pub(super) mod encoding;
@@ -11,13 +13,7 @@ pub(super) mod timers;
 use crate::prelude::*;
 
 fn callback(cx: Cx, value: Value) -> Res {
-    if value.is_callable() {
-        return Ok(value);
-    }
-    let received = value.describe(cx);
-    cx.type_error(format!(
-        "The \"callback\" argument must be of type function. Received {received}"
-    ))
+    arguments::function(cx, value, "callback")
 }
 
 /// Queues a microtask that calls `function` with exactly these arguments.

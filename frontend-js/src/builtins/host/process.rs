@@ -124,7 +124,11 @@ fn environment(cx: Cx) -> Value {
 }
 
 pub(in crate::builtins) fn working_directory(cx: Cx) -> Res<String> {
-    Env::of(cx.thread).require(cx.thread, Permission::Files, "read the working directory")?;
+    let env = Env::of(cx.thread);
+    if !env.grants().cover_any(Permission::Files) && !env.grants().cover_any(Permission::WriteFiles)
+    {
+        env.require(cx.thread, Permission::Files, "read the working directory")?;
+    }
     match std::env::current_dir() {
         Ok(path) => Ok(path.to_string_lossy().into_owned()),
         Err(error) => {

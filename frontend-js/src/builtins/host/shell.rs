@@ -1,7 +1,7 @@
 //! The globals of a JavaScript shell.
 
 use crate::prelude::*;
-use perigord_engine::{Env, Permission, Source};
+use perigord_engine::{Env, Source};
 use std::path::Path;
 
 pub(in crate::builtins) fn print(cx: Cx, args: &Args, write: fn(&Env, &[u8])) -> Res {
@@ -13,8 +13,7 @@ pub(in crate::builtins) fn print(cx: Cx, args: &Args, write: fn(&Env, &[u8])) ->
 /// The file that the first argument names.
 fn file(cx: Cx, args: &Args) -> Res<Source> {
     let path = args.at(0).to_str(cx)?.to_string();
-    Env::of(cx.thread).require(cx.thread, Permission::Files, &format!("read {path}"))?;
-    Env::read(cx.thread, Path::new(&path))
+    Env::of(cx.thread).read_for_guest(cx.thread, Path::new(&path))
 }
 
 pub(in crate::builtins) fn read(cx: Cx, args: &Args) -> Res {

@@ -77,6 +77,21 @@ fn custom_symbol(cx: Cx) -> Value {
     symbol::registered(cx, Str::intern(cx.heap(), "nodejs.util.inspect.custom")).unwrap_or_default()
 }
 
+pub(super) fn custom_key(cx: Cx) -> Key {
+    Key::from_raw(custom_symbol(cx))
+}
+
+/// The properties of a list that are not its elements, each as it is shown with these options.
+pub(super) fn named_properties(cx: Cx, list: Obj, options: Value) -> Res<Vec<String>> {
+    let (options, open, circular) = (Options::read(cx, options)?, cx.list(), cx.list());
+    let mut inspector = Inspector { cx, options, open, circular, indentation: 0, latest_level: 0 };
+    let mut entries = Vec::new();
+    for key in inspector.form(list, &Naming::of(cx, list)?)?.keys.iter() {
+        entries.push(format!("{}: {}", inspector.key(list, key)?, inspector.property(list, key)?));
+    }
+    Ok(entries)
+}
+
 pub(crate) fn inspect(cx: Cx, value: Value) -> Res<String> {
     inspect_with(cx, value, Options::default())
 }
@@ -152,7 +167,7 @@ impl Naming {
     }
 }
 
-fn plural(count: usize) -> &'static str {
+pub(super) fn plural(count: usize) -> &'static str {
     if count == 1 { "" } else { "s" }
 }
 
@@ -199,7 +214,7 @@ impl Inspector<'_> {
     /// What the object's own inspection method makes of it, if it has one.
     fn custom(&mut self, object: Obj, receiver: Value) -> Res<Option<String>> {
         let cx = self.cx;
-        let method = object.get(cx, custom_symbol(cx).to_key(cx)?)?;
+        let method = object.get(cx, custom_key(cx))?;
         if !method.is_callable() || object.has_trait(crate::object::traits::PROTOTYPE) {
             return Ok(None);
         }

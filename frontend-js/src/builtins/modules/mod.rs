@@ -14,8 +14,9 @@ use crate::prelude::*;
 pub(crate) fn node_module(cx: Cx, name: &str) -> Option<Obj> {
     let module = match name {
         "assert" => &assert::ASSERT,
+        "buffer" => &super::host::buffer::MODULE,
         "fs" => &fs::FS,
-        "path" => &path::PATH,
+        "path" | "path/posix" => &path::PATH,
         "perf_hooks" => &PERF_HOOKS,
         "process" => &PROCESS,
         "util" => &UTIL,
@@ -63,11 +64,3 @@ static UTIL: Intrinsic = Intrinsic::object(
         .flags(Flags::ALL),
     ],
 );
-
-/// An argument that must be a string.
-fn text_argument(cx: Cx, value: Value, name: &str) -> Res<String> {
-    let refuse = || {
-        format!("The \"{name}\" argument must be of type string. Received {}", value.describe(cx))
-    };
-    value.as_string().map_or_else(|| cx.type_error(refuse()), |text| Ok(text.to_string()))
-}

@@ -1,0 +1,67 @@
+//! Scripts that use files, modules and the process do what they do under node.
+
+use std::fs::{self, File};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use libtest_mimic::Trial;
+
+use crate::support::{Outcome, ROOT, file, perigord, scratch, trials_of};
+
+pub fn trials() -> Vec<Trial> {
+    trials_of![files_are_written_and_read_as_node_does, standard_input_is_read_byte_for_byte]
+}
+
+/// A new folder with these files.
+pub fn folder_of(name: &str, files: &[(&str, &str)]) -> PathBuf {
+    let folder = scratch(name);
+    for (path, content) in files {
+        fs::create_dir_all(folder.join(path).parent().unwrap()).unwrap();
+        fs::write(folder.join(path), content).unwrap();
+    }
+    folder.canonicalize().unwrap()
+}
+
+#[track_caller]
+fn assert_same(expected: &Outcome, actual: &Outcome) {
+    for (wanted, got) in expected.stdout.lines().zip(actual.stdout.lines()) {
+        assert_eq!(got, wanted, "{}", actual.stderr);
+    }
+    let (wanted, got) = ((expected.status, &expected.stdout), (actual.status, &actual.stdout));
+    assert_eq!(got, wanted, "{}{}", expected.stderr, actual.stderr);
+}
+
+fn files_are_written_and_read_as_node_does() {
+    let script = Path::new(ROOT).join("tests/programs/js/in_folder/files.js");
+    let run = |name: &str, command: &mut Command| {
+        let folder = folder_of(name, &[("tree/b/c/d", ""), ("tree/a", ""), ("tree/é/Z", "")]);
+        for (target, link) in [("b", "tree/link"), ("none", "tree/dangling"), ("loop", "tree/loop")]
+        {
+            symlink(target, folder.join(link)).unwrap();
+        }
+        let outcome = Outcome::of(command.arg(&script).current_dir(&folder)).succeeded();
+        let describe = |entry: std::io::Result<fs::DirEntry>| {
+            let entry = entry.unwrap();
+            let mode = entry.metadata().unwrap().permissions().mode();
+            (entry.file_name(), mode, fs::read(entry.path()).ok())
+        };
+        let mut files: Vec<_> = fs::read_dir(folder).unwrap().map(describe).collect();
+        files.sort();
+        (outcome, files)
+    };
+    let expected = run("files-node", &mut Command::new("node"));
+    let actual = run("files-perigord", &mut perigord(["--gc-stress"]));
+    assert_same(&expected.0, &actual.0);
+    assert_eq!(actual.1, expected.1);
+}
+
+fn standard_input_is_read_byte_for_byte() {
+    let input = file("input.bin", b"one\r\n\xFF\0two\r\nno ending");
+    let script = "const fs = require('fs'), start = Buffer.alloc(7);
+        console.log(fs.readSync(0, start), start, fs.readFileSync(0), fs.readSync(0, start));";
+    let run = |command: &mut Command| {
+        Outcome::of(command.args(["-e", script]).stdin(File::open(&input).unwrap())).succeeded()
+    };
+    assert_same(&run(&mut Command::new("node")), &run(&mut perigord(["--interp"])));
+}
