@@ -1,6 +1,7 @@
 //! One world of guest objects, and how it is set up.
 
 use std::cell::RefCell;
+use std::ffi::OsString;
 use std::io::{BufRead, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -168,7 +169,15 @@ impl ContextBuilder {
     }
 
     /// Sets the program's arguments, after its own name.
-    pub fn arguments(mut self, arguments: impl IntoIterator<Item = impl Into<String>>) -> Self {
+    pub fn arguments(self, arguments: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.arguments_os(arguments.into_iter().map(Into::<String>::into))
+    }
+
+    /// Like [`arguments`](Self::arguments), for any bytes. Scripts see U+FFFD for what is not UTF-8.
+    pub fn arguments_os(
+        mut self,
+        arguments: impl IntoIterator<Item = impl Into<OsString>>,
+    ) -> Self {
         self.settings.arguments = arguments.into_iter().map(Into::into).collect();
         self
     }

@@ -170,6 +170,12 @@ impl Thread {
         self.serves_signals.set(true);
     }
 
+    /// Says whether nothing is to be compiled on its account for now, and gives the former answer.
+    #[doc(hidden)]
+    pub fn hold_compilation(&self, is_held: bool) -> bool {
+        self.serves_signals.replace(is_held)
+    }
+
     /// Whether it has been [dedicated to signals](Self::dedicate_to_signals).
     pub fn serves_signals(&self) -> bool {
         self.serves_signals.get()

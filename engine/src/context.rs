@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::io::{BufRead, Write};
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -46,7 +47,7 @@ impl Engine {
 #[non_exhaustive]
 #[allow(missing_docs)]
 pub struct Settings {
-    pub arguments: Vec<String>,
+    pub arguments: Vec<OsString>,
     pub options: HashMap<String, String>,
     pub libraries: Vec<PathBuf>,
     pub library_paths: Vec<PathBuf>,

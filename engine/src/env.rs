@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -19,6 +20,7 @@ use crate::{
 pub struct Env {
     engine: Option<Engine>,
     settings: Settings,
+    arguments: Vec<String>,
     used: RefCell<Vec<usize>>,
     exports: RefCell<HashMap<String, Value>>,
 }
@@ -27,7 +29,8 @@ trace_fields!(Env, [exports]);
 
 impl Env {
     pub(crate) fn new(engine: Engine, settings: Settings) -> Env {
-        Env { engine: Some(engine), settings, ..Env::default() }
+        let arguments = settings.arguments.iter().map(|it| it.to_string_lossy().into()).collect();
+        Env { engine: Some(engine), settings, arguments, ..Env::default() }
     }
 
     /// The thread's context. A thread that native code started has the process's streams, and no
@@ -103,8 +106,13 @@ impl Env {
         input.source.restore()
     }
 
-    /// The program's arguments, after its own name.
+    /// The program's arguments, after its own name. Bytes that are not UTF-8 have become U+FFFD.
     pub fn arguments(&self) -> &[String] {
+        &self.arguments
+    }
+
+    /// The program's arguments as they were given, for a language whose strings are bytes.
+    pub fn arguments_os(&self) -> &[OsString] {
         &self.settings.arguments
     }
 

@@ -62,11 +62,11 @@ impl Prototype {
                 let pointee = set.pointee().ok_or("`byval` without a type")?;
                 let (size, align) =
                     (types.size(pointee), set.align().unwrap_or(types.align(pointee)));
-                if size > 1 << 24 {
+                if size.max(align) > 1 << 24 {
                     return Err("an argument of more than 16 MB".into());
                 }
                 passing.push(Passing::ByVal { size, align });
-                placed.push(Parameter::ByVal { size: size as u32, align: align.min(64) as u32 });
+                placed.push(Parameter::ByVal { size: size as u32, align: align as u32 });
                 continue;
             }
             let leaves = shape::leaves(types, ty)?;

@@ -4,13 +4,13 @@
 use std::cell::{Cell, RefCell};
 
 use perigord_bitcode::{Attribute, GlobalId, GlobalKind};
-use perigord_engine::{Builder, Exception, FaultKind, Function, Thread, Unwind};
+use perigord_engine::{Builder, Exception, FaultKind, Function, Termination, Thread, Unwind};
 use perigord_native::abi::{Location, Signature};
 use perigord_native::stub::{self, Leave};
 
 use crate::abi::Prototype;
 use crate::load::Unit;
-use crate::runtime::{side_stack, threads};
+use crate::runtime::{shelters, side_stack, signals, threads};
 use crate::shape::slot_types;
 use crate::{lower, names, program, substitutes};
 
@@ -74,11 +74,6 @@ pub(crate) fn prototype(unit: &Unit, id: GlobalId) -> Result<Prototype, String> 
     let (global, types) = (unit.module.global(id), unit.module.types());
     let ty = types.function(global.ty).ok_or("a type that is not a function's")?;
     let (convention, attributes) = match global.function() {
-        Some(function)
-            if function.attributes.function().has(Attribute::Naked) && !global.is_declaration() =>
-        {
-            return Err("the attribute `naked`".into());
-        }
         Some(function) => (function.convention, function.attributes.clone()),
         None => (perigord_bitcode::CallingConvention::C, Default::default()),
     };
@@ -108,12 +103,17 @@ fn define(builder: &mut Builder, unit: &'static Unit, id: GlobalId) {
         (Ok(prototype), _) if global.is_declaration() => {
             builder.hide_from_traces();
             match substitutes::find(&global.name) {
-                Some(substitute) => substitute(builder, prototype.signature),
+                Some(substitute) => substitute(builder, unit, prototype.signature),
                 None => builder.fault(
                     FaultKind::Unsupported,
                     format!("{file}: {}", names::missing(&global.name)),
                 ),
             }
+        }
+        (Ok(prototype), GlobalKind::Function(function))
+            if function.attributes.function().has(Attribute::Naked) =>
+        {
+            lower::naked_function(builder, unit, id, prototype.signature);
         }
         (Ok(prototype), _) => {
             lower::lower(builder, unit, id, &prototype);
@@ -171,12 +171,17 @@ pub(crate) unsafe fn handle(function: usize, arguments: &[u64], results: &mut [u
 
 #[cold]
 fn raise(thread: &Thread, _: Unwind, is_outermost: bool) -> Leave {
-    let exception = thread.take_exception().expect("an unwind leaves an exception pending");
-    // Native frames cannot be trusted to let these through, and in a program nothing would catch them.
-    if matches!(exception, Exception::Fault(_) | Exception::Termination(..))
-        && (is_outermost || program::is_running())
-    {
-        program::die(exception);
+    // A function further out that has called `sigsetjmp` delivers the fault's signal itself.
+    let is_last = is_outermost || (program::is_running() && !shelters::is_any_running());
+    let exception = if is_last { signals::take_exception(thread) } else { thread.take_exception() };
+    let exception = exception.expect("an unwind leaves an exception pending");
+    match exception {
+        Exception::Fault(_) | Exception::Termination(..) if is_last => program::die(exception),
+        Exception::Fault(_) if program::is_running() => Leave::Leap(exception.into_native(thread)),
+        Exception::Termination(..) if program::is_running() => program::die(exception),
+        Exception::Jump(_) | Exception::Termination(Termination::Exit(_), _) => {
+            Leave::Leap(exception.into_native(thread))
+        }
+        _ => Leave::Raise(exception.into_native(thread)),
     }
-    Leave::Raise(exception.into_native(thread))
 }

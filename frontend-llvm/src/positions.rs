@@ -1,5 +1,6 @@
 //! Source locations of a function's instructions, read from its debug info when first wanted.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
@@ -24,6 +25,16 @@ pub(crate) struct Positions {
 impl Positions {
     pub fn new(unit: &'static Unit, function: GlobalId) -> Positions {
         Positions { unit, function, body: OnceLock::new(), catchers: OnceLock::new() }
+    }
+
+    /// A frame's map, if the frame is bitcode's.
+    pub fn of(map: Option<&dyn SourceMap>) -> Option<&Positions> {
+        (map? as &dyn Any).downcast_ref()
+    }
+
+    /// The function's address.
+    pub fn address(&self) -> usize {
+        self.unit.address(self.function)
     }
 
     fn frames(&self, position: Position) -> Option<Vec<SourceFrame<'_>>> {

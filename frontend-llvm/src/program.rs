@@ -3,7 +3,8 @@
 #![allow(unsafe_code)]
 
 use std::cell::RefCell;
-use std::ffi::{CString, c_char};
+use std::ffi::{CString, OsStr, OsString, c_char};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -15,8 +16,8 @@ use perigord_engine::{
 use perigord_native::abi::{Kind, Signature};
 
 use crate::entry::{self, Entries};
-use crate::load::{self, Evaluator, Image, Inputs, Purpose, Request, Unit, system_symbol};
-use crate::runtime::{personality, side_stack, substitutes, threads};
+use crate::load::{self, Evaluator, Image, Inputs, Purpose, Request, Unit};
+use crate::runtime::{personality, side_stack, substitutes, threads, unwinding};
 use crate::swift;
 
 /// The priority of a constructor that states none.
@@ -51,18 +52,18 @@ pub(crate) fn load_library(thread: &Thread, source: &Source) -> Result<&'static 
         return Ok(image);
     }
     let image = link(thread, source, gather(thread, source, false)?, false)?;
-    construct(thread, image, &start_arguments(source.name(), &[]))?;
+    construct(thread, image, &start_arguments(thread, path_of(source), &[])?)?;
     Ok(image)
 }
 
 pub(crate) fn run(thread: &Thread, source: &Source) -> Result<i32, Unwind> {
-    start(thread, source.name(), link(thread, source, gather(thread, source, true)?, true)?)
+    start(thread, path_of(source), link(thread, source, gather(thread, source, true)?, true)?)
 }
 
-pub(crate) fn start(thread: &Thread, name: &str, image: &'static Image) -> Result<i32, Unwind> {
+pub(crate) fn start(thread: &Thread, name: &Path, image: &'static Image) -> Result<i32, Unwind> {
     let main = main_of(thread, image)?;
     take_over_process(name);
-    let arguments = start_arguments(name, Env::of(thread).arguments());
+    let arguments = start_arguments(thread, name, Env::of(thread).arguments_os())?;
     let outcome = construct(thread, image, &arguments).and_then(|()| {
         swift::before_main(arguments[0] as _, arguments[1] as _);
         call(thread, main, &arguments)
@@ -80,9 +81,9 @@ pub(crate) fn main_of(thread: &Thread, image: &Image) -> Result<usize, Unwind> {
     })
 }
 
-pub(crate) fn take_over_process(name: &str) {
+pub(crate) fn take_over_process(name: &Path) {
     RUNNING.store(true, Ordering::Relaxed);
-    let name = CString::new(name).unwrap_or_default();
+    let name = CString::new(name.as_os_str().as_bytes()).unwrap_or_default();
     let last_part = name.as_bytes().iter().rposition(|&it| it == b'/').map_or(0, |slash| slash + 1);
     // SAFETY: the string lasts for good, and no guest thread is running yet.
     unsafe {
@@ -104,7 +105,8 @@ pub(crate) fn conclude(thread: &Thread, outcome: Result<i32, Unwind>) -> Result<
 /// Runs a library's `main` for a script.
 pub(crate) fn call_main(thread: &Thread, image: &Image, words: &[String]) -> Result<i32, Unwind> {
     let main = image.main().expect("only a library with `main` can be called");
-    let arguments = start_arguments(&image.path().to_string_lossy(), words);
+    let words = Vec::from_iter(words.iter().map(OsString::from));
+    let arguments = start_arguments(thread, image.path(), &words)?;
     swift::before_main(arguments[0] as _, arguments[1] as _);
     call(thread, main, &arguments)
 }
@@ -123,7 +125,7 @@ pub(crate) fn gather(thread: &Thread, source: &Source, is_program: bool) -> Resu
     Inputs::gather(request).map_err(|message| interop::fail(thread, FailureKind::Load, message))
 }
 
-fn path_of(source: &Source) -> &Path {
+pub(crate) fn path_of(source: &Source) -> &Path {
     source.path().unwrap_or(Path::new(source.name()))
 }
 
@@ -152,17 +154,36 @@ pub(crate) fn link_after(
     let (entries, folders) = (Entries::default(), Env::of(thread).library_paths());
     let image = load::link(path, inputs, folders, purpose, earlier, &entries);
     entries.keep(thread);
+    perigord_native::search::judge_with(unwinding::may_be_caught);
     side_stack::open(thread);
     image.map_err(|message| interop::fail(thread, FailureKind::Load, message))
 }
 
+/// The strings of `argv`.
+pub(crate) fn words(
+    thread: &Thread,
+    name: &Path,
+    arguments: &[OsString],
+) -> Result<Vec<CString>, Unwind> {
+    let word = |word: &OsStr| {
+        CString::new(word.as_bytes()).map_err(|_| {
+            let message = format!("the argument {word:?} holds a NUL, which would end it in C");
+            interop::fail(thread, FailureKind::Type, message)
+        })
+    };
+    [name.as_os_str()].into_iter().chain(arguments.iter().map(|it| &**it)).map(word).collect()
+}
+
 /// `argc`, `argv` and `envp`.
-fn start_arguments(name: &str, arguments: &[String]) -> [u64; 3] {
-    let words = std::iter::once(name).chain(arguments.iter().map(String::as_str));
-    let strings = words.map(|word| CString::new(word).unwrap_or_default().into_raw());
+fn start_arguments(
+    thread: &Thread,
+    name: &Path,
+    arguments: &[OsString],
+) -> Result<[u64; 3], Unwind> {
+    let strings = words(thread, name, arguments)?.into_iter().map(CString::into_raw);
     let argv = Vec::leak(strings.chain([std::ptr::null_mut()]).collect());
     // SAFETY: only reads the pointer.
-    [argv.len() as u64 - 1, argv.as_ptr() as u64, unsafe { environ } as u64]
+    Ok([argv.len() as u64 - 1, argv.as_ptr() as u64, unsafe { environ } as u64])
 }
 
 /// Calls `main` or a constructor, with as many of the arguments as it takes.
@@ -262,20 +283,14 @@ fn listed(unit: &Unit, list: &str) -> Vec<(u32, usize)> {
 
 /// Ends as native code does when an unwind leaves `main`.
 fn uncaught(exception: usize) -> Result<i32, Unwind> {
-    // SAFETY: the exception is live, and these two names have these types in every C++ runtime.
+    // SAFETY: the exception is live.
     unsafe {
-        if personality::is_forced(exception) {
-            threads::wait_for_others();
-            return Ok(0);
-        }
-        if let (Some(begin_catch), Some(terminate)) =
-            (system_symbol("__cxa_begin_catch"), system_symbol("_ZSt9terminatev"))
-        {
-            std::mem::transmute::<usize, extern "C" fn(usize) -> usize>(begin_catch)(exception);
-            std::mem::transmute::<usize, extern "C" fn()>(terminate)();
+        if !personality::is_forced(exception) {
+            unwinding::terminate(exception);
         }
     }
-    std::process::abort()
+    threads::wait_for_others();
+    Ok(0)
 }
 
 /// Ends the process for an error that cannot be handed back to whoever started the guest.

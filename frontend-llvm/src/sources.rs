@@ -61,8 +61,7 @@ impl<'a> Build<'a> {
             path.into()
         };
         let recipe = |compiler, flags: &str, variable| {
-            let extra = env::var(variable).unwrap_or_default();
-            let flags = split_flags(flags).chain(extra.split_whitespace()).map(OsString::from);
+            let flags = split_flags(flags).map(OsString::from).chain(words_of(variable));
             let arguments = flags.chain([file.clone().into()]).collect();
             Recipe { compiler, arguments, inputs: vec![path.into()] }
         };
@@ -116,6 +115,18 @@ impl<'a> Build<'a> {
     }
 }
 
+/// The words of an environment variable.
+pub(crate) fn words_of(variable: &str) -> Vec<OsString> {
+    let text = env::var_os(variable).unwrap_or_default();
+    let words = text.as_bytes().split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+    words.map(|word| OsStr::from_bytes(word).into()).collect()
+}
+
+/// A text with a path in place of each `mark`.
+pub(crate) fn substituted(text: &str, mark: &str, path: &Path) -> OsString {
+    Vec::from_iter(text.split(mark).map(OsStr::new)).join(path.as_os_str())
+}
+
 /// A compiler's flags. Code whose lines a tool follows is not optimised, and has all its debug info.
 pub(crate) fn split_flags(flags: &str) -> impl Iterator<Item = &str> {
     let is_swift = flags.contains("-wmo");
@@ -129,30 +140,46 @@ pub(crate) fn split_flags(flags: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Links an object file or an archive of machine code as a shared library.
-pub(crate) fn shared_library(file: &Path) -> Result<PathBuf, String> {
+/// Links object files or an archive of machine code as a shared library. It binds its own names to
+/// itself, except for those that are `yielded` to the program.
+pub(crate) fn shared_library(files: &[PathBuf], yielded: &[String]) -> Result<PathBuf, String> {
     let flags = |list: &'static str| list.split(' ').map(OsString::from);
-    let arguments =
-        flags("-shared -o {out}/output -Wl,-Bsymbolic,--whole-archive").chain([file.into()]);
-    let arguments = arguments
+    let arguments = flags("-shared -o {out}/output -Wl,-Bsymbolic,--whole-archive")
+        .chain(files.iter().map(OsString::from))
         .chain(flags("-Wl,--no-whole-archive,--as-needed -lm -l:libstdc++.so.6"))
+        .chain(yielded.iter().map(|name| format!("-Wl,--export-dynamic-symbol={name}").into()))
         .collect();
-    let linked = Recipe { compiler: ("CC", "cc"), arguments, inputs: vec![file.into()] }.run();
-    linked.map_err(|error| format!("cannot link the machine code of {}: {error}", file.display()))
+    Recipe { compiler: ("CC", "cc"), arguments, inputs: files.to_vec() }.run().map_err(|error| {
+        let names = Vec::from_iter(files.iter().map(|file| file.to_string_lossy())).join(", ");
+        format!("cannot link the machine code of {names}: {error}")
+    })
 }
 
-/// Builds LLVM assembly as a shared library for this processor, and gives one of its functions.
-pub(crate) fn native_function(assembly: &str, name: &std::ffi::CStr) -> Result<usize, String> {
-    let file = cache_folder()?.join(format!("{}.ll", digest(assembly)));
+/// Builds the processor's assembly as a shared library.
+pub(crate) fn assembled_library(assembly: &str) -> Result<PathBuf, String> {
+    let file = cached_source(assembly, "s")?;
+    let flags = "-shared -nostdlib -Wl,-Bsymbolic,-z,noexecstack -o {out}/output";
+    let arguments = flags.split(' ').map(OsString::from).chain([file.clone().into()]).collect();
+    Recipe { compiler: ("CC", "clang"), arguments, inputs: vec![file] }.run()
+}
+
+fn cached_source(text: &str, extension: &str) -> Result<PathBuf, String> {
+    let file = cache_folder()?.join(format!("{}.{extension}", digest(text)));
     if !file.exists() {
         let draft = file.with_extension(format!(
             "{}-{:?}",
             std::process::id(),
             std::thread::current().id()
         ));
-        let written = fs::write(&draft, assembly).and_then(|()| fs::rename(&draft, &file));
+        let written = fs::write(&draft, text).and_then(|()| fs::rename(&draft, &file));
         written.map_err(|error| format!("{}: {error}", file.display()))?;
     }
+    Ok(file)
+}
+
+/// Builds LLVM assembly as a shared library for this processor, and gives one of its functions.
+pub(crate) fn native_function(assembly: &str, name: &std::ffi::CStr) -> Result<usize, String> {
+    let file = cached_source(assembly, "ll")?;
     let flags = "-shared -fPIC -O1 -march=native -nostdlib -Wno-override-module -o {out}/output";
     let arguments = flags.split(' ').map(OsString::from).chain([file.clone().into()]).collect();
     let library = Recipe { compiler: ("CC", "clang"), arguments, inputs: vec![file] }.run()?;
@@ -197,7 +224,7 @@ impl Recipe {
         fs::create_dir_all(&work).map_err(io)?;
         let place = |argument: &OsString| match argument.to_str() {
             Some(text) if !self.inputs.iter().any(|it| it == argument) => {
-                text.replace("{out}", &work.to_string_lossy()).into()
+                substituted(text, "{out}", &work)
             }
             _ => argument.clone(),
         };
@@ -285,26 +312,24 @@ fn prerequisites(rules: &[u8]) -> Vec<PathBuf> {
 }
 
 /// The compiler, and the options that its variable gives after its name.
-fn find_compiler((variable, name): (&str, &str)) -> Result<(PathBuf, Vec<String>), String> {
+fn find_compiler((variable, name): (&str, &str)) -> Result<(PathBuf, Vec<OsString>), String> {
     let folders: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
-    let find = |name: &str| {
-        if name.contains('/') {
+    let find = |name: &OsStr| {
+        if name.as_bytes().contains(&b'/') {
             return Some(PathBuf::from(name)).filter(|file| file.is_file());
         }
         folders.iter().map(|folder| folder.join(name)).find(|file| file.is_file())
     };
-    let chosen = env::var(variable).unwrap_or_default();
-    if let Some(file) = find(&chosen).filter(|_| !chosen.is_empty()) {
+    if let Some(file) = env::var_os(variable).and_then(|chosen| find(&chosen)) {
         return Ok((file, Vec::new()));
     }
-    let mut words = chosen.split_whitespace();
-    if let Some(first) = words.next() {
-        let file = find(first).ok_or(format!("{variable} names {first}, which was not found"))?;
-        return Ok((file, words.map(String::from).collect()));
+    if let [first, options @ ..] = &words_of(variable)[..] {
+        let absent = || format!("{variable} names {}, which was not found", first.display());
+        return Ok((find(first).ok_or_else(absent)?, options.to_vec()));
     }
     let versioned =
-        || (12..=NEWEST_LLVM).rev().find_map(|version| find(&format!("{name}-{version}")));
-    let file = find(name).or_else(versioned);
+        || (12..=NEWEST_LLVM).rev().find_map(|version| find(format!("{name}-{version}").as_ref()));
+    let file = find(name.as_ref()).or_else(versioned);
     Ok((
         file.ok_or(format!("{name} is not on PATH. Install it, or name it in {variable}"))?,
         Vec::new(),

@@ -4,32 +4,69 @@
 use perigord_engine::{Builder, Effects, Env, Thread, Unwind};
 use perigord_native::abi::Signature;
 
-use crate::runtime::{side_stack, unwinding};
+use crate::load::Unit;
+use crate::runtime::{callers, side_stack, unwinding};
 use crate::shape::cell_type;
 use crate::{entry, program};
 
 /// Builds the body of a function that a module has declared with this signature.
-pub(crate) type Substitute = fn(&mut Builder, &'static Signature);
+pub(crate) type Substitute = fn(&mut Builder, &'static Unit, &'static Signature);
 
 pub(crate) fn find(name: &str) -> Option<Substitute> {
     Some(match name {
-        "longjmp" | "_longjmp" | "siglongjmp" | "__longjmp_chk" => |b, signature| {
+        "longjmp" | "_longjmp" | "siglongjmp" | "__longjmp_chk" => |b, _, signature| {
             in_rust(b, signature, "longjmp", |thread, [buffer, value]| {
                 // SAFETY: the guest gave this as its `jmp_buf`.
                 Err(unsafe { unwinding::long_jump(thread, buffer as usize, value as i32) })
             })
         },
-        "__pthread_unwind_next" => |b, signature| {
+        "__pthread_unwind_next" => |b, _, signature| {
             in_rust(b, signature, "unwind next", |thread, [buffer]| {
                 // SAFETY: the guest gave this as the buffer of its clean-up.
                 Err(unsafe { unwinding::unwind_next(thread, buffer as usize) })
             })
         },
-        "exit" => |b, signature| {
+        "exit" => |b, _, signature| {
             in_rust(b, signature, "exit", |thread, [status]| exit(thread, status as i32))
+        },
+        "backtrace" => |b, _, signature| {
+            in_rust(b, signature, "backtrace", |thread, [array, count]| {
+                // SAFETY: the guest gave these as its array.
+                Ok(callers::backtrace(thread, unsafe { addresses(array, count) }) as u64)
+            })
+        },
+        "backtrace_symbols" => |b, unit, signature| {
+            in_rust(b, signature, "backtrace symbols", move |_, [array, count]| {
+                // SAFETY: as above.
+                let addresses = unsafe { addresses(array, count) }.iter();
+                let lines = addresses.map(|&it| callers::describe(unit.image(), it));
+                Ok(callers::string_array(&Vec::from_iter(lines)) as u64)
+            })
+        },
+        "backtrace_symbols_fd" => |b, unit, signature| {
+            in_rust(b, signature, "backtrace symbols", move |_, [array, count, file]| {
+                // SAFETY: as above, and the descriptor is the guest's to write to.
+                unsafe {
+                    for &mut address in addresses(array, count) {
+                        let line = callers::describe(unit.image(), address) + "\n";
+                        libc::write(file as i32, line.as_ptr().cast(), line.len());
+                    }
+                }
+                Ok(0)
+            })
         },
         _ => return None,
     })
+}
+
+/// # Safety
+/// `array` has `count` words, if that is a positive `int`.
+unsafe fn addresses<'a>(array: u64, count: u64) -> &'a mut [usize] {
+    match count as i32 {
+        ..=0 => &mut [],
+        // SAFETY: the caller's promise.
+        count => unsafe { std::slice::from_raw_parts_mut(array as *mut usize, count as usize) },
+    }
 }
 
 /// Makes the function one call of Rust code, which gets its first arguments and gives its first result.

@@ -8,6 +8,7 @@ use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 
 use crate::memory::Mapping;
+use crate::stub;
 
 /// The inaccessible bytes beneath a fresh stack.
 const GUARD: usize = 64 << 10;
@@ -152,8 +153,10 @@ impl Escape {
     pub fn run<R>(&self, f: impl FnOnce() -> R) -> Option<R> {
         let (mut f, mut outcome) = (Some(f), None);
         let mut run: &mut dyn FnMut() = &mut || outcome = f.take().map(|f| f());
+        let stubs = stub::INNERMOST.get();
         // SAFETY: this is an ordinary call, which notes where to come back to.
         unsafe { escapable(&mut run, self.0.as_ptr()) };
+        stub::INNERMOST.set(stubs);
         outcome
     }
 
@@ -164,6 +167,33 @@ impl Escape {
     pub unsafe fn take(&self) -> ! {
         // SAFETY: `escapable` left its return address just below this stack pointer.
         unsafe { asm!("lea rsp, [{} - 8]", "ret", in(reg) self.0.get(), options(noreturn)) }
+    }
+
+    /// Starts a process that borrows this one's memory, and returns in that child, or with an error.
+    /// Once the child has gone, the parent notes its id and takes the escape.
+    ///
+    /// # Safety
+    /// As for [`take`](Self::take). The child does not return from `run`.
+    pub unsafe fn vfork(&self, child: &Cell<i32>) -> std::io::Result<()> {
+        let status: i64;
+        // SAFETY: the caller's promise. The parent touches no frame that the child may have used.
+        unsafe {
+            asm!(
+                "syscall",
+                "test rax, rax",
+                "jle 2f",
+                "mov [rsi], eax",
+                "lea rsp, [rdi - 8]",
+                "ret",
+                "2:",
+                inout("rax") libc::SYS_vfork => status,
+                in("rdi") self.0.get(),
+                in("rsi") child.as_ptr(),
+                out("rcx") _,
+                out("r11") _,
+            );
+        }
+        if status == 0 { Ok(()) } else { Err(std::io::Error::from_raw_os_error(-status as i32)) }
     }
 }
 

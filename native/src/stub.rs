@@ -5,9 +5,11 @@
 #![allow(unsafe_code)]
 
 use std::arch::naked_asm;
+use std::cell::Cell;
 use std::mem::{MaybeUninit, offset_of};
 use std::sync::atomic::AtomicBool;
 
+use crate::Landing;
 use crate::abi::{Gpr, Location, Signature};
 use crate::registers::{self, MAX_RESULTS, Registers, load_arguments, put_stack_arguments};
 use crate::unwind::{_Unwind_Resume_or_Rethrow, unhandled};
@@ -31,6 +33,9 @@ pub enum Leave {
     Return,
     /// Raises this `_Unwind_Exception` in the native caller.
     Raise(usize),
+    /// Hands this `_Unwind_Exception` to the guest that called the native caller, past the clean-ups
+    /// and handlers of the frames between. If there is no such guest, it is raised.
+    Leap(usize),
     /// Jumps to a function with the same results, in constant stack.
     ///
     /// Where the two signatures rule a jump out, the stub makes an ordinary call: when only one
@@ -127,10 +132,31 @@ pub unsafe fn recognise(address: usize) -> Option<(usize, &'static Signature)> {
 
 /// By how many bytes a tail call's stack arguments can outgrow the stub's own.
 const GROWTH: usize = 256;
-/// What `entry` takes from the stack: the registers, then room to grow, up to the return address.
-const FRAME: usize = size_of::<Registers>() + GROWTH + 8;
+/// Where `entry` keeps its [`Caller`], after the registers.
+pub(crate) const CALLER: usize = size_of::<Registers>();
+/// What `entry` takes from the stack: those two, then room to grow, up to the return address.
+pub(crate) const FRAME: usize = CALLER + size_of::<Caller>() + GROWTH + 8;
 /// Handlers of more parameters than this get them on the heap.
 const INLINE_ARGS: usize = 32;
+
+/// What it takes, besides the [`Registers`], to unwind from a stub into its caller.
+#[repr(C)]
+pub(crate) struct Caller {
+    /// rbx, rbp and r15.
+    preserved: [usize; 3],
+    outer: *const Caller,
+}
+
+thread_local! {
+    /// That of the innermost stub that is running on the current stack.
+    pub(crate) static INNERMOST: Cell<*const Caller> = const { Cell::new(std::ptr::null()) };
+}
+
+pub(crate) fn callers() -> impl Iterator<Item = *const Caller> {
+    let present = |caller: *const Caller| (!caller.is_null()).then_some(caller);
+    // SAFETY: a caller is in the chain only while its stub runs.
+    std::iter::successors(present(INNERMOST.get()), move |&it| present(unsafe { (*it).outer }))
+}
 
 /// What `entry` does next, in rax and rdx.
 #[repr(C)]
@@ -164,6 +190,9 @@ unsafe extern "C" fn entry() {
         "mov [rsp + 184], r12",
         "mov [rsp + 192], r13",
         "mov [rsp + 200], r14",
+        "mov [rsp + {caller}], rbx",
+        "mov [rsp + {caller} + 8], rbp",
+        "mov [rsp + {caller} + 16], r15",
         "mov rdi, r11",
         "mov rsi, rsp",
         "lea rdx, [rsp + {frame}]",
@@ -212,6 +241,7 @@ unsafe extern "C" fn entry() {
         "jmp 2b",
         ".cfi_endproc",
         frame = const FRAME,
+        caller = const CALLER,
         raise = const RAISE,
         x87 = const registers::X87 * 8,
         x87_count = const registers::X87_COUNT * 8,
@@ -240,12 +270,11 @@ unsafe extern "C-unwind" fn dispatch(
     let activation = Activation { signature, registers, stack };
     let count = signature.params.len();
     let mut inline = [MaybeUninit::uninit(); INLINE_ARGS];
-    let mut spilled;
+    let mut spilled = None;
     let args = if count <= INLINE_ARGS {
         &mut inline[..count]
     } else {
-        spilled = Box::new_uninit_slice(count);
-        &mut spilled[..]
+        &mut spilled.insert(Box::new_uninit_slice(count))[..]
     };
     let mut results = [0; MAX_RESULTS];
     let results = &mut results[..signature.results.len()];
@@ -255,8 +284,19 @@ unsafe extern "C-unwind" fn dispatch(
         for (index, arg) in args.iter_mut().enumerate() {
             arg.write(activation.argument(index));
         }
-        match (stub.handler)(stub.payload, args.assume_init_ref(), results) {
+        let caller = registers.byte_add(CALLER).cast::<Caller>();
+        (*caller).outer = INNERMOST.replace(caller);
+        let leave = (stub.handler)(stub.payload, args.assume_init_ref(), results);
+        INNERMOST.set((*caller).outer);
+        match leave {
             Leave::Return => activation.finish(results),
+            Leave::Leap(exception) => {
+                drop(spilled);
+                match Landing::above(stack as usize) {
+                    Some(landing) => landing.leap(exception),
+                    None => Exit { action: RAISE, operand: exception },
+                }
+            }
             Leave::Raise(exception) => Exit { action: RAISE, operand: exception },
             Leave::TailCall { target, signature, args } => {
                 let args = if signature.params.is_empty() {

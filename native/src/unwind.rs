@@ -4,7 +4,10 @@
 use std::any::Any;
 use std::ffi::{c_int, c_void};
 
-const SEARCH_PHASE: c_int = 1;
+use crate::search;
+
+pub(crate) const SEARCH_PHASE: c_int = 1;
+const SEARCH_FAILED: c_int = 3;
 const HANDLER_FOUND: c_int = 6;
 const INSTALL_CONTEXT: c_int = 7;
 
@@ -27,8 +30,9 @@ unsafe extern "C-unwind" {
     pub(crate) fn _Unwind_Resume_or_Rethrow(exception: *mut c_void) -> c_int;
 }
 
-/// Catches everything, the forced unwind of `pthread_exit` included. A frame's language-specific
-/// data is simply the address of its landing pad, which finds the exception in rax.
+/// Catches everything that something may catch further out, and the forced unwind of `pthread_exit`.
+/// A frame's language-specific data is simply the address of its landing pad, which finds the
+/// exception in rax.
 pub(crate) unsafe extern "C" fn personality(
     _version: c_int,
     actions: c_int,
@@ -37,7 +41,7 @@ pub(crate) unsafe extern "C" fn personality(
     context: *mut c_void,
 ) -> c_int {
     if actions & SEARCH_PHASE != 0 {
-        return HANDLER_FOUND;
+        return if search::goes_on(exception) { HANDLER_FOUND } else { SEARCH_FAILED };
     }
     // SAFETY: the unwinder passes the live context of a frame that names this personality.
     unsafe {
@@ -129,51 +133,4 @@ impl OwnException {
                 .then(|| Box::from_raw(exception as *mut OwnException).payload)
         }
     }
-}
-
-/// In a signal handler: whether an unwind would pass only through libraries before it is caught,
-/// because the signal interrupted native code that a guest had called.
-pub fn interrupted_native_call() -> bool {
-    const STOP: c_int = 5;
-    /// Our frames' language-specific data is a landing pad in the same few instructions.
-    const NEAR: usize = 512;
-    struct Search {
-        past_signal: bool,
-        found: bool,
-    }
-    unsafe extern "C" {
-        fn _Unwind_Backtrace(
-            visit: extern "C" fn(usize, *mut c_void) -> c_int,
-            data: *mut c_void,
-        ) -> c_int;
-        fn _Unwind_GetIPInfo(context: *mut c_void, was_interrupted: &mut c_int) -> usize;
-    }
-    fn object_of(address: usize) -> usize {
-        // SAFETY: zeroes are a valid `Dl_info`, and any address may be asked about.
-        unsafe {
-            let mut found: libc::Dl_info = std::mem::zeroed();
-            libc::dladdr(address as _, &mut found);
-            found.dli_fbase as usize
-        }
-    }
-    extern "C" fn visit(context: usize, search: *mut c_void) -> c_int {
-        let (context, mut was_interrupted) = (context as *mut c_void, 0);
-        // SAFETY: the unwinder passes a live context, and the search below.
-        let (search, address, pad) = unsafe {
-            let address = _Unwind_GetIPInfo(context, &mut was_interrupted);
-            (&mut *search.cast::<Search>(), address, _Unwind_GetLanguageSpecificData(context))
-        };
-        search.past_signal |= was_interrupted != 0;
-        if !search.past_signal
-            || ![0, object_of(visit as *const () as usize)].contains(&object_of(address))
-        {
-            return 0;
-        }
-        search.found = was_interrupted == 0 && pad.abs_diff(address) < NEAR;
-        STOP
-    }
-    let mut search = Search { past_signal: false, found: false };
-    // SAFETY: `visit` is given the search that it expects.
-    unsafe { _Unwind_Backtrace(visit, (&raw mut search).cast()) };
-    search.found
 }

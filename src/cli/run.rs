@@ -35,10 +35,8 @@ pub(super) fn run(
         let known: Vec<_> = engine.languages().collect();
         wrong_usage(format!("there is no language `{id}`; choose from {}", known.join(", ")));
     }
-    let words = arguments.words.iter().skip(usize::from(arguments.eval.is_none())).map(|word| {
-        word.to_str().unwrap_or_else(|| wrong_usage(format!("the argument {word:?} is not UTF-8")))
-    });
-    let mut builder = engine.context_builder().arguments(words);
+    let words = arguments.words.iter().skip(usize::from(arguments.eval.is_none()));
+    let mut builder = engine.context_builder().arguments_os(words);
     builder = arguments.libraries.iter().fold(builder, |builder, path| builder.library(path));
     builder =
         arguments.library_paths.iter().fold(builder, |builder, path| builder.library_path(path));

@@ -1,6 +1,7 @@
 //! C, C++ and Rust programs do what their native builds do.
 
 mod errors;
+mod fidelity;
 mod linking;
 mod operations;
 pub mod real;
@@ -144,6 +145,7 @@ pub fn trials() -> Vec<Trial> {
         linking::trials(),
         sources::trials(),
         errors::trials(),
+        fidelity::trials(),
         trials_of![
             a_forked_child_compiles,
             a_fork_waits_for_running_compilations,

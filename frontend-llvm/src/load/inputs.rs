@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use perigord_bitcode::{Contents, Format, Linkage, Module};
 
+use super::assembly;
+use super::objects::Objects;
 use crate::{sources, swift};
 
 /// What to load.
@@ -39,6 +41,11 @@ pub(crate) struct Wanted {
 pub(crate) struct Inputs {
     pub modules: Vec<Input>,
     pub native: Vec<Wanted>,
+    /// The names for which a native object's definition beats the modules'.
+    pub overridden: HashSet<String>,
+    /// How many of the native libraries, at the end, were made of objects and assembly.
+    pub made: usize,
+    objects: Objects,
     folders: Vec<PathBuf>,
     /// Members of archives, which count only if they define something that is needed.
     members: Vec<Input>,
@@ -73,6 +80,13 @@ impl Inputs {
             }
             inputs.take_needed_members();
         }
+        let (objects, overridden) = std::mem::take(&mut inputs.objects).link(&inputs.modules)?;
+        let assembled = assembly::libraries(&inputs.modules);
+        (inputs.overridden, inputs.made) = (overridden, objects.len() + assembled.len());
+        let objects =
+            objects.into_iter().map(|file| Wanted { file, by: Some(request.path.into()) });
+        let assembled = assembled.into_iter().map(|file| Wanted { file, by: None });
+        inputs.native.extend(objects.chain(assembled));
         Ok(inputs)
     }
 
@@ -103,9 +117,10 @@ impl Inputs {
         if !contents.modules.is_empty() {
             return self.add(path.into(), contents, false);
         }
-        let file =
-            if contents.is_linked { canonical } else { sources::shared_library(&canonical)? };
-        self.native.push(Wanted { file, by: Some(by) });
+        if !contents.is_linked {
+            return self.objects.add(canonical);
+        }
+        self.native.push(Wanted { file: canonical, by: Some(by) });
         Ok(())
     }
 
@@ -117,8 +132,10 @@ impl Inputs {
         list.extend(contents.modules.into_iter().map(input));
 
         let canonical = path.canonicalize().unwrap_or_default();
-        let origin = canonical.parent().unwrap_or(&canonical).to_string_lossy();
-        let expand = |it: &String| it.replace("${ORIGIN}", "$ORIGIN").replace("$ORIGIN", &origin);
+        let origin = canonical.parent().unwrap_or(&canonical);
+        let expand = |it: &String| {
+            sources::substituted(&it.replace("${ORIGIN}", "$ORIGIN"), "$ORIGIN", origin)
+        };
         let own_folders = contents.search_paths.iter().map(expand).map(PathBuf::from);
         let folders: Vec<_> = self.folders.iter().cloned().chain(own_folders).collect();
         for name in contents.needed.iter().filter(|name| !swift::owns_library(name)) {

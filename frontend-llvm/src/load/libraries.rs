@@ -77,23 +77,28 @@ pub(crate) fn system_symbol(name: &str) -> Option<usize> {
 pub(super) struct Libraries(Vec<Library>);
 
 impl Libraries {
-    pub fn open(wanted: &[Wanted]) -> Result<Libraries, String> {
-        let mut opened = Vec::new();
-        for Wanted { file, by } in wanted {
-            match (Library::open(file), by) {
-                (Ok(library), _) => opened.push(library),
-                (Err(_), None) => {}
-                (Err(error), Some(by)) => {
-                    return Err(format!(
-                        "{} needs {}, which cannot be loaded ({error}). \
-                         Install it, or give its folder with -L",
-                        by.display(),
-                        file.display()
-                    ));
-                }
+    /// The last `made` are part of the program, and are searched first.
+    pub fn open(wanted: &[Wanted], made: usize) -> Result<Libraries, String> {
+        let mut opened: Vec<_> = wanted.iter().map(|it| Library::open(&it.file)).collect();
+        // One may need a variable of another that comes after it.
+        let failures = |all: &[Result<_, _>]| all.iter().filter(|it| it.is_err()).count();
+        let mut before = wanted.len();
+        while failures(&opened) < std::mem::replace(&mut before, failures(&opened)) {
+            let failed = opened.iter_mut().zip(wanted).filter(|it| it.0.is_err());
+            failed.for_each(|(outcome, it)| *outcome = Library::open(&it.file));
+        }
+        for (outcome, Wanted { file, by }) in opened.iter().zip(wanted) {
+            if let (Err(error), Some(by)) = (outcome, by) {
+                return Err(format!(
+                    "{} needs {}, which cannot be loaded ({error}). \
+                     Install it, or give its folder with -L",
+                    by.display(),
+                    file.display()
+                ));
             }
         }
-        Ok(Libraries(opened))
+        opened.rotate_right(made);
+        Ok(Libraries(opened.into_iter().flatten().collect()))
     }
 
     /// Opens the standard library of the rustc that wrote a module, if it is to be found.

@@ -1,18 +1,20 @@
 //! Binds every name, as the static and dynamic linkers would together, and fills the region.
 #![allow(unsafe_code)]
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use perigord_bitcode::{CastOp, ConstantKind, Global, GlobalId, GlobalKind, Linkage, Op, Value};
 use perigord_bitcode::{MAX_NESTING, ValueId};
 use perigord_native::memory::{PAGE, Region};
+use perigord_native::stub;
 
 use super::inputs::Inputs;
 use super::layout::{Layout, size_and_align};
 use super::libraries::Libraries;
+use super::objects::Strength;
 use super::{Binding, Evaluator, Image, Unit, exports};
 use crate::entry::Entries;
 use crate::movable::{self, Imports};
@@ -46,11 +48,11 @@ pub(crate) fn link(
 ) -> Result<&'static Image, String> {
     let is_movable = matches!(purpose, Purpose::Movable(_));
     let failure = |error: String| format!("{}: {error}", path.display());
-    let Inputs { modules, native, .. } = inputs;
+    let Inputs { modules, native, overridden, made, .. } = inputs;
     let mut stubs = 0;
     let units = Vec::leak(Vec::from_iter(modules.into_iter().map(|input| {
         let first_stub = stubs;
-        stubs += input.module.globals().iter().filter(|global| is_code(global)).count();
+        stubs += input.module.globals().iter().map(|it| stub_places(it, is_movable)).sum::<usize>();
         let (bindings, image) = (OnceLock::new(), OnceLock::new());
         Unit {
             module: input.module,
@@ -61,7 +63,7 @@ pub(crate) fn link(
             image,
         }
     })));
-    let symbols = Symbols::choose(units);
+    let symbols = Symbols::choose(units, &overridden);
     let (locals, variables): (Vec<_>, Vec<_>) = symbols
         .definitions()
         .filter(|&it| matches!(symbols.global(it).kind, GlobalKind::Variable { .. }))
@@ -99,7 +101,9 @@ pub(crate) fn link(
     linker.define_functions();
     let is_wanted = match purpose {
         Purpose::Library => false,
-        Purpose::Program => native.iter().any(|it| it.by.is_some()) || linker.has_export_mark(),
+        Purpose::Program => {
+            made > 0 || native.iter().any(|it| it.by.is_some()) || linker.has_export_mark()
+        }
         Purpose::Movable(_) => linker
             .symbols
             .all()
@@ -108,7 +112,7 @@ pub(crate) fn link(
     if is_wanted {
         linker.publish().map_err(|error| failure(format!("cannot export its symbols: {error}")))?;
     }
-    let mut libraries = Libraries::open(&native)?;
+    let mut libraries = Libraries::open(&native, made)?;
     if let Some(unit) = units.iter().find(|unit| unit.module.producer().contains("-rust-")) {
         libraries.open_rust(unit.module.producer(), folders);
     }
@@ -133,6 +137,13 @@ fn is_code(global: &Global) -> bool {
     matches!(global.kind, GlobalKind::Function(_) | GlobalKind::IndirectFunction(_))
 }
 
+/// How many places of stubs a global takes: one for a function, and more if it has to be aligned.
+/// A movable program's addresses are part of the snapshot format.
+fn stub_places(global: &Global, is_movable: bool) -> usize {
+    let aligned = if is_movable { 0 } else { global.align as usize / stub::SIZE };
+    if is_code(global) { aligned.max(1) } else { 0 }
+}
+
 /// Which definition each name stands for.
 struct Symbols {
     units: &'static [Unit],
@@ -142,13 +153,8 @@ struct Symbols {
 }
 
 impl Symbols {
-    fn choose(units: &'static [Unit]) -> Symbols {
-        // Among equals the first wins.
-        let rank = |(unit, id): Definition| match units[unit].module.global(id).linkage {
-            Linkage::External => (3, 0),
-            Linkage::Common => (2, size_and_align(&units[unit].module, id).0),
-            _ => (1, 0),
-        };
+    fn choose(units: &'static [Unit], overridden: &HashSet<String>) -> Symbols {
+        let rank = |(unit, id): Definition| Strength::of(&units[unit].module, id);
         fn offer<K, R: Ord>(
             entry: Entry<K, Definition>,
             new: Definition,
@@ -167,7 +173,7 @@ impl Symbols {
                     continue;
                 } else if global.hidden && object != 0 {
                     offer(symbols.hidden.entry((object, &global.name)), (index, id), rank);
-                } else {
+                } else if !overridden.contains(&*global.name) {
                     offer(symbols.visible.entry(&global.name), (index, id), rank);
                 }
             }
@@ -199,7 +205,7 @@ impl Symbols {
     }
 }
 
-fn defines(global: &Global) -> bool {
+pub(super) fn defines(global: &Global) -> bool {
     !global.is_declaration()
         && !matches!(global.linkage, Linkage::AvailableExternally | Linkage::Appending)
 }
@@ -222,10 +228,16 @@ impl<'a> Linker<'a> {
         purpose: Purpose<'a>,
     ) -> Self {
         let stubs = |unit: &Unit| {
-            let mut numbers = unit.first_stub..;
-            let number = |global| is_code(global).then(|| numbers.next()).flatten();
-            let numbers = unit.module.globals().iter().map(number);
-            numbers.map(|it| it.map_or(std::ptr::null_mut(), |it| image.region.stub(it))).collect()
+            let mut next = unit.first_stub;
+            let place = |global| match stub_places(global, image.is_movable) {
+                0 => std::ptr::null_mut(),
+                places => {
+                    let first = image.region.stub(next);
+                    next += places;
+                    first.map_addr(|address| address.next_multiple_of(places * stub::SIZE))
+                }
+            };
+            unit.module.globals().iter().map(place).collect()
         };
         let bindings = image.units.iter().map(|it| vec![None; it.module.globals().len()]).collect();
         Linker {

@@ -1,5 +1,6 @@
 //! From files to an [`Image`]: reading, linking, laying out and initialising.
 
+mod assembly;
 mod constants;
 mod exports;
 mod image;
@@ -7,7 +8,9 @@ mod inputs;
 mod layout;
 mod libraries;
 mod linker;
+mod objects;
 
+pub(crate) use assembly::switches_stacks;
 pub(crate) use constants::{Evaluator, Walk, block_address};
 pub(crate) use image::{Binding, Image, Unit};
 pub(crate) use inputs::{Input, Inputs, Request};

@@ -1,13 +1,14 @@
 //! Inline assembly and x86 intrinsics. What ordinary headers bring in needs no compiler; the
 //! rest is [outsourced](super::outsourcing).
 
-use perigord_bitcode::{BinaryOp, BlockId, Call, ConstantKind, InlineAsm, TypeId, Value, ValueId};
+use perigord_bitcode::{BinaryOp, Call, Constant, ConstantKind, InlineAsm, TypeId, Value, ValueId};
 use perigord_engine::{Binary, FaultKind, Type};
 
 use super::emit::{Address, Cell, Cells};
 use super::integers::Int;
 use super::values::{constant_integer, zeros};
 use super::{Lowered, Lowering};
+use crate::load::Unit;
 use crate::runtime::instructions::{self, REGISTERS};
 use crate::shape::{Leaf, Scalar};
 
@@ -51,6 +52,13 @@ fn statements(assembly: &InlineAsm) -> Vec<String> {
         .collect()
 }
 
+/// Keeps a movable program in its process.
+pub(super) fn pin(unit: &Unit) {
+    if unit.image().is_movable {
+        crate::movable::pin("has assembly whose effects are not known");
+    }
+}
+
 impl Lowering<'_, '_> {
     pub fn assembly(&mut self, assembly: &InlineAsm, call: &Call, ty: TypeId) -> Lowered<Cells> {
         let (operands, mut statements) = (operands(assembly, call), statements(assembly));
@@ -66,12 +74,10 @@ impl Lowering<'_, '_> {
         if statements.is_empty() && assembly.constraints.contains("~{memory}") {
             self.e.fence(false);
         }
-        if self.unit.image().is_movable
-            && (result.is_none() || statements.iter().any(|it| it == "syscall"))
-        {
-            crate::movable::pin("has assembly whose effects are not known");
+        if statements.iter().any(|it| it == "syscall") {
+            pin(self.unit);
         }
-        result.map_or_else(|| self.outsource_assembly(assembly, call, ty), Ok)
+        result.map_or_else(|| Ok(self.outsource_assembly(assembly, call, 0, ty)?.1), Ok)
     }
 
     /// An output is the input that is tied to it. Programs use this to hide a value from the compiler.
@@ -159,19 +165,25 @@ impl Lowering<'_, '_> {
         Ok(Some(results))
     }
 
-    /// `asm goto` that is empty, or one jump. Gives the block that it jumps to.
-    pub fn assembly_jump(&mut self, call: &Call, targets: &[BlockId]) -> Lowered<Option<BlockId>> {
-        if let Value::Constant(callee) = self.body.value(call.callee)
-            && let ConstantKind::InlineAsm(assembly) = &callee.kind
-            && !assembly.constraints.contains('=')
-        {
-            match (&statements(assembly)[..], targets) {
-                ([], _) => return Ok(None),
-                ([jump], &[target]) if jump.starts_with("jmp $") => return Ok(Some(target)),
-                _ => {}
-            }
+    /// `asm goto`. Gives the number of the label that it jumps to, from 1, or zero; and its outputs.
+    pub fn assembly_jump(
+        &mut self,
+        call: &Call,
+        labels: usize,
+        ty: TypeId,
+    ) -> Lowered<(Cell, Cells)> {
+        let Value::Constant(Constant { kind: ConstantKind::InlineAsm(assembly), .. }) =
+            self.body.value(call.callee)
+        else {
+            return Err("`callbr` of something other than assembly".into());
+        };
+        match (&statements(assembly)[..], labels) {
+            _ if assembly.constraints.contains('=') => {}
+            ([], _) => return Ok((Cell::word(0), Cells::new())),
+            ([jump], 1) if jump.starts_with("jmp $") => return Ok((Cell::word(1), Cells::new())),
+            _ => {}
         }
-        Err("`asm goto`".into())
+        self.outsource_assembly(assembly, call, labels, ty)
     }
 
     pub fn x86_intrinsic(&mut self, name: &str, call: &Call, ty: TypeId) -> Lowered<Cells> {

@@ -5,7 +5,7 @@ use perigord_engine::Function;
 use perigord_native::abi::{Location, Signature, Slot};
 
 use super::emit::{Address, Cell, Cells};
-use super::jumps::is_set_jump;
+use super::jumps::returns_twice;
 use super::memory::Place;
 use super::passing::WORD;
 use super::pausing::Name;
@@ -16,8 +16,8 @@ use crate::entry;
 use crate::load::Binding;
 use crate::shape::{Leaf, Scalar, cell_type};
 
-/// Where stack arguments start in the area of a variadic call, past the saved registers.
-const STACK_ARGUMENTS: u64 = 192;
+/// The bytes for saved registers at the start of a variadic call's area. Stack arguments follow.
+const SAVED_REGISTERS: u64 = 192;
 
 impl Lowering<'_, '_> {
     pub fn call(&mut self, call: &Call, ty: TypeId) -> Lowered<Cells> {
@@ -25,8 +25,8 @@ impl Lowering<'_, '_> {
     }
 
     pub fn ordinary_call(&mut self, call: &Call, ty: TypeId) -> Lowered<Cells> {
-        if is_set_jump(self.body, call) {
-            return self.set_jump(call);
+        if returns_twice(self.body, call, self.unit.image().is_movable) {
+            return self.call_that_returns_twice(call);
         }
         if let Some(name) = intrinsic_name(self.body, call.callee) {
             return self.intrinsic(name, call, ty);
@@ -188,15 +188,16 @@ impl Lowering<'_, '_> {
         call: &Signature,
         arguments: &[Cell],
     ) -> Cells {
-        let fixed = callee.params.len() - 2;
+        let (fixed, align) = (callee.params.len() - 2, call.stack_align() as u64);
+        let stack_start = SAVED_REGISTERS.next_multiple_of(align);
         let offset_and_size = |location| match location {
             Location::Gpr(register) => (8 * register as u64, 8),
             Location::XmmLow(index) => (48 + 16 * u64::from(index), 8),
             Location::XmmHigh(index) => (56 + 16 * u64::from(index), 8),
             Location::Stack(offset) | Location::StackArguments(offset) => {
-                (STACK_ARGUMENTS + u64::from(offset), 8)
+                (stack_start + u64::from(offset), 8)
             }
-            Location::ByVal { offset, size } => (STACK_ARGUMENTS + u64::from(offset), size.into()),
+            Location::ByVal { offset, size } => (stack_start + u64::from(offset), size.into()),
             _ => (0, 0),
         };
         let rest = &call.params[fixed..];
@@ -205,11 +206,7 @@ impl Lowering<'_, '_> {
             .map(|slot| offset_and_size(slot.location))
             .map(|(at, size)| at + size)
             .max();
-        let has_copies = rest.iter().any(|slot| matches!(slot.location, Location::ByVal { .. }));
-        let (top, area) = self.e.push_temporary(
-            end.unwrap_or(0).max(STACK_ARGUMENTS),
-            if has_copies { 64 } else { 16 },
-        );
+        let (top, area) = self.e.push_temporary(end.unwrap_or(0).max(stack_start), align);
         // The first two parts are those of a result in memory.
         self.e.name(Name::Stack, self.e.position() as usize, &[Cell::word(0), Cell::word(0), top]);
         for (slot, &cell) in rest.iter().zip(&arguments[fixed..]) {

@@ -60,13 +60,26 @@ impl Lowering<'_, '_> {
         Ok(cells)
     }
 
+    /// Whether the source language tests the operands of each signed division itself.
+    fn checks_division(&self) -> bool {
+        let module = &self.unit.module;
+        module.producer().contains("-rust-") || module.global(self.function).name.starts_with("$s")
+    }
+
     fn unchecked(&mut self, op: &Op, ty: TypeId) -> Lowered<Cells> {
         let alike = |a, b| {
             if self.body.type_of(a) == self.body.type_of(b) { Ok([a, b]) } else { Err(MISTYPED) }
         };
         match *op {
             Op::Binary { op, left, right, .. } => {
-                self.lanewise(&alike(left, right)?, |e, it| e.operate(op, &it[0], &it[1]))
+                let may_overflow =
+                    matches!(op, BinaryOp::SDiv | BinaryOp::SRem) && !self.checks_division();
+                self.lanewise(&alike(left, right)?, |e, it| {
+                    if may_overflow {
+                        e.check_quotient(&it[0].integer()?, &it[1].integer()?);
+                    }
+                    e.operate(op, &it[0], &it[1])
+                })
             }
             Op::FNeg(value) => self.lanewise(&[value], |e, it| Ok(e.negate(it[0].float()?))),
             Op::Cast { op: CastOp::Bitcast | CastOp::AddrSpaceCast, value } => {

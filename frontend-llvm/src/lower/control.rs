@@ -64,8 +64,11 @@ impl<'a> Lowering<'a, '_> {
                 }
             }
             Op::CallBr { ref call, normal, ref indirect } => {
-                let taken = self.assembly_jump(call, indirect)?;
-                self.go_to(taken.unwrap_or(normal));
+                let (taken, cells) = self.assembly_jump(call, indirect.len(), instruction.ty)?;
+                self.finish(instruction, cells)?;
+                let cases = (1..).zip(indirect).map(|(key, &it)| (key, self.edge(it, &mut edges)));
+                let (cases, normal) = (cases.collect(), self.edge(normal, &mut edges));
+                self.e.switch(taken, cases, normal);
             }
             Op::Resume(value) => match self.value(value)?.first() {
                 Some(&exception) if exception.ty() == Type::I64 => self.e.resume(exception),

@@ -12,7 +12,7 @@ use super::emit::{Cell, Cells, Emitter};
 use super::integers::Int;
 use crate::runtime::personality::Pad;
 use crate::runtime::thread_locals::ThreadLocal;
-use crate::runtime::{atomics, shelters, side_stack, unwinding, wide};
+use crate::runtime::{atomics, callers, shelters, side_stack, unwinding, wide};
 use crate::sources;
 
 const WRITES: Effects = Effects::PURE.writing(Region::NATIVE);
@@ -197,6 +197,23 @@ impl Emitter<'_> {
         self.cell(address)
     }
 
+    /// The start of the `fs` segment, where the C library keeps its description of the thread.
+    pub fn thread_pointer(&mut self) -> Cell {
+        let pointer = step(self.b.builtin("thread pointer", Effects::PURE, (), |_, ()| {
+            // SAFETY: only reads a register.
+            Ok(unsafe { libc::pthread_self() } as i64)
+        }));
+        self.cell(pointer)
+    }
+
+    pub fn return_address(&mut self, level: usize) -> Cell {
+        let address =
+            step(self.b.builtin("return address", Effects::ANY, (), move |thread, ()| {
+                Ok(callers::return_address(thread, level + 1) as i64)
+            }));
+        self.cell(address)
+    }
+
     /// A word that can be written and is never read.
     pub fn scratch_word(&mut self) -> Cell {
         static SCRATCH: atomic::AtomicU64 = atomic::AtomicU64::new(0);
@@ -306,6 +323,19 @@ impl Emitter<'_> {
             Ok(())
         });
         values.into_iter().map(|value| self.cell(value)).collect()
+    }
+
+    /// Gives zero in the child, or -1. The parent goes on from the site, by way of its shelter.
+    pub fn vfork(&mut self, frame: Cell, top: Cell, site: u64) -> Cell {
+        let arguments = (self.reg(frame), self.reg(top));
+        let status =
+            step(self.b.builtin("vfork", Effects::ANY, arguments, move |thread, (frame, top)| {
+                Ok(shelters::vfork(
+                    thread,
+                    unwinding::Target { frame: frame as u64, top: top as u64, site },
+                ))
+            }));
+        self.cell(status)
     }
 
     pub fn long_jump(&mut self, buffer: Cell, value: Cell) {

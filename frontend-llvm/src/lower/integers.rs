@@ -1,7 +1,7 @@
 //! Integers of any width.
 
 use perigord_bitcode::{BinaryOp, Predicate};
-use perigord_engine::{Binary, Division, Type, Unary};
+use perigord_engine::{Binary, Division, FaultKind, Type, Unary};
 
 use super::bits::{low_bits, pieces, spans};
 use super::emit::{Cell, Cells, Emitter};
@@ -171,6 +171,27 @@ impl Emitter<'_> {
             }
         };
         self.wrapped(bits, [unbounded])
+    }
+
+    /// Faults, as the processor's `idiv` does, if a signed quotient would not fit.
+    pub fn check_quotient(&mut self, dividend: &Int, divisor: &Int) {
+        let (&[a], &[b], bits @ (8 | 16 | 32 | 64)) =
+            (&dividend.cells[..], &divisor.cells[..], dividend.bits)
+        else {
+            return;
+        };
+        let fatal = [(b, low_bits(bits)), (a, 1 << (bits - 1))];
+        if fatal.iter().any(|&(cell, value)| cell.known().is_some_and(|known| known != value)) {
+            return;
+        }
+        let fits = self.label();
+        for (cell, value) in fatal {
+            let (matches, next) = (self.binary(Binary::Equal, cell, value), self.label());
+            self.branch(matches, next, fits);
+            self.enter(next);
+        }
+        self.fault(FaultKind::DivisionByZero, "division overflow: the least integer divided by -1");
+        self.enter(fits);
     }
 
     /// Adds or subtracts, carrying from cell to cell.

@@ -147,8 +147,10 @@ impl Lowering<'_, '_> {
                 self.e.set_side_stack(top);
                 one(address)
             }
-            // There is none: LLVM allows zero for an address that cannot be found.
-            ("returnaddress", _) => one(Cell::word(0)),
+            ("returnaddress", &[level]) => {
+                one(self.e.return_address(constant_integer(self.body, level).unwrap_or(0) as usize))
+            }
+            ("thread.pointer", _) => one(self.e.thread_pointer()),
             ("swift.async.context.addr", _) => one(self.e.scratch_word()),
             ("trap" | "debugtrap" | "ubsantrap", _) => {
                 let location = self.body.instructions()[self.e.position() as usize - 1].location;

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use perigord_bitcode::{Body, Call};
 use perigord_engine::{FaultKind, Label, Type};
 
-use super::emit::{Cell, Cells, Variable};
+use super::emit::{Cell, Cells, Emitter, Variable};
 use super::values::{Held, callee_global};
 use super::{Lowered, Lowering};
 use crate::runtime::signals;
@@ -31,18 +31,21 @@ fn name<'m>(body: &Body<'m>, call: &Call) -> Option<&'m str> {
     callee.is_declaration().then_some(&callee.name)
 }
 
-pub(super) fn is_set_jump(body: &Body, call: &Call) -> bool {
-    matches!(
-        name(body, call),
-        Some("setjmp" | "_setjmp" | "sigsetjmp" | "__sigsetjmp" | "llvm.eh.sjlj.setjmp")
-    )
+/// Whether a call can return again later. A movable program has only `setjmp`.
+pub(super) fn returns_twice(body: &Body, call: &Call, is_movable: bool) -> bool {
+    match name(body, call) {
+        Some("setjmp" | "_setjmp" | "sigsetjmp" | "__sigsetjmp" | "llvm.eh.sjlj.setjmp") => true,
+        Some("vfork") => !is_movable,
+        _ => false,
+    }
 }
 
-/// Whether there is a sign that a signal handler may jump to a function that calls `setjmp`.
-/// A movable program's functions must come out the same whenever they are lowered.
-pub(super) fn expects_signals(body: &Body, is_movable: bool) -> bool {
+/// Whether a function that calls `setjmp` shows a sign that a signal handler may jump to it, or
+/// calls `vfork`. A movable program's functions must come out the same whenever they are lowered.
+pub(super) fn needs_shelter(body: &Body, is_movable: bool) -> bool {
     let mut callees = body.instructions().iter().filter_map(|it| name(body, it.op.call()?));
-    (signals::is_any_handled() && !is_movable) || callees.any(|name| name.contains("sig"))
+    (signals::is_any_handled() && !is_movable)
+        || callees.any(|name| name.contains("sig") || (name == "vfork" && !is_movable))
 }
 
 impl Lowering<'_, '_> {
@@ -89,12 +92,28 @@ impl Lowering<'_, '_> {
         needed.flat_map(variables).collect()
     }
 
-    pub fn set_jump(&mut self, call: &Call) -> Lowered<Cells> {
+    pub fn call_that_returns_twice(&mut self, call: &Call) -> Lowered<Cells> {
+        let name = name(self.body, call);
+        if name == Some("vfork") {
+            return self.site(|e, frame, top, site| e.vfork(frame, top, site));
+        }
         let buffer = self.pointer(*call.arguments.first().ok_or("`setjmp` without a buffer")?)?;
         let saves_mask = match call.arguments.get(1) {
             Some(&flag) => self.word(flag)?,
-            None => Cell::word((name(self.body, call) == Some("setjmp")).into()),
+            None => Cell::word((name == Some("setjmp")).into()),
         };
+        self.site(|e, frame, top, site| {
+            e.fill_jump_buffer(buffer, frame, top, site, saves_mask);
+            Cell::constant(Type::I32, 0)
+        })
+    }
+
+    /// A place that a jump can come back to. `first` is given the frame, its top and the site's
+    /// number, and gives the result of the first return.
+    fn site(
+        &mut self,
+        first: impl FnOnce(&mut Emitter, Cell, Cell, u64) -> Cell,
+    ) -> Lowered<Cells> {
         let kept = if self.survey.is_sheltered { self.needed_variables() } else { Vec::new() };
         if kept.len() > MAX_SAVED {
             return Err(format!("`sigsetjmp` among more than {MAX_SAVED} values").into());
@@ -106,8 +125,8 @@ impl Lowering<'_, '_> {
             e.save_in_shelter(self.frame.base, site, &values);
         }
         jumps.sites.push((after, kept));
-        e.fill_jump_buffer(buffer, self.frame.base, top, site, saves_mask);
-        e.set(jumps.result, Cell::constant(Type::I32, 0));
+        let result = first(e, self.frame.base, top, site);
+        e.set(jumps.result, result);
         e.jump(after);
         e.enter(after);
         Ok([e.get(jumps.result)][..].into())

@@ -11,6 +11,8 @@ use crate::shape::{Leaf, Scalar};
 /// Copies and fills of up to this many bytes are done with loads and stores.
 const INLINE_BYTES: u64 = 64;
 
+const FS_SEGMENT: u32 = 257;
+
 /// Where a pointer points.
 #[derive(Clone, Copy)]
 pub(super) enum Place {
@@ -90,13 +92,20 @@ impl Lowering<'_, '_> {
         if let Some((slot, offset)) = self.slots.promoted(pointer) {
             return Ok(Place::Promoted { slot, offset });
         }
-        if let LlvmType::Pointer { address_space: 256.. } = self.types[self.body.type_of(pointer)] {
-            return Err("a pointer into a segment".into());
-        }
-        let address = match self.indexed.get(&pointer) {
+        let mut address = match self.indexed.get(&pointer) {
             Some(&address) => address,
             None => self.pointer(pointer)?.into(),
         };
+        match self.types[self.body.type_of(pointer)] {
+            LlvmType::Pointer { address_space: FS_SEGMENT } => {
+                let segment = self.e.thread_pointer();
+                address.base = self.e.binary(Binary::Add, address.base, segment);
+            }
+            LlvmType::Pointer { address_space: 256.. } => {
+                return Err("a pointer into a segment".into());
+            }
+            _ => {}
+        }
         Ok(Place::Memory { address, volatile })
     }
 

@@ -45,6 +45,7 @@ use perigord_native::abi::{Kind, Signature};
 use self::emit::{Address, Cell, Cells, Emitter, Variable};
 use self::frame::Frame;
 use self::jumps::Jumps;
+pub(crate) use self::outsourcing::naked_function;
 use self::slots::Slots;
 use self::survey::Survey;
 use self::values::Held;

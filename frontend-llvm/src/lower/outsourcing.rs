@@ -5,12 +5,20 @@
 
 use std::fmt::Write;
 
-use perigord_bitcode::{Call, InlineAsm, Type, TypeId, Types};
+use perigord_bitcode::{
+    Call, Constant, ConstantKind, GlobalId, InlineAsm, Op, Type, TypeId, Types, Value, ValueId,
+};
+use perigord_engine::{Builder, FaultKind};
+use perigord_native::abi::Signature;
 
-use super::emit::Cells;
+use super::assembly::pin;
+use super::emit::{Cell, Cells, Emitter};
 use super::memory::Place;
+use super::passing::WORD;
 use super::values::constant_integer;
 use super::{Lowered, Lowering};
+use crate::load::{Unit, switches_stacks};
+use crate::{names, sources};
 
 /// Every value in the buffer has a place this large, and as aligned.
 const PLACE: u64 = 256;
@@ -37,54 +45,116 @@ fn spelled(types: &Types, ty: TypeId) -> String {
     }
 }
 
+/// Assembly as the callee of an instruction.
+fn callee(assembly: &InlineAsm, constraints: &str) -> Result<String, String> {
+    if switches_stacks(&assembly.text) {
+        return Err("assembly that switches stacks".into());
+    }
+    let syntax = if assembly.intel_syntax { "inteldialect" } else { "" };
+    Ok(format!("asm sideeffect {syntax} {}, {}", quoted(&assembly.text), quoted(constraints)))
+}
+
+/// Fills the builder of a `naked` function, whose assembly is all of its machine code.
+pub(crate) fn naked_function(
+    builder: &mut Builder,
+    unit: &Unit,
+    function: GlobalId,
+    signature: &'static Signature,
+) {
+    let build = || {
+        let body = unit.module.body(function).map_err(|error| error.to_string())?;
+        let body = body.expect("only definitions are lowered");
+        let mut text = "define void @wrapper() naked noinline {\n".to_owned();
+        for instruction in body.instructions().iter().filter(|it| !matches!(it.op, Op::Unreachable))
+        {
+            match instruction.op.call().map(|call| (body.value(call.callee), &call.arguments[..])) {
+                Some((Value::Constant(Constant { kind: ConstantKind::InlineAsm(it), .. }), [])) => {
+                    _ = writeln!(text, "  call void {}()", callee(it, &it.constraints)?)
+                }
+                _ => return Err("it holds more than assembly without operands".into()),
+            }
+        }
+        sources::native_function(&(text + "  unreachable\n}\n"), c"wrapper")
+    };
+    pin(unit);
+    let mut e = Emitter::new(builder);
+    match build() {
+        Ok(address) => {
+            let arguments = e.parameters(signature);
+            let results = e.call(Cell::word(address as u64), signature, &arguments);
+            e.give(&results);
+        }
+        Err(cause) => {
+            let (file, name) =
+                (unit.path.display(), names::display(&unit.module.global(function).name));
+            e.fault(
+                FaultKind::Unsupported,
+                format!("{file}: the naked function `{name}` is not supported: {cause}"),
+            );
+        }
+    }
+}
+
+/// What a wrapper does.
+struct Wrapped<'a> {
+    /// For an error.
+    what: String,
+    callee: String,
+    arguments: &'a [ValueId],
+    /// How many labels it may jump to.
+    labels: usize,
+}
+
 impl Lowering<'_, '_> {
+    /// Gives the number of the label that it jumps to, from 1, or zero; and its outputs.
     pub fn outsource_assembly(
         &mut self,
         assembly: &InlineAsm,
         call: &Call,
+        labels: usize,
         ty: TypeId,
-    ) -> Lowered<Cells> {
-        let syntax = if assembly.intel_syntax { "inteldialect" } else { "" };
-        let callee = format!(
-            "asm sideeffect {syntax} {}, {}",
-            quoted(&assembly.text),
-            quoted(&assembly.constraints)
-        );
-        self.outsource(
-            format!("the assembly `{}`", assembly.text.escape_debug()),
-            &callee,
-            false,
-            call,
-            ty,
-        )
+    ) -> Lowered<(Cell, Cells)> {
+        pin(self.unit);
+        let (mut constraints, mut arguments) =
+            (Vec::from_iter(assembly.constraints.split(',')), &call.arguments[..]);
+        // LLVM 14 passes the labels as the last operands.
+        if labels > 0 && !assembly.constraints.contains('!') {
+            let operands = constraints.iter_mut().rev().filter(|it| !it.starts_with('~'));
+            operands.take(labels).for_each(|constraint| *constraint = "!i");
+            arguments = &arguments[..arguments.len().saturating_sub(labels)];
+        }
+        let what = format!("the assembly `{}`", assembly.text.escape_debug());
+        let callee = callee(assembly, &constraints.join(","))?;
+        self.outsource(Wrapped { what, callee, arguments, labels }, call, ty)
     }
 
     pub fn outsource_intrinsic(&mut self, name: &str, call: &Call, ty: TypeId) -> Lowered<Cells> {
-        let callee = format!("@{}", quoted(&format!("llvm.{name}")));
-        self.outsource(format!("the intrinsic `llvm.{name}`"), &callee, true, call, ty)
+        let (what, callee) = (
+            format!("the intrinsic `llvm.{name}`"),
+            format!("@{}", quoted(&format!("llvm.{name}"))),
+        );
+        Ok(self
+            .outsource(Wrapped { what, callee, arguments: &call.arguments, labels: 0 }, call, ty)?
+            .1)
     }
 
-    fn outsource(
-        &mut self,
-        what: String,
-        callee: &str,
-        declare: bool,
-        call: &Call,
-        ty: TypeId,
-    ) -> Lowered<Cells> {
+    /// The buffer holds the result, the arguments, and the label's number.
+    fn outsource(&mut self, wrapped: Wrapped, call: &Call, ty: TypeId) -> Lowered<(Cell, Cells)> {
+        let Wrapped { what, callee, arguments, labels } = wrapped;
         let types = self.types;
-        let argument_types = call.arguments.iter().map(|&argument| self.body.type_of(argument));
+        let argument_types = arguments.iter().map(|&argument| self.body.type_of(argument));
         if argument_types.clone().chain([ty]).any(|ty| types.size(ty) > PLACE) {
             return Err(what.into());
         }
         let (result, mut text, mut passed) = (spelled(types, ty), String::new(), Vec::new());
-        if declare {
+        if callee.starts_with('@') {
             let params = Vec::from_iter(argument_types.map(|ty| spelled(types, ty))).join(", ");
             _ = writeln!(text, "declare {result} {callee}({params})");
         }
         text += "define void @wrapper(ptr %buffer) nounwind {\n";
-        let (top, buffer) = self.e.push_temporary(PLACE * (call.arguments.len() as u64 + 1), 64);
-        for (index, &argument) in call.arguments.iter().enumerate() {
+        let label_at = PLACE * (arguments.len() as u64 + 1);
+        let (top, buffer) = self.e.push_temporary(label_at + 8, 64);
+        for (index, &argument) in arguments.iter().enumerate() {
             let (ty, at) = (self.body.type_of(argument), PLACE * (index as u64 + 1));
             let name = spelled(types, ty);
             // Constants stay constants, since they may have to be immediates.
@@ -103,19 +173,34 @@ impl Lowering<'_, '_> {
                 .map(|it| format!("elementtype({})", spelled(types, it)));
             passed.push(format!("{name} {} %value{index}", pointee.unwrap_or_default()));
         }
-        let statement = format!("call {result} {callee}({})", passed.join(", "));
-        _ = match ty {
-            TypeId::VOID => writeln!(text, "  {statement}"),
+        let (assigned, passed) =
+            (if ty == TypeId::VOID { "" } else { "%result =" }, passed.join(", "));
+        let targets = Vec::from_iter((1..=labels).map(|it| format!("label %exit{it}"))).join(", ");
+        _ = match labels {
+            0 => writeln!(text, "  {assigned} call {result} {callee}({passed})\n  br label %exit0"),
             _ => writeln!(
                 text,
-                "  %result = {statement}\n  store {result} %result, ptr %buffer, align 64"
+                "  {assigned} callbr {result} {callee}({passed}) to label %exit0 [{targets}]"
             ),
         };
-        text += "  ret void\n}\n";
+        for label in 0..=labels {
+            _ = writeln!(text, "exit{label}:");
+            if ty != TypeId::VOID {
+                _ = writeln!(text, "  store {result} %result, ptr %buffer, align 64");
+            }
+            _ = writeln!(text, "  %label{label} = getelementptr i8, ptr %buffer, i64 {label_at}");
+            _ = writeln!(text, "  store i64 {label}, ptr %label{label}\n  ret void");
+        }
+        text += "}\n";
         let context = format!("{}: {what} needs clang", self.unit.path.display());
         self.e.call_outsourced(text, context, buffer);
         let value = self.read(Place::at(buffer), &self.leaves(ty)?);
+        let label = if labels == 0 {
+            Cell::word(0)
+        } else {
+            self.read(Place::at(buffer.plus(label_at)), &WORD)[0]
+        };
         self.e.set_side_stack(top);
-        Ok(value)
+        Ok((label, value))
     }
 }

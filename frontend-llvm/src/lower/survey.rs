@@ -6,7 +6,7 @@ use perigord_bitcode::Ordering::NotAtomic;
 use perigord_bitcode::{BlockId, Body, Op, Value, ValueId};
 
 use super::bytes;
-use super::jumps::{expects_signals, is_set_jump};
+use super::jumps::{needs_shelter, returns_twice};
 use super::values::{constant_integer, intrinsic_name};
 use crate::shape::Scalar;
 
@@ -91,7 +91,7 @@ impl Survey {
                     _ => {}
                 }
                 if let Some(call) = instruction.op.call() {
-                    survey.sets_jumps |= is_set_jump(body, call);
+                    survey.sets_jumps |= returns_twice(body, call, is_movable);
                     survey.moves_stack |=
                         intrinsic_name(body, call.callee).is_some_and(|it| it.starts_with("stack"));
                     if is_movable && intrinsic_name(body, call.callee).is_none() {
@@ -103,7 +103,7 @@ impl Survey {
                 }
             }
         }
-        survey.is_sheltered = survey.sets_jumps && expects_signals(body, is_movable);
+        survey.is_sheltered = survey.sets_jumps && needs_shelter(body, is_movable);
         survey.is_pausable = is_movable && !survey.is_sheltered;
         for &block in survey.order.iter().filter(|_| survey.is_sheltered) {
             let here = body.block(block);

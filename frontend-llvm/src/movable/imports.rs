@@ -97,6 +97,22 @@ pub(super) fn obstacle(inputs: &Inputs) -> Option<String> {
     Some(format!("the program uses `{name}`, which snapshots do not support"))
 }
 
+/// Why these modules, linked to be movable, would not run as they do natively. It does not keep
+/// a snapshot of theirs from being resumed.
+pub(super) fn obstacle_to_starting(inputs: &Inputs) -> Option<String> {
+    let mut globals = inputs.modules.iter().flat_map(|input| input.module.globals());
+    globals.find_map(|global| match &*global.name {
+        name @ ("vfork" | "swapcontext" | "setcontext") if global.is_declaration() => {
+            Some(format!("the program uses `{name}`, which snapshots do not support"))
+        }
+        name if global.function().is_some() && global.align > stub::SIZE as u64 => Some(format!(
+            "`{}` is aligned to more than 64 bytes, which snapshots do not support",
+            names::display(name)
+        )),
+        _ => None,
+    })
+}
+
 /// Where a direct call to a native function can go: past its stub, if that only jumps.
 pub(crate) fn call_target(name: &str, address: usize) -> usize {
     // SAFETY: a native function's address in the space is that of a stub.

@@ -32,12 +32,13 @@ use crate::program;
 /// A program that could never move is linked and run as any other.
 pub(crate) fn run(thread: &Thread, source: &Source) -> Result<i32, Unwind> {
     let inputs = program::gather(thread, source, true)?;
-    let space = match imports::obstacle(&inputs).map_or_else(Space::claim, Err) {
+    let obstacle = imports::obstacle(&inputs).or_else(|| imports::obstacle_to_starting(&inputs));
+    let space = match obstacle.map_or_else(Space::claim, Err) {
         Ok(space) => space,
         Err(cause) => {
             snapshot::refuse(thread, cause);
             let image = program::link(thread, source, inputs, true)?;
-            return program::start(thread, source.name(), image);
+            return program::start(thread, program::path_of(source), image);
         }
     };
     let running = Rc::new(link(thread, space, source.name(), inputs)?);
@@ -45,7 +46,8 @@ pub(crate) fn run(thread: &Thread, source: &Source) -> Result<i32, Unwind> {
     let (constructors, destructors) = program::initialisers(running.image);
     let functions = constructors.iter().copied().chain([main]);
     let wants_environment = functions.map(program::parameter_count).any(|count| count > 2);
-    let outcome = running.begin(thread, wants_environment).and_then(|arguments| {
+    let words = program::words(thread, program::path_of(source), Env::of(thread).arguments_os())?;
+    let outcome = running.begin(thread, &words, wants_environment).and_then(|arguments| {
         destructors.into_iter().for_each(|destructor| library::at_exit(destructor, 0));
         program::call_all(thread, &constructors, &arguments)?;
         let start = || program::call(thread, main, &arguments).map(|status| status as u64);

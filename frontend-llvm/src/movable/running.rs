@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::cell::{Cell, RefCell};
+use std::ffi::CString;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -9,7 +10,7 @@ use std::path::Path;
 use perigord_bitcode::GlobalId;
 use perigord_engine::interop::{FailureKind, fail};
 use perigord_engine::snapshot::{self, Movable, Obstacle, Reader, Writer};
-use perigord_engine::{Env, Exception, Function, PausedFrame, Termination, Thread, Unwind};
+use perigord_engine::{Exception, Function, PausedFrame, Termination, Thread, Unwind};
 use serde::{Deserialize, Serialize};
 
 use super::pointers::{Pointers, Relocations};
@@ -115,13 +116,18 @@ impl Running {
     }
 
     fn enter(&self, thread: &Thread) {
-        program::take_over_process(&self.name);
+        program::take_over_process(self.name.as_ref());
         library::hook_exit();
         self.displaced_stack.set(side_stack::replace(thread, side_stack::words_for(STACK)));
     }
 
     /// Gives `main`'s arguments. The environment is copied, and so saved, only if it is wanted.
-    pub fn begin(&self, thread: &Thread, wants_environment: bool) -> Result<[u64; 3], Unwind> {
+    pub fn begin(
+        &self,
+        thread: &Thread,
+        words: &[CString],
+        wants_environment: bool,
+    ) -> Result<[u64; 3], Unwind> {
         self.enter(thread);
         heap::start();
         clocks::restore(Default::default());
@@ -135,12 +141,10 @@ impl Running {
             streams::start()
         };
         started.map_err(|problem| fail(thread, FailureKind::Load, problem))?;
-        let arguments = Env::of(thread).arguments();
         let environment = std::env::vars_os().filter(|_| wants_environment);
         let environment =
             environment.map(|(name, value)| [name.as_bytes(), value.as_bytes()].join(&b'='));
-        let words = [&self.name].into_iter().chain(arguments);
-        Ok([arguments.len() as u64 + 1, strings(words), strings(environment)])
+        Ok([words.len() as u64, strings(words.iter().map(CString::as_bytes)), strings(environment)])
     }
 
     /// Reads the rest of a snapshot. Nothing outside the space changes until all of it is checked.

@@ -1,6 +1,7 @@
 //! What lowered code calls while it runs.
 
 pub(crate) mod atomics;
+pub(crate) mod callers;
 pub(crate) mod floats;
 pub(crate) mod instructions;
 pub(crate) mod leaves;

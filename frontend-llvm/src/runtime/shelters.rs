@@ -3,17 +3,18 @@
 //! Guest code that was interrupted cannot catch an exception. So a function that may be jumped to
 //! from a handler runs inside a *shelter*, which keeps the values that it had at each `setjmp`.
 //! The jump gives up the function's whole frame, and the shelter calls it again to go on from there.
+//! The parent of a `vfork` goes on in the same way, since its child has used the frame.
 #![allow(unsafe_code)]
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
-use perigord_engine::{Exception, Function, Thread, Unwind};
+use perigord_engine::{Exception, Function, Termination, Thread, Unwind};
 use perigord_native::stack::Escape;
 
 use super::side_stack;
-use super::unwinding::{self, Jump};
-use crate::entry;
+use super::unwinding::{self, Jump, Target};
+use crate::{entry, program};
 
 /// How many parameters a sheltered function has after its own: one more than the site to go on
 /// from or else zero, what `setjmp` gives there, and the side stack's top.
@@ -26,6 +27,9 @@ struct Shelter {
     saved: RefCell<BTreeMap<u64, Vec<u64>>>,
     escape: Escape,
     jump: Cell<Option<Jump>>,
+    /// During a `vfork`: where the parent goes on, and whether compilation was held before.
+    forked: Cell<Option<(Target, bool)>>,
+    child: Cell<i32>,
 }
 
 thread_local! {
@@ -59,6 +63,18 @@ pub(crate) unsafe fn run(
             entry::keeping_caller(|| thread.with_escape(&shelter.escape, call))
         });
         INNERMOST.set(shelter.outer);
+        if let Some((target, was_held)) = shelter.forked.get() {
+            if outcome.is_some() {
+                let message = "the child of `vfork` has left the function that called it";
+                let returned = || {
+                    Exception::Termination(Termination::Fatal(message.into()), Default::default())
+                };
+                program::die(thread.take_exception().unwrap_or_else(returned));
+            }
+            thread.hold_compilation(was_held);
+            shelter.forked.set(None);
+            shelter.jump.set(Some(Jump::new(target, shelter.child.get())));
+        }
         if let Some(Ok(())) = outcome {
             return Ok(());
         }
@@ -81,6 +97,21 @@ pub(crate) fn restore(site: u64, values: &mut [u64]) {
     values.copy_from_slice(
         &innermost().expect("the function runs in a shelter").saved.borrow()[&site],
     );
+}
+
+/// Gives zero in the child, or -1 with `errno`. The parent jumps to `target` with the child's id.
+pub(crate) fn vfork(thread: &Thread, target: Target) -> i32 {
+    let shelter = innermost().expect("the function runs in a shelter");
+    // A compiler's thread that the child started would end with it.
+    let was_held = thread.hold_compilation(true);
+    shelter.forked.set(Some((target, was_held)));
+    // SAFETY: only the sheltered function's frame lies beneath, and `run` never returns in the child.
+    let Err(error) = (unsafe { shelter.escape.vfork(&shelter.child) }) else { return 0 };
+    shelter.forked.set(None);
+    thread.hold_compilation(was_held);
+    // SAFETY: the location is this thread's.
+    unsafe { *libc::__errno_location() = error.raw_os_error().unwrap_or(libc::EAGAIN) };
+    -1
 }
 
 /// Makes a jump at once. It returns only if the jump is to no sheltered function.

@@ -10,10 +10,11 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
 use perigord_engine::{Exception, FaultKind, Thread};
+use perigord_native::Landing;
 use perigord_native::abi::{Kind, Signature};
 use perigord_native::stack::Stack;
 
-use super::unwinding::Jump;
+use super::unwinding::{self, Jump};
 use super::{keeping_errno, shelters, side_stack};
 use crate::{entry, program};
 
@@ -146,18 +147,30 @@ unsafe extern "C-unwind" fn deliver(number: c_int, information: *mut c_void, con
 /// handles that signal, the handler runs first, and may put a `siglongjmp` in its place.
 pub(crate) fn take_exception(thread: &Thread) -> Option<Exception> {
     let exception = thread.take_exception();
-    let number = match &exception {
+    // Each with the `si_code` that the processor's own fault has.
+    let (number, code) = match &exception {
         Some(Exception::Fault(fault)) => match fault.kind {
-            FaultKind::DivisionByZero => libc::SIGFPE,
-            FaultKind::Trap => libc::SIGILL,
-            FaultKind::StackOverflow => libc::SIGSEGV,
+            FaultKind::DivisionByZero => (libc::SIGFPE, 1),
+            FaultKind::Trap => (libc::SIGILL, 2),
+            FaultKind::StackOverflow => (libc::SIGSEGV, 1),
             _ => return exception,
         },
         _ => return exception,
     };
-    let (signature, raise) = (Signature::c(&[Kind::I32], None), libc::raise as *const () as usize);
-    // SAFETY: `raise` takes a signal's number.
-    let raised = || unsafe { thread.call_address(signature, raise, &[number as u64], &mut []) };
+    // SAFETY: zeroes are a valid `siginfo_t`, and these are the system call's arguments.
+    let raised = || unsafe {
+        let mut information: libc::siginfo_t = std::mem::zeroed();
+        (information.si_signo, information.si_code) = (number, code);
+        let arguments = [
+            libc::SYS_rt_tgsigqueueinfo as u64,
+            libc::getpid() as u64,
+            libc::gettid() as u64,
+            number as u64,
+            &raw const information as u64,
+        ];
+        let signature = Signature::c(&[Kind::I64; 5], None);
+        thread.call_address(signature, libc::syscall as *const () as usize, &arguments, &mut [])
+    };
     if is_handled(number) && raised().is_err() { thread.take_exception() } else { exception }
 }
 
@@ -185,12 +198,18 @@ fn is_handled(number: c_int) -> bool {
 fn leave(number: c_int, exception: Exception) {
     let is_fault = matches!(number, libc::SIGSEGV | libc::SIGBUS | libc::SIGFPE | libc::SIGILL);
     Thread::with_current(|thread| match (thread, exception) {
-        (Some(thread), exception @ (Exception::Jump(_) | Exception::Native(_)))
-            if perigord_native::interrupted_native_call() =>
+        (Some(thread), jump @ Exception::Jump(_))
+            if let Some(landing) = Landing::of_interrupted_call() =>
         {
+            // SAFETY: the frames are the library's, which the guest has chosen to leave.
+            unsafe { landing.leap(jump.into_native(thread)) }
+        }
+        (Some(_), Exception::Native(exception)) if Landing::of_interrupted_call().is_some() => {
             // SAFETY: the unwind ends where guest code called the library.
-            unsafe { _Unwind_RaiseException(exception.into_native(thread)) };
-            std::process::abort()
+            unsafe {
+                _Unwind_RaiseException(exception);
+                unwinding::terminate(exception)
+            }
         }
         (Some(thread), Exception::Jump(jump)) if let Some(&jump) = jump.downcast_ref::<Jump>() => {
             if is_fault {

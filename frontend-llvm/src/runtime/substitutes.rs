@@ -44,7 +44,7 @@ pub(crate) fn native(name: &str) -> Option<usize> {
         "__pthread_unregister_cancel" | "__pthread_unregister_cancel_restore" => {
             unwinding::unregister_clean_up as *const ()
         }
-        // The child would run the interpreter in its parent's memory.
+        // For a call through a pointer, whose caller has no shelter to go on from.
         "vfork" => libc::fork as *const (),
         "__stack_chk_fail_local" => return system_symbol("__stack_chk_fail"),
         "__cpu_model" | "__cpu_indicator_init" => {

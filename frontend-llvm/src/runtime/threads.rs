@@ -6,9 +6,9 @@ use std::collections::HashSet;
 use std::ffi::c_void;
 use std::mem::ManuallyDrop;
 use std::rc::Rc;
-use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+use std::sync::{Arc, LazyLock, OnceLock, PoisonError, RwLock};
 
-use perigord_engine::{Function, Thread};
+use perigord_engine::{Function, Thread, ThreadWord};
 use perigord_native::stack::{self, Stack};
 
 use super::{keeping_errno, thread_locals};
@@ -28,6 +28,15 @@ struct Owner {
 }
 
 static OWNERS: RwLock<Vec<Owner>> = RwLock::new(Vec::new());
+
+/// Set in the threads that are made here.
+static IS_ATTACHED: LazyLock<ThreadWord> =
+    LazyLock::new(|| ThreadWord::reserve().expect("a thread word is free"));
+
+/// Whether native code has started the thread, so that no host is waiting for it.
+pub(crate) fn is_attached(thread: &Thread) -> bool {
+    thread.word(*IS_ATTACHED).get() != 0
+}
 
 struct Attached {
     owner: usize,
@@ -84,6 +93,7 @@ fn take(function: usize) -> Attached {
         // Making a thread takes more stack than a small one has.
         let make = || {
             let thread = (owners[owner].factory)();
+            thread.word(*IS_ATTACHED).set(1);
             super::side_stack::open(&thread);
             thread
         };

@@ -1,19 +1,19 @@
 //! Landing pads and `longjmp`, in terms of the thread's pending exception.
 #![allow(unsafe_code)]
 
-use std::any::Any;
 use std::cell::Cell;
 use std::mem::offset_of;
 
 use perigord_engine::{Exception, FaultKind, Position, SourceMap, Thread, Unwind};
+use perigord_native::search;
 
 use super::personality::{self, Pad, Thrown};
+use super::threads;
+use crate::load::system_symbol;
 use crate::positions::Positions;
-use crate::{entry, program};
+use crate::program;
 
 thread_local! {
-    /// The exception for which a handler was last found, until it gets there.
-    static HAS_HANDLER: Cell<usize> = const { Cell::new(0) };
     /// The buffer of C's innermost `pthread_cleanup_push`.
     static CLEAN_UP: Cell<*mut CleanUp> = const { Cell::new(std::ptr::null_mut()) };
 }
@@ -36,35 +36,56 @@ pub(crate) unsafe fn land(thread: &Thread, pad: &Pad) -> Result<(usize, i32), Un
     // SAFETY: the exception is live, and is ours until it is resumed.
     unsafe {
         match pad.select(exception) {
-            Some(selector) => {
-                HAS_HANDLER.set(0);
-                Ok((exception, selector))
-            }
-            None if pad.cleanup && may_be_caught(thread, exception) => Ok((exception, 0)),
+            Some(selector) => Ok((exception, selector)),
+            None if pad.cleanup => Ok((exception, 0)),
             None => Err(resume(thread, exception)),
         }
     }
 }
 
-/// Native code looks for a handler first, and runs no destructor if there is none.
-unsafe fn may_be_caught(thread: &Thread, exception: usize) -> bool {
+/// Whether an exception that native code has thrown is to unwind the guest's frames. C++ looks for
+/// a handler first, and runs no destructor if there is none.
+///
+/// # Safety
+/// `exception` is a live `_Unwind_Exception`, in its search for a handler.
+pub(crate) unsafe fn may_be_caught(exception: usize) -> bool {
     let catches = |map: Option<&dyn SourceMap>, position: Position| {
-        let Some(positions) = map.and_then(|map| (map as &dyn Any).downcast_ref::<Positions>())
-        else {
-            return true;
-        };
+        // A script can catch anything.
+        let Some(positions) = Positions::of(map) else { return true };
         let pad = positions.catchers.get().and_then(|all| all.get(&position.0));
         // SAFETY: the exception is live, and the pad is a guest's.
         pad.is_some_and(|pad| unsafe { pad.select(exception) }.is_some())
     };
-    let found = HAS_HANDLER.get() == exception
-        || !program::is_running()
-        || entry::is_beneath_native_code()
-        // SAFETY: the exception is live.
-        || unsafe { Thrown::of(exception) }.is_none()
-        || thread.any_frame(catches);
-    HAS_HANDLER.set(if found { exception } else { 0 });
-    found
+    Thread::with_current(|thread| {
+        // Otherwise the host gets it, or the code that a signal has interrupted.
+        let is_alone = |it: &&Thread| program::is_running() || threads::is_attached(it);
+        let Some(thread) = thread.filter(is_alone).filter(|it| !it.serves_signals()) else {
+            return true;
+        };
+        // SAFETY: the caller's promise.
+        unsafe {
+            Thrown::of(exception).is_none()
+                || thread.any_frame(catches)
+                || search::native_caller_catches(exception)
+        }
+    })
+}
+
+/// Ends the process as C++ does when nothing catches an exception.
+///
+/// # Safety
+/// `exception` is a live `_Unwind_Exception`.
+pub(crate) unsafe fn terminate(exception: usize) -> ! {
+    if let (Some(begin_catch), Some(terminate)) =
+        (system_symbol("__cxa_begin_catch"), system_symbol("_ZSt9terminatev"))
+    {
+        // SAFETY: these two names have these types in every C++ runtime.
+        unsafe {
+            std::mem::transmute::<usize, extern "C" fn(usize) -> usize>(begin_catch)(exception);
+            std::mem::transmute::<usize, extern "C" fn()>(terminate)();
+        }
+    }
+    std::process::abort()
 }
 
 /// # Safety
@@ -100,6 +121,10 @@ const MARK: u64 = u64::from_le_bytes(*b"PrgdJump");
 pub(crate) struct Jump(Target, i32);
 
 impl Jump {
+    pub fn new(target: Target, value: i32) -> Jump {
+        Jump(target, value)
+    }
+
     pub fn frame(self) -> u64 {
         self.0.frame
     }

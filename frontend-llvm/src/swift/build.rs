@@ -4,8 +4,8 @@
 //! part of the main file's module. A header given with `--lib` is that module's bridging header.
 
 use std::ffi::OsString;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use crate::sources::{Build, Recipe, split_flags};
 
@@ -57,8 +57,7 @@ fn compile_below(file: &Path, build: &Build, importers: &[&Path]) -> Result<Path
         // Only then does the bitcode name a protocol's requirements, which a script may implement.
         arguments.push("-enable-library-evolution".into());
     }
-    let extra = env::var("SWIFTFLAGS").unwrap_or_default();
-    arguments.extend(extra.split_whitespace().map(OsString::from));
+    arguments.extend(crate::sources::words_of("SWIFTFLAGS"));
     // Joined to `.`, a name that starts with a dash is not an option.
     let as_operand = |it: &PathBuf| match it.as_os_str().as_encoded_bytes() {
         [b'-', ..] => Path::new(".").join(it).into(),

@@ -37,7 +37,7 @@ pub enum Parameter {
     ByVal {
         /// The value's size in bytes.
         size: u32,
-        /// Its alignment in bytes, at most 64.
+        /// Its alignment in bytes.
         align: u32,
     },
     /// `swiftself`.

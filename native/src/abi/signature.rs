@@ -15,6 +15,8 @@ pub struct Signature {
     pub results: Vec<Slot>,
     /// Bytes of stack arguments, with their padding.
     pub(crate) stack_bytes: usize,
+    /// What the stack arguments are aligned to.
+    pub(crate) stack_align: usize,
     /// Bytes that the callee pops: `stack_bytes`, or 0.
     pub(crate) popped_bytes: usize,
     /// Whether every argument is simply the contents of a register.
@@ -88,8 +90,14 @@ impl Signature {
             Location::X87Low(index) | Location::X87High(index) => u64::from(index) + 1,
             _ => 0,
         });
+        // A type's alignment divides both its size and its offset.
+        let alignments = params.iter().map(|slot| match slot.location {
+            Location::ByVal { offset, size } => 1 << (offset | size).trailing_zeros(),
+            _ => 0,
+        });
         Signature {
             stack_bytes,
+            stack_align: alignments.fold(16, usize::max),
             popped_bytes: if callee_pops { stack_bytes } else { 0 },
             only_registers: params.iter().all(|slot| {
                 matches!(
@@ -103,6 +111,11 @@ impl Signature {
             params,
             results,
         }
+    }
+
+    /// An alignment for the stack arguments that suits each of them.
+    pub fn stack_align(&self) -> usize {
+        self.stack_align
     }
 
     /// Whether the callee removes its stack arguments.

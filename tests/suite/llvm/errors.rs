@@ -49,7 +49,7 @@ fn faults() {
 fn what_is_missing() {
     let source = r#"namespace shapes { int area(double); extern int count; }
         int (*volatile pointer)(double) = shapes::area, *volatile address = &shapes::count;
-        int jump() { asm goto("testl %%eax, %%eax; jz %l0" :::: out); return 1; out: return 0; }
+        int jump() { asm volatile("movq (%rdi), %rsp"); return 1; }
         int main(int, char **words) {
             switch (words[1][0]) {
                 case 'f': return shapes::area(1);
@@ -73,7 +73,7 @@ fn what_is_missing() {
     check("pointer", 1, &["main.bc", "`shapes::area(double)` is not defined", "at main"]);
     check("variable", 1, &["in `main`", "`shapes::count` is not defined"]);
     check("data", 1, &["main.bc", "`shapes::count` is not defined", "at main"]);
-    check("assembly", 1, &["`jump()` uses `asm goto`, which is not supported"]);
+    check("assembly", 1, &["`jump()` uses assembly that switches stacks, which is not supported"]);
 }
 
 fn bad_files() {
