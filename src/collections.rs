@@ -1,10 +1,10 @@
-//! Rust's vectors and maps, copied to and from guest arrays and objects.
+//! Rust's vectors, sets and maps, copied to and from guests' own.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
-use std::hash::BuildHasher;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::hash::{BuildHasher, Hash};
 
-use perigord_engine::interop::{self, FailureKind, Receiver, Traits};
+use perigord_engine::interop::{self, Contents, FailureKind, Receiver, Traits};
 use perigord_engine::{self as guest, Gc, Thread, Trace, Tracer, Unwind, heap_type};
 
 use crate::convert::mismatch;
@@ -21,10 +21,31 @@ impl<T: IntoValue> IntoValue for Vec<T> {
 
 impl<T: FromValue> FromValue for Vec<T> {
     fn from_value(value: &Value) -> Result<Vec<T>> {
-        if !value.is_array() {
-            return Err(mismatch(value, "an array"));
-        }
-        (0..value.size()?).map(|index| value.element(index)?.to()).collect()
+        items(value)
+    }
+}
+
+impl<T: IntoValue> IntoValue for BTreeSet<T> {
+    fn into_value(self, context: &Context) -> Result<Value> {
+        Vec::from_iter(self).into_value(context)
+    }
+}
+
+impl<T: IntoValue, S> IntoValue for HashSet<T, S> {
+    fn into_value(self, context: &Context) -> Result<Value> {
+        Vec::from_iter(self).into_value(context)
+    }
+}
+
+impl<T: FromValue + Ord> FromValue for BTreeSet<T> {
+    fn from_value(value: &Value) -> Result<Self> {
+        items(value)
+    }
+}
+
+impl<T: FromValue + Eq + Hash, S: BuildHasher + Default> FromValue for HashSet<T, S> {
+    fn from_value(value: &Value) -> Result<Self> {
+        items(value)
     }
 }
 
@@ -66,11 +87,40 @@ fn record(
     Ok(held)
 }
 
-fn entries<T: FromValue, Map: FromIterator<(String, T)>>(value: &Value) -> Result<Map> {
-    if !value.has_members() {
-        return Err(mismatch(value, "an object"));
+/// Where a value keeps its data, and the array that holds any that is not in its members.
+fn contents(value: &Value) -> Result<(Contents, Value)> {
+    let context = value.context()?;
+    context.0.enter(|thread| {
+        Ok(match interop::contents(thread, value.raw())? {
+            found @ (Contents::Entries(list) | Contents::Items(list)) => {
+                (found, context.hold(list))
+            }
+            found => (found, value.clone()),
+        })
+    })
+}
+
+fn items<T: FromValue, Items: FromIterator<T>>(value: &Value) -> Result<Items> {
+    match contents(value)? {
+        (Contents::Plain | Contents::Items(_), list) if list.is_array() => {
+            (0..list.size()?).map(|index| list.element(index)?.to()).collect()
+        }
+        _ => Err(mismatch(value, "an array or a set")),
     }
-    value.members()?.into_iter().map(|name| value.get(&name)?.to().map(|it| (name, it))).collect()
+}
+
+fn entries<T: FromValue, Map: FromIterator<(String, T)>>(value: &Value) -> Result<Map> {
+    match contents(value)? {
+        (Contents::Entries(_), list) => {
+            let entry = |pair: Value| Ok((pair.element(0)?.to()?, pair.element(1)?.to()?));
+            (0..list.size()?).map(|index| entry(list.element(index)?)).collect()
+        }
+        (Contents::Plain, _) if value.has_members() && !value.is_array() => {
+            let entry = |name: String| value.get(&name)?.to().map(|it| (name, it));
+            value.members()?.into_iter().map(entry).collect()
+        }
+        _ => Err(mismatch(value, "an object or a map")),
+    }
 }
 
 /// Shows members, but not theirs, since a collection can contain itself.

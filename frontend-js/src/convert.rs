@@ -213,7 +213,8 @@ pub(crate) trait JsValue: Copy + Into<Value> {
         if self.is_callable() {
             Ok(self.into())
         } else {
-            cx.type_error(format!("{} is not a function", self.describe(cx)))
+            let hint = foreign::hint(cx, self.into(), "")?;
+            cx.type_error(format!("{} is not a function{hint}", self.describe(cx)))
         }
     }
 
@@ -283,8 +284,9 @@ fn get_value(cx: Cx, value: Value, key: Key) -> Res {
         Some(holder) => holder.get_for(cx, key, value),
         None if value.is_cell() => foreign::get(cx, value, key),
         None => cx.type_error(format!(
-            "Cannot read properties of {} (reading '{key}')",
-            value.describe(cx)
+            "Cannot read properties of {} (reading '{key}'){}",
+            value.describe(cx),
+            foreign::hint(cx, value, "")?
         )),
     }
 }

@@ -168,7 +168,7 @@ pub(crate) fn call(cx: Cx, callee: Value, this: Value, values: &[Value]) -> Res 
     match callee.as_object().filter(|callee| callee.is_callable()) {
         Some(callee) => dispatch(cx, &Args { callee, this, new_target: Value::UNDEFINED, values }),
         None if callee.is_callable() => interop::execute(cx.thread, callee, values),
-        None => cx.type_error(format!("{} is not a function", callee.describe(cx))),
+        None => callee.require_callable(cx),
     }
 }
 

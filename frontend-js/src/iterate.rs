@@ -19,7 +19,8 @@ impl Iter {
         let method =
             if iterable.is_nullish() { iterable } else { iterable.get(cx, &symbols::ITERATOR)? };
         if !method.is_callable() {
-            return cx.type_error(format!("{} is not iterable", iterable.describe(cx)));
+            let advice = crate::foreign::array_advice(cx, iterable)?;
+            return cx.type_error(format!("{} is not iterable{advice}", iterable.describe(cx)));
         }
         Iter::from_method(cx, iterable, method)
     }

@@ -83,18 +83,25 @@ pub fn unsupported(thread: &Thread, value: Value, action: &str) -> Unwind {
 /// Throws the error for a member that `value` lacks. It lists the most similar ones that it has.
 #[cold]
 pub fn unknown_member(thread: &Thread, value: Value, name: &str) -> Unwind {
+    match missing_member(thread, value, name) {
+        Ok((message, _)) => fail(thread, FailureKind::Type, message),
+        Err(unwind) => unwind,
+    }
+}
+
+/// The message of [`unknown_member`], and whether the name looks like a slip for a member.
+#[cold]
+pub fn missing_member(thread: &Thread, value: Value, name: &str) -> Result<(String, bool)> {
     const LISTED: usize = 12;
     let mut message = format!("{} has no member `{name}`", crate::type_name(thread, value));
-    let mut members = match crate::members(thread, value) {
-        Ok(members) => members,
-        Err(unwind) => return unwind,
-    };
-    members.sort_by_cached_key(|member| strsim::levenshtein(member, name));
+    let mut members = crate::members(thread, value)?;
+    let distance = |member: &String| strsim::osa_distance(member, name);
+    members.sort_by_cached_key(distance);
     if !members.is_empty() {
         let more = if members.len() > LISTED { ", ..." } else { "" };
         message += &format!("; it has {}{more}", members[..members.len().min(LISTED)].join(", "));
     }
-    fail(thread, FailureKind::Type, message)
+    Ok((message, members.first().is_some_and(|it| distance(it) <= name.len().div_ceil(3))))
 }
 
 /// Failures and faults look alike: an exception with the one member `message`.

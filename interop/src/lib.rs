@@ -13,15 +13,17 @@ mod receiver;
 mod send;
 
 pub use adapter::{Adapter, Dispatch, Guard, call_adapter};
-pub use failure::{ExceptionInfo, FailureKind, fail, is_failure, unknown_member, unsupported};
+pub use failure::{
+    ExceptionInfo, FailureKind, fail, is_failure, missing_member, unknown_member, unsupported,
+};
 pub use message::{Message, send};
 pub use num_bigint;
-pub use number::{BigInt, as_f64, as_i64, as_i128, as_u64, integer};
-pub use receiver::{Bytes, ElementType, Receiver, Traits};
+pub use number::{BigInt, Double, as_f64, as_i64, as_i128, as_u64, integer};
+pub use receiver::{Bytes, Contents, ElementType, Receiver, Traits};
 pub use send::{
-    buffer, display, dispose, exception, execute, has_member, identity, instantiate, invoke_member,
-    members, pointer, read_element, read_member, register, remove_element, remove_member, size,
-    traits, type_name, write_element, write_member,
+    buffer, contents, display, dispose, exception, execute, has_member, identity, instantiate,
+    invoke_member, members, pointer, read_element, read_member, register, remove_element,
+    remove_member, size, traits, type_name, write_element, write_member,
 };
 
 type Result<T> = std::result::Result<T, perigord_ast::Unwind>;

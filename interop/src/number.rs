@@ -1,7 +1,9 @@
 //! Numbers, which cross between languages only if they keep their value.
 
 use perigord_ast::Thread;
-use perigord_heap::{Trace, Tracer, Value, heap_type};
+use perigord_heap::{Gc, Trace, Tracer, Value, heap_type};
+
+use crate::{Receiver, Result};
 
 /// An integer of any size.
 #[derive(Debug)]
@@ -12,6 +14,19 @@ heap_type!(BigInt, "bigint");
 impl Trace for BigInt {
     fn trace(&self, tracer: &mut Tracer) {
         tracer.external(self.0.bits() as usize / 8);
+    }
+}
+
+/// A number that is to be taken as floating point even if it is whole, where a callee's own types
+/// leave that open.
+#[derive(Debug)]
+pub struct Double(pub f64);
+
+heap_type!(Double, "double", []);
+
+impl Receiver for Double {
+    fn display(this: Gc<Self>, _: &Thread) -> Result<String> {
+        Ok(format!("{:?}", this.0))
     }
 }
 
@@ -52,10 +67,10 @@ pub fn as_u64(value: Value) -> Option<u64> {
     as_i128(value)?.try_into().ok()
 }
 
-/// The value of a number, or of a [`BigInt`] below 2^127 that a double holds exactly.
+/// The value of a number or a [`Double`], or of a [`BigInt`] below 2^127 that a double holds exactly.
 #[inline]
 pub fn as_f64(value: Value) -> Option<f64> {
-    value.as_number().or_else(|| {
+    value.as_number().or_else(|| Some(value.cast::<Double>()?.0)).or_else(|| {
         let integer = as_i128(value)?;
         Some(integer as f64).filter(|&near| as_i128(Value::double(near)) == Some(integer))
     })

@@ -60,6 +60,20 @@ pub struct Bytes {
     pub element: ElementType,
 }
 
+/// Where a value keeps its data, for a conversion that copies it all.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Contents {
+    /// In its members and elements.
+    Plain,
+    /// In a map. This array has an array of a key and a value for each entry.
+    Entries(Value),
+    /// In a set. This array has the items.
+    Items(Value),
+    /// Where no message reaches it, as a date or a weak map does.
+    Hidden,
+}
+
 /// A heap type that other languages can use, once it is [registered](crate::register).
 ///
 /// A message that is not implemented throws an error that names the type.
@@ -138,6 +152,11 @@ pub trait Receiver: HeapType {
     /// Removes an element, and says whether there was one.
     fn remove_element(this: Gc<Self>, thread: &Thread, index: u64) -> Result<bool> {
         Err(unsupported(thread, this.into(), "have an element removed"))
+    }
+
+    /// Where it keeps its data.
+    fn contents(this: Gc<Self>, thread: &Thread) -> Result<Contents> {
+        Ok(Contents::Plain)
     }
 
     /// Its bytes, if it is a buffer.

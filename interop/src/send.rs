@@ -8,13 +8,13 @@ use perigord_heap::{Gc, Str, Value};
 
 use crate::failure::Failure;
 use crate::{
-    Adapter, BigInt, Bytes, ExceptionInfo, Message, Receiver, Result, Traits, unknown_member,
-    unsupported,
+    Adapter, BigInt, Bytes, Contents, Double, ExceptionInfo, Message, Receiver, Result, Traits,
+    unknown_member, unsupported,
 };
 
 /// Ordered by the address of the class. Classes belong to the process, so this does too.
 static REGISTERED: LazyLock<RwLock<Vec<(usize, &'static Table)>>> = LazyLock::new(|| {
-    let mut tables = vec![entry::<Failure>(), entry::<Fault>()];
+    let mut tables = vec![entry::<Failure>(), entry::<Fault>(), entry::<Double>()];
     tables.sort_by_key(|&(class, _)| class);
     RwLock::new(tables)
 });
@@ -101,6 +101,7 @@ messages! { thread, value:
     pub fn remove_element(index: u64) -> Result<bool> {
         else Err(unsupported(thread, value, "have an element removed"))
     }
+    pub fn contents() -> Result<Contents> { else Ok(Contents::Plain) }
     pub fn buffer() -> Option<Bytes> { else None }
     pub fn pointer() -> Option<usize> { else None }
     pub fn identity() -> usize { else value.to_bits() as usize }

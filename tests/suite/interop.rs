@@ -31,6 +31,7 @@ pub fn trials() -> Vec<Trial> {
         "library.swift",
         "delegates.swift",
         "plain.c",
+        "sequences.c",
         "classes.cpp",
         "polyglot.c",
     ] {

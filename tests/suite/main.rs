@@ -1,5 +1,6 @@
 //! Every test that runs whole programs, in one binary so that it is linked once.
 
+mod collections;
 mod command_line;
 mod conformance;
 mod embedding;
@@ -22,6 +23,7 @@ mod tools;
 
 fn main() {
     let trials = [
+        collections::trials(),
         command_line::trials(),
         conformance::trials(),
         embedding::trials(),

@@ -34,7 +34,7 @@ pub(crate) use binary::{
     TypedArrayMethods, methods::TYPED_ARRAY_PROTOTYPE, specialise_view, view_of,
 };
 pub(crate) use boolean::BOOLEAN_PROTOTYPE;
-pub(crate) use collections::specialise_keyed;
+pub(crate) use collections::{keyed_contents, specialise_keyed};
 pub(crate) use error::error_prototype;
 pub(crate) use function::{FUNCTION, FUNCTION_PROTOTYPE, throw_type_error};
 pub(crate) use host::process::{emit, exit_code, run_ticks, set_argv};

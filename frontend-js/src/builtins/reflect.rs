@@ -53,7 +53,10 @@ pub(super) static REFLECT: Intrinsic = Intrinsic::object(
 );
 
 fn target(cx: Cx, args: &Args) -> Res<Obj> {
-    object_argument(cx, args, 0)
+    match args.at(0).unpack() {
+        Type::Foreign => args.at(0).to_object(cx),
+        _ => object_argument(cx, args, 0),
+    }
 }
 
 fn target_and_key(cx: Cx, args: &Args) -> Res<(Obj, Key)> {

@@ -1,51 +1,20 @@
 //! The values of other languages, as scripts see them.
 
+mod misses;
+mod polyglot;
 mod receiver;
 mod sites;
 
+pub(crate) use misses::hint;
+pub(crate) use polyglot::POLYGLOT;
 pub(crate) use sites::{
     specialise_call, specialise_construct, specialise_element, specialise_read, specialise_write,
 };
 
 use crate::builtins;
 use crate::prelude::*;
+use perigord_engine::Thread;
 use perigord_engine::interop::{self, Traits};
-use perigord_engine::{Env, Source, Thread};
-
-pub(crate) static POLYGLOT: Intrinsic = Intrinsic::object(
-    Some(&builtins::OBJECT_PROTOTYPE),
-    &[
-        Member::method("eval", 2, |cx, args| {
-            Env::of(cx.thread).eval(
-                cx.thread,
-                &text(cx, args, 0)?,
-                &Source::new("<eval>", text(cx, args, 1)?),
-            )
-        }),
-        Member::method("evalFile", 2, |cx, args| {
-            Env::of(cx.thread).eval_file(cx.thread, &text(cx, args, 0)?, text(cx, args, 1)?)
-        }),
-        Member::method("export", 2, |cx, args| {
-            Env::of(cx.thread).export(&text(cx, args, 0)?, args.at(1));
-            Ok(args.at(1))
-        }),
-        Member::method("import", 1, |cx, args| {
-            Ok(Env::of(cx.thread).import(&text(cx, args, 0)?).unwrap_or_default())
-        }),
-        Member::tag("Polyglot"),
-    ],
-);
-
-fn text(cx: Cx, args: &Args, index: usize) -> Res<String> {
-    match args.at(index).as_string() {
-        Some(text) => Ok(text.to_string()),
-        None => cx.type_error(format!(
-            "Argument {} must be a string, not {}",
-            index + 1,
-            args.at(index).describe(cx)
-        )),
-    }
-}
 
 #[inline]
 pub(crate) fn is_foreign(value: Value) -> bool {
@@ -67,6 +36,26 @@ pub(crate) fn same(a: Value, b: Value) -> bool {
         || (is_foreign(a)
             && is_foreign(b)
             && Thread::with_current(|thread| thread.is_some_and(identical)))
+}
+
+/// What the values that are [`same`] as a foreign one have in common.
+#[cold]
+pub(crate) fn identity(value: Value) -> u64 {
+    Thread::with_current(|thread| thread.map_or(0, |it| interop::identity(it, value) as u64))
+}
+
+/// What to add to the error for a value that was taken for an array or a buffer, if it is native.
+#[cold]
+pub(crate) fn array_advice(cx: Cx, value: Value) -> Res<&'static str> {
+    Ok(if has_trait(value, Traits::ELEMENTS) {
+        ". Copy its elements first, as in Uint8Array.from(elements)"
+    } else if !has_trait(value, Traits::POINTER) {
+        ""
+    } else if interop::has_member(cx.thread, value, "array")? {
+        ". A pointer has no length: use pointer.array(length), as in Uint8Array.from(pointer.array(16))"
+    } else {
+        ". A pointer has no length: use Array.from({length}, (_, index) => pointer[index])"
+    })
 }
 
 /// Foreign arrays, functions and errors have the methods of JavaScript's own.
@@ -98,7 +87,23 @@ static PROTOTYPE: Intrinsic = Intrinsic::object(
 
 /// An object that stands in for a foreign value where the specification needs an object.
 pub(crate) fn wrap(cx: Cx, value: Value) -> Obj {
-    cx.object_of_kind(Kind::Foreign, Some(prototype(cx, value)), value)
+    // A map from another language is as plain as an object literal.
+    let prototype = if is_record(cx, value) {
+        builtins::OBJECT_PROTOTYPE.get(cx)
+    } else {
+        prototype(cx, value)
+    };
+    cx.object_of_kind(Kind::Foreign, Some(prototype), value)
+}
+
+/// Whether a value is, or [wraps](wrap), an array of another language.
+pub(crate) fn is_array(value: Value) -> bool {
+    has_trait(unwrap(value), Traits::ELEMENTS)
+}
+
+/// Whether a value is an object of another language that has nothing but members.
+pub(crate) fn is_record(cx: Cx, value: Value) -> bool {
+    is_foreign(value) && interop::traits(cx.thread, value) == Traits::MEMBERS
 }
 
 fn unwrap(value: Value) -> Value {
@@ -149,7 +154,11 @@ fn read(cx: Cx, value: Value, part: Part) -> Res {
 pub(crate) fn get(cx: Cx, value: Value, key: Key) -> Res {
     match part(cx, value, key)? {
         Some(part) => read(cx, value, part),
-        None => prototype(cx, value).get_for(cx, key, value),
+        None => prototype(cx, value).get_for(cx, key, value).inspect(|inherited| {
+            if inherited.is_undefined() {
+                misses::note(cx, value, key);
+            }
+        }),
     }
 }
 
@@ -162,9 +171,12 @@ pub(crate) fn set(cx: Cx, value: Value, key: Key, new: Value) -> Res<()> {
         (Some(index), size) if size.is_some() || has_trait(value, Traits::POINTER) => {
             interop::write_element(cx.thread, value, index.into(), new)
         }
-        // Array methods assign the length that the elements have already given it.
-        (None, Some(size)) if key == names::LENGTH.key(cx) && new.strict_equals(size.into()) => {
-            Ok(())
+        (None, Some(size))
+            if key == names::LENGTH.key(cx)
+                && let Some(length) = interop::as_u64(new).filter(|&length| length <= size) =>
+        {
+            let remove = |index| interop::remove_element(cx.thread, value, index).map(drop);
+            (length..size).rev().try_for_each(remove)
         }
         _ if key.is_symbol() => {
             cx.type_error(format!("Cannot set {key} on {}", value.describe(cx)))
@@ -202,7 +214,16 @@ impl Exotic for ForeignMethods {
     }
 
     fn get(&self, cx: Cx, object: Obj, key: Key, _: Value) -> Res {
-        get(cx, object.internal(), key)
+        let value = object.internal();
+        // Built-ins that take any object for an array would take a pointer for an empty one.
+        if key == names::LENGTH.key(cx)
+            && has_trait(value, Traits::POINTER)
+            && part(cx, value, key)?.is_none()
+        {
+            let advice = array_advice(cx, value)?;
+            return cx.type_error(format!("{} is not an array{advice}", value.describe(cx)));
+        }
+        get(cx, value, key)
     }
 
     fn set(&self, cx: Cx, object: Obj, key: Key, value: Value, _: Value) -> Res<bool> {
@@ -211,6 +232,10 @@ impl Exotic for ForeignMethods {
 
     fn delete(&self, cx: Cx, object: Obj, key: Key) -> Res<bool> {
         match part(cx, object.internal(), key)? {
+            // Removing any other would move those after it.
+            Some(Part::Element(index)) if size(cx, object.internal())? != Some(index + 1) => {
+                cx.type_error(format!("{} cannot have a hole", object.internal().describe(cx)))
+            }
             Some(Part::Element(index)) => {
                 interop::remove_element(cx.thread, object.internal(), index)
             }

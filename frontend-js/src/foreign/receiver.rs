@@ -10,7 +10,7 @@ use crate::ops::write::Write;
 use crate::ops::{Memory, Site, Val};
 use crate::prelude::*;
 use perigord_engine::interop::{
-    self, Adapter, Bytes, ExceptionInfo, Guard, Message, Receiver, Traits,
+    self, Adapter, Bytes, Contents, ExceptionInfo, Guard, Message, Receiver, Traits,
 };
 use perigord_engine::{Builder, Function, Thread};
 
@@ -121,6 +121,12 @@ impl Receiver for JsObject {
             this.value().invoke(cx, "splice", &[index.into(), 1.into()])?;
         }
         Ok(is_there)
+    }
+
+    fn contents(this: Obj, thread: &Thread) -> Res<Contents> {
+        let is_hidden = matches!(this.kind(), Kind::Data | Kind::Wrapper | Kind::String);
+        let otherwise = if is_hidden { Contents::Hidden } else { Contents::Plain };
+        Ok(builtins::keyed_contents(Cx::of(thread), this).unwrap_or(otherwise))
     }
 
     fn buffer(this: Obj, _: &Thread) -> Option<Bytes> {

@@ -86,7 +86,8 @@ impl Lower<'_> {
         let is_callable = built(crate::ops::compare::is_object_type(self.b, method, true));
         self.unless(is_callable, |this| {
             this.run("refuse to iterate", &[iterable], |cx, it| {
-                cx.type_error(format!("{} is not iterable", it[0].describe(cx)))
+                let advice = crate::foreign::array_advice(cx, it[0])?;
+                cx.type_error(format!("{} is not iterable{advice}", it[0].describe(cx)))
             });
             this.b.unwind();
         });

@@ -251,7 +251,10 @@ impl Op for Call {
         match (operands[0], self.method) {
             (Value::EMPTY, Some(key)) => foreign::invoke(cx, operands[1], key, &operands[2..]),
             (callee, _) if callee.is_callable() => callee.call(cx, operands[1], &operands[2..]),
-            _ => cx.type_error(format!("{} is not a function", self.text)),
+            (callee, _) => {
+                let hint = foreign::hint(cx, callee, &self.text)?;
+                cx.type_error(format!("{} is not a function{hint}", self.text))
+            }
         }
     }
 

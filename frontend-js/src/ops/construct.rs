@@ -99,7 +99,8 @@ impl Op for Construct {
 
     fn fallback(&self, cx: Cx, operands: &[Value]) -> Res {
         if !operands[0].is_constructor() && !foreign::is_foreign(operands[0]) {
-            return cx.type_error(format!("{} is not a constructor", self.text));
+            let hint = foreign::hint(cx, operands[0], &self.text)?;
+            return cx.type_error(format!("{} is not a constructor{hint}", self.text));
         }
         function::construct(cx, operands[0], &operands[2..], operands[1])
     }

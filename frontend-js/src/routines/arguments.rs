@@ -54,7 +54,9 @@ pub(crate) fn spread(cx: Cx, it: &[Value]) -> Res {
 /// The callee, `this`, an array of arguments, and the callee's text.
 pub(crate) fn call(cx: Cx, it: &[Value]) -> Res {
     if !it[0].is_callable() {
-        return cx.type_error(format!("{} is not a function", it[3].to_str(cx)?));
+        let text = it[3].to_str(cx)?.to_string();
+        let hint = crate::foreign::hint(cx, it[0], &text)?;
+        return cx.type_error(format!("{text} is not a function{hint}"));
     }
     it[0].call(cx, it[1], &it[2].to_object(cx)?.to_list(cx)?)
 }

@@ -1,6 +1,6 @@
 //! Converts between the values of C and C++ and scripts'.
 
-use perigord_engine::interop::{self, Message};
+use perigord_engine::interop::{self, Contents, Message};
 use perigord_engine::{Root, Thread, Value};
 
 use super::members::instances;
@@ -222,6 +222,7 @@ impl Type {
                 format!("{length} elements do not fit in {}", self.name),
             ));
         } else if let Some(text) = text {
+            values::check_terminable(thread, &text)?;
             at.write_bytes(text.as_bytes());
             return Ok(());
         }
@@ -263,6 +264,10 @@ pub(crate) fn store_members(
     at: Address,
 ) -> Outcome<()> {
     let thread = scope.thread;
+    if let Contents::Entries(_) | Contents::Items(_) = interop::contents(thread, object)? {
+        let found = values::describe(thread, object);
+        return Err(type_error(thread, format!("expected an object with fields, but got {found}")));
+    }
     lifecycle::check_defaults(thread, record, |name| values::has_member(thread, object, name))?;
     for (member, offset) in named_fields(record, 0) {
         if !interop::has_member(thread, object, &member.name)? {
@@ -363,7 +368,7 @@ impl Pointer {
             _ if self.is_text()
                 && let Some(text) = values::text_of(value) =>
             {
-                Ok(Some(scope.text(&text)))
+                scope.text(&text).map(Some)
             }
             Form::Function(_)
                 if Native::as_kind(value, instances(target)).is_none()

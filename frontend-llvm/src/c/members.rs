@@ -1,6 +1,6 @@
 //! The members that scripts find in a C or C++ library, in its scopes and on its objects.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use perigord_bitcode::GlobalKind;
 use perigord_bitcode::debug::Node;
@@ -8,12 +8,13 @@ use perigord_engine::{Thread, Value, interop};
 
 use super::catalogue::{Catalogue, Definition, Info, Item, flag, qualified, tag};
 use super::convert::named_fields;
-use super::lowering::{self, Prototype};
+use super::lowering::Prototype;
 use super::records::{Method, Record};
 use super::types::{Form, Type, is_const};
+use super::variadic;
 use crate::cxx::{lifecycle, standard};
-use crate::interop::{Address, Candidate, Field, Kind, Member, Native, Overloads, Plan, Rest};
-use crate::interop::{Routine, Scalar, Table, Target, lazy, leak, locked, values};
+use crate::interop::{Address, Candidate, Field, Kind, Member, Native, Overloads, Rest};
+use crate::interop::{Routine, Table, Target, lazy, leak, locked};
 use crate::load::{Binding, Image};
 
 pub(crate) const NEVER_EMITTED: &str = "the compiler never emitted it. Define it outside its class, \
@@ -161,36 +162,12 @@ pub(crate) fn routine(
 ) -> Result<Routine, String> {
     let mut routine = Routine::new(title, prototype.plan()?, target);
     if prototype.is_variadic {
-        routine.rest = Rest::Appended(append_argument);
+        routine.rest = Rest::Appended(variadic::append_arguments);
     }
     if let Target::Fixed(address) = routine.target {
         routine.check_against(address)?;
     }
     Ok(routine)
-}
-
-/// Types an argument that the prototype does not. A whole number fills its register, so that it
-/// serves as an `int` or a `long`.
-fn append_argument(_: &Thread, plan: &mut Plan, value: Value) {
-    static TYPES: LazyLock<[&Type; 6]> = LazyLock::new(|| {
-        [
-            Type::scalar("long", Scalar::int(8, true)),
-            Type::scalar("unsigned long", Scalar::int(8, false)),
-            Type::scalar("double", Scalar::Double),
-            Type::scalar("bool", Scalar::Bool),
-            Type::pointer(Type::scalar("char", Scalar::int(1, true)), true, false, false),
-            Type::pointer(Type::void(), false, false, false),
-        ]
-    });
-    let fits = [
-        interop::as_i64(value).is_some(),
-        interop::as_u64(value).is_some(),
-        values::is_numeric(value),
-        value.as_bool().is_some(),
-        values::is_text(value),
-    ];
-    let ty = TYPES[fits.iter().position(|&fits| fits).unwrap_or(fits.len())];
-    lowering::push_argument(plan, ty).expect("each of these has a register");
 }
 
 fn method(record: &'static Record, method: &'static Method) -> &'static Candidate {

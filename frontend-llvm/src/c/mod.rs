@@ -7,6 +7,7 @@ pub(crate) mod members;
 pub(crate) mod polyglot;
 pub(crate) mod records;
 pub(crate) mod types;
+mod variadic;
 
 pub(crate) use convert::{named_fields, store_members};
 pub(crate) use members::add_top_level;

@@ -1,10 +1,15 @@
 //! What a script may give for a pointer, and what it gets for one.
 
+use std::sync::LazyLock;
+
 use perigord_engine::interop::{self, Bytes, ElementType};
 use perigord_engine::{Root, Thread, Value};
 
-use super::{Address, Cost, Kind, Member, Native, Outcome, Scalar, Scope, Simple, Table, Ty};
+use super::{
+    Address, Cost, Kind, Member, Native, Outcome, Overloads, Scalar, Scope, Simple, Table, Ty,
+};
 use super::{handles, type_error, values};
+use crate::c::types::Type;
 
 /// The cost of a pointer to a copy, or of one whose type is not checked.
 const INDIRECT: Cost = 10;
@@ -35,6 +40,7 @@ impl Pointee {
                     let text = Member::computed(|thread, at| Ok(values::text(thread, &at.text())));
                     table.members.insert("string".into(), text);
                 }
+                table.members.insert("array".into(), array_method(ty));
                 table
             })
         });
@@ -112,7 +118,7 @@ impl Pointee {
         }
         let Some(ty) = self.ty else {
             return Ok(Some(match values::text_of(value).filter(|_| self.is_const) {
-                Some(text) => scope.text(&text),
+                Some(text) => scope.text(&text)?,
                 None => handles::of(thread, value, None),
             }));
         };
@@ -152,4 +158,22 @@ impl Pointee {
         }
         Ok(Some(copy))
     }
+}
+
+/// `pointer.array(length)`, a live view of that many elements. Untyped memory has bytes.
+fn array_method(element: Option<Ty>) -> Member {
+    const MAX_LENGTH: u64 = u32::MAX as u64;
+    static BYTE: LazyLock<&Type> =
+        LazyLock::new(|| Type::scalar("unsigned char", Scalar::int(1, false)));
+    let element = element.unwrap_or(*BYTE);
+    let table = move || Table { element: Some(element), ..Table::default() };
+    let kind = Kind::new(format!("{}[]", element.name()), table);
+    Member::Methods(Overloads::implied(move |thread, at, arguments| {
+        match arguments.first().and_then(|&length| interop::as_u64(length)) {
+            Some(length @ ..=MAX_LENGTH) if arguments.len() == 1 => {
+                Ok(Native::part(thread, kind, at, Some(length as usize), Value::UNDEFINED))
+            }
+            _ => Err(type_error(thread, "`array` takes one argument: the number of elements")),
+        }
+    }))
 }

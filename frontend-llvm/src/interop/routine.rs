@@ -27,8 +27,8 @@ pub(crate) enum Rest {
     None,
     /// The argument with this index is a list of as many as there are to spare.
     Gathered(usize),
-    /// Each is added to the plan, by a function that chooses its type.
-    Appended(fn(&Thread, &mut Plan, Value)),
+    /// They are added to the plan by a function that is given all arguments, and chooses their types.
+    Appended(fn(&mut Plan, &[Value])),
 }
 
 pub(crate) struct Routine {
@@ -96,8 +96,7 @@ impl Routine {
     pub fn call(&self, thread: &Thread, receiver: Address, arguments: &[Value]) -> Outcome<Value> {
         if let Rest::Appended(append) = self.rest {
             let mut plan = self.plan.clone();
-            let spare = &arguments[plan.arguments.len()..];
-            spare.iter().for_each(|&value| append(thread, &mut plan, value));
+            append(&mut plan, arguments);
             let whole = Routine::new(self.title.clone(), plan, self.target.clone());
             return whole.call(thread, receiver, arguments);
         }

@@ -48,8 +48,8 @@ impl Scalar {
                 self.bits(value, self.size() * 8)?;
                 Some(if is_usual { 0 } else { 1 + Cost::from(bytes < 8) * 2 + Cost::from(!signed) })
             }
-            Scalar::Double => value.as_number().map(|_| if is_whole { 5 } else { 0 }),
-            Scalar::Float => value.as_number().map(|_| 6),
+            Scalar::Double => floating(value).map(|_| if is_whole { 5 } else { 0 }),
+            Scalar::Float => floating(value).map(|_| 6),
         }
     }
 
@@ -62,8 +62,8 @@ impl Scalar {
                 let least = if signed { -(1 << (width - 1)) } else { 0 };
                 (least..least + (1 << width)).contains(&whole).then_some(whole as u64)
             }
-            Scalar::Float => value.as_number().map(|number| (number as f32).to_bits().into()),
-            Scalar::Double => value.as_number().map(f64::to_bits),
+            Scalar::Float => floating(value).map(|number| (number as f32).to_bits().into()),
+            Scalar::Double => floating(value).map(f64::to_bits),
         }
     }
 
@@ -114,4 +114,8 @@ impl Scalar {
     pub fn load(self, thread: &Thread, at: Address) -> Value {
         self.value(thread, at.read(self.size()), self.size() * 8)
     }
+}
+
+fn floating(value: Value) -> Option<f64> {
+    value.as_number().or_else(|| Some(value.cast::<interop::Double>()?.0))
 }

@@ -128,13 +128,14 @@ impl Scope<'_> {
     }
 
     /// Text that ends in a zero, and is valid for as long as what is being stored.
-    pub fn text(&mut self, text: &str) -> Address {
+    pub fn text(&mut self, text: &str) -> Outcome<Address> {
+        super::values::check_terminable(self.thread, text)?;
         if self.is_lasting {
-            return lifetimes::lasting_text(self.thread, text);
+            return Ok(lifetimes::lasting_text(self.thread, text));
         }
         let memory = Address::allocate_text(text.as_bytes());
         self.memory.push(memory);
-        memory
+        Ok(memory)
     }
 
     /// Keeps a value, to whose memory a pointer is being stored, for as long as that is in use.

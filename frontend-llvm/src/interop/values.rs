@@ -34,6 +34,20 @@ pub(crate) fn text_of(value: Value) -> Option<String> {
     value.cast::<Str>().map(|text| text.to_string())
 }
 
+/// Fails for text that C would take to end early.
+pub(crate) fn check_terminable(thread: &Thread, text: &str) -> Outcome<()> {
+    match text.find('\0') {
+        None => Ok(()),
+        Some(at) => Err(type_error(
+            thread,
+            format!(
+                "the string has a NUL at byte {at}, where C would take it to end. \
+                 Give its bytes, as in new TextEncoder().encode(text)"
+            ),
+        )),
+    }
+}
+
 pub(crate) fn text(thread: &Thread, text: &str) -> Value {
     Str::new(thread.heap(), text).into()
 }
@@ -195,5 +209,11 @@ impl Receiver for List {
             }
         }
         Ok(())
+    }
+
+    fn remove_element(this: Gc<Self>, thread: &Thread, index: u64) -> Outcome<bool> {
+        Self::read_element(this, thread, index)?;
+        this.items.borrow_mut().remove(index as usize);
+        Ok(true)
     }
 }

@@ -161,8 +161,7 @@ pub(crate) fn is_array(cx: Cx, value: Value) -> Res<bool> {
     while let Some(object) = next.filter(|object| object.kind() == Kind::Proxy) {
         next = Some(proxy::parts(cx, object, "IsArray")?.0);
     }
-    Ok(next.is_some_and(|object| object.kind() == Kind::Array)
-        || crate::foreign::has_trait(value, perigord_engine::interop::Traits::ELEMENTS))
+    Ok(next.is_some_and(|object| object.kind() == Kind::Array) || crate::foreign::is_array(value))
 }
 
 /// The constructor that ArraySpeciesCreate would use, unless that makes a plain array.

@@ -49,7 +49,10 @@ fn construct(cx: Cx, args: &Args) -> Res {
     require_new(cx, args)?;
     let Some(buffer) = args.at(0).as_object().filter(|it| it.data::<ArrayBuffer>().is_some())
     else {
-        return cx.type_error("First argument to DataView constructor must be an ArrayBuffer");
+        return cx.type_error(format!(
+            "First argument to DataView constructor must be an ArrayBuffer{}",
+            crate::foreign::array_advice(cx, args.at(0))?
+        ));
     };
     let offset = to_index(cx, args.at(1), "DataView offset")?;
     let Some(rest) = attached_bytes(cx, buffer)?.len().checked_sub(offset) else {

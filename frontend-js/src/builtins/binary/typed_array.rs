@@ -156,6 +156,12 @@ fn construct(cx: Cx, args: &Args, element: ElementType) -> Res {
         let copy = Typed::new(cx, element, source.length, Some(prototype))?;
         return copy.copy_from(cx, 0, source, 0..source.length).map(|()| copy.object.into());
     }
+    if crate::foreign::is_array(args.at(0)) && args.from(1).iter().any(|it| !it.is_undefined()) {
+        let name = args.at(0).describe(cx);
+        return cx.type_error(format!(
+            "A typed array cannot be a view of {name}. Leave out the offset and length to copy it"
+        ));
+    }
     let source = items_of(cx, source.into())?;
     let copy = Typed::new(cx, element, source.length(cx)? as usize, Some(prototype))?;
     for index in 0..copy.length {

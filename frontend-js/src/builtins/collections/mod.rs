@@ -12,6 +12,7 @@ use super::iterator::{ITERATOR_PROTOTYPE, Part, state};
 use super::object::for_each_entry;
 use super::support::{incompatible, require_new, species, this_data};
 use crate::prelude::*;
+use perigord_engine::interop::Contents;
 use std::cell::Cell;
 use table::Cursor;
 
@@ -122,6 +123,17 @@ static SET_ITERATOR_PROTOTYPE: Intrinsic = Intrinsic::object(
     Some(&ITERATOR_PROTOTYPE),
     &[Member::next(step::<true>), Member::tag("Set Iterator")],
 );
+
+/// What a `Map` or a `Set` holds, for another language.
+pub(crate) fn keyed_contents(cx: Cx, object: Obj) -> Option<Contents> {
+    let mut list = cx.list();
+    if let Some(map) = object.data::<Map>() {
+        map.0.iter().for_each(|(key, value)| list.push(cx.array(&[key, value])));
+        return Some(Contents::Entries(cx.array_from(list).into()));
+    }
+    object.data::<Set>()?.0.iter().for_each(|(item, _)| list.push(item));
+    Some(Contents::Items(cx.array_from(list).into()))
+}
 
 fn construct<T: HeapType>(cx: Cx, args: &Args, default: &'static Intrinsic, data: T) -> Res<Obj> {
     require_new(cx, args)?;

@@ -61,7 +61,9 @@ fn hash(key: Value) -> u64 {
     } else if let Some(number) = key.cast::<BigInt>() {
         rustc_hash::FxBuildHasher.hash_one(&number.0)
     } else {
-        let product = u128::from(key.to_bits()) * 0x9E37_79B9_7F4A_7C15;
+        let is_foreign = key.is_cell() && crate::foreign::is_foreign(key);
+        let bits = if is_foreign { crate::foreign::identity(key) } else { key.to_bits() };
+        let product = u128::from(bits) * 0x9E37_79B9_7F4A_7C15;
         product as u64 ^ (product >> 64) as u64
     }
 }

@@ -6,6 +6,7 @@ use crate::builtins::date::{DATE_PROTOTYPE, Date};
 use crate::builtins::object::enumerable_keys;
 use crate::builtins::regexp::{self, RegExp};
 use crate::builtins::{array, error_prototype};
+use crate::foreign;
 use crate::prelude::*;
 
 pub(in crate::builtins) fn structured_clone(cx: Cx, args: &Args) -> Res {
@@ -37,6 +38,9 @@ impl Cloner<'_> {
     fn value(self, value: Value) -> Res {
         let (cx, object) = match value.unpack() {
             Type::Object(object) => (self.cx, object),
+            Type::Foreign if foreign::is_array(value) || foreign::is_record(self.cx, value) => {
+                (self.cx, value.to_object(self.cx)?)
+            }
             Type::Symbol(_) | Type::Foreign => return self.refuse(value),
             _ => return Ok(value),
         };
@@ -98,6 +102,10 @@ impl Cloner<'_> {
             match object.kind() {
                 Kind::Ordinary | Kind::Arguments | Kind::MappedArguments => cx.object(),
                 Kind::Array => cx.array_of_length(object.array_length().into(), None)?,
+                Kind::Foreign if foreign::is_array(state) => {
+                    cx.array_of_length(object.length(cx)?, None)?
+                }
+                Kind::Foreign => cx.object(),
                 Kind::Wrapper | Kind::String => self.value(state)?.to_object(cx)?,
                 Kind::Error => cx.error_object(self.error_class(object)?, Value::UNDEFINED),
                 _ => return self.refuse(object.into()),

@@ -160,9 +160,10 @@ impl Encoding {
 fn decode(cx: Cx, args: &Args) -> Res {
     let (decoder, streams) = (this_data::<Decoder>(cx, args)?, option(cx, args.at(1), "stream")?);
     let Some(chunk) = copy_bytes(args.at(0)).or(args.at(0).is_undefined().then(Vec::new)) else {
-        return cx.type_error(
-            "The \"input\" argument must be an instance of ArrayBuffer or ArrayBufferView",
-        );
+        return cx.type_error(format!(
+            "The \"input\" argument must be an instance of ArrayBuffer or ArrayBufferView{}",
+            crate::foreign::array_advice(cx, args.at(0))?
+        ));
     };
     let mut bytes = [decoder.pending.take(), chunk].concat();
     if streams {

@@ -322,7 +322,7 @@ impl Type {
             Some(ty) => ty,
             None if value.as_bool().is_some() => standard("Sb")?,
             None if interop::as_i64(value).is_some() => standard("Si")?,
-            None if value.as_number().is_some() => standard("Sd")?,
+            None if value.as_number().is_some() || value.is::<interop::Double>() => standard("Sd")?,
             None if values::is_text(value) => standard("SS")?,
             None if values::length(thread, value).is_some() => standard("SayypG")?,
             None if value.is_cell() && !existential.is_error && !existential.has_superclass => {
