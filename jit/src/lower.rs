@@ -6,6 +6,7 @@
 mod calls;
 mod guards;
 mod layout;
+mod memory;
 mod primitives;
 mod values;
 mod vectors;
@@ -18,8 +19,8 @@ use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, types};
 use cranelift_codegen::isa::{CallConv, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch};
+use perigord_ast::Type;
 use perigord_ast::tier::{CodeMap, MAX_CELLS, REGISTER_ARGUMENTS, RETURNED, Shared, UNWOUND};
-use perigord_ast::{Access, Type, Width};
 use perigord_engine::host::{Compiled, Request};
 use perigord_native::memory::CodeBlock;
 use rustc_hash::FxHashMap;
@@ -40,8 +41,6 @@ static ISA: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(|| {
         ("enable_probestack", "true"),
         ("probestack_strategy", "inline"),
         ("unwind_info", "false"),
-        // Loads have been dealt with, and better.
-        ("enable_alias_analysis", "false"),
     ];
     choices
         .into_iter()
@@ -353,40 +352,6 @@ impl Lowering<'_> {
             }
         };
         self.values[id as usize] = Some(value);
-    }
-
-    /// The address of an access, without its offset.
-    fn address(&mut self, access: Access, parts: &[Id]) -> ir::Value {
-        let base = self.value(parts[0]);
-        let Some(&index) = parts.get(1) else { return base };
-        let (index, shift) = (self.cell(index), self.word(access.width.bytes().ilog2().into()));
-        let scaled = self.b.ins().ishl(index, shift);
-        self.b.ins().iadd(base, scaled)
-    }
-
-    fn load(&mut self, access: Access, parts: &[Id]) -> ir::Value {
-        // A load that may trap is never dropped.
-        let flags =
-            if access.volatile { MemFlagsData::new() } else { MemFlagsData::new().with_notrap() };
-        let (address, ins) = (self.address(access, parts), self.b.ins());
-        match access.width {
-            Width::I8 => ins.sload8(types::I32, flags, address, access.offset),
-            Width::U8 => ins.uload8(types::I32, flags, address, access.offset),
-            Width::I16 => ins.sload16(types::I32, flags, address, access.offset),
-            Width::U16 => ins.uload16(types::I32, flags, address, access.offset),
-            width => ins.load(machine_type(width.ty()), flags, address, access.offset),
-        }
-    }
-
-    fn store(&mut self, access: Access, args: &[Id]) {
-        let (parts, value) = args.split_at(args.len() - 1);
-        let (address, value, flags) =
-            (self.address(access, parts), self.value(value[0]), MemFlagsData::new().with_notrap());
-        match access.width.bytes() {
-            1 => self.b.ins().istore8(flags, value, address, access.offset),
-            2 => self.b.ins().istore16(flags, value, address, access.offset),
-            _ => self.b.ins().store(flags, value, address, access.offset),
-        };
     }
 
     fn end(&mut self, block: &Block) {

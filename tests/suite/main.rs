@@ -11,6 +11,7 @@ mod js;
 mod limits;
 mod llvm;
 mod memory;
+mod memory_model;
 mod node;
 mod npm;
 mod permissions;
@@ -35,6 +36,7 @@ fn main() {
         llvm::trials(),
         memory::trials(),
         node::trials(),
+        memory_model::trials(),
         npm::trials(),
         permissions::trials(),
         repl::trials(),

@@ -71,7 +71,9 @@ impl Lowering<'_, '_> {
             true => self.empty_assembly(&operands, ty)?,
             false => self.register_assembly(&statements, &operands, ty)?,
         };
-        if statements.is_empty() && assembly.constraints.contains("~{memory}") {
+        let touches_memory =
+            assembly.constraints.contains("~{memory}") || operands.iter().any(|it| it.is_memory);
+        if statements.is_empty() && touches_memory {
             self.e.fence(false);
         }
         if statements.iter().any(|it| it == "syscall") {

@@ -75,6 +75,9 @@ impl Lowering<'_, '_> {
         let fuses =
             name == "fmuladd" && is_primitive && attributes.is_some_and(|it| it.targets_fma());
         let name = if fuses { "fma" } else { name };
+        // Only copies and fills read this.
+        let volatile =
+            arguments.get(3).is_some_and(|&it| constant_integer(self.body, it) == Some(1));
         Ok(Some(match (name, arguments) {
             (
                 "lifetime.start"
@@ -118,14 +121,14 @@ impl Lowering<'_, '_> {
             }
             ("memcpy" | "memmove" | "memcpy.inline", &[to, from, length, ..]) => {
                 let (to, from, length) =
-                    (self.place(to, false)?, self.place(from, false)?, self.word(length)?);
+                    (self.place(to, volatile)?, self.place(from, volatile)?, self.word(length)?);
                 let from = self.readable(from, length);
                 self.writing(to, length, |this, to| this.copy(to, from, length));
                 nothing
             }
             ("memset" | "memset.inline", &[to, byte, length, ..]) => {
                 let (to, byte, length) =
-                    (self.place(to, false)?, self.word(byte)?, self.word(length)?);
+                    (self.place(to, volatile)?, self.word(byte)?, self.word(length)?);
                 self.writing(to, length, |this, to| this.fill(to, byte, length));
                 nothing
             }
