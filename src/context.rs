@@ -96,6 +96,7 @@ impl Context {
     /// Frees unreachable objects now, and gives the bytes that the rest take.
     pub fn collect_garbage(&self) -> usize {
         self.thread().collect_garbage();
+        self.0.run_destructors();
         self.thread().heap().live_bytes()
     }
 
@@ -120,8 +121,12 @@ impl Context {
         body: impl FnOnce(&Context) -> Result<T>,
     ) -> Result<T, Unwind> {
         let context = host::Context::of(thread).map(Context).ok_or_else(crate::value::ended);
-        let result =
-            context.and_then(|context| body(&context)).map_err(|error| error.throw(thread))?;
+        let result = context.and_then(|context| {
+            let result = body(&context);
+            context.0.run_destructors();
+            result
+        });
+        let result = result.map_err(|error| error.throw(thread))?;
         // If the host has swallowed a termination, this is where it goes on.
         thread.poll().map(|()| result)
     }
@@ -141,8 +146,12 @@ impl ContextBuilder {
     }
 
     /// Makes the context.
+    #[allow(unsafe_code)]
     pub fn build(self) -> Context {
-        Context(host::Context::new(&self.engine.inner, self.settings))
+        // SAFETY: this crate holds guests' values in roots, and gives the thread to nobody.
+        let context = unsafe { host::Context::new(&self.engine.inner, self.settings) };
+        context.thread().heap().set_stress(self.engine.gc_stress);
+        Context(context)
     }
 
     /// Grants a permission.

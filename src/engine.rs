@@ -26,6 +26,8 @@ pub struct Options {
     pub fail_guards: Option<u64>,
     /// For tests: whether a failed compilation ends the process.
     pub strict: bool,
+    /// For tests: whether to collect garbage at every chance.
+    pub gc_stress: bool,
 }
 
 impl Default for Options {
@@ -39,6 +41,7 @@ impl Default for Options {
             perf_map: false,
             fail_guards: None,
             strict: false,
+            gc_stress: false,
         }
     }
 }
@@ -49,6 +52,7 @@ impl Default for Options {
 pub struct Engine {
     pub(crate) inner: host::Engine,
     tiering: Arc<host::Tiering>,
+    pub(crate) gc_stress: bool,
 }
 
 #[cfg(feature = "jit")]
@@ -69,8 +73,17 @@ impl Engine {
 
     /// Like [`new`](Self::new), with other options.
     pub fn with_options(options: Options) -> Engine {
-        let Options { jit, threshold, sync, trace, print_ir, perf_map, fail_guards, strict } =
-            options;
+        let Options {
+            jit,
+            threshold,
+            sync,
+            trace,
+            print_ir,
+            perf_map,
+            fail_guards,
+            strict,
+            gc_stress,
+        } = options;
         let options = host::TieringOptions {
             threshold,
             sync,
@@ -81,11 +94,11 @@ impl Engine {
             perf_map,
         };
         let tiering = host::Tiering::new(options, jit.then(compiler).flatten());
-        let engine = Engine { inner: host::Engine::new(tiering.runtime()), tiering };
+        let engine = Engine { inner: host::Engine::new(tiering.runtime()), tiering, gc_stress };
         #[cfg(feature = "js")]
-        let engine = engine.with_language(perigord_frontend_js::JavaScript);
+        let engine = engine.with_unchecked_language(perigord_frontend_js::JavaScript);
         #[cfg(feature = "llvm")]
-        let engine = engine.with_language(perigord_frontend_llvm::Llvm);
+        let engine = engine.with_unchecked_language(perigord_frontend_llvm::Llvm);
         #[cfg(feature = "simplic")]
         let engine = engine.with_language(perigord_frontend_simplic::SimpliC);
         engine
@@ -93,7 +106,14 @@ impl Engine {
 
     /// Adds a language, in place of any that has the same id.
     #[must_use]
-    pub fn with_language(mut self, language: impl Language) -> Engine {
+    pub fn with_language(self, language: impl perigord_language::Language) -> Engine {
+        self.with_unchecked_language(perigord_language::Checked(language))
+    }
+
+    /// As [`with_language`](Self::with_language), for one that is written against
+    /// [the unchecked API](crate::language::unchecked).
+    #[must_use]
+    pub fn with_unchecked_language(mut self, language: impl Language) -> Engine {
         self.inner = self.inner.with_language(language);
         self
     }

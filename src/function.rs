@@ -1,5 +1,6 @@
 //! Rust closures that guests can call.
 
+use perigord_engine::host::Deferred;
 use perigord_engine::interop::{self, Receiver, Traits};
 use perigord_engine::{self as guest, Gc, Thread, Unwind, heap_type};
 
@@ -59,7 +60,7 @@ impl Context {
         closure: impl Fn(&Context, &[Value]) -> Result<Value> + 'static,
     ) -> Value {
         interop::register::<Closure>();
-        self.hold(self.thread().heap().alloc(Closure(Box::new(closure))))
+        self.hold(self.thread().heap().alloc(Closure(self.0.defer(Box::new(closure)))))
     }
 
     pub(crate) fn serve_call(
@@ -77,7 +78,7 @@ impl Context {
 
 type Body = dyn Fn(&Context, &[Value]) -> Result<Value>;
 
-struct Closure(Box<Body>);
+struct Closure(Deferred<Box<Body>>);
 
 heap_type!(Closure, "host function", []);
 
@@ -93,6 +94,6 @@ impl Receiver for Closure {
     ) -> Result<guest::Value, Unwind> {
         // The closure lives in its cell, which must outlast the call.
         let _running = guest::Root::new(thread.heap(), this);
-        Context::serve_call(thread, args, &this.0)
+        Context::serve_call(thread, args, &*this.0)
     }
 }

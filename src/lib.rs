@@ -34,10 +34,18 @@ pub use engine::{Engine, Options};
 pub use function::HostFunction;
 pub use object::HostObject;
 pub use output::Captured;
-pub use perigord_engine as language;
 pub use perigord_engine::host::{Canceller, Error, ErrorKind, PauseError, Pauser, Snapshot, Stats};
 pub use perigord_engine::{Location, Permission, Source, StackFrame};
 pub use value::Value;
+
+/// Everything that a language needs to run on Perigord, in safe Rust.
+///
+/// This is the crate [`perigord_language`], whose front page is the guide.
+pub mod language {
+    pub use perigord_language::*;
+    #[doc(inline)]
+    pub use perigord_language_derive::TraceThroughPerigord as Trace;
+}
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/embedding.md")]

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::rc::Rc;
 
+use perigord_engine::host::Deferred;
 use perigord_engine::interop::{self, Receiver, Traits};
 use perigord_engine::{self as guest, Gc, Thread, Unwind, heap_type};
 
@@ -11,7 +12,8 @@ use crate::{Context, Error, FromValue, IntoValue, Result, Value};
 /// A Rust object with fields and methods for guests. An `Rc` of one converts to and from a value.
 ///
 /// Guests can reach only the names that it lists. They may call it again while it is calling them,
-/// so it takes `&self`. Its `Drop` may run during a collection, and must not use the context.
+/// so it takes `&self`. Its `Drop` runs when the host next has control after a collection, and may
+/// use the context, unless that is ending.
 ///
 /// ```
 /// use perigord::{Context, HostObject, Result, Value};
@@ -87,7 +89,7 @@ impl<T: HostObject> Erased for T {
 }
 
 struct Exposed {
-    object: Rc<dyn Erased>,
+    object: Deferred<Rc<dyn Erased>>,
     name: &'static str,
     fields: &'static [&'static str],
     methods: &'static [&'static str],
@@ -105,7 +107,7 @@ impl<T: HostObject> IntoValue for Rc<T> {
     fn into_value(self, context: &Context) -> Result<Value> {
         interop::register::<Exposed>();
         let exposed = Exposed {
-            object: self,
+            object: context.0.defer(self),
             name: short_name::<T>(),
             fields: T::FIELDS,
             methods: T::METHODS,

@@ -8,6 +8,7 @@ mod suspend;
 mod tidy;
 pub(crate) mod watch;
 
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -90,6 +91,8 @@ pub struct Builder {
     pausing: Option<Box<pause::Pausing>>,
     watch: Option<Box<watch::Watch>>,
     may_hold_objects: bool,
+    /// Present if the front end is not trusted.
+    guardian: Option<Box<dyn Any>>,
     misuse: std::cell::OnceCell<(Position, String)>,
 }
 
@@ -132,6 +135,7 @@ impl Builder {
             pausing: None,
             watch: None,
             may_hold_objects,
+            guardian: None,
             misuse: std::cell::OnceCell::new(),
         };
         builder.new_block();
@@ -155,6 +159,24 @@ impl Builder {
             None => builder.report("the case stopped while it was being recorded"),
         }
         builder.finish()
+    }
+
+    /// Attaches the state of a wrapper that checks the steps of a front end which is not trusted.
+    /// It is then also a mistake to use an operand where its step may not have run.
+    #[doc(hidden)]
+    pub fn set_guardian(&mut self, guardian: Box<dyn Any>) {
+        self.guardian = Some(guardian);
+    }
+
+    #[doc(hidden)]
+    pub fn guardian(&self) -> Option<&dyn Any> {
+        self.guardian.as_deref()
+    }
+
+    /// What no other builder has.
+    #[doc(hidden)]
+    pub fn identity(&self) -> u64 {
+        self.id
     }
 
     /// Says what this tree's positions mean, and where the function begins.
@@ -244,7 +266,8 @@ impl Builder {
         self.push(Action::Copy, [value].into_iter().collect(), variable..variable + 1);
     }
 
-    fn report(&self, problem: impl Into<String>) {
+    /// Notes a mistake at the present position, unless there has been one.
+    pub fn report(&self, problem: impl Into<String>) {
         self.misuse.get_or_init(|| (self.position, problem.into()));
     }
 
@@ -404,6 +427,18 @@ impl Builder {
         self.tree.references.push(reference);
     }
 
+    fn check_definitions_dominate(&mut self) {
+        let liveness = self.tree.liveness();
+        let is_operand =
+            |&&it: &&Variable| it >= self.tree.parameter_count && !self.is_local[it as usize];
+        if let Some(unset) = liveness.live_in(0).iter().find(is_operand) {
+            let mut statements = self.tree.blocks.iter().flat_map(|block| &block.statements);
+            let definition = statements.find(|statement| statement.outputs.contains(unset));
+            self.position = definition.map_or(self.position, |statement| statement.position);
+            self.report("an operand is used where its step may not have run");
+        }
+    }
+
     pub(crate) fn finish(mut self) -> Result<Tree, Misuse> {
         let watched = self.watch.take().into_iter().flat_map(|watch| watch.locals());
         let watched = watched.filter_map(|local| self.input(local.0).variable()).collect();
@@ -414,6 +449,9 @@ impl Builder {
             let last = self.tree.blocks[open as usize].statements.last();
             self.position = last.map_or(self.position, |statement| statement.position);
             self.report("a block ends without a jump or a return");
+        }
+        if self.guardian.is_some() && self.misuse.get().is_none() {
+            self.check_definitions_dominate();
         }
         if let Some((position, problem)) = self.misuse.take() {
             let locations = self.tree.source_map.map(|map| map.locate(position));

@@ -43,7 +43,8 @@ pub struct Record {
 
 enum Body {
     Declared,
-    Lazy(Arc<Definition>),
+    /// The value is what the definition needs kept.
+    Lazy(Arc<Definition>, Value),
     Built(Arc<Tree>, Option<Arc<dyn Any + Send + Sync>>),
     Retired,
 }
@@ -55,8 +56,10 @@ heap_type!(Keeper, "function body");
 
 impl Trace for Keeper {
     fn trace(&self, tracer: &mut Tracer) {
-        if let Some(tree) = self.0.0.tree() {
-            tree.trace(tracer);
+        match &*self.0.0.body.lock() {
+            Body::Built(tree, _) => tree.trace(tracer),
+            Body::Lazy(_, kept) => tracer.value(*kept),
+            Body::Declared | Body::Retired => {}
         }
     }
 }
@@ -144,7 +147,26 @@ impl Function {
         &self,
         build: impl Fn(&Thread, &Function, &mut Builder) -> Result<(), Unwind> + Send + Sync + 'static,
     ) -> Result<(), Misuse> {
-        self.set_body(Body::Lazy(Arc::new(build)))
+        self.define_lazily_keeping(Value::UNDEFINED, build)
+    }
+
+    /// As [`define_lazily`](Self::define_lazily), and keeps a value alive until the body is built.
+    pub fn define_lazily_keeping(
+        &self,
+        kept: Value,
+        build: impl Fn(&Thread, &Function, &mut Builder) -> Result<(), Unwind> + Send + Sync + 'static,
+    ) -> Result<(), Misuse> {
+        self.set_body(Body::Lazy(Arc::new(build), kept))
+    }
+
+    /// The object that stands for the function on the heap: to keep that is to keep the function.
+    /// It is undefined for one that is shared, or has been freed.
+    pub fn keeper(&self) -> Value {
+        match self.0.keeper.load(Relaxed) {
+            0 => Value::UNDEFINED,
+            // SAFETY: the keeper clears this field as it dies.
+            keeper => unsafe { Value::from_bits(keeper) },
+        }
     }
 
     fn set_body(&self, new: Body) -> Result<(), Misuse> {
@@ -221,7 +243,7 @@ impl Function {
         let tree = match &*body {
             Body::Built(_, Some(_)) => return Ok(()),
             Body::Built(tree, None) => (tree.clone(), drop(body)).0,
-            Body::Lazy(build) => {
+            Body::Lazy(build, _) => {
                 let (build, mut builder) = ((build.clone(), drop(body)).0, self.builder());
                 build(thread, self, &mut builder)?;
                 Arc::new(builder.finish().map_err(|problem| misuse(problem.to_string()))?)

@@ -53,6 +53,6 @@ pub mod tier {
     pub use crate::function::{Record, record};
     pub use crate::interrupt::{keeping_errno, poll, poll_needed};
     pub use crate::primitive::evaluate;
-    pub use crate::site::{Site, SiteProfile};
+    pub use crate::site::{PreparedCase, Site, SiteProfile};
     pub use crate::thread::{Runtime, Shared, shared};
 }

@@ -54,6 +54,8 @@ const MOST_ATTACHED: usize = 24;
 /// How often an operation is asked in vain for a case.
 const MOST_FALLBACKS: u32 = 32;
 const MISSED: u64 = u64::MAX;
+/// What recorded steps give when a guard misses. No value has these bits.
+const MISS: u64 = 0x22;
 
 /// A site, as [`Operation::specialise`] may change it. If it is left alone, the fallback runs and
 /// the operation is asked again at the next miss.
@@ -90,17 +92,38 @@ impl Attach {
         }
         self.cases += 1;
         let recipe = recipe(&case, self.operands);
+        self.added.push(recipe.map(|recipe| Attached::boxed(run_direct::<C>, recipe, case)));
+    }
+
+    /// As [`add`](Self::add), for a case whose Rust code runs only once, here. The interpreter then
+    /// takes the recorded steps, which is slower, but cannot differ from what is compiled.
+    pub fn add_recorded(
+        &mut self,
+        thread: &Thread,
+        type_name: &str,
+        record: impl FnOnce(&mut Builder) -> Step<Reg<Value>>,
+    ) {
+        if self.is_full() {
+            return self.give_up();
+        }
+        self.cases += 1;
+        let recipe = Builder::record_case(short(type_name), self.operands, |b| record(b).ok());
         self.added.push(recipe.map(|recipe| {
-            let head = Head { run: run_direct::<C>, next: AtomicPtr::default() };
-            Box::new(Attached { head, recipe, case }) as Box<Attached<dyn Kept>>
+            let steps = thread.runtime().prepare_case(recipe.with_guards_as_branches(MISS));
+            Attached::boxed(run_recorded, Arc::new(recipe), steps)
         }));
     }
 
     /// Puts one case, more general, in place of all the others.
     pub fn replace(&mut self, case: impl Case) {
+        self.clear();
+        self.add(case);
+    }
+
+    /// Removes all the cases.
+    pub fn clear(&mut self) {
         (self.replaces, self.cases) = (true, 0);
         self.added.clear();
-        self.add(case);
     }
 
     /// Stops specialising: whatever misses the present cases goes to the fallback.
@@ -116,17 +139,35 @@ fn recipe<C: Case>(case: &C, operands: usize) -> Result<Arc<Tree>, Misuse> {
     if let Some(known) = key.and_then(|key| WITHOUT_FIELDS.read().get(&key).cloned()) {
         return Ok(known);
     }
-    let path = type_name::<C>();
-    let name = path[..path.find('<').unwrap_or(path.len())].rsplit("::").next().unwrap_or(path);
-    let recipe = Arc::new(Builder::record_case(name.into(), operands, |b| case.run(b).ok())?);
+    let name = short(type_name::<C>());
+    let recipe = Arc::new(Builder::record_case(name, operands, |b| case.run(b).ok())?);
     if let Some(key) = key.filter(|_| recipe.references.is_empty()) {
         WITHOUT_FIELDS.write().insert(key, recipe.clone());
     }
     Ok(recipe)
 }
 
+/// A type's name without its path and parameters.
+fn short(path: &str) -> Arc<str> {
+    path[..path.find('<').unwrap_or(path.len())].rsplit("::").next().unwrap_or(path).into()
+}
+
+/// The steps of a case, ready to run.
+pub trait PreparedCase: Send + Sync {
+    /// Takes the steps.
+    ///
+    /// # Safety
+    /// There is an operand for each parameter of the case's tree.
+    unsafe fn run(&self, thread: &Thread, operands: &[Value]) -> Pair;
+}
+
 trait Kept: Send + Sync {
     fn trace(&self, tracer: &mut Tracer);
+}
+
+impl Kept for Box<dyn PreparedCase> {
+    /// The recipe has the same references.
+    fn trace(&self, _: &mut Tracer) {}
 }
 
 impl<C: Case> Kept for C {
@@ -135,8 +176,10 @@ impl<C: Case> Kept for C {
     }
 }
 
+type Run = unsafe fn(*const Head, &Thread, &[Value]) -> Pair;
+
 struct Head {
-    run: unsafe fn(*const Head, &Thread, &[Value]) -> Pair,
+    run: Run,
     next: AtomicPtr<Head>,
 }
 
@@ -145,6 +188,20 @@ struct Attached<C: ?Sized> {
     head: Head,
     recipe: Arc<Tree>,
     case: C,
+}
+
+impl<C: Kept + 'static> Attached<C> {
+    fn boxed(run: Run, recipe: Arc<Tree>, case: C) -> Box<Attached<dyn Kept>> {
+        Box::new(Attached { head: Head { run, next: AtomicPtr::default() }, recipe, case })
+    }
+}
+
+unsafe fn run_recorded(head: *const Head, thread: &Thread, operands: &[Value]) -> Pair {
+    // SAFETY: this function is only ever in the head of such a case, recorded for these operands.
+    match unsafe { (*head.cast::<Attached<Box<dyn PreparedCase>>>()).case.run(thread, operands) } {
+        Pair { value: MISS, status: RETURNED } => pair(0, MISSED),
+        done => done,
+    }
 }
 
 unsafe fn run_direct<C: Case>(head: *const Head, thread: &Thread, operands: &[Value]) -> Pair {

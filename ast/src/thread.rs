@@ -15,6 +15,7 @@ use perigord_native::stack;
 use rustc_hash::FxBuildHasher;
 
 use crate::call::{Entry, MAX_CELLS};
+use crate::site::PreparedCase;
 use crate::tree::Tree;
 use crate::{Exception, Function, Interrupter, TailCall, Unwind};
 
@@ -27,6 +28,9 @@ pub trait Runtime: Any + Send + Sync {
         function: &Function,
         tree: Arc<Tree>,
     ) -> Result<(Arc<dyn Any + Send + Sync>, Entry), Unwind>;
+
+    /// Makes the steps of a case ready to run. They have no loops and no handlers.
+    fn prepare_case(&self, tree: Tree) -> Box<dyn PreparedCase>;
 }
 
 const WORDS: usize = 16;
@@ -106,6 +110,8 @@ pub struct Thread {
     pub(crate) stack_allowance: Cell<usize>,
     pub(crate) stack_limit_message: RefCell<Option<String>>,
     serves_signals: Cell<bool>,
+    /// What is running that must not run guest code.
+    guests_barred_by: Cell<Option<&'static str>>,
     /// Only ever grows, so that references into it stay good.
     states: UnsafeCell<Vec<(TypeId, Box<dyn State>)>>,
     /// States that were found lately, by the hash of their type.
@@ -120,8 +126,11 @@ thread_local! {
 
 impl Thread {
     /// A thread with an empty heap.
+    ///
+    /// # Safety
+    /// As for [`Heap::new`].
     #[doc(hidden)]
-    pub fn new(runtime: Arc<dyn Runtime>) -> Rc<Thread> {
+    pub unsafe fn new(runtime: Arc<dyn Runtime>) -> Rc<Thread> {
         let thread = Rc::new(Thread {
             shared: Shared {
                 anchor: Anchor::default(),
@@ -139,12 +148,14 @@ impl Thread {
             stack_allowance: Cell::new(usize::MAX),
             stack_limit_message: RefCell::default(),
             serves_signals: Cell::new(false),
+            guests_barred_by: Cell::new(None),
             states: UnsafeCell::default(),
             // No state has this type, which cannot be traced.
             recent_states: std::array::from_fn(|_| {
                 Cell::new((TypeId::of::<Shared>(), std::ptr::null()))
             }),
-            heap: Heap::new(),
+            // SAFETY: the caller's promise.
+            heap: unsafe { Heap::new() },
             runtime,
         });
         // SAFETY: the word lives as long as the heap, and never moves.
@@ -161,7 +172,8 @@ impl Thread {
     /// enters [shared](Function::shared) functions.
     pub fn factory(&self) -> impl Fn() -> Rc<Thread> + Send + Sync + use<> {
         let runtime = self.runtime.clone();
-        move || Thread::new(runtime.clone())
+        // SAFETY: whoever has this thread has promised as much for every thread.
+        move || unsafe { Thread::new(runtime.clone()) }
     }
 
     /// Marks a thread that runs signal handlers. They may have interrupted `malloc`, so nothing
@@ -259,6 +271,26 @@ impl Thread {
         body()
     }
 
+    /// Runs `body` on a fresh stack of this many bytes, which guest code may then use too.
+    pub fn with_fresh_stack<R>(bytes: usize, body: impl FnOnce() -> R) -> R {
+        // The collector needs to know where the stack that is left ends.
+        stack::bounds();
+        // With no thread current, the next one to be entered finds its floor anew.
+        struct Restore(*const Thread);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                CURRENT.set(self.0);
+            }
+        }
+        let outer = Restore(CURRENT.replace(std::ptr::null()));
+        // SAFETY: `enter` borrows the thread for as long as it is current.
+        let thread = unsafe { outer.0.as_ref() };
+        stack::with_stack(bytes, || match thread {
+            Some(thread) => thread.enter(body),
+            None => body(),
+        })
+    }
+
     /// Runs `body` under an escape. If that is taken, the guest frames that it skips are forgotten.
     pub fn with_escape<R>(&self, escape: &stack::Escape, body: impl FnOnce() -> R) -> Option<R> {
         let innermost = self.shared.anchor.top.get();
@@ -267,16 +299,41 @@ impl Thread {
         result
     }
 
+    /// Runs `body` with no collections, and with [`check_guests_may_run`](Self::check_guests_may_run)
+    /// failing. This is for code that is not trusted, in a place where guests must not run.
+    #[inline]
+    pub fn barring_guests<R>(&self, name: &'static str, body: impl FnOnce() -> R) -> R {
+        struct Lift<'a>(&'a Cell<Option<&'static str>>, Option<&'static str>);
+        impl Drop for Lift<'_> {
+            fn drop(&mut self) {
+                self.0.set(self.1);
+            }
+        }
+        let _lift = Lift(&self.guests_barred_by, self.guests_barred_by.replace(Some(name)));
+        body()
+    }
+
+    /// Says why guests cannot run now, if they are [barred](Self::barring_guests).
+    #[inline]
+    pub fn check_guests_may_run(&self) -> Result<(), String> {
+        self.guests_barred_by
+            .get()
+            .map_or(Ok(()), |name| Err(format!("{name} cannot run guest code")))
+    }
+
     /// Collects garbage now. Values that Rust code needs must be on the stack, rooted or traced.
     pub fn collect_garbage(&self) {
-        stack::with_registers_spilled(&mut |top| {
+        if self.guests_barred_by.get().is_some() {
+            return;
+        }
+        stack::with_used_ranges(&mut |stacks| {
             let roots = |tracer: &mut Tracer| {
-                // SAFETY: this is the used part of the current stack.
-                unsafe { tracer.conservative(top, stack::bounds().end) };
+                // SAFETY: these are the used parts of this thread's stacks.
+                stacks.iter().for_each(|it| unsafe { tracer.conservative(it.start, it.end) });
                 self.trace_roots(tracer);
             };
             // SAFETY: those are all the roots that the heap does not know itself.
-            unsafe { self.heap.collect(roots) };
+            self.barring_guests("a destructor", || unsafe { self.heap.collect(roots) });
         });
     }
 

@@ -4,6 +4,7 @@
 //! no edge leads to the first. Each statement is one step over variables. A place to resume is
 //! therefore just a block, a statement and the variables that are live there.
 
+mod guards;
 mod liveness;
 mod print;
 

@@ -142,15 +142,23 @@ pub struct Operand(pub(crate) u64);
 impl Operand {
     /// Names its type. Using it as a type that it does not have is a [`Misuse`](crate::Misuse).
     #[inline(always)]
-    pub fn typed<T: Scalar>(self) -> Reg<T> {
+    pub fn typed<T>(self) -> Reg<T> {
         Reg(self, PhantomData)
     }
 }
 
 /// An [`Operand`] whose type is known to Rust.
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 #[repr(transparent)]
 pub struct Reg<T>(Operand, PhantomData<fn() -> T>);
+
+impl<T> Clone for Reg<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Reg<T> {}
 
 impl<T> Reg<T> {
     /// Forgets the type.

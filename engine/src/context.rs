@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use perigord_ast::tier::Runtime;
 
+use crate::destructors::{Deferred, Destructors};
 use crate::error::Error;
 use crate::limits::{Canceller, Limits, Warden};
 use crate::snapshot::requests::Pauser;
@@ -65,6 +66,8 @@ pub struct Context(Rc<Owner>);
 struct Owner {
     thread: Rc<Thread>,
     running: Cell<bool>,
+    /// After the thread, so that it outlasts the heap.
+    destructors: Rc<Destructors>,
 }
 
 /// Finds a context without keeping it alive.
@@ -82,11 +85,17 @@ impl WeakContext {
 
 impl Context {
     /// A context in which nothing has run.
-    pub fn new(engine: &Engine, settings: Settings) -> Context {
-        let thread = Thread::new(engine.runtime.clone());
+    ///
+    /// # Safety
+    /// Whoever uses its thread keeps [the rules](crate#the-rules).
+    #[allow(unsafe_code)]
+    pub unsafe fn new(engine: &Engine, settings: Settings) -> Context {
+        // SAFETY: the caller's promise, and each language's.
+        let thread = unsafe { Thread::new(engine.runtime.clone()) };
         Warden::install(&thread, settings.limits.clone());
         thread.state_with(|| Env::new(engine.clone(), settings));
-        let owner = Rc::new(Owner { thread, running: Cell::new(false) });
+        let owner =
+            Rc::new(Owner { thread, running: Cell::new(false), destructors: Rc::default() });
         owner.thread.state_with(|| WeakContext(Rc::downgrade(&owner)));
         Context(owner)
     }
@@ -116,6 +125,18 @@ impl Context {
         Pauser::of(self.thread())
     }
 
+    /// Wraps a value of the host's that is to go into an object.
+    pub fn defer<T>(&self, value: T) -> Deferred<T> {
+        self.0.destructors.defer(value)
+    }
+
+    /// Drops the [deferred](Self::defer) parts of dead objects, which may run guest code.
+    pub fn run_destructors(&self) {
+        if self.thread().check_guests_may_run().is_ok() {
+            self.0.destructors.run();
+        }
+    }
+
     /// Ends the context but leaves its memory, for a process that is about to exit.
     pub fn abandon(self) {
         std::mem::ManuallyDrop::new(self).0.dispose();
@@ -128,7 +149,8 @@ impl Context {
     pub fn enter<T>(&self, body: impl FnOnce(&Thread) -> Result<T, Unwind>) -> Result<T, Error> {
         let thread = self.thread();
         let (env, warden) = (Env::of(thread), Warden::of(thread));
-        thread.enter(|| {
+        thread.check_guests_may_run().map_err(Error::new)?;
+        let result = thread.enter(|| {
             if self.0.running.replace(true) {
                 let result =
                     thread.catching_panics(|| thread.check_stack().and_then(|()| body(thread)));
@@ -148,7 +170,9 @@ impl Context {
             env.flush();
             self.0.running.set(false);
             result
-        })
+        });
+        self.run_destructors();
+        result
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
 use crate::interop::{FailureKind, fail};
-use crate::{Source, Thread, Unwind};
+use crate::{AsThread, Inside, Source, Unwind};
 
 /// One thing that is wrong with a source.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,10 +45,11 @@ impl Source {
     /// Throws a syntax error that reports all the diagnostics.
     pub fn reject(
         &self,
-        thread: &Thread,
+        thread: &impl AsThread,
         diagnostics: impl IntoIterator<Item = Diagnostic>,
     ) -> Unwind {
         let reports: Vec<_> = diagnostics.into_iter().map(|it| it.render(self)).collect();
+        let thread = thread.as_thread(Inside(()));
         // Whoever shows the error gives it a heading of its own.
         fail(thread, FailureKind::Syntax, reports.join("\n\n").trim_start_matches("error: "))
     }

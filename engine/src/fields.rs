@@ -100,7 +100,7 @@ pub struct Item<V>(Gc<Buffer<V>>, Access);
 
 impl<V: Stored> Item<V> {
     /// What a builtin that reads or sets items names in its [`Effects`](crate::Effects).
-    pub const REGION: Region = Region::new(55);
+    pub const REGION: Region = Region::OBJECTS;
 
     /// The item at an index.
     ///

@@ -5,8 +5,11 @@ use crate::{Source, Thread, Unwind, Value};
 
 /// A front end. One instance serves all of an engine's contexts, and keeps what belongs to each in
 /// [`Thread::state`].
-#[allow(unused_variables)]
-pub trait Language: Send + Sync + 'static {
+///
+/// # Safety
+/// The language keeps [the rules](crate#the-rules) wherever it uses this crate.
+#[allow(unsafe_code, unused_variables)]
+pub unsafe trait Language: Send + Sync + 'static {
     /// The name by which guests and embedders ask for it, such as `js`.
     fn id(&self) -> &str;
 
@@ -52,8 +55,29 @@ pub trait Language: Send + Sync + 'static {
     fn dispose(&self, thread: &Thread) {}
 }
 
+/// A thread, as this crate or its safe wrapper gives it.
+///
+/// # Safety
+/// The argument of `as_thread` goes nowhere.
+#[allow(unsafe_code)]
+pub unsafe trait AsThread {
+    #[doc(hidden)]
+    fn as_thread(&self, _: Inside) -> &Thread;
+}
+
+/// Only this crate can make one, so [`AsThread`] gives nobody else a thread.
+#[doc(hidden)]
+pub struct Inside(pub(crate) ());
+
+// SAFETY: it drops the argument.
+#[allow(unsafe_code)]
+unsafe impl AsThread for Thread {
+    fn as_thread(&self, _: Inside) -> &Thread {
+        self
+    }
+}
+
 /// Runs `work` with 64 MB of stack, for a parser that recurses as deeply as its input nests.
-/// It must not call guest code or poll, since the collector would miss the outer stack.
 pub fn with_deep_stack<R>(work: impl FnOnce() -> R) -> R {
     with_stack_of(64 << 20, work)
 }
@@ -65,6 +89,6 @@ pub fn with_stack_of<R>(bytes: usize, work: impl FnOnce() -> R) -> R {
     if bounds.contains(&pointer) && pointer - bounds.start >= bytes {
         work()
     } else {
-        stack::with_stack(bytes, work)
+        Thread::with_fresh_stack(bytes, work)
     }
 }

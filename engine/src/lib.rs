@@ -1,6 +1,7 @@
 #![doc = include_str!("guide.md")]
 
 mod context;
+mod destructors;
 mod diagnostic;
 mod env;
 mod error;
@@ -15,7 +16,7 @@ mod tiering;
 pub use diagnostic::Diagnostic;
 pub use env::Env;
 pub use fields::{Field, Instance, Item, Stored};
-pub use language::{Language, with_deep_stack, with_stack_of};
+pub use language::{AsThread, Inside, Language, with_deep_stack, with_stack_of};
 pub use perigord_ast::{
     Access, Arguments, Assumption, Attach, Binary, BufferReg, Builder, Case, Division, Effects,
     Exception, Fault, FaultKind, Float, Function, Integer, Interrupter, IntoReg, Label, Local,
@@ -26,8 +27,8 @@ pub use perigord_ast::{
 };
 pub use perigord_heap::{
     Buffer, Class, Element, Ephemerons, Gc, Heap, HeapType, Object, Property, Root, RootedVec,
-    Shape, Shaped, Slot, Str, Trace, Tracer, Units, Value, WeakRef, heap_type, layout, shaped_type,
-    trace_fields,
+    Shape, Shaped, Slot, Str, Trace, Tracer, Units, Value, Weak, WeakRef, heap_type, layout,
+    shaped_type, trace_fields,
 };
 pub use perigord_interop as interop;
 pub use permissions::{Grants, Permission};
@@ -37,6 +38,7 @@ pub use source::Source;
 #[doc(hidden)]
 pub mod host {
     pub use crate::context::{Context, Engine, Settings, WeakContext};
+    pub use crate::destructors::Deferred;
     pub use crate::error::{Error, ErrorKind};
     pub use crate::limits::{Canceller, Limits};
     pub use crate::snapshot::requests::{PauseError, Pauser, Snapshot, resume_main, run_main};

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use std::{fmt, io};
 
 use crate::interop::{FailureKind, fail};
-use crate::{Location, Position, SourceMap, Thread, Unwind};
+use crate::{AsThread, Inside, Location, Position, SourceMap, Unwind};
 
 /// A program's text or binary. Clones share it.
 #[derive(Clone)]
@@ -55,8 +55,8 @@ impl Source {
     }
 
     /// Its content as UTF-8, without a byte-order mark. Throws if it is not UTF-8.
-    pub fn text(&self, thread: &Thread) -> Result<&str, Unwind> {
-        let bytes = self.0.text_bytes();
+    pub fn text(&self, thread: &impl AsThread) -> Result<&str, Unwind> {
+        let (thread, bytes) = (thread.as_thread(Inside(())), self.0.text_bytes());
         if u32::try_from(bytes.len()).is_err() {
             return Err(fail(thread, FailureKind::Load, format!("{} is over 4 GB", self.name())));
         }

@@ -10,7 +10,10 @@ use perigord_engine::{Env, Language, Source, Thread, interop};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct JavaScript;
 
-impl Language for JavaScript {
+// SAFETY: lists of values are `RootedVec`s, cases are functions of their fields, and builtins
+// declare what they touch. The tests run with constant collection and failing guards.
+#[allow(unsafe_code)]
+unsafe impl Language for JavaScript {
     fn id(&self) -> &str {
         "js"
     }

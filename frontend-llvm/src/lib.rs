@@ -32,7 +32,10 @@ pub use c::polyglot::include_folder;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Llvm;
 
-impl Language for Llvm {
+// SAFETY: the values that native code holds are rooted or traced, and builtins declare what they
+// touch. The tests run with constant collection and failing guards.
+#[allow(unsafe_code)]
+unsafe impl Language for Llvm {
     fn id(&self) -> &str {
         "llvm"
     }

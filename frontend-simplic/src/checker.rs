@@ -1,6 +1,6 @@
 //! Resolves names and checks types, and reports every error that it finds.
 
-use perigord_engine::Diagnostic;
+use perigord_language::Diagnostic;
 
 use crate::program::{
     Callee, Expression, Form, Function, FunctionId, Program, Statement, TOP_LEVEL, Variable,

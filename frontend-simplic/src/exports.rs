@@ -3,27 +3,22 @@
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
-use perigord_engine::interop::{self, Adapter, FailureKind, Guard, Message, Receiver, Traits};
-use perigord_engine::{
-    Builder, Effects, Function, Gc, Machine, Operand, Reg, Source, Step, Thread, Trace, Tracer,
-    Unwind, Value, heap_type,
+use perigord_language::interop::{self, Adapter, FailureKind, Guard, Message, Receiver, Traits};
+use perigord_language::{
+    Builder, Effects, Function, Gc, Machine, Operand, Reg, Source, Step, Thread, Trace, Unwind,
+    Value, heap_type,
 };
 
 use crate::program::{Program, TOP_LEVEL};
 use crate::syntax::Type;
 
+#[derive(Trace)]
 pub struct Library {
     name: String,
     functions: BTreeMap<String, Gc<Exported>>,
 }
 
 heap_type!(Library, "SimpliC program");
-
-impl Trace for Library {
-    fn trace(&self, tracer: &mut Tracer) {
-        self.functions.values().for_each(|function| function.trace(tracer));
-    }
-}
 
 impl Library {
     pub fn of(
@@ -66,7 +61,7 @@ impl Receiver for Library {
     }
 
     fn read_member(this: Gc<Self>, thread: &Thread, name: &str) -> Result<Value, Unwind> {
-        let found = this.functions.get(name).map(|&function| function.into());
+        let found = this.functions.get(name).map(|function| function.clone().into());
         found.ok_or_else(|| interop::unknown_member(thread, this.into(), name))
     }
 
@@ -77,18 +72,21 @@ impl Receiver for Library {
         args: &[Value],
     ) -> Option<Adapter> {
         let Message::InvokeMember(name) = message else { return None };
-        Exported::adapter(*this.functions.get(&**name)?, thread, &Message::Execute, args)
+        Exported::adapter(this.functions.get(&**name)?.clone(), thread, &Message::Execute, args)
     }
 }
 
+#[derive(Trace)]
 struct Exported {
     function: Function,
+    #[trace(skip)]
     parameters: Vec<Type>,
+    #[trace(skip)]
     result: Type,
     adapter: OnceCell<Function>,
 }
 
-heap_type!(Exported, "SimpliC function", [function, adapter]);
+heap_type!(Exported, "SimpliC function");
 
 impl Receiver for Exported {
     fn traits(_: Gc<Self>, _: &Thread) -> Traits {
@@ -104,7 +102,7 @@ impl Receiver for Exported {
             let message = format!("`{}` cannot take {} arguments", this.signature(), args.len());
             return Err(interop::fail(thread, FailureKind::Type, message));
         }
-        interop::call_adapter(thread, this.tree(thread), this, args)
+        interop::call_adapter(thread, this.tree(thread), this.clone(), args)
     }
 
     fn adapter(
@@ -127,7 +125,7 @@ impl Exported {
     /// Converts the arguments, calls the function, and converts its result.
     fn tree(&self, thread: &Thread) -> &Function {
         self.adapter.get_or_init(|| {
-            let values = vec![perigord_engine::Type::Value; 1 + self.parameters.len()];
+            let values = vec![perigord_language::Type::Value; 1 + self.parameters.len()];
             let name = format!("adapter of {}", self.function.name());
             let adapter = Function::new(thread, name, &values, &values[..1]);
             adapter.define(|b| _ = self.build(b)).expect("an adapter is well typed");
@@ -153,14 +151,16 @@ impl Exported {
         let (ty, value): (_, Reg<Value>) = (self.parameters[index], b.operand(1 + index));
         let place = format!("argument {} of `{}`", index + 1, self.signature());
         let convert = move |thread: &Thread, (value,): (Value,)| {
-            let int = interop::as_i64(value).and_then(|int| i32::try_from(int).ok());
-            int.filter(|_| ty == Type::Int).ok_or_else(|| match interop::display(thread, value) {
-                Ok(text) => {
-                    let found = interop::type_name(thread, value);
-                    let message = format!("{place} must fit {ty}, but is the {found} {text}");
-                    interop::fail(thread, FailureKind::Type, message)
+            let int = interop::as_i64(value.clone()).and_then(|int| i32::try_from(int).ok());
+            int.filter(|_| ty == Type::Int).ok_or_else(|| {
+                match interop::display(thread, value.clone()) {
+                    Ok(text) => {
+                        let found = interop::type_name(thread, value);
+                        let message = format!("{place} must fit {ty}, but is the {found} {text}");
+                        interop::fail(thread, FailureKind::Type, message)
+                    }
+                    Err(unwind) => unwind,
                 }
-                Err(unwind) => unwind,
             })
         };
         let is_plain = if ty == Type::Int { b.is_int(value) } else { b.is_bool(value) };

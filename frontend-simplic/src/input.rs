@@ -3,14 +3,12 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 
-use perigord_engine::interop::{FailureKind, fail};
-use perigord_engine::{Env, Thread, Unwind, trace_fields};
+use perigord_language::interop::{FailureKind, fail};
+use perigord_language::{Env, Thread, Unwind};
 
 /// The words of the last line that are still to be read.
 #[derive(Default)]
 struct Words(RefCell<VecDeque<String>>);
-
-trace_fields!(Words, []);
 
 pub fn read(thread: &Thread) -> Result<i32, Unwind> {
     let words = &thread.state::<Words>().0;

@@ -1,6 +1,6 @@
 //! Text to tokens.
 
-use perigord_engine::Diagnostic;
+use perigord_language::Diagnostic;
 
 use crate::syntax::Span;
 

@@ -1,7 +1,8 @@
 //! SimpliC: a small C with nested functions. `docs/simplic.md` defines it.
 //!
 //! Text is parsed to `syntax`, checked into a `program`, and lowered to trees. Like any outside
-//! language, it uses nothing but `perigord-engine`.
+//! language, it uses nothing but `perigord-language`.
+#![forbid(unsafe_code)]
 
 mod checker;
 mod exports;
@@ -14,9 +15,9 @@ mod program;
 mod scopes;
 mod syntax;
 
-use perigord_engine::interop::{self, FailureKind};
-use perigord_engine::snapshot::Reader;
-use perigord_engine::{
+use perigord_language::interop::{self, FailureKind};
+use perigord_language::snapshot::Reader;
+use perigord_language::{
     Buffer, FaultKind, Function, Gc, Language, Source, Thread, Unwind, Value, with_deep_stack,
 };
 
@@ -47,7 +48,7 @@ impl Language for SimpliC {
 
     fn run(&self, thread: &Thread, source: &Source) -> Result<i32, Unwind> {
         let library = self.eval(thread, source)?;
-        if !interop::has_member(thread, library, "main")? {
+        if !interop::has_member(thread, library.clone(), "main")? {
             let message = format!("{} has no `main` function to run", source.name());
             return Err(interop::fail(thread, FailureKind::Load, message));
         }
@@ -75,7 +76,7 @@ fn compile<R>(
         let syntax = parser::parse(text).map_err(|error| source.reject(thread, [error]))?;
         let program = checker::check(&syntax).map_err(|errors| source.reject(thread, errors))?;
         let shared = Buffer::new(thread.heap(), program.shared, 0);
-        let functions = lower::lower(thread, source, &program, shared, is_pausable)
+        let functions = lower::lower(thread, source, &program, &shared, is_pausable)
             .map_err(|misuse| thread.fault(FaultKind::Misuse, misuse.to_string()))?;
         finish(&program, functions, shared)
     })

@@ -7,7 +7,7 @@
 
 use std::collections::HashMap;
 
-use perigord_engine::{
+use perigord_language::{
     Buffer, Builder, Effects, Env, FaultKind, Function, Gc, Item, Label, Local, Machine, Misuse,
     Operand, Position, Reg, Region, Source, Step, Thread, Type,
 };
@@ -20,7 +20,7 @@ pub fn lower(
     thread: &Thread,
     source: &Source,
     program: &Program,
-    shared: Gc<Buffer<i32>>,
+    shared: &Gc<Buffer<i32>>,
     is_pausable: bool,
 ) -> Result<Vec<Function>, Misuse> {
     let declare = |function: &program::Function| {
@@ -62,16 +62,15 @@ impl Name {
     }
 }
 
-#[derive(Clone, Copy)]
 enum Place {
     Own(Local),
     Shared(Item<i32>),
 }
 
 impl Place {
-    fn load(self, b: &mut Builder) -> Reg<i32> {
+    fn load(&self, b: &mut Builder) -> Reg<i32> {
         match self {
-            Place::Own(local) => b.get(local).typed(),
+            Place::Own(local) => b.get(*local).typed(),
             Place::Shared(item) => item.load(b),
         }
     }
@@ -81,7 +80,7 @@ struct Lowering<'a> {
     b: &'a mut Builder,
     program: &'a Program,
     functions: &'a [Function],
-    shared: Gc<Buffer<i32>>,
+    shared: &'a Gc<Buffer<i32>>,
     locals: HashMap<VariableId, Local>,
     exit: Label,
     result: Local,
@@ -120,7 +119,7 @@ impl Lowering<'_> {
 
     fn place(&mut self, id: VariableId) -> Place {
         match self.program.variables[id].shared {
-            Some(index) => Place::Shared(Item::new(self.shared, index)),
+            Some(index) => Place::Shared(Item::new(self.shared.clone(), index)),
             None => Place::Own(*self.locals.entry(id).or_insert_with(|| {
                 let local = self.b.local(Type::I32);
                 self.b.name_local(local, Name::Variable.of(id));

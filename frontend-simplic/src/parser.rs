@@ -1,6 +1,6 @@
 //! Tokens to syntax, by recursive descent. It stops at the first error.
 
-use perigord_engine::Diagnostic;
+use perigord_language::Diagnostic;
 
 use crate::lexer::{self, Kind, Token};
 use crate::syntax::{Expression, Form, Function, Name, Operator, Span, Statement, Type};

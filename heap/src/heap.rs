@@ -9,7 +9,7 @@ use crate::{Class, Gc, HeapType, Trace, Tracer, Value};
 use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 /// A small heap is not collected more often than once in this many bytes of allocation.
 const MIN_BUDGET: usize = 6 << 20;
@@ -36,11 +36,16 @@ pub(crate) struct State {
     retained_external: Cell<usize>,
     collections: Cell<u64>,
     stress: Cell<bool>,
+    collecting: Cell<bool>,
+    keeps_memory: Arc<AtomicBool>,
 }
 
 impl Heap {
     /// An empty heap, which takes no memory for cells until the first allocation.
-    pub fn new() -> Heap {
+    ///
+    /// # Safety
+    /// All code that gets the heap, or a value of it, keeps [the rooting rule](crate).
+    pub unsafe fn new() -> Heap {
         Heap(NonNull::from(Box::leak(Box::default())))
     }
 
@@ -107,6 +112,7 @@ impl Heap {
 
     #[cold]
     fn refill(&self, class: usize) {
+        self.check_not_collecting();
         let state = self.state();
         let (start, mut end) = state.space.borrow_mut().take_run(class, state);
         if state.stress.get() {
@@ -122,6 +128,7 @@ impl Heap {
 
     #[cold]
     fn alloc_large(&self, bytes: usize) -> Option<usize> {
+        self.check_not_collecting();
         let cell = self.state().space.borrow_mut().allocate_large(bytes)?;
         self.note_external(bytes);
         Some(cell)
@@ -208,15 +215,32 @@ impl Heap {
     /// `roots` must report every other value that will be used again, those on stacks included.
     pub unsafe fn collect(&self, roots: impl FnOnce(&mut Tracer)) {
         let state = self.state();
+        self.check_not_collecting();
+        state.collecting.set(true);
         self.retire_cursors();
         state.space.borrow_mut().begin_collection();
-        {
+        let afterwards = {
             let space = state.space.borrow();
             let mut tracer = Tracer::new(&space);
             roots(&mut tracer);
             self.mark(&mut tracer);
-        }
+            tracer.after_sweep
+        };
         self.sweep();
+        state.collecting.set(false);
+        afterwards.into_iter().for_each(|work| work());
+    }
+
+    /// A cell made between marking and sweeping would be freed at once. The cursors are empty
+    /// then, so every allocation comes by here.
+    fn check_not_collecting(&self) {
+        assert!(!self.state().collecting.get(), "the heap cannot be used during a collection");
+    }
+
+    /// A flag which, once set, has the heap leak its cells' memory when it is dropped, for the sake
+    /// of references that outlive it.
+    pub fn keep_memory_flag(&self) -> Arc<AtomicBool> {
+        self.state().keeps_memory.clone()
     }
 
     fn mark(&self, tracer: &mut Tracer) {
@@ -245,9 +269,11 @@ impl Heap {
     }
 }
 
+/// A panic aborts, since it would leave the heap half swept.
+///
 /// # Safety
 /// `cell` must be allocated, and never used again.
-unsafe fn drop_cell(cell: usize) {
+unsafe extern "C" fn drop_cell(cell: usize) {
     // SAFETY: the cell is dropped by its own class.
     unsafe {
         if let Some(drop) = Class::of_cell(cell).drop {
@@ -256,17 +282,14 @@ unsafe fn drop_cell(cell: usize) {
     }
 }
 
-impl Default for Heap {
-    fn default() -> Heap {
-        Heap::new()
-    }
-}
-
 impl Drop for Heap {
     fn drop(&mut self) {
         // SAFETY: no handle outlives the heap, and the state was leaked from a box in `new`.
         unsafe {
             self.state().droppable.take().into_iter().for_each(|cell| drop_cell(cell));
+            if self.state().keeps_memory.load(Ordering::Relaxed) {
+                std::mem::forget(self.state().space.take());
+            }
             drop(Box::from_raw(self.0.as_ptr()));
         }
     }

@@ -9,8 +9,8 @@
 //! A [`Value`] or [`Gc`] stays valid across a safepoint, such as a call into guest code, only while
 //! it is on the stack, in a [`Root`] or [`RootedVec`], or reported by the [`Trace`] of a live cell.
 //! A plain `Vec<Value>` or `Box` hides it from the collector. No handle outlives its [`Heap`], and
-//! only the thread that owns the heap follows one. The type system checks none of this:
-//! [`Heap::set_stress`] finds the mistakes.
+//! only the thread that owns the heap follows one. The type system checks none of this, so
+//! whoever makes a heap promises it, in [`Heap::new`]. [`Heap::set_stress`] finds the mistakes.
 
 #[allow(unsafe_code)]
 mod block;
@@ -52,7 +52,7 @@ pub use shape::Shape;
 pub use slot::Slot;
 pub use space::Cursor;
 pub use string::Str;
-pub use trace::{Trace, Tracer};
+pub use trace::{Trace, Tracer, Weak};
 pub use units::Units;
 pub use value::Value;
 pub use weak::{Ephemerons, WeakRef};

@@ -26,6 +26,11 @@ fn collect(heap: &Heap, roots: &[Value]) {
     unsafe { heap.collect(|tracer| roots.trace(tracer)) }
 }
 
+fn new_heap() -> Heap {
+    // SAFETY: each test gives its collections the values that it goes on to use.
+    unsafe { Heap::new() }
+}
+
 #[test]
 fn numbers_survive_boxing() {
     for x in
@@ -40,7 +45,7 @@ fn numbers_survive_boxing() {
 
 #[test]
 fn cycles_are_freed_and_roots_are_kept() {
-    let (heap, drops) = (Heap::new(), Rc::default());
+    let (heap, drops) = (new_heap(), Rc::default());
     let first = node(&heap, Value::NULL, &drops);
     first.next.set(node(&heap, first.into(), &drops).into());
     let root = Root::new(&heap, first);
@@ -56,7 +61,7 @@ fn cycles_are_freed_and_roots_are_kept() {
 
 #[test]
 fn interior_pointers_keep_cells_but_stale_ones_do_not() {
-    let (heap, drops) = (Heap::new(), Rc::default());
+    let (heap, drops) = (new_heap(), Rc::default());
     let (kept, dead) = (node(&heap, Value::NULL, &drops), node(&heap, Value::NULL, &drops));
     let large = Buffer::new(&heap, 10_000, node(&heap, Value::NULL, &drops).into());
     let large: Gc<Buffer> = large;
@@ -72,7 +77,7 @@ fn interior_pointers_keep_cells_but_stale_ones_do_not() {
 
 #[test]
 fn survivors_of_every_size_keep_their_contents() {
-    let heap = Heap::new();
+    let heap = new_heap();
     let mut kept: Vec<Value> = Vec::new();
     for round in 0..20_000usize {
         let length = round * 7919 % 400;
@@ -92,7 +97,7 @@ fn survivors_of_every_size_keep_their_contents() {
 
 #[test]
 fn allocation_asks_for_a_collection() {
-    let (word, heap) = (AtomicUsize::new(0), Heap::new());
+    let (word, heap) = (AtomicUsize::new(0), new_heap());
     // SAFETY: the word outlives the heap.
     unsafe { heap.set_poll_word(&word) };
     Buffer::new(&heap, 100, 0u8);
@@ -105,7 +110,7 @@ fn allocation_asks_for_a_collection() {
 
 #[test]
 fn ropes_slices_and_interning_agree_with_plain_text() {
-    let heap = Heap::new();
+    let heap = new_heap();
     heap.set_stress(true);
     let (mut string, mut text) = (Str::new(&heap, ""), String::new());
     for round in 0..200 {
@@ -128,7 +133,7 @@ fn ropes_slices_and_interning_agree_with_plain_text() {
 
 #[test]
 fn objects_built_alike_share_a_shape() {
-    let heap = Heap::new();
+    let heap = new_heap();
     let root = Shape::root::<Thing>(&heap, 0, Value::NULL, 1, 3);
     let build = |count: i32| {
         let thing = Thing::with_shape(&heap, root);
@@ -154,7 +159,7 @@ fn objects_built_alike_share_a_shape() {
 
 #[test]
 fn weak_entries_last_as_long_as_their_keys() {
-    let (heap, drops) = (Heap::new(), Rc::default());
+    let (heap, drops) = (new_heap(), Rc::default());
     let [a, b, c] = [(); 3].map(|()| Value::from(node(&heap, Value::NULL, &drops)));
     let (table, weak) = (Ephemerons::new(&heap), WeakRef::new(&heap, c));
     table.insert(b, c);

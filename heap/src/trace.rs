@@ -24,8 +24,8 @@ macro_rules! trace_fields {
     };
 }
 
-/// A cell with pointers that do not by themselves keep their targets alive.
-pub(crate) trait Weak {
+/// Something with pointers that do not by themselves keep their targets alive.
+pub trait Weak {
     /// Marks what has become reachable now that more is known to be live.
     fn revisit(&self, _tracer: &mut Tracer) {}
 
@@ -39,11 +39,13 @@ pub struct Tracer {
     pending: Vec<usize>,
     weak: Vec<*const dyn Weak>,
     pub(crate) external: usize,
+    pub(crate) after_sweep: Vec<Box<dyn FnOnce()>>,
 }
 
 impl Tracer {
     pub(crate) fn new(space: &Space) -> Tracer {
-        Tracer { space, pending: Vec::with_capacity(256), weak: Vec::new(), external: 0 }
+        let pending = Vec::with_capacity(256);
+        Tracer { space, pending, weak: Vec::new(), external: 0, after_sweep: Vec::new() }
     }
 
     /// Counts `bytes` that the cell being traced owns outside the heap as live.
@@ -94,12 +96,19 @@ impl Tracer {
         }
     }
 
-    /// Has the cell being traced, whose payload is `cell`, called back after the strong marking.
-    pub(crate) fn weak(&mut self, cell: &(dyn Weak + 'static)) {
-        self.weak.push(cell);
+    /// Has what is being traced called back after the strong marking. It must stay where it is
+    /// until then, as a cell or a root does.
+    pub fn weak(&mut self, holder: &(dyn Weak + 'static)) {
+        self.weak.push(holder);
     }
 
-    pub(crate) fn is_live(&self, value: Value) -> bool {
+    /// Runs `work` as soon as the collection is over, and the heap is whole again.
+    pub fn after_sweep(&mut self, work: impl FnOnce() + 'static) {
+        self.after_sweep.push(Box::new(work));
+    }
+
+    /// Whether a value that was live at the last collection has been marked so far.
+    pub fn is_live(&self, value: Value) -> bool {
         // SAFETY: weak targets were live at the last collection, and nothing is freed until this one ends.
         !value.is_cell() || unsafe { block::is_marked(value.to_bits() as usize) }
     }

@@ -9,11 +9,13 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use perigord_ast::Thread;
 use perigord_ast::tier::{self, Entry, Pair, REGISTER_ARGUMENTS, Record, UNWOUND, pair, shared};
 use perigord_ast::tree::BlockId;
+use perigord_heap::Value;
 use perigord_native::compiled::{self, Link};
 use perigord_profiler::Counter;
 
 use crate::node::{Node, run};
 use crate::program::{Loop, Program};
+use crate::translate::Code;
 
 /// The status with which a loop's machine code gives the frame back. The value is the block at
 /// which to go on; its live variables are in the transfer cells.
@@ -26,6 +28,7 @@ const TAKEN_OVER: usize = usize::MAX;
 #[repr(C)]
 pub(crate) struct Activation {
     previous: *const Link,
+    /// Null for the steps of a case.
     function: *const Record,
     position: Cell<usize>,
     thread: *const Thread,
@@ -36,7 +39,7 @@ pub(crate) struct Activation {
     zero: u64,
 }
 
-const HEADER_CELLS: usize = size_of::<Activation>() / 8;
+pub(crate) const HEADER_CELLS: usize = size_of::<Activation>() / 8;
 
 /// Every method needs the activation to be live.
 impl Activation {
@@ -81,6 +84,9 @@ impl Activation {
     #[cold]
     #[inline(never)]
     pub fn throw(&self, node: *const Node) -> *const Node {
+        if self.function.is_null() {
+            return self.finish(pair(0, UNWOUND));
+        }
         let program = self.program();
         match program.handler_for(self.thread(), program.code.block_of(node)) {
             Some(handler) => program.code.start_of(handler),
@@ -237,6 +243,39 @@ unsafe fn activate(
             next = run(next, cells);
         }
         top.set(Activation::of(cells).previous);
+        Activation::of(cells).pair.get().assume_init()
+    }
+}
+
+/// Runs the code of a case.
+///
+/// # Safety
+/// The frame has room for the header and the code's cells, and the operands are its parameters.
+#[inline(always)]
+pub(crate) unsafe fn run_unlinked(
+    thread: &Thread,
+    code: &Code,
+    operands: &[Value],
+    frame: *mut u64,
+) -> Pair {
+    // SAFETY: the caller's promise. Only loops and handlers, which a case lacks, need a function.
+    unsafe {
+        frame.cast::<Activation>().write(Activation {
+            previous: null(),
+            function: null(),
+            position: Cell::new(0),
+            thread,
+            fuel: Cell::new(0),
+            pair: Cell::new(MaybeUninit::uninit()),
+            zero: 0,
+        });
+        let (cells, mut next) = (frame.add(HEADER_CELLS), code.start_of_function());
+        for (index, operand) in operands.iter().enumerate() {
+            cells.add(index).write_volatile(operand.to_bits());
+        }
+        while !next.is_null() {
+            next = run(next, cells);
+        }
         Activation::of(cells).pair.get().assume_init()
     }
 }

@@ -4,6 +4,7 @@
 //! that reads them, and each node runs through a function chosen for the kinds of its operands.
 
 mod activation;
+mod cases;
 mod cells;
 mod copies;
 mod expressions;

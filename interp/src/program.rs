@@ -5,12 +5,13 @@ use std::any::Any;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::*};
 use std::sync::{Arc, OnceLock};
 
-use perigord_ast::tier::{Entry, Record, Runtime, record};
+use perigord_ast::tier::{Entry, PreparedCase, Record, Runtime, record};
 use perigord_ast::tree::{BlockId, Liveness, Tree};
 use perigord_ast::{FaultKind, Function, Thread, Unwind};
 use perigord_profiler::Profile;
 
 use crate::activation;
+use crate::cases::Steps;
 use crate::translate::{Code, translate};
 
 /// Decides what happens to hot code.
@@ -67,6 +68,10 @@ impl Runtime for Interpreter {
         });
         let entry = activation::interpreted_entry(&program);
         Ok((program, entry))
+    }
+
+    fn prepare_case(&self, tree: Tree) -> Box<dyn PreparedCase> {
+        Box::new(Steps::new(tree))
     }
 }
 

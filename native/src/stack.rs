@@ -16,6 +16,14 @@ const GUARD: usize = 64 << 10;
 thread_local! {
     /// The start and end of the current stack, or zeroes until someone asks.
     static BOUNDS: Cell<(usize, usize)> = const { Cell::new((0, 0)) };
+    /// The stack that the current one was entered from, or null.
+    static OUTER: Cell<*const Outer> = const { Cell::new(std::ptr::null()) };
+}
+
+/// A stack that waits for [`Stack::run`] to return.
+struct Outer {
+    used: Range<usize>,
+    outer: *const Outer,
 }
 
 /// The stack pointer.
@@ -93,10 +101,15 @@ impl Stack {
         let (mut f, mut outcome) = (Some(f), None);
         let mut run: &mut dyn FnMut() =
             &mut || outcome = f.take().map(|f| panic::catch_unwind(AssertUnwindSafe(f)));
-        let outer = BOUNDS.replace((start, end));
-        // SAFETY: the stack is mapped, aligned and not in use, and `run` catches every panic.
-        unsafe { switch(&mut run, end) };
-        BOUNDS.set(outer);
+        with_registers_spilled(&mut |top| {
+            let waiting = Outer { used: used_from(top, known_bounds()), outer: OUTER.get() };
+            let bounds = BOUNDS.replace((start, end));
+            OUTER.set(&waiting);
+            // SAFETY: the stack is mapped, aligned and not in use, and `run` catches every panic.
+            unsafe { switch(&mut run, end) };
+            OUTER.set(waiting.outer);
+            BOUNDS.set(bounds);
+        });
         outcome.expect("the closure ran").unwrap_or_else(|payload| panic::resume_unwind(payload))
     }
 }
@@ -121,10 +134,28 @@ unsafe extern "C" fn switch(run: &mut &mut dyn FnMut(), stack_end: usize) {
     )
 }
 
-/// Calls `f` with an address such that all that its callers hold, in registers or on the stack,
-/// lies between it and the end of [`bounds`].
+/// Calls `f` with the parts of this thread's stacks that hold all that its callers have, in
+/// registers or in frames.
+pub fn with_used_ranges(f: &mut dyn FnMut(&[Range<usize>])) {
+    with_registers_spilled(&mut |top| {
+        let (mut used, mut next) = (Vec::from([used_from(top, bounds())]), OUTER.get());
+        // SAFETY: a record is in the chain only while the frame that holds it waits.
+        while let Some(waiting) = unsafe { next.as_ref() } {
+            used.push(waiting.used.clone());
+            next = waiting.outer;
+        }
+        f(&used);
+    });
+}
+
+/// Nothing is known of a stack that is not ours, such as one for signals.
+fn used_from(top: usize, bounds: Range<usize>) -> Range<usize> {
+    if bounds.contains(&top) { top..bounds.end } else { 0..0 }
+}
+
+/// Calls `f` with an address above which lies all that its callers hold on this stack.
 #[inline(never)]
-pub fn with_registers_spilled(f: &mut dyn FnMut(usize)) {
+fn with_registers_spilled(f: &mut dyn FnMut(usize)) {
     let mut spilled = [0_usize; 6];
     // SAFETY: writes the six words of `spilled`. A register that this function has already reused
     // was saved by its prologue.

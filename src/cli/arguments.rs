@@ -127,7 +127,7 @@ pub(super) struct Tiers {
     jit_strict: bool,
     /// For tests: collect garbage at every chance
     #[arg(long)]
-    pub gc_stress: bool,
+    gc_stress: bool,
 }
 
 #[derive(Args)]
@@ -158,6 +158,7 @@ impl Manner {
             jit: !tiers.interp,
             threshold: tiers.jit_threshold,
             sync: tiers.jit_sync,
+            gc_stress: tiers.gc_stress,
             trace: tiers.trace_jit,
             print_ir: tiers.print_ir.clone(),
             perf_map: tiers.perf_map,

@@ -130,9 +130,7 @@ fn context(builder: ContextBuilder, manner: &Manner, debugging: bool) -> Context
     limits.time = manner.limits.timeout;
     limits.heap = manner.limits.max_heap;
     limits.stack = manner.limits.max_stack;
-    let context = builder.build();
-    context.thread().heap().set_stress(manner.tiers.gc_stress);
-    context
+    builder.build()
 }
 
 fn start(context: &Context, arguments: &Run) -> Result<i32> {

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use libtest_mimic::Trial;
-use perigord::language::interop::{self, Message, Traits};
-use perigord::language::{Env, Function, Language, Machine, Source, Thread, Type, Unwind, Value};
+use perigord::language::unchecked::interop::{self, Message, Traits};
+use perigord::language::unchecked::{
+    Env, Function, Language, Machine, Source, Thread, Type, Unwind, Value,
+};
 
 use crate::embedding::Log;
 use crate::implementer::twig::Twig;
@@ -82,7 +84,7 @@ pub fn trials() -> Vec<Trial> {
 fn every_value_answers_every_message() {
     let context = eager_engine()
         .with_language(Twig)
-        .with_language(Examiner)
+        .with_unchecked_language(Examiner)
         .context_builder()
         .allow_all()
         .build();
@@ -109,7 +111,9 @@ fn every_value_answers_every_message() {
 /// A language whose every program examines the value exported as `specimen`.
 struct Examiner;
 
-impl Language for Examiner {
+// SAFETY: the values that it keeps in vectors are reachable from the specimen.
+#[allow(unsafe_code)]
+unsafe impl Language for Examiner {
     fn id(&self) -> &str {
         "examiner"
     }

@@ -96,8 +96,9 @@ fn the_tutorial_quotes_the_code() {
 fn outside_languages_are_safe_and_know_no_compiler() {
     for folder in ["examples/twig/twig", "frontend-simplic/src"] {
         let code = sources(folder).to_lowercase();
+        assert!(code.contains("#![forbid(unsafe_code)]"), "{folder}");
         assert!(
-            !code.contains("unsafe") && !code.contains("cranelift") && !code.contains("tier::"),
+            !code.contains("unchecked") && !code.contains("cranelift") && !code.contains("tier::"),
             "{folder}"
         );
     }

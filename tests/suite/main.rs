@@ -18,6 +18,7 @@ mod permissions;
 mod repl;
 mod simplic;
 mod snapshots;
+mod soundness;
 mod support;
 mod swift;
 mod tools;
@@ -42,6 +43,7 @@ fn main() {
         repl::trials(),
         simplic::trials(),
         snapshots::trials(),
+        soundness::trials(),
         swift::trials(),
         tools::trials(),
     ];

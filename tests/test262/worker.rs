@@ -4,7 +4,6 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 use std::{fs, io, process, thread};
 
-use perigord::language::{Language, Thread, Unwind, Value};
 use perigord::{Captured, Context, Engine, Error, ErrorKind, Options, Source};
 
 use crate::Arguments;
@@ -34,7 +33,8 @@ pub fn serve(arguments: &Arguments) -> io::Result<()> {
     let mut options = Options::default();
     (options.jit, options.strict, options.sync) = (!arguments.interp, true, arguments.eager);
     options.threshold = arguments.eager.then_some(2);
-    let engine = Engine::with_options(options).with_language(Stress);
+    options.gc_stress = arguments.gc_stress;
+    let engine = Engine::with_options(options);
     let work = || {
         io::stdin().lines().try_for_each(|name| {
             _ = heartbeat.send(());
@@ -66,9 +66,6 @@ fn run(engine: &Engine, arguments: &Arguments, case: &Case, prologue: &str) -> R
         .option("js.esm", "true")
         .option("js.unhandled-rejections", "none")
         .build();
-    if arguments.gc_stress {
-        context.eval("stress", "").map_err(|error| error.to_string())?;
-    }
     if !case.has_flag("raw") {
         let asynchronous = case.has_flag("async").then_some("doneprintHandle.js");
         let mut harness = HOST.to_owned();
@@ -102,22 +99,4 @@ fn class_of(context: &Context, error: &Error) -> Option<String> {
         return Some("SyntaxError".into());
     }
     context.thrown(error)?.get("constructor").ok()?.get("name").ok()?.to().ok()
-}
-
-/// Makes a context collect garbage at every chance, which only a language can ask for.
-struct Stress;
-
-impl Language for Stress {
-    fn id(&self) -> &str {
-        "stress"
-    }
-
-    fn extensions(&self) -> &[&str] {
-        &[]
-    }
-
-    fn eval(&self, thread: &Thread, _: &Source) -> Result<Value, Unwind> {
-        thread.heap().set_stress(true);
-        Ok(Value::UNDEFINED)
-    }
 }

@@ -82,8 +82,8 @@ impl Lowering<'_> {
                     self.b.constant(self.thread.heap().alloc(Procedure(function)).into());
                 let name = name.word.to_owned();
                 Ok(self.builtin("def", &[procedure], move |thread, values| {
-                    Global::named(thread, &name).set(values[0]);
-                    Ok(values[0])
+                    Global::named(thread, &name).set(values[0].clone());
+                    Ok(values[0].clone())
                 }))
             }
             ("if", [test, then, otherwise]) => {
@@ -139,12 +139,13 @@ impl Lowering<'_> {
             (Some((":", name)), 1) => self.b.site(Message::ReadMember(name.into()), &operands),
             (Some((".", name)), 1..) => self.b.site(Message::InvokeMember(name.into()), &operands),
             (_, 1) if head.word == "print" => self.builtin("print", &operands, |thread, values| {
-                Env::of(thread).write_out((interop::display(thread, values[0])? + "\n").as_bytes());
-                Ok(values[0])
+                let line = interop::display(thread, values[0].clone())? + "\n";
+                Env::of(thread).write_out(line.as_bytes());
+                Ok(values[0].clone())
             }),
             (_, 2) if head.word == "load" => self.builtin("load", &operands, |thread, values| {
-                let language = interop::display(thread, values[0])?;
-                Env::of(thread).eval_file(thread, &language, interop::display(thread, values[1])?)
+                let text = |index: usize| interop::display(thread, values[index].clone());
+                Env::of(thread).eval_file(thread, &text(0)?, text(1)?)
             }),
             _ => return Err(head.error("this has the wrong number of operands")),
         })
@@ -154,7 +155,7 @@ impl Lowering<'_> {
         &mut self,
         name: &'static str,
         operands: &[Reg<Value>],
-        body: impl Fn(&Thread, &[Value]) -> Result<Value, Unwind> + Send + Sync + 'static,
+        body: impl Fn(&Thread, &[Value]) -> Result<Value, Unwind> + 'static,
     ) -> Reg<Value> {
         let step = self.b.builtin_variadic(name, Effects::ANY, operands, body);
         step.expect("only the steps of a case can stop")

@@ -1,4 +1,5 @@
 //! Twig: a tiny dynamically typed language.
+#![forbid(unsafe_code)]
 
 mod lower;
 mod operations;

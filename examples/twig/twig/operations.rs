@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use perigord::language::interop::{self, FailureKind, Message, Receiver, Traits};
 use perigord::language::{
     Assumption, Attach, Case, Function, Gc, Instance, Machine, Number, Operation, Reg, Slot, Step,
-    Thread, Unwind, Value, field, heap_type, trace_fields,
+    Thread, Trace, Unwind, Value, field, heap_type,
 };
 
 pub struct Arithmetic<const SIGN: char>;
@@ -76,29 +76,26 @@ impl<const SIGN: char> Operation for Arithmetic<SIGN> {
     }
 }
 
+#[derive(Trace)]
 pub struct Global {
     name: String,
     value: Slot<Value>,
     set_once: Assumption,
 }
 
-heap_type!(Global, "global", [value]);
+heap_type!(Global, "global");
 
 #[derive(Default)]
 struct Globals(RefCell<HashMap<String, Gc<Global>>>);
 
-trace_fields!(Globals, [0]);
-
 impl Global {
     pub fn named(thread: &Thread, name: &str) -> Gc<Global> {
-        *thread.state::<Globals>().0.borrow_mut().entry(name.into()).or_insert_with(|| {
+        let new = || {
+            let (name, value) = (name.into(), Slot::new(Value::EMPTY));
             let set_once = Assumption::new("a global is defined once");
-            thread.heap().alloc(Global {
-                name: name.into(),
-                value: Slot::new(Value::EMPTY),
-                set_once,
-            })
-        })
+            thread.heap().alloc(Global { name, value, set_once })
+        };
+        thread.state::<Globals>().0.borrow_mut().entry(name.into()).or_insert_with(new).clone()
     }
 
     pub fn set(&self, value: Value) {
@@ -115,13 +112,13 @@ struct Changing(Gc<Global>);
 impl Case for Constant {
     fn run<M: Machine>(&self, m: &mut M) -> Step<Reg<Value>> {
         m.assume(&self.1)?;
-        Ok(m.constant(self.0))
+        Ok(m.constant(self.0.clone()))
     }
 }
 
 impl Case for Changing {
     fn run<M: Machine>(&self, m: &mut M) -> Step<Reg<Value>> {
-        let global = Instance::constant(m, self.0);
+        let global = Instance::constant(m, self.0.clone());
         Ok(field!(Global, value).load(m, global))
     }
 }
@@ -134,7 +131,7 @@ impl Operation for ReadGlobal {
     fn specialise(&self, _: &Thread, site: &mut Attach, _: &[Value]) {
         let Global { value, set_once, .. } = &*self.0;
         if !set_once.holds() {
-            site.replace(Changing(self.0));
+            site.replace(Changing(self.0.clone()));
         } else if !value.get().is_empty() {
             site.add(Constant(value.get(), set_once.clone()));
         }
@@ -152,9 +149,10 @@ impl Operation for ReadGlobal {
     }
 }
 
+#[derive(Trace)]
 pub struct Procedure(pub Function);
 
-heap_type!(Procedure, "procedure", [0]);
+heap_type!(Procedure, "procedure");
 
 impl Receiver for Procedure {
     fn traits(_: Gc<Self>, _: &Thread) -> Traits {
@@ -176,7 +174,7 @@ struct SameCallee(Value, Function);
 impl Case for SameCallee {
     fn run<M: Machine>(&self, m: &mut M) -> Step<Reg<Value>> {
         let operands = m.operands();
-        m.guard_eq(operands[0], self.0, "another callee")?;
+        m.guard_eq(operands[0], self.0.clone(), "another callee")?;
         Ok(m.call(&self.1, Reg::all_untyped(&operands[1..]))?.typed())
     }
 }
@@ -189,13 +187,13 @@ impl Operation for Call {
     fn specialise(&self, thread: &Thread, site: &mut Attach, operands: &[Value]) {
         match operands[0].cast::<Procedure>() {
             Some(callee) if callee.0.parameters().len() == operands.len() - 1 => {
-                site.add(SameCallee(operands[0], callee.0.clone()));
+                site.add(SameCallee(operands[0].clone(), callee.0.clone()));
             }
             _ => Message::Execute.specialise(thread, site, operands),
         }
     }
 
     fn fallback(&self, thread: &Thread, operands: &[Value]) -> Result<Value, Unwind> {
-        interop::execute(thread, operands[0], &operands[1..])
+        interop::execute(thread, operands[0].clone(), &operands[1..])
     }
 }

@@ -25,7 +25,8 @@ fn thread(threshold: Option<u32>, fail_guards: Option<u64>) -> (Rc<Thread>, Arc<
         ..TieringOptions::default()
     };
     let tiering = Tiering::new(options, threshold.map(|_| Box::new(Jit::default()) as _));
-    (Thread::new(tiering.runtime()), tiering)
+    // SAFETY: these tests keep their values on the stack, and pin their functions.
+    (unsafe { Thread::new(tiering.runtime()) }, tiering)
 }
 
 const INTEGERS: &[i64] = &[

@@ -1,0 +1,38 @@
+//! Facts that hold until the language says otherwise.
+
+use perigord_engine as raw;
+
+use crate::{Effects, permit};
+
+/// A flag that starts true and can turn false once. The interpreter tests it; compiled code takes
+/// it for granted, and is thrown away when it turns. Clones are the same flag.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Assumption(pub(crate) raw::Assumption);
+
+impl Assumption {
+    /// An assumption that holds. The name appears in traces.
+    pub fn new(name: &'static str) -> Assumption {
+        Assumption(raw::Assumption::new(name))
+    }
+
+    /// Whether it still holds.
+    #[inline]
+    pub fn holds(&self) -> bool {
+        self.0.holds()
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &'static str {
+        self.0.name()
+    }
+
+    /// Makes it false for good.
+    ///
+    /// # Panics
+    /// In a builtin without [`Effects::ANY`], after which compiled code would not notice.
+    #[track_caller]
+    pub fn invalidate(&self) {
+        permit::demand("invalidate an assumption", Effects::reenters);
+        self.0.invalidate();
+    }
+}
