@@ -169,6 +169,27 @@ impl Thread {
         trace
     }
 
+    /// As [`stack_trace`](Self::stack_trace), from beneath the innermost frame whose name, source
+    /// map and position pass a test, if one does.
+    pub fn stack_trace_beneath(
+        &self,
+        depth: usize,
+        test: impl Fn(&str, Option<&dyn crate::SourceMap>, Position) -> bool,
+    ) -> Option<StackTrace> {
+        let (mut trace, mut is_found) = (StackTrace::default(), false);
+        _ = self.walk(&mut |frame| {
+            trace.add(frame, if is_found { depth } else { usize::MAX })?;
+            if !is_found {
+                let passes = |it: &RawFrame| test(&it.name, it.source_map.as_deref(), it.position);
+                let found = trace.0.iter().position(passes);
+                trace.0.drain(..found.map_or(trace.0.len(), |at| at + 1));
+                is_found = found.is_some();
+            }
+            ControlFlow::Continue(())
+        });
+        is_found.then(|| trace.innermost(depth))
+    }
+
     /// Whether the source map and position of any guest frame pass a test. It goes from the
     /// innermost frame outwards, as a search for an exception's handler does.
     pub fn any_frame(

@@ -84,6 +84,12 @@ pub(crate) struct RawFrame {
 pub struct StackTrace(pub(crate) Vec<RawFrame>);
 
 impl StackTrace {
+    /// Only this many of its innermost frames.
+    pub fn innermost(mut self, depth: usize) -> StackTrace {
+        self.0.truncate(depth);
+        self
+    }
+
     /// The frames, innermost first.
     pub fn frames(&self) -> Vec<StackFrame> {
         let mut frames = Vec::new();

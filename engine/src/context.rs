@@ -159,13 +159,8 @@ impl Context {
                     .inspect_err(|error| warden.insist(error));
             }
             warden.start();
-            let result = thread.catching_panics(|| {
-                thread.poll()?;
-                let result = body(thread)?;
-                env.used_languages().try_for_each(|language| language.run_jobs(thread))?;
-                Ok(result)
-            });
-            let result = result.map_err(|_| Error::take(thread));
+            let result = thread.catching_panics(|| thread.poll().and_then(|()| body(thread)));
+            let result = settle_jobs(thread, result.map_err(|_| Error::take(thread)));
             warden.stop();
             env.flush();
             self.0.running.set(false);
@@ -174,6 +169,27 @@ impl Context {
         self.run_destructors();
         result
     }
+}
+
+/// Leaves no job of a call to a later one: they run, or if the call was stopped, are discarded.
+fn settle_jobs<T>(thread: &Thread, mut result: Result<T, Error>) -> Result<T, Error> {
+    let env = Env::of(thread);
+    let is_stopped = |result: &Result<T, Error>| {
+        result.as_ref().is_err_and(|error| error.termination().is_some())
+    };
+    for language in env.used_languages() {
+        if is_stopped(&result) || thread.catching_panics(|| language.run_jobs(thread)).is_ok() {
+            continue;
+        }
+        match Error::take(thread) {
+            error if result.is_ok() || error.termination().is_some() => result = Err(error),
+            error => env.write_err(format!("{error:#}\n").as_bytes()),
+        }
+    }
+    if is_stopped(&result) {
+        env.used_languages().for_each(|language| language.discard_jobs(thread));
+    }
+    result
 }
 
 impl Owner {

@@ -51,6 +51,9 @@ pub unsafe trait Language: Send + Sync + 'static {
         Ok(())
     }
 
+    /// Forgets the work that guests have put off during a call that was stopped, as by a limit.
+    fn discard_jobs(&self, thread: &Thread) {}
+
     /// Called when a context that has used the language ends, while its heap is still whole.
     fn dispose(&self, thread: &Thread) {}
 }

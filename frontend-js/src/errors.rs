@@ -1,13 +1,10 @@
 //! Making, throwing and catching errors.
 
-use crate::builtins;
 use crate::prelude::*;
+use crate::{builtins, stack};
 use perigord_engine::interop::{self, ExceptionInfo, FailureKind};
 use perigord_engine::{Env, Fault, FaultKind, StackTrace};
 use std::cell::Cell;
-
-/// How many frames an error's `stack` has, as in node.
-const STACK_FRAMES: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ErrorKind {
@@ -27,24 +24,27 @@ pub(crate) struct Origin {
     /// What was thrown there, if that is not an error.
     thrown: Value,
     /// The code that follows its name.
-    code: Cell<Option<&'static str>>,
+    pub code: Cell<Option<&'static str>>,
 }
 
 heap_type!(Origin, "stack trace", [thrown]);
 
+impl Origin {
+    pub fn new(trace: StackTrace) -> Origin {
+        Origin { trace, thrown: Value::UNDEFINED, code: Cell::new(None) }
+    }
+}
+
 impl Cx<'_> {
     /// A new error with a `stack`, and a `message` unless that is undefined.
     pub fn error_object(self, prototype: Obj, message: Value) -> Obj {
-        self.error_at(prototype, message, self.thread.stack_trace(STACK_FRAMES))
+        self.error_at(prototype, message, self.thread.stack_trace(stack::limit(self).unwrap_or(0)))
     }
 
-    fn error_at(self, prototype: Obj, message: Value, trace: StackTrace) -> Obj {
-        let error = self.object_of_kind(
-            Kind::Error,
-            Some(prototype),
-            self.alloc(Origin { trace, thrown: Value::UNDEFINED, code: Cell::new(None) }).into(),
-        );
-        error.put(self, &names::STACK, Value::UNDEFINED, Flags::HIDDEN | Flags::LAZY);
+    pub fn error_at(self, prototype: Obj, message: Value, trace: StackTrace) -> Obj {
+        let origin = self.alloc(Origin::new(trace));
+        let error = self.object_of_kind(Kind::Error, Some(prototype), origin.into());
+        stack::attach(self, error, origin);
         if !message.is_undefined() {
             error.put(self, &names::MESSAGE, message, Flags::HIDDEN);
         }
@@ -69,7 +69,9 @@ impl Cx<'_> {
         let error = self.error(kind, message);
         error.data::<Origin>().inspect(|origin| origin.code.set(Some(code)));
         let to_string = self.function("toString", 0, |cx, args| {
-            Ok(cx.string(&coded_heading(cx, args.this.to_object(cx)?)))
+            let error = args.this.to_object(cx)?;
+            let heading = plain_heading(cx, error);
+            heading.map_or_else(|| builtins::error_to_string(cx, error), |it| Ok(cx.string(&it)))
         });
         error.put(self, &names::TO_STRING, to_string, Flags::HIDDEN);
         error.put(self, "code", self.string(code), Flags::ALL);
@@ -117,7 +119,8 @@ impl Cx<'_> {
         } else {
             &info.message
         });
-        let error = self.error_at(builtins::error_prototype(kind).get(self), message, info.trace);
+        let trace = info.trace.innermost(stack::limit(self).unwrap_or(0));
+        let error = self.error_at(builtins::error_prototype(kind).get(self), message, trace);
         if info.kind == FailureKind::Denied {
             error.put(self, "code", self.string(DENIED), Flags::ALL);
         }
@@ -244,18 +247,15 @@ fn heading(name: Option<String>, message: Option<String>) -> String {
     }
 }
 
-fn coded_heading(cx: Cx, error: Obj) -> String {
-    let [name, message] = [&names::NAME, &names::MESSAGE].map(|key| plain_text(cx, error, key));
+/// The first line of a `stack`, unless it takes a script to tell the name or the message.
+pub(crate) fn plain_heading(cx: Cx, error: Obj) -> Option<String> {
+    let part = |key: &Name| match plain_property(cx, error, key) {
+        None | Some(Value::UNDEFINED) => Some(None),
+        Some(value) => Some(Some(value.as_string()?.to_string())),
+    };
     let code = error.data::<Origin>().and_then(|origin| origin.code.get());
     let code = code.map(|code| format!(" [{code}]")).unwrap_or_default();
-    heading(name.map(|name| name + &code), message)
-}
-
-/// The `stack` of an error, with the name and message that it has when that is first read.
-pub(crate) fn format_stack(cx: Cx, error: &JsObject) -> Value {
-    let Some(origin) = error.data::<Origin>() else { return Value::UNDEFINED };
-    let heading = coded_heading(cx, error.handle());
-    cx.string(&format!("{heading}{}", origin.trace))
+    Some(heading(part(&names::NAME)?.map(|name| name + &code), part(&names::MESSAGE)?))
 }
 
 pub(crate) fn describe(cx: Cx, value: Value) -> String {

@@ -1,9 +1,10 @@
-//! JavaScript as the engine sees it, and the event loop.
+//! JavaScript as the engine sees it.
 
-use crate::modules::{self, commonjs};
+use crate::builtins::process;
+use crate::modules::{self, Format, commonjs};
 use crate::prelude::*;
 use crate::syntax::{Goal, Unit};
-use crate::{builtins, errors, script};
+use crate::{event_loop, script};
 use perigord_engine::{Env, Language, Source, Thread, interop};
 
 /// The JavaScript front end.
@@ -27,7 +28,7 @@ unsafe impl Language for JavaScript {
         let cx = enter(thread);
         let (value, pending) = start(cx, source, false)?;
         if let Some(promise) = pending {
-            finish(cx, promise)?;
+            event_loop::finish(cx, promise)?;
         }
         Ok(value)
     }
@@ -40,30 +41,11 @@ unsafe impl Language for JavaScript {
             .into_iter()
             .chain(path)
             .map(|path| path.to_string_lossy().into_owned());
-        builtins::set_argv(
+        process::set_argv(
             cx,
             &program.chain(Env::of(thread).arguments().iter().cloned()).collect::<Vec<_>>(),
         );
-        let mut outcome = start(cx, source, true)
-            .and_then(|(_, pending)| pending.map_or(Ok(()), |promise| finish(cx, promise)))
-            .map(|()| true);
-        loop {
-            match outcome {
-                Ok(true) => {}
-                Ok(false) => return builtins::exit_code(cx),
-                Err(unwind) => {
-                    let thrown = cx.catch(unwind)?;
-                    if !builtins::emit(cx, "uncaughtException".key(cx), &[thrown])? {
-                        // The command shows the error as node does. Other hosts want it thrown.
-                        return match Env::of(thread).option("js.ReportUncaught") {
-                            Some("true") => errors::report_uncaught(cx, thrown).map(|()| 1),
-                            _ => Err(thread.throw_value(thrown)),
-                        };
-                    }
-                }
-            }
-            outcome = turn(cx);
-        }
+        event_loop::run_main(cx, || Ok(start(cx, source, true)?.1))
     }
 
     fn globals(&self, thread: &Thread) -> Res<Option<Value>> {
@@ -71,7 +53,11 @@ unsafe impl Language for JavaScript {
     }
 
     fn run_jobs(&self, thread: &Thread) -> Res<()> {
-        run_microtasks(Cx::of(thread))
+        event_loop::drain(Cx::of(thread))
+    }
+
+    fn discard_jobs(&self, thread: &Thread) {
+        event_loop::discard(Cx::of(thread));
     }
 }
 
@@ -80,25 +66,28 @@ fn enter(thread: &Thread) -> Cx<'_> {
     Cx::of(thread)
 }
 
-/// Runs a source as what its extension or else its syntax says that it is. Also gives a promise, if
-/// it is a module that awaits.
+/// Runs a source as what its extension, its package or else its syntax says that it is. Also gives a
+/// promise, if it is a module that awaits.
 fn start(cx: Cx, source: &Source, is_main: bool) -> Res<(Value, Option<Obj>)> {
-    let run_module =
-        |unit| modules::run(cx, unit).map(|(namespace, pending)| (namespace.into(), pending));
-    let extension = std::path::Path::new(source.name()).extension().unwrap_or_default();
-    if extension == "mjs" || (source.path().is_some() && only_modules(cx)) {
-        return run_module(Unit::parse_file(cx, source, ("", ""), Goal::Module)?);
-    } else if extension == "cjs"
-        && let Some(exports) = commonjs::run_source(cx, source, is_main)?
-    {
-        return Ok((exports, None));
+    let run_module = |unit| {
+        if is_main {
+            event_loop::enter_module(cx);
+        }
+        modules::run(cx, unit).map(|(namespace, pending)| (namespace.into(), pending))
+    };
+    let run_commonjs = |unit| commonjs::run(cx, unit, is_main).map(|exports| (exports, None));
+    match modules::declared_format(cx, source)? {
+        Some(Format::Module) => {
+            return run_module(Unit::parse_file(cx, source, ("", ""), Goal::Module)?);
+        }
+        Some(Format::CommonJs) => return run_commonjs(modules::parse_commonjs(cx, source)?),
+        None => {}
     }
     let as_script = match Unit::parse(cx, source, ("", ""), Goal::Script)? {
         Ok(unit) => {
-            if is_main {
-                commonjs::expose(cx, source);
-            }
-            return Ok((script::run_unit(cx, unit, Value::UNDEFINED)?, None));
+            let run = || script::run_unit(cx, unit, Value::UNDEFINED);
+            let result = if is_main { commonjs::expose(cx, source, run) } else { run() };
+            return Ok((result?, None));
         }
         Err(error) => error,
     };
@@ -107,63 +96,8 @@ fn start(cx: Cx, source: &Source, is_main: bool) -> Res<(Value, Option<Obj>)> {
         Err(error) => error,
     };
     // A `return` at the top level is allowed under node.
-    if is_main && let Some(exports) = commonjs::run_source(cx, source, true)? {
-        return Ok((exports, None));
+    if is_main && let Ok(unit) = Unit::parse(cx, source, commonjs::WRAPPER, Goal::Script)? {
+        return run_commonjs(unit);
     }
-    // Whichever reading got further is the one that was meant.
-    Err(source.reject(
-        cx.thread,
-        [if as_module.span().start > as_script.span().start { as_module } else { as_script }],
-    ))
-}
-
-/// Whether every `.js` file is to be an ES module.
-pub(crate) fn only_modules(cx: Cx) -> bool {
-    Env::of(cx.thread).option("js.esm") == Some("true")
-}
-
-pub(crate) fn run_microtasks(cx: Cx) -> Res<()> {
-    builtins::run_ticks(cx)?;
-    loop {
-        let job = cx.realm.jobs.borrow_mut().pop_front();
-        match job {
-            Some((function, arguments)) => drop(function.call(cx, Value::UNDEFINED, &arguments)?),
-            None if builtins::run_ticks(cx)? => {}
-            None => return Ok(()),
-        }
-    }
-}
-
-/// One turn of the event loop. False if there was no timer left to run.
-fn turn(cx: Cx) -> Res<bool> {
-    run_microtasks(cx)?;
-    match builtins::take_unhandled_rejection(cx) {
-        Some(reason) if Env::of(cx.thread).option("js.unhandled-rejections") != Some("none") => {
-            if builtins::emit(cx, "unhandledRejection".key(cx), &[reason])? {
-                Ok(true)
-            } else {
-                cx.throw(reason)
-            }
-        }
-        _ => builtins::run_next_timer(cx),
-    }
-}
-
-/// Runs the event loop until a module's promise has settled.
-fn finish(cx: Cx, promise: Obj) -> Res<()> {
-    let ignore = cx.function("", 1, |_, _| Ok(Value::UNDEFINED)).into();
-    builtins::promise_then(cx, promise, ignore, ignore, None);
-    loop {
-        run_microtasks(cx)?;
-        match builtins::promise_state(promise) {
-            Some(outcome) => return outcome.map(drop).or_else(|reason| cx.throw(reason)),
-            None if turn(cx)? => {}
-            None => {
-                return cx.throw_error(
-                    ErrorKind::Error,
-                    "A top-level await never settled: nothing is left that could settle it",
-                );
-            }
-        }
-    }
+    Err(modules::reject_both(cx, source, as_script, as_module))
 }

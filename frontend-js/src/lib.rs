@@ -9,6 +9,7 @@ mod code;
 mod convert;
 mod coroutine;
 mod errors;
+mod event_loop;
 mod foreign;
 mod function;
 mod intrinsic;
@@ -24,6 +25,7 @@ mod primitive;
 mod realm;
 mod routines;
 mod script;
+mod stack;
 mod syntax;
 
 pub use language::JavaScript;

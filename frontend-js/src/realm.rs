@@ -5,6 +5,7 @@ use perigord_engine::{Assumption, Thread};
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Instant;
 
 /// A function to call with up to three arguments once the running script has finished.
 pub(crate) type Job = (Value, [Value; 3]);
@@ -17,6 +18,7 @@ pub(crate) struct Realm {
     pub plain_prototypes: Assumption,
     /// No `ArrayBuffer` has been detached, so typed arrays keep their lengths.
     pub never_detached: Assumption,
+    pub started: Instant,
 }
 
 trace_fields!(Realm, [cache, jobs]);
@@ -28,6 +30,7 @@ impl Default for Realm {
             jobs: RefCell::default(),
             plain_prototypes: Assumption::new("no prototype has elements"),
             never_detached: Assumption::new("no buffer is detached"),
+            started: Instant::now(),
         }
     }
 }

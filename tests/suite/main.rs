@@ -7,6 +7,7 @@ mod embedding;
 mod implementer;
 mod interop;
 mod javascript;
+mod jobs;
 mod js;
 mod limits;
 mod llvm;
@@ -32,6 +33,7 @@ fn main() {
         implementer::trials(),
         interop::trials(),
         javascript::trials(),
+        jobs::trials(),
         js::trials(),
         limits::trials(),
         llvm::trials(),

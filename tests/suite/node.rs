@@ -7,10 +7,36 @@ use std::process::Command;
 
 use libtest_mimic::Trial;
 
-use crate::support::{Outcome, ROOT, file, perigord, scratch, trials_of};
+use crate::support::{
+    Outcome, ROOT, agree_in_all_modes, file, perigord, programs, scratch, trials_of,
+};
 
 pub fn trials() -> Vec<Trial> {
-    trials_of![files_are_written_and_read_as_node_does, standard_input_is_read_byte_for_byte]
+    let mut trials = trials_of![
+        files_are_written_and_read_as_node_does,
+        standard_input_is_read_byte_for_byte,
+        what_is_missing_is_refused_by_name,
+    ];
+    trials.extend(programs("js/scenarios", "txt").iter().flat_map(|path| scenarios(path)));
+    trials
+}
+
+/// A trial for each `=== NAME` in a file. Each `--- PATH` in that starts a file, and `main.*` is run.
+fn scenarios(path: &Path) -> Vec<Trial> {
+    let trial = |scenario: &str| {
+        let (name, files) = scenario.split_once('\n').unwrap();
+        let (name, files) = (format!("node::{name}"), files.to_owned());
+        Trial::test(name.clone(), move || {
+            let files: Vec<_> = files.split("--- ").filter_map(|it| it.split_once('\n')).collect();
+            let main = files.iter().find(|file| file.0.starts_with("main.")).unwrap().0;
+            let main = folder_of(&name.replace("::", "-"), &files).join(main);
+            let expected = Outcome::of(Command::new("node").arg(&main));
+            assert!(!expected.stdout.is_empty(), "node printed nothing: {}", expected.stderr);
+            assert_same(&expected, &Outcome::of(perigord(["--gc-stress"]).arg(&main)));
+            agree_in_all_modes(&expected, [&main])
+        })
+    };
+    format!("\n{}", fs::read_to_string(path).unwrap()).split("\n=== ").skip(1).map(trial).collect()
 }
 
 /// A new folder with these files.
@@ -33,7 +59,7 @@ fn assert_same(expected: &Outcome, actual: &Outcome) {
 }
 
 fn files_are_written_and_read_as_node_does() {
-    let script = Path::new(ROOT).join("tests/programs/js/in_folder/files.js");
+    let script = Path::new(ROOT).join("tests/programs/js/scenarios/files.js");
     let run = |name: &str, command: &mut Command| {
         let folder = folder_of(name, &[("tree/b/c/d", ""), ("tree/a", ""), ("tree/é/Z", "")]);
         for (target, link) in [("b", "tree/link"), ("none", "tree/dangling"), ("loop", "tree/loop")]
@@ -64,4 +90,18 @@ fn standard_input_is_read_byte_for_byte() {
         Outcome::of(command.args(["-e", script]).stdin(File::open(&input).unwrap())).succeeded()
     };
     assert_same(&run(&mut Command::new("node")), &run(&mut perigord(["--interp"])));
+}
+
+fn what_is_missing_is_refused_by_name() {
+    for (code, name) in [
+        ("require('os')", "'os'"),
+        ("require('node:os')", "node:os"),
+        ("import('data:text/javascript,')", "data:"),
+        ("require('module')._load = () => {}", "Module._load"),
+        ("process.on('SIGINT', () => {})", "SIGINT"),
+        ("process.env.TZ = 'Asia/Tokyo'", "process.env.TZ"),
+        ("require('fs').readFileSync(0, { signal: {} })", "signal"),
+    ] {
+        Outcome::of(&mut perigord(["-e", code])).says(1, &[name, "is not supported"]);
+    }
 }

@@ -17,6 +17,7 @@ pub fn trials() -> Vec<Trial> {
         writing_does_not_allow_reading,
         reading_stays_in_its_folders,
         writing_stays_in_its_folders,
+        modules_are_found_only_in_those_folders,
         the_descriptors_of_the_host_are_out_of_reach,
     ]
 }
@@ -171,4 +172,29 @@ fn the_descriptors_of_the_host_are_out_of_reach() {
     }
     denies(&context, &format!("fs.readFileSync('/dev/fd/{}')", file.as_raw_fd()), "Files");
     assert_eq!(std::io::read_to_string(file).unwrap(), "'secret'");
+}
+
+fn modules_are_found_only_in_those_folders() {
+    let files = [
+        ("package.json", r##"{ "type": "module", "imports": { "#secret": "./app/a.js" } }"##),
+        ("secret.json", "1"),
+        ("node_modules/outer/index.js", "module.exports = 'outer'"),
+        ("app/a.js", "module.exports = (name) => require(name)"),
+        ("app/node_modules/inner/index.js", "module.exports = 'inner'"),
+        ("app/node_modules/escapes/package.json", r#"{ "main": "../../../secret.json" }"#),
+    ];
+    let root = folder_of("module-folder", &files);
+    symlink("../secret.json", root.join("app/link.json")).unwrap();
+    symlink("../../node_modules/outer", root.join("app/node_modules/linked")).unwrap();
+    let context = context(&root, |it| it.allow_reading(root.join("app")));
+    let require = |name: &str| format!("require(root + '/app/a.js')('{name}')");
+    assert_eq!(gives(&context, &require("inner")), "inner");
+    for name in ["outer", "linked", "escapes", "./link", "#secret"] {
+        assert_eq!(gives(&context, &require(name)), "MODULE_NOT_FOUND", "{name}");
+    }
+    for name in ["../secret.json", "../absent.json", "./link.json"] {
+        denies(&context, &require(name), "Permission::Files for that folder");
+        let import = context.eval("js", &format!("import(root + '/app/{name}')"));
+        assert_eq!(import.unwrap_err().kind(), ErrorKind::Denied);
+    }
 }

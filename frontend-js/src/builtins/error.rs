@@ -4,14 +4,16 @@ use super::OBJECT_PROTOTYPE;
 use super::support::{object_argument, this_object};
 use super::text::Text;
 use crate::prelude::*;
+use crate::stack;
 
-pub(super) static ERROR: Intrinsic = Intrinsic::constructor(
+pub(crate) static ERROR: Intrinsic = Intrinsic::constructor(
     ("Error", 1, |cx, args| construct(cx, args, &ERROR_PROTOTYPE, args.values)),
     &ERROR_PROTOTYPE,
     None,
     &[
         Member::method("captureStackTrace", 2, capture_stack_trace),
-        Member::value("stackTraceLimit", |_| 10.into()).flags(Flags::ALL),
+        Member::method("prepareStackTrace", 2, stack::prepare),
+        Member::value("stackTraceLimit", |_| stack::DEFAULT_LIMIT.into()).flags(Flags::ALL),
     ],
 );
 
@@ -71,7 +73,11 @@ fn construct(cx: Cx, args: &Args, default: &'static Intrinsic, values: &[Value])
     let prototype = cx.prototype_for(args.new_target, default)?;
     let message = values.first().filter(|message| !message.is_undefined());
     let message = message.map(|message| message.to_str(cx)).transpose()?;
-    let error = cx.error_object(prototype, message.map_or(Value::UNDEFINED, Value::from));
+    // The constructors of subclasses are not in the stack.
+    let depth = stack::limit(cx).unwrap_or(0);
+    let trace = stack::beneath(cx, args.new_target, depth);
+    let trace = trace.unwrap_or_else(|| cx.thread.stack_trace(depth));
+    let error = cx.error_at(prototype, message.map_or(Value::UNDEFINED, Value::from), trace);
     if let Some(options) = values.get(1).and_then(|options| options.as_object())
         && options.has(cx, "cause")?
     {
@@ -87,7 +93,7 @@ fn construct_aggregate(cx: Cx, args: &Args) -> Res {
     Ok(error.into())
 }
 
-pub(super) fn to_string(cx: Cx, error: Obj) -> Res {
+pub(crate) fn to_string(cx: Cx, error: Obj) -> Res {
     let part = |name: &Name, default: &str| match error.get(cx, name)? {
         Value::UNDEFINED => Ok(Str::new(cx.heap(), default)),
         value => value.to_str(cx),
@@ -101,9 +107,5 @@ pub(super) fn to_string(cx: Cx, error: Obj) -> Res {
 }
 
 fn capture_stack_trace(cx: Cx, args: &Args) -> Res {
-    let object = object_argument(cx, args, 0)?;
-    let heading = to_string(cx, object)?.to_str(cx)?;
-    let stack = cx.string(&format!("{heading}{}", cx.thread.stack_trace(10)));
-    object.define_or_throw(cx, &names::STACK, Descriptor::data(stack, Flags::HIDDEN))?;
-    Ok(Value::UNDEFINED)
+    stack::capture(cx, object_argument(cx, args, 0)?, args.at(1)).map(|()| Value::UNDEFINED)
 }

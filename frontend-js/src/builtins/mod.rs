@@ -34,22 +34,22 @@ pub(crate) use binary::{
     TypedArrayMethods, methods::TYPED_ARRAY_PROTOTYPE, specialise_view, view_of,
 };
 pub(crate) use boolean::BOOLEAN_PROTOTYPE;
+pub(crate) use collections::weak::end_task;
 pub(crate) use collections::{keyed_contents, specialise_keyed};
-pub(crate) use error::error_prototype;
+pub(crate) use error::{ERROR, error_prototype, to_string as error_to_string};
 pub(crate) use function::{FUNCTION, FUNCTION_PROTOTYPE, throw_type_error};
-pub(crate) use host::process::{emit, exit_code, run_ticks, set_argv};
-pub(crate) use host::timers::run_next_timer;
+pub(crate) use host::{arguments, process, timers};
 pub(crate) use inspect::inspect;
 pub(crate) use iterator::{ARRAY_ITERATOR_PROTOTYPE, ITERATOR_PROTOTYPE};
 pub(crate) use json::parse_json;
 pub(crate) use math::{MATH, exp};
 pub(crate) use modules::node_module;
 pub(crate) use number::{NUMBER, NUMBER_PROTOTYPE};
-pub(crate) use object::OBJECT_PROTOTYPE;
+pub(crate) use object::{OBJECT_PROTOTYPE, enumerable_keys};
 pub(crate) use private::PRIVATE;
 pub(crate) use promise::{
-    new_promise, promise_resolve, promise_state, promise_then, reject_promise, resolve_promise,
-    take_unhandled_rejection,
+    forget_rejections, new_promise, promise_resolve, promise_state, promise_then, reject_promise,
+    rejection_count, resolve_promise, take_unhandled_rejection,
 };
 pub(crate) use proxy::ProxyMethods;
 pub(crate) use regexp::{check_regexp, regexp_literal, regexp_template};
@@ -60,7 +60,7 @@ use crate::prelude::*;
 use collections::weak;
 use global::{RESERVED, decode_uri, encode_uri};
 use host::timers::Schedule;
-use host::{encoding, shell, timers};
+use host::{encoding, shell};
 use perigord_engine::Env;
 
 const fn typed_array(name: &'static str, element: ElementType) -> Member {
@@ -139,9 +139,9 @@ pub(crate) static GLOBALS: &[Member] = &[
     Member::method("setTimeout", 2, |cx, args| timers::set(cx, args, Schedule::Once)),
     Member::method("setInterval", 2, |cx, args| timers::set(cx, args, Schedule::Repeating)),
     Member::method("setImmediate", 1, |cx, args| timers::set(cx, args, Schedule::Immediate)),
-    Member::method("clearTimeout", 1, timers::clear),
-    Member::method("clearInterval", 1, timers::clear),
-    Member::method("clearImmediate", 1, timers::clear),
+    Member::method("clearTimeout", 1, timers::clear::<false>),
+    Member::method("clearInterval", 1, timers::clear::<false>),
+    Member::method("clearImmediate", 1, timers::clear::<true>),
     // As in a shell.
     Member::method("print", 1, |cx, args| shell::print(cx, args, Env::write_out)),
     Member::method("printErr", 1, |cx, args| shell::print(cx, args, Env::write_err)),

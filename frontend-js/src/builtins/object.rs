@@ -167,7 +167,7 @@ fn keys(cx: Cx, args: &Args) -> Res {
 }
 
 /// The keys that `Object.keys` gives.
-pub(super) fn enumerable_keys(cx: Cx, object: Obj) -> Res<Keys> {
+pub(crate) fn enumerable_keys(cx: Cx, object: Obj) -> Res<Keys> {
     let mut keys = Keys::new(cx);
     for key in object.keys(cx)?.iter().filter(|key| !key.is_symbol()) {
         if object.get_own(cx, key)?.is_some_and(Own::enumerable) {

@@ -384,8 +384,12 @@ impl Lower<'_> {
     }
 
     pub fn dynamic_import(&mut self, it: &'static ast::ImportExpression<'static>) -> Val {
-        let operands = [self.value(self.unit), self.expression(&it.source)];
-        it.options.iter().for_each(|options| self.discard(options));
+        let (unit, specifier) = (self.value(self.unit), self.expression(&it.source));
+        let options = match &it.options {
+            Some(options) => self.expression(options),
+            None => self.undefined(),
+        };
+        let operands = [unit, specifier, options];
         self.at(it.span);
         self.run("import", &operands, modules::import)
     }

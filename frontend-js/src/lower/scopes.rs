@@ -326,6 +326,12 @@ impl Lower<'_> {
         };
         match binding {
             Binding::Constant(value) => self.value(value),
+            Binding::Late(cell) => {
+                let cell = self.value(cell);
+                let value = self.b.read_variable(VARIABLES, cell, 0);
+                self.check_initialised(value, name);
+                value
+            }
             Binding::Variable { buffer, slot, variable } => {
                 // A module runs once, so what it has initialised and never assigns is a constant.
                 let current = buffer[slot as usize].get();

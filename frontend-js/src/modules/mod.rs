@@ -1,43 +1,69 @@
-//! ES modules: loading, linking and evaluating.
+//! ES modules: loading and linking, and the ways to ask for one.
 //!
-//! An import has no storage. Code is lowered after linking, and reads the exporter's variable.
+//! An import has no storage. Code is lowered after linking, and reads the exporter's variable. What
+//! a CommonJS module exports is known only once it has run, so until then a cell stands for it.
 
+mod attributes;
 pub(crate) mod commonjs;
+mod evaluate;
+mod format;
 mod locate;
 mod namespace;
 mod record;
 
+pub(crate) use format::{Format, declared_format, parse_commonjs, reject_both};
 pub(crate) use namespace::NamespaceMethods;
 
-use crate::builtins;
 use crate::code::{Code, CodeHandle};
 use crate::coroutine::Coroutine;
 use crate::prelude::*;
 use crate::syntax::Unit;
 use crate::syntax::scope::Variable;
+use crate::{builtins, event_loop};
+use evaluate::{Status, evaluate};
+use format::Parsed;
 use locate::Located;
 use perigord_engine::Source;
-use record::{Content, Module, Resolution, Status};
-use rustc_hash::FxHashMap;
-use std::cell::RefCell;
-use std::path::PathBuf;
+use record::{Content, Module, Resolution};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::{Cell, RefCell};
+use std::path::Path;
 
 /// What an imported name stands for.
 #[derive(Clone, Copy)]
 pub(crate) enum Binding {
-    Variable { buffer: Gc<Buffer>, slot: u32, variable: Variable },
+    Variable {
+        buffer: Gc<Buffer>,
+        slot: u32,
+        variable: Variable,
+    },
     Constant(Value),
+    /// A buffer of one, which is `EMPTY` until a CommonJS module has run.
+    Late(Gc<Buffer>),
 }
 
-/// The modules of a realm, by real path or built-in name.
 #[derive(Default)]
-struct Registry(RefCell<FxHashMap<PathBuf, Gc<Module>>>);
+struct Registry {
+    /// The modules of a realm, by URL.
+    modules: RefCell<FxHashMap<String, Gc<Module>>>,
+    /// How many modules have had to wait.
+    turns: Cell<u64>,
+}
 
-heap_type!(Registry, "modules", [0]);
+heap_type!(Registry, "modules", [modules]);
 
 fn registry(cx: Cx) -> Gc<Registry> {
     static REGISTRY: CacheId = CacheId::new();
     cx.cached_cell(&REGISTRY, || cx.alloc(Registry::default()))
+}
+
+fn known(cx: Cx, url: &str) -> Option<Gc<Module>> {
+    registry(cx).modules.borrow().get(url).copied()
+}
+
+fn register(cx: Cx, url: String, module: Gc<Module>) -> Gc<Module> {
+    registry(cx).modules.borrow_mut().insert(url, module);
+    module
 }
 
 fn module_of(unit: Gc<Unit>) -> Gc<Module> {
@@ -50,186 +76,204 @@ pub(crate) fn variables(unit: Gc<Unit>) -> Gc<Buffer> {
 }
 
 pub(crate) fn imported(cx: Cx, unit: Gc<Unit>, name: &str) -> Binding {
-    match module_of(unit).resolve_import(cx, name) {
-        Resolution::Found(binding) => binding,
-        _ => unreachable!("a module is linked before it runs"),
-    }
+    Module::bind_import(cx, module_of(unit), name)
 }
 
 /// `import.meta`.
 pub(crate) fn meta(cx: Cx, unit: Gc<Unit>) -> Value {
     unit.constant((u32::MAX, None), || {
         let (meta, path) = (cx.object_with(None), locate::real_path(&unit.source));
-        meta.put(
-            cx,
-            "dirname",
-            cx.string(&path.parent().unwrap_or(&path).to_string_lossy()),
-            Flags::ALL,
-        );
-        meta.put(cx, "filename", cx.string(&path.to_string_lossy()), Flags::ALL);
-        meta.put(cx, "url", cx.string(&locate::file_url(&path)), Flags::ALL);
+        for (name, value) in [
+            ("dirname", cx.string(&locate::folder_of(&path).to_string_lossy())),
+            ("filename", cx.string(&path.to_string_lossy())),
+            ("resolve", cx.closure("resolve", 1, &[unit.into()], resolve).into()),
+            ("url", cx.string(&module_of(unit).url)),
+        ] {
+            meta.put(cx, name, value, Flags::ALL);
+        }
         meta.into()
     })
 }
 
-fn register(cx: Cx, key: PathBuf, module: Gc<Module>) -> Gc<Module> {
-    registry(cx).0.borrow_mut().insert(key, module);
-    module
+/// `import.meta.resolve`, for which a file need not exist.
+fn resolve(cx: Cx, args: &Args) -> Res {
+    let unit = args.captures()[0].get().cast::<Unit>().expect("the capture is a unit");
+    let (importer, specifier) =
+        (locate::real_path(&unit.source), args.at(0).to_str(cx)?.to_string());
+    if !locate::is_path(&specifier) && !specifier.starts_with("file:") {
+        return Ok(cx.string(&url_of(&locate::for_import(cx, &importer, &specifier)?)));
+    }
+    let (name, suffix) = locate::parse_url(cx, &specifier)?;
+    let path = locate::joined(locate::folder_of(&importer), &name);
+    let grants = perigord_engine::Env::of(cx.thread).grants();
+    let is_file = grants.cover(perigord_engine::Permission::Files, &path) && path.is_file();
+    let real = is_file.then(|| path.canonicalize().ok()).flatten();
+    Ok(cx.string(&(locate::file_url(&real.unwrap_or(path)) + suffix)))
 }
 
-fn load(cx: Cx, importer: &Source, specifier: &str) -> Res<Gc<Module>> {
-    let located = locate::locate(cx, &locate::real_path(importer), specifier, true)?;
-    let key = match &located {
-        Located::BuiltIn(_) => PathBuf::from(specifier.trim_start_matches("node:")),
-        Located::File(path) => path.clone(),
-    };
-    if let Some(&known) = registry(cx).0.borrow().get(&key) {
-        return Ok(known);
+fn url_of(located: &Located) -> String {
+    match located {
+        Located::BuiltIn(name, _) => format!("node:{name}"),
+        Located::File(path, suffix) => locate::file_url(path) + suffix,
+    }
+}
+
+/// What an import means, and its key in the registry.
+fn find(cx: Cx, importer: &Source, specifier: &str, as_json: bool) -> Res<(Located, String)> {
+    let located = locate::for_import(cx, &locate::real_path(importer), specifier)?;
+    let url = url_of(&located);
+    if as_json && !matches!(&located, Located::File(path, _) if format::is_json(path)) {
+        let message = format!("Module \"{url}\" is not of type \"json\"");
+        return cx.throw_coded(ErrorKind::Type, "ERR_IMPORT_ASSERTION_TYPE_FAILED", message);
+    }
+    Ok((located, if as_json { url + " as JSON" } else { url }))
+}
+
+fn load(cx: Cx, importer: &Source, specifier: &str, as_json: bool) -> Res<Gc<Module>> {
+    let (located, key) = find(cx, importer, specifier, as_json)?;
+    if let Some(module) = known(cx, &key) {
+        return Ok(module);
     }
     let module = match located {
-        Located::BuiltIn(exports) => Module::synthetic(cx, exports.into()),
-        Located::File(path) => match locate::parse_if_module(cx, &path)? {
-            Some(unit) => Module::new(cx, unit),
-            None => Module::synthetic(cx, commonjs::require_file(cx, &path)?),
+        Located::BuiltIn(_, exports) => Module::of_value(cx, exports.into()),
+        Located::File(path, suffix) => match format::parse(cx, &path)? {
+            Parsed::Module(unit) => Module::new(cx, unit, key.clone()),
+            Parsed::CommonJs(unit) => Module::of_commonjs(cx, unit),
+            parsed => {
+                let value = match parsed {
+                    Parsed::Json(source) if !suffix.is_empty() => format::read_json(cx, &source)?,
+                    _ => commonjs::load(cx, &path, Value::UNDEFINED, Some(parsed))?,
+                };
+                if as_json { Module::of_default(cx, value) } else { Module::of_value(cx, value) }
+            }
         },
     };
     Ok(register(cx, key, module))
 }
 
-/// Loads all that `root` needs, checks every import, and makes each module's functions.
-fn link(cx: Cx, root: Gc<Module>) -> Res<()> {
+/// A module and all that it depends on, going on only from those that pass a test.
+fn graph(root: Gc<Module>, mut open: impl FnMut(Gc<Module>) -> Res<bool>) -> Res<Vec<Gc<Module>>> {
     // The registry keeps these alive.
-    let (mut graph, mut seen) = (vec![root], rustc_hash::FxHashSet::from_iter([root]));
+    let (mut modules, mut seen) = (vec![root], FxHashSet::from_iter([root]));
     let mut next = 0;
-    while let Some(&module) = graph.get(next) {
+    while let Some(&module) = modules.get(next) {
         next += 1;
-        let (Content::Source(unit), Status::New) = (module.content, module.status.get()) else {
-            continue;
-        };
-        for request in &module.requests {
-            let dependency = request
-                .module
-                .get()
-                .map_or_else(|| load(cx, &unit.source, request.specifier), Ok)?;
-            request.module.set(Some(dependency));
-            graph.extend(seen.insert(dependency).then_some(dependency));
+        if open(module)? {
+            modules.extend(module.dependencies().filter(|&it| seen.insert(it)));
         }
     }
-    graph.retain(|module| module.status.get() == Status::New);
-    graph.iter().try_for_each(|module| module.check_imports(cx))?;
-    for module in graph {
+    Ok(modules)
+}
+
+/// Loads all that `root` needs, checks every import, and makes each module's functions.
+fn link(cx: Cx, root: Gc<Module>) -> Res<()> {
+    let is_new = |module: &Gc<Module>| module.progress.status.get() == Status::New;
+    let mut modules = graph(root, |module| {
+        let (Content::Source(unit), true) = (module.content, is_new(&module)) else {
+            return Ok(false);
+        };
+        for request in module.requests.iter().filter(|it| it.module.get().is_none()) {
+            let as_json = attributes::want_json(cx, &request.attributes)?;
+            request.module.set(Some(load(cx, &unit.source, request.specifier, as_json)?));
+        }
+        Ok(true)
+    })?;
+    modules.retain(is_new);
+    modules.iter().try_for_each(|module| module.check_imports(cx))?;
+    for module in modules {
         if let Content::Source(unit) = module.content {
             let closure = Code::of_program(cx, unit).closure(cx, Value::UNDEFINED);
-            module.body.set(Some(Coroutine::prepare(
-                cx,
-                [closure.into(), Value::UNDEFINED, Buffer::empty().into()],
-            )?));
+            let call = [closure.into(), Value::UNDEFINED, Buffer::empty().into()];
+            module.progress.body.set(Some(Coroutine::prepare(cx, call)?));
         }
-        module.status.set(Status::Linked);
+        module.progress.status.set(Status::Linked);
     }
     Ok(())
 }
 
-/// Runs a module after those that it imports. Gives a promise if it has to wait for something.
-fn evaluate(cx: Cx, module: Gc<Module>) -> Res<Option<Obj>> {
-    cx.thread.check_stack()?;
-    match module.status.get() {
-        Status::Linked => module.status.set(Status::Started),
-        Status::Failed => return cx.throw(module.outcome.get()),
-        _ => {
-            return Ok(module
-                .outcome
-                .get()
-                .as_object()
-                .filter(|&it| !matches!(builtins::promise_state(it), Some(Ok(_)))));
-        }
-    }
-    start(cx, module).or_else(|unwind| {
-        module.outcome.set(cx.catch(unwind)?);
-        module.status.set(Status::Failed);
-        cx.throw(module.outcome.get())
-    })
-}
-
-fn start(cx: Cx, module: Gc<Module>) -> Res<Option<Obj>> {
-    let mut awaited = cx.list();
-    for dependency in module.requests.iter().filter_map(|request| request.module.get()) {
-        evaluate(cx, dependency)?.into_iter().for_each(|promise| awaited.push(promise));
-    }
-    let Some(body) = module.body.get() else { return Ok(None) };
-    if awaited.is_empty() && !module.awaits {
-        return Coroutine::run(cx, body).map(|()| None);
-    }
-    let promise = builtins::new_promise(cx);
-    module.outcome.set(promise.into());
-    module.waiting_for.set(awaited.len());
-    if awaited.is_empty() {
-        Coroutine::run_async(cx, body, promise)?;
-    }
-    for dependency in awaited.iter().filter_map(|promise| promise.as_object()) {
-        let handler = |body: NativeFn| cx.closure("", 1, &[module.into()], body).into();
-        builtins::promise_then(
-            cx,
-            dependency,
-            handler(dependency_settled::<true>),
-            handler(dependency_settled::<false>),
-            None,
-        );
-    }
-    Ok(Some(promise))
-}
-
-fn dependency_settled<const FULFILLED: bool>(cx: Cx, args: &Args) -> Res {
-    let module = args.captures()[0].get().cast::<Module>().expect("the capture is a module");
-    let promise = module.outcome.get().to_object(cx)?;
-    match (module.waiting_for.get(), module.body.get()) {
-        (1, Some(body)) if FULFILLED => Coroutine::run_async(cx, body, promise)?,
-        (0, _) => {}
-        (count, _) if FULFILLED => module.waiting_for.set(count - 1),
-        _ => {
-            module.waiting_for.set(0);
-            builtins::reject_promise(cx, promise, args.at(0));
-        }
-    }
-    Ok(Value::UNDEFINED)
-}
-
 /// Runs a parsed module. Gives its namespace, and a promise if it has not finished.
 pub(crate) fn run(cx: Cx, unit: Gc<Unit>) -> Res<(Obj, Option<Obj>)> {
-    let module = register(cx, locate::real_path(&unit.source), Module::new(cx, unit));
+    let url = locate::file_url(&locate::real_path(&unit.source));
+    let module = register(cx, url.clone(), Module::new(cx, unit, url));
     link(cx, module)?;
     Ok((namespace::of(cx, module), evaluate(cx, module)?))
 }
 
-/// `import(...)`. The importing unit and the specifier.
+/// What `require` gives for an ES module.
+fn require(cx: Cx, path: &Path, unit: Gc<Unit>) -> Res {
+    let url = locate::file_url(path);
+    let module =
+        known(cx, &url).unwrap_or_else(|| register(cx, url.clone(), Module::new(cx, unit, url)));
+    link(cx, module)?;
+    graph(module, |module| {
+        let (code, problem) = match module.progress.status.get() {
+            _ if module.awaits => {
+                ("ERR_REQUIRE_ASYNC_MODULE", "has a top-level await; use import()")
+            }
+            Status::Evaluating => ("ERR_REQUIRE_CYCLE_MODULE", "is in a cycle with the caller"),
+            _ => return Ok(true),
+        };
+        let message =
+            format!("Cannot require {}: it or a module that it imports {problem}", path.display());
+        cx.throw_coded(ErrorKind::Error, code, message)
+    })?;
+    evaluate(cx, module)?;
+    let exports = |name| matches!(module.resolve_export(cx, name), Resolution::Found(_));
+    if exports("module.exports") {
+        return namespace::of(cx, module).get(cx, "module.exports");
+    }
+    // By this mark, code that was compiled from `import` finds the default export.
+    let is_marked = exports("default") && !exports("__esModule");
+    Ok(namespace::of(cx, if is_marked { Module::marked(cx, module) } else { module }).into())
+}
+
+/// An `import()` that has yet to load its module.
+struct Import {
+    promise: Obj,
+    importer: Gc<Unit>,
+    specifier: String,
+    as_json: bool,
+}
+
+heap_type!(Import, "import", [promise, importer]);
+
+/// `import(...)`. The importing unit, the specifier and the options.
 pub(crate) fn import(cx: Cx, it: &[Value]) -> Res {
     let promise = builtins::new_promise(cx);
-    match it[1].to_str(cx) {
-        Ok(specifier) => cx.enqueue_job(
-            cx.function("", 3, finish_import).into(),
-            [promise.into(), it[0], specifier.into()],
-        ),
-        Err(unwind) => builtins::reject_promise(cx, promise, cx.catch(unwind)?),
+    let begin = || {
+        let importer = it[0].cast::<Unit>().expect("the operand is a unit");
+        let specifier = it[1].to_str(cx)?.to_string();
+        let as_json = attributes::want_json(cx, &attributes::from_options(cx, it[2])?)?;
+        let (located, key) = find(cx, &importer.source, &specifier, as_json)?;
+        let import = cx.alloc(Import { promise, importer, specifier, as_json });
+        let job = (cx.function("", 1, finish_import).into(), [import.into(); 3]);
+        match located {
+            Located::File(..) if known(cx, &key).is_none() => event_loop::enqueue_load(cx, job),
+            _ => cx.enqueue_job(job.0, job.1),
+        }
+        Ok(())
+    };
+    if let Err(unwind) = begin() {
+        builtins::reject_promise(cx, promise, cx.catch(unwind)?);
     }
     Ok(promise.into())
 }
 
 fn finish_import(cx: Cx, args: &Args) -> Res {
-    let (promise, unit) =
-        (args.at(0).to_object(cx)?, args.at(1).cast::<Unit>().expect("the argument is a unit"));
+    let import = args.at(0).cast::<Import>().expect("the argument is an import");
     let attempt = || {
-        let module = load(cx, &unit.source, &args.at(2).to_str(cx)?.to_string())?;
+        let module = load(cx, &import.importer.source, &import.specifier, import.as_json)?;
         link(cx, module)?;
         let (pending, namespace) = (evaluate(cx, module)?, namespace::of(cx, module).value());
         let Some(pending) = pending else {
-            return builtins::resolve_promise(cx, promise, namespace);
+            return builtins::resolve_promise(cx, import.promise, namespace);
         };
         let give = cx.closure("", 0, &[namespace], |_, args| Ok(args.captures()[0].get()));
-        builtins::promise_then(cx, pending, give.into(), Value::UNDEFINED, Some(promise));
+        builtins::promise_then(cx, pending, give.into(), Value::UNDEFINED, Some(import.promise));
         Ok(())
     };
     if let Err(unwind) = attempt() {
-        builtins::reject_promise(cx, promise, cx.catch(unwind)?);
+        builtins::reject_promise(cx, import.promise, cx.catch(unwind)?);
     }
     Ok(Value::UNDEFINED)
 }

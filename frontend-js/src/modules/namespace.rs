@@ -21,6 +21,7 @@ fn binding(cx: Cx, namespace: Obj, key: Key) -> Option<Binding> {
         .resolve_export(cx, &key.to_string())
     {
         Resolution::Found(binding) => Some(binding),
+        Resolution::Pending(_) => Some(Binding::Constant(Value::EMPTY)),
         _ => None,
     }
 }
@@ -32,6 +33,7 @@ impl Exotic for NamespaceMethods {
         let value = match binding(cx, object, key) {
             Some(Binding::Constant(value)) => value,
             Some(Binding::Variable { buffer, slot, .. }) => buffer[slot as usize].get(),
+            Some(Binding::Late(cell)) => cell[0].get(),
             None => return Ok(object.ordinary_get_own(cx, key)),
         };
         if value.is_empty() {

@@ -51,12 +51,15 @@ impl JsObject {
 
     #[cold]
     fn force(&self, cx: Cx, key: Key, lazy: Own) -> Own {
-        let value = match self.kind() {
-            Kind::Error => crate::errors::format_stack(cx, self),
-            _ => crate::intrinsic::lazy_global(cx, lazy.value),
+        let own = match lazy.value.cast() {
+            Some(origin) => crate::stack::force(cx, self.handle(), origin),
+            None => {
+                let value = crate::intrinsic::lazy_global(cx, lazy.value);
+                Own::new(value, lazy.flags.with(Flags::LAZY, false))
+            }
         };
-        self.put(cx, key, value, lazy.flags.with(Flags::LAZY, false));
-        Own::new(value, lazy.flags.with(Flags::LAZY, false))
+        self.put(cx, key, own.value, own.flags);
+        own
     }
 
     pub fn ordinary_define(&self, cx: Cx, key: Key, descriptor: Descriptor) -> Res<bool> {

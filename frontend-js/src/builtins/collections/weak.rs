@@ -193,7 +193,7 @@ fn keep(cx: Cx, target: Value) -> Value {
 
 /// Between tasks: lets go of weak targets, and queues the callbacks for those that were collected.
 /// Says whether there were any.
-pub(in crate::builtins) fn end_task(cx: Cx) -> bool {
+pub(crate) fn end_task(cx: Cx) -> bool {
     let Some(state) = cx.peek_cached(&STATE).and_then(Value::cast::<State>) else { return false };
     state.kept.take();
     if state.collections_seen.replace(cx.heap().collections()) == cx.heap().collections() {

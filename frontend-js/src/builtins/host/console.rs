@@ -1,6 +1,7 @@
 //! `console`.
 
 use super::performance::elapsed_milliseconds;
+use super::process;
 use crate::builtins::OBJECT_PROTOTYPE;
 use crate::builtins::collections::{Map, Set};
 use crate::builtins::inspect::layout::width;
@@ -22,7 +23,7 @@ pub(in crate::builtins) static CONSOLE: Intrinsic = Intrinsic::object(
         method("dir", |cx, args| {
             print(
                 cx,
-                Env::write_out,
+                Stream::Output,
                 &inspect_with(cx, args.at(0), Options::read(cx, args.at(1))?)?,
             )
         }),
@@ -44,12 +45,12 @@ pub(in crate::builtins) static CONSOLE: Intrinsic = Intrinsic::object(
         method("trace", |cx, args| {
             let (message, trace) = (format(cx, args.values)?, cx.thread.stack_trace(10));
             let colon = if message.is_empty() { "" } else { ": " };
-            print(cx, Env::write_err, &format!("Trace{colon}{message}{trace}"))
+            print(cx, Stream::Errors, &format!("Trace{colon}{message}{trace}"))
         }),
         method("assert", |cx, args| match args.from(1) {
             _ if args.at(0).to_boolean() => Ok(Value::UNDEFINED),
-            [] => print(cx, Env::write_err, "Assertion failed"),
-            rest => print(cx, Env::write_err, &format!("Assertion failed: {}", format(cx, rest)?)),
+            [] => print(cx, Stream::Errors, "Assertion failed"),
+            rest => print(cx, Stream::Errors, &format!("Assertion failed: {}", format(cx, rest)?)),
         }),
         method("count", |cx, args| {
             let label = label(cx, args)?;
@@ -59,7 +60,7 @@ pub(in crate::builtins) static CONSOLE: Intrinsic = Intrinsic::object(
                 .entry(label.clone())
                 .and_modify(|it| *it += 1)
                 .or_insert(1);
-            print(cx, Env::write_out, &format!("{label}: {count}"))
+            print(cx, Stream::Output, &format!("{label}: {count}"))
         }),
         method("countReset", |cx, args| {
             let label = label(cx, args)?;
@@ -95,21 +96,34 @@ fn state(cx: Cx) -> Gc<State> {
     cx.cached_cell(&STATE, || cx.alloc(State::default()))
 }
 
-fn print(cx: Cx, write: fn(&Env, &[u8]), text: &str) -> Res {
+#[derive(Clone, Copy)]
+enum Stream {
+    Output,
+    Errors,
+}
+
+fn print(cx: Cx, stream: Stream, text: &str) -> Res {
     let lines = match " ".repeat(state(cx).indentation.get()).as_str() {
         "" => [text, "\n"].concat(),
         margin => text.split('\n').map(|line| [margin, line, "\n"].concat()).collect(),
     };
-    write(Env::of(cx.thread), lines.as_bytes());
+    let (name, write): (_, fn(&Env, &[u8])) = match stream {
+        Stream::Output => ("stdout", Env::write_out),
+        Stream::Errors => ("stderr", Env::write_err),
+    };
+    match process::replaced_write(cx, name)? {
+        Some([write, stream]) => _ = write.call(cx, stream, &[cx.string(&lines)])?,
+        None => write(Env::of(cx.thread), lines.as_bytes()),
+    }
     Ok(Value::UNDEFINED)
 }
 
 fn log(cx: Cx, args: &Args) -> Res {
-    print(cx, Env::write_out, &format(cx, args.values)?)
+    print(cx, Stream::Output, &format(cx, args.values)?)
 }
 
 fn warn(cx: Cx, args: &Args) -> Res {
-    print(cx, Env::write_err, &format(cx, args.values)?)
+    print(cx, Stream::Errors, &format(cx, args.values)?)
 }
 
 fn group(cx: Cx, args: &Args) -> Res {
@@ -132,7 +146,7 @@ fn print_time(cx: Cx, label: &str, start: Option<f64>, rest: &[Value]) -> Res {
     let Some(start) = start else {
         return print(
             cx,
-            Env::write_err,
+            Stream::Errors,
             &format!("Warning: No such label '{label}' for console.time()"),
         );
     };
@@ -140,7 +154,7 @@ fn print_time(cx: Cx, label: &str, start: Option<f64>, rest: &[Value]) -> Res {
         time @ ..1000.0 => format!("{}ms", (time * 1000.0).round() / 1000.0),
         time => format!("{:.3}s", time / 1000.0),
     };
-    print(cx, Env::write_out, format!("{label}: {time} {}", format(cx, rest)?).trim_end())
+    print(cx, Stream::Output, format!("{label}: {time} {}", format(cx, rest)?).trim_end())
 }
 
 /// A heading, and the cells below it. It may be shorter than the table.
@@ -194,7 +208,7 @@ fn table(cx: Cx, args: &Args) -> Res {
         vec![rule(["┌", "┬", "┐"]), row(&|column| Some(&column.0)), rule(["├", "┼", "┤"])];
     lines.extend((0..columns[0].1.len()).map(|index| row(&|column| column.1.get(index))));
     lines.push(rule(["└", "┴", "┘"]));
-    print(cx, Env::write_out, &lines.join("\n"))
+    print(cx, Stream::Output, &lines.join("\n"))
 }
 
 fn iteration_index(rows: usize) -> Column {

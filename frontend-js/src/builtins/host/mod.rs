@@ -6,15 +6,11 @@ pub(super) mod clone;
 pub(super) mod console;
 pub(super) mod encoding;
 pub(super) mod performance;
-pub(super) mod process;
+pub(crate) mod process;
 pub(super) mod shell;
-pub(super) mod timers;
+pub(crate) mod timers;
 
 use crate::prelude::*;
-
-fn callback(cx: Cx, value: Value) -> Res {
-    arguments::function(cx, value, "callback")
-}
 
 /// Queues a microtask that calls `function` with exactly these arguments.
 pub(super) fn enqueue_call(cx: Cx, function: Value, arguments: &[Value]) {
@@ -30,7 +26,7 @@ pub(super) fn enqueue_call(cx: Cx, function: Value, arguments: &[Value]) {
 }
 
 pub(super) fn queue_microtask(cx: Cx, args: &Args) -> Res {
-    enqueue_call(cx, callback(cx, args.at(0))?, &[]);
+    enqueue_call(cx, arguments::function(cx, args.at(0), "callback")?, &[]);
     Ok(Value::UNDEFINED)
 }
 

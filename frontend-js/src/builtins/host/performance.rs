@@ -1,8 +1,8 @@
-//! `performance`, and the clock that starts when a script first asks for the time.
+//! `performance`, and the clock that starts with the context's first script.
 
 use crate::builtins::{OBJECT_PROTOTYPE, date};
 use crate::prelude::*;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 pub(in crate::builtins) static PERFORMANCE: Intrinsic = Intrinsic::object(
     Some(&OBJECT_PROTOTYPE),
@@ -13,13 +13,8 @@ pub(in crate::builtins) static PERFORMANCE: Intrinsic = Intrinsic::object(
     ],
 );
 
-struct Origin(Instant);
-
-heap_type!(Origin, "time origin", []);
-
 pub(super) fn elapsed(cx: Cx) -> Duration {
-    static ORIGIN: CacheId = CacheId::new();
-    cx.cached_cell(&ORIGIN, || cx.alloc(Origin(Instant::now()))).0.elapsed()
+    cx.realm.started.elapsed()
 }
 
 pub(super) fn elapsed_milliseconds(cx: Cx) -> f64 {

@@ -1,17 +1,20 @@
-//! Timers and immediates, which share one queue in order of when they are due.
+//! Timers and immediates. The loop runs the timers that were due when it came to them, then the
+//! immediates that were queued when it came to those, and so on.
 
+use super::arguments;
 use super::performance::elapsed;
 use crate::builtins::OBJECT_PROTOTYPE;
-use crate::builtins::collections::weak;
 use crate::builtins::support::this_data;
 use crate::prelude::*;
 use perigord_engine::Env;
+use rustc_hash::FxHashMap;
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 /// A wait is cut into naps of this length, between which limits and cancellation are noticed.
 const NAP: Duration = Duration::from_millis(10);
+const SHORTEST: Duration = Duration::from_millis(1);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::builtins) enum Schedule {
@@ -27,8 +30,9 @@ struct Timer {
     id: u64,
     /// The callback, then its arguments.
     call: RootedVec,
+    /// Zero for an immediate.
     delay: Duration,
-    repeats: bool,
+    schedule: Schedule,
     /// Its place in the queue, while it has one.
     turn: Cell<Option<Turn>>,
     cleared: Cell<bool>,
@@ -36,51 +40,83 @@ struct Timer {
     referenced: Cell<bool>,
 }
 
+#[derive(Clone, Copy)]
+enum Phase {
+    /// Those that are due by `now`. All with one `delay` run in a row.
+    Timers { now: Duration, delay: Option<Duration> },
+    /// Those up to this serial number.
+    Immediates { last: u64 },
+}
+
 #[derive(Default)]
 struct Queue {
-    timers: RefCell<BTreeMap<Turn, Obj>>,
+    /// What is queued or running, by id.
+    live: RefCell<FxHashMap<u64, Obj>>,
+    /// The id at each turn, for each delay. Those of immediates come first.
+    lists: RefCell<BTreeMap<(Duration, Turn), u64>>,
+    /// The turns and delays of all but immediates.
+    deadlines: RefCell<BTreeSet<(Turn, Duration)>>,
+    /// How many that are queued keep the program running.
+    referenced: Cell<usize>,
+    phase: Cell<Option<Phase>>,
     serial: Cell<u64>,
+    /// The last serial number from before the host's current call.
+    kept: Cell<u64>,
 }
 
 heap_type!(Timer, "timer", [call]);
-heap_type!(Queue, "timer queue");
+heap_type!(Queue, "timer queue", [live]);
 
-impl Trace for Queue {
-    fn trace(&self, tracer: &mut Tracer) {
-        self.timers.borrow().values().for_each(|timer| timer.trace(tracer));
-    }
-}
+const ILLEGAL: NativeFn = |cx, _| cx.type_error("Illegal constructor");
+const REF: Member = Member::method("ref", 0, |cx, args| set_referenced(cx, args, true));
+const UNREF: Member = Member::method("unref", 0, |cx, args| set_referenced(cx, args, false));
+const DISPOSE: Member = Member::method("", 0, |cx, args| close(cx, args).map(|_| Value::UNDEFINED))
+    .under(&symbols::DISPOSE);
+const HAS_REF: Member = Member::method("hasRef", 0, |cx, args| {
+    let timer = this_data::<Timer>(cx, args)?;
+    let is_over = timer.schedule == Schedule::Immediate && timer.turn.get().is_none();
+    Ok((timer.referenced.get() && !is_over).into())
+});
 
-static TIMEOUT: Intrinsic = Intrinsic::constructor(
-    ("Timeout", 0, |cx, _| cx.type_error("Illegal constructor")),
-    &TIMEOUT_PROTOTYPE,
-    None,
-    &[],
-);
+static TIMEOUT: Intrinsic =
+    Intrinsic::constructor(("Timeout", 0, ILLEGAL), &TIMEOUT_PROTOTYPE, None, &[]);
+static IMMEDIATE: Intrinsic =
+    Intrinsic::constructor(("Immediate", 0, ILLEGAL), &IMMEDIATE_PROTOTYPE, None, &[]);
 
 static TIMEOUT_PROTOTYPE: Intrinsic = Intrinsic::object(
     Some(&OBJECT_PROTOTYPE),
     &[
         Member::intrinsic("constructor", &TIMEOUT),
-        Member::method("ref", 0, |cx, args| change(cx, args, |timer| timer.referenced.set(true))),
-        Member::method("unref", 0, |cx, args| {
-            change(cx, args, |timer| timer.referenced.set(false))
-        }),
-        Member::method("hasRef", 0, |cx, args| {
-            Ok(this_data::<Timer>(cx, args)?.referenced.get().into())
-        }),
+        REF,
+        UNREF,
+        HAS_REF,
+        DISPOSE,
         Member::method("refresh", 0, |cx, args| {
-            let object = args.this.to_object(cx)?;
-            change(cx, args, |timer| enqueue(cx, object, timer))
+            let timer = this_data::<Timer>(cx, args)?;
+            queue(cx).insert(args.this.to_object(cx)?, &timer, elapsed(cx));
+            Ok(args.this)
         }),
-        Member::method("close", 0, |cx, args| change(cx, args, |timer| cancel(cx, timer))),
+        Member::method("close", 0, close),
         Member::method("", 0, |cx, args| Ok(this_data::<Timer>(cx, args)?.id.into()))
             .under(&symbols::TO_PRIMITIVE),
     ],
 );
 
-fn change(cx: Cx, args: &Args, action: impl FnOnce(&Timer)) -> Res {
-    action(&*this_data::<Timer>(cx, args)?);
+static IMMEDIATE_PROTOTYPE: Intrinsic = Intrinsic::object(
+    Some(&OBJECT_PROTOTYPE),
+    &[Member::intrinsic("constructor", &IMMEDIATE), REF, UNREF, HAS_REF, DISPOSE],
+);
+
+fn set_referenced(cx: Cx, args: &Args, on: bool) -> Res {
+    let timer = this_data::<Timer>(cx, args)?;
+    if timer.referenced.replace(on) != on && timer.turn.get().is_some() {
+        queue(cx).referenced.update(|count| if on { count + 1 } else { count - 1 });
+    }
+    Ok(args.this)
+}
+
+fn close(cx: Cx, args: &Args) -> Res {
+    queue(cx).cancel(&*this_data::<Timer>(cx, args)?);
     Ok(args.this)
 }
 
@@ -89,87 +125,191 @@ fn queue(cx: Cx) -> Gc<Queue> {
     cx.cached_cell(&QUEUE, || cx.alloc(Queue::default()))
 }
 
-fn next_serial(cx: Cx) -> u64 {
-    let queue = queue(cx);
-    queue.serial.update(|serial| serial + 1);
-    queue.serial.get()
-}
+impl Queue {
+    fn next_serial(&self) -> u64 {
+        self.serial.update(|serial| serial + 1);
+        self.serial.get()
+    }
 
-fn dequeue(cx: Cx, timer: &Timer) {
-    timer.turn.take().inspect(|turn| _ = queue(cx).timers.borrow_mut().remove(turn));
-}
+    /// The first and the last turn of those with this delay, with their ids.
+    fn ends(&self, delay: Duration) -> Option<[(Turn, u64); 2]> {
+        let lists = self.lists.borrow();
+        let mut list = lists.range((delay, (Duration::ZERO, 0))..=(delay, (Duration::MAX, 0)));
+        let first = list.next()?;
+        Some([first, list.next_back().unwrap_or(first)].map(|(key, &id)| (key.1, id)))
+    }
 
-fn enqueue(cx: Cx, object: Obj, timer: &Timer) {
-    dequeue(cx, timer);
-    if !timer.cleared.get() {
-        let turn = (elapsed(cx) + timer.delay, next_serial(cx));
+    fn remove(&self, timer: &Timer) {
+        if let Some(turn) = timer.turn.take() {
+            self.lists.borrow_mut().remove(&(timer.delay, turn));
+            self.deadlines.borrow_mut().remove(&(turn, timer.delay));
+            self.referenced.update(|count| count - usize::from(timer.referenced.get()));
+        }
+    }
+
+    /// Queues a timer behind all that have its delay.
+    fn insert(&self, object: Obj, timer: &Timer, start: Duration) {
+        self.remove(timer);
+        if timer.cleared.get() {
+            return;
+        }
+        let latest = self.ends(timer.delay).map_or(Duration::ZERO, |[_, (turn, _)]| turn.0);
+        let turn = (latest.max(start + timer.delay), self.next_serial());
         timer.turn.set(Some(turn));
-        queue(cx).timers.borrow_mut().insert(turn, object);
+        self.live.borrow_mut().insert(timer.id, object);
+        self.lists.borrow_mut().insert((timer.delay, turn), timer.id);
+        if timer.schedule != Schedule::Immediate {
+            self.deadlines.borrow_mut().insert((turn, timer.delay));
+        }
+        self.referenced.update(|count| count + usize::from(timer.referenced.get()));
+    }
+
+    fn cancel(&self, timer: &Timer) {
+        timer.cleared.set(true);
+        self.remove(timer);
+        self.live.borrow_mut().remove(&timer.id);
+    }
+
+    /// What is next in the current phase.
+    fn ready(&self) -> Option<Obj> {
+        let first = |delay| self.ends(delay).map(|[first, _]| first);
+        let (_, id) = match self.phase.get()? {
+            Phase::Immediates { last } => first(Duration::ZERO).filter(|(turn, _)| turn.1 <= last),
+            Phase::Timers { now, delay } => {
+                let earliest = self.deadlines.borrow().first().map(|it| it.1);
+                [delay, earliest].into_iter().flatten().filter_map(first).find(|it| it.0.0 <= now)
+            }
+        }?;
+        self.live.borrow().get(&id).copied()
     }
 }
 
-fn cancel(cx: Cx, timer: &Timer) {
-    timer.cleared.set(true);
-    dequeue(cx, timer);
+fn delay_of(cx: Cx, value: Value) -> Res<Duration> {
+    let milliseconds = value.to_number(cx)?;
+    if milliseconds > i32::MAX.into() {
+        let number = Value::from(milliseconds).describe(cx);
+        let message = format!(
+            "{number} does not fit into a 32-bit signed integer.\nTimeout duration was set to 1."
+        );
+        super::process::warn(cx, "TimeoutOverflowWarning", &message);
+        return Ok(SHORTEST);
+    }
+    Ok(Duration::from_millis(milliseconds as u64).max(SHORTEST))
 }
 
 /// `setTimeout`, `setInterval` and `setImmediate`.
 pub(in crate::builtins) fn set(cx: Cx, args: &Args, schedule: Schedule) -> Res {
     let mut call = cx.list();
-    call.push(super::callback(cx, args.at(0))?);
-    call.extend_from_slice(args.from(if schedule == Schedule::Immediate { 1 } else { 2 }));
-    let milliseconds = match schedule {
-        Schedule::Immediate => 0,
-        _ => i32::try_from(args.at(1).to_integer(cx)? as i64).unwrap_or(1).max(1),
+    call.push(arguments::function(cx, args.at(0), "callback")?);
+    let (delay, rest, prototype) = match schedule {
+        Schedule::Immediate => (Duration::ZERO, args.from(1), &IMMEDIATE_PROTOTYPE),
+        _ => (delay_of(cx, args.at(1))?, args.from(2), &TIMEOUT_PROTOTYPE),
     };
+    call.extend_from_slice(rest);
     let timer = cx.alloc(Timer {
-        id: next_serial(cx),
+        id: queue(cx).next_serial(),
         call,
-        delay: Duration::from_millis(milliseconds as u64),
-        repeats: schedule == Schedule::Repeating,
+        delay,
+        schedule,
         turn: Cell::new(None),
         cleared: Cell::new(false),
         referenced: Cell::new(true),
     });
-    let object = cx.object_of_kind(Kind::Data, Some(TIMEOUT_PROTOTYPE.get(cx)), timer.into());
-    enqueue(cx, object, &timer);
+    let object = cx.object_of_kind(Kind::Data, Some(prototype.get(cx)), timer.into());
+    queue(cx).insert(object, &timer, elapsed(cx));
     Ok(object.into())
 }
 
-/// `clearTimeout` and its twins, which take a timer or its number.
-pub(in crate::builtins) fn clear(cx: Cx, args: &Args) -> Res {
+/// `clearTimeout` and `clearInterval`, which take a timer or its number; or `clearImmediate`.
+pub(in crate::builtins) fn clear<const IMMEDIATE: bool>(cx: Cx, args: &Args) -> Res {
     let by_number = || {
-        let (id, queue) = (args.at(0).as_number()?, queue(cx));
-        let timers = queue.timers.borrow();
-        timers.values().filter_map(|it| it.data::<Timer>()).find(|timer| timer.id as f64 == id)
+        let id =
+            args.at(0).as_string().map_or_else(|| args.at(0).describe(cx), |id| id.to_string());
+        queue(cx).live.borrow().get(&id.parse().ok()?)?.data::<Timer>()
     };
-    args.at(0).data::<Timer>().or_else(by_number).inspect(|timer| cancel(cx, timer));
+    let timer = args.at(0).data::<Timer>().or_else(by_number);
+    if let Some(timer) = timer.filter(|it| (it.schedule == Schedule::Immediate) == IMMEDIATE) {
+        queue(cx).cancel(&timer);
+    }
     Ok(Value::UNDEFINED)
 }
 
-/// Waits for the next timer and runs it. False if there is nothing to wait for.
-pub(crate) fn run_next_timer(cx: Cx) -> Res<bool> {
-    if weak::end_task(cx) {
-        return Ok(true);
-    }
+/// Sets where a main program's loop starts. An ES module runs just before the immediates. After a
+/// script, node takes long enough for its shortest timers to be due.
+pub(crate) fn begin(cx: Cx, is_module: bool) {
+    let phase = Phase::Timers { now: elapsed(cx) + SHORTEST, delay: None };
+    queue(cx).phase.set((!is_module).then_some(phase));
+}
+
+pub(crate) fn phase_goes_on(cx: Cx) -> bool {
+    queue(cx).ready().is_some()
+}
+
+/// Notes that the timers so far are from calls that have ended well.
+pub(crate) fn keep_all(cx: Cx) {
     let queue = queue(cx);
-    let next = {
-        let timers = queue.timers.borrow();
-        let is_awaited =
-            timers.values().any(|it| it.data::<Timer>().is_some_and(|it| it.referenced.get()));
-        timers.first_key_value().filter(|_| is_awaited).map(|(turn, &object)| (turn.0, object))
-    };
-    let Some((due, object)) = next else { return Ok(false) };
+    queue.kept.set(queue.serial.get());
+}
+
+/// Cancels the timers that have been made since [`keep_all`].
+pub(crate) fn discard_new(cx: Cx) {
+    let queue = queue(cx);
+    let timers: Vec<_> = queue.live.borrow().values().filter_map(|it| it.data::<Timer>()).collect();
+    timers.iter().filter(|timer| timer.id > queue.kept.get()).for_each(|timer| queue.cancel(timer));
+    queue.phase.set(None);
+}
+
+fn sleep_until(cx: Cx, due: Duration) -> Res<()> {
     while let Some(wait) = due.checked_sub(elapsed(cx)) {
         Env::of(cx.thread).flush();
         std::thread::sleep(wait.min(NAP));
         cx.poll()?;
     }
-    let Some(timer) = object.data::<Timer>() else { return Ok(false) };
-    if timer.repeats {
-        enqueue(cx, object, &timer)
-    } else {
-        dequeue(cx, &timer)
+    Ok(())
+}
+
+/// Waits for the next timer or immediate and runs it. False if there is nothing to wait for.
+pub(crate) fn run_next(cx: Cx) -> Res<bool> {
+    let queue = queue(cx);
+    loop {
+        let has_begun = match queue.phase.get() {
+            Some(Phase::Timers { delay, .. }) => delay.is_some(),
+            phase => phase.is_some(),
+        };
+        let is_alive = queue.referenced.get() > 0;
+        if let Some(object) = queue.ready().filter(|_| has_begun || is_alive) {
+            return fire(cx, &queue, object).map(|()| true);
+        } else if !is_alive {
+            queue.phase.set(None);
+            return Ok(false);
+        }
+        queue.phase.set(Some(match queue.phase.get() {
+            Some(Phase::Immediates { .. }) => {
+                let earliest = queue.deadlines.borrow().first().map(|(turn, _)| turn.0);
+                if let (None, Some(due)) = (queue.ends(Duration::ZERO), earliest) {
+                    sleep_until(cx, due)?;
+                }
+                Phase::Timers { now: elapsed(cx), delay: None }
+            }
+            _ => Phase::Immediates { last: queue.serial.get() },
+        }));
     }
-    timer.call[0].call(cx, object.into(), &timer.call[1..]).map(|_| true)
+}
+
+fn fire(cx: Cx, queue: &Queue, object: Obj) -> Res<()> {
+    let timer = object.data::<Timer>().expect("only timers are queued");
+    if let (Some(Phase::Timers { now, .. }), Some((due, _))) = (queue.phase.get(), timer.turn.get())
+    {
+        sleep_until(cx, due)?;
+        queue.phase.set(Some(Phase::Timers { now, delay: Some(timer.delay) }));
+    }
+    let start = elapsed(cx);
+    queue.remove(&timer);
+    let result = timer.call[0].call(cx, object.into(), &timer.call[1..]);
+    if timer.schedule == Schedule::Repeating {
+        queue.insert(object, &timer, start);
+    } else if timer.turn.get().is_none() {
+        queue.live.borrow_mut().remove(&timer.id);
+    }
+    result.map(drop)
 }

@@ -60,6 +60,8 @@ struct Promise {
     result: Slot,
     rejected: Cell<bool>,
     handled: Cell<bool>,
+    /// Whether it has been reported as a rejection that nothing handled.
+    reported: Cell<bool>,
     /// The reaction that was added last.
     waiting: Slot<Option<Gc<Reaction>>>,
 }
@@ -81,7 +83,7 @@ struct Capability {
 
 /// The promises that were rejected while they had no handler.
 #[derive(Default)]
-struct Unhandled(RefCell<VecDeque<Gc<Promise>>>);
+struct Unhandled(RefCell<VecDeque<Obj>>);
 
 heap_type!(Promise, "promise", [result, waiting]);
 heap_type!(Reaction, "promise reaction", [on_fulfilled, on_rejected, derived, next]);
@@ -93,19 +95,41 @@ fn unhandled(cx: Cx) -> Gc<Unhandled> {
     cx.cached_cell(&UNHANDLED, || cx.alloc(Unhandled::default()))
 }
 
-/// The reason of the oldest rejection that nothing has handled.
-pub(crate) fn take_unhandled_rejection(cx: Cx) -> Option<Value> {
-    let unhandled = unhandled(cx);
-    let mut promises = unhandled.0.borrow_mut();
-    std::iter::from_fn(|| promises.pop_front())
-        .find(|it| !it.handled.get())
-        .map(|it| it.result.get())
+/// How many rejections are yet to be looked at.
+pub(crate) fn rejection_count(cx: Cx) -> usize {
+    unhandled(cx).0.borrow().len()
+}
+
+pub(crate) fn forget_rejections(cx: Cx) {
+    unhandled(cx).0.take();
+}
+
+/// Takes the oldest of them. Gives the promise and its reason if nothing has handled it.
+pub(crate) fn take_unhandled_rejection(cx: Cx) -> Option<(Obj, Value)> {
+    let object = unhandled(cx).0.borrow_mut().pop_front()?;
+    let promise = object.data::<Promise>().filter(|it| !it.handled.get())?;
+    promise.reported.set(true);
+    Some((object, promise.result.get()))
+}
+
+#[cold]
+fn announce_late_handler(cx: Cx, promise: Obj) {
+    let announce = cx.function("", 1, |cx, args| {
+        super::process::emit(cx, "rejectionHandled", args.values).map(Value::from)
+    });
+    crate::event_loop::enqueue_tick(cx, &[announce.into(), promise.into()]);
 }
 
 impl Promise {
     fn pending() -> Promise {
         let (result, waiting) = (Slot::new(Value::EMPTY), Slot::new(None));
-        Promise { result, rejected: Cell::new(false), handled: Cell::new(false), waiting }
+        Promise {
+            result,
+            rejected: Cell::new(false),
+            handled: Cell::new(false),
+            reported: Cell::new(false),
+            waiting,
+        }
     }
 
     fn outcome(&self) -> Option<Outcome> {
@@ -132,15 +156,16 @@ pub(crate) fn promise_state(promise: Obj) -> Option<Outcome> {
     promise.data::<Promise>()?.outcome()
 }
 
-fn settle(cx: Cx, promise: Obj, outcome: Outcome) {
-    let Some(promise) = promise.data::<Promise>() else { return };
+fn settle(cx: Cx, object: Obj, outcome: Outcome) {
+    let Some(promise) = object.data::<Promise>() else { return };
     promise.result.set(outcome.unwrap_or_else(|reason| reason));
     promise.rejected.set(outcome.is_err());
     if outcome.is_err() && !promise.handled.get() {
         let unhandled = unhandled(cx);
         let mut promises = unhandled.0.borrow_mut();
-        while promises.pop_back_if(|last| last.handled.get()).is_some() {}
-        promises.push_back(promise);
+        let is_handled = |last: &mut Obj| last.data::<Promise>().is_some_and(|it| it.handled.get());
+        while promises.pop_back_if(is_handled).is_some() {}
+        promises.push_back(object);
     }
     let (mut newest, mut oldest) = (promise.waiting.replace(None), None);
     while let Some(reaction) = newest {
@@ -246,10 +271,14 @@ pub(crate) fn promise_then(
     derived: Option<Obj>,
 ) {
     let derived = derived.map(|promise| Capability { promise, functions: None });
-    promise.data().inspect(|&promise| subscribe(cx, promise, [on_fulfilled, on_rejected], derived));
+    subscribe(cx, promise, [on_fulfilled, on_rejected], derived);
 }
 
-fn subscribe(cx: Cx, promise: Gc<Promise>, handlers: [Value; 2], derived: Option<Capability>) {
+fn subscribe(cx: Cx, object: Obj, handlers: [Value; 2], derived: Option<Capability>) {
+    let Some(promise) = object.data::<Promise>() else { return };
+    if promise.reported.take() {
+        announce_late_handler(cx, object);
+    }
     let ([on_fulfilled, on_rejected], next) = (handlers, promise.waiting.clone());
     let reaction = cx.alloc(Reaction { on_fulfilled, on_rejected, derived, next });
     promise.handled.set(true);
@@ -328,8 +357,9 @@ pub(crate) fn promise_resolve(cx: Cx, value: Value) -> Res<Obj> {
 }
 
 fn then(cx: Cx, args: &Args) -> Res {
-    let promise = this_data::<Promise>(cx, args)?;
-    let derived = match this_object(cx, args)? {
+    this_data::<Promise>(cx, args)?;
+    let promise = this_object(cx, args)?;
+    let derived = match promise {
         this if PLAIN.holds_for(cx, this) => {
             Capability { promise: new_promise(cx), functions: None }
         }
