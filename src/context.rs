@@ -85,7 +85,8 @@ impl Context {
 
     /// Converts a Rust value to one of this context's.
     pub fn value(&self, value: impl IntoValue) -> Result<Value> {
-        value.into_value(self)?.checked_for(self)
+        let value = value.into_value(self)?.checked_for(self)?;
+        self.0.make_room(0).map(|()| value)
     }
 
     /// A handle through which another thread can stop this context's guests.
@@ -121,10 +122,13 @@ impl Context {
         body: impl FnOnce(&Context) -> Result<T>,
     ) -> Result<T, Unwind> {
         let context = host::Context::of(thread).map(Context).ok_or_else(crate::value::ended);
+        // A limit must not unwind through the host's own frames.
         let result = context.and_then(|context| {
-            let result = body(&context);
-            context.0.run_destructors();
-            result
+            guest::without_checkpoints(|| {
+                let result = body(&context);
+                context.0.run_destructors();
+                result
+            })
         });
         let result = result.map_err(|error| error.throw(thread))?;
         // If the host has swallowed a termination, this is where it goes on.
@@ -233,7 +237,7 @@ impl ContextBuilder {
         self
     }
 
-    /// Stops guests once more than this many bytes of their objects survive a collection.
+    /// Stops guests whose live data, with what the host has passed in, takes more bytes than this.
     pub fn max_heap(mut self, bytes: usize) -> Self {
         self.settings.limits.heap = Some(bytes);
         self

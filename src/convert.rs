@@ -79,6 +79,7 @@ impl IntoValue for &str {
         if self.len() > Str::MAX_LENGTH {
             return Err(Error::new(format!("a string has at most {} bytes", Str::MAX_LENGTH)));
         }
+        context.0.make_room(self.len())?;
         Ok(context.hold(Str::new(context.thread().heap(), self)))
     }
 }
@@ -91,7 +92,10 @@ impl IntoValue for String {
 
 impl FromValue for String {
     fn from_value(value: &Value) -> Result<String> {
-        read(value, "a string", |raw| raw.cast::<Str>().map(|text| text.to_string()))
+        let context = value.context()?;
+        let text = read(value, "a string", |raw| raw.cast::<Str>())?;
+        context.0.make_room(text.bytes_to_flatten())?;
+        Ok(text.to_string())
     }
 }
 

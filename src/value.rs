@@ -59,6 +59,7 @@ impl Value {
         let held =
             arguments.into_arguments(&context)?.into_iter().map(|it| it.checked_for(&context));
         let held = held.collect::<Result<Vec<_>>>()?;
+        context.0.make_room(0)?;
         let raw: Vec<_> = held.iter().map(Value::raw).collect();
         context.produce(|thread| message(thread, self.raw(), &raw))
     }

@@ -93,6 +93,8 @@ pub struct Builder {
     may_hold_objects: bool,
     /// Present if the front end is not trusted.
     guardian: Option<Box<dyn Any>>,
+    /// How many statements and ends of blocks there are.
+    steps: usize,
     misuse: std::cell::OnceCell<(Position, String)>,
 }
 
@@ -136,6 +138,7 @@ impl Builder {
             watch: None,
             may_hold_objects,
             guardian: None,
+            steps: 0,
             misuse: std::cell::OnceCell::new(),
         };
         builder.new_block();
@@ -328,6 +331,11 @@ impl Builder {
 
     /// Makes the current block one that can take another step, under the current handler.
     fn open(&mut self, may_throw: bool) -> &mut Block {
+        self.steps += 1;
+        // A shared function belongs to no context, so it is not held to the limits of one.
+        if self.may_hold_objects && self.steps.is_multiple_of(256) {
+            perigord_heap::checkpoint::checkpoint_for(2 * self.steps * Tree::STEP_BYTES);
+        }
         let draft = self.drafts[self.current as usize];
         if draft.ended {
             self.current = self.new_block().0;

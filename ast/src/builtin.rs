@@ -154,7 +154,6 @@ fn deliver<R: Outcome>(thread: &Thread, body: impl FnOnce() -> Result<R, Unwind>
             }
             pair(first, RETURNED)
         }
-        // Compiled code does not look at the status of a builtin that promised not to throw.
         Err(_) => pair(R::TYPES.first().map_or(0, |ty| ty.initial()), UNWOUND),
     }
 }

@@ -209,9 +209,6 @@ impl Thread {
     fn panicked(&self, panic: Box<dyn Any + Send>) -> Unwind {
         let text = panic.downcast_ref::<&str>().copied();
         let text = text.or(panic.downcast_ref::<String>().map(String::as_str));
-        // Compiled code may not be looking for an exception here; it will at its next poll.
-        self.interrupter()
-            .request(|thread| if thread.is_terminating() { Err(Unwind(())) } else { Ok(()) });
         self.terminate(Termination::Panic(text.unwrap_or("a panic with no message").into()))
     }
 }

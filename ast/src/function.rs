@@ -255,6 +255,9 @@ impl Function {
                 return Err(misuse(format!("the function {} was {state}", self.name())));
             }
         };
+        if self.0.collected {
+            thread.heap().note_external(tree.bytes());
+        }
         let (program, entry) = thread.runtime().prepare(thread, self, tree.clone())?;
         let mut body = self.0.body.lock();
         if !matches!(*body, Body::Built(_, Some(_))) {

@@ -17,6 +17,7 @@ const RESERVE: usize = 256 << 10;
 /// The poll word while something is waiting: no stack pointer is above it.
 const WAITING: usize = usize::MAX;
 
+pub(crate) type HeapCheck = fn(&Thread) -> Result<(), Unwind>;
 type Request = Box<dyn FnOnce(&Thread) -> Result<(), Unwind> + Send>;
 
 /// Lets any thread have code run on a guest thread, at its next function entry or loop iteration.
@@ -69,7 +70,19 @@ impl Thread {
     /// from where it is next entered.
     pub fn limit_stack(&self, bytes: usize, message: String) {
         self.stack_limit_message.replace(Some(message));
+        self.shorten_stack(bytes);
+    }
+
+    /// Has the stack overflow after `bytes`, as if it ended there.
+    #[doc(hidden)]
+    pub fn shorten_stack(&self, bytes: usize) {
         self.stack_allowance.set(bytes);
+    }
+
+    /// Has `check` run after each collection at a poll. It may terminate the guest.
+    #[doc(hidden)]
+    pub fn check_heap_with(&self, check: HeapCheck) {
+        self.heap_check.set(Some(check));
     }
 
     /// Faults if the stack is nearly used up. Rust code that recurses on a guest's data calls this.
@@ -134,13 +147,14 @@ pub fn poll(thread: &Thread) -> Result<(), Unwind> {
         if word.swap(thread.stack_floor.get(), SeqCst) != WAITING {
             return Ok(());
         }
-        if thread.heap().wants_collection() {
+        let collects = thread.heap().wants_collection();
+        if collects {
             thread.collect_garbage();
         }
         for request in thread.interrupter.get().into_iter().flat_map(Interrupter::waiting) {
             request(thread).inspect_err(|_| word.store(WAITING, SeqCst))?;
         }
-        Ok(())
+        thread.heap_check.get().filter(|_| collects).map_or(Ok(()), |check| check(thread))
     };
     keeping_errno(|| thread.catching_panics(serve).and_then(|()| thread.check_stack()))
 }

@@ -336,6 +336,10 @@ impl Site {
                 thread.fault(FaultKind::Misuse, format!("{misuse}, a case of {}", self.name()))
             })?;
 
+        // Straight code has no polls, however many of its sites record cases.
+        added.iter().for_each(|case| thread.heap().note_external(case.recipe.bytes()));
+        perigord_heap::checkpoint::checkpoint();
+
         let mut history = self.history.lock();
         let known = history.attached.len();
         history.attached.iter_mut().for_each(|(_, live)| *live &= !attach.replaces);

@@ -83,11 +83,22 @@ pub(crate) struct RawFrame {
 #[derive(Clone, Default)]
 pub struct StackTrace(pub(crate) Vec<RawFrame>);
 
+impl perigord_heap::Trace for StackTrace {
+    fn trace(&self, tracer: &mut perigord_heap::Tracer) {
+        tracer.external(self.bytes());
+    }
+}
+
 impl StackTrace {
     /// Only this many of its innermost frames.
     pub fn innermost(mut self, depth: usize) -> StackTrace {
         self.0.truncate(depth);
         self
+    }
+
+    /// The memory that it holds.
+    pub fn bytes(&self) -> usize {
+        self.0.capacity() * size_of::<RawFrame>()
     }
 
     /// The frames, innermost first.

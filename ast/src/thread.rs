@@ -109,6 +109,7 @@ pub struct Thread {
     pub(crate) stack_floor: Cell<usize>,
     pub(crate) stack_allowance: Cell<usize>,
     pub(crate) stack_limit_message: RefCell<Option<String>>,
+    pub(crate) heap_check: Cell<Option<crate::interrupt::HeapCheck>>,
     serves_signals: Cell<bool>,
     /// What is running that must not run guest code.
     guests_barred_by: Cell<Option<&'static str>>,
@@ -147,6 +148,7 @@ impl Thread {
             stack_floor: Cell::new(0),
             stack_allowance: Cell::new(usize::MAX),
             stack_limit_message: RefCell::default(),
+            heap_check: Cell::new(None),
             serves_signals: Cell::new(false),
             guests_barred_by: Cell::new(None),
             states: UnsafeCell::default(),

@@ -203,6 +203,15 @@ pub(crate) enum Reference {
 }
 
 impl Tree {
+    /// About what a statement or a block's end takes, with its site, profile and nodes.
+    pub(crate) const STEP_BYTES: usize = 320;
+
+    /// About how much memory it takes, with what the tiers make of it.
+    pub(crate) fn bytes(&self) -> usize {
+        let steps: usize = self.blocks.iter().map(|block| block.statements.len() + 1).sum();
+        steps * Tree::STEP_BYTES
+    }
+
     /// The type of an input.
     pub fn type_of(&self, input: Input) -> Type {
         match input {
@@ -235,6 +244,7 @@ impl Tree {
 
 impl Trace for Tree {
     fn trace(&self, tracer: &mut Tracer) {
+        tracer.external(self.bytes());
         for reference in &self.references {
             match reference {
                 Reference::Value(value) => tracer.value(*value),

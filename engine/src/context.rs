@@ -12,7 +12,7 @@ use perigord_ast::tier::Runtime;
 
 use crate::destructors::{Deferred, Destructors};
 use crate::error::Error;
-use crate::limits::{Canceller, Limits, Warden};
+use crate::limits::{self, Canceller, Limits, Warden, under_watch};
 use crate::snapshot::requests::Pauser;
 use crate::{Env, Grants, Language, Thread, Unwind, trace_fields};
 
@@ -142,6 +142,11 @@ impl Context {
         std::mem::ManuallyDrop::new(self).0.dispose();
     }
 
+    /// Fails if the heap would be over its limit with this many more bytes. It may collect garbage.
+    pub fn make_room(&self, bytes: usize) -> Result<(), Error> {
+        limits::make_room(self.thread(), bytes).map_err(|_| Error::take(self.thread()))
+    }
+
     /// Runs `body` under the context's limits, and then, unless guest code is waiting for it, the
     /// jobs that guests have put off. Whatever is thrown, a panic included, becomes the error.
     ///
@@ -152,16 +157,12 @@ impl Context {
         thread.check_guests_may_run().map_err(Error::new)?;
         let result = thread.enter(|| {
             if self.0.running.replace(true) {
-                let result =
-                    thread.catching_panics(|| thread.check_stack().and_then(|()| body(thread)));
-                return result
-                    .map_err(|_| Error::take(thread))
+                return under_watch(thread, || thread.check_stack().and_then(|()| body(thread)))
                     .inspect_err(|error| warden.insist(error));
             }
             warden.start();
-            let result = thread.catching_panics(|| thread.poll().and_then(|()| body(thread)));
-            let result = settle_jobs(thread, result.map_err(|_| Error::take(thread)));
-            warden.stop();
+            let result = under_watch(thread, || thread.poll().and_then(|()| body(thread)));
+            let result = warden.stop(thread, settle_jobs(thread, result));
             env.flush();
             self.0.running.set(false);
             result
@@ -178,12 +179,13 @@ fn settle_jobs<T>(thread: &Thread, mut result: Result<T, Error>) -> Result<T, Er
         result.as_ref().is_err_and(|error| error.termination().is_some())
     };
     for language in env.used_languages() {
-        if is_stopped(&result) || thread.catching_panics(|| language.run_jobs(thread)).is_ok() {
-            continue;
+        if is_stopped(&result) {
+            break;
         }
-        match Error::take(thread) {
-            error if result.is_ok() || error.termination().is_some() => result = Err(error),
-            error => env.write_err(format!("{error:#}\n").as_bytes()),
+        match under_watch(thread, || language.run_jobs(thread)) {
+            Ok(()) => {}
+            Err(error) if result.is_ok() || error.termination().is_some() => result = Err(error),
+            Err(error) => env.write_err(format!("{error:#}\n").as_bytes()),
         }
     }
     if is_stopped(&result) {

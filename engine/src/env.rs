@@ -142,6 +142,12 @@ impl Env {
         crate::limits::check_allocation(thread, bytes)
     }
 
+    /// As [`check_allocation`](Self::check_allocation), but near the limit it first collects garbage,
+    /// as a [poll](Thread::poll) may.
+    pub fn make_room(&self, thread: &Thread, bytes: usize) -> Result<(), Unwind> {
+        crate::limits::make_room(thread, bytes)
+    }
+
     /// Gives a value a name that every language can [`import`](Self::import).
     pub fn export(&self, name: &str, value: Value) {
         self.exports.borrow_mut().insert(name.into(), value);

@@ -25,6 +25,9 @@ pub use perigord_ast::{
     Stop, Suspended, TailCall, Termination, Thread, ThreadWord, Type, Unary, Unwind, VariableScope,
     Width, keeping_errno, lines_are_watched,
 };
+pub use perigord_heap::checkpoint::{
+    Scratch, checkpoint, checkpoint_for, note_copy, paced, without_checkpoints,
+};
 pub use perigord_heap::{
     Buffer, Class, Element, Ephemerons, Gc, Heap, HeapType, Object, Property, Root, RootedVec,
     Shape, Shaped, Slot, Str, Trace, Tracer, Units, Value, Weak, WeakRef, heap_type, layout,

@@ -1,13 +1,24 @@
 //! Stops guests that take too much time or memory, or that the embedder cancels.
+//!
+//! A guest is stopped at a poll, or inside a builtin at a [checkpoint](perigord_heap::checkpoint).
+//! Only a poll can collect, so only it can hold live data to the heap's limit. A checkpoint holds
+//! all memory, garbage and scratch included, to the heap's higher ceiling.
 
 use std::cell::{Cell, OnceCell};
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
+use perigord_heap::checkpoint::{Demand, watched_by};
 
-use crate::error::Error;
-use crate::{Interrupter, Termination, Thread, Trace, Tracer, Unwind};
+use crate::error::{Error, ErrorKind};
+use crate::{Heap, Interrupter, Termination, Thread, Unwind, trace_fields};
+
+/// Under a heap limit, guests get a quarter as much stack, but no less than a main thread has.
+const MIN_STACK: usize = 8 << 20;
+/// What later calls may add to a heap that a failed call has left over its limit.
+const LEEWAY: usize = 64 << 10;
 
 /// What guests may use. By default there are no limits.
 #[derive(Clone, Debug, Default)]
@@ -23,27 +34,47 @@ pub struct Limits {
 
 /// Stops a context's guests from any thread.
 #[derive(Clone)]
-pub struct Canceller(Interrupter);
+pub struct Canceller {
+    interrupter: Interrupter,
+    stops: Arc<Mutex<VecDeque<Stop>>>,
+}
+
+struct Stop {
+    why: Termination,
+    /// The call that it is meant for, or `None` for whichever finds it.
+    call: Option<u64>,
+}
 
 impl Canceller {
     pub(crate) fn of(thread: &Thread) -> Canceller {
-        Canceller(thread.interrupter())
+        Warden::of(thread).canceller.clone()
     }
 
     /// Makes the running call fail or, if there is none, the next one.
     pub fn cancel(&self) {
-        self.0.request(|thread| Err(thread.terminate(Termination::Limit("cancelled".into()))));
+        self.stop(None, Termination::Limit("cancelled".into()));
+    }
+
+    fn stop(&self, call: Option<u64>, why: Termination) {
+        self.stops.lock().push_back(Stop { why, call });
+        self.interrupter.request(|thread| Warden::of(thread).check_stops(thread));
     }
 }
 
 /// Holds one thread to its limits.
 pub(crate) struct Warden {
     limits: Limits,
-    interrupter: Interrupter,
+    canceller: Canceller,
     /// Changes as each call starts and ends, so that a request that comes late stops no other call.
     call: Cell<u64>,
+    /// How much may be live: the limit, or what a call that broke it has left behind.
+    allowed: Cell<usize>,
+    /// Whether the last collection found more than that.
+    was_over: Cell<bool>,
     alarm: OnceCell<Arc<Alarm>>,
 }
+
+trace_fields!(Warden, []);
 
 #[derive(Default)]
 struct Alarm {
@@ -64,11 +95,19 @@ impl Warden {
         if let Some(bytes) = limits.stack {
             thread.limit_stack(bytes, exceeded("stack", bytes));
         }
-        let interrupter = thread.interrupter();
+        if let Some(bytes) = limits.heap {
+            thread.heap().set_limit(bytes);
+            thread.check_heap_with(|thread| Warden::of(thread).after_collection(thread));
+            if limits.stack.is_none() {
+                thread.shorten_stack((bytes / 4).max(MIN_STACK));
+            }
+        }
         thread.state_with(|| Warden {
+            allowed: Cell::new(limits.heap.unwrap_or(usize::MAX)),
             limits,
-            interrupter,
+            canceller: Canceller { interrupter: thread.interrupter(), stops: Arc::default() },
             call: Cell::new(0),
+            was_over: Cell::new(false),
             alarm: OnceCell::new(),
         });
     }
@@ -83,30 +122,134 @@ impl Warden {
         let Some(deadline) = Instant::now().checked_add(time) else { return };
         let alarm = self.alarm.get_or_init(|| {
             let alarm = Arc::new(Alarm::default());
-            let (watched, interrupter) = (alarm.clone(), self.interrupter.clone());
+            let (watched, canceller) = (alarm.clone(), self.canceller.clone());
             perigord_native::spawn_helper("perigord-alarm", move || {
-                watched.watch(&interrupter, time)
+                watched.watch(&canceller, time)
             });
             alarm
         });
         alarm.set(AlarmState::Set(deadline, self.call.get()));
     }
 
-    pub(crate) fn stop(&self) {
+    /// Ends a call, which fails if it has left the heap over its limit.
+    pub(crate) fn stop<T>(&self, thread: &Thread, result: Result<T, Error>) -> Result<T, Error> {
         self.call.update(|call| call + 1);
+        let Some(limit) = self.limits.heap else { return result };
+        let is_stopped = result.as_ref().is_err_and(|error| error.termination().is_some());
+        let result = match is_stopped || make_room(thread, 0).is_ok() {
+            true => result,
+            false => {
+                drop(result);
+                Err(Error::take(thread))
+            }
+        };
+        if result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Limit) {
+            // What this call has left behind is not held against the next, which may free it.
+            thread.collect_garbage();
+            self.allowed.set(limit.max(thread.heap().live_bytes() + LEEWAY.min(limit / 16)));
+        }
+        result
     }
 
     /// Stops the guests again, in case the host function that they called swallows the error.
     pub(crate) fn insist(&self, error: &Error) {
         if let Some(why) = error.termination() {
-            stop_call(&self.interrupter, self.call.get(), why.clone());
+            self.canceller.stop(Some(self.call.get()), why.clone());
         }
+    }
+
+    fn check_stops(&self, thread: &Thread) -> Result<(), Unwind> {
+        let mut stops = self.canceller.stops.lock();
+        let applies = |stop: &Stop| stop.call.is_none_or(|call| call == self.call.get());
+        let stop = std::iter::from_fn(|| stops.pop_front()).find(applies);
+        stop.map_or(Ok(()), |stop| Err(thread.terminate(stop.why)))
+    }
+
+    /// After a collection: whether what is live is within the limit.
+    fn live_data_fits(&self, heap: &Heap) -> bool {
+        let limit = self.limits.heap.unwrap_or(usize::MAX);
+        self.allowed.update(|allowed| allowed.min(heap.live_bytes() + LEEWAY).max(limit));
+        heap.live_bytes() <= self.allowed.get()
+    }
+
+    fn after_collection(&self, thread: &Thread) -> Result<(), Unwind> {
+        let is_over = !self.live_data_fits(thread.heap());
+        if (self.was_over.replace(is_over) && is_over) || !thread.heap().has_room_for(0) {
+            self.was_over.set(false);
+            return Err(self.out_of_heap(thread));
+        } else if is_over {
+            // The last builtin may have left stale words on the stack, so the next poll decides.
+            thread.heap().request_collection();
+        }
+        Ok(())
+    }
+
+    fn check_footprint(&self, thread: &Thread, bytes: usize) -> Result<(), Unwind> {
+        let (heap, Some(limit)) = (thread.heap(), self.limits.heap) else { return Ok(()) };
+        if !heap.has_room_for(bytes) {
+            return Err(self.out_of_heap(thread));
+        }
+        // A builtin whose scratch memory grows should not be stopped for garbage that is old by then.
+        if heap.allocated_bytes() > 0 && heap.footprint() + bytes > heap.ceiling() - limit / 4 {
+            heap.request_collection();
+        }
+        Ok(())
+    }
+
+    fn out_of_heap(&self, thread: &Thread) -> Unwind {
+        thread.terminate(Termination::Limit(exceeded("heap", self.limits.heap.unwrap_or(0))))
     }
 }
 
-fn stop_call(interrupter: &Interrupter, call: u64, why: Termination) {
-    interrupter.request(move |thread| {
-        if Warden::of(thread).call.get() == call { Err(thread.terminate(why)) } else { Ok(()) }
+/// Stops the guest if `bytes` more are too many, whatever a collection would free.
+pub(crate) fn check_allocation(thread: &Thread, bytes: usize) -> Result<(), Unwind> {
+    match thread.existing_state::<Warden>() {
+        Some(warden) if bytes > warden.allowed.get() => Err(warden.out_of_heap(thread)),
+        Some(warden) => warden.check_footprint(thread, bytes),
+        None => Ok(()),
+    }
+}
+
+/// Stops the guest unless what is live fits under the heap limit, and so would an object of this
+/// size, which may be about to replace some of that. It collects if it has to.
+pub(crate) fn make_room(thread: &Thread, bytes: usize) -> Result<(), Unwind> {
+    let (heap, Some(warden)) = (thread.heap(), thread.existing_state::<Warden>()) else {
+        return Ok(());
+    };
+    if (heap.live_bytes() + heap.allocated_bytes()).saturating_add(bytes) <= warden.allowed.get() {
+        return Ok(());
+    }
+    thread.collect_garbage();
+    if !warden.live_data_fits(heap) {
+        return Err(warden.out_of_heap(thread));
+    }
+    check_allocation(thread, bytes)
+}
+
+/// Runs `body` where checkpoints can stop it. Whatever is thrown, a panic included, is the error.
+pub(crate) fn under_watch<T>(
+    thread: &Thread,
+    body: impl FnOnce() -> Result<T, Unwind>,
+) -> Result<T, Error> {
+    thread.catching_panics(|| watched_by(Some(watch), body)).map_err(|_| {
+        // Describing what was thrown takes time and memory of the guest's choice too.
+        let error = thread.catching_panics(|| watched_by(Some(watch), || Ok(Error::take(thread))));
+        error.unwrap_or_else(|_| Error::take(thread))
+    })
+}
+
+/// Serves a checkpoint. Whatever catches the unwinding finds the termination pending.
+fn watch(Demand { wanted, copied, is_incidental }: Demand) {
+    Thread::with_current(|thread| {
+        let Some(thread) = thread.filter(|_| cfg!(panic = "unwind")) else { return };
+        let Some(warden) = thread.existing_state::<Warden>() else { return };
+        if warden.limits.heap.is_some() {
+            thread.heap().note_external(copied);
+        }
+        let stops = if is_incidental { Ok(()) } else { warden.check_stops(thread) };
+        if stops.and_then(|()| warden.check_footprint(thread, wanted)).is_err() {
+            std::panic::resume_unwind(Box::new(()));
+        }
     });
 }
 
@@ -119,7 +262,7 @@ impl Alarm {
         }
     }
 
-    fn watch(&self, interrupter: &Interrupter, time: Duration) {
+    fn watch(&self, canceller: &Canceller, time: Duration) {
         let mut state = self.state.lock();
         loop {
             match *state {
@@ -132,37 +275,11 @@ impl Alarm {
                     *state = AlarmState::Idle;
                     let message =
                         format!("time limit of {} exceeded", humantime::format_duration(time));
-                    stop_call(interrupter, call, Termination::Limit(message));
+                    canceller.stop(Some(call), Termination::Limit(message));
                 }
             }
         }
     }
-}
-
-/// Being traced is how the warden learns of a collection, after which the heap's size is known.
-impl Trace for Warden {
-    fn trace(&self, _: &mut Tracer) {
-        if let Some(limit) = self.limits.heap {
-            let call = self.call.get();
-            self.interrupter.request(move |thread| check_heap(thread, call, limit));
-        }
-    }
-}
-
-pub(crate) fn check_allocation(thread: &Thread, bytes: usize) -> Result<(), Unwind> {
-    match thread.existing_state::<Warden>().and_then(|warden| warden.limits.heap) {
-        Some(limit) if bytes > limit => {
-            Err(thread.terminate(Termination::Limit(exceeded("heap", limit))))
-        }
-        _ => Ok(()),
-    }
-}
-
-fn check_heap(thread: &Thread, call: u64, limit: usize) -> Result<(), Unwind> {
-    if Warden::of(thread).call.get() != call || thread.heap().live_bytes() <= limit {
-        return Ok(());
-    }
-    Err(thread.terminate(Termination::Limit(exceeded("heap", limit))))
 }
 
 fn exceeded(what: &str, bytes: usize) -> String {

@@ -203,10 +203,16 @@ impl Env {
 
     /// Reads a source for a guest, which needs [`Permission::Files`] for it.
     pub fn read_for_guest(&self, thread: &Thread, path: &Path) -> Result<Source, Unwind> {
-        let mut bytes = Vec::new();
-        let file = self.open(thread, path, OFlags::RDONLY.bits(), 0)?;
-        match file.and_then(|mut file| file.read_to_end(&mut bytes)) {
-            Ok(_) => Ok(Source::of_file(path, bytes)),
+        let read = |file: File| {
+            let mut bytes = Vec::new();
+            while (&file).take(1 << 20).read_to_end(&mut bytes)? > 0 {
+                // The vector moves as it grows.
+                crate::checkpoint_for(2 * bytes.len());
+            }
+            Ok(bytes)
+        };
+        match self.open(thread, path, OFlags::RDONLY.bits(), 0)?.and_then(read) {
+            Ok(bytes) => Ok(Source::of_file(path, bytes)),
             Err(error) => Err(crate::env::unreadable(thread, path, &error)),
         }
     }

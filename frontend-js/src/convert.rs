@@ -2,7 +2,7 @@
 
 use crate::object::{string_property, traits};
 use crate::prelude::*;
-use crate::{builtins, foreign};
+use crate::{bignum, builtins, foreign};
 use num_traits::Zero;
 use perigord_engine::interop::Traits;
 
@@ -161,14 +161,17 @@ pub(crate) trait JsValue: Copy + Into<Value> {
         let refusal = || {
             format!(
                 "Cannot convert {} to a BigInt",
-                primitive.as_string().map_or_else(|| primitive.describe(cx), |s| s.to_string())
+                primitive.as_string().map_or_else(
+                    || primitive.describe(cx),
+                    |text| { text.units().slice(0..text.len().min(1000)).to_string() }
+                )
             )
         };
         match primitive.unpack() {
             Type::BigInt(n) => Ok(n),
             Type::Bool(b) => Ok(cx.alloc(BigInt(u8::from(b).into()))),
             Type::String(text) => match string_to_bigint(text.units()) {
-                Some(n) => Ok(cx.alloc(BigInt(n))),
+                Some(n) => BigInt::value(cx, n).to_bigint(cx),
                 None => cx.throw_error(ErrorKind::Syntax, refusal()),
             },
             _ => cx.type_error(refusal()),
@@ -327,7 +330,7 @@ fn other_to_string(cx: Cx, value: Value) -> Res<Gc<Str>> {
         Type::Number(x) => return Ok(number_to_string(cx, x)),
         Type::String(string) => return Ok(string),
         Type::Symbol(_) => return cx.type_error("Cannot convert a Symbol value to a string"),
-        Type::BigInt(n) => return Ok(Str::new(cx.heap(), &n.0.to_string())),
+        Type::BigInt(n) => return Ok(Str::new(cx.heap(), &bignum::to_text(&n.0, 10))),
         Type::Object(_) | Type::Foreign => return value.to_primitive(cx, Hint::String)?.to_str(cx),
     };
     Ok(Str::intern(cx.heap(), text))
@@ -368,7 +371,7 @@ pub(crate) fn is_space(unit: u16) -> bool {
 }
 
 fn trimmed(units: Units<'_>) -> String {
-    let start = units.iter().position(|unit| !is_space(unit)).unwrap_or(0);
+    let start = paced(units.iter()).position(|unit| !is_space(unit)).unwrap_or(0);
     units
         .slice(start..units.iter().rposition(|unit| !is_space(unit)).map_or(0, |last| last + 1))
         .to_string()
@@ -381,10 +384,7 @@ fn parse_prefixed(text: &str) -> Option<num_bigint::BigInt> {
         "0b" | "0B" => 2,
         _ => return None,
     };
-    text[2..]
-        .chars()
-        .all(|c| c.is_digit(radix))
-        .then(|| num_bigint::BigInt::parse_bytes(&text.as_bytes()[2..], radix))?
+    bignum::parse(&text.as_bytes()[2..], radix).map(Into::into)
 }
 
 /// StringToNumber.
@@ -404,16 +404,16 @@ pub(crate) fn string_to_number(units: Units<'_>) -> f64 {
 
 /// StringToBigInt.
 pub(crate) fn string_to_bigint(units: Units<'_>) -> Option<num_bigint::BigInt> {
-    match trimmed(units).as_str() {
-        "" => Some(Zero::zero()),
-        text if text
-            .strip_prefix(['+', '-'])
-            .unwrap_or(text)
-            .bytes()
-            .all(|b| b.is_ascii_digit()) =>
-        {
-            text.parse().ok()
-        }
-        text => parse_prefixed(text),
+    let text = trimmed(units);
+    let _scratch = Scratch::of(text.len());
+    let digits = text.strip_prefix(['+', '-']).unwrap_or(&text);
+    let bits = digits.trim_start_matches('0').len() as f64 * std::f64::consts::LOG2_10;
+    let is_decimal = digits.bytes().all(|byte| byte.is_ascii_digit());
+    match text.bytes().next() {
+        None => Some(Zero::zero()),
+        _ if !is_decimal => parse_prefixed(&text).filter(|it| it.bits() <= BigInt::MAX_BITS),
+        _ if bits > BigInt::MAX_BITS as f64 => None,
+        Some(b'-') => Some(-num_bigint::BigInt::from(bignum::parse(digits.as_bytes(), 10)?)),
+        _ => Some(bignum::parse(digits.as_bytes(), 10)?.into()),
     }
 }

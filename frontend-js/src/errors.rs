@@ -27,7 +27,7 @@ pub(crate) struct Origin {
     pub code: Cell<Option<&'static str>>,
 }
 
-heap_type!(Origin, "stack trace", [thrown]);
+heap_type!(Origin, "stack trace", [trace, thrown]);
 
 impl Origin {
     pub fn new(trace: StackTrace) -> Origin {
@@ -42,6 +42,7 @@ impl Cx<'_> {
     }
 
     pub fn error_at(self, prototype: Obj, message: Value, trace: StackTrace) -> Obj {
+        self.heap().note_external(trace.bytes());
         let origin = self.alloc(Origin::new(trace));
         let error = self.object_of_kind(Kind::Error, Some(prototype), origin.into());
         stack::attach(self, error, origin);
@@ -266,7 +267,7 @@ pub(crate) fn describe(cx: Cx, value: Value) -> String {
         Type::Number(x) => ryu_js::Buffer::new().format(x).to_owned(),
         Type::String(text) => format!("\"{}\"", text.units().slice(0..text.len().min(100))),
         Type::Symbol(symbol) => (*symbol).to_string(),
-        Type::BigInt(n) => n.0.to_string(),
+        Type::BigInt(n) => crate::bignum::to_text(&n.0, 10),
         Type::Foreign => {
             format!("#<{}>", interop::type_name(cx.thread, value))
         }

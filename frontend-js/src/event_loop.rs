@@ -46,7 +46,10 @@ fn state(cx: Cx) -> Gc<State> {
 
 /// Queues a function, which is followed by its arguments, as `process.nextTick` does.
 pub(crate) fn enqueue_tick(cx: Cx, call: &[Value]) {
-    state(cx).ticks.borrow_mut().push_back(RootedVec::from_slice(cx.heap(), call));
+    let state = state(cx);
+    let mut ticks = state.ticks.borrow_mut();
+    cx.heap().before_push::<RootedVec>(ticks.len(), ticks.capacity());
+    ticks.push_back(RootedVec::from_slice(cx.heap(), call));
 }
 
 pub(crate) fn enqueue_load(cx: Cx, job: Job) {

@@ -4,6 +4,7 @@
 //! first called, out of the operations in `ops` and the steps in `routines`. Beneath those are the
 //! object model and `builtins`.
 
+mod bignum;
 mod builtins;
 mod code;
 mod convert;

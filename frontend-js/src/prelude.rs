@@ -11,11 +11,11 @@ pub(crate) use crate::object::{
 };
 pub(crate) use crate::primitive::{BigInt, JsBigInt, Symbol};
 pub(crate) use crate::realm::{CacheId, Cx};
-pub(crate) use perigord_engine::Unwind;
 pub(crate) use perigord_engine::{
     Buffer, Gc, Heap, HeapType, RootedVec, Shaped, Slot, Str, Trace, Tracer, Units, Value,
     heap_type, trace_fields,
 };
+pub(crate) use perigord_engine::{Scratch, Unwind, checkpoint, checkpoint_for, note_copy, paced};
 
 /// A result whose error is an exception, pending on the thread.
 pub(crate) type Res<T = Value> = Result<T, Unwind>;

@@ -1,13 +1,16 @@
 //! The JavaScript state of one context, and [`Cx`], the handle through which all code reaches it.
 
 use crate::prelude::*;
-use perigord_engine::{Assumption, Thread};
+use perigord_engine::{Assumption, Env, Thread};
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 /// A function to call with up to three arguments once the running script has finished.
+/// A smaller allocation is left to the next poll.
+const LARGE: usize = 64 << 10;
+
 pub(crate) type Job = (Value, [Value; 3]);
 
 pub(crate) struct Realm {
@@ -144,7 +147,23 @@ impl<'a> Cx<'a> {
 
     /// Queues a microtask.
     pub fn enqueue_job(self, function: Value, arguments: [Value; 3]) {
-        self.realm.jobs.borrow_mut().push_back((function, arguments));
+        let mut jobs = self.realm.jobs.borrow_mut();
+        self.heap().before_push::<Job>(jobs.len(), jobs.capacity());
+        jobs.push_back((function, arguments));
+    }
+
+    /// A safepoint before a result of this size is made, which stops the guest if that cannot fit.
+    #[inline]
+    pub fn make_room(self, bytes: usize) -> Res<()> {
+        if bytes < LARGE { Ok(()) } else { Env::of(self.thread).make_room(self.thread, bytes) }
+    }
+
+    /// A safepoint before work that has none and may take this much, so that garbage is no hindrance.
+    #[inline]
+    pub fn clear_the_way(self, bytes: usize) {
+        if bytes >= LARGE && !self.heap().has_room_for(bytes) {
+            self.thread.collect_garbage();
+        }
     }
 
     /// A safepoint and a stack check. Native code that recurses or loops without bound calls it.

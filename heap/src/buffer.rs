@@ -87,10 +87,14 @@ impl<V: Element> Buffer<V> {
     }
 
     /// A copy of `items` that `fill` pads to at least `length`, and to whatever else its cell has room for.
+    /// It is to replace them, so if they are many a heap limit no longer counts them as live.
     pub fn grown(heap: &Heap, items: &[Slot<V>], length: usize, fill: V) -> Gc<Buffer<V>> {
         let bytes = cell_size(BUFFER_ITEMS + length.max(items.len()) * size_of::<V>());
-        Buffer::build(heap, items, (bytes - BUFFER_ITEMS) / size_of::<V>(), fill)
-            .unwrap_or_else(|| out_of_memory(bytes))
+        let grown = Buffer::build(heap, items, (bytes - BUFFER_ITEMS) / size_of::<V>(), fill);
+        if size_of_val(items) >= crate::checkpoint::LARGE {
+            heap.note_outgrown(items.as_ptr() as usize);
+        }
+        grown.unwrap_or_else(|| out_of_memory(bytes))
     }
 
     #[inline]
@@ -207,7 +211,8 @@ impl RootedVec {
     fn grow(&mut self) {
         // SAFETY: a `Heap` wraps the pointer to its state, and no handle outlives its heap.
         let heap = unsafe { &*(&raw const self.heap).cast::<Heap>() };
-        self.buffer = Buffer::grown(heap, &self.buffer, self.length * 2 + 4, Value::EMPTY);
+        let capacity = self.length + heap.growth::<Value>(self.length, self.length + 4);
+        self.buffer = Buffer::grown(heap, &self.buffer, capacity, Value::EMPTY);
     }
 
     /// Appends values.

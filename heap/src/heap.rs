@@ -1,6 +1,7 @@
 //! Allocation, and when and how to collect.
 
 use crate::block::{self, Block};
+use crate::checkpoint::{checkpoint_for, without_checkpoints};
 use crate::layout::{CELL_SIZES, MAX_SMALL_CELL, PAYLOAD, size_class};
 use crate::root::Roots;
 use crate::space::{Cursor, Space, out_of_memory};
@@ -34,6 +35,11 @@ pub(crate) struct State {
     allocated: Cell<usize>,
     live: Cell<usize>,
     retained_external: Cell<usize>,
+    /// What cells have taken outside the heap since the last collection.
+    new_external: Cell<usize>,
+    /// The bytes of the space, whether its cells are in use or not.
+    taken: Cell<usize>,
+    limit: Cell<Option<usize>>,
     collections: Cell<u64>,
     stress: Cell<bool>,
     collecting: Cell<bool>,
@@ -63,6 +69,12 @@ impl Heap {
         debug_assert!(!block::is_large(cell));
         // SAFETY: the block's field is the same non-null pointer that a `Heap` wraps.
         unsafe { &*(&raw const Block::of(cell).heap).cast::<Heap>() }
+    }
+
+    /// The heap that holds a weak table.
+    pub(crate) fn holding(table: &crate::Ephemerons) -> &Heap {
+        // SAFETY: a weak table exists only in a cell, which is small.
+        unsafe { Heap::of(crate::gc::cell_of(table)) }
     }
 
     /// Moves `value` into a new cell.
@@ -123,14 +135,17 @@ impl Heap {
         }
         state.cursors[class].next.set(start);
         state.cursors[class].end.set(end);
-        self.note_external(end - start);
+        state.taken.set(state.space.borrow().bytes());
+        self.spend(end - start);
     }
 
     #[cold]
     fn alloc_large(&self, bytes: usize) -> Option<usize> {
         self.check_not_collecting();
+        checkpoint_for(bytes);
         let cell = self.state().space.borrow_mut().allocate_large(bytes)?;
-        self.note_external(bytes);
+        self.state().taken.set(self.state().space.borrow().bytes());
+        self.spend(bytes);
         Some(cell)
     }
 
@@ -146,7 +161,7 @@ impl Heap {
     /// The word must stay valid until it is replaced or the heap is dropped.
     pub unsafe fn set_poll_word(&self, word: *const AtomicUsize) {
         self.state().poll_word.set(word as usize);
-        self.note_external(0);
+        self.spend(0);
     }
 
     /// Whether enough was allocated to make a collection worthwhile.
@@ -158,11 +173,86 @@ impl Heap {
     fn budget(&self) -> usize {
         let live = self.live_bytes();
         // Marking costs in proportion to what is live, so a small heap can afford to grow faster.
-        (live + live.min(24 << 20)).max(MIN_BUDGET)
+        let budget = (live + live.min(24 << 20)).max(MIN_BUDGET);
+        match self.state().limit.get() {
+            None => budget,
+            Some(_) if self.footprint() > self.ceiling() => 0,
+            Some(limit) => budget.min(limit.saturating_sub(live).max(limit / 8)),
+        }
+    }
+
+    /// Has the heap ask for collections in time to stay near `bytes`. Its owner enforces that.
+    pub fn set_limit(&self, bytes: usize) {
+        self.state().limit.set(Some(bytes));
+    }
+
+    /// The memory that the heap holds: with garbage, free cells and what cells own outside it.
+    pub fn footprint(&self) -> usize {
+        let state = self.state();
+        state.taken.get() + state.retained_external.get() + state.new_external.get()
+    }
+
+    /// How large the footprint may get under the limit. The margin is for garbage, and for the old
+    /// copy of something that grows.
+    pub fn ceiling(&self) -> usize {
+        let with_margin = |limit: usize| limit.saturating_add((limit / 4 * 3).max(1 << 20));
+        self.state().limit.get().map_or(usize::MAX, with_margin)
+    }
+
+    /// Whether `bytes` more fit under the ceiling, once spare memory has gone back to the system.
+    pub fn has_room_for(&self, bytes: usize) -> bool {
+        let fits = || self.footprint().saturating_add(bytes) <= self.ceiling();
+        fits() || {
+            self.shrink(0);
+            fits()
+        }
+    }
+
+    fn shrink(&self, spare: usize) {
+        let mut space = self.state().space.borrow_mut();
+        space.shrink(spare);
+        self.state().taken.set(space.bytes());
+    }
+
+    /// How many of `wanted` more items a full list of `length` should make room for. Near the limit
+    /// that is fewer, so that unused capacity does not break it.
+    #[inline]
+    pub fn growth<T>(&self, length: usize, wanted: usize) -> usize {
+        let Some(limit) = self.state().limit.get() else { return wanted };
+        let room = limit.saturating_sub(self.live_bytes().max(length * size_of::<T>()));
+        wanted.min((room / 2 / size_of::<T>()).max(length / 8 + 4))
+    }
+
+    /// Comes before an item is added to a cell's vector or queue, which doubles if it is full.
+    #[inline]
+    pub fn before_push<T>(&self, length: usize, capacity: usize) {
+        if length == capacity {
+            self.claim_external(2 * length * size_of::<T>());
+        }
+    }
+
+    /// Notes that a larger cell has replaced the one at this address.
+    #[cold]
+    pub(crate) fn note_outgrown(&self, address: usize) {
+        if self.state().limit.get().is_some() {
+            self.state().space.borrow_mut().note_outgrown(address);
+        }
+    }
+
+    /// A checkpoint before a cell takes `bytes` outside the heap, which it then notes.
+    #[inline]
+    pub fn claim_external(&self, bytes: usize) {
+        checkpoint_for(bytes);
+        self.note_external(bytes);
     }
 
     /// Counts `bytes` that a cell has just taken outside the heap towards the next collection.
     pub fn note_external(&self, bytes: usize) {
+        self.state().new_external.update(|total| total + bytes);
+        self.spend(bytes);
+    }
+
+    fn spend(&self, bytes: usize) {
         let state = self.state();
         state.allocated.set(state.allocated.get().saturating_add(bytes));
         if self.wants_collection() {
@@ -175,7 +265,7 @@ impl Heap {
 
     /// Asks for a collection at the next safepoint.
     pub fn request_collection(&self) {
-        self.note_external(self.budget() + 1);
+        self.spend(self.budget() + 1);
     }
 
     /// The bytes that survived the last collection, with those reported to [`Tracer::external`].
@@ -226,9 +316,11 @@ impl Heap {
             self.mark(&mut tracer);
             tracer.after_sweep
         };
-        self.sweep();
-        state.collecting.set(false);
-        afterwards.into_iter().for_each(|work| work());
+        without_checkpoints(|| {
+            self.sweep();
+            state.collecting.set(false);
+            afterwards.into_iter().for_each(|work| work());
+        });
     }
 
     /// A cell made between marking and sweeping would be freed at once. The cursors are empty
@@ -249,7 +341,9 @@ impl Heap {
         state.interned.trace(tracer);
         tracer.finish();
         state.interned.forget_dead(|string| tracer.is_live(Value::from(string)));
+        tracer.external(state.droppable.borrow().capacity() * size_of::<usize>());
         state.retained_external.set(tracer.external);
+        state.new_external.set(0);
     }
 
     fn sweep(&self) {
@@ -261,9 +355,9 @@ impl Heap {
                 false
             }
         });
-        let mut space = state.space.borrow_mut();
-        state.live.set(space.end_collection(state.stress.get()));
-        space.shrink(self.budget());
+        state.live.set(state.space.borrow_mut().end_collection(state.stress.get()));
+        state.taken.set(state.space.borrow().bytes());
+        self.shrink(self.budget());
         state.allocated.set(0);
         state.collections.set(state.collections.get() + 1);
     }

@@ -16,6 +16,7 @@
 mod block;
 #[allow(unsafe_code)]
 mod buffer;
+pub mod checkpoint;
 #[allow(unsafe_code)]
 mod gc;
 #[allow(unsafe_code)]

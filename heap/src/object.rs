@@ -150,6 +150,7 @@ impl Object {
     /// Adds a property with a key that the object does not have yet.
     pub fn add(&self, heap: &Heap, key: Value, flags: u8, value: Value) {
         let before = self.shape();
+        self.make_room(heap);
         let is_map = before.is_unique() || before.is_outgrown_by(key, flags);
         let shared = if is_map { None } else { before.with_property(heap, key, flags) };
         let slot = match shared {
@@ -157,12 +158,9 @@ impl Object {
                 self.header().set(shape);
                 before.slot_count()
             }
-            None => {
-                heap.note_external(2 * size_of::<Property>());
-                self.make_unique(heap).push(key, flags).slot
-            }
+            None => self.make_unique(heap).push(heap, key, flags).slot,
         };
-        self.initialise(heap, slot, value);
+        self.initialise(slot, value);
     }
 
     /// Adds the property that `shape` has beyond the object's present shape, its parent.
@@ -170,24 +168,30 @@ impl Object {
     pub fn add_by_transition(&self, heap: &Heap, shape: Gc<Shape>, value: Value) {
         let before = self.shape();
         assert!(shape.parent() == Some(before) && shape.slot_count() > before.slot_count());
+        self.make_room(heap);
         self.header().set(shape);
-        self.initialise(heap, before.slot_count(), value);
+        self.initialise(before.slot_count(), value);
+    }
+
+    /// Makes room for one more slot. It comes before the change of shape, since it may unwind.
+    #[inline]
+    fn make_room(&self, heap: &Heap) {
+        let (shape, overflow) = (self.shape(), self.overflow.get());
+        let used = overflow.len();
+        if shape.slot_count() as usize == shape.inline_capacity() as usize + used {
+            let capacity = (used + heap.growth::<Value>(used, used)).max(4);
+            self.overflow.set(Buffer::grown(heap, &overflow, capacity, Value::UNDEFINED));
+        }
     }
 
     #[inline]
-    fn initialise(&self, heap: &Heap, slot: u32, value: Value) {
-        let overflow = self.overflow.get();
+    fn initialise(&self, slot: u32, value: Value) {
         match slot.checked_sub(self.shape().inline_capacity()).map(|index| index as usize) {
             // SAFETY: the slot is within the inline capacity.
             None => unsafe {
                 ((cell_of(self) + OBJECT_INLINE) as *mut Value).add(slot as usize).write(value)
             },
-            Some(index) if index < overflow.len() => overflow[index].set(value),
-            Some(index) => {
-                let grown = Buffer::grown(heap, &overflow, (index * 2).max(4), Value::UNDEFINED);
-                grown[index].set(value);
-                self.overflow.set(grown);
-            }
+            Some(index) => self.overflow.get()[index].set(value),
         }
     }
 

@@ -1,10 +1,12 @@
 //! The ordered table from keys to slots behind a shape.
 
-use crate::Value;
+use crate::{Heap, Value};
 use rustc_hash::FxHashMap;
 
 /// Searching this many entries is faster than hashing.
 const MAX_UNINDEXED: usize = 8;
+/// What a hash map of two words takes for each entry that it has room for.
+pub(crate) const MAP_ENTRY_BYTES: usize = 20;
 
 /// Where an object keeps the value of one key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +53,19 @@ impl Table {
         }
     }
 
+    /// Accounts for the memory that the next `push` takes, before anything changes.
+    pub fn make_room(&mut self, heap: &Heap) {
+        let length = self.entries.len();
+        if length == self.entries.capacity() {
+            let more = heap.growth::<[Property; 3]>(length, length.max(4));
+            heap.claim_external((length + more) * size_of::<Property>());
+            self.entries.reserve_exact(more);
+        }
+        if self.index.len() == self.index.capacity() {
+            heap.claim_external(2 * self.index.len() * MAP_ENTRY_BYTES);
+        }
+    }
+
     pub fn push(&mut self, property: Property) {
         self.entries.push(property);
         match self.entries.len() {
@@ -76,6 +91,8 @@ impl Table {
     }
 
     pub fn bytes(&self) -> usize {
-        self.entries.capacity() * size_of::<Property>() + self.index.capacity() * 16
+        size_of::<Table>()
+            + self.entries.capacity() * size_of::<Property>()
+            + self.index.capacity() * MAP_ENTRY_BYTES
     }
 }

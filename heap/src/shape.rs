@@ -17,6 +17,7 @@ const MAX_SHARED_PROPERTIES: u32 = 1024;
 const MAX_BRANCHING_PROPERTIES: u32 = 128;
 /// A shape with more successors than this describes objects that are used as maps.
 const MAX_TRANSITIONS: usize = 4096;
+const TRANSITION_BYTES: usize = 40;
 
 /// The class, kind, prototype and property layout of objects.
 #[repr(C)]
@@ -57,10 +58,11 @@ impl Trace for Shape {
         for entry in &table.entries[inherited as usize..self.length.get() as usize] {
             tracer.value(entry.key);
         }
-        if self.unique {
+        if !self.parent.is_some_and(|parent| Rc::ptr_eq(&parent.table, &self.table)) {
             tracer.external(table.bytes());
         }
         if !self.transitions.borrow().is_empty() {
+            tracer.external(self.transitions.borrow().capacity() * TRANSITION_BYTES);
             tracer.weak(self);
         }
     }
@@ -88,6 +90,7 @@ impl Shape {
         inline: u32,
     ) -> Gc<Shape> {
         assert!(reserved <= Shape::MAX_INLINE, "too many reserved slots");
+        heap.note_external(size_of::<Table>());
         let wanted = layout::OBJECT_INLINE + 8 * inline.clamp(reserved, Shape::MAX_INLINE) as usize;
         heap.alloc(Shape {
             class: T::class(),
@@ -171,12 +174,11 @@ impl Shape {
 
     /// The properties, in the order in which they were added.
     pub fn properties(&self) -> Vec<Property> {
-        let table = self.table.borrow();
-        table.entries[..self.length.get() as usize]
-            .iter()
-            .filter(|entry| !entry.key.is_empty())
-            .copied()
-            .collect()
+        let entries = &self.table.borrow().entries[..self.length.get() as usize];
+        crate::checkpoint::checkpoint_for(size_of_val(entries));
+        let mut properties = entries.to_vec();
+        properties.retain(|entry| !entry.key.is_empty());
+        properties
     }
 
     /// Whether this key would start yet another branch of a shape that has many, or lengthen a long
@@ -229,8 +231,9 @@ impl Shape {
     }
 
     /// Adds a property in place, to a shape that no other object has.
-    pub(crate) fn push(&self, key: Value, flags: u8) -> Property {
+    pub(crate) fn push(&self, heap: &Heap, key: Value, flags: u8) -> Property {
         let mut table = self.table.borrow_mut();
+        table.make_room(heap);
         let slot = table
             .free_slots
             .pop()
@@ -290,7 +293,8 @@ impl Gc<Shape> {
                 Some(self),
                 if is_last { self.table.clone() } else { self.copy_table(heap) },
             ));
-        shape.push(key, flags);
+        shape.push(heap, key, flags);
+        heap.note_external(3 * TRANSITION_BYTES);
         let root = self.root.unwrap_or(self);
         root.largest.set(root.largest.get().max(shape.slot_count()));
         transitions.insert((key, flags.into()), shape);

@@ -20,6 +20,8 @@ pub struct Cursor {
 struct Allocation {
     start: usize,
     layout: Layout,
+    /// A stale word on the stack often keeps such a cell for a while, but it is not live data.
+    outgrown: bool,
 }
 
 impl Allocation {
@@ -27,7 +29,7 @@ impl Allocation {
         let layout = Layout::from_size_align(bytes, align).ok()?;
         // SAFETY: no caller asks for zero bytes.
         let start = unsafe { alloc::alloc(layout) } as usize;
-        (start != 0).then(|| Allocation { start, layout })
+        (start != 0).then(|| Allocation { start, layout, outgrown: false })
     }
 
     fn end(&self) -> usize {
@@ -65,9 +67,17 @@ pub(crate) struct Space {
     /// For each size class, the blocks with free cells. The cursor is in the last.
     open: [Vec<&'static Block>; CELL_SIZES.len()],
     unused: Vec<&'static Block>,
+    /// Of the blocks that have been touched, and of the large cells.
+    block_bytes: usize,
+    large_bytes: usize,
 }
 
 impl Space {
+    /// The physical memory that it takes.
+    pub fn bytes(&self) -> usize {
+        self.block_bytes + self.large_bytes
+    }
+
     /// Finds a run of free cells of a size class.
     pub fn take_run(&mut self, class: usize, heap: *const State) -> (usize, usize) {
         loop {
@@ -94,6 +104,7 @@ impl Space {
         let chunk = self.chunks.last_mut().expect("a chunk was just added");
         let address = chunk.initialised;
         chunk.initialised += BLOCK_BYTES;
+        self.block_bytes += BLOCK_BYTES;
         // SAFETY: the address is an aligned, so far unused part of the chunk.
         unsafe {
             (address as *mut Block).write(Block::unused(heap));
@@ -104,8 +115,14 @@ impl Space {
     pub fn allocate_large(&mut self, bytes: usize) -> Option<usize> {
         let memory = Allocation::new(bytes.checked_add(8)?, 16)?;
         let cell = memory.start + 8;
+        self.large_bytes += memory.layout.size();
         self.large.push(memory);
         Some(cell)
+    }
+
+    pub fn note_outgrown(&mut self, address: usize) {
+        let holder = self.large.iter_mut().rfind(|it| (it.start..it.end()).contains(&address));
+        holder.into_iter().for_each(|memory| memory.outgrown = true);
     }
 
     pub fn begin_collection(&mut self) {
@@ -134,7 +151,9 @@ impl Space {
     pub fn end_collection(&mut self, poison: bool) -> usize {
         // SAFETY: the cell is still allocated.
         self.large.retain(|memory| unsafe { block::is_marked(memory.start + 8) });
-        let mut live: usize = self.large.iter().map(|memory| memory.layout.size()).sum();
+        self.large_bytes = self.large.iter().map(|memory| memory.layout.size()).sum();
+        let current = self.large.iter().filter(|memory| !memory.outgrown);
+        let mut live: usize = current.map(|memory| memory.layout.size()).sum();
         self.open.iter_mut().for_each(Vec::clear);
         for block in self.chunks.iter().flat_map(Chunk::blocks).rev() {
             let size = block.cell_size.get();
@@ -164,7 +183,10 @@ impl Space {
         self.chunks.retain(|chunk| {
             let bytes = chunk.initialised - chunk.memory.start;
             let release = unused >= spare + bytes && chunk.blocks().all(|block| is_unused(&block));
-            unused -= if release { bytes } else { 0 };
+            if release {
+                unused -= bytes;
+                self.block_bytes -= bytes;
+            }
             !release
         });
         self.unused.clear();

@@ -1,5 +1,6 @@
 //! Immutable strings of UTF-16 code units: flat, sliced or ropes.
 
+use crate::checkpoint::{Scratch, checkpoint, checkpoint_for};
 use crate::gc::cell_of;
 use crate::layout::{self, PAYLOAD, STRING_INTERNED, STRING_ROPE, STRING_WIDE};
 use crate::space::out_of_memory;
@@ -109,18 +110,55 @@ impl Str {
 
     #[inline]
     fn join(heap: &Heap, parts: &[Units<'_>], wide: bool) -> Gc<Str> {
-        let length: usize = parts.iter().map(|part| part.len()).sum();
+        let length = parts.iter().map(|part| part.len()).sum();
+        // SAFETY: the parts are as long as the string.
+        unsafe {
+            Str::with_length(heap, length, wide, |mut target| {
+                for &part in parts {
+                    write_units(target, wide, part);
+                    target += part.len() << u8::from(wide);
+                }
+            })
+        }
+    }
+
+    /// Copies of `piece` up to this length, the last perhaps cut short. An empty piece gives nothing.
+    pub fn repeated(heap: &Heap, piece: Units<'_>, length: usize) -> Gc<Str> {
+        if length <= piece.len() || piece.is_empty() {
+            return Str::from_units(heap, piece.slice(0..length.min(piece.len())));
+        }
+        let wide = matches!(piece, Units::Utf16(units) if units.iter().any(|&unit| unit > 255));
+        let [mut written, bytes] = [piece.len(), length].map(|units| units << u8::from(wide));
+        // SAFETY: the piece fits, and each round appends a part of what is written, up to the end.
+        unsafe {
+            Str::with_length(heap, length, wide, |start| {
+                write_units(start, wide, piece);
+                while written < bytes {
+                    let count = written.min(bytes - written);
+                    ((start + written) as *mut u8).copy_from_nonoverlapping(start as _, count);
+                    written += count;
+                }
+            })
+        }
+    }
+
+    /// # Safety
+    /// `write` must write `length` code units of this width to the address that it is given.
+    #[inline]
+    unsafe fn with_length(
+        heap: &Heap,
+        length: usize,
+        wide: bool,
+        write: impl FnOnce(usize),
+    ) -> Gc<Str> {
         let stored = u32::try_from(length).unwrap_or_else(|_| out_of_memory(length));
         let fixed = PAYLOAD + size_of::<Str>();
         // SAFETY: the cell has room for the fields and then the code units, and all are written.
         unsafe {
             let cell = heap.alloc_raw(Str::class().address(), fixed + (length << u8::from(wide)));
-            let mut target = cell + fixed;
+            let target = cell + fixed;
             ((cell + PAYLOAD) as *mut Str).write(Str::fields(stored, wide.into(), target, 0));
-            for &part in parts {
-                write_units(target, wide, part);
-                target += part.len() << u8::from(wide);
-            }
+            write(target);
             Gc::from_address(cell)
         }
     }
@@ -206,6 +244,11 @@ impl Str {
         }
     }
 
+    /// How much the first read will allocate, which is nothing unless this is a rope.
+    pub fn bytes_to_flatten(&self) -> usize {
+        if self.has(STRING_ROPE) { self.len() << u8::from(self.has(STRING_WIDE)) } else { 0 }
+    }
+
     #[cold]
     fn flatten(&self) {
         let wide = self.has(STRING_WIDE);
@@ -217,8 +260,12 @@ impl Str {
                 .unwrap_or_else(|| out_of_memory(bytes));
             // Right to left, so that the usual left-leaning rope needs no stack.
             let mut target = buffer.as_ptr() as usize + bytes;
-            let (mut pending, mut next) = (Vec::new(), Some(self.handle()));
+            let (mut pending, mut next, mut parts) = (Vec::new(), Some(self.handle()), 0u32);
             while let Some(mut part) = next.take().or_else(|| pending.pop()) {
+                parts += 1;
+                if parts.is_multiple_of(1 << 16) {
+                    checkpoint();
+                }
                 while part.has(STRING_ROPE) {
                     pending.extend(next.replace(Gc::<Str>::from_address(part.units.get())));
                     part = Gc::from_address(part.owner.get());
@@ -314,11 +361,15 @@ fn spread(hash: u32) -> u64 {
 }
 
 fn with_units<R>(text: &str, then: impl FnOnce(Units<'_>) -> R) -> R {
+    // A long text is most likely a builtin's working copy, which nothing else has counted.
+    let mut scratch = Scratch::of(text.len());
     if text.is_ascii() {
-        then(Units::Latin1(text.as_bytes()))
-    } else {
-        then(Units::Utf16(&text.encode_utf16().collect::<Vec<_>>()))
+        return then(Units::Latin1(text.as_bytes()));
     }
+    scratch.add(2 * text.chars().count());
+    let mut units = Vec::with_capacity(text.len());
+    units.extend(crate::checkpoint::paced(text.encode_utf16()));
+    then(Units::Utf16(&units))
 }
 
 impl fmt::Display for Str {
@@ -351,6 +402,9 @@ impl Default for Singles {
 impl Interned {
     fn find_or_add(&self, hash: u64, units: Units<'_>, make: impl FnOnce() -> Gc<Str>) -> Gc<Str> {
         let mut table = self.table.borrow_mut();
+        if table.len() == table.capacity() {
+            checkpoint_for(2 * table.allocation_size());
+        }
         let entry =
             table.entry(hash, |string| string.units() == units, |string| string.text_hash());
         let string = *entry.or_insert_with(make).get();
@@ -360,9 +414,14 @@ impl Interned {
 
     pub fn trace(&self, tracer: &mut Tracer) {
         self.singles.0.trace(tracer);
+        tracer.external(self.table.borrow().allocation_size());
     }
 
     pub fn forget_dead(&self, is_live: impl Fn(Gc<Str>) -> bool) {
-        self.table.borrow_mut().retain(|string| is_live(*string));
+        let mut table = self.table.borrow_mut();
+        table.retain(|string| is_live(*string));
+        if table.capacity() > 8 * table.len() + 4096 {
+            table.shrink_to_fit(|string| string.text_hash());
+        }
     }
 }

@@ -38,6 +38,8 @@ pub struct Tracer {
     space: *const Space,
     pending: Vec<usize>,
     weak: Vec<*const dyn Weak>,
+    /// The values of weak tables, by the unmarked keys that they wait for. Only chains need it.
+    waiting: Option<rustc_hash::FxHashMap<usize, Vec<Value>>>,
     pub(crate) external: usize,
     pub(crate) after_sweep: Vec<Box<dyn FnOnce()>>,
 }
@@ -45,7 +47,8 @@ pub struct Tracer {
 impl Tracer {
     pub(crate) fn new(space: &Space) -> Tracer {
         let pending = Vec::with_capacity(256);
-        Tracer { space, pending, weak: Vec::new(), external: 0, after_sweep: Vec::new() }
+        let (weak, after_sweep) = (Vec::new(), Vec::new());
+        Tracer { space, pending, weak, waiting: None, external: 0, after_sweep }
     }
 
     /// Counts `bytes` that the cell being traced owns outside the heap as live.
@@ -113,14 +116,36 @@ impl Tracer {
         !value.is_cell() || unsafe { block::is_marked(value.to_bits() as usize) }
     }
 
+    /// Keeps `value` alive if `key` turns out to be.
+    pub(crate) fn value_while_live(&mut self, key: Value, value: Value) {
+        if self.is_live(key) {
+            self.value(value);
+        } else if let Some(waiting) = self.waiting.as_mut().filter(|_| value.is_cell()) {
+            waiting.entry(key.to_bits() as usize).or_default().push(value);
+        }
+    }
+
     /// Marks everything reachable from what was reported so far, then clears weak pointers.
     pub(crate) fn finish(&mut self) {
+        let (mut rounds, mut revisited) = (0, 0);
         while !self.pending.is_empty() {
+            // In a chain each round may find only one more key, so from here keys wake their values.
+            rounds += 1;
+            if rounds == 4 {
+                self.waiting = Some(Default::default());
+            }
             while let Some(cell) = self.pending.pop() {
+                if let Some(values) = self.waiting.as_mut().and_then(|all| all.remove(&cell)) {
+                    values.into_iter().for_each(|value| self.value(value));
+                }
                 // SAFETY: only live cells are pending, and each is traced by its own class.
                 unsafe { (Class::of_cell(cell).trace)(cell, self) };
             }
-            for index in 0..self.weak.len() {
+            let unvisited = revisited..self.weak.len();
+            if self.waiting.is_some() {
+                revisited = unvisited.end;
+            }
+            for index in unvisited {
                 let weak = self.weak[index];
                 // SAFETY: it points into a marked cell.
                 unsafe { (*weak).revisit(self) };
@@ -151,14 +176,14 @@ implementations! {
     [T: Trace] Option<T>: |option, t| option.iter().for_each(|item| item.trace(t));
     [T: Trace] [T]: |items, t| items.iter().for_each(|item| item.trace(t));
     [T: Trace, const N: usize] [T; N]: |items, t| items[..].trace(t);
-    [T: Trace] Vec<T>: |items, t| items[..].trace(t);
-    [T: Trace] VecDeque<T>: |items, t| items.iter().for_each(|item| item.trace(t));
+    [T: Trace] Vec<T>: |items, t| { t.external(items.capacity() * size_of::<T>()); items[..].trace(t) };
+    [T: Trace] VecDeque<T>: |items, t| { t.external(items.capacity() * size_of::<T>()); items.iter().for_each(|item| item.trace(t)) };
     [T: Trace + ?Sized] Box<T>: |boxed, t| (**boxed).trace(t);
     [T: Trace + Copy] Cell<T>: |cell, t| cell.get().trace(t);
     [T: Trace] OnceCell<T>: |cell, t| cell.get().into_iter().for_each(|item| item.trace(t));
     [T: Trace] RefCell<T>: |cell, t| cell.borrow().trace(t);
     [A: Trace, B: Trace] (A, B): |pair, t| { pair.0.trace(t); pair.1.trace(t) };
-    [K: Trace, V: Trace, S] HashMap<K, V, S>: |map, t| map.iter().for_each(|(k, v)| { k.trace(t); v.trace(t) });
+    [K: Trace, V: Trace, S] HashMap<K, V, S>: |map, t| { t.external(map.capacity() * size_of::<(K, V)>()); map.iter().for_each(|(k, v)| { k.trace(t); v.trace(t) }) };
 }
 
 macro_rules! leaves {

@@ -1,5 +1,6 @@
 //! Borrowed text in either of a string's two encodings.
 
+use crate::checkpoint::{LARGE, checkpoint, note_copy, paced};
 use std::cmp::Ordering;
 use std::fmt::{self, Write};
 use std::ops::Range;
@@ -54,6 +55,24 @@ impl<'a> Units<'a> {
         (0..self.len()).map(move |index| self.get(index).unwrap_or_default())
     }
 
+    /// At least as many bytes as the text takes in UTF-8.
+    pub fn utf8_length(self) -> usize {
+        let extra = |unit: u16| usize::from(unit >= 0x80) + usize::from(unit >= 0x800);
+        self.len()
+            + match self {
+                Units::Latin1(units) => units.iter().filter(|unit| !unit.is_ascii()).count(),
+                Units::Utf16(units) => units.iter().map(|&unit| extra(unit)).sum(),
+            }
+    }
+
+    /// A checkpoint before a pass over a long text.
+    #[inline]
+    fn before_pass(self) {
+        if self.len() >= LARGE {
+            checkpoint();
+        }
+    }
+
     /// A 24-bit hash that does not depend on the encoding.
     pub(crate) fn hash(self) -> u32 {
         fn hash<U: Copy + Into<u64>>(units: &[U]) -> u32 {
@@ -73,10 +92,11 @@ impl<'a> Units<'a> {
 impl PartialEq for Units<'_> {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
+        self.before_pass();
         match (self, other) {
             (Units::Latin1(a), Units::Latin1(b)) => a == b,
             (Units::Utf16(a), Units::Utf16(b)) => a == b,
-            _ => self.len() == other.len() && self.iter().eq(other.iter()),
+            _ => self.len() == other.len() && paced(self.iter()).eq(other.iter()),
         }
     }
 }
@@ -91,9 +111,10 @@ impl PartialOrd for Units<'_> {
 
 impl Ord for Units<'_> {
     fn cmp(&self, other: &Self) -> Ordering {
+        self.before_pass();
         match (self, other) {
             (Units::Latin1(a), Units::Latin1(b)) => a.cmp(b),
-            _ => self.iter().cmp(other.iter()),
+            _ => paced(self.iter()).cmp(other.iter()),
         }
     }
 }
@@ -101,11 +122,12 @@ impl Ord for Units<'_> {
 /// An unpaired surrogate becomes U+FFFD.
 impl fmt::Display for Units<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        note_copy(if self.len() < 64 { self.len() } else { self.utf8_length() });
         match self {
             Units::Latin1(units) if units.is_ascii() => {
                 f.write_str(&String::from_utf8_lossy(units))
             }
-            _ => char::decode_utf16(self.iter())
+            _ => char::decode_utf16(paced(self.iter()))
                 .try_for_each(|c| f.write_char(c.unwrap_or('\u{FFFD}'))),
         }
     }

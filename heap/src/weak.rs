@@ -1,5 +1,6 @@
 //! Pointers that do not keep their targets alive.
 
+use crate::properties::MAP_ENTRY_BYTES;
 use crate::trace::Weak;
 use crate::{Gc, Heap, Slot, Trace, Tracer, Value};
 use rustc_hash::FxHashMap;
@@ -54,7 +55,12 @@ impl Ephemerons {
 
     /// Sets the value for `key`.
     pub fn insert(&self, key: Value, value: Value) {
-        self.0.borrow_mut().insert(key, value);
+        let mut entries = self.0.borrow_mut();
+        if entries.len() == entries.capacity() {
+            let bytes = 2 * entries.len().max(2) * MAP_ENTRY_BYTES;
+            Heap::holding(self).claim_external(bytes);
+        }
+        entries.insert(key, value);
     }
 
     /// Removes the entry for `key`, and returns its value.
@@ -65,7 +71,7 @@ impl Ephemerons {
 
 impl Trace for Ephemerons {
     fn trace(&self, tracer: &mut Tracer) {
-        tracer.external(self.0.borrow().capacity() * 16);
+        tracer.external(self.0.borrow().capacity() * MAP_ENTRY_BYTES);
         tracer.weak(self);
     }
 }
@@ -73,13 +79,15 @@ impl Trace for Ephemerons {
 impl Weak for Ephemerons {
     fn revisit(&self, tracer: &mut Tracer) {
         for (&key, &value) in self.0.borrow().iter() {
-            if tracer.is_live(key) {
-                tracer.value(value);
-            }
+            tracer.value_while_live(key, value);
         }
     }
 
     fn forget_dead(&self, tracer: &Tracer) {
-        self.0.borrow_mut().retain(|&key, _| tracer.is_live(key));
+        let mut entries = self.0.borrow_mut();
+        entries.retain(|&key, _| tracer.is_live(key));
+        if entries.capacity() > 4 * entries.len() + 1024 {
+            entries.shrink_to_fit();
+        }
     }
 }

@@ -13,7 +13,7 @@ heap_type!(BigInt, "bigint");
 
 impl Trace for BigInt {
     fn trace(&self, tracer: &mut Tracer) {
-        tracer.external(self.0.bits() as usize / 8);
+        tracer.external(self.0.bits() as usize / 8 + 16);
     }
 }
 

@@ -1,5 +1,6 @@
 //! Every test that runs whole programs, in one binary so that it is linked once.
 
+mod appetite;
 mod collections;
 mod command_line;
 mod conformance;
@@ -26,6 +27,7 @@ mod tools;
 
 fn main() {
     let trials = [
+        appetite::trials(),
         collections::trials(),
         command_line::trials(),
         conformance::trials(),

@@ -23,12 +23,15 @@ pub(crate) static BIGINT_PROTOTYPE: Intrinsic = Intrinsic::object(
         Member::method("toLocaleString", 0, |cx, args| {
             let number = this(cx, args)?;
             let sign = if number.0.is_negative() { "-" } else { "" };
-            Ok(cx.string(&format!("{sign}{}", grouped(&number.0.magnitude().to_string()))))
+            Ok(cx.string(&format!(
+                "{sign}{}",
+                grouped(&crate::bignum::to_text(&number.0.abs(), 10))
+            )))
         }),
         Member::method("toString", 0, |cx, args| {
             let (number, radix) = (this(cx, args)?, to_radix(cx, args.at(0))?);
             cx.check_string_length((number.0.bits() / u64::from(radix.ilog2())) as usize)?;
-            Ok(cx.string(&number.0.to_str_radix(radix)))
+            Ok(cx.string(&crate::bignum::to_text(&number.0, radix)))
         }),
         Member::method("valueOf", 0, |cx, args| Ok(this(cx, args)?.into())),
         Member::tag("BigInt"),
@@ -61,6 +64,7 @@ fn truncate(cx: Cx, args: &Args, signed: bool) -> Res {
     } else if bits > BigInt::MAX_BITS {
         return cx.range_error("Maximum BigInt size exceeded");
     }
+    checkpoint_for(4 * (bits / 8) as usize);
     let modulus = num_bigint::BigInt::from(1) << bits;
     let low: num_bigint::BigInt = &number.0 & (&modulus - 1);
     Ok(BigInt::value(cx, if signed && bits > 0 && low.bit(bits - 1) { low - modulus } else { low }))

@@ -24,9 +24,11 @@ pub(super) const RESERVED: &str = ";/?:@&=+$,#";
 
 /// The characters after any white space, up to the first that cannot be in a number.
 fn number_prefix(text: Gc<Str>) -> smallvec::SmallVec<[u8; 32]> {
+    let mut scratch = Scratch::default();
     let bytes = text.units().iter().skip_while(|&unit| is_space(unit));
     let bytes = bytes.map_while(|unit| u8::try_from(unit).ok());
-    bytes.take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte)).collect()
+    let bytes = bytes.take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte));
+    bytes.inspect(|_| scratch.add(1)).collect()
 }
 
 fn split_sign(text: &[u8]) -> (f64, &[u8]) {
@@ -68,6 +70,7 @@ pub(super) fn parse_int(text: Gc<Str>, radix: i32) -> f64 {
     let digit = |byte: &u8| char::from(*byte).to_digit(radix);
     let digits = &text[..text.iter().map_while(digit).count()];
     let magnitude = match digits.len() {
+        1100.. if digits[..digits.len() - 1099].iter().any(|&it| it != b'0') => Some(f64::INFINITY),
         0 => None,
         1..=10 => Some(
             digits
@@ -75,7 +78,7 @@ pub(super) fn parse_int(text: Gc<Str>, radix: i32) -> f64 {
                 .filter_map(digit)
                 .fold(0.0, |sum, digit| sum * f64::from(radix) + f64::from(digit)),
         ),
-        _ => num_bigint::BigUint::parse_bytes(digits, radix).and_then(|number| number.to_f64()),
+        _ => crate::bignum::parse(digits, radix).and_then(|number| number.to_f64()),
     };
     sign * magnitude.unwrap_or(f64::NAN)
 }

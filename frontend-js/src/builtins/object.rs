@@ -224,6 +224,7 @@ fn define_properties(cx: Cx, object: Obj, properties: Value) -> Res {
     let properties = properties.to_object(cx)?;
     // All are read before any is defined. The list keeps what they refer to alive.
     let (keys, mut alive, mut descriptors) = (properties.keys(cx)?, cx.list(), Vec::new());
+    let _scratch = Scratch::of(keys.len() * size_of::<Descriptor>());
     for key in keys.iter() {
         if properties.get_own(cx, key)?.is_some_and(Own::enumerable) {
             let descriptor = to_descriptor(cx, properties.get(cx, key)?)?;
@@ -232,7 +233,7 @@ fn define_properties(cx: Cx, object: Obj, properties: Value) -> Res {
             descriptors.push(descriptor);
         }
     }
-    for (index, descriptor) in descriptors.into_iter().enumerate() {
+    for (index, descriptor) in paced(descriptors.into_iter()).enumerate() {
         object.define_or_throw(cx, Key::from_raw(alive[4 * index + 3]), descriptor)?;
     }
     Ok(object.into())

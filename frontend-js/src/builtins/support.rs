@@ -163,9 +163,3 @@ pub(super) fn record(cx: Cx, fields: &[(&str, Value)]) -> Obj {
     fields.iter().for_each(|&(name, value)| object.put(cx, name, value, Flags::ALL));
     object
 }
-
-/// Lets a long loop be interrupted, at a cost that short ones do not notice.
-#[inline]
-pub(super) fn poll_sometimes(cx: Cx, round: u64) -> Res<()> {
-    if round % 4096 == 4095 { cx.poll() } else { Ok(()) }
-}

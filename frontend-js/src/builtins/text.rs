@@ -10,7 +10,13 @@ pub(super) struct Text {
     /// Once it is not empty, `narrow` is.
     wide: Vec<u16>,
     overflowed: bool,
+    /// The length up to which `scratch` accounts for it.
+    allowed: usize,
+    scratch: Scratch,
 }
+
+/// How many code units a text grows by between two checkpoints.
+const STRIDE: usize = 64 << 10;
 
 thread_local! {
     /// The storage of an earlier text, so that a short one allocates nothing.
@@ -20,7 +26,8 @@ thread_local! {
 impl Default for Text {
     #[inline]
     fn default() -> Text {
-        Text { narrow: SPARE.take(), wide: Vec::new(), overflowed: false }
+        let (narrow, scratch) = (SPARE.take(), Scratch::default());
+        Text { narrow, wide: Vec::new(), overflowed: false, allowed: STRIDE, scratch }
     }
 }
 
@@ -43,6 +50,7 @@ impl Text {
     #[inline]
     pub fn push(&mut self, unit: u16) {
         match u8::try_from(unit) {
+            _ if self.len() >= self.allowed && !self.allow(1) => {}
             Ok(byte) if self.wide.is_empty() => self.narrow.push(byte),
             _ => self.widened().push(unit),
         }
@@ -71,7 +79,7 @@ impl Text {
     #[inline]
     pub fn append(&mut self, units: Units<'_>) {
         match units {
-            _ if self.len() + units.len() > Str::MAX_LENGTH => self.overflowed = true,
+            _ if self.len() + units.len() > self.allowed && !self.allow(units.len()) => {}
             Units::Latin1(bytes) if self.wide.is_empty() => self.narrow.extend_from_slice(bytes),
             Units::Latin1(bytes) => self.wide.extend(bytes.iter().map(|&byte| u16::from(byte))),
             Units::Utf16([]) => {}
@@ -79,8 +87,36 @@ impl Text {
         }
     }
 
+    /// Accounts for `more` code units, unless the result would be too long for a string.
+    #[cold]
+    fn allow(&mut self, more: usize) -> bool {
+        if self.len() + more > Str::MAX_LENGTH {
+            self.overflowed = true;
+            checkpoint();
+            return false;
+        }
+        let allowed = (self.len() + more + STRIDE).min(Str::MAX_LENGTH);
+        self.scratch.add((allowed - self.allowed) * self.width());
+        self.allowed = allowed;
+        if allowed
+            > if self.wide.is_empty() { self.narrow.capacity() } else { self.wide.capacity() }
+        {
+            // It is about to move.
+            checkpoint_for(self.len() * self.width());
+        }
+        true
+    }
+
+    fn width(&self) -> usize {
+        if self.wide.is_empty() { 1 } else { 2 }
+    }
+
+    #[inline]
     fn widened(&mut self) -> &mut Vec<u16> {
-        self.wide.extend(self.narrow.drain(..).map(u16::from));
+        if self.wide.is_empty() {
+            self.scratch.add(2 * (self.allowed - STRIDE));
+            self.wide.extend(self.narrow.drain(..).map(u16::from));
+        }
         &mut self.wide
     }
 
@@ -99,8 +135,10 @@ impl Text {
         cx.check_string_length(if self.overflowed { usize::MAX } else { self.len() })
     }
 
+    /// The string. This is a safepoint.
     pub fn finish(&self, cx: Cx) -> Res {
         self.check(cx)?;
+        cx.make_room(self.len() * self.width())?;
         Ok(Str::from_units(cx.heap(), self.units()).into())
     }
 }
@@ -117,10 +155,55 @@ pub(super) fn find(haystack: Units<'_>, needle: Units<'_>, start: usize) -> Opti
     let found = match (haystack.slice(start..haystack.len()), needle) {
         (Units::Latin1(rest), Units::Latin1(&[byte])) => memchr::memchr(byte, rest),
         (Units::Latin1(rest), Units::Latin1(needle)) => memchr::memmem::find(rest, needle),
-        (rest, _) => (0..=last - start)
+        (rest, _) if needle.len() > SHORT_NEEDLE => {
+            end_of_first(rest.iter(), needle.len(), |at| needle.get(at))
+                .map(|end| end - needle.len())
+        }
+        (rest, _) => paced(0..last - start + 1)
             .find(|&at| rest.get(at) == Some(first) && occurs_at(rest, needle, at)),
     };
     found.map(|offset| start + offset)
+}
+
+/// The last position up to `last` at which `needle` occurs.
+pub(super) fn find_last(haystack: Units<'_>, needle: Units<'_>, last: usize) -> Option<usize> {
+    let last = last.min(haystack.len().checked_sub(needle.len())?);
+    match (haystack.slice(0..last + needle.len()), needle) {
+        (Units::Latin1(part), Units::Latin1(needle)) => memchr::memmem::rfind(part, needle),
+        (part, _) if needle.len() > SHORT_NEEDLE => {
+            let backwards = |at: usize| needle.get(needle.len() - 1 - at);
+            end_of_first(part.iter().rev(), needle.len(), backwards).map(|end| part.len() - end)
+        }
+        (part, _) => paced((0..last + 1).rev()).find(|&at| occurs_at(part, needle, at)),
+    }
+}
+
+/// A needle that is no longer is tried at each position.
+const SHORT_NEEDLE: usize = 16;
+
+/// Where a needle first ends, in linear time: the method of Knuth, Morris and Pratt.
+fn end_of_first(
+    haystack: impl Iterator<Item = u16>,
+    length: usize,
+    needle: impl Fn(usize) -> Option<u16>,
+) -> Option<usize> {
+    let advance = |borders: &[u32], mut matched: usize, unit: Option<u16>| {
+        while matched > 0 && needle(matched) != unit {
+            matched = borders[matched - 1] as usize;
+        }
+        matched + usize::from(needle(matched) == unit)
+    };
+    // For each prefix that has matched, the longest shorter one that also ends it.
+    let (mut borders, mut scratch, mut matched) = (vec![0u32], Scratch::default(), 0);
+    let last = paced(haystack).position(|unit| {
+        matched = advance(&borders, matched, Some(unit));
+        if let Some(&border) = borders.last().filter(|_| borders.len() < matched) {
+            scratch.add(2 * size_of::<u32>());
+            borders.push(advance(&borders, border as usize, needle(borders.len())) as u32);
+        }
+        matched == length
+    });
+    last.map(|last| last + 1)
 }
 
 #[inline]
@@ -149,15 +232,45 @@ pub(super) fn code_points(units: Units<'_>) -> impl Iterator<Item = u32> + Clone
     std::iter::from_fn(move || {
         let (point, width) = code_point_at(units, index)?;
         index += width;
+        if index % STRIDE < width {
+            checkpoint();
+        }
         Some(point)
     })
 }
 
-/// Applies `change` to each run of well-formed text, and keeps the unpaired surrogates between.
+/// Whether the case and the normal form of what is on one side of two neighbours never depend on the
+/// other side.
+fn are_independent(before: char, after: char) -> bool {
+    use unicode_normalization::{IsNormalized, UnicodeNormalization, char, is_nfc_quick};
+    // A final sigma is known by the letters around it, however many marks lie between.
+    let shields = |it: char| {
+        it != 'Σ' && {
+            let is_final = |text: String| text.to_lowercase().starts_with("aς");
+            is_final(format!("aΣ{it}")) == is_final(format!("aΣ{it}a"))
+        }
+    };
+    let starts_afresh = [after].into_iter().nfkd().next().is_some_and(|first| {
+        char::canonical_combining_class(first) == 0
+            && is_nfc_quick([first].into_iter()) == IsNormalized::Yes
+    });
+    starts_afresh && shields(before) && shields(after)
+}
+
+/// Applies a change of case or of normal form to each run of well-formed text, and keeps the unpaired
+/// surrogates between. A long run is cut where that makes no difference.
 pub(super) fn map_well_formed(units: Units<'_>, change: impl Fn(&str) -> String) -> Text {
+    /// How many times longer a normal form can be, with what it takes to make it.
+    const EXPANSION: usize = 32;
     let (mut result, mut run) = (Text::default(), String::new());
     for point in code_points(units) {
         if let Some(character) = char::from_u32(point) {
+            if run.len() >= STRIDE && run.len() % 61 < 4 {
+                checkpoint_for(EXPANSION * run.len());
+                if run.chars().next_back().is_some_and(|last| are_independent(last, character)) {
+                    result.push_str(&change(&std::mem::take(&mut run)));
+                }
+            }
             run.push(character);
         } else {
             result.push_str(&change(&std::mem::take(&mut run)));

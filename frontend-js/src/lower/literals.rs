@@ -39,7 +39,7 @@ pub(super) fn number_of(it: &Expression) -> Option<f64> {
 pub(super) fn bigint(cx: Cx, it: &ast::BigIntLiteral) -> Value {
     BigInt::value(
         cx,
-        it.value.parse::<num_bigint::BigInt>().expect("the parser gives decimal digits"),
+        crate::bignum::parse(it.value.as_bytes(), 10).expect("the parser gives decimal digits"),
     )
 }
 

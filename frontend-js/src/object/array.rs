@@ -9,6 +9,8 @@ use perigord_engine::Shape;
 const MAX_GAP: usize = 1024;
 /// An array that is made with a length up to this gets its buffer at once.
 const MAX_PREALLOCATED: u32 = 1 << 25;
+/// The most that an element of a sparse object takes, with the tables that it has outgrown.
+const SPARSE_ELEMENT_BYTES: usize = 100;
 /// No element buffer grows beyond this.
 pub(crate) const MAX_DENSE: usize = 1 << 28;
 
@@ -44,7 +46,10 @@ impl Cx<'_> {
             return self.range_error("Invalid array length");
         };
         let elements = match length {
-            1..=MAX_PREALLOCATED => Buffer::new(self.heap(), length as usize, Value::EMPTY),
+            1..=MAX_PREALLOCATED => {
+                self.make_room(length as usize * size_of::<Value>())?;
+                Buffer::new(self.heap(), length as usize, Value::EMPTY)
+            }
             _ => Buffer::empty(),
         };
         let Some(prototype) = prototype else { return Ok(self.array_over(elements, length)) };
@@ -88,12 +93,14 @@ impl JsObject {
     }
 
     /// Changes the length of an array that has a [`dense_length`](Self::dense_length). It still has one.
+    /// Growing by thousands is a safepoint.
     #[inline]
     pub fn resize_dense(&self, cx: Cx, length: usize) -> Res<()> {
         let (elements, before) = (self.elements(), self.array_length() as usize);
         if length > MAX_DENSE {
             return cx.range_error("Invalid array length");
         } else if length > elements.len() {
+            cx.make_room((length - elements.len()) * size_of::<Value>())?;
             self.reserve(cx.heap(), length);
         } else if length < before {
             elements[length..before].iter().for_each(|slot| slot.set(Value::EMPTY));
@@ -115,8 +122,9 @@ impl JsObject {
     #[cold]
     pub fn reserve(&self, heap: &Heap, length: usize) {
         let elements = self.elements();
+        let more = elements.len().min(1 << 16).max(elements.len() / 2);
         let capacity =
-            length.max(elements.len() + elements.len().min(1 << 16).max(elements.len() / 2)).max(4);
+            length.max(elements.len() + heap.growth::<Value>(elements.len(), more)).max(4);
         self.set_elements(Buffer::grown(heap, &elements, capacity.min(MAX_DENSE), Value::EMPTY));
     }
 
@@ -151,15 +159,18 @@ impl JsObject {
         if self.has_trait(traits::SPARSE) {
             return;
         }
+        let elements = self.elements();
+        let present = || elements.iter().enumerate().filter(|(_, slot)| !slot.get().is_empty());
+        checkpoint_for(present().count() * SPARSE_ELEMENT_BYTES);
         self.materialise(cx);
         self.make_unique(cx.heap());
         self.set_trait(cx, traits::SPARSE, true);
-        let elements = self.elements();
         self.set_elements(Buffer::empty());
-        for (index, slot) in elements.iter().enumerate().filter(|(_, slot)| !slot.get().is_empty())
-        {
-            self.add(cx.heap(), index.into(), Flags::ALL.0, slot.get());
-        }
+        perigord_engine::without_checkpoints(|| {
+            for (index, slot) in present() {
+                self.add(cx.heap(), index.into(), Flags::ALL.0, slot.get());
+            }
+        });
     }
 
     /// ArraySetLength.
@@ -189,12 +200,14 @@ impl JsObject {
     fn set_length(&self, cx: Cx, mut length: u32) -> u32 {
         let (before, elements) = (self.array_length(), self.elements());
         if self.has_trait(traits::SPARSE) && length < before {
-            let keys = self.ordinary_keys(cx);
-            let mut doomed =
-                keys.iter().rev().filter_map(Key::index).filter(|&index| index >= length);
-            length = doomed
-                .find(|&index| !self.ordinary_delete(cx, index.key(cx)))
-                .map_or(length, |kept| kept + 1);
+            let stays = |index: &u32| !self.ordinary_delete(cx, index.key(cx));
+            let kept = if before - length <= self.shape().slot_count() {
+                paced((length..before).rev()).find(stays)
+            } else {
+                let keys = self.ordinary_keys(cx);
+                keys.iter().rev().filter_map(Key::index).filter(|&it| it >= length).find(stays)
+            };
+            length = kept.map_or(length, |kept| kept + 1);
         } else if length < before
             && (length as usize) < elements.len() / 4
             && elements.len() > MAX_GAP

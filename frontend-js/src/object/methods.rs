@@ -84,6 +84,7 @@ impl JsObject {
     fn has_key(&self, cx: Cx, key: Key) -> Res<bool> {
         for object in std::iter::successors(Some(self.handle()), |object| object.prototype()) {
             if let Some(exotic) = object.exotic() {
+                cx.thread.check_stack()?;
                 return exotic.has(cx, object, key);
             } else if object.ordinary_get_own(cx, key).is_some() {
                 return Ok(true);
@@ -189,12 +190,11 @@ impl JsObject {
             .get(..length as usize)
             .filter(|items| items.iter().all(|item| !item.get().is_empty()));
         if let Some(items) = plain.filter(|_| self.exotic().is_none()) {
-            list.extend_from_slice(
-                &items.iter().map(Slot::get).collect::<smallvec::SmallVec<[Value; 8]>>(),
-            );
+            items.iter().for_each(|item| list.push(item.get()));
             return Ok(list);
         }
         for index in 0..length {
+            cx.poll()?;
             let plain = if self.exotic().is_none() { self.element(index as usize) } else { None };
             list.push(plain.map_or_else(|| self.get(cx, index), Ok)?);
         }

@@ -12,6 +12,7 @@ mod methods;
 mod ordinary;
 mod watch;
 
+pub(crate) use array::MAX_DENSE;
 pub(crate) use descriptor::{Accessor, Descriptor, Flags, Own};
 pub(crate) use exotic::{Exotic, string_property};
 pub(crate) use ordinary::Keys;

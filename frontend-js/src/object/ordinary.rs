@@ -15,8 +15,10 @@ impl JsObject {
             return true;
         }
         let is_immutable = self.handle() == crate::builtins::OBJECT_PROTOTYPE.get(cx);
-        let is_cycle = std::iter::successors(prototype, |object| object.prototype())
-            .any(|up| up == self.handle());
+        // Only what is already a prototype can be found further up.
+        let reach = if self.has_trait(traits::PROTOTYPE) { usize::MAX } else { 1 };
+        let mut ancestors = std::iter::successors(prototype, |it| it.prototype()).take(reach);
+        let is_cycle = ancestors.any(|up| up == self.handle());
         if self.has_trait(traits::NOT_EXTENSIBLE) || is_immutable || is_cycle {
             return false;
         }
@@ -129,21 +131,31 @@ impl JsObject {
         (0..elements.len())
             .filter(|&index| !elements[index].get().is_empty())
             .for_each(|i| keys.push(i.key(cx)));
-        let named: Vec<Key> =
-            self.shape().properties().iter().map(|property| Key::from_raw(property.key)).collect();
         if self.has_trait(traits::SPARSE) {
-            let mut indices: Vec<u32> = named.iter().filter_map(|key| key.index()).collect();
+            let properties = self.shape().properties().into_iter();
+            let mut indices: Vec<_> =
+                properties.filter_map(|it| Key::from_raw(it.key).index()).collect();
             indices.sort_unstable();
             indices.into_iter().for_each(|index| keys.push(index.key(cx)));
         }
+        self.add_named_keys(cx, keys)
+    }
+
+    /// Those of the [`ordinary_keys`](Self::ordinary_keys) that are not indices.
+    pub fn named_keys(&self, cx: Cx) -> Keys {
+        self.materialise(cx);
+        self.add_named_keys(cx, Keys::new(cx))
+    }
+
+    fn add_named_keys(&self, cx: Cx, mut keys: Keys) -> Keys {
+        let properties = self.shape().properties();
+        let _scratch = Scratch::of(size_of_val(&properties[..]));
+        let named = || properties.iter().map(|property| Key::from_raw(property.key));
         if self.kind() == Kind::Array {
             keys.push(names::LENGTH.key(cx));
         }
-        named.iter().filter(|key| key.as_string().is_some()).for_each(|&key| keys.push(key));
-        named
-            .iter()
-            .filter(|key| key.is_symbol() && !key.is_private())
-            .for_each(|&key| keys.push(key));
+        named().filter(|key| key.as_string().is_some()).for_each(|key| keys.push(key));
+        named().filter(|key| key.is_symbol() && !key.is_private()).for_each(|key| keys.push(key));
         keys
     }
 
@@ -151,7 +163,10 @@ impl JsObject {
     pub fn ordinary_get(&self, cx: Cx, key: Key, receiver: Value) -> Res {
         match (self.get_own(cx, key)?, self.prototype()) {
             (Some(own), _) => own.read(cx, receiver),
-            (None, Some(prototype)) => prototype.get_for(cx, key, receiver),
+            (None, Some(prototype)) => {
+                cx.thread.check_stack()?;
+                prototype.get_for(cx, key, receiver)
+            }
             (None, None) => Ok(Value::UNDEFINED),
         }
     }
@@ -161,6 +176,7 @@ impl JsObject {
         let mut found = holder.get_own(cx, key)?;
         while let (None, Some(prototype)) = (found, holder.prototype()) {
             if let Some(exotic) = prototype.exotic() {
+                cx.thread.check_stack()?;
                 return exotic.set(cx, prototype, key, value, receiver);
             }
             (holder, found) = (prototype, prototype.ordinary_get_own(cx, key));
@@ -210,7 +226,13 @@ impl Keys {
         self.0.len()
     }
 
+    /// The keys, with a checkpoint now and then, which covers whatever is done for each.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = Key> + Clone + '_ {
-        self.0.iter().map(|&raw| Key::from_raw(raw))
+        self.0.iter().enumerate().map(|(position, &raw)| {
+            if position % 64 == 63 {
+                checkpoint();
+            }
+            Key::from_raw(raw)
+        })
     }
 }

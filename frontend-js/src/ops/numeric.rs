@@ -1,5 +1,6 @@
 //! The full meaning of the arithmetic and bitwise operators.
 
+use crate::bignum;
 use crate::convert::wrap_to_int32;
 use crate::prelude::*;
 use num_traits::{Signed, ToPrimitive, Zero};
@@ -59,20 +60,26 @@ pub(crate) fn on_bigints(cx: Cx, op: u8, a: &num_bigint::BigInt, b: &num_bigint:
     let shifts_left = (op == SHL) != b.is_negative();
     let bits = match op {
         MUL => a.bits() + b.bits(),
-        POW => a.bits().saturating_sub(1).saturating_mul(count),
+        POW => match a.magnitude().to_f64().filter(|it| it.is_finite()) {
+            Some(base) => (base.log2() * count as f64) as u64,
+            None => (a.bits() - 1).saturating_mul(count),
+        },
         SHL | SHR if shifts_left && !a.is_zero() => a.bits().saturating_add(count),
         _ => 0,
     };
+    if bits <= BigInt::MAX_BITS {
+        checkpoint_for((bits.max(a.bits()).max(b.bits()) / 8) as usize);
+    }
     let result = match op {
         DIV | REM if b.is_zero() => return cx.range_error("Division by zero"),
         POW if b.is_negative() => return cx.range_error("Exponent must be non-negative"),
         _ if bits > BigInt::MAX_BITS => return cx.range_error("Maximum BigInt size exceeded"),
         ADD => a + b,
         SUB => a - b,
-        MUL => a * b,
-        DIV => a / b,
-        REM => a % b,
-        POW => num_traits::Pow::pow(a, b.magnitude()),
+        MUL => bignum::multiply(a, b),
+        DIV => bignum::divide(a, b),
+        REM => bignum::remainder(a, b),
+        POW => bignum::power(a, b.magnitude()),
         AND => a & b,
         OR => a | b,
         XOR => a ^ b,

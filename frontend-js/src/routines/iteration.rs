@@ -46,7 +46,7 @@ fn cached_keys(cx: Cx, object: Obj) -> Option<Gc<Buffer>> {
 fn all_keys(cx: Cx, object: Obj) -> Res<Gc<Buffer>> {
     // `kept` keeps alive what `seen` points to.
     let (mut listed, mut kept, mut seen) = (cx.list(), cx.list(), FxHashSet::default());
-    let mut next = Some(object);
+    let (mut next, mut scratch) = (Some(object), Scratch::default());
     while let Some(holder) = next {
         cx.poll()?;
         for key in holder.keys(cx)?.iter().filter(|key| !key.is_symbol()) {
@@ -56,6 +56,7 @@ fn all_keys(cx: Cx, object: Obj) -> Res<Gc<Buffer>> {
                 None => holder.get_own(cx, key)?.map(|own| own.flags),
             };
             if let Some(flags) = flags.filter(|_| seen.insert(key)) {
+                scratch.add(3 * size_of::<Key>());
                 (if flags.has(Flags::ENUMERABLE) { &mut listed } else { &mut kept })
                     .push(key.raw());
             }
@@ -86,6 +87,7 @@ pub(crate) fn next_key(thread: &Thread, state: Value) -> Res {
             return Ok(key.get());
         }
         let (cx, key) = (Cx::of(thread), Key::from_raw(key.get()));
+        cx.poll()?;
         if object.kind() == Kind::Proxy || object.has(cx, key)? {
             return Ok(key.to_value(cx));
         }

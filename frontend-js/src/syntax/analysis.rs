@@ -2,12 +2,13 @@
 
 use super::resolve::{self, Access, Use};
 use super::scope::{self, Declared, Scope, ScopeKind, VariableKind};
-use super::{Goal, MAX_NESTING, Problem, too_deep};
+use super::{Goal, MAX_NESTING, Problem, SCOPE_BYTES, too_deep};
 use oxc_allocator::Allocator;
 use oxc_ast::ast::*;
 use oxc_ast_visit::{Visit, walk};
 use oxc_span::{GetSpan, Span};
 use oxc_syntax::scope::ScopeFlags;
+use perigord_engine::{Scratch, paced};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -27,6 +28,8 @@ struct Analysis {
     in_loop: bool,
     nesting: usize,
     problem: Option<Problem>,
+    /// Counts what is kept here, and what the checker will make of the same things.
+    scratch: Scratch,
 }
 
 pub(super) fn analyse(
@@ -56,6 +59,7 @@ pub(super) fn analyse(
         in_loop: false,
         nesting: 0,
         problem: None,
+        scratch: Scratch::default(),
     };
     analysis.visit_statements(&program.body);
     if let Some(problem) = analysis.problem.take() {
@@ -72,8 +76,8 @@ pub(super) fn analyse(
         }
     }
     resolve::check_eval(&root)?;
-    analysis.evals.iter().for_each(resolve::expose);
-    analysis.uses.iter().try_for_each(resolve::resolve)?;
+    paced(analysis.evals.iter()).for_each(resolve::expose);
+    paced(analysis.uses.iter()).try_for_each(resolve::resolve)?;
     if kind == ScopeKind::Module {
         root.variables.borrow_mut().values_mut().for_each(|variable| root.capture(variable));
     }
@@ -140,6 +144,7 @@ impl Analysis {
     }
 
     fn nested(&mut self, span: Span, walk: impl FnOnce(&mut Self)) {
+        self.scratch.add(size_of::<Use>());
         self.nesting += 1;
         if self.nesting > MAX_NESTING {
             self.problem.get_or_insert_with(|| too_deep(span));
@@ -150,6 +155,7 @@ impl Analysis {
     }
 
     fn enter(&mut self, start: u32, scope: Rc<Scope>, walk: impl FnOnce(&mut Self)) {
+        self.scratch.add(SCOPE_BYTES + SCOPE_BYTES / 2);
         self.scopes.insert((start, scope.kind), scope.clone());
         let (outer, declaring) = (std::mem::replace(&mut self.scope, scope), self.declaring);
         walk(self);
@@ -178,6 +184,7 @@ impl Analysis {
     }
 
     fn declare(&mut self, name: &'static str, span: Span, kind: VariableKind, ready_at: u32) {
+        self.scratch.add(SCOPE_BYTES / 2);
         let in_switch = self.switch.as_ref().is_some_and(|switch| Rc::ptr_eq(switch, &self.scope));
         match kind {
             VariableKind::Var => {

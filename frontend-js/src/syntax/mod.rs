@@ -2,6 +2,7 @@
 //! when they are first called.
 
 mod analysis;
+mod appetite;
 mod resolve;
 pub(crate) mod scope;
 
@@ -23,6 +24,9 @@ use std::rc::Rc;
 pub(crate) const MAX_NESTING: usize = 10_000;
 /// The parser recurses without a limit, so it gets this much stack for each byte of source.
 const STACK_PER_BYTE: usize = 4096;
+
+/// A scope with a few variables.
+const SCOPE_BYTES: usize = 600;
 
 /// What a text is parsed as.
 #[derive(Clone)]
@@ -59,7 +63,7 @@ impl Trace for Unit {
         if let Goal::Eval(Some((_, caller))) = self.goal {
             caller.trace(tracer);
         }
-        tracer.external(self.arena.capacity());
+        tracer.external(self.bytes());
     }
 }
 
@@ -72,6 +76,7 @@ impl Unit {
         goal: Goal,
     ) -> Res<Result<Gc<Unit>, Diagnostic>> {
         let text = source.text(cx.thread)?;
+        let _scratch = make_room_to_parse(cx, text);
         let arena = Box::new(Allocator::default());
         #[allow(unsafe_code)]
         // SAFETY: the box goes into the unit, and whatever refers into the arena traces the unit.
@@ -85,7 +90,6 @@ impl Unit {
         let prefix = wrapper.0.len() as u32;
         Ok(match perigord_engine::with_stack_of(stack, || check(allocator, whole, &goal)) {
             Ok((program, scopes)) => {
-                cx.heap().note_external(arena.capacity());
                 let (source, constants, module) =
                     (source.clone(), RefCell::default(), Slot::default());
                 let unit = cx.alloc(Unit {
@@ -98,6 +102,7 @@ impl Unit {
                     module,
                     arena,
                 });
+                cx.heap().note_external(unit.bytes());
                 if let Goal::Eval(Some((_, caller))) = unit.goal {
                     unit.module.set(caller.module.get());
                 }
@@ -114,6 +119,11 @@ impl Unit {
     /// As [`Unit::parse`], but throws a syntax error that shows the line.
     pub fn parse_file(cx: Cx, source: &Source, wrapper: (&str, &str), goal: Goal) -> Res<Gc<Unit>> {
         Unit::parse(cx, source, wrapper, goal)?.map_err(|error| source.reject(cx.thread, [error]))
+    }
+
+    /// About what it holds outside the heap.
+    fn bytes(&self) -> usize {
+        self.arena.capacity() + self.source.bytes().len() + self.scopes.len() * SCOPE_BYTES
     }
 
     pub fn scope(&self, start: u32, kind: ScopeKind) -> Option<Rc<Scope>> {
@@ -137,6 +147,19 @@ impl Unit {
             value
         })
     }
+}
+
+/// Under a heap limit, stops the guest unless parsing fits. Gives what is taken until the checks end.
+fn make_room_to_parse(cx: Cx, text: &str) -> Scratch {
+    let ceiling = cx.heap().ceiling();
+    if ceiling == usize::MAX || text.len() < 1024 {
+        return Scratch::default();
+    }
+    let appetite = appetite::appetite(text, ceiling);
+    // The source, its copy in the arena, and what the parser makes of that.
+    let bytes = 2 * text.len() + appetite.tree + appetite.stack;
+    cx.clear_the_way(2 * bytes);
+    Scratch::of(bytes)
 }
 
 type Problem = (Span, String);
@@ -203,6 +226,7 @@ fn check(
         };
     }
     report!(parsed.diagnostics);
+    checkpoint();
     let program: &Program = allocator.alloc(parsed.program);
     let scopes = analysis::analyse(allocator, program, goal)?;
     if !matches!(goal, Goal::BuiltIn) {

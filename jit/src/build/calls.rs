@@ -64,8 +64,9 @@ impl Builder<'_> {
         args: &[Id],
     ) -> Option<Ids> {
         let throws = !matches!(&callee, Callee::Builtin(builtin) if !builtin.effects.throws());
+        // Any builtin may be stopped by a limit or a panic, for which no handler runs.
         let (call, results) =
-            self.emit_call(callee, results, args, throws && at.catch == Catch::Propagate);
+            self.emit_call(callee, results, args, !throws || at.catch == Catch::Propagate);
         if throws && at.catch != Catch::Propagate {
             let threw = self.editor.effect(Op::Threw, Type::I32, &[call]);
             match at.catch {

@@ -11,7 +11,7 @@ pub(super) mod search;
 pub(super) mod sort;
 
 use super::iterator::{Part, iterate_array};
-use super::support::{OwnSpecies, poll_sometimes, species};
+use super::support::{OwnSpecies, species};
 use super::text::Text;
 use super::{OBJECT_PROTOTYPE, object, proxy};
 use crate::prelude::*;
@@ -129,14 +129,14 @@ fn plain_element(object: Obj, index: u64) -> Option<Value> {
 
 #[inline]
 pub(super) fn element(cx: Cx, object: Obj, index: u64) -> Res {
-    poll_sometimes(cx, index)?;
+    cx.poll()?;
     plain_element(object, index).map_or_else(|| object.get(cx, index), Ok)
 }
 
 /// The element, unless there is a hole.
 #[inline]
 pub(super) fn present_element(cx: Cx, object: Obj, index: u64) -> Res<Option<Value>> {
-    poll_sometimes(cx, index)?;
+    cx.poll()?;
     match plain_element(object, index) {
         None => object.has(cx, index)?.then(|| object.get(cx, index)).transpose(),
         plain => Ok(plain),
@@ -248,6 +248,15 @@ struct Joining(RefCell<FxHashMap<Obj, ()>>);
 
 heap_type!(Joining, "arrays being joined", [0]);
 
+/// Ends the joining of an array, even when a limit unwinds it.
+struct OpenJoin(Gc<Joining>, Obj);
+
+impl Drop for OpenJoin {
+    fn drop(&mut self) {
+        self.0.0.borrow_mut().remove(&self.1);
+    }
+}
+
 fn join_with(
     cx: Cx,
     (array, length): ArrayLike,
@@ -260,8 +269,8 @@ fn join_with(
     if joining.0.borrow_mut().insert(array, ()).is_some() {
         return Ok(names::EMPTY.value(cx));
     }
-    let mut text = Text::default();
-    let outcome = (0..length).try_for_each(|index| {
+    let (_open, mut text) = (OpenJoin(joining, array), Text::default());
+    (0..length).try_for_each(|index| {
         if index > 0 {
             text.append(separator.units());
         }
@@ -274,7 +283,6 @@ fn join_with(
             }
         }
         text.check(cx)
-    });
-    joining.0.borrow_mut().remove(&array);
-    outcome.and_then(|()| text.finish(cx))
+    })?;
+    text.finish(cx)
 }

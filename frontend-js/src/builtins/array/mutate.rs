@@ -2,7 +2,7 @@
 
 use super::copy::{copy_out, splice_range};
 use super::{dense, element, filled, present_element, this};
-use crate::builtins::support::{MAX_LENGTH, poll_sometimes, relative_index, relative_range};
+use crate::builtins::support::{MAX_LENGTH, relative_index, relative_range};
 use crate::prelude::*;
 use std::ops::Range;
 
@@ -51,7 +51,7 @@ fn replace(cx: Cx, array: Obj, length: u64, removed: Range<u64>, items: &[Value]
         shift_elements(cx, array, removed.end..length, tail, tail > removed.end)?;
     }
     for index in (new_length..length).rev() {
-        poll_sometimes(cx, index)?;
+        cx.poll()?;
         array.delete_or_throw(cx, index)?;
     }
     (removed.start..).zip(items).try_for_each(|(index, &item)| array.set(cx, index, item))?;
@@ -132,7 +132,7 @@ pub(super) fn fill(cx: Cx, args: &Args) -> Res {
             slots[range.start as usize..range.end as usize].iter().for_each(|slot| slot.set(value));
         }
         None => range.try_for_each(|index| {
-            poll_sometimes(cx, index)?;
+            cx.poll()?;
             array.set(cx, index, value)
         })?,
     }

@@ -15,9 +15,14 @@ fn position(slots: &[Slot], wanted: Value) -> Option<usize> {
     match wanted.unpack() {
         Type::Number(x) => values.position(|value| value.as_number() == Some(x)),
         Type::String(text) => {
-            values.position(|value| value.as_string().is_some_and(|value| value.equals(&text)))
+            paced(values).position(|it| it.as_string().is_some_and(|it| it.equals(&text)))
         }
-        Type::BigInt(_) => values.position(|value| value.strict_equals(wanted)),
+        Type::BigInt(number) => paced(values).position(|value| {
+            if number.0.bits() > 1 << 16 {
+                checkpoint();
+            }
+            value.strict_equals(wanted)
+        }),
         _ => values.position(|value| value == wanted),
     }
 }

@@ -119,12 +119,19 @@ pub(in crate::builtins) fn sort_as_text(cx: Cx, args: &Args) -> Res {
     let (slots, count) = (args.at(0).to_object(cx)?.elements(), args.at(1).to_length(cx)? as usize);
     if count > 1 {
         let mut texts = cx.list();
-        slots[..count]
-            .iter()
-            .try_for_each(|slot| slot.get().to_str(cx).map(|it| texts.push(it)))?;
+        for slot in &slots[..count] {
+            cx.poll()?;
+            texts.push(slot.get().to_str(cx)?);
+        }
+        // The pairs, and half as many for merging.
+        let _scratch = Scratch::of(3 * count * size_of::<Value>());
         let texts = texts.iter().filter_map(|text| text.as_string());
         let mut pairs: Vec<_> = texts.zip(slots.iter().map(Slot::get)).collect();
-        pairs.sort_by(|a, b| a.0.units().cmp(&b.0.units()));
+        let mut comparisons = paced(0u64..);
+        pairs.sort_by(|a, b| {
+            comparisons.next();
+            a.0.units().cmp(&b.0.units())
+        });
         slots.iter().zip(pairs).for_each(|(slot, (_, item))| slot.set(item));
     }
     Ok(Value::UNDEFINED)
@@ -141,6 +148,7 @@ pub(in crate::builtins) fn store_sorted(cx: Cx, args: &Args) -> Res {
             (0..count).try_for_each(|index| array.set(cx, index, element(cx, items, index)?))?
         }
     }
-    (count..length).try_for_each(|index| array.delete_or_throw(cx, index))?;
+    (count..length)
+        .try_for_each(|index| cx.poll().and_then(|()| array.delete_or_throw(cx, index)))?;
     Ok(array.into())
 }

@@ -159,7 +159,7 @@ fn fill(cx: Cx, args: &Args) -> Res {
 }
 
 fn reverse(array: Typed) -> Value {
-    for (lower, upper) in (0..array.length / 2).zip((0..array.length).rev()) {
+    for (lower, upper) in paced(0..array.length / 2).zip((0..array.length).rev()) {
         let first = array.bits(lower);
         array.fill(lower..lower + 1, array.bits(upper));
         array.fill(upper..upper + 1, first);
@@ -194,7 +194,7 @@ fn slice(cx: Cx, args: &Args) -> Res {
         copy.copy_from(cx, 0, array, range)?;
     } else {
         // A species that shares the buffer sees the elements copied one at a time.
-        range
+        paced(range)
             .enumerate()
             .try_for_each(|(to, from)| copy.copy_from(cx, to, array, from..from + 1))?;
     }
@@ -230,11 +230,37 @@ pub(in crate::builtins) fn create_typed_like(cx: Cx, args: &Args) -> Res {
 /// `$sortNumerically(array)`, which gives the array.
 pub(in crate::builtins) fn sort_numerically(cx: Cx, args: &Args) -> Res {
     let array = Typed::require(cx, args.at(0))?;
-    let mut keys: Vec<u64> =
-        (0..array.length).map(|at| sort_key(array.element, array.bits(at))).collect();
-    keys.sort_unstable();
-    for (index, key) in keys.into_iter().enumerate() {
-        array.fill(index..index + 1, from_sort_key(array.element, key));
+    match array.element.bytes() {
+        1 => sort_by_keys(array, |key| key as u8),
+        2 => sort_by_keys(array, |key| key as u16),
+        4 => sort_by_keys(array, |key| key as u32),
+        _ => sort_by_keys(array, |key| key),
     }
     Ok(args.at(0))
+}
+
+fn sort_by_keys<K: Ord + Into<u64>>(array: Typed, narrow: impl Fn(u64) -> K) {
+    let _scratch = Scratch::of(array.length * size_of::<K>());
+    let mut keys = Vec::with_capacity(array.length);
+    keys.extend(paced(0..array.length).map(|at| narrow(sort_key(array.element, array.bits(at)))));
+    sort_in_pieces(&mut keys);
+    // A stop from here on would lose elements.
+    for (index, key) in keys.into_iter().enumerate() {
+        array.fill(index..index + 1, from_sort_key(array.element, key.into()));
+    }
+}
+
+fn sort_in_pieces<K: Ord>(keys: &mut [K]) {
+    if keys.len() <= 1 << 22 {
+        return keys.sort_unstable();
+    }
+    let mut comparisons = paced(0u64..);
+    let (lower, _, upper) = keys.select_nth_unstable_by(keys.len() / 2, |a, b| {
+        comparisons.next();
+        a.cmp(b)
+    });
+    for half in [lower, upper] {
+        checkpoint();
+        sort_in_pieces(half);
+    }
 }

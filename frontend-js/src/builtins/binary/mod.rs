@@ -49,7 +49,7 @@ static ARRAY_BUFFER_PROTOTYPE: Intrinsic = Intrinsic::object(
 );
 
 fn allocate(cx: Cx, length: usize) -> Res<Bytes> {
-    perigord_engine::Env::of(cx.thread).check_allocation(cx.thread, length)?;
+    cx.make_room(length)?;
     let bytes = (length <= i32::MAX as usize).then(|| Buffer::try_new(cx.heap(), length, 0));
     bytes.flatten().map_or_else(|| cx.range_error("Array buffer allocation failed"), Ok)
 }
@@ -87,6 +87,7 @@ pub(crate) fn view_of(value: Value) -> Option<(Option<Bytes>, std::ops::Range<us
 /// A copy of the bytes of a buffer or of a view.
 pub(super) fn copy_bytes(value: Value) -> Option<Vec<u8>> {
     let (bytes, range) = view_of(value)?;
+    note_copy(range.len());
     Some(bytes.map_or(Vec::new(), |bytes| bytes[range].iter().map(Slot::get).collect()))
 }
 

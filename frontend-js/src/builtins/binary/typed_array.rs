@@ -127,7 +127,10 @@ impl Typed {
             return Ok(());
         }
         let source = if source.bytes == self.bytes { source.duplicate(cx)? } else { source };
-        (offset..).zip(range).try_for_each(|(to, from)| self.set(cx, to, source.get(cx, from)))
+        (offset..).zip(range).try_for_each(|(to, from)| {
+            cx.poll()?;
+            self.set(cx, to, source.get(cx, from))
+        })
     }
 
     pub fn duplicate(self, cx: Cx) -> Res<Typed> {
@@ -293,8 +296,11 @@ impl Exotic for TypedArrayMethods {
     }
 
     fn keys(&self, cx: Cx, object: Obj) -> Res<Keys> {
-        let mut keys = Keys::new(cx);
-        (0..Typed::require(cx, object.into())?.length).for_each(|index| keys.push(index.key(cx)));
+        let (mut keys, length) = (Keys::new(cx), Typed::require(cx, object.into())?.length);
+        if length > crate::object::MAX_DENSE {
+            return cx.range_error("Invalid array length");
+        }
+        paced(0..length).for_each(|index| keys.push(index.key(cx)));
         object.ordinary_keys(cx).iter().for_each(|key| keys.push(key));
         Ok(keys)
     }

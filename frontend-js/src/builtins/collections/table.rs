@@ -40,7 +40,8 @@ heap_type!(Table, "hash table");
 impl Trace for Table {
     fn trace(&self, tracer: &mut Tracer) {
         let contents = self.0.borrow();
-        tracer.external(contents.entries.capacity() * (size_of::<Entry>() + 8));
+        tracer.external(contents.entries.capacity() * size_of::<Entry>());
+        tracer.external(contents.positions.allocation_size());
         for entry in &contents.entries {
             tracer.value(entry.key);
             tracer.value(entry.value);
@@ -94,7 +95,12 @@ impl Table {
         } else if positions.len() == MAX_ENTRIES {
             return cx.range_error("Map or Set maximum size exceeded");
         } else if entries.len() == entries.capacity() {
-            cx.heap().note_external(entries.len().max(4) * (size_of::<Entry>() + 8));
+            let more = cx.heap().growth::<[Value; 4]>(entries.len(), entries.len().max(4));
+            cx.heap().claim_external((entries.len() + more) * size_of::<Entry>());
+            entries.reserve_exact(more);
+        }
+        if positions.len() == positions.capacity() {
+            cx.heap().claim_external(2 * positions.allocation_size());
         }
         *insertions += 1;
         positions.insert_unique(code, entries.len() as u32, |&at| hash(entries[at as usize].key));
@@ -143,7 +149,7 @@ impl Table {
 
     /// The keys and values from the cursor on. The table may change meanwhile.
     pub fn iter_from(&self, mut cursor: Cursor) -> impl Iterator<Item = (Value, Value)> {
-        std::iter::from_fn(move || self.next(&mut cursor))
+        paced(std::iter::from_fn(move || self.next(&mut cursor)))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Value, Value)> {

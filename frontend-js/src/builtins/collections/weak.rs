@@ -98,7 +98,7 @@ pub(in crate::builtins) static FINALIZATION_REGISTRY: Intrinsic = Intrinsic::con
     ("FinalizationRegistry", 1, |cx, args| {
         require_new(cx, args)?;
         let callback = args.at(0).require_callable(cx)?;
-        let data = Registry { callback, entries: RefCell::default() };
+        let data = Registry { callback, entries: RefCell::default(), index: RefCell::default() };
         let registry = construct(cx, args, &REGISTRY_PROTOTYPE, data)?;
         state(cx).registries.borrow_mut().push(WeakRef::new(cx.heap(), registry.into()));
         Ok(registry.into())
@@ -115,9 +115,7 @@ static REGISTRY_PROTOTYPE: Intrinsic = Intrinsic::object(
         Member::method("register", 2, register),
         Member::method("unregister", 1, |cx, args| {
             let (registry, token) = (this_data::<Registry>(cx, args)?, weak_argument(cx, args, 0)?);
-            let mut entries = registry.entries.borrow_mut();
-            Ok((entries.extract_if(.., |entry| entry.token.get() == Some(token)).count() > 0)
-                .into())
+            Ok(registry.unregister(token).into())
         }),
         Member::tag("FinalizationRegistry"),
     ],
@@ -145,7 +143,40 @@ fn weak_argument(cx: Cx, args: &Args, index: usize) -> Res {
 
 struct Registry {
     callback: Value,
-    entries: RefCell<Vec<Registration>>,
+    /// One that is unregistered leaves a gap until the next compaction.
+    entries: RefCell<Vec<Option<Registration>>>,
+    index: RefCell<TokenIndex>,
+}
+
+/// The positions of entries by their tokens' addresses, which a later token may have taken over.
+#[derive(Default)]
+struct TokenIndex {
+    positions: rustc_hash::FxHashMap<u64, smallvec::SmallVec<[u32; 2]>>,
+    /// How many entries it covers, and how many of those are gaps.
+    covered: usize,
+    gaps: usize,
+}
+
+impl Registry {
+    /// Says whether anything was registered with this token.
+    fn unregister(&self, token: Value) -> bool {
+        let (entries, index) = (&mut *self.entries.borrow_mut(), &mut *self.index.borrow_mut());
+        if 2 * index.gaps > entries.len() {
+            entries.retain(Option::is_some);
+            *index = TokenIndex::default();
+        }
+        for (at, entry) in entries.iter().enumerate().skip(index.covered) {
+            if let Some(token) = entry.as_ref().and_then(|entry| entry.token.get()) {
+                index.positions.entry(token.to_bits()).or_default().push(at as u32);
+            }
+        }
+        index.covered = entries.len();
+        let positions = index.positions.remove(&token.to_bits()).unwrap_or_default();
+        let take = |&at: &u32| entries[at as usize].take_if(|it| it.token.get() == Some(token));
+        let removed = positions.iter().filter_map(take).count();
+        index.gaps += removed;
+        removed > 0
+    }
 }
 
 struct Registration {
@@ -166,7 +197,9 @@ fn register(cx: Cx, args: &Args) -> Res {
     }
     let token = if args.at(2).is_undefined() { args.at(2) } else { weak_argument(cx, args, 2)? };
     let [target, token] = [target, token].map(|value| WeakRef::new(cx.heap(), value));
-    registry.entries.borrow_mut().push(Registration { target, held: args.at(1), token });
+    let mut entries = registry.entries.borrow_mut();
+    cx.heap().before_push::<Registration>(entries.len(), entries.capacity());
+    entries.push(Some(Registration { target, held: args.at(1), token }));
     Ok(Value::UNDEFINED)
 }
 
@@ -202,7 +235,10 @@ pub(crate) fn end_task(cx: Cx) -> bool {
     let mut queued = false;
     state.registries.borrow_mut().retain(|registry| {
         let Some(registry) = registry.get().and_then(Value::data::<Registry>) else { return false };
-        for entry in registry.entries.borrow_mut().extract_if(.., |it| it.target.get().is_none()) {
+        let is_over =
+            |it: &mut Option<Registration>| it.as_ref().is_none_or(|it| it.target.get().is_none());
+        registry.index.take();
+        for entry in registry.entries.borrow_mut().extract_if(.., is_over).flatten() {
             crate::builtins::host::enqueue_call(cx, registry.callback, &[entry.held]);
             queued = true;
         }

@@ -89,7 +89,17 @@ struct State {
     starts: RefCell<HashMap<String, f64>>,
 }
 
-heap_type!(State, "console", []);
+heap_type!(State, "console");
+
+impl Trace for State {
+    fn trace(&self, tracer: &mut Tracer) {
+        let (counts, starts) = (self.counts.borrow(), self.starts.borrow());
+        tracer.external(counts.keys().chain(starts.keys()).map(|it| it.len() + LABEL_BYTES).sum());
+    }
+}
+
+/// What a label takes besides its text.
+const LABEL_BYTES: usize = 96;
 
 fn state(cx: Cx) -> Gc<State> {
     static STATE: CacheId = CacheId::new();
@@ -103,7 +113,10 @@ enum Stream {
 }
 
 fn print(cx: Cx, stream: Stream, text: &str) -> Res {
-    let lines = match " ".repeat(state(cx).indentation.get()).as_str() {
+    let indentation = state(cx).indentation.get();
+    let margins = if indentation == 0 { 0 } else { indentation * text.split('\n').count() };
+    checkpoint_for(2 * (text.len() + margins));
+    let lines = match " ".repeat(indentation).as_str() {
         "" => [text, "\n"].concat(),
         margin => text.split('\n').map(|line| [margin, line, "\n"].concat()).collect(),
     };
@@ -135,6 +148,7 @@ fn group(cx: Cx, args: &Args) -> Res {
 }
 
 fn label(cx: Cx, args: &Args) -> Res<String> {
+    cx.heap().note_external(LABEL_BYTES);
     Ok(if args.at(0).is_undefined() {
         "default".into()
     } else {
@@ -165,6 +179,7 @@ fn cell(cx: Cx, value: Value) -> Res<String> {
     let is_large =
         record.map(|it| enumerable_keys(cx, it)).transpose()?.is_some_and(|keys| keys.len() > 2);
     let depth = if is_large { -1 } else { 0 };
+    note_copy(size_of::<String>());
     inspect_with(
         cx,
         value,
@@ -190,6 +205,8 @@ fn table(cx: Cx, args: &Args) -> Res {
         .iter()
         .map(|(name, cells)| cells.iter().map(|it| width(it)).fold(width(name), usize::max));
     let widths: Vec<usize> = widths.collect();
+    let line_bytes: usize = widths.iter().map(|width| 3 * width + 6).sum();
+    let _lines = Scratch::of(2 * (columns[0].1.len() + 4) * (line_bytes + size_of::<String>()));
     let rule = |[left, middle, right]: [&str; 3]| {
         format!(
             "{left}{}{right}",
@@ -225,6 +242,7 @@ fn property_columns(cx: Cx, data: Obj, wanted: Value) -> Res<Vec<Column>> {
     }
     let mut values = Vec::new();
     let put = |cells: &mut Vec<String>, row: usize, value: Value| {
+        note_copy(row.saturating_sub(cells.len()) * size_of::<String>());
         cells.resize(row, String::new());
         cell(cx, value).map(|text| cells.push(text))
     };

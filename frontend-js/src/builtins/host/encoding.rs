@@ -169,6 +169,8 @@ fn decode(cx: Cx, args: &Args) -> Res {
     if streams {
         decoder.pending.replace(bytes.split_off(bytes.len() - decoder.encoding.unfinished(&bytes)));
     }
+    // Any other byte may become three, in a string that moves as it grows.
+    checkpoint_for(if str::from_utf8(&bytes).is_ok() { 0 } else { 6 * bytes.len() });
     let (text, is_valid) = decoder.encoding.decode(&bytes);
     let started = decoder.started.replace(streams && (decoder.started.get() || !bytes.is_empty()));
     if decoder.fatal && !is_valid {
@@ -192,7 +194,8 @@ pub(super) const BASE64: GeneralPurpose = GeneralPurpose::new(
 pub(in crate::builtins) fn btoa(cx: Cx, args: &Args) -> Res {
     super::arguments::require_count(cx, args, "input")?;
     let text = args.at(0).to_str(cx)?;
-    match text.units().iter().map(u8::try_from).collect::<Result<Vec<u8>, _>>() {
+    let _scratch = Scratch::of(text.len() * 7 / 3);
+    match paced(text.units().iter()).map(u8::try_from).collect::<Result<Vec<u8>, _>>() {
         Ok(bytes) => Ok(cx.string_from(Units::Latin1(BASE64.encode(bytes).as_bytes()))?.into()),
         Err(_) => super::throw_named(cx, "InvalidCharacterError", "Invalid character"),
     }

@@ -65,7 +65,17 @@ struct Queue {
 }
 
 heap_type!(Timer, "timer", [call]);
-heap_type!(Queue, "timer queue", [live]);
+heap_type!(Queue, "timer queue");
+
+/// What a queued timer takes in the two trees, whose nodes are half empty.
+const QUEUED_BYTES: usize = 4 * size_of::<(Duration, Turn, u64)>();
+
+impl Trace for Queue {
+    fn trace(&self, tracer: &mut Tracer) {
+        self.live.trace(tracer);
+        tracer.external(self.lists.borrow().len() * QUEUED_BYTES);
+    }
+}
 
 const ILLEGAL: NativeFn = |cx, _| cx.type_error("Illegal constructor");
 const REF: Member = Member::method("ref", 0, |cx, args| set_referenced(cx, args, true));
@@ -206,6 +216,7 @@ pub(in crate::builtins) fn set(cx: Cx, args: &Args, schedule: Schedule) -> Res {
         _ => (delay_of(cx, args.at(1))?, args.from(2), &TIMEOUT_PROTOTYPE),
     };
     call.extend_from_slice(rest);
+    cx.heap().note_external(QUEUED_BYTES);
     let timer = cx.alloc(Timer {
         id: queue(cx).next_serial(),
         call,

@@ -34,10 +34,13 @@ impl Inspector<'_> {
         };
         let is_indexed = matches!(object.kind(), Kind::Array | Kind::TypedArray | Kind::String);
         let is_namespace = object.kind() == Kind::Namespace;
-        for key in if is_namespace { object.keys(cx)? } else { object.ordinary_keys(cx) }.iter() {
-            if !(is_indexed && key.index().is_some())
-                && object.get_own(cx, key)?.is_some_and(Own::enumerable)
-            {
+        let keys = match object.kind() {
+            Kind::Namespace => object.keys(cx)?,
+            _ if is_indexed => object.named_keys(cx),
+            _ => object.ordinary_keys(cx),
+        };
+        for key in keys.iter() {
+            if object.get_own(cx, key)?.is_some_and(Own::enumerable) {
                 form.keys.push(key);
             }
         }
@@ -158,7 +161,8 @@ impl Inspector<'_> {
                 return Ok(vec!["(detached)".into(), "byteLength: 0".into()]);
             };
             let shown = bytes.iter().take(self.options.max_array_length);
-            let mut hex: Vec<_> = shown.map(|byte| format!("{:02x}", byte.get())).collect();
+            let _scratch = Scratch::of(48 * shown.len());
+            let mut hex: Vec<_> = paced(shown).map(|byte| format!("{:02x}", byte.get())).collect();
             let more = bytes.len() - hex.len();
             hex.extend((more > 0).then(|| format!("... {more} more byte{}", plural(more))));
             vec![

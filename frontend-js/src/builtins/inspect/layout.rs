@@ -14,6 +14,9 @@ pub(super) fn quote(units: Units<'_>) -> String {
 pub(super) fn escape(units: Units<'_>, mark: char) -> String {
     let mut text = String::new();
     for point in code_points(units) {
+        if text.len() + 8 > text.capacity() {
+            checkpoint_for(6 * text.len());
+        }
         match char::from_u32(point) {
             None => text += &format!("\\u{point:04x}"),
             Some('\u{8}') => text += "\\b",
@@ -63,9 +66,10 @@ pub(super) fn in_columns(
     }
     let column_width =
         |column: usize| widths.iter().skip(column).step_by(columns).max().map_or(0, |it| *it);
+    let column_widths: Vec<usize> = (0..columns).map(column_width).collect();
     let rows = entries[..count].chunks(columns).map(|row| {
         let cells = row.iter().enumerate().map(|(column, entry)| {
-            let padding = " ".repeat(column_width(column) - width(entry));
+            let padding = " ".repeat(column_widths[column] - width(entry));
             match (right_aligned, column + 1 == row.len()) {
                 (true, true) => format!("{padding}{entry}"),
                 (true, false) => format!("{padding}{entry}, "),

@@ -84,7 +84,8 @@ pub(super) fn custom_key(cx: Cx) -> Key {
 /// The properties of a list that are not its elements, each as it is shown with these options.
 pub(super) fn named_properties(cx: Cx, list: Obj, options: Value) -> Res<Vec<String>> {
     let (options, open, circular) = (Options::read(cx, options)?, cx.list(), cx.list());
-    let mut inspector = Inspector { cx, options, open, circular, indentation: 0, latest_level: 0 };
+    let mut inspector =
+        Inspector { cx, options, open, circular, indentation: 0, latest_level: 0, held: 0 };
     let mut entries = Vec::new();
     for key in inspector.form(list, &Naming::of(cx, list)?)?.keys.iter() {
         entries.push(format!("{}: {}", inspector.key(list, key)?, inspector.property(list, key)?));
@@ -98,7 +99,7 @@ pub(crate) fn inspect(cx: Cx, value: Value) -> Res<String> {
 
 pub(super) fn inspect_with(cx: Cx, value: Value, options: Options) -> Res<String> {
     let (open, circular) = (cx.list(), cx.list());
-    Inspector { cx, options, open, circular, indentation: 0, latest_level: 0 }.value(value)
+    Inspector { cx, options, open, circular, indentation: 0, latest_level: 0, held: 0 }.value(value)
 }
 
 struct Inspector<'a> {
@@ -111,6 +112,8 @@ struct Inspector<'a> {
     indentation: usize,
     /// How deep the object is that was opened last.
     latest_level: usize,
+    /// The bytes of all the entries that are waiting to be laid out.
+    held: usize,
 }
 
 /// What an object is called.
@@ -173,10 +176,19 @@ pub(super) fn plural(count: usize) -> &'static str {
 
 impl Inspector<'_> {
     fn value(&mut self, value: Value) -> Res<String> {
+        let before = self.held;
+        let text = self.text_of(value)?;
+        self.held = before + text.len() + self.indentation + size_of::<String>();
+        // Laying entries out, and then printing them, takes a few copies.
+        checkpoint_for(4 * self.held);
+        Ok(text)
+    }
+
+    fn text_of(&mut self, value: Value) -> Res<String> {
         match value.unpack() {
             Type::Number(x) if x == 0.0 && x.is_sign_negative() => Ok("-0".into()),
             Type::String(text) => Ok(self.string(text)),
-            Type::BigInt(number) => Ok(format!("{}n", number.0)),
+            Type::BigInt(_) => Ok(value.describe(self.cx) + "n"),
             Type::Object(object) => self.object(object),
             Type::Foreign => interop::display(self.cx.thread, value),
             _ => Ok(value.describe(self.cx)),
@@ -301,8 +313,9 @@ impl Inspector<'_> {
         Ok(enclose(&base, [&form.open, form.close], &entries, self.indentation, room))
     }
 
-    fn key(&self, object: Obj, key: Key) -> Res<String> {
+    fn key(&mut self, object: Obj, key: Key) -> Res<String> {
         let text = key.to_string();
+        self.held += text.len();
         let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
         let is_hidden = !object.get_own(self.cx, key)?.is_some_and(Own::enumerable);
         Ok(match key.to_value(self.cx).as_string() {

@@ -1,4 +1,4 @@
-//! Reading JSON. There is no safepoint in it, so it may keep values in plain vectors.
+//! Reading JSON. There is no safepoint after its start, so it may keep values in plain vectors.
 
 use crate::builtins::OBJECT_PROTOTYPE;
 use crate::builtins::text::{Text, hexadecimal};
@@ -6,17 +6,23 @@ use crate::prelude::*;
 use perigord_engine::Shape;
 
 pub(crate) fn parse_json(cx: Cx, source: Gc<Str>) -> Res {
+    // The densest text, `{},`, makes this much.
+    cx.clear_the_way(32 * source.len());
     match source.units() {
         Units::Latin1(units) => Parser::new(cx, &source, units).document(),
         Units::Utf16(units) => Parser::new(cx, &source, units).document(),
     }
 }
 
+/// How many code units are read between two checkpoints.
+const STRIDE: usize = 8 << 10;
+
 struct Parser<'a, U> {
     cx: Cx<'a>,
     source: Units<'a>,
     units: &'a [U],
     at: usize,
+    next_checkpoint: usize,
     /// The items, or keys and values, of all the arrays and objects that are open.
     pending: Vec<Value>,
     /// Recent keys by a cheap hash, which saves interning them.
@@ -28,7 +34,8 @@ struct Parser<'a, U> {
 impl<'a, U: Copy + Into<u16>> Parser<'a, U> {
     fn new(cx: Cx<'a>, source: &'a Str, units: &'a [U]) -> Self {
         let (source, pending) = (source.units(), Vec::new());
-        Parser { cx, source, units, at: 0, pending, keys: [None; _], shapes: Default::default() }
+        let (keys, shapes) = ([None; _], Default::default());
+        Parser { cx, source, units, at: 0, next_checkpoint: STRIDE, pending, keys, shapes }
     }
 
     fn document(&mut self) -> Res {
@@ -114,6 +121,12 @@ impl<'a, U: Copy + Into<u16>> Parser<'a, U> {
         while more {
             let value = item(self)?;
             self.pending.push(value);
+            if self.at >= self.next_checkpoint {
+                self.next_checkpoint = self.at + STRIDE;
+                // The items will be copied, as the vector grows or into an array.
+                checkpoint_for(2 * size_of_val(&self.pending[..]));
+                checkpoint();
+            }
             more = self.eat_token(b',');
             if !more && !self.eat(close) {
                 return self.fail(&format!("Expected ',' or '{}' after {what}", char::from(close)));
@@ -146,6 +159,7 @@ impl<'a, U: Copy + Into<u16>> Parser<'a, U> {
                 this.fail("Expected ':' after property name")
             }
         })?;
+        let _pending = Scratch::of(size_of_val(&self.pending[start..]));
         let object = self.build(start);
         self.pending.truncate(start);
         Ok(object.into())
@@ -165,8 +179,7 @@ impl<'a, U: Copy + Into<u16>> Parser<'a, U> {
         }
         let shape = cx.initial_shape(Some(OBJECT_PROTOTYPE.get(cx)), 0, pairs.len().min(64) as u32);
         let object = JsObject::with_shape(cx.heap(), shape);
-        pairs
-            .iter()
+        paced(pairs.iter())
             .for_each(|&[key, value]| object.put(cx, Key::from_raw(key), value, Flags::ALL));
         // Repeated keys and indices take no slot of their own.
         if !object.shape().is_unique() && object.shape().slot_count() as usize == pairs.len() {
@@ -258,6 +271,7 @@ impl<'a, U: Copy + Into<u16>> Parser<'a, U> {
         if self.at == whole_end && self.at - start < 16 {
             return Ok(if negative { -(whole as f64) } else { whole as f64 }.into());
         }
+        checkpoint_for(self.at - start);
         let digits = self.units[start..self.at].iter().map(|&unit| unit.into() as u8);
         let digits: smallvec::SmallVec<[u8; 32]> = digits.collect();
         Ok(str::from_utf8(&digits)

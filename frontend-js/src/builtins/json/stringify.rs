@@ -176,6 +176,7 @@ impl Writer<'_> {
     }
 
     fn member(&mut self, object: Obj, key: Key, value: Value, start: usize) -> Res<()> {
+        self.cx.poll()?;
         let before = self.text.len();
         self.separate(start);
         self.quote(key.to_value(self.cx).to_str(self.cx)?.units());

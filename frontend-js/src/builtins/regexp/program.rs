@@ -4,7 +4,8 @@ use super::matcher::{Matcher, is_nested_too_deeply};
 use crate::builtins::collections::Table;
 use crate::builtins::text::code_points;
 use crate::prelude::*;
-use std::cell::OnceCell;
+use perigord_engine::Thread;
+use std::cell::{Cell, OnceCell};
 use std::ops::Range;
 
 /// The flags, in their canonical order.
@@ -76,9 +77,46 @@ pub(super) struct Program {
     /// The program with the same source and other flags that was cached before this one.
     sibling: Option<Gc<Program>>,
     matcher: OnceCell<Option<Matcher>>,
+    /// The [`cost`] of its matcher.
+    bytes: usize,
 }
 
-heap_type!(Program, "regular expression", [source, sibling]);
+heap_type!(Program, "regular expression");
+
+impl Trace for Program {
+    fn trace(&self, tracer: &mut Tracer) {
+        (self.source, self.sibling).trace(tracer);
+        if let Some(Some(matcher)) = self.matcher.get() {
+            tracer.external(self.bytes + matcher.learnt_bytes());
+        }
+    }
+}
+
+/// The programs of recent patterns, and the sum of their costs.
+#[derive(Default)]
+struct Cache(Table, Cell<usize>);
+
+heap_type!(Cache, "regular expressions", [0]);
+
+/// At least the memory that it takes to check or compile a pattern. `regress` cannot be asked.
+fn cost(source: Units<'_>, mode: Mode) -> usize {
+    let is = |at: usize, wanted: &[u8]| {
+        source.get(at).is_some_and(|unit| wanted.iter().any(|&it| u16::from(it) == unit))
+    };
+    // Modifiers such as `(?i:` count as the flag does.
+    let folds = mode.has('i') || (1..source.len()).any(|at| is(at, b"?ms") && is(at + 1, b"i"));
+    let of_unit = |at: usize| match () {
+        _ if is(at, b"\\") && is(at + 1, b"pP") && mode.is_unicode() => {
+            let names_strings = mode.has('v') && is(at + 3, b"RBE") && is(at + 4, b"Gam");
+            if names_strings { 4 << 20 } else { 32 << 10 }
+        }
+        _ if folds && mode.is_unicode() && is(at, b"\\[.") => 16 << 10,
+        _ if (folds && mode.is_unicode()) || (mode.has('v') && is(at, b"[")) => 2 << 10,
+        _ if folds || is(at, b"\\[.*+?{|(") => 640,
+        _ => 160,
+    };
+    512 + paced(0..source.len()).map(of_unit).sum::<usize>()
+}
 
 fn pattern_of(source: Units<'_>, mode: Mode) -> Vec<u32> {
     if mode.is_unicode() {
@@ -89,11 +127,15 @@ fn pattern_of(source: Units<'_>, mode: Mode) -> Vec<u32> {
 }
 
 fn validate(source: Units<'_>, mode: Mode) -> Result<(), String> {
-    let pattern = pattern_of(source, mode);
+    checkpoint_for(cost(source, mode));
+    let (pattern, read) = (pattern_of(source, mode), Cell::new(0u32));
     let parse = |pattern: Vec<u32>| {
-        regress::backends::try_parse(pattern.into_iter(), mode.for_regress())
-            .map(drop)
-            .map_err(|it| it.text)
+        let pattern = pattern.iter().copied().inspect(|_| {
+            if read.replace(read.get().wrapping_add(1)) % 256 == 255 {
+                checkpoint();
+            }
+        });
+        regress::backends::try_parse(pattern, mode.for_regress()).map(drop).map_err(|it| it.text)
     };
     let checked = match is_nested_too_deeply(&pattern, mode) {
         true => Err("Groups are nested too deeply".to_owned()),
@@ -116,8 +158,8 @@ pub(crate) fn check_regexp(pattern: &str, flags: &str) -> Result<(), String> {
 impl Program {
     /// A valid pattern's program, which is compiled when it is first used.
     pub fn new(cx: Cx, source: Gc<Str>, mode: Mode, sibling: Option<Gc<Program>>) -> Gc<Program> {
-        cx.heap().note_external(512 + 64 * source.len());
-        cx.alloc(Program { source, mode, sibling, matcher: OnceCell::new() })
+        let bytes = cost(source.units(), mode);
+        cx.alloc(Program { source, mode, sibling, matcher: OnceCell::new(), bytes })
     }
 
     /// The program for this text, or a `SyntaxError`.
@@ -126,7 +168,7 @@ impl Program {
         let refuse =
             |problem: String| cx.throw_error::<()>(ErrorKind::Syntax, problem).unwrap_err();
         let mode = Mode::parse(&flags.to_string()).map_err(refuse)?;
-        let cache = cx.cached_cell(&CACHE, || cx.alloc(Table::default()));
+        let Cache(cache, total) = &*cx.cached_cell(&CACHE, || cx.alloc(Cache::default()));
         let sibling = cache.get(source.into()).and_then(Value::cast::<Program>);
         if let Some(known) =
             std::iter::successors(sibling, |it| it.sibling).find(|it| it.mode.0 == mode.0)
@@ -135,17 +177,25 @@ impl Program {
         }
         validate(source.units(), mode).map_err(refuse)?;
         let program = Program::new(cx, source, mode, sibling);
-        if cache.len() >= CACHED_PROGRAMS {
+        // What only the cache keeps is garbage, so it must take little of a limit.
+        let room = cx.heap().ceiling() / 32;
+        if program.bytes > room {
+            return Ok(program);
+        } else if cache.len() >= CACHED_PROGRAMS || total.get() + program.bytes > room {
             cache.clear();
+            total.set(0);
         }
+        total.set(total.get() + program.bytes);
         cache.insert(cx, source.into(), program.into()).map(|()| program)
     }
 
     #[inline]
     fn matcher(&self) -> Option<&Matcher> {
-        self.matcher
-            .get_or_init(|| Matcher::new(&pattern_of(self.source.units(), self.mode), self.mode))
-            .as_ref()
+        let compile = || {
+            Thread::with_current(|it| it.map(|thread| thread.heap().claim_external(self.bytes)));
+            Matcher::new(&pattern_of(self.source.units(), self.mode), self.mode)
+        };
+        self.matcher.get_or_init(compile).as_ref()
     }
 
     /// The names of groups, with their numbers.

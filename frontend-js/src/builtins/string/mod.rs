@@ -9,7 +9,8 @@ use super::support::{
     wrap_if_new,
 };
 use super::text::{
-    Text, code_point_at, code_points, find, is_surrogate, map_well_formed, occurs_at, substring,
+    Text, code_point_at, code_points, find, find_last, is_surrogate, map_well_formed, occurs_at,
+    substring,
 };
 use super::{OBJECT_PROTOTYPE, regexp, symbol};
 use crate::convert::is_space;
@@ -109,7 +110,7 @@ pub(crate) static STRING_PROTOTYPE: Intrinsic = Intrinsic::custom(
             Ok(occurs_at(string.units(), part.units(), start).into())
         }),
         Member::method("toString", 0, value_of),
-        Member::method("toWellFormed", 0, |cx, args| Ok(cx.string(&this(cx, args)?.to_string()))),
+        Member::method("toWellFormed", 0, to_well_formed),
         Member::method("trim", 0, |cx, args| trim(cx, args, true, true)),
         Member::method("trimStart", 0, |cx, args| trim(cx, args, true, false)),
         Member::alias("trimLeft", "trimStart"),
@@ -215,8 +216,18 @@ fn last_index_of(cx: Cx, args: &Args) -> Res {
     let (string, part) = (this(cx, args)?, args.at(0).to_str(cx)?);
     let last = Some(args.at(1).to_number(cx)?).filter(|last| !last.is_nan());
     let last = last.map_or(usize::MAX, |last| last as usize).min(string.len());
-    let found = (0..=last).rfind(|&at| occurs_at(string.units(), part.units(), at));
-    Ok(found.map_or(Value::int(-1), Value::from))
+    Ok(find_last(string.units(), part.units(), last).map_or(Value::int(-1), Value::from))
+}
+
+fn to_well_formed(cx: Cx, args: &Args) -> Res {
+    let (string, mut text) = (this(cx, args)?, Text::default());
+    if !code_points(string.units()).any(is_surrogate) {
+        return Ok(string.into());
+    }
+    for point in code_points(string.units()) {
+        text.push_code_point(if is_surrogate(point) { 0xFFFD } else { point });
+    }
+    text.finish(cx)
 }
 
 fn normalize(cx: Cx, args: &Args) -> Res {
@@ -238,11 +249,8 @@ fn normalize(cx: Cx, args: &Args) -> Res {
 /// Copies of `piece` up to this length, the last perhaps cut short.
 fn repeated(cx: Cx, piece: Gc<Str>, length: usize) -> Res<Gc<Str>> {
     cx.check_string_length(length)?;
-    let count = length.div_ceil(piece.len().max(1));
-    match piece.units() {
-        Units::Latin1(units) => cx.string_from(Units::Latin1(&units.repeat(count)[..length])),
-        Units::Utf16(units) => cx.string_from(Units::Utf16(&units.repeat(count)[..length])),
-    }
+    cx.make_room(if matches!(piece.units(), Units::Latin1(_)) { length } else { 2 * length })?;
+    Ok(Str::repeated(cx.heap(), piece.units(), length))
 }
 
 fn repeat(cx: Cx, args: &Args) -> Res {
@@ -268,15 +276,17 @@ fn pad(cx: Cx, args: &Args, at_start: bool) -> Res {
 fn trim(cx: Cx, args: &Args, at_start: bool, at_end: bool) -> Res {
     let string = this(cx, args)?;
     let units = string.units();
-    let start = units.iter().take_while(|&unit| at_start && is_space(unit)).count();
+    let start = paced(units.iter()).take_while(|&unit| at_start && is_space(unit)).count();
     let rest = units.slice(start..units.len());
-    let trailing = rest.iter().rev().take_while(|&unit| at_end && is_space(unit)).count();
+    let trailing = paced(rest.iter().rev()).take_while(|&unit| at_end && is_space(unit)).count();
     Ok(substring(cx, string, start..units.len() - trailing))
 }
 
 fn change_case(cx: Cx, args: &Args, change: fn(&str) -> String) -> Res {
     match this(cx, args)?.units() {
         Units::Latin1(bytes) if bytes.is_ascii() => {
+            cx.make_room(bytes.len())?;
+            checkpoint_for(2 * bytes.len());
             Ok(cx.string(&change(&String::from_utf8_lossy(bytes))))
         }
         units => map_well_formed(units, change).finish(cx),

@@ -73,14 +73,18 @@ pub(super) fn split(cx: Cx, args: &Args) -> Res {
     let (string, limit) = (args.this.to_str(cx)?, split_limit(cx, args.at(1))?);
     let (separator, parts) = (args.at(0).to_str(cx)?, cx.array(&[]));
     if separator.is_empty() {
-        parts.reserve(cx.heap(), string.len().min(limit).min(1 << 24));
-        for index in 0..string.len().min(limit) {
+        let count = string.len().min(limit);
+        cx.make_room(count * size_of::<Value>())?;
+        parts.reserve(cx.heap(), count.min(1 << 24));
+        for index in 0..count {
+            cx.poll()?;
             parts.push(cx, substring(cx, string, index..index + 1))?;
         }
         return Ok(parts.into());
     }
     let mut start = 0;
     for _ in 0..limit {
+        cx.poll()?;
         let end =
             find(string.units(), separator.units(), start).filter(|_| !args.at(0).is_undefined());
         parts.push(cx, substring(cx, string, start..end.unwrap_or(string.len())))?;
@@ -134,6 +138,7 @@ impl Replacer {
         captures: &[Slot],
         groups: Value,
     ) -> Res<()> {
+        cx.poll()?;
         let range = position..position + matched.len();
         if let Some(template) = self.replacement.as_string() {
             let groups = (!groups.is_undefined()).then(|| groups.to_object(cx)).transpose()?;
@@ -168,6 +173,7 @@ impl Replacer {
         let digit = |at: usize| Some(char::from(ascii(at)?).to_digit(10)? as usize);
         let capture = |number: usize| captures.get(number.checked_sub(1)?).map(Slot::get);
         while let Some(dollar) = find(template.units(), Units::Latin1(b"$"), at) {
+            cx.poll()?;
             text.append(template.units().slice(at..dollar));
             let expansion = match (ascii(dollar + 1), digit(dollar + 1), groups) {
                 (Some(b'$'), ..) => Some((cx.string("$"), 2)),

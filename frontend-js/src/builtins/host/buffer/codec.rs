@@ -47,6 +47,7 @@ impl Codec {
 
     /// The bytes that a text stands for. Base64 and hex end where they stop making sense.
     pub fn encode(self, text: Gc<Str>) -> Vec<u8> {
+        checkpoint_for(2 * text.len());
         let low_bytes = text.units().iter().map(|unit| unit as u8);
         match self {
             Codec::Utf8 => text.to_string().into_bytes(),
@@ -76,6 +77,7 @@ impl Codec {
         match self {
             Codec::Utf8 => {
                 cx.check_string_length(bytes.len())?;
+                checkpoint_for(if str::from_utf8(bytes).is_ok() { 0 } else { 6 * bytes.len() });
                 Ok(cx.string(&String::from_utf8_lossy(bytes)))
             }
             Codec::Utf16 => {
@@ -88,6 +90,7 @@ impl Codec {
             Codec::Base64Url => narrow(URL_SAFE_NO_PAD.encode(bytes).as_bytes()),
             Codec::Hex => {
                 cx.check_string_length(2 * bytes.len())?;
+                let _scratch = Scratch::of(bytes.len());
                 let digit = |nibble: u8| b"0123456789abcdef"[usize::from(nibble)];
                 let digits = bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]);
                 narrow(&digits.collect::<Vec<_>>())

@@ -90,6 +90,7 @@ impl View {
 }
 
 pub(in crate::builtins) fn load(slots: &[Slot<u8>]) -> Vec<u8> {
+    note_copy(slots.len());
     slots.iter().map(Slot::get).collect()
 }
 

@@ -46,6 +46,7 @@ pub(super) fn add<const ONCE: bool, const FIRST: bool>(cx: Cx, args: &Args) -> R
     }
     emit(cx, "newListener", &[args.at(0), function])?;
     let all = listeners(cx);
+    cx.heap().before_push::<Listener>(all.0.borrow().len(), all.0.borrow().capacity());
     let place = if FIRST { 0 } else { all.0.borrow().len() };
     all.0.borrow_mut().insert(place, Listener { event, function, once: ONCE });
     Ok(args.this)

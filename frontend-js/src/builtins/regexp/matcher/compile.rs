@@ -129,6 +129,15 @@ impl Matcher {
         Some(matcher)
     }
 
+    /// The memory that it has come to hold by matching.
+    pub fn learnt_bytes(&self) -> usize {
+        let learnt = self.steps.iter().map(|step| match step {
+            Step::Set(set) | Step::SetBefore(set) | Step::Run { set, .. } => set.learnt_bytes(),
+            _ => 0,
+        });
+        learnt.sum()
+    }
+
     fn here(&self) -> u32 {
         self.steps.len() as u32
     }
@@ -280,7 +289,7 @@ impl Matcher {
             _ => Lead::default(),
         });
         let own: Vec<Lead> = own.collect();
-        for at in 0..self.steps.len() {
+        for at in perigord_engine::paced(0..self.steps.len()) {
             let starts = match self.steps[at] {
                 Step::Fork { ways, .. } => ways.map(Some),
                 Step::Run { min, max, .. } if min != max => [Some(at as u32 + 1), None],

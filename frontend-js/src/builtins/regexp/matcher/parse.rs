@@ -194,6 +194,7 @@ impl<'a> Parser<'a> {
     }
 
     fn term(&mut self) -> Option<Node> {
+        perigord_engine::checkpoint();
         let (first_group, atom) = (self.next_group, self.atom()?);
         let Some((min, max)) = self.attempt(Self::quantifier) else { return Some(atom) };
         let (greedy, groups) = (!self.eat("?"), first_group..self.next_group);

@@ -9,7 +9,7 @@ use std::cell::Cell;
 
 const UNSET: u32 = Captures::NONE;
 /// How much work is done between two polls.
-const FUEL: u32 = 1 << 16;
+const FUEL: isize = 1 << 16;
 /// A match that has more to remember than this fails with an error.
 const MAX_TRAIL: usize = 1 << 25;
 /// No string in a class is longer.
@@ -110,7 +110,8 @@ struct State<'a, U> {
     units: &'a [U],
     registers: &'a mut [u32],
     trail: Vec<Trail>,
-    fuel: u32,
+    /// Each character that is looked at takes some, and each choice.
+    fuel: isize,
 }
 
 impl<U: Unit> State<'_, U> {
@@ -210,7 +211,7 @@ impl<U: Unit> State<'_, U> {
     #[inline(always)]
     fn burn(&mut self) -> Res<()> {
         self.fuel -= 1;
-        if self.fuel == 0 { self.refuel() } else { Ok(()) }
+        if self.fuel <= 0 { self.refuel() } else { Ok(()) }
     }
 
     #[cold]
@@ -221,7 +222,10 @@ impl<U: Unit> State<'_, U> {
                 .cx
                 .range_error("The regular expression needs too much memory to backtrack");
         }
-        self.cx.poll()
+        self.cx.poll()?;
+        // Growing copies it.
+        checkpoint_for(2 * size_of_val(&self.trail[..]));
+        Ok(())
     }
 
     /// Runs from a step to its `Accept`, and gives the position there. A failure leaves no trace.
@@ -238,6 +242,7 @@ impl<U: Unit> State<'_, U> {
                 }
                 Step::Run { set, min, max, then } => {
                     let (end, count) = self.scan(set, at, *max);
+                    self.fuel -= count as isize;
                     if count > *min && then.is_some() {
                         let floor = if self.pairs() {
                             self.scan(set, at, *min).0 as u32
@@ -271,6 +276,7 @@ impl<U: Unit> State<'_, U> {
                     continue;
                 }
                 Step::Clear(registers) => {
+                    self.fuel -= registers.len() as isize;
                     registers.clone().for_each(|register| self.write(register, UNSET));
                     continue;
                 }
@@ -294,9 +300,15 @@ impl<U: Unit> State<'_, U> {
                 }
                 Step::Assert(assertion) => self.holds(*assertion, at).then_some(at),
                 &Step::Reference { group, ignores_case, backward } => {
+                    let [start, end] = [0, 1].map(|it| self.registers[2 * group as usize + it]);
+                    self.fuel -= end.abs_diff(start).min(FUEL as u32) as isize;
+                    self.burn()?;
                     self.reference(group as usize, ignores_case, backward, at)
                 }
-                Step::Strings { class, backward } => self.offer_strings(class, *backward, step, at),
+                Step::Strings { class, backward } => {
+                    self.fuel -= FUEL / 64;
+                    self.offer_strings(class, *backward, step, at)
+                }
                 &Step::Look { wanted, after } => {
                     let matched = self.look(step, at)?;
                     step = after as usize;
@@ -341,6 +353,7 @@ impl<U: Unit> State<'_, U> {
     /// What matches within a look-around keeps its groups, but is never tried another way.
     #[inline(never)]
     fn look(&mut self, step: usize, at: usize) -> Res<bool> {
+        self.burn()?;
         let base = self.trail.len();
         let matched = self.attempt(step, at)?.is_some();
         self.trail

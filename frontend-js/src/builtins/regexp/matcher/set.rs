@@ -2,6 +2,7 @@
 
 use crate::builtins::text::Text;
 use crate::prelude::Units;
+use perigord_engine::Thread;
 use std::cell::RefCell;
 use std::sync::LazyLock;
 
@@ -128,10 +129,20 @@ impl CharSet {
             Wide::Asked(oracle, answers) => {
                 let mut answers = answers.borrow_mut();
                 if answers.len() <= point as usize {
+                    let more = point as usize + 1 - answers.len();
+                    Thread::with_current(|it| it.map(|thread| thread.heap().claim_external(more)));
                     answers.resize(point as usize + 1, None);
                 }
                 *answers[point as usize].get_or_insert_with(|| oracle.contains(point))
             }
+        }
+    }
+
+    /// The memory that it has come to hold by matching.
+    pub fn learnt_bytes(&self) -> usize {
+        match &self.wide {
+            Wide::Ranges(_) => 0,
+            Wide::Asked(_, answers) => answers.borrow().len(),
         }
     }
 
