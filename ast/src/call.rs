@@ -93,7 +93,7 @@ pub(crate) unsafe extern "C" fn from_compiled(
 /// As for [`Builder::call_address`](crate::Builder::call_address).
 #[inline(always)]
 pub unsafe fn guest_at(address: usize, signature: &Signature) -> Option<&'static Record> {
-    // SAFETY: code can be read, and a stub's function lives for ever.
+    // SAFETY: code can be read, and a stub's function lives as long as the stub.
     unsafe {
         let (payload, own) = stub::recognise(address)?;
         (own == signature).then(|| &*(payload as *const Record))

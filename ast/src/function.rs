@@ -66,7 +66,19 @@ impl Trace for Keeper {
 
 impl Drop for Keeper {
     fn drop(&mut self) {
-        let record = &self.0.0;
+        // SAFETY: a function that is running is traced.
+        unsafe { self.0.retire() };
+    }
+}
+
+impl Function {
+    /// Frees the function's tree and machine code. Calling it after that is an error. Only this
+    /// frees [shared](Self::shared) functions that have been compiled, or that call each other.
+    ///
+    /// # Safety
+    /// No thread is running it.
+    pub unsafe fn retire(&self) {
+        let record = &self.0;
         let mut body = record.body.lock();
         let retired = std::mem::replace(&mut *body, Body::Retired);
         record.keeper.store(0, Relaxed);

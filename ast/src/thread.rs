@@ -119,6 +119,8 @@ pub struct Thread {
     recent_states: [Cell<(TypeId, *const ())>; 16],
     heap: Heap,
     runtime: Arc<dyn Runtime>,
+    /// After the heap, so that it is dropped later.
+    remains: RefCell<Vec<Box<dyn Any>>>,
 }
 
 thread_local! {
@@ -159,6 +161,7 @@ impl Thread {
             // SAFETY: the caller's promise.
             heap: unsafe { Heap::new() },
             runtime,
+            remains: RefCell::default(),
         });
         // SAFETY: the word lives as long as the heap, and never moves.
         unsafe { thread.heap.set_poll_word(&thread.shared.anchor.stack_limit) };
@@ -193,6 +196,11 @@ impl Thread {
     /// Whether it has been [dedicated to signals](Self::dedicate_to_signals).
     pub fn serves_signals(&self) -> bool {
         self.serves_signals.get()
+    }
+
+    /// Keeps something until the thread's objects, functions and states are all gone.
+    pub fn drop_last(&self, remains: impl Any) {
+        self.remains.borrow_mut().push(Box::new(remains));
     }
 
     /// Its heap.

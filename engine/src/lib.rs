@@ -36,6 +36,7 @@ pub use perigord_heap::{
 pub use perigord_interop as interop;
 pub use permissions::{Grants, Permission};
 pub use source::Source;
+pub use tiering::drop_after_compilations;
 
 /// What hosts languages. It is for the `perigord` crate, which wraps it, and may change in any release.
 #[doc(hidden)]

@@ -5,6 +5,7 @@
 //! next compilation, so recompiling levels off.
 
 mod queue;
+mod readers;
 mod stats;
 mod unit;
 
@@ -22,6 +23,7 @@ use perigord_ast::{Assumption, Function, Thread};
 use perigord_interp::{Interpreter, Program, Promoter};
 use perigord_profiler::Policy;
 
+pub use self::readers::drop_after_compilations;
 pub use self::stats::Stats;
 pub use self::unit::Unit;
 
@@ -177,6 +179,7 @@ impl Tiering {
         let (unit, program, start) = (&request.unit, &request.program, Instant::now());
         let compiler =
             self.compiler.as_ref().expect("only a compiler's tiering is told of hot code");
+        let _reading = readers::enter();
         // A function that died while it waited is not worth the time.
         if Program::of(unit.function()).is_none() {
             return;

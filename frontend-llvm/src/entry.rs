@@ -10,8 +10,9 @@ use perigord_native::stub::{self, Leave};
 
 use crate::abi::Prototype;
 use crate::load::Unit;
-use crate::runtime::{shelters, side_stack, signals, threads};
+use crate::runtime::{allocator, shelters, side_stack, signals, threads};
 use crate::shape::slot_types;
+use crate::tenant::Tenant;
 use crate::{lower, names, program, substitutes};
 
 thread_local! {
@@ -48,14 +49,14 @@ impl Entries {
     /// Declares a function and writes its stub. Its body is built when it is first called.
     ///
     /// # Safety
-    /// `at` is the place of a stub, for good.
+    /// `at` is the place of a stub, for as long as the unit.
     pub unsafe fn install(&self, at: *mut u8, unit: &'static Unit, id: GlobalId) {
         let signature = prototype(unit, id).map_or(Signature::c(&[], None), |it| it.signature);
         let name = &*unit.module.global(id).name;
         let function =
             Function::shared(name, &slot_types(&signature.params), &slot_types(&signature.results));
-        let defined = function.define_lazily(move |_, _, builder| {
-            define(builder, unit, id);
+        let defined = function.define_lazily(move |thread, _, builder| {
+            allocator::for_runtime(thread, || define(builder, unit, id));
             Ok(())
         });
         defined.expect("a prototype has no more cells than a function may");
@@ -64,9 +65,9 @@ impl Entries {
         self.0.borrow_mut().push(function);
     }
 
-    /// Keeps the functions for good, to be run under the thread's engine.
-    pub fn keep(&self, thread: &Thread) {
-        threads::register(thread, Vec::leak(self.0.take()));
+    pub fn keep(&self, tenant: &'static Tenant) {
+        threads::register(tenant, &self.0.borrow());
+        tenant.add_functions(self.0.take());
     }
 }
 
@@ -102,8 +103,8 @@ fn define(builder: &mut Builder, unit: &'static Unit, id: GlobalId) {
         }
         (Ok(prototype), _) if global.is_declaration() => {
             builder.hide_from_traces();
-            match substitutes::find(&global.name) {
-                Some(substitute) => substitute(builder, unit, prototype.signature),
+            match substitutes::find_for(unit.image(), &global.name) {
+                Some(substitute) => substitute(builder, unit, &global.name, prototype.signature),
                 None => builder.fault(
                     FaultKind::Unsupported,
                     format!("{file}: {}", names::missing(&global.name)),
@@ -123,7 +124,7 @@ fn define(builder: &mut Builder, unit: &'static Unit, id: GlobalId) {
 
 /// The guest function at a function's address, and its signature.
 pub(crate) fn guest_at(address: usize) -> Option<(Function, &'static Signature)> {
-    // SAFETY: code can be read, and every stub's function is kept for good.
+    // SAFETY: code can be read, and every stub's function is kept as long as the stub.
     unsafe {
         stub::recognise(address).map(|(payload, signature)| (Function::at(payload), signature))
     }
@@ -148,7 +149,9 @@ pub(crate) unsafe fn handle(function: usize, arguments: &[u64], results: &mut [u
     ) -> Leave {
         // SAFETY: the caller's promise.
         let call = || unsafe { thread.call_for_stub(function, arguments, results) };
-        match beneath_native_code(|| side_stack::restoring(thread, call)) {
+        match beneath_native_code(|| {
+            allocator::for_runtime(thread, || side_stack::restoring(thread, call))
+        }) {
             Ok(None) => Leave::Return,
             Ok(Some(call)) => Leave::TailCall {
                 target: call.address,
@@ -176,10 +179,12 @@ fn raise(thread: &Thread, _: Unwind, is_outermost: bool) -> Leave {
     let exception = if is_last { signals::take_exception(thread) } else { thread.take_exception() };
     let exception = exception.expect("an unwind leaves an exception pending");
     match exception {
+        _ if is_outermost && program::is_told_to_host(&exception) => Leave::Return,
         Exception::Fault(_) | Exception::Termination(..) if is_last => program::die(exception),
         Exception::Fault(_) if program::is_running() => Leave::Leap(exception.into_native(thread)),
         Exception::Termination(..) if program::is_running() => program::die(exception),
-        Exception::Jump(_) | Exception::Termination(Termination::Exit(_), _) => {
+        Exception::Jump(_)
+        | Exception::Termination(Termination::Exit(_) | Termination::Fatal(_), _) => {
             Leave::Leap(exception.into_native(thread))
         }
         _ => Leave::Raise(exception.into_native(thread)),

@@ -21,6 +21,7 @@ mod shape;
 mod sources;
 mod substitutes;
 mod swift;
+mod tenant;
 
 use perigord_bitcode::Format;
 use perigord_engine::snapshot::Reader;
@@ -54,6 +55,7 @@ unsafe impl Language for Llvm {
 
     fn dispose(&self, thread: &Thread) {
         interop::end_context(thread);
+        tenant::end(thread);
     }
 
     fn run(&self, thread: &Thread, source: &Source) -> Result<i32, Unwind> {

@@ -11,6 +11,7 @@ use perigord_engine::{Location, Position, SourceMap};
 
 use crate::load::Unit;
 use crate::runtime::personality::Pad;
+use crate::tenant::Tenant;
 use crate::{names, swift};
 
 /// Position zero is the function's start, and each instruction's is one more than its index.
@@ -20,11 +21,19 @@ pub(crate) struct Positions {
     body: OnceLock<Option<Body<'static>>>,
     /// The landing pad of each `invoke` that may catch something.
     pub catchers: OnceLock<BTreeMap<u32, Arc<Pad>>>,
+    /// A stack trace may outlive its context. Last, so that the body is dropped before its module.
+    _tenant: Arc<Tenant>,
 }
 
 impl Positions {
     pub fn new(unit: &'static Unit, function: GlobalId) -> Positions {
-        Positions { unit, function, body: OnceLock::new(), catchers: OnceLock::new() }
+        Positions {
+            unit,
+            function,
+            body: OnceLock::new(),
+            catchers: OnceLock::new(),
+            _tenant: unit.image().tenant.handle(),
+        }
     }
 
     /// A frame's map, if the frame is bitcode's.

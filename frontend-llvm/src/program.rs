@@ -1,8 +1,8 @@
 //! Starts what has been linked: constructors, then `main`. Exit handlers are left to the C library,
-//! which keeps them in their native order.
+//! which keeps them in their native order, or to a hosted [tenant](crate::tenant).
 #![allow(unsafe_code)]
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::{CString, OsStr, OsString, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -19,6 +19,7 @@ use crate::entry::{self, Entries};
 use crate::load::{self, Evaluator, Image, Inputs, Purpose, Request, Unit};
 use crate::runtime::{personality, side_stack, substitutes, threads, unwinding};
 use crate::swift;
+use crate::tenant::{self, Tenant};
 
 /// The priority of a constructor that states none.
 const LAST: u32 = 65535;
@@ -62,13 +63,15 @@ pub(crate) fn run(thread: &Thread, source: &Source) -> Result<i32, Unwind> {
 
 pub(crate) fn start(thread: &Thread, name: &Path, image: &'static Image) -> Result<i32, Unwind> {
     let main = main_of(thread, image)?;
-    take_over_process(name);
+    take_over_process(image, name);
     let arguments = start_arguments(thread, name, Env::of(thread).arguments_os())?;
-    let outcome = construct(thread, image, &arguments).and_then(|()| {
-        swift::before_main(arguments[0] as _, arguments[1] as _);
-        call(thread, main, &arguments)
-    });
-    conclude(thread, outcome)
+    image.tenant.running_program(|| {
+        let outcome = construct(thread, image, &arguments).and_then(|()| {
+            swift::before_main(arguments[0] as _, arguments[1] as _);
+            call(thread, main, &arguments)
+        });
+        conclude(thread, outcome)
+    })
 }
 
 pub(crate) fn main_of(thread: &Thread, image: &Image) -> Result<usize, Unwind> {
@@ -81,7 +84,10 @@ pub(crate) fn main_of(thread: &Thread, image: &Image) -> Result<usize, Unwind> {
     })
 }
 
-pub(crate) fn take_over_process(name: &Path) {
+pub(crate) fn take_over_process(image: &Image, name: &Path) {
+    if image.tenant.is_hosted {
+        return;
+    }
     RUNNING.store(true, Ordering::Relaxed);
     let name = CString::new(name.as_os_str().as_bytes()).unwrap_or_default();
     let last_part = name.as_bytes().iter().rposition(|&it| it == b'/').map_or(0, |slash| slash + 1);
@@ -94,8 +100,11 @@ pub(crate) fn take_over_process(name: &Path) {
 
 /// Deals with whatever has left `main`.
 pub(crate) fn conclude(thread: &Thread, outcome: Result<i32, Unwind>) -> Result<i32, Unwind> {
+    // Another of a hosted program's threads may have called `exit`.
+    let outcome = outcome
+        .and_then(|status| if is_running() { Ok(status) } else { thread.poll().map(|()| status) });
     outcome.or_else(|_| match crate::runtime::signals::take_exception(thread) {
-        Some(Exception::Native(exception)) => uncaught(exception),
+        Some(Exception::Native(exception)) => uncaught(thread, exception),
         Some(Exception::Jump(_)) => Err(thread
             .terminate(Termination::Fatal("`longjmp` to a function that has returned".into()))),
         other => Err(thread.throw(other.expect("an unwind leaves an exception pending"))),
@@ -152,8 +161,9 @@ pub(crate) fn link_after(
     earlier: &[&'static Image],
 ) -> Result<&'static Image, Unwind> {
     let (entries, folders) = (Entries::default(), Env::of(thread).library_paths());
-    let image = load::link(path, inputs, folders, purpose, earlier, &entries);
-    entries.keep(thread);
+    let tenant = Tenant::of(thread);
+    let image = load::link(tenant, path, inputs, folders, purpose, earlier, &entries);
+    entries.keep(tenant);
     perigord_native::search::judge_with(unwinding::may_be_caught);
     side_stack::open(thread);
     image.map_err(|message| interop::fail(thread, FailureKind::Load, message))
@@ -180,8 +190,14 @@ fn start_arguments(
     name: &Path,
     arguments: &[OsString],
 ) -> Result<[u64; 3], Unwind> {
-    let strings = words(thread, name, arguments)?.into_iter().map(CString::into_raw);
-    let argv = Vec::leak(strings.chain([std::ptr::null_mut()]).collect());
+    // The guest may write to all of these.
+    let tenant = Tenant::of(thread);
+    let string = |word: CString| {
+        tenant.keep(Vec::from_iter(word.into_bytes_with_nul().into_iter().map(Cell::new))).as_ptr()
+            as usize
+    };
+    let strings = words(thread, name, arguments)?.into_iter().map(string);
+    let argv = tenant.keep(Vec::from_iter(strings.chain([0]).map(Cell::new)));
     // SAFETY: only reads the pointer.
     Ok([argv.len() as u64 - 1, argv.as_ptr() as u64, unsafe { environ } as u64])
 }
@@ -230,8 +246,13 @@ pub(crate) fn initialisers(image: &'static Image) -> (Vec<usize>, Vec<usize>) {
 fn construct(thread: &Thread, image: &'static Image, arguments: &[u64; 3]) -> Result<(), Unwind> {
     let (constructors, destructors) = initialisers(image);
     for destructor in destructors {
-        // SAFETY: the image lasts for good. Registered first, these run last.
-        unsafe { substitutes::at_exit(destructor, 0, image.handle()) };
+        // Registered first, these run last.
+        if image.tenant.is_hosted {
+            image.tenant.at_exit(destructor, 0);
+        } else {
+            // SAFETY: the image lasts for good.
+            unsafe { substitutes::at_exit(destructor, 0, image.handle()) };
+        }
     }
     call_all(thread, &constructors, arguments)
 }
@@ -282,15 +303,30 @@ fn listed(unit: &Unit, list: &str) -> Vec<(u32, usize)> {
 }
 
 /// Ends as native code does when an unwind leaves `main`.
-fn uncaught(exception: usize) -> Result<i32, Unwind> {
+fn uncaught(thread: &Thread, exception: usize) -> Result<i32, Unwind> {
     // SAFETY: the exception is live.
     unsafe {
-        if !personality::is_forced(exception) {
-            unwinding::terminate(exception);
+        if personality::is_forced(exception) {
+            threads::wait_for_others(Tenant::of(thread));
+            Ok(0)
+        } else if is_running() {
+            unwinding::terminate(exception)
+        } else {
+            Err(crate::interop::calls::translated(
+                thread,
+                thread.throw(Exception::Native(exception)),
+            ))
         }
     }
-    threads::wait_for_others();
-    Ok(0)
+}
+
+/// Whether this, on a thread that no host waits for, is an exit that the context's thread makes too.
+pub(crate) fn is_told_to_host(exception: &Exception) -> bool {
+    !tenant::owns_process()
+        && matches!(
+            exception,
+            Exception::Termination(Termination::Exit(_) | Termination::Fatal(_), _)
+        )
 }
 
 /// Ends the process for an error that cannot be handed back to whoever started the guest.

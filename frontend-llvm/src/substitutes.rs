@@ -1,41 +1,49 @@
 //! Library functions that need the guest's thread, and so are trees. A guest's own definition wins.
 #![allow(unsafe_code)]
 
-use perigord_engine::{Builder, Effects, Env, Thread, Unwind};
+use perigord_engine::{Builder, Effects, Env, FaultKind, Machine, Thread, Unwind};
 use perigord_native::abi::Signature;
 
-use crate::load::Unit;
-use crate::runtime::{callers, side_stack, unwinding};
+use crate::load::{Image, Unit, system_symbol};
+use crate::runtime::{allocator, callers, side_stack, unwinding};
 use crate::shape::cell_type;
-use crate::{entry, program};
+use crate::{entry, names, program, tenant};
 
-/// Builds the body of a function that a module has declared with this signature.
-pub(crate) type Substitute = fn(&mut Builder, &'static Unit, &'static Signature);
+/// Builds the body of a function that a module has declared with this name and signature.
+pub(crate) type Substitute = fn(&mut Builder, &'static Unit, &'static str, &'static Signature);
 
+/// What stands for a function that an image does not define, unless that is native code.
+pub(crate) fn find_for(image: &Image, name: &str) -> Option<Substitute> {
+    tenant::substitute(image, name)
+        .or_else(|| allocator::refusal(image, name))
+        .or_else(|| find(name))
+}
+
+/// Those that every image has.
 pub(crate) fn find(name: &str) -> Option<Substitute> {
     Some(match name {
-        "longjmp" | "_longjmp" | "siglongjmp" | "__longjmp_chk" => |b, _, signature| {
+        "longjmp" | "_longjmp" | "siglongjmp" | "__longjmp_chk" => |b, _, _, signature| {
             in_rust(b, signature, "longjmp", |thread, [buffer, value]| {
                 // SAFETY: the guest gave this as its `jmp_buf`.
                 Err(unsafe { unwinding::long_jump(thread, buffer as usize, value as i32) })
             })
         },
-        "__pthread_unwind_next" => |b, _, signature| {
+        "__pthread_unwind_next" => |b, _, _, signature| {
             in_rust(b, signature, "unwind next", |thread, [buffer]| {
                 // SAFETY: the guest gave this as the buffer of its clean-up.
                 Err(unsafe { unwinding::unwind_next(thread, buffer as usize) })
             })
         },
-        "exit" => |b, _, signature| {
+        "exit" => |b, _, _, signature| {
             in_rust(b, signature, "exit", |thread, [status]| exit(thread, status as i32))
         },
-        "backtrace" => |b, _, signature| {
+        "backtrace" => |b, _, _, signature| {
             in_rust(b, signature, "backtrace", |thread, [array, count]| {
                 // SAFETY: the guest gave these as its array.
                 Ok(callers::backtrace(thread, unsafe { addresses(array, count) }) as u64)
             })
         },
-        "backtrace_symbols" => |b, unit, signature| {
+        "backtrace_symbols" => |b, unit, _, signature| {
             in_rust(b, signature, "backtrace symbols", move |_, [array, count]| {
                 // SAFETY: as above.
                 let addresses = unsafe { addresses(array, count) }.iter();
@@ -43,7 +51,7 @@ pub(crate) fn find(name: &str) -> Option<Substitute> {
                 Ok(callers::string_array(&Vec::from_iter(lines)) as u64)
             })
         },
-        "backtrace_symbols_fd" => |b, unit, signature| {
+        "backtrace_symbols_fd" => |b, unit, _, signature| {
             in_rust(b, signature, "backtrace symbols", move |_, [array, count, file]| {
                 // SAFETY: as above, and the descriptor is the guest's to write to.
                 unsafe {
@@ -96,13 +104,35 @@ pub(crate) fn in_rust<const COUNT: usize>(
     b.ret(&results);
 }
 
+/// Makes the function run Rust code on its arguments, and then the native function of its name.
+pub(crate) fn before_native(
+    b: &mut Builder,
+    unit: &Unit,
+    name: &str,
+    signature: &'static Signature,
+    body: impl Fn(&Thread, &[u64]) -> Result<(), Unwind> + Send + Sync + 'static,
+) {
+    let Some(address) = system_symbol(name) else {
+        let message = format!("{}: {}", unit.path.display(), names::missing(name));
+        return b.fault(FaultKind::Unsupported, message);
+    };
+    let arguments: Vec<_> = (0..signature.params.len()).map(|index| b.parameter(index)).collect();
+    b.builtin_cells("before", Effects::ANY, &arguments, &[], move |thread, cells, _| {
+        body(thread, cells)
+    });
+    let target = b.constant(address as i64);
+    // SAFETY: the guest has declared the function so.
+    let results = unsafe { b.call_address(signature, target, &arguments) };
+    b.ret(&results);
+}
+
 fn exit(thread: &Thread, status: i32) -> Result<u64, Unwind> {
     if program::is_running() && entry::is_beneath_native_code() {
         // SAFETY: this is what the guest asked for.
         unsafe { libc::exit(status) }
     }
     if program::is_running() {
-        side_stack::abandon(thread);
+        std::mem::forget(side_stack::abandon(thread));
     }
     Err(Env::of(thread).exit(thread, status))
 }

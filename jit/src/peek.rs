@@ -25,6 +25,6 @@ pub(crate) fn guest_at(address: u64, signature: &Signature) -> Option<Function> 
     if word(0)? != stub::MAGIC || word(stub::SIGNATURE)? != std::ptr::from_ref(signature) as u64 {
         return None;
     }
-    // SAFETY: a stub's payload is a function that lives for ever.
+    // SAFETY: a stub's function outlasts the compilations that can have seen the stub.
     Some(unsafe { Function::at(word(stub::PAYLOAD)? as usize) })
 }

@@ -48,13 +48,31 @@ impl Fault {
 const ABSENT_BYTES: usize = 64 << 10;
 static ABSENT: std::sync::Mutex<Vec<(usize, String)>> = std::sync::Mutex::new(Vec::new());
 
-/// An address for something that does not exist. Using it is a fault with this cause.
-pub fn absent(cause: String) -> std::io::Result<usize> {
-    let memory = Box::leak(Box::new(Mapping::reserve(ABSENT_BYTES)?));
-    memory.protect(0..ABSENT_BYTES, libc::PROT_NONE)?;
-    let mut all = ABSENT.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-    all.push((memory.start() as usize, cause));
-    Ok(memory.start() as usize)
+/// An address for something that does not exist. Using it is a fault with a cause of its own.
+#[derive(Debug)]
+pub struct Absent(Mapping);
+
+impl Absent {
+    /// Reserves the address.
+    pub fn new(cause: String) -> std::io::Result<Absent> {
+        let memory = Mapping::reserve(ABSENT_BYTES)?;
+        memory.protect(0..ABSENT_BYTES, libc::PROT_NONE)?;
+        let mut all = ABSENT.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        all.push((memory.start() as usize, cause));
+        Ok(Absent(memory))
+    }
+
+    /// The address.
+    pub fn address(&self) -> usize {
+        self.0.start() as usize
+    }
+}
+
+impl Drop for Absent {
+    fn drop(&mut self) {
+        let mut all = ABSENT.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        all.retain(|it| it.0 != self.address());
+    }
 }
 
 static REPORTER: OnceLock<fn(&Fault)> = OnceLock::new();

@@ -13,6 +13,7 @@ pub mod compiled;
 pub mod descriptor;
 pub mod fault;
 mod helper;
+pub mod interposing;
 pub mod leaf;
 mod leap;
 pub mod memory;

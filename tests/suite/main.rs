@@ -24,6 +24,7 @@ mod soundness;
 mod support;
 mod swift;
 mod tools;
+mod unloading;
 
 fn main() {
     let trials = [
@@ -50,6 +51,7 @@ fn main() {
         soundness::trials(),
         swift::trials(),
         tools::trials(),
+        unloading::trials(),
     ];
     let trials = trials.into_iter().flatten().collect();
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).exit();

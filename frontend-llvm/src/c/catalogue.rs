@@ -9,7 +9,7 @@ use perigord_bitcode::{Global, GlobalId, GlobalKind, Metadata, MetadataId};
 use super::types::Type;
 use crate::interop::{Address, Kind, leak, locked};
 use crate::load::{Binding, Image, Unit, system_symbol};
-use crate::names;
+use crate::{names, tenant};
 
 /// DWARF's numbers for kinds of type.
 pub(crate) mod tag {
@@ -140,8 +140,7 @@ pub(crate) struct Catalogue {
 
 impl Catalogue {
     pub fn of(image: &'static Image) -> &'static Catalogue {
-        static KNOWN: Mutex<BTreeMap<usize, &Catalogue>> = Mutex::new(BTreeMap::new());
-        locked(&KNOWN)
+        locked(tenant::once(|| Mutex::new(BTreeMap::new())))
             .entry(std::ptr::from_ref(image).addr())
             .or_insert_with(|| Catalogue::read(image))
     }
@@ -289,11 +288,13 @@ impl Catalogue {
 
     /// The kind of a pointer that has no declared type: a function can be called, and that is all.
     pub fn kind_of_pointer(&'static self, address: Address) -> &'static Kind {
-        static UNTYPED: LazyLock<&Kind> =
-            LazyLock::new(|| Kind::new("void *".into(), Default::default));
+        static UNTYPED: LazyLock<Kind> = LazyLock::new(|| Kind {
+            name: "void *".into(),
+            table: crate::interop::lazy(Default::default),
+        });
         let function =
             self.image.contains_code(address.0).then(|| self.type_of_global(address)).flatten();
-        function.map_or(*UNTYPED, super::members::instances)
+        function.map_or(&UNTYPED, super::members::instances)
     }
 
     /// A symbol of the image, or of a native library.

@@ -50,8 +50,7 @@ impl Type {
     }
 
     pub fn void() -> &'static Type {
-        static VOID: OnceLock<&Type> = OnceLock::new();
-        VOID.get_or_init(|| Type::new("void", 0, Form::Void))
+        crate::tenant::once::<&Type>(|| Type::new("void", 0, Form::Void))
     }
 
     pub fn scalar(name: &str, scalar: Scalar) -> &'static Type {

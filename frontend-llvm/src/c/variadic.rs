@@ -1,7 +1,5 @@
 //! Types the arguments that a script gives for `...`.
 
-use std::sync::LazyLock;
-
 use perigord_engine::{Value, interop};
 
 use super::lowering;
@@ -11,7 +9,7 @@ use crate::interop::{Plan, Scalar, values};
 /// A whole number fills its register, so that it serves as an `int` or a `long`. It is a `double`
 /// where the last named argument is a `printf` format that says so.
 pub(super) fn append_arguments(plan: &mut Plan, arguments: &[Value]) {
-    static TYPES: LazyLock<[&Type; 6]> = LazyLock::new(|| {
+    let types = crate::tenant::once(|| {
         [
             Type::scalar("long", Scalar::int(8, true)),
             Type::scalar("unsigned long", Scalar::int(8, false)),
@@ -33,7 +31,7 @@ pub(super) fn append_arguments(plan: &mut Plan, arguments: &[Value]) {
             value.as_bool().is_some(),
             values::is_text(value),
         ];
-        let ty = TYPES[fits.iter().position(|&fits| fits).unwrap_or(fits.len())];
+        let ty = types[fits.iter().position(|&fits| fits).unwrap_or(fits.len())];
         lowering::push_argument(plan, ty).expect("each of these has a register");
     }
 }

@@ -307,5 +307,12 @@ fn new_stub() -> Address {
 
 fn install(stub: Address, function: Function, signature: &'static Signature) {
     // SAFETY: the place is a stub's. The function has the signature's types, and is never freed.
-    unsafe { stub::write(stub.0 as *mut u8, leak(function).address(), signature, entry::handle) };
+    unsafe {
+        stub::write(
+            stub.0 as *mut u8,
+            Box::leak(Box::new(function)).address(),
+            signature,
+            entry::handle,
+        )
+    };
 }

@@ -34,8 +34,8 @@ impl Trace for Native {
     }
 }
 
-static DISPOSED: LazyLock<&Kind> =
-    LazyLock::new(|| Kind::new("disposed object".into(), Table::default));
+static DISPOSED: LazyLock<Kind> =
+    LazyLock::new(|| Kind { name: "disposed object".into(), table: super::lazy(Table::default) });
 
 impl Native {
     pub fn borrowed(thread: &Thread, kind: &'static Kind, address: Address) -> Value {
@@ -69,7 +69,7 @@ impl Native {
     }
 
     pub fn kind(&self) -> &'static Kind {
-        if self.is_disposed() { *DISPOSED } else { self.kind }
+        if self.is_disposed() { &DISPOSED } else { self.kind }
     }
 
     fn length(&self) -> Option<usize> {

@@ -15,9 +15,9 @@ pub(crate) fn lazy<T>(make: impl FnOnce() -> T + Send + 'static) -> Lazy<T> {
     LazyLock::new(Box::new(make))
 }
 
-/// Descriptions last as long as the modules that they describe: for the life of the process.
-pub(crate) fn leak<T>(description: T) -> &'static T {
-    Box::leak(Box::new(description))
+/// Descriptions last as long as the modules that they describe, so no `static` may keep one.
+pub(crate) fn leak<T: Send + 'static>(description: T) -> &'static T {
+    crate::tenant::keep(description)
 }
 
 /// How far a value is from being of a type: 0 if it is just that.

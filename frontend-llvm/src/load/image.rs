@@ -1,16 +1,19 @@
-//! Linked modules in memory. An image lasts as long as the process, since native code may hold
-//! its addresses.
+//! Linked modules in memory. An image lasts as long as its [tenant](crate::tenant).
 #![allow(unsafe_code)]
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use perigord_bitcode::{GlobalId, Module};
 use perigord_native::memory::Region;
 
+use crate::interop::locked;
+use crate::runtime::allocator::Allocator;
 use crate::runtime::thread_locals::ThreadLocal;
+use crate::tenant::Tenant;
 
 /// What a global's name stands for.
 #[derive(Clone, Copy)]
@@ -62,7 +65,12 @@ pub(crate) struct Image {
     pub uses_polyglot: bool,
     /// Whether it is a program that can go into a snapshot.
     pub is_movable: bool,
-    pub(super) region: Region,
+    pub allocator: Allocator,
+    pub tenant: &'static Tenant,
+    pub(super) region: ManuallyDrop<Region>,
+    pub(super) selectors: Mutex<BTreeMap<usize, i32>>,
+    /// Its own thread-locals, and then those of libraries.
+    pub(super) all_thread_locals: Mutex<Vec<&'static ThreadLocal>>,
     pub(super) thread_locals: OnceLock<Vec<&'static ThreadLocal>>,
     pub(super) read_only: Range<usize>,
     pub(super) sections: HashMap<Arc<str>, Range<usize>>,
@@ -70,7 +78,35 @@ pub(crate) struct Image {
     pub(super) symbols: HashMap<&'static str, (usize, GlobalId)>,
 }
 
+impl Drop for Image {
+    fn drop(&mut self) {
+        // The fixed addresses of a movable image are given back by the next program to want them.
+        if !self.is_movable {
+            // SAFETY: the field is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.region) };
+        }
+    }
+}
+
 impl Image {
+    pub fn addresses(&self) -> Range<usize> {
+        self.region.addresses()
+    }
+
+    /// The number by which a landing pad names a type.
+    pub fn selector(&self, type_info: usize) -> i32 {
+        let mut known = locked(&self.selectors);
+        let next = known.len() as i32 + 1;
+        *known.entry(type_info).or_insert(next)
+    }
+
+    /// # Safety
+    /// As for [`ThreadLocal::free`].
+    pub unsafe fn free_thread_locals(&self, is_on_one_thread: bool) {
+        // SAFETY: the caller's promise.
+        locked(&self.all_thread_locals).iter().for_each(|it| unsafe { it.free(is_on_one_thread) });
+    }
+
     pub fn path(&self) -> &Path {
         &self.units[0].path
     }
@@ -84,7 +120,7 @@ impl Image {
     pub fn main(&self) -> Option<usize> {
         let renamed = || {
             let entry = self.section("swift5_entry").filter(|entry| entry.len() >= 4)?.start;
-            // SAFETY: the section is part of the region, which is never unmapped.
+            // SAFETY: the section is part of the region.
             Some(entry.wrapping_add_signed(unsafe { (entry as *const i32).read_unaligned() } as isize))
         };
         self.find("main").map(|(unit, id)| unit.address(id)).or_else(renamed)
@@ -98,7 +134,7 @@ impl Image {
     /// The addresses that a section holds, such as those of `.init_array`.
     pub fn pointers_in(&self, section: &str) -> Vec<usize> {
         let section = self.section(section).unwrap_or_default();
-        // SAFETY: the section is part of the region, which is never unmapped.
+        // SAFETY: the section is part of the region.
         let read = |index| unsafe { (section.start as *const usize).add(index).read_unaligned() };
         (0..section.len() / 8).map(read).collect()
     }
@@ -110,7 +146,7 @@ impl Image {
     /// The bytes at an address, if they are the image's and can never change.
     pub fn constant_bytes(&self, address: usize, length: usize) -> Option<&[u8]> {
         let inside = self.read_only.contains(&address) && length <= self.read_only.end - address;
-        // SAFETY: these pages are mapped for good, and write-protected.
+        // SAFETY: these pages are mapped, and write-protected.
         inside.then(|| unsafe { std::slice::from_raw_parts(address as *const u8, length) })
     }
 

@@ -40,17 +40,22 @@ impl Library {
 
     /// The address of a symbol. For a thread-local it is the calling thread's.
     pub fn symbol(self, name: &CStr) -> Option<usize> {
-        static LIBC: OnceLock<Option<Library>> = OnceLock::new();
         let address = self.own_symbol(name)?;
         // Every library leads to libc's `malloc`, but the process may be using another.
-        let libc = || *LIBC.get_or_init(|| Library::open("libc.so.6".as_ref()).ok());
-        match self.0 != Library::EVERYTHING.0 && libc()?.own_symbol(name) == Some(address) {
+        match self.0 != Library::EVERYTHING.0 && Library::libc()?.own_symbol(name) == Some(address)
+        {
             true => Library::EVERYTHING.own_symbol(name),
             false => Some(address),
         }
     }
 
-    fn own_symbol(self, name: &CStr) -> Option<usize> {
+    pub fn libc() -> Option<Library> {
+        static LIBC: OnceLock<Option<Library>> = OnceLock::new();
+        *LIBC.get_or_init(|| Library::open("libc.so.6".as_ref()).ok())
+    }
+
+    /// The address of a symbol in the library or its dependencies, whatever overrides it.
+    pub fn own_symbol(self, name: &CStr) -> Option<usize> {
         // SAFETY: the handle is open for good. The guest must not see our failure in `dlerror`.
         unsafe {
             let address = libc::dlsym(self.0 as *mut c_void, name.as_ptr()) as usize;
@@ -74,7 +79,10 @@ pub(crate) fn system_symbol(name: &str) -> Option<usize> {
 }
 
 /// The libraries of one image, which are searched before the system's.
-pub(super) struct Libraries(Vec<Library>);
+pub(super) struct Libraries {
+    named: Vec<Library>,
+    rust: Option<Library>,
+}
 
 impl Libraries {
     /// The last `made` are part of the program, and are searched first.
@@ -98,23 +106,40 @@ impl Libraries {
             }
         }
         opened.rotate_right(made);
-        Ok(Libraries(opened.into_iter().flatten().collect()))
+        Ok(Libraries { named: opened.into_iter().flatten().collect(), rust: None })
     }
 
     /// Opens the standard library of the rustc that wrote a module, if it is to be found.
     pub fn open_rust(&mut self, producer: &str, folders: &[std::path::PathBuf]) {
         let file = sources::rust_standard_library(producer, folders);
-        self.0.extend(file.and_then(|file| Library::open(&file).ok()));
+        self.rust = file.and_then(|file| Library::open(&file).ok());
+        self.named.extend(self.rust);
+    }
+
+    /// Whether the symbol is one of the C, C++ or Rust library's, whose ways are known.
+    pub fn is_standard(&self, name: &str) -> bool {
+        let Ok(name) = CString::new(name) else { return false };
+        let opened = SYSTEM
+            .iter()
+            .filter_map(|(file, slot)| *slot.get_or_init(|| Library::open(file.as_ref()).ok()));
+        Library::libc()
+            .into_iter()
+            .chain(self.rust)
+            .chain(opened)
+            .any(|it| it.own_symbol(&name).is_some())
     }
 
     /// Finds a symbol without opening anything more.
     pub fn loaded_symbol(&self, name: &str) -> Option<usize> {
         let name = CString::new(name).ok()?;
-        self.0.iter().chain([&Library::EVERYTHING]).find_map(|library| library.symbol(&name))
+        self.named.iter().chain([&Library::EVERYTHING]).find_map(|library| library.symbol(&name))
     }
 
     pub fn symbol(&self, name: &str) -> Option<usize> {
         let c_name = CString::new(name).ok()?;
-        self.0.iter().find_map(|library| library.symbol(&c_name)).or_else(|| system_symbol(name))
+        self.named
+            .iter()
+            .find_map(|library| library.symbol(&c_name))
+            .or_else(|| system_symbol(name))
     }
 }

@@ -3,11 +3,13 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use perigord_bitcode::{CastOp, ConstantKind, Global, GlobalId, GlobalKind, Linkage, Op, Value};
 use perigord_bitcode::{MAX_NESTING, ValueId};
+use perigord_native::fault::Absent;
 use perigord_native::memory::{PAGE, Region};
 use perigord_native::stub;
 
@@ -17,9 +19,12 @@ use super::libraries::Libraries;
 use super::objects::Strength;
 use super::{Binding, Evaluator, Image, Unit, exports};
 use crate::entry::Entries;
+use crate::interop::locked;
 use crate::movable::{self, Imports};
+use crate::runtime::allocator::{self, Allocator};
 use crate::runtime::substitutes;
 use crate::runtime::thread_locals::ThreadLocal;
+use crate::tenant::Tenant;
 use crate::{names, swift};
 
 type Definition = (usize, GlobalId);
@@ -39,6 +44,7 @@ pub(crate) enum Purpose<'a> {
 
 /// Names that the files do not define are sought in `earlier` images first. No guest code runs yet.
 pub(crate) fn link(
+    tenant: &'static Tenant,
     path: &Path,
     inputs: Inputs,
     folders: &[PathBuf],
@@ -50,7 +56,7 @@ pub(crate) fn link(
     let failure = |error: String| format!("{}: {error}", path.display());
     let Inputs { modules, native, overridden, made, .. } = inputs;
     let mut stubs = 0;
-    let units = Vec::leak(Vec::from_iter(modules.into_iter().map(|input| {
+    let units = &tenant.keep(Vec::from_iter(modules.into_iter().map(|input| {
         let first_stub = stubs;
         stubs += input.module.globals().iter().map(|it| stub_places(it, is_movable)).sum::<usize>();
         let (bindings, image) = (OnceLock::new(), OnceLock::new());
@@ -62,7 +68,7 @@ pub(crate) fn link(
             bindings,
             image,
         }
-    })));
+    })))[..];
     let symbols = Symbols::choose(units, &overridden);
     let (locals, variables): (Vec<_>, Vec<_>) = symbols
         .definitions()
@@ -77,19 +83,26 @@ pub(crate) fn link(
     .map_err(|error| failure(error.to_string()))?;
     let base = (region.data() as usize).next_multiple_of(layout.align);
     let at = |offsets: &std::ops::Range<usize>| base + offsets.start..base + offsets.end;
-    let image: &'static Image = Box::leak(Box::new(Image {
+    let image = tenant.add_image(Image {
         units,
         uses_polyglot: symbols.all().any(|it| {
             crate::c::polyglot::find(&symbols.global(it).name).is_some()
                 && symbols.resolve(it).is_none()
         }),
         is_movable,
-        region,
+        allocator: Allocator::of(
+            units.iter().map(|it| &it.module),
+            matches!(purpose, Purpose::Program) && !tenant.is_hosted,
+        ),
+        tenant,
+        region: ManuallyDrop::new(region),
+        selectors: Mutex::default(),
+        all_thread_locals: Mutex::default(),
         thread_locals: OnceLock::new(),
         read_only: at(&layout.read_only),
         sections: layout.sections.iter().map(|(name, range)| (name.clone(), at(range))).collect(),
         symbols: symbols.visible.clone(),
-    }));
+    });
     units.iter().for_each(|unit| _ = unit.image.set(image));
 
     let mut linker = Linker::new(image, symbols, entries, purpose);
@@ -110,6 +123,7 @@ pub(crate) fn link(
             .any(|it| matches!(&*linker.symbols.global(it).name, "dlopen" | "dlsym")),
     };
     if is_wanted {
+        tenant.stay();
         linker.publish().map_err(|error| failure(format!("cannot export its symbols: {error}")))?;
     }
     let mut libraries = Libraries::open(&native, made)?;
@@ -118,6 +132,9 @@ pub(crate) fn link(
     }
     linker.import(earlier, &libraries);
     linker.finish().map_err(failure)?;
+    if tenant.is_hosted && linker.meets_other_libraries(&libraries) {
+        tenant.leave_handlers_to_process();
+    }
 
     for &(unit, id, offset) in &layout.variables {
         let size = size_and_align(&units[unit].module, id).0;
@@ -130,6 +147,9 @@ pub(crate) fn link(
     }
     // SAFETY: these are whole pages of the region.
     unsafe { libc::mprotect(image.read_only.start as _, image.read_only.len(), libc::PROT_READ) };
+    if image.allocator == Allocator::Serving {
+        allocator::serve_libraries(image).map_err(failure)?;
+    }
     Ok(image)
 }
 
@@ -260,11 +280,29 @@ impl<'a> Linker<'a> {
     ) -> Result<Vec<(Definition, &'static ThreadLocal)>, String> {
         let define = |&(unit, id): &Definition| {
             let (size, align) = size_and_align(&self.image.units[unit].module, id);
-            let variable = ThreadLocal::define(size, align)?;
+            let variable = self.keep_thread_local(ThreadLocal::define(size, align)?);
             self.bind((unit, id), Binding::ThreadLocal(variable, 0));
             Ok(((unit, id), variable))
         };
         variables.iter().map(define).collect()
+    }
+
+    fn keep_thread_local(&self, variable: ThreadLocal) -> &'static ThreadLocal {
+        let variable = self.image.tenant.keep(variable);
+        locked(&self.image.all_thread_locals).push(variable);
+        variable
+    }
+
+    /// Whether the image uses native code that could keep its addresses without a sign.
+    fn meets_other_libraries(&self, libraries: &Libraries) -> bool {
+        let is_foreign = |(unit, id): Definition| {
+            let name = &*self.symbols.global((unit, id)).name;
+            matches!(self.bindings[unit][id.index()], Some(Binding::Address(address @ 1..)) if !self.image.tenant.contains(address))
+                && substitutes::native(name).is_none()
+                && !libraries.is_standard(name)
+        };
+        self.image.units.iter().any(|unit| swift::is_swift(&unit.module))
+            || self.symbols.all().any(is_foreign)
     }
 
     fn define_functions(&mut self) {
@@ -351,9 +389,12 @@ impl<'a> Linker<'a> {
         let name = &*global.name;
         if global.thread_local {
             libraries.symbol(name)?;
-            return Some(Binding::ThreadLocal(ThreadLocal::import(name), 0));
+            return Some(Binding::ThreadLocal(
+                self.keep_thread_local(ThreadLocal::import(name)),
+                0,
+            ));
         }
-        if global.function().is_some() && crate::substitutes::find(name).is_some() {
+        if global.function().is_some() && crate::substitutes::find_for(self.image, name).is_some() {
             return Some(Binding::Address(self.define_function(reference)));
         }
         let section = |prefix| self.image.section(name.strip_prefix(prefix)?);
@@ -368,7 +409,8 @@ impl<'a> Linker<'a> {
     fn native(&self, reference: Definition, libraries: &Libraries) -> Option<usize> {
         let global = self.symbols.global(reference);
         let (name, stub) = (&*global.name, self.stubs[reference.0][reference.1.index()]);
-        let found = substitutes::native(name)
+        let found = allocator::import(self.image, name)
+            .or_else(|| substitutes::native(name))
             .or_else(|| swift::symbol(name))
             .or_else(|| libraries.symbol(name));
         match self.purpose {
@@ -398,7 +440,9 @@ impl<'a> Linker<'a> {
                 let file = self.image.units[reference.0].path.display();
                 let cause = format!("{file}: {}", names::missing(&global.name));
                 // No process has the second page either.
-                Binding::Missing(perigord_native::fault::absent(cause).unwrap_or(PAGE))
+                Binding::Missing(
+                    Absent::new(cause).map_or(PAGE, |it| self.image.tenant.keep(it).address()),
+                )
             }
         }
     }

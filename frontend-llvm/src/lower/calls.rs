@@ -125,7 +125,13 @@ impl Lowering<'_, '_> {
                 let cells: Vec<_> = cells.map(carried).collect();
                 self.e.call(Cell::word(shuttle as u64), signature, &cells)
             }
-            _ => self.e.call(target, prototype.signature, &arguments),
+            Some(_) => self.e.call(target, prototype.signature, &arguments),
+            None => {
+                self.enter_library(target);
+                let results = self.e.call(target, prototype.signature, &arguments);
+                self.leave_library();
+                results
+            }
         };
         if let Some(place) = error {
             self.write(place, &WORD, results.pop().as_slice());

@@ -155,7 +155,8 @@ impl<'a> Lowering<'a, '_> {
         for &clause in clauses {
             match clause {
                 Clause::Catch(ty) => {
-                    let catch = |ty| personality::Clause::Catch(ty, personality::selector(ty));
+                    let image = self.unit.image();
+                    let catch = |ty| personality::Clause::Catch(ty, image.selector(ty));
                     pad.clauses.extend(self.type_infos(ty).into_iter().map(catch));
                 }
                 Clause::Filter(types) => {
@@ -168,6 +169,7 @@ impl<'a> Lowering<'a, '_> {
             self.catchers.insert(self.block, pad.clone());
         }
         self.frame.drop_callees(&mut self.e);
+        self.leave_library();
         let cells: [Cell; 2] = self.e.land(pad);
         Ok(cells[..].into())
     }

@@ -9,7 +9,6 @@ use super::floats::Number;
 use super::integers::Int;
 use super::values::{callee_global, constant_integer, zeros};
 use super::{Lowered, Lowering};
-use crate::runtime::personality;
 use crate::shape::Scalar;
 use crate::swift;
 
@@ -167,8 +166,10 @@ impl Lowering<'_, '_> {
                 nothing
             }
             ("eh.typeid.for", &[ty]) => {
-                let selector =
-                    self.type_infos(ty).first().map_or(i32::MAX, |&ty| personality::selector(ty));
+                let selector = self
+                    .type_infos(ty)
+                    .first()
+                    .map_or(i32::MAX, |&ty| self.unit.image().selector(ty));
                 one(Cell::constant(Type::I32, selector as u64))
             }
             ("eh.sjlj.longjmp", &[buffer]) => {

@@ -163,6 +163,7 @@ impl Lowering<'_, '_> {
         let value = self.e.reinterpret(value, Type::I32);
         self.e.set(jumps.result, value);
         self.frame.move_top(&mut self.e, top);
+        self.leave_library();
         match targets.pop_last() {
             Some((_, last)) => self.e.switch(site, targets, last),
             None => self.e.fault(FaultKind::Trap, "`longjmp` to a buffer that was never set"),

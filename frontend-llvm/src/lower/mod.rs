@@ -4,6 +4,7 @@
 //! A position in the tree is one more than the instruction's in its function.
 
 mod access;
+mod allocator;
 mod assembly;
 mod atomics;
 mod bits;
@@ -119,6 +120,7 @@ pub(crate) fn lower(
     parameters.extend([Type::I64; shelters::EXTRA_PARAMETERS]);
     let name = names::display(&unit.module.global(function).name);
     let sheltered = Function::shared(name, &parameters, &shape::slot_types(&signature.results));
+    unit.image().tenant.add_functions([sheltered.clone()]);
     match sheltered.define(|builder| lower_body(builder, unit, function, prototype, &body, &survey))
     {
         Ok(()) => Emitter::new(builder).shelter(sheltered, signature),
@@ -161,6 +163,7 @@ fn lower_body(
         jumps: None,
         catchers: BTreeMap::new(),
     };
+    lowering.pass_on_runtimes_block();
     lowering.receive_arguments();
     lowering.prepare_jumps();
     lowering.e.jump(lowering.labels[0]);
@@ -189,7 +192,8 @@ pub(crate) fn indirect_function(
     else {
         return e.fault(FaultKind::Unsupported, "an indirect function has no resolver");
     };
-    let chosen = Address::from(Cell::word(Box::leak(Box::new(AtomicU64::new(0))).as_ptr() as u64));
+    let chosen =
+        Address::from(Cell::word(unit.image().tenant.keep(AtomicU64::new(0)).as_ptr() as u64));
     let (resolve, call) = (e.label(), e.label());
     let known = e.load(Width::I64, chosen, true);
     let is_unknown = e.binary(Binary::Equal, known, 0);

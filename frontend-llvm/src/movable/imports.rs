@@ -100,6 +100,12 @@ pub(super) fn obstacle(inputs: &Inputs) -> Option<String> {
 /// Why these modules, linked to be movable, would not run as they do natively. It does not keep
 /// a snapshot of theirs from being resumed.
 pub(super) fn obstacle_to_starting(inputs: &Inputs) -> Option<String> {
+    if runtime::allocator::needs_serving(inputs.modules.iter().map(|input| &input.module)) {
+        return Some(
+            "the program shares its own `malloc` with the C library, or inspects the library's"
+                .into(),
+        );
+    }
     let mut globals = inputs.modules.iter().flat_map(|input| input.module.globals());
     globals.find_map(|global| match &*global.name {
         name @ ("vfork" | "swapcontext" | "setcontext") if global.is_declaration() => {

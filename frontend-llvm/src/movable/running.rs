@@ -116,7 +116,7 @@ impl Running {
     }
 
     fn enter(&self, thread: &Thread) {
-        program::take_over_process(self.name.as_ref());
+        program::take_over_process(self.image, self.name.as_ref());
         library::hook_exit();
         self.displaced_stack.set(side_stack::replace(thread, side_stack::words_for(STACK)));
     }
@@ -187,6 +187,8 @@ impl Running {
             // SAFETY: the program has ended.
             unsafe { streams::end() };
             side_stack::replace(thread, self.displaced_stack.get());
+        } else {
+            self.image.tenant.stay();
         }
         self.space.take();
         exception.map_or(outcome, |exception| Err(thread.throw(exception)))

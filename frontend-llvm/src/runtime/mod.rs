@@ -1,5 +1,6 @@
 //! What lowered code calls while it runs.
 
+pub(crate) mod allocator;
 pub(crate) mod atomics;
 pub(crate) mod callers;
 pub(crate) mod floats;

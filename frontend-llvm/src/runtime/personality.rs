@@ -2,7 +2,6 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, c_char};
-use std::sync::{Mutex, PoisonError};
 
 use perigord_native::Caught;
 
@@ -27,15 +26,6 @@ pub(crate) enum Clause {
     Catch(usize, i32),
     /// Matches what is of none of these types.
     Filter(Vec<usize>),
-}
-
-/// The number by which a landing pad names a type.
-pub(crate) fn selector(type_info: usize) -> i32 {
-    static KNOWN: Mutex<std::collections::BTreeMap<usize, i32>> =
-        Mutex::new(std::collections::BTreeMap::new());
-    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
-    let next = known.len() as i32 + 1;
-    *known.entry(type_info).or_insert(next)
 }
 
 fn field(exception: usize, offset: isize) -> *mut usize {

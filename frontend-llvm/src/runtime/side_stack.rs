@@ -70,11 +70,10 @@ pub(crate) fn replace(thread: &Thread, [top, limit]: [u64; 2]) -> [u64; 2] {
     [thread.word(*TOP).replace(top), thread.word(*LIMIT).replace(limit)]
 }
 
-/// Leaves the stack as it is for good: exit handlers may use the variables of those who called `exit`.
-pub(crate) fn abandon(thread: &Thread) {
-    std::mem::forget(thread.state::<SideStack>().0.take());
-    thread.word(*TOP).set(0);
-    thread.word(*LIMIT).set(0);
+/// Takes the stack away as it is: exit handlers may use the variables of those who called `exit`.
+pub(crate) fn abandon(thread: &Thread) -> Option<Mapping> {
+    replace(thread, [0, 0]);
+    thread.state::<SideStack>().0.take()
 }
 
 /// Runs `body`, and frees whatever frames an exception has left behind.

@@ -179,6 +179,19 @@ pub(crate) fn forget_handler(number: c_int) {
     HANDLERS[number as usize].store(0, SeqCst);
 }
 
+/// Whether a handler whose address passes the test is installed.
+pub(crate) fn is_installed(test: impl Fn(usize) -> bool) -> bool {
+    (0..).zip(&HANDLERS).any(|(number, it)| is_handled(number) && test(it.load(SeqCst)))
+}
+
+/// Forgets the former handlers whose addresses pass the test. Gives whether there were any.
+pub(crate) fn forget_handlers(test: impl Fn(usize) -> bool) -> bool {
+    let forget = |slot: &&AtomicUsize| {
+        slot.try_update(SeqCst, SeqCst, |it| (it != 0 && test(it)).then_some(0)).is_ok()
+    };
+    HANDLERS.iter().filter(forget).count() > 0
+}
+
 pub(crate) fn is_any_handled() -> bool {
     HANDLERS.iter().any(|handler| handler.load(SeqCst) != 0)
 }
@@ -222,6 +235,7 @@ fn leave(number: c_int, exception: Exception) {
                 .interrupter()
                 .request(move |thread| Err(thread.throw(Exception::Jump(Box::new(jump)))));
         }
+        (_, exception) if !is_fault && program::is_told_to_host(&exception) => {}
         (_, exception) => program::die(exception),
     });
 }

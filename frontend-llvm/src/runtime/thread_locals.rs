@@ -4,10 +4,11 @@
 use std::alloc::{self, Layout};
 use std::cell::UnsafeCell;
 use std::mem::ManuallyDrop;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock};
 
 use super::{keeping_errno, threads};
+use crate::interop::locked;
 use crate::load::system_symbol;
 
 pub(crate) struct ThreadLocal {
@@ -23,26 +24,45 @@ enum Origin {
 /// A copy's address, or zero, and its layout if it is ours to free.
 type Copies = Vec<(usize, Option<Layout>)>;
 
+/// The indices that no thread has a copy at.
+static FREE: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+
 thread_local! {
     // No destructor of Rust's: guest destructors run after those, and use these.
     static COPIES: UnsafeCell<ManuallyDrop<Copies>> = const { UnsafeCell::new(ManuallyDrop::new(Vec::new())) };
 }
 
 impl ThreadLocal {
-    pub fn define(size: usize, align: usize) -> Result<&'static ThreadLocal, String> {
+    pub fn define(size: usize, align: usize) -> Result<ThreadLocal, String> {
         let layout = Layout::from_size_align(size.max(1), align).ok().filter(|_| size < 1 << 31);
         let layout = layout.ok_or("a thread-local variable must take less than 2 GB")?;
         Ok(ThreadLocal::new(Origin::Guest { layout, template: OnceLock::new() }))
     }
 
     /// A variable of a native library.
-    pub fn import(name: &str) -> &'static ThreadLocal {
+    pub fn import(name: &str) -> ThreadLocal {
         ThreadLocal::new(Origin::Library(name.into()))
     }
 
-    fn new(origin: Origin) -> &'static ThreadLocal {
+    fn new(origin: Origin) -> ThreadLocal {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
-        Box::leak(Box::new(ThreadLocal { index: COUNT.fetch_add(1, Ordering::Relaxed), origin }))
+        let index = locked(&FREE).pop().unwrap_or_else(|| COUNT.fetch_add(1, Ordering::Relaxed));
+        ThreadLocal { index, origin }
+    }
+
+    /// Frees the calling thread's copy.
+    ///
+    /// # Safety
+    /// The variable is not used again. With `is_on_one_thread`, no other running thread has used it.
+    pub unsafe fn free(&self, is_on_one_thread: bool) {
+        // SAFETY: as in `address`; the copy was allocated with its layout.
+        unsafe {
+            let copy = (&mut *COPIES.with(UnsafeCell::get)).get_mut(self.index).map(std::mem::take);
+            if let Some((address, Some(layout))) = copy {
+                alloc::dealloc(address as *mut u8, layout);
+            }
+        }
+        locked(&FREE).extend(is_on_one_thread.then_some(self.index));
     }
 
     /// Has `fill` write what each copy starts as.

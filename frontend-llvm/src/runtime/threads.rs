@@ -2,16 +2,18 @@
 #![allow(unsafe_code)]
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::ffi::c_void;
 use std::mem::ManuallyDrop;
 use std::rc::Rc;
 use std::sync::{Arc, LazyLock, OnceLock, PoisonError, RwLock};
 
+use foldhash::fast::FixedState;
 use perigord_engine::{Function, Thread, ThreadWord};
 use perigord_native::stack::{self, Stack};
 
 use super::{keeping_errno, thread_locals};
+use crate::tenant::Tenant;
 
 /// How often the C library goes through a dying thread's keys.
 const DESTRUCTOR_ROUNDS: u8 = 4;
@@ -20,14 +22,11 @@ const STACK_FACTOR: usize = 8;
 
 pub(crate) type Factory = Arc<dyn Fn() -> Rc<Thread> + Send + Sync>;
 
-/// An engine, and the functions that run under it.
-struct Owner {
-    runtime: usize,
-    factory: Factory,
-    functions: HashSet<usize>,
-}
-
-static OWNERS: RwLock<Vec<Owner>> = RwLock::new(Vec::new());
+/// The tenant of each function, by its address.
+static OWNERS: LazyLock<RwLock<HashMap<usize, &'static Tenant, FixedState>>> =
+    LazyLock::new(RwLock::default);
+/// For the functions of no tenant.
+static FIRST_ENGINE: OnceLock<Factory> = OnceLock::new();
 
 /// Set in the threads that are made here.
 static IS_ATTACHED: LazyLock<ThreadWord> =
@@ -39,6 +38,7 @@ pub(crate) fn is_attached(thread: &Thread) -> bool {
 }
 
 struct Attached {
+    /// Its tenant's address, or zero.
     owner: usize,
     thread: Rc<Thread>,
     stack: Option<Stack>,
@@ -50,19 +50,16 @@ thread_local! {
     static ROUNDS: Cell<u8> = const { Cell::new(0) };
 }
 
-/// Notes that these functions belong to the thread's engine.
-pub(crate) fn register(thread: &Thread, functions: &[Function]) {
-    let runtime = Arc::as_ptr(thread.runtime()).cast::<()>() as usize;
+/// Notes whose functions these are.
+pub(crate) fn register(tenant: &'static Tenant, functions: &[Function]) {
+    FIRST_ENGINE.get_or_init(|| tenant.factory.clone());
     let mut owners = OWNERS.write().unwrap_or_else(PoisonError::into_inner);
-    let index = owners.iter().position(|owner| owner.runtime == runtime).unwrap_or(owners.len());
-    if index == owners.len() {
-        owners.push(Owner {
-            runtime,
-            factory: Arc::new(thread.factory()),
-            functions: HashSet::new(),
-        });
-    }
-    owners[index].functions.extend(functions.iter().map(Function::address));
+    owners.extend(functions.iter().map(|function| (function.address(), tenant)));
+}
+
+pub(crate) fn unregister(functions: &[Function]) {
+    let mut owners = OWNERS.write().unwrap_or_else(PoisonError::into_inner);
+    functions.iter().for_each(|function| _ = owners.remove(&function.address()));
 }
 
 /// Runs `body` with a thread on which the function at this address can run.
@@ -79,8 +76,8 @@ pub(crate) fn attached<R>(function: usize, body: impl FnOnce(&Thread) -> R) -> R
 }
 
 fn take(function: usize) -> Attached {
-    let owners = OWNERS.read().unwrap_or_else(PoisonError::into_inner);
-    let owner = (1..owners.len()).find(|&it| owners[it].functions.contains(&function)).unwrap_or(0);
+    let tenant = OWNERS.read().unwrap_or_else(PoisonError::into_inner).get(&function).copied();
+    let owner = tenant.map_or(0, |tenant| std::ptr::from_ref(tenant).addr());
     let idle = IDLE.with_borrow_mut(|idle| {
         Some(idle.iter().position(|it| it.owner == owner)?).map(|it| idle.swap_remove(it))
     });
@@ -92,7 +89,9 @@ fn take(function: usize) -> Attached {
         let mut stack = Stack::new((STACK_FACTOR * stack::bounds().len()).clamp(16 << 20, 1 << 30));
         // Making a thread takes more stack than a small one has.
         let make = || {
-            let thread = (owners[owner].factory)();
+            let factory = tenant.map(|tenant| &tenant.factory).or(FIRST_ENGINE.get());
+            let thread = factory.expect("some bitcode has been loaded")();
+            tenant.inspect(|tenant| tenant.admit(&thread));
             thread.word(*IS_ATTACHED).set(1);
             super::side_stack::open(&thread);
             thread
@@ -126,16 +125,19 @@ unsafe extern "C" fn clean_up(_: *mut c_void) {
 }
 
 /// After `pthread_exit` in `main`: waits until only the runtime's own threads are left.
-pub(crate) fn wait_for_others() {
+pub(crate) fn wait_for_others(tenant: &Tenant) {
     // A guest's threads inherit the program's name, and the runtime names its own.
     let own = std::fs::read_to_string("/proc/thread-self/comm").unwrap_or_default();
     let is_guests = |task: &std::fs::DirEntry| {
         let name = std::fs::read_to_string(task.path().join("comm"));
         name.is_ok_and(|name| name == own || !name.starts_with("perigord-"))
     };
-    while std::fs::read_dir("/proc/self/task")
-        .is_ok_and(|tasks| tasks.flatten().filter(is_guests).count() > 1)
-    {
+    let has_others = || match tenant.is_hosted {
+        true => tenant.has_threads(),
+        false => std::fs::read_dir("/proc/self/task")
+            .is_ok_and(|tasks| tasks.flatten().filter(is_guests).count() > 1),
+    };
+    while has_others() {
         std::thread::sleep(std::time::Duration::from_millis(1));
     }
 }

@@ -7,7 +7,7 @@ use crate::stub;
 
 /// Zeroed data and room for entry stubs, all within reach of 32-bit relative pointers.
 ///
-/// Both are committed as they are touched. Leak the region once native code may hold its addresses.
+/// Both are committed as they are touched. Keep the region while native code may hold its addresses.
 #[derive(Debug)]
 pub struct Region {
     mapping: Mapping,

@@ -6,7 +6,7 @@ mod headers;
 pub(crate) mod live;
 
 use std::collections::HashMap;
-use std::sync::{LazyLock, Mutex};
+use std::sync::Mutex;
 
 use perigord_engine::interop::{self, Traits};
 use perigord_engine::{Env, Source, Str, Thread, Value};
@@ -245,17 +245,19 @@ fn as_string(a: &Arguments) -> Outcome<u64> {
 }
 
 /// The types that `polyglot_typeid`s stand for, by their addresses.
-static TOKENS: LazyLock<Mutex<HashMap<u64, &Type>>> = LazyLock::new(Mutex::default);
+fn tokens() -> &'static Mutex<HashMap<u64, &'static Type>> {
+    crate::tenant::once(Mutex::default)
+}
 
 fn token(ty: &'static Type) -> u64 {
     let token = std::ptr::from_ref(ty).addr() as u64;
-    locked(&TOKENS).insert(token, ty);
+    locked(tokens()).insert(token, ty);
     token
 }
 
 fn array_type(element: &'static Type, length: usize) -> &'static Type {
-    static ARRAYS: LazyLock<Mutex<HashMap<(u64, usize), &Type>>> = LazyLock::new(Mutex::default);
-    locked(&ARRAYS).entry((token(element), length)).or_insert_with(|| Type::array(element, length))
+    let arrays: &Mutex<HashMap<(u64, usize), &Type>> = crate::tenant::once(Mutex::default);
+    locked(arrays).entry((token(element), length)).or_insert_with(|| Type::array(element, length))
 }
 
 fn resolve(thread: &Thread, handle: Address) -> Outcome<(Entry, usize)> {
@@ -326,7 +328,7 @@ impl Arguments<'_> {
     }
 
     fn ty(&self, index: usize) -> Outcome<&'static Type> {
-        let known = locked(&TOKENS).get(&self.pointer(index).cell()).copied();
+        let known = locked(tokens()).get(&self.pointer(index).cell()).copied();
         known.ok_or_else(|| type_error(self.thread, "the argument is not a polyglot_typeid"))
     }
 

@@ -1,0 +1,218 @@
+//! A program's own `malloc`, as that of the libraries which it calls.
+//!
+//! The runtime uses those libraries too, and must not run guest code to do so. So their calls of the
+//! allocator come here. A block is the program's if it is asked for during one of the guest's native
+//! calls, and goes back to whichever allocator it came from.
+#![allow(unsafe_code)]
+
+use std::ffi::{CString, c_char, c_int};
+use std::sync::{LazyLock, OnceLock};
+
+use perigord_bitcode::Module;
+use perigord_engine::{FaultKind, Thread, ThreadWord};
+use perigord_native::interposing::{self, OWNS_BLOCK};
+
+use crate::load::{Image, Library};
+use crate::substitutes::{Substitute, before_native};
+
+/// Each with whether its first argument is a block. None has more than three.
+const FUNCTIONS: [(&str, bool); 10] = [
+    ("malloc", false),
+    ("calloc", false),
+    ("realloc", true),
+    ("free", true),
+    ("memalign", false),
+    ("aligned_alloc", false),
+    ("posix_memalign", false),
+    ("valloc", false),
+    ("pvalloc", false),
+    ("malloc_usable_size", true),
+];
+/// The executable overrides these too. The C library's own are built on those above.
+const DERIVED: [&str; 3] = ["strdup", "strndup", "reallocarray"];
+/// These are about the C library's allocator, so a program that uses one is given that.
+const CONTROLS: [&str; 7] =
+    ["mallinfo", "mallinfo2", "mallopt", "malloc_stats", "malloc_info", "malloc_trim", "mtrace"];
+/// These give or take blocks; some only if the argument at this index is null.
+const EXCHANGING: [(&str, Option<usize>); 17] = [
+    ("strdup", None),
+    ("strndup", None),
+    ("wcsdup", None),
+    ("reallocarray", None),
+    ("getline", None),
+    ("getdelim", None),
+    ("__getdelim", None),
+    ("asprintf", None),
+    ("__asprintf_chk", None),
+    ("vasprintf", None),
+    ("__vasprintf_chk", None),
+    ("open_memstream", None),
+    ("scandir", None),
+    ("get_current_dir_name", None),
+    ("canonicalize_file_name", None),
+    ("realpath", Some(1)),
+    ("getcwd", Some(0)),
+];
+
+type Function = unsafe extern "C-unwind" fn(usize, usize, usize) -> usize;
+
+/// The runtime's and the program's version of each of [`FUNCTIONS`].
+static VERSIONS: OnceLock<Vec<[usize; 2]>> = OnceLock::new();
+
+/// Whether a thread is in a guest's call of native code. Only a serving image sets it.
+pub(crate) static IS_IN_LIBRARY: LazyLock<ThreadWord> =
+    LazyLock::new(|| ThreadWord::reserve().expect("a thread word is free"));
+
+/// Whose `malloc` an image has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Allocator {
+    /// The process's, or a wrapper of that.
+    Shared,
+    /// Another, which the libraries use on its behalf.
+    Serving,
+    /// Its own, which the libraries cannot be given, so it must not exchange blocks with them.
+    Private,
+}
+
+impl Allocator {
+    pub fn of<'a>(
+        modules: impl Iterator<Item = &'a Module> + Clone,
+        is_the_process: bool,
+    ) -> Allocator {
+        let has = |names: &[&str], is_declaration: bool| {
+            let mut globals = modules
+                .clone()
+                .flat_map(|it| names.iter().filter_map(|name| Some(it.global(it.find(name)?))));
+            globals.any(|it| it.is_declaration() == is_declaration && !it.linkage.is_local())
+        };
+        let is_own = has(&["malloc", "free"], false);
+        if is_the_process && OWNS_BLOCK.get().is_some() && (is_own || has(&CONTROLS, true)) {
+            Allocator::Serving
+        } else if has(&["free"], false) && !has(&["dlsym", "__libc_free"], true) {
+            Allocator::Private
+        } else {
+            Allocator::Shared
+        }
+    }
+}
+
+/// Whether a program would notice if the libraries did not use its allocator.
+pub(crate) fn needs_serving<'a>(modules: impl Iterator<Item = &'a Module> + Clone) -> bool {
+    let names = || CONTROLS.into_iter().chain(EXCHANGING.map(|it| it.0));
+    Allocator::of(modules.clone(), true) == Allocator::Serving
+        && modules.into_iter().any(|module| names().any(|name| module.find(name).is_some()))
+}
+
+/// Runs the runtime's own work, or guest code, in the middle of a library's.
+#[inline(always)]
+pub(crate) fn for_runtime<R>(thread: &Thread, body: impl FnOnce() -> R) -> R {
+    let outer = VERSIONS.get().map(|_| thread.word(*IS_IN_LIBRARY).replace(0));
+    let result = body();
+    outer.inspect(|&outer| thread.word(*IS_IN_LIBRARY).set(outer));
+    result
+}
+
+pub(crate) fn is_runtimes(block: usize) -> bool {
+    // SAFETY: it can be asked about any address.
+    block != 0 && OWNS_BLOCK.get().is_some_and(|owns| unsafe { owns(block as _) })
+}
+
+unsafe extern "C-unwind" fn dispatch<const INDEX: usize>(a: usize, b: usize, c: usize) -> usize {
+    let is_programs = match FUNCTIONS[INDEX].1 && a != 0 {
+        true => !is_runtimes(a),
+        false => Thread::with_current(|it| it.is_some_and(|it| it.word(*IS_IN_LIBRARY).get() != 0)),
+    };
+    let versions = VERSIONS.get().expect("they are set before any call can come here");
+    // SAFETY: the caller's promise, as to the C library. Spare arguments are not looked at.
+    unsafe {
+        std::mem::transmute::<usize, Function>(versions[INDEX][usize::from(is_programs)])(a, b, c)
+    }
+}
+
+/// What the libraries, and the program itself, call for a name.
+fn replacement(name: &str) -> Option<usize> {
+    const DISPATCHERS: [Function; FUNCTIONS.len()] = [
+        dispatch::<0>,
+        dispatch::<1>,
+        dispatch::<2>,
+        dispatch::<3>,
+        dispatch::<4>,
+        dispatch::<5>,
+        dispatch::<6>,
+        dispatch::<7>,
+        dispatch::<8>,
+        dispatch::<9>,
+    ];
+    FUNCTIONS.iter().position(|it| it.0 == name).map(|index| DISPATCHERS[index] as usize)
+}
+
+fn in_libc(name: &str) -> Option<usize> {
+    Library::libc()?.own_symbol(&CString::new(name).ok()?)
+}
+
+/// The address of an allocating function that a serving image does not define.
+pub(crate) fn import(image: &Image, name: &str) -> Option<usize> {
+    match name {
+        _ if image.allocator != Allocator::Serving => None,
+        "dlopen" => Some(open_library as *const () as usize),
+        _ if DERIVED.contains(&name) || name.starts_with("__libc_") => in_libc(name),
+        _ => replacement(name),
+    }
+}
+
+/// What a guest's own function is to call for a block that is the runtime's, if it takes one.
+pub(crate) fn for_runtimes_block(image: &Image, name: &str) -> Option<usize> {
+    (image.allocator == Allocator::Serving && FUNCTIONS.contains(&(name, true)))
+        .then(|| replacement(name))?
+}
+
+pub(crate) fn serve_libraries(image: &Image) -> Result<(), String> {
+    let versions = FUNCTIONS.map(|(name, _)| {
+        let own = image.find(name).map(|(unit, id)| unit.address(id));
+        [crate::load::system_symbol(name), own.or_else(|| in_libc(name))]
+            .map(|it| it.expect("the C library has it"))
+    });
+    LazyLock::force(&IS_IN_LIBRARY);
+    VERSIONS
+        .set(versions.into())
+        .map_err(|_| "another program in this process has its own `malloc`")?;
+    rebind().map_err(|error| format!("cannot give its `malloc` to the libraries: {error}"))
+}
+
+fn rebind() -> std::io::Result<()> {
+    let derived = DERIVED.map(|name| (name, in_libc(name)));
+    let find = |name: &str| replacement(name).or_else(|| derived.iter().find(|it| it.0 == name)?.1);
+    // SAFETY: each stands for the function of its name.
+    unsafe { interposing::rebind(&|name| find(name.to_str().ok()?)) }
+}
+
+/// A library's constructors run before its calls can be bound, so they get the runtime's blocks.
+unsafe extern "C" fn open_library(file: *const c_char, flags: c_int) -> usize {
+    let open = || {
+        // SAFETY: the guest's promise, as to the C library.
+        let library = unsafe { libc::dlopen(file, flags) } as usize;
+        if library == 0 || rebind().is_ok() { library } else { 0 }
+    };
+    Thread::with_current(|thread| thread.map_or_else(open, |thread| for_runtime(thread, open)))
+}
+
+/// Stops an image with a private allocator from freeing what the C library has allocated.
+pub(crate) fn refusal(image: &Image, name: &str) -> Option<Substitute> {
+    fn condition(name: &str) -> Option<Option<usize>> {
+        EXCHANGING.iter().find(|it| it.0 == name).map(|it| it.1)
+    }
+    (image.allocator == Allocator::Private).then(|| condition(name))??;
+    Some(|b, unit, name, signature| {
+        let (file, buffer) = (unit.path.display(), condition(name).flatten());
+        let message = format!(
+            "{file}: `{name}` cannot use the bitcode's own `malloc`, which serves the C library only \
+             in a main program of the `perigord` command"
+        );
+        before_native(b, unit, name, signature, move |thread, arguments| {
+            match buffer.and_then(|index| arguments.get(index)) {
+                Some(1..) => Ok(()),
+                _ => Err(thread.fault(FaultKind::Unsupported, &*message)),
+            }
+        })
+    })
+}

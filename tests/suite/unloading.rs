@@ -1,0 +1,293 @@
+//! Bitcode in an embedded context cannot end the process, and goes when the context does.
+//!
+//! Each test runs in a process of its own. `PERIGORD_FULL_SIZE=1` makes 5,000 contexts of 200.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use libtest_mimic::Trial;
+use perigord::{Context, Engine, ErrorKind};
+use perigord_native::memory::executable_bytes;
+
+use crate::support::{Outcome, eager_engine, file};
+
+const ALONE: &str = "PERIGORD_TEST_IS_ALONE";
+
+pub fn trials() -> Vec<Trial> {
+    let tests: [(_, fn()); 8] = [
+        ("a_library_cannot_end_the_process", a_library_cannot_end_the_process),
+        ("a_program_cannot_end_the_process", a_program_cannot_end_the_process),
+        ("destructors_run_when_the_context_ends", destructors_run_when_the_context_ends),
+        ("what_native_code_holds_stays", what_native_code_holds_stays),
+        ("a_private_allocator_is_refused", a_private_allocator_is_refused),
+        ("c_stays_level", c_stays_level),
+        ("cxx_stays_level", cxx_stays_level),
+        ("background_compilations_are_waited_for", background_compilations_are_waited_for),
+    ];
+    let trial = |(name, test): (&str, fn())| {
+        let name = format!("unloading::{name}");
+        Trial::test(name.clone(), move || {
+            if env::var_os(ALONE).is_some() {
+                test();
+                eprintln!("finished");
+            } else {
+                let mut alone = Command::new(env::current_exe()?);
+                let outcome = Outcome::of(alone.args(["--exact", &name]).env(ALONE, "1"));
+                let stderr = outcome.says(0, &["finished"]).stderr;
+                stderr
+                    .lines()
+                    .filter(|it| it.contains("contexts:"))
+                    .for_each(|it| eprintln!("{it}"));
+            }
+            Ok(())
+        })
+    };
+    tests.map(trial).into()
+}
+
+fn context(engine: &Engine) -> Context {
+    engine.context_builder().allow_all().build()
+}
+
+/// A source whose `note` appends a line to a log, and that log.
+fn logging(name: &str, source: &str) -> (PathBuf, PathBuf) {
+    let log = file(&format!("{name}.log"), "");
+    let start = format!(
+        "#include <stdio.h>\n#include <stdlib.h>\n#include <pthread.h>\n#include <signal.h>\n#include <unistd.h>
+        static void note(const char *line) {{ FILE *log = fopen({log:?}, \"a\"); fprintf(log, \"%s;\", line); fclose(log); }}\n"
+    );
+    (file(name, start + source), log)
+}
+
+fn taken(log: &Path) -> String {
+    let lines = fs::read_to_string(log).unwrap();
+    fs::write(log, "").unwrap();
+    lines
+}
+
+const EXITS: &str = r#"#include <assert.h>
+    #include <err.h>
+    #include <error.h>
+    #include <sys/wait.h>
+    static int compare(const void *, const void *) { exit(5); }
+    static void *in_thread(void *) { exit(6); }
+    static void sealed(int n) noexcept { if (n) throw n; }
+    extern "C" int leave(int how) {
+        int pair[2] = {1, 2}, status;
+        pthread_t thread;
+        switch (how) {
+            case 1: exit(1);
+            case 2: _exit(2);
+            case 3: at_quick_exit([] { note("quick"); }), quick_exit(3);
+            case 4: errx(4, "%s %d", "gave up", how);
+            case 5: qsort(pair, 2, sizeof(int), compare);
+            case 6: pthread_create(&thread, 0, in_thread, 0), pthread_join(thread, 0); return 0;
+            case 7: signal(SIGUSR1, [](int) { _exit(7); }), raise(SIGUSR1), signal(SIGUSR1, SIG_DFL); return 0;
+            case 8: error(0, 0, "goes on"), error(8, 0, "%d", how);
+            case 9: abort();
+            case 10: assert(how < 10);
+            case 11: sealed(how);
+            case 12: throw 12;
+            case 13: if (!fork()) _exit(13); return wait(&status), WEXITSTATUS(status);
+        }
+        return 100;
+    }
+    int main(int, char **words) { atexit([] { note("exit"); }); return leave(atoi(words[1])); }"#;
+
+fn check_ending(how: i32, outcome: perigord::Result<i32>) {
+    let (kind, words) = match how {
+        ..=8 => (ErrorKind::Exit(how), ""),
+        9 => (ErrorKind::Fatal, "aborted"),
+        10 => (ErrorKind::Fatal, "`how < 10` failed"),
+        11 => (ErrorKind::Fatal, "std::terminate"),
+        12 => (ErrorKind::Exception, "the int 12"),
+        _ => return assert_eq!(outcome.unwrap(), 13),
+    };
+    let error = outcome.expect_err(&how.to_string());
+    assert!(error.kind() == kind && error.message().contains(words), "{how}: {error}");
+}
+
+fn a_library_cannot_end_the_process() {
+    let (source, log) = logging("library_exits.cpp", EXITS);
+    let context = context(&eager_engine());
+    let library = context.eval_file(source).unwrap();
+    for how in 1..=13 {
+        check_ending(how, library.invoke("leave", (how,)).and_then(|it| it.to()));
+        assert_eq!(library.invoke("leave", (0,)).unwrap().to::<i32>().unwrap(), 100);
+    }
+    assert_eq!(taken(&log), "quick;");
+}
+
+fn a_program_cannot_end_the_process() {
+    let ((source, log), engine) = (logging("program_exits.cpp", EXITS), eager_engine());
+    for how in 1..=13 {
+        let context = engine.context_builder().allow_all().arguments([how.to_string()]).build();
+        check_ending(how, context.run_file(&source));
+        drop(context);
+        let expected = match how {
+            3 => "quick;",
+            2 | 7 | 9..=11 => "",
+            _ => "exit;",
+        };
+        assert_eq!(taken(&log), expected, "{how}");
+    }
+}
+
+fn destructors_run_when_the_context_ends() {
+    let (source, log) = logging(
+        "destructors.cpp",
+        r#"struct Noisy { const char *name; ~Noisy() { note(name); } } global{"global"};
+        thread_local Noisy local{"local"};
+        thread_local int calls = 10;
+        __attribute__((destructor)) static void last() { note("last"); }
+        extern "C" int work() {
+            pthread_key_t key;
+            pthread_t thread;
+            pthread_key_create(&key, [](void *name) { note((char *)name); });
+            pthread_setspecific(key, "key");
+            pthread_atfork([] { note("fork"); }, 0, 0);
+            atexit([] { note("atexit"); });
+            pthread_create(&thread, 0, [](void *) { return (void *)(local.name = "other"); }, 0);
+            pthread_join(thread, 0);
+            return calls++ + *local.name;
+        }
+        extern "C" void spawn() { if (!fork()) _exit(0); }"#,
+    );
+    let engine = eager_engine();
+    for _ in 0..3 {
+        let context = context(&engine);
+        let library = context.eval_file(&source).unwrap();
+        library.invoke("spawn", ()).unwrap();
+        assert_eq!(library.invoke("work", ()).unwrap().to::<u8>().unwrap(), 10 + b'l');
+        assert_eq!(taken(&log), "other;");
+        drop(context);
+        assert_eq!(taken(&log), "local;key;atexit;global;last;");
+    }
+}
+
+/// Each way to be held is tried from a context that has ended.
+fn what_native_code_holds_stays() {
+    let (source, log) = logging(
+        "held.c",
+        r#"static char setting[] = "HELD=yes";
+        static int ends[2];
+        __attribute__((destructor)) static void last(void) { note("unloaded"); }
+        static void handle(int number) { note("signal"); }
+        static void *wait_for_byte(void *unused) { char byte; read(ends[0], &byte, 1), note("thread"); return 0; }
+        long hold(int how, int descriptor) {
+            pthread_t thread = 0;
+            if (how == 0) signal(SIGUSR2, handle);
+            if (how == 1) putenv(setting);
+            if (how == 2) ends[0] = descriptor, pthread_create(&thread, 0, wait_for_byte, 0);
+            return thread;
+        }
+        int open_pipe(void) { return pipe(ends), ends[0]; }
+        void use_all(long thread) { raise(SIGUSR2), note(getenv("HELD")), write(ends[1], "", 1), pthread_join(thread, 0); }"#,
+    );
+    let engine = eager_engine();
+    let user = context(&engine);
+    let library = user.eval_file(&source).unwrap();
+    let descriptor = library.invoke("open_pipe", ()).unwrap().to::<i32>().unwrap();
+    let threads = [0, 1, 2].map(|how| {
+        let context = context(&engine);
+        context
+            .eval_file(&source)
+            .unwrap()
+            .invoke("hold", (how, descriptor))
+            .unwrap()
+            .to::<i64>()
+            .unwrap()
+    });
+    library.invoke("use_all", (threads[2],)).unwrap();
+    drop(user);
+    assert_eq!(taken(&log), "signal;yes;thread;unloaded;");
+}
+
+fn a_private_allocator_is_refused() {
+    let source = "char *strdup(const char *); void free(void *block) {} char *copy(char *text) { return strdup(text); }";
+    let context = context(&eager_engine());
+    let library = context.eval_file(file("private_allocator.c", source)).unwrap();
+    let error = library.invoke("copy", ("text",)).unwrap_err();
+    assert!(error.message().contains("`strdup` cannot use the bitcode's own `malloc`"), "{error}");
+}
+
+fn status(field: &str) -> usize {
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
+    line.split_whitespace().next().unwrap().parse().unwrap()
+}
+
+/// Loads a library in each of many contexts, and compares the peaks of the two halves of them.
+fn stays_level(library: &Path, engine: impl Fn() -> Engine, script: &str, expected: i64) {
+    let rounds = if env::var_os("PERIGORD_FULL_SIZE").is_some() { 5000 } else { 200 };
+    let mut peaks = [[0; 3]; 2];
+    for index in 0..rounds {
+        let context = context(&engine());
+        context.globals("js").unwrap().set("lib", context.eval_file(library)).unwrap();
+        assert_eq!(context.eval("js", script).unwrap().to::<i64>().unwrap(), expected);
+        let mappings = fs::read_to_string("/proc/self/maps").unwrap().lines().count();
+        let (now, peak) =
+            ([status("RssAnon:"), executable_bytes(), mappings], &mut peaks[2 * index / rounds]);
+        *peak = std::array::from_fn(|it| peak[it].max(now[it]));
+    }
+    let [[memory, code, mappings], [later_memory, later_code, later_mappings]] = peaks;
+    eprintln!(
+        "{rounds} contexts: {memory} kB then {later_memory} kB resident, {code} then {later_code} bytes of code, \
+         {mappings} then {later_mappings} mappings"
+    );
+    assert!(code > 0, "nothing was compiled");
+    assert!(later_memory <= memory + memory / 8 && later_code <= code + code / 2);
+    assert!(later_mappings <= mappings + mappings / 4);
+}
+
+const C: &str = "#include <setjmp.h>
+    struct point { int x, y; };
+    extern int absent;
+    int *stray = &absent, count, table[20000];
+    _Thread_local int local[1000] = {1};
+    int even(int);
+    int odd(int n) { return n && even(n - 1); }
+    __attribute__((noinline)) int even(int n) { return !n || odd(n - 1); }
+    int sum(struct point p) {
+        sigjmp_buf buffer;
+        if (!sigsetjmp(buffer, 0)) siglongjmp(buffer, 1);
+        for (int i = 0; i < 20000; i += 1000) table[i]++;
+        return p.x + p.y + count++ + local[0]++ + even(10) + table[0];
+    }
+    int apply(int (*f)(int)) { return f(1); }
+    long spin(long n) { long sum = 0; while (n--) sum += even(n & 3) + sum % 3; return sum > 0; }";
+
+fn c_stays_level() {
+    let engine = eager_engine();
+    let script = "let s = 0; for (let i = 0; i < 3; i++) s += lib.sum({ x: 1, y: 2 }); s + lib.apply(n => n)";
+    stays_level(&file("level.c", C), || engine.clone(), script, 6 + 9 + 12 + 1);
+}
+
+fn cxx_stays_level() {
+    let source = "#include <stdexcept>
+        #include <string>
+        #include <vector>
+        std::vector<std::string> names(100, std::string(100, 'a'));
+        struct Shape { int sides; Shape(int n); virtual int twice() { return 2 * sides; } virtual ~Shape() {} };
+        Shape::Shape(int n) : sides(n) {}
+        int add(std::string name) {
+            try { names.push_back(name), names.at(1000); } catch (std::out_of_range &) {}
+            return names.size();
+        }";
+    let script = "lib.add('a'); lib.add('b'); lib.add('c') + new lib.Shape(4).twice()";
+    stays_level(&file("level.cpp", source), eager_engine, script, 103 + 8);
+}
+
+/// Each context ends while its functions are being compiled, or are waiting to be.
+fn background_compilations_are_waited_for() {
+    let mut options = perigord::Options::default();
+    (options.threshold, options.strict) = (Some(2), true);
+    let (engine, library) = (Engine::with_options(options), file("background.c", C));
+    for round in 0..150 {
+        let context = context(&engine);
+        let library = context.eval_file(&library).unwrap();
+        assert_eq!(library.invoke("spin", (20 + 40 * round,)).unwrap().to::<i64>().unwrap(), 1);
+    }
+    assert!(engine.stats().compile_time > std::time::Duration::ZERO);
+}
