@@ -113,37 +113,50 @@ fn walk_compiled(
     ControlFlow::Continue(())
 }
 
-impl Thread {
-    fn walk(&self, visit: &mut Visitor<'_>) -> ControlFlow<()> {
-        let mut next = shared(self).anchor.top.get();
-        // SAFETY: a link is in the chain only while its frame lives, and then so does its function.
-        unsafe {
-            while let Some(link) = next.as_ref() {
-                match (link.function as *const Record).as_ref() {
-                    Some(function) => {
-                        visit(Frame::Interpreted(
-                            function,
-                            link.position.try_into().ok().map(Position),
-                        ))?;
-                    }
-                    None => {
-                        walk_compiled(compiled::frames(link).map(|address| address - 1), visit)?
-                    }
+/// # Safety
+/// `next` is null, or the innermost of a chain of live links.
+unsafe fn walk_from(mut next: *const Link, visit: &mut Visitor<'_>) -> ControlFlow<()> {
+    // SAFETY: a link is in the chain only while its frame lives, and then so does its function.
+    unsafe {
+        while let Some(link) = next.as_ref() {
+            match (link.function as *const Record).as_ref() {
+                Some(function) => {
+                    visit(Frame::Interpreted(
+                        function,
+                        link.position.try_into().ok().map(Position),
+                    ))?;
                 }
-                next = link.previous;
+                None => walk_compiled(compiled::frames(link).map(|address| address - 1), visit)?,
             }
+            next = link.previous;
+        }
+    }
+    ControlFlow::Continue(())
+}
+
+/// # Safety
+/// As for [`walk_from`].
+pub(crate) unsafe fn trace_from(innermost: *const Link, tracer: &mut Tracer) {
+    let mut visit = |frame: Frame<'_>| {
+        match frame {
+            Frame::Interpreted(function, _) => function.trace(tracer),
+            Frame::Compiled(map, _) => map.owner.trace(tracer),
         }
         ControlFlow::Continue(())
+    };
+    // SAFETY: the caller's promise.
+    _ = unsafe { walk_from(innermost, &mut visit) };
+}
+
+impl Thread {
+    fn walk(&self, visit: &mut Visitor<'_>) -> ControlFlow<()> {
+        // SAFETY: the anchor leads to the running frames.
+        unsafe { walk_from(shared(self).anchor.top.get(), visit) }
     }
 
     pub(crate) fn trace_frames(&self, tracer: &mut Tracer) {
-        _ = self.walk(&mut |frame| {
-            match frame {
-                Frame::Interpreted(function, _) => function.trace(tracer),
-                Frame::Compiled(map, _) => map.owner.trace(tracer),
-            }
-            ControlFlow::Continue(())
-        });
+        // SAFETY: as in `walk`.
+        unsafe { trace_from(shared(self).anchor.top.get(), tracer) }
     }
 
     /// Whether the tree and position of every frame pass a test, from the innermost outwards.

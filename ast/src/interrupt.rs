@@ -116,14 +116,17 @@ impl Thread {
     }
 
     pub(crate) fn find_stack_floor(&self) {
-        let (bounds, pointer) = (stack::bounds(), stack::pointer());
+        self.set_stack_floor(self.floor_within(stack::pointer(), stack::bounds()));
+    }
+
+    pub(crate) fn floor_within(&self, pointer: usize, bounds: std::ops::Range<usize>) -> usize {
         // On a stack that we do not know, such as a signal handler's, overflow cannot be foreseen.
         let floor = if bounds.contains(&pointer) {
             bounds.start + RESERVE.min(bounds.len() / 4)
         } else {
             0
         };
-        self.set_stack_floor(floor.max(pointer.saturating_sub(self.stack_allowance.get())));
+        floor.max(pointer.saturating_sub(self.stack_allowance.get()))
     }
 
     pub(crate) fn set_stack_floor(&self, floor: usize) {

@@ -19,8 +19,8 @@ pub use fields::{Field, Instance, Item, Stored};
 pub use language::{AsThread, Inside, Language, with_deep_stack, with_stack_of};
 pub use perigord_ast::{
     Access, Arguments, Assumption, Attach, Binary, BufferReg, Builder, Case, Division, Effects,
-    Exception, Fault, FaultKind, Float, Function, Integer, Interrupter, IntoReg, Label, Local,
-    Location, Machine, Misuse, Number, Objects, Operand, Operation, Outcome, PausePoint,
+    Exception, Fault, FaultKind, Fiber, Float, Function, Integer, Interrupter, IntoReg, Label,
+    Local, Location, Machine, Misuse, Number, Objects, Operand, Operation, Outcome, PausePoint,
     PausedFrame, Position, Reg, Region, Scalar, ShapedReg, SourceMap, StackFrame, StackTrace, Step,
     Stop, Suspended, TailCall, Termination, Thread, ThreadWord, Type, Unary, Unwind, VariableScope,
     Width, keeping_errno, lines_are_watched,

@@ -53,6 +53,10 @@ unsafe impl Language for Llvm {
         program::load_library(thread, source).map(|image| interop::library(thread, image))
     }
 
+    fn run_jobs(&self, thread: &Thread) -> Result<(), Unwind> {
+        tenant::finish_exit(thread)
+    }
+
     fn dispose(&self, thread: &Thread) {
         interop::end_context(thread);
         tenant::end(thread);

@@ -53,7 +53,10 @@ pub(crate) fn load_library(thread: &Thread, source: &Source) -> Result<&'static 
         return Ok(image);
     }
     let image = link(thread, source, gather(thread, source, false)?, false)?;
-    construct(thread, image, &start_arguments(thread, path_of(source), &[])?)?;
+    let (constructors, destructors) = initialisers(image);
+    if !constructors.is_empty() || !destructors.is_empty() {
+        construct(thread, image, &start_arguments(thread, path_of(source), &[])?)?;
+    }
     Ok(image)
 }
 
@@ -100,9 +103,6 @@ pub(crate) fn take_over_process(image: &Image, name: &Path) {
 
 /// Deals with whatever has left `main`.
 pub(crate) fn conclude(thread: &Thread, outcome: Result<i32, Unwind>) -> Result<i32, Unwind> {
-    // Another of a hosted program's threads may have called `exit`.
-    let outcome = outcome
-        .and_then(|status| if is_running() { Ok(status) } else { thread.poll().map(|()| status) });
     outcome.or_else(|_| match crate::runtime::signals::take_exception(thread) {
         Some(Exception::Native(exception)) => uncaught(thread, exception),
         Some(Exception::Jump(_)) => Err(thread
@@ -147,9 +147,17 @@ pub(crate) fn link(
     let loaded = &thread.state::<Loaded>().0;
     let earlier: Vec<_> = loaded.borrow().iter().map(|it| it.1).collect();
     let purpose = if is_program { Purpose::Program } else { Purpose::Library };
-    let image = link_after(thread, path_of(source), inputs, purpose, &earlier)?;
+    let image = match tenant::adopt(thread, path_of(source), &inputs) {
+        Some(image) => image,
+        None => {
+            let image = link_after(thread, path_of(source), inputs, purpose, &earlier)?;
+            image.tenant.note_swift(thread, image);
+            swift::register(|name| image.section(name));
+            image
+        }
+    };
+    side_stack::open(thread);
     loaded.borrow_mut().push((source.path().and_then(|path| path.canonicalize().ok()), image));
-    swift::register(|name| image.section(name));
     Ok(image)
 }
 

@@ -5,7 +5,7 @@ use perigord_engine::{Builder, Effects, Env, FaultKind, Machine, Thread, Unwind}
 use perigord_native::abi::Signature;
 
 use crate::load::{Image, Unit, system_symbol};
-use crate::runtime::{allocator, callers, side_stack, unwinding};
+use crate::runtime::{allocator, callers, contexts, side_stack, unwinding};
 use crate::shape::cell_type;
 use crate::{entry, names, program, tenant};
 
@@ -16,7 +16,36 @@ pub(crate) type Substitute = fn(&mut Builder, &'static Unit, &'static str, &'sta
 pub(crate) fn find_for(image: &Image, name: &str) -> Option<Substitute> {
     tenant::substitute(image, name)
         .or_else(|| allocator::refusal(image, name))
+        .or_else(|| find_for_contexts(name).filter(|_| image.has_contexts))
         .or_else(|| find(name))
+}
+
+fn find_for_contexts(name: &str) -> Option<Substitute> {
+    Some(match name {
+        "makecontext" => |b, _, _, signature| {
+            in_rust(b, signature, "makecontext", |_, cells| {
+                let [context, function, count, registers, stack] = cells.map(|it| it as usize);
+                // SAFETY: these are the guest's arguments.
+                unsafe { contexts::make(context, function, count, registers, stack) };
+                Ok(0)
+            })
+        },
+        "setcontext" => |b, _, _, signature| {
+            in_rust(b, signature, "setcontext", |thread, [context]| {
+                // SAFETY: the guest gave this as its context.
+                Err(unsafe { contexts::resume(thread, context as usize) })
+            })
+        },
+        // A direct call is lowered in its place, as one of `setjmp` is.
+        "getcontext" | "swapcontext" => |b, unit, name, _| {
+            let message = format!(
+                "{}: `{name}` is called through a pointer, which is not supported",
+                unit.path.display()
+            );
+            b.fault(FaultKind::Unsupported, message)
+        },
+        _ => return None,
+    })
 }
 
 /// Those that every image has.

@@ -1,12 +1,15 @@
 //! The machine stack: its bounds, running on a fresh one, and scanning it.
 #![allow(unsafe_code)]
 
+mod fiber;
+
 use std::arch::{asm, naked_asm};
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 
+pub use self::fiber::Fiber;
 use crate::memory::Mapping;
 use crate::stub;
 

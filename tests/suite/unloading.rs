@@ -15,7 +15,7 @@ use crate::support::{Outcome, eager_engine, file};
 const ALONE: &str = "PERIGORD_TEST_IS_ALONE";
 
 pub fn trials() -> Vec<Trial> {
-    let tests: [(_, fn()); 8] = [
+    let tests: [(_, fn()); 10] = [
         ("a_library_cannot_end_the_process", a_library_cannot_end_the_process),
         ("a_program_cannot_end_the_process", a_program_cannot_end_the_process),
         ("destructors_run_when_the_context_ends", destructors_run_when_the_context_ends),
@@ -23,6 +23,8 @@ pub fn trials() -> Vec<Trial> {
         ("a_private_allocator_is_refused", a_private_allocator_is_refused),
         ("c_stays_level", c_stays_level),
         ("cxx_stays_level", cxx_stays_level),
+        ("rust_stays_level", rust_stays_level),
+        ("swift_stays_level", swift_stays_level),
         ("background_compilations_are_waited_for", background_compilations_are_waited_for),
     ];
     let trial = |(name, test): (&str, fn())| {
@@ -277,6 +279,49 @@ fn cxx_stays_level() {
         }";
     let script = "lib.add('a'); lib.add('b'); lib.add('c') + new lib.Shape(4).twice()";
     stays_level(&file("level.cpp", source), eager_engine, script, 103 + 8);
+}
+
+fn rust_stays_level() {
+    let source = "thread_local!(static SEEN: std::cell::RefCell<Vec<String>> = Default::default());
+        #[unsafe(no_mangle)]
+        pub extern \"C\" fn see(n: i32) -> i32 {
+            SEEN.with_borrow_mut(|seen| (seen.push(n.to_string().repeat(9999)), seen.len() as i32).1)
+        }";
+    let (engine, folder) = (
+        eager_engine(),
+        crate::llvm::project(
+            "level-rust",
+            &[("level.rs", source)],
+            &[
+                "rustc -O -g --crate-type=cdylib -Cprefer-dynamic -Ccodegen-units=1 --emit=llvm-bc level.rs",
+            ],
+        ),
+    );
+    stays_level(
+        &folder.join("level.bc"),
+        || engine.clone(),
+        "const { see } = lib.level; see(1); see(2); see(3)",
+        3,
+    );
+}
+
+/// Each context has its variables as new, though the module is the same.
+fn swift_stays_level() {
+    let source = "public protocol Shape { func sides() -> Int }
+        struct Square: Shape, Hashable { func sides() -> Int { 4 } }
+        public class Counter { public static var made = 5; public init() { Counter.made += 1 } }
+        private var seen: [Square: Int] = [Square(): 10], wasCalled = false
+        let shared = Counter()
+        public func next() -> Int {
+            defer { wasCalled = true }
+            seen[Square()]! += (Square() as Any as? Shape)!.sides()
+            return withExtendedLifetime(shared) { seen[Square()]! + (wasCalled ? 100 : 0) }
+        }";
+    let (engine, script) = (
+        eager_engine(),
+        "new lib.Counter(); lib.next() + lib.next() + lib.next() + lib.Counter.made",
+    );
+    stays_level(&file("level.swift", source), || engine.clone(), script, 14 + 118 + 122 + 7);
 }
 
 /// Each context ends while its functions are being compiled, or are waiting to be.

@@ -21,10 +21,10 @@ mod scalar;
 mod types;
 pub(crate) mod values;
 
-use std::cell::RefCell;
 use std::collections::HashMap;
+use std::sync::Mutex;
 
-use perigord_engine::{Thread, Trace, Tracer, Value, interop};
+use perigord_engine::{Thread, Value, interop};
 
 pub(crate) use kind::{Field, Kind, Member, Step, Table, walk};
 pub(crate) use lifetimes::{Anchor, Duty, end_context, forget_stand_in, stand_in};
@@ -41,14 +41,6 @@ pub(crate) use types::{lazy, leak, load_and_destroy, locked, mismatch, type_erro
 use crate::load::Image;
 use crate::{c, program, swift};
 
-/// The library of each image that the context has loaded, by the image's address.
-#[derive(Default)]
-struct Libraries(RefCell<HashMap<usize, &'static Kind>>);
-
-impl Trace for Libraries {
-    fn trace(&self, _: &mut Tracer) {}
-}
-
 /// Lets other languages use this one's values.
 pub(crate) fn register() {
     interop::register::<Native>();
@@ -58,7 +50,7 @@ pub(crate) fn register() {
 /// The object whose members are an image's functions, globals and types.
 pub(crate) fn library(thread: &Thread, image: &'static Image) -> Value {
     register();
-    let mut libraries = thread.state::<Libraries>().0.borrow_mut();
+    let mut libraries = locked(crate::tenant::once(|| Mutex::new(HashMap::<_, &Kind>::new())));
     let kind = *libraries.entry(std::ptr::from_ref(image) as usize).or_insert_with(|| {
         let name = image.path().file_name().unwrap_or_default().display();
         Kind::new(format!("library {name}"), move || {

@@ -39,12 +39,10 @@ pub(super) fn libraries(modules: &[Input]) -> Vec<PathBuf> {
     let build = |assembly: &str| {
         let labels =
             statements(assembly).filter_map(|it| Some(it.split_once(':')?.0.trim_matches('"')));
-        let is_needed = |name: &&str| {
-            let mut globals =
-                modules.iter().filter_map(|it| Some(it.module.global(it.module.find(name)?)));
-            globals.any(|global| global.is_declaration())
-        };
-        let needed: HashSet<_> = labels.filter(is_needed).collect();
+        let labels = Some(HashSet::<_>::from_iter(labels)).filter(|labels| !labels.is_empty())?;
+        let globals = modules.iter().flat_map(|input| input.module.globals());
+        let declared = globals.filter(|it| it.is_declaration()).map(|it| &*it.name);
+        let needed: HashSet<_> = declared.filter(|name| labels.contains(name)).collect();
         if needed.is_empty() || switches_stacks(assembly) {
             return None;
         }

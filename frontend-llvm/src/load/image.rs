@@ -65,6 +65,8 @@ pub(crate) struct Image {
     pub uses_polyglot: bool,
     /// Whether it is a program that can go into a snapshot.
     pub is_movable: bool,
+    /// Whether it switches between [contexts](crate::runtime::contexts).
+    pub has_contexts: bool,
     pub allocator: Allocator,
     pub tenant: &'static Tenant,
     pub(super) region: ManuallyDrop<Region>,

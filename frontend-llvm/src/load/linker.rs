@@ -90,6 +90,10 @@ pub(crate) fn link(
                 && symbols.resolve(it).is_none()
         }),
         is_movable,
+        has_contexts: !is_movable
+            && symbols
+                .all()
+                .any(|it| matches!(&*symbols.global(it).name, "swapcontext" | "setcontext")),
         allocator: Allocator::of(
             units.iter().map(|it| &it.module),
             matches!(purpose, Purpose::Program) && !tenant.is_hosted,
@@ -299,10 +303,10 @@ impl<'a> Linker<'a> {
             let name = &*self.symbols.global((unit, id)).name;
             matches!(self.bindings[unit][id.index()], Some(Binding::Address(address @ 1..)) if !self.image.tenant.contains(address))
                 && substitutes::native(name).is_none()
+                && swift::symbol(name).is_none()
                 && !libraries.is_standard(name)
         };
-        self.image.units.iter().any(|unit| swift::is_swift(&unit.module))
-            || self.symbols.all().any(is_foreign)
+        self.symbols.all().any(is_foreign)
     }
 
     fn define_functions(&mut self) {

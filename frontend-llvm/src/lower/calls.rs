@@ -25,7 +25,7 @@ impl Lowering<'_, '_> {
     }
 
     pub fn ordinary_call(&mut self, call: &Call, ty: TypeId) -> Lowered<Cells> {
-        if returns_twice(self.body, call, self.unit.image().is_movable) {
+        if returns_twice(self.body, call, self.unit.image()) {
             return self.call_that_returns_twice(call);
         }
         if let Some(name) = intrinsic_name(self.body, call.callee) {
@@ -65,7 +65,8 @@ impl Lowering<'_, '_> {
             {
                 return Ok(cells);
             }
-            if matches!(&*global.name, "swapcontext" | "setcontext") {
+            if self.unit.image().is_movable && matches!(&*global.name, "swapcontext" | "setcontext")
+            {
                 return Err(format!("`{}`", global.name).into());
             }
         }

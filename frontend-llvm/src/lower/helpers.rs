@@ -12,7 +12,7 @@ use super::emit::{Cell, Cells, Emitter};
 use super::integers::Int;
 use crate::runtime::personality::Pad;
 use crate::runtime::thread_locals::ThreadLocal;
-use crate::runtime::{atomics, callers, shelters, side_stack, unwinding, wide};
+use crate::runtime::{atomics, callers, contexts, shelters, side_stack, unwinding, wide};
 use crate::sources;
 
 const WRITES: Effects = Effects::PURE.writing(Region::NATIVE);
@@ -282,10 +282,10 @@ impl Emitter<'_> {
             "setjmp",
             WRITES,
             arguments,
-            move |_, (buffer, frame, top, saves_mask)| {
+            move |thread, (buffer, frame, top, saves_mask)| {
                 let target = unwinding::Target { frame: frame as u64, top: top as u64, site };
                 // SAFETY: the guest gave this as its `jmp_buf`.
-                unsafe { unwinding::set_jump(buffer as usize, target, saves_mask != 0) };
+                unsafe { unwinding::set_jump(thread, buffer as usize, target, saves_mask != 0) };
                 Ok(())
             },
         ));
@@ -325,6 +325,24 @@ impl Emitter<'_> {
         values.into_iter().map(|value| self.cell(value)).collect()
     }
 
+    /// Saves a context, and resumes `next` unless that is zero.
+    pub fn save_context(&mut self, context: Cell, next: Cell, frame: Cell, top: Cell, site: u64) {
+        let arguments = (self.reg(context), self.reg(next), self.reg(frame), self.reg(top));
+        step(self.b.builtin(
+            "save context",
+            Effects::ANY,
+            arguments,
+            move |thread, (context, next, frame, top)| {
+                let target = unwinding::Target { frame: frame as u64, top: top as u64, site };
+                // SAFETY: the guest gave these as its contexts.
+                unsafe {
+                    contexts::save(thread, context as usize, target);
+                    if next == 0 { Ok(()) } else { Err(contexts::resume(thread, next as usize)) }
+                }
+            },
+        ));
+    }
+
     /// Gives zero in the child, or -1. The parent goes on from the site, by way of its shelter.
     pub fn vfork(&mut self, frame: Cell, top: Cell, site: u64) -> Cell {
         let arguments = (self.reg(frame), self.reg(top));
@@ -342,7 +360,7 @@ impl Emitter<'_> {
         let arguments = (self.reg(buffer), self.reg(value));
         step(self.b.builtin::<_, ()>(
             "longjmp",
-            WRITES.throwing(),
+            Effects::ANY,
             arguments,
             |thread, (buffer, value)| {
                 // SAFETY: the guest gave this as its `jmp_buf`.

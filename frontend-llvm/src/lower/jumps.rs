@@ -10,6 +10,7 @@ use perigord_engine::{FaultKind, Label, Type};
 use super::emit::{Cell, Cells, Emitter, Variable};
 use super::values::{Held, callee_global};
 use super::{Lowered, Lowering};
+use crate::load::Image;
 use crate::runtime::signals;
 
 /// The most values that a shelter keeps for one call of `setjmp`.
@@ -32,10 +33,11 @@ fn name<'m>(body: &Body<'m>, call: &Call) -> Option<&'m str> {
 }
 
 /// Whether a call can return again later. A movable program has only `setjmp`.
-pub(super) fn returns_twice(body: &Body, call: &Call, is_movable: bool) -> bool {
+pub(super) fn returns_twice(body: &Body, call: &Call, image: &Image) -> bool {
     match name(body, call) {
         Some("setjmp" | "_setjmp" | "sigsetjmp" | "__sigsetjmp" | "llvm.eh.sjlj.setjmp") => true,
-        Some("vfork") => !is_movable,
+        Some("vfork") => !image.is_movable,
+        Some("getcontext" | "swapcontext") => image.has_contexts,
         _ => false,
     }
 }
@@ -98,6 +100,13 @@ impl Lowering<'_, '_> {
             return self.site(|e, frame, top, site| e.vfork(frame, top, site));
         }
         let buffer = self.pointer(*call.arguments.first().ok_or("`setjmp` without a buffer")?)?;
+        if let Some("getcontext" | "swapcontext") = name {
+            let next = call.arguments.get(1).map_or(Ok(Cell::word(0)), |&it| self.pointer(it))?;
+            return self.site(|e, frame, top, site| {
+                e.save_context(buffer, next, frame, top, site);
+                Cell::constant(Type::I32, 0)
+            });
+        }
         let saves_mask = match call.arguments.get(1) {
             Some(&flag) => self.word(flag)?,
             None => Cell::word((name == Some("setjmp")).into()),

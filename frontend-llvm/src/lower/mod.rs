@@ -111,7 +111,7 @@ pub(crate) fn lower(
                 .fault(FaultKind::Unsupported, format!("{} {error}", unit.path.display()));
         }
     };
-    let survey = Survey::of(&body, unit.image().is_movable);
+    let survey = Survey::of(&body, unit.image());
     if !survey.is_sheltered {
         return lower_body(builder, unit, function, prototype, &body, &survey);
     }

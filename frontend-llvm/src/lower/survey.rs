@@ -8,6 +8,7 @@ use perigord_bitcode::{BlockId, Body, Op, Value, ValueId};
 use super::bytes;
 use super::jumps::{needs_shelter, returns_twice};
 use super::values::{constant_integer, intrinsic_name};
+use crate::load::Image;
 use crate::shape::Scalar;
 
 pub(super) struct Survey {
@@ -39,8 +40,8 @@ enum Use {
 }
 
 impl Survey {
-    pub fn of(body: &Body, is_movable: bool) -> Survey {
-        let first_value = body.module().value_count();
+    pub fn of(body: &Body, image: &Image) -> Survey {
+        let (first_value, is_movable) = (body.module().value_count(), image.is_movable);
         let mut survey = Survey {
             order: reverse_postorder(body),
             moves_stack: false,
@@ -91,7 +92,7 @@ impl Survey {
                     _ => {}
                 }
                 if let Some(call) = instruction.op.call() {
-                    survey.sets_jumps |= returns_twice(body, call, is_movable);
+                    survey.sets_jumps |= returns_twice(body, call, image);
                     survey.moves_stack |=
                         intrinsic_name(body, call.callee).is_some_and(|it| it.starts_with("stack"));
                     if is_movable && intrinsic_name(body, call.callee).is_none() {

@@ -75,20 +75,20 @@ pub(crate) enum Allocator {
 }
 
 impl Allocator {
-    pub fn of<'a>(
-        modules: impl Iterator<Item = &'a Module> + Clone,
-        is_the_process: bool,
-    ) -> Allocator {
-        let has = |names: &[&str], is_declaration: bool| {
-            let mut globals = modules
-                .clone()
-                .flat_map(|it| names.iter().filter_map(|name| Some(it.global(it.find(name)?))));
-            globals.any(|it| it.is_declaration() == is_declaration && !it.linkage.is_local())
-        };
-        let is_own = has(&["malloc", "free"], false);
-        if is_the_process && OWNS_BLOCK.get().is_some() && (is_own || has(&CONTROLS, true)) {
+    pub fn of<'a>(modules: impl Iterator<Item = &'a Module>, is_the_process: bool) -> Allocator {
+        let (mut is_own, mut frees, mut wraps, mut controls) = (false, false, false, false);
+        for global in modules.flat_map(Module::globals).filter(|it| !it.linkage.is_local()) {
+            match (&*global.name, global.is_declaration()) {
+                ("malloc", false) => is_own = true,
+                ("free", false) => (is_own, frees) = (true, true),
+                ("dlsym" | "__libc_free", true) => wraps = true,
+                (name, true) => controls |= CONTROLS.contains(&name),
+                _ => {}
+            }
+        }
+        if is_the_process && OWNS_BLOCK.get().is_some() && (is_own || controls) {
             Allocator::Serving
-        } else if has(&["free"], false) && !has(&["dlsym", "__libc_free"], true) {
+        } else if frees && !wraps {
             Allocator::Private
         } else {
             Allocator::Shared
@@ -97,10 +97,10 @@ impl Allocator {
 }
 
 /// Whether a program would notice if the libraries did not use its allocator.
-pub(crate) fn needs_serving<'a>(modules: impl Iterator<Item = &'a Module> + Clone) -> bool {
+pub(crate) fn needs_serving<'a>(mut modules: impl Iterator<Item = &'a Module> + Clone) -> bool {
     let names = || CONTROLS.into_iter().chain(EXCHANGING.map(|it| it.0));
     Allocator::of(modules.clone(), true) == Allocator::Serving
-        && modules.into_iter().any(|module| names().any(|name| module.find(name).is_some()))
+        && modules.any(|module| names().any(|name| module.find(name).is_some()))
 }
 
 /// Runs the runtime's own work, or guest code, in the middle of a library's.

@@ -3,6 +3,7 @@
 pub(crate) mod allocator;
 pub(crate) mod atomics;
 pub(crate) mod callers;
+pub(crate) mod contexts;
 pub(crate) mod floats;
 pub(crate) mod instructions;
 pub(crate) mod leaves;

@@ -45,6 +45,13 @@ pub(crate) fn is_any_running() -> bool {
     INNERMOST.get().is_some()
 }
 
+/// Runs `body`, which switches to another stack, without the shelters of this one.
+pub(super) fn apart(body: impl FnOnce()) {
+    let own = INNERMOST.take();
+    body();
+    INNERMOST.set(own);
+}
+
 /// # Safety
 /// The arguments are those of `body`, without the extra ones.
 pub(crate) unsafe fn run(
@@ -73,7 +80,11 @@ pub(crate) unsafe fn run(
             }
             thread.hold_compilation(was_held);
             shelter.forked.set(None);
-            shelter.jump.set(Some(Jump::new(target, shelter.child.get())));
+            shelter.jump.set(Some(Jump::new(
+                target,
+                super::contexts::running(thread),
+                shelter.child.get(),
+            )));
         }
         if let Some(Ok(())) = outcome {
             return Ok(());

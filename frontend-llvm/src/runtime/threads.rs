@@ -18,7 +18,7 @@ use crate::tenant::Tenant;
 /// How often the C library goes through a dying thread's keys.
 const DESTRUCTOR_ROUNDS: u8 = 4;
 /// Guest frames are larger than native ones, by up to about this much.
-const STACK_FACTOR: usize = 8;
+pub(super) const STACK_FACTOR: usize = 8;
 
 pub(crate) type Factory = Arc<dyn Fn() -> Rc<Thread> + Send + Sync>;
 

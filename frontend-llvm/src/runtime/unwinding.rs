@@ -8,7 +8,7 @@ use perigord_engine::{Exception, FaultKind, Position, SourceMap, Thread, Unwind}
 use perigord_native::search;
 
 use super::personality::{self, Pad, Thrown};
-use super::threads;
+use super::{contexts, threads};
 use crate::load::system_symbol;
 use crate::positions::Positions;
 use crate::program;
@@ -111,32 +111,42 @@ pub(crate) struct Target {
 struct Buffer {
     mark: u64,
     target: Target,
-    has_mask: u64,
+    /// The number of its fiber, above a bit that says whether it has a mask.
+    flags: u64,
     mask: libc::sigset_t,
 }
 
 const MARK: u64 = u64::from_le_bytes(*b"PrgdJump");
 
 #[derive(Clone, Copy)]
-pub(crate) struct Jump(Target, i32);
+pub(crate) struct Jump {
+    target: Target,
+    fiber: u64,
+    value: i32,
+}
 
 impl Jump {
-    pub fn new(target: Target, value: i32) -> Jump {
-        Jump(target, value)
+    pub fn new(target: Target, fiber: u64, value: i32) -> Jump {
+        Jump { target, fiber, value }
     }
 
     pub fn frame(self) -> u64 {
-        self.0.frame
+        self.target.frame
+    }
+
+    pub fn fiber(self) -> u64 {
+        self.fiber
     }
 }
 
 /// # Safety
 /// `buffer` is a `jmp_buf`.
-pub(crate) unsafe fn set_jump(buffer: usize, target: Target, saves_mask: bool) {
-    let buffer = buffer as *mut Buffer;
+pub(crate) unsafe fn set_jump(thread: &Thread, buffer: usize, target: Target, saves_mask: bool) {
+    let (buffer, flags) =
+        (buffer as *mut Buffer, contexts::running(thread) << 1 | u64::from(saves_mask));
     // SAFETY: the caller's promise.
     unsafe {
-        ((*buffer).mark, (*buffer).target, (*buffer).has_mask) = (MARK, target, saves_mask.into());
+        ((*buffer).mark, (*buffer).target, (*buffer).flags) = (MARK, target, flags);
         if saves_mask {
             libc::pthread_sigmask(
                 libc::SIG_BLOCK,
@@ -152,31 +162,38 @@ pub(crate) unsafe fn set_jump(buffer: usize, target: Target, saves_mask: bool) {
 pub(crate) unsafe fn long_jump(thread: &Thread, buffer: usize, value: i32) -> Unwind {
     let buffer = buffer as *const Buffer;
     // SAFETY: the caller's promise.
-    unsafe {
+    let jump = unsafe {
         if (*buffer).mark != MARK {
             let message =
                 "`longjmp` to a buffer that guest code has not set, which is not supported";
             return thread.fault(FaultKind::Unsupported, message);
         }
-        if (*buffer).has_mask != 0 {
+        if (*buffer).flags & 1 != 0 {
             libc::pthread_sigmask(
                 libc::SIG_SETMASK,
                 &raw const (*buffer).mask,
                 std::ptr::null_mut(),
             );
         }
-        thread.throw(Exception::Jump(Box::new(Jump(
-            (*buffer).target,
-            if value == 0 { 1 } else { value },
-        ))))
-    }
+        Jump::new((*buffer).target, (*buffer).flags >> 1, if value == 0 { 1 } else { value })
+    };
+    // A handler's jump has to reach the thread that was interrupted first.
+    let fiber = if thread.serves_signals() { contexts::running(thread) } else { jump.fiber };
+    contexts::go_to(thread, fiber, Some(Exception::Jump(Box::new(jump))))
+}
+
+/// Runs `body`, which switches to another stack, without the clean-ups of this one.
+pub(super) fn apart(body: impl FnOnce()) {
+    let own = CLEAN_UP.replace(std::ptr::null_mut());
+    body();
+    CLEAN_UP.set(own);
 }
 
 /// Takes the pending exception if it is a jump to this frame.
 pub(crate) fn catch_jump(thread: &Thread, frame: u64) -> Result<(Target, i32), Unwind> {
     match super::signals::take_exception(thread) {
         Some(Exception::Jump(jump)) => match jump.downcast_ref() {
-            Some(&Jump(target, value)) if target.frame == frame => Ok((target, value)),
+            Some(&Jump { target, value, .. }) if target.frame == frame => Ok((target, value)),
             _ => Err(thread.throw(Exception::Jump(jump))),
         },
         // SAFETY: the exception is live, and so is a buffer for as long as it is registered.
@@ -203,7 +220,7 @@ pub(crate) fn catch_jump(thread: &Thread, frame: u64) -> Result<(Target, i32), U
 pub(crate) struct CleanUp {
     mark: u64,
     target: Target,
-    has_mask: u64,
+    flags: u64,
     outer: *mut CleanUp,
     exception: usize,
 }

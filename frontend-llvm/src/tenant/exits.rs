@@ -1,12 +1,14 @@
 //! The ways to end the process, which hosted bitcode has as errors for its host.
 
 use std::ffi::{CStr, c_char, c_int};
+use std::sync::atomic::Ordering::SeqCst;
 
 use perigord_engine::{Termination, Thread, Unwind};
 use perigord_native::abi::Signature;
 
 use super::Tenant;
 use crate::entry;
+use crate::interop::locked;
 use crate::load::system_symbol;
 use crate::runtime::side_stack;
 use crate::substitutes::{Substitute, in_rust};
@@ -142,7 +144,8 @@ impl Tenant {
     fn stop(&self, thread: &Thread, why: Termination) -> Unwind {
         if !self.is_at_home(thread) {
             let why = why.clone();
-            self.home.1.request(move |home| Err(home.terminate(why)));
+            locked(&self.interrupter).request(move |home| Err(home.terminate(why)));
+            self.is_stopping.store(true, SeqCst);
         }
         thread.terminate(why)
     }

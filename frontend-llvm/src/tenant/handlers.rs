@@ -218,7 +218,10 @@ impl Tenant {
         locked(&WAITING).remove(&self.address());
         // SAFETY: the keys and the fork handlers are this tenant's, which runs no more.
         unsafe {
-            locked(&self.handlers).keys.keys().for_each(|&key| _ = libc::pthread_key_delete(key));
+            std::mem::take(&mut *locked(&self.handlers))
+                .keys
+                .keys()
+                .for_each(|&key| _ = libc::pthread_key_delete(key));
             __cxa_finalize(self.address());
         }
     }

@@ -11,15 +11,20 @@
 mod exits;
 mod handlers;
 mod holds;
+mod reuse;
 mod store;
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
-use perigord_engine::{Env, Function, Interrupter, Thread, Trace, Tracer, drop_after_compilations};
+use perigord_engine::{
+    Env, Function, Interrupter, Thread, Trace, Tracer, Unwind, drop_after_compilations,
+};
 
 use self::handlers::Handlers;
+use self::reuse::Reusable;
+pub(crate) use self::reuse::adopt;
 use self::store::Store;
 use crate::interop::locked;
 use crate::load::Image;
@@ -40,8 +45,13 @@ pub(crate) struct Tenant {
     pub is_hosted: bool,
     /// Whether it has to stay loaded for good.
     stays: AtomicBool,
-    /// The context's thread: its address, and the way to stop it.
-    home: (usize, Interrupter),
+    /// The address of the context's thread, and the way to stop that.
+    home: AtomicUsize,
+    interrupter: Mutex<Interrupter>,
+    /// Whether another thread has asked it to stop.
+    is_stopping: AtomicBool,
+    /// Set once Swift's runtime knows one of its images, which it never forgets.
+    swift: OnceLock<Option<Reusable>>,
     process: u32,
     pub factory: threads::Factory,
     /// How many threads it has started, how many have entered it, and how many of those have ended.
@@ -81,7 +91,10 @@ impl Tenant {
                 is_hosted,
                 // Tools report on functions after they have run.
                 stays: AtomicBool::new(!is_hosted || perigord_engine::lines_are_watched()),
-                home: (std::ptr::from_ref(thread).addr(), thread.interrupter()),
+                home: std::ptr::from_ref(thread).addr().into(),
+                interrupter: thread.interrupter().into(),
+                is_stopping: false.into(),
+                swift: OnceLock::new(),
                 process: std::process::id(),
                 factory: Arc::new(thread.factory()),
                 started: 0.into(),
@@ -118,7 +131,7 @@ impl Tenant {
     }
 
     fn is_at_home(&self, thread: &Thread) -> bool {
-        self.home.0 == std::ptr::from_ref(thread).addr()
+        self.home.load(SeqCst) == std::ptr::from_ref(thread).addr()
     }
 
     /// Keeps it loaded for good.
@@ -184,6 +197,14 @@ pub(crate) fn substitute(image: &Image, name: &str) -> Option<Substitute> {
     image.tenant.is_hosted.then(find).flatten()
 }
 
+/// Before a call returns to the host: has it fail if another thread has meanwhile called `exit`.
+pub(crate) fn finish_exit(thread: &Thread) -> Result<(), Unwind> {
+    let is_stopping = |it: &Member| {
+        it.tenant.is_stopping.load(SeqCst) && it.tenant.is_stopping.swap(false, SeqCst)
+    };
+    if thread.existing_state().is_some_and(is_stopping) { thread.poll() } else { Ok(()) }
+}
+
 /// Runs the exit handlers of a context that is ending, and has it unloaded, if that is safe.
 pub(crate) fn end(thread: &Thread) {
     let Some(Member { tenant, .. }) =
@@ -194,10 +215,12 @@ pub(crate) fn end(thread: &Thread) {
     if tenant.can_unload() {
         tenant.run_handlers(thread);
     }
-    if tenant.can_unload() {
-        thread.drop_last(Unloading(tenant.clone()));
-    } else {
-        tenant.leave_handlers_to_process();
+    match (tenant.can_unload(), tenant.swift.get()) {
+        (true, None) => thread.drop_last(Unloading(tenant.clone())),
+        (true, Some(Some(_))) if locked(&tenant.images).len() == 1 => {
+            thread.drop_last(reuse::Leaving(tenant.clone()))
+        }
+        _ => tenant.leave_handlers_to_process(),
     }
 }
 

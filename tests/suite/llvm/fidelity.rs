@@ -19,6 +19,9 @@ pub fn trials() -> Vec<Trial> {
         native_code_gets_aligned_arguments,
         an_overflowing_division_is_named,
         asm_goto_from_llvm_14,
+        abandoned_contexts_are_freed,
+        scripts_run_on_contexts,
+        a_wrapper_of_malloc_sees_every_library,
     ]
 }
 
@@ -185,4 +188,88 @@ fn asm_goto_from_llvm_14() {
         int main(void) { for (int n = -2; n < 3; n++) printf("%d\n", sign(n)); }"#;
     let lines = ["clang-14 main.c -o native", "clang-14 -c -emit-llvm main.c"];
     compare(&project("asm-goto", &[("main.c", source)], &lines), "main.bc", &[""]);
+}
+
+/// More are given up than a process could have stacks for.
+fn abandoned_contexts_are_freed() {
+    let source = "#include <ucontext.h>
+        ucontext_t scheduler, task;
+        char stack[1 << 16];
+        int started;
+        void work(void) { started++, swapcontext(&task, &scheduler); }
+        int main(void) {
+            for (int i = 0; i < 40000; i++) {
+                getcontext(&task);
+                task.uc_stack = (stack_t){stack + i % 7 * 64, 0, 1 << 15};
+                makecontext(&task, work, 0);
+                swapcontext(&scheduler, &task);
+            }
+            return started / 1000;
+        }";
+    let folder = project("abandoned-contexts", &[("main.c", source)], &[]);
+    Outcome::of(perigord(["main.c"]).current_dir(folder)).says(40, &[]);
+}
+
+/// Script frames wait on both stacks while the other collects garbage.
+fn scripts_run_on_contexts() {
+    let library = "#include <ucontext.h>
+        static ucontext_t caller, task;
+        static char stack[1 << 16];
+        static void (*body)(void);
+        static void begin(void) { body(); }
+        void resume(void) { swapcontext(&caller, &task); }
+        void pause_task(void) { swapcontext(&task, &caller); }
+        void start(void (*function)(void)) {
+            getcontext(&task);
+            body = function, task.uc_stack = (stack_t){stack, 0, sizeof stack}, task.uc_link = &caller;
+            makecontext(&task, begin, 0);
+            resume();
+        }";
+    let script = "const lib = Polyglot.evalFile('llvm', 'tasks.c');
+        function count(name, wait) {
+            for (let i = 0; i < 4; i++) console.log([name, { i }].concat((wait(i), [`${i}!`])).map(it => it.i ?? it).join());
+        }
+        count('outer', i => i ? lib.resume() : lib.start(() => { count('inner', () => lib.pause_task()); throw 'end'; }));
+        try { lib.resume(); } catch (thrown) { console.log(thrown); }";
+    let folder = project("scripts-on-contexts", &[("tasks.c", library), ("main.js", script)], &[]);
+    let lines = (0..4).map(|i| format!("outer,{i},{i}!\ninner,{i},{i}!\n"));
+    let expected =
+        Outcome { status: 0, stdout: String::from_iter(lines) + "end\n", stderr: String::new() };
+    agree_in_all_modes_with(&expected, |it| {
+        it.args(["--gc-stress", "main.js"]).current_dir(&folder)
+    })
+    .unwrap();
+}
+
+fn a_wrapper_of_malloc_sees_every_library() {
+    let main = r#"#include <dlfcn.h>
+        #include <stdio.h>
+        #include <string>
+        static long live, count;
+        template <class T> T *next(const char *name) { static T *found = (T *)dlsym(RTLD_NEXT, name); return found; }
+        extern "C" void *malloc(size_t size) noexcept { return count++, live++, next<void *(size_t)>("malloc")(size); }
+        extern "C" void free(void *block) noexcept { live -= !!block, next<void(void *)>("free")(block); }
+        int main() {
+            auto make = (void *(*)())dlsym(dlopen("./libmaker.so", RTLD_NOW), "make");
+            puts("start");
+            for (int i = 0; i < 5; i++) {
+                live = count = 0;
+                try { std::string(100, 'a').at(200); } catch (std::exception &) {}
+                free(make());
+                printf("%ld %ld\n", count, live);
+            }
+        }"#;
+    let files = [
+        ("main.cpp", main),
+        ("maker.c", "void *malloc(unsigned long); void *make(void) { return malloc(9); }"),
+    ];
+    let lines = [
+        "gcc -shared -fPIC maker.c -o libmaker.so",
+        "clang++-19 main.cpp -o native",
+        "clang++-19 -c -emit-llvm main.cpp",
+    ];
+    let folder = project("malloc-wrapper", &files, &lines);
+    let expected =
+        Outcome::of(Command::new(folder.join("native")).current_dir(&folder)).succeeded();
+    agree_in_all_modes_with(&expected, |it| it.arg("main.bc").current_dir(&folder)).unwrap();
 }
