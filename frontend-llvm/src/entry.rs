@@ -10,9 +10,10 @@ use perigord_native::stub::{self, Leave};
 
 use crate::abi::Prototype;
 use crate::load::Unit;
+use crate::runtime::native_jumps::NativeJump;
 use crate::runtime::{allocator, shelters, side_stack, signals, threads};
 use crate::shape::slot_types;
-use crate::tenant::Tenant;
+use crate::tenant::{self, Tenant};
 use crate::{lower, names, program, substitutes};
 
 thread_local! {
@@ -179,7 +180,14 @@ fn raise(thread: &Thread, _: Unwind, is_outermost: bool) -> Leave {
     let exception = if is_last { signals::take_exception(thread) } else { thread.take_exception() };
     let exception = exception.expect("an unwind leaves an exception pending");
     match exception {
-        _ if is_outermost && program::is_told_to_host(&exception) => Leave::Return,
+        Exception::Jump(ref jump)
+            if let Some(leave) = jump.downcast_ref().and_then(NativeJump::arrival) =>
+        {
+            leave
+        }
+        Exception::Termination(ref why, _) if is_outermost && tenant::tell_host(thread, why) => {
+            Leave::Return
+        }
         Exception::Fault(_) | Exception::Termination(..) if is_last => program::die(exception),
         Exception::Fault(_) if program::is_running() => Leave::Leap(exception.into_native(thread)),
         Exception::Termination(..) if program::is_running() => program::die(exception),

@@ -328,15 +328,6 @@ fn uncaught(thread: &Thread, exception: usize) -> Result<i32, Unwind> {
     }
 }
 
-/// Whether this, on a thread that no host waits for, is an exit that the context's thread makes too.
-pub(crate) fn is_told_to_host(exception: &Exception) -> bool {
-    !tenant::owns_process()
-        && matches!(
-            exception,
-            Exception::Termination(Termination::Exit(_) | Termination::Fatal(_), _)
-        )
-}
-
 /// Ends the process for an error that cannot be handed back to whoever started the guest.
 pub(crate) fn die(exception: Exception) -> ! {
     let (status, message, trace) = match exception {

@@ -5,7 +5,7 @@ use perigord_engine::{Builder, Effects, Env, FaultKind, Machine, Thread, Unwind}
 use perigord_native::abi::Signature;
 
 use crate::load::{Image, Unit, system_symbol};
-use crate::runtime::{allocator, callers, contexts, side_stack, unwinding};
+use crate::runtime::{allocator, callers, contexts, native_jumps, side_stack, unwinding};
 use crate::shape::cell_type;
 use crate::{entry, names, program, tenant};
 
@@ -16,12 +16,15 @@ pub(crate) type Substitute = fn(&mut Builder, &'static Unit, &'static str, &'sta
 pub(crate) fn find_for(image: &Image, name: &str) -> Option<Substitute> {
     tenant::substitute(image, name)
         .or_else(|| allocator::refusal(image, name))
-        .or_else(|| find_for_contexts(name).filter(|_| image.has_contexts))
+        .or_else(|| find_for_stacks(image, name))
         .or_else(|| find(name))
 }
 
-fn find_for_contexts(name: &str) -> Option<Substitute> {
+fn find_for_stacks(image: &Image, name: &str) -> Option<Substitute> {
     Some(match name {
+        "vfork" if !image.is_movable => refuse_pointer as Substitute,
+        _ if !image.has_contexts => return None,
+        "getcontext" | "swapcontext" => refuse_pointer as Substitute,
         "makecontext" => |b, _, _, signature| {
             in_rust(b, signature, "makecontext", |_, cells| {
                 let [context, function, count, registers, stack] = cells.map(|it| it as usize);
@@ -36,22 +39,23 @@ fn find_for_contexts(name: &str) -> Option<Substitute> {
                 Err(unsafe { contexts::resume(thread, context as usize) })
             })
         },
-        // A direct call is lowered in its place, as one of `setjmp` is.
-        "getcontext" | "swapcontext" => |b, unit, name, _| {
-            let message = format!(
-                "{}: `{name}` is called through a pointer, which is not supported",
-                unit.path.display()
-            );
-            b.fault(FaultKind::Unsupported, message)
-        },
         _ => return None,
     })
+}
+
+/// For a function that returns twice. A direct call is lowered in its place, as one of `setjmp` is.
+fn refuse_pointer(b: &mut Builder, unit: &Unit, name: &str, _: &Signature) {
+    let message = format!(
+        "{}: `{name}` is called through a pointer, which is not supported",
+        unit.path.display()
+    );
+    b.fault(FaultKind::Unsupported, message)
 }
 
 /// Those that every image has.
 pub(crate) fn find(name: &str) -> Option<Substitute> {
     Some(match name {
-        "longjmp" | "_longjmp" | "siglongjmp" | "__longjmp_chk" => |b, _, _, signature| {
+        _ if native_jumps::NAMES.contains(&name) => |b, _, _, signature| {
             in_rust(b, signature, "longjmp", |thread, [buffer, value]| {
                 // SAFETY: the guest gave this as its `jmp_buf`.
                 Err(unsafe { unwinding::long_jump(thread, buffer as usize, value as i32) })
@@ -141,7 +145,8 @@ pub(crate) fn before_native(
     signature: &'static Signature,
     body: impl Fn(&Thread, &[u64]) -> Result<(), Unwind> + Send + Sync + 'static,
 ) {
-    let Some(address) = system_symbol(name) else {
+    let Some(address) = crate::runtime::substitutes::native(name).or_else(|| system_symbol(name))
+    else {
         let message = format!("{}: {}", unit.path.display(), names::missing(name));
         return b.fault(FaultKind::Unsupported, message);
     };

@@ -30,9 +30,16 @@ pub struct Landing {
     pad: usize,
 }
 
+/// The first frame that counts.
+#[derive(Clone, Copy)]
+enum Start {
+    Interrupted,
+    InLibrary,
+    Above(usize),
+}
+
 struct Search {
-    /// Frames count from the first above this address, or else from one that a signal interrupted.
-    above: usize,
+    start: Start,
     has_started: bool,
     found: Option<Landing>,
 }
@@ -40,11 +47,20 @@ struct Search {
 impl Landing {
     /// In a signal handler: that of the native call which the signal interrupted, if it did.
     pub fn of_interrupted_call() -> Option<Landing> {
-        Landing::above(usize::MAX)
+        Landing::find(Start::Interrupted)
+    }
+
+    /// In a function that a library has called: that of the guest's call of the library, if any.
+    pub fn of_calling_library() -> Option<Landing> {
+        Landing::find(Start::InLibrary)
     }
 
     pub(crate) fn above(address: usize) -> Option<Landing> {
-        let mut search = Search { above: address, has_started: false, found: None };
+        Landing::find(Start::Above(address))
+    }
+
+    fn find(start: Start) -> Option<Landing> {
+        let mut search = Search { start, has_started: false, found: None };
         // SAFETY: `visit` is given the search that it expects.
         unsafe { _Unwind_Backtrace(visit, (&raw mut search).cast()) };
         search.found
@@ -75,6 +91,19 @@ impl Landing {
     }
 }
 
+/// The stack pointer in a `jmp_buf` that the C library has set, which keeps it scrambled.
+///
+/// # Safety
+/// `buffer` is a `jmp_buf`.
+pub unsafe fn stack_of_jump_buffer(buffer: usize) -> usize {
+    let guard: usize;
+    // SAFETY: the caller's promise, and every thread has the word of the guard.
+    unsafe {
+        asm!("mov {}, fs:[0x30]", out(reg) guard, options(nostack, readonly, preserves_flags));
+        (*(buffer as *const usize).add(6)).rotate_right(17) ^ guard
+    }
+}
+
 extern "C" fn visit(context: usize, search: *mut c_void) -> c_int {
     const STOP: c_int = 5;
     /// Our frames' language-specific data is a landing pad in the same few instructions.
@@ -86,7 +115,11 @@ extern "C" fn visit(context: usize, search: *mut c_void) -> c_int {
             (_Unwind_GetIPInfo(context, &mut was_interrupted), _Unwind_GetCFA(context));
         let is_own =
             ((&raw const __ehdr_start).addr()..(&raw const etext).addr()).contains(&address);
-        search.has_started |= was_interrupted != 0 || stack > search.above;
+        search.has_started |= match search.start {
+            Start::Interrupted => was_interrupted != 0,
+            Start::InLibrary => !is_own,
+            Start::Above(address) => stack > address,
+        };
         if !search.has_started || !is_own {
             return 0;
         }

@@ -30,6 +30,6 @@ mod unwind;
 
 pub use call::call;
 pub use helper::spawn_helper;
-pub use leap::Landing;
+pub use leap::{Landing, stack_of_jump_buffer};
 pub use termination::on_termination;
 pub use unwind::{Caught, OwnException};

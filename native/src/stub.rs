@@ -158,6 +158,23 @@ pub(crate) fn callers() -> impl Iterator<Item = *const Caller> {
     std::iter::successors(present(INNERMOST.get()), move |&it| present(unsafe { (*it).outer }))
 }
 
+/// Tells the innermost call of a stub from the others that are under way.
+pub fn running() -> usize {
+    INNERMOST.get().addr()
+}
+
+/// The outermost [running] stub that a jump to a frame at this address would leave, if any.
+pub fn left_by_jump(target: usize) -> Option<usize> {
+    /// A thread's first stub may be on a stack of the system's, whose bounds are not known.
+    const USUAL_STACK: usize = 8 << 20;
+    let bounds = crate::stack::bounds();
+    let shares_stack = |&call: &usize| match bounds.contains(&target) {
+        true => bounds.contains(&call),
+        false => !bounds.contains(&call) && target.abs_diff(call) < USUAL_STACK,
+    };
+    callers().map(<*const Caller>::addr).filter(|&call| call < target).filter(shares_stack).last()
+}
+
 /// What `entry` does next, in rax and rdx.
 #[repr(C)]
 struct Exit {

@@ -1,6 +1,6 @@
 //! Bitcode in an embedded context cannot end the process, and goes when the context does.
 //!
-//! Each test runs in a process of its own. `PERIGORD_FULL_SIZE=1` makes 5,000 contexts of 200.
+//! Each test runs in a process of its own. `PERIGORD_FULL_SIZE=1` makes 5,000 contexts of 60.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -10,7 +10,7 @@ use libtest_mimic::Trial;
 use perigord::{Context, Engine, ErrorKind};
 use perigord_native::memory::executable_bytes;
 
-use crate::support::{Outcome, eager_engine, file};
+use crate::support::{Outcome, ROOT, eager_engine, file, trials_of};
 
 const ALONE: &str = "PERIGORD_TEST_IS_ALONE";
 
@@ -45,7 +45,27 @@ pub fn trials() -> Vec<Trial> {
             Ok(())
         })
     };
-    tests.map(trial).into()
+    tests.map(trial).into_iter().chain(trials_of![no_static_keeps_a_description]).collect()
+}
+
+/// A description goes with the context that made it, which its type cannot say.
+fn no_static_keeps_a_description() {
+    let mut statics = Vec::new();
+    for folder in ["interop", "c", "c/polyglot", "cxx"] {
+        let files = fs::read_dir(Path::new(ROOT).join("frontend-llvm/src").join(folder)).unwrap();
+        for text in files.filter_map(|entry| fs::read_to_string(entry.unwrap().path()).ok()) {
+            let rests = text
+                .split(" static ")
+                .chain(text.split("\nstatic "))
+                .filter_map(|it| it.split_once(" ="));
+            statics.extend(rests.map(|it| it.0.to_owned()).filter(|it| {
+                it.split_once(": ").is_some_and(|(name, _)| !name.contains(char::is_lowercase))
+            }));
+        }
+    }
+    assert!(!statics.is_empty());
+    statics.retain(|it| it.contains('&') || it.contains("Ty"));
+    assert!(statics.is_empty(), "use `tenant::once` for {statics:?}");
 }
 
 fn context(engine: &Engine) -> Context {
@@ -222,7 +242,7 @@ fn status(field: &str) -> usize {
 
 /// Loads a library in each of many contexts, and compares the peaks of the two halves of them.
 fn stays_level(library: &Path, engine: impl Fn() -> Engine, script: &str, expected: i64) {
-    let rounds = if env::var_os("PERIGORD_FULL_SIZE").is_some() { 5000 } else { 200 };
+    let rounds = if env::var_os("PERIGORD_FULL_SIZE").is_some() { 5000 } else { 60 };
     let mut peaks = [[0; 3]; 2];
     for index in 0..rounds {
         let context = context(&engine());

@@ -1,7 +1,5 @@
 //! What a script may give for a pointer, and what it gets for one.
 
-use std::sync::LazyLock;
-
 use perigord_engine::interop::{self, Bytes, ElementType};
 use perigord_engine::{Root, Thread, Value};
 
@@ -163,9 +161,8 @@ impl Pointee {
 /// `pointer.array(length)`, a live view of that many elements. Untyped memory has bytes.
 fn array_method(element: Option<Ty>) -> Member {
     const MAX_LENGTH: u64 = u32::MAX as u64;
-    static BYTE: LazyLock<&Type> =
-        LazyLock::new(|| Type::scalar("unsigned char", Scalar::int(1, false)));
-    let element = element.unwrap_or(*BYTE);
+    let byte = crate::tenant::once(|| Type::scalar("unsigned char", Scalar::int(1, false)));
+    let element = element.unwrap_or(*byte);
     let table = move || Table { element: Some(element), ..Table::default() };
     let kind = Kind::new(format!("{}[]", element.name()), table);
     Member::Methods(Overloads::implied(move |thread, at, arguments| {

@@ -37,6 +37,17 @@ pub(crate) struct Wanted {
     pub by: Option<Arc<Path>>,
 }
 
+/// What a linker names whether or not a program uses it.
+const USUAL_LIBRARIES: [&str; 8] =
+    ["ld-linux-x86-64", "libc", "libdl", "libgcc_s", "libm", "libpthread", "librt", "libstdc++"];
+
+impl Wanted {
+    pub fn is_usual(&self) -> bool {
+        let file = self.file.to_string_lossy();
+        file.split_once(".so").is_some_and(|(stem, _)| USUAL_LIBRARIES.contains(&stem))
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Inputs {
     pub modules: Vec<Input>,

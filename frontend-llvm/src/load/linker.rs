@@ -22,8 +22,8 @@ use crate::entry::Entries;
 use crate::interop::locked;
 use crate::movable::{self, Imports};
 use crate::runtime::allocator::{self, Allocator};
-use crate::runtime::substitutes;
 use crate::runtime::thread_locals::ThreadLocal;
+use crate::runtime::{native_jumps, substitutes};
 use crate::tenant::Tenant;
 use crate::{names, swift};
 
@@ -133,6 +133,10 @@ pub(crate) fn link(
     let mut libraries = Libraries::open(&native, made)?;
     if let Some(unit) = units.iter().find(|unit| unit.module.producer().contains("-rust-")) {
         libraries.open_rust(unit.module.producer(), folders);
+    }
+    if native.iter().any(|wanted| !wanted.is_usual()) {
+        native_jumps::intercept()
+            .map_err(|error| failure(format!("cannot bind its libraries: {error}")))?;
     }
     linker.import(earlier, &libraries);
     linker.finish().map_err(failure)?;

@@ -33,9 +33,6 @@ const ENTANGLED: [&str; 13] = [
     "setstate",
     "uselocale",
 ];
-/// What a linker names whether or not a program uses it.
-const USUAL_LIBRARIES: [&str; 8] =
-    ["ld-linux-x86-64", "libc", "libdl", "libgcc_s", "libm", "libpthread", "librt", "libstdc++"];
 
 fn is_stateless(name: &str) -> bool {
     let checked = name.strip_prefix("__").and_then(|name| name.strip_suffix("_chk"));
@@ -82,10 +79,9 @@ fn can_import(global: &Global) -> bool {
 
 /// Why these modules can never be paused, if that is so.
 pub(super) fn obstacle(inputs: &Inputs) -> Option<String> {
-    for file in inputs.native.iter().map(|wanted| wanted.file.to_string_lossy()) {
-        if !file.split_once(".so").is_some_and(|(stem, _)| USUAL_LIBRARIES.contains(&stem)) {
-            return Some(format!("the program is linked with {file}, whose state cannot move"));
-        }
+    if let Some(library) = inputs.native.iter().find(|wanted| !wanted.is_usual()) {
+        let file = library.file.display();
+        return Some(format!("the program is linked with {file}, whose state cannot move"));
     }
     let globals = || inputs.modules.iter().flat_map(|input| input.module.globals());
     let is_import =

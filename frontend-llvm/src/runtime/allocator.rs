@@ -5,7 +5,7 @@
 //! calls, and goes back to whichever allocator it came from.
 #![allow(unsafe_code)]
 
-use std::ffi::{CString, c_char, c_int};
+use std::ffi::CString;
 use std::sync::{LazyLock, OnceLock};
 
 use perigord_bitcode::Module;
@@ -154,7 +154,6 @@ fn in_libc(name: &str) -> Option<usize> {
 pub(crate) fn import(image: &Image, name: &str) -> Option<usize> {
     match name {
         _ if image.allocator != Allocator::Serving => None,
-        "dlopen" => Some(open_library as *const () as usize),
         _ if DERIVED.contains(&name) || name.starts_with("__libc_") => in_libc(name),
         _ => replacement(name),
     }
@@ -179,21 +178,15 @@ pub(crate) fn serve_libraries(image: &Image) -> Result<(), String> {
     rebind().map_err(|error| format!("cannot give its `malloc` to the libraries: {error}"))
 }
 
-fn rebind() -> std::io::Result<()> {
+/// Has the libraries that are loaded use the program's allocator, if it is serving.
+pub(super) fn rebind() -> std::io::Result<()> {
+    if VERSIONS.get().is_none() {
+        return Ok(());
+    }
     let derived = DERIVED.map(|name| (name, in_libc(name)));
     let find = |name: &str| replacement(name).or_else(|| derived.iter().find(|it| it.0 == name)?.1);
     // SAFETY: each stands for the function of its name.
     unsafe { interposing::rebind(&|name| find(name.to_str().ok()?)) }
-}
-
-/// A library's constructors run before its calls can be bound, so they get the runtime's blocks.
-unsafe extern "C" fn open_library(file: *const c_char, flags: c_int) -> usize {
-    let open = || {
-        // SAFETY: the guest's promise, as to the C library.
-        let library = unsafe { libc::dlopen(file, flags) } as usize;
-        if library == 0 || rebind().is_ok() { library } else { 0 }
-    };
-    Thread::with_current(|thread| thread.map_or_else(open, |thread| for_runtime(thread, open)))
 }
 
 /// Stops an image with a private allocator from freeing what the C library has allocated.

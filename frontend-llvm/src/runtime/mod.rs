@@ -7,6 +7,7 @@ pub(crate) mod contexts;
 pub(crate) mod floats;
 pub(crate) mod instructions;
 pub(crate) mod leaves;
+pub(crate) mod native_jumps;
 pub(crate) mod personality;
 pub(crate) mod shelters;
 pub(crate) mod side_stack;

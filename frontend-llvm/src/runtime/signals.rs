@@ -9,14 +9,14 @@ use std::rc::Rc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
-use perigord_engine::{Exception, FaultKind, Thread};
+use perigord_engine::{Exception, FaultKind, Termination, Thread};
 use perigord_native::Landing;
 use perigord_native::abi::{Kind, Signature};
 use perigord_native::stack::Stack;
 
 use super::unwinding::{self, Jump};
 use super::{keeping_errno, shelters, side_stack};
-use crate::{entry, program};
+use crate::{entry, program, tenant};
 
 /// How many handlers can run at once.
 const SPARES: usize = 8;
@@ -235,7 +235,9 @@ fn leave(number: c_int, exception: Exception) {
                 .interrupter()
                 .request(move |thread| Err(thread.throw(Exception::Jump(Box::new(jump)))));
         }
-        (_, exception) if !is_fault && program::is_told_to_host(&exception) => {}
+        // A hosted handler's exit is made by its context's thread.
+        (_, Exception::Termination(Termination::Exit(_) | Termination::Fatal(_), _))
+            if !is_fault && !tenant::owns_process() => {}
         (_, exception) => program::die(exception),
     });
 }

@@ -1,9 +1,11 @@
 //! Functions that a native link takes from static libraries, or that cannot work as they are.
 #![allow(unsafe_code)]
 
-use std::ffi::{CString, c_int};
+use std::ffi::{CString, c_char, c_int};
 
-use super::{signals, unwinding};
+use perigord_engine::Thread;
+
+use super::{allocator, native_jumps, signals, unwinding};
 use crate::load::system_symbol;
 
 unsafe extern "C" {
@@ -30,10 +32,22 @@ unsafe extern "C" fn at_quick_exit(function: usize) -> c_int {
     unsafe { __cxa_at_quick_exit(function, 0) }
 }
 
+/// A library's constructors run before its calls can be bound, so they get the runtime's blocks.
+unsafe extern "C" fn open_library(file: *const c_char, flags: c_int) -> usize {
+    let open = || {
+        // SAFETY: the guest's promise, as to the C library.
+        let library = unsafe { libc::dlopen(file, flags) } as usize;
+        let bind = || allocator::rebind().and_then(|()| native_jumps::intercept());
+        if library == 0 || bind().is_ok() { library } else { 0 }
+    };
+    Thread::with_current(|thread| thread.map_or_else(open, |it| allocator::for_runtime(it, open)))
+}
+
 pub(crate) fn native(name: &str) -> Option<usize> {
     let address = match name {
         "atexit" => atexit as *const (),
         "at_quick_exit" => at_quick_exit as *const (),
+        "dlopen" => open_library as *const (),
         "pthread_atfork" => libc::pthread_atfork as *const (),
         "signal" | "bsd_signal" => signals::signal as *const (),
         "__sysv_signal" | "sysv_signal" => signals::signal_once as *const (),
@@ -44,7 +58,7 @@ pub(crate) fn native(name: &str) -> Option<usize> {
         "__pthread_unregister_cancel" | "__pthread_unregister_cancel_restore" => {
             unwinding::unregister_clean_up as *const ()
         }
-        // For a call through a pointer, whose caller has no shelter to go on from.
+        // For a program that is resumed from a snapshot, whose frames have no shelters.
         "vfork" => libc::fork as *const (),
         "__stack_chk_fail_local" => return system_symbol("__stack_chk_fail"),
         "__cpu_model" | "__cpu_indicator_init" => {

@@ -7,6 +7,7 @@ use std::mem::offset_of;
 use perigord_engine::{Exception, FaultKind, Position, SourceMap, Thread, Unwind};
 use perigord_native::search;
 
+use super::native_jumps::NativeJump;
 use super::personality::{self, Pad, Thrown};
 use super::{contexts, threads};
 use crate::load::system_symbol;
@@ -159,14 +160,23 @@ pub(crate) unsafe fn set_jump(thread: &Thread, buffer: usize, target: Target, sa
 
 /// # Safety
 /// `buffer` is a `jmp_buf`.
+pub(super) unsafe fn is_guests_buffer(buffer: usize) -> bool {
+    // SAFETY: the caller's promise.
+    unsafe { (*(buffer as *const Buffer)).mark == MARK }
+}
+
+/// # Safety
+/// `buffer` is a `jmp_buf`.
 pub(crate) unsafe fn long_jump(thread: &Thread, buffer: usize, value: i32) -> Unwind {
     let buffer = buffer as *const Buffer;
     // SAFETY: the caller's promise.
     let jump = unsafe {
-        if (*buffer).mark != MARK {
-            let message =
-                "`longjmp` to a buffer that guest code has not set, which is not supported";
-            return thread.fault(FaultKind::Unsupported, message);
+        if !is_guests_buffer(buffer as usize) {
+            let message = "`longjmp` to a buffer that no caller has set";
+            return match NativeJump::exception(buffer as usize, value) {
+                Some(jump) => thread.throw(jump),
+                None => thread.fault(FaultKind::Unsupported, message),
+            };
         }
         if (*buffer).flags & 1 != 0 {
             libc::pthread_sigmask(

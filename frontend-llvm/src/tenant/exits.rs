@@ -140,14 +140,17 @@ impl Tenant {
         self.stop(thread, why)
     }
 
-    /// Stops the calling thread, and the context's own if that is another.
+    /// A signal handler's thread has no tenant of its own to [tell](super::tell_host).
     fn stop(&self, thread: &Thread, why: Termination) -> Unwind {
-        if !self.is_at_home(thread) {
-            let why = why.clone();
-            locked(&self.interrupter).request(move |home| Err(home.terminate(why)));
-            self.is_stopping.store(true, SeqCst);
+        if thread.serves_signals() {
+            self.stop_home(why.clone());
         }
         thread.terminate(why)
+    }
+
+    pub(super) fn stop_home(&self, why: Termination) {
+        locked(&self.interrupter).request(move |home| Err(home.terminate(why)));
+        self.is_stopping.store(true, SeqCst);
     }
 
     /// Calls what the guest has given to `std::set_terminate`. The library's own would abort.

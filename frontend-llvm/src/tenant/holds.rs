@@ -14,11 +14,12 @@ enum Hold {
 }
 
 /// Parts of the mangled names of C++ and Rust.
-const MANGLED: [&str; 14] = [
+const MANGLED: [&str; 15] = [
     "St13set_terminate",
     "St14set_unexpected",
     "St15set_new_handler",
     "6locale6global",
+    "16_M_install_cache",
     "5rdbufEPSt15basic_streambuf",
     "8ios_base17register_callback",
     "5imbueERKSt6locale",
@@ -34,9 +35,8 @@ const MANGLED: [&str; 14] = [
 fn hold_of(name: &str) -> Option<Hold> {
     Some(match name {
         "pthread_create" | "thrd_create" => Hold::Thread,
-        "putenv" | "openlog" | "fmemopen" | "open_memstream" | "open_wmemstream" | "setstate" => {
-            Hold::Argument(0)
-        }
+        "putenv" | "hsearch" | "openlog" | "fmemopen" | "open_memstream" | "open_wmemstream"
+        | "setstate" => Hold::Argument(0),
         "setvbuf" | "setbuf" | "setbuffer" | "initstate" | "sigset" | "ssignal" => {
             Hold::Argument(1)
         }
@@ -78,4 +78,13 @@ pub(super) fn find(name: &str) -> Option<Substitute> {
             Ok(())
         })
     })
+}
+
+/// The address of the environment's array, which a guest can replace with its own.
+pub(super) fn environment() -> usize {
+    unsafe extern "C" {
+        static mut environ: *const *const std::ffi::c_char;
+    }
+    // SAFETY: only reads the pointer.
+    unsafe { environ }.addr()
 }

@@ -19,7 +19,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use perigord_engine::{
-    Env, Function, Interrupter, Thread, Trace, Tracer, Unwind, drop_after_compilations,
+    Env, Function, Interrupter, Termination, Thread, Trace, Tracer, Unwind, drop_after_compilations,
 };
 
 use self::handlers::Handlers;
@@ -164,6 +164,7 @@ impl Tenant {
         !self.has_threads()
             && !self.stays.load(SeqCst)
             && !signals::is_installed(|it| self.contains(it))
+            && !self.contains(holds::environment())
     }
 }
 
@@ -195,6 +196,12 @@ pub(crate) fn substitute(image: &Image, name: &str) -> Option<Substitute> {
     let lasting = || handlers::find(name).or_else(|| holds::find(name));
     let find = || exits::find(name).or_else(|| lasting().filter(|_| !image.is_movable));
     image.tenant.is_hosted.then(find).flatten()
+}
+
+/// Passes the end of a thread that no host waits for on to its context's thread, if it is hosted.
+pub(crate) fn tell_host(thread: &Thread, why: &Termination) -> bool {
+    let member = thread.existing_state::<Member>().filter(|it| it.tenant.is_hosted);
+    member.inspect(|it| it.tenant.stop_home(why.clone())).is_some()
 }
 
 /// Before a call returns to the host: has it fail if another thread has meanwhile called `exit`.

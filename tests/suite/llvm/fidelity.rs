@@ -14,6 +14,7 @@ pub fn trials() -> Vec<Trial> {
     trials_of![
         handlers_are_sought_before_destructors_run,
         longjmp_runs_no_native_clean_ups,
+        either_side_can_set_a_jump_buffer,
         the_strongest_definition_wins,
         arguments_and_paths_are_bytes,
         native_code_gets_aligned_arguments,
@@ -94,6 +95,45 @@ fn longjmp_runs_no_native_clean_ups() {
                 else swallowing([] { through([] { longjmp(buffer, 3); }); });
         }"#;
     among_native_frames("leaps", main, &[""]);
+}
+
+/// More jumps are made than the stack would have room for if each left a frame behind.
+fn either_side_can_set_a_jump_buffer() {
+    let library = "#include <setjmp.h>
+        jmp_buf natives;
+        int protect(void (*call)(void)) { int value = setjmp(natives); if (!value) call(); return value; }
+        void through(void (*call)(void)) { call(); }
+        void jump(jmp_buf buffer, int value) { longjmp(buffer, value); }";
+    let main = r#"#include <pthread.h>
+        #include <setjmp.h>
+        #include <stdio.h>
+        extern jmp_buf natives;
+        int protect(void (*)(void));
+        void through(void (*)(void)), jump(jmp_buf, int);
+        jmp_buf own;
+        void native_to_native(void) { char room[1 << 20]; jump(natives, sprintf(room, "1")); }
+        void guest_to_native(void) { longjmp(natives, 2); }
+        void deeper(void) { through(native_to_native); }
+        void native_to_guest(void) { jump(own, 3); }
+        void *work(void *unused) {
+            volatile int sum = 0;
+            for (volatile int i = 0; i < 300; i++) {
+                sum += protect(native_to_native) + protect(guest_to_native) + protect(deeper);
+                if (setjmp(own) == 3) sum += 1000; else through(native_to_guest);
+            }
+            return printf("%d\n", sum), NULL;
+        }
+        int main(void) {
+            pthread_t thread;
+            work(0), pthread_create(&thread, 0, work, 0), pthread_join(thread, 0);
+        }"#;
+    let lines = [
+        "gcc -O2 -D_FORTIFY_SOURCE=2 -shared -fPIC library.c -o libjumps.so",
+        "clang-19 main.c @/libjumps.so -o native",
+        "clang-19 -c -emit-llvm main.c",
+    ];
+    let folder = project("jump-buffers", &[("library.c", library), ("main.c", main)], &lines);
+    compare(&folder, "--lib libjumps.so main.bc", &[""]);
 }
 
 fn the_strongest_definition_wins() {
