@@ -165,6 +165,7 @@ pub(crate) fn discard(cx: Cx) {
     state.from_promise.take();
     builtins::forget_rejections(cx);
     timers::discard_new(cx);
+    process::end_program(cx);
 }
 
 /// Runs the loop until a module's promise has settled.
@@ -186,7 +187,6 @@ pub(crate) fn finish(cx: Cx, promise: Obj) -> Res<()> {
 /// gives a promise if that is a module that awaits.
 pub(crate) fn run_main(cx: Cx, start: impl FnOnce() -> Res<Option<Obj>>) -> Res<i32> {
     let status = run_to_exit(cx, start);
-    process::end_program(cx);
     discard(cx);
     status
 }

@@ -85,9 +85,18 @@ pub(crate) fn force(cx: Cx, holder: Obj, origin: Gc<Origin>) -> Own {
     Own::accessor_pair(cx, get.into(), set.into(), Flags::CONFIGURABLE)
 }
 
+static PREPARING: CacheId = CacheId::new();
+
+/// Lives while `Error.prepareStackTrace` runs, which may itself read a stack.
+struct Preparing<'a>(Cx<'a>);
+
+impl Drop for Preparing<'_> {
+    fn drop(&mut self) {
+        self.0.set_cached(&PREPARING, Value::FALSE);
+    }
+}
+
 fn word(cx: Cx, args: &Args) -> Res {
-    /// Set while `Error.prepareStackTrace` runs, which may itself read a stack.
-    static PREPARING: CacheId = CacheId::new();
     let captures = args.captures();
     let Some(origin) = captures[1].get().cast::<Origin>() else { return Ok(captures[1].get()) };
     let holder = captures[0].get().to_object(cx)?;
@@ -100,9 +109,8 @@ fn word(cx: Cx, args: &Args) -> Res {
             }
             cx.set_cached(&PREPARING, Value::TRUE);
             let arguments = [holder.into(), cx.array_from(sites).into()];
-            let stack = hook.call(cx, builtins::ERROR.get(cx).into(), &arguments);
-            cx.set_cached(&PREPARING, Value::FALSE);
-            stack?
+            let _preparing = Preparing(cx);
+            hook.call(cx, builtins::ERROR.get(cx).into(), &arguments)?
         }
         None => {
             let heading = builtins::error_to_string(cx, holder)?.to_str(cx)?;

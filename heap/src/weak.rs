@@ -63,6 +63,11 @@ impl Ephemerons {
         entries.insert(key, value);
     }
 
+    /// Its keys and values, in no particular order.
+    pub fn entries(&self) -> Vec<(Value, Value)> {
+        self.0.borrow().iter().map(|(&key, &value)| (key, value)).collect()
+    }
+
     /// Removes the entry for `key`, and returns its value.
     pub fn remove(&self, key: Value) -> Option<Value> {
         self.0.borrow_mut().remove(&key)

@@ -52,6 +52,9 @@ pub trait Language: Send + Sync + 'static {
         Ok(())
     }
 
+    /// Forgets the work that guests have put off during a call that was stopped, as by a limit.
+    fn discard_jobs(&self, thread: &Thread) {}
+
     /// Called when a context that has used the language ends, while its heap is still whole.
     fn dispose(&self, thread: &Thread) {}
 }
@@ -100,6 +103,10 @@ unsafe impl<L: Language> raw::Language for Checked<L> {
 
     fn run_jobs(&self, thread: &raw::Thread) -> Result<(), Unwind> {
         serve(thread, |thread| self.0.run_jobs(thread))
+    }
+
+    fn discard_jobs(&self, thread: &raw::Thread) {
+        serve(thread, |thread| self.0.discard_jobs(thread));
     }
 
     fn dispose(&self, thread: &raw::Thread) {

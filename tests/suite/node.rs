@@ -16,6 +16,8 @@ pub fn trials() -> Vec<Trial> {
         files_are_written_and_read_as_node_does,
         standard_input_is_read_byte_for_byte,
         what_is_missing_is_refused_by_name,
+        deep_values_take_memory_in_their_size,
+        the_shell_functions_use_each_argument,
     ];
     trials.extend(programs("js/scenarios", "txt").iter().flat_map(|path| scenarios(path)));
     trials
@@ -104,4 +106,23 @@ fn what_is_missing_is_refused_by_name() {
     ] {
         Outcome::of(&mut perigord(["-e", code])).says(1, &[name, "is not supported"]);
     }
+}
+
+fn deep_values_take_memory_in_their_size() {
+    let script = "const assert = require('assert'), util = require('util');
+        const nest = (value) => { for (let i = 0; i < 20000; i++) value = [value]; return value; };
+        const numbers = Array.from({ length: 50000 }, (_, i) => i);
+        assert.deepStrictEqual(nest(1), nest(1));
+        assert.deepStrictEqual(new Set(numbers), new Set(numbers.toReversed()));
+        assert.throws(() => assert.deepStrictEqual(nest(1), nest(2)), assert.AssertionError);
+        assert.match(util.inspect(nest(1), { depth: null }), /Inspection interrupted/);";
+    Outcome::of(&mut perigord(["--max-heap", "50M", "-e", script])).succeeded();
+}
+
+fn the_shell_functions_use_each_argument() {
+    let folder = folder_of("shell", &[("a.js", "var a = 'é'"), ("b.js", "a + 1")]);
+    let script =
+        "print(load('a.js', 'b.js'), read('a.js', 'binary').byteLength); read('a.js', 'hex')";
+    let outcome = Outcome::of(perigord(["-e", script]).current_dir(folder));
+    assert_eq!(outcome.says(1, &["'format'", "'hex'"]).stdout, "é1 12\n");
 }

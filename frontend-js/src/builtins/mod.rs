@@ -128,6 +128,7 @@ pub(crate) static GLOBALS: &[Member] = &[
     Member::value("global", |cx| cx.global().into()),
     Member::intrinsic("Buffer", &host::buffer::BUFFER),
     Member::intrinsic("console", &host::console::CONSOLE),
+    Member::intrinsic("DOMException", &host::exception::DOM_EXCEPTION),
     Member::intrinsic("performance", &host::performance::PERFORMANCE),
     Member::intrinsic("process", &host::process::PROCESS),
     Member::intrinsic("TextDecoder", &encoding::TEXT_DECODER),

@@ -3,7 +3,6 @@
 use super::array::{self, callbacks, sort};
 use super::binary::{Typed, methods};
 use super::collections;
-use super::modules::assert;
 use crate::prelude::*;
 
 pub(crate) static PRIVATE: &[Member] = &[
@@ -32,8 +31,5 @@ pub(crate) static PRIVATE: &[Member] = &[
     Member::method("$sortNumerically", 1, methods::sort_numerically),
     Member::method("$mapCursor", 1, collections::cursor::<false>),
     Member::method("$setCursor", 1, collections::cursor::<true>),
-    Member::method("$sameValue", 2, |_, args| Ok(args.at(0).same_value(args.at(1)).into())),
-    Member::script("$deepEqual", 4, assert::DEEP_EQUAL),
-    Member::method("$assertionFailed", 4, assert::assertion_failed),
     Member::method("$advance", 1, collections::advance),
 ];

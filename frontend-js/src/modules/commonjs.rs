@@ -198,9 +198,18 @@ fn environment(cx: Cx, module: Obj) -> Res<[Value; 5]> {
 
 /// Keeps a module in the cache, unless `body` fails, and gives its exports.
 fn fill(cx: Cx, module: Obj, body: impl FnOnce() -> Res<()>) -> Res {
-    let (cache, key) = (CACHE.get(cx), module.get(cx, "filename")?.to_key(cx)?);
-    cache.set(cx, key, module)?;
-    body().inspect_err(|_| _ = cache.ordinary_delete(cx, key))?;
+    /// A limit may stop the body by unwinding.
+    struct Entry<'a>(Cx<'a>, Option<Key>);
+    impl Drop for Entry<'_> {
+        fn drop(&mut self) {
+            self.1.inspect(|&key| _ = CACHE.get(self.0).ordinary_delete(self.0, key));
+        }
+    }
+    let key = module.get(cx, "filename")?.to_key(cx)?;
+    CACHE.get(cx).set(cx, key, module)?;
+    let mut unfinished = Entry(cx, Some(key));
+    body()?;
+    unfinished.1 = None;
     module.set(cx, "loaded", true)?;
     module.get(cx, "exports")
 }

@@ -28,7 +28,7 @@ pub(super) enum Status {
 pub(super) struct Progress {
     pub status: Cell<Status>,
     pub body: Slot<Option<Gc<Coroutine>>>,
-    /// What it threw, in a buffer of one.
+    /// What it threw, in a buffer of one; or an empty buffer if it was stopped.
     error: Slot<Option<Gc<Buffer>>>,
     /// The lowest place on the walk's stack that it leads back to.
     ancestor: Cell<usize>,
@@ -47,26 +47,36 @@ trace_fields!(Progress, [body, error, cycle_root, dependents, promise]);
 
 impl Progress {
     fn check(&self, cx: Cx) -> Res<()> {
-        self.error.get().map_or(Ok(()), |error| cx.throw(error[0].get()))
+        match self.error.get().as_ref().map(|error| error.first()) {
+            None => Ok(()),
+            Some(Some(error)) => cx.throw(error.get()),
+            Some(None) => cx.throw_error(ErrorKind::Error, "The module was stopped while it ran"),
+        }
     }
 
-    fn fail(&self, cx: Cx, error: Value) {
-        self.error.set(Some(Buffer::from_slice(cx.heap(), &[error])));
+    fn fail(&self, error: Gc<Buffer>) {
+        self.error.set(Some(error));
         self.status.set(Status::Evaluated);
         self.turn.set(None);
     }
 }
 
+/// The modules that are evaluating, which the registry keeps alive. Any left on it were stopped.
+struct Stack(Vec<Gc<Module>>);
+
+impl Drop for Stack {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|module| module.progress.fail(Buffer::empty()));
+    }
+}
+
 /// Runs a module after those that it imports. Gives a promise if it has to wait for something.
 pub(super) fn evaluate(cx: Cx, module: Gc<Module>) -> Res<Option<Obj>> {
-    // The registry keeps these alive.
-    let mut stack = Vec::new();
-    if let Err(unwind) = visit(cx, module, &mut stack) {
-        let caught = cx.catch(unwind);
-        let stopped = || cx.error(ErrorKind::Error, "The module was stopped while it ran").into();
-        let error = caught.as_ref().map_or_else(|_| stopped(), |&error| error);
-        stack.iter().for_each(|module| module.progress.fail(cx, error));
-        return caught.and_then(|error| cx.throw(error));
+    let mut stack = Stack(Vec::new());
+    if let Err(unwind) = visit(cx, module, &mut stack.0) {
+        let error = Buffer::from_slice(cx.heap(), &[cx.catch(unwind)?]);
+        stack.0.drain(..).for_each(|module| module.progress.fail(error));
+        return cx.throw(error[0].get());
     }
     let root = module.progress.cycle_root.get().unwrap_or(module);
     root.progress.check(cx)?;
@@ -183,7 +193,7 @@ fn failed(cx: Cx, module: Gc<Module>, error: Value) -> Res<()> {
     if module.progress.status.get() == Status::Evaluated {
         return Ok(());
     }
-    module.progress.fail(cx, error);
+    module.progress.fail(Buffer::from_slice(cx.heap(), &[error]));
     if let Some(promise) = module.progress.promise.get() {
         builtins::reject_promise(cx, promise, error);
     }

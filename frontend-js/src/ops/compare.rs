@@ -190,7 +190,7 @@ fn order(cx: Cx, a: Value, b: Value) -> Res<Option<Ordering>> {
     })
 }
 
-fn loosely_equal(cx: Cx, a: Value, b: Value) -> Res<bool> {
+pub(crate) fn loosely_equal(cx: Cx, a: Value, b: Value) -> Res<bool> {
     match (a.unpack(), b.unpack()) {
         _ if a.is_nullish() || b.is_nullish() => Ok(a.is_nullish() && b.is_nullish()),
         (Type::Object(_) | Type::Foreign, Type::Object(_) | Type::Foreign) => {

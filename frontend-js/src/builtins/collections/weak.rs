@@ -7,8 +7,8 @@ use crate::prelude::*;
 use perigord_engine::{Ephemerons, WeakRef};
 use std::cell::{Cell, RefCell};
 
-pub(in crate::builtins) struct WeakMap(Gc<Ephemerons>);
-pub(in crate::builtins) struct WeakSet(Gc<Ephemerons>);
+pub(in crate::builtins) struct WeakMap(pub Gc<Ephemerons>);
+pub(in crate::builtins) struct WeakSet(pub Gc<Ephemerons>);
 pub(in crate::builtins) struct Reference(pub Gc<WeakRef>);
 
 heap_type!(WeakMap, "weak map", [0]);

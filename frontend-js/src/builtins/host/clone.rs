@@ -1,23 +1,49 @@
 //! `structuredClone`.
 
+use super::{arguments, exception};
 use crate::builtins::binary::{self, ArrayBuffer, CONSTRUCTORS, DATA_VIEW, DataView, Typed};
 use crate::builtins::collections::{MAP_PROTOTYPE, Map, SET_PROTOTYPE, Set, Table};
 use crate::builtins::date::{DATE_PROTOTYPE, Date};
+use crate::builtins::error_prototype;
 use crate::builtins::object::enumerable_keys;
 use crate::builtins::regexp::{self, RegExp};
-use crate::builtins::{array, error_prototype};
 use crate::foreign;
 use crate::prelude::*;
 
 pub(in crate::builtins) fn structured_clone(cx: Cx, args: &Args) -> Res {
+    arguments::require_count(cx, args, "value")?;
+    let moved = transferred(cx, args.at(1))?;
     let copy = Cloner { cx, copies: cx.alloc(Table::default()) }.value(args.at(0))?;
-    let transfer = args.at(1).as_object().map(|options| options.get(cx, "transfer")).transpose()?;
-    if let Some(buffers) = transfer.and_then(Value::as_object) {
-        for index in 0..buffers.length(cx)? {
-            binary::detach_buffer(cx, array::element(cx, buffers, index)?);
-        }
-    }
+    moved.iter().for_each(|(buffer, _)| binary::detach_buffer(cx, buffer));
     Ok(copy)
+}
+
+/// The buffers that the options list under `transfer`.
+fn transferred(cx: Cx, options: Value) -> Res<Gc<Table>> {
+    let buffers = cx.alloc(Table::default());
+    if !options.is_nullish() && !options.is_object() {
+        return arguments::wrong_type(cx, "options", "of type object", options);
+    }
+    let list = arguments::option(cx, options, "transfer")?;
+    if list.is_nullish() {
+        return Ok(buffers);
+    } else if !list.is_object() || list.get_method(cx, &symbols::ITERATOR)?.is_none() {
+        return arguments::wrong_type(cx, "options.transfer", "iterable", list);
+    }
+    for &buffer in Iter::new(cx, list)?.collect(cx)?.iter() {
+        if buffer.data::<ArrayBuffer>().is_none() {
+            let message = "Only an ArrayBuffer can be transferred";
+            return cx.throw_coded(ErrorKind::Type, "ERR_INVALID_TRANSFER_OBJECT", message);
+        } else if buffers.get(buffer).is_some() {
+            return exception::throw(
+                cx,
+                "DataCloneError",
+                "An ArrayBuffer is to be transferred twice",
+            );
+        }
+        buffers.insert(cx, buffer, buffer)?;
+    }
+    Ok(buffers)
 }
 
 #[derive(Clone, Copy)]
@@ -28,7 +54,7 @@ struct Cloner<'a> {
 
 impl Cloner<'_> {
     fn refuse<T>(self, value: Value) -> Res<T> {
-        super::throw_named(
+        exception::throw(
             self.cx,
             "DataCloneError",
             &format!("{} could not be cloned.", value.describe(self.cx)),
@@ -57,10 +83,14 @@ impl Cloner<'_> {
         } else if let Some((from, to)) = object.data::<Set>().zip(copy.data::<Set>()) {
             from.0.iter().try_for_each(|(key, item)| to.0.insert(cx, self.value(key)?, item))?;
         } else if object.kind() == Kind::Error {
-            for key in ["stack", "message", "cause"] {
-                if object.has_own(cx, key)? {
-                    copy.put(cx, key, self.value(object.get(cx, key)?)?, Flags::HIDDEN);
-                }
+            let stack = object.get(cx, &names::STACK)?.as_string();
+            copy.put(cx, &names::STACK, stack.map_or(Value::UNDEFINED, Value::from), Flags::HIDDEN);
+            let own = |name| Ok(object.get_own(cx, name)?.filter(|own| own.accessor().is_none()));
+            if let Some(message) = own("message")? {
+                copy.put(cx, "message", message.value.to_str(cx)?, Flags::HIDDEN);
+            }
+            if let Some(cause) = own("cause")? {
+                copy.put(cx, "cause", self.value(cause.value)?, Flags::HIDDEN);
             }
         } else if matches!(copy.kind(), Kind::Ordinary | Kind::Array) {
             for key in enumerable_keys(cx, object)?.iter() {
@@ -86,6 +116,9 @@ impl Cloner<'_> {
             )?
         } else if let Some(it) = state.cast::<DataView>() {
             view(&DATA_VIEW, it.buffer, it.offset, it.length)?
+        } else if state.cast::<ArrayBuffer>().is_some_and(|it| it.0.get().is_none()) {
+            let message = "An ArrayBuffer is detached and could not be cloned.";
+            return exception::throw(cx, "DataCloneError", message);
         } else if let Some(bytes) =
             binary::copy_bytes(object.into()).filter(|_| state.is::<ArrayBuffer>())
         {
@@ -100,7 +133,7 @@ impl Cloner<'_> {
             cx.data_object(SET_PROTOTYPE.get(cx), Set::default())
         } else {
             match object.kind() {
-                Kind::Ordinary | Kind::Arguments | Kind::MappedArguments => cx.object(),
+                Kind::Ordinary => cx.object(),
                 Kind::Array => cx.array_of_length(object.array_length().into(), None)?,
                 Kind::Foreign if foreign::is_array(state) => {
                     cx.array_of_length(object.length(cx)?, None)?

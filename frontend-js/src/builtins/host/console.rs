@@ -1,12 +1,9 @@
 //! `console`.
 
 use super::performance::elapsed_milliseconds;
-use super::process;
+use super::{process, table};
 use crate::builtins::OBJECT_PROTOTYPE;
-use crate::builtins::collections::{Map, Set};
-use crate::builtins::inspect::layout::width;
 use crate::builtins::inspect::{Options, format, inspect_with};
-use crate::builtins::object::enumerable_keys;
 use crate::prelude::*;
 use perigord_engine::Env;
 use std::cell::{Cell, RefCell};
@@ -20,16 +17,17 @@ pub(in crate::builtins) static CONSOLE: Intrinsic = Intrinsic::object(
         method("error", warn),
         method("info", log),
         method("debug", log),
+        method("dirxml", log),
         method("dir", |cx, args| {
-            print(
-                cx,
-                Stream::Output,
-                &inspect_with(cx, args.at(0), Options::read(cx, args.at(1))?)?,
-            )
+            let options = Options { custom_inspect: false, ..Options::defaults(cx)? };
+            print(cx, Stream::Output, &inspect_with(cx, args.at(0), options.with(cx, args.at(1))?)?)
         }),
         method("time", |cx, args| {
             let label = label(cx, args)?;
-            state(cx).starts.borrow_mut().entry(label).or_insert(elapsed_milliseconds(cx));
+            if state(cx).starts.borrow().contains_key(&label) {
+                return complain(cx, &format!("Label '{label}' already exists for console.time()"));
+            }
+            state(cx).starts.borrow_mut().insert(label, elapsed_milliseconds(cx));
             Ok(Value::UNDEFINED)
         }),
         method("timeEnd", |cx, args| {
@@ -43,14 +41,21 @@ pub(in crate::builtins) static CONSOLE: Intrinsic = Intrinsic::object(
             print_time(cx, &label, start, args.from(1))
         }),
         method("trace", |cx, args| {
-            let (message, trace) = (format(cx, args.values)?, cx.thread.stack_trace(10));
+            let (message, trace) = (
+                format(cx, args.values)?,
+                cx.thread.stack_trace(crate::stack::limit(cx).unwrap_or(0)),
+            );
             let colon = if message.is_empty() { "" } else { ": " };
             print(cx, Stream::Errors, &format!("Trace{colon}{message}{trace}"))
         }),
         method("assert", |cx, args| match args.from(1) {
             _ if args.at(0).to_boolean() => Ok(Value::UNDEFINED),
             [] => print(cx, Stream::Errors, "Assertion failed"),
-            rest => print(cx, Stream::Errors, &format!("Assertion failed: {}", format(cx, rest)?)),
+            [first, rest @ ..] => {
+                let heading = cx.string(&format!("Assertion failed: {}", first.to_str(cx)?));
+                let values = RootedVec::from_slice(cx.heap(), &[&[heading], rest].concat());
+                print(cx, Stream::Errors, &format(cx, &values)?)
+            }
         }),
         method("count", |cx, args| {
             let label = label(cx, args)?;
@@ -64,7 +69,9 @@ pub(in crate::builtins) static CONSOLE: Intrinsic = Intrinsic::object(
         }),
         method("countReset", |cx, args| {
             let label = label(cx, args)?;
-            state(cx).counts.borrow_mut().remove(&label);
+            if state(cx).counts.borrow_mut().remove(&label).is_none() {
+                return complain(cx, &format!("Count for '{label}' does not exist"));
+            }
             Ok(Value::UNDEFINED)
         }),
         method("group", group),
@@ -73,7 +80,10 @@ pub(in crate::builtins) static CONSOLE: Intrinsic = Intrinsic::object(
             state(cx).indentation.update(|spaces| spaces.saturating_sub(2));
             Ok(Value::UNDEFINED)
         }),
-        method("table", table),
+        method("table", |cx, args| match table::draw(cx, args.at(0), args.at(1))? {
+            Some(text) => print(cx, Stream::Output, &text),
+            None => print(cx, Stream::Output, &format(cx, &[args.at(0)])?),
+        }),
         Member::tag("console"),
     ],
 );
@@ -156,112 +166,25 @@ fn label(cx: Cx, args: &Args) -> Res<String> {
     })
 }
 
+fn complain(cx: Cx, message: &str) -> Res {
+    process::warn(cx, "Warning", message);
+    Ok(Value::UNDEFINED)
+}
+
 fn print_time(cx: Cx, label: &str, start: Option<f64>, rest: &[Value]) -> Res {
     let Some(start) = start else {
-        return print(
-            cx,
-            Stream::Errors,
-            &format!("Warning: No such label '{label}' for console.time()"),
-        );
+        return complain(cx, &format!("No such label '{label}' for console.time()"));
     };
-    let time = match elapsed_milliseconds(cx) - start {
-        time @ ..1000.0 => format!("{}ms", (time * 1000.0).round() / 1000.0),
-        time => format!("{:.3}s", time / 1000.0),
+    let time = elapsed_milliseconds(cx) - start;
+    let (minutes, seconds) = ((time / 60_000.0) as u64, time % 60_000.0 / 1000.0);
+    let time = match minutes {
+        0 if time < 1000.0 => format!("{}ms", (time * 1000.0).round() / 1000.0),
+        0 => format!("{seconds:.3}s"),
+        1..60 => format!("{minutes}:{seconds:06.3} (m:ss.mmm)"),
+        _ => format!("{}:{:02}:{seconds:06.3} (h:mm:ss.mmm)", minutes / 60, minutes % 60),
     };
-    print(cx, Stream::Output, format!("{label}: {time} {}", format(cx, rest)?).trim_end())
-}
-
-/// A heading, and the cells below it. It may be shorter than the table.
-type Column = (String, Vec<String>);
-
-fn cell(cx: Cx, value: Value) -> Res<String> {
-    let record = value.as_object().filter(|object| object.kind() != Kind::Array);
-    let is_large =
-        record.map(|it| enumerable_keys(cx, it)).transpose()?.is_some_and(|keys| keys.len() > 2);
-    let depth = if is_large { -1 } else { 0 };
-    note_copy(size_of::<String>());
-    inspect_with(
-        cx,
-        value,
-        Options { depth, max_array_length: 3, break_length: usize::MAX, ..Options::default() },
-    )
-}
-
-fn table(cx: Cx, args: &Args) -> Res {
-    let Some(data) = args.at(0).as_object() else { return log(cx, args) };
-    let columns = match (data.data::<Map>(), data.data::<Set>()) {
-        (Some(map), _) => {
-            let keys = map.0.iter().map(|(key, _)| cell(cx, key)).collect::<Res<_>>()?;
-            let values = map.0.iter().map(|(_, value)| cell(cx, value)).collect::<Res<_>>()?;
-            vec![iteration_index(map.0.len()), ("Key".into(), keys), ("Values".into(), values)]
-        }
-        (_, Some(set)) => {
-            let values = set.0.iter().map(|(key, _)| cell(cx, key)).collect::<Res<_>>()?;
-            vec![iteration_index(set.0.len()), ("Values".into(), values)]
-        }
-        _ => property_columns(cx, data, args.at(1))?,
-    };
-    let widths = columns
-        .iter()
-        .map(|(name, cells)| cells.iter().map(|it| width(it)).fold(width(name), usize::max));
-    let widths: Vec<usize> = widths.collect();
-    let line_bytes: usize = widths.iter().map(|width| 3 * width + 6).sum();
-    let _lines = Scratch::of(2 * (columns[0].1.len() + 4) * (line_bytes + size_of::<String>()));
-    let rule = |[left, middle, right]: [&str; 3]| {
-        format!(
-            "{left}{}{right}",
-            widths.iter().map(|width| "─".repeat(width + 2)).collect::<Vec<_>>().join(middle)
-        )
-    };
-    let row = |text: &dyn Fn(&Column) -> Option<&String>| {
-        let cells =
-            columns.iter().map(|column| text(column).map_or("", String::as_str)).zip(&widths);
-        cells
-            .map(|(text, room)| format!("│ {text}{} ", " ".repeat(room - width(text))))
-            .collect::<String>()
-            + "│"
-    };
-    let mut lines =
-        vec![rule(["┌", "┬", "┐"]), row(&|column| Some(&column.0)), rule(["├", "┼", "┤"])];
-    lines.extend((0..columns[0].1.len()).map(|index| row(&|column| column.1.get(index))));
-    lines.push(rule(["└", "┴", "┘"]));
-    print(cx, Stream::Output, &lines.join("\n"))
-}
-
-fn iteration_index(rows: usize) -> Column {
-    ("(iteration index)".into(), (0..rows).map(|row| row.to_string()).collect())
-}
-
-fn property_columns(cx: Cx, data: Obj, wanted: Value) -> Res<Vec<Column>> {
-    let rows = enumerable_keys(cx, data)?;
-    let mut columns =
-        vec![("(index)".to_owned(), rows.iter().map(|key| key.to_string()).collect())];
-    let wanted = wanted.as_object().map(|wanted| wanted.to_list(cx)).transpose()?;
-    for name in wanted.iter().flat_map(|names| names.iter()) {
-        columns.push((name.to_str(cx)?.to_string(), Vec::new()));
-    }
-    let mut values = Vec::new();
-    let put = |cells: &mut Vec<String>, row: usize, value: Value| {
-        note_copy(row.saturating_sub(cells.len()) * size_of::<String>());
-        cells.resize(row, String::new());
-        cell(cx, value).map(|text| cells.push(text))
-    };
-    for (row, key) in rows.iter().enumerate() {
-        let item = data.get(cx, key)?;
-        let Some(item) = item.as_object() else {
-            put(&mut values, row, item)?;
-            continue;
-        };
-        for key in enumerable_keys(cx, item)?.iter() {
-            let name = key.to_string();
-            if wanted.is_none() && !columns.iter().any(|column| column.0 == name) {
-                columns.push((name.clone(), Vec::new()));
-            }
-            if let Some((_, cells)) = columns[1..].iter_mut().find(|column| column.0 == name) {
-                put(cells, row, item.get(cx, key)?)?;
-            }
-        }
-    }
-    columns.extend((!values.is_empty()).then(|| ("Values".to_owned(), values)));
-    Ok(columns)
+    let mut values = cx.list();
+    ["%s: %s", label, &time].iter().for_each(|text| values.push(cx.string(text)));
+    values.extend_from_slice(rest);
+    print(cx, Stream::Output, &format(cx, &values)?)
 }

@@ -1,5 +1,6 @@
 //! `TextEncoder`, `TextDecoder`, `atob` and `btoa`.
 
+use super::{arguments, exception};
 use crate::builtins::OBJECT_PROTOTYPE;
 use crate::builtins::binary::{Typed, copy_bytes};
 use crate::builtins::support::{record, require_new, this_data};
@@ -39,9 +40,9 @@ static ENCODER_PROTOTYPE: Intrinsic = Intrinsic::object(
 );
 
 fn encode_into(cx: Cx, args: &Args) -> Res {
-    let text = args.at(0).to_str(cx)?.to_string();
+    let text = arguments::string(cx, args.at(0), "src")?.to_string();
     let Some(target) = Typed::of(args.at(1)).filter(|it| it.element == ElementType::Uint8) else {
-        return cx.type_error("The \"dest\" argument must be an instance of Uint8Array");
+        return arguments::wrong_type(cx, "dest", "an instance of Uint8Array", args.at(1));
     };
     let text = &text[..text.floor_char_boundary(target.length)];
     target.bytes[target.start..].iter().zip(text.bytes()).for_each(|(slot, byte)| slot.set(byte));
@@ -87,7 +88,10 @@ static DECODER_PROTOTYPE: Intrinsic = Intrinsic::object(
 );
 
 fn option(cx: Cx, options: Value, name: &str) -> Res<bool> {
-    Ok(options.is_object() && options.get(cx, name)?.to_boolean())
+    if !options.is_nullish() && !options.is_object() {
+        return arguments::wrong_type(cx, "options", "of type object", options);
+    }
+    Ok(arguments::option(cx, options, name)?.to_boolean())
 }
 
 fn new_decoder(cx: Cx, args: &Args) -> Res {
@@ -98,7 +102,10 @@ fn new_decoder(cx: Cx, args: &Args) -> Res {
         "utf-8" | "utf8" | "unicode-1-1-utf-8" => Encoding::Utf8,
         "utf-16le" | "utf-16" => Encoding::Utf16,
         "latin1" | "iso-8859-1" | "ascii" | "us-ascii" | "windows-1252" => Encoding::Windows1252,
-        _ => return cx.range_error(format!("The \"{label}\" encoding is not supported")),
+        _ => {
+            let message = format!("The \"{label}\" encoding is not supported");
+            return cx.throw_coded(ErrorKind::Range, "ERR_ENCODING_NOT_SUPPORTED", message);
+        }
     };
     let (fatal, keeps_bom) =
         (option(cx, args.at(1), "fatal")?, option(cx, args.at(1), "ignoreBOM")?);
@@ -160,10 +167,14 @@ impl Encoding {
 fn decode(cx: Cx, args: &Args) -> Res {
     let (decoder, streams) = (this_data::<Decoder>(cx, args)?, option(cx, args.at(1), "stream")?);
     let Some(chunk) = copy_bytes(args.at(0)).or(args.at(0).is_undefined().then(Vec::new)) else {
-        return cx.type_error(format!(
-            "The \"input\" argument must be an instance of ArrayBuffer or ArrayBufferView{}",
-            crate::foreign::array_advice(cx, args.at(0))?
-        ));
+        return cx.throw_coded(
+            ErrorKind::Type,
+            "ERR_INVALID_ARG_TYPE",
+            format!(
+                "The \"input\" argument must be an instance of ArrayBuffer or ArrayBufferView{}",
+                crate::foreign::array_advice(cx, args.at(0))?
+            ),
+        );
     };
     let mut bytes = [decoder.pending.take(), chunk].concat();
     if streams {
@@ -174,10 +185,11 @@ fn decode(cx: Cx, args: &Args) -> Res {
     let (text, is_valid) = decoder.encoding.decode(&bytes);
     let started = decoder.started.replace(streams && (decoder.started.get() || !bytes.is_empty()));
     if decoder.fatal && !is_valid {
-        return cx.type_error(format!(
-            "The encoded data was not valid for encoding {}",
-            decoder.encoding.name()
-        ));
+        return cx.throw_coded(
+            ErrorKind::Type,
+            "ERR_ENCODING_INVALID_ENCODED_DATA",
+            format!("The encoded data was not valid for encoding {}", decoder.encoding.name()),
+        );
     }
     let text =
         text.strip_prefix('\u{FEFF}').filter(|_| !started && !decoder.keeps_bom).unwrap_or(&text);
@@ -192,19 +204,21 @@ pub(super) const BASE64: GeneralPurpose = GeneralPurpose::new(
 );
 
 pub(in crate::builtins) fn btoa(cx: Cx, args: &Args) -> Res {
-    super::arguments::require_count(cx, args, "input")?;
+    arguments::require_count(cx, args, "input")?;
     let text = args.at(0).to_str(cx)?;
     let _scratch = Scratch::of(text.len() * 7 / 3);
     match paced(text.units().iter()).map(u8::try_from).collect::<Result<Vec<u8>, _>>() {
         Ok(bytes) => Ok(cx.string_from(Units::Latin1(BASE64.encode(bytes).as_bytes()))?.into()),
-        Err(_) => super::throw_named(cx, "InvalidCharacterError", "Invalid character"),
+        Err(_) => exception::throw(cx, "InvalidCharacterError", "Invalid character"),
     }
 }
 
 pub(in crate::builtins) fn atob(cx: Cx, args: &Args) -> Res {
+    arguments::require_count(cx, args, "input")?;
     let text: String = args.at(0).to_str(cx)?.to_string().split_ascii_whitespace().collect();
+    let is_padded_well = !text.ends_with('=') || text.len().is_multiple_of(4);
     match BASE64.decode(text) {
-        Ok(bytes) => Ok(cx.string_from(Units::Latin1(&bytes))?.into()),
-        Err(_) => super::throw_named(cx, "InvalidCharacterError", "Invalid character"),
+        Ok(bytes) if is_padded_well => Ok(cx.string_from(Units::Latin1(&bytes))?.into()),
+        _ => exception::throw(cx, "InvalidCharacterError", "Invalid character"),
     }
 }

@@ -5,9 +5,11 @@ pub(super) mod buffer;
 pub(super) mod clone;
 pub(super) mod console;
 pub(super) mod encoding;
+pub(super) mod exception;
 pub(super) mod performance;
 pub(crate) mod process;
 pub(super) mod shell;
+mod table;
 pub(crate) mod timers;
 
 use crate::prelude::*;
@@ -28,11 +30,4 @@ pub(super) fn enqueue_call(cx: Cx, function: Value, arguments: &[Value]) {
 pub(super) fn queue_microtask(cx: Cx, args: &Args) -> Res {
     enqueue_call(cx, arguments::function(cx, args.at(0), "callback")?, &[]);
     Ok(Value::UNDEFINED)
-}
-
-/// Throws an error with the name that a `DOMException` would have.
-fn throw_named<T>(cx: Cx, name: &str, message: &str) -> Res<T> {
-    let error = cx.error(ErrorKind::Error, message);
-    error.put(cx, &names::NAME, cx.string(name), Flags::HIDDEN);
-    cx.throw(error.into())
 }

@@ -1,5 +1,6 @@
 //! The globals of a JavaScript shell.
 
+use super::{arguments, buffer};
 use crate::prelude::*;
 use perigord_engine::{Env, Source};
 use std::path::Path;
@@ -10,21 +11,29 @@ pub(in crate::builtins) fn print(cx: Cx, args: &Args, write: fn(&Env, &[u8])) ->
     Ok(Value::UNDEFINED)
 }
 
-/// The file that the first argument names.
-fn file(cx: Cx, args: &Args) -> Res<Source> {
-    let path = args.at(0).to_str(cx)?.to_string();
-    Env::of(cx.thread).read_for_guest(cx.thread, Path::new(&path))
+fn file(cx: Cx, path: Value) -> Res<Source> {
+    Env::of(cx.thread).read_for_guest(cx.thread, Path::new(&path.to_str(cx)?.to_string()))
 }
 
+/// A file's text, or with `binary` its bytes in an `ArrayBuffer`.
 pub(in crate::builtins) fn read(cx: Cx, args: &Args) -> Res {
-    let source = file(cx, args)?;
+    let (source, format) = (file(cx, args.at(0))?, args.at(1));
+    if format.as_string().is_some_and(|format| format.is("binary")) {
+        return buffer::new(cx, source.bytes())?.get(cx, "buffer");
+    } else if !format.is_undefined() {
+        return arguments::wrong_value(cx, "format", "must be 'binary' or left out", format);
+    }
     let text = source.text(cx.thread)?;
     cx.check_string_length(text.len()).map(|()| cx.string(text))
 }
 
+/// Runs each file as a global script, and gives the last one's result.
 pub(in crate::builtins) fn load(cx: Cx, args: &Args) -> Res {
-    let source = file(cx, args)?;
-    crate::script::run_script(cx, source.name(), source.text(cx.thread)?)
+    arguments::require_count(cx, args, "path")?;
+    args.values.iter().try_fold(Value::UNDEFINED, |_, &path| {
+        let source = file(cx, path)?;
+        crate::script::run_script(cx, source.name(), source.text(cx.thread)?)
+    })
 }
 
 pub(in crate::builtins) fn read_line(cx: Cx, args: &Args) -> Res {

@@ -1,58 +1,92 @@
 //! The arguments of `console.log`, with `%s` and its kin.
 
-use super::{Options, inspect, inspect_with};
+use super::{Compact, Options, inspect_with};
 use crate::builtins::global::{parse_float, parse_int};
+use crate::builtins::host::buffer::View;
 use crate::builtins::json::stringify;
+use crate::builtins::text::Text;
 use crate::prelude::*;
 
 pub(in crate::builtins) fn format(cx: Cx, values: &[Value]) -> Res<String> {
-    let (mut text, mut rest) = (String::new(), values.iter());
+    Ok(format_with(cx, values, Options::defaults(cx)?)?.units().to_string())
+}
+
+pub(in crate::builtins) fn format_with(cx: Cx, values: &[Value], options: Options) -> Res<Text> {
+    let (mut text, mut rest) = (Text::default(), values.iter());
     if let Some(template) =
         values.first().and_then(|first| first.as_string()).filter(|_| values.len() > 1)
     {
         rest.next();
-        let template = template.to_string();
-        let mut characters = template.chars().peekable();
-        while let Some(character) = characters.next() {
+        let mut units = template.units().iter().peekable();
+        while let Some(unit) = units.next() {
             let is_known =
-                |&next: &char| next == '%' || ("sdifjoOc".contains(next) && rest.len() > 0);
-            match characters.next_if(|next| character == '%' && is_known(next)) {
-                None | Some('%') => text.push(character),
+                |next: u8| next == b'%' || (b"sdifjoOc".contains(&next) && rest.len() > 0);
+            let specifier = units
+                .next_if(|&next| unit == u16::from(b'%') && u8::try_from(next).is_ok_and(is_known));
+            match specifier.map(|it| it as u8) {
+                None | Some(b'%') => text.push(unit),
                 Some(specifier) => {
-                    text += &convert(cx, specifier, rest.next().copied().unwrap_or_default())?
+                    let value = rest.next().copied().unwrap_or_default();
+                    text.append(convert(cx, specifier, value, options)?.units());
                 }
             }
+            text.check(cx)?;
         }
     }
     while let (is_first, Some(&value)) = (rest.len() == values.len(), rest.next()) {
-        text += if is_first { "" } else { " " };
-        text += &value.as_string().map_or_else(|| inspect(cx, value), |it| Ok(it.to_string()))?;
+        text.push_str(if is_first { "" } else { " " });
+        match value.as_string() {
+            Some(string) => text.append(string.units()),
+            None => text.push_str(&inspect_with(cx, value, options)?),
+        }
+        text.check(cx)?;
     }
     Ok(text)
 }
 
-fn convert(cx: Cx, specifier: char, value: Value) -> Res<String> {
-    let number = |x: f64| inspect(cx, x.into());
+fn convert(cx: Cx, specifier: u8, value: Value, options: Options) -> Res<Gc<Str>> {
+    let show = |value, options| Ok(Str::new(cx.heap(), &inspect_with(cx, value, options)?));
+    let plain = Options { colors: false, ..options };
+    let number = |x: f64| show(x.into(), plain);
     match (specifier, value.unpack()) {
-        ('c', _) => Ok(String::new()),
-        ('d' | 'i' | 'f', Type::Symbol(_)) => number(f64::NAN),
-        ('d' | 'i', Type::BigInt(_)) | ('O', _) => inspect(cx, value),
-        ('d', _) => number(value.to_number(cx)?),
-        ('i', _) => number(parse_int(value.to_str(cx)?, 0)),
-        ('f', _) => number(parse_float(value.to_str(cx)?)),
-        ('j', _) => {
-            Ok(stringify(cx, value, Value::UNDEFINED, Value::UNDEFINED)?.to_str(cx)?.to_string())
+        (b'c', _) => Ok(Str::new(cx.heap(), "")),
+        (b'd' | b'i' | b'f', Type::Symbol(_)) => number(f64::NAN),
+        (b'd' | b'i', Type::BigInt(_)) => show(value, plain),
+        (b'd', _) => number(value.to_number(cx)?),
+        (b'i', _) => number(parse_int(value.to_str(cx)?, 0)),
+        (b'f', _) => number(parse_float(value.to_str(cx)?)),
+        (b'j', _) => json(cx, value)?.to_str(cx),
+        (b'O', _) => show(value, options),
+        (b'o', _) => {
+            show(value, Options { depth: 4, show_hidden: true, show_proxy: true, ..options })
         }
-        ('o', _) => inspect_with(cx, value, Options { depth: 4, ..Options::default() }),
-        (_, Type::String(text)) => Ok(text.to_string()),
-        (_, Type::Object(object)) if object.is_callable() || has_scripted_text(cx, value)? => {
-            Ok(value.to_str(cx)?.to_string())
+        (_, Type::String(text)) => Ok(text),
+        (_, Type::Object(object)) if object.is_callable() || has_own_text(cx, value)? => {
+            value.to_str(cx)
         }
-        _ => inspect_with(cx, value, Options { depth: 0, ..Options::default() }),
+        _ => show(value, Options { depth: 0, compact: Compact::Levels(3), ..plain }),
     }
 }
 
-fn has_scripted_text(cx: Cx, value: Value) -> Res<bool> {
-    let method = value.get(cx, &names::TO_STRING)?.as_object();
-    Ok(method.is_some_and(|method| crate::script::source_text(cx, method).is_some()))
+fn json(cx: Cx, value: Value) -> Res {
+    stringify(cx, value, Value::UNDEFINED, Value::UNDEFINED).or_else(|unwind| {
+        let error = cx.catch(unwind)?;
+        let is_circular =
+            error.describe(cx).starts_with("TypeError: Converting circular structure");
+        if is_circular { Ok(cx.string("[Circular]")) } else { cx.throw(error) }
+    })
+}
+
+/// Whether an object has a way to become a string that is not one of the language's own.
+fn has_own_text(cx: Cx, value: Value) -> Res<bool> {
+    let is_scripted = |method: Value| {
+        method.as_object().is_some_and(|method| {
+            method.bound_target().is_some() || crate::script::source_text(cx, method).is_some()
+        })
+    };
+    let is_buffer =
+        View::of_bytes(value).is_some() && value.get(cx, super::custom_key(cx))?.is_callable();
+    Ok(is_buffer
+        || is_scripted(value.get(cx, &names::TO_STRING)?)
+        || is_scripted(value.get(cx, &symbols::TO_PRIMITIVE)?))
 }

@@ -1,6 +1,6 @@
 //! How each kind of object is shown.
 
-use super::{Inspector, Naming, plural};
+use super::{Inspector, Naming, Options, plural};
 use crate::builtins::binary::{ArrayBuffer, DataView, Typed, element};
 use crate::builtins::collections::weak::{Reference, WeakMap, WeakSet};
 use crate::builtins::collections::{Keyed, KeyedIterator, Map, Set};
@@ -9,11 +9,14 @@ use crate::builtins::iterator::Part;
 use crate::builtins::promise::{is_promise, promise_state};
 use crate::builtins::regexp::RegExp;
 use crate::prelude::*;
+use perigord_engine::Ephemerons;
 
 /// An object's text, but for its entries.
 pub(super) struct Form {
     /// What stands before the brackets, or alone if there are no entries.
     pub base: String,
+    /// The style of the base when it stands alone.
+    pub style: &'static str,
     pub open: String,
     pub close: &'static str,
     /// The properties to show.
@@ -29,42 +32,38 @@ impl Inspector<'_> {
             base: String::new(),
             open: "{".into(),
             close: "}",
-            keys: Keys::new(cx),
+            style: "",
+            keys: self.keys(object)?,
             has_contents: false,
         };
-        let is_indexed = matches!(object.kind(), Kind::Array | Kind::TypedArray | Kind::String);
-        let is_namespace = object.kind() == Kind::Namespace;
-        let keys = match object.kind() {
-            Kind::Namespace => object.keys(cx)?,
-            _ if is_indexed => object.named_keys(cx),
-            _ => object.ordinary_keys(cx),
-        };
-        for key in keys.iter() {
-            if object.get_own(cx, key)?.is_some_and(Own::enumerable) {
-                form.keys.push(key);
-            }
-        }
         if let Some((prefix, size)) = list_prefix(object, naming) {
-            return Ok(Form { open: prefix + "[", close: "]", has_contents: size > 0, ..form });
+            return Ok(Form {
+                open: prefix + "[",
+                close: "]",
+                has_contents: size > 0
+                    || (self.options.show_hidden && object.kind() == Kind::TypedArray),
+                ..form
+            });
         } else if let Some((prefix, has_contents)) = container_prefix(object, naming) {
             return Ok(Form { open: prefix + "{", has_contents, ..form });
         }
         let unusual =
             |class: &str| if naming.is(class) { String::new() } else { naming.prefix(class, None) };
         if object.is_callable() {
-            form.base = function(cx, object, naming)?;
+            (form.base, form.style) = (function(cx, object, naming)?, "special");
         } else if let Some(regexp) = object.data::<RegExp>() {
-            form.base = format!("{}{}", unusual("RegExp"), *regexp);
+            (form.base, form.style) = (format!("{}{}", unusual("RegExp"), *regexp), "regexp");
         } else if let Some(time) = object.data::<Date>().map(|date| date.0.get()) {
+            form.style = "date";
             form.base = unusual("Date")
                 + &if time.is_nan() { "Invalid Date".into() } else { iso_text(time) };
         } else if is_error(cx, object) {
             form.base = self.error(object, naming, &mut form.keys)?;
         } else if matches!(object.kind(), Kind::Wrapper | Kind::String) {
-            form.base = self.wrapper(object.internal(), naming)?;
+            (form.base, form.style) = self.wrapper(object.internal(), naming)?;
         } else if matches!(object.kind(), Kind::Arguments | Kind::MappedArguments) {
             form.open = "[Arguments] {".into();
-        } else if is_namespace {
+        } else if object.kind() == Kind::Namespace {
             form.open = "[Module: null prototype] {".into();
         } else {
             form.open = unusual("Object") + "{";
@@ -72,19 +71,21 @@ impl Inspector<'_> {
         Ok(form)
     }
 
-    fn wrapper(&mut self, primitive: Value, naming: &Naming) -> Res<String> {
-        let class = match primitive.unpack() {
-            Type::Bool(_) => "Boolean",
-            Type::Number(_) => "Number",
-            Type::String(_) => "String",
-            Type::Symbol(_) => "Symbol",
-            _ => "BigInt",
+    fn wrapper(&mut self, primitive: Value, naming: &Naming) -> Res<(String, &'static str)> {
+        let (class, style) = match primitive.unpack() {
+            Type::Bool(_) => ("Boolean", "boolean"),
+            Type::Number(_) => ("Number", "number"),
+            Type::String(_) => ("String", "string"),
+            Type::Symbol(_) => ("Symbol", "symbol"),
+            _ => ("BigInt", "bigint"),
         };
         let subclass = match naming.constructor.as_deref().unwrap_or("null prototype") {
             constructor if constructor == class => String::new(),
             constructor => format!(" ({constructor})"),
         };
-        Ok(format!("[{class}{subclass}: {}]{}", self.value(primitive)?, naming.tag_suffix()))
+        let plain = Options { colors: false, stylize: Value::UNDEFINED, ..self.options };
+        let text = Inspector::new(self.cx, plain).primitive(primitive)?;
+        Ok((format!("[{class}{subclass}: {text}]{}", naming.tag_suffix()), style))
     }
 
     /// The stack, with the name of the error's class in it. Keys that repeat it are dropped.
@@ -101,6 +102,7 @@ impl Inspector<'_> {
             let may_repeat =
                 [&names::NAME, &names::MESSAGE, &names::STACK].iter().any(|it| it.key(cx) == key);
             if !may_repeat
+                || self.options.show_hidden
                 || !error
                     .get(cx, key)?
                     .as_string()
@@ -110,7 +112,9 @@ impl Inspector<'_> {
             }
         }
         for key in ["cause".key(cx), "errors".key(cx)] {
-            if error.get_own(cx, key)?.is_some_and(|own| !own.enumerable()) {
+            if !self.options.show_hidden
+                && error.get_own(cx, key)?.is_some_and(|own| !own.enumerable())
+            {
                 keys.push(key);
             }
         }
@@ -134,7 +138,15 @@ impl Inspector<'_> {
     pub(super) fn contents(&mut self, object: Obj) -> Res<Vec<String>> {
         let cx = self.cx;
         if matches!(object.kind(), Kind::Array | Kind::TypedArray) {
-            return self.elements(object);
+            let mut entries = self.elements(object)?;
+            if let Some(typed) = Typed::of(object.into()).filter(|_| self.options.show_hidden) {
+                for name in ["BYTES_PER_ELEMENT", "length", "byteLength", "byteOffset"] {
+                    entries.push(format!("[{name}]: {}", self.nested(object.get(cx, name)?)?));
+                }
+                let size = self.primitive(typed.bytes.len().into())?;
+                entries.push(format!("[buffer]: ArrayBuffer {{ byteLength: {size} }}"));
+            }
+            return Ok(entries);
         } else if let Some(map) = object.data::<Map>() {
             return self.limited(map.0.len(), map.0.iter(), |this, (key, value)| {
                 Ok(format!("{} => {}", this.nested(key)?, this.nested(value)?))
@@ -148,17 +160,24 @@ impl Inspector<'_> {
         }
         Ok(if is_promise(object.into()) {
             vec![match promise_state(object) {
-                None => "<pending>".into(),
+                None => self.style("<pending>", "special")?,
                 Some(Ok(value)) => self.nested(value)?,
-                Some(Err(reason)) => format!("<rejected> {}", self.nested(reason)?),
+                Some(Err(reason)) => {
+                    format!("{} {}", self.style("<rejected>", "special")?, self.nested(reason)?)
+                }
             }]
         } else if let Some(reference) = object.data::<Reference>() {
             vec![self.nested(reference.0.get().unwrap_or_default())?]
-        } else if object.data::<WeakMap>().is_some() || object.data::<WeakSet>().is_some() {
-            vec!["<items unknown>".into()]
+        } else if let Some(map) = object.data::<WeakMap>() {
+            self.weak_entries(&map.0, true)?
+        } else if let Some(set) = object.data::<WeakSet>() {
+            self.weak_entries(&set.0, false)?
         } else if let Some(buffer) = object.data::<ArrayBuffer>() {
             let Some(bytes) = buffer.0.get() else {
-                return Ok(vec!["(detached)".into(), "byteLength: 0".into()]);
+                return Ok(vec![
+                    self.style("(detached)", "special")?,
+                    format!("byteLength: {}", self.primitive(0.into())?),
+                ]);
             };
             let shown = bytes.iter().take(self.options.max_array_length);
             let _scratch = Scratch::of(48 * shown.len());
@@ -166,8 +185,8 @@ impl Inspector<'_> {
             let more = bytes.len() - hex.len();
             hex.extend((more > 0).then(|| format!("... {more} more byte{}", plural(more))));
             vec![
-                format!("[Uint8Contents]: <{}>", hex.join(" ")),
-                format!("byteLength: {}", bytes.len()),
+                format!("{}: <{}>", self.style("[Uint8Contents]", "special")?, hex.join(" ")),
+                format!("byteLength: {}", self.primitive(bytes.len().into())?),
             ]
         } else if object.data::<DataView>().is_some() {
             let entry = |name| Ok(format!("{name}: {}", self.nested(object.get(cx, name)?)?));
@@ -175,6 +194,21 @@ impl Inspector<'_> {
         } else {
             Vec::new()
         })
+    }
+
+    fn weak_entries(&mut self, table: &Ephemerons, has_values: bool) -> Res<Vec<String>> {
+        if !self.options.show_hidden {
+            return Ok(vec![self.style("<items unknown>", "special")?]);
+        }
+        let mut all = self.cx.list();
+        table.entries().into_iter().for_each(|(key, value)| all.extend_from_slice(&[key, value]));
+        let mut entries =
+            self.limited(all.len() / 2, all.chunks(2), |this, entry| match has_values {
+                true => Ok(format!("{} => {}", this.nested(entry[0])?, this.nested(entry[1])?)),
+                false => this.nested(entry[0]),
+            })?;
+        entries[..self.options.max_array_length.min(all.len() / 2)].sort();
+        Ok(entries)
     }
 
     fn limited<T>(
@@ -207,7 +241,7 @@ impl Inspector<'_> {
         let (mut entries, mut index, mut present) = (Vec::new(), 0, None);
         while index < length && entries.len() < self.options.max_array_length {
             if array.has_own(cx, index)? {
-                entries.push(self.property(array, index.key(cx))?);
+                entries.push(self.property(self.own(array, index.key(cx))?, array, 2)?);
                 index += 1;
                 continue;
             }
@@ -216,7 +250,8 @@ impl Inspector<'_> {
             let present = present.get_or_insert_with(indices);
             let next = present.get(present.partition_point(|&at| at as usize <= index));
             let holes = next.map_or(length, |&next| next as usize) - index;
-            entries.push(format!("<{holes} empty item{}>", plural(holes)));
+            entries
+                .push(self.style(format!("<{holes} empty item{}>", plural(holes)), "undefined")?);
             index += holes;
         }
         entries.extend(more_items(length.saturating_sub(index)));
@@ -228,7 +263,7 @@ fn more_items(count: usize) -> Option<String> {
     (count > 0).then(|| format!("... {count} more item{}", plural(count)))
 }
 
-fn is_error(cx: Cx, object: Obj) -> bool {
+pub(in crate::builtins) fn is_error(cx: Cx, object: Obj) -> bool {
     let prototype = crate::builtins::error_prototype(ErrorKind::Error).peek(cx);
     let mut ancestors = std::iter::successors(object.prototype(), |it| it.prototype());
     object.kind() == Kind::Error || ancestors.any(|ancestor| Some(ancestor) == prototype)

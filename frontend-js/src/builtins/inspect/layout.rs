@@ -1,5 +1,6 @@
 //! How node quotes strings, and arranges the entries of an object in lines.
 
+use super::{Compact, Options};
 use crate::builtins::text::code_points;
 use crate::prelude::*;
 
@@ -30,14 +31,21 @@ pub(super) fn escape(units: Units<'_>, mark: char) -> String {
     text
 }
 
-/// The length as JavaScript counts it.
-pub(super) fn length(text: &str) -> usize {
-    text.encode_utf16().count()
+/// The parts of a text between its codes for colours.
+fn uncoloured(text: &str) -> impl Iterator<Item = &str> {
+    let mut parts = text.split("\x1B[");
+    parts.next().into_iter().chain(parts.map(|part| part.split_once('m').map_or(part, |it| it.1)))
+}
+
+/// The length as JavaScript counts it, without colours.
+fn length(text: &str) -> usize {
+    uncoloured(text).map(|part| part.encode_utf16().count()).sum()
 }
 
 /// The columns that a text takes in a terminal.
 pub(in crate::builtins) fn width(text: &str) -> usize {
-    unicode_width::UnicodeWidthStr::width(text)
+    let lines = uncoloured(text).flat_map(|part| part.split('\n'));
+    lines.map(unicode_width::UnicodeWidthStr::width).sum()
 }
 
 /// Joins many short entries of an array into rows of aligned columns, in a roughly square block.
@@ -47,8 +55,9 @@ pub(super) fn in_columns(
     count: usize,
     right_aligned: bool,
     indentation: usize,
-    options: &super::Options,
+    options: &Options,
 ) -> Option<Vec<String>> {
+    let Compact::Levels(levels @ 1..) = options.compact else { return None };
     let widths: Vec<usize> = entries[..count].iter().map(|entry| width(entry)).collect();
     let (total, widest) = (widths.iter().sum::<usize>() + 2 * count, widths.iter().max()? + 2);
     let is_even = total > 5 * widest || widest <= 8;
@@ -59,8 +68,7 @@ pub(super) fn in_columns(
     let cell = (widest as f64 - 3.0 - bias).max(1.0);
     // A character is about two and a half times as high as it is wide.
     let square = ((2.5 * cell * count as f64).sqrt() / cell).round() as usize;
-    let columns =
-        square.min((options.break_length - indentation) / widest).min(options.compact * 4).min(15);
+    let columns = square.min((options.break_length - indentation) / widest).min(levels * 4).min(15);
     if columns <= 1 {
         return None;
     }
@@ -88,15 +96,30 @@ pub(super) fn enclose(
     [open, close]: [&str; 2],
     entries: &[String],
     indentation: usize,
-    room: Option<usize>,
+    options: &Options,
+    may_share_line: bool,
 ) -> String {
-    let needed = entries.iter().map(|entry| length(entry) + 2).sum::<usize>();
-    let fits =
-        room.is_some_and(|room| needed + indentation + length(open) + length(base) + 10 <= room);
+    let fit = |around: usize| {
+        let room =
+            options.break_length.checked_sub(around + entries.len()).filter(|_| may_share_line);
+        let left =
+            |room| entries.iter().try_fold(room, |it: usize, entry| it.checked_sub(length(entry)));
+        room.and_then(left).is_some() && !base.contains('\n')
+    };
     let space = if base.is_empty() { "" } else { " " };
-    if fits && !base.contains('\n') && !entries.iter().any(|entry| entry.contains('\n')) {
+    let line = format!("\n{}", " ".repeat(indentation));
+    let lines = || entries.join(&format!(",{line}  "));
+    if options.compact == Compact::Always {
+        let hugs = base.is_empty() && open.len() == 1;
+        return match fit(0) {
+            true => format!("{open}{space}{base} {} {close}", entries.join(", ")),
+            false if hugs => format!("{open} {} {close}", lines()),
+            false => format!("{open}{space}{base}{line}  {} {close}", lines()),
+        };
+    }
+    let is_flat = !entries.iter().any(|entry| entry.contains('\n'));
+    if is_flat && fit(entries.len() + indentation + length(open) + length(base) + 10) {
         return format!("{base}{space}{open} {} {close}", entries.join(", "));
     }
-    let line = format!("\n{}", " ".repeat(indentation));
-    format!("{base}{space}{open}{line}  {}{line}{close}", entries.join(&format!(",{line}  ")))
+    format!("{base}{space}{open}{line}  {}{line}{close}", lines())
 }

@@ -1,75 +1,49 @@
-//! Shows values as node's `util.inspect` does, without colours.
+//! Shows values as node's `util.inspect` does.
 
 mod format;
 mod kinds;
 pub(super) mod layout;
+mod options;
+mod primitives;
+mod properties;
 
-pub(super) use format::format;
+pub(super) use format::{format, format_with};
+pub(super) use kinds::is_error;
+pub(super) use options::{Compact, Options};
 
 use super::{proxy, symbol};
 use crate::prelude::*;
-use layout::{enclose, escape, in_columns, quote};
+use layout::{enclose, in_columns};
 use perigord_engine::interop;
 
-/// The options of `util.inspect` that are supported.
-#[derive(Clone, Copy)]
-pub(super) struct Options {
-    pub depth: i64,
-    pub break_length: usize,
-    /// How many innermost levels may share a line.
-    pub compact: usize,
-    pub max_array_length: usize,
-    pub max_string_length: usize,
-    pub sorted: bool,
-}
-
-impl Default for Options {
-    fn default() -> Options {
-        Options {
-            depth: 2,
-            break_length: 80,
-            compact: 3,
-            max_array_length: 100,
-            max_string_length: 10_000,
-            sorted: false,
-        }
-    }
-}
-
-impl Options {
-    pub fn read(cx: Cx, source: Value) -> Res<Options> {
-        let default = Options::default();
-        let Some(source) = source.as_object() else { return Ok(default) };
-        let number = |name: &str, default: usize| match source.get(cx, name)? {
-            Value::UNDEFINED => Ok(default as f64),
-            Value::NULL => Ok(f64::INFINITY),
-            value => value.to_number(cx),
-        };
-        Ok(Options {
-            depth: number("depth", 2)? as i64,
-            break_length: number("breakLength", default.break_length)? as usize,
-            compact: (number("compact", default.compact)? as usize).min(1 << 20),
-            max_array_length: number("maxArrayLength", default.max_array_length)? as usize,
-            max_string_length: number("maxStringLength", default.max_string_length)? as usize,
-            sorted: source.get(cx, "sorted")?.to_boolean(),
-        })
-    }
-}
+/// How deep it goes, whatever the `depth`. The text grows with the square of this.
+const MAX_LEVELS: usize = 1000;
 
 /// `util.inspect`.
 pub(super) static INSPECT: Intrinsic = Intrinsic::custom(
     |cx| {
         cx.function("inspect", 2, |cx, args| {
-            let mut options = Options::read(cx, args.at(1))?;
-            match args.at(2) {
-                Value::UNDEFINED => {}
-                Value::NULL => options.depth = i64::MAX,
-                depth => options.depth = depth.to_number(cx)? as i64,
+            let mut options = Options::defaults(cx)?;
+            let positional =
+                [("showHidden", args.at(1)), ("depth", args.at(2)), ("colors", args.at(3))];
+            for (name, value) in
+                positional.into_iter().filter(|it| !it.1.is_undefined() && !it.1.is_object())
+            {
+                options.set(cx, name, value)?;
             }
-            Ok(cx.string(&inspect_with(cx, args.at(0), options)?))
+            Ok(cx.string(&inspect_with(cx, args.at(0), options.with(cx, args.at(1))?)?))
         })
     },
-    &[Member::value("custom", custom_symbol)],
+    &[
+        Member::value("custom", custom_symbol),
+        Member::accessor(
+            "defaultOptions",
+            |cx, _| Ok(options::DEFAULTS.get(cx).into()),
+            options::set_defaults,
+        ),
+        Member::intrinsic("colors", &options::COLORS),
+        Member::intrinsic("styles", &options::STYLES),
+    ],
 );
 
 /// The key of the method by which an object shows itself.
@@ -83,23 +57,17 @@ pub(super) fn custom_key(cx: Cx) -> Key {
 
 /// The properties of a list that are not its elements, each as it is shown with these options.
 pub(super) fn named_properties(cx: Cx, list: Obj, options: Value) -> Res<Vec<String>> {
-    let (options, open, circular) = (Options::read(cx, options)?, cx.list(), cx.list());
-    let mut inspector =
-        Inspector { cx, options, open, circular, indentation: 0, latest_level: 0, held: 0 };
-    let mut entries = Vec::new();
-    for key in inspector.form(list, &Naming::of(cx, list)?)?.keys.iter() {
-        entries.push(format!("{}: {}", inspector.key(list, key)?, inspector.property(list, key)?));
-    }
-    Ok(entries)
+    let mut inspector = Inspector::new(cx, Options::defaults(cx)?.with(cx, options)?);
+    let keys = inspector.keys(list)?;
+    keys.iter().map(|key| inspector.entry(list, list, key, true)).collect()
 }
 
 pub(crate) fn inspect(cx: Cx, value: Value) -> Res<String> {
-    inspect_with(cx, value, Options::default())
+    inspect_with(cx, value, Options::defaults(cx)?)
 }
 
 pub(super) fn inspect_with(cx: Cx, value: Value, options: Options) -> Res<String> {
-    let (open, circular) = (cx.list(), cx.list());
-    Inspector { cx, options, open, circular, indentation: 0, latest_level: 0, held: 0 }.value(value)
+    Inspector::new(cx, options).value(value)
 }
 
 struct Inspector<'a> {
@@ -125,7 +93,7 @@ struct Naming {
 }
 
 impl Naming {
-    fn of(cx: Cx, object: Obj) -> Res<Naming> {
+    fn of(cx: Cx, object: Obj, options: Options) -> Res<Naming> {
         let mut constructor = None;
         for holder in std::iter::successors(Some(object), |it| it.prototype()) {
             let own = holder.ordinary_get_own(cx, names::CONSTRUCTOR.key(cx));
@@ -140,11 +108,13 @@ impl Naming {
             }
         }
         if let (None, Some(prototype)) = (&constructor, object.prototype()) {
-            let options = Options { depth: -1, ..Options::default() };
+            let options = Options { depth: -1, custom_inspect: false, ..options };
             constructor =
                 Some(format!("Object <{}>", inspect_with(cx, prototype.into(), options)?));
         }
-        let is_listed = object.get_own(cx, &symbols::TO_STRING_TAG)?.is_some_and(Own::enumerable);
+        let is_listed = object
+            .get_own(cx, &symbols::TO_STRING_TAG)?
+            .is_some_and(|own| own.enumerable() || options.show_hidden);
         let tag = object.get(cx, &symbols::TO_STRING_TAG)?.as_string().map(|tag| tag.to_string());
         let tag = tag.filter(|tag| !is_listed && Some(tag) != constructor.as_ref());
         Ok(Naming { constructor, tag: tag.unwrap_or_default() })
@@ -175,6 +145,15 @@ pub(super) fn plural(count: usize) -> &'static str {
 }
 
 impl Inspector<'_> {
+    fn new(cx: Cx<'_>, options: Options) -> Inspector<'_> {
+        let (open, circular) = (cx.list(), cx.list());
+        Inspector { cx, options, open, circular, indentation: 0, latest_level: 0, held: 0 }
+    }
+
+    fn style(&self, text: impl Into<String>, kind: &str) -> Res<String> {
+        self.options.style(self.cx, text, kind)
+    }
+
     fn value(&mut self, value: Value) -> Res<String> {
         let before = self.held;
         let text = self.text_of(value)?;
@@ -186,54 +165,40 @@ impl Inspector<'_> {
 
     fn text_of(&mut self, value: Value) -> Res<String> {
         match value.unpack() {
-            Type::Number(x) if x == 0.0 && x.is_sign_negative() => Ok("-0".into()),
-            Type::String(text) => Ok(self.string(text)),
-            Type::BigInt(_) => Ok(value.describe(self.cx) + "n"),
             Type::Object(object) => self.object(object),
             Type::Foreign => interop::display(self.cx.thread, value),
-            _ => Ok(value.describe(self.cx)),
+            _ => self.primitive(value),
         }
     }
 
     fn nested(&mut self, value: Value) -> Res<String> {
-        self.indentation += 2;
-        let text = self.value(value);
-        self.indentation -= 2;
-        text
+        self.indented_by(2, value)
     }
 
-    fn string(&self, text: Gc<Str>) -> String {
-        let units = text.units().slice(0..text.len().min(self.options.max_string_length));
-        let mut shown = String::new();
-        let mut start = 0;
-        if units.len() > 16 && units.len() + self.indentation + 4 > self.options.break_length {
-            for end in (1..units.len()).filter(|&end| units.get(end - 1) == Some(0x0A)) {
-                shown += &format!(
-                    "{} +\n{}",
-                    quote(units.slice(start..end)),
-                    " ".repeat(self.indentation + 2)
-                );
-                start = end;
-            }
-        }
-        shown += &quote(units.slice(start..units.len()));
-        match text.len() - units.len() {
-            0 => shown,
-            more => format!("{shown}... {more} more character{}", plural(more)),
-        }
+    fn indented_by(&mut self, spaces: usize, value: Value) -> Res<String> {
+        self.indentation += spaces;
+        let text = self.value(value);
+        self.indentation -= spaces;
+        text
     }
 
     /// What the object's own inspection method makes of it, if it has one.
     fn custom(&mut self, object: Obj, receiver: Value) -> Res<Option<String>> {
         let cx = self.cx;
         let method = object.get(cx, custom_key(cx))?;
-        if !method.is_callable() || object.has_trait(crate::object::traits::PROTOTYPE) {
+        if !method.is_callable() || method == INSPECT.get(cx).value() {
             return Ok(None);
         }
-        let depth = Value::from(self.options.depth - self.open.len() as i64);
-        let stylize = cx.function("stylize", 2, |_, args| Ok(args.at(0)));
-        let options = super::support::record(cx, &[("depth", depth), ("stylize", stylize.into())]);
-        let shown = method.call(cx, receiver, &[depth, options.into(), INSPECT.get(cx).into()])?;
+        let class = object.get(cx, &names::CONSTRUCTOR)?;
+        if class.is_object() && class.get(cx, &names::PROTOTYPE)? == object.value() {
+            return Ok(None);
+        }
+        let depth = match self.options.depth {
+            i64::MAX => Value::NULL,
+            depth => depth.saturating_sub(self.open.len() as i64).into(),
+        };
+        let options = self.options.for_custom_method(cx)?.into();
+        let shown = method.call(cx, receiver, &[depth, options, INSPECT.get(cx).into()])?;
         Ok(match shown.as_string() {
             _ if shown == receiver => None,
             Some(text) => Some(self.indented(&text.to_string())),
@@ -245,14 +210,45 @@ impl Inspector<'_> {
         text.replace('\n', &format!("\n{}", " ".repeat(self.indentation)))
     }
 
+    fn is_too_deep(&self) -> bool {
+        self.open.len() as i64 > self.options.depth
+    }
+
+    /// A proxy as its target and its handler.
+    fn proxy(&mut self, object: Obj) -> Res<String> {
+        if self.is_too_deep() {
+            return self.style("Proxy [Array]", "special");
+        }
+        let parts = proxy::target(object).map(|_| proxy::parts(self.cx, object, "inspect"));
+        let parts = parts.transpose()?.map_or([Value::NULL; 2], |it| [it.0.into(), it.1.into()]);
+        self.open.push(object);
+        let entries = [self.nested(parts[0])?, self.nested(parts[1])?];
+        self.open.pop();
+        let may_share_line = self.may_share_line(self.open.len() + 1);
+        Ok(enclose("", ["Proxy [", "]"], &entries, self.indentation, &self.options, may_share_line))
+    }
+
+    /// Whether the object at this level has few enough levels within it.
+    fn may_share_line(&self, level: usize) -> bool {
+        match self.options.compact {
+            Compact::Always => true,
+            Compact::Levels(levels) => levels > 0 && self.latest_level < level + levels,
+        }
+    }
+
     fn object(&mut self, outer: Obj) -> Res<String> {
         let cx = self.cx;
         cx.poll()?;
+        if self.options.show_proxy && outer.kind() == Kind::Proxy {
+            return self.proxy(outer);
+        }
         let object =
             std::iter::successors(Some(outer), |&it| proxy::target(it)).last().unwrap_or(outer);
         if object.kind() == Kind::Proxy {
-            return Ok("<Revoked Proxy>".into());
-        } else if let Some(text) = self.custom(object, outer.into())? {
+            return self.style("<Revoked Proxy>", "special");
+        } else if self.options.custom_inspect
+            && let Some(text) = self.custom(object, outer.into())?
+        {
             return Ok(text);
         }
         let reference = |circular: &[Value]| {
@@ -262,46 +258,57 @@ impl Inspector<'_> {
             if reference(&self.circular).is_none() {
                 self.circular.push(object);
             }
-            return Ok(format!("[Circular *{}]", reference(&self.circular).unwrap_or_default()));
+            let number = reference(&self.circular).unwrap_or_default();
+            return self.style(format!("[Circular *{number}]"), "special");
         }
-        let (naming, level) = (Naming::of(cx, object)?, self.open.len());
-        let form = self.form(object, &naming)?;
-        if form.keys.len() == 0 && !form.has_contents {
-            return Ok(if form.base.is_empty() {
-                format!("{}{}", form.open, form.close)
-            } else {
-                form.base
-            });
-        } else if level as i64 > self.options.depth {
+        let (naming, level) = (Naming::of(cx, object, self.options)?, self.open.len());
+        let (form, inherited) = (self.form(object, &naming)?, self.inherited_entries(object)?);
+        let is_list = form.close == "]";
+        if form.keys.len() == 0 && !form.has_contents && inherited.is_empty() {
+            return match form.style {
+                _ if form.base.is_empty() => Ok(format!("{}{}", form.open, form.close)),
+                "" => Ok(form.base),
+                style => self.style(form.base, style),
+            };
+        } else if self.is_too_deep() && form.style == "regexp" {
+            return self.style(form.base, form.style);
+        } else if self.is_too_deep() || level >= MAX_LEVELS {
             let name =
                 naming.prefix(if object.kind() == Kind::Array { "Array" } else { "Object" }, None);
-            let name = name.trim_end();
-            return Ok(if naming.constructor.is_some() {
-                format!("[{name}]")
-            } else {
-                name.to_owned()
-            });
+            let text = match name.trim_end() {
+                name if !self.is_too_deep() => format!(
+                    "[{name}: Inspection interrupted prematurely. Maximum call stack size exceeded.]"
+                ),
+                name if naming.constructor.is_some() => format!("[{name}]"),
+                name => name.to_owned(),
+            };
+            return self.style(text, "special");
         }
         self.open.push(object);
         self.latest_level = level;
         let mut entries = self.contents(object)?;
         let content_count = entries.len();
         for key in form.keys.iter() {
-            entries.push(format!("{}: {}", self.key(object, key)?, self.property(object, key)?));
+            entries.push(self.entry(object, object, key, is_list)?);
         }
+        entries.extend(inherited);
         self.open.pop();
-        if self.options.sorted {
-            entries[if form.close == "]" { content_count } else { 0 }..].sort();
+        cx.check_string_length(entries.iter().map(String::len).sum())?;
+        self.sort(&mut entries[if is_list { content_count } else { 0 }..])?;
+        let (mut base, mut open) = (form.base, form.open);
+        if let Some(number) = reference(&self.circular) {
+            let target =
+                if self.options.compact == Compact::Always { &mut open } else { &mut base };
+            let mark = self.style(format!("<ref *{number}>"), "special")?;
+            *target = format!("{mark} {target}").trim_end().to_owned();
         }
-        let base = match reference(&self.circular) {
-            Some(number) => format!("<ref *{number}> {}", form.base).trim_end().to_owned(),
-            None => form.base,
-        };
-        let mut may_share_line = self.latest_level - level < self.options.compact;
-        if form.close == "]" && entries.len() > 6 {
+        let mut may_share_line = self.may_share_line(level);
+        if is_list && entries.len() > 6 {
             let count = entries.len() - usize::from(entries.len() > self.options.max_array_length);
-            let is_number =
-                |at: usize| object.get(cx, at).is_ok_and(|it| it.is_number() || it.is::<BigInt>());
+            let is_number = |at: usize| {
+                let own = object.get_own(cx, at).ok().flatten();
+                own.is_some_and(|it| it.value.is_number() || it.value.is::<BigInt>())
+            };
             let is_numeric = (0..entries.len()).all(is_number);
             if let Some(rows) =
                 in_columns(&entries, count, is_numeric, self.indentation, &self.options)
@@ -309,37 +316,28 @@ impl Inspector<'_> {
                 (entries, may_share_line) = (rows, false);
             }
         }
-        let room = may_share_line.then_some(self.options.break_length);
-        Ok(enclose(&base, [&form.open, form.close], &entries, self.indentation, room))
+        Ok(enclose(
+            &base,
+            [&open, form.close],
+            &entries,
+            self.indentation,
+            &self.options,
+            may_share_line,
+        ))
     }
 
-    fn key(&mut self, object: Obj, key: Key) -> Res<String> {
-        let text = key.to_string();
-        self.held += text.len();
-        let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
-        let is_hidden = !object.get_own(self.cx, key)?.is_some_and(Own::enumerable);
-        Ok(match key.to_value(self.cx).as_string() {
-            None => format!("[{text}]"),
-            Some(_) if text == "__proto__" => "['__proto__']".to_owned(),
-            Some(name) if is_hidden => format!("[{}]", escape(name.units(), '\'')),
-            Some(_)
-                if text.starts_with(|c: char| !c.is_ascii_digit()) && text.chars().all(is_word) =>
-            {
-                text
+    fn sort(&self, entries: &mut [String]) -> Res<()> {
+        let (cx, order) = (self.cx, self.options.sorted);
+        if order.is_callable() {
+            let mut list = cx.list();
+            entries.iter().for_each(|entry| list.push(cx.string(entry)));
+            let sorted = cx.array_from(list).value().invoke(cx, "sort", &[order])?;
+            for (index, entry) in entries.iter_mut().enumerate() {
+                *entry = sorted.get(cx, index)?.to_str(cx)?.to_string();
             }
-            Some(name) => quote(name.units()),
-        })
-    }
-
-    fn property(&mut self, object: Obj, key: Key) -> Res<String> {
-        let own = object.get_own(self.cx, key)?.unwrap_or(Own::new(Value::UNDEFINED, Flags::NONE));
-        let Some(accessor) = own.accessor() else { return self.nested(own.value) };
-        Ok(match (accessor.get.is_callable(), accessor.set.is_callable()) {
-            (true, true) => "[Getter/Setter]",
-            (true, false) => "[Getter]",
-            (false, true) => "[Setter]",
-            (false, false) => "undefined",
+        } else if order.to_boolean() {
+            entries.sort_by(|a, b| a.encode_utf16().cmp(b.encode_utf16()));
         }
-        .to_owned())
+        Ok(())
     }
 }
