@@ -17,14 +17,19 @@ pub(super) fn equal(cx: Cx, a: Value, b: Value) -> Res<bool> {
 }
 
 pub(in crate::builtins) fn deep_equal(cx: Cx, a: Value, b: Value, strict: bool) -> Res<bool> {
-    Comparison { cx, strict, open: FxHashSet::default() }.values(a, b)
+    Comparison { cx, strict, seen: FxHashSet::default(), history: cx.list() }.values(a, b)
 }
+
+/// Beyond this depth, getters are taken to be making objects without end.
+const MAX_DEPTH: i32 = 1 << 20;
 
 struct Comparison<'a> {
     cx: Cx<'a>,
     strict: bool,
-    /// The pairs that are being compared, which a cycle takes to be equal.
-    open: FxHashSet<(Value, Value)>,
+    /// The pairs that are equal, or are taken to be while they are compared.
+    seen: FxHashSet<(Value, Value)>,
+    /// The same pairs in order, so that a trial that fails can take its own back.
+    history: RootedVec,
 }
 
 fn is_compound(value: Value) -> bool {
@@ -33,26 +38,70 @@ fn is_compound(value: Value) -> bool {
 
 impl Comparison<'_> {
     fn values(&mut self, a: Value, b: Value) -> Res<bool> {
+        if let Some(same) = self.at_once(a, b)? {
+            return Ok(same);
+        }
+        let start = self.history.len();
+        // Each pair has its depth after it.
+        let mut waiting = RootedVec::from_slice(self.cx.heap(), &[a, b, 0.into()]);
+        while let Some(&[a, b, depth]) = waiting.last_chunk() {
+            waiting.truncate(waiting.len() - 3);
+            if !self.objects(a, b, depth.as_int().unwrap_or(0), &mut waiting)? {
+                self.history[start..]
+                    .chunks(2)
+                    .for_each(|it| _ = self.seen.remove(&(it[0], it[1])));
+                self.history.truncate(start);
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// The answer, unless these are two objects.
+    fn at_once(&self, a: Value, b: Value) -> Res<Option<bool>> {
+        Ok(match (is_compound(a), is_compound(b)) {
+            _ if a.same_value(b) => Some(true),
+            (true, true) => None,
+            (false, false) => Some(!self.strict && equal(self.cx, a, b)?),
+            _ => Some(false),
+        })
+    }
+
+    /// Compares all but the properties that are objects, which it leaves `waiting`.
+    fn objects(&mut self, a: Value, b: Value, depth: i32, waiting: &mut RootedVec) -> Res<bool> {
         let cx = self.cx;
-        if a.same_value(b) {
-            return Ok(true);
-        } else if !is_compound(a) || !is_compound(b) {
-            return Ok(!self.strict && is_compound(a) == is_compound(b) && equal(cx, a, b)?);
-        }
         cx.poll()?;
-        let (first, second) = (a.to_object(cx)?, b.to_object(cx)?);
-        if !self.surfaces(first, second)? {
-            return Ok(false);
-        }
-        let keys = self.keys(first)?;
-        if keys.len() != self.keys(second)?.len() {
-            return Ok(false);
-        } else if !self.open.insert((a, b)) {
+        if depth > MAX_DEPTH {
+            return cx.range_error("The values are nested too deeply to compare");
+        } else if !self.seen.insert((a, b)) {
             return Ok(true);
         }
-        let same = self.entries(first, second)? && self.properties(first, second, &keys)?;
-        self.open.remove(&(a, b));
-        Ok(same)
+        self.history.extend_from_slice(&[a, b]);
+        let (a, b) = (a.to_object(cx)?, b.to_object(cx)?);
+        if !self.surfaces(a, b)? {
+            return Ok(false);
+        }
+        let mut keys = self.keys(a)?;
+        if keys.len() != self.keys(b)?.len() || !self.entries(a, b)? {
+            return Ok(false);
+        }
+        for key in keys.iter() {
+            if !b.get_own(cx, key)?.is_some_and(Own::enumerable) {
+                return Ok(false);
+            }
+        }
+        if inspect::is_error(cx, a) {
+            ["cause", "errors"].iter().for_each(|name| keys.push(name.key(cx)));
+        }
+        for key in keys.iter() {
+            let (a, b) = (a.get(cx, key)?, b.get(cx, key)?);
+            match self.at_once(a, b)? {
+                Some(true) => {}
+                Some(false) => return Ok(false),
+                None => waiting.extend_from_slice(&[a, b, (depth + 1).into()]),
+            }
+        }
+        Ok(true)
     }
 
     /// Compares what objects have besides entries and enumerable properties.
@@ -92,7 +141,7 @@ impl Comparison<'_> {
     fn keys(&self, object: Obj) -> Res<Keys> {
         let (cx, mut keys) = (self.cx, Keys::new(self.cx));
         let all = if object.kind() == Kind::TypedArray {
-            object.ordinary_keys(cx)
+            object.named_keys(cx)
         } else {
             object.keys(cx)?
         };
@@ -102,23 +151,6 @@ impl Comparison<'_> {
             }
         }
         Ok(keys)
-    }
-
-    fn properties(&mut self, a: Obj, b: Obj, keys: &Keys) -> Res<bool> {
-        let cx = self.cx;
-        for key in keys.iter() {
-            if !b.get_own(cx, key)?.is_some_and(Own::enumerable)
-                || !self.values(a.get(cx, key)?, b.get(cx, key)?)?
-            {
-                return Ok(false);
-            }
-        }
-        for name in if inspect::is_error(cx, a) { &["cause", "errors"][..] } else { &[] } {
-            if !self.values(a.get(cx, *name)?, b.get(cx, *name)?)? {
-                return Ok(false);
-            }
-        }
-        Ok(true)
     }
 
     fn entries(&mut self, a: Obj, b: Obj) -> Res<bool> {
