@@ -168,15 +168,15 @@ unsafe extern "C" {
     fn pthread_setcancelstate(state: i32, old: &mut i32) -> i32;
 }
 
-/// Hides the runtime's own work from a guest that is about to read `errno`, or whose thread has
-/// been cancelled.
+/// Hides the runtime's own work from a guest that is about to read `errno` or the floating-point
+/// flags, that has changed the rounding mode, or whose thread has been cancelled.
 pub fn keeping_errno<R>(work: impl FnOnce() -> R) -> R {
     // SAFETY: the location is this thread's, and lives as long as it.
     let (location, errno) = unsafe { (libc::__errno_location(), *libc::__errno_location()) };
     let mut cancellable = 0;
     // SAFETY: only sets a flag of this thread's.
     unsafe { pthread_setcancelstate(CANCEL_DISABLE, &mut cancellable) };
-    let result = work();
+    let result = perigord_native::floats::in_default_environment(work);
     // SAFETY: as above.
     unsafe {
         pthread_setcancelstate(cancellable, &mut cancellable);

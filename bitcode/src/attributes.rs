@@ -30,6 +30,7 @@ pub enum Attribute {
     NonNull = 39,
     SwiftSelf = 46,
     SwiftError = 47,
+    StrictFp = 54,
     WillReturn = 61,
     SwiftAsync = 75,
     ElementType = 77,

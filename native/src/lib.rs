@@ -12,6 +12,7 @@ mod call;
 pub mod compiled;
 pub mod descriptor;
 pub mod fault;
+pub mod floats;
 mod helper;
 pub mod interposing;
 pub mod leaf;

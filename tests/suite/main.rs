@@ -5,6 +5,8 @@ mod collections;
 mod command_line;
 mod conformance;
 mod embedding;
+mod floats;
+mod hot;
 mod implementer;
 mod interop;
 mod javascript;
@@ -33,6 +35,7 @@ fn main() {
         command_line::trials(),
         conformance::trials(),
         embedding::trials(),
+        floats::trials(),
         implementer::trials(),
         interop::trials(),
         javascript::trials(),

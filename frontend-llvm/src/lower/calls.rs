@@ -103,6 +103,11 @@ impl Lowering<'_, '_> {
         if let Some((top, address)) = buffer {
             self.e.name(Name::Stack, self.e.position() as usize, &[top, address]);
         }
+        // A callee that is not strict itself must stay at its place even if it is inlined.
+        let is_pinned = native.is_none() && call.attributes.function().has(Attribute::StrictFp);
+        if is_pinned {
+            arguments = self.e.pinned(&arguments).into_vec();
+        }
         if native.is_none() {
             self.e.b.allow_pause_in_next_call();
         }
@@ -134,6 +139,9 @@ impl Lowering<'_, '_> {
                 results
             }
         };
+        if is_pinned {
+            results = self.e.pinned(&results);
+        }
         if let Some(place) = error {
             self.write(place, &WORD, results.pop().as_slice());
         }

@@ -47,7 +47,7 @@ impl Lowering<'_, '_> {
             let number = |(&id, scalar)| Ok(Number { scalar, cells: self.value(id)? });
             let numbers =
                 operands.iter().zip(scalars).map(number).collect::<Lowered<SmallVec<[_; 3]>>>()?;
-            return Ok(each(&mut self.e, &numbers)?.cells);
+            return self.e.on_lane(&numbers, each);
         }
         let all =
             operands.iter().map(|&operand| self.lanes(operand)).collect::<Lowered<Vec<_>>>()?;
@@ -55,7 +55,7 @@ impl Lowering<'_, '_> {
         for lane in 0..all.iter().map(Vec::len).max().unwrap_or(0) {
             let numbers: Vec<_> =
                 all.iter().map(|lanes| lanes[lane % lanes.len()].clone()).collect();
-            cells.extend(each(&mut self.e, &numbers)?.cells);
+            cells.extend(self.e.on_lane(&numbers, &mut each)?);
         }
         Ok(cells)
     }

@@ -14,6 +14,7 @@ use smallvec::SmallVec;
 
 use super::bits::low_bits;
 use super::pausing::Name;
+use super::strict::Strictness;
 
 /// An operand plus a constant; either may be absent. The sum is made only where it is needed, so
 /// that an access can take the constant as its offset.
@@ -113,13 +114,12 @@ impl Right for u64 {
 pub(super) struct Emitter<'b> {
     pub b: &'b mut Builder,
     count: u32,
-    /// Whether floating-point steps must happen where they are written.
-    pub is_strict: bool,
+    pub strictness: Strictness,
 }
 
 impl<'b> Emitter<'b> {
     pub fn new(b: &'b mut Builder) -> Self {
-        Emitter { b, count: 0, is_strict: false }
+        Emitter { b, count: 0, strictness: Strictness::Lax }
     }
 
     pub fn cell(&mut self, operand: impl Into<Operand>) -> Cell {
@@ -168,13 +168,12 @@ impl<'b> Emitter<'b> {
         if a.used_bits < signless {
             return a;
         }
-        let a = self.pinned(a);
         let operand = self.operand(a);
         let result = self.b.unary(op, a.ty, operand);
         let result = self.cell(result);
         match op {
             Unary::Wrap | Unary::ExtendUnsigned => result.narrowed(a.used_bits.into()),
-            _ => self.pinned(result),
+            _ => result,
         }
     }
 
@@ -196,8 +195,7 @@ impl<'b> Emitter<'b> {
             (Binary::NotEqual, Some(0)) if used <= 1 && a.ty == Type::I32 => return a,
             _ => {}
         }
-        let (x, y) = (self.pinned(a), self.pinned(b));
-        let (x, y) = (self.operand(x), self.operand(y));
+        let (x, y) = (self.operand(a), self.operand(b));
         let result = self.b.binary(op, a.ty, x, y);
         let result = self.cell(result);
         match (op, b.known()) {
@@ -207,7 +205,7 @@ impl<'b> Emitter<'b> {
             (Binary::ShiftRightUnsigned, Some(count)) => {
                 result.narrowed(used.saturating_sub(count as u32 % a.ty.bits()))
             }
-            _ => self.pinned(result),
+            _ => result,
         }
     }
 

@@ -31,6 +31,8 @@ impl Emitter<'_> {
         let primitive = match name {
             _ if !a.scalar.ty().is_float() => None,
             "sqrt" => Some(Unary::Sqrt),
+            // The primitives below may raise the inexact flag.
+            _ if self.is_strict() => None,
             "floor" => Some(Unary::Floor),
             "ceil" => Some(Unary::Ceil),
             "trunc" => Some(Unary::Trunc),
@@ -47,6 +49,10 @@ impl Emitter<'_> {
             ("fmuladd", [_, b, c]) if alike => {
                 let product = self.float_arithmetic(BinaryOp::FMul, a, b)?;
                 self.float_arithmetic(BinaryOp::FAdd, &product, c)?
+            }
+            ("minnum" | "maxnum", [_, _]) if alike && self.is_strict() => {
+                let name = if name == "minnum" { "fmin" } else { "fmax" };
+                self.promoted(operands, |e, operands| e.math(name, operands, operands[0].scalar))?
             }
             ("minnum" | "maxnum" | "minimum" | "maximum" | "minimumnum" | "maximumnum", [_, b])
                 if alike =>

@@ -7,8 +7,9 @@ use perigord_engine::{Binary, Type, Unary};
 use super::Lowered;
 use super::emit::{Cell, Cells, Emitter};
 use super::integers::Int;
-use crate::runtime::floats::{self, Format};
-use crate::runtime::x87;
+use super::strict::Strictness;
+use crate::runtime::floats::{self, Format, Range};
+use crate::runtime::{sse, x87};
 use crate::shape::Scalar::{self, BFloat, Double, Half, Quad, X87};
 
 /// A scalar of any type.
@@ -204,11 +205,15 @@ impl Emitter<'_> {
 
     pub fn compare_floats(&mut self, predicate: Predicate, a: &Number, b: &Number) -> Cell {
         let accepted = predicate as u8;
-        if !a.is_primitive() {
-            let format = Format::of(a.scalar);
+        if !a.is_primitive() || self.is_strict() {
+            let (format, signals) =
+                (Format::of(a.scalar), self.strictness == Strictness::Signalling);
+            let on_sse = a.is_primitive().then(|| sse::comparison(a.scalar == Double, signals));
             return self
                 .soft("compare", a, b, Scalar::Int(1), move |a, b| {
-                    let outcome = floats::compare(a, b, format).map_or(UNORDERED, |order| {
+                    let order = on_sse
+                        .map_or_else(|| floats::compare(a, b, format, signals), |it| it(a, b));
+                    let outcome = order.map_or(UNORDERED, |order| {
                         [LESS, EQUAL, GREATER][(order as i8 + 1) as usize]
                     });
                     (outcome & accepted != 0).into()
@@ -238,7 +243,7 @@ impl Emitter<'_> {
     }
 
     pub fn integer_to_float(&mut self, int: &Int, signed: bool, to: Scalar) -> Number {
-        if int.bits <= 64 && to.ty().is_float() {
+        if int.bits <= 64 && to.ty().is_float() && !self.is_strict() {
             let cell = if signed { self.signed_cells(int)[0] } else { int.cells[0] };
             let op = match (to, signed || int.bits < cell.ty().bits()) {
                 (Double, true) => Unary::ToF64,
@@ -265,6 +270,7 @@ impl Emitter<'_> {
     pub fn float_to_integer(&mut self, a: &Number, bits: u32, signed: bool) -> Int {
         let fits = |width| bits < width + u32::from(signed);
         let cell = match a.scalar {
+            _ if self.is_strict() => return self.float_to_integer_softly(a, bits, signed),
             Scalar::Float | Double if fits(32) => self.unary(Unary::ToI32, a.cells[0]),
             Scalar::Float | Double if fits(64) => self.unary(Unary::ToI64, a.cells[0]),
             Scalar::Float | Double if bits == 64 => {
@@ -278,20 +284,28 @@ impl Emitter<'_> {
                 self.soft_unary("x87 conversion", a, Scalar::Int(64), |a| x87::to_integer(0, a))
                     .cells[0]
             }
-            from => {
-                let (operand, count) = (self.pair(a), bits.div_ceil(64));
-                let words = self.wide_helper(&operand, count as usize, move |operand, words| {
-                    floats::to_integer(
-                        u128::from(operand[1]) << 64 | u128::from(operand[0]),
-                        Format::of(from),
-                        words,
-                    );
-                    Some(())
-                });
-                return self.resize(&Int::new(64 * count, &words), bits, false);
-            }
+            _ => return self.float_to_integer_softly(a, bits, signed),
         };
         self.resize(&Int::new(cell.ty().bits(), &[cell]), bits, false)
+    }
+
+    fn float_to_integer_softly(&mut self, a: &Number, bits: u32, signed: bool) -> Int {
+        // Native code converts with the narrowest signed instruction that is wide enough.
+        let widths = if a.scalar == X87 { &[16, 32, 64][..] } else { &[32, 64] };
+        let range = match widths.iter().find(|&&width| bits < width + u32::from(signed)) {
+            _ if !signed && (bits > 64 || (a.scalar == Quad && bits >= 32)) => {
+                Range::unsigned(bits)
+            }
+            Some(&width) => Range::signed(width),
+            None => Range { above: bits - u32::from(signed), ..Range::signed(bits) },
+        };
+        let (operand, count, from) = (self.pair(a), bits.div_ceil(64), Format::of(a.scalar));
+        let words = self.wide_helper(&operand, count as usize, move |operand, words| {
+            let bits = u128::from(operand[1]) << 64 | u128::from(operand[0]);
+            floats::to_integer(bits, from, range, words);
+            Some(())
+        });
+        self.resize(&Int::new(64 * count, &words), bits, false)
     }
 
     pub fn float_to_integer_saturating(&mut self, a: &Number, bits: u32, signed: bool) -> Int {

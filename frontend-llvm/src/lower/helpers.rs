@@ -30,20 +30,6 @@ fn split(bits: u128) -> (i64, i64) {
 }
 
 impl Emitter<'_> {
-    /// In strict code, hides a float from the compiler and ties it to its place among the calls.
-    pub fn pinned(&mut self, cell: Cell) -> Cell {
-        if !self.is_strict || !cell.ty().is_float() {
-            return cell;
-        }
-        let operand = self.operand(cell);
-        let pinned =
-            self.b.builtin_cells("pin", WRITES, &[operand], &[cell.ty()], |_, from, to| {
-                to.copy_from_slice(from);
-                Ok(())
-            });
-        self.cell(pinned[0])
-    }
-
     /// A pure function of two 128-bit values.
     pub fn pair_helper(
         &mut self,
@@ -51,16 +37,13 @@ impl Emitter<'_> {
         words: [Cell; 4],
         body: impl Fn(u128, u128) -> u128 + Send + Sync + 'static,
     ) -> [Cell; 2] {
-        if let ([Some(a), Some(b), Some(c), Some(d)], false) =
-            (words.map(Cell::known), self.is_strict)
-        {
+        if let [Some(a), Some(b), Some(c), Some(d)] = words.map(Cell::known) {
             let (low, high) = split(body(join(a as i64, b as i64), join(c as i64, d as i64)));
             return [low, high].map(|word| Cell::word(word as u64));
         }
-        let ([a, b, c, d], effects) =
-            (words.map(|word| self.reg(word)), if self.is_strict { WRITES } else { Effects::PURE });
+        let [a, b, c, d] = words.map(|word| self.reg(word));
         let (low, high) =
-            step(self.b.builtin(name, effects, (a, b, c, d), move |_, (a, b, c, d)| {
+            step(self.b.builtin(name, Effects::PURE, (a, b, c, d), move |_, (a, b, c, d)| {
                 Ok(split(body(join(a, b), join(c, d))))
             }));
         [self.cell(low), self.cell(high)]

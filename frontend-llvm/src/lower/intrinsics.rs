@@ -1,7 +1,6 @@
 //! Calls of `llvm.*`.
 
-use perigord_bitcode::debug::Node;
-use perigord_bitcode::{BinaryOp, Call, CastOp, Op, Predicate, Type as LlvmType, TypeId, ValueId};
+use perigord_bitcode::{BinaryOp, Call, Type as LlvmType, TypeId, ValueId};
 use perigord_engine::{Binary, FaultKind, Type};
 
 use super::emit::{Cell, Cells};
@@ -60,7 +59,7 @@ impl Lowering<'_, '_> {
             && call.arguments.iter().all(|&argument| is_number(self.body.type_of(argument)))
     }
 
-    fn known_intrinsic(
+    pub fn known_intrinsic(
         &mut self,
         name: &str,
         arguments: &[ValueId],
@@ -196,6 +195,17 @@ impl Lowering<'_, '_> {
                 );
                 one(self.e.mask(shifted, 2))
             }
+            ("set.rounding", &[mode]) => {
+                let mode = self.int(mode)?.cells[0];
+                let shift = self.e.binary(Binary::Add, mode, mode);
+                let modes = Cell::constant(Type::I32, 0b01_10_00_11);
+                let shifted = self.e.binary(Binary::ShiftRightUnsigned, modes, shift);
+                let mode = self.e.mask(shifted, 2);
+                let mode =
+                    Number::new(Scalar::Int(32), &[self.e.binary(Binary::ShiftLeft, mode, 10)]);
+                self.e.library_call("fesetround", &[mode], Scalar::Int(32))?;
+                nothing
+            }
             ("readcyclecounter", _) => self.instruction_call("rdtsc", &[], ty)?.ok_or("`rdtsc`")?,
             ("convert.to.fp16", &[value]) => {
                 self.lanewise(&[value], |e, it| Ok(e.convert_float(it[0].float()?, Scalar::Half)))?
@@ -274,59 +284,5 @@ impl Lowering<'_, '_> {
         })?;
         cells.extend(seconds);
         Ok(Some(cells))
-    }
-
-    /// These come of `FENV_ACCESS`. The processor's rounding mode applies to the plain forms too.
-    fn constrained(&mut self, name: &str, call: &Call, ty: TypeId) -> Lowered<Cells> {
-        let binary = [
-            ("fadd", BinaryOp::FAdd),
-            ("fsub", BinaryOp::FSub),
-            ("fmul", BinaryOp::FMul),
-            ("fdiv", BinaryOp::FDiv),
-            ("frem", BinaryOp::FRem),
-        ];
-        let casts = [
-            ("fptosi", CastOp::FpToSi),
-            ("fptoui", CastOp::FpToUi),
-            ("sitofp", CastOp::SiToFp),
-            ("uitofp", CastOp::UiToFp),
-            ("fptrunc", CastOp::FpTrunc),
-            ("fpext", CastOp::FpExt),
-        ];
-        let op = match call.arguments[..] {
-            [left, right] if let Some(&(_, op)) = binary.iter().find(|it| it.0 == name) => {
-                Op::Binary { op, left, right, flags: Default::default() }
-            }
-            [value] if let Some(&(_, op)) = casts.iter().find(|it| it.0 == name) => {
-                Op::Cast { op, value }
-            }
-            [left, right] if name.starts_with("fcmp") => {
-                use Predicate::*;
-                let node = call
-                    .metadata_arguments
-                    .first()
-                    .and_then(|&id| self.body.metadata().node(id).ok());
-                let Some(Node::String(wanted)) = node else {
-                    return Err("a comparison of no kind".into());
-                };
-                let all = [
-                    FOeq, FOgt, FOge, FOlt, FOle, FOne, FOrd, FUno, FUeq, FUgt, FUge, FUlt, FUle,
-                    FUne,
-                ];
-                let predicate =
-                    all.into_iter().find(|it| format!("{it:?}")[1..].eq_ignore_ascii_case(&wanted));
-                Op::Compare { predicate: predicate.ok_or("a comparison of no kind")?, left, right }
-            }
-            _ => {
-                return self
-                    .known_intrinsic(name, &call.arguments, ty)?
-                    .ok_or_else(|| format!("a constrained `{name}`").into());
-            }
-        };
-        // The operands and the result are pinned here, so that nothing is folded or moved past `fesetround`.
-        self.e.is_strict = true;
-        let result = self.compute(&op, ty);
-        self.e.is_strict = false;
-        result
     }
 }

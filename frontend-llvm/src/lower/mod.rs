@@ -29,6 +29,7 @@ mod outsourcing;
 mod passing;
 mod pausing;
 mod slots;
+mod strict;
 mod survey;
 mod values;
 mod variables;
@@ -48,6 +49,7 @@ use self::frame::Frame;
 use self::jumps::Jumps;
 pub(crate) use self::outsourcing::naked_function;
 use self::slots::Slots;
+use self::strict::Strictness;
 use self::survey::Survey;
 use self::values::Held;
 use self::variables::Variables;
@@ -89,6 +91,7 @@ struct Lowering<'a, 'b> {
     phis: HashMap<ValueId, Vec<Variable>, FixedState>,
     labels: Vec<Label>,
     block: BlockId,
+    is_strict_throughout: bool,
     slots: Slots,
     frame: Frame,
     jumps: Option<Jumps>,
@@ -159,6 +162,7 @@ fn lower_body(
         indexed: HashMap::default(),
         phis: HashMap::default(),
         block: BlockId(0),
+        is_strict_throughout: strict::is_strict_throughout(&unit.module, function),
         slots,
         jumps: None,
         catchers: BTreeMap::new(),
@@ -224,7 +228,12 @@ impl Lowering<'_, '_> {
         for (position, instruction) in range.clone().zip(&self.body.instructions()[range]) {
             self.show_variables(position);
             self.e.set_position(position as u32 + 1);
-            if let Err(problem) = self.instruction(instruction) {
+            if self.is_strict_throughout {
+                self.e.strictness = self.strictness_of(&instruction.op);
+            }
+            let outcome = self.instruction(instruction);
+            self.e.strictness = Strictness::Lax;
+            if let Err(problem) = outcome {
                 self.give_up(instruction, problem);
             }
             // A tail call has ended the function; what follows it only returns its result.

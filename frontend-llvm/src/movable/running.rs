@@ -11,6 +11,7 @@ use perigord_bitcode::GlobalId;
 use perigord_engine::interop::{FailureKind, fail};
 use perigord_engine::snapshot::{self, Movable, Obstacle, Reader, Writer};
 use perigord_engine::{Exception, Function, PausedFrame, Termination, Thread, Unwind};
+use perigord_native::floats::Environment;
 use serde::{Deserialize, Serialize};
 
 use super::pointers::{Pointers, Relocations};
@@ -85,21 +86,6 @@ pub(super) struct Running {
     displaced_stack: Cell<[u64; 2]>,
     /// Given up at the end.
     space: RefCell<Option<Space>>,
-}
-
-/// Where glibc's `fenv_t` has the words of [`Registers::floats`].
-const FLOAT_WORDS: [usize; 3] = [0, 1, 7];
-
-unsafe extern "C" {
-    fn fegetenv(environment: &mut [u32; 8]) -> i32;
-    fn fesetenv(environment: &[u32; 8]) -> i32;
-}
-
-fn float_environment() -> [u32; 8] {
-    let mut environment = [0; 8];
-    // SAFETY: that is the size of an `fenv_t`.
-    unsafe { fegetenv(&mut environment) };
-    environment
 }
 
 /// An array of C strings in the program's heap.
@@ -253,17 +239,13 @@ impl Movable for Running {
     }
 
     fn stopped(&self, _: &Thread) {
-        let (variables, environment) = (self.pointers.values(), float_environment());
-        let floats = FLOAT_WORDS.map(|index| environment[index]);
+        let (variables, Environment(floats)) = (self.pointers.values(), Environment::current());
         self.registers.update(|registers| Registers { floats, variables, ..registers });
     }
 
     fn going_on(&self, thread: &Thread) {
-        let (Registers { stack_top, floats, variables }, mut environment) =
-            (self.registers.get(), float_environment());
-        FLOAT_WORDS.into_iter().zip(floats).for_each(|(index, word)| environment[index] = word);
-        // SAFETY: these are words that `fegetenv` gave.
-        unsafe { fesetenv(&environment) };
+        let Registers { stack_top, floats, variables } = self.registers.get();
+        Environment(floats).install();
         thread.word(*side_stack::TOP).set(stack_top as u64);
         self.pointers.set_values(&variables);
     }

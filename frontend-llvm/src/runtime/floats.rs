@@ -1,7 +1,9 @@
-//! Conversions between numbers of any format, rounded once, to nearest even.
+//! Conversions between numbers of any format. Like the processor's own, they round once, in the
+//! thread's rounding mode, and raise its flags.
 
 use std::cmp::Ordering;
 
+use perigord_native::floats::{Environment, Exception, Rounding};
 use smallvec::SmallVec;
 
 use crate::shape::Scalar;
@@ -86,10 +88,26 @@ impl Format {
             Magnitude::Nan(payload) => infinity | (payload | 1 << 127) >> (128 - width),
             Magnitude::Finite { significand: 0, .. } => 0,
             Magnitude::Finite { significand, exponent } => {
-                let field = (exponent + significand.ilog2() as i32 + self.bias()).max(1);
-                let rounded = round(significand, field - self.bias() - width as i32 - exponent);
+                let field = exponent + significand.ilog2() as i32 + self.bias();
+                let rounded_at = |field: i32| {
+                    round(negative, significand, field - self.bias() - width as i32 - exponent)
+                };
+                let (rounded, is_exact) = rounded_at(field.max(1));
                 // The leading one, or a carry out of it, counts the exponent up.
-                ((((field.min(2 * self.bias() + 1) - 1) as u128) << width) + rounded).min(infinity)
+                let packed =
+                    (((field.clamp(1, 2 * self.bias() + 1) - 1) as u128) << width) + rounded;
+                if packed >= infinity {
+                    Exception::Overflow.raise();
+                    // It lies more than halfway from the greatest number to infinity.
+                    infinity - 1 + round(negative, 3, 2).0
+                } else if is_exact {
+                    packed
+                } else {
+                    // The processor asks whether it would be tiny if exponents had no bound.
+                    let is_tiny = field < 0 || (field == 0 && rounded_at(0).0 >> width < 2);
+                    if is_tiny { Exception::Underflow } else { Exception::Inexact }.raise();
+                    packed
+                }
             }
         };
         let (field, fraction) = (packed >> width, packed & ((1 << width) - 1));
@@ -98,20 +116,38 @@ impl Format {
     }
 }
 
-/// `value / 2^shift`, to nearest even.
-fn round(value: u128, shift: i32) -> u128 {
-    let Ok(shift @ 1..) = u32::try_from(shift) else { return value << -shift };
+/// A magnitude divided by `2^shift`, and whether that is exact. The magnitude is not zero.
+fn round(negative: bool, value: u128, shift: i32) -> (u128, bool) {
+    let Ok(shift @ 1..) = u32::try_from(shift) else { return (value << -shift, true) };
     let (kept, half) = (value.unbounded_shr(shift), value.unbounded_shr(shift - 1) & 1);
-    kept + u128::from(half == 1 && (value.trailing_zeros() < shift - 1 || kept & 1 == 1))
+    if value.trailing_zeros() >= shift {
+        return (kept, true);
+    }
+    let goes_up = match Environment::current().rounding() {
+        Rounding::ToNearest => half == 1 && (value.trailing_zeros() < shift - 1 || kept & 1 == 1),
+        Rounding::Downward => negative,
+        Rounding::Upward => !negative,
+        Rounding::TowardZero => false,
+    };
+    (kept + u128::from(goes_up), false)
+}
+
+impl Magnitude {
+    fn is_signalling(self) -> bool {
+        matches!(self, Magnitude::Nan(payload) if payload >> 127 == 0)
+    }
 }
 
 pub(crate) fn convert(bits: u128, from: Format, to: Format) -> u128 {
     let (negative, magnitude) = from.decode(bits);
+    if magnitude.is_signalling() {
+        Exception::Invalid.raise();
+    }
     to.encode(negative, magnitude)
 }
 
-/// `None` if either is a NaN.
-pub(crate) fn compare(a: u128, b: u128, format: Format) -> Option<Ordering> {
+/// `None` if either is a NaN. One that `signals` finds a quiet NaN invalid too.
+pub(crate) fn compare(a: u128, b: u128, format: Format, signals: bool) -> Option<Ordering> {
     let sign = 1 << (format.shift() + format.exponent_bits);
     let rank = |bits: u128| match format.decode(bits) {
         (_, Magnitude::Nan(_)) => None,
@@ -125,7 +161,12 @@ pub(crate) fn compare(a: u128, b: u128, format: Format) -> Option<Ordering> {
         (true, _) => Some(-((bits ^ sign) as i128)),
         (false, _) => Some(bits as i128),
     };
-    Some(rank(a)?.cmp(&rank(b)?))
+    let order = rank(a).zip(rank(b)).map(|(a, b)| a.cmp(&b));
+    if order.is_none() && (signals || [a, b].iter().any(|&it| format.decode(it).1.is_signalling()))
+    {
+        Exception::Invalid.raise();
+    }
+    order
 }
 
 fn negate(words: &mut [u64]) {
@@ -135,7 +176,7 @@ fn negate(words: &mut [u64]) {
     }
 }
 
-/// The float nearest to a signed integer, given lowest word first.
+/// The float for a signed integer, given lowest word first.
 pub(crate) fn from_integer(words: &[u64], to: Format) -> u128 {
     let negative = words.last().is_some_and(|top| top >> 63 == 1);
     let mut words: SmallVec<[u64; 4]> = words.into();
@@ -146,17 +187,59 @@ pub(crate) fn from_integer(words: &[u64], to: Format) -> u128 {
     let below = |count| top.checked_sub(count).map_or(0, |index| u128::from(words[index]));
     let shift = words[top].leading_zeros();
     let rest = below(2) << shift;
-    // Whatever is cut off only decides a tie.
+    // Of what is cut off, it only matters whether there is any.
     let inexact = rest as u64 != 0 || words[..top.saturating_sub(2)].iter().any(|&word| word != 0);
     let significand = (below(0) << 64 | below(1)) << shift | rest >> 64 | u128::from(inexact);
     let exponent = 64 * (top as i32 - 1) - shift as i32;
     to.encode(negative, Magnitude::Finite { significand, exponent })
 }
 
-/// Cuts a float to an integer, which wraps if it does not fit.
-pub(crate) fn to_integer(bits: u128, from: Format, words: &mut [u64]) {
-    let (negative, Magnitude::Finite { significand, exponent }) = from.decode(bits) else {
-        return words.fill(0);
+/// The integers from `-2^below`, or else from zero, up to but not including `2^above`.
+#[derive(Clone, Copy)]
+pub(crate) struct Range {
+    pub below: Option<u32>,
+    pub above: u32,
+}
+
+impl Range {
+    pub fn signed(bits: u32) -> Range {
+        Range { below: Some(bits - 1), above: bits - 1 }
+    }
+
+    pub fn unsigned(bits: u32) -> Range {
+        Range { below: None, above: bits }
+    }
+
+    /// Whether it has `whole * 2^exponent`.
+    fn contains(self, negative: bool, whole: u128, exponent: u32) -> bool {
+        match (whole.checked_ilog2().map(|top| top + exponent), negative) {
+            (None, _) => true,
+            (Some(top), false) => top < self.above,
+            (Some(top), true) => {
+                self.below.is_some_and(|it| top < it || (top == it && whole.is_power_of_two()))
+            }
+        }
+    }
+}
+
+/// Cuts a float to an integer. One that is out of range gives the least, as the processor does.
+pub(crate) fn to_integer(bits: u128, from: Format, range: Range, words: &mut [u64]) {
+    let (mut negative, magnitude) = from.decode(bits);
+    let (significand, exponent) = match magnitude {
+        Magnitude::Finite { significand, exponent }
+            if let (up, down) = (exponent.max(0) as u32, exponent.min(0).unsigned_abs())
+                && range.contains(negative, significand.unbounded_shr(down), up) =>
+        {
+            if significand != 0 && significand.trailing_zeros() < down {
+                Exception::Inexact.raise();
+            }
+            (significand, exponent)
+        }
+        _ => {
+            Exception::Invalid.raise();
+            negative = true;
+            range.below.map_or((0, 0), |below| (1, below as i32))
+        }
     };
     for (index, word) in (0..).zip(words.iter_mut()) {
         *word = match exponent - 64 * index {
@@ -196,7 +279,7 @@ mod tests {
             assert_eq!(rounded, (integer as f32).to_bits().into());
             if f64::from_bits(bits).abs() < 1e38 {
                 let mut word = [0];
-                to_integer(bits.into(), Format::of(Scalar::Double), &mut word);
+                to_integer(bits.into(), Format::of(Scalar::Double), Range::signed(128), &mut word);
                 assert_eq!(word[0], f64::from_bits(bits) as i128 as u64);
             }
         }

@@ -12,6 +12,7 @@ pub(crate) mod personality;
 pub(crate) mod shelters;
 pub(crate) mod side_stack;
 pub(crate) mod signals;
+pub(crate) mod sse;
 pub(crate) mod substitutes;
 pub(crate) mod thread_locals;
 pub(crate) mod threads;
