@@ -3,6 +3,7 @@
 mod control;
 mod native;
 mod pause;
+mod spill;
 mod steps;
 mod suspend;
 mod tidy;
@@ -438,10 +439,10 @@ impl Builder {
     fn check_definitions_dominate(&mut self) {
         let liveness = self.tree.liveness();
         let is_operand =
-            |&&it: &&Variable| it >= self.tree.parameter_count && !self.is_local[it as usize];
-        if let Some(unset) = liveness.live_in(0).iter().find(is_operand) {
+            |&it: &Variable| it >= self.tree.parameter_count && !self.is_local[it as usize];
+        if let Some(unset) = liveness.live_in(0).find(is_operand) {
             let mut statements = self.tree.blocks.iter().flat_map(|block| &block.statements);
-            let definition = statements.find(|statement| statement.outputs.contains(unset));
+            let definition = statements.find(|statement| statement.outputs.contains(&unset));
             self.position = definition.map_or(self.position, |statement| statement.position);
             self.report("an operand is used where its step may not have run");
         }

@@ -7,6 +7,7 @@
 mod guards;
 mod liveness;
 mod print;
+mod sets;
 
 use std::ops::Range;
 use std::sync::Arc;

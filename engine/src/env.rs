@@ -103,7 +103,12 @@ impl Env {
             return Ok(());
         }
         stdio::set_read_ahead(&input.read_ahead);
-        input.source.restore()
+        if self.takes_new_input() { Ok(()) } else { input.source.restore() }
+    }
+
+    /// Whether a resumed program is to read the new standard input, whatever the old one was.
+    pub fn takes_new_input(&self) -> bool {
+        self.option(crate::snapshot::NEW_INPUT_OPTION) == Some("true")
     }
 
     /// The program's arguments, after its own name. Bytes that are not UTF-8 have become U+FFFD.

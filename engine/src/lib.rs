@@ -46,5 +46,7 @@ pub mod host {
     pub use crate::error::{Error, ErrorKind};
     pub use crate::limits::{Canceller, Limits};
     pub use crate::snapshot::requests::{PauseError, Pauser, Snapshot, resume_main, run_main};
-    pub use crate::tiering::{Compiled, Compiler, Request, Stats, Tiering, TieringOptions, Unit};
+    pub use crate::tiering::{
+        Compiled, Compiler, Failure, Request, Stats, Tiering, TieringOptions, Unit,
+    };
 }

@@ -120,15 +120,17 @@ impl Warden {
         self.call.update(|call| call + 1);
         let Some(time) = self.limits.time else { return };
         let Some(deadline) = Instant::now().checked_add(time) else { return };
-        let alarm = self.alarm.get_or_init(|| {
+        if self.alarm.get().is_none() {
             let alarm = Arc::new(Alarm::default());
             let (watched, canceller) = (alarm.clone(), self.canceller.clone());
-            perigord_native::spawn_helper("perigord-alarm", move || {
-                watched.watch(&canceller, time)
-            });
-            alarm
-        });
-        alarm.set(AlarmState::Set(deadline, self.call.get()));
+            let watch = move || watched.watch(&canceller, time);
+            if let Err(error) = perigord_native::spawn_helper("perigord-alarm", watch) {
+                let why = format!("the time limit needs a thread, which cannot start: {error}");
+                return self.canceller.stop(Some(self.call.get()), Termination::Limit(why));
+            }
+            _ = self.alarm.set(alarm);
+        }
+        self.alarm.get().inspect(|alarm| alarm.set(AlarmState::Set(deadline, self.call.get())));
     }
 
     /// Ends a call, which fails if it has left the heap over its limit.

@@ -6,16 +6,20 @@
 
 pub(crate) mod files;
 pub(crate) mod format;
+mod input;
 pub(crate) mod requests;
 
 use std::collections::{BTreeSet, HashMap};
 use std::io;
 use std::rc::Rc;
 
+use perigord_ast::tier::record;
 use perigord_interp::Continuation;
+use perigord_native::pipe::without_write_signals;
 
-pub use self::files::{OpenFile, PendingInput, StandardInput};
+pub use self::files::OpenFile;
 pub use self::format::{Reader, Writer};
+pub use self::input::{NEW_INPUT_OPTION, PendingInput, StandardInput};
 use self::requests::{PauseError, Pausing, Snapshot};
 use crate::{Env, Function, PausedFrame, Termination, Thread, Unwind};
 
@@ -38,6 +42,12 @@ pub trait Movable {
     /// Writes the frames and everything else that [`Language::resume`](crate::Language::resume)
     /// reads. It changes nothing that the program could notice, since a failure lets it run on.
     fn save(&self, thread: &Thread, frames: &[PausedFrame], out: &mut Writer) -> io::Result<()>;
+
+    /// Gives a frame that does not fit its function's tree, as another release may have saved it,
+    /// in a form that does.
+    fn refit(&self, frame: &PausedFrame) -> Option<PausedFrame> {
+        None
+    }
 
     /// Asked at each poll while a pause is wanted, and so just before the frames are taken.
     fn obstacle(&self, thread: &Thread) -> Option<Obstacle> {
@@ -76,7 +86,8 @@ pub fn run(
     {
         program.stopped(thread);
         Env::of(thread).flush();
-        outcome = match pausing.deliver(&Snapshot { thread, program: &*program, frames: &frames }) {
+        let snapshot = Snapshot { thread, program: &*program, frames: &frames };
+        outcome = match without_write_signals(|| pausing.deliver(&snapshot)) {
             true => Err(thread.terminate(Termination::Paused)),
             false => match continuation(thread, &*program, &frames) {
                 Ok(continuation) => go_on(thread, &*program, continuation),
@@ -118,8 +129,16 @@ fn continuation(
     if frames.is_empty() {
         return Err("the stack".into());
     }
-    let frames = frames.iter().map(|frame| (frame, functions[&frame.function].clone()));
-    Continuation::new(frames).map_err(|function| format!("a frame of `{}`", function.name()))
+    let function_of = |frame: &PausedFrame| functions[&frame.function].clone();
+    let fit = |frames: &[_]| Continuation::new(frames.iter().map(|it| (it, function_of(it))));
+    let refitted = |frame: &PausedFrame| {
+        let fits =
+            record(&function_of(frame)).tree().is_some_and(|it| it.place_of(frame).is_some());
+        (!fits).then(|| program.refit(frame)).flatten().unwrap_or_else(|| frame.clone())
+    };
+    fit(frames)
+        .or_else(|_| fit(&Vec::from_iter(frames.iter().map(refitted))))
+        .map_err(|function| format!("a frame of `{}`", function.name()))
 }
 
 fn go_on(thread: &Thread, program: &dyn Movable, frames: Continuation) -> Result<u64, Unwind> {

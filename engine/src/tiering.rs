@@ -10,7 +10,7 @@ mod stats;
 mod unit;
 
 use std::any::Any;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Weak};
@@ -21,6 +21,7 @@ use perigord_ast::tier::{Dependent, Runtime, depend_on};
 use perigord_ast::tree::{BlockId, Tree};
 use perigord_ast::{Assumption, Function, Thread};
 use perigord_interp::{Interpreter, Program, Promoter};
+use perigord_native::memory::Mapping;
 use perigord_profiler::Policy;
 
 pub use self::readers::drop_after_compilations;
@@ -49,7 +50,21 @@ pub struct TieringOptions {
 /// Turns trees into machine code.
 pub trait Compiler: Send + Sync {
     /// Compiles, perhaps on another thread than the guest's, or says why not.
-    fn compile(&self, request: &Request) -> Result<Compiled, String>;
+    fn compile(&self, request: &Request) -> Result<Compiled, Failure>;
+}
+
+/// Why there is no machine code. The guest goes on interpreted.
+pub enum Failure {
+    /// The compiler has a fault.
+    Broken(String),
+    /// Compiling from this place of entry would take more than it may, or than there is.
+    Declined(String),
+}
+
+impl From<String> for Failure {
+    fn from(problem: String) -> Failure {
+        Failure::Broken(problem)
+    }
 }
 
 /// What to compile.
@@ -92,6 +107,8 @@ struct History {
     /// A function is compiled for one place of entry at a time.
     is_queued: bool,
     gave_up: bool,
+    /// The places of entry that the compiler has declined.
+    declined: HashSet<Option<BlockId>>,
     failures: u32,
     cautious: bool,
     installed: HashMap<Option<BlockId>, Arc<Unit>>,
@@ -105,6 +122,9 @@ fn history(program: &Program) -> parking_lot::MutexGuard<'_, History> {
 
 /// Iterations after which a function whose compilation is under way asks again.
 const PATIENCE: u32 = 20_000;
+
+/// A failed allocation ends the process, so compiling starts only if the system would give this much.
+const ROOM_TO_COMPILE: usize = 128 << 20;
 
 impl Tiering {
     /// With no compiler, every tree is interpreted.
@@ -170,9 +190,19 @@ impl Tiering {
         let cursors = std::array::from_fn(|index| {
             thread.heap().cursor(16 * (index + 1)).map_or(0, |it| it as usize)
         });
-        let request = Request { unit, program, failures, cautious, cursors };
-        queue::submit(Box::new(move || this.compile(&request)), self.options.sync);
-        true
+        let request = Arc::new(Request { unit, program, failures, cautious, cursors });
+        let queued = request.clone();
+        let submitted = queue::submit(Box::new(move || this.compile(&queued)), self.options.sync);
+        submitted
+            .map_err(|error| self.decline(&request, &format!("no thread can start: {error}")))
+            .is_ok()
+    }
+
+    fn decline(&self, Request { unit, program, .. }: &Request, reason: &str) {
+        self.trace(format_args!("{unit} stays interpreted: {reason}"));
+        let mut history = history(program);
+        history.is_queued = false;
+        history.declined.insert(unit.header());
     }
 
     fn compile(&self, request: &Request) {
@@ -184,10 +214,13 @@ impl Tiering {
         if Program::of(unit.function()).is_none() {
             return;
         }
+        if Mapping::reserve(ROOM_TO_COMPILE).is_err() {
+            return self.decline(request, "memory is short");
+        }
         let result = catch_unwind(AssertUnwindSafe(|| compiler.compile(request)));
         let elapsed = start.elapsed();
         self.stats.lock().compile_time += elapsed;
-        match result.unwrap_or_else(|_| Err("the compiler panicked".into())) {
+        match result.unwrap_or_else(|_| Err(Failure::Broken("the compiler panicked".into()))) {
             Ok(compiled) => {
                 compiled
                     .inlined
@@ -202,7 +235,8 @@ impl Tiering {
                 );
                 self.install(request, compiled);
             }
-            Err(reason) => {
+            Err(Failure::Declined(reason)) => self.decline(request, &reason),
+            Err(Failure::Broken(reason)) => {
                 if self.options.strict {
                     eprintln!("perigord: cannot compile {unit}: {reason}");
                     std::process::abort();
@@ -243,9 +277,14 @@ impl Promoter for Tiering {
     fn hot(&self, thread: &Thread, function: &Function, header: Option<BlockId>) {
         let Some(program) = Program::of(function) else { return };
         let outer = header.and_then(|inner| program.profile.busy_loop_around(&program.tree, inner));
-        let is_wanted = |header: &_| !history(&program).installed.contains_key(header);
+        let is_wanted = |header: &_| {
+            let history = history(&program);
+            !history.installed.contains_key(header) && !history.declined.contains(header)
+        };
         if let Some(header) = outer.map(Some).into_iter().chain([header]).find(is_wanted) {
             self.request(thread, function, program, header);
+        } else if history(&program).declined.contains(&header) {
+            program.cool(PATIENCE);
         }
     }
 }

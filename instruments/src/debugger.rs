@@ -75,10 +75,10 @@ impl Debugger {
             spawn_helper("perigord-output", move || {
                 debugger.forward(pipe, category);
                 to_exit.send(())
-            });
+            })?;
         }
         let server = requests::Server::new(debugger, check, to_main, to_guest);
-        spawn_helper("perigord-dap", || server.serve(BufReader::new(streams.input)));
+        spawn_helper("perigord-dap", || server.serve(BufReader::new(streams.input)))?;
         Ok((debugger, launched.recv().map_err(io::Error::other)?))
     }
 

@@ -108,7 +108,7 @@ impl Activation {
     /// Fills the cells of a block's live variables from the transfer cells, and gives its start.
     unsafe fn receive(&self, cells: *mut u64, block: BlockId) -> *const Node {
         let (program, transfer) = (self.program(), shared(self.thread()).transfer());
-        for (index, &variable) in program.liveness.live_in(block).iter().enumerate() {
+        for (index, variable) in program.liveness.live_in(block).enumerate() {
             // SAFETY: each live variable has a cell, and the sender has written this many.
             unsafe { *cells.add(program.code.cell_of(variable)) = *transfer.add(index) };
         }
@@ -137,7 +137,7 @@ impl Activation {
             if code == 0 {
                 return node.add(1);
             }
-            for (index, &variable) in program.liveness.live_in(this.header).iter().enumerate() {
+            for (index, variable) in program.liveness.live_in(this.header).enumerate() {
                 shared(thread).set_transfer(index, *cells.add(program.code.cell_of(variable)));
             }
             self.position.set(TAKEN_OVER);

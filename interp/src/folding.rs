@@ -53,15 +53,17 @@ impl Usage {
                 usage.mentions[variable as usize] += 1;
                 usage.extend(variable, id, false);
             }
-            liveness.live_in(id).iter().for_each(|&variable| usage.extend(variable, id, true));
         }
+        let blocks = 0..tree.blocks.len() as u32;
+        liveness.first_live_in(blocks.clone(), |variable, id| usage.extend(variable, id, true));
+        liveness.first_live_in(blocks.rev(), |variable, id| usage.extend(variable, id, true));
         usage
     }
 
     fn extend(&mut self, variable: Variable, block: u32, spans: bool) {
         let index = variable as usize;
         self.first_block[index] = self.first_block[index].min(block);
-        self.last_block[index] = block;
+        self.last_block[index] = self.last_block[index].max(block);
         self.spans_blocks[index] |= spans || self.first_block[index] != block;
     }
 

@@ -178,7 +178,7 @@ impl Walker<'_> {
     }
 
     unsafe fn continue_at(&self, block: BlockId) -> Pair {
-        for (index, &variable) in self.program.liveness.live_in(block).iter().enumerate() {
+        for (index, variable) in self.program.liveness.live_in(block).enumerate() {
             // SAFETY: see the type.
             shared(self.thread).set_transfer(index, unsafe { self.get(Input::Variable(variable)) });
         }

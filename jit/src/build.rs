@@ -110,9 +110,12 @@ struct Builder<'a> {
     thrown: Vec<Vec<BlockId>>,
     /// Whether assumptions become dependencies, rather than tests of their flags.
     assumes: bool,
+    /// How many values its exits and edges have listed so far.
+    listed: usize,
 }
 
-pub(crate) fn build(request: &Request) -> Graph {
+/// `None` if the graph would be too large.
+pub(crate) fn build(request: &Request) -> Option<Graph> {
     let (function, program) = (request.unit.function(), &request.program);
     let is_dynamic = record(function).is_collected();
     let is_whole = request.failures
@@ -125,12 +128,13 @@ pub(crate) fn build(request: &Request) -> Graph {
         request,
         subjects: FxHashMap::default(),
         thrown: Vec::new(),
+        listed: 0,
         assumes: is_dynamic && request.failures < 2 * FAILURES_UNTIL_WHOLE,
     };
     let subject = Rc::new(Subject::new(function.clone(), program.clone()));
     let start = request.unit.header().unwrap_or(0);
     let variables = match request.unit.header() {
-        Some(header) => program.liveness.live_in(header).to_vec(),
+        Some(header) => program.liveness.live_in(header).collect::<Vec<_>>(),
         None => (0..program.tree.parameter_count).collect(),
     };
     let parameters = (0..).zip(variables).map(|(index, variable)| {
@@ -174,7 +178,7 @@ pub(crate) fn build(request: &Request) -> Graph {
     for (block, results) in builder.body(&frame, start, environment) {
         builder.editor.graph.end(block, End::Return, &results, &[]);
     }
-    builder.editor.graph
+    builder.can_grow().then_some(builder.editor.graph)
 }
 
 impl Subject {
@@ -242,6 +246,11 @@ impl Builder<'_> {
         &mut self.editor.graph
     }
 
+    /// Once this is false, building only winds down, and the graph is of no use.
+    fn can_grow(&self) -> bool {
+        crate::budget::can_grow(&self.editor.graph, self.listed)
+    }
+
     fn frequency(&self) -> f32 {
         self.editor.graph.block(self.editor.block).frequency
     }
@@ -267,6 +276,7 @@ impl Builder<'_> {
     }
 
     fn new_exit(&mut self, state: &Callers, how: Resume, reason: Reason) -> u32 {
+        self.listed += state.values.len();
         let origin = state.frames.last().expect("a state has a frame").clone();
         self.graph().exits.push(Exit {
             origin,

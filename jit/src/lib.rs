@@ -3,6 +3,7 @@
 //! Cranelift selects instructions and allocates registers. Inlining, guards and everything that
 //! follows from them happen before that, in an SSA form of our own. The compiler knows no language.
 
+mod budget;
 mod build;
 mod editor;
 mod exits;
@@ -12,7 +13,7 @@ mod passes;
 mod peek;
 mod runtime;
 
-use perigord_engine::host::{Compiled, Compiler, Request};
+use perigord_engine::host::{Compiled, Compiler, Failure, Request};
 
 use crate::graph::Graph;
 
@@ -49,7 +50,7 @@ fn show(request: &Request, stage: &str, text: &dyn std::fmt::Display) {
 }
 
 impl Compiler for Jit {
-    fn compile(&self, request: &Request) -> Result<Compiled, String> {
+    fn compile(&self, request: &Request) -> Result<Compiled, Failure> {
         let checked = |stage: &str, graph: &Graph| {
             show(request, stage, graph);
             match request.unit.options().strict {
@@ -60,7 +61,8 @@ impl Compiler for Jit {
             }
         };
         show(request, "tree", &request.program.tree);
-        let mut graph = build::build(request);
+        let built = budget::can_exit_to(&request.program).then(|| build::build(request));
+        let mut graph = built.flatten().ok_or_else(budget::too_large)?;
         passes::clean(&mut graph);
         checked("build", &graph)?;
         passes::simplify(&mut graph);
@@ -90,6 +92,9 @@ impl Compiler for Jit {
             passes::remove_dead(&mut graph);
         }
         show(request, "final", &graph);
+        if !budget::can_lower(&graph) {
+            return Err(budget::too_large());
+        }
         lower::lower(graph, request)
     }
 }

@@ -21,7 +21,7 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch};
 use perigord_ast::Type;
 use perigord_ast::tier::{CodeMap, MAX_CELLS, REGISTER_ARGUMENTS, RETURNED, Shared, UNWOUND};
-use perigord_engine::host::{Compiled, Request};
+use perigord_engine::host::{Compiled, Failure, Request};
 use perigord_native::memory::CodeBlock;
 use rustc_hash::FxHashMap;
 
@@ -33,6 +33,7 @@ const TRUSTED: MemFlagsData = MemFlagsData::trusted();
 
 static ISA: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(|| {
     let mut flags = settings::builder();
+    // Cranelift accepts some settings that it never reads. Search its source for any new one.
     let choices = [
         ("opt_level", "speed"),
         ("enable_verifier", "false"),
@@ -99,7 +100,7 @@ fn transfer_offset(index: usize) -> i32 {
     (Shared::TRANSFER + 8 * index) as i32
 }
 
-pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, String> {
+pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Failure> {
     let isa = ISA.as_ref().map_err(String::clone)?;
     let unit = &request.unit;
     let in_registers = if unit.header().is_some() {
@@ -152,11 +153,11 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Str
         .compile(&**isa, &mut ControlPlane::default())
         .map_err(|error| format!("{:?}", error.inner))?;
     if !compiled.buffer.relocs().is_empty() {
-        return Err("this processor lacks an instruction that the code needs".into());
+        return Err(Failure::Declined("this processor lacks an instruction that it needs".into()));
     }
     compiled.vcode.iter().for_each(|text| show(request, "machine", text));
     let code = CodeBlock::new(compiled.code_buffer())
-        .map_err(|error| format!("no memory for code: {error}"))?;
+        .map_err(|error| Failure::Declined(format!("there is no memory for its code: {error}")))?;
     let addresses = code.start()..code.start() + code.len();
     let located = compiled.buffer.get_srclocs_sorted().iter().filter(|it| !it.loc.is_default());
     let mut places: Vec<_> = located.map(|it| (it.start, it.loc.bits())).collect();

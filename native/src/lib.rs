@@ -18,6 +18,7 @@ pub mod interposing;
 pub mod leaf;
 mod leap;
 pub mod memory;
+pub mod pipe;
 mod registers;
 pub mod sampling;
 pub mod search;

@@ -69,6 +69,17 @@ pub fn read_ahead() -> Vec<u8> {
     }
 }
 
+/// Whether standard input's buffer has been filled.
+pub fn has_read() -> bool {
+    // SAFETY: the stream is locked.
+    unsafe {
+        flockfile(stdin);
+        let Stream { read_end, buffer_start, flags, .. } = *stdin.cast::<Stream>();
+        funlockfile(stdin);
+        read_end != buffer_start || flags & Stream::IN_BACKUP != 0
+    }
+}
+
 /// Makes these the only bytes that standard input has read ahead.
 pub fn set_read_ahead(bytes: &[u8]) {
     // SAFETY: as in `write`. glibc takes back any number of bytes.

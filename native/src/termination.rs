@@ -16,15 +16,12 @@ static LISTENER: AtomicI32 = AtomicI32::new(0);
 
 /// Calls `react` for each `SIGTERM`, which then no longer ends the process. Only the first call in
 /// a process counts. A forked child still dies of it, and a guest's own handler replaces this.
-pub fn on_termination(react: impl Fn() + Send + 'static) {
+pub fn on_termination(react: impl Fn() + Send + 'static) -> std::io::Result<()> {
     if LISTENER.swap(std::process::id() as i32, SeqCst) != 0 {
-        return;
+        return Ok(());
     }
-    // SAFETY: the semaphore is made once, before the handler that uses it is installed.
-    unsafe {
-        libc::sem_init(RECEIVED.0.get().cast(), 0, 0);
-        libc::signal(libc::SIGTERM, handle as *const () as usize);
-    }
+    // SAFETY: the semaphore is made once, before anything uses it.
+    unsafe { libc::sem_init(RECEIVED.0.get().cast(), 0, 0) };
     crate::spawn_helper("perigord-term", move || {
         loop {
             // SAFETY: it was made above.
@@ -32,7 +29,10 @@ pub fn on_termination(react: impl Fn() + Send + 'static) {
                 react();
             }
         }
-    });
+    })?;
+    // SAFETY: the handler only does what a handler may.
+    unsafe { libc::signal(libc::SIGTERM, handle as *const () as usize) };
+    Ok(())
 }
 
 extern "C" fn handle(signal: c_int) {

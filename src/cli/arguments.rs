@@ -72,6 +72,9 @@ pub(super) struct Resume {
     /// The snapshot, or - for standard input
     #[arg(value_hint = ValueHint::FilePath)]
     pub file: PathBuf,
+    /// Read on in this process's standard input, whatever the program's was
+    #[arg(long)]
+    pub new_stdin: bool,
     #[command(flatten)]
     pub manner: Manner,
 }

@@ -2,12 +2,14 @@
 
 use std::fs::File;
 use std::io::{self, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use clap::{Args, ValueHint};
-use perigord_native::{descriptor, on_termination, spawn_helper};
+use perigord_native::{descriptor, on_termination, pipe, spawn_helper};
 
 use crate::{Context, PauseError, Snapshot};
 
@@ -58,15 +60,16 @@ impl PauseFlags {
             pauser.request(polls, move |snapshot| destination.write(snapshot), answer);
         };
         self.pause_after_polls.into_iter().for_each(&request);
+        let no_thread = |error| format!("--snapshot needs a thread, which cannot start: {error}");
         if let Some(time) = self.pause_after {
             let request = request.clone();
             spawn_helper("perigord-pause", move || {
                 std::thread::sleep(time);
                 request(0);
-            });
+            })
+            .map_err(no_thread)?;
         }
-        on_termination(move || request(0));
-        Ok(())
+        on_termination(move || request(0)).map_err(no_thread)
     }
 }
 
@@ -91,10 +94,8 @@ impl Destination {
 
     fn write(&self, snapshot: &Snapshot) -> io::Result<()> {
         match self {
-            Destination::Output(output) => snapshot.write_to(output),
-            Destination::Special(path) => {
-                snapshot.write_to(File::options().write(true).open(path)?)
-            }
+            Destination::Output(output) => send(snapshot, output),
+            Destination::Special(path) => send(snapshot, &File::options().write(true).open(path)?),
             Destination::Regular(path) => {
                 let partial = beside(path)?;
                 snapshot.write_to(partial.as_file())?;
@@ -106,6 +107,22 @@ impl Destination {
             }
         }
     }
+}
+
+/// A pipe takes the last bytes whether or not anything will read them. So this waits a little for
+/// its reader to do that, or to leave.
+fn send(snapshot: &Snapshot, to: &File) -> io::Result<()> {
+    const PATIENCE: Duration = Duration::from_secs(1);
+    snapshot.write_to(to)?;
+    let (number, start) = (to.as_raw_fd(), Instant::now());
+    while to.metadata()?.file_type().is_fifo() && start.elapsed() < PATIENCE {
+        match (pipe::is_abandoned(number), pipe::unread(number)) {
+            (_, 0) => break,
+            (true, _) => return Err(io::ErrorKind::BrokenPipe.into()),
+            (false, _) => std::thread::sleep(Duration::from_millis(1)),
+        }
+    }
+    Ok(())
 }
 
 fn folder_of(path: &Path) -> &Path {

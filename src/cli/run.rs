@@ -9,6 +9,7 @@ use std::time::Duration;
 use clap::error::ErrorKind::InvalidValue;
 use perigord_engine::Env;
 use perigord_engine::host::resume_main;
+use perigord_engine::snapshot::NEW_INPUT_OPTION;
 use perigord_instruments::Debugger;
 use perigord_native::{descriptor, fault, spawn_helper, stack, stdio};
 
@@ -45,7 +46,7 @@ pub(super) fn run(
 }
 
 pub(super) fn resume(arguments: &Resume, extend: impl FnOnce(Engine) -> Engine) -> ! {
-    let Resume { file, manner } = arguments;
+    let Resume { file, new_stdin, manner } = arguments;
     let (name, opened) = match file.to_string_lossy() {
         name if name == "-" => ("standard input".into(), descriptor::duplicate(0, OWN_DESCRIPTORS)),
         name => {
@@ -55,7 +56,8 @@ pub(super) fn resume(arguments: &Resume, extend: impl FnOnce(Engine) -> Engine) 
     };
     let opened = opened.unwrap_or_else(|error| fail(&format!("cannot read {name}: {error}")));
     let engine = extend(Engine::with_options(manner.options()));
-    supervise(&engine, engine.context_builder(), manner, None, None, |context| {
+    let builder = engine.context_builder().option(NEW_INPUT_OPTION, new_stdin.to_string());
+    supervise(&engine, builder, manner, None, None, |context| {
         context.0.enter(|thread| resume_main(thread, &name, &mut File::from(opened)))
     })
 }
@@ -107,16 +109,19 @@ pub(super) fn fail(problem: &str) -> ! {
 fn abandon_after(time: Duration) -> Sender<()> {
     const GRACE: Duration = Duration::from_millis(70);
     let (running, finished) = mpsc::channel();
-    spawn_helper("perigord-limit", move || {
+    let watching = spawn_helper("perigord-limit", move || {
         if finished.recv_timeout(time.saturating_add(GRACE)) == Err(RecvTimeoutError::Timeout) {
             // Flushing waits for ever if the guest is stuck holding the stream.
             let (flushing, flushed) = mpsc::channel();
-            spawn_helper("perigord-flush", move || flushing.send(stdio::flush().is_ok()));
+            _ = spawn_helper("perigord-flush", move || flushing.send(stdio::flush().is_ok()));
             _ = flushed.recv_timeout(GRACE / 4);
             eprintln!("error: time limit of {} exceeded", humantime::format_duration(time));
             stdio::abandon(OVER_LIMIT);
         }
     });
+    if let Err(error) = watching {
+        fail(&format!("--timeout needs a thread, which cannot start: {error}"));
+    }
     running
 }
 

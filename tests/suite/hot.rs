@@ -19,7 +19,8 @@ pub fn trial(source: &Path, compiler: &'static str) -> Trial {
         run_with(&folder, &format!("{compiler} -w -c -emit-llvm @ -o guest.bc"), &source);
         let options = "-Xclang -disable-llvm-passes guest.bc -lm -o native";
         run_with(&folder, &format!("{compiler} {options}"), &source);
-        let symbols = run_with(&folder, "llvm-nm-22 --just-symbol-name guest.bc", &source);
+        let symbols =
+            run_with(&folder, "llvm-nm-22 --just-symbol-name --extern-only guest.bc", &source);
         let hot = symbols.stdout.lines().filter(|name| name.starts_with("hot_"));
         runs_compiled(&folder, &Vec::from_iter(hot))
     })

@@ -12,8 +12,10 @@ mod interop;
 mod javascript;
 mod jobs;
 mod js;
+mod large_functions;
 mod limits;
 mod llvm;
+mod machine_code;
 mod memory;
 mod memory_model;
 mod node;
@@ -41,8 +43,10 @@ fn main() {
         javascript::trials(),
         jobs::trials(),
         js::trials(),
+        large_functions::trials(),
         limits::trials(),
         llvm::trials(),
+        machine_code::trials(),
         memory::trials(),
         node::trials(),
         memory_model::trials(),

@@ -3,6 +3,7 @@
 mod embedding;
 mod files;
 mod format;
+mod input;
 mod refusals;
 
 use std::fs::{self, File};
@@ -28,10 +29,12 @@ pub fn trials() -> Vec<Trial> {
         termination_pauses_and_no_native_address_is_kept,
         a_resumed_program_has_its_whole_stack_trace,
         tools_watch_a_resumed_program,
+        the_address_of_errno_moves_in_any_place,
     ];
     for (file, compiler, most_polls) in [
         ("frames.c", "clang-19 -O0", 300),
         ("frames.c", "clang-22 -O2", 200),
+        ("held.c", "clang-22 -O2", 20),
         ("library.c", "clang-22 -O0", 100),
         ("library.c", "clang-19 -O1 -D_FORTIFY_SOURCE=2", 50),
         ("files.c", "clang-19 -O0", 600),
@@ -53,9 +56,15 @@ pub fn trials() -> Vec<Trial> {
         }));
     }
     trials.extend(
-        [embedding::trials(), files::trials(), format::trials(), refusals::trials()]
-            .into_iter()
-            .flatten(),
+        [
+            embedding::trials(),
+            files::trials(),
+            format::trials(),
+            input::trials(),
+            refusals::trials(),
+        ]
+        .into_iter()
+        .flatten(),
     );
     trials
 }
@@ -232,6 +241,24 @@ fn termination_pauses_and_no_native_address_is_kept() {
         let word = u64::from_le_bytes(bytes.try_into().unwrap());
         assert!(!native.iter().any(|range| range.contains(&word)), "{word:#x} is in\n{maps}");
     }
+}
+
+fn the_address_of_errno_moves_in_any_place() {
+    let source = r#"#include <errno.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        volatile struct __attribute__((packed)) { char tag; int *error; long tagged; } held;
+        int main(void) {
+            held.error = &errno, held.tagged = (long)&errno | 1;
+            for (volatile int i = 0; i < 99; i++) {}
+            strtol("99999999999999999999", 0, 10);
+            printf("%d %d\n", *held.error, *(int *)(held.tagged & ~1));
+        }"#;
+    let folder = built("packed", source);
+    add_up(
+        &[run(&folder, 20, &["guest.bc"]), resume(&folder, &["saved"])],
+        &natively(&folder, &[]),
+    );
 }
 
 const DIVIDING: &str = "int down(int n) {\n while (n > 0) n = n - 1;\n return 1 / n;\n}\n\

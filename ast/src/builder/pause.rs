@@ -94,9 +94,12 @@ impl Builder {
         let (names, liveness) = (Arc::new(names), self.tree.liveness());
         let (headers, mut kept) = (loop_headers(&self.tree), Vec::new());
         for id in points {
-            let mut variables = self.needed_at(id, &liveness);
-            variables.retain(|variable| !forgotten.contains(variable));
             let block = &self.tree.blocks[id as usize];
+            // Listing the variables of each such point would take quadratic time.
+            let is_crowded =
+                id != 0 && block.successors().any(|it| liveness.count(it) > 2 * MAX_CELLS);
+            let mut variables = if is_crowded { Vec::new() } else { self.needed_at(id, &liveness) };
+            variables.retain(|variable| !forgotten.contains(variable));
             let (Some(point), Some(saver)) = (block.pause, block.handler) else { continue };
             let is_reached = headers[id as usize]
                 .is_some_and(|is_header| is_header || !matches!(point, PausePoint::Loop(_)));
@@ -104,7 +107,7 @@ impl Builder {
             if cfg!(debug_assertions) && is_reached && !is_named {
                 self.report(format!("{point:?} needs a value that has no name"));
             }
-            if !is_reached || !is_named || variables.len() > MAX_CELLS {
+            if !is_reached || !is_named || is_crowded || variables.len() > MAX_CELLS {
                 let outer = self.tree.blocks[saver as usize].handler;
                 let block = &mut self.tree.blocks[id as usize];
                 (block.handler, block.pause) =
@@ -127,11 +130,8 @@ impl Builder {
     fn needed_at(&self, id: BlockId, liveness: &Liveness) -> Vec<Variable> {
         let block = &self.tree.blocks[id as usize];
         let results = block.statements.first().map_or(0..0, |call| call.outputs.clone());
-        let live = block.successors().flat_map(|successor| liveness.live_in(successor));
-        let mut needed: Vec<_> = live.copied().filter(|it| !results.contains(it)).collect();
-        needed.retain(|&variable| id != 0 || variable < self.tree.parameter_count);
-        needed.sort_unstable();
-        needed.dedup();
+        let mut needed = liveness.live_in_any(block.successors());
+        needed.retain(|it| !results.contains(it) && (id != 0 || *it < self.tree.parameter_count));
         needed
     }
 }

@@ -63,6 +63,10 @@ impl Trace for Suspended {
     }
 }
 
+/// Where suspensions would save more than this in all, and take more code than the function itself,
+/// the variables are kept on the heap throughout.
+const FEW_SAVES: usize = 2000;
+
 pub(super) struct Resumption {
     record: Reg<Value>,
     dispatch: Label,
@@ -104,11 +108,18 @@ impl Builder {
 
     pub(super) fn finish_suspensions(&mut self) {
         static POINTS: AtomicI64 = AtomicI64::new(1);
-        let Some(Resumption { record, dispatch, start, points }) = self.resumption.take() else {
+        let Some(Resumption { record, dispatch, mut start, points }) = self.resumption.take()
+        else {
             return;
         };
-        let liveness = self.tree.liveness();
+        let mut liveness = self.tree.liveness();
         self.handler = None;
+        let resumptions = || points.iter().map(|point| point.resume.0);
+        let saved: usize = resumptions().map(|block| liveness.count(block)).sum();
+        if saved > FEW_SAVES + 2 * self.tree.variables.len() {
+            start = self.spill(&liveness.live_in_any(resumptions()), start);
+            liveness = self.tree.liveness();
+        }
         self.switch_to(dispatch);
         self.guard_suspended(record);
         let none = self.constant(0_i64);
@@ -124,10 +135,10 @@ impl Builder {
         self.switch(taken, &cases, start);
 
         for (point, &(key, restore)) in points.iter().zip(&cases) {
-            let live = liveness.live_in(point.resume.0);
-            let live = &live[live.partition_point(|&it| it < self.tree.parameter_count)..];
+            let parameters = self.tree.parameter_count;
+            let live = liveness.live_in(point.resume.0).filter(|&it| it >= parameters);
             self.switch_to(restore);
-            let accesses = (0..).step_by(8).zip(live).map(|(offset, &variable)| {
+            let accesses = (0..).step_by(8).zip(live).map(|(offset, variable)| {
                 let width = Width::of(self.tree.variables[variable as usize]);
                 (Access::new(width, Region::THREAD, offset), variable)
             });

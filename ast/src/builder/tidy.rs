@@ -174,8 +174,8 @@ fn drop_unused(tree: &mut Tree) {
 
 fn initialise_variables(tree: &mut Tree) {
     let liveness = tree.liveness();
-    let unset = liveness.live_in(0).iter().filter(|&&variable| variable >= tree.parameter_count);
-    let assignments = unset.map(|&variable| {
+    let unset = liveness.live_in(0).filter(|&variable| variable >= tree.parameter_count);
+    let assignments = unset.map(|variable| {
         let ty = tree.variables[variable as usize];
         Statement {
             action: Action::Copy,

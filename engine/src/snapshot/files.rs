@@ -3,9 +3,9 @@
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Seek, SeekFrom};
-use std::os::fd::{OwnedFd, RawFd};
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
 use perigord_native::descriptor;
@@ -17,8 +17,8 @@ pub struct OpenFile {
     /// Absolute, then relative to the working directory if it is within that. None if it is deleted.
     paths: Vec<Vec<u8>>,
     flags: i32,
-    position: u64,
-    size: u64,
+    pub(super) position: u64,
+    pub(super) size: u64,
 }
 
 impl OpenFile {
@@ -28,7 +28,7 @@ impl OpenFile {
         if file.paths.is_empty() { Err("a file that has been deleted".into()) } else { Ok(file) }
     }
 
-    fn named_or_not(number: RawFd) -> Result<OpenFile, String> {
+    pub(super) fn named_or_not(number: RawFd) -> Result<OpenFile, String> {
         let unknown = |error: io::Error| format!("a descriptor that cannot be examined ({error})");
         let (metadata, flags, position) = descriptor::examine(number).map_err(unknown)?;
         let path = fs::read_link(format!("/proc/self/fd/{number}")).map_err(unknown)?;
@@ -47,8 +47,25 @@ impl OpenFile {
         Ok(OpenFile { paths, flags, position, size: metadata.len() })
     }
 
+    /// A CRC-32 of as many bytes of a descriptor's file as this had, if they can be read.
+    pub fn sum(&self, number: RawFd) -> Option<u32> {
+        let file = File::from(descriptor::duplicate(number, 3).ok()?);
+        let (mut sum, mut buffer) = (crc32fast::Hasher::new(), vec![0; 64 << 10]);
+        for start in (0..self.size).step_by(buffer.len()) {
+            buffer.truncate((self.size - start) as usize);
+            file.read_exact_at(&mut buffer, start).ok()?;
+            sum.update(&buffer);
+        }
+        Some(sum.finalize())
+    }
+
     /// Opens it as it was, without creating or truncating it.
     pub fn reopen(&self) -> Result<OwnedFd, String> {
+        self.reopen_unchanged(None)
+    }
+
+    /// As [`reopen`](Self::reopen), and checks that it still has its [`sum`](Self::sum).
+    pub fn reopen_unchanged(&self, sum: Option<u32>) -> Result<OwnedFd, String> {
         const KEPT: i32 = libc::O_APPEND | libc::O_SYNC | libc::O_DIRECT | libc::O_NONBLOCK;
         let paths: Vec<_> = self.paths.iter().map(|it| Path::new(OsStr::from_bytes(it))).collect();
         let Some(path) = paths.iter().find(|path| path.exists()).or(paths.first()) else {
@@ -66,42 +83,13 @@ impl OpenFile {
                 )));
             }
             let mut file = options.clone().custom_flags(self.flags & KEPT).open(path)?;
+            if sum.is_some() && self.sum(file.as_raw_fd()) != sum {
+                return Err(io::Error::other("its contents have changed"));
+            }
             file.seek(SeekFrom::Start(self.position)).map(|_| file.into())
         };
         open().map_err(|error| {
             format!("the program had {} open: {error}. Put that file back", path.display())
         })
     }
-}
-
-/// The process's standard input, which has a position if it is a regular file.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct StandardInput(Option<OpenFile>);
-
-impl StandardInput {
-    /// As it is now.
-    pub fn current() -> StandardInput {
-        StandardInput(OpenFile::named_or_not(0).ok())
-    }
-
-    /// If it was a file, goes to the same place in the present standard input, provided that is a
-    /// file of the same size, or else in the old file.
-    pub fn restore(&self) -> Result<(), String> {
-        let Some(old) = &self.0 else { return Ok(()) };
-        let restored = match OpenFile::named_or_not(0) {
-            Ok(new) if new.size == old.size => descriptor::seek(0, old.position),
-            _ => {
-                let remedy = |problem| format!("{problem}, or give it as standard input");
-                descriptor::replace_standard(0, old.reopen().map_err(remedy)?)
-            }
-        };
-        restored.map_err(|error| format!("cannot restore standard input: {error}"))
-    }
-}
-
-/// What a context has yet to read from the process's standard input.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct PendingInput {
-    pub(crate) source: StandardInput,
-    pub(crate) read_ahead: Vec<u8>,
 }

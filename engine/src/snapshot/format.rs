@@ -12,7 +12,7 @@ use crate::interop::{FailureKind, fail};
 use crate::{PausePoint, PausedFrame, Position, Thread, Unwind};
 
 const SIGNATURE: [u8; 8] = *b"\x89Prgd\r\n\x1a";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// Small enough to be still in the cache when it is summed.
 const CHUNK: usize = 256 << 10;
 
@@ -102,6 +102,7 @@ pub struct Reader<'a> {
     name: &'a str,
     input: &'a mut dyn Read,
     sum: Hasher,
+    version: u32,
     release: String,
 }
 
@@ -112,7 +113,8 @@ impl<'a> Reader<'a> {
         name: &'a str,
         input: &'a mut dyn Read,
     ) -> Result<(Reader<'a>, String), Unwind> {
-        let mut reader = Reader { thread, name, input, sum: Hasher::new(), release: String::new() };
+        let (sum, version, release) = Default::default();
+        let mut reader = Reader { thread, name, input, sum, version, release };
         let signature = reader.up_to(SIGNATURE.len() as u64)?;
         if signature.is_empty() {
             return Err(reader.reject("it is empty. The program may have ended before its pause"));
@@ -121,15 +123,21 @@ impl<'a> Reader<'a> {
         }
         let mut version = [0; 4];
         reader.fill(&mut version)?;
-        if let version @ 2.. = u32::from_le_bytes(version) {
+        let version = u32::from_le_bytes(version);
+        if version > VERSION {
             return Err(reader.reject(format_args!(
                 "its format is version {version}, and this release reads up to {VERSION}. \
                  Use a later Perigord"
             )));
         }
         let Header { language, release } = reader.record()?;
-        reader.release = release;
+        (reader.version, reader.release) = (version, release);
         Ok((reader, language))
+    }
+
+    /// The version of the format that it was written in.
+    pub fn version(&self) -> u32 {
+        self.version
     }
 
     /// Throws an error that names the snapshot and this cause.

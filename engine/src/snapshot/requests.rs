@@ -8,6 +8,7 @@ use std::sync::{Arc, mpsc};
 use std::{fmt, mem};
 
 use parking_lot::Mutex;
+use perigord_native::pipe::without_write_signals;
 
 use super::{Movable, Obstacle, Reader, Writer};
 use crate::{Env, Interrupter, Language, PausedFrame, Source, Thread, Unwind, trace_fields};
@@ -233,7 +234,7 @@ fn attend(thread: &Thread) -> Result<(), Unwind> {
         None if thread.is_at_pause_point() => return Err(thread.pause()),
         Some(Obstacle::Lasting(cause)) => {
             if let Some(request) = pausing.next(thread) {
-                (request.answer)(Err(PauseError::Refused(cause)));
+                without_write_signals(|| (request.answer)(Err(PauseError::Refused(cause))));
             }
         }
         _ => _ = thread.interrupter().request(attend),

@@ -3,6 +3,7 @@
 
 use std::cell::Cell;
 use std::collections::VecDeque;
+use std::io;
 use std::sync::{Condvar, Mutex, MutexGuard, Once, PoisonError};
 
 use perigord_native::{memory, spawn_helper, stack};
@@ -31,8 +32,9 @@ fn wait_while(condition: impl FnMut(&mut Queue) -> bool) -> MutexGuard<'static, 
     CHANGED.wait_while(lock(), condition).unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Has a job run: before this returns if `at_once`, else in the background.
-pub(super) fn submit(job: Job, at_once: bool) {
+/// Has a job run: before this returns if `at_once`, else in the background. It is dropped if no
+/// thread is there for it and none can start.
+pub(super) fn submit(job: Job, at_once: bool) -> io::Result<()> {
     static FORK_HANDLERS: Once = Once::new();
     FORK_HANDLERS.call_once(|| {
         // Handlers run last first, and the compilations that ours waits for need the code pool.
@@ -43,12 +45,18 @@ pub(super) fn submit(job: Job, at_once: bool) {
     if at_once {
         wait_while(|queue| queue.is_forking).busy += 1;
         stack::with_stack(STACK, job);
-        return finished();
+        finished();
+        return Ok(());
     }
     let mut queue = lock();
     queue.jobs.push_back(job);
-    start_thread_if_needed(&mut queue);
+    let started = start_thread_if_needed(&mut queue);
+    if started.is_err() && queue.threads == 0 {
+        queue.jobs.pop_back();
+        return started;
+    }
     CHANGED.notify_all();
+    Ok(())
 }
 
 fn finished() {
@@ -56,17 +64,16 @@ fn finished() {
     CHANGED.notify_all();
 }
 
-fn start_thread_if_needed(queue: &mut Queue) {
+fn start_thread_if_needed(queue: &mut Queue) -> io::Result<()> {
     static MOST: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| {
         std::thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).clamp(1, 4))
     });
     if queue.threads >= queue.busy + queue.jobs.len()
         || (queue.threads > 0 && queue.threads >= *MOST)
     {
-        return;
+        return Ok(());
     }
-    spawn_helper("perigord-jit", || stack::with_stack(STACK, work));
-    queue.threads += 1;
+    spawn_helper("perigord-jit", || stack::with_stack(STACK, work)).map(|_| queue.threads += 1)
 }
 
 fn work() {
@@ -98,6 +105,7 @@ extern "C" fn in_parent() {
 extern "C" fn in_child() {
     if let Some(mut queue) = HELD_FOR_FORK.take() {
         (queue.is_forking, queue.threads) = (false, 0);
-        start_thread_if_needed(&mut queue);
+        // The next job tries again.
+        _ = start_thread_if_needed(&mut queue);
     }
 }

@@ -33,8 +33,6 @@ pub(crate) struct Unit {
     pub path: Arc<Path>,
     /// Which shared library it is part of, counted in the order of loading; zero for the main file.
     pub object: usize,
-    /// Where its functions' stubs start among the region's.
-    pub(super) first_stub: usize,
     pub(super) bindings: OnceLock<Box<[Binding]>>,
     pub(super) image: OnceLock<&'static Image>,
 }
@@ -65,6 +63,9 @@ pub(crate) struct Image {
     pub uses_polyglot: bool,
     /// Whether it is a program that can go into a snapshot.
     pub is_movable: bool,
+    pub layout: super::Layout,
+    /// If it is movable, the layouts of its functions' frames. A snapshot's come first, and stay.
+    pub frames: crate::lower::FrameLayouts,
     /// Whether it switches between [contexts](crate::runtime::contexts).
     pub has_contexts: bool,
     pub allocator: Allocator,

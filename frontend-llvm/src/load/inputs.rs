@@ -56,6 +56,7 @@ pub(crate) struct Inputs {
     pub overridden: HashSet<String>,
     /// How many of the native libraries, at the end, were made of objects and assembly.
     pub made: usize,
+    pub placement: super::Placement,
     objects: Objects,
     folders: Vec<PathBuf>,
     /// Members of archives, which count only if they define something that is needed.

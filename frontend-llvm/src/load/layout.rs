@@ -1,4 +1,4 @@
-//! Gives each variable its offset in the region.
+//! Gives each variable its offset in the region, and each function its stub.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -6,8 +6,11 @@ use std::sync::Arc;
 
 use perigord_bitcode::{ConstantKind, Global, GlobalId, GlobalKind, Module, Value};
 use perigord_native::memory::PAGE;
+use perigord_native::stub;
+use serde::{Deserialize, Serialize};
 
 use super::Unit;
+use super::linker::is_code;
 
 /// Variables of one group lie together, in their modules' order.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,19 +22,43 @@ enum Group {
     ReadOnly,
 }
 
+/// How the globals of an image get their places.
 #[derive(Default)]
-pub(super) struct Layout {
+pub(crate) enum Placement {
+    #[default]
+    Afresh,
+    /// As in the process that wrote a snapshot.
+    Saved(Layout),
+    /// The same, for a snapshot of version 1.
+    VersionOne,
+}
+
+/// Part of the snapshot format.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Layout {
     /// A unit's number, one of its variables, and the offset.
-    pub variables: Vec<(usize, GlobalId, usize)>,
-    pub sections: Vec<(Arc<str>, Range<usize>)>,
+    pub variables: Vec<(usize, u32, usize)>,
+    pub sections: Vec<(String, Range<usize>)>,
     /// Whole pages.
     pub read_only: Range<usize>,
     pub size: usize,
     pub align: usize,
+    /// For each unit and global, how many places of stubs it takes. They follow the variables.
+    pub stubs: Vec<Vec<u32>>,
+}
+
+impl Placement {
+    pub(super) fn layout(self, units: &[Unit], variables: &[(usize, GlobalId)]) -> Layout {
+        match self {
+            Placement::Afresh => Layout::of(units, variables),
+            Placement::Saved(layout) => layout,
+            Placement::VersionOne => super::version_one::layout(units, variables),
+        }
+    }
 }
 
 impl Layout {
-    pub fn of(units: &[Unit], variables: &[(usize, GlobalId)]) -> Layout {
+    fn of(units: &[Unit], variables: &[(usize, GlobalId)]) -> Layout {
         let mut groups: BTreeMap<Group, Vec<_>> = BTreeMap::from([(Group::ReadOnly, Vec::new())]);
         for &(unit, id) in variables {
             let module = &units[unit].module;
@@ -49,15 +76,25 @@ impl Layout {
                 // Distinct variables have distinct addresses, but a section is an array.
                 let size = if matches!(group, Group::Section(_)) { size } else { size.max(1) };
                 let offset = layout.place(size, align);
-                layout.variables.push((member.0, member.1, offset));
+                layout.variables.push((member.0, member.1.0, offset));
             }
             match group {
-                Group::Section(name) => layout.sections.push((name, start..layout.size)),
+                Group::Section(name) => {
+                    layout.sections.push((name.to_string(), start..layout.size))
+                }
                 Group::ReadOnly => layout.read_only = start..layout.place(0, PAGE),
                 Group::Data | Group::Zeroed => {}
             }
         }
+        // A stub lies at the first of its places that is aligned to their total size.
+        layout.place_stubs(units, |function| (function.align / stub::SIZE as u64).max(1) as u32);
         layout
+    }
+
+    pub(super) fn place_stubs(&mut self, units: &[Unit], places: impl Fn(&Global) -> u32) {
+        let places = |global| if is_code(global) { places(global) } else { 0 };
+        self.stubs =
+            units.iter().map(|it| it.module.globals().iter().map(places).collect()).collect();
     }
 
     fn place(&mut self, size: usize, align: usize) -> usize {

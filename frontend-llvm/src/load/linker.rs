@@ -14,7 +14,7 @@ use perigord_native::memory::{PAGE, Region};
 use perigord_native::stub;
 
 use super::inputs::Inputs;
-use super::layout::{Layout, size_and_align};
+use super::layout::size_and_align;
 use super::libraries::Libraries;
 use super::objects::Strength;
 use super::{Binding, Evaluator, Image, Unit, exports};
@@ -54,30 +54,20 @@ pub(crate) fn link(
 ) -> Result<&'static Image, String> {
     let is_movable = matches!(purpose, Purpose::Movable(_));
     let failure = |error: String| format!("{}: {error}", path.display());
-    let Inputs { modules, native, overridden, made, .. } = inputs;
-    let mut stubs = 0;
+    let Inputs { modules, native, overridden, made, placement, .. } = inputs;
     let units = &tenant.keep(Vec::from_iter(modules.into_iter().map(|input| {
-        let first_stub = stubs;
-        stubs += input.module.globals().iter().map(|it| stub_places(it, is_movable)).sum::<usize>();
         let (bindings, image) = (OnceLock::new(), OnceLock::new());
-        Unit {
-            module: input.module,
-            path: input.path,
-            object: input.object,
-            first_stub,
-            bindings,
-            image,
-        }
+        Unit { module: input.module, path: input.path, object: input.object, bindings, image }
     })))[..];
     let symbols = Symbols::choose(units, &overridden);
     let (locals, variables): (Vec<_>, Vec<_>) = symbols
         .definitions()
         .filter(|&it| matches!(symbols.global(it).kind, GlobalKind::Variable { .. }))
         .partition(|&it| symbols.global(it).thread_local);
-    let layout = Layout::of(units, &variables);
+    let layout = placement.layout(units, &variables);
     let region = Region::reserve(
         layout.size + layout.align - PAGE,
-        stubs,
+        layout.stubs.iter().flatten().map(|&places| places as usize).sum(),
         is_movable.then_some(movable::IMAGE),
     )
     .map_err(|error| failure(error.to_string()))?;
@@ -104,13 +94,21 @@ pub(crate) fn link(
         all_thread_locals: Mutex::default(),
         thread_locals: OnceLock::new(),
         read_only: at(&layout.read_only),
-        sections: layout.sections.iter().map(|(name, range)| (name.clone(), at(range))).collect(),
+        sections: layout
+            .sections
+            .iter()
+            .map(|(name, range)| ((**name).into(), at(range)))
+            .collect(),
         symbols: symbols.visible.clone(),
+        layout,
+        frames: Default::default(),
     });
+    let variables =
+        || image.layout.variables.iter().map(|&(unit, id, at)| (unit, GlobalId(id), at));
     units.iter().for_each(|unit| _ = unit.image.set(image));
 
     let mut linker = Linker::new(image, symbols, entries, purpose);
-    for &(unit, id, offset) in &layout.variables {
+    for (unit, id, offset) in variables() {
         linker.bind((unit, id), Binding::Address(base + offset));
     }
     let locals = linker.define_thread_locals(&locals).map_err(failure)?;
@@ -144,7 +142,7 @@ pub(crate) fn link(
         tenant.leave_handlers_to_process();
     }
 
-    for &(unit, id, offset) in &layout.variables {
+    for (unit, id, offset) in variables() {
         let size = size_and_align(&units[unit].module, id).0;
         // SAFETY: the layout gave the variable these bytes of the region, and nothing else uses them yet.
         let bytes = unsafe { std::slice::from_raw_parts_mut((base + offset) as *mut u8, size) };
@@ -161,15 +159,8 @@ pub(crate) fn link(
     Ok(image)
 }
 
-fn is_code(global: &Global) -> bool {
+pub(super) fn is_code(global: &Global) -> bool {
     matches!(global.kind, GlobalKind::Function(_) | GlobalKind::IndirectFunction(_))
-}
-
-/// How many places of stubs a global takes: one for a function, and more if it has to be aligned.
-/// A movable program's addresses are part of the snapshot format.
-fn stub_places(global: &Global, is_movable: bool) -> usize {
-    let aligned = if is_movable { 0 } else { global.align as usize / stub::SIZE };
-    if is_code(global) { aligned.max(1) } else { 0 }
 }
 
 /// Which definition each name stands for.
@@ -255,9 +246,9 @@ impl<'a> Linker<'a> {
         entries: &'a Entries,
         purpose: Purpose<'a>,
     ) -> Self {
-        let stubs = |unit: &Unit| {
-            let mut next = unit.first_stub;
-            let place = |global| match stub_places(global, image.is_movable) {
+        let mut next = 0;
+        let stubs = |places: &Vec<u32>| {
+            let place = |&places: &u32| match places as usize {
                 0 => std::ptr::null_mut(),
                 places => {
                     let first = image.region.stub(next);
@@ -265,7 +256,7 @@ impl<'a> Linker<'a> {
                     first.map_addr(|address| address.next_multiple_of(places * stub::SIZE))
                 }
             };
-            unit.module.globals().iter().map(place).collect()
+            places.iter().map(place).collect()
         };
         let bindings = image.units.iter().map(|it| vec![None; it.module.globals().len()]).collect();
         Linker {
@@ -274,7 +265,7 @@ impl<'a> Linker<'a> {
             entries,
             purpose,
             bindings,
-            stubs: image.units.iter().map(stubs).collect(),
+            stubs: image.layout.stubs.iter().map(stubs).collect(),
         }
     }
 

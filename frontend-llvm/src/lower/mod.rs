@@ -28,12 +28,14 @@ mod object_arrays;
 mod outsourcing;
 mod passing;
 mod pausing;
+mod refitting;
 mod slots;
 mod strict;
 mod survey;
 mod values;
 mod variables;
 mod vector_intrinsics;
+pub(crate) mod version_one;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -48,7 +50,10 @@ use self::emit::{Address, Cell, Cells, Emitter, Variable};
 use self::frame::Frame;
 use self::jumps::Jumps;
 pub(crate) use self::outsourcing::naked_function;
+use self::refitting::Refit;
+pub(crate) use self::refitting::refit;
 use self::slots::Slots;
+pub(crate) use self::slots::{FrameLayout, FrameLayouts};
 use self::strict::Strictness;
 use self::survey::Survey;
 use self::values::Held;
@@ -92,6 +97,8 @@ struct Lowering<'a, 'b> {
     labels: Vec<Label>,
     block: BlockId,
     is_strict_throughout: bool,
+    /// Set if the function is lowered only to refit a frame.
+    refit: Option<&'a mut Refit>,
     slots: Slots,
     frame: Frame,
     jumps: Option<Jumps>,
@@ -116,7 +123,7 @@ pub(crate) fn lower(
     };
     let survey = Survey::of(&body, unit.image());
     if !survey.is_sheltered {
-        return lower_body(builder, unit, function, prototype, &body, &survey);
+        return lower_body(builder, unit, function, prototype, &body, &survey, None);
     }
     let (mut parameters, signature) =
         (shape::slot_types(&prototype.signature.params), prototype.signature);
@@ -124,7 +131,8 @@ pub(crate) fn lower(
     let name = names::display(&unit.module.global(function).name);
     let sheltered = Function::shared(name, &parameters, &shape::slot_types(&signature.results));
     unit.image().tenant.add_functions([sheltered.clone()]);
-    match sheltered.define(|builder| lower_body(builder, unit, function, prototype, &body, &survey))
+    match sheltered
+        .define(|builder| lower_body(builder, unit, function, prototype, &body, &survey, None))
     {
         Ok(()) => Emitter::new(builder).shelter(sheltered, signature),
         Err(misuse) => builder.fault(FaultKind::Misuse, misuse.to_string()),
@@ -138,14 +146,27 @@ fn lower_body(
     prototype: &Prototype,
     body: &Body<'static>,
     survey: &Survey,
+    mut refit: Option<&mut Refit>,
 ) {
     let positions = Arc::new(Positions::new(unit, function));
     builder.set_source(positions.clone(), Position(0));
     let mut e = Emitter::new(builder);
-    let slots = Slots::assign(body, survey, &prototype.params, &mut e);
+    let mut slots = Slots::of(body, survey, &prototype.params);
+    // A debugger reads variables from memory, and a jump into a shelter keeps only what is there.
+    let best = slots.best_layout(e.b.shows_variables() || survey.is_sheltered);
     if survey.is_pausable {
-        e.b.make_pausable(pausing::function_number(unit, function), slots.layout_sum());
+        let number = pausing::function_number(unit, function);
+        let layout = unit.image().frames.lock().entry(number).or_insert(best).clone();
+        if !slots.allow(&layout) {
+            return e
+                .fault(FaultKind::Unsupported, "a snapshot's frame has no room for a variable");
+        }
+        slots.place(&layout, &mut e);
+        e.b.make_pausable(number, slots.layout_sum());
         slots.name_slices(&mut e);
+        refit.iter_mut().for_each(|refit| refit.cut_slices(&slots));
+    } else {
+        slots.place(&best, &mut e);
     }
     let mut lowering = Lowering {
         labels: (0..body.block_count()).map(|_| e.label()).collect(),
@@ -162,7 +183,9 @@ fn lower_body(
         indexed: HashMap::default(),
         phis: HashMap::default(),
         block: BlockId(0),
-        is_strict_throughout: strict::is_strict_throughout(&unit.module, function),
+        is_strict_throughout: refit.is_none()
+            && strict::is_strict_throughout(&unit.module, function),
+        refit,
         slots,
         jumps: None,
         catchers: BTreeMap::new(),

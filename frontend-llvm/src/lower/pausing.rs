@@ -29,6 +29,13 @@ impl Name {
     pub fn of(self, index: usize, part: usize) -> u64 {
         (index as u64) << 18 | (part as u64) << 3 | self as u64
     }
+
+    /// The opposite of [`of`](Self::of).
+    pub fn split(name: u64) -> (Option<Name>, usize, usize) {
+        use Name::*;
+        let kinds = [Parameter, Value, Incoming, Slice, Stack, Words, Mask];
+        (kinds.get(name as usize & 7).copied(), name as usize >> 18, name as usize >> 3 & 0x7fff)
+    }
 }
 
 pub(super) fn function_number(unit: &Unit, function: GlobalId) -> u64 {
@@ -45,6 +52,10 @@ impl Lowering<'_, '_> {
     /// Keeps a result or an argument.
     pub fn hold(&mut self, id: ValueId, held: Held) {
         let index = self.local_index(id);
+        let held = match (&mut self.refit, held) {
+            (Some(refit), Held::Cells(cells)) => Held::Cells(refit.settle(index, &cells)),
+            (_, held) => held,
+        };
         match &held {
             _ if !self.survey.is_pausable => {}
             Held::Nowhere => {}

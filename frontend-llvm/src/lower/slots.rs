@@ -2,11 +2,13 @@
 //!
 //! One whose address is used only to reach constant offsets within it is *promoted*: it is cut
 //! wherever an access starts or ends, and each slice becomes a variable. The rest share one frame
-//! on the side stack.
+//! on the side stack. A function that a snapshot has frames of keeps the layout that those have.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use perigord_bitcode::{Attribute, BlockId, Body, Call, CastOp, Op, Ordering, TypeId, ValueId};
+use serde::{Deserialize, Serialize};
 
 use super::emit::{Emitter, Variable};
 use super::memory::stored_parts;
@@ -39,6 +41,25 @@ struct Slot {
     frame_offset: u64,
 }
 
+/// Where a function's `byval` arguments and fixed `alloca`s live. Part of the snapshot format.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct FrameLayout {
+    /// In the frame, for those that are in memory.
+    pub offsets: Vec<Option<u64>>,
+    pub size: u64,
+    pub align: u64,
+}
+
+/// By the number that snapshots know a function under.
+#[derive(Default)]
+pub(crate) struct FrameLayouts(Mutex<BTreeMap<u64, FrameLayout>>);
+
+impl FrameLayouts {
+    pub fn lock(&self) -> MutexGuard<'_, BTreeMap<u64, FrameLayout>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Slots {
     slots: Vec<Slot>,
@@ -49,8 +70,9 @@ pub(super) struct Slots {
 }
 
 impl Slots {
-    pub fn assign(body: &Body, survey: &Survey, params: &[Passing], e: &mut Emitter) -> Slots {
-        let mut slots = Slots { frame_align: 16, ..Slots::default() };
+    /// Finds the slots and how they are used. They get their places from [`place`](Self::place).
+    pub fn of(body: &Body, survey: &Survey, params: &[Passing]) -> Slots {
+        let mut slots = Slots::default();
         let types = body.module().types();
         for (argument, passing) in body.arguments().zip(params) {
             match *passing {
@@ -82,13 +104,6 @@ impl Slots {
             {
                 slots.note_uses(body, &instruction.op, instruction.ty);
             }
-            if e.b.shows_variables() {
-                // A debugger reads variables from memory.
-                slots.slots.iter_mut().for_each(|slot| slot.escapes = true);
-            }
-            // A jump into a shelter keeps only what is in memory.
-            slots.slots.iter_mut().for_each(|slot| slot.escapes |= survey.is_sheltered);
-            slots.place(e);
         }
         slots
     }
@@ -191,13 +206,36 @@ impl Slots {
         }
     }
 
-    fn place(&mut self, e: &mut Emitter) {
-        for slot in &mut self.slots {
+    /// The layout to use where no snapshot has one.
+    pub fn best_layout(&self, all_in_memory: bool) -> FrameLayout {
+        let mut layout = FrameLayout { offsets: Vec::new(), size: 0, align: 16 };
+        for slot in &self.slots {
+            let offset = layout.size.next_multiple_of(slot.align);
+            if let Some(offset) =
+                *layout.offsets.push_mut((slot.escapes || all_in_memory).then_some(offset))
+            {
+                layout.size = (offset + slot.size.clamp(1, TOO_LARGE)).min(TOO_LARGE);
+                layout.align = layout.align.max(slot.align);
+            }
+        }
+        layout
+    }
+
+    /// Whether a layout has in memory all that must be there.
+    pub fn allow(&self, layout: &FrameLayout) -> bool {
+        layout.offsets.len() == self.slots.len()
+            && self
+                .slots
+                .iter()
+                .zip(&layout.offsets)
+                .all(|(slot, it)| !slot.escapes || it.is_some())
+    }
+
+    pub fn place(&mut self, layout: &FrameLayout, e: &mut Emitter) {
+        (self.frame_size, self.frame_align) = (layout.size, layout.align);
+        for (slot, offset) in self.slots.iter_mut().zip(&layout.offsets) {
+            (slot.escapes, slot.frame_offset) = (offset.is_some(), offset.unwrap_or(0));
             if slot.escapes {
-                slot.frame_offset = self.frame_size.next_multiple_of(slot.align);
-                self.frame_size =
-                    (slot.frame_offset + slot.size.clamp(1, TOO_LARGE)).min(TOO_LARGE);
-                self.frame_align = self.frame_align.max(slot.align);
                 continue;
             }
             let mut offset = 0;
@@ -215,7 +253,7 @@ impl Slots {
         }
     }
 
-    /// Sums up where each slot lives, which a saved frame relies on.
+    /// Sums up where each slot lives. A frame that was saved with another sum must be refitted.
     pub fn layout_sum(&self) -> u32 {
         let mut sum = crc32fast::Hasher::new();
         for slot in &self.slots {
@@ -226,11 +264,17 @@ impl Slots {
         sum.finalize()
     }
 
+    /// Each with its slot.
+    pub fn all_slices(&self) -> impl Iterator<Item = (usize, &Slice)> {
+        self.slots
+            .iter()
+            .enumerate()
+            .flat_map(|(index, slot)| slot.slices.iter().map(move |it| (index, it)))
+    }
+
     pub fn name_slices(&self, e: &mut Emitter) {
-        for (index, slot) in self.slots.iter().enumerate() {
-            for slice in &slot.slices {
-                e.name_variable(slice.variable, Name::Slice.of(index, slice.offset as usize));
-            }
+        for (index, slice) in self.all_slices() {
+            e.name_variable(slice.variable, Name::Slice.of(index, slice.offset as usize));
         }
     }
 

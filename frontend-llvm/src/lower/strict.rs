@@ -81,8 +81,11 @@ impl Lowering<'_, '_> {
 
     /// The intrinsics that come of `FENV_ACCESS`.
     pub fn constrained(&mut self, name: &str, call: &Call, ty: TypeId) -> Lowered<Cells> {
-        self.e.strictness =
-            if name == "fcmps" { Strictness::Signalling } else { Strictness::Strict };
+        self.e.strictness = match name {
+            _ if self.refit.is_some() => Strictness::Lax,
+            "fcmps" => Strictness::Signalling,
+            _ => Strictness::Strict,
+        };
         let result = self.unconstrained(name, call, ty);
         self.e.strictness = Strictness::Lax;
         result

@@ -147,7 +147,7 @@ impl Survey {
     }
 }
 
-fn reverse_postorder(body: &Body) -> Vec<BlockId> {
+pub(super) fn reverse_postorder(body: &Body) -> Vec<BlockId> {
     let (mut order, mut seen) = (Vec::new(), vec![false; body.block_count()]);
     let mut stack = vec![(BlockId(0), false)];
     while let Some((block, is_finished)) = stack.pop() {

@@ -107,10 +107,6 @@ pub(super) fn obstacle_to_starting(inputs: &Inputs) -> Option<String> {
         name @ ("vfork" | "swapcontext" | "setcontext") if global.is_declaration() => {
             Some(format!("the program uses `{name}`, which snapshots do not support"))
         }
-        name if global.function().is_some() && global.align > stub::SIZE as u64 => Some(format!(
-            "`{}` is aligned to more than 64 bytes, which snapshots do not support",
-            names::display(name)
-        )),
         _ => None,
     })
 }

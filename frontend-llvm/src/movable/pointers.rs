@@ -50,7 +50,7 @@ enum Place {
     Frame(usize, usize),
 }
 
-/// Where a program holds the address of each variable.
+/// Where a program holds an address in a variable: its index, plus eight times the offset in it.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Relocations(Vec<(Place, usize)>);
 
@@ -104,7 +104,7 @@ impl Pointers {
     pub fn find(&self, memory: &Extents, frames: &[PausedFrame]) -> io::Result<Relocations> {
         let bounds = self.forbidden.iter().flat_map(|it| [it.1.start, it.1.end]);
         let bounds = bounds.chain(self.variables);
-        let span = bounds.clone().min().unwrap_or(0)..bounds.max().unwrap_or(0) + 1;
+        let span = bounds.clone().min().unwrap_or(0)..bounds.max().unwrap_or(0) + 8;
         let in_memory = memory.words_in(span).into_iter().map(|(at, it)| (Place::Memory(at), it));
         let in_frames = frames.iter().enumerate().flat_map(|(index, frame)| {
             (0..).zip(&frame.values).map(move |(at, it)| (Place::Frame(index, at), it.1 as usize))
@@ -116,9 +116,20 @@ impl Pointers {
                     "the program holds a pointer into {library}"
                 )));
             }
-            found.extend(self.variables.iter().position(|&it| it == value).map(|it| (place, it)));
+            found.extend(self.number_of(value).map(|it| (place, it)));
         }
+        let tops = self.variables.iter().map(|address| address >> 40).collect();
+        let packed = memory.unaligned_words_under(&tops);
+        found.extend(packed.filter_map(|(at, it)| Some((Place::Memory(at), self.number_of(it)?))));
         Ok(Relocations(found))
+    }
+
+    /// See [`Relocations`].
+    fn number_of(&self, address: usize) -> Option<usize> {
+        (0..).zip(self.variables).zip(VARIABLES).find_map(|((index, start), (_, size))| {
+            let offset = address.checked_sub(start).filter(|&it| it < size)?;
+            Some(index + VARIABLES.len() * offset)
+        })
     }
 
     /// Writes this process's addresses in their places, or else zeroes.
@@ -131,11 +142,12 @@ impl Pointers {
         frames: &mut [PausedFrame],
         is_erasing: bool,
     ) {
-        for &(place, variable) in &places.0 {
-            let address = if is_erasing { 0 } else { self.variables[variable] };
+        for &(place, number) in &places.0 {
+            let (variable, offset) = (number % VARIABLES.len(), number / VARIABLES.len());
+            let address = if is_erasing { 0 } else { self.variables[variable] + offset };
             match place {
                 // SAFETY: the caller's promise.
-                Place::Memory(at) => unsafe { *(at as *mut usize) = address },
+                Place::Memory(at) => unsafe { (at as *mut usize).write_unaligned(address) },
                 Place::Frame(frame, index) => frames[frame].values[index].1 = address as u64,
             }
         }

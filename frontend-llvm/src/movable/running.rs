@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::CString;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
@@ -10,18 +11,19 @@ use std::path::Path;
 use perigord_bitcode::GlobalId;
 use perigord_engine::interop::{FailureKind, fail};
 use perigord_engine::snapshot::{self, Movable, Obstacle, Reader, Writer};
-use perigord_engine::{Exception, Function, PausedFrame, Termination, Thread, Unwind};
+use perigord_engine::{Env, Exception, Function, PausedFrame, Termination, Thread, Unwind};
 use perigord_native::floats::Environment;
 use serde::{Deserialize, Serialize};
 
 use super::pointers::{Pointers, Relocations};
 use super::space::{Extents, STACK, STATICS, Space};
 use super::{clocks, heap, library, pins, signals, streams};
-use crate::load::{Binding, Image, Input, Inputs};
+use crate::load::{Binding, Image, Input, Inputs, Placement, Unit};
+use crate::lower::{self, FrameLayout};
 use crate::runtime::{shelters, side_stack};
 use crate::{entry, program};
 
-/// The first of a snapshot's own parts. One with each module's bitcode follows.
+/// The first of a snapshot's own parts. One with each module's bitcode follows, and their layout.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Program {
     pub name: String,
@@ -40,7 +42,8 @@ impl Program {
             modules: modules.collect(),
             layout: image.layout_sum(),
         })?;
-        image.units.iter().try_for_each(|unit| out.bytes(unit.module.stream().0))
+        image.units.iter().try_for_each(|unit| out.bytes(unit.module.stream().0))?;
+        out.record(&image.layout)
     }
 
     pub fn read(snapshot: &mut Reader) -> Result<(Program, Inputs), Unwind> {
@@ -52,6 +55,10 @@ impl Program {
                 contents.modules.into_iter().nth(*index).ok_or_else(|| snapshot.damaged())?;
             inputs.modules.push(Input { module, path: Path::new(path).into(), object: *object });
         }
+        inputs.placement = match snapshot.version() {
+            1 => Placement::VersionOne,
+            _ => Placement::Saved(snapshot.record()?),
+        };
         if inputs.modules.is_empty() { Err(snapshot.damaged()) } else { Ok((program, inputs)) }
     }
 }
@@ -75,6 +82,15 @@ struct State {
     signals: signals::Actions,
     files: streams::Saved,
     relocations: Relocations,
+}
+
+/// What version 2 has added, in a part of its own.
+#[derive(Default, Serialize, Deserialize)]
+struct Additions {
+    /// Of the functions that have frames.
+    layouts: BTreeMap<u64, FrameLayout>,
+    /// Of each descriptor's file, if the program can read it.
+    sums: Vec<Option<u32>>,
 }
 
 pub(super) struct Running {
@@ -141,6 +157,14 @@ impl Running {
     ) -> Result<Vec<PausedFrame>, Unwind> {
         self.enter(thread);
         let (state, mut frames): (State, _) = (snapshot.record()?, snapshot.frames()?);
+        let Additions { layouts, sums } = match snapshot.version() {
+            1 => Additions {
+                layouts: self.layouts_of_version_one(&frames, snapshot)?,
+                sums: Vec::new(),
+            },
+            _ => snapshot.record()?,
+        };
+        *self.image.frames.lock() = layouts;
         self.space.borrow().iter().try_for_each(|space| space.read(self.image, snapshot))?;
         heap::restore(state.heap);
         clocks::restore(state.clocks);
@@ -151,11 +175,35 @@ impl Running {
             for (variable, address) in self.image.thread_locals().iter().zip(state.thread_locals) {
                 variable.adopt(address);
             }
-            streams::restore(state.files).map_err(|problem| snapshot.reject(problem))?;
+            streams::restore(state.files, &sums, Env::of(thread).takes_new_input())
+                .map_err(|problem| snapshot.reject(problem))?;
             library::restore(state.library).map_err(|problem| snapshot.reject(problem))?;
             signals::restore(state.signals);
         }
         Ok(frames)
+    }
+
+    fn layouts_of_version_one(
+        &self,
+        frames: &[PausedFrame],
+        snapshot: &Reader,
+    ) -> Result<BTreeMap<u64, FrameLayout>, Unwind> {
+        let layout = |(number, sum)| {
+            let (unit, id) = self.definition(number)?;
+            let body = unit.module.body(id).ok()??;
+            Some((number, lower::version_one::frame_layout(&body, id, sum)?))
+        };
+        let sums = BTreeMap::from_iter(frames.iter().map(|frame| (frame.function, frame.layout)));
+        sums.into_iter()
+            .map(layout)
+            .collect::<Option<_>>()
+            .ok_or_else(|| snapshot.mismatch("a frame"))
+    }
+
+    /// The function that snapshots know under a number.
+    fn definition(&self, number: u64) -> Option<(&'static Unit, GlobalId)> {
+        let (unit, id) = (self.image.units.get((number >> 32) as usize)?, GlobalId(number as u32));
+        unit.module.globals().get(id.index())?.function().map(|_| (unit, id))
     }
 
     /// A pinned program may have threads, so it keeps all that it has until the process ends.
@@ -187,6 +235,10 @@ impl Running {
         let areas = [STATICS, self.image.variables(), registers.stack_top..STACK.end];
         // SAFETY: as above, and all of these are mapped.
         let memory = unsafe { Extents::within(areas.into_iter().chain(heap.in_use())) };
+        let mut layouts = self.image.frames.lock().clone();
+        let waiting = BTreeSet::from_iter(frames.iter().map(|frame| frame.function));
+        layouts.retain(|function, _| waiting.contains(function));
+        let additions = Additions { layouts, sums: files.sums() };
         let state = State {
             registers,
             thread_locals: self.image.thread_locals().iter().map(|it| it.address()).collect(),
@@ -201,7 +253,10 @@ impl Running {
         out.record(&state)?;
         // SAFETY: the places were just found.
         unsafe { self.pointers.relocate(&state.relocations, &mut frames, true) };
-        let written = out.frames(&frames).and_then(|()| memory.write(out));
+        let written = out
+            .frames(&frames)
+            .and_then(|()| out.record(&additions))
+            .and_then(|()| memory.write(out));
         // SAFETY: as above.
         unsafe { self.pointers.relocate(&state.relocations, &mut frames, false) };
         written
@@ -210,10 +265,13 @@ impl Running {
 
 impl Movable for Running {
     fn function(&self, number: u64) -> Option<Function> {
-        let (unit, id) = (self.image.units.get((number >> 32) as usize)?, GlobalId(number as u32));
-        unit.module.globals().get(id.index())?.function()?;
+        let (unit, id) = self.definition(number)?;
         let Binding::Address(address) = unit.binding(id) else { return None };
         self.image.contains_code(address).then(|| entry::guest_at(address))?.map(|it| it.0)
+    }
+
+    fn refit(&self, frame: &PausedFrame) -> Option<PausedFrame> {
+        self.definition(frame.function).and_then(|(unit, id)| lower::refit(unit, id, frame))
     }
 
     fn obstacle(&self, thread: &Thread) -> Option<Obstacle> {

@@ -1,10 +1,12 @@
 //! The addresses of a movable program. They are part of the snapshot format.
 #![allow(unsafe_code)]
 
+use std::collections::BTreeSet;
 use std::io;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
+use memchr::memmem::Finder;
 use perigord_engine::Unwind;
 use perigord_engine::snapshot::{Reader, Writer};
 use perigord_native::memory::{Mapping, PAGE};
@@ -93,6 +95,28 @@ impl Extents {
             }
         }
         Extents(extents)
+    }
+
+    /// The address and value of each word that is not aligned, and that has one of these values in
+    /// its top three bytes.
+    pub fn unaligned_words_under(
+        &self,
+        tops: &BTreeSet<usize>,
+    ) -> impl Iterator<Item = (usize, usize)> {
+        let finders = Vec::from_iter(
+            tops.iter().map(|top| Finder::new(&top.to_le_bytes()[..3]).into_owned()),
+        );
+        self.0.iter().flat_map(move |extent| {
+            // SAFETY: see `within`.
+            let bytes: &[u8] = unsafe { bytes(extent) };
+            let ends = finders.iter().flat_map(|finder| finder.find_iter(bytes));
+            let starts =
+                ends.filter_map(|at| at.checked_sub(5)).filter(|at| (extent.start + at) % 8 != 0);
+            let word = |at: usize| {
+                Some((extent.start + at, usize::from_le_bytes(*bytes[at..].first_chunk()?)))
+            };
+            Vec::from_iter(starts.filter_map(word))
+        })
     }
 
     /// The address and value of each aligned word whose value is in a range.

@@ -289,10 +289,16 @@ unsafe fn saved_stream(address: usize, open: &Open) -> Result<SavedStream, Strin
     }
 }
 
+impl Saved {
+    pub fn sums(&self) -> Vec<Option<u32>> {
+        self.descriptors.iter().map(|it| it.file.sum(it.number)).collect()
+    }
+}
+
 impl SavedDescriptor {
     /// Gives its number, which is another, from `spare` on, only if the program cannot tell.
-    fn reopen(&self, spare: c_int) -> Result<c_int, String> {
-        let (number, mut file) = (self.number, self.file.reopen()?);
+    fn reopen(&self, sum: Option<u32>, spare: c_int) -> Result<c_int, String> {
+        let (number, mut file) = (self.number, self.file.reopen_unchanged(sum)?);
         let failed = |error| format!("cannot restore descriptor {number}: {error}");
         if number < 3 {
             return descriptor::replace_standard(number, file).map(|()| number).map_err(failed);
@@ -314,14 +320,20 @@ impl SavedDescriptor {
 
 /// # Safety
 /// The space is claimed, and has the memory that was saved with this.
-pub(super) unsafe fn restore(saved: Saved) -> Result<(), String> {
+pub(super) unsafe fn restore(
+    saved: Saved,
+    sums: &[Option<u32>],
+    takes_new_input: bool,
+) -> Result<(), String> {
     with_files(|files| {
         files.displace_standard_streams();
-        saved.input.restore()?;
+        if !takes_new_input {
+            saved.input.restore()?;
+        }
         let (mut numbers, spare) =
             (BTreeMap::new(), saved.descriptors.last().map_or(3, |it| it.number + 1));
-        for descriptor in &saved.descriptors {
-            let number = descriptor.reopen(spare)?;
+        for (index, descriptor) in saved.descriptors.iter().enumerate() {
+            let number = descriptor.reopen(sums.get(index).copied().flatten(), spare)?;
             files.note(number, descriptor.is_known);
             numbers.insert(descriptor.number, number);
         }
@@ -414,6 +426,24 @@ fn noting(number: usize, result: usize) -> usize {
     result
 }
 
+fn noting_read(number: usize, result: usize) -> usize {
+    if number as c_int == 0 {
+        StandardInput::note_read();
+    }
+    noting(number, result)
+}
+
+/// Whole blocks go past a stream's buffer, and so leave no sign there.
+unsafe extern "C-unwind" fn fread(to: usize, size: usize, count: usize, stream: usize) -> usize {
+    // SAFETY: the guest's promise, as to the C library.
+    unsafe {
+        if inside(stream).descriptor == 0 {
+            StandardInput::note_read();
+        }
+        libc::fread(to as _, size, count, stream as _)
+    }
+}
+
 fn count_lock(stream: usize, change: i32) -> usize {
     let count = |open: &mut Open| open.locks = open.locks.saturating_add_signed(change);
     with_files(|files| files.streams.get_mut(&stream).map(count));
@@ -464,9 +494,10 @@ pub(super) fn find(name: &str) -> Option<usize> {
         "open" "open64" "__open_2" "creat" "creat64" "mkstemp" "mkstemp64" "socket" "accept"
         "fileno" "fileno_unlocked");
     among!(|result, [number, ..]| noting(number, result) =>
-        "read" "__read_chk" "write" "pread" "pread64" "pwrite" "pwrite64" "readv" "writev" "lseek"
-        "lseek64" "fstat" "fstat64" "fsync" "fdatasync" "ftruncate" "ftruncate64" "send" "sendto"
-        "recv" "recvfrom");
+        "write" "pread" "pread64" "pwrite" "pwrite64" "writev" "lseek"
+        "lseek64" "fstat" "fstat64" "fsync" "fdatasync" "ftruncate" "ftruncate64" "send" "sendto");
+    among!(|result, [number, ..]| noting_read(number, result) =>
+        "read" "__read_chk" "readv" "recv" "recvfrom");
     among!(|_, [stream, ..]| count_lock(stream, 1) => "flockfile");
     among!(|_, [stream, ..]| count_lock(stream, -1) => "funlockfile");
     Some(match name {
@@ -475,6 +506,7 @@ pub(super) fn find(name: &str) -> Option<usize> {
             result
         }),
         "fclose" => address!(fclose),
+        "fread" | "fread_unlocked" => address!(fread),
         "getline" => address!(getline),
         "getdelim" | "__getdelim" => address!(get_until),
         _ => return None,

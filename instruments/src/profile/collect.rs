@@ -30,7 +30,7 @@ impl Profiler {
         let functions = Functions::default();
         let collector = Collector { functions: functions.clone(), ..Collector::default() };
         let collector =
-            perigord_native::spawn_helper("perigord-profile", || collector.run(samples));
+            perigord_native::spawn_helper("perigord-profile", || collector.run(samples))?;
         Ok(Profiler { functions, collector: Mutex::new(Some(collector)) })
     }
 

@@ -40,8 +40,7 @@ pub(super) fn live_values(
     block: TreeBlock,
 ) -> Environment {
     let live = frame.subject.program.liveness.live_in(block);
-    live.iter()
-        .map(|&variable| environment[find(environment, variable).expect("the variable is live")])
+    live.map(|variable| environment[find(environment, variable).expect("the variable is live")])
         .collect()
 }
 
@@ -73,13 +72,16 @@ impl Builder<'_> {
     ) -> Arrivals {
         let mut walk = Walk::default();
         self.edge(frame, &mut walk, None, start, &environment);
-        while let Some(((copy, block), arrivals)) = walk.waiting.pop_first() {
+        while let Some(((copy, block), arrivals)) = walk.waiting.pop_first()
+            && self.can_grow()
+        {
             if std::mem::replace(&mut walk.copy, copy) != copy {
                 walk.open.clear();
             }
             let (program, is_header) =
                 (&frame.subject.program, frame.subject.is_header[block as usize]);
-            let (live, is_open) = (program.liveness.live_in(block), is_header || copy == LAST_COPY);
+            let live = &Vec::from_iter(program.liveness.live_in(block));
+            let is_open = is_header || copy == LAST_COPY;
             if !is_open
                 && self.decides_branch(&program.tree.blocks[block as usize], 0, live, &arrivals)
             {
@@ -145,8 +147,12 @@ impl Builder<'_> {
         to: TreeBlock,
         environment: &Environment,
     ) {
+        if !self.can_grow() {
+            return;
+        }
         let values: Ids =
             live_values(frame, environment, to).into_iter().map(|entry| entry.1).collect();
+        self.listed += values.len();
         let here = self.editor.block;
         if let Some(&head) = walk.open.get(&to) {
             return self.graph().end(here, End::Jump, &values, &[head]);
@@ -194,6 +200,7 @@ impl Builder<'_> {
             .zip(block.statements.iter().zip(deaths(block, &program.liveness)))
             .skip(start as usize)
         {
+            self.can_grow().then_some(())?;
             self.set_place(frame, statement.position);
             let inputs = self.inputs(&environment, &statement.inputs);
             let at = At {

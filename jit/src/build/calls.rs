@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::{Arrivals, At, Builder, Catch, Frame, Subject};
 use crate::graph::{Call, Callee, Id, Ids, Op, Reason};
-use crate::peek;
+use crate::{budget, peek};
 
 /// The graph's size, in nodes, past which only the tiniest callees are inlined.
 const BUDGET: usize = 2500;
@@ -137,7 +137,8 @@ impl Builder<'_> {
     ) -> Option<Rc<Subject>> {
         let subject = self.subjects.entry(function.address()).or_insert_with(|| {
             let program = Program::of(function)
-                .filter(|it| !it.tree.has_tail_calls() && it.profile.calls.get() > 0)?;
+                .filter(|it| !it.tree.has_tail_calls() && it.profile.calls.get() > 0)
+                .filter(|it| budget::can_exit_to(it))?;
             Some(Rc::new(Subject::new(function.clone(), program)))
         });
         let subject = subject.clone()?;

@@ -13,16 +13,15 @@ pub(super) struct Deaths {
 }
 
 pub(super) fn deaths(block: &Block, liveness: &Liveness) -> Vec<Deaths> {
-    let mut live: FxHashSet<_> = liveness.live_at_end(block).into_iter().collect();
+    let mut live: FxHashSet<_> = liveness.live_at_end(block).collect();
     let mut deaths = vec![Deaths::default(); block.statements.len()];
     for (statement, deaths) in block.statements.iter().zip(&mut deaths).rev() {
         deaths.after.extend(statement.outputs.clone().filter(|output| !live.remove(output)));
         if let Some(handler) = block.handler.filter(|_| statement.action.may_throw()) {
-            let only_there =
-                liveness.live_in(handler).iter().filter(|&&variable| live.insert(variable));
-            deaths.after.extend(
-                only_there.copied().filter(|variable| !statement.outputs.contains(variable)),
-            );
+            let only_there = liveness.live_in(handler).filter(|&variable| live.insert(variable));
+            deaths
+                .after
+                .extend(only_there.filter(|variable| !statement.outputs.contains(variable)));
         }
         let inputs = statement.inputs.iter().filter_map(|input| input.variable());
         deaths.during.extend(inputs.filter(|&input| live.insert(input)));

@@ -75,10 +75,9 @@ impl Builder<'_> {
         }
         let liveness = recipe.liveness();
         while let Some((block, mut arrivals)) = expansion.waiting.pop_first() {
-            let first = arrivals[0].1.clone();
+            let (first, live) = (arrivals[0].1.clone(), Vec::from_iter(liveness.live_in(block)));
             for (_, values) in &mut arrivals {
-                let dead = (0..first.len())
-                    .filter(|&it| liveness.live_in(block).binary_search(&(it as u32)).is_err());
+                let dead = (0..first.len()).filter(|&it| live.binary_search(&(it as u32)).is_err());
                 dead.for_each(|variable| values[variable] = first[variable]);
             }
             let values = self.join(arrivals).expect("a waiting block has an arrival");

@@ -2,12 +2,13 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use libtest_mimic::Trial;
 
 use super::{FIBONACCI, PAUSED, add_up, built, natively, resume, run, within};
-use crate::support::{Outcome, perigord, trials_of};
+use crate::support::{Outcome, perigord, subcommand, trials_of};
 
 pub fn trials() -> Vec<Trial> {
     trials_of![
@@ -15,6 +16,7 @@ pub fn trials() -> Vec<Trial> {
         what_was_read_ahead_from_a_pipe_moves,
         a_kill_while_writing_leaves_the_earlier_snapshot,
         a_program_runs_on_if_its_snapshot_cannot_be_written,
+        a_program_runs_on_if_nothing_takes_its_snapshot,
         a_bad_destination_is_named_at_once,
         open_files_are_found_again_or_named,
         redirected_standard_streams_move,
@@ -22,11 +24,11 @@ pub fn trials() -> Vec<Trial> {
 }
 
 /// Runs a line of shell, in which `"$0"` is the command.
-fn shell(folder: &Path, line: &str) -> Outcome {
+pub fn shell(folder: &Path, line: &str) -> Outcome {
     within(folder, Command::new("sh").args(["-c", line, env!("CARGO_BIN_EXE_perigord")]))
 }
 
-const SUMMING: &str = r#"#include <stdio.h>
+pub const SUMMING: &str = r#"#include <stdio.h>
     int main(void) {
         for (long sum = 0, n; scanf("%ld", &n) == 1;) printf("%ld\n", sum += n);
     }"#;
@@ -59,28 +61,57 @@ const HOARDING: &str = r#"#include <stdio.h>
         for (int i = 0; i < 1 << 20; i++) sum = sum * 31 + all[i];
         printf("%u\n", sum);
     }"#;
-const WITH_LITTLE_ROOM: &str =
-    r#"ulimit -f 200; exec "$0" resume --snapshot saved --pause-after-polls 500000 saved"#;
 
-/// The system kills a process that passes its limit on the size of files.
+/// The kill comes once the new file is begun. If it is too late, that is the one that resumes.
 fn a_kill_while_writing_leaves_the_earlier_snapshot() {
     let folder = built("killed", HOARDING);
     let first = run(&folder, 1000, &["guest.bc"]);
-    let earlier = fs::read(folder.join("saved")).unwrap();
-    const SIGXFSZ: i32 = 25;
-    shell(&folder, &format!("ulimit -c 0; {WITH_LITTLE_ROOM}")).says(-SIGXFSZ, &[]);
-    assert_eq!(fs::read(folder.join("saved")).unwrap(), earlier);
+    let mut command =
+        subcommand("resume", ["--snapshot", "saved", "--pause-after-polls", "500000", "saved"]);
+    let mut child = command.current_dir(&folder).stdout(Stdio::null()).spawn().unwrap();
+    let is_begun = |entry: fs::DirEntry| {
+        entry.file_name().to_string_lossy().starts_with(".partial")
+            && entry.metadata().is_ok_and(|it| it.len() > 0)
+    };
+    while child.try_wait().unwrap().is_none()
+        && !fs::read_dir(&folder).unwrap().flatten().any(is_begun)
+    {
+        std::thread::sleep(Duration::from_micros(200));
+    }
+    child.kill().and_then(|()| child.wait()).unwrap();
     add_up(&[first, resume(&folder, &["saved"])], &natively(&folder, &[]));
 }
 
 fn a_program_runs_on_if_its_snapshot_cannot_be_written() {
     let folder = built("full", HOARDING);
     let first = run(&folder, 1000, &["guest.bc"]);
-    let files = fs::read_dir(&folder).unwrap().count();
-    let second = shell(&folder, &format!("trap '' XFSZ; {WITH_LITTLE_ROOM}"));
-    let second = second.says(0, &["cannot write saved: File too large", "runs on"]);
-    add_up(&[first, second], &natively(&folder, &[]));
+    let (files, earlier) =
+        (fs::read_dir(&folder).unwrap().count(), fs::read(folder.join("saved")).unwrap());
+    for (path, cause) in [("saved", "File too large"), ("/dev/full", "No space left")] {
+        let line = format!(
+            r#"ulimit -f 200; "$0" resume --snapshot {path} --pause-after-polls 500000 saved"#
+        );
+        let second =
+            shell(&folder, &line).says(0, &[&format!("cannot write {path}: {cause}"), "runs on"]);
+        add_up(&[first.clone(), second], &natively(&folder, &[]));
+    }
     assert_eq!(fs::read_dir(&folder).unwrap().count(), files);
+    assert_eq!(fs::read(folder.join("saved")).unwrap(), earlier);
+}
+
+/// The small snapshot fits in the pipe, whose reader leaves after one byte.
+fn a_program_runs_on_if_nothing_takes_its_snapshot() {
+    for (name, source, reader) in [
+        ("large", HOARDING, "true"),
+        ("small", FIBONACCI, "dd bs=1 count=1 status=none of=/dev/null"),
+    ] {
+        let folder = built(&format!("unread {name}"), source);
+        let line = format!(
+            r#"("$0" run --snapshot - --pause-after-polls 50000 guest.bc; echo "status $?" >&2) | {reader}"#
+        );
+        let ending = natively(&folder, &[]).stdout + "status 0\n";
+        shell(&folder, &line).says(0, &["cannot write -: ", "runs on", &ending]);
+    }
 }
 
 fn a_bad_destination_is_named_at_once() {

@@ -5,14 +5,15 @@ use std::fs;
 use libtest_mimic::Trial;
 use perigord::{Captured, Engine, ErrorKind};
 
-use super::{folder, own, resume};
+use super::{PAUSED, folder, own, resume};
 use crate::support::{MODES, program_trials, trials_of};
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = trials_of![
         any_damage_is_noticed,
         the_command_names_file_and_cause,
-        a_frame_that_does_not_fit_is_refused
+        a_frame_that_does_not_fit_is_refused,
+        an_old_program_keeps_its_layout_through_further_pauses,
     ];
     // Beside each is the rest of what its program's native build prints, and then its status.
     // A release that fails here would strand users' snapshots: never make these files anew.
@@ -30,6 +31,21 @@ pub fn trials() -> Vec<Trial> {
 
 fn stored(name: &str) -> Vec<u8> {
     fs::read(own("stored").join(name).with_extension("snapshot")).unwrap()
+}
+
+/// Its aligned function lies elsewhere than it would in a new run.
+fn an_old_program_keeps_its_layout_through_further_pauses() {
+    let folder = folder("old layout", &[]);
+    fs::write(folder.join("saved"), stored("1-held-c-O0")).unwrap();
+    let again = ["--snapshot", "saved", "--pause-after-polls", "200", "saved"];
+    let mut parts = vec![resume(&folder, &again).says(PAUSED, &[])];
+    while parts.last().unwrap().status == PAUSED {
+        parts.push(resume(&folder, &again));
+    }
+    let (printed, last) =
+        (String::from_iter(parts.iter().map(|it| &*it.stdout)), parts.last().unwrap());
+    let expected = fs::read_to_string(own("stored/1-held-c-O0.out")).unwrap();
+    assert_eq!(format!("{printed}status {}\n", last.status), expected);
 }
 
 fn any_damage_is_noticed() {
@@ -59,7 +75,7 @@ fn the_command_names_file_and_cause() {
         (&whole[..whole.len() - 1], "it is cut off"),
         (&with(whole.len() - 9, !whole[whole.len() - 9]), "it is damaged"),
         (&with(19, 0x7f), "it is damaged"),
-        (&with(8, 2), "its format is version 2, and this release reads up to 1"),
+        (&with(8, 3), "its format is version 3, and this release reads up to 2"),
         (b"int main() {}", "it is not a snapshot"),
         (b"", "it is empty"),
     ] {
