@@ -35,7 +35,7 @@ unsafe impl Language for JavaScript {
 
     fn run(&self, thread: &Thread, source: &Source) -> Res<i32> {
         let cx = enter(thread);
-        let path = source.path().and_then(|path| std::path::absolute(path).ok());
+        let path = source.path().and_then(modules::absolute);
         let program = std::env::current_exe()
             .ok()
             .into_iter()

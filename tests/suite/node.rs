@@ -18,6 +18,7 @@ pub fn trials() -> Vec<Trial> {
         what_is_missing_is_refused_by_name,
         deep_values_take_memory_in_their_size,
         the_shell_functions_use_each_argument,
+        a_main_file_is_what_its_path_leads_to,
     ];
     trials.extend(programs("js/scenarios", "txt").iter().flat_map(|path| scenarios(path)));
     trials
@@ -125,4 +126,20 @@ fn the_shell_functions_use_each_argument() {
         "print(load('a.js', 'b.js'), read('a.js', 'binary').byteLength); read('a.js', 'hex')";
     let outcome = Outcome::of(perigord(["-e", script]).current_dir(folder));
     assert_eq!(outcome.says(1, &["'format'", "'hex'"]).stdout, "é1 12\n");
+}
+
+fn a_main_file_is_what_its_path_leads_to() {
+    let files = [
+        ("é x/package.json", "\u{FEFF}{\r\n\"type\": \"module\"\r\n}"),
+        ("é x/a.js", "console.log(process.argv[1] === import.meta.filename, typeof module)"),
+        ("b.mjs", "console.log(typeof module)"),
+    ];
+    let folder = folder_of("main-path", &files);
+    symlink("b.mjs", folder.join("link.js")).unwrap();
+    for main in ["../é x/./a.js", "../link.js"] {
+        let run = |command: &mut Command| {
+            Outcome::of(command.arg(main).current_dir(folder.join("é x"))).succeeded()
+        };
+        assert_same(&run(&mut Command::new("node")), &run(&mut perigord(["--interp"])));
+    }
 }

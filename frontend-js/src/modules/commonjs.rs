@@ -159,10 +159,8 @@ fn resolve(cx: Cx, args: &Args) -> Res {
         paths if paths.as_object().is_some_and(|it| it.kind() == Kind::Array) => texts(cx, paths)?,
         paths => return wrong_value(cx, "options.paths", "is invalid", paths),
     };
-    for folder in
-        paths.iter().filter_map(|path| std::path::absolute(Path::new(".").join(path)).ok())
-    {
-        let error = match from(Some(&locate::joined(&folder, "."))) {
+    for folder in paths.iter().filter_map(|path| locate::absolute(&Path::new(".").join(path))) {
+        let error = match from(Some(&folder)) {
             Err(unwind) => cx.catch(unwind)?,
             found => return found,
         };

@@ -37,13 +37,13 @@ pub(super) fn is_json(path: &Path) -> bool {
 
 /// The format that a source has whatever its text.
 pub(crate) fn declared_format(cx: Cx, source: &Source) -> Res<Option<Format>> {
-    let extension = Path::new(source.name()).extension().unwrap_or_default();
-    Ok(match extension.as_encoded_bytes() {
+    let path = source.path().map_or_else(|| source.name().into(), |_| real_path(source));
+    Ok(match path.extension().unwrap_or_default().as_encoded_bytes() {
         b"mjs" => Some(Format::Module),
         b"cjs" => Some(Format::CommonJs),
         _ if source.path().is_none() => None,
         _ if Env::of(cx.thread).option("js.esm") == Some("true") => Some(Format::Module),
-        b"js" | b"" => package_type(cx, &real_path(source))?,
+        b"js" | b"" => package_type(cx, &path)?,
         _ => None,
     })
 }

@@ -92,15 +92,25 @@ pub(super) fn is_path(specifier: &str) -> bool {
     matches!(specifier.split('/').next(), Some("." | "..")) || specifier.starts_with('/')
 }
 
-/// A path from a folder, with `..` taken by the letter, as node does.
-pub(super) fn joined(folder: &Path, path: &str) -> PathBuf {
+/// A path from the working directory, with `..` taken by the letter, as node does.
+pub(crate) fn absolute(path: &Path) -> Option<PathBuf> {
+    std::path::absolute(path).ok().map(|path| without_parents(&path))
+}
+
+fn without_parents(path: &Path) -> PathBuf {
     let mut whole = PathBuf::new();
-    for component in folder.join(path).components() {
+    for component in path.components() {
         match component {
             Component::ParentDir => _ = whole.pop(),
             _ => whole.push(component),
         }
     }
+    whole
+}
+
+/// The same from a folder. It ends in a slash if it must be a folder.
+pub(super) fn joined(folder: &Path, path: &str) -> PathBuf {
+    let mut whole = without_parents(&folder.join(path));
     if matches!(path.rsplit('/').next(), Some("" | "." | "..")) {
         whole.push("");
     }

@@ -12,6 +12,7 @@ mod namespace;
 mod record;
 
 pub(crate) use format::{Format, declared_format, parse_commonjs, reject_both};
+pub(crate) use locate::absolute;
 pub(crate) use namespace::NamespaceMethods;
 
 use crate::code::{Code, CodeHandle};
