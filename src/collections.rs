@@ -14,6 +14,7 @@ impl<T: IntoValue> IntoValue for Vec<T> {
     fn into_value(self, context: &Context) -> Result<Value> {
         interop::register::<List>();
         let items = self.into_iter().map(|item| context.value(item)).collect::<Result<Vec<_>>>()?;
+        context.thread().heap().note_external(items.len() * size_of::<guest::Value>());
         let list = List(RefCell::new(items.iter().map(Value::raw).collect()));
         Ok(context.hold(context.thread().heap().alloc(list)))
     }
@@ -82,7 +83,7 @@ fn record(
     let held = context.hold(record);
     for (name, value) in entries {
         let value = context.value(value)?;
-        record.0.borrow_mut().insert(name.into(), value.raw());
+        record.insert(context.thread(), name.into(), value.raw());
     }
     Ok(held)
 }
@@ -176,6 +177,9 @@ impl Receiver for List {
     ) -> Result<(), Unwind> {
         let index = this.index(thread, index, 1)?;
         let mut items = this.0.borrow_mut();
+        if index == items.len() {
+            thread.heap().before_push::<guest::Value>(index, items.capacity());
+        }
         match items.get_mut(index) {
             Some(item) => *item = value,
             None => items.push(value),
@@ -197,7 +201,22 @@ heap_type!(Record, "record");
 
 impl Trace for Record {
     fn trace(&self, tracer: &mut Tracer) {
-        self.0.borrow().values().for_each(|value| value.trace(tracer));
+        for (name, value) in self.0.borrow().iter() {
+            tracer.external(name.len() + Record::MEMBER_BYTES);
+            value.trace(tracer);
+        }
+    }
+}
+
+impl Record {
+    /// What a member takes besides the text of its name.
+    const MEMBER_BYTES: usize = 80;
+
+    fn insert(&self, thread: &Thread, name: String, value: guest::Value) {
+        let bytes = name.len() + Record::MEMBER_BYTES;
+        if self.0.borrow_mut().insert(name, value).is_none() {
+            thread.heap().note_external(bytes);
+        }
     }
 }
 
@@ -229,11 +248,11 @@ impl Receiver for Record {
 
     fn write_member(
         this: Gc<Self>,
-        _: &Thread,
+        thread: &Thread,
         name: &str,
         value: guest::Value,
     ) -> Result<(), Unwind> {
-        this.0.borrow_mut().insert(name.into(), value);
+        this.insert(thread, name.into(), value);
         Ok(())
     }
 

@@ -186,6 +186,12 @@ impl Heap {
         self.state().limit.set(Some(bytes));
     }
 
+    /// Whether it has a [limit](Self::set_limit).
+    #[inline]
+    pub fn is_limited(&self) -> bool {
+        self.state().limit.get().is_some()
+    }
+
     /// The memory that the heap holds: with garbage, free cells and what cells own outside it.
     pub fn footprint(&self) -> usize {
         let state = self.state();
@@ -234,7 +240,7 @@ impl Heap {
     /// Notes that a larger cell has replaced the one at this address.
     #[cold]
     pub(crate) fn note_outgrown(&self, address: usize) {
-        if self.state().limit.get().is_some() {
+        if self.is_limited() {
             self.state().space.borrow_mut().note_outgrown(address);
         }
     }

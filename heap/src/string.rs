@@ -1,6 +1,6 @@
 //! Immutable strings of UTF-16 code units: flat, sliced or ropes.
 
-use crate::checkpoint::{Scratch, checkpoint, checkpoint_for};
+use crate::checkpoint::{Scratch, checkpoint};
 use crate::gc::cell_of;
 use crate::layout::{self, PAYLOAD, STRING_INTERNED, STRING_ROPE, STRING_WIDE};
 use crate::space::out_of_memory;
@@ -319,7 +319,7 @@ impl Str {
     /// The interned string with these code units.
     pub fn intern_units(heap: &Heap, units: Units<'_>) -> Gc<Str> {
         let hash = units.hash();
-        heap.state().interned.find_or_add(spread(hash), units, || {
+        Interned::find_or_add(heap, spread(hash), units, || {
             let wide = matches!(units, Units::Utf16(units) if units.iter().any(|&u| u > 255));
             let string = Str::join(heap, &[units], wide);
             string.set_hash(hash);
@@ -343,7 +343,7 @@ impl Str {
     fn forward(&self, heap: &Heap) -> Gc<Str> {
         let units = self.units();
         let interned = match self.owner.get() {
-            0 => heap.state().interned.find_or_add(self.text_hash(), units, || self.handle()),
+            0 => Interned::find_or_add(heap, self.text_hash(), units, || self.handle()),
             // A slice must not keep a long text alive for as long as a property name lives.
             _ => Str::intern_units(heap, units),
         };
@@ -400,10 +400,15 @@ impl Default for Singles {
 }
 
 impl Interned {
-    fn find_or_add(&self, hash: u64, units: Units<'_>, make: impl FnOnce() -> Gc<Str>) -> Gc<Str> {
-        let mut table = self.table.borrow_mut();
+    fn find_or_add(
+        heap: &Heap,
+        hash: u64,
+        units: Units<'_>,
+        make: impl FnOnce() -> Gc<Str>,
+    ) -> Gc<Str> {
+        let mut table = heap.state().interned.table.borrow_mut();
         if table.len() == table.capacity() {
-            checkpoint_for(2 * table.allocation_size());
+            heap.claim_external(2 * table.allocation_size());
         }
         let entry =
             table.entry(hash, |string| string.units() == units, |string| string.text_hash());

@@ -121,7 +121,7 @@ fn the_call_that_breaks_the_heap_limit_is_the_one_that_fails() {
     is_over_the_limit(context.eval("js", add));
     assert_eq!(number(&context, "kept = chain = 0"), 0);
     assert_eq!(number(&context, add), 0);
-    is_over_the_limit(context.eval("js", "kept = new Uint8Array(8e6)"));
+    is_over_the_limit(context.eval("js", "kept = new Uint8Array(9e6)"));
     assert_eq!(number(&context, "kept"), 0);
 }
 

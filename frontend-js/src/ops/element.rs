@@ -11,6 +11,7 @@ use super::{
 };
 use crate::foreign;
 use crate::prelude::*;
+use perigord_engine::Thread;
 use perigord_engine::{Region, Shape, Width};
 
 /// Compiled code grows no array past this; the fallback does.
@@ -253,8 +254,14 @@ pub(crate) fn store_growing<M: Machine>(
             let is_near = m.lt_unsigned(index, reach);
             m.guard(is_near, "far out of bounds")?;
             let effects = Effects::PURE.writing(STORAGE).writing(ELEMENTS).allocating();
+            // Under a limit it may collect, which needs the frames that only a throwing call shows.
+            let is_limited = Thread::with_current(|it| it.is_some_and(|it| it.heap().is_limited()));
+            let effects = if is_limited { effects.throwing() } else { effects };
             m.builtin("grow", effects, (object, index), |thread, (object, index)| {
                 let object = object.as_object().expect("the shape was guarded");
+                if thread.heap().is_limited() {
+                    Cx::of(thread).clear_the_way(index as usize * size_of::<Value>() * 3 / 2);
+                }
                 object.reserve(thread.heap(), index as usize + 1);
                 Ok(Value::from(object.elements()))
             })

@@ -151,11 +151,10 @@ impl Unit {
 
 /// Under a heap limit, stops the guest unless parsing fits. Gives what is taken until the checks end.
 fn make_room_to_parse(cx: Cx, text: &str) -> Scratch {
-    let ceiling = cx.heap().ceiling();
-    if ceiling == usize::MAX || text.len() < 1024 {
+    if !cx.heap().is_limited() || text.len() < 1024 {
         return Scratch::default();
     }
-    let appetite = appetite::appetite(text, ceiling);
+    let appetite = appetite::appetite(text, cx.heap().ceiling());
     // The source, its copy in the arena, and what the parser makes of that.
     let bytes = 2 * text.len() + appetite.tree + appetite.stack;
     cx.clear_the_way(2 * bytes);

@@ -50,7 +50,10 @@ pub(super) static PATH: Intrinsic = Intrinsic::object(
 );
 
 fn units(cx: Cx, value: Value, name: &str) -> Res<Vec<u16>> {
-    Ok(arguments::string(cx, value, name)?.units().iter().collect())
+    let string = arguments::string(cx, value, name)?;
+    // The code units, and a slice for each segment.
+    note_copy(10 * string.len());
+    Ok(string.units().iter().collect())
 }
 
 fn first(cx: Cx, args: &Args) -> Res<Vec<u16>> {

@@ -6,7 +6,7 @@ use crate::builtins::inspect;
 use crate::event_loop::enqueue_tick;
 use crate::prelude::*;
 use perigord_engine::Env;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 #[derive(Clone, Copy)]
 struct Listener {
@@ -15,8 +15,9 @@ struct Listener {
     once: bool,
 }
 
+/// With whether anything has listened for new listeners, so that adding one need not look.
 #[derive(Default)]
-struct Listeners(RefCell<Vec<Listener>>);
+struct Listeners(RefCell<Vec<Listener>>, Cell<bool>);
 
 heap_type!(Listeners, "listeners", [0]);
 trace_fields!(Listener, [event, function]);
@@ -44,8 +45,11 @@ pub(super) fn add<const ONCE: bool, const FIRST: bool>(cx: Cx, args: &Args) -> R
     if is_signal || name == "multipleResolves" {
         return unsupported(cx, &format!("Listening for {name}"));
     }
-    emit(cx, "newListener", &[args.at(0), function])?;
     let all = listeners(cx);
+    if all.1.get() {
+        emit(cx, "newListener", &[args.at(0), function])?;
+    }
+    all.1.update(|before| before || name == "newListener");
     cx.heap().before_push::<Listener>(all.0.borrow().len(), all.0.borrow().capacity());
     let place = if FIRST { 0 } else { all.0.borrow().len() };
     all.0.borrow_mut().insert(place, Listener { event, function, once: ONCE });
