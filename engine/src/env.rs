@@ -3,9 +3,10 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io::{self, BufRead, Read, Write};
 use std::path::{Path, PathBuf};
 
+use perigord_heap::checkpoint::{checkpoint, checkpoint_for};
 use perigord_native::stdio;
 
 use crate::context::{Engine, Settings};
@@ -65,9 +66,19 @@ impl Env {
     pub fn read_line(&self) -> Option<String> {
         self.flush();
         let mut line = Vec::new();
+        let meanwhile = |length: usize| {
+            checkpoint();
+            checkpoint_for(3 * length);
+        };
         match &self.settings.stdin {
-            Some(stream) => _ = stream.borrow_mut().read_until(b'\n', &mut line),
-            None => stdio::read_line(&mut line),
+            Some(stream) => {
+                let mut stream = stream.borrow_mut();
+                let mut read = |line: &mut _| (&mut *stream).take(1 << 16).read_until(b'\n', line);
+                while read(&mut line).is_ok_and(|count| count > 0) && !line.ends_with(b"\n") {
+                    meanwhile(line.len());
+                }
+            }
+            None => stdio::read_line(&mut line, meanwhile),
         }
         String::from_utf8_lossy(&line).lines().next().map(str::to_owned)
     }
@@ -77,7 +88,10 @@ impl Env {
         self.flush();
         match &self.settings.stdin {
             Some(stream) => stream.borrow_mut().read(buffer),
-            None => stdio::read(buffer),
+            None => {
+                stdio::wait_for_input(checkpoint);
+                stdio::read(buffer)
+            }
         }
     }
 

@@ -17,6 +17,8 @@ struct Content {
     path: Option<PathBuf>,
     bytes: Vec<u8>,
     line_starts: OnceLock<Vec<usize>>,
+    /// If so, a column needs no counting, which in a minified file is most of a stack trace's time.
+    is_ascii: OnceLock<bool>,
 }
 
 impl Source {
@@ -36,7 +38,8 @@ impl Source {
     }
 
     fn of(name: Arc<str>, path: Option<PathBuf>, bytes: Vec<u8>) -> Source {
-        Source(Arc::new(Content { name, path, bytes, line_starts: OnceLock::new() }))
+        let (line_starts, is_ascii) = Default::default();
+        Source(Arc::new(Content { name, path, bytes, line_starts, is_ascii }))
     }
 
     /// Its name; for a file, the path as it was given.
@@ -109,7 +112,11 @@ impl Content {
     fn location(&self, offset: usize) -> Location {
         let text = self.text_bytes();
         let (line, start) = self.line_at(offset);
-        let column = String::from_utf8_lossy(&text[start..offset.min(text.len())]).chars().count();
+        let before = &text[start..offset.min(text.len())];
+        let column = match self.is_ascii.get_or_init(|| text.is_ascii()) {
+            true => before.len(),
+            false => String::from_utf8_lossy(before).chars().count(),
+        };
         Location::new(self.name.clone(), line as u32, column as u32 + 1)
     }
 }

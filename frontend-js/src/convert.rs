@@ -389,6 +389,11 @@ fn parse_prefixed(text: &str) -> Option<num_bigint::BigInt> {
 
 /// StringToNumber.
 pub(crate) fn string_to_number(units: Units<'_>) -> f64 {
+    // A long text that is no number mostly shows that at once.
+    let may_start = |unit: u16| is_space(unit) || matches!(unit, 0x2B..=0x39 | 0x49);
+    if !units.get(0).is_none_or(may_start) {
+        return f64::NAN;
+    }
     match trimmed(units).as_str() {
         "" => 0.0,
         "Infinity" | "+Infinity" => f64::INFINITY,

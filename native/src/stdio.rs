@@ -13,6 +13,7 @@ unsafe extern "C" {
     static mut stdout: *mut libc::FILE;
     fn flockfile(stream: *mut libc::FILE);
     fn funlockfile(stream: *mut libc::FILE);
+    fn getc_unlocked(stream: *mut libc::FILE) -> i32;
     fn __fpurge(stream: *mut libc::FILE);
 }
 
@@ -32,15 +33,51 @@ pub fn flush() -> io::Result<()> {
     }
 }
 
-/// Appends a line of standard input, with its ending. At the end of input it appends nothing.
-pub fn read_line(line: &mut Vec<u8>) {
-    let (mut buffer, mut capacity) = (std::ptr::null_mut(), 0);
-    // SAFETY: `getline` allocates the buffer and fills as many bytes as it says.
+/// Waits a moment for standard input, and gives how many bytes can be asked of it without waiting.
+/// At the end of input or after an error that is one.
+fn ready_bytes() -> usize {
+    const MOMENT_MS: i32 = 10;
+    // SAFETY: the stream is locked while its pointers are read, and `poll` gets one valid entry.
     unsafe {
-        if let Ok(length) = usize::try_from(libc::getline(&mut buffer, &mut capacity, stdin)) {
-            line.extend_from_slice(std::slice::from_raw_parts(buffer.cast(), length));
+        flockfile(stdin);
+        let (pushed, rest) = (*stdin.cast::<Stream>()).unread();
+        let ahead = pushed.len() + rest.len();
+        funlockfile(stdin);
+        let mut input = libc::pollfd { fd: libc::fileno(stdin), events: libc::POLLIN, revents: 0 };
+        if ahead > 0 || libc::feof(stdin) != 0 || input.fd < 0 {
+            return ahead.max(1);
         }
-        libc::free(buffer.cast());
+        usize::from(libc::poll(&mut input, 1, MOMENT_MS) > 0)
+    }
+}
+
+/// Returns once standard input can be read without waiting, and calls `meanwhile` now and then.
+pub fn wait_for_input(meanwhile: impl Fn()) {
+    while ready_bytes() == 0 {
+        meanwhile();
+    }
+}
+
+/// Appends a line of standard input, with its ending. At the end of input it appends nothing. While
+/// the line is awaited or incomplete, `meanwhile` is given its length now and then, and may unwind.
+pub fn read_line(line: &mut Vec<u8>, meanwhile: impl Fn(usize)) {
+    loop {
+        let ready = ready_bytes();
+        // SAFETY: the stream is locked while it is read.
+        let is_over = unsafe {
+            flockfile(stdin);
+            let is_over = (0..ready).any(|_| {
+                let byte = u8::try_from(getc_unlocked(stdin)).ok();
+                line.extend(byte);
+                byte.is_none_or(|byte| byte == b'\n')
+            });
+            funlockfile(stdin);
+            is_over
+        };
+        if is_over {
+            return;
+        }
+        meanwhile(line.len());
     }
 }
 

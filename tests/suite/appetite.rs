@@ -3,13 +3,13 @@
 //! The heap's limit is 16M here, or 50M with `PERIGORD_FULL_SIZE=1`.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::sync::{LazyLock, mpsc};
 use std::time::Duration;
 use std::{env, fs, thread};
 
 use libtest_mimic::Trial;
-use perigord::{Context, Engine, ErrorKind};
+use perigord::{Context, Engine, ErrorKind, Source};
 
 use crate::support::{Outcome, ROOT, eager_engine, perigord, trials_of};
 
@@ -21,6 +21,8 @@ pub fn trials() -> Vec<Trial> {
         compiled_code_ends_where_a_pure_step_is_stopped,
         long_operands_give_what_node_gives,
         work_grows_no_faster_than_its_input,
+        a_time_limit_ends_a_wait_for_input,
+        an_endless_line_is_held_to_the_heap_limit,
     ];
     let tables: [(_, fn(&str)); 3] = [("hungry", hungry), ("modest", modest), ("endless", endless)];
     for (table, test) in tables {
@@ -169,6 +171,28 @@ fn compiled_code_ends_where_a_pure_step_is_stopped() {
     assert_eq!(number(&context, "seen[0]"), 97);
 }
 
+/// In a process of its own, whose standard input stays open and empty.
+fn a_time_limit_ends_a_wait_for_input() {
+    const ALONE: &str = "PERIGORD_TEST_IS_ALONE";
+    if env::var_os(ALONE).is_none() {
+        let mut alone = Command::new(env::current_exe().unwrap());
+        alone.args(["--exact", "appetite::a_time_limit_ends_a_wait_for_input"]).env(ALONE, "1");
+        assert!(Outcome::of(alone.stdin(Stdio::piped())).succeeded().stdout.contains("1 passed"));
+        return;
+    }
+    let builder = || Engine::new().context_builder().timeout(Duration::from_millis(200));
+    for code in ["readline()", "require('fs').readFileSync(0)"] {
+        let error = builder().build().run("js", &Source::new("waits.js", code)).unwrap_err();
+        assert_eq!(error.message(), "time limit of 200ms exceeded");
+    }
+}
+
+fn an_endless_line_is_held_to_the_heap_limit() {
+    let endless = std::io::BufReader::new(std::io::repeat(b'x'));
+    let context = Engine::new().context_builder().max_heap(8 << 20).stdin(endless).build();
+    is_over_the_limit(context.eval("js", "readline()"));
+}
+
 fn long_operands_give_what_node_gives() {
     let expected = Outcome::of(Command::new("node").arg(program("pieces.js"))).succeeded();
     assert_eq!(
@@ -178,6 +202,7 @@ fn long_operands_give_what_node_gives() {
 }
 
 fn work_grows_no_faster_than_its_input() {
-    let expected = "-1 2000000 1\n300000\ntrue false\n4999950000\nInfinity 12345678901234567000\n";
+    let expected = "-1 1000000 1\n100000\ntrue false\n1249975000\nInfinity 12345678901234567000\n\
+                    80000 19450000\n";
     assert_eq!(Outcome::of(&mut perigord([program("growth.js")])).succeeded().stdout, expected);
 }

@@ -22,13 +22,18 @@ pub(super) static PARSE_INT: Intrinsic = Intrinsic::custom(
 /// What `encodeURI` and `decodeURI` leave alone, and their twins for components do not.
 pub(super) const RESERVED: &str = ";/?:@&=+$,#";
 
-/// The characters after any white space, up to the first that cannot be in a number.
-fn number_prefix(text: Gc<Str>) -> smallvec::SmallVec<[u8; 32]> {
-    let mut scratch = Scratch::default();
-    let bytes = text.units().iter().skip_while(|&unit| is_space(unit));
-    let bytes = bytes.map_while(|unit| u8::try_from(unit).ok());
-    let bytes = bytes.take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte));
-    bytes.inspect(|_| scratch.add(1)).collect()
+/// The characters after any white space, for as long as `fits` takes each, given those before it.
+fn number_prefix(text: Gc<Str>, fits: impl Fn(&[u8], u8) -> bool) -> smallvec::SmallVec<[u8; 32]> {
+    let (mut prefix, mut scratch) = (smallvec::SmallVec::new(), Scratch::default());
+    let units = paced(text.units().iter()).skip_while(|&unit| is_space(unit));
+    for byte in units.map_while(|unit| u8::try_from(unit).ok()) {
+        if !fits(&prefix, byte) {
+            break;
+        }
+        scratch.add(2);
+        prefix.push(byte);
+    }
+    prefix
 }
 
 fn split_sign(text: &[u8]) -> (f64, &[u8]) {
@@ -40,7 +45,12 @@ fn split_sign(text: &[u8]) -> (f64, &[u8]) {
 }
 
 pub(super) fn parse_float(text: Gc<Str>) -> f64 {
-    let text = number_prefix(text);
+    let marks = std::cell::Cell::new(0);
+    // No number has more characters that are not digits than `-Infinity` has.
+    let text = number_prefix(text, |_, byte| {
+        marks.update(|count| count + usize::from(!byte.is_ascii_digit()));
+        marks.get() <= 9 && (byte.is_ascii_alphanumeric() || b"+-.".contains(&byte))
+    });
     let (sign, text) = split_sign(&text);
     if text.starts_with(b"Infinity") {
         return sign * f64::INFINITY;
@@ -59,7 +69,11 @@ pub(super) fn parse_float(text: Gc<Str>) -> f64 {
 }
 
 pub(super) fn parse_int(text: Gc<Str>, radix: i32) -> f64 {
-    let text = number_prefix(text);
+    let text = number_prefix(text, |before, byte| {
+        let is_hexadecimal = matches!(split_sign(before).1, [b'0', b'x' | b'X', ..]);
+        let digits = if is_hexadecimal { radix.max(16) } else { radix.max(10) }.min(36) as u32;
+        char::from(byte).is_digit(digits) || (before.len() < 3 && b"+-xX".contains(&byte))
+    });
     let (sign, text) = split_sign(&text);
     let (radix, text) = match (radix, text) {
         (0 | 16, [b'0', b'x' | b'X', rest @ ..]) => (16, rest),

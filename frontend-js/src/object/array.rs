@@ -155,6 +155,21 @@ impl JsObject {
         true
     }
 
+    /// Leaves a hole. An object that has little else becomes sparse, or one whose keys count up for
+    /// ever, as those of pending requests do, would keep a slot for each.
+    pub(super) fn delete_element(&self, cx: Cx, index: usize) {
+        let elements = self.elements();
+        elements[index].set(Value::EMPTY);
+        // Looking only at a few indices makes that take constant time for each.
+        let stride = elements.len().next_power_of_two() / 16;
+        if stride >= MAX_GAP && index % stride == stride - 1 && self.kind() == Kind::Ordinary {
+            let mut present = elements.iter().filter(|slot| !slot.get().is_empty());
+            if elements[index - 1].get().is_empty() && present.nth(stride / 2).is_none() {
+                self.make_sparse(cx);
+            }
+        }
+    }
+
     fn make_sparse(&self, cx: Cx) {
         if self.has_trait(traits::SPARSE) {
             return;

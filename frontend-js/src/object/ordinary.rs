@@ -113,7 +113,7 @@ impl JsObject {
             (None, _) => {}
             (Some(own), _) if !own.configurable() => return false,
             (_, Some(index)) if !self.has_trait(traits::SPARSE) => {
-                self.elements()[index as usize].set(Value::EMPTY)
+                self.delete_element(cx, index as usize)
             }
             _ => {
                 self.layout_changes(cx, key);

@@ -48,6 +48,12 @@ for (let round = 0; round < 400; round++) {
 console.log(hash(found.join()));
 console.log("ab€".padEnd(9, "xy"), "€é".repeat(5), "".padStart(5, "€b"), "a".padEnd(3, "long"));
 
+const numbers = ["0x1fz", "-0X1F", " +12e3x", "1e+", "-Infinityx", "1.5.2", "0x", "1x2", "zz", "-.5e-2e", "", "--1", "I"];
+for (const text of numbers) {
+  console.log(parseFloat(text), +text, [0, 2, 10, 16, 34, 36, 37].map((radix) => parseInt(text, radix)).join());
+}
+console.log(hash(("ab" + "€".repeat(2000)).replace("b", "$`$&") + "x".repeat(3000).replace(/x/, "")));
+
 for (const Type of [Int8Array, Uint16Array, Int32Array, Float32Array, Float64Array]) {
   console.log(Type.of(3, -0, NaN, -200, 0, 1e6, -Infinity, 7.5).sort().join());
 }

@@ -211,7 +211,13 @@ impl Replacer {
             return Ok(self.subject.into());
         }
         let length = self.subject.len();
-        self.text.append(self.subject.units().slice(self.consumed.min(length)..length));
+        let rest = self.consumed.min(length)..length;
+        if rest.len() > 1024.max(self.text.len()) {
+            // Shared, so that eating a long text from the front takes linear time.
+            let rest = self.subject.substring(cx.heap(), rest);
+            return Ok(cx.concat(self.text.finish(cx)?.to_str(cx)?, rest)?.into());
+        }
+        self.text.append(self.subject.units().slice(rest));
         self.text.finish(cx)
     }
 }
