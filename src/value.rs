@@ -1,9 +1,10 @@
 //! Guest values, held from Rust.
 
 use std::fmt;
+use std::time::Duration;
 
 use perigord_engine::host::WeakContext;
-use perigord_engine::interop::{self, Traits};
+use perigord_engine::interop::{self, Inbox, Traits};
 use perigord_engine::{self as guest, Root, Thread, Unwind};
 
 use crate::{Context, Error, FromValue, IntoArguments, IntoValue, Result};
@@ -159,9 +160,21 @@ impl Value {
     pub fn dispose(&self) -> Result<()> {
         self.ask(interop::dispose)
     }
+
+    /// Says that native code is done with a value that it was given and may have kept, such as a
+    /// function for a C function pointer. Otherwise that lives until the context ends.
+    pub fn release(&self) -> Result<()> {
+        self.ask(interop::release)
+    }
 }
 
 impl Context {
+    /// Makes the next call that a native thread has asked of a script, for which it waits this long
+    /// at most. Says whether there was one.
+    pub fn serve_threads(&self, patience: Duration) -> Result<bool> {
+        self.0.enter(|thread| Inbox::of(thread).serve(thread, patience))
+    }
+
     /// The value that one of this context's guests threw to cause an error.
     pub fn thrown(&self, error: &Error) -> Option<Value> {
         error.thrown(self.thread()).map(|value| self.hold(value))

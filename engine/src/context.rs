@@ -12,6 +12,7 @@ use perigord_ast::tier::Runtime;
 
 use crate::destructors::{Deferred, Destructors};
 use crate::error::Error;
+use crate::interop::Inbox;
 use crate::limits::{self, Canceller, Limits, Warden, under_watch};
 use crate::snapshot::requests::Pauser;
 use crate::{Env, Grants, Language, Thread, Unwind, trace_fields};
@@ -161,8 +162,14 @@ impl Context {
                     .inspect_err(|error| warden.insist(error));
             }
             warden.start();
-            let result = under_watch(thread, || thread.poll().and_then(|()| body(thread)));
+            let inbox = || Inbox::existing(thread);
+            inbox().inspect(|inbox| inbox.set_idle(false));
+            let result = under_watch(thread, || {
+                let result = thread.poll().and_then(|()| body(thread))?;
+                inbox().map_or(Ok(()), |inbox| inbox.serve_waiting(thread)).map(|()| result)
+            });
             let result = warden.stop(thread, settle_jobs(thread, result));
+            inbox().inspect(|inbox| inbox.set_idle(true));
             env.flush();
             self.0.running.set(false);
             result

@@ -153,7 +153,10 @@ pub(crate) unsafe fn handle(function: usize, arguments: &[u64], results: &mut [u
         match beneath_native_code(|| {
             allocator::for_runtime(thread, || side_stack::restoring(thread, call))
         }) {
-            Ok(None) => Leave::Return,
+            Ok(None) => {
+                crate::interop::handles::keep_results(thread, results);
+                Leave::Return
+            }
             Ok(Some(call)) => Leave::TailCall {
                 target: call.address,
                 signature: call.signature,

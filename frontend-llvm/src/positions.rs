@@ -16,8 +16,8 @@ use crate::{names, swift};
 
 /// Position zero is the function's start, and each instruction's is one more than its index.
 pub(crate) struct Positions {
-    unit: &'static Unit,
-    function: GlobalId,
+    pub unit: &'static Unit,
+    pub function: GlobalId,
     body: OnceLock<Option<Body<'static>>>,
     /// The landing pad of each `invoke` that may catch something.
     pub catchers: OnceLock<BTreeMap<u32, Arc<Pad>>>,
@@ -46,11 +46,12 @@ impl Positions {
         self.unit.address(self.function)
     }
 
+    pub fn body(&self) -> Option<&Body<'static>> {
+        self.body.get_or_init(|| self.unit.module.body(self.function).ok().flatten()).as_ref()
+    }
+
     fn frames(&self, position: Position) -> Option<Vec<SourceFrame<'_>>> {
-        let body = self
-            .body
-            .get_or_init(|| self.unit.module.body(self.function).ok().flatten())
-            .as_ref()?;
+        let body = self.body()?;
         let location = match position.0.checked_sub(1) {
             Some(index) => body.instructions().get(index as usize)?.location?,
             None => {

@@ -7,6 +7,8 @@
 
 mod adapter;
 mod failure;
+mod inbox;
+mod keeping;
 mod message;
 mod number;
 mod receiver;
@@ -16,14 +18,16 @@ pub use adapter::{Adapter, Dispatch, Guard, call_adapter};
 pub use failure::{
     ExceptionInfo, FailureKind, fail, is_failure, missing_member, unknown_member, unsupported,
 };
+pub use inbox::Inbox;
+pub use keeping::{on_release, release};
 pub use message::{Message, send};
 pub use num_bigint;
 pub use number::{BigInt, Double, as_f64, as_i64, as_i128, as_u64, integer};
 pub use receiver::{Bytes, Contents, ElementType, Receiver, Traits};
 pub use send::{
     buffer, contents, display, dispose, exception, execute, has_member, identity, instantiate,
-    invoke_member, members, pointer, read_element, read_member, register, remove_element,
-    remove_member, size, traits, type_name, write_element, write_member,
+    invoke_member, members, pointer, read_element, read_member, read_member_to_change, register,
+    remove_element, remove_member, size, traits, type_name, write_element, write_member,
 };
 
 type Result<T> = std::result::Result<T, perigord_ast::Unwind>;

@@ -109,6 +109,12 @@ pub trait Receiver: HeapType {
         Err(unknown_member(thread, this.into(), name))
     }
 
+    /// Reads a member whose own member or element is about to be set. It fails if that would only
+    /// change a copy.
+    fn read_member_to_change(this: Gc<Self>, thread: &Thread, name: &str) -> Result<Value> {
+        Self::read_member(this, thread, name)
+    }
+
     /// Changes or adds a member.
     fn write_member(this: Gc<Self>, thread: &Thread, name: &str, value: Value) -> Result<()> {
         Err(unsupported(thread, this.into(), &format!("have its member `{name}` set")))

@@ -80,6 +80,7 @@ messages! { thread, value:
     pub fn members() -> Result<Vec<String>> { else Ok(Vec::new()) }
     pub fn has_member(name: &str) -> Result<bool> { else Ok(false) }
     pub fn read_member(name: &str) -> Result<Value> { else Err(unknown_member(thread, value, name)) }
+    pub fn read_member_to_change(name: &str) -> Result<Value> { else Err(unknown_member(thread, value, name)) }
     pub fn write_member(name: &str, new: Value) -> Result<()> {
         else Err(unsupported(thread, value, &format!("have its member `{name}` set")))
     }

@@ -3,6 +3,7 @@
 
 use std::arch::asm;
 use std::ffi::{c_int, c_void};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// The DWARF numbers of rbx, rbp and r12 to r15.
 const PRESERVED: [c_int; 6] = [3, 6, 12, 13, 14, 15];
@@ -44,7 +45,16 @@ struct Search {
     found: Option<Landing>,
 }
 
+/// The start of a few instructions of the runtime's own that only pass a call on to a library.
+static THUNK: AtomicUsize = AtomicUsize::new(0);
+const THUNK_BYTES: usize = 24;
+
 impl Landing {
+    /// Has the frame of the process's one thunk, at this address, count as its callee's.
+    pub fn see_through(thunk: usize) {
+        THUNK.store(thunk, Ordering::Relaxed);
+    }
+
     /// In a signal handler: that of the native call which the signal interrupted, if it did.
     pub fn of_interrupted_call() -> Option<Landing> {
         Landing::find(Start::Interrupted)
@@ -120,7 +130,8 @@ extern "C" fn visit(context: usize, search: *mut c_void) -> c_int {
             Start::InLibrary => !is_own,
             Start::Above(address) => stack > address,
         };
-        if !search.has_started || !is_own {
+        let is_thunk = address.wrapping_sub(THUNK.load(Ordering::Relaxed)) < THUNK_BYTES;
+        if !search.has_started || !is_own || is_thunk {
             return 0;
         }
         let pad = _Unwind_GetLanguageSpecificData(context as *mut c_void);

@@ -15,6 +15,7 @@ pub mod fault;
 pub mod floats;
 mod helper;
 pub mod interposing;
+pub mod knock;
 pub mod leaf;
 mod leap;
 pub mod memory;

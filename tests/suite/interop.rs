@@ -19,7 +19,6 @@ pub fn trials() -> Vec<Trial> {
         hot_crossings_are_inlined,
         dropped_objects_are_destroyed_once,
         stored_scripts_survive_collections,
-        another_thread_cannot_call_a_script,
         the_embedded_runtime_says_what_it_lacks,
         missing_debug_info_is_explained,
         a_protocol_needs_library_evolution,
@@ -32,6 +31,10 @@ pub fn trials() -> Vec<Trial> {
         "delegates.swift",
         "plain.c",
         "sequences.c",
+        "loans.c",
+        "threads.c",
+        "futures.cpp",
+        "unwinding.swift",
         "classes.cpp",
         "polyglot.c",
     ] {
@@ -46,7 +49,7 @@ pub fn trials() -> Vec<Trial> {
     trials
 }
 
-fn program(name: &str) -> PathBuf {
+pub fn program(name: &str) -> PathBuf {
     Path::new(ROOT).join("tests/programs/interop").join(name)
 }
 
@@ -89,7 +92,7 @@ fn clang(source: &Path, folder: &Path, flags: &[&str]) -> PathBuf {
 }
 
 /// A script whose `lib` is this library.
-fn script(name: &str, library: &Path, mode: &[&str], text: &str) -> Command {
+pub fn script(name: &str, library: &Path, mode: &[&str], text: &str) -> Command {
     let mut command = perigord(mode);
     let text = format!("const lib = Polyglot.evalFile('llvm', process.argv[2]);\n{text}");
     command.arg(file(&format!("{name}.js"), text)).arg(library);
@@ -198,12 +201,6 @@ fn stored_scripts_survive_collections() {
     );
     let outcome = Outcome::of(&mut script("stored-cxx", &program("classes.cpp"), EAGER, &text));
     assert_eq!(outcome.succeeded().stdout, "<5> later!\n");
-}
-
-fn another_thread_cannot_call_a_script() {
-    let text = "lib.on_another_thread(() => { print('reached'); return null })";
-    let outcome = Outcome::of(&mut script("thread", &program("plain.c"), &[], text));
-    assert_eq!(outcome.says(1, &["a thread that does not own it"]).stdout, "");
 }
 
 static GREETER: LazyLock<PathBuf> = LazyLock::new(|| {

@@ -4,6 +4,7 @@ mod appetite;
 mod collections;
 mod command_line;
 mod conformance;
+mod crossings;
 mod embedding;
 mod floats;
 mod hot;
@@ -27,6 +28,7 @@ mod snapshots;
 mod soundness;
 mod support;
 mod swift;
+mod threads;
 mod tools;
 mod unloading;
 
@@ -36,6 +38,7 @@ fn main() {
         collections::trials(),
         command_line::trials(),
         conformance::trials(),
+        crossings::trials(),
         embedding::trials(),
         floats::trials(),
         implementer::trials(),
@@ -57,6 +60,7 @@ fn main() {
         snapshots::trials(),
         soundness::trials(),
         swift::trials(),
+        threads::trials(),
         tools::trials(),
         unloading::trials(),
     ];

@@ -162,6 +162,14 @@ pub(crate) fn get(cx: Cx, value: Value, key: Key) -> Res {
     }
 }
 
+/// As [`get`], for a property that is about to be changed itself.
+pub(crate) fn get_to_change(cx: Cx, value: Value, key: Key) -> Res {
+    match part(cx, value, key)? {
+        Some(Part::Member(name)) => interop::read_member_to_change(cx.thread, value, &name),
+        _ => get(cx, value, key),
+    }
+}
+
 pub(crate) fn has(cx: Cx, value: Value, key: Key) -> Res<bool> {
     Ok(part(cx, value, key)?.is_some() || prototype(cx, value).has(cx, key)?)
 }

@@ -28,6 +28,8 @@ pub(crate) static POLYGLOT: Intrinsic = Intrinsic::object(
             Some(number) => Ok(cx.alloc(interop::Double(number)).into()),
             None => cx.type_error(format!("{} is not a number", args.at(0).describe(cx))),
         }),
+        Member::method("lend", 1, lend),
+        Member::method("release", 1, |cx, args| release(cx, args.at(0))),
         Member::tag("Polyglot"),
     ],
 );
@@ -41,4 +43,27 @@ fn text(cx: Cx, args: &Args, index: usize) -> Res<String> {
             args.at(index).describe(cx)
         )),
     }
+}
+
+fn release(cx: Cx, value: Value) -> Res {
+    interop::release(cx.thread, value).map(|()| Value::UNDEFINED)
+}
+
+/// Gives an object a `Symbol.dispose` that releases it.
+fn lend(cx: Cx, args: &Args) -> Res {
+    let key = symbols::DISPOSE.key(cx);
+    let object = match args.at(0).as_object() {
+        Some(object) if !object.has(cx, key)? => object,
+        _ => {
+            return cx.type_error(format!(
+                "Cannot add Symbol.dispose to {}. Call Polyglot.release with it instead",
+                args.at(0).describe(cx)
+            ));
+        }
+    };
+    let dispose = cx.closure("[Symbol.dispose]", 0, &[object.into()], |cx, args| {
+        release(cx, args.captures()[0].get())
+    });
+    object.define_or_throw(cx, key, Descriptor::data(dispose.into(), Flags::HIDDEN))?;
+    Ok(object.into())
 }

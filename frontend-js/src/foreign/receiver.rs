@@ -5,7 +5,7 @@ use crate::errors;
 use crate::object::traits;
 use crate::ops::call::Call;
 use crate::ops::element::{ReadElement, WriteElement};
-use crate::ops::read::Read;
+use crate::ops::read::{Purpose, Read};
 use crate::ops::write::Write;
 use crate::ops::{Memory, Site, Val};
 use crate::prelude::*;
@@ -179,7 +179,8 @@ fn adapt(cx: Cx, b: &mut Builder, message: &Message, count: usize) {
     b.hide_from_traces();
     let operands: Vec<Val> = (0..count).map(|index| b.parameter(index).typed()).collect();
     let (object, undefined) = (operands[0], b.value(Value::UNDEFINED));
-    let read = |b: &mut Builder, key: Key| b.site(Site(Read { key, for_call: false }), &[object]);
+    let read =
+        |b: &mut Builder, key: Key| b.site(Site(Read { key, purpose: Purpose::Any }), &[object]);
     let call = |b: &mut Builder, callee: Val, this: Val| {
         let call = Call { text: "the value".into(), ..Call::default() };
         b.site(Site(call), &[&[callee, this], &operands[1..]].concat())

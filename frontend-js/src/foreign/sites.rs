@@ -1,6 +1,6 @@
 //! Cases for foreign operands. The operand's own language supplies the tree that they call.
 
-use crate::ops::read::Read;
+use crate::ops::read::{Purpose, Read};
 use crate::ops::{Attach, Case, Machine, Memory, Step, Val};
 use crate::prelude::*;
 use perigord_engine::Class;
@@ -50,7 +50,9 @@ impl Case for Deferred {
 }
 
 pub(crate) fn specialise_read(cx: Cx, site: &mut Attach, value: Value, read: &Read) {
-    if read.for_call {
+    if read.purpose == Purpose::Change {
+        // No adapter would refuse a copy.
+    } else if read.purpose == Purpose::Call {
         value.class().into_iter().for_each(|class| site.add(Deferred(class)));
     } else if read.key == names::LENGTH.key(cx)
         && interop::traits(cx.thread, value).contains(Traits::ELEMENTS)

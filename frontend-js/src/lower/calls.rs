@@ -8,7 +8,7 @@ use crate::ops::construct::{Construct, SuperConstructor};
 use crate::ops::element::{ReadElement, ToKey};
 use crate::ops::intrinsics::ToLength;
 use crate::ops::memory::ELEMENTS;
-use crate::ops::read::{IsPlainArray, Read};
+use crate::ops::read::{IsPlainArray, Purpose, Read};
 use crate::ops::write::Define;
 use crate::ops::{Machine, Memory, Reg, Val, compare};
 use crate::prelude::*;
@@ -95,7 +95,7 @@ impl Lower<'_> {
                 Some(Reference::Member(this, Selector::Name(key), span)) if at_once => {
                     self.at(span);
                     callee = Callee {
-                        function: self.site(Read { key, for_call: true }, &[this]),
+                        function: self.site(Read { key, purpose: Purpose::Call }, &[this]),
                         this,
                         method: Some(key),
                         span,

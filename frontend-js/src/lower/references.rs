@@ -3,7 +3,7 @@
 use super::Lower;
 use super::scopes::Named;
 use crate::ops::element::{ReadElement, ToKey, WriteElement};
-use crate::ops::read::{Read, ReadPrivate, ReadSuper};
+use crate::ops::read::{Purpose, Read, ReadPrivate, ReadSuper};
 use crate::ops::write::{Write, WritePrivate};
 use crate::ops::{Machine, Val};
 use crate::prelude::*;
@@ -37,7 +37,7 @@ impl Lower<'_> {
             SimpleAssignmentTarget::AssignmentTargetIdentifier(id) => {
                 Reference::Variable(self.name(id.name.as_str(), id.span))
             }
-            _ => self.member(it.to_member_expression()),
+            _ => self.member_for(it.to_member_expression(), true),
         }
     }
 
@@ -67,8 +67,29 @@ impl Lower<'_> {
     }
 
     pub fn member(&mut self, it: &'static MemberExpression<'static>) -> Reference {
+        let name = it.static_property_name();
+        self.member_for(it, matches!(name, Some("push" | "unshift")))
+    }
+
+    /// The object of a member that `changes` it.
+    fn changed_object(&mut self, it: &'static Expression<'static>) -> Val {
+        match it.as_member_expression().map(|member| self.member_for(member, false)) {
+            Some(Reference::Member(object, Selector::Name(key), span)) => {
+                self.at(span);
+                self.site(Read { key, purpose: Purpose::Change }, &[object])
+            }
+            Some(reference) => self.get_value(reference),
+            None => self.expression(it),
+        }
+    }
+
+    fn member_for(&mut self, it: &'static MemberExpression<'static>, changes: bool) -> Reference {
         let is_super = it.object().is_super();
-        let object = if is_super { self.this(it.span()) } else { self.expression(it.object()) };
+        let object = match (is_super, changes) {
+            (true, _) => self.this(it.span()),
+            (_, true) => self.changed_object(it.object()),
+            _ => self.expression(it.object()),
+        };
         if it.optional() {
             self.cut_short_if_nullish(object);
         }
@@ -100,7 +121,7 @@ impl Lower<'_> {
     }
 
     pub fn read_key(&mut self, object: Val, key: impl IntoKey) -> Val {
-        self.site(Read { key: key.key(self.cx), for_call: false }, &[object])
+        self.site(Read { key: key.key(self.cx), purpose: Purpose::Any }, &[object])
     }
 
     pub fn get_value(&mut self, reference: Reference) -> Val {

@@ -197,8 +197,17 @@ pub(crate) fn specialise_read(cx: Cx, sink: &mut impl Sink, value: Value, key: K
 /// `object.key`.
 pub(crate) struct Read {
     pub key: Key,
-    /// The result is only called. For a foreign object it is then `EMPTY`, and the call sends one message.
-    pub for_call: bool,
+    pub purpose: Purpose,
+}
+
+/// What a property is read for, which matters if the object is foreign.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Any,
+    /// The result is only called. It is then `EMPTY`, and the call sends one message.
+    Call,
+    /// The result is only changed, which is refused if it is a copy.
+    Change,
 }
 
 impl Op for Read {
@@ -221,8 +230,12 @@ impl Op for Read {
                 megamorphic::remember::<false>(cx, object, self.key);
                 object.get_for(cx, self.key, operands[0])
             }
-            None if self.for_call && foreign::is_foreign(operands[0]) => Ok(Value::EMPTY),
-            None => operands[0].get(cx, self.key),
+            None if !foreign::is_foreign(operands[0]) => operands[0].get(cx, self.key),
+            None => match self.purpose {
+                Purpose::Any => foreign::get(cx, operands[0], self.key),
+                Purpose::Call => Ok(Value::EMPTY),
+                Purpose::Change => foreign::get_to_change(cx, operands[0], self.key),
+            },
         }
     }
 

@@ -1,15 +1,17 @@
 //! Converts between the values of C and C++ and scripts'.
 
-use perigord_engine::interop::{self, Contents, Message};
+use perigord_engine::interop::{self, Contents};
 use perigord_engine::{Root, Thread, Value};
 
 use super::members::instances;
 use super::records::Record;
 use super::types::{Form, Pointer, Type};
 use crate::cxx::{lifecycle, scripted, standard};
-use crate::interop::callback::{Callback, Whereabouts};
+use crate::interop::escapes::Subject;
 use crate::interop::{Address, Cost, Duty, Native, NativeType, Outcome, Scope, Simple, Step};
-use crate::interop::{calls, load_and_destroy, mismatch, stand_in, type_error, values};
+use crate::interop::{
+    calls, function_pointers, handles, load_and_destroy, mismatch, type_error, values,
+};
 
 /// The cost of making a record out of a script's object.
 const ADAPTED: Cost = 20;
@@ -48,6 +50,23 @@ impl NativeType for Type {
                 Some(Simple::Object(instances(pointer.target)))
             }
             _ => None,
+        }
+    }
+
+    fn is_pointer(&self) -> bool {
+        matches!(self.form, Form::Pointer(_))
+    }
+
+    fn is_function_pointer(&self) -> bool {
+        matches!(&self.form, Form::Pointer(it) if matches!(it.target.form, Form::Function(_)))
+    }
+
+    fn may_be_zero(&'static self) -> bool {
+        match &self.form {
+            Form::Pointer(pointer) => !pointer.is_reference,
+            Form::Record(record) => record.is_plain,
+            Form::String => false,
+            _ => true,
         }
     }
 
@@ -109,7 +128,7 @@ impl NativeType for Type {
                 let length = values::length(thread, value).ok_or_else(wrong)?;
                 let item = |index| interop::read_element(thread, value, index as u64);
                 standard::make_vector(thread, element, length, at, |index, at| {
-                    element.store(scope, item(index)?, at)
+                    scope.behind_pointer(|scope| element.store(scope, item(index)?, at))
                 })
             }
             Form::Callable(_) if values::is_null(thread, value) => Ok(()),
@@ -363,23 +382,24 @@ impl Pointer {
         match &target.form {
             _ if self.takes_live(thread, value) => {
                 let ty = Some(target).filter(|it| !matches!(it.form, Form::Void));
-                Ok(Some(crate::interop::handles::of(thread, value, ty)))
+                let is_kept = !scope.is_watched && scope.may_keep(Subject::Handle);
+                handles::lend(scope, value, ty, is_kept).map(Some)
             }
             _ if self.is_text()
                 && let Some(text) = values::text_of(value) =>
             {
-                scope.text(&text).map(Some)
+                scope.text(&text, self.is_const).map(Some)
             }
             Form::Function(_)
                 if Native::as_kind(value, instances(target)).is_none()
                     && values::is_function(thread, value) =>
             {
-                function_pointer(thread, target, value).map(Some)
+                function_pointer(scope, target, value).map(Some)
             }
             Form::Record(record)
                 if values::is_script_object(thread, value) && record.has_vtable() =>
             {
-                scripted::instance(thread, target, value).map(Some)
+                scripted::instance(scope, target, value).map(Some)
             }
             Form::Record(_) if values::is_script_object(thread, value) => {
                 self.copy_of(scope, value).map(Some)
@@ -404,7 +424,10 @@ impl Pointer {
             let advice = format!("Give one made by `new`, as in new lib.{}(...)", target.name);
             return Err(type_error(thread, format!("a pointer to a copy would dangle. {advice}")));
         }
-        let copy = scope.converted(target, value)?;
+        let copy = scope.behind_pointer(|scope| scope.converted(target, value))?;
+        if target.may_be_zero() && !matches!(target.form, Form::Vector(_) | Form::Callable(_)) {
+            scope.note_copy(copy, target.size);
+        }
         let (root, before) = (Root::new(thread.heap(), value), scope.temporary(target.size, 8));
         before.copy_from(copy, target.size);
         match &target.form {
@@ -422,7 +445,7 @@ impl Pointer {
 
     fn value(&self, thread: &Thread, pointer: Address) -> Outcome<Value> {
         match &self.target.form {
-            _ if pointer.is_null() || crate::interop::handles::is_handle(pointer) => {
+            _ if pointer.is_null() || handles::is_handle(pointer) => {
                 Ok(self.pointee.value(thread, pointer))
             }
             _ if self.is_text() && self.is_const => Ok(values::text(thread, &pointer.text())),
@@ -436,19 +459,20 @@ impl Pointer {
     }
 }
 
-/// C has nowhere to put a context, so each function gets code of its own, until the context ends.
-fn function_pointer(thread: &Thread, ty: &'static Type, function: Value) -> Outcome<Address> {
+fn function_pointer(scope: &mut Scope, ty: &'static Type, function: Value) -> Outcome<Address> {
     let Form::Function(prototype) = &ty.form else { unreachable!("the caller has checked") };
-    let title = prototype.pointer_name();
     if let Some(native) = function.cast::<Native>()
-        && matches!(native.kind().table.calls.candidates[..], [only] if only.title == title)
+        && let [only] = native.kind().table.calls.candidates[..]
+        && only.title == prototype.pointer_name()
     {
         return Ok(native.address);
     }
-    stand_in(thread, function, std::ptr::from_ref(ty).addr(), || {
+    let thread = scope.thread;
+    function_pointers::lend(scope, function, std::ptr::from_ref(ty).addr(), || {
+        let title = prototype.pointer_name();
         let plan = prototype.plan().map_err(|reason| {
             type_error(thread, format!("a script cannot be {title}: {reason}"))
         })?;
-        Ok(Callback::new(title, plan, Whereabouts::Fixed(function), Message::Execute).entry(thread))
+        Ok((title, plan))
     })
 }

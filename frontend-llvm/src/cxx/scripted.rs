@@ -3,7 +3,7 @@
 //! Each is a real object of the class, followed by a word for its [`Anchor`], whose vtables are
 //! replaced by ones made here. C++ can therefore store it anywhere, and delete it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, LazyLock, Mutex};
 
@@ -15,10 +15,10 @@ use super::exceptions::call;
 use crate::c::members::NEVER_EMITTED;
 use crate::c::records::{Method, Record};
 use crate::c::types::Type;
-use crate::interop::callback::{self, Callback, Whereabouts};
+use crate::interop::callback::{self, Callback};
+use crate::interop::escapes::{Subject, keeps_receiver};
 use crate::interop::{
-    Address, Anchor, Outcome, Step, calls, forget_stand_in, locked, stand_in, type_error, values,
-    walk,
+    Address, Anchor, Outcome, Scope, Step, calls, leak, loans, locked, type_error, values, walk,
 };
 
 /// A subobject that has a vtable pointer, which it shares with its primary bases.
@@ -39,12 +39,23 @@ static INSTANCES: LazyLock<Mutex<HashMap<Address, Instance>>> = LazyLock::new(Mu
 /// A class's address, and which of its virtual methods a script's object has.
 type Overrides = (usize, Vec<bool>);
 
-/// The vtables of a context.
+/// The vtables of a context, and whether any inherited code in them may keep `this`.
 #[derive(Default)]
-struct Vtables(RefCell<HashMap<Overrides, Vec<Address>>>);
+struct Vtables(RefCell<HashMap<Overrides, (Vec<Address>, bool)>>);
 
 impl Trace for Vtables {
     fn trace(&self, _: &mut Tracer) {}
+}
+
+/// When the bitcode of the context with this identity is unloaded, frees the instances that are left.
+struct Leftovers(u64);
+
+impl Drop for Leftovers {
+    fn drop(&mut self) {
+        let mut instances = locked(&INSTANCES);
+        let left = instances.extract_if(|_, instance| instance.anchor.home.identity == self.0);
+        left.filter(|(at, instance)| *at == instance.whole).for_each(|(whole, _)| whole.free());
+    }
 }
 
 pub(crate) fn script_value(thread: &Thread, object: Address) -> Option<Value> {
@@ -54,18 +65,43 @@ pub(crate) fn script_value(thread: &Thread, object: Address) -> Option<Value> {
         .map(|it| it.anchor.value)
 }
 
-pub(crate) fn instance(thread: &Thread, ty: &'static Type, value: Value) -> Outcome<Address> {
-    let key = std::ptr::from_ref(ty).addr();
-    let known = stand_in(thread, value, key, || make(thread, ty, value))?;
-    if script_value(thread, known).is_some_and(|own| own.to_bits() == value.to_bits()) {
-        return Ok(known);
+pub(crate) fn instance(scope: &mut Scope, ty: &'static Type, value: Value) -> Outcome<Address> {
+    let (thread, role, mut keeps_itself) = (scope.thread, std::ptr::from_ref(ty).addr(), false);
+    let object = loans::lend(scope, value, role, scope.may_keep(Subject::Instance), || {
+        let made = make(thread, ty, value)?;
+        keeps_itself = made.keeps_itself;
+        let bits = value.to_bits();
+        let end = move |thread: &Thread, _| {
+            // Another thread may have deleted it.
+            let is_own = script_value(thread, made.object).is_some_and(|it| it.to_bits() == bits);
+            match is_own.then(|| unlist(made.object, ty)).flatten() {
+                Some(_) => destroy(thread, made.object, made.destructor, true),
+                None => Ok(()),
+            }
+        };
+        Ok((made.object, Box::new(end)))
+    })?;
+    if keeps_itself {
+        loans::keep(thread, value, role);
+    }
+    if script_value(thread, object).is_some_and(|own| own.to_bits() == value.to_bits()) {
+        return Ok(object);
     }
     // Another thread has deleted it.
-    forget_stand_in(thread, value, key);
-    instance(thread, ty, value)
+    loans::forget(thread, value.to_bits(), role, object);
+    instance(scope, ty, value)
 }
 
-fn make(thread: &Thread, ty: &'static Type, value: Value) -> Outcome<Address> {
+#[derive(Clone, Copy)]
+struct Made {
+    object: Address,
+    /// The class's own destructor, and the offset of the subobject that it takes.
+    destructor: Option<(Address, usize)>,
+    /// Whether it has state that a later call may want, or code that may keep `this`.
+    keeps_itself: bool,
+}
+
+fn make(thread: &Thread, ty: &'static Type, value: Value) -> Outcome<Made> {
     let record = ty.record().expect("the caller has checked");
     let default = record.constructors().find(|it| it.prototype.parameters.is_empty());
     let constructor = default.and_then(|method| record.code_of(method));
@@ -92,18 +128,24 @@ fn make(thread: &Thread, ty: &'static Type, value: Value) -> Outcome<Address> {
         virtuals.map(|(_, method)| values::has_member(thread, value, &method.name)).collect();
     let key = (std::ptr::from_ref(ty).addr(), overrides);
     let known = thread.state::<Vtables>().0.borrow().get(&key).cloned();
-    let vtables = known.unwrap_or_else(|| {
-        let maker = Maker { thread, ty, value, object, is_constructed: constructor.is_some() };
-        subobjects.iter().map(|(&at, subobject)| maker.vtable(at, subobject)).collect()
+    let (vtables, keeps_itself) = known.unwrap_or_else(|| {
+        let keeps = record.has_data() || constructor.is_some_and(|it| keeps_receiver(thread, it));
+        let (is_constructed, keeps) = (constructor.is_some(), Cell::new(keeps));
+        let maker = Maker { thread, ty, value, object, is_constructed, keeps };
+        let vtables = subobjects.iter().map(|(&at, subobject)| maker.vtable(at, subobject));
+        (vtables.collect(), maker.keeps.get())
     });
     let anchor = Anchor::new(thread, value);
+    let identity = anchor.home.identity;
+    crate::tenant::once(move || Leftovers(identity));
     (object + anchor_at).set_pointer(Address(Arc::as_ptr(&anchor) as usize));
     for (&at, &vtable) in subobjects.keys().zip(&vtables) {
         at.set_pointer(vtable);
         locked(&INSTANCES).insert(at, Instance { anchor: anchor.clone(), whole: object });
     }
-    thread.state::<Vtables>().0.borrow_mut().insert(key, vtables);
-    Ok(object)
+    thread.state::<Vtables>().0.borrow_mut().insert(key, (vtables, keeps_itself));
+    let destructor = constructor.and_then(|_| Some((record.code_of(record.destructor()?)?, 0)));
+    Ok(Made { object, destructor, keeps_itself })
 }
 
 fn add_subobjects(record: &'static Record, at: Address, all: &mut BTreeMap<Address, Subobject>) {
@@ -134,6 +176,8 @@ struct Maker<'a> {
     object: Address,
     /// Whether its constructor has run, and so has given it the class's own vtables.
     is_constructed: bool,
+    /// Whether code that has gone into the vtables may keep `this`.
+    keeps: Cell<bool>,
 }
 
 impl Maker<'_> {
@@ -153,7 +197,8 @@ impl Maker<'_> {
         });
         let before = virtual_bases.max().unwrap_or(16)
             + if record.has_virtual_bases() && offset != 0 { size } else { 0 };
-        let vtable = Address::allocate(before + size, 8) + before;
+        let words = leak(vec![Cell::new(0u64); (before + size).div_ceil(8)]);
+        let vtable = Address(words.as_ptr() as usize) + before;
         if self.is_constructed {
             vtable
                 .offset(-(before as isize))
@@ -186,15 +231,10 @@ impl Maker<'_> {
     fn entry(&self, owner: &Record, method: &Method, offset: usize, inherited: Address) -> Address {
         let title = format!("{}::{}{}", owner.path, method.name, method.prototype.spelling());
         if values::has_member(self.thread, self.value, &method.name) {
-            let anchor = Whereabouts::Through(vec![self.ty.size.next_multiple_of(8) - offset]);
+            let anchor = [self.ty.size.next_multiple_of(8) - offset];
+            let message = Message::InvokeMember(method.name.as_str().into());
             return match method.prototype.plan() {
-                Ok(plan) => Callback::new(
-                    title,
-                    plan,
-                    anchor,
-                    Message::InvokeMember(method.name.as_str().into()),
-                )
-                .entry(self.thread),
+                Ok(plan) => Callback::new(self.thread, title, plan, message, None).entry(&anchor),
                 Err(reason) => {
                     callback::refusal(format!("a script cannot implement {title}: {reason}"))
                 }
@@ -204,7 +244,9 @@ impl Maker<'_> {
         let record = self.ty.record().expect("it has a vtable");
         let is_overridden = offset != 0 && record.methods.iter().any(|it| it.name == method.name);
         let own = || owner.code_of(method).filter(|_| !is_overridden);
-        Some(inherited).filter(|&code| !is_pure(code)).or_else(own).unwrap_or_else(|| {
+        let code = Some(inherited).filter(|&code| !is_pure(code)).or_else(own);
+        self.keeps.update(|keeps| keeps || code.is_some_and(|it| keeps_receiver(self.thread, it)));
+        code.unwrap_or_else(|| {
             callback::refusal(format!(
                 "{title} was called, and the script's object has no `{}`. Either it is pure virtual, or {NEVER_EMITTED}",
                 method.name
@@ -220,24 +262,46 @@ fn is_pure(code: Address) -> bool {
 /// `inherited` is the class's own destructor, and the offset of the subobject that it takes.
 fn destructor(ty: &'static Type, inherited: Option<(Address, usize)>, frees: bool) -> Address {
     callback::rust_entry("destructor", Signature::c(&[Kind::I64], None), move |thread, cells, _| {
-        let mut instances = locked(&INSTANCES);
-        let Some(Instance { anchor, whole }) = instances.remove(&Address(cells[0] as usize)) else {
+        let Some(Instance { anchor, whole }) = unlist(Address(cells[0] as usize), ty) else {
             return Err(calls::fault(
                 thread,
                 format!("a script's {} was destroyed twice", ty.name),
             ));
         };
-        (0..ty.size).step_by(8).for_each(|offset| _ = instances.remove(&(whole + offset)));
-        drop(instances);
-        if anchor.is_owned_by(thread) {
-            forget_stand_in(thread, anchor.value, std::ptr::from_ref(ty).addr());
+        let (value, role) = (anchor.value.to_bits(), std::ptr::from_ref(ty).addr());
+        let forget = move |thread: &Thread| {
+            // The value may have been lent again meanwhile, at the same address.
+            if script_value(thread, whole).is_none_or(|own| own.to_bits() != value) {
+                loans::forget(thread, value, role, whole);
+            }
+            Ok(())
+        };
+        match anchor.is_owned_by(thread) {
+            true => forget(thread)?,
+            false => anchor.home.inbox.post(forget),
         }
-        if let Some((code, offset)) = inherited {
-            call(thread, code, &[whole + offset])?;
-        }
-        if frees {
-            whole.free();
-        }
-        Ok(())
+        destroy(thread, whole, inherited, frees)
     })
+}
+
+fn unlist(subobject: Address, ty: &Type) -> Option<Instance> {
+    let mut instances = locked(&INSTANCES);
+    let instance = instances.remove(&subobject)?;
+    (0..ty.size).step_by(8).for_each(|offset| _ = instances.remove(&(instance.whole + offset)));
+    Some(instance)
+}
+
+fn destroy(
+    thread: &Thread,
+    whole: Address,
+    inherited: Option<(Address, usize)>,
+    frees: bool,
+) -> Outcome<()> {
+    if let Some((code, offset)) = inherited {
+        call(thread, code, &[whole + offset])?;
+    }
+    if frees {
+        whole.free();
+    }
+    Ok(())
 }

@@ -10,9 +10,9 @@ use perigord_native::abi::{Kind, Signature};
 use super::exceptions::call;
 use super::lifecycle;
 use crate::c::types::{Form, Type};
-use crate::interop::callback::{self, Callback, Whereabouts};
+use crate::interop::callback::{self, Callback};
 use crate::interop::{Address, Anchor, Argument, Outcome, Piece, Plan, Routine, Target};
-use crate::interop::{calls, stand_in, type_error};
+use crate::interop::{calls, shared_code, type_error};
 
 /// A string is a pointer, a length, and then either the text itself or the capacity.
 const INLINE_TEXT: usize = 16;
@@ -81,7 +81,7 @@ const DESTROY: u64 = 3;
 /// The manager of scripts' functions, whose data is a counted reference to an [`Anchor`].
 static SCRIPT_MANAGER: LazyLock<Address> = LazyLock::new(|| {
     let signature = Signature::c(&[Kind::I64, Kind::I64, Kind::I32], Some(Kind::I32));
-    callback::rust_entry("manage std::function", signature, |_, cells, _| {
+    callback::permanent_entry("manage std::function", signature, |_, cells, _| {
         let (target, source) = (Address(cells[0] as usize), Address(cells[1] as usize));
         match cells[2] {
             CLONE => target.set_pointer(Anchor::retain(source.pointer())),
@@ -120,17 +120,11 @@ pub(crate) fn make_function(
     at: Address,
 ) -> Outcome<()> {
     // One invoker serves all of a context's functions.
-    let invoker = stand_in(thread, Value::UNDEFINED, std::ptr::from_ref(function).addr(), || {
+    let invoker = shared_code(thread, std::ptr::from_ref(function).addr(), || {
         let plan = invoker_plan(function).map_err(|reason| {
             type_error(thread, format!("a script cannot be this std::function: {reason}"))
         })?;
-        Ok(Callback::new(
-            "std::function".into(),
-            plan,
-            Whereabouts::Through(vec![0]),
-            Message::Execute,
-        )
-        .entry(thread))
+        Ok(Callback::new(thread, "std::function".into(), plan, Message::Execute, None).entry(&[0]))
     })?;
     at.set_pointer(Address(Arc::into_raw(Anchor::new(thread, value)) as usize));
     (at + MANAGER).set_pointer(*SCRIPT_MANAGER);

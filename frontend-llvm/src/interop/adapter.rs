@@ -292,11 +292,20 @@ impl Writer<'_> {
             let has_thrown = self.b.ne(error, 0);
             self.b.if_then(has_thrown, |b| {
                 built(b.builtin("throw", Effects::ANY, (error,), |thread, (error,)| {
-                    Err::<(), _>((customs.throw)(thread, Address(error as usize)))
+                    let unwind = (customs.throw)(thread, Address(error as usize));
+                    calls::throw_held(thread).and(Err::<(), _>(unwind))
                 }));
             });
         }
-        Some(self.result(routine, &results[..plan.result_pieces.len()]))
+        let result = self.result(routine, &results[..plan.result_pieces.len()]);
+        if routine.customs.is_some() {
+            let holding = self.b.thread_word(*calls::HOLDING);
+            let is_holding = self.b.ne(holding, 0);
+            self.b.if_then(is_holding, |b| {
+                built(b.builtin("throw", Effects::ANY, (), |thread, ()| calls::throw_held(thread)));
+            });
+        }
+        Some(result)
     }
 
     /// Does on an unwind what [`Routine::call_in_place`] and [`calls::call`] do.

@@ -1,11 +1,12 @@
 //! Calls of native addresses from Rust, and what becomes of their exceptions.
 #![allow(unsafe_code)]
 
+use std::cell::RefCell;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use perigord_engine::interop::{self, FailureKind};
-use perigord_engine::{Exception, FaultKind, Thread, ThreadWord, Unwind};
+use perigord_engine::{Exception, FaultKind, Thread, ThreadWord, Unwind, Value, trace_fields};
 use perigord_native::abi::Signature;
 use smallvec::SmallVec;
 
@@ -27,8 +28,61 @@ pub(crate) fn identity(thread: &Thread) -> u64 {
     word.get()
 }
 
+/// Makes the thread of a context that has ended a stranger to its callbacks.
+pub(super) fn forget_identity(thread: &Thread) {
+    thread.word(*IDENTITY).set(0);
+}
+
+/// The word that is set while an exception is [held](hold).
+pub(super) static HOLDING: LazyLock<ThreadWord> =
+    LazyLock::new(|| ThreadWord::reserve().expect("a thread word is free"));
+
+/// Exceptions, each with how many frames are left when it is to be thrown. The innermost is last.
+#[derive(Default)]
+struct Held(RefCell<Vec<(Value, usize)>>);
+
+trace_fields!(Held, [0]);
+
+fn frame_count(thread: &Thread) -> usize {
+    let mut count = 0;
+    thread.any_frame(|_, _| {
+        count += 1;
+        false
+    });
+    count
+}
+
+/// Puts an exception off until this many of the innermost frames have returned.
+pub(super) fn hold(thread: &Thread, thrown: Value, frames: usize) {
+    thread.state::<Held>().0.borrow_mut().push((thrown, frame_count(thread) - frames));
+    thread.word(*HOLDING).set(1);
+}
+
+/// Throws a held exception whose frames have returned. The latest wins, as in a `finally` block.
+pub(super) fn throw_held(thread: &Thread) -> Outcome<()> {
+    if thread.word(*HOLDING).get() == 0 {
+        return Ok(());
+    }
+    let (mut held, count) = (thread.state::<Held>().0.borrow_mut(), frame_count(thread));
+    let due = held.last().filter(|it| it.1 >= count).map(|it| it.0);
+    held.retain(|it| it.1 < count);
+    thread.word(*HOLDING).set((!held.is_empty()).into());
+    due.map_or(Ok(()), |thrown| Err(thread.throw_value(thrown)))
+}
+
 /// Calls guest or native code. The signature is trusted as an [`Address`] is.
 pub(crate) fn call(
+    thread: &Thread,
+    code: Address,
+    signature: &Signature,
+    cells: &[u64],
+) -> Outcome<SmallVec<[u64; 8]>> {
+    let results = call_holding(thread, code, signature, cells)?;
+    throw_held(thread).map(|()| results)
+}
+
+/// As [`call`], for a caller that will [throw what is held](throw_held) once it owns the results.
+pub(super) fn call_holding(
     thread: &Thread,
     code: Address,
     signature: &Signature,
@@ -51,6 +105,8 @@ pub(crate) fn guest_signature(code: Address) -> Option<&'static Signature> {
 
 /// Turns a pending C++ exception into an error that scripts can catch.
 pub(crate) fn translated(thread: &Thread, unwind: Unwind) -> Unwind {
+    // Frames that were finishing for a held exception may have trapped on their blank result.
+    _ = throw_held(thread);
     match thread.take_exception() {
         Some(Exception::Native(exception)) => cxx::throw_as_error(thread, Address(exception)),
         Some(other) => thread.throw(other),

@@ -46,6 +46,8 @@ pub(crate) enum Member {
         stored: Option<usize>,
     },
     Field(Field),
+    /// A pointer's method that takes a length, and gives a view of this kind.
+    Slicer(&'static Kind),
     Computed {
         get: Getter,
         set: Option<Setter>,

@@ -5,11 +5,11 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
+use perigord_engine::interop::Inbox;
 use perigord_engine::{Thread, Trace, Tracer, Value};
 
-use super::{Address, Outcome, Ty, callback, calls};
+use super::{Address, Home, Outcome, Ty, calls};
 
 /// What a script's ownership of a native value obliges it to do in the end.
 #[derive(Clone, Copy)]
@@ -18,6 +18,13 @@ pub(crate) enum Duty {
     Destroy(Ty),
     /// Give up one reference.
     Release(fn(&Thread, Address) -> Outcome<()>),
+}
+
+impl Duty {
+    pub(super) const FREE: Duty = Duty::Release(|_, address| {
+        address.free();
+        Ok(())
+    });
 }
 
 #[derive(Default)]
@@ -53,6 +60,11 @@ impl Ownership {
         Ownership { ledger, serial }
     }
 
+    /// Whether it is of a value of its own, and not of a reference.
+    pub fn is_of_value(&self) -> bool {
+        matches!(self.ledger.owed.borrow().get(&self.serial), Some((_, Duty::Destroy(_))))
+    }
+
     /// Does the duty now, except that memory stays until the holder is collected, since views of
     /// its fields may remain.
     pub fn end(&self, thread: &Thread) -> Outcome<()> {
@@ -62,11 +74,7 @@ impl Ownership {
         match duty {
             Duty::Release(release) => release(thread, address),
             Duty::Destroy(ty) => {
-                let free = Duty::Release(|_, address| {
-                    address.free();
-                    Ok(())
-                });
-                self.ledger.owed.borrow_mut().insert(self.serial, (address, free));
+                self.ledger.owed.borrow_mut().insert(self.serial, (address, Duty::FREE));
                 ty.destroy(thread, address).inspect(|()| address.zero(ty.size()))
             }
         }
@@ -93,6 +101,8 @@ pub(crate) fn settle(thread: &Thread) -> Outcome<()> {
 /// Destroys all that scripts still own, newest first, and cuts native code off from scripts.
 pub(crate) fn end_context(thread: &Thread) {
     let lifetimes = thread.state::<Lifetimes>();
+    // A destructor may wait for a thread that calls a script.
+    Inbox::of(thread).set_idle(false);
     loop {
         let Some((_, owed)) = lifetimes.ledger.owed.borrow_mut().pop_last() else { break };
         if fulfil(thread, owed).is_err() {
@@ -100,23 +110,20 @@ pub(crate) fn end_context(thread: &Thread) {
             thread.take_exception();
         }
     }
-    for anchor in lifetimes.anchors.take() {
-        anchor.owner.store(0, Ordering::Release);
-    }
-    callback::retire(thread);
+    Inbox::of(thread).close();
+    calls::forget_identity(thread);
 }
 
 /// A script's value, as native code holds it. The value lives while any other `Arc` of it does.
 #[repr(C)]
 pub(crate) struct Anchor {
     pub value: Value,
-    /// The [identity](calls::identity) of the thread that may use it; zero once its context ended.
-    pub owner: AtomicU64,
+    pub home: Arc<Home>,
 }
 
 impl Anchor {
     pub fn new(thread: &Thread, value: Value) -> Arc<Anchor> {
-        let anchor = Arc::new(Anchor { value, owner: AtomicU64::new(calls::identity(thread)) });
+        let anchor = Arc::new(Anchor { value, home: Home::of(thread).clone() });
         thread.state::<Lifetimes>().anchors.borrow_mut().push(anchor.clone());
         thread.heap().note_external(128);
         anchor
@@ -144,52 +151,28 @@ impl Anchor {
     }
 
     pub fn is_owned_by(&self, thread: &Thread) -> bool {
-        self.owner.load(Ordering::Acquire) == calls::identity(thread)
-    }
-
-    pub fn get(&self, thread: &Thread) -> Outcome<Value> {
-        match self.owner.load(Ordering::Acquire) {
-            _ if self.is_owned_by(thread) => Ok(self.value),
-            0 => Err(calls::fault(thread, callback::ENDED)),
-            _ => Err(calls::fault(thread, callback::WRONG_THREAD)),
-        }
+        self.home.identity == calls::identity(thread)
     }
 }
 
-/// Text that stays valid for good, since native code may keep it beyond the context.
-pub(crate) fn lasting_text(thread: &Thread, text: &str) -> Address {
-    let mut texts = thread.state::<Lifetimes>().texts.borrow_mut();
-    *texts.entry(text.into()).or_insert_with(|| Address::allocate_text(text.as_bytes()))
-}
-
-/// The native stand-in for a script's value as one type, made once and kept until it is forgotten
-/// or the context ends. `ty` is the address of the type's description.
-pub(crate) fn stand_in(
+/// The code that serves all of a context's functions as one type, which is at the address `ty`.
+pub(crate) fn shared_code(
     thread: &Thread,
-    value: Value,
     ty: usize,
     make: impl FnOnce() -> Outcome<Address>,
 ) -> Outcome<Address> {
-    let stand_ins = &thread.state::<Lifetimes>().stand_ins;
-    let key = (value.to_bits(), ty);
-    if let Some(&known) = stand_ins.borrow().get(&key) {
+    let code = &thread.state::<Lifetimes>().code;
+    if let Some(&known) = code.borrow().get(&ty) {
         return Ok(known);
     }
-    let made = make()?;
-    stand_ins.borrow_mut().insert(key, made);
-    Ok(made)
-}
-
-pub(crate) fn forget_stand_in(thread: &Thread, value: Value, ty: usize) {
-    thread.state::<Lifetimes>().stand_ins.borrow_mut().remove(&(value.to_bits(), ty));
+    make().inspect(|&made| _ = code.borrow_mut().insert(ty, made))
 }
 
 #[derive(Default)]
 struct Lifetimes {
     ledger: Rc<Ledger>,
     anchors: RefCell<Vec<Arc<Anchor>>>,
-    texts: RefCell<HashMap<String, Address>>,
-    stand_ins: RefCell<HashMap<(u64, usize), Address>>,
+    code: RefCell<HashMap<usize, Address>>,
 }
 
 impl Trace for Lifetimes {

@@ -8,6 +8,8 @@ use perigord_engine::{Gc, Thread, Trace, Tracer, Unwind, Value, heap_type};
 
 use super::kind::{Found, walk};
 use super::lifetimes::{self, Duty, Ownership};
+use super::pointer::Slicer;
+use super::values::List;
 use super::{Address, Candidate, Field, Kind, Member, Outcome, Routine, Simple, Table, Ty};
 use super::{adapter, type_error};
 
@@ -36,6 +38,9 @@ impl Trace for Native {
 
 static DISPOSED: LazyLock<Kind> =
     LazyLock::new(|| Kind { name: "disposed object".into(), table: super::lazy(Table::default) });
+
+static MEMORY: LazyLock<Kind> =
+    LazyLock::new(|| Kind { name: "memory".into(), table: super::lazy(Table::default) });
 
 impl Native {
     pub fn borrowed(thread: &Thread, kind: &'static Kind, address: Address) -> Value {
@@ -68,6 +73,12 @@ impl Native {
         Ok(value.into())
     }
 
+    /// A block from [`Address::allocate`], which is freed when this is collected.
+    pub(super) fn memory(thread: &Thread, address: Address, size: usize) -> Outcome<Value> {
+        thread.heap().note_external(size);
+        Native::owned(thread, &MEMORY, address, Duty::FREE)
+    }
+
     pub fn kind(&self) -> &'static Kind {
         if self.is_disposed() { &DISPOSED } else { self.kind }
     }
@@ -80,6 +91,12 @@ impl Native {
     pub fn is_borrowed(&self) -> bool {
         self.ownership.is_none()
             && self.owner.cast::<Native>().map_or(!self.owner.is_cell(), |it| it.is_borrowed())
+    }
+
+    fn may_have_neighbours(&self) -> bool {
+        let is_block =
+            |owner: Gc<Native>| std::ptr::eq(owner.kind, &*MEMORY) || owner.may_have_neighbours();
+        self.ownership.is_none() && self.owner.cast::<Native>().is_none_or(is_block)
     }
 
     fn is_disposed(&self) -> bool {
@@ -126,7 +143,7 @@ impl Native {
     fn element(&self, thread: &Thread, index: u64) -> Outcome<(Ty, Address)> {
         let name = &self.kind().name;
         let table = self.table(thread)?;
-        let element = table.element.or(table.neighbour.filter(|_| self.is_borrowed()));
+        let element = table.element.or(table.neighbour.filter(|_| self.may_have_neighbours()));
         let element =
             element.ok_or_else(|| type_error(thread, format!("{name} has no elements")))?;
         if let Some(length) = self.length().filter(|&length| index >= length as u64) {
@@ -228,8 +245,24 @@ impl Receiver for Native {
             Member::Property { get, .. } => routine_of(thread, get)?.call(thread, object, &[]),
             Member::Field(field) => field.read(thread, object, this.into()),
             Member::Computed { get, .. } | Member::Constant(get) => get(thread, object),
+            Member::Slicer(kind) => Ok(thread.heap().alloc(Slicer { pointer: this, kind }).into()),
             Member::Unavailable(_) => unreachable!("`find` refuses it"),
         }
+    }
+
+    fn read_member_to_change(this: Gc<Self>, thread: &Thread, name: &str) -> Outcome<Value> {
+        let member = Self::read_member(this, thread, name)?;
+        let is_value =
+            |native: Gc<Native>| native.ownership.as_ref().is_some_and(Ownership::is_of_value);
+        if member.is::<List>() || member.cast::<Native>().is_some_and(is_value) {
+            let message = format!(
+                "`{name}` of {} is read as a copy, so this change would be lost. \
+                 Change the copy in a variable, and assign that to `{name}`",
+                this.kind().name
+            );
+            return Err(type_error(thread, message));
+        }
+        Ok(member)
     }
 
     fn write_member(this: Gc<Self>, thread: &Thread, name: &str, value: Value) -> Outcome<()> {
@@ -310,7 +343,8 @@ impl Receiver for Native {
             _ if this.is_disposed() => Ok(()),
             Some(ownership) => {
                 this.live.set(Address::NULL);
-                ownership.end(thread)
+                ownership.end(thread)?;
+                super::loans::release(thread, this.into())
             }
             None => Err(type_error(thread, format!("this {} is only borrowed", this.kind().name))),
         }

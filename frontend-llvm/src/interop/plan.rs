@@ -1,8 +1,9 @@
 //! Where each part of a call travels. One plan serves calls out of a script and calls into one.
 
+use perigord_engine::Thread;
 use perigord_native::abi::{self, Convention, Parameter, Part, Signature};
 
-use super::{Address, Scalar, Ty};
+use super::{Address, Scalar, Ty, make_blank};
 
 /// The part of a value that one register holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,6 +112,19 @@ impl Plan {
             Some(pieces) => pieces.iter().for_each(|&piece| self.push(Source::Piece(index, piece))),
             None => self.push(Source::Argument(index)),
         }
+    }
+
+    /// Gives a callback's caller a [blank](make_blank) result, if there is one.
+    pub fn give_blank(&self, thread: &Thread, cells: &[u64], results: &mut [u64]) -> bool {
+        let (ty, place) = (self.result, self.cells.iter().position(|it| it.0 == Source::Result));
+        let temporary = Address::allocate(ty.size().next_multiple_of(8), ty.align());
+        let at = place.map_or(temporary, |index| Address(cells[index] as usize));
+        at.zero(ty.size());
+        let is_made = make_blank(ty, thread, at);
+        results.fill(0);
+        self.result_pieces.iter().zip(results).for_each(|(piece, cell)| *cell = piece.read(at));
+        temporary.free();
+        is_made
     }
 
     pub fn signature(&self) -> &'static Signature {

@@ -1,11 +1,10 @@
 //! What a script may give for a pointer, and what it gets for one.
 
-use perigord_engine::interop::{self, Bytes, ElementType};
-use perigord_engine::{Root, Thread, Value};
+use perigord_engine::interop::{self, Bytes, ElementType, Receiver, Traits};
+use perigord_engine::{Gc, Root, Thread, Value, heap_type};
 
-use super::{
-    Address, Cost, Kind, Member, Native, Outcome, Overloads, Scalar, Scope, Simple, Table, Ty,
-};
+use super::escapes::Subject;
+use super::{Address, Cost, Kind, Member, Native, Outcome, Scalar, Scope, Simple, Table, Ty};
 use super::{handles, type_error, values};
 use crate::c::types::Type;
 
@@ -107,7 +106,7 @@ impl Pointee {
     pub fn convert(&self, scope: &mut Scope, value: Value) -> Outcome<Option<Address>> {
         let thread = scope.thread;
         if let Some((address, _)) = self.in_place(thread, value) {
-            scope.hold(value);
+            scope.hold(value)?;
             return Ok(Some(address));
         } else if values::is_null(thread, value) {
             return Ok(Some(Address::NULL));
@@ -116,8 +115,8 @@ impl Pointee {
         }
         let Some(ty) = self.ty else {
             return Ok(Some(match values::text_of(value).filter(|_| self.is_const) {
-                Some(text) => scope.text(&text)?,
-                None => handles::of(thread, value, None),
+                Some(text) => scope.text(&text, true)?,
+                None => handles::lend(scope, value, None, scope.may_keep(Subject::Handle))?,
             }));
         };
         let Some(length) = values::length(thread, value) else { return Ok(None) };
@@ -129,9 +128,11 @@ impl Pointee {
             ));
         }
         let copy = scope.temporary(length * ty.stride(), ty.align());
+        scope.note_copy(copy, length * ty.stride());
         for index in 0..length {
             let at = copy + index * ty.stride();
-            ty.store(scope, interop::read_element(thread, value, index as u64)?, at)?;
+            let element = interop::read_element(thread, value, index as u64)?;
+            scope.behind_pointer(|scope| ty.store(scope, element, at))?;
             scope.finally(move |thread| ty.destroy(thread, at));
         }
         if !self.is_const {
@@ -160,17 +161,31 @@ impl Pointee {
 
 /// `pointer.array(length)`, a live view of that many elements. Untyped memory has bytes.
 fn array_method(element: Option<Ty>) -> Member {
-    const MAX_LENGTH: u64 = u32::MAX as u64;
-    let byte = crate::tenant::once(|| Type::scalar("unsigned char", Scalar::int(1, false)));
-    let element = element.unwrap_or(*byte);
+    let element = element.unwrap_or_else(|| Type::scalar("unsigned char", Scalar::int(1, false)));
     let table = move || Table { element: Some(element), ..Table::default() };
-    let kind = Kind::new(format!("{}[]", element.name()), table);
-    Member::Methods(Overloads::implied(move |thread, at, arguments| {
-        match arguments.first().and_then(|&length| interop::as_u64(length)) {
-            Some(length @ ..=MAX_LENGTH) if arguments.len() == 1 => {
-                Ok(Native::part(thread, kind, at, Some(length as usize), Value::UNDEFINED))
-            }
-            _ => Err(type_error(thread, "`array` takes one argument: the number of elements")),
-        }
-    }))
+    interop::register::<Slicer>();
+    Member::Slicer(Kind::new(format!("{}[]", element.name()), table))
+}
+
+/// That method, bound to a pointer.
+pub(super) struct Slicer {
+    pub pointer: Gc<Native>,
+    pub kind: &'static Kind,
+}
+
+heap_type!(Slicer, "function array", [pointer]);
+
+impl Receiver for Slicer {
+    fn traits(_: Gc<Self>, _: &Thread) -> Traits {
+        Traits::EXECUTABLE
+    }
+
+    fn execute(this: Gc<Self>, thread: &Thread, arguments: &[Value]) -> Outcome<Value> {
+        let length = arguments.first().and_then(|&it| u32::try_from(interop::as_u64(it)?).ok());
+        let Some(length) = length.filter(|_| arguments.len() == 1) else {
+            return Err(type_error(thread, "`array` takes one argument: the number of elements"));
+        };
+        let (start, length) = (this.pointer.address, Some(length as usize));
+        Ok(Native::part(thread, this.kind, start, length, this.pointer.into()))
+    }
 }

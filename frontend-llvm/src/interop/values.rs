@@ -53,7 +53,7 @@ pub(crate) fn text(thread: &Thread, text: &str) -> Value {
 }
 
 /// A question that throws is answered with no.
-fn quietly<T>(thread: &Thread, answer: Outcome<T>) -> Option<T> {
+pub(super) fn quietly<T>(thread: &Thread, answer: Outcome<T>) -> Option<T> {
     answer.map_err(|_| thread.catch_value()).ok()
 }
 

@@ -32,10 +32,10 @@ impl Lowering<'_, '_> {
     }
 
     /// Gives `pointer`, or for a handle what `step` makes of it and the two other cells.
-    fn if_handle(
+    pub(super) fn if_handle(
         &mut self,
         cells: [Cell; 3],
-        step: fn(&Thread, Address, usize, Address) -> Outcome<Address>,
+        step: impl Fn(&Thread, Address, usize, Address) -> Outcome<Address> + Send + Sync + 'static,
     ) -> Cell {
         let (result, is_handle) = (self.e.variable_with(cells[0]), self.is_handle(cells[0]));
         let (foreign, next) = (self.e.label(), self.e.label());
@@ -67,9 +67,14 @@ impl Lowering<'_, '_> {
 
     /// A place from which the bytes of `place` can be read.
     pub fn readable(&mut self, place: Place, bytes: Cell) -> Place {
+        self.readable_as(place, bytes, false)
+    }
+
+    pub fn readable_as(&mut self, place: Place, bytes: Cell, is_pointer: bool) -> Place {
         let Some(pointer) = self.suspect(place, bytes) else { return place };
-        let base = self.if_handle([pointer, bytes, pointer], |thread, pointer, bytes, _| {
-            live::read(thread, pointer, bytes)
+        let image = self.unit.image();
+        let base = self.if_handle([pointer, bytes, pointer], move |thread, pointer, bytes, _| {
+            live::read(thread, image, pointer, bytes, is_pointer)
         });
         redirected(place, base)
     }
@@ -77,12 +82,13 @@ impl Lowering<'_, '_> {
     /// Has `write` write the bytes of `place`.
     pub fn writing(&mut self, place: Place, bytes: Cell, write: impl FnOnce(&mut Self, Place)) {
         let Some(pointer) = self.suspect(place, bytes) else { return write(self, place) };
-        let base = self.if_handle([pointer, bytes, pointer], |thread, pointer, bytes, _| {
-            live::room(thread, pointer, bytes)
+        let image = self.unit.image();
+        let base = self.if_handle([pointer, bytes, pointer], move |thread, pointer, bytes, _| {
+            live::room(thread, image, pointer, bytes)
         });
         write(self, redirected(place, base));
-        self.if_handle([pointer, bytes, base], |thread, pointer, bytes, written| {
-            live::write(thread, pointer, bytes, written).map(|()| written)
+        self.if_handle([pointer, bytes, base], move |thread, pointer, bytes, written| {
+            live::write(thread, image, pointer, bytes, written).map(|()| written)
         });
     }
 
@@ -99,6 +105,9 @@ impl Lowering<'_, '_> {
         let Some(function) = polyglot::find(name).filter(|_| is_undefined) else { return Ok(None) };
         let mut arguments = call.arguments.to_vec();
         if name.starts_with("polyglot_get_arg") {
+            if self.frame.variadic.is_some() {
+                return Err(format!("`{name}` in a variadic function").into());
+            }
             arguments.extend(self.body.arguments());
         }
         self.call_in_rust(&arguments, ty, function).map(Some)
@@ -174,7 +183,8 @@ impl Lowering<'_, '_> {
             &operands,
             &result_types,
             move |thread, cells, results| {
-                let answer = function(&Arguments { thread, image, types: &types, cells, result })?;
+                let arguments = Arguments { thread, image, types: &types, cells, result };
+                let answer = polyglot::call(function, &arguments)?;
                 results.iter_mut().for_each(|cell| *cell = answer & mask);
                 Ok(())
             },

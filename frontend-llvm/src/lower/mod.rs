@@ -23,6 +23,7 @@ mod integer_intrinsics;
 mod integers;
 mod intrinsics;
 mod jumps;
+mod keeping;
 mod memory;
 mod object_arrays;
 mod outsourcing;
@@ -37,7 +38,7 @@ mod variables;
 mod vector_intrinsics;
 pub(crate) mod version_one;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
@@ -57,8 +58,10 @@ pub(crate) use self::slots::{FrameLayout, FrameLayouts};
 use self::strict::Strictness;
 use self::survey::Survey;
 use self::values::Held;
+pub(crate) use self::values::{callee_global, intrinsic_name};
 use self::variables::Variables;
 use crate::abi::Prototype;
+use crate::interop::escapes::is_pointer;
 use crate::load::{Evaluator, Unit};
 use crate::positions::Positions;
 use crate::runtime::personality::Pad;
@@ -105,6 +108,8 @@ struct Lowering<'a, 'b> {
     variables: Option<Variables>,
     /// The landing pads that have clauses.
     catchers: BTreeMap<BlockId, Arc<Pad>>,
+    /// In an image that uses the polyglot API, the values through which no handle can leave.
+    harmless: Option<HashSet<ValueId>>,
 }
 
 /// Fills the builder of a function that was declared with `prototype`'s signature.
@@ -189,6 +194,7 @@ fn lower_body(
         slots,
         jumps: None,
         catchers: BTreeMap::new(),
+        harmless: keeping::harmless_values(body, unit.image()),
     };
     lowering.pass_on_runtimes_block();
     lowering.receive_arguments();
@@ -293,6 +299,7 @@ impl Lowering<'_, '_> {
         if result.is_some_and(|result| self.slots.knows(result)) {
             return Ok(());
         }
+        self.keep_handles(instruction)?;
         if self.survey.has_byte_vectors
             && self.jumps.is_none()
             && let Some(held) = self.on_words(&instruction.op, ty, result)?
@@ -314,7 +321,8 @@ impl Lowering<'_, '_> {
             Op::Alloca { allocated, count, align, .. } => self.allocate(allocated, count, align)?,
             Op::Load { address, volatile, ordering: Ordering::NotAtomic, .. } => {
                 let place = self.place(address, volatile)?;
-                let place = self.readable(place, Cell::word(self.types.store_size(ty)));
+                let bytes = Cell::word(self.types.store_size(ty));
+                let place = self.readable_as(place, bytes, is_pointer(self.body, ty));
                 self.read(place, &self.leaves(ty)?)
             }
             Op::Store { address, value, volatile, ordering: Ordering::NotAtomic, .. } => {

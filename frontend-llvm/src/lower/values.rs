@@ -36,7 +36,7 @@ pub(super) fn constant_integer(body: &Body, id: ValueId) -> Option<u64> {
 }
 
 /// The global that a callee is, looking through the casts of typed pointers.
-pub(super) fn callee_global(body: &Body, callee: ValueId) -> Option<GlobalId> {
+pub(crate) fn callee_global(body: &Body, callee: ValueId) -> Option<GlobalId> {
     match body.value(callee) {
         Value::Global(id) => Some(id),
         Value::Constant(Constant { kind: ConstantKind::Expression(op), .. }) => match **op {
@@ -50,7 +50,7 @@ pub(super) fn callee_global(body: &Body, callee: ValueId) -> Option<GlobalId> {
 }
 
 /// What follows `llvm.` in a callee's name.
-pub(super) fn intrinsic_name<'m>(body: &Body<'m>, callee: ValueId) -> Option<&'m str> {
+pub(crate) fn intrinsic_name<'m>(body: &Body<'m>, callee: ValueId) -> Option<&'m str> {
     body.module().global(callee_global(body, callee)?).name.strip_prefix("llvm.")
 }
 

@@ -1,6 +1,7 @@
 //! What is particular to Swift: its runtime, its names, its traps, and its values in scripts.
 
 mod build;
+mod clean_ups;
 mod closures;
 mod demangle;
 mod embedded;

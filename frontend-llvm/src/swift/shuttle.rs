@@ -7,6 +7,7 @@
 
 use std::arch::naked_asm;
 
+use perigord_native::Landing;
 use perigord_native::abi::{Gpr, Kind, Location, Signature, Slot};
 
 const RESULT: u8 = 5;
@@ -28,7 +29,9 @@ pub(crate) fn shuttle_for(call: &Signature) -> Option<(usize, &'static Signature
     };
     let params = call.params.iter().map(place).chain([Some(carried(CALLEE))]);
     let signature = Signature::intern(params.collect::<Option<_>>()?, call.results.clone(), false);
-    signature.plain().map(|_| (shuttle as *const () as usize, signature))
+    let address = shuttle as *const () as usize;
+    Landing::see_through(address);
+    signature.plain().map(|_| (address, signature))
 }
 
 #[unsafe(naked)]

@@ -90,4 +90,5 @@ void adopt(Visitor *visitor) { adopted.reset(visitor); }
 Visitor *adopted_visitor() { return adopted.get(); }
 std::string walk() { return adopted->word(std::to_string(adopted->number(4))); }
 void finish() { adopted->finish(); }
+int hear(Visitor &visitor) { return visitor.number(1); }
 int ask(Bottom *bottom) { return static_cast<Top *>(bottom)->who() * 100 + side_of(bottom) * 10 + bottom->top; }

@@ -38,6 +38,8 @@ repeatedly(function () {
     same(values, [7, 1])
     const entry = lib.longer({ key: "ten bytes.", values: [1, 2, 3] })
     same([entry.key, entry.values, lib.longer(entry).values], ["ten bytes.ten bytes.", [3], [1]])
+    fails(() => { entry.values[0] = 1 }, "`values` of Entry is read as a copy")
+    fails(() => entry.values.push(1), "would be lost")
 
     fails(() => lib.raise(0), "too far")
     fails(() => lib.raise(1), "Custom")

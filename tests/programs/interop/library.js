@@ -28,6 +28,7 @@ repeatedly(function () {
     point.y = 1
     lib.mirror(point)
     same(String(point), "Point(x: 1.0, y: 5.0)")
+    fails(() => { lib.Point.unit.x += 1 }, "`unit` of type Point is read as a copy")
     const record = lib.renamed({ name: "", at: point, flag: true, small: -2, tags: ["t"] }, "new")
     same([record.summary(), record.at.y, record.small], ['new 1.0 true -2 ["t"]', 5, -2])
     fails(() => lib.renamed({ name: "" }, ""), "no member `at`")

@@ -1,4 +1,3 @@
-#include <pthread.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -57,11 +56,6 @@ int (*operation(void))(int, int) { return subtract; }
 int use(struct operations *operations) { return operations->combine(6, 7) + strlen(operations->name); }
 void sort(int *values, int count, int (*compare)(const int *, const int *)) { qsort(values, count, sizeof *values, (int (*)(const void *, const void *))compare); }
 void visit(void (*visitor)(void *, const char *, Point), void *data) { visitor(data, "here", (Point){1, 2}); }
-void on_another_thread(void *(*body)(void *)) {
-    pthread_t thread;
-    pthread_create(&thread, NULL, body, NULL);
-    pthread_join(thread, NULL);
-}
 
 const char *format(const char *pattern, ...) {
     static char text[64];

@@ -1,6 +1,7 @@
 #include <graalvm/llvm/handles.h>
 #include <graalvm/llvm/polyglot-buffer.h>
 #include <graalvm/llvm/polyglot.h>
+#include <pthread.h>
 #include <string.h>
 
 struct point { double x, y; };
@@ -62,3 +63,29 @@ int last_byte(void *buffer) { return ((unsigned char *)buffer)[polyglot_get_buff
 static void *kept;
 bool keep(void *value) { kept = create_handle(value); return is_handle(kept); }
 void *take(void) { void *value = resolve_handle(kept); release_handle(kept); return value; }
+
+// These keep a value without counting it.
+void *global, *in_struct;
+uintptr_t as_number;
+void remember(void *object) {
+    struct { void *value; } local = {polyglot_get_member(object, "b")};
+    global = polyglot_get_member(object, "a");
+    memcpy(&in_struct, &local, sizeof local);
+    as_number = ~(uintptr_t)polyglot_get_member(object, "c");
+}
+void *recall(int which) { return which == 0 ? global : which == 1 ? in_struct : (void *)~as_number; }
+void *across(void *make, void (*between)(void)) {
+    void *made = ((void *(*)(void))make)();
+    between();
+    return made;
+}
+
+static void *work(void *object) {
+    polyglot_as_point(object)->x += polyglot_as_i32(polyglot_invoke(object, "step", 2));
+    return NULL;
+}
+void on_another_thread(void *object) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, work, object);
+    pthread_join(thread, NULL);
+}

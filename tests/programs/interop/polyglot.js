@@ -4,6 +4,15 @@ function Holder(a, b) { this.total = a + b }
 Holder.prototype.sum = function (extra) { return this.total + extra + this.list[2] }
 Polyglot.export("Holder", Holder)
 
+function collect() {
+    for (let index = 0; index < 30; index++) new ArrayBuffer(1 << 20)
+    for (let index = 0; index < 1100; index++) lib.kinds({ index })
+}
+lib.remember({ a: ["a"], b: ["b"], c: ["c"] })
+same(lib.across(() => ["in a frame"], collect), ["in a frame"])
+collect()
+same([0, 1, 2].map(which => lib.recall(which)), [["a"], ["b"], ["c"]])
+
 repeatedly(function () {
     same([5, 500, true, "s", () => 0, [], null].map(value => lib.kinds(value)), [9, 1, 2, 4, 16, 32, 64])
     same([lib.is_value_natively(), lib.doubled(3), lib.second(1, 2.5)], [false, 7.5, 2.5])
@@ -26,4 +35,7 @@ repeatedly(function () {
     fails(() => { lib.as_buffer()[0] = 1 }, "read-only")
     same([lib.keep(point), lib.take() === point], [true, true])
     fails(() => lib.take(), "released")
+    const shared = { x: 1, y: 0, step: by => 10 * by }
+    lib.on_another_thread(shared)
+    same(shared.x, 21)
 })

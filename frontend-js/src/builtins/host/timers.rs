@@ -7,6 +7,7 @@ use crate::builtins::OBJECT_PROTOTYPE;
 use crate::builtins::support::this_data;
 use crate::prelude::*;
 use perigord_engine::Env;
+use perigord_engine::interop::Inbox;
 use rustc_hash::FxHashMap;
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
@@ -279,7 +280,25 @@ fn sleep_until(cx: Cx, due: Duration) -> Res<()> {
     Ok(())
 }
 
-/// Waits for the next timer or immediate and runs it. False if there is nothing to wait for.
+/// Waits for a call from a native thread until `due` at most, and says whether it has made one.
+fn serve_until(cx: Cx, due: Duration) -> Res<bool> {
+    let Some(inbox) = Inbox::existing(cx.thread) else {
+        return sleep_until(cx, due).map(|()| false);
+    };
+    loop {
+        let wait = due.saturating_sub(elapsed(cx));
+        if !wait.is_zero() {
+            Env::of(cx.thread).flush();
+        }
+        match inbox.serve(cx.thread, wait.min(NAP))? {
+            false if !wait.is_zero() => cx.poll()?,
+            was_made => return Ok(was_made),
+        }
+    }
+}
+
+/// Waits for the next timer, immediate or call from a native thread, and runs it. False if there
+/// is nothing to wait for.
 pub(crate) fn run_next(cx: Cx) -> Res<bool> {
     let queue = queue(cx);
     loop {
@@ -292,13 +311,15 @@ pub(crate) fn run_next(cx: Cx) -> Res<bool> {
             return fire(cx, &queue, object).map(|()| true);
         } else if !is_alive {
             queue.phase.set(None);
-            return Ok(false);
+            return serve_until(cx, Duration::ZERO);
         }
         queue.phase.set(Some(match queue.phase.get() {
             Some(Phase::Immediates { .. }) => {
                 let earliest = queue.deadlines.borrow().first().map(|(turn, _)| turn.0);
-                if let (None, Some(due)) = (queue.ends(Duration::ZERO), earliest) {
-                    sleep_until(cx, due)?;
+                let due = earliest.filter(|_| queue.ends(Duration::ZERO).is_none());
+                if serve_until(cx, due.unwrap_or_default())? {
+                    queue.phase.set(Some(Phase::Timers { now: elapsed(cx), delay: None }));
+                    return Ok(true);
                 }
                 Phase::Timers { now: elapsed(cx), delay: None }
             }

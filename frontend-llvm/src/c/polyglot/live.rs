@@ -5,9 +5,11 @@ use std::ops::Range;
 
 use perigord_engine::{Thread, Trace, Tracer, Value, interop};
 
+use super::threads::distant_home;
 use crate::c::named_fields;
 use crate::c::types::{Form, Type};
 use crate::interop::{Address, NativeType, Outcome, Scope, handles, type_error, values};
+use crate::load::Image;
 
 /// The bytes of the latest read and of the latest write. A copy needs both at once.
 #[derive(Default)]
@@ -57,19 +59,45 @@ fn target(thread: &Thread, pointer: Address, bytes: usize, writes: bool) -> Outc
 }
 
 /// Where the bytes that a handle points at can be read.
-pub(crate) fn read(thread: &Thread, pointer: Address, bytes: usize) -> Outcome<Address> {
+/// `is_pointer` says that they are loaded as one pointer.
+pub(crate) fn read(
+    thread: &Thread,
+    image: &'static Image,
+    pointer: Address,
+    bytes: usize,
+    is_pointer: bool,
+) -> Outcome<Address> {
+    if let Some(home) = distant_home(thread, image) {
+        let copy = move |thread: &Thread| {
+            Ok(read(thread, image, pointer, bytes, false)?.bytes(bytes).to_vec())
+        };
+        return Ok(scratch(thread, 0, home.call(thread, copy)?.unwrap_or_else(|| vec![0; bytes])));
+    }
     let (object, ty, offset) = match target(thread, pointer, bytes, false)? {
         Target::Memory(address) => return Ok(address),
         Target::Object(object, ty, offset) => (object, ty, offset),
     };
-    let mut window =
-        Window { thread, range: offset..offset + bytes, bytes: vec![0; bytes], writes: false };
+    let mut window = Window {
+        thread,
+        range: offset..offset + bytes,
+        bytes: vec![0; bytes],
+        writes: false,
+        is_pointer,
+    };
     window.visit(object, ty, 0)?;
     Ok(scratch(thread, 0, window.bytes))
 }
 
 /// Where bytes for a handle are to be put, before [`write`].
-pub(crate) fn room(thread: &Thread, pointer: Address, bytes: usize) -> Outcome<Address> {
+pub(crate) fn room(
+    thread: &Thread,
+    image: &Image,
+    pointer: Address,
+    bytes: usize,
+) -> Outcome<Address> {
+    if distant_home(thread, image).is_some() {
+        return Ok(scratch(thread, 1, vec![0; bytes]));
+    }
     Ok(match target(thread, pointer, bytes, true)? {
         Target::Memory(address) => address,
         Target::Object(..) => scratch(thread, 1, vec![0; bytes]),
@@ -78,10 +106,19 @@ pub(crate) fn room(thread: &Thread, pointer: Address, bytes: usize) -> Outcome<A
 
 pub(crate) fn write(
     thread: &Thread,
+    image: &'static Image,
     pointer: Address,
     bytes: usize,
     written: Address,
 ) -> Outcome<()> {
+    if let Some(home) = distant_home(thread, image) {
+        let copy = move |thread: &Thread| {
+            let room = room(thread, image, pointer, bytes)?;
+            room.copy_from(written, bytes);
+            write(thread, image, pointer, bytes, room)
+        };
+        return home.call(thread, copy).map(drop);
+    }
     let Target::Object(object, ty, offset) = target(thread, pointer, bytes, true)? else {
         return Ok(());
     };
@@ -90,6 +127,7 @@ pub(crate) fn write(
         range: offset..offset + bytes,
         bytes: written.bytes(bytes).into(),
         writes: true,
+        is_pointer: false,
     }
     .visit(object, ty, 0)
 }
@@ -100,6 +138,7 @@ struct Window<'a> {
     range: Range<usize>,
     bytes: Vec<u8>,
     writes: bool,
+    is_pointer: bool,
 }
 
 impl Window<'_> {
@@ -154,6 +193,7 @@ impl Window<'_> {
         }
         let (thread, shared) = (self.thread, start - self.range.start..end - self.range.start);
         Scope::lasting(thread, |scope| {
+            scope.is_watched = self.is_pointer;
             let whole = scope.temporary(ty.size, 8);
             if !self.writes || shared.len() < ty.size {
                 ty.store(scope, get()?, whole)?;

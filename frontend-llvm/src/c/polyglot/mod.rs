@@ -4,6 +4,7 @@ mod buffer;
 mod charset;
 mod headers;
 pub(crate) mod live;
+mod threads;
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -14,6 +15,7 @@ use perigord_engine::{Env, Source, Str, Thread, Value};
 use self::buffer::Buffer;
 use self::charset::Charset;
 pub use self::headers::include_folder;
+pub(crate) use self::threads::{call, note_home};
 use super::catalogue::Catalogue;
 use super::members::instances;
 use super::types::{Form, Type};
@@ -199,21 +201,24 @@ fn message(name: &str) -> Option<Function> {
     })
 }
 
-/// Every value's pointer can be stored anywhere already, so a handle is that pointer, counted.
 fn handle_function(name: &str) -> Option<Function> {
     Some(match name {
         "create_handle"
         | "create_deref_handle"
         | "handle_for_managed"
-        | "deref_handle_for_managed" => |a| a.count(|references| references.checked_add(1)),
-        "resolve_handle" | "managed_from_handle" => {
-            |a| a.count(|references| Some(references).filter(|&it| it > 0))
+        | "deref_handle_for_managed" => {
+            |a| Ok(handles::create(a.thread, resolve(a.thread, a.pointer(0))?.0).cell())
         }
-        "release_handle" => |a| a.count(|references| references.checked_sub(1)),
+        "resolve_handle" | "managed_from_handle" => {
+            |a| a.explicit().map(|entry| handles::of(a.thread, entry.value, entry.ty).cell())
+        }
+        "release_handle" => |a| {
+            a.explicit()?;
+            handles::release(a.thread, a.pointer(0));
+            Ok(0)
+        },
         "is_handle" | "is_handle_to_managed" => |a| {
-            Ok(handles::resolve(a.thread, a.pointer(0))
-                .is_some_and(|it| it.0.references > 0)
-                .into())
+            Ok(handles::resolve(a.thread, a.pointer(0)).is_some_and(|it| it.0.is_explicit).into())
         },
         "points_to_handle_space" => |a| Ok(handles::is_handle(a.pointer(0)).into()),
         "cannot_be_handle" => |a| Ok((!handles::is_handle(a.pointer(0))).into()),
@@ -261,7 +266,7 @@ fn array_type(element: &'static Type, length: usize) -> &'static Type {
 }
 
 fn resolve(thread: &Thread, handle: Address) -> Outcome<(Entry, usize)> {
-    let message = "the pointer is no value of a script that this thread owns";
+    let message = "the pointer is no value of this context's scripts, or one that was released";
     handles::resolve(thread, handle).ok_or_else(|| calls::fault(thread, message))
 }
 
@@ -376,13 +381,9 @@ impl Arguments<'_> {
         self.test(|value| Scalar::int(bytes, true).cost(value).is_some())
     }
 
-    fn count(&self, change: fn(u32) -> Option<u32>) -> Outcome<u64> {
-        let (handle, mut counted) = (self.pointer(0), None);
-        handles::update(self.thread, handle, |entry| {
-            counted = change(entry.references);
-            entry.references = counted.unwrap_or(entry.references);
-        });
-        counted.map(|_| handle.cell()).ok_or_else(|| {
+    fn explicit(&self) -> Outcome<Entry> {
+        let entry = handles::resolve(self.thread, self.pointer(0)).map(|it| it.0);
+        entry.filter(|entry| entry.is_explicit).ok_or_else(|| {
             type_error(self.thread, "the pointer is no handle, or one that was released")
         })
     }

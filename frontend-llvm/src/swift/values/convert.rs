@@ -39,6 +39,17 @@ impl NativeType for Type {
         }
     }
 
+    fn may_be_zero(&'static self) -> bool {
+        match &*self.form {
+            Form::Scalar(_) => true,
+            Form::Tuple(fields) | Form::Struct(fields) => {
+                fields.iter().all(|it| it.ty.may_be_zero())
+            }
+            Form::Enum(_) => self.size > 0 && self.metadata.is_some_and(Metadata::is_plain_data),
+            _ => false,
+        }
+    }
+
     fn cost(&'static self, thread: &Thread, value: Value) -> Option<Cost> {
         if let Some((_, distance)) = self.held(value) {
             return Some(distance as Cost);

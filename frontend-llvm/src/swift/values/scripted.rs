@@ -14,11 +14,12 @@ use super::declarations::{Declaration, Declarations, home_of};
 use super::lowering::{self, Receiver};
 use super::members::{Entry, entries};
 use super::metadata::{Descriptor, Existential, Metadata, class, number};
-use super::support;
+use super::support::{self, CUSTOMS};
 use super::types::{Closure, Type};
-use crate::interop::callback::{self, Callback, Whereabouts};
+use crate::interop::callback::{self, Callback};
 use crate::interop::{
-    Address, Anchor, NativeType, Outcome, Scope, calls, locked, stand_in, type_error, values,
+    Address, Anchor, NativeType, Outcome, Scope, calls, locked, make_blank, shared_code,
+    type_error, values,
 };
 use crate::swift::demangle;
 
@@ -52,10 +53,9 @@ pub(super) fn closure(
     at: Address,
 ) -> Outcome<()> {
     // One piece of code serves all of a context's functions.
-    at.set_pointer(stand_in(thread, Value::UNDEFINED, std::ptr::from_ref(ty).addr(), || {
-        let anchor = Whereabouts::Through(vec![ANCHOR]);
-        Ok(Callback::new(ty.name.clone(), closure.plan.clone(), anchor, Message::Execute)
-            .entry(thread))
+    at.set_pointer(shared_code(thread, std::ptr::from_ref(ty).addr(), || {
+        let (title, plan) = (ty.name.clone(), closure.plan.clone());
+        Ok(Callback::new(thread, title, plan, Message::Execute, Some(&CUSTOMS)).entry(&[ANCHOR]))
     })?);
     (at + 8).set_pointer(carry(thread, plain_class(thread)?, function)?.0);
     Ok(())
@@ -183,6 +183,27 @@ fn witness_table(
     Ok(*locked(&CARRIERS).witness_tables.entry(key).or_insert(table))
 }
 
+/// A script's exception as an `any Error`, unless the runtime has no errors.
+pub(super) fn error(thread: &Thread, thrown: Value) -> Outcome<Option<Address>> {
+    static WITNESSES: OnceLock<Address> = OnceLock::new();
+    let Ok(protocol) = support::symbol("$ss5ErrorMp").map(Descriptor) else { return Ok(None) };
+    let class = plain_class(thread)?;
+    // Each of the protocol's requirements has a default.
+    let witnesses = *WITNESSES.get_or_init(|| {
+        let defaults =
+            protocol.requirements().into_iter().map(|it| it.default.unwrap_or(Address::NULL));
+        let entries: Vec<_> =
+            std::iter::once(conformance(protocol, class)).chain(defaults).collect();
+        let table = Address::allocate(8 * entries.len(), 8);
+        entries.into_iter().enumerate().for_each(|(index, it)| (table + 8 * index).set_pointer(it));
+        table
+    });
+    let (carrier, _) = carry(thread, class, thrown)?;
+    let [error, place] = support::run(thread, "swift_allocError", &[class.0.0, witnesses.0, 0, 0])?;
+    place.set_pointer(carrier);
+    Ok(Some(error))
+}
+
 /// A conformance descriptor, and after it the two pointers that it refers to.
 fn conformance(protocol: Descriptor, class: Metadata) -> Address {
     const INDIRECT: u64 = 1;
@@ -219,7 +240,7 @@ fn member_entry(
         .and_then(|message| Ok((message, lowering::declared(within, declaration, receiver)?)));
     match planned {
         Ok((message, plan)) => {
-            Callback::new(title, plan, Whereabouts::Through(anchor.to_vec()), message).entry(thread)
+            Callback::new(thread, title, plan, message, Some(&CUSTOMS)).entry(anchor)
         }
         Err(reason) => callback::refusal(format!("a script cannot implement {title}: {reason}")),
     }
@@ -237,14 +258,12 @@ fn modify_entry(
         classify(Convention::Swift, &resume_parameters, &[], false).expect("no results");
     let written = name.clone();
     let resume = callback::rust_entry("modify", resume_signature, move |thread, cells, _| {
-        let frame = Address(cells[0] as usize);
-        let value = ty.take(thread, frame.pointer())?;
-        interop::write_member(
-            thread,
-            Anchor::at((frame + 8).pointer()).get(thread)?,
-            &written,
-            value,
-        )
+        let (frame, name) = (Address(cells[0] as usize), written.clone());
+        let (copy, anchor) = (frame.pointer(), (frame + 8).pointer());
+        let write = move |thread: &Thread| {
+            interop::write_member(thread, Anchor::at(anchor).value, &name, ty.take(thread, copy)?)
+        };
+        Anchor::at(anchor).home.call(thread, write).map(drop)
     });
     let extra = if matches!(receiver, Receiver::Conforming) { 2 } else { 0 };
     let parameters =
@@ -255,10 +274,16 @@ fn modify_entry(
     callback::rust_entry("modify", signature, move |thread, cells, results| {
         let (frame, anchor) =
             (Address(cells[0] as usize), Address(cells[1] as usize).follow(&anchor));
-        let value = interop::read_member(thread, Anchor::at(anchor).get(thread)?, &name)?;
-        let copy = Address::allocate(ty.size.next_multiple_of(8), ty.align);
-        Scope::lasting(thread, |scope| ty.store(scope, value, copy))
-            .inspect_err(|_| copy.free())?;
+        let (copy, name) = (Address::allocate(ty.size.next_multiple_of(8), ty.align), name.clone());
+        let read = move |thread: &Thread| {
+            let value = interop::read_member(thread, Anchor::at(anchor).value, &name)?;
+            Scope::lasting(thread, |scope| ty.store(scope, value, copy))
+        };
+        let home = &Anchor::at(anchor).home;
+        let was_read = home.call(thread, read).inspect_err(|_| copy.free())?.is_some();
+        if !was_read && !make_blank(ty, thread, copy) {
+            home.abandon();
+        }
         frame.set_pointer(copy);
         (frame + 8).set_pointer(anchor);
         results.copy_from_slice(&[resume.cell(), copy.cell()]);
@@ -295,8 +320,11 @@ fn carry(thread: &Thread, class: Metadata, value: Value) -> Outcome<(Address, bo
 }
 
 /// Makes a class's destructor. `base` is that of a base class whose initialiser has run.
-fn destructor(class: Metadata, base: Option<Address>) -> Address {
-    callback::rust_entry("deinit", method_signature(&[]), move |thread, cells, _| {
+fn destructor(
+    class: Metadata,
+    base: Option<Address>,
+) -> impl Fn(&Thread, &[u64], &mut [u64]) -> Outcome<()> {
+    move |thread, cells, _| {
         let object = Address(cells[0] as usize);
         let mut carriers = locked(&CARRIERS);
         // It is dropped last, since the base's `deinit` may still call the script.
@@ -315,7 +343,7 @@ fn destructor(class: Metadata, base: Option<Address>) -> Address {
                     .map(drop)
             }
         }
-    })
+    }
 }
 
 /// A subclass that overrides nothing yet, with room for an anchor.
@@ -328,7 +356,9 @@ fn derive(base: Metadata, is_initialised: bool) -> Metadata {
     let instance_size = number(base.0 + class::INSTANCE_SIZE).next_multiple_of(8) + 8;
     (subclass.0 + class::INSTANCE_SIZE).write(4, instance_size as u64);
     let inherited = is_initialised.then(|| base.0.offset(class::DESTRUCTOR).pointer());
-    subclass.0.offset(class::DESTRUCTOR).set_pointer(destructor(subclass, inherited));
+    let deinit =
+        callback::rust_entry("deinit", method_signature(&[]), destructor(subclass, inherited));
+    subclass.0.offset(class::DESTRUCTOR).set_pointer(deinit);
     subclass
 }
 
@@ -340,7 +370,9 @@ fn plain_class(thread: &Thread) -> Outcome<Metadata> {
     static CLASS: OnceLock<Metadata> = OnceLock::new();
     Ok(*CLASS.get_or_init(|| {
         let class = Metadata(Address::allocate(BEFORE + class::MEMBERS, 8) + BEFORE);
-        class.0.offset(class::DESTRUCTOR).set_pointer(destructor(class, None));
+        let deinit =
+            callback::permanent_entry("deinit", method_signature(&[]), destructor(class, None));
+        class.0.offset(class::DESTRUCTOR).set_pointer(deinit);
         class.0.offset(class::WITNESSES).set_pointer(witnesses);
         (class.0 + class::FLAGS).write(4, USES_SWIFT_COUNTING);
         (class.0 + class::INSTANCE_SIZE).write(4, ANCHOR as u64 + 8);

@@ -7,10 +7,16 @@ use perigord_engine::{Thread, Unwind};
 use perigord_native::abi::{Convention, Kind, Parameter, Part, classify};
 
 use super::metadata::{Category, Metadata, Witness};
+use super::scripted;
 use crate::interop::{Address, Customs, Outcome, calls, locked, type_error};
-use crate::swift::{runtime, traps};
+use crate::swift::{clean_ups, runtime, traps};
 
-pub(super) static CUSTOMS: Customs = Customs { frame_list: traps::access_list, throw: throw_error };
+pub(super) static CUSTOMS: Customs = Customs {
+    frame_list: traps::access_list,
+    throw: throw_error,
+    wrap: scripted::error,
+    frames_to_finish: clean_ups::frames_to_finish,
+};
 
 /// Calls a Swift function of words that gives up to three. C functions of words are called alike.
 pub(super) fn call<const N: usize>(
@@ -142,6 +148,11 @@ pub(super) fn error_value(thread: &Thread, error: Address) -> Outcome<(Metadata,
 fn throw_error(thread: &Thread, error: Address) -> Unwind {
     let explain = || {
         let (ty, value) = error_value(thread, error)?;
+        let object = (ty.category() == Category::Class).then(|| value.pointer());
+        if let Some(own) = object.and_then(|object| scripted::script_value(thread, object)) {
+            release(thread, error)?;
+            return Err(thread.throw_value(own));
+        }
         let (name, text) = (ty.name(thread)?, ty.describe(thread, value)?);
         release(thread, error)?;
         Ok(if ty.category() == Category::Enum { format!("{name}.{text}") } else { text })

@@ -1,0 +1,111 @@
+//! Searches the process's memory for pointers into some blocks.
+//!
+//! Memory is read through the kernel, since other threads may unmap it meanwhile.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+
+use memchr::memmem::Finder;
+
+use super::Address;
+
+const PAGE: usize = 4096;
+const PAGES_AT_ONCE: usize = 1 << 14;
+const BYTES_AT_ONCE: usize = 1 << 18;
+/// Programs put tags in a pointer's other two bytes.
+const POINTER_BYTES: usize = 6;
+
+/// A block, in a form that is not itself a pointer into it.
+#[derive(Clone, Copy)]
+pub(super) struct Span {
+    inverted_start: usize,
+    len: usize,
+}
+
+impl Span {
+    pub fn new(start: Address, len: usize) -> Span {
+        Span { inverted_start: !start.0, len }
+    }
+
+    pub fn start(self) -> Address {
+        Address(!self.inverted_start)
+    }
+
+    pub fn len(self) -> usize {
+        self.len
+    }
+}
+
+pub(super) fn resident_bytes() -> usize {
+    let sizes = fs::read_to_string("/proc/self/statm").unwrap_or_default();
+    sizes.split(' ').nth(1).and_then(|pages| pages.parse().ok()).unwrap_or(0) * PAGE
+}
+
+/// For each of the spans, which are in order, whether any bytes spell an address in it.
+pub(super) fn find(spans: &[Span]) -> io::Result<Vec<bool>> {
+    let high = |address: Address| address.0 >> 32;
+    let highs: BTreeSet<_> =
+        spans.iter().flat_map(|it| high(it.start())..=high(it.start() + it.len)).collect();
+    let finder = |high: usize| Finder::new(&(high as u16).to_le_bytes()).into_owned();
+    let finders: Vec<_> = highs.into_iter().map(finder).collect();
+    let (memory, mut found) = (File::open("/proc/self/mem")?, vec![false; spans.len()]);
+    let mut buffer = vec![0; BYTES_AT_ONCE + POINTER_BYTES];
+    for range in touched_memory()? {
+        for start in range.clone().step_by(BYTES_AT_ONCE) {
+            let wanted = buffer.len().min(range.end - start);
+            // What cannot be read is gone.
+            let length = memory.read_at(&mut buffer[..wanted], start as u64).unwrap_or(0);
+            finders.iter().for_each(|finder| mark(&buffer[..length], finder, spans, &mut found));
+        }
+    }
+    Ok(found)
+}
+
+/// `finder` looks for the last two bytes of an address.
+fn mark(bytes: &[u8], finder: &Finder, spans: &[Span], found: &mut [bool]) {
+    let mut from = 0;
+    while let Some(skipped) = bytes.get(from + 4..).and_then(|rest| finder.find(rest)) {
+        let mut word = [0; 8];
+        word[..POINTER_BYTES].copy_from_slice(&bytes[from + skipped..][..POINTER_BYTES]);
+        let pointer = Address(usize::from_le_bytes(word));
+        let index = spans.partition_point(|span| span.start() <= pointer).checked_sub(1);
+        if let Some(index) = index.filter(|&it| pointer < spans[it].start() + spans[it].len) {
+            found[index] = true;
+        }
+        from += skipped + 1;
+    }
+}
+
+/// The pages that may have been written, without those of files that cannot be, or of devices.
+fn touched_memory() -> io::Result<Vec<Range<usize>>> {
+    const PRESENT_OR_SWAPPED: u8 = 0b1100_0000;
+    let (maps, pages) = (fs::read("/proc/self/maps")?, File::open("/proc/self/pagemap")?);
+    let (mut touched, mut entries) = (Vec::<Range<usize>>::new(), vec![0; 8 * PAGES_AT_ONCE]);
+    for mapping in String::from_utf8_lossy(&maps).lines().filter_map(data_mapping) {
+        for start in mapping.clone().step_by(PAGES_AT_ONCE * PAGE) {
+            let entries = &mut entries[..8 * PAGES_AT_ONCE.min((mapping.end - start) / PAGE)];
+            pages.read_exact_at(entries, (start / PAGE * 8) as u64)?;
+            for (page, entry) in (start..).step_by(PAGE).zip(entries.chunks(8)) {
+                match touched.last_mut() {
+                    _ if entry[7] & PRESENT_OR_SWAPPED == 0 => {}
+                    Some(last) if last.end == page && page != mapping.start => last.end += PAGE,
+                    _ => touched.push(page..page + PAGE),
+                }
+            }
+        }
+    }
+    Ok(touched)
+}
+
+fn data_mapping(line: &str) -> Option<Range<usize>> {
+    let mut fields = line.split_whitespace();
+    let ((start, end), access) = (fields.next()?.split_once('-')?, fields.next()?);
+    let path = fields.nth(3).unwrap_or_default();
+    let is_device = path.starts_with("/dev/") && path != "/dev/zero";
+    let holds_data = access.starts_with("rw") || access.starts_with("r-") && path.is_empty();
+    let address = |text| usize::from_str_radix(text, 16).ok();
+    (holds_data && !is_device).then_some(address(start)?..address(end)?)
+}

@@ -1,0 +1,166 @@
+//! What conversions make for the length of one call, and whether the callee may keep it.
+
+use std::ops::Range;
+
+use perigord_engine::{Root, Thread, Value, interop};
+
+use super::escapes::{self, Fate, Given, Question, Subject};
+use super::{Address, Native, Outcome, Ty, calls, loans, texts, values};
+
+type CleanUp = Box<dyn FnOnce(&Thread) -> Outcome<()>>;
+
+/// The argument that is being converted, in a call by C's convention.
+#[derive(Clone)]
+pub(super) struct Passing {
+    pub code: Address,
+    /// How many parameters the function has, and which of them carry the argument.
+    pub parameters: usize,
+    pub carriers: Range<usize>,
+    /// A bit for each parameter that is a script's function.
+    pub scripts: u64,
+    /// Whether the function's result is one pointer.
+    pub gives_pointer: bool,
+}
+
+pub(crate) struct Scope<'a> {
+    pub thread: &'a Thread,
+    /// Whether what is stored outlives the scope, as a field or a callback's result does.
+    pub is_lasting: bool,
+    /// Whether it goes straight to code that keeps the [handles](super::handles) that it needs.
+    pub is_watched: bool,
+    pub(super) passing: Option<Passing>,
+    /// How many pointers lie between the argument's carriers and what is being stored.
+    pub(super) depth: u32,
+    /// The script's buffers that are passed in place.
+    buffers: Vec<(Range<usize>, Root)>,
+    copies: Vec<Range<usize>>,
+    memory: Vec<Address>,
+    clean_ups: Vec<CleanUp>,
+}
+
+impl Scope<'_> {
+    pub fn run<T>(thread: &Thread, body: impl FnOnce(&mut Scope) -> Outcome<T>) -> Outcome<T> {
+        let mut scope = Scope {
+            thread,
+            is_lasting: false,
+            is_watched: false,
+            passing: None,
+            depth: 0,
+            buffers: Vec::new(),
+            copies: Vec::new(),
+            memory: Vec::new(),
+            clean_ups: Vec::new(),
+        };
+        let mut outcome = body(&mut scope);
+        for clean_up in scope.clean_ups.into_iter().rev() {
+            outcome = calls::cleaning_up(thread, || clean_up(thread)).and(outcome);
+        }
+        scope.memory.into_iter().for_each(Address::free);
+        outcome
+    }
+
+    pub fn lasting<T>(thread: &Thread, body: impl FnOnce(&mut Scope) -> Outcome<T>) -> Outcome<T> {
+        Scope::run(thread, |scope| {
+            scope.is_lasting = true;
+            body(scope)
+        })
+    }
+
+    pub fn temporary(&mut self, size: usize, align: usize) -> Address {
+        // Registers are moved whole, so a value's last one may reach past its end.
+        let memory = Address::allocate(size.next_multiple_of(8), align);
+        self.memory.push(memory);
+        memory
+    }
+
+    /// A converted value that is destroyed when the scope ends.
+    pub fn converted(&mut self, ty: Ty, value: Value) -> Outcome<Address> {
+        let at = self.temporary(ty.size(), ty.align());
+        ty.store(self, value, at)?;
+        self.finally(move |thread| ty.destroy(thread, at));
+        Ok(at)
+    }
+
+    /// Stores what a pointer among the arguments is to point at.
+    pub fn behind_pointer<T>(&mut self, body: impl FnOnce(&mut Self) -> T) -> T {
+        let was_watched = std::mem::take(&mut self.is_watched);
+        self.depth += 1;
+        let result = body(self);
+        self.depth -= 1;
+        self.is_watched = was_watched;
+        result
+    }
+
+    /// Whether native code may have a pointer, which is being stored now, after the scope ends.
+    pub fn may_keep(&self, subject: Subject) -> bool {
+        let (Some(passing), Some(depths)) = (&self.passing, 1u8.checked_shl(self.depth)) else {
+            return true;
+        };
+        passing.carriers.clone().any(|parameter| {
+            let Passing { code, parameters, scripts, .. } = *passing;
+            let given = Given { parameter, depths, scripts };
+            match escapes::fate(self.thread, Question { code, parameters, given, subject }) {
+                Fate::Forgotten => false,
+                // The script gets its own value back before the scope ends.
+                Fate::Returned => subject != Subject::Handle || !passing.gives_pointer,
+                Fate::Kept => true,
+            }
+        })
+    }
+
+    /// Text that ends in a zero, and is valid for as long as native code has a pointer into it.
+    pub fn text(&mut self, text: &str, is_const: bool) -> Outcome<Address> {
+        values::check_terminable(self.thread, text)?;
+        if self.is_lasting && !is_const {
+            return Ok(texts::given(self.thread, text));
+        } else if self.may_keep(Subject::Plain) {
+            return Ok(texts::watched(text));
+        }
+        let memory = Address::allocate_text(text.as_bytes());
+        self.memory.push(memory);
+        Ok(memory)
+    }
+
+    /// Keeps a value, to whose memory a pointer is being stored, for as long as that is in use.
+    pub fn hold(&mut self, value: Value) -> Outcome<()> {
+        let thread = self.thread;
+        if value.cast::<Native>().is_some_and(|native| native.is_borrowed()) {
+            return Ok(());
+        } else if let Some(bytes) = interop::buffer(thread, value).filter(|_| !self.is_lasting) {
+            let range = bytes.address..bytes.address + bytes.len;
+            self.buffers.push((range, Root::new(thread.heap(), value)));
+            return Ok(());
+        }
+        let nothing = || Ok((Address::NULL, Box::new(|_: &Thread, _| Ok(())) as loans::End));
+        loans::lend(self, value, 0, self.is_lasting, nothing).map(drop)
+    }
+
+    /// Has a result that points into an argument's buffer or copy keep that alive.
+    pub(super) fn attach(&mut self, result: Value) -> Outcome<Value> {
+        let Some(native) = result.cast::<Native>().filter(|it| it.is_borrowed()) else {
+            return Ok(result);
+        };
+        let is_inside =
+            |range: &Range<usize>| (range.start..=range.end).contains(&native.address.0);
+        let owner = if let Some((_, buffer)) = self.buffers.iter().find(|it| is_inside(&it.0)) {
+            buffer.get()
+        } else if let Some(copy) = self.copies.iter().find(|&it| is_inside(it)) {
+            let start = Address(copy.start);
+            self.memory.retain(|&it| it != start);
+            Native::memory(self.thread, start, copy.len())?
+        } else {
+            return Ok(result);
+        };
+        Ok(Native::part(self.thread, native.kind(), native.address, None, owner))
+    }
+
+    /// Notes that a [temporary](Self::temporary) is the copy of an array or object.
+    pub fn note_copy(&mut self, start: Address, size: usize) {
+        self.copies.push(start.0..start.0 + size);
+    }
+
+    /// Clean-ups run last to first, even if the call fails.
+    pub fn finally(&mut self, clean_up: impl FnOnce(&Thread) -> Outcome<()> + 'static) {
+        self.clean_ups.push(Box::new(clean_up));
+    }
+}

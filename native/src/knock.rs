@@ -1,0 +1,153 @@
+//! Has a thread that waits in a library, as in `pthread_join`, do some work and then wait on.
+//!
+//! The knock is a signal. It is sent only while the kernel says that the thread is blocked in a
+//! system call that can be taken up again, so that the library never sees it.
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::ffi::{c_int, c_long};
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use crate::Landing;
+
+/// It is ignored by default, and few programs ask for it.
+const SIGNAL: c_int = libc::SIGURG;
+const SYSCALL_BYTES: i64 = 2;
+
+/// The work. It is to return after the duration, which is zero unless it stands in for a sleep.
+/// It runs as a callback from the library would, and may raise an exception.
+pub type Answer = fn(Duration);
+
+static ANSWER: OnceLock<Answer> = OnceLock::new();
+
+thread_local!(static IS_SLEEPING: Cell<bool> = const { Cell::new(false) });
+
+/// A thread of this process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tid(libc::pid_t);
+
+/// A `siginfo_t` with a value.
+#[repr(C)]
+struct Knock {
+    signal: c_int,
+    error: c_int,
+    code: c_int,
+    sender: u64,
+    /// Where the system call returns to, above 16 bits of its number.
+    call: u64,
+    rest: [u64; 12],
+}
+
+impl Tid {
+    /// The calling thread.
+    pub fn current() -> Tid {
+        // SAFETY: it takes nothing, and cannot fail.
+        Tid(unsafe { libc::gettid() })
+    }
+
+    /// Has the thread run `answer` if it is waiting in native code that a guest called, and
+    /// otherwise does nothing. The process keeps the first `answer` that it is given.
+    pub fn knock(self, answer: Answer) {
+        let Some(call) = self.blocked_call() else { return };
+        ANSWER.get_or_init(|| (install(), answer).1);
+        // The program may have its own use for the signal.
+        if handler() == knocked as *const () as usize {
+            let code = libc::SI_QUEUE;
+            let knock = Knock { signal: SIGNAL, error: 0, code, sender: 0, call, rest: [0; 12] };
+            // SAFETY: the details have the size of a `siginfo_t`, and the thread is this process's.
+            unsafe {
+                let process = libc::getpid();
+                libc::syscall(
+                    libc::SYS_rt_tgsigqueueinfo,
+                    process,
+                    self.0,
+                    SIGNAL,
+                    &raw const knock,
+                )
+            };
+        }
+    }
+
+    fn blocked_call(self) -> Option<u64> {
+        let line = std::fs::read_to_string(format!("/proc/self/task/{}/syscall", self.0)).ok()?;
+        let mut words = line.split_whitespace();
+        let number: c_long = words.next()?.parse().ok()?;
+        let word = |word: &str| u64::from_str_radix(word.strip_prefix("0x")?, 16).ok();
+        let [_, _, third, fourth, fifth, _, _, after] =
+            words.map(word).collect::<Option<Vec<_>>>()?.try_into().ok()?;
+        // A wait whose time is relative would start afresh.
+        let can_go_on = match number {
+            libc::SYS_futex | libc::SYS_clock_nanosleep | libc::SYS_read => true,
+            libc::SYS_wait4 | libc::SYS_waitid | libc::SYS_recvfrom | libc::SYS_recvmsg => true,
+            libc::SYS_accept | libc::SYS_accept4 => true,
+            libc::SYS_poll => (third as c_int) < 0,
+            libc::SYS_epoll_wait => (fourth as c_int) < 0,
+            libc::SYS_ppoll => third == 0,
+            libc::SYS_pselect6 => fifth == 0,
+            _ => false,
+        };
+        can_go_on.then_some(after << 16 | number as u64)
+    }
+}
+
+fn handler() -> usize {
+    // SAFETY: zeroes are a valid `sigaction`, which this only fills.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(SIGNAL, std::ptr::null(), &mut action);
+        action.sa_sigaction
+    }
+}
+
+fn install() {
+    if handler() == libc::SIG_DFL {
+        // SAFETY: zeroes are a valid `sigaction`, and `knocked` has the type that SA_SIGINFO asks
+        // for. With SA_NODEFER, the answer can itself be knocked for, and can unwind.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            action.sa_sigaction = knocked as *const () as usize;
+            action.sa_flags = libc::SA_SIGINFO | libc::SA_NODEFER | libc::SA_RESTART;
+            libc::sigaction(SIGNAL, &action, std::ptr::null_mut());
+        }
+    }
+}
+
+unsafe extern "C-unwind" fn knocked(_: c_int, knock: &Knock, context: &mut libc::ucontext_t) {
+    let registers = &mut context.uc_mcontext.gregs;
+    let [place, result, second, third, fourth] =
+        [libc::REG_RIP, libc::REG_RAX, libc::REG_RSI, libc::REG_RDX, libc::REG_R10]
+            .map(|register| registers[register as usize]);
+    let (after, number) = ((knock.call >> 16) as i64, i64::from(knock.call as u16));
+    let is_restarted = place == after - SYSCALL_BYTES && result == number;
+    let is_cut = place == after && result == -i64::from(libc::EINTR);
+    // Anywhere else, the thread has moved on and may be in the middle of anything.
+    if knock.code != libc::SI_QUEUE || !(is_restarted || is_cut) || IS_SLEEPING.get() {
+        return;
+    }
+    let is_sleep =
+        number == libc::SYS_clock_nanosleep && second as c_int & libc::TIMER_ABSTIME == 0;
+    let mut rest = Duration::ZERO;
+    if is_cut && is_sleep {
+        // SAFETY: the kernel has read the time that was asked for, and written any remainder.
+        let time = unsafe { *(if fourth == 0 { third } else { fourth } as *const libc::timespec) };
+        rest = Duration::new(time.tv_sec as u64, time.tv_nsec as u32);
+        registers[libc::REG_RAX as usize] = 0;
+    } else if is_cut && (number != libc::SYS_futex || second & 0x7f != libc::FUTEX_WAIT.into()) {
+        // Only a futex's wait for a relative time is left out. Its callers expect early returns.
+        registers[libc::REG_RAX as usize] = number;
+        registers[libc::REG_RIP as usize] = after - SYSCALL_BYTES;
+    }
+    // SAFETY: the location is this thread's.
+    let errno = unsafe { *libc::__errno_location() };
+    match ANSWER.get().filter(|_| Landing::of_interrupted_call().is_some()) {
+        Some(answer) => answer(rest),
+        None => {
+            IS_SLEEPING.set(true);
+            std::thread::sleep(rest);
+            IS_SLEEPING.set(false);
+        }
+    }
+    // SAFETY: as above.
+    unsafe { *libc::__errno_location() = errno };
+}
