@@ -6,6 +6,7 @@
 
 mod bignum;
 mod builtins;
+mod callers;
 mod code;
 mod convert;
 mod coroutine;

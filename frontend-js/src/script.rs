@@ -4,7 +4,7 @@ use crate::code::{Code, CodeHandle, Flavour};
 use crate::coroutine;
 use crate::prelude::*;
 use crate::syntax::scope::Scope;
-use crate::syntax::{Goal, Unit};
+use crate::syntax::{Goal, StandIns, Unit};
 use perigord_engine::Source;
 use std::rc::Rc;
 
@@ -27,7 +27,8 @@ pub(crate) fn run_script(cx: Cx, name: &str, text: &str) -> Res {
     )
 }
 
-fn parse_string(cx: Cx, text: &str, prefix: &str, goal: Goal) -> Res<Gc<Unit>> {
+fn parse_string(cx: Cx, text: Gc<Str>, prefix: &str, goal: Goal) -> Res<Gc<Unit>> {
+    let (text, stand_ins) = StandIns::encode(cx, text)?;
     // Named after the caller, so that an `import()` in it resolves as one there would.
     let source = match &goal {
         Goal::Eval(Some((_, caller))) => {
@@ -35,7 +36,7 @@ fn parse_string(cx: Cx, text: &str, prefix: &str, goal: Goal) -> Res<Gc<Unit>> {
         }
         _ => Source::new("<anonymous>", text),
     };
-    Unit::parse(cx, &source, (prefix, ""), goal)?
+    Unit::parse_with(cx, &source, (prefix, ""), goal, stand_ins)?
         .or_else(|error| cx.throw_error(ErrorKind::Syntax, error.message()))
 }
 
@@ -43,11 +44,7 @@ fn parse_string(cx: Cx, text: &str, prefix: &str, goal: Goal) -> Res<Gc<Unit>> {
 pub(crate) fn eval_function(cx: Cx) -> Value {
     static EVAL: CacheId = CacheId::new();
     let eval: NativeFn = |cx, args| match args.at(0).as_string() {
-        Some(text) => run_unit(
-            cx,
-            parse_string(cx, &text.to_string(), "", Goal::Eval(None))?,
-            Value::UNDEFINED,
-        ),
+        Some(text) => run_unit(cx, parse_string(cx, text, "", Goal::Eval(None))?, Value::UNDEFINED),
         None => Ok(args.at(0)),
     };
     cx.cached(&EVAL, || cx.function("eval", 1, eval).into())
@@ -69,12 +66,7 @@ pub(crate) fn direct_eval(cx: Cx, it: &[Value]) -> Res {
     let prefix = if caller.scope.strict { "'use strict';" } else { "" };
     run_unit(
         cx,
-        parse_string(
-            cx,
-            &text.to_string(),
-            prefix,
-            Goal::Eval(Some((caller.scope.clone(), caller.unit))),
-        )?,
+        parse_string(cx, text, prefix, Goal::Eval(Some((caller.scope.clone(), caller.unit))))?,
         it[2],
     )
 }
@@ -86,22 +78,26 @@ pub(crate) fn function_constructor(cx: Cx, args: &Args) -> Res {
 
 /// CreateDynamicFunction.
 pub(crate) fn dynamic_function(cx: Cx, args: &Args, flavour: Flavour) -> Res {
-    let mut texts = args
-        .values
-        .iter()
-        .map(|value| Ok(value.to_str(cx)?.to_string()))
-        .collect::<Res<Vec<_>>>()?;
-    let body = texts.pop().unwrap_or_default();
     let keyword = ["function", "function*", "async function", "async function*"][flavour as usize];
-    let head = format!("({keyword} anonymous({}\n) ", texts.join(","));
-    let unit = parse_string(cx, &format!("{head}{{\n{body}\n}})"), "", Goal::Script)?;
+    let append = |text, more: &str| cx.concat(text, Str::new(cx.heap(), more));
+    let (body, parameters) = args.values.split_last().unzip();
+    let mut head = Str::new(cx.heap(), &format!("({keyword} anonymous("));
+    for (index, parameter) in parameters.unwrap_or_default().iter().enumerate() {
+        head = cx.concat(append(head, if index > 0 { "," } else { "" })?, parameter.to_str(cx)?)?;
+    }
+    head = append(head, "\n) ")?;
+    let body = body.copied().unwrap_or(names::EMPTY.value(cx)).to_str(cx)?;
+    let text = append(cx.concat(append(head, "{\n")?, body)?, "\n})")?;
+    let unit = parse_string(cx, text, "", Goal::Script)?;
+    let length_before =
+        |at: u32| unit.stand_ins.decode(&unit.program.source_text[..at as usize]).len();
     // Neither part may close the other, or the function.
     let code =
         Code::of_sole_function(cx, unit, Str::intern(cx.heap(), "anonymous")).filter(|code| {
             code.node
                 .function()
                 .and_then(|function| function.body.as_ref())
-                .is_some_and(|body| body.span.start as usize == head.len())
+                .is_some_and(|body| length_before(body.span.start) == head.len())
         });
     let Some(code) = code else {
         return cx
@@ -121,5 +117,5 @@ pub(crate) fn dynamic_function(cx: Cx, args: &Args, flavour: Flavour) -> Res {
 
 /// The source text of a function that is written in JavaScript.
 pub(crate) fn source_text(cx: Cx, function: Obj) -> Option<Gc<Str>> {
-    function.data::<Code>().map(|code| Str::new(cx.heap(), code.unit.text(code.span)))
+    function.data::<Code>().map(|code| code.unit.stand_ins.string(cx, code.unit.text(code.span)))
 }

@@ -4,7 +4,7 @@ use crate::builtins::{self, OBJECT_PROTOTYPE};
 use crate::code::Code;
 use crate::errors::{self, Origin};
 use crate::prelude::*;
-use perigord_engine::{StackFrame, StackTrace};
+use perigord_engine::{Position, SourceMap, StackFrame, StackTrace};
 use std::path::Path;
 
 /// What `Error.stackTraceLimit` begins as.
@@ -27,12 +27,20 @@ pub(crate) fn limit(cx: Cx) -> Option<usize> {
 /// The frames beneath the innermost call of a function, if that is written in JavaScript and running.
 pub(crate) fn beneath(cx: Cx, function: Value, depth: usize) -> Option<StackTrace> {
     let code = function.data::<Code>()?;
+    cx.thread
+        .stack_trace_beneath(depth, |name, file, position| is_frame_of(code, name, file, position))
+}
+
+/// Whether a frame with this name, file and position can be one of `code`.
+pub(crate) fn is_frame_of(
+    code: Gc<Code>,
+    name: &str,
+    file: Option<&dyn SourceMap>,
+    position: Position,
+) -> bool {
     let [start, end] = [code.span.start, code.span.end].map(|offset| code.unit.position(offset).0);
-    let (name, file) = (code.function.name(), code.unit.source.map());
-    cx.thread.stack_trace_beneath(depth, |other_name, other_file, position| {
-        let is_in_file = other_file.is_some_and(|other| std::ptr::addr_eq(other, &*file));
-        other_name == name && is_in_file && (start..=end).contains(&position.0)
-    })
+    let is_in_file = file.is_some_and(|file| std::ptr::addr_eq(file, &*code.unit.source.map()));
+    name == code.function.name() && is_in_file && (start..=end).contains(&position.0)
 }
 
 /// Gives an object a `stack`, which is worded when it is first read.

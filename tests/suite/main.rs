@@ -16,6 +16,7 @@ mod js;
 mod large_functions;
 mod limits;
 mod llvm;
+mod locales;
 mod machine_code;
 mod memory;
 mod memory_model;
@@ -26,6 +27,7 @@ mod repl;
 mod simplic;
 mod snapshots;
 mod soundness;
+mod standard_library;
 mod support;
 mod swift;
 mod threads;
@@ -50,6 +52,7 @@ fn main() {
         limits::trials(),
         llvm::trials(),
         machine_code::trials(),
+        locales::trials(),
         memory::trials(),
         node::trials(),
         memory_model::trials(),
@@ -59,6 +62,7 @@ fn main() {
         simplic::trials(),
         snapshots::trials(),
         soundness::trials(),
+        standard_library::trials(),
         swift::trials(),
         threads::trials(),
         tools::trials(),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-/// Tests of these are left out, as are those of `Intl`, `Temporal` and `Atomics`.
+/// Tests of these are left out, as are those of [`UNSUPPORTED`].
 const NEWER_THAN_ES2023: &str = "
     array-grouping Array.fromAsync arraybuffer-transfer await-dictionary canonical-tz decorators
     error-stack-accessor Error.isError explicit-resource-management export-defer Float16Array
@@ -16,7 +16,9 @@ const NEWER_THAN_ES2023: &str = "
     String.prototype.isWellFormed String.prototype.toWellFormed uint8array-base64 upsert";
 
 /// `SharedArrayBuffer` exists for the sake of `Atomics`.
-const UNSUPPORTED: [&str; 4] = ["Intl", "Temporal", "Atomics", "SharedArrayBuffer"];
+const UNSUPPORTED: &str = "
+    Atomics SharedArrayBuffer Temporal Intl-enumeration Intl.DisplayNames Intl.DurationFormat
+    Intl.Era-monthcode Intl.ListFormat Intl.Locale Intl.RelativeTimeFormat Intl.Segmenter";
 
 pub struct Case {
     pub path: PathBuf,
@@ -52,7 +54,7 @@ impl Case {
     pub fn is_omitted(&self) -> bool {
         self.words("features").into_iter().any(|feature| {
             NEWER_THAN_ES2023.split_whitespace().any(|newer| newer == feature)
-                || UNSUPPORTED.iter().any(|family| feature.starts_with(family))
+                || UNSUPPORTED.split_whitespace().any(|family| feature.starts_with(family))
         })
     }
 }

@@ -18,7 +18,10 @@ use case::Case;
 use clap::Parser;
 
 #[derive(Parser)]
-#[command(name = "test262", about = "Runs test/language and test/built-ins of tc39/test262")]
+#[command(
+    name = "test262",
+    about = "Runs test/language, test/built-ins and test/intl402 of tc39/test262"
+)]
 struct Arguments {
     /// A checkout of tc39/test262
     checkout: PathBuf,
@@ -45,7 +48,7 @@ struct Arguments {
     /// How long one test may take
     #[arg(long, value_name = "SECONDS", default_value_t = 60)]
     timeout: u64,
-    /// Fail if a smaller percentage of either folder passes
+    /// Fail if a smaller percentage of language or of built-ins passes
     #[arg(long, value_name = "PERCENT", default_value_t = 95.0)]
     require: f64,
     /// Run the tests that standard input names
@@ -117,7 +120,7 @@ fn select(arguments: &Arguments) -> io::Result<Vec<String>> {
         Ok(())
     }
     let mut names = Vec::new();
-    for folder in ["built-ins", "language"] {
+    for folder in ["built-ins", "intl402", "language"] {
         list(&arguments.checkout.join("test"), folder, &mut names)?;
     }
     let matches = |name: &str, parts: &[String]| parts.iter().any(|part| name.contains(part));
@@ -168,7 +171,8 @@ fn report(tallies: &BTreeMap<String, Tally>, required: f64) -> ExitCode {
         println!(
             "{folder}: {passed} of {total} pass ({percent:.2}%), {crashed} crash, {omitted} left out"
         );
-        is_enough &= percent >= required && *crashed == 0;
+        // What `Intl` refuses fails there, so that folder is held only to not crashing.
+        is_enough &= (percent >= required || folder == "intl402") && *crashed == 0;
     }
     if is_enough { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

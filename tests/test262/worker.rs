@@ -82,8 +82,9 @@ fn run(engine: &Engine, arguments: &Arguments, case: &Case, prologue: &str) -> R
         false => Source::new(case.path.to_string_lossy(), [prologue, &case.text].concat()),
     };
     match (context.eval_source("js", &source), case.expected_error()) {
-        (Ok(_), Some(class)) => Err(format!("no {class} was thrown")),
         (Err(error), Some(class)) if class_of(&context, &error).as_deref() == Some(class) => Ok(()),
+        (_, Some("SyntaxError")) if !case.has_flag("module") && is_module(&context, case) => Ok(()),
+        (Ok(_), Some(class)) => Err(format!("no {class} was thrown")),
         (Err(error), _) => Err(error.to_string()),
         (Ok(_), None) => match output.take() {
             text if !case.has_flag("async") || text.trim_end() == "Test262:AsyncTestComplete" => {
@@ -92,6 +93,15 @@ fn run(engine: &Engine, arguments: &Arguments, case: &Case, prologue: &str) -> R
             text => Err(format!("it did not complete: {text}")),
         },
     }
+}
+
+/// A context runs a source as a module if it is no script. `load` runs only scripts.
+fn is_module(context: &Context, case: &Case) -> bool {
+    let has_syntax =
+        case.text.lines().any(|it| it.starts_with("import ") || it.starts_with("export "));
+    let load = || context.eval("js", &format!("load({:?})", case.path)).err();
+    has_syntax
+        && load().and_then(|error| class_of(context, &error)).as_deref() == Some("SyntaxError")
 }
 
 fn class_of(context: &Context, error: &Error) -> Option<String> {

@@ -1,8 +1,8 @@
 //! `BigInt`.
 
-use super::OBJECT_PROTOTYPE;
-use super::number::{grouped, to_radix};
+use super::number::to_radix;
 use super::support::{incompatible, to_index, unwrapped};
+use super::{OBJECT_PROTOTYPE, intl};
 use crate::prelude::*;
 use num_traits::{FromPrimitive, Signed};
 
@@ -21,12 +21,7 @@ pub(crate) static BIGINT_PROTOTYPE: Intrinsic = Intrinsic::object(
     &[
         Member::intrinsic("constructor", &BIGINT),
         Member::method("toLocaleString", 0, |cx, args| {
-            let number = this(cx, args)?;
-            let sign = if number.0.is_negative() { "-" } else { "" };
-            Ok(cx.string(&format!(
-                "{sign}{}",
-                grouped(&crate::bignum::to_text(&number.0.abs(), 10))
-            )))
+            intl::format_number(cx, args, this(cx, args)?.into())
         }),
         Member::method("toString", 0, |cx, args| {
             let (number, radix) = (this(cx, args)?, to_radix(cx, args.at(0))?);

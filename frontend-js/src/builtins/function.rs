@@ -46,7 +46,13 @@ static THROW_TYPE_ERROR: Intrinsic = Intrinsic::custom(
             // As if a sloppy function had these properties of its own, as it has in node.
             let code = args.this.data::<crate::code::Code>();
             if args.this.is_constructor() && code.is_some_and(|code| !code.scope.strict) {
-                return Ok(Value::NULL);
+                let is_running = crate::stack::beneath(cx, args.this, 0).is_some();
+                return match is_running && args.values.is_empty() {
+                    true => cx.type_error(
+                        "A running function has no 'arguments' property here, and has 'caller' only if it reads it under its own name",
+                    ),
+                    false => Ok(Value::NULL),
+                };
             }
             cx.type_error(
                 "'caller', 'callee', and 'arguments' properties may not be accessed on strict mode \

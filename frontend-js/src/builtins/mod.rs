@@ -12,6 +12,11 @@ mod function;
 mod global;
 mod host;
 mod inspect;
+#[cfg(feature = "intl")]
+mod intl;
+// It is compiled in every build, so that it is checked in every build.
+#[cfg_attr(feature = "intl", expect(dead_code))]
+mod intl_absent;
 mod iterator;
 mod json;
 mod math;
@@ -51,7 +56,7 @@ pub(crate) use promise::{
     forget_rejections, new_promise, promise_resolve, promise_state, promise_then, reject_promise,
     rejection_count, resolve_promise, take_unhandled_rejection,
 };
-pub(crate) use proxy::ProxyMethods;
+pub(crate) use proxy::{ProxyMethods, check_realm};
 pub(crate) use regexp::{check_regexp, regexp_literal, regexp_template};
 pub(crate) use string::STRING_PROTOTYPE;
 pub(crate) use symbol::SYMBOL_PROTOTYPE;
@@ -61,6 +66,8 @@ use collections::weak;
 use global::{RESERVED, decode_uri, encode_uri};
 use host::timers::Schedule;
 use host::{encoding, shell};
+#[cfg(not(feature = "intl"))]
+use intl_absent as intl;
 use perigord_engine::Env;
 
 const fn typed_array(name: &'static str, element: ElementType) -> Member {
@@ -93,6 +100,8 @@ pub(crate) static GLOBALS: &[Member] = &[
     Member::intrinsic("EvalError", &error::EVAL_ERROR),
     Member::intrinsic("FinalizationRegistry", &weak::FINALIZATION_REGISTRY),
     Member::intrinsic("Function", &FUNCTION),
+    #[cfg(feature = "intl")]
+    Member::intrinsic("Intl", &intl::INTL),
     Member::intrinsic("JSON", &json::JSON),
     Member::intrinsic("Map", &collections::MAP),
     Member::intrinsic("Math", &MATH),

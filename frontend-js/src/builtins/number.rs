@@ -1,13 +1,13 @@
 //! `Number`.
 
-use super::OBJECT_PROTOTYPE;
 use super::global::{PARSE_FLOAT, PARSE_INT};
 use super::support::{MAX_LENGTH, incompatible, unwrapped, wrap_if_new};
 use super::text::Text;
+use super::{OBJECT_PROTOTYPE, intl};
 use crate::convert::number_to_string;
 use crate::prelude::*;
 use num_bigint::BigUint;
-use num_traits::{FromPrimitive, ToPrimitive};
+use num_traits::ToPrimitive;
 
 const MAX_SAFE_INTEGER: f64 = MAX_LENGTH as f64;
 
@@ -44,7 +44,9 @@ pub(crate) static NUMBER_PROTOTYPE: Intrinsic = Intrinsic::custom(
         Member::method("toPrecision", 1, to_precision),
         Member::method("toString", 1, to_string),
         Member::method("valueOf", 0, |cx, args| Ok(this(cx, args)?.into())),
-        Member::method("toLocaleString", 0, to_locale_string),
+        Member::method("toLocaleString", 0, |cx, args| {
+            intl::format_number(cx, args, this(cx, args)?.into())
+        }),
     ],
 );
 
@@ -147,8 +149,15 @@ fn to_string(cx: Cx, args: &Args) -> Res {
         return Ok(whole_in_radix(cx, x as i64, radix.into()));
     }
     let (fraction, carries) = fraction_digits(x.abs(), radix);
-    let whole = BigUint::from_f64(x.abs().trunc()).unwrap_or_default() + u8::from(carries);
-    let mut text = sign(x).to_owned() + &whole.to_str_radix(radix);
+    // As in node, the digits that a double does not determine are zeros.
+    let (mut whole, mut digits) = (x.abs().trunc() + f64::from(carries), Vec::new());
+    while whole > 0.0 || digits.is_empty() {
+        let is_unknown = whole / f64::from(radix) > MAX_SAFE_INTEGER;
+        let digit = if is_unknown { 0.0 } else { whole % f64::from(radix) };
+        digits.extend(char::from_digit(digit as u32, radix));
+        whole = (whole - digit) / f64::from(radix);
+    }
+    let mut text: String = sign(x).chars().chain(digits.into_iter().rev()).collect();
     text.extend(fraction.first().map(|_| '.'));
     text.extend(fraction.into_iter().filter_map(|digit| char::from_digit(digit, radix)));
     Ok(cx.string(&text))
@@ -180,35 +189,4 @@ fn fraction_digits(x: f64, radix: u32) -> (Vec<u32>, bool) {
         }
     }
     (digits, false)
-}
-
-/// Digits with commas between the thousands.
-pub(super) fn grouped(digits: &str) -> String {
-    let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
-    groups.collect::<Vec<_>>().join(",")
-}
-
-/// Formats as the locale en-US does, with the options for the number of fraction digits.
-fn to_locale_string(cx: Cx, args: &Args) -> Res {
-    let x = this(cx, args)?;
-    let sign = if x.is_sign_negative() { "-" } else { "" };
-    if !x.is_finite() {
-        return Ok(cx.string(&if x.is_nan() { "NaN".to_owned() } else { format!("{sign}∞") }));
-    }
-    let option = |name: &str| match args.at(1).as_object().map(|it| it.get(cx, name)).transpose()? {
-        None | Some(Value::UNDEFINED) => Ok(None),
-        Some(count) => digit_count(cx, count.to_integer(cx)?, 0, name).map(Some),
-    };
-    let least = option("minimumFractionDigits")?.unwrap_or(0);
-    let most = option("maximumFractionDigits")?.unwrap_or(3).max(least);
-    // The shortest decimal form is what gets rounded, so 1.005 gives 1.01.
-    let shortest = x.abs().to_string();
-    let (whole, fraction) = shortest.split_once('.').unwrap_or((&shortest, ""));
-    let scaled: BigUint =
-        format!("{whole}{fraction:0<0$.0$}", most + 1).parse().unwrap_or_default();
-    let rounded = format!("{:01$}", (scaled + 5u8) / 10u8, most + 1);
-    let (whole, fraction) = rounded.split_at(rounded.len() - most);
-    let fraction = &fraction[..fraction.trim_end_matches('0').len().max(least)];
-    let point = if fraction.is_empty() { "" } else { "." };
-    Ok(cx.string(&format!("{sign}{}{point}{fraction}", grouped(whole))))
 }

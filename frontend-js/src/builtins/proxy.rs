@@ -4,7 +4,7 @@ use super::FUNCTION_PROTOTYPE;
 use super::function::argument_list;
 use super::object::{from_descriptor, to_descriptor};
 use super::support::{record, require_new};
-use crate::function::Body;
+use crate::function::{Body, Native};
 use crate::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -45,6 +45,20 @@ pub(super) fn parts(cx: Cx, object: Obj, action: &str) -> Res<(Obj, Obj)> {
     let revoked =
         || cx.type_error(format!("Cannot perform '{action}' on a proxy that has been revoked"));
     object.data::<Proxy>().and_then(|proxy| proxy.0.get()).map_or_else(revoked, Ok)
+}
+
+/// GetFunctionRealm. There is one realm, so this only throws if it comes to a revoked proxy.
+pub(crate) fn check_realm(cx: Cx, mut function: Obj) -> Res<()> {
+    loop {
+        let is_bound = |it: Gc<Native>| matches!(it.body, Body::Bound);
+        function = match function.kind() {
+            Kind::Proxy => parts(cx, function, "construct")?.0,
+            _ if function.data().is_some_and(is_bound) => {
+                function.captures()[0].get().to_object(cx)?
+            }
+            _ => return Ok(()),
+        };
+    }
 }
 
 /// One use of a trap, which the handler may not have.

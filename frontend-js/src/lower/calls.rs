@@ -92,7 +92,9 @@ impl Lower<'_> {
                 callee.this = self.get(this);
             }
             other => match other.as_member_expression().map(|member| self.member(member)) {
-                Some(Reference::Member(this, Selector::Name(key), span)) if at_once => {
+                Some(Reference::Member(this, Selector::Name(key), span))
+                    if at_once && !self.is_caller(key) =>
+                {
                     self.at(span);
                     callee = Callee {
                         function: self.site(Read { key, purpose: Purpose::Call }, &[this]),

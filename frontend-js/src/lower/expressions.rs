@@ -10,7 +10,6 @@ use crate::ops::element::Has;
 use crate::ops::read::InstanceOf;
 use crate::ops::{Effects, Machine, Memory, Reg, Val, numeric};
 use crate::prelude::*;
-use crate::syntax::literal_string;
 use crate::syntax::scope::{self, ScopeKind};
 use oxc_ast::ast::{self, BinaryOperator as Binary, Expression, LogicalOperator, UnaryOperator};
 use oxc_span::GetSpan;
@@ -43,7 +42,7 @@ impl Lower<'_> {
             Expression::NullLiteral(_) => self.value(Value::NULL),
             Expression::NumericLiteral(it) => self.value(it.value),
             Expression::StringLiteral(it) => {
-                self.value(literal_string(self.cx, &it.value, it.lone_surrogates))
+                self.value(self.unit.stand_ins.literal(self.cx, &it.value, it.lone_surrogates))
             }
             Expression::BigIntLiteral(it) => self.value(super::literals::bigint(self.cx, it)),
             Expression::RegExpLiteral(it) => self.regexp(it),

@@ -12,7 +12,7 @@ use crate::ops::{Effects, Machine, Memory, Reg, Val};
 use crate::prelude::*;
 use crate::routines::{arguments, members, names as dynamic};
 use crate::syntax::scope::{self, ScopeKind, VariableKind};
-use crate::syntax::{Goal, is_simple, literal_string};
+use crate::syntax::{Goal, is_simple};
 use oxc_ast::ast;
 use oxc_span::Span;
 use perigord_engine::{Region, Width};
@@ -53,7 +53,12 @@ impl Lower<'_> {
             (Purpose::Call, _) => {}
         }
         // A running tree keeps its syntax alive, for the sake of `eval` and inner functions.
-        self.value(code);
+        let running = self.value(code);
+        let is_recorded =
+            self.purpose != Purpose::Resume && !matches!(self.unit.goal, Goal::BuiltIn);
+        if is_recorded && crate::callers::is_recording(self.cx) {
+            self.run("record the closure", &[running, self.callee()], crate::callers::record);
+        }
         self.open_scope();
         let this = self.bind_receiver();
         match code.node {
@@ -292,7 +297,7 @@ impl Lower<'_> {
         if let Some(last) =
             program.directives.last().filter(|last| last.span.start >= self.unit.prefix)
         {
-            let text = self.value(literal_string(
+            let text = self.value(self.unit.stand_ins.literal(
                 self.cx,
                 &last.expression.value,
                 last.expression.lone_surrogates,

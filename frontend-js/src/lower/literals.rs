@@ -11,7 +11,6 @@ use crate::ops::write::Define;
 use crate::ops::{Effects, Memory, Val};
 use crate::prelude::*;
 use crate::routines::{arguments, members};
-use crate::syntax::literal_string;
 use crate::syntax::scope::{self, ScopeKind};
 use oxc_ast::ast::{
     self, ArrayExpressionElement, Expression, ObjectPropertyKind, PropertyKey, PropertyKind,
@@ -52,7 +51,8 @@ pub(super) struct LoweredKey {
 
 impl Lower<'_> {
     pub fn regexp(&mut self, it: &ast::RegExpLiteral) -> Val {
-        let (pattern, flags) = (&it.regex.pattern.text, it.regex.flags.to_string());
+        let pattern = self.unit.stand_ins.string(self.cx, &it.regex.pattern.text);
+        let flags = it.regex.flags.to_string();
         let template = self.b.value(builtins::regexp_template(self.cx, pattern, &flags));
         self.run("regular expression", &[template], |cx, it| {
             Ok(builtins::regexp_literal(cx, it[0]).into())
@@ -61,7 +61,7 @@ impl Lower<'_> {
 
     fn cooked(&self, it: &ast::TemplateElement) -> Value {
         it.value.cooked.map_or(Value::UNDEFINED, |text| {
-            literal_string(self.cx, &text, it.lone_surrogates).into()
+            self.unit.stand_ins.literal(self.cx, &text, it.lone_surrogates).into()
         })
     }
 
@@ -103,8 +103,13 @@ impl Lower<'_> {
             array
         };
         let object = self.unit.constant((it.span.start, None), || {
-            let raw =
-                frozen(it.quasis.iter().map(|quasi| cx.string(&quasi.value.raw)).collect(), None);
+            let raw = frozen(
+                it.quasis
+                    .iter()
+                    .map(|quasi| self.unit.stand_ins.string(cx, &quasi.value.raw).into())
+                    .collect(),
+                None,
+            );
             frozen(it.quasis.iter().map(|quasi| self.cooked(quasi)).collect(), Some(raw)).into()
         });
         self.value(object)
@@ -113,7 +118,7 @@ impl Lower<'_> {
     pub fn array(&mut self, it: &'static ast::ArrayExpression<'static>) -> Val {
         let constant = |element: &ArrayExpressionElement| match element.as_expression()? {
             Expression::StringLiteral(text) => {
-                Some(literal_string(self.cx, &text.value, text.lone_surrogates).into())
+                Some(self.unit.stand_ins.literal(self.cx, &text.value, text.lone_surrogates).into())
             }
             other => number_of(other).map(Value::number),
         };
@@ -192,7 +197,7 @@ impl Lower<'_> {
         Some(match key {
             PropertyKey::StaticIdentifier(name) => name.name.as_str().key(self.cx),
             PropertyKey::StringLiteral(text) => {
-                literal_string(self.cx, &text.value, text.lone_surrogates).key(self.cx)
+                self.unit.stand_ins.literal(self.cx, &text.value, text.lone_surrogates).key(self.cx)
             }
             PropertyKey::NumericLiteral(number) => {
                 crate::convert::number_to_string(self.cx, number.value).key(self.cx)

@@ -2,13 +2,13 @@
 
 use super::Lower;
 use super::scopes::Named;
+use crate::callers;
 use crate::ops::element::{ReadElement, ToKey, WriteElement};
 use crate::ops::read::{Purpose, Read, ReadPrivate, ReadSuper};
 use crate::ops::write::{Write, WritePrivate};
 use crate::ops::{Machine, Val};
 use crate::prelude::*;
 use crate::routines::{members, names as dynamic};
-use crate::syntax::literal_string;
 use oxc_ast::ast::{self, ChainElement, Expression, MemberExpression, SimpleAssignmentTarget};
 use oxc_span::{GetSpan, Span};
 
@@ -57,11 +57,17 @@ impl Lower<'_> {
                     span,
                 )
             }
-            Reference::Member(this, Selector::Super { home, key }, span) => Reference::Member(
-                this,
-                Selector::Super { home, key: self.site(ToKey, &[key]) },
-                span,
-            ),
+            Reference::Member(this, Selector::Super { home, key }, span) => {
+                // The key's conversion may change the prototype, so a stand-in keeps the earlier one.
+                let home = self.run("keep the base of super", &[home], |cx, it| {
+                    Ok(cx.object_with(it[0].to_object(cx)?.prototype()).into())
+                });
+                Reference::Member(
+                    this,
+                    Selector::Super { home, key: self.site(ToKey, &[key]) },
+                    span,
+                )
+            }
             other => other,
         }
     }
@@ -103,7 +109,10 @@ impl Lower<'_> {
             MemberExpression::ComputedMemberExpression(it) => match &it.expression {
                 Expression::StringLiteral(name) => (
                     Selector::Name(
-                        literal_string(self.cx, &name.value, name.lone_surrogates).key(self.cx),
+                        self.unit
+                            .stand_ins
+                            .literal(self.cx, &name.value, name.lone_surrogates)
+                            .key(self.cx),
                     ),
                     name.span,
                 ),
@@ -124,6 +133,11 @@ impl Lower<'_> {
         self.site(Read { key: key.key(self.cx), purpose: Purpose::Any }, &[object])
     }
 
+    /// Whether reading this key may mean a function's `caller`.
+    pub fn is_caller(&self, key: Key) -> bool {
+        callers::is_recording(self.cx) && key == "caller".key(self.cx)
+    }
+
     pub fn get_value(&mut self, reference: Reference) -> Val {
         let (object, selector, span) = match reference {
             Reference::Variable(named) => return self.read(named, false),
@@ -131,6 +145,9 @@ impl Lower<'_> {
         };
         self.at(span);
         match selector {
+            Selector::Name(key) if self.is_caller(key) => {
+                self.run("read caller", &[object], callers::read)
+            }
             Selector::Name(key) => self.read_key(object, key),
             Selector::Computed(key) => self.site(ReadElement, &[object, key]),
             Selector::Private(name) => self.site(ReadPrivate, &[object, name]),

@@ -138,6 +138,18 @@ impl JsObject {
         if self.has_trait(traits::PROTOTYPE) {
             cx.realm.plain_prototypes.invalidate();
         }
+        if self.has_trait(traits::QUEUE) && flags == Flags::ALL {
+            if let Some((items, place)) = self.queued(cx, index) {
+                items[place].set(value);
+                return true;
+            } else if let Some(queue) = self.plain_queue(cx)
+                && index == self.array_length()
+            {
+                queue.add(cx, self.handle(), &[value], false);
+                return true;
+            }
+        }
+        self.settle(cx);
         let length = if self.kind() == Kind::Array { self.array_length() } else { 0 };
         if self.kind() == Kind::Array && index >= length {
             self.slot(0).set((index + 1).into());
@@ -213,6 +225,7 @@ impl JsObject {
 
     /// Returns the length that was reached, since an element may refuse to be deleted.
     fn set_length(&self, cx: Cx, mut length: u32) -> u32 {
+        self.settle(cx);
         let (before, elements) = (self.array_length(), self.elements());
         if self.has_trait(traits::SPARSE) && length < before {
             let stays = |index: &u32| !self.ordinary_delete(cx, index.key(cx));

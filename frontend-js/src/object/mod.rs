@@ -10,6 +10,7 @@ mod exotic;
 mod listing;
 mod methods;
 mod ordinary;
+mod queue;
 mod watch;
 
 pub(crate) use array::MAX_DENSE;
@@ -106,6 +107,8 @@ pub(crate) mod traits {
     pub const PROTOTYPE: u32 = 1 << 14;
     /// A function that is written in JavaScript, so slot 0 is a `Code`.
     pub const SCRIPTED: u32 = 1 << 15;
+    /// A sparse array whose elements are not in the shape, but in a queue.
+    pub const QUEUE: u32 = 1 << 20;
     /// Where a typed array's `ElementType` is.
     pub const ELEMENT_SHIFT: u32 = 16;
 }
@@ -238,11 +241,11 @@ impl Cx<'_> {
 
     /// GetPrototypeFromConstructor.
     pub fn prototype_for(self, new_target: Value, default: &'static Intrinsic) -> Res<Obj> {
-        let own = new_target
-            .as_object()
-            .map(|constructor| constructor.get(self, &names::PROTOTYPE))
-            .transpose()?;
-        Ok(own.and_then(Value::as_object).unwrap_or_else(|| default.get(self)))
+        let Some(constructor) = new_target.as_object() else { return Ok(default.get(self)) };
+        match constructor.get(self, &names::PROTOTYPE)?.as_object() {
+            Some(own) => Ok(own),
+            None => crate::builtins::check_realm(self, constructor).map(|()| default.get(self)),
+        }
     }
 }
 

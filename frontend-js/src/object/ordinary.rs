@@ -37,7 +37,10 @@ impl JsObject {
     #[inline]
     pub fn ordinary_get_own(&self, cx: Cx, key: Key) -> Option<Own> {
         if let Some(index) = key.index() {
-            if !self.has_trait(traits::SPARSE) {
+            if let Some((items, place)) = self.queued(cx, index) {
+                let value = items[place].get();
+                return (!value.is_empty()).then(|| Own::new(value, Flags::ALL));
+            } else if !self.has_trait(traits::SPARSE) {
                 return self.element(index as usize).map(|value| Own::new(value, Flags::ALL));
             }
         } else if self.is_array_length(cx, key) {
@@ -109,6 +112,7 @@ impl JsObject {
     }
 
     pub fn ordinary_delete(&self, cx: Cx, key: Key) -> bool {
+        self.settle(cx);
         match (self.ordinary_get_own(cx, key), key.index()) {
             (None, _) => {}
             (Some(own), _) if !own.configurable() => return false,
@@ -126,6 +130,7 @@ impl JsObject {
     /// The own keys: indices in order, then strings and then symbols as they were added.
     pub fn ordinary_keys(&self, cx: Cx) -> Keys {
         self.materialise(cx);
+        self.settle(cx);
         let mut keys = Keys::new(cx);
         let elements = self.elements();
         (0..elements.len())

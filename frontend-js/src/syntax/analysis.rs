@@ -26,16 +26,20 @@ struct Analysis {
     /// The scope of a `switch`, whose declarations a jump may skip.
     switch: Option<Rc<Scope>>,
     in_loop: bool,
+    /// The name of the innermost function.
+    function_name: Option<&'static str>,
     nesting: usize,
     problem: Option<Problem>,
     /// Counts what is kept here, and what the checker will make of the same things.
     scratch: Scratch,
+    stand_ins: super::StandIns,
 }
 
 pub(super) fn analyse(
     allocator: &'static Allocator,
     program: &Program<'static>,
     goal: &Goal,
+    stand_ins: super::StandIns,
 ) -> Result<Scopes, Problem> {
     let (kind, parent) = match goal {
         Goal::Script | Goal::BuiltIn => (ScopeKind::Script, None),
@@ -57,9 +61,11 @@ pub(super) fn analyse(
         declaring: (VariableKind::Var, 0),
         switch: None,
         in_loop: false,
+        function_name: None,
         nesting: 0,
         problem: None,
         scratch: Scratch::default(),
+        stand_ins,
     };
     analysis.visit_statements(&program.body);
     if let Some(problem) = analysis.problem.take() {
@@ -272,9 +278,14 @@ impl Analysis {
             ..self.child(ScopeKind::Function, it.has_use_strict_directive())
         };
         self.enter(it.span.start, Rc::new(scope), |this| {
+            let outer = std::mem::replace(
+                &mut this.function_name,
+                it.id.as_ref().map(|id| id.name.as_str()),
+            );
             this.parameters_and_body(it.span.start, &it.params, |this| {
                 it.body.iter().for_each(|body| this.visit_statements(&body.statements));
             });
+            this.function_name = outer;
             if let Some(id) =
                 it.id.as_ref().filter(|id| it.is_expression() && this.scope.get(&id.name).is_none())
             {
@@ -458,6 +469,12 @@ impl Visit<'static> for Analysis {
             Expression::StaticMemberExpression(member) if member.property.name == "length" => {
                 this.peek(&member.object)
             }
+            Expression::StaticMemberExpression(member) if member.property.name == "caller" => {
+                let is_own = member.object.is_specific_member_access("arguments", "callee")
+                    || this.function_name.is_some_and(|name| member.object.is_specific_id(name));
+                this.scope.var_scope().reads_caller.update(|reads| reads || is_own);
+                walk::walk_expression(this, it)
+            }
             Expression::ComputedMemberExpression(member) => {
                 this.peek(&member.object);
                 this.visit_expression(&member.expression);
@@ -466,7 +483,7 @@ impl Visit<'static> for Analysis {
             Expression::NewTarget(it) => this.uses(scope::NEW_TARGET, it.span, Access::Read),
             Expression::RegExpLiteral(it) => {
                 if let Err(message) = crate::builtins::check_regexp(
-                    &it.regex.pattern.text,
+                    &this.stand_ins.decode(&it.regex.pattern.text),
                     &it.regex.flags.to_string(),
                 ) {
                     this.refuse(it.span, message);

@@ -5,8 +5,10 @@ mod analysis;
 mod appetite;
 mod resolve;
 pub(crate) mod scope;
+mod surrogates;
 
 pub(crate) use analysis::{applied_arguments, forwarded_arguments, is_simple};
+pub(crate) use surrogates::StandIns;
 
 use crate::prelude::*;
 use oxc_allocator::Allocator;
@@ -46,6 +48,7 @@ pub(crate) struct Unit {
     /// How many bytes were put in front of the source before it was parsed.
     pub prefix: u32,
     pub goal: Goal,
+    pub stand_ins: StandIns,
     scopes: FxHashMap<(u32, ScopeKind), Rc<Scope>>,
     /// Functions and template objects by position: a function's two trees must agree on them.
     pub constants: RefCell<FxHashMap<(u32, Option<ScopeKind>), Value>>,
@@ -75,6 +78,17 @@ impl Unit {
         wrapper: (&str, &str),
         goal: Goal,
     ) -> Res<Result<Gc<Unit>, Diagnostic>> {
+        Unit::parse_with(cx, source, wrapper, goal, StandIns::default())
+    }
+
+    /// As [`Unit::parse`], for a source that was a string.
+    pub fn parse_with(
+        cx: Cx,
+        source: &Source,
+        wrapper: (&str, &str),
+        goal: Goal,
+        stand_ins: StandIns,
+    ) -> Res<Result<Gc<Unit>, Diagnostic>> {
         let text = source.text(cx.thread)?;
         let _scratch = make_room_to_parse(cx, text);
         let arena = Box::new(Allocator::default());
@@ -88,7 +102,9 @@ impl Unit {
         let whole = allocator.alloc_concat_strs_array([wrapper.0, comment, rest, wrapper.1]);
         let stack = (whole.len() * STACK_PER_BYTE + (256 << 10)).min(4 << 30);
         let prefix = wrapper.0.len() as u32;
-        Ok(match perigord_engine::with_stack_of(stack, || check(allocator, whole, &goal)) {
+        let checked =
+            perigord_engine::with_stack_of(stack, || check(allocator, whole, &goal, stand_ins));
+        Ok(match checked {
             Ok((program, scopes)) => {
                 let (source, constants, module) =
                     (source.clone(), RefCell::default(), Slot::default());
@@ -97,12 +113,16 @@ impl Unit {
                     source,
                     prefix,
                     goal,
+                    stand_ins,
                     scopes,
                     constants,
                     module,
                     arena,
                 });
                 cx.heap().note_external(unit.bytes());
+                if unit.scopes.values().any(|scope| scope.reads_caller.get()) {
+                    crate::callers::start_recording(cx);
+                }
                 if let Goal::Eval(Some((_, caller))) = unit.goal {
                     unit.module.set(caller.module.get());
                 }
@@ -192,6 +212,7 @@ fn check(
     allocator: &'static Allocator,
     text: &'static str,
     goal: &Goal,
+    stand_ins: StandIns,
 ) -> Result<Checked, Problem> {
     if u32::try_from(text.len()).is_err() {
         return Err((Span::default(), "a source may have at most 4 GB".to_owned()));
@@ -227,23 +248,9 @@ fn check(
     report!(parsed.diagnostics);
     checkpoint();
     let program: &Program = allocator.alloc(parsed.program);
-    let scopes = analysis::analyse(allocator, program, goal)?;
+    let scopes = analysis::analyse(allocator, program, goal, stand_ins)?;
     if !matches!(goal, Goal::BuiltIn) {
         report!(SemanticBuilder::new().with_check_syntax_error(true).build(program).diagnostics);
     }
     Ok((program, scopes))
-}
-
-/// The code units of a literal. With `escaped`, U+FFFD and four hex digits stand for one unit.
-pub(crate) fn literal_string(cx: Cx, text: &str, escaped: bool) -> Gc<Str> {
-    if !escaped {
-        return Str::intern(cx.heap(), text);
-    }
-    let mut parts = text.split('\u{FFFD}');
-    let mut units: Vec<u16> = parts.next().unwrap_or_default().encode_utf16().collect();
-    for (digits, rest) in parts.filter_map(|part| part.split_at_checked(4)) {
-        units.extend(u16::from_str_radix(digits, 16));
-        units.extend(rest.encode_utf16());
-    }
-    Str::intern_units(cx.heap(), Units::Utf16(&units))
 }

@@ -117,6 +117,8 @@ pub(crate) struct Scope {
     pub properties: RefCell<Vec<&'static str>>,
     /// A module has an `await` at its top level.
     pub awaits: Cell<bool>,
+    /// A function reads its own `caller`.
+    pub reads_caller: Cell<bool>,
     /// A function has a separate [`ScopeKind::Body`].
     pub has_body: Cell<bool>,
     /// For a function that looks like the wrapper of a library: that it has run only once.
@@ -152,6 +154,7 @@ impl Scope {
             arguments_escape: Cell::new(false),
             properties: RefCell::default(),
             awaits: Cell::new(false),
+            reads_caller: Cell::new(false),
             has_body: Cell::new(false),
             single: OnceCell::new(),
             instance: Cell::new(None),

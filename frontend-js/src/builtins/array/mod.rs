@@ -68,7 +68,7 @@ pub(crate) static ARRAY_PROTOTYPE: Intrinsic = Intrinsic::custom(
         Member::script("some", 1, callbacks::ARRAY.some),
         Member::script("reduce", 1, callbacks::ARRAY.reduce),
         Member::script("reduceRight", 1, callbacks::ARRAY.reduce_right),
-        Member::method("toLocaleString", 0, |cx, args| to_locale_string(cx, this(cx, args)?)),
+        Member::method("toLocaleString", 0, |cx, args| to_locale_string(cx, args, this(cx, args)?)),
         Member::intrinsic("toString", &ARRAY_TO_STRING),
         Member::method("toReversed", 0, copy::to_reversed),
         Member::script("toSorted", 1, sort::TO_SORTED),
@@ -237,9 +237,11 @@ pub(super) fn join(cx: Cx, args: &Args, array: ArrayLike) -> Res {
     join_with(cx, array, separator, Ok)
 }
 
-pub(super) fn to_locale_string(cx: Cx, array: ArrayLike) -> Res {
+pub(super) fn to_locale_string(cx: Cx, args: &Args, array: ArrayLike) -> Res {
     let separator = Str::from_unit(cx.heap(), b','.into());
-    join_with(cx, array, separator, |item| item.invoke(cx, "toLocaleString", &[]))
+    join_with(cx, array, separator, |item| {
+        item.invoke(cx, "toLocaleString", &[args.at(0), args.at(1)])
+    })
 }
 
 /// The arrays that are being joined. One that contains itself gives an empty string there.

@@ -39,6 +39,7 @@ fn shift_elements(cx: Cx, array: Obj, source: Range<u64>, target: u64, backwards
 fn replace(cx: Cx, array: Obj, length: u64, removed: Range<u64>, items: &[Value]) -> Res<u64> {
     let tail = removed.start + items.len() as u64;
     let new_length = check_length(cx, tail + (length - removed.end))?;
+    array.settle(cx);
     if dense(cx, (array, length)).is_some() {
         array.resize_dense(cx, new_length.max(length) as usize)?;
         let slots = array.elements();
@@ -64,12 +65,17 @@ pub(super) fn push(cx: Cx, args: &Args) -> Res {
     if let ([item], Some(_)) = (args.values, dense(cx, (array, length))) {
         array.push(cx, *item)?;
         return Ok((length + 1).into());
+    } else if let Some(queue) = array.plain_queue(cx) {
+        return Ok(queue.add(cx, array, args.values, false).into());
     }
     Ok(replace(cx, array, length, length..length, args.values)?.into())
 }
 
 pub(super) fn unshift(cx: Cx, args: &Args) -> Res {
     let (array, length) = this(cx, args)?;
+    if let Some(queue) = array.front_queue(cx) {
+        return Ok(queue.add(cx, array, args.values, true).into());
+    }
     Ok(replace(cx, array, length, 0..0, args.values)?.into())
 }
 
@@ -79,13 +85,17 @@ pub(super) fn pop(cx: Cx, args: &Args) -> Res {
     if let Some(slots) = dense(cx, (array, length)).filter(|_| length > 0) {
         let value = filled(slots[last as usize].get());
         return array.resize_dense(cx, last as usize).map(|()| value);
+    } else if let Some(queue) = array.plain_queue(cx) {
+        return Ok(filled(queue.remove(cx, array, false)));
     }
     remove(cx, array, length, last)
 }
 
 pub(super) fn shift(cx: Cx, args: &Args) -> Res {
     let (array, length) = this(cx, args)?;
-    if let Some(slots) = dense(cx, (array, length)).filter(|_| length > 0) {
+    if let Some(queue) = array.front_queue(cx) {
+        return Ok(filled(queue.remove(cx, array, true)));
+    } else if let Some(slots) = dense(cx, (array, length)).filter(|_| length > 0) {
         let value = filled(slots[0].get());
         slots.copy_within(1..length as usize, 0);
         return array.resize_dense(cx, length as usize - 1).map(|()| value);

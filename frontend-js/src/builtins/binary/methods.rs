@@ -67,7 +67,7 @@ pub(crate) static TYPED_ARRAY_PROTOTYPE: Intrinsic = Intrinsic::object(
         Member::script("reduce", 1, callbacks::TYPED.reduce),
         Member::script("reduceRight", 1, callbacks::TYPED.reduce_right),
         Member::method("toLocaleString", 0, |cx, args| {
-            array::to_locale_string(cx, array_like(cx, args)?)
+            array::to_locale_string(cx, args, array_like(cx, args)?)
         }),
         Member::intrinsic("toString", &ARRAY_TO_STRING),
         Member::getter("", |cx, args| {

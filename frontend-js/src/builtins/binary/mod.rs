@@ -94,6 +94,13 @@ pub(super) fn copy_bytes(value: Value) -> Option<Vec<u8>> {
 fn construct(cx: Cx, args: &Args) -> Res {
     require_new(cx, args)?;
     let length = to_index(cx, args.at(0), "array buffer length")?;
+    if let Some(options) = args.at(1).as_object()
+        && !options.get(cx, "maxByteLength")?.is_undefined()
+    {
+        return cx.type_error(
+            "The option maxByteLength is not supported: an ArrayBuffer cannot be resized",
+        );
+    }
     let prototype = cx.prototype_for(args.new_target, &ARRAY_BUFFER_PROTOTYPE)?;
     Ok(cx.data_object(prototype, ArrayBuffer(Slot::new(Some(allocate(cx, length)?)))).into())
 }

@@ -1,8 +1,6 @@
-//! Time values: milliseconds since 1970 in the proleptic Gregorian calendar, and the local zone.
+//! Time values: milliseconds since 1970 in the proleptic Gregorian calendar.
 
-use std::sync::LazyLock;
-
-const DAY: i64 = 86_400_000;
+pub(super) const DAY: i64 = 86_400_000;
 /// The greatest magnitude of a time value.
 const MAX_TIME: f64 = 8.64e15;
 
@@ -11,7 +9,7 @@ pub(super) const MONTHS: [&str; 12] =
     ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 
 /// The year, month from 0, day from 1, hour, minute, second and millisecond.
-pub(super) type Fields<T> = [T; 7];
+pub(in crate::builtins) type Fields<T> = [T; 7];
 
 /// Days from 1970 to the start of a month. Years are counted from March, so leap days come last.
 fn days_before(year: i64, month: i64) -> i64 {
@@ -21,7 +19,7 @@ fn days_before(year: i64, month: i64) -> i64 {
     year * 365 + leap_days + (153 * month + 2) / 5 - 719_468
 }
 
-pub(super) fn split(time: f64) -> Fields<i64> {
+pub(in crate::builtins) fn split(time: f64) -> Fields<i64> {
     let (day, rest) = ((time as i64).div_euclid(DAY), (time as i64).rem_euclid(DAY));
     // The mean length of a month gives an estimate that is at most one too late.
     let late = 1970 * 12 + (day * 4800).div_euclid(146_097) + 1;
@@ -55,24 +53,4 @@ pub(super) fn join(fields: Fields<f64>) -> f64 {
 /// TimeClip.
 pub(super) fn clip(time: f64) -> f64 {
     if time.abs() <= MAX_TIME { time.trunc() + 0.0 } else { f64::NAN }
-}
-
-/// The local zone's offset in milliseconds at a time, and its abbreviation then.
-pub(super) fn zone(time: f64) -> (f64, &'static str) {
-    static LOCAL: LazyLock<tz::TimeZone> = LazyLock::new(|| {
-        let named = std::env::var("TZ").map(|name| tz::TimeZone::from_posix_tz(&name));
-        named.unwrap_or_else(|_| tz::TimeZone::local()).unwrap_or_else(|_| tz::TimeZone::utc())
-    });
-    let rule = LOCAL.find_local_time_type((time / 1000.0).floor() as i64);
-    rule.map_or((0.0, "UTC"), |it| (f64::from(it.ut_offset()) * 1000.0, it.time_zone_designation()))
-}
-
-pub(super) fn to_local(time: f64) -> f64 {
-    time + zone(time).0
-}
-
-/// A local time that occurs twice, or never, takes the offset from before the clocks changed.
-pub(super) fn from_local(local: f64) -> f64 {
-    let [early, late] = [-DAY, DAY].map(|shift| local - zone(local + shift as f64).0);
-    if to_local(early) != local && to_local(late) == local { late } else { early }
 }

@@ -1,15 +1,18 @@
 //! `Date`.
 
-mod calendar;
+pub(super) mod calendar;
 mod parse;
+pub(super) mod zone;
 
 use super::OBJECT_PROTOTYPE;
+use super::intl::{self, Defaults};
 use super::support::{this_data, this_object};
 use crate::convert::ordinary_to_primitive;
 use crate::prelude::*;
-use calendar::{MONTHS, WEEKDAYS, clip, from_local, join, split, to_local, weekday, zone};
+use calendar::{MONTHS, WEEKDAYS, clip, join, split, weekday};
 use std::cell::Cell;
 use std::time::{SystemTime, UNIX_EPOCH};
+use zone::{from_local, to_local};
 
 /// A time value, which is NaN if the date is invalid.
 pub(super) struct Date(pub Cell<f64>);
@@ -67,7 +70,7 @@ pub(super) static DATE_PROTOTYPE: Intrinsic = Intrinsic::object(
             Ok(date.0.get().into())
         }),
         Member::method("getTimezoneOffset", 0, |cx, args| {
-            read(cx, args, |time| (time - to_local(time)) / 60_000.0)
+            read(cx, args, |time| ((time - to_local(time)) / 60_000.0).trunc() + 0.0)
         }),
         Member::method("getUTCDate", 0, get::<2, UTC>),
         Member::method("setUTCDate", 1, set::<2, UTC>),
@@ -88,6 +91,7 @@ pub(super) static DATE_PROTOTYPE: Intrinsic = Intrinsic::object(
         Member::method("getYear", 0, |cx, args| {
             read(cx, args, |time| (split(to_local(time))[0] - 1900) as f64)
         }),
+        Member::method("setYear", 1, set_year),
         Member::method("toJSON", 1, |cx, args| {
             let object = args.this.to_object(cx)?.value();
             match object.to_primitive(cx, Hint::Number)?.as_number() {
@@ -95,11 +99,9 @@ pub(super) static DATE_PROTOTYPE: Intrinsic = Intrinsic::object(
                 _ => object.invoke(cx, "toISOString", &[]),
             }
         }),
-        Member::method("toLocaleString", 0, |cx, args| {
-            show(cx, args, |time| format!("{}, {}", american_date(time), american_time(time)))
-        }),
-        Member::method("toLocaleDateString", 0, |cx, args| show(cx, args, american_date)),
-        Member::method("toLocaleTimeString", 0, |cx, args| show(cx, args, american_time)),
+        Member::method("toLocaleString", 0, |cx, args| localise(cx, args, Defaults::DateAndTime)),
+        Member::method("toLocaleDateString", 0, |cx, args| localise(cx, args, Defaults::Date)),
+        Member::method("toLocaleTimeString", 0, |cx, args| localise(cx, args, Defaults::Time)),
         Member::method("", 1, to_primitive)
             .under(&symbols::TO_PRIMITIVE)
             .flags(Flags::CONFIGURABLE),
@@ -172,6 +174,16 @@ fn set_fields(cx: Cx, args: &Args, first: usize, is_local: bool) -> Res {
     Ok(date.0.get().into())
 }
 
+fn set_year(cx: Cx, args: &Args) -> Res {
+    let date = this_data::<Date>(cx, args)?;
+    let (before, year) = (date.0.get(), args.at(0).to_number(cx)?.trunc());
+    let mut fields =
+        split(if before.is_nan() { 0.0 } else { to_local(before) }).map(|it| it as f64);
+    fields[0] = if (0.0..100.0).contains(&year) { year + 1900.0 } else { year };
+    date.0.set(clip(from_local(join(fields))));
+    Ok(date.0.get().into())
+}
+
 fn to_primitive(cx: Cx, args: &Args) -> Res {
     let object = this_object(cx, args)?.into();
     match args.at(0).as_string() {
@@ -188,6 +200,13 @@ fn show(cx: Cx, args: &Args, text: fn(f64) -> String) -> Res {
     Ok(if time.is_nan() { cx.string("Invalid Date") } else { cx.string(&text(time)) })
 }
 
+fn localise(cx: Cx, args: &Args, defaults: Defaults) -> Res {
+    match time(cx, args)? {
+        time if time.is_nan() => Ok(cx.string("Invalid Date")),
+        time => intl::format_date(cx, args, time, defaults),
+    }
+}
+
 fn year_text(year: i64) -> String {
     format!("{}{:04}", if year < 0 { "-" } else { "" }, year.abs())
 }
@@ -198,9 +217,8 @@ fn date_text(time: f64) -> String {
 }
 
 fn time_text(time: f64) -> String {
-    let ([.., hour, minute, second, _], (offset, name)) = (split(to_local(time)), zone(time));
-    let name = if matches!(name, "UTC" | "") { "Coordinated Universal Time" } else { name };
-    let minutes = offset as i64 / 60_000;
+    let ([.., hour, minute, second, _], name) = (split(to_local(time)), intl::zone_name(time));
+    let minutes = (to_local(time) - time) as i64 / 60_000;
     let offset = minutes / 60 * 100 + minutes % 60;
     format!("{hour:02}:{minute:02}:{second:02} GMT{offset:+05} ({name})")
 }
@@ -220,15 +238,4 @@ pub(super) fn iso_text(time: f64) -> String {
     let year =
         if (0..10_000).contains(&year) { format!("{year:04}") } else { format!("{year:+07}") };
     format!("{year}-{:02}-{day:02}T{hour:02}:{minute:02}:{second:02}.{milli:03}Z", month + 1)
-}
-
-fn american_date(time: f64) -> String {
-    let [year, month, day, ..] = split(to_local(time));
-    format!("{}/{day}/{year}", month + 1)
-}
-
-fn american_time(time: f64) -> String {
-    let [.., hour, minute, second, _] = split(to_local(time));
-    let half = if hour < 12 { "AM" } else { "PM" };
-    format!("{}:{minute:02}:{second:02} {half}", (hour + 11) % 12 + 1)
 }

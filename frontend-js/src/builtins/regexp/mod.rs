@@ -151,9 +151,9 @@ fn instantiate(cx: Cx, program: Gc<Program>) -> Obj {
 }
 
 /// What all the values of a literal share. It has passed [`check_regexp`].
-pub(crate) fn regexp_template(cx: Cx, pattern: &str, flags: &str) -> Value {
+pub(crate) fn regexp_template(cx: Cx, pattern: Gc<Str>, flags: &str) -> Value {
     let mode = Mode::parse(flags).expect("the literal was checked");
-    Program::new(cx, Str::new(cx.heap(), pattern), mode, None).into()
+    Program::new(cx, pattern, mode, None).into()
 }
 
 /// A value of a literal.

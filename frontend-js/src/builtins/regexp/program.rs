@@ -151,8 +151,8 @@ fn validate(source: Units<'_>, mode: Mode) -> Result<(), String> {
 }
 
 /// Checks a literal, for the parser.
-pub(crate) fn check_regexp(pattern: &str, flags: &str) -> Result<(), String> {
-    validate(Units::Utf16(&pattern.encode_utf16().collect::<Vec<_>>()), Mode::parse(flags)?)
+pub(crate) fn check_regexp(pattern: &[u16], flags: &str) -> Result<(), String> {
+    validate(Units::Utf16(pattern), Mode::parse(flags)?)
 }
 
 impl Program {

@@ -1,8 +1,8 @@
 //! `String`.
 
-mod collate;
 pub(super) mod patterns;
 
+use super::intl;
 use super::iterator::iterate_string;
 use super::support::{
     callee_name, incompatible, index_from_either_end, relative_index, relative_range, unwrapped,
@@ -76,7 +76,9 @@ pub(crate) static STRING_PROTOTYPE: Intrinsic = Intrinsic::custom(
             Ok((!code_points(this(cx, args)?.units()).any(is_surrogate)).into())
         }),
         Member::method("lastIndexOf", 1, last_index_of),
-        Member::method("localeCompare", 1, collate::locale_compare),
+        Member::method("localeCompare", 1, |cx, args| {
+            intl::compare_strings(cx, args, this(cx, args)?)
+        }),
         Member::method("match", 1, patterns::match_),
         Member::method("matchAll", 1, patterns::match_all),
         Member::method("normalize", 0, normalize),
@@ -116,10 +118,18 @@ pub(crate) static STRING_PROTOTYPE: Intrinsic = Intrinsic::custom(
         Member::alias("trimLeft", "trimStart"),
         Member::method("trimEnd", 0, |cx, args| trim(cx, args, false, true)),
         Member::alias("trimRight", "trimEnd"),
-        Member::method("toLocaleLowerCase", 0, |cx, args| change_case(cx, args, str::to_lowercase)),
-        Member::method("toLocaleUpperCase", 0, |cx, args| change_case(cx, args, str::to_uppercase)),
-        Member::method("toLowerCase", 0, |cx, args| change_case(cx, args, str::to_lowercase)),
-        Member::method("toUpperCase", 0, |cx, args| change_case(cx, args, str::to_uppercase)),
+        Member::method("toLocaleLowerCase", 0, |cx, args| {
+            intl::change_locale_case(cx, args, this(cx, args)?, false)
+        }),
+        Member::method("toLocaleUpperCase", 0, |cx, args| {
+            intl::change_locale_case(cx, args, this(cx, args)?, true)
+        }),
+        Member::method("toLowerCase", 0, |cx, args| {
+            change_case(cx, this(cx, args)?, str::to_lowercase)
+        }),
+        Member::method("toUpperCase", 0, |cx, args| {
+            change_case(cx, this(cx, args)?, str::to_uppercase)
+        }),
         Member::method("valueOf", 0, value_of),
         Member::method("", 0, |cx, args| Ok(iterate_string(cx, this(cx, args)?)))
             .under(&symbols::ITERATOR),
@@ -282,8 +292,8 @@ fn trim(cx: Cx, args: &Args, at_start: bool, at_end: bool) -> Res {
     Ok(substring(cx, string, start..units.len() - trailing))
 }
 
-fn change_case(cx: Cx, args: &Args, change: fn(&str) -> String) -> Res {
-    match this(cx, args)?.units() {
+pub(super) fn change_case(cx: Cx, text: Gc<Str>, change: impl Fn(&str) -> String) -> Res {
+    match text.units() {
         Units::Latin1(bytes) if bytes.is_ascii() => {
             cx.make_room(bytes.len())?;
             checkpoint_for(2 * bytes.len());

@@ -1,5 +1,6 @@
-//! `localeCompare`: the root locale's order for Latin text, and code point order for other letters.
+//! `localeCompare`: the root locale's order, for the characters whose place in it is known here.
 
+use super::{check_arguments, needs_feature};
 use crate::prelude::*;
 use std::cmp::Ordering;
 use unicode_normalization::UnicodeNormalization;
@@ -62,23 +63,47 @@ impl SortKey {
     }
 }
 
-pub(super) fn locale_compare(cx: Cx, args: &Args) -> Res {
-    let (this, other) = (super::this(cx, args)?, args.at(0).to_str(cx)?);
-    let texts = [this, other].map(|text| text.to_string());
-    if args.at(2).is_undefined() && texts.iter().all(|text| text.is_ascii()) {
+/// Whether a character of decomposed text has its right place in a key. Those of the Greek, Cyrillic,
+/// Hebrew and Korean alphabets are in the order of their code points, bar a few.
+fn is_known(c: char) -> bool {
+    matches!(lower(c), ' '..='~' | 'α'..='ρ' | 'σ'..='ω' | 'а'..='я' | 'א'..='י' | 'ᄀ'..='ᄒ' | 'ᅡ'..='ᅵ' | 'ᆨ'..='ᇂ')
+        || PUNCTUATION.contains(c)
+        || ACCENTS.contains(c)
+}
+
+pub(in crate::builtins) fn compare_strings(cx: Cx, args: &Args, this: Gc<Str>) -> Res {
+    let texts = [this, args.at(0).to_str(cx)?].map(|text| text.to_string());
+    let options = check_arguments(cx, args.from(1), "usage collation caseFirst ignorePunctuation")?;
+    let is_plain = |text: &String| text.is_ascii() && text.chars().all(is_known);
+    if options.is_none() && texts.iter().all(is_plain) {
         return Ok(Value::int(compare_ascii(&texts[0], &texts[1]) as i32));
     }
-    let option =
-        |name: &str| args.at(2).as_object().map_or(Ok(Value::UNDEFINED), |it| it.get(cx, name));
+    let option = |name: &str| options.map_or(Ok(Value::UNDEFINED), |it| it.get(cx, name));
     let numeric = option("numeric")?.to_boolean();
-    let sensitivity = option("sensitivity")?.as_string();
-    let is = |name: &str| sensitivity.is_some_and(|sensitivity| sensitivity.is(name));
+    let (has_accents, has_cases) = match option("sensitivity")?.to_str(cx)?.to_string().as_str() {
+        "undefined" | "variant" => (true, true),
+        "accent" => (true, false),
+        "case" => (false, true),
+        "base" => (false, false),
+        other => return cx.range_error(format!("Value {other} out of range for sensitivity")),
+    };
+    // Only what comes up to the first difference of letters has a say.
+    let [left, right] =
+        texts.each_ref().map(|text| text.nfd().filter(|&c| !is_combining_mark(c)).map(lower));
+    let decisive = left.zip(right).take_while(|(a, b)| a == b).count() + 1;
+    let unknown = texts
+        .iter()
+        .flat_map(|it| it.nfc().take(decisive))
+        .find(|&c| lower(c) == 'й' || !std::iter::once(c).nfd().all(is_known));
+    if let Some(unknown) = unknown.filter(|_| texts[0] != texts[1]) {
+        return needs_feature(cx, &format!("The order of {unknown:?}"));
+    }
     let [a, b] = texts.map(|text| SortKey::new(&text, numeric));
     let mut order = a.letters.cmp(&b.letters);
-    if !is("base") && !is("case") {
+    if has_accents {
         order = order.then(a.accents.cmp(&b.accents));
     }
-    if !is("base") && !is("accent") {
+    if has_cases {
         order = order.then(a.cases.cmp(&b.cases));
     }
     Ok(Value::int(order as i32))

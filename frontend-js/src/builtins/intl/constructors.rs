@@ -1,0 +1,212 @@
+//! The four constructors of `Intl`, and their prototypes.
+
+use super::request::{Reading, locale_list, options_object, thrown};
+use super::{compare, exact_number, local_zone, string_array};
+use crate::builtins::OBJECT_PROTOTYPE;
+use crate::builtins::date::now;
+use crate::builtins::support::{callee_name, incompatible, record, require_new};
+use crate::prelude::*;
+use perigord_intl::{self as intl, Defaults, Locale, Options, Parts, Resolved, Service, Setting};
+use perigord_intl::{Collator, DateTimeFormat, NumberFormat, PluralRules};
+use std::any::Any;
+use std::rc::Rc;
+
+/// Slot 0 of an object of any of the four classes.
+struct Instance {
+    service: Rc<dyn Any>,
+    /// Its `format` or `compare`, once that has been read.
+    bound: Slot,
+}
+
+heap_type!(Instance, "locale service", [bound]);
+
+pub(super) static COLLATOR: Intrinsic = Intrinsic::constructor(
+    ("Collator", 0, |cx, args| construct(cx, args, &COLLATOR_PROTOTYPE, Collator::new)),
+    &COLLATOR_PROTOTYPE,
+    None,
+    &[Member::method("supportedLocalesOf", 1, |cx, args| supported(cx, args, Service::Collator))],
+);
+
+static COLLATOR_PROTOTYPE: Intrinsic = Intrinsic::object(
+    Some(&OBJECT_PROTOTYPE),
+    &[
+        Member::intrinsic("constructor", &COLLATOR),
+        Member::method("resolvedOptions", 0, |cx, args| resolved(cx, args, Collator::resolved)),
+        Member::getter("compare", |cx, args| {
+            bound::<Collator>(cx, args, 2, |cx, args| {
+                let (left, right) = (args.at(0).to_str(cx)?, args.at(1).to_str(cx)?);
+                Ok(compare(&owner(args), left, right))
+            })
+        }),
+        Member::tag("Intl.Collator"),
+    ],
+);
+
+pub(super) static NUMBER_FORMAT: Intrinsic = Intrinsic::constructor(
+    ("NumberFormat", 0, |cx, args| {
+        construct(cx, args, &NUMBER_FORMAT_PROTOTYPE, NumberFormat::new)
+    }),
+    &NUMBER_FORMAT_PROTOTYPE,
+    None,
+    &[Member::method("supportedLocalesOf", 1, |cx, args| supported(cx, args, Service::Numbers))],
+);
+
+static NUMBER_FORMAT_PROTOTYPE: Intrinsic = Intrinsic::object(
+    Some(&OBJECT_PROTOTYPE),
+    &[
+        Member::intrinsic("constructor", &NUMBER_FORMAT),
+        Member::method("resolvedOptions", 0, |cx, args| resolved(cx, args, NumberFormat::resolved)),
+        Member::method("formatToParts", 1, |cx, args| {
+            let format = this::<NumberFormat>(cx, args)?;
+            Ok(part_array(cx, &thrown(cx, format.format(exact_number(cx, args.at(0))?))?))
+        }),
+        Member::getter("format", |cx, args| {
+            bound::<NumberFormat>(cx, args, 1, |cx, args| {
+                let parts = owner::<NumberFormat>(args).format(exact_number(cx, args.at(0))?);
+                Ok(cx.string(thrown(cx, parts)?.text()))
+            })
+        }),
+        Member::method("formatRange", 2, refuse::<NumberFormat>),
+        Member::method("formatRangeToParts", 2, refuse::<NumberFormat>),
+        Member::tag("Intl.NumberFormat"),
+    ],
+);
+
+pub(super) static DATE_TIME_FORMAT: Intrinsic = Intrinsic::constructor(
+    ("DateTimeFormat", 0, |cx, args| {
+        construct(cx, args, &DATE_TIME_FORMAT_PROTOTYPE, |locales, options| {
+            DateTimeFormat::new(locales, options, Defaults::Constructor, local_zone())
+        })
+    }),
+    &DATE_TIME_FORMAT_PROTOTYPE,
+    None,
+    &[Member::method("supportedLocalesOf", 1, |cx, args| supported(cx, args, Service::Dates))],
+);
+
+static DATE_TIME_FORMAT_PROTOTYPE: Intrinsic = Intrinsic::object(
+    Some(&OBJECT_PROTOTYPE),
+    &[
+        Member::intrinsic("constructor", &DATE_TIME_FORMAT),
+        Member::method("resolvedOptions", 0, |cx, args| {
+            resolved(cx, args, DateTimeFormat::resolved)
+        }),
+        Member::method("formatToParts", 1, |cx, args| {
+            let format = this::<DateTimeFormat>(cx, args)?;
+            Ok(part_array(cx, &thrown(cx, format.format_to_parts(time(cx, args)?))?))
+        }),
+        Member::getter("format", |cx, args| {
+            bound::<DateTimeFormat>(cx, args, 1, |cx, args| {
+                Ok(cx.string(&thrown(cx, owner::<DateTimeFormat>(args).format(time(cx, args)?))?))
+            })
+        }),
+        Member::method("formatRange", 2, refuse::<DateTimeFormat>),
+        Member::method("formatRangeToParts", 2, refuse::<DateTimeFormat>),
+        Member::tag("Intl.DateTimeFormat"),
+    ],
+);
+
+pub(super) static PLURAL_RULES: Intrinsic = Intrinsic::constructor(
+    ("PluralRules", 0, |cx, args| {
+        require_new(cx, args)?;
+        construct(cx, args, &PLURAL_RULES_PROTOTYPE, PluralRules::new)
+    }),
+    &PLURAL_RULES_PROTOTYPE,
+    None,
+    &[Member::method("supportedLocalesOf", 1, |cx, args| supported(cx, args, Service::Plurals))],
+);
+
+static PLURAL_RULES_PROTOTYPE: Intrinsic = Intrinsic::object(
+    Some(&OBJECT_PROTOTYPE),
+    &[
+        Member::intrinsic("constructor", &PLURAL_RULES),
+        Member::method("resolvedOptions", 0, |cx, args| resolved(cx, args, PluralRules::resolved)),
+        Member::method("select", 1, |cx, args| {
+            Ok(cx.string(this::<PluralRules>(cx, args)?.select(args.at(0).to_number(cx)?)))
+        }),
+        Member::method("selectRange", 2, |cx, args| {
+            let rules = this::<PluralRules>(cx, args)?;
+            if args.at(0).is_undefined() || args.at(1).is_undefined() {
+                return cx.type_error("selectRange needs both ends of the range");
+            }
+            let (start, end) = (args.at(0).to_number(cx)?, args.at(1).to_number(cx)?);
+            Ok(cx.string(thrown(cx, rules.select_range(start, end))?))
+        }),
+        Member::tag("Intl.PluralRules"),
+    ],
+);
+
+fn construct<T: Any>(
+    cx: Cx,
+    args: &Args,
+    prototype: &'static Intrinsic,
+    make: fn(&[Locale], &mut dyn Options) -> intl::Result<T>,
+) -> Res {
+    let target = if args.new_target.is_undefined() { args.callee.into() } else { args.new_target };
+    let prototype = cx.prototype_for(target, prototype)?;
+    let locales = locale_list(cx, args.at(0))?;
+    let mut reading = Reading::new(cx, options_object(cx, args.at(1))?);
+    let service = Rc::new(reading.run(|options| make(&locales, options))?);
+    Ok(cx.data_object(prototype, Instance { service, bound: Slot::default() }).into())
+}
+
+fn supported(cx: Cx, args: &Args, service: Service) -> Res {
+    let locales = locale_list(cx, args.at(0))?;
+    let mut reading = Reading::new(cx, options_object(cx, args.at(1))?);
+    Ok(string_array(
+        cx,
+        reading.run(|options| intl::supported_locales(service, &locales, options))?,
+    ))
+}
+
+fn service_of<T: Any>(object: Value) -> Option<Rc<T>> {
+    object.data::<Instance>()?.service.clone().downcast().ok()
+}
+
+fn this<T: Any>(cx: Cx, args: &Args) -> Res<Rc<T>> {
+    service_of(args.this).map_or_else(|| incompatible(cx, args), Ok)
+}
+
+/// The getter of a function that is bound to `this`, which `body` finds with [`owner`].
+fn bound<T: Any>(cx: Cx, args: &Args, length: u32, body: NativeFn) -> Res {
+    let instance = args.this.data::<Instance>().filter(|it| it.service.is::<T>());
+    let Some(instance) = instance else { return incompatible(cx, args) };
+    if !instance.bound.get().is_object() {
+        instance.bound.set(cx.closure("", length, &[args.this], body).into());
+    }
+    Ok(instance.bound.get())
+}
+
+fn owner<T: Any>(args: &Args) -> Rc<T> {
+    service_of(args.captures()[0].get()).expect("the getter checked it")
+}
+
+fn refuse<T: Any>(cx: Cx, args: &Args) -> Res {
+    this::<T>(cx, args)?;
+    cx.range_error(format!("Intl: {} is not implemented", callee_name(args)))
+}
+
+fn time(cx: Cx, args: &Args) -> Res<f64> {
+    if args.at(0).is_undefined() { Ok(now()) } else { args.at(0).to_number(cx) }
+}
+
+fn resolved<T: Any>(cx: Cx, args: &Args, options: fn(&T) -> &Resolved) -> Res {
+    let object = cx.object();
+    for (name, setting) in options(&*this::<T>(cx, args)?) {
+        let value = match setting {
+            Setting::Text(text) => cx.string(text),
+            Setting::Count(count) => Value::int((*count).into()),
+            Setting::Flag(flag) => (*flag).into(),
+            Setting::List(names) => string_array(cx, names),
+        };
+        object.put(cx, *name, value, Flags::ALL);
+    }
+    Ok(object.into())
+}
+
+fn part_array(cx: Cx, parts: &Parts) -> Value {
+    let mut list = cx.list();
+    for (kind, text) in parts.iter() {
+        list.push(record(cx, &[("type", cx.string(kind)), ("value", cx.string(text))]));
+    }
+    cx.array_from(list).into()
+}
