@@ -111,6 +111,8 @@ pub struct Thread {
     pub(crate) stack_limit_message: RefCell<Option<String>>,
     pub(crate) heap_check: Cell<Option<crate::interrupt::HeapCheck>>,
     serves_signals: Cell<bool>,
+    /// Whether a call of `enter` is under way.
+    is_entered: Cell<bool>,
     /// What is running that must not run guest code.
     guests_barred_by: Cell<Option<&'static str>>,
     /// Only ever grows, so that references into it stay good.
@@ -152,6 +154,7 @@ impl Thread {
             stack_limit_message: RefCell::default(),
             heap_check: Cell::new(None),
             serves_signals: Cell::new(false),
+            is_entered: Cell::new(false),
             guests_barred_by: Cell::new(None),
             states: UnsafeCell::default(),
             // No state has this type, which cannot be traced.
@@ -264,11 +267,12 @@ impl Thread {
     /// Makes this the current thread while `body` runs. Calls do so themselves.
     #[inline(always)]
     pub fn enter<R>(&self, body: impl FnOnce() -> R) -> R {
-        struct Leave<'a>(&'a Thread, *const Thread, usize);
+        struct Leave<'a>(&'a Thread, *const Thread, usize, bool);
         impl Drop for Leave<'_> {
             fn drop(&mut self) {
                 CURRENT.set(self.1);
                 self.0.set_stack_floor(self.2);
+                self.0.is_entered.set(self.3);
             }
         }
         let outer = CURRENT.get();
@@ -276,7 +280,7 @@ impl Thread {
             let floor = self.stack_floor.get();
             CURRENT.set(self);
             self.find_stack_floor();
-            Leave(self, outer, floor)
+            Leave(self, outer, floor, self.is_entered.replace(true))
         });
         body()
     }
@@ -333,10 +337,22 @@ impl Thread {
 
     /// Collects garbage now. Values that Rust code needs must be on the stack, rooted or traced.
     pub fn collect_garbage(&self) {
+        self.collect(true);
+    }
+
+    /// As [`collect_garbage`](Self::collect_garbage), but unless the thread has been
+    /// [entered](Self::enter) the stack keeps nothing: it is the host's, which roots its values.
+    #[doc(hidden)]
+    pub fn collect_garbage_for_host(&self) {
+        self.collect(self.is_entered.get());
+    }
+
+    fn collect(&self, scans_stacks: bool) {
         if self.guests_barred_by.get().is_some() {
             return;
         }
         stack::with_used_ranges(&mut |stacks| {
+            let stacks = if scans_stacks { stacks } else { &[] };
             let roots = |tracer: &mut Tracer| {
                 // SAFETY: these are the used parts of this thread's stacks.
                 stacks.iter().for_each(|it| unsafe { tracer.conservative(it.start, it.end) });

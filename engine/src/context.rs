@@ -156,24 +156,27 @@ impl Context {
         let thread = self.thread();
         let (env, warden) = (Env::of(thread), Warden::of(thread));
         thread.check_guests_may_run().map_err(Error::new)?;
-        let result = thread.enter(|| {
-            if self.0.running.replace(true) {
-                return under_watch(thread, || thread.check_stack().and_then(|()| body(thread)))
-                    .inspect_err(|error| warden.insist(error));
-            }
-            warden.start();
+        let result = if self.0.running.replace(true) {
+            let nested =
+                || under_watch(thread, || thread.check_stack().and_then(|()| body(thread)));
+            thread.enter(nested).inspect_err(|error| warden.insist(error))
+        } else {
+            warden.start(thread);
             let inbox = || Inbox::existing(thread);
             inbox().inspect(|inbox| inbox.set_idle(false));
-            let result = under_watch(thread, || {
-                let result = thread.poll().and_then(|()| body(thread))?;
-                inbox().map_or(Ok(()), |inbox| inbox.serve_waiting(thread)).map(|()| result)
+            let result = thread.enter(|| {
+                let result = under_watch(thread, || {
+                    let result = thread.poll().and_then(|()| body(thread))?;
+                    inbox().map_or(Ok(()), |inbox| inbox.serve_waiting(thread)).map(|()| result)
+                });
+                settle_jobs(thread, result)
             });
-            let result = warden.stop(thread, settle_jobs(thread, result));
+            let result = warden.stop(thread, result);
             inbox().inspect(|inbox| inbox.set_idle(true));
             env.flush();
             self.0.running.set(false);
             result
-        });
+        };
         self.run_destructors();
         result
     }

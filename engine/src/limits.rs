@@ -116,7 +116,12 @@ impl Warden {
         thread.existing_state().expect("every context has a warden")
     }
 
-    pub(crate) fn start(&self) {
+    pub(crate) fn start(&self, thread: &Thread) {
+        let heap = thread.heap();
+        // A value that was refused must go now, or a stale word of the host's could keep it.
+        if heap.live_bytes() > self.allowed.get() {
+            thread.collect_garbage_for_host();
+        }
         self.call.update(|call| call + 1);
         let Some(time) = self.limits.time else { return };
         let Some(deadline) = Instant::now().checked_add(time) else { return };
@@ -147,7 +152,7 @@ impl Warden {
         };
         if result.as_ref().is_err_and(|error| error.kind() == ErrorKind::Limit) {
             // What this call has left behind is not held against the next, which may free it.
-            thread.collect_garbage();
+            thread.collect_garbage_for_host();
             self.allowed.set(limit.max(thread.heap().live_bytes() + LEEWAY.min(limit / 16)));
         }
         result
@@ -221,7 +226,7 @@ pub(crate) fn make_room(thread: &Thread, bytes: usize) -> Result<(), Unwind> {
     if (heap.live_bytes() + heap.allocated_bytes()).saturating_add(bytes) <= warden.allowed.get() {
         return Ok(());
     }
-    thread.collect_garbage();
+    thread.collect_garbage_for_host();
     if !warden.live_data_fits(heap) {
         return Err(warden.out_of_heap(thread));
     }

@@ -16,6 +16,9 @@ const NEVER_SETTLED: i32 = 13;
 const NEVER_SETTLED_TEXT: &str =
     "A top-level await never settled: nothing is left that could settle it";
 
+/// How many jobs or ticks an idle queue keeps room for.
+const KEPT_CAPACITY: usize = 1024;
+
 /// Where the loop goes on.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Stage {
@@ -89,6 +92,9 @@ fn run_microtasks(cx: Cx) -> Res<()> {
             enter_module(cx);
             function.call(cx, Value::UNDEFINED, &arguments)?;
         } else if !builtins::end_task(cx) {
+            // What a burst has left empty would count as live for good.
+            cx.realm.jobs.borrow_mut().shrink_to(KEPT_CAPACITY);
+            state.ticks.borrow_mut().shrink_to(KEPT_CAPACITY);
             return Ok(());
         }
     }

@@ -20,7 +20,8 @@ impl Roots {
 
 impl Trace for Roots {
     fn trace(&self, tracer: &mut Tracer) {
-        self.lock().values.trace(tracer);
+        // As a slice, since the table is the host's memory and does not count as the heap's.
+        self.lock().values[..].trace(tracer);
     }
 }
 
