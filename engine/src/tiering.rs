@@ -21,7 +21,6 @@ use perigord_ast::tier::{Dependent, Runtime, depend_on};
 use perigord_ast::tree::{BlockId, Tree};
 use perigord_ast::{Assumption, Function, Thread};
 use perigord_interp::{Interpreter, Program, Promoter};
-use perigord_native::memory::Mapping;
 use perigord_profiler::Policy;
 
 pub use self::readers::drop_after_compilations;
@@ -123,9 +122,6 @@ fn history(program: &Program) -> parking_lot::MutexGuard<'_, History> {
 /// Iterations after which a function whose compilation is under way asks again.
 const PATIENCE: u32 = 20_000;
 
-/// A failed allocation ends the process, so compiling starts only if the system would give this much.
-const ROOM_TO_COMPILE: usize = 128 << 20;
-
 impl Tiering {
     /// With no compiler, every tree is interpreted.
     pub fn new(options: TieringOptions, compiler: Option<Box<dyn Compiler>>) -> Arc<Tiering> {
@@ -213,9 +209,6 @@ impl Tiering {
         // A function that died while it waited is not worth the time.
         if Program::of(unit.function()).is_none() {
             return;
-        }
-        if Mapping::reserve(ROOM_TO_COMPILE).is_err() {
-            return self.decline(request, "memory is short");
         }
         let result = catch_unwind(AssertUnwindSafe(|| compiler.compile(request)));
         let elapsed = start.elapsed();

@@ -4,6 +4,7 @@
 use perigord_ast::tier::MAX_CELLS;
 use perigord_engine::host::Failure;
 use perigord_interp::Program;
+use perigord_native::memory::Mapping;
 use rustc_hash::FxHashSet;
 
 use crate::graph::{Graph, Op};
@@ -12,10 +13,14 @@ use crate::graph::{Graph, Op};
 const MOST_NODES: usize = 120_000;
 /// The most values that exits and edges may list, in all, while a graph is built.
 const MOST_LISTED: usize = 1_000_000;
-/// The most nodes that Cranelift is given. It takes about a kilobyte for each.
+/// The most nodes that Cranelift is given.
 const MOST_STEPS: usize = 100_000;
 /// A value that an exit stores costs as much as this many nodes, since it must be kept until then.
 const STEPS_PER_STORED: usize = 3;
+
+const BYTES_PER_NODE: usize = 1200;
+/// Enough for a small function with all that is inlined into it.
+const LEAST_BYTES: usize = 16 << 20;
 
 pub(crate) fn too_large() -> Failure {
     Failure::Declined("it is too large".into())
@@ -26,11 +31,22 @@ pub(crate) fn can_exit_to(program: &Program) -> bool {
     program.liveness.most() <= MAX_CELLS
 }
 
+/// A failed allocation ends the process, so work starts only if the system would give its memory.
+fn check_room(nodes: usize) -> Result<(), Failure> {
+    let room = Mapping::reserve(LEAST_BYTES + nodes * BYTES_PER_NODE);
+    room.map(drop).map_err(|_| Failure::Declined("memory is short".into()))
+}
+
+pub(crate) fn check_building(program: &Program) -> Result<(), Failure> {
+    let statements: usize = program.tree.blocks.iter().map(|it| 1 + it.statements.len()).sum();
+    if can_exit_to(program) { check_room(MOST_NODES.min(4 * statements)) } else { Err(too_large()) }
+}
+
 pub(crate) fn can_grow(graph: &Graph, listed: usize) -> bool {
     graph.nodes.len() <= MOST_NODES && listed <= MOST_LISTED
 }
 
-pub(crate) fn can_lower(graph: &Graph) -> bool {
+pub(crate) fn check_lowering(graph: &Graph) -> Result<(), Failure> {
     let (mut steps, mut states) = (0, FxHashSet::default());
     for block in &graph.blocks {
         steps += 1 + block.args.len() + block.body.len();
@@ -41,11 +57,11 @@ pub(crate) fn can_lower(graph: &Graph) -> bool {
             if matches!(graph[condition].op, Op::Poll { .. }) || states.insert(values) {
                 let stored = values.iter().filter(|&&it| graph.constant_of(it).is_none()).count();
                 if stored > MAX_CELLS {
-                    return false;
+                    return Err(too_large());
                 }
                 steps += STEPS_PER_STORED * stored;
             }
         }
     }
-    steps <= MOST_STEPS
+    if steps <= MOST_STEPS { check_room(steps) } else { Err(too_large()) }
 }

@@ -61,8 +61,8 @@ impl Compiler for Jit {
             }
         };
         show(request, "tree", &request.program.tree);
-        let built = budget::can_exit_to(&request.program).then(|| build::build(request));
-        let mut graph = built.flatten().ok_or_else(budget::too_large)?;
+        budget::check_building(&request.program)?;
+        let mut graph = build::build(request).ok_or_else(budget::too_large)?;
         passes::clean(&mut graph);
         checked("build", &graph)?;
         passes::simplify(&mut graph);
@@ -92,9 +92,7 @@ impl Compiler for Jit {
             passes::remove_dead(&mut graph);
         }
         show(request, "final", &graph);
-        if !budget::can_lower(&graph) {
-            return Err(budget::too_large());
-        }
+        budget::check_lowering(&graph)?;
         lower::lower(graph, request)
     }
 }

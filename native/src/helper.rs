@@ -9,7 +9,7 @@ use crate::floats::in_default_environment;
 use crate::memory::Mapping;
 
 /// A thread that has its stack but cannot get the rest of its memory ends the process.
-const ROOM_TO_START: usize = 48 << 20;
+const ROOM_TO_START: usize = 10 << 20;
 
 /// Starts a thread that is never given a guest's signals or its rounding mode, unless the system
 /// has no room for one.

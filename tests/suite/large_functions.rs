@@ -134,11 +134,11 @@ fn a_huge_hot_function_stays_interpreted() {
 }
 
 fn an_exit_comes_before_more_variables_than_it_can_pass() {
-    let [lines, all] = ["const v# = x + #;", "v#,"].map(|it| numbered(5000, it));
+    let [lines, all] = ["let v# = #;", "v#,"].map(|it| numbered(5000, it));
     let source = format!(
-        "function f(x) {{ if (!x) return []; {lines} if (x > 1) x++; return [{all}]; }}
-        for (let i = 0; i < 9; i++) f(0);
-        console.log(f(1).length);"
+        "function f(x) {{ const y = x + 1; {lines} if (y == 1) return []; return [{all}]; }}
+        f(0), f(0), f(0), f(0), f(0);
+        console.log(f('a').length);"
     );
     let outcome = Outcome::of(perigord(TRACED).arg(file("large-exit.js", source)));
     assert_eq!(outcome.succeeded().stdout, "5000\n");
@@ -148,7 +148,7 @@ fn an_exit_comes_before_more_variables_than_it_can_pass() {
 fn a_program_runs_without_room_for_the_compiler() {
     let source = "let sum = 0; for (let i = 0; i < 3e5; i++) sum += i % 7; console.log(sum)";
     let (path, mut causes) = (file("little-room.js", source), String::new());
-    for megabytes in [40, 70, 100, 150, 260, 270, 290, 320, 350, 400] {
+    for megabytes in [12, 16, 20, 24, 40, 80, 84, 100, 270, 340] {
         let mut limited = Command::new("sh");
         let line = format!(r#"ulimit -d {}; exec "$0" run --trace-jit "$1""#, megabytes << 10);
         let outcome =
@@ -161,5 +161,7 @@ fn a_program_runs_without_room_for_the_compiler() {
         );
         causes += &outcome.stderr;
     }
-    assert!(causes.contains("stays interpreted: no thread can start"), "{causes}");
+    for wanted in ["no thread can start", "memory is short", "compiled "] {
+        assert!(causes.contains(wanted), "{causes}");
+    }
 }

@@ -9,7 +9,7 @@ use perigord_bitcode::{Global, Linkage};
 use perigord_native::{leaf, stub};
 
 use super::pointers::{self, Pointers};
-use super::{clocks, heap, library, pins, signals, space, streams};
+use super::{clocks, heap, library, pins, plugins, signals, space, streams};
 use crate::load::{Image, Inputs, Library, system_symbol};
 use crate::{names, runtime, substitutes};
 
@@ -140,6 +140,7 @@ impl Imports {
         stub: *mut u8,
     ) -> Option<usize> {
         self.0.borrow_mut().push(name);
+        let found = if name == "dlopen" { Some(library::address!(plugins::dlopen)) } else { found };
         let (target, flags) = match own(name) {
             Some(own) => (own, Vec::new()),
             None if is_stateless(name) => (found?, Vec::new()),

@@ -9,6 +9,7 @@ mod heap;
 mod imports;
 mod library;
 mod pins;
+mod plugins;
 mod pointers;
 mod running;
 mod signals;

@@ -33,7 +33,7 @@ unsafe extern "C" fn at_quick_exit(function: usize) -> c_int {
 }
 
 /// A library's constructors run before its calls can be bound, so they get the runtime's blocks.
-unsafe extern "C" fn open_library(file: *const c_char, flags: c_int) -> usize {
+pub(crate) unsafe extern "C" fn open_library(file: *const c_char, flags: c_int) -> usize {
     let open = || {
         // SAFETY: the guest's promise, as to the C library.
         let library = unsafe { libc::dlopen(file, flags) } as usize;

@@ -88,6 +88,7 @@ pub fn trials() -> Vec<Trial> {
         a_socket_that_is_closed_is_no_obstacle,
         a_pause_waits_for_native_frames,
         native_libraries_are_named,
+        a_library_that_is_opened_can_take_the_programs_memory,
         a_pointer_into_the_cxx_library_is_found,
         a_script_cannot_pause,
     ];
@@ -132,6 +133,16 @@ fn native_libraries_are_named() {
     run_with(&folder, "clang-19 -shared -fPIC take.c -o libtake.so", &folder);
     let outcome = run(&folder, 20, &["--lib", "libtake.so", "main.bc"]);
     assert_eq!(outcome.says(0, &["linked with", "libtake.so"]).stdout, "done\nbye\n");
+}
+
+fn a_library_that_is_opened_can_take_the_programs_memory() {
+    let opening = r#"void *dlopen(), *dlsym(); char *text = malloc(9); sprintf(text, "kept");
+        char *(*grow)(char *) = dlsym(dlopen("./libgrow.so", 2), "grow"); text = grow(text);"#;
+    let folder = built("plugin", &holder(opening, "puts(text); free(text);"));
+    let library = "#include <stdlib.h>\nvoid *grow(void *text) { return realloc(text, 9999); }";
+    std::fs::write(folder.join("grow.c"), library).unwrap();
+    run_with(&folder, "clang-19 -shared -fPIC grow.c -o libgrow.so", &folder);
+    add_up(&[run(&folder, 20, &["guest.bc"]).says(0, &["`dlopen`"])], &natively(&folder, &[]));
 }
 
 /// It is found only once the frames have been taken, so they go on in the same process.
