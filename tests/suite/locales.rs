@@ -30,8 +30,11 @@ fn compare_matrix(service: &str, count: usize) {
         false => COMMON.split(' ').collect(),
     };
     let arguments = [&format!("{ROOT}/tests/programs/intl/matrix.js"), service, &count.to_string()];
-    let [expected, found] = [Command::new("node"), perigord(["--interp"])]
-        .map(|mut command| Outcome::of(command.args(arguments).args(&locales)).succeeded().stdout);
+    let [expected, found] = [|| Command::new("node"), || perigord(["--interp"])].map(|command| {
+        // In batches, so that no run meets the time limit of a test's process.
+        let run = |batch| Outcome::of(command().args(arguments).args(batch)).succeeded().stdout;
+        locales.chunks(20).map(run).collect::<String>()
+    });
     let pairs = expected.lines().zip(found.lines());
     let answered: Vec<_> = pairs.filter(|(_, found)| !found.ends_with(" refused")).collect();
     let differing: Vec<_> = answered.iter().filter(|(expected, found)| expected != found).collect();
