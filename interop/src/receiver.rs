@@ -115,6 +115,16 @@ pub trait Receiver: HeapType {
         Self::read_member(this, thread, name)
     }
 
+    /// Whether reading a member may give a copy, which [`Receiver::is_changed_by`] is then asked of.
+    fn may_copy_member(this: Gc<Self>, thread: &Thread, name: &str) -> bool {
+        false
+    }
+
+    /// Whether it is a copy of its own, and the method with this name is one that changes it.
+    fn is_changed_by(this: Gc<Self>, thread: &Thread, method: &str) -> bool {
+        false
+    }
+
     /// Changes or adds a member.
     fn write_member(this: Gc<Self>, thread: &Thread, name: &str, value: Value) -> Result<()> {
         Err(unsupported(thread, this.into(), &format!("have its member `{name}` set")))
@@ -178,6 +188,11 @@ pub trait Receiver: HeapType {
     /// A number that two live values share just if they stand for the same thing.
     fn identity(this: Gc<Self>, thread: &Thread) -> usize {
         this.address()
+    }
+
+    /// Whether a value with its identity can still turn up after this one is collected.
+    fn is_outlived(this: Gc<Self>, thread: &Thread) -> bool {
+        Self::identity(this, thread) != this.address()
     }
 
     /// Releases what it owns now, instead of when it is collected.

@@ -81,6 +81,8 @@ messages! { thread, value:
     pub fn has_member(name: &str) -> Result<bool> { else Ok(false) }
     pub fn read_member(name: &str) -> Result<Value> { else Err(unknown_member(thread, value, name)) }
     pub fn read_member_to_change(name: &str) -> Result<Value> { else Err(unknown_member(thread, value, name)) }
+    pub fn may_copy_member(name: &str) -> bool { else false }
+    pub fn is_changed_by(method: &str) -> bool { else false }
     pub fn write_member(name: &str, new: Value) -> Result<()> {
         else Err(unsupported(thread, value, &format!("have its member `{name}` set")))
     }
@@ -106,6 +108,7 @@ messages! { thread, value:
     pub fn buffer() -> Option<Bytes> { else None }
     pub fn pointer() -> Option<usize> { else None }
     pub fn identity() -> usize { else value.to_bits() as usize }
+    pub fn is_outlived() -> bool { else false }
     pub fn dispose() -> Result<()> { else Err(unsupported(thread, value, "be disposed of")) }
     pub fn exception() -> Option<ExceptionInfo> { else None }
     pub(crate) fn adapter(message: &Message, args: &[Value]) -> Option<Adapter> { else None }

@@ -24,6 +24,8 @@ pub fn trials() -> Vec<Trial> {
         a_protocol_needs_library_evolution,
         the_examples_run,
         libraries_can_be_imported,
+        what_swift_skips_is_reported_once,
+        what_cxx_would_ignore_is_refused,
     ];
     for library in [
         "objects.swift",
@@ -35,6 +37,7 @@ pub fn trials() -> Vec<Trial> {
         "threads.c",
         "futures.cpp",
         "unwinding.swift",
+        "stand_ins.swift",
         "classes.cpp",
         "polyglot.c",
     ] {
@@ -135,6 +138,32 @@ fn scripts_may_be_written_loosely() {
         Outcome::of(perigord(["main.js"]).current_dir(folder)).succeeded().stdout,
         "0,2,4\n"
     );
+}
+
+fn what_swift_skips_is_reported_once() {
+    let text = "for (let i = 0; i < 3; i++) {
+            try { lib.holding(() => { throw 1 }) } catch {}
+            lib.folded({ folded: () => 7 })
+        }";
+    let mut command = script("skipped", &program("stand_ins.swift"), &[], text);
+    let warnings = Outcome::of(&mut command).succeeded().stderr;
+    for words in ["skips a release in", "override of `folded` of Greeter"] {
+        assert_eq!(warnings.matches(words).count(), 1, "{warnings}");
+    }
+}
+
+fn what_cxx_would_ignore_is_refused() {
+    let source = "struct Base { virtual int open(); int shut(); int toString(); };
+        int Base::open() { return 1; } int Base::shut() { return 2; }
+        int sum(Base &base, int more = 0) { return base.open() + base.shut() + more; }";
+    let text = "print(lib.sum({ open: () => 10 }, 0))
+        try { lib.sum({ shut: () => 10 }, 0) } catch (error) { print(error.message) }
+        try { lib.sum({}) } catch (error) { print(error.message) }";
+    let mut command = script("ignored", &file("ignored.cpp", source), &[], text);
+    let printed = Outcome::of(&mut command).succeeded().stdout;
+    for words in ["12\n", "`shut` of Base, which is not virtual", "no default arguments"] {
+        assert!(printed.contains(words), "{printed}");
+    }
 }
 
 fn hot_crossings_are_inlined() {

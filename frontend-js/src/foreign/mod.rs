@@ -4,12 +4,14 @@ mod misses;
 mod polyglot;
 mod receiver;
 mod sites;
+mod weak_keys;
 
 pub(crate) use misses::hint;
 pub(crate) use polyglot::POLYGLOT;
 pub(crate) use sites::{
     specialise_call, specialise_construct, specialise_element, specialise_read, specialise_write,
 };
+pub(crate) use weak_keys::WeakKeys;
 
 use crate::builtins;
 use crate::prelude::*;
@@ -167,6 +169,25 @@ pub(crate) fn get_to_change(cx: Cx, value: Value, key: Key) -> Res {
     match part(cx, value, key)? {
         Some(Part::Member(name)) => interop::read_member_to_change(cx.thread, value, &name),
         _ => get(cx, value, key),
+    }
+}
+
+/// As [`get`], for a property whose `method` is about to be called.
+pub(crate) fn get_receiver(cx: Cx, value: Value, key: Key, method: &str) -> Res {
+    let (member, name) = (get(cx, value, key)?, key.to_string());
+    let shortens = || matches!(method, "pop" | "shift" | "splice") && is_array(member);
+    if !interop::may_copy_member(cx.thread, value, &name) {
+        Ok(member)
+    } else if interop::is_changed_by(cx.thread, member, method) {
+        cx.type_error(format!(
+            "`{name}` of {} is read as a copy, so the change that `{method}` makes would be lost. \
+             Change the copy in a variable, and assign that to `{name}`",
+            interop::type_name(cx.thread, value)
+        ))
+    } else if shortens() {
+        get_to_change(cx, value, key)
+    } else {
+        Ok(member)
     }
 }
 

@@ -50,7 +50,9 @@ impl Case for Deferred {
 }
 
 pub(crate) fn specialise_read(cx: Cx, site: &mut Attach, value: Value, read: &Read) {
-    if read.purpose == Purpose::Change {
+    let may_copy = || interop::may_copy_member(cx.thread, value, &read.key.to_string());
+    if read.purpose == Purpose::Change || matches!(read.purpose, Purpose::Receive(_)) && may_copy()
+    {
         // No adapter would refuse a copy.
     } else if read.purpose == Purpose::Call {
         value.class().into_iter().for_each(|class| site.add(Deferred(class)));

@@ -83,7 +83,7 @@ impl Lower<'_> {
                 let this = self.local();
                 self.b.set(this, callee.this);
                 callee.function = self.optional_chain(Value::UNDEFINED, |lower| {
-                    let reference = lower.member(chain.expression.to_member_expression());
+                    let reference = lower.called_member(chain.expression.to_member_expression());
                     if let Reference::Member(object, ..) = reference {
                         lower.b.set(this, object);
                     }
@@ -91,7 +91,7 @@ impl Lower<'_> {
                 });
                 callee.this = self.get(this);
             }
-            other => match other.as_member_expression().map(|member| self.member(member)) {
+            other => match other.as_member_expression().map(|member| self.called_member(member)) {
                 Some(Reference::Member(this, Selector::Name(key), span))
                     if at_once && !self.is_caller(key) =>
                 {

@@ -37,7 +37,7 @@ impl Lower<'_> {
             SimpleAssignmentTarget::AssignmentTargetIdentifier(id) => {
                 Reference::Variable(self.name(id.name.as_str(), id.span))
             }
-            _ => self.member_for(it.to_member_expression(), true),
+            _ => self.member_for(it.to_member_expression(), Purpose::Change),
         }
     }
 
@@ -73,28 +73,40 @@ impl Lower<'_> {
     }
 
     pub fn member(&mut self, it: &'static MemberExpression<'static>) -> Reference {
-        let name = it.static_property_name();
-        self.member_for(it, matches!(name, Some("push" | "unshift")))
+        self.member_for(it, Purpose::Any)
     }
 
-    /// The object of a member that `changes` it.
-    fn changed_object(&mut self, it: &'static Expression<'static>) -> Val {
-        match it.as_member_expression().map(|member| self.member_for(member, false)) {
+    /// A member that is about to be called.
+    pub fn called_member(&mut self, it: &'static MemberExpression<'static>) -> Reference {
+        let purpose = match it.static_property_name() {
+            Some("push" | "unshift") => Purpose::Change,
+            name => name.map_or(Purpose::Any, Purpose::Receive),
+        };
+        self.member_for(it, purpose)
+    }
+
+    /// The object of a member that may change it.
+    fn changed_object(&mut self, it: &'static Expression<'static>, purpose: Purpose) -> Val {
+        match it.as_member_expression().map(|member| self.member_for(member, Purpose::Any)) {
             Some(Reference::Member(object, Selector::Name(key), span)) => {
                 self.at(span);
-                self.site(Read { key, purpose: Purpose::Change }, &[object])
+                self.site(Read { key, purpose }, &[object])
             }
             Some(reference) => self.get_value(reference),
             None => self.expression(it),
         }
     }
 
-    fn member_for(&mut self, it: &'static MemberExpression<'static>, changes: bool) -> Reference {
+    fn member_for(
+        &mut self,
+        it: &'static MemberExpression<'static>,
+        purpose: Purpose,
+    ) -> Reference {
         let is_super = it.object().is_super();
-        let object = match (is_super, changes) {
+        let object = match (is_super, purpose) {
             (true, _) => self.this(it.span()),
-            (_, true) => self.changed_object(it.object()),
-            _ => self.expression(it.object()),
+            (_, Purpose::Any) => self.expression(it.object()),
+            _ => self.changed_object(it.object(), purpose),
         };
         if it.optional() {
             self.cut_short_if_nullish(object);

@@ -208,6 +208,8 @@ pub(crate) enum Purpose {
     Call,
     /// The result is only changed, which is refused if it is a copy.
     Change,
+    /// The result only has this method called, which is refused if that changes a copy.
+    Receive(&'static str),
 }
 
 impl Op for Read {
@@ -234,6 +236,9 @@ impl Op for Read {
             None => match self.purpose {
                 Purpose::Any => foreign::get(cx, operands[0], self.key),
                 Purpose::Call => Ok(Value::EMPTY),
+                Purpose::Receive(method) => {
+                    foreign::get_receiver(cx, operands[0], self.key, method)
+                }
                 Purpose::Change => foreign::get_to_change(cx, operands[0], self.key),
             },
         }

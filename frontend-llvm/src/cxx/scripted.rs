@@ -103,6 +103,7 @@ struct Made {
 
 fn make(thread: &Thread, ty: &'static Type, value: Value) -> Outcome<Made> {
     let record = ty.record().expect("the caller has checked");
+    refuse_hiding(thread, ty, record, value)?;
     let default = record.constructors().find(|it| it.prototype.parameters.is_empty());
     let constructor = default.and_then(|method| record.code_of(method));
     if constructor.is_none() && (record.has_data() || record.has_virtual_bases()) {
@@ -146,6 +147,28 @@ fn make(thread: &Thread, ty: &'static Type, value: Value) -> Outcome<Made> {
     thread.state::<Vtables>().0.borrow_mut().insert(key, (vtables, keeps_itself));
     let destructor = constructor.and_then(|_| Some((record.code_of(record.destructor()?)?, 0)));
     Ok(Made { object, destructor, keeps_itself })
+}
+
+/// Fails if the script's object has a method that C++ would never call in place of the class's.
+fn refuse_hiding(thread: &Thread, ty: &Type, record: &'static Record, value: Value) -> Outcome<()> {
+    let (mut methods, mut left) = (Vec::new(), vec![record]);
+    while let Some(owner) = left.pop() {
+        methods.extend(owner.methods.iter().filter(|it| !owner.is_special(it)));
+        left.extend(owner.bases.iter().filter_map(|base| base.ty.record()));
+    }
+    let is_hidden = |method: &&&Method| {
+        method.is_public
+            && !method.is_static
+            && !methods.iter().any(|it| it.slot.is_some() && it.name == method.name)
+            && values::has_own_method(thread, value, &method.name)
+    };
+    let Some(Method { name, .. }) = methods.iter().find(is_hidden) else { return Ok(()) };
+    let message = format!(
+        "a script's object cannot override `{name}` of {}, which is not virtual. \
+         Make it virtual, or rename the script's method",
+        ty.name
+    );
+    Err(type_error(thread, message))
 }
 
 fn add_subobjects(record: &'static Record, at: Address, all: &mut BTreeMap<Address, Subobject>) {

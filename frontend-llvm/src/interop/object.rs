@@ -93,6 +93,11 @@ impl Native {
             && self.owner.cast::<Native>().map_or(!self.owner.is_cell(), |it| it.is_borrowed())
     }
 
+    /// Whether it is a value of its own, and not a reference or a view.
+    fn is_value(&self) -> bool {
+        self.ownership.as_ref().is_some_and(Ownership::is_of_value)
+    }
+
     fn may_have_neighbours(&self) -> bool {
         let is_block =
             |owner: Gc<Native>| std::ptr::eq(owner.kind, &*MEMORY) || owner.may_have_neighbours();
@@ -252,9 +257,7 @@ impl Receiver for Native {
 
     fn read_member_to_change(this: Gc<Self>, thread: &Thread, name: &str) -> Outcome<Value> {
         let member = Self::read_member(this, thread, name)?;
-        let is_value =
-            |native: Gc<Native>| native.ownership.as_ref().is_some_and(Ownership::is_of_value);
-        if member.is::<List>() || member.cast::<Native>().is_some_and(is_value) {
+        if member.is::<List>() || member.cast::<Native>().is_some_and(|it| it.is_value()) {
             let message = format!(
                 "`{name}` of {} is read as a copy, so this change would be lost. \
                  Change the copy in a variable, and assign that to `{name}`",
@@ -263,6 +266,22 @@ impl Receiver for Native {
             return Err(type_error(thread, message));
         }
         Ok(member)
+    }
+
+    fn may_copy_member(this: Gc<Self>, _: &Thread, name: &str) -> bool {
+        this.kind().find(name).iter().any(|found| match found.member {
+            Member::Property { get, .. } => {
+                get.routine.as_ref().is_ok_and(|it| it.plan.result.simple().is_none())
+            }
+            Member::Field(field) => field.ty.simple().is_none(),
+            Member::Computed { .. } => true,
+            _ => false,
+        })
+    }
+
+    fn is_changed_by(this: Gc<Self>, _: &Thread, method: &str) -> bool {
+        let mutates = |found: &Found| matches!(found.member, Member::Methods(all) if all.candidates.iter().any(|it| it.mutates));
+        this.is_value() && this.kind().find(method).iter().any(mutates)
     }
 
     fn write_member(this: Gc<Self>, thread: &Thread, name: &str, value: Value) -> Outcome<()> {
@@ -336,6 +355,11 @@ impl Receiver for Native {
         let stated = kind.table.identify.as_ref().and_then(|it| it(thread, this.address));
         // A struct and its first field share an address, as an object and its methods do.
         stated.unwrap_or(this.address.0) ^ (std::ptr::from_ref(kind) as usize).rotate_left(29)
+    }
+
+    fn is_outlived(this: Gc<Self>, thread: &Thread) -> bool {
+        let identify = this.kind.table.identify.as_ref();
+        !this.is_value() || identify.is_some_and(|it| it(thread, this.address).is_some())
     }
 
     fn dispose(this: Gc<Self>, thread: &Thread) -> Outcome<()> {

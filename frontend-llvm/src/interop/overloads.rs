@@ -14,6 +14,8 @@ pub(crate) struct Candidate {
     pub labels: Vec<String>,
     /// Among equally good candidates the lowest wins.
     pub rank: u8,
+    /// Whether it is declared to change the value that is its receiver.
+    pub mutates: bool,
     /// The routine, or why scripts cannot call it.
     pub routine: Lazy<Result<Routine, String>>,
 }
@@ -24,7 +26,13 @@ impl Candidate {
         make: impl FnOnce(String) -> Result<Routine, String> + Send + 'static,
     ) -> Candidate {
         let same_title = title.clone();
-        Candidate { title, labels: Vec::new(), rank: 0, routine: lazy(|| make(same_title)) }
+        Candidate {
+            title,
+            labels: Vec::new(),
+            rank: 0,
+            mutates: false,
+            routine: lazy(|| make(same_title)),
+        }
     }
 }
 
@@ -96,7 +104,11 @@ impl Overloads {
             ([], None) => {
                 let given = arguments.iter().map(|&value| values::describe(thread, value));
                 let given = given.collect::<Vec<_>>().join(", ");
-                Err(type_error(thread, format!("nothing takes ({given}). {}", self.listing())))
+                let mut message = format!("nothing takes ({given}). {}", self.listing());
+                if self.callable().any(|it| it.1.plan.arguments.len() > arguments.len()) {
+                    message += "\nBitcode has no default arguments, so give every one.";
+                }
+                Err(type_error(thread, message))
             }
             (tied, _) => {
                 let titles: String =

@@ -66,6 +66,14 @@ pub(crate) fn has_member(thread: &Thread, value: Value, name: &str) -> bool {
     quietly(thread, interop::has_member(thread, value, name)) == Some(true)
 }
 
+/// Whether a script's object has a method of this name, other than one that every object has.
+pub(crate) fn has_own_method(thread: &Thread, value: Value, name: &str) -> bool {
+    let member = || quietly(thread, interop::read_member(thread, value, name));
+    !matches!(name, "toString" | "valueOf" | "constructor")
+        && has_member(thread, value, name)
+        && member().is_some_and(|it| is_function(thread, it))
+}
+
 /// Unlike a script's own read, this fails if the member is missing.
 pub(crate) fn required_member(thread: &Thread, object: Value, name: &str) -> Outcome<Value> {
     match interop::has_member(thread, object, name)? {

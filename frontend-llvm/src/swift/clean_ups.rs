@@ -3,13 +3,14 @@
 //! Swift compiles no path for that: its `defer` blocks and releases lie only on the way to a normal
 //! return. So the frames are returned to, with a blank result, if nothing else lies on that way.
 
-use std::collections::HashMap;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 
 use perigord_bitcode::debug::SourceFrame;
 use perigord_bitcode::{
     Attribute, BlockId, Body, Call, Constant, ConstantKind, Instruction, Op, Value, ValueId,
 };
-use perigord_engine::{Env, Thread};
+use perigord_engine::{Env, Thread, trace_fields};
 
 use crate::interop::escapes::{base_of, op_of};
 use crate::lower::callee_global;
@@ -26,9 +27,22 @@ const BOOKKEEPING: &str = "swift_release swift_retain swift_bridgeObjectRelease 
 /// How the symbols of deinitialisers, and of outlined copies and destructions, end.
 const ENDINGS: [&str; 9] = ["fd", "fD", "WOh", "WOe", "WOs", "WOy", "WOr", "WOc", "Wh"];
 
+/// How the names of the runtime's functions that give up a reference start.
+const RELEASES: &str = "swift_release swift_bridgeObjectRelease swift_unknownObjectRelease \
+    swift_errorRelease swift_unownedRelease swift_weakDestroy swift_arrayDestroy \
+    __swift_destroy_boxed_opaque_existential";
+/// How the symbols of outlined destructions end.
+const DESTRUCTIONS: [&str; 3] = ["WOh", "WOe", "WOs"];
+
+/// The functions whose skipped clean-ups have been reported, with what was skipped.
+#[derive(Default)]
+struct Reported(RefCell<HashSet<(String, &'static str)>>);
+
+trace_fields!(Reported, []);
+
 /// How many Swift frames lie between a callback and the script, if they can all be returned to.
 pub(super) fn frames_to_finish(thread: &Thread) -> Option<usize> {
-    let (mut frames, mut skipped) = (0, None);
+    let (mut frames, mut skipped) = (0, Vec::new());
     // What a library's own frames have left to do is unknown.
     let mut may_finish = !entry::is_beneath_native_code();
     thread.any_frame(|map, position| {
@@ -36,15 +50,21 @@ pub(super) fn frames_to_finish(thread: &Thread) -> Option<usize> {
         let name = &positions.unit.module.global(positions.function).name;
         let rest = positions.body().and_then(|body| Rest::of(body, positions, position.0));
         may_finish &= name.starts_with("$s") && rest.as_ref().is_some_and(|it| it.only_cleans_up);
-        if rest.is_some_and(|it| it.has_defer) {
-            skipped.get_or_insert_with(|| names::display(name));
+        match rest {
+            Some(Rest { has_defer: true, .. }) => skipped.push((name.to_string(), "a `defer`")),
+            Some(Rest { has_release: true, .. }) => skipped.push((name.to_string(), "a release")),
+            _ => {}
         }
         frames += 1;
         false
     });
-    if let Some(name) = skipped.filter(|_| !may_finish) {
+    for (symbol, what) in skipped.into_iter().filter(|_| !may_finish) {
+        if !thread.state::<Reported>().0.borrow_mut().insert((symbol.clone(), what)) {
+            continue;
+        }
+        let name = names::display(&symbol);
         let warning = format!(
-            "warning: a script's exception skips a `defer` in {name}, which has other work left \
+            "warning: a script's exception skips {what} in {name}, since there is other work left \
              and no path for errors. Declare the closure or method that threw as `throws`\n"
         );
         Env::of(thread).write_err(warning.as_bytes());
@@ -58,6 +78,7 @@ struct Rest<'a> {
     positions: &'a Positions,
     only_cleans_up: bool,
     has_defer: bool,
+    has_release: bool,
 }
 
 impl<'a> Rest<'a> {
@@ -66,7 +87,8 @@ impl<'a> Rest<'a> {
         let call = next.checked_sub(1)? as usize;
         let mut blocks = (0..body.block_count() as u32).map(BlockId);
         let first = blocks.find(|&block| body.block(block).contains(&call))?;
-        let mut rest = Rest { body, positions, only_cleans_up: true, has_defer: false };
+        let mut rest =
+            Rest { body, positions, only_cleans_up: true, has_defer: false, has_release: false };
         // A search in depth. A block is open until all that follows it has been seen.
         let (mut stack, mut is_open) = (vec![(first, Some(call + 1))], HashMap::new());
         while let Some((block, start)) = stack.pop() {
@@ -106,6 +128,8 @@ impl<'a> Rest<'a> {
         let callee = callee.map_or("", |id| &*body.module().global(id).name);
         let frames = self.inlined_frames(instruction);
         self.has_defer |= is_defer(callee) || frames.iter().any(|it| is_defer(&it.linkage_name));
+        self.has_release |= RELEASES.split_whitespace().any(|it| callee.starts_with(it))
+            || callee.starts_with("$s") && DESTRUCTIONS.iter().any(|it| callee.ends_with(it));
         let is_harmless = match (&instruction.op, call) {
             (&Op::Store { address, .. }, _) => self.is_own(address),
             (Op::AtomicRmw { .. } | Op::CompareExchange { .. }, _) => false,

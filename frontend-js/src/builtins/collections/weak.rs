@@ -3,21 +3,22 @@
 use super::{construct, fill_entries, fill_items};
 use crate::builtins::OBJECT_PROTOTYPE;
 use crate::builtins::support::{callee_name, require_new, this_data};
+use crate::foreign::WeakKeys;
 use crate::prelude::*;
 use perigord_engine::{Ephemerons, WeakRef};
 use std::cell::{Cell, RefCell};
 
-pub(in crate::builtins) struct WeakMap(pub Gc<Ephemerons>);
-pub(in crate::builtins) struct WeakSet(pub Gc<Ephemerons>);
+pub(in crate::builtins) struct WeakMap(pub Gc<Ephemerons>, WeakKeys);
+pub(in crate::builtins) struct WeakSet(pub Gc<Ephemerons>, WeakKeys);
 pub(in crate::builtins) struct Reference(pub Gc<WeakRef>);
 
-heap_type!(WeakMap, "weak map", [0]);
-heap_type!(WeakSet, "weak set", [0]);
+heap_type!(WeakMap, "weak map", [0, 1]);
+heap_type!(WeakSet, "weak set", [0, 1]);
 heap_type!(Reference, "weak reference", [0]);
 
 pub(in crate::builtins) static WEAK_MAP: Intrinsic = Intrinsic::constructor(
     ("WeakMap", 0, |cx, args| {
-        let data = WeakMap(Ephemerons::new(cx.heap()));
+        let data = WeakMap(Ephemerons::new(cx.heap()), WeakKeys::default());
         fill_entries(cx, args, construct(cx, args, &WEAK_MAP_PROTOTYPE, data)?)
     }),
     &WEAK_MAP_PROTOTYPE,
@@ -30,21 +31,29 @@ static WEAK_MAP_PROTOTYPE: Intrinsic = Intrinsic::object(
     &[
         Member::intrinsic("constructor", &WEAK_MAP),
         Member::method("delete", 1, |cx, args| {
-            Ok(map(cx, args)?.remove(args.at(0)).is_some().into())
+            let map = map(cx, args)?;
+            Ok(map.0.remove(map.1.remove(args.at(0))).is_some().into())
         }),
-        Member::method("get", 1, |cx, args| Ok(map(cx, args)?.get(args.at(0)).unwrap_or_default())),
+        Member::method("get", 1, |cx, args| {
+            let map = map(cx, args)?;
+            Ok(map.0.get(map.1.find(args.at(0))).unwrap_or_default())
+        }),
         Member::method("set", 2, |cx, args| {
-            map(cx, args)?.insert(weak_argument(cx, args, 0)?, args.at(1));
+            let map = map(cx, args)?;
+            map.0.insert(map.1.add(cx, weak_argument(cx, args, 0)?), args.at(1));
             Ok(args.this)
         }),
-        Member::method("has", 1, |cx, args| Ok(map(cx, args)?.get(args.at(0)).is_some().into())),
+        Member::method("has", 1, |cx, args| {
+            let map = map(cx, args)?;
+            Ok(map.0.get(map.1.find(args.at(0))).is_some().into())
+        }),
         Member::tag("WeakMap"),
     ],
 );
 
 pub(in crate::builtins) static WEAK_SET: Intrinsic = Intrinsic::constructor(
     ("WeakSet", 0, |cx, args| {
-        let data = WeakSet(Ephemerons::new(cx.heap()));
+        let data = WeakSet(Ephemerons::new(cx.heap()), WeakKeys::default());
         fill_items(cx, args, construct(cx, args, &WEAK_SET_PROTOTYPE, data)?)
     }),
     &WEAK_SET_PROTOTYPE,
@@ -57,11 +66,16 @@ static WEAK_SET_PROTOTYPE: Intrinsic = Intrinsic::object(
     &[
         Member::intrinsic("constructor", &WEAK_SET),
         Member::method("delete", 1, |cx, args| {
-            Ok(set(cx, args)?.remove(args.at(0)).is_some().into())
+            let set = set(cx, args)?;
+            Ok(set.0.remove(set.1.remove(args.at(0))).is_some().into())
         }),
-        Member::method("has", 1, |cx, args| Ok(set(cx, args)?.get(args.at(0)).is_some().into())),
+        Member::method("has", 1, |cx, args| {
+            let set = set(cx, args)?;
+            Ok(set.0.get(set.1.find(args.at(0))).is_some().into())
+        }),
         Member::method("add", 1, |cx, args| {
-            set(cx, args)?.insert(weak_argument(cx, args, 0)?, Value::TRUE);
+            let set = set(cx, args)?;
+            set.0.insert(set.1.add(cx, weak_argument(cx, args, 0)?), Value::TRUE);
             Ok(args.this)
         }),
         Member::tag("WeakSet"),
@@ -121,12 +135,12 @@ static REGISTRY_PROTOTYPE: Intrinsic = Intrinsic::object(
     ],
 );
 
-fn map(cx: Cx, args: &Args) -> Res<Gc<Ephemerons>> {
-    Ok(this_data::<WeakMap>(cx, args)?.0)
+fn map(cx: Cx, args: &Args) -> Res<Gc<WeakMap>> {
+    this_data::<WeakMap>(cx, args)
 }
 
-fn set(cx: Cx, args: &Args) -> Res<Gc<Ephemerons>> {
-    Ok(this_data::<WeakSet>(cx, args)?.0)
+fn set(cx: Cx, args: &Args) -> Res<Gc<WeakSet>> {
+    this_data::<WeakSet>(cx, args)
 }
 
 /// An argument that can be held weakly.

@@ -124,15 +124,14 @@ fn conversion(name: &str) -> Option<Function> {
                 _ => Err(type_error(a.thread, "a polyglot type needs debug info. Compile with -g")),
             }
         }
-        "array_typeid" => |a| Ok(token(array_type(a.ty(0)?, a.pointer(1).0))),
+        "array_typeid" => |a| Ok(array_token(a.whole_type(0)?, a.pointer(1).0)),
         "as_typed" => |a| match handles::resolve(a.thread, a.pointer(0)) {
             Some((entry, _)) if values::is_null(a.thread, entry.value) => Ok(0),
-            Some((entry, _)) => Ok(handles::of(a.thread, entry.value, Some(a.ty(1)?)).cell()),
+            Some((entry, _)) => Ok(handles::of(a.thread, entry.value, Some(a.ty(1)?.0)).cell()),
             None => Ok(a.pointer(0).cell()),
         },
         "from_typed" => |a| {
-            let (at, ty) = (a.pointer(0), a.ty(1)?);
-            let length = if let Form::Array(_, length) = ty.form { Some(length) } else { None };
+            let (at, (ty, length)) = (a.pointer(0), a.ty(1)?);
             let is_native = !at.is_null() && !handles::is_handle(at);
             a.give(if is_native {
                 Native::part(a.thread, instances(ty), at, length, Value::UNDEFINED)
@@ -249,15 +248,34 @@ fn as_string(a: &Arguments) -> Outcome<u64> {
     Ok(length as u64)
 }
 
-/// The types that `polyglot_typeid`s stand for, by their addresses.
-fn tokens() -> &'static Mutex<HashMap<u64, &'static Type>> {
+/// A `polyglot_typeid` is a type's number from one, and above that any array's length plus one. So
+/// arrays of all lengths share a type.
+const NUMBER_BITS: u32 = 24;
+
+#[derive(Default)]
+struct Tokens {
+    types: Vec<&'static Type>,
+    /// By the type's address.
+    numbers: HashMap<usize, u64>,
+}
+
+fn tokens() -> &'static Mutex<Tokens> {
     crate::tenant::once(Mutex::default)
 }
 
 fn token(ty: &'static Type) -> u64 {
-    let token = std::ptr::from_ref(ty).addr() as u64;
-    locked(tokens()).insert(token, ty);
-    token
+    let Tokens { types, numbers } = &mut *locked(tokens());
+    *numbers.entry(std::ptr::from_ref(ty).addr()).or_insert_with(|| {
+        types.push(ty);
+        types.len() as u64
+    })
+}
+
+fn array_token(element: &'static Type, length: usize) -> u64 {
+    match (length as u64).saturating_add(1).checked_mul(1 << NUMBER_BITS) {
+        Some(high) => high | token(array_type(element, 0)),
+        None => token(array_type(element, length)),
+    }
 }
 
 fn array_type(element: &'static Type, length: usize) -> &'static Type {
@@ -332,9 +350,24 @@ impl Arguments<'_> {
         })
     }
 
-    fn ty(&self, index: usize) -> Outcome<&'static Type> {
-        let known = locked(tokens()).get(&self.pointer(index).cell()).copied();
-        known.ok_or_else(|| type_error(self.thread, "the argument is not a polyglot_typeid"))
+    /// A type, and its length if it is an array.
+    fn ty(&self, index: usize) -> Outcome<(&'static Type, Option<usize>)> {
+        let token = self.pointer(index).0;
+        let place = (token & ((1 << NUMBER_BITS) - 1)).wrapping_sub(1);
+        let known = locked(tokens()).types.get(place).copied();
+        let ty = known
+            .ok_or_else(|| type_error(self.thread, "the argument is not a polyglot_typeid"))?;
+        let own = if let Form::Array(_, length) = ty.form { Some(length) } else { None };
+        Ok((ty, (token >> NUMBER_BITS).checked_sub(1).or(own)))
+    }
+
+    /// A type whose size is known, as that of an array's elements must be.
+    fn whole_type(&self, index: usize) -> Outcome<&'static Type> {
+        let (ty, length) = self.ty(index)?;
+        Ok(match (&ty.form, length) {
+            (&Form::Array(element, 0), Some(length)) => array_type(element, length),
+            _ => ty,
+        })
     }
 
     /// A value as the type that the call expects.

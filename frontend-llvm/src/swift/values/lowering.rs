@@ -46,6 +46,16 @@ impl Definition {
     }
 }
 
+/// Whether a method of a value type is `mutating`. Any other has `self` in registers, or unaliased.
+pub(super) fn mutates(declaration: &Declaration) -> bool {
+    let global = declaration.global();
+    let ty = declaration.unit.module.types().function(global.ty);
+    ty.zip(global.function()).is_some_and(|(ty, function)| {
+        let mut all = (0..ty.parameters.len()).map(|index| function.attributes.parameter(index));
+        all.any(|set| set.has(Attribute::SwiftSelf) && !set.has(Attribute::NoAlias))
+    })
+}
+
 pub(super) fn closure(within: &'static Declarations, ty: &Tree) -> Result<Plan, String> {
     let mut planner = Planner::new(Type::named(within, &ty.children[1])?, None);
     planner.add_parameters(within, ty, false)?;

@@ -96,6 +96,11 @@ impl Entry {
         class.metadata?.descriptor()?.vtable_offset(method)
     }
 
+    /// Whether no class can override it.
+    pub fn is_final(&self) -> bool {
+        self.slot_owner.is_none()
+    }
+
     /// The offset of the stored property that a getter reads, unless a subclass overrides it.
     fn storage(&self) -> Option<usize> {
         let (declaration, owner) = (self.declaration, self.owner.filter(|_| !self.is_on_type())?);
@@ -137,7 +142,9 @@ impl Entry {
 
     fn candidate(self) -> &'static Candidate {
         let candidate = Candidate::new(self.declaration.title(), move |title| self.routine(title));
-        leak(Candidate { labels: self.declaration.labels(), ..candidate })
+        let is_of_value = self.owner.is_some_and(|it| !matches!(*it.form, Form::Class));
+        let mutates = is_of_value && !self.is_on_type() && lowering::mutates(self.declaration);
+        leak(Candidate { labels: self.declaration.labels(), mutates, ..candidate })
     }
 }
 
@@ -249,7 +256,13 @@ fn add_nested_types(table: &mut Table, within: &'static Declarations, of: Option
 }
 
 fn declared_table(ty: &'static Type, is_on_type: bool) -> Table {
-    let mut table = Table { advice: Some(ADVICE.into()), ..Table::default() };
+    let advice = match ty.home() {
+        Some(_) => {
+            format!("{ADVICE} Scripts cannot use subscripts, operators or protocol extensions.")
+        }
+        None => "Its type is not in bitcode, so a script can only hold it and pass it back.".into(),
+    };
+    let mut table = Table { advice: Some(advice), ..Table::default() };
     let entries = entries(ty);
     for entry in entries.iter().filter(|entry| entry.is_on_type() == is_on_type) {
         add_member(&mut table, entry, &entries);

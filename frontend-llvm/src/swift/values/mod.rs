@@ -5,7 +5,9 @@ mod declarations;
 mod lowering;
 mod members;
 mod metadata;
+mod overrides;
 mod scripted;
+mod storage;
 mod support;
 mod types;
 

@@ -14,6 +14,8 @@ use super::declarations::{Declaration, Declarations, home_of};
 use super::lowering::{self, Receiver};
 use super::members::{Entry, entries};
 use super::metadata::{Descriptor, Existential, Metadata, class, number};
+use super::overrides;
+use super::storage::{self, Stored};
 use super::support::{self, CUSTOMS};
 use super::types::{Closure, Type};
 use crate::interop::callback::{self, Callback};
@@ -36,6 +38,8 @@ struct Carriers {
     /// By the class and the script's value, so that a value has one identity in Swift.
     objects: HashMap<(Metadata, u64), Address>,
     anchors: HashMap<Address, Arc<Anchor>>,
+    /// The stored properties that a script's object has given their values, by their carrier.
+    supplied: HashMap<Address, Vec<Stored>>,
 }
 
 static CARRIERS: LazyLock<Mutex<Carriers>> = LazyLock::new(Mutex::default);
@@ -90,7 +94,19 @@ pub(super) fn subclass_instance(
     };
     let key =
         (calls::identity(thread), metadata, entries.iter().map(is_overridden).collect::<Vec<_>>());
+    let stored = match initialiser {
+        Some(_) => Vec::new(),
+        None => storage::properties(thread, base, value)?,
+    };
+    let members = || entries.iter().filter(|it| is_instance_member(it.declaration));
+    let unstored =
+        || members().filter(|it| stored.iter().all(|own| own.name != it.declaration.name()));
+    overrides::refuse_final(thread, base, &unstored().collect::<Vec<_>>(), value)?;
     let known = locked(&CARRIERS).subclasses.get(&key).copied();
+    if known.is_none() {
+        let overridden: Vec<_> = unstored().filter(|it| is_overridden(it)).collect();
+        overrides::refuse_bypassed(thread, base, overridden)?;
+    }
     let subclass = known.unwrap_or_else(|| {
         let subclass = derive(metadata, initialiser.is_some());
         let anchor = [number(subclass.0 + class::INSTANCE_SIZE) - 8];
@@ -104,6 +120,13 @@ pub(super) fn subclass_instance(
     let (object, is_new) = carry(thread, subclass, value)?;
     if let Some(initialiser) = initialiser.filter(|_| is_new) {
         calls::call(thread, initialiser, method_signature(&[WORD]), &[object.cell()])?;
+    }
+    for property in stored.into_iter().filter(|_| is_new) {
+        if let Err(unwind) = property.supply(thread, value, object) {
+            let release = || support::run::<0>(thread, "swift_release", &[object.0]).map(drop);
+            return calls::cleaning_up(thread, release).and(Err(unwind));
+        }
+        locked(&CARRIERS).supplied.entry(object).or_default().push(property);
     }
     Ok(object)
 }
@@ -333,7 +356,9 @@ fn destructor(
         if carriers.objects.get(&key) == Some(&object) {
             carriers.objects.remove(&key);
         }
+        let supplied = carriers.supplied.remove(&object).unwrap_or_default();
         drop(carriers);
+        supplied.iter().try_for_each(|property| property.destroy(thread, object))?;
         let size = number(class.0 + class::INSTANCE_SIZE);
         let mask = (class.0 + class::INSTANCE_ALIGN_MASK).read(2) as usize;
         match base {

@@ -261,7 +261,7 @@ fn form_of(thread: &Thread, metadata: Metadata) -> Outcome<Form> {
 }
 
 /// The words are a mangled name, its length, its context and that context's generic arguments.
-fn look_up(thread: &Thread, words: [usize; 4]) -> Outcome<Option<&'static Type>> {
+pub(super) fn look_up(thread: &Thread, words: [usize; 4]) -> Outcome<Option<&'static Type>> {
     let [found] = support::run(thread, "swift_getTypeByMangledNameInContext", &words)?;
     (!found.is_null()).then(|| Type::of(thread, Metadata(found))).transpose()
 }
