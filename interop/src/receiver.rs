@@ -109,6 +109,11 @@ pub trait Receiver: HeapType {
         Err(unknown_member(thread, this.into(), name))
     }
 
+    /// Whether it has a member, other than one that its language gives to every object.
+    fn defines_member(this: Gc<Self>, thread: &Thread, name: &str) -> Result<bool> {
+        Self::has_member(this, thread, name)
+    }
+
     /// Reads a member whose own member or element is about to be set. It fails if that would only
     /// change a copy.
     fn read_member_to_change(this: Gc<Self>, thread: &Thread, name: &str) -> Result<Value> {

@@ -79,6 +79,7 @@ messages! { thread, value:
     pub fn display() -> Result<String> { else Ok(plain_display(value)) }
     pub fn members() -> Result<Vec<String>> { else Ok(Vec::new()) }
     pub fn has_member(name: &str) -> Result<bool> { else Ok(false) }
+    pub fn defines_member(name: &str) -> Result<bool> { else Ok(false) }
     pub fn read_member(name: &str) -> Result<Value> { else Err(unknown_member(thread, value, name)) }
     pub fn read_member_to_change(name: &str) -> Result<Value> { else Err(unknown_member(thread, value, name)) }
     pub fn may_copy_member(name: &str) -> bool { else false }

@@ -153,15 +153,17 @@ fn what_swift_skips_is_reported_once() {
 }
 
 fn what_cxx_would_ignore_is_refused() {
-    let source = "struct Base { virtual int open(); int shut(); int toString(); };
+    let source = "struct Base { virtual int open(); int shut(); virtual int valueOf(); };
+        int Base::valueOf() { return 5; } int value(Base &base) { return base.valueOf(); }
         int Base::open() { return 1; } int Base::shut() { return 2; }
         int sum(Base &base, int more = 0) { return base.open() + base.shut() + more; }";
-    let text = "print(lib.sum({ open: () => 10 }, 0))
+    let text =
+        "print(lib.sum({ open: () => 10 }, 0), lib.value({}), lib.value({ valueOf: () => 6 }))
         try { lib.sum({ shut: () => 10 }, 0) } catch (error) { print(error.message) }
         try { lib.sum({}) } catch (error) { print(error.message) }";
     let mut command = script("ignored", &file("ignored.cpp", source), &[], text);
     let printed = Outcome::of(&mut command).succeeded().stdout;
-    for words in ["12\n", "`shut` of Base, which is not virtual", "no default arguments"] {
+    for words in ["12 5 6\n", "`shut` of Base, which is not virtual", "no default arguments"] {
         assert!(printed.contains(words), "{printed}");
     }
 }

@@ -59,6 +59,13 @@ impl Receiver for JsObject {
         holder(cx, this, name).has(cx, name)
     }
 
+    fn defines_member(this: Obj, thread: &Thread, name: &str) -> Res<bool> {
+        let cx = Cx::of(thread);
+        let root = builtins::OBJECT_PROTOTYPE.get(cx);
+        let is_universal = root.has(cx, name)? && root.get(cx, name)? == this.get(cx, name)?;
+        Ok(!is_universal && Self::has_member(this, thread, name)?)
+    }
+
     fn read_member(this: Obj, thread: &Thread, name: &str) -> Res {
         let cx = Cx::of(thread);
         match holder(cx, this, name).get(cx, name)? {

@@ -126,7 +126,7 @@ fn make(thread: &Thread, ty: &'static Type, value: Value) -> Outcome<Made> {
 
     let virtuals = subobjects.values().flat_map(|it: &Subobject| it.virtuals());
     let overrides: Vec<_> =
-        virtuals.map(|(_, method)| values::has_member(thread, value, &method.name)).collect();
+        virtuals.map(|(_, method)| values::overrides(thread, value, &method.name)).collect();
     let key = (std::ptr::from_ref(ty).addr(), overrides);
     let known = thread.state::<Vtables>().0.borrow().get(&key).cloned();
     let (vtables, keeps_itself) = known.unwrap_or_else(|| {
@@ -253,7 +253,7 @@ impl Maker<'_> {
 
     fn entry(&self, owner: &Record, method: &Method, offset: usize, inherited: Address) -> Address {
         let title = format!("{}::{}{}", owner.path, method.name, method.prototype.spelling());
-        if values::has_member(self.thread, self.value, &method.name) {
+        if values::overrides(self.thread, self.value, &method.name) {
             let anchor = [self.ty.size.next_multiple_of(8) - offset];
             let message = Message::InvokeMember(method.name.as_str().into());
             return match method.prototype.plan() {

@@ -66,12 +66,15 @@ pub(crate) fn has_member(thread: &Thread, value: Value, name: &str) -> bool {
     quietly(thread, interop::has_member(thread, value, name)) == Some(true)
 }
 
-/// Whether a script's object has a method of this name, other than one that every object has.
+/// Whether a script's object has a member of this name, other than one that every object has.
+pub(crate) fn overrides(thread: &Thread, value: Value, name: &str) -> bool {
+    quietly(thread, interop::defines_member(thread, value, name)) == Some(true)
+}
+
+/// Whether it [`overrides`] with a function.
 pub(crate) fn has_own_method(thread: &Thread, value: Value, name: &str) -> bool {
     let member = || quietly(thread, interop::read_member(thread, value, name));
-    !matches!(name, "toString" | "valueOf" | "constructor")
-        && has_member(thread, value, name)
-        && member().is_some_and(|it| is_function(thread, it))
+    overrides(thread, value, name) && member().is_some_and(|it| is_function(thread, it))
 }
 
 /// Unlike a script's own read, this fails if the member is missing.

@@ -22,7 +22,7 @@ pub(super) fn refuse_final(
         let name = entry.declaration.name();
         let is_given = match entry.declaration.entity.kind {
             Kind::Function => values::has_own_method(thread, value, name),
-            _ => values::has_member(thread, value, name),
+            _ => values::overrides(thread, value, name),
         };
         if is_given && members.iter().all(|it| it.is_final() || it.declaration.name() != name) {
             let reason = "is final, a constant or in an extension. Rename the script's member";

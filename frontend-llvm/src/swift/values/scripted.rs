@@ -90,7 +90,7 @@ pub(super) fn subclass_instance(
     let is_overridden = |entry: &Entry| {
         entry.slot().is_some()
             && is_instance_member(entry.declaration)
-            && values::has_member(thread, value, entry.declaration.name())
+            && values::overrides(thread, value, entry.declaration.name())
     };
     let key =
         (calls::identity(thread), metadata, entries.iter().map(is_overridden).collect::<Vec<_>>());
@@ -177,7 +177,7 @@ fn witness_table(
     let mut entries = Vec::new();
     for requirement in &requirements {
         let is_met = declaration_at(requirement.address)
-            .is_some_and(|it| values::has_member(thread, value, it.name()));
+            .is_some_and(|it| values::overrides(thread, value, it.name()));
         entries.push(match requirement.base {
             Some(base) => Some(witness_table(thread, base, class, value)?),
             None => requirement.default.filter(|_| !is_met),
