@@ -144,8 +144,10 @@ pub(super) fn change_locale_case(cx: Cx, args: &Args, this: Gc<Str>, is_upper: b
 
 /// What `Date.prototype.toString` calls the local zone.
 pub(super) fn zone_name(time: f64) -> &'static str {
-    match local().rule(time).map_or("", |rule| rule.time_zone_designation()) {
-        "UTC" | "" => "Coordinated Universal Time",
-        abbreviation => abbreviation,
-    }
+    local().display_name(time, |time| {
+        match local().rule(time).map_or("", |rule| rule.time_zone_designation()) {
+            "UTC" | "" => "Coordinated Universal Time".to_owned(),
+            abbreviation => abbreviation.to_owned(),
+        }
+    })
 }
