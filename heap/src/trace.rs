@@ -102,6 +102,8 @@ impl Tracer {
     /// Has what is being traced called back after the strong marking. It must stay where it is
     /// until then, as a cell or a root does.
     pub fn weak(&mut self, holder: &(dyn Weak + 'static)) {
+        // The list can be larger than the cells on it, and it moves as it grows.
+        self.external += 2 * size_of::<*const dyn Weak>();
         self.weak.push(holder);
     }
 

@@ -254,7 +254,11 @@ fn are_independent(before: char, after: char) -> bool {
         char::canonical_combining_class(first) == 0
             && is_nfc_quick([first].into_iter()) == IsNormalized::Yes
     });
-    starts_afresh && shields(before) && shields(after)
+    // Greek's own capitals lose or gain accents by the letters beside them.
+    let is_greek =
+        |it: char| matches!(it, '\u{370}'..='\u{3FF}' | '\u{1F00}'..='\u{1FFF}' | '\u{2126}');
+    let in_greek_word = is_greek(before) || (is_greek(after) && before.is_alphabetic());
+    !in_greek_word && starts_afresh && shields(before) && shields(after)
 }
 
 /// Applies a change of case or of normal form to each run of well-formed text, and keeps the unpaired

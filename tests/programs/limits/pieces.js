@@ -36,6 +36,9 @@ const mixed = few.repeat(150) + characters.at(-1) + few;
 console.log(hash(mixed.toLowerCase()), hash(mixed.toUpperCase()), hash(mixed.toWellFormed()));
 for (const form of ["NFC", "NFD", "NFKC", "NFKD"]) console.log(hash(mixed.normalize(form)));
 
+const greek = "άι ή Μάιος ".repeat(12000);
+console.log(hash(greek.toLocaleUpperCase("el")), hash(greek.toUpperCase().toLowerCase()));
+
 const found = [];
 for (let round = 0; round < 400; round++) {
   const word = (length) => Array.from({ length }, () => "aaaaaa€"[random(7)]).join("");

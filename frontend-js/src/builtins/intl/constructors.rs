@@ -18,7 +18,21 @@ struct Instance {
     bound: Slot,
 }
 
-heap_type!(Instance, "locale service", [bound]);
+heap_type!(Instance, "locale service");
+
+impl Instance {
+    /// About what the service holds: itself, and its patterns and names.
+    fn bytes(&self) -> usize {
+        size_of_val(&*self.service) + 2048
+    }
+}
+
+impl Trace for Instance {
+    fn trace(&self, tracer: &mut Tracer) {
+        self.bound.trace(tracer);
+        tracer.external(self.bytes());
+    }
+}
 
 pub(super) static COLLATOR: Intrinsic = Intrinsic::constructor(
     ("Collator", 0, |cx, args| construct(cx, args, &COLLATOR_PROTOTYPE, Collator::new)),
@@ -146,7 +160,9 @@ fn construct<T: Any>(
     let locales = locale_list(cx, args.at(0))?;
     let mut reading = Reading::new(cx, options_object(cx, args.at(1))?);
     let service = Rc::new(reading.run(|options| make(&locales, options))?);
-    Ok(cx.data_object(prototype, Instance { service, bound: Slot::default() }).into())
+    let instance = Instance { service, bound: Slot::default() };
+    cx.heap().note_external(instance.bytes());
+    Ok(cx.data_object(prototype, instance).into())
 }
 
 fn supported(cx: Cx, args: &Args, service: Service) -> Res {
