@@ -130,7 +130,7 @@ function systemsWithOwnSymbols(locale, listed) {
     formats.flatMap((options) => {
       const format = new Intl.NumberFormat(locale, { ...options, numberingSystem });
       const parts = [-12345.6, 2e6, NaN].flatMap((number) => format.formatToParts(number));
-      return parts.map((part) => (/integer|fraction/i.test(part.type) ? "" : part.value.trim()));
+      return parts.map((part) => (/integer|fraction/i.test(part.type) ? "" : part.value));
     }).join("");
   const latin = symbols("latn");
   return Intl.supportedValuesOf("numberingSystem").filter((it) => !listed.includes(it) && symbols(it) !== latin);

@@ -67,12 +67,14 @@ const services = {
     // CLDR 48.2 has other names than 48.0 for a.m. and p.m. there.
     if (/^(ko|ps)\b/.test(locale)) Object.assign(options, { hour12: undefined, hourCycle: "h23" });
     const date = new Date(1.5e12 + below(2000) * 864e5 + below(24) * 36e5);
+    // Node aborts when it splits a pattern that has a year of weeks.
+    const parts = (format) => (/^(de-CH|gd|sc)\b/.test(locale) ? format.format(date) : spelled(format.formatToParts(date)));
     const attempt = (method) => (options.dateStyle || options.timeStyle ? "" : date[method](locale, options));
     return [options, () => {
       const format = new Intl.DateTimeFormat(locale, options);
       const { locale: tag, timeZone, hourCycle, numberingSystem } = format.resolvedOptions();
       const texts = [1704164645678, 1720094400000, -7e13].map(format.format);
-      return [tag, timeZone, hourCycle, numberingSystem, texts, spelled(format.formatToParts(date)), attempt("toLocaleString"), attempt(pick(["toLocaleDateString", "toLocaleTimeString"]))];
+      return [tag, timeZone, hourCycle, numberingSystem, texts, parts(format), attempt("toLocaleString"), attempt(pick(["toLocaleDateString", "toLocaleTimeString"]))];
     }];
   },
   PluralRules(locale) {
