@@ -258,8 +258,11 @@ impl Thread {
     }
 
     /// Runs `body` with the guest thread that this native thread has entered last, if any.
+    ///
+    /// # Safety
+    /// `body` keeps the rules that the thread's maker has promised.
     #[inline]
-    pub fn with_current<R>(body: impl FnOnce(Option<&Thread>) -> R) -> R {
+    pub unsafe fn with_current<R>(body: impl FnOnce(Option<&Thread>) -> R) -> R {
         // SAFETY: `enter` borrows the thread for as long as it is current.
         body(unsafe { CURRENT.get().as_ref() })
     }

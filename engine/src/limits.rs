@@ -246,8 +246,9 @@ pub(crate) fn under_watch<T>(
 }
 
 /// Serves a checkpoint. Whatever catches the unwinding finds the termination pending.
+#[allow(unsafe_code)]
 fn watch(Demand { wanted, copied, is_incidental }: Demand) {
-    Thread::with_current(|thread| {
+    let serve = |thread: Option<&Thread>| {
         let Some(thread) = thread.filter(|_| cfg!(panic = "unwind")) else { return };
         let Some(warden) = thread.existing_state::<Warden>() else { return };
         if warden.limits.heap.is_some() {
@@ -257,7 +258,9 @@ fn watch(Demand { wanted, copied, is_incidental }: Demand) {
         if stops.and_then(|()| warden.check_footprint(thread, wanted)).is_err() {
             std::panic::resume_unwind(Box::new(()));
         }
-    });
+    };
+    // SAFETY: it touches no value.
+    unsafe { Thread::with_current(serve) };
 }
 
 impl Alarm {

@@ -31,3 +31,11 @@ mod stack;
 mod syntax;
 
 pub use language::JavaScript;
+
+/// Runs `body` with the guest thread that this native thread has entered last, if any.
+#[inline]
+#[allow(unsafe_code)]
+fn with_current_thread<R>(body: impl FnOnce(Option<&perigord_engine::Thread>) -> R) -> R {
+    // SAFETY: this crate promises as much in implementing `Language`.
+    unsafe { perigord_engine::Thread::with_current(body) }
+}

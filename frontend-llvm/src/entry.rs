@@ -166,7 +166,7 @@ pub(crate) unsafe fn handle(function: usize, arguments: &[u64], results: &mut [u
         }
     }
     // SAFETY: the caller's promise.
-    Thread::with_current(|current| unsafe {
+    crate::with_current_thread(|current| unsafe {
         match current {
             Some(thread) => run(thread, function, arguments, results, false),
             None => threads::attached(function, |thread| {

@@ -74,3 +74,11 @@ unsafe impl Language for Llvm {
         movable::resume(thread, snapshot)
     }
 }
+
+/// Runs `body` with the guest thread that this native thread has entered last, if any.
+#[inline]
+#[allow(unsafe_code)]
+fn with_current_thread<R>(body: impl FnOnce(Option<&Thread>) -> R) -> R {
+    // SAFETY: this crate promises as much in implementing `Language`.
+    unsafe { Thread::with_current(body) }
+}

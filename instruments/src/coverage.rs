@@ -26,7 +26,11 @@ pub struct Coverage {
 
 impl Coverage {
     pub(crate) fn declared(&self, function: &Function) {
-        Thread::with_current(|thread| thread.map(|thread| function.pin(thread)));
+        // SAFETY: a function is declared by its own thread, or is shared and holds no value.
+        #[allow(unsafe_code)]
+        unsafe {
+            Thread::with_current(|thread| thread.map(|thread| function.pin(thread)))
+        };
         self.functions.lock().push(function.clone());
     }
 

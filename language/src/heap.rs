@@ -11,6 +11,7 @@ mod slot;
 mod string;
 mod trace;
 mod value;
+mod weak;
 
 pub use buffer::{Buffer, Element};
 pub(crate) use gc::Code;
@@ -21,3 +22,4 @@ pub use slot::{Slot, Stored};
 pub use string::Str;
 pub use trace::{Placer, Trace, Tracer};
 pub use value::Value;
+pub use weak::{Ephemerons, WeakRef};

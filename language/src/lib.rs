@@ -23,8 +23,8 @@ pub use env::Env;
 pub use fields::{BufferReg, Field, Instance, Item, Objects};
 pub use function::Function;
 pub use heap::{
-    Buffer, Element, Gc, Heap, HeapType, Placer, Referent, Shell, Slot, Stored, Str, Suspended,
-    Trace, Tracer, Value,
+    Buffer, Element, Ephemerons, Gc, Heap, HeapType, Placer, Referent, Shell, Slot, Stored, Str,
+    Suspended, Trace, Tracer, Value, WeakRef,
 };
 pub use language::{Checked, Language};
 pub use machine::Machine;

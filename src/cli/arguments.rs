@@ -16,6 +16,7 @@ use crate::Options;
 #[command(
     name = "perigord",
     version,
+    args_override_self = true,
     after_help = "`perigord [OPTIONS] FILE` means `perigord run`."
 )]
 pub(super) struct Command {

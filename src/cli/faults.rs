@@ -8,7 +8,7 @@ use perigord_native::stdio;
 const DEPTH: usize = 32;
 
 pub(super) fn report(fault: &Fault) {
-    Thread::with_current(|thread| {
+    let report = |thread: Option<&Thread>| {
         _ = stdio::flush();
         eprint!("error: {}", fault.cause());
         if let Some(thread) = thread {
@@ -19,5 +19,7 @@ pub(super) fn report(fault: &Fault) {
         }
         eprintln!();
         stdio::abandon(super::run::FAILED)
-    });
+    };
+    // SAFETY: it touches no value.
+    unsafe { Thread::with_current(report) }
 }

@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use libtest_mimic::Trial;
-use perigord::Engine;
 
-use crate::support::trials_of;
+use crate::support::{self, trials_of};
 
 pub fn trials() -> Vec<Trial> {
     trials_of![a_vector_is_an_array, maps_and_sets_convert, hidden_contents_are_refused]
@@ -13,7 +12,7 @@ pub fn trials() -> Vec<Trial> {
 
 /// Each expression gives the same for the Rust value as for its literal.
 fn a_vector_is_an_array() {
-    let context = Engine::new().context();
+    let context = support::engine().context();
     let literal = "({rows: [[1, 2], [3]]})";
     for expression in [
         "it",
@@ -44,7 +43,7 @@ fn a_vector_is_an_array() {
 }
 
 fn maps_and_sets_convert() {
-    let context = Engine::new().context();
+    let context = support::engine().context();
     let map = context.eval("js", "new Map([['a', new Set([2, 1])], ['b', [3]]])").unwrap();
     let expected = HashMap::from([("a".to_owned(), vec![2, 1]), ("b".to_owned(), vec![3])]);
     assert_eq!(map.to::<HashMap<String, Vec<i32>>>().unwrap(), expected);
@@ -54,7 +53,7 @@ fn maps_and_sets_convert() {
 }
 
 fn hidden_contents_are_refused() {
-    let context = Engine::new().context();
+    let context = support::engine().context();
     for (code, found) in [
         ("new Set(['a'])", "type Set"),
         ("new WeakMap()", "type WeakMap"),

@@ -6,10 +6,10 @@ use std::rc::Rc;
 
 use libtest_mimic::Trial;
 use perigord::{
-    Captured, Context, Engine, Error, ErrorKind, HostObject, Permission, Result, Source, Value,
+    Captured, Context, Error, ErrorKind, HostObject, Permission, Result, Source, Value,
 };
 
-use crate::support::{eager_engine, file, trials_of};
+use crate::support::{self, eager_engine, file, trials_of};
 
 pub fn trials() -> Vec<Trial> {
     trials_of![
@@ -33,7 +33,7 @@ fn js(context: &Context, code: &str) -> Value {
 }
 
 fn values_convert_both_ways_or_say_why_not() {
-    let context = Engine::new().context();
+    let context = support::engine().context();
     let describe = js(&context, "(...all) => all.map((it) => `${typeof it} ${it}`).join()");
     let described = describe.call((1_u8, -2.5, true, "é😀", (), None::<i32>, u64::MAX)).unwrap();
     let expected = "number 1,number -2.5,boolean true,string é😀,undefined undefined,object null,bigint 18446744073709551615";
@@ -54,7 +54,7 @@ fn values_convert_both_ways_or_say_why_not() {
 }
 
 fn handles_keep_objects_alive() {
-    let context = Engine::new().context();
+    let context = support::engine().context();
     let held: Vec<_> = (0..100)
         .map(|n| js(&context, &format!("({{ text: 'n' + {n}, pad: Array(9999).fill(0) }})")))
         .collect();
@@ -111,7 +111,7 @@ impl HostObject for Log {
 }
 
 fn objects_show_only_what_they_list() {
-    let (context, log) = (Engine::new().context(), Rc::new(Log::default()));
+    let (context, log) = (support::engine().context(), Rc::new(Log::default()));
     context.export("log", log.clone()).unwrap();
     js(
         &context,
@@ -128,7 +128,7 @@ fn objects_show_only_what_they_list() {
 fn streams_can_be_replaced() {
     let (out, err) = (Captured::default(), Captured::default());
     let builder =
-        Engine::new().context_builder().stdin(&b"first\r\n20 22\n"[..]).arguments(["one"]);
+        support::engine().context_builder().stdin(&b"first\r\n20 22\n"[..]).arguments(["one"]);
     let context = builder.stdout(out.clone()).stderr(err.clone()).build();
     let script =
         file("streams.js", "console.log(readline(), process.argv[2]); console.error('oh'); null.x");
@@ -139,7 +139,7 @@ fn streams_can_be_replaced() {
 }
 
 fn errors_have_a_kind_and_a_guest_stack_trace() {
-    let context = Engine::new().context();
+    let context = support::engine().context();
     let source = Source::new(
         "app.js",
         "function inner() {\n  throw new RangeError('too far');\n}\nfunction outer() { inner(); }\nouter();",
@@ -185,7 +185,7 @@ fn exit_and_panic_come_back_as_errors() {
 }
 
 fn jobs_run_before_a_call_returns() {
-    let context = Engine::new().context();
+    let context = support::engine().context();
     let box_ = js(&context, "const box = {}; Promise.resolve(3).then((n) => { box.n = n; }); box");
     assert_eq!(box_.get("n").unwrap().to::<i32>().unwrap(), 3);
 }
@@ -211,7 +211,7 @@ fn contexts_are_independent_and_run_on_any_thread() {
 }
 
 fn a_value_is_tied_to_its_context() {
-    let engine = Engine::new();
+    let engine = support::engine();
     let (first, second) = (engine.context(), engine.context());
     let (object, identity) = (js(&first, "({ text: 'a' })"), js(&second, "(it) => it"));
     let text = object.get("text").unwrap();
@@ -223,7 +223,7 @@ fn a_value_is_tied_to_its_context() {
 }
 
 fn recursion_through_the_host_ends_in_an_error() {
-    let context = Engine::new().context();
+    let context = support::engine().context();
     context.globals("js").unwrap().set("bounce", context.function(|f: Value| f.call(()))).unwrap();
     let error = context.eval("js", "(function again() { bounce(again); })()").unwrap_err();
     assert!(error.message().contains("stack"), "{error}");

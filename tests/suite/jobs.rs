@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use libtest_mimic::Trial;
-use perigord::{Captured, Context, Engine, ErrorKind, Permission, Source};
+use perigord::{Captured, Context, ErrorKind, Permission, Source};
 
 use crate::node::folder_of;
-use crate::support::trials_of;
+use crate::support::{self, trials_of};
 
 pub fn trials() -> Vec<Trial> {
     trials_of![
@@ -22,7 +22,7 @@ const PUT_OFF: &str = "Promise.resolve('job').then(print); process.nextTick(prin
 
 fn capturing() -> (Context, Captured) {
     let output = Captured::default();
-    let builder = Engine::new().context_builder().allow(Permission::Files);
+    let builder = support::engine().context_builder().allow(Permission::Files);
     let builder = builder.stdout(output.clone()).stderr(output.clone()).max_stack(1 << 20);
     (builder.timeout(Duration::from_secs(60)).build(), output)
 }
@@ -76,7 +76,8 @@ fn an_unhandled_rejection_reaches_the_host() {
         .eval("js", "process.on('unhandledRejection', (it) => print(it)); Promise.reject(2)")
         .unwrap();
     assert_eq!(output.take(), "1\n2\n");
-    let lenient = Engine::new().context_builder().option("js.unhandled-rejections", "none").build();
+    let lenient =
+        support::engine().context_builder().option("js.unhandled-rejections", "none").build();
     lenient.eval("js", "Promise.reject(1)").unwrap();
 }
 

@@ -6,10 +6,10 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use libtest_mimic::Trial;
-use perigord::{Context, ContextBuilder, Engine, ErrorKind, Permission, Source};
+use perigord::{Context, ContextBuilder, ErrorKind, Permission, Source};
 
 use crate::node::folder_of;
-use crate::support::trials_of;
+use crate::support::{self, trials_of};
 
 pub fn trials() -> Vec<Trial> {
     trials_of![
@@ -46,7 +46,7 @@ fn site(name: &str) -> PathBuf {
 
 /// A context with `fs`, `require` and the name `root`.
 fn context(root: &Path, grant: impl FnOnce(ContextBuilder) -> ContextBuilder) -> Context {
-    let context = grant(Engine::new().context_builder()).build();
+    let context = grant(support::engine().context_builder()).build();
     let start = format!("var fs = require('fs'), root = {root:?};");
     context.run("js", &Source::new("start", start)).unwrap();
     context

@@ -22,6 +22,13 @@ const FAILING_GUARDS: &[&str] = &["--jit-threshold", "2", "--jit-sync", "--fail-
 /// A program that takes longer than this hangs.
 const PATIENCE: Duration = Duration::from_secs(120);
 
+const STRESS_SEED: u64 = 7;
+
+/// Whether every guest is to run with constant collection and failing guards.
+pub fn is_stressed() -> bool {
+    std::env::var_os("PERIGORD_STRESS").is_some()
+}
+
 /// `perigord run` with these arguments, in which a failed compilation ends the process.
 pub fn perigord(args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
     subcommand("run", args)
@@ -30,7 +37,11 @@ pub fn perigord(args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
 /// As [`perigord`], for `run` or `resume`.
 pub fn subcommand(name: &str, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_perigord"));
-    command.args([name, "--jit-strict"]).args(args).stdin(Stdio::null());
+    command.args([name, "--jit-strict"]);
+    if is_stressed() {
+        command.args(["--gc-stress", "--fail-guards", &STRESS_SEED.to_string()]);
+    }
+    command.args(args).stdin(Stdio::null());
     command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
     command
 }
@@ -180,9 +191,16 @@ macro_rules! trials_of {
 }
 pub(crate) use trials_of;
 
+/// An engine in this process.
+pub fn engine() -> perigord::Engine {
+    if is_stressed() { eager_engine() } else { perigord::Engine::new() }
+}
+
 /// An engine in this process that runs as [`EAGER`] does.
 pub fn eager_engine() -> perigord::Engine {
     let mut options = perigord::Options::default();
+    (options.gc_stress, options.fail_guards) =
+        (is_stressed(), is_stressed().then_some(STRESS_SEED));
     (options.threshold, options.sync, options.strict) = (Some(2), true, true);
     perigord::Engine::with_options(options)
 }

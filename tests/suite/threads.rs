@@ -4,10 +4,10 @@
 use std::time::Duration;
 
 use libtest_mimic::Trial;
-use perigord::{Context, ContextBuilder, Engine, ErrorKind};
+use perigord::{Context, ContextBuilder, ErrorKind};
 
 use crate::interop::{program, script};
-use crate::support::{MODES, Outcome, trials_of};
+use crate::support::{self, MODES, Outcome, trials_of};
 
 pub fn trials() -> Vec<Trial> {
     trials_of![
@@ -55,7 +55,7 @@ fn number(context: &Context, code: &str) -> i32 {
 }
 
 fn the_embedder_makes_calls() {
-    let context = with_library(Engine::new().context_builder());
+    let context = with_library(support::engine().context_builder());
     context.eval("js", "var calls = 0; lib.start(index => ++calls, 10, 1)").unwrap();
     let globals = context.globals("js").unwrap();
     while globals.get("calls").unwrap().to::<i32>().unwrap() < 10 {
@@ -67,7 +67,7 @@ fn the_embedder_makes_calls() {
 
 fn a_call_that_is_never_made_is_an_error() {
     let context =
-        with_library(Engine::new().context_builder().option("llvm.ThreadPatience", "200"));
+        with_library(support::engine().context_builder().option("llvm.ThreadPatience", "200"));
     let error = context.eval("js", "lib.sum(index => index, 1000, 1, lib.SPIN)").unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Exception);
     assert!(error.message().contains("gave up after 200ms"), "{error}");

@@ -26,7 +26,7 @@ pub(crate) fn is_foreign(value: Value) -> bool {
 /// Whether a value is foreign and answers this group of messages.
 pub(crate) fn has_trait(value: Value, wanted: Traits) -> bool {
     is_foreign(value)
-        && Thread::with_current(|thread| {
+        && crate::with_current_thread(|thread| {
             thread.is_some_and(|thread| interop::traits(thread, value).contains(wanted))
         })
 }
@@ -37,13 +37,13 @@ pub(crate) fn same(a: Value, b: Value) -> bool {
     a == b
         || (is_foreign(a)
             && is_foreign(b)
-            && Thread::with_current(|thread| thread.is_some_and(identical)))
+            && crate::with_current_thread(|thread| thread.is_some_and(identical)))
 }
 
 /// What the values that are [`same`] as a foreign one have in common.
 #[cold]
 pub(crate) fn identity(value: Value) -> u64 {
-    Thread::with_current(|thread| thread.map_or(0, |it| interop::identity(it, value) as u64))
+    crate::with_current_thread(|thread| thread.map_or(0, |it| interop::identity(it, value) as u64))
 }
 
 /// What to add to the error for a value that was taken for an array or a buffer, if it is native.

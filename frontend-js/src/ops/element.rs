@@ -11,7 +11,6 @@ use super::{
 };
 use crate::foreign;
 use crate::prelude::*;
-use perigord_engine::Thread;
 use perigord_engine::{Region, Shape, Width};
 
 /// Compiled code grows no array past this; the fallback does.
@@ -255,7 +254,8 @@ pub(crate) fn store_growing<M: Machine>(
             m.guard(is_near, "far out of bounds")?;
             let effects = Effects::PURE.writing(STORAGE).writing(ELEMENTS).allocating();
             // Under a limit it may collect, which needs the frames that only a throwing call shows.
-            let is_limited = Thread::with_current(|it| it.is_some_and(|it| it.heap().is_limited()));
+            let is_limited =
+                crate::with_current_thread(|it| it.is_some_and(|it| it.heap().is_limited()));
             let effects = if is_limited { effects.throwing() } else { effects };
             m.builtin("grow", effects, (object, index), |thread, (object, index)| {
                 let object = object.as_object().expect("the shape was guarded");

@@ -183,7 +183,8 @@ pub(super) fn new_stub() -> Address {
 
 /// Keeps a function for as long as the context's bitcode, and gives its [address](Function::address).
 pub(super) fn keep(function: Function) -> usize {
-    let tenant = Thread::with_current(|it| Tenant::of(it.expect("only scripts make callbacks")));
+    let tenant =
+        crate::with_current_thread(|it| Tenant::of(it.expect("only scripts make callbacks")));
     threads::register(tenant, std::slice::from_ref(&function));
     let address = function.address();
     tenant.add_functions([function]);

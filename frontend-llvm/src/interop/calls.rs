@@ -130,7 +130,7 @@ pub(crate) fn cleaning_up(thread: &Thread, clean_up: impl FnOnce() -> Outcome<()
 
 /// Runs the part of making a description that needs a thread. A failure becomes its reason.
 pub(crate) fn describing<T>(body: impl FnOnce(&Thread) -> Outcome<T>) -> Result<T, String> {
-    Thread::with_current(|thread| {
+    crate::with_current_thread(|thread| {
         let thread = thread.expect("only scripts ask for descriptions");
         let (mut outcome, mut reason) = (None, String::new());
         _ = cleaning_up(thread, || {

@@ -173,7 +173,7 @@ fn answer_knock(sleep: Duration) {
         }
         Ok(())
     };
-    let exception = Thread::with_current(|thread| {
+    let exception = crate::with_current_thread(|thread| {
         let (thread, inbox) = thread.zip(thread.and_then(Inbox::existing))?;
         let serve = || thread.catching_panics(|| serve(thread, inbox));
         _ = entry::beneath_native_code(serve).err()?;

@@ -120,7 +120,9 @@ pub(crate) fn is_runtimes(block: usize) -> bool {
 unsafe extern "C-unwind" fn dispatch<const INDEX: usize>(a: usize, b: usize, c: usize) -> usize {
     let is_programs = match FUNCTIONS[INDEX].1 && a != 0 {
         true => !is_runtimes(a),
-        false => Thread::with_current(|it| it.is_some_and(|it| it.word(*IS_IN_LIBRARY).get() != 0)),
+        false => {
+            crate::with_current_thread(|it| it.is_some_and(|it| it.word(*IS_IN_LIBRARY).get() != 0))
+        }
     };
     let versions = VERSIONS.get().expect("they are set before any call can come here");
     // SAFETY: the caller's promise, as to the C library. Spare arguments are not looked at.

@@ -253,7 +253,7 @@ impl Coroutines {
 
 /// The bottom of every fiber.
 extern "C" fn run() -> ! {
-    Thread::with_current(|thread| {
+    crate::with_current_thread(|thread| {
         let thread = thread.expect("a guest has switched here");
         let (coroutines, own) = (thread.state::<Coroutines>(), running(thread));
         keeping_errno(|| drop(coroutines.ended.take()));

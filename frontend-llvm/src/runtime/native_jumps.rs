@@ -8,7 +8,7 @@ use std::cell::Cell;
 use std::ffi::c_int;
 use std::io;
 
-use perigord_engine::{Exception, Thread};
+use perigord_engine::Exception;
 use perigord_native::abi::{Kind, Signature};
 use perigord_native::stub::{self, Leave};
 use perigord_native::{Landing, interposing, stack_of_jump_buffer};
@@ -69,7 +69,7 @@ unsafe extern "C" fn long_jump(buffer: usize, value: c_int) -> ! {
     // SAFETY: the library's promise, as to the C library. The frames are those that it means to leave.
     unsafe {
         let is_guests = unwinding::is_guests_buffer(buffer);
-        Thread::with_current(|thread| -> Option<()> {
+        crate::with_current_thread(|thread| -> Option<()> {
             let thread = thread?;
             let native = if is_guests { None } else { Some(NativeJump::exception(buffer, value)?) };
             let landing = Landing::of_calling_library()?;

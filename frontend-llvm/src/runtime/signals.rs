@@ -97,7 +97,7 @@ fn prepare(handler: usize) -> bool {
     if HANDLERS.iter().any(|it| it.load(SeqCst) == handler) {
         return true;
     }
-    Thread::with_current(|thread| {
+    crate::with_current_thread(|thread| {
         let Some(thread) = thread else { return false };
         if function.prepare_ahead(thread, PREPARED_FUNCTIONS).is_err() {
             thread.take_exception();
@@ -210,7 +210,7 @@ fn is_handled(number: c_int) -> bool {
 /// Carries a handler's `siglongjmp` or exception into the code that it interrupted.
 fn leave(number: c_int, exception: Exception) {
     let is_fault = matches!(number, libc::SIGSEGV | libc::SIGBUS | libc::SIGFPE | libc::SIGILL);
-    Thread::with_current(|thread| match (thread, exception) {
+    crate::with_current_thread(|thread| match (thread, exception) {
         (Some(thread), jump @ Exception::Jump(_))
             if let Some(landing) = Landing::of_interrupted_call() =>
         {

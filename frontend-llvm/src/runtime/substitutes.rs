@@ -3,8 +3,6 @@
 
 use std::ffi::{CString, c_char, c_int};
 
-use perigord_engine::Thread;
-
 use super::{allocator, native_jumps, signals, unwinding};
 use crate::load::system_symbol;
 
@@ -40,7 +38,9 @@ pub(crate) unsafe extern "C" fn open_library(file: *const c_char, flags: c_int) 
         let bind = || allocator::rebind().and_then(|()| native_jumps::intercept());
         if library == 0 || bind().is_ok() { library } else { 0 }
     };
-    Thread::with_current(|thread| thread.map_or_else(open, |it| allocator::for_runtime(it, open)))
+    crate::with_current_thread(|thread| {
+        thread.map_or_else(open, |it| allocator::for_runtime(it, open))
+    })
 }
 
 pub(crate) fn native(name: &str) -> Option<usize> {

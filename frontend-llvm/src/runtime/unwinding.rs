@@ -57,7 +57,7 @@ pub(crate) unsafe fn may_be_caught(exception: usize) -> bool {
         // SAFETY: the exception is live, and the pad is a guest's.
         pad.is_some_and(|pad| unsafe { pad.select(exception) }.is_some())
     };
-    Thread::with_current(|thread| {
+    crate::with_current_thread(|thread| {
         // Otherwise the host gets it, or the code that a signal has interrupted.
         let is_alone = |it: &&Thread| program::is_running() || threads::is_attached(it);
         let Some(thread) = thread.filter(is_alone).filter(|it| !it.serves_signals()) else {

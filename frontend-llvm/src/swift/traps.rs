@@ -4,7 +4,7 @@
 use std::cell::OnceCell;
 use std::ffi::{CStr, c_char, c_void};
 
-use perigord_engine::{FaultKind, Thread};
+use perigord_engine::FaultKind;
 use perigord_native::{Caught, trap};
 
 use super::{display_name, embedded, runtime};
@@ -42,7 +42,7 @@ pub(super) fn raise_trap(message: String) -> ! {
 
 /// Returns if no guest code is there to be told.
 fn try_trap(message: String) {
-    let exception = Thread::with_current(|thread| {
+    let exception = crate::with_current_thread(|thread| {
         let thread = thread?;
         _ = thread.fault(FaultKind::Trap, message);
         let exception = thread.take_exception()?;

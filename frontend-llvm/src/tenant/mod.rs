@@ -170,7 +170,7 @@ impl Tenant {
 
 /// Runs `body` with the store of the current thread's tenant.
 fn with_store<R>(body: impl FnOnce(Option<&Store>) -> R) -> R {
-    Thread::with_current(|thread| {
+    crate::with_current_thread(|thread| {
         let tenant = thread.and_then(Thread::existing_state::<Member>).map(|it| &it.tenant);
         body(tenant.filter(|tenant| tenant.is_hosted).map(|tenant| &tenant.store))
     })

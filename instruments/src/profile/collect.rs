@@ -25,7 +25,12 @@ pub struct Profiler {
 impl Profiler {
     pub(crate) fn start() -> io::Result<Profiler> {
         let samples = sampling::start(PERIOD, || {
-            Thread::with_current(|it| it.map_or(std::ptr::null(), |it| shared(it).anchor.top.get()))
+            let innermost = |thread: &Thread| shared(thread).anchor.top.get();
+            // SAFETY: it touches no value.
+            #[allow(unsafe_code)]
+            unsafe {
+                Thread::with_current(|it| it.map_or(std::ptr::null(), innermost))
+            }
         })?;
         let functions = Functions::default();
         let collector = Collector { functions: functions.clone(), ..Collector::default() };

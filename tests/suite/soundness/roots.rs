@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use libtest_mimic::Trial;
 use perigord::language::{
-    Effects, Env, Function, Gc, Instance, Machine, Slot, Source, Str, Thread, Trace, Type, Value,
-    field, heap_type, interop, with_deep_stack,
+    Effects, Env, Ephemerons, Function, Gc, Instance, Machine, Slot, Source, Str, Thread, Trace,
+    Type, Value, WeakRef, field, heap_type, interop, with_deep_stack,
 };
 
 use super::{call_until_hot, context, fails, function, gives};
@@ -21,6 +21,7 @@ pub fn trials() -> Vec<Trial> {
         a_tree_keeps_its_constants_while_it_is_built,
         a_deep_stack_does_not_hide_the_one_beneath,
         cycles_are_freed,
+        weak_references_do_not_keep_their_targets,
         an_ended_context_drops_every_object,
         a_value_that_outlives_its_context_is_refused,
         a_reference_outlasts_the_end_of_its_context,
@@ -215,6 +216,21 @@ fn cycles_are_freed() {
             at = next.cast().unwrap();
         }
         Ok(text(thread, &at.name))
+    });
+}
+
+fn weak_references_do_not_keep_their_targets() {
+    gives("value", |thread| {
+        let (table, kept) = (Ephemerons::new(thread.heap()), Value::from(ring(thread)));
+        let refer = |target: Value| {
+            table.insert(target.clone(), text(thread, "value"));
+            WeakRef::new(thread.heap(), target)
+        };
+        let (strong, weak): (_, Vec<_>) =
+            (refer(kept.clone()), (0..50).map(|_| refer(ring(thread).into())).collect());
+        churn(thread);
+        assert!(weak.iter().filter(|it| it.get().is_some()).count() < 5);
+        Ok(table.get(strong.get().unwrap()).unwrap())
     });
 }
 

@@ -4,7 +4,6 @@ use super::matcher::{Matcher, is_nested_too_deeply};
 use crate::builtins::collections::Table;
 use crate::builtins::text::code_points;
 use crate::prelude::*;
-use perigord_engine::Thread;
 use std::cell::{Cell, OnceCell};
 use std::ops::Range;
 
@@ -192,7 +191,9 @@ impl Program {
     #[inline]
     fn matcher(&self) -> Option<&Matcher> {
         let compile = || {
-            Thread::with_current(|it| it.map(|thread| thread.heap().claim_external(self.bytes)));
+            crate::with_current_thread(|it| {
+                it.map(|thread| thread.heap().claim_external(self.bytes))
+            });
             Matcher::new(&pattern_of(self.source.units(), self.mode), self.mode)
         };
         self.matcher.get_or_init(compile).as_ref()

@@ -2,7 +2,6 @@
 
 use crate::builtins::text::Text;
 use crate::prelude::Units;
-use perigord_engine::Thread;
 use std::cell::RefCell;
 use std::sync::LazyLock;
 
@@ -130,7 +129,9 @@ impl CharSet {
                 let mut answers = answers.borrow_mut();
                 if answers.len() <= point as usize {
                     let more = point as usize + 1 - answers.len();
-                    Thread::with_current(|it| it.map(|thread| thread.heap().claim_external(more)));
+                    crate::with_current_thread(|it| {
+                        it.map(|thread| thread.heap().claim_external(more))
+                    });
                     answers.resize(point as usize + 1, None);
                 }
                 *answers[point as usize].get_or_insert_with(|| oracle.contains(point))
