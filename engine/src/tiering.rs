@@ -78,6 +78,8 @@ pub struct Request {
     pub cautious: bool,
     /// The address of the guest heap's cursor for cells of 16, 32, 48, ... bytes.
     pub cursors: [usize; 16],
+    /// The bytes of working memory that the guest's heap limit leaves the compiler.
+    pub memory: usize,
 }
 
 /// Machine code.
@@ -121,6 +123,8 @@ fn history(program: &Program) -> parking_lot::MutexGuard<'_, History> {
 
 /// Iterations after which a function whose compilation is under way asks again.
 const PATIENCE: u32 = 20_000;
+/// Under any heap limit, a function of ordinary size is compiled with all that it inlines.
+const LEAST_MEMORY: usize = 8 << 20;
 
 impl Tiering {
     /// With no compiler, every tree is interpreted.
@@ -186,7 +190,8 @@ impl Tiering {
         let cursors = std::array::from_fn(|index| {
             thread.heap().cursor(16 * (index + 1)).map_or(0, |it| it as usize)
         });
-        let request = Arc::new(Request { unit, program, failures, cautious, cursors });
+        let memory = thread.heap().limit().map_or(usize::MAX, |it| (it / 4).max(LEAST_MEMORY));
+        let request = Arc::new(Request { unit, program, failures, cautious, cursors, memory });
         let queued = request.clone();
         let submitted = queue::submit(Box::new(move || this.compile(&queued)), self.options.sync);
         submitted

@@ -186,6 +186,11 @@ impl Heap {
         self.state().limit.set(Some(bytes));
     }
 
+    /// Its [limit](Self::set_limit), if it has one.
+    pub fn limit(&self) -> Option<usize> {
+        self.state().limit.get()
+    }
+
     /// Whether it has a [limit](Self::set_limit).
     #[inline]
     pub fn is_limited(&self) -> bool {

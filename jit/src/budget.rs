@@ -2,7 +2,7 @@
 //! can still be compiled on their own.
 
 use perigord_ast::tier::MAX_CELLS;
-use perigord_engine::host::Failure;
+use perigord_engine::host::{Failure, Request};
 use perigord_interp::Program;
 use perigord_native::memory::Mapping;
 use rustc_hash::FxHashSet;
@@ -42,11 +42,17 @@ pub(crate) fn check_building(program: &Program) -> Result<(), Failure> {
     if can_exit_to(program) { check_room(MOST_NODES.min(4 * statements)) } else { Err(too_large()) }
 }
 
-pub(crate) fn can_grow(graph: &Graph, listed: usize) -> bool {
-    graph.nodes.len() <= MOST_NODES && listed <= MOST_LISTED
+/// As much of a bound as the guest's heap limit allows.
+fn within_limit(request: &Request, most: usize) -> usize {
+    most * (request.memory / BYTES_PER_NODE).min(MOST_STEPS) / MOST_STEPS
 }
 
-pub(crate) fn check_lowering(graph: &Graph) -> Result<(), Failure> {
+pub(crate) fn can_grow(request: &Request, graph: &Graph, listed: usize) -> bool {
+    graph.nodes.len() <= within_limit(request, MOST_NODES)
+        && listed <= within_limit(request, MOST_LISTED)
+}
+
+pub(crate) fn check_lowering(request: &Request, graph: &Graph) -> Result<(), Failure> {
     let (mut steps, mut states) = (0, FxHashSet::default());
     for block in &graph.blocks {
         steps += 1 + block.args.len() + block.body.len();
@@ -63,5 +69,5 @@ pub(crate) fn check_lowering(graph: &Graph) -> Result<(), Failure> {
             }
         }
     }
-    if steps <= MOST_STEPS { check_room(steps) } else { Err(too_large()) }
+    if steps <= within_limit(request, MOST_STEPS) { check_room(steps) } else { Err(too_large()) }
 }

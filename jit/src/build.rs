@@ -248,7 +248,7 @@ impl Builder<'_> {
 
     /// Once this is false, building only winds down, and the graph is of no use.
     fn can_grow(&self) -> bool {
-        crate::budget::can_grow(&self.editor.graph, self.listed)
+        crate::budget::can_grow(self.request, &self.editor.graph, self.listed)
     }
 
     fn frequency(&self) -> f32 {

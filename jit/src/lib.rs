@@ -92,7 +92,7 @@ impl Compiler for Jit {
             passes::remove_dead(&mut graph);
         }
         show(request, "final", &graph);
-        budget::check_lowering(&graph)?;
+        budget::check_lowering(request, &graph)?;
         lower::lower(graph, request)
     }
 }

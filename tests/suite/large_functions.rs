@@ -31,6 +31,7 @@ pub fn trials() -> Vec<Trial> {
     let mut trials = trials_of![
         many_suspensions_keep_every_kind_of_variable,
         a_huge_hot_function_stays_interpreted,
+        a_heap_limit_holds_the_compiler_too,
         an_exit_comes_before_more_variables_than_it_can_pass,
         a_program_runs_without_room_for_the_compiler,
     ];
@@ -131,6 +132,14 @@ fn a_huge_hot_function_stays_interpreted() {
     let source = script(3000, "const v# = Math.max(Number(String(x)), 0) + #;", "", 5);
     let outcome = stays_small(perigord(TRACED).arg(file("large-hot.js", source)));
     outcome.says(0, &["f stays interpreted: it is too large", "compiled "]);
+}
+
+fn a_heap_limit_holds_the_compiler_too() {
+    let source = script(120, "const v# = Math.max(Number(String(x)), 0) + #;", "", 5);
+    let path = file("large-limited.js", source);
+    Outcome::of(perigord(TRACED).arg(&path)).says(0, &["compiled f:"]);
+    Outcome::of(perigord(TRACED).args(["--max-heap", "16M"]).arg(&path))
+        .says(0, &["f stays interpreted: it is too large", "compiled "]);
 }
 
 fn an_exit_comes_before_more_variables_than_it_can_pass() {
