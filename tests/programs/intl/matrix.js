@@ -68,7 +68,7 @@ const services = {
     if (/^(ko|ps)\b/.test(locale)) Object.assign(options, { hour12: undefined, hourCycle: "h23" });
     const date = new Date(1.5e12 + below(2000) * 864e5 + below(24) * 36e5);
     // Node aborts when it splits a pattern that has a year of weeks.
-    const parts = (format) => (/^(de-CH|gd|sc)\b/.test(locale) ? format.format(date) : spelled(format.formatToParts(date)));
+    const parts = (format) => (/^(de-CH|gd|ksh|sc)\b/.test(locale) ? format.format(date) : spelled(format.formatToParts(date)));
     const attempt = (method) => (options.dateStyle || options.timeStyle ? "" : date[method](locale, options));
     return [options, () => {
       const format = new Intl.DateTimeFormat(locale, options);
