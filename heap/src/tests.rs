@@ -26,6 +26,9 @@ fn collect(heap: &Heap, roots: &[Value]) {
     unsafe { heap.collect(|tracer| roots.trace(tracer)) }
 }
 
+/// The list of cells that have destructors counts as live. It starts with room for four.
+const DROP_LIST: usize = 4 * 8;
+
 fn new_heap() -> Heap {
     // SAFETY: each test gives its collections the values that it goes on to use.
     unsafe { Heap::new() }
@@ -53,7 +56,7 @@ fn cycles_are_freed_and_roots_are_kept() {
     assert_eq!(drops.get(), 0);
     drop(root);
     collect(&heap, &[]);
-    assert_eq!((drops.get(), heap.live_bytes()), (2, 0));
+    assert_eq!((drops.get(), heap.live_bytes()), (2, DROP_LIST));
     node(&heap, Value::NULL, &drops);
     drop(heap);
     assert_eq!(drops.get(), 3);
@@ -72,7 +75,7 @@ fn interior_pointers_keep_cells_but_stale_ones_do_not() {
         assert_eq!(drops.get(), 1);
         words.extend([dead.address(), dead.address() + 3200]);
     }
-    assert_eq!(heap.live_bytes(), 2 * 32 + 80_024);
+    assert_eq!(heap.live_bytes(), 2 * 32 + 80_024 + DROP_LIST);
 }
 
 #[test]
