@@ -87,7 +87,8 @@ impl Lower<'_> {
 
     /// The object of a member that may change it.
     fn changed_object(&mut self, it: &'static Expression<'static>, purpose: Purpose) -> Val {
-        match it.as_member_expression().map(|member| self.member_for(member, Purpose::Any)) {
+        let member = it.as_member_expression().filter(|it| !self.is_bare_arguments(it.object()));
+        match member.map(|member| self.member_for(member, Purpose::Any)) {
             Some(Reference::Member(object, Selector::Name(key), span)) => {
                 self.at(span);
                 self.site(Read { key, purpose }, &[object])

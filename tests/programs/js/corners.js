@@ -39,3 +39,14 @@ show(() => {
 });
 
 show(() => [(1e21).toString(7), (2 ** 60 + 2 ** 10).toString(3), (-255.5).toString(16), (2 ** 70).toString(2).length]);
+
+// No object is made for an `arguments` that is only indexed or measured.
+show(function () {
+  function change() {
+    arguments[0].size = 1;
+    arguments[0]["size"]++;
+    arguments[1].push(arguments.length.toString(), arguments[2]?.trim(), arguments[3]?.trim());
+    return arguments[1].concat(arguments[0].size);
+  }
+  return change({}, [], " text ");
+});
