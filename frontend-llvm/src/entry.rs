@@ -154,7 +154,7 @@ pub(crate) unsafe fn handle(function: usize, arguments: &[u64], results: &mut [u
             allocator::for_runtime(thread, || side_stack::restoring(thread, call))
         }) {
             Ok(None) => {
-                crate::interop::handles::keep_results(thread, results);
+                crate::bindings::model::handles::keep_results(thread, results);
                 Leave::Return
             }
             Ok(Some(call)) => Leave::TailCall {

@@ -5,11 +5,10 @@
 //! call, and `runtime` is what those trees call.
 
 mod abi;
-mod c;
-mod cxx;
+mod bindings;
+mod cxx_build;
 mod entry;
 mod inspect;
-mod interop;
 mod load;
 mod lower;
 mod movable;
@@ -27,7 +26,7 @@ use perigord_bitcode::Format;
 use perigord_engine::snapshot::Reader;
 use perigord_engine::{Language, Source, Thread, Unwind, Value};
 
-pub use c::polyglot::include_folder;
+pub use bindings::c::polyglot::include_folder;
 
 /// The language `llvm`: bitcode, files that embed it, and the sources that compile to it.
 #[derive(Clone, Copy, Debug, Default)]
@@ -50,7 +49,7 @@ unsafe impl Language for Llvm {
     }
 
     fn eval(&self, thread: &Thread, source: &Source) -> Result<Value, Unwind> {
-        program::load_library(thread, source).map(|image| interop::library(thread, image))
+        program::load_library(thread, source).map(|image| bindings::model::library(thread, image))
     }
 
     fn run_jobs(&self, thread: &Thread) -> Result<(), Unwind> {
@@ -58,7 +57,7 @@ unsafe impl Language for Llvm {
     }
 
     fn dispose(&self, thread: &Thread) {
-        interop::end_context(thread);
+        bindings::model::end_context(thread);
         tenant::end(thread);
     }
 

@@ -320,7 +320,7 @@ fn uncaught(thread: &Thread, exception: usize) -> Result<i32, Unwind> {
         } else if is_running() {
             unwinding::terminate(exception)
         } else {
-            Err(crate::interop::calls::translated(
+            Err(crate::bindings::model::calls::translated(
                 thread,
                 thread.throw(Exception::Native(exception)),
             ))

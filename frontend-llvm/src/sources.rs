@@ -79,7 +79,7 @@ impl<'a> Build<'a> {
             "cpp" | "cc" | "cxx" | "C" => {
                 let recipe = with_headers(recipe(("CXX", "clang++"), CLANG, "CXXFLAGS"))?;
                 if !self.is_program && path == self.main {
-                    return crate::cxx::compile_library(&recipe).map(Some).map_err(failure);
+                    return crate::cxx_build::compile_library(&recipe).map(Some).map_err(failure);
                 }
                 recipe
             }

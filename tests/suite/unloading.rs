@@ -51,8 +51,9 @@ pub fn trials() -> Vec<Trial> {
 /// A description goes with the context that made it, which its type cannot say.
 fn no_static_keeps_a_description() {
     let mut statics = Vec::new();
-    for folder in ["interop", "c", "c/polyglot", "cxx"] {
-        let files = fs::read_dir(Path::new(ROOT).join("frontend-llvm/src").join(folder)).unwrap();
+    for folder in ["model", "c", "c/polyglot", "cxx"] {
+        let files =
+            fs::read_dir(Path::new(ROOT).join("frontend-llvm/src/bindings").join(folder)).unwrap();
         for text in files.filter_map(|entry| fs::read_to_string(entry.unwrap().path()).ok()) {
             let rests = text
                 .split(" static ")

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use perigord_bitcode::{GlobalId, Module};
 use perigord_native::memory::Region;
 
-use crate::interop::locked;
+use crate::bindings::model::locked;
 use crate::runtime::allocator::Allocator;
 use crate::runtime::thread_locals::ThreadLocal;
 use crate::tenant::Tenant;

@@ -18,8 +18,8 @@ use super::layout::size_and_align;
 use super::libraries::Libraries;
 use super::objects::Strength;
 use super::{Binding, Evaluator, Image, Unit, exports};
+use crate::bindings::model::locked;
 use crate::entry::Entries;
-use crate::interop::locked;
 use crate::movable::{self, Imports};
 use crate::runtime::allocator::{self, Allocator};
 use crate::runtime::thread_locals::ThreadLocal;
@@ -76,7 +76,7 @@ pub(crate) fn link(
     let image = tenant.add_image(Image {
         units,
         uses_polyglot: symbols.all().any(|it| {
-            crate::c::polyglot::find(&symbols.global(it).name).is_some()
+            crate::bindings::c::polyglot::find(&symbols.global(it).name).is_some()
                 && symbols.resolve(it).is_none()
         }),
         is_movable,

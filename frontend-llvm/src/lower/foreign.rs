@@ -8,8 +8,8 @@ use super::emit::{Cell, Cells};
 use super::memory::Place;
 use super::values::callee_global;
 use super::{Lowered, Lowering};
-use crate::c::polyglot::{self, Arguments, Passed, live};
-use crate::interop::{Address, Outcome, Scalar};
+use crate::bindings::c::polyglot::{self, Arguments, Passed, live};
+use crate::bindings::model::{Address, Outcome, Scalar};
 use crate::load::Binding;
 use crate::shape;
 

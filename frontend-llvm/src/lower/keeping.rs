@@ -10,10 +10,10 @@ use perigord_engine::Thread;
 use super::emit::Cell;
 use super::values::{callee_global, intrinsic_name};
 use super::{Lowered, Lowering};
-use crate::c::polyglot;
+use crate::bindings::c::polyglot;
+use crate::bindings::model::escapes::{is_pointer, op_of, pointer_variables};
+use crate::bindings::model::{self, Address, handles};
 use crate::entry;
-use crate::interop::escapes::{is_pointer, op_of, pointer_variables};
-use crate::interop::{self, Address, handles};
 use crate::load::{Binding, Image};
 use crate::positions::Positions;
 
@@ -119,7 +119,7 @@ impl Lowering<'_, '_> {
 /// Whether the running function's caller is in a library that does not watch for handles.
 fn returns_to_plain_code(thread: &Thread) -> bool {
     let (mut depth, mut is_plain) = (0, false);
-    if interop::images(thread).iter().any(|image| !image.uses_polyglot) {
+    if model::images(thread).iter().any(|image| !image.uses_polyglot) {
         thread.any_frame(|map, _| {
             depth += 1;
             is_plain = Positions::of(map).is_some_and(|it| !it.unit.image().uses_polyglot);

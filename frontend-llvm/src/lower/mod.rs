@@ -61,7 +61,7 @@ use self::values::Held;
 pub(crate) use self::values::{callee_global, intrinsic_name};
 use self::variables::Variables;
 use crate::abi::Prototype;
-use crate::interop::escapes::is_pointer;
+use crate::bindings::model::escapes::is_pointer;
 use crate::load::{Evaluator, Unit};
 use crate::positions::Positions;
 use crate::runtime::personality::Pad;

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 use super::{keeping_errno, threads};
-use crate::interop::locked;
+use crate::bindings::model::locked;
 use crate::load::system_symbol;
 
 pub(crate) struct ThreadLocal {

@@ -12,7 +12,7 @@ use perigord_bitcode::{
 };
 use perigord_engine::{Env, Thread, trace_fields};
 
-use crate::interop::escapes::{base_of, op_of};
+use crate::bindings::model::escapes::{base_of, op_of};
 use crate::lower::callee_global;
 use crate::positions::Positions;
 use crate::{entry, names};
@@ -41,7 +41,7 @@ struct Reported(RefCell<HashSet<(String, &'static str)>>);
 trace_fields!(Reported, []);
 
 /// How many Swift frames lie between a callback and the script, if they can all be returned to.
-pub(super) fn frames_to_finish(thread: &Thread) -> Option<usize> {
+pub(crate) fn frames_to_finish(thread: &Thread) -> Option<usize> {
     let (mut frames, mut skipped) = (0, Vec::new());
     // What a library's own frames have left to do is unknown.
     let mut may_finish = !entry::is_beneath_native_code();

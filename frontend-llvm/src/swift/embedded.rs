@@ -14,7 +14,7 @@ use perigord_native::call;
 use perigord_native::trap::raise;
 
 use super::traps;
-use crate::interop::Address;
+use crate::bindings::model::Address;
 
 #[repr(C)]
 struct Object {

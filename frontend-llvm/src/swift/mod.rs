@@ -1,15 +1,14 @@
-//! What is particular to Swift: its runtime, its names, its traps, and its values in scripts.
+//! What is particular to Swift: its runtime, its names and its traps.
 
 mod build;
-mod clean_ups;
+pub(crate) mod clean_ups;
 mod closures;
-mod demangle;
+pub(crate) mod demangle;
 mod embedded;
 mod main_queue;
-mod runtime;
+pub(crate) mod runtime;
 mod shuttle;
-mod traps;
-mod values;
+pub(crate) mod traps;
 
 use perigord_bitcode::debug::SourceFrame;
 
@@ -20,7 +19,6 @@ pub(crate) use runtime::{
 };
 pub(crate) use shuttle::shuttle_for;
 pub(crate) use traps::access_list;
-pub(crate) use values::add_top_level;
 
 /// A symbol's name as Swift's own backtraces show it.
 pub(crate) fn display_name(symbol: &str) -> Option<String> {

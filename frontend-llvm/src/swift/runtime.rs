@@ -141,7 +141,7 @@ fn find(library: &Library, name: &str) -> Option<usize> {
 }
 
 /// What `dlopen` gave for the core library. `None` on the embedded runtime.
-pub(super) fn core_handle() -> Option<*mut c_void> {
+pub(crate) fn core_handle() -> Option<*mut c_void> {
     match RUNTIME.get()? {
         Runtime::Installed { core, .. } => Some(core.0 as *mut c_void),
         Runtime::Embedded { .. } => None,

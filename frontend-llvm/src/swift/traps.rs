@@ -8,7 +8,7 @@ use perigord_engine::FaultKind;
 use perigord_native::{Caught, trap};
 
 use super::{display_name, embedded, runtime};
-use crate::interop::Address;
+use crate::bindings::model::Address;
 use crate::program;
 
 /// `report` is `swift_reportError`, through which the runtime gives every reason for dying.
@@ -34,7 +34,7 @@ unsafe extern "C-unwind" fn report_error(_flags: u32, message: *const c_char) {
     eprint!("{message}");
 }
 
-pub(super) fn raise_trap(message: String) -> ! {
+pub(crate) fn raise_trap(message: String) -> ! {
     try_trap(message.clone());
     eprintln!("{message}");
     std::process::abort()

@@ -7,8 +7,8 @@ use perigord_engine::{Termination, Thread, Unwind};
 use perigord_native::abi::Signature;
 
 use super::Tenant;
+use crate::bindings::model::locked;
 use crate::entry;
-use crate::interop::locked;
 use crate::load::system_symbol;
 use crate::runtime::side_stack;
 use crate::substitutes::{Substitute, in_rust};

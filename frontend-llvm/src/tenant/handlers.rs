@@ -8,7 +8,7 @@ use perigord_engine::{Thread, Unwind};
 use perigord_native::abi::{Kind, Signature};
 
 use super::Tenant;
-use crate::interop::locked;
+use crate::bindings::model::locked;
 use crate::load::system_symbol;
 use crate::runtime::side_stack;
 use crate::runtime::substitutes::at_exit;

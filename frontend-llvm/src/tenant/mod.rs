@@ -26,7 +26,7 @@ use self::handlers::Handlers;
 use self::reuse::Reusable;
 pub(crate) use self::reuse::adopt;
 use self::store::Store;
-use crate::interop::locked;
+use crate::bindings::model::locked;
 use crate::load::Image;
 use crate::runtime::{signals, threads};
 use crate::substitutes::Substitute;

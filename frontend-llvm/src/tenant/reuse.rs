@@ -10,7 +10,7 @@ use perigord_bitcode::{GlobalKind, Module};
 use perigord_engine::Thread;
 
 use super::{Member, Tenant};
-use crate::interop::locked;
+use crate::bindings::model::locked;
 use crate::load::{Image, Inputs};
 use crate::{sources, swift};
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ptr::NonNull;
 use std::sync::Mutex;
 
-use crate::interop::locked;
+use crate::bindings::model::locked;
 
 /// A box that references point into, which a `Box` does not allow while it moves.
 struct Kept(NonNull<dyn Any + Send>);

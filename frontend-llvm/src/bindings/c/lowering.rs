@@ -1,0 +1,206 @@
+//! Plans calls by the System V convention, as clang lowers it.
+
+use perigord_bitcode::debug::{Link, Node};
+use perigord_native::abi::{Convention, Parameter};
+
+use super::catalogue::{Catalogue, Info, flag};
+use super::types::{Form, Type, is_const};
+use crate::bindings::model::{Argument, NativeType, Piece, Plan, Source, Step};
+
+const INTEGER_REGISTERS: usize = 6;
+const FLOAT_REGISTERS: usize = 8;
+
+pub(crate) struct Prototype {
+    pub result: &'static Type,
+    /// Without `this`.
+    pub parameters: Vec<&'static Type>,
+    pub has_this: bool,
+    pub is_const: bool,
+    pub is_variadic: bool,
+}
+
+pub(super) fn has_types(info: Info, ty: Link) -> bool {
+    let node = info.follow(ty).map(Info::node);
+    matches!(node, Some(Node::SubroutineType { types }) if !info.list(types).is_empty())
+}
+
+impl Prototype {
+    pub fn of(catalogue: &'static Catalogue, ty: Option<Info>) -> Prototype {
+        let mut types = match ty.map(|info| (info, info.node())) {
+            Some((info, Node::SubroutineType { types })) => info.list(types),
+            _ => Vec::new(),
+        };
+        let result = Type::of(catalogue, if types.is_empty() { None } else { types.remove(0) });
+        let is_variadic = types.pop_if(|last| last.is_none()).is_some();
+        let this = match types.first().copied().flatten().map(|info| (info, info.node())) {
+            Some((info, Node::DerivedType(pointer))) if pointer.flags & flag::ARTIFICIAL != 0 => {
+                Some(info.follow(pointer.base))
+            }
+            _ => None,
+        };
+        let parameters = types
+            .into_iter()
+            .skip(this.is_some().into())
+            .map(|it| Type::of(catalogue, it))
+            .collect();
+        Prototype {
+            result,
+            parameters,
+            has_this: this.is_some(),
+            is_const: this.is_some_and(is_const),
+            is_variadic,
+        }
+    }
+
+    /// Such as `(int, const char *) const`.
+    pub fn spelling(&self) -> String {
+        let names = self
+            .parameters
+            .iter()
+            .map(|ty| ty.name.as_str())
+            .chain(self.is_variadic.then_some("..."));
+        format!(
+            "({}){}",
+            names.collect::<Vec<_>>().join(", "),
+            if self.is_const { " const" } else { "" }
+        )
+    }
+
+    /// Such as `int (*)(double)`.
+    pub fn pointer_name(&self) -> String {
+        format!("{} (*){}", self.result.name, self.spelling())
+    }
+
+    pub fn plan(&self) -> Result<Plan, String> {
+        let mut plan = self.plan_result(self.has_this)?;
+        self.parameters.iter().try_for_each(|ty| push_argument(&mut plan, ty))?;
+        Ok(plan)
+    }
+
+    /// A plan that has the result and the receiver, but no arguments yet.
+    pub fn plan_result(&self, has_receiver: bool) -> Result<Plan, String> {
+        let mut plan = Plan::new(Convention::C, self.result);
+        match passing(self.result)? {
+            Passing::Registers(pieces) => plan.result_pieces = pieces,
+            _ => plan.cells.push((Source::Result, Parameter::StructReturn)),
+        }
+        if has_receiver {
+            plan.push(Source::Receiver);
+        }
+        Ok(plan)
+    }
+}
+
+pub(crate) fn push_argument(plan: &mut Plan, ty: &'static Type) -> Result<(), String> {
+    let (argument, index) = (Argument { ty, is_consumed: false }, plan.arguments.len());
+    match passing(ty)? {
+        Passing::Address => plan.push_argument(argument, None),
+        Passing::Registers(pieces) if ty.record().is_none() || has_room(plan, &pieces) => {
+            plan.push_argument(argument, Some(&pieces));
+        }
+        _ => {
+            plan.arguments.push(argument);
+            let by_value =
+                Parameter::ByVal { size: ty.size as u32, align: ty.align().max(8) as u32 };
+            plan.cells.push((Source::Argument(index), by_value));
+        }
+    }
+    Ok(())
+}
+
+/// A record goes in registers only if all of it does.
+fn has_room(plan: &Plan, pieces: &[Piece]) -> bool {
+    let in_registers = plan.cells.iter().filter(|cell| !matches!(cell.1, Parameter::ByVal { .. }));
+    let taken =
+        in_registers.map(|cell| matches!(cell.0, Source::Piece(_, piece) if piece.is_float));
+    let are_floats: Vec<_> = taken.collect();
+    [(false, INTEGER_REGISTERS), (true, FLOAT_REGISTERS)].into_iter().all(
+        |(is_float, registers)| {
+            let needed = pieces.iter().filter(|piece| piece.is_float == is_float).count();
+            needed == 0
+                || are_floats.iter().filter(|&&it| it == is_float).count() + needed <= registers
+        },
+    )
+}
+
+enum Passing {
+    Registers(Vec<Piece>),
+    /// As a copy on the stack.
+    Memory,
+    /// By the address of a temporary, which the caller destroys.
+    Address,
+}
+
+fn passing(ty: &'static Type) -> Result<Passing, String> {
+    Ok(match &ty.form {
+        Form::Void => Passing::Registers(Vec::new()),
+        Form::Scalar(scalar) => Passing::Registers(vec![Piece {
+            is_float: scalar.is_float(),
+            is_signed: scalar.is_signed(),
+            ..Piece::integer(0, scalar.size())
+        }]),
+        Form::Pointer(_) => Passing::Registers(vec![Piece::WORD]),
+        Form::String | Form::Vector(_) | Form::Callable(_) => Passing::Address,
+        Form::Record(record) if !record.is_plain => Passing::Address,
+        Form::Record(_) if ty.size > 16 => Passing::Memory,
+        Form::Record(_) => {
+            let mut leaves = Vec::new();
+            add_leaves(ty, 0, &mut leaves)?;
+            if leaves.iter().any(|leaf| leaf.offset % leaf.size != 0) {
+                return Ok(Passing::Memory);
+            }
+            let word = |offset| {
+                let inside = || leaves.iter().filter(|leaf| leaf.offset / 8 == offset / 8);
+                let end = inside().map(|leaf| leaf.offset + leaf.size).max()?;
+                let is_float = inside().all(|leaf| leaf.is_float);
+                // clang gives a lone field its own type, and any others all of their word.
+                let is_lone = inside().all(|leaf| leaf.offset == offset);
+                let size =
+                    if is_float || is_lone { end - offset } else { (ty.size - offset).min(8) };
+                Some(Piece { is_float, ..Piece::integer(offset, size) })
+            };
+            Passing::Registers([0, 8].into_iter().filter_map(word).collect())
+        }
+        Form::Opaque if ty.size == 0 => {
+            return Err(format!(
+                "the debug info only declares {}. Compile with -fstandalone-debug",
+                ty.name
+            ));
+        }
+        _ => return Err(format!("scripts have no form of {}", ty.name)),
+    })
+}
+
+fn add_leaves(ty: &'static Type, offset: usize, leaves: &mut Vec<Piece>) -> Result<(), String> {
+    match &ty.form {
+        Form::Scalar(scalar) => {
+            leaves.push(Piece { is_float: scalar.is_float(), ..Piece::integer(offset, ty.size) })
+        }
+        Form::Pointer(_) => leaves.push(Piece::integer(offset, 8)),
+        Form::Array(element, length) => {
+            (0..*length.min(&16))
+                .try_for_each(|index| add_leaves(element, offset + index * element.size, leaves))?;
+        }
+        Form::Record(record) => {
+            for base in &record.bases {
+                if let Step::Offset(at) = base.step {
+                    add_leaves(base.ty, offset + at, leaves)?;
+                }
+            }
+            for member in &record.fields {
+                let start = offset + member.field.offset;
+                match member.field.bits {
+                    Some((first, width)) => {
+                        leaves.extend(
+                            (start..start + (first + width).div_ceil(8))
+                                .map(|at| Piece::integer(at, 1)),
+                        );
+                    }
+                    None => add_leaves(member.ty, start, leaves)?,
+                }
+            }
+        }
+        _ => return Err(format!("scripts have no form of {}", ty.name)),
+    }
+    Ok(())
+}

@@ -1,0 +1,225 @@
+//! The parts of a struct, union or class.
+
+use perigord_bitcode::debug::Node;
+
+use super::catalogue::{Catalogue, Info, Item, flag, tag};
+use super::lowering::Prototype;
+use super::types::{Form, Type, is_const};
+use crate::bindings::model::{Address, Field, Lazy, Step, lazy};
+
+pub(crate) struct Record {
+    pub catalogue: &'static Catalogue,
+    /// Its qualified name.
+    pub path: String,
+    /// The symbol of its name in `type_info`.
+    identifier: String,
+    pub fields: Vec<Member>,
+    pub bases: Vec<Base>,
+    pub methods: Vec<Method>,
+    pub is_union: bool,
+    /// Whether zeroed memory is one of these, as in C.
+    pub is_trivial: bool,
+    /// Whether copying and destroying it take no code, so that it may travel in registers.
+    pub is_plain: bool,
+    pub has_own_vtable_pointer: bool,
+}
+
+pub(crate) struct Member {
+    pub name: String,
+    pub ty: &'static Type,
+    pub field: Field,
+    pub is_public: bool,
+}
+
+pub(crate) struct Base {
+    pub ty: &'static Type,
+    pub step: Step,
+    pub is_public: bool,
+}
+
+pub(crate) struct Method {
+    pub name: String,
+    pub symbol: String,
+    pub prototype: Lazy<Prototype>,
+    /// Its offset in the vtable.
+    pub slot: Option<usize>,
+    pub is_public: bool,
+    pub is_static: bool,
+    pub is_implicit: bool,
+}
+
+impl Record {
+    pub fn read(catalogue: &'static Catalogue, info: Info, path: String) -> Record {
+        let Node::CompositeType(ty) = info.node() else { unreachable!("it was read as one") };
+        let is_public = |flags: u32| match flags & flag::ACCESS {
+            0 => ty.tag != tag::CLASS,
+            access => access != flag::PRIVATE && access != flag::PROTECTED,
+        };
+        let mut record = Record {
+            catalogue,
+            path,
+            identifier: ty.identifier.to_string(),
+            fields: Vec::new(),
+            bases: Vec::new(),
+            methods: Vec::new(),
+            is_union: ty.tag == tag::UNION,
+            is_trivial: ty.flags & flag::NON_TRIVIAL == 0,
+            is_plain: ty.flags & flag::PASS_BY_REFERENCE == 0,
+            has_own_vtable_pointer: false,
+        };
+        for element in info.list(ty.elements).into_iter().flatten() {
+            match element.node() {
+                Node::DerivedType(part) if part.flags & flag::STATIC_MEMBER != 0 => {}
+                Node::DerivedType(part) if part.name.starts_with("_vptr") => {
+                    record.has_own_vtable_pointer = true
+                }
+                Node::DerivedType(part) if part.tag == tag::INHERITANCE => {
+                    // For a virtual base, clang gives bytes where bits would be.
+                    let step = match part.flags & flag::VIRTUAL {
+                        0 => Step::Offset(part.offset_bits as usize / 8),
+                        _ => Step::Virtual(part.offset_bits as usize),
+                    };
+                    let ty = Type::of(catalogue, element.follow(part.base));
+                    record.bases.push(Base { ty, step, is_public: is_public(part.flags) });
+                }
+                Node::DerivedType(part) if part.tag == tag::MEMBER => {
+                    let (declared, first) = (element.follow(part.base), part.offset_bits as usize);
+                    let ty = Type::of(catalogue, declared);
+                    let bits = (part.flags & flag::BIT_FIELD != 0)
+                        .then_some((first % 8, part.size_bits.clamp(1, 64) as usize));
+                    let is_reference = matches!(&ty.form, Form::Pointer(it) if it.is_reference);
+                    let is_writable = !is_const(declared) && !is_reference;
+                    let field =
+                        Field { ty, offset: first / 8, is_global: false, bits, is_writable };
+                    record.fields.push(Member {
+                        name: part.name.into(),
+                        ty,
+                        field,
+                        is_public: is_public(part.flags),
+                    });
+                }
+                Node::Subprogram(function) => {
+                    record.methods.push(Method::read(catalogue, element, is_public(function.flags)))
+                }
+                _ => {}
+            }
+        }
+        record.add_unlisted_methods();
+        record
+    }
+
+    /// Implicit members and instances of templates are not among a class's elements.
+    fn add_unlisted_methods(&mut self) {
+        for (_, item) in self.catalogue.items(&self.path).iter().filter(|_| !self.path.is_empty()) {
+            let Item::Function(definition) = item else { continue };
+            let declared =
+                definition.info.subprogram().and_then(|it| definition.info.follow(it.declaration));
+            let Some((declaration, function)) =
+                declared.and_then(|it| Some((it, it.subprogram()?)))
+            else {
+                continue;
+            };
+            let method = Method::read(
+                self.catalogue,
+                declaration,
+                !matches!(function.flags & flag::ACCESS, flag::PRIVATE | flag::PROTECTED),
+            );
+            if !self.methods.iter().any(|it| {
+                it.name == method.name && it.prototype.spelling() == method.prototype.spelling()
+            }) {
+                self.methods.push(method);
+            }
+        }
+    }
+
+    /// Its name without scopes or template arguments, which is also its constructors'.
+    fn own_name(&self) -> &str {
+        let plain = self.path.split('<').next().unwrap_or_default();
+        plain.rsplit("::").next().unwrap_or_default()
+    }
+
+    pub fn constructors(&self) -> impl Iterator<Item = &Method> {
+        self.methods.iter().filter(|method| method.name == self.own_name())
+    }
+
+    pub fn destructor(&self) -> Option<&Method> {
+        self.methods.iter().find(|method| method.name.starts_with('~'))
+    }
+
+    pub fn is_special(&self, method: &Method) -> bool {
+        method.name == self.own_name() || method.name.starts_with('~')
+    }
+
+    fn base_records(&self) -> impl Iterator<Item = &'static Record> {
+        self.bases.iter().filter_map(|base| base.ty.record())
+    }
+
+    pub fn has_virtual_bases(&self) -> bool {
+        self.bases.iter().any(|base| matches!(base.step, Step::Virtual(_)))
+            || self.base_records().any(Record::has_virtual_bases)
+    }
+
+    pub fn has_vtable(&self) -> bool {
+        self.has_own_vtable_pointer
+            || self.has_virtual_bases()
+            || self.methods.iter().any(|method| method.slot.is_some())
+            || self.base_records().any(Record::has_vtable)
+    }
+
+    pub fn has_data(&self) -> bool {
+        !self.fields.is_empty()
+            || self.bases.iter().any(|base| base.ty.record().is_none_or(Record::has_data))
+    }
+
+    /// Its `type_info`, if the image has it.
+    pub fn type_info(&self) -> Option<Address> {
+        self.catalogue.address_of(&format!("_ZTI{}", self.identifier.strip_prefix("_ZTS")?))
+    }
+
+    /// A method's code; for a constructor or destructor, that for a complete object.
+    pub fn code_of(&self, method: &Method) -> Option<Address> {
+        if !self.is_special(method) {
+            return self.catalogue.address_of(&method.symbol);
+        }
+        // Their declarations have no symbols, since each has several variants.
+        let mut definitions =
+            self.catalogue.items(&self.path).iter().filter_map(|(name, item)| match item {
+                Item::Function(definition) if *name == method.name => Some(definition),
+                _ => None,
+            });
+        let spelling = method.prototype.spelling();
+        definitions.find_map(|definition| {
+            let declaration = definition.info.follow(definition.info.subprogram()?.declaration)?;
+            let ty = declaration.follow(declaration.subprogram()?.ty);
+            (Prototype::of(self.catalogue, ty).spelling() == spelling).then_some(())?;
+            let symbol = definition.symbol;
+            let at = ["C1E", "C2E", "C1I", "C2I", "D0E", "D1E", "D2E"]
+                .iter()
+                .filter_map(|it| symbol.find(it))
+                .min()?;
+            let variant = |digit| {
+                self.catalogue.address_of(&format!(
+                    "{}{digit}{}",
+                    &symbol[..=at],
+                    &symbol[at + 2..]
+                ))
+            };
+            variant(1).or_else(|| variant(2).filter(|_| !self.has_virtual_bases()))
+        })
+    }
+}
+
+impl Method {
+    fn read(catalogue: &'static Catalogue, info: Info, is_public: bool) -> Method {
+        let function = info.subprogram().expect("it was read as one");
+        Method {
+            name: function.name.into(),
+            symbol: function.linkage_name.into(),
+            prototype: lazy(move || Prototype::of(catalogue, info.follow(function.ty))),
+            slot: function.virtual_index.map(|index| index as usize * 8),
+            is_public,
+            is_static: function.flags & flag::STATIC_MEMBER != 0,
+            is_implicit: function.flags & flag::ARTIFICIAL != 0,
+        }
+    }
+}

@@ -1,0 +1,330 @@
+//! Scripts' objects as instances of C++ classes with virtual methods.
+//!
+//! Each is a real object of the class, followed by a word for its [`Anchor`], whose vtables are
+//! replaced by ones made here. C++ can therefore store it anywhere, and delete it.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, LazyLock, Mutex};
+
+use perigord_engine::interop::Message;
+use perigord_engine::{Thread, Trace, Tracer, Value};
+use perigord_native::abi::{Kind, Signature};
+
+use super::exceptions::call;
+use crate::bindings::c::members::NEVER_EMITTED;
+use crate::bindings::c::records::{Method, Record};
+use crate::bindings::c::types::Type;
+use crate::bindings::model::callback::{self, Callback};
+use crate::bindings::model::escapes::{Subject, keeps_receiver};
+use crate::bindings::model::{
+    Address, Anchor, Outcome, Scope, Step, calls, leak, loans, locked, type_error, values, walk,
+};
+
+/// A subobject that has a vtable pointer, which it shares with its primary bases.
+#[derive(Default)]
+struct Subobject {
+    /// Most derived first.
+    records: Vec<&'static Record>,
+}
+
+struct Instance {
+    anchor: Arc<Anchor>,
+    whole: Address,
+}
+
+/// By the address of each of their subobjects.
+static INSTANCES: LazyLock<Mutex<HashMap<Address, Instance>>> = LazyLock::new(Mutex::default);
+
+/// A class's address, and which of its virtual methods a script's object has.
+type Overrides = (usize, Vec<bool>);
+
+/// The vtables of a context, and whether any inherited code in them may keep `this`.
+#[derive(Default)]
+struct Vtables(RefCell<HashMap<Overrides, (Vec<Address>, bool)>>);
+
+impl Trace for Vtables {
+    fn trace(&self, _: &mut Tracer) {}
+}
+
+/// When the bitcode of the context with this identity is unloaded, frees the instances that are left.
+struct Leftovers(u64);
+
+impl Drop for Leftovers {
+    fn drop(&mut self) {
+        let mut instances = locked(&INSTANCES);
+        let left = instances.extract_if(|_, instance| instance.anchor.home.identity == self.0);
+        left.filter(|(at, instance)| *at == instance.whole).for_each(|(whole, _)| whole.free());
+    }
+}
+
+pub(crate) fn script_value(thread: &Thread, object: Address) -> Option<Value> {
+    locked(&INSTANCES)
+        .get(&object)
+        .filter(|it| it.anchor.is_owned_by(thread))
+        .map(|it| it.anchor.value)
+}
+
+pub(crate) fn instance(scope: &mut Scope, ty: &'static Type, value: Value) -> Outcome<Address> {
+    let (thread, role, mut keeps_itself) = (scope.thread, std::ptr::from_ref(ty).addr(), false);
+    let object = loans::lend(scope, value, role, scope.may_keep(Subject::Instance), || {
+        let made = make(thread, ty, value)?;
+        keeps_itself = made.keeps_itself;
+        let bits = value.to_bits();
+        let end = move |thread: &Thread, _| {
+            // Another thread may have deleted it.
+            let is_own = script_value(thread, made.object).is_some_and(|it| it.to_bits() == bits);
+            match is_own.then(|| unlist(made.object, ty)).flatten() {
+                Some(_) => destroy(thread, made.object, made.destructor, true),
+                None => Ok(()),
+            }
+        };
+        Ok((made.object, Box::new(end)))
+    })?;
+    if keeps_itself {
+        loans::keep(thread, value, role);
+    }
+    if script_value(thread, object).is_some_and(|own| own.to_bits() == value.to_bits()) {
+        return Ok(object);
+    }
+    // Another thread has deleted it.
+    loans::forget(thread, value.to_bits(), role, object);
+    instance(scope, ty, value)
+}
+
+#[derive(Clone, Copy)]
+struct Made {
+    object: Address,
+    /// The class's own destructor, and the offset of the subobject that it takes.
+    destructor: Option<(Address, usize)>,
+    /// Whether it has state that a later call may want, or code that may keep `this`.
+    keeps_itself: bool,
+}
+
+fn make(thread: &Thread, ty: &'static Type, value: Value) -> Outcome<Made> {
+    let record = ty.record().expect("the caller has checked");
+    refuse_hiding(thread, ty, record, value)?;
+    let default = record.constructors().find(|it| it.prototype.parameters.is_empty());
+    let constructor = default.and_then(|method| record.code_of(method));
+    if constructor.is_none() && (record.has_data() || record.has_virtual_bases()) {
+        return Err(type_error(
+            thread,
+            format!(
+                "a script's object cannot stand for {}, which has data but no default constructor in the bitcode. \
+             Declare one, and define it outside the class",
+                ty.name
+            ),
+        ));
+    }
+    let anchor_at = ty.size.next_multiple_of(8);
+    let object = Address::allocate(anchor_at + 8, 16);
+    if let Some(constructor) = constructor {
+        call(thread, constructor, &[object]).inspect_err(|_| object.free())?;
+    }
+    let mut subobjects = BTreeMap::new();
+    add_subobjects(record, object, &mut subobjects);
+
+    let virtuals = subobjects.values().flat_map(|it: &Subobject| it.virtuals());
+    let overrides: Vec<_> =
+        virtuals.map(|(_, method)| values::overrides(thread, value, &method.name)).collect();
+    let key = (std::ptr::from_ref(ty).addr(), overrides);
+    let known = thread.state::<Vtables>().0.borrow().get(&key).cloned();
+    let (vtables, keeps_itself) = known.unwrap_or_else(|| {
+        let keeps = record.has_data() || constructor.is_some_and(|it| keeps_receiver(thread, it));
+        let (is_constructed, keeps) = (constructor.is_some(), Cell::new(keeps));
+        let maker = Maker { thread, ty, value, object, is_constructed, keeps };
+        let vtables = subobjects.iter().map(|(&at, subobject)| maker.vtable(at, subobject));
+        (vtables.collect(), maker.keeps.get())
+    });
+    let anchor = Anchor::new(thread, value);
+    let identity = anchor.home.identity;
+    crate::tenant::once(move || Leftovers(identity));
+    (object + anchor_at).set_pointer(Address(Arc::as_ptr(&anchor) as usize));
+    for (&at, &vtable) in subobjects.keys().zip(&vtables) {
+        at.set_pointer(vtable);
+        locked(&INSTANCES).insert(at, Instance { anchor: anchor.clone(), whole: object });
+    }
+    thread.state::<Vtables>().0.borrow_mut().insert(key, (vtables, keeps_itself));
+    let destructor = constructor.and_then(|_| Some((record.code_of(record.destructor()?)?, 0)));
+    Ok(Made { object, destructor, keeps_itself })
+}
+
+/// Fails if the script's object has a method that C++ would never call in place of the class's.
+fn refuse_hiding(thread: &Thread, ty: &Type, record: &'static Record, value: Value) -> Outcome<()> {
+    let (mut methods, mut left) = (Vec::new(), vec![record]);
+    while let Some(owner) = left.pop() {
+        methods.extend(owner.methods.iter().filter(|it| !owner.is_special(it)));
+        left.extend(owner.bases.iter().filter_map(|base| base.ty.record()));
+    }
+    let is_hidden = |method: &&&Method| {
+        method.is_public
+            && !method.is_static
+            && !methods.iter().any(|it| it.slot.is_some() && it.name == method.name)
+            && values::has_own_method(thread, value, &method.name)
+    };
+    let Some(Method { name, .. }) = methods.iter().find(is_hidden) else { return Ok(()) };
+    let message = format!(
+        "a script's object cannot override `{name}` of {}, which is not virtual. \
+         Make it virtual, or rename the script's method",
+        ty.name
+    );
+    Err(type_error(thread, message))
+}
+
+fn add_subobjects(record: &'static Record, at: Address, all: &mut BTreeMap<Address, Subobject>) {
+    if record.has_vtable() {
+        all.entry(at).or_default().records.push(record);
+        for base in &record.bases {
+            base.ty
+                .record()
+                .into_iter()
+                .for_each(|it| add_subobjects(it, walk(at, &[base.step]), all));
+        }
+    }
+}
+
+impl Subobject {
+    fn virtuals(&self) -> impl Iterator<Item = (&'static Record, &'static Method)> {
+        let of =
+            |&record: &&'static Record| record.methods.iter().map(move |method| (record, method));
+        self.records.iter().flat_map(of).filter(|it| it.1.slot.is_some())
+    }
+}
+
+struct Maker<'a> {
+    thread: &'a Thread,
+    ty: &'static Type,
+    value: Value,
+    /// The first object that needs these vtables.
+    object: Address,
+    /// Whether its constructor has run, and so has given it the class's own vtables.
+    is_constructed: bool,
+    /// Whether code that has gone into the vtables may keep `this`.
+    keeps: Cell<bool>,
+}
+
+impl Maker<'_> {
+    fn vtable(&self, at: Address, subobject: &Subobject) -> Address {
+        let offset = at.0 - self.object.0;
+        let record = self.ty.record().expect("it has a vtable");
+        // A destructor has two slots.
+        let ends = subobject
+            .virtuals()
+            .map(|(_, it)| it.slot.unwrap_or(0) + if it.name.starts_with('~') { 16 } else { 8 });
+        let size = ends.max().unwrap_or(0);
+        // Before the slots are the type, the offset to the top, and with virtual bases at most an
+        // offset for each base and each method.
+        let bases = subobject.records.iter().flat_map(|it| &it.bases);
+        let virtual_bases = bases.filter_map(|base| {
+            if let Step::Virtual(before) = base.step { Some(before) } else { None }
+        });
+        let before = virtual_bases.max().unwrap_or(16)
+            + if record.has_virtual_bases() && offset != 0 { size } else { 0 };
+        let words = leak(vec![Cell::new(0u64); (before + size).div_ceil(8)]);
+        let vtable = Address(words.as_ptr() as usize) + before;
+        if self.is_constructed {
+            vtable
+                .offset(-(before as isize))
+                .copy_from(at.pointer().offset(-(before as isize)), before + size);
+        } else {
+            vtable.offset(-16).write(8, offset.wrapping_neg() as u64);
+            vtable.offset(-8).set_pointer(record.type_info().unwrap_or(Address::NULL));
+        }
+        let mut filled = Vec::new();
+        for (owner, method) in subobject.virtuals() {
+            let slot = vtable + method.slot.unwrap_or(0);
+            if filled.contains(&slot) {
+                continue;
+            } else if method.name.starts_with('~') {
+                let inherited =
+                    Some(slot.pointer()).filter(|&it| self.is_constructed && !is_pure(it));
+                let inherited = inherited.map(|code| (code, offset)).or_else(|| {
+                    Some((record.code_of(record.destructor()?)?, 0)).filter(|_| self.is_constructed)
+                });
+                slot.set_pointer(destructor(self.ty, inherited, false));
+                (slot + 8).set_pointer(destructor(self.ty, inherited, true));
+            } else {
+                slot.set_pointer(self.entry(owner, method, offset, slot.pointer()));
+            }
+            filled.push(slot);
+        }
+        vtable
+    }
+
+    fn entry(&self, owner: &Record, method: &Method, offset: usize, inherited: Address) -> Address {
+        let title = format!("{}::{}{}", owner.path, method.name, method.prototype.spelling());
+        if values::overrides(self.thread, self.value, &method.name) {
+            let anchor = [self.ty.size.next_multiple_of(8) - offset];
+            let message = Message::InvokeMember(method.name.as_str().into());
+            return match method.prototype.plan() {
+                Ok(plan) => Callback::new(self.thread, title, plan, message, None).entry(&anchor),
+                Err(reason) => {
+                    callback::refusal(format!("a script cannot implement {title}: {reason}"))
+                }
+            };
+        }
+        // Without the class's vtable there is no thunk that leads from a later base to an override.
+        let record = self.ty.record().expect("it has a vtable");
+        let is_overridden = offset != 0 && record.methods.iter().any(|it| it.name == method.name);
+        let own = || owner.code_of(method).filter(|_| !is_overridden);
+        let code = Some(inherited).filter(|&code| !is_pure(code)).or_else(own);
+        self.keeps.update(|keeps| keeps || code.is_some_and(|it| keeps_receiver(self.thread, it)));
+        code.unwrap_or_else(|| {
+            callback::refusal(format!(
+                "{title} was called, and the script's object has no `{}`. Either it is pure virtual, or {NEVER_EMITTED}",
+                method.name
+            ))
+        })
+    }
+}
+
+fn is_pure(code: Address) -> bool {
+    code.is_null() || crate::load::system_symbol("__cxa_pure_virtual") == Some(code.0)
+}
+
+/// `inherited` is the class's own destructor, and the offset of the subobject that it takes.
+fn destructor(ty: &'static Type, inherited: Option<(Address, usize)>, frees: bool) -> Address {
+    callback::rust_entry("destructor", Signature::c(&[Kind::I64], None), move |thread, cells, _| {
+        let Some(Instance { anchor, whole }) = unlist(Address(cells[0] as usize), ty) else {
+            return Err(calls::fault(
+                thread,
+                format!("a script's {} was destroyed twice", ty.name),
+            ));
+        };
+        let (value, role) = (anchor.value.to_bits(), std::ptr::from_ref(ty).addr());
+        let forget = move |thread: &Thread| {
+            // The value may have been lent again meanwhile, at the same address.
+            if script_value(thread, whole).is_none_or(|own| own.to_bits() != value) {
+                loans::forget(thread, value, role, whole);
+            }
+            Ok(())
+        };
+        match anchor.is_owned_by(thread) {
+            true => forget(thread)?,
+            false => anchor.home.inbox.post(forget),
+        }
+        destroy(thread, whole, inherited, frees)
+    })
+}
+
+fn unlist(subobject: Address, ty: &Type) -> Option<Instance> {
+    let mut instances = locked(&INSTANCES);
+    let instance = instances.remove(&subobject)?;
+    (0..ty.size).step_by(8).for_each(|offset| _ = instances.remove(&(instance.whole + offset)));
+    Some(instance)
+}
+
+fn destroy(
+    thread: &Thread,
+    whole: Address,
+    inherited: Option<(Address, usize)>,
+    frees: bool,
+) -> Outcome<()> {
+    if let Some((code, offset)) = inherited {
+        call(thread, code, &[whole + offset])?;
+    }
+    if frees {
+        whole.free();
+    }
+    Ok(())
+}

@@ -1,0 +1,210 @@
+//! What an image declares in Swift, learnt from its symbols.
+
+use std::collections::HashMap;
+use std::sync::{LazyLock, Mutex};
+
+use perigord_bitcode::{Global, GlobalId, GlobalKind, Value};
+
+use super::metadata::Descriptor;
+use crate::bindings::model::{Address, leak, locked};
+use crate::load::{Binding, Image, Unit};
+use crate::swift::demangle::{Kind, Node, Tree, demangle};
+
+/// A function, initialiser, variable or accessor.
+pub(super) struct Declaration {
+    /// Its children are the context, the name, the labels and the type.
+    pub entity: Tree,
+    /// `getter`, `setter` and so on; empty if it is no accessor.
+    pub role: String,
+    pub is_static: bool,
+    /// Its entry among its class's methods or its protocol's requirements.
+    pub descriptor: Option<Address>,
+    pub unit: &'static Unit,
+    /// For a protocol's requirement, its dispatch thunk.
+    pub id: GlobalId,
+}
+
+pub(super) struct Declarations {
+    /// By the type that they are members of; `None` for the top level.
+    members: HashMap<Option<Tree>, Vec<Declaration>>,
+    /// The types and protocols that the image defines or uses.
+    descriptors: HashMap<Tree, Descriptor>,
+    /// The types that it defines, by the type that they are nested in.
+    nested: HashMap<Option<Tree>, Vec<Tree>>,
+    /// Whether it has enums that may gain cases, which are passed in memory.
+    pub has_resilient_enums: bool,
+}
+
+type Home = (&'static Declarations, Tree);
+
+static HOMES: LazyLock<Mutex<HashMap<Descriptor, Home>>> = LazyLock::new(Mutex::default);
+
+/// The declarations among which a type is, and its name there. `None` for a native library's type.
+pub(super) fn home_of(descriptor: Descriptor) -> Option<Home> {
+    locked(&HOMES).get(&descriptor).cloned()
+}
+
+impl Declarations {
+    pub fn of(image: &'static Image) -> &'static Declarations {
+        let mut all = Declarations {
+            members: HashMap::new(),
+            descriptors: HashMap::new(),
+            nested: HashMap::new(),
+            has_resilient_enums: false,
+        };
+        let (mut code, mut methods) = (Vec::new(), HashMap::new());
+        for unit in image.units {
+            for (id, global) in unit.module.each_global() {
+                all.has_resilient_enums |=
+                    global.name.starts_with("$s") && global.name.ends_with("WC");
+                let (Some(tree), Binding::Address(address)) =
+                    (demangle(&global.name), unit.binding(id))
+                else {
+                    continue;
+                };
+                let is_chosen = image.find(&global.name).is_none_or(|it| std::ptr::eq(it.0, unit));
+                let is_defined = !global.is_declaration() && is_chosen;
+                match tree.kind {
+                    Kind::TypeDescriptor => all.add_type(&tree.children[0], address, is_defined),
+                    Kind::MethodDescriptor => {
+                        _ = methods.insert(tree.children[0].clone(), Address(address))
+                    }
+                    // The optimiser may have changed how a local function is called.
+                    _ if is_defined && !global.linkage.is_local() => code.push((tree, unit, id)),
+                    _ => {}
+                }
+            }
+        }
+        for (tree, unit, id) in code {
+            all.add_member(&tree, unit, id, &methods);
+        }
+        let all = leak(all);
+        let defined = all.nested.values().flatten();
+        locked(&HOMES).extend(defined.map(|tree| (all.descriptors[tree], (all, tree.clone()))));
+        all
+    }
+
+    fn add_type(&mut self, tree: &Tree, address: usize, is_defined: bool) {
+        self.descriptors.insert(tree.clone(), Descriptor(Address(address)));
+        if is_defined && let Some(context) = tree.children.first() {
+            self.nested.entry(owner(context)).or_default().push(tree.clone());
+        }
+    }
+
+    fn add_member(
+        &mut self,
+        tree: &Tree,
+        unit: &'static Unit,
+        id: GlobalId,
+        methods: &HashMap<Tree, Address>,
+    ) {
+        let peel = |tree: &Tree, kind| match tree.kind == kind {
+            true => (true, tree.children[0].clone()),
+            false => (false, tree.clone()),
+        };
+        let (is_thunk, whole) = peel(tree, Kind::DispatchThunk);
+        let (is_static, member) = peel(&whole, Kind::Static);
+        let (_, entity) = peel(&member, Kind::Accessor);
+        let [context, name, _, _] = &entity.children[..] else { return };
+        let is_wanted = matches!(
+            entity.kind,
+            Kind::Function | Kind::Allocator | Kind::Initializer | Kind::Variable | Kind::Subscript
+        );
+        if is_wanted
+            && name.kind == Kind::Identifier
+            && is_thunk == (context.kind == Kind::Protocol)
+        {
+            let (role, descriptor) = (member.text.clone(), methods.get(&whole).copied());
+            let members = self.members.entry(owner(context)).or_default();
+            members.push(Declaration { entity, role, is_static, descriptor, unit, id });
+        }
+    }
+
+    pub fn members(&self, of: Option<&Tree>) -> &[Declaration] {
+        self.members.get(&of.cloned()).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn nested_types(&self, of: Option<&Tree>) -> &[Tree] {
+        self.nested.get(&of.cloned()).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn descriptor(&self, of: &Node) -> Option<Descriptor> {
+        self.descriptors.get(of).copied()
+    }
+}
+
+fn owner(context: &Tree) -> Option<Tree> {
+    match context.kind {
+        Kind::Module => None,
+        Kind::Extension => Some(context.children[0].clone()),
+        _ => Some(context.clone()),
+    }
+}
+
+impl Declaration {
+    pub fn name(&self) -> &str {
+        &self.entity.children[1].text
+    }
+
+    /// The type of the function or variable.
+    pub fn ty(&self) -> &Tree {
+        &self.entity.children[3]
+    }
+
+    /// One for each parameter, empty where it has none.
+    pub fn labels(&self) -> Vec<String> {
+        let written = &self.entity.children[2].children;
+        let label = |index| written.get(index).filter(|it: &&Tree| it.kind == Kind::Identifier);
+        let count = self.ty().parameters().unwrap_or_default().len();
+        (0..count).map(|index| label(index).map(|it| it.text.clone()).unwrap_or_default()).collect()
+    }
+
+    /// Such as `move(to:)`.
+    pub fn full_name(&self) -> String {
+        let spelled =
+            |label: &String| if label.is_empty() { "_:".into() } else { format!("{label}:") };
+        format!("{}({})", self.name(), self.labels().iter().map(spelled).collect::<String>())
+    }
+
+    /// Such as `Robot.move(to: Int)`.
+    pub fn title(&self) -> String {
+        let prefix = owner(&self.entity.children[0]).map(|it| format!("{it}.")).unwrap_or_default();
+        if self.entity.kind == Kind::Variable {
+            return format!("{prefix}{}", self.name());
+        }
+        let parameters = self.labels().into_iter().zip(self.ty().parameters().unwrap_or_default());
+        let parameter = |(label, ty): (String, &Tree)| match label.is_empty() {
+            true => ty.to_string(),
+            false => format!("{label}: {ty}"),
+        };
+        format!(
+            "{prefix}{}({})",
+            self.name(),
+            parameters.map(parameter).collect::<Vec<_>>().join(", ")
+        )
+    }
+
+    /// Whether the two would be the same member of a class and its subclass.
+    pub fn matches(&self, other: &Declaration) -> bool {
+        (self.entity.kind, self.is_static, &self.role, self.name())
+            == (other.entity.kind, other.is_static, &other.role, other.name())
+            && (self.entity.kind == Kind::Variable
+                || self.labels() == other.labels()
+                    && self.ty().parameters() == other.ty().parameters())
+    }
+
+    pub fn address(&self) -> Address {
+        Address(self.unit.address(self.id))
+    }
+
+    /// Functions with the same code may have been made aliases of one.
+    pub fn global(&self) -> &'static Global {
+        let module = &self.unit.module;
+        match module.global(self.id).kind {
+            GlobalKind::Alias(target) if let Value::Global(id) = module.value(target) => {
+                module.global(id)
+            }
+            _ => module.global(self.id),
+        }
+    }
+}

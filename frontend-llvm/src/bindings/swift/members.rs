@@ -1,0 +1,381 @@
+//! The members that scripts find in a Swift library, on its types and on their instances.
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock, Mutex};
+
+use perigord_bitcode::GlobalKind;
+use perigord_bitcode::debug::Node;
+use perigord_engine::{Thread, Value};
+
+use super::convert;
+use super::declarations::{Declaration, Declarations};
+use super::lowering::{self, Receiver};
+use super::support::{self, CUSTOMS};
+use super::types::{Case, Form, Type};
+use crate::bindings::model::{
+    self, Address, Candidate, Field, Kind, Member, Native, NativeType, Overloads,
+};
+use crate::bindings::model::{Outcome, Rest, Routine, Scope, Source, Step, Table, Target};
+use crate::bindings::model::{calls, leak, locked, type_error, values};
+use crate::load::Image;
+use crate::swift::demangle::{self, Tree};
+
+const ADVICE: &str = "An optimised Swift build keeps a declaration only if it is public or in use.";
+
+/// The type whose instances each kind describes, by the kind's address.
+static TYPES: LazyLock<Mutex<HashMap<usize, &Type>>> = LazyLock::new(Mutex::default);
+
+/// Adds an image's Swift functions, globals and types to the table of its library.
+pub(crate) fn add_top_level(image: &'static Image, table: &mut Table) {
+    let within = Declarations::of(image);
+    let entry = |declaration| Entry { within, declaration, owner: None, slot_owner: None };
+    let members: Vec<_> = within.members(None).iter().map(entry).collect();
+    members.iter().for_each(|entry| add_member(table, entry, &members));
+    add_nested_types(table, within, None);
+    if !members.is_empty() || !within.nested_types(None).is_empty() {
+        table.advice = Some(ADVICE.into());
+    }
+}
+
+/// The Swift type of a value that a script holds.
+pub(super) fn type_of(value: Value) -> Option<&'static Type> {
+    locked(&TYPES).get(&(std::ptr::from_ref(value.cast::<Native>()?.kind()) as usize)).copied()
+}
+
+pub(super) fn instances(ty: &'static Type) -> &'static Kind {
+    ty.instances.get_or_init(|| {
+        let kind = Kind::new(ty.name.clone(), move || instance_table(ty));
+        locked(&TYPES).insert(std::ptr::from_ref(kind) as usize, ty);
+        kind
+    })
+}
+
+fn statics(ty: &'static Type) -> &'static Kind {
+    ty.statics.get_or_init(|| Kind::new(format!("type {}", ty.name), move || static_table(ty)))
+}
+
+/// A declaration as a member of one type, which may have inherited it.
+#[derive(Clone, Copy)]
+pub(super) struct Entry {
+    pub within: &'static Declarations,
+    pub declaration: &'static Declaration,
+    owner: Option<&'static Type>,
+    /// The method descriptor that gives it a place in vtables, and the class that has that.
+    slot_owner: Option<(Address, &'static Type)>,
+}
+
+pub(super) fn superclass(ty: &Type) -> Option<&'static Type> {
+    let base = ty.metadata.filter(|_| matches!(*ty.form, Form::Class))?.superclass()?;
+    calls::describing(|thread| Type::of(thread, base)).ok()
+}
+
+/// A type's members, with those that it inherits and does not override.
+pub(super) fn entries(ty: &'static Type) -> Vec<Entry> {
+    let mut entries: Vec<Entry> = Vec::new();
+    for class in std::iter::successors(Some(ty), |&ty| superclass(ty)) {
+        let Some((within, name)) = class.home() else { continue };
+        let derived = entries.len();
+        for declaration in within.members(Some(&name)) {
+            let slot_owner = declaration.descriptor.map(|method| (method, class));
+            let is_initialiser = declaration.name() == "init";
+            match entries[..derived].iter_mut().find(|it| it.declaration.matches(declaration)) {
+                Some(overriding) => overriding.slot_owner = overriding.slot_owner.or(slot_owner),
+                // An inherited initialiser has a symbol of its own.
+                None if is_initialiser && !std::ptr::eq(class, ty) => {}
+                None => entries.push(Entry { within, declaration, owner: Some(ty), slot_owner }),
+            }
+        }
+    }
+    entries
+}
+
+impl Entry {
+    /// The offset of its slot in a class's metadata.
+    pub fn slot(&self) -> Option<usize> {
+        let (method, class) = self.slot_owner?;
+        class.metadata?.descriptor()?.vtable_offset(method)
+    }
+
+    /// Whether no class can override it.
+    pub fn is_final(&self) -> bool {
+        self.slot_owner.is_none()
+    }
+
+    /// The offset of the stored property that a getter reads, unless a subclass overrides it.
+    fn storage(&self) -> Option<usize> {
+        let (declaration, owner) = (self.declaration, self.owner.filter(|_| !self.is_on_type())?);
+        let metadata = owner.metadata?;
+        if self.slot().is_some_and(|slot| (metadata.0 + slot).pointer() != declaration.address()) {
+            return None;
+        }
+        let declares_it =
+            |class: &&Type| class.home().is_some_and(|it| it.1 == declaration.entity.children[0]);
+        let class = std::iter::successors(Some(owner), |&ty| superclass(ty)).find(declares_it)?;
+        class.metadata?.class_field_offset(declaration.name())
+    }
+
+    fn is_on_type(&self) -> bool {
+        self.declaration.is_static || self.declaration.entity.kind == demangle::Kind::Allocator
+    }
+
+    fn routine(&self, title: String) -> Result<Routine, String> {
+        let Entry { within, declaration, .. } = *self;
+        let is_value = |ty: &&Type| !matches!(*ty.form, Form::Class) && !self.is_on_type();
+        let receiver = self.owner.filter(is_value).map_or(Receiver::Reference, Receiver::Value);
+        let plan = lowering::declared(within, declaration, receiver)?;
+        // A kind is that of an exact class, so without a slot the nearest declaration is right.
+        let target = match self.slot().filter(|_| declaration.name() != "init") {
+            Some(slot) if declaration.is_static => Target::Through(vec![slot]),
+            Some(slot) => Target::Through(vec![0, slot]),
+            None => Target::Fixed(declaration.address()),
+        };
+        let mut routine = Routine::new(title, plan, target);
+        let mut parameters = declaration.ty().parameters().unwrap_or_default().iter();
+        let variadic =
+            parameters.position(|it| it.kind == demangle::Kind::Element { variadic: true });
+        routine.rest =
+            variadic.filter(|_| declaration.role.is_empty()).map_or(Rest::None, Rest::Gathered);
+        routine.customs = Some(&CUSTOMS);
+        routine.check_against(declaration.address())?;
+        Ok(routine)
+    }
+
+    fn candidate(self) -> &'static Candidate {
+        let candidate = Candidate::new(self.declaration.title(), move |title| self.routine(title));
+        let is_of_value = self.owner.is_some_and(|it| !matches!(*it.form, Form::Class));
+        let mutates = is_of_value && !self.is_on_type() && lowering::mutates(self.declaration);
+        leak(Candidate { labels: self.declaration.labels(), mutates, ..candidate })
+    }
+}
+
+/// `siblings` are searched for a variable's other accessors.
+fn add_member(table: &mut Table, entry: &Entry, siblings: &[Entry]) {
+    let declaration = entry.declaration;
+    let name = declaration.name();
+    let sibling = |role| {
+        let is_it = |it: &&Entry| {
+            let other = it.declaration;
+            (other.entity.kind, other.name(), other.is_static, &*other.role)
+                == (demangle::Kind::Variable, name, declaration.is_static, role)
+        };
+        siblings.iter().find(is_it)
+    };
+    let member = match (declaration.entity.kind, &*declaration.role) {
+        (demangle::Kind::Function, _) => {
+            let (candidate, is_method) = (entry.candidate(), entry.owner.is_some());
+            table.add_function(name, candidate, is_method);
+            if !candidate.labels.is_empty() {
+                table.add_function(&declaration.full_name(), candidate, is_method);
+            }
+            return;
+        }
+        (demangle::Kind::Allocator, _) => {
+            let candidate = entry.candidate();
+            table.constructors.candidates.push(candidate);
+            if !candidate.labels.is_empty() {
+                table.add_function(&declaration.full_name(), candidate, true);
+            }
+            return;
+        }
+        (demangle::Kind::Variable, "getter") => Member::Property {
+            stored: entry.storage(),
+            get: entry.candidate(),
+            set: sibling("setter").map(|it| it.candidate()),
+        },
+        (demangle::Kind::Variable, "") if sibling("getter").is_none() => global_variable(
+            *entry,
+            sibling("unsafeMutableAddressor").map(|it| it.declaration.address()),
+        ),
+        _ => return,
+    };
+    table.members.insert(name.into(), member);
+}
+
+/// A stored global has no accessors, but a function that initialises it and gives its address.
+fn global_variable(Entry { within, declaration, .. }: Entry, addressor: Option<Address>) -> Member {
+    let Some(addressor) = addressor else {
+        let reason = "is set by its file's top-level code, which loading does not run. \
+                      Compile the file with -parse-as-library";
+        return Member::Unavailable(reason.into());
+    };
+    let ty = leak(interop::lazy(move || Type::named(within, declaration.ty())));
+    let locate = move |thread: &Thread| {
+        let ty = (**ty)
+            .clone()
+            .map_err(|reason| type_error(thread, format!("{}: {reason}", declaration.title())))?;
+        support::call(thread, addressor, &[]).map(|[at]| (ty, at))
+    };
+    let get = move |thread: &Thread, _| locate(thread).and_then(|(ty, at)| ty.load(thread, at));
+    let set = move |thread: &Thread, _, value| {
+        locate(thread).and_then(|(ty, at)| ty.assign(thread, value, at))
+    };
+    Member::Computed {
+        get: Arc::new(get),
+        set: is_mutable(declaration).then(|| Arc::new(set) as _),
+    }
+}
+
+/// Only the optimiser and the debug info tell `let` from `var`.
+fn is_mutable(declaration: &Declaration) -> bool {
+    const DW_TAG_CONST_TYPE: u32 = 0x26;
+    let metadata = declaration.unit.module.metadata();
+    let mut link = metadata.description(declaration.id).ok().flatten();
+    for _ in 0..3 {
+        link = match link.map(|id| metadata.node(id)) {
+            Some(Ok(Node::GlobalVariableExpression { variable, .. })) => variable,
+            Some(Ok(Node::GlobalVariable(variable))) => variable.ty,
+            Some(Ok(Node::DerivedType(ty))) if ty.tag == DW_TAG_CONST_TYPE => return false,
+            _ => None,
+        };
+    }
+    !matches!(declaration.global().kind, GlobalKind::Variable { constant: true, .. })
+}
+
+fn add_nested_types(table: &mut Table, within: &'static Declarations, of: Option<&Tree>) {
+    for tree in within.nested_types(of) {
+        let name = &tree.children[1];
+        if name.kind != demangle::Kind::Identifier || tree.kind == demangle::Kind::Protocol {
+            continue;
+        }
+        let member = if within.descriptor(tree).is_some_and(|it| it.is_generic()) {
+            Member::Unavailable("is generic, so only Swift can name a type of it".into())
+        } else {
+            let ty = interop::lazy(move || Type::named(within, tree));
+            Member::constant(move |thread| {
+                let ty =
+                    ty.clone().map_err(|reason| type_error(thread, format!("{tree}: {reason}")))?;
+                Ok(Native::borrowed(
+                    thread,
+                    statics(ty),
+                    ty.metadata.map_or(Address::NULL, |it| it.0),
+                ))
+            })
+        };
+        table.members.insert(name.text.clone(), member);
+    }
+}
+
+fn declared_table(ty: &'static Type, is_on_type: bool) -> Table {
+    let advice = match ty.home() {
+        Some(_) => {
+            format!("{ADVICE} Scripts cannot use subscripts, operators or protocol extensions.")
+        }
+        None => "Its type is not in bitcode, so a script can only hold it and pass it back.".into(),
+    };
+    let mut table = Table { advice: Some(advice), ..Table::default() };
+    let entries = entries(ty);
+    for entry in entries.iter().filter(|entry| entry.is_on_type() == is_on_type) {
+        add_member(&mut table, entry, &entries);
+    }
+    table
+}
+
+fn static_table(ty: &'static Type) -> Table {
+    let mut table = declared_table(ty, true);
+    if let Some((within, name)) = ty.home() {
+        add_nested_types(&mut table, within, Some(&name));
+    }
+    match &*ty.form {
+        Form::Enum(cases) => {
+            for (tag, case) in cases.iter().enumerate() {
+                table.members.insert(case.name.clone(), case_member(ty, case, tag));
+            }
+        }
+        // The memberwise initialiser is not public, so an optimised build lacks it.
+        Form::Struct(fields) if table.constructors.is_empty() => {
+            table.constructors = Overloads::implied(move |thread, _, arguments| {
+                let labels: Vec<_> = fields.iter().map(|field| field.name.as_str()).collect();
+                let whole = match arguments {
+                    &[object] if values::is_script_object(thread, object) => object,
+                    _ if arguments.len() == fields.len() => {
+                        values::ListHandle::new(thread, arguments, &labels).value()
+                    }
+                    _ => {
+                        return Err(type_error(
+                            thread,
+                            format!("{} takes ({})", ty.name, labels.join(", ")),
+                        ));
+                    }
+                };
+                made(thread, ty, |scope, at| convert::store_members(scope, fields, whole, at))
+            });
+        }
+        _ => {}
+    }
+    table
+}
+
+fn made(
+    thread: &Thread,
+    ty: &'static Type,
+    make: impl FnOnce(&mut Scope, Address) -> Outcome<()>,
+) -> Outcome<Value> {
+    let at = Address::allocate(ty.size.next_multiple_of(8), ty.align);
+    Scope::lasting(thread, |scope| make(scope, at)).inspect_err(|_| at.free())?;
+    ty.take(thread, at)
+}
+
+fn case_member(ty: &'static Type, case: &'static Case, tag: usize) -> Member {
+    let make = move |thread: &Thread, payload| {
+        made(thread, ty, |scope, at| ty.make_case(scope, case, tag, payload, at))
+    };
+    if case.payload.is_none() {
+        return Member::computed(move |thread, _| make(thread, Value::UNDEFINED));
+    }
+    Member::Functions(Overloads::implied(move |thread, _, arguments| match arguments {
+        &[payload] => make(thread, payload),
+        _ => make(thread, values::list_of(thread, arguments)),
+    }))
+}
+
+fn instance_table(ty: &'static Type) -> Table {
+    let mut table = declared_table(ty, false);
+    match (&*ty.form, ty.metadata) {
+        (Form::Class, _) => {
+            // The base's members are here already; this lets an instance pass as one of the base.
+            table.bases.extend(superclass(ty).map(|base| (instances(base), Step::Offset(0))));
+            return table;
+        }
+        (Form::Closure(closure), _) => {
+            let mut plan = closure.plan.clone();
+            let context = plan.cells.iter_mut().find(|cell| cell.0 == Source::Receiver);
+            context.expect("a closure has one").0 =
+                Source::ReceiverPiece(interop::Piece::integer(8, 8));
+            table.calls = Overloads::of(vec![leak(Candidate::new(ty.name.clone(), |title| {
+                Ok(Routine {
+                    customs: Some(&CUSTOMS),
+                    ..Routine::new(title, plan, Target::Through(vec![0]))
+                })
+            }))]);
+        }
+        (Form::Struct(fields), Some(metadata)) if ty.home().is_some() && metadata.can_move() => {
+            for field in fields {
+                // Its accessors are gone, so whether it has observers is unknown.
+                let read_only = Field {
+                    ty: field.ty,
+                    offset: field.offset,
+                    is_global: false,
+                    bits: None,
+                    is_writable: false,
+                };
+                table.members.entry(field.name.clone()).or_insert(Member::Field(read_only));
+            }
+        }
+        (Form::Enum(cases), Some(metadata)) => {
+            let name = move |thread: &Thread, at| {
+                Ok(values::text(thread, &cases[metadata.tag(thread, at)?].name))
+            };
+            let payload = move |thread: &Thread, at| ty.load_payload(thread, cases, at);
+            table.members.entry("case".into()).or_insert(Member::computed(name));
+            table.members.entry("value".into()).or_insert(Member::computed(payload));
+            table.identify = Some(Box::new(move |thread, at| {
+                metadata.tag(thread, at).ok().filter(|&tag| cases[tag].payload.is_none())
+            }));
+        }
+        _ => {}
+    }
+    table.describe = ty
+        .metadata
+        .map(|metadata| Box::new(move |thread: &Thread, at| metadata.describe(thread, at)) as _);
+    table
+}
