@@ -198,7 +198,7 @@ fn global_variable(Entry { within, declaration, .. }: Entry, addressor: Option<A
                       Compile the file with -parse-as-library";
         return Member::Unavailable(reason.into());
     };
-    let ty = leak(interop::lazy(move || Type::named(within, declaration.ty())));
+    let ty = leak(model::lazy(move || Type::named(within, declaration.ty())));
     let locate = move |thread: &Thread| {
         let ty = (**ty)
             .clone()
@@ -240,7 +240,7 @@ fn add_nested_types(table: &mut Table, within: &'static Declarations, of: Option
         let member = if within.descriptor(tree).is_some_and(|it| it.is_generic()) {
             Member::Unavailable("is generic, so only Swift can name a type of it".into())
         } else {
-            let ty = interop::lazy(move || Type::named(within, tree));
+            let ty = model::lazy(move || Type::named(within, tree));
             Member::constant(move |thread| {
                 let ty =
                     ty.clone().map_err(|reason| type_error(thread, format!("{tree}: {reason}")))?;
@@ -340,7 +340,7 @@ fn instance_table(ty: &'static Type) -> Table {
             let mut plan = closure.plan.clone();
             let context = plan.cells.iter_mut().find(|cell| cell.0 == Source::Receiver);
             context.expect("a closure has one").0 =
-                Source::ReceiverPiece(interop::Piece::integer(8, 8));
+                Source::ReceiverPiece(model::Piece::integer(8, 8));
             table.calls = Overloads::of(vec![leak(Candidate::new(ty.name.clone(), |title| {
                 Ok(Routine {
                     customs: Some(&CUSTOMS),

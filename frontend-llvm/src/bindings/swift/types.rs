@@ -21,8 +21,8 @@ pub(super) struct Type {
     pub size: usize,
     pub align: usize,
     pub form: Lazy<Form>,
-    pub instances: OnceLock<&'static interop::Kind>,
-    pub statics: OnceLock<&'static interop::Kind>,
+    pub instances: OnceLock<&'static model::Kind>,
+    pub statics: OnceLock<&'static model::Kind>,
 }
 
 pub(super) enum Form {
@@ -196,7 +196,7 @@ impl Type {
 }
 
 fn pointer_to(target: Option<&'static Type>, name: String, is_const: bool) -> Form {
-    let ty = target.map(|target| target as interop::Ty);
+    let ty = target.map(|target| target as model::Ty);
     let object = target.filter(|it| {
         matches!(it.metadata.map(Metadata::category), Some(Category::Struct | Category::Enum))
     });
