@@ -1,36 +1,27 @@
 //! JavaScript (ES2023) on the shared tree.
 //!
-//! `syntax` parses a source and finds its scopes. `lower` turns one function into a tree when it is
-//! first called, out of the operations in `ops` and the steps in `routines`. Beneath those are the
-//! object model and `builtins`.
+//! Each layer imports only those before it.
+//!
+//! | Layer | Job |
+//! |---|---|
+//! | `syntax` | parses and checks a source, and finds its scopes |
+//! | `objects` | values, objects, functions and errors, and the state of a realm |
+//! | `ops` | the operations, with the cases that their inline caches attach |
+//! | `lower` | turns a function into a tree when it is first called; `eval` |
+//! | `builtins` | the standard library |
+//! | `host` | the [`JavaScript`] language, modules, the event loop and node's library |
+//!
+//! A lower layer reaches an upper one only through the two tables in `objects::hooks`.
 
-mod bignum;
 mod builtins;
-mod callers;
-mod code;
-mod convert;
-mod coroutine;
-mod errors;
-mod event_loop;
-mod foreign;
-mod function;
-mod intrinsic;
-mod iterate;
-mod key;
-mod language;
+mod host;
 mod lower;
-mod modules;
-mod object;
+mod objects;
 mod ops;
-mod prelude;
-mod primitive;
-mod realm;
-mod routines;
-mod script;
-mod stack;
 mod syntax;
 
-pub use language::JavaScript;
+pub use host::JavaScript;
+use objects::prelude;
 
 /// Runs `body` with the guest thread that this native thread has entered last, if any.
 #[inline]

@@ -3,6 +3,7 @@
 //! A line is a row: its name, its parent's name, and fields `key=value`, with tabs between. A row
 //! has its parent's fields unless it replaces them. An empty value is no value.
 
+use icu_plurals::PluralCategory;
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
@@ -99,5 +100,17 @@ impl Digits {
     /// The same number as a run of ASCII digits.
     pub fn spell(&self, ascii: &str) -> String {
         ascii.bytes().map(|digit| self.0[usize::from(digit - b'0')]).collect()
+    }
+}
+
+/// What CLDR calls a plural form.
+pub(crate) fn category_name(category: PluralCategory) -> &'static str {
+    match category {
+        PluralCategory::Zero => "zero",
+        PluralCategory::One => "one",
+        PluralCategory::Two => "two",
+        PluralCategory::Few => "few",
+        PluralCategory::Many => "many",
+        PluralCategory::Other => "other",
     }
 }

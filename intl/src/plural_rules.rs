@@ -1,11 +1,11 @@
 //! `Intl.PluralRules`.
 
-use crate::cldr::Row;
+use crate::cldr::{Row, category_name};
 use crate::locale::{Choice, Service};
 use crate::number::{Number, Rounding};
 use crate::options::{Options, Reader};
 use crate::{Error, Locale, Resolved, Result, Setting, not_implemented};
-use icu_plurals::{PluralCategory, PluralRuleType};
+use icu_plurals::PluralRuleType;
 
 /// A locale's plural forms.
 pub struct PluralRules {
@@ -13,17 +13,6 @@ pub struct PluralRules {
     row: &'static Row,
     rounding: Rounding,
     resolved: Resolved,
-}
-
-pub(crate) fn category_name(category: PluralCategory) -> &'static str {
-    match category {
-        PluralCategory::Zero => "zero",
-        PluralCategory::One => "one",
-        PluralCategory::Two => "two",
-        PluralCategory::Few => "few",
-        PluralCategory::Many => "many",
-        PluralCategory::Other => "other",
-    }
 }
 
 impl PluralRules {

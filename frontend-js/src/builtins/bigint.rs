@@ -1,8 +1,9 @@
 //! `BigInt`.
 
+use super::intl;
 use super::number::to_radix;
 use super::support::{incompatible, to_index, unwrapped};
-use super::{OBJECT_PROTOTYPE, intl};
+use crate::objects::bignum;
 use crate::prelude::*;
 use num_traits::{FromPrimitive, Signed};
 
@@ -16,22 +17,19 @@ pub(super) static BIGINT: Intrinsic = Intrinsic::constructor(
     ],
 );
 
-pub(crate) static BIGINT_PROTOTYPE: Intrinsic = Intrinsic::object(
-    Some(&OBJECT_PROTOTYPE),
-    &[
-        Member::intrinsic("constructor", &BIGINT),
-        Member::method("toLocaleString", 0, |cx, args| {
-            intl::format_number(cx, args, this(cx, args)?.into())
-        }),
-        Member::method("toString", 0, |cx, args| {
-            let (number, radix) = (this(cx, args)?, to_radix(cx, args.at(0))?);
-            cx.check_string_length((number.0.bits() / u64::from(radix.ilog2())) as usize)?;
-            Ok(cx.string(&crate::bignum::to_text(&number.0, radix)))
-        }),
-        Member::method("valueOf", 0, |cx, args| Ok(this(cx, args)?.into())),
-        Member::tag("BigInt"),
-    ],
-);
+pub(crate) static BIGINT_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
+    Member::intrinsic("constructor", &BIGINT),
+    Member::method("toLocaleString", 0, |cx, args| {
+        intl::format_number(cx, args, this(cx, args)?.into())
+    }),
+    Member::method("toString", 0, |cx, args| {
+        let (number, radix) = (this(cx, args)?, to_radix(cx, args.at(0))?);
+        cx.check_string_length((number.0.bits() / u64::from(radix.ilog2())) as usize)?;
+        Ok(cx.string(&bignum::to_text(&number.0, radix)))
+    }),
+    Member::method("valueOf", 0, |cx, args| Ok(this(cx, args)?.into())),
+    Member::tag("BigInt"),
+]);
 
 fn construct(cx: Cx, args: &Args) -> Res {
     if !args.new_target.is_undefined() {

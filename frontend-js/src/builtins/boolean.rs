@@ -1,6 +1,6 @@
 //! `Boolean`.
 
-use super::OBJECT_PROTOTYPE;
+use super::object::OBJECT_PROTOTYPE;
 use super::support::{incompatible, unwrapped, wrap_if_new};
 use crate::prelude::*;
 

@@ -1,10 +1,9 @@
 //! `Error` and its subclasses.
 
-use super::OBJECT_PROTOTYPE;
 use super::support::{object_argument, this_object};
-use super::text::Text;
+use crate::objects::errors::error_to_string;
+use crate::objects::stack;
 use crate::prelude::*;
-use crate::stack;
 
 pub(crate) static ERROR: Intrinsic = Intrinsic::constructor(
     ("Error", 1, |cx, args| construct(cx, args, &ERROR_PROTOTYPE, args.values)),
@@ -17,15 +16,12 @@ pub(crate) static ERROR: Intrinsic = Intrinsic::constructor(
     ],
 );
 
-static ERROR_PROTOTYPE: Intrinsic = Intrinsic::object(
-    Some(&OBJECT_PROTOTYPE),
-    &[
-        Member::intrinsic("constructor", &ERROR),
-        Member::text("name", "Error"),
-        Member::text("message", ""),
-        Member::method("toString", 0, |cx, args| to_string(cx, this_object(cx, args)?)),
-    ],
-);
+static ERROR_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
+    Member::intrinsic("constructor", &ERROR),
+    Member::text("name", "Error"),
+    Member::text("message", ""),
+    Member::method("toString", 0, |cx, args| error_to_string(cx, this_object(cx, args)?)),
+]);
 
 macro_rules! subclass {
     ($constructor:ident, $prototype:ident, $name:literal) => {
@@ -91,19 +87,6 @@ fn construct_aggregate(cx: Cx, args: &Args) -> Res {
     let errors = Iter::new(cx, args.at(0))?.collect(cx)?;
     error.put(cx, "errors", cx.array_from(errors), Flags::HIDDEN);
     Ok(error.into())
-}
-
-pub(crate) fn to_string(cx: Cx, error: Obj) -> Res {
-    let part = |name: &Name, default: &str| match error.get(cx, name)? {
-        Value::UNDEFINED => Ok(Str::new(cx.heap(), default)),
-        value => value.to_str(cx),
-    };
-    let (name, message) = (part(&names::NAME, "Error")?, part(&names::MESSAGE, "")?);
-    let mut text = Text::default();
-    text.append(name.units());
-    text.push_str(if name.is_empty() || message.is_empty() { "" } else { ": " });
-    text.append(message.units());
-    text.finish(cx)
 }
 
 fn capture_stack_trace(cx: Cx, args: &Args) -> Res {

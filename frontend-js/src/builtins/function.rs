@@ -1,21 +1,26 @@
 //! `Function`.
 
-use super::OBJECT_PROTOTYPE;
 use super::support::{callee_name, incompatible};
-use crate::function::{Body, ordinary_has_instance};
+use crate::lower::eval::function_constructor;
+use crate::objects::code::source_text;
+use crate::objects::function::ordinary_has_instance;
+use crate::objects::stack;
 use crate::prelude::*;
 
-pub(crate) static FUNCTION: Intrinsic = Intrinsic::constructor(
-    ("Function", 1, crate::script::function_constructor),
-    &FUNCTION_PROTOTYPE,
-    None,
-    &[],
-);
+pub(crate) static FUNCTION: Intrinsic =
+    Intrinsic::constructor(("Function", 1, function_constructor), &FUNCTION_PROTOTYPE, None, &[]);
 
 pub(crate) static FUNCTION_PROTOTYPE: Intrinsic = Intrinsic::custom(
     |cx| {
         let body = Body::Rust(|_, _| Ok(Value::UNDEFINED));
-        cx.native(OBJECT_PROTOTYPE.get(cx), false, names::EMPTY.value(cx), 0, body, &[])
+        cx.native(
+            cx.library().object_prototype.get(cx),
+            false,
+            names::EMPTY.value(cx),
+            0,
+            body,
+            &[],
+        )
     },
     &[
         Member::value("arguments", restricted).flags(RESTRICTED),
@@ -40,13 +45,13 @@ pub(crate) static FUNCTION_PROTOTYPE: Intrinsic = Intrinsic::custom(
 );
 
 /// The getter and setter of the properties that strict functions must not have.
-static THROW_TYPE_ERROR: Intrinsic = Intrinsic::custom(
+pub(super) static THROW_TYPE_ERROR: Intrinsic = Intrinsic::custom(
     |cx| {
         let function = cx.function("", 0, |cx, args| {
             // As if a sloppy function had these properties of its own, as it has in node.
-            let code = args.this.data::<crate::code::Code>();
+            let code = args.this.data::<Code>();
             if args.this.is_constructor() && code.is_some_and(|code| !code.scope.strict) {
-                let is_running = crate::stack::beneath(cx, args.this, 0).is_some();
+                let is_running = stack::beneath(cx, args.this, 0).is_some();
                 return match is_running && args.values.is_empty() {
                     true => cx.type_error(
                         "A running function has no 'arguments' property here, and has 'caller' only if it reads it under its own name",
@@ -67,14 +72,10 @@ static THROW_TYPE_ERROR: Intrinsic = Intrinsic::custom(
     &[],
 );
 
-pub(crate) fn throw_type_error(cx: Cx) -> Value {
-    THROW_TYPE_ERROR.get(cx).into()
-}
-
 const RESTRICTED: Flags = Flags::CONFIGURABLE.with(Flags::ACCESSOR, true);
 
 fn restricted(cx: Cx) -> Value {
-    let thrower = throw_type_error(cx);
+    let thrower = THROW_TYPE_ERROR.get(cx).into();
     Own::accessor_pair(cx, thrower, thrower, RESTRICTED).value
 }
 
@@ -115,7 +116,7 @@ fn to_string(cx: Cx, args: &Args) -> Res {
         return incompatible(cx, args);
     }
     let callee = args.this.to_object(cx)?;
-    Ok(crate::script::source_text(cx, callee).map(Value::from).unwrap_or_else(|| {
+    Ok(source_text(cx, callee).map(Value::from).unwrap_or_else(|| {
         let name = callee_name(&Args { callee, ..*args });
         cx.string(&format!("function {name}() {{ [native code] }}"))
     }))

@@ -1,7 +1,8 @@
 //! The global functions that parse numbers and escape text.
 
-use super::text::{Text, code_points, hexadecimal};
-use crate::convert::is_space;
+use crate::objects::bignum;
+use crate::objects::convert::is_space;
+use crate::objects::text::{code_points, hexadecimal};
 use crate::prelude::*;
 use num_traits::ToPrimitive;
 
@@ -44,7 +45,7 @@ fn split_sign(text: &[u8]) -> (f64, &[u8]) {
     }
 }
 
-pub(super) fn parse_float(text: Gc<Str>) -> f64 {
+pub(crate) fn parse_float(text: Gc<Str>) -> f64 {
     let marks = std::cell::Cell::new(0);
     // No number has more characters that are not digits than `-Infinity` has.
     let text = number_prefix(text, |_, byte| {
@@ -68,7 +69,7 @@ pub(super) fn parse_float(text: Gc<Str>) -> f64 {
     sign * String::from_utf8_lossy(&text[..end]).parse().unwrap_or(f64::NAN)
 }
 
-pub(super) fn parse_int(text: Gc<Str>, radix: i32) -> f64 {
+pub(crate) fn parse_int(text: Gc<Str>, radix: i32) -> f64 {
     let text = number_prefix(text, |before, byte| {
         let is_hexadecimal = matches!(split_sign(before).1, [b'0', b'x' | b'X', ..]);
         let digits = if is_hexadecimal { radix.max(16) } else { radix.max(10) }.min(36) as u32;
@@ -92,7 +93,7 @@ pub(super) fn parse_int(text: Gc<Str>, radix: i32) -> f64 {
                 .filter_map(digit)
                 .fold(0.0, |sum, digit| sum * f64::from(radix) + f64::from(digit)),
         ),
-        _ => crate::bignum::parse(digits, radix).and_then(|number| number.to_f64()),
+        _ => bignum::parse(digits, radix).and_then(|number| number.to_f64()),
     };
     sign * magnitude.unwrap_or(f64::NAN)
 }

@@ -1,15 +1,12 @@
 //! The prototypes of all iterators, and the iterators of arrays and strings.
 
 use super::support::return_this;
-use super::text::{code_point_at, substring};
-use super::{OBJECT_PROTOTYPE, binary};
+use crate::objects::text::{code_point_at, substring};
 use crate::prelude::*;
 use std::cell::Cell;
 
-pub(crate) static ITERATOR_PROTOTYPE: Intrinsic = Intrinsic::object(
-    Some(&OBJECT_PROTOTYPE),
-    &[Member::method("", 0, return_this).under(&symbols::ITERATOR)],
-);
+pub(crate) static ITERATOR_PROTOTYPE: Intrinsic =
+    Intrinsic::plain(&[Member::method("", 0, return_this).under(&symbols::ITERATOR)]);
 
 pub(crate) static ARRAY_ITERATOR_PROTOTYPE: Intrinsic = Intrinsic::object(
     Some(&ITERATOR_PROTOTYPE),
@@ -23,7 +20,7 @@ static STRING_ITERATOR_PROTOTYPE: Intrinsic = Intrinsic::object(
 
 /// What the iterator of a collection gives.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Part {
+pub(crate) enum Part {
     Keys,
     Values,
     Entries,
@@ -66,9 +63,9 @@ pub(super) fn iterate_array(cx: Cx, target: Obj, part: Part, index: u64) -> Obj 
 fn step_array(cx: Cx, this: Value) -> Res<Option<Value>> {
     let state = state::<ArrayIterator>(cx, this)?;
     let Some(target) = state.target.get() else { return Ok(None) };
-    let length = match target.kind() {
-        Kind::TypedArray => binary::attached_length(cx, target)? as u64,
-        _ => target.length(cx)?,
+    let length = match target.exotic(cx) {
+        Some(exotic) => exotic.iterated_length(cx, target)?,
+        None => target.length(cx)?,
     };
     let index = state.index.get();
     if index >= length {
@@ -78,7 +75,7 @@ fn step_array(cx: Cx, this: Value) -> Res<Option<Value>> {
     state.index.set(index + 1);
     let value = match state.part {
         Part::Keys => Value::UNDEFINED,
-        _ => super::array::element(cx, target, index)?,
+        _ => crate::objects::array::element(cx, target, index)?,
     };
     Ok(Some(state.part.of(cx, index.into(), value)))
 }

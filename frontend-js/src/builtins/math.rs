@@ -1,6 +1,5 @@
 //! `Math`. The transcendental functions are fdlibm's, as in node, so that last digits agree.
 
-use super::OBJECT_PROTOTYPE;
 use crate::ops::numeric::power;
 use crate::prelude::*;
 use std::f64::consts;
@@ -11,57 +10,54 @@ macro_rules! unary {
     };
 }
 
-pub(crate) static MATH: Intrinsic = Intrinsic::object(
-    Some(&OBJECT_PROTOTYPE),
-    &[
-        unary!("abs", f64::abs),
-        unary!("acos", libm::acos),
-        unary!("acosh", libm::acosh),
-        unary!("asin", libm::asin),
-        unary!("asinh", libm::asinh),
-        unary!("atan", libm::atan),
-        unary!("atanh", libm::atanh),
-        Member::method("atan2", 2, |cx, args| binary(cx, args, libm::atan2)),
-        unary!("ceil", f64::ceil),
-        unary!("cbrt", libm::cbrt),
-        unary!("expm1", libm::expm1),
-        Member::method("clz32", 1, |cx, args| Ok(args.at(0).to_int32(cx)?.leading_zeros().into())),
-        unary!("cos", libm::cos),
-        unary!("cosh", libm::cosh),
-        unary!("exp", exp),
-        unary!("floor", f64::floor),
-        unary!("fround", |x: f64| f64::from(x as f32)),
-        Member::method("hypot", 2, hypot),
-        Member::method("imul", 2, |cx, args| {
-            Ok(args.at(0).to_int32(cx)?.wrapping_mul(args.at(1).to_int32(cx)?).into())
-        }),
-        unary!("log", libm::log),
-        unary!("log1p", libm::log1p),
-        unary!("log2", libm::log2),
-        unary!("log10", libm::log10),
-        Member::method("max", 2, |cx, args| fold(cx, args, f64::NEG_INFINITY, maximum)),
-        Member::method("min", 2, |cx, args| fold(cx, args, f64::INFINITY, |a, b| -maximum(-a, -b))),
-        Member::method("pow", 2, |cx, args| binary(cx, args, power)),
-        Member::method("random", 0, |_, _| Ok(Value::double(fastrand::f64()))),
-        unary!("round", round),
-        unary!("sign", |x: f64| if x == 0.0 { x } else { x.signum() }),
-        unary!("sin", libm::sin),
-        unary!("sinh", libm::sinh),
-        unary!("sqrt", f64::sqrt),
-        unary!("tan", libm::tan),
-        unary!("tanh", libm::tanh),
-        unary!("trunc", f64::trunc),
-        Member::constant("E", consts::E),
-        Member::constant("LN10", consts::LN_10),
-        Member::constant("LN2", consts::LN_2),
-        Member::constant("LOG10E", consts::LOG10_E),
-        Member::constant("LOG2E", consts::LOG2_E),
-        Member::constant("PI", consts::PI),
-        Member::constant("SQRT1_2", consts::FRAC_1_SQRT_2),
-        Member::constant("SQRT2", consts::SQRT_2),
-        Member::tag("Math"),
-    ],
-);
+pub(crate) static MATH: Intrinsic = Intrinsic::plain(&[
+    unary!("abs", f64::abs),
+    unary!("acos", libm::acos),
+    unary!("acosh", libm::acosh),
+    unary!("asin", libm::asin),
+    unary!("asinh", libm::asinh),
+    unary!("atan", libm::atan),
+    unary!("atanh", libm::atanh),
+    Member::method("atan2", 2, |cx, args| binary(cx, args, libm::atan2)),
+    unary!("ceil", f64::ceil),
+    unary!("cbrt", libm::cbrt),
+    unary!("expm1", libm::expm1),
+    Member::method("clz32", 1, |cx, args| Ok(args.at(0).to_int32(cx)?.leading_zeros().into())),
+    unary!("cos", libm::cos),
+    unary!("cosh", libm::cosh),
+    unary!("exp", exp),
+    unary!("floor", f64::floor),
+    unary!("fround", |x: f64| f64::from(x as f32)),
+    Member::method("hypot", 2, hypot),
+    Member::method("imul", 2, |cx, args| {
+        Ok(args.at(0).to_int32(cx)?.wrapping_mul(args.at(1).to_int32(cx)?).into())
+    }),
+    unary!("log", libm::log),
+    unary!("log1p", libm::log1p),
+    unary!("log2", libm::log2),
+    unary!("log10", libm::log10),
+    Member::method("max", 2, |cx, args| fold(cx, args, f64::NEG_INFINITY, maximum)),
+    Member::method("min", 2, |cx, args| fold(cx, args, f64::INFINITY, |a, b| -maximum(-a, -b))),
+    Member::method("pow", 2, |cx, args| binary(cx, args, power)),
+    Member::method("random", 0, |_, _| Ok(Value::double(fastrand::f64()))),
+    unary!("round", round),
+    unary!("sign", |x: f64| if x == 0.0 { x } else { x.signum() }),
+    unary!("sin", libm::sin),
+    unary!("sinh", libm::sinh),
+    unary!("sqrt", f64::sqrt),
+    unary!("tan", libm::tan),
+    unary!("tanh", libm::tanh),
+    unary!("trunc", f64::trunc),
+    Member::constant("E", consts::E),
+    Member::constant("LN10", consts::LN_10),
+    Member::constant("LN2", consts::LN_2),
+    Member::constant("LOG10E", consts::LOG10_E),
+    Member::constant("LOG2E", consts::LOG2_E),
+    Member::constant("PI", consts::PI),
+    Member::constant("SQRT1_2", consts::FRAC_1_SQRT_2),
+    Member::constant("SQRT2", consts::SQRT_2),
+    Member::tag("Math"),
+]);
 
 fn binary(cx: Cx, args: &Args, function: fn(f64, f64) -> f64) -> Res {
     Ok(function(args.at(0).to_number(cx)?, args.at(1).to_number(cx)?).into())

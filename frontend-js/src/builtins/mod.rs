@@ -1,80 +1,84 @@
-//! The standard library and the host's objects. Each is a static table, from which a realm makes
+//! The standard library. Each object is a static table, from which a realm makes
 //! the object when it is first needed.
 
-mod array;
+pub(crate) mod array;
 mod bigint;
-mod binary;
+pub(crate) mod binary;
 mod boolean;
-mod collections;
-mod date;
-mod error;
+mod cases;
+pub(crate) mod collections;
+pub(crate) mod coroutine;
+pub(crate) mod date;
+pub(crate) mod error;
 mod function;
-mod global;
-mod host;
-mod inspect;
+pub(crate) mod global;
 #[cfg(feature = "intl")]
 mod intl;
 // It is compiled in every build, so that it is checked in every build.
 #[cfg_attr(feature = "intl", expect(dead_code))]
 mod intl_absent;
-mod iterator;
-mod json;
+pub(crate) mod iterator;
+pub(crate) mod json;
 mod math;
-mod modules;
 mod number;
-mod object;
+pub(crate) mod object;
 mod private;
-mod promise;
-mod proxy;
+pub(crate) mod promise;
+pub(crate) mod proxy;
 mod reflect;
-mod regexp;
+pub(crate) mod regexp;
+mod replacer;
 mod string;
-mod support;
-mod symbol;
-mod text;
+pub(crate) mod support;
+pub(crate) mod symbol;
+pub(crate) mod time;
 
-pub(crate) use array::{ARRAY, ARRAY_PROTOTYPE, array_values};
-pub(crate) use bigint::BIGINT_PROTOTYPE;
-pub(crate) use binary::{
-    TypedArrayMethods, methods::TYPED_ARRAY_PROTOTYPE, specialise_view, view_of,
-};
-pub(crate) use boolean::BOOLEAN_PROTOTYPE;
-pub(crate) use collections::weak::end_task;
-pub(crate) use collections::{keyed_contents, specialise_keyed};
-pub(crate) use error::{ERROR, error_prototype, to_string as error_to_string};
-pub(crate) use function::{FUNCTION, FUNCTION_PROTOTYPE, throw_type_error};
-pub(crate) use host::{arguments, process, timers};
-pub(crate) use inspect::inspect;
-pub(crate) use iterator::{ARRAY_ITERATOR_PROTOTYPE, ITERATOR_PROTOTYPE};
-pub(crate) use json::parse_json;
-pub(crate) use math::{MATH, exp};
-pub(crate) use modules::node_module;
-pub(crate) use number::{NUMBER, NUMBER_PROTOTYPE};
-pub(crate) use object::{OBJECT_PROTOTYPE, enumerable_keys};
-pub(crate) use private::PRIVATE;
-pub(crate) use promise::{
-    forget_rejections, new_promise, promise_resolve, promise_state, promise_then, reject_promise,
-    rejection_count, resolve_promise, take_unhandled_rejection,
-};
-pub(crate) use proxy::{ProxyMethods, check_realm};
-pub(crate) use regexp::{check_regexp, regexp_literal, regexp_template};
-pub(crate) use string::STRING_PROTOTYPE;
-pub(crate) use symbol::SYMBOL_PROTOTYPE;
-
+use crate::lower::eval::eval_function;
+use crate::objects::hooks::Library;
 use crate::prelude::*;
 use collections::weak;
 use global::{RESERVED, decode_uri, encode_uri};
-use host::timers::Schedule;
-use host::{encoding, shell};
 #[cfg(not(feature = "intl"))]
 use intl_absent as intl;
-use perigord_engine::Env;
+
+pub(crate) static LIBRARY: Library = Library {
+    globals: GLOBALS,
+    private: private::PRIVATE,
+    array: &array::ARRAY,
+    array_prototype: &array::ARRAY_PROTOTYPE,
+    array_values: &array::ARRAY_VALUES,
+    array_iterator_prototype: &iterator::ARRAY_ITERATOR_PROTOTYPE,
+    bigint_prototype: &bigint::BIGINT_PROTOTYPE,
+    boolean_prototype: &boolean::BOOLEAN_PROTOTYPE,
+    error: &error::ERROR,
+    function_prototype: &function::FUNCTION_PROTOTYPE,
+    number_prototype: &number::NUMBER_PROTOTYPE,
+    object_prototype: &object::OBJECT_PROTOTYPE,
+    string_prototype: &string::STRING_PROTOTYPE,
+    symbol_prototype: &symbol::SYMBOL_PROTOTYPE,
+    throw_type_error: &function::THROW_TYPE_ERROR,
+    typed_array_prototype: &binary::methods::TYPED_ARRAY_PROTOTYPE,
+    error_prototype: error::error_prototype,
+    flavour_prototype: coroutine::function_prototype,
+    generator_prototype: coroutine::generator_prototype,
+    proxy_methods: &proxy::ProxyMethods,
+    typed_array_methods: &binary::TypedArrayMethods,
+    lower: crate::lower::lower,
+    specialise_call: cases::specialise,
+    check_regexp: regexp::check_regexp,
+    regexp_template: regexp::regexp_template,
+    regexp_literal: regexp::regexp_literal,
+    start_coroutine: coroutine::start,
+    await_value: coroutine::await_value,
+    pass_on_result: coroutine::pass_on,
+    async_iterator: coroutine::async_iterator,
+};
 
 const fn typed_array(name: &'static str, element: ElementType) -> Member {
     Member::intrinsic(name, &binary::CONSTRUCTORS[element as usize])
 }
 
-pub(crate) static GLOBALS: &[Member] = &[
+static GLOBALS: &[Member] = &[
     Member::value("globalThis", |cx| cx.global().into()),
     Member::constant("Infinity", f64::INFINITY),
     Member::constant("NaN", f64::NAN),
@@ -99,12 +103,12 @@ pub(crate) static GLOBALS: &[Member] = &[
     Member::intrinsic("Error", &error::ERROR),
     Member::intrinsic("EvalError", &error::EVAL_ERROR),
     Member::intrinsic("FinalizationRegistry", &weak::FINALIZATION_REGISTRY),
-    Member::intrinsic("Function", &FUNCTION),
+    Member::intrinsic("Function", &function::FUNCTION),
     #[cfg(feature = "intl")]
     Member::intrinsic("Intl", &intl::INTL),
     Member::intrinsic("JSON", &json::JSON),
     Member::intrinsic("Map", &collections::MAP),
-    Member::intrinsic("Math", &MATH),
+    Member::intrinsic("Math", &math::MATH),
     Member::intrinsic("Number", &number::NUMBER),
     Member::intrinsic("Object", &object::OBJECT),
     Member::intrinsic("Promise", &promise::PROMISE),
@@ -133,30 +137,5 @@ pub(crate) static GLOBALS: &[Member] = &[
     typed_array("Float64Array", ElementType::Float64),
     typed_array("BigInt64Array", ElementType::BigInt64),
     typed_array("BigUint64Array", ElementType::BigUint64),
-    // As in node.
-    Member::value("global", |cx| cx.global().into()),
-    Member::intrinsic("Buffer", &host::buffer::BUFFER),
-    Member::intrinsic("console", &host::console::CONSOLE),
-    Member::intrinsic("DOMException", &host::exception::DOM_EXCEPTION),
-    Member::intrinsic("performance", &host::performance::PERFORMANCE),
-    Member::intrinsic("process", &host::process::PROCESS),
-    Member::intrinsic("TextDecoder", &encoding::TEXT_DECODER),
-    Member::intrinsic("TextEncoder", &encoding::TEXT_ENCODER),
-    Member::method("atob", 1, encoding::atob),
-    Member::method("btoa", 1, encoding::btoa),
-    Member::method("queueMicrotask", 1, host::queue_microtask),
-    Member::method("structuredClone", 1, host::clone::structured_clone),
-    Member::method("setTimeout", 2, |cx, args| timers::set(cx, args, Schedule::Once)),
-    Member::method("setInterval", 2, |cx, args| timers::set(cx, args, Schedule::Repeating)),
-    Member::method("setImmediate", 1, |cx, args| timers::set(cx, args, Schedule::Immediate)),
-    Member::method("clearTimeout", 1, timers::clear::<false>),
-    Member::method("clearInterval", 1, timers::clear::<false>),
-    Member::method("clearImmediate", 1, timers::clear::<true>),
-    // As in a shell.
-    Member::method("print", 1, |cx, args| shell::print(cx, args, Env::write_out)),
-    Member::method("printErr", 1, |cx, args| shell::print(cx, args, Env::write_err)),
-    Member::method("load", 1, shell::load),
-    Member::method("read", 1, shell::read),
-    Member::method("readline", 1, shell::read_line),
-    Member::method("quit", 1, shell::quit),
+    Member::value("eval", eval_function),
 ];

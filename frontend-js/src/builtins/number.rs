@@ -1,10 +1,10 @@
 //! `Number`.
 
 use super::global::{PARSE_FLOAT, PARSE_INT};
+use super::intl;
+use super::object::OBJECT_PROTOTYPE;
 use super::support::{MAX_LENGTH, incompatible, unwrapped, wrap_if_new};
-use super::text::Text;
-use super::{OBJECT_PROTOTYPE, intl};
-use crate::convert::number_to_string;
+use crate::objects::convert::number_to_string;
 use crate::prelude::*;
 use num_bigint::BigUint;
 use num_traits::ToPrimitive;

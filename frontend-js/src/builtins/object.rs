@@ -1,8 +1,8 @@
 //! `Object`.
 
-use super::support::{object_argument, unwrapped};
-use super::{array, date, regexp};
-use crate::object::traits;
+use super::support::{for_each_entry, object_argument, unwrapped};
+use super::{date, regexp};
+use crate::objects::proxy::is_array;
 use crate::prelude::*;
 
 pub(super) static OBJECT: Intrinsic = Intrinsic::constructor(
@@ -122,7 +122,7 @@ fn for_each_enumerable(
     mut visit: impl FnMut(Key, Value) -> Res<()>,
 ) -> Res<()> {
     let read = |key: Key| match object.get_own(cx, key)?.filter(|own| own.enumerable()) {
-        Some(own) if object.exotic().is_none() => own.read(cx, object.into()).map(Some),
+        Some(own) if object.is_ordinary() => own.read(cx, object.into()).map(Some),
         own => own.map(|_| object.get(cx, key)).transpose(),
     };
     if let Some(listing) = object.listing(cx).filter(|listing| !(symbols && listing.has_symbols)) {
@@ -181,20 +181,6 @@ pub(super) fn own_keys(cx: Cx, object: Obj, wanted: fn(Key) -> bool) -> Res {
     let mut list = cx.list();
     object.keys(cx)?.iter().filter(|&key| wanted(key)).for_each(|key| list.push(key.to_value(cx)));
     Ok(cx.array_from(list).into())
-}
-
-/// AddEntriesFromIterable.
-pub(super) fn for_each_entry(
-    cx: Cx,
-    iterable: Value,
-    mut add: impl FnMut(Value, Value) -> Res<()>,
-) -> Res<()> {
-    Iter::new(cx, iterable)?.for_each(cx, |entry| match entry.as_object() {
-        Some(entry) => add(entry.get(cx, 0u32)?, entry.get(cx, 1u32)?),
-        None => {
-            cx.type_error(format!("Iterator value {} is not an entry object", entry.describe(cx)))
-        }
-    })
 }
 
 fn group_by(cx: Cx, args: &Args) -> Res {
@@ -318,7 +304,7 @@ fn set_prototype(cx: Cx, value: Value, prototype: Option<Obj>) -> Res<()> {
                 name if object.has_trait(traits::NOT_EXTENSIBLE) => {
                     format!("{name} is not extensible")
                 }
-                name if object.exotic().is_some() || object == OBJECT_PROTOTYPE.get(cx) => {
+                name if !object.is_ordinary() || object == OBJECT_PROTOTYPE.get(cx) => {
                     format!("Cannot set the prototype of {name}")
                 }
                 _ => "Cyclic __proto__ value".to_owned(),
@@ -407,14 +393,14 @@ fn look_up_accessor(cx: Cx, args: &Args, is_getter: bool) -> Res {
     Ok(Value::UNDEFINED)
 }
 
-pub(super) fn to_string(cx: Cx, value: Value) -> Res {
+pub(crate) fn to_string(cx: Cx, value: Value) -> Res {
     let object = match value {
         Value::UNDEFINED => return Ok(cx.string("[object Undefined]")),
         Value::NULL => return Ok(cx.string("[object Null]")),
         _ => value.to_object(cx)?,
     };
     let builtin = match (object.kind(), unwrapped(value).unpack()) {
-        _ if array::is_array(cx, object.into())? => "[object Array]",
+        _ if is_array(cx, object.into())? => "[object Array]",
         _ if object.is_callable() => "[object Function]",
         (Kind::Arguments | Kind::MappedArguments, _) => "[object Arguments]",
         (Kind::Error, _) => "[object Error]",

@@ -1,19 +1,13 @@
 //! `Proxy`: each internal method asks the handler, and checks the answer against the target.
 
-use super::FUNCTION_PROTOTYPE;
-use super::function::argument_list;
+use super::function::{FUNCTION_PROTOTYPE, argument_list};
 use super::object::{from_descriptor, to_descriptor};
 use super::support::{record, require_new};
-use crate::function::{Body, Native};
+use crate::objects::proxy::{Proxy, parts};
 use crate::prelude::*;
 use rustc_hash::FxHashSet;
 
-/// The target and the handler, until the proxy is revoked.
-struct Proxy(Slot<Option<(Obj, Obj)>>);
-
-heap_type!(Proxy, "proxy", [0]);
-
-pub(super) static PROXY: Intrinsic = Intrinsic::custom(
+pub(crate) static PROXY: Intrinsic = Intrinsic::custom(
     |cx| {
         let body = Body::Rust(|cx, args| require_new(cx, args).and_then(|()| create(cx, args)));
         cx.native(FUNCTION_PROTOTYPE.get(cx), true, cx.string("Proxy"), 2, body, &[])
@@ -32,32 +26,6 @@ fn create(cx: Cx, args: &Args) -> Res {
     match args.at(0).as_object().zip(args.at(1).as_object()) {
         Some(parts) => Ok(cx.proxy_object(parts.0, Proxy(Slot::new(Some(parts)))).into()),
         None => cx.type_error("Cannot create proxy with a non-object as target or handler"),
-    }
-}
-
-/// The target, if this is a proxy that has not been revoked.
-pub(super) fn target(object: Obj) -> Option<Obj> {
-    Some(object.data::<Proxy>()?.0.get()?.0)
-}
-
-/// The target and the handler.
-pub(super) fn parts(cx: Cx, object: Obj, action: &str) -> Res<(Obj, Obj)> {
-    let revoked =
-        || cx.type_error(format!("Cannot perform '{action}' on a proxy that has been revoked"));
-    object.data::<Proxy>().and_then(|proxy| proxy.0.get()).map_or_else(revoked, Ok)
-}
-
-/// GetFunctionRealm. There is one realm, so this only throws if it comes to a revoked proxy.
-pub(crate) fn check_realm(cx: Cx, mut function: Obj) -> Res<()> {
-    loop {
-        let is_bound = |it: Gc<Native>| matches!(it.body, Body::Bound);
-        function = match function.kind() {
-            Kind::Proxy => parts(cx, function, "construct")?.0,
-            _ if function.data().is_some_and(is_bound) => {
-                function.captures()[0].get().to_object(cx)?
-            }
-            _ => return Ok(()),
-        };
     }
 }
 

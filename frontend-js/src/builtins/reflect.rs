@@ -1,56 +1,50 @@
 //! `Reflect`.
 
-use super::OBJECT_PROTOTYPE;
 use super::function::argument_list;
 use super::object::{describe_own, own_keys, prototype_of, to_descriptor, to_prototype};
 use super::support::object_argument;
 use crate::prelude::*;
 
-pub(super) static REFLECT: Intrinsic = Intrinsic::object(
-    Some(&OBJECT_PROTOTYPE),
-    &[
-        Member::method("defineProperty", 3, |cx, args| {
-            let (target, key) = target_and_key(cx, args)?;
-            Ok(target.define(cx, key, to_descriptor(cx, args.at(2))?)?.into())
-        }),
-        Member::method("deleteProperty", 2, |cx, args| {
-            let (target, key) = target_and_key(cx, args)?;
-            Ok(target.delete(cx, key)?.into())
-        }),
-        Member::method("apply", 3, |cx, args| {
-            args.at(0).require_callable(cx)?.call(cx, args.at(1), &argument_list(cx, args.at(2))?)
-        }),
-        Member::method("construct", 2, construct),
-        Member::method("get", 2, |cx, args| {
-            let (target, key) = target_and_key(cx, args)?;
-            target.get_for(cx, key, args.values.get(2).copied().unwrap_or(target.into()))
-        }),
-        Member::method("getOwnPropertyDescriptor", 2, |cx, args| {
-            describe_own(cx, target(cx, args)?, args.at(1))
-        }),
-        Member::method("getPrototypeOf", 1, |cx, args| prototype_of(cx, target(cx, args)?.into())),
-        Member::method("has", 2, |cx, args| {
-            let (target, key) = target_and_key(cx, args)?;
-            Ok(target.has(cx, key)?.into())
-        }),
-        Member::method("isExtensible", 1, |cx, args| {
-            Ok(target(cx, args)?.is_extensible(cx)?.into())
-        }),
-        Member::method("ownKeys", 1, |cx, args| own_keys(cx, target(cx, args)?, |_| true)),
-        Member::method("preventExtensions", 1, |cx, args| {
-            Ok(target(cx, args)?.prevent_extensions(cx)?.into())
-        }),
-        Member::method("set", 3, |cx, args| {
-            let (target, key) = target_and_key(cx, args)?;
-            let receiver = args.values.get(3).copied().unwrap_or(target.into());
-            Ok(target.set_for(cx, key, args.at(2), receiver)?.into())
-        }),
-        Member::method("setPrototypeOf", 2, |cx, args| {
-            Ok(target(cx, args)?.set_prototype_of(cx, to_prototype(cx, args.at(1))?)?.into())
-        }),
-        Member::tag("Reflect"),
-    ],
-);
+pub(super) static REFLECT: Intrinsic = Intrinsic::plain(&[
+    Member::method("defineProperty", 3, |cx, args| {
+        let (target, key) = target_and_key(cx, args)?;
+        Ok(target.define(cx, key, to_descriptor(cx, args.at(2))?)?.into())
+    }),
+    Member::method("deleteProperty", 2, |cx, args| {
+        let (target, key) = target_and_key(cx, args)?;
+        Ok(target.delete(cx, key)?.into())
+    }),
+    Member::method("apply", 3, |cx, args| {
+        args.at(0).require_callable(cx)?.call(cx, args.at(1), &argument_list(cx, args.at(2))?)
+    }),
+    Member::method("construct", 2, construct),
+    Member::method("get", 2, |cx, args| {
+        let (target, key) = target_and_key(cx, args)?;
+        target.get_for(cx, key, args.values.get(2).copied().unwrap_or(target.into()))
+    }),
+    Member::method("getOwnPropertyDescriptor", 2, |cx, args| {
+        describe_own(cx, target(cx, args)?, args.at(1))
+    }),
+    Member::method("getPrototypeOf", 1, |cx, args| prototype_of(cx, target(cx, args)?.into())),
+    Member::method("has", 2, |cx, args| {
+        let (target, key) = target_and_key(cx, args)?;
+        Ok(target.has(cx, key)?.into())
+    }),
+    Member::method("isExtensible", 1, |cx, args| Ok(target(cx, args)?.is_extensible(cx)?.into())),
+    Member::method("ownKeys", 1, |cx, args| own_keys(cx, target(cx, args)?, |_| true)),
+    Member::method("preventExtensions", 1, |cx, args| {
+        Ok(target(cx, args)?.prevent_extensions(cx)?.into())
+    }),
+    Member::method("set", 3, |cx, args| {
+        let (target, key) = target_and_key(cx, args)?;
+        let receiver = args.values.get(3).copied().unwrap_or(target.into());
+        Ok(target.set_for(cx, key, args.at(2), receiver)?.into())
+    }),
+    Member::method("setPrototypeOf", 2, |cx, args| {
+        Ok(target(cx, args)?.set_prototype_of(cx, to_prototype(cx, args.at(1))?)?.into())
+    }),
+    Member::tag("Reflect"),
+]);
 
 fn target(cx: Cx, args: &Args) -> Res<Obj> {
     match args.at(0).unpack() {
@@ -68,5 +62,5 @@ fn construct(cx: Cx, args: &Args) -> Res {
     if let Some(other) = [args.at(0), new_target].into_iter().find(|it| !it.is_constructor()) {
         return cx.type_error(format!("{} is not a constructor", other.describe(cx)));
     }
-    crate::function::construct(cx, args.at(0), &argument_list(cx, args.at(1))?, new_target)
+    crate::objects::function::construct(cx, args.at(0), &argument_list(cx, args.at(1))?, new_target)
 }

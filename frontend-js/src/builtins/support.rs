@@ -1,25 +1,24 @@
 //! Operations of the specification that several built-ins share.
 
-use crate::function::Native;
 use crate::prelude::*;
 use perigord_engine::Assumption;
 use std::ops::Range;
 
 /// The largest length of an array-like object.
-pub(super) const MAX_LENGTH: u64 = (1 << 53) - 1;
+pub(crate) const MAX_LENGTH: u64 = (1 << 53) - 1;
 
 /// The `Symbol.species` getter that every constructor with one has.
-pub(super) const fn species() -> Member {
+pub(crate) const fn species() -> Member {
     Member::getter("", return_this).under(&symbols::SPECIES)
 }
 
-pub(super) fn return_this(_: Cx, args: &Args) -> Res {
+pub(crate) fn return_this(_: Cx, args: &Args) -> Res {
     Ok(args.this)
 }
 
 /// A position that counts from the end if it is negative, clamped to `0..=length`.
 #[inline]
-pub(super) fn relative_index(cx: Cx, value: Value, length: u64, default: u64) -> Res<u64> {
+pub(crate) fn relative_index(cx: Cx, value: Value, length: u64, default: u64) -> Res<u64> {
     if value.is_undefined() {
         return Ok(default);
     }
@@ -29,19 +28,19 @@ pub(super) fn relative_index(cx: Cx, value: Value, length: u64, default: u64) ->
 
 /// The range that a start and an end, both relative, select. It is empty if they cross.
 #[inline]
-pub(super) fn relative_range(cx: Cx, start: Value, end: Value, length: u64) -> Res<Range<u64>> {
+pub(crate) fn relative_range(cx: Cx, start: Value, end: Value, length: u64) -> Res<Range<u64>> {
     let start = relative_index(cx, start, length, 0)?;
     Ok(start..relative_index(cx, end, length, length)?.max(start))
 }
 
 /// The index that `at` and `with` mean, if it is in bounds.
-pub(super) fn index_from_either_end(index: f64, length: u64) -> Option<u64> {
+pub(crate) fn index_from_either_end(index: f64, length: u64) -> Option<u64> {
     let index = if index < 0.0 { length as f64 + index } else { index };
     (index >= 0.0 && index < length as f64).then_some(index as u64)
 }
 
 /// ToIndex.
-pub(super) fn to_index(cx: Cx, value: Value, what: &str) -> Res<usize> {
+pub(crate) fn to_index(cx: Cx, value: Value, what: &str) -> Res<usize> {
     let index = value.to_integer(cx)?;
     if index < 0.0 || index > MAX_LENGTH as f64 {
         return cx.range_error(format!("Invalid {what}: {}", Value::from(index).describe(cx)));
@@ -51,34 +50,34 @@ pub(super) fn to_index(cx: Cx, value: Value, what: &str) -> Res<usize> {
 
 /// The internal state of `this`, which must have type `T`.
 #[inline]
-pub(super) fn this_data<T: HeapType>(cx: Cx, args: &Args) -> Res<Gc<T>> {
+pub(crate) fn this_data<T: HeapType>(cx: Cx, args: &Args) -> Res<Gc<T>> {
     args.this.data().map_or_else(|| incompatible(cx, args), Ok)
 }
 
 #[inline]
-pub(super) fn this_object(cx: Cx, args: &Args) -> Res<Obj> {
+pub(crate) fn this_object(cx: Cx, args: &Args) -> Res<Obj> {
     args.this.as_object().map_or_else(|| incompatible(cx, args), Ok)
 }
 
 /// The primitive that `this` is or wraps.
 #[inline]
-pub(super) fn unwrapped(value: Value) -> Value {
+pub(crate) fn unwrapped(value: Value) -> Value {
     let wrapper = value.as_object().filter(|it| matches!(it.kind(), Kind::Wrapper | Kind::String));
     wrapper.map_or(value, |wrapper| wrapper.internal())
 }
 
 #[cold]
-pub(super) fn incompatible<T>(cx: Cx, args: &Args) -> Res<T> {
+pub(crate) fn incompatible<T>(cx: Cx, args: &Args) -> Res<T> {
     let (name, this) = (callee_name(args), args.this.describe(cx));
     cx.type_error(format!("Method {name} called on incompatible receiver {this}"))
 }
 
-pub(super) fn callee_name(args: &Args) -> String {
+pub(crate) fn callee_name(args: &Args) -> String {
     let name = args.callee.data::<Native>().and_then(|it| it.name.as_string());
     name.map(|name| name.to_string()).unwrap_or_default()
 }
 
-pub(super) fn require_new(cx: Cx, args: &Args) -> Res<()> {
+pub(crate) fn require_new(cx: Cx, args: &Args) -> Res<()> {
     if args.new_target.is_undefined() {
         return cx.type_error(format!("Constructor {} requires 'new'", callee_name(args)));
     }
@@ -86,13 +85,13 @@ pub(super) fn require_new(cx: Cx, args: &Args) -> Res<()> {
 }
 
 /// An argument that must be an object.
-pub(super) fn object_argument(cx: Cx, args: &Args, index: usize) -> Res<Obj> {
+pub(crate) fn object_argument(cx: Cx, args: &Args, index: usize) -> Res<Obj> {
     let refuse = || cx.type_error(format!("{} called on non-object", callee_name(args)));
     args.at(index).as_object().map_or_else(refuse, Ok)
 }
 
 /// What a primitive's constructor returns: the primitive, or under `new` an object that wraps it.
-pub(super) fn wrap_if_new(cx: Cx, args: &Args, value: Value, default: &'static Intrinsic) -> Res {
+pub(crate) fn wrap_if_new(cx: Cx, args: &Args, value: Value, default: &'static Intrinsic) -> Res {
     if args.new_target.is_undefined() {
         return Ok(value);
     }
@@ -101,7 +100,7 @@ pub(super) fn wrap_if_new(cx: Cx, args: &Args, value: Value, default: &'static I
 }
 
 /// SpeciesConstructor.
-pub(super) fn species_constructor(cx: Cx, object: Obj, default: &'static Intrinsic) -> Res {
+pub(crate) fn species_constructor(cx: Cx, object: Obj, default: &'static Intrinsic) -> Res {
     let species = match object.get(cx, &names::CONSTRUCTOR)?.unpack() {
         Type::Undefined => Value::UNDEFINED,
         Type::Object(constructor) => constructor.get(cx, &symbols::SPECIES)?,
@@ -115,7 +114,7 @@ pub(super) fn species_constructor(cx: Cx, object: Obj, default: &'static Intrins
 }
 
 /// As a `static`, tells cheaply when the species of a class's instances is the class itself.
-pub(super) struct OwnSpecies {
+pub(crate) struct OwnSpecies {
     id: CacheId,
     constructor: &'static Intrinsic,
     prototype: &'static Intrinsic,
@@ -158,8 +157,22 @@ impl OwnSpecies {
 }
 
 /// A new `{}` with these properties.
-pub(super) fn record(cx: Cx, fields: &[(&str, Value)]) -> Obj {
+pub(crate) fn record(cx: Cx, fields: &[(&str, Value)]) -> Obj {
     let object = cx.object();
     fields.iter().for_each(|&(name, value)| object.put(cx, name, value, Flags::ALL));
     object
+}
+
+/// AddEntriesFromIterable.
+pub(crate) fn for_each_entry(
+    cx: Cx,
+    iterable: Value,
+    mut add: impl FnMut(Value, Value) -> Res<()>,
+) -> Res<()> {
+    Iter::new(cx, iterable)?.for_each(cx, |entry| match entry.as_object() {
+        Some(entry) => add(entry.get(cx, 0u32)?, entry.get(cx, 1u32)?),
+        None => {
+            cx.type_error(format!("Iterator value {} is not an entry object", entry.describe(cx)))
+        }
+    })
 }

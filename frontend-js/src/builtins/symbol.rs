@@ -1,9 +1,7 @@
 //! `Symbol`.
 
-use super::OBJECT_PROTOTYPE;
 use super::collections::Table;
 use super::support::{incompatible, unwrapped};
-use super::text::Text;
 use crate::prelude::*;
 
 macro_rules! well_known {
@@ -40,19 +38,16 @@ pub(super) static SYMBOL: Intrinsic = Intrinsic::constructor(
     ],
 );
 
-pub(crate) static SYMBOL_PROTOTYPE: Intrinsic = Intrinsic::object(
-    Some(&OBJECT_PROTOTYPE),
-    &[
-        Member::intrinsic("constructor", &SYMBOL),
-        Member::method("toString", 0, |cx, args| descriptive_string(cx, this(cx, args)?)),
-        Member::method("valueOf", 0, |cx, args| Ok(this(cx, args)?.into())),
-        Member::getter("description", |cx, args| Ok(description(this(cx, args)?))),
-        Member::tag("Symbol"),
-        Member::method("", 1, |cx, args| Ok(this(cx, args)?.into()))
-            .under(&symbols::TO_PRIMITIVE)
-            .flags(Flags::CONFIGURABLE),
-    ],
-);
+pub(crate) static SYMBOL_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
+    Member::intrinsic("constructor", &SYMBOL),
+    Member::method("toString", 0, |cx, args| descriptive_string(cx, this(cx, args)?)),
+    Member::method("valueOf", 0, |cx, args| Ok(this(cx, args)?.into())),
+    Member::getter("description", |cx, args| Ok(description(this(cx, args)?))),
+    Member::tag("Symbol"),
+    Member::method("", 1, |cx, args| Ok(this(cx, args)?.into()))
+        .under(&symbols::TO_PRIMITIVE)
+        .flags(Flags::CONFIGURABLE),
+]);
 
 fn construct(cx: Cx, args: &Args) -> Res {
     if !args.new_target.is_undefined() {
@@ -63,7 +58,7 @@ fn construct(cx: Cx, args: &Args) -> Res {
 }
 
 /// `Symbol.for(name)`.
-pub(super) fn registered(cx: Cx, name: Gc<Str>) -> Res {
+pub(crate) fn registered(cx: Cx, name: Gc<Str>) -> Res {
     static REGISTRY: CacheId = CacheId::new();
     let registry = cx.cached_cell(&REGISTRY, || cx.alloc(Table::default()));
     if let Some(symbol) = registry.get(name.into()) {

@@ -1,21 +1,19 @@
 //! Calls, `new`, `super(...)`, direct `eval` and `import(...)`.
 
 use super::references::{Reference, Selector};
-use super::{Lower, built};
-use crate::function::is_original;
+use super::routines::{names as dynamic, spread};
+use super::{Lower, built, eval};
+use crate::objects::function::is_original;
+use crate::objects::unit::Goal;
 use crate::ops::call::{Call, ToObject};
 use crate::ops::construct::{Construct, SuperConstructor};
-use crate::ops::element::{ReadElement, ToKey};
-use crate::ops::intrinsics::ToLength;
+use crate::ops::element::{ReadElement, ToKey, ToLength};
 use crate::ops::memory::ELEMENTS;
 use crate::ops::read::{IsPlainArray, Purpose, Read};
 use crate::ops::write::Define;
 use crate::ops::{Machine, Memory, Reg, Val, compare};
 use crate::prelude::*;
-use crate::routines::{arguments, names as dynamic};
-use crate::syntax::scope;
-use crate::syntax::{Goal, applied_arguments, forwarded_arguments};
-use crate::{builtins, modules, script};
+use crate::syntax::{applied_arguments, forwarded_arguments, scope};
 use oxc_ast::ast::{self, Argument, Expression};
 use oxc_span::{GetSpan, Span};
 use perigord_engine::Width;
@@ -132,7 +130,7 @@ impl Lower<'_> {
                 self.run(
                     "call with an array",
                     &[callee.function, callee.this, array, text],
-                    arguments::call,
+                    spread::call,
                 )
             }
         }
@@ -171,7 +169,7 @@ impl Lower<'_> {
         if it.optional || !it.callee.is_specific_id("eval") {
             return self.finish_call(&callee, text, &arguments);
         }
-        let is_eval = self.is(callee.function, script::eval_function(self.cx));
+        let is_eval = self.is(callee.function, eval::eval_function(self.cx));
         let direct = |this: &mut Self| {
             let source = match &arguments {
                 Arguments::Listed(values) => {
@@ -179,12 +177,11 @@ impl Lower<'_> {
                 }
                 &Arguments::Array(array) => this.read_key(array, 0u32),
             };
-            let caller =
-                this.cx.alloc(script::Caller { scope: this.scope.clone(), unit: this.unit });
+            let caller = this.cx.alloc(eval::Caller { scope: this.scope.clone(), unit: this.unit });
             let operands =
                 [source, this.value(caller), this.innermost_buffer(Some(&this.scope.clone()))];
             this.at(it.span);
-            this.run("eval", &operands, script::direct_eval)
+            this.run("eval", &operands, eval::direct_eval)
         };
         self.either(is_eval, direct, |this| this.finish_call(&callee, text, &arguments))
     }
@@ -236,7 +233,7 @@ impl Lower<'_> {
             Arguments::Array(array) => self.run(
                 "construct with an array",
                 &[constructor, new_target, array],
-                arguments::construct,
+                spread::construct,
             ),
         }
     }
@@ -281,7 +278,12 @@ impl Lower<'_> {
             let index = this.b.constant(index);
             this.b.read_item(Width::Value, ELEMENTS, buffer, index).typed()
         };
-        self.unpack(count, item, |this| this.run("rest", &[buffer, start], arguments::rest), call)
+        self.unpack(
+            count,
+            item,
+            |this| this.run("rest", &[buffer, start], crate::objects::arguments::rest),
+            call,
+        )
     }
 
     /// `callee(...iterable)`.
@@ -298,7 +300,7 @@ impl Lower<'_> {
         let item = |this: &mut Self, index| this.item_of(iterable, index);
         let array = |this: &mut Self| {
             let array = this.array_of(&[]);
-            this.run("spread", &[array, iterable, is_plain], arguments::spread)
+            this.run("spread", &[array, iterable, is_plain], spread::spread)
         };
         self.unpack(count, item, array, |this, arguments| {
             this.finish_call(callee, text.into(), &arguments)
@@ -311,12 +313,15 @@ impl Lower<'_> {
     }
 
     fn is_original_apply(&mut self, apply: &Callee) -> Reg<bool> {
-        let current = builtins::FUNCTION_PROTOTYPE
+        let current = self
+            .cx
+            .library()
+            .function_prototype
             .get(self.cx)
             .ordinary_get_own(self.cx, "apply".key(self.cx));
         let original = current
             .map(|own| own.value)
-            .filter(|&it| is_original(self.cx, it, &builtins::FUNCTION_PROTOTYPE, "apply"));
+            .filter(|&it| is_original(self.cx, it, self.cx.library().function_prototype, "apply"));
         match original {
             Some(original) => self.is(apply.function, original),
             None => self.b.constant(false),
@@ -393,6 +398,6 @@ impl Lower<'_> {
         };
         let operands = [unit, specifier, options];
         self.at(it.span);
-        self.run("import", &operands, modules::import)
+        self.run("import", &operands, self.cx.host().dynamic_import)
     }
 }

@@ -1,12 +1,12 @@
 //! Classes. A private method is a read-only private property of each instance.
 
+use super::routines::members;
 use super::{Lower, Naming};
-use crate::code::Node;
+use crate::objects::code::Node;
 use crate::ops::memory::VARIABLES;
 use crate::ops::write::Define;
 use crate::ops::{Memory, Val};
 use crate::prelude::*;
-use crate::routines::members;
 use crate::syntax::scope::{self, ScopeKind};
 use oxc_ast::ast::{self, ClassElement, MethodDefinitionKind, PropertyKey, PropertyKind};
 use oxc_span::Span;

@@ -3,7 +3,7 @@
 use super::patterns::Target;
 use super::references::Reference;
 use super::{Lower, Naming, built};
-use crate::code::Node;
+use crate::objects::code::Node;
 use crate::ops::arithmetic::{self, Arithmetic, Unary};
 use crate::ops::compare::{self, Compare, Truth};
 use crate::ops::element::Has;
@@ -41,9 +41,11 @@ impl Lower<'_> {
             Expression::BooleanLiteral(it) => self.value(it.value),
             Expression::NullLiteral(_) => self.value(Value::NULL),
             Expression::NumericLiteral(it) => self.value(it.value),
-            Expression::StringLiteral(it) => {
-                self.value(self.unit.stand_ins.literal(self.cx, &it.value, it.lone_surrogates))
-            }
+            Expression::StringLiteral(it) => self.value(self.unit.stand_ins.literal(
+                self.cx.heap(),
+                &it.value,
+                it.lone_surrogates,
+            )),
             Expression::BigIntLiteral(it) => self.value(super::literals::bigint(self.cx, it)),
             Expression::RegExpLiteral(it) => self.regexp(it),
             Expression::TemplateLiteral(it) => self.template(it),
@@ -55,7 +57,9 @@ impl Lower<'_> {
             }
             Expression::ThisExpression(it) => self.this(it.span),
             Expression::NewTarget(_) => self.hidden(scope::NEW_TARGET),
-            Expression::ImportMeta(_) => self.value(crate::modules::meta(self.cx, self.unit)),
+            Expression::ImportMeta(_) => {
+                self.value((self.cx.host().import_meta)(self.cx, self.unit))
+            }
             Expression::ParenthesizedExpression(it) => {
                 self.named_expression(&it.expression, naming)
             }

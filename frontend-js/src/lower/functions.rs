@@ -1,18 +1,23 @@
 //! What happens on the way into and out of a function, and making closures.
 
 use super::patterns::{Element, Target};
-use super::{Lower, Naming, Purpose, built};
-use crate::code::{Code, Flavour, Node};
-use crate::coroutine;
+use super::routines::{members, names as dynamic};
+use super::{Lower, Naming, built};
+use crate::objects::arguments::{mapped, unmapped};
+use crate::objects::callers::{self, is_recording};
+use crate::objects::code::{Flavour, Node, Purpose};
+use crate::objects::hooks::Routine;
+use crate::objects::resumable;
+use crate::objects::unit::Goal;
 use crate::ops::call::ToObject;
-use crate::ops::construct::NewThis;
+use crate::ops::construct::{NewThis, SuperConstructor};
+use crate::ops::element::ReadElement;
 use crate::ops::memory::{ELEMENTS, LENGTHS};
 use crate::ops::rest::Rest;
 use crate::ops::{Effects, Machine, Memory, Reg, Val};
 use crate::prelude::*;
-use crate::routines::{arguments, members, names as dynamic};
+use crate::syntax::is_simple;
 use crate::syntax::scope::{self, ScopeKind, VariableKind};
-use crate::syntax::{Goal, is_simple};
 use oxc_ast::ast;
 use oxc_span::Span;
 use perigord_engine::{Region, Width};
@@ -44,11 +49,11 @@ impl Lower<'_> {
                 let result = self.run(
                     "start",
                     &[0, 1, 2].map(|index| self.parameter(index)),
-                    coroutine::start,
+                    self.cx.library().start_coroutine,
                 );
                 return self.b.ret(&[result.into()]);
             }
-            (Purpose::Resume, _) => self.b.resumable(self.parameter(coroutine::FRAME)),
+            (Purpose::Resume, _) => self.b.resumable(self.parameter(resumable::FRAME)),
             (Purpose::Construct, _) => self.epilogue = Some((self.b.new_block(), self.local())),
             (Purpose::Call, _) => {}
         }
@@ -56,8 +61,8 @@ impl Lower<'_> {
         let running = self.value(code);
         let is_recorded =
             self.purpose != Purpose::Resume && !matches!(self.unit.goal, Goal::BuiltIn);
-        if is_recorded && crate::callers::is_recording(self.cx) {
-            self.run("record the closure", &[running, self.callee()], crate::callers::record);
+        if is_recorded && is_recording(self.cx) {
+            self.run("record the closure", &[running, self.callee()], callers::record);
         }
         self.open_scope();
         let this = self.bind_receiver();
@@ -132,10 +137,8 @@ impl Lower<'_> {
 
     fn implicit_constructor(&mut self) {
         if self.scope.is_derived_constructor {
-            let (parent, new_target) = (
-                self.site(crate::ops::construct::SuperConstructor, &[self.callee()]),
-                self.parameter(1),
-            );
+            let (parent, new_target) =
+                (self.site(SuperConstructor, &[self.callee()]), self.parameter(1));
             let this = self.with_own_arguments(|this, arguments| {
                 this.construct("Super constructor".into(), parent, new_target, arguments)
             });
@@ -179,7 +182,7 @@ impl Lower<'_> {
         let index = built(self.b.if_else(is_int, |b| b.guard_int(key), |b| Ok(b.constant(-1))));
         self.buffered_argument(index, |this| {
             let object = this.arguments_object(false);
-            this.site(crate::ops::element::ReadElement, &[object, key])
+            this.site(ReadElement, &[object, key])
         })
     }
 
@@ -197,14 +200,14 @@ impl Lower<'_> {
         let slots: Vec<u32> =
             names.filter(|_| may_alias).filter_map(|name| self.scope.get(&name)?.slot).collect();
         if slots.is_empty() {
-            return self.run("arguments", &[self.parameter(2), callee], arguments::unmapped);
+            return self.run("arguments", &[self.parameter(2), callee], unmapped);
         }
         let (scope, slots) = (
             self.innermost_buffer(Some(&self.scope.clone())),
             Buffer::from_slice(self.cx.heap(), &slots),
         );
         let slots = self.value(slots);
-        self.run("arguments", &[self.parameter(2), callee, scope, slots], arguments::mapped)
+        self.run("arguments", &[self.parameter(2), callee, scope, slots], mapped)
     }
 
     fn parameters_and_body(&mut self) {
@@ -298,7 +301,7 @@ impl Lower<'_> {
             program.directives.last().filter(|last| last.span.start >= self.unit.prefix)
         {
             let text = self.value(self.unit.stand_ins.literal(
-                self.cx,
+                self.cx.heap(),
                 &last.expression.value,
                 last.expression.lone_surrogates,
             ));
@@ -334,7 +337,7 @@ impl Lower<'_> {
     }
 
     /// Stores to a `var` past any block that hides it. `outside` does so if it is not declared statically.
-    pub fn set_var(&mut self, name: &'static str, value: Val, outside: super::Routine) {
+    pub fn set_var(&mut self, name: &'static str, value: Val, outside: Routine) {
         let home = self.scope.var_scope().clone();
         let target =
             if home.declares_outside() { home.eval_target().cloned() } else { Some(home.clone()) };

@@ -2,12 +2,14 @@
 
 use super::control::Control;
 use super::patterns::Target;
+use super::routines::iteration;
 use super::{Lower, built};
+use crate::objects::foreign::array_advice;
+use crate::ops::compare::is_object_type;
 use crate::ops::element::ReadElement;
 use crate::ops::read::IsPlainArray;
 use crate::ops::{Effects, Machine, Memory, Reg, Val};
 use crate::prelude::*;
-use crate::routines::iteration;
 use crate::syntax::scope::ScopeKind;
 use oxc_ast::ast::{self, Expression, ForStatementLeft, Statement};
 use oxc_span::GetSpan;
@@ -47,7 +49,7 @@ impl Lower<'_> {
         if is_async {
             self.set_int(index, PROTOCOL);
             let iterator =
-                self.run("async iterator", &[iterable], crate::coroutine::async_iterator);
+                self.run("async iterator", &[iterable], self.cx.library().async_iterator);
             return Cursor {
                 iterator,
                 next: self.read_key(iterator, &names::NEXT),
@@ -83,10 +85,10 @@ impl Lower<'_> {
         let method = self.either(is_nullish, Self::undefined, |this| {
             this.read_key(iterable, &symbols::ITERATOR)
         });
-        let is_callable = built(crate::ops::compare::is_object_type(self.b, method, true));
+        let is_callable = built(is_object_type(self.b, method, true));
         self.unless(is_callable, |this| {
             this.run("refuse to iterate", &[iterable], |cx, it| {
-                let advice = crate::foreign::array_advice(cx, it[0])?;
+                let advice = array_advice(cx, it[0])?;
                 cx.type_error(format!("{} is not iterable{advice}", it[0].describe(cx)))
             });
             this.b.unwind();

@@ -1,16 +1,18 @@
 //! Arrays, objects, templates and other literals.
 
+use super::routines::{members, spread};
 use super::{Lower, Naming};
-use crate::builtins;
-use crate::code::Node;
-use crate::object::DEFAULT_SLOTS;
+use crate::objects::bignum;
+use crate::objects::code::Node;
+use crate::objects::convert::number_to_string;
+use crate::objects::object::DEFAULT_SLOTS;
 use crate::ops::arithmetic::ToText;
 use crate::ops::element::ToKey;
 use crate::ops::memory::{ELEMENTS, LENGTHS, SLOTS, STORAGE};
+use crate::ops::read::IsPlainArray;
 use crate::ops::write::Define;
 use crate::ops::{Effects, Memory, Val};
 use crate::prelude::*;
-use crate::routines::{arguments, members};
 use crate::syntax::scope::{self, ScopeKind};
 use oxc_ast::ast::{
     self, ArrayExpressionElement, Expression, ObjectPropertyKind, PropertyKey, PropertyKind,
@@ -38,7 +40,7 @@ pub(super) fn number_of(it: &Expression) -> Option<f64> {
 pub(super) fn bigint(cx: Cx, it: &ast::BigIntLiteral) -> Value {
     BigInt::value(
         cx,
-        crate::bignum::parse(it.value.as_bytes(), 10).expect("the parser gives decimal digits"),
+        bignum::parse(it.value.as_bytes(), 10).expect("the parser gives decimal digits"),
     )
 }
 
@@ -51,17 +53,15 @@ pub(super) struct LoweredKey {
 
 impl Lower<'_> {
     pub fn regexp(&mut self, it: &ast::RegExpLiteral) -> Val {
-        let pattern = self.unit.stand_ins.string(self.cx, &it.regex.pattern.text);
+        let pattern = self.unit.stand_ins.string(self.cx.heap(), &it.regex.pattern.text);
         let flags = it.regex.flags.to_string();
-        let template = self.b.value(builtins::regexp_template(self.cx, pattern, &flags));
-        self.run("regular expression", &[template], |cx, it| {
-            Ok(builtins::regexp_literal(cx, it[0]).into())
-        })
+        let template = self.b.value((self.cx.library().regexp_template)(self.cx, pattern, &flags));
+        self.run("regular expression", &[template], self.cx.library().regexp_literal)
     }
 
     fn cooked(&self, it: &ast::TemplateElement) -> Value {
         it.value.cooked.map_or(Value::UNDEFINED, |text| {
-            self.unit.stand_ins.literal(self.cx, &text, it.lone_surrogates).into()
+            self.unit.stand_ins.literal(self.cx.heap(), &text, it.lone_surrogates).into()
         })
     }
 
@@ -95,18 +95,14 @@ impl Lower<'_> {
                 .enumerate()
                 .for_each(|(index, &value)| array.put(cx, index, value, Flags::ENUMERABLE));
             raw.into_iter().for_each(|raw| array.put(cx, "raw", raw, Flags::NONE));
-            array.set_trait(
-                cx,
-                crate::object::traits::FIXED_LENGTH | crate::object::traits::NOT_EXTENSIBLE,
-                true,
-            );
+            array.set_trait(cx, traits::FIXED_LENGTH | traits::NOT_EXTENSIBLE, true);
             array
         };
         let object = self.unit.constant((it.span.start, None), || {
             let raw = frozen(
                 it.quasis
                     .iter()
-                    .map(|quasi| self.unit.stand_ins.string(cx, &quasi.value.raw).into())
+                    .map(|quasi| self.unit.stand_ins.string(cx.heap(), &quasi.value.raw).into())
                     .collect(),
                 None,
             );
@@ -117,9 +113,12 @@ impl Lower<'_> {
 
     pub fn array(&mut self, it: &'static ast::ArrayExpression<'static>) -> Val {
         let constant = |element: &ArrayExpressionElement| match element.as_expression()? {
-            Expression::StringLiteral(text) => {
-                Some(self.unit.stand_ins.literal(self.cx, &text.value, text.lone_surrogates).into())
-            }
+            Expression::StringLiteral(text) => Some(
+                self.unit
+                    .stand_ins
+                    .literal(self.cx.heap(), &text.value, text.lone_surrogates)
+                    .into(),
+            ),
             other => number_of(other).map(Value::number),
         };
         if let Some(values) = it
@@ -134,7 +133,7 @@ impl Lower<'_> {
                 "copy a literal",
                 Effects::PURE.allocating(),
                 &operands,
-                arguments::rest,
+                crate::objects::arguments::rest,
             );
         }
         self.build_array(it.elements.iter().map(|element| match element {
@@ -158,8 +157,8 @@ impl Lower<'_> {
                 (Some((iterable, true)), Some(array)) => {
                     let value = self.expression(iterable);
                     self.at(iterable.span());
-                    let is_plain = self.site(crate::ops::read::IsPlainArray, &[value]);
-                    self.run("spread", &[array, value, is_plain], arguments::spread);
+                    let is_plain = self.site(IsPlainArray, &[value]);
+                    self.run("spread", &[array, value, is_plain], spread::spread);
                 }
                 (Some((expression, _)), _) => pending.push(self.expression(expression)),
                 (None, _) => pending.push(self.value(Value::EMPTY)),
@@ -183,7 +182,7 @@ impl Lower<'_> {
                     .writing(LENGTHS)
                     .allocating()
                     .throwing();
-                self.run_with("append", effects, &[&[array], values].concat(), arguments::append)
+                self.run_with("append", effects, &[&[array], values].concat(), spread::append)
             }
             None => {
                 let (elements, length) =
@@ -196,11 +195,13 @@ impl Lower<'_> {
     pub fn known_key(&self, key: &PropertyKey) -> Option<Key> {
         Some(match key {
             PropertyKey::StaticIdentifier(name) => name.name.as_str().key(self.cx),
-            PropertyKey::StringLiteral(text) => {
-                self.unit.stand_ins.literal(self.cx, &text.value, text.lone_surrogates).key(self.cx)
-            }
+            PropertyKey::StringLiteral(text) => self
+                .unit
+                .stand_ins
+                .literal(self.cx.heap(), &text.value, text.lone_surrogates)
+                .key(self.cx),
             PropertyKey::NumericLiteral(number) => {
-                crate::convert::number_to_string(self.cx, number.value).key(self.cx)
+                number_to_string(self.cx, number.value).key(self.cx)
             }
             PropertyKey::BigIntLiteral(number) => number.value.as_str().key(self.cx),
             _ => return None,
@@ -280,8 +281,11 @@ impl Lower<'_> {
             let is_open =
                 it.properties.is_empty() || it.properties.iter().any(ObjectPropertyKind::is_spread);
             let room = it.properties.len() as u32 + if is_open { DEFAULT_SLOTS + 1 } else { 0 };
-            let mut shape =
-                this.cx.initial_shape(Some(builtins::OBJECT_PROTOTYPE.get(this.cx)), 0, room);
+            let mut shape = this.cx.initial_shape(
+                Some(this.cx.library().object_prototype.get(this.cx)),
+                0,
+                room,
+            );
             // The leading plain properties are evaluated first, and the object is born with them.
             let mut values = Vec::new();
             while let Some((property, next)) =

@@ -4,37 +4,29 @@ mod calls;
 mod classes;
 mod control;
 mod debugging;
+pub(crate) mod eval;
 mod expressions;
 mod functions;
 mod iteration;
 mod literals;
 mod patterns;
 mod references;
+mod routines;
 mod scopes;
 mod statements;
 mod suspension;
 
-use crate::code::Code;
+use crate::objects::code::Purpose;
+use crate::objects::hooks::Routine;
+use crate::objects::unit::Unit;
 use crate::ops::{Effects, Machine, Memory, Op, Reg, Site, Step, Val};
 use crate::prelude::*;
-use crate::syntax::Unit;
 use crate::syntax::scope::Scope;
 use control::Control;
 use oxc_span::Span;
 use perigord_engine::{Builder, FaultKind, Label, Local};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
-
-/// Which of a function's trees is wanted.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Purpose {
-    Call,
-    Construct,
-    Resume,
-}
-
-/// A step in Rust. Its operands are its arguments.
-type Routine = fn(Cx, &[Value]) -> Res;
 
 /// What a function takes its name from, if it has none of its own.
 #[derive(Clone, Copy)]

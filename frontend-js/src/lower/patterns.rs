@@ -1,11 +1,11 @@
 //! Binding and destructuring, for declarations and assignments alike.
 
 use super::references::Reference;
+use super::routines::members;
 use super::{Lower, Naming};
 use crate::ops::Val;
 use crate::ops::element::ReadElement;
 use crate::prelude::*;
-use crate::routines::members;
 use oxc_ast::ast::{
     self, AssignmentTarget, AssignmentTargetMaybeDefault, AssignmentTargetProperty, BindingPattern,
     Expression,

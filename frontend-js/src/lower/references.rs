@@ -1,14 +1,14 @@
 //! Places that can be read, assigned, called on and deleted.
 
 use super::Lower;
+use super::routines::{members, names as dynamic};
 use super::scopes::Named;
-use crate::callers;
-use crate::ops::element::{ReadElement, ToKey, WriteElement};
+use crate::objects::callers;
+use crate::ops::element::{ReadElement, SettleKey, ToKey, WriteElement};
 use crate::ops::read::{Purpose, Read, ReadPrivate, ReadSuper};
 use crate::ops::write::{Write, WritePrivate};
 use crate::ops::{Machine, Val};
 use crate::prelude::*;
-use crate::routines::{members, names as dynamic};
 use oxc_ast::ast::{self, ChainElement, Expression, MemberExpression, SimpleAssignmentTarget};
 use oxc_span::{GetSpan, Span};
 
@@ -49,8 +49,7 @@ impl Lower<'_> {
         match self.reference(it) {
             Reference::Member(object, Selector::Computed(key), span) => {
                 let is_cell = self.b.is_cell(key);
-                let convert =
-                    |this: &mut Self| this.site(crate::ops::element::SettleKey, &[key, object]);
+                let convert = |this: &mut Self| this.site(SettleKey, &[key, object]);
                 Reference::Member(
                     object,
                     Selector::Computed(self.either(is_cell, convert, |_| key)),
@@ -124,7 +123,7 @@ impl Lower<'_> {
                     Selector::Name(
                         self.unit
                             .stand_ins
-                            .literal(self.cx, &name.value, name.lone_surrogates)
+                            .literal(self.cx.heap(), &name.value, name.lone_surrogates)
                             .key(self.cx),
                     ),
                     name.span,

@@ -3,15 +3,15 @@
 //! A variable that nothing captures is a local of the tree. The others of a scope are in a buffer,
 //! whose item 0 is the buffer of the nearest scope around it that has one.
 
+use super::routines::names as dynamic;
 use super::{Lower, Naming};
-use crate::code::Code;
-use crate::modules::{self, Binding};
+use crate::objects::hooks::Binding;
+use crate::objects::intrinsic::private_member;
+use crate::objects::unit::Goal;
 use crate::ops::global::{ReadGlobal, WriteGlobal};
 use crate::ops::memory::VARIABLES;
 use crate::ops::{Machine, Memory, Val};
 use crate::prelude::*;
-use crate::routines::names as dynamic;
-use crate::syntax::Goal;
 use crate::syntax::scope::{self, Scope, ScopeKind, Variable, VariableKind};
 use oxc_span::Span;
 use perigord_engine::{Assumption, Local, Region};
@@ -45,7 +45,7 @@ impl Lower<'_> {
     /// The buffer of a scope that has one.
     pub(super) fn buffer_of(&mut self, scope: &Rc<Scope>) -> Val {
         if scope.kind == ScopeKind::Module {
-            return self.value(modules::variables(self.unit));
+            return self.value((self.cx.host().module_variables)(self.unit));
         } else if self.is_own(scope) {
             let local = self.local_of(scope, "");
             return self.get(local);
@@ -311,10 +311,14 @@ impl Lower<'_> {
         };
         let binding = match variable.slot {
             _ if variable.kind == VariableKind::Import => {
-                modules::imported(self.cx, self.unit, name)
+                (self.cx.host().imported)(self.cx, self.unit, name)
             }
             Some(slot) if scope.kind == ScopeKind::Module && !self.is_own(&scope) => {
-                Binding::Variable { buffer: modules::variables(self.unit), slot, variable }
+                Binding::Variable {
+                    buffer: (self.cx.host().module_variables)(self.unit),
+                    slot,
+                    variable,
+                }
             }
             _ => {
                 let value = self.load(&scope, name, variable);
@@ -354,7 +358,7 @@ impl Lower<'_> {
             "NaN" => self.value(f64::NAN),
             "Infinity" => self.value(f64::INFINITY),
             _ if name.starts_with('$') && matches!(self.unit.goal, Goal::BuiltIn) => {
-                self.value(crate::intrinsic::private_member(self.cx, name))
+                self.value(private_member(self.cx, name))
             }
             _ => self.site(ReadGlobal { key: name.key(self.cx), lenient }, &[]),
         }

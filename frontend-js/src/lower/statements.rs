@@ -1,12 +1,14 @@
 //! Statements.
 
 use super::patterns::{Element, Target};
+use super::routines::names as dynamic;
 use super::{Lower, built};
-use crate::code::Flavour;
+use crate::objects::code::Flavour;
+use crate::objects::errors::throw_here;
 use crate::ops::call::ToObject;
+use crate::ops::compare::Intern;
 use crate::ops::{Effects, Machine};
 use crate::prelude::*;
-use crate::routines::names as dynamic;
 use crate::syntax::scope::{self, ScopeKind};
 use oxc_ast::ast::{self, Expression, Statement};
 use oxc_span::GetSpan;
@@ -81,12 +83,7 @@ impl Lower<'_> {
             Statement::ThrowStatement(it) => {
                 let value = self.expression(&it.argument);
                 self.at(it.span);
-                self.run_with(
-                    "throw",
-                    Effects::PURE.throwing(),
-                    &[value],
-                    crate::errors::throw_here,
-                );
+                self.run_with("throw", Effects::PURE.throwing(), &[value], throw_here);
                 self.b.unwind();
             }
             Statement::LabeledStatement(it) => {
@@ -287,8 +284,7 @@ impl Lower<'_> {
         }
         // Interned strings are equal only if they are the same, so each test is one comparison.
         let are_strings = tests.len() > 2 && tests.iter().all(|(test, _)| test.is_string_literal());
-        let value =
-            if are_strings { self.site(crate::ops::compare::Intern, &[value]) } else { value };
+        let value = if are_strings { self.site(Intern, &[value]) } else { value };
         for &(test, body) in tests {
             let candidate = self.expression(test);
             let matches = if are_strings {

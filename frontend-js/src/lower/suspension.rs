@@ -1,11 +1,12 @@
 //! `await` and `yield`. The driver resumes a body with a mode and a value as its parameters.
 
 use super::Lower;
-use crate::code::Flavour;
-use crate::coroutine::{self, Resume};
+use super::routines::iteration;
+use crate::objects::code::Flavour;
+use crate::objects::hooks::Routine;
+use crate::objects::resumable::{self, Resume};
 use crate::ops::{Reg, Val};
 use crate::prelude::*;
-use crate::routines::iteration;
 use oxc_ast::ast;
 
 impl Lower<'_> {
@@ -13,7 +14,7 @@ impl Lower<'_> {
     fn suspend(&mut self, value: Val) -> (Val, Val) {
         self.b.suspend(&[value.into()]);
         // Copied, since the parameters change at the next suspension.
-        [coroutine::MODE, coroutine::SENT]
+        [resumable::MODE, resumable::SENT]
             .map(|index| {
                 let (local, parameter) = (self.local(), self.b.parameter(index));
                 self.b.set(local, parameter);
@@ -26,8 +27,8 @@ impl Lower<'_> {
         self.is(mode, wanted.into())
     }
 
-    fn tell_driver(&mut self, name: &'static str, value: Val, routine: super::Routine) -> Val {
-        self.run(name, &[self.b.parameter(coroutine::COROUTINE).typed(), value], routine)
+    fn tell_driver(&mut self, name: &'static str, value: Val, routine: Routine) -> Val {
+        self.run(name, &[self.b.parameter(resumable::COROUTINE).typed(), value], routine)
     }
 
     pub fn suspend_at_start(&mut self) {
@@ -36,7 +37,7 @@ impl Lower<'_> {
     }
 
     pub fn await_value(&mut self, value: Val) -> Val {
-        let waiting = self.tell_driver("await", value, coroutine::await_value);
+        let waiting = self.tell_driver("await", value, self.cx.library().await_value);
         let (mode, sent) = self.suspend(waiting);
         let is_rejected = self.is_mode(mode, Resume::Throw);
         self.when(is_rejected, |this| this.b.throw(sent));
@@ -67,7 +68,7 @@ impl Lower<'_> {
     /// `yield*`.
     fn delegate(&mut self, iterable: Val, is_async: bool) -> Val {
         let iterator = if is_async {
-            self.run("async iterator", &[iterable], coroutine::async_iterator)
+            self.run("async iterator", &[iterable], self.cx.library().async_iterator)
         } else {
             self.iterator_of(iterable)
         };
@@ -118,7 +119,7 @@ impl Lower<'_> {
         let yielded = if is_async {
             self.read_key(result, &names::VALUE)
         } else {
-            self.tell_driver("pass on", result, coroutine::pass_on)
+            self.tell_driver("pass on", result, self.cx.library().pass_on_result)
         };
         let resumed = self.suspend(yielded);
         receive(self, resumed);

@@ -5,7 +5,7 @@ use super::numeric::{self, ADD, AND, DIV, MUL, OR, POW, REM, SHL, SHR, SUB, XOR}
 use super::{
     Attach, Case, Effects, MAX_INT53, Machine, Memory, Op, Reg, Step, Val, as_int53, cases,
 };
-use crate::convert::wrap_to_int32;
+use crate::objects::convert::wrap_to_int32;
 use crate::prelude::*;
 use perigord_engine::{Integer, IntoReg, Objects};
 

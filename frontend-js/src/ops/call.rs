@@ -1,11 +1,10 @@
 //! Calls. The operands are the callee, `this` and the arguments.
 
 use super::memory::ELEMENTS;
-use super::{Attach, Case, Effects, Machine, Memory, Op, Reg, Step, Val, cases, intrinsics};
-use crate::code::Code;
-use crate::function::{Body, Native};
+use super::{Attach, Case, Effects, Machine, Memory, Op, Reg, Step, Val, cases};
+use crate::objects::foreign;
+use crate::objects::function::{self};
 use crate::prelude::*;
-use crate::{foreign, function};
 use perigord_engine::Function;
 use smallvec::SmallVec;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -228,7 +227,7 @@ impl Op for Call {
                 _ => site.add(Closure::<0>(code, target)),
             }
         } else if callee.is_empty() || foreign::is_foreign(callee) {
-            foreign::specialise_call(cx, site, operands, self.method);
+            super::foreign_cases::specialise_call(cx, site, operands, self.method);
         } else if let Some(bound) =
             callee.as_object().filter(|callee| callee.bound_target().is_some())
         {
@@ -238,7 +237,7 @@ impl Op for Call {
             {
                 site.add(Bound { callee, captures, target });
             }
-        } else if intrinsics::specialise(cx, site, operands).is_none()
+        } else if (cx.library().specialise_call)(cx, site, operands).is_none()
             && let Some(target) = Target::of(cx, callee)
             && (site.cases() == 0
                 || callee.as_object().is_some_and(|callee| callee.captures().is_empty()))

@@ -1,7 +1,8 @@
 //! Comparisons, truth and `typeof`. These sites give only true or false.
 
 use super::{Attach, Case, Effects, Machine, Memory, Op, Reg, Step, Val, as_int53, cases};
-use crate::convert::string_to_bigint;
+use crate::objects::convert::string_to_bigint;
+use crate::objects::foreign;
 use crate::prelude::*;
 use num_traits::FromPrimitive;
 use perigord_engine::{Number, layout};
@@ -194,7 +195,7 @@ pub(crate) fn loosely_equal(cx: Cx, a: Value, b: Value) -> Res<bool> {
     match (a.unpack(), b.unpack()) {
         _ if a.is_nullish() || b.is_nullish() => Ok(a.is_nullish() && b.is_nullish()),
         (Type::Object(_) | Type::Foreign, Type::Object(_) | Type::Foreign) => {
-            Ok(crate::foreign::same(a, b))
+            Ok(foreign::same(a, b))
         }
         (Type::Object(_) | Type::Foreign, _) => {
             loosely_equal(cx, a.to_primitive(cx, Hint::Default)?, b)
@@ -312,7 +313,7 @@ pub(crate) fn is_object_type<M: Machine>(m: &mut M, value: Val, callable: bool) 
             m.if_else(
                 is_object,
                 |m| {
-                    let bit = m.kind_bits(value, crate::object::traits::CALLABLE);
+                    let bit = m.kind_bits(value, traits::CALLABLE);
                     Ok(if callable { m.ne(bit, 0) } else { m.eq(bit, 0) })
                 },
                 |m| {

@@ -5,11 +5,11 @@ use super::call::{Closure, Known, Target};
 use super::memory::{LENGTHS, SLOTS};
 use super::property::search;
 use super::{Assumption, Attach, Case, Effects, Machine, Memory, Op, Step, Val};
-use crate::code::{Code, CodeHandle};
-use crate::function::{Body, Native};
-use crate::object::{DEFAULT_SLOTS, traits};
+use crate::objects::code::CodeHandle;
+use crate::objects::foreign;
+use crate::objects::function::{self};
+use crate::objects::object::DEFAULT_SLOTS;
 use crate::prelude::*;
-use crate::{builtins, foreign, function};
 use perigord_engine::Shape;
 
 struct BuiltIn(Value, NativeFn);
@@ -36,7 +36,7 @@ impl NewArray {
 
     fn suits(cx: Cx, operands: &[Value]) -> bool {
         let is_length = |it: &Value| it.as_int().is_some_and(|n| (0..Self::LONGEST).contains(&n));
-        builtins::ARRAY.peek(cx).map(Value::from) == Some(operands[0])
+        cx.library().array.peek(cx).map(Value::from) == Some(operands[0])
             && operands[1] == operands[0]
             && operands.len() <= 3
             && operands[2..].iter().all(is_length)
@@ -74,7 +74,7 @@ impl Op for Construct {
     fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]) {
         let callee = operands[0];
         if foreign::is_foreign(callee) {
-            return foreign::specialise_construct(cx, site, operands);
+            return super::foreign_cases::specialise_construct(cx, site, operands);
         }
         let Some(constructor) =
             callee.as_object().filter(|callee| callee.has_trait(traits::CONSTRUCTOR))
@@ -158,7 +158,7 @@ impl Op for NewThis {
     }
 
     fn fallback(&self, cx: Cx, operands: &[Value]) -> Res {
-        let prototype = cx.prototype_for(operands[0], &builtins::OBJECT_PROTOTYPE)?;
+        let prototype = cx.prototype_for(operands[0], cx.library().object_prototype)?;
         Ok(JsObject::with_shape(cx.heap(), instance_shape(cx, operands[0], prototype)).into())
     }
 }

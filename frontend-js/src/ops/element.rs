@@ -9,7 +9,7 @@ use super::{
     Assumption, Attach, Case, Effects, Machine, Memory, Op, Reg, Step, Val, as_int53, cases,
     megamorphic,
 };
-use crate::foreign;
+use crate::objects::foreign;
 use crate::prelude::*;
 use perigord_engine::{Region, Shape, Width};
 
@@ -171,21 +171,19 @@ impl Op for ReadElement {
                 site.add(Character::<false>(Characters::of(cx), plain.clone()))
             }
             Type::String(_) if !wide && plain.holds() => {
-                crate::builtins::STRING_PROTOTYPE.get(cx).become_prototype(cx);
+                cx.library().string_prototype.get(cx).become_prototype(cx);
                 site.add(Character::<true>(Characters::of(cx), plain.clone()))
             }
             Type::Object(object) if object.kind() == Kind::TypedArray => {
                 TypedLoad::new(cx, object, index, wide).into_iter().for_each(|case| site.add(case));
             }
-            Type::Object(object)
-                if object.exotic().is_none() && object.element(index).is_some() =>
-            {
+            Type::Object(object) if object.is_ordinary() && object.element(index).is_some() => {
                 match wide {
                     true => site.add(Load::<true>(object.shape())),
                     false => site.add(Load::<false>(object.shape())),
                 }
             }
-            Type::Foreign => foreign::specialise_element(cx, site, operands),
+            Type::Foreign => super::foreign_cases::specialise_element(cx, site, operands),
             _ => dense_shape(value).filter(|_| plain.holds()).into_iter().for_each(|shape| {
                 site.add(Probe::<false>(shape, plain.clone(), wide));
             }),
@@ -338,9 +336,7 @@ impl Op for WriteElement {
                     .into_iter()
                     .for_each(|case| site.add(case));
             }
-            Type::Object(object)
-                if object.exotic().is_none() && object.element(index).is_some() =>
-            {
+            Type::Object(object) if object.is_ordinary() && object.element(index).is_some() => {
                 match wide {
                     true => site.add(Overwrite::<true>(object.shape())),
                     false => site.add(Overwrite::<false>(object.shape())),
@@ -350,7 +346,7 @@ impl Op for WriteElement {
                 let case = |shape| Store { wide, ..Store::new(shape, Some(plain.clone())) };
                 dense_shape(value).into_iter().for_each(|shape| site.add(case(shape)));
             }
-            Type::Foreign => foreign::specialise_element(cx, site, operands),
+            Type::Foreign => super::foreign_cases::specialise_element(cx, site, operands),
             _ => {}
         }
     }
@@ -464,5 +460,30 @@ impl Op for SettleKey {
         } else {
             operands[0].to_primitive(cx, Hint::String)
         }
+    }
+}
+
+cases! {
+    AlreadyLength |m| {
+        let length = m.guard_int(m.operand(0))?;
+        let length = m.max(length, 0);
+        Ok(m.box_int(length))
+    }
+}
+
+/// ToLength, for built-ins that are written in JavaScript.
+pub(crate) struct ToLength;
+
+impl Op for ToLength {
+    const NAME: &'static str = "ToLength";
+
+    fn specialise(&self, _: Cx, site: &mut Attach, operands: &[Value]) {
+        if operands[0].as_int().is_some() {
+            site.add(AlreadyLength);
+        }
+    }
+
+    fn fallback(&self, cx: Cx, operands: &[Value]) -> Res {
+        Ok(operands[0].to_length(cx)?.into())
     }
 }

@@ -5,7 +5,7 @@ use super::memory::{Place, SPILLED};
 use super::property::search;
 use super::write::assigned;
 use super::{Attach, Case, Machine, Memory, Reg, Step, Val};
-use crate::object::traits;
+use crate::objects::watch::TABLES;
 use crate::prelude::*;
 use perigord_engine::{Region, Unary, Width};
 
@@ -14,15 +14,6 @@ const ENTRIES: usize = 1024;
 /// An entry is a shape, a key, a place, and `EMPTY` or something more: for reading the value
 /// itself, and for writing the shape to move to.
 const WORDS: usize = 4;
-
-static TABLES: [CacheId; 2] = [const { CacheId::new() }; 2];
-
-/// Forgets every entry, since something that one depends on has changed.
-pub(crate) fn flush(cx: Cx) {
-    for table in TABLES.iter().filter_map(|id| cx.peek_cached(id)?.cast::<Buffer>()) {
-        table.iter().for_each(|word| word.set(Value::EMPTY));
-    }
-}
 
 struct Probe<const WRITE: bool> {
     table: Gc<Buffer>,
@@ -109,7 +100,7 @@ pub(crate) fn remember<const WRITE: bool>(cx: Cx, object: Obj, key: Key) -> Opti
     let is_data = |flags: Flags| {
         !flags.has(Flags::ACCESSOR | Flags::LAZY) && (!WRITE || flags.has(Flags::WRITABLE))
     };
-    let (place, more) = match shape.lookup(key.raw()).filter(|_| object.exotic().is_none()) {
+    let (place, more) = match shape.lookup(key.raw()).filter(|_| object.is_ordinary()) {
         Some(own) => {
             (Place::of(shape, own.slot), is_data(Flags(own.flags)).then_some(Value::EMPTY)?)
         }

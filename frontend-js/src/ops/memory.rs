@@ -4,8 +4,6 @@
 //! that the value is of the sort that the step's name says.
 
 use super::{Machine, Reg, Step, Val};
-use crate::code::Code;
-use crate::object::traits;
 use crate::prelude::*;
 use perigord_engine::{Access, Objects, Operand, Region, Scalar, Shape, Width, layout};
 

@@ -6,12 +6,13 @@ pub(crate) mod call;
 pub(crate) mod compare;
 pub(crate) mod construct;
 pub(crate) mod element;
+mod foreign_cases;
 pub(crate) mod global;
-pub(crate) mod intrinsics;
+
 pub(crate) mod megamorphic;
 #[allow(unsafe_code)]
 pub(crate) mod memory;
-mod number_calls;
+
 pub(crate) mod numeric;
 pub(crate) mod property;
 pub(crate) mod read;

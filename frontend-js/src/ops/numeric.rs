@@ -1,7 +1,7 @@
 //! The full meaning of the arithmetic and bitwise operators.
 
-use crate::bignum;
-use crate::convert::wrap_to_int32;
+use crate::objects::bignum;
+use crate::objects::convert::wrap_to_int32;
 use crate::prelude::*;
 use num_traits::{Signed, ToPrimitive, Zero};
 

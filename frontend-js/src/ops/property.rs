@@ -2,8 +2,8 @@
 
 use super::memory::Place;
 use super::{Assumption, Machine, Memory, Step, Val};
-use crate::convert::primitive_prototype;
-use crate::object::{Watch, traits};
+use crate::objects::convert::primitive_prototype;
+use crate::objects::watch::Watch;
 use crate::prelude::*;
 use perigord_engine::Shape;
 

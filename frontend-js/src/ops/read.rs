@@ -4,10 +4,10 @@ use super::call::Target;
 use super::memory::Place;
 use super::property::{Conditions, Found, look_up};
 use super::{Attach, Case, Machine, Memory, Op, Step, Val, cases, megamorphic};
-use crate::function::is_original;
-use crate::object::Accessor;
+use crate::objects::descriptor::Accessor;
+use crate::objects::foreign;
+use crate::objects::function::{instance_of, is_original};
 use crate::prelude::*;
-use crate::{builtins, foreign};
 use perigord_engine::Shape;
 
 /// A data property of the receiver itself.
@@ -175,7 +175,7 @@ pub(crate) fn specialise_read(cx: Cx, sink: &mut impl Sink, value: Value, key: K
         let is_typed = value.as_object().is_some_and(|object| object.kind() == Kind::TypedArray);
         if is_length
             && is_typed
-            && is_original(cx, accessor.get, &builtins::TYPED_ARRAY_PROTOTYPE, "length")
+            && is_original(cx, accessor.get, cx.library().typed_array_prototype, "length")
             && cx.realm.never_detached.holds()
         {
             found.constant(&mut conditions.assumptions)?;
@@ -220,7 +220,7 @@ impl Op for Read {
         if site.cases() + 1 == Self::LIMIT {
             megamorphic::give_up::<false>(cx, site, Some(self.key));
         } else if foreign::is_foreign(operands[0]) {
-            foreign::specialise_read(cx, site, operands[0], self);
+            super::foreign_cases::specialise_read(cx, site, operands[0], self);
         } else {
             specialise_read(cx, site, operands[0], self.key);
         }
@@ -358,13 +358,15 @@ impl IsPlainArray {
         value.as_object().filter(|object| object.kind() == Kind::Array)?;
         let (mut conditions, found) = look_up(cx, value, symbols::ITERATOR.key(cx))?;
         let assumptions = &mut conditions.assumptions;
-        found?.constant(assumptions).filter(|&method| method == builtins::array_values(cx))?;
-        let prototype = builtins::ARRAY_ITERATOR_PROTOTYPE.get(cx);
+        found?
+            .constant(assumptions)
+            .filter(|&method| method == cx.library().array_values.get(cx).value())?;
+        let prototype = cx.library().array_iterator_prototype.get(cx);
         let next = super::property::search(cx, prototype, names::NEXT.key(cx), assumptions)??;
-        let is_original = crate::function::is_original(
+        let is_original = crate::objects::function::is_original(
             cx,
             next.constant(assumptions)?,
-            &builtins::ARRAY_ITERATOR_PROTOTYPE,
+            cx.library().array_iterator_prototype,
             "next",
         );
         let has_return =
@@ -376,7 +378,7 @@ impl IsPlainArray {
 cases! {
     NotAnArray |m| {
         let is_object = m.is_a::<JsObject>(m.operand(0))?;
-        let kind = m.if_else(is_object, |m| Ok(m.kind_bits(m.operand(0), crate::object::traits::KIND)), |m| Ok(m.constant(0)))?;
+        let kind = m.if_else(is_object, |m| Ok(m.kind_bits(m.operand(0), traits::KIND)), |m| Ok(m.constant(0)))?;
         let is_array = m.eq(kind, Kind::Array as i32);
         m.guard_not(is_array, "an array")?;
         Ok(m.value(false))
@@ -412,7 +414,7 @@ impl InstanceOf {
         function.materialise(cx);
         function.make_unique(cx.heap());
         let (mut conditions, found) = look_up(cx, constructor, symbols::HAS_INSTANCE.key(cx))?;
-        found.filter(|found| found.holder == builtins::FUNCTION_PROTOTYPE.get(cx))?;
+        found.filter(|found| found.holder == cx.library().function_prototype.get(cx))?;
         let found = super::property::search(
             cx,
             function,
@@ -482,6 +484,6 @@ impl Op for InstanceOf {
     }
 
     fn fallback(&self, cx: Cx, operands: &[Value]) -> Res {
-        Ok(crate::function::instance_of(cx, operands[0], operands[1])?.into())
+        Ok(instance_of(cx, operands[0], operands[1])?.into())
     }
 }

@@ -3,8 +3,8 @@
 use super::call::Cells;
 use super::memory::{ELEMENTS, LENGTHS};
 use super::{Attach, Case, Effects, Machine, Memory, Op, Step, Val};
+use crate::objects::arguments::rest;
 use crate::prelude::*;
-use crate::routines::arguments::rest;
 use perigord_engine::{Shape, Width};
 
 /// A longer array is not made inline.

@@ -5,9 +5,8 @@ use super::memory::{OVERFLOW, Place, SLOTS, SPILLED};
 use super::property::{Conditions, Receiver, look_up};
 use super::read::{Accessed, ForKey, Sink, private_member};
 use super::{Attach, Case, Effects, Machine, Memory, Op, Step, Val, megamorphic};
-use crate::convert::primitive_prototype;
-use crate::foreign;
-use crate::object::traits;
+use crate::objects::convert::primitive_prototype;
+use crate::objects::foreign;
 use crate::prelude::*;
 use perigord_engine::{Region, Shape};
 
@@ -177,7 +176,7 @@ impl Op for Write {
         if site.cases() + 1 == Self::LIMIT {
             megamorphic::give_up::<true>(cx, site, Some(self.key));
         } else if foreign::is_foreign(operands[0]) {
-            foreign::specialise_write(cx, site, operands, self.key);
+            super::foreign_cases::specialise_write(cx, site, operands, self.key);
         } else {
             specialise_write(cx, site, operands[0], self.key, repeats);
         }
@@ -243,7 +242,7 @@ impl Op for Define {
         }
         let key = Key::from_raw(operands[1]);
         let is_new = key.index().is_none() && object.shape().lookup(key.raw()).is_none();
-        if is_new && object.exotic().is_none() && !object.is_array_length(cx, key) {
+        if is_new && object.is_ordinary() && !object.is_array_length(cx, key) {
             let conditions =
                 Conditions { receiver: Receiver::Shape(object.shape()), assumptions: Vec::new() };
             specialise_add(cx, &mut ForKey(site, operands[1]), object, key, self.0, conditions);

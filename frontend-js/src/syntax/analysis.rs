@@ -2,7 +2,7 @@
 
 use super::resolve::{self, Access, Use};
 use super::scope::{self, Declared, Scope, ScopeKind, VariableKind};
-use super::{Goal, MAX_NESTING, Problem, SCOPE_BYTES, too_deep};
+use super::{MAX_NESTING, Problem, SCOPE_BYTES, too_deep};
 use oxc_allocator::Allocator;
 use oxc_ast::ast::*;
 use oxc_ast_visit::{Visit, walk};
@@ -14,7 +14,10 @@ use std::rc::Rc;
 
 type Scopes = FxHashMap<(u32, ScopeKind), Rc<Scope>>;
 
+pub(crate) type CheckPattern = fn(&[u16], &str) -> Result<(), String>;
+
 struct Analysis {
+    check_regexp: CheckPattern,
     allocator: &'static Allocator,
     scope: Rc<Scope>,
     scopes: Scopes,
@@ -38,20 +41,17 @@ struct Analysis {
 pub(super) fn analyse(
     allocator: &'static Allocator,
     program: &Program<'static>,
-    goal: &Goal,
+    (kind, parent): (ScopeKind, Option<Rc<Scope>>),
     stand_ins: super::StandIns,
+    check_regexp: CheckPattern,
 ) -> Result<Scopes, Problem> {
-    let (kind, parent) = match goal {
-        Goal::Script | Goal::BuiltIn => (ScopeKind::Script, None),
-        Goal::Module => (ScopeKind::Module, None),
-        Goal::Eval(caller) => (ScopeKind::Eval, caller.as_ref().map(|(scope, _)| scope.clone())),
-    };
     let root = Rc::new(Scope::new(
         parent,
         kind,
         kind == ScopeKind::Module || program.has_use_strict_directive(),
     ));
     let mut analysis = Analysis {
+        check_regexp,
         allocator,
         scope: root.clone(),
         scopes: Scopes::from_iter([((0, kind), root.clone())]),
@@ -482,7 +482,7 @@ impl Visit<'static> for Analysis {
             Expression::ThisExpression(it) => this.uses(scope::THIS, it.span, Access::Read),
             Expression::NewTarget(it) => this.uses(scope::NEW_TARGET, it.span, Access::Read),
             Expression::RegExpLiteral(it) => {
-                if let Err(message) = crate::builtins::check_regexp(
+                if let Err(message) = (this.check_regexp)(
                     &this.stand_ins.decode(&it.regex.pattern.text),
                     &it.regex.flags.to_string(),
                 ) {

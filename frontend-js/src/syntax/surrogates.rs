@@ -3,7 +3,7 @@
 //! The parser reads UTF-8, which has none. So each becomes a character of a block that the text does
 //! not use, and becomes itself again wherever the text turns into a string.
 
-use crate::prelude::*;
+use perigord_engine::{Gc, Heap, Str, Units};
 
 const FIRST_SURROGATE: u32 = 0xD800;
 /// How many surrogates there are.
@@ -33,23 +33,19 @@ fn unused_block(text: &str) -> Option<u32> {
 }
 
 impl StandIns {
-    /// The text for the parser.
-    pub fn encode(cx: Cx, source: Gc<Str>) -> Res<(String, StandIns)> {
+    /// The text for the parser, unless it leaves no block unused.
+    pub fn encode(source: Gc<Str>) -> Option<(String, StandIns)> {
         let text = source.to_string();
-        let Units::Utf16(units) = source.units() else { return Ok((text, StandIns(None))) };
+        let Units::Utf16(units) = source.units() else { return Some((text, StandIns(None))) };
         let characters = char::decode_utf16(units.iter().copied());
         if characters.clone().all(|character| character.is_ok()) {
-            return Ok((text, StandIns(None)));
+            return Some((text, StandIns(None)));
         }
-        let Some(first) = unused_block(&text) else {
-            let message =
-                "Unpaired surrogates are not supported in a text that uses all of Unicode";
-            return cx.throw_error(ErrorKind::Syntax, message);
-        };
+        let first = unused_block(&text)?;
         let stand_in = |unit: u16| char::from_u32(first + u32::from(unit) - FIRST_SURROGATE);
         let text = characters
             .filter_map(|it| it.map_or_else(|it| stand_in(it.unpaired_surrogate()), Some));
-        Ok((text.collect(), StandIns(Some(first))))
+        Some((text.collect(), StandIns(Some(first))))
     }
 
     /// The code units that a piece of the parser's text stands for.
@@ -64,17 +60,17 @@ impl StandIns {
         units
     }
 
-    pub fn string(self, cx: Cx, text: &str) -> Gc<Str> {
+    pub fn string(self, heap: &Heap, text: &str) -> Gc<Str> {
         match self.0 {
-            Some(_) => Str::from_units(cx.heap(), Units::Utf16(&self.decode(text))),
-            None => Str::new(cx.heap(), text),
+            Some(_) => Str::from_units(heap, Units::Utf16(&self.decode(text))),
+            None => Str::new(heap, text),
         }
     }
 
     /// The value of a literal. With `escaped`, U+FFFD and four hex digits stand for one unit.
-    pub fn literal(self, cx: Cx, text: &str, escaped: bool) -> Gc<Str> {
+    pub fn literal(self, heap: &Heap, text: &str, escaped: bool) -> Gc<Str> {
         if !escaped && self.0.is_none() {
-            return Str::intern(cx.heap(), text);
+            return Str::intern(heap, text);
         }
         let mut parts = text.splitn(if escaped { usize::MAX } else { 1 }, '\u{FFFD}');
         let mut units = self.decode(parts.next().unwrap_or_default());
@@ -82,6 +78,6 @@ impl StandIns {
             units.extend(u16::from_str_radix(digits, 16));
             units.extend(self.decode(rest));
         }
-        Str::intern_units(cx.heap(), Units::Utf16(&units))
+        Str::intern_units(heap, Units::Utf16(&units))
     }
 }

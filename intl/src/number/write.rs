@@ -3,7 +3,7 @@
 use super::pattern::{Pattern, Piece};
 use super::value::{Magnitude, too_long_to_round};
 use super::{Notation, Number, NumberFormat, Style, currency};
-use crate::plural_rules::category_name;
+use crate::cldr::category_name;
 use crate::{Parts, Result};
 use fixed_decimal::Decimal;
 use icu_plurals::PluralOperands;

@@ -26,7 +26,7 @@ macro_rules! method {
 }
 
 /// The source of the methods that arrays and typed arrays have in common.
-pub(in crate::builtins) struct Methods {
+pub(crate) struct Methods {
     pub for_each: &'static str,
     pub every: &'static str,
     pub some: &'static str,
@@ -86,7 +86,7 @@ macro_rules! typed_prologue {
 }
 
 pub(super) const ARRAY: Methods = methods!(array_prologue!(), "i in array");
-pub(in crate::builtins) const TYPED: Methods = methods!(typed_prologue!(), "true");
+pub(crate) const TYPED: Methods = methods!(typed_prologue!(), "true");
 
 pub(super) const MAP: &str = method!(
     "self",
@@ -120,7 +120,7 @@ pub(super) const FLAT_MAP: &str = method!(
     return result;"
 );
 
-pub(in crate::builtins) const TYPED_MAP: &str = method!(
+pub(crate) const TYPED_MAP: &str = method!(
     "self",
     typed_prologue!(),
     "var result = $createTypedLike(array, length);
@@ -128,7 +128,7 @@ pub(in crate::builtins) const TYPED_MAP: &str = method!(
     return result;"
 );
 
-pub(in crate::builtins) const TYPED_FILTER: &str = method!(
+pub(crate) const TYPED_FILTER: &str = method!(
     "self",
     typed_prologue!(),
     "var kept = [], count = 0;
@@ -163,7 +163,7 @@ pub(super) const FROM: &str = r#"function (items, callback, self) {
 }"#;
 
 /// `$createBy(constructor, length?)`: the array that `Array.from` fills.
-pub(in crate::builtins) fn create_by(cx: Cx, args: &Args) -> Res {
+pub(crate) fn create_by(cx: Cx, args: &Args) -> Res {
     match args.at(0) {
         constructor
             if constructor.is_constructor() && constructor != super::ARRAY.get(cx).value() =>
@@ -176,7 +176,7 @@ pub(in crate::builtins) fn create_by(cx: Cx, args: &Args) -> Res {
 
 /// `$iterable(items, method)`: something that iterates as `items` does, without looking the method
 /// up again where a script could tell.
-pub(in crate::builtins) fn iterable(cx: Cx, args: &Args) -> Res {
+pub(crate) fn iterable(cx: Cx, args: &Args) -> Res {
     let (items, key) = (args.at(0), symbols::ITERATOR.key(cx));
     let prototype = ARRAY_PROTOTYPE.get(cx);
     if let Some(array) = items.as_object().filter(|array| array.kind() == Kind::Array)
@@ -195,7 +195,7 @@ pub(in crate::builtins) fn iterable(cx: Cx, args: &Args) -> Res {
 }
 
 /// `$appendFlat(result, end, item)`, which gives the new end.
-pub(in crate::builtins) fn append_flat_once(cx: Cx, args: &Args) -> Res {
+pub(crate) fn append_flat_once(cx: Cx, args: &Args) -> Res {
     let (result, end) = (args.at(0).to_object(cx)?, args.at(1).to_length(cx)?);
     Ok(append_flat(cx, result, end, args.at(2), 1.0)?.into())
 }

@@ -1,11 +1,10 @@
 //! The methods that make a new array from an old one.
 
 use super::mutate::check_length;
-use super::{
-    ArrayLike, create_like, create_with, define_element, dense, element, is_array, present_element,
-    this, unusual_species,
-};
+use super::{ArrayLike, create_like, create_with, define_element, dense, this, unusual_species};
 use crate::builtins::support::{index_from_either_end, relative_index, relative_range};
+use crate::objects::array::{element, present_element};
+use crate::objects::proxy::is_array;
 use crate::prelude::*;
 use std::ops::Range;
 

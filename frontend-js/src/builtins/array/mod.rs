@@ -11,9 +11,10 @@ pub(super) mod search;
 pub(super) mod sort;
 
 use super::iterator::{Part, iterate_array};
+use super::object::{self};
 use super::support::{OwnSpecies, species};
-use super::text::Text;
-use super::{OBJECT_PROTOTYPE, object, proxy};
+use crate::objects::array::element;
+use crate::objects::proxy::is_array;
 use crate::prelude::*;
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
@@ -31,7 +32,7 @@ pub(crate) static ARRAY: Intrinsic = Intrinsic::constructor(
 );
 
 pub(crate) static ARRAY_PROTOTYPE: Intrinsic = Intrinsic::custom(
-    |cx| cx.object_of_kind(Kind::Array, Some(OBJECT_PROTOTYPE.get(cx)), 0.into()),
+    |cx| cx.object_of_kind(Kind::Array, Some(cx.library().object_prototype.get(cx)), 0.into()),
     &[
         Member::intrinsic("constructor", &ARRAY),
         Member::method("at", 1, |cx, args| search::at(cx, args, this(cx, args)?)),
@@ -79,11 +80,7 @@ pub(crate) static ARRAY_PROTOTYPE: Intrinsic = Intrinsic::custom(
     ],
 );
 
-pub(crate) fn array_values(cx: Cx) -> Value {
-    ARRAY_VALUES.get(cx).into()
-}
-
-static ARRAY_VALUES: Intrinsic = Intrinsic::custom(
+pub(super) static ARRAY_VALUES: Intrinsic = Intrinsic::custom(
     |cx| cx.function("values", 0, |cx, args| iterate(cx, args, Part::Values)),
     &[],
 );
@@ -121,28 +118,6 @@ fn filled(value: Value) -> Value {
     if value.is_empty() { Value::UNDEFINED } else { value }
 }
 
-#[inline]
-fn plain_element(object: Obj, index: u64) -> Option<Value> {
-    matches!(object.kind(), Kind::Array | Kind::Arguments)
-        .then(|| object.element(index as usize))?
-}
-
-#[inline]
-pub(super) fn element(cx: Cx, object: Obj, index: u64) -> Res {
-    cx.poll()?;
-    plain_element(object, index).map_or_else(|| object.get(cx, index), Ok)
-}
-
-/// The element, unless there is a hole.
-#[inline]
-pub(super) fn present_element(cx: Cx, object: Obj, index: u64) -> Res<Option<Value>> {
-    cx.poll()?;
-    match plain_element(object, index) {
-        None => object.has(cx, index)?.then(|| object.get(cx, index)).transpose(),
-        plain => Ok(plain),
-    }
-}
-
 /// CreateDataPropertyOrThrow, for an index.
 #[inline]
 pub(super) fn define_element(cx: Cx, object: Obj, index: u64, value: Value) -> Res<()> {
@@ -152,16 +127,6 @@ pub(super) fn define_element(cx: Cx, object: Obj, index: u64, value: Value) -> R
         _ => object.create(cx, index, value)?,
     }
     Ok(())
-}
-
-/// IsArray.
-#[inline]
-pub(crate) fn is_array(cx: Cx, value: Value) -> Res<bool> {
-    let mut next = value.as_object();
-    while let Some(object) = next.filter(|object| object.kind() == Kind::Proxy) {
-        next = Some(proxy::parts(cx, object, "IsArray")?.0);
-    }
-    Ok(next.is_some_and(|object| object.kind() == Kind::Array) || crate::foreign::is_array(value))
 }
 
 /// The constructor that ArraySpeciesCreate would use, unless that makes a plain array.

@@ -1,8 +1,9 @@
 //! The methods that change an array in place.
 
 use super::copy::{copy_out, splice_range};
-use super::{dense, element, filled, present_element, this};
+use super::{dense, filled, this};
 use crate::builtins::support::{MAX_LENGTH, relative_index, relative_range};
+use crate::objects::array::{element, present_element};
 use crate::prelude::*;
 use std::ops::Range;
 

@@ -1,10 +1,11 @@
 //! The methods that look for an element. Typed arrays share them.
 
-use super::{ArrayLike, dense, element, present_element};
+use super::{ArrayLike, dense};
 use crate::builtins::support::{index_from_either_end, relative_index};
+use crate::objects::array::{element, present_element};
 use crate::prelude::*;
 
-pub(in crate::builtins) fn at(cx: Cx, args: &Args, (array, length): ArrayLike) -> Res {
+pub(crate) fn at(cx: Cx, args: &Args, (array, length): ArrayLike) -> Res {
     let index = index_from_either_end(args.at(0).to_integer(cx)?, length);
     index.map_or(Ok(Value::UNDEFINED), |index| element(cx, array, index))
 }
@@ -27,7 +28,7 @@ fn position(slots: &[Slot], wanted: Value) -> Option<usize> {
     }
 }
 
-pub(in crate::builtins) fn includes(cx: Cx, args: &Args, (array, length): ArrayLike) -> Res {
+pub(crate) fn includes(cx: Cx, args: &Args, (array, length): ArrayLike) -> Res {
     let wanted = args.at(0);
     let start = if length == 0 { 0 } else { relative_index(cx, args.at(1), length, 0)? };
     let is_like_index_of = !wanted.is_undefined() && wanted.strict_equals(wanted);
@@ -42,7 +43,7 @@ pub(in crate::builtins) fn includes(cx: Cx, args: &Args, (array, length): ArrayL
     Ok(Value::FALSE)
 }
 
-pub(in crate::builtins) fn index_of(cx: Cx, args: &Args, (array, length): ArrayLike) -> Res {
+pub(crate) fn index_of(cx: Cx, args: &Args, (array, length): ArrayLike) -> Res {
     let start = if length == 0 { 0 } else { relative_index(cx, args.at(1), length, 0)? };
     let Some(slots) = dense(cx, (array, length)) else {
         return first_among(cx, array, start..length, args.at(0));
@@ -51,7 +52,7 @@ pub(in crate::builtins) fn index_of(cx: Cx, args: &Args, (array, length): ArrayL
     Ok(found.map_or(Value::int(-1), |offset| (start as usize + offset).into()))
 }
 
-pub(in crate::builtins) fn last_index_of(cx: Cx, args: &Args, (array, length): ArrayLike) -> Res {
+pub(crate) fn last_index_of(cx: Cx, args: &Args, (array, length): ArrayLike) -> Res {
     let end =
         match args.values.get(1).filter(|_| length > 0).map(|it| it.to_integer(cx)).transpose()? {
             None => length,

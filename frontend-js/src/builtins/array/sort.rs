@@ -2,7 +2,7 @@
 //! back, so a comparison that changes the array or contradicts itself can do no harm.
 
 use super::callbacks::array_prologue;
-use super::{element, present_element};
+use crate::objects::array::{element, present_element};
 use crate::prelude::*;
 
 macro_rules! check_comparison {
@@ -81,11 +81,11 @@ macro_rules! typed_sort {
     };
 }
 
-pub(in crate::builtins) const TYPED_SORT: &str = typed_sort!("this");
-pub(in crate::builtins) const TYPED_TO_SORTED: &str = typed_sort!("$copyTyped(this)");
+pub(crate) const TYPED_SORT: &str = typed_sort!("this");
+pub(crate) const TYPED_TO_SORTED: &str = typed_sort!("$copyTyped(this)");
 
 /// `$collect(array, length, skipHoles)`.
-pub(in crate::builtins) fn collect(cx: Cx, args: &Args) -> Res {
+pub(crate) fn collect(cx: Cx, args: &Args) -> Res {
     let (array, length) = (args.at(0).to_object(cx)?, args.at(1).to_length(cx)?);
     let (items, skips_holes) = (cx.array(&[]), args.at(2).to_boolean());
     if !skips_holes && length > u32::MAX.into() {
@@ -103,7 +103,7 @@ pub(in crate::builtins) fn collect(cx: Cx, args: &Args) -> Res {
 }
 
 /// `$undefinedLast(items)`, which gives the number of other items.
-pub(in crate::builtins) fn undefined_last(cx: Cx, args: &Args) -> Res {
+pub(crate) fn undefined_last(cx: Cx, args: &Args) -> Res {
     let items = args.at(0).to_object(cx)?;
     let (slots, mut count) = (items.elements(), 0);
     for slot in slots[..items.array_length() as usize].iter().filter(|it| !it.get().is_undefined())
@@ -115,7 +115,7 @@ pub(in crate::builtins) fn undefined_last(cx: Cx, args: &Args) -> Res {
 }
 
 /// `$sortAsText(items, count)`.
-pub(in crate::builtins) fn sort_as_text(cx: Cx, args: &Args) -> Res {
+pub(crate) fn sort_as_text(cx: Cx, args: &Args) -> Res {
     let (slots, count) = (args.at(0).to_object(cx)?.elements(), args.at(1).to_length(cx)? as usize);
     if count > 1 {
         let mut texts = cx.list();
@@ -138,7 +138,7 @@ pub(in crate::builtins) fn sort_as_text(cx: Cx, args: &Args) -> Res {
 }
 
 /// `$storeSorted(array, length, items)`, which gives the array.
-pub(in crate::builtins) fn store_sorted(cx: Cx, args: &Args) -> Res {
+pub(crate) fn store_sorted(cx: Cx, args: &Args) -> Res {
     let (array, length) = (args.at(0).to_object(cx)?, args.at(1).to_length(cx)?);
     let items = args.at(2).to_object(cx)?;
     let count = u64::from(items.array_length());

@@ -2,11 +2,11 @@
 
 use super::element::{decode, encode, load, store};
 use super::{ArrayBuffer, attached_bytes};
-use crate::builtins::OBJECT_PROTOTYPE;
 use crate::builtins::support::{require_new, this_data, to_index};
+use crate::objects::foreign::array_advice;
 use crate::prelude::*;
 
-pub(in crate::builtins) struct DataView {
+pub(crate) struct DataView {
     pub buffer: Obj,
     /// What the buffer held at first, for as long as no buffer has been detached.
     pub bytes: Value,
@@ -16,14 +16,12 @@ pub(in crate::builtins) struct DataView {
 
 heap_type!(DataView, "data view", [buffer, bytes]);
 
-pub(in crate::builtins) static DATA_VIEW: Intrinsic =
+pub(crate) static DATA_VIEW: Intrinsic =
     Intrinsic::constructor(("DataView", 1, construct), &DATA_VIEW_PROTOTYPE, None, &[]);
 
 macro_rules! prototype {
     ($($element:ident)*) => {
-        Intrinsic::object(
-            Some(&OBJECT_PROTOTYPE),
-            &[
+        Intrinsic::plain(&[
                 Member::intrinsic("constructor", &DATA_VIEW),
                 Member::getter("buffer", |cx, args| Ok(this_data::<DataView>(cx, args)?.buffer.into())),
                 Member::getter("byteLength", |cx, args| Ok(attached(cx, args)?.length.into())),
@@ -51,7 +49,7 @@ fn construct(cx: Cx, args: &Args) -> Res {
     else {
         return cx.type_error(format!(
             "First argument to DataView constructor must be an ArrayBuffer{}",
-            crate::foreign::array_advice(cx, args.at(0))?
+            array_advice(cx, args.at(0))?
         ));
     };
     let offset = to_index(cx, args.at(1), "DataView offset")?;

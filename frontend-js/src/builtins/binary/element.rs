@@ -1,10 +1,10 @@
 //! Numbers as bytes. An element travels as the bits of its little-endian form, in a `u64`.
 
-use crate::convert::wrap_to_int32;
+use crate::objects::convert::wrap_to_int32;
 use crate::prelude::*;
 use num_traits::Signed;
 
-pub(in crate::builtins) fn name(element: ElementType) -> &'static str {
+pub(crate) fn name(element: ElementType) -> &'static str {
     [
         "Int8Array",
         "Uint8Array",

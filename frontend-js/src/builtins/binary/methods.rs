@@ -3,12 +3,12 @@
 use super::element::{self, encode, from_sort_key, is_big, sort_key};
 use super::typed_array::items_of;
 use super::{CONSTRUCTORS, Typed};
-use crate::builtins::OBJECT_PROTOTYPE;
 use crate::builtins::array::{self, ARRAY_TO_STRING, ArrayLike, callbacks, search, sort};
 use crate::builtins::iterator::{Part, iterate_array};
 use crate::builtins::support::{
     index_from_either_end, relative_index, relative_range, species, species_constructor,
 };
+use crate::objects::array::element;
 use crate::prelude::*;
 use std::ops::Range;
 
@@ -21,63 +21,60 @@ pub(super) static TYPED_ARRAY: Intrinsic = Intrinsic::constructor(
     &[Member::method("of", 0, of), Member::method("from", 1, from), species()],
 );
 
-pub(crate) static TYPED_ARRAY_PROTOTYPE: Intrinsic = Intrinsic::object(
-    Some(&OBJECT_PROTOTYPE),
-    &[
-        Member::intrinsic("constructor", &TYPED_ARRAY),
-        Member::getter("buffer", |cx, args| Ok(Typed::require(cx, args.this)?.buffer.into())),
-        Member::getter("byteLength", |cx, args| {
-            let this = Typed::require(cx, args.this)?;
-            Ok((this.length * this.element.bytes()).into())
-        }),
-        Member::getter("byteOffset", |cx, args| {
-            let this = Typed::require(cx, args.this)?;
-            Ok(if this.is_detached() { 0 } else { this.byte_range(0..0).start }.into())
-        }),
-        Member::getter("length", |cx, args| Ok(Typed::require(cx, args.this)?.length.into())),
-        Member::method("entries", 0, |cx, args| iterate(cx, args, Part::Entries)),
-        Member::method("keys", 0, |cx, args| iterate(cx, args, Part::Keys)),
-        Member::method("values", 0, |cx, args| iterate(cx, args, Part::Values)),
-        Member::method("at", 1, |cx, args| search::at(cx, args, array_like(cx, args)?)),
-        Member::method("copyWithin", 2, copy_within),
-        Member::script("every", 1, callbacks::TYPED.every),
-        Member::method("fill", 1, fill),
-        Member::script("find", 1, callbacks::TYPED.find),
-        Member::script("findIndex", 1, callbacks::TYPED.find_index),
-        Member::script("findLast", 1, callbacks::TYPED.find_last),
-        Member::script("findLastIndex", 1, callbacks::TYPED.find_last_index),
-        Member::method("includes", 1, |cx, args| search::includes(cx, args, array_like(cx, args)?)),
-        Member::method("indexOf", 1, |cx, args| search::index_of(cx, args, array_like(cx, args)?)),
-        Member::method("join", 1, |cx, args| array::join(cx, args, array_like(cx, args)?)),
-        Member::method("lastIndexOf", 1, |cx, args| {
-            search::last_index_of(cx, args, array_like(cx, args)?)
-        }),
-        Member::method("reverse", 0, |cx, args| Ok(reverse(this(cx, args)?))),
-        Member::method("set", 1, set),
-        Member::method("slice", 2, slice),
-        Member::script("some", 1, callbacks::TYPED.some),
-        Member::script("sort", 1, sort::TYPED_SORT),
-        Member::method("subarray", 2, subarray),
-        Member::method("toReversed", 0, |cx, args| Ok(reverse(this(cx, args)?.duplicate(cx)?))),
-        Member::script("toSorted", 1, sort::TYPED_TO_SORTED),
-        Member::method("with", 2, with),
-        Member::script("filter", 1, callbacks::TYPED_FILTER),
-        Member::script("forEach", 1, callbacks::TYPED.for_each),
-        Member::script("map", 1, callbacks::TYPED_MAP),
-        Member::script("reduce", 1, callbacks::TYPED.reduce),
-        Member::script("reduceRight", 1, callbacks::TYPED.reduce_right),
-        Member::method("toLocaleString", 0, |cx, args| {
-            array::to_locale_string(cx, args, array_like(cx, args)?)
-        }),
-        Member::intrinsic("toString", &ARRAY_TO_STRING),
-        Member::getter("", |cx, args| {
-            let name = Typed::of(args.this).map(|this| element::name(this.element));
-            Ok(name.map_or(Value::UNDEFINED, |name| cx.string(name)))
-        })
-        .under(&symbols::TO_STRING_TAG),
-        Member::alias("", "values").under(&symbols::ITERATOR),
-    ],
-);
+pub(crate) static TYPED_ARRAY_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
+    Member::intrinsic("constructor", &TYPED_ARRAY),
+    Member::getter("buffer", |cx, args| Ok(Typed::require(cx, args.this)?.buffer.into())),
+    Member::getter("byteLength", |cx, args| {
+        let this = Typed::require(cx, args.this)?;
+        Ok((this.length * this.element.bytes()).into())
+    }),
+    Member::getter("byteOffset", |cx, args| {
+        let this = Typed::require(cx, args.this)?;
+        Ok(if this.is_detached() { 0 } else { this.byte_range(0..0).start }.into())
+    }),
+    Member::getter("length", |cx, args| Ok(Typed::require(cx, args.this)?.length.into())),
+    Member::method("entries", 0, |cx, args| iterate(cx, args, Part::Entries)),
+    Member::method("keys", 0, |cx, args| iterate(cx, args, Part::Keys)),
+    Member::method("values", 0, |cx, args| iterate(cx, args, Part::Values)),
+    Member::method("at", 1, |cx, args| search::at(cx, args, array_like(cx, args)?)),
+    Member::method("copyWithin", 2, copy_within),
+    Member::script("every", 1, callbacks::TYPED.every),
+    Member::method("fill", 1, fill),
+    Member::script("find", 1, callbacks::TYPED.find),
+    Member::script("findIndex", 1, callbacks::TYPED.find_index),
+    Member::script("findLast", 1, callbacks::TYPED.find_last),
+    Member::script("findLastIndex", 1, callbacks::TYPED.find_last_index),
+    Member::method("includes", 1, |cx, args| search::includes(cx, args, array_like(cx, args)?)),
+    Member::method("indexOf", 1, |cx, args| search::index_of(cx, args, array_like(cx, args)?)),
+    Member::method("join", 1, |cx, args| array::join(cx, args, array_like(cx, args)?)),
+    Member::method("lastIndexOf", 1, |cx, args| {
+        search::last_index_of(cx, args, array_like(cx, args)?)
+    }),
+    Member::method("reverse", 0, |cx, args| Ok(reverse(this(cx, args)?))),
+    Member::method("set", 1, set),
+    Member::method("slice", 2, slice),
+    Member::script("some", 1, callbacks::TYPED.some),
+    Member::script("sort", 1, sort::TYPED_SORT),
+    Member::method("subarray", 2, subarray),
+    Member::method("toReversed", 0, |cx, args| Ok(reverse(this(cx, args)?.duplicate(cx)?))),
+    Member::script("toSorted", 1, sort::TYPED_TO_SORTED),
+    Member::method("with", 2, with),
+    Member::script("filter", 1, callbacks::TYPED_FILTER),
+    Member::script("forEach", 1, callbacks::TYPED.for_each),
+    Member::script("map", 1, callbacks::TYPED_MAP),
+    Member::script("reduce", 1, callbacks::TYPED.reduce),
+    Member::script("reduceRight", 1, callbacks::TYPED.reduce_right),
+    Member::method("toLocaleString", 0, |cx, args| {
+        array::to_locale_string(cx, args, array_like(cx, args)?)
+    }),
+    Member::intrinsic("toString", &ARRAY_TO_STRING),
+    Member::getter("", |cx, args| {
+        let name = Typed::of(args.this).map(|this| element::name(this.element));
+        Ok(name.map_or(Value::UNDEFINED, |name| cx.string(name)))
+    })
+    .under(&symbols::TO_STRING_TAG),
+    Member::alias("", "values").under(&symbols::ITERATOR),
+]);
 
 fn this(cx: Cx, args: &Args) -> Res<Typed> {
     Typed::attached(cx, args.this)
@@ -133,7 +130,7 @@ fn from(cx: Cx, args: &Args) -> Res {
     let length = source.length(cx)?;
     let array = create(cx, args.this, &[length.into()])?;
     for index in 0..length {
-        let item = array::element(cx, source, index)?;
+        let item = element(cx, source, index)?;
         let item = map.map_or(Ok(item), |map| map.call(cx, args.at(2), &[item, index.into()]))?;
         array.set(cx, index as usize, item)?;
     }
@@ -180,7 +177,7 @@ fn set(cx: Cx, args: &Args) -> Res {
     match typed {
         Some(source) => target.copy_from(cx, offset as usize, source, 0..source.length)?,
         None => (0..length).try_for_each(|index| {
-            target.set(cx, offset as usize + index as usize, array::element(cx, source, index)?)
+            target.set(cx, offset as usize + index as usize, element(cx, source, index)?)
         })?,
     }
     Ok(Value::UNDEFINED)
@@ -223,12 +220,12 @@ fn with(cx: Cx, args: &Args) -> Res {
 }
 
 /// `$createTypedLike(array, length)`.
-pub(in crate::builtins) fn create_typed_like(cx: Cx, args: &Args) -> Res {
+pub(crate) fn create_typed_like(cx: Cx, args: &Args) -> Res {
     Ok(create_like(cx, Typed::require(cx, args.at(0))?, args.from(1))?.object.into())
 }
 
 /// `$sortNumerically(array)`, which gives the array.
-pub(in crate::builtins) fn sort_numerically(cx: Cx, args: &Args) -> Res {
+pub(crate) fn sort_numerically(cx: Cx, args: &Args) -> Res {
     let array = Typed::require(cx, args.at(0))?;
     match array.element.bytes() {
         1 => sort_by_keys(array, |key| key as u8),

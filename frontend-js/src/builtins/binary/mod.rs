@@ -1,17 +1,16 @@
 //! `ArrayBuffer`, and the views of one: typed arrays and `DataView`.
 
 mod data_view;
-pub(super) mod element;
+pub(crate) mod element;
 pub(super) mod methods;
 mod typed_array;
 mod view_cases;
 
-pub(super) use data_view::{DATA_VIEW, DataView};
+pub(crate) use data_view::{DATA_VIEW, DataView};
 pub(crate) use typed_array::TypedArrayMethods;
-pub(super) use typed_array::{CONSTRUCTORS, Typed, attached_length};
+pub(crate) use typed_array::{CONSTRUCTORS, Typed};
 pub(crate) use view_cases::specialise_view;
 
-use super::OBJECT_PROTOTYPE;
 use super::support::{
     relative_range, require_new, species, species_constructor, this_data, this_object, to_index,
 };
@@ -20,7 +19,7 @@ use crate::prelude::*;
 pub(super) type Bytes = Gc<Buffer<u8>>;
 
 /// The bytes, until they are detached.
-pub(super) struct ArrayBuffer(pub Slot<Option<Bytes>>);
+pub(crate) struct ArrayBuffer(pub Slot<Option<Bytes>>);
 
 heap_type!(ArrayBuffer, "array buffer", [0]);
 
@@ -36,17 +35,14 @@ pub(super) static ARRAY_BUFFER: Intrinsic = Intrinsic::constructor(
     ],
 );
 
-static ARRAY_BUFFER_PROTOTYPE: Intrinsic = Intrinsic::object(
-    Some(&OBJECT_PROTOTYPE),
-    &[
-        Member::intrinsic("constructor", &ARRAY_BUFFER),
-        Member::getter("byteLength", |cx, args| {
-            Ok(this_data::<ArrayBuffer>(cx, args)?.0.get().map_or(0, |bytes| bytes.len()).into())
-        }),
-        Member::method("slice", 2, slice),
-        Member::tag("ArrayBuffer"),
-    ],
-);
+static ARRAY_BUFFER_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
+    Member::intrinsic("constructor", &ARRAY_BUFFER),
+    Member::getter("byteLength", |cx, args| {
+        Ok(this_data::<ArrayBuffer>(cx, args)?.0.get().map_or(0, |bytes| bytes.len()).into())
+    }),
+    Member::method("slice", 2, slice),
+    Member::tag("ArrayBuffer"),
+]);
 
 fn allocate(cx: Cx, length: usize) -> Res<Bytes> {
     cx.make_room(length)?;
@@ -54,7 +50,7 @@ fn allocate(cx: Cx, length: usize) -> Res<Bytes> {
     bytes.flatten().map_or_else(|| cx.range_error("Array buffer allocation failed"), Ok)
 }
 
-pub(super) fn new_buffer(cx: Cx, bytes: Bytes) -> Obj {
+pub(crate) fn new_buffer(cx: Cx, bytes: Bytes) -> Obj {
     cx.data_object(ARRAY_BUFFER_PROTOTYPE.get(cx), ArrayBuffer(Slot::new(Some(bytes))))
 }
 
@@ -85,7 +81,7 @@ pub(crate) fn view_of(value: Value) -> Option<(Option<Bytes>, std::ops::Range<us
 }
 
 /// A copy of the bytes of a buffer or of a view.
-pub(super) fn copy_bytes(value: Value) -> Option<Vec<u8>> {
+pub(crate) fn copy_bytes(value: Value) -> Option<Vec<u8>> {
     let (bytes, range) = view_of(value)?;
     note_copy(range.len());
     Some(bytes.map_or(Vec::new(), |bytes| bytes[range].iter().map(Slot::get).collect()))

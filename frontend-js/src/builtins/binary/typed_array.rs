@@ -3,9 +3,11 @@
 use super::element::{self, decode, encode, is_big, load, store};
 use super::methods::{TYPED_ARRAY, TYPED_ARRAY_PROTOTYPE};
 use super::{ArrayBuffer, Bytes, allocate, attached_bytes, bytes_of, new_buffer};
-use crate::builtins::array;
 use crate::builtins::support::{require_new, to_index};
-use crate::convert::{number_to_string, string_to_number};
+use crate::objects::array;
+use crate::objects::array::MAX_DENSE;
+use crate::objects::convert::{number_to_string, string_to_number};
+use crate::objects::foreign;
 use crate::prelude::*;
 use std::ops::Range;
 
@@ -17,7 +19,7 @@ heap_type!(Backing, "typed array", [0]);
 macro_rules! intrinsics {
     ($($element:ident)*) => {
         /// Indexed by [`ElementType`].
-        pub(in crate::builtins) static CONSTRUCTORS: [Intrinsic; 11] = [$(Intrinsic::constructor(
+        pub(crate) static CONSTRUCTORS: [Intrinsic; 11] = [$(Intrinsic::constructor(
             (concat!(stringify!($element), "Array"), 3, |cx, args| construct(cx, args, ElementType::$element)),
             &PROTOTYPES[ElementType::$element as usize],
             Some(&TYPED_ARRAY),
@@ -42,7 +44,7 @@ intrinsics!(Int8 Uint8 Uint8Clamped Int16 Uint16 Int32 Uint32 Float32 Float64 Bi
 /// A typed array as it is now. Once a script has run, its buffer may have been detached; then this
 /// still reads and writes the old bytes, which nothing else sees.
 #[derive(Clone, Copy)]
-pub(in crate::builtins) struct Typed {
+pub(crate) struct Typed {
     pub object: Obj,
     pub element: ElementType,
     pub buffer: Obj,
@@ -139,11 +141,6 @@ impl Typed {
     }
 }
 
-/// The length of a typed array, or a `TypeError` if its buffer is detached.
-pub(in crate::builtins) fn attached_length(cx: Cx, array: Obj) -> Res<usize> {
-    Ok(Typed::attached(cx, array.into())?.length)
-}
-
 fn construct(cx: Cx, args: &Args, element: ElementType) -> Res {
     require_new(cx, args)?;
     let prototype = || cx.prototype_for(args.new_target, &PROTOTYPES[element as usize]);
@@ -159,7 +156,7 @@ fn construct(cx: Cx, args: &Args, element: ElementType) -> Res {
         let copy = Typed::new(cx, element, source.length, Some(prototype))?;
         return copy.copy_from(cx, 0, source, 0..source.length).map(|()| copy.object.into());
     }
-    if crate::foreign::is_array(args.at(0)) && args.from(1).iter().any(|it| !it.is_undefined()) {
+    if foreign::is_array(args.at(0)) && args.from(1).iter().any(|it| !it.is_undefined()) {
         let name = args.at(0).describe(cx);
         return cx.type_error(format!(
             "A typed array cannot be a view of {name}. Leave out the offset and length to copy it"
@@ -295,9 +292,13 @@ impl Exotic for TypedArrayMethods {
         })
     }
 
+    fn iterated_length(&self, cx: Cx, object: Obj) -> Res<u64> {
+        Ok(Typed::attached(cx, object.into())?.length as u64)
+    }
+
     fn keys(&self, cx: Cx, object: Obj) -> Res<Keys> {
         let (mut keys, length) = (Keys::new(cx), Typed::require(cx, object.into())?.length);
-        if length > crate::object::MAX_DENSE {
+        if length > MAX_DENSE {
             return cx.range_error("Invalid array length");
         }
         paced(0..length).for_each(|index| keys.push(index.key(cx)));

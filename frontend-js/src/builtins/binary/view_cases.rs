@@ -1,7 +1,6 @@
 //! Calls of a `DataView`'s methods for numbers, as loads and stores.
 
 use super::data_view::{DATA_VIEW_PROTOTYPE, DataView};
-use crate::object::traits;
 use crate::ops::arithmetic::truncate;
 use crate::ops::call::For;
 use crate::ops::element::guard_index;

@@ -1,9 +1,7 @@
 //! Calls of the methods of `Map` and `Set` that tell the compiler how little they touch.
 
 use super::{Keyed, MAP_PROTOTYPE, SET_PROTOTYPE};
-use crate::object::traits;
 use crate::ops::call::For;
-
 use crate::ops::memory::TABLES;
 use crate::ops::{Attach, Case, Effects, Machine, Memory, Step, Val};
 use crate::prelude::*;

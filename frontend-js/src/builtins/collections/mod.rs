@@ -2,15 +2,14 @@
 
 mod cases;
 mod table;
-pub(super) mod weak;
+pub(crate) mod weak;
+mod weak_keys;
 
 pub(crate) use cases::specialise_keyed;
-pub(super) use table::Table;
+pub(crate) use table::Table;
 
-use super::OBJECT_PROTOTYPE;
 use super::iterator::{ITERATOR_PROTOTYPE, Part, state};
-use super::object::for_each_entry;
-use super::support::{incompatible, require_new, species, this_data};
+use super::support::{for_each_entry, incompatible, require_new, species, this_data};
 use crate::prelude::*;
 use perigord_engine::interop::Contents;
 use std::cell::Cell;
@@ -18,15 +17,15 @@ use table::Cursor;
 
 /// A `Map`, or a `Set`, whose values are its keys.
 #[derive(Default)]
-pub(super) struct Keyed<const IS_SET: bool>(pub Table);
+pub(crate) struct Keyed<const IS_SET: bool>(pub Table);
 
-pub(super) type Map = Keyed<false>;
-pub(super) type Set = Keyed<true>;
+pub(crate) type Map = Keyed<false>;
+pub(crate) type Set = Keyed<true>;
 
 heap_type!(Map, "map", [0]);
 heap_type!(Set, "set", [0]);
 
-pub(super) struct KeyedIterator<const IS_SET: bool> {
+pub(crate) struct KeyedIterator<const IS_SET: bool> {
     /// `None` once it is done.
     pub source: Slot<Option<Gc<Keyed<IS_SET>>>>,
     pub cursor: Cell<Cursor>,
@@ -45,36 +44,33 @@ pub(super) static MAP: Intrinsic = Intrinsic::constructor(
     &[Member::method("groupBy", 2, group_by), species()],
 );
 
-pub(super) static MAP_PROTOTYPE: Intrinsic = Intrinsic::object(
-    Some(&OBJECT_PROTOTYPE),
-    &[
-        Member::intrinsic("constructor", &MAP),
-        Member::method("get", 1, |cx, args| {
-            Ok(this_data::<Map>(cx, args)?.0.get(args.at(0)).unwrap_or_default())
-        }),
-        Member::method("set", 2, |cx, args| {
-            this_data::<Map>(cx, args)?.0.insert(cx, args.at(0), args.at(1)).map(|()| args.this)
-        }),
-        Member::method("has", 1, has::<false>),
-        Member::method("delete", 1, delete::<false>),
-        Member::method("clear", 0, clear::<false>),
-        Member::method("entries", 0, |cx, args| iterate::<false>(cx, args, Part::Entries)),
-        Member::script(
-            "forEach",
-            1,
-            r#"function (callback, self) {
+pub(crate) static MAP_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
+    Member::intrinsic("constructor", &MAP),
+    Member::method("get", 1, |cx, args| {
+        Ok(this_data::<Map>(cx, args)?.0.get(args.at(0)).unwrap_or_default())
+    }),
+    Member::method("set", 2, |cx, args| {
+        this_data::<Map>(cx, args)?.0.insert(cx, args.at(0), args.at(1)).map(|()| args.this)
+    }),
+    Member::method("has", 1, has::<false>),
+    Member::method("delete", 1, delete::<false>),
+    Member::method("clear", 0, clear::<false>),
+    Member::method("entries", 0, |cx, args| iterate::<false>(cx, args, Part::Entries)),
+    Member::script(
+        "forEach",
+        1,
+        r#"function (callback, self) {
                 var cursor = $mapCursor(this);
                 if (typeof callback !== "function") $notCallable(callback);
                 while ($advance(cursor)) $call(callback, self, cursor[1], cursor[0], this);
             }"#,
-        ),
-        Member::method("keys", 0, |cx, args| iterate::<false>(cx, args, Part::Keys)),
-        Member::getter("size", size::<false>),
-        Member::method("values", 0, |cx, args| iterate::<false>(cx, args, Part::Values)),
-        Member::tag("Map"),
-        Member::alias("", "entries").under(&symbols::ITERATOR),
-    ],
-);
+    ),
+    Member::method("keys", 0, |cx, args| iterate::<false>(cx, args, Part::Keys)),
+    Member::getter("size", size::<false>),
+    Member::method("values", 0, |cx, args| iterate::<false>(cx, args, Part::Values)),
+    Member::tag("Map"),
+    Member::alias("", "entries").under(&symbols::ITERATOR),
+]);
 
 pub(super) static SET: Intrinsic = Intrinsic::constructor(
     ("Set", 0, |cx, args| {
@@ -85,34 +81,31 @@ pub(super) static SET: Intrinsic = Intrinsic::constructor(
     &[species()],
 );
 
-pub(super) static SET_PROTOTYPE: Intrinsic = Intrinsic::object(
-    Some(&OBJECT_PROTOTYPE),
-    &[
-        Member::intrinsic("constructor", &SET),
-        Member::method("has", 1, has::<true>),
-        Member::method("add", 1, |cx, args| {
-            let set = this_data::<Set>(cx, args)?;
-            set.0.insert(cx, args.at(0), Value::UNDEFINED).map(|()| args.this)
-        }),
-        Member::method("delete", 1, delete::<true>),
-        Member::method("clear", 0, clear::<true>),
-        Member::method("entries", 0, |cx, args| iterate::<true>(cx, args, Part::Entries)),
-        Member::script(
-            "forEach",
-            1,
-            r#"function (callback, self) {
+pub(crate) static SET_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
+    Member::intrinsic("constructor", &SET),
+    Member::method("has", 1, has::<true>),
+    Member::method("add", 1, |cx, args| {
+        let set = this_data::<Set>(cx, args)?;
+        set.0.insert(cx, args.at(0), Value::UNDEFINED).map(|()| args.this)
+    }),
+    Member::method("delete", 1, delete::<true>),
+    Member::method("clear", 0, clear::<true>),
+    Member::method("entries", 0, |cx, args| iterate::<true>(cx, args, Part::Entries)),
+    Member::script(
+        "forEach",
+        1,
+        r#"function (callback, self) {
                 var cursor = $setCursor(this);
                 if (typeof callback !== "function") $notCallable(callback);
                 while ($advance(cursor)) $call(callback, self, cursor[0], cursor[0], this);
             }"#,
-        ),
-        Member::getter("size", size::<true>),
-        Member::method("values", 0, |cx, args| iterate::<true>(cx, args, Part::Values)),
-        Member::alias("keys", "values"),
-        Member::tag("Set"),
-        Member::alias("", "values").under(&symbols::ITERATOR),
-    ],
-);
+    ),
+    Member::getter("size", size::<true>),
+    Member::method("values", 0, |cx, args| iterate::<true>(cx, args, Part::Values)),
+    Member::alias("keys", "values"),
+    Member::tag("Set"),
+    Member::alias("", "values").under(&symbols::ITERATOR),
+]);
 
 static MAP_ITERATOR_PROTOTYPE: Intrinsic = Intrinsic::object(
     Some(&ITERATOR_PROTOTYPE),

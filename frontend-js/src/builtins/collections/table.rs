@@ -1,5 +1,6 @@
 //! The hash table behind `Map` and `Set`, which remembers the order of insertion.
 
+use crate::objects::foreign;
 use crate::prelude::*;
 use hashbrown::HashTable;
 use std::cell::RefCell;
@@ -9,7 +10,7 @@ use std::hash::BuildHasher;
 const MAX_ENTRIES: usize = 1 << 24;
 
 #[derive(Default)]
-pub(in crate::builtins) struct Table(RefCell<Contents>);
+pub(crate) struct Table(RefCell<Contents>);
 
 #[derive(Default)]
 struct Contents {
@@ -30,7 +31,7 @@ struct Entry {
 
 /// A place in a table, which stays meaningful however the table changes.
 #[derive(Clone, Copy, Default)]
-pub(in crate::builtins) struct Cursor {
+pub(crate) struct Cursor {
     last_serial: u64,
     last_position: usize,
 }
@@ -62,8 +63,8 @@ fn hash(key: Value) -> u64 {
     } else if let Some(number) = key.cast::<BigInt>() {
         rustc_hash::FxBuildHasher.hash_one(&number.0)
     } else {
-        let is_foreign = key.is_cell() && crate::foreign::is_foreign(key);
-        let bits = if is_foreign { crate::foreign::identity(key) } else { key.to_bits() };
+        let is_foreign = key.is_cell() && foreign::is_foreign(key);
+        let bits = if is_foreign { foreign::identity(key) } else { key.to_bits() };
         let product = u128::from(bits) * 0x9E37_79B9_7F4A_7C15;
         product as u64 ^ (product >> 64) as u64
     }

@@ -1,22 +1,21 @@
 //! `WeakMap`, `WeakSet`, `WeakRef` and `FinalizationRegistry`.
 
+use super::weak_keys::WeakKeys;
 use super::{construct, fill_entries, fill_items};
-use crate::builtins::OBJECT_PROTOTYPE;
 use crate::builtins::support::{callee_name, require_new, this_data};
-use crate::foreign::WeakKeys;
 use crate::prelude::*;
 use perigord_engine::{Ephemerons, WeakRef};
 use std::cell::{Cell, RefCell};
 
-pub(in crate::builtins) struct WeakMap(pub Gc<Ephemerons>, WeakKeys);
-pub(in crate::builtins) struct WeakSet(pub Gc<Ephemerons>, WeakKeys);
-pub(in crate::builtins) struct Reference(pub Gc<WeakRef>);
+pub(crate) struct WeakMap(pub Gc<Ephemerons>, WeakKeys);
+pub(crate) struct WeakSet(pub Gc<Ephemerons>, WeakKeys);
+pub(crate) struct Reference(pub Gc<WeakRef>);
 
 heap_type!(WeakMap, "weak map", [0, 1]);
 heap_type!(WeakSet, "weak set", [0, 1]);
 heap_type!(Reference, "weak reference", [0]);
 
-pub(in crate::builtins) static WEAK_MAP: Intrinsic = Intrinsic::constructor(
+pub(crate) static WEAK_MAP: Intrinsic = Intrinsic::constructor(
     ("WeakMap", 0, |cx, args| {
         let data = WeakMap(Ephemerons::new(cx.heap()), WeakKeys::default());
         fill_entries(cx, args, construct(cx, args, &WEAK_MAP_PROTOTYPE, data)?)
@@ -26,32 +25,29 @@ pub(in crate::builtins) static WEAK_MAP: Intrinsic = Intrinsic::constructor(
     &[],
 );
 
-static WEAK_MAP_PROTOTYPE: Intrinsic = Intrinsic::object(
-    Some(&OBJECT_PROTOTYPE),
-    &[
-        Member::intrinsic("constructor", &WEAK_MAP),
-        Member::method("delete", 1, |cx, args| {
-            let map = map(cx, args)?;
-            Ok(map.0.remove(map.1.remove(args.at(0))).is_some().into())
-        }),
-        Member::method("get", 1, |cx, args| {
-            let map = map(cx, args)?;
-            Ok(map.0.get(map.1.find(args.at(0))).unwrap_or_default())
-        }),
-        Member::method("set", 2, |cx, args| {
-            let map = map(cx, args)?;
-            map.0.insert(map.1.add(cx, weak_argument(cx, args, 0)?), args.at(1));
-            Ok(args.this)
-        }),
-        Member::method("has", 1, |cx, args| {
-            let map = map(cx, args)?;
-            Ok(map.0.get(map.1.find(args.at(0))).is_some().into())
-        }),
-        Member::tag("WeakMap"),
-    ],
-);
+static WEAK_MAP_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
+    Member::intrinsic("constructor", &WEAK_MAP),
+    Member::method("delete", 1, |cx, args| {
+        let map = map(cx, args)?;
+        Ok(map.0.remove(map.1.remove(args.at(0))).is_some().into())
+    }),
+    Member::method("get", 1, |cx, args| {
+        let map = map(cx, args)?;
+        Ok(map.0.get(map.1.find(args.at(0))).unwrap_or_default())
+    }),
+    Member::method("set", 2, |cx, args| {
+        let map = map(cx, args)?;
+        map.0.insert(map.1.add(cx, weak_argument(cx, args, 0)?), args.at(1));
+        Ok(args.this)
+    }),
+    Member::method("has", 1, |cx, args| {
+        let map = map(cx, args)?;
+        Ok(map.0.get(map.1.find(args.at(0))).is_some().into())
+    }),
+    Member::tag("WeakMap"),
+]);
 
-pub(in crate::builtins) static WEAK_SET: Intrinsic = Intrinsic::constructor(
+pub(crate) static WEAK_SET: Intrinsic = Intrinsic::constructor(
     ("WeakSet", 0, |cx, args| {
         let data = WeakSet(Ephemerons::new(cx.heap()), WeakKeys::default());
         fill_items(cx, args, construct(cx, args, &WEAK_SET_PROTOTYPE, data)?)
@@ -61,28 +57,25 @@ pub(in crate::builtins) static WEAK_SET: Intrinsic = Intrinsic::constructor(
     &[],
 );
 
-static WEAK_SET_PROTOTYPE: Intrinsic = Intrinsic::object(
-    Some(&OBJECT_PROTOTYPE),
-    &[
-        Member::intrinsic("constructor", &WEAK_SET),
-        Member::method("delete", 1, |cx, args| {
-            let set = set(cx, args)?;
-            Ok(set.0.remove(set.1.remove(args.at(0))).is_some().into())
-        }),
-        Member::method("has", 1, |cx, args| {
-            let set = set(cx, args)?;
-            Ok(set.0.get(set.1.find(args.at(0))).is_some().into())
-        }),
-        Member::method("add", 1, |cx, args| {
-            let set = set(cx, args)?;
-            set.0.insert(set.1.add(cx, weak_argument(cx, args, 0)?), Value::TRUE);
-            Ok(args.this)
-        }),
-        Member::tag("WeakSet"),
-    ],
-);
+static WEAK_SET_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
+    Member::intrinsic("constructor", &WEAK_SET),
+    Member::method("delete", 1, |cx, args| {
+        let set = set(cx, args)?;
+        Ok(set.0.remove(set.1.remove(args.at(0))).is_some().into())
+    }),
+    Member::method("has", 1, |cx, args| {
+        let set = set(cx, args)?;
+        Ok(set.0.get(set.1.find(args.at(0))).is_some().into())
+    }),
+    Member::method("add", 1, |cx, args| {
+        let set = set(cx, args)?;
+        set.0.insert(set.1.add(cx, weak_argument(cx, args, 0)?), Value::TRUE);
+        Ok(args.this)
+    }),
+    Member::tag("WeakSet"),
+]);
 
-pub(in crate::builtins) static WEAK_REF: Intrinsic = Intrinsic::constructor(
+pub(crate) static WEAK_REF: Intrinsic = Intrinsic::constructor(
     ("WeakRef", 1, |cx, args| {
         require_new(cx, args)?;
         let target = keep(cx, weak_argument(cx, args, 0)?);
@@ -94,21 +87,15 @@ pub(in crate::builtins) static WEAK_REF: Intrinsic = Intrinsic::constructor(
     &[],
 );
 
-static WEAK_REF_PROTOTYPE: Intrinsic = Intrinsic::object(
-    Some(&OBJECT_PROTOTYPE),
-    &[
-        Member::intrinsic("constructor", &WEAK_REF),
-        Member::method("deref", 0, |cx, args| {
-            Ok(this_data::<Reference>(cx, args)?
-                .0
-                .get()
-                .map_or(Value::UNDEFINED, |it| keep(cx, it)))
-        }),
-        Member::tag("WeakRef"),
-    ],
-);
+static WEAK_REF_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
+    Member::intrinsic("constructor", &WEAK_REF),
+    Member::method("deref", 0, |cx, args| {
+        Ok(this_data::<Reference>(cx, args)?.0.get().map_or(Value::UNDEFINED, |it| keep(cx, it)))
+    }),
+    Member::tag("WeakRef"),
+]);
 
-pub(in crate::builtins) static FINALIZATION_REGISTRY: Intrinsic = Intrinsic::constructor(
+pub(crate) static FINALIZATION_REGISTRY: Intrinsic = Intrinsic::constructor(
     ("FinalizationRegistry", 1, |cx, args| {
         require_new(cx, args)?;
         let callback = args.at(0).require_callable(cx)?;
@@ -122,18 +109,15 @@ pub(in crate::builtins) static FINALIZATION_REGISTRY: Intrinsic = Intrinsic::con
     &[],
 );
 
-static REGISTRY_PROTOTYPE: Intrinsic = Intrinsic::object(
-    Some(&OBJECT_PROTOTYPE),
-    &[
-        Member::intrinsic("constructor", &FINALIZATION_REGISTRY),
-        Member::method("register", 2, register),
-        Member::method("unregister", 1, |cx, args| {
-            let (registry, token) = (this_data::<Registry>(cx, args)?, weak_argument(cx, args, 0)?);
-            Ok(registry.unregister(token).into())
-        }),
-        Member::tag("FinalizationRegistry"),
-    ],
-);
+static REGISTRY_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
+    Member::intrinsic("constructor", &FINALIZATION_REGISTRY),
+    Member::method("register", 2, register),
+    Member::method("unregister", 1, |cx, args| {
+        let (registry, token) = (this_data::<Registry>(cx, args)?, weak_argument(cx, args, 0)?);
+        Ok(registry.unregister(token).into())
+    }),
+    Member::tag("FinalizationRegistry"),
+]);
 
 fn map(cx: Cx, args: &Args) -> Res<Gc<WeakMap>> {
     this_data::<WeakMap>(cx, args)
@@ -253,7 +237,7 @@ pub(crate) fn end_task(cx: Cx) -> bool {
             |it: &mut Option<Registration>| it.as_ref().is_none_or(|it| it.target.get().is_none());
         registry.index.take();
         for entry in registry.entries.borrow_mut().extract_if(.., is_over).flatten() {
-            crate::builtins::host::enqueue_call(cx, registry.callback, &[entry.held]);
+            cx.enqueue_call(registry.callback, &[entry.held]);
             queued = true;
         }
         true

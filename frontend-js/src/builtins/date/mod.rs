@@ -1,21 +1,17 @@
 //! `Date`.
 
-pub(super) mod calendar;
 mod parse;
-pub(super) mod zone;
 
-use super::OBJECT_PROTOTYPE;
 use super::intl::{self, Defaults};
 use super::support::{this_data, this_object};
-use crate::convert::ordinary_to_primitive;
+use super::time::calendar::{MONTHS, WEEKDAYS, clip, join, now, split, weekday};
+use super::time::zone::{from_local, to_local};
+use crate::objects::convert::ordinary_to_primitive;
 use crate::prelude::*;
-use calendar::{MONTHS, WEEKDAYS, clip, join, split, weekday};
 use std::cell::Cell;
-use std::time::{SystemTime, UNIX_EPOCH};
-use zone::{from_local, to_local};
 
 /// A time value, which is NaN if the date is invalid.
-pub(super) struct Date(pub Cell<f64>);
+pub(crate) struct Date(pub Cell<f64>);
 
 heap_type!(Date, "date", []);
 
@@ -35,82 +31,73 @@ pub(super) static DATE: Intrinsic = Intrinsic::constructor(
 const LOCAL: bool = true;
 const UTC: bool = false;
 
-pub(super) static DATE_PROTOTYPE: Intrinsic = Intrinsic::object(
-    Some(&OBJECT_PROTOTYPE),
-    &[
-        Member::intrinsic("constructor", &DATE),
-        Member::method("toString", 0, |cx, args| show(cx, args, full_text)),
-        Member::method("toDateString", 0, |cx, args| show(cx, args, date_text)),
-        Member::method("toTimeString", 0, |cx, args| show(cx, args, time_text)),
-        Member::method("toISOString", 0, |cx, args| match time(cx, args)? {
-            time if time.is_nan() => cx.range_error("Invalid time value"),
-            time => Ok(cx.string(&iso_text(time))),
-        }),
-        Member::method("toUTCString", 0, |cx, args| show(cx, args, utc_text)),
-        Member::alias("toGMTString", "toUTCString"),
-        Member::method("getDate", 0, get::<2, LOCAL>),
-        Member::method("setDate", 1, set::<2, LOCAL>),
-        Member::method("getDay", 0, |cx, args| read(cx, args, |it| weekday(to_local(it)) as f64)),
-        Member::method("getFullYear", 0, get::<0, LOCAL>),
-        Member::method("setFullYear", 3, set::<0, LOCAL>),
-        Member::method("getHours", 0, get::<3, LOCAL>),
-        Member::method("setHours", 4, set::<3, LOCAL>),
-        Member::method("getMilliseconds", 0, get::<6, LOCAL>),
-        Member::method("setMilliseconds", 1, set::<6, LOCAL>),
-        Member::method("getMinutes", 0, get::<4, LOCAL>),
-        Member::method("setMinutes", 3, set::<4, LOCAL>),
-        Member::method("getMonth", 0, get::<1, LOCAL>),
-        Member::method("setMonth", 2, set::<1, LOCAL>),
-        Member::method("getSeconds", 0, get::<5, LOCAL>),
-        Member::method("setSeconds", 2, set::<5, LOCAL>),
-        Member::method("getTime", 0, |cx, args| Ok(time(cx, args)?.into())),
-        Member::method("setTime", 1, |cx, args| {
-            let date = this_data::<Date>(cx, args)?;
-            date.0.set(clip(args.at(0).to_number(cx)?));
-            Ok(date.0.get().into())
-        }),
-        Member::method("getTimezoneOffset", 0, |cx, args| {
-            read(cx, args, |time| ((time - to_local(time)) / 60_000.0).trunc() + 0.0)
-        }),
-        Member::method("getUTCDate", 0, get::<2, UTC>),
-        Member::method("setUTCDate", 1, set::<2, UTC>),
-        Member::method("getUTCDay", 0, |cx, args| read(cx, args, |time| weekday(time) as f64)),
-        Member::method("getUTCFullYear", 0, get::<0, UTC>),
-        Member::method("setUTCFullYear", 3, set::<0, UTC>),
-        Member::method("getUTCHours", 0, get::<3, UTC>),
-        Member::method("setUTCHours", 4, set::<3, UTC>),
-        Member::method("getUTCMilliseconds", 0, get::<6, UTC>),
-        Member::method("setUTCMilliseconds", 1, set::<6, UTC>),
-        Member::method("getUTCMinutes", 0, get::<4, UTC>),
-        Member::method("setUTCMinutes", 3, set::<4, UTC>),
-        Member::method("getUTCMonth", 0, get::<1, UTC>),
-        Member::method("setUTCMonth", 2, set::<1, UTC>),
-        Member::method("getUTCSeconds", 0, get::<5, UTC>),
-        Member::method("setUTCSeconds", 2, set::<5, UTC>),
-        Member::method("valueOf", 0, |cx, args| Ok(time(cx, args)?.into())),
-        Member::method("getYear", 0, |cx, args| {
-            read(cx, args, |time| (split(to_local(time))[0] - 1900) as f64)
-        }),
-        Member::method("setYear", 1, set_year),
-        Member::method("toJSON", 1, |cx, args| {
-            let object = args.this.to_object(cx)?.value();
-            match object.to_primitive(cx, Hint::Number)?.as_number() {
-                Some(time) if !time.is_finite() => Ok(Value::NULL),
-                _ => object.invoke(cx, "toISOString", &[]),
-            }
-        }),
-        Member::method("toLocaleString", 0, |cx, args| localise(cx, args, Defaults::DateAndTime)),
-        Member::method("toLocaleDateString", 0, |cx, args| localise(cx, args, Defaults::Date)),
-        Member::method("toLocaleTimeString", 0, |cx, args| localise(cx, args, Defaults::Time)),
-        Member::method("", 1, to_primitive)
-            .under(&symbols::TO_PRIMITIVE)
-            .flags(Flags::CONFIGURABLE),
-    ],
-);
-
-pub(super) fn now() -> f64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as f64
-}
+pub(crate) static DATE_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
+    Member::intrinsic("constructor", &DATE),
+    Member::method("toString", 0, |cx, args| show(cx, args, full_text)),
+    Member::method("toDateString", 0, |cx, args| show(cx, args, date_text)),
+    Member::method("toTimeString", 0, |cx, args| show(cx, args, time_text)),
+    Member::method("toISOString", 0, |cx, args| match time(cx, args)? {
+        time if time.is_nan() => cx.range_error("Invalid time value"),
+        time => Ok(cx.string(&iso_text(time))),
+    }),
+    Member::method("toUTCString", 0, |cx, args| show(cx, args, utc_text)),
+    Member::alias("toGMTString", "toUTCString"),
+    Member::method("getDate", 0, get::<2, LOCAL>),
+    Member::method("setDate", 1, set::<2, LOCAL>),
+    Member::method("getDay", 0, |cx, args| read(cx, args, |it| weekday(to_local(it)) as f64)),
+    Member::method("getFullYear", 0, get::<0, LOCAL>),
+    Member::method("setFullYear", 3, set::<0, LOCAL>),
+    Member::method("getHours", 0, get::<3, LOCAL>),
+    Member::method("setHours", 4, set::<3, LOCAL>),
+    Member::method("getMilliseconds", 0, get::<6, LOCAL>),
+    Member::method("setMilliseconds", 1, set::<6, LOCAL>),
+    Member::method("getMinutes", 0, get::<4, LOCAL>),
+    Member::method("setMinutes", 3, set::<4, LOCAL>),
+    Member::method("getMonth", 0, get::<1, LOCAL>),
+    Member::method("setMonth", 2, set::<1, LOCAL>),
+    Member::method("getSeconds", 0, get::<5, LOCAL>),
+    Member::method("setSeconds", 2, set::<5, LOCAL>),
+    Member::method("getTime", 0, |cx, args| Ok(time(cx, args)?.into())),
+    Member::method("setTime", 1, |cx, args| {
+        let date = this_data::<Date>(cx, args)?;
+        date.0.set(clip(args.at(0).to_number(cx)?));
+        Ok(date.0.get().into())
+    }),
+    Member::method("getTimezoneOffset", 0, |cx, args| {
+        read(cx, args, |time| ((time - to_local(time)) / 60_000.0).trunc() + 0.0)
+    }),
+    Member::method("getUTCDate", 0, get::<2, UTC>),
+    Member::method("setUTCDate", 1, set::<2, UTC>),
+    Member::method("getUTCDay", 0, |cx, args| read(cx, args, |time| weekday(time) as f64)),
+    Member::method("getUTCFullYear", 0, get::<0, UTC>),
+    Member::method("setUTCFullYear", 3, set::<0, UTC>),
+    Member::method("getUTCHours", 0, get::<3, UTC>),
+    Member::method("setUTCHours", 4, set::<3, UTC>),
+    Member::method("getUTCMilliseconds", 0, get::<6, UTC>),
+    Member::method("setUTCMilliseconds", 1, set::<6, UTC>),
+    Member::method("getUTCMinutes", 0, get::<4, UTC>),
+    Member::method("setUTCMinutes", 3, set::<4, UTC>),
+    Member::method("getUTCMonth", 0, get::<1, UTC>),
+    Member::method("setUTCMonth", 2, set::<1, UTC>),
+    Member::method("getUTCSeconds", 0, get::<5, UTC>),
+    Member::method("setUTCSeconds", 2, set::<5, UTC>),
+    Member::method("valueOf", 0, |cx, args| Ok(time(cx, args)?.into())),
+    Member::method("getYear", 0, |cx, args| {
+        read(cx, args, |time| (split(to_local(time))[0] - 1900) as f64)
+    }),
+    Member::method("setYear", 1, set_year),
+    Member::method("toJSON", 1, |cx, args| {
+        let object = args.this.to_object(cx)?.value();
+        match object.to_primitive(cx, Hint::Number)?.as_number() {
+            Some(time) if !time.is_finite() => Ok(Value::NULL),
+            _ => object.invoke(cx, "toISOString", &[]),
+        }
+    }),
+    Member::method("toLocaleString", 0, |cx, args| localise(cx, args, Defaults::DateAndTime)),
+    Member::method("toLocaleDateString", 0, |cx, args| localise(cx, args, Defaults::Date)),
+    Member::method("toLocaleTimeString", 0, |cx, args| localise(cx, args, Defaults::Time)),
+    Member::method("", 1, to_primitive).under(&symbols::TO_PRIMITIVE).flags(Flags::CONFIGURABLE),
+]);
 
 fn construct(cx: Cx, args: &Args) -> Res {
     let time = match args.values {
@@ -233,7 +220,7 @@ fn utc_text(time: f64) -> String {
     format!("{weekday}, {day:02} {month} {year} {hour:02}:{minute:02}:{second:02} GMT")
 }
 
-pub(super) fn iso_text(time: f64) -> String {
+pub(crate) fn iso_text(time: f64) -> String {
     let [year, month, day, hour, minute, second, milli] = split(time);
     let year =
         if (0..10_000).contains(&year) { format!("{year:04}") } else { format!("{year:+07}") };

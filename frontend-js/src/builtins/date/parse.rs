@@ -3,9 +3,9 @@
 //! A text is read in the standard's format for as long as it keeps to it. From there on, each number
 //! and word goes to the date, the time or the zone, by what is next to it and what has been read.
 
-use super::calendar::{MONTHS, clip, join};
-use super::zone::from_local;
-use crate::convert::is_space;
+use crate::builtins::time::calendar::{MONTHS, clip, join};
+use crate::builtins::time::zone::from_local;
+use crate::objects::convert::is_space;
 use std::ops::RangeInclusive;
 
 pub(super) fn parse(text: &str) -> f64 {

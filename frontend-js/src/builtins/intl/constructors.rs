@@ -2,9 +2,8 @@
 
 use super::request::{Reading, locale_list, options_object, thrown};
 use super::{compare, exact_number, local_zone, string_array};
-use crate::builtins::OBJECT_PROTOTYPE;
-use crate::builtins::date::now;
 use crate::builtins::support::{callee_name, incompatible, record, require_new};
+use crate::builtins::time::calendar::now;
 use crate::prelude::*;
 use perigord_intl::{self as intl, Defaults, Locale, Options, Parts, Resolved, Service, Setting};
 use perigord_intl::{Collator, DateTimeFormat, NumberFormat, PluralRules};
@@ -41,20 +40,17 @@ pub(super) static COLLATOR: Intrinsic = Intrinsic::constructor(
     &[Member::method("supportedLocalesOf", 1, |cx, args| supported(cx, args, Service::Collator))],
 );
 
-static COLLATOR_PROTOTYPE: Intrinsic = Intrinsic::object(
-    Some(&OBJECT_PROTOTYPE),
-    &[
-        Member::intrinsic("constructor", &COLLATOR),
-        Member::method("resolvedOptions", 0, |cx, args| resolved(cx, args, Collator::resolved)),
-        Member::getter("compare", |cx, args| {
-            bound::<Collator>(cx, args, 2, |cx, args| {
-                let (left, right) = (args.at(0).to_str(cx)?, args.at(1).to_str(cx)?);
-                Ok(compare(&owner(args), left, right))
-            })
-        }),
-        Member::tag("Intl.Collator"),
-    ],
-);
+static COLLATOR_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
+    Member::intrinsic("constructor", &COLLATOR),
+    Member::method("resolvedOptions", 0, |cx, args| resolved(cx, args, Collator::resolved)),
+    Member::getter("compare", |cx, args| {
+        bound::<Collator>(cx, args, 2, |cx, args| {
+            let (left, right) = (args.at(0).to_str(cx)?, args.at(1).to_str(cx)?);
+            Ok(compare(&owner(args), left, right))
+        })
+    }),
+    Member::tag("Intl.Collator"),
+]);
 
 pub(super) static NUMBER_FORMAT: Intrinsic = Intrinsic::constructor(
     ("NumberFormat", 0, |cx, args| {
@@ -65,26 +61,23 @@ pub(super) static NUMBER_FORMAT: Intrinsic = Intrinsic::constructor(
     &[Member::method("supportedLocalesOf", 1, |cx, args| supported(cx, args, Service::Numbers))],
 );
 
-static NUMBER_FORMAT_PROTOTYPE: Intrinsic = Intrinsic::object(
-    Some(&OBJECT_PROTOTYPE),
-    &[
-        Member::intrinsic("constructor", &NUMBER_FORMAT),
-        Member::method("resolvedOptions", 0, |cx, args| resolved(cx, args, NumberFormat::resolved)),
-        Member::method("formatToParts", 1, |cx, args| {
-            let format = this::<NumberFormat>(cx, args)?;
-            Ok(part_array(cx, &thrown(cx, format.format(exact_number(cx, args.at(0))?))?))
-        }),
-        Member::getter("format", |cx, args| {
-            bound::<NumberFormat>(cx, args, 1, |cx, args| {
-                let parts = owner::<NumberFormat>(args).format(exact_number(cx, args.at(0))?);
-                Ok(cx.string(thrown(cx, parts)?.text()))
-            })
-        }),
-        Member::method("formatRange", 2, refuse::<NumberFormat>),
-        Member::method("formatRangeToParts", 2, refuse::<NumberFormat>),
-        Member::tag("Intl.NumberFormat"),
-    ],
-);
+static NUMBER_FORMAT_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
+    Member::intrinsic("constructor", &NUMBER_FORMAT),
+    Member::method("resolvedOptions", 0, |cx, args| resolved(cx, args, NumberFormat::resolved)),
+    Member::method("formatToParts", 1, |cx, args| {
+        let format = this::<NumberFormat>(cx, args)?;
+        Ok(part_array(cx, &thrown(cx, format.format(exact_number(cx, args.at(0))?))?))
+    }),
+    Member::getter("format", |cx, args| {
+        bound::<NumberFormat>(cx, args, 1, |cx, args| {
+            let parts = owner::<NumberFormat>(args).format(exact_number(cx, args.at(0))?);
+            Ok(cx.string(thrown(cx, parts)?.text()))
+        })
+    }),
+    Member::method("formatRange", 2, refuse::<NumberFormat>),
+    Member::method("formatRangeToParts", 2, refuse::<NumberFormat>),
+    Member::tag("Intl.NumberFormat"),
+]);
 
 pub(super) static DATE_TIME_FORMAT: Intrinsic = Intrinsic::constructor(
     ("DateTimeFormat", 0, |cx, args| {
@@ -97,27 +90,22 @@ pub(super) static DATE_TIME_FORMAT: Intrinsic = Intrinsic::constructor(
     &[Member::method("supportedLocalesOf", 1, |cx, args| supported(cx, args, Service::Dates))],
 );
 
-static DATE_TIME_FORMAT_PROTOTYPE: Intrinsic = Intrinsic::object(
-    Some(&OBJECT_PROTOTYPE),
-    &[
-        Member::intrinsic("constructor", &DATE_TIME_FORMAT),
-        Member::method("resolvedOptions", 0, |cx, args| {
-            resolved(cx, args, DateTimeFormat::resolved)
-        }),
-        Member::method("formatToParts", 1, |cx, args| {
-            let format = this::<DateTimeFormat>(cx, args)?;
-            Ok(part_array(cx, &thrown(cx, format.format_to_parts(time(cx, args)?))?))
-        }),
-        Member::getter("format", |cx, args| {
-            bound::<DateTimeFormat>(cx, args, 1, |cx, args| {
-                Ok(cx.string(&thrown(cx, owner::<DateTimeFormat>(args).format(time(cx, args)?))?))
-            })
-        }),
-        Member::method("formatRange", 2, refuse::<DateTimeFormat>),
-        Member::method("formatRangeToParts", 2, refuse::<DateTimeFormat>),
-        Member::tag("Intl.DateTimeFormat"),
-    ],
-);
+static DATE_TIME_FORMAT_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
+    Member::intrinsic("constructor", &DATE_TIME_FORMAT),
+    Member::method("resolvedOptions", 0, |cx, args| resolved(cx, args, DateTimeFormat::resolved)),
+    Member::method("formatToParts", 1, |cx, args| {
+        let format = this::<DateTimeFormat>(cx, args)?;
+        Ok(part_array(cx, &thrown(cx, format.format_to_parts(time(cx, args)?))?))
+    }),
+    Member::getter("format", |cx, args| {
+        bound::<DateTimeFormat>(cx, args, 1, |cx, args| {
+            Ok(cx.string(&thrown(cx, owner::<DateTimeFormat>(args).format(time(cx, args)?))?))
+        })
+    }),
+    Member::method("formatRange", 2, refuse::<DateTimeFormat>),
+    Member::method("formatRangeToParts", 2, refuse::<DateTimeFormat>),
+    Member::tag("Intl.DateTimeFormat"),
+]);
 
 pub(super) static PLURAL_RULES: Intrinsic = Intrinsic::constructor(
     ("PluralRules", 0, |cx, args| {
@@ -129,25 +117,22 @@ pub(super) static PLURAL_RULES: Intrinsic = Intrinsic::constructor(
     &[Member::method("supportedLocalesOf", 1, |cx, args| supported(cx, args, Service::Plurals))],
 );
 
-static PLURAL_RULES_PROTOTYPE: Intrinsic = Intrinsic::object(
-    Some(&OBJECT_PROTOTYPE),
-    &[
-        Member::intrinsic("constructor", &PLURAL_RULES),
-        Member::method("resolvedOptions", 0, |cx, args| resolved(cx, args, PluralRules::resolved)),
-        Member::method("select", 1, |cx, args| {
-            Ok(cx.string(this::<PluralRules>(cx, args)?.select(args.at(0).to_number(cx)?)))
-        }),
-        Member::method("selectRange", 2, |cx, args| {
-            let rules = this::<PluralRules>(cx, args)?;
-            if args.at(0).is_undefined() || args.at(1).is_undefined() {
-                return cx.type_error("selectRange needs both ends of the range");
-            }
-            let (start, end) = (args.at(0).to_number(cx)?, args.at(1).to_number(cx)?);
-            Ok(cx.string(thrown(cx, rules.select_range(start, end))?))
-        }),
-        Member::tag("Intl.PluralRules"),
-    ],
-);
+static PLURAL_RULES_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
+    Member::intrinsic("constructor", &PLURAL_RULES),
+    Member::method("resolvedOptions", 0, |cx, args| resolved(cx, args, PluralRules::resolved)),
+    Member::method("select", 1, |cx, args| {
+        Ok(cx.string(this::<PluralRules>(cx, args)?.select(args.at(0).to_number(cx)?)))
+    }),
+    Member::method("selectRange", 2, |cx, args| {
+        let rules = this::<PluralRules>(cx, args)?;
+        if args.at(0).is_undefined() || args.at(1).is_undefined() {
+            return cx.type_error("selectRange needs both ends of the range");
+        }
+        let (start, end) = (args.at(0).to_number(cx)?, args.at(1).to_number(cx)?);
+        Ok(cx.string(thrown(cx, rules.select_range(start, end))?))
+    }),
+    Member::tag("Intl.PluralRules"),
+]);
 
 fn construct<T: Any>(
     cx: Cx,

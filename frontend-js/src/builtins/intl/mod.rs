@@ -3,10 +3,11 @@
 mod constructors;
 mod request;
 
-use super::OBJECT_PROTOTYPE;
-use super::date::zone;
-use super::string::change_case;
-use crate::convert::{is_space, string_to_bigint, string_to_number};
+use super::time::calendar::now;
+use super::time::zone;
+use crate::objects::bignum;
+use crate::objects::convert::{is_space, string_to_bigint, string_to_number};
+use crate::objects::text::change_case;
 use crate::prelude::*;
 use constructors::{COLLATOR, DATE_TIME_FORMAT, NUMBER_FORMAT, PLURAL_RULES};
 use num_traits::Signed;
@@ -15,19 +16,16 @@ use request::{Recent, locale_list, thrown};
 
 pub(super) use perigord_intl::Defaults;
 
-pub(super) static INTL: Intrinsic = Intrinsic::object(
-    Some(&OBJECT_PROTOTYPE),
-    &[
-        Member::method("getCanonicalLocales", 1, |cx, args| {
-            Ok(string_array(cx, locale_list(cx, args.at(0))?))
-        }),
-        Member::intrinsic("DateTimeFormat", &DATE_TIME_FORMAT),
-        Member::intrinsic("NumberFormat", &NUMBER_FORMAT),
-        Member::intrinsic("Collator", &COLLATOR),
-        Member::intrinsic("PluralRules", &PLURAL_RULES),
-        Member::tag("Intl"),
-    ],
-);
+pub(super) static INTL: Intrinsic = Intrinsic::plain(&[
+    Member::method("getCanonicalLocales", 1, |cx, args| {
+        Ok(string_array(cx, locale_list(cx, args.at(0))?))
+    }),
+    Member::intrinsic("DateTimeFormat", &DATE_TIME_FORMAT),
+    Member::intrinsic("NumberFormat", &NUMBER_FORMAT),
+    Member::intrinsic("Collator", &COLLATOR),
+    Member::intrinsic("PluralRules", &PLURAL_RULES),
+    Member::tag("Intl"),
+]);
 
 fn string_array(cx: Cx, items: impl IntoIterator<Item = impl ToString>) -> Value {
     let mut list = cx.list();
@@ -41,7 +39,7 @@ fn local_zone() -> intl::LocalZone {
 }
 
 fn integer(number: &num_bigint::BigInt) -> Number {
-    Number::integer(number.is_negative(), crate::bignum::to_text(&number.abs(), 10))
+    Number::integer(number.is_negative(), bignum::to_text(&number.abs(), 10))
 }
 
 /// ToIntlMathematicalValue.
@@ -108,6 +106,5 @@ pub(super) fn change_locale_case(cx: Cx, args: &Args, this: Gc<Str>, is_upper: b
 
 /// What `Date.prototype.toString` calls the local zone.
 pub(super) fn zone_name(time: f64) -> &'static str {
-    zone::local()
-        .display_name(time, |time| intl::local_zone_name(local_zone(), time, super::date::now()))
+    zone::local().display_name(time, |time| intl::local_zone_name(local_zone(), time, now()))
 }

@@ -71,7 +71,7 @@ fn is_known(c: char) -> bool {
         || ACCENTS.contains(c)
 }
 
-pub(in crate::builtins) fn compare_strings(cx: Cx, args: &Args, this: Gc<Str>) -> Res {
+pub(crate) fn compare_strings(cx: Cx, args: &Args, this: Gc<Str>) -> Res {
     let texts = [this, args.at(0).to_str(cx)?].map(|text| text.to_string());
     let options = check_arguments(cx, args.from(1), "usage collation caseFirst ignorePunctuation")?;
     let is_plain = |text: &String| text.is_ascii() && text.chars().all(is_known);

@@ -6,9 +6,10 @@ mod collate;
 #[cfg_attr(feature = "intl", expect(unused_imports))]
 pub(super) use collate::compare_strings;
 
-use super::date::calendar::split;
-use super::date::zone::{local, to_local};
-use super::string::change_case;
+use super::time::calendar::split;
+use super::time::zone::{local, to_local};
+use crate::objects::bignum;
+use crate::objects::text::change_case;
 use crate::prelude::*;
 use num_bigint::BigUint;
 use num_traits::Signed;
@@ -86,7 +87,7 @@ pub(super) fn format_number(cx: Cx, args: &Args, this: Value) -> Res {
     }
     let (is_negative, whole, fraction) = match this.to_numeric(cx)? {
         Numeric::BigInt(n) => {
-            (n.0.is_negative(), crate::bignum::to_text(&n.0.abs(), 10), "0".repeat(least))
+            (n.0.is_negative(), bignum::to_text(&n.0.abs(), 10), "0".repeat(least))
         }
         Numeric::Number(x) if x.is_nan() => return Ok(cx.string("NaN")),
         Numeric::Number(x) if x.is_infinite() => {

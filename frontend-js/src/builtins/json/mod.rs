@@ -4,29 +4,23 @@ mod parse;
 mod stringify;
 
 pub(crate) use parse::parse_json;
-pub(super) use stringify::stringify;
+pub(crate) use stringify::stringify;
 
-use super::OBJECT_PROTOTYPE;
-use super::array::is_array;
 use super::object::enumerable_keys;
+use crate::objects::proxy::is_array;
 use crate::prelude::*;
 
-pub(super) static JSON: Intrinsic = Intrinsic::object(
-    Some(&OBJECT_PROTOTYPE),
-    &[
-        Member::method("parse", 2, |cx, args| {
-            let value = parse_json(cx, args.at(0).to_str(cx)?)?;
-            if !args.at(1).is_callable() {
-                return Ok(value);
-            }
-            revive(cx, args.at(1), holder_of(cx, value), names::EMPTY.key(cx))
-        }),
-        Member::method("stringify", 3, |cx, args| {
-            stringify(cx, args.at(0), args.at(1), args.at(2))
-        }),
-        Member::tag("JSON"),
-    ],
-);
+pub(super) static JSON: Intrinsic = Intrinsic::plain(&[
+    Member::method("parse", 2, |cx, args| {
+        let value = parse_json(cx, args.at(0).to_str(cx)?)?;
+        if !args.at(1).is_callable() {
+            return Ok(value);
+        }
+        revive(cx, args.at(1), holder_of(cx, value), names::EMPTY.key(cx))
+    }),
+    Member::method("stringify", 3, |cx, args| stringify(cx, args.at(0), args.at(1), args.at(2))),
+    Member::tag("JSON"),
+]);
 
 /// The object that a reviver or replacer sees the whole value in.
 fn holder_of(cx: Cx, value: Value) -> Obj {

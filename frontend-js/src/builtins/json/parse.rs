@@ -1,7 +1,7 @@
 //! Reading JSON. There is no safepoint after its start, so it may keep values in plain vectors.
 
-use crate::builtins::OBJECT_PROTOTYPE;
-use crate::builtins::text::{Text, hexadecimal};
+use crate::builtins::object::OBJECT_PROTOTYPE;
+use crate::objects::text::hexadecimal;
 use crate::prelude::*;
 use perigord_engine::Shape;
 

@@ -1,10 +1,11 @@
 //! Writing JSON.
 
 use super::holder_of;
-use crate::builtins::array::{element, is_array};
 use crate::builtins::object::enumerable_keys;
 use crate::builtins::support::unwrapped;
-use crate::builtins::text::{Text, code_point_at, is_surrogate};
+use crate::objects::array::element;
+use crate::objects::proxy::is_array;
+use crate::objects::text::{code_point_at, is_surrogate};
 use crate::prelude::*;
 
 static TO_JSON: Name = Name::new("toJSON");
@@ -24,7 +25,7 @@ struct Writer<'a> {
     text: Text,
 }
 
-pub(in crate::builtins) fn stringify(cx: Cx, value: Value, replacer: Value, space: Value) -> Res {
+pub(crate) fn stringify(cx: Cx, value: Value, replacer: Value, space: Value) -> Res {
     let lists_keys = !replacer.is_callable() && is_array(cx, replacer)?;
     let mut writer = Writer {
         cx,

@@ -1,7 +1,6 @@
 //! `Promise.all`, `allSettled`, `any` and `race`.
 
 use super::{Capability, Outcome, attempt};
-use crate::builtins::error_prototype;
 use crate::builtins::support::record;
 use crate::prelude::*;
 use std::cell::Cell;
@@ -79,7 +78,7 @@ impl Tally {
             return Some(Ok(results));
         }
         let message = cx.string("All promises were rejected");
-        let error = cx.error_object(error_prototype(ErrorKind::Aggregate).get(cx), message);
+        let error = cx.error_object(cx.error_prototype(ErrorKind::Aggregate), message);
         error.put(cx, "errors", results, Flags::HIDDEN);
         Some(Err(error.into()))
     }

@@ -2,7 +2,6 @@
 
 mod combine;
 
-use super::OBJECT_PROTOTYPE;
 use super::support::{
     OwnSpecies, record, require_new, species, species_constructor, this_data, this_object,
 };
@@ -40,18 +39,15 @@ pub(super) static PROMISE: Intrinsic = Intrinsic::constructor(
     ],
 );
 
-static PROMISE_PROTOTYPE: Intrinsic = Intrinsic::object(
-    Some(&OBJECT_PROTOTYPE),
-    &[
-        Member::intrinsic("constructor", &PROMISE),
-        Member::method("then", 2, then),
-        Member::method("catch", 1, |cx, args| {
-            args.this.invoke(cx, &names::THEN, &[Value::UNDEFINED, args.at(0)])
-        }),
-        Member::method("finally", 1, finally),
-        Member::tag("Promise"),
-    ],
-);
+static PROMISE_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
+    Member::intrinsic("constructor", &PROMISE),
+    Member::method("then", 2, then),
+    Member::method("catch", 1, |cx, args| {
+        args.this.invoke(cx, &names::THEN, &[Value::UNDEFINED, args.at(0)])
+    }),
+    Member::method("finally", 1, finally),
+    Member::tag("Promise"),
+]);
 
 static PLAIN: OwnSpecies = OwnSpecies::new(&PROMISE, &PROMISE_PROTOTYPE);
 
@@ -112,14 +108,6 @@ pub(crate) fn take_unhandled_rejection(cx: Cx) -> Option<(Obj, Value)> {
     Some((object, promise.result.get()))
 }
 
-#[cold]
-fn announce_late_handler(cx: Cx, promise: Obj) {
-    let announce = cx.function("", 1, |cx, args| {
-        super::process::emit(cx, "rejectionHandled", args.values).map(Value::from)
-    });
-    crate::event_loop::enqueue_tick(cx, &[announce.into(), promise.into()]);
-}
-
 impl Promise {
     fn pending() -> Promise {
         let (result, waiting) = (Slot::new(Value::EMPTY), Slot::new(None));
@@ -147,7 +135,7 @@ pub(crate) fn new_promise(cx: Cx) -> Obj {
     promise
 }
 
-pub(super) fn is_promise(value: Value) -> bool {
+pub(crate) fn is_promise(value: Value) -> bool {
     value.data::<Promise>().is_some()
 }
 
@@ -277,7 +265,7 @@ pub(crate) fn promise_then(
 fn subscribe(cx: Cx, object: Obj, handlers: [Value; 2], derived: Option<Capability>) {
     let Some(promise) = object.data::<Promise>() else { return };
     if promise.reported.take() {
-        announce_late_handler(cx, object);
+        (cx.host().rejection_handled)(cx, object);
     }
     let ([on_fulfilled, on_rejected], next) = (handlers, promise.waiting.clone());
     let reaction = cx.alloc(Reaction { on_fulfilled, on_rejected, derived, next });

@@ -1,10 +1,10 @@
 //! Running a regular expression once, and the result of that.
 
-use super::program::{Captures, Program};
+use super::matcher::Captures;
+use super::program::Program;
 use super::{LAST_INDEX, LAST_INDEX_SLOT, RegExp, pristine, untampered};
-use crate::builtins::ARRAY_PROTOTYPE;
 use crate::builtins::support::{this_data, this_object};
-use crate::builtins::text::substring;
+use crate::objects::text::substring;
 use crate::prelude::*;
 use perigord_engine::Shape;
 use std::cell::RefCell;
@@ -151,7 +151,7 @@ fn result(cx: Cx, program: &Program, subject: Gc<Str>, captures: &Captures) -> O
         let root = Shape::root::<JsObject>(
             cx.heap(),
             Kind::Array as u32,
-            ARRAY_PROTOTYPE.get(cx).into(),
+            cx.library().array_prototype.get(cx).into(),
             1,
             4,
         );

@@ -7,15 +7,14 @@ mod protocols;
 
 pub(crate) use program::check_regexp;
 
-use super::OBJECT_PROTOTYPE;
 use super::support::{incompatible, species, this_data, this_object};
-use super::text::Text;
 use crate::prelude::*;
 use exec::last_match;
+use matcher::{FLAGS, Mode};
 use perigord_engine::{Assumption, Shape};
-use program::{FLAGS, Mode, Program};
+use program::Program;
 
-pub(super) struct RegExp(Slot<Gc<Program>>);
+pub(crate) struct RegExp(Slot<Gc<Program>>);
 
 heap_type!(RegExp, "regular expression", [0]);
 
@@ -106,7 +105,7 @@ static PRISTINE: CacheId = CacheId::new();
 const LAST_INDEX_SLOT: u32 = 1;
 
 fn make_prototype(cx: Cx) -> Obj {
-    let prototype = cx.object_with(Some(OBJECT_PROTOTYPE.get(cx)));
+    let prototype = cx.object();
     prototype.make_unique(cx.heap());
     let unchanged = CONSULTED.each_ref().map(|member| {
         member.install(cx, prototype);
@@ -156,9 +155,9 @@ pub(crate) fn regexp_template(cx: Cx, pattern: Gc<Str>, flags: &str) -> Value {
     Program::new(cx, pattern, mode, None).into()
 }
 
-/// A value of a literal.
-pub(crate) fn regexp_literal(cx: Cx, template: Value) -> Obj {
-    instantiate(cx, template.cast().expect("a template is a program"))
+/// A value of a literal. The operand is its template.
+pub(crate) fn regexp_literal(cx: Cx, it: &[Value]) -> Res {
+    Ok(instantiate(cx, it[0].cast().expect("a template is a program")).into())
 }
 
 fn to_program(cx: Cx, pattern: Value, flags: Value) -> Res<Gc<Program>> {
@@ -167,7 +166,7 @@ fn to_program(cx: Cx, pattern: Value, flags: Value) -> Res<Gc<Program>> {
 }
 
 /// RegExpCreate.
-pub(super) fn create(cx: Cx, pattern: Value, flags: Value) -> Res<Obj> {
+pub(crate) fn create(cx: Cx, pattern: Value, flags: Value) -> Res<Obj> {
     Ok(instantiate(cx, to_program(cx, pattern, flags)?))
 }
 

@@ -1,74 +1,13 @@
 //! Patterns with their flags, checked and cached.
 
-use super::matcher::{Matcher, is_nested_too_deeply};
+use super::matcher::{Captures, Matcher, Mode, is_nested_too_deeply};
 use crate::builtins::collections::Table;
-use crate::builtins::text::code_points;
+use crate::objects::text::code_points;
 use crate::prelude::*;
 use std::cell::{Cell, OnceCell};
-use std::ops::Range;
 
-/// The flags, in their canonical order.
-pub(super) const FLAGS: &str = "dgimsuvy";
 /// How many programs a realm keeps for reuse.
 const CACHED_PROGRAMS: usize = 2048;
-
-/// Where a match and then each of its groups start and end.
-#[derive(Default, Clone)]
-pub(super) struct Captures(pub smallvec::SmallVec<[u32; 24]>);
-
-impl Captures {
-    /// The bounds of a group that took no part in the match.
-    pub const NONE: u32 = u32::MAX;
-
-    pub fn len(&self) -> usize {
-        self.0.len() / 2
-    }
-
-    #[inline]
-    pub fn group(&self, index: usize) -> Option<Range<usize>> {
-        let &[start, end] = self.0.get(2 * index..2 * index + 2)? else { return None };
-        (start != Captures::NONE).then_some(start as usize..end as usize)
-    }
-
-    #[inline]
-    pub fn whole(&self) -> Range<usize> {
-        self.0[0] as usize..self.0[1] as usize
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Mode(u8);
-
-impl Mode {
-    pub fn parse(text: &str) -> Result<Mode, String> {
-        let add =
-            |bits: u8, flag: char| Some(bits | 1 << FLAGS.find(flag)?).filter(|&new| new != bits);
-        let mode =
-            text.chars().try_fold(0, add).map(Mode).filter(|it| !(it.has('u') && it.has('v')));
-        mode.ok_or_else(|| format!("Invalid flags supplied to RegExp constructor '{text}'"))
-    }
-
-    #[inline(always)]
-    pub fn has(self, flag: char) -> bool {
-        FLAGS
-            .bytes()
-            .position(|known| known == flag as u8)
-            .is_some_and(|bit| self.0 >> bit & 1 == 1)
-    }
-
-    #[inline]
-    pub fn is_unicode(self) -> bool {
-        self.has('u') || self.has('v')
-    }
-
-    pub fn for_regress(self) -> regress::Flags {
-        regress::Flags { unicode: self.is_unicode(), ..self.text().as_str().into() }
-    }
-
-    pub fn text(self) -> String {
-        FLAGS.chars().filter(|&flag| self.has(flag)).collect()
-    }
-}
 
 pub(super) struct Program {
     pub source: Gc<Str>,

@@ -2,13 +2,14 @@
 //! observe, and before those a short cut for a regular expression that nothing has tampered with.
 
 use super::exec::{advance, find, groups, run, set_last_index, texts};
-use super::program::{Captures, Program};
+use super::matcher::Captures;
+use super::program::Program;
 use super::{LAST_INDEX, REGEXP, untampered};
-use crate::builtins::array::element;
 use crate::builtins::iterator::{ITERATOR_PROTOTYPE, state};
-use crate::builtins::string::patterns::{Replacer, split_limit};
+use crate::builtins::replacer::{Replacer, split_limit};
 use crate::builtins::support::{species_constructor, this_object};
-use crate::builtins::text::{code_point_at, substring};
+use crate::objects::array::element;
+use crate::objects::text::{code_point_at, substring};
 use crate::prelude::*;
 
 fn this_and_subject(cx: Cx, args: &Args) -> Res<(Obj, Gc<Str>)> {

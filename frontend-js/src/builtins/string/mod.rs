@@ -1,19 +1,18 @@
 //! `String`.
 
-pub(super) mod patterns;
+mod patterns;
 
-use super::intl;
 use super::iterator::iterate_string;
 use super::support::{
     callee_name, incompatible, index_from_either_end, relative_index, relative_range, unwrapped,
     wrap_if_new,
 };
-use super::text::{
-    Text, code_point_at, code_points, find, find_last, is_surrogate, map_well_formed, occurs_at,
-    substring,
+use super::{intl, regexp, symbol};
+use crate::objects::convert::is_space;
+use crate::objects::text::{
+    change_case, code_point_at, code_points, find, find_last, is_surrogate, map_well_formed,
+    occurs_at, substring,
 };
-use super::{OBJECT_PROTOTYPE, regexp, symbol};
-use crate::convert::is_space;
 use crate::prelude::*;
 use unicode_normalization::UnicodeNormalization;
 
@@ -29,7 +28,13 @@ pub(super) static STRING: Intrinsic = Intrinsic::constructor(
 );
 
 pub(crate) static STRING_PROTOTYPE: Intrinsic = Intrinsic::custom(
-    |cx| cx.object_of_kind(Kind::String, Some(OBJECT_PROTOTYPE.get(cx)), names::EMPTY.value(cx)),
+    |cx| {
+        cx.object_of_kind(
+            Kind::String,
+            Some(cx.library().object_prototype.get(cx)),
+            names::EMPTY.value(cx),
+        )
+    },
     &[
         Member::intrinsic("constructor", &STRING),
         Member::method("at", 1, |cx, args| {
@@ -216,7 +221,7 @@ fn raw(cx: Cx, args: &Args) -> Res {
         if let Some(substitution) = args.values.get(index as usize).filter(|_| index > 0) {
             text.append(substitution.to_str(cx)?.units());
         }
-        text.append(super::array::element(cx, literals, index)?.to_str(cx)?.units());
+        text.append(crate::objects::array::element(cx, literals, index)?.to_str(cx)?.units());
         text.check(cx)?;
     }
     text.finish(cx)
@@ -290,15 +295,4 @@ fn trim(cx: Cx, args: &Args, at_start: bool, at_end: bool) -> Res {
     let rest = units.slice(start..units.len());
     let trailing = paced(rest.iter().rev()).take_while(|&unit| at_end && is_space(unit)).count();
     Ok(substring(cx, string, start..units.len() - trailing))
-}
-
-pub(super) fn change_case(cx: Cx, text: Gc<Str>, change: impl Fn(&str) -> String) -> Res {
-    match text.units() {
-        Units::Latin1(bytes) if bytes.is_ascii() => {
-            cx.make_room(bytes.len())?;
-            checkpoint_for(2 * bytes.len());
-            Ok(cx.string(&change(&String::from_utf8_lossy(bytes))))
-        }
-        units => map_well_formed(units, change).finish(cx),
-    }
 }

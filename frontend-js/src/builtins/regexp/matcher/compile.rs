@@ -1,8 +1,8 @@
 //! From a pattern's tree to steps, and what can be known of them beforehand.
 
+use super::Mode;
 use super::parse::{Assertion, Node, UNBOUNDED, parse};
 use super::set::{CharSet, Lead, Oracle};
-use crate::builtins::regexp::program::Mode;
 use std::ops::Range;
 
 /// How many steps are followed to find what may come next at a fork, and at the start.

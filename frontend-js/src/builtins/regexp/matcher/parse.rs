@@ -1,8 +1,8 @@
 //! From a valid pattern to a tree.
 
+use super::Mode;
 use super::set::{CharSet, LAST, Oracle, Ranges, complement, normalised, with_other_cases};
-use crate::builtins::regexp::program::Mode;
-use crate::builtins::text::Text;
+use crate::objects::text::Text;
 use std::ops::Range;
 
 /// Groups and classes may be nested this deep.

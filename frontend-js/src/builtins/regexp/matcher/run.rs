@@ -1,9 +1,9 @@
 //! Running a matcher's steps.
 
+use super::Captures;
 use super::compile::{Matcher, Step};
 use super::parse::Assertion;
 use super::set::{CharSet, Lead, Oracle, canonical};
-use crate::builtins::regexp::program::Captures;
 use crate::prelude::*;
 use std::cell::Cell;
 

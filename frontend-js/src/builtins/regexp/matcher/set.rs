@@ -1,6 +1,6 @@
 //! Sets of characters.
 
-use crate::builtins::text::Text;
+use crate::objects::text::Text;
 use crate::prelude::Units;
 use std::cell::RefCell;
 use std::sync::LazyLock;

@@ -1,0 +1,384 @@
+//! Built-in functions that a call site turns into primitives.
+
+mod numbers;
+
+use super::array::ARRAY_PROTOTYPE;
+use super::binary::specialise_view;
+use super::collections::specialise_keyed;
+use super::function::FUNCTION_PROTOTYPE;
+use super::math::{MATH, exp};
+use super::string::STRING_PROTOTYPE;
+use crate::objects::foreign::is_foreign;
+use crate::ops::arithmetic::{Power, Square, truncate};
+use crate::ops::call::{For, specialise_borrowed};
+use crate::ops::element::{Characters, store_growing};
+use crate::ops::memory::{ELEMENTS, RANDOM};
+use crate::ops::property::dense_shape;
+use crate::ops::{Assumption, Attach, Case, Effects, Machine, Memory, Reg, Step, Val, cases};
+use crate::prelude::*;
+use perigord_engine::{Shape, Unary, Width};
+
+const FLOOR: u8 = 0;
+const CEIL: u8 = 1;
+const TRUNC: u8 = 2;
+const ROUND: u8 = 3;
+const ABS: u8 = 4;
+const SQRT: u8 = 5;
+const FROUND: u8 = 6;
+
+#[inline(always)]
+fn apply<M: Machine>(m: &mut M, function: u8) -> Step<Reg<f64>> {
+    let x = m.guard_number(m.operand(2))?;
+    Ok(match function {
+        FLOOR => m.floor(x),
+        CEIL => m.ceil(x),
+        TRUNC => m.trunc(x),
+        ROUND => {
+            let up = m.ceil(x);
+            let (half_below, down) = (m.sub(up, 0.5), m.sub(up, 1.0));
+            let is_nearer_below = m.gt(half_below, x);
+            m.select(is_nearer_below, down, up)
+        }
+        ABS => m.abs(x),
+        SQRT => m.sqrt(x),
+        _ => {
+            let single = m.to_f32(x);
+            m.to_f64(single)
+        }
+    })
+}
+
+#[inline(always)]
+fn unit_at<M: Machine>(
+    m: &mut M,
+    inside: impl FnOnce(&mut M, Reg<i32>) -> Step<Val>,
+    outside: Option<Value>,
+) -> Step<Val> {
+    let string = m.operand(1);
+    m.guard_string(string)?;
+    let (index, length) = (m.guard_int(m.operand(2))?, m.string_length(string));
+    let is_inside = m.lt_unsigned(index, length);
+    let read = |m: &mut M| {
+        let unit = m.code_unit(string, index)?;
+        inside(m, unit)
+    };
+    match outside {
+        Some(outside) => m.if_else(is_inside, read, |m| Ok(m.value(outside))),
+        None => m.guard(is_inside, "out of bounds").and_then(|()| read(m)),
+    }
+}
+
+cases! {
+    OnDouble<F: u8> |m| {
+        let result = apply(m, F)?;
+        Ok(if F <= ROUND { m.box_number(result) } else { m.box_double(result) })
+    }
+
+    /// Rounding whose result has always been a small integer.
+    ToInt<F: u8> |m| {
+        let result = apply(m, F)?;
+        let boxed = m.box_number(result);
+        let whole = m.guard_int(boxed)?;
+        Ok(m.box_int(whole))
+    }
+
+    IntAbs |m| {
+        let (n, zero) = (m.guard_int(m.operand(2))?, m.constant(0));
+        let negated = m.checked_sub(zero, n)?;
+        let magnitude = m.max(n, negated);
+        Ok(m.box_int(magnitude))
+    }
+
+    IntExtreme<MAX: bool> |m| {
+        let mut extreme = m.guard_int(m.operand(2))?;
+        for index in 3..m.operand_count() {
+            let next = m.guard_int(m.operand(index))?;
+            extreme = if MAX { m.max(extreme, next) } else { m.min(extreme, next) };
+        }
+        Ok(m.box_int(extreme))
+    }
+
+    Extreme<MAX: bool> |m| {
+        let mut extreme = m.guard_number(m.operand(2))?;
+        for index in 3..m.operand_count() {
+            let next = m.guard_number(m.operand(index))?;
+            extreme = if MAX { m.max(extreme, next) } else { m.min(extreme, next) };
+        }
+        Ok(m.box_number(extreme))
+    }
+
+    /// `FORM` is 0 for 32-bit integers, 1 for whole numbers and 2 for any numbers.
+    Multiply<FORM: u8> |m| {
+        let mut operand = |index: usize| match FORM {
+            0 => m.guard_int(m.operand(index)),
+            1 => m.guard_int53(m.operand(index)).map(|whole| m.wrap(whole)),
+            _ => truncate(m, m.operand(index)),
+        };
+        let (a, b) = (operand(2)?, operand(3)?);
+        let product = m.mul(a, b);
+        Ok(m.box_int(product))
+    }
+
+    Random |m| {
+        let fresh = Effects::PURE.writing(RANDOM);
+        let number = m.builtin("random", fresh, (), |_, ()| Ok(fastrand::f64()))?;
+        Ok(m.box_double(number))
+    }
+
+    LeadingZeros |m| {
+        let n = truncate(m, m.operand(2))?;
+        let zeros = m.unary(Unary::LeadingZeros, perigord_engine::Type::I32, n.into()).typed();
+        Ok(m.box_int(zeros))
+    }
+
+    CodeAt<LENIENT: bool> |m| {
+        unit_at(m, |m, unit| Ok(m.box_int(unit)), LENIENT.then_some(Value::double(f64::NAN)))
+    }
+
+    /// `slice` or `substring` between two places that are in order and in bounds.
+    Between |m| {
+        let string = m.operand(1);
+        m.guard_string(string)?;
+        let (start, end) = (m.guard_int(m.operand(2))?, m.guard_int(m.operand(3))?);
+        let length = m.string_length(string);
+        let (is_reversed, is_outside) = (m.lt_unsigned(end, start), m.lt_unsigned(length, end));
+        let is_unusual = m.or(is_reversed, is_outside);
+        m.guard_not(is_unusual, "out of bounds")?;
+        m.builtin("substring", Effects::PURE, (string, start, end), |thread, (string, start, end)| {
+            let part = |it: Gc<Str>| it.substring(thread.heap(), start as usize..end as usize).into();
+            Ok(string.as_string().map_or(string, part))
+        })
+    }
+
+    IsArray |m| {
+        let is_object = m.is_a::<JsObject>(m.operand(2))?;
+        let kind = m.if_else(is_object, |m| Ok(m.kind_bits(m.operand(2), traits::KIND)), |m| {
+            let (is_cell, is_string) = (m.is_cell(m.operand(2)), m.is_a::<Str>(m.operand(2))?);
+            m.guard_eq(is_cell, is_string, "perhaps another language's array")?;
+            Ok(m.constant(0))
+        })?;
+        let (is_proxy, is_array) = (m.eq(kind, Kind::Proxy as i32), m.eq(kind, Kind::Array as i32));
+        m.guard_not(is_proxy, "a proxy")?;
+        Ok(m.box_bool(is_array))
+    }
+}
+
+struct FromCode(Characters);
+
+impl Case for FromCode {
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        let unit = m.guard_int(m.operand(2))?;
+        self.0.get(m, unit)
+    }
+}
+
+struct CharAt(Value, Characters);
+
+impl Case for CharAt {
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        unit_at(m, |m, unit| self.1.get(m, unit), Some(self.0))
+    }
+}
+
+/// A built-in that runs no script and changes nothing, given operands of the same sorts as these.
+struct Pure {
+    body: NativeFn,
+    /// For each operand from `this` on: whether it is a string, or else a number. `this` may be neither.
+    strings: Vec<Option<bool>>,
+    effects: Effects,
+}
+
+impl Case for Pure {
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        for (index, sort) in self.strings.iter().enumerate() {
+            match sort {
+                Some(true) => m.guard_string(m.operand(index + 1))?,
+                Some(false) => drop(m.guard_number(m.operand(index + 1))?),
+                None => {}
+            }
+        }
+        let (body, operands) = (self.body, m.operands());
+        m.builtin_variadic("pure built-in", self.effects, &operands, move |thread, cells| {
+            let callee = cells[0].as_object().expect("a built-in is a function");
+            body(
+                Cx::of(thread),
+                &Args { callee, this: cells[1], new_target: Value::UNDEFINED, values: &cells[2..] },
+            )
+        })
+    }
+}
+
+/// A function of one double, such as `Math.sin`.
+struct Library(fn(f64) -> f64);
+
+impl Case for Library {
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        let (x, function) = (m.guard_number(m.operand(2))?, self.0);
+        let result = m.builtin("Math", Effects::PURE, (x,), move |_, (x,)| Ok(function(x)))?;
+        Ok(m.box_double(result))
+    }
+}
+
+/// `push` of one value, or `pop`.
+struct Stack<const PUSH: bool>(Gc<Shape>, Assumption);
+
+impl<const PUSH: bool> Case for Stack<PUSH> {
+    #[inline(always)]
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        let array = m.operand(1);
+        m.guard_js_shape(array, self.0)?;
+        m.assume(&self.1)?;
+        let length = m.array_length(array);
+        let length = m.guard_int(length)?;
+        if PUSH {
+            store_growing(m, array, length, m.operand(2))?;
+            let length = m.add(length, 1);
+            m.set_array_length(array, length);
+            return Ok(m.box_int(length));
+        }
+        let (last, elements) = (m.sub(length, 1), m.elements(array));
+        let capacity = m.capacity(elements);
+        let is_inside = m.lt_unsigned(last, capacity);
+        m.guard(is_inside, "an empty array")?;
+        let (element, hole) =
+            (m.read_item(Width::Value, ELEMENTS, elements, last).typed(), m.value(Value::EMPTY));
+        let is_hole = m.eq(element, hole);
+        m.guard_not(is_hole, "a hole")?;
+        m.write_item(Width::Value, ELEMENTS, elements, last, hole.into());
+        m.set_array_length(array, last);
+        Ok(element)
+    }
+
+    fn trace(&self, tracer: &mut Tracer) {
+        self.0.trace(tracer);
+    }
+}
+
+fn rounding<const F: u8>(site: &mut Attach, callee: Value, x: f64) {
+    if site.cases() == 0 && x.abs() < 2e9 && !(x.is_sign_negative() && x > -1.0) {
+        site.add(For(callee, ToInt::<F>));
+    } else {
+        site.add(For(callee, OnDouble::<F>));
+    }
+}
+
+fn math(site: &mut Attach, name: &str, operands: &[Value], body: NativeFn) -> Option<()> {
+    let (callee, arguments) = (operands[0], &operands[2..]);
+    if name == "random" {
+        site.add(For(callee, Random));
+        return Some(());
+    }
+    let x = arguments
+        .first()?
+        .as_number()
+        .filter(|_| arguments.iter().all(|argument| argument.is_number()))?;
+    let are_ints =
+        arguments.iter().all(|argument| argument.as_int().is_some_and(|n| n != i32::MIN));
+    match (name, arguments.len()) {
+        ("floor", 1) => rounding::<FLOOR>(site, callee, x),
+        ("ceil", 1) => rounding::<CEIL>(site, callee, x),
+        ("trunc", 1) => rounding::<TRUNC>(site, callee, x),
+        ("round", 1) => rounding::<ROUND>(site, callee, x),
+        ("abs", 1) if are_ints => site.add(For(callee, IntAbs)),
+        ("abs", 1) => site.add(For(callee, OnDouble::<ABS>)),
+        ("sqrt", 1) => site.add(For(callee, OnDouble::<SQRT>)),
+        ("fround", 1) => site.add(For(callee, OnDouble::<FROUND>)),
+        ("min", _) if are_ints => site.add(For(callee, IntExtreme::<false>)),
+        ("max", _) if are_ints => site.add(For(callee, IntExtreme::<true>)),
+        ("min", _) => site.add(For(callee, Extreme::<false>)),
+        ("max", _) => site.add(For(callee, Extreme::<true>)),
+        ("imul", 2) if are_ints => site.add(For(callee, Multiply::<0>)),
+        ("imul", 2) if arguments.iter().all(|&n| crate::ops::as_int53(n).is_some()) => {
+            site.add(For(callee, Multiply::<1>))
+        }
+        ("imul", 2) => site.add(For(callee, Multiply::<2>)),
+        ("pow", 2) if arguments[1] == Value::int(2) && site.misses() == 0 => {
+            site.add(For(callee, Square::<2>))
+        }
+        ("pow", 2) => site.add(For(callee, Power::<2>)),
+        ("clz32", 1) => site.add(For(callee, LeadingZeros)),
+        ("sin", 1) => site.add(For(callee, Library(libm::sin))),
+        ("cos", 1) => site.add(For(callee, Library(libm::cos))),
+        ("exp", 1) => site.add(For(callee, Library(exp))),
+        ("log", 1) => site.add(For(callee, Library(libm::log))),
+        _ => {
+            let strings = [None].into_iter().chain(arguments.iter().map(|_| Some(false))).collect();
+            site.add(For(callee, Pure { body, strings, effects: Effects::PURE }));
+        }
+    }
+    Some(())
+}
+
+fn string(cx: Cx, site: &mut Attach, name: &str, operands: &[Value], body: NativeFn) -> Option<()> {
+    let (callee, text) = (operands[0], operands[1].as_string()?);
+    match (name, operands.get(2).and_then(|index| index.as_int())) {
+        ("charCodeAt", Some(index)) if (index as usize) < text.len() => {
+            site.add(For(callee, CodeAt::<false>))
+        }
+        ("charCodeAt", Some(_)) => site.add(For(callee, CodeAt::<true>)),
+        ("charAt", Some(_)) => {
+            site.add(For(callee, CharAt(names::EMPTY.value(cx), Characters::of(cx))))
+        }
+        ("slice" | "substring", Some(start @ 0..))
+            if let [_, _, _, end] = operands
+                && end.as_int().is_some_and(|end| (start..=text.len() as i32).contains(&end)) =>
+        {
+            site.add(For(callee, Between))
+        }
+        (
+            "slice" | "substring" | "substr" | "indexOf" | "startsWith" | "endsWith" | "includes"
+            | "codePointAt" | "at",
+            _,
+        ) => {
+            let sort = |value: &Value| {
+                (value.is::<Str>() || value.is_number()).then(|| Some(value.is::<Str>()))
+            };
+            let strings = operands[1..].iter().map(sort).collect::<Option<_>>()?;
+            site.add(For(callee, Pure { body, strings, effects: Effects::PURE }));
+        }
+        _ => return None,
+    }
+    Some(())
+}
+
+/// Attaches a case if the callee is a built-in that has one for these operands.
+pub(crate) fn specialise(cx: Cx, site: &mut Attach, operands: &[Value]) -> Option<()> {
+    if numbers::specialise(cx, site, operands).is_some() {
+        return Some(());
+    }
+    let callee = operands[0];
+    let native = callee.data::<Native>()?;
+    let ((owner, name), Body::Rust(body)) = (native.member.get()?, native.body) else {
+        return None;
+    };
+    let is = |intrinsic: &Intrinsic| intrinsic.peek(cx) == Some(owner);
+    let plain = cx.realm.plain_prototypes.clone();
+    let array = || {
+        dense_shape(operands[1])
+            .filter(|shape| Kind::of(shape.kind()) == Kind::Array && plain.holds())
+    };
+    match (name, operands.len() - 2) {
+        _ if is(&MATH) => math(site, name, operands, body)?,
+        _ if is(&STRING_PROTOTYPE) => string(cx, site, name, operands, body)?,
+        ("fromCharCode", 1) if operands[2].as_int().is_some() => {
+            site.add(For(callee, FromCode(Characters::of(cx))))
+        }
+        ("isArray", 1) if site.misses() == 0 && !is_foreign(operands[2]) => {
+            site.add(For(callee, IsArray))
+        }
+        ("push", 1) if is(&ARRAY_PROTOTYPE) && site.misses() < 4 => {
+            site.add(For(callee, Stack::<true>(array()?, plain)))
+        }
+        ("pop", 0)
+            if is(&ARRAY_PROTOTYPE)
+                && operands[1].as_object()?.internal() != Value::int(0)
+                && site.misses() < 4 =>
+        {
+            site.add(For(callee, Stack::<false>(array()?, plain)));
+        }
+        ("call", 1..) if is(&FUNCTION_PROTOTYPE) => specialise_borrowed(cx, site, operands)?,
+        _ => specialise_keyed(cx, site, (owner, name), operands)
+            .or_else(|| specialise_view(cx, site, (owner, name), operands))?,
+    }
+    Some(())
+}

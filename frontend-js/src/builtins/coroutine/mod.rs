@@ -1,0 +1,203 @@
+//! Generators and async functions. Their bodies suspend through the runtime's own frame capture.
+
+mod async_generator;
+mod from_sync;
+mod generator;
+
+pub(crate) use from_sync::async_iterator;
+
+use super::function::{FUNCTION, FUNCTION_PROTOTYPE};
+use super::promise::{new_promise, promise_resolve, promise_then, reject_promise, resolve_promise};
+use crate::lower::eval::dynamic_function;
+use crate::objects::code::{CodeHandle, Flavour};
+use crate::objects::resumable::Resume;
+use crate::prelude::*;
+use perigord_engine::Suspended;
+use std::cell::{Cell, OnceCell};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Start,
+    Suspended,
+    /// An async generator is running while it awaits, too.
+    Running,
+    Done,
+}
+
+/// Why a body has stopped, if it has not thrown.
+enum Pause {
+    Awaits,
+    Yields(Value),
+    Returns(Value),
+}
+
+/// One activation of a generator, an async function or a module.
+pub(crate) struct Coroutine {
+    code: Gc<Code>,
+    /// The callee, `this` and the buffer of arguments.
+    call: [Value; 3],
+    frame: Gc<Suspended>,
+    state: Cell<State>,
+    /// What was yielded is already an iterator result.
+    passes_on: Cell<bool>,
+    /// The promise of an async function, or the queue of an async generator.
+    outlet: Slot,
+    /// The functions that resume it after an `await`.
+    wakers: OnceCell<[Value; 2]>,
+}
+
+heap_type!(Coroutine, "coroutine", [code, call, frame, outlet, wakers]);
+
+fn coroutine_of(value: Value) -> Gc<Coroutine> {
+    value.cast().expect("the operand is a coroutine")
+}
+
+impl Coroutine {
+    fn new(cx: Cx, call: [Value; 3]) -> Gc<Coroutine> {
+        cx.alloc(Coroutine {
+            code: call[0].data().expect("the callee is written in JavaScript"),
+            call,
+            frame: cx.alloc(Suspended::default()),
+            state: Cell::new(State::Start),
+            passes_on: Cell::new(false),
+            outlet: Slot::default(),
+            wakers: OnceCell::new(),
+        })
+    }
+
+    /// Runs a generator's or a module's prologue, and leaves its body ready to start.
+    pub fn prepare(cx: Cx, call: [Value; 3]) -> Res<Gc<Coroutine>> {
+        let coroutine = Coroutine::new(cx, call);
+        resume(cx, coroutine, Resume::Next, Value::UNDEFINED)?;
+        coroutine.state.set(State::Start);
+        Ok(coroutine)
+    }
+
+    /// Runs a body that never awaits or yields.
+    pub fn run(cx: Cx, this: Gc<Coroutine>) -> Res<()> {
+        resume(cx, this, Resume::Next, Value::UNDEFINED).map(drop)
+    }
+
+    /// Runs a body that may await, and settles `promise` with its outcome.
+    pub fn run_async(cx: Cx, this: Gc<Coroutine>, promise: Obj) -> Res<()> {
+        this.outlet.set(promise.into());
+        continue_async(cx, this, Resume::Next, Value::UNDEFINED)
+    }
+
+    pub fn flavour(&self) -> Flavour {
+        self.code.flavour
+    }
+}
+
+fn resume(cx: Cx, this: Gc<Coroutine>, mode: Resume, sent: Value) -> Res<Pause> {
+    this.state.set(State::Running);
+    let [callee, receiver, arguments] = this.call;
+    let cells = [callee, receiver, arguments, this.frame.into(), this.into(), mode.into(), sent];
+    let (pause, state) = match cx.thread.call(this.code.resumable(cx), &cells) {
+        Ok(Value::EMPTY) => (Ok(Pause::Awaits), State::Running),
+        Ok(value) if this.frame.is_suspended() => (Ok(Pause::Yields(value)), State::Suspended),
+        finished => (finished.map(Pause::Returns), State::Done),
+    };
+    this.state.set(state);
+    pause
+}
+
+fn continue_async(cx: Cx, this: Gc<Coroutine>, mode: Resume, sent: Value) -> Res<()> {
+    if this.code.flavour == Flavour::AsyncGenerator {
+        return async_generator::proceed(cx, this, mode, sent);
+    }
+    let promise = this.outlet.get().to_object(cx)?;
+    match resume(cx, this, mode, sent) {
+        Ok(Pause::Returns(value)) => resolve_promise(cx, promise, value),
+        Ok(_) => Ok(()),
+        Err(unwind) => cx.catch(unwind).map(|reason| reject_promise(cx, promise, reason)),
+    }
+}
+
+/// What calling such a function does. The callee, `this` and the buffer of arguments.
+pub(crate) fn start(cx: Cx, it: &[Value]) -> Res {
+    let call = [it[0], it[1], it[2]];
+    let Some(default) = it[0].data::<Code>().and_then(|code| generator_prototype(code.flavour))
+    else {
+        let promise = new_promise(cx);
+        return Coroutine::run_async(cx, Coroutine::new(cx, call), promise)
+            .map(|()| promise.into());
+    };
+    let coroutine = Coroutine::prepare(cx, call)?;
+    Ok(cx
+        .object_of_kind(Kind::Data, Some(cx.prototype_for(it[0], default)?), coroutine.into())
+        .into())
+}
+
+/// The coroutine and what it awaits. Gives `EMPTY`, which the body then suspends with.
+pub(crate) fn await_value(cx: Cx, it: &[Value]) -> Res {
+    fn wake<const THROWS: bool>(cx: Cx, args: &Args) -> Res {
+        let mode = if THROWS { Resume::Throw } else { Resume::Next };
+        continue_async(cx, coroutine_of(args.captures()[0].get()), mode, args.at(0))
+            .map(|()| Value::UNDEFINED)
+    }
+    let (this, promise) = (coroutine_of(it[0]), promise_resolve(cx, it[1])?);
+    let wakers = || {
+        [wake::<false> as NativeFn, wake::<true>]
+            .map(|body| cx.closure("", 1, &it[..1], body).into())
+    };
+    let &[fulfilled, rejected] = this.wakers.get_or_init(wakers);
+    promise_then(cx, promise, fulfilled, rejected, None);
+    Ok(Value::EMPTY)
+}
+
+/// The coroutine, and an iterator result that it is about to yield as it is.
+pub(crate) fn pass_on(_: Cx, it: &[Value]) -> Res {
+    coroutine_of(it[0]).passes_on.set(true);
+    Ok(it[1])
+}
+
+/// Declares the constructor of one flavour of function, and the prototype of those functions.
+macro_rules! function_flavour {
+    ($constructor:ident, $prototype:ident, $name:literal, $flavour:ident $(, $instances:path)?) => {
+        static $constructor: Intrinsic = Intrinsic::constructor(
+            ($name, 1, |cx, args| dynamic_function(cx, args, Flavour::$flavour)),
+            &$prototype,
+            Some(&FUNCTION),
+            &[],
+        );
+        static $prototype: Intrinsic = Intrinsic::object(
+            Some(&FUNCTION_PROTOTYPE),
+            &[
+                $(Member::intrinsic("prototype", &$instances).flags(Flags::CONFIGURABLE),)?
+                Member::intrinsic("constructor", &$constructor).flags(Flags::CONFIGURABLE),
+                Member::tag($name),
+            ],
+        );
+    };
+}
+
+function_flavour!(
+    GENERATOR_FUNCTION,
+    GENERATOR,
+    "GeneratorFunction",
+    Generator,
+    generator::PROTOTYPE
+);
+function_flavour!(ASYNC_FUNCTION, ASYNC, "AsyncFunction", Async);
+function_flavour!(
+    ASYNC_GENERATOR_FUNCTION,
+    ASYNC_GENERATOR,
+    "AsyncGeneratorFunction",
+    AsyncGenerator,
+    async_generator::PROTOTYPE
+);
+
+/// What a function of this flavour inherits from.
+pub(crate) fn function_prototype(flavour: Flavour) -> &'static Intrinsic {
+    [&FUNCTION_PROTOTYPE, &GENERATOR, &ASYNC, &ASYNC_GENERATOR][flavour as usize]
+}
+
+/// What the `prototype` of a generator function inherits from.
+pub(crate) fn generator_prototype(flavour: Flavour) -> Option<&'static Intrinsic> {
+    match flavour {
+        Flavour::Generator => Some(&generator::PROTOTYPE),
+        Flavour::AsyncGenerator => Some(&async_generator::PROTOTYPE),
+        _ => None,
+    }
+}

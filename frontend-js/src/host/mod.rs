@@ -1,0 +1,126 @@
+//! What surrounds the language: the engine's view of it, modules, the event loop and node's library.
+
+mod event_loop;
+mod globals;
+mod inspect;
+mod modules;
+mod node;
+mod receiver;
+mod uncaught;
+
+use crate::lower::eval;
+use crate::objects::hooks::Host;
+use crate::objects::unit::{Goal, Unit};
+use crate::prelude::*;
+use globals::process;
+use modules::{Format, commonjs};
+use perigord_engine::{Env, Language, Source, Thread, interop};
+
+/// The JavaScript front end.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct JavaScript;
+
+// SAFETY: lists of values are `RootedVec`s, cases are functions of their fields, and builtins
+// declare what they touch. The tests run with constant collection and failing guards.
+#[allow(unsafe_code)]
+unsafe impl Language for JavaScript {
+    fn id(&self) -> &str {
+        "js"
+    }
+
+    fn extensions(&self) -> &[&str] {
+        &["js", "mjs", "cjs"]
+    }
+
+    /// Gives a script's completion value, or a module's exports.
+    fn eval(&self, thread: &Thread, source: &Source) -> Res {
+        let cx = enter(thread);
+        let (value, pending) = start(cx, source, false)?;
+        if let Some(promise) = pending {
+            event_loop::finish(cx, promise)?;
+        }
+        Ok(value)
+    }
+
+    fn run(&self, thread: &Thread, source: &Source) -> Res<i32> {
+        let cx = enter(thread);
+        let path = source.path().and_then(modules::absolute);
+        let program = std::env::current_exe()
+            .ok()
+            .into_iter()
+            .chain(path)
+            .map(|path| path.to_string_lossy().into_owned());
+        process::set_argv(
+            cx,
+            &program.chain(Env::of(thread).arguments().iter().cloned()).collect::<Vec<_>>(),
+        );
+        event_loop::run_main(cx, || Ok(start(cx, source, true)?.1))
+    }
+
+    fn globals(&self, thread: &Thread) -> Res<Option<Value>> {
+        Ok(Some(enter(thread).global().into()))
+    }
+
+    fn run_jobs(&self, thread: &Thread) -> Res<()> {
+        event_loop::drain(enter(thread))
+    }
+
+    fn discard_jobs(&self, thread: &Thread) {
+        event_loop::discard(enter(thread));
+    }
+}
+
+static HOST: Host = Host {
+    globals: globals::GLOBALS,
+    namespace_methods: &modules::NamespaceMethods,
+    module_variables: modules::variables,
+    imported: modules::imported,
+    import_meta: modules::meta,
+    dynamic_import: modules::import,
+    rejection_handled: process::announce_late_handler,
+};
+
+fn enter(thread: &Thread) -> Cx<'_> {
+    let cx = Cx::of(thread);
+    cx.realm.hooks.get_or_init(|| {
+        interop::register::<JsObject>();
+        (&crate::builtins::LIBRARY, &HOST)
+    });
+    cx
+}
+
+/// Runs a source as what its extension, its package or else its syntax says that it is. Also gives a
+/// promise, if it is a module that awaits.
+fn start(cx: Cx, source: &Source, is_main: bool) -> Res<(Value, Option<Obj>)> {
+    let run_module = |unit| {
+        if is_main {
+            event_loop::enter_module(cx);
+        }
+        modules::run(cx, unit).map(|(namespace, pending)| (namespace.into(), pending))
+    };
+    let run_commonjs = |unit| commonjs::run(cx, unit, is_main).map(|exports| (exports, None));
+    match modules::declared_format(cx, source)? {
+        Some(Format::Module) => {
+            return run_module(Unit::parse_file(cx, source, ("", ""), Goal::Module)?);
+        }
+        Some(Format::CommonJs) => return run_commonjs(modules::parse_commonjs(cx, source)?),
+        None => {}
+    }
+    let as_script = match Unit::parse(cx, source, ("", ""), Goal::Script)? {
+        Ok(unit) => {
+            let run = || eval::run_unit(cx, unit, Value::UNDEFINED);
+            let result = if is_main { commonjs::expose(cx, source, run) } else { run() };
+            return Ok((result?, None));
+        }
+        Err(error) => error,
+    };
+    let as_module = match Unit::parse(cx, source, ("", ""), Goal::Module)? {
+        Ok(unit) => return run_module(unit),
+        Err(error) => error,
+    };
+    // A `return` at the top level is allowed under node.
+    if is_main && let Ok(unit) = Unit::parse(cx, source, commonjs::WRAPPER, Goal::Script)? {
+        return run_commonjs(unit);
+    }
+    Err(modules::reject_both(cx, source, as_script, as_module))
+}

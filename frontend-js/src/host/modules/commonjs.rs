@@ -1,0 +1,273 @@
+//! CommonJS modules, `require`, and the module `module`.
+
+use super::format::{self, Parsed};
+use super::locate::{self, Located, folder_of, real_path};
+use crate::host::globals::arguments::{self, unsupported, wrong_value};
+use crate::host::node::node_module;
+use crate::objects::code::CodeHandle;
+use crate::objects::unit::Unit;
+use crate::prelude::*;
+use perigord_engine::{Env, Source};
+use std::path::{Path, PathBuf};
+
+pub(crate) const WRAPPER: (&str, &str) =
+    ("(function (exports, require, module, __filename, __dirname) {", "\n})");
+
+const NAMES: [&str; 5] = ["exports", "require", "module", "__filename", "__dirname"];
+
+/// `require.cache`.
+static CACHE: Intrinsic = Intrinsic::object(None, &[]);
+static MAIN: CacheId = CacheId::new();
+
+/// Slot 0 of a `module`: the one that first required it.
+struct Parent(Slot);
+
+heap_type!(Parent, "module's parent", [0]);
+
+/// Node's hooks into its loader, which would have no effect here.
+macro_rules! hook {
+    ($name:literal) => {{
+        const REFUSE: NativeFn = |cx, _| unsupported(cx, concat!("Module.", $name));
+        Member::accessor($name, REFUSE, REFUSE)
+    }};
+}
+
+pub(super) static MODULE: Intrinsic = Intrinsic::constructor(
+    ("Module", 0, |cx, _| unsupported(cx, "Constructing a Module")),
+    &MODULE_PROTOTYPE,
+    None,
+    &[
+        Member::method("createRequire", 1, create_require).flags(Flags::ALL),
+        Member::intrinsic("Module", &MODULE).flags(Flags::ALL),
+        hook!("_extensions"),
+        hook!("_load"),
+        hook!("_resolveFilename"),
+    ],
+);
+
+static MODULE_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
+    Member::intrinsic("constructor", &MODULE),
+    Member::getter("isPreloading", |_, _| Ok(Value::FALSE)),
+    Member::accessor(
+        "parent",
+        |_, args| Ok(args.this.data::<Parent>().map_or(Value::UNDEFINED, |it| it.0.get())),
+        |_, args| {
+            args.this.data::<Parent>().inspect(|parent| parent.0.set(args.at(0)));
+            Ok(Value::UNDEFINED)
+        },
+    ),
+    Member::method("require", 1, |cx, args| require(cx, args.this, args.at(0))),
+    hook!("_compile"),
+]);
+
+fn text(cx: Cx, path: &Path) -> Value {
+    cx.string(&path.to_string_lossy())
+}
+
+fn texts(cx: Cx, list: Value) -> Res<Vec<String>> {
+    list.to_object(cx)?.to_list(cx)?.iter().map(|it| Ok(it.to_str(cx)?.to_string())).collect()
+}
+
+/// Where packages are looked for from this folder.
+fn package_folders(folder: &Path) -> Vec<String> {
+    let folders = folder.ancestors().filter(|folder| !folder.ends_with("node_modules"));
+    folders.map(|folder| folder.join("node_modules").to_string_lossy().into_owned()).collect()
+}
+
+fn new_module(cx: Cx, path: &Path, parent: Value) -> Obj {
+    let module = cx.data_object(MODULE_PROTOTYPE.get(cx), Parent(Slot::new(parent)));
+    let mut paths = cx.list();
+    package_folders(folder_of(path)).iter().for_each(|folder| paths.push(cx.string(folder)));
+    for (name, value) in [
+        ("id", text(cx, path)),
+        ("path", text(cx, folder_of(path))),
+        ("exports", cx.object().into()),
+        ("filename", text(cx, path)),
+        ("loaded", Value::FALSE),
+        ("children", cx.array(&[]).into()),
+        ("paths", cx.array_from(paths).into()),
+    ] {
+        module.put(cx, name, value, Flags::ALL);
+    }
+    module
+}
+
+fn new_main(cx: Cx, path: &Path) -> Obj {
+    let module = new_module(cx, path, Value::NULL);
+    module.put(cx, "id", cx.string("."), Flags::ALL);
+    cx.set_cached(&MAIN, module.into());
+    module
+}
+
+fn new_require(cx: Cx, module: Obj) -> Obj {
+    let function = |name: &str, length, body| cx.closure(name, length, &[module.into()], body);
+    let resolve = function("resolve", 2, resolve);
+    let paths = function("paths", 1, |cx, args| {
+        let module = args.captures()[0].get();
+        let request = arguments::string(cx, args.at(0), "request")?.to_string();
+        if request.starts_with("node:") || node_module(cx, &request).is_some() {
+            Ok(Value::NULL)
+        } else if request.starts_with('.') && locate::is_path(&request) {
+            Ok(cx.array(&[module.get(cx, "path")?]).into())
+        } else {
+            Ok(cx.array_from(module.get(cx, "paths")?.to_object(cx)?.to_list(cx)?).into())
+        }
+    });
+    resolve.put(cx, "paths", paths, Flags::ALL);
+    let require = function("require", 1, |cx, args| {
+        args.captures()[0].get().invoke(cx, "require", &[args.at(0)])
+    });
+    require.put(cx, "resolve", resolve, Flags::ALL);
+    require.put(cx, "main", cx.peek_cached(&MAIN).unwrap_or_default(), Flags::ALL);
+    require.put(cx, "cache", CACHE.get(cx), Flags::ALL);
+    require
+}
+
+fn create_require(cx: Cx, args: &Args) -> Res {
+    let name = args.at(0).as_string().map(|name| name.to_string()).unwrap_or_default();
+    let name = if name.starts_with("file:") { locate::parse_url(cx, &name)?.0 } else { name };
+    if !name.starts_with('/') {
+        let problem = "must be a file URL string or an absolute path string";
+        return wrong_value(cx, "filename", problem, args.at(0));
+    }
+    let file = if name.ends_with('/') { name + "noop.js" } else { name };
+    Ok(new_require(cx, new_module(cx, Path::new(&file), Value::UNDEFINED)).into())
+}
+
+/// What a request means in a module, or else from this folder.
+fn locate(cx: Cx, module: Value, request: &str, start: Option<&Path>) -> Res<Located> {
+    let importer = PathBuf::from(module.get(cx, "filename")?.to_str(cx)?.to_string());
+    let folder = start.unwrap_or(folder_of(&importer));
+    let is_searched = start.is_none() && !locate::is_path(request);
+    let packages = is_searched.then(|| texts(cx, module.get(cx, "paths")?)).transpose()?;
+    let packages = packages.filter(|packages| *packages != package_folders(folder));
+    locate::for_require(cx, (&importer, folder), request, packages)
+}
+
+/// `require.resolve`.
+fn resolve(cx: Cx, args: &Args) -> Res {
+    let request = arguments::string(cx, args.at(0), "request")?.to_string();
+    let from = |start: Option<&Path>| match locate(cx, args.captures()[0].get(), &request, start)? {
+        Located::BuiltIn(..) => Ok(args.at(0)),
+        Located::File(path, _) => Ok(text(cx, &path)),
+    };
+    let paths = match arguments::option(cx, args.at(1), "paths")? {
+        Value::UNDEFINED => return from(None),
+        paths if paths.as_object().is_some_and(|it| it.kind() == Kind::Array) => texts(cx, paths)?,
+        paths => return wrong_value(cx, "options.paths", "is invalid", paths),
+    };
+    for folder in paths.iter().filter_map(|path| locate::absolute(&Path::new(".").join(path))) {
+        let error = match from(Some(&folder)) {
+            Err(unwind) => cx.catch(unwind)?,
+            found => return found,
+        };
+        if !error.get(cx, "code")?.as_string().is_some_and(|code| code.is("MODULE_NOT_FOUND")) {
+            return cx.throw(error);
+        }
+    }
+    let error =
+        cx.error(ErrorKind::Error, &format!("Cannot find module '{request}' from {paths:?}"));
+    error.put(cx, "code", cx.string("MODULE_NOT_FOUND"), Flags::ALL);
+    cx.throw(error.into())
+}
+
+fn require(cx: Cx, parent: Value, id: Value) -> Res {
+    let request = arguments::string(cx, id, "id")?.to_string();
+    if request.is_empty() {
+        return wrong_value(cx, "id", "must be a non-empty string", id);
+    }
+    match locate(cx, parent, &request, None)? {
+        Located::File(path, _) => load(cx, &path, parent, None),
+        Located::BuiltIn(name, exports) => match CACHE.get(cx).get(cx, &*name)? {
+            stand_in if stand_in.is_object() && name == request => stand_in.get(cx, "exports"),
+            _ => Ok(exports.into()),
+        },
+    }
+}
+
+/// The values of [`NAMES`].
+fn environment(cx: Cx, module: Obj) -> Res<[Value; 5]> {
+    let [exports, file, folder] = ["exports", "filename", "path"].map(|name| module.get(cx, name));
+    Ok([exports?, new_require(cx, module).into(), module.into(), file?, folder?])
+}
+
+/// Keeps a module in the cache, unless `body` fails, and gives its exports.
+fn fill(cx: Cx, module: Obj, body: impl FnOnce() -> Res<()>) -> Res {
+    /// A limit may stop the body by unwinding.
+    struct Entry<'a>(Cx<'a>, Option<Key>);
+    impl Drop for Entry<'_> {
+        fn drop(&mut self) {
+            self.1.inspect(|&key| _ = CACHE.get(self.0).ordinary_delete(self.0, key));
+        }
+    }
+    let key = module.get(cx, "filename")?.to_key(cx)?;
+    CACHE.get(cx).set(cx, key, module)?;
+    let mut unfinished = Entry(cx, Some(key));
+    body()?;
+    unfinished.1 = None;
+    module.set(cx, "loaded", true)?;
+    module.get(cx, "exports")
+}
+
+/// Gives the main script, which `run` runs in the global scope, what a CommonJS module would have.
+pub(crate) fn expose(cx: Cx, source: &Source, run: impl FnOnce() -> Res) -> Res {
+    let module = new_main(cx, &real_path(source));
+    for (name, value) in NAMES.into_iter().zip(environment(cx, module)?) {
+        cx.global().put(cx, name, value, Flags::HIDDEN);
+    }
+    fill(cx, module, || run().map(drop))
+}
+
+fn call(cx: Cx, unit: Gc<Unit>, module: Obj) -> Res<()> {
+    let Some(code) = Code::of_sole_function(cx, unit, Str::intern(cx.heap(), "")) else {
+        let message = format!("{} has an unmatched '}}'", unit.source.name());
+        return cx.throw_error(ErrorKind::Syntax, message);
+    };
+    let environment = environment(cx, module)?;
+    code.closure(cx, Value::UNDEFINED).value().call(cx, environment[0], &environment).map(drop)
+}
+
+/// Runs a module that no other has asked for, and gives its exports.
+pub(crate) fn run(cx: Cx, unit: Gc<Unit>, is_main: bool) -> Res {
+    let path = real_path(&unit.source);
+    let module =
+        if is_main { new_main(cx, &path) } else { new_module(cx, &path, Value::UNDEFINED) };
+    fill(cx, module, || call(cx, unit, module))
+}
+
+/// The exports of a file, which runs unless it is in the cache. It may have been `parsed` already.
+pub(super) fn load(cx: Cx, path: &Path, parent: Value, parsed: Option<Parsed>) -> Res {
+    let children = arguments::option(cx, parent, "children")?.as_object();
+    let adopt = |module: Value| children.map_or(Ok(()), |it| it.set(cx, it.length(cx)?, module));
+    let cached = CACHE.get(cx).get(cx, &*path.to_string_lossy())?;
+    if !cached.is_undefined() {
+        if !children.map_or(Ok(true), |it| Ok(it.to_list(cx)?.contains(&cached)))? {
+            adopt(cached)?;
+        }
+        return cached.get(cx, "exports");
+    }
+    let module = new_module(cx, path, parent);
+    adopt(module.into())?;
+    let body = || {
+        let exports = match parsed.map_or_else(|| format::parse(cx, path), Ok)? {
+            Parsed::CommonJs(unit) => return call(cx, unit, module),
+            Parsed::Module(unit) => {
+                // While it runs it has no exports that a cycle could see.
+                let (cache, key) = (CACHE.get(cx), path.to_string_lossy().as_ref().key(cx));
+                cache.ordinary_delete(cx, key);
+                let exports = super::require(cx, path, unit)?;
+                cache.set(cx, key, module).map(|()| exports)?
+            }
+            Parsed::Json(source) => format::read_json(cx, &source)?,
+            Parsed::Foreign(id, source) => Env::of(cx.thread).eval(cx.thread, &id, &source)?,
+        };
+        module.set(cx, "exports", exports)
+    };
+    fill(cx, module, body).inspect_err(|_| {
+        let Some(children) = children else { return };
+        let last = children.dense_length(cx).and_then(|length| length.checked_sub(1));
+        if let Some(last) = last.filter(|&last| children.element(last) == Some(module.into())) {
+            _ = children.resize_dense(cx, last);
+        }
+    })
+}

@@ -1,0 +1,268 @@
+//! ES modules: loading and linking, and the ways to ask for one.
+//!
+//! An import has no storage. Code is lowered after linking, and reads the exporter's variable. What
+//! a CommonJS module exports is known only once it has run, so until then a cell stands for it.
+
+mod attributes;
+pub(crate) mod commonjs;
+mod evaluate;
+mod format;
+mod locate;
+mod namespace;
+mod record;
+
+pub(crate) use format::{Format, declared_format, parse_commonjs, reject_both};
+pub(crate) use locate::absolute;
+pub(crate) use namespace::NamespaceMethods;
+
+use super::event_loop;
+use crate::builtins::coroutine::Coroutine;
+use crate::builtins::promise::{new_promise, promise_then, reject_promise, resolve_promise};
+use crate::objects::code::CodeHandle;
+use crate::objects::hooks::Binding;
+use crate::objects::unit::Unit;
+use crate::prelude::*;
+use evaluate::{Status, evaluate};
+use format::Parsed;
+use locate::Located;
+use perigord_engine::Source;
+use record::{Content, Module, Resolution};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::{Cell, RefCell};
+use std::path::Path;
+
+#[derive(Default)]
+struct Registry {
+    /// The modules of a realm, by URL.
+    modules: RefCell<FxHashMap<String, Gc<Module>>>,
+    /// How many modules have had to wait.
+    turns: Cell<u64>,
+}
+
+heap_type!(Registry, "modules", [modules]);
+
+fn registry(cx: Cx) -> Gc<Registry> {
+    static REGISTRY: CacheId = CacheId::new();
+    cx.cached_cell(&REGISTRY, || cx.alloc(Registry::default()))
+}
+
+fn known(cx: Cx, url: &str) -> Option<Gc<Module>> {
+    registry(cx).modules.borrow().get(url).copied()
+}
+
+fn register(cx: Cx, url: String, module: Gc<Module>) -> Gc<Module> {
+    registry(cx).modules.borrow_mut().insert(url, module);
+    module
+}
+
+fn module_of(unit: Gc<Unit>) -> Gc<Module> {
+    unit.module.get().cast().expect("the code is in a module")
+}
+
+/// The buffer of the top-level variables of the module that a unit is in.
+pub(crate) fn variables(unit: Gc<Unit>) -> Gc<Buffer> {
+    module_of(unit).variables
+}
+
+pub(crate) fn imported(cx: Cx, unit: Gc<Unit>, name: &str) -> Binding {
+    Module::bind_import(cx, module_of(unit), name)
+}
+
+/// `import.meta`.
+pub(crate) fn meta(cx: Cx, unit: Gc<Unit>) -> Value {
+    unit.constant((u32::MAX, None), || {
+        let (meta, path) = (cx.object_with(None), locate::real_path(&unit.source));
+        for (name, value) in [
+            ("dirname", cx.string(&locate::folder_of(&path).to_string_lossy())),
+            ("filename", cx.string(&path.to_string_lossy())),
+            ("resolve", cx.closure("resolve", 1, &[unit.into()], resolve).into()),
+            ("url", cx.string(&module_of(unit).url)),
+        ] {
+            meta.put(cx, name, value, Flags::ALL);
+        }
+        meta.into()
+    })
+}
+
+/// `import.meta.resolve`, for which a file need not exist.
+fn resolve(cx: Cx, args: &Args) -> Res {
+    let unit = args.captures()[0].get().cast::<Unit>().expect("the capture is a unit");
+    let (importer, specifier) =
+        (locate::real_path(&unit.source), args.at(0).to_str(cx)?.to_string());
+    if !locate::is_path(&specifier) && !specifier.starts_with("file:") {
+        return Ok(cx.string(&url_of(&locate::for_import(cx, &importer, &specifier)?)));
+    }
+    let (name, suffix) = locate::parse_url(cx, &specifier)?;
+    let path = locate::joined(locate::folder_of(&importer), &name);
+    let grants = perigord_engine::Env::of(cx.thread).grants();
+    let is_file = grants.cover(perigord_engine::Permission::Files, &path) && path.is_file();
+    let real = is_file.then(|| path.canonicalize().ok()).flatten();
+    Ok(cx.string(&(locate::file_url(&real.unwrap_or(path)) + suffix)))
+}
+
+fn url_of(located: &Located) -> String {
+    match located {
+        Located::BuiltIn(name, _) => format!("node:{name}"),
+        Located::File(path, suffix) => locate::file_url(path) + suffix,
+    }
+}
+
+/// What an import means, and its key in the registry.
+fn find(cx: Cx, importer: &Source, specifier: &str, as_json: bool) -> Res<(Located, String)> {
+    let located = locate::for_import(cx, &locate::real_path(importer), specifier)?;
+    let url = url_of(&located);
+    if as_json && !matches!(&located, Located::File(path, _) if format::is_json(path)) {
+        let message = format!("Module \"{url}\" is not of type \"json\"");
+        return cx.throw_coded(ErrorKind::Type, "ERR_IMPORT_ASSERTION_TYPE_FAILED", message);
+    }
+    Ok((located, if as_json { url + " as JSON" } else { url }))
+}
+
+fn load(cx: Cx, importer: &Source, specifier: &str, as_json: bool) -> Res<Gc<Module>> {
+    let (located, key) = find(cx, importer, specifier, as_json)?;
+    if let Some(module) = known(cx, &key) {
+        return Ok(module);
+    }
+    let module = match located {
+        Located::BuiltIn(_, exports) => Module::of_value(cx, exports.into()),
+        Located::File(path, suffix) => match format::parse(cx, &path)? {
+            Parsed::Module(unit) => Module::new(cx, unit, key.clone()),
+            Parsed::CommonJs(unit) => Module::of_commonjs(cx, unit),
+            parsed => {
+                let value = match parsed {
+                    Parsed::Json(source) if !suffix.is_empty() => format::read_json(cx, &source)?,
+                    _ => commonjs::load(cx, &path, Value::UNDEFINED, Some(parsed))?,
+                };
+                if as_json { Module::of_default(cx, value) } else { Module::of_value(cx, value) }
+            }
+        },
+    };
+    Ok(register(cx, key, module))
+}
+
+/// A module and all that it depends on, going on only from those that pass a test.
+fn graph(root: Gc<Module>, mut open: impl FnMut(Gc<Module>) -> Res<bool>) -> Res<Vec<Gc<Module>>> {
+    // The registry keeps these alive.
+    let (mut modules, mut seen) = (vec![root], FxHashSet::from_iter([root]));
+    let mut next = 0;
+    while let Some(&module) = modules.get(next) {
+        next += 1;
+        if open(module)? {
+            modules.extend(module.dependencies().filter(|&it| seen.insert(it)));
+        }
+    }
+    Ok(modules)
+}
+
+/// Loads all that `root` needs, checks every import, and makes each module's functions.
+fn link(cx: Cx, root: Gc<Module>) -> Res<()> {
+    let is_new = |module: &Gc<Module>| module.progress.status.get() == Status::New;
+    let mut modules = graph(root, |module| {
+        let (Content::Source(unit), true) = (module.content, is_new(&module)) else {
+            return Ok(false);
+        };
+        for request in module.requests.iter().filter(|it| it.module.get().is_none()) {
+            let as_json = attributes::want_json(cx, &request.attributes)?;
+            request.module.set(Some(load(cx, &unit.source, request.specifier, as_json)?));
+        }
+        Ok(true)
+    })?;
+    modules.retain(is_new);
+    modules.iter().try_for_each(|module| module.check_imports(cx))?;
+    for module in modules {
+        if let Content::Source(unit) = module.content {
+            let closure = Code::of_program(cx, unit).closure(cx, Value::UNDEFINED);
+            let call = [closure.into(), Value::UNDEFINED, Buffer::empty().into()];
+            module.progress.body.set(Some(Coroutine::prepare(cx, call)?));
+        }
+        module.progress.status.set(Status::Linked);
+    }
+    Ok(())
+}
+
+/// Runs a parsed module. Gives its namespace, and a promise if it has not finished.
+pub(crate) fn run(cx: Cx, unit: Gc<Unit>) -> Res<(Obj, Option<Obj>)> {
+    let url = locate::file_url(&locate::real_path(&unit.source));
+    let module = register(cx, url.clone(), Module::new(cx, unit, url));
+    link(cx, module)?;
+    Ok((namespace::of(cx, module), evaluate(cx, module)?))
+}
+
+/// What `require` gives for an ES module.
+fn require(cx: Cx, path: &Path, unit: Gc<Unit>) -> Res {
+    let url = locate::file_url(path);
+    let module =
+        known(cx, &url).unwrap_or_else(|| register(cx, url.clone(), Module::new(cx, unit, url)));
+    link(cx, module)?;
+    graph(module, |module| {
+        let (code, problem) = match module.progress.status.get() {
+            _ if module.awaits => {
+                ("ERR_REQUIRE_ASYNC_MODULE", "has a top-level await; use import()")
+            }
+            Status::Evaluating => ("ERR_REQUIRE_CYCLE_MODULE", "is in a cycle with the caller"),
+            _ => return Ok(true),
+        };
+        let message =
+            format!("Cannot require {}: it or a module that it imports {problem}", path.display());
+        cx.throw_coded(ErrorKind::Error, code, message)
+    })?;
+    evaluate(cx, module)?;
+    let exports = |name| matches!(module.resolve_export(cx, name), Resolution::Found(_));
+    if exports("module.exports") {
+        return namespace::of(cx, module).get(cx, "module.exports");
+    }
+    // By this mark, code that was compiled from `import` finds the default export.
+    let is_marked = exports("default") && !exports("__esModule");
+    Ok(namespace::of(cx, if is_marked { Module::marked(cx, module) } else { module }).into())
+}
+
+/// An `import()` that has yet to load its module.
+struct Import {
+    promise: Obj,
+    importer: Gc<Unit>,
+    specifier: String,
+    as_json: bool,
+}
+
+heap_type!(Import, "import", [promise, importer]);
+
+/// `import(...)`. The importing unit, the specifier and the options.
+pub(crate) fn import(cx: Cx, it: &[Value]) -> Res {
+    let promise = new_promise(cx);
+    let begin = || {
+        let importer = it[0].cast::<Unit>().expect("the operand is a unit");
+        let specifier = it[1].to_str(cx)?.to_string();
+        let as_json = attributes::want_json(cx, &attributes::from_options(cx, it[2])?)?;
+        let (located, key) = find(cx, &importer.source, &specifier, as_json)?;
+        let import = cx.alloc(Import { promise, importer, specifier, as_json });
+        let job = (cx.function("", 1, finish_import).into(), [import.into(); 3]);
+        match located {
+            Located::File(..) if known(cx, &key).is_none() => event_loop::enqueue_load(cx, job),
+            _ => cx.enqueue_job(job.0, job.1),
+        }
+        Ok(())
+    };
+    if let Err(unwind) = begin() {
+        reject_promise(cx, promise, cx.catch(unwind)?);
+    }
+    Ok(promise.into())
+}
+
+fn finish_import(cx: Cx, args: &Args) -> Res {
+    let import = args.at(0).cast::<Import>().expect("the argument is an import");
+    let attempt = || {
+        let module = load(cx, &import.importer.source, &import.specifier, import.as_json)?;
+        link(cx, module)?;
+        let (pending, namespace) = (evaluate(cx, module)?, namespace::of(cx, module).value());
+        let Some(pending) = pending else {
+            return resolve_promise(cx, import.promise, namespace);
+        };
+        let give = cx.closure("", 0, &[namespace], |_, args| Ok(args.captures()[0].get()));
+        promise_then(cx, pending, give.into(), Value::UNDEFINED, Some(import.promise));
+        Ok(())
+    };
+    if let Err(unwind) = attempt() {
+        reject_promise(cx, import.promise, cx.catch(unwind)?);
+    }
+    Ok(Value::UNDEFINED)
+}

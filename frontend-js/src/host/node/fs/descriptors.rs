@@ -1,0 +1,138 @@
+//! Open files. A script reaches only those that it has opened, and its context's three streams.
+
+use super::errors::checked;
+use crate::host::globals::arguments;
+use crate::prelude::*;
+use perigord_engine::Env;
+use rustc_hash::FxHashMap;
+use rustix::io::Errno;
+use std::cell::RefCell;
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::FileExt;
+use std::rc::Rc;
+
+#[derive(Clone)]
+pub(super) enum Descriptor {
+    Input,
+    Output,
+    Errors,
+    File(Rc<File>),
+}
+
+struct Table(RefCell<FxHashMap<i32, Descriptor>>);
+
+heap_type!(Table, "open files", []);
+
+fn table(cx: Cx) -> Gc<Table> {
+    static TABLE: CacheId = CacheId::new();
+    cx.cached_cell(&TABLE, || {
+        let streams = [Descriptor::Input, Descriptor::Output, Descriptor::Errors];
+        cx.alloc(Table(RefCell::new((0..).zip(streams).collect())))
+    })
+}
+
+fn number(cx: Cx, value: Value) -> Res<i32> {
+    Ok(arguments::integer(cx, value, "fd", 0..=i32::MAX.into())? as i32)
+}
+
+/// Keeps a file open until the script closes it or its context ends, and gives its number.
+pub(super) fn keep(cx: Cx, file: File) -> Value {
+    let number = file.as_raw_fd();
+    table(cx).0.borrow_mut().insert(number, Descriptor::File(Rc::new(file)));
+    number.into()
+}
+
+pub(super) fn close(cx: Cx, args: &Args) -> Res {
+    let number = number(cx, args.at(0))?;
+    let closed = table(cx).0.borrow_mut().remove(&number);
+    checked(cx, "close", None, closed.ok_or(Errno::BADF)).map(|_| Value::UNDEFINED)
+}
+
+impl Descriptor {
+    /// The one with this number, which is wanted for this system call.
+    pub fn of(cx: Cx, value: Value, call: &str) -> Res<Descriptor> {
+        let number = number(cx, value)?;
+        let known = table(cx).0.borrow().get(&number).cloned();
+        checked(cx, call, None, known.ok_or(Errno::BADF))
+    }
+
+    pub fn read(&self, cx: Cx, buffer: &mut [u8], position: Option<u64>) -> Res<usize> {
+        let env = Env::of(cx.thread);
+        uninterrupted(cx, "read", || match (self, position) {
+            (Descriptor::File(file), Some(position)) => file.read_at(buffer, position),
+            (Descriptor::File(file), None) => (&**file).read(buffer),
+            (_, Some(_)) => Err(Errno::SPIPE.into()),
+            (Descriptor::Input, None) => env.read_in(buffer),
+            _ => Err(Errno::BADF.into()),
+        })
+    }
+
+    pub fn write(&self, cx: Cx, bytes: &[u8], position: Option<u64>) -> Res<usize> {
+        let env = Env::of(cx.thread);
+        if let Descriptor::File(_) = self {
+            // The file may be where standard output goes.
+            env.flush();
+        }
+        let stream = |write: fn(&Env, &[u8])| {
+            write(env, bytes);
+            Ok(bytes.len())
+        };
+        uninterrupted(cx, "write", || match (self, position) {
+            (Descriptor::File(file), Some(position)) => file.write_at(bytes, position),
+            (Descriptor::File(file), None) => (&**file).write(bytes),
+            (_, Some(_)) => Err(Errno::SPIPE.into()),
+            (Descriptor::Output, None) => stream(Env::write_out),
+            (Descriptor::Errors, None) => stream(Env::write_err),
+            (Descriptor::Input, None) => Err(Errno::BADF.into()),
+        })
+    }
+
+    pub fn read_to_end(&self, cx: Cx) -> Res<Vec<u8>> {
+        const CHUNK: usize = 1 << 16;
+        let check_size = |size: usize| {
+            if size > i32::MAX as usize {
+                let message = format!("File size ({size}) is greater than 2 GiB");
+                return cx.throw_coded(ErrorKind::Range, "ERR_FS_FILE_TOO_LARGE", message);
+            }
+            Env::of(cx.thread).check_allocation(cx.thread, size).map(|()| size)
+        };
+        let expected = match self {
+            Descriptor::File(file) => checked(cx, "fstat", None, file.metadata())?.len() as usize,
+            _ => 0,
+        };
+        let (mut bytes, mut chunk) = (Vec::with_capacity(check_size(expected)?), vec![0; CHUNK]);
+        loop {
+            match self.read(cx, &mut chunk, None)? {
+                0 => return Ok(bytes),
+                count => bytes.extend_from_slice(&chunk[..count]),
+            }
+            check_size(bytes.len())?;
+        }
+    }
+
+    pub fn write_all(&self, cx: Cx, mut bytes: &[u8]) -> Res<()> {
+        while !bytes.is_empty() {
+            bytes = &bytes[self.write(cx, bytes, None)?..];
+        }
+        Ok(())
+    }
+
+    pub fn sync(&self, cx: Cx) -> Res<()> {
+        match self {
+            Descriptor::File(file) => checked(cx, "fsync", None, file.sync_all()),
+            _ => checked(cx, "fsync", None, Err(Errno::INVAL)),
+        }
+    }
+}
+
+fn uninterrupted(cx: Cx, call: &str, mut attempt: impl FnMut() -> io::Result<usize>) -> Res<usize> {
+    loop {
+        cx.poll()?;
+        match attempt() {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            result => return checked(cx, call, None, result),
+        }
+    }
+}

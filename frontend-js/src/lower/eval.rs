@@ -1,0 +1,110 @@
+//! Running source text: scripts, `eval` and the `Function` constructors.
+
+use crate::objects::code::{CodeHandle, Flavour};
+use crate::objects::unit::{Goal, Unit};
+use crate::prelude::*;
+use crate::syntax::StandIns;
+use crate::syntax::scope::{Scope, VariableKind};
+use perigord_engine::Source;
+use std::rc::Rc;
+
+pub(crate) fn run_unit(cx: Cx, unit: Gc<Unit>, scope: Value) -> Res {
+    Code::of_program(cx, unit).closure(cx, scope).value().call(cx, Value::UNDEFINED, &[])
+}
+
+/// Runs a script in the global scope, and gives its completion value. `name` is its file's.
+pub(crate) fn run_script(cx: Cx, name: &str, text: &str) -> Res {
+    run_unit(
+        cx,
+        Unit::parse_file(cx, &Source::new(name, text), ("", ""), Goal::Script)?,
+        Value::UNDEFINED,
+    )
+}
+
+fn parse_string(cx: Cx, text: Gc<Str>, prefix: &str, goal: Goal) -> Res<Gc<Unit>> {
+    let Some((text, stand_ins)) = StandIns::encode(text) else {
+        let message = "Unpaired surrogates are not supported in a text that uses all of Unicode";
+        return cx.throw_error(ErrorKind::Syntax, message);
+    };
+    // Named after the caller, so that an `import()` in it resolves as one there would.
+    let source = match &goal {
+        Goal::Eval(Some((_, caller))) => {
+            Source::new(format!("{} > eval", caller.source.name()), text)
+        }
+        _ => Source::new("<anonymous>", text),
+    };
+    Unit::parse_with(cx, &source, (prefix, ""), goal, stand_ins)?
+        .or_else(|error| cx.throw_error(ErrorKind::Syntax, error.message()))
+}
+
+/// The realm's original `eval`.
+pub(crate) fn eval_function(cx: Cx) -> Value {
+    static EVAL: CacheId = CacheId::new();
+    let eval: NativeFn = |cx, args| match args.at(0).as_string() {
+        Some(text) => run_unit(cx, parse_string(cx, text, "", Goal::Eval(None))?, Value::UNDEFINED),
+        None => Ok(args.at(0)),
+    };
+    cx.cached(&EVAL, || cx.function("eval", 1, eval).into())
+}
+
+/// Where a direct `eval` is written.
+pub(crate) struct Caller {
+    pub scope: Rc<Scope>,
+    pub unit: Gc<Unit>,
+}
+
+heap_type!(Caller, "caller", [unit]);
+
+/// The argument, the [`Caller`], and the innermost buffer of variables.
+pub(crate) fn direct_eval(cx: Cx, it: &[Value]) -> Res {
+    let (Some(text), Some(caller)) = (it[0].as_string(), it[1].cast::<Caller>()) else {
+        return Ok(it[0]);
+    };
+    let prefix = if caller.scope.strict { "'use strict';" } else { "" };
+    run_unit(
+        cx,
+        parse_string(cx, text, prefix, Goal::Eval(Some((caller.scope.clone(), caller.unit))))?,
+        it[2],
+    )
+}
+
+/// The constructor `Function`.
+pub(crate) fn function_constructor(cx: Cx, args: &Args) -> Res {
+    dynamic_function(cx, args, Flavour::Plain)
+}
+
+/// CreateDynamicFunction.
+pub(crate) fn dynamic_function(cx: Cx, args: &Args, flavour: Flavour) -> Res {
+    let keyword = ["function", "function*", "async function", "async function*"][flavour as usize];
+    let append = |text, more: &str| cx.concat(text, Str::new(cx.heap(), more));
+    let (body, parameters) = args.values.split_last().unzip();
+    let mut head = Str::new(cx.heap(), &format!("({keyword} anonymous("));
+    for (index, parameter) in parameters.unwrap_or_default().iter().enumerate() {
+        head = cx.concat(append(head, if index > 0 { "," } else { "" })?, parameter.to_str(cx)?)?;
+    }
+    head = append(head, "\n) ")?;
+    let body = body.copied().unwrap_or(names::EMPTY.value(cx)).to_str(cx)?;
+    let text = append(cx.concat(append(head, "{\n")?, body)?, "\n})")?;
+    let unit = parse_string(cx, text, "", Goal::Script)?;
+    let length_before =
+        |at: u32| unit.stand_ins.decode(&unit.program.source_text[..at as usize]).len();
+    // Neither part may close the other, or the function.
+    let code =
+        Code::of_sole_function(cx, unit, Str::intern(cx.heap(), "anonymous")).filter(|code| {
+            code.node
+                .function()
+                .and_then(|function| function.body.as_ref())
+                .is_some_and(|body| length_before(body.span.start) == head.len())
+        });
+    let Some(code) = code else {
+        return cx
+            .throw_error(ErrorKind::Syntax, "The parameters or the body end the function early");
+    };
+    code.scope.variables.borrow_mut().retain(|_, variable| variable.kind != VariableKind::OwnName);
+    let function = code.closure(cx, Value::UNDEFINED);
+    function.ordinary_set_prototype(
+        cx,
+        Some(cx.prototype_for(args.new_target, (cx.library().flavour_prototype)(flavour))?),
+    );
+    Ok(function.into())
+}

@@ -1,0 +1,47 @@
+//! Spreading: into an array, and into the arguments of a call.
+
+use crate::objects::foreign;
+use crate::prelude::*;
+
+/// A new array, then values to add to it.
+pub(crate) fn append(cx: Cx, it: &[Value]) -> Res {
+    let array = it[0].to_object(cx)?;
+    it[1..].iter().try_for_each(|&value| array.push(cx, value))?;
+    Ok(it[0])
+}
+
+/// A new array, an iterable, and whether that is known to be a plain array.
+pub(crate) fn spread(cx: Cx, it: &[Value]) -> Res {
+    let array = it[0].to_object(cx)?;
+    let plain = it[1].as_object().filter(|_| it[2] == Value::TRUE);
+    if let Some((source, count)) = plain.and_then(|source| Some((source, source.dense_length(cx)?)))
+    {
+        let start = array.array_length() as usize;
+        array.resize_dense(cx, start + count)?;
+        let elements = array.elements();
+        (0..count).for_each(|index| {
+            elements[start + index].set(source.element(index).unwrap_or_default())
+        });
+        return Ok(it[0]);
+    }
+    let iterator = Iter::new(cx, it[1])?;
+    while let Some(item) = iterator.step(cx)? {
+        array.push(cx, item)?;
+    }
+    Ok(it[0])
+}
+
+/// The callee, `this`, an array of arguments, and the callee's text.
+pub(crate) fn call(cx: Cx, it: &[Value]) -> Res {
+    if !it[0].is_callable() {
+        let text = it[3].to_str(cx)?.to_string();
+        let hint = foreign::hint(cx, it[0], &text)?;
+        return cx.type_error(format!("{text} is not a function{hint}"));
+    }
+    it[0].call(cx, it[1], &it[2].to_object(cx)?.to_list(cx)?)
+}
+
+/// The constructor, the new target, and an array of arguments.
+pub(crate) fn construct(cx: Cx, it: &[Value]) -> Res {
+    crate::objects::function::construct(cx, it[0], &it[2].to_object(cx)?.to_list(cx)?, it[1])
+}

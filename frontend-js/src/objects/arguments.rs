@@ -1,0 +1,136 @@
+//! The `arguments` object, and the array of a rest parameter.
+
+use super::object::DEFAULT_SLOTS;
+use crate::prelude::*;
+
+fn buffer(value: Value) -> Gc<Buffer> {
+    value.cast().expect("the operand is a buffer")
+}
+
+fn copy(cx: Cx, items: &[Slot]) -> Gc<Buffer> {
+    if items.is_empty() {
+        Buffer::empty()
+    } else {
+        Buffer::grown(cx.heap(), items, 0, Value::EMPTY)
+    }
+}
+
+/// A buffer, and the index from which on an array gets its items.
+pub(crate) fn rest(cx: Cx, it: &[Value]) -> Res {
+    let all = buffer(it[0]);
+    let items = all.get(it[1].to_length(cx)? as usize..).unwrap_or_default();
+    Ok(cx.array_over(copy(cx, items), items.len() as u32).into())
+}
+
+fn new_arguments(cx: Cx, kind: Kind, values: Gc<Buffer>, callee: Value) -> Obj {
+    static SHAPES: [CacheId; 3] = [const { CacheId::new() }; 3];
+    static THROWER: CacheId = CacheId::new();
+    let (is_mapped, is_strict) = (kind == Kind::MappedArguments, callee.is_undefined());
+    let callee_flags = if is_strict { Flags::ACCESSOR } else { Flags::HIDDEN };
+    let shape =
+        cx.cached_cell(&SHAPES[usize::from(is_mapped) * 2 + usize::from(is_strict)], || {
+            let root = cx.initial_shape(
+                Some(cx.library().object_prototype.get(cx)),
+                kind as u32,
+                DEFAULT_SLOTS,
+            );
+            let properties = [
+                (&names::LENGTH, Flags::HIDDEN),
+                (&names::CALLEE, callee_flags),
+                (&symbols::ITERATOR, Flags::HIDDEN),
+            ];
+            let shape = properties.iter().try_fold(root, |shape, (name, flags)| {
+                shape.with_property(cx.heap(), name.value(cx), flags.0)
+            });
+            shape.expect("only arguments objects start from this root")
+        });
+    let thrower = || {
+        let thrower = cx.library().throw_type_error.get(cx).into();
+        Own::accessor_pair(cx, thrower, thrower, Flags::NONE).value
+    };
+    let callee = if is_strict { cx.cached(&THROWER, thrower) } else { callee };
+    let object = JsObject::with_shape(cx.heap(), shape);
+    for (slot, value) in (u32::from(is_mapped)..).zip([
+        values.len().into(),
+        callee,
+        cx.library().array_values.get(cx).value(),
+    ]) {
+        object.slot(slot).set(value);
+    }
+    object.set_elements(copy(cx, &values));
+    object
+}
+
+/// The buffer of arguments, and the callee or, if it is hidden, undefined.
+pub(crate) fn unmapped(cx: Cx, it: &[Value]) -> Res {
+    Ok(new_arguments(cx, Kind::Arguments, buffer(it[0]), it[1]).into())
+}
+
+/// Which variable each argument is an alias of.
+struct Aliases {
+    scope: Gc<Buffer>,
+    /// Zero where there is none.
+    slots: Gc<Buffer<u32>>,
+}
+
+heap_type!(Aliases, "aliases", [scope, slots]);
+
+/// As for `unmapped`, then the scope's buffer and each parameter's slot in it.
+pub(crate) fn mapped(cx: Cx, it: &[Value]) -> Res {
+    let (values, all) =
+        (buffer(it[0]), it[3].cast::<Buffer<u32>>().expect("the operand is a buffer"));
+    let slots = Buffer::new(cx.heap(), all.len().min(values.len()), 0u32);
+    for (index, slot) in slots.iter().enumerate() {
+        // Of parameters with one name, only the last is that variable.
+        let is_last = all[index + 1..].iter().all(|later| later.get() != all[index].get());
+        slot.set(if is_last { all[index].get() } else { 0 });
+    }
+    let object = new_arguments(cx, Kind::MappedArguments, values, it[1]);
+    object.slot(0).set(cx.alloc(Aliases { scope: buffer(it[2]), slots }).into());
+    Ok(object.into())
+}
+
+/// The internal methods of an `arguments` object whose elements alias parameters.
+pub(crate) struct MappedMethods;
+
+/// The aliases, the key's index, and its variable's slot.
+fn alias(object: Obj, key: Key) -> Option<(Gc<Aliases>, usize, usize)> {
+    let (aliases, index) = (object.data::<Aliases>()?, key.index()? as usize);
+    let slot = aliases.slots.get(index)?.get() as usize;
+    (slot != 0).then_some((aliases, index, slot))
+}
+
+impl Exotic for MappedMethods {
+    fn get_own(&self, cx: Cx, object: Obj, key: Key) -> Res<Option<Own>> {
+        let aliased = alias(object, key).map(|(aliases, _, slot)| aliases.scope[slot].get());
+        Ok(object
+            .ordinary_get_own(cx, key)
+            .map(|own| Own { value: aliased.unwrap_or(own.value), ..own }))
+    }
+
+    fn define(&self, cx: Cx, object: Obj, key: Key, mut descriptor: Descriptor) -> Res<bool> {
+        let Some((aliases, index, slot)) = alias(object, key) else {
+            return object.ordinary_define(cx, key, descriptor);
+        };
+        if descriptor.writable == Some(false) {
+            descriptor.value.get_or_insert(aliases.scope[slot].get());
+        }
+        let is_defined = object.ordinary_define(cx, key, descriptor)?;
+        if is_defined {
+            descriptor.value.into_iter().for_each(|value| aliases.scope[slot].set(value));
+            if descriptor.is_accessor() || descriptor.writable == Some(false) {
+                aliases.slots[index].set(0);
+            }
+        }
+        Ok(is_defined)
+    }
+
+    fn delete(&self, cx: Cx, object: Obj, key: Key) -> Res<bool> {
+        let is_deleted = object.ordinary_delete(cx, key);
+        alias(object, key)
+            .filter(|_| is_deleted)
+            .into_iter()
+            .for_each(|(aliases, index, _)| aliases.slots[index].set(0));
+        Ok(is_deleted)
+    }
+}

@@ -1,0 +1,78 @@
+//! What the lower layers need from the upper ones. The built-ins fill in a [`Library`] and the host a
+//! [`Host`]. Both are static tables, so nothing is made before a script needs it.
+
+use super::code::{Flavour, Purpose};
+use super::unit::Unit;
+use crate::prelude::*;
+use crate::syntax::scope::Variable;
+use perigord_engine::{Attach, Builder};
+
+/// A step of lowered code that is written in Rust. Its operands are its arguments.
+pub(crate) type Routine = fn(Cx, &[Value]) -> Res;
+
+pub(crate) struct Library {
+    pub globals: &'static [Member],
+    /// What the built-ins that are written in JavaScript can call, and scripts cannot.
+    pub private: &'static [Member],
+
+    pub array: &'static Intrinsic,
+    pub array_prototype: &'static Intrinsic,
+    pub array_values: &'static Intrinsic,
+    pub array_iterator_prototype: &'static Intrinsic,
+    pub bigint_prototype: &'static Intrinsic,
+    pub boolean_prototype: &'static Intrinsic,
+    pub error: &'static Intrinsic,
+    pub function_prototype: &'static Intrinsic,
+    pub number_prototype: &'static Intrinsic,
+    pub object_prototype: &'static Intrinsic,
+    pub string_prototype: &'static Intrinsic,
+    pub symbol_prototype: &'static Intrinsic,
+    pub throw_type_error: &'static Intrinsic,
+    pub typed_array_prototype: &'static Intrinsic,
+    pub error_prototype: fn(ErrorKind) -> &'static Intrinsic,
+    /// What a function of this flavour inherits from.
+    pub flavour_prototype: fn(Flavour) -> &'static Intrinsic,
+    /// What the `prototype` of a generator function inherits from.
+    pub generator_prototype: fn(Flavour) -> Option<&'static Intrinsic>,
+
+    pub proxy_methods: &'static dyn Exotic,
+    pub typed_array_methods: &'static dyn Exotic,
+
+    /// Builds one of a function's trees.
+    pub lower: for<'a> fn(Cx<'a>, Gc<Code>, Purpose, &'a mut Builder) -> Res<()>,
+    /// Attaches a case to a call site, if the callee is a built-in that has one for these operands.
+    pub specialise_call: fn(Cx, &mut Attach, &[Value]) -> Option<()>,
+    pub check_regexp: fn(&[u16], &str) -> Result<(), String>,
+    /// What all the values of a regular expression literal share, from its pattern and flags.
+    pub regexp_template: fn(Cx, Gc<Str>, &str) -> Value,
+    pub regexp_literal: Routine,
+    pub start_coroutine: Routine,
+    pub await_value: Routine,
+    pub pass_on_result: Routine,
+    pub async_iterator: Routine,
+}
+
+pub(crate) struct Host {
+    pub globals: &'static [Member],
+    pub namespace_methods: &'static dyn Exotic,
+    /// The buffer of the top-level variables of the module that a unit is in.
+    pub module_variables: fn(Gc<Unit>) -> Gc<Buffer>,
+    pub imported: fn(Cx, Gc<Unit>, &str) -> Binding,
+    pub import_meta: fn(Cx, Gc<Unit>) -> Value,
+    pub dynamic_import: Routine,
+    /// Told of a promise that gets a handler after it was reported as having none.
+    pub rejection_handled: fn(Cx, Obj),
+}
+
+/// What an imported name stands for.
+#[derive(Clone, Copy)]
+pub(crate) enum Binding {
+    Variable {
+        buffer: Gc<Buffer>,
+        slot: u32,
+        variable: Variable,
+    },
+    Constant(Value),
+    /// A buffer of one, which is `EMPTY` until a CommonJS module has run.
+    Late(Gc<Buffer>),
+}

@@ -1,0 +1,271 @@
+//! Built-in objects, described by static tables and made when a realm first needs them.
+
+use super::function::StepFn;
+use crate::prelude::*;
+
+/// As a `static`, one built-in object of each realm.
+pub(crate) struct Intrinsic {
+    id: CacheId,
+    origin: Origin,
+    members: &'static [Member],
+}
+
+enum Origin {
+    Plain,
+    Object(Option<&'static Intrinsic>),
+    Constructor {
+        name: &'static str,
+        length: u8,
+        body: NativeFn,
+        prototype: &'static Intrinsic,
+        parent: Option<&'static Intrinsic>,
+    },
+    Custom(fn(Cx) -> Obj),
+}
+
+impl Intrinsic {
+    /// An ordinary object that inherits from `Object.prototype`.
+    pub const fn plain(members: &'static [Member]) -> Intrinsic {
+        Intrinsic { id: CacheId::new(), origin: Origin::Plain, members }
+    }
+
+    /// An ordinary object that inherits from `parent`.
+    pub const fn object(
+        parent: Option<&'static Intrinsic>,
+        members: &'static [Member],
+    ) -> Intrinsic {
+        Intrinsic { id: CacheId::new(), origin: Origin::Object(parent), members }
+    }
+
+    /// A constructor with a `prototype` property, which inherits from `parent` or else from
+    /// `Function.prototype`. The prototype's own `constructor` is one of that object's members.
+    pub const fn constructor(
+        (name, length, body): (&'static str, u8, NativeFn),
+        prototype: &'static Intrinsic,
+        parent: Option<&'static Intrinsic>,
+        members: &'static [Member],
+    ) -> Intrinsic {
+        Intrinsic {
+            id: CacheId::new(),
+            origin: Origin::Constructor { name, length, body, prototype, parent },
+            members,
+        }
+    }
+
+    /// Whatever `make` returns. It may run twice if it needs an intrinsic that needs this one.
+    pub const fn custom(make: fn(Cx) -> Obj, members: &'static [Member]) -> Intrinsic {
+        Intrinsic { id: CacheId::new(), origin: Origin::Custom(make), members }
+    }
+
+    #[inline]
+    pub fn get(&self, cx: Cx) -> Obj {
+        self.peek(cx).unwrap_or_else(|| self.create(cx))
+    }
+
+    /// The object, if this realm has made it.
+    #[inline]
+    pub fn peek(&self, cx: Cx) -> Option<Obj> {
+        cx.peek_cached(&self.id)?.as_object()
+    }
+
+    #[cold]
+    fn create(&self, cx: Cx) -> Obj {
+        let object = match self.origin {
+            Origin::Plain => cx.object_with(Some(cx.library().object_prototype.get(cx))),
+            Origin::Object(parent) => cx.object_with(parent.map(|parent| parent.get(cx))),
+            Origin::Custom(make) => make(cx),
+            Origin::Constructor { name, length, body, parent, .. } => {
+                let parent = parent.unwrap_or(cx.library().function_prototype).get(cx);
+                cx.native(parent, true, cx.string(name), length.into(), Body::Rust(body), &[])
+            }
+        };
+        if let Some(made_meanwhile) = self.peek(cx) {
+            return made_meanwhile;
+        }
+        // Registered before its members are made, since they may refer back to it.
+        cx.set_cached(&self.id, object.into());
+        object.make_unique(cx.heap());
+        if let Origin::Constructor { prototype, .. } = self.origin {
+            object.put(cx, &names::PROTOTYPE, prototype.get(cx), Flags::NONE);
+        }
+        self.members.iter().for_each(|member| member.install(cx, object));
+        object
+    }
+}
+
+/// A row in the table of an [`Intrinsic`], or of the globals.
+#[derive(Clone, Copy)]
+pub(crate) struct Member {
+    name: &'static str,
+    symbol: Option<&'static Name>,
+    content: Content,
+    flags: Flags,
+}
+
+#[derive(Clone, Copy)]
+enum Content {
+    Function(u8, Body),
+    Accessor(NativeFn, Option<NativeFn>),
+    Value(fn(Cx) -> Value),
+    Number(f64),
+    Text(&'static str),
+    Intrinsic(&'static Intrinsic),
+    Alias(&'static str),
+}
+
+impl Member {
+    const fn new(name: &'static str, content: Content, flags: Flags) -> Member {
+        Member { name, symbol: None, content, flags }
+    }
+
+    pub const fn method(name: &'static str, length: u8, body: NativeFn) -> Member {
+        Member::new(name, Content::Function(length, Body::Rust(body)), Flags::HIDDEN)
+    }
+
+    /// A method written as a JavaScript function expression, so that the compiler can inline it
+    /// together with a callback. It is strict, and parsed when first called. Its free names that
+    /// start with `$` are the members of `Library::private`; `$call(f, this, ...)` calls `f`.
+    pub const fn script(name: &'static str, length: u8, source: &'static str) -> Member {
+        Member::new(name, Content::Function(length, Body::Script(source)), Flags::HIDDEN)
+    }
+
+    /// The `next` of an iterator. Loops call `step` directly, and make no result objects.
+    pub const fn next(step: StepFn) -> Member {
+        Member::new("next", Content::Function(0, Body::Step(step)), Flags::HIDDEN)
+    }
+
+    /// The `next` of a generator, which loops step in the same way.
+    pub const fn resume(next: NativeFn, step: StepFn) -> Member {
+        Member::new("next", Content::Function(1, Body::Resume(next, step)), Flags::HIDDEN)
+    }
+
+    pub const fn getter(name: &'static str, get: NativeFn) -> Member {
+        Member::new(name, Content::Accessor(get, None), Flags::CONFIGURABLE)
+    }
+
+    pub const fn accessor(name: &'static str, get: NativeFn, set: NativeFn) -> Member {
+        Member::new(name, Content::Accessor(get, Some(set)), Flags::CONFIGURABLE)
+    }
+
+    pub const fn value(name: &'static str, make: fn(Cx) -> Value) -> Member {
+        Member::new(name, Content::Value(make), Flags::HIDDEN)
+    }
+
+    /// A number that cannot be changed.
+    pub const fn constant(name: &'static str, number: f64) -> Member {
+        Member::new(name, Content::Number(number), Flags::NONE)
+    }
+
+    pub const fn text(name: &'static str, text: &'static str) -> Member {
+        Member::new(name, Content::Text(text), Flags::HIDDEN)
+    }
+
+    pub const fn intrinsic(name: &'static str, intrinsic: &'static Intrinsic) -> Member {
+        Member::new(name, Content::Intrinsic(intrinsic), Flags::HIDDEN)
+    }
+
+    /// The same value as an earlier member of the table.
+    pub const fn alias(name: &'static str, original: &'static str) -> Member {
+        Member::new(name, Content::Alias(original), Flags::HIDDEN)
+    }
+
+    /// The `Symbol.toStringTag` property.
+    pub const fn tag(text: &'static str) -> Member {
+        Member::text("", text).under(&symbols::TO_STRING_TAG).flags(Flags::CONFIGURABLE)
+    }
+
+    /// The same member, with a symbol as its key in place of its name.
+    pub const fn under(self, symbol: &'static Name) -> Member {
+        Member { symbol: Some(symbol), ..self }
+    }
+
+    pub const fn flags(self, flags: Flags) -> Member {
+        Member { flags, ..self }
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn key(&self, cx: Cx) -> Key {
+        self.symbol.map_or_else(|| self.name.key(cx), |symbol| symbol.key(cx))
+    }
+
+    pub fn install(&self, cx: Cx, holder: Obj) {
+        let key = self.key(cx);
+        let own = self.make(cx, holder, key);
+        holder.put(cx, key, own.value, own.flags);
+    }
+
+    pub fn make(&self, cx: Cx, holder: Obj, key: Key) -> Own {
+        let function = |prefix: &str, length: u8, body: Body| {
+            let parent = cx.library().function_prototype.get(cx);
+            let function =
+                cx.native(parent, false, key.function_name(cx, prefix), length.into(), body, &[]);
+            function
+                .data::<Native>()
+                .inspect(|native| native.member.set(Some((holder, self.name))));
+            function.value()
+        };
+        let value = match self.content {
+            Content::Function(length, body) => function("", length, body),
+            Content::Accessor(get, set) => {
+                let set = set.map_or(Value::UNDEFINED, |set| function("set ", 1, Body::Rust(set)));
+                return Own::accessor_pair(
+                    cx,
+                    function("get ", 0, Body::Rust(get)),
+                    set,
+                    self.flags,
+                );
+            }
+            Content::Value(make) => make(cx),
+            Content::Number(number) => number.into(),
+            Content::Text(text) => cx.string(text),
+            Content::Intrinsic(intrinsic) => intrinsic.get(cx).into(),
+            Content::Alias(original) => {
+                holder.ordinary_get_own(cx, original.key(cx)).expect("an earlier member").value
+            }
+        };
+        Own::new(value, self.flags)
+    }
+}
+
+/// The rows of the global object.
+pub(crate) fn globals(cx: Cx) -> impl Iterator<Item = &'static Member> + use<> {
+    cx.library().globals.iter().chain(cx.host().globals)
+}
+
+/// A global object whose data properties hold only their row numbers until they are used.
+pub(crate) fn new_global(cx: Cx) -> Obj {
+    let global = cx.object();
+    global.make_unique(cx.heap());
+    for (row, member) in globals(cx).enumerate() {
+        match member.content {
+            Content::Accessor(..) => member.install(cx, global),
+            _ => global.put(cx, member.key(cx), row, member.flags | Flags::LAZY),
+        }
+    }
+    global
+}
+
+pub(crate) fn lazy_global(cx: Cx, row: Value) -> Value {
+    let member = row
+        .as_int()
+        .and_then(|row| globals(cx).nth(row as usize))
+        .expect("a lazy global holds its row");
+    member.make(cx, cx.global(), member.key(cx)).value
+}
+
+/// What a name that starts with `$` means in a built-in that is written in JavaScript.
+pub(crate) fn private_member(cx: Cx, name: &str) -> Value {
+    static MADE: Intrinsic = Intrinsic::object(None, &[]);
+    let (made, key) = (MADE.get(cx), name.key(cx));
+    if made.ordinary_get_own(cx, key).is_none() {
+        cx.library()
+            .private
+            .iter()
+            .filter(|member| member.name == name)
+            .for_each(|member| member.install(cx, made));
+    }
+    made.ordinary_get_own(cx, key).unwrap_or_else(|| panic!("no built-in is called {name}")).value
+}

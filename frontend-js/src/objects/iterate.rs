@@ -1,0 +1,122 @@
+//! The iterator protocol, from Rust.
+
+use crate::prelude::*;
+
+/// An iterator record.
+#[derive(Clone, Copy)]
+pub(crate) struct Iter {
+    pub iterator: Value,
+    pub next: Value,
+}
+
+trace_fields!(Iter, [iterator, next]);
+
+impl Iter {
+    /// GetIterator.
+    pub fn new(cx: Cx, iterable: Value) -> Res<Iter> {
+        let method =
+            if iterable.is_nullish() { iterable } else { iterable.get(cx, &symbols::ITERATOR)? };
+        if !method.is_callable() {
+            let advice = super::foreign::array_advice(cx, iterable)?;
+            return cx.type_error(format!("{} is not iterable{advice}", iterable.describe(cx)));
+        }
+        Iter::from_method(cx, iterable, method)
+    }
+
+    /// GetIteratorFromMethod.
+    pub fn from_method(cx: Cx, iterable: Value, method: Value) -> Res<Iter> {
+        let iterator = method.call(cx, iterable, &[])?;
+        if !iterator.is_object() {
+            return cx.type_error("Result of the Symbol.iterator method is not an object");
+        }
+        Ok(Iter { iterator, next: iterator.get(cx, &names::NEXT)? })
+    }
+
+    /// How to step without a result object, if `next` is built in.
+    pub fn direct(next: Value) -> Option<super::function::StepFn> {
+        match next.data::<Native>()?.body {
+            Body::Step(step) | Body::Resume(_, step) => Some(step),
+            _ => None,
+        }
+    }
+
+    /// IteratorStepValue.
+    pub fn step(self, cx: Cx) -> Res<Option<Value>> {
+        if let Some(step) = Iter::direct(self.next) {
+            cx.poll()?;
+            return step(cx, self.iterator);
+        }
+        let result = require_result(cx, self.next.call(cx, self.iterator, &[])?)?;
+        if result.get(cx, &names::DONE)?.to_boolean() {
+            Ok(None)
+        } else {
+            result.get(cx, &names::VALUE).map(Some)
+        }
+    }
+
+    /// IteratorClose, after a normal completion.
+    pub fn close(self, cx: Cx) -> Res<()> {
+        if let Some(method) = self.iterator.get_method(cx, &names::RETURN)? {
+            require_result(cx, method.call(cx, self.iterator, &[])?)?;
+        }
+        Ok(())
+    }
+
+    /// IfAbruptCloseIterator: passes `result` on, after closing the iterator if it is an error.
+    pub fn guard<T>(self, cx: Cx, result: Res<T>) -> Res<T> {
+        result.or_else(|unwind| {
+            let thrown = cx.catch(unwind)?;
+            self.close(cx).or_else(|ignored| cx.catch(ignored).map(drop))?;
+            cx.throw(thrown)
+        })
+    }
+
+    /// Runs `body` on each remaining item, and closes the iterator if that throws.
+    pub fn for_each(self, cx: Cx, mut body: impl FnMut(Value) -> Res<()>) -> Res<()> {
+        while let Some(item) = self.step(cx)? {
+            self.guard(cx, body(item))?;
+        }
+        Ok(())
+    }
+
+    /// IteratorToList.
+    pub fn collect(self, cx: Cx) -> Res<RootedVec> {
+        let mut list = cx.list();
+        while let Some(item) = self.step(cx)? {
+            list.push(item);
+        }
+        Ok(list)
+    }
+}
+
+pub(crate) fn require_result(cx: Cx, result: Value) -> Res<Obj> {
+    result.as_object().map_or_else(
+        || cx.type_error(format!("Iterator result {} is not an object", result.describe(cx))),
+        Ok,
+    )
+}
+
+impl Cx<'_> {
+    /// CreateIterResultObject.
+    pub fn iterator_result(self, value: Value, done: bool) -> Value {
+        static SHAPE: CacheId = CacheId::new();
+        let shape = self.cached_cell(&SHAPE, || {
+            // A root of its own, which cannot run out of transitions.
+            let root = perigord_engine::Shape::root::<JsObject>(
+                self.heap(),
+                0,
+                self.library().object_prototype.get(self).into(),
+                0,
+                2,
+            );
+            let model = JsObject::with_shape(self.heap(), root);
+            model.put(self, &names::VALUE, value, Flags::ALL);
+            model.put(self, &names::DONE, done, Flags::ALL);
+            model.shape()
+        });
+        let result = JsObject::with_shape(self.heap(), shape);
+        result.slot(0).set(value);
+        result.slot(1).set(done.into());
+        result.into()
+    }
+}

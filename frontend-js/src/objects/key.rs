@@ -1,0 +1,169 @@
+//! Property keys.
+
+use crate::prelude::*;
+use std::fmt;
+
+/// An array index, an interned string that is not one, or a symbol. Equal keys have equal bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Key(Value);
+
+trace_fields!(Key, [0]);
+
+impl Key {
+    /// The key whose [`Key::raw`] form this is.
+    #[inline]
+    pub fn from_raw(value: Value) -> Key {
+        Key(value)
+    }
+
+    /// The key as a value in which an index is still a number.
+    #[inline]
+    pub fn raw(self) -> Value {
+        self.0
+    }
+
+    /// The array index, below 2^32 - 1.
+    #[inline]
+    pub fn index(self) -> Option<u32> {
+        self.0.as_int().map(|n| n as u32).or_else(|| self.0.as_double().map(|x| x as u32))
+    }
+
+    /// The string, unless this is an index or a symbol.
+    pub fn as_string(self) -> Option<Gc<Str>> {
+        self.0.cast()
+    }
+
+    pub fn as_symbol(self) -> Option<Gc<Symbol>> {
+        self.0.cast()
+    }
+
+    pub fn is_symbol(self) -> bool {
+        self.0.is::<Symbol>()
+    }
+
+    pub fn is_private(self) -> bool {
+        self.as_symbol().is_some_and(|symbol| symbol.private)
+    }
+
+    /// The key as scripts see it: a string or a symbol.
+    pub fn to_value(self, cx: Cx) -> Value {
+        self.index()
+            .map_or(self.0, |index| super::convert::number_to_string(cx, index.into()).into())
+    }
+
+    /// The `name` of a function that is defined under this key.
+    pub fn function_name(self, cx: Cx, prefix: &str) -> Value {
+        match self.as_symbol() {
+            Some(symbol) if !symbol.private => cx.string(
+                &symbol.description.map_or(prefix.to_owned(), |text| format!("{prefix}[{text}]")),
+            ),
+            None if prefix.is_empty() => self.to_value(cx),
+            _ => cx.string(&format!("{prefix}{self}")),
+        }
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.as_string(), self.as_symbol()) {
+            (Some(string), _) => string.fmt(f),
+            (_, Some(symbol)) => fmt::Display::fmt(&*symbol, f),
+            _ => self.index().unwrap_or_default().fmt(f),
+        }
+    }
+}
+
+#[inline]
+fn parse_index(units: Units<'_>) -> Option<u32> {
+    let first = units.get(0)?;
+    if !(0x30..=0x39).contains(&first) || (first == 0x30 && units.len() > 1) {
+        return None;
+    }
+    let step = |n: u32, unit: u16| {
+        n.checked_mul(10)?.checked_add(char::from_u32(unit.into())?.to_digit(10)?)
+    };
+    units.iter().try_fold(0, step).filter(|&index| index != u32::MAX)
+}
+
+/// What can name a property. A `&str` is hashed each time; a [`Name`] is not.
+pub(crate) trait IntoKey: Copy {
+    fn key(self, cx: Cx) -> Key;
+}
+
+macro_rules! into_key {
+    ($($type:ty: |$this:ident, $cx:pat_param| $key:expr;)*) => {$(
+        impl IntoKey for $type {
+            #[inline]
+            fn key(self, $cx: Cx) -> Key {
+                let $this = self;
+                $key
+            }
+        }
+    )*};
+}
+
+into_key! {
+    Key: |key, _| key;
+    Gc<Symbol>: |symbol, _| Key(symbol.into());
+    Gc<Str>: |string, cx| Key(parse_index(string.units()).map_or_else(|| string.interned(cx.heap()).into(), Value::from));
+    &str: |text, cx| Str::intern(cx.heap(), text).key(cx);
+    Units<'_>: |units, cx| Str::intern_units(cx.heap(), units).key(cx);
+    u64: |n, cx| if n < u32::MAX.into() { Key(n.into()) } else { n.to_string().as_str().key(cx) };
+    u32: |n, cx| u64::from(n).key(cx);
+    usize: |n, cx| (n as u64).key(cx);
+    &Name: |name, cx| Key(cx.cached(&name.id, || name.create(cx)));
+}
+
+/// As a `static`, a string key or a well-known symbol that each realm looks up only once.
+pub(crate) struct Name {
+    id: CacheId,
+    text: &'static str,
+    is_symbol: bool,
+}
+
+impl Name {
+    pub const fn new(text: &'static str) -> Name {
+        Name { id: CacheId::new(), text, is_symbol: false }
+    }
+
+    pub const fn symbol(description: &'static str) -> Name {
+        Name { id: CacheId::new(), text: description, is_symbol: true }
+    }
+
+    /// The string or the symbol.
+    #[inline]
+    pub fn value(&self, cx: Cx) -> Value {
+        self.key(cx).0
+    }
+
+    #[cold]
+    fn create(&self, cx: Cx) -> Value {
+        let text = Str::intern(cx.heap(), self.text);
+        if self.is_symbol { Symbol::new(cx, Some(text)).into() } else { text.into() }
+    }
+}
+
+macro_rules! statics {
+    ($make:ident: $($name:ident $text:literal)*) => {$(pub(crate) static $name: super::Name = super::Name::$make($text);)*};
+}
+
+/// Keys that hot paths use.
+pub(crate) mod names {
+    statics! { new:
+        EMPTY "" LENGTH "length" NAME "name" PROTOTYPE "prototype" CONSTRUCTOR "constructor" VALUE "value" DONE "done"
+        NEXT "next" RETURN "return" THROW "throw" THEN "then" MESSAGE "message" STACK "stack" CALLEE "callee"
+        TO_STRING "toString" VALUE_OF "valueOf" GET "get" SET "set" WRITABLE "writable" ENUMERABLE "enumerable"
+        CONFIGURABLE "configurable"
+    }
+}
+
+/// The well-known symbols.
+pub(crate) mod symbols {
+    statics! { symbol:
+        ASYNC_ITERATOR "Symbol.asyncIterator" HAS_INSTANCE "Symbol.hasInstance" ITERATOR "Symbol.iterator"
+        IS_CONCAT_SPREADABLE "Symbol.isConcatSpreadable" MATCH "Symbol.match" MATCH_ALL "Symbol.matchAll"
+        REPLACE "Symbol.replace" SEARCH "Symbol.search" SPECIES "Symbol.species" SPLIT "Symbol.split"
+        TO_PRIMITIVE "Symbol.toPrimitive" TO_STRING_TAG "Symbol.toStringTag" UNSCOPABLES "Symbol.unscopables"
+        DISPOSE "Symbol.dispose"
+    }
+}

@@ -1,0 +1,202 @@
+//! The internal methods of any object, and the specification's operations on objects.
+//!
+//! A method that returns `Res<bool>` reports refusal; its `_or_throw` twin makes that a `TypeError`.
+
+use crate::prelude::*;
+
+impl JsObject {
+    pub fn get_prototype_of(&self, cx: Cx) -> Res<Option<Obj>> {
+        self.exotic(cx)
+            .map_or(Ok(self.prototype()), |exotic| exotic.get_prototype(cx, self.handle()))
+    }
+
+    pub fn set_prototype_of(&self, cx: Cx, prototype: Option<Obj>) -> Res<bool> {
+        match self.exotic(cx) {
+            Some(exotic) => exotic.set_prototype(cx, self.handle(), prototype),
+            None => Ok(self.ordinary_set_prototype(cx, prototype)),
+        }
+    }
+
+    pub fn is_extensible(&self, cx: Cx) -> Res<bool> {
+        self.exotic(cx).map_or(Ok(!self.has_trait(traits::NOT_EXTENSIBLE)), |exotic| {
+            exotic.is_extensible(cx, self.handle())
+        })
+    }
+
+    pub fn prevent_extensions(&self, cx: Cx) -> Res<bool> {
+        match self.exotic(cx) {
+            Some(exotic) => return exotic.prevent_extensions(cx, self.handle()),
+            None => self.ordinary_prevent_extensions(cx),
+        }
+        Ok(true)
+    }
+
+    #[inline]
+    pub fn get_own(&self, cx: Cx, key: impl IntoKey) -> Res<Option<Own>> {
+        match self.exotic(cx) {
+            Some(exotic) => exotic.get_own(cx, self.handle(), key.key(cx)),
+            None => Ok(self.ordinary_get_own(cx, key.key(cx))),
+        }
+    }
+
+    pub fn has_own(&self, cx: Cx, key: impl IntoKey) -> Res<bool> {
+        Ok(self.get_own(cx, key.key(cx))?.is_some())
+    }
+
+    pub fn define(&self, cx: Cx, key: impl IntoKey, descriptor: Descriptor) -> Res<bool> {
+        match self.exotic(cx) {
+            Some(exotic) => exotic.define(cx, self.handle(), key.key(cx), descriptor),
+            None => self.ordinary_define(cx, key.key(cx), descriptor),
+        }
+    }
+
+    pub fn define_or_throw(&self, cx: Cx, key: impl IntoKey, descriptor: Descriptor) -> Res<()> {
+        let key = key.key(cx);
+        match self.define(cx, key, descriptor)? {
+            true => Ok(()),
+            false if self.is_ordinary() && self.ordinary_get_own(cx, key).is_none() => {
+                cx.type_error(format!("Cannot define property {key}, object is not extensible"))
+            }
+            false => cx.type_error(format!("Cannot redefine property: {key}")),
+        }
+    }
+
+    /// CreateDataPropertyOrThrow.
+    #[inline]
+    pub fn create(&self, cx: Cx, key: impl IntoKey, value: impl Into<Value>) -> Res<()> {
+        self.create_key(cx, key.key(cx), value.into())
+    }
+
+    fn create_key(&self, cx: Cx, key: Key, value: Value) -> Res<()> {
+        if self.is_ordinary() && self.can_add(key) && self.ordinary_get_own(cx, key).is_none() {
+            self.put(cx, key, value, Flags::ALL);
+            return Ok(());
+        }
+        self.define_or_throw(cx, key, Descriptor::data(value, Flags::ALL))
+    }
+
+    #[inline]
+    pub fn has(&self, cx: Cx, key: impl IntoKey) -> Res<bool> {
+        self.has_key(cx, key.key(cx))
+    }
+
+    fn has_key(&self, cx: Cx, key: Key) -> Res<bool> {
+        for object in std::iter::successors(Some(self.handle()), |object| object.prototype()) {
+            if let Some(exotic) = object.exotic(cx) {
+                cx.thread.check_stack()?;
+                return exotic.has(cx, object, key);
+            } else if object.ordinary_get_own(cx, key).is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    #[inline]
+    pub fn get(&self, cx: Cx, key: impl IntoKey) -> Res {
+        self.get_for(cx, key.key(cx), self.value())
+    }
+
+    /// `[[Get]]` with a receiver.
+    pub fn get_for(&self, cx: Cx, key: Key, receiver: Value) -> Res {
+        for object in std::iter::successors(Some(self.handle()), |object| object.prototype()) {
+            if let Some(exotic) = object.exotic(cx) {
+                return exotic.get(cx, object, key, receiver);
+            } else if let Some(own) = object.ordinary_get_own(cx, key) {
+                return own.read(cx, receiver);
+            }
+        }
+        Ok(Value::UNDEFINED)
+    }
+
+    /// `[[Set]]` with a receiver.
+    pub fn set_for(&self, cx: Cx, key: Key, value: Value, receiver: Value) -> Res<bool> {
+        match self.exotic(cx) {
+            Some(exotic) => exotic.set(cx, self.handle(), key, value, receiver),
+            None => self.ordinary_set(cx, key, value, receiver),
+        }
+    }
+
+    /// Assigns as strict code does.
+    #[inline]
+    pub fn set(&self, cx: Cx, key: impl IntoKey, value: impl Into<Value>) -> Res<()> {
+        let key = key.key(cx);
+        if self.set_for(cx, key, value.into(), self.value())? {
+            Ok(())
+        } else {
+            self.refuse_assignment(cx, key)
+        }
+    }
+
+    #[cold]
+    fn refuse_assignment(&self, cx: Cx, key: Key) -> Res<()> {
+        let mut chain = std::iter::successors(Some(self.handle()), |object| object.prototype());
+        let object = self.value().describe(cx);
+        cx.type_error(match chain.find_map(|object| object.ordinary_get_own(cx, key)) {
+            _ if self.kind() == Kind::Proxy => {
+                format!("'set' on proxy: trap returned falsish for property '{key}'")
+            }
+            Some(own) if own.accessor().is_some() => {
+                format!("Cannot set property {key} of {object} which has only a getter")
+            }
+            None if self.is_ordinary() => {
+                format!("Cannot add property {key}, object is not extensible")
+            }
+            _ => format!("Cannot assign to read only property '{key}' of object '{object}'"),
+        })
+    }
+
+    pub fn delete(&self, cx: Cx, key: impl IntoKey) -> Res<bool> {
+        match self.exotic(cx) {
+            Some(exotic) => exotic.delete(cx, self.handle(), key.key(cx)),
+            None => Ok(self.ordinary_delete(cx, key.key(cx))),
+        }
+    }
+
+    pub fn delete_or_throw(&self, cx: Cx, key: impl IntoKey) -> Res<()> {
+        let key = key.key(cx);
+        if self.delete(cx, key)? {
+            return Ok(());
+        }
+        cx.type_error(format!("Cannot delete property '{key}' of {}", self.value().describe(cx)))
+    }
+
+    /// `[[OwnPropertyKeys]]`.
+    pub fn keys(&self, cx: Cx) -> Res<Keys> {
+        self.exotic(cx)
+            .map_or_else(|| Ok(self.ordinary_keys(cx)), |exotic| exotic.keys(cx, self.handle()))
+    }
+
+    /// LengthOfArrayLike.
+    pub fn length(&self, cx: Cx) -> Res<u64> {
+        if self.kind() == Kind::Array {
+            Ok(self.array_length().into())
+        } else {
+            self.get(cx, &names::LENGTH)?.to_length(cx)
+        }
+    }
+
+    /// CreateListFromArrayLike.
+    pub fn to_list(&self, cx: Cx) -> Res<RootedVec> {
+        /// More arguments than this would not fit on node's stack either.
+        const MAX_ITEMS: u64 = 1 << 24;
+        let (mut list, length) = (cx.list(), self.length(cx)?);
+        if length > MAX_ITEMS {
+            return cx.range_error("Too many elements in an array-like object");
+        }
+        let elements = self.elements();
+        let plain = elements
+            .get(..length as usize)
+            .filter(|items| items.iter().all(|item| !item.get().is_empty()));
+        if let Some(items) = plain.filter(|_| self.is_ordinary()) {
+            items.iter().for_each(|item| list.push(item.get()));
+            return Ok(list);
+        }
+        for index in 0..length {
+            cx.poll()?;
+            let plain = if self.is_ordinary() { self.element(index as usize) } else { None };
+            list.push(plain.map_or_else(|| self.get(cx, index), Ok)?);
+        }
+        Ok(list)
+    }
+}

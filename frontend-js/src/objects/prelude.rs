@@ -1,0 +1,24 @@
+//! What nearly every module of this crate uses.
+
+pub(crate) use super::code::Code;
+pub(crate) use super::convert::{Hint, JsValue, Numeric, Type};
+pub(crate) use super::descriptor::{Descriptor, Flags, Own};
+pub(crate) use super::errors::ErrorKind;
+pub(crate) use super::exotic::Exotic;
+pub(crate) use super::function::{Args, Body, Native, NativeFn};
+pub(crate) use super::intrinsic::{Intrinsic, Member};
+pub(crate) use super::iterate::Iter;
+pub(crate) use super::key::{IntoKey, Key, Name, names, symbols};
+pub(crate) use super::object::{ElementType, JsObject, Kind, Obj, traits};
+pub(crate) use super::ordinary::Keys;
+pub(crate) use super::primitive::{BigInt, JsBigInt, Symbol};
+pub(crate) use super::realm::{CacheId, Cx};
+pub(crate) use super::text::Text;
+pub(crate) use perigord_engine::{
+    Buffer, Gc, Heap, HeapType, RootedVec, Shaped, Slot, Str, Trace, Tracer, Units, Value,
+    heap_type, trace_fields,
+};
+pub(crate) use perigord_engine::{Scratch, Unwind, checkpoint, checkpoint_for, note_copy, paced};
+
+/// A result whose error is an exception, pending on the thread.
+pub(crate) type Res<T = Value> = Result<T, Unwind>;

@@ -1,0 +1,203 @@
+//! The JavaScript state of one context, and [`Cx`], the handle through which all code reaches it.
+
+use super::hooks::{Host, Library};
+use crate::prelude::*;
+use perigord_engine::{Assumption, Env, Thread};
+use std::cell::{OnceCell, RefCell};
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Instant;
+
+/// A smaller allocation is left to the next safepoint.
+const LARGE: usize = 64 << 10;
+
+/// A function to call with up to three arguments once the running script has finished.
+pub(crate) type Job = (Value, [Value; 3]);
+
+pub(crate) struct Realm {
+    /// Indexed by [`CacheId`]. `EMPTY` until first needed, which is what makes start-up fast.
+    cache: RefCell<Vec<Value>>,
+    pub jobs: RefCell<VecDeque<Job>>,
+    /// No prototype has an indexed property, so a hole in an array reads as undefined.
+    pub plain_prototypes: Assumption,
+    /// No `ArrayBuffer` has been detached, so typed arrays keep their lengths.
+    pub never_detached: Assumption,
+    pub started: Instant,
+    /// Set when the language is first entered.
+    pub hooks: OnceCell<(&'static Library, &'static Host)>,
+}
+
+trace_fields!(Realm, [cache, jobs]);
+
+impl Default for Realm {
+    fn default() -> Realm {
+        Realm {
+            cache: RefCell::default(),
+            jobs: RefCell::default(),
+            plain_prototypes: Assumption::new("no prototype has elements"),
+            never_detached: Assumption::new("no buffer is detached"),
+            started: Instant::now(),
+            hooks: OnceCell::new(),
+        }
+    }
+}
+
+/// As a `static`, names one value in each realm. See [`Cx::cached`].
+pub(crate) struct CacheId(AtomicUsize);
+
+impl CacheId {
+    pub const fn new() -> CacheId {
+        CacheId(AtomicUsize::new(usize::MAX))
+    }
+
+    fn assign(&self) -> usize {
+        static NEXT: AtomicUsize = AtomicUsize::new(0);
+        if self.0.load(Ordering::Relaxed) == usize::MAX {
+            let index = NEXT.fetch_add(1, Ordering::Relaxed);
+            // Another thread may win, and then its index is the one.
+            let _ =
+                self.0.compare_exchange(usize::MAX, index, Ordering::Relaxed, Ordering::Relaxed);
+        }
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+/// The running thread and its realm.
+#[derive(Clone, Copy)]
+pub(crate) struct Cx<'a> {
+    pub thread: &'a Thread,
+    pub realm: &'a Realm,
+}
+
+impl<'a> Cx<'a> {
+    #[inline]
+    pub fn of(thread: &'a Thread) -> Cx<'a> {
+        Cx { thread, realm: thread.state::<Realm>() }
+    }
+
+    #[inline]
+    pub fn library(self) -> &'static Library {
+        self.realm.hooks.get().expect("the language was entered").0
+    }
+
+    pub fn host(self) -> &'static Host {
+        self.realm.hooks.get().expect("the language was entered").1
+    }
+
+    #[inline]
+    pub fn heap(self) -> &'a Heap {
+        self.thread.heap()
+    }
+
+    #[inline]
+    pub fn alloc<T: HeapType>(self, value: T) -> Gc<T> {
+        self.heap().alloc(value)
+    }
+
+    #[inline]
+    pub fn peek_cached(self, id: &CacheId) -> Option<Value> {
+        self.realm
+            .cache
+            .borrow()
+            .get(id.0.load(Ordering::Relaxed))
+            .copied()
+            .filter(|value| !value.is_empty())
+    }
+
+    /// The realm's value for `id`, made on first use and kept alive from then on.
+    #[inline]
+    pub fn cached(self, id: &CacheId, make: impl FnOnce() -> Value) -> Value {
+        self.peek_cached(id).unwrap_or_else(|| self.set_cached(id, make()))
+    }
+
+    /// The realm's one cell for `id`: the place for a built-in's own state.
+    #[inline]
+    pub fn cached_cell<T: HeapType>(self, id: &CacheId, make: impl FnOnce() -> Gc<T>) -> Gc<T> {
+        self.cached(id, || make().into()).cast().expect("an id names cells of one type")
+    }
+
+    #[cold]
+    pub fn set_cached(self, id: &CacheId, value: Value) -> Value {
+        let (index, mut cache) = (id.assign(), self.realm.cache.borrow_mut());
+        if cache.len() <= index {
+            cache.resize(index + 1, Value::EMPTY);
+        }
+        cache[index] = value;
+        value
+    }
+
+    /// The global object.
+    pub fn global(self) -> Obj {
+        static GLOBAL: CacheId = CacheId::new();
+        self.cached_cell(&GLOBAL, || super::intrinsic::new_global(self))
+    }
+
+    /// A string value with this text.
+    pub fn string(self, text: &str) -> Value {
+        Str::new(self.heap(), text).into()
+    }
+
+    /// A string of these code units, or a `RangeError` if that is too long.
+    pub fn string_from(self, units: Units<'_>) -> Res<Gc<Str>> {
+        self.check_string_length(units.len())?;
+        Ok(Str::from_units(self.heap(), units))
+    }
+
+    pub fn check_string_length(self, length: usize) -> Res<()> {
+        if length > Str::MAX_LENGTH { self.range_error("Invalid string length") } else { Ok(()) }
+    }
+
+    #[inline]
+    pub fn concat(self, left: Gc<Str>, right: Gc<Str>) -> Res<Gc<Str>> {
+        Str::concat(self.heap(), left, right)
+            .map_or_else(|| self.range_error("Invalid string length"), Ok)
+    }
+
+    /// An empty list that the collector sees. A `Vec<Value>` must not be held across a call.
+    pub fn list(self) -> RootedVec {
+        RootedVec::new(self.heap())
+    }
+
+    /// Queues a microtask.
+    pub fn enqueue_job(self, function: Value, arguments: [Value; 3]) {
+        let mut jobs = self.realm.jobs.borrow_mut();
+        self.heap().before_push::<Job>(jobs.len(), jobs.capacity());
+        jobs.push_back((function, arguments));
+    }
+
+    /// Queues a microtask that calls `function` with exactly these arguments.
+    pub fn enqueue_call(self, function: Value, arguments: &[Value]) {
+        static APPLY: Intrinsic = Intrinsic::custom(
+            |cx| {
+                cx.function("", 0, |cx, args| {
+                    args.at(0).call(cx, Value::UNDEFINED, &args.at(1).to_object(cx)?.to_list(cx)?)
+                })
+            },
+            &[],
+        );
+        self.enqueue_job(
+            APPLY.get(self).into(),
+            [function, self.array(arguments).into(), Value::UNDEFINED],
+        );
+    }
+
+    /// A safepoint before a result of this size is made, which stops the guest if that cannot fit.
+    #[inline]
+    pub fn make_room(self, bytes: usize) -> Res<()> {
+        if bytes < LARGE { Ok(()) } else { Env::of(self.thread).make_room(self.thread, bytes) }
+    }
+
+    /// A safepoint before work that has none and may take this much, so that garbage is no hindrance.
+    #[inline]
+    pub fn clear_the_way(self, bytes: usize) {
+        if bytes >= LARGE && !self.heap().has_room_for(bytes) {
+            self.thread.collect_garbage();
+        }
+    }
+
+    /// A safepoint and a stack check. Native code that recurses or loops without bound calls it.
+    #[inline]
+    pub fn poll(self) -> Res<()> {
+        self.thread.poll()
+    }
+}
