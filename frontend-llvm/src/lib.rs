@@ -1,32 +1,39 @@
 //! LLVM bitcode as a language of Perigord: C, C++, Rust and Swift.
 //!
 //! Guests use real addresses and the system's real libraries, so bitcode is as trusted as a native
-//! program. `load` links modules into an image, `lower` turns a function into a tree at its first
-//! call, and `runtime` is what those trees call.
+//! program. Each folder uses only those above it here:
+//!
+//! | Folder | Job |
+//! |---|---|
+//! | `native` | the boundary with machine code, and the only user of `perigord-native` |
+//! | `basics` | what bitcode means by itself: shapes of values, prototypes, constants, names |
+//! | `toolchain` | runs compilers, and caches what they make |
+//! | `image` | linked modules in memory, and the instance that owns those of one context |
+//! | `runtime` | what running code calls: exceptions, threads, signals, Swift's runtime |
+//! | `hosting` | an embedder's bitcode, whose exits are errors and which is unloaded |
+//! | `lower` | turns a function into a tree, at its first call |
+//! | `load` | reads and links files into an image, and starts it |
+//! | `pausable` | a C library whose state can go into a snapshot |
+//! | `bindings` | C, C++ and Swift as scripts see them |
 
-mod abi;
+mod basics;
 mod bindings;
-mod cxx_build;
-mod entry;
-mod inspect;
+mod hosting;
+mod image;
 mod load;
 mod lower;
-mod movable;
-mod names;
-mod positions;
-mod program;
+mod native;
+mod pausable;
 mod runtime;
-mod shape;
-mod sources;
-mod substitutes;
-mod swift;
-mod tenant;
+mod toolchain;
 
 use perigord_bitcode::Format;
 use perigord_engine::snapshot::Reader;
 use perigord_engine::{Language, Source, Thread, Unwind, Value};
 
-pub use bindings::c::polyglot::include_folder;
+use crate::image::instance;
+use crate::load::program;
+pub use crate::toolchain::include_folder;
 
 /// The language `llvm`: bitcode, files that embed it, and the sources that compile to it.
 #[derive(Clone, Copy, Debug, Default)]
@@ -41,7 +48,7 @@ unsafe impl Language for Llvm {
     }
 
     fn extensions(&self) -> &[&str] {
-        &sources::EXTENSIONS
+        &toolchain::EXTENSIONS
     }
 
     fn recognises(&self, content: &[u8]) -> bool {
@@ -53,12 +60,12 @@ unsafe impl Language for Llvm {
     }
 
     fn run_jobs(&self, thread: &Thread) -> Result<(), Unwind> {
-        tenant::finish_exit(thread)
+        instance::finish_exit(thread)
     }
 
     fn dispose(&self, thread: &Thread) {
         bindings::model::end_context(thread);
-        tenant::end(thread);
+        hosting::end(thread);
     }
 
     fn run(&self, thread: &Thread, source: &Source) -> Result<i32, Unwind> {
@@ -66,11 +73,11 @@ unsafe impl Language for Llvm {
     }
 
     fn run_pausable(&self, thread: &Thread, source: &Source) -> Result<i32, Unwind> {
-        movable::run(thread, source)
+        pausable::run(thread, source)
     }
 
     fn resume(&self, thread: &Thread, snapshot: &mut Reader) -> Result<i32, Unwind> {
-        movable::resume(thread, snapshot)
+        pausable::resume(thread, snapshot)
     }
 }
 

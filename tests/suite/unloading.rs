@@ -66,7 +66,7 @@ fn no_static_keeps_a_description() {
     }
     assert!(!statics.is_empty());
     statics.retain(|it| it.contains('&') || it.contains("Ty"));
-    assert!(statics.is_empty(), "use `tenant::once` for {statics:?}");
+    assert!(statics.is_empty(), "use `instance::once` for {statics:?}");
 }
 
 fn context(engine: &Engine) -> Context {

@@ -8,7 +8,8 @@ use perigord_bitcode::{Contents, Format, Linkage, Module};
 
 use super::assembly;
 use super::objects::Objects;
-use crate::{sources, swift};
+use crate::runtime::swift;
+use crate::toolchain::{self};
 
 /// What to load.
 pub(crate) struct Request<'a> {
@@ -68,7 +69,7 @@ impl Inputs {
     pub fn gather(request: Request) -> Result<Inputs, String> {
         let mut inputs = Inputs { folders: request.folders.to_vec(), ..Inputs::default() };
         let libraries: Vec<_> = request.libraries.iter().map(|file| inputs.locate(file)).collect();
-        let build = sources::Build {
+        let build = toolchain::Build {
             main: request.path,
             libraries: &libraries,
             is_program: request.is_program,
@@ -82,7 +83,8 @@ impl Inputs {
             ));
         }
         inputs.add(request.path.into(), contents, true)?;
-        for library in libraries.iter().filter(|it| !swift::is_part_of_main(it, &build)) {
+        for library in libraries.iter().filter(|it| !toolchain::swift::is_part_of_main(it, &build))
+        {
             inputs.add_library(library, request.path.into(), &build)?;
         }
         let mut next = 0;
@@ -111,7 +113,7 @@ impl Inputs {
         &mut self,
         path: &Path,
         by: Arc<Path>,
-        build: &sources::Build,
+        build: &toolchain::Build,
     ) -> Result<(), String> {
         let canonical = match path.canonicalize() {
             Ok(canonical) => canonical,
@@ -146,14 +148,16 @@ impl Inputs {
         let canonical = path.canonicalize().unwrap_or_default();
         let origin = canonical.parent().unwrap_or(&canonical);
         let expand = |it: &String| {
-            sources::substituted(&it.replace("${ORIGIN}", "$ORIGIN"), "$ORIGIN", origin)
+            toolchain::substituted(&it.replace("${ORIGIN}", "$ORIGIN"), "$ORIGIN", origin)
         };
         let own_folders = contents.search_paths.iter().map(expand).map(PathBuf::from);
         let folders: Vec<_> = self.folders.iter().cloned().chain(own_folders).collect();
         for name in contents.needed.iter().filter(|name| !swift::owns_library(name)) {
             let found = folders.iter().map(|folder| folder.join(name)).find(|file| file.exists());
             match found {
-                Some(file) => self.add_library(&file, path.clone(), &sources::Build::of(&file))?,
+                Some(file) => {
+                    self.add_library(&file, path.clone(), &toolchain::Build::of(&file))?
+                }
                 None => self.native.push(Wanted { file: name.into(), by: Some(path.clone()) }),
             }
         }
@@ -170,7 +174,9 @@ impl Inputs {
             let files = [format!("lib{name}.so"), format!("lib{name}.a"), name];
             let candidates = self.folders.iter().flat_map(|it| files.iter().map(|f| it.join(f)));
             match candidates.into_iter().find(|file| file.is_file()) {
-                Some(file) => self.add_library(&file, path.clone(), &sources::Build::of(&file))?,
+                Some(file) => {
+                    self.add_library(&file, path.clone(), &toolchain::Build::of(&file))?
+                }
                 None => self.native.push(Wanted { file: files[0].as_str().into(), by: None }),
             }
         }
@@ -206,7 +212,7 @@ fn is_shared_name(path: &Path) -> bool {
     path.to_string_lossy().split('.').any(|part| part == "so")
 }
 
-fn read(path: &Path, bytes: Option<Vec<u8>>, build: &sources::Build) -> Result<Contents, String> {
+fn read(path: &Path, bytes: Option<Vec<u8>>, build: &toolchain::Build) -> Result<Contents, String> {
     let read_file = |file: &Path| {
         std::fs::read(file).map_err(|error| format!("cannot read {}: {error}", file.display()))
     };

@@ -1,16 +1,15 @@
 //! Gives each variable its offset in the region, and each function its stub.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::Arc;
 
 use perigord_bitcode::{ConstantKind, Global, GlobalId, GlobalKind, Module, Value};
 use perigord_native::memory::PAGE;
 use perigord_native::stub;
-use serde::{Deserialize, Serialize};
 
-use super::Unit;
 use super::linker::is_code;
+use crate::image::Layout;
+use crate::image::Unit;
 
 /// Variables of one group lie together, in their modules' order.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,77 +32,59 @@ pub(crate) enum Placement {
     VersionOne,
 }
 
-/// Part of the snapshot format.
-#[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Layout {
-    /// A unit's number, one of its variables, and the offset.
-    pub variables: Vec<(usize, u32, usize)>,
-    pub sections: Vec<(String, Range<usize>)>,
-    /// Whole pages.
-    pub read_only: Range<usize>,
-    pub size: usize,
-    pub align: usize,
-    /// For each unit and global, how many places of stubs it takes. They follow the variables.
-    pub stubs: Vec<Vec<u32>>,
-}
-
 impl Placement {
     pub(super) fn layout(self, units: &[Unit], variables: &[(usize, GlobalId)]) -> Layout {
         match self {
-            Placement::Afresh => Layout::of(units, variables),
+            Placement::Afresh => afresh(units, variables),
             Placement::Saved(layout) => layout,
             Placement::VersionOne => super::version_one::layout(units, variables),
         }
     }
 }
 
-impl Layout {
-    fn of(units: &[Unit], variables: &[(usize, GlobalId)]) -> Layout {
-        let mut groups: BTreeMap<Group, Vec<_>> = BTreeMap::from([(Group::ReadOnly, Vec::new())]);
-        for &(unit, id) in variables {
-            let module = &units[unit].module;
-            groups.entry(group(module, module.global(id))).or_default().push((unit, id));
+fn afresh(units: &[Unit], variables: &[(usize, GlobalId)]) -> Layout {
+    let mut groups: BTreeMap<Group, Vec<_>> = BTreeMap::from([(Group::ReadOnly, Vec::new())]);
+    for &(unit, id) in variables {
+        let module = &units[unit].module;
+        groups.entry(group(module, module.global(id))).or_default().push((unit, id));
+    }
+    // The first word is `__dso_handle`.
+    let mut layout = Layout { size: 16, align: PAGE, ..Layout::default() };
+    for (group, members) in groups {
+        let shape = |&(unit, id): &(usize, GlobalId)| size_and_align(&units[unit].module, id);
+        let widest = members.iter().map(|member| shape(member).1).max().unwrap_or(1);
+        layout.align = layout.align.max(widest);
+        let start = place(&mut layout, 0, if group == Group::ReadOnly { PAGE } else { widest });
+        for member in &members {
+            let (size, align) = shape(member);
+            // Distinct variables have distinct addresses, but a section is an array.
+            let size = if matches!(group, Group::Section(_)) { size } else { size.max(1) };
+            let offset = place(&mut layout, size, align);
+            layout.variables.push((member.0, member.1.0, offset));
         }
-        // The first word is `__dso_handle`.
-        let mut layout = Layout { size: 16, align: PAGE, ..Layout::default() };
-        for (group, members) in groups {
-            let shape = |&(unit, id): &(usize, GlobalId)| size_and_align(&units[unit].module, id);
-            let widest = members.iter().map(|member| shape(member).1).max().unwrap_or(1);
-            layout.align = layout.align.max(widest);
-            let start = layout.place(0, if group == Group::ReadOnly { PAGE } else { widest });
-            for member in &members {
-                let (size, align) = shape(member);
-                // Distinct variables have distinct addresses, but a section is an array.
-                let size = if matches!(group, Group::Section(_)) { size } else { size.max(1) };
-                let offset = layout.place(size, align);
-                layout.variables.push((member.0, member.1.0, offset));
-            }
-            match group {
-                Group::Section(name) => {
-                    layout.sections.push((name.to_string(), start..layout.size))
-                }
-                Group::ReadOnly => layout.read_only = start..layout.place(0, PAGE),
-                Group::Data | Group::Zeroed => {}
-            }
+        match group {
+            Group::Section(name) => layout.sections.push((name.to_string(), start..layout.size)),
+            Group::ReadOnly => layout.read_only = start..place(&mut layout, 0, PAGE),
+            Group::Data | Group::Zeroed => {}
         }
-        // A stub lies at the first of its places that is aligned to their total size.
-        layout.place_stubs(units, |function| (function.align / stub::SIZE as u64).max(1) as u32);
-        layout
     }
+    // A stub lies at the first of its places that is aligned to their total size.
+    place_stubs(&mut layout, units, |function| (function.align / stub::SIZE as u64).max(1) as u32);
+    layout
+}
 
-    pub(super) fn place_stubs(&mut self, units: &[Unit], places: impl Fn(&Global) -> u32) {
-        let places = |global| if is_code(global) { places(global) } else { 0 };
-        self.stubs =
-            units.iter().map(|it| it.module.globals().iter().map(places).collect()).collect();
-    }
+pub(super) fn place_stubs(layout: &mut Layout, units: &[Unit], places: impl Fn(&Global) -> u32) {
+    let places = |global| if is_code(global) { places(global) } else { 0 };
+    layout.stubs =
+        units.iter().map(|it| it.module.globals().iter().map(places).collect()).collect();
+}
 
-    fn place(&mut self, size: usize, align: usize) -> usize {
-        // Far past what a region may hold, and far from overflowing.
-        const TOO_LARGE: usize = 1 << 48;
-        let offset = self.size.next_multiple_of(align);
-        self.size = (offset + size.min(TOO_LARGE)).min(TOO_LARGE);
-        offset
-    }
+fn place(layout: &mut Layout, size: usize, align: usize) -> usize {
+    // Far past what a region may hold, and far from overflowing.
+    const TOO_LARGE: usize = 1 << 48;
+    let offset = layout.size.next_multiple_of(align);
+    layout.size = (offset + size.min(TOO_LARGE)).min(TOO_LARGE);
+    offset
 }
 
 pub(super) fn size_and_align(module: &Module, id: GlobalId) -> (usize, usize) {

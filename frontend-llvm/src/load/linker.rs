@@ -13,19 +13,19 @@ use perigord_native::fault::Absent;
 use perigord_native::memory::{PAGE, Region};
 use perigord_native::stub;
 
+use super::functions::Entries;
 use super::inputs::Inputs;
 use super::layout::size_and_align;
 use super::libraries::Libraries;
 use super::objects::Strength;
-use super::{Binding, Evaluator, Image, Unit, exports};
-use crate::bindings::model::locked;
-use crate::entry::Entries;
-use crate::movable::{self, Imports};
-use crate::runtime::allocator::{self, Allocator};
-use crate::runtime::thread_locals::ThreadLocal;
-use crate::runtime::{native_jumps, substitutes};
-use crate::tenant::Tenant;
-use crate::{names, swift};
+use crate::basics::constants::Evaluator;
+use crate::basics::{locked, names};
+use crate::hosting::Hosted;
+use crate::image::instance::Instance;
+use crate::image::thread_locals::ThreadLocal;
+use crate::image::{Allocator, Binding, Image, Unit};
+use crate::native::exports;
+use crate::runtime::{allocator, native_jumps, replacements, substitutes, swift};
 
 type Definition = (usize, GlobalId);
 
@@ -39,12 +39,32 @@ pub(crate) enum Purpose<'a> {
     /// The process's program, whose symbols native libraries may use.
     Program,
     /// A program that has the same addresses in every process.
-    Movable(&'a Imports),
+    Pausable(&'a dyn FixedImports),
+}
+
+/// Decides where a pausable program lies, and what the native names that it uses stand for.
+pub(crate) trait FixedImports {
+    /// The address of the image.
+    fn address(&self) -> usize;
+
+    /// Gives a native function an address that stays the same: `stub`, from where it is reached.
+    ///
+    /// # Safety
+    /// `stub` is the place of a stub that nothing else is written to.
+    unsafe fn function(
+        &self,
+        name: &'static str,
+        found: Option<usize>,
+        stub: *mut u8,
+    ) -> Option<usize>;
+
+    /// Notes a variable that lies outside the image.
+    fn variable(&self, name: &'static str);
 }
 
 /// Names that the files do not define are sought in `earlier` images first. No guest code runs yet.
 pub(crate) fn link(
-    tenant: &'static Tenant,
+    instance: &'static Instance,
     path: &Path,
     inputs: Inputs,
     folders: &[PathBuf],
@@ -52,10 +72,10 @@ pub(crate) fn link(
     earlier: &[&'static Image],
     entries: &Entries,
 ) -> Result<&'static Image, String> {
-    let is_movable = matches!(purpose, Purpose::Movable(_));
+    let is_pausable = matches!(purpose, Purpose::Pausable(_));
     let failure = |error: String| format!("{}: {error}", path.display());
     let Inputs { modules, native, overridden, made, placement, .. } = inputs;
-    let units = &tenant.keep(Vec::from_iter(modules.into_iter().map(|input| {
+    let units = &instance.keep(Vec::from_iter(modules.into_iter().map(|input| {
         let (bindings, image) = (OnceLock::new(), OnceLock::new());
         Unit { module: input.module, path: input.path, object: input.object, bindings, image }
     })))[..];
@@ -68,27 +88,27 @@ pub(crate) fn link(
     let region = Region::reserve(
         layout.size + layout.align - PAGE,
         layout.stubs.iter().flatten().map(|&places| places as usize).sum(),
-        is_movable.then_some(movable::IMAGE),
+        if let Purpose::Pausable(imports) = purpose { Some(imports.address()) } else { None },
     )
     .map_err(|error| failure(error.to_string()))?;
     let base = (region.data() as usize).next_multiple_of(layout.align);
     let at = |offsets: &std::ops::Range<usize>| base + offsets.start..base + offsets.end;
-    let image = tenant.add_image(Image {
+    let image = instance.add_image(Image {
         units,
         uses_polyglot: symbols.all().any(|it| {
             crate::bindings::c::polyglot::find(&symbols.global(it).name).is_some()
                 && symbols.resolve(it).is_none()
         }),
-        is_movable,
-        has_contexts: !is_movable
+        is_pausable,
+        has_contexts: !is_pausable
             && symbols
                 .all()
                 .any(|it| matches!(&*symbols.global(it).name, "swapcontext" | "setcontext")),
-        allocator: Allocator::of(
+        allocator: allocator::choose(
             units.iter().map(|it| &it.module),
-            matches!(purpose, Purpose::Program) && !tenant.is_hosted,
+            matches!(purpose, Purpose::Program) && !instance.is_hosted,
         ),
-        tenant,
+        instance,
         region: ManuallyDrop::new(region),
         selectors: Mutex::default(),
         all_thread_locals: Mutex::default(),
@@ -119,13 +139,13 @@ pub(crate) fn link(
         Purpose::Program => {
             made > 0 || native.iter().any(|it| it.by.is_some()) || linker.has_export_mark()
         }
-        Purpose::Movable(_) => linker
+        Purpose::Pausable(_) => linker
             .symbols
             .all()
             .any(|it| matches!(&*linker.symbols.global(it).name, "dlopen" | "dlsym")),
     };
     if is_wanted {
-        tenant.stay();
+        instance.stay();
         linker.publish().map_err(|error| failure(format!("cannot export its symbols: {error}")))?;
     }
     let mut libraries = Libraries::open(&native, made)?;
@@ -138,8 +158,8 @@ pub(crate) fn link(
     }
     linker.import(earlier, &libraries);
     linker.finish().map_err(failure)?;
-    if tenant.is_hosted && linker.meets_other_libraries(&libraries) {
-        tenant.leave_handlers_to_process();
+    if instance.is_hosted && linker.meets_other_libraries(&libraries) {
+        Hosted::of(instance).leave_handlers_to_process();
     }
 
     for (unit, id, offset) in variables() {
@@ -287,7 +307,7 @@ impl<'a> Linker<'a> {
     }
 
     fn keep_thread_local(&self, variable: ThreadLocal) -> &'static ThreadLocal {
-        let variable = self.image.tenant.keep(variable);
+        let variable = self.image.instance.keep(variable);
         locked(&self.image.all_thread_locals).push(variable);
         variable
     }
@@ -296,8 +316,8 @@ impl<'a> Linker<'a> {
     fn meets_other_libraries(&self, libraries: &Libraries) -> bool {
         let is_foreign = |(unit, id): Definition| {
             let name = &*self.symbols.global((unit, id)).name;
-            matches!(self.bindings[unit][id.index()], Some(Binding::Address(address @ 1..)) if !self.image.tenant.contains(address))
-                && substitutes::native(name).is_none()
+            matches!(self.bindings[unit][id.index()], Some(Binding::Address(address @ 1..)) if !self.image.instance.contains(address))
+                && replacements::native(name).is_none()
                 && swift::symbol(name).is_none()
                 && !libraries.is_standard(name)
         };
@@ -372,7 +392,7 @@ impl<'a> Linker<'a> {
             if matches!(global.linkage, Linkage::LinkOnceOdr | Linkage::WeakOdr)
                 && matches!(global.kind, GlobalKind::Variable { .. })
                 && global.name.starts_with("_Z")
-                && !self.image.is_movable
+                && !self.image.is_pausable
                 && !global.hidden
                 && !global.thread_local
                 && let Some(binding) = from_earlier(&global.name)
@@ -393,7 +413,7 @@ impl<'a> Linker<'a> {
                 0,
             ));
         }
-        if global.function().is_some() && crate::substitutes::find_for(self.image, name).is_some() {
+        if global.function().is_some() && super::functions::substitute(self.image, name).is_some() {
             return Some(Binding::Address(self.define_function(reference)));
         }
         let section = |prefix| self.image.section(name.strip_prefix(prefix)?);
@@ -409,15 +429,15 @@ impl<'a> Linker<'a> {
         let global = self.symbols.global(reference);
         let (name, stub) = (&*global.name, self.stubs[reference.0][reference.1.index()]);
         let found = allocator::import(self.image, name)
-            .or_else(|| substitutes::native(name))
+            .or_else(|| replacements::native(name))
             .or_else(|| swift::symbol(name))
             .or_else(|| libraries.symbol(name));
         match self.purpose {
             // SAFETY: the place is this reference's, and a name is sought only once.
-            Purpose::Movable(imports) if is_code(global) => unsafe {
+            Purpose::Pausable(imports) if is_code(global) => unsafe {
                 imports.function(name, found, stub)
             },
-            Purpose::Movable(imports)
+            Purpose::Pausable(imports)
                 if found.is_some() || global.linkage != Linkage::ExternalWeak =>
             {
                 imports.variable(name);
@@ -437,10 +457,10 @@ impl<'a> Linker<'a> {
             GlobalKind::Function(_) => Binding::Address(self.define_function(reference)),
             _ => {
                 let file = self.image.units[reference.0].path.display();
-                let cause = format!("{file}: {}", names::missing(&global.name));
+                let cause = format!("{file}: {}", substitutes::missing_symbol(&global.name));
                 // No process has the second page either.
                 Binding::Missing(
-                    Absent::new(cause).map_or(PAGE, |it| self.image.tenant.keep(it).address()),
+                    Absent::new(cause).map_or(PAGE, |it| self.image.instance.keep(it).address()),
                 )
             }
         }

@@ -1,20 +1,15 @@
-//! From files to an [`Image`]: reading, linking, laying out and initialising.
+//! From files to a running [image](crate::image): reading, linking, laying out and starting.
 
 mod assembly;
-mod constants;
-mod exports;
-mod image;
+mod functions;
 mod inputs;
 mod layout;
 mod libraries;
 mod linker;
 mod objects;
+pub(crate) mod program;
 mod version_one;
 
-pub(crate) use assembly::switches_stacks;
-pub(crate) use constants::{Evaluator, Walk, block_address};
-pub(crate) use image::{Binding, Image, Unit};
 pub(crate) use inputs::{Input, Inputs, Request};
-pub(crate) use layout::{Layout, Placement};
-pub(crate) use libraries::{Library, system_symbol};
-pub(crate) use linker::{Purpose, link};
+pub(crate) use layout::Placement;
+pub(crate) use linker::{FixedImports, Purpose};

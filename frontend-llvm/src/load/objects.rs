@@ -10,7 +10,7 @@ use perigord_bitcode::Linkage;
 
 use super::inputs::Input;
 use super::layout::size_and_align;
-use crate::sources;
+use crate::toolchain;
 
 /// Of two definitions the greater wins, and among equals the first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -120,7 +120,7 @@ impl Objects {
         let yielded = Vec::from_iter(defined.map(|it| it.0.clone()).filter(wins));
         let groups = [&self.files[..]].into_iter().chain(self.archives.chunks(1));
         let libraries =
-            groups.filter(|it| !it.is_empty()).map(|it| sources::shared_library(it, &yielded));
+            groups.filter(|it| !it.is_empty()).map(|it| toolchain::shared_library(it, &yielded));
         Ok((libraries.collect::<Result<_, _>>()?, overridden))
     }
 

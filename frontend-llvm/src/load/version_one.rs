@@ -3,8 +3,7 @@
 
 use perigord_bitcode::{ConstantKind, GlobalId, GlobalKind, Value};
 
-use super::Unit;
-use super::layout::Layout;
+use crate::image::{Layout, Unit};
 
 const PAGE: usize = 4096;
 
@@ -55,6 +54,6 @@ pub(super) fn layout(units: &[Unit], variables: &[(usize, GlobalId)]) -> Layout 
     }
     layout.size = end.next_multiple_of(PAGE);
     layout.read_only = constants.unwrap_or(layout.size)..layout.size;
-    layout.place_stubs(units, |_| 1);
+    super::layout::place_stubs(&mut layout, units, |_| 1);
     layout
 }

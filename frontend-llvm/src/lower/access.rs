@@ -9,10 +9,10 @@ use perigord_bitcode::{Call, ValueId};
 use perigord_engine::{Binary, Effects, Label, Machine, Region, ThreadWord, Width};
 
 use super::emit::{Address, Cell};
-use super::values::constant_integer;
 use super::{Lowered, Lowering};
-use crate::shape::{Leaf, Scalar};
-use crate::swift;
+use crate::basics::operands::constant_integer;
+use crate::basics::shape::{Leaf, Scalar};
+use crate::runtime::swift;
 
 const MODIFIES: u64 = 1;
 const TRACKED: u64 = 0x20;

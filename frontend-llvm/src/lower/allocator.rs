@@ -5,7 +5,8 @@ use perigord_native::{leaf, stub};
 
 use super::Lowering;
 use super::emit::Cell;
-use crate::runtime::allocator::{self, Allocator, IS_IN_LIBRARY};
+use crate::image::Allocator;
+use crate::runtime::allocator::{self, IS_IN_LIBRARY};
 
 impl Lowering<'_, '_> {
     fn is_serving(&self) -> bool {

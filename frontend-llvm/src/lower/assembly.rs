@@ -6,11 +6,12 @@ use perigord_engine::{Binary, FaultKind, Type};
 
 use super::emit::{Address, Cell, Cells};
 use super::integers::Int;
-use super::values::{constant_integer, zeros};
+use super::values::zeros;
 use super::{Lowered, Lowering};
-use crate::load::Unit;
+use crate::basics::operands::constant_integer;
+use crate::basics::shape::{Leaf, Scalar};
+use crate::image::Unit;
 use crate::runtime::instructions::{self, REGISTERS};
-use crate::shape::{Leaf, Scalar};
 
 /// An operand of an assembly statement.
 struct Operand<'a> {
@@ -52,10 +53,10 @@ fn statements(assembly: &InlineAsm) -> Vec<String> {
         .collect()
 }
 
-/// Keeps a movable program in its process.
+/// Keeps a pausable program in its process.
 pub(super) fn pin(unit: &Unit) {
-    if unit.image().is_movable {
-        crate::movable::pin("has assembly whose effects are not known");
+    if unit.image().is_pausable {
+        crate::runtime::pins::pin("has assembly whose effects are not known");
     }
 }
 

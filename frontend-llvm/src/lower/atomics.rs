@@ -6,7 +6,7 @@ use super::emit::{Cell, Cells, Emitter};
 use super::floats::Number;
 use super::integers::Int;
 use super::{Lowered, Lowering};
-use crate::shape::{Leaf, Scalar};
+use crate::basics::shape::{Leaf, Scalar};
 
 impl Lowering<'_, '_> {
     /// The value's bits, if they are as many as the processor can move at once.

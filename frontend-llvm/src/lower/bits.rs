@@ -3,7 +3,7 @@
 use perigord_engine::{Binary, Type, Unary};
 
 use super::emit::{Cell, Cells, Emitter};
-use crate::shape::{Leaf, Scalar};
+use crate::basics::shape::{Leaf, Scalar};
 
 /// A cell that holds `width` bits, zero-extended, of a longer string of bits.
 #[derive(Clone, Copy)]

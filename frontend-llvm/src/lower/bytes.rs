@@ -8,7 +8,7 @@ use super::emit::{Cell, Cells, Emitter};
 use super::integers::Int;
 use super::values::Held;
 use super::{Lowered, Lowering};
-use crate::shape::{Leaf, Scalar};
+use crate::basics::shape::{Leaf, Scalar};
 
 const ONES: u64 = u64::from_ne_bytes([1; 8]);
 const SIGNS: u64 = ONES << 7;

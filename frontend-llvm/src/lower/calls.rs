@@ -9,12 +9,12 @@ use super::jumps::returns_twice;
 use super::memory::Place;
 use super::passing::WORD;
 use super::pausing::Name;
-use super::values::{callee_global, intrinsic_name};
 use super::{Lowered, Lowering, Problem};
-use crate::abi::{Passing, Prototype};
-use crate::entry;
-use crate::load::Binding;
-use crate::shape::{Leaf, Scalar, cell_type};
+use crate::basics::operands::{callee_global, intrinsic_name};
+use crate::basics::prototype::{Passing, Prototype};
+use crate::basics::shape::{Leaf, Scalar, cell_type};
+use crate::image::Binding;
+use crate::native::{signatures, stubs};
 
 /// The bytes for saved registers at the start of a variadic call's area. Stack arguments follow.
 const SAVED_REGISTERS: u64 = 192;
@@ -42,12 +42,12 @@ impl Lowering<'_, '_> {
             match self.unit.binding(id) {
                 Binding::Missing(_) => return Err(Problem::Missing(id)),
                 Binding::Address(address @ 1..) if global.function().is_some() => {
-                    guest = entry::guest_at(address);
+                    guest = stubs::guest_at(address);
                     if guest.is_none() {
                         self.check_native_call(call, ty)?;
-                        let address = crate::movable::call_target(&global.name, address);
+                        let address = self.unit.image().call_target(address);
                         native = Some(Cell::word(address as u64));
-                        crate::runtime::leaves::note(&global.name, address);
+                        crate::native::leaves::note(&global.name, address);
                     }
                 }
                 _ => {}
@@ -65,7 +65,8 @@ impl Lowering<'_, '_> {
             {
                 return Ok(cells);
             }
-            if self.unit.image().is_movable && matches!(&*global.name, "swapcontext" | "setcontext")
+            if self.unit.image().is_pausable
+                && matches!(&*global.name, "swapcontext" | "setcontext")
             {
                 return Err(format!("`{}`", global.name).into());
             }
@@ -115,7 +116,9 @@ impl Lowering<'_, '_> {
             Some((callee, own)) if own == prototype.signature => {
                 self.e.call_guest(&callee, &arguments)
             }
-            Some((callee, own)) if crate::swift::adds_context(prototype.signature, own) => {
+            Some((callee, own))
+                if crate::native::swift_closures::adds_context(prototype.signature, own) =>
+            {
                 self.e.call_guest(&callee, &[&arguments[..], &[Cell::word(0)]].concat())
             }
             Some((callee, own)) if extends(prototype.signature, own) => {
@@ -123,7 +126,7 @@ impl Lowering<'_, '_> {
             }
             None if target.known().is_some_and(|address| address != 0)
                 && let Some((shuttle, signature)) =
-                    crate::swift::shuttle_for(prototype.signature) =>
+                    crate::native::swift_thunk::shuttle_for(prototype.signature) =>
             {
                 let cells = arguments.iter().chain([&target]).zip(&signature.params);
                 let carried =
@@ -243,7 +246,7 @@ impl Lowering<'_, '_> {
 
 /// Whether a call passes a variadic function its fixed parameters, and expects its results.
 fn extends(call: &Signature, callee: &Signature) -> bool {
-    entry::is_variadic(callee)
+    signatures::is_variadic(callee)
         && call.params.starts_with(&callee.params[..callee.params.len() - 2])
         && call.results == callee.results
 }

@@ -9,10 +9,10 @@ use smallvec::SmallVec;
 use super::emit::{Address, Cells, Emitter};
 use super::floats::Number;
 use super::integers::Int;
-use super::values::constant_integer;
 use super::{Lowered, Lowering};
-use crate::load::Walk;
-use crate::shape::{self, Scalar};
+use crate::basics::constants::Walk;
+use crate::basics::operands::constant_integer;
+use crate::basics::shape::{self, Scalar};
 
 pub(super) const MISTYPED: &str = "operands that do not suit their instruction";
 

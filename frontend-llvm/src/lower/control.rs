@@ -9,9 +9,9 @@ use super::emit::{Cell, Cells, Variable};
 use super::integers::Int;
 use super::pausing::Name;
 use super::{Lowered, Lowering};
-use crate::load::block_address;
-use crate::runtime::personality::{self, Pad};
-use crate::shape;
+use crate::basics::constants::block_address;
+use crate::basics::shape;
+use crate::native::personality::{self, Pad};
 
 /// The blocks that give a target's phis their values, still to be filled.
 type Edges = BTreeMap<BlockId, Label>;

@@ -6,9 +6,9 @@ use perigord_engine::{Binary, Type, Unary};
 use super::emit::{Cell, Cells};
 use super::floats::Number;
 use super::memory::chunks;
-use super::values::constant_integer;
 use super::{Lowered, Lowering};
-use crate::shape::Scalar;
+use crate::basics::operands::constant_integer;
+use crate::basics::shape::Scalar;
 
 const MAX_COMPARED_BYTES: u64 = 32;
 

@@ -7,8 +7,8 @@ use super::Lowered;
 use super::emit::{Cell, Emitter};
 use super::floats::Number;
 use super::integers::Int;
+use crate::basics::shape::Scalar;
 use crate::runtime::floats::Format;
-use crate::shape::Scalar;
 
 /// Those that are libm's functions of the same name, by the number of their operands.
 const IN_LIBM: [&str; 3] = [

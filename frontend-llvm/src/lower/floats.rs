@@ -8,9 +8,9 @@ use super::Lowered;
 use super::emit::{Cell, Cells, Emitter};
 use super::integers::Int;
 use super::strict::Strictness;
+use crate::basics::shape::Scalar::{self, BFloat, Double, Half, Quad, X87};
 use crate::runtime::floats::{self, Format, Range};
 use crate::runtime::{sse, x87};
-use crate::shape::Scalar::{self, BFloat, Double, Half, Quad, X87};
 
 /// A scalar of any type.
 #[derive(Clone)]

@@ -6,12 +6,12 @@ use perigord_engine::{Binary, Effects, Thread, Type};
 
 use super::emit::{Cell, Cells};
 use super::memory::Place;
-use super::values::callee_global;
 use super::{Lowered, Lowering};
+use crate::basics::operands::callee_global;
+use crate::basics::shape;
 use crate::bindings::c::polyglot::{self, Arguments, Passed, live};
 use crate::bindings::model::{Address, Outcome, Scalar};
-use crate::load::Binding;
-use crate::shape;
+use crate::image::Binding;
 
 impl Lowering<'_, '_> {
     /// The whole address of an access of `bytes` bytes, if it may be a handle.

@@ -10,10 +10,10 @@ use perigord_native::abi::Signature;
 
 use super::emit::{Cell, Cells, Emitter};
 use super::integers::Int;
-use crate::runtime::personality::Pad;
-use crate::runtime::thread_locals::ThreadLocal;
+use crate::image::thread_locals::ThreadLocal;
+use crate::native::personality::Pad;
 use crate::runtime::{atomics, callers, contexts, shelters, side_stack, unwinding, wide};
-use crate::sources;
+use crate::toolchain;
 
 const WRITES: Effects = Effects::PURE.writing(Region::NATIVE);
 
@@ -374,7 +374,7 @@ impl Emitter<'_> {
         let (buffer, built) = (self.reg(buffer), OnceLock::new());
         step(self.b.builtin("assembly", WRITES.throwing(), (buffer,), move |thread, (buffer,)| {
             match built.get_or_init(|| {
-                crate::runtime::keeping_errno(|| sources::native_function(&text, c"wrapper"))
+                crate::runtime::keeping_errno(|| toolchain::native_function(&text, c"wrapper"))
             }) {
                 // SAFETY: the wrapper takes the buffer, and its assembly is as trusted as the bitcode.
                 &Ok(wrapper) => unsafe {

@@ -6,7 +6,7 @@ use perigord_engine::{Binary, Type, Unary};
 use super::bits::{Piece, pieces};
 use super::emit::{Cell, Emitter};
 use super::integers::Int;
-use crate::shape::{Leaf, Scalar};
+use crate::basics::shape::{Leaf, Scalar};
 
 impl Emitter<'_> {
     /// `None` if there is no such intrinsic. Operands past those that it needs are ignored.

@@ -5,8 +5,8 @@ use perigord_engine::{Binary, Division, FaultKind, Type, Unary};
 
 use super::bits::{low_bits, pieces, spans};
 use super::emit::{Cell, Cells, Emitter};
+use crate::basics::shape::{Leaf, Scalar};
 use crate::runtime::wide;
-use crate::shape::{Leaf, Scalar};
 
 /// Products of more cells than this are left to a helper.
 const INLINE_PRODUCT_CELLS: usize = 4;

@@ -6,10 +6,11 @@ use perigord_engine::{Binary, FaultKind, Type};
 use super::emit::{Cell, Cells};
 use super::floats::Number;
 use super::integers::Int;
-use super::values::{callee_global, constant_integer, zeros};
+use super::values::zeros;
 use super::{Lowered, Lowering};
-use crate::shape::Scalar;
-use crate::swift;
+use crate::basics::names;
+use crate::basics::operands::{callee_global, constant_integer};
+use crate::basics::shape::Scalar;
 
 /// A name without the types that it is overloaded on: `memcpy` of `memcpy.p0.p0.i64`.
 fn stem(name: &str) -> &str {
@@ -160,7 +161,7 @@ impl Lowering<'_, '_> {
                     .unwrap_or_default();
                 self.e.fault(
                     FaultKind::Trap,
-                    swift::trap_reason(&frames).unwrap_or_else(|| "the program trapped".into()),
+                    names::trap_reason(&frames).unwrap_or_else(|| "the program trapped".into()),
                 );
                 nothing
             }

@@ -8,9 +8,10 @@ use perigord_bitcode::{Body, Call};
 use perigord_engine::{FaultKind, Label, Type};
 
 use super::emit::{Cell, Cells, Emitter, Variable};
-use super::values::{Held, callee_global};
+use super::values::Held;
 use super::{Lowered, Lowering};
-use crate::load::Image;
+use crate::basics::operands::callee_global;
+use crate::image::Image;
 use crate::runtime::signals;
 
 /// The most values that a shelter keeps for one call of `setjmp`.
@@ -32,22 +33,22 @@ fn name<'m>(body: &Body<'m>, call: &Call) -> Option<&'m str> {
     callee.is_declaration().then_some(&callee.name)
 }
 
-/// Whether a call can return again later. A movable program has only `setjmp`.
+/// Whether a call can return again later. A pausable program has only `setjmp`.
 pub(super) fn returns_twice(body: &Body, call: &Call, image: &Image) -> bool {
     match name(body, call) {
         Some("setjmp" | "_setjmp" | "sigsetjmp" | "__sigsetjmp" | "llvm.eh.sjlj.setjmp") => true,
-        Some("vfork") => !image.is_movable,
+        Some("vfork") => !image.is_pausable,
         Some("getcontext" | "swapcontext") => image.has_contexts,
         _ => false,
     }
 }
 
 /// Whether a function that calls `setjmp` shows a sign that a signal handler may jump to it, or
-/// calls `vfork`. A movable program's functions must come out the same whenever they are lowered.
-pub(super) fn needs_shelter(body: &Body, is_movable: bool) -> bool {
+/// calls `vfork`. A pausable program's functions must come out the same whenever they are lowered.
+pub(super) fn needs_shelter(body: &Body, is_pausable: bool) -> bool {
     let mut callees = body.instructions().iter().filter_map(|it| name(body, it.op.call()?));
-    (signals::is_any_handled() && !is_movable)
-        || callees.any(|name| name.contains("sig") || (name == "vfork" && !is_movable))
+    (signals::is_any_handled() && !is_pausable)
+        || callees.any(|name| name.contains("sig") || (name == "vfork" && !is_pausable))
 }
 
 impl Lowering<'_, '_> {

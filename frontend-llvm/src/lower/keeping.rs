@@ -8,14 +8,14 @@ use perigord_bitcode::{BinaryOp, Body, Call, CastOp, Instruction, Op, Value, Val
 use perigord_engine::Thread;
 
 use super::emit::Cell;
-use super::values::{callee_global, intrinsic_name};
 use super::{Lowered, Lowering};
+use crate::basics::operands::{callee_global, intrinsic_name, is_pointer, op_of};
 use crate::bindings::c::polyglot;
-use crate::bindings::model::escapes::{is_pointer, op_of, pointer_variables};
+use crate::bindings::model::escapes::pointer_variables;
 use crate::bindings::model::{self, Address, handles};
-use crate::entry;
-use crate::load::{Binding, Image};
-use crate::positions::Positions;
+use crate::image::positions::Positions;
+use crate::image::{Binding, Image};
+use crate::native::{signatures, stubs};
 
 /// The variables that only ever hold a pointer, and the pointers' numbers that are only compared.
 pub(super) fn harmless_values(body: &Body, image: &Image) -> Option<HashSet<ValueId>> {
@@ -80,7 +80,7 @@ impl Lowering<'_, '_> {
         let is_watchful = move |code: Address| {
             handles::is_handle(code)
                 || image.contains_code(code.0)
-                    && entry::guest_at(code.0).is_some_and(|it| !entry::is_variadic(it.1))
+                    && stubs::guest_at(code.0).is_some_and(|it| !signatures::is_variadic(it.1))
         };
         let code = match (callee.map(|id| self.unit.binding(id)), self.body.value(call.callee)) {
             (Some(Binding::Address(code)), _) if is_watchful(Address(code)) => return Ok(()),

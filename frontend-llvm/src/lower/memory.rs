@@ -6,7 +6,7 @@ use perigord_engine::{Binary, Type, Width};
 use super::bits::{Piece, pieces, spans};
 use super::emit::{Address, Cell, Cells, Emitter};
 use super::{Lowered, Lowering};
-use crate::shape::{Leaf, Scalar};
+use crate::basics::shape::{Leaf, Scalar};
 
 /// Copies and fills of up to this many bytes are done with loads and stores.
 const INLINE_BYTES: u64 = 64;

@@ -19,6 +19,7 @@ mod floats;
 mod foreign;
 mod frame;
 mod helpers;
+mod inspect;
 mod integer_intrinsics;
 mod integers;
 mod intrinsics;
@@ -54,19 +55,19 @@ pub(crate) use self::outsourcing::naked_function;
 use self::refitting::Refit;
 pub(crate) use self::refitting::refit;
 use self::slots::Slots;
-pub(crate) use self::slots::{FrameLayout, FrameLayouts};
 use self::strict::Strictness;
 use self::survey::Survey;
 use self::values::Held;
-pub(crate) use self::values::{callee_global, intrinsic_name};
 use self::variables::Variables;
-use crate::abi::Prototype;
-use crate::bindings::model::escapes::is_pointer;
-use crate::load::{Evaluator, Unit};
-use crate::positions::Positions;
-use crate::runtime::personality::Pad;
-use crate::runtime::shelters;
-use crate::{names, shape};
+use crate::basics::constants::Evaluator;
+use crate::basics::locked;
+use crate::basics::operands::is_pointer;
+use crate::basics::prototype::Prototype;
+use crate::basics::{names, shape};
+use crate::image::Unit;
+use crate::image::positions::Positions;
+use crate::native::personality::Pad;
+use crate::runtime::{shelters, substitutes};
 
 /// Why an instruction cannot be lowered.
 #[derive(Debug)]
@@ -135,7 +136,7 @@ pub(crate) fn lower(
     parameters.extend([Type::I64; shelters::EXTRA_PARAMETERS]);
     let name = names::display(&unit.module.global(function).name);
     let sheltered = Function::shared(name, &parameters, &shape::slot_types(&signature.results));
-    unit.image().tenant.add_functions([sheltered.clone()]);
+    unit.image().instance.add_functions([sheltered.clone()]);
     match sheltered
         .define(|builder| lower_body(builder, unit, function, prototype, &body, &survey, None))
     {
@@ -161,7 +162,7 @@ fn lower_body(
     let best = slots.best_layout(e.b.shows_variables() || survey.is_sheltered);
     if survey.is_pausable {
         let number = pausing::function_number(unit, function);
-        let layout = unit.image().frames.lock().entry(number).or_insert(best).clone();
+        let layout = locked(&unit.image().frames).entry(number).or_insert(best).clone();
         if !slots.allow(&layout) {
             return e
                 .fault(FaultKind::Unsupported, "a snapshot's frame has no room for a variable");
@@ -226,7 +227,7 @@ pub(crate) fn indirect_function(
         return e.fault(FaultKind::Unsupported, "an indirect function has no resolver");
     };
     let chosen =
-        Address::from(Cell::word(unit.image().tenant.keep(AtomicU64::new(0)).as_ptr() as u64));
+        Address::from(Cell::word(unit.image().instance.keep(AtomicU64::new(0)).as_ptr() as u64));
     let (resolve, call) = (e.label(), e.label());
     let known = e.load(Width::I64, chosen, true);
     let is_unknown = e.binary(Binary::Equal, known, 0);
@@ -280,7 +281,7 @@ impl Lowering<'_, '_> {
                 format!("{file}: `{function}` uses {what}, which is not supported")
             }
             Problem::Missing(id) => {
-                format!("{file}: in `{function}`, {}", names::missing(name(id)))
+                format!("{file}: in `{function}`, {}", substitutes::missing_symbol(name(id)))
             }
         };
         self.e.fault(FaultKind::Unsupported, message);

@@ -15,10 +15,12 @@ use super::assembly::pin;
 use super::emit::{Cell, Cells, Emitter};
 use super::memory::Place;
 use super::passing::WORD;
-use super::values::constant_integer;
 use super::{Lowered, Lowering};
-use crate::load::{Unit, switches_stacks};
-use crate::{names, sources};
+use crate::basics::assembly::switches_stacks;
+use crate::basics::names;
+use crate::basics::operands::constant_integer;
+use crate::image::Unit;
+use crate::toolchain;
 
 /// Every value in the buffer has a place this large, and as aligned.
 const PLACE: u64 = 256;
@@ -74,7 +76,7 @@ pub(crate) fn naked_function(
                 _ => return Err("it holds more than assembly without operands".into()),
             }
         }
-        sources::native_function(&(text + "  unreachable\n}\n"), c"wrapper")
+        toolchain::native_function(&(text + "  unreachable\n}\n"), c"wrapper")
     };
     pin(unit);
     let mut e = Emitter::new(builder);

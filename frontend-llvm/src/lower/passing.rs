@@ -10,9 +10,9 @@ use super::floats::Number;
 use super::memory::Place;
 use super::pausing::Name;
 use super::{Lowered, Lowering};
-use crate::abi::{self, Passing};
-use crate::load::system_symbol;
-use crate::shape::{self, Leaf, Scalar};
+use crate::basics::prototype::{self, Passing};
+use crate::basics::shape::{self, Leaf, Scalar};
+use crate::native::libraries::system_symbol;
 
 pub(super) const WORD: [Leaf; 1] = [Leaf::scalar(Scalar::POINTER)];
 
@@ -22,7 +22,7 @@ const SAVED_REGISTERS: u64 = 176;
 
 /// The type of each cell that a leaf travels in.
 fn travelling(leaf: &Leaf) -> impl Iterator<Item = Type> + use<> {
-    abi::parts(leaf).flat_map(|part| match part {
+    prototype::parts(leaf).flat_map(|part| match part {
         Part::Scalar(kind) => std::iter::repeat_n(shape::cell_type(kind), 1),
         _ => std::iter::repeat_n(Type::I64, 2),
     })
@@ -76,7 +76,7 @@ impl Emitter<'_> {
     ) -> Lowered<Number> {
         let address =
             system_symbol(name).ok_or_else(|| format!("`{name}` of the system's libraries"))?;
-        crate::runtime::leaves::note(name, address);
+        crate::native::leaves::note(name, address);
         let values: Vec<_> =
             operands.iter().map(|it| (Leaf::scalar(it.scalar), it.cells.clone())).collect();
         Ok(Number {
@@ -96,7 +96,7 @@ impl Emitter<'_> {
         for (leaf, value) in arguments {
             self.pack(&[*leaf], value, false, &mut cells);
         }
-        let signature = abi::plain_signature(arguments.iter().map(|it| &it.0), result);
+        let signature = prototype::plain_signature(arguments.iter().map(|it| &it.0), result);
         let results = self.call(
             Cell::word(address as u64),
             signature.ok_or("a result of that size")?,
@@ -170,7 +170,7 @@ impl Lowering<'_, '_> {
     pub fn next_variadic_argument(&mut self, list: ValueId, ty: TypeId) -> Lowered<Cells> {
         let (leaf, list) = (self.leaf(ty)?, Address::from(self.pointer(list)?));
         let size = self.types.size(ty).next_multiple_of(8);
-        let (field, step, end) = match (abi::parts(&leaf).count(), leaf.scalar, leaf.lanes) {
+        let (field, step, end) = match (prototype::parts(&leaf).count(), leaf.scalar, leaf.lanes) {
             (2.., ..) | (_, Scalar::X87, _) => (0, 0, 0),
             (_, Scalar::Int(_), 1) => (0, size, SAVED_INTEGERS),
             _ => (4, 16, SAVED_REGISTERS),

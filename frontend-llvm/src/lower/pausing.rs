@@ -5,7 +5,7 @@ use perigord_bitcode::{GlobalId, ValueId};
 
 use super::Lowering;
 use super::values::Held;
-use crate::load::Unit;
+use crate::image::Unit;
 
 #[derive(Clone, Copy)]
 pub(super) enum Name {

@@ -14,8 +14,8 @@ use super::emit::{Cell, Cells};
 use super::pausing::Name;
 use super::slots::Slots;
 use super::survey::Survey;
-use crate::load::Unit;
-use crate::shape::slot_types;
+use crate::basics::shape::slot_types;
+use crate::image::Unit;
 
 /// What is known of one frame.
 #[derive(Default)]
@@ -90,8 +90,10 @@ pub(crate) fn refit(
     function: GlobalId,
     frame: &PausedFrame,
 ) -> Option<PausedFrame> {
-    let (body, prototype) =
-        (unit.module.body(function).ok()??, crate::entry::prototype(unit, function).ok()?);
+    let (body, prototype) = (
+        unit.module.body(function).ok()??,
+        crate::basics::prototype::of_function(&unit.module, function).ok()?,
+    );
     let (mut survey, mut refit) = (Survey::of(&body, unit.image()), Some(Refit::of(frame)));
     survey.has_byte_vectors = false;
     let signature = prototype.signature;

@@ -4,20 +4,19 @@
 //! wherever an access starts or ends, and each slice becomes a variable. The rest share one frame
 //! on the side stack. A function that a snapshot has frames of keeps the layout that those have.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::collections::HashMap;
 
 use perigord_bitcode::{Attribute, BlockId, Body, Call, CastOp, Op, Ordering, TypeId, ValueId};
-use serde::{Deserialize, Serialize};
 
 use super::emit::{Emitter, Variable};
 use super::memory::stored_parts;
 use super::pausing::Name;
 use super::survey::Survey;
-use super::values::{constant_integer, intrinsic_name};
-use crate::abi::Passing;
-use crate::load::Walk;
-use crate::shape::{self, Scalar};
+use crate::basics::constants::Walk;
+use crate::basics::operands::{constant_integer, intrinsic_name};
+use crate::basics::prototype::Passing;
+use crate::basics::shape::{self, Scalar};
+use crate::image::FrameLayout;
 
 const MAX_PROMOTED_BYTES: u64 = 128;
 /// More than a side stack holds, and far from overflowing.
@@ -39,25 +38,6 @@ struct Slot {
     floats: u128,
     slices: Vec<Slice>,
     frame_offset: u64,
-}
-
-/// Where a function's `byval` arguments and fixed `alloca`s live. Part of the snapshot format.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct FrameLayout {
-    /// In the frame, for those that are in memory.
-    pub offsets: Vec<Option<u64>>,
-    pub size: u64,
-    pub align: u64,
-}
-
-/// By the number that snapshots know a function under.
-#[derive(Default)]
-pub(crate) struct FrameLayouts(Mutex<BTreeMap<u64, FrameLayout>>);
-
-impl FrameLayouts {
-    pub fn lock(&self) -> MutexGuard<'_, BTreeMap<u64, FrameLayout>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 #[derive(Default)]

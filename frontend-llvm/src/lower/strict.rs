@@ -12,8 +12,8 @@ use perigord_engine::{Effects, Region};
 
 use super::emit::{Cell, Cells, Emitter};
 use super::floats::Number;
-use super::values::intrinsic_name;
 use super::{Lowered, Lowering};
+use crate::basics::operands::intrinsic_name;
 
 /// How the floating-point steps that are being emitted treat the environment.
 #[derive(Clone, Copy, PartialEq)]

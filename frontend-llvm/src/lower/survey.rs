@@ -7,9 +7,9 @@ use perigord_bitcode::{BlockId, Body, Op, Value, ValueId};
 
 use super::bytes;
 use super::jumps::{needs_shelter, returns_twice};
-use super::values::{constant_integer, intrinsic_name};
-use crate::load::Image;
-use crate::shape::Scalar;
+use crate::basics::operands::{constant_integer, intrinsic_name};
+use crate::basics::shape::Scalar;
+use crate::image::Image;
 
 pub(super) struct Survey {
     /// The blocks that can be reached, each after those that dominate it.
@@ -23,7 +23,7 @@ pub(super) struct Survey {
     /// For a sheltered function, the results that are used outside their blocks.
     pub leaving: HashSet<ValueId>,
     pub is_pausable: bool,
-    /// For a movable program's function, how many edges lead to each block.
+    /// For a pausable program's function, how many edges lead to each block.
     entries: Vec<u32>,
     first_value: usize,
     uses: Vec<Use>,
@@ -41,7 +41,7 @@ enum Use {
 
 impl Survey {
     pub fn of(body: &Body, image: &Image) -> Survey {
-        let (first_value, is_movable) = (body.module().value_count(), image.is_movable);
+        let (first_value, is_pausable) = (body.module().value_count(), image.is_pausable);
         let mut survey = Survey {
             order: reverse_postorder(body),
             moves_stack: false,
@@ -51,7 +51,7 @@ impl Survey {
             is_sheltered: false,
             leaving: HashSet::new(),
             is_pausable: false,
-            entries: vec![0; if is_movable { body.block_count() } else { 0 }],
+            entries: vec![0; if is_pausable { body.block_count() } else { 0 }],
             first_value,
             uses: vec![Use::None; body.value_count() - first_value],
         };
@@ -95,17 +95,17 @@ impl Survey {
                     survey.sets_jumps |= returns_twice(body, call, image);
                     survey.moves_stack |=
                         intrinsic_name(body, call.callee).is_some_and(|it| it.starts_with("stack"));
-                    if is_movable && intrinsic_name(body, call.callee).is_none() {
+                    if is_pausable && intrinsic_name(body, call.callee).is_none() {
                         last_pause = at;
                     }
                 }
-                if is_movable {
+                if is_pausable {
                     instruction.op.for_each_successor(|next| survey.entries[next.index()] += 1);
                 }
             }
         }
-        survey.is_sheltered = survey.sets_jumps && needs_shelter(body, is_movable);
-        survey.is_pausable = is_movable && !survey.is_sheltered;
+        survey.is_sheltered = survey.sets_jumps && needs_shelter(body, is_pausable);
+        survey.is_pausable = is_pausable && !survey.is_sheltered;
         for &block in survey.order.iter().filter(|_| survey.is_sheltered) {
             let here = body.block(block);
             for op in body.instructions()[here.clone()].iter().map(|it| &it.op) {

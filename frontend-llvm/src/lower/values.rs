@@ -1,16 +1,15 @@
 //! The cells of operands: results, arguments, globals and constants.
 
-use perigord_bitcode::{
-    Body, Constant, ConstantKind, GlobalId, Type as LlvmType, TypeId, Value, ValueId,
-};
+use perigord_bitcode::{Constant, ConstantKind, GlobalId, TypeId, Value, ValueId};
 use perigord_engine::Type;
 
 use super::emit::{Cell, Cells, Variable};
 use super::floats::Number;
 use super::integers::Int;
 use super::{Lowered, Lowering, Problem};
-use crate::load::{Binding, block_address};
-use crate::shape::{self, Leaf, Scalar};
+use crate::basics::constants::block_address;
+use crate::basics::shape::{self, Leaf, Scalar};
+use crate::image::Binding;
 
 /// Where a result or an argument is kept.
 #[derive(Clone, Default)]
@@ -25,33 +24,6 @@ pub(super) enum Held {
     },
     /// In a function that calls `setjmp`, where a use can be reached without its definition.
     Variables(Vec<Variable>),
-}
-
-pub(super) fn constant_integer(body: &Body, id: ValueId) -> Option<u64> {
-    let is_integer = matches!(body.module().types()[body.type_of(id)], LlvmType::Integer(_));
-    match body.value(id) {
-        Value::Constant(constant) if is_integer => constant.integer(),
-        _ => None,
-    }
-}
-
-/// The global that a callee is, looking through the casts of typed pointers.
-pub(crate) fn callee_global(body: &Body, callee: ValueId) -> Option<GlobalId> {
-    match body.value(callee) {
-        Value::Global(id) => Some(id),
-        Value::Constant(Constant { kind: ConstantKind::Expression(op), .. }) => match **op {
-            perigord_bitcode::Op::Cast { op: perigord_bitcode::CastOp::Bitcast, value } => {
-                callee_global(body, value)
-            }
-            _ => None,
-        },
-        _ => None,
-    }
-}
-
-/// What follows `llvm.` in a callee's name.
-pub(crate) fn intrinsic_name<'m>(body: &Body<'m>, callee: ValueId) -> Option<&'m str> {
-    body.module().global(callee_global(body, callee)?).name.strip_prefix("llvm.")
 }
 
 pub(super) fn zeros(leaves: &[Leaf]) -> Cells {

@@ -7,7 +7,7 @@ use perigord_bitcode::{DebugRecord, DebugValue, MetadataId};
 use perigord_engine::{Builder, Effects, Local, Machine, Operand, Region, Type, VariableScope};
 
 use super::Lowering;
-use crate::inspect::Layout;
+use super::inspect::Layout;
 
 /// How many scopes are followed before they are taken for a cycle.
 const MAX_SCOPES: usize = 1024;

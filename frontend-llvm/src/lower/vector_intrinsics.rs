@@ -7,8 +7,8 @@ use super::compute::MISTYPED;
 use super::emit::{Cell, Cells, Emitter};
 use super::floats::Number;
 use super::integers::Int;
-use super::values::constant_integer;
 use super::{Lowered, Lowering};
+use crate::basics::operands::constant_integer;
 
 fn flatten<'a>(lanes: impl IntoIterator<Item = &'a Number>) -> Cells {
     lanes.into_iter().flat_map(|lane| lane.cells.iter().copied()).collect()

@@ -8,10 +8,10 @@ use perigord_bitcode::{
     Attribute, BlockId, Body, CastOp, GlobalId, Op, Ordering, Type, TypeId, Types, ValueId,
 };
 
-use super::slots::FrameLayout;
 use super::survey::reverse_postorder;
-use super::values::{constant_integer, intrinsic_name};
-use crate::load::Walk;
+use crate::basics::constants::Walk;
+use crate::basics::operands::{constant_integer, intrinsic_name};
+use crate::image::FrameLayout;
 
 struct Alloca {
     size: u64,

@@ -12,8 +12,10 @@ use perigord_bitcode::Module;
 use perigord_engine::{FaultKind, Thread, ThreadWord};
 use perigord_native::interposing::{self, OWNS_BLOCK};
 
-use crate::load::{Image, Library};
-use crate::substitutes::{Substitute, before_native};
+use super::substitutes::{Substitute, before_native};
+use crate::image::Allocator;
+use crate::image::Image;
+use crate::native::libraries::Library;
 
 /// Each with whether its first argument is a block. None has more than three.
 const FUNCTIONS: [(&str, bool); 10] = [
@@ -63,43 +65,34 @@ static VERSIONS: OnceLock<Vec<[usize; 2]>> = OnceLock::new();
 pub(crate) static IS_IN_LIBRARY: LazyLock<ThreadWord> =
     LazyLock::new(|| ThreadWord::reserve().expect("a thread word is free"));
 
-/// Whose `malloc` an image has.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Allocator {
-    /// The process's, or a wrapper of that.
-    Shared,
-    /// Another, which the libraries use on its behalf.
-    Serving,
-    /// Its own, which the libraries cannot be given, so it must not exchange blocks with them.
-    Private,
-}
-
-impl Allocator {
-    pub fn of<'a>(modules: impl Iterator<Item = &'a Module>, is_the_process: bool) -> Allocator {
-        let (mut is_own, mut frees, mut wraps, mut controls) = (false, false, false, false);
-        for global in modules.flat_map(Module::globals).filter(|it| !it.linkage.is_local()) {
-            match (&*global.name, global.is_declaration()) {
-                ("malloc", false) => is_own = true,
-                ("free", false) => (is_own, frees) = (true, true),
-                ("dlsym" | "__libc_free", true) => wraps = true,
-                (name, true) => controls |= CONTROLS.contains(&name),
-                _ => {}
-            }
+/// Whose `malloc` an image of these modules has.
+pub(crate) fn choose<'a>(
+    modules: impl Iterator<Item = &'a Module>,
+    is_the_process: bool,
+) -> Allocator {
+    let (mut is_own, mut frees, mut wraps, mut controls) = (false, false, false, false);
+    for global in modules.flat_map(Module::globals).filter(|it| !it.linkage.is_local()) {
+        match (&*global.name, global.is_declaration()) {
+            ("malloc", false) => is_own = true,
+            ("free", false) => (is_own, frees) = (true, true),
+            ("dlsym" | "__libc_free", true) => wraps = true,
+            (name, true) => controls |= CONTROLS.contains(&name),
+            _ => {}
         }
-        if is_the_process && OWNS_BLOCK.get().is_some() && (is_own || controls) {
-            Allocator::Serving
-        } else if frees && !wraps {
-            Allocator::Private
-        } else {
-            Allocator::Shared
-        }
+    }
+    if is_the_process && OWNS_BLOCK.get().is_some() && (is_own || controls) {
+        Allocator::Serving
+    } else if frees && !wraps {
+        Allocator::Private
+    } else {
+        Allocator::Shared
     }
 }
 
 /// Whether a program would notice if the libraries did not use its allocator.
 pub(crate) fn needs_serving<'a>(mut modules: impl Iterator<Item = &'a Module> + Clone) -> bool {
     let names = || CONTROLS.into_iter().chain(EXCHANGING.map(|it| it.0));
-    Allocator::of(modules.clone(), true) == Allocator::Serving
+    choose(modules.clone(), true) == Allocator::Serving
         && modules.any(|module| names().any(|name| module.find(name).is_some()))
 }
 
@@ -170,7 +163,7 @@ pub(crate) fn for_runtimes_block(image: &Image, name: &str) -> Option<usize> {
 pub(crate) fn serve_libraries(image: &Image) -> Result<(), String> {
     let versions = FUNCTIONS.map(|(name, _)| {
         let own = image.find(name).map(|(unit, id)| unit.address(id));
-        [crate::load::system_symbol(name), own.or_else(|| in_libc(name))]
+        [crate::native::libraries::system_symbol(name), own.or_else(|| in_libc(name))]
             .map(|it| it.expect("the C library has it"))
     });
     LazyLock::force(&IS_IN_LIBRARY);

@@ -9,9 +9,9 @@ use std::ffi::c_char;
 use perigord_engine::Thread;
 use perigord_native::stub;
 
-use crate::entry;
-use crate::load::Image;
-use crate::positions::Positions;
+use crate::image::Image;
+use crate::image::positions::Positions;
+use crate::native::stubs;
 
 const ADDRESS_BITS: u32 = 47;
 /// The two highest bits mark handles of scripts' values.
@@ -53,7 +53,7 @@ pub(crate) fn backtrace(thread: &Thread, addresses: &mut [usize]) -> usize {
 /// A line in the form of the C library's `backtrace_symbols`.
 pub(crate) fn describe(image: &Image, address: usize) -> String {
     let start = address % (1 << ADDRESS_BITS) / stub::SIZE * stub::SIZE;
-    match image.contains_code(start).then(|| entry::guest_at(start)).flatten() {
+    match image.contains_code(start).then(|| stubs::guest_at(start)).flatten() {
         Some((function, _)) => {
             let offset = address % stub::SIZE + (address >> ADDRESS_BITS) * OFFSETS;
             format!("{}({}+{offset:#x}) [{address:#x}]", image.path().display(), function.name())

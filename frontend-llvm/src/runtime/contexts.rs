@@ -18,8 +18,8 @@ use perigord_engine::{
 use perigord_native::abi::{Kind, Signature};
 
 use super::unwinding::{self, Jump, Target};
-use super::{keeping_errno, personality, shelters, side_stack, threads};
-use crate::{entry, program};
+use super::{keeping_errno, process, shelters, side_stack, threads};
+use crate::native::{personality, stubs};
 
 /// The number of the fiber that a thread is running. Its own stack is zero.
 static RUNNING: LazyLock<ThreadWord> =
@@ -199,7 +199,7 @@ fn switch(thread: &Thread, fiber: u64, exception: Option<Exception>) -> Option<E
     // SAFETY: both are in the table, or in `ended`, and this frame holds nothing that needs dropping.
     // The guest gives up the frames of one that it never resumes.
     let switch = || unsafe { thread.switch_fiber(&*current.expect("it is running"), &*next) };
-    entry::keeping_caller(|| shelters::apart(|| unwinding::apart(switch)));
+    process::keeping_caller(|| shelters::apart(|| unwinding::apart(switch)));
     side_stack::replace(thread, words);
     keeping_errno(|| drop(coroutines.ended.take()));
     coroutines.message.take()
@@ -260,9 +260,9 @@ extern "C" fn run() -> ! {
         let start = coroutines.all.borrow()[&own].start;
         side_stack::replace(thread, [start.arguments as u64, start.stack as u64]);
         let next =
-            entry::beneath_native_code(|| call(thread, start)).and_then(|()| match start.link {
+            process::beneath_native_code(|| call(thread, start)).and_then(|()| match start.link {
                 // SAFETY: this is what the end of such a context does.
-                0 if program::is_running() => unsafe { libc::exit(0) },
+                0 if process::is_running() => unsafe { libc::exit(0) },
                 0 => Err(thread.terminate(Termination::Exit(0))),
                 // SAFETY: the guest gave it as the context to go on with.
                 link => unsafe { prepare(thread, link) },
@@ -282,12 +282,12 @@ extern "C" fn run() -> ! {
 fn call(thread: &Thread, Start { function, count, arguments, .. }: Start) -> Result<(), Unwind> {
     // SAFETY: `make` has put them there.
     let given = unsafe { std::slice::from_raw_parts(arguments as *const u64, count) };
-    let own = entry::guest_at(function)
+    let own = stubs::guest_at(function)
         .map(|it| it.1)
         .filter(|it| it.params.len() == count && it.results.is_empty());
     let signature = own.unwrap_or_else(|| Signature::c(&vec![Kind::I64; count], None));
     let cell = |(&word, slot): (&u64, &perigord_native::abi::Slot)| {
-        word & crate::shape::cell_type(slot.kind).mask()
+        word & crate::basics::shape::cell_type(slot.kind).mask()
     };
     // On this stack, since the context may never finish.
     let cells: smallvec::SmallVec<[u64; 16]> =

@@ -6,7 +6,7 @@ use std::cmp::Ordering;
 use perigord_native::floats::{Environment, Exception, Rounding};
 use smallvec::SmallVec;
 
-use crate::shape::Scalar;
+use crate::basics::shape::Scalar;
 
 /// A number that is `significand * 2^exponent`, an infinity or a NaN.
 #[derive(Clone, Copy)]

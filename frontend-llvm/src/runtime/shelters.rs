@@ -12,9 +12,8 @@ use std::collections::BTreeMap;
 use perigord_engine::{Exception, Function, Termination, Thread, Unwind};
 use perigord_native::stack::Escape;
 
-use super::side_stack;
 use super::unwinding::{self, Jump, Target};
-use crate::{entry, program};
+use super::{process, side_stack};
 
 /// How many parameters a sheltered function has after its own: one more than the site to go on
 /// from or else zero, what `setjmp` gives there, and the side stack's top.
@@ -67,7 +66,7 @@ pub(crate) unsafe fn run(
         // SAFETY: the caller's promise.
         let call = || unsafe { thread.call_cells(body, &arguments, results) };
         let outcome = side_stack::restoring(thread, || {
-            entry::keeping_caller(|| thread.with_escape(&shelter.escape, call))
+            process::keeping_caller(|| thread.with_escape(&shelter.escape, call))
         });
         INNERMOST.set(shelter.outer);
         if let Some((target, was_held)) = shelter.forked.get() {
@@ -76,7 +75,7 @@ pub(crate) unsafe fn run(
                 let returned = || {
                     Exception::Termination(Termination::Fatal(message.into()), Default::default())
                 };
-                program::die(thread.take_exception().unwrap_or_else(returned));
+                process::die(thread.take_exception().unwrap_or_else(returned));
             }
             thread.hold_compilation(was_held);
             shelter.forked.set(None);

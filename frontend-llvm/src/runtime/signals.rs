@@ -15,8 +15,9 @@ use perigord_native::abi::{Kind, Signature};
 use perigord_native::stack::Stack;
 
 use super::unwinding::{self, Jump};
-use super::{keeping_errno, shelters, side_stack};
-use crate::{entry, program, tenant};
+use super::{keeping_errno, process, shelters, side_stack};
+use crate::image::instance;
+use crate::native::stubs;
 
 /// How many handlers can run at once.
 const SPARES: usize = 8;
@@ -92,7 +93,7 @@ pub(crate) unsafe extern "C" fn sigaction(
 /// Gives false for a native handler.
 fn prepare(handler: usize) -> bool {
     static MADE: std::sync::Once = std::sync::Once::new();
-    let Some((function, _)) = entry::guest_at(handler) else { return false };
+    let Some((function, _)) = stubs::guest_at(handler) else { return false };
     // A handler that installs itself again has been prepared.
     if HANDLERS.iter().any(|it| it.load(SeqCst) == handler) {
         return true;
@@ -132,7 +133,7 @@ unsafe extern "C-unwind" fn deliver(number: c_int, information: *mut c_void, con
     );
     let outcome = stack.run(|| {
         // SAFETY: the guest installed this as a handler.
-        entry::beneath_native_code(|| unsafe {
+        process::beneath_native_code(|| unsafe {
             thread.call_address(signature, handler, &arguments, &mut [])
         })
     });
@@ -228,7 +229,7 @@ fn leave(number: c_int, exception: Exception) {
             if is_fault {
                 // SAFETY: a fault is the guest's doing, not the runtime's.
                 unsafe { shelters::escape(jump) };
-                program::die(Exception::Jump(Box::new(jump)));
+                process::die(Exception::Jump(Box::new(jump)));
             }
             // The runtime may be at work, so the jump waits for the guest's next poll.
             thread
@@ -237,7 +238,7 @@ fn leave(number: c_int, exception: Exception) {
         }
         // A hosted handler's exit is made by its context's thread.
         (_, Exception::Termination(Termination::Exit(_) | Termination::Fatal(_), _))
-            if !is_fault && !tenant::owns_process() => {}
-        (_, exception) => program::die(exception),
+            if !is_fault && !instance::owns_process() => {}
+        (_, exception) => process::die(exception),
     });
 }

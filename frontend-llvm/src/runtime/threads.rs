@@ -1,31 +1,28 @@
 //! Gives a guest thread, and a roomy stack, to each native thread that enters guest code.
 #![allow(unsafe_code)]
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::HashMap;
-use std::ffi::c_void;
 use std::mem::ManuallyDrop;
 use std::rc::Rc;
-use std::sync::{Arc, LazyLock, OnceLock, PoisonError, RwLock};
+use std::sync::{LazyLock, OnceLock, PoisonError, RwLock};
 
 use foldhash::fast::FixedState;
 use perigord_engine::{Function, Thread, ThreadWord};
 use perigord_native::stack::{self, Stack};
 
-use super::{keeping_errno, thread_locals};
-use crate::tenant::Tenant;
+use super::keeping_errno;
+use crate::image::instance::Factory;
+use crate::image::instance::Instance;
+use crate::native::thread_exit::{self, Stage};
 
-/// How often the C library goes through a dying thread's keys.
-const DESTRUCTOR_ROUNDS: u8 = 4;
 /// Guest frames are larger than native ones, by up to about this much.
 pub(super) const STACK_FACTOR: usize = 8;
 
-pub(crate) type Factory = Arc<dyn Fn() -> Rc<Thread> + Send + Sync>;
-
-/// The tenant of each function, by its address.
-static OWNERS: LazyLock<RwLock<HashMap<usize, &'static Tenant, FixedState>>> =
+/// The instance of each function, by its address.
+static OWNERS: LazyLock<RwLock<HashMap<usize, &'static Instance, FixedState>>> =
     LazyLock::new(RwLock::default);
-/// For the functions of no tenant.
+/// For the functions of no instance.
 static FIRST_ENGINE: OnceLock<Factory> = OnceLock::new();
 
 /// Set in the threads that are made here.
@@ -38,7 +35,7 @@ pub(crate) fn is_attached(thread: &Thread) -> bool {
 }
 
 struct Attached {
-    /// Its tenant's address, or zero.
+    /// Its instance's address, or zero.
     owner: usize,
     thread: Rc<Thread>,
     stack: Option<Stack>,
@@ -47,14 +44,13 @@ struct Attached {
 thread_local! {
     // No destructor of Rust's: guest destructors run after those.
     static IDLE: RefCell<ManuallyDrop<Vec<Attached>>> = const { RefCell::new(ManuallyDrop::new(Vec::new())) };
-    static ROUNDS: Cell<u8> = const { Cell::new(0) };
 }
 
 /// Notes whose functions these are.
-pub(crate) fn register(tenant: &'static Tenant, functions: &[Function]) {
-    FIRST_ENGINE.get_or_init(|| tenant.factory.clone());
+pub(crate) fn register(instance: &'static Instance, functions: &[Function]) {
+    FIRST_ENGINE.get_or_init(|| instance.factory.clone());
     let mut owners = OWNERS.write().unwrap_or_else(PoisonError::into_inner);
-    owners.extend(functions.iter().map(|function| (function.address(), tenant)));
+    owners.extend(functions.iter().map(|function| (function.address(), instance)));
 }
 
 pub(crate) fn unregister(functions: &[Function]) {
@@ -76,22 +72,24 @@ pub(crate) fn attached<R>(function: usize, body: impl FnOnce(&Thread) -> R) -> R
 }
 
 fn take(function: usize) -> Attached {
-    let tenant = OWNERS.read().unwrap_or_else(PoisonError::into_inner).get(&function).copied();
-    let owner = tenant.map_or(0, |tenant| std::ptr::from_ref(tenant).addr());
+    let instance = OWNERS.read().unwrap_or_else(PoisonError::into_inner).get(&function).copied();
+    let owner = instance.map_or(0, |instance| std::ptr::from_ref(instance).addr());
     let idle = IDLE.with_borrow_mut(|idle| {
         Some(idle.iter().position(|it| it.owner == owner)?).map(|it| idle.swap_remove(it))
     });
     idle.unwrap_or_else(|| {
-        clean_up_at_exit();
-        if ROUNDS.get() == 0 {
+        thread_exit::run_last(Stage::Threads, || {
+            drop(IDLE.with_borrow_mut(|idle| std::mem::take(&mut **idle)))
+        });
+        if !thread_exit::has_begun() {
             perigord_native::fault::prepare_thread();
         }
         let mut stack = Stack::new((STACK_FACTOR * stack::bounds().len()).clamp(16 << 20, 1 << 30));
         // Making a thread takes more stack than a small one has.
         let make = || {
-            let factory = tenant.map(|tenant| &tenant.factory).or(FIRST_ENGINE.get());
+            let factory = instance.map(|instance| &instance.factory).or(FIRST_ENGINE.get());
             let thread = factory.expect("some bitcode has been loaded")();
-            tenant.inspect(|tenant| tenant.admit(&thread));
+            instance.inspect(|instance| instance.admit(&thread));
             thread.word(*IS_ATTACHED).set(1);
             super::side_stack::open(&thread);
             thread
@@ -100,40 +98,16 @@ fn take(function: usize) -> Attached {
     })
 }
 
-/// Has what the calling thread holds freed when it ends.
-pub(super) fn clean_up_at_exit() {
-    static KEY: OnceLock<libc::pthread_key_t> = OnceLock::new();
-    // SAFETY: the key is made once, and its value is never read.
-    unsafe {
-        let key = *KEY.get_or_init(|| {
-            let mut key = libc::pthread_key_t::MAX;
-            libc::pthread_key_create(&mut key, Some(clean_up));
-            key
-        });
-        libc::pthread_setspecific(key, std::ptr::dangling());
-    }
-}
-
-/// Waits for the last round, since the destructors of the guest's own keys are guest code.
-unsafe extern "C" fn clean_up(_: *mut c_void) {
-    if ROUNDS.replace(ROUNDS.get() + 1) + 1 < DESTRUCTOR_ROUNDS {
-        return clean_up_at_exit();
-    }
-    drop(IDLE.with_borrow_mut(|idle| std::mem::take(&mut **idle)));
-    // SAFETY: the thread runs no more guest code.
-    unsafe { thread_locals::free_copies() };
-}
-
 /// After `pthread_exit` in `main`: waits until only the runtime's own threads are left.
-pub(crate) fn wait_for_others(tenant: &Tenant) {
+pub(crate) fn wait_for_others(instance: &Instance) {
     // A guest's threads inherit the program's name, and the runtime names its own.
     let own = std::fs::read_to_string("/proc/thread-self/comm").unwrap_or_default();
     let is_guests = |task: &std::fs::DirEntry| {
         let name = std::fs::read_to_string(task.path().join("comm"));
         name.is_ok_and(|name| name == own || !name.starts_with("perigord-"))
     };
-    let has_others = || match tenant.is_hosted {
-        true => tenant.has_threads(),
+    let has_others = || match instance.is_hosted {
+        true => instance.has_threads(),
         false => std::fs::read_dir("/proc/self/task")
             .is_ok_and(|tasks| tasks.flatten().filter(is_guests).count() > 1),
     };

@@ -8,11 +8,10 @@ use perigord_engine::{Exception, FaultKind, Position, SourceMap, Thread, Unwind}
 use perigord_native::search;
 
 use super::native_jumps::NativeJump;
-use super::personality::{self, Pad, Thrown};
-use super::{contexts, threads};
-use crate::load::system_symbol;
-use crate::positions::Positions;
-use crate::program;
+use super::{contexts, process, threads};
+use crate::image::positions::Positions;
+use crate::native::libraries::system_symbol;
+use crate::native::personality::{self, Pad, Thrown};
 
 thread_local! {
     /// The buffer of C's innermost `pthread_cleanup_push`.
@@ -59,7 +58,7 @@ pub(crate) unsafe fn may_be_caught(exception: usize) -> bool {
     };
     crate::with_current_thread(|thread| {
         // Otherwise the host gets it, or the code that a signal has interrupted.
-        let is_alone = |it: &&Thread| program::is_running() || threads::is_attached(it);
+        let is_alone = |it: &&Thread| process::is_running() || threads::is_attached(it);
         let Some(thread) = thread.filter(is_alone).filter(|it| !it.serves_signals()) else {
             return true;
         };

@@ -7,9 +7,10 @@ use perigord_bitcode::debug::{Link, Node, Subprogram, TypeNode};
 use perigord_bitcode::{Global, GlobalId, GlobalKind, Metadata, MetadataId};
 
 use super::types::Type;
-use crate::bindings::model::{Address, Kind, leak, locked};
-use crate::load::{Binding, Image, Unit, system_symbol};
-use crate::{names, tenant};
+use crate::basics::{locked, names};
+use crate::bindings::model::{Address, Kind, leak};
+use crate::image::{Binding, Image, Unit, instance};
+use crate::native::libraries::system_symbol;
 
 /// DWARF's numbers for kinds of type.
 pub(crate) mod tag {
@@ -140,7 +141,7 @@ pub(crate) struct Catalogue {
 
 impl Catalogue {
     pub fn of(image: &'static Image) -> &'static Catalogue {
-        locked(tenant::once(|| Mutex::new(BTreeMap::new())))
+        locked(instance::once(|| Mutex::new(BTreeMap::new())))
             .entry(std::ptr::from_ref(image).addr())
             .or_insert_with(|| Catalogue::read(image))
     }
@@ -155,7 +156,8 @@ impl Catalogue {
             by_address: Mutex::default(),
         };
         let mut seen = HashSet::new();
-        for unit in image.units.iter().filter(|unit| !crate::swift::is_swift(&unit.module)) {
+        for unit in image.units.iter().filter(|unit| !crate::basics::names::is_swift(&unit.module))
+        {
             let shared = unit.module.metadata();
             let count = shared.all().map_or(0, Iterator::count);
             catalogue.add_types(shared, 0, &mut seen);

@@ -12,10 +12,13 @@ use super::lowering::Prototype;
 use super::records::{Method, Record};
 use super::types::{Form, Type, is_const};
 use super::variadic;
+use crate::basics::locked;
 use crate::bindings::cxx::{lifecycle, standard};
-use crate::bindings::model::{Address, Candidate, Field, Kind, Member, Native, Overloads, Rest};
-use crate::bindings::model::{Routine, Table, Target, lazy, leak, locked};
-use crate::load::{Binding, Image};
+use crate::bindings::model::{
+    Address, Candidate, Field, Kind, Member, Native, Overloads, Rest, Routine, Table, Target, lazy,
+    leak,
+};
+use crate::image::{Binding, Image};
 
 pub(crate) const NEVER_EMITTED: &str = "the compiler never emitted it. Define it outside its class, \
                                         or mark it __attribute__((used))";

@@ -8,7 +8,8 @@ use super::catalogue::{Catalogue, Info, MAX_CHAIN, flag, tag};
 use super::lowering::Prototype;
 use super::members;
 use super::records::Record;
-use crate::bindings::model::{Kind, Lazy, Pointee, Scalar, Ty, lazy, leak, locked};
+use crate::basics::locked;
+use crate::bindings::model::{Kind, Lazy, Pointee, Scalar, Ty, lazy, leak};
 
 pub(crate) struct Type {
     pub name: String,
@@ -50,7 +51,7 @@ impl Type {
     }
 
     pub fn void() -> &'static Type {
-        crate::tenant::once::<&Type>(|| Type::new("void", 0, Form::Void))
+        crate::image::instance::once::<&Type>(|| Type::new("void", 0, Form::Void))
     }
 
     pub fn scalar(name: &str, scalar: Scalar) -> &'static Type {

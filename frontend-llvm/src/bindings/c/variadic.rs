@@ -9,7 +9,7 @@ use crate::bindings::model::{Plan, Scalar, values};
 /// A whole number fills its register, so that it serves as an `int` or a `long`. It is a `double`
 /// where the last named argument is a `printf` format that says so.
 pub(super) fn append_arguments(plan: &mut Plan, arguments: &[Value]) {
-    let types = crate::tenant::once(|| {
+    let types = crate::image::instance::once(|| {
         [
             Type::scalar("long", Scalar::int(8, true)),
             Type::scalar("unsigned long", Scalar::int(8, false)),

@@ -3,9 +3,9 @@
 use perigord_engine::{Exception, Thread, Unwind};
 use perigord_native::abi::{Kind, Signature};
 
+use crate::basics::names;
 use crate::bindings::model::{Address, Outcome, Scope, calls};
-use crate::load::system_symbol;
-use crate::names;
+use crate::native::libraries::system_symbol;
 
 /// Offsets in libstdc++'s vtables.
 const DO_CATCH: usize = 32;

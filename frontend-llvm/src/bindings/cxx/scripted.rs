@@ -12,13 +12,14 @@ use perigord_engine::{Thread, Trace, Tracer, Value};
 use perigord_native::abi::{Kind, Signature};
 
 use super::exceptions::call;
+use crate::basics::locked;
 use crate::bindings::c::members::NEVER_EMITTED;
 use crate::bindings::c::records::{Method, Record};
 use crate::bindings::c::types::Type;
 use crate::bindings::model::callback::{self, Callback};
 use crate::bindings::model::escapes::{Subject, keeps_receiver};
 use crate::bindings::model::{
-    Address, Anchor, Outcome, Scope, Step, calls, leak, loans, locked, type_error, values, walk,
+    Address, Anchor, Outcome, Scope, Step, calls, leak, loans, type_error, values, walk,
 };
 
 /// A subobject that has a vtable pointer, which it shares with its primary bases.
@@ -138,7 +139,7 @@ fn make(thread: &Thread, ty: &'static Type, value: Value) -> Outcome<Made> {
     });
     let anchor = Anchor::new(thread, value);
     let identity = anchor.home.identity;
-    crate::tenant::once(move || Leftovers(identity));
+    crate::image::instance::once(move || Leftovers(identity));
     (object + anchor_at).set_pointer(Address(Arc::as_ptr(&anchor) as usize));
     for (&at, &vtable) in subobjects.keys().zip(&vtables) {
         at.set_pointer(vtable);
@@ -279,7 +280,7 @@ impl Maker<'_> {
 }
 
 fn is_pure(code: Address) -> bool {
-    code.is_null() || crate::load::system_symbol("__cxa_pure_virtual") == Some(code.0)
+    code.is_null() || crate::native::libraries::system_symbol("__cxa_pure_virtual") == Some(code.0)
 }
 
 /// `inherited` is the class's own destructor, and the offset of the subobject that it takes.

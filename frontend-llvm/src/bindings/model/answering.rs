@@ -9,7 +9,7 @@ use perigord_native::abi::Signature;
 
 use super::boxing::{built, load};
 use super::{Address, Customs, Outcome, Plan, Scope, Simple, Source, calls};
-use crate::shape::slot_types;
+use crate::basics::shape::slot_types;
 
 pub(super) struct Answering {
     pub title: String,

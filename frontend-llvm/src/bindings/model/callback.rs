@@ -14,11 +14,11 @@ use perigord_native::{memory, stub};
 
 use super::answering::Answering;
 use super::boxing::follow;
-use super::{Address, Anchor, Customs, Home, Outcome, Plan, Source, calls, leak, locked};
-use crate::entry;
-use crate::runtime::threads;
-use crate::shape::slot_types;
-use crate::tenant::{self, Tenant};
+use super::{Address, Anchor, Customs, Home, Outcome, Plan, Source, calls, leak};
+use crate::basics::locked;
+use crate::basics::shape::slot_types;
+use crate::image::instance::{self, Instance};
+use crate::runtime::{entry, threads};
 
 const _: () = assert!(offset_of!(Anchor, value) == 0, "an anchor's address is its value's");
 
@@ -172,7 +172,7 @@ pub(crate) fn permanent_entry(
 /// The place for a stub. Like the context's bitcode, it stays while native code may hold it.
 pub(super) fn new_stub() -> Address {
     const BATCH: usize = 256;
-    let mut free = locked(tenant::once(|| Mutex::new(Vec::new())));
+    let mut free = locked(instance::once(|| Mutex::new(Vec::new())));
     if free.is_empty() {
         let region = memory::Region::reserve(0, BATCH, None);
         let region = leak(region.expect("there is memory for callbacks"));
@@ -183,11 +183,11 @@ pub(super) fn new_stub() -> Address {
 
 /// Keeps a function for as long as the context's bitcode, and gives its [address](Function::address).
 pub(super) fn keep(function: Function) -> usize {
-    let tenant =
-        crate::with_current_thread(|it| Tenant::of(it.expect("only scripts make callbacks")));
-    threads::register(tenant, std::slice::from_ref(&function));
+    let instance =
+        crate::with_current_thread(|it| Instance::of(it.expect("only scripts make callbacks")));
+    threads::register(instance, std::slice::from_ref(&function));
     let address = function.address();
-    tenant.add_functions([function]);
+    instance.add_functions([function]);
     address
 }
 

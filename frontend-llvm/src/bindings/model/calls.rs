@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::{Address, Outcome};
 use crate::bindings::cxx;
-use crate::entry;
+use crate::native::stubs;
 use crate::runtime::side_stack;
 
 /// The word in which a thread keeps its [`identity`].
@@ -101,7 +101,7 @@ pub(super) fn call_holding(
 }
 
 pub(crate) fn guest_signature(code: Address) -> Option<&'static Signature> {
-    (!code.is_null()).then(|| entry::guest_at(code.0))?.map(|guest| guest.1)
+    (!code.is_null()).then(|| stubs::guest_at(code.0))?.map(|guest| guest.1)
 }
 
 /// Turns a pending C++ exception into an error that scripts can catch.

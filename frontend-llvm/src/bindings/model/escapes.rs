@@ -11,9 +11,10 @@ use perigord_bitcode::{TypeId, Value};
 use perigord_engine::{Thread, trace_fields};
 
 use super::Address;
-use crate::entry;
-use crate::load::{Binding, Image, Unit};
-use crate::lower::{callee_global, intrinsic_name};
+use crate::basics::operands::{base_of, is_pointer, op_of};
+use crate::basics::operands::{callee_global, intrinsic_name};
+use crate::image::{Binding, Image, Unit};
+use crate::native::stubs;
 
 /// One question looks at no more instructions, and follows calls no deeper, than this.
 const BUDGET: usize = 1 << 20;
@@ -121,28 +122,6 @@ pub(crate) fn pointer_variables(body: &Body) -> HashMap<ValueId, Vec<ValueId>> {
     variables
 }
 
-pub(crate) fn is_pointer(body: &Body, ty: TypeId) -> bool {
-    matches!(body.module().types()[ty], Type::Pointer { .. })
-}
-
-pub(crate) fn op_of<'a>(body: &'a Body, value: ValueId) -> Option<&'a Op> {
-    let Value::Instruction(index) = body.value(value) else { return None };
-    Some(&body.instructions()[index].op)
-}
-
-/// What a pointer is an offset from.
-pub(crate) fn base_of(body: &Body, mut pointer: ValueId) -> ValueId {
-    // Only code that cannot be reached has a longer chain, or a cycle.
-    for _ in 0..64 {
-        pointer = match op_of(body, pointer) {
-            Some(&Op::GetElementPtr { base, .. }) => base,
-            Some(&Op::Cast { op: CastOp::Bitcast, value }) => value,
-            _ => break,
-        };
-    }
-    pointer
-}
-
 struct Analysis<'a> {
     images: &'a [&'static Image],
     subject: Subject,
@@ -169,7 +148,7 @@ impl<'a> Analysis<'a> {
 
     fn definition(&self, code: Address) -> Option<(&'static Unit, GlobalId)> {
         let image = self.images.iter().find(|image| image.contains_code(code.0))?;
-        let (function, _) = entry::guest_at(code.0)?;
+        let (function, _) = stubs::guest_at(code.0)?;
         let is_at = |&(unit, id): &(&Unit, GlobalId)| {
             matches!(unit.binding(id), Binding::Address(address) if address == code.0)
                 && !unit.module.global(id).is_declaration()

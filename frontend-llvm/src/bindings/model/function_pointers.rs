@@ -17,7 +17,7 @@ use smallvec::SmallVec;
 use super::callback::{Callback, Whereabouts, keep, new_stub, stub_for};
 use super::escapes::Subject;
 use super::{Address, Outcome, Plan, Scope, leak, loans, type_error};
-use crate::entry;
+use crate::runtime::entry;
 
 const INLINED_SLOTS: usize = 16;
 /// So many released slots wait before one is used again, so that a late call is an error.

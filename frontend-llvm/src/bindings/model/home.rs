@@ -11,8 +11,9 @@ use perigord_engine::{Env, Permission, Root, Thread, Unwind, trace_fields};
 use perigord_native::knock::Tid;
 use perigord_native::{Caught, trap};
 
-use super::{Outcome, calls, locked};
-use crate::entry;
+use super::{Outcome, calls};
+use crate::basics::locked;
+use crate::runtime::process;
 
 const ENDED: &str = "native code called a script whose context has ended";
 const SAME_THREAD: &str = "native code called a script from a signal handler or another context, \
@@ -176,7 +177,7 @@ fn answer_knock(sleep: Duration) {
     let exception = crate::with_current_thread(|thread| {
         let (thread, inbox) = thread.zip(thread.and_then(Inbox::existing))?;
         let serve = || thread.catching_panics(|| serve(thread, inbox));
-        _ = entry::beneath_native_code(serve).err()?;
+        _ = process::beneath_native_code(serve).err()?;
         Some(thread.take_exception()?.into_native(thread))
     });
     match exception {

@@ -47,11 +47,12 @@ pub(crate) use routine::{Customs, Rest, Routine, Target};
 pub(crate) use scalar::Scalar;
 pub(crate) use scope::Scope;
 pub(crate) use types::{Cost, Lazy, NativeType, Outcome, Simple, Ty};
-pub(crate) use types::{lazy, leak, load_and_destroy, locked, make_blank, mismatch, type_error};
+pub(crate) use types::{lazy, leak, load_and_destroy, make_blank, mismatch, type_error};
 
-use crate::bindings::{c, swift};
-use crate::load::Image;
-use crate::program;
+use super::{c, swift};
+use crate::basics::locked;
+use crate::image::Image;
+use crate::load::program;
 
 /// The libraries that the context has loaded.
 #[derive(Default)]
@@ -86,7 +87,8 @@ pub(crate) fn library(thread: &Thread, image: &'static Image) -> Value {
         images.push(image);
         c::polyglot::note_home(thread, image);
     }
-    let mut libraries = locked(crate::tenant::once(|| Mutex::new(HashMap::<_, &Kind>::new())));
+    let mut libraries =
+        locked(crate::image::instance::once(|| Mutex::new(HashMap::<_, &Kind>::new())));
     let kind = *libraries.entry(std::ptr::from_ref(image) as usize).or_insert_with(|| {
         let name = image.path().file_name().unwrap_or_default().display();
         Kind::new(format!("library {name}"), move || {

@@ -10,7 +10,8 @@ use std::sync::Mutex;
 use perigord_engine::{Thread, Value, trace_fields};
 
 use super::mentions::{self, Span};
-use super::{Address, locked, values};
+use super::{Address, values};
+use crate::basics::locked;
 
 /// A search reads all resident memory, so it waits for this fraction of that in new copies.
 const SHARE: usize = 16;

@@ -1,6 +1,6 @@
 //! What each language says about how its types cross to scripts and back.
 
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::LazyLock;
 
 use perigord_engine::interop::{self, FailureKind};
 use perigord_engine::{Thread, Unwind, Value};
@@ -17,7 +17,7 @@ pub(crate) fn lazy<T>(make: impl FnOnce() -> T + Send + 'static) -> Lazy<T> {
 
 /// Descriptions last as long as the modules that they describe, so no `static` may keep one.
 pub(crate) fn leak<T: Send + 'static>(description: T) -> &'static T {
-    crate::tenant::keep(description)
+    crate::image::instance::keep(description)
 }
 
 /// How far a value is from being of a type: 0 if it is just that.
@@ -97,11 +97,6 @@ pub(crate) fn make_blank(ty: Ty, thread: &Thread, at: Address) -> bool {
     };
     ty.may_be_zero()
         || [Value::NULL, values::text(thread, ""), values::list_of(thread, &[])].iter().any(store)
-}
-
-/// A table's lock. A panic cannot leave an insertion half done, so poison is ignored.
-pub(crate) fn locked<T>(table: &Mutex<T>) -> MutexGuard<'_, T> {
-    table.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub(crate) fn type_error(thread: &Thread, message: impl Into<String>) -> Unwind {

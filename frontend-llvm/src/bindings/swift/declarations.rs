@@ -6,9 +6,10 @@ use std::sync::{LazyLock, Mutex};
 use perigord_bitcode::{Global, GlobalId, GlobalKind, Value};
 
 use super::metadata::Descriptor;
-use crate::bindings::model::{Address, leak, locked};
-use crate::load::{Binding, Image, Unit};
-use crate::swift::demangle::{Kind, Node, Tree, demangle};
+use crate::basics::demangle::{Kind, Node, Tree, demangle};
+use crate::basics::locked;
+use crate::bindings::model::{Address, leak};
+use crate::image::{Binding, Image, Unit};
 
 /// A function, initialiser, variable or accessor.
 pub(super) struct Declaration {

@@ -6,8 +6,8 @@ use perigord_native::abi::{Convention, Parameter};
 
 use super::declarations::{Declaration, Declarations};
 use super::types::{Form, Type};
+use crate::basics::demangle::{Kind, Tree};
 use crate::bindings::model::{Argument, Piece, Plan, Source};
-use crate::swift::demangle::{Kind, Tree};
 
 const MAX_REGISTERS: usize = 4;
 

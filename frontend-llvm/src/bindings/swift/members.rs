@@ -12,13 +12,13 @@ use super::declarations::{Declaration, Declarations};
 use super::lowering::{self, Receiver};
 use super::support::{self, CUSTOMS};
 use super::types::{Case, Form, Type};
+use crate::basics::demangle::{self, Tree};
+use crate::basics::locked;
 use crate::bindings::model::{
-    self, Address, Candidate, Field, Kind, Member, Native, NativeType, Overloads,
+    self, Address, Candidate, Field, Kind, Member, Native, NativeType, Outcome, Overloads, Rest,
+    Routine, Scope, Source, Step, Table, Target, calls, leak, type_error, values,
 };
-use crate::bindings::model::{Outcome, Rest, Routine, Scope, Source, Step, Table, Target};
-use crate::bindings::model::{calls, leak, locked, type_error, values};
-use crate::load::Image;
-use crate::swift::demangle::{self, Tree};
+use crate::image::Image;
 
 const ADVICE: &str = "An optimised Swift build keeps a declaration only if it is public or in use.";
 

@@ -5,11 +5,10 @@ use perigord_engine::{Env, Thread, Value};
 
 use super::members::{Entry, superclass};
 use super::types::Type;
-use crate::bindings::model::escapes::{is_pointer, op_of};
+use crate::basics::demangle::{Kind, Node, demangle};
+use crate::basics::names;
+use crate::basics::operands::{callee_global, is_pointer, op_of};
 use crate::bindings::model::{Outcome, images, type_error, values};
-use crate::lower::callee_global;
-use crate::names;
-use crate::swift::demangle::{Kind, Node, demangle};
 
 /// Fails if the object has a member that no class can override.
 pub(super) fn refuse_final(

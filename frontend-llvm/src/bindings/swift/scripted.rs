@@ -18,12 +18,11 @@ use super::overrides;
 use super::storage::{self, Stored};
 use super::support::{self, CUSTOMS};
 use super::types::{Closure, Type};
+use crate::basics::{demangle, locked};
 use crate::bindings::model::callback::{self, Callback};
 use crate::bindings::model::{
-    Address, Anchor, NativeType, Outcome, Scope, calls, locked, make_blank, shared_code,
-    type_error, values,
+    Address, Anchor, NativeType, Outcome, Scope, calls, make_blank, shared_code, type_error, values,
 };
-use crate::swift::demangle;
 
 const WORD: Part = Part::Scalar(Kind::I64);
 /// Where a carrier without a base class has its anchor: right after the header.

@@ -8,8 +8,9 @@ use perigord_native::abi::{Convention, Kind, Parameter, Part, classify};
 
 use super::metadata::{Category, Metadata, Witness};
 use super::scripted;
-use crate::bindings::model::{Address, Customs, Outcome, calls, locked, type_error};
-use crate::swift::{clean_ups, runtime, traps};
+use crate::basics::locked;
+use crate::bindings::model::{Address, Customs, Outcome, calls, type_error};
+use crate::runtime::swift::{clean_ups, runtime, traps};
 
 pub(super) static CUSTOMS: Customs = Customs {
     frame_list: traps::access_list,

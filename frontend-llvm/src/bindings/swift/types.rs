@@ -8,10 +8,11 @@ use perigord_engine::Thread;
 use super::declarations::{Declarations, home_of};
 use super::metadata::{Category, Descriptor, Existential, FieldRecord, Metadata};
 use super::{lowering, members, support};
+use crate::basics::demangle::{Kind, Node, Tree};
+use crate::basics::locked;
 use crate::bindings::model::{
-    self, Address, Lazy, Outcome, Plan, Pointee, Scalar, calls, lazy, leak, locked,
+    self, Address, Lazy, Outcome, Plan, Pointee, Scalar, calls, lazy, leak,
 };
-use crate::swift::demangle::{Kind, Node, Tree};
 
 pub(super) struct Type {
     pub name: String,

@@ -9,7 +9,7 @@ use super::threads::distant_home;
 use crate::bindings::c::named_fields;
 use crate::bindings::c::types::{Form, Type};
 use crate::bindings::model::{Address, NativeType, Outcome, Scope, handles, type_error, values};
-use crate::load::Image;
+use crate::image::Image;
 
 /// The bytes of the latest read and of the latest write. A copy needs both at once.
 #[derive(Default)]

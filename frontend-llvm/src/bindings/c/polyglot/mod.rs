@@ -2,7 +2,6 @@
 
 mod buffer;
 mod charset;
-mod headers;
 pub(crate) mod live;
 mod threads;
 
@@ -14,15 +13,15 @@ use perigord_engine::{Env, Source, Str, Thread, Value};
 
 use self::buffer::Buffer;
 use self::charset::Charset;
-pub use self::headers::include_folder;
 pub(crate) use self::threads::{call, note_home};
 use super::catalogue::Catalogue;
 use super::members::instances;
 use super::types::{Form, Type};
+use crate::basics::locked;
 use crate::bindings::model::handles::{self, Entry};
 use crate::bindings::model::values::{self, ListHandle};
-use crate::bindings::model::{Address, Native, Outcome, Scalar, calls, locked, type_error};
-use crate::load::Image;
+use crate::bindings::model::{Address, Native, Outcome, Scalar, calls, type_error};
+use crate::image::Image;
 
 pub(crate) type Function = fn(&Arguments) -> Outcome<u64>;
 
@@ -260,7 +259,7 @@ struct Tokens {
 }
 
 fn tokens() -> &'static Mutex<Tokens> {
-    crate::tenant::once(Mutex::default)
+    crate::image::instance::once(Mutex::default)
 }
 
 fn token(ty: &'static Type) -> u64 {
@@ -279,7 +278,7 @@ fn array_token(element: &'static Type, length: usize) -> u64 {
 }
 
 fn array_type(element: &'static Type, length: usize) -> &'static Type {
-    let arrays: &Mutex<HashMap<(u64, usize), &Type>> = crate::tenant::once(Mutex::default);
+    let arrays: &Mutex<HashMap<(u64, usize), &Type>> = crate::image::instance::once(Mutex::default);
     locked(arrays).entry((token(element), length)).or_insert_with(|| Type::array(element, length))
 }
 

@@ -6,8 +6,9 @@ use std::sync::{Arc, LazyLock, Mutex, Weak};
 use perigord_engine::Thread;
 
 use super::{Arguments, Function, Passed};
-use crate::bindings::model::{Address, Home, Outcome, handles, home, locked};
-use crate::load::Image;
+use crate::basics::locked;
+use crate::bindings::model::{Address, Home, Outcome, handles, home};
+use crate::image::Image;
 
 /// The context that has loaded each library, by the address of its image.
 static HOMES: LazyLock<Mutex<HashMap<usize, Weak<Home>>>> = LazyLock::new(Mutex::default);

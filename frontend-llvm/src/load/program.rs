@@ -1,0 +1,329 @@
+//! Starts what has been linked: constructors, then `main`. Exit handlers are left to the C library,
+//! which keeps them in their native order, or to a hosted [instance](crate::hosting).
+#![allow(unsafe_code)]
+
+use std::cell::{Cell, RefCell};
+use std::ffi::{CString, OsStr, OsString, c_char};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use perigord_bitcode::{ConstantKind, GlobalKind, Value};
+use perigord_engine::interop::{self, FailureKind};
+use perigord_engine::{
+    Env, Exception, Permission, Source, Termination, Thread, Trace, Tracer, Unwind,
+};
+use perigord_native::abi::{Kind, Signature};
+
+use super::functions::Entries;
+use super::linker::link as link_image;
+use super::{Inputs, Purpose, Request};
+use crate::basics::constants::Evaluator;
+use crate::hosting;
+use crate::hosting::Hosted;
+use crate::image::instance::Instance;
+use crate::image::{Image, Unit};
+use crate::native::{personality, stubs};
+use crate::runtime::process;
+use crate::runtime::{replacements, side_stack, swift, threads, unwinding};
+
+/// The priority of a constructor that states none.
+const LAST: u32 = 65535;
+
+unsafe extern "C" {
+    static mut environ: *const *const c_char;
+    static mut program_invocation_name: *const c_char;
+    static mut program_invocation_short_name: *const c_char;
+}
+
+/// What a context has loaded, with the real path of each main file.
+#[derive(Default)]
+struct Loaded(RefCell<Vec<(Option<PathBuf>, &'static Image)>>);
+
+impl Trace for Loaded {
+    fn trace(&self, _: &mut Tracer) {}
+}
+
+/// Loads a file and runs its constructors, once in each context.
+pub(crate) fn load_library(thread: &Thread, source: &Source) -> Result<&'static Image, Unwind> {
+    let path = source.path().and_then(|path| path.canonicalize().ok());
+    let loaded = &thread.state::<Loaded>().0;
+    if let Some(&(_, image)) = loaded.borrow().iter().find(|it| path.is_some() && it.0 == path) {
+        return Ok(image);
+    }
+    let image = link(thread, source, gather(thread, source, false)?, false)?;
+    let (constructors, destructors) = initialisers(image);
+    if !constructors.is_empty() || !destructors.is_empty() {
+        construct(thread, image, &start_arguments(thread, path_of(source), &[])?)?;
+    }
+    Ok(image)
+}
+
+pub(crate) fn run(thread: &Thread, source: &Source) -> Result<i32, Unwind> {
+    start(thread, path_of(source), link(thread, source, gather(thread, source, true)?, true)?)
+}
+
+pub(crate) fn start(thread: &Thread, name: &Path, image: &'static Image) -> Result<i32, Unwind> {
+    let main = main_of(thread, image)?;
+    take_over_process(image, name);
+    let arguments = start_arguments(thread, name, Env::of(thread).arguments_os())?;
+    Hosted::of(image.instance).running_program(|| {
+        let outcome = construct(thread, image, &arguments).and_then(|()| {
+            swift::before_main(arguments[0] as _, arguments[1] as _);
+            call(thread, main, &arguments)
+        });
+        conclude(thread, outcome)
+    })
+}
+
+pub(crate) fn main_of(thread: &Thread, image: &Image) -> Result<usize, Unwind> {
+    image.main().ok_or_else(|| {
+        let message = format!(
+            "{} has no `main`. Load a library from a script, or give it with --lib",
+            image.path().display()
+        );
+        interop::fail(thread, FailureKind::Load, message)
+    })
+}
+
+pub(crate) fn take_over_process(image: &Image, name: &Path) {
+    if image.instance.is_hosted {
+        return;
+    }
+    process::take_over();
+    let name = CString::new(name.as_os_str().as_bytes()).unwrap_or_default();
+    let last_part = name.as_bytes().iter().rposition(|&it| it == b'/').map_or(0, |slash| slash + 1);
+    // SAFETY: the string lasts for good, and no guest thread is running yet.
+    unsafe {
+        program_invocation_name = name.into_raw();
+        program_invocation_short_name = program_invocation_name.add(last_part);
+    }
+}
+
+/// Deals with whatever has left `main`.
+pub(crate) fn conclude(thread: &Thread, outcome: Result<i32, Unwind>) -> Result<i32, Unwind> {
+    outcome.or_else(|_| match crate::runtime::signals::take_exception(thread) {
+        Some(Exception::Native(exception)) => uncaught(thread, exception),
+        Some(Exception::Jump(_)) => Err(thread
+            .terminate(Termination::Fatal("`longjmp` to a function that has returned".into()))),
+        other => Err(thread.throw(other.expect("an unwind leaves an exception pending"))),
+    })
+}
+
+/// Runs a library's `main` for a script.
+pub(crate) fn call_main(thread: &Thread, image: &Image, words: &[String]) -> Result<i32, Unwind> {
+    let main = image.main().expect("only a library with `main` can be called");
+    let words = Vec::from_iter(words.iter().map(OsString::from));
+    let arguments = start_arguments(thread, image.path(), &words)?;
+    swift::before_main(arguments[0] as _, arguments[1] as _);
+    call(thread, main, &arguments)
+}
+
+pub(crate) fn gather(thread: &Thread, source: &Source, is_program: bool) -> Result<Inputs, Unwind> {
+    let env = Env::of(thread);
+    env.require(thread, Permission::NativeCode, &format!("load {}", source.name()))?;
+    let is_first = thread.state::<Loaded>().0.borrow().is_empty();
+    let request = Request {
+        path: path_of(source),
+        bytes: Some(source.bytes().to_vec()),
+        libraries: if is_first { env.libraries() } else { &[] },
+        folders: env.library_paths(),
+        is_program,
+    };
+    Inputs::gather(request).map_err(|message| interop::fail(thread, FailureKind::Load, message))
+}
+
+pub(crate) fn path_of(source: &Source) -> &Path {
+    source.path().unwrap_or(Path::new(source.name()))
+}
+
+pub(crate) fn link(
+    thread: &Thread,
+    source: &Source,
+    inputs: Inputs,
+    is_program: bool,
+) -> Result<&'static Image, Unwind> {
+    let loaded = &thread.state::<Loaded>().0;
+    let earlier: Vec<_> = loaded.borrow().iter().map(|it| it.1).collect();
+    let purpose = if is_program { Purpose::Program } else { Purpose::Library };
+    let image =
+        match hosting::adopt(thread, path_of(source), inputs.modules.iter().map(|it| &it.module)) {
+            Some(image) => image,
+            None => {
+                let image = link_after(thread, path_of(source), inputs, purpose, &earlier)?;
+                Hosted::of(image.instance).note_swift(thread, image);
+                swift::register(|name| image.section(name));
+                image
+            }
+        };
+    side_stack::open(thread);
+    loaded.borrow_mut().push((source.path().and_then(|path| path.canonicalize().ok()), image));
+    Ok(image)
+}
+
+pub(crate) fn link_after(
+    thread: &Thread,
+    path: &Path,
+    inputs: Inputs,
+    purpose: Purpose,
+    earlier: &[&'static Image],
+) -> Result<&'static Image, Unwind> {
+    let (entries, folders) = (Entries::default(), Env::of(thread).library_paths());
+    let instance = Instance::of(thread);
+    let image = link_image(instance, path, inputs, folders, purpose, earlier, &entries);
+    entries.keep(instance);
+    perigord_native::search::judge_with(unwinding::may_be_caught);
+    side_stack::open(thread);
+    image.map_err(|message| interop::fail(thread, FailureKind::Load, message))
+}
+
+/// The strings of `argv`.
+pub(crate) fn words(
+    thread: &Thread,
+    name: &Path,
+    arguments: &[OsString],
+) -> Result<Vec<CString>, Unwind> {
+    let word = |word: &OsStr| {
+        CString::new(word.as_bytes()).map_err(|_| {
+            let message = format!("the argument {word:?} holds a NUL, which would end it in C");
+            interop::fail(thread, FailureKind::Type, message)
+        })
+    };
+    [name.as_os_str()].into_iter().chain(arguments.iter().map(|it| &**it)).map(word).collect()
+}
+
+/// `argc`, `argv` and `envp`.
+fn start_arguments(
+    thread: &Thread,
+    name: &Path,
+    arguments: &[OsString],
+) -> Result<[u64; 3], Unwind> {
+    // The guest may write to all of these.
+    let instance = Instance::of(thread);
+    let string = |word: CString| {
+        instance
+            .keep(Vec::from_iter(word.into_bytes_with_nul().into_iter().map(Cell::new)))
+            .as_ptr() as usize
+    };
+    let strings = words(thread, name, arguments)?.into_iter().map(string);
+    let argv = instance.keep(Vec::from_iter(strings.chain([0]).map(Cell::new)));
+    // SAFETY: only reads the pointer.
+    Ok([argv.len() as u64 - 1, argv.as_ptr() as u64, unsafe { environ } as u64])
+}
+
+/// Calls `main` or a constructor, with as many of the arguments as it takes.
+pub(crate) fn call(thread: &Thread, address: usize, arguments: &[u64; 3]) -> Result<i32, Unwind> {
+    let usual = Signature::c(&[Kind::I32, Kind::I64, Kind::I64], Some(Kind::I32));
+    let own = stubs::guest_at(address).map(|it| it.1);
+    let fits = |own: &&Signature| {
+        usual.params.starts_with(&own.params) && usual.results.starts_with(&own.results)
+    };
+    let (signature, mut status) = (own.filter(fits).unwrap_or(usual), [0]);
+    side_stack::restoring(thread, || {
+        // SAFETY: bitcode is as trusted as a native program.
+        unsafe {
+            thread.call_address(
+                signature,
+                address,
+                &arguments[..signature.params.len()],
+                &mut status,
+            )
+        }
+    })?;
+    Ok(status[0] as i32)
+}
+
+pub(crate) fn call_all(
+    thread: &Thread,
+    functions: &[usize],
+    arguments: &[u64; 3],
+) -> Result<(), Unwind> {
+    functions.iter().try_for_each(|&function| call(thread, function, arguments).map(drop))
+}
+
+pub(crate) fn parameter_count(function: usize) -> usize {
+    stubs::guest_at(function).map_or(0, |(_, signature)| signature.params.len())
+}
+
+/// The constructors in the order in which they run, and the destructors in the opposite one.
+pub(crate) fn initialisers(image: &'static Image) -> (Vec<usize>, Vec<usize>) {
+    let constructors =
+        [image.pointers_in(".preinit_array"), in_order(image, "llvm.global_ctors", ".init_array")];
+    (constructors.concat(), in_order(image, "llvm.global_dtors", ".fini_array"))
+}
+
+fn construct(thread: &Thread, image: &'static Image, arguments: &[u64; 3]) -> Result<(), Unwind> {
+    let (constructors, destructors) = initialisers(image);
+    for destructor in destructors {
+        // Registered first, these run last.
+        if image.instance.is_hosted {
+            Hosted::of(image.instance).at_exit(destructor, 0);
+        } else {
+            // SAFETY: the image lasts for good.
+            unsafe { replacements::at_exit(destructor, 0, image.handle()) };
+        }
+    }
+    call_all(thread, &constructors, arguments)
+}
+
+/// The functions of a list and of sections such as `.init_array.00099`: a shared library's before
+/// its user's, and then by priority.
+fn in_order(image: &'static Image, list: &str, section: &str) -> Vec<usize> {
+    let mut functions = Vec::new();
+    for unit in image.units {
+        functions.extend(
+            listed(unit, list)
+                .into_iter()
+                .map(|(priority, address)| (unit.object, priority, address)),
+        );
+    }
+    for name in image.section_names() {
+        let Some(suffix) = name.strip_prefix(section) else { continue };
+        let priority = suffix.trim_start_matches('.').parse().unwrap_or(LAST);
+        functions.extend(image.pointers_in(name).into_iter().map(|address| (0, priority, address)));
+    }
+    functions.sort_by_key(|&(object, priority, _)| (std::cmp::Reverse(object), priority));
+    functions.into_iter().map(|it| it.2).filter(|&address| address != 0).collect()
+}
+
+fn listed(unit: &Unit, list: &str) -> Vec<(u32, usize)> {
+    let module = &unit.module;
+    let members = |id| match module.value(id) {
+        Value::Constant(constant) if let ConstantKind::Aggregate(members) = &constant.kind => {
+            &members[..]
+        }
+        _ => &[],
+    };
+    let Some(&GlobalKind::Variable { initializer: Some(list), .. }) =
+        module.find(list).map(|id| &module.global(id).kind)
+    else {
+        return Vec::new();
+    };
+    let address = |id, _| Ok(unit.address(id) as u64);
+    let evaluator = Evaluator { module, address: &address };
+    let entry = |&entry| match *members(entry) {
+        [priority, function, ..] => Some((
+            evaluator.scalar(priority, false).ok()? as u32,
+            evaluator.scalar(function, false).ok()? as usize,
+        )),
+        _ => None,
+    };
+    members(list).iter().filter_map(entry).collect()
+}
+
+/// Ends as native code does when an unwind leaves `main`.
+fn uncaught(thread: &Thread, exception: usize) -> Result<i32, Unwind> {
+    // SAFETY: the exception is live.
+    unsafe {
+        if personality::is_forced(exception) {
+            threads::wait_for_others(Instance::of(thread));
+            Ok(0)
+        } else if process::is_running() {
+            unwinding::terminate(exception)
+        } else {
+            Err(crate::bindings::model::calls::translated(
+                thread,
+                thread.throw(Exception::Native(exception)),
+            ))
+        }
+    }
+}

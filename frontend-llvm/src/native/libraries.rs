@@ -1,0 +1,79 @@
+//! Native libraries. They are never closed, since guest code keeps their addresses.
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, CString, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::OnceLock;
+
+/// What a compiler's driver links without being asked, in the order of search.
+static SYSTEM: [(&str, OnceLock<Option<Library>>); 5] = [
+    ("libm.so.6", OnceLock::new()),
+    ("libgcc_s.so.1", OnceLock::new()),
+    ("libstdc++.so.6", OnceLock::new()),
+    ("libatomic.so.1", OnceLock::new()),
+    ("libc++.so.1", OnceLock::new()),
+];
+
+/// A handle from `dlopen`.
+#[derive(Clone, Copy)]
+pub(crate) struct Library(pub usize);
+
+impl Library {
+    /// All that is loaded with global scope.
+    pub const EVERYTHING: Library = Library(0);
+
+    pub fn open(file: &Path) -> Result<Library, String> {
+        let name = CString::new(file.as_os_str().as_bytes()).map_err(|error| error.to_string())?;
+        // SAFETY: a library's initialisers are as trusted as the bitcode that asks for it, and
+        // `dlerror` gives a string after a failure.
+        unsafe {
+            match libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_GLOBAL) as usize {
+                0 => Err(CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned()),
+                handle => Ok(Library(handle)),
+            }
+        }
+    }
+
+    /// The address of a symbol. For a thread-local it is the calling thread's.
+    pub fn symbol(self, name: &CStr) -> Option<usize> {
+        let address = self.own_symbol(name)?;
+        // Every library leads to libc's `malloc`, but the process may be using another.
+        match self.0 != Library::EVERYTHING.0 && Library::libc()?.own_symbol(name) == Some(address)
+        {
+            true => Library::EVERYTHING.own_symbol(name),
+            false => Some(address),
+        }
+    }
+
+    pub fn libc() -> Option<Library> {
+        static LIBC: OnceLock<Option<Library>> = OnceLock::new();
+        *LIBC.get_or_init(|| Library::open("libc.so.6".as_ref()).ok())
+    }
+
+    /// The address of a symbol in the library or its dependencies, whatever overrides it.
+    pub fn own_symbol(self, name: &CStr) -> Option<usize> {
+        // SAFETY: the handle is open for good. The guest must not see our failure in `dlerror`.
+        unsafe {
+            let address = libc::dlsym(self.0 as *mut c_void, name.as_ptr()) as usize;
+            if address == 0 {
+                libc::dlerror();
+            }
+            (address != 0).then_some(address)
+        }
+    }
+}
+
+/// Finds a symbol in what is loaded, or else in the system's libraries, opening them as needed.
+pub(crate) fn system_symbol(name: &str) -> Option<usize> {
+    let name = CString::new(name).ok()?;
+    [Library::EVERYTHING].into_iter().chain(system_libraries()).find_map(|it| it.symbol(&name))
+}
+
+/// The C library, and those that a compiler's driver adds.
+pub(crate) fn system_libraries() -> impl Iterator<Item = Library> {
+    let open = |(file, slot): &(&str, OnceLock<_>)| {
+        *slot.get_or_init(|| Library::open(file.as_ref()).ok())
+    };
+    Library::libc().into_iter().chain(SYSTEM.iter().filter_map(open))
+}

@@ -1,0 +1,77 @@
+//! What happens when native code calls a guest function's stub.
+#![allow(unsafe_code)]
+
+use perigord_engine::{Exception, Termination, Thread, Unwind};
+use perigord_native::stub::Leave;
+
+use super::native_jumps::NativeJump;
+use super::process::{self, beneath_native_code};
+use super::{allocator, shelters, side_stack, signals, threads};
+use crate::image::instance;
+
+/// Runs the function of a stub.
+///
+/// # Safety
+/// As for [`Thread::call_for_stub`].
+pub(crate) unsafe fn handle(function: usize, arguments: &[u64], results: &mut [u64]) -> Leave {
+    #[inline(always)]
+    unsafe fn run(
+        thread: &Thread,
+        function: usize,
+        arguments: &[u64],
+        results: &mut [u64],
+        is_outermost: bool,
+    ) -> Leave {
+        // SAFETY: the caller's promise.
+        let call = || unsafe { thread.call_for_stub(function, arguments, results) };
+        match beneath_native_code(|| {
+            allocator::for_runtime(thread, || side_stack::restoring(thread, call))
+        }) {
+            Ok(None) => {
+                crate::bindings::model::handles::keep_results(thread, results);
+                Leave::Return
+            }
+            Ok(Some(call)) => Leave::TailCall {
+                target: call.address,
+                signature: call.signature,
+                args: call.arguments,
+            },
+            Err(unwind) => raise(thread, unwind, is_outermost),
+        }
+    }
+    // SAFETY: the caller's promise.
+    crate::with_current_thread(|current| unsafe {
+        match current {
+            Some(thread) => run(thread, function, arguments, results, false),
+            None => threads::attached(function, |thread| {
+                run(thread, function, arguments, results, true)
+            }),
+        }
+    })
+}
+
+#[cold]
+fn raise(thread: &Thread, _: Unwind, is_outermost: bool) -> Leave {
+    // A function further out that has called `sigsetjmp` delivers the fault's signal itself.
+    let is_last = is_outermost || (process::is_running() && !shelters::is_any_running());
+    let exception = if is_last { signals::take_exception(thread) } else { thread.take_exception() };
+    let exception = exception.expect("an unwind leaves an exception pending");
+    match exception {
+        Exception::Jump(ref jump)
+            if let Some(leave) = jump.downcast_ref().and_then(NativeJump::arrival) =>
+        {
+            leave
+        }
+        Exception::Termination(ref why, _) if is_outermost && instance::tell_host(thread, why) => {
+            Leave::Return
+        }
+        Exception::Fault(_) | Exception::Termination(..) if is_last => process::die(exception),
+        Exception::Fault(_) if process::is_running() => Leave::Leap(exception.into_native(thread)),
+        Exception::Termination(..) if process::is_running() => process::die(exception),
+        Exception::Jump(_)
+        | Exception::Termination(Termination::Exit(_) | Termination::Fatal(_), _) => {
+            Leave::Leap(exception.into_native(thread))
+        }
+        _ => Leave::Raise(exception.into_native(thread)),
+    }
+}

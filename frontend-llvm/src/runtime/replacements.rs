@@ -1,0 +1,74 @@
+//! Functions that a native link takes from static libraries, or that cannot work as they are.
+#![allow(unsafe_code)]
+
+use std::ffi::{CString, c_char, c_int};
+
+use super::{allocator, native_jumps, signals, unwinding};
+use crate::native::libraries::system_symbol;
+
+unsafe extern "C" {
+    fn __cxa_atexit(function: usize, argument: usize, image: usize) -> c_int;
+    fn __cxa_at_quick_exit(function: usize, image: usize) -> c_int;
+}
+
+/// Has the process call `function(argument)` when it exits, or when `image` is finalised.
+///
+/// # Safety
+/// The function can be called so for the rest of the process.
+pub(crate) unsafe fn at_exit(function: usize, argument: usize, image: usize) -> c_int {
+    // SAFETY: the caller's promise.
+    unsafe { __cxa_atexit(function, argument, image) }
+}
+
+unsafe extern "C" fn atexit(function: usize) -> c_int {
+    // SAFETY: the guest's promise, as to the C library.
+    unsafe { at_exit(function, 0, 0) }
+}
+
+unsafe extern "C" fn at_quick_exit(function: usize) -> c_int {
+    // SAFETY: the guest's promise, as to the C library.
+    unsafe { __cxa_at_quick_exit(function, 0) }
+}
+
+/// A library's constructors run before its calls can be bound, so they get the runtime's blocks.
+pub(crate) unsafe extern "C" fn open_library(file: *const c_char, flags: c_int) -> usize {
+    let open = || {
+        // SAFETY: the guest's promise, as to the C library.
+        let library = unsafe { libc::dlopen(file, flags) } as usize;
+        let bind = || allocator::rebind().and_then(|()| native_jumps::intercept());
+        if library == 0 || bind().is_ok() { library } else { 0 }
+    };
+    crate::with_current_thread(|thread| {
+        thread.map_or_else(open, |it| allocator::for_runtime(it, open))
+    })
+}
+
+pub(crate) fn native(name: &str) -> Option<usize> {
+    let address = match name {
+        "atexit" => atexit as *const (),
+        "at_quick_exit" => at_quick_exit as *const (),
+        "dlopen" => open_library as *const (),
+        "pthread_atfork" => libc::pthread_atfork as *const (),
+        "signal" | "bsd_signal" => signals::signal as *const (),
+        "__sysv_signal" | "sysv_signal" => signals::signal_once as *const (),
+        "sigaction" => signals::sigaction as *const (),
+        "__pthread_register_cancel" | "__pthread_register_cancel_defer" => {
+            unwinding::register_clean_up as *const ()
+        }
+        "__pthread_unregister_cancel" | "__pthread_unregister_cancel_restore" => {
+            unwinding::unregister_clean_up as *const ()
+        }
+        // For a program that is resumed from a snapshot, whose frames have no shelters.
+        "vfork" => libc::fork as *const (),
+        "__stack_chk_fail_local" => return system_symbol("__stack_chk_fail"),
+        "__cpu_model" | "__cpu_indicator_init" => {
+            let name = CString::new(name).ok()?;
+            // SAFETY: only looks a name up. libgcc_s keeps these two under an old version.
+            unsafe { libc::dlvsym(libc::RTLD_DEFAULT, name.as_ptr(), c"GCC_4.8.0".as_ptr()) }
+                .cast_const()
+                .cast()
+        }
+        _ => return None,
+    };
+    (!address.is_null()).then_some(address as usize)
+}
