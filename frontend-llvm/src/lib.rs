@@ -56,7 +56,8 @@ unsafe impl Language for Llvm {
     }
 
     fn eval(&self, thread: &Thread, source: &Source) -> Result<Value, Unwind> {
-        program::load_library(thread, source).map(|image| bindings::model::library(thread, image))
+        bindings::install();
+        program::load_library(thread, source).map(|image| bindings::library(thread, image))
     }
 
     fn run_jobs(&self, thread: &Thread) -> Result<(), Unwind> {
@@ -64,19 +65,22 @@ unsafe impl Language for Llvm {
     }
 
     fn dispose(&self, thread: &Thread) {
-        bindings::model::end_context(thread);
+        bindings::end_context(thread);
         hosting::end(thread);
     }
 
     fn run(&self, thread: &Thread, source: &Source) -> Result<i32, Unwind> {
+        bindings::install();
         program::run(thread, source)
     }
 
     fn run_pausable(&self, thread: &Thread, source: &Source) -> Result<i32, Unwind> {
+        bindings::install();
         pausable::run(thread, source)
     }
 
     fn resume(&self, thread: &Thread, snapshot: &mut Reader) -> Result<i32, Unwind> {
+        bindings::install();
         pausable::resume(thread, snapshot)
     }
 }

@@ -1,5 +1,7 @@
 //! Questions about the operands of a function's instructions.
 
+use std::collections::HashMap;
+
 use perigord_bitcode::{
     Body, CastOp, Constant, ConstantKind, GlobalId, Op, Type, TypeId, Value, ValueId,
 };
@@ -49,4 +51,27 @@ pub(crate) fn base_of(body: &Body, mut pointer: ValueId) -> ValueId {
         };
     }
     pointer
+}
+
+/// The `alloca`s that are only ever loaded and stored as one pointer, with what is stored in each.
+pub(crate) fn pointer_variables(body: &Body) -> HashMap<ValueId, Vec<ValueId>> {
+    let is_variable =
+        |op: &Op| matches!(*op, Op::Alloca { allocated, .. } if is_pointer(body, allocated));
+    let allocas = body.instructions().iter().filter(|it| is_variable(&it.op));
+    let mut variables: HashMap<_, _> =
+        allocas.filter_map(|it| Some((it.result?, vec![]))).collect();
+    for instruction in body.instructions() {
+        match instruction.op {
+            Op::Load { .. } if is_pointer(body, instruction.ty) => {}
+            Op::Store { address, value, .. } if is_pointer(body, body.type_of(value)) => {
+                variables.entry(address).and_modify(|stored| stored.push(value));
+                variables.remove(&value);
+            }
+            Op::Call(ref call)
+                if intrinsic_name(body, call.callee)
+                    .is_some_and(|it| it.starts_with("lifetime")) => {}
+            ref op => op.for_each_operand(|operand| _ = variables.remove(&operand)),
+        }
+    }
+    variables
 }

@@ -25,7 +25,7 @@ use crate::image::instance::Instance;
 use crate::image::thread_locals::ThreadLocal;
 use crate::image::{Allocator, Binding, Image, Unit};
 use crate::native::exports;
-use crate::runtime::{allocator, native_jumps, replacements, substitutes, swift};
+use crate::runtime::{allocator, native_jumps, replacements, scripts, substitutes, swift};
 
 type Definition = (usize, GlobalId);
 
@@ -96,8 +96,7 @@ pub(crate) fn link(
     let image = instance.add_image(Image {
         units,
         uses_polyglot: symbols.all().any(|it| {
-            crate::bindings::c::polyglot::find(&symbols.global(it).name).is_some()
-                && symbols.resolve(it).is_none()
+            (scripts::hooks().is_api)(&symbols.global(it).name) && symbols.resolve(it).is_none()
         }),
         is_pausable,
         has_contexts: !is_pausable
@@ -428,7 +427,13 @@ impl<'a> Linker<'a> {
     fn native(&self, reference: Definition, libraries: &Libraries) -> Option<usize> {
         let global = self.symbols.global(reference);
         let (name, stub) = (&*global.name, self.stubs[reference.0][reference.1.index()]);
+        let meets_scripts = match self.purpose {
+            Purpose::Library => true,
+            Purpose::Program => self.image.uses_polyglot && !name.starts_with("_Z"),
+            Purpose::Pausable(_) => false,
+        };
         let found = allocator::import(self.image, name)
+            .or_else(|| meets_scripts.then(|| (scripts::hooks().deallocator)(name))?)
             .or_else(|| replacements::native(name))
             .or_else(|| swift::symbol(name))
             .or_else(|| libraries.symbol(name));

@@ -22,9 +22,10 @@ use crate::hosting;
 use crate::hosting::Hosted;
 use crate::image::instance::Instance;
 use crate::image::{Image, Unit};
+use crate::native::address::Address;
 use crate::native::{personality, stubs};
 use crate::runtime::process;
-use crate::runtime::{replacements, side_stack, swift, threads, unwinding};
+use crate::runtime::{replacements, scripts, side_stack, swift, threads, unwinding};
 
 /// The priority of a constructor that states none.
 const LAST: u32 = 65535;
@@ -320,10 +321,7 @@ fn uncaught(thread: &Thread, exception: usize) -> Result<i32, Unwind> {
         } else if process::is_running() {
             unwinding::terminate(exception)
         } else {
-            Err(crate::bindings::model::calls::translated(
-                thread,
-                thread.throw(Exception::Native(exception)),
-            ))
+            Err((scripts::hooks().throw)(thread, Address(exception)))
         }
     }
 }

@@ -2,16 +2,16 @@
 //! lowered without any of this.
 
 use perigord_bitcode::{Call, Type as LlvmType, TypeId, ValueId};
-use perigord_engine::{Binary, Effects, Thread, Type};
+use perigord_engine::{Binary, Effects, Thread, Type, Unwind};
 
 use super::emit::{Cell, Cells};
 use super::memory::Place;
 use super::{Lowered, Lowering};
 use crate::basics::operands::callee_global;
 use crate::basics::shape;
-use crate::bindings::c::polyglot::{self, Arguments, Passed, live};
-use crate::bindings::model::{Address, Outcome, Scalar};
 use crate::image::Binding;
+use crate::native::address::Address;
+use crate::runtime::scripts::{ApiCall, Passed, hooks};
 
 impl Lowering<'_, '_> {
     /// The whole address of an access of `bytes` bytes, if it may be a handle.
@@ -35,7 +35,10 @@ impl Lowering<'_, '_> {
     pub(super) fn if_handle(
         &mut self,
         cells: [Cell; 3],
-        step: impl Fn(&Thread, Address, usize, Address) -> Outcome<Address> + Send + Sync + 'static,
+        step: impl Fn(&Thread, Address, usize, Address) -> Result<Address, Unwind>
+        + Send
+        + Sync
+        + 'static,
     ) -> Cell {
         let (result, is_handle) = (self.e.variable_with(cells[0]), self.is_handle(cells[0]));
         let (foreign, next) = (self.e.label(), self.e.label());
@@ -74,7 +77,7 @@ impl Lowering<'_, '_> {
         let Some(pointer) = self.suspect(place, bytes) else { return place };
         let image = self.unit.image();
         let base = self.if_handle([pointer, bytes, pointer], move |thread, pointer, bytes, _| {
-            live::read(thread, image, pointer, bytes, is_pointer)
+            (hooks().read)(thread, image, pointer, bytes, is_pointer)
         });
         redirected(place, base)
     }
@@ -84,11 +87,11 @@ impl Lowering<'_, '_> {
         let Some(pointer) = self.suspect(place, bytes) else { return write(self, place) };
         let image = self.unit.image();
         let base = self.if_handle([pointer, bytes, pointer], move |thread, pointer, bytes, _| {
-            live::room(thread, image, pointer, bytes)
+            (hooks().room)(thread, image, pointer, bytes)
         });
         write(self, redirected(place, base));
         self.if_handle([pointer, bytes, base], move |thread, pointer, bytes, written| {
-            live::write(thread, image, pointer, bytes, written).map(|()| written)
+            (hooks().write)(thread, image, pointer, bytes, written).map(|()| written)
         });
     }
 
@@ -102,7 +105,9 @@ impl Lowering<'_, '_> {
         };
         let name = &*self.unit.module.global(id).name;
         let is_undefined = matches!(self.unit.binding(id), Binding::Missing(_));
-        let Some(function) = polyglot::find(name).filter(|_| is_undefined) else { return Ok(None) };
+        if !is_undefined || !(hooks().is_api)(name) {
+            return Ok(None);
+        }
         let mut arguments = call.arguments.to_vec();
         if name.starts_with("polyglot_get_arg") {
             if self.frame.variadic.is_some() {
@@ -110,7 +115,7 @@ impl Lowering<'_, '_> {
             }
             arguments.extend(self.body.arguments());
         }
-        self.call_in_rust(&arguments, ty, function).map(Some)
+        self.call_in_rust(&arguments, ty, Some(name)).map(Some)
     }
 
     fn call_either(&mut self, call: &Call, ty: TypeId) -> Lowered<Option<Cells>> {
@@ -133,11 +138,9 @@ impl Lowering<'_, '_> {
         for label in [foreign, native] {
             self.e.enter(label);
             let cells = match label == foreign {
-                true => self.call_in_rust(
-                    &[&[call.callee], &call.arguments[..]].concat(),
-                    ty,
-                    polyglot::execute,
-                )?,
+                true => {
+                    self.call_in_rust(&[&[call.callee], &call.arguments[..]].concat(), ty, None)?
+                }
                 false => self.ordinary_call(call, ty)?,
             };
             results.iter().zip(cells).for_each(|(&variable, cell)| self.e.set(variable, cell));
@@ -148,14 +151,15 @@ impl Lowering<'_, '_> {
     }
 
     fn passed(&self, ty: TypeId) -> Option<Passed> {
-        Some(Passed::Scalar(match self.types[ty] {
-            LlvmType::Pointer { .. } => return Some(Passed::Pointer),
-            LlvmType::Integer(1) => Scalar::Bool,
-            LlvmType::Integer(bits @ (8 | 16 | 32 | 64)) => Scalar::int(bits as u8 / 8, true),
-            LlvmType::Float => Scalar::Float,
-            LlvmType::Double => Scalar::Double,
+        Some(match self.types[ty] {
+            LlvmType::Pointer { .. } => Passed::Pointer,
+            LlvmType::Integer(bits @ (1 | 8 | 16 | 32 | 64)) => {
+                Passed::Integer { bits: bits as u8 }
+            }
+            LlvmType::Float => Passed::Float,
+            LlvmType::Double => Passed::Double,
             _ => return None,
-        }))
+        })
     }
 
     /// Each argument's type comes from the call, as the variadic functions need.
@@ -163,7 +167,7 @@ impl Lowering<'_, '_> {
         &mut self,
         arguments: &[ValueId],
         ty: TypeId,
-        function: polyglot::Function,
+        name: Option<&str>,
     ) -> Lowered<Cells> {
         let (mut cells, mut types) = (Vec::new(), Vec::new());
         for &argument in arguments {
@@ -173,8 +177,8 @@ impl Lowering<'_, '_> {
             );
             cells.extend(self.value(argument)?);
         }
-        let (operands, result, image) =
-            (self.e.operands(&cells), self.passed(ty), self.unit.image());
+        let call = ApiCall { image: self.unit.image(), parameters: types, result: self.passed(ty) };
+        let (operands, function) = (self.e.operands(&cells), (hooks().api)(name, call));
         let result_types: Vec<_> = shape::cell_types(&self.leaves(ty)?).collect();
         let mask = u64::MAX >> (64 - self.types.scalar_bits(ty).unwrap_or(64).min(64));
         let results = self.e.b.builtin_cells(
@@ -183,8 +187,7 @@ impl Lowering<'_, '_> {
             &operands,
             &result_types,
             move |thread, cells, results| {
-                let arguments = Arguments { thread, image, types: &types, cells, result };
-                let answer = polyglot::call(function, &arguments)?;
+                let answer = function(thread, cells)?;
                 results.iter_mut().for_each(|cell| *cell = answer & mask);
                 Ok(())
             },

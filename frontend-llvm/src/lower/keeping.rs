@@ -1,4 +1,4 @@
-//! In images that use the polyglot API, keeps each [handle](handles) that leaves the guest's frames,
+//! In images that use the polyglot API, keeps each handle that leaves the guest's frames,
 //! where the collector would no longer find it.
 
 use std::collections::HashSet;
@@ -9,18 +9,21 @@ use perigord_engine::Thread;
 
 use super::emit::Cell;
 use super::{Lowered, Lowering};
-use crate::basics::operands::{callee_global, intrinsic_name, is_pointer, op_of};
-use crate::bindings::c::polyglot;
-use crate::bindings::model::escapes::pointer_variables;
-use crate::bindings::model::{self, Address, handles};
+use crate::basics::locked;
+use crate::basics::operands::{
+    callee_global, intrinsic_name, is_pointer, op_of, pointer_variables,
+};
+use crate::image::instance::Instance;
 use crate::image::positions::Positions;
 use crate::image::{Binding, Image};
+use crate::native::address::Address;
 use crate::native::{signatures, stubs};
+use crate::runtime::scripts::{self, hooks};
 
 /// The variables that only ever hold a pointer, and the pointers' numbers that are only compared.
 pub(super) fn harmless_values(body: &Body, image: &Image) -> Option<HashSet<ValueId>> {
     image.uses_polyglot.then_some(())?;
-    handles::IS_API_USED.store(true, Ordering::Relaxed);
+    scripts::IS_API_USED.store(true, Ordering::Relaxed);
     let is_number =
         |value| matches!(op_of(body, value), Some(Op::Cast { op: CastOp::PtrToInt, .. }));
     let results = body.instructions().iter().filter_map(|it| it.result);
@@ -71,14 +74,14 @@ impl Lowering<'_, '_> {
         let (image, callee) = (self.unit.image(), callee_global(self.body, call.callee));
         let is_api = |id| {
             matches!(self.unit.binding(id), Binding::Missing(_))
-                && polyglot::find(&self.unit.module.global(id).name).is_some()
+                && (hooks().is_api)(&self.unit.module.global(id).name)
         };
         if intrinsic_name(self.body, call.callee).is_some() || callee.is_some_and(is_api) {
             return Ok(());
         }
         // The callee watches its named parameters itself, and a script gets the values.
         let is_watchful = move |code: Address| {
-            handles::is_handle(code)
+            scripts::is_handle(code)
                 || image.contains_code(code.0)
                     && stubs::guest_at(code.0).is_some_and(|it| !signatures::is_variadic(it.1))
         };
@@ -107,7 +110,7 @@ impl Lowering<'_, '_> {
             let pointer = self.pointer(value)?;
             self.if_handle([pointer, pointer, detail], move |thread, handle, _, detail| {
                 if holds(thread, detail) {
-                    handles::keep(thread, handle);
+                    (hooks().keep)(thread, handle);
                 }
                 Ok(handle)
             });
@@ -119,7 +122,7 @@ impl Lowering<'_, '_> {
 /// Whether the running function's caller is in a library that does not watch for handles.
 fn returns_to_plain_code(thread: &Thread) -> bool {
     let (mut depth, mut is_plain) = (0, false);
-    if model::images(thread).iter().any(|image| !image.uses_polyglot) {
+    if locked(&Instance::of(thread).images).iter().any(|image| !image.uses_polyglot) {
         thread.any_frame(|map, _| {
             depth += 1;
             is_plain = Positions::of(map).is_some_and(|it| !it.unit.image().uses_polyglot);

@@ -1,5 +1,6 @@
 //! The boundary with machine code. Nothing else in the crate uses `perigord-native`.
 
+pub(crate) mod address;
 pub(crate) mod exports;
 pub(crate) mod leaves;
 pub(crate) mod libraries;

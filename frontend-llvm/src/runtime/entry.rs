@@ -6,7 +6,7 @@ use perigord_native::stub::Leave;
 
 use super::native_jumps::NativeJump;
 use super::process::{self, beneath_native_code};
-use super::{allocator, shelters, side_stack, signals, threads};
+use super::{allocator, scripts, shelters, side_stack, signals, threads};
 use crate::image::instance;
 
 /// Runs the function of a stub.
@@ -28,7 +28,7 @@ pub(crate) unsafe fn handle(function: usize, arguments: &[u64], results: &mut [u
             allocator::for_runtime(thread, || side_stack::restoring(thread, call))
         }) {
             Ok(None) => {
-                crate::bindings::model::handles::keep_results(thread, results);
+                scripts::keep_results(thread, results);
                 Leave::Return
             }
             Ok(Some(call)) => Leave::TailCall {
@@ -36,7 +36,10 @@ pub(crate) unsafe fn handle(function: usize, arguments: &[u64], results: &mut [u
                 signature: call.signature,
                 args: call.arguments,
             },
-            Err(unwind) => raise(thread, unwind, is_outermost),
+            Err(unwind) => {
+                results.fill(0);
+                raise(thread, unwind, is_outermost)
+            }
         }
     }
     // SAFETY: the caller's promise.
@@ -61,6 +64,9 @@ fn raise(thread: &Thread, _: Unwind, is_outermost: bool) -> Leave {
             if let Some(leave) = jump.downcast_ref().and_then(NativeJump::arrival) =>
         {
             leave
+        }
+        Exception::Jump(ref jump) if is_outermost && jump.is::<scripts::Abandonment>() => {
+            Leave::Return
         }
         Exception::Termination(ref why, _) if is_outermost && instance::tell_host(thread, why) => {
             Leave::Return

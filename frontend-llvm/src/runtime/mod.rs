@@ -11,6 +11,7 @@ pub(crate) mod native_jumps;
 pub(crate) mod pins;
 pub(crate) mod process;
 pub(crate) mod replacements;
+pub(crate) mod scripts;
 pub(crate) mod shelters;
 pub(crate) mod side_stack;
 pub(crate) mod signals;

@@ -11,7 +11,7 @@ use perigord_bitcode::{TypeId, Value};
 use perigord_engine::{Thread, trace_fields};
 
 use super::Address;
-use crate::basics::operands::{base_of, is_pointer, op_of};
+use crate::basics::operands::{base_of, is_pointer, op_of, pointer_variables};
 use crate::basics::operands::{callee_global, intrinsic_name};
 use crate::image::{Binding, Image, Unit};
 use crate::native::stubs;
@@ -97,29 +97,6 @@ pub(crate) fn keeps_receiver(thread: &Thread, code: Address) -> bool {
         analysis.result_of(unit, id, Given { parameter, depths: 1, scripts: 0 })
     });
     result != Some(0)
-}
-
-/// The `alloca`s that are only ever loaded and stored as one pointer, with what is stored in each.
-pub(crate) fn pointer_variables(body: &Body) -> HashMap<ValueId, Vec<ValueId>> {
-    let is_variable =
-        |op: &Op| matches!(*op, Op::Alloca { allocated, .. } if is_pointer(body, allocated));
-    let allocas = body.instructions().iter().filter(|it| is_variable(&it.op));
-    let mut variables: HashMap<_, _> =
-        allocas.filter_map(|it| Some((it.result?, vec![]))).collect();
-    for instruction in body.instructions() {
-        match instruction.op {
-            Op::Load { .. } if is_pointer(body, instruction.ty) => {}
-            Op::Store { address, value, .. } if is_pointer(body, body.type_of(value)) => {
-                variables.entry(address).and_modify(|stored| stored.push(value));
-                variables.remove(&value);
-            }
-            Op::Call(ref call)
-                if intrinsic_name(body, call.callee)
-                    .is_some_and(|it| it.starts_with("lifetime")) => {}
-            ref op => op.for_each_operand(|operand| _ = variables.remove(&operand)),
-        }
-    }
-    variables
 }
 
 struct Analysis<'a> {

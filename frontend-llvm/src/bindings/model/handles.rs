@@ -8,13 +8,14 @@
 
 use std::cell::RefCell;
 use std::collections::{HashMap, VecDeque};
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use perigord_engine::{Thread, Trace, Tracer, Value};
 use perigord_native::stack;
 
 use super::{Address, Outcome, Scope, loans};
 use crate::bindings::c::types::Type;
+
+pub(crate) use crate::runtime::scripts::is_handle;
 
 const MARK: usize = 1 << 62;
 /// With these bits above them, the low 32 are an integer, which needs no entry.
@@ -24,9 +25,6 @@ const OFFSET_BITS: u32 = 32;
 const QUARANTINE: usize = 1024;
 /// What an entry takes outside the heap.
 const ENTRY_BYTES: usize = 96;
-
-/// Whether any code that uses the API has been lowered.
-pub(crate) static IS_API_USED: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy)]
 pub(crate) struct Entry {
@@ -89,10 +87,6 @@ impl Trace for Handles {
     }
 }
 
-pub(crate) fn is_handle(pointer: Address) -> bool {
-    pointer.0 >> 62 == 1
-}
-
 fn index_of(pointer: Address) -> Option<usize> {
     is_handle(pointer).then(|| (pointer.0 - MARK) >> OFFSET_BITS)
 }
@@ -146,14 +140,6 @@ pub(crate) fn keep(thread: &Thread, word: Address) {
         let handle = Address(word.0 >> OFFSET_BITS << OFFSET_BITS);
         _ = loans::open(thread, entry.value, handle.0, || Ok(count(thread, handle)));
         loans::keep(thread, entry.value, handle.0);
-    }
-}
-
-/// Keeps the handles among what a guest function gives to native code.
-#[inline(always)]
-pub(crate) fn keep_results(thread: &Thread, results: &[u64]) {
-    if IS_API_USED.load(Ordering::Relaxed) {
-        results.iter().for_each(|&cell| keep(thread, Address(cell as usize)));
     }
 }
 

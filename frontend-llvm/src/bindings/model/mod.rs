@@ -16,7 +16,7 @@ pub(crate) mod home;
 mod kind;
 mod lifetimes;
 pub(crate) mod loans;
-mod memory;
+
 mod mentions;
 mod object;
 mod overloads;
@@ -35,10 +35,10 @@ use std::sync::Mutex;
 
 use perigord_engine::{Thread, Value, interop, trace_fields};
 
+pub(crate) use crate::native::address::Address;
 pub(crate) use home::Home;
 pub(crate) use kind::{Field, Kind, Member, Step, Table, walk};
 pub(crate) use lifetimes::{Anchor, Duty, end_context, shared_code};
-pub(crate) use memory::Address;
 pub(crate) use object::Native;
 pub(crate) use overloads::{Candidate, Overloads};
 pub(crate) use plan::{Argument, Piece, Plan, Source};

@@ -14,7 +14,7 @@ use perigord_native::call;
 use perigord_native::trap::raise;
 
 use super::traps;
-use crate::bindings::model::Address;
+use crate::native::address::Address;
 
 #[repr(C)]
 struct Object {
@@ -38,6 +38,7 @@ pub(super) fn symbol(name: &str) -> Option<usize> {
         "swift_deallocUninitializedObject" | "swift_slowDealloc" => libc::free as *const (),
         "swift_slowAlloc" => allocate as *const (),
         "swift_retain" | "swift_nonatomic_retain" => retain as *const (),
+        "swift_retainCount" => retain_count as *const (),
         "swift_tryRetain" => try_retain as *const (),
         "swift_retain_n" | "swift_nonatomic_retain_n" => retain_many as *const (),
         "swift_release" | "swift_nonatomic_release" => release as *const (),
@@ -102,6 +103,10 @@ extern "C" fn try_retain(object: &Object) -> Option<&Object> {
     let more = |count: isize| (count >= 0).then_some(count + 1);
     let references = &object.extra_references;
     references.fetch_update(Ordering::Relaxed, Ordering::Relaxed, more).ok().map(|_| object)
+}
+
+extern "C" fn retain_count(object: &Object) -> usize {
+    (object.extra_references.load(Ordering::Relaxed) + 1) as usize
 }
 
 fn counted(object: &Object) -> Option<&AtomicIsize> {

@@ -9,7 +9,7 @@ use perigord_native::{Caught, trap};
 
 use super::{embedded, runtime};
 use crate::basics::names::display_swift;
-use crate::bindings::model::Address;
+use crate::native::address::Address;
 use crate::runtime::process;
 
 /// `report` is `swift_reportError`, through which the runtime gives every reason for dying.

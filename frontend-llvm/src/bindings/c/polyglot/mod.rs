@@ -13,7 +13,7 @@ use perigord_engine::{Env, Source, Str, Thread, Value};
 
 use self::buffer::Buffer;
 use self::charset::Charset;
-pub(crate) use self::threads::{call, note_home};
+pub(crate) use self::threads::{bind, note_home};
 use super::catalogue::Catalogue;
 use super::members::instances;
 use super::types::{Form, Type};
@@ -22,15 +22,9 @@ use crate::bindings::model::handles::{self, Entry};
 use crate::bindings::model::values::{self, ListHandle};
 use crate::bindings::model::{Address, Native, Outcome, Scalar, calls, type_error};
 use crate::image::Image;
+use crate::runtime::scripts::Passed;
 
 pub(crate) type Function = fn(&Arguments) -> Outcome<u64>;
-
-/// The type of an argument or a result at a call.
-#[derive(Clone, Copy)]
-pub(crate) enum Passed {
-    Scalar(Scalar),
-    Pointer,
-}
 
 pub(crate) struct Arguments<'a> {
     pub thread: &'a Thread,
@@ -282,6 +276,16 @@ fn array_type(element: &'static Type, length: usize) -> &'static Type {
     locked(arrays).entry((token(element), length)).or_insert_with(|| Type::array(element, length))
 }
 
+fn scalar_of(passed: Passed) -> Option<Scalar> {
+    Some(match passed {
+        Passed::Pointer => return None,
+        Passed::Integer { bits: 1 } => Scalar::Bool,
+        Passed::Integer { bits } => Scalar::int(bits / 8, true),
+        Passed::Float => Scalar::Float,
+        Passed::Double => Scalar::Double,
+    })
+}
+
 fn resolve(thread: &Thread, handle: Address) -> Outcome<(Entry, usize)> {
     let message = "the pointer is no value of this context's scripts, or one that was released";
     handles::resolve(thread, handle).ok_or_else(|| calls::fault(thread, message))
@@ -301,14 +305,14 @@ impl Arguments<'_> {
     fn value(&self, index: usize) -> Outcome<Value> {
         let at = self.pointer(index);
         match self.types.get(index) {
-            Some(Passed::Scalar(scalar)) => {
+            Some(&passed) if let Some(scalar) = scalar_of(passed) => {
                 Ok(scalar.value(self.thread, at.cell(), scalar.size() * 8))
             }
             Some(Passed::Pointer) if handles::is_handle(at) => {
                 resolve(self.thread, at).map(|it| it.0.value)
             }
             Some(Passed::Pointer) if at.is_null() => Ok(Value::NULL),
-            Some(Passed::Pointer) => {
+            Some(_) => {
                 Ok(Native::borrowed(self.thread, Catalogue::of(self.image).kind_of_pointer(at), at))
             }
             None => {
@@ -371,10 +375,10 @@ impl Arguments<'_> {
 
     /// A value as the type that the call expects.
     fn give(&self, value: Value) -> Outcome<u64> {
-        match self.result {
+        match self.result.map(scalar_of) {
             None => Ok(0),
-            Some(Passed::Pointer) => Ok(handles::of(self.thread, value, None).cell()),
-            Some(Passed::Scalar(scalar)) => {
+            Some(None) => Ok(handles::of(self.thread, value, None).cell()),
+            Some(Some(scalar)) => {
                 // Bitcode does not say whether an integer has a sign.
                 let unsigned = || {
                     matches!(scalar, Scalar::Int { .. })

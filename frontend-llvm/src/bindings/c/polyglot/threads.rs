@@ -5,10 +5,11 @@ use std::sync::{Arc, LazyLock, Mutex, Weak};
 
 use perigord_engine::Thread;
 
-use super::{Arguments, Function, Passed};
+use super::Arguments;
 use crate::basics::locked;
-use crate::bindings::model::{Address, Home, Outcome, handles, home};
+use crate::bindings::model::{Address, Home, handles, home};
 use crate::image::Image;
+use crate::runtime::scripts::{ApiCall, ApiFunction, Passed};
 
 /// The context that has loaded each library, by the address of its image.
 static HOMES: LazyLock<Mutex<HashMap<usize, Weak<Home>>>> = LazyLock::new(Mutex::default);
@@ -27,17 +28,24 @@ pub(super) fn distant_home(thread: &Thread, image: &Image) -> Option<Arc<Home>> 
     (!home::has_context(thread)).then(find)?
 }
 
-/// Runs a function of the API. One that fails for another thread gives zero.
-pub(crate) fn call(function: Function, a: &Arguments) -> Outcome<u64> {
-    let Some(home) = distant_home(a.thread, a.image) else { return function(a) };
-    let (image, types, cells, result) = (a.image, a.types.to_vec(), a.cells.to_vec(), a.result);
-    let answer = home.call(a.thread, move |thread| {
-        let answer = function(&Arguments { thread, image, types: &types, cells: &cells, result })?;
-        // The collector does not see the other thread's frames.
-        if let Some(Passed::Pointer) = result {
-            handles::keep(thread, Address(answer as usize));
-        }
-        Ok(answer)
-    });
-    answer.map(Option::unwrap_or_default)
+/// A function of the API, for any thread. One that fails for another thread gives zero.
+pub(crate) fn bind(name: Option<&str>, call: ApiCall) -> ApiFunction {
+    let (function, image) = (name.and_then(super::find).unwrap_or(super::execute), call.image);
+    let (types, result) = (Arc::<[Passed]>::from(call.parameters), call.result);
+    Box::new(move |thread, cells| {
+        let Some(home) = distant_home(thread, image) else {
+            return function(&Arguments { thread, image, types: &types, cells, result });
+        };
+        let (types, cells) = (types.clone(), cells.to_vec());
+        let answer = home.call(thread, move |thread| {
+            let answer =
+                function(&Arguments { thread, image, types: &types, cells: &cells, result })?;
+            // The collector does not see the other thread's frames.
+            if let Some(Passed::Pointer) = result {
+                handles::keep(thread, Address(answer as usize));
+            }
+            Ok(answer)
+        });
+        answer.map(Option::unwrap_or_default)
+    })
 }
