@@ -22,6 +22,7 @@ mod memory;
 mod memory_model;
 mod node;
 mod npm;
+mod pages;
 mod permissions;
 mod repl;
 mod simplic;
@@ -57,6 +58,7 @@ fn main() {
         node::trials(),
         memory_model::trials(),
         npm::trials(),
+        pages::trials(),
         permissions::trials(),
         repl::trials(),
         simplic::trials(),
