@@ -47,12 +47,14 @@ perigord_setup() {
     fi
     perigord_install_packages "${packages[@]}" || return
 
-    local libraries
-    libraries=$(dirname "${BASH_SOURCE[0]}")/../tests/npm
-    if [[ ! $libraries/node_modules/.package-lock.json -nt $libraries/package.json ]]; then
-        echo "== installing the libraries of tests/npm" >&2
-        (cd "$libraries" && npm install --silent --ignore-scripts --no-package-lock --no-audit) || return
-    fi
+    local folder libraries
+    for folder in tests/npm tools; do
+        libraries=$(dirname "${BASH_SOURCE[0]}")/../$folder
+        if [[ ! $libraries/node_modules/.package-lock.json -nt $libraries/package.json ]]; then
+            echo "== installing the packages of $folder" >&2
+            (cd "$libraries" && npm install --silent --ignore-scripts --no-package-lock --no-audit) || return
+        fi
+    done
     if $unpack_swift; then
         echo "== installing Swift into $perigord_cache/swift" >&2
         python3 "$(dirname "${BASH_SOURCE[0]}")/install_swift.py" "$perigord_cache/swift" || return

@@ -10,6 +10,7 @@ use std::sync::OnceLock;
 pub static LOCALES: Table = Table::new(include_str!("../data/locales.tsv"));
 pub static NUMBERS: Table = Table::new(include_str!("../data/numbers.tsv"));
 pub static DATES: Table = Table::new(include_str!("../data/dates.tsv"));
+pub static SUMMERS: Table = Table::new(include_str!("../data/summers.tsv"));
 static GENERAL: Table = Table::new(include_str!("../data/general.tsv"));
 
 type Field = (&'static str, &'static str);

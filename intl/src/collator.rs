@@ -1,5 +1,6 @@
 //! `Intl.Collator`.
 
+use crate::ideographs::IdeographOrder;
 use crate::locale::{Choice, Service};
 use crate::options::{Choices, Options, Reader};
 use crate::{Locale, Resolved, Result, Setting, not_implemented};
@@ -21,8 +22,7 @@ pub enum Units<'a> {
 /// A locale's order of strings.
 pub struct Collator {
     order: CollatorBorrowed<'static>,
-    /// The same order without accents and case, unless the locale has its own for all ideographs.
-    letters: Option<CollatorBorrowed<'static>>,
+    ideographs: IdeographOrder,
     resolved: Resolved,
 }
 
@@ -69,14 +69,16 @@ impl Collator {
         // As in node, `false` does not override a locale that ignores punctuation.
         options.alternate_handling =
             (ignores_punctuation == Some(true)).then_some(AlternateHandling::Shifted);
-        let order = CollatorBorrowed::try_new(preferences, options)
-            .map_err(|_| not_implemented(format!("the collation of {}", locale.tag())))?;
+        let load = |options| {
+            CollatorBorrowed::try_new(preferences, options)
+                .map_err(|_| not_implemented(format!("the collation of {}", locale.tag())))
+        };
+        let order = load(options)?;
 
         (options.strength, options.case_level) = (Some(Strength::Primary), None);
-        let has_ideographs = locale.data.language.as_str() == "zh"
+        let is_chinese = locale.data.language.as_str() == "zh"
             && matches!(collation.as_deref(), None | Some("pinyin" | "stroke" | "zhuyin"));
-        let letters =
-            CollatorBorrowed::try_new(preferences, options).ok().filter(|_| !has_ideographs);
+        let ideographs = IdeographOrder::new(load(options)?, is_chinese);
 
         let used = order.resolved_options();
         let ignores_punctuation = used.alternate_handling == AlternateHandling::Shifted;
@@ -89,7 +91,7 @@ impl Collator {
             ("numeric", Setting::Flag(numeric)),
             ("caseFirst", used.case_first.as_str().into()),
         ];
-        Ok(Collator { order, letters, resolved })
+        Ok(Collator { order, ideographs, resolved })
     }
 
     /// `compare`.
@@ -98,9 +100,9 @@ impl Collator {
             (Units::Latin1(a), Units::Latin1(b)) => self.order.compare_latin1(a, b),
             (Units::Latin1(a), Units::Utf16(b)) => self.order.compare_latin1_utf16(a, b),
             (Units::Utf16(_), Units::Latin1(_)) => self.compare(right, left).reverse(),
-            (Units::Utf16(a), Units::Utf16(b)) => (self.letters.as_ref())
-                .and_then(|letters| crate::ideographs::compare(letters, a, b))
-                .unwrap_or_else(|| self.order.compare_utf16(a, b)),
+            (Units::Utf16(a), Units::Utf16(b)) => {
+                self.ideographs.compare(a, b).unwrap_or_else(|| self.order.compare_utf16(a, b))
+            }
         }
     }
 

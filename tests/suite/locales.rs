@@ -12,6 +12,7 @@ pub fn trials() -> Vec<Trial> {
         dates_are_formatted_as_in_node,
         plural_forms_are_those_of_node,
         strings_are_ordered_as_in_node,
+        ideographs_are_ordered_as_in_node,
         the_environment_gives_the_locale_and_the_zone,
         what_is_not_implemented_is_named,
         services_survive_constant_collection,
@@ -59,12 +60,21 @@ fn strings_are_ordered_as_in_node() {
     compare_matrix("Collator", 4);
 }
 
+fn ideographs_are_ordered_as_in_node() {
+    let path = format!("{ROOT}/tests/programs/intl/ideographs.js");
+    let [expected, found] = [Command::new("node"), perigord(["--interp"])]
+        .map(|mut it| Outcome::of(it.arg(&path)).succeeded().stdout);
+    expected.lines().zip(found.lines()).for_each(|(expected, found)| assert_eq!(found, expected));
+    assert_eq!(found.len(), expected.len());
+}
+
 fn the_environment_gives_the_locale_and_the_zone() {
     let script = "
         const { locale, timeZone } = Intl.DateTimeFormat().resolvedOptions();
         console.log(locale, timeZone, 1234.5.toLocaleString(), 'i'.toLocaleUpperCase(), 'z'.localeCompare('ä'));
         for (const time of [1704164645678, 1720094400000, -1e12, 4e12])
-            console.log(String(new Date(time)), new Date(time).toLocaleString(undefined, { timeZoneName: 'short' }));";
+            console.log(String(new Date(time)), new Date(time).toLocaleString(undefined, { timeZoneName: 'short' }));
+        console.log(String(new Date(1247e9)));";
     let path = file("environment.js", script);
     for variables in [
         "LANG=C.UTF-8 TZ=UTC",
@@ -74,6 +84,8 @@ fn the_environment_gives_the_locale_and_the_zone() {
         "LC_MESSAGES=sv_SE LC_ALL=tr_TR.UTF-8 TZ=Australia/Sydney",
         "LANG=en_GB LC_NUMERIC=fr_FR TZ=Etc/GMT+3",
         "LANG=zh_TW TZ=GMT",
+        "LANG=en_US TZ=Europe/Moscow",
+        "LANG=fr_FR TZ=Asia/Karachi",
     ] {
         let [expected, found] =
             [Command::new("node"), perigord(["--interp"])].map(|mut command| {

@@ -1,7 +1,7 @@
 //! Time zones: their identifiers, offsets and names.
 
 use crate::baked::load;
-use crate::cldr::{self, DATES, Digits, Row};
+use crate::cldr::{self, DATES, Digits, Row, SUMMERS};
 use crate::locale::{Choice, Service};
 use crate::{Error, Result, not_implemented};
 use icu_datetime::provider::Baked;
@@ -189,7 +189,12 @@ pub fn local_zone_name(local: LocalZone, time: f64, now: f64) -> String {
     let mut locale = Choice::among(Service::Dates, &[]).ok();
     let is_summer = zone.offset(time as i64).is_summer;
     let name = locale.as_ref().and_then(|it| {
+        let abolished = || {
+            let group = cldr::general("summers", zone.known_as.filter(|_| is_summer)?.0.as_str())?;
+            it.row_in(&SUMMERS).ok()?.get(group).map(str::to_owned)
+        };
         zone.name_in_season((&it.data, it.row_in(&DATES).ok()?), now, is_summer, true)
+            .or_else(abolished)
     });
     name.unwrap_or_else(|| {
         let year = (0..4).map(|quarter| zone.offset(now + quarter * 91 * 86_400_000));
