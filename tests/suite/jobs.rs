@@ -12,6 +12,7 @@ pub fn trials() -> Vec<Trial> {
     trials_of![
         a_stopped_call_leaves_no_jobs,
         a_call_that_throws_still_runs_its_jobs,
+        timers_wait_for_run_and_are_never_lost_in_silence,
         an_unhandled_rejection_reaches_the_host,
         a_module_that_was_stopped_is_not_half_there,
     ]
@@ -59,6 +60,26 @@ fn a_call_that_throws_still_runs_its_jobs() {
         "queueMicrotask(() => { throw new Error('first'); }); queueMicrotask(() => print('job'))";
     assert_eq!(context.eval("js", code).unwrap_err().message(), "Error: first");
     assert_eq!(output.take(), "job\n");
+}
+
+fn timers_wait_for_run_and_are_never_lost_in_silence() {
+    let (context, output) = capturing();
+    let set =
+        "setTimeout(print, 1, 'timer'); setImmediate(() => {}); setInterval(print, 1e6).unref()";
+    context.eval("js", set).unwrap();
+    context.eval("js", "0").unwrap();
+    assert_eq!(output.take(), "");
+    context.run("js", &Source::new("later", "")).unwrap();
+    assert_eq!(output.take(), "timer\n");
+    context.eval("js", set).unwrap();
+    context.eval("js", "await new Promise((done) => setTimeout(done, 1))").unwrap();
+    drop(context);
+    assert_eq!(output.take(), "timer\n");
+
+    let (context, output) = capturing();
+    context.eval("js", set).unwrap();
+    drop(context);
+    assert!(output.take().contains("ended while 2 of its timers had yet to run"));
 }
 
 fn an_unhandled_rejection_reaches_the_host() {

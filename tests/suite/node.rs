@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use libtest_mimic::Trial;
+use perigord::{Permission, Source};
 
 use crate::support::{
-    Outcome, ROOT, agree_in_all_modes, file, perigord, programs, scratch, trials_of,
+    Outcome, ROOT, agree_in_all_modes, engine, file, perigord, programs, scratch, trials_of,
 };
 
 pub fn trials() -> Vec<Trial> {
@@ -16,6 +17,9 @@ pub fn trials() -> Vec<Trial> {
         files_are_written_and_read_as_node_does,
         standard_input_is_read_byte_for_byte,
         what_is_missing_is_refused_by_name,
+        a_script_leaves_its_host_half_of_the_descriptors,
+        files_are_closed_when_their_context_ends,
+        collected_buffers_leave_the_memory_usage,
         deep_values_take_memory_in_their_size,
         the_shell_functions_use_each_argument,
         a_main_file_is_what_its_path_leads_to,
@@ -107,6 +111,39 @@ fn what_is_missing_is_refused_by_name() {
     ] {
         Outcome::of(&mut perigord(["-e", code])).says(1, &[name, "is not supported"]);
     }
+}
+
+fn a_script_leaves_its_host_half_of_the_descriptors() {
+    let script = "const fs = require('fs'), open = [];
+        try { for (;;) open.push(fs.openSync(__filename)); } catch (error) { print(error.code); }
+        fs.closeSync(open.pop());
+        print(open.push(fs.openSync(__filename)), fs.readFileSync(__filename).length > 0);";
+    let mut shell = Command::new("sh");
+    shell.args(["-c", "ulimit -n 64 && exec \"$@\"", "sh"]).arg(perigord([""; 0]).get_program());
+    let outcome = Outcome::of(shell.arg(file("descriptors.js", script))).succeeded();
+    // The three streams count.
+    assert_eq!(outcome.stdout, "EMFILE\n29 true\n");
+}
+
+fn files_are_closed_when_their_context_ends() {
+    let path = file("left-open.txt", "").canonicalize().unwrap();
+    let open_count = || {
+        let targets = fs::read_dir("/proc/self/fd").unwrap().map(|it| fs::read_link(it?.path()));
+        targets.flatten().filter(|target| *target == path).count()
+    };
+    let context = engine().context_builder().allow(Permission::Files).build();
+    context.run("js", &Source::new("opens", format!("require('fs').openSync({path:?})"))).unwrap();
+    assert_eq!(open_count(), 1);
+    drop(context);
+    assert_eq!(open_count(), 0);
+}
+
+fn collected_buffers_leave_the_memory_usage() {
+    let script = "const kept = new Uint8Array(1e6);
+        for (let i = 0; i < 100; i++) new ArrayBuffer(1e6);
+        print(process.memoryUsage().arrayBuffers)";
+    let outcome = Outcome::of(&mut perigord(["--gc-stress", "-e", script])).succeeded();
+    assert!((1_000_000..10_000_000).contains(&outcome.stdout.trim().parse().unwrap()));
 }
 
 fn deep_values_take_memory_in_their_size() {

@@ -65,7 +65,7 @@ pub(crate) static LIBRARY: Library = Library {
     typed_array_methods: &binary::TypedArrayMethods,
     lower: crate::lower::lower,
     specialise_call: cases::specialise,
-    check_regexp: regexp::check_regexp,
+
     regexp_template: regexp::regexp_template,
     regexp_literal: regexp::regexp_literal,
     start_coroutine: coroutine::start,

@@ -31,6 +31,7 @@ pub(super) static SYMBOL: Intrinsic = Intrinsic::constructor(
         well_known!("search", SEARCH),
         well_known!("species", SPECIES),
         well_known!("dispose", DISPOSE),
+        well_known!("asyncDispose", ASYNC_DISPOSE),
         well_known!("split", SPLIT),
         well_known!("toPrimitive", TO_PRIMITIVE),
         well_known!("toStringTag", TO_STRING_TAG),

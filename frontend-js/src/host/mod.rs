@@ -12,7 +12,7 @@ use crate::lower::eval;
 use crate::objects::hooks::Host;
 use crate::objects::unit::{Goal, Unit};
 use crate::prelude::*;
-use globals::process;
+use globals::{process, timers};
 use modules::{Format, commonjs};
 use perigord_engine::{Env, Language, Source, Thread, interop};
 
@@ -67,6 +67,12 @@ unsafe impl Language for JavaScript {
 
     fn discard_jobs(&self, thread: &Thread) {
         event_loop::discard(enter(thread));
+    }
+
+    fn dispose(&self, thread: &Thread) {
+        let cx = enter(thread);
+        node::close_files(cx);
+        timers::report_unfired(cx);
     }
 }
 

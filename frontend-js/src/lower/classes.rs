@@ -22,61 +22,63 @@ fn first_with_name(class: Class, name: &str) -> usize {
 impl Lower<'_> {
     pub fn class(&mut self, it: Class, naming: Naming) -> Val {
         let naming = it.id.as_ref().map_or(naming, |id| self.naming(&id.name));
-        self.in_scope(it.span.start, ScopeKind::Class, |this| {
-            let private: Vec<_> = this
-                .scope
-                .variables
-                .borrow()
-                .keys()
-                .copied()
-                .filter(|name| name.starts_with('#'))
-                .collect();
-            for name in private {
-                let description = this.text(name);
-                let symbol = this.run("private name", &[description], members::private_name);
-                this.initialise(name, symbol);
-            }
+        self.in_scope(it.span.start, ScopeKind::Block, |this| {
             let heritage = match &it.heritage {
                 Some(heritage) => this.expression(&heritage.expression),
                 None => this.value(Value::EMPTY),
             };
-            let written = it.body.body.iter().find_map(|element| match element {
-                ClassElement::MethodDefinition(method)
-                    if method.kind == MethodDefinitionKind::Constructor =>
-                {
-                    Some(&*method.value)
-                }
-                _ => None,
-            });
-            let start = written.map_or(it.span.start, |function| function.span.start);
-            let class = this.closure(
-                Node::Constructor(written),
-                (start, ScopeKind::Function),
-                it.span,
-                naming,
-            );
-            this.at(it.span);
-            let prototype = this.run("link a class", &[class, heritage], members::link_class);
-            this.initialise(scope::CLASS, class);
-            this.initialise(scope::HOME, prototype);
-            this.members(it, class, prototype);
-            it.id.iter().for_each(|id| this.initialise(&id.name, class));
-            for (kind, name) in [
-                (ScopeKind::Fields, "<instance_members_initializer>"),
-                (ScopeKind::Statics, "<static_initializer>"),
-            ] {
-                if this.unit.scope(it.span.start, kind).is_some() {
-                    let node = Node::Fields(it, kind == ScopeKind::Statics);
-                    let function =
-                        this.closure(node, (it.span.start, kind), it.span, this.naming(name));
-                    match kind {
-                        ScopeKind::Fields => this.initialise(scope::FIELDS, function),
-                        _ => drop(this.call_value(name, function, class, &[])),
-                    }
+            this.in_scope(it.span.start, ScopeKind::Class, |this| {
+                this.class_body(it, naming, heritage)
+            })
+        })
+    }
+
+    fn class_body(&mut self, it: Class, naming: Naming, heritage: Val) -> Val {
+        let private: Vec<_> = self
+            .scope
+            .variables
+            .borrow()
+            .keys()
+            .copied()
+            .filter(|name| name.starts_with('#'))
+            .collect();
+        for name in private {
+            let description = self.text(name);
+            let symbol = self.run("private name", &[description], members::private_name);
+            self.initialise(name, symbol);
+        }
+        let written = it.body.body.iter().find_map(|element| match element {
+            ClassElement::MethodDefinition(method)
+                if method.kind == MethodDefinitionKind::Constructor =>
+            {
+                Some(&*method.value)
+            }
+            _ => None,
+        });
+        let start = written.map_or(it.span.start, |function| function.span.start);
+        let class =
+            self.closure(Node::Constructor(written), (start, ScopeKind::Function), it.span, naming);
+        self.at(it.span);
+        let prototype = self.run("link a class", &[class, heritage], members::link_class);
+        self.initialise(scope::CLASS, class);
+        self.initialise(scope::HOME, prototype);
+        self.members(it, class, prototype);
+        it.id.iter().for_each(|id| self.initialise(&id.name, class));
+        for (kind, name) in [
+            (ScopeKind::Fields, "<instance_members_initializer>"),
+            (ScopeKind::Statics, "<static_initializer>"),
+        ] {
+            if self.unit.scope(it.span.start, kind).is_some() {
+                let node = Node::Fields(it, kind == ScopeKind::Statics);
+                let function =
+                    self.closure(node, (it.span.start, kind), it.span, self.naming(name));
+                match kind {
+                    ScopeKind::Fields => self.initialise(scope::FIELDS, function),
+                    _ => drop(self.call_value(name, function, class, &[])),
                 }
             }
-            class
-        })
+        }
+        class
     }
 
     fn members(&mut self, it: Class, class: Val, prototype: Val) {

@@ -16,7 +16,7 @@ use crate::ops::memory::{ELEMENTS, LENGTHS};
 use crate::ops::rest::Rest;
 use crate::ops::{Effects, Machine, Memory, Reg, Val};
 use crate::prelude::*;
-use crate::syntax::is_simple;
+use crate::syntax::forms::is_simple;
 use crate::syntax::scope::{self, ScopeKind, VariableKind};
 use oxc_ast::ast;
 use oxc_span::Span;

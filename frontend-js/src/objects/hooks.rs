@@ -42,7 +42,7 @@ pub(crate) struct Library {
     pub lower: for<'a> fn(Cx<'a>, Gc<Code>, Purpose, &'a mut Builder) -> Res<()>,
     /// Attaches a case to a call site, if the callee is a built-in that has one for these operands.
     pub specialise_call: fn(Cx, &mut Attach, &[Value]) -> Option<()>,
-    pub check_regexp: fn(&[u16], &str) -> Result<(), String>,
+
     /// What all the values of a regular expression literal share, from its pattern and flags.
     pub regexp_template: fn(Cx, Gc<Str>, &str) -> Value,
     pub regexp_literal: Routine,

@@ -164,6 +164,6 @@ pub(crate) mod symbols {
         IS_CONCAT_SPREADABLE "Symbol.isConcatSpreadable" MATCH "Symbol.match" MATCH_ALL "Symbol.matchAll"
         REPLACE "Symbol.replace" SEARCH "Symbol.search" SPECIES "Symbol.species" SPLIT "Symbol.split"
         TO_PRIMITIVE "Symbol.toPrimitive" TO_STRING_TAG "Symbol.toStringTag" UNSCOPABLES "Symbol.unscopables"
-        DISPOSE "Symbol.dispose"
+        DISPOSE "Symbol.dispose" ASYNC_DISPOSE "Symbol.asyncDispose"
     }
 }

@@ -3,8 +3,9 @@
 use super::hooks::{Host, Library};
 use crate::prelude::*;
 use perigord_engine::{Assumption, Env, Thread};
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::VecDeque;
+use std::rc::Rc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
@@ -23,6 +24,8 @@ pub(crate) struct Realm {
     /// No `ArrayBuffer` has been detached, so typed arrays keep their lengths.
     pub never_detached: Assumption,
     pub started: Instant,
+    /// The size of the `ArrayBuffer`s that have not been collected.
+    pub buffer_bytes: Rc<Cell<usize>>,
     /// Set when the language is first entered.
     pub hooks: OnceCell<(&'static Library, &'static Host)>,
 }
@@ -37,6 +40,7 @@ impl Default for Realm {
             plain_prototypes: Assumption::new("no prototype has elements"),
             never_detached: Assumption::new("no buffer is detached"),
             started: Instant::now(),
+            buffer_bytes: Rc::default(),
             hooks: OnceCell::new(),
         }
     }

@@ -94,17 +94,8 @@ impl Unit {
                 (ScopeKind::Eval, caller.as_ref().map(|(scope, _)| scope.clone()))
             }
         };
-        let is_trusted = matches!(goal, Goal::BuiltIn);
-        let parse = || {
-            syntax::parse(
-                allocator,
-                whole,
-                (kind, caller),
-                stand_ins,
-                is_trusted,
-                cx.library().check_regexp,
-            )
-        };
+
+        let parse = || syntax::parse(allocator, whole, (kind, caller), stand_ins);
         let checked = perigord_engine::with_stack_of(stack, parse);
         Ok(match checked {
             Ok((program, scopes)) => {

@@ -3,7 +3,7 @@
 
 use perigord_engine::checkpoint;
 
-/// In the tree and the checker's tables.
+/// In the tree and the tables of scopes.
 const WORD: usize = 120;
 const MARK: usize = 60;
 /// A keyword that may be out of place, and so make an error.

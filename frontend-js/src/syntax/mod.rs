@@ -1,19 +1,22 @@
 //! From text to a checked syntax tree with scopes. It knows nothing of objects.
+//!
+//! `oxc` parses. `analysis` finds the scopes and the errors that need them, and `early_errors` the rest.
 
 mod analysis;
+mod early_errors;
 mod estimate;
-mod resolve;
+pub(crate) mod forms;
+pub(crate) mod pattern;
 pub(crate) mod scope;
 mod surrogates;
 
-pub(crate) use analysis::{applied_arguments, forwarded_arguments, is_simple};
 pub(crate) use estimate::estimate_memory;
 pub(crate) use surrogates::StandIns;
 
 use oxc_allocator::Allocator;
 use oxc_ast::ast::Program;
-use oxc_parser::{ParseOptions, Parser};
-use oxc_semantic::SemanticBuilder;
+use oxc_parser::Parser;
+
 use oxc_span::{SourceType, Span};
 use perigord_engine::checkpoint;
 use rustc_hash::FxHashMap;
@@ -58,47 +61,29 @@ pub(crate) fn parse(
     text: &'static str,
     (kind, caller): (ScopeKind, Option<Rc<Scope>>),
     stand_ins: StandIns,
-    is_trusted: bool,
-    check_regexp: analysis::CheckPattern,
 ) -> Result<Checked, Problem> {
-    let is_direct_eval = caller.is_some();
     if u32::try_from(text.len()).is_err() {
         return Err((Span::default(), "a source may have at most 4 GB".to_owned()));
     }
     check_brackets(text)?;
     let source_type =
         if kind == ScopeKind::Module { SourceType::mjs() } else { SourceType::script() };
-    let parsed =
-        Parser::new(allocator, text, source_type).with_options(ParseOptions::default()).parse();
-    // What a direct eval may refer to depends on its caller, which only our own analysis knows.
-    let depends_on_caller = |message: &str| {
-        let phrases = [
-            "new.target",
-            "'super' can only be",
-            "Super calls are not permitted",
-            "must be declared in an enclosing class",
-            "only allowed within class bodies",
-            "not allowed outside class bodies",
-        ];
-        is_direct_eval && phrases.iter().any(|phrase| message.contains(phrase))
-    };
-    macro_rules! report {
-        ($errors:expr) => {
-            if let Some(error) = $errors.iter().find(|error| !depends_on_caller(&error.message)) {
-                let label = error.labels.iter().last();
-                let span = label.map_or(Span::default(), |label| {
-                    Span::sized(label.offset() as u32, label.len() as u32)
-                });
-                return Err((span, error.message.to_string()));
-            }
-        };
+    let parsed = Parser::new(allocator, text, source_type).parse();
+    // Whether a direct `eval` may use `new.target` depends on its caller, which the analysis knows.
+    let mut errors = parsed.diagnostics.iter();
+    if let Some(error) =
+        errors.find(|it| caller.is_none() || it.message != "Unexpected new.target expression")
+    {
+        let span =
+            error.labels.iter().last().map(|it| Span::sized(it.offset() as u32, it.len() as u32));
+        return Err((span.unwrap_or_default(), error.message.to_string()));
     }
-    report!(parsed.diagnostics);
     checkpoint();
     let program: &Program = allocator.alloc(parsed.program);
-    let scopes = analysis::analyse(allocator, program, (kind, caller), stand_ins, check_regexp)?;
-    if !is_trusted {
-        report!(SemanticBuilder::new().with_check_syntax_error(true).build(program).diagnostics);
-    }
+    let is_strict = kind == ScopeKind::Module || program.has_use_strict_directive();
+    let root = Rc::new(Scope::new(caller, kind, is_strict));
+    let scopes = analysis::analyse(allocator, program, &root)?;
+    // The analysis has limited the depth of this walk.
+    early_errors::check(program, root.strict, stand_ins)?;
     Ok((program, scopes))
 }

@@ -177,11 +177,13 @@ impl Scope {
             .filter(|scope| scope.kind != ScopeKind::Script)
     }
 
+    pub(super) fn takes_vars(&self) -> bool {
+        self.kind.is_frame() || self.kind == ScopeKind::Body
+    }
+
     /// The scope that a `var` here belongs to. Those of a sloppy `eval` pass through it.
     pub fn var_scope(self: &Rc<Scope>) -> &Rc<Scope> {
-        self.chain()
-            .find(|scope| scope.kind.is_frame() || scope.kind == ScopeKind::Body)
-            .unwrap_or(self)
+        self.chain().find(|scope| scope.takes_vars()).unwrap_or(self)
     }
 
     /// Whether the `var`s in it are declared somewhere else when it runs.
@@ -191,9 +193,11 @@ impl Scope {
 
     /// The function scope that takes the `var`s of a sloppy `eval` here, or else they are global.
     pub fn eval_target(self: &Rc<Scope>) -> Option<&Rc<Scope>> {
-        self.chain().find(|scope| {
-            (scope.kind.is_frame() || scope.kind == ScopeKind::Body) && !scope.declares_outside()
-        })
+        self.chain().find(|scope| scope.takes_vars() && !scope.declares_outside())
+    }
+
+    pub(super) fn allows_repeated_parameters(&self) -> bool {
+        self.kind == ScopeKind::Function && !self.strict && self.home.is_none()
     }
 
     pub(super) fn declare(&self, name: &'static str, kind: VariableKind, ready_at: u32) {

@@ -32,3 +32,16 @@ console.log(Stack.from([1, 2]).map((n) => n * 2).peek(), String(new Failure("no"
 const child = { __proto__: { greet() { return "hello"; } }, greet() { return super.greet() + "!"; }, get [Symbol.toStringTag]() { return "Child"; } };
 const named = { ["a" + "b"]: () => {}, c: class {} };
 console.log(child.greet(), `${child}`, named.ab.name, named.c.name, Savings.length, `${savings.deposit}`);
+
+{
+  // What a class extends sees the private names around the class, not its own.
+  class Outer {
+    #size = 1;
+    static measure() {
+      let read;
+      class Inner extends ((read = (it) => [it.#size, Inner.name]), Object) { #size = 2; }
+      return read(new Outer());
+    }
+  }
+  console.log(Outer.measure());
+}

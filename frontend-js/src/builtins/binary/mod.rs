@@ -15,13 +15,41 @@ use super::support::{
     relative_range, require_new, species, species_constructor, this_data, this_object, to_index,
 };
 use crate::prelude::*;
+use std::cell::Cell;
+use std::rc::Rc;
 
 pub(super) type Bytes = Gc<Buffer<u8>>;
 
 /// The bytes, until they are detached.
-pub(crate) struct ArrayBuffer(pub Slot<Option<Bytes>>);
+pub(crate) struct ArrayBuffer(pub Slot<Option<Bytes>>, Counted);
 
 heap_type!(ArrayBuffer, "array buffer", [0]);
+
+/// A buffer's share of its realm's `buffer_bytes`.
+struct Counted {
+    bytes: Cell<usize>,
+    total: Rc<Cell<usize>>,
+}
+
+impl Counted {
+    fn release(&self) {
+        self.total.update(|total| total - self.bytes.take());
+    }
+}
+
+impl Drop for Counted {
+    fn drop(&mut self) {
+        self.release();
+    }
+}
+
+impl ArrayBuffer {
+    fn new(cx: Cx, bytes: Bytes) -> ArrayBuffer {
+        let total = cx.realm.buffer_bytes.clone();
+        total.update(|total| total + bytes.len());
+        ArrayBuffer(Slot::new(Some(bytes)), Counted { bytes: Cell::new(bytes.len()), total })
+    }
+}
 
 pub(super) static ARRAY_BUFFER: Intrinsic = Intrinsic::constructor(
     ("ArrayBuffer", 1, construct),
@@ -51,7 +79,7 @@ fn allocate(cx: Cx, length: usize) -> Res<Bytes> {
 }
 
 pub(crate) fn new_buffer(cx: Cx, bytes: Bytes) -> Obj {
-    cx.data_object(ARRAY_BUFFER_PROTOTYPE.get(cx), ArrayBuffer(Slot::new(Some(bytes))))
+    cx.data_object(ARRAY_BUFFER_PROTOTYPE.get(cx), ArrayBuffer::new(cx, bytes))
 }
 
 fn bytes_of(buffer: Obj) -> Option<Bytes> {
@@ -67,6 +95,7 @@ pub(crate) fn detach_buffer(cx: Cx, buffer: Value) {
     if let Some(buffer) = buffer.data::<ArrayBuffer>() {
         cx.realm.never_detached.invalidate();
         buffer.0.set(None);
+        buffer.1.release();
     }
 }
 
@@ -98,7 +127,7 @@ fn construct(cx: Cx, args: &Args) -> Res {
         );
     }
     let prototype = cx.prototype_for(args.new_target, &ARRAY_BUFFER_PROTOTYPE)?;
-    Ok(cx.data_object(prototype, ArrayBuffer(Slot::new(Some(allocate(cx, length)?)))).into())
+    Ok(cx.data_object(prototype, ArrayBuffer::new(cx, allocate(cx, length)?)).into())
 }
 
 fn slice(cx: Cx, args: &Args) -> Res {

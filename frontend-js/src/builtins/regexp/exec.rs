@@ -7,27 +7,6 @@ use crate::builtins::support::{this_data, this_object};
 use crate::objects::text::substring;
 use crate::prelude::*;
 use perigord_engine::Shape;
-use std::cell::RefCell;
-
-/// The latest match, for `RegExp.$1` and its kin.
-#[derive(Default)]
-struct Latest {
-    subject: Slot<Option<Gc<Str>>>,
-    captures: RefCell<Captures>,
-}
-
-heap_type!(Latest, "latest match", [subject]);
-
-fn latest(cx: Cx) -> Gc<Latest> {
-    static LATEST: CacheId = CacheId::new();
-    cx.cached_cell(&LATEST, || cx.alloc(Latest::default()))
-}
-
-pub(super) fn last_match(cx: Cx, group: usize) -> Value {
-    let latest = latest(cx);
-    let found = latest.subject.get().zip(latest.captures.borrow().group(group));
-    found.map_or(names::EMPTY.value(cx), |(subject, range)| substring(cx, subject, range))
-}
 
 /// Matches without reading or writing `lastIndex`.
 #[inline]
@@ -42,9 +21,7 @@ pub(super) fn find(
     let found =
         if start > subject.len() { None } else { program.find(cx, subject, start, sticky)? };
     if let Some(captures) = &found {
-        let latest = latest(cx);
-        latest.subject.set(Some(subject));
-        latest.captures.borrow_mut().0.clone_from(&captures.0);
+        super::legacy::note_match(cx, subject, captures);
     }
     Ok(found)
 }

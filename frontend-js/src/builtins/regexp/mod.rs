@@ -1,16 +1,15 @@
 //! `RegExp`.
 
 mod exec;
+mod legacy;
 mod matcher;
 mod program;
 mod protocols;
 
-pub(crate) use program::check_regexp;
-
 use super::support::{incompatible, species, this_data, this_object};
 use crate::prelude::*;
-use exec::last_match;
-use matcher::{FLAGS, Mode};
+use crate::syntax::pattern::{FLAGS, Mode};
+use legacy::Part::{After, Before, Group, LastGroup};
 use perigord_engine::{Assumption, Shape};
 use program::Program;
 
@@ -20,19 +19,28 @@ heap_type!(RegExp, "regular expression", [0]);
 
 static LAST_INDEX: Name = Name::new("lastIndex");
 
-macro_rules! constructor {
-    ($($name:literal $group:literal)*) => {
-        Intrinsic::constructor(
-            ("RegExp", 2, construct),
-            &REGEXP_PROTOTYPE,
-            None,
-            &[$(Member::getter($name, |cx, _| Ok(last_match(cx, $group))),)* species()],
-        )
+/// `Symbol.species`, after the legacy properties that show parts of the latest match.
+macro_rules! members {
+    ($($($name:literal)* => $part:expr;)*) => {
+        &[
+            Member::accessor("input", legacy::input, legacy::set_input),
+            Member::accessor("$_", legacy::input, legacy::set_input),
+            $($(Member::accessor($name, |cx, _| Ok($part.of_latest(cx)), |_, _| Ok(Value::UNDEFINED)),)*)*
+            species(),
+        ]
     };
 }
 
-pub(super) static REGEXP: Intrinsic = constructor!(
-    "lastMatch" 0 "$1" 1 "$2" 2 "$3" 3 "$4" 4 "$5" 5 "$6" 6 "$7" 7 "$8" 8 "$9" 9
+pub(super) static REGEXP: Intrinsic = Intrinsic::constructor(
+    ("RegExp", 2, construct),
+    &REGEXP_PROTOTYPE,
+    None,
+    members! {
+        "lastMatch" "$&" => Group(0); "lastParen" "$+" => LastGroup;
+        "leftContext" "$`" => Before; "rightContext" "$'" => After;
+        "$1" => Group(1); "$2" => Group(2); "$3" => Group(3); "$4" => Group(4); "$5" => Group(5);
+        "$6" => Group(6); "$7" => Group(7); "$8" => Group(8); "$9" => Group(9);
+    },
 );
 
 static REGEXP_PROTOTYPE: Intrinsic = Intrinsic::custom(
@@ -149,7 +157,7 @@ fn instantiate(cx: Cx, program: Gc<Program>) -> Obj {
     regexp
 }
 
-/// What all the values of a literal share. It has passed [`check_regexp`].
+/// What all the values of a literal share. It was checked with its source.
 pub(crate) fn regexp_template(cx: Cx, pattern: Gc<Str>, flags: &str) -> Value {
     let mode = Mode::parse(flags).expect("the literal was checked");
     Program::new(cx, pattern, mode, None).into()

@@ -136,6 +136,19 @@ pub(crate) static STRING_PROTOTYPE: Intrinsic = Intrinsic::custom(
             change_case(cx, this(cx, args)?, str::to_uppercase)
         }),
         Member::method("valueOf", 0, value_of),
+        Member::method("anchor", 1, |cx, args| html(cx, args, "a", "name")),
+        Member::method("big", 0, |cx, args| html(cx, args, "big", "")),
+        Member::method("blink", 0, |cx, args| html(cx, args, "blink", "")),
+        Member::method("bold", 0, |cx, args| html(cx, args, "b", "")),
+        Member::method("fixed", 0, |cx, args| html(cx, args, "tt", "")),
+        Member::method("fontcolor", 1, |cx, args| html(cx, args, "font", "color")),
+        Member::method("fontsize", 1, |cx, args| html(cx, args, "font", "size")),
+        Member::method("italics", 0, |cx, args| html(cx, args, "i", "")),
+        Member::method("link", 1, |cx, args| html(cx, args, "a", "href")),
+        Member::method("small", 0, |cx, args| html(cx, args, "small", "")),
+        Member::method("strike", 0, |cx, args| html(cx, args, "strike", "")),
+        Member::method("sub", 0, |cx, args| html(cx, args, "sub", "")),
+        Member::method("sup", 0, |cx, args| html(cx, args, "sup", "")),
         Member::method("", 0, |cx, args| Ok(iterate_string(cx, this(cx, args)?)))
             .under(&symbols::ITERATOR),
     ],
@@ -295,4 +308,21 @@ fn trim(cx: Cx, args: &Args, at_start: bool, at_end: bool) -> Res {
     let rest = units.slice(start..units.len());
     let trailing = paced(rest.iter().rev()).take_while(|&unit| at_end && is_space(unit)).count();
     Ok(substring(cx, string, start..units.len() - trailing))
+}
+
+/// CreateHTML.
+fn html(cx: Cx, args: &Args, tag: &str, attribute: &str) -> Res {
+    let (content, mut text) = (this(cx, args)?, Text::default());
+    text.push_str(&format!("<{tag}"));
+    if !attribute.is_empty() {
+        text.push_str(&format!(" {attribute}=\""));
+        for unit in args.at(0).to_str(cx)?.units().iter() {
+            if unit == u16::from(b'"') { text.push_str("&quot;") } else { text.push(unit) }
+        }
+        text.push_str("\"");
+    }
+    text.push_str(">");
+    text.append(content.units());
+    text.push_str(&format!("</{tag}>"));
+    text.finish(cx)
 }

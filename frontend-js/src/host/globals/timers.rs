@@ -265,6 +265,18 @@ pub(crate) fn discard_new(cx: Cx) {
     queue.phase.set(None);
 }
 
+/// At the end of a context, tells of the timers that node would have waited for.
+pub(crate) fn report_unfired(cx: Cx) {
+    let count = queue(cx).referenced.get();
+    if count > 0 {
+        let warning = format!(
+            "(perigord) Warning: a context ended while {count} of its timers had yet to run. \
+             Timers run only during `run` or a top-level `await`.\n"
+        );
+        Env::of(cx.thread).write_err(warning.as_bytes());
+    }
+}
+
 fn sleep_until(cx: Cx, due: Duration) -> Res<()> {
     while let Some(wait) = due.checked_sub(elapsed(cx)) {
         Env::of(cx.thread).flush();

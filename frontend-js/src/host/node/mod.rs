@@ -5,6 +5,8 @@ mod fs;
 mod path;
 mod util;
 
+pub(super) use fs::descriptors::close_all as close_files;
+
 use super::globals::buffer::MODULE;
 use super::globals::performance::PERFORMANCE;
 use super::globals::process::PROCESS;

@@ -1,7 +1,8 @@
 //! Matches uses to declarations, once all are known, and so decides which variables are captured.
 
-use super::Problem;
-use super::scope::{self, Declared, Scope, ScopeKind, VariableKind};
+use crate::syntax::Problem;
+use crate::syntax::scope::{self, Declared, Scope, ScopeKind, VariableKind};
+use oxc_ast::ast::{Program, Statement};
 use oxc_span::Span;
 use std::rc::Rc;
 
@@ -174,6 +175,42 @@ pub(super) fn check_eval(eval: &Rc<Scope>) -> Result<(), Problem> {
             } else if is_target {
                 break;
             }
+        }
+    }
+    Ok(())
+}
+
+/// The `arguments` of a sloppy function with plain parameters are aliases of those.
+pub(super) fn map_arguments(scope: &Scope) {
+    let has_arguments =
+        scope.get("arguments").is_some_and(|variable| variable.kind == VariableKind::Arguments);
+    let mut variables = scope.variables.borrow_mut();
+    let mut parameters: Vec<_> = variables
+        .values_mut()
+        .filter(|variable| variable.kind == VariableKind::Parameter)
+        .collect();
+    if has_arguments
+        && !scope.strict
+        && (scope.arguments_escape.get() || parameters.iter().any(|it| it.assigned))
+    {
+        scope.arguments_escape.set(true);
+        for parameter in &mut parameters {
+            scope.capture(parameter);
+            parameter.assigned = true;
+        }
+    }
+}
+
+pub(super) fn check_exports(program: &Program, module: &Scope) -> Result<(), Problem> {
+    for statement in &program.body {
+        if let Statement::ExportNamedDeclaration(export) = statement
+            && let Some(it) =
+                export.specifiers.iter().find(|it| module.get(&it.local.name()).is_none())
+        {
+            return Err((
+                it.span,
+                format!("Export '{}' is not defined in module", it.local.name()),
+            ));
         }
     }
     Ok(())

@@ -1,14 +1,15 @@
-//! From a valid pattern to a tree.
+//! Checks a pattern and builds its tree.
 
-use super::Mode;
-use super::set::{CharSet, LAST, Oracle, Ranges, complement, normalised, with_other_cases};
-use crate::objects::text::Text;
+use super::{
+    Assertion, Class, LAST, Mode, Node, Parsed, Ranges, UNBOUNDED, UnicodeAtom, complement, cost,
+};
+use oxc_syntax::identifier::{is_identifier_part, is_identifier_start};
+use perigord_engine::{Units, checkpoint, checkpoint_for, paced};
+use rustc_hash::FxHashMap;
 use std::ops::Range;
 
 /// Groups and classes may be nested this deep.
 const MAX_DEPTH: usize = 500;
-pub(super) const UNBOUNDED: u32 = u32::MAX;
-
 const DIGITS: &[(u32, u32)] = &[(0x30, 0x39)];
 const WORD: &[(u32, u32)] = &[(0x30, 0x39), (0x41, 0x5A), (0x5F, 0x5F), (0x61, 0x7A)];
 const LINE_ENDS: &[(u32, u32)] = &[(0xA, 0xA), (0xD, 0xD), (0x2028, 0x2029)];
@@ -25,75 +26,43 @@ const SPACES: &[(u32, u32)] = &[
     (0xFEFF, 0xFEFF),
 ];
 
-#[derive(Clone, Copy)]
-pub(super) enum Assertion {
-    Start,
-    End,
-    LineStart,
-    LineEnd,
-    /// With `folds`, the two characters that fold to ASCII letters count as letters.
-    Boundary {
-        wanted: bool,
-        folds: bool,
-    },
+/// The error is the message of a `SyntaxError`.
+pub(crate) fn parse(source: Units<'_>, mode: Mode) -> Result<Parsed, String> {
+    checkpoint_for(cost(source, mode));
+    let pattern: Vec<u32> = if mode.is_unicode() {
+        let characters = paced(char::decode_utf16(source.iter()));
+        characters
+            .map(|it| it.map_or_else(|it| it.unpaired_surrogate().into(), u32::from))
+            .collect()
+    } else {
+        source.iter().map(u32::from).collect()
+    };
+    let mut parser = Parser { pattern: &pattern, flags: mode.for_regress(), ..Parser::default() };
+    parser.find_groups();
+    match parser.choice().and_then(|root| parser.peek().map_or(Ok(root), |_| Err("Unmatched ')'")))
+    {
+        Ok(root) => Ok(Parsed { root, groups: parser.group_count + 1, names: parser.names }),
+        Err(problem) => {
+            Err(format!("Invalid regular expression: /{source}/{}: {problem}", mode.text()))
+        }
+    }
 }
 
-pub(super) enum Node {
-    Character(u32),
-    Set(Box<CharSet>),
-    /// A class that may hold strings, as the `v` flag allows.
-    Strings(Box<Oracle>),
-    Sequence(Vec<Node>),
-    Choice(Vec<Node>),
-    Group(usize, Box<Node>),
-    Repeat {
-        body: Box<Node>,
-        min: u32,
-        max: u32,
-        greedy: bool,
-        groups: Range<usize>,
-    },
-    Reference {
-        group: usize,
-        ignores_case: bool,
-    },
-    Look {
-        body: Box<Node>,
-        behind: bool,
-        wanted: bool,
-    },
-    Assertion(Assertion),
-}
+type Parse<T = Node> = Result<T, &'static str>;
 
-pub(super) struct Parsed {
-    pub root: Node,
-    /// The whole match counts as one.
-    pub groups: usize,
-    pub names: Vec<(String, usize)>,
-}
-
-/// Whether a pattern, which may be invalid, would take too much stack to parse.
-pub(in crate::builtins::regexp) fn is_nested_too_deeply(pattern: &[u32], mode: Mode) -> bool {
-    let mut parser = Parser::new(pattern, mode);
-    parser.survey() > MAX_DEPTH
-}
-
-/// `None` if `regress` refuses a part of what it accepted whole.
-pub(super) fn parse(pattern: &[u32], mode: Mode) -> Option<Parsed> {
-    let mut parser = Parser::new(pattern, mode);
-    parser.survey();
-    let root = parser.choice()?;
-    Some(Parsed { root, groups: parser.group_count, names: parser.names })
-}
-
+#[derive(Default)]
 struct Parser<'a> {
     pattern: &'a [u32],
     at: usize,
     /// Those in force here.
     flags: regress::Flags,
     group_count: usize,
-    next_group: usize,
     names: Vec<(String, usize)>,
+    /// The number of the latest group, and of the latest with each name.
+    group: usize,
+    named: FxHashMap<String, usize>,
+    /// For each choice that is open, the groups in its earlier alternatives.
+    excluded: Vec<Range<usize>>,
 }
 
 /// What one character or escape stands for.
@@ -103,18 +72,11 @@ enum Item {
     Property,
 }
 
-impl<'a> Parser<'a> {
-    fn new(pattern: &'a [u32], mode: Mode) -> Parser<'a> {
-        Parser {
-            pattern,
-            at: 0,
-            flags: mode.for_regress(),
-            group_count: 1,
-            next_group: 1,
-            names: Vec::new(),
-        }
-    }
+fn require(holds: bool, problem: &'static str) -> Parse<()> {
+    if holds { Ok(()) } else { Err(problem) }
+}
 
+impl Parser<'_> {
     fn peek(&self) -> Option<char> {
         self.pattern.get(self.at).map(|&point| char::from_u32(point).unwrap_or('\u{FFFD}'))
     }
@@ -139,66 +101,107 @@ impl<'a> Parser<'a> {
         })
     }
 
-    /// Counts and names the groups, since a reference may come before its group. Gives the depth.
-    fn survey(&mut self) -> usize {
-        let (mut groups, mut classes, mut deepest) = (0usize, 0, 0);
+    /// Counts and names the groups, since a reference may come before its group.
+    fn find_groups(&mut self) {
+        let mut classes = 0;
         while let Some(character) = self.next() {
             match character {
                 '\\' => _ = self.next(),
                 '[' if classes == 0 || self.flags.unicode_sets => classes += 1,
                 ']' if classes > 0 => classes -= 1,
-                '(' if classes == 0 => {
-                    groups += 1;
-                    let is_named = !self.eat("?<=") && !self.eat("?<!") && self.eat("?<");
-                    if is_named {
-                        let name = self.name();
-                        self.names.push((name, self.group_count));
-                    }
-                    let is_plain = self.pattern[self.at - 1] == u32::from('(') && !self.eat("?");
-                    self.group_count += usize::from(is_named || is_plain);
+                '(' if classes > 0 || self.eat("?<=") || self.eat("?<!") => {}
+                '(' if self.eat("?<") => {
+                    self.group_count += 1;
+                    let name = self.name().unwrap_or_default();
+                    self.names.push((name, self.group_count));
                 }
-                ')' if classes == 0 => groups = groups.saturating_sub(1),
+                '(' if !self.eat("?") => self.group_count += 1,
                 _ => {}
             }
-            deepest = deepest.max(groups + classes);
         }
         self.at = 0;
-        deepest
     }
 
     /// A group's name, and the `>` after it.
-    fn name(&mut self) -> String {
-        let mut name = Text::default();
-        while self.next().is_some_and(|character| character != '>') {
-            let point = self.pattern[self.at - 1];
-            let is_escape = point == u32::from('\\') && self.eat("u");
-            name.push_code_point(if is_escape {
-                self.unicode_escape(true).unwrap_or(0)
-            } else {
-                point
-            });
+    fn name(&mut self) -> Parse<String> {
+        const INVALID: &str = "Invalid capture group name";
+        let mut units = Vec::new();
+        while !self.eat(">") {
+            let point = match self.eat("\\u") {
+                true => self.unicode_escape(true),
+                false => self.next().map(|_| self.pattern[self.at - 1]),
+            };
+            match point.map(|point| (point, char::from_u32(point))).ok_or(INVALID)? {
+                (_, Some(character)) => {
+                    units.extend_from_slice(character.encode_utf16(&mut [0; 2]))
+                }
+                (surrogate, None) => units.push(surrogate as u16),
+            }
         }
-        name.units().to_string()
+        let name = String::from_utf16(&units).map_err(|_| INVALID)?;
+        require(
+            name.starts_with(is_identifier_start) && name.chars().all(is_identifier_part),
+            INVALID,
+        )?;
+        Ok(name)
     }
 
-    fn choice(&mut self) -> Option<Node> {
-        let mut alternatives = Vec::new();
+    fn choice(&mut self) -> Parse {
+        require(self.excluded.len() <= MAX_DEPTH, "Groups are nested too deeply")?;
+        let (mut alternatives, first_group) = (Vec::new(), self.group + 1);
         while alternatives.is_empty() || self.eat("|") {
+            self.excluded.push(first_group..self.group + 1);
             let mut terms = Vec::new();
             while !matches!(self.peek(), None | Some('|' | ')')) {
                 terms.push(self.term()?);
             }
-            alternatives.push(if terms.len() == 1 { terms.pop()? } else { Node::Sequence(terms) });
+            self.excluded.pop();
+            alternatives.push(if terms.len() == 1 {
+                terms.remove(0)
+            } else {
+                Node::Sequence(terms)
+            });
         }
-        if alternatives.len() == 1 { alternatives.pop() } else { Some(Node::Choice(alternatives)) }
+        Ok(if alternatives.len() == 1 {
+            alternatives.remove(0)
+        } else {
+            Node::Choice(alternatives)
+        })
     }
 
-    fn term(&mut self) -> Option<Node> {
-        perigord_engine::checkpoint();
-        let (first_group, atom) = (self.next_group, self.atom()?);
-        let Some((min, max)) = self.attempt(Self::quantifier) else { return Some(atom) };
-        let (greedy, groups) = (!self.eat("?"), first_group..self.next_group);
-        Some(Node::Repeat { body: Box::new(atom), min, max, greedy, groups })
+    fn term(&mut self) -> Parse {
+        checkpoint();
+        let (first_group, flags) = (self.group + 1, self.flags);
+        let boundary = |wanted| Assertion::Boundary { wanted, folds: flags.icase && flags.unicode };
+        let assertions = [
+            ("^", if flags.multiline { Assertion::LineStart } else { Assertion::Start }),
+            ("$", if flags.multiline { Assertion::LineEnd } else { Assertion::End }),
+            ("\\b", boundary(true)),
+            ("\\B", boundary(false)),
+        ];
+        if let Some((_, assertion)) = assertions.into_iter().find(|(text, _)| self.eat(text)) {
+            return Ok(Node::Assertion(assertion));
+        }
+        let looks = [
+            ("(?=", false, true),
+            ("(?!", false, false),
+            ("(?<=", true, true),
+            ("(?<!", true, false),
+        ];
+        let atom = match looks.into_iter().find(|look| self.eat(look.0)) {
+            Some((_, behind, wanted)) => {
+                let look = Node::Look { body: Box::new(self.group_body()?), behind, wanted };
+                if behind || flags.unicode {
+                    return Ok(look);
+                }
+                look
+            }
+            None => self.atom()?,
+        };
+        let Some((min, max)) = self.attempt(Self::quantifier) else { return Ok(atom) };
+        require(min <= max, "numbers out of order in {} quantifier")?;
+        let (greedy, groups) = (!self.eat("?"), first_group..self.group + 1);
+        Ok(Node::Repeat { body: Box::new(atom), min, max, greedy, groups })
     }
 
     fn quantifier(&mut self) -> Option<(u32, u32)> {
@@ -235,123 +238,144 @@ impl<'a> Parser<'a> {
         })
     }
 
-    fn atom(&mut self) -> Option<Node> {
+    fn atom(&mut self) -> Parse {
         let (start, flags) = (self.at, self.flags);
-        let boundary = |wanted| Assertion::Boundary { wanted, folds: flags.icase && flags.unicode };
-        let assertions = [
-            ("^", if flags.multiline { Assertion::LineStart } else { Assertion::Start }),
-            ("$", if flags.multiline { Assertion::LineEnd } else { Assertion::End }),
-            ("\\b", boundary(true)),
-            ("\\B", boundary(false)),
-        ];
-        if let Some((_, assertion)) = assertions.into_iter().find(|(text, _)| self.eat(text)) {
-            return Some(Node::Assertion(assertion));
-        } else if self.eat("(") {
+        require(self.attempt(Self::quantifier).is_none(), "Nothing to repeat")?;
+        if self.eat("(") {
             return self.group();
         } else if self.eat(".") {
-            let excluded = if flags.dot_all { &[] } else { LINE_ENDS };
-            return Some(Node::Set(Box::new(CharSet::of(complement(excluded)))));
+            let escaped = if flags.dot_all { Vec::new() } else { LINE_ENDS.to_vec() };
+            return Ok(Node::Set(Class::Ranges {
+                listed: Vec::new(),
+                escaped,
+                negated: true,
+                ignores_case: false,
+            }));
         } else if self.eat("[") {
             return if flags.unicode_sets { self.nested_class(start) } else { self.class(start) };
-        } else if let Some(reference) = self.attempt(Self::reference) {
-            return Some(reference);
+        } else if !self.names.is_empty() && self.eat("\\k<") {
+            return self.named_reference();
+        } else if let Some(group) = self.attempt(Self::reference) {
+            return Ok(Node::Reference { group, ignores_case: flags.icase });
         }
-        match self.item(false)? {
+        require(
+            !flags.unicode || !matches!(self.peek(), Some('{' | '}' | ']')),
+            "Lone quantifier brackets",
+        )?;
+        Ok(match self.item(false)? {
             Item::One(point) if !flags.icase || (point < 0x41 && !flags.unicode) => {
-                Some(Node::Character(point))
+                Node::Character(point)
             }
             Item::One(point) => self.set(start, vec![(point, point)], Vec::new(), false),
             Item::Many(ranges) => self.set(start, Vec::new(), ranges, false),
-            Item::Property => self.ask(start),
-        }
+            Item::Property => self.unicode_atom(start),
+        })
     }
 
-    fn group(&mut self) -> Option<Node> {
-        let looks =
-            [("?=", false, true), ("?!", false, false), ("?<=", true, true), ("?<!", true, false)];
-        let flags = self.flags;
-        let node =
-            if let Some((_, behind, wanted)) = looks.into_iter().find(|look| self.eat(look.0)) {
-                Node::Look { body: Box::new(self.choice()?), behind, wanted }
-            } else if self.eat("?<").then(|| self.name()).is_none() && self.eat("?") {
-                let mut on = true;
-                while let Some(modifier) = self.next().filter(|&character| character != ':') {
-                    match modifier {
-                        'i' => self.flags.icase = on,
-                        'm' => self.flags.multiline = on,
-                        's' => self.flags.dot_all = on,
-                        _ => on = false,
-                    }
-                }
-                self.choice()?
-            } else {
-                self.next_group += 1;
-                Node::Group(self.next_group - 1, Box::new(self.choice()?))
-            };
-        self.flags = flags;
-        self.eat(")").then_some(node)
+    fn group_body(&mut self) -> Parse {
+        let body = self.choice()?;
+        require(self.eat(")"), "Unterminated group").map(|()| body)
     }
 
-    fn reference(&mut self) -> Option<Node> {
-        let ignores_case = self.flags.icase;
-        if !self.names.is_empty() && self.eat("\\k<") {
-            // Of groups that share a name at most one has matched, and the others match nothing.
-            let name = self.name();
-            let groups = self.names.iter().filter(|named| named.0 == name);
-            return Some(Node::Sequence(
-                groups.map(|&(_, group)| Node::Reference { group, ignores_case }).collect(),
-            ));
-        } else if !self.eat("\\") || self.eat("0") {
-            return None;
+    fn group(&mut self) -> Parse {
+        if self.eat("?<") {
+            let name = self.name()?;
+            let twin = self.named.insert(name, self.group + 1);
+            let is_excluded = |twin| self.excluded.iter().any(|groups| groups.contains(&twin));
+            require(twin.is_none_or(is_excluded), "Duplicate capture group name")?;
+        } else if self.eat("?") {
+            return self.group_with_modifiers();
         }
-        let group = self.number(10, 1..usize::MAX)? as usize;
-        (group < self.group_count).then_some(Node::Reference { group, ignores_case })
+        self.group += 1;
+        Ok(Node::Group(self.group, Box::new(self.group_body()?)))
     }
 
-    fn item(&mut self, in_class: bool) -> Option<Item> {
-        if self.next()? != '\\' {
-            return Some(Item::One(self.pattern[self.at - 1]));
+    /// What follows the `(?` of `(?:...)` or `(?i-s:...)`.
+    fn group_with_modifiers(&mut self) -> Parse {
+        let (outside, mut seen) = (self.flags, String::new());
+        while !self.eat(":") {
+            let on = !seen.contains('-');
+            let modifier = self.next().filter(|&it| "ims-".contains(it) && !seen.contains(it));
+            seen.push(modifier.ok_or("Invalid group")?);
+            match modifier {
+                Some('i') => self.flags.icase = on,
+                Some('m') => self.flags.multiline = on,
+                Some('s') => self.flags.dot_all = on,
+                _ => {}
+            }
         }
-        let (letter, unicode) = (self.next()?, self.flags.unicode);
+        require(seen != "-", "Invalid group")?;
+        self.group_body().inspect(|_| self.flags = outside)
+    }
+
+    /// Of groups that share a name at most one has matched, and the others match nothing.
+    fn named_reference(&mut self) -> Parse {
+        let (name, ignores_case) = (self.name()?, self.flags.icase);
+        let groups = self.names.iter().filter(|named| named.0 == name);
+        let references: Vec<_> =
+            groups.map(|&(_, group)| Node::Reference { group, ignores_case }).collect();
+        require(!references.is_empty(), "Invalid named capture referenced")?;
+        Ok(Node::Sequence(references))
+    }
+
+    fn reference(&mut self) -> Option<usize> {
+        let group =
+            (self.eat("\\") && !self.eat("0")).then(|| self.number(10, 1..usize::MAX))??;
+        Some(group as usize).filter(|&group| group <= self.group_count)
+    }
+
+    fn item(&mut self, in_class: bool) -> Parse<Item> {
+        let (start, unicode) = (self.at, self.flags.unicode);
+        if self.next().ok_or("Unterminated character class")? != '\\' {
+            return Ok(Item::One(self.pattern[start]));
+        }
+        let letter = self.next().ok_or("\\ at end of pattern")?;
         let class = |ranges: &[(u32, u32)]| {
-            Some(Item::Many(if letter.is_ascii_uppercase() {
+            Ok(Item::Many(if letter.is_ascii_uppercase() {
                 complement(ranges)
             } else {
                 ranges.to_vec()
             }))
         };
-        let itself = self.pattern[self.at - 1];
-        Some(Item::One(match letter {
+        let point = match letter {
             'd' | 'D' => return class(DIGITS),
             'w' | 'W' => return class(WORD),
             's' | 'S' => return class(SPACES),
             'p' | 'P' if unicode => {
-                while self.next()? != '}' {}
-                return Some(Item::Property);
+                while self.next().is_some_and(|it| it != '}') {}
+                return self
+                    .check_unicode_atom(start, "Invalid property name")
+                    .map(|()| Item::Property);
             }
-            'b' => 8,
-            't' => 9,
-            'n' => 10,
-            'v' => 11,
-            'f' => 12,
-            'r' => 13,
-            'x' => self.number(16, 2..2).unwrap_or(itself),
-            'u' => self.unicode_escape(unicode).unwrap_or(itself),
+            'k' if !self.names.is_empty() => return Err("Invalid named reference"),
+            'b' => Some(8),
+            't' => Some(9),
+            'n' => Some(10),
+            'v' => Some(11),
+            'f' => Some(12),
+            'r' => Some(13),
+            'x' => self.number(16, 2..2),
+            'u' => self.attempt(|this| this.unicode_escape(unicode)),
             'c' => {
-                let is_control = |c: &char| {
-                    c.is_ascii_alphabetic() || (in_class && matches!(c, '0'..='9' | '_'))
-                };
-                let control = self.attempt(|this| this.next().filter(is_control));
+                let is_legacy = |c: &char| in_class && !unicode && matches!(c, '0'..='9' | '_');
+                let control = self
+                    .attempt(|it| it.next().filter(|c| c.is_ascii_alphabetic() || is_legacy(c)));
                 // Else the backslash stands for itself, and so will the `c`.
                 self.at -= usize::from(control.is_none());
-                control.map_or(u32::from('\\'), |control| u32::from(control) % 32)
+                control.map(|control| u32::from(control) % 32)
             }
-            '0'..='7' => {
+            '0' if !self.peek().is_some_and(|it| it.is_ascii_digit()) => Some(0),
+            '0'..='7' if !unicode => {
                 self.at -= 1;
-                self.number(8, 1..if letter < '4' { 3 } else { 2 })?
+                self.number(8, 1..if letter < '4' { 3 } else { 2 })
             }
-            _ => itself,
-        }))
+            _ if "^$\\.*+?()[]{}|/".contains(letter) || (in_class && letter == '-') => {
+                Some(letter.into())
+            }
+            _ => None,
+        };
+        let itself = (!unicode).then(|| self.pattern[self.at - 1]);
+        point.or(itself).map(Item::One).ok_or("Invalid escape")
     }
 
     /// What follows `\u`.
@@ -367,17 +391,21 @@ impl<'a> Parser<'a> {
         Some(second.map_or(first, |second| 0x10000 + ((first - 0xD800) << 10) + (second - 0xDC00)))
     }
 
-    fn class(&mut self, start: usize) -> Option<Node> {
+    fn class(&mut self, start: usize) -> Parse {
         let negated = self.eat("^");
         let (mut listed, mut escaped, mut has_property) = (Ranges::new(), Ranges::new(), false);
         while !self.eat("]") {
+            checkpoint();
             let first = self.item(true)?;
-            let last =
-                self.attempt(|this| (this.eat("-") && !this.eat("]")).then(|| this.item(true))?);
+            let is_range =
+                self.attempt(|this| (this.eat("-") && this.peek()? != ']').then_some(()));
+            let last = is_range.map(|()| self.item(true)).transpose()?;
             if let (Item::One(first), Some(Item::One(last))) = (&first, &last) {
+                require(first <= last, "Range out of order in character class")?;
                 listed.push((*first, *last));
                 continue;
             }
+            require(last.is_none() || !self.flags.unicode, "Invalid character class")?;
             let dash = last.as_ref().map(|_| Item::One('-'.into()));
             for item in [Some(first), dash, last].into_iter().flatten() {
                 match item {
@@ -387,49 +415,54 @@ impl<'a> Parser<'a> {
                 }
             }
         }
-        if has_property { self.ask(start) } else { self.set(start, listed, escaped, negated) }
+        Ok(if has_property {
+            self.unicode_atom(start)
+        } else {
+            self.set(start, listed, escaped, negated)
+        })
     }
 
-    fn nested_class(&mut self, start: usize) -> Option<Node> {
+    fn nested_class(&mut self, start: usize) -> Parse {
         let mut depth = 1;
         while depth > 0 {
-            match self.next()? {
+            match self.next().ok_or("Unterminated character class")? {
                 '\\' => _ = self.next(),
                 '[' => depth += 1,
                 ']' => depth -= 1,
                 _ => {}
             }
+            require(depth <= MAX_DEPTH, "Groups are nested too deeply")?;
         }
-        self.ask(start)
+        self.check_unicode_atom(start, "Invalid character class").map(|()| self.unicode_atom(start))
     }
 
-    /// The atom from `start` to here. Without the `u` flag, case does not matter to `escaped`.
-    fn set(
-        &self,
-        start: usize,
-        mut listed: Ranges,
-        escaped: Ranges,
-        negated: bool,
-    ) -> Option<Node> {
-        if self.flags.icase && self.flags.unicode {
-            return self.ask(start);
-        } else if self.flags.icase {
-            listed = with_other_cases(listed);
+    /// The atom from `start` to here.
+    fn set(&self, start: usize, listed: Ranges, escaped: Ranges, negated: bool) -> Node {
+        let ignores_case = self.flags.icase;
+        if ignores_case && self.flags.unicode {
+            return self.unicode_atom(start);
         }
-        let ranges = normalised([listed, escaped].concat());
-        Some(Node::Set(Box::new(CharSet::of(if negated { complement(&ranges) } else { ranges }))))
+        Node::Set(Class::Ranges { listed, escaped, negated, ignores_case })
     }
 
-    /// Leaves the meaning of the atom from `start` to here to `regress`.
-    fn ask(&self, start: usize) -> Option<Node> {
-        let atom = &self.pattern[start..self.at];
-        let oracle = Oracle::new(atom, regress::Flags { multiline: false, ..self.flags })?;
-        let text: String = atom.iter().filter_map(|&point| char::from_u32(point)).collect();
+    /// Only `regress` knows the names of properties, and which of them have strings.
+    fn check_unicode_atom(&self, start: usize, problem: &'static str) -> Parse<()> {
+        let atom = self.pattern[start..self.at].iter().copied().inspect(|_| checkpoint());
+        regress::backends::try_parse(atom, self.flags).map(drop).map_err(|_| problem)
+    }
+
+    fn unicode_atom(&self, start: usize) -> Node {
+        let atom = UnicodeAtom(
+            self.pattern[start..self.at].to_vec(),
+            regress::Flags { multiline: false, ..self.flags },
+        );
+        let text: String = atom.0.iter().filter_map(|&point| char::from_u32(point)).collect();
         let has_strings =
             ["\\q{", "RGI_", "Basic_Emoji", "_Sequence"].iter().any(|mark| text.contains(mark));
-        Some(match has_strings && self.flags.unicode_sets {
-            true => Node::Strings(Box::new(oracle)),
-            false => Node::Set(Box::new(CharSet::asking(oracle))),
-        })
+        if has_strings && self.flags.unicode_sets {
+            Node::Strings(atom)
+        } else {
+            Node::Set(Class::Unicode(atom))
+        }
     }
 }

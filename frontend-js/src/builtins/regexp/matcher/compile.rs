@@ -1,8 +1,8 @@
 //! From a pattern's tree to steps, and what can be known of them beforehand.
 
-use super::Mode;
-use super::parse::{Assertion, Node, UNBOUNDED, parse};
 use super::set::{CharSet, Lead, Oracle};
+use crate::syntax::pattern::{Assertion, Class, Mode, Node, Parsed, UNBOUNDED};
+use perigord_engine::checkpoint;
 use std::ops::Range;
 
 /// How many steps are followed to find what may come next at a fork, and at the start.
@@ -82,36 +82,14 @@ pub(in crate::builtins::regexp) struct Matcher {
     pub names: Vec<(String, usize)>,
 }
 
-impl Node {
-    fn may_be_empty(&self) -> bool {
-        match self {
-            Node::Character(_) | Node::Set(_) => false,
-            Node::Sequence(terms) => terms.iter().all(Node::may_be_empty),
-            Node::Choice(ways) => ways.iter().any(Node::may_be_empty),
-            Node::Group(_, body) => body.may_be_empty(),
-            Node::Repeat { body, min, .. } => *min == 0 || body.may_be_empty(),
-            _ => true,
-        }
-    }
-
-    fn is_anchored(&self) -> bool {
-        match self {
-            Node::Sequence(terms) => terms.first().is_some_and(Node::is_anchored),
-            Node::Choice(ways) => ways.iter().all(Node::is_anchored),
-            Node::Group(_, body) | Node::Repeat { body, min: 1.., .. } => body.is_anchored(),
-            _ => matches!(self, Node::Assertion(Assertion::Start)),
-        }
-    }
-}
-
-fn single(point: u32) -> Box<CharSet> {
-    Box::new(CharSet::of(vec![(point, point)]))
+fn single(point: u32) -> Node {
+    let listed = vec![(point, point)];
+    Node::Set(Class::Ranges { listed, escaped: Vec::new(), negated: false, ignores_case: false })
 }
 
 impl Matcher {
-    /// The pattern must be valid.
-    pub fn new(pattern: &[u32], mode: Mode) -> Option<Matcher> {
-        let parsed = parse(pattern, mode)?;
+    /// `None` if `regress` refuses one of its classes.
+    pub fn new(parsed: Parsed, mode: Mode) -> Option<Matcher> {
         let mut matcher = Matcher {
             steps: Vec::new(),
             groups: parsed.groups,
@@ -123,7 +101,7 @@ impl Matcher {
             leading_run: None,
             names: parsed.names,
         };
-        matcher.emit(parsed.root, false);
+        matcher.emit(parsed.root, false)?;
         matcher.push(Step::Accept);
         matcher.analyse();
         Some(matcher)
@@ -157,22 +135,22 @@ impl Matcher {
         self.steps[at] = Step::Fork { ways, leads: Box::new([Lead::ANY; 2]) };
     }
 
-    fn emit(&mut self, node: Node, backward: bool) {
+    fn emit(&mut self, node: Node, backward: bool) -> Option<()> {
         let step = match node {
             Node::Character(point @ ..0xD800) if !backward => Step::Unit(point as u16),
-            Node::Character(point) => return self.emit(Node::Set(single(point)), backward),
-            Node::Set(set) if backward => Step::SetBefore(set),
-            Node::Set(set) => Step::Set(set),
-            Node::Strings(class) => Step::Strings { class, backward },
+            Node::Character(point) => return self.emit(single(point), backward),
+            Node::Set(set) if backward => Step::SetBefore(CharSet::new(set)?),
+            Node::Set(set) => Step::Set(CharSet::new(set)?),
+            Node::Strings(atom) => Step::Strings { class: Box::new(Oracle::new(atom)?), backward },
             Node::Assertion(assertion) => Step::Assert(assertion),
             Node::Reference { group, ignores_case } => {
                 Step::Reference { group: group as u32, ignores_case, backward }
             }
             Node::Sequence(terms) if backward => {
-                return terms.into_iter().rev().for_each(|it| self.emit(it, true));
+                return terms.into_iter().rev().try_for_each(|it| self.emit(it, true));
             }
             Node::Sequence(terms) => {
-                return terms.into_iter().for_each(|term| self.emit(term, false));
+                return terms.into_iter().try_for_each(|term| self.emit(term, false));
             }
             Node::Choice(ways) => return self.choice(ways, backward),
             Node::Repeat { body, min, max, greedy, groups } => {
@@ -181,30 +159,33 @@ impl Matcher {
             }
             Node::Group(group, body) => {
                 self.push(Step::Mark(2 * group as u32 + u32::from(backward)));
-                self.emit(*body, backward);
+                self.emit(*body, backward)?;
                 Step::Mark(2 * group as u32 + u32::from(!backward))
             }
             Node::Look { body, behind, wanted } => {
                 let look = self.reserve();
-                self.emit(*body, behind);
+                self.emit(*body, behind)?;
                 self.steps[look] = Step::Look { wanted, after: self.here() + 1 };
                 Step::Accept
             }
         };
+        checkpoint();
         self.push(step);
+        Some(())
     }
 
-    fn choice(&mut self, mut ways: Vec<Node>, backward: bool) {
+    fn choice(&mut self, mut ways: Vec<Node>, backward: bool) -> Option<()> {
         let (last, mut jumps) = (ways.pop(), Vec::new());
         for way in ways {
             let fork = self.reserve();
-            self.emit(way, backward);
+            self.emit(way, backward)?;
             jumps.push(self.reserve());
             self.fork(fork, [fork as u32 + 1, self.here()], true);
         }
-        last.into_iter().for_each(|way| self.emit(way, backward));
+        self.emit(last?, backward)?;
         let end = self.here();
         jumps.into_iter().for_each(|jump| self.steps[jump] = Step::Jump(end));
+        Some(())
     }
 
     /// `times` includes its end.
@@ -215,15 +196,16 @@ impl Matcher {
         greedy: bool,
         groups: Range<u32>,
         backward: bool,
-    ) {
+    ) -> Option<()> {
         let Range { start: min, end: max } = times;
         let runs = !backward && (greedy || min == max);
         let body = match body {
             Node::Character(point) if runs => {
-                return self.repeat(Node::Set(single(point)), times, true, groups, false);
+                return self.repeat(single(point), times, true, groups, false);
             }
             Node::Set(set) if runs => {
-                return self.steps.push(Step::Run { set, min, max, then: None });
+                self.push(Step::Run { set: CharSet::new(set)?, min, max, then: None });
+                return Some(());
             }
             body => body,
         };
@@ -238,7 +220,7 @@ impl Matcher {
         let start = self.here();
         self.steps.extend(is_counted.then_some(Step::Mark(register + 1)));
         self.steps.extend((max > 1 && !groups.is_empty()).then_some(Step::Clear(groups)));
-        self.emit(body, backward);
+        self.emit(body, backward)?;
         if let Some(count) = count {
             self.push(Step::Again { register, min, head: count as u32 });
             self.steps[count] = Step::Count { register, min, max, exit: self.here() };
@@ -247,6 +229,7 @@ impl Matcher {
             self.fork(again, [start, self.here()], greedy);
         }
         entry.into_iter().for_each(|entry| self.fork(entry, [start, self.here()], greedy));
+        Some(())
     }
 
     /// What may come next when the step `start` is reached.

@@ -2,9 +2,9 @@
 
 use super::Captures;
 use super::compile::{Matcher, Step};
-use super::parse::Assertion;
 use super::set::{CharSet, Lead, Oracle, canonical};
 use crate::prelude::*;
+use crate::syntax::pattern::Assertion;
 use std::cell::Cell;
 
 const UNSET: u32 = Captures::NONE;

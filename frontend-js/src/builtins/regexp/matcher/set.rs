@@ -2,15 +2,11 @@
 
 use crate::objects::text::Text;
 use crate::prelude::Units;
+use crate::syntax::pattern::{Class, Ranges, UnicodeAtom, complement};
 use std::cell::RefCell;
 use std::sync::LazyLock;
 
-/// Inclusive ranges of code points, in order and apart.
-pub(super) type Ranges = Vec<(u32, u32)>;
-
-pub(super) const LAST: u32 = 0x10_FFFF;
-
-pub(super) fn normalised(mut ranges: Ranges) -> Ranges {
+fn normalised(mut ranges: Ranges) -> Ranges {
     ranges.sort_unstable();
     ranges.dedup_by(|next, kept| {
         let touches = next.0 <= kept.1 + 1;
@@ -18,16 +14,6 @@ pub(super) fn normalised(mut ranges: Ranges) -> Ranges {
         touches
     });
     ranges
-}
-
-pub(super) fn complement(ranges: &[(u32, u32)]) -> Ranges {
-    let starts = [0].into_iter().chain(ranges.iter().map(|range| range.1 + 1));
-    let ends = ranges.iter().map(|range| range.0).chain([LAST + 1]);
-    starts
-        .zip(ends)
-        .filter(|(start, end)| start < end)
-        .map(|(start, end)| (start, end - 1))
-        .collect()
 }
 
 /// Canonicalize: the same for characters that differ only in case.
@@ -51,7 +37,7 @@ fn includes(ranges: &[(u32, u32)], point: u32) -> bool {
 }
 
 /// Adds the code units that are the same but for case, without the `u` flag.
-pub(super) fn with_other_cases(ranges: Ranges) -> Ranges {
+fn with_other_cases(ranges: Ranges) -> Ranges {
     fn pairs(last: u32) -> Vec<(u32, u32)> {
         (0..=last)
             .map(|unit| (unit, canonical(unit, false)))
@@ -70,12 +56,12 @@ pub(super) fn with_other_cases(ranges: Ranges) -> Ranges {
     })
 }
 
-/// A class or an escape whose meaning needs Unicode's tables.
+/// Asks `regress` what a [`UnicodeAtom`] matches.
 pub(super) struct Oracle(regress::Regex);
 
 impl Oracle {
-    pub fn new(atom: &[u32], flags: regress::Flags) -> Option<Oracle> {
-        let pattern = [&[u32::from('^')], atom, &[u32::from('$')]].concat();
+    pub fn new(UnicodeAtom(atom, flags): UnicodeAtom) -> Option<Oracle> {
+        let pattern = [&[u32::from('^')], &atom[..], &[u32::from('$')]].concat();
         regress::Regex::from_unicode(pattern.into_iter(), flags).ok().map(Oracle)
     }
 
@@ -103,7 +89,18 @@ enum Wide {
 }
 
 impl CharSet {
-    pub fn of(mut ranges: Ranges) -> CharSet {
+    pub fn new(class: Class) -> Option<Box<CharSet>> {
+        Some(Box::new(match class {
+            Class::Unicode(atom) => CharSet::asking(Oracle::new(atom)?),
+            Class::Ranges { listed, escaped, negated, ignores_case } => {
+                let listed = if ignores_case { with_other_cases(listed) } else { listed };
+                let ranges = normalised([listed, escaped].concat());
+                CharSet::of(if negated { complement(&ranges) } else { ranges })
+            }
+        }))
+    }
+
+    fn of(mut ranges: Ranges) -> CharSet {
         let mut narrow = [false; 256];
         for &(first, last) in ranges.iter().filter(|range| range.0 < 256) {
             narrow[first as usize..=last.min(255) as usize].fill(true);
@@ -112,7 +109,7 @@ impl CharSet {
         CharSet { narrow, wide: Wide::Ranges(ranges) }
     }
 
-    pub fn asking(oracle: Oracle) -> CharSet {
+    fn asking(oracle: Oracle) -> CharSet {
         let narrow = std::array::from_fn(|point| oracle.contains(point as u32));
         CharSet { narrow, wide: Wide::Asked(oracle, RefCell::default()) }
     }

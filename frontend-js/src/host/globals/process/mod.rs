@@ -84,14 +84,16 @@ static HRTIME: Intrinsic = Intrinsic::custom(
 static MEMORY_USAGE: Intrinsic = Intrinsic::custom(
     |cx| {
         cx.function("memoryUsage", 0, |cx, _| {
-            // The bytes of array buffers are in the heap.
-            let (used, outside) = (cx.heap().live_bytes() + cx.heap().allocated_bytes(), 0.into());
+            // The bytes of array buffers are in our heap, and outside node's.
+            let outside = cx.realm.buffer_bytes.get();
+            let used =
+                (cx.heap().live_bytes() + cx.heap().allocated_bytes()).saturating_sub(outside);
             let fields = [
                 ("rss", resident_bytes(cx)?),
                 ("heapTotal", used.into()),
                 ("heapUsed", used.into()),
-                ("external", outside),
-                ("arrayBuffers", outside),
+                ("external", outside.into()),
+                ("arrayBuffers", outside.into()),
             ];
             Ok(record(cx, &fields).into())
         })

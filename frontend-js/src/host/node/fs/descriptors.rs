@@ -6,11 +6,13 @@ use crate::prelude::*;
 use perigord_engine::Env;
 use rustc_hash::FxHashMap;
 use rustix::io::Errno;
+use rustix::process::{Resource, getrlimit};
 use std::cell::RefCell;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 use std::rc::Rc;
 
 #[derive(Clone)]
@@ -25,8 +27,9 @@ struct Table(RefCell<FxHashMap<i32, Descriptor>>);
 
 heap_type!(Table, "open files", []);
 
+static TABLE: CacheId = CacheId::new();
+
 fn table(cx: Cx) -> Gc<Table> {
-    static TABLE: CacheId = CacheId::new();
     cx.cached_cell(&TABLE, || {
         let streams = [Descriptor::Input, Descriptor::Output, Descriptor::Errors];
         cx.alloc(Table(RefCell::new((0..).zip(streams).collect())))
@@ -37,11 +40,25 @@ fn number(cx: Cx, value: Value) -> Res<i32> {
     Ok(arguments::integer(cx, value, "fd", 0..=i32::MAX.into())? as i32)
 }
 
+/// A context may hold half of the files that the process may, so that its host still has some.
+pub(super) fn require_room(cx: Cx, path: &Path) -> Res<()> {
+    let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX) / 2;
+    let has_room = (table(cx).0.borrow().len() as u64) < limit;
+    checked(cx, "open", Some(path), if has_room { Ok(()) } else { Err(Errno::MFILE) })
+}
+
 /// Keeps a file open until the script closes it or its context ends, and gives its number.
 pub(super) fn keep(cx: Cx, file: File) -> Value {
     let number = file.as_raw_fd();
     table(cx).0.borrow_mut().insert(number, Descriptor::File(Rc::new(file)));
     number.into()
+}
+
+/// Closes the files that scripts have left open.
+pub(crate) fn close_all(cx: Cx) {
+    if let Some(table) = cx.peek_cached(&TABLE).and_then(Value::cast::<Table>) {
+        table.0.take();
+    }
 }
 
 pub(super) fn close(cx: Cx, args: &Args) -> Res {

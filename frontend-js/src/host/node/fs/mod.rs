@@ -1,6 +1,6 @@
 //! The synchronous core of `fs`.
 
-mod descriptors;
+pub(super) mod descriptors;
 mod errors;
 mod folders;
 mod options;
@@ -23,6 +23,7 @@ pub(super) static FS: Intrinsic = Intrinsic::plain(&[
     export("closeSync", 1, descriptors::close),
     export("existsSync", 1, exists),
     export("openSync", 3, |cx, args| {
+        descriptors::require_room(cx, &options::path(cx, args.at(0))?)?;
         Ok(descriptors::keep(cx, open(cx, args.at(0), args.at(1), args.at(2))?))
     }),
     export("readdirSync", 2, folders::read),

@@ -1,0 +1,169 @@
+//! The scopes of functions and classes.
+
+use super::Analysis;
+use super::resolve::Access;
+use crate::syntax::forms::is_simple;
+use crate::syntax::scope::{self, Scope, ScopeKind, VariableKind};
+use oxc_ast::ast::*;
+use oxc_ast_visit::Visit;
+use oxc_span::{GetSpan, Span};
+use std::rc::Rc;
+
+impl Analysis {
+    pub fn parameters_and_body(
+        &mut self,
+        start: u32,
+        parameters: &FormalParameters<'static>,
+        body: impl FnOnce(&mut Self),
+    ) {
+        let simple = is_simple(parameters);
+        for item in &parameters.items {
+            self.pattern(
+                &item.pattern,
+                VariableKind::Parameter,
+                if simple { 0 } else { item.span.end },
+            );
+            item.initializer.iter().for_each(|init| self.visit_expression(init));
+        }
+        if let Some(rest) = &parameters.rest {
+            self.pattern(&rest.rest.argument, VariableKind::Parameter, rest.span.end);
+        }
+        if simple {
+            return body(self);
+        }
+        self.scope.has_body.set(true);
+        self.within(start, ScopeKind::Body, body);
+        if self.scopes[&(start, ScopeKind::Body)].get("arguments").is_some()
+            && self.scope.kind == ScopeKind::Function
+        {
+            self.uses("arguments", Span::default(), Access::Read);
+        }
+    }
+
+    pub fn function(
+        &mut self,
+        it: &Function<'static>,
+        home: Option<&'static str>,
+        is_derived_constructor: bool,
+    ) {
+        let scope = Scope {
+            home,
+            is_derived_constructor,
+            ..self.child(ScopeKind::Function, it.has_use_strict_directive())
+        };
+        self.enter(it.span.start, Rc::new(scope), |this| {
+            let outer = std::mem::replace(
+                &mut this.function_name,
+                it.id.as_ref().map(|id| id.name.as_str()),
+            );
+            this.parameters_and_body(it.span.start, &it.params, |this| {
+                it.body.iter().for_each(|body| this.visit_statements(&body.statements));
+            });
+            this.function_name = outer;
+            if let Some(id) =
+                it.id.as_ref().filter(|id| it.is_expression() && this.scope.get(&id.name).is_none())
+            {
+                this.scope.declare(id.name.as_str(), VariableKind::OwnName, 0);
+            }
+            if is_derived_constructor {
+                this.uses(scope::THIS, it.span, Access::Read);
+            }
+        });
+    }
+
+    pub fn private_name(&self, it: &PrivateIdentifier<'static>) -> &'static str {
+        self.allocator.alloc_concat_strs_array(["#", it.name.as_str()])
+    }
+
+    pub fn class(&mut self, it: &Class<'static>) {
+        if let Some(decorator) = it.decorators.first() {
+            self.unsupported(decorator.span, "Decorators");
+        }
+        let declare_name = |scope: &Scope| {
+            it.id
+                .iter()
+                .for_each(|id| scope.declare(id.name.as_str(), VariableKind::Const, it.span.end));
+        };
+        match &it.heritage {
+            // What it extends sees its name, but not its private names.
+            Some(heritage) => {
+                self.enter(it.span.start, Rc::new(self.child(ScopeKind::Block, true)), |this| {
+                    declare_name(&this.scope);
+                    this.visit_expression(&heritage.expression);
+                    this.within(it.span.start, ScopeKind::Class, |this| this.class_members(it));
+                })
+            }
+            None => self.within(it.span.start, ScopeKind::Class, |this| {
+                declare_name(&this.scope);
+                this.class_members(it);
+            }),
+        }
+    }
+
+    fn class_members(&mut self, it: &Class<'static>) {
+        let class = self.scope.clone();
+        for name in [scope::CLASS, scope::HOME, scope::FIELDS, scope::MEMBERS] {
+            class.declare(name, VariableKind::Hidden, 0);
+        }
+
+        let [fields, statics] =
+            [(ScopeKind::Fields, scope::HOME), (ScopeKind::Statics, scope::CLASS)]
+                .map(|(kind, home)| Rc::new(Scope { home: Some(home), ..self.child(kind, true) }));
+        let mut has_fields = false;
+        for element in &it.body.body {
+            let owner =
+                if element.r#static() || element.is_static_block() { &statics } else { &fields };
+            let private = element.property_key().and_then(|key| match key {
+                PropertyKey::PrivateIdentifier(name) => Some(self.private_name(name)),
+                _ => {
+                    self.visit_property_key(key);
+                    None
+                }
+            });
+            private.iter().for_each(|name| class.declare(name, VariableKind::Hidden, 0));
+            if let ClassElement::MethodDefinition(method) = element {
+                let is_derived =
+                    method.kind == MethodDefinitionKind::Constructor && it.heritage.is_some();
+                self.function(&method.value, owner.home, is_derived);
+                if private.is_none() {
+                    continue;
+                }
+            }
+            if !Rc::ptr_eq(owner, &statics) {
+                has_fields = true;
+                let name = private.or(element.property_key().and_then(|key| match key {
+                    PropertyKey::StaticIdentifier(name) => Some(name.name.as_str()),
+                    _ => None,
+                }));
+                class.properties.borrow_mut().push(name.unwrap_or(scope::MEMBERS));
+            }
+            self.enter(it.span.start, owner.clone(), |this| {
+                [scope::THIS, scope::MEMBERS]
+                    .into_iter()
+                    .chain(private)
+                    .for_each(|name| this.uses(name, it.span, Access::Read));
+                match element {
+                    ClassElement::PropertyDefinition(field) => {
+                        field.value.iter().for_each(|value| this.visit_expression(value))
+                    }
+                    ClassElement::StaticBlock(block) => {
+                        this.within(block.span.start, ScopeKind::Body, |this| {
+                            this.visit_statements(&block.body)
+                        });
+                    }
+                    ClassElement::MethodDefinition(_) => {}
+                    _ => this.unsupported(element.span(), "Auto-accessors"),
+                }
+            });
+        }
+        if has_fields {
+            class.update(scope::FIELDS, |variable| class.capture(variable));
+        }
+        // The constructor that a class has if it says nothing.
+        let implicit = Scope {
+            is_derived_constructor: it.heritage.is_some(),
+            ..self.child(ScopeKind::Function, true)
+        };
+        self.scopes.insert((it.span.start, ScopeKind::Function), Rc::new(implicit));
+    }
+}
