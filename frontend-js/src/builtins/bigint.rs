@@ -7,18 +7,13 @@ use crate::objects::bignum;
 use crate::prelude::*;
 use num_traits::{FromPrimitive, Signed};
 
-pub(super) static BIGINT: Intrinsic = Intrinsic::constructor(
-    ("BigInt", 1, construct),
-    &BIGINT_PROTOTYPE,
-    None,
-    &[
+pub(super) static BIGINT: Intrinsic = Intrinsic::class("BigInt", 1, &BIGINT_PROTOTYPE, construct)
+    .with(&[
         Member::method("asUintN", 2, |cx, args| truncate(cx, args, false)),
         Member::method("asIntN", 2, |cx, args| truncate(cx, args, true)),
-    ],
-);
+    ]);
 
-pub(crate) static BIGINT_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
-    Member::intrinsic("constructor", &BIGINT),
+pub(crate) static BIGINT_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&BIGINT).with(&[
     Member::method("toLocaleString", 0, |cx, args| {
         intl::format_number(cx, args, this(cx, args)?.into())
     }),

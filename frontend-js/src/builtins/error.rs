@@ -5,19 +5,16 @@ use crate::objects::errors::error_to_string;
 use crate::objects::stack;
 use crate::prelude::*;
 
-pub(crate) static ERROR: Intrinsic = Intrinsic::constructor(
-    ("Error", 1, |cx, args| construct(cx, args, &ERROR_PROTOTYPE, args.values)),
-    &ERROR_PROTOTYPE,
-    None,
-    &[
-        Member::method("captureStackTrace", 2, capture_stack_trace),
-        Member::method("prepareStackTrace", 2, stack::prepare),
-        Member::value("stackTraceLimit", |_| stack::DEFAULT_LIMIT.into()).flags(Flags::ALL),
-    ],
-);
+pub(crate) static ERROR: Intrinsic = Intrinsic::class("Error", 1, &ERROR_PROTOTYPE, |cx, args| {
+    construct(cx, args, &ERROR_PROTOTYPE, args.values)
+})
+.with(&[
+    Member::method("captureStackTrace", 2, capture_stack_trace),
+    Member::method("prepareStackTrace", 2, stack::prepare),
+    Member::value("stackTraceLimit", |_| stack::DEFAULT_LIMIT.into()).flags(Flags::ALL),
+]);
 
-static ERROR_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
-    Member::intrinsic("constructor", &ERROR),
+static ERROR_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&ERROR).with(&[
     Member::text("name", "Error"),
     Member::text("message", ""),
     Member::method("toString", 0, |cx, args| error_to_string(cx, this_object(cx, args)?)),
@@ -31,15 +28,12 @@ macro_rules! subclass {
     };
     ($constructor:ident, $prototype:ident, $name:literal, $length:literal, $body:expr) => {
         pub(super) static $constructor: Intrinsic =
-            Intrinsic::constructor(($name, $length, $body), &$prototype, Some(&ERROR), &[]);
-        static $prototype: Intrinsic = Intrinsic::object(
-            Some(&ERROR_PROTOTYPE),
-            &[
-                Member::intrinsic("constructor", &$constructor),
-                Member::text("name", $name),
-                Member::text("message", ""),
-            ],
-        );
+            Intrinsic::class($name, $length, &$prototype, $body).extending(&ERROR);
+        static $prototype: Intrinsic = Intrinsic::inheriting(&ERROR_PROTOTYPE).with(&[
+            Member::intrinsic("constructor", &$constructor),
+            Member::text("name", $name),
+            Member::text("message", ""),
+        ]);
     };
 }
 

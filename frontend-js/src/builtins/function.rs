@@ -8,46 +8,34 @@ use crate::objects::stack;
 use crate::prelude::*;
 
 pub(crate) static FUNCTION: Intrinsic =
-    Intrinsic::constructor(("Function", 1, function_constructor), &FUNCTION_PROTOTYPE, None, &[]);
+    Intrinsic::class("Function", 1, &FUNCTION_PROTOTYPE, function_constructor);
 
-pub(crate) static FUNCTION_PROTOTYPE: Intrinsic = Intrinsic::custom(
-    |cx| {
-        let body = Body::Rust(|_, _| Ok(Value::UNDEFINED));
-        cx.native(
-            cx.library().object_prototype.get(cx),
-            false,
-            names::EMPTY.value(cx),
-            0,
-            body,
-            &[],
-        )
-    },
-    &[
-        Member::value("arguments", restricted).flags(RESTRICTED),
-        Member::value("caller", restricted).flags(RESTRICTED),
-        Member::intrinsic("constructor", &FUNCTION),
-        Member::method("apply", 2, |cx, args| {
-            let function = args.this.require_callable(cx)?;
-            match args.at(1) {
-                Value::UNDEFINED | Value::NULL => function.call(cx, args.at(0), &[]),
-                list => function.call(cx, args.at(0), &argument_list(cx, list)?),
-            }
-        }),
-        Member::method("bind", 1, bind),
-        Member::method("call", 1, |cx, args| args.this.call(cx, args.at(0), args.from(1))),
-        Member::method("toString", 0, to_string),
-        Member::method("", 1, |cx, args| {
-            Ok(ordinary_has_instance(cx, args.this, args.at(0))?.into())
-        })
+pub(crate) static FUNCTION_PROTOTYPE: Intrinsic = Intrinsic::custom(|cx| {
+    let body = Body::Rust(|_, _| Ok(Value::UNDEFINED));
+    cx.native(cx.library().object_prototype.get(cx), false, names::EMPTY.value(cx), 0, body, &[])
+})
+.with(&[
+    Member::value("arguments", restricted).flags(RESTRICTED),
+    Member::value("caller", restricted).flags(RESTRICTED),
+    Member::intrinsic("constructor", &FUNCTION),
+    Member::method("apply", 2, |cx, args| {
+        let function = args.this.require_callable(cx)?;
+        match args.at(1) {
+            Value::UNDEFINED | Value::NULL => function.call(cx, args.at(0), &[]),
+            list => function.call(cx, args.at(0), &argument_list(cx, list)?),
+        }
+    }),
+    Member::method("bind", 1, bind),
+    Member::method("call", 1, |cx, args| args.this.call(cx, args.at(0), args.from(1))),
+    Member::method("toString", 0, to_string),
+    Member::method("", 1, |cx, args| Ok(ordinary_has_instance(cx, args.this, args.at(0))?.into()))
         .under(&symbols::HAS_INSTANCE)
         .flags(Flags::NONE),
-    ],
-);
+]);
 
 /// The getter and setter of the properties that strict functions must not have.
-pub(super) static THROW_TYPE_ERROR: Intrinsic = Intrinsic::custom(
-    |cx| {
-        let function = cx.function("", 0, |cx, args| {
+pub(super) static THROW_TYPE_ERROR: Intrinsic = Intrinsic::custom(|cx| {
+    let function = cx.function("", 0, |cx, args| {
             // As if a sloppy function had these properties of its own, as it has in node.
             let code = args.this.data::<Code>();
             if args.this.is_constructor() && code.is_some_and(|code| !code.scope.strict) {
@@ -64,13 +52,11 @@ pub(super) static THROW_TYPE_ERROR: Intrinsic = Intrinsic::custom(
                  functions or the arguments objects for calls to them",
             )
         });
-        function.put(cx, &names::LENGTH, 0, Flags::NONE);
-        function.put(cx, &names::NAME, names::EMPTY.value(cx), Flags::NONE);
-        function.ordinary_prevent_extensions(cx);
-        function
-    },
-    &[],
-);
+    function.put(cx, &names::LENGTH, 0, Flags::NONE);
+    function.put(cx, &names::NAME, names::EMPTY.value(cx), Flags::NONE);
+    function.ordinary_prevent_extensions(cx);
+    function
+});
 
 const RESTRICTED: Flags = Flags::CONFIGURABLE.with(Flags::ACCESSOR, true);
 

@@ -6,19 +6,12 @@ use crate::objects::text::{code_points, hexadecimal};
 use crate::prelude::*;
 use num_traits::ToPrimitive;
 
-pub(super) static PARSE_FLOAT: Intrinsic = Intrinsic::custom(
-    |cx| cx.function("parseFloat", 1, |cx, args| Ok(parse_float(args.at(0).to_str(cx)?).into())),
-    &[],
-);
+pub(super) static PARSE_FLOAT: Intrinsic =
+    Intrinsic::function("parseFloat", 1, |cx, args| Ok(parse_float(args.at(0).to_str(cx)?).into()));
 
-pub(super) static PARSE_INT: Intrinsic = Intrinsic::custom(
-    |cx| {
-        cx.function("parseInt", 2, |cx, args| {
-            Ok(parse_int(args.at(0).to_str(cx)?, args.at(1).to_int32(cx)?).into())
-        })
-    },
-    &[],
-);
+pub(super) static PARSE_INT: Intrinsic = Intrinsic::function("parseInt", 2, |cx, args| {
+    Ok(parse_int(args.at(0).to_str(cx)?, args.at(1).to_int32(cx)?).into())
+});
 
 /// What `encodeURI` and `decodeURI` leave alone, and their twins for components do not.
 pub(super) const RESERVED: &str = ";/?:@&=+$,#";
@@ -46,7 +39,7 @@ fn split_sign(text: &[u8]) -> (f64, &[u8]) {
 }
 
 pub(crate) fn parse_float(text: Gc<Str>) -> f64 {
-    let marks = std::cell::Cell::new(0);
+    let marks = Cell::new(0);
     // No number has more characters that are not digits than `-Infinity` has.
     let text = number_prefix(text, |_, byte| {
         marks.update(|count| count + usize::from(!byte.is_ascii_digit()));

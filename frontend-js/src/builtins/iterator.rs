@@ -3,20 +3,15 @@
 use super::support::return_this;
 use crate::objects::text::{code_point_at, substring};
 use crate::prelude::*;
-use std::cell::Cell;
 
 pub(crate) static ITERATOR_PROTOTYPE: Intrinsic =
     Intrinsic::plain(&[Member::method("", 0, return_this).under(&symbols::ITERATOR)]);
 
-pub(crate) static ARRAY_ITERATOR_PROTOTYPE: Intrinsic = Intrinsic::object(
-    Some(&ITERATOR_PROTOTYPE),
-    &[Member::next(step_array), Member::tag("Array Iterator")],
-);
+pub(crate) static ARRAY_ITERATOR_PROTOTYPE: Intrinsic = Intrinsic::inheriting(&ITERATOR_PROTOTYPE)
+    .with(&[Member::next(step_array), Member::tag("Array Iterator")]);
 
-static STRING_ITERATOR_PROTOTYPE: Intrinsic = Intrinsic::object(
-    Some(&ITERATOR_PROTOTYPE),
-    &[Member::next(step_string), Member::tag("String Iterator")],
-);
+static STRING_ITERATOR_PROTOTYPE: Intrinsic = Intrinsic::inheriting(&ITERATOR_PROTOTYPE)
+    .with(&[Member::next(step_string), Member::tag("String Iterator")]);
 
 /// What the iterator of a collection gives.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -11,11 +11,8 @@ use num_traits::ToPrimitive;
 
 const MAX_SAFE_INTEGER: f64 = MAX_LENGTH as f64;
 
-pub(crate) static NUMBER: Intrinsic = Intrinsic::constructor(
-    ("Number", 1, construct),
-    &NUMBER_PROTOTYPE,
-    None,
-    &[
+pub(crate) static NUMBER: Intrinsic = Intrinsic::class("Number", 1, &NUMBER_PROTOTYPE, construct)
+    .with(&[
         Member::method("isFinite", 1, |_, args| test(args, f64::is_finite)),
         Member::method("isInteger", 1, |_, args| test(args, |x| x.fract() == 0.0)),
         Member::method("isNaN", 1, |_, args| test(args, f64::is_nan)),
@@ -32,23 +29,22 @@ pub(crate) static NUMBER: Intrinsic = Intrinsic::constructor(
         Member::constant("MAX_SAFE_INTEGER", MAX_SAFE_INTEGER),
         Member::constant("MIN_SAFE_INTEGER", -MAX_SAFE_INTEGER),
         Member::constant("EPSILON", f64::EPSILON),
-    ],
-);
+    ]);
 
-pub(crate) static NUMBER_PROTOTYPE: Intrinsic = Intrinsic::custom(
-    |cx| cx.object_of_kind(Kind::Wrapper, Some(OBJECT_PROTOTYPE.get(cx)), 0.into()),
-    &[
-        Member::intrinsic("constructor", &NUMBER),
-        Member::method("toExponential", 1, to_exponential),
-        Member::method("toFixed", 1, to_fixed),
-        Member::method("toPrecision", 1, to_precision),
-        Member::method("toString", 1, to_string),
-        Member::method("valueOf", 0, |cx, args| Ok(this(cx, args)?.into())),
-        Member::method("toLocaleString", 0, |cx, args| {
-            intl::format_number(cx, args, this(cx, args)?.into())
-        }),
-    ],
-);
+pub(crate) static NUMBER_PROTOTYPE: Intrinsic = Intrinsic::custom(|cx| {
+    cx.object_of_kind(Kind::Wrapper, Some(OBJECT_PROTOTYPE.get(cx)), 0.into())
+})
+.with(&[
+    Member::intrinsic("constructor", &NUMBER),
+    Member::method("toExponential", 1, to_exponential),
+    Member::method("toFixed", 1, to_fixed),
+    Member::method("toPrecision", 1, to_precision),
+    Member::method("toString", 1, to_string),
+    Member::method("valueOf", 0, |cx, args| Ok(this(cx, args)?.into())),
+    Member::method("toLocaleString", 0, |cx, args| {
+        intl::format_number(cx, args, this(cx, args)?.into())
+    }),
+]);
 
 fn construct(cx: Cx, args: &Args) -> Res {
     let number = match args.values.first().map(|value| value.to_numeric(cx)).transpose()? {

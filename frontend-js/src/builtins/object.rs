@@ -5,11 +5,8 @@ use super::{date, regexp};
 use crate::objects::proxy::is_array;
 use crate::prelude::*;
 
-pub(super) static OBJECT: Intrinsic = Intrinsic::constructor(
-    ("Object", 1, construct),
-    &OBJECT_PROTOTYPE,
-    None,
-    &[
+pub(super) static OBJECT: Intrinsic = Intrinsic::class("Object", 1, &OBJECT_PROTOTYPE, construct)
+    .with(&[
         Member::method("assign", 2, assign),
         Member::method("getOwnPropertyDescriptor", 2, |cx, args| {
             describe_own(cx, args.at(0).to_object(cx)?, args.at(1))
@@ -66,31 +63,25 @@ pub(super) static OBJECT: Intrinsic = Intrinsic::constructor(
         }),
         Member::method("values", 1, |cx, args| list_enumerable(cx, args.at(0), |_, value| value)),
         Member::method("groupBy", 2, group_by),
-    ],
-);
+    ]);
 
-pub(crate) static OBJECT_PROTOTYPE: Intrinsic = Intrinsic::object(
-    None,
-    &[
-        Member::intrinsic("constructor", &OBJECT),
-        Member::method("__defineGetter__", 2, |cx, args| define_accessor(cx, args, true)),
-        Member::method("__defineSetter__", 2, |cx, args| define_accessor(cx, args, false)),
-        Member::method("hasOwnProperty", 1, has_own_property),
-        Member::method("__lookupGetter__", 1, |cx, args| look_up_accessor(cx, args, true)),
-        Member::method("__lookupSetter__", 1, |cx, args| look_up_accessor(cx, args, false)),
-        Member::method("isPrototypeOf", 1, is_prototype_of),
-        Member::method("propertyIsEnumerable", 1, |cx, args| {
-            let key = args.at(0).to_key(cx)?;
-            Ok(args.this.to_object(cx)?.get_own(cx, key)?.is_some_and(Own::enumerable).into())
-        }),
-        Member::method("toString", 0, |cx, args| to_string(cx, args.this)),
-        Member::method("valueOf", 0, |cx, args| Ok(args.this.to_object(cx)?.into())),
-        Member::accessor("__proto__", |cx, args| prototype_of(cx, args.this), set_proto),
-        Member::method("toLocaleString", 0, |cx, args| {
-            args.this.invoke(cx, &names::TO_STRING, &[])
-        }),
-    ],
-);
+pub(crate) static OBJECT_PROTOTYPE: Intrinsic = Intrinsic::bare(&[
+    Member::intrinsic("constructor", &OBJECT),
+    Member::method("__defineGetter__", 2, |cx, args| define_accessor(cx, args, true)),
+    Member::method("__defineSetter__", 2, |cx, args| define_accessor(cx, args, false)),
+    Member::method("hasOwnProperty", 1, has_own_property),
+    Member::method("__lookupGetter__", 1, |cx, args| look_up_accessor(cx, args, true)),
+    Member::method("__lookupSetter__", 1, |cx, args| look_up_accessor(cx, args, false)),
+    Member::method("isPrototypeOf", 1, is_prototype_of),
+    Member::method("propertyIsEnumerable", 1, |cx, args| {
+        let key = args.at(0).to_key(cx)?;
+        Ok(args.this.to_object(cx)?.get_own(cx, key)?.is_some_and(Own::enumerable).into())
+    }),
+    Member::method("toString", 0, |cx, args| to_string(cx, args.this)),
+    Member::method("valueOf", 0, |cx, args| Ok(args.this.to_object(cx)?.into())),
+    Member::accessor("__proto__", |cx, args| prototype_of(cx, args.this), set_proto),
+    Member::method("toLocaleString", 0, |cx, args| args.this.invoke(cx, &names::TO_STRING, &[])),
+]);
 
 fn construct(cx: Cx, args: &Args) -> Res {
     let is_subclass = !args.new_target.is_undefined() && args.new_target != args.callee.value();
@@ -161,26 +152,12 @@ fn keys(cx: Cx, args: &Args) -> Res {
         let copy = Buffer::grown(cx.heap(), &keys, 0, Value::EMPTY);
         return Ok(cx.array_over(copy, keys.len() as u32).into());
     }
-    let mut list = cx.list();
-    enumerable_keys(cx, object)?.iter().for_each(|key| list.push(key.to_value(cx)));
-    Ok(cx.array_from(list).into())
-}
-
-/// The keys that `Object.keys` gives.
-pub(crate) fn enumerable_keys(cx: Cx, object: Obj) -> Res<Keys> {
-    let mut keys = Keys::new(cx);
-    for key in object.keys(cx)?.iter().filter(|key| !key.is_symbol()) {
-        if object.get_own(cx, key)?.is_some_and(Own::enumerable) {
-            keys.push(key);
-        }
-    }
-    Ok(keys)
+    Ok(cx.array_of(object.enumerable_keys(cx)?.iter().map(|key| key.to_value(cx))).into())
 }
 
 pub(super) fn own_keys(cx: Cx, object: Obj, wanted: fn(Key) -> bool) -> Res {
-    let mut list = cx.list();
-    object.keys(cx)?.iter().filter(|&key| wanted(key)).for_each(|key| list.push(key.to_value(cx)));
-    Ok(cx.array_from(list).into())
+    let keys = object.keys(cx)?;
+    Ok(cx.array_of(keys.iter().filter(|&key| wanted(key)).map(|key| key.to_value(cx))).into())
 }
 
 fn group_by(cx: Cx, args: &Args) -> Res {

@@ -5,22 +5,19 @@ use super::object::{from_descriptor, to_descriptor};
 use super::support::{record, require_new};
 use crate::objects::proxy::{Proxy, parts};
 use crate::prelude::*;
-use rustc_hash::FxHashSet;
 
-pub(crate) static PROXY: Intrinsic = Intrinsic::custom(
-    |cx| {
-        let body = Body::Rust(|cx, args| require_new(cx, args).and_then(|()| create(cx, args)));
-        cx.native(FUNCTION_PROTOTYPE.get(cx), true, cx.string("Proxy"), 2, body, &[])
-    },
-    &[Member::method("revocable", 2, |cx, args| {
-        let proxy = create(cx, args)?;
-        let revoke = cx.closure("", 0, &[proxy], |_, args| {
-            args.captures()[0].get().data::<Proxy>().inspect(|proxy| proxy.0.set(None));
-            Ok(Value::UNDEFINED)
-        });
-        Ok(record(cx, &[("proxy", proxy), ("revoke", revoke.into())]).into())
-    })],
-);
+pub(crate) static PROXY: Intrinsic = Intrinsic::custom(|cx| {
+    let body = Body::Rust(|cx, args| require_new(cx, args).and_then(|()| create(cx, args)));
+    cx.native(FUNCTION_PROTOTYPE.get(cx), true, cx.string("Proxy"), 2, body, &[])
+})
+.with(&[Member::method("revocable", 2, |cx, args| {
+    let proxy = create(cx, args)?;
+    let revoke = cx.closure("", 0, &[proxy], |_, args| {
+        args.captures()[0].get().data::<Proxy>().inspect(|proxy| proxy.0.set(None));
+        Ok(Value::UNDEFINED)
+    });
+    Ok(record(cx, &[("proxy", proxy), ("revoke", revoke.into())]).into())
+})]);
 
 fn create(cx: Cx, args: &Args) -> Res {
     match args.at(0).as_object().zip(args.at(1).as_object()) {

@@ -29,13 +29,13 @@ impl Replacer {
 
     /// Replaces a match if the replacement does not depend on it, and says whether that was so.
     #[inline]
-    pub fn replace_literally(&mut self, matched: std::ops::Range<usize>) -> bool {
+    pub fn replace_literally(&mut self, matched: Range<usize>) -> bool {
         let Some(literal) = self.literal else { return false };
         self.splice(matched, literal.units());
         true
     }
 
-    fn splice(&mut self, matched: std::ops::Range<usize>, replacement: Units<'_>) {
+    fn splice(&mut self, matched: Range<usize>, replacement: Units<'_>) {
         if matched.start >= self.consumed {
             self.text.append(self.subject.units().slice(self.consumed..matched.start));
             self.text.append(replacement);

@@ -1,8 +1,6 @@
 //! Operations of the specification that several built-ins share.
 
 use crate::prelude::*;
-use perigord_engine::Assumption;
-use std::ops::Range;
 
 /// The largest length of an array-like object.
 pub(crate) const MAX_LENGTH: u64 = (1 << 53) - 1;

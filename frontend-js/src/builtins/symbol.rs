@@ -10,11 +10,8 @@ macro_rules! well_known {
     };
 }
 
-pub(super) static SYMBOL: Intrinsic = Intrinsic::constructor(
-    ("Symbol", 0, construct),
-    &SYMBOL_PROTOTYPE,
-    None,
-    &[
+pub(super) static SYMBOL: Intrinsic = Intrinsic::class("Symbol", 0, &SYMBOL_PROTOTYPE, construct)
+    .with(&[
         Member::method("for", 1, |cx, args| registered(cx, args.at(0).to_str(cx)?)),
         Member::method("keyFor", 1, |cx, args| match args.at(0).cast::<Symbol>() {
             Some(symbol) if symbol.registered => Ok(description(symbol)),
@@ -36,11 +33,9 @@ pub(super) static SYMBOL: Intrinsic = Intrinsic::constructor(
         well_known!("toPrimitive", TO_PRIMITIVE),
         well_known!("toStringTag", TO_STRING_TAG),
         well_known!("unscopables", UNSCOPABLES),
-    ],
-);
+    ]);
 
-pub(crate) static SYMBOL_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
-    Member::intrinsic("constructor", &SYMBOL),
+pub(crate) static SYMBOL_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&SYMBOL).with(&[
     Member::method("toString", 0, |cx, args| descriptive_string(cx, this(cx, args)?)),
     Member::method("valueOf", 0, |cx, args| Ok(this(cx, args)?.into())),
     Member::getter("description", |cx, args| Ok(description(this(cx, args)?))),

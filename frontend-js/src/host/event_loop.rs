@@ -10,9 +10,6 @@ use crate::builtins::promise::{
 };
 use crate::objects::realm::Job;
 use crate::prelude::*;
-use perigord_engine::Env;
-use std::cell::{Cell, RefCell};
-use std::collections::VecDeque;
 
 /// Node's exit statuses.
 const UNCAUGHT: i32 = 1;
@@ -46,11 +43,7 @@ struct State {
 }
 
 heap_type!(State, "event loop", [loads]);
-
-fn state(cx: Cx) -> Gc<State> {
-    static STATE: CacheId = CacheId::new();
-    cx.cached_cell(&STATE, || cx.alloc(State::default()))
-}
+realm_state!(fn state -> State);
 
 pub(crate) fn enqueue_load(cx: Cx, job: Job) {
     state(cx).loads.borrow_mut().push_back(job);

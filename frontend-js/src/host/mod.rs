@@ -14,7 +14,7 @@ use crate::objects::unit::{Goal, Unit};
 use crate::prelude::*;
 use globals::{process, timers};
 use modules::{Format, commonjs};
-use perigord_engine::{Env, Language, Source, Thread, interop};
+use perigord_engine::Language;
 
 /// The JavaScript front end.
 #[derive(Clone, Copy, Debug, Default)]

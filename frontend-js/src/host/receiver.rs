@@ -12,9 +12,9 @@ use crate::ops::write::Write;
 use crate::ops::{Memory, Site, Val};
 use crate::prelude::*;
 use perigord_engine::interop::{
-    self, Adapter, Bytes, Contents, ExceptionInfo, Guard, Message, Receiver, Traits,
+    Adapter, Bytes, Contents, ExceptionInfo, Guard, Message, Receiver, Traits,
 };
-use perigord_engine::{Builder, Function, Thread};
+use perigord_engine::{Builder, Function};
 
 impl Receiver for JsObject {
     fn traits(this: Obj, thread: &Thread) -> Traits {
@@ -42,18 +42,13 @@ impl Receiver for JsObject {
     }
 
     fn members(this: Obj, thread: &Thread) -> Res<Vec<String>> {
-        let (cx, mut members) = (Cx::of(thread), Vec::new());
         let has_elements = Self::traits(this, thread).contains(Traits::ELEMENTS);
-        for key in this
-            .keys(cx)?
+        let (cx, mut keys) = (Cx::of(thread), Keys::new(Cx::of(thread)));
+        this.keys(cx)?
             .iter()
-            .filter(|key| !(key.is_symbol() || has_elements && key.index().is_some()))
-        {
-            members.extend(
-                this.get_own(cx, key)?.filter(|own| own.enumerable()).map(|_| key.to_string()),
-            );
-        }
-        Ok(members)
+            .filter(|key| !has_elements || key.index().is_none())
+            .for_each(|key| keys.push(key));
+        Ok(keys.enumerable_in(cx, this, false)?.iter().map(|key| key.to_string()).collect())
     }
 
     fn has_member(this: Obj, thread: &Thread, name: &str) -> Res<bool> {

@@ -3,7 +3,7 @@
 use super::inspect::inspect;
 use crate::objects::errors::{Origin, last_throw};
 use crate::prelude::*;
-use perigord_engine::{Env, StackTrace, interop};
+use perigord_engine::StackTrace;
 
 /// The place and the text of the first frame that is in a file.
 fn excerpt(trace: &StackTrace) -> Option<String> {

@@ -1,7 +1,6 @@
 //! Indexed elements, and the length of arrays.
 
 use crate::prelude::*;
-use perigord_engine::Shape;
 
 /// A store this far past the end makes an object sparse.
 const MAX_GAP: usize = 1024;
@@ -40,6 +39,13 @@ impl Cx<'_> {
     pub fn array_from(self, list: RootedVec) -> Obj {
         let length = list.len() as u32;
         self.array_over(list.into_buffer(), length)
+    }
+
+    /// A new array of what the iterator gives, which may allocate.
+    pub fn array_of(self, items: impl IntoIterator<Item = impl Into<Value>>) -> Obj {
+        let mut list = self.list();
+        items.into_iter().for_each(|item| list.push(item.into()));
+        self.array_from(list)
     }
 
     /// ArrayCreate: an array of holes.

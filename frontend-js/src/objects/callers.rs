@@ -5,8 +5,6 @@
 
 use super::code::Node;
 use crate::prelude::*;
-use rustc_hash::FxHashMap;
-use std::cell::{Cell, RefCell};
 
 /// Each code's closure, or undefined if it has had several.
 #[derive(Default)]

@@ -6,10 +6,8 @@ use crate::prelude::*;
 use crate::syntax::scope::{Scope, ScopeKind, VariableKind};
 use oxc_ast::ast;
 use oxc_span::Span;
-use perigord_engine::{Function, Shape, Source};
+use perigord_engine::Function;
 use smallvec::SmallVec;
-use std::cell::OnceCell;
-use std::rc::Rc;
 
 /// A function with more parameters than this takes its arguments in a buffer.
 const MAX_ARITY: usize = 30;

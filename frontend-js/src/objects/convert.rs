@@ -69,6 +69,12 @@ pub(crate) trait JsValue: Copy + Into<Value> {
         self.as_object().is_some()
     }
 
+    /// Whether it is an object of this language or of another.
+    #[inline]
+    fn is_any_object(self) -> bool {
+        matches!(self.unpack(), Type::Object(_) | Type::Foreign)
+    }
+
     /// The internal state of an object, if it has type `T`.
     #[inline]
     fn data<T: HeapType>(self) -> Option<Gc<T>> {
@@ -104,7 +110,7 @@ pub(crate) trait JsValue: Copy + Into<Value> {
 
     fn to_primitive(self, cx: Cx, hint: Hint) -> Res {
         let value: Value = self.into();
-        if !matches!(value.unpack(), Type::Object(_) | Type::Foreign) {
+        if !value.is_any_object() {
             return Ok(value);
         }
         let Some(convert) = value.get_method(cx, &symbols::TO_PRIMITIVE)? else {
@@ -300,7 +306,7 @@ pub(crate) fn ordinary_to_primitive(cx: Cx, object: Value, hint: Hint) -> Res {
         let method = object.get(cx, name)?;
         if method.is_callable() {
             let result = method.call(cx, object, &[])?;
-            if !matches!(result.unpack(), Type::Object(_) | Type::Foreign) {
+            if !result.is_any_object() {
                 return Ok(result);
             }
         }

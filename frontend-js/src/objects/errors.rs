@@ -2,9 +2,8 @@
 
 use super::stack;
 use crate::prelude::*;
-use perigord_engine::interop::{self, ExceptionInfo, FailureKind};
+use perigord_engine::interop::{ExceptionInfo, FailureKind};
 use perigord_engine::{Fault, FaultKind, StackTrace};
-use std::cell::Cell;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ErrorKind {
@@ -147,8 +146,7 @@ const KINDS: [(ErrorKind, FailureKind); 4] = [
 pub(crate) fn exception_info(cx: Cx, error: Obj) -> Option<ExceptionInfo> {
     let origin = error.data::<Origin>()?;
     let inherits = |kind| {
-        std::iter::successors(error.prototype(), |it| it.prototype())
-            .any(|it| Some(it) == (cx.library().error_prototype)(kind).peek(cx))
+        error.chain().skip(1).any(|it| Some(it) == (cx.library().error_prototype)(kind).peek(cx))
     };
     let kind = match KINDS.iter().find(|kinds| inherits(kinds.0)) {
         Some(kinds) => kinds.1,
@@ -197,8 +195,7 @@ fn plain_text(cx: Cx, object: Obj, key: impl IntoKey) -> Option<String> {
 
 fn plain_property(cx: Cx, object: Obj, key: impl IntoKey) -> Option<Value> {
     let key = key.key(cx);
-    let mut chain = std::iter::successors(Some(object), |object| object.prototype());
-    chain.find_map(|object| object.ordinary_get_own(cx, key)).map(|own| own.value)
+    object.chain().find_map(|object| object.ordinary_get_own(cx, key)).map(|own| own.value)
 }
 
 fn heading(name: Option<String>, message: Option<String>) -> String {

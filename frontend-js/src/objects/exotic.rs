@@ -83,6 +83,10 @@ impl JsObject {
     }
 }
 
+pub(super) struct OrdinaryMethods;
+
+impl Exotic for OrdinaryMethods {}
+
 struct StringMethods;
 
 /// The properties that a string has of its own.

@@ -4,8 +4,7 @@ pub(crate) use super::foreign_misses::hint;
 
 use super::foreign_misses as misses;
 use crate::prelude::*;
-use perigord_engine::Thread;
-use perigord_engine::interop::{self, Traits};
+use perigord_engine::interop::Traits;
 
 #[inline]
 pub(crate) fn is_foreign(value: Value) -> bool {

@@ -2,9 +2,7 @@
 //! so that the error for using the result can say where it came from.
 
 use crate::prelude::*;
-use perigord_engine::{WeakRef, interop};
-use std::cell::RefCell;
-use std::collections::VecDeque;
+use perigord_engine::WeakRef;
 
 const NOTED: usize = 16;
 

@@ -2,8 +2,6 @@
 
 use super::code::{self};
 use crate::prelude::*;
-use perigord_engine::interop;
-use std::cell::{Cell, OnceCell};
 
 /// A built-in function.
 pub(crate) type NativeFn = fn(Cx, &Args) -> Res;

@@ -7,54 +7,68 @@ use crate::prelude::*;
 pub(crate) struct Intrinsic {
     id: CacheId,
     origin: Origin,
+    /// What it inherits from, in place of `Object.prototype` or `Function.prototype`.
+    parent: Option<&'static Intrinsic>,
     members: &'static [Member],
 }
 
 enum Origin {
     Plain,
-    Object(Option<&'static Intrinsic>),
-    Constructor {
-        name: &'static str,
-        length: u8,
-        body: NativeFn,
-        prototype: &'static Intrinsic,
-        parent: Option<&'static Intrinsic>,
-    },
+    Bare,
+    Prototype(&'static Intrinsic),
+    Function(&'static str, u8, NativeFn),
+    Class(&'static str, u8, NativeFn, &'static Intrinsic),
     Custom(fn(Cx) -> Obj),
 }
 
 impl Intrinsic {
+    const fn new(origin: Origin) -> Intrinsic {
+        Intrinsic { id: CacheId::new(), origin, parent: None, members: &[] }
+    }
+
     /// An ordinary object that inherits from `Object.prototype`.
     pub const fn plain(members: &'static [Member]) -> Intrinsic {
-        Intrinsic { id: CacheId::new(), origin: Origin::Plain, members }
+        Intrinsic::new(Origin::Plain).with(members)
     }
 
-    /// An ordinary object that inherits from `parent`.
-    pub const fn object(
-        parent: Option<&'static Intrinsic>,
-        members: &'static [Member],
-    ) -> Intrinsic {
-        Intrinsic { id: CacheId::new(), origin: Origin::Object(parent), members }
+    /// An ordinary object with no prototype.
+    pub const fn bare(members: &'static [Member]) -> Intrinsic {
+        Intrinsic::new(Origin::Bare).with(members)
     }
 
-    /// A constructor with a `prototype` property, which inherits from `parent` or else from
-    /// `Function.prototype`. The prototype's own `constructor` is one of that object's members.
-    pub const fn constructor(
-        (name, length, body): (&'static str, u8, NativeFn),
+    /// The prototype of a class, which starts with its `constructor`.
+    pub const fn prototype_of(class: &'static Intrinsic) -> Intrinsic {
+        Intrinsic::new(Origin::Prototype(class))
+    }
+
+    pub const fn inheriting(parent: &'static Intrinsic) -> Intrinsic {
+        Intrinsic::new(Origin::Plain).extending(parent)
+    }
+
+    pub const fn function(name: &'static str, length: u8, body: NativeFn) -> Intrinsic {
+        Intrinsic::new(Origin::Function(name, length, body))
+    }
+
+    pub const fn class(
+        name: &'static str,
+        length: u8,
         prototype: &'static Intrinsic,
-        parent: Option<&'static Intrinsic>,
-        members: &'static [Member],
+        body: NativeFn,
     ) -> Intrinsic {
-        Intrinsic {
-            id: CacheId::new(),
-            origin: Origin::Constructor { name, length, body, prototype, parent },
-            members,
-        }
+        Intrinsic::new(Origin::Class(name, length, body, prototype))
     }
 
     /// Whatever `make` returns. It may run twice if it needs an intrinsic that needs this one.
-    pub const fn custom(make: fn(Cx) -> Obj, members: &'static [Member]) -> Intrinsic {
-        Intrinsic { id: CacheId::new(), origin: Origin::Custom(make), members }
+    pub const fn custom(make: fn(Cx) -> Obj) -> Intrinsic {
+        Intrinsic::new(Origin::Custom(make))
+    }
+
+    pub const fn extending(self, parent: &'static Intrinsic) -> Intrinsic {
+        Intrinsic { parent: Some(parent), ..self }
+    }
+
+    pub const fn with(self, members: &'static [Member]) -> Intrinsic {
+        Intrinsic { members, ..self }
     }
 
     #[inline]
@@ -70,14 +84,18 @@ impl Intrinsic {
 
     #[cold]
     fn create(&self, cx: Cx) -> Obj {
+        let parent = |default| self.parent.unwrap_or(default).get(cx);
         let object = match self.origin {
-            Origin::Plain => cx.object_with(Some(cx.library().object_prototype.get(cx))),
-            Origin::Object(parent) => cx.object_with(parent.map(|parent| parent.get(cx))),
-            Origin::Custom(make) => make(cx),
-            Origin::Constructor { name, length, body, parent, .. } => {
-                let parent = parent.unwrap_or(cx.library().function_prototype).get(cx);
+            Origin::Plain | Origin::Prototype(_) => {
+                cx.object_with(Some(parent(cx.library().object_prototype)))
+            }
+            Origin::Bare => cx.object_with(None),
+            Origin::Function(name, length, body) => cx.function(name, length.into(), body),
+            Origin::Class(name, length, body, _) => {
+                let parent = parent(cx.library().function_prototype);
                 cx.native(parent, true, cx.string(name), length.into(), Body::Rust(body), &[])
             }
+            Origin::Custom(make) => make(cx),
         };
         if let Some(made_meanwhile) = self.peek(cx) {
             return made_meanwhile;
@@ -85,8 +103,10 @@ impl Intrinsic {
         // Registered before its members are made, since they may refer back to it.
         cx.set_cached(&self.id, object.into());
         object.make_unique(cx.heap());
-        if let Origin::Constructor { prototype, .. } = self.origin {
+        if let Origin::Class(.., prototype) = self.origin {
             object.put(cx, &names::PROTOTYPE, prototype.get(cx), Flags::NONE);
+        } else if let Origin::Prototype(class) = self.origin {
+            object.put(cx, &names::CONSTRUCTOR, class.get(cx), Flags::HIDDEN);
         }
         self.members.iter().for_each(|member| member.install(cx, object));
         object
@@ -258,7 +278,7 @@ pub(crate) fn lazy_global(cx: Cx, row: Value) -> Value {
 
 /// What a name that starts with `$` means in a built-in that is written in JavaScript.
 pub(crate) fn private_member(cx: Cx, name: &str) -> Value {
-    static MADE: Intrinsic = Intrinsic::object(None, &[]);
+    static MADE: Intrinsic = Intrinsic::bare(&[]);
     let (made, key) = (MADE.get(cx), name.key(cx));
     if made.ordinary_get_own(cx, key).is_none() {
         cx.library()

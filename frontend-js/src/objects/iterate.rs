@@ -102,7 +102,7 @@ impl Cx<'_> {
         static SHAPE: CacheId = CacheId::new();
         let shape = self.cached_cell(&SHAPE, || {
             // A root of its own, which cannot run out of transitions.
-            let root = perigord_engine::Shape::root::<JsObject>(
+            let root = Shape::root::<JsObject>(
                 self.heap(),
                 0,
                 self.library().object_prototype.get(self).into(),

@@ -6,7 +6,7 @@ pub(crate) struct Listing {
     pub keys: Gc<Buffer>,
     /// The slot of each key, or -1 if that does not hold the property's value.
     slots: Gc<Buffer<i32>>,
-    shape: Gc<perigord_engine::Shape>,
+    shape: Gc<Shape>,
     /// Whether there are enumerable symbols too.
     pub has_symbols: bool,
 }

@@ -2,6 +2,7 @@
 //!
 //! A method that returns `Res<bool>` reports refusal; its `_or_throw` twin makes that a `TypeError`.
 
+use super::exotic::OrdinaryMethods;
 use crate::prelude::*;
 
 impl JsObject {
@@ -10,25 +11,21 @@ impl JsObject {
             .map_or(Ok(self.prototype()), |exotic| exotic.get_prototype(cx, self.handle()))
     }
 
+    /// For the internal methods that are seldom used.
+    fn methods(&self, cx: Cx) -> &'static dyn Exotic {
+        self.exotic(cx).unwrap_or(&OrdinaryMethods)
+    }
+
     pub fn set_prototype_of(&self, cx: Cx, prototype: Option<Obj>) -> Res<bool> {
-        match self.exotic(cx) {
-            Some(exotic) => exotic.set_prototype(cx, self.handle(), prototype),
-            None => Ok(self.ordinary_set_prototype(cx, prototype)),
-        }
+        self.methods(cx).set_prototype(cx, self.handle(), prototype)
     }
 
     pub fn is_extensible(&self, cx: Cx) -> Res<bool> {
-        self.exotic(cx).map_or(Ok(!self.has_trait(traits::NOT_EXTENSIBLE)), |exotic| {
-            exotic.is_extensible(cx, self.handle())
-        })
+        self.methods(cx).is_extensible(cx, self.handle())
     }
 
     pub fn prevent_extensions(&self, cx: Cx) -> Res<bool> {
-        match self.exotic(cx) {
-            Some(exotic) => return exotic.prevent_extensions(cx, self.handle()),
-            None => self.ordinary_prevent_extensions(cx),
-        }
-        Ok(true)
+        self.methods(cx).prevent_extensions(cx, self.handle())
     }
 
     #[inline]
@@ -81,7 +78,7 @@ impl JsObject {
     }
 
     fn has_key(&self, cx: Cx, key: Key) -> Res<bool> {
-        for object in std::iter::successors(Some(self.handle()), |object| object.prototype()) {
+        for object in self.chain() {
             if let Some(exotic) = object.exotic(cx) {
                 cx.thread.check_stack()?;
                 return exotic.has(cx, object, key);
@@ -99,7 +96,7 @@ impl JsObject {
 
     /// `[[Get]]` with a receiver.
     pub fn get_for(&self, cx: Cx, key: Key, receiver: Value) -> Res {
-        for object in std::iter::successors(Some(self.handle()), |object| object.prototype()) {
+        for object in self.chain() {
             if let Some(exotic) = object.exotic(cx) {
                 return exotic.get(cx, object, key, receiver);
             } else if let Some(own) = object.ordinary_get_own(cx, key) {
@@ -130,9 +127,8 @@ impl JsObject {
 
     #[cold]
     fn refuse_assignment(&self, cx: Cx, key: Key) -> Res<()> {
-        let mut chain = std::iter::successors(Some(self.handle()), |object| object.prototype());
         let object = self.value().describe(cx);
-        cx.type_error(match chain.find_map(|object| object.ordinary_get_own(cx, key)) {
+        cx.type_error(match self.chain().find_map(|object| object.ordinary_get_own(cx, key)) {
             _ if self.kind() == Kind::Proxy => {
                 format!("'set' on proxy: trap returned falsish for property '{key}'")
             }
@@ -165,6 +161,11 @@ impl JsObject {
     pub fn keys(&self, cx: Cx) -> Res<Keys> {
         self.exotic(cx)
             .map_or_else(|| Ok(self.ordinary_keys(cx)), |exotic| exotic.keys(cx, self.handle()))
+    }
+
+    /// The keys that `Object.keys` gives.
+    pub fn enumerable_keys(&self, cx: Cx) -> Res<Keys> {
+        self.keys(cx)?.enumerable_in(cx, self.handle(), false)
     }
 
     /// LengthOfArrayLike.

@@ -6,7 +6,6 @@
 
 use super::watch;
 use crate::prelude::*;
-use perigord_engine::Shape;
 
 perigord_engine::shaped_type!(pub(crate) struct JsObject, "object");
 

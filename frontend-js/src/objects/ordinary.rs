@@ -9,6 +9,12 @@ impl JsObject {
         self.shape().prototype().as_object()
     }
 
+    /// This object and its prototypes, without asking a proxy.
+    #[inline]
+    pub fn chain(&self) -> impl Iterator<Item = Obj> + use<> {
+        std::iter::successors(Some(self.handle()), |object| object.prototype())
+    }
+
     pub fn ordinary_set_prototype(&self, cx: Cx, prototype: Option<Obj>) -> bool {
         if prototype == self.prototype() {
             return true;
@@ -224,6 +230,17 @@ impl Keys {
 
     pub fn push(&mut self, key: Key) {
         self.0.push(key.raw());
+    }
+
+    /// Those that name enumerable properties of `object`, with or without symbols.
+    pub fn enumerable_in(&self, cx: Cx, object: Obj, symbols: bool) -> Res<Keys> {
+        let mut keys = Keys::new(cx);
+        for key in self.iter().filter(|key| symbols || !key.is_symbol()) {
+            if object.get_own(cx, key)?.is_some_and(Own::enumerable) {
+                keys.push(key);
+            }
+        }
+        Ok(keys)
     }
 
     pub fn len(&self) -> usize {

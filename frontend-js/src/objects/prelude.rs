@@ -12,13 +12,17 @@ pub(crate) use super::key::{IntoKey, Key, Name, names, symbols};
 pub(crate) use super::object::{ElementType, JsObject, Kind, Obj, traits};
 pub(crate) use super::ordinary::Keys;
 pub(crate) use super::primitive::{BigInt, JsBigInt, Symbol};
-pub(crate) use super::realm::{CacheId, Cx};
+pub(crate) use super::realm::{CacheId, Cx, realm_state};
 pub(crate) use super::text::Text;
+pub(crate) use perigord_engine::{Assumption, Env, Shape, Source, Thread, interop};
 pub(crate) use perigord_engine::{
     Buffer, Gc, Heap, HeapType, RootedVec, Shaped, Slot, Str, Trace, Tracer, Units, Value,
     heap_type, trace_fields,
 };
 pub(crate) use perigord_engine::{Scratch, Unwind, checkpoint, checkpoint_for, note_copy, paced};
+pub(crate) use rustc_hash::{FxHashMap, FxHashSet};
+pub(crate) use std::cell::{Cell, OnceCell, RefCell};
+pub(crate) use std::{collections::VecDeque, ops::Range, rc::Rc};
 
 /// A result whose error is an exception, pending on the thread.
 pub(crate) type Res<T = Value> = Result<T, Unwind>;

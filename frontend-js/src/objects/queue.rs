@@ -5,7 +5,6 @@
 //! short cut. It settles back when it is used in another way, or mostly indexed.
 
 use crate::prelude::*;
-use std::cell::Cell;
 
 /// Moving fewer elements than this costs less than a queue's slower steps.
 const MIN_LENGTH: usize = 2048;

@@ -2,10 +2,6 @@
 
 use super::hooks::{Host, Library};
 use crate::prelude::*;
-use perigord_engine::{Assumption, Env, Thread};
-use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::VecDeque;
-use std::rc::Rc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
@@ -171,14 +167,9 @@ impl<'a> Cx<'a> {
 
     /// Queues a microtask that calls `function` with exactly these arguments.
     pub fn enqueue_call(self, function: Value, arguments: &[Value]) {
-        static APPLY: Intrinsic = Intrinsic::custom(
-            |cx| {
-                cx.function("", 0, |cx, args| {
-                    args.at(0).call(cx, Value::UNDEFINED, &args.at(1).to_object(cx)?.to_list(cx)?)
-                })
-            },
-            &[],
-        );
+        static APPLY: Intrinsic = Intrinsic::function("", 0, |cx, args| {
+            args.at(0).call(cx, Value::UNDEFINED, &args.at(1).to_object(cx)?.to_list(cx)?)
+        });
         self.enqueue_job(
             APPLY.get(self).into(),
             [function, self.array(arguments).into(), Value::UNDEFINED],
@@ -205,3 +196,14 @@ impl<'a> Cx<'a> {
         self.thread.poll()
     }
 }
+
+/// Declares a function that gives the realm's one value of a type, which starts as the default.
+macro_rules! realm_state {
+    ($visibility:vis fn $name:ident -> $type:ty) => {
+        $visibility fn $name(cx: Cx) -> Gc<$type> {
+            static ID: CacheId = CacheId::new();
+            cx.cached_cell(&ID, || cx.alloc(<$type>::default()))
+        }
+    };
+}
+pub(crate) use realm_state;

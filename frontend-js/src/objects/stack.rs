@@ -140,16 +140,12 @@ struct CallSite(StackFrame);
 
 heap_type!(CallSite, "call site", []);
 
-static CALL_SITE: Intrinsic = Intrinsic::constructor(
-    ("CallSite", 0, |cx, _| cx.type_error("Constructor CallSite is unsupported")),
-    &CALL_SITE_PROTOTYPE,
-    None,
-    &[],
-);
+static CALL_SITE: Intrinsic = Intrinsic::class("CallSite", 0, &CALL_SITE_PROTOTYPE, |cx, _| {
+    cx.type_error("Constructor CallSite is unsupported")
+});
 
 /// A frame does not know its receiver, so it answers as V8's do for a strict function without one.
-static CALL_SITE_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
-    Member::intrinsic("constructor", &CALL_SITE),
+static CALL_SITE_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&CALL_SITE).with(&[
     Member::method("getFileName", 0, file_name),
     Member::alias("getScriptNameOrSourceURL", "getFileName"),
     Member::method("getLineNumber", 0, |cx, args| {

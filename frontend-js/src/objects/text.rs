@@ -1,8 +1,6 @@
 //! Building and searching runs of UTF-16 code units.
 
 use crate::prelude::*;
-use std::cell::Cell;
-use std::ops::Range;
 
 /// A string that is being built. It takes one byte a code unit for as long as it can.
 pub(crate) struct Text {

@@ -7,10 +7,7 @@ use crate::syntax::{self, SCOPE_BYTES, StandIns};
 use oxc_allocator::Allocator;
 use oxc_ast::ast::Program;
 use oxc_span::Span;
-use perigord_engine::{Diagnostic, Position, Source};
-use rustc_hash::FxHashMap;
-use std::cell::RefCell;
-use std::rc::Rc;
+use perigord_engine::{Diagnostic, Position};
 
 /// The parser recurses without a limit, so it gets this much stack for each byte of source.
 const STACK_PER_BYTE: usize = 4096;

@@ -3,10 +3,6 @@
 //! Such a shape proves which object it is but not its layout, so an inline cache watches the key.
 
 use crate::prelude::*;
-use perigord_engine::Assumption;
-use perigord_engine::Shape;
-use rustc_hash::FxHashMap;
-use std::cell::RefCell;
 
 /// What is assumed of one key of one object.
 #[derive(Clone)]

@@ -1,6 +1,6 @@
 //! The specification's early errors that the parser does not find and that need no scopes.
 
-use super::forms::is_simple;
+use super::forms::{is_simple, sets_prototype};
 use super::pattern::{self, Mode};
 use super::{Problem, StandIns};
 use oxc_ast::AstKind;
@@ -122,7 +122,12 @@ impl<'a> Checker<'a> {
                 class_members(it)
             }
             AstKind::ObjectExpression(it) => refuse_if(
-                it.properties.iter().filter(|it| sets_prototype(it)).count() > 1,
+                it.properties
+                    .iter()
+                    .filter_map(|it| it.as_property())
+                    .filter(|it| sets_prototype(it))
+                    .count()
+                    > 1,
                 "Duplicate __proto__ fields are not allowed in object literals",
             ),
             AstKind::UnaryExpression(it) if it.operator == UnaryOperator::Delete => {
@@ -281,12 +286,6 @@ fn has_legacy_escape(literal: &str) -> bool {
         rest = escape.strip_prefix('\\').unwrap_or(escape);
     }
     false
-}
-
-fn sets_prototype(property: &ObjectPropertyKind) -> bool {
-    matches!(property, ObjectPropertyKind::ObjectProperty(it)
-        if it.kind == PropertyKind::Init && !(it.method || it.computed || it.shorthand)
-            && it.key.is_specific_static_name("__proto__"))
 }
 
 /// A private name may be repeated only by a getter and a setter that are both static, or neither.

@@ -1,6 +1,6 @@
 //! Forms of code that the analysis and the lowering must recognise alike.
 
-use oxc_ast::ast::{CallExpression, Expression, FormalParameter, FormalParameters};
+use oxc_ast::ast::*;
 
 /// The two arguments of `function.apply(receiver, arguments)`.
 pub(crate) fn forwarded_arguments<'a>(
@@ -28,4 +28,10 @@ pub(crate) fn is_simple(parameters: &FormalParameters) -> bool {
     let is_name =
         |item: &FormalParameter| item.initializer.is_none() && item.pattern.is_binding_identifier();
     parameters.rest.is_none() && parameters.items.iter().all(is_name)
+}
+
+/// Whether this is `__proto__: value`.
+pub(crate) fn sets_prototype(it: &ObjectProperty) -> bool {
+    let is_plain = it.kind == PropertyKind::Init && !(it.method || it.computed || it.shorthand);
+    is_plain && it.key.is_specific_static_name("__proto__")
 }

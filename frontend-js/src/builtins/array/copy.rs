@@ -6,7 +6,6 @@ use crate::builtins::support::{index_from_either_end, relative_index, relative_r
 use crate::objects::array::{element, present_element};
 use crate::objects::proxy::is_array;
 use crate::prelude::*;
-use std::ops::Range;
 
 /// Copies the elements in `range` to `target` from `start` on, and skips holes.
 fn copy_present(cx: Cx, source: Obj, range: Range<u64>, target: Obj, start: u64) -> Res<()> {

@@ -16,87 +16,72 @@ use super::support::{OwnSpecies, species};
 use crate::objects::array::element;
 use crate::objects::proxy::is_array;
 use crate::prelude::*;
-use rustc_hash::FxHashMap;
-use std::cell::RefCell;
 
-pub(crate) static ARRAY: Intrinsic = Intrinsic::constructor(
-    ("Array", 1, construct),
-    &ARRAY_PROTOTYPE,
-    None,
-    &[
+pub(crate) static ARRAY: Intrinsic = Intrinsic::class("Array", 1, &ARRAY_PROTOTYPE, construct)
+    .with(&[
         Member::method("isArray", 1, |cx, args| Ok(is_array(cx, args.at(0))?.into())),
         Member::script("from", 1, callbacks::FROM),
         Member::method("of", 0, of),
         species(),
-    ],
-);
+    ]);
 
-pub(crate) static ARRAY_PROTOTYPE: Intrinsic = Intrinsic::custom(
-    |cx| cx.object_of_kind(Kind::Array, Some(cx.library().object_prototype.get(cx)), 0.into()),
-    &[
-        Member::intrinsic("constructor", &ARRAY),
-        Member::method("at", 1, |cx, args| search::at(cx, args, this(cx, args)?)),
-        Member::method("concat", 1, copy::concat),
-        Member::method("copyWithin", 2, mutate::copy_within),
-        Member::method("fill", 1, mutate::fill),
-        Member::script("find", 1, callbacks::ARRAY.find),
-        Member::script("findIndex", 1, callbacks::ARRAY.find_index),
-        Member::script("findLast", 1, callbacks::ARRAY.find_last),
-        Member::script("findLastIndex", 1, callbacks::ARRAY.find_last_index),
-        Member::method("lastIndexOf", 1, |cx, args| {
-            search::last_index_of(cx, args, this(cx, args)?)
-        }),
-        Member::method("pop", 0, mutate::pop),
-        Member::method("push", 1, mutate::push),
-        Member::method("reverse", 0, mutate::reverse),
-        Member::method("shift", 0, mutate::shift),
-        Member::method("unshift", 1, mutate::unshift),
-        Member::method("slice", 2, copy::slice),
-        Member::script("sort", 1, sort::SORT),
-        Member::method("splice", 2, mutate::splice),
-        Member::method("includes", 1, |cx, args| search::includes(cx, args, this(cx, args)?)),
-        Member::method("indexOf", 1, |cx, args| search::index_of(cx, args, this(cx, args)?)),
-        Member::method("join", 1, |cx, args| join(cx, args, this(cx, args)?)),
-        Member::method("keys", 0, |cx, args| iterate(cx, args, Part::Keys)),
-        Member::method("entries", 0, |cx, args| iterate(cx, args, Part::Entries)),
-        Member::intrinsic("values", &ARRAY_VALUES),
-        Member::script("forEach", 1, callbacks::ARRAY.for_each),
-        Member::script("filter", 1, callbacks::FILTER),
-        Member::method("flat", 0, copy::flat),
-        Member::script("flatMap", 1, callbacks::FLAT_MAP),
-        Member::script("map", 1, callbacks::MAP),
-        Member::script("every", 1, callbacks::ARRAY.every),
-        Member::script("some", 1, callbacks::ARRAY.some),
-        Member::script("reduce", 1, callbacks::ARRAY.reduce),
-        Member::script("reduceRight", 1, callbacks::ARRAY.reduce_right),
-        Member::method("toLocaleString", 0, |cx, args| to_locale_string(cx, args, this(cx, args)?)),
-        Member::intrinsic("toString", &ARRAY_TO_STRING),
-        Member::method("toReversed", 0, copy::to_reversed),
-        Member::script("toSorted", 1, sort::TO_SORTED),
-        Member::method("toSpliced", 2, copy::to_spliced),
-        Member::method("with", 2, copy::with),
-        Member::intrinsic("", &ARRAY_VALUES).under(&symbols::ITERATOR),
-        Member::value("", unscopables).under(&symbols::UNSCOPABLES).flags(Flags::CONFIGURABLE),
-    ],
-);
+pub(crate) static ARRAY_PROTOTYPE: Intrinsic = Intrinsic::custom(|cx| {
+    cx.object_of_kind(Kind::Array, Some(cx.library().object_prototype.get(cx)), 0.into())
+})
+.with(&[
+    Member::intrinsic("constructor", &ARRAY),
+    Member::method("at", 1, |cx, args| search::at(cx, args, this(cx, args)?)),
+    Member::method("concat", 1, copy::concat),
+    Member::method("copyWithin", 2, mutate::copy_within),
+    Member::method("fill", 1, mutate::fill),
+    Member::script("find", 1, callbacks::ARRAY.find),
+    Member::script("findIndex", 1, callbacks::ARRAY.find_index),
+    Member::script("findLast", 1, callbacks::ARRAY.find_last),
+    Member::script("findLastIndex", 1, callbacks::ARRAY.find_last_index),
+    Member::method("lastIndexOf", 1, |cx, args| search::last_index_of(cx, args, this(cx, args)?)),
+    Member::method("pop", 0, mutate::pop),
+    Member::method("push", 1, mutate::push),
+    Member::method("reverse", 0, mutate::reverse),
+    Member::method("shift", 0, mutate::shift),
+    Member::method("unshift", 1, mutate::unshift),
+    Member::method("slice", 2, copy::slice),
+    Member::script("sort", 1, sort::SORT),
+    Member::method("splice", 2, mutate::splice),
+    Member::method("includes", 1, |cx, args| search::includes(cx, args, this(cx, args)?)),
+    Member::method("indexOf", 1, |cx, args| search::index_of(cx, args, this(cx, args)?)),
+    Member::method("join", 1, |cx, args| join(cx, args, this(cx, args)?)),
+    Member::method("keys", 0, |cx, args| iterate(cx, args, Part::Keys)),
+    Member::method("entries", 0, |cx, args| iterate(cx, args, Part::Entries)),
+    Member::intrinsic("values", &ARRAY_VALUES),
+    Member::script("forEach", 1, callbacks::ARRAY.for_each),
+    Member::script("filter", 1, callbacks::FILTER),
+    Member::method("flat", 0, copy::flat),
+    Member::script("flatMap", 1, callbacks::FLAT_MAP),
+    Member::script("map", 1, callbacks::MAP),
+    Member::script("every", 1, callbacks::ARRAY.every),
+    Member::script("some", 1, callbacks::ARRAY.some),
+    Member::script("reduce", 1, callbacks::ARRAY.reduce),
+    Member::script("reduceRight", 1, callbacks::ARRAY.reduce_right),
+    Member::method("toLocaleString", 0, |cx, args| to_locale_string(cx, args, this(cx, args)?)),
+    Member::intrinsic("toString", &ARRAY_TO_STRING),
+    Member::method("toReversed", 0, copy::to_reversed),
+    Member::script("toSorted", 1, sort::TO_SORTED),
+    Member::method("toSpliced", 2, copy::to_spliced),
+    Member::method("with", 2, copy::with),
+    Member::intrinsic("", &ARRAY_VALUES).under(&symbols::ITERATOR),
+    Member::value("", unscopables).under(&symbols::UNSCOPABLES).flags(Flags::CONFIGURABLE),
+]);
 
-pub(super) static ARRAY_VALUES: Intrinsic = Intrinsic::custom(
-    |cx| cx.function("values", 0, |cx, args| iterate(cx, args, Part::Values)),
-    &[],
-);
+pub(super) static ARRAY_VALUES: Intrinsic =
+    Intrinsic::function("values", 0, |cx, args| iterate(cx, args, Part::Values));
 
-pub(super) static ARRAY_TO_STRING: Intrinsic = Intrinsic::custom(
-    |cx| {
-        cx.function("toString", 0, |cx, args| {
-            let array = args.this.to_object(cx)?;
-            match array.get(cx, "join")? {
-                join if join.is_callable() => join.call(cx, array.into(), &[]),
-                _ => object::to_string(cx, array.into()),
-            }
-        })
-    },
-    &[],
-);
+pub(super) static ARRAY_TO_STRING: Intrinsic = Intrinsic::function("toString", 0, |cx, args| {
+    let array = args.this.to_object(cx)?;
+    match array.get(cx, "join")? {
+        join if join.is_callable() => join.call(cx, array.into(), &[]),
+        _ => object::to_string(cx, array.into()),
+    }
+});
 
 /// An array-like object, and the length that it had when a method started.
 pub(super) type ArrayLike = (Obj, u64);

@@ -5,7 +5,6 @@ use super::{dense, filled, this};
 use crate::builtins::support::{MAX_LENGTH, relative_index, relative_range};
 use crate::objects::array::{element, present_element};
 use crate::prelude::*;
-use std::ops::Range;
 
 pub(super) fn check_length(cx: Cx, length: u64) -> Res<u64> {
     if length > MAX_LENGTH {

@@ -17,13 +17,12 @@ pub(crate) struct DataView {
 heap_type!(DataView, "data view", [buffer, bytes]);
 
 pub(crate) static DATA_VIEW: Intrinsic =
-    Intrinsic::constructor(("DataView", 1, construct), &DATA_VIEW_PROTOTYPE, None, &[]);
+    Intrinsic::class("DataView", 1, &DATA_VIEW_PROTOTYPE, construct);
 
 macro_rules! prototype {
     ($($element:ident)*) => {
-        Intrinsic::plain(&[
-                Member::intrinsic("constructor", &DATA_VIEW),
-                Member::getter("buffer", |cx, args| Ok(this_data::<DataView>(cx, args)?.buffer.into())),
+        Intrinsic::prototype_of(&DATA_VIEW).with(&[
+Member::getter("buffer", |cx, args| Ok(this_data::<DataView>(cx, args)?.buffer.into())),
                 Member::getter("byteLength", |cx, args| Ok(attached(cx, args)?.length.into())),
                 Member::getter("byteOffset", |cx, args| Ok(attached(cx, args)?.offset.into())),
                 $(

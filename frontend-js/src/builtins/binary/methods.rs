@@ -10,19 +10,14 @@ use crate::builtins::support::{
 };
 use crate::objects::array::element;
 use crate::prelude::*;
-use std::ops::Range;
 
-pub(super) static TYPED_ARRAY: Intrinsic = Intrinsic::constructor(
-    ("TypedArray", 0, |cx, _| {
+pub(super) static TYPED_ARRAY: Intrinsic =
+    Intrinsic::class("TypedArray", 0, &TYPED_ARRAY_PROTOTYPE, |cx, _| {
         cx.type_error("Abstract class TypedArray not directly constructable")
-    }),
-    &TYPED_ARRAY_PROTOTYPE,
-    None,
-    &[Member::method("of", 0, of), Member::method("from", 1, from), species()],
-);
+    })
+    .with(&[Member::method("of", 0, of), Member::method("from", 1, from), species()]);
 
-pub(crate) static TYPED_ARRAY_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
-    Member::intrinsic("constructor", &TYPED_ARRAY),
+pub(crate) static TYPED_ARRAY_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&TYPED_ARRAY).with(&[
     Member::getter("buffer", |cx, args| Ok(Typed::require(cx, args.this)?.buffer.into())),
     Member::getter("byteLength", |cx, args| {
         let this = Typed::require(cx, args.this)?;

@@ -15,8 +15,6 @@ use super::support::{
     relative_range, require_new, species, species_constructor, this_data, this_object, to_index,
 };
 use crate::prelude::*;
-use std::cell::Cell;
-use std::rc::Rc;
 
 pub(super) type Bytes = Gc<Buffer<u8>>;
 
@@ -51,20 +49,15 @@ impl ArrayBuffer {
     }
 }
 
-pub(super) static ARRAY_BUFFER: Intrinsic = Intrinsic::constructor(
-    ("ArrayBuffer", 1, construct),
-    &ARRAY_BUFFER_PROTOTYPE,
-    None,
-    &[
+pub(super) static ARRAY_BUFFER: Intrinsic =
+    Intrinsic::class("ArrayBuffer", 1, &ARRAY_BUFFER_PROTOTYPE, construct).with(&[
         Member::method("isView", 1, |_, args| {
             Ok((Typed::of(args.at(0)).is_some() || args.at(0).data::<DataView>().is_some()).into())
         }),
         species(),
-    ],
-);
+    ]);
 
-static ARRAY_BUFFER_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
-    Member::intrinsic("constructor", &ARRAY_BUFFER),
+static ARRAY_BUFFER_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&ARRAY_BUFFER).with(&[
     Member::getter("byteLength", |cx, args| {
         Ok(this_data::<ArrayBuffer>(cx, args)?.0.get().map_or(0, |bytes| bytes.len()).into())
     }),
@@ -100,7 +93,7 @@ pub(crate) fn detach_buffer(cx: Cx, buffer: Value) {
 }
 
 /// The bytes behind a buffer or a view, unless they are detached, and which of them it has.
-pub(crate) fn view_of(value: Value) -> Option<(Option<Bytes>, std::ops::Range<usize>)> {
+pub(crate) fn view_of(value: Value) -> Option<(Option<Bytes>, Range<usize>)> {
     let (buffer, range) = match (Typed::of(value), value.data::<DataView>()) {
         (Some(typed), _) => (typed.buffer, typed.byte_range(0..typed.length)),
         (_, Some(view)) => (view.buffer, view.offset..view.offset + view.length),

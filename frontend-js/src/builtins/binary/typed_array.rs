@@ -9,7 +9,6 @@ use crate::objects::array::MAX_DENSE;
 use crate::objects::convert::{number_to_string, string_to_number};
 use crate::objects::foreign;
 use crate::prelude::*;
-use std::ops::Range;
 
 /// Slot 0 of a typed array: its `ArrayBuffer`.
 struct Backing(Obj);
@@ -19,23 +18,15 @@ heap_type!(Backing, "typed array", [0]);
 macro_rules! intrinsics {
     ($($element:ident)*) => {
         /// Indexed by [`ElementType`].
-        pub(crate) static CONSTRUCTORS: [Intrinsic; 11] = [$(Intrinsic::constructor(
-            (concat!(stringify!($element), "Array"), 3, |cx, args| construct(cx, args, ElementType::$element)),
-            &PROTOTYPES[ElementType::$element as usize],
-            Some(&TYPED_ARRAY),
-            &[Member::constant("BYTES_PER_ELEMENT", ElementType::$element.bytes() as f64)],
-        )),*];
+        pub(crate) static CONSTRUCTORS: [Intrinsic; 11] = [$(Intrinsic::class(concat!(stringify!($element), "Array"), 3, &PROTOTYPES[ElementType::$element as usize], |cx, args| construct(cx, args, ElementType::$element)).extending(&TYPED_ARRAY).with(&[Member::constant("BYTES_PER_ELEMENT", ElementType::$element.bytes() as f64)])),*];
 
-        static PROTOTYPES: [Intrinsic; 11] = [$(Intrinsic::object(
-            Some(&TYPED_ARRAY_PROTOTYPE),
-            {
+        static PROTOTYPES: [Intrinsic; 11] = [$(Intrinsic::inheriting(&TYPED_ARRAY_PROTOTYPE).with({
                 static MEMBERS: [Member; 2] = [
                     Member::intrinsic("constructor", &CONSTRUCTORS[ElementType::$element as usize]),
                     Member::constant("BYTES_PER_ELEMENT", ElementType::$element.bytes() as f64),
                 ];
                 &MEMBERS
-            },
-        )),*];
+            })),*];
     };
 }
 
@@ -144,7 +135,7 @@ impl Typed {
 fn construct(cx: Cx, args: &Args, element: ElementType) -> Res {
     require_new(cx, args)?;
     let prototype = || cx.prototype_for(args.new_target, &PROTOTYPES[element as usize]);
-    if !matches!(args.at(0).unpack(), Type::Object(_) | Type::Foreign) {
+    if !args.at(0).is_any_object() {
         let length = to_index(cx, args.at(0), "typed array length")?;
         return Ok(Typed::new(cx, element, length, Some(prototype()?))?.object.into());
     }

@@ -3,7 +3,7 @@
 mod cases;
 mod table;
 pub(crate) mod weak;
-mod weak_keys;
+mod weak_table;
 
 pub(crate) use cases::specialise_keyed;
 pub(crate) use table::Table;
@@ -12,7 +12,6 @@ use super::iterator::{ITERATOR_PROTOTYPE, Part, state};
 use super::support::{for_each_entry, incompatible, require_new, species, this_data};
 use crate::prelude::*;
 use perigord_engine::interop::Contents;
-use std::cell::Cell;
 use table::Cursor;
 
 /// A `Map`, or a `Set`, whose values are its keys.
@@ -35,17 +34,12 @@ pub(crate) struct KeyedIterator<const IS_SET: bool> {
 heap_type!(KeyedIterator<false>, "map iterator", [source]);
 heap_type!(KeyedIterator<true>, "set iterator", [source]);
 
-pub(super) static MAP: Intrinsic = Intrinsic::constructor(
-    ("Map", 0, |cx, args| {
-        fill_entries(cx, args, construct(cx, args, &MAP_PROTOTYPE, Map::default())?)
-    }),
-    &MAP_PROTOTYPE,
-    None,
-    &[Member::method("groupBy", 2, group_by), species()],
-);
+pub(super) static MAP: Intrinsic = Intrinsic::class("Map", 0, &MAP_PROTOTYPE, |cx, args| {
+    fill_entries(cx, args, construct(cx, args, &MAP_PROTOTYPE, Map::default())?)
+})
+.with(&[Member::method("groupBy", 2, group_by), species()]);
 
-pub(crate) static MAP_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
-    Member::intrinsic("constructor", &MAP),
+pub(crate) static MAP_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&MAP).with(&[
     Member::method("get", 1, |cx, args| {
         Ok(this_data::<Map>(cx, args)?.0.get(args.at(0)).unwrap_or_default())
     }),
@@ -72,17 +66,12 @@ pub(crate) static MAP_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
     Member::alias("", "entries").under(&symbols::ITERATOR),
 ]);
 
-pub(super) static SET: Intrinsic = Intrinsic::constructor(
-    ("Set", 0, |cx, args| {
-        fill_items(cx, args, construct(cx, args, &SET_PROTOTYPE, Set::default())?)
-    }),
-    &SET_PROTOTYPE,
-    None,
-    &[species()],
-);
+pub(super) static SET: Intrinsic = Intrinsic::class("Set", 0, &SET_PROTOTYPE, |cx, args| {
+    fill_items(cx, args, construct(cx, args, &SET_PROTOTYPE, Set::default())?)
+})
+.with(&[species()]);
 
-pub(crate) static SET_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
-    Member::intrinsic("constructor", &SET),
+pub(crate) static SET_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&SET).with(&[
     Member::method("has", 1, has::<true>),
     Member::method("add", 1, |cx, args| {
         let set = this_data::<Set>(cx, args)?;
@@ -107,25 +96,19 @@ pub(crate) static SET_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
     Member::alias("", "values").under(&symbols::ITERATOR),
 ]);
 
-static MAP_ITERATOR_PROTOTYPE: Intrinsic = Intrinsic::object(
-    Some(&ITERATOR_PROTOTYPE),
-    &[Member::next(step::<false>), Member::tag("Map Iterator")],
-);
+static MAP_ITERATOR_PROTOTYPE: Intrinsic = Intrinsic::inheriting(&ITERATOR_PROTOTYPE)
+    .with(&[Member::next(step::<false>), Member::tag("Map Iterator")]);
 
-static SET_ITERATOR_PROTOTYPE: Intrinsic = Intrinsic::object(
-    Some(&ITERATOR_PROTOTYPE),
-    &[Member::next(step::<true>), Member::tag("Set Iterator")],
-);
+static SET_ITERATOR_PROTOTYPE: Intrinsic = Intrinsic::inheriting(&ITERATOR_PROTOTYPE)
+    .with(&[Member::next(step::<true>), Member::tag("Set Iterator")]);
 
 /// What a `Map` or a `Set` holds, for another language.
 pub(crate) fn keyed_contents(cx: Cx, object: Obj) -> Option<Contents> {
-    let mut list = cx.list();
     if let Some(map) = object.data::<Map>() {
-        map.0.iter().for_each(|(key, value)| list.push(cx.array(&[key, value])));
-        return Some(Contents::Entries(cx.array_from(list).into()));
+        let entries = map.0.iter().map(|(key, value)| cx.array(&[key, value]));
+        return Some(Contents::Entries(cx.array_of(entries).into()));
     }
-    object.data::<Set>()?.0.iter().for_each(|(item, _)| list.push(item));
-    Some(Contents::Items(cx.array_from(list).into()))
+    Some(Contents::Items(cx.array_of(object.data::<Set>()?.0.iter().map(|it| it.0)).into()))
 }
 
 fn construct<T: HeapType>(cx: Cx, args: &Args, default: &'static Intrinsic, data: T) -> Res<Obj> {

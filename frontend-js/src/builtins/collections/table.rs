@@ -3,7 +3,6 @@
 use crate::objects::foreign;
 use crate::prelude::*;
 use hashbrown::HashTable;
-use std::cell::RefCell;
 use std::hash::BuildHasher;
 
 /// As many entries as node allows.

@@ -1,116 +1,78 @@
 //! `WeakMap`, `WeakSet`, `WeakRef` and `FinalizationRegistry`.
 
-use super::weak_keys::WeakKeys;
+use super::weak_table::WeakTable;
 use super::{construct, fill_entries, fill_items};
 use crate::builtins::support::{callee_name, require_new, this_data};
 use crate::prelude::*;
-use perigord_engine::{Ephemerons, WeakRef};
-use std::cell::{Cell, RefCell};
+use perigord_engine::WeakRef;
 
-pub(crate) struct WeakMap(pub Gc<Ephemerons>, WeakKeys);
-pub(crate) struct WeakSet(pub Gc<Ephemerons>, WeakKeys);
+pub(crate) struct WeakMap(pub WeakTable);
+pub(crate) struct WeakSet(pub WeakTable);
 pub(crate) struct Reference(pub Gc<WeakRef>);
 
-heap_type!(WeakMap, "weak map", [0, 1]);
-heap_type!(WeakSet, "weak set", [0, 1]);
+heap_type!(WeakMap, "weak map", [0]);
+heap_type!(WeakSet, "weak set", [0]);
 heap_type!(Reference, "weak reference", [0]);
 
-pub(crate) static WEAK_MAP: Intrinsic = Intrinsic::constructor(
-    ("WeakMap", 0, |cx, args| {
-        let data = WeakMap(Ephemerons::new(cx.heap()), WeakKeys::default());
+pub(crate) static WEAK_MAP: Intrinsic =
+    Intrinsic::class("WeakMap", 0, &WEAK_MAP_PROTOTYPE, |cx, args| {
+        let data = WeakMap(WeakTable::new(cx));
         fill_entries(cx, args, construct(cx, args, &WEAK_MAP_PROTOTYPE, data)?)
-    }),
-    &WEAK_MAP_PROTOTYPE,
-    None,
-    &[],
-);
+    });
 
-static WEAK_MAP_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
-    Member::intrinsic("constructor", &WEAK_MAP),
-    Member::method("delete", 1, |cx, args| {
-        let map = map(cx, args)?;
-        Ok(map.0.remove(map.1.remove(args.at(0))).is_some().into())
-    }),
-    Member::method("get", 1, |cx, args| {
-        let map = map(cx, args)?;
-        Ok(map.0.get(map.1.find(args.at(0))).unwrap_or_default())
-    }),
+static WEAK_MAP_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&WEAK_MAP).with(&[
+    Member::method("delete", 1, |cx, args| Ok(map(cx, args)?.0.remove(args.at(0)).into())),
+    Member::method("get", 1, |cx, args| Ok(map(cx, args)?.0.get(args.at(0)).unwrap_or_default())),
     Member::method("set", 2, |cx, args| {
-        let map = map(cx, args)?;
-        map.0.insert(map.1.add(cx, weak_argument(cx, args, 0)?), args.at(1));
+        map(cx, args)?.0.insert(cx, weak_argument(cx, args, 0)?, args.at(1));
         Ok(args.this)
     }),
-    Member::method("has", 1, |cx, args| {
-        let map = map(cx, args)?;
-        Ok(map.0.get(map.1.find(args.at(0))).is_some().into())
-    }),
+    Member::method("has", 1, |cx, args| Ok(map(cx, args)?.0.get(args.at(0)).is_some().into())),
     Member::tag("WeakMap"),
 ]);
 
-pub(crate) static WEAK_SET: Intrinsic = Intrinsic::constructor(
-    ("WeakSet", 0, |cx, args| {
-        let data = WeakSet(Ephemerons::new(cx.heap()), WeakKeys::default());
+pub(crate) static WEAK_SET: Intrinsic =
+    Intrinsic::class("WeakSet", 0, &WEAK_SET_PROTOTYPE, |cx, args| {
+        let data = WeakSet(WeakTable::new(cx));
         fill_items(cx, args, construct(cx, args, &WEAK_SET_PROTOTYPE, data)?)
-    }),
-    &WEAK_SET_PROTOTYPE,
-    None,
-    &[],
-);
+    });
 
-static WEAK_SET_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
-    Member::intrinsic("constructor", &WEAK_SET),
-    Member::method("delete", 1, |cx, args| {
-        let set = set(cx, args)?;
-        Ok(set.0.remove(set.1.remove(args.at(0))).is_some().into())
-    }),
-    Member::method("has", 1, |cx, args| {
-        let set = set(cx, args)?;
-        Ok(set.0.get(set.1.find(args.at(0))).is_some().into())
-    }),
+static WEAK_SET_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&WEAK_SET).with(&[
+    Member::method("delete", 1, |cx, args| Ok(set(cx, args)?.0.remove(args.at(0)).into())),
+    Member::method("has", 1, |cx, args| Ok(set(cx, args)?.0.get(args.at(0)).is_some().into())),
     Member::method("add", 1, |cx, args| {
-        let set = set(cx, args)?;
-        set.0.insert(set.1.add(cx, weak_argument(cx, args, 0)?), Value::TRUE);
+        set(cx, args)?.0.insert(cx, weak_argument(cx, args, 0)?, Value::TRUE);
         Ok(args.this)
     }),
     Member::tag("WeakSet"),
 ]);
 
-pub(crate) static WEAK_REF: Intrinsic = Intrinsic::constructor(
-    ("WeakRef", 1, |cx, args| {
+pub(crate) static WEAK_REF: Intrinsic =
+    Intrinsic::class("WeakRef", 1, &WEAK_REF_PROTOTYPE, |cx, args| {
         require_new(cx, args)?;
         let target = keep(cx, weak_argument(cx, args, 0)?);
         let data = Reference(WeakRef::new(cx.heap(), target));
         Ok(construct(cx, args, &WEAK_REF_PROTOTYPE, data)?.into())
-    }),
-    &WEAK_REF_PROTOTYPE,
-    None,
-    &[],
-);
+    });
 
-static WEAK_REF_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
-    Member::intrinsic("constructor", &WEAK_REF),
+static WEAK_REF_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&WEAK_REF).with(&[
     Member::method("deref", 0, |cx, args| {
         Ok(this_data::<Reference>(cx, args)?.0.get().map_or(Value::UNDEFINED, |it| keep(cx, it)))
     }),
     Member::tag("WeakRef"),
 ]);
 
-pub(crate) static FINALIZATION_REGISTRY: Intrinsic = Intrinsic::constructor(
-    ("FinalizationRegistry", 1, |cx, args| {
+pub(crate) static FINALIZATION_REGISTRY: Intrinsic =
+    Intrinsic::class("FinalizationRegistry", 1, &REGISTRY_PROTOTYPE, |cx, args| {
         require_new(cx, args)?;
         let callback = args.at(0).require_callable(cx)?;
         let data = Registry { callback, entries: RefCell::default(), index: RefCell::default() };
         let registry = construct(cx, args, &REGISTRY_PROTOTYPE, data)?;
         state(cx).registries.borrow_mut().push(WeakRef::new(cx.heap(), registry.into()));
         Ok(registry.into())
-    }),
-    &REGISTRY_PROTOTYPE,
-    None,
-    &[],
-);
+    });
 
-static REGISTRY_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
-    Member::intrinsic("constructor", &FINALIZATION_REGISTRY),
+static REGISTRY_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&FINALIZATION_REGISTRY).with(&[
     Member::method("register", 2, register),
     Member::method("unregister", 1, |cx, args| {
         let (registry, token) = (this_data::<Registry>(cx, args)?, weak_argument(cx, args, 0)?);
@@ -149,7 +111,7 @@ struct Registry {
 /// The positions of entries by their tokens' addresses, which a later token may have taken over.
 #[derive(Default)]
 struct TokenIndex {
-    positions: rustc_hash::FxHashMap<u64, smallvec::SmallVec<[u32; 2]>>,
+    positions: FxHashMap<u64, smallvec::SmallVec<[u32; 2]>>,
     /// How many entries it covers, and how many of those are gaps.
     covered: usize,
     gaps: usize,
@@ -204,7 +166,7 @@ fn register(cx: Cx, args: &Args) -> Res {
 #[derive(Default)]
 struct State {
     /// The targets that the running task has seen. They must not vanish under it.
-    kept: RefCell<rustc_hash::FxHashMap<Value, ()>>,
+    kept: RefCell<FxHashMap<Value, ()>>,
     registries: RefCell<Vec<Gc<WeakRef>>>,
     collections_seen: Cell<u64>,
 }

@@ -7,24 +7,19 @@ use crate::builtins::promise::{
 use crate::objects::code::Flavour;
 use crate::objects::resumable::Resume;
 use crate::prelude::*;
-use std::cell::RefCell;
-use std::collections::VecDeque;
 
 pub(super) static ASYNC_ITERATOR_PROTOTYPE: Intrinsic =
     Intrinsic::plain(&[
         Member::method("", 0, |_, args| Ok(args.this)).under(&symbols::ASYNC_ITERATOR)
     ]);
 
-pub(super) static PROTOTYPE: Intrinsic = Intrinsic::object(
-    Some(&ASYNC_ITERATOR_PROTOTYPE),
-    &[
-        Member::intrinsic("constructor", &super::ASYNC_GENERATOR).flags(Flags::CONFIGURABLE),
-        Member::method("next", 1, |cx, args| request(cx, args, Resume::Next)),
-        Member::method("return", 1, |cx, args| request(cx, args, Resume::Return)),
-        Member::method("throw", 1, |cx, args| request(cx, args, Resume::Throw)),
-        Member::tag("AsyncGenerator"),
-    ],
-);
+pub(super) static PROTOTYPE: Intrinsic = Intrinsic::inheriting(&ASYNC_ITERATOR_PROTOTYPE).with(&[
+    Member::intrinsic("constructor", &super::ASYNC_GENERATOR).flags(Flags::CONFIGURABLE),
+    Member::method("next", 1, |cx, args| request(cx, args, Resume::Next)),
+    Member::method("return", 1, |cx, args| request(cx, args, Resume::Return)),
+    Member::method("throw", 1, |cx, args| request(cx, args, Resume::Throw)),
+    Member::tag("AsyncGenerator"),
+]);
 
 #[derive(Clone, Copy)]
 struct Request {

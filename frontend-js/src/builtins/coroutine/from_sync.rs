@@ -9,14 +9,11 @@ use crate::prelude::*;
 
 heap_type!(Iter, "iterator");
 
-static PROTOTYPE: Intrinsic = Intrinsic::object(
-    None,
-    &[
-        Member::method("next", 1, |cx, args| forward(cx, args, Resume::Next)),
-        Member::method("return", 1, |cx, args| forward(cx, args, Resume::Return)),
-        Member::method("throw", 1, |cx, args| forward(cx, args, Resume::Throw)),
-    ],
-);
+static PROTOTYPE: Intrinsic = Intrinsic::bare(&[
+    Member::method("next", 1, |cx, args| forward(cx, args, Resume::Next)),
+    Member::method("return", 1, |cx, args| forward(cx, args, Resume::Return)),
+    Member::method("throw", 1, |cx, args| forward(cx, args, Resume::Throw)),
+]);
 
 /// The async iterator of the one operand.
 pub(crate) fn async_iterator(cx: Cx, it: &[Value]) -> Res {

@@ -6,16 +6,13 @@ use crate::objects::code::Flavour;
 use crate::objects::resumable::Resume;
 use crate::prelude::*;
 
-pub(super) static PROTOTYPE: Intrinsic = Intrinsic::object(
-    Some(&ITERATOR_PROTOTYPE),
-    &[
-        Member::intrinsic("constructor", &super::GENERATOR).flags(Flags::CONFIGURABLE),
-        Member::resume(|cx, args| method(cx, args, Resume::Next), step),
-        Member::method("return", 1, |cx, args| method(cx, args, Resume::Return)),
-        Member::method("throw", 1, |cx, args| method(cx, args, Resume::Throw)),
-        Member::tag("Generator"),
-    ],
-);
+pub(super) static PROTOTYPE: Intrinsic = Intrinsic::inheriting(&ITERATOR_PROTOTYPE).with(&[
+    Member::intrinsic("constructor", &super::GENERATOR).flags(Flags::CONFIGURABLE),
+    Member::resume(|cx, args| method(cx, args, Resume::Next), step),
+    Member::method("return", 1, |cx, args| method(cx, args, Resume::Return)),
+    Member::method("throw", 1, |cx, args| method(cx, args, Resume::Throw)),
+    Member::tag("Generator"),
+]);
 
 /// Also gives whether a yielded value is already an iterator result.
 fn advance(cx: Cx, object: Value, mode: Resume, sent: Value) -> Res<(Pause, bool)> {

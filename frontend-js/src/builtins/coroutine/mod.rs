@@ -13,7 +13,6 @@ use crate::objects::code::{CodeHandle, Flavour};
 use crate::objects::resumable::Resume;
 use crate::prelude::*;
 use perigord_engine::Suspended;
-use std::cell::{Cell, OnceCell};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
@@ -155,20 +154,12 @@ pub(crate) fn pass_on(_: Cx, it: &[Value]) -> Res {
 /// Declares the constructor of one flavour of function, and the prototype of those functions.
 macro_rules! function_flavour {
     ($constructor:ident, $prototype:ident, $name:literal, $flavour:ident $(, $instances:path)?) => {
-        static $constructor: Intrinsic = Intrinsic::constructor(
-            ($name, 1, |cx, args| dynamic_function(cx, args, Flavour::$flavour)),
-            &$prototype,
-            Some(&FUNCTION),
-            &[],
-        );
-        static $prototype: Intrinsic = Intrinsic::object(
-            Some(&FUNCTION_PROTOTYPE),
-            &[
+        static $constructor: Intrinsic = Intrinsic::class($name, 1, &$prototype, |cx, args| dynamic_function(cx, args, Flavour::$flavour)).extending(&FUNCTION);
+        static $prototype: Intrinsic = Intrinsic::inheriting(&FUNCTION_PROTOTYPE).with(&[
                 $(Member::intrinsic("prototype", &$instances).flags(Flags::CONFIGURABLE),)?
                 Member::intrinsic("constructor", &$constructor).flags(Flags::CONFIGURABLE),
                 Member::tag($name),
-            ],
-        );
+            ]);
     };
 }
 

@@ -8,31 +8,25 @@ use super::time::calendar::{MONTHS, WEEKDAYS, clip, join, now, split, weekday};
 use super::time::zone::{from_local, to_local};
 use crate::objects::convert::ordinary_to_primitive;
 use crate::prelude::*;
-use std::cell::Cell;
 
 /// A time value, which is NaN if the date is invalid.
 pub(crate) struct Date(pub Cell<f64>);
 
 heap_type!(Date, "date", []);
 
-pub(super) static DATE: Intrinsic = Intrinsic::constructor(
-    ("Date", 7, construct),
-    &DATE_PROTOTYPE,
-    None,
-    &[
+pub(super) static DATE: Intrinsic =
+    Intrinsic::class("Date", 7, &DATE_PROTOTYPE, construct).with(&[
         Member::method("now", 0, |_, _| Ok(now().into())),
         Member::method("parse", 1, |cx, args| {
             Ok(parse::parse(&args.at(0).to_str(cx)?.to_string()).into())
         }),
         Member::method("UTC", 7, |cx, args| Ok(clip(from_arguments(cx, args)?).into())),
-    ],
-);
+    ]);
 
 const LOCAL: bool = true;
 const UTC: bool = false;
 
-pub(crate) static DATE_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
-    Member::intrinsic("constructor", &DATE),
+pub(crate) static DATE_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&DATE).with(&[
     Member::method("toString", 0, |cx, args| show(cx, args, full_text)),
     Member::method("toDateString", 0, |cx, args| show(cx, args, date_text)),
     Member::method("toTimeString", 0, |cx, args| show(cx, args, time_text)),

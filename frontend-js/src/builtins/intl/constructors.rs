@@ -8,7 +8,6 @@ use crate::prelude::*;
 use perigord_intl::{self as intl, Defaults, Locale, Options, Parts, Resolved, Service, Setting};
 use perigord_intl::{Collator, DateTimeFormat, NumberFormat, PluralRules};
 use std::any::Any;
-use std::rc::Rc;
 
 /// Slot 0 of an object of any of the four classes.
 struct Instance {
@@ -33,15 +32,15 @@ impl Trace for Instance {
     }
 }
 
-pub(super) static COLLATOR: Intrinsic = Intrinsic::constructor(
-    ("Collator", 0, |cx, args| construct(cx, args, &COLLATOR_PROTOTYPE, Collator::new)),
-    &COLLATOR_PROTOTYPE,
-    None,
-    &[Member::method("supportedLocalesOf", 1, |cx, args| supported(cx, args, Service::Collator))],
-);
+pub(super) static COLLATOR: Intrinsic =
+    Intrinsic::class("Collator", 0, &COLLATOR_PROTOTYPE, |cx, args| {
+        construct(cx, args, &COLLATOR_PROTOTYPE, Collator::new)
+    })
+    .with(&[Member::method("supportedLocalesOf", 1, |cx, args| {
+        supported(cx, args, Service::Collator)
+    })]);
 
-static COLLATOR_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
-    Member::intrinsic("constructor", &COLLATOR),
+static COLLATOR_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&COLLATOR).with(&[
     Member::method("resolvedOptions", 0, |cx, args| resolved(cx, args, Collator::resolved)),
     Member::getter("compare", |cx, args| {
         bound::<Collator>(cx, args, 2, |cx, args| {
@@ -52,17 +51,15 @@ static COLLATOR_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
     Member::tag("Intl.Collator"),
 ]);
 
-pub(super) static NUMBER_FORMAT: Intrinsic = Intrinsic::constructor(
-    ("NumberFormat", 0, |cx, args| {
+pub(super) static NUMBER_FORMAT: Intrinsic =
+    Intrinsic::class("NumberFormat", 0, &NUMBER_FORMAT_PROTOTYPE, |cx, args| {
         construct(cx, args, &NUMBER_FORMAT_PROTOTYPE, NumberFormat::new)
-    }),
-    &NUMBER_FORMAT_PROTOTYPE,
-    None,
-    &[Member::method("supportedLocalesOf", 1, |cx, args| supported(cx, args, Service::Numbers))],
-);
+    })
+    .with(&[Member::method("supportedLocalesOf", 1, |cx, args| {
+        supported(cx, args, Service::Numbers)
+    })]);
 
-static NUMBER_FORMAT_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
-    Member::intrinsic("constructor", &NUMBER_FORMAT),
+static NUMBER_FORMAT_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&NUMBER_FORMAT).with(&[
     Member::method("resolvedOptions", 0, |cx, args| resolved(cx, args, NumberFormat::resolved)),
     Member::method("formatToParts", 1, |cx, args| {
         let format = this::<NumberFormat>(cx, args)?;
@@ -79,19 +76,17 @@ static NUMBER_FORMAT_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
     Member::tag("Intl.NumberFormat"),
 ]);
 
-pub(super) static DATE_TIME_FORMAT: Intrinsic = Intrinsic::constructor(
-    ("DateTimeFormat", 0, |cx, args| {
+pub(super) static DATE_TIME_FORMAT: Intrinsic =
+    Intrinsic::class("DateTimeFormat", 0, &DATE_TIME_FORMAT_PROTOTYPE, |cx, args| {
         construct(cx, args, &DATE_TIME_FORMAT_PROTOTYPE, |locales, options| {
             DateTimeFormat::new(locales, options, Defaults::Constructor, local_zone())
         })
-    }),
-    &DATE_TIME_FORMAT_PROTOTYPE,
-    None,
-    &[Member::method("supportedLocalesOf", 1, |cx, args| supported(cx, args, Service::Dates))],
-);
+    })
+    .with(&[Member::method("supportedLocalesOf", 1, |cx, args| {
+        supported(cx, args, Service::Dates)
+    })]);
 
-static DATE_TIME_FORMAT_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
-    Member::intrinsic("constructor", &DATE_TIME_FORMAT),
+static DATE_TIME_FORMAT_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&DATE_TIME_FORMAT).with(&[
     Member::method("resolvedOptions", 0, |cx, args| resolved(cx, args, DateTimeFormat::resolved)),
     Member::method("formatToParts", 1, |cx, args| {
         let format = this::<DateTimeFormat>(cx, args)?;
@@ -107,18 +102,16 @@ static DATE_TIME_FORMAT_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
     Member::tag("Intl.DateTimeFormat"),
 ]);
 
-pub(super) static PLURAL_RULES: Intrinsic = Intrinsic::constructor(
-    ("PluralRules", 0, |cx, args| {
+pub(super) static PLURAL_RULES: Intrinsic =
+    Intrinsic::class("PluralRules", 0, &PLURAL_RULES_PROTOTYPE, |cx, args| {
         require_new(cx, args)?;
         construct(cx, args, &PLURAL_RULES_PROTOTYPE, PluralRules::new)
-    }),
-    &PLURAL_RULES_PROTOTYPE,
-    None,
-    &[Member::method("supportedLocalesOf", 1, |cx, args| supported(cx, args, Service::Plurals))],
-);
+    })
+    .with(&[Member::method("supportedLocalesOf", 1, |cx, args| {
+        supported(cx, args, Service::Plurals)
+    })]);
 
-static PLURAL_RULES_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
-    Member::intrinsic("constructor", &PLURAL_RULES),
+static PLURAL_RULES_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&PLURAL_RULES).with(&[
     Member::method("resolvedOptions", 0, |cx, args| resolved(cx, args, PluralRules::resolved)),
     Member::method("select", 1, |cx, args| {
         Ok(cx.string(this::<PluralRules>(cx, args)?.select(args.at(0).to_number(cx)?)))
@@ -205,9 +198,6 @@ fn resolved<T: Any>(cx: Cx, args: &Args, options: fn(&T) -> &Resolved) -> Res {
 }
 
 fn part_array(cx: Cx, parts: &Parts) -> Value {
-    let mut list = cx.list();
-    for (kind, text) in parts.iter() {
-        list.push(record(cx, &[("type", cx.string(kind)), ("value", cx.string(text))]));
-    }
-    cx.array_from(list).into()
+    let part = |(kind, text)| record(cx, &[("type", cx.string(kind)), ("value", cx.string(text))]);
+    cx.array_of(parts.iter().map(part)).into()
 }

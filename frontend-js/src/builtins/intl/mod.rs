@@ -28,9 +28,7 @@ pub(super) static INTL: Intrinsic = Intrinsic::plain(&[
 ]);
 
 fn string_array(cx: Cx, items: impl IntoIterator<Item = impl ToString>) -> Value {
-    let mut list = cx.list();
-    items.into_iter().for_each(|item| list.push(cx.string(&item.to_string())));
-    cx.array_from(list).into()
+    cx.array_of(items.into_iter().map(|item| cx.string(&item.to_string()))).into()
 }
 
 fn local_zone() -> intl::LocalZone {

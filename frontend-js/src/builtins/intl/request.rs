@@ -2,9 +2,7 @@
 
 use crate::prelude::*;
 use perigord_intl::{self as intl, Locale, Options, Setting};
-use rustc_hash::FxHashSet;
 use std::any::Any;
-use std::rc::Rc;
 
 /// Throws a service's error.
 pub(super) fn thrown<T>(cx: Cx, result: intl::Result<T>) -> Res<T> {
@@ -155,7 +153,7 @@ impl Recent {
         let list = listed.or_else(|| Some(last?.locales.clone())).unwrap_or_default();
         let service = Rc::new(reading.run(|options| make(&list, options))?);
         // Converting an object can give another value each time.
-        if !reading.read.iter().any(|it| matches!(it.unpack(), Type::Object(_) | Type::Foreign)) {
+        if !reading.read.iter().any(|it| it.is_any_object()) {
             let options = Buffer::from_slice(cx.heap(), &reading.read);
             let tag = if is_primitive { locales } else { Value::NULL };
             cx.set_cached(

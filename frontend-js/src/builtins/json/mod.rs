@@ -6,7 +6,6 @@ mod stringify;
 pub(crate) use parse::parse_json;
 pub(crate) use stringify::stringify;
 
-use super::object::enumerable_keys;
 use crate::objects::proxy::is_array;
 use crate::prelude::*;
 
@@ -41,7 +40,7 @@ fn revive(cx: Cx, reviver: Value, holder: Obj, key: Key) -> Res {
         if is_array(cx, value)? {
             (0..object.length(cx)?).map(|index| index.key(cx)).try_for_each(update)?;
         } else {
-            enumerable_keys(cx, object)?.iter().try_for_each(update)?;
+            object.enumerable_keys(cx)?.iter().try_for_each(update)?;
         }
     }
     reviver.call(cx, holder.into(), &[key.to_value(cx), value])

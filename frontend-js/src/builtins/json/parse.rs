@@ -3,7 +3,6 @@
 use crate::builtins::object::OBJECT_PROTOTYPE;
 use crate::objects::text::hexadecimal;
 use crate::prelude::*;
-use perigord_engine::Shape;
 
 pub(crate) fn parse_json(cx: Cx, source: Gc<Str>) -> Res {
     // The densest text, `{},`, makes this much.

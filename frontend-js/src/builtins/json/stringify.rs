@@ -1,7 +1,6 @@
 //! Writing JSON.
 
 use super::holder_of;
-use crate::builtins::object::enumerable_keys;
 use crate::builtins::support::unwrapped;
 use crate::objects::array::element;
 use crate::objects::proxy::is_array;
@@ -21,7 +20,7 @@ struct Writer<'a> {
     gap: Text,
     /// The objects that are being written.
     open: RootedVec,
-    deep: rustc_hash::FxHashSet<Value>,
+    deep: FxHashSet<Value>,
     text: Text,
 }
 
@@ -45,7 +44,7 @@ pub(crate) fn stringify(cx: Cx, value: Value, replacer: Value, space: Value) -> 
 }
 
 fn wanted_keys(cx: Cx, list: Obj) -> Res<Keys> {
-    let (mut keys, mut seen) = (Keys::new(cx), rustc_hash::FxHashSet::default());
+    let (mut keys, mut seen) = (Keys::new(cx), FxHashSet::default());
     for index in 0..list.length(cx)? {
         let item = element(cx, list, index)?;
         if let Type::String(_) | Type::Number(_) = unwrapped(item).unpack() {
@@ -167,7 +166,7 @@ impl Writer<'_> {
             });
         }
         let keys = match &self.wanted {
-            None => enumerable_keys(cx, object)?,
+            None => object.enumerable_keys(cx)?,
             Some(wanted) => wanted.iter().fold(Keys::new(cx), |mut keys, key| {
                 keys.push(key);
                 keys

@@ -3,7 +3,6 @@
 use super::{Capability, Outcome, attempt};
 use crate::builtins::support::record;
 use crate::prelude::*;
-use std::cell::Cell;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Combinator {

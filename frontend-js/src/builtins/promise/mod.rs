@@ -7,17 +7,12 @@ use super::support::{
 };
 use crate::prelude::*;
 use combine::Combinator;
-use std::cell::{Cell, RefCell};
-use std::collections::VecDeque;
 
 /// A value, or the reason for a rejection.
 type Outcome = Result<Value, Value>;
 
-pub(super) static PROMISE: Intrinsic = Intrinsic::constructor(
-    ("Promise", 1, construct),
-    &PROMISE_PROTOTYPE,
-    None,
-    &[
+pub(super) static PROMISE: Intrinsic =
+    Intrinsic::class("Promise", 1, &PROMISE_PROTOTYPE, construct).with(&[
         Member::method("all", 1, |cx, args| Combinator::All.run(cx, args)),
         Member::method("allSettled", 1, |cx, args| Combinator::AllSettled.run(cx, args)),
         Member::method("any", 1, |cx, args| Combinator::Any.run(cx, args)),
@@ -36,11 +31,9 @@ pub(super) static PROMISE: Intrinsic = Intrinsic::constructor(
             Ok(record(cx, &fields).into())
         }),
         species(),
-    ],
-);
+    ]);
 
-static PROMISE_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
-    Member::intrinsic("constructor", &PROMISE),
+static PROMISE_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&PROMISE).with(&[
     Member::method("then", 2, then),
     Member::method("catch", 1, |cx, args| {
         args.this.invoke(cx, &names::THEN, &[Value::UNDEFINED, args.at(0)])
@@ -86,10 +79,7 @@ heap_type!(Reaction, "promise reaction", [on_fulfilled, on_rejected, derived, ne
 heap_type!(Unhandled, "unhandled rejections", [0]);
 trace_fields!(Capability, [promise, functions]);
 
-fn unhandled(cx: Cx) -> Gc<Unhandled> {
-    static UNHANDLED: CacheId = CacheId::new();
-    cx.cached_cell(&UNHANDLED, || cx.alloc(Unhandled::default()))
-}
+realm_state!(fn unhandled -> Unhandled);
 
 /// How many rejections are yet to be looked at.
 pub(crate) fn rejection_count(cx: Cx) -> usize {
@@ -176,7 +166,7 @@ fn attempt(cx: Cx, result: Res) -> Res<Outcome> {
 
 /// What a promise's resolve function does, the first time.
 pub(crate) fn resolve_promise(cx: Cx, promise: Obj, value: Value) -> Res<()> {
-    static FOLLOW: Intrinsic = Intrinsic::custom(|cx| cx.function("", 0, follow), &[]);
+    static FOLLOW: Intrinsic = Intrinsic::function("", 0, follow);
     let then = match value.as_object() {
         None => Ok(Value::UNDEFINED),
         Some(object) if object == promise => {
@@ -227,7 +217,7 @@ fn take_promise(resolve: Obj) -> Option<Obj> {
 }
 
 fn trigger(cx: Cx, reaction: Gc<Reaction>, outcome: Outcome) {
-    static REACT: Intrinsic = Intrinsic::custom(|cx| cx.function("", 0, react), &[]);
+    static REACT: Intrinsic = Intrinsic::function("", 0, react);
     let result = outcome.unwrap_or_else(|reason| reason);
     cx.enqueue_job(REACT.get(cx).into(), [reaction.into(), result, outcome.is_ok().into()]);
 }

@@ -6,7 +6,6 @@ use super::{LAST_INDEX, LAST_INDEX_SLOT, RegExp, pristine, untampered};
 use crate::builtins::support::{this_data, this_object};
 use crate::objects::text::substring;
 use crate::prelude::*;
-use perigord_engine::Shape;
 
 /// Matches without reading or writing `lastIndex`.
 #[inline]
@@ -95,11 +94,7 @@ pub(super) fn texts(cx: Cx, subject: Gc<Str>, captures: &Captures) -> Gc<Buffer>
     per_group(cx, captures, |range| substring(cx, subject, range))
 }
 
-fn per_group(
-    cx: Cx,
-    captures: &Captures,
-    make: impl Fn(std::ops::Range<usize>) -> Value,
-) -> Gc<Buffer> {
+fn per_group(cx: Cx, captures: &Captures, make: impl Fn(Range<usize>) -> Value) -> Gc<Buffer> {
     let items = Buffer::new(cx.heap(), captures.len(), Value::UNDEFINED);
     for (index, slot) in items.iter().enumerate() {
         captures.group(index).map(&make).inspect(|&item| slot.set(item));

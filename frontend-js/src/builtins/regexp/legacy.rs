@@ -3,7 +3,6 @@
 use super::matcher::Captures;
 use crate::objects::text::substring;
 use crate::prelude::*;
-use std::cell::RefCell;
 
 #[derive(Default)]
 struct Latest {
@@ -14,11 +13,7 @@ struct Latest {
 }
 
 heap_type!(Latest, "latest match", [subject, input]);
-
-fn latest(cx: Cx) -> Gc<Latest> {
-    static LATEST: CacheId = CacheId::new();
-    cx.cached_cell(&LATEST, || cx.alloc(Latest::default()))
-}
+realm_state!(fn latest -> Latest);
 
 #[inline]
 pub(super) fn note_match(cx: Cx, subject: Gc<Str>, captures: &Captures) {

@@ -10,7 +10,6 @@ use super::support::{incompatible, species, this_data, this_object};
 use crate::prelude::*;
 use crate::syntax::pattern::{FLAGS, Mode};
 use legacy::Part::{After, Before, Group, LastGroup};
-use perigord_engine::{Assumption, Shape};
 use program::Program;
 
 pub(crate) struct RegExp(Slot<Gc<Program>>);
@@ -31,53 +30,46 @@ macro_rules! members {
     };
 }
 
-pub(super) static REGEXP: Intrinsic = Intrinsic::constructor(
-    ("RegExp", 2, construct),
-    &REGEXP_PROTOTYPE,
-    None,
-    members! {
+pub(super) static REGEXP: Intrinsic = Intrinsic::class("RegExp", 2, &REGEXP_PROTOTYPE, construct)
+    .with(members! {
         "lastMatch" "$&" => Group(0); "lastParen" "$+" => LastGroup;
         "leftContext" "$`" => Before; "rightContext" "$'" => After;
         "$1" => Group(1); "$2" => Group(2); "$3" => Group(3); "$4" => Group(4); "$5" => Group(5);
         "$6" => Group(6); "$7" => Group(7); "$8" => Group(8); "$9" => Group(9);
-    },
-);
+    });
 
-static REGEXP_PROTOTYPE: Intrinsic = Intrinsic::custom(
-    make_prototype,
-    &[
-        Member::intrinsic("constructor", &REGEXP),
-        Member::getter("source", |cx, args| match this_program(cx, args)? {
-            Some(program) => escaped_source(program.source).finish(cx),
-            None => Ok(cx.string("(?:)")),
-        }),
-        Member::method("compile", 2, |cx, args| {
-            let regexp = this_data::<RegExp>(cx, args)?;
-            regexp.0.set(match args.at(0).data::<RegExp>() {
-                Some(_) if !args.at(1).is_undefined() => {
-                    return cx.type_error("Bad flags for a RegExp");
-                }
-                Some(other) => other.0.get(),
-                None => to_program(cx, args.at(0), args.at(1))?,
-            });
-            this_object(cx, args)?.set(cx, &LAST_INDEX, 0).map(|()| args.this)
-        }),
-        Member::method("toString", 0, |cx, args| {
-            let (regexp, mut text) = (this_object(cx, args)?, Text::default());
-            for part in ["source", "flags"] {
-                text.push_str("/");
-                text.append(regexp.get(cx, part)?.to_str(cx)?.units());
+static REGEXP_PROTOTYPE: Intrinsic = Intrinsic::custom(make_prototype).with(&[
+    Member::intrinsic("constructor", &REGEXP),
+    Member::getter("source", |cx, args| match this_program(cx, args)? {
+        Some(program) => escaped_source(program.source).finish(cx),
+        None => Ok(cx.string("(?:)")),
+    }),
+    Member::method("compile", 2, |cx, args| {
+        let regexp = this_data::<RegExp>(cx, args)?;
+        regexp.0.set(match args.at(0).data::<RegExp>() {
+            Some(_) if !args.at(1).is_undefined() => {
+                return cx.type_error("Bad flags for a RegExp");
             }
-            text.finish(cx)
-        }),
-        Member::method("test", 1, exec::test),
-        Member::method("", 1, protocols::match_).under(&symbols::MATCH),
-        Member::method("", 1, protocols::match_all).under(&symbols::MATCH_ALL),
-        Member::method("", 2, protocols::replace).under(&symbols::REPLACE),
-        Member::method("", 1, protocols::search).under(&symbols::SEARCH),
-        Member::method("", 2, protocols::split).under(&symbols::SPLIT),
-    ],
-);
+            Some(other) => other.0.get(),
+            None => to_program(cx, args.at(0), args.at(1))?,
+        });
+        this_object(cx, args)?.set(cx, &LAST_INDEX, 0).map(|()| args.this)
+    }),
+    Member::method("toString", 0, |cx, args| {
+        let (regexp, mut text) = (this_object(cx, args)?, Text::default());
+        for part in ["source", "flags"] {
+            text.push_str("/");
+            text.append(regexp.get(cx, part)?.to_str(cx)?.units());
+        }
+        text.finish(cx)
+    }),
+    Member::method("test", 1, exec::test),
+    Member::method("", 1, protocols::match_).under(&symbols::MATCH),
+    Member::method("", 1, protocols::match_all).under(&symbols::MATCH_ALL),
+    Member::method("", 2, protocols::replace).under(&symbols::REPLACE),
+    Member::method("", 1, protocols::search).under(&symbols::SEARCH),
+    Member::method("", 2, protocols::split).under(&symbols::SPLIT),
+]);
 
 /// What the other methods would look up. While none has changed they need not.
 static CONSULTED: [Member; 10] = [

@@ -4,7 +4,6 @@ use super::matcher::{Captures, Matcher};
 use crate::builtins::collections::Table;
 use crate::prelude::*;
 use crate::syntax::pattern::{Mode, cost, parse};
-use std::cell::{Cell, OnceCell};
 
 /// How many programs a realm keeps for reuse.
 const CACHED_PROGRAMS: usize = 2048;

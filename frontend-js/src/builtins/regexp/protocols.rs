@@ -218,10 +218,8 @@ struct Matches {
 
 heap_type!(Matches, "match iterator", [regexp, subject]);
 
-static MATCHES_PROTOTYPE: Intrinsic = Intrinsic::object(
-    Some(&ITERATOR_PROTOTYPE),
-    &[Member::next(next_match), Member::tag("RegExp String Iterator")],
-);
+static MATCHES_PROTOTYPE: Intrinsic = Intrinsic::inheriting(&ITERATOR_PROTOTYPE)
+    .with(&[Member::next(next_match), Member::tag("RegExp String Iterator")]);
 
 pub(super) fn match_all(cx: Cx, args: &Args) -> Res {
     let (regexp, subject) = this_and_subject(cx, args)?;

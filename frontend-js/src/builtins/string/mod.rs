@@ -16,143 +16,134 @@ use crate::objects::text::{
 use crate::prelude::*;
 use unicode_normalization::UnicodeNormalization;
 
-pub(super) static STRING: Intrinsic = Intrinsic::constructor(
-    ("String", 1, construct),
-    &STRING_PROTOTYPE,
-    None,
-    &[
+pub(super) static STRING: Intrinsic = Intrinsic::class("String", 1, &STRING_PROTOTYPE, construct)
+    .with(&[
         Member::method("fromCharCode", 1, from_char_code),
         Member::method("fromCodePoint", 1, from_code_point),
         Member::method("raw", 1, raw),
-    ],
-);
+    ]);
 
-pub(crate) static STRING_PROTOTYPE: Intrinsic = Intrinsic::custom(
-    |cx| {
-        cx.object_of_kind(
-            Kind::String,
-            Some(cx.library().object_prototype.get(cx)),
-            names::EMPTY.value(cx),
-        )
-    },
-    &[
-        Member::intrinsic("constructor", &STRING),
-        Member::method("at", 1, |cx, args| {
-            let string = this(cx, args)?;
-            let index = index_from_either_end(args.at(0).to_integer(cx)?, string.len() as u64);
-            Ok(index
-                .map_or(Value::UNDEFINED, |at| substring(cx, string, at as usize..at as usize + 1)))
-        }),
-        Member::method("charAt", 1, |cx, args| {
-            let (string, index) = this_and_index(cx, args)?;
-            Ok(substring(cx, string, index.map_or(0..0, |index| index..index + 1)))
-        }),
-        Member::method("charCodeAt", 1, |cx, args| {
-            let (string, index) = this_and_index(cx, args)?;
-            let unit = index.and_then(|index| string.units().get(index));
-            Ok(unit.map_or(f64::NAN.into(), |unit| Value::int(unit.into())))
-        }),
-        Member::method("codePointAt", 1, |cx, args| {
-            let (string, index) = this_and_index(cx, args)?;
-            let point = index.and_then(|index| code_point_at(string.units(), index));
-            Ok(point.map_or(Value::UNDEFINED, |(point, _)| point.into()))
-        }),
-        Member::method("concat", 1, |cx, args| {
-            let append = |sum, part: &Value| cx.concat(sum, part.to_str(cx)?);
-            Ok(args.values.iter().try_fold(this(cx, args)?, append)?.into())
-        }),
-        Member::method("endsWith", 1, |cx, args| {
-            let (string, part) = this_and_part(cx, args)?;
-            let end = clamped(cx, args.at(1), string.len(), string.len())?;
-            let start = end.checked_sub(part.len());
-            Ok(start.is_some_and(|start| occurs_at(string.units(), part.units(), start)).into())
-        }),
-        Member::method("includes", 1, |cx, args| {
-            let (string, part) = this_and_part(cx, args)?;
-            let start = clamped(cx, args.at(1), string.len(), 0)?;
-            Ok(find(string.units(), part.units(), start).is_some().into())
-        }),
-        Member::method("indexOf", 1, |cx, args| {
-            let (string, part) = (this(cx, args)?, args.at(0).to_str(cx)?);
-            let start = clamped(cx, args.at(1), string.len(), 0)?;
-            Ok(find(string.units(), part.units(), start).map_or(Value::int(-1), Value::from))
-        }),
-        Member::method("isWellFormed", 0, |cx, args| {
-            Ok((!code_points(this(cx, args)?.units()).any(is_surrogate)).into())
-        }),
-        Member::method("lastIndexOf", 1, last_index_of),
-        Member::method("localeCompare", 1, |cx, args| {
-            intl::compare_strings(cx, args, this(cx, args)?)
-        }),
-        Member::method("match", 1, patterns::match_),
-        Member::method("matchAll", 1, patterns::match_all),
-        Member::method("normalize", 0, normalize),
-        Member::method("padEnd", 1, |cx, args| pad(cx, args, false)),
-        Member::method("padStart", 1, |cx, args| pad(cx, args, true)),
-        Member::method("repeat", 1, repeat),
-        Member::method("replace", 2, |cx, args| patterns::replace(cx, args, false)),
-        Member::method("replaceAll", 2, |cx, args| patterns::replace(cx, args, true)),
-        Member::method("search", 1, patterns::search),
-        Member::method("slice", 2, |cx, args| {
-            let string = this(cx, args)?;
-            let range = relative_range(cx, args.at(0), args.at(1), string.len() as u64)?;
-            Ok(substring(cx, string, range.start as usize..range.end as usize))
-        }),
-        Member::method("split", 2, patterns::split),
-        Member::method("substr", 2, |cx, args| {
-            let string = this(cx, args)?;
-            let start = relative_index(cx, args.at(0), string.len() as u64, 0)? as usize;
-            let rest = string.len() - start;
-            Ok(substring(cx, string, start..start + clamped(cx, args.at(1), rest, rest)?))
-        }),
-        Member::method("substring", 2, |cx, args| {
-            let string = this(cx, args)?;
-            let start = clamped(cx, args.at(0), string.len(), 0)?;
-            let end = clamped(cx, args.at(1), string.len(), string.len())?;
-            Ok(substring(cx, string, start.min(end)..start.max(end)))
-        }),
-        Member::method("startsWith", 1, |cx, args| {
-            let (string, part) = this_and_part(cx, args)?;
-            let start = clamped(cx, args.at(1), string.len(), 0)?;
-            Ok(occurs_at(string.units(), part.units(), start).into())
-        }),
-        Member::method("toString", 0, value_of),
-        Member::method("toWellFormed", 0, to_well_formed),
-        Member::method("trim", 0, |cx, args| trim(cx, args, true, true)),
-        Member::method("trimStart", 0, |cx, args| trim(cx, args, true, false)),
-        Member::alias("trimLeft", "trimStart"),
-        Member::method("trimEnd", 0, |cx, args| trim(cx, args, false, true)),
-        Member::alias("trimRight", "trimEnd"),
-        Member::method("toLocaleLowerCase", 0, |cx, args| {
-            intl::change_locale_case(cx, args, this(cx, args)?, false)
-        }),
-        Member::method("toLocaleUpperCase", 0, |cx, args| {
-            intl::change_locale_case(cx, args, this(cx, args)?, true)
-        }),
-        Member::method("toLowerCase", 0, |cx, args| {
-            change_case(cx, this(cx, args)?, str::to_lowercase)
-        }),
-        Member::method("toUpperCase", 0, |cx, args| {
-            change_case(cx, this(cx, args)?, str::to_uppercase)
-        }),
-        Member::method("valueOf", 0, value_of),
-        Member::method("anchor", 1, |cx, args| html(cx, args, "a", "name")),
-        Member::method("big", 0, |cx, args| html(cx, args, "big", "")),
-        Member::method("blink", 0, |cx, args| html(cx, args, "blink", "")),
-        Member::method("bold", 0, |cx, args| html(cx, args, "b", "")),
-        Member::method("fixed", 0, |cx, args| html(cx, args, "tt", "")),
-        Member::method("fontcolor", 1, |cx, args| html(cx, args, "font", "color")),
-        Member::method("fontsize", 1, |cx, args| html(cx, args, "font", "size")),
-        Member::method("italics", 0, |cx, args| html(cx, args, "i", "")),
-        Member::method("link", 1, |cx, args| html(cx, args, "a", "href")),
-        Member::method("small", 0, |cx, args| html(cx, args, "small", "")),
-        Member::method("strike", 0, |cx, args| html(cx, args, "strike", "")),
-        Member::method("sub", 0, |cx, args| html(cx, args, "sub", "")),
-        Member::method("sup", 0, |cx, args| html(cx, args, "sup", "")),
-        Member::method("", 0, |cx, args| Ok(iterate_string(cx, this(cx, args)?)))
-            .under(&symbols::ITERATOR),
-    ],
-);
+pub(crate) static STRING_PROTOTYPE: Intrinsic = Intrinsic::custom(|cx| {
+    cx.object_of_kind(
+        Kind::String,
+        Some(cx.library().object_prototype.get(cx)),
+        names::EMPTY.value(cx),
+    )
+})
+.with(&[
+    Member::intrinsic("constructor", &STRING),
+    Member::method("at", 1, |cx, args| {
+        let string = this(cx, args)?;
+        let index = index_from_either_end(args.at(0).to_integer(cx)?, string.len() as u64);
+        Ok(index.map_or(Value::UNDEFINED, |at| substring(cx, string, at as usize..at as usize + 1)))
+    }),
+    Member::method("charAt", 1, |cx, args| {
+        let (string, index) = this_and_index(cx, args)?;
+        Ok(substring(cx, string, index.map_or(0..0, |index| index..index + 1)))
+    }),
+    Member::method("charCodeAt", 1, |cx, args| {
+        let (string, index) = this_and_index(cx, args)?;
+        let unit = index.and_then(|index| string.units().get(index));
+        Ok(unit.map_or(f64::NAN.into(), |unit| Value::int(unit.into())))
+    }),
+    Member::method("codePointAt", 1, |cx, args| {
+        let (string, index) = this_and_index(cx, args)?;
+        let point = index.and_then(|index| code_point_at(string.units(), index));
+        Ok(point.map_or(Value::UNDEFINED, |(point, _)| point.into()))
+    }),
+    Member::method("concat", 1, |cx, args| {
+        let append = |sum, part: &Value| cx.concat(sum, part.to_str(cx)?);
+        Ok(args.values.iter().try_fold(this(cx, args)?, append)?.into())
+    }),
+    Member::method("endsWith", 1, |cx, args| {
+        let (string, part) = this_and_part(cx, args)?;
+        let end = clamped(cx, args.at(1), string.len(), string.len())?;
+        let start = end.checked_sub(part.len());
+        Ok(start.is_some_and(|start| occurs_at(string.units(), part.units(), start)).into())
+    }),
+    Member::method("includes", 1, |cx, args| {
+        let (string, part) = this_and_part(cx, args)?;
+        let start = clamped(cx, args.at(1), string.len(), 0)?;
+        Ok(find(string.units(), part.units(), start).is_some().into())
+    }),
+    Member::method("indexOf", 1, |cx, args| {
+        let (string, part) = (this(cx, args)?, args.at(0).to_str(cx)?);
+        let start = clamped(cx, args.at(1), string.len(), 0)?;
+        Ok(find(string.units(), part.units(), start).map_or(Value::int(-1), Value::from))
+    }),
+    Member::method("isWellFormed", 0, |cx, args| {
+        Ok((!code_points(this(cx, args)?.units()).any(is_surrogate)).into())
+    }),
+    Member::method("lastIndexOf", 1, last_index_of),
+    Member::method("localeCompare", 1, |cx, args| intl::compare_strings(cx, args, this(cx, args)?)),
+    Member::method("match", 1, patterns::match_),
+    Member::method("matchAll", 1, patterns::match_all),
+    Member::method("normalize", 0, normalize),
+    Member::method("padEnd", 1, |cx, args| pad(cx, args, false)),
+    Member::method("padStart", 1, |cx, args| pad(cx, args, true)),
+    Member::method("repeat", 1, repeat),
+    Member::method("replace", 2, |cx, args| patterns::replace(cx, args, false)),
+    Member::method("replaceAll", 2, |cx, args| patterns::replace(cx, args, true)),
+    Member::method("search", 1, patterns::search),
+    Member::method("slice", 2, |cx, args| {
+        let string = this(cx, args)?;
+        let range = relative_range(cx, args.at(0), args.at(1), string.len() as u64)?;
+        Ok(substring(cx, string, range.start as usize..range.end as usize))
+    }),
+    Member::method("split", 2, patterns::split),
+    Member::method("substr", 2, |cx, args| {
+        let string = this(cx, args)?;
+        let start = relative_index(cx, args.at(0), string.len() as u64, 0)? as usize;
+        let rest = string.len() - start;
+        Ok(substring(cx, string, start..start + clamped(cx, args.at(1), rest, rest)?))
+    }),
+    Member::method("substring", 2, |cx, args| {
+        let string = this(cx, args)?;
+        let start = clamped(cx, args.at(0), string.len(), 0)?;
+        let end = clamped(cx, args.at(1), string.len(), string.len())?;
+        Ok(substring(cx, string, start.min(end)..start.max(end)))
+    }),
+    Member::method("startsWith", 1, |cx, args| {
+        let (string, part) = this_and_part(cx, args)?;
+        let start = clamped(cx, args.at(1), string.len(), 0)?;
+        Ok(occurs_at(string.units(), part.units(), start).into())
+    }),
+    Member::method("toString", 0, value_of),
+    Member::method("toWellFormed", 0, to_well_formed),
+    Member::method("trim", 0, |cx, args| trim(cx, args, true, true)),
+    Member::method("trimStart", 0, |cx, args| trim(cx, args, true, false)),
+    Member::alias("trimLeft", "trimStart"),
+    Member::method("trimEnd", 0, |cx, args| trim(cx, args, false, true)),
+    Member::alias("trimRight", "trimEnd"),
+    Member::method("toLocaleLowerCase", 0, |cx, args| {
+        intl::change_locale_case(cx, args, this(cx, args)?, false)
+    }),
+    Member::method("toLocaleUpperCase", 0, |cx, args| {
+        intl::change_locale_case(cx, args, this(cx, args)?, true)
+    }),
+    Member::method("toLowerCase", 0, |cx, args| {
+        change_case(cx, this(cx, args)?, str::to_lowercase)
+    }),
+    Member::method("toUpperCase", 0, |cx, args| {
+        change_case(cx, this(cx, args)?, str::to_uppercase)
+    }),
+    Member::method("valueOf", 0, value_of),
+    Member::method("anchor", 1, |cx, args| html(cx, args, "a", "name")),
+    Member::method("big", 0, |cx, args| html(cx, args, "big", "")),
+    Member::method("blink", 0, |cx, args| html(cx, args, "blink", "")),
+    Member::method("bold", 0, |cx, args| html(cx, args, "b", "")),
+    Member::method("fixed", 0, |cx, args| html(cx, args, "tt", "")),
+    Member::method("fontcolor", 1, |cx, args| html(cx, args, "font", "color")),
+    Member::method("fontsize", 1, |cx, args| html(cx, args, "font", "size")),
+    Member::method("italics", 0, |cx, args| html(cx, args, "i", "")),
+    Member::method("link", 1, |cx, args| html(cx, args, "a", "href")),
+    Member::method("small", 0, |cx, args| html(cx, args, "small", "")),
+    Member::method("strike", 0, |cx, args| html(cx, args, "strike", "")),
+    Member::method("sub", 0, |cx, args| html(cx, args, "sub", "")),
+    Member::method("sup", 0, |cx, args| html(cx, args, "sup", "")),
+    Member::method("", 0, |cx, args| Ok(iterate_string(cx, this(cx, args)?)))
+        .under(&symbols::ITERATOR),
+]);
 
 fn construct(cx: Cx, args: &Args) -> Res {
     let string = match (args.values.first(), args.at(0).cast::<Symbol>()) {

@@ -4,7 +4,6 @@ use super::{arguments, exception};
 use crate::builtins::binary::{self, ArrayBuffer, CONSTRUCTORS, DATA_VIEW, DataView, Typed};
 use crate::builtins::collections::{MAP_PROTOTYPE, Map, SET_PROTOTYPE, Set, Table};
 use crate::builtins::date::{DATE_PROTOTYPE, Date};
-use crate::builtins::object::enumerable_keys;
 use crate::builtins::regexp::{self, RegExp};
 use crate::objects::foreign;
 use crate::prelude::*;
@@ -92,7 +91,7 @@ impl Cloner<'_> {
                 copy.put(cx, "cause", self.value(cause.value)?, Flags::HIDDEN);
             }
         } else if matches!(copy.kind(), Kind::Ordinary | Kind::Array) {
-            for key in enumerable_keys(cx, object)?.iter() {
+            for key in object.enumerable_keys(cx)?.iter() {
                 copy.create(cx, key, self.value(object.get(cx, key)?)?)?;
             }
         }

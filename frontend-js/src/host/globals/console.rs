@@ -5,8 +5,6 @@ use super::{process, table};
 use crate::host::inspect::{Options, format, inspect_with};
 use crate::objects::stack;
 use crate::prelude::*;
-use perigord_engine::Env;
-use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
 pub(crate) static CONSOLE: Intrinsic = Intrinsic::plain(&[
@@ -106,10 +104,7 @@ impl Trace for State {
 /// What a label takes besides its text.
 const LABEL_BYTES: usize = 96;
 
-fn state(cx: Cx) -> Gc<State> {
-    static STATE: CacheId = CacheId::new();
-    cx.cached_cell(&STATE, || cx.alloc(State::default()))
-}
+realm_state!(fn state -> State);
 
 #[derive(Clone, Copy)]
 enum Stream {

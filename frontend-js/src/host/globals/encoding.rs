@@ -7,20 +7,14 @@ use crate::objects::foreign::array_advice;
 use crate::prelude::*;
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
-use std::cell::{Cell, RefCell};
 
-pub(crate) static TEXT_ENCODER: Intrinsic = Intrinsic::constructor(
-    ("TextEncoder", 0, |cx, args| {
+pub(crate) static TEXT_ENCODER: Intrinsic =
+    Intrinsic::class("TextEncoder", 0, &ENCODER_PROTOTYPE, |cx, args| {
         require_new(cx, args)?;
         Ok(cx.object_with(Some(cx.prototype_for(args.new_target, &ENCODER_PROTOTYPE)?)).into())
-    }),
-    &ENCODER_PROTOTYPE,
-    None,
-    &[],
-);
+    });
 
-static ENCODER_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
-    Member::intrinsic("constructor", &TEXT_ENCODER),
+static ENCODER_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&TEXT_ENCODER).with(&[
     Member::getter("encoding", |cx, _| Ok(cx.string("utf-8"))),
     Member::method("encode", 0, |cx, args| {
         let text = if args.at(0).is_undefined() {
@@ -66,10 +60,9 @@ struct Decoder {
 heap_type!(Decoder, "text decoder", []);
 
 pub(crate) static TEXT_DECODER: Intrinsic =
-    Intrinsic::constructor(("TextDecoder", 0, new_decoder), &DECODER_PROTOTYPE, None, &[]);
+    Intrinsic::class("TextDecoder", 0, &DECODER_PROTOTYPE, new_decoder);
 
-static DECODER_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
-    Member::intrinsic("constructor", &TEXT_DECODER),
+static DECODER_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&TEXT_DECODER).with(&[
     Member::getter("encoding", |cx, args| {
         Ok(cx.string(this_data::<Decoder>(cx, args)?.encoding.name()))
     }),

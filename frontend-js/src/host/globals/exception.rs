@@ -5,11 +5,10 @@ use crate::builtins::support::require_new;
 use crate::prelude::*;
 
 pub(crate) static DOM_EXCEPTION: Intrinsic =
-    Intrinsic::constructor(("DOMException", 0, construct), &PROTOTYPE, None, &[]);
+    Intrinsic::class("DOMException", 0, &PROTOTYPE, construct);
 
-static PROTOTYPE: Intrinsic = Intrinsic::custom(
-    |cx| cx.object_with(Some(cx.error_prototype(ErrorKind::Error))),
-    &[
+static PROTOTYPE: Intrinsic =
+    Intrinsic::custom(|cx| cx.object_with(Some(cx.error_prototype(ErrorKind::Error)))).with(&[
         Member::intrinsic("constructor", &DOM_EXCEPTION),
         Member::getter("code", |cx, args| {
             let name = args.this.get(cx, &names::NAME)?.to_str(cx)?.to_string();
@@ -17,8 +16,7 @@ static PROTOTYPE: Intrinsic = Intrinsic::custom(
             Ok(place.map_or(0, |place| place + 1).into())
         }),
         Member::tag("DOMException"),
-    ],
-);
+    ]);
 
 /// The names that have a code in Web IDL, from 1.
 const NUMBERED: &str = "IndexSize DOMStringSize HierarchyRequest WrongDocument InvalidCharacter \

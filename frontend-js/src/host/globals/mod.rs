@@ -15,7 +15,6 @@ pub(crate) mod ticks;
 pub(crate) mod timers;
 
 use crate::prelude::*;
-use perigord_engine::Env;
 use timers::Schedule;
 
 pub(super) fn queue_microtask(cx: Cx, args: &Args) -> Res {

@@ -1,7 +1,6 @@
 //! The global `Polyglot`.
 
 use crate::prelude::*;
-use perigord_engine::{Env, Source, interop};
 
 pub(crate) static POLYGLOT: Intrinsic = Intrinsic::plain(&[
     Member::method("eval", 2, |cx, args| {

@@ -3,7 +3,6 @@
 use super::{arguments, buffer};
 use crate::lower::eval::run_script;
 use crate::prelude::*;
-use perigord_engine::{Env, Source};
 use std::path::Path;
 
 pub(crate) fn print(cx: Cx, args: &Args, write: fn(&Env, &[u8])) -> Res {

@@ -3,12 +3,10 @@
 use super::arguments;
 use crate::builtins::collections::{KeyedIterator, Map, Set};
 use crate::builtins::iterator::Part;
-use crate::builtins::object::enumerable_keys;
 use crate::host::inspect::layout::width;
 use crate::host::inspect::{Options, inspect_with};
 use crate::objects::proxy;
 use crate::prelude::*;
-use rustc_hash::FxHashMap;
 
 /// A heading, and the cells below it. It may be shorter than the table.
 type Column = (String, Vec<String>);
@@ -17,7 +15,7 @@ fn cell(cx: Cx, value: Value) -> Res<String> {
     let record =
         value.as_object().filter(|object| !matches!(object.kind(), Kind::Array | Kind::TypedArray));
     let is_large =
-        record.map(|it| enumerable_keys(cx, it)).transpose()?.is_some_and(|keys| keys.len() > 2);
+        record.map(|it| it.enumerable_keys(cx)).transpose()?.is_some_and(|keys| keys.len() > 2);
     let depth = if is_large { -1 } else { 0 };
     note_copy(size_of::<String>());
     inspect_with(
@@ -104,7 +102,7 @@ fn iteration_index(rows: usize) -> Column {
 }
 
 fn property_columns(cx: Cx, data: Obj, wanted: Value) -> Res<Vec<Column>> {
-    let rows = enumerable_keys(cx, data)?;
+    let rows = data.enumerable_keys(cx)?;
     let (mut columns, mut places) = (Vec::new(), FxHashMap::default());
     let wanted = wanted.as_object().map(|wanted| wanted.to_list(cx)).transpose()?;
     let mut values = Vec::new();
@@ -115,13 +113,13 @@ fn property_columns(cx: Cx, data: Obj, wanted: Value) -> Res<Vec<Column>> {
     };
     for (row, key) in rows.iter().enumerate() {
         let item = data.get(cx, key)?;
-        let is_record = matches!(item.unpack(), Type::Object(_) | Type::Foreign);
+        let is_record = item.is_any_object();
         let mut keys = Keys::new(cx);
         match &wanted {
             Some(names) => {
                 names.iter().try_for_each(|name| name.to_key(cx).map(|key| keys.push(key)))?
             }
-            None if is_record => keys = enumerable_keys(cx, item.to_object(cx)?)?,
+            None if is_record => keys = item.to_object(cx)?.enumerable_keys(cx)?,
             None => put(&mut values, row, item)?,
         }
         for key in keys.iter() {

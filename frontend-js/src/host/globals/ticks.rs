@@ -1,19 +1,13 @@
 //! The callbacks of `process.nextTick`.
 
 use crate::prelude::*;
-use std::cell::RefCell;
-use std::collections::VecDeque;
 
 /// Each is a callback, then its arguments.
 #[derive(Default)]
 pub(crate) struct Ticks(pub RefCell<VecDeque<RootedVec>>);
 
 heap_type!(Ticks, "ticks", [0]);
-
-pub(crate) fn ticks(cx: Cx) -> Gc<Ticks> {
-    static TICKS: CacheId = CacheId::new();
-    cx.cached_cell(&TICKS, || cx.alloc(Ticks::default()))
-}
+realm_state!(pub(crate) fn ticks -> Ticks);
 
 /// Queues a function, which is followed by its arguments, as `process.nextTick` does.
 pub(crate) fn enqueue_tick(cx: Cx, call: &[Value]) {

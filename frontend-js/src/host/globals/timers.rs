@@ -5,10 +5,7 @@ use super::arguments;
 use super::performance::elapsed;
 use crate::builtins::support::this_data;
 use crate::prelude::*;
-use perigord_engine::Env;
 use perigord_engine::interop::Inbox;
-use rustc_hash::FxHashMap;
-use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
@@ -88,13 +85,10 @@ const HAS_REF: Member = Member::method("hasRef", 0, |cx, args| {
     Ok((timer.referenced.get() && !is_over).into())
 });
 
-static TIMEOUT: Intrinsic =
-    Intrinsic::constructor(("Timeout", 0, ILLEGAL), &TIMEOUT_PROTOTYPE, None, &[]);
-static IMMEDIATE: Intrinsic =
-    Intrinsic::constructor(("Immediate", 0, ILLEGAL), &IMMEDIATE_PROTOTYPE, None, &[]);
+static TIMEOUT: Intrinsic = Intrinsic::class("Timeout", 0, &TIMEOUT_PROTOTYPE, ILLEGAL);
+static IMMEDIATE: Intrinsic = Intrinsic::class("Immediate", 0, &IMMEDIATE_PROTOTYPE, ILLEGAL);
 
-static TIMEOUT_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
-    Member::intrinsic("constructor", &TIMEOUT),
+static TIMEOUT_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&TIMEOUT).with(&[
     REF,
     UNREF,
     HAS_REF,
@@ -110,7 +104,7 @@ static TIMEOUT_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
 ]);
 
 static IMMEDIATE_PROTOTYPE: Intrinsic =
-    Intrinsic::plain(&[Member::intrinsic("constructor", &IMMEDIATE), REF, UNREF, HAS_REF, DISPOSE]);
+    Intrinsic::prototype_of(&IMMEDIATE).with(&[REF, UNREF, HAS_REF, DISPOSE]);
 
 fn set_referenced(cx: Cx, args: &Args, on: bool) -> Res {
     let timer = this_data::<Timer>(cx, args)?;
@@ -125,10 +119,7 @@ fn close(cx: Cx, args: &Args) -> Res {
     Ok(args.this)
 }
 
-fn queue(cx: Cx) -> Gc<Queue> {
-    static QUEUE: CacheId = CacheId::new();
-    cx.cached_cell(&QUEUE, || cx.alloc(Queue::default()))
-}
+realm_state!(fn queue -> Queue);
 
 impl Queue {
     fn next_serial(&self) -> u64 {

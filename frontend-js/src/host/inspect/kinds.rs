@@ -173,9 +173,9 @@ impl Inspector<'_> {
         } else if let Some(reference) = object.data::<Reference>() {
             vec![self.nested(reference.0.get().unwrap_or_default())?]
         } else if let Some(map) = object.data::<WeakMap>() {
-            self.weak_entries(&map.0, true)?
+            self.weak_entries(&map.0.entries, true)?
         } else if let Some(set) = object.data::<WeakSet>() {
-            self.weak_entries(&set.0, false)?
+            self.weak_entries(&set.0.entries, false)?
         } else if let Some(buffer) = object.data::<ArrayBuffer>() {
             let Some(bytes) = buffer.0.get() else {
                 return Ok(vec![
@@ -269,8 +269,8 @@ fn more_items(count: usize) -> Option<String> {
 
 pub(crate) fn is_error(cx: Cx, object: Obj) -> bool {
     let prototype = error_prototype(ErrorKind::Error).peek(cx);
-    let mut ancestors = std::iter::successors(object.prototype(), |it| it.prototype());
-    object.kind() == Kind::Error || ancestors.any(|ancestor| Some(ancestor) == prototype)
+    object.kind() == Kind::Error
+        || object.chain().skip(1).any(|ancestor| Some(ancestor) == prototype)
 }
 
 /// What stands before the bracket of something that is shown as an array, and its length.

@@ -16,37 +16,31 @@ use crate::objects::function::ordinary_has_instance;
 use crate::objects::proxy;
 use crate::prelude::*;
 use layout::{enclose, in_columns};
-use perigord_engine::interop;
 
 /// How deep it goes, whatever the `depth`. The text grows with the square of this.
 const MAX_LEVELS: usize = 1000;
 
 /// `util.inspect`.
-pub(super) static INSPECT: Intrinsic = Intrinsic::custom(
-    |cx| {
-        cx.function("inspect", 2, |cx, args| {
-            let mut options = Options::defaults(cx)?;
-            let positional =
-                [("showHidden", args.at(1)), ("depth", args.at(2)), ("colors", args.at(3))];
-            for (name, value) in
-                positional.into_iter().filter(|it| !it.1.is_undefined() && !it.1.is_object())
-            {
-                options.set(cx, name, value)?;
-            }
-            Ok(cx.string(&inspect_with(cx, args.at(0), options.with(cx, args.at(1))?)?))
-        })
-    },
-    &[
-        Member::value("custom", custom_symbol),
-        Member::accessor(
-            "defaultOptions",
-            |cx, _| Ok(options::DEFAULTS.get(cx).into()),
-            options::set_defaults,
-        ),
-        Member::intrinsic("colors", &options::COLORS),
-        Member::intrinsic("styles", &options::STYLES),
-    ],
-);
+pub(super) static INSPECT: Intrinsic = Intrinsic::function("inspect", 2, |cx, args| {
+    let mut options = Options::defaults(cx)?;
+    let positional = [("showHidden", args.at(1)), ("depth", args.at(2)), ("colors", args.at(3))];
+    for (name, value) in
+        positional.into_iter().filter(|it| !it.1.is_undefined() && !it.1.is_object())
+    {
+        options.set(cx, name, value)?;
+    }
+    Ok(cx.string(&inspect_with(cx, args.at(0), options.with(cx, args.at(1))?)?))
+})
+.with(&[
+    Member::value("custom", custom_symbol),
+    Member::accessor(
+        "defaultOptions",
+        |cx, _| Ok(options::DEFAULTS.get(cx).into()),
+        options::set_defaults,
+    ),
+    Member::intrinsic("colors", &options::COLORS),
+    Member::intrinsic("styles", &options::STYLES),
+]);
 
 /// The key of the method by which an object shows itself.
 fn custom_symbol(cx: Cx) -> Value {
@@ -97,7 +91,7 @@ struct Naming {
 impl Naming {
     fn of(cx: Cx, object: Obj, options: Options) -> Res<Naming> {
         let mut constructor = None;
-        for holder in std::iter::successors(Some(object), |it| it.prototype()) {
+        for holder in object.chain() {
             let own = holder.ordinary_get_own(cx, names::CONSTRUCTOR.key(cx));
             if let Some(function) = own.map(|own| own.value).filter(|it| it.is_callable())
                 && let Some(name) =
@@ -331,9 +325,8 @@ impl Inspector<'_> {
     fn sort(&self, entries: &mut [String]) -> Res<()> {
         let (cx, order) = (self.cx, self.options.sorted);
         if order.is_callable() {
-            let mut list = cx.list();
-            entries.iter().for_each(|entry| list.push(cx.string(entry)));
-            let sorted = cx.array_from(list).value().invoke(cx, "sort", &[order])?;
+            let list = cx.array_of(entries.iter().map(|entry| cx.string(entry)));
+            let sorted = list.value().invoke(cx, "sort", &[order])?;
             for (index, entry) in entries.iter_mut().enumerate() {
                 *entry = sorted.get(cx, index)?.to_str(cx)?.to_string();
             }

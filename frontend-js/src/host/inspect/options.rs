@@ -1,6 +1,5 @@
 //! The options of `util.inspect`, their defaults, and its colours.
 
-use crate::builtins::object::enumerable_keys;
 use crate::builtins::support::record;
 use crate::prelude::*;
 
@@ -51,7 +50,7 @@ const STANDARD: Options = Options {
 };
 
 /// `util.inspect.defaultOptions`.
-pub(super) static DEFAULTS: Intrinsic = Intrinsic::custom(|cx| STANDARD.to_object(cx), &[]);
+pub(super) static DEFAULTS: Intrinsic = Intrinsic::custom(|cx| STANDARD.to_object(cx));
 
 pub(super) fn set_defaults(cx: Cx, args: &Args) -> Res {
     let given = match args.at(0).unpack() {
@@ -65,7 +64,7 @@ pub(super) fn set_defaults(cx: Cx, args: &Args) -> Res {
             return cx.throw_coded(ErrorKind::Type, "ERR_INVALID_ARG_TYPE", message);
         }
     };
-    for key in enumerable_keys(cx, given)?.iter() {
+    for key in given.enumerable_keys(cx)?.iter() {
         DEFAULTS.get(cx).set(cx, key, given.get(cx, key)?)?;
     }
     Ok(Value::UNDEFINED)
@@ -81,7 +80,7 @@ impl Options {
     pub fn with(mut self, cx: Cx, given: Value) -> Res<Options> {
         let Some(given) = given.as_object() else { return Ok(self) };
         self.given = Some(given);
-        for key in enumerable_keys(cx, given)?.iter() {
+        for key in given.enumerable_keys(cx)?.iter() {
             self.set(cx, &key.to_string(), given.get(cx, key)?)?;
         }
         Ok(self)
@@ -138,7 +137,7 @@ impl Options {
     pub(super) fn for_custom_method(self, cx: Cx) -> Res<Obj> {
         let object = self.to_object(cx);
         if let Some(given) = self.given {
-            for key in enumerable_keys(cx, given)?.iter() {
+            for key in given.enumerable_keys(cx)?.iter() {
                 object.create(cx, key, given.get(cx, key)?)?;
             }
         }
@@ -162,18 +161,12 @@ impl Options {
     }
 }
 
-static PLAIN: Intrinsic =
-    Intrinsic::custom(|cx| cx.function("stylize", 2, |_, args| Ok(args.at(0))), &[]);
+static PLAIN: Intrinsic = Intrinsic::function("stylize", 2, |_, args| Ok(args.at(0)));
 
-static COLOURED: Intrinsic = Intrinsic::custom(
-    |cx| {
-        cx.function("stylize", 2, |cx, args| {
-            let (text, kind) = (args.at(0).to_str(cx)?, args.at(1).to_str(cx)?);
-            Ok(cx.string(&colour(cx, text.to_string(), &kind.to_string())?))
-        })
-    },
-    &[],
-);
+static COLOURED: Intrinsic = Intrinsic::function("stylize", 2, |cx, args| {
+    let (text, kind) = (args.at(0).to_str(cx)?, args.at(1).to_str(cx)?);
+    Ok(cx.string(&colour(cx, text.to_string(), &kind.to_string())?))
+});
 
 fn colour(cx: Cx, text: String, kind: &str) -> Res<String> {
     let inspect = super::INSPECT.get(cx);
@@ -191,50 +184,44 @@ macro_rules! styles {
     };
 }
 
-pub(super) static STYLES: Intrinsic = Intrinsic::object(
-    None,
-    styles! {
-        "special" "cyan" "number" "yellow" "bigint" "yellow" "boolean" "yellow" "undefined" "grey"
-        "null" "bold" "string" "green" "symbol" "green" "date" "magenta" "regexp" "red"
-        "module" "underline"
-    },
-);
+pub(super) static STYLES: Intrinsic = Intrinsic::bare(styles! {
+    "special" "cyan" "number" "yellow" "bigint" "yellow" "boolean" "yellow" "undefined" "grey"
+    "null" "bold" "string" "green" "symbol" "green" "date" "magenta" "regexp" "red"
+    "module" "underline"
+});
 
 /// The codes of ECMA-48 that turn each on and off.
-pub(super) static COLORS: Intrinsic = Intrinsic::custom(
-    |cx| {
-        let colors = cx.object();
-        let add = |name: &str, on: i32, off: i32| {
-            colors.put(cx, name, cx.array(&[on.into(), off.into()]), Flags::ALL);
-        };
-        for (name, on, off) in [
-            ("reset", 0, 0),
-            ("bold", 1, 22),
-            ("dim", 2, 22),
-            ("italic", 3, 23),
-            ("underline", 4, 24),
-            ("blink", 5, 25),
-            ("inverse", 7, 27),
-            ("hidden", 8, 28),
-            ("strikethrough", 9, 29),
-            ("doubleunderline", 21, 24),
-            ("framed", 51, 54),
-            ("overlined", 53, 55),
-            ("gray", 90, 39),
-            ("grey", 90, 39),
-            ("bgGray", 100, 49),
-            ("bgGrey", 100, 49),
-        ] {
-            add(name, on, off);
+pub(super) static COLORS: Intrinsic = Intrinsic::custom(|cx| {
+    let colors = cx.object();
+    let add = |name: &str, on: i32, off: i32| {
+        colors.put(cx, name, cx.array(&[on.into(), off.into()]), Flags::ALL);
+    };
+    for (name, on, off) in [
+        ("reset", 0, 0),
+        ("bold", 1, 22),
+        ("dim", 2, 22),
+        ("italic", 3, 23),
+        ("underline", 4, 24),
+        ("blink", 5, 25),
+        ("inverse", 7, 27),
+        ("hidden", 8, 28),
+        ("strikethrough", 9, 29),
+        ("doubleunderline", 21, 24),
+        ("framed", 51, 54),
+        ("overlined", 53, 55),
+        ("gray", 90, 39),
+        ("grey", 90, 39),
+        ("bgGray", 100, 49),
+        ("bgGrey", 100, 49),
+    ] {
+        add(name, on, off);
+    }
+    let hues = ["Black", "Red", "Green", "Yellow", "Blue", "Magenta", "Cyan", "White"];
+    for (hue, index) in hues.into_iter().zip(0..) {
+        for (shade, code) in [("", 30 + index), ("Bright", 90 + index)] {
+            add(&(hue.to_lowercase() + shade), code, 39);
+            add(&format!("bg{hue}{shade}"), code + 10, 49);
         }
-        let hues = ["Black", "Red", "Green", "Yellow", "Blue", "Magenta", "Cyan", "White"];
-        for (hue, index) in hues.into_iter().zip(0..) {
-            for (shade, code) in [("", 30 + index), ("Bright", 90 + index)] {
-                add(&(hue.to_lowercase() + shade), code, 39);
-                add(&format!("bg{hue}{shade}"), code + 10, 49);
-            }
-        }
-        colors
-    },
-    &[],
-);
+    }
+    colors
+});

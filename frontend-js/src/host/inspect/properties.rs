@@ -45,7 +45,7 @@ impl Inspector<'_> {
             let name = class.and_then(|class| class.name.as_string());
             name.is_some_and(|name| globals(cx).any(|global| name.is(global.name())))
         };
-        let holders = std::iter::successors(object.prototype(), |it| it.prototype());
+        let holders = object.chain().skip(1);
         self.open.push(object);
         for holder in holders.take_while(|it| !is_built_in(it)).take(MAX_CLASSES) {
             for key in holder.ordinary_keys(cx).iter().filter(|&key| key != constructor) {

@@ -1,6 +1,5 @@
 //! Import attributes, of which there is one: `type: "json"`.
 
-use crate::builtins::object::enumerable_keys;
 use crate::prelude::*;
 
 pub(super) type Attributes = Vec<(String, String)>;
@@ -25,7 +24,7 @@ pub(super) fn from_options(cx: Cx, options: Value) -> Res<Attributes> {
         Some(value) => Ok((key.to_string(), value.to_string())),
         None => cx.type_error(format!("The import attribute \"{key}\" must be a string")),
     };
-    enumerable_keys(cx, attributes)?.iter().map(entry).collect()
+    attributes.enumerable_keys(cx)?.iter().map(entry).collect()
 }
 
 /// Whether they ask for JSON. Any other is refused.

@@ -7,7 +7,6 @@ use crate::host::node::node_module;
 use crate::objects::code::CodeHandle;
 use crate::objects::unit::Unit;
 use crate::prelude::*;
-use perigord_engine::{Env, Source};
 use std::path::{Path, PathBuf};
 
 pub(crate) const WRAPPER: (&str, &str) =
@@ -16,7 +15,7 @@ pub(crate) const WRAPPER: (&str, &str) =
 const NAMES: [&str; 5] = ["exports", "require", "module", "__filename", "__dirname"];
 
 /// `require.cache`.
-static CACHE: Intrinsic = Intrinsic::object(None, &[]);
+static CACHE: Intrinsic = Intrinsic::bare(&[]);
 static MAIN: CacheId = CacheId::new();
 
 /// Slot 0 of a `module`: the one that first required it.
@@ -32,21 +31,18 @@ macro_rules! hook {
     }};
 }
 
-pub(super) static MODULE: Intrinsic = Intrinsic::constructor(
-    ("Module", 0, |cx, _| unsupported(cx, "Constructing a Module")),
-    &MODULE_PROTOTYPE,
-    None,
-    &[
-        Member::method("createRequire", 1, create_require).flags(Flags::ALL),
-        Member::intrinsic("Module", &MODULE).flags(Flags::ALL),
-        hook!("_extensions"),
-        hook!("_load"),
-        hook!("_resolveFilename"),
-    ],
-);
+pub(super) static MODULE: Intrinsic = Intrinsic::class("Module", 0, &MODULE_PROTOTYPE, |cx, _| {
+    unsupported(cx, "Constructing a Module")
+})
+.with(&[
+    Member::method("createRequire", 1, create_require).flags(Flags::ALL),
+    Member::intrinsic("Module", &MODULE).flags(Flags::ALL),
+    hook!("_extensions"),
+    hook!("_load"),
+    hook!("_resolveFilename"),
+]);
 
-static MODULE_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
-    Member::intrinsic("constructor", &MODULE),
+static MODULE_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&MODULE).with(&[
     Member::getter("isPreloading", |_, _| Ok(Value::FALSE)),
     Member::accessor(
         "parent",
@@ -76,8 +72,7 @@ fn package_folders(folder: &Path) -> Vec<String> {
 
 fn new_module(cx: Cx, path: &Path, parent: Value) -> Obj {
     let module = cx.data_object(MODULE_PROTOTYPE.get(cx), Parent(Slot::new(parent)));
-    let mut paths = cx.list();
-    package_folders(folder_of(path)).iter().for_each(|folder| paths.push(cx.string(folder)));
+    let paths = cx.array_of(package_folders(folder_of(path)).iter().map(|it| cx.string(it)));
     for (name, value) in [
         ("id", text(cx, path)),
         ("path", text(cx, folder_of(path))),
@@ -85,7 +80,7 @@ fn new_module(cx: Cx, path: &Path, parent: Value) -> Obj {
         ("filename", text(cx, path)),
         ("loaded", Value::FALSE),
         ("children", cx.array(&[]).into()),
-        ("paths", cx.array_from(paths).into()),
+        ("paths", paths.into()),
     ] {
         module.put(cx, name, value, Flags::ALL);
     }

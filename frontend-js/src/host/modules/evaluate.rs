@@ -8,7 +8,6 @@ use super::{commonjs, registry};
 use crate::builtins::coroutine::Coroutine;
 use crate::builtins::promise::{new_promise, promise_then, reject_promise, resolve_promise};
 use crate::prelude::*;
-use std::cell::{Cell, RefCell};
 use std::path::Path;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

@@ -5,9 +5,7 @@ use super::locate::real_path;
 use crate::builtins::json::parse_json;
 use crate::objects::unit::{Goal, Unit};
 use crate::prelude::*;
-use perigord_engine::{Diagnostic, Env, Permission, Source};
-use rustc_hash::FxHashMap;
-use std::cell::RefCell;
+use perigord_engine::{Diagnostic, Permission};
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

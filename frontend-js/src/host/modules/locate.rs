@@ -6,7 +6,7 @@ use oxc_resolver::{
     FileMetadata, FileSystem, FileSystemOs, ResolveError, ResolveOptions, ResolverGeneric,
 };
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
-use perigord_engine::{Env, Grants, Permission, Source};
+use perigord_engine::{Grants, Permission};
 use std::io;
 use std::path::{Component, Path, PathBuf};
 

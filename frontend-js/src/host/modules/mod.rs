@@ -25,10 +25,7 @@ use crate::prelude::*;
 use evaluate::{Status, evaluate};
 use format::Parsed;
 use locate::Located;
-use perigord_engine::Source;
 use record::{Content, Module, Resolution};
-use rustc_hash::{FxHashMap, FxHashSet};
-use std::cell::{Cell, RefCell};
 use std::path::Path;
 
 #[derive(Default)]
@@ -40,11 +37,7 @@ struct Registry {
 }
 
 heap_type!(Registry, "modules", [modules]);
-
-fn registry(cx: Cx) -> Gc<Registry> {
-    static REGISTRY: CacheId = CacheId::new();
-    cx.cached_cell(&REGISTRY, || cx.alloc(Registry::default()))
-}
+realm_state!(fn registry -> Registry);
 
 fn known(cx: Cx, url: &str) -> Option<Gc<Module>> {
     registry(cx).modules.borrow().get(url).copied()
@@ -94,7 +87,7 @@ fn resolve(cx: Cx, args: &Args) -> Res {
     }
     let (name, suffix) = locate::parse_url(cx, &specifier)?;
     let path = locate::joined(locate::folder_of(&importer), &name);
-    let grants = perigord_engine::Env::of(cx.thread).grants();
+    let grants = Env::of(cx.thread).grants();
     let is_file = grants.cover(perigord_engine::Permission::Files, &path) && path.is_file();
     let real = is_file.then(|| path.canonicalize().ok()).flatten();
     Ok(cx.string(&(locate::file_url(&real.unwrap_or(path)) + suffix)))

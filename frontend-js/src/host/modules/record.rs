@@ -10,8 +10,6 @@ use crate::objects::unit::Unit;
 use crate::prelude::*;
 use crate::syntax::scope::{self, ScopeKind, VariableKind};
 use oxc_ast::ast::{self, ExportDefaultDeclarationKind, ImportDeclarationSpecifier, Statement};
-use rustc_hash::FxHashMap;
-use std::cell::{Cell, RefCell};
 
 #[derive(Clone, Copy)]
 pub(super) enum Content {
@@ -319,7 +317,7 @@ impl Module {
         if name == "default" {
             return Some(default);
         } else if is_foreign(default) {
-            let member = perigord_engine::interop::read_member(cx.thread, default, name);
+            let member = interop::read_member(cx.thread, default, name);
             return member.map_err(|unwind| cx.catch(unwind)).ok();
         }
         // A getter runs once, and if it throws the export is undefined, as under node.

@@ -26,10 +26,8 @@ pub(super) static UTIL: Intrinsic = Intrinsic::plain(&[
     Member::intrinsic("TextEncoder", &encoding::TEXT_ENCODER).flags(Flags::ALL),
 ]);
 
-static PROMISIFY: Intrinsic = Intrinsic::custom(
-    |cx| cx.function("promisify", 1, promisify),
-    &[Member::value("custom", custom_symbol).flags(Flags::ALL)],
-);
+static PROMISIFY: Intrinsic = Intrinsic::function("promisify", 1, promisify)
+    .with(&[Member::value("custom", custom_symbol).flags(Flags::ALL)]);
 
 fn custom_symbol(cx: Cx) -> Value {
     symbol::registered(cx, Str::intern(cx.heap(), "nodejs.util.promisify.custom"))

@@ -5,7 +5,6 @@ use super::compile::{Matcher, Step};
 use super::set::{CharSet, Lead, Oracle, canonical};
 use crate::prelude::*;
 use crate::syntax::pattern::Assertion;
-use std::cell::Cell;
 
 const UNSET: u32 = Captures::NONE;
 /// How much work is done between two polls.

@@ -8,46 +8,42 @@ use crate::host::inspect;
 use crate::objects::errors::constructor_name;
 use crate::prelude::*;
 
-pub(super) static PROTOTYPE: Intrinsic = Intrinsic::custom(
-    |cx| {
-        let class = CONSTRUCTORS[ElementType::Uint8 as usize].get(cx);
-        let parent = class.ordinary_get_own(cx, names::PROTOTYPE.key(cx));
-        let prototype = cx.object_with(parent.and_then(|own| own.value.as_object()));
-        prototype.make_unique(cx.heap());
-        numbers::install(cx, prototype);
-        let show = cx.function("inspect", 2, show);
-        prototype.put(cx, inspect::custom_key(cx), show, Flags::ALL);
-        prototype.put(cx, "inspect", show, Flags::ALL);
-        prototype
-    },
-    &[
-        Member::intrinsic("constructor", &BUFFER),
-        method("copy", 4, copy),
-        method("toString", 3, to_string),
-        Member::alias("toLocaleString", "toString").flags(Flags::ALL),
-        method("equals", 1, |cx, args| {
-            let other = View::require(cx, args.at(0), "otherBuffer")?;
-            Ok(this(cx, args)?.iter().map(Slot::get).eq(other.iter().map(Slot::get)).into())
-        }),
-        method("compare", 5, compare),
-        method("indexOf", 3, |cx, args| Ok(position(search(cx, args, true)?))),
-        method("lastIndexOf", 3, |cx, args| Ok(position(search(cx, args, false)?))),
-        method("includes", 3, |cx, args| Ok(search(cx, args, true)?.is_some().into())),
-        method("fill", 4, fill),
-        method("write", 4, write),
-        method("toJSON", 0, |cx, args| {
-            let mut data = cx.list();
-            this(cx, args)?.iter().for_each(|byte| data.push(i32::from(byte.get())));
-            let fields = [("type", cx.string("Buffer")), ("data", cx.array_from(data).into())];
-            Ok(record(cx, &fields).into())
-        }),
-        method("subarray", 2, subarray),
-        method("slice", 2, subarray),
-        method("swap16", 0, swap::<2>),
-        method("swap32", 0, swap::<4>),
-        method("swap64", 0, swap::<8>),
-    ],
-);
+pub(super) static PROTOTYPE: Intrinsic = Intrinsic::custom(|cx| {
+    let class = CONSTRUCTORS[ElementType::Uint8 as usize].get(cx);
+    let parent = class.ordinary_get_own(cx, names::PROTOTYPE.key(cx));
+    let prototype = cx.object_with(parent.and_then(|own| own.value.as_object()));
+    prototype.make_unique(cx.heap());
+    numbers::install(cx, prototype);
+    let show = cx.function("inspect", 2, show);
+    prototype.put(cx, inspect::custom_key(cx), show, Flags::ALL);
+    prototype.put(cx, "inspect", show, Flags::ALL);
+    prototype
+})
+.with(&[
+    Member::intrinsic("constructor", &BUFFER),
+    method("copy", 4, copy),
+    method("toString", 3, to_string),
+    Member::alias("toLocaleString", "toString").flags(Flags::ALL),
+    method("equals", 1, |cx, args| {
+        let other = View::require(cx, args.at(0), "otherBuffer")?;
+        Ok(this(cx, args)?.iter().map(Slot::get).eq(other.iter().map(Slot::get)).into())
+    }),
+    method("compare", 5, compare),
+    method("indexOf", 3, |cx, args| Ok(position(search(cx, args, true)?))),
+    method("lastIndexOf", 3, |cx, args| Ok(position(search(cx, args, false)?))),
+    method("includes", 3, |cx, args| Ok(search(cx, args, true)?.is_some().into())),
+    method("fill", 4, fill),
+    method("write", 4, write),
+    method("toJSON", 0, |cx, args| {
+        let data = cx.array_of(this(cx, args)?.iter().map(|byte| i32::from(byte.get())));
+        Ok(record(cx, &[("type", cx.string("Buffer")), ("data", data.into())]).into())
+    }),
+    method("subarray", 2, subarray),
+    method("slice", 2, subarray),
+    method("swap16", 0, swap::<2>),
+    method("swap32", 0, swap::<4>),
+    method("swap64", 0, swap::<8>),
+]);
 
 pub(super) fn this(cx: Cx, args: &Args) -> Res<View> {
     View::require(cx, args.this, "this")

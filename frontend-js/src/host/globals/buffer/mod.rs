@@ -11,7 +11,7 @@ use crate::builtins::binary::{ArrayBuffer, CONSTRUCTORS, Typed, view_of};
 use crate::objects::array::element;
 use crate::objects::function::ordinary_has_instance;
 use crate::prelude::*;
-use std::ops::{Deref, Range};
+use std::ops::Deref;
 
 const MAX_LENGTH: usize = i32::MAX as usize;
 
@@ -19,15 +19,14 @@ const MAX_LENGTH: usize = i32::MAX as usize;
 pub(crate) static MODULE: Intrinsic =
     Intrinsic::plain(&[Member::intrinsic("Buffer", &BUFFER).flags(Flags::ALL)]);
 
-pub(crate) static BUFFER: Intrinsic = Intrinsic::constructor(
-    ("Buffer", 3, |cx, args| match args.at(0).is_number() {
+pub(crate) static BUFFER: Intrinsic =
+    Intrinsic::class("Buffer", 3, &methods::PROTOTYPE, |cx, args| match args.at(0).is_number() {
         true if args.at(1).is::<Str>() => wrong_type(cx, "string", "of type string", args.at(0)),
         true => zeroed(cx, args),
         false => from(cx, args.at(0), args.at(1), args.at(2)),
-    }),
-    &methods::PROTOTYPE,
-    Some(&CONSTRUCTORS[ElementType::Uint8 as usize]),
-    &[
+    })
+    .extending(&CONSTRUCTORS[ElementType::Uint8 as usize])
+    .with(&[
         method("from", 3, |cx, args| from(cx, args.at(0), args.at(1), args.at(2))),
         method("alloc", 3, |cx, args| {
             let buffer = zeroed(cx, args)?;
@@ -50,8 +49,7 @@ pub(crate) static BUFFER: Intrinsic = Intrinsic::constructor(
         method("isEncoding", 1, |_, args| Ok(Codec::named(args.at(0)).is_some().into())),
         method("concat", 2, concat),
         method("byteLength", 2, byte_length),
-    ],
-);
+    ]);
 
 const fn method(name: &'static str, length: u8, body: NativeFn) -> Member {
     Member::method(name, length, body).flags(Flags::ALL)
@@ -149,7 +147,7 @@ fn from(cx: Cx, value: Value, second: Value, length: Value) -> Res {
         let copy = allocate(cx, view.len())?;
         copy.bytes.copy_from(0, &view);
         return Ok(copy.object.into());
-    } else if matches!(value.unpack(), Type::Object(_) | Type::Foreign) && !value.is_callable() {
+    } else if value.is_any_object() && !value.is_callable() {
         if let Some(value_of) = value.get_method(cx, "valueOf")? {
             let inner = value_of.call(cx, value, &[])?;
             if inner != value && (inner.is::<Str>() || inner.is_object()) {

@@ -4,7 +4,7 @@ use crate::builtins::proxy::PROXY;
 use crate::builtins::support::record;
 use crate::host::globals::arguments::unsupported;
 use crate::prelude::*;
-use perigord_engine::{Env, Permission};
+use perigord_engine::Permission;
 
 /// Empty unless the embedder allows more.
 pub(super) fn new(cx: Cx) -> Res {

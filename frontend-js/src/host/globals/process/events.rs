@@ -6,8 +6,6 @@ use crate::host::globals::ticks::enqueue_tick;
 use crate::host::inspect::inspect;
 use crate::objects::stack;
 use crate::prelude::*;
-use perigord_engine::Env;
-use std::cell::{Cell, RefCell};
 
 #[derive(Clone, Copy)]
 struct Listener {
@@ -23,10 +21,7 @@ struct Listeners(RefCell<Vec<Listener>>, Cell<bool>);
 heap_type!(Listeners, "listeners", [0]);
 trace_fields!(Listener, [event, function]);
 
-fn listeners(cx: Cx) -> Gc<Listeners> {
-    static LISTENERS: CacheId = CacheId::new();
-    cx.cached_cell(&LISTENERS, || cx.alloc(Listeners::default()))
-}
+realm_state!(fn listeners -> Listeners);
 
 /// The functions that listen for an event, in order.
 pub(super) fn of(cx: Cx, event: Key) -> RootedVec {

@@ -12,14 +12,11 @@ use super::performance::elapsed;
 use super::ticks::enqueue_tick;
 use crate::builtins::support::record;
 use crate::prelude::*;
-use perigord_engine::{Env, Permission};
-use std::cell::RefCell;
+use perigord_engine::Permission;
 
 pub(crate) static PROCESS: Intrinsic = Intrinsic::plain(&[
     property("argv", |cx| {
-        let mut words = cx.list();
-        state(cx).argv.borrow().iter().for_each(|word| words.push(cx.string(word)));
-        cx.array_from(words).into()
+        cx.array_of(state(cx).argv.borrow().iter().map(|it| cx.string(it))).into()
     }),
     Member::accessor("env", environment, |cx, args| {
         state(cx).environment.set(args.at(0));
@@ -76,30 +73,25 @@ pub(crate) static PROCESS: Intrinsic = Intrinsic::plain(&[
     Member::tag("process"),
 ]);
 
-static HRTIME: Intrinsic = Intrinsic::custom(
-    |cx| cx.function("hrtime", 1, hrtime),
-    &[Member::method("bigint", 0, |cx, _| Ok(BigInt::value(cx, elapsed(cx).as_nanos())))],
-);
+static HRTIME: Intrinsic =
+    Intrinsic::function("hrtime", 1, hrtime).with(&[Member::method("bigint", 0, |cx, _| {
+        Ok(BigInt::value(cx, elapsed(cx).as_nanos()))
+    })]);
 
-static MEMORY_USAGE: Intrinsic = Intrinsic::custom(
-    |cx| {
-        cx.function("memoryUsage", 0, |cx, _| {
-            // The bytes of array buffers are in our heap, and outside node's.
-            let outside = cx.realm.buffer_bytes.get();
-            let used =
-                (cx.heap().live_bytes() + cx.heap().allocated_bytes()).saturating_sub(outside);
-            let fields = [
-                ("rss", resident_bytes(cx)?),
-                ("heapTotal", used.into()),
-                ("heapUsed", used.into()),
-                ("external", outside.into()),
-                ("arrayBuffers", outside.into()),
-            ];
-            Ok(record(cx, &fields).into())
-        })
-    },
-    &[Member::method("rss", 0, |cx, _| resident_bytes(cx))],
-);
+static MEMORY_USAGE: Intrinsic = Intrinsic::function("memoryUsage", 0, |cx, _| {
+    // The bytes of array buffers are in our heap, and outside node's.
+    let outside = cx.realm.buffer_bytes.get();
+    let used = (cx.heap().live_bytes() + cx.heap().allocated_bytes()).saturating_sub(outside);
+    let fields = [
+        ("rss", resident_bytes(cx)?),
+        ("heapTotal", used.into()),
+        ("heapUsed", used.into()),
+        ("external", outside.into()),
+        ("arrayBuffers", outside.into()),
+    ];
+    Ok(record(cx, &fields).into())
+})
+.with(&[Member::method("rss", 0, |cx, _| resident_bytes(cx))]);
 
 const fn property(name: &'static str, make: fn(Cx) -> Value) -> Member {
     Member::value(name, make).flags(Flags::ALL)
@@ -114,11 +106,7 @@ struct State {
 }
 
 heap_type!(State, "process", [exit_code, environment]);
-
-fn state(cx: Cx) -> Gc<State> {
-    static STATE: CacheId = CacheId::new();
-    cx.cached_cell(&STATE, || cx.alloc(State::default()))
-}
+realm_state!(fn state -> State);
 
 /// Sets `process.argv`, before any script has run.
 pub(crate) fn set_argv(cx: Cx, argv: &[String]) {

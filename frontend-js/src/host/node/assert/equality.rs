@@ -10,8 +10,6 @@ use crate::host::inspect;
 use crate::objects::proxy;
 use crate::ops::compare::loosely_equal;
 use crate::prelude::*;
-use rustc_hash::FxHashSet;
-use std::collections::VecDeque;
 
 /// `==`, by which NaN also equals itself.
 pub(super) fn equal(cx: Cx, a: Value, b: Value) -> Res<bool> {
@@ -35,7 +33,7 @@ struct Comparison<'a> {
 }
 
 fn is_compound(value: Value) -> bool {
-    matches!(value.unpack(), Type::Object(_) | Type::Foreign) && !value.is_callable()
+    value.is_any_object() && !value.is_callable()
 }
 
 impl Comparison<'_> {
@@ -141,18 +139,9 @@ impl Comparison<'_> {
     }
 
     fn keys(&self, object: Obj) -> Res<Keys> {
-        let (cx, mut keys) = (self.cx, Keys::new(self.cx));
-        let all = if object.kind() == Kind::TypedArray {
-            object.named_keys(cx)
-        } else {
-            object.keys(cx)?
-        };
-        for key in all.iter().filter(|key| self.strict || !key.is_symbol()) {
-            if object.get_own(cx, key)?.is_some_and(Own::enumerable) {
-                keys.push(key);
-            }
-        }
-        Ok(keys)
+        let is_typed = object.kind() == Kind::TypedArray;
+        let all = if is_typed { object.named_keys(self.cx) } else { object.keys(self.cx)? };
+        all.enumerable_in(self.cx, object, self.strict)
     }
 
     fn entries(&mut self, a: Obj, b: Obj) -> Res<bool> {

@@ -9,19 +9,17 @@ use crate::objects::stack;
 use crate::prelude::*;
 
 pub(super) static ASSERTION_ERROR: Intrinsic =
-    Intrinsic::constructor(("AssertionError", 1, construct), &PROTOTYPE, Some(&ERROR), &[]);
+    Intrinsic::class("AssertionError", 1, &PROTOTYPE, construct).extending(&ERROR);
 
-static PROTOTYPE: Intrinsic = Intrinsic::custom(
-    |cx| cx.object_with(Some(cx.error_prototype(ErrorKind::Error))),
-    &[
+static PROTOTYPE: Intrinsic =
+    Intrinsic::custom(|cx| cx.object_with(Some(cx.error_prototype(ErrorKind::Error)))).with(&[
         Member::intrinsic("constructor", &ASSERTION_ERROR),
         Member::method("toString", 0, |cx, args| {
             let [name, code, message] =
                 ["name", "code", "message"].map(|name| args.this.get(cx, name)?.to_str(cx));
             Ok(cx.string(&format!("{} [{}]: {}", name?, code?, message?)))
         }),
-    ],
-);
+    ]);
 
 /// An assertion that does not hold.
 pub(super) struct Failure<'a> {

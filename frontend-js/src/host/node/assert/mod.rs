@@ -43,25 +43,19 @@ macro_rules! members {
     };
 }
 
-pub(super) static ASSERT: Intrinsic = Intrinsic::custom(
-    |cx| cx.function("ok", 0, ok),
-    members![
-        comparison!("equal", "==", true, equal),
-        comparison!("notEqual", "!=", false, equal),
-        comparison!("deepEqual", "deepEqual", true, loosely_deep),
-        comparison!("notDeepEqual", "notDeepEqual", false, loosely_deep),
-    ],
-);
+pub(super) static ASSERT: Intrinsic = Intrinsic::function("ok", 0, ok).with(members![
+    comparison!("equal", "==", true, equal),
+    comparison!("notEqual", "!=", false, equal),
+    comparison!("deepEqual", "deepEqual", true, loosely_deep),
+    comparison!("notDeepEqual", "notDeepEqual", false, loosely_deep),
+]);
 
-pub(super) static STRICT: Intrinsic = Intrinsic::custom(
-    |cx| cx.function("strict", 0, ok),
-    members![
-        Member::alias("equal", "strictEqual").flags(Flags::ALL),
-        Member::alias("notEqual", "notStrictEqual").flags(Flags::ALL),
-        Member::alias("deepEqual", "deepStrictEqual").flags(Flags::ALL),
-        Member::alias("notDeepEqual", "notDeepStrictEqual").flags(Flags::ALL),
-    ],
-);
+pub(super) static STRICT: Intrinsic = Intrinsic::function("strict", 0, ok).with(members![
+    Member::alias("equal", "strictEqual").flags(Flags::ALL),
+    Member::alias("notEqual", "notStrictEqual").flags(Flags::ALL),
+    Member::alias("deepEqual", "deepStrictEqual").flags(Flags::ALL),
+    Member::alias("notDeepEqual", "notDeepStrictEqual").flags(Flags::ALL),
+]);
 
 fn strictly_deep(cx: Cx, a: Value, b: Value) -> Res<bool> {
     deep_equal(cx, a, b, true)

@@ -3,7 +3,6 @@
 use super::equality::deep_equal;
 use super::failure::Failure;
 use crate::builtins::error::ERROR;
-use crate::builtins::object::enumerable_keys;
 use crate::builtins::promise::{new_promise, promise_resolve, promise_then, reject_promise};
 use crate::builtins::regexp::RegExp;
 use crate::host::globals::arguments::{self, received, wrong_type, wrong_value};
@@ -161,13 +160,13 @@ impl Expectation {
             return Ok((!matches(cx, self.expected, text)?).then_some(complaint));
         } else if expected.is_callable() {
             return self.mismatch_with_function(cx, expected, thrown);
-        } else if !matches!(thrown.unpack(), Type::Object(_) | Type::Foreign) {
+        } else if !thrown.is_any_object() {
             return Ok(Some(format!(
                 "Expected an object to be thrown. Received {}",
                 inspect(cx, thrown)?
             )));
         }
-        let mut keys = enumerable_keys(cx, expected)?;
+        let mut keys = expected.enumerable_keys(cx)?;
         if is_error(cx, expected) {
             [&names::NAME, &names::MESSAGE].iter().for_each(|name| keys.push(name.key(cx)));
         } else if keys.len() == 0 {
@@ -196,8 +195,7 @@ impl Expectation {
             return Ok(None);
         }
         let caught = thrown.describe(cx);
-        if std::iter::successors(Some(function), |it| it.prototype()).any(|it| it == ERROR.get(cx))
-        {
+        if function.chain().any(|it| it == ERROR.get(cx)) {
             let name = function.get(cx, &names::NAME)?.to_str(cx)?;
             return Ok(Some(format!(
                 "The error is expected to be an instance of \"{name}\". Received {caught}"

@@ -3,17 +3,13 @@
 use super::errors::checked;
 use crate::host::globals::arguments;
 use crate::prelude::*;
-use perigord_engine::Env;
-use rustc_hash::FxHashMap;
 use rustix::io::Errno;
 use rustix::process::{Resource, getrlimit};
-use std::cell::RefCell;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
-use std::rc::Rc;
 
 #[derive(Clone)]
 pub(super) enum Descriptor {

@@ -6,22 +6,17 @@ use crate::host::globals::arguments;
 use crate::host::globals::buffer::{self, Codec};
 use crate::host::node::path::normalise;
 use crate::prelude::*;
-use perigord_engine::{Env, Permission};
+use perigord_engine::Permission;
 use rustix::fs::{AtFlags, Dir, FileType, OFlags};
-use std::collections::VecDeque;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-pub(super) static DIRENT: Intrinsic = Intrinsic::constructor(
-    ("Dirent", 3, |cx, _| arguments::unsupported(cx, "Constructing a Dirent")),
-    &DIRENT_PROTOTYPE,
-    None,
-    &[],
-);
+pub(super) static DIRENT: Intrinsic = Intrinsic::class("Dirent", 3, &DIRENT_PROTOTYPE, |cx, _| {
+    arguments::unsupported(cx, "Constructing a Dirent")
+});
 
-static DIRENT_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
-    Member::intrinsic("constructor", &DIRENT),
+static DIRENT_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&DIRENT).with(&[
     Member::method("isDirectory", 0, |cx, args| is(cx, args, FileType::Directory)),
     Member::method("isFile", 0, |cx, args| is(cx, args, FileType::RegularFile)),
     Member::method("isBlockDevice", 0, |cx, args| is(cx, args, FileType::BlockDevice)),

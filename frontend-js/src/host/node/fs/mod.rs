@@ -13,10 +13,8 @@ use descriptors::Descriptor;
 use errors::checked;
 use num_traits::ToPrimitive;
 use options::Options;
-use perigord_engine::Env;
 use rustix::fs::OFlags;
 use std::fs::File;
-use std::ops::Range;
 
 pub(super) static FS: Intrinsic = Intrinsic::plain(&[
     export("appendFileSync", 3, |cx, args| write_file(cx, args, "a")),
@@ -41,15 +39,12 @@ macro_rules! constants {
     };
 }
 
-static CONSTANTS: Intrinsic = Intrinsic::object(
-    None,
-    constants! {
-        "O_RDONLY" RDONLY "O_WRONLY" WRONLY "O_RDWR" RDWR "O_CREAT" CREATE "O_EXCL" EXCL
-        "O_NOCTTY" NOCTTY "O_TRUNC" TRUNC "O_APPEND" APPEND "O_DIRECTORY" DIRECTORY
-        "O_NOATIME" NOATIME "O_NOFOLLOW" NOFOLLOW "O_SYNC" SYNC "O_DSYNC" DSYNC "O_DIRECT" DIRECT
-        "O_NONBLOCK" NONBLOCK
-    },
-);
+static CONSTANTS: Intrinsic = Intrinsic::bare(constants! {
+    "O_RDONLY" RDONLY "O_WRONLY" WRONLY "O_RDWR" RDWR "O_CREAT" CREATE "O_EXCL" EXCL
+    "O_NOCTTY" NOCTTY "O_TRUNC" TRUNC "O_APPEND" APPEND "O_DIRECTORY" DIRECTORY
+    "O_NOATIME" NOATIME "O_NOFOLLOW" NOFOLLOW "O_SYNC" SYNC "O_DSYNC" DSYNC "O_DIRECT" DIRECT
+    "O_NONBLOCK" NONBLOCK
+});
 
 const DATA: &str = "of type string or an instance of Buffer, TypedArray, or DataView";
 
