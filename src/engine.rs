@@ -16,7 +16,7 @@ pub struct Options {
     pub threshold: Option<u32>,
     /// Whether guests wait for each compilation, which makes runs repeatable.
     pub sync: bool,
-    /// Whether to trace compilations, inlining, and exits with their reasons.
+    /// Whether to trace compilations, inlining, and deoptimisations with their reasons.
     pub trace: bool,
     /// The compiler's pass after which to print its IR.
     pub print_ir: Option<String>,
@@ -73,17 +73,8 @@ impl Engine {
 
     /// Like [`new`](Self::new), with other options.
     pub fn with_options(options: Options) -> Engine {
-        let Options {
-            jit,
-            threshold,
-            sync,
-            trace,
-            print_ir,
-            perf_map,
-            fail_guards,
-            strict,
-            gc_stress,
-        } = options;
+        let Options { jit, threshold, sync, trace, print_ir, perf_map, .. } = options;
+        let Options { fail_guards, strict, gc_stress, .. } = options;
         let options = host::TieringOptions {
             threshold,
             sync,

@@ -40,12 +40,32 @@ pub use value::Value;
 
 /// Everything that a language needs to run on Perigord, in safe Rust.
 ///
-/// This is the crate [`perigord_language`], whose front page is the guide.
+/// Start with the [`tutorial`](language::tutorial), which builds two small languages. The
+/// [`guide`](language::guide) says which module serves which task, and has a short example of each.
+/// A crate that is only a language can depend on `perigord-language`, which is the same API.
 pub mod language {
+    #[doc(inline)]
     pub use perigord_language::*;
     #[doc(inline)]
     pub use perigord_language_derive::TraceThroughPerigord as Trace;
+
+    /// What nearly every language needs: `use perigord::language::prelude::*`.
+    pub mod prelude {
+        #[doc(no_inline)]
+        pub use perigord_language::prelude::*;
+
+        #[doc(no_inline)]
+        pub use super::Trace;
+    }
+
+    #[doc = include_str!("../docs/writing-a-language.md")]
+    #[cfg(all(doc, not(doctest)))]
+    pub mod tutorial {}
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/tools.md")]
+struct ToolsPage;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/embedding.md")]

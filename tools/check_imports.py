@@ -18,6 +18,7 @@ Edges = dict[tuple[Module, Module], list[str]]
 NOT_CODE = re.compile(r"""//[^\n]*|\br(#*)".*?"\1|'\\?"'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
 INLINE_TESTS = re.compile(r"#\[cfg\(test\)\]\s*mod \w+ \{.*", re.DOTALL)
 USE = re.compile(r"\buse\s+([^;]+);")
+PRELUDE = re.compile(r"pub mod prelude \{.*?\n\}", re.DOTALL)
 QUALIFIED = re.compile(r"\b(?:crate|super)(?:::\w+)+")
 
 
@@ -41,13 +42,16 @@ class Crate:
     def __init__(self, source: Path) -> None:
         self.paths: dict[Module, list[Module]] = {}
         self.bound: dict[Module, dict[str, Module]] = {}
+        self.globs: dict[Module, list[Module]] = {}
         for file in sorted(source.rglob("*.rs")):
             parts = file.relative_to(source).with_suffix("").parts
             module = parts[:-1] if parts[-1] in ("mod", "lib", "main") else parts
             code = INLINE_TESTS.sub("", NOT_CODE.sub("", file.read_text(encoding="utf-8")))
+            code = PRELUDE.sub("", code)
             uses = [use for tree in USE.findall(code) for use in expand(tree)]
             inline = [tuple(path.split("::")) for path in QUALIFIED.findall(USE.sub("", code))]
             self.bound.setdefault(module, {}).update(uses)
+            self.globs[module] = [path[:-1] for name, path in uses if name == "*"]
             self.paths.setdefault(module, []).extend([path for _, path in uses] + inline)
 
     def resolve(self, module: Module, path: Module) -> Module | None:
@@ -62,6 +66,10 @@ class Crate:
             elif name != "*" and name in self.bound[module]:
                 return self.resolve(module, self.bound[module][name] + path[index + 1 :])
             elif name != "self":
+                for glob in self.globs[module] if name != "*" else []:
+                    source = (*module, glob[-1])
+                    if name in self.bound.get(source, {}):
+                        return self.resolve(source, ("self", *path[index:]))
                 break
         return module
 

@@ -1,13 +1,16 @@
 //! Records steps, checks them, and makes a tree of them.
 
+mod cases;
 mod control;
+mod define;
+pub(crate) mod instrument;
 mod native;
 mod pause;
 mod spill;
 mod steps;
 mod suspend;
+mod tail_calls;
 mod tidy;
-pub(crate) mod watch;
 
 use std::any::Any;
 use std::fmt;
@@ -18,10 +21,11 @@ use perigord_heap::Value;
 use smallvec::SmallVec;
 
 pub use self::suspend::Suspended;
+use crate::thread::MAX_CELLS;
 use crate::tree::{
     Action, Block, BlockId, Input, Reference, Statement, Terminator, Tree, Variable,
 };
-use crate::{Location, Operand, Position, Reg, SourceMap, Type};
+use crate::{Location, Operand, Position, SourceMap, Type};
 
 /// A block of a tree that is being built.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,12 +41,6 @@ pub struct Misuse {
     within: Arc<str>,
     location: Option<Location>,
     problem: String,
-}
-
-impl Misuse {
-    pub(crate) fn new(within: Arc<str>, problem: impl Into<String>) -> Misuse {
-        Misuse { within, location: None, problem: problem.into() }
-    }
 }
 
 impl fmt::Display for Misuse {
@@ -90,10 +88,13 @@ pub struct Builder {
     allocated: Vec<Input>,
     resumption: Option<suspend::Resumption>,
     pausing: Option<Box<pause::Pausing>>,
-    watch: Option<Box<watch::Watch>>,
+    watch: Option<Box<instrument::Watch>>,
+    /// The function's own object, if it has one.
+    own_object: Value,
+    self_calls: Option<tail_calls::SelfCalls>,
     may_hold_objects: bool,
     /// Present if the front end is not trusted.
-    guardian: Option<Box<dyn Any>>,
+    checker: Option<Box<dyn Any>>,
     /// How many statements and ends of blocks there are.
     steps: usize,
     misuse: std::cell::OnceCell<(Position, String)>,
@@ -104,7 +105,7 @@ const CONSTANT: u64 = 1 << 32;
 const IDENTITY: u32 = 33;
 
 impl Builder {
-    pub(crate) fn new(
+    fn new(
         name: Arc<str>,
         parameters: &[Type],
         results: &[Type],
@@ -137,8 +138,10 @@ impl Builder {
             resumption: None,
             pausing: None,
             watch: None,
+            own_object: Value::UNDEFINED,
+            self_calls: None,
             may_hold_objects,
-            guardian: None,
+            checker: None,
             steps: 0,
             misuse: std::cell::OnceCell::new(),
         };
@@ -146,35 +149,16 @@ impl Builder {
         builder
     }
 
-    /// Records what a case does with this many operands.
-    pub(crate) fn record_case(
-        name: Arc<str>,
-        operands: usize,
-        case: impl FnOnce(&mut Builder) -> Option<Reg<Value>>,
-    ) -> Result<Tree, Misuse> {
-        let mut builder = Builder::new(name, &vec![Type::Value; operands], &[Type::Value], true);
-        builder.progress = Some(Progress::default());
-        match case(&mut builder) {
-            Some(result) => {
-                builder.check_call_is_result(result.into());
-                builder.progress = None;
-                builder.ret(&[result.into()]);
-            }
-            None => builder.report("the case stopped while it was being recorded"),
-        }
-        builder.finish()
-    }
-
     /// Attaches the state of a wrapper that checks the steps of a front end which is not trusted.
     /// It is then also a mistake to use an operand where its step may not have run.
     #[doc(hidden)]
-    pub fn set_guardian(&mut self, guardian: Box<dyn Any>) {
-        self.guardian = Some(guardian);
+    pub fn set_checker(&mut self, checker: Box<dyn Any>) {
+        self.checker = Some(checker);
     }
 
     #[doc(hidden)]
-    pub fn guardian(&self) -> Option<&dyn Any> {
-        self.guardian.as_deref()
+    pub fn checker(&self) -> Option<&dyn Any> {
+        self.checker.as_deref()
     }
 
     /// What no other builder has.
@@ -324,8 +308,8 @@ impl Builder {
         if operands.len() != expected.len() {
             let (expected, given) = (expected.len(), operands.len());
             self.report(format!("{what} needs {expected} operands but was given {given}"));
-        } else if operands.len() > crate::call::MAX_CELLS {
-            self.report(format!("{what} has more than {} operands", crate::call::MAX_CELLS));
+        } else if operands.len() > MAX_CELLS {
+            self.report(format!("{what} has more than {} operands", MAX_CELLS));
         }
         operands.iter().zip(expected).map(|(&it, ty)| self.typed_input(&what, it, ty)).collect()
     }
@@ -413,7 +397,10 @@ impl Builder {
     ) {
         let targets: SmallVec<[_; 2]> =
             targets.into_iter().map(|label| self.block_of(label)).collect();
-        self.watch_end(matches!(terminator, Terminator::Return), &targets);
+        self.watch_end(
+            matches!(terminator, Terminator::Return | Terminator::TailCall(_)),
+            &targets,
+        );
         let position = self.position;
         let block = self.open(matches!(terminator, Terminator::Unwind));
         (block.terminator, block.inputs) = (terminator, inputs.into());
@@ -448,9 +435,10 @@ impl Builder {
         }
     }
 
-    pub(crate) fn finish(mut self) -> Result<Tree, Misuse> {
+    fn finish(mut self) -> Result<Tree, Misuse> {
         let watched = self.watch.take().into_iter().flat_map(|watch| watch.locals());
         let watched = watched.filter_map(|local| self.input(local.0).variable()).collect();
+        self.finish_self_calls();
         self.finish_suspensions();
         let pauses = self.finish_pauses(watched);
         let order = tidy::reverse_postorder(&self.tree.blocks);
@@ -459,7 +447,7 @@ impl Builder {
             self.position = last.map_or(self.position, |statement| statement.position);
             self.report("a block ends without a jump or a return");
         }
-        if self.guardian.is_some() && self.misuse.get().is_none() {
+        if self.checker.is_some() && self.misuse.get().is_none() {
             self.check_definitions_dominate();
         }
         if let Some((position, problem)) = self.misuse.take() {

@@ -16,21 +16,35 @@ impl Region {
     pub const HEADER: Region = Region(2);
     /// A thread's own [words](crate::ThreadWord).
     pub const THREAD: Region = Region(3);
-    /// The slots and elements that [`Objects`](crate::Objects) reaches.
-    pub const OBJECTS: Region = Region(7);
-    const RESERVED: u8 = 8;
+    /// The slots in the cells of shaped objects.
+    pub const SLOTS: Region = Region(4);
+    /// The slots that do not fit there.
+    pub const OVERFLOW_SLOTS: Region = Region(5);
+    /// The word of a shaped object that points to those.
+    pub const OVERFLOW: Region = Region(6);
+    /// The word of a shaped object that points to its elements.
+    pub const ELEMENTS: Region = Region(7);
+    /// The items of buffers, elements among them.
+    pub const ITEMS: Region = Region(8);
+    /// In [`Effects`], all that [`Objects`](crate::Objects) reaches: the five regions above.
+    pub const OBJECTS: Region = Region(u8::MAX);
+    const RESERVED: u8 = 9;
 
     /// One of 56 regions for a language's own objects. Languages that pick the same number lose only
     /// a little speed.
     #[inline]
     pub const fn new(number: u8) -> Region {
-        assert!(number < 64 - Region::RESERVED, "there are 56 regions");
-        Region(Region::RESERVED + number)
+        assert!(number < 56, "there are 56 regions");
+        Region(Region::RESERVED + number % (64 - Region::RESERVED))
     }
 
     #[inline]
-    const fn bit(self) -> u64 {
-        if self.0 == Region::FIXED.0 { 0 } else { 1 << self.0 }
+    const fn bits(self) -> u64 {
+        match self {
+            Region::FIXED => 0,
+            Region::OBJECTS => 0b11111 << Region::SLOTS.0,
+            Region(number) => 1 << number,
+        }
     }
 }
 
@@ -118,6 +132,7 @@ impl Access {
     /// An ordinary access.
     #[inline(always)]
     pub const fn new(width: Width, region: Region, offset: i32) -> Access {
+        let region = if matches!(region, Region::OBJECTS) { Region::ITEMS } else { region };
         Access { width, region, offset, volatile: false }
     }
 
@@ -155,14 +170,14 @@ impl Effects {
     /// Also reads a region.
     #[inline]
     pub const fn reading(self, region: Region) -> Effects {
-        Effects { reads: self.reads | region.bit(), ..self }
+        Effects { reads: self.reads | region.bits(), ..self }
     }
 
     /// Also reads and writes a region. Input and output count as writing [`Region::NATIVE`].
     #[inline]
     pub const fn writing(self, region: Region) -> Effects {
         // Bit 0 belongs to no region, so that initialising fixed memory is a write too.
-        Effects { writes: self.writes | region.bit() | 1, ..self.reading(region) }
+        Effects { writes: self.writes | region.bits() | 1, ..self.reading(region) }
     }
 
     /// Also may throw, or take a stack trace.
@@ -180,13 +195,13 @@ impl Effects {
     /// Whether it may change what a load from `region` gives.
     #[inline]
     pub const fn writes(self, region: Region) -> bool {
-        self.writes & region.bit() != 0
+        self.writes & region.bits() != 0
     }
 
     /// Whether it may see a store to `region`.
     #[inline]
     pub const fn reads(self, region: Region) -> bool {
-        self.reads & region.bit() != 0
+        self.reads & region.bits() != 0
     }
 
     /// Whether it may change any memory.

@@ -1,23 +1,24 @@
 //! The tree that every language lowers to, and what running one needs.
 //!
-//! A front end makes a [`Function`] and fills it through a [`Builder`]. Dynamic behaviour goes into
-//! an [`Operation`], whose [`Case`]s are written once against [`Machine`] and serve both tiers.
+//! Each layer imports only from those before it:
+//!
+//! | Layer | Job |
+//! |---|---|
+//! | the loose files | types, primitives, effects, assumptions and source positions |
+//! | `thread` | a guest thread's state: its heap, its pending exception and its safepoints |
+//! | `call` | the calling convention that both tiers, builtins and native code share |
+//! | [`tree`] | function bodies, the functions and sites that they name, and their frames |
+//! | `machine` | the steps of which trees and cases are made |
+//! | `builder` | records those steps, and checks them |
+//!
 //! This crate does not know how trees are run: [`tier`] and [`tree`] are for the crates that do.
 
 mod assumption;
 mod builder;
-mod builtin;
 mod call;
 mod effects;
-mod exception;
-mod fiber;
-mod frames;
-mod function;
-mod interrupt;
 mod machine;
-mod pause;
 mod primitive;
-mod site;
 mod source;
 mod thread;
 mod types;
@@ -25,36 +26,36 @@ mod types;
 pub mod tree;
 
 pub use assumption::Assumption;
-pub use builder::watch::{VariableScope, lines_are_watched};
+pub use builder::instrument::{Instrument, Probe, VariableScope, install, lines_are_watched};
 pub use builder::{Builder, Label, Local, Misuse, Suspended};
-pub use builtin::{Arguments, Outcome};
-pub use call::TailCall;
+pub use call::{Arguments, Outcome, TailCall};
 pub use effects::{Access, Effects, Region, Width};
-pub use exception::{Exception, Fault, FaultKind, Termination, Unwind};
-pub use fiber::Fiber;
-pub use function::Function;
-pub use interrupt::{Interrupter, keeping_errno};
-pub use machine::{BufferReg, Machine, Objects, ShapedReg, Step, Stop};
-pub use pause::{PausePoint, PausedFrame};
+pub use machine::{BufferReg, Case, IntoReg, Machine, Objects, Place, ShapedReg, Step, Stop};
 pub use primitive::{Binary, Division, Unary};
-pub use site::{Attach, Case, Operation};
 pub use source::{Location, Position, SourceMap, StackFrame, StackTrace};
+pub use thread::exception::{Exception, Fault, FaultKind, Termination, Unwind};
+pub use thread::fiber::Fiber;
+pub use thread::safepoint::{Interrupter, keeping_errno};
 pub use thread::{Thread, ThreadWord};
-pub use types::{Float, Integer, IntoReg, Number, Operand, Reg, Scalar, Type};
+pub use tree::function::{Function, FunctionObject};
+pub use tree::pause::{PausePoint, PausedFrame};
+pub use tree::site::{Attach, Operation};
+pub use types::{Float, Integer, Number, Operand, Reg, Scalar, Type};
 
 /// What the interpreter and the compiler need, and a language does not.
 pub mod tier {
     pub use crate::assumption::{Dependent, depend_on, flag_of};
-    pub use crate::builder::watch::{Instrument, Probe, install_instrument, instrument};
-    pub use crate::builtin::{Builtin, Shim};
+    pub use crate::builder::instrument::is_instrumented;
     pub use crate::call::{
-        Entry, MAX_CELLS, Pair, REGISTER_ARGUMENTS, RETURNED, TAIL_CALLED, UNWOUND, call_address,
-        call_native, catch_native, finish_tail_call, guest_at, pair, prepare_tail_call, with_cells,
+        Builtin, Callee, Entry, Pair, REGISTER_ARGUMENTS, RETURNED, UNWOUND, call_address,
+        call_native, catch_native, finish_tail_call, guest_at, pair, prepare_tail_call,
+        type_of_slot, with_cells,
     };
-    pub use crate::frames::{CodeMap, FrameList, Inlined};
-    pub use crate::function::{Record, record};
-    pub use crate::interrupt::{keeping_errno, poll, poll_needed};
     pub use crate::primitive::evaluate;
-    pub use crate::site::{PreparedCase, Site, SiteProfile};
-    pub use crate::thread::{Runtime, Shared, shared};
+    pub use crate::thread::safepoint::{keeping_errno, poll, poll_needed};
+    pub use crate::thread::{MAX_CELLS, Shared, shared};
+    pub use crate::tree::frames::{CodeMap, FrameList, Inlined};
+    pub use crate::tree::function::{Record, record};
+    pub use crate::tree::runtime::{Runtime, new_thread};
+    pub use crate::tree::site::{PreparedCase, Site, SiteProfile};
 }

@@ -6,15 +6,15 @@ mod objects;
 
 use std::ops::DerefMut;
 
-use perigord_heap::{Value, layout};
+use perigord_heap::{Tracer, Value, layout};
 use smallvec::SmallVec;
 
 pub(crate) use self::direct::Direct;
-pub use self::objects::{BufferReg, Objects, ShapedReg};
+pub use self::objects::{BufferReg, Objects, Place, ShapedReg};
 use crate::types::sealed::Sealed;
 use crate::{
-    Access, Arguments, Assumption, Binary, Division, Effects, Float, Function, Integer, IntoReg,
-    Number, Operand, Outcome, Reg, Region, Scalar, Thread, Type, Unary, Unwind, Width,
+    Access, Arguments, Assumption, Binary, Division, Effects, Float, Function, Integer, Number,
+    Operand, Outcome, Reg, Region, Scalar, Thread, Type, Unary, Unwind, Width,
 };
 
 /// Why a case stopped early: a guard missed, or something threw. Pass it on with `?`.
@@ -25,6 +25,38 @@ pub struct Stop {
 
 /// The result of a step that can stop a case. On a [`Builder`](crate::Builder) it is always `Ok`.
 pub type Step<T> = Result<T, Stop>;
+
+/// A fast way to do an operation, for operands that pass its guards.
+///
+/// Its fields are constants to the compiler, and `run` must take the same steps every time.
+pub trait Case: Send + Sync + 'static {
+    /// Guards, then does the work. The operands are [`Machine::operand`].
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Reg<Value>>;
+
+    /// Keeps alive what the case refers to, other than the constants and functions that `run`
+    /// gives to the machine.
+    fn trace(&self, _tracer: &mut Tracer) {}
+}
+
+/// A [`Reg`], or a constant to stand in for one.
+pub trait IntoReg<T> {
+    /// The register.
+    fn into_reg<M: Machine>(self, machine: &mut M) -> Reg<T>;
+}
+
+impl<T: Scalar> IntoReg<T> for Reg<T> {
+    #[inline(always)]
+    fn into_reg<M: Machine>(self, _: &mut M) -> Reg<T> {
+        self
+    }
+}
+
+impl<T: Scalar> IntoReg<T> for T {
+    #[inline(always)]
+    fn into_reg<M: Machine>(self, machine: &mut M) -> Reg<T> {
+        machine.constant(self)
+    }
+}
 
 macro_rules! binaries {
     ($($(#[$doc:meta])* $name:ident<$bound:ident> $op:ident($a:ident, $b:ident) -> $out:ty;)*) => {$(

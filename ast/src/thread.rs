@@ -1,36 +1,36 @@
 //! A guest thread's state.
 #![allow(unsafe_code)]
 
+pub(crate) mod exception;
+pub(crate) mod fiber;
+pub(crate) mod safepoint;
+
 use std::any::{Any, TypeId};
 use std::cell::{Cell, OnceCell, RefCell, UnsafeCell};
 use std::hash::BuildHasher;
 use std::mem::{MaybeUninit, offset_of};
 use std::rc::{Rc, Weak};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use perigord_heap::{Heap, Trace, Tracer, Value};
-use perigord_native::compiled::Anchor;
+use perigord_native::abi::Signature;
+use perigord_native::compiled::{Anchor, Link};
 use perigord_native::stack;
 use rustc_hash::FxBuildHasher;
 
-use crate::call::{Entry, MAX_CELLS};
-use crate::site::PreparedCase;
-use crate::tree::Tree;
-use crate::{Exception, Function, Interrupter, TailCall, Unwind};
+use self::exception::Exception;
+use self::safepoint::{HeapCheck, Interrupter};
+use crate::StackTrace;
 
-/// What runs a thread's trees.
-pub trait Runtime: Any + Send + Sync {
-    /// Makes a tree ready to run. Gives what the function is to keep, and its first entry point.
-    fn prepare(
-        &self,
-        thread: &Thread,
-        function: &Function,
-        tree: Arc<Tree>,
-    ) -> Result<(Arc<dyn Any + Send + Sync>, Entry), Unwind>;
+/// The most arguments or results that a call can have.
+pub const MAX_CELLS: usize = 4096;
 
-    /// Makes the steps of a case ready to run. They have no loops and no handlers.
-    fn prepare_case(&self, tree: Tree) -> Box<dyn PreparedCase>;
+/// Reads a chain of frames. A thread holds the chain, but does not know what its links stand for.
+#[derive(Clone, Copy)]
+pub(crate) struct StackWalker {
+    /// Keeps alive the code that runs in the frames from this link outwards.
+    pub trace: unsafe fn(*const Link, &mut Tracer),
+    pub stack_trace: fn(&Thread, usize) -> StackTrace,
 }
 
 const WORDS: usize = 16;
@@ -101,15 +101,16 @@ pub struct Thread {
     shared: Shared,
     pub(crate) exception: RefCell<Option<Exception>>,
     /// Thrown values that are crossing native frames.
-    pub(crate) in_flight: RefCell<Vec<Weak<Value>>>,
-    pub(crate) tail_call: Cell<Option<TailCall>>,
-    pub(crate) pinned: RefCell<Vec<Function>>,
-    pub(crate) interrupter: OnceCell<Interrupter>,
+    in_flight: RefCell<Vec<Weak<Value>>>,
+    /// The target of a tail call that is pending, with its signature if it is a native address.
+    pub(crate) tail_call: Cell<(usize, Option<&'static Signature>)>,
+    walker: StackWalker,
+    interrupter: OnceCell<Interrupter>,
     /// The stack pointer below which guest code overflows.
-    pub(crate) stack_floor: Cell<usize>,
-    pub(crate) stack_allowance: Cell<usize>,
-    pub(crate) stack_limit_message: RefCell<Option<String>>,
-    pub(crate) heap_check: Cell<Option<crate::interrupt::HeapCheck>>,
+    stack_floor: Cell<usize>,
+    stack_allowance: Cell<usize>,
+    stack_limit_message: RefCell<Option<String>>,
+    heap_check: Cell<Option<HeapCheck>>,
     serves_signals: Cell<bool>,
     /// Whether a call of `enter` is under way.
     is_entered: Cell<bool>,
@@ -120,7 +121,6 @@ pub struct Thread {
     /// States that were found lately, by the hash of their type.
     recent_states: [Cell<(TypeId, *const ())>; 16],
     heap: Heap,
-    runtime: Arc<dyn Runtime>,
     /// After the heap, so that it is dropped later.
     remains: RefCell<Vec<Box<dyn Any>>>,
 }
@@ -134,8 +134,7 @@ impl Thread {
     ///
     /// # Safety
     /// As for [`Heap::new`].
-    #[doc(hidden)]
-    pub unsafe fn new(runtime: Arc<dyn Runtime>) -> Rc<Thread> {
+    pub(crate) unsafe fn new(walker: StackWalker) -> Rc<Thread> {
         let thread = Rc::new(Thread {
             shared: Shared {
                 anchor: Anchor::default(),
@@ -147,7 +146,7 @@ impl Thread {
             exception: RefCell::default(),
             in_flight: RefCell::default(),
             tail_call: Cell::default(),
-            pinned: RefCell::default(),
+            walker,
             interrupter: OnceCell::new(),
             stack_floor: Cell::new(0),
             stack_allowance: Cell::new(usize::MAX),
@@ -163,25 +162,11 @@ impl Thread {
             }),
             // SAFETY: the caller's promise.
             heap: unsafe { Heap::new() },
-            runtime,
             remains: RefCell::default(),
         });
         // SAFETY: the word lives as long as the heap, and never moves.
         unsafe { thread.heap.set_poll_word(&thread.shared.anchor.stack_limit) };
         thread
-    }
-
-    #[doc(hidden)]
-    pub fn runtime(&self) -> &Arc<dyn Runtime> {
-        &self.runtime
-    }
-
-    /// Makes threads that run under the same engine, for a native thread or a signal handler that
-    /// enters [shared](Function::shared) functions.
-    pub fn factory(&self) -> impl Fn() -> Rc<Thread> + Send + Sync + use<> {
-        let runtime = self.runtime.clone();
-        // SAFETY: whoever has this thread has promised as much for every thread.
-        move || unsafe { Thread::new(runtime.clone()) }
     }
 
     /// Marks a thread that runs signal handlers. They may have interrupted `malloc`, so nothing
@@ -210,6 +195,11 @@ impl Thread {
     #[inline(always)]
     pub fn heap(&self) -> &Heap {
         &self.heap
+    }
+
+    /// The innermost guest frames, at most `depth` of them.
+    pub fn stack_trace(&self, depth: usize) -> StackTrace {
+        (self.walker.stack_trace)(self, depth)
     }
 
     /// One of its words.
@@ -367,14 +357,14 @@ impl Thread {
     }
 
     fn trace_roots(&self, tracer: &mut Tracer) {
-        self.trace_frames(tracer);
+        // SAFETY: the anchor leads to the running frames.
+        unsafe { (self.walker.trace)(self.shared.anchor.top.get(), tracer) };
         if let Some(Exception::Value(value)) = &*self.exception.borrow() {
             tracer.value(*value);
         }
         self.in_flight
             .borrow_mut()
             .retain(|value| value.upgrade().map(|it| tracer.value(*it)).is_some());
-        self.pinned.borrow().iter().for_each(|function| function.trace(tracer));
         // SAFETY: tracing has no thread through which to add a state.
         unsafe { &*self.states.get() }.iter().for_each(|(_, state)| state.trace(tracer));
     }

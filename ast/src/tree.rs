@@ -4,10 +4,15 @@
 //! no edge leads to the first. Each statement is one step over variables. A place to resume is
 //! therefore just a block, a statement and the variables that are live there.
 
+pub(crate) mod frames;
+pub(crate) mod function;
 mod guards;
 mod liveness;
+pub(crate) mod pause;
 mod print;
+pub(crate) mod runtime;
 mod sets;
+pub(crate) mod site;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -16,11 +21,12 @@ use perigord_heap::{Trace, Tracer, Value};
 use perigord_native::abi::Signature;
 use smallvec::SmallVec;
 
+use self::function::Function;
 pub use self::liveness::Liveness;
-use crate::builtin::Builtin;
-use crate::pause::{PausePoint, Pauses};
-use crate::site::Site;
-use crate::{Access, Assumption, Binary, Division, Function, Position, SourceMap, Type, Unary};
+use self::pause::{PausePoint, Pauses};
+use self::site::Site;
+use crate::call::Builtin;
+use crate::{Access, Assumption, Binary, Division, Position, SourceMap, Type, Unary};
 
 /// An index into [`Tree::variables`]. The parameters come first, and are never assigned.
 pub type Variable = u32;
@@ -82,7 +88,7 @@ pub enum Action {
     Builtin(Arc<Builtin>),
     /// Calls a function.
     Call(Function),
-    /// Calls the [`Record`](crate::tier::Record) at the first input with the rest.
+    /// Calls the [`Callee`](crate::tier::Callee) at the first input with the rest.
     CallIndirect,
     /// Calls the guest or native code at the first input with the rest.
     CallAddress(&'static Signature),
@@ -145,8 +151,9 @@ pub enum Terminator {
     Return,
     /// Passes the thread's pending exception to the handler, or to the caller.
     Unwind,
-    /// Replaces this frame with a call of the code at the first input.
-    TailCall(&'static Signature),
+    /// Replaces this frame with a call of the first input: the address of code with this signature,
+    /// or else of a [`Callee`](crate::tier::Callee).
+    TailCall(Option<&'static Signature>),
 }
 
 /// Statements that run in order, and where to go next.

@@ -6,8 +6,6 @@ use std::marker::PhantomData;
 
 use perigord_heap::Value;
 
-use crate::Machine;
-
 /// The type of a 64-bit cell. `I32` and `F32` cells have a zero high half.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
@@ -133,7 +131,7 @@ impl Integer for i64 {}
 impl Float for f32 {}
 impl Float for f64 {}
 
-/// The result of a step of a [`Machine`], of a type known only at run time. It never changes, and
+/// The result of a step of a [`Machine`](crate::Machine), of a type known only at run time. It never changes, and
 /// means something only to the machine that gave it.
 #[derive(Clone, Copy, Debug)]
 #[repr(transparent)]
@@ -187,25 +185,5 @@ impl<T> From<Reg<T>> for Operand {
     #[inline(always)]
     fn from(reg: Reg<T>) -> Operand {
         reg.0
-    }
-}
-
-/// A [`Reg`], or a constant to stand in for one.
-pub trait IntoReg<T> {
-    /// The register.
-    fn into_reg<M: Machine>(self, machine: &mut M) -> Reg<T>;
-}
-
-impl<T: Scalar> IntoReg<T> for Reg<T> {
-    #[inline(always)]
-    fn into_reg<M: Machine>(self, _: &mut M) -> Reg<T> {
-        self
-    }
-}
-
-impl<T: Scalar> IntoReg<T> for T {
-    #[inline(always)]
-    fn into_reg<M: Machine>(self, machine: &mut M) -> Reg<T> {
-        machine.constant(self)
     }
 }

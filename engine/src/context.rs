@@ -8,12 +8,12 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use perigord_ast::tier::Runtime;
+use perigord_ast::tier::{Runtime, new_thread};
 
 use crate::destructors::{Deferred, Destructors};
 use crate::error::Error;
 use crate::interop::Inbox;
-use crate::limits::{self, Canceller, Limits, Warden, under_watch};
+use crate::limits::{self, Canceller, Limiter, Limits, under_watch};
 use crate::snapshot::requests::Pauser;
 use crate::{Env, Grants, Language, Thread, Unwind, trace_fields};
 
@@ -92,8 +92,8 @@ impl Context {
     #[allow(unsafe_code)]
     pub unsafe fn new(engine: &Engine, settings: Settings) -> Context {
         // SAFETY: the caller's promise, and each language's.
-        let thread = unsafe { Thread::new(engine.runtime.clone()) };
-        Warden::install(&thread, settings.limits.clone());
+        let thread = unsafe { new_thread(engine.runtime.clone()) };
+        Limiter::install(&thread, settings.limits.clone());
         thread.state_with(|| Env::new(engine.clone(), settings));
         let owner =
             Rc::new(Owner { thread, running: Cell::new(false), destructors: Rc::default() });
@@ -154,14 +154,14 @@ impl Context {
     /// Jobs may collect garbage, so `body` roots any value that it gives.
     pub fn enter<T>(&self, body: impl FnOnce(&Thread) -> Result<T, Unwind>) -> Result<T, Error> {
         let thread = self.thread();
-        let (env, warden) = (Env::of(thread), Warden::of(thread));
+        let (env, limiter) = (Env::of(thread), Limiter::of(thread));
         thread.check_guests_may_run().map_err(Error::new)?;
         let result = if self.0.running.replace(true) {
             let nested =
                 || under_watch(thread, || thread.check_stack().and_then(|()| body(thread)));
-            thread.enter(nested).inspect_err(|error| warden.insist(error))
+            thread.enter(nested).inspect_err(|error| limiter.insist(error))
         } else {
-            warden.start(thread);
+            limiter.start(thread);
             let inbox = || Inbox::existing(thread);
             inbox().inspect(|inbox| inbox.set_idle(false));
             let result = thread.enter(|| {
@@ -171,7 +171,7 @@ impl Context {
                 });
                 settle_jobs(thread, result)
             });
-            let result = warden.stop(thread, result);
+            let result = limiter.stop(thread, result);
             inbox().inspect(|inbox| inbox.set_idle(true));
             env.flush();
             self.0.running.set(false);

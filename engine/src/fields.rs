@@ -4,8 +4,8 @@
 use std::marker::PhantomData;
 
 use crate::{
-    Access, Buffer, Element, Gc, HeapType, IntoReg, Machine, Reg, Region, Scalar, Slot, Step,
-    Value, Width, layout,
+    Access, Buffer, Element, Gc, HeapType, IntoReg, Machine, Objects, Reg, Region, Scalar, Slot,
+    Step, Value, Width, layout,
 };
 
 /// A register that is known to hold an object of type `T`.
@@ -16,9 +16,7 @@ impl<T: HeapType> Instance<T> {
     #[inline(always)]
     pub fn guard<M: Machine>(m: &mut M, value: Reg<Value>) -> Step<Instance<T>> {
         const { assert!(!T::SHAPED, "an object with a shape is guarded by its shape") };
-        let header = m.guard_header(value)?;
-        m.guard_eq(header, T::class().address() as i64, "an object of another type")?;
-        Ok(Instance(value, PhantomData))
+        m.guard_type::<T>(value).map(|()| Instance(value, PhantomData))
     }
 
     /// An object that is known while the tree is built. The tree keeps it alive.
@@ -100,7 +98,7 @@ pub struct Item<V>(Gc<Buffer<V>>, Access);
 
 impl<V: Stored> Item<V> {
     /// What a builtin that reads or sets items names in its [`Effects`](crate::Effects).
-    pub const REGION: Region = Region::OBJECTS;
+    pub const REGION: Region = Region::ITEMS;
 
     /// The item at an index.
     ///

@@ -58,28 +58,6 @@ pub unsafe trait Language: Send + Sync + 'static {
     fn dispose(&self, thread: &Thread) {}
 }
 
-/// A thread, as this crate or its safe wrapper gives it.
-///
-/// # Safety
-/// The argument of `as_thread` goes nowhere.
-#[allow(unsafe_code)]
-pub unsafe trait AsThread {
-    #[doc(hidden)]
-    fn as_thread(&self, _: Inside) -> &Thread;
-}
-
-/// Only this crate can make one, so [`AsThread`] gives nobody else a thread.
-#[doc(hidden)]
-pub struct Inside(pub(crate) ());
-
-// SAFETY: it drops the argument.
-#[allow(unsafe_code)]
-unsafe impl AsThread for Thread {
-    fn as_thread(&self, _: Inside) -> &Thread {
-        self
-    }
-}
-
 /// Runs `work` with 64 MB of stack, for a parser that recurses as deeply as its input nests.
 pub fn with_deep_stack<R>(work: impl FnOnce() -> R) -> R {
     with_stack_of(64 << 20, work)

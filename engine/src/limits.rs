@@ -47,7 +47,7 @@ struct Stop {
 
 impl Canceller {
     pub(crate) fn of(thread: &Thread) -> Canceller {
-        Warden::of(thread).canceller.clone()
+        Limiter::of(thread).canceller.clone()
     }
 
     /// Makes the running call fail or, if there is none, the next one.
@@ -57,12 +57,12 @@ impl Canceller {
 
     fn stop(&self, call: Option<u64>, why: Termination) {
         self.stops.lock().push_back(Stop { why, call });
-        self.interrupter.request(|thread| Warden::of(thread).check_stops(thread));
+        self.interrupter.request(|thread| Limiter::of(thread).check_stops(thread));
     }
 }
 
 /// Holds one thread to its limits.
-pub(crate) struct Warden {
+pub(crate) struct Limiter {
     limits: Limits,
     canceller: Canceller,
     /// Changes as each call starts and ends, so that a request that comes late stops no other call.
@@ -74,7 +74,7 @@ pub(crate) struct Warden {
     alarm: OnceCell<Arc<Alarm>>,
 }
 
-trace_fields!(Warden, []);
+trace_fields!(Limiter, []);
 
 #[derive(Default)]
 struct Alarm {
@@ -90,19 +90,19 @@ enum AlarmState {
     Gone,
 }
 
-impl Warden {
+impl Limiter {
     pub(crate) fn install(thread: &Thread, limits: Limits) {
         if let Some(bytes) = limits.stack {
             thread.limit_stack(bytes, exceeded("stack", bytes));
         }
         if let Some(bytes) = limits.heap {
             thread.heap().set_limit(bytes);
-            thread.check_heap_with(|thread| Warden::of(thread).after_collection(thread));
+            thread.check_heap_with(|thread| Limiter::of(thread).after_collection(thread));
             if limits.stack.is_none() {
                 thread.shorten_stack((bytes / 4).max(MIN_STACK));
             }
         }
-        thread.state_with(|| Warden {
+        thread.state_with(|| Limiter {
             allowed: Cell::new(limits.heap.unwrap_or(usize::MAX)),
             limits,
             canceller: Canceller { interrupter: thread.interrupter(), stops: Arc::default() },
@@ -112,8 +112,8 @@ impl Warden {
         });
     }
 
-    pub(crate) fn of(thread: &Thread) -> &Warden {
-        thread.existing_state().expect("every context has a warden")
+    pub(crate) fn of(thread: &Thread) -> &Limiter {
+        thread.existing_state().expect("every context has a limiter")
     }
 
     pub(crate) fn start(&self, thread: &Thread) {
@@ -210,9 +210,9 @@ impl Warden {
 
 /// Stops the guest if `bytes` more are too many, whatever a collection would free.
 pub(crate) fn check_allocation(thread: &Thread, bytes: usize) -> Result<(), Unwind> {
-    match thread.existing_state::<Warden>() {
-        Some(warden) if bytes > warden.allowed.get() => Err(warden.out_of_heap(thread)),
-        Some(warden) => warden.check_footprint(thread, bytes),
+    match thread.existing_state::<Limiter>() {
+        Some(limiter) if bytes > limiter.allowed.get() => Err(limiter.out_of_heap(thread)),
+        Some(limiter) => limiter.check_footprint(thread, bytes),
         None => Ok(()),
     }
 }
@@ -220,15 +220,15 @@ pub(crate) fn check_allocation(thread: &Thread, bytes: usize) -> Result<(), Unwi
 /// Stops the guest unless what is live fits under the heap limit, and so would an object of this
 /// size, which may be about to replace some of that. It collects if it has to.
 pub(crate) fn make_room(thread: &Thread, bytes: usize) -> Result<(), Unwind> {
-    let (heap, Some(warden)) = (thread.heap(), thread.existing_state::<Warden>()) else {
+    let (heap, Some(limiter)) = (thread.heap(), thread.existing_state::<Limiter>()) else {
         return Ok(());
     };
-    if (heap.live_bytes() + heap.allocated_bytes()).saturating_add(bytes) <= warden.allowed.get() {
+    if (heap.live_bytes() + heap.allocated_bytes()).saturating_add(bytes) <= limiter.allowed.get() {
         return Ok(());
     }
     thread.collect_garbage_for_host();
-    if !warden.live_data_fits(heap) {
-        return Err(warden.out_of_heap(thread));
+    if !limiter.live_data_fits(heap) {
+        return Err(limiter.out_of_heap(thread));
     }
     check_allocation(thread, bytes)
 }
@@ -250,12 +250,12 @@ pub(crate) fn under_watch<T>(
 fn watch(Demand { wanted, copied, is_incidental }: Demand) {
     let serve = |thread: Option<&Thread>| {
         let Some(thread) = thread.filter(|_| cfg!(panic = "unwind")) else { return };
-        let Some(warden) = thread.existing_state::<Warden>() else { return };
-        if warden.limits.heap.is_some() {
+        let Some(limiter) = thread.existing_state::<Limiter>() else { return };
+        if limiter.limits.heap.is_some() {
             thread.heap().note_external(copied);
         }
-        let stops = if is_incidental { Ok(()) } else { warden.check_stops(thread) };
-        if stops.and_then(|()| warden.check_footprint(thread, wanted)).is_err() {
+        let stops = if is_incidental { Ok(()) } else { limiter.check_stops(thread) };
+        if stops.and_then(|()| limiter.check_footprint(thread, wanted)).is_err() {
             std::panic::resume_unwind(Box::new(()));
         }
     };
@@ -299,7 +299,7 @@ fn exceeded(what: &str, bytes: usize) -> String {
     format!("{what} limit of {}{unit} exceeded", bytes >> shift)
 }
 
-impl Drop for Warden {
+impl Drop for Limiter {
     fn drop(&mut self) {
         if let Some(alarm) = self.alarm.get() {
             alarm.set(AlarmState::Gone);

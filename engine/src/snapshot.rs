@@ -21,7 +21,7 @@ pub use self::files::OpenFile;
 pub use self::format::{Reader, Writer};
 pub use self::input::{NEW_INPUT_OPTION, PendingInput, StandardInput};
 use self::requests::{PauseError, Pausing, Snapshot};
-use crate::{Env, Function, PausedFrame, Termination, Thread, Unwind};
+use crate::{Function, PausedFrame, Termination, Thread, Unwind};
 
 /// Why a program cannot be paused just now.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -85,7 +85,6 @@ pub fn run(
         && let Some(frames) = thread.take_paused_frames()
     {
         program.stopped(thread);
-        Env::of(thread).flush();
         let snapshot = Snapshot { thread, program: &*program, frames: &frames };
         outcome = match without_write_signals(|| pausing.deliver(&snapshot)) {
             true => Err(thread.terminate(Termination::Paused)),

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use std::{fmt, io};
 
 use crate::interop::{FailureKind, fail};
-use crate::{AsThread, Inside, Location, Position, SourceMap, Unwind};
+use crate::{Location, Position, SourceMap, Thread, Unwind};
 
 /// A program's text or binary. Clones share it.
 #[derive(Clone)]
@@ -130,5 +130,27 @@ impl SourceMap for Content {
 impl fmt::Debug for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Source").field(&self.name()).finish()
+    }
+}
+
+/// A thread, as this crate or its safe wrapper gives it.
+///
+/// # Safety
+/// The argument of `as_thread` goes nowhere.
+#[allow(unsafe_code)]
+pub unsafe trait AsThread {
+    #[doc(hidden)]
+    fn as_thread(&self, _: Inside) -> &Thread;
+}
+
+/// Only this crate can make one, so [`AsThread`] gives nobody else a thread.
+#[doc(hidden)]
+pub struct Inside(pub(crate) ());
+
+// SAFETY: it drops the argument.
+#[allow(unsafe_code)]
+unsafe impl AsThread for Thread {
+    fn as_thread(&self, _: Inside) -> &Thread {
+        self
     }
 }

@@ -1,6 +1,6 @@
 //! Moves hot functions to compiled code, and back.
 //!
-//! Code whose exits recur stays in use until a recompilation replaces it, since it is still right.
+//! Code whose deopts recur stays in use until a recompilation replaces it, since it is still right.
 //! Code whose assumption fails is withdrawn at once. Each such failure doubles the wait for the
 //! next compilation, so recompiling levels off.
 
@@ -20,7 +20,7 @@ use parking_lot::Mutex;
 use perigord_ast::tier::{Dependent, Runtime, depend_on};
 use perigord_ast::tree::{BlockId, Tree};
 use perigord_ast::{Assumption, Function, Thread};
-use perigord_interp::{Interpreter, Program, Promoter};
+use perigord_interp::{Interpreter, Program, TierUp};
 use perigord_profiler::Policy;
 
 pub use self::readers::drop_after_compilations;
@@ -34,11 +34,11 @@ pub struct TieringOptions {
     pub threshold: Option<u32>,
     /// Whether the guest waits for each compilation.
     pub sync: bool,
-    /// Whether to report compilations, inlining, exits and invalidations.
+    /// Whether to report compilations, inlining, deopts and invalidations.
     pub trace: bool,
     /// The compiler's stage after which to print each function.
     pub print_ir: Option<String>,
-    /// A seed by which guards are made to fail for no reason, to test exits.
+    /// A seed by which guards are made to fail for no reason, to test deopts.
     pub fail_guards: Option<u64>,
     /// Whether the compiler checks its own work, and a failed compilation aborts the process.
     pub strict: bool,
@@ -74,7 +74,7 @@ pub struct Request {
     pub program: Arc<Program>,
     /// How many of the function's compilations were thrown away.
     pub failures: u32,
-    /// Whether one of them lost a bet that no profile records.
+    /// Whether one of them failed on a speculation that no profile records.
     pub cautious: bool,
     /// The address of the guest heap's cursor for cells of 16, 32, 48, ... bytes.
     pub cursors: [usize; 16],
@@ -184,9 +184,9 @@ impl Tiering {
         program.cool(self.policy().threshold(&program.tree, failures));
 
         let this = self.this.upgrade().expect("the tiering is in use");
-        let exits = self.policy().tolerated_exits(&program.tree, failures);
+        let deopts = self.policy().tolerated_deopts(&program.tree, failures);
         let unit =
-            Arc::new(Unit::new(this.clone(), function.clone(), &program.tree, header, exits));
+            Arc::new(Unit::new(this.clone(), function.clone(), &program.tree, header, deopts));
         let cursors = std::array::from_fn(|index| {
             thread.heap().cursor(16 * (index + 1)).map_or(0, |it| it as usize)
         });
@@ -203,7 +203,7 @@ impl Tiering {
         self.trace(format_args!("{unit} stays interpreted: {reason}"));
         let mut history = history(program);
         history.is_queued = false;
-        history.declined.insert(unit.header());
+        history.declined.insert(unit.osr_entry());
     }
 
     fn compile(&self, request: &Request) {
@@ -227,7 +227,7 @@ impl Tiering {
                 let (bytes, milliseconds) = (compiled.code.len(), elapsed.as_secs_f64() * 1e3);
                 self.trace(format_args!("compiled {unit}: {bytes} bytes in {milliseconds:.1} ms"));
                 self.stats.lock().count_compilation(
-                    unit.header().is_some(),
+                    unit.osr_entry().is_some(),
                     compiled.inlined.len(),
                     bytes,
                 );
@@ -259,7 +259,7 @@ impl Tiering {
         let dependent = Arc::downgrade(unit) as Weak<dyn Dependent>;
         if compiled.assumptions.iter().all(|assumption| depend_on(assumption, dependent.clone())) {
             unit.install(program, Some(compiled.code.start));
-            history.installed.insert(unit.header(), unit.clone());
+            history.installed.insert(unit.osr_entry(), unit.clone());
             history.code.push(compiled.owner);
         } else {
             history.failures += 1;
@@ -267,7 +267,7 @@ impl Tiering {
     }
 }
 
-impl Promoter for Tiering {
+impl TierUp for Tiering {
     fn threshold(&self, tree: &Tree) -> u32 {
         self.policy().threshold(tree, 0)
     }

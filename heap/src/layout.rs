@@ -29,6 +29,18 @@ pub const OBJECT_ELEMENTS: usize = 16;
 /// An object's first inline slot.
 pub const OBJECT_INLINE: usize = 24;
 
+/// An object's inline slot with this index.
+#[inline(always)]
+pub const fn slot(index: u32) -> usize {
+    OBJECT_INLINE + 8 * index as usize
+}
+
+/// The item with this index in a buffer of values.
+#[inline(always)]
+pub const fn item(index: u32) -> usize {
+    BUFFER_ITEMS + 8 * index as usize
+}
+
 /// A string's `u32` length in code units.
 pub const STRING_LENGTH: usize = 8;
 /// A string's `u32` flags.

@@ -27,22 +27,9 @@ pub unsafe trait Shaped: HeapType + std::ops::Deref<Target = Object> {
     /// A new object with a shared shape that was made for this type. Its slots are undefined.
     #[inline]
     fn with_shape(heap: &Heap, shape: Gc<Shape>) -> Gc<Self> {
-        assert!(shape.class() == Self::class() && !shape.is_unique());
-        let overflow = match shape.slot_count().saturating_sub(shape.inline_capacity()) {
-            0 => Buffer::empty(),
-            count => Buffer::grown(heap, &[], count as usize, Value::UNDEFINED),
-        };
-        // SAFETY: the cell has room for the fields and the inline slots, and those in use are written.
-        unsafe {
-            let cell = heap.alloc_raw(shape.address(), shape.object_bytes());
-            let object =
-                Object { overflow: Slot::new(overflow), elements: Slot::new(Buffer::empty()) };
-            ((cell + PAYLOAD) as *mut Object).write(object);
-            for slot in 0..shape.slot_count().min(shape.inline_capacity()) {
-                ((cell + OBJECT_INLINE) as *mut Value).add(slot as usize).write(Value::UNDEFINED);
-            }
-            Gc::from_address(cell)
-        }
+        assert!(shape.class() == Self::class());
+        // SAFETY: the shape is the cell's header, and was made for this type.
+        unsafe { Gc::from_address(Object::new(heap, shape).address()) }
     }
 
     /// The pointer to this object.
@@ -104,6 +91,27 @@ impl Trace for Object {
 }
 
 impl Object {
+    /// A new object of whichever type a shared shape was made for. Its slots are undefined.
+    #[inline]
+    pub fn new(heap: &Heap, shape: Gc<Shape>) -> Gc<Object> {
+        assert!(!shape.is_unique());
+        let overflow = match shape.slot_count().saturating_sub(shape.inline_capacity()) {
+            0 => Buffer::empty(),
+            count => Buffer::grown(heap, &[], count as usize, Value::UNDEFINED),
+        };
+        // SAFETY: the cell has room for the fields and the inline slots, and those in use are written.
+        unsafe {
+            let cell = heap.alloc_raw(shape.address(), shape.object_bytes());
+            let object =
+                Object { overflow: Slot::new(overflow), elements: Slot::new(Buffer::empty()) };
+            ((cell + PAYLOAD) as *mut Object).write(object);
+            for slot in 0..shape.slot_count().min(shape.inline_capacity()) {
+                ((cell + OBJECT_INLINE) as *mut Value).add(slot as usize).write(Value::UNDEFINED);
+            }
+            Gc::from_address(cell)
+        }
+    }
+
     #[inline]
     fn header(&self) -> &Slot<Gc<Shape>> {
         // SAFETY: an object exists only in a cell whose header is its shape.

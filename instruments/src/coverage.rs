@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
-use perigord_ast::tier::Probe;
+use perigord_engine::instrument::{self, Instrument, Probe};
 use perigord_engine::{Builder, Effects, Function, Machine, Region, Thread};
 
 use crate::one_line;
@@ -24,17 +24,19 @@ pub struct Coverage {
     functions: Mutex<Vec<Function>>,
 }
 
-impl Coverage {
-    pub(crate) fn declared(&self, function: &Function) {
-        // SAFETY: a function is declared by its own thread, or is shared and holds no value.
-        #[allow(unsafe_code)]
-        unsafe {
-            Thread::with_current(|thread| thread.map(|thread| function.pin(thread)))
-        };
+// SAFETY: its one builtin touches only a counter.
+#[allow(unsafe_code)]
+unsafe impl Instrument for Coverage {
+    fn declared(&self, thread: Option<&Thread>, function: &Function) {
+        thread.inspect(|thread| function.pin(thread));
         self.functions.lock().push(function.clone());
     }
 
-    pub(crate) fn count(&self, b: &mut Builder, probe: &Probe<'_>) {
+    fn watches_lines(&self) -> bool {
+        true
+    }
+
+    fn line(&self, b: &mut Builder, probe: &Probe<'_>) {
         let mut files = self.files.lock();
         let lines = files.entry(probe.location.file.clone()).or_default();
         let counter = lines.entry(probe.location.line).or_default().clone();
@@ -44,6 +46,15 @@ impl Coverage {
             }
             Ok(())
         });
+    }
+}
+
+impl Coverage {
+    /// Counts the lines of all functions that are declared from now on.
+    pub fn start() -> &'static Coverage {
+        let coverage: &Coverage = Box::leak(Box::default());
+        instrument::install(coverage);
+        coverage
     }
 
     /// Builds the functions that never ran, so that their lines are known. Call it at the end.

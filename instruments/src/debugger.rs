@@ -19,7 +19,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use perigord_engine::Thread;
-use perigord_engine::host::Error;
+use perigord_engine::instrument::{self, Error};
 use perigord_native::{spawn_helper, stdio};
 use serde_json::json;
 
@@ -69,7 +69,7 @@ impl Debugger {
             inbox: Mutex::new(inbox),
             drained: Mutex::new(drained),
         }));
-        crate::install(Box::leak(Box::new(debugger)))?;
+        instrument::install(Box::leak(Box::new(probes::Probes(debugger))));
         for (pipe, category) in streams.written.into_iter().zip(["stdout", "stderr"]) {
             let to_exit = to_exit.clone();
             spawn_helper("perigord-output", move || {

@@ -5,44 +5,15 @@ mod firefox;
 mod flame_graph;
 mod text;
 
-use std::fmt;
 use std::io::{self, Write};
 use std::path::Path;
 use std::time::Duration;
 
 pub use collect::Profiler;
+use perigord_engine::instrument::{Place, Tier};
 
 /// The processor time that one sample stands for.
 const PERIOD: Duration = Duration::from_millis(1);
-
-/// How a frame was running.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Tier {
-    Interpreted,
-    Compiled,
-    /// Compiled as part of its caller.
-    Inlined,
-    Native,
-}
-
-impl Tier {
-    const ALL: [Tier; 4] = [Tier::Interpreted, Tier::Compiled, Tier::Inlined, Tier::Native];
-}
-
-impl fmt::Display for Tier {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["interpreted", "compiled", "inlined", "native"][*self as usize])
-    }
-}
-
-struct Place {
-    function: String,
-    /// The source file or the native library, or nothing if neither is known.
-    file: String,
-    /// From 1, or 0 if unknown.
-    line: u32,
-    tier: Tier,
-}
 
 /// Where a run spent its processor time.
 #[derive(Default)]

@@ -30,12 +30,18 @@ pub struct Adapter {
     function: Function,
     guard: Guard,
     assumption: Option<Assumption>,
+    takes_receiver: bool,
 }
 
 impl Adapter {
     /// An adapter for the receiver at hand, and for those that `guard` lets through.
     pub fn new(function: Function, guard: Guard) -> Adapter {
-        Adapter { function, guard, assumption: None }
+        Adapter { function, guard, assumption: None, takes_receiver: true }
+    }
+
+    /// For a function's own object, which needs no tree between.
+    pub(crate) fn of_function(function: Function) -> Adapter {
+        Adapter { takes_receiver: false, ..Adapter::new(function, Guard::Identity) }
     }
 
     /// The same adapter, for only as long as the assumption holds.
@@ -124,7 +130,8 @@ impl Dispatch {
         }
         let mut operands = SmallVec::<[Reg<Value>; 8]>::from_slice(&[receiver]);
         operands.extend_from_slice(args);
-        Ok(m.call(&self.adapter.function, Reg::all_untyped(&operands))?.typed())
+        let passed = &operands[usize::from(!self.adapter.takes_receiver)..];
+        Ok(m.call(&self.adapter.function, Reg::all_untyped(passed))?.typed())
     }
 }
 

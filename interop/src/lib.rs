@@ -7,6 +7,7 @@
 
 mod adapter;
 mod failure;
+mod function;
 mod inbox;
 mod keeping;
 mod message;

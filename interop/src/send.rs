@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use parking_lot::RwLock;
-use perigord_ast::{Fault, Thread};
+use perigord_ast::{Fault, FunctionObject, Thread};
 use perigord_heap::{Gc, Str, Value};
 
 use crate::failure::Failure;
@@ -14,7 +14,8 @@ use crate::{
 
 /// Ordered by the address of the class. Classes belong to the process, so this does too.
 static REGISTERED: LazyLock<RwLock<Vec<(usize, &'static Table)>>> = LazyLock::new(|| {
-    let mut tables = vec![entry::<Failure>(), entry::<Fault>(), entry::<Double>()];
+    let mut tables =
+        vec![entry::<Failure>(), entry::<Fault>(), entry::<Double>(), entry::<FunctionObject>()];
     tables.sort_by_key(|&(class, _)| class);
     RwLock::new(tables)
 });

@@ -1,4 +1,4 @@
-//! An interpreted frame: entering it, leaving it, and handing its loops to compiled code.
+//! An interpreted frame: entering it, leaving it, and on-stack replacement of its loops.
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
@@ -7,7 +7,9 @@ use std::ptr::null;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use perigord_ast::Thread;
-use perigord_ast::tier::{self, Entry, Pair, REGISTER_ARGUMENTS, Record, UNWOUND, pair, shared};
+use perigord_ast::tier::{
+    self, Callee, Entry, Pair, REGISTER_ARGUMENTS, Record, UNWOUND, pair, shared,
+};
 use perigord_ast::tree::BlockId;
 use perigord_heap::Value;
 use perigord_native::compiled::{self, Link};
@@ -32,7 +34,7 @@ pub(crate) struct Activation {
     function: *const Record,
     position: Cell<usize>,
     thread: *const Thread,
-    /// Loop iterations until the promoter is next told.
+    /// Loop iterations until the tiering is next told.
     fuel: Cell<u64>,
     /// A small site's operands, and in the end the function's result.
     pair: Cell<MaybeUninit<Pair>>,
@@ -130,7 +132,7 @@ impl Activation {
                 return self.throw(node);
             }
             if self.fuel.get() == 0 {
-                program.promote(thread, &*self.function, Some(this.header));
+                program.report_hot(thread, &*self.function, Some(this.header));
                 self.fuel.set(program.loop_threshold.load(Relaxed).into());
             }
             let code = this.code.load(Acquire);
@@ -187,11 +189,11 @@ impl Program {
 
     #[cold]
     #[inline(never)]
-    fn promote(&self, thread: &Thread, function: &Record, header: Option<BlockId>) {
-        match &self.promoter {
+    fn report_hot(&self, thread: &Thread, function: &Record, header: Option<BlockId>) {
+        match &self.tier_up {
             Some(_) if thread.serves_signals() => {}
-            Some(promoter) => {
-                tier::keeping_errno(|| promoter.hot(thread, &function.function(), header))
+            Some(tier_up) => {
+                tier::keeping_errno(|| tier_up.hot(thread, &function.function(), header))
             }
             None => self.profile.cool(u32::MAX),
         }
@@ -283,10 +285,11 @@ pub(crate) unsafe fn run_unlinked(
 #[inline(always)]
 unsafe fn interpret(
     thread: &Thread,
-    function: &Record,
+    callee: &Callee,
     arguments: *const u64,
     frame: *mut u64,
 ) -> Pair {
+    let function = Record::of(callee);
     // SAFETY: parameters have the first cells, and the rest is the promise of an entry's caller.
     unsafe {
         let program = Program::running(function);
@@ -299,7 +302,7 @@ unsafe fn interpret(
                 return Activation::of(cells).throw_at_entry();
             }
             if program.profile.warm() {
-                program.promote(thread, function, None);
+                program.report_hot(thread, function, None);
             }
             program.code.start_of_function()
         })
@@ -309,17 +312,17 @@ unsafe fn interpret(
 pub(crate) fn interpreted_entry(program: &Program) -> Entry {
     unsafe fn small<const CELLS: usize>(
         thread: &Thread,
-        function: &Record,
+        function: &Callee,
         arguments: *const u64,
     ) -> Pair {
         let mut frame = MaybeUninit::<[u64; CELLS]>::uninit();
         // SAFETY: chosen below to be large enough.
         unsafe { interpret(thread, function, arguments, frame.as_mut_ptr().cast()) }
     }
-    unsafe fn large(thread: &Thread, function: &Record, arguments: *const u64) -> Pair {
+    unsafe fn large(thread: &Thread, function: &Callee, arguments: *const u64) -> Pair {
         // SAFETY: the promise of an entry's caller.
         unsafe {
-            let cells = HEADER_CELLS + Program::running(function).code.cell_count;
+            let cells = HEADER_CELLS + Program::running(Record::of(function)).code.cell_count;
             // The frame may be more than is kept in reserve below the stack's limit.
             if thread.check_stack_for(cells * 8 * 8).is_err() {
                 return pair(0, UNWOUND);
@@ -341,7 +344,7 @@ pub(crate) fn interpreted_entry(program: &Program) -> Entry {
 ///
 /// # Safety
 /// As for any [`Entry`]; code has been [installed](Program::install).
-pub unsafe fn compiled_entry(thread: &Thread, function: &Record, arguments: *const u64) -> Pair {
+pub unsafe fn compiled_entry(thread: &Thread, function: &Callee, arguments: *const u64) -> Pair {
     // SAFETY: the caller's promise.
     unsafe {
         let count = function.parameters().len();
@@ -352,7 +355,7 @@ pub unsafe fn compiled_entry(thread: &Thread, function: &Record, arguments: *con
             std::array::from_fn(|index| if index < count { *arguments.add(index) } else { 0 });
         compiled::enter(
             &shared(thread).anchor,
-            Program::running(function).machine_code.load(Acquire),
+            Program::running(Record::of(function)).machine_code.load(Acquire),
             registers,
         )
     }

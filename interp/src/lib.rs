@@ -19,5 +19,5 @@ mod translate;
 
 pub use activation::{CONTINUE_AT, compiled_entry};
 pub use paused::Continuation;
-pub use program::{Interpreter, Program, Promoter};
+pub use program::{Interpreter, Program, TierUp};
 pub use resume::{Resume, SuspendedFrame, resume};

@@ -15,7 +15,7 @@ use crate::cases::Steps;
 use crate::translate::{Code, translate};
 
 /// Decides what happens to hot code.
-pub trait Promoter: Send + Sync {
+pub trait TierUp: Send + Sync {
     /// The calls or iterations after which a tree is first hot.
     fn threshold(&self, tree: &Tree) -> u32;
 
@@ -26,13 +26,13 @@ pub trait Promoter: Send + Sync {
 /// Runs trees. By default it never compiles them.
 #[derive(Default)]
 pub struct Interpreter {
-    promoter: Option<Arc<dyn Promoter>>,
+    tier_up: Option<Arc<dyn TierUp>>,
 }
 
 impl Interpreter {
     /// An interpreter that reports hot code.
-    pub fn new(promoter: Arc<dyn Promoter>) -> Interpreter {
-        Interpreter { promoter: Some(promoter) }
+    pub fn new(tier_up: Arc<dyn TierUp>) -> Interpreter {
+        Interpreter { tier_up: Some(tier_up) }
     }
 }
 
@@ -46,7 +46,7 @@ impl Runtime for Interpreter {
         _: &Function,
         tree: Arc<Tree>,
     ) -> Result<(Arc<dyn Any + Send + Sync>, Entry), Unwind> {
-        let threshold = self.promoter.as_ref().map_or(i32::MAX as u32, |it| it.threshold(&tree));
+        let threshold = self.tier_up.as_ref().map_or(i32::MAX as u32, |it| it.threshold(&tree));
         let (profile, liveness) = (Profile::new(&tree, threshold), tree.liveness());
         let headers = (0..).zip(tree.loop_headers()).filter(|&(_, is_header)| is_header);
         let loops: Box<[_]> = headers.map(|(header, _)| Loop { header, code: 0.into() }).collect();
@@ -63,7 +63,7 @@ impl Runtime for Interpreter {
             loops,
             loop_threshold: threshold.into(),
             machine_code: 0.into(),
-            promoter: self.promoter.clone(),
+            tier_up: self.tier_up.clone(),
             attachment: OnceLock::new(),
         });
         let entry = activation::interpreted_entry(&program);
@@ -93,7 +93,7 @@ pub struct Program {
     pub(crate) loops: Box<[Loop]>,
     pub(crate) loop_threshold: AtomicU32,
     pub(crate) machine_code: AtomicUsize,
-    pub(crate) promoter: Option<Arc<dyn Promoter>>,
+    pub(crate) tier_up: Option<Arc<dyn TierUp>>,
     attachment: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
@@ -111,7 +111,7 @@ impl Program {
         unsafe { &*function.program_address().cast() }
     }
 
-    /// The promoter's own state for this function, which lives as long as the program.
+    /// The tiering's own state for this function, which lives as long as the program.
     pub fn attachment<T: Default + Send + Sync + 'static>(&self) -> &T {
         let attachment = self.attachment.get_or_init(|| Box::new(T::default()));
         attachment.downcast_ref().expect("a program has one kind of attachment")

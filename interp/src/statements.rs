@@ -136,7 +136,7 @@ pub(crate) fn leave(thread: &Thread, terminator: &Terminator, inputs: &[u64]) ->
         inputs.split_first().map_or((Value::UNDEFINED.to_bits(), inputs), |it| (*it.0, it.1));
     let (result, start) = match terminator {
         Terminator::TailCall(signature) => {
-            (tier::prepare_tail_call(thread, signature, first as usize), 0)
+            (tier::prepare_tail_call(thread, *signature, first as usize), 0)
         }
         _ => (pair(first, RETURNED), 1),
     };

@@ -133,7 +133,7 @@ pub(crate) fn translate(
                 [Field::address(this), Field::address(profile.iterations(id)), UNUSED],
             );
         }
-        if perigord_ast::tier::instrument().is_some() {
+        if perigord_ast::tier::is_instrumented() {
             translator.position =
                 block.statements.first().map_or(block.position, |it| it.position).0;
             translator.push(crate::activation::note_position, [UNUSED; 3]);

@@ -11,11 +11,11 @@ use crate::graph::{Graph, Op};
 
 /// The most nodes that building may make.
 const MOST_NODES: usize = 120_000;
-/// The most values that exits and edges may list, in all, while a graph is built.
+/// The most values that deopts and edges may list, in all, while a graph is built.
 const MOST_LISTED: usize = 1_000_000;
 /// The most nodes that Cranelift is given.
 const MOST_STEPS: usize = 100_000;
-/// A value that an exit stores costs as much as this many nodes, since it must be kept until then.
+/// A value that a deopt stores costs as much as this many nodes, since it must be kept until then.
 const STEPS_PER_STORED: usize = 3;
 
 const BYTES_PER_NODE: usize = 1200;
@@ -26,8 +26,8 @@ pub(crate) fn too_large() -> Failure {
     Failure::Declined("it is too large".into())
 }
 
-/// Whether each block's variables fit the cells through which an exit hands them over.
-pub(crate) fn can_exit_to(program: &Program) -> bool {
+/// Whether each block's variables fit the cells through which a deopt hands them over.
+pub(crate) fn can_deoptimise_to(program: &Program) -> bool {
     program.liveness.most() <= MAX_CELLS
 }
 
@@ -39,7 +39,11 @@ fn check_room(nodes: usize) -> Result<(), Failure> {
 
 pub(crate) fn check_building(program: &Program) -> Result<(), Failure> {
     let statements: usize = program.tree.blocks.iter().map(|it| 1 + it.statements.len()).sum();
-    if can_exit_to(program) { check_room(MOST_NODES.min(4 * statements)) } else { Err(too_large()) }
+    if can_deoptimise_to(program) {
+        check_room(MOST_NODES.min(4 * statements))
+    } else {
+        Err(too_large())
+    }
 }
 
 /// As much of a bound as the guest's heap limit allows.
@@ -60,7 +64,7 @@ pub(crate) fn check_lowering(request: &Request, graph: &Graph) -> Result<(), Fai
             let Op::Guard { .. } = guard.op else { continue };
             let (condition, values) = (guard.args[0], &guard.args[1..]);
             // Guards with one state share its stores, except for polls.
-            if matches!(graph[condition].op, Op::Poll { .. }) || states.insert(values) {
+            if matches!(graph[condition].op, Op::Safepoint { .. }) || states.insert(values) {
                 let stored = values.iter().filter(|&&it| graph.constant_of(it).is_none()).count();
                 if stored > MAX_CELLS {
                     return Err(too_large());

@@ -1,5 +1,5 @@
 //! Makes a graph from a tree and its profile: cases take the place of sites, hot callees are
-//! inlined, and what has never run becomes an exit.
+//! inlined, and what has never run becomes a deopt.
 
 mod blocks;
 mod branches;
@@ -20,14 +20,14 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::editor::Editor;
-use crate::graph::{BlockId, End, Exit, Graph, Id, Ids, Op, Reason};
+use crate::graph::{BlockId, Deopt, End, Graph, Id, Ids, Op, Reason};
 
-/// After this many failures a function is compiled whole, with no exits for what has not run.
+/// After this many failures a function is compiled whole, with no deopts for what has not run.
 /// Code with no sites learns less from each, so it gets there sooner.
 const FAILURES_UNTIL_WHOLE: u32 = 12;
 const STATIC_FAILURES_UNTIL_WHOLE: u32 = 4;
 
-/// After this many exits to ways not taken before, code with no sites keeps all of its ways.
+/// After this many deopts to ways not taken before, code with no sites keeps all of its ways.
 const SURPRISES_UNTIL_UNPRUNED: u32 = 3;
 
 /// A function's program, with what is worked out from it once for a compilation.
@@ -50,7 +50,7 @@ enum Catch {
     /// Out of the compiled code.
     Propagate,
     /// To the interpreter, for a handler that has never run.
-    Exit,
+    Deopt,
     /// To the list with this index in [`Builder::thrown`].
     Collect(usize),
 }
@@ -110,7 +110,7 @@ struct Builder<'a> {
     thrown: Vec<Vec<BlockId>>,
     /// Whether assumptions become dependencies, rather than tests of their flags.
     assumes: bool,
-    /// How many values its exits and edges have listed so far.
+    /// How many values its deopts and edges have listed so far.
     listed: usize,
 }
 
@@ -132,8 +132,8 @@ pub(crate) fn build(request: &Request) -> Option<Graph> {
         assumes: is_dynamic && request.failures < 2 * FAILURES_UNTIL_WHOLE,
     };
     let subject = Rc::new(Subject::new(function.clone(), program.clone()));
-    let start = request.unit.header().unwrap_or(0);
-    let variables = match request.unit.header() {
+    let start = request.unit.osr_entry().unwrap_or(0);
+    let variables = match request.unit.osr_entry() {
         Some(header) => program.liveness.live_in(header).collect::<Vec<_>>(),
         None => (0..program.tree.parameter_count).collect(),
     };
@@ -160,7 +160,7 @@ pub(crate) fn build(request: &Request) -> Option<Graph> {
     if start == 0 {
         builder.set_place(&frame, program.tree.position);
         let propagates = !program.tree.is_pausable();
-        let threw = builder.editor.effect(Op::Poll { propagates }, Type::I32, &[]);
+        let threw = builder.editor.effect(Op::Safepoint { propagates }, Type::I32, &[]);
         if !propagates {
             let (frame, environment) = (&frame, &environment);
             let at = At {
@@ -275,20 +275,20 @@ impl Builder<'_> {
         }
     }
 
-    fn new_exit(&mut self, state: &Callers, how: Resume, reason: Reason) -> u32 {
+    fn new_deopt(&mut self, state: &Callers, how: Resume, reason: Reason) -> u32 {
         self.listed += state.values.len();
         let origin = state.frames.last().expect("a state has a frame").clone();
-        self.graph().exits.push(Exit {
+        self.graph().deopts.push(Deopt {
             origin,
             frames: state.frames.clone(),
             how,
             reason,
             objects: Vec::new(),
         });
-        self.graph().exits.len() as u32 - 1
+        self.graph().deopts.len() as u32 - 1
     }
 
-    /// Exits unless the condition has this truth. `None` means that it never does.
+    /// Deoptimises unless the condition has this truth. `None` means that it never does.
     fn guard(
         &mut self,
         condition: Id,
@@ -301,9 +301,9 @@ impl Builder<'_> {
         let known = self.editor.fact(condition).truthiness();
         if known != Some(expect) {
             let state = state();
-            let exit = self.new_exit(&state, how, reason);
+            let deopt = self.new_deopt(&state, how, reason);
             let args: Vec<_> = [condition].into_iter().chain(state.values).collect();
-            self.editor.effect(Op::Guard { expect, exit }, Type::I32, &args);
+            self.editor.effect(Op::Guard { expect, deopt }, Type::I32, &args);
             self.editor.assume(condition, expect);
         }
         (known != Some(!expect)).then_some(())
@@ -314,7 +314,7 @@ impl Builder<'_> {
         self.guard(condition, true, Resume::Before, reason, || at.before())
     }
 
-    fn exit(&mut self, how: Resume, reason: Reason, state: Callers) {
+    fn deopt(&mut self, how: Resume, reason: Reason, state: Callers) {
         let never = self.editor.constant(Type::I32, 0);
         self.guard(never, true, how, reason, || state);
     }
@@ -375,8 +375,8 @@ impl Builder<'_> {
         Some(merged)
     }
 
-    /// Lets a later pass bet on the types of the present block's parameters.
-    fn checkpoint(&mut self, state: impl FnOnce() -> Callers) {
+    /// Lets a later pass speculate on the types of the present block's parameters.
+    fn frame_state(&mut self, state: impl FnOnce() -> Callers) {
         let graph = &self.editor.graph;
         let block = graph.block(self.editor.block);
         if block.body.is_empty()
@@ -384,8 +384,8 @@ impl Builder<'_> {
             && block.params.iter().any(|&it| graph[it].ty == Type::Value)
         {
             let state = state();
-            let exit = self.new_exit(&state, Resume::Before, Reason::ChangedType);
-            self.editor.effect(Op::Checkpoint(exit), Type::I32, &state.values);
+            let deopt = self.new_deopt(&state, Resume::Before, Reason::ChangedType);
+            self.editor.effect(Op::FrameState(deopt), Type::I32, &state.values);
         }
     }
 }

@@ -50,19 +50,19 @@ pub(crate) enum Op {
         header: usize,
         bytes: u32,
     },
-    /// Stands, among an exit's values, for the object with this index in [`Exit::objects`].
+    /// Stands, among a deopt's values, for the object with this index in [`Deopt::objects`].
     Rebuilt(u32),
-    /// Takes an exit unless the first argument's truth is `expect`. The others are the exit's values.
+    /// Deoptimises unless the first argument's truth is `expect`. The others are the deopt's values.
     Guard {
         expect: bool,
-        exit: u32,
+        deopt: u32,
     },
-    /// An exit that a pass may copy to make a guard. It keeps nothing alive.
-    Checkpoint(u32),
+    /// A deopt that a pass may copy to make a guard. It keeps nothing alive.
+    FrameState(u32),
     /// Whether all of the code's assumptions still hold.
     StillValid,
     /// Serves the poll word. If that throws it leaves the function, or else gives true.
-    Poll {
+    Safepoint {
         propagates: bool,
     },
     Call(u32),
@@ -108,7 +108,7 @@ pub(crate) enum End {
     HandBack(TreeBlock),
     /// Returns with an exception pending.
     Unwind,
-    TailCall(&'static Signature),
+    TailCall(Option<&'static Signature>),
     /// Follows a guard that always fails.
     Unreachable,
 }
@@ -160,12 +160,12 @@ pub(crate) enum Reason {
     NewTarget,
     Divisor,
     Invalidated,
-    /// A variable changed its type, against a bet that no profile records.
+    /// A variable changed its type, against a speculation that no profile records.
     ChangedType,
 }
 
 #[derive(Clone)]
-pub(crate) struct Exit {
+pub(crate) struct Deopt {
     /// Outermost first.
     pub frames: SmallVec<[Arc<SuspendedFrame>; 2]>,
     /// The frame in which the guard stands, which may be further on.
@@ -188,7 +188,7 @@ pub(crate) struct Graph {
     pub nodes: Vec<Node>,
     pub blocks: Vec<Block>,
     pub calls: Vec<Call>,
-    pub exits: Vec<Exit>,
+    pub deopts: Vec<Deopt>,
     /// The guest frames for which nodes stand. The first is none.
     pub places: Vec<FrameList>,
     pub assumptions: Vec<Assumption>,

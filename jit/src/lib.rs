@@ -1,12 +1,15 @@
-//! Compiles a tree to machine code, betting on its profile.
+//! Compiles a tree to machine code, speculating on its profile.
 //!
 //! Cranelift selects instructions and allocates registers. Inlining, guards and everything that
 //! follows from them happen before that, in an SSA form of our own. The compiler knows no language.
+//!
+//! `build` makes a `graph`, `passes` improve it, and `lower` hands it to Cranelift. A *deopt* is a
+//! place where compiled code can deoptimise, with the interpreter's frames that it would rebuild.
 
 mod budget;
 mod build;
+mod deopt;
 mod editor;
-mod exits;
 mod graph;
 mod lower;
 mod passes;
@@ -18,13 +21,16 @@ use perigord_engine::host::{Compiled, Compiler, Failure, Request};
 use crate::graph::Graph;
 
 /// The stages after which a function can be printed, in order, and the name for all of them.
-pub const STAGES: [&str; 10] = [
+pub const STAGES: [&str; 13] = [
     "tree",
     "build",
     "simplify",
     "escape",
     "peel",
     "unbox",
+    "states",
+    "dead",
+    "sink",
     "final",
     "cranelift",
     "machine",
@@ -84,10 +90,13 @@ impl Compiler for Jit {
         }
         checked("unbox", &graph)?;
         passes::share_states(&mut graph);
+        show(request, "states", &graph);
         passes::remove_dead(&mut graph);
+        show(request, "dead", &graph);
         if passes::sink_allocations(&mut graph) {
             passes::remove_dead(&mut graph);
         }
+        show(request, "sink", &graph);
         if passes::vectorise(&mut graph) {
             passes::remove_dead(&mut graph);
         }

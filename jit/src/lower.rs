@@ -25,7 +25,7 @@ use perigord_engine::host::{Compiled, Failure, Request};
 use perigord_native::memory::CodeBlock;
 use rustc_hash::FxHashMap;
 
-use crate::exits::{Exits, next_countdown};
+use crate::deopt::{Deopts, next_countdown};
 use crate::graph::{Block, End, Graph, Id, Op};
 use crate::{runtime, show};
 
@@ -71,8 +71,8 @@ struct Lowering<'a> {
     /// Where arguments go that the runtime takes by address.
     argument_slot: Option<ir::StackSlot>,
     unwind: ir::Block,
-    exits: Box<Exits>,
-    common_exit: Option<ir::Block>,
+    deopts: Box<Deopts>,
+    common_deopt: Option<ir::Block>,
     stubs: Vec<guards::Stub>,
     stub_indices: FxHashMap<&'a [Id], usize>,
 }
@@ -103,7 +103,7 @@ fn transfer_offset(index: usize) -> i32 {
 pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Failure> {
     let isa = ISA.as_ref().map_err(String::clone)?;
     let unit = &request.unit;
-    let in_registers = if unit.header().is_some() {
+    let in_registers = if unit.osr_entry().is_some() {
         0
     } else {
         unit.function().parameters().len().min(REGISTER_ARGUMENTS)
@@ -128,19 +128,19 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Fai
         signatures: FxHashMap::default(),
         argument_slot: None,
         unwind: b.create_block(),
-        exits: Box::new(Exits {
+        deopts: Box::new(Deopts {
             unit: unit.clone(),
-            exits: Vec::new(),
+            deopts: Vec::new(),
             countdown: next_countdown(seed).into(),
         }),
-        common_exit: None,
+        common_deopt: None,
         stubs: Vec::new(),
         stub_indices: FxHashMap::default(),
         blocks,
         b,
     };
     lowering.function();
-    let Lowering { b, exits, .. } = lowering;
+    let Lowering { b, deopts, .. } = lowering;
     b.finalize(isa.frontend_config());
     show(request, "cranelift", &context.func);
 
@@ -168,7 +168,7 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Fai
     let (assumptions, inlined) =
         (std::mem::take(&mut graph.assumptions), std::mem::take(&mut graph.inlined));
     // The map goes before the code that it describes.
-    let owner: (Arc<CodeMap>, _, _, _) = (map, code, exits, graph.calls);
+    let owner: (Arc<CodeMap>, _, _, _) = (map, code, deopts, graph.calls);
     Ok(Compiled { code: addresses, assumptions, inlined, owner: Box::new(owner) })
 }
 
@@ -198,7 +198,7 @@ impl Lowering<'_> {
             self.end(block);
         }
         self.b.set_srcloc(ir::SourceLoc::new(0));
-        self.exit_stubs();
+        self.deopt_stubs();
         self.switch_to(self.unwind, true);
         let pair = [0, UNWOUND].map(|cell| self.word(cell));
         self.b.ins().return_(&pair);
@@ -325,14 +325,14 @@ impl Lowering<'_> {
             Op::Store(access) => return self.store(access, args),
             Op::Thread => return,
             Op::Allocate { header, bytes } => self.allocate(header, bytes as usize),
-            Op::Guard { expect, exit } => return self.guard(expect, exit, args),
+            Op::Guard { expect, deopt } => return self.guard(expect, deopt, args),
             Op::StillValid => {
                 let flag = self.word(self.request.unit.validity().as_ptr() as u64);
                 self.b.ins().load(types::I8, TRUSTED, flag, 0)
             }
             // Its guard does it, so that the two take one branch.
-            Op::Poll { propagates: false } => return,
-            Op::Poll { .. } => {
+            Op::Safepoint { propagates: false } => return,
+            Op::Safepoint { .. } => {
                 return self.poll(id, |this, threw, served| {
                     this.b.ins().brif(threw, this.unwind, &[], served, &[]);
                 });
@@ -348,7 +348,7 @@ impl Lowering<'_> {
             | Op::Rebuilt(_)
             | Op::Phi
             | Op::Forward(_)
-            | Op::Checkpoint(_) => {
+            | Op::FrameState(_) => {
                 unreachable!("{node:?} is in a block")
             }
         };
@@ -399,8 +399,8 @@ impl Lowering<'_> {
             End::Unwind => _ = self.b.ins().jump(self.unwind, &[]),
             End::TailCall(signature) => {
                 self.transfer(0, &block.args[1..]);
-                let args =
-                    [self.word(std::ptr::from_ref(*signature) as u64), self.value(block.args[0])];
+                let signature = signature.map_or(std::ptr::null(), std::ptr::from_ref);
+                let args = [self.word(signature as u64), self.value(block.args[0])];
                 let pair = self.call_leaf(runtime::tail_call as *const (), &args);
                 self.b.ins().return_(&pair);
             }

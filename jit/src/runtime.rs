@@ -45,7 +45,7 @@ pub(crate) unsafe extern "C" fn catch_native(thread: &Thread) -> Pair {
 
 pub(crate) extern "C" fn tail_call(
     thread: &Thread,
-    signature: &'static Signature,
+    signature: Option<&'static Signature>,
     address: usize,
 ) -> Pair {
     tier::prepare_tail_call(thread, signature, address)

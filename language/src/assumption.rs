@@ -2,12 +2,18 @@
 
 use perigord_engine as raw;
 
-use crate::{Effects, permit};
+use crate::{Effects, Trace, Tracer, effects};
 
 /// A flag that starts true and can turn false once. The interpreter tests it; compiled code takes
 /// it for granted, and is thrown away when it turns. Clones are the same flag.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Assumption(pub(crate) raw::Assumption);
+
+// SAFETY: it reports nothing.
+#[allow(unsafe_code)]
+unsafe impl Trace for Assumption {
+    fn trace(&self, _: &mut Tracer) {}
+}
 
 impl Assumption {
     /// An assumption that holds. The name appears in traces.
@@ -32,7 +38,7 @@ impl Assumption {
     /// In a builtin without [`Effects::ANY`], after which compiled code would not notice.
     #[track_caller]
     pub fn invalidate(&self) {
-        permit::demand("invalidate an assumption", Effects::reenters);
+        effects::demand("invalidate an assumption", Effects::reenters);
         self.0.invalidate();
     }
 }

@@ -8,13 +8,13 @@ use std::sync::Arc;
 
 use perigord_engine as raw;
 
+use crate::heap::retype;
 use crate::heap::{Code, Handles};
 use crate::machine::raw_values;
 use crate::operation::CheckedOperation;
-use crate::scalar::retype;
 use crate::{
-    FaultKind, Function, Label, Local, Machine, Operand, Operation, Position, Reg, SourceMap, Type,
-    Value, VariableScope,
+    Effects, FaultKind, Function, Label, Local, Machine, Operand, Operation, Position, Reg, Scalar,
+    SourceMap, Step, Str, Thread, Type, Unwind, Value, VariableScope,
 };
 
 /// Builds one function's tree, a step at a time, in the order in which the steps are to run.
@@ -25,7 +25,9 @@ use crate::{
 #[repr(transparent)]
 pub struct Builder(pub(crate) raw::Builder);
 
-struct Guardian {
+const UNSTOPPABLE: &str = "a builder's steps do not stop";
+
+struct Checker {
     context: Rc<Handles>,
     /// What the tree refers to. Nothing traces a tree until it is finished.
     held: RefCell<Vec<Box<dyn Any>>>,
@@ -35,13 +37,13 @@ struct Guardian {
 pub struct Inside;
 
 /// How a [`Machine`] records.
-pub trait Recorder: Sized {
+pub trait Records: Sized {
     fn builder(&mut self, _: Inside) -> &mut Builder;
     fn shared_builder(&self, _: Inside) -> &Builder;
     fn over(raw: &mut raw::Builder, _: Inside) -> &mut Self;
 }
 
-impl Recorder for Builder {
+impl Records for Builder {
     fn builder(&mut self, _: Inside) -> &mut Builder {
         self
     }
@@ -76,12 +78,12 @@ macro_rules! forward {
 
 impl Builder {
     /// Lets the language's code build a tree of this context.
-    pub(crate) fn guard_over<R>(
+    pub(crate) fn checked<R>(
         raw: &mut raw::Builder,
         context: &Rc<Handles>,
         build: impl FnOnce(&mut Builder) -> R,
     ) -> R {
-        raw.set_guardian(Box::new(Guardian { context: context.clone(), held: RefCell::default() }));
+        raw.set_checker(Box::new(Checker { context: context.clone(), held: RefCell::default() }));
         let identity = raw.identity();
         let result = build(Builder::over(raw, Inside));
         if raw.identity() != identity {
@@ -90,17 +92,17 @@ impl Builder {
         result
     }
 
-    fn guardian(&self) -> &Guardian {
-        let guardian = self.0.guardian().and_then(|guardian| guardian.downcast_ref());
-        guardian.expect("every builder that a language sees has a guardian")
+    fn checker(&self) -> &Checker {
+        let checker = self.0.checker().and_then(|checker| checker.downcast_ref());
+        checker.expect("every builder that a language sees has a checker")
     }
 
     pub(crate) fn context(&self) -> &Handles {
-        &self.guardian().context
+        &self.checker().context
     }
 
     pub(crate) fn hold(&self, value: impl Any) {
-        self.guardian().held.borrow_mut().push(Box::new(value));
+        self.checker().held.borrow_mut().push(Box::new(value));
     }
 
     /// Has the tree keep some of the language's code.
@@ -128,6 +130,31 @@ impl Builder {
         self.0.call_many(function, arguments)
     }
 
+    /// Leaves the function by a call that takes over its frame, so that a chain of them takes no
+    /// stack. The callee is as for [`call_value`](Machine::call_value), and no handler may be set.
+    ///
+    /// A call of the function itself becomes a loop. Any other passes through a trampoline, and a
+    /// function with a tail call is never inlined, so use one only where the language promises it.
+    pub fn tail_call(&mut self, function: Reg<Value>, arguments: &[Reg<Value>]) {
+        self.0.tail_call_value(retype(function), &raw_values(arguments));
+    }
+
+    /// Runs Rust code that may do anything. [`Machine::builtin`] is for code with fewer effects.
+    pub fn call_rust(
+        &mut self,
+        name: &'static str,
+        arguments: &[Reg<Value>],
+        body: impl Fn(&Thread, &[Value]) -> Result<Value, Unwind> + 'static,
+    ) -> Reg<Value> {
+        self.builtin_variadic(name, Effects::ANY, arguments, body).expect(UNSTOPPABLE)
+    }
+
+    /// A constant string.
+    pub fn string(&mut self, text: &str) -> Reg<Value> {
+        let string = self.context().with_heap(|heap| Str::new(heap, text));
+        self.constant(string.into())
+    }
+
     /// Throws a value.
     pub fn throw(&mut self, value: Reg<Value>) {
         self.0.throw(retype(value));
@@ -146,6 +173,37 @@ impl Builder {
         otherwise: impl FnOnce(&mut Builder),
     ) {
         self.0.if_then_else(condition, nested(then), nested(otherwise));
+    }
+
+    /// Builds `if condition { then } else { otherwise }`, and gives the value of the way taken.
+    pub fn conditional<T: Scalar>(
+        &mut self,
+        condition: Reg<bool>,
+        then: impl FnOnce(&mut Builder) -> Reg<T>,
+        otherwise: impl FnOnce(&mut Builder) -> Reg<T>,
+    ) -> Reg<T> {
+        self.if_else(condition, |b| Ok(then(b)), |b| Ok(otherwise(b))).expect(UNSTOPPABLE)
+    }
+
+    /// As [`try_catch`](Self::try_catch), and gives the value of the body or else of the handler.
+    pub fn catch(
+        &mut self,
+        body: impl FnOnce(&mut Builder) -> Step<Reg<Value>>,
+        handler: impl FnOnce(&mut Builder, Reg<Value>) -> Step<Reg<Value>>,
+    ) -> Step<Reg<Value>> {
+        let result = self.local(Type::Value);
+        self.try_catch(
+            |b| _ = body(b).map(|value| b.set(result, value)),
+            |b, thrown| _ = handler(b, thrown).map(|value| b.set(result, value)),
+        );
+        Ok(self.get(result).typed())
+    }
+
+    /// A new variable for a value, which a debugger shows under this name.
+    pub fn variable(&mut self, name: &str) -> Local {
+        let local = self.local(Type::Value);
+        self.show_variable(name, move |b| b.get(local));
+        local
     }
 
     /// Builds `while condition { body }`.
@@ -189,6 +247,8 @@ impl Builder {
         fn type_of(&self, operand: impl Into<Operand>) -> Type;
         /// The bits of an operand that is a constant. Primitives on constants give constants.
         fn constant_of(&self, operand: impl Into<Operand>) -> Option<u64>;
+        /// Whether a [tail call](Self::tail_call) may come next.
+        fn can_tail_call(&self) -> bool;
         /// Whether the current block has ended.
         fn has_ended(&self) -> bool;
         /// Whether a debugger wants to be [shown variables](Self::show_variable).

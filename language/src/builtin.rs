@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use perigord_engine as raw;
 
+use crate::effects::Claim;
 use crate::heap::Handles;
-use crate::permit::Permit;
-use crate::scalar::retype;
+use crate::heap::retype;
 use crate::{Reg, Scalar, Thread, Unwind};
 
 /// A tuple of up to eight registers, to be a builtin's arguments.
@@ -99,13 +99,13 @@ impl<T: Scalar, U: Scalar> Outcome for (T, U) {
 #[inline]
 pub(crate) fn run<R: Outcome>(
     thread: &raw::Thread,
-    permit: Permit,
+    claim: Claim,
     body: impl FnOnce(&Thread) -> Result<R, Unwind>,
 ) -> Result<R::Raw, Unwind> {
-    Thread::serve(thread, permit, |thread| {
+    Thread::serve(thread, claim, |thread| {
         let result = body(thread);
         if result.is_err() {
-            crate::permit::demand("throw", raw::Effects::throws);
+            crate::effects::demand("throw", raw::Effects::throws);
         }
         Ok(result?.admit(thread.handles()))
     })

@@ -6,7 +6,7 @@ use std::path::Path;
 use perigord_engine as raw;
 
 use crate::snapshot::PendingInput;
-use crate::{Permission, Region, Source, Thread, Unwind, Value, permit};
+use crate::{Permission, Region, Source, Thread, Unwind, Value, effects};
 
 /// The streams, settings, languages and shared names of a context. A builtin that uses a stream or
 /// a shared name has the effect of writing [`Region::NATIVE`].
@@ -26,7 +26,7 @@ impl Env {
 
     #[track_caller]
     fn changing(&self) -> &raw::Env {
-        permit::write(Region::NATIVE, "use the context's streams or names");
+        effects::write(Region::NATIVE, "use the context's streams or names");
         self.raw()
     }
 

@@ -5,11 +5,13 @@ use std::marker::PhantomData;
 
 use perigord_engine::{self as raw, Access, Machine as _, Objects as _, Width, layout};
 
-use crate::heap::FIELDS;
-use crate::machine::beneath;
-use crate::scalar::retype;
+use crate::builder::Inside;
+use crate::effects::FIELDS;
+use crate::heap::retype;
+use crate::machine::{beneath, raw_values};
 use crate::{
-    Buffer, Element, Gc, HeapType, IntoReg, Machine, Referent, Reg, Region, Slot, Step, Type, Value,
+    Buffer, Element, Gc, HeapType, IntoReg, Machine, Referent, Reg, Region, Shape, Shaped, Slot,
+    Step, Type, Value,
 };
 
 /// A copy of a value that has just passed a guard. A tree cannot use the copy where the guard may
@@ -24,7 +26,7 @@ fn proof(m: &mut impl Machine, value: Reg<Value>) -> Reg<Value> {
 /// A register that is known to hold an object of type `T`.
 pub struct Instance<T>(Reg<Value>, PhantomData<fn() -> T>);
 
-impl<T: HeapType> Instance<T> {
+impl<T: Referent> Instance<T> {
     /// Guards that the value is a `T`.
     pub fn guard<M: Machine>(m: &mut M, value: Reg<Value>) -> Step<Instance<T>> {
         m.guard_type::<T>(value)?;
@@ -39,6 +41,32 @@ impl<T: HeapType> Instance<T> {
     /// The object, as any value.
     pub fn value(self) -> Reg<Value> {
         self.0
+    }
+}
+
+impl<T: Shaped> Instance<T> {
+    /// A new object with these internal slots and no properties, as from [`Objects::new_object`].
+    pub fn new<M: Machine>(m: &mut M, slots: &[Reg<Value>]) -> Instance<T> {
+        let shape = m.builder(Inside).context().with_heap(|heap| Shape::new::<T>(heap, &[]));
+        Instance(
+            m.new_object(&shape.expect("a type has at most 64 internal slots"), slots),
+            PhantomData,
+        )
+    }
+
+    /// Reads an internal slot.
+    pub fn load<M: Machine>(self, m: &mut M, slot: u32) -> Reg<Value> {
+        retype(beneath(m).read_slot(retype(self.0), Self::place(slot)))
+    }
+
+    /// Sets an internal slot. In a case, this is an effect.
+    pub fn store<M: Machine>(self, m: &mut M, slot: u32, value: Reg<Value>) {
+        beneath(m).write_slot(retype(self.0), Self::place(slot), retype(value));
+    }
+
+    fn place(slot: u32) -> raw::Place {
+        assert!(slot < T::INTERNAL_SLOTS, "the type has no internal slot {slot}");
+        raw::Place::Inline(slot)
     }
 }
 
@@ -101,7 +129,7 @@ pub struct Item<V: Element>(Value, raw::Item<V::Raw>);
 
 impl<V: Element> Item<V> {
     /// What a builtin that reads or sets items names in its [`Effects`](crate::Effects).
-    pub const REGION: Region = Region::OBJECTS;
+    pub const REGION: Region = Region::ITEMS;
 
     /// The item at an index.
     ///
@@ -130,11 +158,62 @@ impl<V: Element> Item<V> {
 #[derive(Clone, Copy)]
 pub struct BufferReg(raw::BufferReg);
 
+/// A register that a guard has shown to hold an object of one [`Shape`].
+#[derive(Clone, Copy)]
+pub struct ShapedReg {
+    object: Reg<Value>,
+    slots: u32,
+    inline_slots: u32,
+}
+
+impl ShapedReg {
+    /// An object never loses a slot, nor moves one in or out of its cell, whatever its shape becomes.
+    fn place(self, slot: u32) -> raw::Place {
+        assert!(slot < self.slots, "the shape has no slot {slot}");
+        slot.checked_sub(self.inline_slots).map_or(raw::Place::Inline(slot), raw::Place::Overflow)
+    }
+}
+
 /// Steps on objects that are known only at run time.
 pub trait Objects: Machine {
     /// Guards that the value is an object of type `T`.
     fn guard_type<T: Referent>(&mut self, value: Reg<Value>) -> Step<()> {
         beneath(self).guard_type::<T::Cell>(retype(value))
+    }
+
+    /// Whether the value is an object of type `T`.
+    fn is_a<T: Referent>(&mut self, value: Reg<Value>) -> Step<Reg<bool>> {
+        beneath(self).is_a::<T::Cell>(retype(value))
+    }
+
+    /// Makes an object with a value for each slot of a shape from [`Shape::new`]. If the object does
+    /// not escape, compiled code does without it.
+    fn new_object(&mut self, shape: &Gc<Shape>, slots: &[Reg<Value>]) -> Reg<Value> {
+        self.constant(Value::from(shape.clone()));
+        retype(beneath(self).new_shaped(shape.raw(), &raw_values(slots)))
+    }
+
+    /// Guards that the value has this shape.
+    fn guard_shape(&mut self, value: Reg<Value>, shape: &Gc<Shape>) -> Step<ShapedReg> {
+        self.constant(Value::from(shape.clone()));
+        beneath(self).guard_shape(retype(value), shape.raw())?;
+        let (slots, inline_slots) = (shape.raw().slot_count(), shape.raw().inline_capacity());
+        Ok(ShapedReg { object: proof(self, value), slots, inline_slots })
+    }
+
+    /// Reads a slot that the shape has.
+    fn load_slot(&mut self, object: ShapedReg, slot: u32) -> Reg<Value> {
+        retype(beneath(self).read_slot(retype(object.object), object.place(slot)))
+    }
+
+    /// Sets a slot that the shape has. This is an effect.
+    fn store_slot(&mut self, object: ShapedReg, slot: u32, value: Reg<Value>) {
+        beneath(self).write_slot(retype(object.object), object.place(slot), retype(value));
+    }
+
+    /// Makes a buffer of these values. If it does not escape, compiled code does without it.
+    fn new_buffer(&mut self, items: &[Reg<Value>]) -> Reg<Value> {
+        retype(beneath(self).new_buffer(&raw_values(items), |_| Region::ITEMS))
     }
 
     /// Guards that the value is a buffer of values.

@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use perigord_engine as raw;
 
+use crate::effects::Claim;
 use crate::heap::{Code, Handles};
-use crate::permit::Permit;
-use crate::{Builder, Misuse, Thread, Type, Unwind, Value, trace_fields};
+use crate::{Builder, FaultKind, Misuse, Reg, Step, Thread, Type, Unwind, Value, trace_fields};
 
 /// A guest function with fixed parameters and results. Clones are the same function. Like an
 /// object, it is freed with its machine code once nothing holds it or calls it.
@@ -30,6 +30,28 @@ impl Function {
         results: &[Type],
     ) -> Function {
         Function::hold(thread, raw::Function::new(&thread.0, name.into(), parameters, results))
+    }
+
+    /// A function that takes this many values, and gives the one that `body` gives. A mistake in
+    /// the body is a fault when the function is called.
+    pub fn build(
+        thread: &Thread,
+        name: impl Into<Arc<str>>,
+        arity: usize,
+        body: impl FnOnce(&mut Builder) -> Step<Reg<Value>>,
+    ) -> Function {
+        let function = Function::new(thread, name, &vec![Type::Value; arity], &[Type::Value]);
+        let defined = function.define(|b| _ = body(b).map(|result| b.ret(&[result.into()])));
+        if let Err(misuse) = defined {
+            _ = function.define(|b| b.fault(FaultKind::Misuse, misuse.to_string()));
+        }
+        function
+    }
+
+    /// The function that a value is. As a value, a function can be called from any language.
+    pub fn from_value(value: &Value) -> Option<Function> {
+        let raw = value.live().cast::<raw::FunctionObject>()?.function().clone();
+        Some(Function { raw, keeper: value.clone() })
     }
 
     fn hold(thread: &Thread, raw: raw::Function) -> Function {
@@ -54,7 +76,7 @@ impl Function {
 
     /// Gives the function its body.
     pub fn define(&self, build: impl FnOnce(&mut Builder)) -> Result<(), Misuse> {
-        self.raw.define(|b| Builder::guard_over(b, self.context(), build))
+        self.raw.define(|b| Builder::checked(b, self.context(), build))
     }
 
     /// Has the body built when the function is first called. A misuse is then a fault, and a build
@@ -66,14 +88,14 @@ impl Function {
         let (code, object) = Code::new(self.context(), build);
         let kept = object.live();
         self.raw.define_lazily_keeping(kept, move |thread, function, b| {
-            Thread::serve(thread, Permit::ANYTHING, |thread| {
+            Thread::serve(thread, Claim::ANYTHING, |thread| {
                 // The function keeps the code only until it has a body, which a call from within
                 // the build can give it.
                 let (function, _object) =
                     (Function::hold(thread, function.clone()), thread.hold(kept));
                 // SAFETY: the context's thread is calling its function, and the object is held.
                 let build = unsafe { code.get() };
-                Builder::guard_over(b, thread.handles(), |b| build(thread, &function, b))
+                Builder::checked(b, thread.handles(), |b| build(thread, &function, b))
             })
         })
     }
@@ -91,6 +113,12 @@ impl Function {
     /// The types of its results.
     pub fn results(&self) -> &[Type] {
         self.raw.results()
+    }
+}
+
+impl From<Function> for Value {
+    fn from(function: Function) -> Value {
+        function.keeper
     }
 }
 

@@ -5,6 +5,7 @@
 //! code sends messages with the functions here, such as [`read_member`]. A tree sends a
 //! [`Message`], for which the receiver may supply an [`Adapter`] that is inlined.
 
+mod answers;
 mod receiver;
 mod send;
 

@@ -3,7 +3,7 @@
 
 use perigord_engine as raw;
 
-use crate::permit::Permit;
+use crate::effects::Claim;
 use crate::snapshot::{self, Reader};
 use crate::{Source, Thread, Unwind, Value};
 
@@ -64,7 +64,7 @@ pub trait Language: Send + Sync + 'static {
 pub struct Checked<L>(pub L);
 
 fn serve<R>(thread: &raw::Thread, code: impl FnOnce(&Thread) -> R) -> R {
-    Thread::serve(thread, Permit::ANYTHING, code)
+    Thread::serve(thread, Claim::ANYTHING, code)
 }
 
 // SAFETY: the language gets nothing but this crate's wrappers, which keep the rules for it.

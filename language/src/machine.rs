@@ -1,14 +1,14 @@
 //! The steps from which cases and trees are made.
 #![allow(unsafe_code)]
 
-use perigord_engine::{self as raw, Machine as _};
+use perigord_engine::{self as raw, Machine as _, Objects as _};
 
-use crate::builder::{Inside, Recorder};
-use crate::permit::Permit;
-use crate::scalar::retype;
+use crate::builder::{Inside, Records};
+use crate::effects::Claim;
+use crate::heap::retype;
 use crate::{
-    Arguments, Assumption, Binary, Division, Effects, Float, Function, Integer, IntoReg, Number,
-    Operand, Outcome, Reg, Scalar, Step, Thread, Type, Unary, Unwind, Value, builtin,
+    Arguments, Assumption, Binary, Division, Effects, Float, Function, Integer, Number, Operand,
+    Outcome, Reg, Scalar, Step, Thread, Type, Unary, Unwind, Value, builtin,
 };
 
 /// Declares steps that the unchecked machine takes as they are.
@@ -41,6 +41,24 @@ macro_rules! steps {
     )*};
 }
 
+/// A [`Reg`], or a constant to stand in for one.
+pub trait IntoReg<T> {
+    /// The register.
+    fn into_reg<M: Machine>(self, machine: &mut M) -> Reg<T>;
+}
+
+impl<T: Scalar> IntoReg<T> for Reg<T> {
+    fn into_reg<M: Machine>(self, _: &mut M) -> Reg<T> {
+        self
+    }
+}
+
+impl<T: Scalar> IntoReg<T> for T {
+    fn into_reg<M: Machine>(self, machine: &mut M) -> Reg<T> {
+        machine.constant(self)
+    }
+}
+
 pub(crate) fn beneath(machine: &mut impl Machine) -> &mut raw::Builder {
     &mut machine.builder(Inside).0
 }
@@ -53,7 +71,7 @@ pub(crate) fn raw_values(values: &[Reg<Value>]) -> Vec<Reg<raw::Value>> {
 ///
 /// Rust's own `if` and `for` run while recording, and leave nothing behind. In a case, every guard
 /// comes before the first effect, and a call comes last.
-pub trait Machine: Recorder {
+pub trait Machine: Records {
     /// One of the site's operands, or of the function's parameters.
     fn operand(&self, index: usize) -> Reg<Value> {
         self.shared_builder(Inside).parameter(index).typed()
@@ -178,12 +196,12 @@ pub trait Machine: Recorder {
         arguments: A,
         body: impl Fn(&Thread, A::Values) -> Result<R, Unwind> + 'static,
     ) -> Step<R::Regs> {
-        let (code, permit) = (self.builder(Inside).keep_code(body), Permit { name, effects });
+        let (code, claim) = (self.builder(Inside).keep_code(body), Claim { name, effects });
         let step =
             beneath(self).builtin(name, effects, arguments.to_raw(), move |thread, values| {
                 // SAFETY: the tree that is running keeps the code.
                 let body = unsafe { code.get() };
-                builtin::run(thread, permit, |thread| {
+                builtin::run(thread, claim, |thread| {
                     body(thread, A::hold(values, thread.handles()))
                 })
             });
@@ -198,7 +216,7 @@ pub trait Machine: Recorder {
         arguments: &[Reg<Value>],
         body: impl Fn(&Thread, &[Value]) -> Result<R, Unwind> + 'static,
     ) -> Step<R::Regs> {
-        let (code, permit) = (self.builder(Inside).keep_code(body), Permit { name, effects });
+        let (code, claim) = (self.builder(Inside).keep_code(body), Claim { name, effects });
         let step = beneath(self).builtin_variadic(
             name,
             effects,
@@ -206,7 +224,7 @@ pub trait Machine: Recorder {
             move |thread, values| {
                 // SAFETY: the tree that is running keeps the code.
                 let body = unsafe { code.get() };
-                builtin::run(thread, permit, |thread| body(thread, &thread.hold_all(values)))
+                builtin::run(thread, claim, |thread| body(thread, &thread.hold_all(values)))
             },
         );
         step.map(R::regs)
@@ -216,6 +234,14 @@ pub trait Machine: Recorder {
     fn call(&mut self, function: &Function, arguments: &[Operand]) -> Step<Operand> {
         let function = self.builder(Inside).callee(function);
         beneath(self).call(function, arguments)
+    }
+
+    /// Calls a function that is known only at run time, as a [value](Function::from_value). It
+    /// guards that the function takes this many values and gives one. The call is not inlined.
+    fn call_value(&mut self, function: Reg<Value>, arguments: &[Reg<Value>]) -> Step<Reg<Value>> {
+        let address = beneath(self).guard_function(retype(function), arguments.len())?;
+        // SAFETY: the guard has shown the function's types, and its own frame keeps it alive.
+        unsafe { beneath(self).call_indirect(address, &raw_values(arguments)) }.map(retype)
     }
 
     /// Boxes an integer, as the nearest double if it is beyond 2^53.

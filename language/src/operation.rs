@@ -1,11 +1,15 @@
-//! Operations, and the cases that their sites hold. The attached cases are the type profile.
+//! Specialising on dynamic values. Each use of an operation is a *site*: an inline cache, whose
+//! *cases* are the type profile that the compiler speculates on.
 #![allow(unsafe_code)]
 
 use perigord_engine as raw;
 
+pub use crate::assumption::Assumption;
+use crate::builder::{Inside, Records};
+use crate::effects::Claim;
 use crate::heap::Code;
-use crate::permit::Permit;
-use crate::scalar::retype;
+use crate::heap::retype;
+pub use crate::specialised::{Boxed, Operands, Specialised, Unboxed};
 use crate::{Builder, Machine, Reg, Step, Thread, Unwind, Value};
 
 /// A fast way to do an operation, for operands that pass its guards.
@@ -16,6 +20,27 @@ pub trait Case {
     /// Guards, then does the work. The operands are [`Machine::operand`].
     fn run<M: Machine>(&self, m: &mut M) -> Step<Reg<Value>>;
 }
+
+/// The [`Machine`] on which a case runs.
+#[repr(transparent)]
+pub struct Recorder(Builder);
+
+impl Records for Recorder {
+    fn builder(&mut self, _: Inside) -> &mut Builder {
+        &mut self.0
+    }
+
+    fn shared_builder(&self, _: Inside) -> &Builder {
+        &self.0
+    }
+
+    fn over(raw: &mut raw::Builder, _: Inside) -> &mut Recorder {
+        // SAFETY: it is a transparent wrapper of a transparent wrapper.
+        unsafe { &mut *std::ptr::from_mut(raw).cast() }
+    }
+}
+
+impl Machine for Recorder {}
 
 /// Something that a dynamic language does to values, such as `+` or reading a property.
 pub trait Operation: 'static {
@@ -60,9 +85,22 @@ impl Attach<'_> {
 
     /// Adds a case after the others. A full site gives up instead.
     pub fn add<C: Case>(&mut self, case: C) {
-        self.raw.add_recorded(&self.thread.0, std::any::type_name::<C>(), |b| {
-            Builder::guard_over(b, self.thread.handles(), |b| case.run(b).map(retype))
+        self.record(std::any::type_name::<C>(), |m| case.run(m));
+    }
+
+    /// As [`add`](Self::add), for a case that is a closure. The name appears in errors.
+    pub fn record(&mut self, name: &str, case: impl FnOnce(&mut Recorder) -> Step<Reg<Value>>) {
+        let Attach { raw, thread } = self;
+        raw.add_recorded(&thread.0, name, |b| {
+            Builder::checked(b, thread.handles(), |b| {
+                case(Recorder::over(&mut b.0, Inside)).map(retype)
+            })
         });
+    }
+
+    /// Removes all the cases.
+    pub fn clear(&mut self) {
+        self.raw.clear();
     }
 
     /// Puts one case, more general, in place of all the others.
@@ -98,7 +136,7 @@ impl<O: Operation> raw::Operation for CheckedOperation<O> {
         let operation = unsafe { self.code.get() };
         // A collection would not see the cases, which are not yet the site's.
         thread.barring_guests("`specialise`", || {
-            Thread::serve(thread, Permit::ANYTHING, |thread| {
+            Thread::serve(thread, Claim::ANYTHING, |thread| {
                 operation.specialise(
                     thread,
                     &mut Attach { raw: site, thread },

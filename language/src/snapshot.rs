@@ -11,8 +11,8 @@ use std::rc::Rc;
 use perigord_engine as raw;
 pub use perigord_engine::snapshot::{Obstacle, PendingInput, Reader, Writer, refusal};
 
+use crate::effects::Claim;
 use crate::heap::Handles;
-use crate::permit::Permit;
 use crate::{Function, PausedFrame, Thread, Unwind};
 
 /// A running program, as its language sees it. None of these can run guest code.
@@ -44,7 +44,7 @@ struct Checked {
     functions: RefCell<Vec<Function>>,
 }
 
-const QUIET: Permit = Permit::quiet("a method of `Movable`");
+const QUIET: Claim = Claim::quiet("a method of `Movable`");
 
 impl Checked {
     fn new(thread: &Thread, program: Rc<dyn Movable>) -> Rc<Checked> {

@@ -6,8 +6,8 @@ use std::rc::Rc;
 use perigord_engine as raw;
 use smallvec::SmallVec;
 
+use crate::effects::{self, Claim};
 use crate::heap::Handles;
-use crate::permit::{self, Permit};
 use crate::{Effects, FaultKind, Function, Heap, StackTrace, Termination, Unwind, Value};
 
 /// A thread of guest code: its heap, its frames and its pending exception. A context has one.
@@ -19,12 +19,8 @@ pub(crate) type Several<T> = SmallVec<[T; 6]>;
 impl Thread {
     /// Runs the language's code for the runtime.
     #[inline]
-    pub(crate) fn serve<R>(
-        raw: &raw::Thread,
-        permit: Permit,
-        code: impl FnOnce(&Thread) -> R,
-    ) -> R {
-        permit.over(raw, || code(Thread::of(raw)))
+    pub(crate) fn serve<R>(raw: &raw::Thread, claim: Claim, code: impl FnOnce(&Thread) -> R) -> R {
+        claim.over(raw, || code(Thread::of(raw)))
     }
 
     /// As `serve`, for code that takes values and gives one.
@@ -34,7 +30,7 @@ impl Thread {
         values: &[raw::Value],
         code: impl FnOnce(&Thread, &[Value]) -> Result<Value, Unwind>,
     ) -> Result<raw::Value, Unwind> {
-        Thread::serve(raw, Permit::ANYTHING, |thread| {
+        Thread::serve(raw, Claim::ANYTHING, |thread| {
             let result = code(thread, &thread.hold_all(values))?;
             Ok(thread.admit(&result))
         })
@@ -50,7 +46,7 @@ impl Thread {
     #[inline]
     #[track_caller]
     pub(crate) fn for_guests(&self) -> &raw::Thread {
-        permit::demand("run guest code", Effects::reenters);
+        effects::demand("run guest code", Effects::reenters);
         self.0.check_guests_may_run().unwrap_or_else(|problem| panic!("{problem}"));
         &self.0
     }

@@ -15,8 +15,8 @@ impl Policy {
     /// An iteration of a larger function runs only a small part of it.
     const STATEMENTS_PER_ITERATION: u32 = 100;
 
-    /// An exit costs about as much as compiling this many statements.
-    const STATEMENTS_PER_EXIT: u32 = 10;
+    /// A deopt costs about as much as compiling this many statements.
+    const STATEMENTS_PER_DEOPT: u32 = 10;
 
     /// The calls or loop iterations to wait for, after this many compilations were thrown away.
     pub fn threshold(self, tree: &Tree, failures: u32) -> u32 {
@@ -25,9 +25,9 @@ impl Policy {
         backed_off(self.threshold.unwrap_or_else(by_size), failures)
     }
 
-    /// How many exits code may take before it is compiled again.
-    pub fn tolerated_exits(self, tree: &Tree, failures: u32) -> u32 {
-        let by_size = 8 + size(tree) / Policy::STATEMENTS_PER_EXIT;
+    /// How many deopts code may take before it is compiled again.
+    pub fn tolerated_deopts(self, tree: &Tree, failures: u32) -> u32 {
+        let by_size = 8 + size(tree) / Policy::STATEMENTS_PER_DEOPT;
         backed_off(self.threshold.map_or(by_size, |threshold| threshold.min(by_size)), failures)
     }
 }

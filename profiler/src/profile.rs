@@ -67,7 +67,7 @@ impl Observation {
 pub struct Profile {
     /// Calls.
     pub calls: Counter,
-    /// How many of its ways were first taken by an exit from compiled code.
+    /// How many of its ways were first taken by a deopt from compiled code.
     pub surprises: Counter,
     /// Calls and loop iterations still to come before the function is hot.
     countdown: AtomicI32,

@@ -110,7 +110,7 @@ pub(super) struct Tiers {
     /// Wait for each compilation
     #[arg(long)]
     jit_sync: bool,
-    /// Report compilations, inlining, and exits with their reasons
+    /// Report compilations, inlining, and deoptimisations with their reasons
     #[arg(long)]
     trace_jit: bool,
     /// Print the compiler's IR after a pass

@@ -8,15 +8,15 @@ use crate::Options;
 #[derive(Args)]
 #[command(next_help_heading = "GraalVM's flags", mut_args = optional_value)]
 pub(super) struct GraalVm {
-    /// No effect: every language is always there
+    /// Let languages call each other, as they always can
     #[arg(long)]
     polyglot: bool,
-    /// No effect
+    /// Accept the flags below, as is always done
     #[arg(long)]
     experimental_options: bool,
-    /// No effect: C++ names are always understood
-    #[arg(long = "llvm.C++Interop", value_name = "BOOL")]
-    cxx_interop: Option<bool>,
+    /// Let scripts use C++ classes, as they always can; false is refused
+    #[arg(long = "llvm.C++Interop", value_name = "BOOL", value_parser = ["true"])]
+    cxx_interop: Option<String>,
     /// With false, --interp
     #[arg(long = "engine.Compilation", value_name = "BOOL")]
     compilation: Option<bool>,
@@ -29,8 +29,8 @@ pub(super) struct GraalVm {
     /// --trace-jit
     #[arg(long = "engine.TraceCompilationDetails", value_name = "BOOL")]
     trace_details: Option<bool>,
-    /// Unless none, --trace-jit
-    #[arg(long = "engine.TracePerformanceWarnings", value_name = "KINDS")]
+    /// With all, --trace-jit; single kinds are refused
+    #[arg(long = "engine.TracePerformanceWarnings", value_name = "KINDS", value_parser = ["all", "true", "none"])]
     performance_warnings: Option<String>,
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use perigord_engine::Thread;
-use perigord_instruments::{Format, Tools};
+use perigord_instruments::{Coverage, Format, Profiler};
 
 #[derive(Args)]
 #[command(next_help_heading = "Tools")]
@@ -27,7 +27,8 @@ fn profile_path(text: &str) -> Result<PathBuf, &'static str> {
 
 /// Tools that are watching a run.
 pub(super) struct Running {
-    tools: &'static Tools,
+    profiler: Option<Profiler>,
+    counts: Option<&'static Coverage>,
     process: u32,
     /// Absolute, since the guest may change the working directory.
     profile: Option<PathBuf>,
@@ -49,25 +50,26 @@ impl ToolFlags {
             Ok(Some(absolute))
         };
         let (profile, coverage) = (check(&self.profile)?, check(&self.coverage)?);
-        let tools = Tools::start(self.profile.is_some(), self.coverage.is_some());
-        let tools = tools.map_err(|error| format!("cannot start the tools: {error}"))?;
-        Ok(Running { tools, process: std::process::id(), profile, coverage })
+        let profiler = self.profile.is_some().then(Profiler::start).transpose();
+        let profiler = profiler.map_err(|error| format!("cannot start the profiler: {error}"))?;
+        let counts = self.coverage.is_some().then(Coverage::start);
+        Ok(Running { profiler, counts, process: std::process::id(), profile, coverage })
     }
 }
 
 impl Running {
-    pub fn report(&self, thread: &Thread) -> Result<(), String> {
+    pub fn report(self, thread: &Thread) -> Result<(), String> {
         // A child that the guest has forked leaves the reports to its parent.
         if std::process::id() != self.process {
             return Ok(());
         }
-        if let Some(profiler) = &self.tools.profiler {
+        if let Some(profiler) = self.profiler {
             let (profile, path) = (profiler.finish(), self.profile.as_deref());
             write(path, |out| {
                 profile.write(path.and_then(Format::of).unwrap_or(Format::Summary), out)
             })?;
         }
-        if let Some(coverage) = &self.tools.coverage {
+        if let Some(coverage) = self.counts {
             coverage.include_unused(thread);
             match self.coverage.as_deref() {
                 Some(path) => write(Some(path), |out| coverage.write_lcov(out))?,

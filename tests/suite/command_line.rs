@@ -66,6 +66,10 @@ fn graalvm_flags_are_accepted() {
     ];
     let path = "tests/programs/simplic/fibonacci.simplic";
     Outcome::of(bare(&flags).arg(path)).says(0, &["compiled fib"]);
+    for (flag, value) in [("llvm.C++Interop", "false"), ("engine.TracePerformanceWarnings", "call")]
+    {
+        Outcome::of(bare(&[&format!("--{flag}={value}")]).arg(path)).says(2, &[flag, value]);
+    }
     let interpreted = Outcome::of(bare(&flags).args(["--engine.Compilation=false", path]));
     assert_eq!(interpreted.succeeded().stderr, "");
 }

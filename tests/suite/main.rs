@@ -23,6 +23,7 @@ mod memory_model;
 mod node;
 mod npm;
 mod pages;
+mod passes;
 mod permissions;
 mod repl;
 mod simplic;
@@ -59,6 +60,7 @@ fn main() {
         memory_model::trials(),
         npm::trials(),
         pages::trials(),
+        passes::trials(),
         permissions::trials(),
         repl::trials(),
         simplic::trials(),

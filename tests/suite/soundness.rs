@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod destructors;
+mod objects;
 mod roots;
 mod trees;
 
@@ -11,7 +12,8 @@ use perigord::language::{Builder, Function, Language, Source, Step, Thread, Type
 use perigord::{Context, Engine, Options};
 
 pub fn trials() -> Vec<Trial> {
-    [destructors::trials(), roots::trials(), trees::trials()].into_iter().flatten().collect()
+    let all = [destructors::trials(), objects::trials(), roots::trials(), trees::trials()];
+    all.into_iter().flatten().collect()
 }
 
 type Body = fn(&Thread) -> Result<Value, Unwind>;

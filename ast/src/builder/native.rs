@@ -5,8 +5,7 @@ use perigord_native::abi::{Signature, Slot};
 use smallvec::SmallVec;
 
 use super::Builder;
-use crate::builtin::Builtin;
-use crate::call::type_of_slot;
+use crate::call::{Builtin, type_of_slot};
 use crate::tree::{Action, Input, Terminator};
 use crate::{
     Access, Effects, Machine, Operand, Reg, Region, Thread, ThreadWord, Type, Unwind, Width,
@@ -47,7 +46,7 @@ impl Builder {
             self.report("a tail call must have the function's own results");
         }
         let inputs = self.call_inputs(signature, address, arguments);
-        self.end(Terminator::TailCall(signature), &inputs, []);
+        self.end(Terminator::TailCall(Some(signature)), &inputs, []);
     }
 
     fn call_inputs(
@@ -70,7 +69,7 @@ impl Builder {
         results: &[Type],
         body: impl Fn(&Thread, &[u64], &mut [u64]) -> Result<(), Unwind> + Send + Sync + 'static,
     ) -> Vec<Operand> {
-        if results.contains(&Type::Value) || results.len() > crate::call::MAX_CELLS {
+        if results.contains(&Type::Value) || results.len() > crate::thread::MAX_CELLS {
             self.report(format!("{name} cannot give these results"));
         }
         let inputs = arguments.iter().map(|&argument| self.input(argument)).collect();

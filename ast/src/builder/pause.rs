@@ -1,11 +1,11 @@
-//! Gives a tree the points at which it can be [paused](crate::pause).
+//! Gives a tree the points at which it can be [paused](crate::tree::pause).
 
 use std::sync::Arc;
 
 use super::{Builder, Local, tidy};
-use crate::builtin::Builtin;
-use crate::call::MAX_CELLS;
-use crate::pause::{Name, Names, Pauses};
+use crate::call::Builtin;
+use crate::thread::MAX_CELLS;
+use crate::tree::pause::{Name, Names, Pauses};
 use crate::tree::{Action, BlockId, Input, Liveness, Statement, Tree, Variable};
 use crate::{Effects, Operand, PausePoint, Region, Type, keeping_errno};
 

@@ -8,10 +8,10 @@ use perigord_heap::Value;
 use smallvec::SmallVec;
 
 use super::{Builder, Progress};
-use crate::builtin::Builtin;
-use crate::function::record;
+use crate::call::Builtin;
 use crate::primitive::evaluate;
-use crate::site::Site;
+use crate::tree::function::record;
+use crate::tree::site::Site;
 use crate::tree::{Action, Input, Reference};
 use crate::types::sealed::Sealed;
 use crate::{
@@ -44,7 +44,7 @@ impl Builder {
             .into_vec()
     }
 
-    fn values(&self, what: &str, values: &[Reg<Value>]) -> SmallVec<[Input; 2]> {
+    pub(super) fn values(&self, what: &str, values: &[Reg<Value>]) -> SmallVec<[Input; 2]> {
         self.typed_inputs(what, Reg::all_untyped(values), repeat_n(Type::Value, values.len()))
     }
 
@@ -62,7 +62,7 @@ impl Builder {
         }
     }
 
-    /// An exit from an inlined callee can hand its result only to the site.
+    /// An inlined callee that deoptimises can hand its result only to the site.
     pub(super) fn check_call_is_result(&self, result: Operand) {
         let called = self.progress.and_then(|progress| progress.call_result);
         if called.is_some_and(|called| called != self.input(result)) {

@@ -6,9 +6,9 @@
 use perigord_heap::Value;
 
 use super::{Machine, Step, Stop};
-use crate::call::RETURNED;
-use crate::function::{Record, record};
+use crate::call::{Callee, RETURNED};
 use crate::primitive::evaluate;
+use crate::tree::function::record;
 use crate::types::sealed::Sealed;
 use crate::{
     Access, Arguments, Assumption, Binary, Division, Effects, Function, Operand, Outcome, Reg,
@@ -34,7 +34,7 @@ impl Direct<'_> {
     /// # Safety
     /// The arguments begin with the function's parameters.
     #[inline(always)]
-    unsafe fn enter(&self, function: &Record, arguments: &[Operand]) -> Step<Operand> {
+    unsafe fn enter(&self, function: &Callee, arguments: &[Operand]) -> Step<Operand> {
         // SAFETY: the caller's promise; an operand is a cell.
         let result = unsafe { function.call(self.thread, arguments.as_ptr().cast()) };
         if result.status == RETURNED { Ok(Operand(result.value)) } else { Err(THREW) }
@@ -167,7 +167,7 @@ impl Machine for Direct<'_> {
     ) -> Step<Reg<Value>> {
         // SAFETY: the caller's promise.
         unsafe {
-            self.enter(&*(function.untyped().0 as *const Record), Reg::all_untyped(arguments))
+            self.enter(&*(function.untyped().0 as *const Callee), Reg::all_untyped(arguments))
         }
         .map(Operand::typed)
     }

@@ -108,7 +108,7 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     /// Reads the header, and gives the program's language too.
-    pub(super) fn start(
+    pub(crate) fn start(
         thread: &'a Thread,
         name: &'a str,
         input: &'a mut dyn Read,

@@ -1,8 +1,8 @@
 //! Requests for a pause, from any thread, and how a guest's thread answers them.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::rc::Rc;
 use std::sync::{Arc, mpsc};
 use std::{fmt, mem};
@@ -10,8 +10,8 @@ use std::{fmt, mem};
 use parking_lot::Mutex;
 use perigord_native::pipe::without_write_signals;
 
-use super::{Movable, Obstacle, Reader, Writer};
-use crate::{Env, Interrupter, Language, PausedFrame, Source, Thread, Unwind, trace_fields};
+use super::{Movable, Obstacle, Writer};
+use crate::{Interrupter, PausedFrame, Thread, Unwind, trace_fields};
 
 /// Why a program was not paused. Unless it has ended, it runs on.
 #[derive(Debug)]
@@ -141,9 +141,11 @@ impl Pauser {
 
 /// A thread's side of its pausers.
 #[derive(Default)]
-pub(super) struct Pausing {
+pub(crate) struct Pausing {
     queue: Arc<Mutex<Queue>>,
-    language: RefCell<String>,
+    pub language: RefCell<String>,
+    /// Writes out what the program has printed.
+    flush: Cell<Option<fn(&Thread)>>,
     refusal: RefCell<Option<String>>,
     /// Absent while the program is loading.
     pub program: RefCell<Option<Rc<dyn Movable>>>,
@@ -156,12 +158,17 @@ impl Pausing {
         thread.state()
     }
 
+    pub fn is_running(&self) -> bool {
+        self.queue.lock().stage == Stage::Running
+    }
+
     pub fn refuse(&self, cause: String) {
         self.refusal.replace(Some(cause));
     }
 
     /// Hands a snapshot to the oldest request. Gives whether it was kept.
     pub fn deliver(&self, snapshot: &Snapshot) -> bool {
+        self.flush.get().inspect(|flush| flush(snapshot.thread));
         let Some(Request { keep, answer, .. }) = self.next(snapshot.thread) else { return false };
         let outcome = keep(snapshot)
             .map_err(|error| error.downcast::<PauseError>().unwrap_or_else(PauseError::Io));
@@ -179,10 +186,11 @@ impl Pausing {
     }
 
     /// Runs a main program. One that another has started cannot be paused on its own.
-    fn oversee(
+    pub fn oversee(
         &self,
         thread: &Thread,
         language: &str,
+        flush: fn(&Thread),
         run: impl FnOnce(bool) -> Result<i32, Unwind>,
     ) -> Result<i32, Unwind> {
         let mut queue = self.queue.lock();
@@ -196,6 +204,7 @@ impl Pausing {
         }
         drop(queue);
         self.language.replace(language.into());
+        self.flush.set(Some(flush));
         let outcome = thread.catching_panics(|| run(true));
         self.end();
         outcome
@@ -240,26 +249,4 @@ fn attend(thread: &Thread) -> Result<(), Unwind> {
         _ => _ = thread.interrupter().request(attend),
     }
     Ok(())
-}
-
-/// Runs a main program, so that it can be paused if the context has a [`Pauser`].
-pub fn run_main(thread: &Thread, language: &dyn Language, source: &Source) -> Result<i32, Unwind> {
-    Pausing::of(thread).oversee(thread, language.id(), |is_pausable| match is_pausable {
-        true => language.run_pausable(thread, source),
-        false => language.run(thread, source),
-    })
-}
-
-/// Reads a snapshot and runs its program to the end. `name` is for errors.
-pub fn resume_main(thread: &Thread, name: &str, input: &mut dyn Read) -> Result<i32, Unwind> {
-    let pausing = Pausing::of(thread);
-    pausing.oversee(thread, "", |is_outermost| {
-        let (mut reader, id) = Reader::start(thread, name, input)?;
-        if !is_outermost && pausing.queue.lock().stage == Stage::Running {
-            return Err(reader.reject("the context is running another program"));
-        }
-        let language = Env::of(thread).language(thread, &id)?;
-        pausing.language.replace(id);
-        language.resume(thread, &mut reader)
-    })
 }

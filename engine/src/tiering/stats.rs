@@ -11,13 +11,13 @@ use std::time::Duration;
 pub struct Stats {
     /// Compilations that gave code.
     pub compilations: u64,
-    /// Those of them that are entered at a running loop.
+    /// Those of them that are entered at a running loop, by on-stack replacement.
     pub loop_compilations: u64,
     /// Compilations that gave none.
     pub failed_compilations: u64,
     /// Calls that were inlined.
     pub inlined_calls: u64,
-    /// Times that compiled code left for the interpreter.
+    /// Deoptimisations: times that compiled code left for the interpreter.
     pub exits: u64,
     /// Times that code was withdrawn because an assumption failed.
     pub invalidations: u64,

@@ -15,12 +15,12 @@ use super::{Tiering, TieringOptions, history};
 /// One compilation of a function.
 pub struct Unit {
     is_valid: AtomicBool,
-    /// Exits still to come before the function is compiled again.
-    tolerated_exits: AtomicU32,
+    /// Deopts still to come before the function is compiled again.
+    tolerated_deopts: AtomicU32,
     is_superseded: AtomicBool,
     function: Function,
     name: Arc<str>,
-    header: Option<BlockId>,
+    osr_entry: Option<BlockId>,
     tiering: Arc<Tiering>,
 }
 
@@ -29,16 +29,16 @@ impl Unit {
         tiering: Arc<Tiering>,
         function: Function,
         tree: &Tree,
-        header: Option<BlockId>,
-        exits: u32,
+        osr_entry: Option<BlockId>,
+        deopts: u32,
     ) -> Unit {
         Unit {
             is_valid: true.into(),
-            tolerated_exits: exits.into(),
+            tolerated_deopts: deopts.into(),
             is_superseded: false.into(),
             function,
             name: tree.name.clone(),
-            header,
+            osr_entry,
             tiering,
         }
     }
@@ -48,9 +48,9 @@ impl Unit {
         &self.function
     }
 
-    /// The loop at which the code is entered, if not at the function's start.
-    pub fn header(&self) -> Option<BlockId> {
-        self.header
+    /// For on-stack replacement, the header of the running loop at which the code is entered.
+    pub fn osr_entry(&self) -> Option<BlockId> {
+        self.osr_entry
     }
 
     /// The engine's options.
@@ -63,24 +63,26 @@ impl Unit {
         &self.is_valid
     }
 
-    /// How many exits all of the engine's code has taken.
-    pub fn exits(&self) -> u64 {
+    /// How many deopts all of the engine's code has taken.
+    pub fn deopts(&self) -> u64 {
         self.tiering.stats.lock().exits
     }
 
     pub(super) fn install(&self, program: &Program, code: Option<usize>) {
         // SAFETY: the code was compiled from this program, whose history keeps it.
-        unsafe { program.install(&self.function, self.header, code) }
+        unsafe { program.install(&self.function, self.osr_entry, code) }
     }
 
     /// The code has left for the interpreter. `unrecorded` says that no profile will show why.
-    pub fn exited(&self, thread: &Thread, reason: &dyn fmt::Display, unrecorded: bool) {
+    pub fn deoptimised(&self, thread: &Thread, reason: &dyn fmt::Display, unrecorded: bool) {
         let tiering = &self.tiering;
         tiering.stats.lock().exits += 1;
         tiering.trace(format_args!("exit from {self}: {reason}"));
-        // The profile learns of an exit only after this, so the first never leads to a compilation.
-        let is_tolerated =
-            self.tolerated_exits.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok();
+        // The profile learns of a deopt only after this, so the first never leads to a compilation.
+        let is_tolerated = self
+            .tolerated_deopts
+            .fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1))
+            .is_ok();
         if is_tolerated || !self.is_valid.load(Relaxed) || self.is_superseded.load(Relaxed) {
             return;
         }
@@ -91,17 +93,18 @@ impl Unit {
         }
         history.failures += 1;
         history.cautious |= unrecorded;
-        let outer = self.header.and_then(|it| program.profile.busy_loop_around(&program.tree, it));
+        let outer =
+            self.osr_entry.and_then(|it| program.profile.busy_loop_around(&program.tree, it));
         if outer.is_some() {
             // The outer loop's code will serve for both.
-            history.installed.remove(&self.header);
+            history.installed.remove(&self.osr_entry);
             self.install(&program, None);
             if history.installed.contains_key(&outer) {
                 return;
             }
         }
         drop(history);
-        tiering.request(thread, &self.function, program, outer.or(self.header));
+        tiering.request(thread, &self.function, program, outer.or(self.osr_entry));
     }
 }
 
@@ -113,9 +116,12 @@ impl Dependent for Unit {
             return;
         };
         let mut history = history(&program);
-        if history.installed.get(&self.header).is_some_and(|current| std::ptr::eq(&**current, self))
+        if history
+            .installed
+            .get(&self.osr_entry)
+            .is_some_and(|current| std::ptr::eq(&**current, self))
         {
-            history.installed.remove(&self.header);
+            history.installed.remove(&self.osr_entry);
             history.failures += 1;
             self.install(&program, None);
             program.cool(self.tiering.policy().threshold(&program.tree, history.failures));
@@ -128,6 +134,6 @@ impl Dependent for Unit {
 impl fmt::Display for Unit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.name)?;
-        self.header.iter().try_for_each(|header| write!(f, " (loop {header})"))
+        self.osr_entry.iter().try_for_each(|osr_entry| write!(f, " (loop {osr_entry})"))
     }
 }

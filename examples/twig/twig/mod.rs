@@ -2,10 +2,10 @@
 #![forbid(unsafe_code)]
 
 mod lower;
-mod operations;
-mod reader;
+pub mod operations;
+pub mod reader;
 
-use perigord::language::{Language, Source, Thread, Unwind, Value, interop};
+use perigord::language::prelude::*;
 
 pub struct Twig;
 
@@ -19,7 +19,6 @@ impl Language for Twig {
     }
 
     fn eval(&self, thread: &Thread, source: &Source) -> Result<Value, Unwind> {
-        interop::register::<operations::Procedure>();
         let script = reader::read(source.text(thread)?)
             .and_then(|forms| lower::function(thread, source, "script", &[], &forms))
             .map_err(|error| source.reject(thread, [error]))?;

@@ -1,79 +1,53 @@
-//! What Twig does to values: for each operation its cases, and last its full meaning.
+//! What Twig does to values.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use perigord::language::interop::{self, FailureKind, Message, Receiver, Traits};
-use perigord::language::{
-    Assumption, Attach, Case, Function, Gc, Instance, Machine, Number, Operation, Reg, Slot, Step,
-    Thread, Trace, Unwind, Value, field, heap_type,
-};
+use perigord::language::prelude::*;
 
-pub struct Arithmetic<const SIGN: char>;
-struct OnInts<const SIGN: char>;
-struct OnNumbers<const SIGN: char>;
+type Ints = [Reg<i32>; 2];
+type Numbers = [Reg<f64>; 2];
 
-impl<const SIGN: char> Case for OnInts<SIGN> {
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Reg<Value>> {
-        let (a, b) = (m.guard_int(m.operand(0))?, m.guard_int(m.operand(1))?);
-        let result = match SIGN {
-            '+' => m.checked_add(a, b)?,
-            '-' => m.checked_sub(a, b)?,
-            '*' => m.checked_mul(a, b)?,
-            _ => return Ok(less(m, a, b)),
-        };
-        Ok(m.box_int(result))
-    }
-}
-
-impl<const SIGN: char> Case for OnNumbers<SIGN> {
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Reg<Value>> {
-        let (a, b) = (m.guard_number(m.operand(0))?, m.guard_number(m.operand(1))?);
-        let result = match SIGN {
-            '+' => m.add(a, b),
-            '-' => m.sub(a, b),
-            '*' => m.mul(a, b),
-            _ => return Ok(less(m, a, b)),
-        };
+pub fn primitive(b: &mut Builder, word: &str, operands: &[Reg<Value>]) -> Option<Reg<Value>> {
+    let new = Specialised::new(word);
+    let arithmetic = match (word, operands.len()) {
+        ("+", 2) => new
+            .case(|m, [a, b]: Ints| m.checked_add(a, b))
+            .replacing(|m, [a, b]: Numbers| Ok(m.add(a, b))),
+        ("-", 2) => new
+            .case(|m, [a, b]: Ints| m.checked_sub(a, b))
+            .replacing(|m, [a, b]: Numbers| Ok(m.sub(a, b))),
         // Adding zero turns -0, which ints do not have, into 0.
-        let result = m.add(result, 0.0);
-        Ok(m.box_double(result))
-    }
-}
-
-fn less<T: Number>(m: &mut impl Machine, a: Reg<T>, b: Reg<T>) -> Reg<Value> {
-    let holds = m.lt(a, b);
-    m.box_bool(holds)
-}
-
-impl<const SIGN: char> Operation for Arithmetic<SIGN> {
-    fn name(&self) -> &str {
-        "arithmetic"
-    }
-
-    fn specialise(&self, _: &Thread, site: &mut Attach, operands: &[Value]) {
-        if site.misses() == 0 && operands.iter().all(|value| value.as_int().is_some()) {
-            site.add(OnInts::<SIGN>);
-        } else if operands.iter().all(|value| value.is_number()) {
-            site.replace(OnNumbers::<SIGN>);
+        ("*", 2) => {
+            new.case(|m, [a, b]: Ints| m.checked_mul(a, b)).replacing(|m, [a, b]: Numbers| {
+                let product = m.mul(a, b);
+                Ok(m.add(product, 0.0))
+            })
         }
-    }
+        ("<", 2) => new
+            .case(|m, [a, b]: Ints| Ok(m.lt(a, b)))
+            .replacing(|m, [a, b]: Numbers| Ok(m.lt(a, b))),
+        ("print", 1) => return Some(b.call_rust("print", operands, print)),
+        ("load", 2) => return Some(b.call_rust("load", operands, load)),
+        (_, count) => match (word.split_at_checked(1)?, count) {
+            ((":", name), 1) => return Some(b.site(Message::ReadMember(name.into()), operands)),
+            ((".", name), 1..) => {
+                return Some(b.site(Message::InvokeMember(name.into()), operands));
+            }
+            _ => return None,
+        },
+    };
+    Some(b.site(arithmetic, operands))
+}
 
-    fn fallback(&self, thread: &Thread, operands: &[Value]) -> Result<Value, Unwind> {
-        let (Some(a), Some(b)) = (operands[0].as_number(), operands[1].as_number()) else {
-            return Err(interop::fail(
-                thread,
-                FailureKind::Type,
-                format!("`{SIGN}` needs numbers"),
-            ));
-        };
-        Ok(match SIGN {
-            '+' => Value::number(a + b + 0.0),
-            '-' => Value::number(a - b + 0.0),
-            '*' => Value::number(a * b + 0.0),
-            _ => Value::bool(a < b),
-        })
-    }
+fn print(thread: &Thread, values: &[Value]) -> Result<Value, Unwind> {
+    Env::of(thread).write_out((interop::display(thread, values[0].clone())? + "\n").as_bytes());
+    Ok(values[0].clone())
+}
+
+fn load(thread: &Thread, values: &[Value]) -> Result<Value, Unwind> {
+    let text = |index: usize| interop::display(thread, values[index].clone());
+    Env::of(thread).eval_file(thread, &text(0)?, text(1)?)
 }
 
 #[derive(Trace)]
@@ -85,43 +59,31 @@ pub struct Global {
 
 heap_type!(Global, "global");
 
-#[derive(Default)]
-struct Globals(RefCell<HashMap<String, Gc<Global>>>);
-
 impl Global {
-    pub fn named(thread: &Thread, name: &str) -> Gc<Global> {
-        let new = || {
-            let (name, value) = (name.into(), Slot::new(Value::EMPTY));
-            let set_once = Assumption::new("a global is defined once");
-            thread.heap().alloc(Global { name, value, set_once })
-        };
-        thread.state::<Globals>().0.borrow_mut().entry(name.into()).or_insert_with(new).clone()
+    fn named(thread: &Thread, name: &str) -> Gc<Global> {
+        let (value, set_once) =
+            (Slot::new(Value::EMPTY), Assumption::new("a global is defined once"));
+        let new = || thread.heap().alloc(Global { name: name.into(), value, set_once });
+        let all = thread.state::<RefCell<HashMap<String, Gc<Global>>>>();
+        all.borrow_mut().entry(name.into()).or_insert_with(new).clone()
     }
 
-    pub fn set(&self, value: Value) {
-        if !self.value.replace(value).is_empty() {
-            self.set_once.invalidate();
-        }
+    pub fn define(b: &mut Builder, thread: &Thread, name: &str, value: Reg<Value>) -> Reg<Value> {
+        let global = Global::named(thread, name);
+        b.call_rust("def", &[value], move |_, values| {
+            if !global.value.replace(values[0].clone()).is_empty() {
+                global.set_once.invalidate();
+            }
+            Ok(values[0].clone())
+        })
     }
-}
 
-pub struct ReadGlobal(pub Gc<Global>);
-struct Constant(Value, Assumption);
-struct Changing(Gc<Global>);
-
-impl Case for Constant {
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Reg<Value>> {
-        m.assume(&self.1)?;
-        Ok(m.constant(self.0.clone()))
+    pub fn read(b: &mut Builder, thread: &Thread, name: &str) -> Reg<Value> {
+        b.site(ReadGlobal(Global::named(thread, name)), &[])
     }
 }
 
-impl Case for Changing {
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Reg<Value>> {
-        let global = Instance::constant(m, self.0.clone());
-        Ok(field!(Global, value).load(m, global))
-    }
-}
+struct ReadGlobal(Gc<Global>);
 
 impl Operation for ReadGlobal {
     fn name(&self) -> &str {
@@ -131,69 +93,18 @@ impl Operation for ReadGlobal {
     fn specialise(&self, _: &Thread, site: &mut Attach, _: &[Value]) {
         let Global { value, set_once, .. } = &*self.0;
         if !set_once.holds() {
-            site.replace(Changing(self.0.clone()));
+            site.record("changing", |m| {
+                let global = Instance::constant(m, self.0.clone());
+                Ok(field!(Global, value).load(m, global))
+            });
         } else if !value.get().is_empty() {
-            site.add(Constant(value.get(), set_once.clone()));
+            site.record("constant", |m| m.assume(set_once).map(|()| m.constant(value.get())));
         }
     }
 
     fn fallback(&self, thread: &Thread, _: &[Value]) -> Result<Value, Unwind> {
-        let undefined = || {
-            interop::fail(
-                thread,
-                FailureKind::Reference,
-                format!("`{}` is not defined", self.0.name),
-            )
-        };
-        Some(self.0.value.get()).filter(|value| !value.is_empty()).ok_or_else(undefined)
-    }
-}
-
-#[derive(Trace)]
-pub struct Procedure(pub Function);
-
-heap_type!(Procedure, "procedure");
-
-impl Receiver for Procedure {
-    fn traits(_: Gc<Self>, _: &Thread) -> Traits {
-        Traits::EXECUTABLE
-    }
-
-    fn execute(this: Gc<Self>, thread: &Thread, args: &[Value]) -> Result<Value, Unwind> {
-        if args.len() != this.0.parameters().len() {
-            let message = format!("`{}` cannot take {} arguments", this.0.name(), args.len());
-            return Err(interop::fail(thread, FailureKind::Type, message));
-        }
-        thread.call(&this.0, args)
-    }
-}
-
-pub struct Call;
-struct SameCallee(Value, Function);
-
-impl Case for SameCallee {
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Reg<Value>> {
-        let operands = m.operands();
-        m.guard_eq(operands[0], self.0.clone(), "another callee")?;
-        Ok(m.call(&self.1, Reg::all_untyped(&operands[1..]))?.typed())
-    }
-}
-
-impl Operation for Call {
-    fn name(&self) -> &str {
-        "call"
-    }
-
-    fn specialise(&self, thread: &Thread, site: &mut Attach, operands: &[Value]) {
-        match operands[0].cast::<Procedure>() {
-            Some(callee) if callee.0.parameters().len() == operands.len() - 1 => {
-                site.add(SameCallee(operands[0].clone(), callee.0.clone()));
-            }
-            _ => Message::Execute.specialise(thread, site, operands),
-        }
-    }
-
-    fn fallback(&self, thread: &Thread, operands: &[Value]) -> Result<Value, Unwind> {
-        interop::execute(thread, operands[0].clone(), &operands[1..])
+        let message = || format!("`{}` is not defined", self.0.name);
+        let value = Some(self.0.value.get()).filter(|value| !value.is_empty());
+        value.ok_or_else(|| interop::fail(thread, FailureKind::Reference, message()))
     }
 }

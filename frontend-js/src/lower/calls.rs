@@ -8,15 +8,15 @@ use crate::objects::unit::Goal;
 use crate::ops::call::{Call, ToObject};
 use crate::ops::construct::{Construct, SuperConstructor};
 use crate::ops::element::{ReadElement, ToKey, ToLength};
-use crate::ops::memory::ELEMENTS;
 use crate::ops::read::{IsPlainArray, Purpose, Read};
 use crate::ops::write::Define;
-use crate::ops::{Machine, Memory, Reg, Val, compare};
+use crate::ops::{Machine, Memory, Objects, Reg, Val, compare};
 use crate::prelude::*;
 use crate::syntax::forms::{applied_arguments, forwarded_arguments};
 use crate::syntax::scope;
 use oxc_ast::ast::{self, Argument, Expression};
 use oxc_span::{GetSpan, Span};
+use perigord_engine::Region;
 use perigord_engine::Width;
 
 /// A call with more arguments than this passes them in an array.
@@ -277,7 +277,7 @@ impl Lower<'_> {
         let (buffer, count, start) = (self.parameter(2), self.argument_count(), self.value(0));
         let item = |this: &mut Self, index: i32| {
             let index = this.b.constant(index);
-            this.b.read_item(Width::Value, ELEMENTS, buffer, index).typed()
+            this.b.read_item(Width::Value, Region::ITEMS, buffer, index).typed()
         };
         self.unpack(
             count,

@@ -8,7 +8,7 @@ use crate::ops::arithmetic::{self, Arithmetic, Unary};
 use crate::ops::compare::{self, Compare, Truth};
 use crate::ops::element::Has;
 use crate::ops::read::InstanceOf;
-use crate::ops::{Effects, Machine, Memory, Reg, Val, numeric};
+use crate::ops::{Effects, Machine, Objects, Reg, Val, numeric};
 use crate::prelude::*;
 use crate::syntax::scope::{self, ScopeKind};
 use oxc_ast::ast::{self, BinaryOperator as Binary, Expression, LogicalOperator, UnaryOperator};

@@ -12,9 +12,9 @@ use crate::objects::unit::Goal;
 use crate::ops::call::ToObject;
 use crate::ops::construct::{NewThis, SuperConstructor};
 use crate::ops::element::ReadElement;
-use crate::ops::memory::{ELEMENTS, LENGTHS};
+use crate::ops::memory::LENGTHS;
 use crate::ops::rest::Rest;
-use crate::ops::{Effects, Machine, Memory, Reg, Val};
+use crate::ops::{Effects, Machine, Memory, Objects, Reg, Val};
 use crate::prelude::*;
 use crate::syntax::forms::is_simple;
 use crate::syntax::scope::{self, ScopeKind, VariableKind};
@@ -158,7 +158,7 @@ impl Lower<'_> {
         let is_given = self.b.lt_unsigned(index, count);
         self.either(
             is_given,
-            |this| this.b.read_item(Width::Value, ELEMENTS, buffer, index).typed(),
+            |this| this.b.read_item(Width::Value, Region::ITEMS, buffer, index).typed(),
             otherwise,
         )
     }

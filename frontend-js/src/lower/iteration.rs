@@ -8,7 +8,7 @@ use crate::objects::foreign::array_advice;
 use crate::ops::compare::is_object_type;
 use crate::ops::element::ReadElement;
 use crate::ops::read::IsPlainArray;
-use crate::ops::{Effects, Machine, Memory, Reg, Val};
+use crate::ops::{Effects, Machine, Memory, Objects, Reg, Val};
 use crate::prelude::*;
 use crate::syntax::scope::ScopeKind;
 use oxc_ast::ast::{self, Expression, ForStatementLeft, Statement};

@@ -8,16 +8,17 @@ use crate::objects::convert::number_to_string;
 use crate::objects::object::DEFAULT_SLOTS;
 use crate::ops::arithmetic::ToText;
 use crate::ops::element::ToKey;
-use crate::ops::memory::{ELEMENTS, LENGTHS, SLOTS, STORAGE};
+use crate::ops::memory::LENGTHS;
 use crate::ops::read::IsPlainArray;
 use crate::ops::write::Define;
-use crate::ops::{Effects, Memory, Val};
+use crate::ops::{Effects, Memory, Objects, Val};
 use crate::prelude::*;
 use crate::syntax::scope::{self, ScopeKind};
 use oxc_ast::ast::{
     self, ArrayExpressionElement, Expression, ObjectPropertyKind, PropertyKey, PropertyKind,
 };
 use oxc_span::{GetSpan, Span};
+use perigord_engine::Region;
 use perigord_engine::Shape;
 
 /// A literal with more elements than this is filled a piece at a time, to keep its frame small.
@@ -177,8 +178,8 @@ impl Lower<'_> {
             Some(array) if values.is_empty() => array,
             Some(array) => {
                 let effects = Effects::PURE
-                    .writing(ELEMENTS)
-                    .writing(STORAGE)
+                    .writing(Region::ITEMS)
+                    .writing(Region::ELEMENTS)
                     .writing(LENGTHS)
                     .allocating()
                     .throwing();
@@ -186,7 +187,7 @@ impl Lower<'_> {
             }
             None => {
                 let (elements, length) =
-                    (self.b.new_buffer(values, |_| ELEMENTS), self.value(values.len()));
+                    (self.b.new_buffer(values, |_| Region::ITEMS), self.value(values.len()));
                 self.b.new_object(self.cx.array_shape(), Some(elements), &[length], LENGTHS)
             }
         }
@@ -295,7 +296,7 @@ impl Lower<'_> {
                 values.push(this.property_value(property, key));
                 shape = next;
             }
-            let object = this.b.new_object(shape, None, &values, SLOTS);
+            let object = this.b.new_object(shape, None, &values, Region::SLOTS);
             if this.unit.scope(it.span.start, ScopeKind::Literal).is_some() {
                 this.initialise(scope::HOME, object);
             }

@@ -10,7 +10,7 @@ use crate::objects::intrinsic::private_member;
 use crate::objects::unit::Goal;
 use crate::ops::global::{ReadGlobal, WriteGlobal};
 use crate::ops::memory::VARIABLES;
-use crate::ops::{Machine, Memory, Val};
+use crate::ops::{Machine, Memory, Objects, Val};
 use crate::prelude::*;
 use crate::syntax::scope::{self, Scope, ScopeKind, Variable, VariableKind};
 use oxc_span::Span;

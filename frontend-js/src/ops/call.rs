@@ -1,11 +1,11 @@
 //! Calls. The operands are the callee, `this` and the arguments.
 
-use super::memory::ELEMENTS;
-use super::{Attach, Case, Effects, Machine, Memory, Op, Reg, Step, Val, cases};
+use super::{Attach, Case, Effects, Machine, Memory, Objects, Op, Reg, Step, Val, cases};
 use crate::objects::foreign;
 use crate::objects::function::{self};
 use crate::prelude::*;
 use perigord_engine::Function;
+use perigord_engine::Region;
 use smallvec::SmallVec;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -61,7 +61,7 @@ impl Target {
                                 .map(|index| arguments.get(index).copied().unwrap_or(undefined)),
                         );
                     }
-                    None => cells.push(m.new_buffer(arguments, |_| ELEMENTS)),
+                    None => cells.push(m.new_buffer(arguments, |_| Region::ITEMS)),
                 }
                 Ok(m.call(function, Reg::all_untyped(&cells))?.typed())
             }

@@ -1,6 +1,6 @@
 //! Comparisons, truth and `typeof`. These sites give only true or false.
 
-use super::{Attach, Case, Effects, Machine, Memory, Op, Reg, Step, Val, as_int53, cases};
+use super::{Attach, Case, Effects, Machine, Memory, Objects, Op, Reg, Step, Val, as_int53, cases};
 use crate::objects::convert::string_to_bigint;
 use crate::objects::foreign;
 use crate::prelude::*;
@@ -82,7 +82,7 @@ cases! {
         Ok(m.box_bool(same))
     }
 
-    Objects |m| {
+    BothObjects |m| {
         m.guard_js_object(m.operand(1))?;
         Identity::<0>.run(m)
     }
@@ -144,7 +144,7 @@ impl<const OP: u8> Op for Compare<OP> {
             (Type::Number(_), Type::Number(_)) => site.add(Numbers::<OP>),
             (Type::String(_), Type::String(_)) => site.add(Strings::<OP>),
             (Type::Bool(_), Type::Bool(_)) if OP >= EQUAL => site.add(Booleans),
-            (Type::Object(_), Type::Object(_)) if OP == EQUAL => site.add(Objects),
+            (Type::Object(_), Type::Object(_)) if OP == EQUAL => site.add(BothObjects),
             (_, Type::Object(_)) if OP == IDENTICAL => site.add(Identity::<1>),
             (Type::Object(_), _) if OP == IDENTICAL => site.add(Identity::<0>),
             _ if OP == IDENTICAL => site.add(Anything),

@@ -2,14 +2,15 @@
 //! makes the object itself.
 
 use super::call::{Closure, Known, Target};
-use super::memory::{LENGTHS, SLOTS};
+use super::memory::LENGTHS;
 use super::property::search;
-use super::{Assumption, Attach, Case, Effects, Machine, Memory, Op, Step, Val};
+use super::{Assumption, Attach, Case, Effects, Machine, Memory, Objects, Op, Step, Val};
 use crate::objects::code::CodeHandle;
 use crate::objects::foreign;
 use crate::objects::function::{self};
 use crate::objects::object::DEFAULT_SLOTS;
 use crate::prelude::*;
+use perigord_engine::Region;
 use perigord_engine::Shape;
 
 struct BuiltIn(Value, NativeFn);
@@ -113,7 +114,7 @@ impl Case for Allocate {
     fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
         m.guard_eq(m.operand(0), self.0, "another constructor")?;
         m.assume(&self.1)?;
-        Ok(m.new_object(self.2, None, &[], SLOTS))
+        Ok(m.new_object(self.2, None, &[], Region::SLOTS))
     }
 }
 

@@ -1,13 +1,12 @@
 //! `object[key]`: reading, assigning and `in`. The operands are the object, the key and any value.
 
-use super::memory::{ELEMENTS, STORAGE};
 use super::property::{dense_shape, look_up};
 use super::read::{ForKey, Known, Sink, specialise_read};
 use super::typed::{TypedLoad, TypedStore};
 use super::write::{assigned, put_value, specialise_write};
 use super::{
-    Assumption, Attach, Case, Effects, Machine, Memory, Op, Reg, Step, Val, as_int53, cases,
-    megamorphic,
+    Assumption, Attach, Case, Effects, Machine, Memory, Objects, Op, Reg, Step, Val, as_int53,
+    cases, megamorphic,
 };
 use crate::objects::foreign;
 use crate::prelude::*;
@@ -44,7 +43,7 @@ fn element_or_hole<M: Machine>(m: &mut M, object: Val, index: Reg<i32>) -> Step<
     let is_inside = m.lt_unsigned(index, capacity);
     m.if_else(
         is_inside,
-        |m| Ok(m.read_item(Width::Value, ELEMENTS, elements, index).typed()),
+        |m| Ok(m.read_item(Width::Value, Region::ITEMS, elements, index).typed()),
         |m| Ok(m.value(Value::EMPTY)),
     )
 }
@@ -55,13 +54,13 @@ struct Load<const WIDE: bool>(Gc<Shape>);
 impl<const WIDE: bool> Case for Load<WIDE> {
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
-        m.guard_js_shape(m.operand(0), self.0)?;
+        m.guard_shape(m.operand(0), self.0)?;
         let index = guard_index(m, m.operand(1), WIDE)?;
         let elements = m.elements(m.operand(0));
         let capacity = m.capacity(elements);
         let is_inside = m.lt_unsigned(index, capacity);
         m.guard(is_inside, "out of bounds")?;
-        let element = m.read_item(Width::Value, ELEMENTS, elements, index).typed();
+        let element = m.read_item(Width::Value, Region::ITEMS, elements, index).typed();
         let is_hole = m.eq(element, Value::EMPTY);
         m.guard_not(is_hole, "a hole")?;
         Ok(element)
@@ -78,7 +77,7 @@ struct Probe<const TEST: bool>(Gc<Shape>, Assumption, bool);
 impl<const TEST: bool> Case for Probe<TEST> {
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
-        m.guard_js_shape(m.operand(0), self.0)?;
+        m.guard_shape(m.operand(0), self.0)?;
         m.assume(&self.1)?;
         let index = guard_index(m, m.operand(1), self.2)?;
         let element = element_or_hole(m, m.operand(0), index)?;
@@ -222,7 +221,7 @@ impl<const WIDE: bool> Case for Overwrite<WIDE> {
         Load::<WIDE>(self.0).run(m)?;
         let index = guard_index(m, m.operand(1), WIDE)?;
         let elements = m.elements(m.operand(0));
-        m.write_item(Width::Value, ELEMENTS, elements, index, assigned(m).into());
+        m.write_item(Width::Value, Region::ITEMS, elements, index, assigned(m).into());
         Ok(assigned(m))
     }
 
@@ -250,7 +249,8 @@ pub(crate) fn store_growing<M: Machine>(
             let reach = m.min(reach, MAX_GROWN);
             let is_near = m.lt_unsigned(index, reach);
             m.guard(is_near, "far out of bounds")?;
-            let effects = Effects::PURE.writing(STORAGE).writing(ELEMENTS).allocating();
+            let effects =
+                Effects::PURE.writing(Region::ELEMENTS).writing(Region::ITEMS).allocating();
             // Under a limit it may collect, which needs the frames that only a throwing call shows.
             let is_limited =
                 crate::with_current_thread(|it| it.is_some_and(|it| it.heap().is_limited()));
@@ -265,7 +265,7 @@ pub(crate) fn store_growing<M: Machine>(
             })
         },
     )?;
-    m.write_item(Width::Value, ELEMENTS, elements, index, value.into());
+    m.write_item(Width::Value, Region::ITEMS, elements, index, value.into());
     Ok(())
 }
 
@@ -288,7 +288,7 @@ impl Case for Store {
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
         let (object, value) = (m.operand(0), assigned(m));
-        m.guard_js_shape(object, self.shape)?;
+        m.guard_shape(object, self.shape)?;
         self.plain.iter().try_for_each(|plain| m.assume(plain))?;
         let index = guard_index(m, m.operand(1), self.wide)?;
         if !self.is_array {

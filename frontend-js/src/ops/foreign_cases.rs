@@ -1,7 +1,7 @@
 //! Cases for foreign operands. The operand's own language supplies the tree that they call.
 
 use super::read::{Purpose, Read};
-use super::{Attach, Case, Machine, Memory, Step, Val};
+use super::{Attach, Case, Machine, Memory, Objects, Step, Val};
 use crate::prelude::*;
 use perigord_engine::Class;
 use perigord_engine::interop::{self, Dispatch, Message, Traits};
@@ -44,7 +44,7 @@ struct Deferred(&'static Class);
 
 impl Case for Deferred {
     fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
-        m.guard_any_class(m.operand(0), self.0)?;
+        m.guard_class(m.operand(0), self.0)?;
         Ok(m.value(Value::EMPTY))
     }
 }

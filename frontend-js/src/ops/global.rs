@@ -1,10 +1,10 @@
 //! Global variables. They are properties of the global object, or for `let`, `const` and `class`
 //! of a second object that is looked at first. One that is never assigned again is a constant.
 
-use super::memory::Place;
 use super::property::{Found, search};
-use super::{Assumption, Attach, Case, Machine, Memory, Op, Step, Val};
+use super::{Assumption, Attach, Case, Machine, Memory, Objects, Op, Step, Val};
 use crate::prelude::*;
+use perigord_engine::Place;
 
 impl Cx<'_> {
     /// The global lexical declarations. `EMPTY` is one that is not initialised yet.

@@ -1,12 +1,12 @@
 //! The case of last resort for sites that see many shapes or keys: a probe of a table, which the
 //! whole realm shares and fallbacks fill.
 
-use super::memory::{Place, SPILLED};
 use super::property::search;
 use super::write::assigned;
-use super::{Attach, Case, Machine, Memory, Reg, Step, Val};
+use super::{Attach, Case, Machine, Memory, Objects, Reg, Step, Val};
 use crate::objects::watch::TABLES;
 use crate::prelude::*;
+use perigord_engine::Place;
 use perigord_engine::{Region, Unary, Width};
 
 const TABLE: Region = Region::new(8);
@@ -55,7 +55,8 @@ impl<const WRITE: bool> Case for Probe<WRITE> {
                     |m| Ok(m.read_inline(object, place)),
                     |m| {
                         let overflow = m.overflow(object);
-                        Ok(m.read_item(Width::Value, SPILLED, overflow, spilled).typed())
+                        Ok(m.read_item(Width::Value, Region::OVERFLOW_SLOTS, overflow, spilled)
+                            .typed())
                     },
                 )
             };
@@ -72,7 +73,7 @@ impl<const WRITE: bool> Case for Probe<WRITE> {
             },
             |m| {
                 let overflow = m.overflow(object);
-                m.write_item(Width::Value, SPILLED, overflow, spilled, value.into());
+                m.write_item(Width::Value, Region::OVERFLOW_SLOTS, overflow, spilled, value.into());
                 Ok(value)
             },
         )

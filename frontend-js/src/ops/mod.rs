@@ -21,6 +21,7 @@ pub(crate) mod typed;
 pub(crate) mod write;
 
 pub(crate) use memory::Memory;
+pub(crate) use perigord_engine::Objects;
 pub(crate) use perigord_engine::{Assumption, Attach, Case, Effects, Machine, Reg, Step, Thread};
 
 use crate::prelude::*;

@@ -1,10 +1,10 @@
 //! Finding a property in a way that an inline cache can rely on.
 
-use super::memory::Place;
-use super::{Assumption, Machine, Memory, Step, Val};
+use super::{Assumption, Machine, Memory, Objects, Step, Val};
 use crate::objects::convert::primitive_prototype;
 use crate::objects::watch::Watch;
 use crate::prelude::*;
+use perigord_engine::Place;
 use perigord_engine::Shape;
 
 /// A longer chain of prototypes is not worth a case.
@@ -29,7 +29,7 @@ impl Conditions {
     #[inline(always)]
     pub fn guard<M: Machine>(&self, m: &mut M, value: Val) -> Step<()> {
         match self.receiver {
-            Receiver::Shape(shape) => m.guard_js_shape(value, shape)?,
+            Receiver::Shape(shape) => _ = m.guard_shape(value, shape)?,
             Receiver::String => m.guard_string(value)?,
             Receiver::Number => drop(m.guard_number(value)?),
         }

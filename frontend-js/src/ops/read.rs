@@ -1,13 +1,13 @@
 //! Reading a property by name, and asking whether it is there.
 
 use super::call::Target;
-use super::memory::Place;
 use super::property::{Conditions, Found, look_up};
-use super::{Attach, Case, Machine, Memory, Op, Step, Val, cases, megamorphic};
+use super::{Attach, Case, Machine, Memory, Objects, Op, Step, Val, cases, megamorphic};
 use crate::objects::descriptor::Accessor;
 use crate::objects::foreign;
 use crate::objects::function::{instance_of, is_original};
 use crate::prelude::*;
+use perigord_engine::Place;
 use perigord_engine::Shape;
 
 /// A data property of the receiver itself.
@@ -19,7 +19,7 @@ struct OwnSlot {
 impl Case for OwnSlot {
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
-        m.guard_js_shape(m.operand(0), self.shape)?;
+        m.guard_shape(m.operand(0), self.shape)?;
         Ok(m.read_slot(m.operand(0), self.place))
     }
 
@@ -111,7 +111,7 @@ struct ArrayLength(Gc<Shape>);
 impl Case for ArrayLength {
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
-        m.guard_js_shape(m.operand(0), self.0)?;
+        m.guard_shape(m.operand(0), self.0)?;
         Ok(m.array_length(m.operand(0)))
     }
 

@@ -1,10 +1,11 @@
 //! The array of a rest parameter. The operand is the function's buffer of arguments.
 
 use super::call::Cells;
-use super::memory::{ELEMENTS, LENGTHS};
-use super::{Attach, Case, Effects, Machine, Memory, Op, Step, Val};
+use super::memory::LENGTHS;
+use super::{Attach, Case, Effects, Machine, Memory, Objects, Op, Step, Val};
 use crate::objects::arguments::rest;
 use crate::prelude::*;
+use perigord_engine::Region;
 use perigord_engine::{Shape, Width};
 
 /// A longer array is not made inline.
@@ -24,10 +25,10 @@ impl Case for Counted {
         m.guard_eq(count, self.count as i32, "another count")?;
         let item = |index| {
             let index = m.constant(index as i32);
-            m.read_item(Width::Value, ELEMENTS, buffer, index).typed()
+            m.read_item(Width::Value, Region::ITEMS, buffer, index).typed()
         };
         let items: Cells = (self.skipped..self.count).map(item).collect();
-        let (elements, length) = (m.new_buffer(&items, |_| ELEMENTS), m.value(items.len()));
+        let (elements, length) = (m.new_buffer(&items, |_| Region::ITEMS), m.value(items.len()));
         Ok(m.new_object(self.shape, Some(elements), &[length], LENGTHS))
     }
 }
@@ -37,7 +38,7 @@ struct Any(usize);
 impl Case for Any {
     fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
         let operands = [m.operand(0), m.value(self.0)];
-        let effects = Effects::PURE.reading(ELEMENTS).allocating();
+        let effects = Effects::PURE.reading(Region::ITEMS).allocating();
         m.builtin_variadic("rest", effects, &operands, |thread, it| rest(Cx::of(thread), it))
     }
 }

@@ -3,7 +3,7 @@
 use super::arithmetic::truncate;
 use super::element::guard_index;
 use super::write::assigned;
-use super::{Assumption, Case, Machine, Memory, Reg, Step, Val, as_int53};
+use super::{Assumption, Case, Machine, Memory, Objects, Reg, Step, Val, as_int53};
 use crate::prelude::*;
 use perigord_engine::{Operand, Region, Shape, Unary, Width};
 
@@ -46,7 +46,7 @@ impl Layout {
         access: impl FnOnce(&mut M, Val, Reg<i32>) -> Val,
     ) -> Step<Val> {
         let array = m.operand(0);
-        m.guard_js_shape(array, self.shape)?;
+        m.guard_shape(array, self.shape)?;
         m.assume(&self.attached)?;
         let index = guard_index(m, m.operand(1), self.wide)?;
         let [start, length] = [2, 3].map(|slot| {

@@ -1,13 +1,13 @@
 //! Assigning and defining a property by name. The value is the last operand, and the result is
 //! not used.
 
-use super::memory::{OVERFLOW, Place, SLOTS, SPILLED};
 use super::property::{Conditions, Receiver, look_up};
 use super::read::{Accessed, ForKey, Sink, private_member};
-use super::{Attach, Case, Effects, Machine, Memory, Op, Step, Val, megamorphic};
+use super::{Attach, Case, Effects, Machine, Memory, Objects, Op, Step, Val, megamorphic};
 use crate::objects::convert::primitive_prototype;
 use crate::objects::foreign;
 use crate::prelude::*;
+use perigord_engine::Place;
 use perigord_engine::{Region, Shape};
 
 #[inline(always)]
@@ -53,9 +53,9 @@ impl Case for Add {
         m.if_else(fits, add, |m| {
             let effects = Effects::PURE
                 .writing(Region::HEADER)
-                .writing(OVERFLOW)
-                .writing(SPILLED)
-                .writing(SLOTS);
+                .writing(Region::OVERFLOW)
+                .writing(Region::OVERFLOW_SLOTS)
+                .writing(Region::SLOTS);
             let after = m.value(self.after);
             m.builtin(
                 "add a property",

@@ -4,7 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use perigord_ast::tier::{Instrument, Probe, keeping_errno};
+use perigord_engine::instrument::{Instrument, Probe};
+use perigord_engine::raw::keeping_errno;
 use perigord_engine::{
     Builder, Effects, Local, Machine, Operand, Reg, Region, Step, Thread, Type, Value, interop,
     trace_fields,
@@ -147,7 +148,11 @@ fn boxed(b: &mut Builder, operand: Operand) -> Step<Reg<Value>> {
     })
 }
 
-impl Instrument for &'static Debugger {
+pub(super) struct Probes(pub &'static Debugger);
+
+// SAFETY: the values that it notes are traced, and its probes declare every effect.
+#[allow(unsafe_code)]
+unsafe impl Instrument for Probes {
     fn watches_lines(&self) -> bool {
         true
     }
@@ -157,7 +162,7 @@ impl Instrument for &'static Debugger {
     }
 
     fn line(&self, b: &mut Builder, probe: &Probe<'_>) {
-        _ = self.add_probe(b, probe);
+        _ = self.0.add_probe(b, probe);
     }
 
     fn returning(&self, b: &mut Builder, memo: Local) {

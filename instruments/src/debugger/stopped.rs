@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::atomic::Ordering::SeqCst;
 
-use perigord_engine::host::Error;
+use perigord_engine::instrument::Error;
 use perigord_engine::interop::{self, Traits};
 use perigord_engine::{Exception, Root, StackFrame, Str, Thread, Unwind, Value};
 use serde_json::{Value as Json, json};

@@ -118,7 +118,7 @@ impl Builder<'_> {
                 catch: frame.catch,
                 ways: 1,
             };
-            self.checkpoint(|| at.before());
+            self.frame_state(|| at.before());
             if is_header {
                 let first = &frame.subject.program.tree.blocks[block as usize];
                 self.set_place(
@@ -126,7 +126,7 @@ impl Builder<'_> {
                     first.statements.first().map_or(first.position, |it| it.position),
                 );
                 let propagates = first.handler.is_none() && frame.catch == Catch::Propagate;
-                let threw = self.editor.effect(Op::Poll { propagates }, Type::I32, &[]);
+                let threw = self.editor.effect(Op::Safepoint { propagates }, Type::I32, &[]);
                 if !propagates {
                     self.guard(threw, false, Resume::Throwing, Reason::NewException, || {
                         at.before()
@@ -161,7 +161,7 @@ impl Builder<'_> {
         if goes_back
             && frame.subject.size > LARGEST_COPIED
             && frame.callers.frames.is_empty()
-            && self.request.unit.header().is_some_and(|entered| to < entered)
+            && self.request.unit.osr_entry().is_some_and(|entered| to < entered)
         {
             return self.graph().end(here, End::HandBack(to), &values, &[]);
         }
@@ -193,7 +193,7 @@ impl Builder<'_> {
             block.handler.filter(|_| frame.is_whole || program.profile.throws(id).get() > 0);
         let catch = match (handler, block.handler) {
             (Some(_), _) => Catch::Collect(self.thrown.len()),
-            (None, Some(_)) => Catch::Exit,
+            (None, Some(_)) => Catch::Deopt,
             (None, None) => frame.catch,
         };
         for (index, (statement, deaths)) in (0..)
@@ -233,7 +233,7 @@ impl Builder<'_> {
             }
             let results = self.join(arrivals)?;
             if merges {
-                self.checkpoint(|| at.after(&results));
+                self.frame_state(|| at.after(&results));
             }
             advance(&mut environment, &deaths, statement.outputs.clone().zip(results));
         }
@@ -256,7 +256,7 @@ impl Builder<'_> {
             Terminator::Return => walk.returns.push((here, inputs)),
             Terminator::Unwind => self.catching(at, walk, handler, |builder| builder.throw(at)),
             Terminator::TailCall(signature) => {
-                self.graph().end(here, End::TailCall(signature), &inputs, &[])
+                self.graph().end(here, End::TailCall(*signature), &inputs, &[])
             }
         }
         Some(())

@@ -1,4 +1,4 @@
-//! Branches and switches. A way that has never been taken becomes an exit.
+//! Branches and switches. A way that has never been taken becomes a deopt.
 
 use std::collections::BTreeMap;
 
@@ -58,7 +58,7 @@ impl Builder<'_> {
         let (likely, unlikely) = if counts[0] >= counts[1] { (0, 1) } else { (1, 0) };
         let is_known = self.editor.fact(condition).truthiness().is_some();
         if counts[unlikely] == 0 && at.frame.prunes() && !is_known {
-            // The exit is to the target, where less is live than here.
+            // The deopt is to the target, where less is live than here.
             let target = block.targets[unlikely];
             let state = || {
                 At {
@@ -119,7 +119,7 @@ impl Builder<'_> {
             (self.editor.block, self.frequency() / counts.values().sum::<f32>().max(1.0));
         let unseen = self.graph().new_block(0.0);
         self.editor.switch_to(unseen);
-        self.exit(Resume::Before, Reason::NewCase, at.before());
+        self.deopt(Resume::Before, Reason::NewCase, at.before());
         let mut blocks = FxHashMap::default();
         for (target, count) in
             counts.into_iter().filter(|&(_, count)| count > 0.0 || !at.frame.prunes())

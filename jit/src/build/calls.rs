@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use perigord_ast::tier::record;
+use perigord_ast::tier::{record, type_of_slot};
 use perigord_ast::tree::Action;
 use perigord_ast::{Access, Binary, Effects, Function, Region, Type, Width};
 use perigord_interp::{Program, Resume};
-use perigord_native::abi::{Kind, Signature};
+use perigord_native::abi::Signature;
 use perigord_native::stub;
 use smallvec::SmallVec;
 
@@ -138,7 +138,7 @@ impl Builder<'_> {
         let subject = self.subjects.entry(function.address()).or_insert_with(|| {
             let program = Program::of(function)
                 .filter(|it| !it.tree.has_tail_calls() && it.profile.calls.get() > 0)
-                .filter(|it| budget::can_exit_to(it))?;
+                .filter(|it| budget::can_deoptimise_to(it))?;
             Some(Rc::new(Subject::new(function.clone(), program)))
         });
         let subject = subject.clone()?;
@@ -175,13 +175,7 @@ impl Builder<'_> {
         inputs: &[Id],
     ) -> Arrivals {
         let (address, args) = (inputs[0], &inputs[1..]);
-        let types = signature.results.iter().map(|slot| match slot.kind {
-            Kind::I32 => Type::I32,
-            Kind::I64 => Type::I64,
-            Kind::F32 => Type::F32,
-            Kind::F64 => Type::F64,
-        });
-        let types: Types = types.collect();
+        let types: Types = signature.results.iter().map(type_of_slot).collect();
         let call_known =
             |builder: &mut Self, at: At<'_>, target: u64| match peek::guest_at(target, signature) {
                 Some(function) => builder.call_function(at, &function, args),

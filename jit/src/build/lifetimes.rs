@@ -1,4 +1,4 @@
-//! Where in a block each variable stops being live, so that an exit holds only what it needs.
+//! Where in a block each variable stops being live, so that a deopt holds only what it needs.
 
 use perigord_ast::tree::{Block, Liveness, Variable};
 use rustc_hash::FxHashSet;

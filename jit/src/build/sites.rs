@@ -15,7 +15,7 @@ use crate::graph::{BlockId, Callee, Id, Ids, Reason};
 struct Expansion<'a> {
     at: At<'a>,
     recipe: &'a Tree,
-    /// Where a failed guard goes on; if absent, it is an exit.
+    /// Where a failed guard goes on; if absent, it is a deopt.
     missed: Option<Vec<BlockId>>,
     miss_share: f32,
     waiting: BTreeMap<u32, Arrivals>,
@@ -55,7 +55,7 @@ impl Builder<'_> {
                 operands,
             ));
         } else {
-            self.exit(Resume::Before, Reason::NewOperation, at.before());
+            self.deopt(Resume::Before, Reason::NewOperation, at.before());
         }
         done
     }

@@ -103,7 +103,7 @@ impl Builder<'_> {
         let here = self.editor.block;
         match at.catch {
             Catch::Propagate => self.graph().end(here, End::Unwind, &[], &[]),
-            Catch::Exit => self.exit(Resume::Throwing, Reason::NewException, at.during()),
+            Catch::Deopt => self.deopt(Resume::Throwing, Reason::NewException, at.during()),
             Catch::Collect(list) => self.thrown[list].push(here),
         }
     }

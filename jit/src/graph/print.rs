@@ -20,14 +20,14 @@ impl Graph {
             write!(f, "x{} ", node.lanes)?;
         }
         match node.op {
-            Op::Guard { expect, exit } => {
+            Op::Guard { expect, deopt } => {
                 write!(f, "Guard{}", if expect { "" } else { "Not" })?;
                 self.print_args(f, &node.args[..1])?;
-                write!(f, " else {:?}:", self.exits[exit as usize].reason)?;
+                write!(f, " else {:?}:", self.deopts[deopt as usize].reason)?;
                 return self.print_args(f, &node.args[1..]);
             }
-            Op::Checkpoint(_) => write!(f, "Checkpoint")?,
-            Op::Poll { .. } => write!(f, "Poll")?,
+            Op::FrameState(_) => write!(f, "FrameState")?,
+            Op::Safepoint { .. } => write!(f, "Safepoint")?,
             Op::Store(access) => write!(f, "Store.{:?}{:+}", access.width, access.offset)?,
             Op::Load(access) => write!(f, "v{id} = Load.{:?}{:+}", access.width, access.offset)?,
             Op::Unary(op) => write!(f, "v{id} = {op:?}")?,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, InstBuilder, types};
 use cranelift_codegen::isa::CallConv;
-use perigord_ast::tier::{Builtin, REGISTER_ARGUMENTS, Record, Shared, record};
+use perigord_ast::tier::{self, Builtin, REGISTER_ARGUMENTS, Shared, record};
 use perigord_heap::{Cursor, layout};
 use perigord_native::abi::{Plain, PlainRegister};
 use perigord_native::compiled::{self, Anchor};
@@ -126,7 +126,8 @@ impl Lowering<'_> {
         self.transfer(REGISTER_ARGUMENTS, further);
         let cells: Vec<_> = in_registers.iter().map(|&arg| self.cell(arg)).collect();
         self.store_shared(callee, CALLEE);
-        let entry = self.b.ins().load(types::I64, TRUSTED, callee, Record::MACHINE_ENTRY as i32);
+        let entry =
+            self.b.ins().load(types::I64, TRUSTED, callee, tier::Callee::MACHINE_ENTRY as i32);
         self.call_cells(entry, &cells)
     }
 

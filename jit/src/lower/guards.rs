@@ -1,4 +1,4 @@
-//! Guards, and the cold code that stores an exit's values.
+//! Guards, and the cold code that stores a deopt's values.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use cranelift_codegen::ir::{self, InstBuilder, types};
 use perigord_ast::{Binary, Type};
 
 use super::{Lowering, TRUSTED, transfer_offset};
-use crate::exits::{Source, take_exit};
+use crate::deopt::{Source, deoptimise};
 use crate::graph::{Graph, Id, Op, Reason};
 use crate::passes::boxed;
 
@@ -17,7 +17,7 @@ pub(super) struct Stub {
     block: ir::Block,
     stored: Vec<Id>,
     sources: Arc<[Source]>,
-    /// The blocks that enter it, each with its exit's index.
+    /// The blocks that enter it, each with its deopt's index.
     entries: Vec<(ir::Block, usize)>,
 }
 
@@ -36,9 +36,9 @@ pub(super) fn only_guarded(graph: &Graph) -> Vec<bool> {
 }
 
 impl<'a> Lowering<'a> {
-    pub(super) fn guard(&mut self, expect: bool, exit: u32, args: &'a [Id]) {
-        if let Op::Poll { .. } = self.graph[args[0]].op {
-            return self.poll_or_exit(exit, args);
+    pub(super) fn guard(&mut self, expect: bool, deopt: u32, args: &'a [Id]) {
+        if let Op::Safepoint { .. } = self.graph[args[0]].op {
+            return self.poll_or_deopt(deopt, args);
         }
         let index = *self.stub_indices.entry(&args[1..]).or_insert(self.stubs.len());
         if index == self.stubs.len() {
@@ -46,15 +46,15 @@ impl<'a> Lowering<'a> {
             self.stubs.push(stub);
         }
         let (stub, failed) = (&mut self.stubs[index], self.b.create_block());
-        stub.entries.push((failed, self.exits.exits.len()));
-        let exit = &self.graph.exits[exit as usize];
-        self.exits.exits.push((exit.clone(), stub.sources.clone()));
+        stub.entries.push((failed, self.deopts.deopts.len()));
+        let deopt = &self.graph.deopts[deopt as usize];
+        self.deopts.deopts.push((deopt.clone(), stub.sources.clone()));
 
-        // Only an exit that runs its statement again is right whether or not the guard held.
-        let is_optional = exit.how == perigord_interp::Resume::Before
-            && !matches!(exit.reason, Reason::NewBranch(..));
+        // Only a deopt that runs its statement again is right whether or not the guard held.
+        let is_optional = deopt.how == perigord_interp::Resume::Before
+            && !matches!(deopt.reason, Reason::NewBranch(..));
         if is_optional && self.request.unit.options().fail_guards.is_some() {
-            let (countdown, one) = (self.word(self.exits.countdown.as_ptr() as u64), self.word(1));
+            let (countdown, one) = (self.word(self.deopts.countdown.as_ptr() as u64), self.word(1));
             let left = self.b.ins().load(types::I64, TRUSTED, countdown, 0);
             let left = self.b.ins().isub(left, one);
             self.b.ins().store(TRUSTED, left, countdown, 0);
@@ -68,13 +68,13 @@ impl<'a> Lowering<'a> {
 
     /// It stores its values itself. Cranelift hoists nothing from the rest of a loop once it has
     /// come to a block outside that, as a stub of the poll's own would be.
-    fn poll_or_exit(&mut self, exit: u32, args: &[Id]) {
+    fn poll_or_deopt(&mut self, deopt: u32, args: &[Id]) {
         let (stored, sources) = self.sources(&args[1..]);
-        let index = self.exits.exits.len() as i64;
-        self.exits.exits.push((self.graph.exits[exit as usize].clone(), sources));
+        let index = self.deopts.deopts.len() as i64;
+        self.deopts.deopts.push((self.graph.deopts[deopt as usize].clone(), sources));
         self.poll(args[0], |this, threw, served| {
             this.store_values(&stored);
-            let (common, index) = (this.common_exit(), this.b.ins().iconst(types::I32, index));
+            let (common, index) = (this.common_deopt(), this.b.ins().iconst(types::I32, index));
             this.b.ins().brif(threw, common, &[index.into()], served, &[]);
         });
     }
@@ -119,7 +119,7 @@ impl<'a> Lowering<'a> {
         self.switch_to(passed, false);
     }
 
-    /// The raw values that an exit stores, and how its variables come from them.
+    /// The raw values that a deopt stores, and how its variables come from them.
     fn sources(&self, values: &[Id]) -> (Vec<Id>, Arc<[Source]>) {
         let mut stored = Vec::new();
         let source = |&value: &Id| {
@@ -150,9 +150,9 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// The block that takes an exit, given its index.
-    fn common_exit(&mut self) -> ir::Block {
-        *self.common_exit.get_or_insert_with(|| {
+    /// The block that takes a deopt, given its index.
+    fn common_deopt(&mut self) -> ir::Block {
+        *self.common_deopt.get_or_insert_with(|| {
             let common = self.b.create_block();
             self.b.append_block_param(common, types::I32);
             common
@@ -165,11 +165,11 @@ impl<'a> Lowering<'a> {
         Stub { block, stored, sources, entries: Vec::new() }
     }
 
-    pub(super) fn exit_stubs(&mut self) {
-        if self.exits.exits.is_empty() {
+    pub(super) fn deopt_stubs(&mut self) {
+        if self.deopts.deopts.is_empty() {
             return;
         }
-        let common = self.common_exit();
+        let common = self.common_deopt();
         let index = self.b.block_params(common)[0];
         for stub in std::mem::take(&mut self.stubs) {
             for (entry, index) in stub.entries {
@@ -184,8 +184,8 @@ impl<'a> Lowering<'a> {
         }
         self.switch_to(common, true);
         let args =
-            [self.word(&raw const *self.exits as u64), self.b.ins().uextend(types::I64, index)];
-        let pair = self.call_runtime(take_exit as *const () as u64, &args);
+            [self.word(&raw const *self.deopts as u64), self.b.ins().uextend(types::I64, index)];
+        let pair = self.call_runtime(deoptimise as *const () as u64, &args);
         self.b.ins().return_(&pair);
     }
 }

@@ -1,5 +1,5 @@
-//! Removes what nothing needs. This comes last: it leaves exits naming boxings that no block
-//! computes any more, since the runtime does those itself when it takes the exit.
+//! Removes what nothing needs. This comes last: it leaves deopts naming boxings that no block
+//! computes any more, since the runtime does those itself when it takes the deopt.
 
 use perigord_ast::{Type, Unary};
 use rustc_hash::FxHashMap;
@@ -33,7 +33,7 @@ pub(crate) fn remove_dead(graph: &mut Graph) {
                     dependents.entry(graph[id].args[0]).or_default().push(id);
                 }
                 Op::Store(_) | Op::Guard { .. } => pending.push(id),
-                Op::Poll { .. } if index > 0 || !is_leaf => pending.push(id),
+                Op::Safepoint { .. } if index > 0 || !is_leaf => pending.push(id),
                 Op::Load(access) if access.volatile => pending.push(id),
                 _ => pending.extend(
                     graph

@@ -1,5 +1,5 @@
 //! Does without objects that never leave the compiled code. Their loads are answered from their
-//! stores, and an exit that needs one makes it.
+//! stores, and a deopt that needs one makes it.
 //!
 //! Only an object whose stores are all in the block that allocates it is considered, so that each
 //! field has one value everywhere else.
@@ -62,7 +62,7 @@ fn confined(graph: &Graph) -> FxHashMap<Id, Object> {
                     object.holds.push(value);
                     &[]
                 }
-                (Op::Guard { .. } | Op::Checkpoint(_), _) => &[],
+                (Op::Guard { .. } | Op::FrameState(_), _) => &[],
                 _ => args,
             };
             escaping
@@ -112,7 +112,7 @@ pub(crate) fn forward_fields(graph: &mut Graph) -> bool {
     !objects.is_empty()
 }
 
-/// Has exits make the objects that only they need. Returns whether there were any.
+/// Has deopts make the objects that only they need. Returns whether there were any.
 pub(crate) fn sink_allocations(graph: &mut Graph) -> bool {
     let mut objects = confined(graph);
     objects.retain(|_, object| !object.is_loaded);
@@ -123,11 +123,11 @@ pub(crate) fn sink_allocations(graph: &mut Graph) -> bool {
                 Op::Store(access) if let Some(object) = objects.get_mut(&graph[id].args[0]) => {
                     object.store(access, graph[id].args[1]);
                 }
-                Op::Guard { expect, exit }
+                Op::Guard { expect, deopt }
                     if graph[id].args.iter().any(|arg| objects.contains_key(arg)) =>
                 {
-                    let (mut exit, mut rebuilt, mut next) =
-                        (graph.exits[exit as usize].clone(), Vec::new(), 1);
+                    let (mut deopt, mut rebuilt, mut next) =
+                        (graph.deopts[deopt as usize].clone(), Vec::new(), 1);
                     while let Some(&value) = graph[id].args.get(next) {
                         if let (Some(object), Op::Allocate { header, bytes }) =
                             (objects.get(&value), graph[value].op)
@@ -137,7 +137,7 @@ pub(crate) fn sink_allocations(graph: &mut Graph) -> bool {
                                     graph[id]
                                         .args
                                         .extend(object.fields.iter().map(|field| field.1));
-                                    exit.objects.push(Sunk {
+                                    deopt.objects.push(Sunk {
                                         header,
                                         bytes,
                                         fields: object.fields.iter().map(|it| it.0).collect(),
@@ -156,8 +156,8 @@ pub(crate) fn sink_allocations(graph: &mut Graph) -> bool {
                         }
                         next += 1;
                     }
-                    graph[id].op = Op::Guard { expect, exit: graph.exits.len() as u32 };
-                    graph.exits.push(exit);
+                    graph[id].op = Op::Guard { expect, deopt: graph.deopts.len() as u32 };
+                    graph.deopts.push(deopt);
                 }
                 _ => {}
             }

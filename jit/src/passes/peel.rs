@@ -18,7 +18,12 @@ pub(crate) fn peel(graph: &mut Graph) -> bool {
     // A loop is known by its poll, which stays with it when blocks are renumbered.
     let mut peeled = FxHashSet::default();
     let poll = |graph: &Graph, header: BlockId| {
-        graph.block(header).body.iter().copied().find(|&it| matches!(graph[it].op, Op::Poll { .. }))
+        graph
+            .block(header)
+            .body
+            .iter()
+            .copied()
+            .find(|&it| matches!(graph[it].op, Op::Safepoint { .. }))
     };
     while peeled.len() < MOST_LOOPS {
         let dominators = Dominators::new(graph);
@@ -102,7 +107,7 @@ fn peel_loop(graph: &mut Graph, dominators: &Dominators, members: &[BlockId]) {
     let mut copies = FxHashMap::default();
     for &member in members {
         let mut block = graph.block(member).clone();
-        block.body.retain(|&id| graph[id].op != Op::Poll { propagates: true });
+        block.body.retain(|&id| graph[id].op != Op::Safepoint { propagates: true });
         for id in block.params.iter_mut().chain(&mut block.body) {
             let mut node = graph[*id].clone();
             node.args.iter_mut().for_each(|arg| *arg = *copies.get(arg).unwrap_or(arg));

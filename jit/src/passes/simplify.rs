@@ -105,12 +105,12 @@ impl Simplifier<'_> {
         editor.place = editor.graph[id].place;
         let result = match op {
             _ if op.is_pure() => editor.pure(op, ty, &args, Some(id)),
-            Op::Guard { expect, exit } => {
+            Op::Guard { expect, deopt } => {
                 let (condition, expect) = editor.without_negation(args[0], expect);
                 let known = editor.fact(condition).truthiness();
                 if known != Some(expect) {
                     (editor.graph[id].op, editor.graph[id].args[0]) =
-                        (Op::Guard { expect, exit }, condition);
+                        (Op::Guard { expect, deopt }, condition);
                     editor.append(id);
                     editor.assume(condition, expect);
                 }

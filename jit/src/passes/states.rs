@@ -15,25 +15,25 @@ pub(crate) fn share_states(graph: &mut Graph) {
         let mut source = entering[block as usize];
         for id in graph.block(block).body.clone() {
             match graph[id].op {
-                Op::Guard { exit, .. } if graph.exits[exit as usize].how != Resume::Before => {
+                Op::Guard { deopt, .. } if graph.deopts[deopt as usize].how != Resume::Before => {
                     source = None
                 }
-                Op::Guard { expect, exit } => match source
+                Op::Guard { expect, deopt } => match source
                     .map(|source| (graph[source].op, &graph[source].args))
                 {
-                    Some((Op::Guard { exit: earlier, .. }, values))
+                    Some((Op::Guard { deopt: earlier, .. }, values))
                         if values.len() <= graph[id].args.len() + SLACK =>
                     {
                         let args =
                             graph[id].args[..1].iter().chain(&values[1..]).copied().collect();
-                        let mut shared = graph.exits[exit as usize].clone();
-                        shared.frames = graph.exits[earlier as usize].frames.clone();
+                        let mut shared = graph.deopts[deopt as usize].clone();
+                        shared.frames = graph.deopts[earlier as usize].frames.clone();
                         (graph[id].op, graph[id].args) =
-                            (Op::Guard { expect, exit: graph.exits.len() as u32 }, args);
-                        graph.exits.push(shared);
+                            (Op::Guard { expect, deopt: graph.deopts.len() as u32 }, args);
+                        graph.deopts.push(shared);
                     }
                     // A new branch's state is on the way that is not taken.
-                    _ if matches!(graph.exits[exit as usize].reason, Reason::NewBranch(..)) => {}
+                    _ if matches!(graph.deopts[deopt as usize].reason, Reason::NewBranch(..)) => {}
                     _ => source = Some(id),
                 },
                 Op::Load(access) if !access.volatile => {}
@@ -41,7 +41,7 @@ pub(crate) fn share_states(graph: &mut Graph) {
                     let effects = graph.calls[call as usize].effects;
                     source = source.filter(|_| !effects.writes_anything() && !effects.throws());
                 }
-                Op::Load(_) | Op::Store(_) | Op::Poll { .. } => source = None,
+                Op::Load(_) | Op::Store(_) | Op::Safepoint { .. } => source = None,
                 _ => {}
             }
         }

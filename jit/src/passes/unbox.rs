@@ -57,7 +57,7 @@ impl Form {
 struct Analysis {
     forms: FxHashMap<Id, Form>,
     /// The form for which a phi is guarded on most of the runs of its block.
-    bets: FxHashMap<Id, Form>,
+    speculations: FxHashMap<Id, Form>,
 }
 
 impl Analysis {
@@ -78,9 +78,9 @@ impl Analysis {
     }
 }
 
-fn checkpoint(graph: &Graph, block: BlockId) -> Option<(u32, Id)> {
+fn frame_state(graph: &Graph, block: BlockId) -> Option<(u32, Id)> {
     let &first = graph.block(block).body.first()?;
-    if let Op::Checkpoint(exit) = graph[first].op { Some((exit, first)) } else { None }
+    if let Op::FrameState(deopt) = graph[first].op { Some((deopt, first)) } else { None }
 }
 
 fn analyse(graph: &Graph, predecessors: &[smallvec::SmallVec<[BlockId; 2]>]) -> Analysis {
@@ -90,7 +90,7 @@ fn analyse(graph: &Graph, predecessors: &[smallvec::SmallVec<[BlockId; 2]>]) -> 
     let phis: Vec<_> = phis.filter(|&(.., phi)| graph[phi].ty == Type::Value).collect();
     let mut analysis = Analysis {
         forms: phis.iter().map(|&(.., phi)| (phi, Form::Open)).collect(),
-        bets: FxHashMap::default(),
+        speculations: FxHashMap::default(),
     };
     let homes: FxHashMap<_, _> = phis.iter().map(|&(block, _, phi)| (phi, block)).collect();
     for (block, &id) in
@@ -101,10 +101,10 @@ fn analyse(graph: &Graph, predecessors: &[smallvec::SmallVec<[BlockId; 2]>]) -> 
             && let Op::Unary(op) = test.op
             && let Some(form) = Form::of_primitive(op)
             && let Some(&home) = homes.get(&test.args[0])
-            && checkpoint(graph, home).is_some()
+            && frame_state(graph, home).is_some()
             && block.frequency >= 0.6 * graph.block(home).frequency
         {
-            analysis.bets.entry(test.args[0]).or_insert(form);
+            analysis.speculations.entry(test.args[0]).or_insert(form);
         }
     }
     let mut changed = true;
@@ -113,10 +113,13 @@ fn analyse(graph: &Graph, predecessors: &[smallvec::SmallVec<[BlockId; 2]>]) -> 
             let inputs =
                 predecessors[block as usize].iter().map(|&source| graph.block(source).args[index]);
             let inputs = || inputs.clone().map(|input| analysis.of_input(graph, input));
-            let bet =
-                analysis.bets.get(&phi).copied().filter(|_| inputs().any(|form| form.is_some()));
+            let speculation = analysis
+                .speculations
+                .get(&phi)
+                .copied()
+                .filter(|_| inputs().any(|form| form.is_some()));
             let form = inputs()
-                .map(|form| form.or(bet).unwrap_or(Form::Boxed))
+                .map(|form| form.or(speculation).unwrap_or(Form::Boxed))
                 .fold(analysis.forms[&phi], Form::or);
             changed |= analysis.forms.insert(phi, form) != Some(form);
         }
@@ -144,14 +147,15 @@ pub(crate) fn unbox(graph: &mut Graph) -> bool {
             for (index, (phi, &input)) in params.iter().zip(&boxed).enumerate() {
                 let Some([test, unboxing, _]) = primitives(phi) else { continue };
                 if analysis.of_input(graph, input).is_none() {
-                    let (exit, state) = checkpoint(graph, block).expect("a bet has a checkpoint");
+                    let (deopt, state) =
+                        frame_state(graph, block).expect("a speculation has a frame state");
                     let on_edge = |value: &Id| {
                         params.iter().position(|phi| phi == value).map_or(*value, |at| boxed[at])
                     };
                     let passes = append(graph, source, Op::Unary(test), &[input]);
                     let args: Ids =
                         [passes].into_iter().chain(graph[state].args.iter().map(on_edge)).collect();
-                    append(graph, source, Op::Guard { expect: true, exit }, &args);
+                    append(graph, source, Op::Guard { expect: true, deopt }, &args);
                 }
                 graph.block_mut(source).args[index] =
                     append(graph, source, Op::Unary(unboxing), &[input]);

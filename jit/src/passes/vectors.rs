@@ -43,7 +43,7 @@ struct Vectoriser<'a> {
     graph: &'a Graph,
     predecessors: Vec<SmallVec<[BlockId; 2]>>,
     homes: Vec<Home>,
-    /// How often each node is read other than by an exit or by a group.
+    /// How often each node is read other than by a deopt or by a group.
     reads: Vec<f32>,
     groups: Vec<Group>,
     by_lanes: FxHashMap<Lanes, usize>,

@@ -26,7 +26,7 @@ fn thread(threshold: Option<u32>, fail_guards: Option<u64>) -> (Rc<Thread>, Arc<
     };
     let tiering = Tiering::new(options, threshold.map(|_| Box::new(Jit::default()) as _));
     // SAFETY: these tests keep their values on the stack, and pin their functions.
-    (unsafe { Thread::new(tiering.runtime()) }, tiering)
+    (unsafe { perigord_ast::tier::new_thread(tiering.runtime()) }, tiering)
 }
 
 const INTEGERS: &[i64] = &[

@@ -1,4 +1,4 @@
-//! The compiler's bets: that it makes them, and what happens when they are lost.
+//! The compiler's speculations: that it makes them, and what happens when they fail.
 
 use perigord_ast::{
     Assumption, Binary, Builder, Effects, Exception, FaultKind, Function, Machine, Reg,

@@ -8,7 +8,7 @@ use perigord_engine as raw;
 use super::gc::behind_handle;
 use super::handles::Handle;
 use super::{Gc, Heap, Stored, Value};
-use crate::{Region, Scalar, permit};
+use crate::{Region, Scalar, effects};
 
 /// A fixed number of items.
 #[repr(transparent)]
@@ -57,7 +57,7 @@ impl<V: Element> Buffer<V> {
 
     /// The item at an index, if there is one.
     pub fn get(&self, index: usize) -> Option<V> {
-        permit::read(Region::OBJECTS, "read a buffer");
+        effects::read(Region::ITEMS, "read a buffer");
         self.cell().get(index).map(|item| V::from_raw(item.get(), &self.0.table))
     }
 
@@ -66,7 +66,7 @@ impl<V: Element> Buffer<V> {
     /// # Panics
     /// If there is no such item.
     pub fn set(&self, index: usize, value: V) {
-        permit::write(Region::OBJECTS, "change a buffer");
+        effects::write(Region::ITEMS, "change a buffer");
         self.cell()[index].set(value.to_raw(&self.0.table));
     }
 

@@ -18,10 +18,10 @@ use super::{Placer, Trace, Tracer, Value};
 /// A [`Value`] that is known to be an object of type `T`.
 pub struct Gc<T>(Rc<Handle>, PhantomData<T>);
 
-/// What a [`Gc`] can refer to: a [`HeapType`], or one of the runtime's own types of object.
+/// What a [`Gc`] can refer to: a [`HeapType`], a [`Shaped`](super::Shaped) type, or one of the runtime's own.
 ///
 /// # Safety
-/// It cannot be implemented outside this crate.
+/// Only this crate and its macros implement it.
 pub unsafe trait Referent: Sized + 'static {
     /// What the cell holds.
     #[doc(hidden)]
@@ -242,6 +242,10 @@ impl Heap {
         Gc::hold(self.handles(), make(self.0.heap()))
     }
 
+    pub(super) fn thread(&self) -> &raw::Thread {
+        &self.0
+    }
+
     pub(super) fn raw(&self) -> &raw::Heap {
         self.0.heap()
     }
@@ -309,7 +313,7 @@ impl<T: 'static> Code<T> {
     pub fn new(handles: &Handles, code: T) -> (Code<T>, Value) {
         let code = Rc::new(code);
         let pointer = Code(Rc::as_ptr(&code));
-        (pointer, handles.with_thread(|thread| Heap::of(thread).alloc(Boxed(code))).into())
+        (pointer, handles.with_heap(|heap| heap.alloc(Boxed(code))).into())
     }
 
     /// # Safety

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use perigord_engine as raw;
 
+use super::Heap;
 use super::trace::{Pass, Placer, Tracer};
 
 /// A counted reference to a cell.
@@ -84,13 +85,13 @@ impl Handles {
         &thread.state_with(|| Owner::new(thread)).handles
     }
 
-    /// Gives `work` the context's thread, on which it must not run the language's code.
+    /// Gives `work` the context's heap. It must not run the language's code.
     ///
     /// # Panics
     /// If the context has ended.
-    pub(crate) fn with_thread<R>(&self, work: impl FnOnce(&raw::Thread) -> R) -> R {
+    pub(crate) fn with_heap<R>(&self, work: impl FnOnce(&Heap) -> R) -> R {
         // SAFETY: the pointer is cleared as the thread goes, which `work` cannot bring about.
-        work(unsafe { self.thread.get().as_ref() }.expect("the context has ended"))
+        work(Heap::of(unsafe { self.thread.get().as_ref() }.expect("the context has ended")))
     }
 
     /// A new handle on a live cell of this context.
@@ -201,7 +202,7 @@ impl raw::Trace for Owner {
         }
         tracer.weak(self);
         let handles = self.handles.clone();
-        tracer.after_sweep(move || crate::permit::destroying(handles.dying.take()));
+        tracer.after_sweep(move || crate::effects::destroying(handles.dying.take()));
     }
 }
 

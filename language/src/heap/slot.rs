@@ -10,10 +10,7 @@ use perigord_engine as raw;
 use super::handles::Handle;
 use super::trace::Pass;
 use super::{Placer, Trace, Tracer, Value};
-use crate::permit;
-
-/// The memory of every slot.
-pub(crate) const FIELDS: raw::Region = raw::Region::new(48);
+use crate::effects::{self, FIELDS};
 
 /// A mutable field that [`field!`](crate::field) can give to trees. For any other, use a `Cell`.
 #[repr(C)]
@@ -49,14 +46,14 @@ impl<V: Stored> Slot<V> {
     /// The current contents.
     #[inline]
     pub fn get(&self) -> V {
-        permit::read(FIELDS, "read a slot");
+        effects::read(FIELDS, "read a slot");
         V::read(self)
     }
 
     /// Stores `value`.
     #[inline]
     pub fn set(&self, value: V) {
-        permit::write(FIELDS, "set a slot");
+        effects::write(FIELDS, "set a slot");
         value.write(self);
     }
 

@@ -145,4 +145,4 @@ macro_rules! leaves {
 
 leaves!((), bool, char, u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64);
 leaves!(str, &'static str, Rc<str>, Arc<str>, std::path::PathBuf);
-leaves!(crate::Assumption, raw::Position, raw::Source, raw::Type);
+leaves!(raw::Position, raw::Source, raw::Type);

@@ -7,7 +7,7 @@ use perigord_engine as raw;
 use super::gc::behind_handle;
 use super::handles::Handle;
 use super::{Gc, Heap, Value};
-use crate::{Region, permit};
+use crate::{Region, effects};
 
 /// A reference that is cleared when nothing else reaches its target.
 #[repr(transparent)]
@@ -23,7 +23,7 @@ impl WeakRef {
 
     /// The target, unless it has been collected.
     pub fn get(&self) -> Option<Value> {
-        permit::read(Region::OBJECTS, "follow a weak reference");
+        effects::read(Region::ITEMS, "follow a weak reference");
         self.cell().get().map(|target| self.0.table.hold(target))
     }
 }
@@ -42,20 +42,20 @@ impl Ephemerons {
 
     /// The value for `key`.
     pub fn get(&self, key: Value) -> Option<Value> {
-        permit::read(Region::OBJECTS, "read a weak table");
+        effects::read(Region::ITEMS, "read a weak table");
         let table = &self.0.table;
         self.cell().get(table.admit(&key)).map(|value| table.hold(value))
     }
 
     /// Sets the value for `key`.
     pub fn insert(&self, key: Value, value: Value) {
-        permit::write(Region::OBJECTS, "change a weak table");
+        effects::write(Region::ITEMS, "change a weak table");
         self.cell().insert(self.0.table.admit(&key), self.0.table.admit(&value));
     }
 
     /// Removes the entry for `key`, and returns its value.
     pub fn remove(&self, key: Value) -> Option<Value> {
-        permit::write(Region::OBJECTS, "change a weak table");
+        effects::write(Region::ITEMS, "change a weak table");
         let table = &self.0.table;
         self.cell().remove(table.admit(&key)).map(|value| table.hold(value))
     }

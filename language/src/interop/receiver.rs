@@ -3,15 +3,17 @@
 use perigord_engine::{self as raw, interop};
 
 use super::{ExceptionInfo, Message, Result, Traits, execute, unknown_member, unsupported};
-use crate::permit::Permit;
-use crate::{Assumption, Function, Gc, HeapType, Shell, Thread, Value};
+use crate::{Assumption, Function, Gc, Referent, Thread, Value};
 
 /// A heap type that other languages can use, once it is [registered](register).
 ///
 /// A message that is not implemented throws an error that names the type. A method that cannot
 /// throw cannot run guest code either.
+///
+/// The properties of a [`Shaped`](crate::Shaped) object are members that can be read, set and
+/// called, quickly and with no adapter. The methods here are asked only about other names.
 #[allow(unused_variables)]
-pub trait Receiver: HeapType {
+pub trait Receiver: Referent {
     /// Which groups of messages it answers. Buffers and pointers are for unchecked languages.
     fn traits(this: Gc<Self>, thread: &Thread) -> Traits {
         Traits::empty()
@@ -19,7 +21,7 @@ pub trait Receiver: HeapType {
 
     /// The name of its type in its own language.
     fn type_name(this: Gc<Self>, thread: &Thread) -> String {
-        Self::class().name().into()
+        <Self::Cell as raw::HeapType>::class().name().into()
     }
 
     /// Text for a person to read.
@@ -116,8 +118,8 @@ pub trait Receiver: HeapType {
 }
 
 /// Lets values of type `T` receive messages, in every context. Doing it again changes nothing.
-pub fn register<T: Receiver>() {
-    interop::register::<Shell<T>>();
+pub fn register<T: Receiver<Cell: interop::Receiver>>() {
+    interop::register::<T::Cell>();
 }
 
 /// Which other receivers an [`Adapter`] is right for.
@@ -135,7 +137,7 @@ pub enum Guard {
 #[derive(Clone, Debug)]
 pub struct Adapter {
     function: Function,
-    guard: Guard,
+    pub(super) guard: Guard,
     assumption: Option<Assumption>,
 }
 
@@ -150,7 +152,7 @@ impl Adapter {
         Adapter { assumption: Some(assumption), ..self }
     }
 
-    fn admit(self, thread: &Thread) -> interop::Adapter {
+    pub(super) fn admit(self, thread: &Thread) -> interop::Adapter {
         let guard = match self.guard {
             Guard::Header => interop::Guard::Header,
             Guard::Identity => interop::Guard::Identity,
@@ -172,47 +174,4 @@ pub fn call_adapter(
     let operands: crate::thread::Several<_> =
         [this.into()].into_iter().chain(args.iter().cloned()).collect();
     thread.call(function, &operands)
-}
-
-/// Passes each message on to the language, with its arguments held, and then its answer back.
-macro_rules! answers {
-    ($thread:ident, $answer:ident: $(
-        $permit:ident $name:ident($($argument:ident: $type:ty = $held:expr),*) -> $result:ty = $admitted:expr;
-    )*) => {$(
-        fn $name(this: raw::Gc<Self>, thread: &raw::Thread $(, $argument: $type)*) -> $result {
-            Thread::serve(thread, $permit, |$thread| {
-                let $answer = T::$name(Gc::hold($thread.handles(), this), $thread $(, $held)*);
-                $admitted
-            })
-        }
-    )*};
-}
-
-const ANY: Permit = Permit::ANYTHING;
-const QUIET: Permit = Permit::quiet("a method of `Receiver` that cannot throw");
-
-impl<T: Receiver> interop::Receiver for Shell<T> {
-    answers! { thread, it:
-        QUIET traits() -> Traits = it - Traits::BUFFER - Traits::POINTER;
-        QUIET type_name() -> String = it;
-        QUIET identity() -> usize = it;
-        QUIET exception() -> Option<ExceptionInfo> = it;
-        QUIET adapter(message: &Message = message, args: &[raw::Value] = &thread.hold_all(args))
-            -> Option<interop::Adapter> = it.map(|adapter| adapter.admit(thread));
-        ANY display() -> Result<String> = it;
-        ANY members() -> Result<Vec<String>> = it;
-        ANY has_member(name: &str = name) -> Result<bool> = it;
-        ANY read_member(name: &str = name) -> Result<raw::Value> = Ok(thread.admit(&it?));
-        ANY write_member(name: &str = name, new: raw::Value = thread.hold(new)) -> Result<()> = it;
-        ANY remove_member(name: &str = name) -> Result<bool> = it;
-        ANY invoke_member(name: &str = name, args: &[raw::Value] = &thread.hold_all(args))
-            -> Result<raw::Value> = Ok(thread.admit(&it?));
-        ANY execute(args: &[raw::Value] = &thread.hold_all(args)) -> Result<raw::Value> = Ok(thread.admit(&it?));
-        ANY instantiate(args: &[raw::Value] = &thread.hold_all(args)) -> Result<raw::Value> = Ok(thread.admit(&it?));
-        ANY size() -> Result<u64> = it;
-        ANY read_element(index: u64 = index) -> Result<raw::Value> = Ok(thread.admit(&it?));
-        ANY write_element(index: u64 = index, new: raw::Value = thread.hold(new)) -> Result<()> = it;
-        ANY remove_element(index: u64 = index) -> Result<bool> = it;
-        ANY dispose() -> Result<()> = it;
-    }
 }

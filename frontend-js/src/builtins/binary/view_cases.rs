@@ -4,7 +4,7 @@ use super::data_view::{DATA_VIEW_PROTOTYPE, DataView};
 use crate::ops::arithmetic::truncate;
 use crate::ops::call::For;
 use crate::ops::element::guard_index;
-use crate::ops::{Assumption, Attach, Case, Machine, Memory, Reg, Step, Val};
+use crate::ops::{Assumption, Attach, Case, Machine, Memory, Objects, Reg, Step, Val};
 use crate::prelude::*;
 use perigord_engine::{Region, Type as CellType, Unary, Width};
 use std::mem::offset_of;
@@ -69,7 +69,7 @@ impl Case for ViewAccess {
         let kind = m.kind_bits(this, traits::KIND);
         m.guard_eq(kind, Kind::Data as i32, "not a view")?;
         let view = m.internal_slot(this, 0);
-        m.guard_any_class(view, DataView::class())?;
+        m.guard_class(view, DataView::class())?;
         m.assume(&self.attached)?;
         if let Some(order) = self.order {
             m.guard_eq(m.operand(3 + usize::from(self.writes)), order, "another order")?;

@@ -12,10 +12,13 @@ use crate::objects::foreign::is_foreign;
 use crate::ops::arithmetic::{Power, Square, truncate};
 use crate::ops::call::{For, specialise_borrowed};
 use crate::ops::element::{Characters, store_growing};
-use crate::ops::memory::{ELEMENTS, RANDOM};
+use crate::ops::memory::RANDOM;
 use crate::ops::property::dense_shape;
-use crate::ops::{Assumption, Attach, Case, Effects, Machine, Memory, Reg, Step, Val, cases};
+use crate::ops::{
+    Assumption, Attach, Case, Effects, Machine, Memory, Objects, Reg, Step, Val, cases,
+};
 use crate::prelude::*;
+use perigord_engine::Region;
 use perigord_engine::{Shape, Unary, Width};
 
 const FLOOR: u8 = 0;
@@ -226,7 +229,7 @@ impl<const PUSH: bool> Case for Stack<PUSH> {
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
         let array = m.operand(1);
-        m.guard_js_shape(array, self.0)?;
+        m.guard_shape(array, self.0)?;
         m.assume(&self.1)?;
         let length = m.array_length(array);
         let length = m.guard_int(length)?;
@@ -240,11 +243,13 @@ impl<const PUSH: bool> Case for Stack<PUSH> {
         let capacity = m.capacity(elements);
         let is_inside = m.lt_unsigned(last, capacity);
         m.guard(is_inside, "an empty array")?;
-        let (element, hole) =
-            (m.read_item(Width::Value, ELEMENTS, elements, last).typed(), m.value(Value::EMPTY));
+        let (element, hole) = (
+            m.read_item(Width::Value, Region::ITEMS, elements, last).typed(),
+            m.value(Value::EMPTY),
+        );
         let is_hole = m.eq(element, hole);
         m.guard_not(is_hole, "a hole")?;
-        m.write_item(Width::Value, ELEMENTS, elements, last, hole.into());
+        m.write_item(Width::Value, Region::ITEMS, elements, last, hole.into());
         m.set_array_length(array, last);
         Ok(element)
     }

@@ -3,7 +3,7 @@
 use super::{Keyed, MAP_PROTOTYPE, SET_PROTOTYPE};
 use crate::ops::call::For;
 use crate::ops::memory::TABLES;
-use crate::ops::{Attach, Case, Effects, Machine, Memory, Step, Val};
+use crate::ops::{Attach, Case, Effects, Machine, Memory, Objects, Step, Val};
 use crate::prelude::*;
 
 const READS: Effects = Effects::PURE.reading(TABLES);
@@ -29,7 +29,7 @@ where
         let kind = m.kind_bits(this, traits::KIND);
         m.guard_eq(kind, Kind::Data as i32, "not a collection")?;
         let data = m.internal_slot(this, 0);
-        m.guard_any_class(data, Keyed::<IS_SET>::class())?;
+        m.guard_class(data, Keyed::<IS_SET>::class())?;
         let table = |data: Value| data.cast::<Keyed<IS_SET>>().expect("its class was guarded");
         let found = match self.0 {
             Method::Get => {

@@ -7,7 +7,7 @@ use std::fmt;
 use perigord_heap::Value;
 use smallvec::SmallVec;
 
-use crate::call::{Pair, RETURNED, UNWOUND, pair};
+use super::{Pair, RETURNED, UNWOUND, pair};
 use crate::thread::shared;
 use crate::types::sealed::Sealed;
 use crate::{Effects, Operand, Reg, Scalar, Thread, Type, Unwind};
@@ -114,7 +114,7 @@ impl<T: Scalar, U: Scalar> Outcome for (T, U) {
 
 /// Runs a builtin. Takes the thread, then either four cells or the address and count of the cells,
 /// then [`Builtin::data`]. Results after the first are left in the thread's transfer cells.
-pub type Shim = unsafe extern "C" fn(&Thread, u64, u64, u64, u64, usize) -> Pair;
+type Shim = unsafe extern "C" fn(&Thread, u64, u64, u64, u64, usize) -> Pair;
 
 /// A builtin, ready to be called from either tier.
 pub struct Builtin {

@@ -1,5 +1,5 @@
-//! The poll at function entries and loops: one comparison of the stack pointer with one word, which
-//! serves for stack overflow, collection and requests from other threads.
+//! Safepoints. Each function entry and loop polls one: it compares the stack pointer with one word,
+//! which serves for stack overflow, collection and requests from other threads.
 #![allow(unsafe_code)]
 
 use std::collections::VecDeque;
@@ -9,15 +9,15 @@ use std::sync::atomic::{AtomicUsize, Ordering::*};
 use parking_lot::Mutex;
 use perigord_native::stack;
 
-use crate::thread::shared;
-use crate::{FaultKind, Thread, Unwind};
+use super::exception::{FaultKind, Termination, Unwind};
+use super::{Thread, shared};
 
 /// Stack kept back for the runtime and for native callees, which do not poll.
 const RESERVE: usize = 256 << 10;
 /// The poll word while something is waiting: no stack pointer is above it.
 const WAITING: usize = usize::MAX;
 
-pub(crate) type HeapCheck = fn(&Thread) -> Result<(), Unwind>;
+pub(super) type HeapCheck = fn(&Thread) -> Result<(), Unwind>;
 type Request = Box<dyn FnOnce(&Thread) -> Result<(), Unwind> + Send>;
 
 /// Lets any thread have code run on a guest thread, at its next function entry or loop iteration.
@@ -46,7 +46,7 @@ impl Interrupter {
         requests.poll_word != 0
     }
 
-    pub(crate) fn disconnect(&self) {
+    pub(super) fn disconnect(&self) {
         self.0.lock().poll_word = 0;
     }
 
@@ -103,7 +103,7 @@ impl Thread {
     #[cold]
     fn overflow(&self) -> Unwind {
         match self.stack_limit_message.borrow().clone() {
-            Some(message) => self.terminate(crate::Termination::Limit(message)),
+            Some(message) => self.terminate(Termination::Limit(message)),
             None => self.fault(FaultKind::StackOverflow, "stack overflow"),
         }
     }
@@ -115,11 +115,11 @@ impl Thread {
         if poll_needed(self) { poll(self) } else { Ok(()) }
     }
 
-    pub(crate) fn find_stack_floor(&self) {
+    pub(super) fn find_stack_floor(&self) {
         self.set_stack_floor(self.floor_within(stack::pointer(), stack::bounds()));
     }
 
-    pub(crate) fn floor_within(&self, pointer: usize, bounds: std::ops::Range<usize>) -> usize {
+    pub(super) fn floor_within(&self, pointer: usize, bounds: std::ops::Range<usize>) -> usize {
         // On a stack that we do not know, such as a signal handler's, overflow cannot be foreseen.
         let floor = if bounds.contains(&pointer) {
             bounds.start + RESERVE.min(bounds.len() / 4)
@@ -129,7 +129,7 @@ impl Thread {
         floor.max(pointer.saturating_sub(self.stack_allowance.get()))
     }
 
-    pub(crate) fn set_stack_floor(&self, floor: usize) {
+    pub(super) fn set_stack_floor(&self, floor: usize) {
         let before = self.stack_floor.replace(floor);
         _ = shared(self).anchor.stack_limit.compare_exchange(before, floor, Relaxed, Relaxed);
     }

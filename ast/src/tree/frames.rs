@@ -12,10 +12,10 @@ use parking_lot::RwLock;
 use perigord_heap::{Trace, Tracer};
 use perigord_native::compiled::{self, Link};
 
-use crate::function::{Record, record};
+use super::Tree;
+use super::function::{Record, record};
 use crate::source::RawFrame;
-use crate::thread::shared;
-use crate::tree::Tree;
+use crate::thread::{StackWalker, shared};
 use crate::{Function, Position, StackTrace, Thread};
 
 /// One of the guest frames that a place in machine code stands for.
@@ -134,9 +134,18 @@ unsafe fn walk_from(mut next: *const Link, visit: &mut Visitor<'_>) -> ControlFl
     ControlFlow::Continue(())
 }
 
+pub(super) const WALKER: StackWalker = StackWalker {
+    trace: trace_from,
+    stack_trace: |thread, depth| {
+        let mut trace = StackTrace::default();
+        _ = thread.walk(&mut |frame| trace.add(frame, depth));
+        trace
+    },
+};
+
 /// # Safety
 /// As for [`walk_from`].
-pub(crate) unsafe fn trace_from(innermost: *const Link, tracer: &mut Tracer) {
+unsafe fn trace_from(innermost: *const Link, tracer: &mut Tracer) {
     let mut visit = |frame: Frame<'_>| {
         match frame {
             Frame::Interpreted(function, _) => function.trace(tracer),
@@ -154,11 +163,6 @@ impl Thread {
         unsafe { walk_from(shared(self).anchor.top.get(), visit) }
     }
 
-    pub(crate) fn trace_frames(&self, tracer: &mut Tracer) {
-        // SAFETY: as in `walk`.
-        unsafe { trace_from(shared(self).anchor.top.get(), tracer) }
-    }
-
     /// Whether the tree and position of every frame pass a test, from the innermost outwards.
     pub(crate) fn all_frames(&self, mut test: impl FnMut(&Tree, Position) -> bool) -> bool {
         let mut passes =
@@ -173,13 +177,6 @@ impl Thread {
             if passed { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         };
         self.walk(&mut visit).is_continue()
-    }
-
-    /// The innermost guest frames, at most `depth` of them.
-    pub fn stack_trace(&self, depth: usize) -> StackTrace {
-        let mut trace = StackTrace::default();
-        _ = self.walk(&mut |frame| trace.add(frame, depth));
-        trace
     }
 
     /// As [`stack_trace`](Self::stack_trace), from beneath the innermost frame whose name, source

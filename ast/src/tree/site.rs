@@ -1,32 +1,17 @@
-//! Operations, their cases, and the sites that hold them. The attached cases are the type profile.
+//! Operations and their sites. A site is an inline cache, and the cases in it are the type profile.
 #![allow(unsafe_code)]
 
-use std::any::{TypeId, type_name};
-use std::collections::HashMap;
 use std::fmt;
 use std::ptr::null_mut;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::*};
-use std::sync::{Arc, LazyLock};
 
-use parking_lot::{Mutex, RwLock};
+use parking_lot::Mutex;
 use perigord_heap::{Trace, Tracer, Value};
 
+use super::Tree;
 use crate::call::{Pair, RETURNED, UNWOUND, pair};
-use crate::machine::Direct;
-use crate::tree::Tree;
-use crate::{Builder, FaultKind, Machine, Misuse, Reg, Step, Thread, Unwind};
-
-/// A fast way to do an operation, for operands that pass its guards.
-///
-/// Its fields are constants to the compiler, and `run` must take the same steps every time.
-pub trait Case: Send + Sync + 'static {
-    /// Guards, then does the work. The operands are [`Machine::operand`].
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Reg<Value>>;
-
-    /// Keeps alive what the case refers to, other than the constants and functions that `run`
-    /// gives to the machine.
-    fn trace(&self, _tracer: &mut Tracer) {}
-}
+use crate::{FaultKind, Thread, Unwind};
 
 /// Something that a dynamic language does to values, such as `+` or reading a property.
 pub trait Operation: Send + Sync + 'static {
@@ -53,20 +38,19 @@ pub trait Operation: Send + Sync + 'static {
 const MOST_ATTACHED: usize = 24;
 /// How often an operation is asked in vain for a case.
 const MOST_FALLBACKS: u32 = 32;
-const MISSED: u64 = u64::MAX;
-/// What recorded steps give when a guard misses. No value has these bits.
-const MISS: u64 = 0x22;
+pub(crate) const MISSED: u64 = u64::MAX;
 
 /// A site, as [`Operation::specialise`] may change it. If it is left alone, the fallback runs and
 /// the operation is asked again at the next miss.
 pub struct Attach {
-    operands: usize,
+    pub(crate) operands: usize,
     cases: usize,
     misses: u32,
     limit: usize,
     replaces: bool,
     gives_up: bool,
-    added: Vec<Result<Box<Attached<dyn Kept>>, Misuse>>,
+    asks_again: bool,
+    added: Vec<Result<Box<Attached<dyn Kept>>, String>>,
 }
 
 impl Attach {
@@ -85,39 +69,21 @@ impl Attach {
         self.cases >= self.limit
     }
 
-    /// Adds a case after the others. A full site gives up instead.
-    pub fn add<C: Case>(&mut self, case: C) {
-        if self.is_full() {
-            return self.give_up();
-        }
-        self.cases += 1;
-        let recipe = recipe(&case, self.operands);
-        self.added.push(recipe.map(|recipe| Attached::boxed(run_direct::<C>, recipe, case)));
-    }
-
-    /// As [`add`](Self::add), for a case whose Rust code runs only once, here. The interpreter then
-    /// takes the recorded steps, which is slower, but cannot differ from what is compiled.
-    pub fn add_recorded(
+    /// Adds the case that `record` gives, or its mistake. A full site gives up instead.
+    pub(crate) fn push(
         &mut self,
-        thread: &Thread,
-        type_name: &str,
-        record: impl FnOnce(&mut Builder) -> Step<Reg<Value>>,
+        record: impl FnOnce() -> Result<Box<Attached<dyn Kept>>, String>,
     ) {
         if self.is_full() {
             return self.give_up();
         }
         self.cases += 1;
-        let recipe = Builder::record_case(short(type_name), self.operands, |b| record(b).ok());
-        self.added.push(recipe.map(|recipe| {
-            let steps = thread.runtime().prepare_case(recipe.with_guards_as_branches(MISS));
-            Attached::boxed(run_recorded, Arc::new(recipe), steps)
-        }));
+        self.added.push(record());
     }
 
-    /// Puts one case, more general, in place of all the others.
-    pub fn replace(&mut self, case: impl Case) {
-        self.clear();
-        self.add(case);
+    /// Has the operation asked again at once, in place of its fallback, if the new cases miss too.
+    pub fn ask_again(&mut self) {
+        self.asks_again = true;
     }
 
     /// Removes all the cases.
@@ -132,26 +98,6 @@ impl Attach {
     }
 }
 
-fn recipe<C: Case>(case: &C, operands: usize) -> Result<Arc<Tree>, Misuse> {
-    type Recipes = HashMap<(TypeId, usize), Arc<Tree>>;
-    static WITHOUT_FIELDS: LazyLock<RwLock<Recipes>> = LazyLock::new(RwLock::default);
-    let key = (size_of::<C>() == 0).then(|| (TypeId::of::<C>(), operands));
-    if let Some(known) = key.and_then(|key| WITHOUT_FIELDS.read().get(&key).cloned()) {
-        return Ok(known);
-    }
-    let name = short(type_name::<C>());
-    let recipe = Arc::new(Builder::record_case(name, operands, |b| case.run(b).ok())?);
-    if let Some(key) = key.filter(|_| recipe.references.is_empty()) {
-        WITHOUT_FIELDS.write().insert(key, recipe.clone());
-    }
-    Ok(recipe)
-}
-
-/// A type's name without its path and parameters.
-fn short(path: &str) -> Arc<str> {
-    path[..path.find('<').unwrap_or(path.len())].rsplit("::").next().unwrap_or(path).into()
-}
-
 /// The steps of a case, ready to run.
 pub trait PreparedCase: Send + Sync {
     /// Takes the steps.
@@ -161,57 +107,27 @@ pub trait PreparedCase: Send + Sync {
     unsafe fn run(&self, thread: &Thread, operands: &[Value]) -> Pair;
 }
 
-trait Kept: Send + Sync {
+pub(crate) trait Kept: Send + Sync {
     fn trace(&self, tracer: &mut Tracer);
-}
-
-impl Kept for Box<dyn PreparedCase> {
-    /// The recipe has the same references.
-    fn trace(&self, _: &mut Tracer) {}
-}
-
-impl<C: Case> Kept for C {
-    fn trace(&self, tracer: &mut Tracer) {
-        Case::trace(self, tracer);
-    }
 }
 
 type Run = unsafe fn(*const Head, &Thread, &[Value]) -> Pair;
 
-struct Head {
+pub(crate) struct Head {
     run: Run,
     next: AtomicPtr<Head>,
 }
 
 #[repr(C)]
-struct Attached<C: ?Sized> {
+pub(crate) struct Attached<C: ?Sized> {
     head: Head,
     recipe: Arc<Tree>,
-    case: C,
+    pub case: C,
 }
 
 impl<C: Kept + 'static> Attached<C> {
-    fn boxed(run: Run, recipe: Arc<Tree>, case: C) -> Box<Attached<dyn Kept>> {
+    pub fn boxed(run: Run, recipe: Arc<Tree>, case: C) -> Box<Attached<dyn Kept>> {
         Box::new(Attached { head: Head { run, next: AtomicPtr::default() }, recipe, case })
-    }
-}
-
-unsafe fn run_recorded(head: *const Head, thread: &Thread, operands: &[Value]) -> Pair {
-    // SAFETY: this function is only ever in the head of such a case, recorded for these operands.
-    match unsafe { (*head.cast::<Attached<Box<dyn PreparedCase>>>()).case.run(thread, operands) } {
-        Pair { value: MISS, status: RETURNED } => pair(0, MISSED),
-        done => done,
-    }
-}
-
-unsafe fn run_direct<C: Case>(head: *const Head, thread: &Thread, operands: &[Value]) -> Pair {
-    // SAFETY: this function is only ever in the head of an `Attached<C>`.
-    let case = unsafe { &(*head.cast::<Attached<C>>()).case };
-    let run = || Ok(case.run(&mut Direct { thread, operands }));
-    match thread.catching_panics(run) {
-        Ok(Ok(result)) => pair(result.untyped().0, RETURNED),
-        Ok(Err(stop)) if stop.missed => pair(0, MISSED),
-        _ => pair(0, UNWOUND),
     }
 }
 
@@ -326,6 +242,7 @@ impl Site {
             limit: self.operation.limit(),
             replaces: false,
             gives_up: false,
+            asks_again: false,
             added: Vec::new(),
         };
         history.misses += 1;
@@ -362,10 +279,13 @@ impl Site {
 
         // SAFETY: the new cases were recorded for this many operands.
         let result = unsafe { run_chain(newest, thread, operands) };
-        if result.status == MISSED {
-            self.history.lock().fallbacks += 1;
+        if result.status != MISSED {
+            return Ok(Some(result));
+        } else if attach.asks_again && !newest.is_null() && !self.has_given_up() {
+            return self.specialise(thread, operands);
         }
-        Ok((result.status != MISSED).then_some(result))
+        self.history.lock().fallbacks += 1;
+        Ok(None)
     }
 
     /// What the site has seen so far.

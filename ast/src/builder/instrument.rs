@@ -1,19 +1,25 @@
-//! Lets a tool, such as a debugger, put steps of its own in every tree as it is built.
+//! Lets instruments, such as a debugger, put steps of their own in every tree as it is built.
 //!
-//! The steps are ordinary ones, so both tiers run them alike. With no tool there are none.
+//! The steps are ordinary ones, so both tiers run them alike. With no instrument there are none.
 
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+
+use parking_lot::RwLock;
 
 use super::{Builder, Label, Local};
-use crate::{Function, Location, Machine, Operand, Reg, Type};
+use crate::{Function, Location, Machine, Operand, Reg, Thread, Type};
 
-/// A tool that watches all the guest code of the process.
-#[allow(unused_variables)]
-pub trait Instrument: Send + Sync {
-    /// A function has been declared.
-    fn declared(&self, function: &Function) {}
+/// A tool that watches all the guest code of the process, whatever its language.
+///
+/// # Safety
+/// It keeps the rules of the unchecked API, as a language does, and the steps that it adds change
+/// nothing that a guest can see.
+#[allow(unsafe_code, unused_variables)]
+pub unsafe trait Instrument: Send + Sync {
+    /// A function has been declared, in this thread's context or else as a shared one.
+    fn declared(&self, thread: Option<&Thread>, function: &Function) {}
 
     /// Whether [`line`](Self::line) and [`returning`](Self::returning) are to be called.
     fn watches_lines(&self) -> bool {
@@ -28,7 +34,7 @@ pub trait Instrument: Send + Sync {
     /// Adds steps before those of a source line.
     fn line(&self, b: &mut Builder, probe: &Probe<'_>) {}
 
-    /// Adds steps before a return, given [`Probe::memo`].
+    /// Adds steps before a return or a tail call, given [`Probe::memo`].
     fn returning(&self, b: &mut Builder, memo: Local) {}
 }
 
@@ -41,36 +47,42 @@ pub struct Probe<'a> {
     pub function: &'a Arc<str>,
     /// Whether the call was last on another line, or has gone round a loop within this one.
     pub entered: Reg<bool>,
-    /// An `I64` variable for the tool's own use.
+    /// An `I64` variable of the call, for this instrument's own use. It starts at 0.
     pub memo: Local,
     /// The variables in scope, outermost first.
     pub variables: &'a [(Arc<str>, Operand)],
 }
 
-static INSTRUMENT: OnceLock<&'static dyn Instrument> = OnceLock::new();
+static INSTRUMENTS: RwLock<&[&dyn Instrument]> = RwLock::new(&[]);
 
-/// Installs the process's one tool, for functions declared from now on. False if it has one already.
-pub fn install_instrument(instrument: &'static dyn Instrument) -> bool {
-    INSTRUMENT.set(instrument).is_ok()
+/// Adds an instrument for the rest of the process. It sees the functions declared from now on.
+pub fn install(instrument: &'static dyn Instrument) {
+    let mut all = INSTRUMENTS.write();
+    *all = [*all, &[instrument]].concat().leak();
 }
 
-/// The process's tool, if it has one.
-pub fn instrument() -> Option<&'static dyn Instrument> {
-    INSTRUMENT.get().copied()
+pub(super) fn installed() -> &'static [&'static dyn Instrument] {
+    *INSTRUMENTS.read()
 }
 
-/// Whether a tool follows source lines. A front end should then keep code as it was written.
+/// Whether the process has an instrument.
+pub fn is_instrumented() -> bool {
+    !installed().is_empty()
+}
+
+/// Whether an instrument follows source lines. A front end should then keep code as it was written.
 pub fn lines_are_watched() -> bool {
-    instrument().is_some_and(Instrument::watches_lines)
+    installed().iter().any(|instrument| instrument.watches_lines())
 }
 
 type Reader = Rc<dyn Fn(&mut Builder) -> Operand>;
 
 pub(super) struct Watch {
-    instrument: &'static dyn Instrument,
+    /// Each with its [`Probe::memo`].
+    instruments: Vec<(&'static dyn Instrument, Local)>,
+    wants_variables: bool,
     /// Holds the number of the line that the call is on, or 0.
     current: Local,
-    memo: Local,
     numbers: HashMap<(Arc<str>, u32), i32>,
     /// Whether a position has been given since the last step.
     pub(super) moved: bool,
@@ -85,8 +97,8 @@ pub(super) struct Watch {
 }
 
 impl Watch {
-    pub(super) fn locals(&self) -> [Local; 2] {
-        [self.current, self.memo]
+    pub(super) fn locals(&self) -> Vec<Local> {
+        self.instruments.iter().map(|it| it.1).chain([self.current]).collect()
     }
 }
 
@@ -97,15 +109,13 @@ pub struct VariableScope(usize);
 impl Builder {
     /// Whether a debugger wants to be [shown variables](Self::show_variable).
     pub fn shows_variables(&self) -> bool {
-        self.watch.as_ref().is_some_and(|watch| watch.instrument.watches_variables())
+        self.watch.as_ref().is_some_and(|watch| watch.wants_variables)
     }
 
     /// Tells a debugger, if there is one, of a source variable. At each later line of its scope
     /// `read` adds the steps that fetch it, which must be safe on any way there and have no effect.
     pub fn show_variable(&mut self, name: &str, read: impl Fn(&mut Builder) -> Operand + 'static) {
-        if let Some(watch) =
-            self.watch.as_mut().filter(|watch| watch.instrument.watches_variables())
-        {
+        if let Some(watch) = self.watch.as_mut().filter(|watch| watch.wants_variables) {
             watch.variables.push((name.into(), Rc::new(read)));
         }
     }
@@ -123,11 +133,15 @@ impl Builder {
     }
 
     pub(super) fn start_watching(&mut self) {
-        let Some(instrument) = instrument().filter(|it| it.watches_lines()) else { return };
+        let watching = installed().iter().filter(|it| it.watches_lines());
+        let instruments: Vec<_> = watching.map(|&it| (it, self.local(Type::I64))).collect();
+        if instruments.is_empty() {
+            return;
+        }
         self.watch = Some(Box::new(Watch {
-            instrument,
+            wants_variables: instruments.iter().any(|it| it.0.watches_variables()),
+            instruments,
             current: self.local(Type::I32),
-            memo: self.local(Type::I64),
             numbers: HashMap::new(),
             moved: false,
             last: None,
@@ -155,7 +169,7 @@ impl Builder {
 
     /// A debugger that steps out of a call stops as soon as it has returned.
     pub(super) fn watch_after_call(&mut self) {
-        if let Some(watch) = self.watch.as_mut().filter(|it| it.instrument.watches_variables()) {
+        if let Some(watch) = self.watch.as_mut().filter(|it| it.wants_variables) {
             watch.moved = true;
             watch.last = watch.last.map(|(_, line)| (u32::MAX, line));
         }
@@ -173,7 +187,7 @@ impl Builder {
             let within_one_line = watch.before_run..watch.probes;
             let mut starts = targets.iter().filter_map(|&to| watch.before_block.get(&Label(to)));
             if returns {
-                watch.instrument.returning(b, watch.memo);
+                watch.instruments.iter().for_each(|&(it, memo)| it.returning(b, memo));
             } else if starts.any(|start| within_one_line.contains(start)) {
                 let none = b.constant(0);
                 b.set(watch.current, none);
@@ -203,14 +217,10 @@ impl Builder {
         let variables: Vec<_> =
             watch.variables.iter().map(|(name, read)| (name.clone(), read(self))).collect();
         let function = &self.tree.name.clone();
-        let probe = Probe {
-            location: &location,
-            function,
-            entered,
-            memo: watch.memo,
-            variables: &variables,
-        };
-        watch.instrument.line(self, &probe);
+        let (location, variables) = (&location, &variables[..]);
+        for &(instrument, memo) in &watch.instruments {
+            instrument.line(self, &Probe { location, function, entered, memo, variables });
+        }
         watch.last = Some((self.current, number));
     }
 }

@@ -9,8 +9,8 @@ use std::rc::Rc;
 use perigord_heap::{Trace, Tracer, Value, heap_type};
 use perigord_native::OwnException;
 
-use crate::thread::shared;
-use crate::{StackTrace, Thread};
+use super::{Thread, shared};
+use crate::StackTrace;
 
 /// Says that an exception is pending in the thread. Pass it on with `?`, or take the exception.
 #[derive(Debug)]

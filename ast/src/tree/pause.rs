@@ -1,12 +1,12 @@
 //! Pausing: a thread's frames as plain data that outlives the process.
 //!
 //! A pause is an exception. Each place where a frame can wait has a handler that saves the live
-//! variables, so compiled code gives its frames up by an ordinary exit. They are saved under names
+//! variables, so compiled code gives its frames up by an ordinary deoptimisation. They are saved under names
 //! that the front end takes from its source, which keeps them good when trees come out differently.
 
 use std::sync::Arc;
 
-use crate::tree::{BlockId, Tree, Variable};
+use super::{BlockId, Tree, Variable};
 use crate::{Exception, Position, Thread, Unwind};
 
 /// Where in a function a frame waits.

@@ -7,8 +7,7 @@ use perigord_heap::{Trace, Tracer};
 use perigord_native::compiled::Link;
 use perigord_native::stack;
 
-use crate::thread::shared;
-use crate::{Thread, frames};
+use super::{StackWalker, Thread, shared};
 
 /// A machine stack and the guest frames on it. The default stands for the thread's own.
 /// One that is waiting has to be traced.
@@ -16,7 +15,7 @@ use crate::{Thread, frames};
 pub struct Fiber {
     stack: stack::Fiber,
     /// While it waits: its innermost frame, and the stack pointer below which it overflows.
-    parked: Cell<Option<(*const Link, usize)>>,
+    parked: Cell<Option<(*const Link, usize, StackWalker)>>,
 }
 
 impl Fiber {
@@ -31,7 +30,7 @@ impl Trace for Fiber {
         // SAFETY: the stack is waiting, with those frames on it.
         unsafe {
             self.stack.used_ranges().for_each(|it| tracer.conservative(it.start, it.end));
-            self.parked.get().inspect(|it| frames::trace_from(it.0, tracer));
+            self.parked.get().inspect(|&(innermost, _, walker)| (walker.trace)(innermost, tracer));
         }
     }
 }
@@ -45,12 +44,11 @@ impl Thread {
     pub unsafe fn switch_fiber(&self, running: &Fiber, next: &Fiber) {
         let fresh = || {
             let bounds = next.stack.bounds().expect("it has not started");
-            (std::ptr::null(), self.floor_within(bounds.end - 1, bounds))
+            (std::ptr::null(), self.floor_within(bounds.end - 1, bounds), self.walker)
         };
-        let (innermost, floor) = next.parked.take().unwrap_or_else(fresh);
-        running
-            .parked
-            .set(Some((shared(self).anchor.top.replace(innermost), self.stack_floor.get())));
+        let (innermost, floor, _) = next.parked.take().unwrap_or_else(fresh);
+        let left = shared(self).anchor.top.replace(innermost);
+        running.parked.set(Some((left, self.stack_floor.get(), self.walker)));
         self.set_stack_floor(floor);
         // SAFETY: the caller's promise.
         unsafe { running.stack.switch_to(&next.stack) }

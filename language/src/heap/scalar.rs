@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use perigord_engine as raw;
 
-use crate::heap::Handles;
-use crate::{Machine, Reg, Type, Value};
+use super::{Handles, Value};
+use crate::{Reg, Type};
 
 /// `bool`, `i32`, `i64`, `f32`, `f64` or [`Value`].
 pub trait Scalar: Sized + 'static {
@@ -70,24 +70,6 @@ impl Integer for i32 {}
 impl Integer for i64 {}
 impl Float for f32 {}
 impl Float for f64 {}
-
-/// A [`Reg`], or a constant to stand in for one.
-pub trait IntoReg<T> {
-    /// The register.
-    fn into_reg<M: Machine>(self, machine: &mut M) -> Reg<T>;
-}
-
-impl<T: Scalar> IntoReg<T> for Reg<T> {
-    fn into_reg<M: Machine>(self, _: &mut M) -> Reg<T> {
-        self
-    }
-}
-
-impl<T: Scalar> IntoReg<T> for T {
-    fn into_reg<M: Machine>(self, machine: &mut M) -> Reg<T> {
-        machine.constant(self)
-    }
-}
 
 /// The same register, as the layer beneath or above names its type.
 pub(crate) fn retype<A, B>(reg: Reg<A>) -> Reg<B> {

@@ -1,4 +1,4 @@
-//! Takes an exit: makes the interpreter's frames from the raw values that compiled code has left in
+//! Deoptimisation: makes the interpreter's frames from the raw values that compiled code has left in
 //! the transfer cells, and runs them.
 #![allow(unsafe_code)]
 
@@ -11,22 +11,22 @@ use perigord_ast::{Thread, Type, Unary};
 use perigord_engine::host::Unit;
 use perigord_interp::{Program, SuspendedFrame, resume};
 
-use crate::graph::{Exit, Reason, Sunk};
+use crate::graph::{Deopt, Reason, Sunk};
 
 /// Where one of a frame's variables comes from.
 #[derive(Clone, Copy)]
 pub(crate) enum Source {
     Constant(u64),
-    /// One of the exit's objects.
+    /// One of the deopt's objects.
     Object(u32),
     /// A transfer cell of this type, perhaps still to be boxed.
     Stored(u16, Type, Option<Unary>),
 }
 
-/// One compilation's exits.
-pub(crate) struct Exits {
+/// One compilation's deopts.
+pub(crate) struct Deopts {
     pub unit: Arc<Unit>,
-    pub exits: Vec<(Exit, Arc<[Source]>)>,
+    pub deopts: Vec<(Deopt, Arc<[Source]>)>,
     /// When guards are made to fail for a test, how many may still pass.
     pub countdown: AtomicI64,
 }
@@ -38,7 +38,7 @@ pub(crate) fn next_countdown(seed: u64) -> i64 {
     1 + ((random >> 8) % (2 << (random % 14))) as i64
 }
 
-impl fmt::Display for Exit {
+impl fmt::Display for Deopt {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self.reason {
             Reason::Guard(reason) => reason,
@@ -63,14 +63,14 @@ impl fmt::Display for Exit {
 }
 
 /// # Safety
-/// The code to which `exits` belongs has just stored this exit's values.
-pub(crate) unsafe extern "C" fn take_exit(thread: &Thread, exits: &Exits, index: usize) -> Pair {
-    let (exit, sources) = &exits.exits[index];
+/// The code to which `deopts` belongs has just stored this deopt's values.
+pub(crate) unsafe extern "C" fn deoptimise(thread: &Thread, deopts: &Deopts, index: usize) -> Pair {
+    let (deopt, sources) = &deopts.deopts[index];
     // SAFETY: the trees were about to make these objects, and nothing collects before they are filled.
     let allocate =
         |object: &Sunk| unsafe { thread.heap().alloc_raw(object.header, object.bytes as usize) }
             as u64;
-    let objects: Vec<_> = exit.objects.iter().map(allocate).collect();
+    let objects: Vec<_> = deopt.objects.iter().map(allocate).collect();
     tier::with_cells(sources.len(), |cells| {
         for (index, source) in sources.iter().enumerate() {
             // SAFETY: the caller's promise, and there is a cell for each source.
@@ -85,12 +85,12 @@ pub(crate) unsafe extern "C" fn take_exit(thread: &Thread, exits: &Exits, index:
                 };
             }
         }
-        let fields = exit
+        let fields = deopt
             .objects
             .iter()
             .zip(&objects)
             .flat_map(|(sunk, object)| sunk.fields.iter().map(move |it| (object, it)));
-        let variables = exit.frames.iter().map(|frame| frame.live.len()).sum();
+        let variables = deopt.frames.iter().map(|frame| frame.live.len()).sum();
         for (index, (object, field)) in (variables..).zip(fields) {
             // SAFETY: the trees were about to make these stores.
             unsafe {
@@ -101,21 +101,21 @@ pub(crate) unsafe extern "C" fn take_exit(thread: &Thread, exits: &Exits, index:
                 )
             };
         }
-        tier::keeping_errno(|| record(thread, exits, exit, index));
-        let frames: Vec<&SuspendedFrame> = exit.frames.iter().map(|frame| &**frame).collect();
+        tier::keeping_errno(|| record(thread, deopts, deopt, index));
+        let frames: Vec<&SuspendedFrame> = deopt.frames.iter().map(|frame| &**frame).collect();
         // SAFETY: the values are those that the frames name, and running code keeps its functions.
         unsafe {
             let values = std::slice::from_raw_parts(cells, variables);
-            resume(thread, &frames, exit.how, values, exits.unit.header().is_some())
+            resume(thread, &frames, deopt.how, values, deopts.unit.osr_entry().is_some())
         }
     })
 }
 
-fn record(thread: &Thread, exits: &Exits, exit: &Exit, index: usize) {
-    if let Reason::NewBranch(..) | Reason::NewCase = exit.reason
-        && let Some(program) = Program::of(&exit.origin.function)
+fn record(thread: &Thread, deopts: &Deopts, deopt: &Deopt, index: usize) {
+    if let Reason::NewBranch(..) | Reason::NewCase = deopt.reason
+        && let Some(program) = Program::of(&deopt.origin.function)
     {
-        let edge = match exit.reason {
+        let edge = match deopt.reason {
             Reason::NewBranch(block, edge) => Some(&program.profile.edges(block)[edge as usize]),
             _ => None,
         };
@@ -125,14 +125,14 @@ fn record(thread: &Thread, exits: &Exits, exit: &Exit, index: usize) {
         edge.inspect(|edge| edge.bump());
     }
     if let Some(seed) =
-        exits.unit.options().fail_guards.filter(|_| exits.countdown.load(Relaxed) <= 0)
+        deopts.unit.options().fail_guards.filter(|_| deopts.countdown.load(Relaxed) <= 0)
     {
-        exits.countdown.store(
-            next_countdown(seed.wrapping_add(exits.unit.exits() << 20 | index as u64)),
+        deopts.countdown.store(
+            next_countdown(seed.wrapping_add(deopts.unit.deopts() << 20 | index as u64)),
             Relaxed,
         );
-        exits.unit.exited(thread, &"a guard that was made to fail", false);
+        deopts.unit.deoptimised(thread, &"a guard that was made to fail", false);
     } else if !thread.is_terminating() {
-        exits.unit.exited(thread, exit, exit.reason == Reason::ChangedType);
+        deopts.unit.deoptimised(thread, deopt, deopt.reason == Reason::ChangedType);
     }
 }

@@ -4,28 +4,32 @@ use std::cell::Cell;
 
 use perigord_engine::{self as raw, Effects, Region};
 
-/// What the code that is running may do.
+/// The memory of every [`Slot`](crate::Slot).
+pub(crate) const FIELDS: Region = Region::new(48);
+
+/// The effects that the running code has declared.
 #[derive(Clone, Copy)]
-pub(crate) struct Permit {
+pub(crate) struct Claim {
     /// What it is called in an error.
     pub name: &'static str,
     pub effects: Effects,
 }
 
 thread_local! {
-    static CURRENT: Cell<Permit> = const { Cell::new(Permit::ANYTHING) };
+    static CURRENT: Cell<Claim> = const { Cell::new(Claim::ANYTHING) };
 }
 
-impl Permit {
-    pub const ANYTHING: Permit = Permit { name: "", effects: Effects::ANY };
+impl Claim {
+    pub const ANYTHING: Claim = Claim { name: "", effects: Effects::ANY };
 
     /// For code that may do all but run guests or invalidate assumptions.
-    pub const fn quiet(name: &'static str) -> Permit {
-        let effects = Effects::PURE.writing(crate::heap::FIELDS).writing(Region::OBJECTS);
-        Permit { name, effects: effects.writing(Region::NATIVE).allocating().throwing() }
+    pub const fn quiet(name: &'static str) -> Claim {
+        let effects =
+            Effects::PURE.writing(FIELDS).writing(Region::OBJECTS).reading(Region::HEADER);
+        Claim { name, effects: effects.writing(Region::NATIVE).allocating().throwing() }
     }
 
-    /// Runs the language's code under this permit.
+    /// Runs the language's code under this claim.
     #[inline]
     pub fn over<R>(self, thread: &raw::Thread, code: impl FnOnce() -> R) -> R {
         match self.effects.reenters() {
@@ -36,7 +40,7 @@ impl Permit {
 
     #[inline]
     fn during<R>(self, code: impl FnOnce() -> R) -> R {
-        struct Restore(Permit);
+        struct Restore(Claim);
         impl Drop for Restore {
             fn drop(&mut self) {
                 CURRENT.set(self.0);
@@ -49,15 +53,15 @@ impl Permit {
 
 /// Drops dead objects at a poll, across which compiled code takes the heap to be unchanged.
 pub(crate) fn destroying<T>(objects: T) {
-    let effects = Effects::PURE.reading(crate::heap::FIELDS).reading(Region::OBJECTS);
-    Permit { name: "a destructor", effects }.during(|| drop(objects));
+    let effects = Effects::PURE.reading(FIELDS).reading(Region::OBJECTS).reading(Region::HEADER);
+    Claim { name: "a destructor", effects }.during(|| drop(objects));
 }
 
 /// Panics unless the running code's effects allow what it is about to do.
 #[inline]
 #[track_caller]
 pub(crate) fn demand(action: &str, is_allowed: impl FnOnce(Effects) -> bool) {
-    let Permit { name, effects } = CURRENT.get();
+    let Claim { name, effects } = CURRENT.get();
     assert!(is_allowed(effects), "{name} may not {action}: its effects do not include that");
 }
 
