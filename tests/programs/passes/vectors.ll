@@ -1,0 +1,20 @@
+; final removes Add from f
+; Trees have no vectors, so the sum arrives as four.
+target triple = "x86_64-pc-linux-gnu"
+@numbers = global [4 x i32] [i32 1, i32 2, i32 3, i32 4]
+
+define void @f(ptr %p) {
+  %a = load <4 x i32>, ptr %p, align 4
+  %b = add <4 x i32> %a, %a
+  store <4 x i32> %b, ptr %p, align 4
+  ret void
+}
+
+define i32 @main() {
+  call void @f(ptr @numbers)
+  call void @f(ptr @numbers)
+  call void @f(ptr @numbers)
+  call void @f(ptr @numbers)
+  call void @f(ptr @numbers)
+  ret i32 0
+}
