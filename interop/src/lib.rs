@@ -24,12 +24,12 @@ pub use keeping::{on_release, release};
 pub use message::{Message, send};
 pub use num_bigint;
 pub use number::{BigInt, Double, as_f64, as_i64, as_i128, as_u64, integer};
-pub use receiver::{Bytes, Contents, ElementType, Receiver, Traits};
+pub use receiver::{Bytes, Contents, ElementType, Receiver, Traits, Use};
 pub use send::{
     buffer, contents, defines_member, display, dispose, exception, execute, has_member, identity,
-    instantiate, invoke_member, is_changed_by, is_outlived, may_copy_member, members, pointer,
-    read_element, read_member, read_member_to_change, register, remove_element, remove_member,
-    size, traits, type_name, write_element, write_member,
+    instantiate, invoke_member, may_copy_member, members, outlives, pointer, read_element,
+    read_element_for, read_member, read_member_for, register, remove_element, remove_member, size,
+    traits, type_name, write_element, write_member,
 };
 
 type Result<T> = std::result::Result<T, perigord_ast::Unwind>;

@@ -60,6 +60,15 @@ pub struct Bytes {
     pub element: ElementType,
 }
 
+/// What is done with a member or an element that is not put in a variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Use {
+    /// It, or something in it, is assigned to or has a method called.
+    Change,
+    /// It is an argument.
+    Pass,
+}
+
 /// Where a value keeps its data, for a conversion that copies it all.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -114,19 +123,14 @@ pub trait Receiver: HeapType {
         Self::has_member(this, thread, name)
     }
 
-    /// Reads a member whose own member or element is about to be set. It fails if that would only
-    /// change a copy.
-    fn read_member_to_change(this: Gc<Self>, thread: &Thread, name: &str) -> Result<Value> {
+    /// Reads a member that is not put in a variable. If that gives a copy, the copy refuses the
+    /// changes that would be lost.
+    fn read_member_for(this: Gc<Self>, thread: &Thread, name: &str, purpose: Use) -> Result<Value> {
         Self::read_member(this, thread, name)
     }
 
-    /// Whether reading a member may give a copy, which [`Receiver::is_changed_by`] is then asked of.
+    /// Whether reading a member may give such a copy.
     fn may_copy_member(this: Gc<Self>, thread: &Thread, name: &str) -> bool {
-        false
-    }
-
-    /// Whether it is a copy of its own, and the method with this name is one that changes it.
-    fn is_changed_by(this: Gc<Self>, thread: &Thread, method: &str) -> bool {
         false
     }
 
@@ -165,6 +169,16 @@ pub trait Receiver: HeapType {
         Err(unsupported(thread, this.into(), "be indexed"))
     }
 
+    /// As [`Receiver::read_member_for`], for an element.
+    fn read_element_for(
+        this: Gc<Self>,
+        thread: &Thread,
+        index: u64,
+        purpose: Use,
+    ) -> Result<Value> {
+        Self::read_element(this, thread, index)
+    }
+
     /// Changes or adds an element.
     fn write_element(this: Gc<Self>, thread: &Thread, index: u64, value: Value) -> Result<()> {
         Err(unsupported(thread, this.into(), "have an element set"))
@@ -195,9 +209,10 @@ pub trait Receiver: HeapType {
         this.address()
     }
 
-    /// Whether a value with its identity can still turn up after this one is collected.
-    fn is_outlived(this: Gc<Self>, thread: &Thread) -> bool {
-        Self::identity(this, thread) != this.address()
+    /// A test of whether a value with its identity could turn up if this one were collected. A weak
+    /// collection runs that during each collection, so it can only read. Fails if nothing can tell.
+    fn outlives(this: Gc<Self>, thread: &Thread) -> Result<fn(Value) -> bool> {
+        Ok(if Self::identity(this, thread) == this.address() { |_| false } else { |_| true })
     }
 
     /// Releases what it owns now, instead of when it is collected.

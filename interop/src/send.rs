@@ -9,7 +9,7 @@ use perigord_heap::{Gc, Str, Value};
 use crate::failure::Failure;
 use crate::{
     Adapter, BigInt, Bytes, Contents, Double, ExceptionInfo, Message, Receiver, Result, Traits,
-    unknown_member, unsupported,
+    Use, unknown_member, unsupported,
 };
 
 /// Ordered by the address of the class. Classes belong to the process, so this does too.
@@ -82,9 +82,8 @@ messages! { thread, value:
     pub fn has_member(name: &str) -> Result<bool> { else Ok(false) }
     pub fn defines_member(name: &str) -> Result<bool> { else Ok(false) }
     pub fn read_member(name: &str) -> Result<Value> { else Err(unknown_member(thread, value, name)) }
-    pub fn read_member_to_change(name: &str) -> Result<Value> { else Err(unknown_member(thread, value, name)) }
+    pub fn read_member_for(name: &str, purpose: Use) -> Result<Value> { else Err(unknown_member(thread, value, name)) }
     pub fn may_copy_member(name: &str) -> bool { else false }
-    pub fn is_changed_by(method: &str) -> bool { else false }
     pub fn write_member(name: &str, new: Value) -> Result<()> {
         else Err(unsupported(thread, value, &format!("have its member `{name}` set")))
     }
@@ -100,6 +99,7 @@ messages! { thread, value:
     }
     pub fn size() -> Result<u64> { else Err(unsupported(thread, value, "be used as an array")) }
     pub fn read_element(index: u64) -> Result<Value> { else Err(unsupported(thread, value, "be indexed")) }
+    pub fn read_element_for(index: u64, purpose: Use) -> Result<Value> { else Err(unsupported(thread, value, "be indexed")) }
     pub fn write_element(index: u64, new: Value) -> Result<()> {
         else Err(unsupported(thread, value, "have an element set"))
     }
@@ -110,7 +110,7 @@ messages! { thread, value:
     pub fn buffer() -> Option<Bytes> { else None }
     pub fn pointer() -> Option<usize> { else None }
     pub fn identity() -> usize { else value.to_bits() as usize }
-    pub fn is_outlived() -> bool { else false }
+    pub fn outlives() -> Result<fn(Value) -> bool> { else Ok(|_| false) }
     pub fn dispose() -> Result<()> { else Err(unsupported(thread, value, "be disposed of")) }
     pub fn exception() -> Option<ExceptionInfo> { else None }
     pub(crate) fn adapter(message: &Message, args: &[Value]) -> Option<Adapter> { else None }

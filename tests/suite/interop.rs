@@ -26,6 +26,7 @@ pub fn trials() -> Vec<Trial> {
         libraries_can_be_imported,
         what_swift_skips_is_reported_once,
         what_cxx_would_ignore_is_refused,
+        an_override_needs_its_source_or_trust,
     ];
     for library in [
         "objects.swift",
@@ -39,6 +40,7 @@ pub fn trials() -> Vec<Trial> {
         "unwinding.swift",
         "stand_ins.swift",
         "classes.cpp",
+        "ownership.cpp",
         "polyglot.c",
     ] {
         for is_optimised in [false, true] {
@@ -143,13 +145,20 @@ fn scripts_may_be_written_loosely() {
 fn what_swift_skips_is_reported_once() {
     let text = "for (let i = 0; i < 3; i++) {
             try { lib.holding(() => { throw 1 }) } catch {}
-            lib.folded({ folded: () => 7 })
         }";
     let mut command = script("skipped", &program("stand_ins.swift"), &[], text);
     let warnings = Outcome::of(&mut command).succeeded().stderr;
-    for words in ["skips a release in", "override of `folded` of Greeter"] {
-        assert_eq!(warnings.matches(words).count(), 1, "{warnings}");
-    }
+    assert_eq!(warnings.matches("skips a release in").count(), 1, "{warnings}");
+}
+
+fn an_override_needs_its_source_or_trust() {
+    let source = "open class Base { public init() {}; open func word() -> Int { 1 } }
+        public func ask(_ base: Base) -> Int { base.word() }";
+    let source = file("undescribed.swift", source);
+    let bitcode = compile(&source, source.parent().unwrap(), &["-O", "-parse-as-library"]);
+    let mut command = script("trusted", &bitcode, &[], "print(lib.ask({ word: () => 7 }))");
+    Outcome::of(&mut command).says(1, &["`word` of Base", "not known to be `open`"]);
+    assert_eq!(Outcome::of(command.env("PERIGORD_TRUST_OVERRIDES", "1")).succeeded().stdout, "7\n");
 }
 
 fn what_cxx_would_ignore_is_refused() {

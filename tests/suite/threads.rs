@@ -7,7 +7,7 @@ use libtest_mimic::Trial;
 use perigord::{Context, ContextBuilder, ErrorKind};
 
 use crate::interop::{program, script};
-use crate::support::{self, MODES, Outcome, trials_of};
+use crate::support::{self, MODES, Outcome, file, trials_of};
 
 pub fn trials() -> Vec<Trial> {
     trials_of![
@@ -17,6 +17,8 @@ pub fn trials() -> Vec<Trial> {
         the_embedder_makes_calls,
         a_call_that_is_never_made_is_an_error,
         a_context_can_end_first,
+        a_thread_without_an_answer_ends,
+        a_swift_task_without_an_answer_ends,
     ]
 }
 
@@ -77,4 +79,42 @@ fn a_call_that_is_never_made_is_an_error() {
 fn a_context_can_end_first() {
     let text = "lib.start(index => index, 1e9, 1); print('done')";
     assert_eq!(run("thread-late", &[], text).succeeded().stdout, "done\n");
+}
+
+/// A reference has no empty value, so the thread cannot go on. The second has no guest frame.
+fn a_thread_without_an_answer_ends() {
+    let source = "#include <pthread.h>
+        struct Source { virtual int &number() = 0; };
+        static pthread_t thread;
+        int steps;
+        struct Guard { ~Guard() { steps += 1; } };
+        static void *read(void *source) { Guard guard; steps += 10 + ((Source *)source)->number(); return source; }
+        void start(Source *source, bool directly) {
+            pthread_create(&thread, 0, directly ? **(void *(***)(void *))source : read, source);
+        }
+        bool join() { void *result; return !pthread_join(thread, &result) && !result; }";
+    let text = "const start = directly => lib.start({ number() { throw new Error('no number') } }, directly)
+        process.once('uncaughtException', error => {
+            print(error.message, lib.join(), lib.steps)
+            process.once('uncaughtException', () => { print(lib.join()); process.exit(0) })
+            start(true)
+        })
+        setTimeout(() => {}, 1e6); start(false)";
+    for mode in MODES {
+        let mut command = script("unanswered", &file("unanswered.cpp", source), mode, text);
+        assert_eq!(Outcome::of(&mut command).succeeded().stdout, "no number true 1\ntrue\n");
+    }
+}
+
+fn a_swift_task_without_an_answer_ends() {
+    let source = "import Dispatch
+        public class Thing {}
+        let queue = DispatchQueue(label: \"one at a time\")
+        public var steps = 0
+        public func start(_ make: @escaping () -> Thing) { queue.async { _ = make(); steps += 10 } }
+        public func next() -> Int { queue.sync { steps + 1 } }";
+    let text = "process.on('uncaughtException', error => { print(error.message, lib.next()); process.exit(0) })
+        setTimeout(() => {}, 1e6); lib.start(() => { throw new Error('no thing') })";
+    let mut command = script("unanswered-swift", &file("unanswered.swift", source), &[], text);
+    assert_eq!(Outcome::of(&mut command).succeeded().stdout, "no thing 1\n");
 }

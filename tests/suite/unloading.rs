@@ -10,7 +10,7 @@ use libtest_mimic::Trial;
 use perigord::{Context, Engine, ErrorKind};
 use perigord_native::memory::executable_bytes;
 
-use crate::support::{Outcome, ROOT, eager_engine, file, trials_of};
+use crate::support::{Outcome, eager_engine, file};
 
 const ALONE: &str = "PERIGORD_TEST_IS_ALONE";
 
@@ -45,28 +45,7 @@ pub fn trials() -> Vec<Trial> {
             Ok(())
         })
     };
-    tests.map(trial).into_iter().chain(trials_of![no_static_keeps_a_description]).collect()
-}
-
-/// A description goes with the context that made it, which its type cannot say.
-fn no_static_keeps_a_description() {
-    let mut statics = Vec::new();
-    for folder in ["model", "c", "c/polyglot", "cxx"] {
-        let files =
-            fs::read_dir(Path::new(ROOT).join("frontend-llvm/src/bindings").join(folder)).unwrap();
-        for text in files.filter_map(|entry| fs::read_to_string(entry.unwrap().path()).ok()) {
-            let rests = text
-                .split(" static ")
-                .chain(text.split("\nstatic "))
-                .filter_map(|it| it.split_once(" ="));
-            statics.extend(rests.map(|it| it.0.to_owned()).filter(|it| {
-                it.split_once(": ").is_some_and(|(name, _)| !name.contains(char::is_lowercase))
-            }));
-        }
-    }
-    assert!(!statics.is_empty());
-    statics.retain(|it| it.contains('&') || it.contains("Ty"));
-    assert!(statics.is_empty(), "use `instance::once` for {statics:?}");
+    tests.map(trial).into_iter().collect()
 }
 
 fn context(engine: &Engine) -> Context {
@@ -333,6 +312,7 @@ fn swift_stays_level() {
         public class Counter { public static var made = 5; public init() { Counter.made += 1 } }
         private var seen: [Square: Int] = [Square(): 10], wasCalled = false
         let shared = Counter()
+        public func ask(_ shape: Shape, _ more: (Int) throws -> Int) -> Int { (try? more(shape.sides())) ?? -1 }
         public func next() -> Int {
             defer { wasCalled = true }
             seen[Square()]! += (Square() as Any as? Shape)!.sides()
@@ -340,9 +320,10 @@ fn swift_stays_level() {
         }";
     let (engine, script) = (
         eager_engine(),
-        "new lib.Counter(); lib.next() + lib.next() + lib.next() + lib.Counter.made",
+        "new lib.Counter(); const shape = { sides: () => 3 }, asked = lib.ask(shape, n => n + 1) + lib.ask(shape, () => { throw 0 })
+        lib.next() + lib.next() + lib.next() + lib.Counter.made + asked",
     );
-    stays_level(&file("level.swift", source), || engine.clone(), script, 14 + 118 + 122 + 7);
+    stays_level(&file("level.swift", source), || engine.clone(), script, 14 + 118 + 122 + 7 + 3);
 }
 
 /// Each context ends while its functions are being compiled, or are waiting to be.

@@ -18,6 +18,7 @@ use oxc_ast::ast::{self, Argument, Expression};
 use oxc_span::{GetSpan, Span};
 use perigord_engine::Region;
 use perigord_engine::Width;
+use perigord_engine::interop::Use;
 
 /// A call with more arguments than this passes them in an array.
 const MAX_OPERANDS: usize = 64;
@@ -40,9 +41,9 @@ struct Callee {
 impl Lower<'_> {
     fn arguments(&mut self, it: &'static [Argument<'static>]) -> Arguments {
         if it.len() <= MAX_OPERANDS && !it.iter().any(Argument::is_spread) {
-            return Arguments::Listed(
-                it.iter().map(|argument| self.expression(argument.to_expression())).collect(),
-            );
+            let pass =
+                |argument: &'static Argument| self.temporary(argument.to_expression(), Use::Pass);
+            return Arguments::Listed(it.iter().map(pass).collect());
         }
         Arguments::Array(self.build_array(it.iter().map(|argument| match argument {
             Argument::SpreadElement(spread) => Some((&spread.argument, true)),

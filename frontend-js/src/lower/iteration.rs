@@ -13,6 +13,7 @@ use crate::prelude::*;
 use crate::syntax::scope::ScopeKind;
 use oxc_ast::ast::{self, Expression, ForStatementLeft, Statement};
 use oxc_span::GetSpan;
+use perigord_engine::interop::Use;
 use perigord_engine::{Label, Local};
 
 /// An iteration in progress.
@@ -188,7 +189,8 @@ impl Lower<'_> {
 
     /// The expression that a loop goes over, which sees the loop's own names uninitialised.
     fn subject(&mut self, start: u32, right: &'static Expression<'static>) -> Val {
-        let value = self.in_scope(start, ScopeKind::Block, |this| this.expression(right));
+        let value =
+            self.in_scope(start, ScopeKind::Block, |this| this.temporary(right, Use::Change));
         self.at(right.span());
         value
     }

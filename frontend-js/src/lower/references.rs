@@ -5,12 +5,14 @@ use super::routines::{members, names as dynamic};
 use super::scopes::Named;
 use crate::objects::callers;
 use crate::ops::element::{ReadElement, SettleKey, ToKey, WriteElement};
+use crate::ops::foreign_cases::ReadTemporaryElement;
 use crate::ops::read::{Purpose, Read, ReadPrivate, ReadSuper};
 use crate::ops::write::{Write, WritePrivate};
 use crate::ops::{Machine, Val};
 use crate::prelude::*;
 use oxc_ast::ast::{self, ChainElement, Expression, MemberExpression, SimpleAssignmentTarget};
 use oxc_span::{GetSpan, Span};
+use perigord_engine::interop::Use;
 
 #[derive(Clone, Copy)]
 pub(super) enum Reference {
@@ -37,7 +39,7 @@ impl Lower<'_> {
             SimpleAssignmentTarget::AssignmentTargetIdentifier(id) => {
                 Reference::Variable(self.name(id.name.as_str(), id.span))
             }
-            _ => self.member_for(it.to_member_expression(), Purpose::Change),
+            _ => self.member_for(it.to_member_expression(), Some(Use::Change)),
         }
     }
 
@@ -72,41 +74,43 @@ impl Lower<'_> {
     }
 
     pub fn member(&mut self, it: &'static MemberExpression<'static>) -> Reference {
-        self.member_for(it, Purpose::Any)
+        self.member_for(it, None)
     }
 
     /// A member that is about to be called.
     pub fn called_member(&mut self, it: &'static MemberExpression<'static>) -> Reference {
-        let purpose = match it.static_property_name() {
-            Some("push" | "unshift") => Purpose::Change,
-            name => name.map_or(Purpose::Any, Purpose::Receive),
-        };
-        self.member_for(it, purpose)
+        self.member_for(it, Some(Use::Change))
     }
 
-    /// The object of a member that may change it.
-    fn changed_object(&mut self, it: &'static Expression<'static>, purpose: Purpose) -> Val {
-        let member = it.as_member_expression().filter(|it| !self.is_bare_arguments(it.object()));
-        match member.map(|member| self.member_for(member, Purpose::Any)) {
-            Some(Reference::Member(object, Selector::Name(key), span)) => {
+    /// An expression whose value is not put in a variable.
+    pub fn temporary(&mut self, it: &'static Expression<'static>, purpose: Use) -> Val {
+        let member = it.without_parentheses().as_member_expression();
+        let Some(member) = member.filter(|it| !self.is_bare_arguments(it.object())) else {
+            return self.expression(it);
+        };
+        match self.member_for(member, Some(purpose)) {
+            Reference::Member(object, Selector::Name(key), span) if !self.is_caller(key) => {
                 self.at(span);
-                self.site(Read { key, purpose }, &[object])
+                self.site(Read { key, purpose: Purpose::Temporary(purpose) }, &[object])
             }
-            Some(reference) => self.get_value(reference),
-            None => self.expression(it),
+            Reference::Member(object, Selector::Computed(key), span) => {
+                self.at(span);
+                self.site(ReadTemporaryElement(purpose), &[object, key])
+            }
+            reference => self.get_value(reference),
         }
     }
 
     fn member_for(
         &mut self,
         it: &'static MemberExpression<'static>,
-        purpose: Purpose,
+        purpose: Option<Use>,
     ) -> Reference {
         let is_super = it.object().is_super();
         let object = match (is_super, purpose) {
             (true, _) => self.this(it.span()),
-            (_, Purpose::Any) => self.expression(it.object()),
-            _ => self.changed_object(it.object(), purpose),
+            (_, None) => self.expression(it.object()),
+            (_, Some(purpose)) => self.temporary(it.object(), purpose),
         };
         if it.optional() {
             self.cut_short_if_nullish(object);

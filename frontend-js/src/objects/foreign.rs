@@ -147,30 +147,12 @@ pub(crate) fn get(cx: Cx, value: Value, key: Key) -> Res {
     }
 }
 
-/// As [`get`], for a property that is about to be changed itself.
-pub(crate) fn get_to_change(cx: Cx, value: Value, key: Key) -> Res {
+/// As [`get`], for a property that is not put in a variable.
+pub(crate) fn get_for(cx: Cx, value: Value, key: Key, purpose: interop::Use) -> Res {
     match part(cx, value, key)? {
-        Some(Part::Member(name)) => interop::read_member_to_change(cx.thread, value, &name),
+        Some(Part::Member(name)) => interop::read_member_for(cx.thread, value, &name, purpose),
+        Some(Part::Element(index)) => interop::read_element_for(cx.thread, value, index, purpose),
         _ => get(cx, value, key),
-    }
-}
-
-/// As [`get`], for a property whose `method` is about to be called.
-pub(crate) fn get_receiver(cx: Cx, value: Value, key: Key, method: &str) -> Res {
-    let (member, name) = (get(cx, value, key)?, key.to_string());
-    let shortens = || matches!(method, "pop" | "shift" | "splice") && is_array(member);
-    if !interop::may_copy_member(cx.thread, value, &name) {
-        Ok(member)
-    } else if interop::is_changed_by(cx.thread, member, method) {
-        cx.type_error(format!(
-            "`{name}` of {} is read as a copy, so the change that `{method}` makes would be lost. \
-             Change the copy in a variable, and assign that to `{name}`",
-            interop::type_name(cx.thread, value)
-        ))
-    } else if shortens() {
-        get_to_change(cx, value, key)
-    } else {
-        Ok(member)
     }
 }
 

@@ -1,7 +1,9 @@
 //! Cases for foreign operands. The operand's own language supplies the tree that they call.
 
+use super::element::ReadElement;
 use super::read::{Purpose, Read};
-use super::{Attach, Case, Machine, Memory, Objects, Step, Val};
+use super::{Attach, Case, Machine, Memory, Objects, Op, Step, Val};
+use crate::objects::foreign;
 use crate::prelude::*;
 use perigord_engine::Class;
 use perigord_engine::interop::{self, Dispatch, Message, Traits};
@@ -51,8 +53,7 @@ impl Case for Deferred {
 
 pub(crate) fn specialise_read(cx: Cx, site: &mut Attach, value: Value, read: &Read) {
     let may_copy = || interop::may_copy_member(cx.thread, value, &read.key.to_string());
-    if read.purpose == Purpose::Change || matches!(read.purpose, Purpose::Receive(_)) && may_copy()
-    {
+    if matches!(read.purpose, Purpose::Temporary(_)) && may_copy() {
         // No adapter would refuse a copy.
     } else if read.purpose == Purpose::Call {
         value.class().into_iter().for_each(|class| site.add(Deferred(class)));
@@ -93,4 +94,23 @@ pub(crate) fn specialise_call(cx: Cx, site: &mut Attach, operands: &[Value], met
 
 pub(crate) fn specialise_construct(cx: Cx, site: &mut Attach, operands: &[Value]) {
     attach(cx, site, &Message::Instantiate, operands, 0, 2);
+}
+
+/// As [`ReadElement`], for [`Purpose::Temporary`]. An adapter reads only what is never a copy.
+pub(crate) struct ReadTemporaryElement(pub interop::Use);
+
+impl Op for ReadTemporaryElement {
+    const NAME: &'static str = ReadElement::NAME;
+    const LIMIT: usize = ReadElement::LIMIT;
+
+    fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]) {
+        ReadElement.specialise(cx, site, operands);
+    }
+
+    fn fallback(&self, cx: Cx, operands: &[Value]) -> Res {
+        match foreign::is_foreign(operands[0]) {
+            true => foreign::get_for(cx, operands[0], operands[1].to_key(cx)?, self.0),
+            false => ReadElement.fallback(cx, operands),
+        }
+    }
 }

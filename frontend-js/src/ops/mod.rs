@@ -6,7 +6,7 @@ pub(crate) mod call;
 pub(crate) mod compare;
 pub(crate) mod construct;
 pub(crate) mod element;
-mod foreign_cases;
+pub(crate) mod foreign_cases;
 pub(crate) mod global;
 
 pub(crate) mod megamorphic;

@@ -206,10 +206,8 @@ pub(crate) enum Purpose {
     Any,
     /// The result is only called. It is then `EMPTY`, and the call sends one message.
     Call,
-    /// The result is only changed, which is refused if it is a copy.
-    Change,
-    /// The result only has this method called, which is refused if that changes a copy.
-    Receive(&'static str),
+    /// The result is not put in a variable, so a change to a copy would be lost.
+    Temporary(perigord_engine::interop::Use),
 }
 
 impl Op for Read {
@@ -236,10 +234,7 @@ impl Op for Read {
             None => match self.purpose {
                 Purpose::Any => foreign::get(cx, operands[0], self.key),
                 Purpose::Call => Ok(Value::EMPTY),
-                Purpose::Receive(method) => {
-                    foreign::get_receiver(cx, operands[0], self.key, method)
-                }
-                Purpose::Change => foreign::get_to_change(cx, operands[0], self.key),
+                Purpose::Temporary(it) => foreign::get_for(cx, operands[0], self.key, it),
             },
         }
     }

@@ -1,12 +1,24 @@
 //! Native libraries as values of scripts, and scripts' values in native code.
+//!
+//! Each folder uses only those above it here:
+//!
+//! | Folder | Job |
+//! |---|---|
+//! | `boundary` | calls, stubs, threads and memory, with no thought of types |
+//! | `model` | a native declaration as scripts see it, in no one language |
+//! | `c`, `swift` | read the declarations of C and C++, and of Swift, and lay out their values |
+//! | `polyglot` | GraalVM's API for C |
 
+mod boundary;
 mod c;
-mod cxx;
+mod library;
 mod model;
+mod polyglot;
 mod swift;
 
-use self::c::polyglot::{self, live};
-pub(crate) use self::model::{end_context, library};
+pub(crate) use self::library::library;
+pub(crate) use self::model::end_context;
+use self::polyglot::live;
 use crate::runtime::scripts::{self, Hooks};
 
 /// Gives the layers below what they need of this one.
@@ -18,7 +30,7 @@ pub(crate) fn install() {
         room: live::room,
         write: live::write,
         keep: model::handles::keep,
-        throw: cxx::throw_as_error,
-        deallocator: |_| None,
+        throw: boundary::exceptions::throw_as_error,
+        deallocator: boundary::blocks::deallocator,
     });
 }

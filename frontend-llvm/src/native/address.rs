@@ -101,10 +101,16 @@ impl Address {
         offsets.iter().fold(self, |address, &offset| (address + offset).pointer())
     }
 
-    /// The text up to the first zero.
-    pub fn text(self) -> String {
+    /// The bytes up to the first zero.
+    pub fn terminated<'a>(self) -> &'a [u8] {
         // SAFETY: see the module's header.
-        unsafe { CStr::from_ptr(self.0 as _) }.to_string_lossy().into_owned()
+        unsafe { CStr::from_ptr(self.0 as _) }.to_bytes()
+    }
+
+    /// The same, for a name or a message. A byte that is not UTF-8 is written as `\xff`.
+    pub fn text(self) -> String {
+        let chunks = self.terminated().utf8_chunks();
+        chunks.map(|it| format!("{}{}", it.valid(), it.invalid().escape_ascii())).collect()
     }
 
     pub fn cell(self) -> u64 {

@@ -26,6 +26,7 @@ const crossings = {
         result: i => lib.shortened("text " + i),
         "live object": i => lib.measure({ count: 1, first: { x: i, y: 1 }, rest: [{ y: i }], weigh: Math.abs }),
         "counted handle": i => lib.keep({ i }) && lib.take(),
+        "managed memory": i => lib.managed_ring(i),
         function: i => lib.call((a, b) => a + b + i),
     },
     "library.swift": {

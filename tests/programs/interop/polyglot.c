@@ -89,3 +89,18 @@ void on_another_thread(void *object) {
     pthread_create(&thread, NULL, work, object);
     pthread_join(thread, NULL);
 }
+
+void *truffle_managed_malloc(long size);
+static long **first_ring;
+
+// Two blocks that point at each other. The first ring stays in use, and every third is freed.
+void managed_ring(int number) {
+    long **one = truffle_managed_malloc(64), **other = truffle_managed_malloc(64);
+    *one = (long *)other, *other = (long *)one, other[1] = (long *)42;
+    if (!first_ring) first_ring = one;
+    else if (number % 3 == 0) __builtin_free(one);
+    if ((*first_ring)[1] != 42) __builtin_trap();
+}
+
+void *from_bytes(const char *charset) { return polyglot_from_string("caf\xe9", charset); }
+int to_ascii(void *text) { char buffer[8]; return polyglot_as_string(text, buffer, 8, "ASCII"); }

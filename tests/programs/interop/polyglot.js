@@ -14,6 +14,9 @@ collect()
 same([0, 1, 2].map(which => lib.recall(which)), [["a"], ["b"], ["c"]])
 
 repeatedly(function () {
+    same([lib.from_bytes("ISO-8859-1"), lib.to_ascii("cafe")], ["café", 4])
+    fails(() => lib.from_bytes("UTF-8"), "not UTF-8")
+    fails(() => lib.to_ascii("café"), "ASCII has no 'é'")
     same([5, 500, true, "s", () => 0, [], null].map(value => lib.kinds(value)), [9, 1, 2, 4, 16, 32, 64])
     same([lib.is_value_natively(), lib.doubled(3), lib.second(1, 2.5)], [false, 7.5, 2.5])
     fails(() => lib.doubled("3"), "expected a number")

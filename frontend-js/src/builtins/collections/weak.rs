@@ -21,13 +21,15 @@ pub(crate) static WEAK_MAP: Intrinsic =
     });
 
 static WEAK_MAP_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&WEAK_MAP).with(&[
-    Member::method("delete", 1, |cx, args| Ok(map(cx, args)?.0.remove(args.at(0)).into())),
-    Member::method("get", 1, |cx, args| Ok(map(cx, args)?.0.get(args.at(0)).unwrap_or_default())),
+    Member::method("delete", 1, |cx, args| Ok(map(cx, args)?.0.remove(cx, args.at(0)).into())),
+    Member::method("get", 1, |cx, args| {
+        Ok(map(cx, args)?.0.get(cx, args.at(0)).unwrap_or_default())
+    }),
     Member::method("set", 2, |cx, args| {
-        map(cx, args)?.0.insert(cx, weak_argument(cx, args, 0)?, args.at(1));
+        map(cx, args)?.0.insert(cx, weak_argument(cx, args, 0)?, args.at(1))?;
         Ok(args.this)
     }),
-    Member::method("has", 1, |cx, args| Ok(map(cx, args)?.0.get(args.at(0)).is_some().into())),
+    Member::method("has", 1, |cx, args| Ok(map(cx, args)?.0.get(cx, args.at(0)).is_some().into())),
     Member::tag("WeakMap"),
 ]);
 
@@ -38,10 +40,10 @@ pub(crate) static WEAK_SET: Intrinsic =
     });
 
 static WEAK_SET_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&WEAK_SET).with(&[
-    Member::method("delete", 1, |cx, args| Ok(set(cx, args)?.0.remove(args.at(0)).into())),
-    Member::method("has", 1, |cx, args| Ok(set(cx, args)?.0.get(args.at(0)).is_some().into())),
+    Member::method("delete", 1, |cx, args| Ok(set(cx, args)?.0.remove(cx, args.at(0)).into())),
+    Member::method("has", 1, |cx, args| Ok(set(cx, args)?.0.get(cx, args.at(0)).is_some().into())),
     Member::method("add", 1, |cx, args| {
-        set(cx, args)?.0.insert(cx, weak_argument(cx, args, 0)?, Value::TRUE);
+        set(cx, args)?.0.insert(cx, weak_argument(cx, args, 0)?, Value::TRUE)?;
         Ok(args.this)
     }),
     Member::tag("WeakSet"),

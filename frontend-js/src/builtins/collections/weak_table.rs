@@ -7,66 +7,66 @@ use perigord_engine::{Ephemerons, WeakRef};
 
 struct Representative {
     weak: Gc<WeakRef>,
-    /// The same value, if its like can turn up after it is collected. The entry must last till then.
-    kept: Value,
+    /// Whether its like could still turn up, and so its entries must last.
+    outlives: fn(Value) -> bool,
 }
 
-trace_fields!(Representative, [weak, kept]);
+/// For each identity of a foreign value, the value under which all tables have their entries.
+#[derive(Default)]
+struct Representatives(RefCell<FxHashMap<u64, Representative>>);
+
+impl Trace for Representatives {
+    fn trace(&self, tracer: &mut Tracer) {
+        let mut all = self.0.borrow_mut();
+        all.retain(|_, it| it.weak.get().is_some());
+        for Representative { weak, outlives } in all.values() {
+            tracer.value((*weak).into());
+            tracer.value(weak.get().filter(|&it| outlives(it)).unwrap_or_default());
+        }
+    }
+}
 
 pub(crate) struct WeakTable {
     pub entries: Gc<Ephemerons>,
-    /// For each identity of a foreign value, the value under which it has its entry.
-    foreign: RefCell<FxHashMap<u64, Representative>>,
 }
 
-impl Trace for WeakTable {
-    fn trace(&self, tracer: &mut Tracer) {
-        self.entries.trace(tracer);
-        self.foreign.borrow().values().for_each(|it| it.trace(tracer));
-    }
-}
+trace_fields!(WeakTable, [entries]);
 
 impl WeakTable {
     pub fn new(cx: Cx) -> WeakTable {
-        WeakTable { entries: Ephemerons::new(cx.heap()), foreign: RefCell::default() }
+        WeakTable { entries: Ephemerons::new(cx.heap()) }
     }
 
     #[inline]
-    pub fn get(&self, key: Value) -> Option<Value> {
-        self.entries.get(if is_foreign(key) { self.known(identity(key))? } else { key })
+    pub fn get(&self, cx: Cx, key: Value) -> Option<Value> {
+        self.entries.get(if is_foreign(key) { known(cx, key)? } else { key })
     }
 
     #[inline]
-    pub fn insert(&self, cx: Cx, key: Value, value: Value) {
-        self.entries.insert(if is_foreign(key) { self.add_foreign(cx, key) } else { key }, value);
+    pub fn insert(&self, cx: Cx, key: Value, value: Value) -> Res<()> {
+        self.entries.insert(if is_foreign(key) { represent(cx, key)? } else { key }, value);
+        Ok(())
     }
 
     /// Says whether there was an entry.
-    pub fn remove(&self, key: Value) -> bool {
-        let removed = is_foreign(key).then(|| identity(key));
-        let removed = removed.and_then(|identity| self.foreign.borrow_mut().remove(&identity));
-        self.entries.remove(removed.and_then(|it| it.weak.get()).unwrap_or(key)).is_some()
+    pub fn remove(&self, cx: Cx, key: Value) -> bool {
+        let known = is_foreign(key).then(|| known(cx, key)).flatten();
+        self.entries.remove(known.unwrap_or(key)).is_some()
     }
+}
 
-    fn known(&self, identity: u64) -> Option<Value> {
-        self.foreign.borrow().get(&identity)?.weak.get()
-    }
+fn known(cx: Cx, key: Value) -> Option<Value> {
+    let identity = identity(key);
+    cx.thread.state::<Representatives>().0.borrow().get(&identity)?.weak.get()
+}
 
-    #[cold]
-    fn add_foreign(&self, cx: Cx, key: Value) -> Value {
-        let identity = identity(key);
-        if let Some(known) = self.known(identity) {
-            return known;
-        }
-        let kept = if interop::is_outlived(cx.thread, key) { key } else { Value::UNDEFINED };
-        let weak = WeakRef::new(cx.heap(), key);
-        let mut all = self.foreign.borrow_mut();
-        if all.len() == all.capacity() {
-            all.retain(|_, it| it.weak.get().is_some());
-            let live = all.len();
-            all.reserve(live);
-        }
-        all.insert(identity, Representative { weak, kept });
-        key
+#[cold]
+fn represent(cx: Cx, key: Value) -> Res {
+    if let Some(known) = known(cx, key) {
+        return Ok(known);
     }
+    let (identity, outlives) = (identity(key), interop::outlives(cx.thread, key)?);
+    let representative = Representative { weak: WeakRef::new(cx.heap(), key), outlives };
+    cx.thread.state::<Representatives>().0.borrow_mut().insert(identity, representative);
+    Ok(key)
 }

@@ -1,14 +1,16 @@
 //! An index of what an image's debug info declares, by scope.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 use std::sync::{LazyLock, Mutex};
 
 use perigord_bitcode::debug::{Link, Node, Subprogram, TypeNode};
 use perigord_bitcode::{Global, GlobalId, GlobalKind, Metadata, MetadataId};
+use perigord_engine::trace_fields;
 
 use super::types::Type;
-use crate::basics::{locked, names};
-use crate::bindings::model::{Address, Kind, leak};
+use crate::basics::names;
+use crate::bindings::model::prelude::{self as model, *};
 use crate::image::{Binding, Image, Unit, instance};
 use crate::native::libraries::system_symbol;
 
@@ -48,6 +50,9 @@ pub(crate) mod flag {
 
 /// How many scopes, qualifiers or aliases are followed before they are taken for a cycle.
 pub(crate) const MAX_CHAIN: usize = 200;
+
+/// What to do about a class that the debug info only declares.
+pub(super) const STANDALONE: &str = "Compile with -fstandalone-debug";
 
 /// A node of debug info, with the table that its links refer to.
 #[derive(Clone, Copy)]
@@ -134,50 +139,52 @@ pub(crate) struct Catalogue {
     scopes: HashMap<String, Vec<(String, Item)>>,
     /// The records that some module describes in full, by their qualified names.
     complete: HashMap<String, Info>,
-    pub(super) records: Mutex<HashMap<(String, usize), &'static Type>>,
-    by_address: Mutex<HashMap<Address, Option<&'static Type>>>,
-    pub(super) namespaces: Mutex<HashMap<String, &'static Kind>>,
+    pub(super) records: Mutex<HashMap<(String, usize), model::Link<Type>>>,
+    by_address: Mutex<HashMap<Address, Option<model::Link<Type>>>>,
+}
+
+/// By the address of their image.
+#[derive(Default)]
+struct Catalogues(RefCell<HashMap<usize, Arc<Catalogue>>>);
+
+trace_fields!(Catalogues, []);
+
+/// The table that holds a global's debug info, and that global's own node. What only one function
+/// mentions is described inside its body.
+fn description(unit: &'static Unit, id: GlobalId) -> (Metadata<'static>, Option<Info>) {
+    let body = unit.module.body(id).ok().flatten().filter(|it| it.subprogram().is_some());
+    let body = body.map(instance::keep);
+    let metadata = body.map_or(unit.module.metadata(), |body| body.metadata());
+    let own = body.map_or_else(|| metadata.description(id).ok().flatten(), |it| it.subprogram());
+    let info = own.map(|id| Info { metadata, id }).and_then(|info| match info.node() {
+        Node::GlobalVariableExpression { variable, .. } => info.follow(variable),
+        _ => Some(info),
+    });
+    (metadata, info)
 }
 
 impl Catalogue {
-    pub fn of(image: &'static Image) -> &'static Catalogue {
-        locked(instance::once(|| Mutex::new(BTreeMap::new())))
-            .entry(std::ptr::from_ref(image).addr())
+    pub fn of(thread: &Thread, image: &'static Image) -> Arc<Catalogue> {
+        let mut all = thread.state::<Catalogues>().0.borrow_mut();
+        all.entry(std::ptr::from_ref(image).addr())
             .or_insert_with(|| Catalogue::read(image))
+            .clone()
     }
 
-    fn read(image: &'static Image) -> &'static Catalogue {
-        let mut catalogue = Catalogue {
-            image,
-            scopes: HashMap::new(),
-            complete: HashMap::new(),
-            records: Mutex::default(),
-            namespaces: Mutex::default(),
-            by_address: Mutex::default(),
-        };
+    fn read(image: &'static Image) -> Arc<Catalogue> {
+        let (scopes, complete, records, by_address) = Default::default();
+        let mut catalogue = Catalogue { image, scopes, complete, records, by_address };
         let mut seen = HashSet::new();
-        for unit in image.units.iter().filter(|unit| !crate::basics::names::is_swift(&unit.module))
-        {
-            let shared = unit.module.metadata();
-            let count = shared.all().map_or(0, Iterator::count);
-            catalogue.add_types(shared, 0, &mut seen);
+        for unit in image.units.iter().filter(|unit| !names::is_swift(&unit.module)) {
+            let count = unit.module.metadata().all().map_or(0, Iterator::count);
+            catalogue.add_types(unit.module.metadata(), 0, &mut seen);
             for (id, _) in unit.module.each_global().filter(|it| is_offered(image, unit, it.1)) {
-                // What only one function mentions is described inside its body.
-                let body = unit
-                    .module
-                    .body(id)
-                    .ok()
-                    .flatten()
-                    .filter(|it| it.subprogram().is_some())
-                    .map(leak);
-                let metadata = body.map_or(shared, |body| body.metadata());
+                let (metadata, info) = description(unit, id);
                 catalogue.add_types(metadata, count, &mut seen);
-                let described = body
-                    .map_or_else(|| shared.description(id).ok().flatten(), |it| it.subprogram());
-                catalogue.add_global(unit, id, described.map(|id| Info { metadata, id }));
+                catalogue.add_global(unit, id, info);
             }
         }
-        leak(catalogue)
+        Arc::new(catalogue)
     }
 
     fn add_types(
@@ -211,10 +218,6 @@ impl Catalogue {
 
     fn add_global(&mut self, unit: &'static Unit, id: GlobalId, info: Option<Info>) {
         let global = unit.module.global(id);
-        let info = info.and_then(|info| match info.node() {
-            Node::GlobalVariableExpression { variable, .. } => info.follow(variable),
-            _ => Some(info),
-        });
         let (scope, name, item) = match info.map(|info| (info, info.node())) {
             // Line tables alone give a function no types.
             Some((info, Node::Subprogram(function)))
@@ -265,38 +268,28 @@ impl Catalogue {
     }
 
     /// The type of the variable or function at an address, be it local or not.
-    pub fn type_of_global(&'static self, address: Address) -> Option<&'static Type> {
+    pub fn type_of_global(self: &Arc<Self>, address: Address) -> Option<Arc<Type>> {
         let find = |unit: &'static Unit| {
             let is_there = |id| matches!(unit.binding(id), Binding::Address(at) if at == address.0);
             let (id, _) =
                 unit.module.each_global().find(|it| is_there(it.0) && !it.1.is_declaration())?;
-            let body = unit.module.body(id).ok()?.map(leak);
-            let metadata = body.map_or(unit.module.metadata(), |body| body.metadata());
-            let described =
-                body.map_or_else(|| metadata.description(id).ok().flatten(), |it| it.subprogram());
-            let mut info = Info { metadata, id: described? };
-            if let Node::GlobalVariableExpression { variable, .. } = info.node() {
-                info = info.follow(variable)?;
-            }
+            let info = description(unit, id).1?;
             match info.node() {
                 Node::GlobalVariable(variable) => info.follow(variable.ty),
                 _ => info.follow(info.subprogram()?.ty),
             }
         };
-        *locked(&self.by_address).entry(address).or_insert_with(|| {
-            self.image.units.iter().find_map(find).map(|info| Type::of(self, Some(info)))
-        })
+        let read =
+            || Some(model::Link::to(Type::of(self, Some(self.image.units.iter().find_map(find)?))));
+        locked(&self.by_address).entry(address).or_insert_with(read).as_ref().map(model::Link::get)
     }
 
     /// The kind of a pointer that has no declared type: a function can be called, and that is all.
-    pub fn kind_of_pointer(&'static self, address: Address) -> &'static Kind {
-        static UNTYPED: LazyLock<Kind> = LazyLock::new(|| Kind {
-            name: "void *".into(),
-            table: crate::bindings::model::lazy(Default::default),
-        });
-        let function =
-            self.image.contains_code(address.0).then(|| self.type_of_global(address)).flatten();
-        function.map_or(&UNTYPED, super::members::instances)
+    pub fn kind_of_pointer(self: &Arc<Self>, address: Address) -> Arc<Kind> {
+        static UNTYPED: LazyLock<Arc<Kind>> =
+            LazyLock::new(|| Kind::new("void *".into(), Table::default));
+        let function = self.image.contains_code(address.0).then(|| self.type_of_global(address));
+        function.flatten().map_or_else(|| UNTYPED.clone(), |ty| ty.instances())
     }
 
     /// A symbol of the image, or of a native library.

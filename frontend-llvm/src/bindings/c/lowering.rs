@@ -1,19 +1,19 @@
 //! Plans calls by the System V convention, as clang lowers it.
 
 use perigord_bitcode::debug::{Link, Node};
-use perigord_native::abi::{Convention, Parameter};
 
-use super::catalogue::{Catalogue, Info, flag};
+use self::abi::{Convention, Parameter};
+use super::catalogue::{Catalogue, Info, STANDALONE, flag};
 use super::types::{Form, Type, is_const};
-use crate::bindings::model::{Argument, NativeType, Piece, Plan, Source, Step};
+use crate::bindings::model::prelude::*;
 
 const INTEGER_REGISTERS: usize = 6;
 const FLOAT_REGISTERS: usize = 8;
 
 pub(crate) struct Prototype {
-    pub result: &'static Type,
+    pub result: Arc<Type>,
     /// Without `this`.
-    pub parameters: Vec<&'static Type>,
+    pub parameters: Vec<Arc<Type>>,
     pub has_this: bool,
     pub is_const: bool,
     pub is_variadic: bool,
@@ -25,7 +25,7 @@ pub(super) fn has_types(info: Info, ty: Link) -> bool {
 }
 
 impl Prototype {
-    pub fn of(catalogue: &'static Catalogue, ty: Option<Info>) -> Prototype {
+    pub fn of(catalogue: &Arc<Catalogue>, ty: Option<Info>) -> Prototype {
         let mut types = match ty.map(|info| (info, info.node())) {
             Some((info, Node::SubroutineType { types })) => info.list(types),
             _ => Vec::new(),
@@ -54,16 +54,9 @@ impl Prototype {
 
     /// Such as `(int, const char *) const`.
     pub fn spelling(&self) -> String {
-        let names = self
-            .parameters
-            .iter()
-            .map(|ty| ty.name.as_str())
-            .chain(self.is_variadic.then_some("..."));
-        format!(
-            "({}){}",
-            names.collect::<Vec<_>>().join(", "),
-            if self.is_const { " const" } else { "" }
-        )
+        let names = self.parameters.iter().map(|ty| ty.name.as_str());
+        let names: Vec<_> = names.chain(self.is_variadic.then_some("...")).collect();
+        format!("({}){}", names.join(", "), if self.is_const { " const" } else { "" })
     }
 
     /// Such as `int (*)(double)`.
@@ -79,8 +72,8 @@ impl Prototype {
 
     /// A plan that has the result and the receiver, but no arguments yet.
     pub fn plan_result(&self, has_receiver: bool) -> Result<Plan, String> {
-        let mut plan = Plan::new(Convention::C, self.result);
-        match passing(self.result)? {
+        let mut plan = Plan::new(Convention::C, self.result.shared());
+        match passing(&self.result)? {
             Passing::Registers(pieces) => plan.result_pieces = pieces,
             _ => plan.cells.push((Source::Result, Parameter::StructReturn)),
         }
@@ -91,8 +84,9 @@ impl Prototype {
     }
 }
 
-pub(crate) fn push_argument(plan: &mut Plan, ty: &'static Type) -> Result<(), String> {
-    let (argument, index) = (Argument { ty, is_consumed: false }, plan.arguments.len());
+pub(crate) fn push_argument(plan: &mut Plan, ty: &Type) -> Result<(), String> {
+    let (argument, index) =
+        (Argument { ty: ty.shared(), is_consumed: false }, plan.arguments.len());
     match passing(ty)? {
         Passing::Address => plan.push_argument(argument, None),
         Passing::Registers(pieces) if ty.record().is_none() || has_room(plan, &pieces) => {
@@ -131,17 +125,16 @@ enum Passing {
     Address,
 }
 
-fn passing(ty: &'static Type) -> Result<Passing, String> {
+fn passing(ty: &Type) -> Result<Passing, String> {
     Ok(match &ty.form {
         Form::Void => Passing::Registers(Vec::new()),
-        Form::Scalar(scalar) => Passing::Registers(vec![Piece {
-            is_float: scalar.is_float(),
+        &Form::Scalar(scalar) => Passing::Registers(vec![Piece {
             is_signed: scalar.is_signed(),
-            ..Piece::integer(0, scalar.size())
+            ..Piece::of(scalar, 0)
         }]),
         Form::Pointer(_) => Passing::Registers(vec![Piece::WORD]),
-        Form::String | Form::Vector(_) | Form::Callable(_) => Passing::Address,
-        Form::Record(record) if !record.is_plain => Passing::Address,
+        Form::String | Form::Vector(_) | Form::Callable(..) => Passing::Address,
+        Form::Record(record) if !record.get().is_plain => Passing::Address,
         Form::Record(_) if ty.size > 16 => Passing::Memory,
         Form::Record(_) => {
             let mut leaves = Vec::new();
@@ -162,42 +155,34 @@ fn passing(ty: &'static Type) -> Result<Passing, String> {
             Passing::Registers([0, 8].into_iter().filter_map(word).collect())
         }
         Form::Opaque if ty.size == 0 => {
-            return Err(format!(
-                "the debug info only declares {}. Compile with -fstandalone-debug",
-                ty.name
-            ));
+            return Err(format!("the debug info only declares {}. {STANDALONE}", ty.name));
         }
         _ => return Err(format!("scripts have no form of {}", ty.name)),
     })
 }
 
-fn add_leaves(ty: &'static Type, offset: usize, leaves: &mut Vec<Piece>) -> Result<(), String> {
+fn add_leaves(ty: &Type, offset: usize, leaves: &mut Vec<Piece>) -> Result<(), String> {
     match &ty.form {
-        Form::Scalar(scalar) => {
-            leaves.push(Piece { is_float: scalar.is_float(), ..Piece::integer(offset, ty.size) })
-        }
+        Form::Scalar(scalar) => leaves.push(Piece::of(*scalar, offset)),
         Form::Pointer(_) => leaves.push(Piece::integer(offset, 8)),
         Form::Array(element, length) => {
             (0..*length.min(&16))
                 .try_for_each(|index| add_leaves(element, offset + index * element.size, leaves))?;
         }
         Form::Record(record) => {
-            for base in &record.bases {
-                if let Step::Offset(at) = base.step {
-                    add_leaves(base.ty, offset + at, leaves)?;
-                }
-            }
-            for member in &record.fields {
-                let start = offset + member.field.offset;
-                match member.field.bits {
-                    Some((first, width)) => {
-                        leaves.extend(
-                            (start..start + (first + width).div_ceil(8))
-                                .map(|at| Piece::integer(at, 1)),
-                        );
-                    }
-                    None => add_leaves(member.ty, start, leaves)?,
-                }
+            let record = record.get();
+            record
+                .fixed_bases()
+                .try_for_each(|(base, at)| add_leaves(base, offset + at, leaves))?;
+            for part in &record.fields {
+                let start = offset + part.field.offset;
+                let Some((first, width)) = part.field.bits else {
+                    add_leaves(&part.ty, start, leaves)?;
+                    continue;
+                };
+                leaves.extend(
+                    (0..(first + width).div_ceil(8)).map(|at| Piece::integer(start + at, 1)),
+                );
             }
         }
         _ => return Err(format!("scripts have no form of {}", ty.name)),

@@ -1,13 +1,15 @@
-//! C and C++ declarations and values, as scripts see them. All is learnt from debug info.
+//! The declarations and values of C and C++, which one reader learns from debug info.
+//!
+//! `lifecycle`, `standard` and `stand_ins` have what only C++ needs.
 
-pub(crate) mod catalogue;
+pub(super) mod catalogue;
 mod convert;
-pub(crate) mod lowering;
-pub(crate) mod members;
-pub(crate) mod polyglot;
-pub(crate) mod records;
-pub(crate) mod types;
+pub(super) mod layouts;
+mod lifecycle;
+mod lowering;
+pub(super) mod members;
+mod records;
+mod stand_ins;
+mod standard;
+pub(super) mod types;
 mod variadic;
-
-pub(crate) use convert::{named_fields, store_members};
-pub(crate) use members::add_top_level;

@@ -1,21 +1,25 @@
 //! The parts of a struct, union or class.
 
+use std::sync::OnceLock;
+
 use perigord_bitcode::debug::Node;
 
 use super::catalogue::{Catalogue, Info, Item, flag, tag};
 use super::lowering::Prototype;
 use super::types::{Form, Type, is_const};
-use crate::bindings::model::{Address, Field, Lazy, Step, lazy};
+use crate::bindings::model::prelude::*;
 
 pub(crate) struct Record {
-    pub catalogue: &'static Catalogue,
+    pub catalogue: Arc<Catalogue>,
     /// Its qualified name.
     pub path: String,
     /// The symbol of its name in `type_info`.
     identifier: String,
-    pub fields: Vec<Member>,
+    pub fields: Vec<Part>,
+    /// Each named field, with those of bases and of unnamed members, at its offset in this record.
+    pub named: Vec<Part>,
     pub bases: Vec<Base>,
-    pub methods: Vec<Method>,
+    pub methods: Vec<Arc<Method>>,
     pub is_union: bool,
     /// Whether zeroed memory is one of these, as in C.
     pub is_trivial: bool,
@@ -24,15 +28,15 @@ pub(crate) struct Record {
     pub has_own_vtable_pointer: bool,
 }
 
-pub(crate) struct Member {
-    pub name: String,
-    pub ty: &'static Type,
+#[derive(Clone)]
+pub(crate) struct Part {
+    pub ty: Arc<Type>,
     pub field: Field,
     pub is_public: bool,
 }
 
 pub(crate) struct Base {
-    pub ty: &'static Type,
+    pub ty: Arc<Type>,
     pub step: Step,
     pub is_public: bool,
 }
@@ -46,17 +50,19 @@ pub(crate) struct Method {
     pub is_public: bool,
     pub is_static: bool,
     pub is_implicit: bool,
+    code: OnceLock<Option<Address>>,
 }
 
 impl Record {
-    pub fn read(catalogue: &'static Catalogue, info: Info, path: String) -> Record {
+    pub fn read(catalogue: &Arc<Catalogue>, info: Info, path: String) -> Record {
         let Node::CompositeType(ty) = info.node() else { unreachable!("it was read as one") };
         let is_public = |flags: u32| match flags & flag::ACCESS {
             0 => ty.tag != tag::CLASS,
             access => access != flag::PRIVATE && access != flag::PROTECTED,
         };
         let mut record = Record {
-            catalogue,
+            catalogue: catalogue.clone(),
+            named: Vec::new(),
             path,
             identifier: ty.identifier.to_string(),
             fields: Vec::new(),
@@ -89,14 +95,10 @@ impl Record {
                         .then_some((first % 8, part.size_bits.clamp(1, 64) as usize));
                     let is_reference = matches!(&ty.form, Form::Pointer(it) if it.is_reference);
                     let is_writable = !is_const(declared) && !is_reference;
-                    let field =
-                        Field { ty, offset: first / 8, is_global: false, bits, is_writable };
-                    record.fields.push(Member {
-                        name: part.name.into(),
-                        ty,
-                        field,
-                        is_public: is_public(part.flags),
-                    });
+                    let field = Field::new(part.name.into(), ty.shared(), first / 8);
+                    let (field, is_public) =
+                        (Field { bits, is_writable, ..field }, is_public(part.flags));
+                    record.fields.push(Part { ty, field, is_public });
                 }
                 Node::Subprogram(function) => {
                     record.methods.push(Method::read(catalogue, element, is_public(function.flags)))
@@ -105,7 +107,17 @@ impl Record {
             }
         }
         record.add_unlisted_methods();
+        let inherited = record.fixed_bases().flat_map(|(ty, offset)| named_at(ty, offset));
+        record.named = inherited.chain(record.fields.iter().flat_map(Part::flattened)).collect();
         record
+    }
+
+    /// The bases that are not virtual, with their offsets.
+    pub fn fixed_bases(&self) -> impl DoubleEndedIterator<Item = (&Arc<Type>, usize)> {
+        self.bases.iter().filter_map(|base| match base.step {
+            Step::Offset(offset) => Some((&base.ty, offset)),
+            Step::Virtual(_) => None,
+        })
     }
 
     /// Implicit members and instances of templates are not among a class's elements.
@@ -120,13 +132,15 @@ impl Record {
                 continue;
             };
             let method = Method::read(
-                self.catalogue,
+                &self.catalogue,
                 declaration,
                 !matches!(function.flags & flag::ACCESS, flag::PRIVATE | flag::PROTECTED),
             );
-            if !self.methods.iter().any(|it| {
-                it.name == method.name && it.prototype.spelling() == method.prototype.spelling()
-            }) {
+            if !self
+                .methods
+                .iter()
+                .any(|it| it.name == method.name && it.full_name() == method.full_name())
+            {
                 self.methods.push(method);
             }
         }
@@ -138,11 +152,11 @@ impl Record {
         plain.rsplit("::").next().unwrap_or_default()
     }
 
-    pub fn constructors(&self) -> impl Iterator<Item = &Method> {
+    pub fn constructors(&self) -> impl Iterator<Item = &Arc<Method>> {
         self.methods.iter().filter(|method| method.name == self.own_name())
     }
 
-    pub fn destructor(&self) -> Option<&Method> {
+    pub fn destructor(&self) -> Option<&Arc<Method>> {
         self.methods.iter().find(|method| method.name.starts_with('~'))
     }
 
@@ -150,25 +164,25 @@ impl Record {
         method.name == self.own_name() || method.name.starts_with('~')
     }
 
-    fn base_records(&self) -> impl Iterator<Item = &'static Record> {
+    pub fn base_records(&self) -> impl Iterator<Item = Arc<Record>> {
         self.bases.iter().filter_map(|base| base.ty.record())
     }
 
     pub fn has_virtual_bases(&self) -> bool {
         self.bases.iter().any(|base| matches!(base.step, Step::Virtual(_)))
-            || self.base_records().any(Record::has_virtual_bases)
+            || self.base_records().any(|it| it.has_virtual_bases())
     }
 
     pub fn has_vtable(&self) -> bool {
         self.has_own_vtable_pointer
             || self.has_virtual_bases()
             || self.methods.iter().any(|method| method.slot.is_some())
-            || self.base_records().any(Record::has_vtable)
+            || self.base_records().any(|it| it.has_vtable())
     }
 
     pub fn has_data(&self) -> bool {
         !self.fields.is_empty()
-            || self.bases.iter().any(|base| base.ty.record().is_none_or(Record::has_data))
+            || self.bases.iter().any(|base| base.ty.record().is_none_or(|it| it.has_data()))
     }
 
     /// Its `type_info`, if the image has it.
@@ -178,6 +192,10 @@ impl Record {
 
     /// A method's code; for a constructor or destructor, that for a complete object.
     pub fn code_of(&self, method: &Method) -> Option<Address> {
+        *method.code.get_or_init(|| self.find_code(method))
+    }
+
+    fn find_code(&self, method: &Method) -> Option<Address> {
         if !self.is_special(method) {
             return self.catalogue.address_of(&method.symbol);
         }
@@ -191,35 +209,53 @@ impl Record {
         definitions.find_map(|definition| {
             let declaration = definition.info.follow(definition.info.subprogram()?.declaration)?;
             let ty = declaration.follow(declaration.subprogram()?.ty);
-            (Prototype::of(self.catalogue, ty).spelling() == spelling).then_some(())?;
+            (Prototype::of(&self.catalogue, ty).spelling() == spelling).then_some(())?;
             let symbol = definition.symbol;
             let at = ["C1E", "C2E", "C1I", "C2I", "D0E", "D1E", "D2E"]
                 .iter()
                 .filter_map(|it| symbol.find(it))
                 .min()?;
-            let variant = |digit| {
-                self.catalogue.address_of(&format!(
-                    "{}{digit}{}",
-                    &symbol[..=at],
-                    &symbol[at + 2..]
-                ))
-            };
+            let (before, after) = (&symbol[..=at], &symbol[at + 2..]);
+            let variant = |digit| self.catalogue.address_of(&format!("{before}{digit}{after}"));
             variant(1).or_else(|| variant(2).filter(|_| !self.has_virtual_bases()))
         })
     }
 }
 
+impl Part {
+    /// Itself, or the fields of a struct or union that has no name.
+    pub fn flattened(&self) -> Vec<Part> {
+        match self.field.name.is_empty() {
+            true => named_at(&self.ty, self.field.offset),
+            false => vec![self.clone()],
+        }
+    }
+}
+
+fn named_at(ty: &Type, offset: usize) -> Vec<Part> {
+    let mut parts = ty.record().map(|record| record.named.clone()).unwrap_or_default();
+    parts.iter_mut().for_each(|part| part.field.offset += offset);
+    parts
+}
+
 impl Method {
-    fn read(catalogue: &'static Catalogue, info: Info, is_public: bool) -> Method {
-        let function = info.subprogram().expect("it was read as one");
-        Method {
+    fn read(catalogue: &Arc<Catalogue>, info: Info, is_public: bool) -> Arc<Method> {
+        let (function, catalogue) =
+            (info.subprogram().expect("it was read as one"), catalogue.clone());
+        Arc::new(Method {
             name: function.name.into(),
             symbol: function.linkage_name.into(),
-            prototype: lazy(move || Prototype::of(catalogue, info.follow(function.ty))),
+            prototype: lazy(move || Prototype::of(&catalogue, info.follow(function.ty))),
             slot: function.virtual_index.map(|index| index as usize * 8),
             is_public,
             is_static: function.flags & flag::STATIC_MEMBER != 0,
             is_implicit: function.flags & flag::ARTIFICIAL != 0,
-        }
+            code: OnceLock::new(),
+        })
+    }
+
+    /// Such as `area(int) const`.
+    pub fn full_name(&self) -> String {
+        format!("{}{}", self.name, self.prototype.spelling())
     }
 }

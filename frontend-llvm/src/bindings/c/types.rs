@@ -1,6 +1,6 @@
 //! The types of C and C++, from debug info.
 
-use std::sync::OnceLock;
+use std::sync::{OnceLock, Weak};
 
 use perigord_bitcode::debug::{Node, TypeNode};
 
@@ -8,15 +8,15 @@ use super::catalogue::{Catalogue, Info, MAX_CHAIN, flag, tag};
 use super::lowering::Prototype;
 use super::members;
 use super::records::Record;
-use crate::basics::locked;
-use crate::bindings::model::{Kind, Lazy, Pointee, Scalar, Ty, lazy, leak};
+use crate::bindings::model::prelude::*;
 
 pub(crate) struct Type {
     pub name: String,
     pub size: usize,
     pub form: Form,
     /// The kind of a script's value for one of these in memory.
-    pub(super) kind: OnceLock<&'static Kind>,
+    kind: OnceLock<Link<Kind>>,
+    this: Weak<Type>,
 }
 
 pub(crate) enum Form {
@@ -24,20 +24,20 @@ pub(crate) enum Form {
     Scalar(Scalar),
     Pointer(Pointer),
     /// A length of zero stands for one that is not stated.
-    Array(&'static Type, usize),
+    Array(Arc<Type>, usize),
     Function(Lazy<Prototype>),
-    Record(Lazy<Record>),
+    Record(Lazy<Link<Record>>),
     /// libstdc++'s.
     String,
-    Vector(&'static Type),
-    /// `std::function`, with its function type.
-    Callable(&'static Type),
+    Vector(Arc<Type>),
+    /// `std::function`, with its function type, and the code that calls scripts' functions as that.
+    Callable(Arc<Type>, OnceLock<Address>),
     /// A record that is only declared, or a type that scripts have no form of.
     Opaque,
 }
 
 pub(crate) struct Pointer {
-    pub target: &'static Type,
+    pub target: Arc<Type>,
     pub is_const: bool,
     pub is_reference: bool,
     /// Whether the code that takes it can load and store through a handle.
@@ -46,57 +46,76 @@ pub(crate) struct Pointer {
 }
 
 impl Type {
-    fn new(name: impl Into<String>, size: usize, form: Form) -> &'static Type {
-        leak(Type { name: name.into(), size, form, kind: OnceLock::new() })
+    fn new(name: impl Into<String>, size: usize, form: Form) -> Arc<Type> {
+        Arc::new_cyclic(|this| Type {
+            name: name.into(),
+            size,
+            form,
+            kind: OnceLock::new(),
+            this: this.clone(),
+        })
     }
 
-    pub fn void() -> &'static Type {
-        crate::image::instance::once::<&Type>(|| Type::new("void", 0, Form::Void))
+    pub fn void() -> Arc<Type> {
+        Type::new("void", 0, Form::Void)
     }
 
-    pub fn scalar(name: &str, scalar: Scalar) -> &'static Type {
+    pub fn scalar(name: &str, scalar: Scalar) -> Arc<Type> {
         Type::new(name, scalar.size(), Form::Scalar(scalar))
     }
 
-    pub fn array(element: &'static Type, length: usize) -> &'static Type {
-        let name = format!(
-            "{}[{}]",
-            element.name,
-            if length == 0 { "".into() } else { length.to_string() }
-        );
+    pub fn array(element: Arc<Type>, length: usize) -> Arc<Type> {
+        let count = if length == 0 { "".into() } else { length.to_string() };
+        let name = format!("{}[{count}]", element.name);
         Type::new(name, element.size.saturating_mul(length), Form::Array(element, length))
     }
 
     pub fn pointer(
-        target: &'static Type,
+        target: Arc<Type>,
         is_const: bool,
         is_reference: bool,
         is_live: bool,
-    ) -> &'static Type {
+    ) -> Arc<Type> {
         let (qualifier, mark) =
             (if is_const { "const " } else { "" }, if is_reference { '&' } else { '*' });
         let name = format!("{qualifier}{} {mark}", target.name);
-        let pointer_name = format!("{} *", target.name);
+        let own = target.clone();
         let pointee = lazy(move || {
-            let is_object =
-                matches!(target.form, Form::Record(_) | Form::Function(_) | Form::Opaque);
-            let ty = Some(target as Ty).filter(|_| !matches!(target.form, Form::Void));
-            Pointee::new(pointer_name, ty, is_object.then(|| members::instances(target)), is_const)
+            let is_object = matches!(own.form, Form::Record(_) | Form::Function(_) | Form::Opaque);
+            let ty = (!matches!(own.form, Form::Void)).then(|| own.shared());
+            let byte = || Type::scalar("unsigned char", Scalar::int(1, false)).shared();
+            let (element, object) =
+                (ty.clone().unwrap_or_else(byte), is_object.then(|| own.instances()));
+            Pointee::new(format!("{} *", own.name), ty, element, object, is_const)
         });
-        Type::new(
-            name,
-            8,
-            Form::Pointer(Pointer { target, is_const, is_reference, is_live, pointee }),
-        )
+        let pointer = Pointer { target, is_const, is_reference, is_live, pointee };
+        Type::new(name, 8, Form::Pointer(pointer))
     }
 
     /// No node stands for `void`.
-    pub fn of(catalogue: &'static Catalogue, info: Option<Info>) -> &'static Type {
+    pub fn of(catalogue: &Arc<Catalogue>, info: Option<Info>) -> Arc<Type> {
         Reader { catalogue, depth: 0 }.read(info, "")
     }
 
-    pub fn record(&self) -> Option<&Record> {
-        if let Form::Record(record) = &self.form { Some(record) } else { None }
+    pub fn record(&self) -> Option<Arc<Record>> {
+        if let Form::Record(record) = &self.form { Some(record.get()) } else { None }
+    }
+
+    pub fn this(&self) -> Arc<Type> {
+        self.this.upgrade().expect("it is in use")
+    }
+
+    /// The same type, for the model.
+    pub fn shared(&self) -> Ty {
+        Ty(self.this())
+    }
+
+    pub fn instances(&self) -> Arc<Kind> {
+        let make = || {
+            let ty = self.this();
+            Link::to(Kind::new(self.name.clone(), move || members::instance_table(&ty)))
+        };
+        self.kind.get_or_init(make).get()
     }
 
     pub fn is_char(&self) -> bool {
@@ -119,14 +138,14 @@ pub(crate) fn is_const(mut info: Option<Info>) -> bool {
 }
 
 #[derive(Clone, Copy)]
-struct Reader {
-    catalogue: &'static Catalogue,
+struct Reader<'a> {
+    catalogue: &'a Arc<Catalogue>,
     depth: usize,
 }
 
-impl Reader {
+impl Reader<'_> {
     /// `alias` names the type if it has no name of its own.
-    fn read(self, info: Option<Info>, alias: &str) -> &'static Type {
+    fn read(self, info: Option<Info>, alias: &str) -> Arc<Type> {
         let Some(info) = info else { return Type::void() };
         let inner = Reader { depth: self.depth + 1, ..self };
         match info.node() {
@@ -137,12 +156,9 @@ impl Reader {
                 basic(&name, size_bits as usize / 8, encoding)
             }
             Node::SubroutineType { .. } => {
-                let catalogue = self.catalogue;
-                Type::new(
-                    "function",
-                    0,
-                    Form::Function(lazy(move || Prototype::of(catalogue, Some(info)))),
-                )
+                let catalogue = self.catalogue.clone();
+                let prototype = lazy(move || Prototype::of(&catalogue, Some(info)));
+                Type::new("function", 0, Form::Function(prototype))
             }
             Node::DerivedType(ty) => {
                 let base = info.follow(ty.base);
@@ -167,7 +183,7 @@ impl Reader {
         }
     }
 
-    fn composite(self, info: Info, ty: &TypeNode, alias: &str) -> &'static Type {
+    fn composite(self, info: Info, ty: &TypeNode, alias: &str) -> Arc<Type> {
         const VECTOR: u32 = 1 << 11;
         let size = ty.size_bits as usize / 8;
         let name = if ty.name.is_empty() { alias.to_owned() } else { info.qualified_name(ty) };
@@ -194,11 +210,11 @@ impl Reader {
     }
 
     /// A record is one type however many modules describe it.
-    fn record(self, info: Info, ty: &TypeNode, name: String, size: usize) -> &'static Type {
+    fn record(self, info: Info, ty: &TypeNode, name: String, size: usize) -> Arc<Type> {
         let is_named = !name.is_empty() && info.path(ty.scope).is_some();
         let key = (name.clone(), size);
         if let Some(known) = locked(&self.catalogue.records).get(&key).filter(|_| is_named) {
-            return known;
+            return known.get();
         }
         let first_argument = || match info.list(ty.template_parameters).first().copied().flatten() {
             Some(parameter) if let Node::TemplateParameter { ty, .. } = parameter.node() => {
@@ -206,7 +222,7 @@ impl Reader {
             }
             _ => None,
         };
-        let catalogue = self.catalogue;
+        let catalogue = self.catalogue.clone();
         let made = if name
             .starts_with("std::basic_string<char, std::char_traits<char>, std::allocator<")
         {
@@ -220,18 +236,22 @@ impl Reader {
         } else if name.starts_with("std::function<")
             && let Some(function) = first_argument()
         {
-            Type::new(name, 32, Form::Callable(function))
+            Type::new(name, 32, Form::Callable(function, OnceLock::new()))
         } else if ty.flags & flag::FORWARD_DECLARATION != 0 {
             Type::new(name, 0, Form::Opaque)
         } else {
             let shown = if name.is_empty() { "an unnamed record".into() } else { name.clone() };
-            Type::new(shown, size, Form::Record(lazy(move || Record::read(catalogue, info, name))))
+            let record = lazy(move || Link::to(Arc::new(Record::read(&catalogue, info, name))));
+            Type::new(shown, size, Form::Record(record))
         };
-        if is_named { locked(&catalogue.records).entry(key).or_insert(made) } else { made }
+        if is_named {
+            locked(&self.catalogue.records).insert(key, Link::to(made.clone()));
+        }
+        made
     }
 }
 
-fn basic(name: &str, size: usize, encoding: u32) -> &'static Type {
+fn basic(name: &str, size: usize, encoding: u32) -> Arc<Type> {
     const BOOLEAN: u32 = 2;
     const FLOAT: u32 = 4;
     const SIGNED: [u32; 2] = [5, 6];

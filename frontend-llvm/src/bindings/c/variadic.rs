@@ -1,26 +1,30 @@
 //! Types the arguments that a script gives for `...`.
 
-use perigord_engine::{Value, interop};
+use perigord_engine::trace_fields;
 
 use super::lowering;
 use super::types::Type;
-use crate::bindings::model::{Plan, Scalar, values};
+use crate::bindings::model::prelude::*;
+
+struct Types([Arc<Type>; 6]);
+
+trace_fields!(Types, []);
 
 /// A whole number fills its register, so that it serves as an `int` or a `long`. It is a `double`
 /// where the last named argument is a `printf` format that says so.
-pub(super) fn append_arguments(plan: &mut Plan, arguments: &[Value]) {
-    let types = crate::image::instance::once(|| {
-        [
+pub(super) fn append_arguments(thread: &Thread, plan: &mut Plan, arguments: &[Value]) {
+    let Types(types) = thread.state_with(|| {
+        Types([
             Type::scalar("long", Scalar::int(8, true)),
             Type::scalar("unsigned long", Scalar::int(8, false)),
             Type::scalar("double", Scalar::Double),
             Type::scalar("bool", Scalar::Bool),
             Type::pointer(Type::scalar("char", Scalar::int(1, true)), true, false, false),
             Type::pointer(Type::void(), false, false, false),
-        ]
+        ])
     });
     let (named, rest) = arguments.split_at(plan.arguments.len());
-    let format = named.last().and_then(|&last| values::text_of(last));
+    let format = named.last().and_then(|&last| values::rough_text(last));
     let doubles = format.and_then(|it| doubles_of(&it)).filter(|it| it.len() == rest.len());
     for (index, &value) in rest.iter().enumerate() {
         let may_be_whole = doubles.as_ref().is_none_or(|doubles| !doubles[index]);
@@ -31,7 +35,7 @@ pub(super) fn append_arguments(plan: &mut Plan, arguments: &[Value]) {
             value.as_bool().is_some(),
             values::is_text(value),
         ];
-        let ty = types[fits.iter().position(|&fits| fits).unwrap_or(fits.len())];
+        let ty = &types[fits.iter().position(|&fits| fits).unwrap_or(fits.len())];
         lowering::push_argument(plan, ty).expect("each of these has a register");
     }
 }

@@ -6,29 +6,26 @@
 
 use std::mem::offset_of;
 
-use perigord_engine::interop::{self, Adapter, Guard, Message};
+use perigord_engine::interop::{Adapter, Guard, Message};
 use perigord_engine::{Access, Builder, Effects, Function, Gc, HeapType, Label, Machine, Operand};
-use perigord_engine::{Reg, Region, Thread, Type, Value, Width, layout};
+use perigord_engine::{Reg, Region, Type, Width, layout};
 
-use super::boxing::{built, follow, load, require, store};
-use super::{
-    Address, Field, Member, Native, Overloads, Rest, Routine, Simple, Source, Step, Target,
-};
-use super::{Scalar, calls};
+use super::boxing::{assemble, built, follow, load, require, store};
+use super::prelude::*;
 use crate::runtime::side_stack;
 
-/// The one field of a [`Native`] that changes.
+/// The fields of a [`Native`] that change.
 const LIVE: Region = Region::new(40);
 
-enum Action {
+enum Action<'a> {
     Call {
-        routine: &'static Routine,
+        routine: &'a Arc<Routine>,
         is_strict: bool,
     },
-    Read(Field, Scalar),
+    Read(&'a Field, Scalar),
     /// A read that is right only while the list at this address is empty.
     ReadStored(usize, Scalar, Address),
-    Write(Field, Scalar),
+    Write(&'a Field, Scalar),
     ReadElement(Scalar),
     WriteElement(Scalar),
     /// The same answer every time.
@@ -41,7 +38,7 @@ pub(super) fn for_message(
     message: &Message,
     args: &[Value],
 ) -> Option<Adapter> {
-    let (action, path) = choose(this, thread, message, args)?;
+    let (action, path) = choose(&this, thread, message, args)?;
     let name = match (&action, message) {
         (Action::Call { routine, .. }, _) => format!("adapter for {}", routine.title),
         (_, Message::ReadMember(name) | Message::WriteMember(name)) => {
@@ -54,7 +51,7 @@ pub(super) fn for_message(
     let defined = function.define(|b| {
         b.hide_from_traces();
         let general = b.new_block();
-        let result = Writer { b, general, samples: args }.write(&action, &path);
+        let result = Writer { thread, b, general, this, samples: args }.write(&action, &path);
         is_complete = result.is_some();
         b.ret(&[result.unwrap_or(b.operand(0)).into()]);
 
@@ -66,25 +63,27 @@ pub(super) fn for_message(
         b.ret(&[result.into()]);
     });
     defined.expect("an adapter is well formed");
-    is_complete.then(|| Adapter::new(function, Guard::Word { offset: offset_of!(Native, kind) }))
+    is_complete.then(|| Adapter::new(function, Guard::Word { offset: offset_of!(Native, key) }))
 }
 
-fn choose(
-    this: Gc<Native>,
+fn choose<'a>(
+    this: &'a Gc<Native>,
     thread: &Thread,
     message: &Message,
     args: &[Value],
-) -> Option<(Action, Vec<Step>)> {
-    let table = &this.kind().table;
-    let scalar =
-        |ty: super::Ty| if let Simple::Scalar(scalar) = ty.simple()? { Some(scalar) } else { None };
-    let call = |overloads: &Overloads| match overloads.best(thread, args)[..] {
-        [ref only] if only.cost == Some(0) || only.is_alone && only.cost.is_some() => {
-            Some(Action::Call { routine: only.routine, is_strict: !only.is_alone })
-        }
-        _ => None,
+) -> Option<(Action<'a>, Vec<Step>)> {
+    let (table, is_temporary) =
+        (&this.kind().table, temporaries::read_only_origin((*this).into()).is_some());
+    let call = |overloads: &'a Overloads| {
+        let [only] = &overloads.best(thread, args)[..] else { return None };
+        let is_alone = only.is_alone && overloads.rivals(only, args.len()).next().is_none();
+        let is_sure = only.cost == Some(0) || is_alone && only.cost.is_some();
+        let call = Action::Call { routine: only.routine, is_strict: !is_alone };
+        (is_sure && !(is_temporary && only.candidate.mutates)).then_some(call)
     };
+    let element = || table.element.as_ref()?.scalar();
     let name = match message {
+        Message::WriteMember(_) | Message::WriteElement if is_temporary => return None,
         Message::ReadMember(name) | Message::WriteMember(name) | Message::InvokeMember(name) => {
             name
         }
@@ -94,38 +93,38 @@ fn choose(
         }
         Message::Instantiate => return Some((call(&table.constructors)?, Vec::new())),
         Message::ReadElement => {
-            return Some((Action::ReadElement(scalar(table.element?)?), Vec::new()));
+            return Some((Action::ReadElement(element()?), Vec::new()));
         }
         Message::WriteElement => {
-            return Some((Action::WriteElement(scalar(table.element?)?), Vec::new()));
+            return Some((Action::WriteElement(element()?), Vec::new()));
         }
         _ => return None,
     };
     let [found] = <[_; 1]>::try_from(this.kind().find(name)).ok()?;
-    let accessor = |candidate: &'static super::Candidate| {
+    let accessor = |candidate: &'a Candidate| {
         Some(Action::Call { routine: candidate.routine.as_ref().ok()?, is_strict: false })
     };
     let action = match (message, found.member) {
         (Message::InvokeMember(_), Member::Methods(all) | Member::Functions(all)) => call(all)?,
         (Message::ReadMember(_), Member::Property { get, stored: Some(offset), .. })
             if let Ok(getter) = &*get.routine
-                && let Some(scalar) = scalar(getter.plan.result)
-                && let Some(list) = getter.customs.and_then(|customs| (customs.frame_list)()) =>
+                && let Some(scalar) = getter.plan.result.scalar()
+                && let Some(list) = getter.hooks.and_then(|hooks| (hooks.frame_list)()) =>
         {
             Action::ReadStored(*offset, scalar, list)
         }
         (Message::ReadMember(_), Member::Property { get, .. }) => accessor(get)?,
-        (Message::WriteMember(_), Member::Property { set, .. }) => accessor((*set)?)?,
+        (Message::WriteMember(_), Member::Property { set, .. }) => accessor(set.as_ref()?)?,
         (Message::ReadMember(_), Member::Field(field)) if field.bits.is_none() => {
-            Action::Read(*field, scalar(field.ty)?)
+            Action::Read(field, field.ty.scalar()?)
         }
         (Message::WriteMember(_), Member::Field(field))
             if field.bits.is_none() && field.is_writable =>
         {
-            Action::Write(*field, scalar(field.ty)?)
+            Action::Write(field, field.ty.scalar()?)
         }
         (Message::ReadMember(_), Member::Functions(_) | Member::Constant(_)) => Action::Give(
-            calls::describing(|thread| interop::read_member(thread, this.into(), name)).ok()?,
+            errors::describing(|thread| interop::read_member(thread, (*this).into(), name)).ok()?,
         ),
         _ => return None,
     };
@@ -133,9 +132,11 @@ fn choose(
 }
 
 struct Writer<'a> {
+    thread: &'a Thread,
     b: &'a mut Builder,
     general: Label,
-    /// The arguments with which the site was first run.
+    /// The receiver and the arguments with which the site was first run.
+    this: Gc<Native>,
     samples: &'a [Value],
 }
 
@@ -204,7 +205,12 @@ impl Writer<'_> {
         })
     }
 
-    fn field(&mut self, field: Field, scalar: Scalar, path: &[Step]) -> Option<(Reg<i64>, Access)> {
+    fn field(
+        &mut self,
+        field: &Field,
+        scalar: Scalar,
+        path: &[Step],
+    ) -> Option<(Reg<i64>, Access)> {
         match field.is_global {
             true => Some((self.b.constant(field.offset as i64), scalar.access(0)?)),
             false => Some((self.address(self.b.operand(0), path), scalar.access(field.offset)?)),
@@ -221,34 +227,48 @@ impl Writer<'_> {
         (base, index)
     }
 
-    fn argument(&mut self, index: usize, simple: Simple, is_strict: bool) -> Option<Operand> {
-        let value = self.b.operand(1 + index);
-        let wanted = match simple {
-            Simple::Scalar(scalar) => {
+    fn argument(
+        &mut self,
+        routine: &Routine,
+        path: &[Step],
+        index: usize,
+        is_strict: bool,
+    ) -> Option<Operand> {
+        let (value, argument) = (self.b.operand(1 + index), &routine.plan.arguments[index]);
+        let (wanted, may_own) = match argument.ty.shape() {
+            Shape::Scalar(scalar) => {
                 return Some(scalar.unbox(self.b, value, is_strict, self.general));
             }
-            Simple::Object(wanted) => wanted,
-            Simple::Void => return None,
+            Shape::Pointer { object, may_own } if !argument.is_consumed => (object?, may_own),
+            _ => return None,
         };
-        let kind = self.samples[index].cast::<Native>()?.kind();
+        let sample = self.samples[index].cast::<Native>().filter(|it| it.origin.get().is_none())?;
         let is_cell = self.b.is_cell(value);
         require(self.b, is_cell, self.general);
         let header =
             load(self.b, Access::new(Width::I64, Region::HEADER, 0), value, None).typed::<i64>();
         let is_native = self.b.eq(header, Native::class().address() as i64);
         require(self.b, is_native, self.general);
-        let actual = self.word_of(value, Region::FIXED, offset_of!(Native, kind));
-        let is_same = self.b.eq(actual, std::ptr::from_ref(kind) as i64);
+        let actual = self.word_of(value, Region::FIXED, offset_of!(Native, key));
+        let is_same = self.b.eq(actual, sample.key.get() as i64);
         require(self.b, is_same, self.general);
-        Some(self.address(value, &kind.path_to(wanted)?).into())
+        let passing = || {
+            routine.passing(
+                index,
+                routine.code(walk(self.this.address, path)),
+                routine.plan.cells.len(),
+                0,
+            )
+        };
+        if may_own && passing().may_keep(self.thread, 0, Subject::Ownership) {
+            let is_exclusive = self.word_of(value, LIVE, offset_of!(Native, is_exclusive));
+            let is_handed_over = self.b.eq(is_exclusive, 0);
+            require(self.b, is_handed_over, self.general);
+        }
+        Some(self.address(value, &sample.kind().path_to(&wanted)?).into())
     }
 
-    fn call(
-        &mut self,
-        routine: &'static Routine,
-        is_strict: bool,
-        path: &[Step],
-    ) -> Option<Reg<Value>> {
+    fn call(&mut self, routine: &Routine, is_strict: bool, path: &[Step]) -> Option<Reg<Value>> {
         let plan = &routine.plan;
         if !matches!(routine.rest, Rest::None) {
             return None;
@@ -262,12 +282,7 @@ impl Writer<'_> {
         let mut cells = Vec::new();
         for &(source, _) in &plan.cells {
             cells.push(match source {
-                Source::Piece(index, _) => {
-                    let argument = plan.arguments[index];
-                    let is_borrowed =
-                        |it: &Simple| !argument.is_consumed || matches!(it, Simple::Scalar(_));
-                    self.argument(index, argument.ty.simple().filter(is_borrowed)?, is_strict)?
-                }
+                Source::Piece(index, _) => self.argument(routine, path, index, is_strict)?,
                 Source::Receiver => receiver?.into(),
                 Source::ReceiverPiece(piece) => {
                     load(self.b, piece.scalar()?.access(piece.offset)?, receiver?, None)
@@ -285,20 +300,18 @@ impl Writer<'_> {
             Target::Through(offsets) => follow(self.b, receiver?, offsets),
         };
         let results = self.call_and_recover(routine, code, &cells);
-        if let (Some(customs), Some(error)) =
-            (routine.customs, results.get(plan.result_pieces.len()))
-        {
+        if let (Some(hooks), Some(error)) = (routine.hooks, results.get(plan.result_pieces.len())) {
             let error = error.typed::<i64>();
             let has_thrown = self.b.ne(error, 0);
             self.b.if_then(has_thrown, |b| {
-                built(b.builtin("throw", Effects::ANY, (error,), |thread, (error,)| {
-                    let unwind = (customs.throw)(thread, Address(error as usize));
+                built(b.builtin("throw", Effects::ANY, (error,), move |thread, (error,)| {
+                    let unwind = (hooks.throw)(thread, Address(error as usize));
                     calls::throw_held(thread).and(Err::<(), _>(unwind))
                 }));
             });
         }
         let result = self.result(routine, &results[..plan.result_pieces.len()]);
-        if routine.customs.is_some() {
+        if routine.hooks.is_some() {
             let holding = self.b.thread_word(*calls::HOLDING);
             let is_holding = self.b.ne(holding, 0);
             self.b.if_then(is_holding, |b| {
@@ -317,7 +330,7 @@ impl Writer<'_> {
     ) -> Vec<Operand> {
         let b = &mut *self.b;
         let word = Access::new(Width::I64, Region::NATIVE, 0);
-        let list = routine.customs.and_then(|customs| (customs.frame_list)());
+        let list = routine.hooks.and_then(|hooks| (hooks.frame_list)());
         let list = list.map(|list| b.constant(list.0 as i64));
         let head = list.map(|list| (list, load(b, word, list, None)));
         let top = b.thread_word(*side_stack::TOP);
@@ -343,34 +356,15 @@ impl Writer<'_> {
         results
     }
 
-    fn result(&mut self, routine: &'static Routine, cells: &[Operand]) -> Reg<Value> {
-        let (b, plan) = (&mut *self.b, &routine.plan);
-        match (plan.result.simple(), cells) {
-            (Some(Simple::Void), _) => return b.constant(Value::UNDEFINED),
-            (Some(Simple::Scalar(scalar)), &[cell]) => return scalar.boxed(b, cell),
+    fn result(&mut self, routine: &Routine, cells: &[Operand]) -> Reg<Value> {
+        let (b, ty) = (&mut *self.b, routine.plan.result.clone());
+        match (ty.shape(), cells) {
+            (Shape::Void, _) => return b.constant(Value::UNDEFINED),
+            (Shape::Scalar(scalar), &[cell]) => return scalar.boxed(b, cell),
             _ => {}
         }
-        let stored = b.builtin_cells(
-            "store result",
-            Effects::ANY,
-            cells,
-            &[Type::I64],
-            |_, cells, stored| {
-                let at =
-                    Address::allocate(plan.result.size().next_multiple_of(8), plan.result.align());
-                plan.result_pieces
-                    .iter()
-                    .zip(cells)
-                    .for_each(|(piece, &cell)| piece.write(at, cell));
-                stored[0] = at.cell();
-                Ok(())
-            },
-        );
-        built(b.builtin(
-            "take result",
-            Effects::ANY,
-            (stored[0].typed::<i64>(),),
-            |thread, (at,)| plan.result.take(thread, Address(at as usize)),
-        ))
+        let at = assemble(b, ty.clone(), routine.plan.result_pieces.clone(), cells);
+        let take = move |thread: &Thread, (at,): (i64,)| ty.take(thread, Address(at as usize));
+        built(b.builtin("take result", Effects::ANY, (at,), take))
     }
 }

@@ -1,21 +1,18 @@
 //! The tree of a callback: it converts the arguments, sends a message, and converts the result.
 
-use std::sync::Arc;
-
 use perigord_engine::interop::Message;
-use perigord_engine::{Access, Builder, Effects, Machine, Operand, Reg, Region};
-use perigord_engine::{Thread, Type, Value, Width};
-use perigord_native::abi::Signature;
+use perigord_engine::{Access, Builder, Effects, Machine, Operand, Reg, Region, Width};
 
-use super::boxing::{built, load};
-use super::{Address, Customs, Outcome, Plan, Scope, Simple, Source, calls};
+use self::abi::Signature;
+use super::boxing::{assemble, built, load};
+use super::prelude::*;
 use crate::basics::shape::slot_types;
 
 pub(super) struct Answering {
     pub title: String,
     pub plan: Plan,
     pub message: Message,
-    pub customs: Option<&'static Customs>,
+    pub hooks: Option<&'static CallHooks>,
 }
 
 impl Answering {
@@ -27,18 +24,18 @@ impl Answering {
         let cells: Vec<_> = (0..count).map(|index| b.parameter(index)).collect();
         let place = Access::new(Width::Value, Region::NATIVE, 0);
         let target = load(b, place, b.parameter(count), None).typed();
-        let handler = self.customs.map(|customs| (customs, b.new_block()));
+        let handler = self.hooks.map(|hooks| (hooks, b.new_block()));
         b.set_handler(handler.map(|it| it.1));
         let operands = self.arguments(b, &cells, target);
         let result = b.site(self.message.clone(), &operands);
         self.give(b, signature, &cells, result);
 
-        let Some((customs, handler)) = handler else { return };
+        let Some((hooks, handler)) = handler else { return };
         b.set_handler(None);
         b.switch_to(handler);
         let cells = [&cells[..], &[b.parameter(count + 1)]].concat();
         let intercept = move |thread: &Thread, cells: &[u64], results: &mut [u64]| {
-            self.intercept(thread, customs, cells, cells[count] != 0, results)
+            self.intercept(thread, hooks, cells, cells[count] != 0, results)
         };
         let types = slot_types(&signature.results);
         let results = b.builtin_cells("intercept", Effects::ANY, &cells, &types, intercept);
@@ -49,7 +46,7 @@ impl Answering {
     fn intercept(
         &self,
         thread: &Thread,
-        customs: &Customs,
+        hooks: &CallHooks,
         cells: &[u64],
         is_forwarded: bool,
         results: &mut [u64],
@@ -57,12 +54,12 @@ impl Answering {
         let thrown = thread.catch_value()?;
         results.fill(0);
         if let Some(slot) = results.get_mut(self.plan.result_pieces.len())
-            && let Some(error) = (customs.wrap)(thread, thrown)?
+            && let Some(error) = (hooks.wrap)(thread, thrown)?
         {
             *slot = error.cell();
             return Ok(());
         }
-        match (!is_forwarded).then(|| (customs.frames_to_finish)(thread)).flatten() {
+        match (!is_forwarded).then(|| (hooks.frames_to_finish)(thread)).flatten() {
             Some(frames) if self.plan.give_blank(thread, cells, results) => {
                 calls::hold(thread, thrown, frames);
                 Ok(())
@@ -74,69 +71,19 @@ impl Answering {
     fn arguments(&self, b: &mut Builder, cells: &[Operand], target: Reg<Value>) -> Vec<Reg<Value>> {
         let mut operands = vec![target];
         for (index, argument) in self.plan.arguments.iter().enumerate() {
-            let is_own = |source| matches!(source, Source::Piece(of, _) | Source::Argument(of) if of == index);
-            let own = self.plan.cells.iter().zip(cells).filter(|(cell, _)| is_own(cell.0));
-            let (sources, own): (Vec<_>, Vec<_>) =
-                own.map(|(cell, &operand)| (cell.0, operand)).unzip();
-            operands.push(match (argument.ty.simple(), &sources[..]) {
-                (Some(Simple::Scalar(scalar)), [Source::Piece(..)]) => scalar.boxed(b, own[0]),
-                (Some(Simple::Scalar(scalar)), [Source::Argument(_)]) => {
+            let own =
+                self.plan.cells.iter().zip(cells).filter(|it| it.0.0.argument() == Some(index));
+            let (sources, own): (Vec<_>, Vec<_>) = own.map(|(cell, &it)| (cell.0, it)).unzip();
+            operands.push(match (argument.ty.scalar(), &sources[..]) {
+                (Some(scalar), [Source::Piece(..)]) => scalar.boxed(b, own[0]),
+                (Some(scalar), [Source::Argument(_)]) => {
                     let cell = load(b, scalar.access(0).expect("zero is in range"), own[0], None);
                     scalar.boxed(b, cell)
                 }
-                _ => self.general_argument(b, index, sources, &own),
+                _ => general_argument(b, argument.clone(), &sources, &own),
             });
         }
         operands
-    }
-
-    fn general_argument(
-        &self,
-        b: &mut Builder,
-        index: usize,
-        sources: Vec<Source>,
-        cells: &[Operand],
-    ) -> Reg<Value> {
-        let super::Argument { ty, is_consumed } = self.plan.arguments[index];
-        let is_in_place = matches!(sources[..], [Source::Argument(_)]);
-        let at = if is_in_place {
-            cells[0]
-        } else {
-            b.builtin_cells(
-                "store argument",
-                Effects::ANY,
-                cells,
-                &[Type::I64],
-                move |_, cells, stored| {
-                    let at = Address::allocate(ty.size().next_multiple_of(8), ty.align());
-                    for (source, &cell) in sources.iter().zip(cells) {
-                        if let Source::Piece(_, piece) = source {
-                            piece.write(at, cell);
-                        }
-                    }
-                    stored[0] = at.cell();
-                    Ok(())
-                },
-            )[0]
-        };
-        built(b.builtin(
-            "load argument",
-            Effects::ANY,
-            (at.typed::<i64>(),),
-            move |thread, (at,)| {
-                let at = Address(at as usize);
-                let value = ty.load(thread, at);
-                let destroyed = if is_consumed {
-                    calls::cleaning_up(thread, || ty.destroy(thread, at))
-                } else {
-                    Ok(())
-                };
-                if !is_in_place {
-                    at.free();
-                }
-                destroyed.and(value)
-            },
-        ))
     }
 
     fn give(
@@ -150,9 +97,9 @@ impl Answering {
         // A function that may throw gives no error after its results.
         let no_error = b.constant(0i64).untyped();
         let error = &[no_error][..signature.results.len() - plan.result_pieces.len()];
-        match plan.result.simple() {
-            Some(Simple::Void) => b.ret(error),
-            Some(Simple::Scalar(scalar)) if plan.result_pieces.len() == 1 => {
+        match plan.result.shape() {
+            Shape::Void => b.ret(error),
+            Shape::Scalar(scalar) if plan.result_pieces.len() == 1 => {
                 let cell = scalar.unbox(b, result, false, general);
                 b.ret(&[&[cell], error].concat());
             }
@@ -160,47 +107,58 @@ impl Answering {
         }
 
         b.switch_to(general);
-        let in_place =
-            plan.cells.iter().position(|cell| cell.0 == Source::Result).map(|index| cells[index]);
-        let operands = (result, in_place.unwrap_or(no_error).typed::<i64>());
+        let in_place = plan.position(Source::Result).map(|index| cells[index]);
         let (this, pieces) = (self.clone(), plan.result_pieces.clone());
-        let at = built(b.builtin(
-            "store result",
-            Effects::ANY,
-            operands,
-            move |thread, (result, place)| {
-                let (ty, size) = (this.plan.result, this.plan.result.size());
-                let at = if place == 0 {
-                    Address::allocate(size.next_multiple_of(8), ty.align())
-                } else {
-                    Address(place as usize)
-                };
-                at.zero(size);
-                let stored = Scope::lasting(thread, |scope| ty.store(scope, result, at));
-                stored.map_err(|unwind| {
-                    if place == 0 {
-                        at.free();
-                    }
-                    calls::explained(thread, unwind, &format!("the result of {}", this.title))
-                })?;
-                Ok(at.0 as i64)
-            },
-        ));
-        let types = slot_types(&signature.results[..plan.result_pieces.len()]);
-        let results = b.builtin_cells(
-            "load result",
-            Effects::ANY,
-            &[at.into()],
-            &types,
-            move |_, at, results| {
-                let at = Address(at[0] as usize);
-                pieces.iter().zip(results).for_each(|(piece, cell)| *cell = piece.read(at));
-                if in_place.is_none() {
+        let store = move |thread: &Thread, (result, place): (Value, i64)| {
+            let ty = &this.plan.result;
+            let at = if place == 0 { ty.allocate() } else { Address(place as usize) };
+            at.zero(ty.size());
+            let stored = Scope::lasting(thread, |scope| ty.store(scope, result, at));
+            stored.map(|()| at.0 as i64).map_err(|unwind| {
+                if place == 0 {
                     at.free();
                 }
-                Ok(())
-            },
-        );
+                errors::explained(thread, unwind, &format!("the result of {}", this.title))
+            })
+        };
+        let operands = (result, in_place.unwrap_or(no_error).typed::<i64>());
+        let at = built(b.builtin("store result", Effects::ANY, operands, store));
+        let read = move |_: &Thread, at: &[u64], results: &mut [u64]| {
+            let at = Address(at[0] as usize);
+            pieces.iter().zip(results).for_each(|(piece, cell)| *cell = piece.read(at));
+            if in_place.is_none() {
+                at.free();
+            }
+            Ok(())
+        };
+        let types = slot_types(&signature.results[..plan.result_pieces.len()]);
+        let results = b.builtin_cells("load result", Effects::ANY, &[at.into()], &types, read);
         b.ret(&[&results, error].concat());
     }
+}
+
+fn general_argument(
+    b: &mut Builder,
+    argument: Argument,
+    sources: &[Source],
+    cells: &[Operand],
+) -> Reg<Value> {
+    let (Argument { ty, is_consumed }, is_in_place) =
+        (argument, matches!(sources, [Source::Argument(_)]));
+    let piece = |source: &Source| {
+        if let Source::Piece(_, piece) = *source { piece } else { Piece::integer(0, 0) }
+    };
+    let at = match is_in_place {
+        true => cells[0].typed(),
+        false => assemble(b, ty.clone(), sources.iter().map(piece).collect(), cells),
+    };
+    let convert = move |thread: &Thread, (at,): (i64,)| {
+        let at = Address(at as usize);
+        let value = if is_consumed { ty.consume(thread, at) } else { ty.load(thread, at) };
+        if !is_in_place {
+            at.free();
+        }
+        value
+    };
+    built(b.builtin("load argument", Effects::ANY, (at,), convert))
 }

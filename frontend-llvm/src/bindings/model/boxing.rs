@@ -1,11 +1,10 @@
 //! Steps that convert booleans and numbers between a tree's values and native cells.
 #![allow(unsafe_code)]
 
-use perigord_engine::interop;
 use perigord_engine::{Access, Builder, Effects, Label, Machine, Operand, Reg, Region, Step, Type};
-use perigord_engine::{Unary, Value, Width};
+use perigord_engine::{Unary, Width};
 
-use super::Scalar;
+use super::prelude::*;
 
 /// The result of a step on a builder, which cannot stop.
 pub(super) fn built<T>(step: Step<T>) -> T {
@@ -134,7 +133,18 @@ fn box_word(b: &mut Builder, word: Reg<i64>, signed: bool) -> Reg<Value> {
     }))
 }
 
-/// Reads native memory, which is trusted as an [`Address`](super::Address) is.
+/// Writes the cells of a value's pieces to [allocated](Ty::allocate) memory, and gives its address.
+pub(super) fn assemble(b: &mut Builder, ty: Ty, pieces: Vec<Piece>, cells: &[Operand]) -> Reg<i64> {
+    let write = move |_: &Thread, cells: &[u64], address: &mut [u64]| {
+        let at = ty.allocate();
+        pieces.iter().zip(cells).for_each(|(piece, &cell)| piece.write(at, cell));
+        address[0] = at.cell();
+        Ok(())
+    };
+    b.builtin_cells("store value", Effects::ANY, cells, &[Type::I64], write)[0].typed()
+}
+
+/// Reads native memory, which is trusted as an [`Address`] is.
 pub(super) fn load(
     b: &mut Builder,
     access: Access,
@@ -156,7 +166,7 @@ pub(super) fn store(
     unsafe { b.store(access, base.into(), index, cell) }
 }
 
-/// The tree's form of [`Address::follow`](super::Address::follow).
+/// The tree's form of [`Address::follow`].
 pub(super) fn follow(b: &mut Builder, start: Reg<i64>, offsets: &[usize]) -> Reg<i64> {
     offsets.iter().fold(start, |address, &offset| {
         load(b, Access::new(Width::I64, Region::NATIVE, offset as i32), address, None).typed()

@@ -9,11 +9,10 @@
 use std::cell::RefCell;
 use std::collections::{HashMap, VecDeque};
 
-use perigord_engine::{Thread, Trace, Tracer, Value};
+use perigord_engine::{Trace, Tracer};
 use perigord_native::stack;
 
-use super::{Address, Outcome, Scope, loans};
-use crate::bindings::c::types::Type;
+use super::prelude::*;
 
 pub(crate) use crate::runtime::scripts::is_handle;
 
@@ -26,11 +25,14 @@ const QUARANTINE: usize = 1024;
 /// What an entry takes outside the heap.
 const ENTRY_BYTES: usize = 96;
 
+/// The number by which the polyglot API knows a C type.
+pub(crate) type Layout = usize;
+
 #[derive(Clone, Copy)]
 pub(crate) struct Entry {
     pub value: Value,
     /// The C type that loads and stores through the pointer take the value for.
-    pub ty: Option<&'static Type>,
+    pub ty: Option<Layout>,
     /// Whether `create_handle` gave it out. Then it lasts until it is released, wherever it is put.
     pub is_explicit: bool,
     references: u32,
@@ -39,7 +41,7 @@ pub(crate) struct Entry {
 #[derive(Default)]
 struct Table {
     entries: Vec<Option<Entry>>,
-    indices: HashMap<(u64, usize, bool), usize>,
+    indices: HashMap<(u64, Option<Layout>, bool), usize>,
     free: VecDeque<usize>,
 }
 
@@ -47,13 +49,12 @@ struct Table {
 struct Handles(RefCell<Table>);
 
 impl Entry {
-    fn new(value: Value, ty: Option<&'static Type>) -> Entry {
+    fn new(value: Value, ty: Option<Layout>) -> Entry {
         Entry { value, ty, is_explicit: false, references: 0 }
     }
 
-    fn key(&self) -> (u64, usize, bool) {
-        let ty = self.ty.map_or(0, |ty| std::ptr::from_ref(ty).addr());
-        (self.value.to_bits(), ty, self.is_explicit)
+    fn key(&self) -> (u64, Option<Layout>, bool) {
+        (self.value.to_bits(), self.ty, self.is_explicit)
     }
 }
 
@@ -104,7 +105,7 @@ fn enter(thread: &Thread, entry: Entry) -> Address {
 }
 
 /// The one handle of a value as a type, for a frame of code that uses the API.
-pub(crate) fn of(thread: &Thread, value: Value, ty: Option<&'static Type>) -> Address {
+pub(crate) fn of(thread: &Thread, value: Value, ty: Option<Layout>) -> Address {
     match value.as_int() {
         Some(int) => Address(INTEGER | int as u32 as usize),
         None => enter(thread, Entry::new(value, ty)),
@@ -115,7 +116,7 @@ pub(crate) fn of(thread: &Thread, value: Value, ty: Option<&'static Type>) -> Ad
 pub(crate) fn lend(
     scope: &mut Scope,
     value: Value,
-    ty: Option<&'static Type>,
+    ty: Option<Layout>,
     is_kept: bool,
 ) -> Outcome<Address> {
     let (thread, handle) = (scope.thread, of(scope.thread, value, ty));

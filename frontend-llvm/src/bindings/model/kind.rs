@@ -1,27 +1,32 @@
 //! What scripts can do with one kind of native thing: an instance, a type, a namespace, a function.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use perigord_engine::{Thread, Value};
-
-use super::{Address, Candidate, Lazy, Outcome, Overloads, Ty, lazy, leak};
+use super::prelude::*;
 
 pub(crate) struct Kind {
     pub name: String,
     pub table: Lazy<Table>,
 }
 
-pub(crate) type Getter = Arc<dyn Fn(&Thread, Address) -> Outcome<Value> + Send + Sync>;
-pub(crate) type Setter = Arc<dyn Fn(&Thread, Address, Value) -> Outcome<()> + Send + Sync>;
+pub(crate) type Getter = Box<dyn Fn(&Thread, Address) -> Outcome<Value> + Send + Sync>;
+pub(crate) type Setter = Box<dyn Fn(&Thread, Address, Value) -> Outcome<()> + Send + Sync>;
 pub(crate) type Describe = Box<dyn Fn(&Thread, Address) -> Outcome<String> + Send + Sync>;
 pub(crate) type Identify = Box<dyn Fn(&Thread, Address) -> Option<usize> + Send + Sync>;
+
+/// Members that differ from one instance to the next, as a dictionary's do.
+pub(crate) trait DynamicMembers: Send + Sync {
+    fn get(&self, thread: &Thread, object: Address, name: &str) -> Outcome<Option<Value>>;
+
+    fn names(&self, thread: &Thread, object: Address) -> Outcome<Vec<String>>;
+}
 
 #[derive(Default)]
 pub(crate) struct Table {
     pub members: BTreeMap<String, Member>,
+    pub dynamic: Option<Box<dyn DynamicMembers>>,
     /// A member here hides those of the same name in the bases.
-    pub bases: Vec<(&'static Kind, Step)>,
+    pub bases: Vec<(Arc<Kind>, Step)>,
     pub calls: Overloads,
     pub constructors: Overloads,
     pub element: Option<Ty>,
@@ -30,24 +35,27 @@ pub(crate) struct Table {
     pub describe: Option<Describe>,
     /// For values that are the same though their addresses differ.
     pub identify: Option<Identify>,
+    /// For counted references: whether an object has any but one. The collector asks it.
+    pub is_shared: Option<fn(Address) -> bool>,
+    /// The size of an instance whose bytes change whenever its value does.
+    pub value_size: Option<usize>,
     /// Why a member that the source has may be missing, and what to do.
     pub advice: Option<String>,
 }
 
-#[derive(Clone)]
 pub(crate) enum Member {
     Methods(Overloads),
     /// Functions that take no receiver.
     Functions(Overloads),
     Property {
-        get: &'static Candidate,
-        set: Option<&'static Candidate>,
+        get: Arc<Candidate>,
+        set: Option<Arc<Candidate>>,
         /// The offset of a field that the getter merely reads, while no access is under way.
         stored: Option<usize>,
     },
     Field(Field),
     /// A pointer's method that takes a length, and gives a view of this kind.
-    Slicer(&'static Kind),
+    Slicer(Arc<Kind>),
     Computed {
         get: Getter,
         set: Option<Setter>,
@@ -55,30 +63,19 @@ pub(crate) enum Member {
     /// A type, namespace or enumerator: what never changes.
     Constant(Getter),
     /// It is in the source, and this is why it cannot be used.
-    Unavailable(String),
+    Unavailable(&'static str),
 }
 
 impl Member {
     pub fn constant(get: impl Fn(&Thread) -> Outcome<Value> + Send + Sync + 'static) -> Member {
-        Member::Constant(Arc::new(move |thread, _| get(thread)))
+        Member::Constant(Box::new(move |thread, _| get(thread)))
     }
 
     pub fn computed(
         get: impl Fn(&Thread, Address) -> Outcome<Value> + Send + Sync + 'static,
     ) -> Member {
-        Member::Computed { get: Arc::new(get), set: None }
+        Member::Computed { get: Box::new(get), set: None }
     }
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Field {
-    pub ty: Ty,
-    /// From the object's address; or from zero, for a global.
-    pub offset: usize,
-    pub is_global: bool,
-    /// The first bit and the width of a bit-field.
-    pub bits: Option<(usize, usize)>,
-    pub is_writable: bool,
 }
 
 /// The way from an object to one of its bases.
@@ -97,26 +94,26 @@ pub(crate) fn walk(object: Address, path: &[Step]) -> Address {
 }
 
 /// A member, with the kind that declares it and the way there.
-pub(crate) struct Found {
-    pub member: &'static Member,
-    pub owner: &'static Kind,
+pub(crate) struct Found<'a> {
+    pub member: &'a Member,
+    pub owner: &'a Kind,
     pub path: Vec<Step>,
 }
 
 impl Kind {
-    pub fn new(name: String, make: impl FnOnce() -> Table + Send + 'static) -> &'static Kind {
-        leak(Kind { name, table: lazy(make) })
+    pub fn new(name: String, make: impl FnOnce() -> Table + Send + 'static) -> Arc<Kind> {
+        Arc::new(Kind { name, table: lazy(make) })
     }
 
     /// Every declaration of the name that no other hides. More than one is an ambiguity.
-    pub fn find(&'static self, name: &str) -> Vec<Found> {
+    pub fn find(&self, name: &str) -> Vec<Found<'_>> {
         if let Some(member) = self.table.members.get(name) {
             return vec![Found { member, owner: self, path: Vec::new() }];
         }
         let mut all: Vec<Found> = Vec::new();
-        for &(base, step) in &self.table.bases {
+        for (base, step) in &self.table.bases {
             all.extend(base.find(name).into_iter().map(|mut found| {
-                found.path.insert(0, step);
+                found.path.insert(0, *step);
                 found
             }));
         }
@@ -145,12 +142,17 @@ impl Kind {
         self.table
             .bases
             .iter()
-            .find_map(|&(direct, step)| Some([vec![step], direct.path_to(base)?].concat()))
+            .find_map(|(direct, step)| Some([vec![*step], direct.path_to(base)?].concat()))
     }
 
-    /// Names with labels can be looked up, but are not listed.
+    /// Full names can be looked up, but are not listed.
     pub fn member_names(&self) -> Vec<String> {
-        let own = self.table.members.keys().filter(|name| !name.ends_with(":)")).cloned();
+        let own = self
+            .table
+            .members
+            .keys()
+            .filter(|name| !name.contains('(') || *name == "operator()")
+            .cloned();
         let inherited = self.table.bases.iter().flat_map(|base| base.0.member_names());
         let mut names: Vec<_> = own.chain(inherited).collect();
         names.sort();
@@ -160,18 +162,31 @@ impl Kind {
 }
 
 impl Table {
-    pub fn add_function(&mut self, name: &str, candidate: &'static Candidate, is_method: bool) {
-        let fresh = if is_method { Member::Methods } else { Member::Functions };
-        let member = self.members.entry(name.into()).or_insert_with(|| fresh(Overloads::default()));
-        match member {
-            Member::Methods(overloads) => overloads.candidates.push(candidate),
-            Member::Functions(overloads) => {
-                overloads.candidates.push(candidate);
-                if is_method {
-                    *member = Member::Methods(std::mem::take(overloads));
-                }
+    pub fn advising(advice: impl Into<String>) -> Table {
+        Table { advice: Some(advice.into()), ..Table::default() }
+    }
+
+    /// Adds a function under its name, and under its full name.
+    pub fn add_function(&mut self, name: &str, candidate: &Arc<Candidate>, is_method: bool) {
+        self.add_overload(name, candidate, is_method);
+        self.add_overload(&candidate.full_name, candidate, is_method);
+    }
+
+    pub fn add_constructor(&mut self, candidate: Arc<Candidate>) {
+        self.add_overload(&candidate.full_name, &candidate, true);
+        self.constructors.candidates.push(candidate);
+    }
+
+    pub fn add_overload(&mut self, name: &str, candidate: &Arc<Candidate>, is_method: bool) {
+        let member = self
+            .members
+            .entry(name.into())
+            .or_insert_with(|| Member::Functions(Overloads::default()));
+        if let Member::Methods(overloads) | Member::Functions(overloads) = member {
+            overloads.candidates.push(candidate.clone());
+            if is_method {
+                *member = Member::Methods(std::mem::take(overloads));
             }
-            _ => {}
         }
     }
 }

@@ -2,99 +2,111 @@
 //! holds.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use perigord_engine::interop::Inbox;
-use perigord_engine::{Thread, Trace, Tracer, Value};
+use perigord_engine::{Trace, Tracer};
 
-use super::{Address, Home, Outcome, Ty, calls};
+use self::blocks::Owner;
+use self::dispatch::Dispatcher;
+use super::prelude::*;
 
-/// What a script's ownership of a native value obliges it to do in the end.
-#[derive(Clone, Copy)]
-pub(crate) enum Duty {
+/// What is done in the end with a native value that a script owns.
+#[derive(Clone)]
+pub(crate) enum Finalizer {
     /// Destroy the value and free its memory.
     Destroy(Ty),
     /// Give up one reference.
     Release(fn(&Thread, Address) -> Outcome<()>),
 }
 
-impl Duty {
-    pub(super) const FREE: Duty = Duty::Release(|_, address| {
+impl Finalizer {
+    pub(super) const FREE: Finalizer = Finalizer::Release(|_, address| {
         address.free();
         Ok(())
     });
-}
 
-#[derive(Default)]
-struct Ledger {
-    owed: RefCell<BTreeMap<u64, (Address, Duty)>>,
-    /// Entries whose holders were collected. The collector cannot run guest code itself.
-    due: RefCell<Vec<u64>>,
-    serial: Cell<u64>,
-}
-
-/// An entry of the ledger, which falls due when this is dropped.
-pub(crate) struct Ownership {
-    ledger: Rc<Ledger>,
-    serial: u64,
-}
-
-impl Drop for Ownership {
-    fn drop(&mut self) {
-        self.ledger.due.borrow_mut().push(self.serial);
-    }
-}
-
-impl Ownership {
-    pub fn new(thread: &Thread, address: Address, duty: Duty) -> Ownership {
-        // What a reference keeps alive is unknown, so it counts as a typical small object graph.
-        thread.heap().note_external(match duty {
-            Duty::Destroy(ty) => ty.size() + 128,
-            Duty::Release(_) => 256,
-        });
-        let ledger = thread.state::<Lifetimes>().ledger.clone();
-        let serial = ledger.serial.replace(ledger.serial.get() + 1);
-        ledger.owed.borrow_mut().insert(serial, (address, duty));
-        Ownership { ledger, serial }
+    /// Whether the value is among the [`blocks`] that native code may free first.
+    pub(super) fn is_watched(&self) -> bool {
+        matches!(self, Finalizer::Destroy(ty) if ty.may_be_freed())
     }
 
-    /// Whether it is of a value of its own, and not of a reference.
-    pub fn is_of_value(&self) -> bool {
-        matches!(self.ledger.owed.borrow().get(&self.serial), Some((_, Duty::Destroy(_))))
-    }
-
-    /// Does the duty now, except that memory stays until the holder is collected, since views of
-    /// its fields may remain.
-    pub fn end(&self, thread: &Thread) -> Outcome<()> {
-        let Some((address, duty)) = self.ledger.owed.borrow_mut().remove(&self.serial) else {
-            return Ok(());
-        };
-        match duty {
-            Duty::Release(release) => release(thread, address),
-            Duty::Destroy(ty) => {
-                self.ledger.owed.borrow_mut().insert(self.serial, (address, Duty::FREE));
-                ty.destroy(thread, address).inspect(|()| address.zero(ty.size()))
-            }
+    fn run(&self, thread: &Thread, address: Address) -> Outcome<()> {
+        match self {
+            Finalizer::Release(release) => release(thread, address),
+            Finalizer::Destroy(ty) => match self.is_watched().then(|| blocks::give_up(address)) {
+                None | Some(Owner::Runtime) => ty.destroy(thread, address).map(|()| address.free()),
+                Some(Owner::Nobody) => Finalizer::FREE.run(thread, address),
+                Some(_) => Ok(()),
+            },
         }
     }
 }
 
-fn fulfil(thread: &Thread, (address, duty): (Address, Duty)) -> Outcome<()> {
-    match duty {
-        Duty::Release(release) => release(thread, address),
-        Duty::Destroy(ty) => ty.destroy(thread, address).map(|()| address.free()),
+#[derive(Default)]
+struct Owned {
+    values: RefCell<BTreeMap<u64, (Address, Finalizer)>>,
+    /// Those whose holders were collected. The collector cannot run guest code itself.
+    due: RefCell<Vec<u64>>,
+    serial: Cell<u64>,
+}
+
+/// A script's share in a native value, whose finalizer falls due when this is dropped.
+pub(super) struct Ownership {
+    owned: Rc<Owned>,
+    serial: u64,
+    /// Whether it is of a value of its own, and not of a reference.
+    pub is_of_value: bool,
+    pub is_watched: bool,
+}
+
+impl Drop for Ownership {
+    fn drop(&mut self) {
+        if self.is_watched
+            && let Some((address, _)) = self.owned.values.borrow().get(&self.serial)
+        {
+            blocks::forget_holder(*address);
+        }
+        self.owned.due.borrow_mut().push(self.serial);
+    }
+}
+
+impl Ownership {
+    pub fn new(thread: &Thread, address: Address, finalizer: Finalizer) -> Ownership {
+        // What a reference keeps alive is unknown, so it counts as a typical small object graph.
+        let (is_of_value, bytes) = match &finalizer {
+            Finalizer::Destroy(ty) => (true, ty.size() + 128),
+            Finalizer::Release(_) => (false, 256),
+        };
+        thread.heap().note_external(bytes);
+        let (owned, is_watched) =
+            (thread.state::<Lifetimes>().owned.clone(), finalizer.is_watched());
+        let serial = owned.serial.replace(owned.serial.get() + 1);
+        owned.values.borrow_mut().insert(serial, (address, finalizer));
+        Ownership { owned, serial, is_of_value, is_watched }
+    }
+
+    /// Runs the finalizer now, except that memory stays until the holder is collected, since views
+    /// of its fields may remain.
+    pub fn end(&self, thread: &Thread) -> Outcome<()> {
+        let Some((address, finalizer)) = self.owned.values.borrow_mut().remove(&self.serial) else {
+            return Ok(());
+        };
+        let Finalizer::Destroy(ty) = finalizer else { return finalizer.run(thread, address) };
+        blocks::unwatch(address);
+        self.owned.values.borrow_mut().insert(self.serial, (address, Finalizer::FREE));
+        ty.destroy(thread, address).inspect(|()| address.zero(ty.size()))
     }
 }
 
 /// Destroys what the collector has found that scripts no longer hold.
-pub(crate) fn settle(thread: &Thread) -> Outcome<()> {
-    let ledger = &thread.state::<Lifetimes>().ledger;
+pub(super) fn settle(thread: &Thread) -> Outcome<()> {
+    let owned = &thread.state::<Lifetimes>().owned;
     loop {
-        let Some(serial) = ledger.due.borrow_mut().pop() else { return Ok(()) };
-        let owed = ledger.owed.borrow_mut().remove(&serial);
-        owed.map_or(Ok(()), |owed| fulfil(thread, owed))?;
+        let Some(serial) = owned.due.borrow_mut().pop() else { return Ok(()) };
+        let due = owned.values.borrow_mut().remove(&serial);
+        due.map_or(Ok(()), |(address, finalizer)| finalizer.run(thread, address))?;
     }
 }
 
@@ -104,81 +116,68 @@ pub(crate) fn end_context(thread: &Thread) {
     // A destructor may wait for a thread that calls a script.
     Inbox::of(thread).set_idle(false);
     loop {
-        let Some((_, owed)) = lifetimes.ledger.owed.borrow_mut().pop_last() else { break };
-        if fulfil(thread, owed).is_err() {
+        let Some((_, (address, finalizer))) = lifetimes.owned.values.borrow_mut().pop_last() else {
+            break;
+        };
+        if finalizer.run(thread, address).is_err() {
             // No script is left to catch it.
             thread.take_exception();
         }
     }
-    Inbox::of(thread).close();
-    calls::forget_identity(thread);
+    dispatch::close(thread);
 }
 
 /// A script's value, as native code holds it. The value lives while any other `Arc` of it does.
 #[repr(C)]
-pub(crate) struct Anchor {
+pub(crate) struct Persistent {
     pub value: Value,
-    pub home: Arc<Home>,
+    pub dispatcher: Arc<Dispatcher>,
 }
 
-impl Anchor {
-    pub fn new(thread: &Thread, value: Value) -> Arc<Anchor> {
-        let anchor = Arc::new(Anchor { value, home: Home::of(thread).clone() });
-        thread.state::<Lifetimes>().anchors.borrow_mut().push(anchor.clone());
+impl Persistent {
+    pub fn new(thread: &Thread, value: Value) -> Arc<Persistent> {
+        let persistent = Arc::new(Persistent { value, dispatcher: Dispatcher::of(thread).clone() });
+        thread.state::<Lifetimes>().persistents.borrow_mut().push(persistent.clone());
         thread.heap().note_external(128);
-        anchor
+        persistent
     }
 
-    /// The anchor at an address that native code has kept while it holds the anchor.
+    /// The persistent at an address that native code has kept while it holds the persistent.
     #[allow(unsafe_code)]
-    pub fn at<'a>(address: Address) -> &'a Anchor {
+    pub fn at<'a>(address: Address) -> &'a Persistent {
         // SAFETY: it is trusted as an `Address` is.
-        unsafe { &*(address.0 as *const Anchor) }
+        unsafe { &*(address.0 as *const Persistent) }
     }
 
     /// Adds a reference, for native code that holds one from [`Arc::into_raw`].
     #[allow(unsafe_code)]
     pub fn retain(address: Address) -> Address {
         // SAFETY: as in `at`.
-        unsafe { Arc::increment_strong_count(address.0 as *const Anchor) };
+        unsafe { Arc::increment_strong_count(address.0 as *const Persistent) };
         address
     }
 
     #[allow(unsafe_code)]
     pub fn release(address: Address) {
         // SAFETY: as in `at`.
-        unsafe { Arc::decrement_strong_count(address.0 as *const Anchor) };
+        unsafe { Arc::decrement_strong_count(address.0 as *const Persistent) };
     }
 
     pub fn is_owned_by(&self, thread: &Thread) -> bool {
-        self.home.identity == calls::identity(thread)
+        self.dispatcher.identity == dispatch::identity(thread)
     }
-}
-
-/// The code that serves all of a context's functions as one type, which is at the address `ty`.
-pub(crate) fn shared_code(
-    thread: &Thread,
-    ty: usize,
-    make: impl FnOnce() -> Outcome<Address>,
-) -> Outcome<Address> {
-    let code = &thread.state::<Lifetimes>().code;
-    if let Some(&known) = code.borrow().get(&ty) {
-        return Ok(known);
-    }
-    make().inspect(|&made| _ = code.borrow_mut().insert(ty, made))
 }
 
 #[derive(Default)]
 struct Lifetimes {
-    ledger: Rc<Ledger>,
-    anchors: RefCell<Vec<Arc<Anchor>>>,
-    code: RefCell<HashMap<usize, Address>>,
+    owned: Rc<Owned>,
+    persistents: RefCell<Vec<Arc<Persistent>>>,
 }
 
 impl Trace for Lifetimes {
     fn trace(&self, tracer: &mut Tracer) {
-        let mut anchors = self.anchors.borrow_mut();
-        anchors.retain(|anchor| Arc::strong_count(anchor) > 1);
-        anchors.iter().for_each(|anchor| tracer.value(anchor.value));
+        let mut persistents = self.persistents.borrow_mut();
+        persistents.retain(|persistent| Arc::strong_count(persistent) > 1);
+        persistents.iter().for_each(|persistent| tracer.value(persistent.value));
     }
 }

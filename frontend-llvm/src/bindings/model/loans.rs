@@ -1,14 +1,14 @@
 //! Scripts' values that native code holds without counting its references.
 //!
-//! A loan ends with the call that it was made for, unless the callee [may keep](super::escapes) it.
+//! A loan ends with the call that it was made for, unless the callee [may keep](Scope::may_keep) it.
 //! Then it lasts until the script releases the value, or the context ends.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use perigord_engine::{Thread, Trace, Tracer, Value, interop};
+use perigord_engine::{Trace, Tracer, trace_fields};
 
-use super::{Address, Outcome, Scope, texts};
+use super::prelude::*;
 
 /// Gives up what stood for the value. It is told whether native code may have kept that.
 pub(crate) type End = Box<dyn FnOnce(&Thread, bool) -> Outcome<()>>;
@@ -41,7 +41,7 @@ fn loans(thread: &Thread) -> &RefCell<BTreeMap<Key, Loan>> {
 }
 
 /// Lets the context's scripts release what they have lent.
-pub(super) fn accept_releases(thread: &Thread) {
+pub(crate) fn accept_releases(thread: &Thread) {
     interop::on_release(thread, release);
 }
 
@@ -100,8 +100,22 @@ pub(crate) fn forget(thread: &Thread, value: u64, role: usize, address: Address)
     }
 }
 
+/// The copies of strings that were stored through a `char *`, which C may take for its own to free.
+#[derive(Default)]
+struct Texts(RefCell<HashMap<String, Address>>);
+
+trace_fields!(Texts, []);
+
+/// A copy that lasts until the script releases the string.
+pub(super) fn text(thread: &Thread, text: &str) -> Address {
+    let mut texts = thread.state::<Texts>().0.borrow_mut();
+    *texts.entry(text.into()).or_insert_with(|| Address::allocate_text(text.as_bytes()))
+}
+
 pub(super) fn release(thread: &Thread, value: Value) -> Outcome<()> {
-    texts::release(thread, value);
+    let remove = |text| thread.state::<Texts>().0.borrow_mut().remove(&text);
+    values::rough_text(value).and_then(remove).into_iter().for_each(Address::free);
+    value.cast::<Native>().inspect(|native| native.hand_over(thread, false));
     let all = (value.to_bits(), 0)..=(value.to_bits(), usize::MAX);
     let keys: Vec<_> = loans(thread).borrow().range(all).map(|(&key, _)| key).collect();
     keys.into_iter().try_for_each(|key| settle(thread, key, |loan| loan.is_kept = false))

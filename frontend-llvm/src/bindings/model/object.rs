@@ -1,29 +1,36 @@
 //! Native things as values of scripts.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
+use std::rc::Rc;
 use std::sync::LazyLock;
 
-use perigord_engine::interop::{self, Adapter, FailureKind, Message, Receiver, Traits};
-use perigord_engine::{Gc, Thread, Trace, Tracer, Unwind, Value, heap_type};
+use perigord_engine::interop::{Adapter, Message, Receiver, Traits, Use};
+use perigord_engine::{Gc, Trace, Tracer, Unwind, heap_type};
 
-use super::kind::{Found, walk};
-use super::lifetimes::{self, Duty, Ownership};
+use super::adapter;
+use super::kind::Found;
+use super::lifetimes::{self, Ownership};
 use super::pointer::Slicer;
-use super::values::List;
-use super::{Address, Candidate, Field, Kind, Member, Outcome, Routine, Simple, Table, Ty};
-use super::{adapter, type_error};
+use super::prelude::*;
+use super::temporaries::Origin;
 
 #[repr(C)]
 pub(crate) struct Native {
-    pub(super) kind: &'static Kind,
+    kind: Arc<Kind>,
+    /// What adapters compare: the kind's address, plus one or two for a temporary.
+    pub(super) key: Cell<usize>,
     pub address: Address,
-    /// The address, or null once it is disposed of.
+    /// The address, or null once it is disposed of or deleted.
     pub(super) live: Cell<Address>,
     /// How many elements it has, or [`UNKNOWN`].
     pub(super) length: usize,
+    /// One while the script is to destroy it, and could hand that over to native code.
+    pub(super) is_exclusive: Cell<usize>,
     /// The value whose memory this is part of, or undefined.
     pub(super) owner: Value,
     ownership: Option<Ownership>,
+    /// What it was read from, if it is, or is in, a [temporary](temporaries).
+    pub(super) origin: OnceCell<Rc<Origin>>,
 }
 
 const UNKNOWN: usize = usize::MAX;
@@ -36,51 +43,92 @@ impl Trace for Native {
     }
 }
 
-static DISPOSED: LazyLock<Kind> =
-    LazyLock::new(|| Kind { name: "disposed object".into(), table: super::lazy(Table::default) });
-
-static MEMORY: LazyLock<Kind> =
-    LazyLock::new(|| Kind { name: "memory".into(), table: super::lazy(Table::default) });
+static DISPOSED: LazyLock<Arc<Kind>> =
+    LazyLock::new(|| Kind::new("disposed object".into(), Table::default));
+static MEMORY: LazyLock<Arc<Kind>> = LazyLock::new(|| Kind::new("memory".into(), Table::default));
 
 impl Native {
-    pub fn borrowed(thread: &Thread, kind: &'static Kind, address: Address) -> Value {
-        Native::part(thread, kind, address, None, Value::UNDEFINED)
+    fn new(kind: Arc<Kind>, address: Address) -> Native {
+        Native {
+            key: Arc::as_ptr(&kind).addr().into(),
+            kind,
+            address,
+            live: address.into(),
+            length: UNKNOWN,
+            is_exclusive: 0.into(),
+            owner: Value::UNDEFINED,
+            ownership: None,
+            origin: OnceCell::new(),
+        }
+    }
+
+    pub fn borrowed(thread: &Thread, kind: Arc<Kind>, address: Address) -> Value {
+        thread.heap().alloc(Native::new(kind, address)).into()
     }
 
     /// Memory inside `owner`, which it keeps alive.
     pub fn part(
         thread: &Thread,
-        kind: &'static Kind,
+        kind: Arc<Kind>,
         address: Address,
         length: Option<usize>,
         owner: Value,
     ) -> Value {
-        let (live, length) = (Cell::new(address), length.unwrap_or(UNKNOWN));
-        thread.heap().alloc(Native { kind, address, live, length, owner, ownership: None }).into()
+        let part =
+            Native { length: length.unwrap_or(UNKNOWN), owner, ..Native::new(kind, address) };
+        if let Some(origin) = owner.cast::<Native>().and_then(|it| it.origin.get().cloned()) {
+            part.mark_temporary(origin);
+        }
+        thread.heap().alloc(part).into()
     }
 
     pub fn owned(
         thread: &Thread,
-        kind: &'static Kind,
+        kind: Arc<Kind>,
         address: Address,
-        duty: Duty,
+        finalizer: Finalizer,
     ) -> Outcome<Value> {
-        let ownership = Some(Ownership::new(thread, address, duty));
-        let (live, owner) = (Cell::new(address), Value::UNDEFINED);
-        let value =
-            thread.heap().alloc(Native { kind, address, live, length: UNKNOWN, owner, ownership });
+        let may_be_freed = finalizer.is_watched();
+        let ownership = Some(Ownership::new(thread, address, finalizer));
+        let native = thread.heap().alloc(Native { ownership, ..Native::new(kind, address) });
+        if may_be_freed {
+            native.is_exclusive.set(1);
+            blocks::watch(address, Some(Address(native.live.as_ptr() as usize)));
+        }
         lifetimes::settle(thread)?;
-        Ok(value.into())
+        Ok(native.into())
     }
 
     /// A block from [`Address::allocate`], which is freed when this is collected.
     pub(super) fn memory(thread: &Thread, address: Address, size: usize) -> Outcome<Value> {
         thread.heap().note_external(size);
-        Native::owned(thread, &MEMORY, address, Duty::FREE)
+        Native::owned(thread, MEMORY.clone(), address, Finalizer::FREE)
     }
 
-    pub fn kind(&self) -> &'static Kind {
-        if self.is_disposed() { &DISPOSED } else { self.kind }
+    pub fn kind(&self) -> &Arc<Kind> {
+        if self.is_disposed() { &DISPOSED } else { &self.kind }
+    }
+
+    pub fn is_exclusive(&self) -> bool {
+        self.is_exclusive.get() != 0
+    }
+
+    /// Makes native code the owner of a value that the script has made, or the script again.
+    pub fn hand_over(&self, thread: &Thread, is_natives: bool) {
+        if self.may_be_freed() && !self.is_disposed() {
+            self.is_exclusive.set((!is_natives).into());
+            blocks::hand_over(thread, self.address, is_natives);
+        }
+    }
+
+    pub(super) fn may_be_freed(&self) -> bool {
+        self.ownership.as_ref().is_some_and(|it| it.is_watched)
+    }
+
+    /// Only a new object may be given this, since compiled code takes its key for fixed.
+    pub(super) fn mark_temporary(&self, origin: Rc<Origin>) {
+        self.key.update(|key| key | if origin.purpose == Use::Change { 1 } else { 2 });
+        _ = self.origin.set(origin);
     }
 
     fn length(&self) -> Option<usize> {
@@ -94,13 +142,13 @@ impl Native {
     }
 
     /// Whether it is a value of its own, and not a reference or a view.
-    fn is_value(&self) -> bool {
-        self.ownership.as_ref().is_some_and(Ownership::is_of_value)
+    pub(super) fn is_value(&self) -> bool {
+        self.ownership.as_ref().is_some_and(|it| it.is_of_value)
     }
 
     fn may_have_neighbours(&self) -> bool {
         let is_block =
-            |owner: Gc<Native>| std::ptr::eq(owner.kind, &*MEMORY) || owner.may_have_neighbours();
+            |owner: Gc<Native>| Arc::ptr_eq(&owner.kind, &MEMORY) || owner.may_have_neighbours();
         self.ownership.is_none() && self.owner.cast::<Native>().is_none_or(is_block)
     }
 
@@ -110,92 +158,82 @@ impl Native {
     }
 
     /// The address of a value as an object of `kind`, and how many bases lie between.
-    pub fn as_kind(value: Value, kind: &Kind) -> Option<(Address, usize)> {
+    pub fn as_kind(value: Value, kind: &Kind) -> Option<(Address, Cost)> {
         let native = value.cast::<Native>()?;
         let path = native.kind().path_to(kind)?;
-        Some((walk(native.address, &path), path.len()))
+        Some((walk(native.address, &path), path.len() as Cost))
     }
 
-    fn table(&self, thread: &Thread) -> Outcome<&'static Table> {
+    fn table(&self, thread: &Thread) -> Outcome<&Table> {
         if self.is_disposed() {
-            return Err(type_error(thread, "the object was disposed of, and cannot be used again"));
+            return refuse!(
+                thread,
+                "the object was disposed of or deleted, and cannot be used again"
+            );
         }
-        Ok(&self.kind().table)
+        Ok(&self.kind.table)
     }
 
-    fn find(this: Gc<Native>, thread: &Thread, name: &str) -> Outcome<(&'static Member, Address)> {
-        let (table, kind) = (this.table(thread)?, this.kind());
-        match &kind.find(name)[..] {
+    fn find<'a>(
+        this: &'a Gc<Native>,
+        thread: &Thread,
+        name: &str,
+    ) -> Outcome<(&'a Member, Address)> {
+        let (table, kind) = (this.table(thread)?, &this.kind.name);
+        match &this.kind.find(name)[..] {
             [Found { member: Member::Unavailable(reason), .. }] => {
-                Err(type_error(thread, format!("`{name}` of {} {reason}", kind.name)))
+                refuse!(thread, "`{name}` of {kind} {reason}")
             }
             [found] => Ok((found.member, walk(this.address, &found.path))),
             [] => {
-                let unwind = interop::unknown_member(thread, this.into(), name);
-                Err(super::calls::advised(thread, unwind, table.advice.as_deref()))
+                let unwind = interop::unknown_member(thread, (*this).into(), name);
+                Err(errors::advised(thread, unwind, table.advice.as_deref()))
             }
             several => {
                 let owners: Vec<_> = several.iter().map(|it| it.owner.name.as_str()).collect();
-                let owners = owners.join(" and ");
-                Err(type_error(
+                refuse!(
                     thread,
-                    format!("`{name}` of {} is ambiguous: it is in {owners}", kind.name),
-                ))
+                    "`{name}` of {kind} is ambiguous: it is in {}",
+                    owners.join(" and ")
+                )
             }
         }
     }
 
-    fn element(&self, thread: &Thread, index: u64) -> Outcome<(Ty, Address)> {
-        let name = &self.kind().name;
-        let table = self.table(thread)?;
-        let element = table.element.or(table.neighbour.filter(|_| self.may_have_neighbours()));
-        let element =
-            element.ok_or_else(|| type_error(thread, format!("{name} has no elements")))?;
+    fn dynamic_member(&self, thread: &Thread, name: &str) -> Outcome<Option<Value>> {
+        self.kind().table.dynamic.as_ref().map_or(Ok(None), |it| it.get(thread, self.address, name))
+    }
+
+    fn element(&self, thread: &Thread, index: u64) -> Outcome<(&Ty, Address)> {
+        let (table, name) = (self.table(thread)?, &self.kind.name);
+        let neighbour = table.neighbour.as_ref().filter(|_| self.may_have_neighbours());
+        let Some(element) = table.element.as_ref().or(neighbour) else {
+            return refuse!(thread, "{name} has no elements");
+        };
         if let Some(length) = self.length().filter(|&length| index >= length as u64) {
             let message = format!("index {index} is outside {name}, which has {length} elements");
-            return Err(interop::fail(thread, FailureKind::Range, message));
+            return Err(range_error(thread, message));
         }
         Ok((element, self.address + (index as usize).wrapping_mul(element.stride())))
     }
-}
 
-fn routine_of(thread: &Thread, candidate: &'static Candidate) -> Outcome<&'static Routine> {
-    let failure =
-        |reason| type_error(thread, format!("{} cannot be used: {reason}", candidate.title));
-    candidate.routine.as_ref().map_err(failure)
-}
-
-impl Field {
-    pub fn place(&self, object: Address) -> Address {
-        if self.is_global { Address(self.offset) } else { object + self.offset }
-    }
-
-    pub fn read(&self, thread: &Thread, object: Address, owner: Value) -> Outcome<Value> {
-        match (self.bits, self.ty.simple()) {
-            (Some((first, width)), Some(Simple::Scalar(scalar))) => {
-                Ok(scalar.value(thread, (self.unit(object) >> first) as u64, width))
-            }
-            _ => self.ty.view(thread, self.place(object), owner),
+    /// Calls a method, and fails if that changes a temporary.
+    fn call_method(
+        this: Gc<Native>,
+        thread: &Thread,
+        name: &str,
+        all: &Overloads,
+        object: Address,
+        args: &[Value],
+    ) -> Outcome<Value> {
+        let may_change = || all.candidates.iter().any(|it| it.mutates);
+        if temporaries::read_only_origin(this.into()).is_none() || !may_change() {
+            return all.call(thread, object, args);
         }
-    }
-
-    pub fn write(&self, thread: &Thread, object: Address, value: Value) -> Outcome<()> {
-        let (Some((first, width)), Some(Simple::Scalar(scalar))) = (self.bits, self.ty.simple())
-        else {
-            return self.ty.assign(thread, value, self.place(object));
-        };
-        let bits = u128::from(scalar.checked_bits(thread, value, width, self.ty)?) << first;
-        let mask = ((1 << width) - 1) << first;
-        let unit = self.unit(object) & !mask | bits & mask;
-        self.place(object).write_bytes(&unit.to_le_bytes()[..(first + width).div_ceil(8)]);
-        Ok(())
-    }
-
-    /// The bytes that a bit-field touches, which may be nine.
-    fn unit(&self, object: Address) -> u128 {
-        let bytes = self.bits.map_or(0, |(first, width)| (first + width).div_ceil(8));
-        let bytes = self.place(object).bytes(bytes).iter().rev();
-        bytes.fold(0, |unit, &byte| unit << 8 | u128::from(byte))
+        Scope::run(thread, |scope| {
+            temporaries::watch(scope, this.into(), &format!("`{name}`"))?;
+            all.call(thread, object, args)
+        })
     }
 }
 
@@ -232,70 +270,78 @@ impl Receiver for Native {
         }
     }
 
-    fn members(this: Gc<Self>, _: &Thread) -> Outcome<Vec<String>> {
-        Ok(this.kind().member_names())
+    fn members(this: Gc<Self>, thread: &Thread) -> Outcome<Vec<String>> {
+        let dynamic = this.kind().table.dynamic.as_ref().map(|it| it.names(thread, this.address));
+        Ok([this.kind().member_names(), dynamic.transpose()?.unwrap_or_default()].concat())
     }
 
-    fn has_member(this: Gc<Self>, _: &Thread, name: &str) -> Outcome<bool> {
-        Ok(!this.kind().find(name).is_empty())
+    fn has_member(this: Gc<Self>, thread: &Thread, name: &str) -> Outcome<bool> {
+        // To read a member of what is gone is an error, and not a miss.
+        let is_declared = !this.kind.find(name).is_empty();
+        Ok(is_declared || this.dynamic_member(thread, name)?.is_some())
     }
 
     fn read_member(this: Gc<Self>, thread: &Thread, name: &str) -> Outcome<Value> {
-        let (member, object) = Native::find(this, thread, name)?;
+        if this.kind.table.dynamic.is_some()
+            && this.kind.find(name).is_empty()
+            && let Some(value) = this.dynamic_member(thread, name)?
+        {
+            return Ok(value);
+        }
+        let (member, object) = Native::find(&this, thread, name)?;
         match member {
             Member::Methods(all) => {
                 Ok(Native::part(thread, all.kind(name), object, None, this.into()))
             }
             Member::Functions(all) => Ok(Native::borrowed(thread, all.kind(name), Address::NULL)),
-            Member::Property { get, .. } => routine_of(thread, get)?.call(thread, object, &[]),
+            Member::Property { get, .. } => get.call(thread, object, &[]),
             Member::Field(field) => field.read(thread, object, this.into()),
             Member::Computed { get, .. } | Member::Constant(get) => get(thread, object),
-            Member::Slicer(kind) => Ok(thread.heap().alloc(Slicer { pointer: this, kind }).into()),
+            Member::Slicer(kind) => {
+                Ok(thread.heap().alloc(Slicer { pointer: this, kind: kind.clone() }).into())
+            }
             Member::Unavailable(_) => unreachable!("`find` refuses it"),
         }
     }
 
-    fn read_member_to_change(this: Gc<Self>, thread: &Thread, name: &str) -> Outcome<Value> {
+    fn read_member_for(
+        this: Gc<Self>,
+        thread: &Thread,
+        name: &str,
+        purpose: Use,
+    ) -> Outcome<Value> {
         let member = Self::read_member(this, thread, name)?;
-        if member.is::<List>() || member.cast::<Native>().is_some_and(|it| it.is_value()) {
-            let message = format!(
-                "`{name}` of {} is read as a copy, so this change would be lost. \
-                 Change the copy in a variable, and assign that to `{name}`",
-                this.kind().name
-            );
-            return Err(type_error(thread, message));
+        if Self::may_copy_member(this, thread, name) {
+            let place = format!("`{name}` of {}", this.kind.name);
+            temporaries::mark(member, &Rc::new(Origin { place, purpose }));
         }
         Ok(member)
     }
 
     fn may_copy_member(this: Gc<Self>, _: &Thread, name: &str) -> bool {
-        this.kind().find(name).iter().any(|found| match found.member {
+        let may_copy = |found: &Found| match found.member {
             Member::Property { get, .. } => {
-                get.routine.as_ref().is_ok_and(|it| it.plan.result.simple().is_none())
+                get.routine.as_ref().is_ok_and(|it| it.plan.result.may_be_copied())
             }
-            Member::Field(field) => field.ty.simple().is_none(),
-            Member::Computed { .. } => true,
-            _ => false,
-        })
-    }
-
-    fn is_changed_by(this: Gc<Self>, _: &Thread, method: &str) -> bool {
-        let mutates = |found: &Found| matches!(found.member, Member::Methods(all) if all.candidates.iter().any(|it| it.mutates));
-        this.is_value() && this.kind().find(method).iter().any(mutates)
+            Member::Field(field) => field.ty.may_be_copied(),
+            member => matches!(member, Member::Computed { .. }),
+        };
+        this.kind.table.dynamic.is_some() || this.kind.find(name).iter().any(may_copy)
     }
 
     fn write_member(this: Gc<Self>, thread: &Thread, name: &str, value: Value) -> Outcome<()> {
-        let context = || format!("`{name}` of {}", this.kind().name);
-        let explained = |unwind: Unwind| super::calls::explained(thread, unwind, &context());
-        match Native::find(this, thread, name)? {
+        temporaries::check_writable(thread, this.into())?;
+        let context = || format!("`{name}` of {}", this.kind.name);
+        let explained = |unwind: Unwind| errors::explained(thread, unwind, &context());
+        match Native::find(&this, thread, name)? {
             (Member::Property { set: Some(set), .. }, object) => {
-                routine_of(thread, set)?.call(thread, object, &[value]).map(drop)
+                set.call(thread, object, &[value]).map(drop)
             }
             (Member::Field(field), object) if field.is_writable => {
                 field.write(thread, object, value).map_err(explained)
             }
             (Member::Computed { set: Some(set), .. }, object) => set(thread, object, value),
-            _ => Err(type_error(thread, format!("{} is read-only", context()))),
+            _ => refuse!(thread, "{} is read-only", context()),
         }
     }
 
@@ -305,9 +351,9 @@ impl Receiver for Native {
         name: &str,
         args: &[Value],
     ) -> Outcome<Value> {
-        match Native::find(this, thread, name)? {
+        match Native::find(&this, thread, name)? {
             (Member::Methods(all) | Member::Functions(all), object) => {
-                all.call(thread, object, args)
+                Native::call_method(this, thread, name, all, object, args)
             }
             _ => interop::execute(thread, Self::read_member(this, thread, name)?, args),
         }
@@ -317,8 +363,10 @@ impl Receiver for Native {
         let table = this.table(thread)?;
         // Swift and C++ both construct by calling a type.
         match [&table.calls, &table.constructors].into_iter().find(|all| !all.is_empty()) {
-            Some(all) => all.call(thread, this.address, args),
-            None => Err(type_error(thread, format!("{} cannot be called", this.kind().name))),
+            Some(all) => {
+                Native::call_method(this, thread, &this.kind.name, all, this.address, args)
+            }
+            None => refuse!(thread, "{} cannot be called", this.kind.name),
         }
     }
 
@@ -326,7 +374,7 @@ impl Receiver for Native {
         let table = this.table(thread)?;
         if table.constructors.is_empty() {
             let unwind = type_error(thread, format!("{} has no constructor", this.kind().name));
-            return Err(super::calls::advised(thread, unwind, table.advice.as_deref()));
+            return Err(errors::advised(thread, unwind, table.advice.as_deref()));
         }
         table.constructors.call(thread, this.address, args)
     }
@@ -338,10 +386,25 @@ impl Receiver for Native {
 
     fn read_element(this: Gc<Self>, thread: &Thread, index: u64) -> Outcome<Value> {
         let (ty, at) = this.element(thread, index)?;
-        ty.view(thread, at, this.into())
+        ty.read(thread, at, this.into())
+    }
+
+    fn read_element_for(
+        this: Gc<Self>,
+        thread: &Thread,
+        index: u64,
+        purpose: Use,
+    ) -> Outcome<Value> {
+        let element = Self::read_element(this, thread, index)?;
+        if this.element(thread, index)?.0.may_be_copied() {
+            let place = format!("an element of {}", this.kind.name);
+            temporaries::mark(element, &Rc::new(Origin { place, purpose }));
+        }
+        Ok(element)
     }
 
     fn write_element(this: Gc<Self>, thread: &Thread, index: u64, value: Value) -> Outcome<()> {
+        temporaries::check_writable(thread, this.into())?;
         let (ty, at) = this.element(thread, index)?;
         ty.assign(thread, value, at)
     }
@@ -351,15 +414,30 @@ impl Receiver for Native {
     }
 
     fn identity(this: Gc<Self>, thread: &Thread) -> usize {
-        let kind = this.kind;
+        let kind = &this.kind;
         let stated = kind.table.identify.as_ref().and_then(|it| it(thread, this.address));
         // A struct and its first field share an address, as an object and its methods do.
-        stated.unwrap_or(this.address.0) ^ (std::ptr::from_ref(kind) as usize).rotate_left(29)
+        stated.unwrap_or(this.address.0) ^ Arc::as_ptr(kind).addr().rotate_left(29)
     }
 
-    fn is_outlived(this: Gc<Self>, thread: &Thread) -> bool {
-        let identify = this.kind.table.identify.as_ref();
-        !this.is_value() || identify.is_some_and(|it| it(thread, this.address).is_some())
+    fn outlives(this: Gc<Self>, thread: &Thread) -> Outcome<fn(Value) -> bool> {
+        let table = &this.kind.table;
+        let is_constant =
+            table.identify.as_ref().is_some_and(|it| it(thread, this.address).is_some());
+        match &this.ownership {
+            _ if is_constant || this.address.is_null() || !table.constructors.is_empty() => {
+                Ok(|_| true)
+            }
+            Some(_) => Ok(|value| {
+                let live = value.cast::<Native>().filter(|it| !it.is_disposed());
+                live.is_some_and(|it| it.kind.table.is_shared.is_some_and(|test| test(it.address)))
+            }),
+            None => refuse!(
+                thread,
+                "this {} cannot be held weakly: it is only borrowed, and nothing says when it ends. Use a Map or a Set",
+                this.kind.name
+            ),
+        }
     }
 
     fn dispose(this: Gc<Self>, thread: &Thread) -> Outcome<()> {
@@ -368,9 +446,9 @@ impl Receiver for Native {
             Some(ownership) => {
                 this.live.set(Address::NULL);
                 ownership.end(thread)?;
-                super::loans::release(thread, this.into())
+                loans::release(thread, this.into())
             }
-            None => Err(type_error(thread, format!("this {} is only borrowed", this.kind().name))),
+            None => refuse!(thread, "this {} is only borrowed", this.kind.name),
         }
     }
 

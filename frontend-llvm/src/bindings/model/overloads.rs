@@ -1,15 +1,15 @@
 //! Chooses among the functions that share a name: by count, then by type, then by label.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
-use perigord_engine::{Thread, Value, interop};
-
-use super::{Address, Cost, Kind, Lazy, Outcome, Routine, Table, lazy, type_error, values};
+use super::prelude::*;
 
 pub(crate) type RustFunction = dyn Fn(&Thread, Address, &[Value]) -> Outcome<Value> + Send + Sync;
 
 pub(crate) struct Candidate {
     pub title: String,
+    /// A name that sets it apart from its overloads, such as `move(to:)` or `scale(double)`.
+    pub full_name: String,
     /// One for each parameter in a language that has labels; empty where there is none.
     pub labels: Vec<String>,
     /// Among equally good candidates the lowest wins.
@@ -17,44 +17,87 @@ pub(crate) struct Candidate {
     /// Whether it is declared to change the value that is its receiver.
     pub mutates: bool,
     /// The routine, or why scripts cannot call it.
-    pub routine: Lazy<Result<Routine, String>>,
+    pub routine: Lazy<Result<Arc<Routine>, String>>,
 }
 
 impl Candidate {
     pub fn new(
         title: String,
+        full_name: String,
         make: impl FnOnce(String) -> Result<Routine, String> + Send + 'static,
     ) -> Candidate {
         let same_title = title.clone();
-        Candidate {
-            title,
-            labels: Vec::new(),
-            rank: 0,
-            mutates: false,
-            routine: lazy(|| make(same_title)),
+        let routine = lazy(|| make(same_title).map(Arc::new));
+        Candidate { title, full_name, labels: Vec::new(), rank: 0, mutates: false, routine }
+    }
+
+    /// Calls one that has no overloads, with as many arguments as it takes.
+    pub(super) fn call(
+        &self,
+        thread: &Thread,
+        receiver: Address,
+        arguments: &[Value],
+    ) -> Outcome<Value> {
+        match &*self.routine {
+            Ok(routine) => routine.call(thread, receiver, arguments),
+            Err(reason) => refuse!(thread, "{} cannot be used: {reason}", self.title),
         }
     }
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct Overloads {
-    pub candidates: Vec<&'static Candidate>,
+    pub candidates: Vec<Arc<Candidate>>,
     /// Called when no candidate fits: a constructor that the language implies, for instance.
     pub implied: Option<Arc<RustFunction>>,
-    as_value: OnceLock<&'static Kind>,
+    as_value: OnceLock<Arc<Kind>>,
 }
 
-/// A routine, with the arguments as it takes them.
-pub(crate) struct Choice {
-    pub routine: &'static Routine,
+/// A candidate for some arguments.
+pub(super) struct Choice<'a> {
+    pub candidate: &'a Candidate,
+    pub routine: &'a Arc<Routine>,
     /// Whether no other candidate takes as many arguments.
     pub is_alone: bool,
     pub cost: Option<Cost>,
 }
 
 impl Overloads {
-    pub fn of(candidates: Vec<&'static Candidate>) -> Overloads {
-        Overloads { candidates, ..Overloads::default() }
+    /// The one way to call a function pointer or a closure.
+    pub fn only(
+        title: String,
+        make: impl FnOnce(String) -> Result<Routine, String> + Send + 'static,
+    ) -> Overloads {
+        Overloads {
+            candidates: vec![Arc::new(Candidate::new(title, String::new(), make))],
+            ..Overloads::default()
+        }
+    }
+
+    /// The constructor that takes a record's fields in order, or one object with them.
+    pub fn memberwise(
+        ty: Ty,
+        names: Vec<String>,
+        store: impl Fn(&mut Scope, Value, Address) -> Outcome<()> + Send + Sync + 'static,
+    ) -> Overloads {
+        Overloads::implied(move |thread, _, arguments| {
+            ty.make(thread, |scope, at| match *arguments {
+                [whole]
+                    if ty.cost(thread, whole).is_some()
+                        || values::is_script_object(thread, whole) =>
+                {
+                    ty.store(scope, whole, at)
+                }
+                _ if arguments.len() > names.len() => {
+                    refuse!(thread, "{} takes ({})", ty.name(), names.join(", "))
+                }
+                _ => {
+                    let labels: Vec<_> =
+                        names[..arguments.len()].iter().map(String::as_str).collect();
+                    store(scope, ListHandle::new(thread, arguments, &labels).value(), at)
+                }
+            })
+        })
     }
 
     pub fn implied(
@@ -68,31 +111,86 @@ impl Overloads {
     }
 
     /// The kind of these functions as a value.
-    pub fn kind(&self, name: &str) -> &'static Kind {
-        self.as_value.get_or_init(|| {
+    pub(super) fn kind(&self, name: &str) -> Arc<Kind> {
+        let make = || {
             let calls = self.clone();
             Kind::new(format!("function {name}"), move || Table { calls, ..Table::default() })
-        })
+        };
+        self.as_value.get_or_init(make).clone()
     }
 
-    fn callable(&self) -> impl Iterator<Item = (&'static Candidate, &'static Routine)> {
-        self.candidates.iter().filter_map(|&it| Some((it, it.routine.as_ref().ok()?)))
+    fn callable(&self) -> impl Iterator<Item = (&Candidate, &Arc<Routine>)> {
+        self.candidates.iter().filter_map(|it| Some((&**it, it.routine.as_ref().ok()?)))
     }
 
     /// The best candidates for arguments given in order; several if they tie.
-    pub fn best(&self, thread: &Thread, arguments: &[Value]) -> Vec<Choice> {
-        let counted: Vec<_> = self.callable().filter(|it| it.1.takes(arguments.len())).collect();
-        let is_alone = counted.len() == 1;
-        let scored = counted.iter().map(|it| (it.1.cost(thread, arguments), it.0.rank, it.1));
-        let mut scored: Vec<_> = scored.filter(|it| is_alone || it.0.is_some()).collect();
-        let least = scored.iter().map(|it| (it.0, it.1)).min();
-        scored.retain(|it| Some((it.0, it.1)) == least);
-        scored.into_iter().map(|(cost, _, routine)| Choice { routine, is_alone, cost }).collect()
+    pub(super) fn best(&self, thread: &Thread, arguments: &[Value]) -> Vec<Choice<'_>> {
+        let counted = || self.callable().filter(|it| it.1.takes(arguments.len()));
+        let is_alone = counted().count() == 1;
+        let scored = counted().map(|(candidate, routine)| Choice {
+            candidate,
+            routine,
+            is_alone,
+            cost: routine.cost(thread, arguments),
+        });
+        let mut scored: Vec<_> = scored.filter(|it| is_alone || it.cost.is_some()).collect();
+        let least = scored.iter().map(|it| (it.cost, it.candidate.rank)).min();
+        scored.retain(|it| Some((it.cost, it.candidate.rank)) == least);
+        scored
     }
 
-    pub fn call(&self, thread: &Thread, receiver: Address, arguments: &[Value]) -> Outcome<Value> {
-        if let Some((routine, spread)) = self.by_labels(thread, arguments)? {
-            return routine.call(thread, receiver, &spread.items());
+    /// The candidates that would take the same arguments as other types, if their further parameters
+    /// had defaults, each with those types. Bitcode does not say whether they have.
+    pub(super) fn rivals(
+        &self,
+        choice: &Choice,
+        count: usize,
+    ) -> impl Iterator<Item = (&Candidate, Vec<&Ty>)> {
+        let longer = self.callable().filter(move |it| it.1.plan.arguments.len() > count);
+        longer.filter_map(move |(rival, routine)| {
+            let mut parameters = routine.plan.arguments.iter().enumerate();
+            let next = |index| {
+                parameters.find(|it| rival.labels.get(it.0) == choice.candidate.labels.get(index))
+            };
+            let types: Vec<_> =
+                (0..count).map(next).map(|it| Some(&it?.1.ty)).collect::<Option<_>>()?;
+            let mut pairs = types.iter().zip(&choice.routine.plan.arguments);
+            pairs.any(|(ty, own)| ty.name() != own.ty.name()).then_some((rival, types))
+        })
+    }
+
+    /// Calls the choice, unless a [rival](Self::rivals) fits better.
+    fn call_unrivalled(
+        &self,
+        thread: &Thread,
+        choice: &Choice,
+        receiver: Address,
+        arguments: &[Value],
+    ) -> Outcome<Value> {
+        let is_better = |(_, types): &(_, Vec<&Ty>)| {
+            let costs = types.iter().zip(arguments).map(|(ty, &value)| ty.cost(thread, value));
+            costs.sum::<Option<Cost>>().zip(choice.cost).is_some_and(|(rival, own)| rival < own)
+        };
+        let Some((rival, _)) = self.rivals(choice, arguments.len()).find(is_better) else {
+            return choice.routine.call(thread, receiver, arguments);
+        };
+        let Candidate { title, full_name, .. } = choice.candidate;
+        refuse!(
+            thread,
+            "the call may mean {title}, or {} with default arguments, which bitcode does not record. \
+             Give every argument, or name the former, as in object[\"{full_name}\"](...)",
+            rival.title
+        )
+    }
+
+    pub(super) fn call(
+        &self,
+        thread: &Thread,
+        receiver: Address,
+        arguments: &[Value],
+    ) -> Outcome<Value> {
+        if let Some((choice, spread)) = self.by_labels(thread, arguments)? {
+            return self.call_unrivalled(thread, &choice, receiver, &spread.items());
         }
         let best = self.best(thread, arguments);
         match (&best[..], &self.implied) {
@@ -100,7 +198,7 @@ impl Overloads {
                 implied(thread, receiver, arguments)
             }
             // The conversion itself says best what is wrong with the only candidate's arguments.
-            ([only], _) => only.routine.call(thread, receiver, arguments),
+            ([only], _) => self.call_unrivalled(thread, only, receiver, arguments),
             ([], None) => {
                 let given = arguments.iter().map(|&value| values::describe(thread, value));
                 let given = given.collect::<Vec<_>>().join(", ");
@@ -117,7 +215,7 @@ impl Overloads {
                     true => "\nGive the labels, as in f({to: 1}) or object[\"f(to:)\"](1).",
                     false => "",
                 };
-                Err(type_error(thread, format!("the call is ambiguous between:{titles}{advice}")))
+                refuse!(thread, "the call is ambiguous between:{titles}{advice}")
             }
         }
     }
@@ -127,7 +225,7 @@ impl Overloads {
         &self,
         thread: &Thread,
         arguments: &[Value],
-    ) -> Outcome<Option<(&'static Routine, values::ListHandle)>> {
+    ) -> Outcome<Option<(Choice<'_>, ListHandle)>> {
         let Some((&labelled, before)) = arguments.split_last() else { return Ok(None) };
         if self.candidates.iter().all(|it| it.labels.is_empty())
             || !values::is_script_object(thread, labelled)
@@ -136,30 +234,30 @@ impl Overloads {
             return Ok(None);
         }
         let given = interop::members(thread, labelled)?;
-        let mut fitting = Vec::new();
+
+        let mut best: Option<(Choice, ListHandle)> = None;
         for (candidate, routine) in self.callable() {
             let Some(labels) = candidate.labels.get(before.len()..) else { continue };
-            if labels.len() == given.len() && given.iter().all(|it| labels.contains(it)) {
-                fitting.push((routine, labels));
+            if labels.len() != given.len() || !given.iter().all(|it| labels.contains(it)) {
+                continue;
             }
-        }
-        let mut best: Option<(Option<Cost>, &'static Routine, values::ListHandle)> = None;
-        for (routine, labels) in fitting {
-            let spread = values::ListHandle::new(thread, before, &[]);
+            let spread = ListHandle::new(thread, before, &[]);
             for label in labels {
                 spread.push(interop::read_member(thread, labelled, label)?);
             }
             let cost = routine.cost(thread, &spread.items());
-            if best.as_ref().is_none_or(|it| cost.unwrap_or(Cost::MAX) < it.0.unwrap_or(Cost::MAX))
+            if best
+                .as_ref()
+                .is_none_or(|it| cost.unwrap_or(Cost::MAX) < it.0.cost.unwrap_or(Cost::MAX))
             {
-                best = Some((cost, routine, spread));
+                best = Some((Choice { candidate, routine, is_alone: false, cost }, spread));
             }
         }
-        Ok(best.map(|(_, routine, spread)| (routine, spread)))
+        Ok(best)
     }
 
-    pub fn listing(&self) -> String {
-        let line = |candidate: &&Candidate| match &*candidate.routine {
+    fn listing(&self) -> String {
+        let line = |candidate: &Arc<Candidate>| match &*candidate.routine {
             Ok(_) => format!("\n  {}", candidate.title),
             Err(reason) => format!("\n  {}, which cannot be called: {reason}", candidate.title),
         };

@@ -1,9 +1,7 @@
 //! Where each part of a call travels. One plan serves calls out of a script and calls into one.
 
-use perigord_engine::Thread;
-use perigord_native::abi::{self, Convention, Parameter, Part, Signature};
-
-use super::{Address, Scalar, Ty, make_blank};
+use self::abi::{Convention, Parameter, Part, Signature};
+use super::prelude::*;
 
 /// The part of a value that one register holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +18,10 @@ impl Piece {
 
     pub const fn integer(offset: usize, size: usize) -> Piece {
         Piece { offset, size, is_float: false, is_signed: false }
+    }
+
+    pub fn of(scalar: Scalar, offset: usize) -> Piece {
+        Piece { is_float: scalar.is_float(), ..Piece::integer(offset, scalar.size()) }
     }
 
     pub fn kind(self) -> abi::Kind {
@@ -72,7 +74,18 @@ pub(crate) enum Source {
     Constant(u64),
 }
 
-#[derive(Clone, Copy)]
+impl Source {
+    /// The index of the argument that it carries, in whole or in part.
+    pub fn argument(self) -> Option<usize> {
+        if let Source::Piece(index, _) | Source::Argument(index) = self {
+            Some(index)
+        } else {
+            None
+        }
+    }
+}
+
+#[derive(Clone)]
 pub(crate) struct Argument {
     pub ty: Ty,
     /// Whether the callee destroys it.
@@ -114,13 +127,18 @@ impl Plan {
         }
     }
 
-    /// Gives a callback's caller a [blank](make_blank) result, if there is one.
+    /// The index of the cell that holds this.
+    pub fn position(&self, source: Source) -> Option<usize> {
+        self.cells.iter().position(|cell| cell.0 == source)
+    }
+
+    /// Gives a callback's caller a [blank](Ty::make_blank) result, if there is one.
     pub fn give_blank(&self, thread: &Thread, cells: &[u64], results: &mut [u64]) -> bool {
-        let (ty, place) = (self.result, self.cells.iter().position(|it| it.0 == Source::Result));
-        let temporary = Address::allocate(ty.size().next_multiple_of(8), ty.align());
+        let (ty, place) = (&self.result, self.position(Source::Result));
+        let temporary = ty.allocate();
         let at = place.map_or(temporary, |index| Address(cells[index] as usize));
         at.zero(ty.size());
-        let is_made = make_blank(ty, thread, at);
+        let is_made = ty.make_blank(thread, at);
         results.fill(0);
         self.result_pieces.iter().zip(results).for_each(|(piece, cell)| *cell = piece.read(at));
         temporary.free();

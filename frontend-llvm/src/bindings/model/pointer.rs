@@ -1,12 +1,9 @@
 //! What a script may give for a pointer, and what it gets for one.
 
-use perigord_engine::interop::{self, Bytes, ElementType, Receiver, Traits};
-use perigord_engine::{Gc, Root, Thread, Value, heap_type};
+use perigord_engine::interop::{Bytes, ElementType, Receiver, Traits};
+use perigord_engine::{Gc, Root, heap_type};
 
-use super::escapes::Subject;
-use super::{Address, Cost, Kind, Member, Native, Outcome, Scalar, Scope, Simple, Table, Ty};
-use super::{handles, type_error, values};
-use crate::bindings::c::types::Type;
+use super::prelude::*;
 
 /// The cost of a pointer to a copy, or of one whose type is not checked.
 const INDIRECT: Cost = 10;
@@ -15,56 +12,65 @@ pub(crate) struct Pointee {
     /// `None` for untyped memory.
     ty: Option<Ty>,
     /// The kind of the pointer, as a script's value.
-    pub kind: &'static Kind,
+    kind: Link<Kind>,
     /// Whether that is the kind of the object pointed at, and not of a mere pointer.
     is_object: bool,
     is_const: bool,
 }
 
 impl Pointee {
+    /// `element` is what `array` gives a view of: the type, or bytes for untyped memory.
     pub fn new(
         name: String,
         ty: Option<Ty>,
-        object: Option<&'static Kind>,
+        element: Ty,
+        object: Option<Arc<Kind>>,
         is_const: bool,
     ) -> Pointee {
-        let kind = object.unwrap_or_else(|| {
-            Kind::new(name, move || {
-                let mut table = Table { element: ty, ..Table::default() };
-                if ty.is_some_and(|ty| {
-                    matches!(ty.simple(), Some(Simple::Scalar(Scalar::Int { bytes: 1, .. })))
-                }) {
-                    let text = Member::computed(|thread, at| Ok(values::text(thread, &at.text())));
-                    table.members.insert("string".into(), text);
-                }
-                table.members.insert("array".into(), array_method(ty));
-                table
-            })
-        });
-        Pointee { ty, kind, is_object: object.is_some(), is_const }
+        let (is_object, own) = (object.is_some(), ty.clone());
+        let table = move || {
+            let mut table = Table::default();
+            if own
+                .as_ref()
+                .is_some_and(|ty| matches!(ty.scalar(), Some(Scalar::Int { bytes: 1, .. })))
+            {
+                let text = Member::computed(|thread, at| values::decode(thread, at.terminated()));
+                table.members.insert("string".into(), text);
+            }
+            table.members.insert("array".into(), array_method(element));
+            Table { element: own, ..table }
+        };
+        Pointee {
+            ty,
+            kind: Link::to(object.unwrap_or_else(|| Kind::new(name, table))),
+            is_object,
+            is_const,
+        }
     }
 
     pub fn value(&self, thread: &Thread, pointer: Address) -> Value {
         match handles::resolve(thread, pointer) {
             Some((entry, _)) => entry.value,
             None if pointer.is_null() => Value::NULL,
-            None => Native::borrowed(thread, self.kind, pointer),
+            None => Native::borrowed(thread, self.kind.get(), pointer),
         }
     }
 
     /// A value that is native memory of the right type already.
     fn in_place(&self, thread: &Thread, value: Value) -> Option<(Address, Cost)> {
-        if let Some((address, distance)) = Native::as_kind(value, self.kind) {
-            return Some((address, distance as Cost));
+        if let Some(found) = Native::as_kind(value, &self.kind.get()) {
+            return Some(found);
         }
         if let Some(bytes) = interop::buffer(thread, value) {
             return self.takes_buffer(bytes).then_some((Address(bytes.address), 1));
         }
         let address = Address(interop::pointer(thread, value)?);
-        let Some((kind, ty)) = value.cast::<Native>().map(|it| it.kind()).zip(self.ty) else {
+        let Some((kind, ty)) =
+            value.cast::<Native>().map(|it| it.kind().clone()).zip(self.ty.as_ref())
+        else {
             return Some((address, INDIRECT));
         };
-        match kind.table.element {
+        match &kind.table.element {
             Some(element) => (element.name() == ty.name()).then_some((address, 0)),
             None => kind.name.ends_with("void *").then_some((address, INDIRECT)),
         }
@@ -80,25 +86,21 @@ impl Pointee {
             ElementType::F64 => Some((8, true)),
             _ => None,
         };
-        let is_of_type = match (held, self.ty.map(|ty| ty.simple())) {
+        let is_of_type = match (held, self.ty.as_ref().map(Ty::scalar)) {
             (None, _) | (_, None) => true,
-            (Some(held), Some(Some(Simple::Scalar(wanted)))) => {
-                held == (wanted.size(), wanted.is_float())
-            }
+            (Some(held), Some(Some(wanted))) => held == (wanted.size(), wanted.is_float()),
             _ => false,
         };
         is_of_type && (bytes.writable || self.is_const)
     }
 
     pub fn cost(&self, thread: &Thread, value: Value) -> Option<Cost> {
-        match (self.in_place(thread, value), self.ty) {
+        match (self.in_place(thread, value), &self.ty) {
             (Some((_, cost)), _) => Some(cost),
             _ if values::is_null(thread, value) => Some(1),
             (None, None) => value.is_cell().then_some(10 * INDIRECT),
             _ if interop::buffer(thread, value).is_some() => None,
-            (None, Some(ty)) => {
-                values::cost_of_elements(thread, value, ty).map(|cost| cost + INDIRECT)
-            }
+            (None, Some(ty)) => ty.cost_of_elements(thread, value).map(|cost| cost + INDIRECT),
         }
     }
 
@@ -106,6 +108,9 @@ impl Pointee {
     pub fn convert(&self, scope: &mut Scope, value: Value) -> Outcome<Option<Address>> {
         let thread = scope.thread;
         if let Some((address, _)) = self.in_place(thread, value) {
+            if !self.is_const {
+                temporaries::watch(scope, value, "the call")?;
+            }
             scope.hold(value)?;
             return Ok(Some(address));
         } else if values::is_null(thread, value) {
@@ -113,19 +118,18 @@ impl Pointee {
         } else if interop::buffer(thread, value).is_some() || !value.is_cell() {
             return Ok(None);
         }
-        let Some(ty) = self.ty else {
-            return Ok(Some(match values::text_of(value).filter(|_| self.is_const) {
-                Some(text) => scope.text(&text, true)?,
-                None => handles::lend(scope, value, None, scope.may_keep(Subject::Handle))?,
-            }));
+        let Some(ty) = self.ty.clone() else {
+            return Ok(Some(
+                match self.is_const.then(|| values::text_of(thread, value)).transpose()?.flatten() {
+                    Some(text) => scope.text(&text, true)?,
+                    None => handles::lend(scope, value, None, scope.may_keep(Subject::Handle))?,
+                },
+            ));
         };
         let Some(length) = values::length(thread, value) else { return Ok(None) };
         if scope.is_lasting {
             let advice = "Give a typed array, or native memory";
-            return Err(type_error(
-                thread,
-                format!("a pointer to a copy of an array would dangle. {advice}"),
-            ));
+            return refuse!(thread, "a pointer to a copy of an array would dangle. {advice}");
         }
         let copy = scope.temporary(length * ty.stride(), ty.align());
         scope.note_copy(copy, length * ty.stride());
@@ -133,6 +137,7 @@ impl Pointee {
             let at = copy + index * ty.stride();
             let element = interop::read_element(thread, value, index as u64)?;
             scope.behind_pointer(|scope| ty.store(scope, element, at))?;
+            let ty = ty.clone();
             scope.finally(move |thread| ty.destroy(thread, at));
         }
         if !self.is_const {
@@ -143,13 +148,16 @@ impl Pointee {
                 for (index, old) in before.chunks(ty.stride().max(1)).enumerate() {
                     let at = copy + index * ty.stride();
                     // What is behind a pointer may have changed though the pointer has not.
-                    if at.bytes(old.len()) != old || !is_object && ty.simple().is_none() {
-                        interop::write_element(
-                            thread,
-                            list.get(),
-                            index as u64,
-                            ty.load(thread, at)?,
-                        )?;
+                    let is_plain = is_object
+                        || matches!(
+                            ty.shape(),
+                            Shape::Scalar(_) | Shape::Pointer { object: Some(_), .. }
+                        );
+                    if at.bytes(old.len()) != old || !is_plain {
+                        temporaries::origin(list.get())
+                            .map_or(Ok(()), |it| it.refuse(thread, "what the call changes"))?;
+                        let element = ty.load(thread, at)?;
+                        interop::write_element(thread, list.get(), index as u64, element)?;
                     }
                 }
                 Ok(())
@@ -159,18 +167,17 @@ impl Pointee {
     }
 }
 
-/// `pointer.array(length)`, a live view of that many elements. Untyped memory has bytes.
-fn array_method(element: Option<Ty>) -> Member {
-    let element = element.unwrap_or_else(|| Type::scalar("unsigned char", Scalar::int(1, false)));
-    let table = move || Table { element: Some(element), ..Table::default() };
+/// `pointer.array(length)`, a live view of that many elements.
+fn array_method(element: Ty) -> Member {
     interop::register::<Slicer>();
-    Member::Slicer(Kind::new(format!("{}[]", element.name()), table))
+    let name = format!("{}[]", element.name());
+    Member::Slicer(Kind::new(name, || Table { element: Some(element), ..Table::default() }))
 }
 
 /// That method, bound to a pointer.
 pub(super) struct Slicer {
     pub pointer: Gc<Native>,
-    pub kind: &'static Kind,
+    pub kind: Arc<Kind>,
 }
 
 heap_type!(Slicer, "function array", [pointer]);
@@ -186,6 +193,6 @@ impl Receiver for Slicer {
             return Err(type_error(thread, "`array` takes one argument: the number of elements"));
         };
         let (start, length) = (this.pointer.address, Some(length as usize));
-        Ok(Native::part(thread, this.kind, start, length, this.pointer.into()))
+        Ok(Native::part(thread, this.kind.clone(), start, length, this.pointer.into()))
     }
 }

@@ -1,13 +1,13 @@
 //! Calls from scripts, in their general form. `adapter` has the form that the compiler inlines.
 
-use std::ops::Range;
-
+use perigord_engine::Unwind;
 use perigord_engine::interop::Inbox;
-use perigord_engine::{Thread, Unwind, Value};
-use perigord_native::abi::{Convention, Signature};
 
+use self::abi::{Convention, Signature, Slot};
+use super::prelude::*;
 use super::scope::Passing;
-use super::{Address, Cost, Native, Outcome, Plan, Scope, Source, Ty, calls, values};
+use crate::image::instance::Instance;
+use crate::native::stubs::guest_at;
 
 /// Where a routine's code is.
 #[derive(Clone, Debug)]
@@ -18,7 +18,7 @@ pub(crate) enum Target {
 }
 
 /// What a language does around each call.
-pub(crate) struct Customs {
+pub(crate) struct CallHooks {
     /// The word that heads a list of the thread's frames, which must be put back after an unwind.
     pub frame_list: fn() -> Option<Address>,
     /// Turns the error that a function gave after its results into an exception.
@@ -36,7 +36,7 @@ pub(crate) enum Rest {
     /// The argument with this index is a list of as many as there are to spare.
     Gathered(usize),
     /// They are added to the plan by a function that is given all arguments, and chooses their types.
-    Appended(fn(&mut Plan, &[Value])),
+    Appended(fn(&Thread, &mut Plan, &[Value])),
 }
 
 pub(crate) struct Routine {
@@ -46,23 +46,21 @@ pub(crate) struct Routine {
     pub signature: &'static Signature,
     pub target: Target,
     pub rest: Rest,
-    pub customs: Option<&'static Customs>,
+    pub hooks: Option<&'static CallHooks>,
 }
 
 impl Routine {
     pub fn new(title: String, plan: Plan, target: Target) -> Routine {
         let signature = plan.signature();
-        Routine { title, plan, signature, target, rest: Rest::None, customs: None }
+        Routine { title, plan, signature, target, rest: Rest::None, hooks: None }
     }
 
     /// Fails unless a guest function at the address has the signature that was planned.
     pub fn check_against(&self, definition: Address) -> Result<(), String> {
-        let places = |slots: &[perigord_native::abi::Slot]| {
-            slots.iter().map(|slot| slot.location).collect::<Vec<_>>()
-        };
+        let places = |slots: &[Slot]| slots.iter().map(|slot| slot.location).collect::<Vec<_>>();
         let has_rest = matches!(self.rest, Rest::Appended(_));
-        match calls::guest_signature(definition) {
-            Some(actual)
+        match (!definition.is_null()).then(|| guest_at(definition.0)).flatten() {
+            Some((_, actual))
                 if !has_rest
                     && (places(&actual.params) != places(&self.signature.params)
                         || places(&actual.results) != places(&self.signature.results)) =>
@@ -83,14 +81,14 @@ impl Routine {
     }
 
     /// The types of the parameters that take one argument each, with those arguments.
-    fn pairs(&self, thread: &Thread, arguments: &[Value]) -> Vec<(Ty, Value)> {
+    fn pairs(&self, thread: &Thread, arguments: &[Value]) -> Vec<(&Ty, Value)> {
         let mut arguments = arguments.to_vec();
         if let Rest::Gathered(index) = self.rest {
             let spare = index..index + arguments.len() + 1 - self.plan.arguments.len();
             let list = values::list_of(thread, &arguments[spare.clone()]);
             arguments.splice(spare, [list]);
         }
-        self.plan.arguments.iter().map(|it| it.ty).zip(arguments).collect()
+        self.plan.arguments.iter().map(|it| &it.ty).zip(arguments).collect()
     }
 
     /// The cost of converting all arguments, if they can be converted.
@@ -106,7 +104,7 @@ impl Routine {
             return self.call_whole(thread, receiver, arguments, self.plan.cells.len());
         };
         let mut plan = self.plan.clone();
-        append(&mut plan, arguments);
+        append(thread, &mut plan, arguments);
         let whole = Routine::new(self.title.clone(), plan, self.target.clone());
         whole.call_whole(thread, receiver, arguments, self.plan.cells.len())
     }
@@ -122,8 +120,7 @@ impl Routine {
         let result = Scope::run(thread, |scope| {
             let pairs = self.pairs(thread, arguments);
             let places = self.convert(scope, &pairs, self.code(receiver), parameters)?;
-            let ty = self.plan.result;
-            let result = Address::allocate(ty.size().next_multiple_of(8), ty.align());
+            let (ty, result) = (&self.plan.result, self.plan.result.allocate());
             self.call_in_place(thread, receiver, &places, result).inspect_err(|_| result.free())?;
             let result = ty.take(thread, result);
             calls::throw_held(thread)?;
@@ -137,50 +134,59 @@ impl Routine {
         }
     }
 
-    fn code(&self, receiver: Address) -> Address {
+    pub(super) fn code(&self, receiver: Address) -> Address {
         match &self.target {
             Target::Fixed(address) => *address,
             Target::Through(offsets) => receiver.follow(offsets),
         }
     }
 
-    /// The cells that carry an argument.
-    fn carriers(&self, index: usize) -> Range<usize> {
-        let carries = |cell: &(Source, _)| matches!(cell.0, Source::Piece(of, _) | Source::Argument(of) if of == index);
+    /// How an argument goes to the code, by C's convention.
+    pub(super) fn passing(
+        &self,
+        index: usize,
+        code: Address,
+        parameters: usize,
+        scripts: u64,
+    ) -> Passing {
+        let carries = |cell: &(Source, _)| cell.0.argument() == Some(index);
         let first = self.plan.cells.iter().position(carries).unwrap_or(0);
-        first..self.plan.cells.iter().rposition(carries).map_or(0, |last| last + 1)
+        let carriers = first..self.plan.cells.iter().rposition(carries).map_or(0, |last| last + 1);
+        Passing {
+            code,
+            parameters,
+            carriers,
+            scripts,
+            gives_pointer: is_pointer(&self.plan.result),
+        }
     }
 
     fn convert(
         &self,
         scope: &mut Scope,
-        pairs: &[(Ty, Value)],
+        pairs: &[(&Ty, Value)],
         code: Address,
         parameters: usize,
     ) -> Outcome<Vec<Address>> {
-        let is_script = |&(_, &(ty, value)): &(usize, &(Ty, Value))| {
-            ty.is_function_pointer() && !value.is::<Native>() && value.is_cell()
+        let bit = |(index, &(ty, value)): (usize, &(&Ty, Value))| {
+            let is_script = !value.is::<Native>()
+                && value.is_cell()
+                && matches!(ty.shape(), Shape::FunctionPointer);
+            let cell =
+                is_script.then(|| self.plan.position(Source::Piece(index, Piece::WORD)))??;
+            1u64.checked_shl(cell as u32)
         };
-        let scripts = pairs.iter().enumerate().filter(is_script);
-        let bit = |(index, _)| 1u64.checked_shl(self.carriers(index).start as u32);
-        let scripts = scripts.filter_map(bit).sum();
-        let gives_pointer = self.plan.result.is_pointer();
-        let thread = scope.thread;
+        let (thread, scripts) = (scope.thread, pairs.iter().enumerate().filter_map(bit).sum());
         let mut places: Vec<Address> = Vec::with_capacity(pairs.len());
         for (index, (argument, &(ty, value))) in self.plan.arguments.iter().zip(pairs).enumerate() {
-            let carriers = self.carriers(index);
-            let is_in_memory =
-                matches!(self.plan.cells[carriers.clone()], [(Source::Argument(_), _)]);
-            scope.depth = is_in_memory.into();
-            scope.is_watched =
-                ty.is_pointer() && carriers.end <= parameters && super::uses_polyglot(thread, code);
-            scope.passing = (self.plan.convention == Convention::C).then_some(Passing {
-                code,
-                parameters,
-                carriers,
-                scripts,
-                gives_pointer,
-            });
+            if self.plan.convention == Convention::C {
+                let passing = self.passing(index, code, parameters, scripts);
+                scope.depth = self.plan.position(Source::Argument(index)).is_some().into();
+                scope.is_watched = is_pointer(ty)
+                    && passing.carriers.end <= parameters
+                    && uses_polyglot(thread, code);
+                scope.passing = Some(passing);
+            }
             let place = if argument.is_consumed {
                 let place = scope.temporary(ty.size(), ty.align());
                 ty.store(scope, value, place).map(|()| place)
@@ -192,10 +198,10 @@ impl Routine {
                 Err(unwind) => {
                     let made = self.plan.arguments.iter().zip(places);
                     for (argument, place) in made.filter(|it| it.0.is_consumed) {
-                        calls::cleaning_up(thread, || argument.ty.destroy(thread, place))?;
+                        errors::cleaning_up(thread, || argument.ty.destroy(thread, place))?;
                     }
                     let context = format!("argument {} of {}", index + 1, self.title);
-                    return Err(calls::explained(thread, unwind, &context));
+                    return Err(errors::explained(thread, unwind, &context));
                 }
             }
         }
@@ -219,16 +225,26 @@ impl Routine {
             Source::Constant(constant) => constant,
         };
         let cells: Vec<_> = self.plan.cells.iter().map(|it| cell(it.0)).collect();
-        let list = self.customs.and_then(|customs| (customs.frame_list)());
+        let list = self.hooks.and_then(|hooks| (hooks.frame_list)());
         let head = list.map(|list| (list, list.pointer()));
         let results = calls::call_holding(thread, self.code(receiver), self.signature, &cells)
             .inspect_err(|_| head.into_iter().for_each(|(list, head)| list.set_pointer(head)))?;
         let pieces = &self.plan.result_pieces;
-        if let (Some(customs), &[error @ 1..=u64::MAX]) = (self.customs, &results[pieces.len()..]) {
-            let unwind = (customs.throw)(thread, Address(error as usize));
+        if let (Some(hooks), &[error @ 1..=u64::MAX]) = (self.hooks, &results[pieces.len()..]) {
+            let unwind = (hooks.throw)(thread, Address(error as usize));
             return calls::throw_held(thread).and(Err(unwind));
         }
         pieces.iter().zip(results).for_each(|(piece, cell)| piece.write(result, cell));
         Ok(())
     }
+}
+
+fn is_pointer(ty: &Ty) -> bool {
+    matches!(ty.shape(), Shape::Pointer { .. } | Shape::FunctionPointer)
+}
+
+/// Whether the code is a function of a library that uses the polyglot API.
+fn uses_polyglot(thread: &Thread, code: Address) -> bool {
+    let images = locked(&Instance::of(thread).images);
+    images.iter().any(|image| image.uses_polyglot && image.contains_code(code.0))
 }

@@ -1,9 +1,6 @@
 //! Booleans and numbers.
 
-use perigord_engine::interop::{self, FailureKind};
-use perigord_engine::{Thread, Value};
-
-use super::{Address, Cost, NativeType, Outcome, mismatch, values};
+use super::prelude::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Scalar {
@@ -74,15 +71,14 @@ impl Scalar {
         width: usize,
         ty: &dyn NativeType,
     ) -> Outcome<u64> {
-        self.bits(value, width).ok_or_else(|| {
+        self.bits(value, width).map(Ok).unwrap_or_else(|| {
             if !matches!(self, Scalar::Int { .. }) || !values::is_numeric(value) {
                 return mismatch(thread, value, ty);
             }
             let number = interop::display(thread, value).unwrap_or_default();
             let part =
                 if width < self.size() * 8 { format!("{width} bits of ") } else { "".into() };
-            let message = format!("{number} does not fit in {part}{}", ty.name());
-            interop::fail(thread, FailureKind::Range, message)
+            Err(range_error(thread, format!("{number} does not fit in {part}{}", ty.name())))
         })
     }
 

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use perigord_engine::{Root, Thread, Value, interop};
+use perigord_engine::Root;
 
-use super::escapes::{self, Fate, Given, Question, Subject};
-use super::{Address, Native, Outcome, Ty, calls, loans, texts, values};
+use super::prelude::*;
+use crate::bindings::boundary::collected;
+use crate::bindings::boundary::escapes::{self, Fate, Given, Question};
 
 type CleanUp = Box<dyn FnOnce(&Thread) -> Outcome<()>>;
 
@@ -22,11 +23,28 @@ pub(super) struct Passing {
     pub gives_pointer: bool,
 }
 
+impl Passing {
+    /// Whether the callee may keep a pointer that lies this many pointers behind the argument.
+    pub fn may_keep(&self, thread: &Thread, depth: u32, subject: Subject) -> bool {
+        let Passing { code, parameters, scripts, .. } = *self;
+        let Some(depths) = 1u8.checked_shl(depth) else { return true };
+        self.carriers.clone().any(|parameter| {
+            let given = Given { parameter, depths, scripts };
+            match (escapes::fate(thread, Question { code, parameters, given, subject }), subject) {
+                (Fate::Forgotten, _) | (Fate::Returned, Subject::Ownership) => false,
+                // The script gets its own value back before the scope ends.
+                (Fate::Returned, Subject::Handle) => !self.gives_pointer,
+                _ => true,
+            }
+        })
+    }
+}
+
 pub(crate) struct Scope<'a> {
     pub thread: &'a Thread,
     /// Whether what is stored outlives the scope, as a field or a callback's result does.
     pub is_lasting: bool,
-    /// Whether it goes straight to code that keeps the [handles](super::handles) that it needs.
+    /// Whether it goes straight to code that keeps the [`handles`] that it needs.
     pub is_watched: bool,
     pub(super) passing: Option<Passing>,
     /// How many pointers lie between the argument's carriers and what is being stored.
@@ -53,7 +71,7 @@ impl Scope<'_> {
         };
         let mut outcome = body(&mut scope);
         for clean_up in scope.clean_ups.into_iter().rev() {
-            outcome = calls::cleaning_up(thread, || clean_up(thread)).and(outcome);
+            outcome = errors::cleaning_up(thread, || clean_up(thread)).and(outcome);
         }
         scope.memory.into_iter().for_each(Address::free);
         outcome
@@ -74,9 +92,10 @@ impl Scope<'_> {
     }
 
     /// A converted value that is destroyed when the scope ends.
-    pub fn converted(&mut self, ty: Ty, value: Value) -> Outcome<Address> {
+    pub fn converted(&mut self, ty: &Ty, value: Value) -> Outcome<Address> {
         let at = self.temporary(ty.size(), ty.align());
         ty.store(self, value, at)?;
+        let ty = ty.clone();
         self.finally(move |thread| ty.destroy(thread, at));
         Ok(at)
     }
@@ -93,28 +112,18 @@ impl Scope<'_> {
 
     /// Whether native code may have a pointer, which is being stored now, after the scope ends.
     pub fn may_keep(&self, subject: Subject) -> bool {
-        let (Some(passing), Some(depths)) = (&self.passing, 1u8.checked_shl(self.depth)) else {
-            return true;
-        };
-        passing.carriers.clone().any(|parameter| {
-            let Passing { code, parameters, scripts, .. } = *passing;
-            let given = Given { parameter, depths, scripts };
-            match escapes::fate(self.thread, Question { code, parameters, given, subject }) {
-                Fate::Forgotten => false,
-                // The script gets its own value back before the scope ends.
-                Fate::Returned => subject != Subject::Handle || !passing.gives_pointer,
-                Fate::Kept => true,
-            }
-        })
+        self.passing.as_ref().is_none_or(|it| it.may_keep(self.thread, self.depth, subject))
     }
 
     /// Text that ends in a zero, and is valid for as long as native code has a pointer into it.
     pub fn text(&mut self, text: &str, is_const: bool) -> Outcome<Address> {
         values::check_terminable(self.thread, text)?;
         if self.is_lasting && !is_const {
-            return Ok(texts::given(self.thread, text));
+            return Ok(loans::text(self.thread, text));
         } else if self.may_keep(Subject::Plain) {
-            return Ok(texts::watched(text));
+            let copy = collected::allocate(text.len() + 1);
+            copy.write_bytes(text.as_bytes());
+            return Ok(copy);
         }
         let memory = Address::allocate_text(text.as_bytes());
         self.memory.push(memory);
@@ -124,7 +133,11 @@ impl Scope<'_> {
     /// Keeps a value, to whose memory a pointer is being stored, for as long as that is in use.
     pub fn hold(&mut self, value: Value) -> Outcome<()> {
         let thread = self.thread;
-        if value.cast::<Native>().is_some_and(|native| native.is_borrowed()) {
+        let native = value.cast::<Native>();
+        if let Some(native) = native.filter(|it| self.is_lasting && it.may_be_freed()) {
+            native.hand_over(thread, true);
+            return Ok(());
+        } else if native.is_some_and(|native| native.is_borrowed()) {
             return Ok(());
         } else if let Some(bytes) = interop::buffer(thread, value).filter(|_| !self.is_lasting) {
             let range = bytes.address..bytes.address + bytes.len;
@@ -151,7 +164,7 @@ impl Scope<'_> {
         } else {
             return Ok(result);
         };
-        Ok(Native::part(self.thread, native.kind(), native.address, None, owner))
+        Ok(Native::part(self.thread, native.kind().clone(), native.address, None, owner))
     }
 
     /// Notes that a [temporary](Self::temporary) is the copy of an array or object.

@@ -1,39 +1,39 @@
-//! What each language says about how its types cross to scripts and back.
+//! What a language says about each of its types. `convert` makes the rest of it.
 
-use std::sync::LazyLock;
+use std::ops::Deref;
 
-use perigord_engine::interop::{self, FailureKind};
-use perigord_engine::{Thread, Unwind, Value};
-
-use super::{Address, Kind, Scalar, Scope, calls, values};
-
-pub(crate) type Outcome<T> = Result<T, Unwind>;
-pub(crate) type Ty = &'static dyn NativeType;
-pub(crate) type Lazy<T> = LazyLock<T, Box<dyn FnOnce() -> T + Send>>;
-
-pub(crate) fn lazy<T>(make: impl FnOnce() -> T + Send + 'static) -> Lazy<T> {
-    LazyLock::new(Box::new(make))
-}
-
-/// Descriptions last as long as the modules that they describe, so no `static` may keep one.
-pub(crate) fn leak<T: Send + 'static>(description: T) -> &'static T {
-    crate::image::instance::keep(description)
-}
+use super::prelude::*;
 
 /// How far a value is from being of a type: 0 if it is just that.
 pub(crate) type Cost = u32;
 
-/// A form of value that a tree can convert by itself.
-#[derive(Clone, Copy)]
-pub(crate) enum Simple {
+/// The cost of making a native value out of something of another nature, such as a script's object.
+pub(crate) const ADAPTED: Cost = 20;
+
+/// What scripts take a type for.
+pub(crate) enum Shape<'a> {
     Void,
     Scalar(Scalar),
-    /// The address of an object of this kind, or of one derived from it.
-    Object(&'static Kind),
+    /// A string, which is copied.
+    Text(&'a dyn Text),
+    /// An array of this type, which is copied.
+    List(Ty, &'a dyn Sequence),
+    /// An instance of this kind, of which a script owns a copy.
+    Value(Arc<Kind>),
+    /// A word that the language converts. Adapters pass on an object of the kind, or of a derived one.
+    Pointer {
+        object: Option<Arc<Kind>>,
+        /// Whether a callee that keeps it becomes its owner.
+        may_own: bool,
+    },
+    FunctionPointer,
+    /// Whatever else the language converts.
+    Special,
 }
 
-pub(crate) trait NativeType: Sync {
-    fn name(&self) -> String;
+/// Memory that is about to be initialised is zeroed, and after a failure holds nothing to destroy.
+pub(crate) trait NativeType: Send + Sync {
+    fn name(&self) -> &str;
 
     fn size(&self) -> usize;
 
@@ -44,67 +44,64 @@ pub(crate) trait NativeType: Sync {
 
     fn align(&self) -> usize;
 
-    fn simple(&'static self) -> Option<Simple>;
-
-    fn is_pointer(&self) -> bool {
-        false
-    }
-
-    fn is_function_pointer(&self) -> bool {
-        false
-    }
+    fn shape(&self) -> Shape<'_>;
 
     /// Whether zeroed memory is one of these.
-    fn may_be_zero(&'static self) -> bool;
+    fn may_be_zero(&self) -> bool;
 
-    /// `None` if the value cannot become one of these.
-    fn cost(&'static self, thread: &Thread, value: Value) -> Option<Cost>;
-
-    /// Initialises zeroed memory from a script's value. On failure there is nothing to destroy.
-    fn store(&'static self, scope: &mut Scope, value: Value, at: Address) -> Outcome<()>;
-
-    /// A copy for a script. The original stays as it is.
-    fn load(&'static self, thread: &Thread, at: Address) -> Outcome<Value>;
-
-    fn destroy(&'static self, thread: &Thread, at: Address) -> Outcome<()>;
-
-    /// The value in a field or element of `owner`. A language may give a view in place of a copy.
-    fn view(&'static self, thread: &Thread, at: Address, _owner: Value) -> Outcome<Value> {
-        self.load(thread, at)
+    /// Whether native code can free or `delete` a pointer to one of these.
+    fn may_be_freed(&self) -> bool {
+        false
     }
 
-    /// Hands a value in allocated memory, and that memory, over to a script.
-    fn take(&'static self, thread: &Thread, at: Address) -> Outcome<Value>;
+    fn copy(&self, thread: &Thread, from: Address, to: Address) -> Outcome<()>;
 
-    /// Replaces the value in initialised memory.
-    fn assign(&'static self, thread: &Thread, value: Value, at: Address) -> Outcome<()>;
+    /// As a copy, and the original's destruction.
+    fn relocate(&self, thread: &Thread, from: Address, to: Address) -> Outcome<()>;
+
+    fn destroy(&self, thread: &Thread, at: Address) -> Outcome<()>;
+
+    /// The cost of a value that its shape does not take, unless that cannot become one of these.
+    fn special_cost(&self, thread: &Thread, value: Value) -> Option<Cost>;
+
+    /// Initialises memory from such a value, or fails with a [`mismatch`].
+    fn store_special(&self, scope: &mut Scope, value: Value, at: Address) -> Outcome<()>;
+
+    /// A script's value for a pointer, or for a special shape. The original stays as it is.
+    fn load_special(&self, thread: &Thread, at: Address) -> Outcome<Value>;
+
+    /// A live view of a field or element of `owner`, if the language gives one in place of a copy.
+    fn view(&self, _thread: &Thread, _at: Address, _owner: Value) -> Option<Value> {
+        None
+    }
 }
 
-/// [`NativeType::take`], for a type of which scripts get copies.
-pub(crate) fn load_and_destroy(ty: Ty, thread: &Thread, at: Address) -> Outcome<Value> {
-    let value = ty.load(thread, at);
-    let destroyed = calls::cleaning_up(thread, || ty.destroy(thread, at));
-    at.free();
-    destroyed.and(value)
+/// The layout of a string.
+pub(crate) trait Text {
+    fn store_text(&self, thread: &Thread, text: &str, at: Address) -> Outcome<()>;
+
+    fn load_text(&self, thread: &Thread, at: Address) -> Outcome<Value>;
 }
 
-/// Makes zero, or else an empty value, in zeroed memory, for a caller whose callback gave nothing.
-/// Says whether the type has such a thing.
-pub(crate) fn make_blank(ty: Ty, thread: &Thread, at: Address) -> bool {
-    let store = |&value: &Value| {
-        let stored = || Scope::lasting(thread, |scope| ty.store(scope, value, at));
-        ty.cost(thread, value).is_some() && values::quietly(thread, stored()).is_some()
-    };
-    ty.may_be_zero()
-        || [Value::NULL, values::text(thread, ""), values::list_of(thread, &[])].iter().any(store)
+/// The layout of an array.
+pub(crate) trait Sequence {
+    /// Makes one whose elements are yet to be initialised, and gives the address of the first.
+    fn reserve(&self, thread: &Thread, length: usize, at: Address) -> Outcome<Address>;
+
+    /// Undoes that.
+    fn discard(&self, thread: &Thread, at: Address) -> Outcome<()>;
+
+    /// The first element's address, and the length.
+    fn elements(&self, at: Address) -> (Address, usize);
 }
 
-pub(crate) fn type_error(thread: &Thread, message: impl Into<String>) -> Unwind {
-    interop::fail(thread, FailureKind::Type, message.into())
-}
+#[derive(Clone)]
+pub(crate) struct Ty(pub Arc<dyn NativeType>);
 
-/// Fails, because a value cannot become one of a type.
-pub(crate) fn mismatch(thread: &Thread, value: Value, ty: &dyn NativeType) -> Unwind {
-    let found = values::describe(thread, value);
-    type_error(thread, format!("expected {}, but got {found}", ty.name()))
+impl Deref for Ty {
+    type Target = dyn NativeType;
+
+    fn deref(&self) -> &Self::Target {
+        &*self.0
+    }
 }

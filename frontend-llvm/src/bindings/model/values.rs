@@ -1,11 +1,9 @@
-//! Questions about scripts' values, and the list that native arrays and tuples are copied into.
+//! Questions about scripts' values, and their text.
 
-use std::cell::RefCell;
+use perigord_engine::Str;
+use perigord_engine::interop::{BigInt, Traits};
 
-use perigord_engine::interop::{self, BigInt, FailureKind, Receiver, Traits};
-use perigord_engine::{Gc, Str, Thread, Trace, Tracer, Value, heap_type};
-
-use super::{Cost, Native, Outcome, Ty, type_error};
+use super::prelude::*;
 
 pub(crate) fn is_null(thread: &Thread, value: Value) -> bool {
     interop::traits(thread, value).contains(Traits::NULL)
@@ -30,31 +28,45 @@ pub(crate) fn is_script_object(thread: &Thread, value: Value) -> bool {
     traits.contains(Traits::MEMBERS) && !is_more && !value.is::<Native>()
 }
 
-pub(crate) fn text_of(value: Value) -> Option<String> {
+/// `None` if it is no string.
+pub(crate) fn text_of(thread: &Thread, value: Value) -> Outcome<Option<String>> {
+    let Some(string) = value.cast::<Str>() else { return Ok(None) };
+    let text = string.to_string();
+    if text.contains(char::REPLACEMENT_CHARACTER)
+        && let Some(error) = char::decode_utf16(string.units().iter()).find_map(Result::err)
+    {
+        let unit = error.unpaired_surrogate();
+        return refuse!(
+            thread,
+            "the string has the unpaired surrogate U+{unit:X}, which UTF-8 cannot hold"
+        );
+    }
+    Ok(Some(text))
+}
+
+/// The same, to look at and not to pass on.
+pub(crate) fn rough_text(value: Value) -> Option<String> {
     value.cast::<Str>().map(|text| text.to_string())
 }
 
 /// Fails for text that C would take to end early.
 pub(crate) fn check_terminable(thread: &Thread, text: &str) -> Outcome<()> {
-    match text.find('\0') {
-        None => Ok(()),
-        Some(at) => Err(type_error(
-            thread,
-            format!(
-                "the string has a NUL at byte {at}, where C would take it to end. \
-                 Give its bytes, as in new TextEncoder().encode(text)"
-            ),
-        )),
-    }
+    const ADVICE: &str = "Give its bytes, as in new TextEncoder().encode(text)";
+    let Some(at) = text.find('\0') else { return Ok(()) };
+    refuse!(thread, "the string has a NUL at byte {at}, where C would take it to end. {ADVICE}")
+}
+
+/// Native text as a script's.
+pub(crate) fn decode(thread: &Thread, bytes: &[u8]) -> Outcome<Value> {
+    const ADVICE: &str = "To read such bytes, give scripts an `unsigned char *`";
+    str::from_utf8(bytes).map(|it| text(thread, it)).or_else(|error| {
+        let at = error.valid_up_to();
+        refuse!(thread, "the text is not UTF-8: its byte {at} is {:#04x}. {ADVICE}", bytes[at])
+    })
 }
 
 pub(crate) fn text(thread: &Thread, text: &str) -> Value {
     Str::new(thread.heap(), text).into()
-}
-
-/// A question that throws is answered with no.
-pub(super) fn quietly<T>(thread: &Thread, answer: Outcome<T>) -> Option<T> {
-    answer.map_err(|_| thread.catch_value()).ok()
 }
 
 pub(crate) fn length(thread: &Thread, value: Value) -> Option<usize> {
@@ -85,14 +97,6 @@ pub(crate) fn required_member(thread: &Thread, object: Value, name: &str) -> Out
     }
 }
 
-/// The highest cost among a list's elements.
-pub(crate) fn cost_of_elements(thread: &Thread, list: Value, element: Ty) -> Option<Cost> {
-    (0..length(thread, list)?).try_fold(0, |highest, index| {
-        let item = quietly(thread, interop::read_element(thread, list, index as u64))?;
-        Some(element.cost(thread, item)?.max(highest))
-    })
-}
-
 /// For error messages: `the number 2.5`, `a string`.
 pub(crate) fn describe(thread: &Thread, value: Value) -> String {
     let shown = || quietly(thread, interop::display(thread, value)).unwrap_or_default();
@@ -102,6 +106,11 @@ pub(crate) fn describe(thread: &Thread, value: Value) -> String {
         _ if !value.is_cell() => shown(),
         _ => interop::type_name(thread, value),
     }
+}
+
+/// Fails, because a value cannot become one of a type.
+pub(crate) fn mismatch<T>(thread: &Thread, value: Value, ty: &dyn NativeType) -> Outcome<T> {
+    refuse!(thread, "expected {}, but got {}", ty.name(), describe(thread, value))
 }
 
 /// Gives a list the elements of another.
@@ -115,116 +124,4 @@ pub(crate) fn replace_elements(thread: &Thread, list: Value, new: Value) -> Outc
 
 pub(crate) fn list_of(thread: &Thread, items: &[Value]) -> Value {
     ListHandle::new(thread, items, &[]).value()
-}
-
-/// Its elements may have labels too.
-pub(crate) struct List {
-    items: RefCell<Vec<Value>>,
-    labels: Vec<String>,
-}
-
-heap_type!(List, "list");
-
-impl Trace for List {
-    fn trace(&self, tracer: &mut Tracer) {
-        let items = self.items.borrow();
-        tracer.external(items.capacity() * 8);
-        items.iter().for_each(|&item| tracer.value(item));
-    }
-}
-
-/// A list that is being filled. On the stack, it keeps its items alive.
-pub(crate) struct ListHandle(Gc<List>);
-
-impl ListHandle {
-    pub fn new(thread: &Thread, items: &[Value], labels: &[&str]) -> ListHandle {
-        let labels = labels.iter().map(|&label| label.to_owned()).collect();
-        ListHandle(thread.heap().alloc(List { items: RefCell::new(items.into()), labels }))
-    }
-
-    pub fn push(&self, item: Value) {
-        self.0.items.borrow_mut().push(item);
-    }
-
-    pub fn items(&self) -> Vec<Value> {
-        self.0.items.borrow().clone()
-    }
-
-    pub fn value(&self) -> Value {
-        self.0.into()
-    }
-}
-
-impl Drop for ListHandle {
-    /// Keeps the list on the stack for as long as the handle, since copies of its items may be in use.
-    fn drop(&mut self) {
-        std::hint::black_box(self.0);
-    }
-}
-
-impl List {
-    fn outside(&self, thread: &Thread, index: u64) -> perigord_engine::Unwind {
-        let length = self.items.borrow().len();
-        let message = format!("index {index} is outside a list of {length} elements");
-        interop::fail(thread, FailureKind::Range, message)
-    }
-}
-
-impl Receiver for List {
-    fn traits(this: Gc<Self>, _: &Thread) -> Traits {
-        let has_labels = this.labels.iter().any(|label| !label.is_empty());
-        if has_labels { Traits::ELEMENTS | Traits::MEMBERS } else { Traits::ELEMENTS }
-    }
-
-    fn display(this: Gc<Self>, thread: &Thread) -> Outcome<String> {
-        let items = ListHandle(this);
-        let shown = items.items().into_iter().map(|item| interop::display(thread, item));
-        Ok(format!("[{}]", shown.collect::<Outcome<Vec<_>>>()?.join(", ")))
-    }
-
-    fn members(this: Gc<Self>, _: &Thread) -> Outcome<Vec<String>> {
-        Ok(this.labels.iter().filter(|label| !label.is_empty()).cloned().collect())
-    }
-
-    fn read_member(this: Gc<Self>, thread: &Thread, name: &str) -> Outcome<Value> {
-        match this.labels.iter().position(|label| label == name && !name.is_empty()) {
-            Some(index) => Self::read_element(this, thread, index as u64),
-            None => Err(interop::unknown_member(thread, this.into(), name)),
-        }
-    }
-
-    fn write_member(this: Gc<Self>, thread: &Thread, name: &str, value: Value) -> Outcome<()> {
-        match this.labels.iter().position(|label| label == name && !name.is_empty()) {
-            Some(index) => Self::write_element(this, thread, index as u64, value),
-            None => Err(type_error(thread, format!("a list cannot gain the member `{name}`"))),
-        }
-    }
-
-    fn size(this: Gc<Self>, _: &Thread) -> Outcome<u64> {
-        Ok(this.items.borrow().len() as u64)
-    }
-
-    fn read_element(this: Gc<Self>, thread: &Thread, index: u64) -> Outcome<Value> {
-        let item = this.items.borrow().get(index as usize).copied();
-        item.ok_or_else(|| this.outside(thread, index))
-    }
-
-    fn write_element(this: Gc<Self>, thread: &Thread, index: u64, value: Value) -> Outcome<()> {
-        let mut items = this.items.borrow_mut();
-        match (index as usize).cmp(&items.len()) {
-            std::cmp::Ordering::Less => items[index as usize] = value,
-            std::cmp::Ordering::Equal => items.push(value),
-            std::cmp::Ordering::Greater => {
-                drop(items);
-                return Err(this.outside(thread, index));
-            }
-        }
-        Ok(())
-    }
-
-    fn remove_element(this: Gc<Self>, thread: &Thread, index: u64) -> Outcome<bool> {
-        Self::read_element(this, thread, index)?;
-        this.items.borrow_mut().remove(index as usize);
-        Ok(true)
-    }
 }

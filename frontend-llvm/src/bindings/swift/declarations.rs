@@ -8,8 +8,8 @@ use perigord_bitcode::{Global, GlobalId, GlobalKind, Value};
 use super::metadata::Descriptor;
 use crate::basics::demangle::{Kind, Node, Tree, demangle};
 use crate::basics::locked;
-use crate::bindings::model::{Address, leak};
 use crate::image::{Binding, Image, Unit};
+use crate::native::address::Address;
 
 /// A function, initialiser, variable or accessor.
 pub(super) struct Declaration {
@@ -79,7 +79,7 @@ impl Declarations {
         for (tree, unit, id) in code {
             all.add_member(&tree, unit, id, &methods);
         }
-        let all = leak(all);
+        let all = &*Box::leak(Box::new(all));
         let defined = all.nested.values().flatten();
         locked(&HOMES).extend(defined.map(|tree| (all.descriptors[tree], (all, tree.clone()))));
         all
@@ -178,11 +178,8 @@ impl Declaration {
             true => ty.to_string(),
             false => format!("{label}: {ty}"),
         };
-        format!(
-            "{prefix}{}({})",
-            self.name(),
-            parameters.map(parameter).collect::<Vec<_>>().join(", ")
-        )
+        let parameters: Vec<_> = parameters.map(parameter).collect();
+        format!("{prefix}{}({})", self.name(), parameters.join(", "))
     }
 
     /// Whether the two would be the same member of a class and its subclass.

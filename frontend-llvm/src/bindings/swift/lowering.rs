@@ -2,12 +2,12 @@
 //! integers packed together, and any other by its address.
 
 use perigord_bitcode::Attribute;
-use perigord_native::abi::{Convention, Parameter};
 
+use self::abi::{Convention, Parameter};
 use super::declarations::{Declaration, Declarations};
 use super::types::{Form, Type};
 use crate::basics::demangle::{Kind, Tree};
-use crate::bindings::model::{Argument, Piece, Plan, Source};
+use crate::bindings::model::prelude::*;
 
 const MAX_REGISTERS: usize = 4;
 
@@ -109,7 +109,7 @@ struct Planner {
 
 impl Planner {
     fn new(result: &'static Type, definition: Option<Definition>) -> Planner {
-        let mut plan = Plan::new(Convention::Swift, result);
+        let mut plan = Plan::new(Convention::Swift, result.shared());
         let in_memory = definition.as_ref().map(|it| it.returns_in_memory);
         if in_memory.unwrap_or_else(|| is_passed_in_memory(result)) {
             plan.cells.push((Source::Result, Parameter::StructReturn));
@@ -145,7 +145,7 @@ impl Planner {
 
     fn add_argument(&mut self, ty: &'static Type, is_consumed: bool) -> Result<(), String> {
         let index = self.plan.arguments.len();
-        self.plan.arguments.push(Argument { ty, is_consumed });
+        self.plan.arguments.push(Argument { ty: ty.shared(), is_consumed });
         self.add_part(index, ty, 0)
     }
 
@@ -154,7 +154,7 @@ impl Planner {
         if let Form::Tuple(elements) = &*ty.form {
             return elements
                 .iter()
-                .try_for_each(|it| self.add_part(index, it.ty, offset + it.offset));
+                .try_for_each(|it| self.add_part(index, it.ty, offset + it.field.offset));
         }
         let stated = self.definition.as_ref().filter(|_| !ty.is_reference());
         let stated = stated.and_then(|it| it.is_address.get(self.ordinary_cells()).copied());
@@ -243,14 +243,9 @@ fn pieces(ty: &'static Type, offset: usize) -> Vec<Piece> {
 
 fn add_leaves(ty: &'static Type, offset: usize, leaves: &mut Vec<Piece>) {
     match &*ty.form {
-        Form::Scalar(scalar) => {
-            leaves.push(Piece {
-                is_float: scalar.is_float(),
-                ..Piece::integer(offset, scalar.size())
-            });
-        }
+        Form::Scalar(scalar) => leaves.push(Piece::of(*scalar, offset)),
         Form::Tuple(fields) | Form::Struct(fields) => {
-            fields.iter().for_each(|field| add_leaves(field.ty, offset + field.offset, leaves));
+            fields.iter().for_each(|it| add_leaves(it.ty, offset + it.field.offset, leaves));
         }
         Form::Enum(cases)
             if let [only] = &cases[..]

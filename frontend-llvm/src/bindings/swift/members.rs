@@ -1,23 +1,18 @@
 //! The members that scripts find in a Swift library, on its types and on their instances.
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{LazyLock, Mutex};
 
 use perigord_bitcode::GlobalKind;
 use perigord_bitcode::debug::Node;
-use perigord_engine::{Thread, Value};
 
-use super::convert;
 use super::declarations::{Declaration, Declarations};
 use super::lowering::{self, Receiver};
-use super::support::{self, CUSTOMS};
-use super::types::{Case, Form, Type};
+use super::support::{self, HOOKS};
+use super::types::{Case, Form, Part, Type};
+use super::{convert, library_types};
 use crate::basics::demangle::{self, Tree};
-use crate::basics::locked;
-use crate::bindings::model::{
-    self, Address, Candidate, Field, Kind, Member, Native, NativeType, Outcome, Overloads, Rest,
-    Routine, Scope, Source, Step, Table, Target, calls, leak, type_error, values,
-};
+use crate::bindings::model::prelude::*;
 use crate::image::Image;
 
 const ADVICE: &str = "An optimised Swift build keeps a declaration only if it is public or in use.";
@@ -39,19 +34,21 @@ pub(crate) fn add_top_level(image: &'static Image, table: &mut Table) {
 
 /// The Swift type of a value that a script holds.
 pub(super) fn type_of(value: Value) -> Option<&'static Type> {
-    locked(&TYPES).get(&(std::ptr::from_ref(value.cast::<Native>()?.kind()) as usize)).copied()
+    locked(&TYPES).get(&Arc::as_ptr(value.cast::<Native>()?.kind()).addr()).copied()
 }
 
-pub(super) fn instances(ty: &'static Type) -> &'static Kind {
-    ty.instances.get_or_init(|| {
+pub(super) fn instances(ty: &'static Type) -> Arc<Kind> {
+    let make = || {
         let kind = Kind::new(ty.name.clone(), move || instance_table(ty));
-        locked(&TYPES).insert(std::ptr::from_ref(kind) as usize, ty);
+        locked(&TYPES).insert(Arc::as_ptr(&kind).addr(), ty);
         kind
-    })
+    };
+    ty.instances.get_or_init(make).clone()
 }
 
-fn statics(ty: &'static Type) -> &'static Kind {
-    ty.statics.get_or_init(|| Kind::new(format!("type {}", ty.name), move || static_table(ty)))
+fn statics(ty: &'static Type) -> Arc<Kind> {
+    let make = || Kind::new(format!("type {}", ty.name), move || static_table(ty));
+    ty.statics.get_or_init(make).clone()
 }
 
 /// A declaration as a member of one type, which may have inherited it.
@@ -66,7 +63,7 @@ pub(super) struct Entry {
 
 pub(super) fn superclass(ty: &Type) -> Option<&'static Type> {
     let base = ty.metadata.filter(|_| matches!(*ty.form, Form::Class))?.superclass()?;
-    calls::describing(|thread| Type::of(thread, base)).ok()
+    errors::describing(|thread| Type::of(thread, base)).ok()
 }
 
 /// A type's members, with those that it inherits and does not override.
@@ -135,16 +132,19 @@ impl Entry {
             parameters.position(|it| it.kind == demangle::Kind::Element { variadic: true });
         routine.rest =
             variadic.filter(|_| declaration.role.is_empty()).map_or(Rest::None, Rest::Gathered);
-        routine.customs = Some(&CUSTOMS);
+        routine.hooks = Some(&HOOKS);
         routine.check_against(declaration.address())?;
         Ok(routine)
     }
 
-    fn candidate(self) -> &'static Candidate {
-        let candidate = Candidate::new(self.declaration.title(), move |title| self.routine(title));
+    fn candidate(self) -> Arc<Candidate> {
+        let candidate =
+            Candidate::new(self.declaration.title(), self.declaration.full_name(), move |title| {
+                self.routine(title)
+            });
         let is_of_value = self.owner.is_some_and(|it| !matches!(*it.form, Form::Class));
         let mutates = is_of_value && !self.is_on_type() && lowering::mutates(self.declaration);
-        leak(Candidate { labels: self.declaration.labels(), mutates, ..candidate })
+        Arc::new(Candidate { labels: self.declaration.labels(), mutates, ..candidate })
     }
 }
 
@@ -162,21 +162,9 @@ fn add_member(table: &mut Table, entry: &Entry, siblings: &[Entry]) {
     };
     let member = match (declaration.entity.kind, &*declaration.role) {
         (demangle::Kind::Function, _) => {
-            let (candidate, is_method) = (entry.candidate(), entry.owner.is_some());
-            table.add_function(name, candidate, is_method);
-            if !candidate.labels.is_empty() {
-                table.add_function(&declaration.full_name(), candidate, is_method);
-            }
-            return;
+            return table.add_function(name, &entry.candidate(), entry.owner.is_some());
         }
-        (demangle::Kind::Allocator, _) => {
-            let candidate = entry.candidate();
-            table.constructors.candidates.push(candidate);
-            if !candidate.labels.is_empty() {
-                table.add_function(&declaration.full_name(), candidate, true);
-            }
-            return;
-        }
+        (demangle::Kind::Allocator, _) => return table.add_constructor(entry.candidate()),
         (demangle::Kind::Variable, "getter") => Member::Property {
             stored: entry.storage(),
             get: entry.candidate(),
@@ -196,22 +184,21 @@ fn global_variable(Entry { within, declaration, .. }: Entry, addressor: Option<A
     let Some(addressor) = addressor else {
         let reason = "is set by its file's top-level code, which loading does not run. \
                       Compile the file with -parse-as-library";
-        return Member::Unavailable(reason.into());
+        return Member::Unavailable(reason);
     };
-    let ty = leak(model::lazy(move || Type::named(within, declaration.ty())));
-    let locate = move |thread: &Thread| {
-        let ty = (**ty)
-            .clone()
-            .map_err(|reason| type_error(thread, format!("{}: {reason}", declaration.title())))?;
-        support::call(thread, addressor, &[]).map(|[at]| (ty, at))
+    let ty = Arc::new(lazy(move || Type::named(within, declaration.ty())));
+    let locate = move |thread: &Thread| match &**ty {
+        Ok(ty) => support::call(thread, addressor, &[]).map(|[at]| (ty.shared(), at)),
+        Err(reason) => refuse!(thread, "{}: {reason}", declaration.title()),
     };
-    let get = move |thread: &Thread, _| locate(thread).and_then(|(ty, at)| ty.load(thread, at));
+    let find = locate.clone();
+    let get = move |thread: &Thread, _| find(thread).and_then(|(ty, at)| ty.load(thread, at));
     let set = move |thread: &Thread, _, value| {
         locate(thread).and_then(|(ty, at)| ty.assign(thread, value, at))
     };
     Member::Computed {
-        get: Arc::new(get),
-        set: is_mutable(declaration).then(|| Arc::new(set) as _),
+        get: Box::new(get),
+        set: is_mutable(declaration).then(|| Box::new(set) as _),
     }
 }
 
@@ -238,17 +225,16 @@ fn add_nested_types(table: &mut Table, within: &'static Declarations, of: Option
             continue;
         }
         let member = if within.descriptor(tree).is_some_and(|it| it.is_generic()) {
-            Member::Unavailable("is generic, so only Swift can name a type of it".into())
+            Member::Unavailable("is generic, so only Swift can name a type of it")
         } else {
-            let ty = model::lazy(move || Type::named(within, tree));
-            Member::constant(move |thread| {
-                let ty =
-                    ty.clone().map_err(|reason| type_error(thread, format!("{tree}: {reason}")))?;
-                Ok(Native::borrowed(
+            let ty = lazy(move || Type::named(within, tree));
+            Member::constant(move |thread| match &*ty {
+                Ok(ty) => Ok(Native::borrowed(
                     thread,
                     statics(ty),
                     ty.metadata.map_or(Address::NULL, |it| it.0),
-                ))
+                )),
+                Err(reason) => refuse!(thread, "{tree}: {reason}"),
             })
         };
         table.members.insert(name.text.clone(), member);
@@ -256,13 +242,8 @@ fn add_nested_types(table: &mut Table, within: &'static Declarations, of: Option
 }
 
 fn declared_table(ty: &'static Type, is_on_type: bool) -> Table {
-    let advice = match ty.home() {
-        Some(_) => {
-            format!("{ADVICE} Scripts cannot use subscripts, operators or protocol extensions.")
-        }
-        None => "Its type is not in bitcode, so a script can only hold it and pass it back.".into(),
-    };
-    let mut table = Table { advice: Some(advice), ..Table::default() };
+    const LIMITS: &str = "Scripts cannot use subscripts, operators or protocol extensions.";
+    let mut table = Table::advising(format!("{ADVICE} {LIMITS}"));
     let entries = entries(ty);
     for entry in entries.iter().filter(|entry| entry.is_on_type() == is_on_type) {
         add_member(&mut table, entry, &entries);
@@ -282,42 +263,20 @@ fn static_table(ty: &'static Type) -> Table {
             }
         }
         // The memberwise initialiser is not public, so an optimised build lacks it.
-        Form::Struct(fields) if table.constructors.is_empty() => {
-            table.constructors = Overloads::implied(move |thread, _, arguments| {
-                let labels: Vec<_> = fields.iter().map(|field| field.name.as_str()).collect();
-                let whole = match arguments {
-                    &[object] if values::is_script_object(thread, object) => object,
-                    _ if arguments.len() == fields.len() => {
-                        values::ListHandle::new(thread, arguments, &labels).value()
-                    }
-                    _ => {
-                        return Err(type_error(
-                            thread,
-                            format!("{} takes ({})", ty.name, labels.join(", ")),
-                        ));
-                    }
-                };
-                made(thread, ty, |scope, at| convert::store_members(scope, fields, whole, at))
-            });
+        Form::Struct(parts) if table.constructors.is_empty() => {
+            let names = parts.iter().map(|it| it.field.name.clone()).collect();
+            let store =
+                |scope: &mut Scope, fields, at| convert::store_members(scope, parts, fields, at);
+            table.constructors = Overloads::memberwise(ty.shared(), names, store);
         }
         _ => {}
     }
     table
 }
 
-fn made(
-    thread: &Thread,
-    ty: &'static Type,
-    make: impl FnOnce(&mut Scope, Address) -> Outcome<()>,
-) -> Outcome<Value> {
-    let at = Address::allocate(ty.size.next_multiple_of(8), ty.align);
-    Scope::lasting(thread, |scope| make(scope, at)).inspect_err(|_| at.free())?;
-    ty.take(thread, at)
-}
-
 fn case_member(ty: &'static Type, case: &'static Case, tag: usize) -> Member {
     let make = move |thread: &Thread, payload| {
-        made(thread, ty, |scope, at| ty.make_case(scope, case, tag, payload, at))
+        ty.shared().make(thread, |scope, at| ty.make_case(scope, case, tag, payload, at))
     };
     if case.payload.is_none() {
         return Member::computed(move |thread, _| make(thread, Value::UNDEFINED));
@@ -330,35 +289,29 @@ fn case_member(ty: &'static Type, case: &'static Case, tag: usize) -> Member {
 
 fn instance_table(ty: &'static Type) -> Table {
     let mut table = declared_table(ty, false);
+    if ty.home().is_none() && !matches!(*ty.form, Form::Closure(_)) {
+        table.dynamic = Some(library_types::members(ty));
+    }
     match (&*ty.form, ty.metadata) {
         (Form::Class, _) => {
             // The base's members are here already; this lets an instance pass as one of the base.
             table.bases.extend(superclass(ty).map(|base| (instances(base), Step::Offset(0))));
+            table.is_shared = Some(support::is_shared);
             return table;
         }
         (Form::Closure(closure), _) => {
             let mut plan = closure.plan.clone();
             let context = plan.cells.iter_mut().find(|cell| cell.0 == Source::Receiver);
-            context.expect("a closure has one").0 =
-                Source::ReceiverPiece(model::Piece::integer(8, 8));
-            table.calls = Overloads::of(vec![leak(Candidate::new(ty.name.clone(), |title| {
-                Ok(Routine {
-                    customs: Some(&CUSTOMS),
-                    ..Routine::new(title, plan, Target::Through(vec![0]))
-                })
-            }))]);
+            context.expect("a closure has one").0 = Source::ReceiverPiece(Piece::integer(8, 8));
+            table.calls = Overloads::only(ty.name.clone(), |title| {
+                let routine = Routine::new(title, plan, Target::Through(vec![0]));
+                Ok(Routine { hooks: Some(&HOOKS), ..routine })
+            });
         }
-        (Form::Struct(fields), Some(metadata)) if ty.home().is_some() && metadata.can_move() => {
-            for field in fields {
-                // Its accessors are gone, so whether it has observers is unknown.
-                let read_only = Field {
-                    ty: field.ty,
-                    offset: field.offset,
-                    is_global: false,
-                    bits: None,
-                    is_writable: false,
-                };
-                table.members.entry(field.name.clone()).or_insert(Member::Field(read_only));
+        (Form::Struct(parts), Some(metadata)) if ty.home().is_some() && metadata.can_move() => {
+            // One whose accessors are gone can only be read, since it may have observers.
+            for Part { field, .. } in parts {
+                table.members.entry(field.name.clone()).or_insert(Member::Field(field.clone()));
             }
         }
         (Form::Enum(cases), Some(metadata)) => {
@@ -374,6 +327,7 @@ fn instance_table(ty: &'static Type) -> Table {
         }
         _ => {}
     }
+    table.value_size = Some(ty.size);
     table.describe = ty
         .metadata
         .map(|metadata| Box::new(move |thread: &Thread, at| metadata.describe(thread, at)) as _);

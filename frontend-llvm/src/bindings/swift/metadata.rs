@@ -1,6 +1,6 @@
 //! Reads Swift's type metadata and descriptors, as its ABI lays them out on 64-bit Linux.
 
-use crate::bindings::model::Address;
+use crate::native::address::Address;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Metadata(pub Address);
@@ -87,6 +87,11 @@ impl Metadata {
         .map(|offset| Descriptor((self.0 + offset).pointer()))
     }
 
+    /// Its name, if it is a type of the standard library.
+    pub fn standard_name(self) -> Option<String> {
+        self.descriptor().filter(|it| it.is_in_standard_library()).map(Descriptor::name)
+    }
+
     pub fn superclass(self) -> Option<Metadata> {
         Some(Metadata((self.0 + class::SUPERCLASS).pointer())).filter(|it| !it.0.is_null())
     }
@@ -137,6 +142,14 @@ impl Metadata {
     pub fn struct_field_offset(self, index: usize) -> usize {
         let vector = self.descriptor().map_or(0, |descriptor| number(descriptor.0 + 24));
         number(self.0 + vector * 8 + index * 4)
+    }
+
+    /// The size of a class's instances, and the mask of their alignment.
+    pub fn instance_layout(self) -> [usize; 2] {
+        [
+            number(self.0 + class::INSTANCE_SIZE),
+            (self.0 + class::INSTANCE_ALIGN_MASK).read(2) as usize,
+        ]
     }
 
     /// The offset in an instance of a stored property that this very class declares.

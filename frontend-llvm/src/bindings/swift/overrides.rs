@@ -1,14 +1,21 @@
-//! Finds the members of a script's object that Swift would ignore in favour of its class's own.
+//! Refuses the members of a script's object that Swift would ignore in favour of its class's own.
+//!
+//! The optimiser binds calls of what is not `open`, and may leave no trace of them. Bitcode does not
+//! say what is `open`, so that is read from the source files that its debug info names.
 
-use perigord_bitcode::{Body, Instruction, Op};
-use perigord_engine::{Env, Thread, Value};
+use std::collections::HashMap;
+use std::path::Path;
 
-use super::members::{Entry, superclass};
+use perigord_bitcode::debug::Node;
+
+use super::members::Entry;
 use super::types::Type;
-use crate::basics::demangle::{Kind, Node, demangle};
-use crate::basics::names;
-use crate::basics::operands::{callee_global, is_pointer, op_of};
-use crate::bindings::model::{Outcome, images, type_error, values};
+use crate::basics::demangle::Kind;
+use crate::bindings::model::prelude::*;
+use crate::image::Unit;
+use crate::runtime::swift::runtime::named_libraries;
+
+const TRUST: &str = "PERIGORD_TRUST_OVERRIDES";
 
 /// Fails if the object has a member that no class can override.
 pub(super) fn refuse_final(
@@ -25,125 +32,101 @@ pub(super) fn refuse_final(
         };
         if is_given && members.iter().all(|it| it.is_final() || it.declaration.name() != name) {
             let reason = "is final, a constant or in an extension. Rename the script's member";
-            return Err(refusal(thread, base, name, reason));
+            return stand_ins::refuse_override(thread, &base.name, name, reason);
         }
     }
     Ok(())
 }
 
-/// Bitcode does not say what is `open`. So this looks for members that no code calls through the
-/// vtable, and fails if some code runs the class's own.
-pub(super) fn refuse_bypassed(
-    thread: &Thread,
-    base: &Type,
-    mut unreached: Vec<&Entry>,
-) -> Outcome<()> {
-    let images = images(thread);
-    let units = || images.iter().flat_map(|image| image.units.iter());
-    let is_imported = |symbol: &str| {
-        units().any(|it| {
-            it.module.find(symbol).is_some_and(|id| it.module.global(id).is_declaration())
-        })
+/// Fails unless each of the members is known to be called through the vtable.
+pub(super) fn refuse_closed(thread: &Thread, base: &Type, overridden: &[&Entry]) -> Outcome<()> {
+    let is_optimised = |unit: &Unit| {
+        !named_libraries(&unit.module).iter().any(|it| it == "swiftSwiftOnoneSupport")
     };
-    let lineage = std::iter::successors(Some(base), |&ty| superclass(ty));
-    let lineage: Vec<_> =
-        lineage.filter_map(|it| Some(it.metadata?.descriptor()?.name())).collect();
-    let mut bound = Vec::new();
-    for unit in units() {
-        for (id, global) in unit.module.each_global() {
-            if unreached.is_empty() {
-                return Ok(());
+    let units = overridden.first().map_or(&[][..], |it| it.declaration.unit.image().units);
+    let sources: Vec<_> = units.iter().filter(|it| is_optimised(it)).flat_map(sources).collect();
+    let open: HashMap<_, _> = sources.iter().flat_map(|it| openness(it)).collect();
+    for declaration in overridden.iter().map(|it| it.declaration).filter(|it| is_optimised(it.unit))
+    {
+        let owner = declaration.entity.children[0].children.get(1).map_or("", |name| &name.text);
+        let reason = match (open.get(&("", &*base.name)), open.get(&(owner, declaration.name()))) {
+            (Some(true), Some(true)) => continue,
+            (Some(false), _) | (_, Some(false)) => {
+                "optimised Swift calls directly. Declare it and its class `open`".into()
             }
-            // A dispatch thunk serves only other modules.
-            let is_idle = global.name.ends_with("Tj") && !is_imported(&global.name);
-            if global.function().is_none() || is_idle {
+            _ if std::env::var_os(TRUST).is_some_and(|it| it == "1") => continue,
+            _ => format!(
+                "is not known to be `open`. Compile it with -g, and keep its source. Or, if it and \
+                 its class are `open`, set {TRUST}=1"
+            ),
+        };
+        return stand_ins::refuse_override(thread, &base.name, declaration.name(), &reason);
+    }
+    Ok(())
+}
+
+fn sources(unit: &Unit) -> Vec<String> {
+    let metadata = unit.module.metadata();
+    let read = |id| match metadata.node(id).ok()? {
+        Node::File { name, directory } if name.ends_with(".swift") => {
+            std::fs::read_to_string(Path::new(&*directory).join(&*name)).ok()
+        }
+        _ => None,
+    };
+    metadata.all().into_iter().flatten().filter_map(read).collect()
+}
+
+/// Whether each public class, and each public member with all its overloads, is `open`. A member
+/// goes by its class's name and its own, and a class by an empty name and its own.
+fn openness(source: &str) -> HashMap<(&str, &str), bool> {
+    let (mut found, mut scopes, mut entering, mut is_open) = (HashMap::new(), Vec::new(), "", None);
+    for pair in tokens(source).windows(2) {
+        let key = match *pair {
+            [access @ ("open" | "public"), next] if next != "set" => {
+                is_open = Some(access == "open");
                 continue;
             }
-            let Ok(Some(body)) = unit.module.body(id) else { continue };
-            let may_be_given = global.linkage.is_local()
-                || demangle(&global.name).is_none_or(|it| may_hold(&it, &lineage));
-            for instruction in body.instructions() {
-                let slot = loaded_slot(&body, instruction, may_be_given);
-                if let Some(entry) =
-                    slot.and_then(|_| unreached.iter().find(|it| it.slot() == slot))
-                {
-                    let name = entry.declaration.name();
-                    unreached.retain(|it| it.declaration.name() != name);
-                }
-                let run = functions_run(&body, instruction);
-                for declaration in unreached.iter().map(|it| it.declaration) {
-                    let symbol = &declaration.unit.module.global(declaration.id).name;
-                    // An override may call `super`, and an accessor its sibling.
-                    if run.iter().any(|it| **it == **symbol)
-                        && !names::display(&global.name)
-                            .contains(&format!(".{}", declaration.name()))
-                    {
-                        bound.push((declaration.name(), &global.name));
-                    }
-                }
+            ["class", name] if !matches!(name, "func" | "var") => {
+                entering = name;
+                ("", name)
             }
+            ["func" | "var", name] if let Some(&class) = scopes.last().filter(|&&it| it != "") => {
+                (class, name)
+            }
+            [brace @ ("{" | "}"), _] => {
+                if brace == "{" {
+                    scopes.push(std::mem::take(&mut entering))
+                } else {
+                    _ = scopes.pop()
+                }
+                is_open = None;
+                continue;
+            }
+            _ => continue,
+        };
+        is_open.take().inspect(|&is_open| *found.entry(key).or_insert(true) &= is_open);
+    }
+    found
+}
+
+/// The words and braces outside comments and strings.
+fn tokens(mut rest: &str) -> Vec<&str> {
+    const SKIPPED: [(&str, &str); 5] =
+        [("//", "\n"), ("/*", "*/"), ("\"\"\"", "\"\"\""), ("#\"", "\"#"), ("\"", "\"")];
+    let (mut tokens, mut closer) = (Vec::new(), None::<&str>);
+    while let Some(first) = rest.chars().next() {
+        let word = rest.find(|it: char| !it.is_alphanumeric() && it != '_').unwrap_or(rest.len());
+        let mut length = word.max(first.len_utf8());
+        match closer {
+            Some("\"") if rest.starts_with("\\\"") || rest.starts_with("\\\\") => length = 2,
+            Some(end) if rest.starts_with(end) => (length, closer) = (end.len(), None),
+            Some(_) => {}
+            None if let Some(&(start, end)) = SKIPPED.iter().find(|it| rest.starts_with(it.0)) => {
+                (length, closer) = (start.len(), Some(end))
+            }
+            None => tokens.extend((word > 0 || "{}".contains(first)).then(|| &rest[..length])),
         }
+        rest = &rest[length..];
     }
-    let mut unreached: Vec<_> = unreached.iter().map(|it| it.declaration.name()).collect();
-    if let Some((name, caller)) = bound.iter().find(|it| unreached.contains(&it.0)) {
-        let reason =
-            format!("{} calls directly. Declare it and its class `open`", names::display(caller));
-        return Err(refusal(thread, base, name, &reason));
-    }
-    unreached.sort_unstable();
-    unreached.dedup();
-    for name in unreached {
-        let warning = format!(
-            "warning: no Swift code reaches a script's override of `{name}` of {}. \
-             If any uses that member, declare it and its class `open`\n",
-            base.name
-        );
-        Env::of(thread).write_err(warning.as_bytes());
-    }
-    Ok(())
-}
-
-fn refusal(thread: &Thread, base: &Type, name: &str, reason: &str) -> perigord_engine::Unwind {
-    let base = &base.name;
-    type_error(
-        thread,
-        format!("a script's object cannot override `{name}` of {base}, which {reason}"),
-    )
-}
-
-/// Whether a function's symbol names a type that may be, or wrap, one of these classes.
-fn may_hold(node: &Node, classes: &[String]) -> bool {
-    match node.kind {
-        Kind::Class if classes.contains(&node.children[1].text) => true,
-        Kind::Struct | Kind::Enum if node.standard_name().is_none() => true,
-        Kind::Existential | Kind::Generic | Kind::Protocol => true,
-        _ => node.children.iter().any(|it| may_hold(it, classes)),
-    }
-}
-
-/// The offset from which an instruction loads a pointer, if that may be a slot of the stand-in's
-/// vtable. `may_be_given` says whether the function's arguments may be the stand-in.
-fn loaded_slot(body: &Body, instruction: &Instruction, may_be_given: bool) -> Option<usize> {
-    let Op::Load { address, .. } = instruction.op else { return None };
-    let Op::GetElementPtr { source, base, indices, .. } = op_of(body, address)? else {
-        return None;
-    };
-    if let Some(&Op::Load { address: object, .. }) = op_of(body, *base)
-        && matches!(body.value(object), perigord_bitcode::Value::Argument(_))
-        && !may_be_given
-    {
-        return None;
-    }
-    let &[index] = &indices[..] else { return None };
-    let perigord_bitcode::Value::Constant(index) = body.value(index) else { return None };
-    let stride = if is_pointer(body, *source) { 8 } else { 1 };
-    (index.integer()? as usize).checked_mul(stride).filter(|_| is_pointer(body, instruction.ty))
-}
-
-/// The symbols of the function that an instruction calls, and of those that it was inlined from.
-fn functions_run(body: &Body, instruction: &Instruction) -> Vec<String> {
-    let frames = instruction.location.and_then(|it| body.metadata().frames(it).ok());
-    let inlined = frames.unwrap_or_default().into_iter().map(|it| it.linkage_name.to_string());
-    let callee = instruction.op.call().and_then(|call| callee_global(body, call.callee));
-    inlined.chain(callee.map(|id| body.module().global(id).name.to_string())).collect()
+    tokens
 }

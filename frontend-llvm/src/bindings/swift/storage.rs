@@ -1,23 +1,15 @@
 //! The stored properties of a script's object that stands in for a class without `init()`.
 
-use perigord_engine::{Thread, Value, interop};
-
-use super::metadata::{Metadata, class, number};
+use super::metadata::Metadata;
 use super::types::{Type, look_up};
-use crate::bindings::model::{Address, NativeType, Outcome, Scope, calls, type_error, values};
+use crate::bindings::model::prelude::*;
 
 const HEADER_BYTES: usize = 16;
 /// How the storage of a `lazy` property is named. It starts as `nil`.
 const LAZY: &str = "$__lazy_storage_$_";
 
-pub(super) struct Stored {
-    pub name: String,
-    ty: &'static Type,
-    offset: usize,
-}
-
 /// The properties of a class and its bases. Fails unless the script's object has them all.
-pub(super) fn properties(thread: &Thread, base: &Type, value: Value) -> Outcome<Vec<Stored>> {
+pub(super) fn properties(thread: &Thread, base: &Type, value: Value) -> Outcome<Vec<Field>> {
     let refuse = |reason: &str| {
         let message = format!(
             "a script's object cannot stand for {}, which has no `init()` in the bitcode, \
@@ -26,7 +18,7 @@ pub(super) fn properties(thread: &Thread, base: &Type, value: Value) -> Outcome<
         );
         type_error(thread, message)
     };
-    let has_fields = |it: &Metadata| number(it.0 + class::INSTANCE_SIZE) > HEADER_BYTES;
+    let has_fields = |it: &Metadata| it.instance_layout()[0] > HEADER_BYTES;
     let (mut all, mut missing) = (Vec::new(), Vec::new());
     for class in std::iter::successors(base.metadata, |it| it.superclass()).take_while(has_fields) {
         let unknown = || refuse("has stored properties that a script cannot set");
@@ -44,7 +36,7 @@ pub(super) fn properties(thread: &Thread, base: &Type, value: Value) -> Outcome<
                 }
                 _ => {
                     let ty = look_up(thread, [mangled.0, length, descriptor.0.0, 0])?;
-                    all.push(Stored { name: field.name, ty: ty.ok_or_else(unknown)?, offset });
+                    all.push(Field::new(field.name, ty.ok_or_else(unknown)?.shared(), offset));
                 }
             }
         }
@@ -55,18 +47,16 @@ pub(super) fn properties(thread: &Thread, base: &Type, value: Value) -> Outcome<
     }
 }
 
-impl Stored {
-    /// Initialises it in `object` from the script's member of its name.
-    pub fn supply(&self, thread: &Thread, from: Value, object: Address) -> Outcome<()> {
-        let value = match self.name.starts_with(LAZY) {
-            true => Value::NULL,
-            false => interop::read_member(thread, from, &self.name)?,
-        };
-        Scope::lasting(thread, |scope| self.ty.store(scope, value, object + self.offset))
-            .map_err(|unwind| calls::explained(thread, unwind, &format!("`{}`", self.name)))
-    }
-
-    pub fn destroy(&self, thread: &Thread, object: Address) -> Outcome<()> {
-        self.ty.destroy(thread, object + self.offset)
-    }
+/// Initialises them in `object` from the script's members of their names.
+pub(super) fn supply(
+    thread: &Thread,
+    fields: &[Field],
+    from: Value,
+    object: Address,
+) -> Outcome<()> {
+    let value_of = |_, field: &Field| match field.name.starts_with(LAZY) {
+        true => Ok(Some(Value::NULL)),
+        false => interop::read_member(thread, from, &field.name).map(Some),
+    };
+    Scope::lasting(thread, |scope| store_fields(scope, fields, object, value_of))
 }

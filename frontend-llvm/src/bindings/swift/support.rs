@@ -3,21 +3,27 @@
 use std::collections::HashMap;
 use std::sync::{LazyLock, Mutex};
 
-use perigord_engine::{Thread, Unwind};
-use perigord_native::abi::{Convention, Kind, Parameter, Part, classify};
+use perigord_engine::Unwind;
 
+use self::abi::{Convention, Kind, Parameter, Part, Signature, classify};
 use super::metadata::{Category, Metadata, Witness};
-use super::scripted;
-use crate::basics::locked;
-use crate::bindings::model::{Address, Customs, Outcome, calls, type_error};
+use crate::bindings::model::prelude::*;
 use crate::runtime::swift::{clean_ups, runtime, traps};
 
-pub(super) static CUSTOMS: Customs = Customs {
+pub(super) static HOOKS: CallHooks = CallHooks {
     frame_list: traps::access_list,
     throw: throw_error,
-    wrap: scripted::error,
+    wrap: super::carriers::error,
     frames_to_finish: clean_ups::frames_to_finish,
 };
+
+/// That of a Swift function of words, the last of which may be `self`.
+pub(super) fn signature(words: usize, has_self: bool, results: usize) -> &'static Signature {
+    const WORD: Part = Part::Scalar(Kind::I64);
+    let mut parameters = vec![Parameter::Value(WORD); words];
+    parameters.extend(has_self.then_some(Parameter::SwiftSelf));
+    classify(Convention::Swift, &parameters, &[WORD; 4][..results], false).expect("they fit")
+}
 
 /// Calls a Swift function of words that gives up to three. C functions of words are called alike.
 pub(super) fn call<const N: usize>(
@@ -25,11 +31,8 @@ pub(super) fn call<const N: usize>(
     function: Address,
     words: &[usize],
 ) -> Outcome<[Address; N]> {
-    const WORD: Part = Part::Scalar(Kind::I64);
-    let parameters = vec![Parameter::Value(WORD); words.len()];
-    let signature = classify(Convention::Swift, &parameters, &[WORD; N], false).expect("they fit");
     let cells: Vec<_> = words.iter().map(|&word| word as u64).collect();
-    let results = calls::call(thread, function, signature, &cells)?;
+    let results = calls::call(thread, function, signature(words.len(), false, N), &cells)?;
     Ok(std::array::from_fn(|index| Address(results[index] as usize)))
 }
 
@@ -55,10 +58,19 @@ pub(super) fn release(thread: &Thread, object: Address) -> Outcome<()> {
     run::<0>(thread, "swift_release", &[object.0]).map(drop)
 }
 
+/// Whether an object has more than one reference.
+#[allow(unsafe_code)]
+pub(super) fn is_shared(object: Address) -> bool {
+    // SAFETY: that is the function's type, and the caller has a reference.
+    symbol("swift_retainCount").is_ok_and(|count| unsafe {
+        std::mem::transmute::<Address, extern "C" fn(Address) -> usize>(count)(object) > 1
+    })
+}
+
 impl Metadata {
     pub fn copy(self, thread: &Thread, from: Address, to: Address) -> Outcome<()> {
         if !self.can_be_copied() {
-            return Err(type_error(thread, format!("{} cannot be copied", self.name(thread)?)));
+            return refuse!(thread, "{} cannot be copied", self.name(thread)?);
         } else if self.is_plain_data() {
             to.copy_from(from, self.layout().0);
             return Ok(());
@@ -121,6 +133,7 @@ pub(super) fn make_string(thread: &Thread, text: &str) -> Outcome<[Address; 2]> 
     run(thread, FROM_UTF8, &[text.as_ptr() as usize, text.len()])
 }
 
+/// Swift's strings are always valid.
 pub(super) fn read_string(thread: &Thread, [first, second]: [Address; 2]) -> Outcome<String> {
     const UTF8_C_STRING: &str = "$sSS11utf8CStrings15ContiguousArrayVys4Int8VGvg";
     let [array] = run(thread, UTF8_C_STRING, &[first.0, second.0])?;
@@ -150,7 +163,7 @@ fn throw_error(thread: &Thread, error: Address) -> Unwind {
     let explain = || {
         let (ty, value) = error_value(thread, error)?;
         let object = (ty.category() == Category::Class).then(|| value.pointer());
-        if let Some(own) = object.and_then(|object| scripted::script_value(thread, object)) {
+        if let Some(own) = object.and_then(|object| stand_ins::script_value(thread, object)) {
             release(thread, error)?;
             return Err(thread.throw_value(own));
         }
@@ -158,5 +171,5 @@ fn throw_error(thread: &Thread, error: Address) -> Unwind {
         release(thread, error)?;
         Ok(if ty.category() == Category::Enum { format!("{name}.{text}") } else { text })
     };
-    explain().map_or_else(|unwind| unwind, |message| calls::guest_error(thread, message))
+    explain().map_or_else(|unwind| unwind, |message| errors::guest_error(thread, message))
 }

@@ -3,16 +3,11 @@
 use std::collections::HashMap;
 use std::sync::{LazyLock, Mutex, OnceLock};
 
-use perigord_engine::Thread;
-
 use super::declarations::{Declarations, home_of};
 use super::metadata::{Category, Descriptor, Existential, FieldRecord, Metadata};
 use super::{lowering, members, support};
 use crate::basics::demangle::{Kind, Node, Tree};
-use crate::basics::locked;
-use crate::bindings::model::{
-    self, Address, Lazy, Outcome, Plan, Pointee, Scalar, calls, lazy, leak,
-};
+use crate::bindings::model::prelude::{self as model, *};
 
 pub(super) struct Type {
     pub name: String,
@@ -22,8 +17,9 @@ pub(super) struct Type {
     pub size: usize,
     pub align: usize,
     pub form: Lazy<Form>,
-    pub instances: OnceLock<&'static model::Kind>,
-    pub statics: OnceLock<&'static model::Kind>,
+    pub instances: OnceLock<Arc<model::Kind>>,
+    pub statics: OnceLock<Arc<model::Kind>>,
+    shared: OnceLock<Ty>,
 }
 
 pub(super) enum Form {
@@ -34,18 +30,23 @@ pub(super) enum Form {
     Pointer(Pointee),
     Array(&'static Type),
     Optional(&'static Type),
-    Tuple(Vec<Field>),
-    Struct(Vec<Field>),
+    Tuple(Vec<Part>),
+    Struct(Vec<Part>),
     Enum(Vec<Case>),
     Existential(Existential),
     /// Scripts can only hold it and pass it back.
     Opaque,
 }
 
-pub(super) struct Field {
-    pub name: String,
+pub(super) struct Part {
     pub ty: &'static Type,
-    pub offset: usize,
+    pub field: Field,
+}
+
+impl Part {
+    pub fn new(name: String, ty: &'static Type, offset: usize) -> Part {
+        Part { ty, field: Field::new(name, ty.shared(), offset) }
+    }
 }
 
 pub(super) struct Case {
@@ -61,6 +62,8 @@ pub(super) struct Closure {
     pub escapes: bool,
     /// Its image's declarations, by their address, and its parameters, result and effects.
     pub identity: (usize, Vec<Tree>),
+    /// What calls scripts' functions as this.
+    pub code: OnceLock<Address>,
 }
 
 const SCALARS: [(&str, Scalar); 13] = [
@@ -89,29 +92,23 @@ impl Type {
         metadata: Option<Metadata>,
         (size, align): (usize, usize),
         form: Lazy<Form>,
-    ) -> Type {
-        Type {
-            name,
-            metadata,
-            size,
-            align,
-            form,
-            instances: OnceLock::new(),
-            statics: OnceLock::new(),
-        }
+    ) -> &'static Type {
+        let (instances, statics, shared) = Default::default();
+        Box::leak(Box::new(Type { name, metadata, size, align, form, instances, statics, shared }))
     }
 
     fn plain(name: impl ToString, layout: (usize, usize), form: Form) -> &'static Type {
-        leak(Type::new(name.to_string(), None, layout, lazy(|| form)))
+        Type::new(name.to_string(), None, layout, lazy(|| form))
+    }
+
+    /// The same type, for the model.
+    pub fn shared(&'static self) -> Ty {
+        self.shared.get_or_init(|| Ty(Arc::new(self))).clone()
     }
 
     pub fn void() -> &'static Type {
         static VOID: OnceLock<&Type> = OnceLock::new();
         VOID.get_or_init(|| Type::plain("()", (0, 1), Form::Tuple(Vec::new())))
-    }
-
-    pub fn stride(&self) -> usize {
-        self.size.next_multiple_of(self.align).max(1)
     }
 
     /// Whether it starts with a pointer that is never null, which `nil` then is.
@@ -129,11 +126,10 @@ impl Type {
             (Kind::Element { variadic: false } | Kind::DynamicSelf, [inner]) => {
                 Type::named(within, inner)
             }
-            (Kind::Modified, [inner]) if node.text == "inout" => Ok(Type::plain(
-                node,
-                (8, 8),
-                pointer_to(Some(Type::named(within, inner)?), node.to_string(), false),
-            )),
+            (Kind::Modified, [inner]) if node.text == "inout" => {
+                let form = pointer_to(Some(Type::named(within, inner)?), node.to_string(), false);
+                Ok(Type::plain(node, (8, 8), form))
+            }
             (Kind::Modified, [inner]) => Type::named(within, inner),
             (Kind::FunctionType, _) if matches!(&*node.text, "" | "noescape") => {
                 let plan = lowering::closure(within, node)?;
@@ -141,6 +137,7 @@ impl Type {
                     plan,
                     escapes: node.text.is_empty(),
                     identity: (std::ptr::from_ref(within).addr(), node.children.clone()),
+                    code: OnceLock::new(),
                 };
                 Ok(Type::plain(node, (16, 8), Form::Closure(closure)))
             }
@@ -157,7 +154,7 @@ impl Type {
             (Kind::Class, _)
                 if let Some(accessor) = within.descriptor(node).and_then(Descriptor::accessor) =>
             {
-                calls::describing(|thread| {
+                errors::describing(|thread| {
                     let [metadata, _] = support::call(thread, accessor, &[0])?;
                     Type::of(thread, Metadata(metadata))
                 })
@@ -165,7 +162,7 @@ impl Type {
             _ => {
                 let mut name = Mangled::default();
                 name.add(within, node).ok_or(format!("scripts have no form of {node}"))?;
-                let found = calls::describing(|thread| name.look_up(thread))?;
+                let found = errors::describing(|thread| name.look_up(thread))?;
                 found.ok_or(format!("Swift's runtime does not know {node}"))
             }
         }
@@ -184,10 +181,10 @@ impl Type {
         }
         let name = metadata.name(thread)?;
         let form = lazy(move || {
-            calls::describing(|thread| form_of(thread, metadata)).unwrap_or(Form::Opaque)
+            errors::describing(|thread| form_of(thread, metadata)).unwrap_or(Form::Opaque)
         });
-        let ty = Type::new(name, Some(metadata), metadata.layout(), form);
-        Ok(*locked(&KNOWN).entry(metadata).or_insert_with(|| leak(ty)))
+        let make = || Type::new(name, Some(metadata), metadata.layout(), form);
+        Ok(*locked(&KNOWN).entry(metadata).or_insert_with(make))
     }
 
     /// The declarations that hold its members, and its name among them.
@@ -197,18 +194,18 @@ impl Type {
 }
 
 fn pointer_to(target: Option<&'static Type>, name: String, is_const: bool) -> Form {
-    let ty = target.map(|target| target as model::Ty);
+    let byte = || Type::plain("UInt8", (1, 1), Form::Scalar(Scalar::int(1, false)));
+    let (ty, element) = (target.map(Type::shared), target.unwrap_or_else(byte).shared());
     let object = target.filter(|it| {
         matches!(it.metadata.map(Metadata::category), Some(Category::Struct | Category::Enum))
     });
-    Form::Pointer(Pointee::new(name, ty, object.map(members::instances), is_const))
+    Form::Pointer(Pointee::new(name, ty, element, object.map(members::instances), is_const))
 }
 
 fn form_of(thread: &Thread, metadata: Metadata) -> Outcome<Form> {
     let argument = || Type::of(thread, metadata.first_argument());
     let descriptor = metadata.descriptor();
-    let standard = descriptor.filter(|it| it.is_in_standard_library()).map(Descriptor::name);
-    let standard = standard.unwrap_or_default();
+    let standard = metadata.standard_name().unwrap_or_default();
     let is_const = !standard.contains("Mutable");
     let records = descriptor.and_then(Descriptor::fields);
     let type_of = |record: &FieldRecord| {
@@ -232,28 +229,21 @@ fn form_of(thread: &Thread, metadata: Metadata) -> Outcome<Form> {
             pointer_to(None, standard.clone(), is_const)
         }
         (Category::Tuple, ..) => {
-            let field = |(name, ty, offset)| Ok(Field { name, ty: Type::of(thread, ty)?, offset });
+            let field = |(name, ty, offset)| Ok(Part::new(name, Type::of(thread, ty)?, offset));
             Form::Tuple(metadata.tuple_elements().into_iter().map(field).collect::<Outcome<_>>()?)
         }
         (Category::Struct, _, Some(records)) => {
             let mut fields = Vec::new();
             for (index, record) in records.into_iter().enumerate() {
                 let Some(ty) = type_of(&record)? else { return Ok(Form::Opaque) };
-                fields.push(Field {
-                    name: record.name,
-                    ty,
-                    offset: metadata.struct_field_offset(index),
-                });
+                fields.push(Part::new(record.name, ty, metadata.struct_field_offset(index)));
             }
             Form::Struct(fields)
         }
         (Category::Enum, _, Some(records)) => {
             let case = |record: FieldRecord| {
-                Ok(Case {
-                    payload: type_of(&record)?,
-                    name: record.name,
-                    is_indirect: record.is_indirect,
-                })
+                let (payload, is_indirect) = (type_of(&record)?, record.is_indirect);
+                Ok(Case { name: record.name, payload, is_indirect })
             };
             Form::Enum(records.into_iter().map(case).collect::<Outcome<_>>()?)
         }

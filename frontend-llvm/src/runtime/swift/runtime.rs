@@ -59,7 +59,7 @@ pub(crate) fn owns_library(file: &str) -> bool {
 }
 
 /// swiftc lists them in a section, or with `-lto` in metadata.
-fn named_libraries(module: &Module) -> Vec<String> {
+pub(crate) fn named_libraries(module: &Module) -> Vec<String> {
     let mut names = module.metadata().named_strings("llvm.dependent-libraries").unwrap_or_default();
     for global in module.globals() {
         if global.section.as_deref() == Some(".swift1_autolink_entries")

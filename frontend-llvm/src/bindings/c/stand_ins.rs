@@ -1,41 +1,32 @@
 //! Scripts' objects as instances of C++ classes with virtual methods.
 //!
-//! Each is a real object of the class, followed by a word for its [`Anchor`], whose vtables are
+//! Each is a real object of the class, followed by a word for its [`Persistent`], whose vtables are
 //! replaced by ones made here. C++ can therefore store it anywhere, and delete it.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, LazyLock, Mutex};
 
 use perigord_engine::interop::Message;
-use perigord_engine::{Thread, Trace, Tracer, Value};
-use perigord_native::abi::{Kind, Signature};
+use perigord_engine::trace_fields;
 
-use super::exceptions::call;
-use crate::basics::locked;
-use crate::bindings::c::members::NEVER_EMITTED;
-use crate::bindings::c::records::{Method, Record};
-use crate::bindings::c::types::Type;
-use crate::bindings::model::callback::{self, Callback};
-use crate::bindings::model::escapes::{Subject, keeps_receiver};
-use crate::bindings::model::{
-    Address, Anchor, Outcome, Scope, Step, calls, leak, loans, type_error, values, walk,
-};
+use self::abi::{Kind, Signature};
+use self::calls::call_c as call;
+use self::stand_ins::{StandIn, script_value};
+use super::catalogue::qualified;
+use super::members::NEVER_EMITTED;
+use super::records::{Method, Record};
+use super::types::Type;
+use crate::bindings::boundary::escapes::keeps_receiver;
+use crate::bindings::model::prelude::*;
+use crate::image::instance;
+use crate::native::libraries::system_symbol;
 
 /// A subobject that has a vtable pointer, which it shares with its primary bases.
 #[derive(Default)]
 struct Subobject {
     /// Most derived first.
-    records: Vec<&'static Record>,
+    records: Vec<Arc<Record>>,
 }
-
-struct Instance {
-    anchor: Arc<Anchor>,
-    whole: Address,
-}
-
-/// By the address of each of their subobjects.
-static INSTANCES: LazyLock<Mutex<HashMap<Address, Instance>>> = LazyLock::new(Mutex::default);
 
 /// A class's address, and which of its virtual methods a script's object has.
 type Overrides = (usize, Vec<bool>);
@@ -44,38 +35,18 @@ type Overrides = (usize, Vec<bool>);
 #[derive(Default)]
 struct Vtables(RefCell<HashMap<Overrides, (Vec<Address>, bool)>>);
 
-impl Trace for Vtables {
-    fn trace(&self, _: &mut Tracer) {}
-}
+trace_fields!(Vtables, []);
 
-/// When the bitcode of the context with this identity is unloaded, frees the instances that are left.
-struct Leftovers(u64);
-
-impl Drop for Leftovers {
-    fn drop(&mut self) {
-        let mut instances = locked(&INSTANCES);
-        let left = instances.extract_if(|_, instance| instance.anchor.home.identity == self.0);
-        left.filter(|(at, instance)| *at == instance.whole).for_each(|(whole, _)| whole.free());
-    }
-}
-
-pub(crate) fn script_value(thread: &Thread, object: Address) -> Option<Value> {
-    locked(&INSTANCES)
-        .get(&object)
-        .filter(|it| it.anchor.is_owned_by(thread))
-        .map(|it| it.anchor.value)
-}
-
-pub(crate) fn instance(scope: &mut Scope, ty: &'static Type, value: Value) -> Outcome<Address> {
+pub(crate) fn instance(scope: &mut Scope, ty: &Type, value: Value) -> Outcome<Address> {
     let (thread, role, mut keeps_itself) = (scope.thread, std::ptr::from_ref(ty).addr(), false);
     let object = loans::lend(scope, value, role, scope.may_keep(Subject::Instance), || {
         let made = make(thread, ty, value)?;
         keeps_itself = made.keeps_itself;
-        let bits = value.to_bits();
+        let (bits, size) = (value.to_bits(), ty.size);
         let end = move |thread: &Thread, _| {
             // Another thread may have deleted it.
             let is_own = script_value(thread, made.object).is_some_and(|it| it.to_bits() == bits);
-            match is_own.then(|| unlist(made.object, ty)).flatten() {
+            match is_own.then(|| stand_ins::unregister(made.object, size)).flatten() {
                 Some(_) => destroy(thread, made.object, made.destructor, true),
                 None => Ok(()),
             }
@@ -102,23 +73,21 @@ struct Made {
     keeps_itself: bool,
 }
 
-fn make(thread: &Thread, ty: &'static Type, value: Value) -> Outcome<Made> {
-    let record = ty.record().expect("the caller has checked");
+fn make(thread: &Thread, ty: &Type, value: Value) -> Outcome<Made> {
+    let record = &ty.record().expect("the caller has checked");
     refuse_hiding(thread, ty, record, value)?;
     let default = record.constructors().find(|it| it.prototype.parameters.is_empty());
     let constructor = default.and_then(|method| record.code_of(method));
     if constructor.is_none() && (record.has_data() || record.has_virtual_bases()) {
-        return Err(type_error(
+        return refuse!(
             thread,
-            format!(
-                "a script's object cannot stand for {}, which has data but no default constructor in the bitcode. \
-             Declare one, and define it outside the class",
-                ty.name
-            ),
-        ));
+            "a script's object cannot stand for {}, which has data but no default constructor in the \
+             bitcode. Declare one, and define it outside the class",
+            ty.name
+        );
     }
-    let anchor_at = ty.size.next_multiple_of(8);
-    let object = Address::allocate(anchor_at + 8, 16);
+    let script_at = ty.size.next_multiple_of(8);
+    let object = Address::allocate(script_at + 8, 16);
     if let Some(constructor) = constructor {
         call(thread, constructor, &[object]).inspect_err(|_| object.free())?;
     }
@@ -133,68 +102,61 @@ fn make(thread: &Thread, ty: &'static Type, value: Value) -> Outcome<Made> {
     let (vtables, keeps_itself) = known.unwrap_or_else(|| {
         let keeps = record.has_data() || constructor.is_some_and(|it| keeps_receiver(thread, it));
         let (is_constructed, keeps) = (constructor.is_some(), Cell::new(keeps));
-        let maker = Maker { thread, ty, value, object, is_constructed, keeps };
+        let maker = Maker { thread, ty, record, value, object, is_constructed, keeps };
         let vtables = subobjects.iter().map(|(&at, subobject)| maker.vtable(at, subobject));
         (vtables.collect(), maker.keeps.get())
     });
-    let anchor = Anchor::new(thread, value);
-    let identity = anchor.home.identity;
-    crate::image::instance::once(move || Leftovers(identity));
-    (object + anchor_at).set_pointer(Address(Arc::as_ptr(&anchor) as usize));
-    for (&at, &vtable) in subobjects.keys().zip(&vtables) {
-        at.set_pointer(vtable);
-        locked(&INSTANCES).insert(at, Instance { anchor: anchor.clone(), whole: object });
-    }
+    let places: Vec<_> = subobjects.into_keys().collect();
+    places.iter().zip(&vtables).for_each(|(at, &vtable)| at.set_pointer(vtable));
+    stand_ins::register(thread, value, object, &places, object + script_at);
+    blocks::watch(object, None);
+    blocks::hand_over(thread, object, true);
     thread.state::<Vtables>().0.borrow_mut().insert(key, (vtables, keeps_itself));
     let destructor = constructor.and_then(|_| Some((record.code_of(record.destructor()?)?, 0)));
     Ok(Made { object, destructor, keeps_itself })
 }
 
 /// Fails if the script's object has a method that C++ would never call in place of the class's.
-fn refuse_hiding(thread: &Thread, ty: &Type, record: &'static Record, value: Value) -> Outcome<()> {
-    let (mut methods, mut left) = (Vec::new(), vec![record]);
+fn refuse_hiding(thread: &Thread, ty: &Type, record: &Arc<Record>, value: Value) -> Outcome<()> {
+    let (mut methods, mut left) = (Vec::new(), vec![record.clone()]);
     while let Some(owner) = left.pop() {
-        methods.extend(owner.methods.iter().filter(|it| !owner.is_special(it)));
-        left.extend(owner.bases.iter().filter_map(|base| base.ty.record()));
+        methods.extend(owner.methods.iter().filter(|it| !owner.is_special(it)).cloned());
+        left.extend(owner.base_records());
     }
-    let is_hidden = |method: &&&Method| {
+    let is_hidden = |method: &&Arc<Method>| {
         method.is_public
             && !method.is_static
             && !methods.iter().any(|it| it.slot.is_some() && it.name == method.name)
             && values::has_own_method(thread, value, &method.name)
     };
-    let Some(Method { name, .. }) = methods.iter().find(is_hidden) else { return Ok(()) };
-    let message = format!(
-        "a script's object cannot override `{name}` of {}, which is not virtual. \
-         Make it virtual, or rename the script's method",
-        ty.name
-    );
-    Err(type_error(thread, message))
+    let Some(method) = methods.iter().find(is_hidden) else { return Ok(()) };
+    let reason = "is not virtual. Make it virtual, or rename the script's method";
+    stand_ins::refuse_override(thread, &ty.name, &method.name, reason)
 }
 
-fn add_subobjects(record: &'static Record, at: Address, all: &mut BTreeMap<Address, Subobject>) {
+fn add_subobjects(record: &Arc<Record>, at: Address, all: &mut BTreeMap<Address, Subobject>) {
     if record.has_vtable() {
-        all.entry(at).or_default().records.push(record);
+        all.entry(at).or_default().records.push(record.clone());
         for base in &record.bases {
-            base.ty
-                .record()
-                .into_iter()
-                .for_each(|it| add_subobjects(it, walk(at, &[base.step]), all));
+            base.ty.record().inspect(|it| add_subobjects(it, walk(at, &[base.step]), all));
         }
     }
 }
 
 impl Subobject {
-    fn virtuals(&self) -> impl Iterator<Item = (&'static Record, &'static Method)> {
-        let of =
-            |&record: &&'static Record| record.methods.iter().map(move |method| (record, method));
-        self.records.iter().flat_map(of).filter(|it| it.1.slot.is_some())
+    fn virtuals(&self) -> impl Iterator<Item = (&Record, &Method)> {
+        let all = self
+            .records
+            .iter()
+            .flat_map(|it| it.methods.iter().map(move |method| (&**it, &**method)));
+        all.filter(|it| it.1.slot.is_some())
     }
 }
 
 struct Maker<'a> {
     thread: &'a Thread,
-    ty: &'static Type,
+    ty: &'a Type,
+    record: &'a Record,
     value: Value,
     /// The first object that needs these vtables.
     object: Address,
@@ -207,7 +169,7 @@ struct Maker<'a> {
 impl Maker<'_> {
     fn vtable(&self, at: Address, subobject: &Subobject) -> Address {
         let offset = at.0 - self.object.0;
-        let record = self.ty.record().expect("it has a vtable");
+        let record = self.record;
         // A destructor has two slots.
         let ends = subobject
             .virtuals()
@@ -221,7 +183,7 @@ impl Maker<'_> {
         });
         let before = virtual_bases.max().unwrap_or(16)
             + if record.has_virtual_bases() && offset != 0 { size } else { 0 };
-        let words = leak(vec![Cell::new(0u64); (before + size).div_ceil(8)]);
+        let words = instance::keep(vec![Cell::new(0u64); (before + size).div_ceil(8)]);
         let vtable = Address(words.as_ptr() as usize) + before;
         if self.is_constructed {
             vtable
@@ -253,25 +215,21 @@ impl Maker<'_> {
     }
 
     fn entry(&self, owner: &Record, method: &Method, offset: usize, inherited: Address) -> Address {
-        let title = format!("{}::{}{}", owner.path, method.name, method.prototype.spelling());
+        let title = qualified(&owner.path, &method.full_name());
         if values::overrides(self.thread, self.value, &method.name) {
-            let anchor = [self.ty.size.next_multiple_of(8) - offset];
+            let path = [self.ty.size.next_multiple_of(8) - offset];
             let message = Message::InvokeMember(method.name.as_str().into());
-            return match method.prototype.plan() {
-                Ok(plan) => Callback::new(self.thread, title, plan, message, None).entry(&anchor),
-                Err(reason) => {
-                    callback::refusal(format!("a script cannot implement {title}: {reason}"))
-                }
-            };
+            let planned = method.prototype.plan().map(|plan| (message, plan));
+            return stand_ins::method(self.thread, title, planned, None, &path);
         }
         // Without the class's vtable there is no thunk that leads from a later base to an override.
-        let record = self.ty.record().expect("it has a vtable");
+        let record = self.record;
         let is_overridden = offset != 0 && record.methods.iter().any(|it| it.name == method.name);
         let own = || owner.code_of(method).filter(|_| !is_overridden);
         let code = Some(inherited).filter(|&code| !is_pure(code)).or_else(own);
         self.keeps.update(|keeps| keeps || code.is_some_and(|it| keeps_receiver(self.thread, it)));
         code.unwrap_or_else(|| {
-            callback::refusal(format!(
+            stubs::refusal(format!(
                 "{title} was called, and the script's object has no `{}`. Either it is pure virtual, or {NEVER_EMITTED}",
                 method.name
             ))
@@ -280,19 +238,19 @@ impl Maker<'_> {
 }
 
 fn is_pure(code: Address) -> bool {
-    code.is_null() || crate::native::libraries::system_symbol("__cxa_pure_virtual") == Some(code.0)
+    code.is_null() || system_symbol("__cxa_pure_virtual") == Some(code.0)
 }
 
 /// `inherited` is the class's own destructor, and the offset of the subobject that it takes.
-fn destructor(ty: &'static Type, inherited: Option<(Address, usize)>, frees: bool) -> Address {
-    callback::rust_entry("destructor", Signature::c(&[Kind::I64], None), move |thread, cells, _| {
-        let Some(Instance { anchor, whole }) = unlist(Address(cells[0] as usize), ty) else {
-            return Err(calls::fault(
-                thread,
-                format!("a script's {} was destroyed twice", ty.name),
-            ));
+fn destructor(ty: &Type, inherited: Option<(Address, usize)>, frees: bool) -> Address {
+    let (name, size, role) = (ty.name.clone(), ty.size, std::ptr::from_ref(ty).addr());
+    stubs::rust_entry("destructor", Signature::c(&[Kind::I64], None), move |thread, cells, _| {
+        let Some(StandIn { script, whole }) =
+            stand_ins::unregister(Address(cells[0] as usize), size)
+        else {
+            return Err(errors::fault(thread, format!("a script's {name} was destroyed twice")));
         };
-        let (value, role) = (anchor.value.to_bits(), std::ptr::from_ref(ty).addr());
+        let value = script.value.to_bits();
         let forget = move |thread: &Thread| {
             // The value may have been lent again meanwhile, at the same address.
             if script_value(thread, whole).is_none_or(|own| own.to_bits() != value) {
@@ -300,19 +258,12 @@ fn destructor(ty: &'static Type, inherited: Option<(Address, usize)>, frees: boo
             }
             Ok(())
         };
-        match anchor.is_owned_by(thread) {
+        match script.is_owned_by(thread) {
             true => forget(thread)?,
-            false => anchor.home.inbox.post(forget),
+            false => script.dispatcher.inbox.post(forget),
         }
         destroy(thread, whole, inherited, frees)
     })
-}
-
-fn unlist(subobject: Address, ty: &Type) -> Option<Instance> {
-    let mut instances = locked(&INSTANCES);
-    let instance = instances.remove(&subobject)?;
-    (0..ty.size).step_by(8).for_each(|offset| _ = instances.remove(&(instance.whole + offset)));
-    Some(instance)
 }
 
 fn destroy(
@@ -321,7 +272,9 @@ fn destroy(
     inherited: Option<(Address, usize)>,
     frees: bool,
 ) -> Outcome<()> {
-    if let Some((code, offset)) = inherited {
+    // C++ may have deleted it through a destructor that is not virtual.
+    let is_whole = blocks::unwatch(whole) != blocks::Owner::Nobody;
+    if let Some((code, offset)) = inherited.filter(|_| is_whole) {
         call(thread, code, &[whole + offset])?;
     }
     if frees {

@@ -1,10 +1,11 @@
 //! C++ exceptions that reach a script.
 
 use perigord_engine::{Exception, Thread, Unwind};
-use perigord_native::abi::{Kind, Signature};
 
+use super::calls::call_c as call;
+use super::errors::{Outcome, guest_error};
 use crate::basics::names;
-use crate::bindings::model::{Address, Outcome, Scope, calls};
+use crate::native::address::Address;
 use crate::native::libraries::system_symbol;
 
 /// Offsets in libstdc++'s vtables.
@@ -26,20 +27,18 @@ pub(crate) fn throw_as_error(thread: &Thread, exception: Address) -> Unwind {
         let message = message(thread, object)?;
         call(thread, symbol("__cxa_end_catch"), &[]).map(|_| message)
     });
-    caught.map_or_else(|unwind| unwind, |message| calls::guest_error(thread, message))
+    caught.map_or_else(|unwind| unwind, |message| guest_error(thread, message))
 }
 
 fn message(thread: &Thread, object: Address) -> Outcome<String> {
     let ty = call(thread, symbol("__cxa_current_exception_type"), &[])?;
-    let standard = Scope::run(thread, |scope| {
-        let (wanted, adjusted) = (symbol("_ZTISt9exception"), scope.temporary(8, 8));
-        adjusted.set_pointer(object);
-        let matches =
-            call(thread, wanted.follow(&[0, DO_CATCH]), &[wanted, ty, adjusted, Address(1)])?;
-        Ok((matches.0 & 1 != 0).then(|| adjusted.pointer()))
-    })?;
+    let (wanted, adjusted) = (symbol("_ZTISt9exception"), Address::allocate(8, 8));
+    adjusted.set_pointer(object);
+    let matches = call(thread, wanted.follow(&[0, DO_CATCH]), &[wanted, ty, adjusted, Address(1)]);
+    let standard = matches.map(|matches| (matches.0 & 1 != 0).then(|| adjusted.pointer()));
+    adjusted.free();
     let name = (ty + 8).pointer().text();
-    Ok(match (standard, name.trim_start_matches('*')) {
+    Ok(match (standard?, name.trim_start_matches('*')) {
         (Some(standard), _) => call(thread, standard.follow(&[0, WHAT]), &[standard])?.text(),
         (_, "PKc" | "Pc") if !object.pointer().is_null() => object.pointer().text(),
         (_, "NSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE") => object.pointer().text(),
@@ -57,11 +56,4 @@ fn message(thread: &Thread, object: Address) -> Outcome<String> {
 /// A function of the library that has just thrown.
 fn symbol(name: &str) -> Address {
     Address(system_symbol(name).unwrap_or(0))
-}
-
-/// Calls a C function of pointers.
-pub(super) fn call(thread: &Thread, function: Address, words: &[Address]) -> Outcome<Address> {
-    let signature = Signature::c(&vec![Kind::I64; words.len()], Some(Kind::I64));
-    let cells: Vec<_> = words.iter().map(|word| word.cell()).collect();
-    calls::call(thread, function, signature, &cells).map(|results| Address(results[0] as usize))
 }

@@ -1,52 +1,41 @@
 //! Scripts' functions and objects as Swift closures, subclasses and conformances.
 //!
-//! Each is carried by a real Swift object of a class made here, whose last word holds an
-//! [`Anchor`]. Swift can therefore store it anywhere, and releases it like any other.
+//! Each is carried by a real Swift object of a class made here, whose last word holds a
+//! [`Persistent`]. Swift can therefore store it anywhere, and releases it like any other.
 
 use std::collections::HashMap;
-use std::sync::{Arc, LazyLock, Mutex, OnceLock};
+use std::sync::{LazyLock, Mutex, OnceLock};
 
 use perigord_engine::interop::Message;
-use perigord_engine::{Thread, Value, interop};
-use perigord_native::abi::{Convention, Kind, Parameter, Part, Signature, classify};
 
+use self::abi::{Convention, Kind, Parameter, Part, classify};
 use super::declarations::{Declaration, Declarations, home_of};
 use super::lowering::{self, Receiver};
 use super::members::{Entry, entries};
 use super::metadata::{Descriptor, Existential, Metadata, class, number};
-use super::overrides;
-use super::storage::{self, Stored};
-use super::support::{self, CUSTOMS};
+use super::support::{self, HOOKS, signature};
 use super::types::{Closure, Type};
-use crate::basics::{demangle, locked};
-use crate::bindings::model::callback::{self, Callback};
-use crate::bindings::model::{
-    Address, Anchor, NativeType, Outcome, Scope, calls, make_blank, shared_code, type_error, values,
-};
+use super::{overrides, storage};
+use crate::basics::demangle;
+use crate::bindings::model::prelude::*;
 
 const WORD: Part = Part::Scalar(Kind::I64);
-/// Where a carrier without a base class has its anchor: right after the header.
-const ANCHOR: usize = 16;
+/// Where a carrier without a base class has that word: right after the header.
+const SCRIPT: usize = 16;
 
 #[derive(Default)]
 struct Carriers {
-    /// By the context, the base class, and which of its slots are overridden.
-    subclasses: HashMap<(u64, Metadata, Vec<bool>), Metadata>,
-    /// By the context, the protocol, and the entries that do not lead to the script.
-    witness_tables: HashMap<(u64, Descriptor, Vec<Option<Address>>), Address>,
+    /// By the base class, and which of its slots are overridden.
+    subclasses: HashMap<(Metadata, Vec<bool>), Metadata>,
+    /// By the protocol, and the entries that do not lead to the script.
+    witness_tables: HashMap<(Descriptor, Vec<Option<Address>>), Address>,
     /// By the class and the script's value, so that a value has one identity in Swift.
     objects: HashMap<(Metadata, u64), Address>,
-    anchors: HashMap<Address, Arc<Anchor>>,
     /// The stored properties that a script's object has given their values, by their carrier.
-    supplied: HashMap<Address, Vec<Stored>>,
+    supplied: HashMap<Address, Vec<Field>>,
 }
 
 static CARRIERS: LazyLock<Mutex<Carriers>> = LazyLock::new(Mutex::default);
-
-/// The value of this thread's script that an object carries.
-pub(super) fn script_value(thread: &Thread, object: Address) -> Option<Value> {
-    locked(&CARRIERS).anchors.get(&object).filter(|it| it.is_owned_by(thread)).map(|it| it.value)
-}
 
 pub(super) fn closure(
     thread: &Thread,
@@ -55,11 +44,10 @@ pub(super) fn closure(
     function: Value,
     at: Address,
 ) -> Outcome<()> {
-    // One piece of code serves all of a context's functions.
-    at.set_pointer(shared_code(thread, std::ptr::from_ref(ty).addr(), || {
+    at.set_pointer(*closure.code.get_or_init(|| {
         let (title, plan) = (ty.name.clone(), closure.plan.clone());
-        Ok(Callback::new(thread, title, plan, Message::Execute, Some(&CUSTOMS)).entry(&[ANCHOR]))
-    })?);
+        Callback::new(thread, title, plan, Message::Execute, Some(&HOOKS)).code(&[SCRIPT])
+    }));
     (at + 8).set_pointer(carry(thread, plain_class(thread)?, function)?.0);
     Ok(())
 }
@@ -73,10 +61,7 @@ pub(super) fn subclass_instance(
     let entries = entries(base);
     if base.home().is_none() || metadata.descriptor().is_some_and(Descriptor::is_generic) {
         let reason = "it is generic, or is not in bitcode";
-        return Err(type_error(
-            thread,
-            format!("a script's object cannot stand for {}: {reason}", base.name),
-        ));
+        return refuse!(thread, "a script's object cannot stand for {}: {reason}", base.name);
     }
     let is_plain_initialiser = |it: &&Entry| {
         let function = it.declaration.ty();
@@ -91,8 +76,7 @@ pub(super) fn subclass_instance(
             && is_instance_member(entry.declaration)
             && values::overrides(thread, value, entry.declaration.name())
     };
-    let key =
-        (calls::identity(thread), metadata, entries.iter().map(is_overridden).collect::<Vec<_>>());
+    let key = (metadata, entries.iter().map(is_overridden).collect::<Vec<_>>());
     let stored = match initialiser {
         Some(_) => Vec::new(),
         None => storage::properties(thread, base, value)?,
@@ -104,28 +88,26 @@ pub(super) fn subclass_instance(
     let known = locked(&CARRIERS).subclasses.get(&key).copied();
     if known.is_none() {
         let overridden: Vec<_> = unstored().filter(|it| is_overridden(it)).collect();
-        overrides::refuse_bypassed(thread, base, overridden)?;
+        overrides::refuse_closed(thread, base, &overridden)?;
     }
     let subclass = known.unwrap_or_else(|| {
         let subclass = derive(metadata, initialiser.is_some());
-        let anchor = [number(subclass.0 + class::INSTANCE_SIZE) - 8];
-        for (entry, _) in entries.iter().zip(&key.2).filter(|it| *it.1) {
+        let path = [subclass.instance_layout()[0] - 8];
+        for (entry, _) in entries.iter().zip(&key.1).filter(|it| *it.1) {
             let code =
-                member_entry(thread, entry.within, entry.declaration, Receiver::Reference, &anchor);
+                member_entry(thread, entry.within, entry.declaration, Receiver::Reference, &path);
             (subclass.0 + entry.slot().expect("it is overridden")).set_pointer(code);
         }
         *locked(&CARRIERS).subclasses.entry(key).or_insert(subclass)
     });
     let (object, is_new) = carry(thread, subclass, value)?;
     if let Some(initialiser) = initialiser.filter(|_| is_new) {
-        calls::call(thread, initialiser, method_signature(&[WORD]), &[object.cell()])?;
+        calls::call(thread, initialiser, signature(0, true, 1), &[object.cell()])?;
     }
-    for property in stored.into_iter().filter(|_| is_new) {
-        if let Err(unwind) = property.supply(thread, value, object) {
-            let release = || support::run::<0>(thread, "swift_release", &[object.0]).map(drop);
-            return calls::cleaning_up(thread, release).and(Err(unwind));
-        }
-        locked(&CARRIERS).supplied.entry(object).or_default().push(property);
+    if is_new && !stored.is_empty() {
+        let release = |_: &_| _ = errors::cleaning_up(thread, || support::release(thread, object));
+        storage::supply(thread, &stored, value, object).inspect_err(release)?;
+        locked(&CARRIERS).supplied.insert(object, stored);
     }
     Ok(object)
 }
@@ -159,19 +141,18 @@ fn witness_table(
     class: Metadata,
     value: Value,
 ) -> Outcome<Address> {
+    const LACKS: &str = "a script's object has no initialisers, static members or associated types";
     let requirements = protocol.requirements();
     let home = home_of(protocol);
     let declared = home.as_ref().map_or(&[][..], |(within, name)| within.members(Some(name)));
     let declaration_at = |address| declared.iter().find(|it| it.descriptor == Some(address));
     if declared.is_empty() && requirements.iter().any(|it| it.base.is_none()) {
-        return Err(type_error(
+        return refuse!(
             thread,
-            format!(
-                "a script's object cannot conform to {}, since the bitcode does not name its requirements. \
-             Compile its module with -enable-library-evolution",
-                protocol.name()
-            ),
-        ));
+            "a script's object cannot conform to {}, since the bitcode does not name its \
+             requirements. Compile its module with -enable-library-evolution",
+            protocol.name()
+        );
     }
     let mut entries = Vec::new();
     for requirement in &requirements {
@@ -182,23 +163,20 @@ fn witness_table(
             None => requirement.default.filter(|_| !is_met),
         });
     }
-    let key = (calls::identity(thread), protocol, entries);
+    let key = (protocol, entries);
     if let Some(&known) = locked(&CARRIERS).witness_tables.get(&key) {
         return Ok(known);
     }
     // A class-bound protocol's witnesses get the object, and any other's its address.
     let is_class_bound = number(protocol.0) & 1 << 16 == 0;
-    let anchor = &[0, ANCHOR][is_class_bound.into()..];
+    let path = &[0, SCRIPT][is_class_bound.into()..];
     let table = Address::allocate(8 * (1 + requirements.len()), 8);
     table.set_pointer(conformance(protocol, class));
-    for (index, (requirement, entry)) in requirements.iter().zip(&key.2).enumerate() {
+    for (index, (requirement, entry)) in requirements.iter().zip(&key.1).enumerate() {
         let declaration = declaration_at(requirement.address).filter(|it| is_instance_member(it));
-        let entry = entry.unwrap_or_else(|| match (declaration, &home) {
-            (Some(declaration), Some((within, _))) => member_entry(thread, within, declaration, Receiver::Conforming, anchor),
-            _ => callback::refusal(format!(
-                "a script's object has no initialisers, static members or associated types, which {} requires",
-                protocol.name()
-            )),
+        let entry = entry.unwrap_or_else(|| match declaration.zip(home.as_ref()) {
+            Some((it, (within, _))) => member_entry(thread, within, it, Receiver::Conforming, path),
+            None => stubs::refusal(format!("{LACKS}, which {} requires", protocol.name())),
         });
         (table + 8 * (1 + index)).set_pointer(entry);
     }
@@ -245,7 +223,7 @@ fn member_entry(
     within: &'static Declarations,
     declaration: &Declaration,
     receiver: Receiver,
-    anchor: &[usize],
+    path: &[usize],
 ) -> Address {
     let (title, name) = (declaration.title(), Arc::from(declaration.name()));
     let message = match &*declaration.role {
@@ -253,39 +231,32 @@ fn member_entry(
         "getter" => Ok(Message::ReadMember(name)),
         "setter" => Ok(Message::WriteMember(name)),
         "modify" => match Type::named(within, declaration.ty()) {
-            Ok(ty) => return modify_entry(ty, name, receiver, anchor.to_vec()),
+            Ok(ty) => return modify_entry(ty.shared(), name, receiver, path.to_vec()),
             Err(reason) => Err(reason),
         },
         role => Err(format!("it has a `{role}` accessor")),
     };
     let planned = message
         .and_then(|message| Ok((message, lowering::declared(within, declaration, receiver)?)));
-    match planned {
-        Ok((message, plan)) => {
-            Callback::new(thread, title, plan, message, Some(&CUSTOMS)).entry(anchor)
-        }
-        Err(reason) => callback::refusal(format!("a script cannot implement {title}: {reason}")),
-    }
+    stand_ins::method(thread, title, planned, Some(&HOOKS), path)
 }
 
 /// The coroutine behind `object.name += 1`: it yields a copy, and writes that back when resumed.
-fn modify_entry(
-    ty: &'static Type,
-    name: Arc<str>,
-    receiver: Receiver,
-    anchor: Vec<usize>,
-) -> Address {
-    let resume_parameters = [WORD, Part::Scalar(Kind::I32)].map(Parameter::Value);
-    let resume_signature =
-        classify(Convention::Swift, &resume_parameters, &[], false).expect("no results");
-    let written = name.clone();
-    let resume = callback::rust_entry("modify", resume_signature, move |thread, cells, _| {
-        let (frame, name) = (Address(cells[0] as usize), written.clone());
-        let (copy, anchor) = (frame.pointer(), (frame + 8).pointer());
+fn modify_entry(ty: Ty, name: Arc<str>, receiver: Receiver, path: Vec<usize>) -> Address {
+    let property = (ty, name);
+    let written = property.clone();
+    let resume = stubs::rust_entry("modify", signature(2, false, 0), move |thread, cells, _| {
+        let (frame, (ty, name)) = (Address(cells[0] as usize), written.clone());
+        let (copy, script) = (frame.pointer(), (frame + 8).pointer());
         let write = move |thread: &Thread| {
-            interop::write_member(thread, Anchor::at(anchor).value, &name, ty.take(thread, copy)?)
+            interop::write_member(
+                thread,
+                Persistent::at(script).value,
+                &name,
+                ty.take(thread, copy)?,
+            )
         };
-        Anchor::at(anchor).home.call(thread, write).map(drop)
+        Persistent::at(script).dispatcher.call(thread, write).map(drop)
     });
     let extra = if matches!(receiver, Receiver::Conforming) { 2 } else { 0 };
     let parameters =
@@ -293,28 +264,25 @@ fn modify_entry(
             .concat();
     let signature =
         classify(Convention::Swift, &parameters, &[WORD; 2], false).expect("two results fit");
-    callback::rust_entry("modify", signature, move |thread, cells, results| {
-        let (frame, anchor) =
-            (Address(cells[0] as usize), Address(cells[1] as usize).follow(&anchor));
-        let (copy, name) = (Address::allocate(ty.size.next_multiple_of(8), ty.align), name.clone());
+    stubs::rust_entry("modify", signature, move |thread, cells, results| {
+        let (frame, script) =
+            (Address(cells[0] as usize), Address(cells[1] as usize).follow(&path));
+        let (copy, (ty, name)) = (property.0.allocate(), property.clone());
         let read = move |thread: &Thread| {
-            let value = interop::read_member(thread, Anchor::at(anchor).value, &name)?;
+            let value = interop::read_member(thread, Persistent::at(script).value, &name)?;
             Scope::lasting(thread, |scope| ty.store(scope, value, copy))
         };
-        let home = &Anchor::at(anchor).home;
-        let was_read = home.call(thread, read).inspect_err(|_| copy.free())?.is_some();
-        if !was_read && !make_blank(ty, thread, copy) {
-            home.abandon();
+        let dispatcher = &Persistent::at(script).dispatcher;
+        let was_read = dispatcher.call(thread, read).inspect_err(|_| copy.free())?.is_some();
+        if !was_read && !property.0.make_blank(thread, copy) {
+            copy.free();
+            return Err(dispatcher.abandon(thread, true));
         }
         frame.set_pointer(copy);
-        (frame + 8).set_pointer(anchor);
+        (frame + 8).set_pointer(script);
         results.copy_from_slice(&[resume.cell(), copy.cell()]);
         Ok(())
     })
-}
-
-fn method_signature(results: &[Part]) -> &'static Signature {
-    classify(Convention::Swift, &[Parameter::SwiftSelf], results, false).expect("the results fit")
 }
 
 /// A new reference to the object of a class that carries a value, and whether the object is new.
@@ -323,45 +291,37 @@ fn carry(thread: &Thread, class: Metadata, value: Value) -> Outcome<(Address, bo
     let carriers = locked(&CARRIERS);
     // The lock keeps an object that is being destroyed on another thread from being freed.
     if let Some(&object) = carriers.objects.get(&key)
-        && carriers.anchors[&object].is_owned_by(thread)
+        && stand_ins::script_value(thread, object).is_some()
         && support::run(thread, "swift_tryRetain", &[object.0])? != [Address::NULL]
     {
         return Ok((object, false));
     }
     drop(carriers);
-    let size = number(class.0 + class::INSTANCE_SIZE);
-    let mask = (class.0 + class::INSTANCE_ALIGN_MASK).read(2) as usize;
+    let [size, mask] = class.instance_layout();
     let [object] = support::run(thread, "swift_allocObject", &[class.0.0, size, mask])?;
     (object + 16).zero(size - 16);
-    let anchor = Anchor::new(thread, value);
-    (object + (size - 8)).set_pointer(Address(Arc::as_ptr(&anchor) as usize));
-    let mut carriers = locked(&CARRIERS);
-    carriers.objects.insert(key, object);
-    carriers.anchors.insert(object, anchor);
+    stand_ins::register(thread, value, object, &[object], object + (size - 8));
+    locked(&CARRIERS).objects.insert(key, object);
     Ok((object, true))
 }
 
 /// Makes a class's destructor. `base` is that of a base class whose initialiser has run.
-fn destructor(
-    class: Metadata,
-    base: Option<Address>,
-) -> impl Fn(&Thread, &[u64], &mut [u64]) -> Outcome<()> {
-    move |thread, cells, _| {
+fn destructor(class: Metadata, base: Option<Address>) -> impl stubs::Body {
+    move |thread: &Thread, cells: &[u64], _: &mut [u64]| {
         let object = Address(cells[0] as usize);
         let mut carriers = locked(&CARRIERS);
         // It is dropped last, since the base's `deinit` may still call the script.
-        let anchor = carriers.anchors.remove(&object).expect("every carrier is listed");
-        let key = (class, anchor.value.to_bits());
+        let stand_in = stand_ins::unregister(object, 0).expect("every carrier is listed");
+        let key = (class, stand_in.script.value.to_bits());
         if carriers.objects.get(&key) == Some(&object) {
             carriers.objects.remove(&key);
         }
         let supplied = carriers.supplied.remove(&object).unwrap_or_default();
         drop(carriers);
-        supplied.iter().try_for_each(|property| property.destroy(thread, object))?;
-        let size = number(class.0 + class::INSTANCE_SIZE);
-        let mask = (class.0 + class::INSTANCE_ALIGN_MASK).read(2) as usize;
+        supplied.iter().try_for_each(|it| it.ty.destroy(thread, it.place(object)))?;
+        let [size, mask] = class.instance_layout();
         match base {
-            Some(base) => calls::call(thread, base, method_signature(&[]), cells).map(drop),
+            Some(base) => calls::call(thread, base, signature(0, true, 0), cells).map(drop),
             None => {
                 support::run::<0>(thread, "swift_deallocClassInstance", &[object.0, size, mask])
                     .map(drop)
@@ -370,7 +330,7 @@ fn destructor(
     }
 }
 
-/// A subclass that overrides nothing yet, with room for an anchor.
+/// A subclass that overrides nothing yet, with room for that word.
 fn derive(base: Metadata, is_initialised: bool) -> Metadata {
     let (size, before) = (number(base.0 + class::SIZE), number(base.0 + class::ADDRESS_POINT));
     let whole = Address::allocate(size, 8);
@@ -381,7 +341,7 @@ fn derive(base: Metadata, is_initialised: bool) -> Metadata {
     (subclass.0 + class::INSTANCE_SIZE).write(4, instance_size as u64);
     let inherited = is_initialised.then(|| base.0.offset(class::DESTRUCTOR).pointer());
     let deinit =
-        callback::rust_entry("deinit", method_signature(&[]), destructor(subclass, inherited));
+        stubs::rust_entry("deinit", signature(0, true, 0), destructor(subclass, inherited));
     subclass.0.offset(class::DESTRUCTOR).set_pointer(deinit);
     subclass
 }
@@ -395,11 +355,11 @@ fn plain_class(thread: &Thread) -> Outcome<Metadata> {
     Ok(*CLASS.get_or_init(|| {
         let class = Metadata(Address::allocate(BEFORE + class::MEMBERS, 8) + BEFORE);
         let deinit =
-            callback::permanent_entry("deinit", method_signature(&[]), destructor(class, None));
+            stubs::permanent_entry("deinit", signature(0, true, 0), destructor(class, None));
         class.0.offset(class::DESTRUCTOR).set_pointer(deinit);
         class.0.offset(class::WITNESSES).set_pointer(witnesses);
         (class.0 + class::FLAGS).write(4, USES_SWIFT_COUNTING);
-        (class.0 + class::INSTANCE_SIZE).write(4, ANCHOR as u64 + 8);
+        (class.0 + class::INSTANCE_SIZE).write(4, SCRIPT as u64 + 8);
         (class.0 + class::INSTANCE_ALIGN_MASK).write(2, 7);
         (class.0 + class::SIZE).write(4, (BEFORE + class::MEMBERS) as u64);
         (class.0 + class::ADDRESS_POINT).write(4, BEFORE as u64);

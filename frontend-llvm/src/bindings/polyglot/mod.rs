@@ -5,22 +5,18 @@ mod charset;
 pub(crate) mod live;
 mod threads;
 
-use std::collections::HashMap;
-use std::sync::Mutex;
-
-use perigord_engine::interop::{self, Traits};
-use perigord_engine::{Env, Source, Str, Thread, Value};
+use perigord_engine::interop::Traits;
+use perigord_engine::{Env, Source, Str};
 
 use self::buffer::Buffer;
 use self::charset::Charset;
-pub(crate) use self::threads::{bind, note_home};
-use super::catalogue::Catalogue;
-use super::members::instances;
-use super::types::{Form, Type};
-use crate::basics::locked;
-use crate::bindings::model::handles::{self, Entry};
-use crate::bindings::model::values::{self, ListHandle};
-use crate::bindings::model::{Address, Native, Outcome, Scalar, calls, type_error};
+use self::handles::Entry;
+pub(super) use self::threads::{bind, note_context};
+use super::boundary::collected;
+use super::c::catalogue::Catalogue;
+use super::c::layouts;
+use super::c::types::{Form, Type};
+use super::model::prelude::*;
 use crate::image::Image;
 use crate::runtime::scripts::Passed;
 
@@ -82,52 +78,45 @@ fn conversion(name: &str) -> Option<Function> {
         "as_i8" | "as_i16" | "as_i32" | "as_i64" | "as_float" | "as_double" | "as_boolean"
         | "from_i8" | "from_i16" | "from_i32" | "from_i64" | "from_float" | "from_double"
         | "from_boolean" => |a| a.give(a.value(0)?),
-        "get_string_size" => |a| {
-            let text = a
-                .value(0)?
-                .cast::<Str>()
-                .ok_or_else(|| type_error(a.thread, "polyglot_get_string_size needs a string"))?;
-            Ok(text.len() as u64)
+        "get_string_size" => |a| match a.value(0)?.cast::<Str>() {
+            Some(text) => Ok(text.len() as u64),
+            None => refuse!(a.thread, "polyglot_get_string_size needs a string"),
         },
         "as_string" => as_string,
         "from_string" => |a| {
-            let (start, charset) = (a.pointer(0), a.charset(1)?);
-            let length =
-                (0..).step_by(charset.unit()).find(|&at| (start + at).read(charset.unit()) == 0);
-            a.give(values::text(a.thread, &charset.decode(start.bytes(length.unwrap_or(0)))))
+            let (start, unit) = (a.pointer(0), a.charset(1)?.unit());
+            let length = (0..).step_by(unit).find(|&at| (start + at).read(unit) == 0);
+            from_string(a, length.unwrap_or(0), 1)
         },
-        "from_string_n" => |a| {
-            a.give(values::text(
-                a.thread,
-                &a.charset(2)?.decode(a.pointer(0).bytes(a.pointer(1).0)),
-            ))
-        },
+        "from_string_n" => |a| from_string(a, a.pointer(1).0, 2),
         "from_buffer" => |a| a.give(Buffer::value(a.thread, a.pointer(0), a.pointer(1).0, true)),
         "from_const_buffer" => {
             |a| a.give(Buffer::value(a.thread, a.pointer(0), a.pointer(1).0, false))
         }
-        "get_buffer_size" => |a| {
-            let bytes = interop::buffer(a.thread, a.value(0)?)
-                .ok_or_else(|| type_error(a.thread, "the value is not a buffer"))?;
-            Ok(bytes.len as u64)
+        "get_buffer_size" => |a| match interop::buffer(a.thread, a.value(0)?) {
+            Some(bytes) => Ok(bytes.len as u64),
+            None => refuse!(a.thread, "the value is not a buffer"),
         },
-        "as_typeid" => {
-            |a| match Catalogue::of(a.image).type_of_global(a.pointer(0)).map(|ty| &ty.form) {
-                Some(Form::Pointer(pointer)) => Ok(token(pointer.target)),
-                _ => Err(type_error(a.thread, "a polyglot type needs debug info. Compile with -g")),
+        "as_typeid" => |a| match Catalogue::of(a.thread, a.image).type_of_global(a.pointer(0)) {
+            Some(ref ty) if let Form::Pointer(it) = &ty.form => {
+                Ok(layouts::number(a.thread, &it.target) as u64)
             }
-        }
-        "array_typeid" => |a| Ok(array_token(a.whole_type(0)?, a.pointer(1).0)),
+            _ => refuse!(a.thread, "a polyglot type needs debug info. Compile with -g"),
+        },
+        "array_typeid" => |a| Ok(array_token(a.thread, &a.whole_type(0)?, a.pointer(1).0) as u64),
         "as_typed" => |a| match handles::resolve(a.thread, a.pointer(0)) {
             Some((entry, _)) if values::is_null(a.thread, entry.value) => Ok(0),
-            Some((entry, _)) => Ok(handles::of(a.thread, entry.value, Some(a.ty(1)?.0)).cell()),
+            Some((entry, _)) => {
+                let layout = layouts::number(a.thread, &a.ty(1)?.0);
+                Ok(handles::of(a.thread, entry.value, Some(layout)).cell())
+            }
             None => Ok(a.pointer(0).cell()),
         },
         "from_typed" => |a| {
             let (at, (ty, length)) = (a.pointer(0), a.ty(1)?);
             let is_native = !at.is_null() && !handles::is_handle(at);
             a.give(if is_native {
-                Native::part(a.thread, instances(ty), at, length, Value::UNDEFINED)
+                Native::part(a.thread, ty.instances(), at, length, Value::UNDEFINED)
             } else {
                 a.value(0)?
             })
@@ -144,26 +133,18 @@ fn message(name: &str) -> Option<Function> {
             Ok(0)
         },
         "eval" => |a| {
-            a.give(Env::of(a.thread).eval(
-                a.thread,
-                &a.text(0)?,
-                &Source::new("<polyglot_eval>", a.text(1)?),
-            )?)
+            let source = Source::new("<polyglot_eval>", a.text(1)?);
+            a.give(Env::of(a.thread).eval(a.thread, &a.text(0)?, &source)?)
         },
         "eval_file" => {
             |a| a.give(Env::of(a.thread).eval_file(a.thread, &a.text(0)?, a.text(1)?)?)
         }
-        "java_type" => |a| {
-            Err(type_error(
-                a.thread,
-                "polyglot_java_type needs a Java virtual machine, which Perigord is not",
-            ))
-        },
+        "java_type" => |a| refuse!(a.thread, "polyglot_java_type needs a Java virtual machine"),
         // The calling function's own arguments follow those of the call.
         "get_arg_count" => |a| Ok(a.cells.len() as u64),
         "get_arg" => |a| match a.index(0)? as usize + 1 {
             index if index < a.cells.len() => a.give(a.value(index)?),
-            index => Err(type_error(a.thread, format!("there is no named argument {}", index - 1))),
+            index => refuse!(a.thread, "there is no named argument {}", index - 1),
         },
         "invoke" => |a| {
             a.give(interop::invoke_member(a.thread, a.value(0)?, &a.text(1)?, &a.rest(2)?.items())?)
@@ -215,7 +196,7 @@ fn handle_function(name: &str) -> Option<Function> {
         "points_to_handle_space" => |a| Ok(handles::is_handle(a.pointer(0)).into()),
         "cannot_be_handle" => |a| Ok((!handles::is_handle(a.pointer(0))).into()),
         "resolve_function" => |a| Ok(a.pointer(0).cell()),
-        "managed_malloc" | "virtual_malloc" => |a| Ok(Address::allocate(a.pointer(0).0, 16).cell()),
+        "managed_malloc" | "virtual_malloc" => |a| Ok(collected::allocate(a.pointer(0).0).cell()),
         _ => return None,
     })
 }
@@ -225,10 +206,20 @@ pub(crate) fn execute(a: &Arguments) -> Outcome<u64> {
     a.give(interop::execute(a.thread, a.value(0)?, &a.rest(1)?.items())?)
 }
 
+fn from_string(a: &Arguments, length: usize, charset: usize) -> Outcome<u64> {
+    match a.charset(charset)?.decode(a.pointer(0).bytes(length)) {
+        Some(text) => a.give(values::text(a.thread, &text)),
+        None => refuse!(a.thread, "the text is not {}", a.text(charset)?),
+    }
+}
+
 fn as_string(a: &Arguments) -> Outcome<u64> {
     let (buffer, room, charset) = (a.pointer(1), a.pointer(2).0, a.charset(3)?);
     let mut length = 0;
-    for bytes in a.text(0)?.chars().map(|character| charset.encode(character)) {
+    for character in a.text(0)?.chars() {
+        let Some(bytes) = charset.encode(character) else {
+            return refuse!(a.thread, "{} has no {character:?}", a.text(3)?);
+        };
         if length + bytes.len() > room {
             break;
         }
@@ -245,35 +236,10 @@ fn as_string(a: &Arguments) -> Outcome<u64> {
 /// arrays of all lengths share a type.
 const NUMBER_BITS: u32 = 24;
 
-#[derive(Default)]
-struct Tokens {
-    types: Vec<&'static Type>,
-    /// By the type's address.
-    numbers: HashMap<usize, u64>,
-}
-
-fn tokens() -> &'static Mutex<Tokens> {
-    crate::image::instance::once(Mutex::default)
-}
-
-fn token(ty: &'static Type) -> u64 {
-    let Tokens { types, numbers } = &mut *locked(tokens());
-    *numbers.entry(std::ptr::from_ref(ty).addr()).or_insert_with(|| {
-        types.push(ty);
-        types.len() as u64
-    })
-}
-
-fn array_token(element: &'static Type, length: usize) -> u64 {
-    match (length as u64).saturating_add(1).checked_mul(1 << NUMBER_BITS) {
-        Some(high) => high | token(array_type(element, 0)),
-        None => token(array_type(element, length)),
-    }
-}
-
-fn array_type(element: &'static Type, length: usize) -> &'static Type {
-    let arrays: &Mutex<HashMap<(u64, usize), &Type>> = crate::image::instance::once(Mutex::default);
-    locked(arrays).entry((token(element), length)).or_insert_with(|| Type::array(element, length))
+fn array_token(thread: &Thread, element: &Arc<Type>, length: usize) -> usize {
+    let number = |length| layouts::number(thread, &layouts::array(thread, element, length));
+    let high = length.saturating_add(1).checked_mul(1 << NUMBER_BITS);
+    high.map_or_else(|| number(length), |high| high | number(0))
 }
 
 fn scalar_of(passed: Passed) -> Option<Scalar> {
@@ -288,7 +254,7 @@ fn scalar_of(passed: Passed) -> Option<Scalar> {
 
 fn resolve(thread: &Thread, handle: Address) -> Outcome<(Entry, usize)> {
     let message = "the pointer is no value of this context's scripts, or one that was released";
-    handles::resolve(thread, handle).ok_or_else(|| calls::fault(thread, message))
+    handles::resolve(thread, handle).ok_or_else(|| errors::fault(thread, message))
 }
 
 impl Arguments<'_> {
@@ -313,11 +279,10 @@ impl Arguments<'_> {
             }
             Some(Passed::Pointer) if at.is_null() => Ok(Value::NULL),
             Some(_) => {
-                Ok(Native::borrowed(self.thread, Catalogue::of(self.image).kind_of_pointer(at), at))
+                let kind = Catalogue::of(self.thread, self.image).kind_of_pointer(at);
+                Ok(Native::borrowed(self.thread, kind, at))
             }
-            None => {
-                Err(type_error(self.thread, "a function of the polyglot API lacks an argument"))
-            }
+            None => refuse!(self.thread, "a function of the polyglot API lacks an argument"),
         }
     }
 
@@ -330,76 +295,59 @@ impl Arguments<'_> {
 
     /// A script's string, or a C string.
     fn text(&self, index: usize) -> Outcome<String> {
-        let at = self.pointer(index);
-        if !handles::is_handle(at) && !at.is_null() {
-            return Ok(at.text());
+        let (thread, at) = (self.thread, self.pointer(index));
+        let is_native = !handles::is_handle(at) && !at.is_null();
+        let value =
+            if is_native { values::decode(thread, at.terminated()) } else { self.value(index) }?;
+        match values::text_of(thread, value)? {
+            Some(text) => Ok(text),
+            None => {
+                refuse!(thread, "expected a string, but got {}", values::describe(thread, value))
+            }
         }
-        let value = self.value(index)?;
-        values::text_of(value).ok_or_else(|| {
-            type_error(
-                self.thread,
-                format!("expected a string, but got {}", values::describe(self.thread, value)),
-            )
-        })
     }
 
     fn charset(&self, index: usize) -> Outcome<Charset> {
-        let (name, known) = (
-            self.text(index)?,
-            "UTF-8, ASCII, ISO-8859-1, UTF-16LE, UTF-16BE, UTF-32LE or UTF-32BE",
-        );
-        Charset::named(&name).ok_or_else(|| {
-            type_error(self.thread, format!("the charset {name} is not supported. Use {known}"))
-        })
+        const KNOWN: &str = "UTF-8, ASCII, ISO-8859-1, UTF-16LE, UTF-16BE, UTF-32LE or UTF-32BE";
+        let name = self.text(index)?;
+        let unknown = || refuse!(self.thread, "the charset {name} is not supported. Use {KNOWN}");
+        Charset::named(&name).map_or_else(unknown, Ok)
     }
 
     /// A type, and its length if it is an array.
-    fn ty(&self, index: usize) -> Outcome<(&'static Type, Option<usize>)> {
+    fn ty(&self, index: usize) -> Outcome<(Arc<Type>, Option<usize>)> {
         let token = self.pointer(index).0;
-        let place = (token & ((1 << NUMBER_BITS) - 1)).wrapping_sub(1);
-        let known = locked(tokens()).types.get(place).copied();
-        let ty = known
-            .ok_or_else(|| type_error(self.thread, "the argument is not a polyglot_typeid"))?;
+        let Some(ty) = layouts::get(self.thread, token & ((1 << NUMBER_BITS) - 1)) else {
+            return refuse!(self.thread, "the argument is not a polyglot_typeid");
+        };
         let own = if let Form::Array(_, length) = ty.form { Some(length) } else { None };
         Ok((ty, (token >> NUMBER_BITS).checked_sub(1).or(own)))
     }
 
     /// A type whose size is known, as that of an array's elements must be.
-    fn whole_type(&self, index: usize) -> Outcome<&'static Type> {
+    fn whole_type(&self, index: usize) -> Outcome<Arc<Type>> {
         let (ty, length) = self.ty(index)?;
         Ok(match (&ty.form, length) {
-            (&Form::Array(element, 0), Some(length)) => array_type(element, length),
+            (Form::Array(element, 0), Some(length)) => layouts::array(self.thread, element, length),
             _ => ty,
         })
     }
 
     /// A value as the type that the call expects.
     fn give(&self, value: Value) -> Outcome<u64> {
-        match self.result.map(scalar_of) {
-            None => Ok(0),
-            Some(None) => Ok(handles::of(self.thread, value, None).cell()),
-            Some(Some(scalar)) => {
-                // Bitcode does not say whether an integer has a sign.
-                let unsigned = || {
-                    matches!(scalar, Scalar::Int { .. })
-                        .then(|| Scalar::int(scalar.size() as u8, false))
-                };
-                let bits = |scalar: Scalar| scalar.bits(value, scalar.size() * 8);
-                bits(scalar).or_else(|| bits(unsigned()?)).ok_or_else(|| {
-                    let wanted = if scalar == Scalar::Bool {
-                        "a boolean".into()
-                    } else {
-                        format!("a number of {} bits", scalar.size() * 8)
-                    };
-                    type_error(
-                        self.thread,
-                        format!(
-                            "expected {wanted}, but got {}",
-                            values::describe(self.thread, value)
-                        ),
-                    )
-                })
+        let Some(passed) = self.result else { return Ok(0) };
+        let Some(scalar) = scalar_of(passed) else {
+            return Ok(handles::of(self.thread, value, None).cell());
+        };
+        // Bitcode does not say whether an integer has a sign.
+        let unsigned = scalar.is_signed().then(|| Scalar::int(scalar.size() as u8, false));
+        let (width, found) = (scalar.size() * 8, || values::describe(self.thread, value));
+        match scalar.bits(value, width).or_else(|| unsigned?.bits(value, width)) {
+            Some(bits) => Ok(bits),
+            None if scalar == Scalar::Bool => {
+                refuse!(self.thread, "expected a boolean, but got {}", found())
             }
+            None => refuse!(self.thread, "expected a number of {width} bits, but got {}", found()),
         }
     }
 

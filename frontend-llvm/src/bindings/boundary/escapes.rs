@@ -10,10 +10,13 @@ use perigord_bitcode::{Attribute, BinaryOp, Body, Call, CastOp, GlobalId, Op, Ty
 use perigord_bitcode::{TypeId, Value};
 use perigord_engine::{Thread, trace_fields};
 
-use super::Address;
+use crate::basics::locked;
+use crate::basics::operands::constant_integer;
 use crate::basics::operands::{base_of, is_pointer, op_of, pointer_variables};
 use crate::basics::operands::{callee_global, intrinsic_name};
+use crate::image::instance::Instance;
 use crate::image::{Binding, Image, Unit};
+use crate::native::address::Address;
 use crate::native::stubs;
 
 /// One question looks at no more instructions, and follows calls no deeper, than this.
@@ -40,17 +43,20 @@ pub(crate) enum Subject {
     Handle,
     /// A C++ object, none of whose virtual methods keeps it.
     Instance,
+    /// The same, as something to delete later. Pointers into it do not count, nor does what code
+    /// outside the bitcode does.
+    Ownership,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Fate {
+pub(crate) enum Fate {
     Forgotten,
     Returned,
     Kept,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Question {
+pub(crate) struct Question {
     pub code: Address,
     /// How many parameters the caller takes the function to have.
     pub parameters: usize,
@@ -59,7 +65,7 @@ pub(super) struct Question {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Given {
+pub(crate) struct Given {
     pub parameter: usize,
     pub depths: Depths,
     /// A bit for each parameter that is known to be a script's function.
@@ -71,9 +77,9 @@ struct Answers(RefCell<HashMap<Question, Fate>>);
 
 trace_fields!(Answers, []);
 
-pub(super) fn fate(thread: &Thread, question: Question) -> Fate {
+pub(crate) fn fate(thread: &Thread, question: Question) -> Fate {
     let find = || {
-        let images = super::images(thread);
+        let images = locked(&Instance::of(thread).images).clone();
         let mut analysis = Analysis::new(&images, question.subject);
         let (unit, id) = analysis.definition(question.code)?;
         let ty = unit.module.types().function(unit.module.global(id).ty)?;
@@ -83,13 +89,18 @@ pub(super) fn fate(thread: &Thread, question: Question) -> Fate {
     *thread.state::<Answers>().0.borrow_mut().entry(question).or_insert_with(|| match find() {
         Some(0) => Fate::Forgotten,
         Some(_) => Fate::Returned,
+        None if question.subject == Subject::Ownership
+            && stubs::guest_at(question.code.0).is_none() =>
+        {
+            Fate::Forgotten
+        }
         None => Fate::Kept,
     })
 }
 
 /// Whether a C++ method or constructor may keep or return `this`.
 pub(crate) fn keeps_receiver(thread: &Thread, code: Address) -> bool {
-    let images = super::images(thread);
+    let images = locked(&Instance::of(thread).images).clone();
     let mut analysis = Analysis::new(&images, Subject::Instance);
     let result = analysis.definition(code).and_then(|(unit, id)| {
         let first = unit.module.global(id).function()?.attributes.parameter(0);
@@ -183,6 +194,12 @@ impl<'a> Analysis<'a> {
         Some(match *op {
             _ if any == 0 => 0,
             Op::Compare { .. } => 0,
+            Op::GetElementPtr { ref indices, .. }
+                if self.subject == Subject::Ownership
+                    && indices.iter().any(|&it| constant_integer(frame.body, it) != Some(0)) =>
+            {
+                any & !1
+            }
             Op::Binary { op: BinaryOp::Sub, left, right, .. }
                 if frame.of(left) & frame.of(right) != 0 =>
             {
@@ -213,9 +230,13 @@ impl<'a> Analysis<'a> {
             let this = usize::from(call.attributes.parameter(0).has(Attribute::StructRet));
             let is_harmless = match self.subject {
                 _ if any != 1 => any == 0,
-                Subject::Handle => frame.is_script(call.callee) && given().all(|it| is_plain(it.0)),
-                Subject::Instance => given().all(|it| it.0 == this) && frame.is_virtual(call, this),
-                Subject::Plain => false,
+                Subject::Handle | Subject::Ownership if frame.is_script(call.callee) => {
+                    given().all(|it| is_plain(it.0))
+                }
+                Subject::Instance | Subject::Ownership => {
+                    given().all(|it| it.0 == this) && frame.is_virtual(call, this)
+                }
+                Subject::Plain | Subject::Handle => false,
             };
             return is_harmless.then_some(0);
         };
@@ -240,7 +261,8 @@ impl<'a> Analysis<'a> {
             let is_in = |list: &str| list.split_whitespace().any(|known| known == name);
             let is_called = given().all(|(index, _)| CALLING.contains(&(name, index)));
             let is_known = is_in(FORGETFUL) || is_in(RETURNING) || is_called;
-            return (any == 1 && is_known).then_some(is_in(RETURNING).into());
+            return (any == 1 && is_known || self.subject == Subject::Ownership)
+                .then_some(is_in(RETURNING).into());
         };
         let arguments = call.arguments.iter().take(64).enumerate();
         let scripts = arguments.map(|(index, &it)| u64::from(frame.is_script(it)) << index).sum();

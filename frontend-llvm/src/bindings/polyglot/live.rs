@@ -3,21 +3,19 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use perigord_engine::{Thread, Trace, Tracer, Value, interop};
+use perigord_engine::trace_fields;
 
-use super::threads::distant_home;
-use crate::bindings::c::named_fields;
+use super::threads::distant_context;
+use crate::bindings::c::layouts;
 use crate::bindings::c::types::{Form, Type};
-use crate::bindings::model::{Address, NativeType, Outcome, Scope, handles, type_error, values};
+use crate::bindings::model::prelude::*;
 use crate::image::Image;
 
 /// The bytes of the latest read and of the latest write. A copy needs both at once.
 #[derive(Default)]
 struct Scratch([RefCell<Vec<u8>>; 2]);
 
-impl Trace for Scratch {
-    fn trace(&self, _: &mut Tracer) {}
-}
+trace_fields!(Scratch, []);
 
 fn scratch(thread: &Thread, index: usize, bytes: Vec<u8>) -> Address {
     let mut kept = thread.state::<Scratch>().0[index].borrow_mut();
@@ -27,34 +25,29 @@ fn scratch(thread: &Thread, index: usize, bytes: Vec<u8>) -> Address {
 
 enum Target {
     Memory(Address),
-    Object(Value, &'static Type, usize),
+    Object(Value, Arc<Type>, usize),
 }
 
 fn target(thread: &Thread, pointer: Address, bytes: usize, writes: bool) -> Outcome<Target> {
     let (entry, offset) = super::resolve(thread, pointer)?;
     let buffer = interop::buffer(thread, entry.value);
     let native = interop::pointer(thread, entry.value);
-    match (buffer, native, entry.ty) {
-        (Some(buffer), ..) if offset + bytes > buffer.len => Err(type_error(
-            thread,
-            format!("byte {} is outside a buffer of {}", offset + bytes - 1, buffer.len),
-        )),
+    match (buffer, native, entry.ty.and_then(|number| layouts::get(thread, number))) {
+        (Some(buffer), ..) if offset + bytes > buffer.len => {
+            refuse!(thread, "byte {} is outside a buffer of {}", offset + bytes - 1, buffer.len)
+        }
         (Some(buffer), ..) if writes && !buffer.writable => {
-            Err(type_error(thread, "the buffer is read-only"))
+            refuse!(thread, "the buffer is read-only")
         }
         (Some(buffer), ..) => Ok(Target::Memory(Address(buffer.address) + offset)),
         (_, Some(address), _) => Ok(Target::Memory(Address(address) + offset)),
-        (.., Some(ty))
-            if values::length(thread, entry.value).is_some()
-                && !matches!(ty.form, Form::Array(..)) =>
-        {
-            Ok(Target::Object(entry.value, super::array_type(ty, 0), offset))
+        (.., Some(ty)) => {
+            let is_element = values::length(thread, entry.value).is_some()
+                && !matches!(ty.form, Form::Array(..));
+            let whole = if is_element { layouts::array(thread, &ty, 0) } else { ty };
+            Ok(Target::Object(entry.value, whole, offset))
         }
-        (.., Some(ty)) => Ok(Target::Object(entry.value, ty, offset)),
-        _ => Err(type_error(
-            thread,
-            "a script's value has no layout until polyglot_as_typed gives it one",
-        )),
+        _ => refuse!(thread, "a script's value has no layout until polyglot_as_typed gives it one"),
     }
 }
 
@@ -67,24 +60,23 @@ pub(crate) fn read(
     bytes: usize,
     is_pointer: bool,
 ) -> Outcome<Address> {
-    if let Some(home) = distant_home(thread, image) {
+    if let Some(context) = distant_context(thread, image) {
         let copy = move |thread: &Thread| {
             Ok(read(thread, image, pointer, bytes, false)?.bytes(bytes).to_vec())
         };
-        return Ok(scratch(thread, 0, home.call(thread, copy)?.unwrap_or_else(|| vec![0; bytes])));
+        return Ok(scratch(
+            thread,
+            0,
+            context.call(thread, copy)?.unwrap_or_else(|| vec![0; bytes]),
+        ));
     }
     let (object, ty, offset) = match target(thread, pointer, bytes, false)? {
         Target::Memory(address) => return Ok(address),
         Target::Object(object, ty, offset) => (object, ty, offset),
     };
-    let mut window = Window {
-        thread,
-        range: offset..offset + bytes,
-        bytes: vec![0; bytes],
-        writes: false,
-        is_pointer,
-    };
-    window.visit(object, ty, 0)?;
+    let (range, bytes) = (offset..offset + bytes, vec![0; bytes]);
+    let mut window = Window { thread, range, bytes, writes: false, is_pointer };
+    window.visit(object, &ty, 0)?;
     Ok(scratch(thread, 0, window.bytes))
 }
 
@@ -95,7 +87,7 @@ pub(crate) fn room(
     pointer: Address,
     bytes: usize,
 ) -> Outcome<Address> {
-    if distant_home(thread, image).is_some() {
+    if distant_context(thread, image).is_some() {
         return Ok(scratch(thread, 1, vec![0; bytes]));
     }
     Ok(match target(thread, pointer, bytes, true)? {
@@ -111,25 +103,19 @@ pub(crate) fn write(
     bytes: usize,
     written: Address,
 ) -> Outcome<()> {
-    if let Some(home) = distant_home(thread, image) {
+    if let Some(context) = distant_context(thread, image) {
         let copy = move |thread: &Thread| {
             let room = room(thread, image, pointer, bytes)?;
             room.copy_from(written, bytes);
             write(thread, image, pointer, bytes, room)
         };
-        return home.call(thread, copy).map(drop);
+        return context.call(thread, copy).map(drop);
     }
     let Target::Object(object, ty, offset) = target(thread, pointer, bytes, true)? else {
         return Ok(());
     };
-    Window {
-        thread,
-        range: offset..offset + bytes,
-        bytes: written.bytes(bytes).into(),
-        writes: true,
-        is_pointer: false,
-    }
-    .visit(object, ty, 0)
+    let (range, bytes) = (offset..offset + bytes, written.bytes(bytes).into());
+    Window { thread, range, bytes, writes: true, is_pointer: false }.visit(object, &ty, 0)
 }
 
 /// The bytes of one access. The optimiser may have merged several fields or elements into it.
@@ -142,25 +128,21 @@ struct Window<'a> {
 }
 
 impl Window<'_> {
-    fn visit(&mut self, object: Value, ty: &'static Type, at: usize) -> Outcome<()> {
+    fn visit(&mut self, object: Value, ty: &Type, at: usize) -> Outcome<()> {
         let thread = self.thread;
         match &ty.form {
-            Form::Record(record) => {
-                named_fields(record, at).into_iter().try_for_each(|(member, base)| {
-                    let get = || values::required_member(thread, object, &member.name);
-                    let set = |value| interop::write_member(thread, object, &member.name, value);
-                    if member.field.bits.is_some() {
-                        return Err(type_error(
-                            thread,
-                            format!(
-                                "a script's object cannot be {}, which has bit-fields",
-                                ty.name
-                            ),
-                        ));
-                    }
-                    self.slot(member.ty, base + member.field.offset, get, set)
-                })
-            }
+            Form::Record(record) => record.get().named.iter().try_for_each(|part| {
+                let Field { name, offset, bits: None, .. } = &part.field else {
+                    return refuse!(
+                        thread,
+                        "a script's object cannot be {}, which has bit-fields",
+                        ty.name
+                    );
+                };
+                let get = || values::required_member(thread, object, name);
+                let set = |value| interop::write_member(thread, object, name, value);
+                self.slot(&part.ty, at + offset, get, set)
+            }),
             Form::Array(element, length) => {
                 let size = element.size.max(1);
                 let end = (self.range.end - at).div_ceil(size);
@@ -171,16 +153,13 @@ impl Window<'_> {
                     self.slot(element, at + index * size, get, set)
                 })
             }
-            _ => Err(type_error(
-                thread,
-                format!("{} is no array of {}", values::describe(thread, object), ty.name),
-            )),
+            _ => refuse!(thread, "{} is no array of {}", values::describe(thread, object), ty.name),
         }
     }
 
     fn slot(
         &mut self,
-        ty: &'static Type,
+        ty: &Type,
         at: usize,
         get: impl Fn() -> Outcome<Value>,
         set: impl Fn(Value) -> Outcome<()>,
@@ -196,7 +175,7 @@ impl Window<'_> {
             scope.is_watched = self.is_pointer;
             let whole = scope.temporary(ty.size, 8);
             if !self.writes || shared.len() < ty.size {
-                ty.store(scope, get()?, whole)?;
+                ty.shared().store(scope, get()?, whole)?;
             }
             if !self.writes {
                 self.bytes[shared.clone()]
@@ -207,7 +186,8 @@ impl Window<'_> {
             let handle = matches!(ty.form, Form::Pointer(_))
                 .then(|| handles::resolve(thread, whole.pointer()))
                 .flatten();
-            set(handle.map_or_else(|| ty.load(thread, whole), |(entry, _)| Ok(entry.value))?)
+            set(handle
+                .map_or_else(|| ty.shared().load(thread, whole), |(entry, _)| Ok(entry.value))?)
         })
     }
 }

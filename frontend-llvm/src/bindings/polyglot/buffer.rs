@@ -1,9 +1,9 @@
 //! Native bytes as a buffer of scripts.
 
-use perigord_engine::interop::{self, Bytes, ElementType, FailureKind, Receiver, Traits};
-use perigord_engine::{Gc, Thread, Value, heap_type};
+use perigord_engine::interop::{Bytes, ElementType, Receiver, Traits};
+use perigord_engine::{Gc, heap_type};
 
-use crate::bindings::model::{Address, Outcome, type_error};
+use crate::bindings::model::prelude::*;
 
 pub(super) struct Buffer(Bytes);
 
@@ -12,23 +12,16 @@ heap_type!(Buffer, "native buffer", []);
 impl Buffer {
     pub fn value(thread: &Thread, start: Address, len: usize, writable: bool) -> Value {
         interop::register::<Buffer>();
-        thread
-            .heap()
-            .alloc(Buffer(Bytes { address: start.0, len, writable, element: ElementType::Untyped }))
-            .into()
+        let bytes = Bytes { address: start.0, len, writable, element: ElementType::Untyped };
+        thread.heap().alloc(Buffer(bytes)).into()
     }
 
     fn byte(&self, thread: &Thread, index: u64) -> Outcome<Address> {
-        let outside = || {
-            interop::fail(
-                thread,
-                FailureKind::Range,
-                format!("byte {index} is outside a buffer of {}", self.0.len),
-            )
-        };
-        (index < self.0.len as u64)
-            .then(|| Address(self.0.address) + index as usize)
-            .ok_or_else(outside)
+        let Bytes { address, len, .. } = self.0;
+        match index < len as u64 {
+            true => Ok(Address(address) + index as usize),
+            false => Err(range_error(thread, format!("byte {index} is outside a buffer of {len}"))),
+        }
     }
 }
 

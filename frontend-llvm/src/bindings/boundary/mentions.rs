@@ -10,7 +10,7 @@ use std::os::unix::fs::FileExt;
 
 use memchr::memmem::Finder;
 
-use super::Address;
+use crate::native::address::Address;
 
 const PAGE: usize = 4096;
 const PAGES_AT_ONCE: usize = 1 << 14;
@@ -44,39 +44,53 @@ pub(super) fn resident_bytes() -> usize {
     sizes.split(' ').nth(1).and_then(|pages| pages.parse().ok()).unwrap_or(0) * PAGE
 }
 
-/// For each of the spans, which are in order, whether any bytes spell an address in it.
+/// For each of the spans, which are in order, whether any bytes spell an address in it. Those in a
+/// span count only if that span is found.
 pub(super) fn find(spans: &[Span]) -> io::Result<Vec<bool>> {
     let high = |address: Address| address.0 >> 32;
     let highs: BTreeSet<_> =
         spans.iter().flat_map(|it| high(it.start())..=high(it.start() + it.len)).collect();
     let finder = |high: usize| Finder::new(&(high as u16).to_le_bytes()).into_owned();
     let finders: Vec<_> = highs.into_iter().map(finder).collect();
-    let (memory, mut found) = (File::open("/proc/self/mem")?, vec![false; spans.len()]);
-    let mut buffer = vec![0; BYTES_AT_ONCE + POINTER_BYTES];
+    let (memory, mut buffer) =
+        (File::open("/proc/self/mem")?, vec![0; BYTES_AT_ONCE + POINTER_BYTES]);
+    let own = buffer.as_ptr().addr()..buffer.as_ptr().addr() + buffer.len();
+    let span_at = |address: Address| {
+        let index = spans.partition_point(|span| span.start() <= address).checked_sub(1)?;
+        (address < spans[index].start() + spans[index].len).then_some(index)
+    };
+    // From the span that holds a pointer, if any, to the one that it points into.
+    let mut edges = BTreeSet::new();
     for range in touched_memory()? {
         for start in range.clone().step_by(BYTES_AT_ONCE) {
             let wanted = buffer.len().min(range.end - start);
             // What cannot be read is gone.
             let length = memory.read_at(&mut buffer[..wanted], start as u64).unwrap_or(0);
-            finders.iter().for_each(|finder| mark(&buffer[..length], finder, spans, &mut found));
+            for (at, pointer) in finders.iter().flat_map(|it| pointers(&buffer[..length], it)) {
+                if let Some(target) = span_at(pointer).filter(|_| !own.contains(&(start + at))) {
+                    edges.insert((span_at(Address(start + at)), target));
+                }
+            }
         }
+    }
+    buffer.fill(0);
+    std::hint::black_box(&buffer);
+    let (mut found, mut left) = (vec![false; spans.len()], vec![None]);
+    while let Some(holder) = left.pop() {
+        let targets = edges.range((holder, 0)..(holder, usize::MAX)).map(|edge| edge.1);
+        left.extend(targets.filter(|&it| !std::mem::replace(&mut found[it], true)).map(Some));
     }
     Ok(found)
 }
 
-/// `finder` looks for the last two bytes of an address.
-fn mark(bytes: &[u8], finder: &Finder, spans: &[Span], found: &mut [bool]) {
-    let mut from = 0;
-    while let Some(skipped) = bytes.get(from + 4..).and_then(|rest| finder.find(rest)) {
+/// Each offset that holds an address whose last two bytes `finder` looks for, with that address.
+fn pointers(bytes: &[u8], finder: &Finder) -> impl Iterator<Item = (usize, Address)> {
+    let next = move |from: usize| Some(from + finder.find(bytes.get(from + 4..)?)?);
+    std::iter::successors(next(0), move |&at| next(at + 1)).map(|at| {
         let mut word = [0; 8];
-        word[..POINTER_BYTES].copy_from_slice(&bytes[from + skipped..][..POINTER_BYTES]);
-        let pointer = Address(usize::from_le_bytes(word));
-        let index = spans.partition_point(|span| span.start() <= pointer).checked_sub(1);
-        if let Some(index) = index.filter(|&it| pointer < spans[it].start() + spans[it].len) {
-            found[index] = true;
-        }
-        from += skipped + 1;
-    }
+        word[..POINTER_BYTES].copy_from_slice(&bytes[at..][..POINTER_BYTES]);
+        (at, Address(usize::from_le_bytes(word)))
+    })
 }
 
 /// The pages that may have been written, without those of files that cannot be, or of devices.

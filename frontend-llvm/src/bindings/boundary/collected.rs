@@ -1,0 +1,69 @@
+//! Native memory that is freed once nothing in the process's memory leads into it.
+//!
+//! C never says when it is done with a string, and strings have no identity by which a script could.
+
+use std::sync::Mutex;
+
+use super::blocks;
+use super::mentions::{self, Span};
+use crate::basics::locked;
+use crate::native::address::Address;
+
+/// A search reads all resident memory, so it waits for this fraction of that in new blocks.
+const SHARE: usize = 16;
+const LEAST_BUDGET: usize = 1 << 20;
+/// What a block costs beyond its bytes.
+const OVERHEAD: usize = 96;
+
+struct Pool {
+    /// With whether the last search missed it. Another thread may move a pointer while memory is
+    /// being read, so one miss is not enough.
+    blocks: Vec<(Span, bool)>,
+    bytes: usize,
+    /// How many bytes there were after the last search, and when the next is to be considered.
+    survived: usize,
+    limit: usize,
+}
+
+/// Libraries may keep a pointer beyond its context, so this belongs to the process.
+static POOL: Mutex<Pool> =
+    Mutex::new(Pool { blocks: Vec::new(), bytes: 0, survived: 0, limit: LEAST_BUDGET });
+
+/// Zeroed memory that lasts while anything leads into it, whether or not a library frees it.
+pub(crate) fn allocate(size: usize) -> Address {
+    let mut pool = locked(&POOL);
+    if pool.bytes > pool.limit {
+        pool.tidy();
+    }
+    let block = Address::allocate(size, 16);
+    blocks::watch(block, None);
+    pool.blocks.push((Span::new(block, size.max(1)), false));
+    pool.bytes += size + OVERHEAD;
+    block
+}
+
+impl Pool {
+    fn tidy(&mut self) {
+        let budget = LEAST_BUDGET.max(mentions::resident_bytes() / SHARE);
+        if self.bytes >= self.survived + budget {
+            self.blocks.sort_unstable_by_key(|block| block.0.start());
+            let spans: Vec<_> = self.blocks.iter().map(|block| block.0).collect();
+            // Where memory cannot be searched, every block stays.
+            let mut found = mentions::find(&spans).unwrap_or_default().into_iter();
+            self.blocks.retain_mut(|(span, was_missed)| {
+                let is_missed = found.next() == Some(false);
+                let is_unused = std::mem::replace(was_missed, is_missed) && is_missed;
+                if is_unused {
+                    // Its pointers would keep other blocks.
+                    span.start().zero(span.len());
+                    blocks::unwatch(span.start());
+                    span.start().free();
+                }
+                !is_unused
+            });
+            self.bytes = self.blocks.iter().map(|block| block.0.len() + OVERHEAD).sum();
+            self.survived = self.bytes;
+        }
+        self.limit = self.survived + budget;
+    }
+}

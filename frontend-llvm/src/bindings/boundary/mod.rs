@@ -1,0 +1,11 @@
+//! What the bindings do with native code, memory and threads, whatever their types are.
+
+pub(crate) mod blocks;
+pub(crate) mod calls;
+pub(crate) mod collected;
+pub(crate) mod dispatch;
+pub(crate) mod errors;
+pub(crate) mod escapes;
+pub(crate) mod exceptions;
+mod mentions;
+pub(crate) mod stubs;
