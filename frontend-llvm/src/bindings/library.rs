@@ -39,7 +39,7 @@ fn top_level(image: &'static Image) -> Table {
     let mut table = Table::default();
     READERS.iter().for_each(|add| add(image, &mut table));
     if image.main().is_some() {
-        table.calls = Overloads::implied(move |thread, _, arguments| {
+        table.calls = Overloads::implied(move |Call { thread, arguments, .. }| {
             let word = |&it: &Value| {
                 values::text_of(thread, it)?.map_or_else(|| interop::display(thread, it), Ok)
             };

@@ -13,6 +13,8 @@ use super::stubs::abi::{Kind, Signature};
 use crate::native::address::Address;
 use crate::runtime::side_stack;
 
+type Cells = SmallVec<[u64; 8]>;
+
 /// The word that is set while an exception is [held](hold).
 pub(crate) static HOLDING: LazyLock<ThreadWord> =
     LazyLock::new(|| ThreadWord::reserve().expect("a thread word is free"));
@@ -56,7 +58,7 @@ pub(crate) fn call(
     code: Address,
     signature: &Signature,
     cells: &[u64],
-) -> Outcome<SmallVec<[u64; 8]>> {
+) -> Outcome<Cells> {
     let results = call_holding(thread, code, signature, cells)?;
     throw_held(thread).map(|()| results)
 }
@@ -67,7 +69,7 @@ pub(crate) fn call_holding(
     code: Address,
     signature: &Signature,
     cells: &[u64],
-) -> Outcome<SmallVec<[u64; 8]>> {
+) -> Outcome<Cells> {
     if code.is_null() {
         return Err(fault(thread, "a null function pointer was called"));
     }

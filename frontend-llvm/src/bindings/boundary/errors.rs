@@ -1,9 +1,9 @@
 //! Throwing errors to scripts, and working while one is pending.
 
 use perigord_engine::interop::{self, FailureKind};
-use perigord_engine::{Exception, FaultKind, Thread, Unwind};
+use perigord_engine::{Exception, FaultKind, Thread, Unwind, Value};
 
-pub(crate) type Outcome<T> = Result<T, Unwind>;
+pub(crate) type Outcome<T = Value> = Result<T, Unwind>;
 
 /// Gives the `Err` of a TypeError with a formatted message.
 macro_rules! refuse {

@@ -119,7 +119,7 @@ impl NativeType for Type {
         Ok(())
     }
 
-    fn load_special(&self, thread: &Thread, at: Address) -> Outcome<Value> {
+    fn load_special(&self, thread: &Thread, at: Address) -> Outcome {
         match &self.form {
             Form::Pointer(pointer) => pointer.value(thread, at.pointer()),
             Form::Callable(..) if let Some(own) = standard::script_function(thread, at) => Ok(own),
@@ -150,7 +150,7 @@ impl Text for Type {
         Ok(())
     }
 
-    fn load_text(&self, thread: &Thread, at: Address) -> Outcome<Value> {
+    fn load_text(&self, thread: &Thread, at: Address) -> Outcome {
         let bytes = match self.form {
             Form::Array(_, length) => at.bytes(length).split(|&byte| byte == 0).next(),
             _ => Some(standard::string_bytes(at)),
@@ -211,6 +211,7 @@ pub(super) fn store_members(
     object: Value,
     at: Address,
 ) -> Outcome<()> {
+    const REASON: &str = "it may have a default, which debug info does not give";
     let thread = scope.thread;
     if let Contents::Entries(_) | Contents::Items(_) = interop::contents(thread, object)? {
         let found = values::describe(thread, object);
@@ -220,11 +221,7 @@ pub(super) fn store_members(
         match interop::has_member(thread, object, name)? {
             true => interop::read_member(thread, object, name).map(Some),
             false if record.is_trivial => Ok(None),
-            false => refuse!(
-                thread,
-                "`{name}` of {} needs a value: it may have a default, which debug info does not give",
-                record.path
-            ),
+            false => refuse!(thread, "`{name}` of {} needs a value: {REASON}", record.path),
         }
     })
 }
@@ -384,7 +381,7 @@ impl Pointer {
         Ok(copy)
     }
 
-    fn value(&self, thread: &Thread, pointer: Address) -> Outcome<Value> {
+    fn value(&self, thread: &Thread, pointer: Address) -> Outcome {
         match &self.target.form {
             _ if pointer.is_null() || handles::is_handle(pointer) => {
                 Ok(self.pointee.value(thread, pointer))

@@ -39,7 +39,7 @@ pub(super) fn add_constructors(table: &mut Table, ty: &Arc<Type>, record: &Arc<R
     }
     if table.constructors.is_empty() {
         let message = unemitted(ty, "constructor");
-        table.constructors = Overloads::implied(move |thread, _, _| refuse!(thread, "{message}"));
+        table.constructors = Overloads::implied(move |call| refuse!(call.thread, "{message}"));
     }
 }
 

@@ -45,7 +45,7 @@ pub(crate) fn instance(scope: &mut Scope, ty: &Type, value: Value) -> Outcome<Ad
         let (bits, size) = (value.to_bits(), ty.size);
         let end = move |thread: &Thread, _| {
             // Another thread may have deleted it.
-            let is_own = script_value(thread, made.object).is_some_and(|it| it.to_bits() == bits);
+            let is_own = stands_for(thread, made.object, bits);
             match is_own.then(|| stand_ins::unregister(made.object, size)).flatten() {
                 Some(_) => destroy(thread, made.object, made.destructor, true),
                 None => Ok(()),
@@ -56,7 +56,7 @@ pub(crate) fn instance(scope: &mut Scope, ty: &Type, value: Value) -> Outcome<Ad
     if keeps_itself {
         loans::keep(thread, value, role);
     }
-    if script_value(thread, object).is_some_and(|own| own.to_bits() == value.to_bits()) {
+    if stands_for(thread, object, value.to_bits()) {
         return Ok(object);
     }
     // Another thread has deleted it.
@@ -64,11 +64,17 @@ pub(crate) fn instance(scope: &mut Scope, ty: &Type, value: Value) -> Outcome<Ad
     instance(scope, ty, value)
 }
 
+fn stands_for(thread: &Thread, object: Address, value: u64) -> bool {
+    script_value(thread, object).is_some_and(|own| own.to_bits() == value)
+}
+
+/// A class's own destructor, and the offset of the subobject that it takes.
+type Destructor = Option<(Address, usize)>;
+
 #[derive(Clone, Copy)]
 struct Made {
     object: Address,
-    /// The class's own destructor, and the offset of the subobject that it takes.
-    destructor: Option<(Address, usize)>,
+    destructor: Destructor,
     /// Whether it has state that a later call may want, or code that may keep `this`.
     keeps_itself: bool,
 }
@@ -241,8 +247,7 @@ fn is_pure(code: Address) -> bool {
     code.is_null() || system_symbol("__cxa_pure_virtual") == Some(code.0)
 }
 
-/// `inherited` is the class's own destructor, and the offset of the subobject that it takes.
-fn destructor(ty: &Type, inherited: Option<(Address, usize)>, frees: bool) -> Address {
+fn destructor(ty: &Type, inherited: Destructor, frees: bool) -> Address {
     let (name, size, role) = (ty.name.clone(), ty.size, std::ptr::from_ref(ty).addr());
     stubs::rust_entry("destructor", Signature::c(&[Kind::I64], None), move |thread, cells, _| {
         let Some(StandIn { script, whole }) =
@@ -253,7 +258,7 @@ fn destructor(ty: &Type, inherited: Option<(Address, usize)>, frees: bool) -> Ad
         let value = script.value.to_bits();
         let forget = move |thread: &Thread| {
             // The value may have been lent again meanwhile, at the same address.
-            if script_value(thread, whole).is_none_or(|own| own.to_bits() != value) {
+            if !stands_for(thread, whole, value) {
                 loans::forget(thread, value, role, whole);
             }
             Ok(())
@@ -266,12 +271,7 @@ fn destructor(ty: &Type, inherited: Option<(Address, usize)>, frees: bool) -> Ad
     })
 }
 
-fn destroy(
-    thread: &Thread,
-    whole: Address,
-    inherited: Option<(Address, usize)>,
-    frees: bool,
-) -> Outcome<()> {
+fn destroy(thread: &Thread, whole: Address, inherited: Destructor, frees: bool) -> Outcome<()> {
     // C++ may have deleted it through a destructor that is not virtual.
     let is_whole = blocks::unwatch(whole) != blocks::Owner::Nobody;
     if let Some((code, offset)) = inherited.filter(|_| is_whole) {

@@ -252,15 +252,8 @@ impl Writer<'_> {
         let actual = self.word_of(value, Region::FIXED, offset_of!(Native, key));
         let is_same = self.b.eq(actual, sample.key.get() as i64);
         require(self.b, is_same, self.general);
-        let passing = || {
-            routine.passing(
-                index,
-                routine.code(walk(self.this.address, path)),
-                routine.plan.cells.len(),
-                0,
-            )
-        };
-        if may_own && passing().may_keep(self.thread, 0, Subject::Ownership) {
+        let code = routine.code(walk(self.this.address, path));
+        if may_own && routine.passing(index, code, 0).may_keep(self.thread, 0, Subject::Ownership) {
             let is_exclusive = self.word_of(value, LIVE, offset_of!(Native, is_exclusive));
             let is_handed_over = self.b.eq(is_exclusive, 0);
             require(self.b, is_handed_over, self.general);

@@ -41,7 +41,8 @@ impl Ty {
         match self.shape() {
             Shape::Void => Ok(()),
             Shape::Scalar(scalar) if !values::is_text(value) => {
-                scalar.store(thread, value, at, &**self)
+                let bits = scalar.checked_bits(thread, value, self.size() * 8, self);
+                bits.map(|bits| at.write(self.size(), bits))
             }
             Shape::Text(layout) if let Some(text) = values::text_of(thread, value)? => {
                 layout.store_text(thread, &text, at)
@@ -97,7 +98,7 @@ impl Ty {
     }
 
     /// A copy for a script. The original stays as it is.
-    pub fn load(&self, thread: &Thread, at: Address) -> Outcome<Value> {
+    pub fn load(&self, thread: &Thread, at: Address) -> Outcome {
         match self.shape() {
             Shape::Void => Ok(Value::UNDEFINED),
             Shape::Scalar(scalar) => Ok(scalar.load(thread, at)),
@@ -116,14 +117,14 @@ impl Ty {
     }
 
     /// A copy that the script owns, as an instance of a kind.
-    pub fn load_as(&self, thread: &Thread, kind: Arc<Kind>, at: Address) -> Outcome<Value> {
+    pub fn load_as(&self, thread: &Thread, kind: Arc<Kind>, at: Address) -> Outcome {
         let copy = self.allocate();
         self.copy(thread, at, copy).inspect_err(|_| copy.free())?;
         Native::owned(thread, kind, copy, Finalizer::Destroy(self.clone()))
     }
 
     /// The value in a field or element of `owner`.
-    pub fn read(&self, thread: &Thread, at: Address, owner: Value) -> Outcome<Value> {
+    pub fn read(&self, thread: &Thread, at: Address, owner: Value) -> Outcome {
         self.view(thread, at, owner).map_or_else(|| self.load(thread, at), Ok)
     }
 
@@ -133,7 +134,7 @@ impl Ty {
     }
 
     /// Hands a value in [allocated](Self::allocate) memory, and that memory, over to a script.
-    pub fn take(&self, thread: &Thread, at: Address) -> Outcome<Value> {
+    pub fn take(&self, thread: &Thread, at: Address) -> Outcome {
         if let Shape::Value(kind) = self.shape() {
             return Native::owned(thread, kind, at, Finalizer::Destroy(self.clone()));
         }
@@ -143,7 +144,7 @@ impl Ty {
     }
 
     /// Loads a value, and destroys the original.
-    pub fn consume(&self, thread: &Thread, at: Address) -> Outcome<Value> {
+    pub fn consume(&self, thread: &Thread, at: Address) -> Outcome {
         let value = self.load(thread, at);
         errors::cleaning_up(thread, || self.destroy(thread, at)).and(value)
     }
@@ -153,7 +154,7 @@ impl Ty {
         &self,
         thread: &Thread,
         make: impl FnOnce(&mut Scope, Address) -> Outcome<()>,
-    ) -> Outcome<Value> {
+    ) -> Outcome {
         let at = self.allocate();
         Scope::lasting(thread, |scope| make(scope, at)).inspect_err(|_| at.free())?;
         self.take(thread, at)

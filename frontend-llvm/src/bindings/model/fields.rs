@@ -30,7 +30,7 @@ impl Field {
         self.place(object).bytes(length)
     }
 
-    pub fn read(&self, thread: &Thread, object: Address, owner: Value) -> Outcome<Value> {
+    pub fn read(&self, thread: &Thread, object: Address, owner: Value) -> Outcome {
         match self.bits.zip(self.ty.scalar()) {
             Some(((first, width), scalar)) => {
                 Ok(scalar.value(thread, (self.unit(object) >> first) as u64, width))
@@ -43,7 +43,7 @@ impl Field {
         let Some(((first, width), scalar)) = self.bits.zip(self.ty.scalar()) else {
             return self.ty.assign(thread, value, self.place(object));
         };
-        let bits = u128::from(scalar.checked_bits(thread, value, width, &*self.ty)?) << first;
+        let bits = u128::from(scalar.checked_bits(thread, value, width, &self.ty)?) << first;
         let mask = ((1 << width) - 1) << first;
         let unit = self.unit(object) & !mask | bits & mask;
         self.place(object).write_bytes(&unit.to_le_bytes()[..self.bytes(object).len()]);

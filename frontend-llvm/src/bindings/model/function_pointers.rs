@@ -9,8 +9,8 @@ use std::collections::{HashMap, VecDeque};
 use std::rc::Rc;
 use std::sync::atomic::AtomicU64;
 
-use perigord_engine::interop::{Message, Receiver, Traits};
-use perigord_engine::{Gc, Root, heap_type, trace_fields};
+use perigord_engine::interop::Message;
+use perigord_engine::trace_fields;
 
 use super::callback::Whereabouts;
 use super::prelude::*;
@@ -36,30 +36,17 @@ struct Pool {
     released: RefCell<VecDeque<Slot>>,
 }
 
-/// By the address of the function type.
-struct Pools(RefCell<HashMap<usize, Rc<Pool>>>, Root);
+/// By the address of the function type; and what a slot holds while it is not in use.
+struct Pools(RefCell<HashMap<usize, Rc<Pool>>>, Value);
 
-trace_fields!(Pools, []);
-
-/// What a slot holds while it is not in use.
-struct Released;
-
-heap_type!(Released, "released callback", []);
-
-impl Receiver for Released {
-    fn traits(_: Gc<Self>, _: &Thread) -> Traits {
-        Traits::EXECUTABLE
-    }
-
-    fn execute(_: Gc<Self>, thread: &Thread, _: &[Value]) -> Outcome<Value> {
-        Err(type_error(thread, "native code called a function that the script has released"))
-    }
-}
+trace_fields!(Pools, [1]);
 
 fn pools(thread: &Thread) -> &Pools {
     thread.state_with(|| {
-        interop::register::<Released>();
-        Pools(RefCell::default(), Root::new(thread.heap(), thread.heap().alloc(Released).into()))
+        let message = "native code called a function that the script has released";
+        let calls = Overloads::implied(move |call| refuse!(call.thread, "{message}"));
+        let kind = Kind::new("released callback".into(), || Table { calls, ..Table::default() });
+        Pools(RefCell::default(), Native::borrowed(thread, kind, Address::NULL))
     })
 }
 
@@ -77,7 +64,7 @@ pub(crate) fn lend(
         let slot = pool.take(is_kept);
         slot.closure.write(8, function.to_bits());
         let end = move |thread: &Thread, was_kept| {
-            slot.closure.write(8, pools(thread).1.get().to_bits());
+            slot.closure.write(8, pools(thread).1.to_bits());
             match was_kept {
                 true => pool.released.borrow_mut().push_back(slot),
                 false => pool.free.borrow_mut().push(slot),

@@ -9,7 +9,7 @@ pub(crate) struct Kind {
     pub table: Lazy<Table>,
 }
 
-pub(crate) type Getter = Box<dyn Fn(&Thread, Address) -> Outcome<Value> + Send + Sync>;
+pub(crate) type Getter = Box<dyn Fn(&Thread, Address) -> Outcome + Send + Sync>;
 pub(crate) type Setter = Box<dyn Fn(&Thread, Address, Value) -> Outcome<()> + Send + Sync>;
 pub(crate) type Describe = Box<dyn Fn(&Thread, Address) -> Outcome<String> + Send + Sync>;
 pub(crate) type Identify = Box<dyn Fn(&Thread, Address) -> Option<usize> + Send + Sync>;
@@ -54,8 +54,6 @@ pub(crate) enum Member {
         stored: Option<usize>,
     },
     Field(Field),
-    /// A pointer's method that takes a length, and gives a view of this kind.
-    Slicer(Arc<Kind>),
     Computed {
         get: Getter,
         set: Option<Setter>,
@@ -67,13 +65,11 @@ pub(crate) enum Member {
 }
 
 impl Member {
-    pub fn constant(get: impl Fn(&Thread) -> Outcome<Value> + Send + Sync + 'static) -> Member {
+    pub fn constant(get: impl Fn(&Thread) -> Outcome + Send + Sync + 'static) -> Member {
         Member::Constant(Box::new(move |thread, _| get(thread)))
     }
 
-    pub fn computed(
-        get: impl Fn(&Thread, Address) -> Outcome<Value> + Send + Sync + 'static,
-    ) -> Member {
+    pub fn computed(get: impl Fn(&Thread, Address) -> Outcome + Send + Sync + 'static) -> Member {
         Member::Computed { get: Box::new(get), set: None }
     }
 }

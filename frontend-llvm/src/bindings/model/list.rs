@@ -86,7 +86,7 @@ impl Receiver for List {
         Ok(this.labels.iter().filter(|label| !label.is_empty()).cloned().collect())
     }
 
-    fn read_member(this: Gc<Self>, thread: &Thread, name: &str) -> Outcome<Value> {
+    fn read_member(this: Gc<Self>, thread: &Thread, name: &str) -> Outcome {
         match this.index_of(name) {
             Some(index) => Self::read_element(this, thread, index),
             None => Err(interop::unknown_member(thread, this.into(), name)),
@@ -104,7 +104,7 @@ impl Receiver for List {
         Ok(this.items.borrow().len() as u64)
     }
 
-    fn read_element(this: Gc<Self>, thread: &Thread, index: u64) -> Outcome<Value> {
+    fn read_element(this: Gc<Self>, thread: &Thread, index: u64) -> Outcome {
         let item = this.items.borrow().get(index as usize).copied();
         item.ok_or_else(|| this.outside(thread, index))
     }

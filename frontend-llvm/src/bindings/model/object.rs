@@ -5,12 +5,12 @@ use std::rc::Rc;
 use std::sync::LazyLock;
 
 use perigord_engine::interop::{Adapter, Message, Receiver, Traits, Use};
-use perigord_engine::{Gc, Trace, Tracer, Unwind, heap_type};
+use perigord_engine::{Gc, Unwind, heap_type};
 
 use super::adapter;
 use super::kind::Found;
 use super::lifetimes::{self, Ownership};
-use super::pointer::Slicer;
+
 use super::prelude::*;
 use super::temporaries::Origin;
 
@@ -35,13 +35,7 @@ pub(crate) struct Native {
 
 const UNKNOWN: usize = usize::MAX;
 
-heap_type!(Native, "native value");
-
-impl Trace for Native {
-    fn trace(&self, tracer: &mut Tracer) {
-        tracer.value(self.owner);
-    }
-}
+heap_type!(Native, "native value", [owner]);
 
 static DISPOSED: LazyLock<Arc<Kind>> =
     LazyLock::new(|| Kind::new("disposed object".into(), Table::default));
@@ -87,7 +81,7 @@ impl Native {
         kind: Arc<Kind>,
         address: Address,
         finalizer: Finalizer,
-    ) -> Outcome<Value> {
+    ) -> Outcome {
         let may_be_freed = finalizer.is_watched();
         let ownership = Some(Ownership::new(thread, address, finalizer));
         let native = thread.heap().alloc(Native { ownership, ..Native::new(kind, address) });
@@ -100,7 +94,7 @@ impl Native {
     }
 
     /// A block from [`Address::allocate`], which is freed when this is collected.
-    pub(super) fn memory(thread: &Thread, address: Address, size: usize) -> Outcome<Value> {
+    pub(super) fn memory(thread: &Thread, address: Address, size: usize) -> Outcome {
         thread.heap().note_external(size);
         Native::owned(thread, MEMORY.clone(), address, Finalizer::FREE)
     }
@@ -166,10 +160,7 @@ impl Native {
 
     fn table(&self, thread: &Thread) -> Outcome<&Table> {
         if self.is_disposed() {
-            return refuse!(
-                thread,
-                "the object was disposed of or deleted, and cannot be used again"
-            );
+            return refuse!(thread, "the object was disposed of or deleted, and cannot be used");
         }
         Ok(&self.kind.table)
     }
@@ -191,11 +182,8 @@ impl Native {
             }
             several => {
                 let owners: Vec<_> = several.iter().map(|it| it.owner.name.as_str()).collect();
-                refuse!(
-                    thread,
-                    "`{name}` of {kind} is ambiguous: it is in {}",
-                    owners.join(" and ")
-                )
+                let owners = owners.join(" and ");
+                refuse!(thread, "`{name}` of {kind} is ambiguous: it is in {owners}")
             }
         }
     }
@@ -216,25 +204,27 @@ impl Native {
         }
         Ok((element, self.address + (index as usize).wrapping_mul(element.stride())))
     }
+}
 
-    /// Calls a method, and fails if that changes a temporary.
-    fn call_method(
-        this: Gc<Native>,
-        thread: &Thread,
-        name: &str,
-        all: &Overloads,
-        object: Address,
-        args: &[Value],
-    ) -> Outcome<Value> {
-        let may_change = || all.candidates.iter().any(|it| it.mutates);
-        if temporaries::read_only_origin(this.into()).is_none() || !may_change() {
-            return all.call(thread, object, args);
-        }
-        Scope::run(thread, |scope| {
-            temporaries::watch(scope, this.into(), &format!("`{name}`"))?;
-            all.call(thread, object, args)
-        })
+/// Calls a method, and fails if that changes a temporary.
+fn call_method(name: &str, all: &Overloads, call: Call) -> Outcome {
+    let may_change = || all.candidates.iter().any(|it| it.mutates);
+    if temporaries::read_only_origin(call.this).is_none() || !may_change() {
+        return all.call(call);
     }
+    Scope::run(call.thread, |scope| {
+        temporaries::watch(scope, call.this, &format!("`{name}`"))?;
+        all.call(call)
+    })
+}
+
+fn call<'a>(
+    this: Gc<Native>,
+    thread: &'a Thread,
+    receiver: Address,
+    args: &'a [Value],
+) -> Call<'a> {
+    Call { thread, this: this.into(), receiver, arguments: args }
 }
 
 impl Receiver for Native {
@@ -281,7 +271,7 @@ impl Receiver for Native {
         Ok(is_declared || this.dynamic_member(thread, name)?.is_some())
     }
 
-    fn read_member(this: Gc<Self>, thread: &Thread, name: &str) -> Outcome<Value> {
+    fn read_member(this: Gc<Self>, thread: &Thread, name: &str) -> Outcome {
         if this.kind.table.dynamic.is_some()
             && this.kind.find(name).is_empty()
             && let Some(value) = this.dynamic_member(thread, name)?
@@ -294,22 +284,14 @@ impl Receiver for Native {
                 Ok(Native::part(thread, all.kind(name), object, None, this.into()))
             }
             Member::Functions(all) => Ok(Native::borrowed(thread, all.kind(name), Address::NULL)),
-            Member::Property { get, .. } => get.call(thread, object, &[]),
+            Member::Property { get, .. } => get.call(call(this, thread, object, &[])),
             Member::Field(field) => field.read(thread, object, this.into()),
             Member::Computed { get, .. } | Member::Constant(get) => get(thread, object),
-            Member::Slicer(kind) => {
-                Ok(thread.heap().alloc(Slicer { pointer: this, kind: kind.clone() }).into())
-            }
             Member::Unavailable(_) => unreachable!("`find` refuses it"),
         }
     }
 
-    fn read_member_for(
-        this: Gc<Self>,
-        thread: &Thread,
-        name: &str,
-        purpose: Use,
-    ) -> Outcome<Value> {
+    fn read_member_for(this: Gc<Self>, thread: &Thread, name: &str, purpose: Use) -> Outcome {
         let member = Self::read_member(this, thread, name)?;
         if Self::may_copy_member(this, thread, name) {
             let place = format!("`{name}` of {}", this.kind.name);
@@ -335,7 +317,7 @@ impl Receiver for Native {
         let explained = |unwind: Unwind| errors::explained(thread, unwind, &context());
         match Native::find(&this, thread, name)? {
             (Member::Property { set: Some(set), .. }, object) => {
-                set.call(thread, object, &[value]).map(drop)
+                set.call(call(this, thread, object, &[value])).map(drop)
             }
             (Member::Field(field), object) if field.is_writable => {
                 field.write(thread, object, value).map_err(explained)
@@ -345,38 +327,31 @@ impl Receiver for Native {
         }
     }
 
-    fn invoke_member(
-        this: Gc<Self>,
-        thread: &Thread,
-        name: &str,
-        args: &[Value],
-    ) -> Outcome<Value> {
+    fn invoke_member(this: Gc<Self>, thread: &Thread, name: &str, args: &[Value]) -> Outcome {
         match Native::find(&this, thread, name)? {
             (Member::Methods(all) | Member::Functions(all), object) => {
-                Native::call_method(this, thread, name, all, object, args)
+                call_method(name, all, call(this, thread, object, args))
             }
             _ => interop::execute(thread, Self::read_member(this, thread, name)?, args),
         }
     }
 
-    fn execute(this: Gc<Self>, thread: &Thread, args: &[Value]) -> Outcome<Value> {
+    fn execute(this: Gc<Self>, thread: &Thread, args: &[Value]) -> Outcome {
         let table = this.table(thread)?;
         // Swift and C++ both construct by calling a type.
         match [&table.calls, &table.constructors].into_iter().find(|all| !all.is_empty()) {
-            Some(all) => {
-                Native::call_method(this, thread, &this.kind.name, all, this.address, args)
-            }
+            Some(all) => call_method(&this.kind.name, all, call(this, thread, this.address, args)),
             None => refuse!(thread, "{} cannot be called", this.kind.name),
         }
     }
 
-    fn instantiate(this: Gc<Self>, thread: &Thread, args: &[Value]) -> Outcome<Value> {
+    fn instantiate(this: Gc<Self>, thread: &Thread, args: &[Value]) -> Outcome {
         let table = this.table(thread)?;
         if table.constructors.is_empty() {
             let unwind = type_error(thread, format!("{} has no constructor", this.kind().name));
             return Err(errors::advised(thread, unwind, table.advice.as_deref()));
         }
-        table.constructors.call(thread, this.address, args)
+        table.constructors.call(call(this, thread, this.address, args))
     }
 
     fn size(this: Gc<Self>, thread: &Thread) -> Outcome<u64> {
@@ -384,17 +359,12 @@ impl Receiver for Native {
         this.length().map(|length| length as u64).ok_or_else(unknown)
     }
 
-    fn read_element(this: Gc<Self>, thread: &Thread, index: u64) -> Outcome<Value> {
+    fn read_element(this: Gc<Self>, thread: &Thread, index: u64) -> Outcome {
         let (ty, at) = this.element(thread, index)?;
         ty.read(thread, at, this.into())
     }
 
-    fn read_element_for(
-        this: Gc<Self>,
-        thread: &Thread,
-        index: u64,
-        purpose: Use,
-    ) -> Outcome<Value> {
+    fn read_element_for(this: Gc<Self>, thread: &Thread, index: u64, purpose: Use) -> Outcome {
         let element = Self::read_element(this, thread, index)?;
         if this.element(thread, index)?.0.may_be_copied() {
             let place = format!("an element of {}", this.kind.name);
@@ -421,6 +391,7 @@ impl Receiver for Native {
     }
 
     fn outlives(this: Gc<Self>, thread: &Thread) -> Outcome<fn(Value) -> bool> {
+        const BORROWED: &str = "it is borrowed, and nothing says when it ends. Use a Map or a Set";
         let table = &this.kind.table;
         let is_constant =
             table.identify.as_ref().is_some_and(|it| it(thread, this.address).is_some());
@@ -432,11 +403,7 @@ impl Receiver for Native {
                 let live = value.cast::<Native>().filter(|it| !it.is_disposed());
                 live.is_some_and(|it| it.kind.table.is_shared.is_some_and(|test| test(it.address)))
             }),
-            None => refuse!(
-                thread,
-                "this {} cannot be held weakly: it is only borrowed, and nothing says when it ends. Use a Map or a Set",
-                this.kind.name
-            ),
+            None => refuse!(thread, "this {} cannot be held weakly: {BORROWED}", this.kind.name),
         }
     }
 

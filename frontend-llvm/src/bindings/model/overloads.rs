@@ -4,7 +4,15 @@ use std::sync::OnceLock;
 
 use super::prelude::*;
 
-pub(crate) type RustFunction = dyn Fn(&Thread, Address, &[Value]) -> Outcome<Value> + Send + Sync;
+type RustFunction = dyn Fn(Call) -> Outcome + Send + Sync;
+
+/// Makes a routine from its title, or says why scripts cannot call it.
+pub(crate) trait Planner:
+    FnOnce(String) -> Result<Routine, String> + Send + 'static
+{
+}
+
+impl<F: FnOnce(String) -> Result<Routine, String> + Send + 'static> Planner for F {}
 
 pub(crate) struct Candidate {
     pub title: String,
@@ -21,26 +29,17 @@ pub(crate) struct Candidate {
 }
 
 impl Candidate {
-    pub fn new(
-        title: String,
-        full_name: String,
-        make: impl FnOnce(String) -> Result<Routine, String> + Send + 'static,
-    ) -> Candidate {
+    pub fn new(title: String, full_name: String, make: impl Planner) -> Candidate {
         let same_title = title.clone();
         let routine = lazy(|| make(same_title).map(Arc::new));
         Candidate { title, full_name, labels: Vec::new(), rank: 0, mutates: false, routine }
     }
 
     /// Calls one that has no overloads, with as many arguments as it takes.
-    pub(super) fn call(
-        &self,
-        thread: &Thread,
-        receiver: Address,
-        arguments: &[Value],
-    ) -> Outcome<Value> {
+    pub(super) fn call(&self, call: Call) -> Outcome {
         match &*self.routine {
-            Ok(routine) => routine.call(thread, receiver, arguments),
-            Err(reason) => refuse!(thread, "{} cannot be used: {reason}", self.title),
+            Ok(routine) => routine.call(call),
+            Err(reason) => refuse!(call.thread, "{} cannot be used: {reason}", self.title),
         }
     }
 }
@@ -49,7 +48,7 @@ impl Candidate {
 pub(crate) struct Overloads {
     pub candidates: Vec<Arc<Candidate>>,
     /// Called when no candidate fits: a constructor that the language implies, for instance.
-    pub implied: Option<Arc<RustFunction>>,
+    implied: Option<Arc<RustFunction>>,
     as_value: OnceLock<Arc<Kind>>,
 }
 
@@ -64,14 +63,9 @@ pub(super) struct Choice<'a> {
 
 impl Overloads {
     /// The one way to call a function pointer or a closure.
-    pub fn only(
-        title: String,
-        make: impl FnOnce(String) -> Result<Routine, String> + Send + 'static,
-    ) -> Overloads {
-        Overloads {
-            candidates: vec![Arc::new(Candidate::new(title, String::new(), make))],
-            ..Overloads::default()
-        }
+    pub fn only(title: String, make: impl Planner) -> Overloads {
+        let candidates = vec![Arc::new(Candidate::new(title, String::new(), make))];
+        Overloads { candidates, ..Overloads::default() }
     }
 
     /// The constructor that takes a record's fields in order, or one object with them.
@@ -80,29 +74,21 @@ impl Overloads {
         names: Vec<String>,
         store: impl Fn(&mut Scope, Value, Address) -> Outcome<()> + Send + Sync + 'static,
     ) -> Overloads {
-        Overloads::implied(move |thread, _, arguments| {
+        Overloads::implied(move |Call { thread, arguments, .. }| {
+            let is_whole =
+                |it| values::is_script_object(thread, it) || ty.cost(thread, it).is_some();
+            let labels: Vec<_> = names.iter().take(arguments.len()).map(String::as_str).collect();
             ty.make(thread, |scope, at| match *arguments {
-                [whole]
-                    if ty.cost(thread, whole).is_some()
-                        || values::is_script_object(thread, whole) =>
-                {
-                    ty.store(scope, whole, at)
-                }
+                [whole] if is_whole(whole) => ty.store(scope, whole, at),
                 _ if arguments.len() > names.len() => {
                     refuse!(thread, "{} takes ({})", ty.name(), names.join(", "))
                 }
-                _ => {
-                    let labels: Vec<_> =
-                        names[..arguments.len()].iter().map(String::as_str).collect();
-                    store(scope, ListHandle::new(thread, arguments, &labels).value(), at)
-                }
+                _ => store(scope, ListHandle::new(thread, arguments, &labels).value(), at),
             })
         })
     }
 
-    pub fn implied(
-        body: impl Fn(&Thread, Address, &[Value]) -> Outcome<Value> + Send + Sync + 'static,
-    ) -> Overloads {
+    pub fn implied(body: impl Fn(Call) -> Outcome + Send + Sync + 'static) -> Overloads {
         Overloads { implied: Some(Arc::new(body)), ..Overloads::default() }
     }
 
@@ -160,19 +146,14 @@ impl Overloads {
     }
 
     /// Calls the choice, unless a [rival](Self::rivals) fits better.
-    fn call_unrivalled(
-        &self,
-        thread: &Thread,
-        choice: &Choice,
-        receiver: Address,
-        arguments: &[Value],
-    ) -> Outcome<Value> {
+    fn call_unrivalled(&self, choice: &Choice, call: Call) -> Outcome {
+        let Call { thread, arguments, .. } = call;
         let is_better = |(_, types): &(_, Vec<&Ty>)| {
             let costs = types.iter().zip(arguments).map(|(ty, &value)| ty.cost(thread, value));
             costs.sum::<Option<Cost>>().zip(choice.cost).is_some_and(|(rival, own)| rival < own)
         };
         let Some((rival, _)) = self.rivals(choice, arguments.len()).find(is_better) else {
-            return choice.routine.call(thread, receiver, arguments);
+            return choice.routine.call(call);
         };
         let Candidate { title, full_name, .. } = choice.candidate;
         refuse!(
@@ -183,22 +164,16 @@ impl Overloads {
         )
     }
 
-    pub(super) fn call(
-        &self,
-        thread: &Thread,
-        receiver: Address,
-        arguments: &[Value],
-    ) -> Outcome<Value> {
-        if let Some((choice, spread)) = self.by_labels(thread, arguments)? {
-            return self.call_unrivalled(thread, &choice, receiver, &spread.items());
+    pub(super) fn call(&self, call: Call) -> Outcome {
+        let Call { thread, arguments, .. } = call;
+        if let Some((choice, spread)) = self.by_labels(call)? {
+            return self.call_unrivalled(&choice, Call { arguments: &spread.items(), ..call });
         }
         let best = self.best(thread, arguments);
         match (&best[..], &self.implied) {
-            ([] | [Choice { cost: None, .. }], Some(implied)) => {
-                implied(thread, receiver, arguments)
-            }
+            ([] | [Choice { cost: None, .. }], Some(implied)) => implied(call),
             // The conversion itself says best what is wrong with the only candidate's arguments.
-            ([only], _) => self.call_unrivalled(thread, only, receiver, arguments),
+            ([only], _) => self.call_unrivalled(only, call),
             ([], None) => {
                 let given = arguments.iter().map(|&value| values::describe(thread, value));
                 let given = given.collect::<Vec<_>>().join(", ");
@@ -221,11 +196,8 @@ impl Overloads {
     }
 
     /// Takes a last argument such as `{to: 1}` for labelled arguments, unless it fits as it is.
-    fn by_labels(
-        &self,
-        thread: &Thread,
-        arguments: &[Value],
-    ) -> Outcome<Option<(Choice<'_>, ListHandle)>> {
+    fn by_labels(&self, call: Call) -> Outcome<Option<(Choice<'_>, ListHandle)>> {
+        let Call { thread, arguments, .. } = call;
         let Some((&labelled, before)) = arguments.split_last() else { return Ok(None) };
         if self.candidates.iter().all(|it| it.labels.is_empty())
             || !values::is_script_object(thread, labelled)
@@ -234,7 +206,6 @@ impl Overloads {
             return Ok(None);
         }
         let given = interop::members(thread, labelled)?;
-
         let mut best: Option<(Choice, ListHandle)> = None;
         for (candidate, routine) in self.callable() {
             let Some(labels) = candidate.labels.get(before.len()..) else { continue };
@@ -246,10 +217,8 @@ impl Overloads {
                 spread.push(interop::read_member(thread, labelled, label)?);
             }
             let cost = routine.cost(thread, &spread.items());
-            if best
-                .as_ref()
-                .is_none_or(|it| cost.unwrap_or(Cost::MAX) < it.0.cost.unwrap_or(Cost::MAX))
-            {
+            let rank = |cost: Option<Cost>| cost.unwrap_or(Cost::MAX);
+            if best.as_ref().is_none_or(|it| rank(cost) < rank(it.0.cost)) {
                 best = Some((Choice { candidate, routine, is_alone: false, cost }, spread));
             }
         }

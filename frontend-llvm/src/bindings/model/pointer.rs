@@ -1,7 +1,7 @@
 //! What a script may give for a pointer, and what it gets for one.
 
-use perigord_engine::interop::{Bytes, ElementType, Receiver, Traits};
-use perigord_engine::{Gc, Root, heap_type};
+use perigord_engine::Root;
+use perigord_engine::interop::{Bytes, ElementType};
 
 use super::prelude::*;
 
@@ -169,30 +169,14 @@ impl Pointee {
 
 /// `pointer.array(length)`, a live view of that many elements.
 fn array_method(element: Ty) -> Member {
-    interop::register::<Slicer>();
     let name = format!("{}[]", element.name());
-    Member::Slicer(Kind::new(name, || Table { element: Some(element), ..Table::default() }))
-}
-
-/// That method, bound to a pointer.
-pub(super) struct Slicer {
-    pub pointer: Gc<Native>,
-    pub kind: Arc<Kind>,
-}
-
-heap_type!(Slicer, "function array", [pointer]);
-
-impl Receiver for Slicer {
-    fn traits(_: Gc<Self>, _: &Thread) -> Traits {
-        Traits::EXECUTABLE
-    }
-
-    fn execute(this: Gc<Self>, thread: &Thread, arguments: &[Value]) -> Outcome<Value> {
-        let length = arguments.first().and_then(|&it| u32::try_from(interop::as_u64(it)?).ok());
-        let Some(length) = length.filter(|_| arguments.len() == 1) else {
-            return Err(type_error(thread, "`array` takes one argument: the number of elements"));
+    let kind = Kind::new(name, || Table { element: Some(element), ..Table::default() });
+    Member::Methods(Overloads::implied(move |call| {
+        let length =
+            call.arguments.first().and_then(|&it| u32::try_from(interop::as_u64(it)?).ok());
+        let Some(length) = length.filter(|_| call.arguments.len() == 1) else {
+            return refuse!(call.thread, "`array` takes one argument: the number of elements");
         };
-        let (start, length) = (this.pointer.address, Some(length as usize));
-        Ok(Native::part(thread, this.kind.clone(), start, length, this.pointer.into()))
-    }
+        Ok(Native::part(call.thread, kind.clone(), call.receiver, Some(length as usize), call.this))
+    }))
 }

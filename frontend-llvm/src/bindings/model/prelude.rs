@@ -14,7 +14,7 @@ pub(crate) use super::object::Native;
 pub(crate) use super::overloads::{Candidate, Overloads};
 pub(crate) use super::plan::{Argument, Piece, Plan, Source};
 pub(crate) use super::pointer::Pointee;
-pub(crate) use super::routine::{CallHooks, Rest, Routine, Target};
+pub(crate) use super::routine::{Call, CallHooks, Rest, Routine, Target};
 pub(crate) use super::scalar::Scalar;
 pub(crate) use super::scope::Scope;
 pub(crate) use super::types::{ADAPTED, Cost, NativeType, Sequence, Shape, Text, Ty};

@@ -39,11 +39,23 @@ pub(crate) enum Rest {
     Appended(fn(&Thread, &mut Plan, &[Value])),
 }
 
+/// One call from a script.
+#[derive(Clone, Copy)]
+pub(crate) struct Call<'a> {
+    pub thread: &'a Thread,
+    /// The value that the message was sent to, and the address of its part that has the member.
+    pub this: Value,
+    pub receiver: Address,
+    pub arguments: &'a [Value],
+}
+
 pub(crate) struct Routine {
     /// As the source names it, with its parameters.
     pub title: String,
     pub plan: Plan,
     pub signature: &'static Signature,
+    /// How many of the plan's cells the prototype names.
+    parameters: usize,
     pub target: Target,
     pub rest: Rest,
     pub hooks: Option<&'static CallHooks>,
@@ -51,8 +63,8 @@ pub(crate) struct Routine {
 
 impl Routine {
     pub fn new(title: String, plan: Plan, target: Target) -> Routine {
-        let signature = plan.signature();
-        Routine { title, plan, signature, target, rest: Rest::None, hooks: None }
+        let (signature, parameters) = (plan.signature(), plan.cells.len());
+        Routine { title, plan, signature, parameters, target, rest: Rest::None, hooks: None }
     }
 
     /// Fails unless a guest function at the address has the signature that was planned.
@@ -99,29 +111,18 @@ impl Routine {
     }
 
     /// The number of arguments is one that it [`takes`](Self::takes).
-    pub fn call(&self, thread: &Thread, receiver: Address, arguments: &[Value]) -> Outcome<Value> {
-        let Rest::Appended(append) = self.rest else {
-            return self.call_whole(thread, receiver, arguments, self.plan.cells.len());
-        };
-        let mut plan = self.plan.clone();
-        append(thread, &mut plan, arguments);
-        let whole = Routine::new(self.title.clone(), plan, self.target.clone());
-        whole.call_whole(thread, receiver, arguments, self.plan.cells.len())
-    }
-
-    /// `parameters` is the number of cells that the prototype names.
-    fn call_whole(
-        &self,
-        thread: &Thread,
-        receiver: Address,
-        arguments: &[Value],
-        parameters: usize,
-    ) -> Outcome<Value> {
+    pub fn call(&self, call: Call) -> Outcome {
+        let Call { thread, receiver, arguments, .. } = call;
+        if let Rest::Appended(append) = self.rest {
+            let mut plan = self.plan.clone();
+            append(thread, &mut plan, arguments);
+            let whole = Routine::new(self.title.clone(), plan, self.target.clone());
+            return Routine { parameters: self.parameters, ..whole }.call(call);
+        }
         let result = Scope::run(thread, |scope| {
-            let pairs = self.pairs(thread, arguments);
-            let places = self.convert(scope, &pairs, self.code(receiver), parameters)?;
+            let places = self.convert(scope, arguments, self.code(receiver))?;
             let (ty, result) = (&self.plan.result, self.plan.result.allocate());
-            self.call_in_place(thread, receiver, &places, result).inspect_err(|_| result.free())?;
+            self.call_in_place(call, &places, result).inspect_err(|_| result.free())?;
             let result = ty.take(thread, result);
             calls::throw_held(thread)?;
             scope.attach(result?)
@@ -142,49 +143,31 @@ impl Routine {
     }
 
     /// How an argument goes to the code, by C's convention.
-    pub(super) fn passing(
-        &self,
-        index: usize,
-        code: Address,
-        parameters: usize,
-        scripts: u64,
-    ) -> Passing {
+    pub(super) fn passing(&self, index: usize, code: Address, scripts: u64) -> Passing {
         let carries = |cell: &(Source, _)| cell.0.argument() == Some(index);
         let first = self.plan.cells.iter().position(carries).unwrap_or(0);
         let carriers = first..self.plan.cells.iter().rposition(carries).map_or(0, |last| last + 1);
-        Passing {
-            code,
-            parameters,
-            carriers,
-            scripts,
-            gives_pointer: is_pointer(&self.plan.result),
-        }
+        let (parameters, gives_pointer) = (self.parameters, is_pointer(&self.plan.result));
+        Passing { code, parameters, carriers, scripts, gives_pointer }
     }
 
-    fn convert(
-        &self,
-        scope: &mut Scope,
-        pairs: &[(&Ty, Value)],
-        code: Address,
-        parameters: usize,
-    ) -> Outcome<Vec<Address>> {
-        let bit = |(index, &(ty, value)): (usize, &(&Ty, Value))| {
-            let is_script = !value.is::<Native>()
-                && value.is_cell()
-                && matches!(ty.shape(), Shape::FunctionPointer);
-            let cell =
-                is_script.then(|| self.plan.position(Source::Piece(index, Piece::WORD)))??;
-            1u64.checked_shl(cell as u32)
+    fn convert(&self, scope: &mut Scope, values: &[Value], code: Address) -> Outcome<Vec<Address>> {
+        let (thread, pairs) = (scope.thread, self.pairs(scope.thread, values));
+        let is_script = |index: usize| {
+            let (ty, value) = pairs[index];
+            value.is_cell() && !value.is::<Native>() && matches!(ty.shape(), Shape::FunctionPointer)
         };
-        let (thread, scripts) = (scope.thread, pairs.iter().enumerate().filter_map(bit).sum());
+        let cells = self.plan.cells.iter().take(64).enumerate();
+        let scripts =
+            cells.map(|(bit, it)| u64::from(it.0.argument().is_some_and(is_script)) << bit).sum();
         let mut places: Vec<Address> = Vec::with_capacity(pairs.len());
-        for (index, (argument, &(ty, value))) in self.plan.arguments.iter().zip(pairs).enumerate() {
+        for (index, (argument, &(ty, value))) in self.plan.arguments.iter().zip(&pairs).enumerate()
+        {
             if self.plan.convention == Convention::C {
-                let passing = self.passing(index, code, parameters, scripts);
+                let passing = self.passing(index, code, scripts);
+                let is_named = passing.carriers.end <= self.parameters;
                 scope.depth = self.plan.position(Source::Argument(index)).is_some().into();
-                scope.is_watched = is_pointer(ty)
-                    && passing.carriers.end <= parameters
-                    && uses_polyglot(thread, code);
+                scope.is_watched = is_named && is_pointer(ty) && uses_polyglot(thread, code);
                 scope.passing = Some(passing);
             }
             let place = if argument.is_consumed {
@@ -209,13 +192,8 @@ impl Routine {
     }
 
     /// Calls with arguments that are in native memory already, and leaves the result there.
-    fn call_in_place(
-        &self,
-        thread: &Thread,
-        receiver: Address,
-        arguments: &[Address],
-        result: Address,
-    ) -> Outcome<()> {
+    fn call_in_place(&self, call: Call, arguments: &[Address], result: Address) -> Outcome<()> {
+        let Call { thread, receiver, .. } = call;
         let cell = |source| match source {
             Source::Piece(index, piece) => piece.read(arguments[index]),
             Source::Argument(index) => arguments[index].cell(),

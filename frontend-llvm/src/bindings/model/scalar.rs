@@ -69,11 +69,11 @@ impl Scalar {
         thread: &Thread,
         value: Value,
         width: usize,
-        ty: &dyn NativeType,
+        ty: &Ty,
     ) -> Outcome<u64> {
         self.bits(value, width).map(Ok).unwrap_or_else(|| {
             if !matches!(self, Scalar::Int { .. }) || !values::is_numeric(value) {
-                return mismatch(thread, value, ty);
+                return mismatch(thread, value, &**ty);
             }
             let number = interop::display(thread, value).unwrap_or_default();
             let part =
@@ -94,17 +94,6 @@ impl Scalar {
             Scalar::Float => Value::number(f32::from_bits(bits as u32).into()),
             Scalar::Double => Value::number(f64::from_bits(bits)),
         }
-    }
-
-    pub fn store(
-        self,
-        thread: &Thread,
-        value: Value,
-        at: Address,
-        ty: &dyn NativeType,
-    ) -> Outcome<()> {
-        at.write(self.size(), self.checked_bits(thread, value, self.size() * 8, ty)?);
-        Ok(())
     }
 
     pub fn load(self, thread: &Thread, at: Address) -> Value {

@@ -149,7 +149,7 @@ impl Scope<'_> {
     }
 
     /// Has a result that points into an argument's buffer or copy keep that alive.
-    pub(super) fn attach(&mut self, result: Value) -> Outcome<Value> {
+    pub(super) fn attach(&mut self, result: Value) -> Outcome {
         let Some(native) = result.cast::<Native>().filter(|it| it.is_borrowed()) else {
             return Ok(result);
         };

@@ -68,7 +68,7 @@ pub(crate) trait NativeType: Send + Sync {
     fn store_special(&self, scope: &mut Scope, value: Value, at: Address) -> Outcome<()>;
 
     /// A script's value for a pointer, or for a special shape. The original stays as it is.
-    fn load_special(&self, thread: &Thread, at: Address) -> Outcome<Value>;
+    fn load_special(&self, thread: &Thread, at: Address) -> Outcome;
 
     /// A live view of a field or element of `owner`, if the language gives one in place of a copy.
     fn view(&self, _thread: &Thread, _at: Address, _owner: Value) -> Option<Value> {
@@ -80,7 +80,7 @@ pub(crate) trait NativeType: Send + Sync {
 pub(crate) trait Text {
     fn store_text(&self, thread: &Thread, text: &str, at: Address) -> Outcome<()>;
 
-    fn load_text(&self, thread: &Thread, at: Address) -> Outcome<Value>;
+    fn load_text(&self, thread: &Thread, at: Address) -> Outcome;
 }
 
 /// The layout of an array.

@@ -57,7 +57,7 @@ pub(crate) fn check_terminable(thread: &Thread, text: &str) -> Outcome<()> {
 }
 
 /// Native text as a script's.
-pub(crate) fn decode(thread: &Thread, bytes: &[u8]) -> Outcome<Value> {
+pub(crate) fn decode(thread: &Thread, bytes: &[u8]) -> Outcome {
     const ADVICE: &str = "To read such bytes, give scripts an `unsigned char *`";
     str::from_utf8(bytes).map(|it| text(thread, it)).or_else(|error| {
         let at = error.valid_up_to();
@@ -90,7 +90,7 @@ pub(crate) fn has_own_method(thread: &Thread, value: Value, name: &str) -> bool 
 }
 
 /// Unlike a script's own read, this fails if the member is missing.
-pub(crate) fn required_member(thread: &Thread, object: Value, name: &str) -> Outcome<Value> {
+pub(crate) fn required_member(thread: &Thread, object: Value, name: &str) -> Outcome {
     match interop::has_member(thread, object, name)? {
         true => interop::read_member(thread, object, name),
         false => Err(interop::unknown_member(thread, object, name)),

@@ -38,7 +38,7 @@ impl Receiver for Buffer {
         Ok(this.0.len as u64)
     }
 
-    fn read_element(this: Gc<Self>, thread: &Thread, index: u64) -> Outcome<Value> {
+    fn read_element(this: Gc<Self>, thread: &Thread, index: u64) -> Outcome {
         this.byte(thread, index).map(|at| Value::int(at.read(1) as i32))
     }
 

@@ -64,11 +64,8 @@ pub(crate) fn read(
         let copy = move |thread: &Thread| {
             Ok(read(thread, image, pointer, bytes, false)?.bytes(bytes).to_vec())
         };
-        return Ok(scratch(
-            thread,
-            0,
-            context.call(thread, copy)?.unwrap_or_else(|| vec![0; bytes]),
-        ));
+        let copied = context.call(thread, copy)?.unwrap_or_else(|| vec![0; bytes]);
+        return Ok(scratch(thread, 0, copied));
     }
     let (object, ty, offset) = match target(thread, pointer, bytes, false)? {
         Target::Memory(address) => return Ok(address),
@@ -161,7 +158,7 @@ impl Window<'_> {
         &mut self,
         ty: &Type,
         at: usize,
-        get: impl Fn() -> Outcome<Value>,
+        get: impl Fn() -> Outcome,
         set: impl Fn(Value) -> Outcome<()>,
     ) -> Outcome<()> {
         let (start, end) = (at.max(self.range.start), (at + ty.size).min(self.range.end));

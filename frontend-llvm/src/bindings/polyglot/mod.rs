@@ -268,7 +268,7 @@ impl Arguments<'_> {
             .map_err(|_| type_error(self.thread, format!("{signed} is not an index")))
     }
 
-    fn value(&self, index: usize) -> Outcome<Value> {
+    fn value(&self, index: usize) -> Outcome {
         let at = self.pointer(index);
         match self.types.get(index) {
             Some(&passed) if let Some(scalar) = scalar_of(passed) => {

@@ -52,11 +52,7 @@ pub(super) fn closure(
     Ok(())
 }
 
-pub(super) fn subclass_instance(
-    thread: &Thread,
-    base: &'static Type,
-    value: Value,
-) -> Outcome<Address> {
+pub(super) fn subclass(thread: &Thread, base: &'static Type, value: Value) -> Outcome<Address> {
     let metadata = base.metadata.expect("a class has metadata");
     let entries = entries(base);
     if base.home().is_none() || metadata.descriptor().is_some_and(Descriptor::is_generic) {
@@ -170,16 +166,14 @@ fn witness_table(
     // A class-bound protocol's witnesses get the object, and any other's its address.
     let is_class_bound = number(protocol.0) & 1 << 16 == 0;
     let path = &[0, SCRIPT][is_class_bound.into()..];
-    let table = Address::allocate(8 * (1 + requirements.len()), 8);
-    table.set_pointer(conformance(protocol, class));
-    for (index, (requirement, entry)) in requirements.iter().zip(&key.1).enumerate() {
+    let witnesses = requirements.iter().zip(&key.1).map(|(requirement, entry)| {
         let declaration = declaration_at(requirement.address).filter(|it| is_instance_member(it));
-        let entry = entry.unwrap_or_else(|| match declaration.zip(home.as_ref()) {
+        entry.unwrap_or_else(|| match declaration.zip(home.as_ref()) {
             Some((it, (within, _))) => member_entry(thread, within, it, Receiver::Conforming, path),
             None => stubs::refusal(format!("{LACKS}, which {} requires", protocol.name())),
-        });
-        (table + 8 * (1 + index)).set_pointer(entry);
-    }
+        })
+    });
+    let table = table_of(protocol, class, witnesses.collect());
     Ok(*locked(&CARRIERS).witness_tables.entry(key).or_insert(table))
 }
 
@@ -190,13 +184,8 @@ pub(super) fn error(thread: &Thread, thrown: Value) -> Outcome<Option<Address>> 
     let class = plain_class(thread)?;
     // Each of the protocol's requirements has a default.
     let witnesses = *WITNESSES.get_or_init(|| {
-        let defaults =
-            protocol.requirements().into_iter().map(|it| it.default.unwrap_or(Address::NULL));
-        let entries: Vec<_> =
-            std::iter::once(conformance(protocol, class)).chain(defaults).collect();
-        let table = Address::allocate(8 * entries.len(), 8);
-        entries.into_iter().enumerate().for_each(|(index, it)| (table + 8 * index).set_pointer(it));
-        table
+        let defaults = protocol.requirements().into_iter().map(|it| it.default);
+        table_of(protocol, class, defaults.map(|it| it.unwrap_or(Address::NULL)).collect())
     });
     let (carrier, _) = carry(thread, class, thrown)?;
     let [error, place] = support::run(thread, "swift_allocError", &[class.0.0, witnesses.0, 0, 0])?;
@@ -204,8 +193,8 @@ pub(super) fn error(thread: &Thread, thrown: Value) -> Outcome<Option<Address>> 
     Ok(Some(error))
 }
 
-/// A conformance descriptor, and after it the two pointers that it refers to.
-fn conformance(protocol: Descriptor, class: Metadata) -> Address {
+/// A witness table. It starts with a conformance descriptor, which the two pointers in it follow.
+fn table_of(protocol: Descriptor, class: Metadata, witnesses: Vec<Address>) -> Address {
     const INDIRECT: u64 = 1;
     const INDIRECT_TYPE: u64 = 1 << 3;
     let record = Address::allocate(32, 8);
@@ -214,7 +203,13 @@ fn conformance(protocol: Descriptor, class: Metadata) -> Address {
     (record + 12).write(4, INDIRECT_TYPE);
     (record + 16).set_pointer(protocol.0);
     (record + 24).set_pointer((class.0 + class::DESCRIPTOR).pointer());
-    record
+    let table = Address::allocate(8 * (1 + witnesses.len()), 8);
+    [record]
+        .iter()
+        .chain(&witnesses)
+        .zip(0..)
+        .for_each(|(&it, index)| (table + 8 * index).set_pointer(it));
+    table
 }
 
 /// Code for a method or accessor, which sends its message to the script's object.
@@ -249,12 +244,8 @@ fn modify_entry(ty: Ty, name: Arc<str>, receiver: Receiver, path: Vec<usize>) ->
         let (frame, (ty, name)) = (Address(cells[0] as usize), written.clone());
         let (copy, script) = (frame.pointer(), (frame + 8).pointer());
         let write = move |thread: &Thread| {
-            interop::write_member(
-                thread,
-                Persistent::at(script).value,
-                &name,
-                ty.take(thread, copy)?,
-            )
+            let value = ty.take(thread, copy)?;
+            interop::write_member(thread, Persistent::at(script).value, &name, value)
         };
         Persistent::at(script).dispatcher.call(thread, write).map(drop)
     });

@@ -116,7 +116,7 @@ impl NativeType for &'static Type {
             }
             (_, Some((held, _))) => self.copy(thread, held, at),
             (Form::Class, _) if is_object() => {
-                carriers::subclass_instance(thread, self, value).map(|it| at.set_pointer(it))
+                carriers::subclass(thread, self, value).map(|it| at.set_pointer(it))
             }
             (Form::Closure(closure), _) if values::is_function(thread, value) => {
                 carriers::closure(thread, self, closure, value, at)
@@ -153,7 +153,7 @@ impl NativeType for &'static Type {
         }
     }
 
-    fn load_special(&self, thread: &Thread, at: Address) -> Outcome<Value> {
+    fn load_special(&self, thread: &Thread, at: Address) -> Outcome {
         match &*self.form {
             Form::Class => load_object(thread, at.pointer()),
             Form::Closure(closure) if !closure.escapes => {
@@ -188,7 +188,7 @@ impl Text for &'static Type {
         Ok(())
     }
 
-    fn load_text(&self, thread: &Thread, at: Address) -> Outcome<Value> {
+    fn load_text(&self, thread: &Thread, at: Address) -> Outcome {
         let text = support::read_string(thread, [at.pointer(), (at + 8).pointer()])?;
         Ok(values::text(thread, &text))
     }
@@ -283,7 +283,7 @@ impl Type {
     }
 
     /// An enum's payload, or undefined.
-    pub fn load_payload(&self, thread: &Thread, cases: &[Case], at: Address) -> Outcome<Value> {
+    pub fn load_payload(&self, thread: &Thread, cases: &[Case], at: Address) -> Outcome {
         let metadata = self.metadata.expect("an enum has metadata");
         let case = &cases[metadata.tag(thread, at)?];
         let Some(ty) = case.payload else { return Ok(Value::UNDEFINED) };
@@ -329,7 +329,7 @@ impl Type {
     }
 }
 
-fn load_object(thread: &Thread, object: Address) -> Outcome<Value> {
+fn load_object(thread: &Thread, object: Address) -> Outcome {
     if let Some(own) = script_value(thread, object) {
         return Ok(own);
     }
@@ -339,7 +339,7 @@ fn load_object(thread: &Thread, object: Address) -> Outcome<Value> {
 }
 
 /// Scripts get the value inside, as its own type.
-fn load_existential(thread: &Thread, existential: &Existential, at: Address) -> Outcome<Value> {
+fn load_existential(thread: &Thread, existential: &Existential, at: Address) -> Outcome {
     let (metadata, value) = if existential.is_error {
         support::error_value(thread, at.pointer())?
     } else if existential.is_class {

@@ -78,11 +78,8 @@ impl DynamicMembers for Unknown {
         if PROBES.contains(&name) {
             return Ok(None);
         }
-        refuse!(
-            thread,
-            "`{name}` of {} cannot be used. The type is not in bitcode, so a script can only hold it and pass it back",
-            self.0.name
-        )
+        let reason = "The type is not in bitcode, so a script can only hold it and pass it back";
+        refuse!(thread, "`{name}` of {} cannot be used. {reason}", self.0.name)
     }
 
     fn names(&self, _: &Thread, _: Address) -> Outcome<Vec<String>> {

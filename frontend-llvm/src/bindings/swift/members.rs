@@ -281,7 +281,7 @@ fn case_member(ty: &'static Type, case: &'static Case, tag: usize) -> Member {
     if case.payload.is_none() {
         return Member::computed(move |thread, _| make(thread, Value::UNDEFINED));
     }
-    Member::Functions(Overloads::implied(move |thread, _, arguments| match arguments {
+    Member::Functions(Overloads::implied(move |Call { thread, arguments, .. }| match arguments {
         &[payload] => make(thread, payload),
         _ => make(thread, values::list_of(thread, arguments)),
     }))
@@ -304,8 +304,9 @@ fn instance_table(ty: &'static Type) -> Table {
             let context = plan.cells.iter_mut().find(|cell| cell.0 == Source::Receiver);
             context.expect("a closure has one").0 = Source::ReceiverPiece(Piece::integer(8, 8));
             table.calls = Overloads::only(ty.name.clone(), |title| {
-                let routine = Routine::new(title, plan, Target::Through(vec![0]));
-                Ok(Routine { hooks: Some(&HOOKS), ..routine })
+                let mut routine = Routine::new(title, plan, Target::Through(vec![0]));
+                routine.hooks = Some(&HOOKS);
+                Ok(routine)
             });
         }
         (Form::Struct(parts), Some(metadata)) if ty.home().is_some() && metadata.can_move() => {
