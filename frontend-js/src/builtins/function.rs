@@ -104,6 +104,8 @@ fn to_string(cx: Cx, args: &Args) -> Res {
     let callee = args.this.to_object(cx)?;
     Ok(source_text(cx, callee).map(Value::from).unwrap_or_else(|| {
         let name = callee_name(&Args { callee, ..*args });
+        // The text must be valid syntax, which a name such as `$&` is not.
+        let name = if name.contains(['&', '+', '`', '\'']) { "" } else { &name };
         cx.string(&format!("function {name}() {{ [native code] }}"))
     }))
 }

@@ -306,7 +306,7 @@ fn is_prototype_of(cx: Cx, args: &Args) -> Res {
         if parent == this {
             return Ok(Value::TRUE);
         }
-        cx.poll()?;
+        cx.safepoint()?;
         object = parent;
     }
     Ok(Value::FALSE)

@@ -36,7 +36,7 @@ struct Trap {
 
 impl Trap {
     fn find(cx: Cx, proxy: Obj, name: &'static str) -> Res<Trap> {
-        cx.poll()?;
+        cx.safepoint()?;
         let (target, handler) = parts(cx, proxy, name)?;
         Ok(Trap { name, target, handler, function: handler.value().get_method(cx, name)? })
     }

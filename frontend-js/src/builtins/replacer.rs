@@ -51,7 +51,7 @@ impl Replacer {
         captures: &[Slot],
         groups: Value,
     ) -> Res<()> {
-        cx.poll()?;
+        cx.safepoint()?;
         let range = position..position + matched.len();
         if let Some(template) = self.replacement.as_string() {
             let groups = (!groups.is_undefined()).then(|| groups.to_object(cx)).transpose()?;
@@ -86,7 +86,7 @@ impl Replacer {
         let digit = |at: usize| Some(char::from(ascii(at)?).to_digit(10)? as usize);
         let capture = |number: usize| captures.get(number.checked_sub(1)?).map(Slot::get);
         while let Some(dollar) = find(template.units(), Units::Latin1(b"$"), at) {
-            cx.poll()?;
+            cx.safepoint()?;
             text.append(template.units().slice(at..dollar));
             let expansion = match (ascii(dollar + 1), digit(dollar + 1), groups) {
                 (Some(b'$'), ..) => Some((cx.string("$"), 2)),

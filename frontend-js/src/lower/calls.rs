@@ -16,9 +16,8 @@ use crate::syntax::forms::{applied_arguments, forwarded_arguments};
 use crate::syntax::scope;
 use oxc_ast::ast::{self, Argument, Expression};
 use oxc_span::{GetSpan, Span};
-use perigord_engine::Region;
-use perigord_engine::Width;
 use perigord_engine::interop::Use;
+use perigord_engine::{Region, Width};
 
 /// A call with more arguments than this passes them in an array.
 const MAX_OPERANDS: usize = 64;

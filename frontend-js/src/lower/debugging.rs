@@ -6,7 +6,6 @@ use crate::ops::memory::VARIABLES;
 use crate::prelude::*;
 use crate::syntax::scope::{self, Scope, VariableKind};
 use perigord_engine::{Effects, Machine};
-use std::rc::Rc;
 
 impl Lower<'_> {
     /// For a scope that has just been opened. A function also shows what it can see around it.

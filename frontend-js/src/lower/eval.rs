@@ -5,8 +5,6 @@ use crate::objects::unit::{Goal, Unit};
 use crate::prelude::*;
 use crate::syntax::StandIns;
 use crate::syntax::scope::{Scope, VariableKind};
-use perigord_engine::Source;
-use std::rc::Rc;
 
 pub(crate) fn run_unit(cx: Cx, unit: Gc<Unit>, scope: Value) -> Res {
     Code::of_program(cx, unit).closure(cx, scope).value().call(cx, Value::UNDEFINED, &[])

@@ -41,11 +41,7 @@ impl Lower<'_> {
             Expression::BooleanLiteral(it) => self.value(it.value),
             Expression::NullLiteral(_) => self.value(Value::NULL),
             Expression::NumericLiteral(it) => self.value(it.value),
-            Expression::StringLiteral(it) => self.value(self.unit.stand_ins.literal(
-                self.cx.heap(),
-                &it.value,
-                it.lone_surrogates,
-            )),
+            Expression::StringLiteral(it) => self.value(self.string_literal(it)),
             Expression::BigIntLiteral(it) => self.value(super::literals::bigint(self.cx, it)),
             Expression::RegExpLiteral(it) => self.regexp(it),
             Expression::TemplateLiteral(it) => self.template(it),

@@ -120,7 +120,7 @@ impl Lower<'_> {
         self.unless(is_undefined, |this| {
             let is_object =
                 this.run_with("is an object", Effects::PURE, &[result], |_, operands| {
-                    Ok(matches!(operands[0].unpack(), Type::Object(_) | Type::Foreign).into())
+                    Ok(operands[0].is_any_object().into())
                 });
             let is_object = this.is(is_object, Value::TRUE);
             this.when(is_object, |this| this.b.ret(&[result.into()]));
@@ -300,11 +300,7 @@ impl Lower<'_> {
         if let Some(last) =
             program.directives.last().filter(|last| last.span.start >= self.unit.prefix)
         {
-            let text = self.value(self.unit.stand_ins.literal(
-                self.cx.heap(),
-                &last.expression.value,
-                last.expression.lone_surrogates,
-            ));
+            let text = self.value(self.string_literal(&last.expression));
             self.b.set(completion, text);
         }
         if !self.scope.outer.borrow().is_empty() {

@@ -13,13 +13,13 @@ use crate::ops::read::IsPlainArray;
 use crate::ops::write::Define;
 use crate::ops::{Effects, Memory, Objects, Val};
 use crate::prelude::*;
+use crate::syntax::forms::sets_prototype;
 use crate::syntax::scope::{self, ScopeKind};
 use oxc_ast::ast::{
     self, ArrayExpressionElement, Expression, ObjectPropertyKind, PropertyKey, PropertyKind,
 };
 use oxc_span::{GetSpan, Span};
 use perigord_engine::Region;
-use perigord_engine::Shape;
 
 /// A literal with more elements than this is filled a piece at a time, to keep its frame small.
 const MAX_INLINE: usize = 64;
@@ -58,6 +58,10 @@ impl Lower<'_> {
         let flags = it.regex.flags.to_string();
         let template = self.b.value((self.cx.library().regexp_template)(self.cx, pattern, &flags));
         self.run("regular expression", &[template], self.cx.library().regexp_literal)
+    }
+
+    pub fn string_literal(&self, it: &ast::StringLiteral) -> Gc<Str> {
+        self.unit.stand_ins.literal(self.cx.heap(), &it.value, it.lone_surrogates)
     }
 
     fn cooked(&self, it: &ast::TemplateElement) -> Value {
@@ -114,12 +118,7 @@ impl Lower<'_> {
 
     pub fn array(&mut self, it: &'static ast::ArrayExpression<'static>) -> Val {
         let constant = |element: &ArrayExpressionElement| match element.as_expression()? {
-            Expression::StringLiteral(text) => Some(
-                self.unit
-                    .stand_ins
-                    .literal(self.cx.heap(), &text.value, text.lone_surrogates)
-                    .into(),
-            ),
+            Expression::StringLiteral(text) => Some(self.string_literal(text).into()),
             other => number_of(other).map(Value::number),
         };
         if let Some(values) = it
@@ -196,11 +195,7 @@ impl Lower<'_> {
     pub fn known_key(&self, key: &PropertyKey) -> Option<Key> {
         Some(match key {
             PropertyKey::StaticIdentifier(name) => name.name.as_str().key(self.cx),
-            PropertyKey::StringLiteral(text) => self
-                .unit
-                .stand_ins
-                .literal(self.cx.heap(), &text.value, text.lone_surrogates)
-                .key(self.cx),
+            PropertyKey::StringLiteral(text) => self.string_literal(text).key(self.cx),
             PropertyKey::NumericLiteral(number) => {
                 number_to_string(self.cx, number.value).key(self.cx)
             }
@@ -269,14 +264,6 @@ impl Lower<'_> {
         }
     }
 
-    fn sets_prototype(&self, property: &ast::ObjectProperty) -> bool {
-        let is_plain = !property.computed
-            && !property.shorthand
-            && !property.method
-            && property.kind == PropertyKind::Init;
-        is_plain && property.key.is_specific_static_name("__proto__")
-    }
-
     pub fn object(&mut self, it: &'static ast::ObjectExpression<'static>) -> Val {
         self.in_scope(it.span.start, ScopeKind::Literal, |this| {
             let is_open =
@@ -316,7 +303,7 @@ impl Lower<'_> {
         let key = self
             .known_key(&property.key)
             .filter(|key| key.index().is_none() && shape.lookup(key.raw()).is_none())?;
-        let is_plain = property.kind == PropertyKind::Init && !self.sets_prototype(property);
+        let is_plain = property.kind == PropertyKind::Init && !sets_prototype(property);
         (is_plain && shape.slot_count() < shape.inline_capacity()).then_some(())?;
         Some((property, shape.with_property(self.cx.heap(), key.raw(), Flags::ALL.0)?))
     }
@@ -327,7 +314,7 @@ impl Lower<'_> {
                 let source = self.expression(&spread.argument);
                 self.run("copy properties", &[object, source], members::copy_properties)
             }
-            ObjectPropertyKind::ObjectProperty(property) if self.sets_prototype(property) => {
+            ObjectPropertyKind::ObjectProperty(property) if sets_prototype(property) => {
                 let prototype = self.expression(&property.value);
                 self.run("set the prototype", &[object, prototype], members::set_literal_prototype)
             }

@@ -25,8 +25,6 @@ use crate::syntax::scope::Scope;
 use control::Control;
 use oxc_span::Span;
 use perigord_engine::{Builder, FaultKind, Label, Local};
-use rustc_hash::FxHashMap;
-use std::rc::Rc;
 
 /// What a function takes its name from, if it has none of its own.
 #[derive(Clone, Copy)]

@@ -123,15 +123,9 @@ impl Lower<'_> {
                 (Selector::Private(self.private_name(&it.field)), it.field.span)
             }
             MemberExpression::ComputedMemberExpression(it) => match &it.expression {
-                Expression::StringLiteral(name) => (
-                    Selector::Name(
-                        self.unit
-                            .stand_ins
-                            .literal(self.cx.heap(), &name.value, name.lone_surrogates)
-                            .key(self.cx),
-                    ),
-                    name.span,
-                ),
+                Expression::StringLiteral(name) => {
+                    (Selector::Name(self.string_literal(name).key(self.cx)), name.span)
+                }
                 key => (Selector::Computed(self.expression(key)), key.span()),
             },
         };

@@ -14,8 +14,7 @@ use crate::ops::{Machine, Memory, Objects, Val};
 use crate::prelude::*;
 use crate::syntax::scope::{self, Scope, ScopeKind, Variable, VariableKind};
 use oxc_span::Span;
-use perigord_engine::{Assumption, Local, Region};
-use std::rc::Rc;
+use perigord_engine::{Local, Region};
 
 /// A name that has been looked for among the objects of `with` and `eval`.
 #[derive(Clone, Copy)]

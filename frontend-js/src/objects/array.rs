@@ -274,14 +274,14 @@ fn plain_element(object: Obj, index: u64) -> Option<Value> {
 
 #[inline]
 pub(crate) fn element(cx: Cx, object: Obj, index: u64) -> Res {
-    cx.poll()?;
+    cx.safepoint()?;
     plain_element(object, index).map_or_else(|| object.get(cx, index), Ok)
 }
 
 /// The element, unless there is a hole.
 #[inline]
 pub(crate) fn present_element(cx: Cx, object: Obj, index: u64) -> Res<Option<Value>> {
-    cx.poll()?;
+    cx.safepoint()?;
     match plain_element(object, index) {
         None => object.has(cx, index)?.then(|| object.get(cx, index)).transpose(),
         plain => Ok(plain),

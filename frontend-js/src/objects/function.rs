@@ -180,7 +180,7 @@ pub(crate) fn dispatch(cx: Cx, args: &Args) -> Res {
     if let Some(code) = args.callee.data::<Code>() {
         return code::call(cx, code, args);
     }
-    cx.poll()?;
+    cx.safepoint()?;
     let Some(native) = args.callee.data::<Native>() else {
         return args.callee.exotic(cx).expect("any other function is a proxy").call(cx, args);
     };
@@ -240,7 +240,7 @@ pub(crate) fn ordinary_has_instance(cx: Cx, constructor: Value, value: Value) ->
         if parent.value() == prototype {
             return Ok(true);
         }
-        cx.poll()?;
+        cx.safepoint()?;
         object = parent;
     }
     Ok(false)

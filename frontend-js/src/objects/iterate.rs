@@ -43,7 +43,7 @@ impl Iter {
     /// IteratorStepValue.
     pub fn step(self, cx: Cx) -> Res<Option<Value>> {
         if let Some(step) = Iter::direct(self.next) {
-            cx.poll()?;
+            cx.safepoint()?;
             return step(cx, self.iterator);
         }
         let result = require_result(cx, self.next.call(cx, self.iterator, &[])?)?;

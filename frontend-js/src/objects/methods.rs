@@ -194,7 +194,7 @@ impl JsObject {
             return Ok(list);
         }
         for index in 0..length {
-            cx.poll()?;
+            cx.safepoint()?;
             let plain = if self.is_ordinary() { self.element(index as usize) } else { None };
             list.push(plain.map_or_else(|| self.get(cx, index), Ok)?);
         }

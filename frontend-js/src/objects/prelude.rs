@@ -14,12 +14,13 @@ pub(crate) use super::ordinary::Keys;
 pub(crate) use super::primitive::{BigInt, JsBigInt, Symbol};
 pub(crate) use super::realm::{CacheId, Cx, realm_state};
 pub(crate) use super::text::Text;
-pub(crate) use perigord_engine::{Assumption, Env, Shape, Source, Thread, interop};
+
 pub(crate) use perigord_engine::{
-    Buffer, Gc, Heap, HeapType, RootedVec, Shaped, Slot, Str, Trace, Tracer, Units, Value,
-    heap_type, trace_fields,
+    Assumption, Buffer, Env, Gc, Heap, HeapType, RootedVec, Scratch, Shape, Shaped, Slot, Source,
+    Str, Thread, Trace, Tracer, Units, Unwind, Value, checkpoint, checkpoint_for, heap_type,
+    interop, note_copy, paced, trace_fields,
 };
-pub(crate) use perigord_engine::{Scratch, Unwind, checkpoint, checkpoint_for, note_copy, paced};
+
 pub(crate) use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use std::cell::{Cell, OnceCell, RefCell};
 pub(crate) use std::{collections::VecDeque, ops::Range, rc::Rc};

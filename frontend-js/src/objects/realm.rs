@@ -184,7 +184,7 @@ impl<'a> Cx<'a> {
 
     /// A safepoint before work that has none and may take this much, so that garbage is no hindrance.
     #[inline]
-    pub fn clear_the_way(self, bytes: usize) {
+    pub fn collect_unless_room_for(self, bytes: usize) {
         if bytes >= LARGE && !self.heap().has_room_for(bytes) {
             self.thread.collect_garbage();
         }
@@ -192,7 +192,7 @@ impl<'a> Cx<'a> {
 
     /// A safepoint and a stack check. Native code that recurses or loops without bound calls it.
     #[inline]
-    pub fn poll(self) -> Res<()> {
+    pub fn safepoint(self) -> Res<()> {
         self.thread.poll()
     }
 }

@@ -167,6 +167,6 @@ fn make_room_to_parse(cx: Cx, text: &str) -> Scratch {
     let estimate = syntax::estimate_memory(text, cx.heap().ceiling());
     // The source, its copy in the arena, and what the parser makes of that.
     let bytes = 2 * text.len() + estimate.tree + estimate.stack;
-    cx.clear_the_way(2 * bytes);
+    cx.collect_unless_room_for(2 * bytes);
     Scratch::of(bytes)
 }

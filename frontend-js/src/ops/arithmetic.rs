@@ -111,7 +111,7 @@ fn on_doubles<M: Machine>(m: &mut M, op: u8, a: Reg<f64>, b: Reg<f64>) -> Step<V
 }
 
 cases! {
-    Ints<OP: u8> |m| {
+    Ints<OP: u8> |self, m| {
         let (a, b) = (m.guard_int(m.operand(0))?, m.guard_int(m.operand(1))?);
         if OP >= AND {
             return Ok(bitwise(m, OP, a, b));
@@ -120,7 +120,7 @@ cases! {
         Ok(m.box_int(result))
     }
 
-    Wholes<OP: u8> |m| {
+    Wholes<OP: u8> |self, m| {
         let (a, b) = (m.guard_int53(m.operand(0))?, m.guard_int53(m.operand(1))?);
         let result = match OP {
             AND.. => {
@@ -140,19 +140,19 @@ cases! {
     }
 
     /// `x ** 2`, with `x` at operand `FIRST`.
-    Square<FIRST: usize> |m| {
+    Square<FIRST: usize> |self, m| {
         m.guard_eq(m.operand(FIRST + 1), Value::int(2), "another exponent")?;
         let x = m.guard_number(m.operand(FIRST))?;
         let square = m.mul(x, x);
         Ok(m.box_number(square))
     }
 
-    Power<FIRST: usize> |m| {
+    Power<FIRST: usize> |self, m| {
         let (a, b) = (m.guard_number(m.operand(FIRST))?, m.guard_number(m.operand(FIRST + 1))?);
         on_doubles(m, POW, a, b)
     }
 
-    BigInts<OP: u8> |m| {
+    BigInts<OP: u8> |self, m| {
         m.guard_type::<BigInt>(m.operand(0))?;
         m.guard_type::<BigInt>(m.operand(1))?;
         m.builtin("bigint", Effects::PURE.allocating().throwing(), (m.operand(0), m.operand(1)), |thread, (a, b)| {
@@ -162,7 +162,7 @@ cases! {
     }
 
     /// `%` with a dividend of either sign.
-    SignedRemainder |m| {
+    SignedRemainder |self, m| {
         let (a, b) = (m.guard_int53(m.operand(0))?, m.guard_int53(m.operand(1))?);
         let is_nonzero = m.ne(b, 0);
         m.guard(is_nonzero, "a zero divisor")?;
@@ -173,7 +173,7 @@ cases! {
         Ok(m.box_int53(rest))
     }
 
-    Numbers<OP: u8> |m| {
+    Numbers<OP: u8> |self, m| {
         if OP >= AND {
             let (a, b) = (truncate(m, m.operand(0))?, truncate(m, m.operand(1))?);
             return Ok(bitwise(m, OP, a, b));
@@ -183,7 +183,7 @@ cases! {
     }
 
     /// Numbers, booleans, null and undefined.
-    Plain<OP: u8> |m| {
+    Plain<OP: u8> |self, m| {
         let (a, b) = (guard_plain(m, m.operand(0))?, guard_plain(m, m.operand(1))?);
         if OP >= AND {
             let (a, b) = (m.box_double(a), m.box_double(b));
@@ -195,7 +195,7 @@ cases! {
         Ok(m.box_number(result))
     }
 
-    Strings |m| {
+    Strings |self, m| {
         let (a, b) = (m.operand(0), m.operand(1));
         m.guard_string(a)?;
         m.guard_string(b)?;
@@ -208,7 +208,7 @@ cases! {
     }
 
     /// A string, at operand `SIDE`, and something that is not on the heap.
-    StringAndPlain<SIDE: usize> |m| {
+    StringAndPlain<SIDE: usize> |self, m| {
         m.guard_string(m.operand(SIDE))?;
         let is_cell = m.is_cell(m.operand(1 - SIDE));
         m.guard_not(is_cell, "not a plain value")?;
@@ -292,7 +292,7 @@ pub(crate) const DECREMENT: u8 = 4;
 pub(crate) const COMPLEMENT: u8 = 5;
 
 cases! {
-    UnaryInt<OP: u8> |m| {
+    UnaryInt<OP: u8> |self, m| {
         let n = m.guard_int(m.operand(0))?;
         let result = match OP {
             NEGATE => {
@@ -309,7 +309,7 @@ cases! {
         Ok(m.box_int(result))
     }
 
-    UnaryNumber<OP: u8> |m| {
+    UnaryNumber<OP: u8> |self, m| {
         let x = m.guard_number(m.operand(0))?;
         let result = match OP {
             NEGATE => m.negate(x),
@@ -372,12 +372,12 @@ impl<const OP: u8> Op for Unary<OP> {
 }
 
 cases! {
-    AlreadyString |m| {
+    AlreadyString |self, m| {
         m.guard_string(m.operand(0))?;
         Ok(m.operand(0))
     }
 
-    PlainToString |m| {
+    PlainToString |self, m| {
         let is_cell = m.is_cell(m.operand(0));
         m.guard_not(is_cell, "not a plain value")?;
         m.builtin("ToString", Effects::PURE, (m.operand(0),), |thread, (value,)| {

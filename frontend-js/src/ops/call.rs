@@ -1,11 +1,12 @@
 //! Calls. The operands are the callee, `this` and the arguments.
 
-use super::{Attach, Case, Effects, Machine, Memory, Objects, Op, Reg, Step, Val, cases};
-use crate::objects::foreign;
-use crate::objects::function::{self};
+use super::{
+    Attach, Case, Effects, Machine, Memory, Objects, Op, Reg, Step, Val, cases, foreign_cases,
+    traces,
+};
+use crate::objects::{foreign, function};
 use crate::prelude::*;
-use perigord_engine::Function;
-use perigord_engine::Region;
+use perigord_engine::{Function, Region};
 use smallvec::SmallVec;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -67,79 +68,59 @@ impl Target {
             }
             &Target::Native(body) => {
                 cells.extend_from_slice(arguments);
-                m.builtin_variadic("built-in", Effects::ANY, &cells, move |thread, cells| {
-                    let callee = cells[0].as_object().expect("a target is a function");
-                    body(
-                        Cx::of(thread),
-                        &Args {
-                            callee,
-                            this: cells[1],
-                            new_target: Value::UNDEFINED,
-                            values: &cells[2..],
-                        },
-                    )
-                })
+                call_native::<_, false>(m, "built-in", Effects::ANY, body, &cells)
             }
         }
     }
 }
 
-/// One function.
-pub(crate) struct Known(pub Value, pub Target);
+/// The cells are the callee, then `this` or with `NEW` the new target, then the arguments.
+#[inline(always)]
+pub(crate) fn call_native<M: Machine, const NEW: bool>(
+    m: &mut M,
+    name: &'static str,
+    effects: Effects,
+    body: NativeFn,
+    cells: &[Val],
+) -> Step<Val> {
+    m.builtin_variadic(name, effects, cells, move |thread, cells| {
+        let callee = cells[0].as_object().expect("a built-in is a function");
+        let (this, new_target) =
+            if NEW { (Value::UNDEFINED, cells[1]) } else { (cells[1], Value::UNDEFINED) };
+        body(Cx::of(thread), &Args { callee, this, new_target, values: &cells[2..] })
+    })
+}
 
-impl Case for Known {
-    #[inline(always)]
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+cases! {
+    /// One function.
+    Known(Value, Target) keeps(1) |self, m| {
         m.guard_eq(m.operand(0), self.0, "another function")?;
         let (callee, operands) = (m.value(self.0), m.operands());
         self.1.call(m, callee, operands[1], &operands[2..])
     }
 
-    fn trace(&self, tracer: &mut Tracer) {
-        self.1.trace(tracer);
-    }
-}
-
-/// Any closure of one function. With `SKIP` 1, the callee is `Function.prototype.call`.
-pub(crate) struct Closure<const SKIP: usize>(pub Gc<Code>, pub Target);
-
-impl<const SKIP: usize> Case for Closure<SKIP> {
-    #[inline(always)]
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+    /// Any closure of one function. With `SKIP` 1, the callee is `Function.prototype.call`.
+    Closure<SKIP: usize>(Gc<Code>, Target) keeps(1) |self, m| {
         let code = m.guard_code(m.operand(SKIP))?;
         m.guard_eq(code, Value::from(self.0), "another function")?;
         let operands = m.operands();
         self.1.call(m, operands[SKIP], operands[SKIP + 1], &operands[SKIP + 2..])
     }
 
-    fn trace(&self, tracer: &mut Tracer) {
-        self.1.trace(tracer);
-    }
-}
-
-cases! {
     /// Any function that is written in JavaScript and has few enough parameters.
-    Indirect<SKIP: usize> |m| {
+    Indirect<SKIP: usize> |self, m| {
         let code = m.guard_code(m.operand(SKIP))?;
         let mut cells = Cells::from_slice(&m.operands()[SKIP..]);
         let undefined = m.value(Value::UNDEFINED);
         cells.resize(cells.len().max(PADDED_CELLS), undefined);
         m.call_code(code, &cells)
     }
-}
 
-/// A built-in, called through `Function.prototype.call`.
-struct Borrowed(Value, Target);
-
-impl Case for Borrowed {
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+    /// A built-in, called through `Function.prototype.call`.
+    Borrowed(Value, Target) keeps(1) |self, m| {
         m.guard_eq(m.operand(1), self.0, "another function")?;
         let operands = m.operands();
         self.1.call(m, operands[1], operands[2], &operands[3..])
-    }
-
-    fn trace(&self, tracer: &mut Tracer) {
-        self.1.trace(tracer);
     }
 }
 
@@ -153,9 +134,7 @@ impl<C: Case> Case for For<C> {
         self.1.run(m)
     }
 
-    fn trace(&self, tracer: &mut Tracer) {
-        self.1.trace(tracer);
-    }
+    traces!(1);
 }
 
 /// `function.call(this, ...)`.
@@ -187,9 +166,7 @@ impl Case for Bound {
         self.target.call(m, cells[0], cells[1], &cells[2..])
     }
 
-    fn trace(&self, tracer: &mut Tracer) {
-        self.target.trace(tracer);
-    }
+    traces!(target);
 }
 
 #[derive(Default)]
@@ -227,7 +204,7 @@ impl Op for Call {
                 _ => site.add(Closure::<0>(code, target)),
             }
         } else if callee.is_empty() || foreign::is_foreign(callee) {
-            super::foreign_cases::specialise_call(cx, site, operands, self.method);
+            foreign_cases::specialise_call(cx, site, operands, self.method);
         } else if let Some(bound) =
             callee.as_object().filter(|callee| callee.bound_target().is_some())
         {
@@ -263,16 +240,12 @@ impl Op for Call {
 }
 
 cases! {
-    AlreadyObject |m| {
+    AlreadyObject |self, m| {
         m.guard_js_object(m.operand(0))?;
         Ok(m.operand(0))
     }
-}
 
-struct GlobalThis(Obj);
-
-impl Case for GlobalThis {
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+    GlobalThis(Obj) |self, m| {
         m.guard_eq(m.operand(0), Value::UNDEFINED, "a receiver")?;
         Ok(m.value(self.0))
     }

@@ -45,22 +45,22 @@ fn equal_strings<M: Machine>(m: &mut M, a: Val, b: Val) -> Step<Reg<bool>> {
 }
 
 cases! {
-    Ints<OP: u8> |m| {
+    Ints<OP: u8> |self, m| {
         let (a, b) = (m.guard_int(m.operand(0))?, m.guard_int(m.operand(1))?);
         test(m, OP, a, b)
     }
 
-    Wholes<OP: u8> |m| {
+    Wholes<OP: u8> |self, m| {
         let (a, b) = (m.guard_int53(m.operand(0))?, m.guard_int53(m.operand(1))?);
         test(m, OP, a, b)
     }
 
-    Numbers<OP: u8> |m| {
+    Numbers<OP: u8> |self, m| {
         let (a, b) = (m.guard_number(m.operand(0))?, m.guard_number(m.operand(1))?);
         test(m, OP, a, b)
     }
 
-    Strings<OP: u8> |m| {
+    Strings<OP: u8> |self, m| {
         let (a, b) = (m.operand(0), m.operand(1));
         m.guard_string(a)?;
         m.guard_string(b)?;
@@ -76,24 +76,24 @@ cases! {
     }
 
     /// `===` where operand `SIDE` is an object, which equals only itself.
-    Identity<SIDE: usize> |m| {
+    Identity<SIDE: usize> |self, m| {
         m.guard_js_object(m.operand(SIDE))?;
         let same = m.eq(m.operand(0), m.operand(1));
         Ok(m.box_bool(same))
     }
 
-    BothObjects |m| {
+    BothObjects |self, m| {
         m.guard_js_object(m.operand(1))?;
         Identity::<0>.run(m)
     }
 
-    Booleans |m| {
+    Booleans |self, m| {
         let (a, b) = (m.guard_bool(m.operand(0))?, m.guard_bool(m.operand(1))?);
         test(m, EQUAL, a.as_i32(), b.as_i32())
     }
 
     /// `===` of anything.
-    Anything |m| {
+    Anything |self, m| {
         let (a, b) = (m.operand(0), m.operand(1));
         let (is_cell, other_is_cell) = (m.is_cell(a), m.is_cell(b));
         let (same, are_cells) = (m.eq(a, b), m.and(is_cell, other_is_cell));
@@ -209,31 +209,31 @@ pub(crate) fn loosely_equal(cx: Cx, a: Value, b: Value) -> Res<bool> {
 }
 
 cases! {
-    BooleanTruth |m| {
+    BooleanTruth |self, m| {
         let truth = m.guard_bool(m.operand(0))?;
         Ok(m.box_bool(truth))
     }
 
-    IntTruth |m| {
+    IntTruth |self, m| {
         let n = m.guard_int(m.operand(0))?;
         let truth = m.ne(n, 0);
         Ok(m.box_bool(truth))
     }
 
-    NumberTruth |m| {
+    NumberTruth |self, m| {
         let x = m.guard_number(m.operand(0))?;
         let magnitude = m.abs(x);
         let truth = m.gt(magnitude, 0.0);
         Ok(m.box_bool(truth))
     }
 
-    ObjectTruth |m| {
+    ObjectTruth |self, m| {
         m.guard_js_object(m.operand(0))?;
         Ok(m.value(true))
     }
 
     /// A boolean, null or undefined.
-    ConstantTruth |m| {
+    ConstantTruth |self, m| {
         let (is_cell, is_number) = (m.is_cell(m.operand(0)), m.is_number(m.operand(0)));
         let is_other = m.or(is_cell, is_number);
         m.guard_not(is_other, "not a constant")?;
@@ -241,14 +241,14 @@ cases! {
         Ok(m.box_bool(truth))
     }
 
-    StringTruth |m| {
+    StringTruth |self, m| {
         m.guard_string(m.operand(0))?;
         let length = m.string_length(m.operand(0));
         let truth = m.ne(length, 0);
         Ok(m.box_bool(truth))
     }
 
-    OtherTruth |m| {
+    OtherTruth |self, m| {
         let truth = m.builtin("ToBoolean", Effects::PURE, (m.operand(0),), |_, (value,)| Ok(value.to_boolean()))?;
         Ok(m.box_bool(truth))
     }
@@ -329,7 +329,7 @@ pub(crate) fn is_object_type<M: Machine>(m: &mut M, value: Val, callable: bool) 
 }
 
 cases! {
-    AlreadyInterned |m| {
+    AlreadyInterned |self, m| {
         m.guard_string(m.operand(0))?;
         let flags = m.string_flags(m.operand(0));
         let interned = m.and(flags, layout::STRING_INTERNED as i32);

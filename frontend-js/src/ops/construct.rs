@@ -1,31 +1,21 @@
 //! `new`. A function has a second tree for it, which takes the new target in place of `this` and
 //! makes the object itself.
 
-use super::call::{Closure, Known, Target};
+use super::call::{Closure, Known, Target, call_native};
 use super::memory::LENGTHS;
 use super::property::search;
-use super::{Assumption, Attach, Case, Effects, Machine, Memory, Objects, Op, Step, Val};
+use super::{Attach, Case, Effects, Machine, Memory, Objects, Op, Step, Val, cases, foreign_cases};
 use crate::objects::code::CodeHandle;
-use crate::objects::foreign;
-use crate::objects::function::{self};
 use crate::objects::object::DEFAULT_SLOTS;
+use crate::objects::{foreign, function};
 use crate::prelude::*;
 use perigord_engine::Region;
-use perigord_engine::Shape;
 
-struct BuiltIn(Value, NativeFn);
-
-impl Case for BuiltIn {
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+cases! {
+    BuiltIn(Value, NativeFn) |self, m| {
         m.guard_eq(m.operand(0), self.0, "another constructor")?;
-        let (body, operands) = (self.1, m.operands());
-        m.builtin_variadic("built-in", Effects::ANY, &operands, move |thread, cells| {
-            let callee = cells[0].as_object().expect("a constructor is a function");
-            body(
-                Cx::of(thread),
-                &Args { callee, this: Value::UNDEFINED, new_target: cells[1], values: &cells[2..] },
-            )
-        })
+        let operands = m.operands();
+        call_native::<_, true>(m, "built-in", Effects::ANY, self.1, &operands)
     }
 }
 
@@ -75,7 +65,7 @@ impl Op for Construct {
     fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]) {
         let callee = operands[0];
         if foreign::is_foreign(callee) {
-            return super::foreign_cases::specialise_construct(cx, site, operands);
+            return foreign_cases::specialise_construct(cx, site, operands);
         }
         let Some(constructor) =
             callee.as_object().filter(|callee| callee.has_trait(traits::CONSTRUCTOR))
@@ -107,11 +97,8 @@ impl Op for Construct {
     }
 }
 
-struct Allocate(Value, Assumption, Gc<Shape>);
-
-impl Case for Allocate {
-    #[inline(always)]
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+cases! {
+    Allocate(Value, Assumption, Gc<Shape>) |self, m| {
         m.guard_eq(m.operand(0), self.0, "another constructor")?;
         m.assume(&self.1)?;
         Ok(m.new_object(self.2, None, &[], Region::SLOTS))
@@ -150,11 +137,8 @@ impl Op for NewThis {
                 found.own.value.as_object().filter(|_| found.holder == constructor)
             && let Some(watch) = found.watch.filter(|watch| watch.constant.holds())
         {
-            site.add(Allocate(
-                operands[0],
-                watch.constant,
-                instance_shape(cx, operands[0], prototype),
-            ));
+            let shape = instance_shape(cx, operands[0], prototype);
+            site.add(Allocate(operands[0], watch.constant, shape));
         }
     }
 
@@ -164,10 +148,8 @@ impl Op for NewThis {
     }
 }
 
-struct Parent(Value, Assumption, Value);
-
-impl Case for Parent {
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+cases! {
+    Parent(Value, Assumption, Value) |self, m| {
         m.guard_eq(m.operand(0), self.0, "another class")?;
         m.assume(&self.1)?;
         Ok(m.value(self.2))
@@ -182,11 +164,8 @@ impl Op for SuperConstructor {
 
     fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]) {
         if let Some(class) = operands[0].as_object() {
-            site.add(Parent(
-                operands[0],
-                class.watch(cx, names::EMPTY.key(cx)).layout,
-                class.shape().prototype(),
-            ));
+            let layout = class.watch(cx, names::EMPTY.key(cx)).layout;
+            site.add(Parent(operands[0], layout, class.shape().prototype()));
         }
     }
 

@@ -5,12 +5,12 @@ use super::read::{ForKey, Known, Sink, specialise_read};
 use super::typed::{TypedLoad, TypedStore};
 use super::write::{assigned, put_value, specialise_write};
 use super::{
-    Assumption, Attach, Case, Effects, Machine, Memory, Objects, Op, Reg, Step, Val, as_int53,
-    cases, megamorphic,
+    Attach, Case, Effects, Machine, Memory, Objects, Op, Reg, Step, Val, as_int53, cases,
+    foreign_cases, megamorphic, traces,
 };
 use crate::objects::foreign;
 use crate::prelude::*;
-use perigord_engine::{Region, Shape, Width};
+use perigord_engine::{Region, Width};
 
 /// Compiled code grows no array past this; the fallback does.
 const MAX_GROWN: i32 = 1 << 27;
@@ -48,12 +48,9 @@ fn element_or_hole<M: Machine>(m: &mut M, object: Val, index: Reg<i32>) -> Step<
     )
 }
 
-/// An element that is there.
-struct Load<const WIDE: bool>(Gc<Shape>);
-
-impl<const WIDE: bool> Case for Load<WIDE> {
-    #[inline(always)]
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+cases! {
+    /// An element that is there.
+    Load<WIDE: bool>(Gc<Shape>) keeps(0) |self, m| {
         m.guard_shape(m.operand(0), self.0)?;
         let index = guard_index(m, m.operand(1), WIDE)?;
         let elements = m.elements(m.operand(0));
@@ -66,27 +63,14 @@ impl<const WIDE: bool> Case for Load<WIDE> {
         Ok(element)
     }
 
-    fn trace(&self, tracer: &mut Tracer) {
-        self.0.trace(tracer);
-    }
-}
-
-/// An element that may be missing, or with `TEST` whether it is there.
-struct Probe<const TEST: bool>(Gc<Shape>, Assumption, bool);
-
-impl<const TEST: bool> Case for Probe<TEST> {
-    #[inline(always)]
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+    /// An element that may be missing, or with `TEST` whether it is there.
+    Probe<TEST: bool>(Gc<Shape>, Assumption, bool) keeps(0) |self, m| {
         m.guard_shape(m.operand(0), self.0)?;
         m.assume(&self.1)?;
         let index = guard_index(m, m.operand(1), self.2)?;
         let element = element_or_hole(m, m.operand(0), index)?;
         let is_there = m.ne(element, Value::EMPTY);
         Ok(if TEST { m.box_bool(is_there) } else { m.select(is_there, element, Value::UNDEFINED) })
-    }
-
-    fn trace(&self, tracer: &mut Tracer) {
-        self.0.trace(tracer);
     }
 }
 
@@ -118,12 +102,9 @@ impl Characters {
     }
 }
 
-/// A character of a string. If `PAST_END`, there may be none.
-struct Character<const PAST_END: bool>(Characters, Assumption);
-
-impl<const PAST_END: bool> Case for Character<PAST_END> {
-    #[inline(always)]
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+cases! {
+    /// A character of a string. If `PAST_END`, there may be none.
+    Character<PAST_END: bool>(Characters, Assumption) |self, m| {
         m.guard_string(m.operand(0))?;
         let (index, length) = (m.guard_int(m.operand(1))?, m.string_length(m.operand(0)));
         if PAST_END {
@@ -182,7 +163,7 @@ impl Op for ReadElement {
                     false => site.add(Load::<false>(object.shape())),
                 }
             }
-            Type::Foreign => super::foreign_cases::specialise_element(cx, site, operands),
+            Type::Foreign => foreign_cases::specialise_element(cx, site, operands),
             _ => dense_shape(value).filter(|_| plain.holds()).into_iter().for_each(|shape| {
                 site.add(Probe::<false>(shape, plain.clone(), wide));
             }),
@@ -212,21 +193,14 @@ impl Op for ReadElement {
     }
 }
 
-/// Overwrites an element that is there.
-struct Overwrite<const WIDE: bool>(Gc<Shape>);
-
-impl<const WIDE: bool> Case for Overwrite<WIDE> {
-    #[inline(always)]
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+cases! {
+    /// Overwrites an element that is there.
+    Overwrite<WIDE: bool>(Gc<Shape>) keeps(0) |self, m| {
         Load::<WIDE>(self.0).run(m)?;
         let index = guard_index(m, m.operand(1), WIDE)?;
         let elements = m.elements(m.operand(0));
         m.write_item(Width::Value, Region::ITEMS, elements, index, assigned(m).into());
         Ok(assigned(m))
-    }
-
-    fn trace(&self, tracer: &mut Tracer) {
-        self.0.trace(tracer);
     }
 }
 
@@ -258,7 +232,8 @@ pub(crate) fn store_growing<M: Machine>(
             m.builtin("grow", effects, (object, index), |thread, (object, index)| {
                 let object = object.as_object().expect("the shape was guarded");
                 if thread.heap().is_limited() {
-                    Cx::of(thread).clear_the_way(index as usize * size_of::<Value>() * 3 / 2);
+                    Cx::of(thread)
+                        .collect_unless_room_for(index as usize * size_of::<Value>() * 3 / 2);
                 }
                 object.reserve(thread.heap(), index as usize + 1);
                 Ok(Value::from(object.elements()))
@@ -303,9 +278,7 @@ impl Case for Store {
         Ok(value)
     }
 
-    fn trace(&self, tracer: &mut Tracer) {
-        self.shape.trace(tracer);
-    }
+    traces!(shape);
 }
 
 pub(crate) struct WriteElement {
@@ -346,7 +319,7 @@ impl Op for WriteElement {
                 let case = |shape| Store { wide, ..Store::new(shape, Some(plain.clone())) };
                 dense_shape(value).into_iter().for_each(|shape| site.add(case(shape)));
             }
-            Type::Foreign => super::foreign_cases::specialise_element(cx, site, operands),
+            Type::Foreign => foreign_cases::specialise_element(cx, site, operands),
             _ => {}
         }
     }
@@ -416,7 +389,7 @@ impl Op for Has {
 }
 
 cases! {
-    IntKey |m| {
+    IntKey |self, m| {
         let index = m.guard_int(m.operand(0))?;
         let is_index = m.ge(index, 0);
         m.guard(is_index, "a negative index")?;
@@ -464,7 +437,7 @@ impl Op for SettleKey {
 }
 
 cases! {
-    AlreadyLength |m| {
+    AlreadyLength |self, m| {
         let length = m.guard_int(m.operand(0))?;
         let length = m.max(length, 0);
         Ok(m.box_int(length))

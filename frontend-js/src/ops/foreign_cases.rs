@@ -2,11 +2,11 @@
 
 use super::element::ReadElement;
 use super::read::{Purpose, Read};
-use super::{Attach, Case, Machine, Memory, Objects, Op, Step, Val};
+use super::{Attach, Case, Machine, Memory, Objects, Op, Step, Val, cases};
 use crate::objects::foreign;
 use crate::prelude::*;
 use perigord_engine::Class;
-use perigord_engine::interop::{self, Dispatch, Message, Traits};
+use perigord_engine::interop::{Dispatch, Message, Traits};
 
 /// Sends a message to one operand, with the operands from `arguments` on.
 struct Send {
@@ -41,11 +41,9 @@ fn attach(
     dispatch.map(|dispatch| site.add(Send { dispatch, receiver, arguments })).is_some()
 }
 
-/// Leaves the look-up of a method to its call.
-struct Deferred(&'static Class);
-
-impl Case for Deferred {
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+cases! {
+    /// Leaves the look-up of a method to its call.
+    Deferred(&'static Class) |self, m| {
         m.guard_class(m.operand(0), self.0)?;
         Ok(m.value(Value::EMPTY))
     }
@@ -73,14 +71,8 @@ pub(crate) fn specialise_write(cx: Cx, site: &mut Attach, operands: &[Value], ke
 }
 
 pub(crate) fn specialise_element(cx: Cx, site: &mut Attach, operands: &[Value]) {
-    attach(
-        cx,
-        site,
-        if operands.len() == 2 { &Message::ReadElement } else { &Message::WriteElement },
-        operands,
-        0,
-        1,
-    );
+    let message = if operands.len() == 2 { Message::ReadElement } else { Message::WriteElement };
+    attach(cx, site, &message, operands, 0, 1);
 }
 
 pub(crate) fn specialise_call(cx: Cx, site: &mut Attach, operands: &[Value], method: Option<Key>) {

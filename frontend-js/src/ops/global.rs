@@ -2,7 +2,7 @@
 //! of a second object that is looked at first. One that is never assigned again is a constant.
 
 use super::property::{Found, search};
-use super::{Assumption, Attach, Case, Machine, Memory, Objects, Op, Step, Val};
+use super::{Attach, Case, Machine, Memory, Objects, Op, Step, Val, cases};
 use crate::prelude::*;
 use perigord_engine::Place;
 
@@ -22,10 +22,8 @@ impl Cx<'_> {
     }
 
     pub fn uninitialised<T>(self, name: impl std::fmt::Display) -> Res<T> {
-        self.throw_error(
-            ErrorKind::Reference,
-            format!("Cannot access '{name}' before initialization"),
-        )
+        let message = format!("Cannot access '{name}' before initialization");
+        self.throw_error(ErrorKind::Reference, message)
     }
 }
 
@@ -40,21 +38,13 @@ fn find(cx: Cx, key: Key) -> Option<(Found, Vec<Assumption>)> {
     (found.own.accessor().is_none() && !found.own.value.is_empty()).then_some((found, assumptions))
 }
 
-struct Constant(Vec<Assumption>, Value);
-
-impl Case for Constant {
-    #[inline(always)]
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+cases! {
+    Constant(Vec<Assumption>, Value) |self, m| {
         self.0.iter().try_for_each(|assumption| m.assume(assumption))?;
         Ok(m.value(self.1))
     }
-}
 
-struct Variable<const WRITE: bool>(Vec<Assumption>, Obj, Place);
-
-impl<const WRITE: bool> Case for Variable<WRITE> {
-    #[inline(always)]
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+    Variable<WRITE: bool>(Vec<Assumption>, Obj, Place) |self, m| {
         self.0.iter().try_for_each(|assumption| m.assume(assumption))?;
         let holder = m.value(self.1);
         if WRITE {

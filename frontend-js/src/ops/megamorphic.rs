@@ -3,11 +3,10 @@
 
 use super::property::search;
 use super::write::assigned;
-use super::{Attach, Case, Machine, Memory, Objects, Reg, Step, Val};
+use super::{Attach, Case, Machine, Memory, Objects, Reg, Step, Val, traces};
 use crate::objects::watch::TABLES;
 use crate::prelude::*;
-use perigord_engine::Place;
-use perigord_engine::{Region, Unary, Width};
+use perigord_engine::{Place, Region, Unary, Width};
 
 const TABLE: Region = Region::new(8);
 const ENTRIES: usize = 1024;
@@ -79,9 +78,7 @@ impl<const WRITE: bool> Case for Probe<WRITE> {
         )
     }
 
-    fn trace(&self, tracer: &mut Tracer) {
-        self.key.trace(tracer);
-    }
+    traces!(key);
 }
 
 /// Ends a site's cases with a probe.
@@ -122,8 +119,7 @@ pub(crate) fn remember<const WRITE: bool>(cx: Cx, object: Obj, key: Key) -> Opti
                 }
                 _ => return None,
             };
-            std::iter::successors(object.prototype(), |it| it.prototype())
-                .for_each(|it| it.flush_on_change(key));
+            object.chain().skip(1).for_each(|it| it.flush_on_change(key));
             (next, more)
         }
     };

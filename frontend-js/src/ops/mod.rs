@@ -22,7 +22,7 @@ pub(crate) mod write;
 
 pub(crate) use memory::Memory;
 pub(crate) use perigord_engine::Objects;
-pub(crate) use perigord_engine::{Assumption, Attach, Case, Effects, Machine, Reg, Step, Thread};
+pub(crate) use perigord_engine::{Attach, Case, Effects, Machine, Reg, Step};
 
 use crate::prelude::*;
 
@@ -68,20 +68,35 @@ impl<T: Op> perigord_engine::Operation for Site<T> {
     }
 }
 
-/// Declares cases that have no fields, or only `const` parameters.
+/// Declares cases. One with fields names those that it keeps alive after `keeps`.
 macro_rules! cases {
-    ($($(#[$doc:meta])* $name:ident $(<$parameter:ident: $type:ty>)? |$m:ident| $body:block)*) => {$(
+    ($(
+        $(#[$doc:meta])* $name:ident $(<$parameter:ident: $type:ty>)? $(($($field:ty),*))?
+        $(keeps($($kept:tt),*))? |$this:ident, $m:ident| $body:block
+    )*) => {$(
         $(#[$doc])*
-        pub(crate) struct $name $(<const $parameter: $type>)?;
+        pub(crate) struct $name $(<const $parameter: $type>)? $(($(pub(crate) $field),*))?;
 
         impl $(<const $parameter: $type>)? Case for $name $(<$parameter>)? {
             #[inline(always)]
-            fn run<M: Machine>(&self, $m: &mut M) -> Step<Val> $body
+            fn run<M: Machine>(&$this, $m: &mut M) -> Step<Val> $body
+
+            $($crate::ops::traces!($($kept),*);)?
         }
     )*};
 }
 
 pub(crate) use cases;
+
+/// The `trace` of a case that keeps these fields alive.
+macro_rules! traces {
+    ($($field:tt),*) => {
+        fn trace(&self, tracer: &mut Tracer) {
+            $(self.$field.trace(tracer);)*
+        }
+    };
+}
+pub(crate) use traces;
 
 /// The whole number in a value, if arithmetic on it is exact.
 pub(crate) fn as_int53(value: Value) -> Option<i64> {

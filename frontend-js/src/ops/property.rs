@@ -1,11 +1,10 @@
 //! Finding a property in a way that an inline cache can rely on.
 
-use super::{Assumption, Machine, Memory, Objects, Step, Val};
+use super::{Machine, Memory, Objects, Step, Val};
 use crate::objects::convert::primitive_prototype;
 use crate::objects::watch::Watch;
 use crate::prelude::*;
 use perigord_engine::Place;
-use perigord_engine::Shape;
 
 /// A longer chain of prototypes is not worth a case.
 const MAX_DEPTH: usize = 16;
@@ -88,7 +87,7 @@ pub(crate) fn search(
     key: Key,
     assumptions: &mut Vec<Assumption>,
 ) -> Option<Option<Found>> {
-    let chain = std::iter::successors(Some(start), |object| object.prototype());
+    let chain = start.chain();
     for (depth, holder) in chain.enumerate() {
         if depth > MAX_DEPTH || key.index().is_some() || !is_ordinary_for(cx, holder, key) {
             return None;

@@ -1,14 +1,16 @@
 //! Reading a property by name, and asking whether it is there.
 
 use super::call::Target;
-use super::property::{Conditions, Found, look_up};
-use super::{Attach, Case, Machine, Memory, Objects, Op, Step, Val, cases, megamorphic};
+use super::property::{Conditions, Found, Receiver, look_up, search};
+use super::{
+    Attach, Case, Effects, Machine, Memory, Objects, Op, Step, Val, cases, foreign_cases,
+    megamorphic, traces,
+};
 use crate::objects::descriptor::Accessor;
 use crate::objects::foreign;
 use crate::objects::function::{instance_of, is_original};
 use crate::prelude::*;
 use perigord_engine::Place;
-use perigord_engine::Shape;
 
 /// A data property of the receiver itself.
 struct OwnSlot {
@@ -23,39 +25,21 @@ impl Case for OwnSlot {
         Ok(m.read_slot(m.operand(0), self.place))
     }
 
-    fn trace(&self, tracer: &mut Tracer) {
-        self.shape.trace(tracer);
-    }
+    traces!(shape);
 }
 
-/// An answer that the conditions settle: a method, the absence of a property, a test's result.
-pub(crate) struct Known(pub Conditions, pub Value);
-
-impl Case for Known {
-    #[inline(always)]
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+cases! {
+    /// An answer that the conditions settle: a method, the absence of a property, a test's result.
+    Known(Conditions, Value) keeps(0) |self, m| {
         self.0.guard(m, m.operand(0))?;
         Ok(m.value(self.1))
     }
 
-    fn trace(&self, tracer: &mut Tracer) {
-        self.0.trace(tracer);
-    }
-}
-
-/// A property of a prototype or a dictionary, whose value has been seen to change.
-struct HeldSlot(Conditions, Obj, Place);
-
-impl Case for HeldSlot {
-    #[inline(always)]
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+    /// A property of a prototype or a dictionary, whose value has been seen to change.
+    HeldSlot(Conditions, Obj, Place) keeps(0) |self, m| {
         self.0.guard(m, m.operand(0))?;
         let holder = m.value(self.1);
         Ok(m.read_slot(holder, self.2))
-    }
-
-    fn trace(&self, tracer: &mut Tracer) {
-        self.0.trace(tracer);
     }
 }
 
@@ -100,42 +84,21 @@ impl Case for Accessed {
         self.call(m, &[])
     }
 
-    fn trace(&self, tracer: &mut Tracer) {
-        self.conditions.trace(tracer);
-        self.target.trace(tracer);
-    }
+    traces!(conditions, target);
 }
 
-struct ArrayLength(Gc<Shape>);
-
-impl Case for ArrayLength {
-    #[inline(always)]
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+cases! {
+    ArrayLength(Gc<Shape>) keeps(0) |self, m| {
         m.guard_shape(m.operand(0), self.0)?;
         Ok(m.array_length(m.operand(0)))
     }
 
-    fn trace(&self, tracer: &mut Tracer) {
-        self.0.trace(tracer);
-    }
-}
-
-struct TypedLength(Conditions);
-
-impl Case for TypedLength {
-    #[inline(always)]
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+    TypedLength(Conditions) keeps(0) |self, m| {
         self.0.guard(m, m.operand(0))?;
         Ok(m.internal_slot(m.operand(0), 3))
     }
 
-    fn trace(&self, tracer: &mut Tracer) {
-        self.0.trace(tracer);
-    }
-}
-
-cases! {
-    StringLength |m| {
+    StringLength |self, m| {
         m.guard_string(m.operand(0))?;
         let length = m.string_length(m.operand(0));
         Ok(m.box_int(length))
@@ -218,7 +181,7 @@ impl Op for Read {
         if site.cases() + 1 == Self::LIMIT {
             megamorphic::give_up::<false>(cx, site, Some(self.key));
         } else if foreign::is_foreign(operands[0]) {
-            super::foreign_cases::specialise_read(cx, site, operands[0], self);
+            foreign_cases::specialise_read(cx, site, operands[0], self);
         } else {
             specialise_read(cx, site, operands[0], self.key);
         }
@@ -254,9 +217,7 @@ impl<C: Case> Case for Keyed<C> {
         self.1.run(m)
     }
 
-    fn trace(&self, tracer: &mut Tracer) {
-        self.1.trace(tracer);
-    }
+    traces!(1);
 }
 
 /// Attaches cases inside [`Keyed`].
@@ -273,12 +234,10 @@ pub(crate) fn private_member(cx: Cx, object: Value, name: Value, action: &str) -
     let key = Key::from_raw(name);
     match object.as_object().and_then(|object| Some((object, object.ordinary_get_own(cx, key)?))) {
         Some(member) => Ok(member),
-        None if action == "read" => cx.type_error(format!(
-            "Cannot read private member {key} from an object whose class did not declare it"
-        )),
-        None => cx.type_error(format!(
-            "Cannot write private member {key} to an object whose class did not declare it"
-        )),
+        None => {
+            let link = if action == "read" { "from" } else { "to" };
+            cx.type_error(format!("Cannot {action} private member {key} {link} an object whose class did not declare it"))
+        }
     }
 }
 
@@ -326,12 +285,11 @@ impl Op for ReadSuper {
             return;
         };
         let mut assumptions = vec![home.watch(cx, name.key(cx)).layout];
-        if let Some(Some(found)) =
-            super::property::search(cx, parent, name.key(cx), &mut assumptions)
+        if let Some(Some(found)) = search(cx, parent, name.key(cx), &mut assumptions)
             && let Some(method) =
                 found.constant(&mut assumptions).filter(|_| found.own.accessor().is_none())
         {
-            let receiver = super::property::Receiver::Shape(home.shape());
+            let receiver = Receiver::Shape(home.shape());
             site.add(Keyed(operands[1], Known(Conditions { receiver, assumptions }, method)));
         }
     }
@@ -357,21 +315,20 @@ impl IsPlainArray {
             .constant(assumptions)
             .filter(|&method| method == cx.library().array_values.get(cx).value())?;
         let prototype = cx.library().array_iterator_prototype.get(cx);
-        let next = super::property::search(cx, prototype, names::NEXT.key(cx), assumptions)??;
-        let is_original = crate::objects::function::is_original(
+        let next = search(cx, prototype, names::NEXT.key(cx), assumptions)??;
+        let is_original = is_original(
             cx,
             next.constant(assumptions)?,
             cx.library().array_iterator_prototype,
             "next",
         );
-        let has_return =
-            super::property::search(cx, prototype, names::RETURN.key(cx), assumptions)?.is_some();
+        let has_return = search(cx, prototype, names::RETURN.key(cx), assumptions)?.is_some();
         (is_original && !has_return).then_some(conditions)
     }
 }
 
 cases! {
-    NotAnArray |m| {
+    NotAnArray |self, m| {
         let is_object = m.is_a::<JsObject>(m.operand(0))?;
         let kind = m.if_else(is_object, |m| Ok(m.kind_bits(m.operand(0), traits::KIND)), |m| Ok(m.constant(0)))?;
         let is_array = m.eq(kind, Kind::Array as i32);
@@ -402,7 +359,7 @@ pub(crate) struct InstanceOf;
 
 impl InstanceOf {
     /// The constructor's `prototype`, if it has the standard `Symbol.hasInstance`.
-    fn prototype(cx: Cx, constructor: Value) -> Option<(Obj, Vec<super::Assumption>)> {
+    fn prototype(cx: Cx, constructor: Value) -> Option<(Obj, Vec<Assumption>)> {
         let function = constructor
             .as_object()
             .filter(|f| f.kind() == Kind::Function && f.bound_target().is_none())?;
@@ -410,24 +367,17 @@ impl InstanceOf {
         function.make_unique(cx.heap());
         let (mut conditions, found) = look_up(cx, constructor, symbols::HAS_INSTANCE.key(cx))?;
         found.filter(|found| found.holder == cx.library().function_prototype.get(cx))?;
-        let found = super::property::search(
-            cx,
-            function,
-            names::PROTOTYPE.key(cx),
-            &mut conditions.assumptions,
-        )??;
+        let found = search(cx, function, names::PROTOTYPE.key(cx), &mut conditions.assumptions)??;
         Some((found.constant(&mut conditions.assumptions)?.as_object()?, conditions.assumptions))
     }
 }
 
-/// Walks the prototypes of any value that has no proxy among them.
-struct Inherits(Obj, Vec<super::Assumption>);
-
-impl Case for Inherits {
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+cases! {
+    /// Walks the prototypes of any value that has no proxy among them.
+    Inherits(Obj, Vec<Assumption>) |self, m| {
         self.1.iter().try_for_each(|assumption| m.assume(assumption))?;
         let prototype = m.value(self.0);
-        let effects = super::Effects::PURE.reading(perigord_engine::Region::HEADER);
+        let effects = Effects::PURE.reading(perigord_engine::Region::HEADER);
         let answer = m.builtin(
             "instanceof",
             effects,
@@ -471,10 +421,7 @@ impl Op for InstanceOf {
         // A watch on any key ends when the object's prototype changes.
         assumptions
             .extend(chain[1..].iter().map(|object| object.watch(cx, names::EMPTY.key(cx)).layout));
-        let conditions = Conditions {
-            receiver: super::property::Receiver::Shape(chain[0].shape()),
-            assumptions,
-        };
+        let conditions = Conditions { receiver: Receiver::Shape(chain[0].shape()), assumptions };
         site.add(Keyed(operands[1], Known(conditions, chain[1..].contains(&prototype).into())));
     }
 

@@ -2,11 +2,10 @@
 
 use super::call::Cells;
 use super::memory::LENGTHS;
-use super::{Attach, Case, Effects, Machine, Memory, Objects, Op, Step, Val};
+use super::{Attach, Case, Effects, Machine, Memory, Objects, Op, Step, Val, cases};
 use crate::objects::arguments::rest;
 use crate::prelude::*;
-use perigord_engine::Region;
-use perigord_engine::{Shape, Width};
+use perigord_engine::{Region, Width};
 
 /// A longer array is not made inline.
 const LONGEST: usize = 8;
@@ -33,10 +32,8 @@ impl Case for Counted {
     }
 }
 
-struct Any(usize);
-
-impl Case for Any {
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+cases! {
+    Any(usize) |self, m| {
         let operands = [m.operand(0), m.value(self.0)];
         let effects = Effects::PURE.reading(Region::ITEMS).allocating();
         m.builtin_variadic("rest", effects, &operands, |thread, it| rest(Cx::of(thread), it))

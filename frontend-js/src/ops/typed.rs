@@ -3,9 +3,9 @@
 use super::arithmetic::truncate;
 use super::element::guard_index;
 use super::write::assigned;
-use super::{Assumption, Case, Machine, Memory, Objects, Reg, Step, Val, as_int53};
+use super::{Case, Machine, Memory, Objects, Reg, Step, Val, as_int53};
 use crate::prelude::*;
-use perigord_engine::{Operand, Region, Shape, Unary, Width};
+use perigord_engine::{Operand, Region, Unary, Width};
 
 struct Layout {
     shape: Gc<Shape>,

@@ -3,30 +3,25 @@
 
 use super::property::{Conditions, Receiver, look_up};
 use super::read::{Accessed, ForKey, Sink, private_member};
-use super::{Attach, Case, Effects, Machine, Memory, Objects, Op, Step, Val, megamorphic};
+use super::{
+    Attach, Case, Effects, Machine, Memory, Objects, Op, Step, Val, cases, foreign_cases,
+    megamorphic, traces,
+};
 use crate::objects::convert::primitive_prototype;
 use crate::objects::foreign;
 use crate::prelude::*;
-use perigord_engine::Place;
-use perigord_engine::{Region, Shape};
+use perigord_engine::{Place, Region};
 
 #[inline(always)]
 pub(crate) fn assigned<M: Machine>(m: &M) -> Val {
     m.operand(m.operand_count() - 1)
 }
 
-struct Replace(Conditions, Place);
-
-impl Case for Replace {
-    #[inline(always)]
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+cases! {
+    Replace(Conditions, Place) keeps(0) |self, m| {
         self.0.guard(m, m.operand(0))?;
         m.write_slot(m.operand(0), self.1, assigned(m));
         Ok(assigned(m))
-    }
-
-    fn trace(&self, tracer: &mut Tracer) {
-        self.0.trace(tracer);
     }
 }
 
@@ -71,10 +66,7 @@ impl Case for Add {
         })
     }
 
-    fn trace(&self, tracer: &mut Tracer) {
-        self.conditions.trace(tracer);
-        self.after.trace(tracer);
-    }
+    traces!(conditions, after);
 }
 
 struct Setter(Accessed);
@@ -176,7 +168,7 @@ impl Op for Write {
         if site.cases() + 1 == Self::LIMIT {
             megamorphic::give_up::<true>(cx, site, Some(self.key));
         } else if foreign::is_foreign(operands[0]) {
-            super::foreign_cases::specialise_write(cx, site, operands, self.key);
+            foreign_cases::specialise_write(cx, site, operands, self.key);
         } else {
             specialise_write(cx, site, operands[0], self.key, repeats);
         }

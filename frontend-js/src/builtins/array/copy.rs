@@ -80,7 +80,7 @@ pub(super) fn flat(cx: Cx, args: &Args) -> Res {
 
 /// FlattenIntoArray.
 fn flatten(cx: Cx, target: Obj, mut end: u64, (source, length): ArrayLike, depth: f64) -> Res<u64> {
-    cx.poll()?;
+    cx.safepoint()?;
     for index in 0..length {
         if let Some(item) = present_element(cx, source, index)? {
             end = append_flat(cx, target, end, item, depth)?;

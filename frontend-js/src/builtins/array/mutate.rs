@@ -52,7 +52,7 @@ fn replace(cx: Cx, array: Obj, length: u64, removed: Range<u64>, items: &[Value]
         shift_elements(cx, array, removed.end..length, tail, tail > removed.end)?;
     }
     for index in (new_length..length).rev() {
-        cx.poll()?;
+        cx.safepoint()?;
         array.delete_or_throw(cx, index)?;
     }
     (removed.start..).zip(items).try_for_each(|(index, &item)| array.set(cx, index, item))?;
@@ -142,7 +142,7 @@ pub(super) fn fill(cx: Cx, args: &Args) -> Res {
             slots[range.start as usize..range.end as usize].iter().for_each(|slot| slot.set(value));
         }
         None => range.try_for_each(|index| {
-            cx.poll()?;
+            cx.safepoint()?;
             array.set(cx, index, value)
         })?,
     }

@@ -120,7 +120,7 @@ pub(crate) fn sort_as_text(cx: Cx, args: &Args) -> Res {
     if count > 1 {
         let mut texts = cx.list();
         for slot in &slots[..count] {
-            cx.poll()?;
+            cx.safepoint()?;
             texts.push(slot.get().to_str(cx)?);
         }
         // The pairs, and half as many for merging.
@@ -149,6 +149,6 @@ pub(crate) fn store_sorted(cx: Cx, args: &Args) -> Res {
         }
     }
     (count..length)
-        .try_for_each(|index| cx.poll().and_then(|()| array.delete_or_throw(cx, index)))?;
+        .try_for_each(|index| cx.safepoint().and_then(|()| array.delete_or_throw(cx, index)))?;
     Ok(array.into())
 }

@@ -4,7 +4,7 @@ use super::data_view::{DATA_VIEW_PROTOTYPE, DataView};
 use crate::ops::arithmetic::truncate;
 use crate::ops::call::For;
 use crate::ops::element::guard_index;
-use crate::ops::{Assumption, Attach, Case, Machine, Memory, Objects, Reg, Step, Val};
+use crate::ops::{Attach, Case, Machine, Memory, Objects, Reg, Step, Val};
 use crate::prelude::*;
 use perigord_engine::{Region, Type as CellType, Unary, Width};
 use std::mem::offset_of;

@@ -10,16 +10,13 @@ use super::math::{MATH, exp};
 use super::string::STRING_PROTOTYPE;
 use crate::objects::foreign::is_foreign;
 use crate::ops::arithmetic::{Power, Square, truncate};
-use crate::ops::call::{For, specialise_borrowed};
+use crate::ops::call::{For, call_native, specialise_borrowed};
 use crate::ops::element::{Characters, store_growing};
 use crate::ops::memory::RANDOM;
 use crate::ops::property::dense_shape;
-use crate::ops::{
-    Assumption, Attach, Case, Effects, Machine, Memory, Objects, Reg, Step, Val, cases,
-};
+use crate::ops::{Attach, Case, Effects, Machine, Memory, Objects, Reg, Step, Val, cases};
 use crate::prelude::*;
-use perigord_engine::Region;
-use perigord_engine::{Shape, Unary, Width};
+use perigord_engine::{Region, Unary, Width};
 
 const FLOOR: u8 = 0;
 const CEIL: u8 = 1;
@@ -72,27 +69,27 @@ fn unit_at<M: Machine>(
 }
 
 cases! {
-    OnDouble<F: u8> |m| {
+    OnDouble<F: u8> |self, m| {
         let result = apply(m, F)?;
         Ok(if F <= ROUND { m.box_number(result) } else { m.box_double(result) })
     }
 
     /// Rounding whose result has always been a small integer.
-    ToInt<F: u8> |m| {
+    ToInt<F: u8> |self, m| {
         let result = apply(m, F)?;
         let boxed = m.box_number(result);
         let whole = m.guard_int(boxed)?;
         Ok(m.box_int(whole))
     }
 
-    IntAbs |m| {
+    IntAbs |self, m| {
         let (n, zero) = (m.guard_int(m.operand(2))?, m.constant(0));
         let negated = m.checked_sub(zero, n)?;
         let magnitude = m.max(n, negated);
         Ok(m.box_int(magnitude))
     }
 
-    IntExtreme<MAX: bool> |m| {
+    IntExtreme<MAX: bool> |self, m| {
         let mut extreme = m.guard_int(m.operand(2))?;
         for index in 3..m.operand_count() {
             let next = m.guard_int(m.operand(index))?;
@@ -101,7 +98,7 @@ cases! {
         Ok(m.box_int(extreme))
     }
 
-    Extreme<MAX: bool> |m| {
+    Extreme<MAX: bool> |self, m| {
         let mut extreme = m.guard_number(m.operand(2))?;
         for index in 3..m.operand_count() {
             let next = m.guard_number(m.operand(index))?;
@@ -111,7 +108,7 @@ cases! {
     }
 
     /// `FORM` is 0 for 32-bit integers, 1 for whole numbers and 2 for any numbers.
-    Multiply<FORM: u8> |m| {
+    Multiply<FORM: u8> |self, m| {
         let mut operand = |index: usize| match FORM {
             0 => m.guard_int(m.operand(index)),
             1 => m.guard_int53(m.operand(index)).map(|whole| m.wrap(whole)),
@@ -122,24 +119,24 @@ cases! {
         Ok(m.box_int(product))
     }
 
-    Random |m| {
+    Random |self, m| {
         let fresh = Effects::PURE.writing(RANDOM);
         let number = m.builtin("random", fresh, (), |_, ()| Ok(fastrand::f64()))?;
         Ok(m.box_double(number))
     }
 
-    LeadingZeros |m| {
+    LeadingZeros |self, m| {
         let n = truncate(m, m.operand(2))?;
         let zeros = m.unary(Unary::LeadingZeros, perigord_engine::Type::I32, n.into()).typed();
         Ok(m.box_int(zeros))
     }
 
-    CodeAt<LENIENT: bool> |m| {
+    CodeAt<LENIENT: bool> |self, m| {
         unit_at(m, |m, unit| Ok(m.box_int(unit)), LENIENT.then_some(Value::double(f64::NAN)))
     }
 
     /// `slice` or `substring` between two places that are in order and in bounds.
-    Between |m| {
+    Between |self, m| {
         let string = m.operand(1);
         m.guard_string(string)?;
         let (start, end) = (m.guard_int(m.operand(2))?, m.guard_int(m.operand(3))?);
@@ -153,7 +150,7 @@ cases! {
         })
     }
 
-    IsArray |m| {
+    IsArray |self, m| {
         let is_object = m.is_a::<JsObject>(m.operand(2))?;
         let kind = m.if_else(is_object, |m| Ok(m.kind_bits(m.operand(2), traits::KIND)), |m| {
             let (is_cell, is_string) = (m.is_cell(m.operand(2)), m.is_a::<Str>(m.operand(2))?);
@@ -164,21 +161,13 @@ cases! {
         m.guard_not(is_proxy, "a proxy")?;
         Ok(m.box_bool(is_array))
     }
-}
 
-struct FromCode(Characters);
-
-impl Case for FromCode {
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+    FromCode(Characters) |self, m| {
         let unit = m.guard_int(m.operand(2))?;
         self.0.get(m, unit)
     }
-}
 
-struct CharAt(Value, Characters);
-
-impl Case for CharAt {
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+    CharAt(Value, Characters) |self, m| {
         unit_at(m, |m, unit| self.1.get(m, unit), Some(self.0))
     }
 }
@@ -200,34 +189,21 @@ impl Case for Pure {
                 None => {}
             }
         }
-        let (body, operands) = (self.body, m.operands());
-        m.builtin_variadic("pure built-in", self.effects, &operands, move |thread, cells| {
-            let callee = cells[0].as_object().expect("a built-in is a function");
-            body(
-                Cx::of(thread),
-                &Args { callee, this: cells[1], new_target: Value::UNDEFINED, values: &cells[2..] },
-            )
-        })
+        let operands = m.operands();
+        call_native::<_, false>(m, "pure built-in", self.effects, self.body, &operands)
     }
 }
 
-/// A function of one double, such as `Math.sin`.
-struct Library(fn(f64) -> f64);
-
-impl Case for Library {
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+cases! {
+    /// A function of one double, such as `Math.sin`.
+    Library(fn(f64) -> f64) |self, m| {
         let (x, function) = (m.guard_number(m.operand(2))?, self.0);
         let result = m.builtin("Math", Effects::PURE, (x,), move |_, (x,)| Ok(function(x)))?;
         Ok(m.box_double(result))
     }
-}
 
-/// `push` of one value, or `pop`.
-struct Stack<const PUSH: bool>(Gc<Shape>, Assumption);
-
-impl<const PUSH: bool> Case for Stack<PUSH> {
-    #[inline(always)]
-    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+    /// `push` of one value, or `pop`.
+    Stack<PUSH: bool>(Gc<Shape>, Assumption) keeps(0) |self, m| {
         let array = m.operand(1);
         m.guard_shape(array, self.0)?;
         m.assume(&self.1)?;
@@ -252,10 +228,6 @@ impl<const PUSH: bool> Case for Stack<PUSH> {
         m.write_item(Width::Value, Region::ITEMS, elements, last, hole.into());
         m.set_array_length(array, last);
         Ok(element)
-    }
-
-    fn trace(&self, tracer: &mut Tracer) {
-        self.0.trace(tracer);
     }
 }
 

@@ -8,20 +8,20 @@ use crate::ops::{Attach, Case, Machine, Step, Val, cases};
 use crate::prelude::*;
 
 cases! {
-    IsNan |m| {
+    IsNan |self, m| {
         let x = m.guard_number(m.operand(2))?;
         let is_nan = m.ne(x, x);
         Ok(m.box_bool(is_nan))
     }
 
-    IsFinite |m| {
+    IsFinite |self, m| {
         let x = m.guard_number(m.operand(2))?;
         let magnitude = m.abs(x);
         let is_finite = m.le(magnitude, f64::MAX);
         Ok(m.box_bool(is_finite))
     }
 
-    IsWhole<SAFE: bool> |m| {
+    IsWhole<SAFE: bool> |self, m| {
         let x = m.guard_number(m.operand(2))?;
         let (magnitude, whole) = (m.abs(x), m.trunc(x));
         let most = if SAFE { (crate::ops::MAX_INT53 - 1) as f64 } else { f64::MAX };
@@ -30,12 +30,12 @@ cases! {
         Ok(m.box_bool(both))
     }
 
-    AlreadyNumber |m| {
+    AlreadyNumber |self, m| {
         m.guard_number(m.operand(2))?;
         Ok(m.operand(2))
     }
 
-    Sign |m| {
+    Sign |self, m| {
         let x = m.guard_number(m.operand(2))?;
         let (is_positive, is_negative) = (m.gt(x, 0.0), m.lt(x, 0.0));
         let (one, minus_one) = (m.constant(1.0), m.constant(-1.0));

@@ -39,14 +39,10 @@ where
             }
             Method::Insert => {
                 let value = if IS_SET { m.value(Value::UNDEFINED) } else { m.operand(3) };
-                m.builtin(
-                    "insert",
-                    WRITES,
-                    (data, key, value),
-                    move |thread, (data, key, value)| {
-                        table(data).0.insert(Cx::of(thread), key, value)
-                    },
-                )?;
+                let operands = (data, key, value);
+                m.builtin("insert", WRITES, operands, move |thread, (data, key, value)| {
+                    table(data).0.insert(Cx::of(thread), key, value)
+                })?;
                 return Ok(this);
             }
             Method::Has => m.builtin("has", READS, (data, key), move |_, (data, key)| {

@@ -18,6 +18,12 @@ use table::Cursor;
 #[derive(Default)]
 pub(crate) struct Keyed<const IS_SET: bool>(pub Table);
 
+impl<const IS_SET: bool> AsRef<Table> for Keyed<IS_SET> {
+    fn as_ref(&self) -> &Table {
+        &self.0
+    }
+}
+
 pub(crate) type Map = Keyed<false>;
 pub(crate) type Set = Keyed<true>;
 
@@ -46,9 +52,9 @@ pub(crate) static MAP_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&MAP).with(
     Member::method("set", 2, |cx, args| {
         this_data::<Map>(cx, args)?.0.insert(cx, args.at(0), args.at(1)).map(|()| args.this)
     }),
-    Member::method("has", 1, has::<false>),
-    Member::method("delete", 1, delete::<false>),
-    Member::method("clear", 0, clear::<false>),
+    Member::method("has", 1, has::<Map>),
+    Member::method("delete", 1, delete::<Map>),
+    Member::method("clear", 0, clear::<Map>),
     Member::method("entries", 0, |cx, args| iterate::<false>(cx, args, Part::Entries)),
     Member::script(
         "forEach",
@@ -60,7 +66,7 @@ pub(crate) static MAP_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&MAP).with(
             }"#,
     ),
     Member::method("keys", 0, |cx, args| iterate::<false>(cx, args, Part::Keys)),
-    Member::getter("size", size::<false>),
+    Member::getter("size", size::<Map>),
     Member::method("values", 0, |cx, args| iterate::<false>(cx, args, Part::Values)),
     Member::tag("Map"),
     Member::alias("", "entries").under(&symbols::ITERATOR),
@@ -72,13 +78,13 @@ pub(super) static SET: Intrinsic = Intrinsic::class("Set", 0, &SET_PROTOTYPE, |c
 .with(&[species()]);
 
 pub(crate) static SET_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&SET).with(&[
-    Member::method("has", 1, has::<true>),
+    Member::method("has", 1, has::<Set>),
     Member::method("add", 1, |cx, args| {
         let set = this_data::<Set>(cx, args)?;
         set.0.insert(cx, args.at(0), Value::UNDEFINED).map(|()| args.this)
     }),
-    Member::method("delete", 1, delete::<true>),
-    Member::method("clear", 0, clear::<true>),
+    Member::method("delete", 1, delete::<Set>),
+    Member::method("clear", 0, clear::<Set>),
     Member::method("entries", 0, |cx, args| iterate::<true>(cx, args, Part::Entries)),
     Member::script(
         "forEach",
@@ -89,7 +95,7 @@ pub(crate) static SET_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&SET).with(
                 while ($advance(cursor)) $call(callback, self, cursor[0], cursor[0], this);
             }"#,
     ),
-    Member::getter("size", size::<true>),
+    Member::getter("size", size::<Set>),
     Member::method("values", 0, |cx, args| iterate::<true>(cx, args, Part::Values)),
     Member::alias("keys", "values"),
     Member::tag("Set"),
@@ -149,33 +155,21 @@ fn group_by(cx: Cx, args: &Args) -> Res {
     Ok(cx.object_of_kind(Kind::Data, Some(MAP_PROTOTYPE.get(cx)), map.into()).into())
 }
 
-fn has<const IS_SET: bool>(cx: Cx, args: &Args) -> Res
-where
-    Keyed<IS_SET>: HeapType,
-{
-    Ok(this_data::<Keyed<IS_SET>>(cx, args)?.0.get(args.at(0)).is_some().into())
+fn has<T: HeapType + AsRef<Table>>(cx: Cx, args: &Args) -> Res {
+    Ok(this_data::<T>(cx, args)?.as_ref().get(args.at(0)).is_some().into())
 }
 
-fn delete<const IS_SET: bool>(cx: Cx, args: &Args) -> Res
-where
-    Keyed<IS_SET>: HeapType,
-{
-    Ok(this_data::<Keyed<IS_SET>>(cx, args)?.0.remove(args.at(0)).into())
+fn delete<T: HeapType + AsRef<Table>>(cx: Cx, args: &Args) -> Res {
+    Ok(this_data::<T>(cx, args)?.as_ref().remove(args.at(0)).into())
 }
 
-fn clear<const IS_SET: bool>(cx: Cx, args: &Args) -> Res
-where
-    Keyed<IS_SET>: HeapType,
-{
-    this_data::<Keyed<IS_SET>>(cx, args)?.0.clear();
+fn clear<T: HeapType + AsRef<Table>>(cx: Cx, args: &Args) -> Res {
+    this_data::<T>(cx, args)?.as_ref().clear();
     Ok(Value::UNDEFINED)
 }
 
-fn size<const IS_SET: bool>(cx: Cx, args: &Args) -> Res
-where
-    Keyed<IS_SET>: HeapType,
-{
-    Ok(this_data::<Keyed<IS_SET>>(cx, args)?.0.len().into())
+fn size<T: HeapType + AsRef<Table>>(cx: Cx, args: &Args) -> Res {
+    Ok(this_data::<T>(cx, args)?.as_ref().len().into())
 }
 
 fn iterate<const IS_SET: bool>(cx: Cx, args: &Args, part: Part) -> Res

@@ -5,8 +5,10 @@ use super::{compare, exact_number, local_zone, string_array};
 use crate::builtins::support::{callee_name, incompatible, record, require_new};
 use crate::builtins::time::calendar::now;
 use crate::prelude::*;
-use perigord_intl::{self as intl, Defaults, Locale, Options, Parts, Resolved, Service, Setting};
-use perigord_intl::{Collator, DateTimeFormat, NumberFormat, PluralRules};
+use perigord_intl::{
+    self as intl, Collator, DateTimeFormat, Defaults, Locale, NumberFormat, Options, Parts,
+    PluralRules, Resolved, Service, Setting,
+};
 use std::any::Any;
 
 /// Slot 0 of an object of any of the four classes.

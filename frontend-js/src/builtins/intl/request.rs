@@ -23,7 +23,7 @@ pub(super) fn locale_list(cx: Cx, locales: Value) -> Res<Vec<Locale>> {
     }
     let (locales, mut list, mut seen) = (locales.to_object(cx)?, Vec::new(), FxHashSet::default());
     for index in 0..locales.length(cx)? {
-        cx.poll()?;
+        cx.safepoint()?;
         if locales.has(cx, index)? {
             let tag = locales.get(cx, index)?;
             if !tag.is::<Str>() && !tag.is_object() {

@@ -30,7 +30,7 @@ fn holder_of(cx: Cx, value: Value) -> Obj {
 
 /// InternalizeJSONProperty.
 fn revive(cx: Cx, reviver: Value, holder: Obj, key: Key) -> Res {
-    cx.poll()?;
+    cx.safepoint()?;
     let value = holder.get(cx, key)?;
     if let Some(object) = value.as_object() {
         let update = |key: Key| match revive(cx, reviver, object, key)? {

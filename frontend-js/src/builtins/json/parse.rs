@@ -6,7 +6,7 @@ use crate::prelude::*;
 
 pub(crate) fn parse_json(cx: Cx, source: Gc<Str>) -> Res {
     // The densest text, `{},`, makes this much.
-    cx.clear_the_way(32 * source.len());
+    cx.collect_unless_room_for(32 * source.len());
     match source.units() {
         Units::Latin1(units) => Parser::new(cx, &source, units).document(),
         Units::Utf16(units) => Parser::new(cx, &source, units).document(),

@@ -106,7 +106,7 @@ impl Writer<'_> {
 
     fn container(&mut self, object: Obj) -> Res<()> {
         let (cx, depth) = (self.cx, self.open.len());
-        cx.poll()?;
+        cx.safepoint()?;
         if self.open[..depth.min(SHALLOW)].contains(&object.value())
             || (depth >= SHALLOW && !self.deep.insert(object.value()))
         {
@@ -176,7 +176,7 @@ impl Writer<'_> {
     }
 
     fn member(&mut self, object: Obj, key: Key, value: Value, start: usize) -> Res<()> {
-        self.cx.poll()?;
+        self.cx.safepoint()?;
         let before = self.text.len();
         self.separate(start);
         self.quote(key.to_value(self.cx).to_str(self.cx)?.units());

@@ -16,7 +16,7 @@ pub(super) fn find(
     start: usize,
     sticky: bool,
 ) -> Res<Option<Captures>> {
-    cx.poll()?;
+    cx.safepoint()?;
     let found =
         if start > subject.len() { None } else { program.find(cx, subject, start, sticky)? };
     if let Some(captures) = &found {

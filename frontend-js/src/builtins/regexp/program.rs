@@ -101,7 +101,7 @@ impl Program {
             );
         };
         let found = matcher.find(cx, subject.units(), start, sticky);
-        // A long match polls, and the collector must see this cell until it is over.
+        // A long match has safepoints, and the collector must see this cell until it is over.
         std::hint::black_box(self);
         found
     }

@@ -74,14 +74,14 @@ pub(super) fn split(cx: Cx, args: &Args) -> Res {
         cx.make_room(count * size_of::<Value>())?;
         parts.reserve(cx.heap(), count.min(1 << 24));
         for index in 0..count {
-            cx.poll()?;
+            cx.safepoint()?;
             parts.push(cx, substring(cx, string, index..index + 1))?;
         }
         return Ok(parts.into());
     }
     let mut start = 0;
     for _ in 0..limit {
-        cx.poll()?;
+        cx.safepoint()?;
         let end =
             find(string.units(), separator.units(), start).filter(|_| !args.at(0).is_undefined());
         parts.push(cx, substring(cx, string, start..end.unwrap_or(string.len())))?;

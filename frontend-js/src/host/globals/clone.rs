@@ -71,7 +71,7 @@ impl Cloner<'_> {
         if let Some(copy) = self.copies.get(value) {
             return Ok(copy);
         }
-        cx.poll()?;
+        cx.safepoint()?;
         let copy = self.shell(object)?;
         self.copies.insert(cx, value, copy.into())?;
         if let Some((from, to)) = object.data::<Map>().zip(copy.data::<Map>()) {

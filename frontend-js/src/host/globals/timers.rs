@@ -272,7 +272,7 @@ fn sleep_until(cx: Cx, due: Duration) -> Res<()> {
     while let Some(wait) = due.checked_sub(elapsed(cx)) {
         Env::of(cx.thread).flush();
         std::thread::sleep(wait.min(NAP));
-        cx.poll()?;
+        cx.safepoint()?;
     }
     Ok(())
 }
@@ -288,7 +288,7 @@ fn serve_until(cx: Cx, due: Duration) -> Res<bool> {
             Env::of(cx.thread).flush();
         }
         match inbox.serve(cx.thread, wait.min(NAP))? {
-            false if !wait.is_zero() => cx.poll()?,
+            false if !wait.is_zero() => cx.safepoint()?,
             was_made => return Ok(was_made),
         }
     }

@@ -234,7 +234,7 @@ impl Inspector<'_> {
 
     fn object(&mut self, outer: Obj) -> Res<String> {
         let cx = self.cx;
-        cx.poll()?;
+        cx.safepoint()?;
         if self.options.show_proxy && outer.kind() == Kind::Proxy {
             return self.proxy(outer);
         }

@@ -2,9 +2,6 @@
 
 use crate::objects::resumable::Resume;
 use crate::prelude::*;
-use perigord_engine::{Shape, Thread};
-use rustc_hash::FxHashSet;
-use std::cell::Cell;
 
 /// The iterator. Gives what its `return` gives, or `EMPTY` if it has none.
 pub(crate) fn call_return(cx: Cx, it: &[Value]) -> Res {
@@ -38,8 +35,7 @@ fn cached_keys(cx: Cx, object: Obj) -> Option<Gc<Buffer>> {
             && !object.has_trait(traits::SPARSE)
             && !object.shape().any_flags(Flags::ENUMERABLE.0)
     };
-    let mut prototypes = std::iter::successors(object.prototype(), |object| object.prototype());
-    Some(object.listing(cx).filter(|_| prototypes.all(lists_nothing))?.keys)
+    Some(object.listing(cx).filter(|_| object.chain().skip(1).all(lists_nothing))?.keys)
 }
 
 fn all_keys(cx: Cx, object: Obj) -> Res<Gc<Buffer>> {
@@ -47,7 +43,7 @@ fn all_keys(cx: Cx, object: Obj) -> Res<Gc<Buffer>> {
     let (mut listed, mut kept, mut seen) = (cx.list(), cx.list(), FxHashSet::default());
     let (mut next, mut scratch) = (Some(object), Scratch::default());
     while let Some(holder) = next {
-        cx.poll()?;
+        cx.safepoint()?;
         for key in holder.keys(cx)?.iter().filter(|key| !key.is_symbol()) {
             let flags = match holder.shape().lookup(key.raw()).filter(|_| holder.is_ordinary()) {
                 Some(property) => Some(Flags(property.flags)),
@@ -85,7 +81,7 @@ pub(crate) fn next_key(thread: &Thread, state: Value) -> Res {
             return Ok(key.get());
         }
         let (cx, key) = (Cx::of(thread), Key::from_raw(key.get()));
-        cx.poll()?;
+        cx.safepoint()?;
         if object.kind() == Kind::Proxy || object.has(cx, key)? {
             return Ok(key.to_value(cx));
         }

@@ -7,7 +7,7 @@ use crate::prelude::*;
 use crate::syntax::pattern::Assertion;
 
 const UNSET: u32 = Captures::NONE;
-/// How much work is done between two polls.
+/// How much work is done between two safepoints.
 const FUEL: isize = 1 << 16;
 /// A match that has more to remember than this fails with an error.
 const MAX_TRAIL: usize = 1 << 25;
@@ -221,7 +221,7 @@ impl<U: Unit> State<'_, U> {
                 .cx
                 .range_error("The regular expression needs too much memory to backtrack");
         }
-        self.cx.poll()?;
+        self.cx.safepoint()?;
         // Growing copies it.
         checkpoint_for(2 * size_of_val(&self.trail[..]));
         Ok(())

@@ -177,7 +177,7 @@ fn search(cx: Cx, args: &Args, forwards: bool) -> Res<Option<usize>> {
             }
         };
         starts = if forwards { done.end..starts.end } else { starts.start..done.start };
-        cx.poll()?;
+        cx.safepoint()?;
     }
     Ok(None)
 }

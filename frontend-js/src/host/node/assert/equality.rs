@@ -70,7 +70,7 @@ impl Comparison<'_> {
     /// Compares all but the properties that are objects, which it leaves `waiting`.
     fn objects(&mut self, a: Value, b: Value, depth: i32, waiting: &mut RootedVec) -> Res<bool> {
         let cx = self.cx;
-        cx.poll()?;
+        cx.safepoint()?;
         if depth > MAX_DEPTH {
             return cx.range_error("The values are nested too deeply to compare");
         } else if !self.seen.insert((a, b)) {

@@ -142,7 +142,7 @@ impl Descriptor {
 
 fn uninterrupted(cx: Cx, call: &str, mut attempt: impl FnMut() -> io::Result<usize>) -> Res<usize> {
     loop {
-        cx.poll()?;
+        cx.safepoint()?;
         match attempt() {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
             result => return checked(cx, call, None, result),

@@ -76,7 +76,7 @@ pub(super) fn read(cx: Cx, args: &Args) -> Res {
     let grants = Env::of(cx.thread).grants();
     let (mut found, mut waiting) = (cx.list(), VecDeque::from([PathBuf::new()]));
     while let Some(inner) = waiting.pop_front() {
-        cx.poll()?;
+        cx.safepoint()?;
         let (folder, parent) = if inner.as_os_str().is_empty() {
             (root.clone(), args.at(0))
         } else {
