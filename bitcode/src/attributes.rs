@@ -21,6 +21,7 @@ pub enum Attribute {
     NoInline = 14,
     NoReturn = 17,
     NoUnwind = 18,
+    Returned = 22,
     ReturnsTwice = 23,
     SignExt = 24,
     StructRet = 29,

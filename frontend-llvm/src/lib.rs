@@ -11,6 +11,7 @@
 //! | `image` | linked modules in memory, and the instance that owns those of one context |
 //! | `runtime` | what running code calls: exceptions, threads, signals, Swift's runtime |
 //! | `hosting` | an embedder's bitcode, whose exits are errors and which is unloaded |
+//! | `cleanup` | runs Swift's `defer` blocks and releases for a script's exception |
 //! | `lower` | turns a function into a tree, at its first call |
 //! | `load` | reads and links files into an image, and starts it |
 //! | `pausable` | a C library whose state can go into a snapshot |
@@ -18,6 +19,7 @@
 
 mod basics;
 mod bindings;
+mod cleanup;
 mod hosting;
 mod image;
 mod load;

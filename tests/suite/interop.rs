@@ -24,7 +24,6 @@ pub fn trials() -> Vec<Trial> {
         a_protocol_needs_library_evolution,
         the_examples_run,
         libraries_can_be_imported,
-        what_swift_skips_is_reported_once,
         what_cxx_would_ignore_is_refused,
         an_override_needs_its_source_or_trust,
     ];
@@ -140,15 +139,6 @@ fn scripts_may_be_written_loosely() {
         Outcome::of(perigord(["main.js"]).current_dir(folder)).succeeded().stdout,
         "0,2,4\n"
     );
-}
-
-fn what_swift_skips_is_reported_once() {
-    let text = "for (let i = 0; i < 3; i++) {
-            try { lib.holding(() => { throw 1 }) } catch {}
-        }";
-    let mut command = script("skipped", &program("stand_ins.swift"), &[], text);
-    let warnings = Outcome::of(&mut command).succeeded().stderr;
-    assert_eq!(warnings.matches("skips a release in").count(), 1, "{warnings}");
 }
 
 fn an_override_needs_its_source_or_trust() {

@@ -32,6 +32,7 @@ mod soundness;
 mod standard_library;
 mod support;
 mod swift;
+mod swift_clean_ups;
 mod threads;
 mod tools;
 mod unloading;
@@ -68,6 +69,7 @@ fn main() {
         soundness::trials(),
         standard_library::trials(),
         swift::trials(),
+        swift_clean_ups::trials(),
         threads::trials(),
         tools::trials(),
         unloading::trials(),

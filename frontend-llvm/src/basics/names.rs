@@ -3,7 +3,7 @@
 use perigord_bitcode::Module;
 use perigord_bitcode::debug::SourceFrame;
 
-use super::demangle;
+use super::demangle::{self, Kind, Node, Tree};
 
 /// A symbol of any of the languages, demangled.
 pub(crate) fn display(symbol: &str) -> String {
@@ -32,4 +32,62 @@ pub(crate) fn trap_reason(frames: &[SourceFrame]) -> Option<String> {
 pub(crate) fn is_swift(module: &Module) -> bool {
     let is_mark = |name: &str| name.starts_with("$s") || name == "__swift_reflection_version";
     module.globals().iter().any(|global| is_mark(&global.name))
+}
+
+/// Whether a function of this name is in Swift's libraries, if no module defines it.
+pub(crate) fn is_in_swift_library(name: &str) -> bool {
+    // A dispatch thunk leaves no frame.
+    name.starts_with("$s") && !name.ends_with("Tj")
+}
+
+/// The type of a Swift function or initialiser, and the kind of declaration that it is.
+fn function_type(symbol: &str) -> Option<(Kind, Tree)> {
+    let (mut node, mut kind) = (demangle::demangle(symbol)?, Kind::Function);
+    loop {
+        (kind, node) = match (node.kind, &node.children[..]) {
+            (Kind::FunctionType, _) => return Some((kind, node)),
+            (Kind::Static | Kind::Generic, [inner, ..]) => (kind, inner.clone()),
+            (Kind::Function | Kind::Allocator | Kind::Initializer, [_, _, _, ty, ..]) => {
+                (node.kind, ty.clone())
+            }
+            _ => return None,
+        };
+    }
+}
+
+/// Whether a Swift function's name shows that each pointer it gives is a counted reference.
+pub(crate) fn gives_reference(symbol: &str) -> bool {
+    fn has_no_raw_pointer(ty: &Node) -> bool {
+        match ty.kind {
+            Kind::BoundGeneric if ty.children[0].standard_name() == Some("Optional") => {
+                has_no_raw_pointer(&ty.children[1])
+            }
+            Kind::BoundGeneric | Kind::Element { .. } => has_no_raw_pointer(&ty.children[0]),
+            Kind::Tuple => ty.children.iter().all(|it| has_no_raw_pointer(it)),
+            kind => {
+                kind == Kind::Class
+                    || matches!(
+                        ty.standard_name(),
+                        Some("String" | "Array" | "Dictionary" | "Set" | "Int" | "Bool" | "Double")
+                    )
+            }
+        }
+    }
+    function_type(symbol).is_some_and(|(_, ty)| has_no_raw_pointer(&ty.children[1]))
+}
+
+/// Whether a Swift function has to give up its argument of this number, counted from one.
+pub(crate) fn owns_argument(symbol: &str, number: usize) -> bool {
+    let owns = |(kind, ty): (Kind, Tree)| {
+        let mut parameter = ty.parameters()?.get(number.checked_sub(1)?)?;
+        if let Kind::Element { .. } = parameter.kind {
+            parameter = parameter.children.first()?;
+        }
+        Some(if parameter.kind == Kind::Modified {
+            parameter.text == "__owned"
+        } else {
+            kind != Kind::Function
+        })
+    };
+    (symbol.ends_with("vs") && number == 1) || function_type(symbol).and_then(owns) == Some(true)
 }

@@ -6,6 +6,8 @@ use perigord_bitcode::{
     Body, CastOp, Constant, ConstantKind, GlobalId, Op, Type, TypeId, Value, ValueId,
 };
 
+use super::constants::Walk;
+
 pub(crate) fn constant_integer(body: &Body, id: ValueId) -> Option<u64> {
     let is_integer = matches!(body.module().types()[body.type_of(id)], Type::Integer(_));
     match body.value(id) {
@@ -74,4 +76,45 @@ pub(crate) fn pointer_variables(body: &Body) -> HashMap<ValueId, Vec<ValueId>> {
         }
     }
     variables
+}
+
+/// The name of a callee, or nothing for an indirect one.
+pub(crate) fn callee_name<'m>(body: &Body<'m>, callee: ValueId) -> &'m str {
+    callee_global(body, callee).map_or("", |id| &body.module().global(id).name)
+}
+
+/// The operands that are arguments or results, in order.
+pub(crate) fn local_operands(body: &Body, op: &Op) -> Vec<ValueId> {
+    let mut operands = Vec::new();
+    op.for_each_operand(|operand| operands.push(operand));
+    operands.retain(|&it| matches!(body.value(it), Value::Argument(_) | Value::Instruction(_)));
+    operands
+}
+
+/// How far a `getelementptr` goes, if its indices are constants and not negative.
+pub(crate) fn constant_offset(body: &Body, source: TypeId, indices: &[ValueId]) -> Option<u64> {
+    let mut walk = Walk::new(source);
+    indices.iter().try_fold(0_u64, |offset, &index| {
+        let bits = body.module().types().scalar_bits(body.type_of(index))?.min(64);
+        let index = constant_integer(body, index).filter(|index| index >> (bits - 1) == 0)?;
+        let (field, stride) = walk.step(body.module(), Some(index)).ok()?;
+        offset.checked_add(field)?.checked_add(index.checked_mul(stride)?)
+    })
+}
+
+/// What a pointer is an offset from, and the offset if that is constant.
+pub(crate) fn offset_of(body: &Body, mut pointer: ValueId) -> (ValueId, Option<u64>) {
+    let (base, mut offset) = (base_of(body, pointer), Some(0_u64));
+    while let Some(op) = op_of(body, pointer).filter(|_| pointer != base) {
+        pointer = match *op {
+            Op::GetElementPtr { source, base, ref indices, .. } => {
+                offset =
+                    offset.and_then(|it| it.checked_add(constant_offset(body, source, indices)?));
+                base
+            }
+            Op::Cast { value, .. } => value,
+            _ => break,
+        };
+    }
+    (base, offset)
 }

@@ -79,6 +79,8 @@ pub(crate) struct Image {
     pub units: &'static [Unit],
     /// Whether it calls the polyglot API, so that its pointers may stand for scripts' values.
     pub uses_polyglot: bool,
+    /// Whether a script's exception may pass through its functions.
+    pub meets_scripts: bool,
     /// Whether it is a program that can go into a snapshot.
     pub is_pausable: bool,
     pub layout: Layout,

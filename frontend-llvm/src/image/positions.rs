@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use perigord_bitcode::debug::SourceFrame;
@@ -21,6 +22,8 @@ pub(crate) struct Positions {
     body: OnceLock<Option<Body<'static>>>,
     /// The landing pad of each `invoke` that may catch something.
     pub catchers: OnceLock<BTreeMap<u32, Arc<Pad>>>,
+    /// Whether its calls have handlers for a script's exception.
+    pub has_clean_ups: AtomicBool,
     /// A stack trace may outlive its context. Last, so that the body is dropped before its module.
     _instance: Arc<Instance>,
 }
@@ -32,6 +35,7 @@ impl Positions {
             function,
             body: OnceLock::new(),
             catchers: OnceLock::new(),
+            has_clean_ups: false.into(),
             _instance: unit.image().instance.handle(),
         }
     }

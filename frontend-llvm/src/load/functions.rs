@@ -12,6 +12,7 @@ use crate::basics::shape::slot_types;
 use crate::basics::{names, prototype};
 use crate::image::instance::Instance;
 use crate::image::{Image, Unit};
+use crate::native::signatures;
 use crate::runtime::substitutes::{self, Substitute};
 use crate::runtime::{allocator, entry, threads};
 use crate::{hosting, lower};
@@ -36,8 +37,14 @@ impl Entries {
             Ok(())
         });
         defined.expect("a prototype has no more cells than a function may");
+        let handler =
+            match signatures::after_swift_error(signature).filter(|_| unit.image().meets_scripts) {
+                None => entry::handle,
+                Some(0) => entry::handle_throwing::<false>,
+                Some(_) => entry::handle_throwing::<true>,
+            };
         // SAFETY: the caller's promise. The function has the signature's types, and `keep` keeps it.
-        unsafe { stub::write(at, function.address(), signature, entry::handle) };
+        unsafe { stub::write(at, function.address(), signature, handler) };
         self.0.borrow_mut().push(function);
     }
 

@@ -93,11 +93,13 @@ pub(crate) fn link(
     .map_err(|error| failure(error.to_string()))?;
     let base = (region.data() as usize).next_multiple_of(layout.align);
     let at = |offsets: &std::ops::Range<usize>| base + offsets.start..base + offsets.end;
+    let uses_polyglot = symbols.all().any(|it| {
+        (scripts::hooks().is_api)(&symbols.global(it).name) && symbols.resolve(it).is_none()
+    });
     let image = instance.add_image(Image {
         units,
-        uses_polyglot: symbols.all().any(|it| {
-            (scripts::hooks().is_api)(&symbols.global(it).name) && symbols.resolve(it).is_none()
-        }),
+        uses_polyglot,
+        meets_scripts: uses_polyglot || matches!(purpose, Purpose::Library),
         is_pausable,
         has_contexts: !is_pausable
             && symbols

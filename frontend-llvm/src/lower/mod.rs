@@ -10,6 +10,7 @@ mod atomics;
 mod bits;
 mod bytes;
 mod calls;
+mod clean_ups;
 mod compute;
 mod control;
 mod emit;
@@ -48,6 +49,7 @@ use perigord_bitcode::{BlockId, Body, GlobalId, Instruction, Op, Ordering, Types
 use perigord_engine::{Binary, Builder, FaultKind, Function, Label, Position, Type, Width};
 use perigord_native::abi::{Kind, Signature};
 
+use self::clean_ups::CleanUps;
 use self::emit::{Address, Cell, Cells, Emitter, Variable};
 use self::frame::Frame;
 use self::jumps::Jumps;
@@ -111,6 +113,7 @@ struct Lowering<'a, 'b> {
     catchers: BTreeMap<BlockId, Arc<Pad>>,
     /// In an image that uses the polyglot API, the values through which no handle can leave.
     harmless: Option<HashSet<ValueId>>,
+    clean_ups: Option<CleanUps>,
 }
 
 /// Fills the builder of a function that was declared with `prototype`'s signature.
@@ -177,25 +180,12 @@ fn lower_body(
     let mut lowering = Lowering {
         labels: (0..body.block_count()).map(|_| e.label()).collect(),
         variables: Variables::wanted(e.b),
-        frame: Frame::open(&mut e, &slots, survey),
-        e,
-        unit,
-        function,
-        types: unit.module.types(),
-        body,
-        prototype,
-        survey,
-        held: vec![Held::Nowhere; body.value_count() - unit.module.value_count()],
-        indexed: HashMap::default(),
-        phis: HashMap::default(),
-        block: BlockId(0),
         is_strict_throughout: refit.is_none()
             && strict::is_strict_throughout(&unit.module, function),
         refit,
-        slots,
-        jumps: None,
-        catchers: BTreeMap::new(),
         harmless: keeping::harmless_values(body, unit.image()),
+        clean_ups: CleanUps::of(&positions, body, &slots),
+        ..Lowering::new(e, &positions, body, prototype, survey, slots)
     };
     lowering.pass_on_runtimes_block();
     lowering.receive_arguments();
@@ -242,7 +232,40 @@ pub(crate) fn indirect_function(
     e.give(&results);
 }
 
-impl Lowering<'_, '_> {
+impl<'a, 'b> Lowering<'a, 'b> {
+    fn new(
+        mut e: Emitter<'b>,
+        of: &Positions,
+        body: &'a Body<'static>,
+        prototype: &'a Prototype,
+        survey: &'a Survey,
+        slots: Slots,
+    ) -> Self {
+        Lowering {
+            frame: Frame::open(&mut e, &slots, survey),
+            e,
+            unit: of.unit,
+            function: of.function,
+            types: body.module().types(),
+            body,
+            prototype,
+            survey,
+            held: vec![Held::Nowhere; body.value_count() - body.module().value_count()],
+            indexed: HashMap::default(),
+            phis: HashMap::default(),
+            labels: Vec::new(),
+            block: BlockId(0),
+            is_strict_throughout: false,
+            refit: None,
+            slots,
+            jumps: None,
+            variables: None,
+            catchers: BTreeMap::new(),
+            harmless: None,
+            clean_ups: None,
+        }
+    }
+
     fn lower_block(&mut self, block: BlockId) {
         self.block = block;
         self.e.enter(self.labels[block.index()]);
@@ -340,7 +363,7 @@ impl Lowering<'_, '_> {
             | Op::AtomicRmw { .. } => self.atomic(&instruction.op, ty)?,
             Op::VaArg(list) => self.next_variadic_argument(list, ty)?,
             Op::LandingPad { cleanup, ref clauses } => self.landing_pad(cleanup, clauses)?,
-            Op::Call(ref call) => self.call(call, ty)?,
+            Op::Call(ref call) => self.call_with_clean_up(&instruction.op, call, ty)?,
             ref op => self.compute(op, ty)?,
         };
         self.finish(instruction, cells)

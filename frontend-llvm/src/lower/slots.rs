@@ -12,7 +12,7 @@ use super::emit::{Emitter, Variable};
 use super::memory::stored_parts;
 use super::pausing::Name;
 use super::survey::Survey;
-use crate::basics::constants::Walk;
+use crate::basics::operands::constant_offset;
 use crate::basics::operands::{constant_integer, intrinsic_name};
 use crate::basics::prototype::Passing;
 use crate::basics::shape::{self, Scalar};
@@ -29,6 +29,7 @@ pub(super) struct Slice {
 }
 
 struct Slot {
+    pointer: ValueId,
     size: u64,
     align: u64,
     escapes: bool,
@@ -92,6 +93,7 @@ impl Slots {
         self.pointers.insert(pointer, (self.slots.len(), 0));
         let escapes = size > MAX_PROMOTED_BYTES;
         self.slots.push(Slot {
+            pointer,
             size,
             align,
             escapes,
@@ -106,16 +108,8 @@ impl Slots {
         match *op {
             Op::Cast { op: CastOp::Bitcast, value } => self.pointers.get(&value).copied(),
             Op::GetElementPtr { source, base, ref indices, .. } => {
-                let ((slot, mut offset), mut walk) =
-                    (*self.pointers.get(&base)?, Walk::new(source));
-                for &index in indices {
-                    let bits = body.module().types().scalar_bits(body.type_of(index))?.min(64);
-                    let index =
-                        constant_integer(body, index).filter(|index| index >> (bits - 1) == 0)?;
-                    let (field, stride) = walk.step(body.module(), Some(index)).ok()?;
-                    offset = offset.checked_add(field)?.checked_add(index.checked_mul(stride)?)?;
-                }
-                Some((slot, offset))
+                let (slot, offset) = *self.pointers.get(&base)?;
+                Some((slot, offset.checked_add(constant_offset(body, source, indices)?)?))
             }
             _ => None,
         }
@@ -267,6 +261,11 @@ impl Slots {
     pub fn frame_offset(&self, pointer: ValueId) -> Option<u64> {
         let &(slot, offset) = self.pointers.get(&pointer)?;
         self.slots[slot].escapes.then(|| self.slots[slot].frame_offset.wrapping_add(offset))
+    }
+
+    /// The pointer to the start of each slot, with the slot's number and size.
+    pub fn starts(&self) -> impl Iterator<Item = (ValueId, usize, u64)> {
+        self.slots.iter().enumerate().map(|(index, slot)| (slot.pointer, index, slot.size))
     }
 
     pub fn knows(&self, pointer: ValueId) -> bool {

@@ -11,6 +11,7 @@ use crate::basics::operands::{constant_integer, intrinsic_name};
 use crate::basics::shape::Scalar;
 use crate::image::Image;
 
+#[derive(Default)]
 pub(super) struct Survey {
     /// The blocks that can be reached, each after those that dominate it.
     pub order: Vec<BlockId>,
@@ -40,21 +41,20 @@ enum Use {
 }
 
 impl Survey {
-    pub fn of(body: &Body, image: &Image) -> Survey {
-        let (first_value, is_pausable) = (body.module().value_count(), image.is_pausable);
-        let mut survey = Survey {
-            order: reverse_postorder(body),
-            moves_stack: false,
-            has_landing_pads: false,
-            sets_jumps: false,
-            has_byte_vectors: false,
-            is_sheltered: false,
-            leaving: HashSet::new(),
-            is_pausable: false,
-            entries: vec![0; if is_pausable { body.block_count() } else { 0 }],
+    /// That of a function in which nothing is special.
+    pub fn blank(body: &Body) -> Survey {
+        let first_value = body.module().value_count();
+        Survey {
             first_value,
             uses: vec![Use::None; body.value_count() - first_value],
-        };
+            ..Survey::default()
+        }
+    }
+
+    pub fn of(body: &Body, image: &Image) -> Survey {
+        let is_pausable = image.is_pausable;
+        let entries = vec![0; if is_pausable { body.block_count() } else { 0 }];
+        let mut survey = Survey { order: reverse_postorder(body), entries, ..Survey::blank(body) };
         for block in survey.order.clone() {
             // A pointer that is held across a pause must be whole.
             let mut last_pause = 0;

@@ -6,6 +6,7 @@ use perigord_native::stub::Leave;
 
 use super::native_jumps::NativeJump;
 use super::process::{self, beneath_native_code};
+use super::swift;
 use super::{allocator, scripts, shelters, side_stack, signals, threads};
 use crate::image::instance;
 
@@ -80,4 +81,25 @@ fn raise(thread: &Thread, _: Unwind, is_outermost: bool) -> Leave {
         }
         _ => Leave::Raise(exception.into_native(thread)),
     }
+}
+
+/// As [`handle`], for a Swift function that can throw.
+///
+/// # Safety
+/// The same, and its last result is the error.
+pub(crate) unsafe fn handle_throwing<const IS_TYPED: bool>(
+    function: usize,
+    arguments: &[u64],
+    results: &mut [u64],
+) -> Leave {
+    // SAFETY: the caller's promise.
+    let leave = unsafe { handle(function, arguments, results) };
+    if let (Leave::Raise(exception), [.., error]) = (leave, results)
+        && let Some(stand_in) =
+            crate::with_current_thread(|it| swift::as_error(it?, exception, IS_TYPED))
+    {
+        *error = stand_in;
+        return Leave::Return;
+    }
+    leave
 }

@@ -13,6 +13,11 @@ use super::{Build, Recipe, split_flags};
 const FLAGS: &str = "-O -g -wmo -emit-bc -lto=llvm-full -o {out}/output \
                      -Xfrontend -emit-dependencies-path -Xfrontend {out}/depends";
 
+/// Keeps each `defer` block a function of its own, and its variables up to date in memory, so that
+/// it can be run when a script throws.
+const KEEP_DEFER: &str = "-Xllvm -sil-inline-never-functions=$defer -Xfrontend -disable-llvm-optzns \
+                          -Xllvm -sil-disable-pass=dead-store-elimination,licm,high-level-licm";
+
 /// Whether a file given with `--lib` is compiled together with the main file, not by itself.
 pub(crate) fn is_part_of_main(file: &Path, build: &Build) -> bool {
     let is_imported = || swift_files(build).any(|other| imports(other, file));
@@ -56,6 +61,12 @@ fn compile_below(file: &Path, build: &Build, importers: &[&Path]) -> Result<Path
     if !build.is_program && text.contains("public protocol ") {
         // Only then does the bitcode name a protocol's requirements, which a script may implement.
         arguments.push("-enable-library-evolution".into());
+    }
+    let has_defer = |file: &PathBuf| {
+        fs::read_to_string(file).is_ok_and(|it| it.contains("defer {") || it.contains("defer{"))
+    };
+    if !build.is_program && sources.iter().any(has_defer) {
+        arguments.extend(KEEP_DEFER.split_whitespace().map(OsString::from));
     }
     arguments.extend(super::words_of("SWIFTFLAGS"));
     // Joined to `.`, a name that starts with a dash is not an option.

@@ -69,10 +69,3 @@ open class Named {
     open func age() -> Int { 0 }
 }
 public func card(of named: Named) -> String { "\(named.name) \(named.age())" }
-
-@inline(never) func acquire() -> Badge { Badge() }
-public func holding(_ body: () -> Void) {
-    let badge = acquire()
-    body()
-    withExtendedLifetime(badge) { steps += 1 }
-}

@@ -298,20 +298,11 @@ impl Writer<'_> {
             let has_thrown = self.b.ne(error, 0);
             self.b.if_then(has_thrown, |b| {
                 built(b.builtin("throw", Effects::ANY, (error,), move |thread, (error,)| {
-                    let unwind = (hooks.throw)(thread, Address(error as usize));
-                    calls::throw_held(thread).and(Err::<(), _>(unwind))
+                    Err::<(), _>((hooks.throw)(thread, Address(error as usize)))
                 }));
             });
         }
-        let result = self.result(routine, &results[..plan.result_pieces.len()]);
-        if routine.hooks.is_some() {
-            let holding = self.b.thread_word(*calls::HOLDING);
-            let is_holding = self.b.ne(holding, 0);
-            self.b.if_then(is_holding, |b| {
-                built(b.builtin("throw", Effects::ANY, (), |thread, ()| calls::throw_held(thread)));
-            });
-        }
-        Some(result)
+        Some(self.result(routine, &results[..plan.result_pieces.len()]))
     }
 
     /// Does on an unwind what [`Routine::call_in_place`] and [`calls::call`] do.

@@ -16,15 +16,16 @@ pub(super) struct Answering {
 }
 
 impl Answering {
-    /// Writes a function of the cells of `signature`, the address of the script's value, and
-    /// whether the call is made for another thread.
+    /// Writes a function of the cells of `signature` and the address of the script's value.
     pub fn write(self: Arc<Self>, b: &mut Builder, signature: &Signature) {
         b.hide_from_traces();
         let count = signature.params.len();
         let cells: Vec<_> = (0..count).map(|index| b.parameter(index)).collect();
         let place = Access::new(Width::Value, Region::NATIVE, 0);
         let target = load(b, place, b.parameter(count), None).typed();
-        let handler = self.hooks.map(|hooks| (hooks, b.new_block()));
+        // A function that may throw gives the exception as its error, after its results.
+        let may_throw = signature.results.len() > self.plan.result_pieces.len();
+        let handler = self.hooks.filter(|_| may_throw).map(|hooks| (hooks, b.new_block()));
         b.set_handler(handler.map(|it| it.1));
         let operands = self.arguments(b, &cells, target);
         let result = b.site(self.message.clone(), &operands);
@@ -33,39 +34,16 @@ impl Answering {
         let Some((hooks, handler)) = handler else { return };
         b.set_handler(None);
         b.switch_to(handler);
-        let cells = [&cells[..], &[b.parameter(count + 1)]].concat();
-        let intercept = move |thread: &Thread, cells: &[u64], results: &mut [u64]| {
-            self.intercept(thread, hooks, cells, cells[count] != 0, results)
+        let intercept = move |thread: &Thread, _: &[u64], results: &mut [u64]| {
+            let thrown = thread.catch_value()?;
+            let error = (hooks.wrap)(thread, thrown)?.ok_or_else(|| thread.throw_value(thrown))?;
+            results.fill(0);
+            results[results.len() - 1] = error.cell();
+            Ok(())
         };
         let types = slot_types(&signature.results);
-        let results = b.builtin_cells("intercept", Effects::ANY, &cells, &types, intercept);
+        let results = b.builtin_cells("intercept", Effects::ANY, &[], &types, intercept);
         b.ret(&results);
-    }
-
-    /// Returns to a caller that has no landing pads, so that it cleans up, if it can be returned to.
-    fn intercept(
-        &self,
-        thread: &Thread,
-        hooks: &CallHooks,
-        cells: &[u64],
-        is_forwarded: bool,
-        results: &mut [u64],
-    ) -> Outcome<()> {
-        let thrown = thread.catch_value()?;
-        results.fill(0);
-        if let Some(slot) = results.get_mut(self.plan.result_pieces.len())
-            && let Some(error) = (hooks.wrap)(thread, thrown)?
-        {
-            *slot = error.cell();
-            return Ok(());
-        }
-        match (!is_forwarded).then(|| (hooks.frames_to_finish)(thread)).flatten() {
-            Some(frames) if self.plan.give_blank(thread, cells, results) => {
-                calls::hold(thread, thrown, frames);
-                Ok(())
-            }
-            _ => Err(thread.throw_value(thrown)),
-        }
     }
 
     fn arguments(&self, b: &mut Builder, cells: &[Operand], target: Reg<Value>) -> Vec<Reg<Value>> {

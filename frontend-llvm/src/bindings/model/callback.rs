@@ -47,7 +47,7 @@ trace_fields!(Answers, []);
 
 fn answer(thread: &Thread, answering: &Arc<Answering>, signature: &Signature) -> Function {
     let make = || {
-        let parameters = [&slot_types(&signature.params)[..], &[Type::I64; 2]].concat();
+        let parameters = [&slot_types(&signature.params)[..], &[Type::I64]].concat();
         let name = format!("callback for {}", answering.title);
         let function = Function::new(thread, name, &parameters, &slot_types(&signature.results));
         function.pin(thread);
@@ -69,8 +69,7 @@ impl Callback {
         let (signature, answering) =
             (plan.signature(), Arc::new(Answering { title, plan, message, hooks }));
         // Native code never calls this signature, so the places only have to be distinct.
-        let extra = [1 << 16, 2 << 16].map(Location::Stack);
-        let extra = extra.map(|location| Slot { kind: abi::Kind::I64, location });
+        let extra = [Slot { kind: abi::Kind::I64, location: Location::Stack(1 << 16) }];
         let own = [&signature.params[..], &extra].concat();
         let own = Signature::intern(own, signature.results.clone(), false);
         let answer = (stubs::stub_for(answer(thread, &answering, signature), own), own);
@@ -121,7 +120,6 @@ impl Callback {
             let results = b.builtin_cells("forward", Effects::ANY, &cells, &types, forward);
             b.ret(&results);
         });
-        cells.push(b.constant(0i64).into());
         let answer = b.constant(self.answer.0.0 as i64);
         // SAFETY: the stub has this signature, and its function is pinned by the running context.
         let results = unsafe { b.call_address(self.answer.1, answer, &cells) };
@@ -136,12 +134,11 @@ impl Callback {
         results: &mut [u64],
     ) -> Outcome<()> {
         let (answering, signature) = (self.answering.clone(), self.signature);
-        let is_own = to.identity == dispatch::identity(thread);
-        let arguments = [cells, &[u64::from(!is_own)]].concat();
+        let arguments = cells.to_vec();
         let call = move |thread: &Thread| {
             let (answer, mut results) =
                 (answer(thread, &answering, signature), vec![0; signature.results.len()]);
-            // SAFETY: these are the cells of the signature, and the two more that it takes.
+            // SAFETY: these are the cells of the signature, and the one more that it takes.
             unsafe { thread.call_cells(&answer, &arguments, &mut results) }.map(|()| results)
         };
         match to.call(thread, call)? {

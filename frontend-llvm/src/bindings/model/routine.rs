@@ -25,8 +25,6 @@ pub(crate) struct CallHooks {
     pub throw: fn(&Thread, Address) -> Unwind,
     /// Turns a script's exception into such an error, if that can be done.
     pub wrap: fn(&Thread, Value) -> Outcome<Option<Address>>,
-    /// How many frames a script's exception would leave, if all that they have left to do is clean up.
-    pub frames_to_finish: fn(&Thread) -> Option<usize>,
 }
 
 /// How a routine takes arguments beyond its fixed ones.
@@ -123,9 +121,7 @@ impl Routine {
             let places = self.convert(scope, arguments, self.code(receiver))?;
             let (ty, result) = (&self.plan.result, self.plan.result.allocate());
             self.call_in_place(call, &places, result).inspect_err(|_| result.free())?;
-            let result = ty.take(thread, result);
-            calls::throw_held(thread)?;
-            scope.attach(result?)
+            scope.attach(ty.take(thread, result)?)
         })?;
         // A call that is given a script's function or object throws what those threw on other threads.
         let is_scripted = |it: &Value| it.is_cell() && !it.is::<Native>() && !values::is_text(*it);
@@ -205,12 +201,11 @@ impl Routine {
         let cells: Vec<_> = self.plan.cells.iter().map(|it| cell(it.0)).collect();
         let list = self.hooks.and_then(|hooks| (hooks.frame_list)());
         let head = list.map(|list| (list, list.pointer()));
-        let results = calls::call_holding(thread, self.code(receiver), self.signature, &cells)
+        let results = calls::call(thread, self.code(receiver), self.signature, &cells)
             .inspect_err(|_| head.into_iter().for_each(|(list, head)| list.set_pointer(head)))?;
         let pieces = &self.plan.result_pieces;
         if let (Some(hooks), &[error @ 1..=u64::MAX]) = (self.hooks, &results[pieces.len()..]) {
-            let unwind = (hooks.throw)(thread, Address(error as usize));
-            return calls::throw_held(thread).and(Err(unwind));
+            return Err((hooks.throw)(thread, Address(error as usize)));
         }
         pieces.iter().zip(results).for_each(|(piece, cell)| piece.write(result, cell));
         Ok(())

@@ -8,14 +8,10 @@ use perigord_engine::Unwind;
 use self::abi::{Convention, Kind, Parameter, Part, Signature, classify};
 use super::metadata::{Category, Metadata, Witness};
 use crate::bindings::model::prelude::*;
-use crate::runtime::swift::{clean_ups, runtime, traps};
+use crate::runtime::swift::{runtime, traps};
 
-pub(super) static HOOKS: CallHooks = CallHooks {
-    frame_list: traps::access_list,
-    throw: throw_error,
-    wrap: super::carriers::error,
-    frames_to_finish: clean_ups::frames_to_finish,
-};
+pub(super) static HOOKS: CallHooks =
+    CallHooks { frame_list: traps::access_list, throw: throw_error, wrap: super::carriers::error };
 
 /// That of a Swift function of words, the last of which may be `self`.
 pub(super) fn signature(words: usize, has_self: bool, results: usize) -> &'static Signature {
