@@ -138,6 +138,10 @@ impl Receiver for Exposed {
         Rc::as_ptr(&this.object).addr()
     }
 
+    fn outlives(_: Gc<Self>, _: &Thread) -> Result<fn(guest::Value) -> bool, Unwind> {
+        Ok(|value| value.cast::<Self>().is_some_and(|it| Rc::strong_count(&it.object) > 1))
+    }
+
     fn members(this: Gc<Self>, _: &Thread) -> Result<Vec<String>, Unwind> {
         Ok(this.fields.iter().chain(this.methods).map(|&name| name.into()).collect())
     }

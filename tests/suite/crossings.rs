@@ -65,7 +65,8 @@ fn host_values_are_dropped() {
         seen.update(|most| living.get().max(most));
         Rc::new(Counted(living.clone()))
     });
-    let serve = context.eval("js", "(make, count) => { while (count--) make() }").unwrap();
+    let serve = "(make, count, seen = new WeakSet()) => { while (count--) count % 2 ? seen.add(make()) : make() }";
+    let serve = context.eval("js", serve).unwrap();
     serve.call((make, 3 * count())).unwrap();
     eprintln!("at most {} of {} lived", most.get(), 3 * count());
     assert!(most.get() < 200_000);

@@ -39,6 +39,15 @@ impl Span {
     }
 }
 
+/// Visits what the calling thread's frames hold.
+pub(crate) fn each_word_on_stack(mut visit: impl FnMut(Address)) {
+    perigord_native::stack::with_used_ranges(&mut |stacks| {
+        let words =
+            stacks.iter().flat_map(|it| (it.start.next_multiple_of(8)..it.end & !7).step_by(8));
+        words.for_each(|at| visit(Address(at).pointer()));
+    });
+}
+
 pub(super) fn resident_bytes() -> usize {
     let sizes = fs::read_to_string("/proc/self/statm").unwrap_or_default();
     sizes.split(' ').nth(1).and_then(|pages| pages.parse().ok()).unwrap_or(0) * PAGE

@@ -7,5 +7,5 @@ pub(crate) mod dispatch;
 pub(crate) mod errors;
 pub(crate) mod escapes;
 pub(crate) mod exceptions;
-mod mentions;
+pub(crate) mod mentions;
 pub(crate) mod stubs;

@@ -82,8 +82,8 @@ pub(crate) fn make_function(
     at: Address,
 ) -> Outcome<()> {
     if invoker.get().is_none() {
-        let plan = invoker_plan(function)
-            .or_else(|reason| refuse!(thread, "a script cannot be this std::function: {reason}"))?;
+        let refusal = |reason| format!("a script cannot be this std::function: {reason}");
+        let plan = invoker_plan(function).map_err(|reason| type_error(thread, refusal(reason)))?;
         let callback = Callback::new(thread, "std::function".into(), plan, Message::Execute, None);
         _ = invoker.set(callback.code(&[0]));
     }

@@ -10,9 +10,9 @@ use std::cell::RefCell;
 use std::collections::{HashMap, VecDeque};
 
 use perigord_engine::{Trace, Tracer};
-use perigord_native::stack;
 
 use super::prelude::*;
+use crate::bindings::boundary::mentions;
 
 pub(crate) use crate::runtime::scripts::is_handle;
 
@@ -71,13 +71,9 @@ impl Trace for Handles {
     fn trace(&self, tracer: &mut Tracer) {
         let mut table = self.0.borrow_mut();
         let mut is_on_stack = vec![false; table.entries.len()];
-        stack::with_used_ranges(&mut |stacks| {
-            for at in
-                stacks.iter().flat_map(|it| (it.start.next_multiple_of(8)..it.end & !7).step_by(8))
-            {
-                let found = index_of(Address(at).pointer()).and_then(|it| is_on_stack.get_mut(it));
-                found.into_iter().for_each(|found| *found = true);
-            }
+        mentions::each_word_on_stack(|word| {
+            let found = index_of(word).and_then(|it| is_on_stack.get_mut(it));
+            found.into_iter().for_each(|found| *found = true);
         });
         for (index, is_on_stack) in is_on_stack.into_iter().enumerate() {
             match table.entries[index] {

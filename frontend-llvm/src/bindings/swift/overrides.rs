@@ -79,7 +79,8 @@ fn sources(unit: &Unit) -> Vec<String> {
 /// Whether each public class, and each public member with all its overloads, is `open`. A member
 /// goes by its class's name and its own, and a class by an empty name and its own.
 fn openness(source: &str) -> HashMap<(&str, &str), bool> {
-    let (mut found, mut scopes, mut entering, mut is_open) = (HashMap::new(), Vec::new(), "", None);
+    let (mut found, mut scopes, mut entering, mut is_open) =
+        (HashMap::new(), Vec::<&str>::new(), "", None);
     for pair in tokens(source).windows(2) {
         let key = match *pair {
             [access @ ("open" | "public"), next] if next != "set" => {
@@ -90,7 +91,9 @@ fn openness(source: &str) -> HashMap<(&str, &str), bool> {
                 entering = name;
                 ("", name)
             }
-            ["func" | "var", name] if let Some(&class) = scopes.last().filter(|&&it| it != "") => {
+            ["func" | "var", name]
+                if let Some(&class) = scopes.last().filter(|it| !it.is_empty()) =>
+            {
                 (class, name)
             }
             [brace @ ("{" | "}"), _] => {
