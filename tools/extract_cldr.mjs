@@ -28,10 +28,8 @@ const parents = supplemental("parentLocales").parentLocale;
 const FORMS = ["zero", "one", "two", "few", "many", "other"];
 const LENGTHS = ["full", "long", "medium", "short"];
 
-/**
- * Where these sources and ICU's data part ways, mostly by inheriting otherwise. It is refused.
- * @type {Record<string, RegExp>}
- */
+// Where these sources and ICU's data part ways, mostly by inheriting otherwise. It is refused.
+/** @type {Record<string, RegExp>} */
 const UNLIKE_NODE = {
   collator: /^sr-ME$/,
   dates: /^(kok-IN|sr-Cyrl-ME|zh-MY)$/,
@@ -46,20 +44,16 @@ const nearest = (tag, among) => (among.includes(tag) ? tag : nearest(truncated(t
 /** @type {(Service: any, tag: string) => boolean} */
 const isKnown = (Service, tag) => new Service(tag).resolvedOptions().locale === tag;
 
-/**
- * The CLDR locale that has the data of a tag, which may leave out its script.
- * @type {(tag: string) => string}
- */
+// The CLDR locale that has the data of a tag, which may leave out its script.
+/** @type {(tag: string) => string} */
 function dataLocale(tag) {
   if (available.includes(tag)) return tag;
   const { language, script, region } = new Intl.Locale(tag).maximize();
   return nearest([language, script, region].join("-"), available);
 }
 
-/**
- * ICU gives every currency the format that the locale has for its region's own.
- * @type {(tag: string) => string}
- */
+// ICU gives every currency the format that the locale has for its region's own.
+/** @type {(tag: string) => string} */
 function leadingCurrency(tag) {
   /** @type {Json[]} */
   const history = supplemental("currencyData").region[new Intl.Locale(tag).region ?? ""] ?? [];
@@ -68,10 +62,8 @@ function leadingCurrency(tag) {
   return own?.pattern || own?.decimal ? code : "";
 }
 
-/**
- * The form of a range by the forms of its ends, unless it is `other`.
- * @type {(tag: string) => Fields}
- */
+// The form of a range by the forms of its ends, unless it is `other`.
+/** @type {(tag: string) => Fields} */
 function pluralRanges(tag) {
   const ranges = Object.entries(supplemental("plurals", "pluralRanges")[tag.split("-")[0]] ?? {});
   const unusual = ranges.filter(([, form]) => form !== "other");
@@ -109,10 +101,8 @@ function locales() {
   return rows;
 }
 
-/**
- * `3=0K`, and `3.one=…` where a plural form differs. A power is left out if it only adds a digit.
- * @type {(patterns?: Record<string, string>) => string}
- */
+// `3=0K`, and `3.one=…` where a plural form differs. A power is left out if it only adds a digit.
+/** @type {(patterns?: Record<string, string>) => string} */
 function compactPatterns(patterns) {
   /** @type {Record<string, string>[]} */
   const powers = [];
@@ -134,10 +124,8 @@ function compactPatterns(patterns) {
   return entries.join("|");
 }
 
-/**
- * How an amount of one plural form joins a currency's name, unless as those of the form `other` do.
- * @type {(formats: Json, form: string) => string | undefined}
- */
+// How an amount of one plural form joins a currency's name, unless as those of the form `other` do.
+/** @type {(formats: Json, form: string) => string | undefined} */
 function namedPattern(formats, form) {
   const [own, usual] = [form, "other"].map((it) => formats[`unitPattern-count-${it}`]);
   return form === "other" || own !== usual ? own : undefined;
@@ -146,10 +134,8 @@ function namedPattern(formats, form) {
 /** @type {(locale: string) => string} */
 const parentOf = (locale) => (locale === "und" ? "" : nearest(parents[locale] ?? truncated(locale), covered));
 
-/**
- * ICU completes a currency's own format from the locale that defines it, and inherits it whole.
- * @type {(locale: string, code: string) => Fields}
- */
+// ICU completes a currency's own format from the locale that defines it, and inherits it whole.
+/** @type {(locale: string, code: string) => Fields} */
 function currencyFormat(locale, code) {
   const ownIn = (/** @type {string} */ locale) => {
     const { pattern, decimal, group } = main("numbers", locale, "currencies").numbers.currencies[code] ?? {};
@@ -161,10 +147,8 @@ function currencyFormat(locale, code) {
   return { pattern: all["currencyFormats-numberSystem-latn"].standard, decimal, group, ...JSON.parse(ownIn(locale)) };
 }
 
-/**
- * Most numbering systems take the symbols of Latin digits. Of the others, the JSON has only `listed`.
- * @type {(locale: string, listed: string[]) => string[]}
- */
+// Most numbering systems take the symbols of Latin digits. Of the others, the JSON has only `listed`.
+/** @type {(locale: string, listed: string[]) => string[]} */
 function systemsWithOwnSymbols(locale, listed) {
   /** @type {Intl.NumberFormatOptions} */
   const euro = { style: "currency", currency: "EUR" };
@@ -236,10 +220,8 @@ const metazoneMembers = {};
   if (!_to) metazoneMembers[_mzone] = new Set(metazoneMembers[_mzone]).add(id);
 })(supplemental("metaZones").metazoneInfo.timezone, []);
 
-/**
- * Whether a zone's clocks were changed for the summer of one of these years.
- * @type {(id: string, first: number, last: number) => boolean}
- */
+// Whether a zone's clocks were changed for the summer of one of these years.
+/** @type {(id: string, first: number, last: number) => boolean} */
 function hasSummer(id, first, last) {
   const timeZone = Object.fromEntries(zoneIds)[id]._alias.split(" ")[0];
   const format = new Intl.DateTimeFormat("en", { timeZone, timeZoneName: "longOffset", era: "narrow" });
@@ -252,10 +234,8 @@ const withoutSummer = Object.entries(metazoneMembers).filter(
   ([, zones]) => [...zones].some((id) => hasSummer(id, 1970, 2015)) && ![...zones].some((id) => hasSummer(id, 2016, 2030)),
 );
 
-/**
- * The zones that may be named after their place, as "Peru Standard Time" is. ICU4X drops such names.
- * @type {(zoneNames: Json, season: string) => string}
- */
+// The zones that may be named after their place, as "Peru Standard Time" is. ICU4X drops such names.
+/** @type {(zoneNames: Json, season: string) => string} */
 function namedAfterPlace(zoneNames, season) {
   const [before, after] = zoneNames[`regionFormat-type-${season}`].split("{0}");
   const fits = (/** @type {string | undefined} */ name) => name?.startsWith(before) && name.endsWith(after);
@@ -264,10 +244,8 @@ function namedAfterPlace(zoneNames, season) {
   return [...new Set(named.flatMap(([, zones]) => [...zones]))].join(" ");
 }
 
-/**
- * What joins a date to a time. ICU inherits this otherwise than CLDR's JSON does.
- * @type {(locale: string, dateStyle: any) => string}
- */
+// What joins a date to a time. ICU inherits this otherwise than CLDR's JSON does.
+/** @type {(locale: string, dateStyle: any) => string} */
 function glue(locale, dateStyle) {
   const text = (/** @type {Intl.DateTimeFormatOptions} */ options) => {
     const format = new Intl.DateTimeFormat(locale, { ...options, calendar: "gregory" });
@@ -279,10 +257,8 @@ function glue(locale, dateStyle) {
   return joined.replaceAll("'", "''").replace(/[a-z][^{]*/gi, "'$&'");
 }
 
-/**
- * `6=in the morning|12=in the afternoon|…`, by the hour at which each period starts.
- * @type {(locale: string, names: Fields) => string}
- */
+// `6=in the morning|12=in the afternoon|…`, by the hour at which each period starts.
+/** @type {(locale: string, names: Fields) => string} */
 function dayPeriods(locale, names) {
   const ruleSets = supplemental("dayPeriodRuleSet", "dayPeriods");
   const rules = ruleSets[nearest(locale, Object.keys(ruleSets))];
@@ -293,10 +269,8 @@ function dayPeriods(locale, names) {
   return starts.map((it) => it.join("=")).join("|");
 }
 
-/**
- * The names of the summer times that no zone has kept, which ICU4X drops.
- * @type {(locale: string) => Fields}
- */
+// The names of the summer times that no zone has kept, which ICU4X drops.
+/** @type {(locale: string) => Fields} */
 function summers(locale) {
   const { metazone } = main("dates", locale, "timeZoneNames").dates.timeZoneNames;
   return Object.fromEntries(withoutSummer.map(([name]) => [name, metazone?.[name]?.long?.daylight]));
@@ -334,10 +308,8 @@ function dates(locale) {
   return fields;
 }
 
-/**
- * A row for each locale, with what it does not inherit.
- * @type {(fieldsOf: (locale: string) => Fields) => Row[]}
- */
+// A row for each locale, with what it does not inherit.
+/** @type {(fieldsOf: (locale: string) => Fields) => Row[]} */
 function inherited(fieldsOf) {
   const all = Object.fromEntries(covered.map((locale) => [locale, fieldsOf(locale)]));
   return covered.map((locale) => {

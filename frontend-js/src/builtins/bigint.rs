@@ -3,7 +3,6 @@
 use super::intl;
 use super::number::to_radix;
 use super::support::{incompatible, to_index, unwrapped};
-use crate::objects::bignum;
 use crate::prelude::*;
 use num_traits::{FromPrimitive, Signed};
 

@@ -2,7 +2,6 @@
 
 use super::support::{object_argument, this_object};
 use crate::objects::errors::error_to_string;
-use crate::objects::stack;
 use crate::prelude::*;
 
 pub(crate) static ERROR: Intrinsic = Intrinsic::class("Error", 1, &ERROR_PROTOTYPE, |cx, args| {

@@ -4,7 +4,6 @@ use super::support::{callee_name, incompatible};
 use crate::lower::eval::function_constructor;
 use crate::objects::code::source_text;
 use crate::objects::function::ordinary_has_instance;
-use crate::objects::stack;
 use crate::prelude::*;
 
 pub(crate) static FUNCTION: Intrinsic =

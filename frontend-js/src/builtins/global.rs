@@ -1,6 +1,5 @@
 //! The global functions that parse numbers and escape text.
 
-use crate::objects::bignum;
 use crate::objects::convert::is_space;
 use crate::objects::text::{code_points, hexadecimal};
 use crate::prelude::*;

@@ -2,6 +2,7 @@
 
 use super::support::{for_each_entry, object_argument, unwrapped};
 use super::{date, regexp};
+use crate::objects::function::inherits_from;
 use crate::objects::proxy::is_array;
 use crate::prelude::*;
 
@@ -300,16 +301,8 @@ fn set_proto(cx: Cx, args: &Args) -> Res {
 }
 
 fn is_prototype_of(cx: Cx, args: &Args) -> Res {
-    let Some(mut object) = args.at(0).as_object() else { return Ok(Value::FALSE) };
-    let this = args.this.to_object(cx)?;
-    while let Some(parent) = object.get_prototype_of(cx)? {
-        if parent == this {
-            return Ok(Value::TRUE);
-        }
-        cx.safepoint()?;
-        object = parent;
-    }
-    Ok(Value::FALSE)
+    let Some(object) = args.at(0).as_object() else { return Ok(Value::FALSE) };
+    Ok(inherits_from(cx, object, args.this.to_object(cx)?.into())?.into())
 }
 
 fn prevent_extensions(cx: Cx, object: Obj) -> Res<()> {

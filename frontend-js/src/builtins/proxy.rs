@@ -66,11 +66,8 @@ impl Trap {
     fn require_hideable(&self, cx: Cx, own: Option<Own>) -> Res<()> {
         let Some(own) = own else { return Ok(()) };
         self.require(cx, own.configurable(), "hid a non-configurable property of the target")?;
-        self.require(
-            cx,
-            self.target.is_extensible(cx)?,
-            "hid a property of a non-extensible target",
-        )
+        let is_extensible = self.target.is_extensible(cx)?;
+        self.require(cx, is_extensible, "hid a property of a non-extensible target")
     }
 
     /// Checks that the trap may say that the target has a property like this.
@@ -116,11 +113,8 @@ impl Exotic for ProxyMethods {
     fn get_prototype(&self, cx: Cx, proxy: Obj) -> Res<Option<Obj>> {
         let trap = Trap::find(cx, proxy, "getPrototypeOf")?;
         let Some(answer) = trap.call(cx, &[])? else { return trap.target.get_prototype_of(cx) };
-        trap.require(
-            cx,
-            answer.is_object() || answer.is_null(),
-            "returned neither object nor null",
-        )?;
+        let is_valid = answer.is_object() || answer.is_null();
+        trap.require(cx, is_valid, "returned neither object nor null")?;
         trap.require_prototype(cx, answer.as_object()).map(|()| answer.as_object())
     }
 
@@ -215,11 +209,8 @@ impl Exotic for ProxyMethods {
         let Some(answer) = trap.call(cx, &[])? else { return trap.target.keys(cx) };
         let mut keys = Keys::new(cx);
         for &key in argument_list(cx, answer)?.iter() {
-            trap.require(
-                cx,
-                key.is::<Str>() || key.is::<Symbol>(),
-                "gave an invalid property name",
-            )?;
+            let is_valid = key.is::<Str>() || key.is::<Symbol>();
+            trap.require(cx, is_valid, "gave an invalid property name")?;
             keys.push(key.to_key(cx)?);
         }
         let listed: FxHashSet<Key> = keys.iter().collect();

@@ -2,7 +2,7 @@
 
 use super::references::{Reference, Selector};
 use super::routines::{names as dynamic, spread};
-use super::{Lower, built, eval};
+use super::{Expr, Lower, built, eval};
 use crate::objects::function::is_original;
 use crate::objects::unit::Goal;
 use crate::ops::call::{Call, ToObject};
@@ -63,7 +63,7 @@ impl Lower<'_> {
     }
 
     /// With `at_once`, nothing looks at the function before it is called.
-    fn evaluate_callee(&mut self, it: &'static Expression<'static>, at_once: bool) -> Callee {
+    fn evaluate_callee(&mut self, it: Expr, at_once: bool) -> Callee {
         let mut callee = Callee {
             function: self.undefined(),
             this: self.undefined(),
@@ -288,12 +288,7 @@ impl Lower<'_> {
     }
 
     /// `callee(...iterable)`.
-    fn spread_call(
-        &mut self,
-        callee: &Callee,
-        text: &str,
-        iterable: &'static Expression<'static>,
-    ) -> Val {
+    fn spread_call(&mut self, callee: &Callee, text: &str, iterable: Expr) -> Val {
         let iterable = self.expression(iterable);
         let is_plain = self.site(IsPlainArray, &[iterable]);
         let is_array = self.is(is_plain, Value::TRUE);
@@ -348,12 +343,7 @@ impl Lower<'_> {
     }
 
     /// `function.apply(receiver, arguments)`, with no object for the arguments if `apply` is the original.
-    fn forwarding_call(
-        &mut self,
-        apply: &Callee,
-        text: &str,
-        receiver: &'static Expression<'static>,
-    ) -> Val {
+    fn forwarding_call(&mut self, apply: &Callee, text: &str, receiver: Expr) -> Val {
         let callee = Callee {
             function: apply.this,
             this: self.expression(receiver),

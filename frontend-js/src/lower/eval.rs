@@ -1,6 +1,6 @@
 //! Running source text: scripts, `eval` and the `Function` constructors.
 
-use crate::objects::code::{CodeHandle, Flavour};
+use crate::objects::code::CodeHandle;
 use crate::objects::unit::{Goal, Unit};
 use crate::prelude::*;
 use crate::syntax::StandIns;

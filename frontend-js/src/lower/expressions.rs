@@ -2,7 +2,7 @@
 
 use super::patterns::Target;
 use super::references::Reference;
-use super::{Lower, Naming, built};
+use super::{Expr, Lower, Naming, built};
 use crate::objects::code::Node;
 use crate::ops::arithmetic::{self, Arithmetic, Unary};
 use crate::ops::compare::{self, Compare, Truth};
@@ -14,8 +14,6 @@ use crate::syntax::scope::{self, ScopeKind};
 use oxc_ast::ast::{self, BinaryOperator as Binary, Expression, LogicalOperator, UnaryOperator};
 use oxc_span::GetSpan;
 use perigord_engine::Label;
-
-type Expr = &'static Expression<'static>;
 
 /// Whether the value of an expression is always true or false.
 fn is_boolean(it: &Expression) -> bool {

@@ -2,10 +2,10 @@
 
 use super::patterns::{Element, Target};
 use super::routines::{members, names as dynamic};
-use super::{Lower, Naming, built};
+use super::{Lower, Naming, Stmt, built};
 use crate::objects::arguments::{mapped, unmapped};
 use crate::objects::callers::{self, is_recording};
-use crate::objects::code::{Flavour, Node, Purpose};
+use crate::objects::code::{Node, Purpose};
 use crate::objects::hooks::Routine;
 use crate::objects::resumable;
 use crate::objects::unit::Goal;
@@ -399,9 +399,7 @@ impl Lower<'_> {
     }
 }
 
-fn declared_function(
-    statement: &'static ast::Statement<'static>,
-) -> Option<&'static ast::Function<'static>> {
+fn declared_function(statement: Stmt) -> Option<&'static ast::Function<'static>> {
     match statement {
         ast::Statement::FunctionDeclaration(function) => Some(function),
         ast::Statement::LabeledStatement(labelled) => declared_function(&labelled.body),

@@ -3,7 +3,7 @@
 use super::control::Control;
 use super::patterns::Target;
 use super::routines::iteration;
-use super::{Lower, built};
+use super::{Expr, Lower, Stmt, built};
 use crate::objects::foreign::array_advice;
 use crate::ops::compare::is_object_type;
 use crate::ops::element::ReadElement;
@@ -11,7 +11,7 @@ use crate::ops::read::IsPlainArray;
 use crate::ops::{Effects, Machine, Memory, Objects, Reg, Val};
 use crate::prelude::*;
 use crate::syntax::scope::ScopeKind;
-use oxc_ast::ast::{self, Expression, ForStatementLeft, Statement};
+use oxc_ast::ast::{self, ForStatementLeft};
 use oxc_span::GetSpan;
 use perigord_engine::interop::Use;
 use perigord_engine::{Label, Local};
@@ -188,7 +188,7 @@ impl Lower<'_> {
     }
 
     /// The expression that a loop goes over, which sees the loop's own names uninitialised.
-    fn subject(&mut self, start: u32, right: &'static Expression<'static>) -> Val {
+    fn subject(&mut self, start: u32, right: Expr) -> Val {
         let value =
             self.in_scope(start, ScopeKind::Block, |this| this.temporary(right, Use::Change));
         self.at(right.span());
@@ -200,7 +200,7 @@ impl Lower<'_> {
         start: u32,
         left: &'static ForStatementLeft<'static>,
         item: Val,
-        body: &'static Statement<'static>,
+        body: Stmt,
     ) {
         self.in_scope(start, ScopeKind::Block, |this| {
             let target = match left {

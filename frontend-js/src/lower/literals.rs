@@ -1,8 +1,7 @@
 //! Arrays, objects, templates and other literals.
 
 use super::routines::{members, spread};
-use super::{Lower, Naming};
-use crate::objects::bignum;
+use super::{Expr, Lower, Naming};
 use crate::objects::code::Node;
 use crate::objects::convert::number_to_string;
 use crate::objects::object::DEFAULT_SLOTS;
@@ -144,10 +143,7 @@ impl Lower<'_> {
     }
 
     /// An array of these elements, each a hole or an expression and whether it is spread.
-    pub fn build_array(
-        &mut self,
-        elements: impl Iterator<Item = Option<(&'static Expression<'static>, bool)>>,
-    ) -> Val {
+    pub fn build_array(&mut self, elements: impl Iterator<Item = Option<(Expr, bool)>>) -> Val {
         let (mut array, mut pending) = (None, Vec::new());
         for element in elements {
             if pending.len() == MAX_INLINE || matches!(element, Some((_, true))) {

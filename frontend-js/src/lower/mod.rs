@@ -26,6 +26,9 @@ use control::Control;
 use oxc_span::Span;
 use perigord_engine::{Builder, FaultKind, Label, Local};
 
+type Expr = &'static oxc_ast::ast::Expression<'static>;
+type Stmt = &'static oxc_ast::ast::Statement<'static>;
+
 /// What a function takes its name from, if it has none of its own.
 #[derive(Clone, Copy)]
 enum Naming {

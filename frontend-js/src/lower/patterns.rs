@@ -2,13 +2,12 @@
 
 use super::references::Reference;
 use super::routines::members;
-use super::{Lower, Naming};
+use super::{Expr, Lower, Naming};
 use crate::ops::Val;
 use crate::ops::element::ReadElement;
 use crate::prelude::*;
 use oxc_ast::ast::{
     self, AssignmentTarget, AssignmentTargetMaybeDefault, AssignmentTargetProperty, BindingPattern,
-    Expression,
 };
 
 #[derive(Clone, Copy)]
@@ -22,7 +21,7 @@ pub(super) enum Target {
 #[derive(Clone, Copy)]
 pub(super) struct Element {
     pub target: Target,
-    pub default: Option<&'static Expression<'static>>,
+    pub default: Option<Expr>,
 }
 
 enum PatternKey {

@@ -1,8 +1,8 @@
 //! Places that can be read, assigned, called on and deleted.
 
-use super::Lower;
 use super::routines::{members, names as dynamic};
 use super::scopes::Named;
+use super::{Expr, Lower};
 use crate::objects::callers;
 use crate::ops::element::{ReadElement, SettleKey, ToKey, WriteElement};
 use crate::ops::foreign_cases::ReadTemporaryElement;
@@ -83,7 +83,7 @@ impl Lower<'_> {
     }
 
     /// An expression whose value is not put in a variable.
-    pub fn temporary(&mut self, it: &'static Expression<'static>, purpose: Use) -> Val {
+    pub fn temporary(&mut self, it: Expr, purpose: Use) -> Val {
         let member = it.without_parentheses().as_member_expression();
         let Some(member) = member.filter(|it| !self.is_bare_arguments(it.object())) else {
             return self.expression(it);
@@ -183,7 +183,7 @@ impl Lower<'_> {
         };
     }
 
-    pub fn delete(&mut self, it: &'static Expression<'static>) -> Val {
+    pub fn delete(&mut self, it: Expr) -> Val {
         match it.without_parentheses() {
             Expression::Identifier(id) => {
                 let named = self.name(id.name.as_str(), id.span);

@@ -2,8 +2,7 @@
 
 use super::patterns::{Element, Target};
 use super::routines::names as dynamic;
-use super::{Lower, built};
-use crate::objects::code::Flavour;
+use super::{Expr, Lower, Stmt, built};
 use crate::objects::errors::throw_here;
 use crate::ops::call::ToObject;
 use crate::ops::compare::Intern;
@@ -19,7 +18,7 @@ impl Lower<'_> {
         statements.iter().for_each(|statement| self.statement(statement));
     }
 
-    pub fn statement(&mut self, it: &'static Statement<'static>) {
+    pub fn statement(&mut self, it: Stmt) {
         self.labelled(it, &[]);
     }
 
@@ -37,7 +36,7 @@ impl Lower<'_> {
         }
     }
 
-    fn labelled(&mut self, it: &'static Statement<'static>, labels: &[&'static str]) {
+    fn labelled(&mut self, it: Stmt, labels: &[&'static str]) {
         if !self.has_stack() {
             return;
         }
@@ -190,8 +189,8 @@ impl Lower<'_> {
     fn repeat(
         &mut self,
         labels: &[&'static str],
-        test: Option<&'static Expression<'static>>,
-        body: &'static Statement<'static>,
+        test: Option<Expr>,
+        body: Stmt,
         update: impl FnOnce(&mut Self),
     ) {
         let [head, inside, next, end] = self.blocks();
@@ -253,12 +252,7 @@ impl Lower<'_> {
         });
     }
 
-    fn dispatch(
-        &mut self,
-        value: crate::ops::Val,
-        tests: &[(&'static Expression<'static>, Label)],
-        default: Label,
-    ) {
+    fn dispatch(&mut self, value: crate::ops::Val, tests: &[(Expr, Label)], default: Label) {
         let integer = |test: &Expression| {
             super::literals::number_of(test).and_then(|x| Value::number(x).as_int())
         };

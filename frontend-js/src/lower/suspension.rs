@@ -2,7 +2,6 @@
 
 use super::Lower;
 use super::routines::iteration;
-use crate::objects::code::Flavour;
 use crate::objects::hooks::Routine;
 use crate::objects::resumable::{self, Resume};
 use crate::ops::{Reg, Val};

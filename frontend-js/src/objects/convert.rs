@@ -1,7 +1,6 @@
 //! Type tests, conversions and comparisons of values.
 
 use super::exotic::string_property;
-use super::{bignum, foreign};
 use crate::prelude::*;
 use num_traits::Zero;
 use perigord_engine::interop::Traits;

@@ -1,6 +1,5 @@
 //! Making, throwing and catching errors.
 
-use super::stack;
 use crate::prelude::*;
 use perigord_engine::interop::{ExceptionInfo, FailureKind};
 use perigord_engine::{Fault, FaultKind, StackTrace};

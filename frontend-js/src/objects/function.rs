@@ -228,14 +228,18 @@ pub(crate) fn ordinary_has_instance(cx: Cx, constructor: Value, value: Value) ->
     if let Some(target) = constructor.bound_target() {
         return instance_of(cx, value, target);
     }
-    let Some(mut object) = value.as_object() else { return Ok(false) };
+    let Some(object) = value.as_object() else { return Ok(false) };
     let prototype = constructor.get(cx, &names::PROTOTYPE)?;
     if !prototype.is_object() {
+        let shown = prototype.describe(cx);
         return cx.type_error(format!(
-            "Function has non-object prototype '{}' in instanceof check",
-            prototype.describe(cx)
+            "Function has non-object prototype '{shown}' in instanceof check"
         ));
     }
+    inherits_from(cx, object, prototype)
+}
+
+pub(crate) fn inherits_from(cx: Cx, mut object: Obj, prototype: Value) -> Res<bool> {
     while let Some(parent) = object.get_prototype_of(cx)? {
         if parent.value() == prototype {
             return Ok(true);

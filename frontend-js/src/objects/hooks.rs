@@ -1,7 +1,7 @@
 //! What the lower layers need from the upper ones. The built-ins fill in a [`Library`] and the host a
 //! [`Host`]. Both are static tables, so nothing is made before a script needs it.
 
-use super::code::{Flavour, Purpose};
+use super::code::Purpose;
 use super::unit::Unit;
 use crate::prelude::*;
 use crate::syntax::scope::Variable;

@@ -102,13 +102,8 @@ impl Cx<'_> {
         static SHAPE: CacheId = CacheId::new();
         let shape = self.cached_cell(&SHAPE, || {
             // A root of its own, which cannot run out of transitions.
-            let root = Shape::root::<JsObject>(
-                self.heap(),
-                0,
-                self.library().object_prototype.get(self).into(),
-                0,
-                2,
-            );
+            let prototype = self.library().object_prototype.get(self).into();
+            let root = Shape::root::<JsObject>(self.heap(), 0, prototype, 0, 2);
             let model = JsObject::with_shape(self.heap(), root);
             model.put(self, &names::VALUE, value, Flags::ALL);
             model.put(self, &names::DONE, done, Flags::ALL);

@@ -1,6 +1,6 @@
 //! What nearly every module of this crate uses.
 
-pub(crate) use super::code::Code;
+pub(crate) use super::code::{Code, Flavour};
 pub(crate) use super::convert::{Hint, JsValue, Numeric, Type};
 pub(crate) use super::descriptor::{Descriptor, Flags, Own};
 pub(crate) use super::errors::ErrorKind;
@@ -14,6 +14,7 @@ pub(crate) use super::ordinary::Keys;
 pub(crate) use super::primitive::{BigInt, JsBigInt, Symbol};
 pub(crate) use super::realm::{CacheId, Cx, realm_state};
 pub(crate) use super::text::Text;
+pub(crate) use super::{bignum, foreign, stack};
 
 pub(crate) use perigord_engine::{
     Assumption, Buffer, Env, Gc, Heap, HeapType, RootedVec, Scratch, Shape, Shaped, Slot, Source,
@@ -23,7 +24,7 @@ pub(crate) use perigord_engine::{
 
 pub(crate) use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use std::cell::{Cell, OnceCell, RefCell};
-pub(crate) use std::{collections::VecDeque, ops::Range, rc::Rc};
+pub(crate) use std::{cmp::Ordering, collections::VecDeque, ops::Range, rc::Rc};
 
 /// A result whose error is an exception, pending on the thread.
 pub(crate) type Res<T = Value> = Result<T, Unwind>;

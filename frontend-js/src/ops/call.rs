@@ -4,7 +4,7 @@ use super::{
     Attach, Case, Effects, Machine, Memory, Objects, Op, Reg, Step, Val, cases, foreign_cases,
     traces,
 };
-use crate::objects::{foreign, function};
+use crate::objects::function;
 use crate::prelude::*;
 use perigord_engine::{Function, Region};
 use smallvec::SmallVec;

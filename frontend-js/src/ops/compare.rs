@@ -2,11 +2,9 @@
 
 use super::{Attach, Case, Effects, Machine, Memory, Objects, Op, Reg, Step, Val, as_int53, cases};
 use crate::objects::convert::string_to_bigint;
-use crate::objects::foreign;
 use crate::prelude::*;
 use num_traits::FromPrimitive;
 use perigord_engine::{Number, layout};
-use std::cmp::Ordering;
 
 pub(crate) const LESS: u8 = 0;
 pub(crate) const LESS_EQUAL: u8 = 1;

@@ -6,8 +6,8 @@ use super::memory::LENGTHS;
 use super::property::search;
 use super::{Attach, Case, Effects, Machine, Memory, Objects, Op, Step, Val, cases, foreign_cases};
 use crate::objects::code::CodeHandle;
+use crate::objects::function;
 use crate::objects::object::DEFAULT_SLOTS;
-use crate::objects::{foreign, function};
 use crate::prelude::*;
 use perigord_engine::Region;
 

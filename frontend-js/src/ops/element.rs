@@ -8,7 +8,6 @@ use super::{
     Attach, Case, Effects, Machine, Memory, Objects, Op, Reg, Step, Val, as_int53, cases,
     foreign_cases, megamorphic, traces,
 };
-use crate::objects::foreign;
 use crate::prelude::*;
 use perigord_engine::{Region, Width};
 
@@ -128,6 +127,19 @@ fn constant_key(cx: Cx, site: &Attach, key: Value) -> Option<Key> {
     }
 }
 
+/// Attaches a case for a key that is no index.
+fn specialise_named<const WRITE: bool>(cx: Cx, site: &mut Attach, operands: &[Value]) {
+    let (value, name) = (operands[0], operands[1]);
+    match constant_key(cx, site, name) {
+        Some(key) if WRITE => _ = specialise_write(cx, &mut ForKey(site, name), value, key, false),
+        Some(key) => _ = specialise_read(cx, &mut ForKey(site, name), value, key),
+        None if name.is::<Str>() && site.misses() > 1 => {
+            megamorphic::give_up::<WRITE>(cx, site, None)
+        }
+        None => {}
+    }
+}
+
 pub(crate) struct ReadElement;
 
 impl Op for ReadElement {
@@ -137,14 +149,7 @@ impl Op for ReadElement {
     fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]) {
         let (value, plain) = (operands[0], &cx.realm.plain_prototypes);
         let Some((index, wide)) = index_of(operands[1]) else {
-            match constant_key(cx, site, operands[1]) {
-                Some(key) => _ = specialise_read(cx, &mut ForKey(site, operands[1]), value, key),
-                None if operands[1].is::<Str>() && site.misses() > 1 => {
-                    megamorphic::give_up::<false>(cx, site, None)
-                }
-                None => {}
-            }
-            return;
+            return specialise_named::<false>(cx, site, operands);
         };
         match value.unpack() {
             Type::String(string) if index < string.len() && !wide => {
@@ -292,16 +297,7 @@ impl Op for WriteElement {
     fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]) {
         let (value, plain) = (operands[0], &cx.realm.plain_prototypes);
         let Some((index, wide)) = index_of(operands[1]) else {
-            match constant_key(cx, site, operands[1]) {
-                Some(key) => {
-                    _ = specialise_write(cx, &mut ForKey(site, operands[1]), value, key, false)
-                }
-                None if operands[1].is::<Str>() && site.misses() > 1 => {
-                    megamorphic::give_up::<true>(cx, site, None)
-                }
-                None => {}
-            }
-            return;
+            return specialise_named::<true>(cx, site, operands);
         };
         match value.unpack() {
             Type::Object(object) if object.kind() == Kind::TypedArray => {

@@ -3,7 +3,6 @@
 use super::element::ReadElement;
 use super::read::{Purpose, Read};
 use super::{Attach, Case, Machine, Memory, Objects, Op, Step, Val, cases};
-use crate::objects::foreign;
 use crate::prelude::*;
 use perigord_engine::Class;
 use perigord_engine::interop::{Dispatch, Message, Traits};

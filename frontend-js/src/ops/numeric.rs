@@ -1,6 +1,5 @@
 //! The full meaning of the arithmetic and bitwise operators.
 
-use crate::objects::bignum;
 use crate::objects::convert::wrap_to_int32;
 use crate::prelude::*;
 use num_traits::{Signed, ToPrimitive, Zero};

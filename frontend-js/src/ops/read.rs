@@ -7,7 +7,6 @@ use super::{
     megamorphic, traces,
 };
 use crate::objects::descriptor::Accessor;
-use crate::objects::foreign;
 use crate::objects::function::{instance_of, is_original};
 use crate::prelude::*;
 use perigord_engine::Place;

@@ -8,7 +8,6 @@ use super::{
     megamorphic, traces,
 };
 use crate::objects::convert::primitive_prototype;
-use crate::objects::foreign;
 use crate::prelude::*;
 use perigord_engine::{Place, Region};
 

@@ -75,10 +75,8 @@ impl<'a> Checker<'a> {
     }
 
     fn is_in_static_block(&self) -> bool {
-        matches!(
-            self.ancestors.iter().rfind(|node| is_boundary(node)),
-            Some(AstKind::StaticBlock(_))
-        )
+        let boundary = self.ancestors.iter().rfind(|node| is_boundary(node));
+        matches!(boundary, Some(AstKind::StaticBlock(_)))
     }
 
     fn label(&self, name: &str) -> Option<&'a LabeledStatement<'a>> {
@@ -121,15 +119,14 @@ impl<'a> Checker<'a> {
                 )?;
                 class_members(it)
             }
-            AstKind::ObjectExpression(it) => refuse_if(
-                it.properties
-                    .iter()
-                    .filter_map(|it| it.as_property())
-                    .filter(|it| sets_prototype(it))
-                    .count()
-                    > 1,
-                "Duplicate __proto__ fields are not allowed in object literals",
-            ),
+            AstKind::ObjectExpression(it) => {
+                let properties = it.properties.iter().filter_map(|it| it.as_property());
+                let count = properties.filter(|it| sets_prototype(it)).count();
+                refuse_if(
+                    count > 1,
+                    "Duplicate __proto__ fields are not allowed in object literals",
+                )
+            }
             AstKind::UnaryExpression(it) if it.operator == UnaryOperator::Delete => {
                 let operand = it.argument.without_parentheses();
                 refuse_if(

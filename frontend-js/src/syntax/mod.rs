@@ -74,8 +74,7 @@ pub(crate) fn parse(
     if let Some(error) =
         errors.find(|it| caller.is_none() || it.message != "Unexpected new.target expression")
     {
-        let span =
-            error.labels.iter().last().map(|it| Span::sized(it.offset() as u32, it.len() as u32));
+        let span = error.labels.iter().last().map(|it| Span::sized(it.offset(), it.len()));
         return Err((span.unwrap_or_default(), error.message.to_string()));
     }
     checkpoint();

@@ -4,9 +4,9 @@ use super::element::{self, decode, encode, is_big, load, store};
 use super::methods::{TYPED_ARRAY, TYPED_ARRAY_PROTOTYPE};
 use super::{ArrayBuffer, Bytes, allocate, attached_bytes, bytes_of, new_buffer};
 use crate::builtins::support::{require_new, to_index};
+use crate::objects::array;
 use crate::objects::array::MAX_DENSE;
 use crate::objects::convert::{number_to_string, string_to_number};
-use crate::objects::{array, foreign};
 use crate::prelude::*;
 
 /// Slot 0 of a typed array: its `ArrayBuffer`.

@@ -1,6 +1,5 @@
 //! The hash table behind `Map` and `Set`, which remembers the order of insertion.
 
-use crate::objects::foreign;
 use crate::prelude::*;
 use hashbrown::HashTable;
 use std::hash::BuildHasher;

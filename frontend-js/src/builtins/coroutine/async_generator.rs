@@ -4,7 +4,6 @@ use super::{Coroutine, Pause, State, coroutine_of, resume};
 use crate::builtins::promise::{
     new_promise, promise_resolve, promise_then, reject_promise, resolve_promise,
 };
-use crate::objects::code::Flavour;
 use crate::objects::resumable::Resume;
 use crate::prelude::*;
 

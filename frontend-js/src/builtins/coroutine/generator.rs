@@ -2,7 +2,6 @@
 
 use super::{Coroutine, Pause, State, resume};
 use crate::builtins::iterator::ITERATOR_PROTOTYPE;
-use crate::objects::code::Flavour;
 use crate::objects::resumable::Resume;
 use crate::prelude::*;
 

@@ -9,7 +9,7 @@ pub(crate) use from_sync::async_iterator;
 use super::function::{FUNCTION, FUNCTION_PROTOTYPE};
 use super::promise::{new_promise, promise_resolve, promise_then, reject_promise, resolve_promise};
 use crate::lower::eval::dynamic_function;
-use crate::objects::code::{CodeHandle, Flavour};
+use crate::objects::code::CodeHandle;
 use crate::objects::resumable::Resume;
 use crate::prelude::*;
 use perigord_engine::Suspended;

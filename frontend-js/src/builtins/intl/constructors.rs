@@ -38,9 +38,7 @@ pub(super) static COLLATOR: Intrinsic =
     Intrinsic::class("Collator", 0, &COLLATOR_PROTOTYPE, |cx, args| {
         construct(cx, args, &COLLATOR_PROTOTYPE, Collator::new)
     })
-    .with(&[Member::method("supportedLocalesOf", 1, |cx, args| {
-        supported(cx, args, Service::Collator)
-    })]);
+    .with(&[supported_locales_of(|cx, args| supported(cx, args, Service::Collator))]);
 
 static COLLATOR_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&COLLATOR).with(&[
     Member::method("resolvedOptions", 0, |cx, args| resolved(cx, args, Collator::resolved)),
@@ -57,9 +55,7 @@ pub(super) static NUMBER_FORMAT: Intrinsic =
     Intrinsic::class("NumberFormat", 0, &NUMBER_FORMAT_PROTOTYPE, |cx, args| {
         construct(cx, args, &NUMBER_FORMAT_PROTOTYPE, NumberFormat::new)
     })
-    .with(&[Member::method("supportedLocalesOf", 1, |cx, args| {
-        supported(cx, args, Service::Numbers)
-    })]);
+    .with(&[supported_locales_of(|cx, args| supported(cx, args, Service::Numbers))]);
 
 static NUMBER_FORMAT_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&NUMBER_FORMAT).with(&[
     Member::method("resolvedOptions", 0, |cx, args| resolved(cx, args, NumberFormat::resolved)),
@@ -84,9 +80,7 @@ pub(super) static DATE_TIME_FORMAT: Intrinsic =
             DateTimeFormat::new(locales, options, Defaults::Constructor, local_zone())
         })
     })
-    .with(&[Member::method("supportedLocalesOf", 1, |cx, args| {
-        supported(cx, args, Service::Dates)
-    })]);
+    .with(&[supported_locales_of(|cx, args| supported(cx, args, Service::Dates))]);
 
 static DATE_TIME_FORMAT_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&DATE_TIME_FORMAT).with(&[
     Member::method("resolvedOptions", 0, |cx, args| resolved(cx, args, DateTimeFormat::resolved)),
@@ -109,9 +103,7 @@ pub(super) static PLURAL_RULES: Intrinsic =
         require_new(cx, args)?;
         construct(cx, args, &PLURAL_RULES_PROTOTYPE, PluralRules::new)
     })
-    .with(&[Member::method("supportedLocalesOf", 1, |cx, args| {
-        supported(cx, args, Service::Plurals)
-    })]);
+    .with(&[supported_locales_of(|cx, args| supported(cx, args, Service::Plurals))]);
 
 static PLURAL_RULES_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&PLURAL_RULES).with(&[
     Member::method("resolvedOptions", 0, |cx, args| resolved(cx, args, PluralRules::resolved)),
@@ -145,13 +137,15 @@ fn construct<T: Any>(
     Ok(cx.data_object(prototype, instance).into())
 }
 
+const fn supported_locales_of(body: NativeFn) -> Member {
+    Member::method("supportedLocalesOf", 1, body)
+}
+
 fn supported(cx: Cx, args: &Args, service: Service) -> Res {
     let locales = locale_list(cx, args.at(0))?;
     let mut reading = Reading::new(cx, options_object(cx, args.at(1))?);
-    Ok(string_array(
-        cx,
-        reading.run(|options| intl::supported_locales(service, &locales, options))?,
-    ))
+    let tags = reading.run(|options| intl::supported_locales(service, &locales, options))?;
+    Ok(string_array(cx, tags))
 }
 
 fn service_of<T: Any>(object: Value) -> Option<Rc<T>> {

@@ -5,7 +5,6 @@ mod request;
 
 use super::time::calendar::now;
 use super::time::zone;
-use crate::objects::bignum;
 use crate::objects::convert::{is_space, string_to_bigint, string_to_number};
 use crate::objects::text::change_case;
 use crate::prelude::*;

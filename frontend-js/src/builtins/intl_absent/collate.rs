@@ -2,7 +2,6 @@
 
 use super::{check_arguments, needs_feature};
 use crate::prelude::*;
-use std::cmp::Ordering;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 

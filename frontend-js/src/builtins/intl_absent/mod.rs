@@ -8,7 +8,6 @@ pub(super) use collate::compare_strings;
 
 use super::time::calendar::split;
 use super::time::zone::{local, to_local};
-use crate::objects::bignum;
 use crate::objects::text::change_case;
 use crate::prelude::*;
 use num_bigint::BigUint;

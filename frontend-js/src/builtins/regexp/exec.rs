@@ -120,13 +120,8 @@ pub(super) fn groups(cx: Cx, program: &Program, items: Gc<Buffer>) -> Value {
 fn result(cx: Cx, program: &Program, subject: Gc<Str>, captures: &Captures) -> Obj {
     static SHAPE: CacheId = CacheId::new();
     let shape = cx.cached_cell(&SHAPE, || {
-        let root = Shape::root::<JsObject>(
-            cx.heap(),
-            Kind::Array as u32,
-            cx.library().array_prototype.get(cx).into(),
-            1,
-            4,
-        );
+        let prototype = cx.library().array_prototype.get(cx).into();
+        let root = Shape::root::<JsObject>(cx.heap(), Kind::Array as u32, prototype, 1, 4);
         let model = JsObject::with_shape(cx.heap(), root);
         ["index", "input", "groups"]
             .into_iter()

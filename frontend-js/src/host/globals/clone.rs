@@ -5,7 +5,6 @@ use crate::builtins::binary::{self, ArrayBuffer, CONSTRUCTORS, DATA_VIEW, DataVi
 use crate::builtins::collections::{MAP_PROTOTYPE, Map, SET_PROTOTYPE, Set, Table};
 use crate::builtins::date::{DATE_PROTOTYPE, Date};
 use crate::builtins::regexp::{self, RegExp};
-use crate::objects::foreign;
 use crate::prelude::*;
 
 pub(crate) fn structured_clone(cx: Cx, args: &Args) -> Res {

@@ -3,7 +3,6 @@
 use super::performance::elapsed_milliseconds;
 use super::{process, table};
 use crate::host::inspect::{Options, format, inspect_with};
-use crate::objects::stack;
 use crate::prelude::*;
 use std::collections::HashMap;
 

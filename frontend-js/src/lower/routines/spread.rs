@@ -1,6 +1,5 @@
 //! Spreading: into an array, and into the arguments of a call.
 
-use crate::objects::foreign;
 use crate::prelude::*;
 
 /// A new array, then values to add to it.

@@ -4,7 +4,6 @@ use super::PROCESS;
 use crate::host::globals::arguments::{self, unsupported, wrong_type};
 use crate::host::globals::ticks::enqueue_tick;
 use crate::host::inspect::inspect;
-use crate::objects::stack;
 use crate::prelude::*;
 
 #[derive(Clone, Copy)]

@@ -5,7 +5,6 @@ use crate::builtins::support::require_new;
 use crate::host::globals::arguments;
 use crate::host::inspect::{Compact, Options, inspect_with, is_error};
 use crate::objects::errors::Origin;
-use crate::objects::stack;
 use crate::prelude::*;
 
 pub(super) static ASSERTION_ERROR: Intrinsic =

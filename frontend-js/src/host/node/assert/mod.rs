@@ -8,7 +8,6 @@ use super::export;
 use crate::builtins::regexp::RegExp;
 use crate::host::globals::arguments::{received, wrong_type};
 use crate::host::inspect::inspect;
-use crate::objects::stack;
 use crate::prelude::*;
 use equality::{deep_equal, equal};
 use failure::{ASSERTION_ERROR, Failure};
