@@ -1,5 +1,7 @@
 //! A module: everything outside function bodies and metadata is read at once.
 
+use target_lexicon::{Architecture, Environment, OperatingSystem, Triple};
+
 use crate::attributes::AttributeTable;
 use crate::body::Body;
 use crate::constants::{self, Constant, ConstantKind};
@@ -288,9 +290,11 @@ fn read_tables(
 }
 
 fn checked_triple(triple: String) -> Result<String> {
-    let ours =
-        triple.starts_with("x86_64-") && triple.contains("-linux") && !triple.ends_with("x32");
-    if ours || triple.is_empty() {
+    let is_ours = |it: Triple| {
+        (it.architecture, it.operating_system) == (Architecture::X86_64, OperatingSystem::Linux)
+            && it.environment != Environment::Gnux32
+    };
+    if triple.parse().is_ok_and(is_ours) || triple.is_empty() {
         Ok(triple)
     } else {
         Err(Error::ForeignTarget(triple.escape_debug().to_string().into()))

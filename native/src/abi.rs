@@ -4,6 +4,7 @@
 //! [`classify`] makes one the way LLVM's x86-64 back end would.
 
 mod classify;
+pub(crate) mod registers;
 mod signature;
 
 pub use classify::{Convention, Parameter, Part, classify};

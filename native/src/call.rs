@@ -4,7 +4,7 @@
 use std::arch::naked_asm;
 
 use crate::abi::Signature;
-use crate::registers::{self, Registers, load_arguments, put_stack_arguments};
+use crate::abi::registers::{self, Registers, load_arguments, put_stack_arguments};
 use crate::unwind::{Caught, personality};
 
 /// Calls `target` with one cell of `args` for each parameter, and fills one cell of `results` for

@@ -1,10 +1,12 @@
-//! Hardware faults: a last word before the process dies of one.
+//! Hardware faults: reporting one before the process dies of it, or catching it.
 #![allow(unsafe_code)]
 
+use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
 
 use crate::memory::{Mapping, is_code};
+use crate::stack::Escape;
 
 const SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL];
 /// Enough to walk guest frames and read their debug info.
@@ -27,6 +29,18 @@ pub struct Fault {
 }
 
 impl Fault {
+    /// From a signal handler's arguments. A signal that a program sent is no fault.
+    unsafe fn of(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) -> Option<Fault> {
+        // SAFETY: the kernel passes a live `siginfo_t` and `ucontext_t`.
+        let (sent, address, registers) = unsafe {
+            let registers = (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs;
+            ((*info).si_code <= 0, (*info).si_addr() as usize, registers)
+        };
+        let [instruction, frame, stack] =
+            [libc::REG_RIP, libc::REG_RBP, libc::REG_RSP].map(|it| registers[it as usize] as usize);
+        (!sent).then_some(Fault { signal, address, instruction, frame, stack })
+    }
+
     /// What went wrong, in words.
     pub fn cause(&self) -> String {
         const NEAR: usize = 64 << 10;
@@ -131,18 +145,12 @@ impl Drop for SpareStack {
 }
 
 extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    // SAFETY: the kernel passes a live `siginfo_t` and `ucontext_t`.
-    let (sent, address, registers) = unsafe {
-        let registers = (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs;
-        ((*info).si_code <= 0, (*info).si_addr() as usize, registers)
-    };
-    let [instruction, frame, stack] =
-        [libc::REG_RIP, libc::REG_RBP, libc::REG_RSP].map(|it| registers[it as usize] as usize);
-    // A signal that a program sent is no fault.
-    if let Some(reporter) = REPORTER.get().filter(|_| !sent) {
-        let (instruction, frame) =
-            compiled_caller(instruction, address).unwrap_or((instruction, frame));
-        reporter(&Fault { signal, address, instruction, frame, stack });
+    // SAFETY: these are a handler's arguments.
+    if let Some((reporter, fault)) = REPORTER.get().zip(unsafe { Fault::of(signal, info, context) })
+    {
+        let (instruction, frame) = compiled_caller(fault.instruction, fault.address)
+            .unwrap_or((fault.instruction, fault.frame));
+        reporter(&Fault { instruction, frame, ..fault });
     }
     // SAFETY: the default action is back, and takes effect when this handler returns.
     unsafe { libc::raise(signal) };
@@ -161,6 +169,60 @@ fn compiled_caller(instruction: usize, address: usize) -> Option<(usize, usize)>
         });
     }
     found
+}
+
+type Catcher = (Escape, Cell<Option<Fault>>);
+
+thread_local!(static CATCHER: Cell<*const Catcher> = const { Cell::new(std::ptr::null()) });
+/// What each of the signals did before faults were caught.
+static EARLIER: OnceLock<[libc::sigaction; 4]> = OnceLock::new();
+
+/// Runs `body`, whose escape is taken if this thread faults. Every other fault goes to the action
+/// that the signal had before the first call.
+///
+/// # Safety
+/// `body` does nothing but run under the escape, in frames that need not be finished.
+pub unsafe fn catching<R>(body: impl FnOnce(&Escape) -> Option<R>) -> Result<R, Fault> {
+    // SAFETY: zeroes are a valid `sigaction`, and `catch` has the type that `SA_SIGINFO` asks for.
+    let install = |signal| unsafe {
+        let [mut action, mut earlier]: [libc::sigaction; 2] = std::mem::zeroed();
+        action.sa_sigaction = catch as *const () as usize;
+        action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_NODEFER;
+        libc::sigaction(signal, &action, &mut earlier);
+        earlier
+    };
+    EARLIER.get_or_init(|| SIGNALS.map(install));
+    let catcher = Catcher::default();
+    let outer = CATCHER.replace(&catcher);
+    let result = body(&catcher.0);
+    CATCHER.set(outer);
+    result.ok_or_else(|| catcher.1.get().expect("only a fault takes the escape"))
+}
+
+extern "C" fn catch(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    // SAFETY: these are a handler's arguments, a catcher is set only while its body runs, and an
+    // earlier handler has the type that its flags say.
+    unsafe {
+        let fault = Fault::of(signal, info, context);
+        if let Some((escape, caught)) = CATCHER.get().as_ref().filter(|_| fault.is_some()) {
+            caught.set(fault);
+            escape.take();
+        }
+        let index = SIGNALS.iter().position(|&it| it == signal);
+        let Some((all, index)) = EARLIER.get().zip(index) else { return };
+        let earlier = &all[index];
+        if earlier.sa_sigaction > libc::SIG_IGN && earlier.sa_flags & libc::SA_RESETHAND == 0 {
+            type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
+            return std::mem::transmute::<usize, Handler>(earlier.sa_sigaction)(
+                signal, info, context,
+            );
+        }
+        // A fault happens again on return.
+        libc::sigaction(signal, earlier, std::ptr::null_mut());
+        if fault.is_none() {
+            libc::raise(signal);
+        }
+    }
 }
 
 /// Lets a closed pipe end the process, as it ends any program but one written in Rust.

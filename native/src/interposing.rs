@@ -96,3 +96,20 @@ unsafe fn rebind_in(library: &libc::dl_phdr_info, replacement: Replacement) -> b
     }
     true
 }
+
+/// How many libraries the process has loaded so far, those since unloaded included.
+pub fn loads() -> u64 {
+    unsafe extern "C" fn first(
+        library: *mut libc::dl_phdr_info,
+        _: usize,
+        count: *mut c_void,
+    ) -> c_int {
+        // SAFETY: the dynamic linker describes a library, and passes what it was given.
+        unsafe { *count.cast() = (*library).dlpi_adds };
+        1
+    }
+    let mut count = 0_u64;
+    // SAFETY: `first` is given the count that it expects.
+    unsafe { libc::dl_iterate_phdr(Some(first), (&raw mut count).cast()) };
+    count
+}

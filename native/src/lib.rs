@@ -3,6 +3,9 @@
 //! This crate knows nothing of trees or guests. Values cross it as 64-bit cells, laid out by an
 //! [`abi::Signature`]: [`call()`] goes out to native code, and a [`stub`] lets native code come in.
 //! Neither touches `errno`.
+//!
+//! From the bottom: [`abi`] and [`memory`]; [`stack`]; calls, stubs, unwinding and [`compiled`]
+//! code; and then signals, descriptors and the C library's streams.
 
 #[cfg(not(all(target_arch = "x86_64", target_os = "linux")))]
 compile_error!("Perigord runs on x86-64 Linux only");
@@ -15,12 +18,12 @@ pub mod fault;
 pub mod floats;
 mod helper;
 pub mod interposing;
-pub mod knock;
+pub mod interrupt;
 pub mod leaf;
 mod leap;
 pub mod memory;
 pub mod pipe;
-mod registers;
+pub mod region;
 pub mod sampling;
 pub mod search;
 pub mod stack;

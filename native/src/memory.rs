@@ -1,16 +1,14 @@
-//! Memory from the system: plain mappings, blocks of machine code, and module regions.
+//! Memory from the system: plain mappings and blocks of machine code.
 //!
 //! Executable pages are private and stay writable. So code can be added to a page while other
 //! threads run in it, and a forked child gets a copy of its own.
 
 mod code;
 mod mapping;
-mod region;
 
 pub(crate) use code::is_code;
 pub use code::{CodeBlock, executable_bytes, hold_pool_across_forks};
 pub use mapping::Mapping;
-pub use region::Region;
 
 /// The size of a page.
 pub const PAGE: usize = 4096;

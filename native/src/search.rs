@@ -9,8 +9,9 @@ use std::cell::Cell;
 use std::ffi::c_int;
 use std::sync::OnceLock;
 
-use crate::registers::{R12, R13, R14};
-use crate::stub::{self, Caller};
+use crate::abi::registers::{R12, R13, R14};
+use crate::stack::callers::{self, Caller};
+use crate::stub;
 use crate::unwind::SEARCH_PHASE;
 
 const CLEAN_UP_FAILED: c_int = 2;
@@ -44,7 +45,7 @@ pub(crate) fn goes_on(exception: usize) -> bool {
 pub unsafe fn native_caller_catches(exception: usize) -> bool {
     IS_PROBING.set(true);
     // SAFETY: the caller's promise, and each frame is that of a stub that has not returned.
-    let found = stub::callers().any(|it| unsafe { probe(exception, it) } == CLEAN_UP_FAILED);
+    let found = callers::callers().any(|it| unsafe { probe(exception, it) } == CLEAN_UP_FAILED);
     IS_PROBING.set(false);
     found
 }

@@ -1,6 +1,7 @@
 //! The machine stack: its bounds, running on a fresh one, and scanning it.
 #![allow(unsafe_code)]
 
+pub(crate) mod callers;
 mod fiber;
 
 use std::arch::{asm, naked_asm};
@@ -11,7 +12,6 @@ use std::panic::{self, AssertUnwindSafe};
 
 pub use self::fiber::Fiber;
 use crate::memory::Mapping;
-use crate::stub;
 
 /// The inaccessible bytes beneath a fresh stack.
 const GUARD: usize = 64 << 10;
@@ -187,10 +187,10 @@ impl Escape {
     pub fn run<R>(&self, f: impl FnOnce() -> R) -> Option<R> {
         let (mut f, mut outcome) = (Some(f), None);
         let mut run: &mut dyn FnMut() = &mut || outcome = f.take().map(|f| f());
-        let stubs = stub::INNERMOST.get();
+        let stubs = callers::INNERMOST.get();
         // SAFETY: this is an ordinary call, which notes where to come back to.
         unsafe { escapable(&mut run, self.0.as_ptr()) };
-        stub::INNERMOST.set(stubs);
+        callers::INNERMOST.set(stubs);
         outcome
     }
 

@@ -5,13 +5,13 @@
 #![allow(unsafe_code)]
 
 use std::arch::naked_asm;
-use std::cell::Cell;
 use std::mem::{MaybeUninit, offset_of};
 use std::sync::atomic::AtomicBool;
 
 use crate::Landing;
+use crate::abi::registers::{self, MAX_RESULTS, Registers, load_arguments, put_stack_arguments};
 use crate::abi::{Gpr, Location, Signature};
-use crate::registers::{self, MAX_RESULTS, Registers, load_arguments, put_stack_arguments};
+use crate::stack::callers::{Caller, INNERMOST, callers};
 use crate::unwind::{_Unwind_Resume_or_Rethrow, unhandled};
 
 /// The first eight bytes of every stub, as one load reads them: a `nop` that no compiler emits.
@@ -138,25 +138,6 @@ pub(crate) const CALLER: usize = size_of::<Registers>();
 pub(crate) const FRAME: usize = CALLER + size_of::<Caller>() + GROWTH + 8;
 /// Handlers of more parameters than this get them on the heap.
 const INLINE_ARGS: usize = 32;
-
-/// What it takes, besides the [`Registers`], to unwind from a stub into its caller.
-#[repr(C)]
-pub(crate) struct Caller {
-    /// rbx, rbp and r15.
-    preserved: [usize; 3],
-    outer: *const Caller,
-}
-
-thread_local! {
-    /// That of the innermost stub that is running on the current stack.
-    pub(crate) static INNERMOST: Cell<*const Caller> = const { Cell::new(std::ptr::null()) };
-}
-
-pub(crate) fn callers() -> impl Iterator<Item = *const Caller> {
-    let present = |caller: *const Caller| (!caller.is_null()).then_some(caller);
-    // SAFETY: a caller is in the chain only while its stub runs.
-    std::iter::successors(present(INNERMOST.get()), move |&it| present(unsafe { (*it).outer }))
-}
 
 /// Tells the innermost call of a stub from the others that are under way.
 pub fn running() -> usize {

@@ -10,7 +10,8 @@ use std::sync::LazyLock;
 use perigord_native::abi::Kind::{F32, F64, I32, I64};
 use perigord_native::abi::{Convention, Parameter, Part, Signature, classify};
 use perigord_native::compiled::{self, Anchor, Pair};
-use perigord_native::memory::{CodeBlock, Mapping, Region};
+use perigord_native::memory::{CodeBlock, Mapping};
+use perigord_native::region::Region;
 use perigord_native::stub::{self, Leave};
 use perigord_native::{Caught, OwnException, call, stack};
 

@@ -10,22 +10,31 @@ use libtest_mimic::Trial;
 use perigord::{Context, Engine, ErrorKind};
 use perigord_native::memory::executable_bytes;
 
+use crate::llvm::project;
 use crate::support::{Outcome, eager_engine, file};
 
 const ALONE: &str = "PERIGORD_TEST_IS_ALONE";
 
 pub fn trials() -> Vec<Trial> {
-    let tests: [(_, fn()); 10] = [
-        ("a_library_cannot_end_the_process", a_library_cannot_end_the_process),
-        ("a_program_cannot_end_the_process", a_program_cannot_end_the_process),
-        ("destructors_run_when_the_context_ends", destructors_run_when_the_context_ends),
-        ("what_native_code_holds_stays", what_native_code_holds_stays),
-        ("a_private_allocator_is_refused", a_private_allocator_is_refused),
-        ("c_stays_level", c_stays_level),
-        ("cxx_stays_level", cxx_stays_level),
-        ("rust_stays_level", rust_stays_level),
-        ("swift_stays_level", swift_stays_level),
-        ("background_compilations_are_waited_for", background_compilations_are_waited_for),
+    macro_rules! named {
+        ($($test:ident,)*) => { [$((stringify!($test), $test as fn())),*] };
+    }
+    let tests = named![
+        a_library_cannot_end_the_process,
+        a_program_cannot_end_the_process,
+        a_native_library_cannot_end_the_process,
+        a_guests_thread_cannot_end_the_process,
+        destructors_run_when_the_context_ends,
+        what_native_code_holds_stays_until_it_lets_go,
+        too_many_that_stay_are_refused,
+        a_private_allocator_is_refused,
+        c_stays_level,
+        cxx_stays_level,
+        rust_stays_level,
+        swift_stays_level,
+        held_bitcode_stays_level,
+        a_rust_main_stays_level,
+        background_compilations_are_waited_for,
     ];
     let trial = |(name, test): (&str, fn())| {
         let name = format!("unloading::{name}");
@@ -136,6 +145,79 @@ fn a_program_cannot_end_the_process() {
     }
 }
 
+/// The library is opened by the guest, or is needed by the file that holds it.
+fn a_native_library_cannot_end_the_process() {
+    let native = r#"#include <assert.h>
+        #include <err.h>
+        #include <stdlib.h>
+        #include <unistd.h>
+        int native(int how) {
+            if (how == 1) exit(1);
+            if (how == 2) _exit(2);
+            if (how == 4) errx(4, "%s %d", "gave up", how);
+            if (how == 9) abort();
+            assert(how < 10);
+            return 100;
+        }"#;
+    let linked = "int native(int); int leave(int how) { return native(how); }";
+    let opening = r#"#include <dlfcn.h>
+        int leave(int how) { return ((int (*)(int))dlsym(dlopen(PATH, RTLD_NOW), "native"))(how); }"#;
+    let folder = project(
+        "native-exits",
+        &[("native.c", native), ("linked.c", linked)],
+        &[
+            "clang-19 -shared -fPIC native.c -o libopened.so",
+            "clang-19 -shared -fPIC native.c -Wl,-z,now -o libneeded.so",
+            "clang-19 -g -shared -fPIC -fembed-bitcode linked.c -L. -lneeded -Wl,-rpath,$ORIGIN -o linked.so",
+        ],
+    );
+    let opening = opening.replace("PATH", &format!("{:?}", folder.join("libopened.so")));
+    for source in [folder.join("linked.so"), file("opening.c", opening)] {
+        let context = context(&eager_engine());
+        let library = context.eval_file(source).unwrap();
+        for how in [1, 2, 4, 9, 10] {
+            check_ending(how, library.invoke("leave", (how,)).and_then(|it| it.to()));
+            assert_eq!(library.invoke("leave", (0,)).unwrap().to::<i32>().unwrap(), 100);
+        }
+    }
+}
+
+fn a_guests_thread_cannot_end_the_process() {
+    let source = r#"#include <pthread.h>
+        #include <string.h>
+        #include <thread>
+        static volatile int zero, *volatile nowhere;
+        static int deep(int n) { return n < 0 ? 0 : deep(n + 1) + zero; }
+        static void *fail(void *how) {
+            switch ((long)how) {
+                case 1: zero = 7 / zero; break;
+                case 2: zero = *nowhere; break;
+                case 3: __builtin_trap();
+                case 4: zero = deep(0); break;
+                case 5: throw 5;
+                case 6: zero = strlen((char *)nowhere + 0x7654321);
+            }
+            return 0;
+        }
+        extern "C" int in_thread(long how, int is_cxx) {
+            pthread_t thread;
+            if (is_cxx) std::thread(fail, (void *)how).join();
+            else pthread_create(&thread, 0, fail, (void *)how), pthread_join(thread, 0);
+            return 100;
+        }"#;
+    let context = context(&eager_engine());
+    let library = context.eval_file(file("thread_faults.cpp", source)).unwrap();
+    for is_cxx in 0..2 {
+        for (how, words) in
+            (1..).zip(["zero", "null", "trap", "overflow", "terminate", "invalid memory"])
+        {
+            let error = library.invoke("in_thread", (how, is_cxx)).unwrap_err();
+            assert!(error.kind() == ErrorKind::Fatal && error.message().contains(words), "{error}");
+            assert_eq!(library.invoke("in_thread", (0, is_cxx)).unwrap().to::<i32>().unwrap(), 100);
+        }
+    }
+}
+
 fn destructors_run_when_the_context_ends() {
     let (source, log) = logging(
         "destructors.cpp",
@@ -169,7 +251,7 @@ fn destructors_run_when_the_context_ends() {
 }
 
 /// Each way to be held is tried from a context that has ended.
-fn what_native_code_holds_stays() {
+fn what_native_code_holds_stays_until_it_lets_go() {
     let (source, log) = logging(
         "held.c",
         r#"static char setting[] = "HELD=yes";
@@ -185,7 +267,8 @@ fn what_native_code_holds_stays() {
             return thread;
         }
         int open_pipe(void) { return pipe(ends), ends[0]; }
-        void use_all(long thread) { raise(SIGUSR2), note(getenv("HELD")), write(ends[1], "", 1), pthread_join(thread, 0); }"#,
+        void use_all(long thread) { raise(SIGUSR2), note(getenv("HELD")), write(ends[1], "", 1), pthread_join(thread, 0); }
+        void let_go(int how) { how ? unsetenv("HELD") : (long)signal(SIGUSR2, SIG_DFL); }"#,
     );
     let engine = eager_engine();
     let user = context(&engine);
@@ -202,8 +285,28 @@ fn what_native_code_holds_stays() {
             .unwrap()
     });
     library.invoke("use_all", (threads[2],)).unwrap();
+    assert_eq!(taken(&log), "signal;yes;thread;");
+    let another = file("another.c", "int one(void) { return 1; }");
+    for how in 0..3 {
+        context(&engine).eval_file(&another).unwrap();
+        assert_eq!(taken(&log), "unloaded;", "{how}");
+        library.invoke("let_go", (how,)).unwrap();
+    }
     drop(user);
-    assert_eq!(taken(&log), "signal;yes;thread;unloaded;");
+    assert_eq!(taken(&log), "unloaded;");
+}
+
+/// Another engine cannot reuse what has called `dlsym`.
+fn too_many_that_stay_are_refused() {
+    let source = "void *dlsym(void *, char *); int has(void) { return !!dlsym(0, \"puts\"); }";
+    let folder = project("too-many", &[("has.c", source)], &["clang-19 -g -c -emit-llvm has.c"]);
+    let engines = Vec::from_iter((0..=1000).map(|_| Engine::new()));
+    let load =
+        |engine| context(engine).eval_file(folder.join("has.bc"))?.invoke("has", ()).map(drop);
+    engines[..1000].iter().for_each(|engine| load(engine).unwrap());
+    let error = load(&engines[1000]).unwrap_err();
+    assert!(error.message().contains("still loaded, since it has called `dlsym`"), "{error}");
+    load(&engines[0]).unwrap();
 }
 
 fn a_private_allocator_is_refused() {
@@ -220,14 +323,20 @@ fn status(field: &str) -> usize {
     line.split_whitespace().next().unwrap().parse().unwrap()
 }
 
-/// Loads a library in each of many contexts, and compares the peaks of the two halves of them.
 fn stays_level(library: &Path, engine: impl Fn() -> Engine, script: &str, expected: i64) {
+    is_level(engine, |context| {
+        context.globals("js").unwrap().set("lib", context.eval_file(library)).unwrap();
+        assert_eq!(context.eval("js", script).unwrap().to::<i64>().unwrap(), expected);
+    });
+}
+
+/// Works in each of many contexts, and compares the peaks of the two halves of them.
+fn is_level(engine: impl Fn() -> Engine, work: impl Fn(&Context)) {
     let rounds = if env::var_os("PERIGORD_FULL_SIZE").is_some() { 5000 } else { 60 };
     let mut peaks = [[0; 3]; 2];
     for index in 0..rounds {
         let context = context(&engine());
-        context.globals("js").unwrap().set("lib", context.eval_file(library)).unwrap();
-        assert_eq!(context.eval("js", script).unwrap().to::<i64>().unwrap(), expected);
+        work(&context);
         let mappings = fs::read_to_string("/proc/self/maps").unwrap().lines().count();
         let (now, peak) =
             ([status("RssAnon:"), executable_bytes(), mappings], &mut peaks[2 * index / rounds]);
@@ -289,7 +398,7 @@ fn rust_stays_level() {
         }";
     let (engine, folder) = (
         eager_engine(),
-        crate::llvm::project(
+        project(
             "level-rust",
             &[("level.rs", source)],
             &[
@@ -303,6 +412,45 @@ fn rust_stays_level() {
         "const { see } = lib.level; see(1); see(2); see(3)",
         3,
     );
+}
+
+/// Each context leaves a library open, a signal handler installed, or a thread to end after it.
+fn held_bitcode_stays_level() {
+    let source = r#"#include <dlfcn.h>
+        #include <pthread.h>
+        #include <signal.h>
+        #include <string.h>
+        #include <unistd.h>
+        int calls = 5, table[100000];
+        static void handle(int number) { calls += 10; }
+        static void *linger(void *unused) { return usleep(3000), unused; }
+        int hold(int how) {
+            pthread_t thread;
+            memset(table, 1, sizeof table);
+            if (how == 0) calls += 10 * !!dlsym(dlopen("libz.so.1", RTLD_NOW), "crc32");
+            if (how == 1) signal(SIGUSR2, handle), raise(SIGUSR2);
+            if (how == 2) calls += 10 + pthread_create(&thread, 0, linger, 0), pthread_detach(thread);
+            return calls++;
+        }"#;
+    let (engine, source) = (eager_engine(), file("held_level.c", source));
+    for how in 0..3 {
+        let script = format!("lib.hold({how}) + lib.hold(3) + lib.hold(3)");
+        stays_level(&source, || engine.clone(), &script, 15 + 16 + 17);
+    }
+}
+
+fn a_rust_main_stays_level() {
+    let source = "static SEEN: std::sync::Mutex<[u8; 400_000]> = std::sync::Mutex::new([1; 400_000]);
+        fn main() {
+            (0..9).for_each(|_| SEEN.lock().unwrap().iter_mut().step_by(999).for_each(|it| *it += 1));
+            std::process::exit(SEEN.lock().unwrap()[0].into());
+        }";
+    let (engine, source) = (eager_engine(), file("level_main.rs", source));
+    let run = |context: &Context| {
+        let outcome = context.run_file(&source);
+        assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Exit(10));
+    };
+    is_level(|| engine.clone(), run);
 }
 
 /// Each context has its variables as new, though the module is the same.

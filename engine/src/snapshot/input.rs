@@ -24,9 +24,8 @@ pub struct StandardInput(Input);
 /// Snapshots of version 1 have only the first two.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 enum Input {
-    /// The program has had nothing from it and nothing is waiting, so any other will do.
-    #[default]
-    Untouched,
+    /// Anything but a file. Version 1 does not say what, nor whether the program had read from it.
+    Unrecorded,
     FileWithoutSum(OpenFile),
     File(OpenFile, u32),
     /// The path of a device that is no terminal, such as `/dev/null`.
@@ -36,6 +35,9 @@ enum Input {
     Terminal,
     /// A pipe or a socket that has more to come.
     Stream(Identity),
+    /// The program has had nothing from it and nothing is waiting, so any other will do.
+    #[default]
+    Untouched,
 }
 
 /// The system's boot, a device and an inode.
@@ -90,6 +92,10 @@ impl StandardInput {
         }
         let restored = match &self.0 {
             Input::Untouched => Ok(()),
+            Input::Unrecorded => {
+                warn_of_unrecorded();
+                Ok(())
+            }
             Input::FileWithoutSum(old) => return find_file(old, None),
             Input::File(old, sum) => return find_file(old, Some(*sum)),
             Input::Device(path) => {
@@ -108,6 +114,18 @@ impl StandardInput {
             }
         };
         restored.map_err(cannot_restore)
+    }
+}
+
+/// Such a snapshot has to resume, and did so in the new input. A device has nothing to misread.
+fn warn_of_unrecorded() {
+    let is_device = descriptor::examine(0).is_ok_and(|it| it.0.file_type().is_char_device());
+    if !is_device || io::stdin().is_terminal() {
+        _ = writeln!(
+            io::stderr(),
+            "warning: the snapshot is too old to say what its standard input was, so the program reads on \
+             in this one. --new-stdin says that this is meant"
+        );
     }
 }
 

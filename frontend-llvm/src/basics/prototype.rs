@@ -5,7 +5,7 @@
 use perigord_bitcode::{
     Attribute, AttributeList, CallingConvention, GlobalId, Module, TypeId, Types,
 };
-use perigord_native::abi::{self, Convention, Kind, Parameter, Part, Signature};
+use perigord_engine::raw::abi::{self, Convention, Kind, Parameter, Part, Signature};
 
 use super::shape::{self, Leaf, Scalar};
 use crate::native::swift_closures;

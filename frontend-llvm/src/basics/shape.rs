@@ -4,7 +4,7 @@
 //! Integers are kept zero-extended to their cells.
 
 use perigord_bitcode::{Type, TypeId, Types};
-use perigord_native::abi::Kind;
+use perigord_engine::raw::abi::Kind;
 
 /// The most cells that one value may take.
 pub(crate) const MAX_CELLS: u64 = 1 << 14;
@@ -153,6 +153,6 @@ pub(crate) fn cell_type(kind: Kind) -> perigord_engine::Type {
     }
 }
 
-pub(crate) fn slot_types(slots: &[perigord_native::abi::Slot]) -> Vec<perigord_engine::Type> {
+pub(crate) fn slot_types(slots: &[perigord_engine::raw::abi::Slot]) -> Vec<perigord_engine::Type> {
     slots.iter().map(|slot| cell_type(slot.kind)).collect()
 }

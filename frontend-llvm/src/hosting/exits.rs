@@ -1,15 +1,52 @@
-//! The ways to end the process, which hosted bitcode has as errors for its host.
+//! The ways to end the process, which hosted bitcode and its libraries have as errors for the host.
 
 use std::ffi::{CStr, c_char, c_int};
+use std::io;
+use std::sync::LazyLock;
 
 use perigord_engine::{Termination, Thread, Unwind};
-use perigord_native::abi::Signature;
 
-use super::{Definition, Hosted};
-use crate::native::libraries::system_symbol;
-use crate::native::stubs;
+use super::Hosted;
+use crate::image::instance::Instance;
+use crate::native::exceptions::LibraryCall;
+use crate::native::libraries::{self, system_symbol};
+use crate::native::stubs::{self, Leave};
+use crate::native::{Region, signatures};
 use crate::runtime::side_stack;
-use crate::runtime::substitutes::in_rust;
+
+/// The C library's ways out, each with how many named parameters it has.
+const EXITS: [(&str, usize); 11] = [
+    ("exit", 1),
+    ("_exit", 1),
+    ("_Exit", 1),
+    ("quick_exit", 1),
+    ("abort", 0),
+    ("__assert_fail", 4),
+    ("err", 2),
+    ("errx", 2),
+    ("verr", 3),
+    ("verrx", 3),
+    ("error", 3),
+];
+
+/// For each of those, the function itself and what libraries call in its place.
+static INTERCEPTED: LazyLock<[(usize, usize); EXITS.len()]> = LazyLock::new(|| {
+    let region =
+        Box::leak(Box::new(Region::reserve(0, EXITS.len(), None).expect("a page is free")));
+    std::array::from_fn(|index| {
+        let (name, named) = EXITS[index];
+        // SAFETY: the place is a stub's for good, and the payload is what the handler expects.
+        let stub = unsafe {
+            stubs::write_closure(
+                region.stub(index),
+                index,
+                signatures::variadic(named),
+                from_library,
+            )
+        };
+        (system_symbol(name).expect("the C library has it"), stub)
+    })
+});
 
 /// System V's `va_list`.
 #[repr(C)]
@@ -33,90 +70,101 @@ unsafe extern "C" {
     fn error(status: c_int, number: c_int, format: *const c_char, ...);
 }
 
-pub(super) fn find(name: &str) -> Option<Definition> {
-    Some(match name {
-        _ if name == "exit" || name.contains("3std7process4exit") => |b, hosted, _, signature| {
-            in_rust(b, signature, "exit", move |thread, [status]| Err(hosted.exit(thread, status)))
-        },
-        "_exit" | "_Exit" | "quick_exit" => |b, hosted, name, signature| {
-            in_rust(b, signature, "exit", move |thread, [status]| {
-                if name == "quick_exit" {
-                    hosted.run_quick_handlers(thread)?;
-                }
-                Err(hosted.stop_at_once(thread, Termination::Exit(status as i32)))
-            })
-        },
-        _ if name == "abort" || name.contains("3std7process5abort") => |b, hosted, _, signature| {
-            in_rust(b, signature, "abort", move |thread, []| {
-                Err(hosted.stop_at_once(thread, Termination::Fatal("aborted".into())))
-            })
-        },
-        "__assert_fail" => |b, hosted, _, signature| {
-            in_rust(b, signature, "assert", move |thread, [condition, file, line]| {
-                // SAFETY: `assert` passes strings.
-                let [condition, file] = [condition, file]
-                    .map(|it| unsafe { CStr::from_ptr(it as _) }.to_string_lossy());
-                let message = format!("{file}:{line}: the assertion `{condition}` failed");
-                Err(hosted.stop_at_once(thread, Termination::Fatal(message)))
-            })
-        },
-        "_ZSt9terminatev" | "__cxa_pure_virtual" => |b, hosted, name, signature| {
-            in_rust(b, signature, "terminate", move |thread, []| {
-                hosted.run_terminate_handler(thread)?;
-                let called =
-                    if name.contains("pure") { "a pure virtual method" } else { "std::terminate" };
-                Err(hosted.stop_at_once(thread, Termination::Fatal(format!("{called} was called"))))
-            })
-        },
-        "err" | "errx" | "verr" | "verrx" => |b, hosted, name, signature| {
-            in_rust(
-                b,
-                signature,
-                "err",
-                move |thread, [status, format, list_or_registers, stack]| {
-                    let mut own = Arguments::after(2, list_or_registers, stack);
-                    let list =
-                        if name.starts_with('v') { list_or_registers as _ } else { &raw mut own };
-                    // SAFETY: the guest's promise, as to the C library.
-                    unsafe { (if name.ends_with('x') { vwarnx } else { vwarn })(format, list) };
-                    Err(hosted.exit(thread, status))
-                },
-            )
-        },
-        "error" => |b, hosted, _, signature| {
-            in_rust(
-                b,
-                signature,
-                "error",
-                move |thread, [status, number, format, registers, stack]| {
-                    let mut text = std::ptr::null_mut();
-                    // SAFETY: the guest's promise, as to the C library.
-                    unsafe {
-                        if vasprintf(&mut text, format, &mut Arguments::after(3, registers, stack))
-                            >= 0
-                        {
-                            error(0, number as c_int, c"%s".as_ptr(), text);
-                            libc::free(text.cast());
-                        }
-                    }
-                    if status == 0 { Ok(0) } else { Err(hosted.exit(thread, status)) }
-                },
-            )
-        },
-        _ => return None,
+pub(super) fn is_exit(name: &str) -> bool {
+    EXITS.iter().any(|it| it.0 == name)
+        || ["_ZSt9terminatev", "__cxa_pure_virtual"].contains(&name)
+        || ["3std7process4exit", "3std7process5abort"].iter().any(|it| name.contains(it))
+}
+
+/// Has the libraries that are loaded end only the call of the guest that has called them.
+pub(crate) fn intercept_libraries() -> io::Result<()> {
+    LazyLock::force(&INTERCEPTED);
+    // SAFETY: each stub takes its function's arguments, and goes on to it for any caller but a guest.
+    unsafe {
+        libraries::interpose(|name| Some(INTERCEPTED[EXITS.iter().position(|it| it.0 == name)?].1))
+    }
+}
+
+unsafe fn from_library(index: usize, arguments: &[u64], _: &mut [u64]) -> Leave {
+    let (name, named) = EXITS[index];
+    let for_guest = crate::with_current_thread(|thread| {
+        let instance = Instance::existing(thread?).filter(|it| it.is_hosted)?;
+        let (thread, _) = thread.zip(LibraryCall::of_caller())?;
+        let cells = std::array::from_fn(|it| arguments.get(it).copied().unwrap_or(0));
+        Some(match Hosted::of(instance).leave(thread, name, cells) {
+            Ok(_) => Leave::Return,
+            Err(_) => Leave::Leap(thread.take_exception()?.into_native(thread)),
+        })
+    });
+    for_guest.unwrap_or_else(|| Leave::TailCall {
+        target: INTERCEPTED[index].0,
+        signature: signatures::variadic(named),
+        args: arguments.as_ptr(),
     })
 }
 
 impl Hosted {
+    /// Does what the function of this name would, but to the context. Only `error` can return.
+    pub(super) fn leave(
+        &self,
+        thread: &Thread,
+        name: &str,
+        cells: [u64; 5],
+    ) -> Result<u64, Unwind> {
+        let [status, second, third, fourth, fifth] = cells;
+        let why = match name {
+            "_exit" | "_Exit" => Termination::Exit(status as i32),
+            "quick_exit" => {
+                self.run_quick_handlers(thread).map(|()| Termination::Exit(status as i32))?
+            }
+            "__assert_fail" => {
+                // SAFETY: `assert` passes strings.
+                let [condition, file] =
+                    [status, second].map(|it| unsafe { CStr::from_ptr(it as _) }.to_string_lossy());
+                Termination::Fatal(format!(
+                    "{file}:{}: the assertion `{condition}` failed",
+                    third as u32
+                ))
+            }
+            "_ZSt9terminatev" | "__cxa_pure_virtual" => {
+                self.run_terminate_handler(thread)?;
+                let called =
+                    if name.contains("pure") { "a pure virtual method" } else { "std::terminate" };
+                Termination::Fatal(format!("{called} was called"))
+            }
+            "err" | "errx" | "verr" | "verrx" => {
+                let mut own = Arguments::after(2, third, fourth);
+                let list = if name.starts_with('v') { third as _ } else { &raw mut own };
+                // SAFETY: the guest's promise, as to the C library.
+                unsafe { (if name.ends_with('x') { vwarnx } else { vwarn })(second, list) };
+                return Err(self.exit(thread, status));
+            }
+            "error" => {
+                let mut text = std::ptr::null_mut();
+                // SAFETY: the guest's promise, as to the C library.
+                unsafe {
+                    if vasprintf(&mut text, third, &mut Arguments::after(3, fourth, fifth)) >= 0 {
+                        error(0, second as c_int, c"%s".as_ptr(), text);
+                        libc::free(text.cast());
+                    }
+                }
+                return if status as i32 == 0 { Ok(0) } else { Err(self.exit(thread, status)) };
+            }
+            _ if name.contains("abort") => Termination::Fatal("aborted".into()),
+            _ => return Err(self.exit(thread, status)),
+        };
+        Err(self.stop_at_once(thread, why))
+    }
+
     fn exit(&self, thread: &Thread, status: u64) -> Unwind {
         if self.instance.is_in_forked_child() {
             // SAFETY: this is what the guest asked for.
             unsafe { libc::exit(status as i32) }
         }
         if self.is_running_program() && self.instance.is_at_home(thread) {
-            self.instance.keep(side_stack::abandon(thread));
+            self.keep_for_run(side_stack::abandon(thread));
         }
-        self.stop(thread, Termination::Exit(status as i32))
+        thread.terminate(Termination::Exit(status as i32))
     }
 
     /// Ends as a process does without its exit handlers.
@@ -126,14 +174,6 @@ impl Hosted {
             // SAFETY: this is what the guest asked for.
             Termination::Exit(status) => unsafe { libc::_exit(status) },
             _ => std::process::abort(),
-        }
-        self.stop(thread, why)
-    }
-
-    /// A signal handler's thread has no instance of its own to [tell](crate::image::instance::tell_host).
-    fn stop(&self, thread: &Thread, why: Termination) -> Unwind {
-        if thread.serves_signals() {
-            self.instance.stop_home(why.clone());
         }
         thread.terminate(why)
     }
@@ -145,7 +185,7 @@ impl Hosted {
         unsafe {
             let handler = std::mem::transmute::<usize, extern "C" fn() -> usize>(getter)();
             if self.instance.contains(handler) && stubs::guest_at(handler).is_some() {
-                thread.call_address(Signature::c(&[], None), handler, &[], &mut [])?;
+                thread.call_address(signatures::of_words(0), handler, &[], &mut [])?;
             }
         }
         Ok(())

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::ffi::c_int;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, Once};
 
 use perigord_engine::{Thread, Unwind};
-use perigord_native::abi::{Kind, Signature};
 
 use super::{Definition, Hosted};
 use crate::basics::locked;
 use crate::image::instance::Instance;
 use crate::native::libraries::system_symbol;
+use crate::native::signatures;
 use crate::runtime::replacements::at_exit;
 use crate::runtime::side_stack;
 use crate::runtime::substitutes::in_rust;
@@ -105,11 +106,16 @@ pub(super) fn find(name: &str) -> Option<Definition> {
 }
 
 fn call(thread: &Thread, (function, argument): Handler) -> Result<(), Unwind> {
-    let signature = Signature::c(&[Kind::I64], None);
+    let signature = signatures::of_words(1);
     // SAFETY: the guest gave it to be called so.
     side_stack::restoring(thread, || unsafe {
         thread.call_address(signature, function, &[argument as u64], &mut [])
     })
+}
+
+/// Nobody is left to be told of a failure.
+fn run(thread: &Thread, handler: Handler) {
+    _ = call(thread, handler).inspect_err(|_| _ = thread.take_exception());
 }
 
 extern "C" fn run_at_process_exit(hosted: &Hosted) {
@@ -178,11 +184,10 @@ impl Hosted {
             .try_for_each(|it| call(thread, it))
     }
 
-    /// Runs all that ending the thread, and then the process, would.
-    pub(super) fn run_handlers(&self, thread: &Thread) {
-        // Nobody is left to be told of a failure.
-        let run = |handler| _ = call(thread, handler).inspect_err(|_| _ = thread.take_exception());
-        std::iter::from_fn(|| self.next(|it| &mut it.at_thread_exit)).for_each(run);
+    /// Runs what the end of the context's thread would.
+    pub(super) fn run_thread_handlers(&self, thread: &Thread) {
+        std::iter::from_fn(|| self.next(|it| &mut it.at_thread_exit))
+            .for_each(|it| run(thread, it));
         let keys = locked(&self.handlers).keys.clone();
         for (key, destructor) in keys.into_iter().filter(|it| it.1 != 0) {
             // SAFETY: these only read and write this thread's value.
@@ -190,24 +195,24 @@ impl Hosted {
                 (libc::pthread_getspecific(key), libc::pthread_setspecific(key, std::ptr::null())).0
             };
             if !value.is_null() {
-                run((destructor, value as usize));
+                run(thread, (destructor, value as usize));
             }
         }
-        let next =
-            || self.next(|it| &mut it.at_thread_exit).or_else(|| self.next(|it| &mut it.at_exit));
-        std::iter::from_fn(next).for_each(run);
     }
 
-    /// For an instance that stays. Its handlers run before those of the libraries that are open now.
-    pub fn leave_handlers_to_process(&self) {
-        self.instance.stay();
-        let waiting = std::mem::take(&mut locked(&self.handlers).at_thread_exit);
-        // SAFETY: the instance lasts for good, and the guest gave the others to be called so.
-        unsafe {
-            at_exit(run_at_process_exit as *const () as usize, self.address(), 0);
-            for (function, argument) in waiting {
-                __cxa_thread_atexit_impl(function, argument, (&raw const WAITING).addr());
-            }
+    /// Runs what the end of the process would.
+    pub(super) fn run_exit_handlers(&self, thread: &Thread) {
+        let next =
+            || self.next(|it| &mut it.at_thread_exit).or_else(|| self.next(|it| &mut it.at_exit));
+        std::iter::from_fn(next).for_each(|it| run(thread, it));
+    }
+
+    /// Has the exit handlers that are left at the process's end run before those of the libraries
+    /// which are open now. The instance must be one that is never unloaded.
+    pub fn precede_libraries_at_exit(&self) {
+        if !self.has_process_exit_hook.swap(true, Relaxed) {
+            // SAFETY: the instance lasts for good.
+            unsafe { at_exit(run_at_process_exit as *const () as usize, self.address(), 0) };
         }
     }
 

@@ -1,8 +1,7 @@
-//! All the bitcode of one context, and its unloading.
+//! All the bitcode of one context.
 //!
 //! The command's bitcode owns the process, and uses the C library's own exit. An embedder's is
-//! *hosted*: its exits are errors, and it is unloaded when its context ends, unless native code may
-//! still hold one of its addresses.
+//! [hosted](crate::hosting).
 //!
 //! Images, and descriptions of what is in them, are `&'static` only in that an instance outlasts all
 //! that can reach them. So a `static` must not keep any: use [`once`].
@@ -13,20 +12,16 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, Weak};
 
-use perigord_engine::{Env, Function, Interrupter, Termination, Thread, Trace, Tracer, Unwind};
+use perigord_engine::{
+    Env, Exception, Function, Interrupter, Termination, Thread, Trace, Tracer, Unwind,
+};
 
 use super::Image;
 use super::store::Store;
 use crate::basics::locked;
 
-static OWNS_PROCESS: AtomicBool = AtomicBool::new(false);
 /// For what is made outside any hosted instance.
 static PERMANENT: Store = Store::new();
-
-/// Whether the process is the command's, for its guests to end as they like.
-pub(crate) fn owns_process() -> bool {
-    OWNS_PROCESS.load(SeqCst)
-}
 
 /// Makes a thread of the context's engine.
 pub(crate) type Factory = Arc<dyn Fn() -> Rc<Thread> + Send + Sync>;
@@ -42,6 +37,8 @@ pub(crate) struct Instance {
     /// Whether another thread has asked it to stop.
     is_stopping: AtomicBool,
     pid: u32,
+    /// The address of its engine's runtime, which the factory keeps alive.
+    pub engine: usize,
     pub factory: Factory,
     /// How many threads it has started, how many have entered it, and how many of those have ended.
     pub started: AtomicUsize,
@@ -73,7 +70,6 @@ impl Instance {
     pub fn of(thread: &Thread) -> &'static Instance {
         let make = || {
             let is_hosted = Env::of(thread).option("llvm.OwnsProcess") != Some("true");
-            OWNS_PROCESS.fetch_or(!is_hosted, SeqCst);
             let instance = Arc::new_cyclic(|this| Instance {
                 this: this.clone(),
                 is_hosted,
@@ -82,6 +78,7 @@ impl Instance {
                 home: std::ptr::from_ref(thread).addr().into(),
                 interrupter: thread.interrupter().into(),
                 is_stopping: false.into(),
+                engine: Arc::as_ptr(thread.runtime()).addr(),
                 pid: std::process::id(),
                 factory: Arc::new(thread.factory()),
                 started: 0.into(),
@@ -118,7 +115,22 @@ impl Instance {
     pub fn has_threads(&self) -> bool {
         // A thread starts another only before it leaves, so this is read first.
         let left = self.left.load(SeqCst);
-        left != self.started.load(SeqCst) || left != self.arrived.load(SeqCst)
+        left < self.started.load(SeqCst) || left != self.arrived.load(SeqCst)
+    }
+
+    /// Passes on what has ended a thread or a signal handler, for which no host waits: the context's
+    /// thread ends its call with that, once it is in guest code. Gives false unless it is hosted.
+    pub fn tell_host(&self, ending: &Exception) -> bool {
+        let why = match ending {
+            Exception::Termination(why, _) if self.is_hosted => why.clone(),
+            Exception::Fault(fault) if self.is_hosted && !self.is_in_forked_child() => {
+                Termination::Fatal(format!("{}{}", fault.message, fault.trace))
+            }
+            _ => return false,
+        };
+        locked(&self.interrupter).request(move |home| Err(home.terminate(why)));
+        self.is_stopping.store(true, SeqCst);
+        true
     }
 
     pub fn is_at_home(&self, thread: &Thread) -> bool {
@@ -129,15 +141,11 @@ impl Instance {
         self.pid != std::process::id()
     }
 
-    /// Has the context's thread end its call, once it is in guest code.
-    pub fn stop_home(&self, why: Termination) {
-        locked(&self.interrupter).request(move |home| Err(home.terminate(why)));
-        self.is_stopping.store(true, SeqCst);
-    }
-
     /// Makes it the instance of a context that has none.
     pub fn move_to(&self, thread: &Thread) {
         self.home.store(std::ptr::from_ref(thread).addr(), SeqCst);
+        self.is_stopping.store(false, SeqCst);
+        self.started.store(self.arrived.load(SeqCst), SeqCst);
         *locked(&self.interrupter) = thread.interrupter();
         thread.state_with(|| Member { instance: self.handle(), is_visitor: false });
     }
@@ -196,12 +204,6 @@ pub(crate) fn keep<T: Send + 'static>(value: T) -> &'static T {
 pub(crate) fn once<T: Send + Sync + 'static>(make: impl FnOnce() -> T + 'static) -> &'static T {
     // SAFETY: see the module's comment.
     with_store(|store| unsafe { store.unwrap_or(&PERMANENT).once(make) })
-}
-
-/// Passes the end of a thread that no host waits for on to its context's thread, if it is hosted.
-pub(crate) fn tell_host(thread: &Thread, why: &Termination) -> bool {
-    let member = thread.existing_state::<Member>().filter(|it| it.instance.is_hosted);
-    member.inspect(|it| it.instance.stop_home(why.clone())).is_some()
 }
 
 /// Before a call returns to the host: has it fail if another thread has meanwhile called `exit`.

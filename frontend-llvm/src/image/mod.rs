@@ -14,11 +14,12 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use perigord_bitcode::{GlobalId, Module};
-use perigord_native::memory::Region;
 
 use self::instance::Instance;
 use self::thread_locals::ThreadLocal;
 use crate::basics::locked;
+use crate::native::Region;
+use crate::native::stubs;
 
 pub(crate) use self::layout::{FrameLayout, Layout};
 
@@ -185,10 +186,7 @@ impl Image {
     pub fn call_target(&self, address: usize) -> usize {
         let has_stub = self.is_pausable && self.addresses().contains(&address);
         // SAFETY: a native function's address in the image is that of a stub.
-        has_stub
-            .then(|| unsafe { perigord_native::stub::plain_jump_target(address) })
-            .flatten()
-            .unwrap_or(address)
+        if has_stub { unsafe { stubs::past_alias(address) } } else { address }
     }
 
     pub fn declares(&self, name: &str) -> bool {

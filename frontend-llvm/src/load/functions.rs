@@ -4,15 +4,15 @@
 use std::cell::RefCell;
 
 use perigord_bitcode::{Attribute, GlobalId, GlobalKind};
+use perigord_engine::raw::Signature;
 use perigord_engine::{Builder, FaultKind, Function};
-use perigord_native::abi::Signature;
-use perigord_native::stub;
 
 use crate::basics::shape::slot_types;
 use crate::basics::{names, prototype};
 use crate::image::instance::Instance;
 use crate::image::{Image, Unit};
 use crate::native::signatures;
+use crate::native::stubs;
 use crate::runtime::substitutes::{self, Substitute};
 use crate::runtime::{allocator, entry, threads};
 use crate::{hosting, lower};
@@ -44,7 +44,7 @@ impl Entries {
                 Some(_) => entry::handle_throwing::<true>,
             };
         // SAFETY: the caller's promise. The function has the signature's types, and `keep` keeps it.
-        unsafe { stub::write(at, function.address(), signature, handler) };
+        unsafe { stubs::write_entry(at, &function, signature, handler) };
         self.0.borrow_mut().push(function);
     }
 

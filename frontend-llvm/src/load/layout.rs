@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use perigord_bitcode::{ConstantKind, Global, GlobalId, GlobalKind, Module, Value};
-use perigord_native::memory::PAGE;
-use perigord_native::stub;
 
 use super::linker::is_code;
 use crate::image::Layout;
 use crate::image::Unit;
+use crate::native::{PAGE, stubs};
 
 /// Variables of one group lie together, in their modules' order.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -69,7 +68,7 @@ fn afresh(units: &[Unit], variables: &[(usize, GlobalId)]) -> Layout {
         }
     }
     // A stub lies at the first of its places that is aligned to their total size.
-    place_stubs(&mut layout, units, |function| (function.align / stub::SIZE as u64).max(1) as u32);
+    place_stubs(&mut layout, units, |function| (function.align / stubs::SIZE as u64).max(1) as u32);
     layout
 }
 

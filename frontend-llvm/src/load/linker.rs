@@ -9,9 +9,6 @@ use std::sync::{Mutex, OnceLock};
 
 use perigord_bitcode::{CastOp, ConstantKind, Global, GlobalId, GlobalKind, Linkage, Op, Value};
 use perigord_bitcode::{MAX_NESTING, ValueId};
-use perigord_native::fault::Absent;
-use perigord_native::memory::{PAGE, Region};
-use perigord_native::stub;
 
 use super::functions::Entries;
 use super::inputs::Inputs;
@@ -20,11 +17,13 @@ use super::libraries::Libraries;
 use super::objects::Strength;
 use crate::basics::constants::Evaluator;
 use crate::basics::{locked, names};
-use crate::hosting::Hosted;
+use crate::hosting::{self, Hold, Hosted};
 use crate::image::instance::Instance;
 use crate::image::thread_locals::ThreadLocal;
 use crate::image::{Allocator, Binding, Image, Unit};
 use crate::native::exports;
+use crate::native::libraries::interpose;
+use crate::native::{Absent, PAGE, Region, stubs};
 use crate::runtime::{allocator, native_jumps, replacements, scripts, substitutes, swift};
 
 type Definition = (usize, GlobalId);
@@ -138,7 +137,7 @@ pub(crate) fn link(
     let is_wanted = match purpose {
         Purpose::Library => false,
         Purpose::Program => {
-            made > 0 || native.iter().any(|it| it.by.is_some()) || linker.has_export_mark()
+            made > 0 || native.iter().any(|it| it.by.is_some()) || linker.has_export_mark(false)
         }
         Purpose::Pausable(_) => linker
             .symbols
@@ -146,7 +145,8 @@ pub(crate) fn link(
             .any(|it| matches!(&*linker.symbols.global(it).name, "dlopen" | "dlsym")),
     };
     if is_wanted {
-        instance.stay();
+        let hold = if linker.has_export_mark(true) { Hold::State } else { Hold::Addresses };
+        Hosted::of(instance).hold(hold, || "native libraries can see its symbols".into());
         linker.publish().map_err(|error| failure(format!("cannot export its symbols: {error}")))?;
     }
     let mut libraries = Libraries::open(&native, made)?;
@@ -154,13 +154,20 @@ pub(crate) fn link(
         libraries.open_rust(unit.module.producer(), folders);
     }
     if native.iter().any(|wanted| !wanted.is_usual()) {
-        native_jumps::intercept()
+        // SAFETY: it stands for each function of those names.
+        unsafe { interpose(native_jumps::replacement) }
             .map_err(|error| failure(format!("cannot bind its libraries: {error}")))?;
     }
     linker.import(earlier, &libraries);
     linker.finish().map_err(failure)?;
     if instance.is_hosted && linker.meets_other_libraries(&libraries) {
-        Hosted::of(instance).leave_handlers_to_process();
+        Hosted::of(instance)
+            .hold(Hold::Addresses, || "it uses a library that may keep its addresses".into());
+        Hosted::of(instance).precede_libraries_at_exit();
+    }
+    if instance.is_hosted {
+        hosting::intercept_libraries()
+            .map_err(|error| failure(format!("cannot bind its libraries: {error}")))?;
     }
 
     for (unit, id, offset) in variables() {
@@ -274,7 +281,7 @@ impl<'a> Linker<'a> {
                 places => {
                     let first = image.region.stub(next);
                     next += places;
-                    first.map_addr(|address| address.next_multiple_of(places * stub::SIZE))
+                    first.map_addr(|address| address.next_multiple_of(places * stubs::SIZE))
                 }
             };
             places.iter().map(place).collect()
@@ -341,10 +348,11 @@ impl<'a> Linker<'a> {
         stub as usize
     }
 
-    fn has_export_mark(&self) -> bool {
+    /// With `is_allocator`, only an allocator of its own counts.
+    fn has_export_mark(&self, is_allocator: bool) -> bool {
         self.symbols.all().map(|it| self.symbols.global(it)).any(|global| {
             let is_use = global.name.starts_with("dl");
-            (is_use || !global.is_declaration())
+            (if is_use { !is_allocator } else { !global.is_declaration() })
                 && EXPORT_MARKS.iter().any(|mark| global.name.ends_with(mark))
         })
     }
@@ -529,19 +537,19 @@ impl<'a> Linker<'a> {
         let GlobalKind::Variable { initializer: Some(value), .. } = global.kind else {
             return Ok(());
         };
-        let address =
-            |id: GlobalId, relative: bool| match unit.binding(id) {
-                Binding::Address(address) | Binding::Missing(address) => {
-                    let stub = self.stubs[index][id.index()];
-                    let is_far = !self.image.region.addresses().contains(&address);
-                    Ok(if relative && is_far && !stub.is_null() {
-                        jump(stub, address)
-                    } else {
-                        address
-                    } as u64)
-                }
-                Binding::ThreadLocal(..) => Err("the address of a thread-local".to_owned()),
-            };
+        let address = |id: GlobalId, relative: bool| match unit.binding(id) {
+            Binding::Address(address) | Binding::Missing(address) => {
+                let stub = self.stubs[index][id.index()];
+                let is_far = !self.image.region.addresses().contains(&address);
+                Ok(if relative && is_far && !stub.is_null() {
+                    // SAFETY: the place is that of a function bound elsewhere, so it holds no stub.
+                    unsafe { stubs::write_alias(stub, address, &[]) }
+                } else {
+                    address
+                } as u64)
+            }
+            Binding::ThreadLocal(..) => Err("the address of a thread-local".to_owned()),
+        };
         let bytes = &mut bytes[..unit.module.types().store_size(global.ty) as usize];
         Evaluator { module: &unit.module, address: &address }.write(value, bytes).map_err(|what| {
             format!(
@@ -550,12 +558,4 @@ impl<'a> Linker<'a> {
             )
         })
     }
-}
-
-/// Brings a library's function within reach of a relative pointer.
-fn jump(stub: *mut u8, target: usize) -> usize {
-    let code = [&[0xff, 0x25, 0, 0, 0, 0][..], &target.to_le_bytes()].concat();
-    // SAFETY: the place belongs to a function that is bound elsewhere, so it holds no stub.
-    unsafe { stub.copy_from_nonoverlapping(code.as_ptr(), code.len()) };
-    stub as usize
 }

@@ -2,17 +2,17 @@
 //! which keeps them in their native order, or to a hosted [instance](crate::hosting).
 #![allow(unsafe_code)]
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::ffi::{CString, OsStr, OsString, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use perigord_bitcode::{ConstantKind, GlobalKind, Value};
 use perigord_engine::interop::{self, FailureKind};
+use perigord_engine::raw::abi::Signature;
 use perigord_engine::{
     Env, Exception, Permission, Source, Termination, Thread, Trace, Tracer, Unwind,
 };
-use perigord_native::abi::{Kind, Signature};
 
 use super::functions::Entries;
 use super::linker::link as link_image;
@@ -20,9 +20,11 @@ use super::{Inputs, Purpose, Request};
 use crate::basics::constants::Evaluator;
 use crate::hosting;
 use crate::hosting::Hosted;
+use crate::hosting::Origin;
 use crate::image::instance::Instance;
 use crate::image::{Image, Unit};
 use crate::native::address::Address;
+use crate::native::{exceptions, signatures};
 use crate::native::{personality, stubs};
 use crate::runtime::process;
 use crate::runtime::{replacements, scripts, side_stack, swift, threads, unwinding};
@@ -146,12 +148,30 @@ pub(crate) fn link(
     let loaded = &thread.state::<Loaded>().0;
     let earlier: Vec<_> = loaded.borrow().iter().map(|it| it.1).collect();
     let purpose = if is_program { Purpose::Program } else { Purpose::Library };
+    let origin = Origin {
+        path: path_of(source).into(),
+        libraries: inputs
+            .native
+            .iter()
+            .filter(|it| !it.is_usual())
+            .map(|it| it.file.clone())
+            .collect(),
+        is_program,
+        earlier: earlier.iter().map(|it| it.handle()).collect(),
+    };
+    let reclaimed = hosting::reclaim(
+        thread,
+        &origin,
+        &Vec::from_iter(inputs.modules.iter().map(|it| &it.module)),
+    );
     let image =
-        match hosting::adopt(thread, path_of(source), inputs.modules.iter().map(|it| &it.module)) {
+        match reclaimed.map_err(|message| interop::fail(thread, FailureKind::Load, message))? {
             Some(image) => image,
             None => {
                 let image = link_after(thread, path_of(source), inputs, purpose, &earlier)?;
-                Hosted::of(image.instance).note_swift(thread, image);
+                if image.instance.is_hosted {
+                    Hosted::of(image.instance).note_image(image, origin);
+                }
                 swift::register(|name| image.section(name));
                 image
             }
@@ -172,7 +192,7 @@ pub(crate) fn link_after(
     let instance = Instance::of(thread);
     let image = link_image(instance, path, inputs, folders, purpose, earlier, &entries);
     entries.keep(instance);
-    perigord_native::search::judge_with(unwinding::may_be_caught);
+    exceptions::search_guest_frames_with(unwinding::may_be_caught);
     side_stack::open(thread);
     image.map_err(|message| interop::fail(thread, FailureKind::Load, message))
 }
@@ -199,21 +219,19 @@ fn start_arguments(
     arguments: &[OsString],
 ) -> Result<[u64; 3], Unwind> {
     // The guest may write to all of these.
-    let instance = Instance::of(thread);
-    let string = |word: CString| {
-        instance
-            .keep(Vec::from_iter(word.into_bytes_with_nul().into_iter().map(Cell::new)))
-            .as_ptr() as usize
-    };
-    let strings = words(thread, name, arguments)?.into_iter().map(string);
-    let argv = instance.keep(Vec::from_iter(strings.chain([0]).map(Cell::new)));
+    let mut strings = Vec::from_iter(
+        words(thread, name, arguments)?.into_iter().map(CString::into_bytes_with_nul),
+    );
+    let mut argv = Vec::from_iter(strings.iter_mut().map(|it| it.as_mut_ptr() as usize).chain([0]));
     // SAFETY: only reads the pointer.
-    Ok([argv.len() as u64 - 1, argv.as_ptr() as u64, unsafe { environ } as u64])
+    let cells = [strings.len() as u64, argv.as_mut_ptr() as u64, unsafe { environ } as u64];
+    Hosted::of(Instance::of(thread)).keep_for_run((strings, argv));
+    Ok(cells)
 }
 
 /// Calls `main` or a constructor, with as many of the arguments as it takes.
 pub(crate) fn call(thread: &Thread, address: usize, arguments: &[u64; 3]) -> Result<i32, Unwind> {
-    let usual = Signature::c(&[Kind::I32, Kind::I64, Kind::I64], Some(Kind::I32));
+    let usual = signatures::like_main(true);
     let own = stubs::guest_at(address).map(|it| it.1);
     let fits = |own: &&Signature| {
         usual.params.starts_with(&own.params) && usual.results.starts_with(&own.results)

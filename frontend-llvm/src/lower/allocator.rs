@@ -1,11 +1,11 @@
 //! What an image whose [allocator](crate::runtime::allocator) serves the libraries needs.
 
 use perigord_engine::{Binary, Effects, Machine, Type, Unary, Width};
-use perigord_native::{leaf, stub};
 
 use super::Lowering;
 use super::emit::Cell;
 use crate::image::Allocator;
+use crate::native::{leaves, libraries, stubs};
 use crate::runtime::allocator::{self, IS_IN_LIBRARY};
 
 impl Lowering<'_, '_> {
@@ -19,10 +19,10 @@ impl Lowering<'_, '_> {
             return;
         }
         let is_native = match target.known() {
-            Some(address) => Cell::word((!leaf::is_declared(address as usize)).into()),
+            Some(address) => Cell::word((!leaves::is_leaf(address as usize)).into()),
             None => {
                 let start = self.e.load(Width::I64, target.into(), false);
-                let differs = self.e.binary(Binary::NotEqual, start, stub::MAGIC);
+                let differs = self.e.binary(Binary::NotEqual, start, stubs::FIRST_WORD);
                 self.e.unary(Unary::ExtendUnsigned, differs)
             }
         };
@@ -55,7 +55,7 @@ impl Lowering<'_, '_> {
         let (block, theirs, own) = (self.e.reg(block), self.e.label(), self.e.label());
         let is_runtimes =
             self.e.b.builtin("is the runtime's", Effects::ANY, (block,), |_, (block,)| {
-                Ok(i32::from(allocator::is_runtimes(block as usize)))
+                Ok(i32::from(libraries::is_executables_block(block as usize)))
             });
         let is_runtimes = self.e.cell(is_runtimes.expect("a builder's steps do not stop"));
         self.e.branch(is_runtimes, theirs, own);

@@ -1,5 +1,5 @@
 //! Inline assembly and x86 intrinsics. What ordinary headers bring in needs no compiler; the
-//! rest is [outsourced](super::outsourcing).
+//! rest is [built out of line](super::out_of_line).
 
 use perigord_bitcode::{BinaryOp, Call, Constant, ConstantKind, InlineAsm, TypeId, Value, ValueId};
 use perigord_engine::{Binary, FaultKind, Type};
@@ -80,7 +80,7 @@ impl Lowering<'_, '_> {
         if statements.iter().any(|it| it == "syscall") {
             pin(self.unit);
         }
-        result.map_or_else(|| Ok(self.outsource_assembly(assembly, call, 0, ty)?.1), Ok)
+        result.map_or_else(|| Ok(self.assembly_out_of_line(assembly, call, 0, ty)?.1), Ok)
     }
 
     /// An output is the input that is tied to it. Programs use this to hide a value from the compiler.
@@ -186,7 +186,7 @@ impl Lowering<'_, '_> {
             ([jump], 1) if jump.starts_with("jmp $") => return Ok((Cell::word(1), Cells::new())),
             _ => {}
         }
-        self.outsource_assembly(assembly, call, labels, ty)
+        self.assembly_out_of_line(assembly, call, labels, ty)
     }
 
     pub fn x86_intrinsic(&mut self, name: &str, call: &Call, ty: TypeId) -> Lowered<Cells> {
@@ -204,7 +204,7 @@ impl Lowering<'_, '_> {
         }
         match self.instruction_call(name, &call.arguments, ty)? {
             Some(cells) => Ok(cells),
-            None => self.outsource_intrinsic(&format!("x86.{name}"), call, ty),
+            None => self.intrinsic_out_of_line(&format!("x86.{name}"), call, ty),
         }
     }
 

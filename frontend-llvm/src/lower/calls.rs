@@ -2,7 +2,7 @@
 
 use perigord_bitcode::{Attribute, Call, CallingConvention, ConstantKind, TypeId, Value};
 use perigord_engine::Function;
-use perigord_native::abi::{Location, Signature, Slot};
+use perigord_engine::raw::abi::{Signature, Slot};
 
 use super::emit::{Address, Cell, Cells};
 use super::jumps::returns_twice;
@@ -88,7 +88,7 @@ impl Lowering<'_, '_> {
 
         let own = self.prototype;
         if call.must_tail
-            && !self.survey.is_sheltered
+            && !self.survey.is_checkpointed
             && prototype.signature.results == own.signature.results
             && prototype.result_in_memory == own.result_in_memory
             && !prototype.params.iter().any(|it| matches!(it, Passing::ByVal { .. }))
@@ -125,14 +125,14 @@ impl Lowering<'_, '_> {
                 self.call_variadic(&callee, own, prototype.signature, &arguments)
             }
             None if target.known().is_some_and(|address| address != 0)
-                && let Some((shuttle, signature)) =
-                    crate::native::swift_thunk::shuttle_for(prototype.signature) =>
+                && let Some((thunk, signature)) =
+                    crate::native::swift_thunk::thunk_for(prototype.signature) =>
             {
                 let cells = arguments.iter().chain([&target]).zip(&signature.params);
                 let carried =
                     |(&cell, slot): (&Cell, &Slot)| self.e.reinterpret(cell, cell_type(slot.kind));
                 let cells: Vec<_> = cells.map(carried).collect();
-                self.e.call(Cell::word(shuttle as u64), signature, &cells)
+                self.e.call(Cell::word(thunk as u64), signature, &cells)
             }
             Some(_) => self.e.call(target, prototype.signature, &arguments),
             None => {
@@ -208,36 +208,23 @@ impl Lowering<'_, '_> {
     ) -> Cells {
         let (fixed, align) = (callee.params.len() - 2, call.stack_align() as u64);
         let stack_start = SAVED_REGISTERS.next_multiple_of(align);
-        let offset_and_size = |location| match location {
-            Location::Gpr(register) => (8 * register as u64, 8),
-            Location::XmmLow(index) => (48 + 16 * u64::from(index), 8),
-            Location::XmmHigh(index) => (56 + 16 * u64::from(index), 8),
-            Location::Stack(offset) | Location::StackArguments(offset) => {
-                (stack_start + u64::from(offset), 8)
-            }
-            Location::ByVal { offset, size } => (stack_start + u64::from(offset), size.into()),
-            _ => (0, 0),
-        };
+        let place = |slot| signatures::place_in_variadic_area(slot, stack_start);
         let rest = &call.params[fixed..];
-        let end = rest
-            .iter()
-            .map(|slot| offset_and_size(slot.location))
-            .map(|(at, size)| at + size)
-            .max();
+        let end = rest.iter().map(place).map(|(at, size)| at + size.unwrap_or(8)).max();
         let (top, area) = self.e.push_temporary(end.unwrap_or(0).max(stack_start), align);
         // The first two parts are those of a result in memory.
         self.e.name(Name::Stack, self.e.position() as usize, &[Cell::word(0), Cell::word(0), top]);
         for (slot, &cell) in rest.iter().zip(&arguments[fixed..]) {
-            let (at, size) = offset_and_size(slot.location);
+            let (at, size) = place(slot);
             let address = area.plus(at);
-            if let Location::ByVal { .. } = slot.location {
+            if let Some(size) = size {
                 self.copy(Place::at(address), Place::at(cell), Cell::word(size));
             } else {
                 let word = self.e.reinterpret(cell, Scalar::POINTER.ty());
                 self.e.store_scalar(Address::from(address), Scalar::POINTER, &[word], false);
             }
         }
-        let stack = area.plus(offset_and_size(callee.params[fixed + 1].location).0);
+        let stack = area.plus(place(&callee.params[fixed + 1]).0);
         let results = self.e.call_guest(function, &[&arguments[..fixed], &[area, stack]].concat());
         self.e.set_side_stack(top);
         results

@@ -5,11 +5,11 @@
 
 use std::collections::BTreeMap;
 
+use perigord_engine::raw::Signature;
 use perigord_engine::{
     Access, Binary, Builder, Division, FaultKind, Label, Local, Machine, Operand, Position, Reg,
     Region, Type, Unary, Width,
 };
-use perigord_native::abi::Signature;
 use smallvec::SmallVec;
 
 use super::bits::low_bits;

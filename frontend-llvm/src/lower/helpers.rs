@@ -5,14 +5,14 @@ use std::sync::OnceLock;
 use std::sync::atomic::{self, Ordering::SeqCst};
 
 use perigord_bitcode::BinaryOp;
+use perigord_engine::raw::Signature;
 use perigord_engine::{Effects, FaultKind, Function, Machine, Region, Step, Type};
-use perigord_native::abi::Signature;
 
 use super::emit::{Cell, Cells, Emitter};
 use super::integers::Int;
 use crate::image::thread_locals::ThreadLocal;
 use crate::native::personality::Pad;
-use crate::runtime::{atomics, callers, contexts, shelters, side_stack, unwinding, wide};
+use crate::runtime::{atomics, callers, checkpoints, contexts, side_stack, unwinding, wide};
 use crate::toolchain;
 
 const WRITES: Effects = Effects::PURE.writing(Region::NATIVE);
@@ -274,8 +274,8 @@ impl Emitter<'_> {
         ));
     }
 
-    /// Makes the function a shelter for `body`.
-    pub fn shelter(&mut self, body: Function, signature: &Signature) {
+    /// Makes the function a checkpoint for `body`.
+    pub fn checkpoint(&mut self, body: Function, signature: &Signature) {
         let parameters = self.parameters(signature);
         let (arguments, types) = (self.operands(&parameters), body.results().to_vec());
         let results = self.b.builtin_cells(
@@ -285,24 +285,24 @@ impl Emitter<'_> {
             &types,
             move |thread, arguments, results| {
                 // SAFETY: the body was declared with these parameters first.
-                unsafe { shelters::run(thread, &body, arguments, results) }
+                unsafe { checkpoints::run(thread, &body, arguments, results) }
             },
         );
         self.b.hide_from_traces();
         self.b.ret(&results);
     }
 
-    pub fn save_in_shelter(&mut self, frame: Cell, site: u64, values: &[Cell]) {
+    pub fn save_in_checkpoint(&mut self, frame: Cell, site: u64, values: &[Cell]) {
         let operands = self.operands(&[&[frame], values].concat());
         self.b.builtin_cells("save", WRITES, &operands, &[], move |_, cells, _| {
-            shelters::save(cells[0], site, &cells[1..]);
+            checkpoints::save(cells[0], site, &cells[1..]);
             Ok(())
         });
     }
 
-    pub fn restore_from_shelter(&mut self, site: u64, types: &[Type]) -> Cells {
+    pub fn restore_from_checkpoint(&mut self, site: u64, types: &[Type]) -> Cells {
         let values = self.b.builtin_cells("restore", WRITES, &[], types, move |_, _, values| {
-            shelters::restore(site, values);
+            checkpoints::restore(site, values);
             Ok(())
         });
         values.into_iter().map(|value| self.cell(value)).collect()
@@ -326,12 +326,12 @@ impl Emitter<'_> {
         ));
     }
 
-    /// Gives zero in the child, or -1. The parent goes on from the site, by way of its shelter.
+    /// Gives zero in the child, or -1. The parent goes on from the site, by way of its checkpoint.
     pub fn vfork(&mut self, frame: Cell, top: Cell, site: u64) -> Cell {
         let arguments = (self.reg(frame), self.reg(top));
         let status =
             step(self.b.builtin("vfork", Effects::ANY, arguments, move |thread, (frame, top)| {
-                Ok(shelters::vfork(
+                Ok(checkpoints::vfork(
                     thread,
                     unwinding::Target { frame: frame as u64, top: top as u64, site },
                 ))
@@ -370,7 +370,7 @@ impl Emitter<'_> {
         [0, 1, 2].map(|index| self.cell(caught[index]))
     }
 
-    pub fn call_outsourced(&mut self, text: String, context: String, buffer: Cell) {
+    pub fn call_out_of_line(&mut self, text: String, context: String, buffer: Cell) {
         let (buffer, built) = (self.reg(buffer), OnceLock::new());
         step(self.b.builtin("assembly", WRITES.throwing(), (buffer,), move |thread, (buffer,)| {
             match built.get_or_init(|| {

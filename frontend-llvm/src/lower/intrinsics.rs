@@ -40,7 +40,7 @@ impl Lowering<'_, '_> {
         }
         match self.known_intrinsic(name, &call.arguments, ty)? {
             Some(cells) => Ok(cells),
-            None if self.only_computes(call) => self.outsource_intrinsic(full_name, call, ty),
+            None if self.only_computes(call) => self.intrinsic_out_of_line(full_name, call, ty),
             None => Err(format!("the intrinsic `llvm.{full_name}`").into()),
         }
     }

@@ -1,6 +1,6 @@
 //! `setjmp`. A `longjmp` is an exception that only the function which set its buffer catches.
 //!
-//! A function that a signal handler may jump to also runs in a [shelter](crate::runtime::shelters).
+//! A function that a signal handler may jump to also runs in a [checkpoint](crate::runtime::checkpoints).
 
 use std::collections::BTreeMap;
 
@@ -14,7 +14,7 @@ use crate::basics::operands::callee_global;
 use crate::image::Image;
 use crate::runtime::signals;
 
-/// The most values that a shelter keeps for one call of `setjmp`.
+/// The most values that a checkpoint keeps for one call of `setjmp`.
 const MAX_SAVED: usize = 4000;
 
 pub(super) struct Jumps {
@@ -22,9 +22,9 @@ pub(super) struct Jumps {
     dispatcher: Label,
     /// What `setjmp` gives.
     result: Variable,
-    /// Where each `setjmp` returns to, and the variables that a shelter keeps for it.
+    /// Where each `setjmp` returns to, and the variables that a checkpoint keeps for it.
     sites: Vec<(Label, Vec<Variable>)>,
-    /// Where a sheltered function goes when it is called again.
+    /// Where a checkpointed function goes when it is called again.
     reentry: Option<Label>,
 }
 
@@ -45,7 +45,7 @@ pub(super) fn returns_twice(body: &Body, call: &Call, image: &Image) -> bool {
 
 /// Whether a function that calls `setjmp` shows a sign that a signal handler may jump to it, or
 /// calls `vfork`. A pausable program's functions must come out the same whenever they are lowered.
-pub(super) fn needs_shelter(body: &Body, is_pausable: bool) -> bool {
+pub(super) fn needs_checkpoint(body: &Body, is_pausable: bool) -> bool {
     let mut callees = body.instructions().iter().filter_map(|it| name(body, it.op.call()?));
     (signals::is_any_handled() && !is_pausable)
         || callees.any(|name| name.contains("sig") || (name == "vfork" && !is_pausable))
@@ -56,7 +56,7 @@ impl Lowering<'_, '_> {
         if !self.survey.sets_jumps {
             return;
         }
-        let reentry = self.survey.is_sheltered.then(|| self.e.label());
+        let reentry = self.survey.is_checkpointed.then(|| self.e.label());
         if let Some(reentry) = reentry {
             let (site, first_call) = (self.extra_parameter(0), self.e.label());
             self.e.switch(site, [(0, first_call)].into(), reentry);
@@ -124,15 +124,15 @@ impl Lowering<'_, '_> {
         &mut self,
         first: impl FnOnce(&mut Emitter, Cell, Cell, u64) -> Cell,
     ) -> Lowered<Cells> {
-        let kept = if self.survey.is_sheltered { self.needed_variables() } else { Vec::new() };
+        let kept = if self.survey.is_checkpointed { self.needed_variables() } else { Vec::new() };
         if kept.len() > MAX_SAVED {
             return Err(format!("`sigsetjmp` among more than {MAX_SAVED} values").into());
         }
         let (jumps, e) = (self.jumps.as_mut().expect("the survey saw this call"), &mut self.e);
         let (site, after, top) = (jumps.sites.len() as u64, e.label(), self.frame.top(e));
-        if self.survey.is_sheltered {
+        if self.survey.is_checkpointed {
             let values: Vec<_> = kept.iter().map(|&variable| e.get(variable)).collect();
-            e.save_in_shelter(self.frame.base, site, &values);
+            e.save_in_checkpoint(self.frame.base, site, &values);
         }
         jumps.sites.push((after, kept));
         let result = first(e, self.frame.base, top, site);
@@ -155,7 +155,7 @@ impl Lowering<'_, '_> {
             let restorer = *restorers.entry(site + 1).or_insert(self.e.label());
             self.e.enter(restorer);
             let types: Vec<_> = kept.iter().map(|&variable| self.e.get(variable).ty()).collect();
-            let values = self.e.restore_from_shelter(site, &types);
+            let values = self.e.restore_from_checkpoint(site, &types);
             kept.iter().zip(values).for_each(|(&variable, value)| self.e.set(variable, value));
             self.e.jump(*after);
         }

@@ -28,7 +28,7 @@ mod jumps;
 mod keeping;
 mod memory;
 mod object_arrays;
-mod outsourcing;
+mod out_of_line;
 mod passing;
 mod pausing;
 mod refitting;
@@ -46,14 +46,14 @@ use std::sync::atomic::AtomicU64;
 
 use foldhash::fast::FixedState;
 use perigord_bitcode::{BlockId, Body, GlobalId, Instruction, Op, Ordering, Types, ValueId};
+use perigord_engine::raw::abi::Signature;
 use perigord_engine::{Binary, Builder, FaultKind, Function, Label, Position, Type, Width};
-use perigord_native::abi::{Kind, Signature};
 
 use self::clean_ups::CleanUps;
 use self::emit::{Address, Cell, Cells, Emitter, Variable};
 use self::frame::Frame;
 use self::jumps::Jumps;
-pub(crate) use self::outsourcing::naked_function;
+pub(crate) use self::out_of_line::naked_function;
 use self::refitting::Refit;
 pub(crate) use self::refitting::refit;
 use self::slots::Slots;
@@ -69,7 +69,8 @@ use crate::basics::{names, shape};
 use crate::image::Unit;
 use crate::image::positions::Positions;
 use crate::native::personality::Pad;
-use crate::runtime::{shelters, substitutes};
+use crate::native::signatures;
+use crate::runtime::{checkpoints, substitutes};
 
 /// Why an instruction cannot be lowered.
 #[derive(Debug)]
@@ -131,19 +132,19 @@ pub(crate) fn lower(
         }
     };
     let survey = Survey::of(&body, unit.image());
-    if !survey.is_sheltered {
+    if !survey.is_checkpointed {
         return lower_body(builder, unit, function, prototype, &body, &survey, None);
     }
     let (mut parameters, signature) =
         (shape::slot_types(&prototype.signature.params), prototype.signature);
-    parameters.extend([Type::I64; shelters::EXTRA_PARAMETERS]);
+    parameters.extend([Type::I64; checkpoints::EXTRA_PARAMETERS]);
     let name = names::display(&unit.module.global(function).name);
-    let sheltered = Function::shared(name, &parameters, &shape::slot_types(&signature.results));
-    unit.image().instance.add_functions([sheltered.clone()]);
-    match sheltered
+    let checkpointed = Function::shared(name, &parameters, &shape::slot_types(&signature.results));
+    unit.image().instance.add_functions([checkpointed.clone()]);
+    match checkpointed
         .define(|builder| lower_body(builder, unit, function, prototype, &body, &survey, None))
     {
-        Ok(()) => Emitter::new(builder).shelter(sheltered, signature),
+        Ok(()) => Emitter::new(builder).checkpoint(checkpointed, signature),
         Err(misuse) => builder.fault(FaultKind::Misuse, misuse.to_string()),
     }
 }
@@ -161,8 +162,8 @@ fn lower_body(
     builder.set_source(positions.clone(), Position(0));
     let mut e = Emitter::new(builder);
     let mut slots = Slots::of(body, survey, &prototype.params);
-    // A debugger reads variables from memory, and a jump into a shelter keeps only what is there.
-    let best = slots.best_layout(e.b.shows_variables() || survey.is_sheltered);
+    // A debugger reads variables from memory, and a jump into a checkpoint keeps only what is there.
+    let best = slots.best_layout(e.b.shows_variables() || survey.is_checkpointed);
     if survey.is_pausable {
         let number = pausing::function_number(unit, function);
         let layout = locked(&unit.image().frames).entry(number).or_insert(best).clone();
@@ -223,7 +224,7 @@ pub(crate) fn indirect_function(
     let is_unknown = e.binary(Binary::Equal, known, 0);
     e.branch(is_unknown, resolve, call);
     e.enter(resolve);
-    let target = e.call(Cell::word(resolver as u64), Signature::c(&[], Some(Kind::I64)), &[])[0];
+    let target = e.call(Cell::word(resolver as u64), signatures::of_resolver(), &[])[0];
     e.store(Width::I64, chosen, target, true);
     e.jump(call);
     e.enter(call);

@@ -1,8 +1,8 @@
 //! Turns LLVM values into the cells of a signature and back, at both ends of a call.
 
 use perigord_bitcode::{TypeId, ValueId};
+use perigord_engine::raw::abi::Part;
 use perigord_engine::{Binary, Type};
-use perigord_native::abi::Part;
 
 use super::bits::pieces;
 use super::emit::{Address, Cell, Cells, Emitter};

@@ -6,7 +6,7 @@ use perigord_bitcode::Ordering::NotAtomic;
 use perigord_bitcode::{BlockId, Body, Op, Value, ValueId};
 
 use super::bytes;
-use super::jumps::{needs_shelter, returns_twice};
+use super::jumps::{needs_checkpoint, returns_twice};
 use crate::basics::operands::{constant_integer, intrinsic_name};
 use crate::basics::shape::Scalar;
 use crate::image::Image;
@@ -20,8 +20,8 @@ pub(super) struct Survey {
     pub has_landing_pads: bool,
     pub sets_jumps: bool,
     pub has_byte_vectors: bool,
-    pub is_sheltered: bool,
-    /// For a sheltered function, the results that are used outside their blocks.
+    pub is_checkpointed: bool,
+    /// For a checkpointed function, the results that are used outside their blocks.
     pub leaving: HashSet<ValueId>,
     pub is_pausable: bool,
     /// For a pausable program's function, how many edges lead to each block.
@@ -104,9 +104,9 @@ impl Survey {
                 }
             }
         }
-        survey.is_sheltered = survey.sets_jumps && needs_shelter(body, is_pausable);
-        survey.is_pausable = is_pausable && !survey.is_sheltered;
-        for &block in survey.order.iter().filter(|_| survey.is_sheltered) {
+        survey.is_checkpointed = survey.sets_jumps && needs_checkpoint(body, is_pausable);
+        survey.is_pausable = is_pausable && !survey.is_checkpointed;
+        for &block in survey.order.iter().filter(|_| survey.is_checkpointed) {
             let here = body.block(block);
             for op in body.instructions()[here.clone()].iter().map(|it| &it.op) {
                 op.for_each_operand(|operand| match body.value(operand) {

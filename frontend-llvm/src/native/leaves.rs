@@ -28,3 +28,17 @@ pub(crate) fn note(name: &str, address: usize) {
         unsafe { perigord_native::leaf::declare(address) };
     }
 }
+
+/// Tells the compiler of a function of the runtime's own.
+///
+/// # Safety
+/// It is not variadic, never unwinds and never calls a guest.
+pub(crate) unsafe fn declare(address: usize) {
+    // SAFETY: the caller's promise.
+    unsafe { perigord_native::leaf::declare(address) }
+}
+
+/// Whether compiled code calls the function at this address directly.
+pub(crate) fn is_leaf(address: usize) -> bool {
+    perigord_native::leaf::is_declared(address)
+}

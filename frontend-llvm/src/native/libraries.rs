@@ -2,9 +2,12 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString, c_void};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use perigord_native::interposing::{self, OWNS_BLOCK};
 
 /// What a compiler's driver links without being asked, in the order of search.
 static SYSTEM: [(&str, OnceLock<Option<Library>>); 5] = [
@@ -76,4 +79,43 @@ pub(crate) fn system_libraries() -> impl Iterator<Item = Library> {
         *slot.get_or_init(|| Library::open(file.as_ref()).ok())
     };
     Library::libc().into_iter().chain(SYSTEM.iter().filter_map(open))
+}
+
+/// Gives the function that libraries are to call in place of the one of a name, if there is one.
+pub(crate) type Replacement = fn(&str) -> Option<usize>;
+
+/// The replacements in force, and how many libraries had been loaded when they were last applied.
+static INTERPOSED: Mutex<(Vec<Replacement>, u64)> = Mutex::new((Vec::new(), 0));
+
+/// Has the libraries that are loaded call these replacements, and all earlier ones. The latest to be given wins.
+///
+/// # Safety
+/// Each can be called as the function of its name, for good.
+pub(crate) unsafe fn interpose(replacement: Replacement) -> io::Result<()> {
+    let mut interposed = INTERPOSED.lock().unwrap_or_else(PoisonError::into_inner);
+    if !interposed.0.iter().any(|&it| std::ptr::fn_addr_eq(it, replacement)) {
+        interposed.0.insert(0, replacement);
+        interposed.1 = 0;
+    }
+    let (all, applied) = &mut *interposed;
+    let loads = interposing::loads();
+    if *applied != loads {
+        // SAFETY: the promise of those who gave them.
+        unsafe {
+            interposing::rebind(&|name| all.iter().find_map(|find| find(name.to_str().ok()?)))
+        }?;
+        *applied = loads;
+    }
+    Ok(())
+}
+
+/// Whether the executable has a `malloc` of its own, which tells its blocks from others.
+pub(crate) fn executable_has_allocator() -> bool {
+    OWNS_BLOCK.get().is_some()
+}
+
+/// Whether a block is from that.
+pub(crate) fn is_executables_block(block: usize) -> bool {
+    // SAFETY: it can be asked about any address.
+    block != 0 && OWNS_BLOCK.get().is_some_and(|owns| unsafe { owns(block as _) })
 }

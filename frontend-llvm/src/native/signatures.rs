@@ -1,6 +1,8 @@
 //! Where the cells of a call travel.
 
-use perigord_native::abi::{Gpr, Location, Signature};
+use perigord_native::abi::{
+    Convention, Gpr, Kind, Location, Parameter, Part, Signature, Slot, classify,
+};
 
 pub(crate) fn is_variadic(signature: &Signature) -> bool {
     signature.params.last().is_some_and(|slot| matches!(slot.location, Location::StackArguments(_)))
@@ -9,4 +11,45 @@ pub(crate) fn is_variadic(signature: &Signature) -> bool {
 /// How many parameters follow a Swift function's error, if it can throw. A typed error has one.
 pub(crate) fn after_swift_error(signature: &Signature) -> Option<usize> {
     signature.params.iter().rev().position(|slot| slot.location == Location::Gpr(Gpr::R12))
+}
+
+/// That of a C function which takes this many words and gives nothing.
+pub(crate) fn of_words(count: usize) -> &'static Signature {
+    Signature::c(&vec![Kind::I64; count], None)
+}
+
+/// That of `main`, or without its result that of a signal's handler: an `int` and two pointers.
+pub(crate) fn like_main(has_result: bool) -> &'static Signature {
+    Signature::c(&[Kind::I32, Kind::I64, Kind::I64], has_result.then_some(Kind::I32))
+}
+
+/// That of a C function which takes nothing and gives an address.
+pub(crate) fn of_resolver() -> &'static Signature {
+    Signature::c(&[], Some(Kind::I64))
+}
+
+/// That of a variadic C function with this many named words. Two more cells locate the rest.
+pub(crate) fn variadic(named: usize) -> &'static Signature {
+    let words = vec![Parameter::Value(Part::Scalar(Kind::I64)); named];
+    classify(Convention::C, &words, &[], true).expect("it has no results")
+}
+
+/// That of the function which destroys a Swift object.
+pub(crate) fn of_swift_destructor() -> &'static Signature {
+    classify(Convention::Swift, &[Parameter::SwiftSelf], &[], false).expect("it has no results")
+}
+
+/// Where a `va_list` finds an argument, in an area of saved registers whose stack arguments start
+/// at `stack`; and the argument's size if it is a copy of what its cell points at.
+pub(crate) fn place_in_variadic_area(slot: &Slot, stack: u64) -> (u64, Option<u64>) {
+    match slot.location {
+        Location::Gpr(register) => (8 * register as u64, None),
+        Location::XmmLow(index) => (48 + 16 * u64::from(index), None),
+        Location::XmmHigh(index) => (56 + 16 * u64::from(index), None),
+        Location::Stack(offset) | Location::StackArguments(offset) => {
+            (stack + u64::from(offset), None)
+        }
+        Location::ByVal { offset, size } => (stack + u64::from(offset), Some(size.into())),
+        _ => (0, None),
+    }
 }

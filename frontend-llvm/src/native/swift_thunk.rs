@@ -14,9 +14,9 @@ const RESULT: u8 = 5;
 const CALLEE: u8 = 6;
 const SELF: u8 = 7;
 
-/// The shuttle's address, and its signature for a call that needs it: the call's own cells, some of
+/// The thunk's address, and its signature for a call that needs it: the call's own cells, some of
 /// them now floats, and then the callee.
-pub(crate) fn shuttle_for(call: &Signature) -> Option<(usize, &'static Signature)> {
+pub(crate) fn thunk_for(call: &Signature) -> Option<(usize, &'static Signature)> {
     if call.plain().is_some() || call.callee_pops() {
         return None;
     }
@@ -29,13 +29,13 @@ pub(crate) fn shuttle_for(call: &Signature) -> Option<(usize, &'static Signature
     };
     let params = call.params.iter().map(place).chain([Some(carried(CALLEE))]);
     let signature = Signature::intern(params.collect::<Option<_>>()?, call.results.clone(), false);
-    let address = shuttle as *const () as usize;
+    let address = thunk as *const () as usize;
     Landing::see_through(address);
     signature.plain().map(|_| (address, signature))
 }
 
 #[unsafe(naked)]
-unsafe extern "C" fn shuttle() {
+unsafe extern "C" fn thunk() {
     naked_asm!(
         ".cfi_startproc",
         "push r13",

@@ -11,11 +11,11 @@ use std::ffi::{CStr, c_char, c_int};
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use perigord_native::memory::PAGE;
 use serde::{Deserialize, Serialize};
 
 use super::library::{address, native, set_errno};
 use super::space::HEAP;
+use crate::native::PAGE;
 use crate::runtime::pins;
 
 const HEADER: usize = 8;

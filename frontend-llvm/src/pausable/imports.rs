@@ -6,7 +6,6 @@ use std::collections::HashSet;
 use std::ffi::CString;
 
 use perigord_bitcode::{Global, Linkage};
-use perigord_native::{leaf, stub};
 
 use super::pointers::{self, Pointers};
 use super::{clocks, heap, library, plugins, signals, space, streams};
@@ -15,6 +14,7 @@ use crate::image::Image;
 use crate::load::FixedImports;
 use crate::load::Inputs;
 use crate::native::libraries::{Library, system_symbol};
+use crate::native::{leaves, stubs};
 use crate::runtime::{self, pins, substitutes};
 
 const STATELESS: &str = include_str!("stateless.txt");
@@ -139,11 +139,10 @@ impl FixedImports for Imports {
         };
         if matches!(name, "malloc" | "calloc" | "realloc" | "free") {
             // SAFETY: these are our own, and they neither unwind nor call a guest.
-            unsafe { leaf::declare(target) };
+            unsafe { leaves::declare(target) };
         }
         // SAFETY: the caller's promise.
-        unsafe { stub::write_jump(stub, target, &flags) };
-        Some(stub as usize)
+        Some(unsafe { stubs::write_alias(stub, target, &flags) })
     }
 
     fn variable(&self, name: &'static str) {

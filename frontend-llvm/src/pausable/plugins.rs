@@ -1,13 +1,13 @@
 //! Libraries that a pausable program opens, and to which it may hand its memory.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{c_char, c_int};
 
 use perigord_engine::keeping_errno;
-use perigord_native::interposing::{self, OWNS_BLOCK};
 
 use super::heap;
 use super::library::address;
+use crate::native::libraries;
 use crate::runtime::replacements::open_library;
 
 /// A call of this pins the program, so its heap lasts as long as the process.
@@ -15,16 +15,16 @@ pub(super) unsafe extern "C" fn dlopen(name: *const c_char, flags: c_int) -> usi
     // SAFETY: the guest's promise, as to the C library.
     let library = unsafe { open_library(name, flags) };
     // Only in the command is it sure that our own calls of `free` are not rebound too.
-    if library == 0 || OWNS_BLOCK.get().is_none() {
+    if library == 0 || !libraries::executable_has_allocator() {
         return library;
     }
     // SAFETY: each replacement takes the C library's blocks as well as the program's.
-    let rebound = keeping_errno(|| unsafe { interposing::rebind(&replacement) });
+    let rebound = keeping_errno(|| unsafe { libraries::interpose(replacement) });
     if rebound.is_ok() { library } else { 0 }
 }
 
-fn replacement(name: &CStr) -> Option<usize> {
-    match name.to_str().ok()? {
+fn replacement(name: &str) -> Option<usize> {
+    match name {
         "realloc" => Some(address!(realloc)),
         "reallocarray" => Some(address!(reallocarray)),
         name @ ("free" | "malloc_usable_size") => heap::find(name),

@@ -12,7 +12,6 @@ use perigord_bitcode::GlobalId;
 use perigord_engine::interop::{FailureKind, fail};
 use perigord_engine::snapshot::{self, Movable, Obstacle, Reader, Writer};
 use perigord_engine::{Env, Exception, Function, PausedFrame, Termination, Thread, Unwind};
-use perigord_native::floats::Environment;
 use serde::{Deserialize, Serialize};
 
 use super::pointers::{Pointers, Relocations};
@@ -22,8 +21,9 @@ use crate::basics::locked;
 use crate::image::{Binding, FrameLayout, Image, Unit};
 use crate::load::{Input, Inputs, Placement, program};
 use crate::lower;
+use crate::native::floats::Environment;
 use crate::native::stubs;
-use crate::runtime::{pins, process, shelters, side_stack};
+use crate::runtime::{checkpoints, pins, process, side_stack};
 
 /// The first of a snapshot's own parts. One with each module's bitcode follows, and their layout.
 #[derive(Serialize, Deserialize)]
@@ -287,7 +287,7 @@ impl Movable for Running {
         let stack_top = thread.word(*side_stack::TOP).get() as usize;
         self.registers.update(|registers| Registers { stack_top, ..registers });
         let cause = match () {
-            () if shelters::is_any_running() => {
+            () if checkpoints::is_any_running() => {
                 "the program is in a function that a signal handler may jump to".into()
             }
             () if library::is_parsing_options() => {

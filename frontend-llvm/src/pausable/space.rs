@@ -9,9 +9,9 @@ use std::sync::{Mutex, PoisonError};
 use memchr::memmem::Finder;
 use perigord_engine::Unwind;
 use perigord_engine::snapshot::{Reader, Writer};
-use perigord_native::memory::{Mapping, PAGE};
 
 use crate::image::Image;
+use crate::native::{Mapping, PAGE};
 use crate::runtime::pins;
 
 /// Far from where Linux puts executables, libraries and stacks, and above what mimalloc asks for.

@@ -12,13 +12,12 @@ use std::sync::{Mutex, PoisonError};
 
 use libc::FILE;
 use perigord_engine::snapshot::{OpenFile, StandardInput};
-use perigord_native::descriptor;
-use perigord_native::stream::Stream;
 use serde::{Deserialize, Serialize};
 
 use super::heap;
 use super::library::{address, after};
 use super::space::{self, STREAMS};
+use crate::native::{Stream, descriptor};
 use crate::runtime::pins;
 
 /// The distance from one `FILE` to the next.

@@ -10,11 +10,11 @@ use std::sync::{LazyLock, OnceLock};
 
 use perigord_bitcode::Module;
 use perigord_engine::{FaultKind, Thread, ThreadWord};
-use perigord_native::interposing::{self, OWNS_BLOCK};
 
 use super::substitutes::{Substitute, before_native};
 use crate::image::Allocator;
 use crate::image::Image;
+use crate::native::libraries;
 use crate::native::libraries::Library;
 
 /// Each with whether its first argument is a block. None has more than three.
@@ -32,6 +32,7 @@ const FUNCTIONS: [(&str, bool); 10] = [
 ];
 /// The executable overrides these too. The C library's own are built on those above.
 const DERIVED: [&str; 3] = ["strdup", "strndup", "reallocarray"];
+static DERIVED_IN_LIBC: LazyLock<[Option<usize>; 3]> = LazyLock::new(|| DERIVED.map(in_libc));
 /// These are about the C library's allocator, so a program that uses one is given that.
 const CONTROLS: [&str; 7] =
     ["mallinfo", "mallinfo2", "mallopt", "malloc_stats", "malloc_info", "malloc_trim", "mtrace"];
@@ -80,7 +81,7 @@ pub(crate) fn choose<'a>(
             _ => {}
         }
     }
-    if is_the_process && OWNS_BLOCK.get().is_some() && (is_own || controls) {
+    if is_the_process && libraries::executable_has_allocator() && (is_own || controls) {
         Allocator::Serving
     } else if frees && !wraps {
         Allocator::Private
@@ -105,14 +106,9 @@ pub(crate) fn for_runtime<R>(thread: &Thread, body: impl FnOnce() -> R) -> R {
     result
 }
 
-pub(crate) fn is_runtimes(block: usize) -> bool {
-    // SAFETY: it can be asked about any address.
-    block != 0 && OWNS_BLOCK.get().is_some_and(|owns| unsafe { owns(block as _) })
-}
-
 unsafe extern "C-unwind" fn dispatch<const INDEX: usize>(a: usize, b: usize, c: usize) -> usize {
     let is_programs = match FUNCTIONS[INDEX].1 && a != 0 {
-        true => !is_runtimes(a),
+        true => !libraries::is_executables_block(a),
         false => {
             crate::with_current_thread(|it| it.is_some_and(|it| it.word(*IS_IN_LIBRARY).get() != 0))
         }
@@ -170,18 +166,14 @@ pub(crate) fn serve_libraries(image: &Image) -> Result<(), String> {
     VERSIONS
         .set(versions.into())
         .map_err(|_| "another program in this process has its own `malloc`")?;
-    rebind().map_err(|error| format!("cannot give its `malloc` to the libraries: {error}"))
-}
-
-/// Has the libraries that are loaded use the program's allocator, if it is serving.
-pub(super) fn rebind() -> std::io::Result<()> {
-    if VERSIONS.get().is_none() {
-        return Ok(());
-    }
-    let derived = DERIVED.map(|name| (name, in_libc(name)));
-    let find = |name: &str| replacement(name).or_else(|| derived.iter().find(|it| it.0 == name)?.1);
+    // The dynamic linker cannot be asked while it lists the libraries.
+    LazyLock::force(&DERIVED_IN_LIBC);
+    let find = |name: &str| {
+        replacement(name).or_else(|| DERIVED_IN_LIBC[DERIVED.iter().position(|&it| it == name)?])
+    };
     // SAFETY: each stands for the function of its name.
-    unsafe { interposing::rebind(&|name| find(name.to_str().ok()?)) }
+    unsafe { libraries::interpose(find) }
+        .map_err(|error| format!("cannot give its `malloc` to the libraries: {error}"))
 }
 
 /// Stops an image with a private allocator from freeing what the C library has allocated.

@@ -7,7 +7,6 @@
 use std::ffi::c_char;
 
 use perigord_engine::Thread;
-use perigord_native::stub;
 
 use crate::image::Image;
 use crate::image::positions::Positions;
@@ -16,7 +15,7 @@ use crate::native::stubs;
 const ADDRESS_BITS: u32 = 47;
 /// The two highest bits mark handles of scripts' values.
 const SPARE_BITS: u32 = 15;
-const OFFSETS: usize = stub::SIZE - 1;
+const OFFSETS: usize = stubs::SIZE - 1;
 
 /// Visits the place of each frame, innermost first, until `visit` says that it is done.
 fn walk(thread: &Thread, mut visit: impl FnMut(usize) -> bool) {
@@ -52,10 +51,10 @@ pub(crate) fn backtrace(thread: &Thread, addresses: &mut [usize]) -> usize {
 
 /// A line in the form of the C library's `backtrace_symbols`.
 pub(crate) fn describe(image: &Image, address: usize) -> String {
-    let start = address % (1 << ADDRESS_BITS) / stub::SIZE * stub::SIZE;
+    let start = address % (1 << ADDRESS_BITS) / stubs::SIZE * stubs::SIZE;
     match image.contains_code(start).then(|| stubs::guest_at(start)).flatten() {
         Some((function, _)) => {
-            let offset = address % stub::SIZE + (address >> ADDRESS_BITS) * OFFSETS;
+            let offset = address % stubs::SIZE + (address >> ADDRESS_BITS) * OFFSETS;
             format!("{}({}+{offset:#x}) [{address:#x}]", image.path().display(), function.name())
         }
         None => format!("[{address:#x}]"),

@@ -15,11 +15,11 @@ use libc::ucontext_t;
 use perigord_engine::{
     Exception, FaultKind, Fiber, Termination, Thread, ThreadWord, Trace, Tracer, Unwind,
 };
-use perigord_native::abi::{Kind, Signature};
 
 use super::unwinding::{self, Jump, Target};
-use super::{keeping_errno, process, shelters, side_stack, threads};
+use super::{checkpoints, keeping_errno, process, side_stack};
 use crate::native::{personality, stubs};
+use crate::native::{signatures, stacks};
 
 /// The number of the fiber that a thread is running. Its own stack is zero.
 static RUNNING: LazyLock<ThreadWord> =
@@ -199,7 +199,7 @@ fn switch(thread: &Thread, fiber: u64, exception: Option<Exception>) -> Option<E
     // SAFETY: both are in the table, or in `ended`, and this frame holds nothing that needs dropping.
     // The guest gives up the frames of one that it never resumes.
     let switch = || unsafe { thread.switch_fiber(&*current.expect("it is running"), &*next) };
-    process::keeping_caller(|| shelters::apart(|| unwinding::apart(switch)));
+    process::keeping_caller(|| checkpoints::apart(|| unwinding::apart(switch)));
     side_stack::replace(thread, words);
     keeping_errno(|| drop(coroutines.ended.take()));
     coroutines.message.take()
@@ -217,7 +217,7 @@ impl Coroutines {
         static LAST: AtomicU64 = AtomicU64::new(0);
         let memory = start.stack..start.arguments;
         let Some(fiber) =
-            Fiber::new((threads::STACK_FACTOR * memory.len()).clamp(LEAST_STACK, 1 << 30), run)
+            Fiber::new((stacks::GROWTH * memory.len()).clamp(LEAST_STACK, 1 << 30), run)
         else {
             return Err(thread.fault(
                 FaultKind::Unsupported,
@@ -285,8 +285,8 @@ fn call(thread: &Thread, Start { function, count, arguments, .. }: Start) -> Res
     let own = stubs::guest_at(function)
         .map(|it| it.1)
         .filter(|it| it.params.len() == count && it.results.is_empty());
-    let signature = own.unwrap_or_else(|| Signature::c(&vec![Kind::I64; count], None));
-    let cell = |(&word, slot): (&u64, &perigord_native::abi::Slot)| {
+    let signature = own.unwrap_or_else(|| signatures::of_words(count));
+    let cell = |(&word, slot): (&u64, &perigord_engine::raw::abi::Slot)| {
         word & crate::basics::shape::cell_type(slot.kind).mask()
     };
     // On this stack, since the context may never finish.

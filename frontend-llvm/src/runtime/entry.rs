@@ -2,13 +2,14 @@
 #![allow(unsafe_code)]
 
 use perigord_engine::{Exception, Termination, Thread, Unwind};
-use perigord_native::stub::Leave;
 
-use super::native_jumps::NativeJump;
 use super::process::{self, beneath_native_code};
 use super::swift;
-use super::{allocator, scripts, shelters, side_stack, signals, threads};
-use crate::image::instance;
+use super::{allocator, checkpoints, scripts, side_stack, signals, threads};
+use crate::image::instance::Instance;
+use crate::native::exceptions::NativeJump;
+use crate::native::stacks;
+use crate::native::stubs::Leave;
 
 /// Runs the function of a stub.
 ///
@@ -25,6 +26,11 @@ pub(crate) unsafe fn handle(function: usize, arguments: &[u64], results: &mut [u
     ) -> Leave {
         // SAFETY: the caller's promise.
         let call = || unsafe { thread.call_for_stub(function, arguments, results) };
+        let call = || match is_outermost && catches_faults(thread) {
+            // SAFETY: the calls around this one restore what the guest may have left changed.
+            true => unsafe { stacks::catching_faults(thread, call) },
+            false => call(),
+        };
         match beneath_native_code(|| {
             allocator::for_runtime(thread, || side_stack::restoring(thread, call))
         }) {
@@ -54,10 +60,15 @@ pub(crate) unsafe fn handle(function: usize, arguments: &[u64], results: &mut [u
     })
 }
 
+/// Whether a hardware fault on a thread that no host waits for would end an embedder's process.
+fn catches_faults(thread: &Thread) -> bool {
+    Instance::existing(thread).is_some_and(|it| it.is_hosted) && !signals::handles_faults()
+}
+
 #[cold]
 fn raise(thread: &Thread, _: Unwind, is_outermost: bool) -> Leave {
     // A function further out that has called `sigsetjmp` delivers the fault's signal itself.
-    let is_last = is_outermost || (process::is_running() && !shelters::is_any_running());
+    let is_last = is_outermost || (process::is_running() && !checkpoints::is_any_running());
     let exception = if is_last { signals::take_exception(thread) } else { thread.take_exception() };
     let exception = exception.expect("an unwind leaves an exception pending");
     match exception {
@@ -69,7 +80,9 @@ fn raise(thread: &Thread, _: Unwind, is_outermost: bool) -> Leave {
         Exception::Jump(ref jump) if is_outermost && jump.is::<scripts::Abandonment>() => {
             Leave::Return
         }
-        Exception::Termination(ref why, _) if is_outermost && instance::tell_host(thread, why) => {
+        _ if is_outermost
+            && Instance::existing(thread).is_some_and(|it| it.tell_host(&exception)) =>
+        {
             Leave::Return
         }
         Exception::Fault(_) | Exception::Termination(..) if is_last => process::die(exception),

@@ -3,10 +3,10 @@
 
 use std::cmp::Ordering;
 
-use perigord_native::floats::{Environment, Exception, Rounding};
 use smallvec::SmallVec;
 
 use crate::basics::shape::Scalar;
+use crate::native::floats::{Environment, Exception, Rounding};
 
 /// A number that is `significand * 2^exponent`, an infinity or a NaN.
 #[derive(Clone, Copy)]

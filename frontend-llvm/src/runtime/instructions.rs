@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
-use perigord_native::memory::CodeBlock;
+use crate::native::CodeBlock;
 
 const RETURN: u8 = 0xc3;
 

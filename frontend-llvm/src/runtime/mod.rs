@@ -3,6 +3,7 @@
 pub(crate) mod allocator;
 pub(crate) mod atomics;
 pub(crate) mod callers;
+pub(crate) mod checkpoints;
 pub(crate) mod contexts;
 pub(crate) mod entry;
 pub(crate) mod floats;
@@ -12,7 +13,6 @@ pub(crate) mod pins;
 pub(crate) mod process;
 pub(crate) mod replacements;
 pub(crate) mod scripts;
-pub(crate) mod shelters;
 pub(crate) mod side_stack;
 pub(crate) mod signals;
 pub(crate) mod sse;

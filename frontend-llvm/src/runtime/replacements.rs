@@ -4,6 +4,7 @@
 use std::ffi::{CString, c_char, c_int};
 
 use super::{allocator, native_jumps, signals, unwinding};
+use crate::native::libraries;
 use crate::native::libraries::system_symbol;
 
 unsafe extern "C" {
@@ -35,8 +36,12 @@ pub(crate) unsafe extern "C" fn open_library(file: *const c_char, flags: c_int) 
     let open = || {
         // SAFETY: the guest's promise, as to the C library.
         let library = unsafe { libc::dlopen(file, flags) } as usize;
-        let bind = || allocator::rebind().and_then(|()| native_jumps::intercept());
-        if library == 0 || bind().is_ok() { library } else { 0 }
+        // SAFETY: it stands for each function of those names.
+        if library == 0 || unsafe { libraries::interpose(native_jumps::replacement) }.is_ok() {
+            library
+        } else {
+            0
+        }
     };
     crate::with_current_thread(|thread| {
         thread.map_or_else(open, |it| allocator::for_runtime(it, open))
@@ -58,7 +63,7 @@ pub(crate) fn native(name: &str) -> Option<usize> {
         "__pthread_unregister_cancel" | "__pthread_unregister_cancel_restore" => {
             unwinding::unregister_clean_up as *const ()
         }
-        // For a program that is resumed from a snapshot, whose frames have no shelters.
+        // For a program that is resumed from a snapshot, whose frames have no checkpoints.
         "vfork" => libc::fork as *const (),
         "__stack_chk_fail_local" => return system_symbol("__stack_chk_fail"),
         "__cpu_model" | "__cpu_indicator_init" => {

@@ -4,10 +4,9 @@ use std::cell::RefCell;
 use std::sync::LazyLock;
 
 use perigord_engine::{FaultKind, Thread, ThreadWord, Trace, Tracer, Unwind};
-use perigord_native::memory::Mapping;
-use perigord_native::stack;
 
 use super::keeping_errno;
+use crate::native::{Mapping, stacks};
 
 pub(crate) static TOP: LazyLock<ThreadWord> = LazyLock::new(word);
 /// The top must stay above this.
@@ -52,8 +51,7 @@ fn reserve(thread: &Thread) -> Option<std::ops::Range<i64>> {
     let mut memory = thread.state::<SideStack>().0.borrow_mut();
     if memory.is_none() {
         *memory =
-            Mapping::reserve(stack::bounds().len().clamp(8 << 20, 1 << 30).next_multiple_of(SLACK))
-                .ok();
+            Mapping::reserve(stacks::size().clamp(8 << 20, 1 << 30).next_multiple_of(SLACK)).ok();
     }
     let memory = memory.as_ref()?;
     thread.word(*LIMIT).set(memory.start() as u64);

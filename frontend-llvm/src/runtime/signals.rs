@@ -9,15 +9,18 @@ use std::rc::Rc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
-use perigord_engine::{Exception, FaultKind, Termination, Thread};
-use perigord_native::Landing;
-use perigord_native::abi::{Kind, Signature};
-use perigord_native::stack::Stack;
+use perigord_engine::raw::abi::Signature;
+use perigord_engine::{Exception, FaultKind, Thread};
 
+use super::threads;
 use super::unwinding::{self, Jump};
-use super::{keeping_errno, process, shelters, side_stack};
-use crate::image::instance;
+use super::{checkpoints, keeping_errno, process, side_stack};
+use crate::native::exceptions::{self, LibraryCall};
+use crate::native::signatures;
+use crate::native::stacks::Stack;
 use crate::native::stubs;
+
+const FAULTS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL];
 
 /// How many handlers can run at once.
 const SPARES: usize = 8;
@@ -33,10 +36,6 @@ struct Spare {
 
 static HANDLERS: [AtomicUsize; 65] = [const { AtomicUsize::new(0) }; 65];
 static IDLE: [AtomicPtr<Spare>; SPARES] = [const { AtomicPtr::new(std::ptr::null_mut()) }; SPARES];
-
-unsafe extern "C-unwind" {
-    fn _Unwind_RaiseException(exception: usize) -> c_int;
-}
 
 pub(super) unsafe extern "C" fn signal(number: c_int, handler: usize) -> usize {
     // SAFETY: the guest's promise, as to the C library.
@@ -104,7 +103,7 @@ fn prepare(handler: usize) -> bool {
             thread.take_exception();
         }
         MADE.call_once(|| {
-            let signature = Signature::c(&[Kind::I32, Kind::I64, Kind::I64], None);
+            let signature = signatures::like_main(false);
             for (slot, stack) in IDLE.iter().filter_map(|slot| Some((slot, Stack::new(STACK)?))) {
                 let spare = Spare { thread: thread.factory()(), stack, signature };
                 spare.thread.dedicate_to_signals();
@@ -140,7 +139,7 @@ unsafe extern "C-unwind" fn deliver(number: c_int, information: *mut c_void, con
     let exception = outcome.err().and_then(|_| thread.take_exception());
     slot.store(spare, SeqCst);
     if let Some(exception) = exception {
-        leave(number, exception);
+        leave(number, handler, exception);
     }
 }
 
@@ -169,7 +168,7 @@ pub(crate) fn take_exception(thread: &Thread) -> Option<Exception> {
             number as u64,
             &raw const information as u64,
         ];
-        let signature = Signature::c(&[Kind::I64; 5], None);
+        let signature = signatures::of_words(5);
         thread.call_address(signature, libc::syscall as *const () as usize, &arguments, &mut [])
     };
     if is_handled(number) && raised().is_err() { thread.take_exception() } else { exception }
@@ -193,6 +192,10 @@ pub(crate) fn forget_handlers(test: impl Fn(usize) -> bool) -> bool {
     HANDLERS.iter().filter(forget).count() > 0
 }
 
+pub(crate) fn handles_faults() -> bool {
+    FAULTS.into_iter().any(is_handled)
+}
+
 pub(crate) fn is_any_handled() -> bool {
     HANDLERS.iter().any(|handler| handler.load(SeqCst) != 0)
 }
@@ -209,26 +212,26 @@ fn is_handled(number: c_int) -> bool {
 }
 
 /// Carries a handler's `siglongjmp` or exception into the code that it interrupted.
-fn leave(number: c_int, exception: Exception) {
-    let is_fault = matches!(number, libc::SIGSEGV | libc::SIGBUS | libc::SIGFPE | libc::SIGILL);
+fn leave(number: c_int, handler: usize, exception: Exception) {
+    let is_fault = FAULTS.contains(&number);
     crate::with_current_thread(|thread| match (thread, exception) {
         (Some(thread), jump @ Exception::Jump(_))
-            if let Some(landing) = Landing::of_interrupted_call() =>
+            if let Some(call) = LibraryCall::interrupted() =>
         {
             // SAFETY: the frames are the library's, which the guest has chosen to leave.
-            unsafe { landing.leap(jump.into_native(thread)) }
+            unsafe { call.abandon(thread, jump) }
         }
-        (Some(_), Exception::Native(exception)) if Landing::of_interrupted_call().is_some() => {
+        (Some(_), Exception::Native(exception)) if LibraryCall::interrupted().is_some() => {
             // SAFETY: the unwind ends where guest code called the library.
             unsafe {
-                _Unwind_RaiseException(exception);
+                exceptions::try_raise(exception);
                 unwinding::terminate(exception)
             }
         }
         (Some(thread), Exception::Jump(jump)) if let Some(&jump) = jump.downcast_ref::<Jump>() => {
             if is_fault {
                 // SAFETY: a fault is the guest's doing, not the runtime's.
-                unsafe { shelters::escape(jump) };
+                unsafe { checkpoints::escape(jump) };
                 process::die(Exception::Jump(Box::new(jump)));
             }
             // The runtime may be at work, so the jump waits for the guest's next poll.
@@ -236,9 +239,8 @@ fn leave(number: c_int, exception: Exception) {
                 .interrupter()
                 .request(move |thread| Err(thread.throw(Exception::Jump(Box::new(jump)))));
         }
-        // A hosted handler's exit is made by its context's thread.
-        (_, Exception::Termination(Termination::Exit(_) | Termination::Fatal(_), _))
-            if !is_fault && !instance::owns_process() => {}
+        (_, ref failure)
+            if !is_fault && threads::owner(handler).is_some_and(|it| it.tell_host(failure)) => {}
         (_, exception) => process::die(exception),
     });
 }

@@ -1,8 +1,8 @@
 //! Library functions that need the guest's thread, and so are trees. A guest's own definition wins.
 #![allow(unsafe_code)]
 
+use perigord_engine::raw::Signature;
 use perigord_engine::{Builder, Effects, Env, FaultKind, Machine, Thread, Unwind};
-use perigord_native::abi::Signature;
 
 use super::swift;
 use super::{callers, contexts, native_jumps, process, side_stack, unwinding};

@@ -9,15 +9,12 @@ use std::sync::{LazyLock, OnceLock, PoisonError, RwLock};
 
 use foldhash::fast::FixedState;
 use perigord_engine::{Function, Thread, ThreadWord};
-use perigord_native::stack::{self, Stack};
 
 use super::keeping_errno;
 use crate::image::instance::Factory;
 use crate::image::instance::Instance;
+use crate::native::stacks::{self, Stack};
 use crate::native::thread_exit::{self, Stage};
-
-/// Guest frames are larger than native ones, by up to about this much.
-pub(super) const STACK_FACTOR: usize = 8;
 
 /// The instance of each function, by its address.
 static OWNERS: LazyLock<RwLock<HashMap<usize, &'static Instance, FixedState>>> =
@@ -58,6 +55,12 @@ pub(crate) fn unregister(functions: &[Function]) {
     functions.iter().for_each(|function| _ = owners.remove(&function.address()));
 }
 
+/// The instance of the guest function that has this stub.
+pub(crate) fn owner(stub: usize) -> Option<&'static Instance> {
+    let function = crate::native::stubs::guest_at(stub)?.0.address();
+    OWNERS.read().unwrap_or_else(PoisonError::into_inner).get(&function).copied()
+}
+
 /// Runs `body` with a thread on which the function at this address can run.
 #[inline(never)]
 pub(crate) fn attached<R>(function: usize, body: impl FnOnce(&Thread) -> R) -> R {
@@ -81,10 +84,7 @@ fn take(function: usize) -> Attached {
         thread_exit::run_last(Stage::Threads, || {
             drop(IDLE.with_borrow_mut(|idle| std::mem::take(&mut **idle)))
         });
-        if !thread_exit::has_begun() {
-            perigord_native::fault::prepare_thread();
-        }
-        let mut stack = Stack::new((STACK_FACTOR * stack::bounds().len()).clamp(16 << 20, 1 << 30));
+        let mut stack = stacks::adopt_thread();
         // Making a thread takes more stack than a small one has.
         let make = || {
             let factory = instance.map(|instance| &instance.factory).or(FIRST_ENGINE.get());

@@ -5,11 +5,10 @@ use std::cell::Cell;
 use std::mem::offset_of;
 
 use perigord_engine::{Exception, FaultKind, Position, SourceMap, Thread, Unwind};
-use perigord_native::search;
 
-use super::native_jumps::NativeJump;
 use super::{contexts, process, threads};
 use crate::image::positions::Positions;
+use crate::native::exceptions::{self, NativeJump};
 use crate::native::libraries::system_symbol;
 use crate::native::personality::{self, Pad, Thrown};
 
@@ -66,7 +65,7 @@ pub(crate) unsafe fn may_be_caught(exception: usize) -> bool {
         unsafe {
             Thrown::of(exception).is_none()
                 || thread.any_frame(catches)
-                || search::native_caller_catches(exception)
+                || exceptions::native_caller_catches(exception)
         }
     })
 }

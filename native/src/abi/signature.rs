@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
+use super::registers::{MAX_RESULTS, Move};
 use super::{Convention, Gpr, Kind, Location, Parameter, Part, Slot, classify};
-use crate::registers::{MAX_RESULTS, Move};
 
 /// The cells of a call and where they travel. Interned: equal signatures have one address.
 pub struct Signature {

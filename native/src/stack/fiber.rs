@@ -4,8 +4,8 @@ use std::arch::naked_asm;
 use std::cell::Cell;
 use std::ops::Range;
 
+use super::callers::{self, Caller};
 use super::{BOUNDS, GUARD, OUTER, Outer, Stack, bounds, used_from};
-use crate::stub::{self, Caller};
 
 /// What the thread knows of the stack that it is on.
 #[derive(Clone, Copy, Debug)]
@@ -64,7 +64,7 @@ impl Fiber {
     pub unsafe fn switch_to(&self, next: &Fiber) {
         let (known, own) = (next.parked.take().expect("the fiber is not running"), bounds());
         BOUNDS.set(known.bounds);
-        let (outer, stubs) = (OUTER.replace(known.outer), stub::INNERMOST.replace(known.stubs));
+        let (outer, stubs) = (OUTER.replace(known.outer), callers::INNERMOST.replace(known.stubs));
         self.parked.set(Some(Known { bounds: (own.start, own.end), outer, stubs }));
         // SAFETY: the pointer is one that `exchange` saved, or that `new` prepared.
         unsafe { exchange(self.pointer.as_ptr(), next.pointer.get()) }

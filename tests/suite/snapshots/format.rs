@@ -1,11 +1,14 @@
 //! Stored snapshots still open, and files that are not whole do not.
 
+use std::cell::Cell;
 use std::fs;
+use std::path::Path;
 
 use libtest_mimic::Trial;
 use perigord::{Captured, Engine, ErrorKind};
 
-use super::{PAUSED, folder, own, resume};
+use super::files::shell;
+use super::{PAUSED, add_up, built, folder, natively, own, resume, run, run_with};
 use crate::support::{MODES, program_trials, trials_of};
 
 pub fn trials() -> Vec<Trial> {
@@ -13,6 +16,9 @@ pub fn trials() -> Vec<Trial> {
         any_damage_is_noticed,
         the_command_names_file_and_cause,
         a_frame_that_does_not_fit_is_refused,
+        frames_in_other_forms_are_refitted,
+        a_value_that_was_not_saved_is_computed,
+        an_old_snapshot_says_that_it_reads_another_pipe,
         an_old_program_keeps_its_layout_through_further_pauses,
     ];
     // Beside each is the rest of what its program's native build prints, and then its status.
@@ -117,4 +123,112 @@ fn a_frame_that_does_not_fit_is_refused() {
     let context = Engine::new().context_builder().stdin(&b""[..]).build();
     let error = context.resume(&moved[..]).unwrap_err();
     assert!(error.message().contains("a frame of `main` does not fit"), "{error}");
+}
+
+/// The names and bits of a frame's values.
+type Values = Vec<(u64, u64)>;
+
+/// Writes `changed`: the snapshot `saved` of one module, as a release with another lowering would
+/// have written it. Its frames have other sums of their layouts, and other values.
+fn save_as_another_release(folder: &Path, change: impl Fn(Values) -> Values) {
+    const FRAMES: usize = 5;
+    let index = Cell::new(0);
+    let changed = rewritten(&fs::read(folder.join("saved")).unwrap(), |part| {
+        if index.replace(index.get() + 1) != FRAMES {
+            return part.to_vec();
+        }
+        // The record is nothing but numbers, of seven bits to a byte.
+        let decode = |it: &[u8]| it.iter().rfold(0, |sum, it| sum << 7 | u64::from(it & 127));
+        let mut numbers = part.split_inclusive(|&it| it < 128).map(decode);
+        let mut next = || numbers.next().unwrap();
+        let mut out = vec![next()];
+        for _ in 0..out[0] {
+            let (function, layout, point) = (next(), next(), next());
+            out.extend([function, layout ^ 1, point]);
+            out.extend((point != 0).then(&mut next));
+            let mut values = change((0..next()).map(|_| (next(), next())).collect());
+            values.sort();
+            out.push(values.len() as u64);
+            out.extend(values.into_iter().flat_map(<[u64; 2]>::from));
+        }
+        let encode = |number: u64| {
+            let rests = std::iter::successors(Some(number), |it| (*it > 127).then_some(it >> 7));
+            rests.map(|it| it as u8 & 127 | u8::from(it > 127) << 7)
+        };
+        out.into_iter().flat_map(encode).collect()
+    });
+    fs::write(folder.join("changed"), changed).unwrap();
+}
+
+/// That release has cut every `alloca` into bytes, and held every vector as lanes.
+fn frames_in_other_forms_are_refitted() {
+    let kinds = Cell::new(0);
+    let recut = |values: Values| {
+        let mut bytes = std::collections::BTreeMap::new();
+        for (name, bits) in values {
+            let (kind, index, part) = (name & 7, name & !0x3ffff, name >> 3 & 0x7fff);
+            kinds.set(kinds.get() | 1 << kind);
+            let each = (0..).zip(bits.to_le_bytes().map(u64::from));
+            let lane = |at: u64| index | (8 * part + at) << 3 | 1;
+            match kind {
+                3 => bytes.extend(each.map(|(at, byte)| (name + (at << 3), byte))),
+                5 => bytes.extend(each.map(|(at, byte)| (lane(at), byte))),
+                6 => bytes.extend(each.map(|(at, byte)| (lane(at), byte >> 7))),
+                _ => bytes.extend([(name, bits)]),
+            }
+        }
+        Values::from_iter(bytes)
+    };
+    for level in ["-O0", "-O2"] {
+        let folder = folder(&format!("refitted{level}"), &[]);
+        let compile = format!("clang-19 {level} -w -c -emit-llvm @ -o guest.bc");
+        run_with(&folder, &compile, &own("held.c"));
+        run_with(&folder, "clang-19 -Xclang -disable-llvm-passes guest.bc -o native", &folder);
+        let (expected, first) = (natively(&folder, &[]), run(&folder, 60, &["guest.bc"]));
+        save_as_another_release(&folder, recut);
+        for mode in MODES {
+            add_up(&[first.clone(), resume(&folder, &[mode, &["changed"]].concat())], &expected);
+        }
+    }
+    assert!(kinds.get() & 1 << 3 != 0 && kinds.get() & 3 << 5 != 0, "{:b}", kinds.get());
+}
+
+/// That release has folded `derived`. Without `given`, the frame is refused.
+fn a_value_that_was_not_saved_is_computed() {
+    let source = r#"#include <stdio.h>
+        volatile int seed = 1001;
+        __attribute__((noinline)) void work(int n) { while (n--) seed++; }
+        int main(void) {
+            int given = seed, derived = given * 3;
+            work(derived);
+            printf("%d %d %d\n", given, derived, seed);
+        }"#;
+    let folder = built("folded", source);
+    let (expected, first) = (natively(&folder, &[]), run(&folder, 20, &["guest.bc"]));
+    let without = |bits: u64| {
+        let dropped = Cell::new(0);
+        save_as_another_release(&folder, |mut values| {
+            dropped.set(dropped.get() + values.extract_if(.., |it| it.1 == bits).count());
+            values
+        });
+        assert!(dropped.get() > 0);
+        resume(&folder, &["changed"])
+    };
+    add_up(&[first, without(3003)], &expected);
+    without(1001).says(1, &["a frame of `main` does not fit"]);
+}
+
+fn an_old_snapshot_says_that_it_reads_another_pipe() {
+    let folder = folder("old pipe", &[]);
+    for name in ["1-simplic", "1-frames-O2"] {
+        fs::write(folder.join("saved"), stored(name)).unwrap();
+        let warned = shell(&folder, r#"true | "$0" resume saved"#);
+        let meant = shell(&folder, r#"true | "$0" resume --new-stdin saved"#);
+        let expected = fs::read_to_string(own("stored").join(name).with_extension("out")).unwrap();
+        assert_eq!(format!("{}{}status {}\n", meant.stdout, meant.stderr, meant.status), expected);
+        assert_eq!(
+            warned.says(meant.status, &["too old to say", "--new-stdin"]).stdout,
+            meant.stdout
+        );
+    }
 }

@@ -107,7 +107,7 @@ pub(crate) fn deallocator(name: &str) -> Option<usize> {
         _ => return None,
     };
     // SAFETY: neither of them unwinds or calls back.
-    unsafe { perigord_native::leaf::declare(function as usize) };
+    unsafe { crate::native::leaves::declare(function as usize) };
     Some(function as usize)
 }
 

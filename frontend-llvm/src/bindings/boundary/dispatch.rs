@@ -8,12 +8,11 @@ use std::time::{Duration, Instant};
 
 use perigord_engine::interop::Inbox;
 use perigord_engine::{Env, Exception, Permission, Root, Thread, ThreadWord, Unwind, trace_fields};
-use perigord_native::knock::Tid;
-use perigord_native::{Caught, trap};
 
 use super::calls;
 use super::errors::{Outcome, fault, guest_error};
 use crate::basics::locked;
+use crate::native::Tid;
 use crate::native::address::Address;
 use crate::runtime::process;
 use crate::runtime::scripts::Abandonment;
@@ -164,7 +163,7 @@ impl Dispatcher {
 
     fn interrupt(&self) {
         if self.inbox.is_busy() {
-            self.tid.knock(serve_in_wait);
+            self.tid.interrupt(serve_in_wait);
         }
     }
 
@@ -216,7 +215,7 @@ fn serve_in_wait(sleep: Duration) {
     match exception {
         // SAFETY: the exception is new. Only a library's wait lies between here and the guest's
         // call, which catches it, as it would a thread's cancellation there.
-        Some(exception) => unsafe { trap::raise(Caught(exception)) },
+        Some(exception) => unsafe { crate::native::exceptions::raise(exception) },
         None => std::thread::sleep(rest()),
     }
 }

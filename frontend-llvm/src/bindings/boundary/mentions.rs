@@ -41,7 +41,7 @@ impl Span {
 
 /// Visits what the calling thread's frames hold.
 pub(crate) fn each_word_on_stack(mut visit: impl FnMut(Address)) {
-    perigord_native::stack::with_used_ranges(&mut |stacks| {
+    crate::native::stacks::with_live_memory(|stacks| {
         let words =
             stacks.iter().flat_map(|it| (it.start.next_multiple_of(8)..it.end & !7).step_by(8));
         words.for_each(|at| visit(Address(at).pointer()));

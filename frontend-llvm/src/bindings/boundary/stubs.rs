@@ -3,18 +3,18 @@
 
 use std::sync::Mutex;
 
+use perigord_engine::raw::Signature;
+pub(crate) use perigord_engine::raw::abi;
 use perigord_engine::{Effects, Function, Thread};
-pub(crate) use perigord_native::abi;
-use perigord_native::abi::Signature;
-use perigord_native::memory::Region;
-use perigord_native::stub::{self, Leave};
 use smallvec::SmallVec;
 
 use super::errors::{Outcome, fault};
 use crate::basics::locked;
 use crate::basics::shape::slot_types;
 use crate::image::instance::{self, Instance};
+use crate::native::Region;
 use crate::native::address::Address;
+use crate::native::stubs::{self, Leave};
 use crate::runtime::{entry, threads};
 
 /// The body of a function that is written in Rust. It takes cells, and fills in those of its results.
@@ -43,7 +43,7 @@ pub(crate) fn permanent_entry(
     let function = Box::leak(Box::new(rust_function(name, signature, body)));
     let stub = Box::leak(Box::new(reserve(1))).stub(0);
     // SAFETY: the place is a stub's. The function has the signature's types, and is never freed.
-    unsafe { stub::write(stub, function.address(), signature, entry::handle) };
+    unsafe { stubs::write_entry(stub, function, signature, entry::handle) };
     Address(stub as usize)
 }
 
@@ -95,7 +95,8 @@ pub(crate) fn stub_for(function: Function, signature: &'static Signature) -> Add
     assert_eq!(function.parameters(), &slot_types(&signature.params)[..]);
     let stub = new_stub();
     // SAFETY: the place is a stub's. The function has the signature's types, and lasts as long.
-    unsafe { stub::write(stub, keep(function), signature, entry::handle) };
+    unsafe { stubs::write_entry(stub, &function, signature, entry::handle) };
+    keep(function);
     Address(stub as usize)
 }
 
@@ -110,7 +111,5 @@ pub(crate) fn closure_stub(closure: Address, signature: &'static Signature) -> A
     }
     let stub = new_stub();
     // SAFETY: the place is a stub's, and the closure is what the handler expects.
-    unsafe { stub::write(stub, closure.0, signature, enter) };
-    // Callers take a stub for a guest function's by its first word, which does nothing.
-    Address(stub as usize) + size_of::<u64>()
+    Address(unsafe { stubs::write_closure(stub, closure.0, signature, enter) })
 }

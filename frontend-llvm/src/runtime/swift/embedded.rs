@@ -9,12 +9,11 @@ use std::cell::Cell;
 use std::ptr;
 use std::sync::atomic::{AtomicIsize, AtomicUsize, Ordering};
 
-use perigord_native::abi::{Convention, Kind, Parameter, Part, Signature, classify};
-use perigord_native::call;
-use perigord_native::trap::raise;
+use perigord_engine::raw::abi::Signature;
 
 use super::traps;
 use crate::native::address::Address;
+use crate::native::{exceptions, signatures};
 
 #[repr(C)]
 struct Object {
@@ -125,27 +124,18 @@ unsafe extern "C-unwind" fn release_many(object: *const Object, count: u32) {
         if let Some(references) = object.as_ref().and_then(counted)
             && references.fetch_sub(count as isize, Ordering::AcqRel) < count as isize
         {
-            call_guest(*(*object).metadata.sub(2), destructor_signature(), object as u64);
+            exceptions::call_unwinding(
+                *(*object).metadata.sub(2),
+                destructor_signature(),
+                object as u64,
+            );
         }
     }
 }
 
 fn destructor_signature() -> &'static Signature {
     static SIGNATURE: std::sync::OnceLock<&Signature> = std::sync::OnceLock::new();
-    SIGNATURE.get_or_init(|| {
-        classify(Convention::Swift, &[Parameter::SwiftSelf], &[], false).expect("it has no results")
-    })
-}
-
-/// # Safety
-/// `function` has this signature, which takes the one argument and gives nothing.
-unsafe fn call_guest(function: usize, signature: &Signature, argument: u64) {
-    // SAFETY: the caller's promise; an unwind that was stopped is live and ours to raise.
-    unsafe {
-        if let Err(caught) = call(function, signature, &[argument], &mut []) {
-            raise(caught);
-        }
-    }
+    SIGNATURE.get_or_init(signatures::of_swift_destructor)
 }
 
 extern "C" fn set_deallocating(object: &Object) {
@@ -183,10 +173,8 @@ unsafe extern "C-unwind" fn once(token: &AtomicUsize, initialiser: usize, contex
             Err(_) => std::thread::yield_now(),
         }
     }
-    let parameters = [Parameter::Value(Part::Scalar(Kind::I64))];
-    let signature = classify(Convention::C, &parameters, &[], false).expect("it has no results");
     // SAFETY: swiftc passes a C function that takes the context.
-    unsafe { call_guest(initialiser, signature, context) };
+    unsafe { exceptions::call_unwinding(initialiser, signatures::of_words(1), context) };
     token.store(DONE, Ordering::Release);
 }
 

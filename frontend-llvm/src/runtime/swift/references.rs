@@ -2,24 +2,17 @@
 #![allow(unsafe_code)]
 
 use perigord_engine::{Thread, Unwind};
-use perigord_native::abi::{Kind, Signature};
 
 use super::runtime;
 use crate::native::address::Address;
+use crate::native::signatures;
 
 /// Calls the first of these functions that the runtime has.
 fn call(thread: &Thread, names: &[&str], words: &[u64]) -> Result<(), Unwind> {
     let function =
         names.iter().find_map(|name| runtime::symbol(name)).expect("every runtime has the last");
     // SAFETY: each takes these words, and the guest's own code would have passed them.
-    unsafe {
-        thread.call_address(
-            Signature::c(&vec![Kind::I64; words.len()], None),
-            function,
-            words,
-            &mut [],
-        )
-    }
+    unsafe { thread.call_address(signatures::of_words(words.len()), function, words, &mut []) }
 }
 
 /// A reference here is an object's address, or the tagged word of a string or a collection.

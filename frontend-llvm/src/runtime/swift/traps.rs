@@ -5,26 +5,23 @@ use std::cell::OnceCell;
 use std::ffi::{CStr, c_char, c_void};
 
 use perigord_engine::FaultKind;
-use perigord_native::{Caught, trap};
 
 use super::{embedded, runtime};
 use crate::basics::names::display_swift;
 use crate::native::address::Address;
+use crate::native::exceptions;
 use crate::runtime::process;
 
 /// `report` is `swift_reportError`, through which the runtime gives every reason for dying.
 pub(super) fn intercept(report: Option<usize>) {
-    if let Some(report) = report {
-        // SAFETY: the replacement has the function's type, and the library has only just been
-        // opened. Where code cannot be patched, the runtime prints the reason itself.
-        _ = unsafe { trap::divert(report, report_error as *const () as usize) };
-    }
-    trap::on_invalid_instruction(|library, symbol| {
+    let trapped = |library: &str, symbol: Option<&str>| {
         if library.rsplit('/').next().is_some_and(runtime::owns_library) {
             let name = symbol.and_then(display_swift).map(|name| format!(" in {name}"));
             try_trap(format!("Swift's library trapped{}", name.unwrap_or_default()));
         }
-    });
+    };
+    // SAFETY: the replacement has the function's type, and the library has only just been opened.
+    unsafe { exceptions::intercept_failures(report, report_error as *const () as usize, trapped) };
 }
 
 /// Its caller dies if it returns.
@@ -54,7 +51,7 @@ fn try_trap(message: String) {
     });
     if let Some(exception) = exception {
         // SAFETY: the exception is new, and the frames that it leaves were about to end the process.
-        unsafe { trap::try_raise(Caught(exception)) };
+        unsafe { exceptions::try_raise(exception) };
     }
 }
 

@@ -1,8 +1,8 @@
 //! Lets a signal handler's `siglongjmp` leave guest code at any instruction.
 //!
 //! Guest code that was interrupted cannot catch an exception. So a function that may be jumped to
-//! from a handler runs inside a *shelter*, which keeps the values that it had at each `setjmp`.
-//! The jump gives up the function's whole frame, and the shelter calls it again to go on from there.
+//! from a handler runs inside a *checkpoint*, which keeps the values that it had at each `setjmp`.
+//! The jump gives up the function's whole frame, and the checkpoint calls it again to go on from there.
 //! The parent of a `vfork` goes on in the same way, since its child has used the frame.
 #![allow(unsafe_code)]
 
@@ -10,18 +10,18 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
 use perigord_engine::{Exception, Function, Termination, Thread, Unwind};
-use perigord_native::stack::Escape;
 
 use super::unwinding::{self, Jump, Target};
 use super::{process, side_stack};
+use crate::native::stacks::Escape;
 
-/// How many parameters a sheltered function has after its own: one more than the site to go on
+/// How many parameters a checkpointed function has after its own: one more than the site to go on
 /// from or else zero, what `setjmp` gives there, and the side stack's top.
 pub(crate) const EXTRA_PARAMETERS: usize = 3;
 
 #[derive(Default)]
-struct Shelter {
-    outer: Option<*const Shelter>,
+struct Checkpoint {
+    outer: Option<*const Checkpoint>,
     frame: Cell<u64>,
     saved: RefCell<BTreeMap<u64, Vec<u64>>>,
     escape: Escape,
@@ -32,19 +32,19 @@ struct Shelter {
 }
 
 thread_local! {
-    static INNERMOST: Cell<Option<*const Shelter>> = const { Cell::new(None) };
+    static INNERMOST: Cell<Option<*const Checkpoint>> = const { Cell::new(None) };
 }
 
-fn innermost<'a>() -> Option<&'a Shelter> {
-    // SAFETY: a shelter is in the chain only while `run` has it, and is used only beneath that.
-    INNERMOST.get().map(|shelter| unsafe { &*shelter })
+fn innermost<'a>() -> Option<&'a Checkpoint> {
+    // SAFETY: a checkpoint is in the chain only while `run` has it, and is used only beneath that.
+    INNERMOST.get().map(|checkpoint| unsafe { &*checkpoint })
 }
 
 pub(crate) fn is_any_running() -> bool {
     INNERMOST.get().is_some()
 }
 
-/// Runs `body`, which switches to another stack, without the shelters of this one.
+/// Runs `body`, which switches to another stack, without the checkpoints of this one.
 pub(super) fn apart(body: impl FnOnce()) {
     let own = INNERMOST.take();
     body();
@@ -59,17 +59,17 @@ pub(crate) unsafe fn run(
     arguments: &[u64],
     results: &mut [u64],
 ) -> Result<(), Unwind> {
-    let shelter = Shelter { outer: INNERMOST.get(), ..Shelter::default() };
+    let checkpoint = Checkpoint { outer: INNERMOST.get(), ..Checkpoint::default() };
     let (own, mut arguments) = (arguments.len(), [arguments, &[0; EXTRA_PARAMETERS]].concat());
     loop {
-        INNERMOST.set(Some(&raw const shelter));
+        INNERMOST.set(Some(&raw const checkpoint));
         // SAFETY: the caller's promise.
         let call = || unsafe { thread.call_cells(body, &arguments, results) };
         let outcome = side_stack::restoring(thread, || {
-            process::keeping_caller(|| thread.with_escape(&shelter.escape, call))
+            process::keeping_caller(|| thread.with_escape(&checkpoint.escape, call))
         });
-        INNERMOST.set(shelter.outer);
-        if let Some((target, was_held)) = shelter.forked.get() {
+        INNERMOST.set(checkpoint.outer);
+        if let Some((target, was_held)) = checkpoint.forked.get() {
             if outcome.is_some() {
                 let message = "the child of `vfork` has left the function that called it";
                 let returned = || {
@@ -78,63 +78,63 @@ pub(crate) unsafe fn run(
                 process::die(thread.take_exception().unwrap_or_else(returned));
             }
             thread.hold_compilation(was_held);
-            shelter.forked.set(None);
-            shelter.jump.set(Some(Jump::new(
+            checkpoint.forked.set(None);
+            checkpoint.jump.set(Some(Jump::new(
                 target,
                 super::contexts::running(thread),
-                shelter.child.get(),
+                checkpoint.child.get(),
             )));
         }
         if let Some(Ok(())) = outcome {
             return Ok(());
         }
-        if let Some(jump) = shelter.jump.take() {
+        if let Some(jump) = checkpoint.jump.take() {
             _ = thread.throw(Exception::Jump(Box::new(jump)));
         }
-        let (target, value) = unwinding::catch_jump(thread, shelter.frame.get())?;
+        let (target, value) = unwinding::catch_jump(thread, checkpoint.frame.get())?;
         arguments[own..].copy_from_slice(&[target.site + 1, value as u64, target.top]);
     }
 }
 
 /// Keeps the running function's values at one of its calls of `setjmp`.
 pub(crate) fn save(frame: u64, site: u64, values: &[u64]) {
-    let shelter = innermost().expect("the function runs in a shelter");
-    shelter.frame.set(frame);
-    values.clone_into(shelter.saved.borrow_mut().entry(site).or_default());
+    let checkpoint = innermost().expect("the function runs in a checkpoint");
+    checkpoint.frame.set(frame);
+    values.clone_into(checkpoint.saved.borrow_mut().entry(site).or_default());
 }
 
 pub(crate) fn restore(site: u64, values: &mut [u64]) {
     values.copy_from_slice(
-        &innermost().expect("the function runs in a shelter").saved.borrow()[&site],
+        &innermost().expect("the function runs in a checkpoint").saved.borrow()[&site],
     );
 }
 
 /// Gives zero in the child, or -1 with `errno`. The parent jumps to `target` with the child's id.
 pub(crate) fn vfork(thread: &Thread, target: Target) -> i32 {
-    let shelter = innermost().expect("the function runs in a shelter");
+    let checkpoint = innermost().expect("the function runs in a checkpoint");
     // A compiler's thread that the child started would end with it.
     let was_held = thread.hold_compilation(true);
-    shelter.forked.set(Some((target, was_held)));
-    // SAFETY: only the sheltered function's frame lies beneath, and `run` never returns in the child.
-    let Err(error) = (unsafe { shelter.escape.vfork(&shelter.child) }) else { return 0 };
-    shelter.forked.set(None);
+    checkpoint.forked.set(Some((target, was_held)));
+    // SAFETY: only the checkpointed function's frame lies beneath, and `run` never returns in the child.
+    let Err(error) = (unsafe { checkpoint.escape.vfork(&checkpoint.child) }) else { return 0 };
+    checkpoint.forked.set(None);
     thread.hold_compilation(was_held);
     // SAFETY: the location is this thread's.
     unsafe { *libc::__errno_location() = error.raw_os_error().unwrap_or(libc::EAGAIN) };
     -1
 }
 
-/// Makes a jump at once. It returns only if the jump is to no sheltered function.
+/// Makes a jump at once. It returns only if the jump is to no checkpointed function.
 ///
 /// # Safety
 /// What was interrupted can be given up: it is guest code, or native code that a guest called.
 pub(crate) unsafe fn escape(jump: Jump) {
     // SAFETY: as in `innermost`.
-    let mut shelters =
+    let mut checkpoints =
         std::iter::successors(innermost(), |it| it.outer.map(|outer| unsafe { &*outer }));
-    if let Some(shelter) = shelters.find(|it| it.frame.get() == jump.frame()) {
-        shelter.jump.set(Some(jump));
+    if let Some(checkpoint) = checkpoints.find(|it| it.frame.get() == jump.frame()) {
+        checkpoint.jump.set(Some(jump));
         // SAFETY: the caller's promise.
-        unsafe { shelter.escape.take() }
+        unsafe { checkpoint.escape.take() }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::{Mapping, PAGE};
+use crate::memory::{Mapping, PAGE};
 use crate::stub;
 
 /// Zeroed data and room for entry stubs, all within reach of 32-bit relative pointers.

@@ -3,7 +3,7 @@
 
 use std::mem::MaybeUninit;
 
-use crate::abi::{Gpr, Location, Signature, Slot};
+use super::{Gpr, Location, Signature, Slot};
 
 /// Four general registers, r12, four xmm and two x87 registers.
 pub(crate) const MAX_RESULTS: usize = 17;

@@ -8,8 +8,8 @@ use std::fmt::Write;
 use perigord_bitcode::{
     Call, Constant, ConstantKind, GlobalId, InlineAsm, Op, Type, TypeId, Types, Value, ValueId,
 };
+use perigord_engine::raw::Signature;
 use perigord_engine::{Builder, FaultKind};
-use perigord_native::abi::Signature;
 
 use super::assembly::pin;
 use super::emit::{Cell, Cells, Emitter};
@@ -109,7 +109,7 @@ struct Wrapped<'a> {
 
 impl Lowering<'_, '_> {
     /// Gives the number of the label that it jumps to, from 1, or zero; and its outputs.
-    pub fn outsource_assembly(
+    pub fn assembly_out_of_line(
         &mut self,
         assembly: &InlineAsm,
         call: &Call,
@@ -127,21 +127,21 @@ impl Lowering<'_, '_> {
         }
         let what = format!("the assembly `{}`", assembly.text.escape_debug());
         let callee = callee(assembly, &constraints.join(","))?;
-        self.outsource(Wrapped { what, callee, arguments, labels }, call, ty)
+        self.out_of_line(Wrapped { what, callee, arguments, labels }, call, ty)
     }
 
-    pub fn outsource_intrinsic(&mut self, name: &str, call: &Call, ty: TypeId) -> Lowered<Cells> {
+    pub fn intrinsic_out_of_line(&mut self, name: &str, call: &Call, ty: TypeId) -> Lowered<Cells> {
         let (what, callee) = (
             format!("the intrinsic `llvm.{name}`"),
             format!("@{}", quoted(&format!("llvm.{name}"))),
         );
         Ok(self
-            .outsource(Wrapped { what, callee, arguments: &call.arguments, labels: 0 }, call, ty)?
+            .out_of_line(Wrapped { what, callee, arguments: &call.arguments, labels: 0 }, call, ty)?
             .1)
     }
 
     /// The buffer holds the result, the arguments, and the label's number.
-    fn outsource(&mut self, wrapped: Wrapped, call: &Call, ty: TypeId) -> Lowered<(Cell, Cells)> {
+    fn out_of_line(&mut self, wrapped: Wrapped, call: &Call, ty: TypeId) -> Lowered<(Cell, Cells)> {
         let Wrapped { what, callee, arguments, labels } = wrapped;
         let types = self.types;
         let argument_types = arguments.iter().map(|&argument| self.body.type_of(argument));
@@ -195,7 +195,7 @@ impl Lowering<'_, '_> {
         }
         text += "}\n";
         let context = format!("{}: {what} needs clang", self.unit.path.display());
-        self.e.call_outsourced(text, context, buffer);
+        self.e.call_out_of_line(text, context, buffer);
         let value = self.read(Place::at(buffer), &self.leaves(ty)?);
         let label = if labels == 0 {
             Cell::word(0)

@@ -1,6 +1,6 @@
 //! Has a thread that waits in a library, as in `pthread_join`, do some work and then wait on.
 //!
-//! The knock is a signal. It is sent only while the kernel says that the thread is blocked in a
+//! The signal for that is sent only while the kernel says that the thread is blocked in a
 //! system call that can be taken up again, so that the library never sees it.
 #![allow(unsafe_code)]
 
@@ -29,7 +29,7 @@ pub struct Tid(libc::pid_t);
 
 /// A `siginfo_t` with a value.
 #[repr(C)]
-struct Knock {
+struct Request {
     signal: c_int,
     error: c_int,
     code: c_int,
@@ -48,13 +48,14 @@ impl Tid {
 
     /// Has the thread run `answer` if it is waiting in native code that a guest called, and
     /// otherwise does nothing. The process keeps the first `answer` that it is given.
-    pub fn knock(self, answer: Answer) {
+    pub fn interrupt(self, answer: Answer) {
         let Some(call) = self.blocked_call() else { return };
         ANSWER.get_or_init(|| (install(), answer).1);
         // The program may have its own use for the signal.
-        if handler() == knocked as *const () as usize {
+        if handler() == interrupted as *const () as usize {
             let code = libc::SI_QUEUE;
-            let knock = Knock { signal: SIGNAL, error: 0, code, sender: 0, call, rest: [0; 12] };
+            let request =
+                Request { signal: SIGNAL, error: 0, code, sender: 0, call, rest: [0; 12] };
             // SAFETY: the details have the size of a `siginfo_t`, and the thread is this process's.
             unsafe {
                 let process = libc::getpid();
@@ -63,7 +64,7 @@ impl Tid {
                     process,
                     self.0,
                     SIGNAL,
-                    &raw const knock,
+                    &raw const request,
                 )
             };
         }
@@ -102,27 +103,31 @@ fn handler() -> usize {
 
 fn install() {
     if handler() == libc::SIG_DFL {
-        // SAFETY: zeroes are a valid `sigaction`, and `knocked` has the type that SA_SIGINFO asks
-        // for. With SA_NODEFER, the answer can itself be knocked for, and can unwind.
+        // SAFETY: zeroes are a valid `sigaction`, and `interrupted` has the type that SA_SIGINFO asks
+        // for. With SA_NODEFER, the answer can itself be interrupted, and can unwind.
         unsafe {
             let mut action: libc::sigaction = std::mem::zeroed();
-            action.sa_sigaction = knocked as *const () as usize;
+            action.sa_sigaction = interrupted as *const () as usize;
             action.sa_flags = libc::SA_SIGINFO | libc::SA_NODEFER | libc::SA_RESTART;
             libc::sigaction(SIGNAL, &action, std::ptr::null_mut());
         }
     }
 }
 
-unsafe extern "C-unwind" fn knocked(_: c_int, knock: &Knock, context: &mut libc::ucontext_t) {
+unsafe extern "C-unwind" fn interrupted(
+    _: c_int,
+    request: &Request,
+    context: &mut libc::ucontext_t,
+) {
     let registers = &mut context.uc_mcontext.gregs;
     let [place, result, second, third, fourth] =
         [libc::REG_RIP, libc::REG_RAX, libc::REG_RSI, libc::REG_RDX, libc::REG_R10]
             .map(|register| registers[register as usize]);
-    let (after, number) = ((knock.call >> 16) as i64, i64::from(knock.call as u16));
+    let (after, number) = ((request.call >> 16) as i64, i64::from(request.call as u16));
     let is_restarted = place == after - SYSCALL_BYTES && result == number;
     let is_cut = place == after && result == -i64::from(libc::EINTR);
     // Anywhere else, the thread has moved on and may be in the middle of anything.
-    if knock.code != libc::SI_QUEUE || !(is_restarted || is_cut) || IS_SLEEPING.get() {
+    if request.code != libc::SI_QUEUE || !(is_restarted || is_cut) || IS_SLEEPING.get() {
         return;
     }
     let is_sleep =
