@@ -209,7 +209,7 @@ fn a_guests_thread_cannot_end_the_process() {
     let library = context.eval_file(file("thread_faults.cpp", source)).unwrap();
     for is_cxx in 0..2 {
         for (how, words) in
-            (1..).zip(["zero", "null", "trap", "overflow", "terminate", "invalid memory"])
+            (1..).zip(["zero", "null", "trap", "overflow", "aborted", "invalid memory"])
         {
             let error = library.invoke("in_thread", (how, is_cxx)).unwrap_err();
             assert!(error.kind() == ErrorKind::Fatal && error.message().contains(words), "{error}");

@@ -34,10 +34,12 @@ pub(crate) fn is_swift(module: &Module) -> bool {
     module.globals().iter().any(|global| is_mark(&global.name))
 }
 
-/// Whether a function of this name is in Swift's libraries, if no module defines it.
+/// Whether a function of this name has a frame in Swift's libraries, if no module defines it.
 pub(crate) fn is_in_swift_library(name: &str) -> bool {
-    // A dispatch thunk leaves no frame.
-    name.starts_with("$s") && !name.ends_with("Tj")
+    // A dispatch thunk leaves no frame, and a wait, which another thread's error ends, owns nothing.
+    let is_wait = ["$s8Dispatch", "$s10Foundation"].iter().any(|it| name.starts_with(it))
+        && ["C4wait", "C5sleep"].iter().any(|it| name.contains(it));
+    name.starts_with("$s") && !name.ends_with("Tj") && !is_wait
 }
 
 /// The type of a Swift function or initialiser, and the kind of declaration that it is.
@@ -74,6 +76,12 @@ pub(crate) fn gives_reference(symbol: &str) -> bool {
         }
     }
     function_type(symbol).is_some_and(|(_, ty)| has_no_raw_pointer(&ty.children[1]))
+}
+
+/// Whether a Swift function that the optimiser has left as it was declared owns a parameter.
+pub(crate) fn has_owned_parameter(symbol: &str) -> bool {
+    let count = function_type(symbol).and_then(|it| Some(it.1.parameters()?.len()));
+    !symbol.contains("Tf") && (1..=count.unwrap_or(0)).any(|it| owns_argument(symbol, it))
 }
 
 /// Whether a Swift function has to give up its argument of this number, counted from one.

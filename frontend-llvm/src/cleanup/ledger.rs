@@ -48,6 +48,8 @@ pub(super) struct Account {
     pub most: u64,
     /// Whether anything before the call may have taken a reference from the frame.
     is_given_up: bool,
+    /// Whether it is a `consuming` parameter that the frame still has.
+    is_unmoved: bool,
     /// Whether a release proves nothing, since the reference may be that of the place it was read from.
     pub is_borrowed: bool,
     /// The retains that have been skipped, and how many of those no work has used yet.
@@ -168,6 +170,18 @@ impl<'a> Ledger<'a> {
                 (ledger.before(argument).least, ledger.before(argument).most) = (1, 1);
             }
         }
+        let path = flow::path_to(body, frame.site);
+        if names::has_owned_parameter(&global.name) {
+            for value in variables::consuming(body, &path) {
+                ledger.references.insert(value);
+                if !is_alloca(body, value) {
+                    (ledger.before(value).least, ledger.before(value).most) = (1, 1);
+                    ledger.before(value).is_unmoved = true;
+                } else if !ledger.is_used_by(value, [frame.site].into_iter()) {
+                    ledger.named.insert(value);
+                }
+            }
+        }
         let is_self = |index| {
             global
                 .function()
@@ -189,7 +203,6 @@ impl<'a> Ledger<'a> {
             body.instructions().iter().filter_map(|it| coroutine_of(body, it.op.call()?)),
         );
         let mut from = BlockId(0);
-        let path = flow::path_to(body, frame.site);
         for (step, &index) in path.iter().enumerate() {
             let instruction = &body.instructions()[index];
             if let (Op::Phi(edges), Some(phi)) = (&instruction.op, instruction.result)
@@ -400,7 +413,8 @@ impl<'a> Ledger<'a> {
                     || self.source(original(self.body, argument)).is_some();
                 let account = self.before(argument);
                 account.is_given_up = true;
-                account.least -= i64::from(account.least > i64::from(is_kept));
+                account.least -=
+                    i64::from(account.least > i64::from(is_kept || account.is_unmoved));
                 account.object =
                     account.object.take().filter(|it| it.is_partial && !name.ends_with("fc"));
                 if name.ends_with("fc") && attributes.has(Attribute::SwiftSelf) {

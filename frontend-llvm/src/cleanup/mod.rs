@@ -49,12 +49,16 @@ pub(crate) struct Frame<'a> {
     pub values: HashMap<ValueId, Cells>,
     /// The function of Swift's libraries whose own frames the exception has left, if any.
     pub library: Option<&'a str>,
-    pub run: &'a dyn Fn(Step, &[u64]) -> Result<Cells, Unwind>,
+    pub run: &'a Run<'a>,
 }
 
+type Run<'a> = dyn Fn(Step, &[u64]) -> Result<Cells, Unwind> + 'a;
+
 /// Whether an exception that leaves a function could skip anything.
-pub(crate) fn is_needed(body: &Body) -> bool {
-    roles::has_clean_ups(body) || blocks::may_have_inlined(body)
+pub(crate) fn is_needed(body: &Body, symbol: &str) -> bool {
+    roles::has_clean_ups(body)
+        || names::has_owned_parameter(symbol)
+        || blocks::may_have_inlined(body)
 }
 
 /// Cleans up if a script's exception is pending, and passes on whatever is pending then.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use perigord_bitcode::debug::{Node, Variable};
-use perigord_bitcode::{Body, DebugRecord, DebugValue, MetadataId, ValueId};
+use perigord_bitcode::{Body, DebugRecord, DebugValue, MetadataId, Value, ValueId};
 
 use super::flow::is_alloca;
 
@@ -68,16 +68,38 @@ fn type_name(body: &Body, variable: &Variable) -> Option<String> {
     Some(if ty.identifier.is_empty() { ty.name } else { ty.identifier }.into())
 }
 
+fn is_reference(body: &Body, variable: &Variable) -> bool {
+    let name = type_name(body, variable).unwrap_or_default();
+    let is_collection =
+        ["$sSay", "$sSDy", "$sShy"].iter().any(|it| name.starts_with(it)) && name.ends_with("GD");
+    is_collection || name == "$sSSD" || name.ends_with("CD") || name.ends_with("CSgD")
+}
+
+/// The values or `alloca`s of those `consuming` parameters that are one reference, and that this
+/// path has not moved. Each is shown as a local of the outermost scope, and as undefined once moved.
+pub(super) fn consuming(body: &Body, path: &[usize]) -> Vec<ValueId> {
+    let records = body.debug_records();
+    let is_local = |it: &Variable| it.argument == 0 && it.scope == body.subprogram();
+    let held = |record: &DebugRecord| {
+        local(body, record.variable).filter(|it| is_local(it) && is_reference(body, it))?;
+        let value = recorded_value(body, record)?;
+        let is_argument = matches!(body.value(value), Value::Argument(_));
+        let contradicts = |other: &DebugRecord| match recorded_value(body, other) == Some(value) {
+            true => other.variable != record.variable && other.before <= record.before,
+            false => other.variable == record.variable && path.contains(&other.before),
+        };
+        ((is_argument || is_alloca(body, value)) && !records.iter().any(contradicts))
+            .then_some(value)
+    };
+    records.iter().filter_map(held).collect()
+}
+
 /// The variables that are one counted reference, by their values or their `alloca`s.
 pub(super) fn references<'a>(body: &'a Body) -> HashMap<ValueId, Variable<'a>> {
     const DEREFERENCE: u64 = 6;
     let reference = |record: &DebugRecord| {
         let (value, variable) = (recorded_value(body, record)?, local(body, record.variable)?);
-        let name = type_name(body, &variable)?;
-        let is_collection = ["$sSay", "$sSDy", "$sShy"].iter().any(|it| name.starts_with(it))
-            && name.ends_with("GD");
-        let is_reference =
-            is_collection || name == "$sSSD" || name.ends_with("CD") || name.ends_with("CSgD");
+        let is_reference = is_reference(body, &variable);
         let is_direct = matches!(body.metadata().node(record.expression), Ok(Node::Expression(it)) if it.first() != Some(&DEREFERENCE));
         (is_reference && is_direct && record.is_address == is_alloca(body, value))
             .then_some((value, variable))

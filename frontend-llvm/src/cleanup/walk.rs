@@ -273,7 +273,10 @@ impl<'a> Walk<'a> {
         self.blocks.reach(index);
         match (op, &role) {
             (Op::Phi(_), _) | (_, Role::Ignored | Role::Expire(_)) => return Ok(()),
-            (_, &Role::Declare(at)) => return Ok(*self.ledger.variable(at) = Variable::default()),
+            (_, &Role::Declare(at)) => {
+                *self.ledger.variable(at) = Variable::default();
+                return Ok(());
+            }
             _ => {}
         }
         let copy = roles::copied(body, op).map(|it| self.operand(it));
@@ -360,7 +363,8 @@ impl<'a> Walk<'a> {
                     + align;
                 let buffer = self.buffers.push_mut(vec![0; size.div_ceil(16) as usize]);
                 let address = (buffer.as_mut_ptr() as u64).next_multiple_of(align.max(1));
-                Ok(self.define(index, Source::Known([address][..].into()), Maker::CleanUp))
+                self.define(index, Source::Known([address][..].into()), Maker::CleanUp);
+                Ok(())
             }
             _ if op.is_terminator() => Ok(()),
             _ => self.execute(index),
@@ -379,7 +383,12 @@ impl<'a> Walk<'a> {
         }
         let outcome = if is_whole { self.clean_up(index, &Part::Deinit) } else { assumes() };
         if let Err(Stop::Problem(_)) = outcome {
+            let has_begun = self.blocks.is_deinit_due == Some(true);
             (self.part, self.blocks.is_deinit_due) = (Part::Work, Some(false));
+            if has_begun {
+                let cause = "the optimiser has made a `deinit` depend on code that did not run";
+                return Err(Stop::Problem(cause.into()));
+            }
         }
         unless_unknown(outcome)
     }
@@ -675,7 +684,12 @@ impl<'a> Walk<'a> {
                 _ => None,
             })?;
         let is_word = body.module().types().size(body.type_of(value)) == 8;
-        is_word.then(|| Operand { maker: Maker::Work, is_speculable: false, ..self.operand(value) })
+        // swiftc turns a constant into a pointer in this way.
+        let is_cast = variable.stores.len() == 1
+            && !variable.is_spoiled
+            && matches!(body.value(value), Value::Constant(_));
+        let maker = if is_cast { Maker::Frame } else { Maker::Work };
+        is_word.then(|| Operand { maker, is_speculable: false, ..self.operand(value) })
     }
 
     fn skip_store(&mut self, index: usize, address: ValueId, value: ValueId) {
@@ -744,7 +758,8 @@ impl<'a> Walk<'a> {
         let stores = std::mem::take(&mut self.ledger.variable(at).stores);
         if stores.is_empty() {
             return if is_retain {
-                Ok(*self.ledger.variable(at) = Variable::default())
+                *self.ledger.variable(at) = Variable::default();
+                Ok(())
             } else {
                 self.destroy(index, at)
             };

@@ -48,16 +48,16 @@ enum Saved {
 impl CleanUps {
     /// `None` unless the function needs handlers.
     pub fn of(function: &Arc<Positions>, body: &Body, slots: &Slots) -> Option<CleanUps> {
-        let is_swift = body.module().global(function.function).name.starts_with("$s");
+        let symbol = &*body.module().global(function.function).name;
         let is_async =
             || body.instructions().iter().any(|it| it.op.call().is_some_and(|it| it.must_tail));
         let has_calls =
             || body.instructions().iter().any(|it| cleanup::may_reach_script(body, &it.op));
         (function.unit.image().meets_scripts
-            && is_swift
+            && symbol.starts_with("$s")
             && !is_async()
             && has_calls()
-            && cleanup::is_needed(body))
+            && cleanup::is_needed(body, symbol))
         .then(|| {
             function.has_clean_ups.store(true, Relaxed);
             let slots = slots

@@ -25,7 +25,7 @@ pub(crate) unsafe fn handle(function: usize, arguments: &[u64], results: &mut [u
         is_outermost: bool,
     ) -> Leave {
         // SAFETY: the caller's promise.
-        let call = || unsafe { thread.call_for_stub(function, arguments, results) };
+        let mut call = || unsafe { thread.call_for_stub(function, arguments, results) };
         let call = || match is_outermost && catches_faults(thread) {
             // SAFETY: the calls around this one restore what the guest may have left changed.
             true => unsafe { stacks::catching_faults(thread, call) },

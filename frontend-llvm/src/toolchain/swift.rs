@@ -17,6 +17,8 @@ const FLAGS: &str = "-O -g -wmo -emit-bc -lto=llvm-full -o {out}/output \
 /// it can be run when a script throws.
 const KEEP_DEFER: &str = "-Xllvm -sil-inline-never-functions=$defer -Xfrontend -disable-llvm-optzns \
                           -Xllvm -sil-disable-pass=dead-store-elimination,licm,high-level-licm";
+/// And keeps a deinitialiser from being merged into the function that makes the last release.
+const KEEP_DEINIT: &str = "-Xllvm -sil-disable-pass=release-devirtualizer";
 
 /// Whether a file given with `--lib` is compiled together with the main file, not by itself.
 pub(crate) fn is_part_of_main(file: &Path, build: &Build) -> bool {
@@ -62,11 +64,14 @@ fn compile_below(file: &Path, build: &Build, importers: &[&Path]) -> Result<Path
         // Only then does the bitcode name a protocol's requirements, which a script may implement.
         arguments.push("-enable-library-evolution".into());
     }
-    let has_defer = |file: &PathBuf| {
-        fs::read_to_string(file).is_ok_and(|it| it.contains("defer {") || it.contains("defer{"))
-    };
-    if !build.is_program && sources.iter().any(has_defer) {
-        arguments.extend(KEEP_DEFER.split_whitespace().map(OsString::from));
+    for (keyword, flags) in [("defer", KEEP_DEFER), ("deinit", KEEP_DEINIT)] {
+        let opens_block = |rest: &str| rest.trim_start().starts_with('{');
+        let has_block = |file: &PathBuf| {
+            fs::read_to_string(file).is_ok_and(|it| it.split(keyword).skip(1).any(opens_block))
+        };
+        if !build.is_program && sources.iter().any(has_block) {
+            arguments.extend(flags.split_whitespace().map(OsString::from));
+        }
     }
     arguments.extend(super::words_of("SWIFTFLAGS"));
     // Joined to `.`, a name that starts with a dash is not an option.

@@ -223,3 +223,27 @@ public func filters(_ f: Script) /*throws*/ {
         for other in [node, Node(3)] { other.value = /*try*/ f() }
     }
 }
+
+final class Loud { deinit { note(["released", "once"].joined(separator: " ")) } }
+
+public func onTheStack(_ f: Script) /*throws*/ {
+    let held = Loud()
+    defer { withExtendedLifetime(held) { note("deferred") } }
+    keep(/*try*/ f())
+    note(["finished", "once"].joined(separator: " "))
+}
+
+@inline(never) func swallow(_ node: consuming Node) { var all = [Node](); all.append(node); keep(all) }
+@inline(never) func passOn(_ node: consuming Node, _ f: Script) /*throws*/ {
+    keep(node)
+    keep(/*try*/ f())
+    swallow(node)
+    keep(/*try*/ f())
+}
+
+public func consumes(_ f: Script) /*throws*/ {
+    let node = Node(1)
+    /*try*/ passOn(node, f)
+    /*try*/ passOn(Node(2), f)
+    keep(node)
+}
