@@ -44,14 +44,22 @@ pub use value::Value;
 /// [`guide`](language::guide) says which module serves which task, and has a short example of each.
 /// A crate that is only a language can depend on `perigord-language`, which is the same API.
 pub mod language {
+    #[cfg(not(doctest))]
     #[doc(inline)]
+    pub use perigord_language::guide;
+    #[doc(hidden)]
     pub use perigord_language::*;
+    #[doc(inline)]
+    pub use perigord_language::{
+        field, frontend, heap, heap_type, interop, operation, run, shaped_type, snapshot,
+        trace_fields, tree, unchecked,
+    };
     #[doc(inline)]
     pub use perigord_language_derive::TraceThroughPerigord as Trace;
 
     /// What nearly every language needs: `use perigord::language::prelude::*`.
     pub mod prelude {
-        #[doc(no_inline)]
+        #[doc(inline)]
         pub use perigord_language::prelude::*;
 
         #[doc(no_inline)]

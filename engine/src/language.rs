@@ -10,52 +10,61 @@ use crate::{Source, Thread, Unwind, Value};
 /// The language keeps [the rules](crate#the-rules) wherever it uses this crate.
 #[allow(unsafe_code, unused_variables)]
 pub unsafe trait Language: Send + Sync + 'static {
-    /// The name by which guests and embedders ask for it, such as `js`.
-    fn id(&self) -> &str;
+    crate::language_methods!();
+}
 
-    /// The extensions of its files, in lower case and without the dot.
-    fn extensions(&self) -> &[&str];
+/// The methods of [`Language`] and of its safe twin, over whichever `Thread` and `Value` are in scope.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! language_methods {
+    () => {
+        /// The name by which guests and embedders ask for it, such as `js`.
+        fn id(&self) -> &str;
 
-    /// Whether a file is its own, whatever its name.
-    fn recognises(&self, content: &[u8]) -> bool {
-        false
-    }
+        /// The extensions of its files, in lower case and without the dot.
+        fn extensions(&self) -> &[&str];
 
-    /// Runs a script and gives its result, or loads a library and gives an object of its members.
-    fn eval(&self, thread: &Thread, source: &Source) -> Result<Value, Unwind>;
+        /// Whether a file is its own, whatever its name.
+        fn recognises(&self, content: &[u8]) -> bool {
+            false
+        }
 
-    /// Runs a source as the main program, and gives its exit status.
-    fn run(&self, thread: &Thread, source: &Source) -> Result<i32, Unwind> {
-        self.eval(thread, source).map(|_| 0)
-    }
+        /// Runs a script and gives its result, or loads a library and gives an object of its members.
+        fn eval(&self, thread: &Thread, source: &Source) -> Result<Value, Unwind>;
 
-    /// As [`run`](Self::run), for a program that may be paused into a [`snapshot`].
-    fn run_pausable(&self, thread: &Thread, source: &Source) -> Result<i32, Unwind> {
-        snapshot::refuse(thread, format!("the language `{}` has no snapshots", self.id()));
-        self.run(thread, source)
-    }
+        /// Runs a source as the main program, and gives its exit status.
+        fn run(&self, thread: &Thread, source: &Source) -> Result<i32, Unwind> {
+            self.eval(thread, source).map(|_| 0)
+        }
 
-    /// Reads what a paused program has saved, and runs it to its end.
-    fn resume(&self, thread: &Thread, snapshot: &mut Reader) -> Result<i32, Unwind> {
-        Err(snapshot.reject(format_args!("the language `{}` has no snapshots", self.id())))
-    }
+        /// As [`run`](Self::run), for a program that may be paused into a [`snapshot`].
+        fn run_pausable(&self, thread: &Thread, source: &Source) -> Result<i32, Unwind> {
+            snapshot::refuse(thread, format!("the language `{}` has no snapshots", self.id()));
+            self.run(thread, source)
+        }
 
-    /// An object whose members are the language's global names, if it has such a thing.
-    fn globals(&self, thread: &Thread) -> Result<Option<Value>, Unwind> {
-        Ok(None)
-    }
+        /// Reads what a paused program has saved, and runs it to its end.
+        fn resume(&self, thread: &Thread, snapshot: &mut Reader) -> Result<i32, Unwind> {
+            Err(snapshot.reject(format_args!("the language `{}` has no snapshots", self.id())))
+        }
 
-    /// Does the work that guests have put off, such as reactions to promises. It is called, if the
-    /// context has used the language, whenever control is about to return to the embedder.
-    fn run_jobs(&self, thread: &Thread) -> Result<(), Unwind> {
-        Ok(())
-    }
+        /// An object whose members are the language's global names, if it has such a thing.
+        fn globals(&self, thread: &Thread) -> Result<Option<Value>, Unwind> {
+            Ok(None)
+        }
 
-    /// Forgets the work that guests have put off during a call that was stopped, as by a limit.
-    fn discard_jobs(&self, thread: &Thread) {}
+        /// Does the work that guests have put off, such as reactions to promises. It is called, if the
+        /// context has used the language, whenever control is about to return to the embedder.
+        fn run_jobs(&self, thread: &Thread) -> Result<(), Unwind> {
+            Ok(())
+        }
 
-    /// Called when a context that has used the language ends, while its heap is still whole.
-    fn dispose(&self, thread: &Thread) {}
+        /// Forgets the work that guests have put off during a call that was stopped, as by a limit.
+        fn discard_jobs(&self, thread: &Thread) {}
+
+        /// Called when a context that has used the language ends, while its heap is still whole.
+        fn dispose(&self, thread: &Thread) {}
+    };
 }
 
 /// Runs `work` with 64 MB of stack, for a parser that recurses as deeply as its input nests.

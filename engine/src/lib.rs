@@ -15,6 +15,8 @@ pub mod snapshot;
 mod source;
 mod tiering;
 
+#[doc(hidden)]
+pub use perigord_ast::derived_steps;
 pub use perigord_heap::{heap_type, shaped_type, trace_fields};
 pub use perigord_interop as interop;
 

@@ -18,7 +18,6 @@ mod weak;
 pub use buffer::{Buffer, Element};
 pub(crate) use gc::Code;
 pub use gc::{Gc, Heap, HeapType, Referent, Shell, Suspended};
-#[doc(hidden)]
 pub use handles::Handle;
 pub(crate) use handles::Handles;
 pub use object::{Object, Shape, Shaped, ShapedCell};

@@ -27,7 +27,7 @@ pub use perigord_language_derive::Trace;
 pub use self::{frontend::*, heap::*, operation::*, run::*, tree::*};
 
 #[doc = include_str!("guide.md")]
-#[cfg(all(doc, not(doctest)))]
+#[cfg(not(doctest))]
 pub mod guide {}
 
 /// What nearly every language needs: `use perigord::language::prelude::*`.

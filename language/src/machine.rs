@@ -11,36 +11,6 @@ use crate::{
     Outcome, Reg, Scalar, Step, Thread, Type, Unary, Unwind, Value, builtin,
 };
 
-/// Declares steps that the unchecked machine takes as they are.
-macro_rules! steps {
-    ($($(#[$doc:meta])* $name:ident<$bound:ident>(T, T) -> $out:ty;)*) => {$(
-        $(#[$doc])*
-        fn $name<T: $bound>(&mut self, a: Reg<T>, b: impl IntoReg<T>) -> Reg<$out> {
-            let b: Reg<T::Raw> = retype(b.into_reg(self));
-            retype(beneath(self).$name(retype::<T, T::Raw>(a), b))
-        }
-    )*};
-    ($($(#[$doc:meta])* $name:ident<$bound:ident>(T, T)?;)*) => {$(
-        $(#[$doc])*
-        fn $name<T: $bound>(&mut self, a: Reg<T>, b: impl IntoReg<T>) -> Step<Reg<T>> {
-            let b: Reg<T::Raw> = retype(b.into_reg(self));
-            beneath(self).$name(retype::<T, T::Raw>(a), b).map(retype)
-        }
-    )*};
-    ($($(#[$doc:meta])* $name:ident(Value)? -> $out:ty;)*) => {$(
-        $(#[$doc])*
-        fn $name(&mut self, value: Reg<Value>) -> Step<Reg<$out>> {
-            beneath(self).$name(retype(value))
-        }
-    )*};
-    ($($name:ident $(<$bound:ident>)? = $op:ident($in:ty) -> $out:ty;)*) => {$(
-        #[doc = concat!("Applies [`Unary::", stringify!($op), "`].")]
-        fn $name $(<T: $bound>)? (&mut self, a: Reg<$in>) -> Reg<$out> {
-            self.unary(Unary::$op, <$in as Scalar>::TYPE, a.into()).typed()
-        }
-    )*};
-}
-
 /// A [`Reg`], or a constant to stand in for one.
 pub trait IntoReg<T> {
     /// The register.
@@ -117,46 +87,14 @@ pub trait Machine: Records {
         beneath(self).division(op, ty, a, b)
     }
 
-    /// `a` if the condition holds, else `b`, without a branch.
-    fn select<T: Scalar>(
-        &mut self,
-        condition: Reg<bool>,
-        a: impl IntoReg<T>,
-        b: impl IntoReg<T>,
-    ) -> Reg<T> {
-        let (a, b) = (a.into_reg(self), b.into_reg(self));
-        self.choose(condition, a.into(), b.into()).typed()
-    }
-
     /// As [`select`](Self::select), for operands of any one type.
     fn choose(&mut self, condition: Reg<bool>, a: Operand, b: Operand) -> Operand {
         beneath(self).choose(condition, a, b)
     }
 
-    /// Logical negation.
-    fn not(&mut self, condition: Reg<bool>) -> Reg<bool> {
-        beneath(self).not(condition)
-    }
-
     /// In a case, misses unless the condition holds. In a function, faults with this reason.
     fn guard(&mut self, condition: Reg<bool>, reason: &'static str) -> Step<()> {
         beneath(self).guard(condition, reason)
-    }
-
-    /// Guards that the condition does not hold.
-    fn guard_not(&mut self, condition: Reg<bool>, reason: &'static str) -> Step<()> {
-        beneath(self).guard_not(condition, reason)
-    }
-
-    /// Guards that `a == b`. After a guard against a constant, the compiler uses the constant.
-    fn guard_eq<T: Scalar>(
-        &mut self,
-        a: Reg<T>,
-        b: impl IntoReg<T>,
-        reason: &'static str,
-    ) -> Step<()> {
-        let equal = self.eq(a, b);
-        self.guard(equal, reason)
     }
 
     /// Whether the assumption holds. To the compiler this is a constant.
@@ -250,94 +188,9 @@ pub trait Machine: Records {
         self.box_number(double)
     }
 
-    steps! {
-        /// The sum. Integers wrap.
-        add<Number>(T, T) -> T;
-        /// The difference. Integers wrap.
-        sub<Number>(T, T) -> T;
-        /// The product. Integers wrap.
-        mul<Number>(T, T) -> T;
-        /// The quotient of two floats.
-        div<Float>(T, T) -> T;
-        /// Applies [`Binary::Min`].
-        min<Number>(T, T) -> T;
-        /// Applies [`Binary::Max`].
-        max<Number>(T, T) -> T;
-        /// Bitwise and, of integers or truth values.
-        and<Scalar>(T, T) -> T;
-        /// Bitwise or, of integers or truth values.
-        or<Scalar>(T, T) -> T;
-        /// Bitwise exclusive or, of integers or truth values.
-        xor<Scalar>(T, T) -> T;
-        /// Applies [`Binary::ShiftLeft`].
-        shl<Integer>(T, T) -> T;
-        /// Applies [`Binary::ShiftRight`].
-        shr<Integer>(T, T) -> T;
-        /// Applies [`Binary::ShiftRightUnsigned`].
-        shr_unsigned<Integer>(T, T) -> T;
-        /// `a == b`. Values are compared by their bits.
-        eq<Scalar>(T, T) -> bool;
-        /// `a != b`. Values are compared by their bits.
-        ne<Scalar>(T, T) -> bool;
-        /// `a < b`.
-        lt<Number>(T, T) -> bool;
-        /// `a <= b`.
-        le<Number>(T, T) -> bool;
-        /// `a > b`.
-        gt<Number>(T, T) -> bool;
-        /// `a >= b`.
-        ge<Number>(T, T) -> bool;
-        /// `a < b`, unsigned.
-        lt_unsigned<Integer>(T, T) -> bool;
-        /// `a <= b`, unsigned.
-        le_unsigned<Integer>(T, T) -> bool;
-    }
+    raw::derived_steps!(unbox);
+}
 
-    steps! {
-        /// The sum, guarded against overflow.
-        checked_add<Integer>(T, T)?;
-        /// The difference, guarded against overflow.
-        checked_sub<Integer>(T, T)?;
-        /// The product, guarded against overflow.
-        checked_mul<Integer>(T, T)?;
-        /// Applies [`Division::Quotient`].
-        quotient<Integer>(T, T)?;
-        /// Applies [`Division::Remainder`].
-        remainder<Integer>(T, T)?;
-    }
-
-    steps! {
-        /// Guards that the value is in the 32-bit integer form.
-        guard_int(Value)? -> i32;
-        /// Guards that the value is a number of either form.
-        guard_number(Value)? -> f64;
-        /// Guards that the value is a whole number of magnitude at most 2^53, other than -0.
-        guard_int53(Value)? -> i64;
-        /// Guards that the value is true or false.
-        guard_bool(Value)? -> bool;
-    }
-
-    steps! {
-        negate<Float> = Negate(T) -> T;
-        abs<Float> = Abs(T) -> T;
-        sqrt<Float> = Sqrt(T) -> T;
-        floor<Float> = Floor(T) -> T;
-        ceil<Float> = Ceil(T) -> T;
-        trunc<Float> = Trunc(T) -> T;
-        wrap = Wrap(i64) -> i32;
-        extend = Extend(i32) -> i64;
-        extend_unsigned = ExtendUnsigned(i32) -> i64;
-        to_f32<Number> = ToF32(T) -> f32;
-        to_f64<Number> = ToF64(T) -> f64;
-        to_i32<Float> = ToI32(T) -> i32;
-        to_i64<Float> = ToI64(T) -> i64;
-        is_int = IsInt(Value) -> bool;
-        is_number = IsNumber(Value) -> bool;
-        is_bool = IsBool(Value) -> bool;
-        is_cell = IsCell(Value) -> bool;
-        box_int = BoxInt(i32) -> Value;
-        box_double = BoxDouble(f64) -> Value;
-        box_number = BoxNumber(f64) -> Value;
-        box_bool = BoxBool(bool) -> Value;
-    }
+fn unbox(m: &mut impl Machine, op: Unary, ty: Type, value: Operand) -> Operand {
+    beneath(m).unary(op, ty, value)
 }

@@ -218,21 +218,19 @@ fn records_are_inlined_into_javascript() {
 }
 
 fn sources(folder: &str) -> String {
-    fs::read_dir(folder)
-        .unwrap()
-        .map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap())
-        .collect()
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    paths.filter(|path| path.is_file()).map(|path| fs::read_to_string(path).unwrap()).collect()
 }
 
 fn the_tutorial_quotes_the_code() {
     let squeeze = |text: &str| text.split_whitespace().collect::<String>();
-    let code = sources("examples/twig/twig") + &sources("examples/bough/bough");
-    let code = squeeze(&(code + include_str!("../../examples/twig/main.rs")));
-    let blocks: Vec<_> =
-        include_str!("../../docs/writing-a-language.md").split("```rust\n").skip(1).collect();
-    assert!(!blocks.is_empty());
-    for block in blocks {
-        let quote = block.split_once("```").unwrap().0;
+    let folders = ["examples/twig", "examples/twig/twig", "examples/bough", "examples/bough/bough"];
+    let code = squeeze(&folders.map(sources).concat());
+    let blocks = include_str!("../../docs/writing-a-language.md").split("\n```");
+    let quotes: Vec<_> =
+        blocks.filter_map(|it| it.strip_prefix("rust").or(it.strip_prefix("lisp"))).collect();
+    assert!(!quotes.is_empty());
+    for quote in quotes {
         assert!(code.contains(&squeeze(quote)), "not in the examples:\n{quote}");
     }
 }

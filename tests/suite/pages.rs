@@ -10,21 +10,45 @@ use std::process::Command;
 
 use libtest_mimic::Trial;
 
-use crate::support::{Outcome, ROOT, scratch};
+use crate::support::{Outcome, ROOT, scratch, trials_of};
+
+/// The name and the text of each page.
+fn pages() -> impl Iterator<Item = (String, String)> {
+    let docs = fs::read_dir(Path::new(ROOT).join("docs")).unwrap().map(|it| it.unwrap().path());
+    let paths = docs.filter(|path| path.extension().unwrap() == "md");
+    paths.chain([Path::new(ROOT).join("README.md")]).map(|path| {
+        (path.file_stem().unwrap().display().to_string(), fs::read_to_string(path).unwrap())
+    })
+}
 
 pub fn trials() -> Vec<Trial> {
-    let pages = fs::read_dir(Path::new(ROOT).join("docs")).unwrap().map(|it| it.unwrap().path());
-    let trial = |page: std::path::PathBuf| {
-        let (name, text) =
-            (page.file_stem()?.to_str()?.to_owned(), fs::read_to_string(&page).ok()?);
-        text.contains("\n```console\n").then(|| {
-            Trial::test(format!("pages::{name}"), move || {
-                run_examples(&name, &text);
-                Ok(())
-            })
+    let trial = |(name, text): (String, String)| {
+        Trial::test(format!("pages::{name}"), move || {
+            run_examples(&name, &text);
+            Ok(())
         })
     };
-    pages.filter_map(trial).collect()
+    let mut trials = trials_of![each_opens_with_an_example, the_tour_names_real_files];
+    trials.extend(pages().filter(|(_, text)| text.contains("\n```console\n")).map(trial));
+    trials
+}
+
+/// Rust blocks are doctests, and `implementer::` runs those in Lisp.
+fn each_opens_with_an_example() {
+    for (name, text) in pages() {
+        let opening = text.split("\n## ").next().unwrap();
+        assert!(
+            ["console", "rust", "lisp"].iter().any(|it| opening.contains(&format!("```{it}\n"))),
+            "{name}"
+        );
+    }
+}
+
+fn the_tour_names_real_files() {
+    let quoted = include_str!("../../CONTRIBUTING.md").split('`').skip(1).step_by(2);
+    for path in quoted.filter(|it| it.contains('/') && !it.contains(' ')) {
+        assert!(Path::new(ROOT).join(path).exists(), "{path}");
+    }
 }
 
 fn run_examples(name: &str, page: &str) {

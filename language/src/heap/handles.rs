@@ -14,6 +14,7 @@ use super::Heap;
 use super::trace::{Pass, Placer, Tracer};
 
 /// A counted reference to a cell.
+#[doc(hidden)]
 pub struct Handle {
     pub(super) cell: raw::Value,
     pub(super) table: Rc<Handles>,
