@@ -1,6 +1,8 @@
-//! Recursive Fibonacci in SimpliC beside gcc, and in the tutorial's language in both tiers.
+//! Recursive Fibonacci in SimpliC beside gcc, Twig's in both tiers, and Bough's objects beside node.
 //! Whole processes are timed, so starting and compiling count.
 
+#[path = "../examples/bough/bough/mod.rs"]
+mod bough;
 #[path = "../examples/twig/twig/mod.rs"]
 mod twig;
 
@@ -17,9 +19,9 @@ const ROUNDS: usize = 5;
 const AS_C: &str = "#include <stdio.h>\nstatic void print(int n) { printf(\"%d\\n\", n); }\n";
 
 fn main() -> Result<()> {
-    // This program is also the `perigord` that it times, so that it has the tutorial's language.
+    // This program is also the `perigord` that it times, so that it has the tutorial's languages.
     if env::args().nth(1).is_some_and(|word| word == "run") {
-        perigord::cli::main(|engine| engine.with_language(twig::Twig));
+        perigord::cli::main(|engine| engine.with_language(twig::Twig).with_language(bough::Bough));
     }
     let plain = beside_gcc("fib.simplic", format!("{}\n", fibonacci(42)))?;
     let calls = 2 * fibonacci(43) - 1;
@@ -28,6 +30,11 @@ fn main() -> Result<()> {
     let tiers =
         [perigord("--jit", "fib.twig", &answer)?, perigord("--interp", "fib.twig", &answer)?];
     let [compiled, interpreted] = race("fib.twig", tiers)?;
+    let (mut node, answer) = (Command::new("node"), format!("{}\n", 6 * 300_000_000));
+    node.arg(Path::new(PROGRAMS).join("vectors.js"));
+    let bough = perigord("--jit", "vectors.bough", &answer)?;
+    let [bough, node] =
+        race("vectors.bough", [bough, Contestant { name: "node", command: node, answer }])?;
     let goal = |name: &str, timings, peer, at_most| Goal {
         name: name.into(),
         ..Goal::ratio(timings, peer, at_most)
@@ -36,6 +43,7 @@ fn main() -> Result<()> {
         goal("SimpliC / gcc no-inline", &plain[0], &plain[1], 1.3),
         goal("nested / gcc no-inline", &nested[0], &nested[1], 1.3),
         goal("Twig --jit / --interp", &compiled, &interpreted, 1.0 / 8.0),
+        goal("Bough / node", &bough, &node, 1.0),
     ]);
     Ok(())
 }

@@ -8,7 +8,7 @@ use std::process::{Command, ExitCode};
 
 use clap::{Parser, ValueEnum};
 use perigord_bench::{
-    Clock, Contest, Contestant, Goal, Result, Timings, print_goals, ratio_plot, write_json,
+    Clock, Contest, Contestant, Goal, Result, Summary, Timings, print_goals, ratio_plot, write_json,
 };
 
 use crate::parts::Part;
@@ -27,6 +27,9 @@ struct Options {
     /// The build of Perigord to time
     #[arg(long, default_value = option_env!("CARGO_BIN_EXE_perigord").unwrap_or("perigord"))]
     perigord: PathBuf,
+    /// Another build of Perigord, to race against in place of the peers
+    #[arg(long)]
+    baseline: Option<PathBuf>,
     /// The folder for the builds, the JSON and the plot
     #[arg(long, default_value = concat!(env!("CARGO_TARGET_TMPDIR"), "/suite"))]
     output: PathBuf,
@@ -47,6 +50,21 @@ struct Suite<'a> {
 
 impl Suite<'_> {
     fn race<const N: usize>(
+        &mut self,
+        title: String,
+        rounds: usize,
+        commands: [(&'static str, Command); N],
+    ) -> Result<()> {
+        let Some(baseline) = &self.options.baseline else {
+            return self.time(title, rounds, commands);
+        };
+        let (ours, mut other) =
+            (commands.into_iter().next().ok_or("no contestant")?, Command::new(baseline));
+        other.args(ours.1.get_args());
+        self.time(title, rounds, [ours, ("baseline", other)])
+    }
+
+    fn time<const N: usize>(
         &mut self,
         title: String,
         rounds: usize,
@@ -114,6 +132,15 @@ fn run(options: &Options) -> Result<()> {
         suite.run(part)?;
     }
     suite.judge_memory();
+    if options.baseline.is_some() {
+        let ratios: Vec<_> = suite.contests.iter().map(|(_, it)| it[0].ratio_to(&it[1])).collect();
+        let [.., median, _, worst] = Summary::of(&ratios).quartiles;
+        let goal = |name: &str, measured, at_most| Goal { name: name.into(), measured, at_most };
+        suite.goals = vec![
+            goal("over baseline, median", median, 1.02),
+            goal("over baseline, worst", worst, 1.15),
+        ];
+    }
     print_goals(&suite.goals);
     let contests: Vec<_> =
         suite.contests.iter().map(|(title, timings)| (title.as_str(), &timings[..])).collect();

@@ -6,6 +6,7 @@
 //! A tree sends a [`Message`], for which the receiver may supply an [`Adapter`] that is inlined.
 
 mod adapter;
+mod common;
 mod failure;
 mod function;
 mod inbox;

@@ -3,7 +3,7 @@
 use perigord_ast::Thread;
 use perigord_heap::{Gc, HeapType, Value};
 
-use crate::{Adapter, ExceptionInfo, Message, Result, unknown_member, unsupported};
+use crate::{Adapter, ExceptionInfo, Message, Result, execute, unknown_member, unsupported};
 
 bitflags::bitflags! {
     /// Which groups of messages a value answers.
@@ -88,34 +88,11 @@ pub enum Contents {
 /// A message that is not implemented throws an error that names the type.
 #[allow(unused_variables)]
 pub trait Receiver: HeapType {
-    /// Which groups of messages it answers.
-    fn traits(this: Gc<Self>, thread: &Thread) -> Traits {
-        Traits::empty()
-    }
+    crate::common_messages!();
 
     /// The name of its type in its own language.
     fn type_name(this: Gc<Self>, thread: &Thread) -> String {
         Self::class().name().into()
-    }
-
-    /// Text for a person to read.
-    fn display(this: Gc<Self>, thread: &Thread) -> Result<String> {
-        Ok(format!("[{}]", Self::type_name(this, thread)))
-    }
-
-    /// The names of its members.
-    fn members(this: Gc<Self>, thread: &Thread) -> Result<Vec<String>> {
-        Ok(Vec::new())
-    }
-
-    /// Whether it has this member, listed or not.
-    fn has_member(this: Gc<Self>, thread: &Thread, name: &str) -> Result<bool> {
-        Ok(Self::members(this, thread)?.iter().any(|member| member == name))
-    }
-
-    /// Reads a member. A method comes bound to `this`.
-    fn read_member(this: Gc<Self>, thread: &Thread, name: &str) -> Result<Value> {
-        Err(unknown_member(thread, this.into(), name))
     }
 
     /// Whether it has a member, other than one that its language gives to every object.
@@ -134,41 +111,6 @@ pub trait Receiver: HeapType {
         false
     }
 
-    /// Changes or adds a member.
-    fn write_member(this: Gc<Self>, thread: &Thread, name: &str, value: Value) -> Result<()> {
-        Err(unsupported(thread, this.into(), &format!("have its member `{name}` set")))
-    }
-
-    /// Removes a member, and says whether there was one.
-    fn remove_member(this: Gc<Self>, thread: &Thread, name: &str) -> Result<bool> {
-        Err(unsupported(thread, this.into(), &format!("have its member `{name}` removed")))
-    }
-
-    /// Calls a method.
-    fn invoke_member(this: Gc<Self>, thread: &Thread, name: &str, args: &[Value]) -> Result<Value> {
-        crate::execute(thread, Self::read_member(this, thread, name)?, args)
-    }
-
-    /// Calls it.
-    fn execute(this: Gc<Self>, thread: &Thread, args: &[Value]) -> Result<Value> {
-        Err(unsupported(thread, this.into(), "be called"))
-    }
-
-    /// Makes an instance of it.
-    fn instantiate(this: Gc<Self>, thread: &Thread, args: &[Value]) -> Result<Value> {
-        Err(unsupported(thread, this.into(), "be instantiated"))
-    }
-
-    /// How many elements it has.
-    fn size(this: Gc<Self>, thread: &Thread) -> Result<u64> {
-        Err(unsupported(thread, this.into(), "be used as an array"))
-    }
-
-    /// Reads an element.
-    fn read_element(this: Gc<Self>, thread: &Thread, index: u64) -> Result<Value> {
-        Err(unsupported(thread, this.into(), "be indexed"))
-    }
-
     /// As [`Receiver::read_member_for`], for an element.
     fn read_element_for(
         this: Gc<Self>,
@@ -177,16 +119,6 @@ pub trait Receiver: HeapType {
         purpose: Use,
     ) -> Result<Value> {
         Self::read_element(this, thread, index)
-    }
-
-    /// Changes or adds an element.
-    fn write_element(this: Gc<Self>, thread: &Thread, index: u64, value: Value) -> Result<()> {
-        Err(unsupported(thread, this.into(), "have an element set"))
-    }
-
-    /// Removes an element, and says whether there was one.
-    fn remove_element(this: Gc<Self>, thread: &Thread, index: u64) -> Result<bool> {
-        Err(unsupported(thread, this.into(), "have an element removed"))
     }
 
     /// Where it keeps its data.
@@ -213,27 +145,5 @@ pub trait Receiver: HeapType {
     /// collection runs that during each collection, so it can only read. Fails if nothing can tell.
     fn outlives(this: Gc<Self>, thread: &Thread) -> Result<fn(Value) -> bool> {
         Ok(if Self::identity(this, thread) == this.address() { |_| false } else { |_| true })
-    }
-
-    /// Releases what it owns now, instead of when it is collected.
-    fn dispose(this: Gc<Self>, thread: &Thread) -> Result<()> {
-        Err(unsupported(thread, this.into(), "be disposed of"))
-    }
-
-    /// The error that it describes, if it is an exception.
-    fn exception(this: Gc<Self>, thread: &Thread) -> Option<ExceptionInfo> {
-        None
-    }
-
-    /// A tree that answers `message` with this many arguments just as the methods above do, for the
-    /// compiler to inline. It is asked for when a site first meets such a receiver, and asking must
-    /// do nothing that a guest can see.
-    fn adapter(
-        this: Gc<Self>,
-        thread: &Thread,
-        message: &Message,
-        args: &[Value],
-    ) -> Option<Adapter> {
-        None
     }
 }
