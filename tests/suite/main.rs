@@ -1,12 +1,12 @@
 //! Every test that runs whole programs, in one binary so that it is linked once.
 
-mod appetite;
 mod collections;
 mod command_line;
 mod conformance;
 mod crossings;
 mod embedding;
 mod floats;
+mod heap_limit;
 mod hot;
 mod implementer;
 mod interop;
@@ -39,7 +39,7 @@ mod unloading;
 
 fn main() {
     let trials = [
-        appetite::trials(),
+        heap_limit::trials(),
         collections::trials(),
         command_line::trials(),
         conformance::trials(),

@@ -30,7 +30,7 @@ pub fn trials() -> Vec<Trial> {
         for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
             let (name, code) = line.split_once(": ").unwrap();
             let code = code.to_owned();
-            trials.push(Trial::test(format!("appetite::{table}::{name}"), move || {
+            trials.push(Trial::test(format!("heap_limit::{table}::{name}"), move || {
                 test(&code);
                 Ok(())
             }));
@@ -176,7 +176,7 @@ fn a_time_limit_ends_a_wait_for_input() {
     const ALONE: &str = "PERIGORD_TEST_IS_ALONE";
     if env::var_os(ALONE).is_none() {
         let mut alone = Command::new(env::current_exe().unwrap());
-        alone.args(["--exact", "appetite::a_time_limit_ends_a_wait_for_input"]).env(ALONE, "1");
+        alone.args(["--exact", "heap_limit::a_time_limit_ends_a_wait_for_input"]).env(ALONE, "1");
         assert!(Outcome::of(alone.stdin(Stdio::piped())).succeeded().stdout.contains("1 passed"));
         return;
     }
