@@ -252,7 +252,7 @@ impl Tree {
 
 impl Trace for Tree {
     fn trace(&self, tracer: &mut Tracer) {
-        tracer.external(self.bytes());
+        tracer.external_code(self.bytes());
         for reference in &self.references {
             match reference {
                 Reference::Value(value) => tracer.value(*value),

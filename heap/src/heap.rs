@@ -35,6 +35,7 @@ pub(crate) struct State {
     allocated: Cell<usize>,
     live: Cell<usize>,
     retained_external: Cell<usize>,
+    retained_code: Cell<usize>,
     /// What cells have taken outside the heap since the last collection.
     new_external: Cell<usize>,
     /// The bytes of the space, whether its cells are in use or not.
@@ -173,7 +174,8 @@ impl Heap {
     fn budget(&self) -> usize {
         let live = self.live_bytes();
         // Marking costs in proportion to what is live, so a small heap can afford to grow faster.
-        let budget = (live + live.min(24 << 20)).max(MIN_BUDGET);
+        let work = live - self.state().retained_code.get() / 8 * 7;
+        let budget = (work + work.min(24 << 20)).max(MIN_BUDGET);
         match self.state().limit.get() {
             None => budget,
             Some(_) if self.footprint() > self.ceiling() => 0,
@@ -354,6 +356,7 @@ impl Heap {
         state.interned.forget_dead(|string| tracer.is_live(Value::from(string)));
         tracer.external(state.droppable.borrow().capacity() * size_of::<usize>());
         state.retained_external.set(tracer.external);
+        state.retained_code.set(tracer.code);
         state.new_external.set(0);
     }
 

@@ -112,6 +112,20 @@ fn allocation_asks_for_a_collection() {
 }
 
 #[test]
+fn live_code_hardly_puts_off_a_collection() {
+    const MEGABYTE: usize = 1 << 20;
+    for (report, is_due) in
+        [(Tracer::external as fn(&mut Tracer, usize), false), (Tracer::external_code, true)]
+    {
+        let heap = new_heap();
+        // SAFETY: the heap has no cells.
+        unsafe { heap.collect(|tracer| report(tracer, 16 * MEGABYTE)) };
+        heap.note_external(8 * MEGABYTE);
+        assert_eq!((heap.live_bytes(), heap.wants_collection()), (16 * MEGABYTE, is_due));
+    }
+}
+
+#[test]
 fn ropes_slices_and_interning_agree_with_plain_text() {
     let heap = new_heap();
     heap.set_stress(true);

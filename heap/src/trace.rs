@@ -41,6 +41,8 @@ pub struct Tracer {
     /// The values of weak tables, by the unmarked keys that they wait for. Only chains need it.
     waiting: Option<rustc_hash::FxHashMap<usize, Vec<Value>>>,
     pub(crate) external: usize,
+    /// The part of `external` that is code.
+    pub(crate) code: usize,
     pub(crate) after_sweep: Vec<Box<dyn FnOnce()>>,
 }
 
@@ -48,12 +50,19 @@ impl Tracer {
     pub(crate) fn new(space: &Space) -> Tracer {
         let pending = Vec::with_capacity(256);
         let (weak, after_sweep) = (Vec::new(), Vec::new());
-        Tracer { space, pending, weak, waiting: None, external: 0, after_sweep }
+        Tracer { space, pending, weak, waiting: None, external: 0, code: 0, after_sweep }
     }
 
     /// Counts `bytes` that the cell being traced owns outside the heap as live.
     pub fn external(&mut self, bytes: usize) {
         self.external += bytes;
+    }
+
+    /// As [`external`](Self::external), for code and sources. Those take little time to mark, so they
+    /// do little to put off the next collection.
+    pub fn external_code(&mut self, bytes: usize) {
+        self.code += bytes;
+        self.external(bytes);
     }
 
     /// Keeps `value` alive. All-zero bits, as in a frame cell that was never written, are ignored.

@@ -48,7 +48,7 @@ impl Trace for Unit {
         if let Goal::Eval(Some((_, caller))) = self.goal {
             caller.trace(tracer);
         }
-        tracer.external(self.bytes());
+        tracer.external_code(self.bytes());
     }
 }
 

@@ -24,7 +24,7 @@ impl Trace for Program {
     fn trace(&self, tracer: &mut Tracer) {
         (self.source, self.sibling).trace(tracer);
         if let Some(Some(matcher)) = self.matcher.get() {
-            tracer.external(self.bytes + matcher.learnt_bytes());
+            tracer.external_code(self.bytes + matcher.learnt_bytes());
         }
     }
 }
