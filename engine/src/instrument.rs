@@ -1,5 +1,5 @@
-//! Tools that watch guests of any language. Perigord's own profiler, coverage tool and debugger use
-//! only this and the rest of the public API.
+//! Tools that watch guests of any language. Perigord's own profiler, coverage tool and debugger watch
+//! them only through this and the rest of the public API.
 //!
 //! An [`Instrument`] adds steps to trees as they are built, at each source line. They are ordinary
 //! steps, so compiled code runs them too. A [`Sampler`] adds none: it reads stacks from a timer.
