@@ -5,7 +5,8 @@ use std::process::{Command, ExitCode};
 
 use clap::Parser;
 use perigord_bench::{
-    Clock, Contest, Contestant, Goal, Result, Timings, build, print_goals, print_table, write_json,
+    Clock, Contest, Contestant, Goal, Result, Timings, build, build_allocator, print_goals,
+    print_table, write_json,
 };
 
 const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/programs");
@@ -40,6 +41,7 @@ fn main() -> ExitCode {
 fn run(options: &Options) -> Result<()> {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("boundary");
     std::fs::create_dir_all(&folder)?;
+    build_allocator(&folder)?;
     let iterations = ITERATIONS.to_string();
     // Each of 2,000 rounds adds 0 to 999, twice.
     let total = format!("total {}\n", 2000 * 999 * 1000);
@@ -77,7 +79,7 @@ fn run(options: &Options) -> Result<()> {
     for (title, timings @ [peer, ours]) in &contests {
         print_table(title, timings);
         let (measured, at_most) = match title.as_str() {
-            "hello" => (ours.summary().median() - peer.summary().median(), 10.0),
+            "hello" => ((ours.summary().median() - peer.summary().median()).into(), 10.0),
             "runtime_calls" | "short_lives" => (ours.ratio_to(peer), 1.3),
             _ => (ours.ratio_to(peer), 1.2),
         };
@@ -102,9 +104,12 @@ fn against_native(
     answer: &str,
 ) -> Result<(String, [Timings; 2])> {
     let (executable, bitcode) = (folder.join(name), folder.join(name).with_extension("bc"));
-    for (output, flags) in [(&executable, &[][..]), (&bitcode, &["-emit-bc", "-lto=llvm-full"])] {
+    for (output, flags) in
+        [(&executable, &["mimalloc.o"][..]), (&bitcode, &["-emit-bc", "-lto=llvm-full"])]
+    {
         build(
             Command::new("swiftc")
+                .current_dir(folder)
                 .arg("-O")
                 .args(flags)
                 .arg(format!("{PROGRAMS}/{name}.swift"))

@@ -6,11 +6,10 @@ use std::process::{Command, ExitCode};
 use clap::Parser;
 use num_bigint::BigInt;
 use perigord_bench::{
-    Clock, Contest, Contestant, Goal, Result, Timings, box_plot, build, print_goals, print_table,
-    warm_up_plot, write_json,
+    Clock, Contest, Contestant, Goal, ROOT, Result, Timings, box_plot, build, build_allocator,
+    print_goals, print_table, warm_up_plot, write_json,
 };
 
-const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const INTERPRETED_DIGITS: usize = 500;
 const CALLS: u64 = 200_000_000;
 /// For the side contests, whose size is fixed.
@@ -19,25 +18,26 @@ const SHORT_ITERATIONS: usize = 4;
 
 /// Times the pi case study.
 ///
-/// Its full size is --digits 10000 --iterations 100 --discard 30 --rounds 1, which takes hours.
+/// The method is the thesis's: 100 iterations, the first 30 discarded. It takes about a quarter of
+/// an hour, or four minutes with --digits 1000. The thesis's --digits 10000 takes hours.
 #[derive(Parser)]
 struct Options {
     /// Hexadecimal digits of pi in one iteration
     #[arg(long, default_value_t = 2000, value_parser = clap::value_parser!(u16).range(1..=10_000))]
     digits: u16,
     /// Iterations in one process
-    #[arg(long, default_value_t = 4)]
+    #[arg(long, default_value_t = 100)]
     iterations: usize,
     /// How many of a process's first iterations count as warm-up
-    #[arg(long, default_value_t = 1)]
+    #[arg(long, default_value_t = 30)]
     discard: usize,
     /// How many times each contestant is started, taking turns with the others
-    #[arg(long, default_value_t = 4)]
+    #[arg(long, default_value_t = 3)]
     rounds: usize,
     /// The build of Perigord to time
     #[arg(long, default_value = option_env!("CARGO_BIN_EXE_perigord").unwrap_or("perigord"))]
     perigord: PathBuf,
-    /// The folder for the JSON and the plots
+    /// The folder for the builds, the JSON and the plots
     #[arg(long, default_value = concat!(env!("CARGO_TARGET_TMPDIR"), "/case_study"))]
     output: PathBuf,
     /// Cargo passes this to every benchmark.
@@ -56,9 +56,8 @@ fn main() -> ExitCode {
 }
 
 fn run(options: &Options) -> Result<()> {
-    let built = Path::new(env!("CARGO_TARGET_TMPDIR")).join("case_study_build");
+    let built = std::path::absolute(options.output.join("build"))?;
     std::fs::create_dir_all(&built)?;
-    std::fs::create_dir_all(&options.output)?;
     compile_swift(&built)?;
 
     let title = format!("{} digits of pi", options.digits);
@@ -74,14 +73,14 @@ fn run(options: &Options) -> Result<()> {
     let [native, swift, mixed, js, node] = &scenarios;
     let peak = swift.peak_megabytes.max(mixed.peak_megabytes).max(js.peak_megabytes);
     let goals = [
-        Goal::ratio(swift, native, 0.9),
+        Goal::ratio(swift, native, 0.65),
         Goal::ratio(mixed, native, 0.9),
-        Goal::ratio(mixed, swift, 1.05),
-        Goal::ratio(js, swift, 1.3),
+        Goal::ratio(mixed, swift, 1.02),
+        Goal::ratio(js, swift, 1.05),
         Goal::ratio(js, node, 0.6),
         Goal::ratio(&calls[1], &calls[0], 1.2),
         Goal::ratio(&interpreter[1], &interpreter[0], 20.0),
-        Goal { name: "peak memory, MB".into(), measured: peak, at_most: 40.0 },
+        Goal { name: "peak memory, MB".into(), measured: peak.into(), at_most: 40.0 },
     ];
     print_goals(&goals);
 
@@ -103,7 +102,9 @@ fn compile_swift(folder: &Path) -> Result<()> {
         build(command.args(flags.split(' ')))
     };
     swiftc("examples/pi/pi.swift", "-emit-library -emit-module -module-name Pi")?;
-    swiftc("benches/programs/pi_main.swift", "-I . -L . -lPi -Xlinker -rpath=$ORIGIN -o native")?;
+    build_allocator(folder)?;
+    let link = "-I . -L . -lPi mimalloc.o -Xlinker -rpath=$ORIGIN -o native";
+    swiftc("benches/programs/pi_main.swift", link)?;
     swiftc("benches/programs/call.swift", "-g -parse-as-library -emit-bc -lto=llvm-full -o call.bc")
 }
 

@@ -40,6 +40,7 @@ fn main() -> Result<()> {
         ..Goal::ratio(timings, peer, at_most)
     };
     print_goals(&[
+        goal("SimpliC / gcc -O2", &plain[0], &plain[2], 1.3),
         goal("SimpliC / gcc no-inline", &plain[0], &plain[1], 1.3),
         goal("nested / gcc no-inline", &nested[0], &nested[1], 1.3),
         goal("Twig --jit / --interp", &compiled, &interpreted, 1.0 / 8.0),

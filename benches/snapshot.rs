@@ -1,16 +1,24 @@
 //! What it costs to be pausable, and to move 100 MB through a snapshot.
 
 #[expect(dead_code, reason = "it serves the whole suite")]
-#[path = "suite/programs.rs"]
-mod programs;
+#[path = "suite/builder.rs"]
+mod builder;
+#[expect(dead_code, reason = "it serves the whole suite")]
+#[path = "suite/catalogue.rs"]
+mod catalogue;
+#[expect(dead_code, reason = "it serves the whole suite")]
+#[path = "suite/packages.rs"]
+mod packages;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use clap::Parser;
-use perigord_bench::{Clock, Contest, Contestant, Goal, Result, build, print_goals, print_table};
+use perigord_bench::{
+    Clock, Contest, Contestant, Goal, ROOT, Result, build, print_goals, print_table,
+};
 
-use crate::programs::{ROOT, compile};
+use crate::builder::Builder;
 
 /// The suite's programs that can be paused, and SimpliC's.
 const PROGRAMS: [&str; 11] = [
@@ -49,12 +57,18 @@ struct Options {
 
 fn main() -> Result<()> {
     let options = Options::parse();
-    std::fs::create_dir_all(&options.output)?;
+    let builder = Builder::new(&options.output.join("builds"))?;
     let chosen = PROGRAMS.into_iter().filter(|name| name.contains(&options.only));
-    let mut goals = chosen.map(|name| overhead(&options, name)).collect::<Result<Vec<_>>>()?;
+    let mut goals =
+        chosen.map(|name| overhead(&options, &builder, name)).collect::<Result<Vec<_>>>()?;
     if !goals.is_empty() {
-        let mean = goals.iter().map(|goal| goal.measured.ln()).sum::<f64>() / goals.len() as f64;
-        goals.push(Goal { name: "geometric mean".into(), measured: mean.exp(), at_most: 1.05 });
+        let mean =
+            goals.iter().map(|goal| goal.measured.value.ln()).sum::<f64>() / goals.len() as f64;
+        goals.push(Goal {
+            name: "geometric mean".into(),
+            measured: mean.exp().into(),
+            at_most: 1.05,
+        });
     }
     if "hoard".contains(&options.only) {
         goals.extend(transfer(&options)?);
@@ -68,10 +82,12 @@ fn printed_by(command: &mut Command) -> Result<String> {
     Ok(printed.split_inclusive('\n').filter(|line| !line.starts_with("iteration ")).collect())
 }
 
-fn overhead(options: &Options, name: &str) -> Result<Goal> {
-    let (program, argument) = match name.ends_with(".simplic") {
-        true => (Path::new(ROOT).join("benches/programs").join(name), None),
-        false => compile(name, 2, &options.output).map(|built| (built.bitcode, built.argument))?,
+fn overhead(options: &Options, builder: &Builder, name: &str) -> Result<Goal> {
+    let (program, argument) = match catalogue::PROGRAMS.iter().find(|it| it.name == name) {
+        None => (Path::new(ROOT).join("benches/programs").join(name), None),
+        Some(program) => {
+            builder.compile(program, 2).map(|built| (built.bitcode, built.argument))?
+        }
     };
     let run = |flags: &[&str]| {
         let mut command = Command::new(&options.perigord);

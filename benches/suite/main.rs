@@ -1,29 +1,43 @@
 //! Whole programs beside their native builds, `lli` and node.
 
+mod builder;
+mod catalogue;
+mod generated;
+mod packages;
 mod parts;
-mod programs;
+mod results;
 
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
 use clap::{Parser, ValueEnum};
-use perigord_bench::{
-    Clock, Contest, Contestant, Goal, Result, Summary, Timings, print_goals, ratio_plot, write_json,
-};
+use perigord_bench::{Clock, Contest, Contestant, Result, Timings, output_of};
 
+use crate::builder::Builder;
+use crate::catalogue::Group;
 use crate::parts::Part;
+use crate::results::{Outcome, Results};
 
 /// Times whole processes, taking turns with their peers, and checks that they print the same.
 #[derive(Parser)]
 struct Options {
-    /// The parts to run; by default all, which takes about half an hour
+    /// The parts to run; by default all, which takes about an hour
     parts: Vec<Part>,
     /// Only the programs whose names contain this
     #[arg(long, default_value = "")]
     only: String,
+    /// Only the compiled programs of these groups
+    #[arg(long = "group", value_delimiter = ',')]
+    groups: Vec<Group>,
     /// How many times each contestant is started
-    #[arg(long, default_value_t = 3)]
+    #[arg(long, default_value_t = 5)]
     rounds: usize,
+    /// Race the -O2 programs in C and C++ against lli too
+    #[arg(long)]
+    lli: bool,
+    /// Build the programs, and time nothing
+    #[arg(long)]
+    build_only: bool,
     /// The build of Perigord to time
     #[arg(long, default_value = option_env!("CARGO_BIN_EXE_perigord").unwrap_or("perigord"))]
     perigord: PathBuf,
@@ -38,118 +52,69 @@ struct Options {
     bench: bool,
 }
 
-/// Perigord is the first contestant of each, and its peer the second.
-type Contests = Vec<(String, Vec<Timings>)>;
-
 struct Suite<'a> {
     options: &'a Options,
+    builder: &'a Builder,
     clock: Clock,
-    contests: Contests,
-    goals: Vec<Goal>,
+    results: Results,
 }
 
 impl Suite<'_> {
+    /// Perigord is the first contestant, and its peer the second. A failure is kept for the end.
     fn race<const N: usize>(
         &mut self,
         title: String,
         rounds: usize,
         commands: [(&'static str, Command); N],
-    ) -> Result<()> {
-        let Some(baseline) = &self.options.baseline else {
-            return self.time(title, rounds, commands);
-        };
-        let (ours, mut other) =
-            (commands.into_iter().next().ok_or("no contestant")?, Command::new(baseline));
-        other.args(ours.1.get_args());
-        self.time(title, rounds, [ours, ("baseline", other)])
-    }
-
-    fn time<const N: usize>(
-        &mut self,
-        title: String,
-        rounds: usize,
-        mut commands: [(&'static str, Command); N],
-    ) -> Result<()> {
-        let printed = String::from_utf8(commands[1].1.output()?.stdout)?;
-        let answer: String =
-            printed.split_inclusive('\n').filter(|line| !line.starts_with("iteration ")).collect();
-        let contestants =
-            commands.map(|(name, command)| Contestant { name, command, answer: answer.clone() });
-        let timings =
-            Contest { title: title.clone(), rounds, clock: self.clock }.run(contestants)?;
-        let columns = timings.iter().map(|it| {
-            format!("{:>10}{:>9.1} ms{:>5.0} MB", it.name, it.summary().median(), it.peak_megabytes)
-        });
-        println!(
-            "{title:28}{:>6.2}x{}",
-            timings[0].ratio_to(&timings[1]),
-            columns.collect::<String>()
-        );
-        self.contests.push((title, timings.into()));
-        Ok(())
-    }
-
-    /// Sets goals for the contests from `first` on: the geometric mean of their ratios, and the worst.
-    fn judge(&mut self, what: &str, first: usize, mean: Option<f64>, worst: Option<f64>) {
-        let ratios: Vec<_> =
-            self.contests[first..].iter().map(|(_, it)| it[0].ratio_to(&it[1])).collect();
-        let geometric = (ratios.iter().map(|it| it.ln()).sum::<f64>() / ratios.len() as f64).exp();
-        for (kind, measured, bound) in [
-            ("mean", geometric, mean),
-            ("worst", ratios.iter().copied().fold(0.0, f64::max), worst),
-        ] {
-            let bound = bound.filter(|_| !ratios.is_empty());
-            self.goals.extend(bound.map(|at_most| Goal {
-                name: format!("{what}, {kind}"),
-                measured,
-                at_most,
-            }));
+    ) -> Option<&mut Outcome> {
+        if self.options.build_only {
+            return None;
         }
-    }
-
-    fn judge_memory(&mut self) {
-        let ratios = self.contests.iter().filter_map(|(_, timings)| {
-            let peer = timings.iter().find(|it| matches!(it.name, "lli" | "node"))?;
-            Some(timings[0].peak_megabytes / peer.peak_megabytes)
-        });
-        let worst = ratios.reduce(f64::max);
-        self.goals.extend(worst.map(|measured| Goal {
-            name: "memory / lli or node, worst".into(),
-            measured,
-            at_most: 1.0,
-        }));
+        let contest = Contest { title, rounds, clock: self.clock };
+        let timings = match &self.options.baseline {
+            None => time(&contest, commands),
+            Some(baseline) => {
+                let (ours, mut other) = (commands.into_iter().next()?, Command::new(baseline));
+                other.args(ours.1.get_args());
+                time(&contest, [ours, ("baseline", other)])
+            }
+        };
+        let timings = self.results.unless_failed(&contest.title, timings)?;
+        Some(self.results.add(contest.title, timings))
     }
 }
 
+/// What the second contestant prints is the right answer.
+fn time<const N: usize>(
+    contest: &Contest,
+    mut commands: [(&'static str, Command); N],
+) -> Result<Vec<Timings>> {
+    let printed = output_of(&mut commands[1].1)?;
+    let answer: String =
+        printed.split_inclusive('\n').filter(|line| !line.starts_with("iteration ")).collect();
+    let contestants =
+        commands.map(|(name, command)| Contestant { name, command, answer: answer.clone() });
+    Ok(contest.run(contestants)?.into())
+}
+
 fn run(options: &Options) -> Result<()> {
+    let builder = &Builder::new(&options.output.join("builds"))?;
     let mut suite =
-        Suite { options, clock: Clock::WholeProcess, contests: Vec::new(), goals: Vec::new() };
-    std::fs::create_dir_all(&options.output)?;
+        Suite { options, builder, clock: Clock::WholeProcess, results: Results::default() };
     for &part in Part::value_variants()
         .iter()
         .filter(|part| options.parts.is_empty() || options.parts.contains(part))
     {
-        suite.run(part)?;
+        let ended = suite.run(part);
+        suite.results.unless_failed(&format!("{part:?}"), ended);
     }
-    suite.judge_memory();
+    let mut results = suite.results;
+    results.judge_memory();
     if options.baseline.is_some() {
-        let ratios: Vec<_> = suite.contests.iter().map(|(_, it)| it[0].ratio_to(&it[1])).collect();
-        let [.., median, _, worst] = Summary::of(&ratios).quartiles;
-        let goal = |name: &str, measured, at_most| Goal { name: name.into(), measured, at_most };
-        suite.goals = vec![
-            goal("over baseline, median", median, 1.02),
-            goal("over baseline, worst", worst, 1.15),
-        ];
+        results.goals.clear();
+        results.judge("over baseline", 0, Some(1.02), Some(1.15));
     }
-    print_goals(&suite.goals);
-    let contests: Vec<_> =
-        suite.contests.iter().map(|(title, timings)| (title.as_str(), &timings[..])).collect();
-    write_json(&options.output.join("results.json"), &contests, &suite.goals)?;
-    let ratios: Vec<_> =
-        contests.iter().map(|&(title, it)| (title, it[0].ratio_to(&it[1]))).collect();
-    ratio_plot(&options.output.join("ratios.svg"), "Perigord's time over its peer's", &ratios)?;
-    println!("\nEvery answer was right. JSON and a plot are in {}", options.output.display());
-    Ok(())
+    results.report(&options.output)
 }
 
 fn main() -> ExitCode {

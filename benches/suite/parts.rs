@@ -8,14 +8,28 @@ use clap::ValueEnum;
 use perigord_bench::{Clock, Result};
 
 use crate::Suite;
-use crate::programs::{
-    Built, CLIFFS, COMPILED, SCRIPTS, UNOPTIMISED, compile, copies, is_clangs, packages, repeating,
-    source,
-};
+use crate::builder::{Built, source};
+use crate::catalogue::{PROGRAMS, Program, SQLITE};
+use crate::generated::{CLIFFS, cliff, copies, repeating};
+use crate::packages::node_modules;
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+/// Unoptimised C++, Rust and Swift take minutes.
+const UNOPTIMISED: &[&str] =
+    &["queens.c", "orbits.c", "sieve.c", "hashing.c", "trees.c", "expressions.cpp", "lua"];
+const SCRIPTS: &[&str] = &[
+    "trees.js",
+    "orbits.js",
+    "arrays.js",
+    "closures.js",
+    "strings.js",
+    "expressions.js",
+    "real/acorn.js",
+    "real/marked.mjs",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Part {
-    /// -O2 bitcode beside the native build and lli
+    /// -O2 bitcode beside the native build
     Optimised,
     /// -O0 bitcode beside the native -O0 build
     Unoptimised,
@@ -47,9 +61,28 @@ fn command(
 }
 
 impl Suite<'_> {
+    /// Builds those of the wanted programs that the options select.
+    fn build(
+        &mut self,
+        level: u8,
+        wanted: impl Fn(&Program) -> bool,
+    ) -> Vec<(&'static Program, Built)> {
+        let (only, groups) = (&self.options.only, &self.options.groups);
+        let programs = PROGRAMS.iter().filter(|it| {
+            wanted(it)
+                && it.name.contains(only)
+                && (groups.is_empty() || groups.contains(&it.group))
+        });
+        let built = programs.filter_map(|program| {
+            let built = self.builder.compile(program, level);
+            Some((program, self.results.unless_failed(program.name, built)?))
+        });
+        built.collect()
+    }
+
     pub fn run(&mut self, part: Part) -> Result<()> {
-        let (options, first) = (self.options, self.contests.len());
-        let (rounds, builds) = (options.rounds, options.output.join("builds"));
+        let (options, first) = (self.options, self.results.outcomes.len());
+        let (rounds, builder) = (options.rounds, self.builder);
         let chosen = |names: &'static [&'static str]| {
             names.iter().filter(|name| name.contains(&options.only))
         };
@@ -66,66 +99,66 @@ impl Suite<'_> {
         };
         match part {
             Part::Optimised => {
-                for name in chosen(COMPILED) {
-                    let (built, title) = (compile(name, 2, &builds)?, format!("{name} -O2"));
+                for (program, built) in self.build(2, |_| true) {
+                    let title = format!("{} -O2", program.name);
                     let ours = ours("--jit", &built.bitcode, &built.argument);
-                    // lli cannot find these languages' libraries.
-                    match is_clangs(name) {
-                        false => self.race(title, rounds, [ours, native(&built)])?,
-                        true => self.race(title, rounds, [ours, native(&built), lli(&built)])?,
+                    // lli cannot find the libraries of Rust and Swift.
+                    let outcome = match options.lli && program.is_clangs() {
+                        false => self.race(title, rounds, [ours, native(&built)]),
+                        true => self.race(title, rounds, [ours, native(&built), lli(&built)]),
+                    };
+                    if let Some(outcome) = outcome {
+                        outcome.program = Some(program);
                     }
                 }
-                self.judge("-O2 / native", first, Some(1.3), Some(2.0));
+                self.results.judge_headline(first);
             }
             Part::Unoptimised => {
-                for name in chosen(UNOPTIMISED) {
-                    let built = compile(name, 0, &builds)?;
+                for (program, built) in self.build(0, |it| UNOPTIMISED.contains(&it.name)) {
                     self.race(
-                        format!("{name} -O0"),
+                        format!("{} -O0", program.name),
                         rounds,
                         [ours("--jit", &built.bitcode, &built.argument), native(&built)],
-                    )?;
+                    );
                 }
-                self.judge("-O0 / native", first, Some(0.7), None);
+                self.results.judge("-O0 / native", first, Some(0.7), None);
             }
             Part::Scripts => {
-                let packages = Some(packages()?.to_string_lossy().into_owned());
+                let packages = Some(node_modules()?.to_string_lossy().into_owned());
                 for name in chosen(SCRIPTS) {
                     let node = ("node", command("node", &[], Some(&source(name)), &packages));
                     self.race(
                         name.to_string(),
                         rounds,
                         [ours("--jit", &source(name), &packages), node],
-                    )?;
+                    );
                 }
-                self.judge("JavaScript / node", first, Some(2.0), Some(4.0));
+                self.results.judge("JavaScript / node", first, Some(2.0), Some(4.0));
             }
             Part::Warm => {
-                for name in chosen(COMPILED).filter(|name| is_clangs(name)) {
-                    let built = repeating(compile(name, 2, &builds)?)?;
+                for (Program { name, .. }, once) in self.build(2, Program::is_clangs) {
+                    let built = repeating(once, builder)?;
                     let ours = ours("--jit", &built.bitcode, &built.argument);
-                    self.race(format!("{name} warm"), 1, [ours, native(&built)])?;
+                    self.race(format!("{name} warm"), 1, [ours, native(&built)]);
                 }
                 let (driver, packages) =
-                    (source("repeat.js"), Some(packages()?.display().to_string()));
+                    (source("repeat.js"), Some(node_modules()?.display().to_string()));
                 for name in chosen(SCRIPTS).filter(|name| name.ends_with(".js")) {
                     let node = ("node", command("node", &[], Some(&driver), &packages));
                     let mut pair = [ours("--jit", &driver, &packages), node];
                     pair.iter_mut().for_each(|(_, command)| _ = command.arg(source(name)));
-                    self.race(format!("{name} warm"), 1, pair)?;
+                    self.race(format!("{name} warm"), 1, pair);
                 }
             }
             Part::Interpreter => {
-                for name in chosen(&["queens.c", "trees.c", "lua"]) {
-                    let built = compile(name, 2, &builds)?;
-                    self.race(
-                        format!("{name} --interp"),
-                        1,
-                        [ours("--interp", &built.bitcode, &built.argument), native(&built)],
-                    )?;
+                let interpreted = |it: &Program| ["queens.c", "trees.c", "lua"].contains(&it.name);
+                for (Program { name, .. }, built) in self.build(2, interpreted) {
+                    let pair = [ours("--interp", &built.bitcode, &built.argument), native(&built)];
+                    let outcome = self.race(format!("{name} --interp"), rounds, pair);
+                    let goal = outcome.map(|it| it.goal(10.0));
+                    self.results.goals.extend(goal);
                 }
-                self.judge("--interp / native", first, Some(20.0), None);
-                let first = self.contests.len();
+                let first = self.results.outcomes.len();
                 for name in chosen(&["trees.js", "strings.js", "expressions.js"]) {
                     let node = (
                         "jitless",
@@ -140,29 +173,29 @@ impl Suite<'_> {
                         format!("{name} --interp"),
                         1,
                         [ours("--interp", &source(name), &None), node],
-                    )?;
+                    );
                 }
-                self.judge("--interp / node --jitless", first, Some(2.0), None);
+                self.results.judge("--interp / node --jitless", first, Some(2.0), None);
             }
             Part::Start => {
-                let (built, script) = (compile("hello.c", 2, &builds)?, source("hello.js"));
+                let (built, script) =
+                    (builder.compile(&Program::own("hello.c"), 2)?, source("hello.js"));
                 self.race(
                     "hello.c".into(),
                     10 * rounds,
                     [ours("--jit", &built.bitcode, &None), lli(&built)],
-                )?;
+                );
                 let node = ("node", command("node", &[], Some(&script), &None));
-                self.race("hello.js".into(), 10 * rounds, [ours("--jit", &script, &None), node])?;
-                self.judge("hello / lli or node", first, None, Some(0.25));
-                let first = self.contests.len();
-                let built = Built { argument: select_one, ..compile("sqlite", 2, &builds)? };
+                self.race("hello.js".into(), 10 * rounds, [ours("--jit", &script, &None), node]);
+                self.results.judge("hello / lli or node", first, None, Some(0.25));
+                let first = self.results.outcomes.len();
+                let built = Built { argument: select_one, ..builder.compile(&SQLITE, 2)? };
                 let ours = ours("--jit", &built.bitcode, &built.argument);
-                self.race("sqlite select 1".into(), rounds, [ours, lli(&built)])?;
-                self.judge("select 1 / lli", first, None, Some(0.1));
+                self.race("sqlite select 1".into(), rounds, [ours, lli(&built)]);
+                self.results.judge("select 1 / lli", first, None, Some(0.1));
             }
             Part::Cliffs => {
-                let files =
-                    chosen(CLIFFS).map(|name| Ok((*name, compile(name, 1, &builds)?.bitcode)));
+                let files = chosen(CLIFFS).map(|name| Ok((*name, cliff(name, builder)?.bitcode)));
                 for file in
                     files.chain([Result::Ok(("megamorphic", source("cliffs/megamorphic.js")))])
                 {
@@ -174,36 +207,36 @@ impl Suite<'_> {
                             ours("--jit", &file, &None),
                             ("--interp", ours("--interp", &file, &None).1),
                         ],
-                    )?;
+                    );
                 }
-                self.judge("cliffs / --interp", first, None, Some(1.0));
+                self.results.judge("cliffs / --interp", first, None, Some(1.0));
             }
             Part::Growth => {
-                let sqlite = compile("sqlite", 2, &builds)?;
+                let sqlite = builder.compile(&SQLITE, 2)?;
                 let (one, ten) = (copies(&sqlite, 1)?, copies(&sqlite, 10)?);
                 let eager = ["run", "--jit-sync", "--jit-threshold", "2"];
                 for (title, flags) in [("loading", &["run", "--interp"][..]), ("compiling", &eager)]
                 {
                     let run = |file| command(&options.perigord, flags, Some(file), &select_one);
                     let pair = [("ten copies", run(&ten)), ("one copy", run(&one))];
-                    self.race(format!("{title} sqlite"), rounds, pair)?;
+                    self.race(format!("{title} sqlite"), rounds, pair);
                 }
-                self.judge("ten copies / one", first, None, Some(12.0));
+                self.results.judge("ten copies / one", first, None, Some(12.0));
             }
             Part::Profiled => {
                 let profile = format!("--profile={}", options.output.join("run.folded").display());
-                for name in
-                    chosen(&["queens.c", "search_tree.swift", "lua", "trees.js", "closures.js"])
-                {
-                    let (file, argument) = match name.ends_with(".js") {
-                        true => (source(name), None),
-                        false => compile(name, 2, &builds).map(|it| (it.bitcode, it.argument))?,
-                    };
+                let compiled = self
+                    .build(2, |it| ["queens.c", "search_tree.swift", "lua"].contains(&it.name))
+                    .into_iter()
+                    .map(|(program, built)| (program.name, built.bitcode, built.argument));
+                let scripts =
+                    chosen(&["trees.js", "closures.js"]).map(|&it| (it, source(it), None));
+                for (name, file, argument) in compiled.chain(scripts) {
                     let profiled = ("profiled", ours(&profile, &file, &argument).1);
                     let pair = [profiled, ours("--jit", &file, &argument)];
-                    self.race(format!("{name} --profile"), rounds, pair)?;
+                    self.race(format!("{name} --profile"), rounds, pair);
                 }
-                self.judge("--profile / without", first, None, Some(1.1));
+                self.results.judge("--profile / without", first, None, Some(1.1));
             }
         }
         Ok(())

@@ -7,7 +7,8 @@ use std::time::Instant;
 use indicatif::{ProgressBar, ProgressStyle};
 use wait4::Wait4;
 
-use crate::{Result, Summary, not_started};
+use crate::building::not_started;
+use crate::{Estimate, Result, Summary};
 
 /// A program to time.
 pub struct Contestant {
@@ -57,13 +58,16 @@ pub struct Timings {
 impl Timings {
     /// The statistics of all rounds' times after warm-up.
     pub fn summary(&self) -> Summary {
-        let warm = self.rounds.iter().flat_map(|round| &round[self.discarded..]);
-        Summary::of(&warm.copied().collect::<Vec<_>>())
+        Summary::of(&self.warm().concat())
     }
 
-    /// This contestant's median time over that of `peer`.
-    pub fn ratio_to(&self, peer: &Timings) -> f64 {
-        self.summary().median() / peer.summary().median()
+    /// This contestant's median time over that of `peer`, which ran in the same contest.
+    pub fn ratio_to(&self, peer: &Timings) -> Estimate {
+        Estimate::ratio(&self.warm(), &peer.warm())
+    }
+
+    fn warm(&self) -> Vec<&[f64]> {
+        self.rounds.iter().map(|round| &round[self.discarded..]).collect()
     }
 }
 

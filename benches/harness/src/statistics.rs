@@ -12,20 +12,25 @@ pub struct Summary {
 impl Summary {
     /// Summarises at least one sample. A quartile between two samples is interpolated.
     pub fn of(samples: &[f64]) -> Self {
-        let mut sorted = samples.to_vec();
-        sorted.sort_by(f64::total_cmp);
-        let quartiles = [0.0, 0.25, 0.5, 0.75, 1.0].map(|share| {
-            let rank = share * (sorted.len() - 1) as f64;
-            let (below, above) = (sorted[rank.floor() as usize], sorted[rank.ceil() as usize]);
-            below + (above - below) * rank.fract()
-        });
-        Self { quartiles, mean: sorted.iter().sum::<f64>() / sorted.len() as f64 }
+        let quartiles = quantiles(samples, [0.0, 0.25, 0.5, 0.75, 1.0]);
+        Self { quartiles, mean: samples.iter().sum::<f64>() / samples.len() as f64 }
     }
 
     /// The middle time, which ratios are taken from.
     pub fn median(&self) -> f64 {
         self.quartiles[2]
     }
+}
+
+/// The value below which each share of the samples lies.
+pub(crate) fn quantiles<const N: usize>(samples: &[f64], shares: [f64; N]) -> [f64; N] {
+    let mut sorted = samples.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    shares.map(|share| {
+        let rank = share * (sorted.len() - 1) as f64;
+        let (below, above) = (sorted[rank.floor() as usize], sorted[rank.ceil() as usize]);
+        below + (above - below) * rank.fract()
+    })
 }
 
 #[cfg(test)]
