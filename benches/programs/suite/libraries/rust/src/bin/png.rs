@@ -7,7 +7,7 @@ use png::{ColorType, Compression, Decoder, Encoder, Filter};
 
 const WIDTH: u32 = 640;
 const HEIGHT: u32 = 480;
-const ROUNDS: usize = 19;
+const ROUNDS: usize = 16;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let (mut random, mut checksum) = (Random::default(), Checksum::default());

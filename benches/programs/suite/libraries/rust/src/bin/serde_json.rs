@@ -2,7 +2,7 @@
 use library_drivers::{Checksum, Random};
 use serde_json::{Value, json};
 
-const ROUNDS: usize = 420;
+const ROUNDS: usize = 280;
 
 fn main() -> serde_json::Result<()> {
     let (mut random, mut checksum) = (Random::default(), Checksum::default());
