@@ -152,6 +152,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument(
         "--csmith", type=int, metavar="N", help="generate N programs; each gets one of the levels"
     )
+    parser.add_argument("--first-seed", type=int, default=1, help="for csmith (default: 1)")
     parser.add_argument("--csmith-flags", default="", help="more options for csmith")
     parser.add_argument(
         "--seconds", type=float, default=2, help="time limit of a native run (default: 2)"
@@ -183,7 +184,8 @@ def main() -> int:
     with ThreadPoolExecutor(options.jobs) as pool:
         if options.csmith:
             options.flags += " -I/usr/include/csmith"
-            verdicts = Counter(pool.map(random_program, range(1, options.csmith + 1)))
+            seeds = range(options.first_seed, options.first_seed + options.csmith)
+            verdicts = Counter(pool.map(random_program, seeds))
         else:
             sources = sorted(path for path in options.folder.rglob("*") if path.suffix in SUFFIXES)
             cases = [(source, level) for source in sources for level in levels]

@@ -122,6 +122,7 @@ impl Builder {
                 source_map: None,
                 position: Position::default(),
                 hidden: false,
+                polls_in_loops: true,
                 references: Vec::new(),
                 assumed: Vec::new(),
                 pauses: None,
@@ -196,6 +197,12 @@ impl Builder {
     /// Leaves the function out of stack traces, as suits an adapter.
     pub fn hide_from_traces(&mut self) {
         self.tree.hidden = true;
+    }
+
+    /// Lets compiled code run the function's loops without safepoints. No limit or other request stops
+    /// such a loop, and no garbage is collected during it.
+    pub fn forgo_safepoints_in_loops(&mut self) {
+        self.tree.polls_in_loops = false;
     }
 
     /// One of the function's parameters.

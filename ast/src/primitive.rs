@@ -1,6 +1,7 @@
 //! The arithmetic that belongs to no language, and its typing rules.
 
 pub mod evaluate;
+pub(crate) mod vector;
 
 use crate::Type;
 
@@ -258,5 +259,18 @@ listed_enum! {
         QuotientUnsigned,
         /// The unsigned remainder.
         RemainderUnsigned,
+    }
+}
+
+listed_enum! {
+    /// A change of an integer in memory that other threads see at once, and in order with all
+    /// other accesses. It gives the integer that was there.
+    Atomic {
+        /// Stores its operand.
+        Exchange,
+        /// Adds its operand.
+        Add,
+        /// Stores its second operand if it finds its first.
+        CompareExchange,
     }
 }

@@ -257,6 +257,11 @@ impl Thread {
         body(unsafe { CURRENT.get().as_ref() })
     }
 
+    /// The address of the word in which this native thread keeps its current thread.
+    pub(crate) fn current_cell() -> usize {
+        CURRENT.with(|cell| cell.as_ptr().addr())
+    }
+
     /// Makes this the current thread while `body` runs. Calls do so themselves.
     #[inline(always)]
     pub fn enter<R>(&self, body: impl FnOnce() -> R) -> R {

@@ -26,7 +26,9 @@ pub use self::liveness::Liveness;
 use self::pause::{PausePoint, Pauses};
 use self::site::Site;
 use crate::call::Builtin;
-use crate::{Access, Assumption, Binary, Division, Position, SourceMap, Type, Unary};
+use crate::{
+    Access, Assumption, Atomic, Binary, Division, Position, SourceMap, Type, Unary, Vector, Width,
+};
 
 /// An index into [`Tree::variables`]. The parameters come first, and are never assigned.
 pub type Variable = u32;
@@ -61,6 +63,8 @@ pub enum Action {
     Unary(Unary, Type),
     /// Applies a primitive to two inputs of this type.
     Binary(Binary, Type),
+    /// Applies a primitive to vectors, each of which is two inputs or two outputs.
+    Vector(Vector),
     /// Divides, or faults.
     Divide(Division, Type),
     /// Gives the second input if the first is not zero, else the third.
@@ -69,6 +73,10 @@ pub enum Action {
     Load(Access),
     /// Writes the last input at a base and an optional index.
     Store(Access),
+    /// Changes the memory at the first input, with the others.
+    Atomic(Atomic, Width),
+    /// No access moves across this in the compiler, nor, if true, in the processor.
+    Fence(bool),
     /// Gives the address of the thread's [`Shared`](crate::tier::Shared) state.
     ThreadAddress,
     /// Makes an object.
@@ -112,7 +120,7 @@ impl Action {
         )
     }
 
-    /// Whether its result depends on its inputs alone, and it does nothing else.
+    /// Whether it has one result, which depends on its inputs alone, and does nothing else.
     pub fn is_pure(&self) -> bool {
         matches!(
             self,
@@ -198,6 +206,8 @@ pub struct Tree {
     pub position: Position,
     /// Whether stack traces leave it out.
     pub hidden: bool,
+    /// Whether its loops must stop for requests and for the collector.
+    pub polls_in_loops: bool,
     pub(crate) references: Vec<Reference>,
     pub(crate) assumed: Vec<Assumption>,
     pub(crate) pauses: Option<Pauses>,

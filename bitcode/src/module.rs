@@ -132,6 +132,11 @@ impl Module {
         self.each_global().find(|(_, global)| &*global.name == name).map(|(id, _)| id)
     }
 
+    /// The constants that belong to no one function.
+    pub fn constants(&self) -> &[Constant] {
+        &self.constants
+    }
+
     /// How many values the module has; those of a body follow.
     pub fn value_count(&self) -> usize {
         self.globals.len() + self.constants.len()

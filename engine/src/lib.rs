@@ -86,9 +86,11 @@ pub mod run {
     };
 }
 
-/// Raw memory and native code, which only a language with addresses of its own needs.
+/// Raw memory, vectors and native code, which only a language with addresses of its own needs.
 pub mod raw {
-    pub use perigord_ast::{Access, Fiber, Place, TailCall, ThreadWord, Width, keeping_errno};
+    pub use perigord_ast::{
+        Access, Atomic, Fiber, Lane, Place, TailCall, ThreadWord, Vector, Width, keeping_errno,
+    };
     pub use perigord_heap::{Class, layout};
     pub use perigord_native::abi::{self, Signature};
 

@@ -13,6 +13,7 @@ use std::any::Any;
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
@@ -107,6 +108,8 @@ pub struct Tiering {
 struct History {
     /// A function is compiled for one place of entry at a time.
     is_queued: bool,
+    /// How often it has become hot again since it was queued.
+    heat: Arc<AtomicU32>,
     gave_up: bool,
     /// The places of entry that the compiler has declined.
     declined: HashSet<Option<BlockId>>,
@@ -171,6 +174,7 @@ impl Tiering {
     ) -> bool {
         let mut history = history(&program);
         if history.gave_up || history.is_queued {
+            history.heat.fetch_add(1, Relaxed);
             program.cool(if history.gave_up {
                 u32::MAX
             } else {
@@ -179,7 +183,8 @@ impl Tiering {
             return false;
         }
         history.is_queued = true;
-        let (failures, cautious) = (history.failures, history.cautious);
+        history.heat.store(0, Relaxed);
+        let (failures, cautious, heat) = (history.failures, history.cautious, history.heat.clone());
         drop(history);
         program.cool(self.policy().threshold(&program.tree, failures));
 
@@ -193,10 +198,12 @@ impl Tiering {
         let memory = thread.heap().limit().map_or(usize::MAX, |it| (it / 4).max(LEAST_MEMORY));
         let request = Arc::new(Request { unit, program, failures, cautious, cursors, memory });
         let queued = request.clone();
-        let submitted = queue::submit(Box::new(move || this.compile(&queued)), self.options.sync);
-        submitted
-            .map_err(|error| self.decline(&request, &format!("no thread can start: {error}")))
-            .is_ok()
+        queue::submit(
+            queue::Job { work: Box::new(move || this.compile(&queued)), heat },
+            self.options.sync,
+        )
+        .map_err(|error| self.decline(&request, &format!("no thread can start: {error}")))
+        .is_ok()
     }
 
     fn decline(&self, Request { unit, program, .. }: &Request, reason: &str) {

@@ -110,9 +110,9 @@ impl Activation {
     /// Fills the cells of a block's live variables from the transfer cells, and gives its start.
     unsafe fn receive(&self, cells: *mut u64, block: BlockId) -> *const Node {
         let (program, transfer) = (self.program(), shared(self.thread()).transfer());
-        for (index, variable) in program.liveness.live_in(block).enumerate() {
+        for (index, &cell) in program.live_cells(block).iter().enumerate() {
             // SAFETY: each live variable has a cell, and the sender has written this many.
-            unsafe { *cells.add(program.code.cell_of(variable)) = *transfer.add(index) };
+            unsafe { *cells.add(cell as usize) = *transfer.add(index) };
         }
         program.code.start_of(block)
     }
@@ -131,7 +131,10 @@ impl Activation {
             if thread.poll().is_err() {
                 return self.throw(node);
             }
-            if self.fuel.get() == 0 {
+            // Entering machine code takes no fuel, or it might run out only ever there.
+            if this.code.load(Relaxed) != 0 {
+                self.fuel.set(self.fuel.get() + 1);
+            } else if self.fuel.get() == 0 {
                 program.report_hot(thread, &*self.function, Some(this.header));
                 self.fuel.set(program.loop_threshold.load(Relaxed).into());
             }
@@ -139,8 +142,8 @@ impl Activation {
             if code == 0 {
                 return node.add(1);
             }
-            for (index, variable) in program.liveness.live_in(this.header).enumerate() {
-                shared(thread).set_transfer(index, *cells.add(program.code.cell_of(variable)));
+            for (index, &cell) in program.live_cells(this.header).iter().enumerate() {
+                shared(thread).set_transfer(index, *cells.add(cell as usize));
             }
             self.position.set(TAKEN_OVER);
             let result = compiled::enter(&shared(thread).anchor, code, [0; 6]);

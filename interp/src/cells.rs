@@ -10,7 +10,8 @@ use crate::folding::{Usage, mentioned};
 const NONE: u32 = u32::MAX;
 
 pub(crate) struct Cells {
-    pub of_variable: Vec<u32>,
+    names: Vec<Variable>,
+    of_variable: Vec<u32>,
     pub count: u32,
     free: Vec<u32>,
     /// For each block, the variables that span blocks and first or last matter there.
@@ -30,6 +31,7 @@ impl Cells {
         }
         let count = tree.variables.len();
         Cells {
+            names: usage.names.clone(),
             of_variable: vec![NONE; count],
             count: 0,
             free: Vec::new(),
@@ -53,7 +55,7 @@ impl Cells {
             .for_each(|it| self.allocate(it));
         let own = |variable: &Variable| !usage.spans_blocks[*variable as usize];
         for (index, &root) in roots.iter().enumerate() {
-            for variable in mentioned(block, index).filter(own) {
+            for variable in mentioned(&usage.names, block, index).filter(own) {
                 self.last_root[variable as usize] = self.last_root[variable as usize].max(root);
             }
         }
@@ -65,7 +67,7 @@ impl Cells {
                 expiring.pop();
                 self.free.push(cell);
             }
-            for output in statement.outputs.clone().filter(own) {
+            for output in statement.outputs.clone().map(|it| usage.names[it as usize]).filter(own) {
                 if self.of_variable[output as usize] == NONE {
                     self.allocate(output);
                     let output = output as usize;
@@ -79,6 +81,10 @@ impl Cells {
 
     /// A variable's cell, unless it has been folded away.
     pub fn get(&self, variable: Variable) -> Option<u32> {
-        Some(self.of_variable[variable as usize]).filter(|&cell| cell != NONE)
+        Some(self.of_variable[self.names[variable as usize] as usize]).filter(|&cell| cell != NONE)
+    }
+
+    pub fn of_each_variable(&self) -> Box<[u32]> {
+        self.names.iter().map(|&name| self.of_variable[name as usize]).collect()
     }
 }

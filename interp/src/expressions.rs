@@ -110,6 +110,8 @@ expression!(Element<; A, B> |node, cells| {
     A::get(node.a, cells).wrapping_add(B::get(node.b, cells).wrapping_mul(node.c))
 });
 
+expression!(BitField<; A> |node, cells| A::get(node.a, cells).wrapping_shr(node.b as u32) & node.c);
+
 expression!(Holds<;> |node, _cells| (*(node.a as *const Assumption)).holds().into());
 
 expression!(ThreadAddress<;> |_node, cells| std::ptr::from_ref(Activation::of(cells).thread()) as u64);
@@ -175,10 +177,14 @@ pub(crate) fn load(form: Form, width: Width, base: KindOf, index: Option<KindOf>
     })
 }
 
-pub(crate) fn element(base: KindOf, index: KindOf) -> usize {
+pub(crate) fn element(form: Form, base: KindOf, index: KindOf) -> usize {
     with_kind!(base, A in [InCell, Constant, Subtree] => with_kind!(index, B in [InCell, Subtree] => {
-        pick::<Element<A, B>>(Form::Operand)
+        pick::<Element<A, B>>(form)
     }))
+}
+
+pub(crate) fn bit_field(form: Form, whole: KindOf) -> usize {
+    with_kind!(whole, A in [InCell, Subtree] => pick::<BitField<A>>(form))
 }
 
 pub(crate) fn holds(form: Form) -> usize {

@@ -6,6 +6,7 @@
 mod activation;
 mod cases;
 mod cells;
+mod coalescing;
 mod copies;
 mod expressions;
 mod folding;

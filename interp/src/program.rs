@@ -64,6 +64,7 @@ impl Runtime for Interpreter {
             loop_threshold: threshold.into(),
             machine_code: 0.into(),
             tier_up: self.tier_up.clone(),
+            live_cells: OnceLock::new(),
             attachment: OnceLock::new(),
         });
         let entry = activation::interpreted_entry(&program);
@@ -81,6 +82,8 @@ pub(crate) struct Loop {
     pub code: AtomicUsize,
 }
 
+type LiveCells = OnceLock<Box<[u32]>>;
+
 /// A tree that is ready to run, with its profile.
 pub struct Program {
     /// The tree.
@@ -91,6 +94,8 @@ pub struct Program {
     pub profile: Profile,
     pub(crate) code: Code,
     pub(crate) loops: Box<[Loop]>,
+    /// For each block at which a frame has changed tier, the cells of its live variables.
+    live_cells: OnceLock<Box<[LiveCells]>>,
     pub(crate) loop_threshold: AtomicU32,
     pub(crate) machine_code: AtomicUsize,
     pub(crate) tier_up: Option<Arc<dyn TierUp>>,
@@ -109,6 +114,13 @@ impl Program {
     pub(crate) unsafe fn running(function: &Record) -> &Program {
         // SAFETY: the caller's promise.
         unsafe { &*function.program_address().cast() }
+    }
+
+    pub(crate) fn live_cells(&self, block: BlockId) -> &[u32] {
+        let all =
+            self.live_cells.get_or_init(|| vec![OnceLock::new(); self.tree.blocks.len()].into());
+        all[block as usize]
+            .get_or_init(|| self.liveness.live_in(block).map(|it| self.code.cell_of(it)).collect())
     }
 
     /// The tiering's own state for this function, which lives as long as the program.

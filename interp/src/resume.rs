@@ -64,12 +64,12 @@ pub unsafe fn resume(
     let mut link = Link { previous: top.get(), function: frame.function.address(), position: 0 };
     let (outer, link) = (link.previous, &raw mut link);
     top.set(link);
-    let result = tier::with_cells(gathered + own.len() + assigned, |cells| {
-        let slots = FxHashMap::with_capacity_and_hasher(own.len() + assigned, FxBuildHasher);
-        let mut walker = Walker { thread, program, link, cells, slots, gathered };
-        // SAFETY: there is a cell for each variable that is supplied or assigned.
+    let result = tier::with_cells(gathered + assigned, |cells| {
+        let slots = FxHashMap::with_capacity_and_hasher(assigned, FxBuildHasher);
+        let mut walker =
+            Walker { thread, program, link, supplied: (&frame.live, own), cells, slots, gathered };
+        // SAFETY: there is a cell for each variable that is assigned.
         unsafe {
-            frame.live.iter().zip(own).for_each(|(&variable, &value)| walker.set(variable, value));
             walker.walk(frame, || match (inner, how) {
                 ([], Resume::Before) => None,
                 ([], Resume::Throwing) => Some(pair(0, UNWOUND)),
@@ -90,6 +90,7 @@ struct Walker<'a> {
     thread: &'a Thread,
     program: &'a Program,
     link: *mut Link,
+    supplied: (&'a [Variable], &'a [u64]),
     cells: *mut u64,
     slots: FxHashMap<Variable, usize>,
     gathered: usize,
@@ -106,7 +107,18 @@ impl Walker<'_> {
         match input {
             Input::Constant(_, bits) => bits,
             // SAFETY: see the type.
-            Input::Variable(variable) => unsafe { *self.cells.add(self.slots[&variable]) },
+            Input::Variable(variable) if let Some(&slot) = self.slots.get(&variable) => unsafe {
+                *self.cells.add(slot)
+            },
+            Input::Variable(variable) => {
+                // All but the last few are in order.
+                let (variables, values) = self.supplied;
+                let found = variables
+                    .binary_search(&variable)
+                    .ok()
+                    .or_else(|| variables.iter().position(|&it| it == variable));
+                values[found.expect("each live variable is supplied")]
+            }
         }
     }
 

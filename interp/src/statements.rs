@@ -1,9 +1,11 @@
 //! Nodes that have effects, throw or end a block. See `node` for when they are sound to run.
 #![allow(unsafe_code)]
 
+use std::sync::atomic;
+
 use perigord_ast::tier::{self, Pair, RETURNED, Record, Site, evaluate, pair, shared};
 use perigord_ast::tree::{Action, Block, Statement, Terminator};
-use perigord_ast::{Division, FaultKind, Thread, Type, Width};
+use perigord_ast::{Division, FaultKind, Thread, Type, Vector, Width};
 use perigord_heap::Value;
 use perigord_native::abi::Signature;
 use perigord_profiler::{Counter, Observation};
@@ -57,6 +59,20 @@ pub(crate) unsafe fn perform(
             Action::Copy => returned(inputs[0]),
             Action::Unary(op, ty) => returned(evaluate::unary(*op, *ty, inputs[0])),
             Action::Binary(op, ty) => returned(evaluate::binary(*op, *ty, inputs[0], inputs[1])),
+            Action::Vector(op) => {
+                let [low, high] = op.evaluate(inputs);
+                shared(thread).set_transfer(1, high);
+                returned(low)
+            }
+            Action::Atomic(op, width) => {
+                returned(evaluate::atomic(*op, *width, inputs[0], &inputs[1..]))
+            }
+            Action::Fence(for_processor) => {
+                if *for_processor {
+                    atomic::fence(atomic::Ordering::SeqCst);
+                }
+                returned(0)
+            }
             Action::Divide(op, ty) => {
                 observation.inspect(|seen| seen.note_operands(inputs[0], inputs[1]));
                 evaluate::divide(*op, *ty, inputs[0], inputs[1])
@@ -190,6 +206,17 @@ gathering!(other |thread, statement: Statement, inputs, _operands| perform_other
 unsafe fn perform_other(thread: &Thread, statement: &Statement, inputs: &[u64]) -> Pair {
     // SAFETY: see the module.
     unsafe { perform(thread, &statement.action, inputs, None) }
+}
+
+/// Applies the [`Vector`] at `c`, and assigns both halves of its result. `a` and `b` are as above.
+pub(crate) unsafe fn vector(node: *const Node, cells: *mut u64) -> *const Node {
+    // SAFETY: see the module.
+    unsafe {
+        let (operands, op) = (&*((*node).a as *const Operands), *((*node).c as *const Vector));
+        let [low, high] = op.evaluate(operands.gather(cells, cells.add((*node).b as usize)));
+        operands.further_outputs.iter().for_each(|&cell| *cells.add(cell as usize) = high);
+        assign_and_go(node, cells, low)
+    }
 }
 
 /// Follows a node with several results, and has the same `a`.

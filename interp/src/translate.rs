@@ -1,7 +1,6 @@
 //! Makes the nodes of a tree.
 
 use std::any::Any;
-use std::collections::HashMap;
 use std::ptr::from_ref;
 use std::sync::Arc;
 
@@ -9,8 +8,10 @@ use perigord_ast::tier::record;
 use perigord_ast::tree::{
     Action, Block, BlockId, Input, Liveness, Statement, Terminator, Tree, Variable,
 };
+use perigord_ast::{Binary, Type, Unary};
 use perigord_heap::Value;
 use perigord_profiler::Profile;
+use rustc_hash::FxHashMap;
 
 use crate::activation::loop_head;
 use crate::cells::Cells;
@@ -48,8 +49,8 @@ impl Code {
         self.block_starts.partition_point(|&start| start as usize <= index) as BlockId - 1
     }
 
-    pub fn cell_of(&self, variable: Variable) -> usize {
-        self.cells[variable as usize] as usize
+    pub fn cell_of(&self, variable: Variable) -> u32 {
+        self.cells[variable as usize]
     }
 }
 
@@ -92,7 +93,7 @@ struct Translator<'a> {
     profile: &'a Profile,
     cells: Cells,
     /// The folded statements of the current block, by the variable that each stands for.
-    folded: HashMap<Variable, &'a Statement>,
+    folded: FxHashMap<Variable, &'a Statement>,
     /// The latest statements, if they copy cells and have no node yet.
     copies: Vec<u64>,
     statements: Vec<Draft>,
@@ -112,7 +113,7 @@ pub(crate) fn translate(
     let mut translator = Translator {
         profile,
         cells: Cells::new(tree, &usage),
-        folded: HashMap::new(),
+        folded: FxHashMap::default(),
         copies: Vec::new(),
         statements: Vec::new(),
         expressions: Vec::new(),
@@ -121,6 +122,7 @@ pub(crate) fn translate(
         position: 0,
     };
     let (mut block_starts, mut loops) = (Vec::new(), loops.iter().peekable());
+    let mut destinations = Vec::new();
     for (id, block) in (0..).zip(&tree.blocks) {
         block_starts.push(translator.statements.len() as u32);
         let roots = usage.roots(block);
@@ -145,12 +147,87 @@ pub(crate) fn translate(
                 translator.folded.insert(statement.outputs.start, statement);
             }
         }
+        let is_empty = translator.statements.len() as u32 == block_starts[id as usize]
+            && translator.copies.is_empty();
+        let only_jumps = is_empty && matches!(block.terminator, Terminator::Jump);
+        destinations.push(if only_jumps { block.targets[0] } else { id });
         translator.terminator(id, block);
     }
-    translator.finish(block_starts.into(), tree)
+    translator.finish(block_starts.into(), &destinations, tree)
 }
 
-impl Translator<'_> {
+/// Whether a statement's result has the same bits in its cell as its operand.
+fn keeps_cell(statement: &Statement) -> bool {
+    matches!(
+        statement.action,
+        Action::Unary(Unary::ExtendUnsigned | Unary::FloatFromBits, _)
+            | Action::Unary(Unary::ToBits, Type::F32 | Type::F64)
+    )
+}
+
+impl<'a> Translator<'a> {
+    /// The statement that has been folded into an input.
+    fn source(&self, input: Input) -> Option<&'a Statement> {
+        let statement = *self.folded.get(&input.variable()?)?;
+        if keeps_cell(statement) { self.source(statement.inputs[0]) } else { Some(statement) }
+    }
+
+    /// The other operand and the constant, if an input is folded and applies this primitive to one.
+    fn with_constant(&self, input: Input, op: Binary, ty: Type) -> Option<(Input, u64)> {
+        match (&self.source(input)?.action, &self.source(input)?.inputs[..]) {
+            (&Action::Binary(own, of), &[other, Input::Constant(_, bits)])
+                if (own, of) == (op, ty) =>
+            {
+                Some((other, bits))
+            }
+            _ => None,
+        }
+    }
+
+    /// The low half of an operand, if the rest does not matter.
+    fn unwrapped(&self, input: Input) -> Input {
+        let wrapping =
+            self.source(input).filter(|it| matches!(it.action, Action::Unary(Unary::Wrap, _)));
+        wrapping.map_or(input, |it| it.inputs[0])
+    }
+
+    /// Some pairs of primitives are common enough to have one node.
+    fn binary(
+        &mut self,
+        form: Form,
+        op: Binary,
+        ty: Type,
+        [mut a, mut b]: [Input; 2],
+    ) -> (usize, [Field; 3]) {
+        match (op, ty, b) {
+            (Binary::Add, Type::I64, _)
+                if let Some((index, scale)) = self.with_constant(b, Binary::Multiply, ty) =>
+            {
+                let (base, index) = (self.operand(a), self.varying(index));
+                return (
+                    expressions::element(form, base.kind(), index.kind()),
+                    [base, index, Field::Bits(scale)],
+                );
+            }
+            (Binary::And, _, Input::Constant(_, mask))
+                if let Some((whole, count)) =
+                    self.with_constant(a, Binary::ShiftRightUnsigned, ty) =>
+            {
+                let (whole, count) = (self.varying(whole), count % u64::from(ty.bits()));
+                return (
+                    expressions::bit_field(form, whole.kind()),
+                    [whole, Field::Bits(count), Field::Bits(mask)],
+                );
+            }
+            (Binary::Add | Binary::Subtract | Binary::Multiply, Type::I32, _) => {
+                (a, b) = (self.unwrapped(a), self.unwrapped(b))
+            }
+            _ => {}
+        }
+        let (a, b) = (self.varying(a), self.operand(b));
+        (expressions::binary(form, op, ty, a.kind(), b.kind()), [a, b, UNUSED])
+    }
+
     fn draft(&self, function: usize, fields: [Field; 3]) -> Draft {
         Draft { function, fields, output: None, position: self.position }
     }
@@ -175,6 +252,7 @@ impl Translator<'_> {
         match input {
             Input::Constant(_, bits) => Field::Bits(bits),
             Input::Variable(variable) => match self.folded.remove(&variable) {
+                Some(statement) if keeps_cell(statement) => self.operand(statement.inputs[0]),
                 Some(statement) => {
                     let draft = self.expression(statement, Form::Operand);
                     self.subtree(draft)
@@ -212,10 +290,7 @@ impl Translator<'_> {
                 let a = self.varying(inputs[0]);
                 (expressions::unary(form, *op, *ty, a.kind()), [a, UNUSED, UNUSED])
             }
-            Action::Binary(op, ty) => {
-                let (a, b) = (self.varying(inputs[0]), self.operand(inputs[1]));
-                (expressions::binary(form, *op, *ty, a.kind(), b.kind()), [a, b, UNUSED])
-            }
+            Action::Binary(op, ty) => self.binary(form, *op, *ty, [inputs[0], inputs[1]]),
             Action::Select => {
                 let condition = self.operand_except(inputs[0], &[KindOf::Constant, KindOf::InCell]);
                 let (a, b) = (self.operand(inputs[1]), self.operand(inputs[2]));
@@ -271,7 +346,7 @@ impl Translator<'_> {
         if let (Action::Copy, &[Input::Variable(source)]) = (&statement.action, inputs)
             && let (Some(from), Some(to)) = (self.cells.get(source), output)
         {
-            self.copies.push(copies::field(from, to));
+            self.copies.extend((from != to).then(|| copies::field(from, to)));
             if self.copies.len() == copies::PER_NODE {
                 self.flush_copies(None);
             }
@@ -292,7 +367,7 @@ impl Translator<'_> {
                     let (index, scale) =
                         (self.varying(index), Field::Bits(access.width.bytes().into()));
                     base = self.subtree(self.draft(
-                        expressions::element(base.kind(), index.kind()),
+                        expressions::element(Form::Operand, base.kind(), index.kind()),
                         [base, index, scale],
                     ));
                 }
@@ -314,6 +389,7 @@ impl Translator<'_> {
             }
             Action::Site(site) => (statements::site, Field::Bits(Arc::as_ptr(site) as u64)),
             Action::Call(function) => (statements::call, Field::address(record(function))),
+            Action::Vector(op) => (statements::vector, Field::address(op)),
             Action::Builtin(builtin) => (statements::builtin, Field::address(&**builtin)),
             Action::CallAddress(signature) => {
                 (statements::call_address, Field::address(*signature))
@@ -322,7 +398,7 @@ impl Translator<'_> {
         };
         let operands = self.operands(inputs, further_outputs, observation);
         self.push(function, [operands, Field::Gathered, subject]).output = output;
-        if statement.outputs.len() > 1 {
+        if statement.outputs.len() > 1 && !matches!(statement.action, Action::Vector(_)) {
             self.push(statements::further_results, [operands, UNUSED, UNUSED]);
         }
     }
@@ -381,7 +457,8 @@ impl Translator<'_> {
         self.folded.clear();
     }
 
-    fn finish(self, block_starts: Box<[u32]>, tree: &Tree) -> Code {
+    /// `destinations` gives the block to go to in place of each.
+    fn finish(self, block_starts: Box<[u32]>, destinations: &[BlockId], tree: &Tree) -> Code {
         let first_expression = self.statements.len();
         let mut nodes: Box<[Node]> =
             vec![Node::default(); first_expression + self.expressions.len()].into();
@@ -390,7 +467,9 @@ impl Translator<'_> {
             Field::Cell(cell) => cell.into(),
             Field::Bits(bits) => bits,
             Field::Expression(index) => start.wrapping_add(first_expression + index) as u64,
-            Field::Block(block) => start.wrapping_add(block_starts[block as usize] as usize) as u64,
+            Field::Block(block) => start
+                .wrapping_add(block_starts[destinations[block as usize] as usize] as usize)
+                as u64,
             Field::Gathered => gathered.into(),
         };
         for (node, draft) in nodes.iter_mut().zip(self.statements.iter().chain(&self.expressions)) {
@@ -402,7 +481,7 @@ impl Translator<'_> {
         Code {
             nodes,
             block_starts,
-            cells: self.cells.of_variable.into(),
+            cells: self.cells.of_each_variable(),
             cell_count: gathered as usize + self.most_gathered.max(1),
             position: tree.position.0 as usize,
             _tables: self.tables,

@@ -65,7 +65,8 @@ pub(crate) fn check_lowering(request: &Request, graph: &Graph) -> Result<(), Fai
             let (condition, values) = (guard.args[0], &guard.args[1..]);
             // Guards with one state share its stores, except for polls.
             if matches!(graph[condition].op, Op::Safepoint { .. }) || states.insert(values) {
-                let stored = values.iter().filter(|&&it| graph.constant_of(it).is_none()).count();
+                let stored =
+                    values.iter().map(|&it| 1 + usize::from(graph[it].is_vector)).sum::<usize>();
                 if stored > MAX_CELLS {
                     return Err(too_large());
                 }

@@ -27,7 +27,8 @@ use crate::graph::{BlockId, Deopt, End, Graph, Id, Ids, Op, Reason};
 const FAILURES_UNTIL_WHOLE: u32 = 12;
 const STATIC_FAILURES_UNTIL_WHOLE: u32 = 4;
 
-/// After this many deopts to ways not taken before, code with no sites keeps all of its ways.
+/// After this many deopts to ways not taken before, code with no sites keeps all of its ways, once
+/// compiling only what has run would in all have cost as much.
 const SURPRISES_UNTIL_UNPRUNED: u32 = 3;
 
 /// A function's program, with what is worked out from it once for a compilation.
@@ -36,7 +37,7 @@ struct Subject {
     program: Arc<Program>,
     frequencies: Vec<u64>,
     is_header: Vec<bool>,
-    /// About how many nodes its code that has run will make.
+    /// About how many nodes it will make.
     size: usize,
     /// About how many of them one call runs.
     work: u64,
@@ -118,8 +119,9 @@ struct Builder<'a> {
 pub(crate) fn build(request: &Request) -> Option<Graph> {
     let (function, program) = (request.unit.function(), &request.program);
     let is_dynamic = record(function).is_collected();
+    let subject = Rc::new(Subject::new(function.clone(), program.clone(), request.failures));
     let is_whole = request.failures
-        >= if is_dynamic { FAILURES_UNTIL_WHOLE } else { STATIC_FAILURES_UNTIL_WHOLE };
+        >= if subject.is_unpruned { STATIC_FAILURES_UNTIL_WHOLE } else { FAILURES_UNTIL_WHOLE };
     let mut graph = Graph::default();
     graph.places.push(None);
     graph.new_block(1.0);
@@ -131,7 +133,6 @@ pub(crate) fn build(request: &Request) -> Option<Graph> {
         listed: 0,
         assumes: is_dynamic && request.failures < 2 * FAILURES_UNTIL_WHOLE,
     };
-    let subject = Rc::new(Subject::new(function.clone(), program.clone()));
     let start = request.unit.osr_entry().unwrap_or(0);
     let variables = match request.unit.osr_entry() {
         Some(header) => program.liveness.live_in(header).collect::<Vec<_>>(),
@@ -161,6 +162,7 @@ pub(crate) fn build(request: &Request) -> Option<Graph> {
         builder.set_place(&frame, program.tree.position);
         let propagates = !program.tree.is_pausable();
         let threw = builder.editor.effect(Op::Safepoint { propagates }, Type::I32, &[]);
+        builder.editor.graph.entry_poll = Some(threw);
         if !propagates {
             let (frame, environment) = (&frame, &environment);
             let at = At {
@@ -182,28 +184,29 @@ pub(crate) fn build(request: &Request) -> Option<Graph> {
 }
 
 impl Subject {
-    fn new(function: Function, program: Arc<Program>) -> Subject {
+    fn new(function: Function, program: Arc<Program>, failures: u32) -> Subject {
         let frequencies = program.profile.frequencies(&program.tree);
         let weight = |action: &Action| match action {
             Action::Copy => 0,
             Action::Site(_) => 2,
             _ => 1,
         };
-        let (mut size, mut work) = (0, 0);
-        for (block, &frequency) in
-            program.tree.blocks.iter().zip(&frequencies).filter(|it| *it.1 > 0)
-        {
+        let (mut size, mut whole, mut work) = (0, 0, 0);
+        for (block, &frequency) in program.tree.blocks.iter().zip(&frequencies) {
             let nodes = 1 + block.statements.iter().map(|it| weight(&it.action)).sum::<usize>();
-            (size, work) = (size + nodes, work + nodes as u64 * frequency);
+            size += if frequency > 0 { nodes } else { 0 };
+            (whole, work) = (whole + nodes, work + nodes as u64 * frequency);
         }
+        let is_unpruned = !record(&function).is_collected()
+            && program.profile.surprises.get() >= SURPRISES_UNTIL_UNPRUNED
+            && (1 + failures as usize) * size >= whole;
         work /= frequencies[0].max(1);
         Subject {
-            is_unpruned: !record(&function).is_collected()
-                && program.profile.surprises.get() >= SURPRISES_UNTIL_UNPRUNED,
+            is_unpruned,
             function,
             frequencies,
             is_header: program.tree.loop_headers(),
-            size,
+            size: if is_unpruned { whole } else { size },
             work,
             program,
         }
@@ -364,7 +367,7 @@ impl Builder<'_> {
             arrivals
                 .iter()
                 .for_each(|(block, results)| graph.block_mut(*block).args.push(results[index]));
-            let phi = graph.new_phi(meeting, graph[first].ty);
+            let phi = graph.new_phi(meeting, first);
             graph[phi].fact = arrivals
                 .iter()
                 .fold(graph[first].fact, |fact, (_, it)| fact.or(graph[it[index]].fact));

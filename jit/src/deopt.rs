@@ -1,32 +1,37 @@
 //! Deoptimisation: makes the interpreter's frames from the raw values that compiled code has left in
-//! the transfer cells, and runs them.
+//! the transfer cells and in its frame, and runs them.
 #![allow(unsafe_code)]
 
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
+use perigord_ast::Thread;
 use perigord_ast::tier::{self, Pair, evaluate, shared};
-use perigord_ast::{Thread, Type, Unary};
 use perigord_engine::host::Unit;
 use perigord_interp::{Program, SuspendedFrame, resume};
 
-use crate::graph::{Deopt, Reason, Sunk};
+use crate::graph::{Deopt, Reason, Source, Sunk};
 
-/// Where one of a frame's variables comes from.
+/// Where a raw value is when its guard has failed.
 #[derive(Clone, Copy)]
-pub(crate) enum Source {
-    Constant(u64),
-    /// One of the deopt's objects.
-    Object(u32),
-    /// A transfer cell of this type, perhaps still to be boxed.
-    Stored(u16, Type, Option<Unary>),
+pub(crate) enum Place {
+    /// From this transfer cell on.
+    Transferred(u16),
+    /// At this offset among the spilled values.
+    Spilled(u32),
+}
+
+pub(crate) struct Recipe {
+    pub deopt: Deopt,
+    pub sources: Arc<[Source]>,
+    pub places: Arc<[Place]>,
 }
 
 /// One compilation's deopts.
 pub(crate) struct Deopts {
     pub unit: Arc<Unit>,
-    pub deopts: Vec<(Deopt, Arc<[Source]>)>,
+    pub deopts: Vec<Recipe>,
     /// When guards are made to fail for a test, how many may still pass.
     pub countdown: AtomicI64,
 }
@@ -47,6 +52,7 @@ impl fmt::Display for Deopt {
             Reason::NewException => "an exception where there had been none",
             Reason::NewTarget => "another call target",
             Reason::Divisor => "a negative operand of a division",
+            Reason::NewDivisor => "another divisor",
             Reason::Invalidated => "an assumption failed",
             Reason::ChangedType => "a variable changed its type",
         })?;
@@ -63,9 +69,14 @@ impl fmt::Display for Deopt {
 }
 
 /// # Safety
-/// The code to which `deopts` belongs has just stored this deopt's values.
-pub(crate) unsafe extern "C" fn deoptimise(thread: &Thread, deopts: &Deopts, index: usize) -> Pair {
-    let (deopt, sources) = &deopts.deopts[index];
+/// The code to which `deopts` belongs has just stored this deopt's values, and spills to `frame`.
+pub(crate) unsafe extern "C" fn deoptimise(
+    thread: &Thread,
+    deopts: &Deopts,
+    index: usize,
+    frame: u64,
+) -> Pair {
+    let Recipe { deopt, sources, places } = &deopts.deopts[index];
     // SAFETY: the trees were about to make these objects, and nothing collects before they are filled.
     let allocate =
         |object: &Sunk| unsafe { thread.heap().alloc_raw(object.header, object.bytes as usize) }
@@ -78,9 +89,15 @@ pub(crate) unsafe extern "C" fn deoptimise(thread: &Thread, deopts: &Deopts, ind
                 *cells.add(index) = match *source {
                     Source::Constant(bits) => bits,
                     Source::Object(index) => objects[index as usize],
-                    Source::Stored(at, ty, boxing) => {
-                        let raw = *shared(thread).transfer().add(at.into()) & ty.mask();
-                        boxing.map_or(raw, |boxing| evaluate::unary(boxing, ty, raw))
+                    Source::Raw { index, offset, width, boxing } => {
+                        let start = match places[usize::from(index)] {
+                            Place::Transferred(cell) => {
+                                shared(thread).transfer().add(cell.into()) as u64
+                            }
+                            Place::Spilled(offset) => frame + u64::from(offset),
+                        };
+                        let raw = evaluate::load(width, start + u64::from(offset));
+                        boxing.map_or(raw, |boxing| evaluate::unary(boxing, width.ty(), raw))
                     }
                 };
             }

@@ -2,11 +2,12 @@
 
 mod fold;
 mod learn;
+mod vectors;
 
-use perigord_ast::{Binary, Type, Unary, Width};
+use perigord_ast::{Access, Binary, Lane, Type, Unary, Vector, Width};
 use rustc_hash::FxHashMap;
 
-use crate::graph::{BlockId, Fact, Graph, Id, Op, kinds};
+use crate::graph::{BlockId, Fact, Graph, Id, Ids, Op, kinds};
 
 /// A pure node's operation and up to three arguments.
 type Key = (Op, [Id; 3]);
@@ -104,9 +105,7 @@ impl Editor {
 
     /// The result of a pure operation. If it must be computed, `spare` is the node to do so.
     pub fn pure(&mut self, op: Op, ty: Type, args: &[Id], spare: Option<Id>) -> Id {
-        let mut current = [0; 3];
-        let current = &mut current[..args.len()];
-        current.iter_mut().zip(args).for_each(|(current, &arg)| *current = self.current(arg));
+        let mut current: Ids = args.iter().map(|&arg| self.current(arg)).collect();
         if let (Op::Binary(op), [a, b]) = (op, &mut *current) {
             let rank = |id: Id| (self.graph.constant_of(id).is_some(), id);
             if op.commutes() && rank(*a) > rank(*b) {
@@ -128,8 +127,10 @@ impl Editor {
         (node.args, node.fact) = (args.into(), fact.and(node.fact, ty));
         node.no_wrap |= no_wrap;
         self.append(id);
-        self.numbers.insert(key(op, args), id);
-        self.log.push(Undo::Number(key(op, args)));
+        if args.len() <= 3 {
+            self.numbers.insert(key(op, args), id);
+            self.log.push(Undo::Number(key(op, args)));
+        }
         id
     }
 
@@ -137,7 +138,7 @@ impl Editor {
     pub fn effect(&mut self, op: Op, ty: Type, args: &[Id]) -> Id {
         let id = self.graph.new_node(op, ty, args, self.place);
         self.graph[id].fact = match op {
-            Op::Load(access) => match access.width {
+            Op::Load(Access { width, .. }) | Op::Atomic(_, width) => match width {
                 Width::I8 => Fact::range(ty, i8::MIN, i8::MAX),
                 Width::U8 => Fact::range(ty, 0, u8::MAX),
                 Width::I16 => Fact::range(ty, i16::MIN, i16::MAX),
@@ -167,6 +168,11 @@ impl Editor {
             Op::Binary(op) => Fact::of_binary(op, operands, fact(0), fact(1)),
             Op::Divide(op) => Fact::of_division(op, ty, fact(0), fact(1)),
             Op::Select => fact(1).or(fact(2)),
+            Op::Vector(Vector::Extract(lane @ (Lane::I8 | Lane::I16), _)) => {
+                Fact::range(ty, 0, (1 << lane.bits()) - 1)
+            }
+            Op::Vector(Vector::SignBits(lane)) => Fact::range(ty, 0, (1 << lane.count()) - 1),
+            Op::Vector(Vector::AnySet) => Fact::range(ty, 0, 1),
             _ => Fact::any(ty),
         };
         let (op, test) = match op {

@@ -5,13 +5,18 @@
 
 mod dominators;
 mod fact;
+mod loops;
 mod print;
 
 use std::sync::Arc;
 
+use perigord_ast::tier::evaluate::signed;
 use perigord_ast::tier::{Builtin, FrameList, Site};
 use perigord_ast::tree::BlockId as TreeBlock;
-use perigord_ast::{Access, Assumption, Binary, Division, Effects, Function, Type, Unary};
+use perigord_ast::{
+    Access, Assumption, Atomic, Binary, Division, Effects, Function, Region, Type, Unary, Vector,
+    Width,
+};
 use perigord_interp::{Resume, SuspendedFrame};
 use perigord_native::abi::Signature;
 use rustc_hash::FxHashMap;
@@ -19,6 +24,7 @@ use smallvec::SmallVec;
 
 pub(crate) use self::dominators::Dominators;
 pub(crate) use self::fact::{Fact, kinds, limits};
+pub(crate) use self::loops::{Loop, Loops, NEVER};
 
 /// An index into [`Graph::nodes`].
 pub(crate) type Id = u32;
@@ -39,13 +45,20 @@ pub(crate) enum Op {
     /// The divisor is known not to be zero here, so this must not move up.
     Divide(Division),
     Select,
+    /// Here a vector is one node.
+    Vector(Vector),
     Load(Access),
     Store(Access),
+    Atomic(Atomic, Width),
+    Fence(bool),
     Thread,
-    /// A vector of its arguments.
-    Pack,
-    /// One lane of a vector.
-    Lane(u8),
+    /// Puts its argument, a constant, in a register.
+    Materialise,
+    /// Stores its argument at this offset in the frame.
+    Spill(u32),
+    Reload(u32),
+    /// Stands, among a deopt's values, for what has been spilled to this offset.
+    Spilled(u32),
     Allocate {
         header: usize,
         bytes: u32,
@@ -75,7 +88,24 @@ pub(crate) enum Op {
 impl Op {
     /// Whether equal arguments give an equal result, and nothing else happens.
     pub fn is_pure(self) -> bool {
-        matches!(self, Op::Unary(_) | Op::Binary(_) | Op::Divide(_) | Op::Select | Op::Thread)
+        matches!(
+            self,
+            Op::Unary(_)
+                | Op::Binary(_)
+                | Op::Divide(_)
+                | Op::Select
+                | Op::Vector(_)
+                | Op::Thread
+                | Op::Materialise
+        )
+    }
+
+    /// Whether no access may move across it.
+    pub fn is_barrier(self) -> bool {
+        match self {
+            Op::Load(access) | Op::Store(access) => access.volatile,
+            _ => matches!(self, Op::Atomic(..) | Op::Fence(_)),
+        }
     }
 }
 
@@ -91,8 +121,12 @@ pub(crate) struct Node {
     pub fact: Fact,
     /// For an addition, that it is known not to wrap.
     pub no_wrap: bool,
-    /// If not 0, the node does its operation on this many lanes at once.
-    pub lanes: u8,
+    /// Whether it gives, or stores, 128 bits. Its type and width are then `I64`, and mean nothing.
+    pub is_vector: bool,
+    /// For an access, by how many bits its index is shifted.
+    pub scale: u8,
+    /// Whether it is a test that is done as part of its one reader, and takes no register.
+    pub is_fused: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -124,6 +158,15 @@ pub(crate) struct Block {
     pub frequency: f32,
 }
 
+impl Block {
+    pub fn distinct_targets(&self) -> SmallVec<[BlockId; 2]> {
+        let mut targets = self.targets.clone();
+        targets.sort_unstable();
+        targets.dedup();
+        targets
+    }
+}
+
 #[derive(Clone)]
 pub(crate) enum Callee {
     Function(Function),
@@ -131,11 +174,24 @@ pub(crate) enum Callee {
     Record,
     /// The first argument is the address.
     Native(&'static Signature),
+    /// Native code that neither unwinds nor calls a guest, in the same way.
+    Leaf(&'static Signature),
     Builtin(Arc<Builtin>),
     /// A site, and whether it had given up when its cases were read.
     Site(Arc<Site>, bool),
     /// Throws the fault of a failed guard, or with no reason that of a division by zero.
     Fault(Option<&'static str>),
+}
+
+impl Callee {
+    pub fn effects(&self) -> Effects {
+        match self {
+            Callee::Builtin(builtin) => builtin.effects,
+            Callee::Leaf(_) => Effects::PURE.writing(Region::NATIVE),
+            Callee::Fault(_) => Effects::PURE.throwing(),
+            _ => Effects::ANY,
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -159,6 +215,7 @@ pub(crate) enum Reason {
     NewException,
     NewTarget,
     Divisor,
+    NewDivisor,
     Invalidated,
     /// A variable changed its type, against a speculation that no profile records.
     ChangedType,
@@ -183,12 +240,33 @@ pub(crate) struct Sunk {
     pub fields: Vec<Access>,
 }
 
+/// Where one of a deopt's values comes from.
+#[derive(Clone, Copy)]
+pub(crate) enum Source {
+    Constant(u64),
+    /// One of the deopt's objects.
+    Object(u32),
+    /// The bytes at an offset in one of the guard's raw values, perhaps still to be boxed.
+    Raw {
+        index: u16,
+        offset: u8,
+        width: Width,
+        boxing: Option<Unary>,
+    },
+}
+
 #[derive(Default)]
 pub(crate) struct Graph {
     pub nodes: Vec<Node>,
     pub blocks: Vec<Block>,
     pub calls: Vec<Call>,
     pub deopts: Vec<Deopt>,
+    /// For each guard, once its arguments are only raw values, how its deopt's values come of them.
+    pub sources: FxHashMap<Id, Arc<[Source]>>,
+    /// The safepoint that also checks the stack. Code that is entered at a loop has none.
+    pub entry_poll: Option<Id>,
+    /// The bytes that spilled values take.
+    pub frame_bytes: u32,
     /// The guest frames for which nodes stand. The first is none.
     pub places: Vec<FrameList>,
     pub assumptions: Vec<Assumption>,
@@ -243,13 +321,32 @@ impl Graph {
             place,
             fact: Fact::any(ty),
             no_wrap: false,
-            lanes: 0,
+            is_vector: matches!(op, Op::Vector(op) if op.scalar_result().is_none()),
+            scale: match op {
+                Op::Load(access) | Op::Store(access) => access.width.bytes().ilog2() as u8,
+                _ => 0,
+            },
+            is_fused: false,
         });
         self.nodes.len() as Id - 1
     }
 
-    pub fn new_phi(&mut self, block: BlockId, ty: Type) -> Id {
-        let phi = self.new_node(Op::Phi, ty, &[], 0);
+    /// A node that is in no block yet, and whose result is of the same kind as the model's.
+    pub fn new_like(&mut self, model: Id, op: Op, args: &[Id]) -> Id {
+        let id = self.new_node(op, self[model].ty, args, self[model].place);
+        self[id].is_vector = self[model].is_vector;
+        id
+    }
+
+    /// Another node that does the same, in no block yet.
+    pub fn duplicate(&mut self, id: Id) -> Id {
+        self.nodes.push(self[id].clone());
+        self.nodes.len() as Id - 1
+    }
+
+    /// A phi for results of the same kind as the model's.
+    pub fn new_phi(&mut self, block: BlockId, model: Id) -> Id {
+        let phi = self.new_like(model, Op::Phi, &[]);
         self.block_mut(block).params.push(phi);
         phi
     }
@@ -281,6 +378,37 @@ impl Graph {
             .then(|| (self.resolve(node.args[0]), self.resolve(node.args[1])))
     }
 
+    /// The other operand and the signed constant, if the node applies this primitive to one.
+    pub fn with_constant(&self, id: Id, op: Binary) -> Option<(Id, i64)> {
+        let (a, b) = self.operands_of(id, op).filter(|it| self[it.0].ty.is_integer())?;
+        Some((a, signed(self[b].ty, self.constant_of(b)?)))
+    }
+
+    /// The arguments that a node reads, and those that only its deopt does.
+    pub fn operands_and_state(&self, id: Id) -> (&[Id], &[Id]) {
+        let args = &self[id].args;
+        args.split_at(if let Op::Guard { .. } = self[id].op { 1 } else { args.len() })
+    }
+
+    /// The block of each node. That of a constant is the entry.
+    pub fn homes(&self) -> Vec<BlockId> {
+        let mut homes = vec![0; self.nodes.len()];
+        for (id, block) in self.block_ids().zip(&self.blocks) {
+            block.params.iter().chain(&block.body).for_each(|&node| homes[node as usize] = id);
+        }
+        homes
+    }
+
+    /// How many times each node is an argument.
+    pub fn reads(&self) -> Vec<u32> {
+        let mut reads = vec![0; self.nodes.len()];
+        for block in &self.blocks {
+            let args = block.body.iter().flat_map(|&node| &self[node].args).chain(&block.args);
+            args.for_each(|&arg| reads[arg as usize] += 1);
+        }
+        reads
+    }
+
     /// What a node has been replaced by, or the node itself.
     pub fn resolve(&self, mut id: Id) -> Id {
         while let Op::Forward(to) = self[id].op {
@@ -293,6 +421,20 @@ impl Graph {
     pub fn replace(&mut self, id: Id, by: Id) {
         debug_assert!(self.resolve(by) != id && self[id].ty == self[by].ty);
         (self[id].op, self[id].args) = (Op::Forward(by), Ids::new());
+    }
+
+    /// Takes replaced nodes out of their blocks, and out of all arguments.
+    pub fn drop_replaced(&mut self) {
+        for block in self.block_ids() {
+            let mut body = std::mem::take(&mut self.block_mut(block).body);
+            body.retain(|&id| !matches!(self[id].op, Op::Forward(_)));
+            for &id in &body {
+                (0..self[id].args.len())
+                    .for_each(|at| self[id].args[at] = self.resolve(self[id].args[at]));
+            }
+            let args = self.block(block).args.iter().map(|&arg| self.resolve(arg)).collect();
+            (self.block_mut(block).body, self.block_mut(block).args) = (body, args);
+        }
     }
 
     pub fn call_of(&self, id: Id) -> Option<&Call> {

@@ -1,7 +1,7 @@
 //! Compiles a tree to machine code, speculating on its profile.
 //!
-//! Cranelift selects instructions and allocates registers. Inlining, guards and everything that
-//! follows from them happen before that, in an SSA form of our own. The compiler knows no language.
+//! Cranelift selects instructions and allocates registers. All that a profile can inform happens
+//! before that, in an SSA form of our own. The compiler knows no language.
 //!
 //! `build` makes a `graph`, `passes` improve it, and `lower` hands it to Cranelift. A *deopt* is a
 //! place where compiled code can deoptimise, with the interpreter's frames that it would rebuild.
@@ -18,19 +18,22 @@ mod runtime;
 
 use perigord_engine::host::{Compiled, Compiler, Failure, Request};
 
-use crate::graph::Graph;
+use crate::graph::{Dominators, Graph, Loops};
 
 /// The stages after which a function can be printed, in order, and the name for all of them.
-pub const STAGES: [&str; 13] = [
+pub const STAGES: [&str; 16] = [
     "tree",
     "build",
     "simplify",
+    "vectors",
     "escape",
     "peel",
     "unbox",
     "states",
     "dead",
     "sink",
+    "schedule",
+    "select",
     "final",
     "cranelift",
     "machine",
@@ -73,6 +76,10 @@ impl Compiler for Jit {
         checked("build", &graph)?;
         passes::simplify(&mut graph);
         checked("simplify", &graph)?;
+        if passes::join_vectors(&mut graph) {
+            passes::simplify(&mut graph);
+        }
+        checked("vectors", &graph)?;
         // Each round may expose the objects that the last one's held.
         for _ in 0..3 {
             if !passes::forward_fields(&mut graph) {
@@ -97,11 +104,20 @@ impl Compiler for Jit {
             passes::remove_dead(&mut graph);
         }
         show(request, "sink", &graph);
-        if passes::vectorise(&mut graph) {
-            passes::remove_dead(&mut graph);
-        }
-        show(request, "final", &graph);
+        passes::keep_raw_values(&mut graph);
         budget::check_lowering(request, &graph)?;
+
+        let dominators = Dominators::new(&graph);
+        let loops = Loops::new(&graph, &dominators);
+        loops.smooth_frequencies(&mut graph, &dominators);
+        passes::schedule(&mut graph, &dominators, &loops);
+        passes::drop_polls(&mut graph, &dominators, &loops, request);
+        checked("schedule", &graph)?;
+        passes::select(&mut graph, &dominators, &loops);
+        passes::remove_dead(&mut graph);
+        checked("select", &graph)?;
+        passes::spill(&mut graph, &dominators, &loops);
+        checked("final", &graph)?;
         lower::lower(graph, request)
     }
 }

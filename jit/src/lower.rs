@@ -3,10 +3,14 @@
 //! The convention is in `perigord_native::compiled`. Every argument and result travels as a cell
 //! in a general register, so one function's code can call another's without knowing its tier.
 
+mod branches;
 mod calls;
+mod copies;
+mod division;
 mod guards;
 mod layout;
 mod memory;
+mod opcodes;
 mod primitives;
 mod values;
 mod vectors;
@@ -18,9 +22,9 @@ use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, types};
 use cranelift_codegen::isa::{CallConv, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
-use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch};
-use perigord_ast::Type;
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use perigord_ast::tier::{CodeMap, MAX_CELLS, REGISTER_ARGUMENTS, RETURNED, Shared, UNWOUND};
+use perigord_ast::{Binary, Lane, Type};
 use perigord_engine::host::{Compiled, Failure, Request};
 use perigord_native::memory::CodeBlock;
 use rustc_hash::FxHashMap;
@@ -35,7 +39,8 @@ static ISA: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(|| {
     let mut flags = settings::builder();
     // Cranelift accepts some settings that it never reads. Search its source for any new one.
     let choices = [
-        ("opt_level", "speed"),
+        // Its optimiser would move and merge what the passes have placed by frequency.
+        ("opt_level", "none"),
         ("enable_verifier", "false"),
         ("enable_pinned_reg", "true"),
         ("preserve_frame_pointers", "true"),
@@ -66,14 +71,27 @@ struct Lowering<'a> {
     unboxed: FxHashMap<(perigord_ast::Unary, Id), ir::Value>,
     parameters: Vec<ir::Value>,
     is_cold: bool,
-    is_only_guarded: Vec<bool>,
+    carriers: u32,
+    /// The present block's last node, if the block then jumps back.
+    last_in_loop: Option<Id>,
+    /// For each node, whether anything but one node of its own block reads it.
+    is_shared: Vec<bool>,
+    /// For each node, whether it is only stored, passed or tested, and only in its own block.
+    is_local: Vec<bool>,
+    /// For each vector, the lanes that its reader sees in it.
+    wanted_lanes: FxHashMap<Id, Lane>,
+    /// The last indexed address of the present block, so that a load and a store of it can be one.
+    last_address: Option<((Id, Id, u8), ir::Value)>,
+    /// For each `I32` load that a reader extends, whether it may as well be loaded with its sign.
+    extended_loads: FxHashMap<Id, bool>,
+    spill_slot: ir::StackSlot,
     signatures: FxHashMap<ir::Signature, ir::SigRef>,
     /// Where arguments go that the runtime takes by address.
     argument_slot: Option<ir::StackSlot>,
     unwind: ir::Block,
     deopts: Box<Deopts>,
     common_deopt: Option<ir::Block>,
-    stubs: Vec<guards::Stub>,
+    stubs: Vec<guards::Stub<'a>>,
     stub_indices: FxHashMap<&'a [Id], usize>,
 }
 
@@ -124,7 +142,18 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Fai
         overflow_pairs: FxHashMap::default(),
         parameters: b.block_params(blocks[0]).to_vec(),
         is_cold: false,
-        is_only_guarded: guards::only_guarded(&graph),
+        carriers: 0,
+        last_in_loop: None,
+        is_shared: copies::shared_nodes(&graph),
+        is_local: copies::local_nodes(&graph),
+        wanted_lanes: vectors::wanted_lanes(&graph),
+        last_address: None,
+        extended_loads: memory::extended_loads(&graph),
+        spill_slot: b.create_sized_stack_slot(ir::StackSlotData::new(
+            ir::StackSlotKind::ExplicitSlot,
+            graph.frame_bytes,
+            4,
+        )),
         signatures: FxHashMap::default(),
         argument_slot: None,
         unwind: b.create_block(),
@@ -145,21 +174,31 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Fai
     show(request, "cranelift", &context.func);
 
     if unit.options().strict {
-        cranelift_codegen::verify_function(&context.func, &**isa)
-            .map_err(|errors| errors.to_string())?;
+        let errors =
+            cranelift_codegen::verify_function(&context.func, &**isa).err().unwrap_or_default();
+        // See `in_low_lane`.
+        if let Some(error) = errors
+            .0
+            .iter()
+            .find(|it| !it.message.contains("doesn't match an expected type of 128 bits"))
+        {
+            return Err(error.to_string().into());
+        }
     }
     context.set_disasm(unit.options().print_ir.is_some());
     let compiled = context
         .compile(&**isa, &mut ControlPlane::default())
         .map_err(|error| format!("{:?}", error.inner))?;
-    if !compiled.buffer.relocs().is_empty() {
+    let (mut bytes, locations) =
+        (compiled.code_buffer().to_vec(), compiled.buffer.get_srclocs_sorted());
+    if !compiled.buffer.relocs().is_empty() || opcodes::replace(&mut bytes, locations).is_none() {
         return Err(Failure::Declined("this processor lacks an instruction that it needs".into()));
     }
     compiled.vcode.iter().for_each(|text| show(request, "machine", text));
-    let code = CodeBlock::new(compiled.code_buffer())
+    let code = CodeBlock::new(&bytes)
         .map_err(|error| Failure::Declined(format!("there is no memory for its code: {error}")))?;
     let addresses = code.start()..code.start() + code.len();
-    let located = compiled.buffer.get_srclocs_sorted().iter().filter(|it| !it.loc.is_default());
+    let located = locations.iter().filter(|it| it.loc.bits() < opcodes::MARK);
     let mut places: Vec<_> = located.map(|it| (it.start, it.loc.bits())).collect();
     places.dedup_by_key(|place| place.1);
     let places =
@@ -179,11 +218,7 @@ impl Lowering<'_> {
         self.b.func.params.ensure_base_srcloc(ir::SourceLoc::new(0));
         for (block, &target) in graph.blocks.iter().zip(&self.blocks) {
             for &phi in &block.params {
-                let ty = if graph[phi].lanes > 0 {
-                    vectors::vector_type(&graph[phi])
-                } else {
-                    machine_type(graph[phi].ty)
-                };
+                let ty = self.type_of(phi);
                 self.values[phi as usize] = Some(self.b.append_block_param(target, ty));
             }
         }
@@ -193,6 +228,9 @@ impl Lowering<'_> {
             self.is_cold = is_cold;
             self.switch_to(self.blocks[index], false);
             self.unboxed.clear();
+            self.last_address = None;
+            let jumps_back = matches!(block.targets[..], [target] if target as usize <= index);
+            self.last_in_loop = block.body.last().copied().filter(|_| jumps_back);
             self.pair_overflow_tests(block);
             block.body.iter().for_each(|&id| self.node(id));
             self.end(block);
@@ -203,6 +241,13 @@ impl Lowering<'_> {
         let pair = [0, UNWOUND].map(|cell| self.word(cell));
         self.b.ins().return_(&pair);
         self.b.seal_all_blocks();
+    }
+
+    fn type_of(&self, id: Id) -> ir::Type {
+        match self.graph[id].is_vector {
+            true => vectors::vector_type(self.wanted_lanes.get(&id).copied().unwrap_or(Lane::I64)),
+            false => machine_type(self.graph[id].ty),
+        }
     }
 
     fn switch_to(&mut self, block: ir::Block, is_cold: bool) {
@@ -242,9 +287,10 @@ impl Lowering<'_> {
         match (self.graph.constant_of(id), self.graph[id].ty) {
             // Asked for again at each use, so that no copy of it is kept.
             _ if self.graph[id].op == Op::Thread => self.thread(),
+            _ if self.graph[id].is_fused => self.pure(id),
             (None, _) => self.values[id as usize].expect("a node is lowered before its uses"),
-            (Some(bits), Type::F32) => self.b.ins().f32const(f32::from_bits(bits as u32)),
-            (Some(bits), Type::F64) => self.b.ins().f64const(f64::from_bits(bits)),
+            (Some(0), ty) if ty.is_float() => self.float_operand(ty, 0),
+            (Some(bits), ty) if ty.is_float() => self.load_float(ty, bits),
             (Some(bits), ty) => self.b.ins().iconst(machine_type(ty), bits as i64),
         }
     }
@@ -264,6 +310,9 @@ impl Lowering<'_> {
         }
         let mut value = self.value(id);
         let ty = self.b.func.dfg.value_type(value);
+        if ty == types::I64 {
+            return value;
+        }
         if ty.is_float() {
             value = self.b.ins().bitcast(ty.as_int(), MemFlagsData::new(), value);
         }
@@ -298,34 +347,51 @@ impl Lowering<'_> {
         let args = &node.args[..];
         self.b.set_srcloc(ir::SourceLoc::new(node.place));
         let value = match node.op {
-            _ if node.lanes > 0 => return self.values[id as usize] = self.vector(node),
-            Op::Lane(index) => {
-                let vector = self.value(args[0]);
-                self.b.ins().extractlane(vector, index)
-            }
+            _ if node.is_fused || self.values[id as usize].is_some() => return,
             Op::Parameter(index) => match self.parameters.get(index as usize) {
-                Some(&cell) => self.uncell(cell, node.ty),
+                Some(&cell) => {
+                    let value = self.uncell(cell, node.ty);
+                    if node.ty.is_float() { value } else { self.received(id, value) }
+                }
                 None => self.transferred(index as usize, node.ty),
             },
-            // It has branches, which Cranelift would keep even if a guard did the test another way.
-            Op::Unary(perigord_ast::Unary::IsInt53) if self.is_only_guarded[id as usize] => return,
-            Op::Unary(op) => self.unary(op, args[0]),
-            Op::Binary(_) if self.values[id as usize].is_some() => return,
             Op::Binary(_) if let Some(&pair) = self.overflow_pairs.get(&id) => {
                 return self.with_overflow(pair);
             }
-            Op::Binary(op) => self.binary(op, args[0], args[1]),
-            Op::Divide(op) => self.divide(op, args[0], args[1]),
-            Op::Select => {
-                let (condition, a, b) =
-                    (self.condition(args[0]), self.value(args[1]), self.value(args[2]));
-                self.b.ins().select(condition, a, b)
+            // Selection would do these again within each reader, and so keep their operands alive.
+            Op::Binary(
+                Binary::Add
+                | Binary::Subtract
+                | Binary::Multiply
+                | Binary::ShiftLeft
+                | Binary::And
+                | Binary::Xor,
+            )
+            | Op::Materialise
+                if self.is_shared[id as usize] && node.ty.is_integer() =>
+            {
+                let value = self.pure(id);
+                self.opaque(value)
             }
-            Op::Load(access) => self.load(access, args),
-            Op::Store(access) => return self.store(access, args),
+            Op::Unary(_)
+            | Op::Binary(_)
+            | Op::Divide(_)
+            | Op::Select
+            | Op::Vector(_)
+            | Op::Materialise => self.pure(id),
+            Op::Spill(offset) => return self.spill(offset, args[0]),
+            Op::Reload(offset) => self.reload(offset, id),
+            Op::Atomic(op, width) => self.atomic(op, width, args),
+            Op::Fence(false) => return,
+            Op::Fence(true) => {
+                self.b.ins().fence();
+                return;
+            }
+            Op::Load(access) => self.load(id, access),
+            Op::Store(access) => return self.store(id, access),
             Op::Thread => return,
             Op::Allocate { header, bytes } => self.allocate(header, bytes as usize),
-            Op::Guard { expect, deopt } => return self.guard(expect, deopt, args),
+            Op::Guard { expect, deopt } => return self.guard(id, expect, deopt),
             Op::StillValid => {
                 let flag = self.word(self.request.unit.validity().as_ptr() as u64);
                 self.b.ins().load(types::I8, TRUSTED, flag, 0)
@@ -338,13 +404,13 @@ impl Lowering<'_> {
                 });
             }
             Op::Call(call) => self.call(id, &self.graph.calls[call as usize]),
-            Op::Result(index) => self.results[&args[0]][index as usize],
+            Op::Result(index) => self.received(id, self.results[&args[0]][index as usize]),
             Op::Threw => {
                 let status = self.condition(args[0]);
                 self.compare_with(ir::condcodes::IntCC::NotEqual, status, RETURNED)
             }
             Op::Constant(_)
-            | Op::Pack
+            | Op::Spilled(_)
             | Op::Rebuilt(_)
             | Op::Phi
             | Op::Forward(_)
@@ -355,36 +421,42 @@ impl Lowering<'_> {
         self.values[id as usize] = Some(value);
     }
 
+    fn pure(&mut self, id: Id) -> ir::Value {
+        let args = &self.graph[id].args[..];
+        match self.graph[id].op {
+            Op::Unary(op) => self.unary(op, args[0]),
+            Op::Binary(op) => self.binary(op, args[0], args[1]),
+            Op::Divide(op) => self.divide(op, args[0], args[1]),
+            Op::Vector(op) => self.vector(id, op),
+            Op::Select if let Some(chosen) = self.select_float(id) => chosen,
+            Op::Select => {
+                let (a, b) = (self.value(args[1]), self.value(args[2]));
+                let condition = self.condition(args[0]);
+                self.b.ins().select(condition, a, b)
+            }
+            _ => self.value(args[0]),
+        }
+    }
+
     fn end(&mut self, block: &Block) {
         let target = |index: usize| self.blocks[block.targets[index] as usize];
         match &block.end {
             End::Jump => {
-                let target = target(0);
-                let args: Vec<_> = block.args.iter().map(|&arg| self.value(arg).into()).collect();
+                let (target, phis) = (target(0), &self.graph.block(block.targets[0]).params);
+                let passed =
+                    |(&arg, &phi): (&Id, &Id)| self.value_as(self.type_of(phi), arg).into();
+                let args: Vec<_> = block.args.iter().zip(phis).map(passed).collect();
                 self.b.ins().jump(target, &args);
             }
             End::Branch => {
-                let (yes, no) = (target(0), target(1));
-                let condition = self.condition(block.args[0]);
                 let [first, second] =
                     [0, 1].map(|index| self.graph.block(block.targets[index]).frequency);
-                if first > second {
-                    self.branch_usually(condition, yes, no);
-                } else {
-                    self.b.ins().brif(condition, yes, &[], no, &[]);
-                }
+                self.branch(block.args[0], [target(0), target(1)], first > second);
             }
-            End::Switch(keys) => {
-                let (mut switch, otherwise) = (Switch::new(), target(keys.len()));
-                keys.iter()
-                    .enumerate()
-                    .for_each(|(index, &key)| switch.set_entry(key.into(), target(index)));
-                let value = self.value(block.args[0]);
-                switch.emit(&mut self.b, value, otherwise);
-            }
+            End::Switch(keys) => self.switch(block, keys),
             End::Return => {
                 self.transfer(1, block.args.get(1..).unwrap_or_default());
-                let first = block.args.first().map(|&first| self.cell(first));
+                let first = block.args.first().map(|&first| self.passed_cell(first));
                 let pair = [
                     first.unwrap_or_else(|| self.word(Type::Value.initial())),
                     self.word(RETURNED),

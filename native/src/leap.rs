@@ -47,7 +47,7 @@ struct Search {
 
 /// The start of a few instructions of the runtime's own that only pass a call on to a library.
 static THUNK: AtomicUsize = AtomicUsize::new(0);
-const THUNK_BYTES: usize = 24;
+const THUNK_BYTES: usize = 88;
 
 impl Landing {
     /// Has the frame of the process's one thunk, at this address, count as its callee's.

@@ -26,6 +26,7 @@ pub mod pipe;
 pub mod region;
 pub mod sampling;
 pub mod search;
+pub mod shortcut;
 pub mod stack;
 pub mod stdio;
 pub mod stream;

@@ -6,13 +6,13 @@
 
 use std::arch::naked_asm;
 use std::mem::{MaybeUninit, offset_of};
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::Landing;
 use crate::abi::registers::{self, MAX_RESULTS, Registers, load_arguments, put_stack_arguments};
 use crate::abi::{Gpr, Location, Signature};
 use crate::stack::callers::{Caller, INNERMOST, callers};
 use crate::unwind::{_Unwind_Resume_or_Rethrow, unhandled};
+use crate::{Landing, shortcut};
 
 /// The first eight bytes of every stub, as one load reads them: a `nop` that no compiler emits.
 pub const MAGIC: u64 = u64::from_le_bytes([0x0f, 0x1f, 0x84, 0x00, b'P', b'r', b'g', b'd']);
@@ -58,7 +58,12 @@ struct Stub {
     payload: usize,
     signature: &'static Signature,
     handler: Handler,
-    entry: unsafe extern "C" fn(),
+    entry: usize,
+    is_guest: bool,
+}
+
+pub(crate) fn general_entry() -> usize {
+    entry as *const () as usize
 }
 
 /// Writes a stub, whose address is then `at`.
@@ -75,7 +80,46 @@ pub unsafe fn write(at: *mut u8, payload: usize, signature: &'static Signature, 
     ];
     // SAFETY: the caller's promise; a `Stub` is smaller than `SIZE`.
     unsafe {
-        at.cast::<Stub>().write(Stub { magic: MAGIC, code, payload, signature, handler, entry })
+        at.cast::<Stub>().write(Stub {
+            magic: MAGIC,
+            code,
+            payload,
+            signature,
+            handler,
+            entry: general_entry(),
+            is_guest: false,
+        })
+    }
+}
+
+/// As [`write()`], for a payload that is a guest function. The stub may take a [`shortcut`].
+///
+/// # Safety
+/// As for [`write()`] and [`shortcut::allow`]. The handler knows of [`shortcut::HAS_UNWOUND`].
+pub unsafe fn write_guest(
+    at: *mut u8,
+    callee: usize,
+    signature: &'static Signature,
+    handler: Handler,
+) {
+    const SHORTCUT: u8 = offset_of!(Signature, shortcut) as u8;
+    _ = signature.shortcut.compare_exchange(0, general_entry(), Relaxed, Relaxed);
+    // SAFETY: the caller's promise.
+    unsafe {
+        write(at, callee, signature, handler);
+        let stub = &mut *at.cast::<Stub>();
+        stub.is_guest = true;
+        // mov r10, [r11 + its signature]; jmp [r10 + its shortcut]
+        stub.code[7..15].copy_from_slice(&[
+            0x4d,
+            0x8b,
+            0x53,
+            SIGNATURE as u8,
+            0x41,
+            0xff,
+            0x62,
+            SHORTCUT,
+        ]);
     }
 }
 
@@ -260,11 +304,17 @@ struct Activation {
 
 #[allow(improper_ctypes_definitions)]
 unsafe extern "C-unwind" fn dispatch(
-    stub: &Stub,
+    stub: usize,
     registers: *mut Registers,
     stack: *mut usize,
 ) -> Exit {
+    let mark = stub & shortcut::HAS_UNWOUND;
+    // SAFETY: a stub has put its own address in r11, and only a shortcut marks that.
+    let stub = unsafe { &*((stub - mark) as *const Stub) };
     let signature = stub.signature;
+    if stub.is_guest {
+        shortcut::count_call(signature);
+    }
     let activation = Activation { signature, registers, stack };
     let count = signature.params.len();
     let mut inline = [MaybeUninit::uninit(); INLINE_ARGS];
@@ -284,7 +334,7 @@ unsafe extern "C-unwind" fn dispatch(
         }
         let caller = registers.byte_add(CALLER).cast::<Caller>();
         (*caller).outer = INNERMOST.replace(caller);
-        let leave = (stub.handler)(stub.payload, args.assume_init_ref(), results);
+        let leave = (stub.handler)(stub.payload | mark, args.assume_init_ref(), results);
         INNERMOST.set((*caller).outer);
         match leave {
             Leave::Return => activation.finish(results),

@@ -31,7 +31,15 @@ impl Observation {
     /// Notes a division's operands.
     #[inline(always)]
     pub fn note_operands(&self, a: u64, b: u64) {
-        self.0[0].store(self.operand_bits() | a | b, Relaxed);
+        for (bits, seen) in self.0.iter().zip([a | b, b, !b]) {
+            bits.store(bits.load(Relaxed) | seen, Relaxed);
+        }
+    }
+
+    /// The divisor, if there has been exactly one.
+    pub fn only_divisor(&self) -> Option<u64> {
+        let [ones, zeros] = [1, 2].map(|index| self.0[index].load(Relaxed));
+        (ones == !zeros).then_some(ones)
     }
 
     /// Every bit that was ever set in an operand.

@@ -132,6 +132,8 @@ fn wrong_usage(message: String) -> ! {
 fn context(builder: ContextBuilder, manner: &Manner, debugging: bool) -> Context {
     let mut builder = builder.allow_all().option("js.ReportUncaught", (!debugging).to_string());
     builder = builder.option("llvm.OwnsProcess", "true");
+    builder = builder
+        .option("llvm.Stoppable", (debugging || manner.limits.timeout.is_some()).to_string());
     let limits = &mut builder.settings.limits;
     limits.time = manner.limits.timeout;
     limits.heap = manner.limits.max_heap;

@@ -123,7 +123,7 @@ fn a_large_function_is_entered_at_its_inner_loop_and_then_its_outer() {
     let source = "#define TEN(x) x x x x x x x x x x
         int main(void) {
             unsigned x = 1;
-            for (int outer = 0; outer < 400; outer++) {
+            for (int outer = 0; outer < 1000; outer++) {
                 TEN(TEN(x = x * 3 + (x >> 7) + outer % 5;))
                 for (int inner = 0; inner < 500; inner++) x += inner ^ x >> 3;
             }

@@ -22,6 +22,8 @@ fn check(path: &Path) -> Result<(), Failed> {
     let [_, stage, "removes", removed, ref place @ ..] = claim[..] else { panic!("{claim:?}") };
 
     let mut command = perigord(["--jit-sync", "--jit-threshold", "4", "--print-ir", "all"]);
+    // Bitcode that nothing can stop has no safepoints in its loops.
+    command.args(["--timeout", "1h"]);
     let printed = format!("\n{}", Outcome::of(command.arg(path)).succeeded().stderr);
     let of_f = printed.split("\n; ").filter(|it| it.starts_with("f "));
     let stages: Vec<_> = of_f.filter_map(|it| Some(it.split_once(" after ")?.1)).collect();

@@ -1,4 +1,4 @@
-//! Steps for languages that work with native addresses and calling conventions.
+//! Steps for languages that work with native addresses, vectors and calling conventions.
 #![allow(unsafe_code)]
 
 use perigord_native::abi::{Signature, Slot};
@@ -8,7 +8,8 @@ use super::Builder;
 use crate::call::{Builtin, type_of_slot};
 use crate::tree::{Action, Input, Terminator};
 use crate::{
-    Access, Effects, Machine, Operand, Reg, Region, Thread, ThreadWord, Type, Unwind, Width,
+    Access, Atomic, Effects, Machine, Operand, Reg, Region, Thread, ThreadWord, Type, Unwind,
+    Vector, Width,
 };
 
 fn types(slots: &[Slot]) -> impl ExactSizeIterator<Item = Type> {
@@ -75,6 +76,53 @@ impl Builder {
         let inputs = arguments.iter().map(|&argument| self.input(argument)).collect();
         self.emit_builtin(Builtin::untyped(name, effects, results, body), inputs, results)
             .into_vec()
+    }
+
+    /// Applies a primitive to vectors. Each vector among its operands and results is two `I64`s, low
+    /// half first. Compiled code loads or stores two such halves at once if they are neighbours.
+    pub fn vector(&mut self, op: Vector, operands: &[Operand]) -> Vec<Operand> {
+        let types = SmallVec::<[Type; 8]>::from_iter(op.operands());
+        let inputs = self.typed_inputs(format_args!("{op:?}"), operands, types.iter().copied());
+        let (ty, count) = op.scalar_result().map_or((Type::I64, 2), |ty| (ty, 1));
+        if !op.exists() {
+            self.report(format!("there is no {op:?}"));
+        }
+        let constant = |input: &Input| match *input {
+            Input::Constant(_, cell) => Some(cell),
+            Input::Variable(_) => None,
+        };
+        match inputs.iter().map(constant).collect::<Option<Vec<_>>>() {
+            Some(cells) if self.misuse.get().is_none() => {
+                op.evaluate(&cells)[..count].iter().map(|&it| self.new_constant(ty, it)).collect()
+            }
+            _ => self.emit(Action::Vector(op), inputs, std::iter::repeat_n(ty, count)).into_vec(),
+        }
+    }
+
+    /// Changes an integer in native memory atomically, and gives its old value, zero-extended.
+    ///
+    /// # Safety
+    /// Whenever this step is reached, the address is aligned and its bytes can be written.
+    pub unsafe fn atomic(
+        &mut self,
+        op: Atomic,
+        width: Width,
+        address: Reg<i64>,
+        operands: &[Operand],
+    ) -> Operand {
+        if !matches!(width, Width::U8 | Width::U16 | Width::I32 | Width::I64) {
+            self.report(format!("an atomic step cannot be {width:?}"));
+        }
+        let types = std::iter::repeat_n(width.ty(), 1 + usize::from(op == Atomic::CompareExchange));
+        let mut inputs = self.typed_inputs("an atomic step", operands, types);
+        inputs.insert(0, self.typed_input("an atomic step", address.into(), Type::I64));
+        self.note_effect("an atomic step");
+        self.emit_one(Action::Atomic(op, width), inputs, width.ty())
+    }
+
+    /// Keeps the compiler from moving accesses across this, and if asked the processor too.
+    pub fn fence(&mut self, for_processor: bool) {
+        self.emit(Action::Fence(for_processor), SmallVec::new(), []);
     }
 
     /// Reads one of the running thread's words.

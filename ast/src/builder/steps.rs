@@ -48,7 +48,7 @@ impl Builder {
         self.typed_inputs(what, Reg::all_untyped(values), repeat_n(Type::Value, values.len()))
     }
 
-    fn note_effect(&mut self, effect: &'static str) {
+    pub(super) fn note_effect(&mut self, effect: &'static str) {
         if let Some(progress) = &mut self.progress {
             progress.effect.get_or_insert(effect);
         }

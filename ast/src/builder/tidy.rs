@@ -149,7 +149,9 @@ fn drop_unused(tree: &mut Tree) {
         let mut kept: Vec<Statement> = Vec::with_capacity(block.statements.len());
         for mut statement in block.statements.drain(..).rev() {
             let output = statement.outputs.start;
-            if statement.action.is_pure() && reads[output as usize] == 0 {
+            if (statement.action.is_pure() || matches!(statement.action, Action::Vector(_)))
+                && statement.outputs.clone().all(|output| reads[output as usize] == 0)
+            {
                 for variable in statement.inputs.iter().filter_map(|input| input.variable()) {
                     reads[variable as usize] -= 1;
                 }

@@ -1,11 +1,11 @@
 //! Calls of an address, which may be native code or the entry stub of a guest function.
 
 use perigord_native::abi::{Kind, Signature, Slot};
-use perigord_native::{Caught, stub};
+use perigord_native::{Caught, shortcut, stub};
 
 use super::{Callee, Pair, RETURNED, UNWOUND, pair};
-use crate::thread::shared;
-use crate::{Exception, Thread, Type, Unwind};
+use crate::thread::{Shared, shared};
+use crate::{Exception, Thread, ThreadWord, Type, Unwind};
 
 /// The type of the cell in which a native argument or result travels.
 pub fn type_of_slot(slot: &Slot) -> Type {
@@ -86,6 +86,23 @@ pub unsafe fn catch_native(thread: &Thread, caught: Caught) -> Pair {
 }
 
 impl Thread {
+    /// Lets the stubs of guest functions enter compiled code without their handlers, on threads that
+    /// are running guests. If the code unwinds, the top of the stack in these words is put back.
+    ///
+    /// # Safety
+    /// The handlers do nothing else for a function that returns.
+    pub unsafe fn allow_shortcuts(top: ThreadWord, limit: ThreadWord) {
+        let layout = shortcut::Layout {
+            current: Thread::current_cell(),
+            machine_entry: Callee::MACHINE_ENTRY,
+            interpreted: perigord_native::compiled::interpreter_call_address(),
+            transfer: Shared::TRANSFER,
+            stack_words: [top, limit].map(|word| word.offset() as usize),
+        };
+        // SAFETY: a thread starts with its anchor, and a guest's stub has a `Callee` as its payload.
+        unsafe { shortcut::allow(layout) }
+    }
+
     /// Calls guest or native code at an address, as a tree would.
     ///
     /// # Safety

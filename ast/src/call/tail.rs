@@ -1,6 +1,7 @@
 //! Tail calls. A body returns with its call pending, and a trampoline beneath it makes the call.
 
 use perigord_native::abi::Signature;
+use perigord_native::shortcut;
 
 use super::{Callee, Pair, TAIL_CALLED, call_native, guest_at, pair, with_cells};
 use crate::thread::shared;
@@ -89,7 +90,8 @@ impl Thread {
     /// can make it in constant stack.
     ///
     /// # Safety
-    /// `function` is a live [`Function::address`](crate::Function::address), and the arguments have its parameters' types.
+    /// `function` is what a handler is given for a live [`Function::address`](crate::Function::address), and the
+    /// arguments have its parameters' types.
     #[inline(always)]
     pub unsafe fn call_for_stub(
         &self,
@@ -97,6 +99,9 @@ impl Thread {
         arguments: &[u64],
         results: &mut [u64],
     ) -> Result<Option<TailCall>, Unwind> {
+        if function & shortcut::HAS_UNWOUND != 0 {
+            return Err(Unwind(()));
+        }
         // SAFETY: the caller's promise.
         let callee = unsafe { &*(function as *const Callee) };
         // SAFETY: the caller's promise.

@@ -2,10 +2,12 @@
 //! to a few instructions. An ill-typed use gives 0.
 #![allow(unsafe_code)]
 
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::SeqCst};
+
 use perigord_heap::Value;
 use perigord_heap::layout::{DOUBLE_OFFSET, INT_TAG, NOT_CELL_MASK};
 
-use crate::{Binary, Division, Scalar, Type, Unary, Width};
+use crate::{Atomic, Binary, Division, Scalar, Type, Unary, Width};
 
 /// The greatest magnitude up to which every integer is a double.
 pub const INT53_LIMIT: i64 = 1 << 53;
@@ -216,6 +218,33 @@ pub unsafe fn store(width: Width, address: u64, cell: u64) {
             4 => write(address, cell as u32),
             _ => write(address, cell),
         }
+    }
+}
+
+/// Changes memory atomically, and gives what it held, zero-extended.
+///
+/// # Safety
+/// The bytes at `address` are aligned, and can be written.
+pub unsafe fn atomic(op: Atomic, width: Width, address: u64, operands: &[u64]) -> u64 {
+    macro_rules! on {
+        ($atomic:ty) => {{
+            // SAFETY: the caller's promise.
+            let cell = unsafe { <$atomic>::from_ptr(address as *mut _) };
+            let first = operands[0] as _;
+            match op {
+                Atomic::Exchange => cell.swap(first, SeqCst),
+                Atomic::Add => cell.fetch_add(first, SeqCst),
+                Atomic::CompareExchange => cell
+                    .compare_exchange(first, operands[1] as _, SeqCst, SeqCst)
+                    .unwrap_or_else(|found| found),
+            }
+        }};
+    }
+    match width.bytes() {
+        1 => on!(AtomicU8).into(),
+        2 => on!(AtomicU16).into(),
+        4 => on!(AtomicU32).into(),
+        _ => on!(AtomicU64),
     }
 }
 

@@ -24,6 +24,7 @@ impl Display for Action {
         match self {
             Action::Unary(op, ty) => write!(f, "{op:?}.{ty}"),
             Action::Binary(op, ty) => write!(f, "{op:?}.{ty}"),
+            Action::Vector(op) => write!(f, "{op:?}"),
             Action::Divide(op, ty) => write!(f, "{op:?}.{ty}"),
             Action::Load(access) => write!(f, "Load.{:?}{:+}", access.width, access.offset),
             Action::Store(access) => write!(f, "Store.{:?}{:+}", access.width, access.offset),

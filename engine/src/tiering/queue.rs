@@ -1,14 +1,23 @@
-//! The process's compiler threads, which start when there is first work for them.
+//! The process's compiler threads, which start when there is first work for them, and take the
+//! hottest job first.
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::io;
-use std::sync::{Condvar, Mutex, MutexGuard, Once, PoisonError};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, Once, PoisonError};
 
 use perigord_native::{memory, spawn_helper, stack};
 
-type Job = Box<dyn FnOnce() + Send>;
+/// How many jobs are compared. Choosing among more would take quadratic time.
+const CANDIDATES: usize = 256;
+
+pub(super) struct Job {
+    pub work: Box<dyn FnOnce() + Send>,
+    /// Grows while the job waits, as fast as waiting costs time.
+    pub heat: Arc<AtomicU32>,
+}
 
 struct Queue {
     jobs: VecDeque<Job>,
@@ -44,7 +53,7 @@ pub(super) fn submit(job: Job, at_once: bool) -> io::Result<()> {
     });
     if at_once {
         wait_while(|queue| queue.is_forking).busy += 1;
-        stack::with_stack(STACK, job);
+        stack::with_stack(STACK, job.work);
         finished();
         return Ok(());
     }
@@ -66,7 +75,7 @@ fn finished() {
 
 fn start_thread_if_needed(queue: &mut Queue) -> io::Result<()> {
     static MOST: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| {
-        std::thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).clamp(1, 4))
+        std::thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).max(1))
     });
     if queue.threads >= queue.busy + queue.jobs.len()
         || (queue.threads > 0 && queue.threads >= *MOST)
@@ -79,10 +88,12 @@ fn start_thread_if_needed(queue: &mut Queue) -> io::Result<()> {
 fn work() {
     loop {
         let mut queue = wait_while(|queue| queue.jobs.is_empty() || queue.is_forking);
-        let job = queue.jobs.pop_front().expect("there is a job");
+        let oldest = queue.jobs.iter().enumerate().take(CANDIDATES);
+        let hottest = oldest.rev().max_by_key(|(_, job)| job.heat.load(Relaxed)).map(|it| it.0);
+        let job = hottest.and_then(|index| queue.jobs.remove(index)).expect("there is a job");
         queue.busy += 1;
         drop(queue);
-        job();
+        (job.work)();
         finished();
     }
 }

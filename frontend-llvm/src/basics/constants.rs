@@ -1,13 +1,32 @@
 //! Works out the bytes of a module's constants.
 
 use perigord_bitcode::{
-    BinaryOp, BlockId, CastOp, ConstantKind, GlobalId, Module, Op, Predicate, Type, TypeId, Value,
-    ValueId,
+    BinaryOp, BlockId, CastOp, Constant, ConstantKind, GlobalId, Module, Op, Predicate, Type,
+    TypeId, Value, ValueId,
 };
 
-/// What `blockaddress` gives. Only `indirectbr` in the same function can go there.
-pub(crate) fn block_address(block: BlockId) -> u64 {
-    0x1000 + u64::from(block.0)
+/// What `blockaddress` gives. Only `indirectbr` in the same function can go there, as a switch.
+pub(crate) struct Labels {
+    /// The blocks that the module's variables name, in order. Theirs are the first numbers.
+    listed: Vec<(GlobalId, BlockId)>,
+}
+
+impl Labels {
+    /// Snapshots have each block under its own number.
+    pub fn new(module: &Module, is_pausable: bool) -> Labels {
+        let block = |constant: &Constant| match constant.kind {
+            ConstantKind::BlockAddress(function, block) if !is_pausable => Some((function, block)),
+            _ => None,
+        };
+        let mut listed = Vec::from_iter(module.constants().iter().filter_map(block));
+        listed.sort_unstable();
+        Labels { listed }
+    }
+
+    pub fn address(&self, function: GlobalId, block: BlockId) -> u64 {
+        let number = self.listed.binary_search(&(function, block));
+        0x1000 + number.unwrap_or(self.listed.len() + block.index()) as u64
+    }
 }
 
 /// Gives a global's address. If the flag is set, it is wanted for a 32-bit relative pointer.
@@ -16,6 +35,7 @@ type Addresses<'a> = &'a dyn Fn(GlobalId, bool) -> Result<u64, String>;
 pub(crate) struct Evaluator<'a> {
     pub module: &'a Module,
     pub address: Addresses<'a>,
+    pub label: &'a dyn Fn(GlobalId, BlockId) -> u64,
 }
 
 impl Evaluator<'_> {
@@ -79,7 +99,7 @@ impl Evaluator<'_> {
             ConstantKind::WideInteger(words) if words.len() <= 2 => {
                 words.iter().rev().fold(0, |bits, &word| bits << 64 | u128::from(word))
             }
-            &ConstantKind::BlockAddress(_, block) => block_address(block).into(),
+            &ConstantKind::BlockAddress(function, block) => (self.label)(function, block).into(),
             ConstantKind::Expression(op) => {
                 let spare = 128 - self.width(constant.ty)?;
                 self.operation(op, constant.ty, relative)? << spare >> spare

@@ -29,6 +29,8 @@ pub(crate) type Factory = Arc<dyn Fn() -> Rc<Thread> + Send + Sync>;
 pub(crate) struct Instance {
     this: Weak<Instance>,
     pub is_hosted: bool,
+    /// Whether a limit or a canceller may have to stop its code.
+    pub is_stoppable: bool,
     /// Whether it has to stay loaded for good.
     pub stays: AtomicBool,
     /// The address of the context's thread, and the way to stop that.
@@ -73,6 +75,8 @@ impl Instance {
             let instance = Arc::new_cyclic(|this| Instance {
                 this: this.clone(),
                 is_hosted,
+                is_stoppable: is_hosted
+                    || Env::of(thread).option("llvm.Stoppable") != Some("false"),
                 // Tools report on functions after they have run.
                 stays: AtomicBool::new(!is_hosted || perigord_engine::lines_are_watched()),
                 home: std::ptr::from_ref(thread).addr().into(),

@@ -13,7 +13,8 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use perigord_bitcode::{GlobalId, Module};
+use crate::basics::constants::Labels;
+use perigord_bitcode::{BlockId, GlobalId, Module};
 
 use self::instance::Instance;
 use self::thread_locals::ThreadLocal;
@@ -54,11 +55,18 @@ pub(crate) struct Unit {
     pub object: usize,
     pub bindings: OnceLock<Box<[Binding]>>,
     pub image: OnceLock<&'static Image>,
+    pub labels: OnceLock<Labels>,
 }
 
 impl Unit {
     pub fn binding(&self, id: GlobalId) -> Binding {
         self.bindings.get().expect("code runs only once it is linked")[id.index()]
+    }
+
+    pub fn label(&self, function: GlobalId, block: BlockId) -> u64 {
+        self.labels
+            .get_or_init(|| Labels::new(&self.module, self.image().is_pausable))
+            .address(function, block)
     }
 
     /// A global's address; for a thread-local, the calling thread's.
@@ -89,6 +97,8 @@ pub(crate) struct Image {
     pub frames: Mutex<BTreeMap<u64, FrameLayout>>,
     /// Whether it switches between [contexts](crate::runtime::contexts).
     pub has_contexts: bool,
+    /// Whether a loop may have to make way for a limit, a script, or a jump out of a signal handler.
+    pub is_interruptible: bool,
     pub allocator: Allocator,
     pub instance: &'static Instance,
     pub region: ManuallyDrop<Region>,

@@ -27,6 +27,7 @@ impl Entries {
     /// # Safety
     /// `at` is the place of a stub, for as long as the unit.
     pub unsafe fn install(&self, at: *mut u8, unit: &'static Unit, id: GlobalId) {
+        entry::allow_shortcuts();
         let signature = prototype::of_function(&unit.module, id)
             .map_or(Signature::c(&[], None), |it| it.signature);
         let name = &*unit.module.global(id).name;

@@ -76,7 +76,14 @@ pub(crate) fn link(
     let Inputs { modules, native, overridden, made, placement, .. } = inputs;
     let units = &instance.keep(Vec::from_iter(modules.into_iter().map(|input| {
         let (bindings, image) = (OnceLock::new(), OnceLock::new());
-        Unit { module: input.module, path: input.path, object: input.object, bindings, image }
+        Unit {
+            module: input.module,
+            path: input.path,
+            object: input.object,
+            bindings,
+            image,
+            labels: OnceLock::new(),
+        }
     })))[..];
     let symbols = Symbols::choose(units, &overridden);
     let (locals, variables): (Vec<_>, Vec<_>) = symbols
@@ -95,7 +102,14 @@ pub(crate) fn link(
     let uses_polyglot = symbols.all().any(|it| {
         (scripts::hooks().is_api)(&symbols.global(it).name) && symbols.resolve(it).is_none()
     });
+    let may_jump = symbols.all().map(|it| &*symbols.global(it).name).any(|name| {
+        name.contains("longjmp") || matches!(name, "swapcontext" | "setcontext" | "dlopen")
+    });
     let image = instance.add_image(Image {
+        is_interruptible: instance.is_stoppable
+            || !matches!(purpose, Purpose::Program)
+            || uses_polyglot
+            || may_jump,
         units,
         uses_polyglot,
         meets_scripts: uses_polyglot || matches!(purpose, Purpose::Library),
@@ -521,7 +535,8 @@ impl<'a> Linker<'a> {
                 _ => unreachable!("a module has only globals and constants"),
             };
         };
-        let offset = Evaluator { module, address: &|_, _| Ok(0) }.scalar(target, false)? as usize;
+        let offset = Evaluator { module, address: &|_, _| Ok(0), label: &|_, _| 0 }
+            .scalar(target, false)? as usize;
         Ok(match self.binding((unit, id), depth)? {
             Binding::Address(address) => Binding::Address(address.wrapping_add(offset)),
             Binding::ThreadLocal(variable, at) => {
@@ -551,7 +566,13 @@ impl<'a> Linker<'a> {
             Binding::ThreadLocal(..) => Err("the address of a thread-local".to_owned()),
         };
         let bytes = &mut bytes[..unit.module.types().store_size(global.ty) as usize];
-        Evaluator { module: &unit.module, address: &address }.write(value, bytes).map_err(|what| {
+        Evaluator {
+            module: &unit.module,
+            address: &address,
+            label: &|function, block| unit.label(function, block),
+        }
+        .write(value, bytes)
+        .map_err(|what| {
             format!(
                 "the value of {} uses {what}, which is not supported",
                 names::display(&global.name)

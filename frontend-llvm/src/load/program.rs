@@ -318,7 +318,7 @@ fn listed(unit: &Unit, list: &str) -> Vec<(u32, usize)> {
         return Vec::new();
     };
     let address = |id, _| Ok(unit.address(id) as u64);
-    let evaluator = Evaluator { module, address: &address };
+    let evaluator = Evaluator { module, address: &address, label: &|_, _| 0 };
     let entry = |&entry| match *members(entry) {
         [priority, function, ..] => Some((
             evaluator.scalar(priority, false).ok()? as u32,

@@ -75,7 +75,7 @@ impl Lowering<'_, '_> {
         let touches_memory =
             assembly.constraints.contains("~{memory}") || operands.iter().any(|it| it.is_memory);
         if statements.is_empty() && touches_memory {
-            self.e.fence(false);
+            self.e.b.fence(false);
         }
         if statements.iter().any(|it| it == "syscall") {
             pin(self.unit);

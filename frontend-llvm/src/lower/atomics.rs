@@ -1,6 +1,7 @@
 //! Atomic instructions. On x86-64 an aligned load acquires and an aligned store releases.
 
 use perigord_bitcode::{AtomicOp, BinaryOp, Op, Ordering, Predicate, TypeId, ValueId};
+use perigord_engine::raw::Atomic;
 
 use super::emit::{Cell, Cells, Emitter};
 use super::floats::Number;
@@ -24,7 +25,7 @@ impl Lowering<'_, '_> {
     pub fn atomic(&mut self, op: &Op, ty: TypeId) -> Lowered<Cells> {
         let (leaf, old) = match *op {
             Op::Fence { ordering, single_thread } => {
-                self.e.fence(ordering == Ordering::SeqCst && !single_thread);
+                self.e.b.fence(ordering == Ordering::SeqCst && !single_thread);
                 return Ok(Cells::new());
             }
             Op::Load { address, .. } => {
@@ -79,12 +80,12 @@ impl Emitter<'_> {
     fn modify(&mut self, op: AtomicOp, address: Cell, leaf: Leaf, operand: &Int) -> Lowered<Int> {
         match op {
             _ if operand.bits == 128 => {}
-            AtomicOp::Xchg => return Ok(self.exchange(address, operand)),
-            AtomicOp::Add => return Ok(self.fetch_add(address, operand)),
+            AtomicOp::Xchg => return Ok(self.atomic(Atomic::Exchange, address, &[operand])),
+            AtomicOp::Add => return Ok(self.atomic(Atomic::Add, address, &[operand])),
             AtomicOp::Sub => {
                 let negated =
                     self.arithmetic(BinaryOp::Sub, &Int::constant(operand.bits, 0), operand);
-                return Ok(self.fetch_add(address, &negated));
+                return Ok(self.atomic(Atomic::Add, address, &[&negated]));
             }
             _ => {}
         }

@@ -132,7 +132,9 @@ impl Lowering<'_, '_> {
                 let carried =
                     |(&cell, slot): (&Cell, &Slot)| self.e.reinterpret(cell, cell_type(slot.kind));
                 let cells: Vec<_> = cells.map(carried).collect();
-                self.e.call(Cell::word(thunk as u64), signature, &cells)
+                let results = self.e.call(Cell::word(thunk as u64), signature, &cells);
+                let results = results.into_iter().zip(&prototype.signature.results);
+                results.map(|(cell, slot)| self.e.reinterpret(cell, cell_type(slot.kind))).collect()
             }
             Some(_) => self.e.call(target, prototype.signature, &arguments),
             None => {

@@ -71,7 +71,12 @@ impl Lowering<'_, '_> {
             if self.body.type_of(a) == self.body.type_of(b) { Ok([a, b]) } else { Err(MISTYPED) }
         };
         match *op {
-            Op::Binary { op, left, right, .. } => {
+            Op::Binary { op, left, right, flags } => {
+                // Unrolled loops index with these, and an access can take a constant that is added.
+                let is_step = flags.disjoint
+                    && Scalar::of(self.types, ty) == Some(Scalar::Int(64))
+                    && constant_integer(self.body, right).is_some();
+                let op = if is_step { BinaryOp::Add } else { op };
                 let may_overflow =
                     matches!(op, BinaryOp::SDiv | BinaryOp::SRem) && !self.checks_division();
                 self.lanewise(&alike(left, right)?, |e, it| {

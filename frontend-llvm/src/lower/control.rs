@@ -7,9 +7,10 @@ use perigord_engine::{FaultKind, Label, Type};
 
 use super::emit::{Cell, Cells, Variable};
 use super::integers::Int;
+use super::packed::{Form, Packed};
 use super::pausing::Name;
+use super::values::Held;
 use super::{Lowered, Lowering};
-use crate::basics::constants::block_address;
 use crate::basics::shape;
 use crate::native::personality::{self, Pad};
 
@@ -43,7 +44,7 @@ impl<'a> Lowering<'a, '_> {
                 let (address, stray) = (self.pointer(address)?, self.e.label());
                 let cases: BTreeMap<_, _> = targets
                     .iter()
-                    .map(|&it| (block_address(it), self.edge(it, &mut edges)))
+                    .map(|&it| (self.unit.label(self.function, it), self.edge(it, &mut edges)))
                     .collect();
                 self.e.switch(address, cases, stray);
                 self.e.enter(stray);
@@ -115,7 +116,7 @@ impl<'a> Lowering<'a, '_> {
         for phi in self.phis_of(target) {
             let Op::Phi(incoming) = &phi.op else { continue };
             let Some(&(value, _)) = incoming.iter().find(|it| it.1 == self.block) else { continue };
-            match (self.phi_variables(phi), self.value(value)) {
+            match (self.phi_variables(phi), self.phi_input(phi, value)) {
                 (Ok(variables), Ok(cells)) => moves.extend(variables.into_iter().zip(cells)),
                 (Err(problem), _) | (_, Err(problem)) => self.fault_for(problem),
             }
@@ -124,24 +125,43 @@ impl<'a> Lowering<'a, '_> {
         self.e.jump(self.labels[target.index()]);
     }
 
+    /// The form of a phi's variables, unless they are lanes. Snapshots know a vector as its lanes.
+    fn phi_form(&self, phi: &Instruction) -> Option<Form> {
+        self.form(phi.ty).filter(|_| !self.survey.is_pausable)
+    }
+
+    fn phi_input(&mut self, phi: &Instruction, value: ValueId) -> Lowered<Cells> {
+        match self.phi_form(phi).and_then(|form| Some((form, self.packed(value)?))) {
+            Some((form, vector)) => {
+                Ok(self.e.resize_lanes(&vector, form.lane.bits(), true).cells().into())
+            }
+            None => self.value(value),
+        }
+    }
+
     fn phi_variables(&mut self, phi: &Instruction) -> Lowered<Vec<Variable>> {
         let result = phi.result.ok_or("a phi of nothing")?;
         if !self.phis.contains_key(&result) {
-            let variables: Vec<_> =
-                shape::cell_types(&self.leaves(phi.ty)?).map(|ty| self.e.variable(ty)).collect();
+            let types = match self.phi_form(phi) {
+                Some(form) => vec![Type::I64; 2 * form.parts()],
+                None => shape::cell_types(&self.leaves(phi.ty)?).collect(),
+            };
+            let variables: Vec<_> = types.into_iter().map(|ty| self.e.variable(ty)).collect();
             self.e.name_variables(Name::Incoming, self.local_index(result), &variables);
             self.phis.insert(result, variables);
         }
         Ok(self.phis[&result].clone())
     }
 
-    pub fn read_phi(&mut self, phi: &Instruction) -> Lowered<Cells> {
-        let bits = self.types.scalar_bits(self.types.scalar(phi.ty)).unwrap_or(64);
-        Ok(self
-            .phi_variables(phi)?
-            .into_iter()
-            .map(|variable| self.e.get_narrow(variable, bits))
-            .collect())
+    pub fn read_phi(&mut self, phi: &Instruction) -> Lowered<()> {
+        let form = self.phi_form(phi);
+        let bits = self.types.scalar_bits(self.types.scalar(phi.ty)).filter(|_| form.is_none());
+        let variables = self.phi_variables(phi)?.into_iter();
+        let cells: Cells = variables.map(|it| self.e.get_narrow(it, bits.unwrap_or(64))).collect();
+        match form {
+            Some(form) => self.finish_vector(phi, Held::Vector(Packed::of_cells(form, &cells))),
+            None => self.finish(phi, cells),
+        }
     }
 
     /// The addresses in a constant. A type that nothing defines is never thrown, so it is left out.

@@ -73,7 +73,8 @@ impl Cell {
         (self.plus(self.constant.wrapping_neg()), self.constant)
     }
 
-    fn narrowed(self, bits: u32) -> Cell {
+    /// The same, known to have no bit set past these.
+    pub fn narrowed(self, bits: u32) -> Cell {
         Cell { used_bits: bits.min(self.used_bits.into()) as u8, ..self }
     }
 }

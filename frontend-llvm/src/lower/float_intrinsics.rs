@@ -1,6 +1,7 @@
 //! The intrinsics that work on floats lane by lane.
 
 use perigord_bitcode::{BinaryOp, Predicate};
+use perigord_engine::raw::{Lane, Vector};
 use perigord_engine::{Binary, Type, Unary};
 
 use super::Lowered;
@@ -49,6 +50,19 @@ impl Emitter<'_> {
             ("fmuladd", [_, b, c]) if alike => {
                 let product = self.float_arithmetic(BinaryOp::FMul, a, b)?;
                 self.float_arithmetic(BinaryOp::FAdd, &product, c)?
+            }
+            ("fma", [_, _, _])
+                if alike
+                    && a.scalar.ty().is_float()
+                    && !self.is_strict()
+                    && is_x86_feature_detected!("fma") =>
+            {
+                let lane = Lane::of(a.scalar.ty());
+                let parts = Vec::from_iter(
+                    operands.iter().map(|it| self.on_parts(Vector::Build(lane, 1), &[], &it.cells)),
+                );
+                let result = self.on_parts(Vector::MultiplyAdd(lane), &parts, &[]);
+                Number::new(a.scalar, &[self.read_part(Vector::Extract(lane, 0), result)])
             }
             ("minnum" | "maxnum", [_, _]) if alike && self.is_strict() => {
                 let name = if name == "minnum" { "fmin" } else { "fmax" };

@@ -2,15 +2,17 @@
 #![allow(unsafe_code)]
 
 use std::sync::OnceLock;
-use std::sync::atomic::{self, Ordering::SeqCst};
+use std::sync::atomic;
 
 use perigord_bitcode::BinaryOp;
-use perigord_engine::raw::Signature;
-use perigord_engine::{Effects, FaultKind, Function, Machine, Region, Step, Type};
+use perigord_engine::raw::{Atomic, Signature};
+use perigord_engine::{Effects, FaultKind, Function, Machine, Region, Step, Type, Width};
 
 use super::emit::{Cell, Cells, Emitter};
 use super::integers::Int;
+use super::passing::WORD;
 use crate::image::thread_locals::ThreadLocal;
+use crate::native::leaves;
 use crate::native::personality::Pad;
 use crate::runtime::{atomics, callers, checkpoints, contexts, side_stack, unwinding, wide};
 use crate::toolchain;
@@ -88,71 +90,34 @@ impl Emitter<'_> {
     }
 
     pub fn copy_memory(&mut self, to: Cell, from: Cell, length: Cell) {
-        let arguments = (self.reg(to), self.reg(from), self.reg(length));
-        step(self.b.builtin("memmove", WRITES, arguments, |_, (to, from, length)| {
-            // SAFETY: bitcode is as trusted as a native program.
-            unsafe { libc::memmove(to as _, from as _, length as usize) };
-            Ok(())
-        }));
+        self.change_memory(libc::memmove as *const () as usize, [to, from, length]);
     }
 
     pub fn fill_memory(&mut self, to: Cell, byte: Cell, length: Cell) {
-        let arguments = (self.reg(to), self.reg(byte), self.reg(length));
-        step(self.b.builtin("memset", WRITES, arguments, |_, (to, byte, length)| {
-            // SAFETY: bitcode is as trusted as a native program.
-            unsafe { libc::memset(to as _, byte as _, length as usize) };
-            Ok(())
-        }));
+        self.change_memory(libc::memset as *const () as usize, [to, byte, length]);
     }
 
-    /// Keeps the compiler from moving accesses across this, and if asked the processor too.
-    pub fn fence(&mut self, for_processor: bool) {
-        step(self.b.builtin("fence", WRITES, (), move |_, ()| {
-            if for_processor {
-                atomic::fence(SeqCst);
-            }
-            Ok(())
-        }));
+    fn change_memory(&mut self, function: usize, operands: [Cell; 3]) {
+        // SAFETY: neither of those two unwinds or calls back.
+        unsafe { leaves::declare(function) };
+        let operands = operands.map(|it| (WORD[0], [self.reinterpret(it, Type::I64)][..].into()));
+        self.call_c(function, &operands, &[]).expect("it has no result");
     }
 
-    /// # Safety
-    /// `body` may be given any address, as a guest's instruction may.
-    fn atomic(
-        &mut self,
-        name: &'static str,
-        address: Cell,
-        a: &Int,
-        b: &Int,
-        body: unsafe fn(u32, usize, u64, u64) -> u64,
-    ) -> Int {
-        let (bits, arguments) =
-            (a.bits, (self.reg(address), self.reg(a.cells[0]), self.reg(b.cells[0])));
-        let old = step(self.b.builtin(name, WRITES, arguments, move |_, (address, a, b)| {
-            // SAFETY: bitcode is as trusted as a native program.
-            Ok(unsafe { body(bits, address as usize, a as u64, b as u64) } as i64)
-        }));
-        let old = self.cell(old);
-        Int::new(bits, &[self.reinterpret(old, a.cells[0].ty())])
-    }
-
-    pub fn exchange(&mut self, address: Cell, new: &Int) -> Int {
-        self.atomic("exchange", address, new, new, atomics::exchange)
-    }
-
-    pub fn fetch_add(&mut self, address: Cell, amount: &Int) -> Int {
-        self.atomic("fetch and add", address, amount, amount, atomics::fetch_add)
+    /// Gives the old value. The operands are no wider than a cell.
+    pub fn atomic(&mut self, op: Atomic, address: Cell, operands: &[&Int]) -> Int {
+        let (bits, address) = (operands[0].bits, self.reg(address));
+        let width = [Width::U8, Width::U16, Width::I32, Width::I64][bits.ilog2() as usize - 3];
+        let operands = Vec::from_iter(operands.iter().map(|it| self.operand(it.cells[0])));
+        // SAFETY: bitcode is as trusted as a native program.
+        let old = unsafe { self.b.atomic(op, width, address, &operands) };
+        Int::new(bits, &[self.cell(old).narrowed(bits)])
     }
 
     /// Gives the old value.
     pub fn compare_exchange(&mut self, address: Cell, expected: &Int, new: &Int) -> Int {
         let (&[a, b], &[c, d]) = (&expected.cells[..], &new.cells[..]) else {
-            return self.atomic(
-                "compare and exchange",
-                address,
-                expected,
-                new,
-                atomics::compare_exchange,
-            );
+            return self.atomic(Atomic::CompareExchange, address, &[expected, new]);
         };
         let arguments = [address, a, b, c, d].map(|cell| self.reg(cell)).into();
         let (low, high) = step(self.b.builtin::<(_, _, _, _, _), _>(

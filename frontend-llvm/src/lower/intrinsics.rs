@@ -13,7 +13,7 @@ use crate::basics::operands::{callee_global, constant_integer};
 use crate::basics::shape::Scalar;
 
 /// A name without the types that it is overloaded on: `memcpy` of `memcpy.p0.p0.i64`.
-fn stem(name: &str) -> &str {
+pub(super) fn stem(name: &str) -> &str {
     let is_type = |word: &str| {
         let rest =
             ["i", "f", "bf", "p", "v", "a"].iter().filter_map(|prefix| word.strip_prefix(prefix));
@@ -60,6 +60,17 @@ impl Lowering<'_, '_> {
             && call.arguments.iter().all(|&argument| is_number(self.body.type_of(argument)))
     }
 
+    /// `fmuladd` rounds once where the native build would.
+    pub fn fused<'n>(&self, name: &'n str, ty: TypeId) -> &'n str {
+        let attributes =
+            self.unit.module.global(self.function).function().map(|it| it.attributes.function());
+        let is_primitive =
+            Scalar::of(self.types, self.types.scalar(ty)).is_some_and(|it| it.ty().is_float());
+        let fuses =
+            name == "fmuladd" && is_primitive && attributes.is_some_and(|it| it.targets_fma());
+        if fuses { "fma" } else { name }
+    }
+
     pub fn known_intrinsic(
         &mut self,
         name: &str,
@@ -67,13 +78,7 @@ impl Lowering<'_, '_> {
         ty: TypeId,
     ) -> Lowered<Option<Cells>> {
         let nothing = Cells::new();
-        let attributes =
-            self.unit.module.global(self.function).function().map(|it| it.attributes.function());
-        let is_primitive =
-            Scalar::of(self.types, self.types.scalar(ty)).is_some_and(|it| it.ty().is_float());
-        let fuses =
-            name == "fmuladd" && is_primitive && attributes.is_some_and(|it| it.targets_fma());
-        let name = if fuses { "fma" } else { name };
+        let name = self.fused(name, ty);
         // Only copies and fills read this.
         let volatile =
             arguments.get(3).is_some_and(|&it| constant_integer(self.body, it) == Some(1));

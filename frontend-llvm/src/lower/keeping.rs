@@ -2,7 +2,6 @@
 //! where the collector would no longer find it.
 
 use std::collections::HashSet;
-use std::sync::atomic::Ordering;
 
 use perigord_bitcode::{BinaryOp, Body, Call, CastOp, Instruction, Op, Value, ValueId};
 use perigord_engine::Thread;
@@ -23,7 +22,7 @@ use crate::runtime::scripts::{self, hooks};
 /// The variables that only ever hold a pointer, and the pointers' numbers that are only compared.
 pub(super) fn harmless_values(body: &Body, image: &Image) -> Option<HashSet<ValueId>> {
     image.uses_polyglot.then_some(())?;
-    scripts::IS_API_USED.store(true, Ordering::Relaxed);
+    scripts::note_api_use();
     let is_number =
         |value| matches!(op_of(body, value), Some(Op::Cast { op: CastOp::PtrToInt, .. }));
     let results = body.instructions().iter().filter_map(|it| it.result);

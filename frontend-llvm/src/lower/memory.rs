@@ -9,7 +9,7 @@ use super::{Lowered, Lowering};
 use crate::basics::shape::{Leaf, Scalar};
 
 /// Copies and fills of up to this many bytes are done with loads and stores.
-const INLINE_BYTES: u64 = 64;
+const INLINE_BYTES: u64 = 128;
 
 const FS_SEGMENT: u32 = 257;
 
@@ -136,7 +136,7 @@ impl Lowering<'_, '_> {
     }
 
     /// A write to a promoted `alloca` covers whole slices, since it was one of the cuts.
-    fn write_scalar(&mut self, place: Place, at: u64, scalar: Scalar, cells: &[Cell]) {
+    pub fn write_scalar(&mut self, place: Place, at: u64, scalar: Scalar, cells: &[Cell]) {
         match place {
             Place::Memory { address, volatile } => {
                 self.e.store_scalar(address.plus(at), scalar, cells, volatile)

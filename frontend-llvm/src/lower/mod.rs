@@ -8,7 +8,6 @@ mod allocator;
 mod assembly;
 mod atomics;
 mod bits;
-mod bytes;
 mod calls;
 mod clean_ups;
 mod compute;
@@ -29,6 +28,7 @@ mod keeping;
 mod memory;
 mod object_arrays;
 mod out_of_line;
+mod packed;
 mod passing;
 mod pausing;
 mod refitting;
@@ -38,6 +38,7 @@ mod survey;
 mod values;
 mod variables;
 mod vector_intrinsics;
+mod vectors;
 pub(crate) mod version_one;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -54,6 +55,7 @@ use self::emit::{Address, Cell, Cells, Emitter, Variable};
 use self::frame::Frame;
 use self::jumps::Jumps;
 pub(crate) use self::out_of_line::naked_function;
+use self::packed::Form;
 use self::refitting::Refit;
 pub(crate) use self::refitting::refit;
 use self::slots::Slots;
@@ -104,6 +106,8 @@ struct Lowering<'a, 'b> {
     labels: Vec<Label>,
     block: BlockId,
     is_strict_throughout: bool,
+    /// Whether vectors may be held in the tree's own, rather than only as lanes.
+    packs_vectors: bool,
     /// Set if the function is lowered only to refit a frame.
     refit: Option<&'a mut Refit>,
     slots: Slots,
@@ -160,6 +164,9 @@ fn lower_body(
 ) {
     let positions = Arc::new(Positions::new(unit, function));
     builder.set_source(positions.clone(), Position(0));
+    if !unit.image().is_interruptible {
+        builder.forgo_safepoints_in_loops();
+    }
     let mut e = Emitter::new(builder);
     let mut slots = Slots::of(body, survey, &prototype.params);
     // A debugger reads variables from memory, and a jump into a checkpoint keeps only what is there.
@@ -178,11 +185,16 @@ fn lower_body(
     } else {
         slots.place(&best, &mut e);
     }
+    let is_strict_throughout =
+        refit.is_none() && strict::is_strict_throughout(&unit.module, function);
     let mut lowering = Lowering {
         labels: (0..body.block_count()).map(|_| e.label()).collect(),
         variables: Variables::wanted(e.b),
-        is_strict_throughout: refit.is_none()
-            && strict::is_strict_throughout(&unit.module, function),
+        is_strict_throughout,
+        packs_vectors: survey.has_vectors
+            && !survey.sets_jumps
+            && !is_strict_throughout
+            && refit.is_none(),
         refit,
         harmless: keeping::harmless_values(body, unit.image()),
         clean_ups: CleanUps::of(&positions, body, &slots),
@@ -212,8 +224,8 @@ pub(crate) fn indirect_function(
 ) {
     let mut e = Emitter::new(builder);
     let address = |id, _| Ok(unit.address(id) as u64);
-    let Ok(resolver) =
-        (Evaluator { module: &unit.module, address: &address }).scalar(resolver, false)
+    let Ok(resolver) = (Evaluator { module: &unit.module, address: &address, label: &|_, _| 0 })
+        .scalar(resolver, false)
     else {
         return e.fault(FaultKind::Unsupported, "an indirect function has no resolver");
     };
@@ -257,6 +269,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
             labels: Vec::new(),
             block: BlockId(0),
             is_strict_throughout: false,
+            packs_vectors: false,
             refit: None,
             slots,
             jumps: None,
@@ -325,12 +338,10 @@ impl<'a, 'b> Lowering<'a, 'b> {
             return Ok(());
         }
         self.keep_handles(instruction)?;
-        if self.survey.has_byte_vectors
-            && self.jumps.is_none()
-            && let Some(held) = self.on_words(&instruction.op, ty, result)?
+        if self.packs_vectors
+            && let Some(held) = self.on_vectors(&instruction.op, ty)
         {
-            result.into_iter().for_each(|it| self.hold(it, held.clone()));
-            return Ok(());
+            return self.finish_vector(instruction, held);
         }
         let cells = match instruction.op {
             ref op if op.is_terminator() => return self.terminator(instruction),
@@ -342,7 +353,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
                 self.indexed.insert(result, address);
                 return Ok(());
             }
-            Op::Phi(_) => self.read_phi(instruction)?,
+            Op::Phi(_) => return self.read_phi(instruction),
             Op::Alloca { allocated, count, align, .. } => self.allocate(allocated, count, align)?,
             Op::Load { address, volatile, ordering: Ordering::NotAtomic, .. } => {
                 let place = self.place(address, volatile)?;
@@ -368,6 +379,26 @@ impl<'a, 'b> Lowering<'a, 'b> {
             ref op => self.compute(op, ty)?,
         };
         self.finish(instruction, cells)
+    }
+
+    fn finish_vector(&mut self, instruction: &Instruction, held: Held) -> Lowered<()> {
+        let (Held::Vector(vector), Some(result)) = (&held, instruction.result) else {
+            let Held::Cells(cells) = held else { return Ok(()) };
+            return self.finish(instruction, cells);
+        };
+        let fits = |it: Form| {
+            it == Form { lane: if it.is_mask { it.lane } else { vector.form.lane }, ..vector.form }
+        };
+        if !self.form(instruction.ty).is_some_and(fits) {
+            return Err(compute::MISTYPED.into());
+        }
+        // Snapshots know a vector as its lanes.
+        if self.survey.leaving.contains(&result) {
+            let lanes = self.e.unpack_lanes(vector);
+            return self.finish(instruction, lanes);
+        }
+        self.hold(result, held);
+        Ok(())
     }
 
     fn finish(&mut self, instruction: &Instruction, cells: Cells) -> Lowered<()> {

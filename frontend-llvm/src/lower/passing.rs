@@ -8,6 +8,7 @@ use super::bits::pieces;
 use super::emit::{Address, Cell, Cells, Emitter};
 use super::floats::Number;
 use super::memory::Place;
+use super::packed::Form;
 use super::pausing::Name;
 use super::{Lowered, Lowering};
 use crate::basics::prototype::{self, Passing};
@@ -42,7 +43,13 @@ impl Emitter<'_> {
                 out.push(self.sign_extend(own[0], bits));
                 continue;
             }
-            let source = pieces(*leaf, own);
+            let source = match Form::dense(*leaf) {
+                Some(form) => {
+                    let vector = self.pack_lanes(form, own);
+                    self.bits_of_vector(&vector)
+                }
+                None => pieces(*leaf, own),
+            };
             for (start, ty) in (0..).step_by(64).zip(travelling(leaf)) {
                 let width = i64::from(leaf.bits()).saturating_sub(start).clamp(1, ty.bits().into());
                 out.push(self.gather(&source, start, width as u32, ty));
@@ -62,7 +69,14 @@ impl Emitter<'_> {
             let received: Cells = cells.take(travelling(leaf).count()).collect();
             let whole = received.len() as u32 * received[0].ty().bits();
             let known = if is_clear && whole == 32 { leaf.bits() } else { whole };
-            out.extend(self.bitcast(&received, Leaf::scalar(Scalar::Int(known)), *leaf));
+            let source = pieces(Leaf::scalar(Scalar::Int(known)), &received);
+            out.extend(match Form::dense(*leaf) {
+                Some(form) => {
+                    let vector = self.vector_of_bits(form, &source);
+                    self.unpack_lanes(&vector)
+                }
+                None => self.gather_leaf(&source, 0, *leaf),
+            });
         }
         out
     }

@@ -19,7 +19,7 @@ pub(super) enum Name {
     Slice = 3,
     /// A place on the side stack: the frame's for index 0, or else that of the call at a position.
     Stack = 4,
-    /// Eight lanes of a vector of bytes.
+    /// Eight lanes of a vector of bytes. Only earlier releases write this kind, and the next.
     Words = 5,
     /// Eight lanes of a vector of truths, a byte each.
     Mask = 6,
@@ -58,10 +58,8 @@ impl Lowering<'_, '_> {
         };
         match &held {
             _ if !self.survey.is_pausable => {}
-            Held::Nowhere => {}
+            Held::Nowhere | Held::Vector(_) => {}
             Held::Cells(cells) => self.e.name(Name::Value, index, cells),
-            Held::Words { words, is_mask: false } => self.e.name(Name::Words, index, words),
-            Held::Words { words, is_mask: true } => self.e.name(Name::Mask, index, words),
             Held::Variables(variables) => self.e.name_variables(Name::Value, index, variables),
         }
         self.held[index] = held;

@@ -7,14 +7,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use perigord_bitcode::GlobalId;
+use perigord_bitcode::{Body, GlobalId};
 use perigord_engine::{Function, PausedFrame};
 
 use super::emit::{Cell, Cells};
 use super::pausing::Name;
 use super::slots::Slots;
 use super::survey::Survey;
-use crate::basics::shape::slot_types;
+use crate::basics::shape::{cell_types, leaves, slot_types};
 use crate::image::Unit;
 
 /// What is known of one frame.
@@ -71,16 +71,21 @@ impl Refit {
             self.values.extend(bits.map(|bits| (name, bits)));
             bits.map_or(cell, |bits| Cell::constant(cell.ty(), bits))
         };
-        let cells: Cells = names.zip(cells).map(settle).collect();
-        for (word, lanes) in cells.chunks_exact(8).enumerate() {
-            let packed =
-                lanes.iter().rev().try_fold(0, |bits, lane| Some(bits << 8 | lane.known()?));
-            let forms = |bits| {
-                [(Name::Words.of(index, word), bits), (Name::Mask.of(index, word), bits << 7)]
-            };
-            self.values.extend(packed.into_iter().flat_map(forms));
+        names.zip(cells).map(settle).collect()
+    }
+
+    /// A release that has vectors only as lanes saves none that go unused, nor what only feeds those.
+    /// Here they are computed with the others, from any value.
+    fn fill_unused(&mut self, body: &Body) {
+        let (types, first) = (body.module().types(), body.module().value_count());
+        for id in body.arguments().chain(body.instructions().iter().filter_map(|it| it.result)) {
+            let (index, leaves) = (id.index() - first, leaves(types, body.type_of(id)));
+            for part in 0..cell_types(&leaves.unwrap_or_default()).count() {
+                for kind in [Name::Value, Name::Incoming] {
+                    self.values.entry(kind.of(index, part)).or_insert(0);
+                }
+            }
         }
-        cells
     }
 }
 
@@ -94,8 +99,7 @@ pub(crate) fn refit(
         unit.module.body(function).ok()??,
         crate::basics::prototype::of_function(&unit.module, function).ok()?,
     );
-    let (mut survey, mut refit) = (Survey::of(&body, unit.image()), Some(Refit::of(frame)));
-    survey.has_byte_vectors = false;
+    let (survey, mut refit) = (Survey::of(&body, unit.image()), Some(Refit::of(frame)));
     let signature = prototype.signature;
     let scratch =
         Function::shared("", &slot_types(&signature.params), &slot_types(&signature.results));
@@ -103,6 +107,7 @@ pub(crate) fn refit(
     _ = scratch.define(|builder| {
         super::lower_body(builder, unit, function, &prototype, &body, &survey, refit.as_mut())
     });
+    refit.iter_mut().filter(|_| survey.has_vectors).for_each(|refit| refit.fill_unused(&body));
     let Refit { values, layout, .. } = refit?;
     Some(PausedFrame::new(frame.function, layout, frame.point, values.into_iter().collect()))
 }

@@ -41,8 +41,8 @@ const CASTS: [(&str, CastOp); 6] = [
     ("fpext", CastOp::FpExt),
 ];
 /// The intrinsics that would otherwise be primitives.
-const INLINE: [&str; 8] =
-    ["sqrt", "fmuladd", "floor", "ceil", "trunc", "roundeven", "minnum", "maxnum"];
+const INLINE: [&str; 9] =
+    ["sqrt", "fma", "fmuladd", "floor", "ceil", "trunc", "roundeven", "minnum", "maxnum"];
 /// A module that has none of these neither changes the modes nor looks at the flags.
 const ENVIRONMENT_FUNCTIONS: [&str; 10] = [
     "fesetround",

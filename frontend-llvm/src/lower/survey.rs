@@ -3,9 +3,8 @@
 use std::collections::HashSet;
 
 use perigord_bitcode::Ordering::NotAtomic;
-use perigord_bitcode::{BlockId, Body, Op, Value, ValueId};
+use perigord_bitcode::{BlockId, Body, Op, Type, Value, ValueId};
 
-use super::bytes;
 use super::jumps::{needs_checkpoint, returns_twice};
 use crate::basics::operands::{constant_integer, intrinsic_name};
 use crate::basics::shape::Scalar;
@@ -19,9 +18,10 @@ pub(super) struct Survey {
     pub moves_stack: bool,
     pub has_landing_pads: bool,
     pub sets_jumps: bool,
-    pub has_byte_vectors: bool,
+    pub has_vectors: bool,
     pub is_checkpointed: bool,
-    /// For a checkpointed function, the results that are used outside their blocks.
+    /// For a checkpointed function, the results that are used outside their blocks. For a pausable
+    /// one, the vectors that may be live at a pause.
     pub leaving: HashSet<ValueId>,
     pub is_pausable: bool,
     /// For a pausable program's function, how many edges lead to each block.
@@ -35,8 +35,6 @@ enum Use {
     None,
     /// Only as the address of loads and stores of this many bytes, in this block.
     Address(u8, BlockId),
-    /// Only by instructions that can take a vector of bytes as words.
-    Words,
     Other,
 }
 
@@ -69,19 +67,27 @@ impl Survey {
                         }
                         _ => Use::Other,
                     };
-                survey.has_byte_vectors |=
-                    bytes::as_words(body.module().types(), instruction.ty).is_some();
-                let plain =
-                    if bytes::takes_words(body, &instruction.op) { Use::Words } else { Use::Other };
+                let is_vector = |ty| matches!(body.module().types()[ty], Type::Vector { .. });
+                survey.has_vectors |= is_vector(instruction.ty);
+                instruction.op.for_each_operand(|operand| {
+                    if !is_vector(body.type_of(operand)) {
+                        return;
+                    }
+                    survey.has_vectors = true;
+                    let is_here = matches!(body.value(operand), Value::Instruction(at) if body.block(block).contains(&at));
+                    if is_pausable && (!is_here || is_held(operand) || matches!(instruction.op, Op::Phi(_))) {
+                        survey.leaving.insert(operand);
+                    }
+                });
                 match instruction.op {
                     Op::Load { address, ordering: NotAtomic, .. } => {
                         survey.note(address, access(address, instruction.ty))
                     }
                     Op::Store { address, value, ordering: NotAtomic, .. } => {
                         survey.note(address, access(address, body.type_of(value)));
-                        survey.note(value, plain);
+                        survey.note(value, Use::Other);
                     }
-                    ref op => op.for_each_operand(|operand| survey.note(operand, plain)),
+                    ref op => op.for_each_operand(|operand| survey.note(operand, Use::Other)),
                 }
                 match instruction.op {
                     Op::Alloca { count, .. } => {
@@ -130,10 +136,6 @@ impl Survey {
     /// Whether a pause may be wanted at the block's start. The tree's own loops decide.
     pub fn may_head_loop(&self, block: BlockId) -> bool {
         self.is_pausable && self.entries[block.index()] > 1
-    }
-
-    pub fn is_used_as_words(&self, value: ValueId) -> bool {
-        self.uses[value.index() - self.first_value] == Use::Words
     }
 
     /// How many bytes are moved through a pointer, if that is all it is used for, and only in `block`.

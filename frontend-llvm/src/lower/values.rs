@@ -6,8 +6,8 @@ use perigord_engine::Type;
 use super::emit::{Cell, Cells, Variable};
 use super::floats::Number;
 use super::integers::Int;
+use super::packed::Packed;
 use super::{Lowered, Lowering, Problem};
-use crate::basics::constants::block_address;
 use crate::basics::shape::{self, Leaf, Scalar};
 use crate::image::Binding;
 
@@ -17,11 +17,7 @@ pub(super) enum Held {
     #[default]
     Nowhere,
     Cells(Cells),
-    /// See [`super::bytes`].
-    Words {
-        words: Cells,
-        is_mask: bool,
-    },
+    Vector(Packed),
     /// In a function that calls `setjmp`, where a use can be reached without its definition.
     Variables(Vec<Variable>),
 }
@@ -61,7 +57,7 @@ impl Lowering<'_, '_> {
             ) {
                 (_, Some(offset)) => Ok([self.frame.base.plus(offset)][..].into()),
                 (Held::Cells(cells), _) => Ok(cells.clone()),
-                (Held::Words { words, is_mask }, _) => Ok(self.e.lanes_of_words(words, *is_mask)),
+                (Held::Vector(vector), _) => Ok(self.e.unpack_lanes(vector)),
                 (Held::Variables(variables), _) => {
                     Ok(variables.iter().map(|&it| self.e.get(it)).collect())
                 }
@@ -144,10 +140,10 @@ impl Lowering<'_, '_> {
                 cells
             }
             ConstantKind::Expression(op) => self.compute(op, constant.ty)?,
-            &ConstantKind::BlockAddress(_, block)
+            &ConstantKind::BlockAddress(function, block)
                 if self.leaf(constant.ty)? == Leaf::scalar(Scalar::POINTER) =>
             {
-                [Cell::word(block_address(block))][..].into()
+                [Cell::word(self.unit.label(function, block))][..].into()
             }
             _ => return Err("the address of assembly".into()),
         })

@@ -31,7 +31,7 @@ pub(crate) unsafe fn write_entry(
     handler: Handler,
 ) {
     // SAFETY: the caller's promise.
-    unsafe { stub::write(at, function.address(), signature, handler) }
+    unsafe { stub::write_guest(at, function.address(), signature, handler) }
 }
 
 /// Gives an address that calls `handler` with `payload`. Callers do not take it for a guest's.

@@ -163,6 +163,7 @@ pub(crate) fn serve_libraries(image: &Image) -> Result<(), String> {
             .map(|it| it.expect("the C library has it"))
     });
     LazyLock::force(&IS_IN_LIBRARY);
+    perigord_native::shortcut::forbid();
     VERSIONS
         .set(versions.into())
         .map_err(|_| "another program in this process has its own `malloc`")?;

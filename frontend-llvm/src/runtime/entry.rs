@@ -3,13 +3,18 @@
 
 use perigord_engine::{Exception, Termination, Thread, Unwind};
 
-use super::process::{self, beneath_native_code};
-use super::swift;
-use super::{allocator, checkpoints, scripts, side_stack, signals, threads};
+use super::{allocator, checkpoints, process, scripts, side_stack, signals, swift, threads};
 use crate::image::instance::Instance;
 use crate::native::exceptions::NativeJump;
 use crate::native::stacks;
 use crate::native::stubs::Leave;
+
+/// Lets native code call compiled functions without [`handle`], for as long as that has nothing to add.
+pub(crate) fn allow_shortcuts() {
+    static ALLOWED: std::sync::Once = std::sync::Once::new();
+    // SAFETY: whatever gives `handle` more to do for a function that returns forbids them again.
+    ALLOWED.call_once(|| unsafe { Thread::allow_shortcuts(*side_stack::TOP, *side_stack::LIMIT) });
+}
 
 /// Runs the function of a stub.
 ///
@@ -31,9 +36,7 @@ pub(crate) unsafe fn handle(function: usize, arguments: &[u64], results: &mut [u
             true => unsafe { stacks::catching_faults(thread, call) },
             false => call(),
         };
-        match beneath_native_code(|| {
-            allocator::for_runtime(thread, || side_stack::restoring(thread, call))
-        }) {
+        match allocator::for_runtime(thread, || side_stack::restoring(thread, call)) {
             Ok(None) => {
                 scripts::keep_results(thread, results);
                 Leave::Return

@@ -1,11 +1,12 @@
 //! x86 intrinsics and assembly, run as the instructions that they stand for.
 //!
 //! Each is a tiny C function: vectors come in xmm0 to xmm2, and integers in rdi and rsi.
+#![allow(unsafe_code)]
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
-use crate::native::CodeBlock;
+use crate::native::{CodeBlock, leaves};
 
 const RETURN: u8 = 0xc3;
 
@@ -19,7 +20,10 @@ pub(crate) fn intrinsic(name: &str, last: Option<u64>) -> Option<(usize, bool)> 
         if word == "ib" { last.map(|it| it as u8) } else { u8::from_str_radix(word, 16).ok() }
     };
     let bytes: Vec<_> = code.split_whitespace().map(byte).collect::<Option<_>>()?;
-    Some((function(bytes)?, code.contains("ib")))
+    let function = function(bytes)?;
+    // SAFETY: it only runs those instructions, and is never freed.
+    unsafe { leaves::declare(function) };
+    Some((function, code.contains("ib")))
 }
 
 /// The registers that [`with_registers`] loads from and stores to an array, in its order.

@@ -24,10 +24,10 @@ thread_local! {
 
 /// Whether native frames lie between the running guest code and the embedder.
 pub(crate) fn is_beneath_native_code() -> bool {
-    IS_CALLED_NATIVELY.get()
+    IS_CALLED_NATIVELY.get() || perigord_native::stub::running() != 0
 }
 
-/// Runs guest code for a native caller.
+/// Runs guest code for a native caller that has not come through a stub.
 #[inline(always)]
 pub(crate) fn beneath_native_code<R>(body: impl FnOnce() -> R) -> R {
     let outer = IS_CALLED_NATIVELY.replace(true);

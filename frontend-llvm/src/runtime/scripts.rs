@@ -64,7 +64,13 @@ pub(crate) fn is_handle(pointer: Address) -> bool {
 }
 
 /// Whether any code that uses the API has been lowered.
-pub(crate) static IS_API_USED: AtomicBool = AtomicBool::new(false);
+static IS_API_USED: AtomicBool = AtomicBool::new(false);
+
+pub(crate) fn note_api_use() {
+    if !IS_API_USED.swap(true, Ordering::Relaxed) {
+        perigord_native::shortcut::forbid();
+    }
+}
 
 /// Keeps the handles among what a guest function gives to native code.
 #[inline(always)]

@@ -25,13 +25,11 @@ pub use self::headers::include_folder;
 pub(crate) const EXTENSIONS: [&str; 8] = ["bc", "ll", "c", "cpp", "cc", "cxx", "rs", "swift"];
 
 /// Optimised, but a null dereference and endless recursion stay what they are, and so get their
-/// stack traces. Vectors would only be taken apart again.
+/// stack traces.
 const CLANG: &str = "-c -emit-llvm -O2 -g -fstandalone-debug -fPIC -fno-delete-null-pointer-checks \
-                     -fno-optimize-sibling-calls -fno-vectorize -fno-slp-vectorize \
-                     -MD -MF {out}/depends -o {out}/output";
+                     -fno-optimize-sibling-calls -MD -MF {out}/depends -o {out}/output";
 const RUSTC: &str = "--emit=llvm-bc={out}/output,dep-info={out}/depends --out-dir {out} -Copt-level=3 \
-                     -Cdebuginfo=line-tables-only -Ccodegen-units=1 -Cprefer-dynamic \
-                     -Cno-vectorize-loops -Cno-vectorize-slp";
+                     -Cdebuginfo=line-tables-only -Ccodegen-units=1 -Cprefer-dynamic";
 
 /// The files that are loaded together, which matter to how each is compiled.
 pub(crate) struct Build<'a> {

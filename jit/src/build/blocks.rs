@@ -104,7 +104,7 @@ impl Builder<'_> {
                 let graph = self.graph();
                 let head = graph.new_block(frequency);
                 graph.end(here, End::Jump, &values, &[head]);
-                values.iter_mut().for_each(|value| *value = graph.new_phi(head, graph[*value].ty));
+                values.iter_mut().for_each(|value| *value = graph.new_phi(head, *value));
                 walk.open.insert(block, head);
                 self.editor.switch_to(head);
             }

@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use perigord_ast::tier::{record, type_of_slot};
 use perigord_ast::tree::Action;
-use perigord_ast::{Access, Binary, Effects, Function, Region, Type, Width};
+use perigord_ast::{Access, Binary, Function, Region, Type, Vector, Width};
 use perigord_interp::{Program, Resume};
-use perigord_native::abi::Signature;
-use perigord_native::stub;
+use perigord_native::abi::{PlainRegister, Signature};
+use perigord_native::{leaf, stub};
 use smallvec::SmallVec;
 
 use super::{Arrivals, At, Builder, Catch, Frame, Subject};
@@ -17,8 +17,9 @@ use crate::{budget, peek};
 /// The graph's size, in nodes, past which only the tiniest callees are inlined.
 const BUDGET: usize = 2500;
 const DEEPEST: usize = 12;
-/// How many copies of a recursive function may nest.
+/// How many copies of a recursive function may nest, and how many of a small one.
 const RECURSION: usize = 3;
+const SMALL_RECURSION: usize = 5;
 /// A callee of this size is no larger than the code that calls it.
 const TINY: usize = 12;
 
@@ -38,21 +39,30 @@ impl Builder<'_> {
         args: &[Id],
         propagates: bool,
     ) -> (Id, Ids) {
-        let effects = match &callee {
-            Callee::Builtin(builtin) => builtin.effects,
-            Callee::Fault(_) => Effects::PURE.throwing(),
-            _ => Effects::ANY,
+        let plain = match callee {
+            Callee::Native(signature) | Callee::Leaf(signature) => signature.plain(),
+            _ => None,
         };
-        let op = Op::Call(self.graph().calls.len() as u32);
+        let (params, outputs) = plain.map(|it| (it.params, it.results)).unwrap_or_default();
+        let is_high = |registers: &[_], at| registers.get(at) == Some(&PlainRegister::HighHalf);
+        // The address comes before the parameters, so an argument's index is that of the next one.
+        let mut joined = Ids::new();
+        for (index, &arg) in args.iter().enumerate() {
+            if is_high(&params, index) {
+                joined.push(self.editor.vector(Vector::JOIN, &args[index..index + 2]));
+            } else if !is_high(&params, index.wrapping_sub(1)) {
+                joined.push(arg);
+            }
+        }
+        let (op, effects) = (Op::Call(self.graph().calls.len() as u32), callee.effects());
         self.graph().calls.push(Call { callee, results: results.clone(), effects, propagates });
-        let call = self.editor.effect(op, Type::I32, args);
-        (
-            call,
-            (0..)
-                .zip(results)
-                .map(|(index, ty)| self.editor.effect(Op::Result(index), ty, &[call]))
-                .collect(),
-        )
+        let (call, mut cells) = (self.editor.effect(op, Type::I32, &joined), Ids::new());
+        for (index, ty) in results.into_iter().enumerate().filter(|it| !is_high(&outputs, it.0)) {
+            let result = self.editor.effect(Op::Result(index as u32), ty, &[call]);
+            self.graph()[result].is_vector = is_high(&outputs, index + 1);
+            cells.extend(self.editor.cells(result));
+        }
+        (call, cells)
     }
 
     /// A real call, and the way out for what it throws.
@@ -63,7 +73,7 @@ impl Builder<'_> {
         results: Types,
         args: &[Id],
     ) -> Option<Ids> {
-        let throws = !matches!(&callee, Callee::Builtin(builtin) if !builtin.effects.throws());
+        let throws = callee.effects().throws();
         // Any builtin may be stopped by a limit or a panic, for which no handler runs.
         let (call, results) =
             self.emit_call(callee, results, args, !throws || at.catch == Catch::Propagate);
@@ -89,7 +99,7 @@ impl Builder<'_> {
         results: Types,
         args: &[Id],
     ) -> Arrivals {
-        let reenters = !matches!(&callee, Callee::Builtin(builtin) if !builtin.effects.reenters());
+        let reenters = callee.effects().reenters();
         let Some(results) = self.call(at, callee, results, args) else { return Arrivals::new() };
         if reenters {
             let block = &at.frame.subject.program.tree.blocks[at.block as usize];
@@ -139,7 +149,7 @@ impl Builder<'_> {
             let program = Program::of(function)
                 .filter(|it| !it.tree.has_tail_calls() && it.profile.calls.get() > 0)
                 .filter(|it| budget::can_deoptimise_to(it))?;
-            Some(Rc::new(Subject::new(function.clone(), program)))
+            Some(Rc::new(Subject::new(function.clone(), program, self.request.failures)))
         });
         let subject = subject.clone()?;
         let callers = &at.frame.callers.frames;
@@ -151,13 +161,19 @@ impl Builder<'_> {
         let is_long_running = subject.work > LONG_RUNNING && !args.iter().any(is_new);
         let limit = match self.frequency() {
             _ if callers.len() >= DEEPEST
-                || copies >= RECURSION
+                || copies
+                    >= if subject.size <= TINY + TINY / 2 {
+                        SMALL_RECURSION
+                    } else {
+                        RECURSION
+                    }
                 || self.editor.graph.nodes.len() > 2 * BUDGET =>
             {
                 0
             }
             frequency if frequency <= 0.0 || is_long_running => 0,
             _ if at.frame.ways * at.ways > MOST_WAYS => TINY,
+            _ if copies > 0 && subject.size <= TINY + TINY / 2 => subject.size,
             frequency if frequency < 0.05 || self.editor.graph.nodes.len() > BUDGET => TINY,
             // A guest's own compiler has already inlined what it thought worthwhile.
             _ if !record(function).is_collected() && copies == 0 && callers.len() >= 4 => 3 * TINY,
@@ -179,6 +195,9 @@ impl Builder<'_> {
         let call_known =
             |builder: &mut Self, at: At<'_>, target: u64| match peek::guest_at(target, signature) {
                 Some(function) => builder.call_function(at, &function, args),
+                None if leaf::is_declared(target as usize) && signature.plain().is_some() => {
+                    builder.checked_call(at, Callee::Leaf(signature), types.clone(), inputs)
+                }
                 None => builder.checked_call(at, Callee::Native(signature), types.clone(), inputs),
             };
         if let Some(target) = self.editor.graph.constant_of(address) {

@@ -24,6 +24,16 @@ impl Builder<'_> {
             Action::Select => {
                 Some(editor.pure(Op::Select, editor.graph[inputs[1]].ty, inputs, None))
             }
+            Action::Vector(op) => {
+                let cells = editor.vector_on_cells(*op, inputs);
+                return self.arrive(&cells);
+            }
+            &Action::Atomic(op, width) => {
+                Some(editor.effect(Op::Atomic(op, width), width.ty(), inputs))
+            }
+            &Action::Fence(for_processor) => {
+                (editor.effect(Op::Fence(for_processor), Type::I32, &[]), None).1
+            }
             Action::ThreadAddress => Some(editor.pure(Op::Thread, Type::I64, &[], None)),
             Action::Load(access) => {
                 Some(editor.effect(Op::Load(*access), access.width.ty(), inputs))
@@ -127,20 +137,21 @@ impl Builder<'_> {
 
     fn divide(&mut self, at: At<'_>, op: Division, ty: Type, inputs: &[Id]) -> Option<Id> {
         let is_signed = matches!(op, Division::Quotient | Division::Remainder);
-        let seen = at
-            .frame
-            .subject
-            .program
-            .profile
-            .observation(at.block, at.statement)
-            .map(|it| it.operand_bits());
-        let nonzero = self.editor.binary_with(Binary::NotEqual, inputs[1], 0);
-        // Unsigned division needs no fixing up, and its result has a range.
-        if is_signed && !at.frame.is_whole && seen.is_some_and(|bits| bits >> (ty.bits() - 1) == 0)
+        let profile = &at.frame.subject.program.profile;
+        let seen = profile.observation(at.block, at.statement).filter(|_| !at.frame.is_whole);
+        // Dividing by a constant is multiplying.
+        if let Some(divisor) = seen.and_then(|it| it.only_divisor())
+            && self.editor.graph.constant_of(inputs[1]).is_none()
         {
+            let is_same = self.editor.binary_with(Binary::Equal, inputs[1], divisor as i64);
+            self.guard_before(at, is_same, Reason::NewDivisor)?;
+        }
+        // Unsigned division needs no fixing up, and its result has a range.
+        if is_signed && seen.is_some_and(|it| it.operand_bits() >> (ty.bits() - 1) == 0) {
             let either = self.either_negative(inputs);
             self.guard(either, false, Resume::Before, Reason::Divisor, || at.before())?;
         }
+        let nonzero = self.editor.binary_with(Binary::NotEqual, inputs[1], 0);
         self.require(at, nonzero, None)?;
         Some(self.editor.pure(Op::Divide(op), ty, inputs, None))
     }

@@ -32,6 +32,7 @@ impl Editor {
             },
             Op::Divide(op) => self.fold_division(op, ty, args[0], args[1]),
             Op::Select => self.fold_select(ty, args[0], args[1], args[2]),
+            Op::Vector(op) => self.fold_vector(op, args),
             _ => None,
         }
     }
@@ -234,6 +235,24 @@ impl Editor {
             (And | Or | Min | Max | MinUnsigned | MaxUnsigned, _) if a == b => a,
             (Subtract | Xor, _) if a == b => self.constant(ty, 0),
             (Subtract, Some(step)) => self.binary_with(Add, a, step.wrapping_neg()),
+            (Add, Some(step))
+                if ty == Type::I64
+                    && let Some((start, earlier)) = self.graph.with_constant(a, Add) =>
+            {
+                self.binary_with(Add, start, earlier.wrapping_add(step))
+            }
+            (Multiply, Some(factor @ 2..)) if factor.count_ones() == 1 => {
+                self.binary_with(ShiftLeft, a, factor.ilog2().into())
+            }
+            (ShiftLeft | ShiftRight | ShiftRightUnsigned | RotateLeft, _)
+                if let Some((count, mask)) = self.graph.with_constant(b, And)
+                    && mask.trailing_ones() >= ty.bits().ilog2() =>
+            {
+                self.binary(op, a, count)
+            }
+            (Or, _) if let Some((rotated, count)) = self.rotation(a, b).or(self.rotation(b, a)) => {
+                self.binary_with(RotateLeft, rotated, count)
+            }
             (And, _) if left.zeros | right.ones == u64::MAX => a,
             (And, _) if right.zeros | left.ones == u64::MAX => b,
             (Xor, Some(1)) if ty == Type::I32 && left.is_boolean() => self.not(a),
@@ -241,6 +260,14 @@ impl Editor {
             (Max, _) if left.low >= right.high => a,
             _ => return None,
         })
+    }
+
+    /// The operand and the count, if the nodes are the two parts of its rotation.
+    fn rotation(&self, high: Id, low: Id) -> Option<(Id, i64)> {
+        let (operand, up) = self.graph.with_constant(high, Binary::ShiftLeft)?;
+        let down = i64::from(self.graph[high].ty.bits()).checked_sub(up)?;
+        let other = self.graph.with_constant(low, Binary::ShiftRightUnsigned)?;
+        (other == (operand, down)).then_some((operand, up))
     }
 
     fn fold_division(&mut self, op: Division, ty: Type, a: Id, b: Id) -> Option<Id> {

@@ -10,15 +10,13 @@ impl Graph {
     fn print_args(&self, f: &mut Formatter<'_>, args: &[Id]) -> fmt::Result {
         args.iter().map(|&arg| self.resolve(arg)).try_for_each(|arg| match self[arg].op {
             Op::Constant(bits) => write!(f, " {}", Input::Constant(self[arg].ty, bits)),
+            Op::Spilled(offset) => write!(f, " [{offset}]"),
             _ => write!(f, " v{arg}"),
         })
     }
 
     fn print_node(&self, f: &mut Formatter<'_>, id: Id) -> fmt::Result {
         let node = &self[id];
-        if node.lanes > 0 {
-            write!(f, "x{} ", node.lanes)?;
-        }
         match node.op {
             Op::Guard { expect, deopt } => {
                 write!(f, "Guard{}", if expect { "" } else { "Not" })?;
@@ -28,6 +26,12 @@ impl Graph {
             }
             Op::FrameState(_) => write!(f, "FrameState")?,
             Op::Safepoint { .. } => write!(f, "Safepoint")?,
+            Op::Spill(offset) => write!(f, "Spill({offset})")?,
+            Op::Vector(op) => write!(f, "v{id} = {op:?}")?,
+            Op::Store(access) if node.is_vector => write!(f, "Store.Vector{:+}", access.offset)?,
+            Op::Load(access) if node.is_vector => {
+                write!(f, "v{id} = Load.Vector{:+}", access.offset)?
+            }
             Op::Store(access) => write!(f, "Store.{:?}{:+}", access.width, access.offset)?,
             Op::Load(access) => write!(f, "v{id} = Load.{:?}{:+}", access.width, access.offset)?,
             Op::Unary(op) => write!(f, "v{id} = {op:?}")?,
@@ -37,14 +41,20 @@ impl Graph {
             Op::Call(call) => match &self.calls[call as usize].callee {
                 Callee::Function(function) => write!(f, "v{id} = Call({})", function.name())?,
                 Callee::Record => write!(f, "v{id} = CallIndirect")?,
-                Callee::Native(_) => write!(f, "v{id} = CallNative")?,
+                Callee::Native(_) | Callee::Leaf(_) => write!(f, "v{id} = CallNative")?,
                 Callee::Builtin(builtin) => write!(f, "v{id} = Builtin({})", builtin.name)?,
                 Callee::Site(site, _) => write!(f, "v{id} = Site({})", site.name())?,
                 Callee::Fault(_) => write!(f, "v{id} = Fault")?,
             },
             other => write!(f, "v{id} = {other:?}")?,
         }
-        self.print_args(f, &node.args)
+        self.print_args(f, &node.args)?;
+        match node.op {
+            Op::Load(access) | Op::Store(access) if 1 << node.scale != access.width.bytes() => {
+                write!(f, ", scaled by {}", 1 << node.scale)
+            }
+            _ => Ok(()),
+        }
     }
 }
 
@@ -52,7 +62,10 @@ impl Display for Graph {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         for (id, block) in self.blocks.iter().enumerate() {
             write!(f, "b{id}")?;
-            block.params.iter().try_for_each(|&param| write!(f, " v{param}:{}", self[param].ty))?;
+            block.params.iter().try_for_each(|&param| match self[param].is_vector {
+                true => write!(f, " v{param}:vector"),
+                false => write!(f, " v{param}:{}", self[param].ty),
+            })?;
             writeln!(f, ": x{:.2}", block.frequency)?;
             for &node in &block.body {
                 write!(f, "    ")?;

@@ -7,11 +7,11 @@ use std::sync::Arc;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, InstBuilder, types};
 use cranelift_codegen::isa::CallConv;
+use perigord_ast::Function;
 use perigord_ast::tier::{self, Builtin, REGISTER_ARGUMENTS, Shared, record};
 use perigord_heap::{Cursor, layout};
 use perigord_native::abi::{Plain, PlainRegister};
 use perigord_native::compiled::{self, Anchor};
-use perigord_native::leaf;
 
 use super::{Lowering, TRUSTED, cell_signature, machine_type};
 use crate::graph::{Call, Callee, Id};
@@ -53,7 +53,7 @@ impl Lowering<'_> {
     }
 
     /// Puts cells in the frame, and gives their address.
-    fn spill(&mut self, args: &[Id]) -> ir::Value {
+    fn gather(&mut self, args: &[Id]) -> ir::Value {
         let new = || {
             self.b.create_sized_stack_slot(ir::StackSlotData::new(
                 ir::StackSlotKind::ExplicitSlot,
@@ -78,20 +78,20 @@ impl Lowering<'_> {
         let [first, status] = match &call.callee {
             Callee::Function(function) => {
                 let callee = self.word(from_ref(record(function)) as u64);
-                self.call_guest(callee, args)
+                self.call_guest(callee, args, self.stays_compiled(function))
             }
             Callee::Record => {
                 let callee = self.value(args[0]);
-                self.call_guest(callee, &args[1..])
+                self.call_guest(callee, &args[1..], false)
             }
-            Callee::Native(signature) => {
+            Callee::Native(signature) | Callee::Leaf(signature) => {
                 if let Some(plain) = signature.plain() {
                     return self.call_plain(id, call, &plain);
                 }
                 let args = [
                     self.word(from_ref(*signature) as u64),
                     self.value(args[0]),
-                    self.spill(&args[1..]),
+                    self.gather(&args[1..]),
                 ];
                 self.call_runtime(runtime::native as *const () as u64, &args)
             }
@@ -99,7 +99,7 @@ impl Lowering<'_> {
             Callee::Site(site, gave_up) => {
                 let (site, count) =
                     (self.word(Arc::as_ptr(site) as u64), self.word(args.len() as u64));
-                let args = [site, self.spill(args), count, self.word((*gave_up).into())];
+                let args = [site, self.gather(args), count, self.word((*gave_up).into())];
                 self.call_runtime(runtime::site as *const () as u64, &args)
             }
             Callee::Fault(reason) => {
@@ -121,11 +121,21 @@ impl Lowering<'_> {
         status
     }
 
-    fn call_guest(&mut self, callee: ir::Value, args: &[Id]) -> [ir::Value; 2] {
+    /// Whether it is this function, and shared. That makes no assumptions, so it is never withdrawn.
+    fn stays_compiled(&self, function: &Function) -> bool {
+        let unit = &self.request.unit;
+        let is_this_code = function == unit.function() && unit.osr_entry().is_none();
+        !record(function).is_collected() && is_this_code
+    }
+
+    fn call_guest(&mut self, callee: ir::Value, args: &[Id], is_compiled: bool) -> [ir::Value; 2] {
         let (in_registers, further) = args.split_at(args.len().min(REGISTER_ARGUMENTS));
         self.transfer(REGISTER_ARGUMENTS, further);
-        let cells: Vec<_> = in_registers.iter().map(|&arg| self.cell(arg)).collect();
-        self.store_shared(callee, CALLEE);
+        let cells: Vec<_> = in_registers.iter().map(|&arg| self.passed_cell(arg)).collect();
+        // Only the way into the interpreter asks who is called.
+        if !is_compiled {
+            self.store_shared(callee, CALLEE);
+        }
         let entry =
             self.b.ins().load(types::I64, TRUSTED, callee, tier::Callee::MACHINE_ENTRY as i32);
         self.call_cells(entry, &cells)
@@ -133,8 +143,8 @@ impl Lowering<'_> {
 
     fn call_builtin(&mut self, builtin: &Builtin, args: &[Id]) -> [ir::Value; 2] {
         let mut cells = match builtin.in_memory {
-            true => vec![self.spill(args), self.word(args.len() as u64)],
-            false => args.iter().map(|&arg| self.cell(arg)).collect(),
+            true => vec![self.gather(args), self.word(args.len() as u64)],
+            false => args.iter().map(|&arg| self.passed_cell(arg)).collect(),
         };
         if builtin.data != 0 {
             cells.resize(4, self.word(0));
@@ -151,24 +161,28 @@ impl Lowering<'_> {
         // System V gives each class of register out in order, so sorting by register lines them up.
         fn in_order<T: Copy>(registers: &[PlainRegister], items: &[T], filler: [T; 2]) -> Vec<T> {
             let mut classes = [Vec::new(), Vec::new()];
-            for (&register, &item) in registers.iter().zip(items) {
-                let (PlainRegister::Integer(index) | PlainRegister::Float(index)) = register;
-                let class = usize::from(matches!(register, PlainRegister::Float(_)));
+            let whole = registers.iter().filter_map(|register| match *register {
+                PlainRegister::Integer(index) => Some((0, index)),
+                PlainRegister::Float(index) => Some((1, index)),
+                PlainRegister::HighHalf => None,
+            });
+            for ((class, index), &item) in whole.zip(items) {
                 let length = classes[class].len().max(usize::from(index) + 1);
                 classes[class].resize(length, filler[class]);
                 classes[class][usize::from(index)] = item;
             }
             classes.concat()
         }
-        let args: Vec<_> = self.graph[id].args.iter().map(|&arg| self.value(arg)).collect();
+        let graph = self.graph;
+        let args: Vec<_> = graph[id].args.iter().map(|&arg| self.passed(arg)).collect();
         let filler = [self.word(0), self.b.ins().f64const(0.0)];
         let passed = in_order(&plain.params, &args[1..], filler);
-        let wanted: Vec<_> = call
-            .results
-            .iter()
-            .enumerate()
-            .map(|(index, &ty)| (Some(index), machine_type(ty)))
-            .collect();
+        let is_high = |index: usize| plain.results.get(index) == Some(&PlainRegister::HighHalf);
+        let wanted =
+            call.results.iter().enumerate().filter(|it| !is_high(it.0)).map(|(index, &ty)| {
+                (Some(index), if is_high(index + 1) { types::I64X2 } else { machine_type(ty) })
+            });
+        let wanted: Vec<_> = wanted.collect();
         let returned = in_order(&plain.results, &wanted, [(None, types::I64), (None, types::F64)]);
         let signature = ir::Signature {
             params: passed
@@ -178,18 +192,17 @@ impl Lowering<'_> {
             returns: returned.iter().map(|&(_, ty)| ir::AbiParam::new(ty)).collect(),
             call_conv: CallConv::SystemV,
         };
-        let target = self.graph.constant_of(self.graph[id].args[0]);
-        let is_leaf = target.is_some_and(|target| leaf::is_declared(target as usize));
-        let mut address = args[0];
+        let (is_leaf, mut address) = (matches!(call.callee, Callee::Leaf(_)), args[0]);
         if !is_leaf {
             self.store_shared(address, CALLEE);
             address = self.word(compiled::plain_native_call_address() as u64);
         }
-        let values = self.call_at(signature, address, &passed);
-        let mut results: Vec<_> =
-            returned.iter().zip(values).filter_map(|(it, &value)| Some((it.0?, value))).collect();
-        results.sort_by_key(|result| result.0);
-        self.results.insert(id, results.into_iter().map(|result| result.1).collect());
+        // A vector stands in the place of its low half.
+        let mut results = vec![address; call.results.len()];
+        for (wanted, &value) in returned.iter().zip(self.call_at(signature, address, &passed)) {
+            wanted.0.inspect(|&index| results[index] = value);
+        }
+        self.results.insert(id, results);
 
         if is_leaf {
             return self.word(0);
@@ -207,7 +220,7 @@ impl Lowering<'_> {
     /// A loop need not look at the stack pointer: a request makes the poll word negative.
     /// `branch` goes on from whether serving it threw, to the given block if not.
     pub(super) fn poll(&mut self, id: Id, branch: impl FnOnce(&mut Self, ir::Value, ir::Block)) {
-        let at_entry = self.graph.blocks[0].body.contains(&id);
+        let at_entry = self.graph.entry_poll == Some(id);
         let limit = self.load_shared(types::I64, offset_of!(Anchor, stack_limit));
         let is_needed = if at_entry {
             let pointer = self.b.ins().get_stack_pointer(types::I64);

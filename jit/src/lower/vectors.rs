@@ -1,134 +1,249 @@
-//! The nodes that `passes::vectors` makes. A node's lanes fill 128 bits, except that two loaded
-//! 32-bit lanes which are about to be widened fill only the low half.
+//! The primitives on vectors, in Cranelift's terms. A test holds these equal to `Vector::evaluate`.
+//!
+//! Cranelift's vectors have lanes in their types, so a vector is cast for each reader that sees
+//! other lanes in it than it was made with. A cast takes no code.
 
-use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, Endianness, InstBuilder, MemFlagsData, types};
-use perigord_ast::{Access, Binary, Unary, Width};
+use perigord_ast::{Binary, Lane, Type, Unary, Vector};
+use rustc_hash::FxHashMap;
 
-use super::Lowering;
-use crate::graph::{Id, Node, Op};
+use super::{Lowering, opcodes};
+use crate::graph::{Graph, Id, Op};
 
-pub(super) fn vector_type(node: &Node) -> ir::Type {
-    match (node.lanes, node.ty.is_float()) {
-        (2, true) => types::F64X2,
-        (2, false) => types::I64X2,
-        (4, true) => types::F32X4,
-        (4, false) => types::I32X4,
-        (8, _) => types::I16X8,
-        _ => types::I8X16,
+pub(super) fn vector_type(lane: Lane) -> ir::Type {
+    [types::I8X16, types::I16X8, types::I32X4, types::I64X2, types::F32X4, types::F64X2]
+        [lane as usize]
+}
+
+/// The lanes that a primitive sees in its operands.
+fn lanes_of(op: Vector) -> Lane {
+    if opcodes::opcode(op).is_some() { Lane::I8 } else { op.lane() }
+}
+
+/// A load becomes its reader's operand only if no cast stands between them.
+pub(super) fn wanted_lanes(graph: &Graph) -> FxHashMap<Id, Lane> {
+    let mut wanted = FxHashMap::default();
+    for &id in graph.blocks.iter().flat_map(|block| &block.body).rev() {
+        if let Op::Vector(op) = graph[id].op {
+            wanted.extend(graph[id].args[..op.vectors()].iter().map(|&arg| (arg, lanes_of(op))));
+        }
     }
+    wanted
 }
 
 impl Lowering<'_> {
-    fn reinterpret(&mut self, ty: ir::Type, vector: ir::Value) -> ir::Value {
-        self.b.ins().bitcast(ty, MemFlagsData::new().with_endianness(Endianness::Little), vector)
-    }
-
-    fn pack(&mut self, ty: ir::Type, lanes: &[Id]) -> ir::Value {
-        if let Some(cells) =
-            lanes.iter().map(|&lane| self.graph.constant_of(lane)).collect::<Option<Vec<_>>>()
-        {
-            let bytes =
-                cells.iter().flat_map(|cell| cell.to_le_bytes().into_iter().take(16 / lanes.len()));
-            let constant = self.b.func.dfg.constants.insert(bytes.collect());
-            return self.b.ins().vconst(ty, constant);
+    fn cast(&mut self, ty: ir::Type, value: ir::Value) -> ir::Value {
+        let flags = MemFlagsData::new().with_endianness(Endianness::Little);
+        match self.b.func.dfg.value_type(value) {
+            own if own == ty => value,
+            _ if ty.is_vector() => self.b.ins().bitcast(ty, flags, value),
+            _ => self.b.ins().ireduce(ty, value),
         }
-        let scalar = |this: &mut Self, lane: Id| {
-            let value = this.value(lane);
-            if ty.lane_bits() < 32 { this.b.ins().ireduce(ty.lane_type(), value) } else { value }
-        };
-        let first = scalar(self, lanes[0]);
-        let others = (0_u8..).zip(lanes).filter(|&(_, &lane)| lane != lanes[0]);
-        others.fold(self.b.ins().splat(ty, first), |vector, (index, &lane)| {
-            let value = scalar(self, lane);
-            self.b.ins().insertlane(vector, value, index)
-        })
     }
 
-    fn load_lanes(&mut self, node: &Node, access: Access) -> ir::Value {
-        let (address, flags) =
-            (self.address(access, &node.args), MemFlagsData::new().with_notrap());
-        let bits = 8 * access.width.bytes() as u16;
-        let Some(whole) = ir::Type::int(bits * u16::from(node.lanes)).filter(|it| it.bits() < 128)
+    /// A vector with other lanes, or an integer cut to a narrow type.
+    pub(super) fn value_as(&mut self, ty: ir::Type, id: Id) -> ir::Value {
+        let value = self.value(id);
+        self.cast(ty, value)
+    }
+
+    fn constant_vector(&mut self, ty: ir::Type, bytes: [u8; 16]) -> ir::Value {
+        let constant = self.b.func.dfg.constants.insert(bytes[..].into());
+        self.b.ins().vconst(ty, constant)
+    }
+
+    /// A float's register as a vector, whose other lanes hold anything. Cranelift takes any cast between
+    /// such registers to be no instruction, though its verifier wants their sizes to agree.
+    fn in_low_lane(&mut self, float: ir::Value) -> ir::Value {
+        let lane =
+            if self.b.func.dfg.value_type(float) == types::F32 { Lane::F32 } else { Lane::F64 };
+        self.cast(vector_type(lane), float)
+    }
+
+    /// A constant that an instruction can read from memory, as its second operand.
+    pub(super) fn float_operand(&mut self, ty: Type, bits: u64) -> ir::Value {
+        match ty {
+            Type::F32 => self.b.ins().f32const(f32::from_bits(bits as u32)),
+            _ => self.b.ins().f64const(f64::from_bits(bits)),
+        }
+    }
+
+    /// Anywhere else, Cranelift would make a constant in a general register.
+    pub(super) fn load_float(&mut self, ty: Type, bits: u64) -> ir::Value {
+        let vector =
+            self.constant_vector(vector_type(Lane::of(ty)), u128::from(bits).to_le_bytes());
+        self.b.ins().extractlane(vector, 0)
+    }
+
+    fn truncate(&mut self, lane: Lane, floats: ir::Value) -> ir::Value {
+        if lane == Lane::F32 {
+            return self.b.ins().x86_cvtt2dq(types::I32X4, floats);
+        }
+        let wide = self.b.ins().x86_cvtt2dq(types::I64X2, floats);
+        let zeros = self.constant_vector(types::I64X2, [0; 16]);
+        self.b.ins().snarrow(wide, zeros)
+    }
+
+    /// Cranelift's own conversion jumps over its slow way each time.
+    pub(super) fn float_to_i32(&mut self, ty: Type, float: ir::Value) -> ir::Value {
+        let vector = self.in_low_lane(float);
+        let truncated = self.truncate(Lane::of(ty), vector);
+        let whole = self.b.ins().extractlane(truncated, 0);
+        let fits = self.compare_with(IntCC::NotEqual, whole, i32::MIN as u64);
+        self.either(
+            fits,
+            types::I32,
+            |_| whole,
+            |this| this.b.ins().fcvt_to_sint_sat(types::I32, float),
+        )
+    }
+
+    /// For a scalar, Cranelift would make the mask in a general register each time.
+    pub(super) fn change_sign(&mut self, op: Unary, ty: Type, float: ir::Value) -> ir::Value {
+        let (sign, vector) = (1_u128 << (ty.bits() - 1), self.in_low_lane(float));
+        let mask = if op == Unary::Abs { !sign } else { sign };
+        let mask = self.constant_vector(vector_type(Lane::of(ty)), mask.to_le_bytes());
+        let changed = self.apply_binary(
+            if op == Unary::Abs { Binary::And } else { Binary::Xor },
+            vector,
+            mask,
+        );
+        self.b.ins().extractlane(changed, 0)
+    }
+
+    /// Chooses between floats by comparing such floats, with a mask where Cranelift would branch.
+    pub(super) fn select_float(&mut self, id: Id) -> Option<ir::Value> {
+        let (graph, ty) = (self.graph, self.graph[id].ty);
+        let (&[test, yes, no], true) = (&graph[id].args[..], ty.is_float()) else { return None };
+        let (Op::Binary(op), &[a, b], true) =
+            (graph[test].op, &graph[test].args[..], graph[test].is_fused)
         else {
-            return self.b.ins().load(vector_type(node), flags, address, access.offset);
+            return None;
         };
-        let loaded = self.b.ins().load(whole, flags, address, access.offset);
-        let vector = self
-            .b
-            .ins()
-            .scalar_to_vector(whole.by(128 / whole.bits()).expect("it divides a vector"), loaded);
-        let lane = if node.ty.is_float() {
-            types::F32
-        } else {
-            ir::Type::int(bits).expect("a width is a type")
+        // The least or the greatest of two is one instruction.
+        if graph[a].ty != ty || (op == Binary::Less && [[a, b], [b, a]].contains(&[yes, no])) {
+            return None;
+        }
+        let [a, b, yes, no] = [a, b, yes, no].map(|it| {
+            let scalar = self.value(it);
+            self.in_low_lane(scalar)
+        });
+        let mask = self.apply_binary(op, a, b);
+        let mask = self.cast(vector_type(Lane::of(ty)), mask);
+        let chosen = self.b.ins().bitselect(mask, yes, no);
+        Some(self.b.ins().extractlane(chosen, 0))
+    }
+
+    fn splat(&mut self, lane: Lane, id: Id) -> ir::Value {
+        let scalar = match self.graph[id].ty.is_float() {
+            true => self.value(id),
+            false => self.value_as(vector_type(lane).lane_type(), id),
         };
-        let mut vector =
-            self.reinterpret(lane.by(128 / lane.bits()).expect("it divides a vector"), vector);
-        while self.b.func.dfg.value_type(vector).lane_bits() < vector_type(node).lane_bits().min(32)
+        let ty = self.b.func.dfg.value_type(scalar);
+        self.b.ins().splat(ty.by(lane.count()).expect("it fills a vector"), scalar)
+    }
+
+    fn build(&mut self, id: Id, lane: Lane, scalars: &[Id]) -> ir::Value {
+        let ty = vector_type(lane);
+        if let (Lane::I64, &[low, high]) = (lane, scalars)
+            && let [Some(low), Some(high)] = [low, high].map(|it| self.graph.constant_of(it))
         {
-            let is_signed = matches!(access.width, Width::I8 | Width::I16);
-            vector = if is_signed {
-                self.b.ins().swiden_low(vector)
-            } else {
-                self.b.ins().uwiden_low(vector)
-            };
+            return self.constant_vector(
+                self.type_of(id),
+                (u128::from(high) << 64 | u128::from(low)).to_le_bytes(),
+            );
+        }
+        let first = self.value(scalars[0]);
+        let is_float = self.b.func.dfg.value_type(first).is_float();
+        let vector = match lane.bits() {
+            _ if is_float => self.in_low_lane(first),
+            ..32 => self.b.ins().scalar_to_vector(types::I32X4, first),
+            _ => self.b.ins().scalar_to_vector(ty, first),
+        };
+        let mut vector = self.cast(ty, vector);
+        // That has cleared the rest of the register.
+        let is_there = |scalar: Id| {
+            !is_float && lane.bits() >= 32 && self.graph.constant_of(scalar) == Some(0)
+        };
+        for (at, &scalar) in
+            Vec::from_iter((0_u8..).zip(scalars).skip(1).filter(|it| !is_there(*it.1)))
+        {
+            let scalar = self.value_as(ty.lane_type(), scalar);
+            vector = self.b.ins().insertlane(vector, scalar, at);
         }
         vector
     }
 
-    pub(super) fn vector(&mut self, node: &Node) -> Option<ir::Value> {
-        let (args, ty) = (&node.args[..], vector_type(node));
-        let mut values = [0, 1, 2].map(|index| {
-            args.get(index).filter(|_| node.op != Op::Pack).map(|&arg| self.value(arg))
-        });
-        let mut next =
-            || values.iter_mut().find_map(Option::take).expect("the node has its arguments");
-        Some(match node.op {
-            Op::Pack => self.pack(ty, args),
-            Op::Load(access) => self.load_lanes(node, access),
-            Op::Store(access) => {
-                let (address, vector) = (
-                    self.address(access, &args[..args.len() - 1]),
-                    self.value(args[args.len() - 1]),
-                );
-                self.b.ins().store(
-                    MemFlagsData::new().with_notrap(),
-                    vector,
-                    address,
-                    access.offset,
-                );
-                return None;
+    fn widen(&mut self, a: ir::Value, high: bool, signed: bool) -> ir::Value {
+        match (high, signed) {
+            (false, false) => self.b.ins().uwiden_low(a),
+            (false, true) => self.b.ins().swiden_low(a),
+            (true, false) => self.b.ins().uwiden_high(a),
+            (true, true) => self.b.ins().swiden_high(a),
+        }
+    }
+
+    fn shuffle(&mut self, a: ir::Value, b: ir::Value, bytes: [u8; 16]) -> ir::Value {
+        let first = self.cast(types::I8X16, a);
+        let second = if a == b { first } else { self.cast(types::I8X16, b) };
+        let bytes = self.b.func.dfg.immediates.push(bytes[..].into());
+        self.b.ins().shuffle(first, second, bytes)
+    }
+
+    pub(super) fn vector(&mut self, id: Id, op: Vector) -> ir::Value {
+        let (vectors, scalars) = self.graph[id].args.split_at(op.vectors());
+        let ty = vector_type(lanes_of(op));
+        let mut v = Vec::new();
+        for (at, &vector) in vectors.iter().enumerate() {
+            v.push(if at > 0 && vector == vectors[0] { v[0] } else { self.value_as(ty, vector) });
+        }
+        match op {
+            _ if let Some(opcode) = opcodes::opcode(op) => self.carrier(opcode, v[0], v[1]),
+            Vector::Splat(lane) => self.splat(lane, scalars[0]),
+            Vector::Build(lane, _) => self.build(id, lane, scalars),
+            Vector::Extract(lane, at) => {
+                let scalar = self.b.ins().extractlane(v[0], at);
+                if lane.bits() < 32 { self.b.ins().uextend(types::I32, scalar) } else { scalar }
             }
-            Op::Select => {
-                let mask = self.reinterpret(ty, next());
-                self.b.ins().bitselect(mask, next(), next())
+            Vector::Insert(_, at) => {
+                let scalar = self.value_as(ty.lane_type(), scalars[0]);
+                self.b.ins().insertlane(v[0], scalar, at)
             }
-            Op::Unary(Unary::Extend) => self.b.ins().swiden_low(next()),
-            Op::Unary(Unary::ExtendUnsigned) => self.b.ins().uwiden_low(next()),
-            Op::Unary(Unary::ToF64) if self.graph[args[0]].ty.is_float() => {
-                self.b.ins().fvpromote_low(next())
+            Vector::SignBits(_) => self.b.ins().vhigh_bits(types::I32, v[0]),
+            Vector::AnySet => self.b.ins().vany_true(v[0]),
+            Vector::Unary(Unary::ToF64, Lane::F32) => self.b.ins().fvpromote_low(v[0]),
+            Vector::Unary(Unary::ToF32, Lane::F64) => self.b.ins().fvdemote(v[0]),
+            Vector::Unary(op @ (Unary::ToF64 | Unary::UnsignedToF64), _) => {
+                let wide = self.widen(v[0], false, op == Unary::ToF64);
+                self.apply_unary(op, wide, types::F64X2)
             }
-            Op::Unary(Unary::ToF64) => {
-                let wide = self.b.ins().swiden_low(next());
-                self.b.ins().fcvt_from_sint(ty, wide)
+            Vector::Unary(op, _) => self.apply_unary(op, v[0], types::F32X4),
+            Vector::Truncate(lane) => self.truncate(lane, v[0]),
+            Vector::Binary(op, _) => self.apply_binary(op, v[0], v[1]),
+            Vector::Shift(op, _) => {
+                let count = self.value(scalars[0]);
+                self.apply_binary(op, v[0], count)
             }
-            Op::Unary(Unary::ToF32) => self.b.ins().fcvt_from_sint(ty, next()),
-            Op::Binary(op) if op.is_test() && self.graph[args[0]].ty.is_float() => {
-                let tests = [(Binary::Equal, FloatCC::Equal), (Binary::Less, FloatCC::LessThan)];
-                let test = tests
-                    .into_iter()
-                    .find(|it| it.0 == op)
-                    .map_or(FloatCC::LessThanOrEqual, |it| it.1);
-                self.b.ins().fcmp(test, next(), next())
+            Vector::Saturating(Binary::Add, _, true) => self.b.ins().sadd_sat(v[0], v[1]),
+            Vector::Saturating(Binary::Add, _, false) => self.b.ins().uadd_sat(v[0], v[1]),
+            Vector::Saturating(_, _, true) => self.b.ins().ssub_sat(v[0], v[1]),
+            Vector::Saturating(_, _, false) => self.b.ins().usub_sat(v[0], v[1]),
+            Vector::Average(_) => self.b.ins().avg_round(v[0], v[1]),
+            Vector::Widen { high, signed, .. } => self.widen(v[0], high, signed),
+            Vector::Narrow(_, true) => self.b.ins().snarrow(v[0], v[1]),
+            Vector::Narrow(_, false) => self.b.ins().unarrow(v[0], v[1]),
+            Vector::Shuffle(bytes) => self.shuffle(v[0], v[1], bytes),
+            Vector::LookUp => self.b.ins().x86_pshufb(v[0], v[1]),
+            Vector::SelectBits(_) => self.b.ins().bitselect(v[0], v[1], v[2]),
+            Vector::Select => {
+                let condition = self.condition(scalars[0]);
+                self.b.ins().select(condition, v[0], v[1])
             }
-            Op::Binary(Binary::LessEqual) => {
-                self.b.ins().icmp(IntCC::SignedLessThanOrEqual, next(), next())
-            }
-            // Cranelift has one instruction for a scalar and a vector.
-            Op::Unary(op) => self.unary(op, args[0]),
-            Op::Binary(op) => self.binary(op, args[0], args[1]),
-            other => unreachable!("{other:?} has no lanes"),
-        })
+            Vector::MultiplyAdd(_) => self.b.ins().fma(v[0], v[1], v[2]),
+            Vector::DotProduct(_) => self.b.ins().x86_pmaddubsw(v[1], v[0]),
+            Vector::MultiplyFractions => self.b.ins().x86_pmulhrsw(v[0], v[1]),
+            _ => unreachable!("{op:?} has no lowering"),
+        }
     }
 }

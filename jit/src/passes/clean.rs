@@ -8,15 +8,7 @@ pub(crate) fn clean(graph: &mut Graph) {
     if join_blocks(graph) {
         sort_blocks(graph);
     }
-    for block in graph.block_ids() {
-        for index in 0..graph.block(block).body.len() {
-            let node = graph.block(block).body[index];
-            (0..graph[node].args.len())
-                .for_each(|arg| graph[node].args[arg] = graph.resolve(graph[node].args[arg]));
-        }
-        let args = graph.block(block).args.iter().map(|&arg| graph.resolve(arg)).collect();
-        graph.block_mut(block).args = args;
-    }
+    graph.drop_replaced();
 }
 
 fn sort_blocks(graph: &mut Graph) {

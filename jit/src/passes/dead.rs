@@ -1,16 +1,17 @@
-//! Removes what nothing needs. This comes last: it leaves deopts naming boxings that no block
-//! computes any more, since the runtime does those itself when it takes the deopt.
+//! Removes what nothing needs. This comes last: it leaves deopts naming boxings and lanes that no
+//! block computes any more, since the runtime does those itself when it takes the deopt.
 
-use perigord_ast::{Type, Unary};
+use perigord_ast::{Type, Vector};
 use rustc_hash::FxHashMap;
 
 use super::clean::keep_params;
 use crate::graph::{End, Graph, Id, Op};
 
-/// The boxing that made a value, and what it boxed.
-pub(crate) fn boxed(graph: &Graph, id: Id) -> Option<(Unary, Id)> {
+/// What a deopt needs for one of its values, if the runtime can box that or take a lane of it.
+pub(super) fn raw(graph: &Graph, id: Id) -> Option<Id> {
     match graph[id].op {
-        Op::Unary(op) if graph[id].ty == Type::Value => Some((op, graph[id].args[0])),
+        Op::Unary(_) if graph[id].ty == Type::Value => Some(graph[id].args[0]),
+        Op::Vector(Vector::Extract(..)) => Some(graph[id].args[0]),
         _ => None,
     }
 }
@@ -34,7 +35,7 @@ pub(crate) fn remove_dead(graph: &mut Graph) {
                 }
                 Op::Store(_) | Op::Guard { .. } => pending.push(id),
                 Op::Safepoint { .. } if index > 0 || !is_leaf => pending.push(id),
-                Op::Load(access) if access.volatile => pending.push(id),
+                op if op.is_barrier() => pending.push(id),
                 _ => pending.extend(
                     graph
                         .call_of(id)
@@ -57,16 +58,12 @@ pub(crate) fn remove_dead(graph: &mut Graph) {
     let mut is_live = vec![false; graph.nodes.len()];
     while let Some(id) = pending.pop() {
         if !std::mem::replace(&mut is_live[id as usize], true) {
-            let is_guard = matches!(graph[id].op, Op::Guard { .. });
-            let needed =
-                |&arg: &Id| boxed(graph, arg).filter(|_| is_guard).map_or(arg, |(_, raw)| raw);
-            pending.extend(
-                graph[id]
-                    .args
-                    .iter()
-                    .map(needed)
-                    .chain(dependents.remove(&id).into_iter().flatten()),
-            );
+            let (operands, state) = graph.operands_and_state(id);
+            let needed = |&value: &Id| {
+                raw(graph, value).filter(|_| graph.sources.is_empty()).unwrap_or(value)
+            };
+            pending.extend(operands.iter().copied().chain(state.iter().map(needed)));
+            pending.extend(dependents.remove(&id).into_iter().flatten());
         }
     }
     for (block, sources) in graph.block_ids().zip(&predecessors) {

@@ -1,7 +1,7 @@
 //! What memory is known to hold, as `simplify` walks the graph: it answers loads from earlier loads
 //! and stores, also across merges and around loops.
 
-use perigord_ast::tier::evaluate::signed;
+use perigord_ast::tier::evaluate;
 use perigord_ast::{Access, Binary, Effects, Region, Type, Width};
 
 use crate::editor::Editor;
@@ -11,12 +11,15 @@ use crate::peek;
 /// The oldest contents are forgotten beyond this, which keeps the pass linear.
 const MOST_KNOWN: usize = 40;
 const NEIGHBOURHOOD: u64 = 1 << 30;
+/// How far into the sum that makes an address constants are looked for.
+const DEEPEST_SUM: u32 = 3;
 
 #[derive(Clone, Copy, PartialEq)]
 struct Location {
     access: Access,
     base: Id,
     index: Option<Id>,
+    is_vector: bool,
 }
 
 type Contents = Vec<(Location, Id)>;
@@ -39,7 +42,12 @@ impl Location {
             access,
             base: graph.resolve(address[0]),
             index: address.get(1).map(|&it| graph.resolve(it)),
+            is_vector: graph[id].is_vector,
         })
+    }
+
+    fn bytes(self) -> i64 {
+        if self.is_vector { 16 } else { self.access.width.bytes().into() }
     }
 
     fn args(self) -> impl Iterator<Item = Id> {
@@ -58,13 +66,22 @@ impl Location {
         {
             (self.index, self.access.offset) = (None, offset);
         }
-        while let Some((base, step)) = graph.operands_of(self.base, Binary::Add)
-            && let Some(offset) = graph
-                .constant_of(step)
-                .and_then(|step| moved(self.access.offset, signed(Type::I64, step)))
+        if let Some((index, step)) = self.index.and_then(|it| graph.with_constant(it, Binary::Add))
+            && graph[index].ty == Type::I64
+            && let Some(offset) =
+                moved(self.access.offset, step.wrapping_mul(self.access.width.bytes().into()))
         {
-            (self.base, self.access.offset) = (base, offset);
+            (self.index, self.access.offset) = (Some(index), offset);
         }
+        if graph[self.base].ty == Type::I64
+            && let step = constant_part(graph, self.base, DEEPEST_SUM)
+            && step != 0
+            && let Some(offset) = moved(self.access.offset, step)
+        {
+            (self.base, self.access.offset) =
+                (varying_part(editor, self.base, DEEPEST_SUM), offset);
+        }
+        let graph = &editor.graph;
         // A large constant is rounded, so that neighbours share a base and the rest fits the offset.
         let sum = graph.operands_of(self.base, Binary::Add);
         let large = sum.map_or(self.base, |(_, constant)| constant);
@@ -82,8 +99,7 @@ impl Location {
         let apart = |distance: i64| {
             let distance = distance
                 .wrapping_add(i64::from(other.access.offset) - i64::from(self.access.offset));
-            distance >= self.access.width.bytes().into()
-                || distance <= -i64::from(other.access.width.bytes())
+            distance >= self.bytes() || distance <= -other.bytes()
         };
         let (a, b) = (&graph[self.base], &graph[other.base]);
         let (are_objects, are_plain) =
@@ -109,6 +125,39 @@ impl Location {
         };
         !is_separate
     }
+}
+
+/// The sum of the small constants that are added somewhere in an address, as in `p + 8 * (i + 1)`.
+fn constant_part(graph: &Graph, id: Id, depth: u32) -> i64 {
+    let part = |id| if depth > 1 { constant_part(graph, id, depth - 1) } else { 0 };
+    match (graph[id].op, &graph[id].args[..]) {
+        (Op::Binary(op @ (Binary::Add | Binary::Multiply | Binary::ShiftLeft)), &[a, b]) => {
+            let (a, b) = (graph.resolve(a), graph.resolve(b));
+            match (op, graph.constant_of(b)) {
+                (Binary::Add, None) => part(a).wrapping_add(part(b)),
+                (Binary::Add, Some(step)) => {
+                    part(a).wrapping_add(i32::try_from(step as i64).unwrap_or(0).into())
+                }
+                (_, Some(factor)) => evaluate::binary(op, Type::I64, part(a) as u64, factor) as i64,
+                (_, None) => 0,
+            }
+        }
+        _ => 0,
+    }
+}
+
+/// The address without its [`constant_part`].
+fn varying_part(editor: &mut Editor, id: Id, depth: u32) -> Id {
+    let (id, graph) = (editor.graph.resolve(id), &editor.graph);
+    let (Op::Binary(op), true) = (graph[id].op, depth > 0 && constant_part(graph, id, depth) != 0)
+    else {
+        return id;
+    };
+    let (a, b) = (graph[id].args[0], graph.resolve(graph[id].args[1]));
+    let is_step = op == Binary::Add
+        && graph.constant_of(b).is_some_and(|it| i32::try_from(it as i64).is_ok());
+    let [a, b] = [a, b].map(|operand| varying_part(editor, operand, depth - 1));
+    if is_step { a } else { editor.binary(op, a, b) }
 }
 
 impl Memory {
@@ -161,7 +210,7 @@ impl Memory {
                         .iter()
                         .zip(values)
                         .for_each(|(&source, it)| graph.block_mut(source).args.push(it));
-                    *value = graph.new_phi(block, graph[*value].ty);
+                    *value = graph.new_phi(block, *value);
                 }
                 agree || !is_loop
             });
@@ -183,7 +232,7 @@ impl Memory {
         let mut stores = Vec::new();
         for &id in members.iter().flat_map(|&member| &graph.block(member).body).chain(body) {
             match (Location::of(graph, id), graph.call_of(id)) {
-                (Some(location), _) if location.access.volatile => self.clobber(Effects::ANY),
+                _ if graph[id].op.is_barrier() => self.clobber(Effects::ANY),
                 (Some(location), _) if matches!(graph[id].op, Op::Store(_)) => {
                     stores.push(location)
                 }
@@ -201,7 +250,7 @@ impl Memory {
             let is_carried = stores.contains(location) && location.index.is_none();
             if is_carried {
                 sources.iter().for_each(|&source| graph.block_mut(source).args.push(*value));
-                *value = graph.new_phi(header, graph[*value].ty);
+                *value = graph.new_phi(header, *value);
                 self.carried[header as usize].push(*location);
             }
             is_carried
@@ -214,11 +263,10 @@ impl Memory {
         {
             for &location in self.carried[header as usize].iter().filter(|_| header <= block) {
                 let load = || {
-                    editor.effect(
-                        Op::Load(location.access),
-                        location.access.width.ty(),
-                        &[location.base],
-                    )
+                    let Location { access, base, is_vector, .. } = location;
+                    let loaded = editor.effect(Op::Load(access), access.width.ty(), &[base]);
+                    editor.graph[loaded].is_vector = is_vector;
+                    loaded
                 };
                 let value = Memory::find(&self.known, location).unwrap_or_else(load);
                 editor.graph.block_mut(block).args.push(value);
@@ -231,7 +279,7 @@ impl Memory {
     pub fn node(&mut self, editor: &mut Editor, id: Id) -> Id {
         let location = Location::of(&editor.graph, id).map(|location| location.normalised(editor));
         match (editor.graph[id].op, location) {
-            (_, Some(location)) if location.access.volatile => self.clobber(Effects::ANY),
+            (op, _) if op.is_barrier() => self.clobber(Effects::ANY),
             (Op::Load(_), Some(location)) => {
                 if let Some(value) = Memory::find(&self.known, location)
                     .or_else(|| constant_at(&mut editor.graph, location))
@@ -248,7 +296,13 @@ impl Memory {
                     return id;
                 }
                 editor.graph[id].op = Op::Store(location.access);
-                editor.graph[id].args = location.args().chain([value]).collect();
+                let needed = match editor.graph.with_constant(value, Binary::And) {
+                    Some((whole, mask)) if mask.trailing_ones() >= 8 * access.width.bytes() => {
+                        whole
+                    }
+                    _ => value,
+                };
+                editor.graph[id].args = location.args().chain([needed]).collect();
                 let is_fixed = access.region == Region::FIXED;
                 self.known.retain(|known| {
                     (is_fixed && known.0.base != location.base)
@@ -263,6 +317,7 @@ impl Memory {
                     access: Access::new(Width::I64, Region::HEADER, 0),
                     base: id,
                     index: None,
+                    is_vector: false,
                 };
                 self.remember(location, editor.graph.constant(Type::I64, header as u64));
             }
@@ -275,7 +330,7 @@ impl Memory {
 }
 
 /// The contents of fixed native memory at a known address.
-fn constant_at(graph: &mut Graph, Location { access, base, index }: Location) -> Option<Id> {
+fn constant_at(graph: &mut Graph, Location { access, base, index, .. }: Location) -> Option<Id> {
     let is_fixed =
         access.region == Region::FIXED && index.is_none() && access.width != Width::Value;
     let address = graph.constant_of(base).filter(|_| is_fixed && graph[base].ty == Type::I64)?;

@@ -60,6 +60,7 @@ fn is_worthwhile(graph: &Graph, dominators: &Dominators, members: &[BlockId]) ->
     }
     let effects = nodes().fold(Effects::PURE, |effects, id| match graph[id].op {
         Op::Call(call) => effects.union(graph.calls[call as usize].effects),
+        op if op.is_barrier() => Effects::ANY,
         // Stores to fields are told apart by their offsets, but native memory is all one.
         Op::Store(access)
             if graph[graph[id].args[0]].ty.is_integer()
@@ -84,7 +85,7 @@ fn is_worthwhile(graph: &Graph, dominators: &Dominators, members: &[BlockId]) ->
                 Op::Load(access) => {
                     (fixed(&node.args) && !access.volatile && !effects.writes(access.region), true)
                 }
-                // Cranelift hoists these itself.
+                // `schedule` hoists these.
                 op => (op.is_pure() && fixed(&node.args), false),
             };
             varying.extend((!is_invariant).then_some(id));
@@ -109,11 +110,9 @@ fn peel_loop(graph: &mut Graph, dominators: &Dominators, members: &[BlockId]) {
         let mut block = graph.block(member).clone();
         block.body.retain(|&id| graph[id].op != Op::Safepoint { propagates: true });
         for id in block.params.iter_mut().chain(&mut block.body) {
-            let mut node = graph[*id].clone();
-            node.args.iter_mut().for_each(|arg| *arg = *copies.get(arg).unwrap_or(arg));
-            copies.insert(*id, graph.nodes.len() as Id);
-            *id = graph.nodes.len() as Id;
-            graph.nodes.push(node);
+            let copy = graph.duplicate(*id);
+            graph[copy].args.iter_mut().for_each(|arg| *arg = *copies.get(arg).unwrap_or(arg));
+            copies.insert(std::mem::replace(id, copy), copy);
         }
         block.args.iter_mut().for_each(|arg| *arg = *copies.get(arg).unwrap_or(arg));
         block
@@ -184,8 +183,7 @@ impl Repair<'_> {
         if let Some(&phi) = self.phis.get(&(block, value)) {
             return phi;
         }
-        let (phi, index) =
-            (graph.new_phi(block, graph[value].ty), graph.block(block).params.len() - 1);
+        let (phi, index) = (graph.new_phi(block, value), graph.block(block).params.len() - 1);
         self.phis.insert((block, value), phi);
         if let Some(ways) = self.ways_out.get(&block) {
             ways.iter()

@@ -41,7 +41,7 @@ pub(crate) fn share_states(graph: &mut Graph) {
                     let effects = graph.calls[call as usize].effects;
                     source = source.filter(|_| !effects.writes_anything() && !effects.throws());
                 }
-                Op::Load(_) | Op::Store(_) | Op::Safepoint { .. } => source = None,
+                Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Safepoint { .. } => source = None,
                 _ => {}
             }
         }

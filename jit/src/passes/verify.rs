@@ -8,7 +8,7 @@ pub(crate) fn verify(graph: &Graph) -> Result<(), String> {
     for (id, block) in graph.block_ids().zip(&graph.blocks) {
         let check = |homes: &[Option<u32>], args: &[Id]| {
             let is_ready = |arg: Id| {
-                graph.constant_of(arg).is_some()
+                matches!(graph[arg].op, Op::Constant(_) | Op::Spilled(_))
                     || homes[arg as usize].is_some_and(|home| dominators.dominates(home, id))
             };
             args.iter()
@@ -32,7 +32,9 @@ pub(crate) fn verify(graph: &Graph) -> Result<(), String> {
         }
         check(&homes, &block.args)?;
         for &target in &block.targets {
-            let types = |ids: &[Id]| ids.iter().map(|&it| graph[it].ty).collect::<Vec<_>>();
+            let types = |ids: &[Id]| {
+                ids.iter().map(|&it| (graph[it].ty, graph[it].is_vector)).collect::<Vec<_>>()
+            };
             let params = &graph.block(target).params;
             let fits = match block.end {
                 End::Jump => types(&block.args) == types(params),

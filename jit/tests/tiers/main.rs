@@ -6,6 +6,7 @@ mod objects;
 mod primitives;
 mod random_trees;
 mod speculation;
+mod vectors;
 
 use std::rc::Rc;
 use std::sync::Arc;

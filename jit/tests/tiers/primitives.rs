@@ -9,7 +9,7 @@ use perigord_heap::Value;
 
 use crate::{FLOATS, INTEGERS, thread};
 
-fn samples(ty: Type) -> Vec<u64> {
+pub fn samples(ty: Type) -> Vec<u64> {
     match ty {
         Type::F32 => FLOATS.iter().map(|&it| (it as f32).to_cell()).collect(),
         Type::F64 => FLOATS.iter().map(|it| it.to_bits()).collect(),
@@ -34,7 +34,7 @@ fn canonical(ty: Type, cell: u64) -> u64 {
     if is_nan { u64::MAX } else { cell }
 }
 
-fn function(
+pub fn function(
     parameters: &[Type],
     results: &[Type],
     build: impl FnOnce(&mut Builder) -> Vec<Operand>,
@@ -48,7 +48,7 @@ fn function(
     function
 }
 
-fn run(thread: &Thread, function: &Function, arguments: &[u64]) -> Vec<u64> {
+pub fn run(thread: &Thread, function: &Function, arguments: &[u64]) -> Vec<u64> {
     let mut results = vec![0; function.results().len()];
     unsafe { thread.call_cells(function, arguments, &mut results) }.unwrap();
     results.iter().zip(function.results()).map(|(&cell, &ty)| canonical(ty, cell)).collect()

@@ -6,8 +6,8 @@ use std::cell::{Cell, RefCell};
 
 use fastrand::Rng;
 use perigord_ast::{
-    Access, Assumption, Binary, Builder, Division, Effects, Exception, Function, Label, Local,
-    Machine, Operand, Reg, Region, Thread, Type, Unary, Width,
+    Access, Assumption, Binary, Builder, Division, Effects, Exception, Function, Label, Lane,
+    Local, Machine, Operand, Reg, Region, Thread, Type, Unary, Vector, Width,
 };
 use perigord_heap::{HeapType, Trace, Tracer, Value, heap_type};
 
@@ -272,99 +272,74 @@ impl Generator<'_> {
                 }
                 self.b.switch_to(done);
             }
-            20 | 21 => self.lanewise(),
+            20 | 21 => self.vector_loop(),
             _ => self.counted_loop(depth - 1),
         }
     }
 
-    /// The same steps on each of several lanes.
-    fn lanes(&mut self, ty: Type, count: usize, sums: &[Local], depth: u32) -> Vec<Operand> {
-        let each = |this: &mut Self, from| {
-            this.lanes(from, count, if from == ty { sums } else { &[] }, depth - 1)
-        };
-        match self.random.u8(..if depth == 0 { 5 } else { 12 }) {
-            0 => vec![self.expression(ty, 0); count],
-            1 if !sums.is_empty() => sums.iter().map(|&sum| self.b.get(sum)).collect(),
-            1 => (0..count).map(|_| self.expression(ty, 0)).collect(),
-            2..=4 => {
-                let narrow = [Width::I8, Width::U8, Width::I16, Width::U16, Width::I32];
-                let width = if ty == Type::I32 { self.pick(&narrow) } else { Width::of(ty) };
+    fn vector(&mut self, sums: &[[Local; 2]], depth: u32) -> Vec<Operand> {
+        let lane = self.pick(&[Lane::I8, Lane::I16, Lane::I32, Lane::I64]);
+        let op = match self.random.u8(..if depth == 0 { 3 } else { 9 }) {
+            0 => return self.pick(sums).map(|half| self.b.get(half)).into(),
+            1 => {
                 let (base, start) = (self.b.parameter(6), self.pick(&[0, 4, 16]));
-                let access = |lane: usize| {
-                    Access::new(width, Region::NATIVE, start + lane as i32 * width.bytes() as i32)
-                };
-                (0..count).map(|lane| unsafe { self.b.load(access(lane), base, None) }).collect()
+                let half = |offset| Access::new(Width::I64, Region::NATIVE, start + offset);
+                return [0, 8]
+                    .map(|offset| unsafe { self.b.load(half(offset), base, None) })
+                    .into();
             }
-            5 if ty != Type::I32 => {
-                let op = if ty == Type::F64 {
-                    Unary::ToF64
-                } else {
-                    self.pick(&[Unary::Extend, Unary::ExtendUnsigned])
-                };
-                each(self, Type::I32)
-                    .into_iter()
-                    .map(|lane| self.b.unary(op, Type::I32, lane))
-                    .collect()
-            }
-            6 => {
-                let (op, [a, b, c]) = (
-                    self.pick(&[Binary::Less, Binary::Equal, Binary::LessEqual]),
-                    [(); 3].map(|()| each(self, ty)),
-                );
-                let tests: Vec<_> =
-                    (0..count).map(|lane| self.b.binary(op, ty, a[lane], b[lane])).collect();
-                (0..count)
-                    .map(|lane| self.b.choose(tests[lane].typed(), b[lane], c[lane]))
-                    .collect()
-            }
-            _ => {
-                let fits = |op: &Binary| {
-                    !op.is_test() && op.result(ty).is_some() && *op != Binary::CopySign
-                };
-                let ops: Vec<_> = Binary::ALL.iter().copied().filter(fits).collect();
-                let (op, [a, b]) = (self.pick(&ops), [(); 2].map(|()| each(self, ty)));
-                (0..count).map(|lane| self.b.binary(op, ty, a[lane], b[lane])).collect()
-            }
-        }
+            2 => self.pick(&[Vector::Splat(lane), Vector::Build(lane, lane.count() as u8)]),
+            3 => Vector::Insert(lane, self.random.u8(..2)),
+            4 => self.pick(&[
+                Vector::Select,
+                Vector::SelectBits(lane),
+                Vector::Shift(Binary::ShiftRight, lane),
+            ]),
+            5 => Vector::Shuffle(std::array::from_fn(|_| self.random.u8(..32))),
+            6 => self.pick(&[
+                Vector::MultiplyHalves(true),
+                Vector::SumOfDistances,
+                Vector::DotProduct(Lane::I16),
+            ]),
+            _ => Vector::Binary(
+                self.pick(&[Binary::Add, Binary::Xor, Binary::Less, Binary::MaxUnsigned]),
+                lane,
+            ),
+        };
+        let mut operands =
+            Vec::from_iter((0..op.vectors()).flat_map(|_| self.vector(sums, depth - 1)));
+        operands.extend(op.operands().skip(operands.len()).map(|ty| self.expression(ty, 0)));
+        self.b.vector(op, &operands)
     }
 
-    /// A loop such as a vectorising compiler makes. Floats are only summed: a NaN's bits may vary.
-    fn lanewise(&mut self) {
-        let width =
-            self.pick(&[Width::U8, Width::I16, Width::I32, Width::I32, Width::I64, Width::F64]);
-        let (ty, count, counter) =
-            (width.ty(), 16 / width.bytes() as usize, self.b.local(Type::I32));
-        let sums: Vec<_> = (0..count).map(|_| self.b.local(ty)).collect();
+    /// A loop such as a vectorising compiler makes, at times with more sums than there are registers.
+    fn vector_loop(&mut self) {
+        let (count, counter) = (self.pick(&[1, 2, 20]), self.b.local(Type::I32));
+        let sums: Vec<_> = (0..count).map(|_| [(); 2].map(|()| self.b.local(Type::I64))).collect();
         let ([body, done], zero) = ([(); 2].map(|()| self.b.new_block()), self.b.constant(0));
         self.b.set(counter, zero);
         self.b.jump(body);
         self.b.switch_to(body);
-        let lanes = self.lanes(ty, count, &sums, 2);
-        for (offset, (&sum, &lane)) in
-            (8..).step_by(width.bytes() as usize).zip(sums.iter().zip(&lanes))
-        {
-            let before = self.b.get(sum);
-            let after = self.b.binary(Binary::Add, ty, before, lane);
-            self.b.set(sum, after);
-            if ty != Type::F64 {
-                unsafe {
-                    self.b.store(
-                        Access::new(width, Region::NATIVE, offset),
-                        self.b.parameter(6),
-                        None,
-                        lane,
-                    )
-                };
-            }
+        for sum in &sums {
+            let vector = self.vector(&sums, 2);
+            sum.iter().zip(vector).for_each(|(&half, cell)| self.b.set(half, cell));
+        }
+        let value = self.expression(Type::I64, 2);
+        if self.random.bool() {
+            self.log(Type::I64, value);
+        }
+        for (offset, half) in [8, 16].into_iter().zip(self.vector(&sums, 1)) {
+            let access = Access::new(Width::I64, Region::NATIVE, offset);
+            unsafe { self.b.store(access, self.b.parameter(6), None, half) };
         }
         let done_so_far = self.b.get(counter).typed::<i32>();
         let (next, goes_on) = (self.b.add(done_so_far, 1), self.b.lt(done_so_far, 12));
         self.b.set(counter, next);
         self.b.branch(goes_on, body, done);
         self.b.switch_to(done);
-        for sum in sums.into_iter().take(4) {
-            let sum = self.b.get(sum);
-            self.log(ty, sum);
+        for &half in sums.iter().flatten().take(4) {
+            let half = self.b.get(half);
+            self.log(Type::I64, half);
         }
     }
 

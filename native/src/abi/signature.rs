@@ -2,13 +2,19 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::sync::atomic::AtomicUsize;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use super::registers::{MAX_RESULTS, Move};
 use super::{Convention, Gpr, Kind, Location, Parameter, Part, Slot, classify};
 
 /// The cells of a call and where they travel. Interned: equal signatures have one address.
+#[repr(C)]
 pub struct Signature {
+    /// Where the stubs of guest functions go: the general entry, and later their shortcut.
+    pub(crate) shortcut: AtomicUsize,
+    /// How many calls of those stubs have gone without one.
+    pub(crate) stub_calls: AtomicUsize,
     /// The arguments.
     pub params: Vec<Slot>,
     /// The results.
@@ -42,6 +48,8 @@ pub enum PlainRegister {
     Integer(u8),
     /// The low half of an xmm register.
     Float(u8),
+    /// The high half of the xmm register of the cell before.
+    HighHalf,
 }
 
 type Key = (Vec<Slot>, Vec<Slot>, bool);
@@ -96,6 +104,8 @@ impl Signature {
             _ => 0,
         });
         Signature {
+            shortcut: 0.into(),
+            stub_calls: 0.into(),
             stack_bytes,
             stack_align: alignments.fold(16, usize::max),
             popped_bytes: if callee_pops { stack_bytes } else { 0 },
@@ -123,8 +133,8 @@ impl Signature {
         self.popped_bytes != 0
     }
 
-    /// The registers, if the call uses only rdi..r9 and the low halves of xmm0-7, has its results
-    /// in rax, rdx and the low halves of xmm0-1, and the callee pops nothing.
+    /// The registers, if the call uses only rdi..r9 and xmm0-7, has its results in rax, rdx and
+    /// xmm0-1, and the callee pops nothing.
     pub fn plain(&self) -> Option<Plain> {
         let registers = |slots: &[Slot], integers: &[Gpr], floats: u8| {
             let register = |slot: &Slot| match slot.location {
@@ -133,6 +143,7 @@ impl Signature {
                     .position(|&it| it == gpr)
                     .map(|at| PlainRegister::Integer(at as u8)),
                 Location::XmmLow(index) if index < floats => Some(PlainRegister::Float(index)),
+                Location::XmmHigh(_) => Some(PlainRegister::HighHalf),
                 _ => None,
             };
             slots.iter().map(register).collect::<Option<Vec<_>>>()

@@ -71,9 +71,97 @@ call void @llvm.masked.[store|compressstore](T %a, ptr align 1 %s, B %m); %r = l
 %p = call {T, i64, [ 3 x i64 ]} @several(T %a, i64 5); %r = extractvalue {T, i64, [ 3 x i64 ]} %p, 0
 %v = bitcast T %a to i64; %w = call i64 (i32, ...) @seventh(i32 0, i64 1, i64 2, double 3.0, i64 4, i64 5, i64 6, i64 %v); %r = bitcast i64 %w to T";
 
+/// Less than one of the tree's vectors, one, and several.
+const PACKED_INTEGERS: [&str; 9] = [
+    "<4 x i8>",
+    "<16 x i8>",
+    "<32 x i8>",
+    "<8 x i16>",
+    "<12 x i16>",
+    "<2 x i32>",
+    "<8 x i32>",
+    "<2 x i64>",
+    "<4 x i64>",
+];
+const PACKED_FLOATS: [&str; 4] = ["<2 x float>", "<8 x float>", "<2 x double>", "<4 x double>"];
+
+/// `W16` is `T` with `i16` lanes, and each `ORDER` is the mask of a shuffle.
+const ON_PACKED_INTEGERS: &str = "
+%r = [add|sub|mul|and|or|xor] T %a, %b
+%r = [shl|lshr|ashr] T %a, %n
+%i = shufflevector T %n, T poison, W32 zeroinitializer; %r = [shl|lshr|ashr] T %a, %i
+%r = [udiv|sdiv] T %a, splat (S [1|7|8|10|127])
+%r = [urem|srem] T %a, splat (S 19)
+%t = icmp [eq|ne|ult|ule|ugt|uge|slt|sle|sgt|sge] T %a, %b; %r = select B %t, T %a, T %c
+%t = trunc T %a to B; %u = icmp slt T %b, %c; %v = select B %t, B %u, B %zero; %r = [zext|sext] B %v to T
+%t = icmp slt T %a, %b; %u = bitcast B %t to iCOUNT; %v = mul iCOUNT %u, 3; %w = bitcast iCOUNT %v to B; %r = sext B %w to T
+%t = icmp sle T %a, %b; %u = call i1 @llvm.vector.reduce.[and|or|xor](B %t); %r = select i1 %u, T %a, T %c
+%t = icmp slt T %a, %b; %u = shufflevector B %t, B %zero, ORDER0; %v = sext B %u to [W8|W64]; %w = trunc [W8|W64] %v to B; %r = zext B %w to T
+%t = call S @llvm.vector.reduce.[add|mul|xor|smax|umin](T %a); %r = insertelement T %b, S %t, i32 1
+%r = call T @llvm.[smin|smax|umin|umax|sadd.sat|uadd.sat|ssub.sat|usub.sat](T %a, T %b)
+%r = call T @llvm.[fshl|fshr](T %a, T [%a|%b], T splat (S [0|3|8]))
+%r = call T @llvm.abs(T %a, i1 false)
+%r = call T @llvm.ctpop(T %a)
+%r = shufflevector T %a, T [%a|%b], [ORDER0|ORDER1|ORDER2|ORDER3]
+%t = [zext|sext] T %a to [W16|W32|W64]; %u = mul [W16|W32|W64] %t, %t; %v = ashr [W16|W32|W64] %u, splat (WIDE 7); %r = trunc [W16|W32|W64] %v to T
+%t = trunc T %a to [W8|W16|W32]; %r = [zext|sext] [W8|W16|W32] %t to T
+%t = [sitofp|uitofp] T %a to [WF|WD]; %u = fmul [WF|WD] %t, splat (WIDE 0.25); %r = fptosi [WF|WD] %u to T
+br i1 true, label %j, label %j; j:; %t = phi B [ %zero, %0 ], [ %zero, %0 ]; %u = phi T [ %a, %0 ], [ %a, %0 ]; %r = select B %t, T %c, T %u";
+
+const ON_PACKED_FLOATS: &str = "
+%r = [fadd|fsub|fmul|fdiv] T %a, %b
+%r = fneg T %a
+%t = fcmp [oeq|ogt|oge|olt|ole|one|ord|uno|ueq|ugt|uge|ult|ule|une] T %a, %b; %r = [uitofp|sitofp] B %t to T
+%r = call T @llvm.[fabs|sqrt|floor|ceil|trunc|roundeven](T %a)
+%r = call T @llvm.copysign(T %a, T %b)
+%t = call T @llvm.[minnum|maxnum](T %a, T %b); %r = fadd T %t, zeroinitializer
+%r = call T @llvm.fma(T %a, T %b, T %c)
+%t = [fpext|fptrunc] T %a to [WF|WD]; %u = fmul [WF|WD] %t, %t; %r = BACK [WF|WD] %u to T
+%r = shufflevector T %a, T %b, [ORDER0|ORDER1|ORDER2|ORDER3]";
+
+/// On `<4 x i64>`. `V16` is as many bits in `i16` lanes, and `%a16` is `%a` as that.
+const ON_AVX2: &str = "
+%t = call V8 @llvm.x86.avx2.[packsswb|packuswb](V16 %a16, V16 %b16); %r = bitcast V8 %t to T
+%t = call V16 @llvm.x86.avx2.[packssdw|packusdw](V32 %a32, V32 %b32); %r = bitcast V16 %t to T
+%t = call V8 @llvm.x86.avx2.[pavg.b|pshuf.b](V8 %a8, V8 %b8); %r = bitcast V8 %t to T
+%t = call V16 @llvm.x86.avx2.[pavg.w|pmulh.w|pmulhu.w|pmul.hr.sw|phadd.w|phsub.w](V16 %a16, V16 %b16); %r = bitcast V16 %t to T
+%t = call V32 @llvm.x86.avx2.pmadd.wd(V16 %a16, V16 %b16); %r = bitcast V32 %t to T
+%t = call V16 @llvm.x86.avx2.pmadd.ub.sw(V8 %a8, V8 %b8); %r = bitcast V16 %t to T
+%r = call T @llvm.x86.avx2.psad.bw(V8 %a8, V8 %b8)
+%t = call V32 @llvm.x86.avx2.[psllv.d.256|psrlv.d.256|psrav.d.256|phadd.d](V32 %a32, V32 %b32); %r = bitcast V32 %t to T
+%r = call T @llvm.x86.avx2.[psllv|psrlv].q.256(T %a, T %b)
+%i = extractelement V32 %b32, i32 0; %t = call V16 @llvm.x86.avx2.[pslli|psrli|psrai].w(V16 %a16, i32 %i); %r = bitcast V16 %t to T
+%i = load <4 x i32>, ptr %y; %t = call V32 @llvm.x86.avx2.[psll|psrl|psra].d(V32 %a32, <4 x i32> %i); %r = bitcast V32 %t to T
+%t = call V8 @llvm.x86.avx2.pblendvb(V8 %a8, V8 %b8, V8 %c8); %r = bitcast V8 %t to T
+%t = call VF @llvm.x86.avx.blendv.ps.256(VF %aF, VF %bF, VF %cF); %r = bitcast VF %t to T
+%t = call VF @llvm.x86.avx.[min|max].ps.256(VF %aF, VF %bF); %r = bitcast VF %t to T
+%u = sitofp V32 %a32 to VF; %v = fmul VF %u, splat (float 0.25); %t = call VF @llvm.x86.avx.round.ps.256(VF %v, i32 [8|9|10|11]); %r = bitcast VF %t to T
+%u = sitofp V32 %a32 to VF; %v = sitofp V32 %b32 to VF; %t = call VF @llvm.x86.avx.[hadd|hsub].ps.256(VF %u, VF %v); %r = bitcast VF %t to T
+%t = call V32 @llvm.x86.avx.[cvt|cvtt].ps2dq.256(VF %aF); %r = bitcast V32 %t to T
+%u = sitofp V32 %a32 to VF; %v = fmul VF %u, splat (float 0.5); %t = call V32 @llvm.x86.avx.cvt.ps2dq.256(VF %v); %r = bitcast V32 %t to T
+%t = call i32 @llvm.x86.avx.[ptestz|ptestc].256(T %a, T %b); %u = zext i32 %t to i64; %r = insertelement T %a, i64 %u, i32 2
+%t = call i32 @llvm.x86.avx2.pmovmskb(V8 %a8); %u = zext i32 %t to i64; %r = insertelement T %a, i64 %u, i32 3
+%t = call i32 @llvm.x86.avx.movmsk.ps.256(VF %aF); %u = zext i32 %t to i64; %r = insertelement T %a, i64 %u, i32 0
+%t = and T %a, splat (S 4294967295); %u = lshr T %b, splat (S 32); %r = mul T %t, %u
+%t = and T %a, splat (S [255|4294967295|8589934591]); %u = shufflevector T %t, T %b, <4 x i32> <i32 1, i32 0, i32 3, i32 [2|7]>; %r = mul T %t, %u
+%t = shl T %a, splat (S 32); %u = ashr T %t, splat (S 32); %v = ashr T %b, splat (S 32); %r = mul T %u, %v
+%t = ashr T %a, splat (S 32); %r = mul T %t, splat (S [-5|4294967295])
+%t = call V32 @llvm.bswap(V32 %a32); %r = bitcast V32 %t to T";
+
 /// LLVM's code generator fails on these.
 const BEYOND_LLVM: [(&str, &str); 4] =
     [("x86_fp80", "imum"), ("fp128", "imum"), ("i136", "fsh"), ("i384", "fsh")];
+
+const LANES: [(&str, &str); 8] = [
+    ("128", "i128"),
+    ("64", "i64"),
+    ("32", "i32"),
+    ("16", "i16"),
+    ("8", "i8"),
+    ("7", "i7"),
+    ("F", "float"),
+    ("D", "double"),
+];
 
 const FRAME: &str = r#"
 @format = constant [10 x i8] c"%s %016lx\00"
@@ -149,8 +237,31 @@ fn bits(scalar: &str) -> u32 {
 fn alternatives(case: &str) -> Vec<String> {
     let choice = case.match_indices('[').map(|it| it.0).find(|&at| !case[at..].starts_with("[ "));
     let Some(start) = choice else { return vec![case.into()] };
-    let (choices, rest) = case[start + 1..].split_once(']').unwrap();
-    choices.split('|').map(|choice| format!("{}{choice}{rest}", &case[..start])).collect()
+    let choices = case[start + 1..].split_once(']').unwrap().0;
+    let chosen = |choice| alternatives(&case.replace(&format!("[{choices}]"), choice));
+    choices.split('|').flat_map(chosen).collect()
+}
+
+/// Whether a case's conversions go the way that they say, from lanes of this many bits.
+fn converts_rightly(case: &str, from: u32) -> bool {
+    [("W8", 8), ("W16", 16), ("W32", 32), ("W64", 64), ("WF", 32), ("WD", 64)].iter().all(
+        |&(name, to)| {
+            (from < to || !case.contains(&format!("ext T %a to {name}")))
+                && (from > to || !case.contains(&format!("trunc T %a to {name}")))
+        },
+    )
+}
+
+/// The mask of a shuffle: scattered, interleaved, a run, or every other lane.
+fn order(kind: usize, count: u32) -> String {
+    let index = |at: u32| {
+        [(7 * at * at + 3 * at + 1) % (2 * count), at / 2 + at % 2 * count, at + 1, 2 * at + 1]
+            [kind]
+    };
+    format!(
+        "<{count} x i32> <{}>",
+        Vec::from_iter((0..count).map(|at| format!("i32 {}", index(at)))).join(", ")
+    )
 }
 
 /// Twelve constants of a type, and code that stores them at `%samples`.
@@ -222,7 +333,9 @@ fn program(types: &[&str], cases: &str, preamble: &str) -> String {
             "%nan = fcmp uno T %r, %r; %one = uitofp W7 splat (i7 99) to T; %k = select B %nan, T %one, T %r"
         };
         for case in cases.lines().skip(1).flat_map(alternatives) {
-            if BEYOND_LLVM.iter().any(|it| ty == it.0 && case.contains(it.1)) {
+            if BEYOND_LLVM.iter().any(|it| ty == it.0 && case.contains(it.1))
+                || !converts_rightly(&case, bits(scalar))
+            {
                 continue;
             }
             number += 1;
@@ -230,13 +343,19 @@ fn program(types: &[&str], cases: &str, preamble: &str) -> String {
                 "%a = load T, ptr %x; %b = load T, ptr %y; %c = load T, ptr %z; {preamble}; {case}; {canonical}; \
                  %bits = bitcast T %k to i{whole}; %wide = zext i{whole} %bits to i512; store i512 %wide, ptr %out"
             );
-            let names = [
-                ("W128", shaped("i128")),
-                ("W64", shaped("i64")),
-                ("W7", shaped("i7")),
-                ("B", shaped("i1")),
-            ];
-            body = names.iter().fold(body, |body, (name, ty)| body.replace(name, ty));
+            body = body.replace("BACK", if scalar == "float" { "fptrunc" } else { "fpext" });
+            body = (0..4).fold(body, |body, kind| {
+                body.replace(&format!("ORDER{kind}"), &order(kind, count))
+            });
+            for (name, lane) in LANES {
+                if case.contains(&format!("W{name} ")) {
+                    body = body.replace("WIDE", lane);
+                }
+                body = body.replace(&format!("W{name}"), &shaped(lane));
+                body = body
+                    .replace(&format!("V{name}"), &format!("<{} x {lane}>", whole / bits(lane)));
+            }
+            body = body.replace('B', &shaped("i1")).replace("COUNT", &count.to_string());
             body = body.replace("LIMIT", &bits(scalar).to_string());
             body = body.replace('T', ty).replace('S', scalar).replace("; ", "\n  ");
             if count == 1 {
@@ -277,10 +396,17 @@ pub fn trials() -> Vec<Trial> {
     const COUNTS: &str = "%n = urem T %b, splat (S LIMIT); %zero = icmp eq T %b, zeroinitializer; \
         %minus = icmp eq T %b, splat (S -1); %bad = or B %zero, %minus; %d = select B %bad, T splat (S 3), T %b";
     const MASKS: &str = "%n = and T %b, splat (S 7); %m = icmp slt T %b, %c; %s = alloca T, align 8; store T %c, ptr %s";
-    let groups: [(_, &'static [&str], _, _); 3] = [
+    const VIEWS: &str = "%a8 = load V8, ptr %x; %b8 = bitcast T %b to V8; %c8 = bitcast T %c to V8; \
+        %a16 = bitcast T %a to V16; %b16 = bitcast T %b to V16; %a32 = bitcast T %a to V32; %b32 = bitcast T %b to V32; \
+        %aF = bitcast T %a to VF; %bF = bitcast T %b to VF; %cF = bitcast T %c to VF";
+    const SHIFTS: &str = "%n = urem T %b, splat (S LIMIT); %zero = icmp eq T %b, zeroinitializer";
+    let groups: [(_, &'static [&str], _, _); 6] = [
         ("integers", &INTEGERS, ON_INTEGERS, COUNTS),
         ("floats", &FLOATS, ON_FLOATS, ""),
         ("vectors", &["<8 x i8>"], ON_VECTORS, MASKS),
+        ("packed_integers", &PACKED_INTEGERS, ON_PACKED_INTEGERS, SHIFTS),
+        ("packed_floats", &PACKED_FLOATS, ON_PACKED_FLOATS, ""),
+        ("avx2", &["<4 x i64>"], ON_AVX2, VIEWS),
     ];
     let trial = |(name, types, cases, preamble): (&'static str, _, _, _)| {
         Trial::test(format!("llvm::operations::{name}"), move || {
@@ -289,7 +415,8 @@ pub fn trials() -> Vec<Trial> {
                 &[("all.ll", &program(types, cases, preamble))],
                 &[],
             );
-            compare(&format!("operations-{name}"), &folder.join("all.ll"), "clang-22 -O0")
+            let compiler = if name == "avx2" { "clang-22 -O0 -mavx2" } else { "clang-22 -O0" };
+            compare(&format!("operations-{name}"), &folder.join("all.ll"), compiler)
         })
     };
     groups.map(trial).into()

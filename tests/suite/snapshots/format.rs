@@ -160,23 +160,26 @@ fn save_as_another_release(folder: &Path, change: impl Fn(Values) -> Values) {
     fs::write(folder.join("changed"), changed).unwrap();
 }
 
-/// That release has cut every `alloca` into bytes, and held every vector as lanes.
+/// That release has cut every `alloca` into bytes, and held vectors of bytes as words.
 fn frames_in_other_forms_are_refitted() {
     let kinds = Cell::new(0);
     let recut = |values: Values| {
         let mut bytes = std::collections::BTreeMap::new();
-        for (name, bits) in values {
+        let lanes = |index: u64| {
+            values.iter().filter(move |it| it.0 & !0x3fff8 == index | 1).map(|it| it.1)
+        };
+        for &(name, bits) in &values {
             let (kind, index, part) = (name & 7, name & !0x3ffff, name >> 3 & 0x7fff);
-            kinds.set(kinds.get() | 1 << kind);
             let each = (0..).zip(bits.to_le_bytes().map(u64::from));
-            let lane = |at: u64| index | (8 * part + at) << 3 | 1;
             match kind {
                 3 => bytes.extend(each.map(|(at, byte)| (name + (at << 3), byte))),
-                5 => bytes.extend(each.map(|(at, byte)| (lane(at), byte))),
-                6 => bytes.extend(each.map(|(at, byte)| (lane(at), byte >> 7))),
+                1 if lanes(index).count() == 16 && lanes(index).all(|it| it < 256) => {
+                    *bytes.entry(index | (part / 8) << 3 | 5).or_default() |= bits << (part % 8 * 8)
+                }
                 _ => bytes.extend([(name, bits)]),
             }
         }
+        bytes.keys().for_each(|name| kinds.set(kinds.get() | 1 << (name & 7)));
         Values::from_iter(bytes)
     };
     for level in ["-O0", "-O2"] {
