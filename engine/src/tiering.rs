@@ -18,7 +18,7 @@ use std::sync::{Arc, Weak};
 use std::time::Instant;
 
 use parking_lot::Mutex;
-use perigord_ast::tier::{Dependent, Runtime, depend_on};
+use perigord_ast::tier::{Dependent, Runtime, depend_on, record};
 use perigord_ast::tree::{BlockId, Tree};
 use perigord_ast::{Assumption, Function, Thread};
 use perigord_interp::{Interpreter, Program, TierUp};
@@ -279,8 +279,18 @@ impl TierUp for Tiering {
         self.policy().threshold(tree, 0)
     }
 
+    /// Dynamic code needs the whole wait for its sites to settle.
+    fn most_fuel(&self, function: &Function) -> u32 {
+        if record(function).is_collected() { u32::MAX } else { self.policy().most_fuel() }
+    }
+
     fn hot(&self, thread: &Thread, function: &Function, header: Option<BlockId>) {
         let Some(program) = Program::of(function) else { return };
+        let (tree, failures) = (&program.tree, history(&program).failures);
+        let is_due = |header| self.policy().is_loop_due(tree, &program.profile, header, failures);
+        if self.most_fuel(function) != u32::MAX && !header.is_none_or(is_due) {
+            return;
+        }
         let outer = header.and_then(|inner| program.profile.busy_loop_around(&program.tree, inner));
         let is_wanted = |header: &_| {
             let history = history(&program);

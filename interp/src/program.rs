@@ -19,6 +19,9 @@ pub trait TierUp: Send + Sync {
     /// The calls or iterations after which a tree is first hot.
     fn threshold(&self, tree: &Tree) -> u32;
 
+    /// The most iterations that a frame of the function runs before it is said to be hot.
+    fn most_fuel(&self, function: &Function) -> u32;
+
     /// A function is hot: at its entry, or in one call at the head of a loop.
     fn hot(&self, thread: &Thread, function: &Function, header: Option<BlockId>);
 }
@@ -43,10 +46,11 @@ impl Runtime for Interpreter {
     fn prepare(
         &self,
         thread: &Thread,
-        _: &Function,
+        function: &Function,
         tree: Arc<Tree>,
     ) -> Result<(Arc<dyn Any + Send + Sync>, Entry), Unwind> {
         let threshold = self.tier_up.as_ref().map_or(i32::MAX as u32, |it| it.threshold(&tree));
+        let most_fuel = self.tier_up.as_ref().map_or(u32::MAX, |it| it.most_fuel(function));
         let (profile, liveness) = (Profile::new(&tree, threshold), tree.liveness());
         let headers = (0..).zip(tree.loop_headers()).filter(|&(_, is_header)| is_header);
         let loops: Box<[_]> = headers.map(|(header, _)| Loop { header, code: 0.into() }).collect();
@@ -61,7 +65,8 @@ impl Runtime for Interpreter {
             profile,
             code,
             loops,
-            loop_threshold: threshold.into(),
+            loop_threshold: threshold.min(most_fuel).into(),
+            most_fuel,
             machine_code: 0.into(),
             tier_up: self.tier_up.clone(),
             live_cells: OnceLock::new(),
@@ -97,6 +102,7 @@ pub struct Program {
     /// For each block at which a frame has changed tier, the cells of its live variables.
     live_cells: OnceLock<Box<[LiveCells]>>,
     pub(crate) loop_threshold: AtomicU32,
+    most_fuel: u32,
     pub(crate) machine_code: AtomicUsize,
     pub(crate) tier_up: Option<Arc<dyn TierUp>>,
     attachment: OnceLock<Box<dyn Any + Send + Sync>>,
@@ -132,7 +138,9 @@ impl Program {
     /// Makes the function hot again after this many more calls or iterations.
     pub fn cool(&self, threshold: u32) {
         self.profile.cool(threshold);
-        self.loop_threshold.store(threshold, Relaxed);
+        let is_for_good = threshold == u32::MAX;
+        self.loop_threshold
+            .store(if is_for_good { threshold } else { threshold.min(self.most_fuel) }, Relaxed);
     }
 
     /// Runs machine code from the function's entry or from a loop's header; with `None`, goes back

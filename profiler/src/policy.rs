@@ -1,6 +1,8 @@
 //! When to compile.
 
-use perigord_ast::tree::Tree;
+use perigord_ast::tree::{Block, BlockId, Tree};
+
+use crate::Profile;
 
 /// How much a function must run before it is compiled.
 #[derive(Clone, Copy, Debug, Default)]
@@ -18,22 +20,48 @@ impl Policy {
     /// A deopt costs about as much as compiling this many statements.
     const STATEMENTS_PER_DEOPT: u32 = 10;
 
+    /// A frame of a large function asks this often whether its present loop is due.
+    const ITERATIONS_BETWEEN_ASKING: u32 = 4800;
+
     /// The calls or loop iterations to wait for, after this many compilations were thrown away.
     pub fn threshold(self, tree: &Tree, failures: u32) -> u32 {
+        self.threshold_of(&tree.blocks, failures)
+    }
+
+    fn threshold_of(self, blocks: &[Block], failures: u32) -> u32 {
         let by_size =
-            || Policy::BASE.saturating_mul(1 + size(tree) / Policy::STATEMENTS_PER_ITERATION);
+            || Policy::BASE.saturating_mul(1 + size(blocks) / Policy::STATEMENTS_PER_ITERATION);
         backed_off(self.threshold.unwrap_or_else(by_size), failures)
+    }
+
+    /// The most iterations after which a frame asks whether its loop [is due](Self::is_loop_due).
+    pub fn most_fuel(self) -> u32 {
+        self.threshold.map_or(Policy::ITERATIONS_BETWEEN_ASKING, |_| u32::MAX)
+    }
+
+    /// A large function's loop is compiled alone, so its own size sets the wait.
+    pub fn is_loop_due(
+        self,
+        tree: &Tree,
+        profile: &Profile,
+        header: BlockId,
+        failures: u32,
+    ) -> bool {
+        let later = &tree.blocks[header as usize..];
+        let last = later.iter().rposition(|block| block.targets.contains(&header)).unwrap_or(0);
+        self.threshold(tree, failures) <= self.most_fuel()
+            || profile.iterations(header).get() >= self.threshold_of(&later[..=last], failures)
     }
 
     /// How many deopts code may take before it is compiled again.
     pub fn tolerated_deopts(self, tree: &Tree, failures: u32) -> u32 {
-        let by_size = 8 + size(tree) / Policy::STATEMENTS_PER_DEOPT;
+        let by_size = 8 + size(&tree.blocks) / Policy::STATEMENTS_PER_DEOPT;
         backed_off(self.threshold.map_or(by_size, |threshold| threshold.min(by_size)), failures)
     }
 }
 
-fn size(tree: &Tree) -> u32 {
-    tree.blocks.iter().map(|block| block.statements.len() as u32 + 1).sum()
+fn size(blocks: &[Block]) -> u32 {
+    blocks.iter().map(|block| block.statements.len() as u32 + 1).sum()
 }
 
 /// The first failure is free: it is usually just code that had not run yet.
