@@ -29,11 +29,13 @@ use perigord_engine::host::{Compiled, Failure, Request};
 use perigord_native::memory::CodeBlock;
 use rustc_hash::FxHashMap;
 
+use self::layout::Origin;
 use crate::deopt::{Deopts, next_countdown};
-use crate::graph::{Block, End, Graph, Id, Op};
+use crate::graph::{Block, BlockId, End, Graph, Id, Op};
 use crate::{runtime, show};
 
 const TRUSTED: MemFlagsData = MemFlagsData::trusted();
+const BREAKPOINT: u8 = 0xcc;
 
 static ISA: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(|| {
     let mut flags = settings::builder();
@@ -72,6 +74,8 @@ struct Lowering<'a> {
     parameters: Vec<ir::Value>,
     is_cold: bool,
     carriers: u32,
+    /// What each source location stands for. The last is the present one.
+    origins: Vec<Origin>,
     /// The present block's last node, if the block then jumps back.
     last_in_loop: Option<Id>,
     /// For each node, whether anything but one node of its own block reads it.
@@ -143,6 +147,7 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Fai
         parameters: b.block_params(blocks[0]).to_vec(),
         is_cold: false,
         carriers: 0,
+        origins: vec![Origin { place: 0, block: None }],
         last_in_loop: None,
         is_shared: copies::shared_nodes(&graph),
         is_local: copies::local_nodes(&graph),
@@ -169,7 +174,7 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Fai
         b,
     };
     lowering.function();
-    let Lowering { b, deopts, .. } = lowering;
+    let Lowering { b, deopts, origins, .. } = lowering;
     b.finalize(isa.frontend_config());
     show(request, "cranelift", &context.func);
 
@@ -195,11 +200,14 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Fai
         return Err(Failure::Declined("this processor lacks an instruction that it needs".into()));
     }
     compiled.vcode.iter().for_each(|text| show(request, "machine", text));
+    let located = locations.iter().filter(|it| it.loc.bits() < opcodes::MARK);
+    let located = Vec::from_iter(located.map(|it| (it.start, origins[it.loc.bits() as usize])));
+    let padding = layout::padding(&graph, &located);
+    bytes.splice(..0, vec![BREAKPOINT; padding]);
     let code = CodeBlock::new(&bytes)
         .map_err(|error| Failure::Declined(format!("there is no memory for its code: {error}")))?;
-    let addresses = code.start()..code.start() + code.len();
-    let located = locations.iter().filter(|it| it.loc.bits() < opcodes::MARK);
-    let mut places: Vec<_> = located.map(|it| (it.start, it.loc.bits())).collect();
+    let addresses = code.start() + padding..code.start() + code.len();
+    let mut places: Vec<_> = located.iter().map(|(start, origin)| (*start, origin.place)).collect();
     places.dedup_by_key(|place| place.1);
     let places =
         places.into_iter().map(|(offset, place)| (offset, graph.places[place as usize].clone()));
@@ -226,6 +234,10 @@ impl Lowering<'_> {
             graph.blocks.iter().zip(layout::cold_blocks(graph)).enumerate()
         {
             self.is_cold = is_cold;
+            self.set_origin(Origin {
+                block: Some(index as BlockId).filter(|_| !is_cold),
+                ..self.origin()
+            });
             self.switch_to(self.blocks[index], false);
             self.unboxed.clear();
             self.last_address = None;
@@ -241,6 +253,17 @@ impl Lowering<'_> {
         let pair = [0, UNWOUND].map(|cell| self.word(cell));
         self.b.ins().return_(&pair);
         self.b.seal_all_blocks();
+    }
+
+    fn origin(&self) -> Origin {
+        self.origins[self.origins.len() - 1]
+    }
+
+    fn set_origin(&mut self, origin: Origin) {
+        if origin != self.origin() {
+            self.b.set_srcloc(ir::SourceLoc::new(self.origins.len() as u32));
+            self.origins.push(origin);
+        }
     }
 
     fn type_of(&self, id: Id) -> ir::Type {
@@ -345,7 +368,7 @@ impl Lowering<'_> {
     fn node(&mut self, id: Id) {
         let node = &self.graph[id];
         let args = &node.args[..];
-        self.b.set_srcloc(ir::SourceLoc::new(node.place));
+        self.set_origin(Origin { place: node.place, ..self.origin() });
         let value = match node.op {
             _ if node.is_fused || self.values[id as usize].is_some() => return,
             Op::Parameter(index) => match self.parameters.get(index as usize) {
