@@ -1,7 +1,7 @@
 //! Facts that hold until someone says otherwise.
 
 use std::fmt;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
@@ -26,6 +26,18 @@ pub trait Dependent: Send + Sync {
     fn invalidate(&self, assumption: &'static str);
 }
 
+/// On a cache line of its own, since every interpreter reads it.
+#[repr(align(64))]
+struct Invalidations(AtomicU64);
+
+static INVALIDATIONS: Invalidations = Invalidations(AtomicU64::new(0));
+
+/// How many assumptions have failed in the process. While this stays the same, none needs a look.
+#[inline(always)]
+pub(crate) fn invalidations() -> u64 {
+    INVALIDATIONS.0.load(Ordering::Acquire)
+}
+
 impl Assumption {
     /// An assumption that holds. The name appears in traces.
     pub fn new(name: &'static str) -> Assumption {
@@ -39,6 +51,7 @@ impl Assumption {
     }
 
     /// Its name.
+    #[inline]
     pub fn name(&self) -> &'static str {
         self.0.name
     }
@@ -48,6 +61,7 @@ impl Assumption {
         if !self.0.holds.swap(false, Ordering::SeqCst) {
             return;
         }
+        INVALIDATIONS.0.fetch_add(1, Ordering::Release);
         let dependents = std::mem::take(&mut *self.0.dependents.lock());
         for dependent in dependents.iter().filter_map(Weak::upgrade) {
             dependent.invalidate(self.0.name);

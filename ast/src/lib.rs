@@ -58,5 +58,5 @@ pub mod tier {
     pub use crate::tree::frames::{CodeMap, FrameList, Inlined};
     pub use crate::tree::function::{Record, record};
     pub use crate::tree::runtime::{Runtime, new_thread};
-    pub use crate::tree::site::{PreparedCase, Site, SiteProfile};
+    pub use crate::tree::site::{Head, PreparedCase, Site, SiteProfile};
 }

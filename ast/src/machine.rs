@@ -5,7 +5,7 @@ mod derived;
 mod direct;
 mod objects;
 
-use std::ops::DerefMut;
+use std::ops::Deref;
 
 use perigord_heap::{Tracer, Value, layout};
 use smallvec::SmallVec;
@@ -168,7 +168,7 @@ pub trait Machine: Sized + Sealed {
 
     /// All of the site's operands.
     #[inline(always)]
-    fn operands(&self) -> impl DerefMut<Target = [Reg<Value>]> + use<Self> {
+    fn operands(&self) -> impl Deref<Target = [Reg<Value>]> + use<Self> {
         let operands = (0..self.operand_count()).map(|index| self.operand(index));
         operands.collect::<SmallVec<[Reg<Value>; 8]>>()
     }

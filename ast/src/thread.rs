@@ -335,17 +335,17 @@ impl Thread {
 
     /// Collects garbage now. Values that Rust code needs must be on the stack, rooted or traced.
     pub fn collect_garbage(&self) {
-        self.collect(true);
+        self.collect(true, false);
     }
 
     /// As [`collect_garbage`](Self::collect_garbage), but unless the thread has been
     /// [entered](Self::enter) the stack keeps nothing: it is the host's, which roots its values.
     #[doc(hidden)]
     pub fn collect_garbage_for_host(&self) {
-        self.collect(self.is_entered.get());
+        self.collect(self.is_entered.get(), false);
     }
 
-    fn collect(&self, scans_stacks: bool) {
+    fn collect(&self, scans_stacks: bool, may_be_minor: bool) {
         if self.guests_barred_by.get().is_some() {
             return;
         }
@@ -357,7 +357,9 @@ impl Thread {
                 self.trace_roots(tracer);
             };
             // SAFETY: those are all the roots that the heap does not know itself.
-            self.barring_guests("a destructor", || unsafe { self.heap.collect(roots) });
+            self.barring_guests("a destructor", || unsafe {
+ if may_be_minor { self.heap.collect_as_due(roots) } else { self.heap.collect(roots) }
+ });
         });
     }
 

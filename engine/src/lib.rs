@@ -71,7 +71,7 @@ pub mod operation {
 pub mod heap {
     pub use perigord_heap::{
         Buffer, Element, Ephemerons, Gc, Heap, HeapType, Object, Property, Root, RootedVec, Shape,
-        Shaped, Slot, Str, Trace, Tracer, Units, Value, Weak, WeakRef,
+        Shaped, Slot, Str, Trace, Tracer, Units, Value, Weak, WeakRef, write_barrier,
     };
 }
 

@@ -14,13 +14,15 @@ const FIRST_CELL: usize = size_of::<Block>().next_multiple_of(GRANULE);
 #[repr(C)]
 pub(crate) struct Block {
     marks: [Cell<u64>; MARK_WORDS],
-    /// The cells that were marked by the previous collection, while one is running.
+    /// The cells that were marked by the previous collection, while a major one is running.
     survivors: [Cell<u64>; MARK_WORDS],
     pub heap: *const State,
     /// Zero while the block is unused.
     pub cell_size: Cell<usize>,
     /// Every cell below this address has been handed out, or survived the last collection.
     pub filled: Cell<usize>,
+    /// How many cells were marked when it was last swept.
+    pub old_cells: Cell<usize>,
 }
 
 #[inline]
@@ -90,6 +92,7 @@ impl Block {
             heap,
             cell_size: Cell::new(0),
             filled: Cell::new(0),
+            old_cells: Cell::new(0),
         }
     }
 
@@ -140,7 +143,18 @@ impl Block {
         }
     }
 
-    /// The allocated cell that holds `address`. Valid between `clear_marks` and the end of marking.
+    pub fn forget_survivors(&self) {
+        self.survivors.iter().for_each(|word| word.set(0));
+    }
+
+    /// The marked cells that overlap some of the block's memory.
+    pub fn marked_in(&self, memory: std::ops::Range<usize>) -> impl Iterator<Item = usize> {
+        let size = self.cell_size.get();
+        let first = self.start() + memory.start.saturating_sub(self.start()) / size * size;
+        (first..memory.end.min(self.end())).step_by(size).filter(|&cell| self.is_marked(cell))
+    }
+
+    /// The allocated cell that holds `address`, during marking. A minor collection may be told of no old ones.
     pub fn find(&self, address: usize) -> Option<usize> {
         let size = self.cell_size.get();
         if size == 0 || address < self.start() || address >= self.end() {

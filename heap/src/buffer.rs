@@ -49,6 +49,8 @@ elements!(Value: VALUES, u8: BYTES, u16: U16S, u32: U32S, u64: U64S, i32: I32S, 
 
 // SAFETY: each element type has its own class, made for its buffer.
 unsafe impl<V: Element> HeapType for Buffer<V> {
+    const HAS_WRITE_BARRIERS: bool = true;
+
     #[inline]
     fn class() -> &'static Class {
         V::buffer_class()
@@ -127,7 +129,8 @@ impl<V: Element> Buffer<V> {
         }
     }
 
-    /// The address of the first item. It does not change while the buffer lives.
+    /// The address of the first item. It does not change while the buffer lives. A value that is
+    /// stored through it needs a [`write_barrier`](crate::write_barrier) on its slot.
     #[inline]
     pub fn as_ptr(&self) -> *mut V {
         (cell_of(self) + BUFFER_ITEMS) as *mut V
@@ -140,7 +143,10 @@ impl<V: Element> Buffer<V> {
 
     /// Copies `items`, which may be part of this buffer, to `destination` onwards.
     pub fn copy_from(&self, destination: usize, items: &[Slot<V>]) {
-        assert!(items.len() <= self[destination..].len());
+        let written = self[destination..][..items.len()].as_ptr_range();
+        if *V::buffer_class() == VALUES {
+            crate::cards::dirty_all(written.start as usize..written.end as usize);
+        }
         // SAFETY: both ranges are in bounds, and slots may be written through shared references.
         unsafe { self.as_ptr().add(destination).copy_from(items.as_ptr().cast(), items.len()) }
     }
@@ -175,6 +181,8 @@ pub struct RootedVec {
     heap: usize,
     buffer: Gc<Buffer<Value>>,
     length: usize,
+    /// Whether the heap knows that the buffer may change with no barrier.
+    is_exposed: bool,
 }
 
 impl RootedVec {
@@ -185,6 +193,7 @@ impl RootedVec {
             heap: std::ptr::from_ref(heap.state()) as usize,
             buffer: Buffer::empty(),
             length: 0,
+            is_exposed: false,
         }
     }
 
@@ -207,12 +216,16 @@ impl RootedVec {
         self.length += 1;
     }
 
+    fn heap(&self) -> &Heap {
+        // SAFETY: a `Heap` wraps the pointer to its state, and no handle outlives its heap.
+        unsafe { &*(&raw const self.heap).cast::<Heap>() }
+    }
+
     #[cold]
     fn grow(&mut self) {
-        // SAFETY: a `Heap` wraps the pointer to its state, and no handle outlives its heap.
-        let heap = unsafe { &*(&raw const self.heap).cast::<Heap>() };
-        let capacity = self.length + heap.growth::<Value>(self.length, self.length + 4);
-        self.buffer = Buffer::grown(heap, &self.buffer, capacity, Value::EMPTY);
+        let capacity = self.length + self.heap().growth::<Value>(self.length, self.length + 4);
+        self.buffer = Buffer::grown(self.heap(), &self.buffer, capacity, Value::EMPTY);
+        self.is_exposed = false;
     }
 
     /// Appends values.
@@ -252,6 +265,9 @@ impl Deref for RootedVec {
 impl std::ops::DerefMut for RootedVec {
     #[inline]
     fn deref_mut(&mut self) -> &mut [Value] {
+        if !std::mem::replace(&mut self.is_exposed, true) {
+            self.heap().state().generations.expose(self.buffer.address());
+        }
         // SAFETY: as above.
         unsafe { std::slice::from_raw_parts_mut(self.buffer.as_ptr(), self.length) }
     }

@@ -1,6 +1,6 @@
 //! Typed pointers to cells, and the classes that describe cells to the collector.
 
-use crate::layout::{CLASS_IN_HEADER, PAYLOAD};
+use crate::layout::{CLASS_IN_HEADER, MAX_SMALL_CELL, PAYLOAD};
 use crate::{Trace, Tracer};
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -75,6 +75,13 @@ pub(crate) fn cell_of<T>(payload: &T) -> usize {
     std::ptr::from_ref(payload) as usize - PAYLOAD
 }
 
+/// Tells the collector that the cell which holds `part` has come to point to something new. Only a
+/// type that [has write barriers](crate::heap_type) needs it, for changes other than to a [`Slot`](crate::Slot).
+#[inline(always)]
+pub fn write_barrier<T>(part: &T) {
+    crate::cards::dirty(std::ptr::from_ref(part) as usize);
+}
+
 /// A type that can live in a cell. Implement it with [`heap_type!`](crate::heap_type).
 ///
 /// Its `Drop` runs when the cell is found dead, and must not follow any [`Gc`].
@@ -84,6 +91,9 @@ pub(crate) fn cell_of<T>(payload: &T) -> usize {
 pub unsafe trait HeapType: Trace + Sized + 'static {
     /// Whether the header word is a [`Shape`](crate::Shape) instead of the class.
     const SHAPED: bool = false;
+
+    /// Whether every change to what its cells point to passes a [`write_barrier`].
+    const HAS_WRITE_BARRIERS: bool = Self::SHAPED;
 
     /// The class of every cell of this type.
     fn class() -> &'static Class;
@@ -98,6 +108,8 @@ pub struct Class {
     pub(crate) drop: Option<unsafe fn(usize)>,
     name: &'static str,
     shaped: bool,
+    /// Whether every minor collection must trace its old cells.
+    pub(crate) is_rescanned: bool,
 }
 
 const _: () = assert!(std::mem::offset_of!(Class, this) == CLASS_IN_HEADER);
@@ -117,7 +129,9 @@ impl Class {
         assert!(align_of::<T>() <= PAYLOAD, "a cell's payload is aligned to 8 bytes");
         let drop =
             if std::mem::needs_drop::<T>() { Some(drop::<T> as unsafe fn(usize)) } else { None };
-        Class { trace: trace::<T>, this, drop, name, shaped: T::SHAPED }
+        // Cards lead to small cells, and to buffers.
+        let is_rescanned = !T::HAS_WRITE_BARRIERS || PAYLOAD + size_of::<T>() > MAX_SMALL_CELL;
+        Class { trace: trace::<T>, this, drop, name, shaped: T::SHAPED, is_rescanned }
     }
 
     /// The name given to [`heap_type!`](crate::heap_type).
@@ -164,21 +178,33 @@ impl fmt::Debug for Class {
 ///
 /// `heap_type!(T, "name")` needs a [`Trace`] implementation. `heap_type!(T, "name", [a, b])` also
 /// writes one that traces the fields `a` and `b`.
+///
+/// Every minor collection traces all old cells of such a type. To spare it that, write
+/// `heap_type!(#[write_barriers] T, ...)`. That promises that a cell changes what it points to only in a
+/// [`Slot`](crate::Slot) of its own or with a [`write_barrier`]. [`Heap::set_stress`](crate::Heap::set_stress) checks it.
 #[macro_export]
 macro_rules! heap_type {
-    ($type:ty, $name:expr) => {
+    (@class $has_barriers:literal, $type:ty, $name:expr $(, [$($field:tt),*])?) => {
         // SAFETY: the class is made for this type and stored in the static that it names.
         #[allow(unsafe_code)]
         unsafe impl $crate::HeapType for $type {
+            const HAS_WRITE_BARRIERS: bool = $has_barriers;
+
             #[inline]
             fn class() -> &'static $crate::Class {
                 static CLASS: $crate::Class = $crate::Class::new::<$type>($name, &CLASS);
                 &CLASS
             }
         }
+        $($crate::trace_fields!($type, [$($field),*]);)?
     };
-    ($type:ty, $name:expr, [$($field:tt),* $(,)?]) => {
-        $crate::heap_type!($type, $name);
-        $crate::trace_fields!($type, [$($field),*]);
+    (#[write_barriers] $type:ty, $name:expr $(, [$($field:tt),* $(,)?])?) => {
+        $crate::heap_type!(@class true, $type, $name $(, [$($field),*])?);
+    };
+    ($type:ty, $name:expr, []) => {
+        $crate::heap_type!(@class true, $type, $name, []);
+    };
+    ($type:ty, $name:expr $(, [$($field:tt),* $(,)?])?) => {
+        $crate::heap_type!(@class false, $type, $name $(, [$($field),*])?);
     };
 }

@@ -1,19 +1,20 @@
-//! Allocation, and when and how to collect.
+//! Allocation, and when to collect.
 
 use crate::block::{self, Block};
-use crate::checkpoint::{checkpoint_for, without_checkpoints};
+use crate::checkpoint::checkpoint_for;
+use crate::collection::{Generations, drop_cell};
 use crate::layout::{CELL_SIZES, MAX_SMALL_CELL, PAYLOAD, size_class};
 use crate::root::Roots;
 use crate::space::{Cursor, Space, out_of_memory};
 use crate::string::Interned;
-use crate::{Class, Gc, HeapType, Trace, Tracer, Value};
+use crate::{Buffer, Gc, HeapType, Value};
 use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 /// A small heap is not collected more often than once in this many bytes of allocation.
-const MIN_BUDGET: usize = 6 << 20;
+pub(crate) const MIN_BUDGET: usize = 6 << 20;
 
 /// The cells of one context. Dropping the heap drops them all.
 #[repr(transparent)]
@@ -26,24 +27,25 @@ unsafe impl Send for Heap {}
 #[derive(Default)]
 pub(crate) struct State {
     cursors: [Cursor; CELL_SIZES.len()],
-    space: RefCell<Space>,
-    /// The cells whose types have a `Drop`.
-    droppable: RefCell<Vec<usize>>,
+    pub space: RefCell<Space>,
+    /// The cells whose types have a `Drop`, the old ones first.
+    pub droppable: RefCell<Vec<usize>>,
+    pub generations: Generations,
     pub interned: Interned,
     pub roots: Arc<Roots>,
     poll_word: Cell<usize>,
-    allocated: Cell<usize>,
-    live: Cell<usize>,
-    retained_external: Cell<usize>,
-    retained_code: Cell<usize>,
+    pub allocated: Cell<usize>,
+    pub live: Cell<usize>,
+    pub retained_external: Cell<usize>,
+    pub retained_code: Cell<usize>,
     /// What cells have taken outside the heap since the last collection.
-    new_external: Cell<usize>,
+    pub new_external: Cell<usize>,
     /// The bytes of the space, whether its cells are in use or not.
-    taken: Cell<usize>,
+    pub taken: Cell<usize>,
     limit: Cell<Option<usize>>,
-    collections: Cell<u64>,
-    stress: Cell<bool>,
-    collecting: Cell<bool>,
+    pub collections: Cell<u64>,
+    pub stress: Cell<bool>,
+    pub collecting: Cell<bool>,
     keeps_memory: Arc<AtomicBool>,
 }
 
@@ -116,7 +118,7 @@ impl Heap {
             }
             cursor.next.replace(cursor.next.get() + usize::from(CELL_SIZES[class]))
         } else {
-            self.alloc_large(bytes)?
+            self.alloc_large(header, bytes)?
         };
         // SAFETY: the cell is fresh and at least a word long.
         unsafe { (cell as *mut usize).write(header) };
@@ -141,10 +143,11 @@ impl Heap {
     }
 
     #[cold]
-    fn alloc_large(&self, bytes: usize) -> Option<usize> {
+    fn alloc_large(&self, header: usize, bytes: usize) -> Option<usize> {
         self.check_not_collecting();
         checkpoint_for(bytes);
-        let cell = self.state().space.borrow_mut().allocate_large(bytes)?;
+        let holds_values = header == Buffer::<Value>::class().address();
+        let cell = self.state().space.borrow_mut().allocate_large(bytes, holds_values)?;
         self.state().taken.set(self.state().space.borrow().bytes());
         self.spend(bytes);
         Some(cell)
@@ -168,19 +171,26 @@ impl Heap {
     /// Whether enough was allocated to make a collection worthwhile.
     pub fn wants_collection(&self) -> bool {
         let state = self.state();
-        state.allocated.get() > if state.stress.get() { 0 } else { self.budget() }
+        let budget = || self.nursery().unwrap_or_else(|| self.budget());
+        state.allocated.get() > if state.stress.get() { 0 } else { budget() }
     }
 
-    fn budget(&self) -> usize {
+    /// How much may be allocated before the next major collection.
+    pub(crate) fn budget(&self) -> usize {
         let live = self.live_bytes();
         // Marking costs in proportion to what is live, so a small heap can afford to grow faster.
-        let work = live - self.state().retained_code.get() / 8 * 7;
+        let work = self.marking_work();
         let budget = (work + work.min(24 << 20)).max(MIN_BUDGET);
         match self.state().limit.get() {
             None => budget,
             Some(_) if self.footprint() > self.ceiling() => 0,
             Some(limit) => budget.min(limit.saturating_sub(live).max(limit / 8)),
         }
+    }
+
+    /// The live bytes, with code at the small weight that its marking has.
+    pub(crate) fn marking_work(&self) -> usize {
+        self.live_bytes() - self.state().retained_code.get() / 8 * 7
     }
 
     /// Has the heap ask for collections in time to stay near `bytes`. Its owner enforces that.
@@ -221,7 +231,7 @@ impl Heap {
         }
     }
 
-    fn shrink(&self, spare: usize) {
+    pub(crate) fn shrink(&self, spare: usize) {
         let mut space = self.state().space.borrow_mut();
         space.shrink(spare);
         self.state().taken.set(space.bytes());
@@ -276,12 +286,14 @@ impl Heap {
         }
     }
 
-    /// Asks for a collection at the next safepoint.
+    /// Asks for a major collection at the next safepoint.
     pub fn request_collection(&self) {
+        self.state().generations.request_major();
         self.spend(self.budget() + 1);
     }
 
-    /// The bytes that survived the last collection, with those reported to [`Tracer::external`].
+    /// The bytes that survived the last collection, with those reported to [`Tracer::external`](crate::Tracer::external).
+    /// After a minor one, that includes old cells that have died.
     pub fn live_bytes(&self) -> usize {
         self.state().live.get() + self.state().retained_external.get()
     }
@@ -296,13 +308,13 @@ impl Heap {
         self.state().collections.get()
     }
 
-    /// Under stress every allocation asks for a collection, and dead cells are overwritten.
+    /// Under stress every allocation asks for a collection, dead cells are overwritten, and write barriers are checked.
     pub fn set_stress(&self, stress: bool) {
         self.state().stress.set(stress);
         self.retire_cursors();
     }
 
-    fn retire_cursors(&self) {
+    pub(crate) fn retire_cursors(&self) {
         for cursor in &self.state().cursors {
             let (next, end) = (cursor.next.take(), cursor.end.take());
             if next != end {
@@ -312,33 +324,9 @@ impl Heap {
         }
     }
 
-    /// Frees every cell that neither `roots` nor a [`Root`](crate::Root) reaches.
-    ///
-    /// # Safety
-    /// `roots` must report every other value that will be used again, those on stacks included.
-    pub unsafe fn collect(&self, roots: impl FnOnce(&mut Tracer)) {
-        let state = self.state();
-        self.check_not_collecting();
-        state.collecting.set(true);
-        self.retire_cursors();
-        state.space.borrow_mut().begin_collection();
-        let afterwards = {
-            let space = state.space.borrow();
-            let mut tracer = Tracer::new(&space);
-            roots(&mut tracer);
-            self.mark(&mut tracer);
-            tracer.after_sweep
-        };
-        without_checkpoints(|| {
-            self.sweep();
-            state.collecting.set(false);
-            afterwards.into_iter().for_each(|work| work());
-        });
-    }
-
     /// A cell made between marking and sweeping would be freed at once. The cursors are empty
     /// then, so every allocation comes by here.
-    fn check_not_collecting(&self) {
+    pub(crate) fn check_not_collecting(&self) {
         assert!(!self.state().collecting.get(), "the heap cannot be used during a collection");
     }
 
@@ -348,46 +336,6 @@ impl Heap {
         self.state().keeps_memory.clone()
     }
 
-    fn mark(&self, tracer: &mut Tracer) {
-        let state = self.state();
-        state.roots.trace(tracer);
-        state.interned.trace(tracer);
-        tracer.finish();
-        state.interned.forget_dead(|string| tracer.is_live(Value::from(string)));
-        tracer.external(state.droppable.borrow().capacity() * size_of::<usize>());
-        state.retained_external.set(tracer.external);
-        state.retained_code.set(tracer.code);
-        state.new_external.set(0);
-    }
-
-    fn sweep(&self) {
-        let state = self.state();
-        // SAFETY: nothing is freed yet, and a dead cell leaves the list as it is dropped.
-        state.droppable.borrow_mut().retain(|&cell| unsafe {
-            block::is_marked(cell) || {
-                drop_cell(cell);
-                false
-            }
-        });
-        state.live.set(state.space.borrow_mut().end_collection(state.stress.get()));
-        state.taken.set(state.space.borrow().bytes());
-        self.shrink(self.budget());
-        state.allocated.set(0);
-        state.collections.set(state.collections.get() + 1);
-    }
-}
-
-/// A panic aborts, since it would leave the heap half swept.
-///
-/// # Safety
-/// `cell` must be allocated, and never used again.
-unsafe extern "C" fn drop_cell(cell: usize) {
-    // SAFETY: the cell is dropped by its own class.
-    unsafe {
-        if let Some(drop) = Class::of_cell(cell).drop {
-            drop(cell);
-        }
-    }
 }
 
 impl Drop for Heap {

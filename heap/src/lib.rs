@@ -2,7 +2,8 @@
 //!
 //! The collector is a non-moving mark and sweep: precise on the heap, conservative on the stack.
 //! It never runs during an allocation. It asks for a collection through a poll word, and its
-//! owner collects at the next safepoint.
+//! owner collects at the next safepoint. A cell that has survived stays marked, and is *old*. A
+//! *minor* collection marks only young cells, and finds those that old ones point to by [`cards`].
 //!
 //! # The rooting rule
 //!
@@ -16,7 +17,11 @@
 mod block;
 #[allow(unsafe_code)]
 mod buffer;
+#[allow(unsafe_code)]
+pub mod cards;
 pub mod checkpoint;
+#[allow(unsafe_code)]
+mod collection;
 #[allow(unsafe_code)]
 mod gc;
 #[allow(unsafe_code)]
@@ -44,7 +49,7 @@ mod weak;
 mod tests;
 
 pub use buffer::{Buffer, Element, RootedVec};
-pub use gc::{Class, Gc, HeapType};
+pub use gc::{Class, Gc, HeapType, write_barrier};
 pub use heap::Heap;
 pub use object::{Object, Shaped};
 pub use properties::Property;

@@ -197,6 +197,7 @@ impl Object {
         match slot.checked_sub(self.shape().inline_capacity()).map(|index| index as usize) {
             // SAFETY: the slot is within the inline capacity.
             None => unsafe {
+                crate::write_barrier(self);
                 ((cell_of(self) + OBJECT_INLINE) as *mut Value).add(slot as usize).write(value)
             },
             Some(index) => self.overflow.get()[index].set(value),

@@ -2,6 +2,9 @@
 //!
 //! A *shared* shape never changes, so comparing an object's header with it proves the object's
 //! layout. A *unique* shape belongs to one object and changes with it, like a hash table.
+//!
+//! A shape that a transition leads to survives minor collections. So neither the transition, nor
+//! moving an object along it, needs a write barrier.
 
 use crate::layout::{self, PAYLOAD};
 use crate::properties::{Property, Table};
@@ -46,7 +49,7 @@ const _: () = {
     assert!(PAYLOAD + std::mem::offset_of!(Shape, prototype) == layout::SHAPE_PROTOTYPE);
 };
 
-crate::heap_type!(Shape, "shape");
+crate::heap_type!(#[write_barriers] Shape, "shape");
 
 impl Trace for Shape {
     fn trace(&self, tracer: &mut Tracer) {
@@ -234,6 +237,7 @@ impl Shape {
     pub(crate) fn push(&self, heap: &Heap, key: Value, flags: u8) -> Property {
         let mut table = self.table.borrow_mut();
         table.make_room(heap);
+        crate::write_barrier(self);
         let slot = table
             .free_slots
             .pop()
@@ -298,6 +302,7 @@ impl Gc<Shape> {
         let root = self.root.unwrap_or(self);
         root.largest.set(root.largest.get().max(shape.slot_count()));
         transitions.insert((key, flags.into()), shape);
+        heap.state().generations.promote(shape.address());
         Some(shape)
     }
 
@@ -306,6 +311,7 @@ impl Gc<Shape> {
         *self.transitions.borrow_mut().entry((Value::EMPTY, kind)).or_insert_with(|| {
             let shape = heap.alloc(self.derive(Some(self), self.table.clone()));
             shape.set_kind(kind);
+            heap.state().generations.promote(shape.address());
             shape
         })
     }

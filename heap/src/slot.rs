@@ -3,7 +3,7 @@
 use crate::{Trace, Tracer};
 use std::cell::Cell;
 
-/// A mutable field of a cell. Every store into the heap goes through one.
+/// A mutable field of a cell, with a write barrier.
 #[derive(Debug, Default, Clone)]
 #[repr(transparent)]
 pub struct Slot<V: Copy = crate::Value>(Cell<V>);
@@ -24,12 +24,15 @@ impl<V: Copy> Slot<V> {
     /// Stores `value`.
     #[inline]
     pub fn set(&self, value: V) {
-        self.0.set(value);
+        self.replace(value);
     }
 
     /// Stores `value` and returns what was there.
     #[inline]
     pub fn replace(&self, value: V) -> V {
+        if align_of::<V>() == align_of::<usize>() {
+            crate::cards::dirty(self.0.as_ptr() as usize);
+        }
         self.0.replace(value)
     }
 }

@@ -1,10 +1,12 @@
 //! The memory of a heap: chunks of blocks for small cells, and one allocation per large cell.
 
 use crate::block::{self, BLOCK_BYTES, Block};
+use crate::cards::{self, CARD_BYTES};
 use crate::heap::State;
 use crate::layout::CELL_SIZES;
 use std::alloc::{self, Layout};
 use std::cell::Cell;
+use std::ops::Range;
 
 /// A run of free cells of one size. Code allocates by advancing `next`, if it is not yet `end`.
 #[derive(Default)]
@@ -30,6 +32,21 @@ impl Allocation {
         // SAFETY: no caller asks for zero bytes.
         let start = unsafe { alloc::alloc(layout) } as usize;
         (start != 0).then(|| Allocation { start, layout, outgrown: false })
+    }
+
+    /// Memory whose stores the write barrier notes.
+    fn with_cards(bytes: usize, align: usize) -> Option<Allocation> {
+        let memory = Allocation::new(bytes.checked_next_multiple_of(CARD_BYTES)?, align)?;
+        cards::cover(memory.start..memory.end()).map(|()| memory)
+    }
+
+    fn has_cards(&self) -> bool {
+        self.layout.align() >= CARD_BYTES
+    }
+
+    fn is_marked(&self) -> bool {
+        // SAFETY: this is asked only of a large cell's memory.
+        unsafe { block::is_marked(self.start + 8) }
     }
 
     fn end(&self) -> usize {
@@ -63,7 +80,11 @@ impl Chunk {
 pub(crate) struct Space {
     /// Sorted by address during a collection. Otherwise one with untouched blocks is last.
     chunks: Vec<Chunk>,
+    /// The old ones come first.
     large: Vec<Allocation>,
+    old_large: usize,
+    /// The blocks that have been allocated from since the last collection.
+    nursery: Vec<&'static Block>,
     /// For each size class, the blocks with free cells. The cursor is in the last.
     open: [Vec<&'static Block>; CELL_SIZES.len()],
     unused: Vec<&'static Block>,
@@ -81,9 +102,16 @@ impl Space {
     /// Finds a run of free cells of a size class.
     pub fn take_run(&mut self, class: usize, heap: *const State) -> (usize, usize) {
         loop {
-            match self.open[class].last().map(|block| block.take_run()) {
-                Some(Some(run)) => return run,
-                Some(None) => drop(self.open[class].pop()),
+            match self.open[class].last() {
+                Some(&block) => {
+                    if block.filled.get() == block.start() {
+                        self.nursery.push(block);
+                    }
+                    match block.take_run() {
+                        Some(run) => return run,
+                        None => drop(self.open[class].pop()),
+                    }
+                }
                 None => {
                     let block = self.unused.pop().unwrap_or_else(|| self.new_block(heap));
                     block.cell_size.set(CELL_SIZES[class].into());
@@ -98,7 +126,7 @@ impl Space {
         if self.chunks.last().is_none_or(|chunk| chunk.initialised == chunk.memory.end()) {
             let bytes = (16 * BLOCK_BYTES) << self.chunks.len().min(3);
             let memory =
-                Allocation::new(bytes, BLOCK_BYTES).unwrap_or_else(|| out_of_memory(bytes));
+                Allocation::with_cards(bytes, BLOCK_BYTES).unwrap_or_else(|| out_of_memory(bytes));
             self.chunks.push(Chunk { initialised: memory.start, memory });
         }
         let chunk = self.chunks.last_mut().expect("a chunk was just added");
@@ -112,8 +140,13 @@ impl Space {
         }
     }
 
-    pub fn allocate_large(&mut self, bytes: usize) -> Option<usize> {
-        let memory = Allocation::new(bytes.checked_add(8)?, 16)?;
+    pub fn allocate_large(&mut self, bytes: usize, is_buffer_of_values: bool) -> Option<usize> {
+        let memory = match is_buffer_of_values {
+            true => Allocation::with_cards(bytes.checked_add(8)?, CARD_BYTES),
+            false => Allocation::new(bytes.checked_add(8)?, 16),
+        }?;
+        // SAFETY: a large allocation starts with its mark word.
+        unsafe { (memory.start as *mut u64).write(0) };
         let cell = memory.start + 8;
         self.large_bytes += memory.layout.size();
         self.large.push(memory);
@@ -125,17 +158,64 @@ impl Space {
         holder.into_iter().for_each(|memory| memory.outgrown = true);
     }
 
-    pub fn begin_collection(&mut self) {
-        self.chunks.sort_unstable_by_key(|chunk| chunk.memory.start);
-        self.large.sort_unstable_by_key(|memory| memory.start);
-        self.chunks.iter().flat_map(Chunk::blocks).for_each(Block::clear_marks);
+    /// Makes every cell young, for a major collection.
+    pub fn clear_marks(&mut self) {
+        self.take_dirty(|_, _| {});
+        self.open.iter_mut().for_each(Vec::clear);
+        self.nursery.clear();
+        for block in self.chunks.iter().flat_map(Chunk::blocks) {
+            block.clear_marks();
+            block.old_cells.set(0);
+            self.nursery.extend((block.cell_size.get() != 0).then_some(block));
+        }
+        self.old_large = 0;
         for memory in &self.large {
             // SAFETY: a large allocation starts with its mark word.
             unsafe { (memory.start as *mut u64).write(0) };
         }
     }
 
-    /// The allocated cell that holds `address`. Valid during marking.
+    pub fn begin_collection(&mut self) {
+        self.chunks.sort_unstable_by_key(|chunk| chunk.memory.start);
+        self.large[self.old_large..].sort_unstable_by_key(|memory| memory.start);
+    }
+
+    /// Cleans all cards. Gives each old cell that has been stored to, with the memory where that was.
+    /// Gives the number of places that it has looked in.
+    pub fn take_dirty(&self, mut each: impl FnMut(usize, Range<usize>)) -> usize {
+        for chunk in &self.chunks {
+            let in_blocks = |dirty: Range<usize>| {
+                for start in (dirty.start & !(BLOCK_BYTES - 1)..dirty.end).step_by(BLOCK_BYTES) {
+                    // SAFETY: the address is in an initialised block.
+                    let block = unsafe { Block::of(start) };
+                    if block.old_cells.get() > 0 {
+                        block.marked_in(dirty.clone()).for_each(|cell| each(cell, dirty.clone()));
+                    }
+                }
+            };
+            // SAFETY: a chunk has cards.
+            unsafe { cards::take_dirty(chunk.memory.start..chunk.initialised, in_blocks) };
+        }
+        for (index, memory) in self.large.iter().enumerate().filter(|it| it.1.has_cards()) {
+            let in_cell = |dirty| {
+                if index < self.old_large {
+                    each(memory.start + 8, dirty);
+                }
+            };
+            // SAFETY: it has cards.
+            unsafe { cards::take_dirty(memory.start..memory.end(), in_cell) };
+        }
+        self.large.len()
+    }
+
+    /// Every old cell.
+    pub fn old_cells(&self) -> impl Iterator<Item = usize> {
+        let blocks = self.chunks.iter().flat_map(Chunk::blocks).filter(|it| it.old_cells.get() > 0);
+        let large = self.large[..self.old_large].iter().map(|memory| memory.start + 8);
+        blocks.flat_map(|block| block.marked_in(0..usize::MAX)).chain(large)
+    }
+
+    /// The allocated cell that holds `address`, if it is young. Valid during marking.
     pub fn find(&self, address: usize) -> Option<usize> {
         let chunks =
             &self.chunks[..self.chunks.partition_point(|chunk| chunk.memory.start <= address)];
@@ -143,36 +223,45 @@ impl Space {
             // SAFETY: the address is in an initialised block.
             return unsafe { Block::of(address) }.find(address);
         }
-        let large = &self.large[..self.large.partition_point(|memory| memory.start <= address)];
+        let young = &self.large[self.old_large..];
+        let large = &young[..young.partition_point(|memory| memory.start <= address)];
         large.last().filter(|memory| address < memory.end()).map(|memory| memory.start + 8)
     }
 
-    /// Makes unmarked cells available again, and returns the bytes that marked ones take.
-    pub fn end_collection(&mut self, poison: bool) -> usize {
-        // SAFETY: the cell is still allocated.
-        self.large.retain(|memory| unsafe { block::is_marked(memory.start + 8) });
-        self.large_bytes = self.large.iter().map(|memory| memory.layout.size()).sum();
-        let current = self.large.iter().filter(|memory| !memory.outgrown);
-        let mut live: usize = current.map(|memory| memory.layout.size()).sum();
-        self.open.iter_mut().for_each(Vec::clear);
-        for block in self.chunks.iter().flat_map(Chunk::blocks).rev() {
-            let size = block.cell_size.get();
-            if size == 0 {
-                continue;
-            }
+    /// Makes unmarked cells available again, and returns the bytes of those that have become old.
+    pub fn end_collection(&mut self, is_minor: bool, poison: bool) -> usize {
+        for dead in self.large.extract_if(self.old_large.., |memory| !memory.is_marked()) {
+            self.large_bytes -= dead.layout.size();
+        }
+        let current = self.large[self.old_large..].iter().filter(|memory| !memory.outgrown);
+        let mut promoted: usize = current.map(|memory| memory.layout.size()).sum();
+        self.old_large = self.large.len();
+        for open in &mut self.open {
+            open.pop_if(|block| block.filled.get() != block.start());
+        }
+        for block in self.nursery.drain(..).rev() {
             if poison {
                 block.poison();
             }
-            let marked = block.marked_cells();
-            live += marked * size;
+            let (size, marked) = (block.cell_size.get(), block.marked_cells());
+            promoted += (marked - block.old_cells.replace(marked)) * size;
+            block.forget_survivors();
             block.filled.set(block.start());
+            // A few scattered cells are worth finding once, but not after every minor collection.
+            let fewest_free = if is_minor { block.capacity() / 4 } else { 0 };
             if marked == 0 {
                 block.cell_size.set(0);
-            } else if marked < block.capacity() {
+                self.unused.push(block);
+            } else if block.capacity() - marked > fewest_free {
                 self.open[crate::layout::size_class(size)].push(block);
             }
         }
-        live
+        self.put_untouched_last();
+        promoted
+    }
+
+    fn put_untouched_last(&mut self) {
+        self.chunks.sort_by_key(|chunk| chunk.initialised < chunk.memory.end());
     }
 
     /// Gives empty chunks back to the system, as long as `spare` bytes of unused blocks remain.
@@ -191,7 +280,6 @@ impl Space {
         });
         self.unused.clear();
         self.unused.extend(self.chunks.iter().flat_map(Chunk::blocks).rev().filter(is_unused));
-        self.chunks.sort_by_key(|chunk| chunk.initialised < chunk.memory.end());
     }
 }
 

@@ -34,7 +34,7 @@ const _: () = {
     assert!(PAYLOAD + std::mem::offset_of!(Str, units) == layout::STRING_UNITS);
 };
 
-crate::heap_type!(Str, "string");
+crate::heap_type!(#[write_barriers] Str, "string");
 
 impl Trace for Str {
     fn trace(&self, tracer: &mut Tracer) {
@@ -275,6 +275,7 @@ impl Str {
             }
             self.units.set(target);
             self.owner.set(buffer.address());
+            crate::write_barrier(self);
         }
         self.flags.set(self.flags.get() & !STRING_ROPE);
     }
@@ -351,6 +352,7 @@ impl Str {
             self.flags.set(interned.flags.get() & !STRING_INTERNED | FORWARDED);
             self.units.set(interned.units.get());
             self.owner.set(interned.address());
+            crate::write_barrier(self);
         }
         interned
     }
@@ -388,6 +390,8 @@ impl fmt::Display for Gc<Str> {
 #[derive(Default)]
 pub(crate) struct Interned {
     table: RefCell<HashTable<Gc<Str>>>,
+    /// Those that were added since the last collection.
+    recent: RefCell<Vec<Gc<Str>>>,
     singles: Singles,
 }
 
@@ -412,9 +416,13 @@ impl Interned {
         }
         let entry =
             table.entry(hash, |string| string.units() == units, |string| string.text_hash());
-        let string = *entry.or_insert_with(make).get();
-        string.flags.set(string.flags.get() | STRING_INTERNED);
-        string
+        let add = || {
+            let string = make();
+            string.flags.set(string.flags.get() | STRING_INTERNED);
+            heap.state().interned.recent.borrow_mut().push(string);
+            string
+        };
+        *entry.or_insert_with(add).get()
     }
 
     pub fn trace(&self, tracer: &mut Tracer) {
@@ -422,8 +430,14 @@ impl Interned {
         tracer.external(self.table.borrow().allocation_size());
     }
 
-    pub fn forget_dead(&self, is_live: impl Fn(Gc<Str>) -> bool) {
-        let mut table = self.table.borrow_mut();
+    pub fn forget_dead(&self, is_minor: bool, is_live: impl Fn(Gc<Str>) -> bool) {
+        let (mut table, recent) = (self.table.borrow_mut(), self.recent.take());
+        if is_minor {
+            for dead in recent.into_iter().filter(|&string| !is_live(string)) {
+                _ = table.find_entry(dead.text_hash(), |&it| it == dead).map(|it| it.remove());
+            }
+            return;
+        }
         table.retain(|string| is_live(*string));
         if table.capacity() > 8 * table.len() + 4096 {
             table.shrink_to_fit(|string| string.text_hash());

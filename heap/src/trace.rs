@@ -44,13 +44,40 @@ pub struct Tracer {
     /// The part of `external` that is code.
     pub(crate) code: usize,
     pub(crate) after_sweep: Vec<Box<dyn FnOnce()>>,
+    /// The cells that it has marked whose types have no write barriers.
+    pub(crate) rescanned: Vec<usize>,
+    /// How many values it has been given.
+    pub(crate) visits: usize,
 }
 
 impl Tracer {
     pub(crate) fn new(space: &Space) -> Tracer {
-        let pending = Vec::with_capacity(256);
-        let (weak, after_sweep) = (Vec::new(), Vec::new());
-        Tracer { space, pending, weak, waiting: None, external: 0, code: 0, after_sweep }
+        Tracer {
+            space,
+            pending: Vec::with_capacity(256),
+            weak: Vec::new(),
+            waiting: None,
+            external: 0,
+            code: 0,
+            after_sweep: Vec::new(),
+            rescanned: Vec::new(),
+            visits: 0,
+        }
+    }
+
+    /// Traces a cell that is marked already.
+    ///
+    /// # Safety
+    /// `cell` must be allocated.
+    #[inline]
+    pub(crate) unsafe fn contents(&mut self, cell: usize) {
+        // SAFETY: a cell is traced by its own class.
+        unsafe { (Class::of_cell(cell).trace)(cell, self) }
+    }
+
+    /// How many cells are marked but not yet traced.
+    pub(crate) fn backlog(&self) -> usize {
+        self.pending.len()
     }
 
     /// Counts `bytes` that the cell being traced owns outside the heap as live.
@@ -68,6 +95,7 @@ impl Tracer {
     /// Keeps `value` alive. All-zero bits, as in a frame cell that was never written, are ignored.
     #[inline]
     pub fn value(&mut self, value: Value) {
+        self.visits += 1;
         if value.is_cell() && value.to_bits() != 0 {
             self.cell(value.to_bits() as usize);
         }
@@ -139,18 +167,30 @@ impl Tracer {
     /// Marks everything reachable from what was reported so far, then clears weak pointers.
     pub(crate) fn finish(&mut self) {
         let (mut rounds, mut revisited) = (0, 0);
-        while !self.pending.is_empty() {
+        // An old weak table may have a new entry, whether or not anything else is young.
+        while !self.pending.is_empty() || rounds == 0 {
             // In a chain each round may find only one more key, so from here keys wake their values.
             rounds += 1;
             if rounds == 4 {
                 self.waiting = Some(Default::default());
             }
-            while let Some(cell) = self.pending.pop() {
+            let mut fetching = VecDeque::with_capacity(PREFETCHED);
+            loop {
+                while let Some(cell) = self.pending.pop_if(|_| fetching.len() < PREFETCHED) {
+                    prefetch(cell);
+                    fetching.push_back(cell);
+                }
+                let Some(cell) = fetching.pop_front() else { break };
                 if let Some(values) = self.waiting.as_mut().and_then(|all| all.remove(&cell)) {
                     values.into_iter().for_each(|value| self.value(value));
                 }
-                // SAFETY: only live cells are pending, and each is traced by its own class.
-                unsafe { (Class::of_cell(cell).trace)(cell, self) };
+                // SAFETY: only live cells are pending.
+                unsafe {
+                    if Class::of_cell(cell).is_rescanned {
+                        self.rescanned.push(cell);
+                    }
+                    self.contents(cell);
+                }
             }
             let unvisited = revisited..self.weak.len();
             if self.waiting.is_some() {
@@ -166,6 +206,18 @@ impl Tracer {
             // SAFETY: as above.
             unsafe { (*weak).forget_dead(self) };
         }
+    }
+}
+
+/// Marking waits for memory, so it asks for this many cells ahead.
+const PREFETCHED: usize = 8;
+
+#[inline(always)]
+fn prefetch(cell: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch accepts any address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(cell as *const i8, std::arch::x86_64::_MM_HINT_T0);
     }
 }
 

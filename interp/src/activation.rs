@@ -38,6 +38,7 @@ pub(crate) struct Activation {
     fuel: Cell<u64>,
     /// A small site's operands, and in the end the function's result.
     pair: Cell<MaybeUninit<Pair>>,
+    undefined: Value,
     zero: u64,
 }
 
@@ -240,6 +241,7 @@ unsafe fn activate(
             thread,
             fuel: Cell::new(program.loop_threshold.load(Relaxed).into()),
             pair: Cell::new(MaybeUninit::uninit()),
+            undefined: Value::UNDEFINED,
             zero: 0,
         });
         top.set(frame.cast());
@@ -272,6 +274,7 @@ pub(crate) unsafe fn run_unlinked(
             thread,
             fuel: Cell::new(0),
             pair: Cell::new(MaybeUninit::uninit()),
+            undefined: Value::UNDEFINED,
             zero: 0,
         });
         let (cells, mut next) = (frame.add(HEADER_CELLS), code.start_of_function());

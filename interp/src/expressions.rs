@@ -3,13 +3,14 @@
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use perigord_ast::tier::evaluate;
 use perigord_ast::{Assumption, Binary, Type, Unary, Width};
 use perigord_profiler::Counter;
 
 use crate::activation::Activation;
-use crate::node::{Kind, KindOf, Node, Subtree, assign_and_go, go, with_constant, with_kind};
+use crate::node::{InCell, Kind, KindOf, Node, Subtree, assign_and_go, go, with_constant, with_kind};
 
 /// What becomes of an expression's value.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,8 +45,14 @@ unsafe fn assignment<E: Expression>(node: *const Node, cells: *mut u64) -> *cons
 
 unsafe fn branch<E: Expression>(node: *const Node, cells: *mut u64) -> *const Node {
     // SAFETY: see the module.
+    unsafe { take_edge(node, cells, E::evaluate(&*node, cells) != 0) }
+}
+
+/// Goes on from a branch whose test has been done.
+#[inline(always)]
+pub(crate) unsafe fn take_edge(node: *const Node, cells: *mut u64, holds: bool) -> *const Node {
+    // SAFETY: see the module.
     unsafe {
-        let holds = E::evaluate(&*node, cells) != 0;
         let edges = &*node.add(1);
         let counters = edges.c as *const Counter;
         if holds {
@@ -104,6 +111,20 @@ expression!(Load<const WIDTH; A, B> [READS_MEMORY = true] |node, cells| {
     let width = const { Width::ALL[WIDTH] };
     let scaled = B::get(node.b, cells).wrapping_mul(width.bytes().into());
     evaluate::load(width, A::get(node.a, cells).wrapping_add(scaled).wrapping_add(node.c))
+});
+
+// Values that are loaded one through another from the cell `a`, at the four offsets in `b` and `c`.
+expression!(Chain<const LENGTH;> |node, cells| {
+    let offsets = [node.b as i32, (node.b >> 32) as i32, node.c as i32, (node.c >> 32) as i32];
+    let follow = |base: u64, &offset: &i32| {
+        evaluate::load(Width::Value, base.wrapping_add_signed(offset.into()))
+    };
+    offsets[..LENGTH].iter().fold(InCell::get(node.a, cells), follow)
+});
+
+// `b` while the flag at `a` is set, with no look at `c`.
+expression!(Assumed<;> |node, cells| {
+    if (*(node.a as *const AtomicBool)).load(Relaxed) { node.b } else { Subtree::get(node.c, cells) }
 });
 
 expression!(Element<; A, B> |node, cells| {
@@ -185,6 +206,17 @@ pub(crate) fn element(form: Form, base: KindOf, index: KindOf) -> usize {
 
 pub(crate) fn bit_field(form: Form, whole: KindOf) -> usize {
     with_kind!(whole, A in [InCell, Subtree] => pick::<BitField<A>>(form))
+}
+
+/// The most loads in a [`chain`].
+pub(crate) const LONGEST_CHAIN: usize = 4;
+
+pub(crate) fn chain(form: Form, length: usize) -> usize {
+    with_constant!(length, LENGTH in [2 3 4] => pick::<Chain<LENGTH>>(form))
+}
+
+pub(crate) fn assumed(form: Form) -> usize {
+    pick::<Assumed>(form)
 }
 
 pub(crate) fn holds(form: Form) -> usize {

@@ -96,6 +96,7 @@ impl Usage {
             let deadline = match &statement.action {
                 action if action.is_pure() => Some(NONE),
                 Action::Load(access) if !access.volatile => Some(next_write),
+                Action::Holds(_) => Some(next_write),
                 _ => None,
             };
             if let Some(deadline) = deadline

@@ -14,6 +14,7 @@ mod node;
 mod paused;
 mod program;
 mod resume;
+mod sites;
 mod statements;
 mod switches;
 mod translate;

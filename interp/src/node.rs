@@ -4,6 +4,8 @@
 //! was made for it by `translate` and the cells are those of a live activation of the same program.
 #![allow(unsafe_code)]
 
+use std::cell::UnsafeCell;
+
 /// Runs a statement and gives the next to run, or null once the function has finished.
 pub(crate) type Run = unsafe fn(*const Node, *mut u64) -> *const Node;
 /// Gives an expression's value.
@@ -11,6 +13,7 @@ pub(crate) type Evaluate = unsafe fn(*const Node, *mut u64) -> u64;
 
 /// A statement or an expression. A block's statements lie one after another.
 #[derive(Clone, Copy, Default)]
+#[repr(C)]
 pub(crate) struct Node {
     /// A [`Run`] or an [`Evaluate`].
     pub function: usize,
@@ -103,6 +106,7 @@ pub(crate) struct Source {
 
 impl Source {
     pub const ZERO_CELL: isize = -1;
+    pub const UNDEFINED_CELL: isize = -2;
 
     #[inline(always)]
     pub unsafe fn get(self, cells: *mut u64) -> u64 {
@@ -133,5 +137,26 @@ pub(crate) unsafe fn assign_and_go(node: *const Node, cells: *mut u64, value: u6
     unsafe {
         *cells.add((*node).output as usize) = value;
         go(node.add(1), cells)
+    }
+}
+
+/// A program's nodes. That of a site changes as it runs.
+pub(crate) struct Nodes(Box<[UnsafeCell<Node>]>);
+
+// SAFETY: only a function that belongs to one thread has sites.
+unsafe impl Sync for Nodes {}
+
+impl Nodes {
+    /// `make` is given the address of the first node, and the index of the one to make.
+    pub fn new(count: usize, mut make: impl FnMut(*const Node, usize) -> Node) -> Nodes {
+        let mut nodes = Nodes((0..count).map(|_| UnsafeCell::default()).collect());
+        let start = nodes.start();
+        (0..count).for_each(|index| *nodes.0[index].get_mut() = make(start, index));
+        nodes
+    }
+
+    #[inline(always)]
+    pub fn start(&self) -> *const Node {
+        self.0.as_ptr().cast()
     }
 }

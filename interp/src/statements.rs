@@ -3,7 +3,7 @@
 
 use std::sync::atomic;
 
-use perigord_ast::tier::{self, Pair, RETURNED, Record, Site, evaluate, pair, shared};
+use perigord_ast::tier::{self, Pair, RETURNED, Record, evaluate, pair, shared};
 use perigord_ast::tree::{Action, Block, Statement, Terminator};
 use perigord_ast::{Division, FaultKind, Thread, Type, Vector, Width};
 use perigord_heap::Value;
@@ -25,7 +25,7 @@ pub(crate) struct Operands {
 
 impl Operands {
     #[inline(always)]
-    unsafe fn gather(&self, cells: *mut u64, into: *mut u64) -> &[u64] {
+    pub unsafe fn gather(&self, cells: *mut u64, into: *mut u64) -> &[u64] {
         // SAFETY: see the module. Volatile keeps the short loop from being unrolled or vectorised.
         unsafe {
             for (index, source) in self.sources.iter().enumerate() {
@@ -161,7 +161,7 @@ pub(crate) fn leave(thread: &Thread, terminator: &Terminator, inputs: &[u64]) ->
 }
 
 #[inline(always)]
-unsafe fn conclude(node: *const Node, cells: *mut u64, result: Pair) -> *const Node {
+pub(crate) unsafe fn conclude(node: *const Node, cells: *mut u64, result: Pair) -> *const Node {
     // SAFETY: see the module.
     unsafe {
         if result.status == RETURNED {
@@ -194,7 +194,6 @@ macro_rules! gathering {
     };
 }
 
-gathering!(site |thread, site: Site, inputs, _operands| site.run(thread, values(inputs)));
 gathering!(call |thread, callee: Record, inputs, _operands| callee.call(thread, inputs.as_ptr()));
 gathering!(builtin |thread, builtin: tier::Builtin, inputs, _operands| run_builtin(thread, builtin, inputs));
 gathering!(call_address |thread, signature: Signature, inputs, operands| {
@@ -231,39 +230,32 @@ pub(crate) unsafe fn further_results(node: *const Node, cells: *mut u64) -> *con
     }
 }
 
-/// A site of one or two operands, `a` and `b`. `c` is the site.
-pub(crate) fn small_site(count: usize, a: KindOf, b: KindOf) -> Run {
-    unsafe fn run<const COUNT: usize, A: Kind, B: Kind>(
-        node: *const Node,
-        cells: *mut u64,
-    ) -> *const Node {
-        // SAFETY: see the module.
-        unsafe {
-            let activation = Activation::of(cells);
-            let (thread, operands) = (activation.at(node), activation.pair_of_operands());
-            *operands = A::get((*node).a, cells);
-            *operands.add(1) = B::get((*node).b, cells);
-            let site = &*((*node).c as *const Site);
-            conclude(
-                node,
-                cells,
-                site.run(thread, std::slice::from_raw_parts(operands.cast(), COUNT)),
-            )
+/// Makes an object with the header `a`, of `b` bytes, and stores the [`Fields`] at `c` in it.
+pub(crate) unsafe fn allocate(node: *const Node, cells: *mut u64) -> *const Node {
+    // SAFETY: see the module.
+    unsafe {
+        let (heap, Node { a, b, c, .. }) = (Activation::of(cells).thread().heap(), *node);
+        let object = heap.alloc_raw(a as usize, b as usize) as u64;
+        *cells.add((*node).output as usize) = object;
+        for &(offset, is_half, source) in &*(c as *const Fields) {
+            let (address, cell) = (object + u64::from(offset), source.get(cells));
+            // A young cell needs no write barrier.
+            evaluate::store(if is_half { Width::I32 } else { Width::I64 }, address, cell);
         }
+        go(node.add(1), cells)
     }
-    with_constant!(count, COUNT in [0 1 2] => with_kind!(a, A in [InCell, Constant] => {
-        with_kind!(b, B in [InCell, Constant] => run::<COUNT, A, B>)
-    }))
 }
+
+/// For each store to a new object: its offset, whether it is of four bytes or eight, and its value.
+pub(crate) type Fields = Vec<(u32, bool, Source)>;
 
 /// Stores `b` at `a + c`.
 pub(crate) fn store(width: Width, base: KindOf, value: KindOf) -> Run {
-    unsafe fn run<const BYTES: usize, A: Kind, B: Kind>(
+    unsafe fn run<const INDEX: usize, A: Kind, B: Kind>(
         node: *const Node,
         cells: *mut u64,
     ) -> *const Node {
-        let width =
-            const { [Width::U8, Width::U16, Width::I32, Width::I64][BYTES.ilog2() as usize] };
+        let width = const { [Width::U8, Width::U16, Width::I32, Width::I64, Width::Value][INDEX] };
         // SAFETY: see the module.
         unsafe {
             let (base, value) = (A::get((*node).a, cells), B::get((*node).b, cells));
@@ -272,8 +264,9 @@ pub(crate) fn store(width: Width, base: KindOf, value: KindOf) -> Run {
             go(node.add(1), cells)
         }
     }
-    with_constant!(width.bytes(), BYTES in [1 2 4 8] => with_kind!(base, A in [InCell, Constant, Subtree] => {
-        with_kind!(value, B in [InCell, Constant, Subtree] => run::<BYTES, A, B>)
+    let index = width.bytes().ilog2() + u32::from(width == Width::Value);
+    with_constant!(index, INDEX in [0 1 2 3 4] => with_kind!(base, A in [InCell, Constant, Subtree] => {
+        with_kind!(value, B in [InCell, Constant, Subtree] => run::<INDEX, A, B>)
     }))
 }
 

@@ -2,13 +2,12 @@
 
 use std::any::Any;
 use std::ptr::from_ref;
-use std::sync::Arc;
 
-use perigord_ast::tier::record;
+use perigord_ast::tier::{flag_of, record};
 use perigord_ast::tree::{
     Action, Block, BlockId, Input, Liveness, Statement, Terminator, Tree, Variable,
 };
-use perigord_ast::{Binary, Type, Unary};
+use perigord_ast::{Access, Binary, Type, Unary, Width};
 use perigord_heap::Value;
 use perigord_profiler::Profile;
 use rustc_hash::FxHashMap;
@@ -18,14 +17,15 @@ use crate::cells::Cells;
 use crate::copies;
 use crate::expressions::{self, Form};
 use crate::folding::Usage;
-use crate::node::{KindOf, Node, Run, Source};
+use crate::node::{KindOf, Node, Nodes, Run, Source};
 use crate::program::Loop;
-use crate::statements::{self, Operands};
+use crate::sites;
+use crate::statements::{self, Fields, Operands};
 use crate::switches::Table;
 
 /// A program's nodes. They point into its tree, profile and loops, which must outlive them.
 pub(crate) struct Code {
-    nodes: Box<[Node]>,
+    nodes: Nodes,
     block_starts: Box<[u32]>,
     cells: Box<[u32]>,
     pub cell_count: usize,
@@ -37,15 +37,15 @@ pub(crate) struct Code {
 impl Code {
     #[inline(always)]
     pub fn start_of_function(&self) -> *const Node {
-        self.nodes.as_ptr()
+        self.nodes.start()
     }
 
     pub fn start_of(&self, block: BlockId) -> *const Node {
-        self.nodes[self.block_starts[block as usize] as usize..].as_ptr()
+        self.nodes.start().wrapping_add(self.block_starts[block as usize] as usize)
     }
 
     pub fn block_of(&self, statement: *const Node) -> BlockId {
-        let index = (statement as usize - self.nodes.as_ptr() as usize) / size_of::<Node>();
+        let index = (statement as usize - self.nodes.start() as usize) / size_of::<Node>();
         self.block_starts.partition_point(|&start| start as usize <= index) as BlockId - 1
     }
 
@@ -63,6 +63,8 @@ enum Field {
     Block(BlockId),
     /// The first of the cells in which operands are gathered.
     Gathered,
+    /// These bits, with that cell's index in the highest 16.
+    AndGathered(u64),
 }
 
 const UNUSED: Field = Field::Bits(0);
@@ -96,6 +98,12 @@ struct Translator<'a> {
     folded: FxHashMap<Variable, &'a Statement>,
     /// The latest statements, if they copy cells and have no node yet.
     copies: Vec<u64>,
+    /// The object that the latest node makes, and what has been stored in it since.
+    new_object: Option<(Variable, Fields)>,
+    /// The latest small site: the index of its node, and its function if a branch follows.
+    small_site: Option<(usize, Run)>,
+    /// Whether every cell's index fits an `i16`.
+    is_small: bool,
     statements: Vec<Draft>,
     expressions: Vec<Draft>,
     tables: Vec<Box<dyn Any + Send + Sync>>,
@@ -115,6 +123,9 @@ pub(crate) fn translate(
         cells: Cells::new(tree, &usage),
         folded: FxHashMap::default(),
         copies: Vec::new(),
+        new_object: None,
+        small_site: None,
+        is_small: tree.variables.len() <= i16::MAX as usize,
         statements: Vec::new(),
         expressions: Vec::new(),
         tables: Vec::new(),
@@ -125,6 +136,7 @@ pub(crate) fn translate(
     let mut destinations = Vec::new();
     for (id, block) in (0..).zip(&tree.blocks) {
         block_starts.push(translator.statements.len() as u32);
+        translator.small_site = None;
         let roots = usage.roots(block);
         translator.cells.allocate_block(id, block, &roots, &usage);
         if let Some(this) = loops.next_if(|it| it.header == id) {
@@ -147,6 +159,7 @@ pub(crate) fn translate(
                 translator.folded.insert(statement.outputs.start, statement);
             }
         }
+        translator.finish_object();
         let is_empty = translator.statements.len() as u32 == block_starts[id as usize]
             && translator.copies.is_empty();
         let only_jumps = is_empty && matches!(block.terminator, Terminator::Jump);
@@ -279,7 +292,7 @@ impl<'a> Translator<'a> {
         self.operand_except(input, &[KindOf::Constant])
     }
 
-    fn expression(&mut self, statement: &Statement, form: Form) -> Draft {
+    fn expression(&mut self, statement: &'a Statement, form: Form) -> Draft {
         let inputs = &statement.inputs;
         let (function, fields) = match &statement.action {
             Action::Copy => {
@@ -291,6 +304,16 @@ impl<'a> Translator<'a> {
                 (expressions::unary(form, *op, *ty, a.kind()), [a, UNUSED, UNUSED])
             }
             Action::Binary(op, ty) => self.binary(form, *op, *ty, [inputs[0], inputs[1]]),
+            Action::Select
+                if let Some(Statement { action: Action::Holds(assumption), .. }) =
+                    self.source(inputs[0])
+                    && let Input::Constant(_, bits) = inputs[1] =>
+            {
+                let otherwise = self.operand_except(inputs[2], &[KindOf::Constant, KindOf::InCell]);
+                let flag = Field::address(flag_of(assumption));
+                (expressions::assumed(form), [flag, Field::Bits(bits), otherwise])
+            }
+            Action::Load(_) if let Some(chain) = self.chain(statement, form) => chain,
             Action::Select => {
                 let condition = self.operand_except(inputs[0], &[KindOf::Constant, KindOf::InCell]);
                 let (a, b) = (self.operand(inputs[1]), self.operand(inputs[2]));
@@ -312,18 +335,80 @@ impl<'a> Translator<'a> {
         Draft { function, fields, output: None, position: statement.position.0 }
     }
 
+    /// One node for several loads of values, each from the last, as of a closure's variable.
+    fn chain(&self, mut load: &'a Statement, form: Form) -> Option<(usize, [Field; 3])> {
+        let mut offsets = [0; expressions::LONGEST_CHAIN];
+        for length in 1..=offsets.len() {
+            let (Action::Load(Access { width: Width::Value, offset, .. }), &[base]) =
+                (&load.action, &load.inputs[..])
+            else {
+                break;
+            };
+            offsets.rotate_right(1);
+            offsets[0] = u64::from(*offset as u32);
+            let base = base.variable()?;
+            if let Some(&inner) = self.folded.get(&base) {
+                load = inner;
+            } else if length > 1 {
+                let [b, c] = [0, 2].map(|at| Field::Bits(offsets[at] | offsets[at + 1] << 32));
+                return Some((expressions::chain(form, length), [Field::Cell(self.cells.get(base)?), b, c]));
+            } else {
+                break;
+            }
+        }
+        None
+    }
+
+    /// Where a call finds an operand, if it is not folded.
+    fn source_of(&self, input: Input) -> Option<Source> {
+        Some(match input {
+            Input::Constant(_, bits) => Source { cell: Source::ZERO_CELL, bits },
+            Input::Variable(variable) if self.folded.contains_key(&variable) => return None,
+            Input::Variable(variable) => Source { cell: self.cells.get(variable)? as isize, bits: 0 },
+        })
+    }
+
+    /// The fields of a [packed](sites::packed) site with these operands.
+    fn packed(&self, inputs: &[Input]) -> Option<[Field; 2]> {
+        (self.is_small && inputs.len() <= sites::MOST_PACKED).then_some(())?;
+        let mut bits = 0;
+        for &input in inputs.iter().rev() {
+            let cell = match self.source_of(input)? {
+                Source { cell, bits: 0 } => cell,
+                Source { bits, .. } if bits == Value::UNDEFINED.to_bits() => Source::UNDEFINED_CELL,
+                _ => return None,
+            };
+            bits = bits << 16 | u128::from(cell as u16);
+        }
+        Some([Field::Bits(bits as u64), Field::AndGathered((bits >> 64) as u64)])
+    }
+
+    /// Has the node that makes an object do this statement too, if it stores a plain value there.
+    fn initialise(&mut self, statement: &Statement) -> Option<()> {
+        let (Action::Store(access), &[base, value]) = (&statement.action, &statement.inputs[..])
+        else {
+            return None;
+        };
+        let field = (u32::try_from(access.offset).ok()?, access.width.bytes() == 4, self.source_of(value)?);
+        let (object, fields) = self.new_object.as_mut()?;
+        (base == Input::Variable(*object) && access.width.bytes() >= 4).then(|| fields.push(field))
+    }
+
+    fn finish_object(&mut self) {
+        if let Some((_, fields)) = self.new_object.take() {
+            let node = self.statements.len() - 1;
+            self.statements[node].fields[2] = self.keep(fields);
+        }
+    }
+
     fn operands(
         &mut self,
         inputs: &[Input],
         further_outputs: Box<[u32]>,
         observation: usize,
     ) -> Field {
-        let source = |field| match field {
-            Field::Cell(cell) => Source { cell: cell as isize, bits: 0 },
-            Field::Bits(bits) => Source { cell: Source::ZERO_CELL, bits },
-            _ => unreachable!("nothing is folded into a list of operands"),
-        };
-        let sources = inputs.iter().map(|&input| source(self.operand(input))).collect();
+        let source = |&input| self.source_of(input).expect("a list of operands has none folded");
+        let sources = inputs.iter().map(source).collect();
         self.most_gathered = self.most_gathered.max(inputs.len());
         self.keep(Operands { sources, further_outputs, observation })
     }
@@ -338,7 +423,11 @@ impl<'a> Translator<'a> {
         }
     }
 
-    fn statement(&mut self, block: BlockId, index: u32, statement: &Statement) {
+    fn statement(&mut self, block: BlockId, index: u32, statement: &'a Statement) {
+        if self.new_object.is_some() && self.initialise(statement).is_some() {
+            return;
+        }
+        self.finish_object();
         self.position = statement.position.0;
         let inputs = &statement.inputs[..];
         let mut outputs = statement.outputs.clone().filter_map(|variable| self.cells.get(variable));
@@ -384,10 +473,21 @@ impl<'a> Translator<'a> {
             Action::Site(site) if inputs.len() <= 2 => {
                 let [a, b] =
                     [0, 1].map(|index| inputs.get(index).map_or(UNUSED, |&it| self.operand(it)));
-                let function = statements::small_site(inputs.len(), a.kind(), b.kind());
-                return self.push(function, [a, b, Field::address(&**site)]).output = output;
+                let function = |branches| sites::small(inputs.len(), a.kind(), b.kind(), branches);
+                self.small_site = Some((self.statements.len(), function(true)));
+                return self.push(function(false), [a, b, Field::address(&**site)]).output = output;
             }
-            Action::Site(site) => (statements::site, Field::Bits(Arc::as_ptr(site) as u64)),
+            Action::Site(site) if let Some([a, b]) = self.packed(inputs) => {
+                self.most_gathered = self.most_gathered.max(inputs.len());
+                let fields = [a, b, Field::address(&**site)];
+                return self.push(sites::packed(inputs.len()), fields).output = output;
+            }
+            Action::Site(site) => (sites::any, Field::address(&**site)),
+            &Action::Allocate { header, bytes } => {
+                self.new_object = Some((statement.outputs.start, Fields::new()));
+                let fields = [Field::Bits(header as u64), Field::Bits(bytes.into()), UNUSED];
+                return self.push(statements::allocate, fields).output = output;
+            }
             Action::Call(function) => (statements::call, Field::address(record(function))),
             Action::Vector(op) => (statements::vector, Field::address(op)),
             Action::Builtin(builtin) => (statements::builtin, Field::address(&**builtin)),
@@ -436,6 +536,14 @@ impl<'a> Translator<'a> {
                         self.draft(expressions::same(Form::Branch, a.kind()), [a, UNUSED, UNUSED])
                     }
                 };
+                if let Some(Statement { action: Action::Binary(Binary::Equal, Type::Value), .. }) = folded
+                    && let [Field::Cell(tested), Field::Bits(_), _] = test.fields
+                    && let Some((node, branching)) = self.small_site
+                    && let [site] = &mut self.statements[node..]
+                    && site.output == Some(tested)
+                {
+                    site.function = branching as usize;
+                }
                 let [yes, no] = [0, 1].map(|index| Field::Block(block.targets[index]));
                 self.statements
                     .extend([test, self.draft(0, [yes, no, Field::Bits(counters as u64)])]);
@@ -460,10 +568,8 @@ impl<'a> Translator<'a> {
     /// `destinations` gives the block to go to in place of each.
     fn finish(self, block_starts: Box<[u32]>, destinations: &[BlockId], tree: &Tree) -> Code {
         let first_expression = self.statements.len();
-        let mut nodes: Box<[Node]> =
-            vec![Node::default(); first_expression + self.expressions.len()].into();
-        let (start, gathered) = (nodes.as_ptr(), self.cells.count);
-        let resolve = |field| match field {
+        let gathered = self.cells.count;
+        let resolve = |start: *const Node, field| match field {
             Field::Cell(cell) => cell.into(),
             Field::Bits(bits) => bits,
             Field::Expression(index) => start.wrapping_add(first_expression + index) as u64,
@@ -471,13 +577,16 @@ impl<'a> Translator<'a> {
                 .wrapping_add(block_starts[destinations[block as usize] as usize] as usize)
                 as u64,
             Field::Gathered => gathered.into(),
+            Field::AndGathered(bits) => bits | u64::from(gathered) << 48,
         };
-        for (node, draft) in nodes.iter_mut().zip(self.statements.iter().chain(&self.expressions)) {
-            let [a, b, c] = draft.fields.map(resolve);
+        let nodes = Nodes::new(first_expression + self.expressions.len(), |start, index| {
+            let draft = self.statements.get(index);
+            let draft = draft.unwrap_or_else(|| &self.expressions[index - first_expression]);
+            let [a, b, c] = draft.fields.map(|field| resolve(start, field));
             // A result that nobody wants goes where operands were gathered.
             let output = draft.output.unwrap_or(gathered);
-            *node = Node { function: draft.function, a, b, c, output, position: draft.position };
-        }
+            Node { function: draft.function, a, b, c, output, position: draft.position }
+        });
         Code {
             nodes,
             block_starts,

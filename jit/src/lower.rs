@@ -3,6 +3,7 @@
 //! The convention is in `perigord_native::compiled`. Every argument and result travels as a cell
 //! in a general register, so one function's code can call another's without knowing its tier.
 
+mod barrier;
 mod branches;
 mod calls;
 mod copies;
@@ -88,6 +89,10 @@ struct Lowering<'a> {
     last_address: Option<((Id, Id, u8), ir::Value)>,
     /// For each `I32` load that a reader extends, whether it may as well be loaded with its sign.
     extended_loads: FxHashMap<Id, bool>,
+    /// The cells that have been allocated, and those whose first cards have been dirtied, since the
+    /// last place where a collection could run.
+    young: Vec<Id>,
+    dirtied: Vec<Id>,
     spill_slot: ir::StackSlot,
     signatures: FxHashMap<ir::Signature, ir::SigRef>,
     /// Where arguments go that the runtime takes by address.
@@ -153,6 +158,8 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Fai
         is_local: copies::local_nodes(&graph),
         wanted_lanes: vectors::wanted_lanes(&graph),
         last_address: None,
+        young: Vec::new(),
+        dirtied: Vec::new(),
         extended_loads: memory::extended_loads(&graph),
         spill_slot: b.create_sized_stack_slot(ir::StackSlotData::new(
             ir::StackSlotKind::ExplicitSlot,
@@ -241,6 +248,7 @@ impl Lowering<'_> {
             self.switch_to(self.blocks[index], false);
             self.unboxed.clear();
             self.last_address = None;
+            self.forget_barriers();
             let jumps_back = matches!(block.targets[..], [target] if target as usize <= index);
             self.last_in_loop = block.body.last().copied().filter(|_| jumps_back);
             self.pair_overflow_tests(block);
@@ -369,6 +377,13 @@ impl Lowering<'_> {
         let node = &self.graph[id];
         let args = &node.args[..];
         self.set_origin(Origin { place: node.place, ..self.origin() });
+        match node.op {
+            Op::Allocate { .. } if self.young.len() >= 16 => self.young = vec![id],
+            Op::Allocate { .. } => self.young.push(id),
+            Op::Call(_) | Op::Safepoint { .. } => self.forget_barriers(),
+            _ if self.dirtied.len() >= 16 => self.dirtied.clear(),
+            _ => {}
+        }
         let value = match node.op {
             _ if node.is_fused || self.values[id as usize].is_some() => return,
             Op::Parameter(index) => match self.parameters.get(index as usize) {

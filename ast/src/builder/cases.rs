@@ -22,7 +22,11 @@ impl Attach {
     /// Adds a case after the others. A full site gives up instead.
     pub fn add<C: Case>(&mut self, case: C) {
         let operands = self.operands;
-        self.push(|| Ok(Attached::boxed(run_direct::<C>, recipe(&case, operands)?, case)));
+        self.push(|| {
+            let recipe = recipe(&case, operands)?;
+            let run = if recipe.assumed.is_empty() { run_direct::<C> } else { run_assuming::<C> };
+            Ok(Attached::boxed(run, recipe, case))
+        });
     }
 
     /// As [`add`](Self::add), for a case whose Rust code runs only once, here. The interpreter then
@@ -105,6 +109,17 @@ unsafe fn run_recorded(head: *const Head, thread: &Thread, operands: &[Value]) -
     }
 }
 
+unsafe fn run_assuming<C: Case>(head: *const Head, thread: &Thread, operands: &[Value]) -> Pair {
+    // SAFETY: this function is only ever in the head of an `Attached<C>`.
+    unsafe {
+        match (*head.cast::<Attached<C>>()).is_valid() {
+            true => run_direct::<C>(head, thread, operands),
+            false => pair(0, MISSED),
+        }
+    }
+}
+
+#[inline(never)]
 unsafe fn run_direct<C: Case>(head: *const Head, thread: &Thread, operands: &[Value]) -> Pair {
     // SAFETY: this function is only ever in the head of an `Attached<C>`.
     let case = unsafe { &(*head.cast::<Attached<C>>()).case };

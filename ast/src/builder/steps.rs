@@ -28,7 +28,7 @@ impl Builder {
         if self.progress.is_some() {
             self.report("a case cannot hold a site");
         }
-        let site = Arc::new(Site::new(Box::new(operation)));
+        let site = Arc::new(Site::new(Box::new(operation), self.own_object));
         self.keep(Reference::Site(site.clone()));
         self.emit_one(Action::Site(site), inputs, Type::Value).typed()
     }

@@ -3,6 +3,8 @@
 //! A case runs here only after it has been recorded, which has checked its types.
 #![allow(unsafe_code)]
 
+use std::ops::Deref;
+
 use perigord_heap::Value;
 
 use super::{Machine, Step, Stop};
@@ -41,7 +43,7 @@ impl Direct<'_> {
     }
 }
 
-impl Machine for Direct<'_> {
+impl<'a> Machine for Direct<'a> {
     #[inline(always)]
     fn operand(&self, index: usize) -> Reg<Value> {
         debug_assert!(index < self.operands.len());
@@ -52,6 +54,14 @@ impl Machine for Direct<'_> {
     #[inline(always)]
     fn operand_count(&self) -> usize {
         self.operands.len()
+    }
+
+    #[inline(always)]
+    fn operands(&self) -> impl Deref<Target = [Reg<Value>]> + use<'a> {
+        // SAFETY: a register is its cell, and so is a value.
+        let operands: &'a [Reg<Value>] =
+            unsafe { std::slice::from_raw_parts(self.operands.as_ptr().cast(), self.operands.len()) };
+        operands
     }
 
     #[inline(always)]
@@ -114,6 +124,12 @@ impl Machine for Direct<'_> {
     #[inline(always)]
     fn holds(&mut self, assumption: &Assumption) -> Reg<bool> {
         self.constant(assumption.holds())
+    }
+
+    /// The site has checked all of a case's assumptions before it runs the case.
+    #[inline(always)]
+    fn assume(&mut self, _: &Assumption) -> Step<()> {
+        Ok(())
     }
 
     #[inline(always)]

@@ -219,6 +219,9 @@ pub unsafe fn store(width: Width, address: u64, cell: u64) {
             _ => write(address, cell),
         }
     }
+    if width == Width::Value {
+        perigord_heap::cards::dirty(address as usize);
+    }
 }
 
 /// Changes memory atomically, and gives what it held, zero-extended.

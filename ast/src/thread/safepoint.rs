@@ -152,7 +152,7 @@ pub fn poll(thread: &Thread) -> Result<(), Unwind> {
         }
         let collects = thread.heap().wants_collection();
         if collects {
-            thread.collect_garbage();
+            thread.collect(true, true);
         }
         for request in thread.interrupter.get().into_iter().flat_map(Interrupter::waiting) {
             request(thread).inspect_err(|_| word.store(WAITING, SeqCst))?;

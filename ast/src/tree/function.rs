@@ -52,7 +52,7 @@ pub struct FunctionObject {
     function: Function,
 }
 
-heap_type!(FunctionObject, "function");
+heap_type!(#[write_barriers] FunctionObject, "function");
 
 impl FunctionObject {
     /// The function.
@@ -149,7 +149,12 @@ impl Function {
     /// False if it has had a body already.
     pub(crate) fn set_body(&self, new: Body) -> bool {
         let mut body = self.0.body.lock();
+        self.write_barrier();
         matches!(*body, Body::Declared).then(|| *body = new).is_some()
+    }
+
+    fn write_barrier(&self) {
+        perigord_heap::cards::dirty(self.0.keeper.load(Relaxed) as usize);
     }
 
     pub(crate) fn shared_name(&self) -> Arc<str> {
@@ -231,6 +236,7 @@ impl Function {
             self.0.program.store(Arc::as_ptr(&program).cast::<()>().cast_mut(), Release);
             self.0.set_entry(entry, None, tree.has_tail_calls());
             *body = Body::Built(tree, Some(program));
+            self.write_barrier();
         }
         Ok(())
     }

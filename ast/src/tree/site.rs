@@ -4,12 +4,13 @@
 use std::fmt;
 use std::ptr::null_mut;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::*};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, Ordering::*};
 
 use parking_lot::Mutex;
 use perigord_heap::{Trace, Tracer, Value};
 
 use super::Tree;
+use crate::assumption::invalidations;
 use crate::call::{Pair, RETURNED, UNWOUND, pair};
 use crate::{FaultKind, Thread, Unwind};
 
@@ -30,7 +31,7 @@ pub trait Operation: Send + Sync + 'static {
         4
     }
 
-    /// Keeps alive what the operation refers to.
+    /// Keeps alive what the operation refers to, which may change only in `specialise`.
     fn trace(&self, _tracer: &mut Tracer) {}
 }
 
@@ -113,9 +114,56 @@ pub(crate) trait Kept: Send + Sync {
 
 type Run = unsafe fn(*const Head, &Thread, &[Value]) -> Pair;
 
-pub(crate) struct Head {
+/// A link in a site's chain of cases.
+pub struct Head {
     run: Run,
     next: AtomicPtr<Head>,
+    /// Null in the site's own head.
+    site: AtomicPtr<Site>,
+    /// The count of [`invalidations`] at which the case's assumptions were last seen to hold.
+    checked_at: AtomicU64,
+}
+
+impl Head {
+    fn new(run: Run) -> Head {
+        let (next, site) = Default::default();
+        Head { run, next, site, checked_at: u64::MAX.into() }
+    }
+
+    /// Does the operation of the site whose head is at `cache`, and keeps its first case there. A case
+    /// that has been replaced is still right, so the cache may lag.
+    ///
+    /// # Safety
+    /// As for [`Site::run`]. The cache started as the address of the site, which is alive.
+    #[inline(always)]
+    pub unsafe fn run_cached(cache: *mut *const Head, thread: &Thread, operands: &[Value]) -> Pair {
+        // SAFETY: the caller's promise; a site frees no case while it lives.
+        unsafe {
+            match ((**cache).run)(*cache, thread, operands) {
+                Pair { status: MISSED, .. } => Head::run_others(cache, thread, operands),
+                done => done,
+            }
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn run_others(cache: *mut *const Head, thread: &Thread, operands: &[Value]) -> Pair {
+        // SAFETY: as above; a site starts with its own head.
+        unsafe {
+            let (tried, site) = (*cache, (**cache).site.load(Relaxed).cast_const());
+            let site = &*if site.is_null() { tried.cast() } else { site };
+            let mut next = site.head.next.load(Acquire).cast_const();
+            if next == tried {
+                next = (*tried).next.load(Acquire);
+            } else if !next.is_null() {
+                *cache = next;
+            }
+            match run_chain(next, thread, operands) {
+                Pair { status: MISSED, .. } => site.missed(thread, operands),
+                done => done,
+            }
+        }
+    }
 }
 
 #[repr(C)]
@@ -127,14 +175,35 @@ pub(crate) struct Attached<C: ?Sized> {
 
 impl<C: Kept + 'static> Attached<C> {
     pub fn boxed(run: Run, recipe: Arc<Tree>, case: C) -> Box<Attached<dyn Kept>> {
-        Box::new(Attached { head: Head { run, next: AtomicPtr::default() }, recipe, case })
+        Box::new(Attached { head: Head::new(run), recipe, case })
+    }
+
+    /// Whether all that the case assumes still holds. That is looked into only after an invalidation.
+    #[inline(always)]
+    pub fn is_valid(&self) -> bool {
+        self.head.checked_at.load(Relaxed) == invalidations() || revalidate(&self.head, &self.recipe)
     }
 }
 
+#[cold]
+#[inline(never)]
+fn revalidate(head: &Head, recipe: &Tree) -> bool {
+    let now = invalidations();
+    let holds = recipe.assumed.iter().all(|assumption| assumption.holds());
+    if holds {
+        head.checked_at.store(now, Relaxed);
+    }
+    holds
+}
+
 /// One use of an operation in a tree.
+#[repr(C)]
 pub struct Site {
-    first: AtomicPtr<Head>,
+    /// It always misses, and leads to the first case.
+    head: Head,
     gave_up: AtomicBool,
+    /// The address of the cell that traces it.
+    owner: usize,
     operation: Box<dyn Operation>,
     history: Mutex<History>,
 }
@@ -167,9 +236,10 @@ pub struct SiteProfile {
 }
 
 impl Site {
-    pub(crate) fn new(operation: Box<dyn Operation>) -> Site {
+    pub(crate) fn new(operation: Box<dyn Operation>, owner: Value) -> Site {
         Site {
-            first: AtomicPtr::default(),
+            owner: owner.to_bits() as usize,
+            head: Head::new(|_, _, _| pair(0, MISSED)),
             gave_up: false.into(),
             operation,
             history: Mutex::default(),
@@ -188,7 +258,7 @@ impl Site {
     #[inline(always)]
     pub unsafe fn run(&self, thread: &Thread, operands: &[Value]) -> Pair {
         // SAFETY: the caller's promise; the chain is of this site's cases.
-        match unsafe { run_chain(self.first.load(Acquire), thread, operands) } {
+        match unsafe { run_chain(self.head.next.load(Acquire), thread, operands) } {
             Pair { status: MISSED, .. } => self.missed(thread, operands),
             done => done,
         }
@@ -248,6 +318,7 @@ impl Site {
         history.misses += 1;
         drop(history);
         self.operation.specialise(thread, &mut attach, operands);
+        perigord_heap::cards::dirty(self.owner);
         let added: Vec<_> =
             attach.added.into_iter().collect::<Result<_, _>>().map_err(|misuse| {
                 thread.fault(FaultKind::Misuse, format!("{misuse}, a case of {}", self.name()))
@@ -264,10 +335,11 @@ impl Site {
         history.attached.extend(added.into_iter().map(|case| (case, true)));
         let head = |case: &Attached<dyn Kept>| std::ptr::from_ref(case).cast::<Head>().cast_mut();
         let first = history.live().rfold(null_mut(), |next, case| {
+            case.head.site.store(std::ptr::from_ref(self).cast_mut(), Relaxed);
             case.head.next.store(next, Release);
             head(case)
         });
-        self.first.store(first, Release);
+        self.head.next.store(first, Release);
         if attach.gives_up
             || history.attached.len() >= MOST_ATTACHED
             || history.fallbacks >= MOST_FALLBACKS

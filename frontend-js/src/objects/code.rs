@@ -10,7 +10,7 @@ use perigord_engine::Function;
 use smallvec::SmallVec;
 
 /// A function with more parameters than this takes its arguments in a buffer.
-const MAX_ARITY: usize = 30;
+pub(crate) const MAX_ARITY: usize = 30;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Node {
@@ -83,7 +83,7 @@ pub(crate) struct Code {
     pub span: Span,
 }
 
-heap_type!(Code, "code", [function, constructor, resumable, unit, name]);
+heap_type!(#[write_barriers] Code, "code", [function, constructor, resumable, unit, name]);
 
 impl Code {
     pub const ADDRESS: usize = std::mem::offset_of!(Code, address);
@@ -176,6 +176,7 @@ impl Code {
                 }
             };
             let name = native.name.as_string().expect("a built-in has a name");
+            write_barrier(&*native);
             Code::of_sole_function(cx, unit, name).expect("a built-in is a function expression")
         })
     }
@@ -265,6 +266,7 @@ impl CodeHandle for Gc<Code> {
         self.constructor.get_or_init(|| {
             let function = declare(cx, self.function.name(), self.function.parameters().len());
             define(*self, &function, Purpose::Construct);
+            write_barrier(&**self);
             function
         })
     }
@@ -274,6 +276,7 @@ impl CodeHandle for Gc<Code> {
         self.resumable.get_or_init(|| {
             let function = declare(cx, self.function.name(), resumable::CELLS);
             define(*self, &function, Purpose::Resume);
+            write_barrier(&**self);
             function
         })
     }

@@ -57,7 +57,7 @@ pub(crate) struct Native {
     pub code: OnceCell<Gc<Code>>,
 }
 
-heap_type!(Native, "native function");
+heap_type!(#[write_barriers] Native, "native function");
 
 impl Trace for Native {
     fn trace(&self, tracer: &mut Tracer) {

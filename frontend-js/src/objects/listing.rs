@@ -11,7 +11,7 @@ pub(crate) struct Listing {
     pub has_symbols: bool,
 }
 
-heap_type!(Listing, "listing", [keys, slots, shape]);
+heap_type!(#[write_barriers] Listing, "listing", [keys, slots, shape]);
 
 impl JsObject {
     /// `None` unless the shape alone decides what the keys are.

@@ -19,7 +19,7 @@ pub(crate) use super::{bignum, foreign, stack};
 pub(crate) use perigord_engine::{
     Assumption, Buffer, Env, Gc, Heap, HeapType, RootedVec, Scratch, Shape, Shaped, Slot, Source,
     Str, Thread, Trace, Tracer, Units, Unwind, Value, checkpoint, checkpoint_for, heap_type,
-    interop, note_copy, paced, trace_fields,
+    interop, note_copy, paced, trace_fields, write_barrier,
 };
 
 pub(crate) use rustc_hash::{FxHashMap, FxHashSet};

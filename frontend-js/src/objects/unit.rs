@@ -39,7 +39,7 @@ pub(crate) struct Unit {
     arena: Box<Allocator>,
 }
 
-heap_type!(Unit, "source");
+heap_type!(#[write_barriers] Unit, "source");
 
 impl Trace for Unit {
     fn trace(&self, tracer: &mut Tracer) {
@@ -154,6 +154,7 @@ impl Unit {
         known.unwrap_or_else(|| {
             let value = make();
             self.constants.borrow_mut().insert(key, value);
+            write_barrier(self);
             value
         })
     }

@@ -38,7 +38,7 @@ pub(crate) struct Watches {
     heirs: RefCell<Vec<(u64, Gc<Shape>)>>,
 }
 
-heap_type!(Watches, "watches");
+heap_type!(#[write_barriers] Watches, "watches");
 
 impl Trace for Watches {
     fn trace(&self, tracer: &mut Tracer) {
@@ -58,6 +58,7 @@ impl Watches {
         heirs.iter().find(|heir| heir.0 == key).map(|heir| heir.1).unwrap_or_else(|| {
             let shape = make();
             heirs.push((key, shape));
+            write_barrier(self);
             shape
         })
     }
@@ -79,12 +80,16 @@ impl JsObject {
 
     /// Starts watching a key. The object gets a unique shape, if it has not got one.
     pub fn watch(&self, cx: Cx, key: Key) -> Watch {
-        let new = || Watch {
-            layout: Assumption::new("a property keeps its place"),
-            constant: Assumption::new("a property keeps its value"),
-            is_in_table: false,
+        let watches = self.watches(cx);
+        let new = || {
+            write_barrier(&*watches);
+            Watch {
+                layout: Assumption::new("a property keeps its place"),
+                constant: Assumption::new("a property keeps its value"),
+                is_in_table: false,
+            }
         };
-        self.watches(cx).keys.borrow_mut().entry(key).or_insert_with(new).clone()
+        watches.keys.borrow_mut().entry(key).or_insert_with(new).clone()
     }
 
     /// Notes that the table of megamorphic sites depends on a key, if it is watched.

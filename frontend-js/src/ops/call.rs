@@ -4,6 +4,7 @@ use super::{
     Attach, Case, Effects, Machine, Memory, Objects, Op, Reg, Step, Val, cases, foreign_cases,
     traces,
 };
+use crate::objects::code::MAX_ARITY;
 use crate::objects::function;
 use crate::prelude::*;
 use perigord_engine::{Function, Region};
@@ -42,35 +43,42 @@ impl Target {
         Some(Target::Tree(code, code.function.clone(), code.arity()))
     }
 
-    /// `first` is `this`, or for a tree that constructs, the new target.
+    /// The cells are the callee, then `this` or for a tree that constructs the new target, then the arguments.
     #[inline(always)]
-    pub fn call<M: Machine>(
-        &self,
-        m: &mut M,
-        callee: Val,
-        first: Val,
-        arguments: &[Val],
-    ) -> Step<Val> {
-        let mut cells = Cells::from_slice(&[callee, first]);
-        match self {
-            Target::Tree(_, function, arity) => {
-                match *arity {
-                    Some(arity) => {
-                        let undefined = m.value(Value::UNDEFINED);
-                        cells.extend(
-                            (0..arity)
-                                .map(|index| arguments.get(index).copied().unwrap_or(undefined)),
-                        );
-                    }
-                    None => cells.push(m.new_buffer(arguments, |_| Region::ITEMS)),
-                }
-                Ok(m.call(function, Reg::all_untyped(&cells))?.typed())
+    pub fn call<M: Machine>(&self, m: &mut M, cells: &[Val]) -> Step<Val> {
+        let result = match self {
+            Target::Tree(_, function, Some(arity)) => match cells.get(..arity + 2) {
+                Some(cells) => m.call(function, Reg::all_untyped(cells)),
+                None => padded::<_, { MAX_ARITY + 2 }, _>(m, cells, arity + 2, |m, cells| {
+                    m.call(function, Reg::all_untyped(cells))
+                }),
+            },
+            Target::Tree(_, function, None) => {
+                let buffer = m.new_buffer(&cells[2..], |_| Region::ITEMS);
+                m.call(function, Reg::all_untyped(&[cells[0], cells[1], buffer]))
             }
             &Target::Native(body) => {
-                cells.extend_from_slice(arguments);
-                call_native::<_, false>(m, "built-in", Effects::ANY, body, &cells)
+                return call_native::<_, false>(m, "built-in", Effects::ANY, body, cells);
             }
-        }
+        };
+        Ok(result?.typed())
+    }
+}
+
+/// Gives `body` the cells, and then undefined up to `count`, which is at most `MOST`.
+#[inline(always)]
+fn padded<M: Machine, const MOST: usize, R>(
+    m: &mut M,
+    cells: &[Val],
+    count: usize,
+    body: impl FnOnce(&mut M, &[Val]) -> R,
+) -> R {
+    let undefined = m.value(Value::UNDEFINED);
+    let cell = |index: usize| cells.get(index).copied().unwrap_or(undefined);
+    if count <= PADDED_CELLS {
+        body(m, &std::array::from_fn::<_, PADDED_CELLS, _>(cell)[..count])
+    } else {
+        body(m, &std::array::from_fn::<_, MOST, _>(cell)[..count])
     }
 }
 
@@ -95,32 +103,29 @@ cases! {
     /// One function.
     Known(Value, Target) keeps(1) |self, m| {
         m.guard_eq(m.operand(0), self.0, "another function")?;
-        let (callee, operands) = (m.value(self.0), m.operands());
-        self.1.call(m, callee, operands[1], &operands[2..])
+        self.1.call(m, &m.operands())
     }
 
     /// Any closure of one function. With `SKIP` 1, the callee is `Function.prototype.call`.
     Closure<SKIP: usize>(Gc<Code>, Target) keeps(1) |self, m| {
         let code = m.guard_code(m.operand(SKIP))?;
         m.guard_eq(code, Value::from(self.0), "another function")?;
-        let operands = m.operands();
-        self.1.call(m, operands[SKIP], operands[SKIP + 1], &operands[SKIP + 2..])
+        self.1.call(m, &m.operands()[SKIP..])
     }
 
     /// Any function that is written in JavaScript and has few enough parameters.
     Indirect<SKIP: usize> |self, m| {
         let code = m.guard_code(m.operand(SKIP))?;
-        let mut cells = Cells::from_slice(&m.operands()[SKIP..]);
-        let undefined = m.value(Value::UNDEFINED);
-        cells.resize(cells.len().max(PADDED_CELLS), undefined);
-        m.call_code(code, &cells)
+        match &m.operands()[SKIP..] {
+            cells if cells.len() >= PADDED_CELLS => m.call_code(code, cells),
+            cells => padded::<_, PADDED_CELLS, _>(m, cells, PADDED_CELLS, |m, it| m.call_code(code, it)),
+        }
     }
 
     /// A built-in, called through `Function.prototype.call`.
     Borrowed(Value, Target) keeps(1) |self, m| {
         m.guard_eq(m.operand(1), self.0, "another function")?;
-        let operands = m.operands();
-        self.1.call(m, operands[1], operands[2], &operands[3..])
+        self.1.call(m, &m.operands()[1..])
     }
 }
 
@@ -163,7 +168,7 @@ impl Case for Bound {
         m.guard_eq(m.operand(0), self.callee, "another function")?;
         let mut cells: Cells = self.captures.iter().map(|&value| m.value(value)).collect();
         cells.extend_from_slice(&m.operands()[2..]);
-        self.target.call(m, cells[0], cells[1], &cells[2..])
+        self.target.call(m, &cells)
     }
 
     traces!(target);

@@ -66,7 +66,7 @@ impl Accessed {
     }
 
     #[inline(always)]
-    pub fn call<M: Machine>(&self, m: &mut M, arguments: &[Val]) -> Step<Val> {
+    pub fn call<M: Machine>(&self, m: &mut M, assigned: Option<Val>) -> Step<Val> {
         let receiver = m.operand(0);
         self.conditions.guard(m, receiver)?;
         if let Some((place, accessor)) = self.own {
@@ -74,13 +74,14 @@ impl Accessed {
             m.guard_eq(held, Value::from(accessor), "another accessor")?;
         }
         let callee = m.value(self.function);
-        self.target.call(m, callee, receiver, arguments)
+        let cells = [callee, receiver, assigned.unwrap_or(receiver)];
+        self.target.call(m, &cells[..2 + usize::from(assigned.is_some())])
     }
 }
 
 impl Case for Accessed {
     fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
-        self.call(m, &[])
+        self.call(m, None)
     }
 
     traces!(conditions, target);

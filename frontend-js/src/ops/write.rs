@@ -72,7 +72,7 @@ struct Setter(Accessed);
 
 impl Case for Setter {
     fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
-        self.0.call(m, &[assigned(m)])
+        self.0.call(m, Some(assigned(m)))
     }
 
     fn trace(&self, tracer: &mut Tracer) {

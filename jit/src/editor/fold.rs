@@ -89,6 +89,7 @@ impl Editor {
         let fact = self.fact(a);
         Some(match (op, self.source(a)) {
             (Wrap, Some((Extend | ExtendUnsigned, x))) | (ToBits, Some((FloatFromBits, x))) => x,
+            (Wrap, None) if matches!(self.graph[a].op, Op::Binary(_)) && self.is_widened(a, 3) => self.low_half(a),
             (FloatFromBits, Some((ToBits, x))) if self.graph[x].ty.is_float() => x,
             (Extend, Some((Wrap, x))) if self.fact(x).fits(Type::I32) => x,
             (ExtendUnsigned, Some((Wrap, x))) if self.fact(x).within(0, u32::MAX.into()) => x,
@@ -107,6 +108,27 @@ impl Editor {
             (ToI64, Some((ToF64, x))) if self.is_exact_as_double(x) => x,
             _ => return None,
         })
+    }
+
+    /// Whether an `I64` comes from `I32`s and constants, by at most `depth` steps whose low halves
+    /// depend only on those of their operands.
+    fn is_widened(&self, id: Id, depth: u32) -> bool {
+        use Binary::*;
+        match self.graph[self.graph.resolve(id)].op {
+            Op::Constant(_) | Op::Unary(Unary::Extend | Unary::ExtendUnsigned) => true,
+            Op::Binary(Add | Subtract | Multiply | And | Or | Xor) if depth > 0 => {
+                let args = &self.graph[self.graph.resolve(id)].args;
+                args.iter().all(|&arg| self.is_widened(arg, depth - 1))
+            }
+            _ => false,
+        }
+    }
+
+    fn low_half(&mut self, id: Id) -> Id {
+        let id = self.current(id);
+        let Op::Binary(op) = self.graph[id].op else { return self.unary(Unary::Wrap, id) };
+        let [a, b] = [0, 1].map(|index| self.low_half(self.graph[id].args[index]));
+        self.binary(op, a, b)
     }
 
     fn fold_value_test(&mut self, op: Binary, a: Id, b: Id) -> Option<Id> {

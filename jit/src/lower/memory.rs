@@ -68,6 +68,7 @@ impl Lowering<'_> {
             _ => self.value(value),
         };
         self.b.ins().store(flags(access), value, address, access.offset);
+        self.write_barrier(id, access, address);
     }
 
     pub(super) fn atomic(&mut self, op: Atomic, width: Width, args: &[Id]) -> ir::Value {

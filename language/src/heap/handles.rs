@@ -181,6 +181,8 @@ impl Handles {
 
 impl Owner {
     fn new(thread: &raw::Thread) -> Owner {
+        // A handle that no collection reaches is dead, so each must reach all that are not.
+        thread.heap().forgo_minor_collections();
         let handles = Rc::new(Handles {
             thread: Cell::new(thread),
             all: RefCell::default(),

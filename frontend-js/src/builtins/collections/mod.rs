@@ -27,8 +27,8 @@ impl<const IS_SET: bool> AsRef<Table> for Keyed<IS_SET> {
 pub(crate) type Map = Keyed<false>;
 pub(crate) type Set = Keyed<true>;
 
-heap_type!(Map, "map", [0]);
-heap_type!(Set, "set", [0]);
+heap_type!(#[write_barriers] Map, "map", [0]);
+heap_type!(#[write_barriers] Set, "set", [0]);
 
 pub(crate) struct KeyedIterator<const IS_SET: bool> {
     /// `None` once it is done.
@@ -37,8 +37,8 @@ pub(crate) struct KeyedIterator<const IS_SET: bool> {
     pub part: Part,
 }
 
-heap_type!(KeyedIterator<false>, "map iterator", [source]);
-heap_type!(KeyedIterator<true>, "set iterator", [source]);
+heap_type!(#[write_barriers] KeyedIterator<false>, "map iterator", [source]);
+heap_type!(#[write_barriers] KeyedIterator<true>, "set iterator", [source]);
 
 pub(super) static MAP: Intrinsic = Intrinsic::class("Map", 0, &MAP_PROTOTYPE, |cx, args| {
     fill_entries(cx, args, construct(cx, args, &MAP_PROTOTYPE, Map::default())?)

@@ -34,7 +34,7 @@ pub(crate) struct Cursor {
     last_position: usize,
 }
 
-heap_type!(Table, "hash table");
+heap_type!(#[write_barriers] Table, "hash table");
 
 impl Trace for Table {
     fn trace(&self, tracer: &mut Tracer) {
@@ -88,6 +88,9 @@ impl Table {
     pub fn insert(&self, cx: Cx, key: Value, value: Value) -> Res<()> {
         let (contents, key) = (&mut *self.0.borrow_mut(), normalised(key));
         let (Contents { entries, positions, insertions, .. }, code) = (contents, hash(key));
+        if key.is_cell() || value.is_cell() || entries.len() == entries.capacity() {
+            write_barrier(self);
+        }
         if let Some(&at) = positions.find(code, |&at| same(entries[at as usize].key, key)) {
             entries[at as usize].value = value;
             return Ok(());

@@ -45,7 +45,7 @@ pub(crate) struct Coroutine {
     wakers: OnceCell<[Value; 2]>,
 }
 
-heap_type!(Coroutine, "coroutine", [code, call, frame, outlet, wakers]);
+heap_type!(#[write_barriers] Coroutine, "coroutine", [code, call, frame, outlet, wakers]);
 
 fn coroutine_of(value: Value) -> Gc<Coroutine> {
     value.cast().expect("the operand is a coroutine")
@@ -137,6 +137,7 @@ pub(crate) fn await_value(cx: Cx, it: &[Value]) -> Res {
     }
     let (this, promise) = (coroutine_of(it[0]), promise_resolve(cx, it[1])?);
     let wakers = || {
+        write_barrier(&*this);
         [wake::<false> as NativeFn, wake::<true>]
             .map(|body| cx.closure("", 1, &it[..1], body).into())
     };

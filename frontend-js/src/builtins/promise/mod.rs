@@ -74,8 +74,8 @@ struct Capability {
 #[derive(Default)]
 struct Unhandled(RefCell<VecDeque<Obj>>);
 
-heap_type!(Promise, "promise", [result, waiting]);
-heap_type!(Reaction, "promise reaction", [on_fulfilled, on_rejected, derived, next]);
+heap_type!(#[write_barriers] Promise, "promise", [result, waiting]);
+heap_type!(#[write_barriers] Reaction, "promise reaction", [on_fulfilled, on_rejected, derived, next]);
 heap_type!(Unhandled, "unhandled rejections", [0]);
 trace_fields!(Capability, [promise, functions]);
 

@@ -14,7 +14,7 @@ use program::Program;
 
 pub(crate) struct RegExp(Slot<Gc<Program>>);
 
-heap_type!(RegExp, "regular expression", [0]);
+heap_type!(#[write_barriers] RegExp, "regular expression", [0]);
 
 static LAST_INDEX: Name = Name::new("lastIndex");
 

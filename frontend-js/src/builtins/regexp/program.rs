@@ -18,7 +18,7 @@ pub(super) struct Program {
     bytes: usize,
 }
 
-heap_type!(Program, "regular expression");
+heap_type!(#[write_barriers] Program, "regular expression");
 
 impl Trace for Program {
     fn trace(&self, tracer: &mut Tracer) {

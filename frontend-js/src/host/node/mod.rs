@@ -2,6 +2,7 @@
 
 mod assert;
 mod fs;
+mod os;
 mod path;
 mod util;
 
@@ -19,6 +20,7 @@ pub(crate) fn node_module(cx: Cx, name: &str) -> Option<Obj> {
         "assert/strict" => &assert::STRICT,
         "buffer" => &MODULE,
         "fs" => &fs::FS,
+        "os" => &os::OS,
         "path" | "path/posix" => &path::PATH,
         "perf_hooks" => &PERF_HOOKS,
         "process" => &PROCESS,

@@ -27,11 +27,16 @@ pub(super) static FS: Intrinsic = Intrinsic::plain(&[
     export("readdirSync", 2, folders::read),
     export("readFileSync", 2, read_file),
     export("readSync", 5, read),
+    Member::intrinsic("realpathSync", &REAL_PATH).flags(Flags::ALL),
     export("writeFileSync", 3, |cx, args| write_file(cx, args, "w")),
     export("writeSync", 5, write),
     Member::intrinsic("Dirent", &folders::DIRENT).flags(Flags::ALL),
     Member::intrinsic("constants", &CONSTANTS).flags(Flags::ENUMERABLE),
 ]);
+
+static REAL_PATH: Intrinsic =
+    Intrinsic::function("realpathSync", 2, |cx, args| real_path(cx, args, "lstat"))
+        .with(&[export("native", 2, |cx, args| real_path(cx, args, "realpath"))]);
 
 macro_rules! constants {
     ($($name:literal $flag:ident)*) => {
@@ -55,6 +60,17 @@ fn exists(cx: Cx, args: &Args) -> Res {
     let path = options::path(cx, args.at(0))?;
     let found = Env::of(cx.thread).open(cx.thread, &path, OFlags::PATH.bits(), 0)?;
     Ok(found.is_ok().into())
+}
+
+fn real_path(cx: Cx, args: &Args, call: &str) -> Res {
+    let (options, path) = (Options::read(cx, args.at(1))?, options::path(cx, args.at(0))?);
+    let found = Env::of(cx.thread).open(cx.thread, &path, OFlags::PATH.bits(), 0)?;
+    let real = checked(cx, call, Some(&path), found.and_then(|_| path.canonicalize()))?;
+    let bytes = real.as_os_str().as_encoded_bytes();
+    match options.wants_bytes {
+        true => buffer::new(cx, bytes),
+        false => options.codec.unwrap_or(Codec::Utf8).decode(cx, bytes),
+    }
 }
 
 fn open(cx: Cx, path: Value, flags: Value, mode: Value) -> Res<File> {
