@@ -14,6 +14,8 @@ pub struct Options {
     pub jit: bool,
     /// How many calls or loop iterations make code hot, if not the default.
     pub threshold: Option<u32>,
+    /// How many give a script's function its baseline code. There is none if only `threshold` is set.
+    pub baseline_threshold: Option<u32>,
     /// Whether guests wait for each compilation, which makes runs repeatable.
     pub sync: bool,
     /// Whether to trace compilations, inlining, and deoptimisations with their reasons.
@@ -35,6 +37,7 @@ impl Default for Options {
         Options {
             jit: true,
             threshold: None,
+            baseline_threshold: None,
             sync: false,
             trace: false,
             print_ir: None,
@@ -74,9 +77,10 @@ impl Engine {
     /// Like [`new`](Self::new), with other options.
     pub fn with_options(options: Options) -> Engine {
         let Options { jit, threshold, sync, trace, print_ir, perf_map, .. } = options;
-        let Options { fail_guards, strict, gc_stress, .. } = options;
+        let Options { baseline_threshold, fail_guards, strict, gc_stress, .. } = options;
         let options = host::TieringOptions {
             threshold,
+            baseline_threshold,
             sync,
             trace,
             print_ir,

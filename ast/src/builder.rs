@@ -126,6 +126,8 @@ impl Builder {
                 references: Vec::new(),
                 assumed: Vec::new(),
                 pauses: None,
+                records_cases: false.into(),
+                steps: 0,
             },
             drafts: Vec::new(),
             is_local: vec![false; parameters.len()],
@@ -464,6 +466,8 @@ impl Builder {
         }
         tidy::tidy(&mut self.tree, &self.is_local);
         pauses.into_iter().for_each(|pauses| pause::list_points(&mut self.tree, pauses));
+        self.tree.steps = self.tree.blocks.len() + self.tree.actions().count();
+        self.tree.references.shrink_to_fit();
         Ok(self.tree)
     }
 }

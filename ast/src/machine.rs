@@ -4,6 +4,7 @@
 mod derived;
 mod direct;
 mod objects;
+mod survey;
 
 use std::ops::Deref;
 
@@ -12,6 +13,7 @@ use smallvec::SmallVec;
 
 pub(crate) use self::direct::Direct;
 pub use self::objects::{BufferReg, Objects, Place, ShapedReg};
+pub(crate) use self::survey::Survey;
 use crate::types::sealed::Sealed;
 use crate::{
     Access, Arguments, Assumption, Binary, Division, Effects, Float, Function, Integer, Number,

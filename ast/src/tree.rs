@@ -16,6 +16,7 @@ pub(crate) mod site;
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use perigord_heap::{Trace, Tracer, Value};
 use perigord_native::abi::Signature;
@@ -27,7 +28,7 @@ use self::pause::{PausePoint, Pauses};
 use self::site::Site;
 use crate::call::Builtin;
 use crate::{
-    Access, Assumption, Atomic, Binary, Division, Position, SourceMap, Type, Unary, Vector, Width,
+    Access, Assumption, Atomic, Binary, Division, Position, SourceMap, Thread, Type, Unary, Vector, Width,
 };
 
 /// An index into [`Tree::variables`]. The parameters come first, and are never assigned.
@@ -211,6 +212,9 @@ pub struct Tree {
     pub(crate) references: Vec<Reference>,
     pub(crate) assumed: Vec<Assumption>,
     pub(crate) pauses: Option<Pauses>,
+    pub(crate) records_cases: AtomicBool,
+    /// How many statements and ends of blocks it has.
+    pub(crate) steps: usize,
 }
 
 /// Something that a tree keeps alive.
@@ -226,8 +230,7 @@ impl Tree {
 
     /// About how much memory it takes, with what the tiers make of it.
     pub(crate) fn bytes(&self) -> usize {
-        let steps: usize = self.blocks.iter().map(|block| block.statements.len() + 1).sum();
-        steps * Tree::STEP_BYTES
+        self.steps * Tree::STEP_BYTES
     }
 
     /// The type of an input.
@@ -247,6 +250,32 @@ impl Tree {
             }
         }
         headers
+    }
+
+    /// What its statements do.
+    pub fn actions(&self) -> impl Iterator<Item = &Action> {
+        self.blocks.iter().flat_map(|block| &block.statements).map(|statement| &statement.action)
+    }
+
+    /// For a case, the assumptions that its guards are on.
+    pub fn assumed(&self) -> &[Assumption] {
+        &self.assumed
+    }
+
+    /// Has its sites record their cases for the compilers: those that they have, and those to come.
+    pub fn record_cases(&self, thread: &Thread) {
+        if !self.records_cases.swap(true, Ordering::AcqRel) {
+            for reference in &self.references {
+                if let Reference::Site(site) = reference {
+                    site.record_cases(thread);
+                }
+            }
+        }
+    }
+
+    /// Whether a compiler can know what its sites have seen.
+    pub fn has_recorded_cases(&self) -> bool {
+        self.records_cases.load(Ordering::Acquire)
     }
 
     /// Whether any block ends in a tail call.

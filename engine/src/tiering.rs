@@ -1,9 +1,10 @@
 //! Moves hot functions to compiled code, and back.
 //!
-//! Code whose deopts recur stays in use until a recompilation replaces it, since it is still right.
-//! Code whose assumption fails is withdrawn at once. Each such failure doubles the wait for the
+//! Code whose deopts recur gives way to the function's baseline code. If there is none, it stays in use
+//! until a recompilation replaces it, since it is still right. Code whose assumption fails is withdrawn at once. Each such failure doubles the wait for the
 //! next compilation, so recompiling levels off.
 
+mod baseline;
 mod queue;
 mod readers;
 mod stats;
@@ -24,6 +25,7 @@ use perigord_ast::{Assumption, Function, Thread};
 use perigord_interp::{Interpreter, Program, TierUp};
 use perigord_profiler::Policy;
 
+pub use self::baseline::{Baseline, BaselineRequest};
 pub use self::readers::drop_after_compilations;
 pub use self::stats::Stats;
 pub use self::unit::Unit;
@@ -33,6 +35,8 @@ pub use self::unit::Unit;
 pub struct TieringOptions {
     /// Calls or loop iterations before compiling; by default it depends on a function's size.
     pub threshold: Option<u32>,
+    /// Those before baseline code is made. There is none if only the other threshold is given.
+    pub baseline_threshold: Option<u32>,
     /// Whether the guest waits for each compilation.
     pub sync: bool,
     /// Whether to report compilations, inlining, deopts and invalidations.
@@ -51,6 +55,9 @@ pub struct TieringOptions {
 pub trait Compiler: Send + Sync {
     /// Compiles, perhaps on another thread than the guest's, or says why not.
     fn compile(&self, request: &Request) -> Result<Compiled, Failure>;
+
+    /// Makes baseline code, on the guest's thread, unless the function does not suit that tier.
+    fn compile_baseline(&self, request: &BaselineRequest) -> Option<Baseline>;
 }
 
 /// Why there is no machine code. The guest goes on interpreted.
@@ -115,6 +122,9 @@ struct History {
     declined: HashSet<Option<BlockId>>,
     failures: u32,
     cautious: bool,
+    /// How often baseline code has been asked for, and the entry of the latest.
+    baselines: u32,
+    baseline: Option<usize>,
     installed: HashMap<Option<BlockId>, Arc<Unit>>,
     /// Frames may still be running old code, so it is freed only with the function.
     code: Vec<Box<dyn Any + Send + Sync>>,
@@ -153,8 +163,10 @@ impl Tiering {
         self.stats.lock().clone()
     }
 
-    fn policy(&self) -> Policy {
-        Policy { threshold: self.options.threshold }
+    fn policy(&self, function: &Function) -> Policy {
+        let TieringOptions { threshold, baseline_threshold, .. } = self.options;
+        let baseline = baseline_threshold.or(threshold.is_none().then_some(perigord_profiler::knob("WARM", Policy::BASELINE)));
+        Policy { threshold, baseline: baseline.filter(|_| record(function).is_collected()) }
     }
 
     fn trace(&self, line: fmt::Arguments<'_>) {
@@ -172,13 +184,13 @@ impl Tiering {
         program: Arc<Program>,
         header: Option<BlockId>,
     ) -> bool {
-        let mut history = history(&program);
+        let (policy, mut history) = (self.policy(function), history(&program));
         if history.gave_up || history.is_queued {
             history.heat.fetch_add(1, Relaxed);
             program.cool(if history.gave_up {
                 u32::MAX
             } else {
-                PATIENCE.min(self.threshold(&program.tree))
+                PATIENCE.min(policy.threshold(&program.tree, 0))
             });
             return false;
         }
@@ -186,10 +198,13 @@ impl Tiering {
         history.heat.store(0, Relaxed);
         let (failures, cautious, heat) = (history.failures, history.cautious, history.heat.clone());
         drop(history);
-        program.cool(self.policy().threshold(&program.tree, failures));
+        program.cool(policy.threshold(&program.tree, failures));
+        if policy.baseline.is_some() {
+            baseline::record_callees(thread, &program);
+        }
 
         let this = self.this.upgrade().expect("the tiering is in use");
-        let deopts = self.policy().tolerated_deopts(&program.tree, failures);
+        let deopts = policy.tolerated_deopts(&program.tree, failures);
         let unit =
             Arc::new(Unit::new(this.clone(), function.clone(), &program.tree, header, deopts));
         let cursors = std::array::from_fn(|index| {
@@ -275,19 +290,32 @@ impl Tiering {
 }
 
 impl TierUp for Tiering {
-    fn threshold(&self, tree: &Tree) -> u32 {
-        self.policy().threshold(tree, 0)
+    fn begin(&self, thread: &Thread, function: &Function, tree: &Tree) -> u32 {
+        let policy = self.policy(function);
+        policy.baseline.unwrap_or_else(|| {
+            tree.record_cases(thread);
+            policy.threshold(tree, 0)
+        })
+    }
+
+    fn outdated(&self, thread: &Thread, function: &Function) {
+        Program::of(function).inspect(|program| self.make_baseline(thread, function, program));
     }
 
     /// Dynamic code needs the whole wait for its sites to settle.
     fn most_fuel(&self, function: &Function) -> u32 {
-        if record(function).is_collected() { u32::MAX } else { self.policy().most_fuel() }
+        if record(function).is_collected() { u32::MAX } else { self.policy(function).most_fuel() }
     }
 
     fn hot(&self, thread: &Thread, function: &Function, header: Option<BlockId>) {
         let Some(program) = Program::of(function) else { return };
-        let (tree, failures) = (&program.tree, history(&program).failures);
-        let is_due = |header| self.policy().is_loop_due(tree, &program.profile, header, failures);
+        let (tree, policy) = (&program.tree, self.policy(function));
+        if policy.baseline.is_some() && history(&program).baselines == 0 {
+            self.make_baseline(thread, function, &program);
+            return program.cool(policy.threshold(tree, 0));
+        }
+        let failures = history(&program).failures;
+        let is_due = |header| policy.is_loop_due(tree, &program.profile, header, failures);
         if self.most_fuel(function) != u32::MAX && !header.is_none_or(is_due) {
             return;
         }

@@ -136,13 +136,12 @@ impl Activation {
             if this.code.load(Relaxed) != 0 {
                 self.fuel.set(self.fuel.get() + 1);
             } else if self.fuel.get() == 0 {
-                program.report_hot(thread, &*self.function, Some(this.header));
+                if this.baseline.load(Relaxed) == 0 {
+                    program.report_hot(thread, &*self.function, Some(this.header));
+                }
                 self.fuel.set(program.loop_threshold.load(Relaxed).into());
             }
-            let code = this.code.load(Acquire);
-            if code == 0 {
-                return node.add(1);
-            }
+            let Some(code) = program.loop_code(this.header) else { return node.add(1) };
             for (index, &cell) in program.live_cells(this.header).iter().enumerate() {
                 shared(thread).set_transfer(index, *cells.add(cell as usize));
             }
@@ -191,9 +190,17 @@ impl Program {
         self.tree.blocks[block as usize].handler.filter(|_| !thread.is_terminating())
     }
 
+    /// Tells the tiering that the function's baseline code is behind its sites.
+    pub fn report_outdated(&self, thread: &Thread, function: &Record) {
+        if let Some(tier_up) = self.tier_up.as_ref().filter(|_| !thread.serves_signals()) {
+            tier::keeping_errno(|| tier_up.outdated(thread, &function.function()));
+        }
+    }
+
+    /// Tells the tiering that the function is hot, at its entry or in one call at a loop's header.
     #[cold]
     #[inline(never)]
-    fn report_hot(&self, thread: &Thread, function: &Record, header: Option<BlockId>) {
+    pub fn report_hot(&self, thread: &Thread, function: &Record, header: Option<BlockId>) {
         match &self.tier_up {
             Some(_) if thread.serves_signals() => {}
             Some(tier_up) => {
@@ -239,7 +246,7 @@ unsafe fn activate(
             function,
             position: Cell::new(program.code.position),
             thread,
-            fuel: Cell::new(program.loop_threshold.load(Relaxed).into()),
+            fuel: Cell::new(program.first_fuel.load(Relaxed).into()),
             pair: Cell::new(MaybeUninit::uninit()),
             undefined: Value::UNDEFINED,
             zero: 0,

@@ -23,3 +23,4 @@ pub use activation::{CONTINUE_AT, compiled_entry};
 pub use paused::Continuation;
 pub use program::{Interpreter, Program, TierUp};
 pub use resume::{Resume, SuspendedFrame, resume};
+pub use statements::perform;

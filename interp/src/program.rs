@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::*};
 use std::sync::{Arc, OnceLock};
 
 use perigord_ast::tier::{Entry, PreparedCase, Record, Runtime, record};
-use perigord_ast::tree::{BlockId, Liveness, Tree};
+use perigord_ast::tree::{BlockId, Liveness, Tree, Variable};
 use perigord_ast::{FaultKind, Function, Thread, Unwind};
 use perigord_profiler::Profile;
 
@@ -16,14 +16,17 @@ use crate::translate::{Code, translate};
 
 /// Decides what happens to hot code.
 pub trait TierUp: Send + Sync {
-    /// The calls or iterations after which a tree is first hot.
-    fn threshold(&self, tree: &Tree) -> u32;
+    /// A function is about to run for the first time. Gives the calls or iterations after which it is hot.
+    fn begin(&self, thread: &Thread, function: &Function, tree: &Tree) -> u32;
 
     /// The most iterations that a frame of the function runs before it is said to be hot.
     fn most_fuel(&self, function: &Function) -> u32;
 
     /// A function is hot: at its entry, or in one call at the head of a loop.
     fn hot(&self, thread: &Thread, function: &Function, header: Option<BlockId>);
+
+    /// A function's sites have moved on since its baseline code was made.
+    fn outdated(&self, thread: &Thread, function: &Function);
 }
 
 /// Runs trees. By default it never compiles them.
@@ -39,6 +42,8 @@ impl Interpreter {
     }
 }
 
+/// Iterations that pay for a move to baseline code.
+const FUEL_BESIDE_BASELINE: u32 = 8;
 /// The most cells that a frame can have.
 const MOST_CELLS: usize = 250_000;
 
@@ -49,11 +54,11 @@ impl Runtime for Interpreter {
         function: &Function,
         tree: Arc<Tree>,
     ) -> Result<(Arc<dyn Any + Send + Sync>, Entry), Unwind> {
-        let threshold = self.tier_up.as_ref().map_or(i32::MAX as u32, |it| it.threshold(&tree));
+        let threshold = self.tier_up.as_ref().map_or(i32::MAX as u32, |it| it.begin(thread, function, &tree));
         let most_fuel = self.tier_up.as_ref().map_or(u32::MAX, |it| it.most_fuel(function));
         let (profile, liveness) = (Profile::new(&tree, threshold), tree.liveness());
         let headers = (0..).zip(tree.loop_headers()).filter(|&(_, is_header)| is_header);
-        let loops: Box<[_]> = headers.map(|(header, _)| Loop { header, code: 0.into() }).collect();
+        let loops: Box<[_]> = headers.map(|(header, _)| Loop { header, code: 0.into(), baseline: 0.into() }).collect();
         let code = translate(&tree, &liveness, &profile, &loops);
         if code.cell_count > MOST_CELLS {
             let message = format!("{} needs more than {MOST_CELLS} variables at once", tree.name);
@@ -66,6 +71,7 @@ impl Runtime for Interpreter {
             code,
             loops,
             loop_threshold: threshold.min(most_fuel).into(),
+            first_fuel: threshold.min(most_fuel).into(),
             most_fuel,
             machine_code: 0.into(),
             tier_up: self.tier_up.clone(),
@@ -85,6 +91,8 @@ pub(crate) struct Loop {
     pub header: BlockId,
     /// Machine code that starts here, or 0.
     pub code: AtomicUsize,
+    /// Baseline code that does, or 0.
+    pub baseline: AtomicUsize,
 }
 
 type LiveCells = OnceLock<Box<[u32]>>;
@@ -102,6 +110,8 @@ pub struct Program {
     /// For each block at which a frame has changed tier, the cells of its live variables.
     live_cells: OnceLock<Box<[LiveCells]>>,
     pub(crate) loop_threshold: AtomicU32,
+    /// That of a new interpreted frame, which is less if there is baseline code to go to.
+    pub(crate) first_fuel: AtomicU32,
     most_fuel: u32,
     pub(crate) machine_code: AtomicUsize,
     pub(crate) tier_up: Option<Arc<dyn TierUp>>,
@@ -122,7 +132,42 @@ impl Program {
         unsafe { &*function.program_address().cast() }
     }
 
-    pub(crate) fn live_cells(&self, block: BlockId) -> &[u32] {
+    /// How many cells its variables take in a frame.
+    pub fn cell_count(&self) -> usize {
+        self.code.variable_cells
+    }
+
+    /// A variable's cell, unless it is folded into the one statement that reads it.
+    pub fn cell_of(&self, variable: Variable) -> Option<u32> {
+        Some(self.code.cell_of(variable)).filter(|&cell| (cell as usize) < self.cell_count())
+    }
+
+    /// The iterations after which a frame says that its loop is hot.
+    pub fn loop_threshold(&self) -> u32 {
+        self.loop_threshold.load(Relaxed)
+    }
+
+    fn loop_at(&self, header: BlockId) -> &Loop {
+        let found = self.loops.binary_search_by_key(&header, |it| it.header);
+        &self.loops[found.expect("the block heads a loop")]
+    }
+
+    /// The best machine code that starts at a loop's header.
+    pub fn loop_code(&self, header: BlockId) -> Option<usize> {
+        let Loop { code, baseline, .. } = self.loop_at(header);
+        [code, baseline].map(|it| it.load(Acquire)).into_iter().find(|&it| it != 0)
+    }
+
+    /// Has interpreted frames go on in baseline code from a loop's header.
+    ///
+    /// # Safety
+    /// As for [`install`](Self::install).
+    pub unsafe fn install_baseline(&self, header: BlockId, code: usize) {
+        self.loop_at(header).baseline.store(code, Release);
+    }
+
+    /// The cells of a block's live variables, in the order in which they are transferred.
+    pub fn live_cells(&self, block: BlockId) -> &[u32] {
         let all =
             self.live_cells.get_or_init(|| vec![OnceLock::new(); self.tree.blocks.len()].into());
         all[block as usize]
@@ -139,8 +184,10 @@ impl Program {
     pub fn cool(&self, threshold: u32) {
         self.profile.cool(threshold);
         let is_for_good = threshold == u32::MAX;
-        self.loop_threshold
-            .store(if is_for_good { threshold } else { threshold.min(self.most_fuel) }, Relaxed);
+        let fuel = if is_for_good { threshold } else { threshold.min(self.most_fuel) };
+        let has_baseline = self.loops.first().is_some_and(|it| it.baseline.load(Relaxed) != 0);
+        self.loop_threshold.store(fuel, Relaxed);
+        self.first_fuel.store(if has_baseline { fuel.min(FUEL_BESIDE_BASELINE) } else { fuel }, Relaxed);
     }
 
     /// Runs machine code from the function's entry or from a loop's header; with `None`, goes back
@@ -155,9 +202,8 @@ impl Program {
         header: Option<BlockId>,
         code: Option<usize>,
     ) {
-        if header.is_some() {
-            let found = self.loops.iter().find(|it| Some(it.header) == header);
-            return found.expect("the block heads a loop").code.store(code.unwrap_or(0), Release);
+        if let Some(header) = header {
+            return self.loop_at(header).code.store(code.unwrap_or(0), Release);
         }
         // A thread that has just read the compiled entry point still finds code here.
         code.inspect(|&code| self.machine_code.store(code, Release));

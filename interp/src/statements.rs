@@ -41,7 +41,7 @@ impl Operands {
 /// # Safety
 /// The inputs are those of a statement with this action.
 #[inline]
-pub(crate) unsafe fn perform(
+pub unsafe fn perform(
     thread: &Thread,
     action: &Action,
     inputs: &[u64],

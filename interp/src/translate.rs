@@ -28,6 +28,8 @@ pub(crate) struct Code {
     nodes: Nodes,
     block_starts: Box<[u32]>,
     cells: Box<[u32]>,
+    pub variable_cells: usize,
+    /// With those in which operands are gathered.
     pub cell_count: usize,
     /// Where the function begins in its source.
     pub position: usize,
@@ -591,6 +593,7 @@ impl<'a> Translator<'a> {
             nodes,
             block_starts,
             cells: self.cells.of_each_variable(),
+            variable_cells: gathered as usize,
             cell_count: gathered as usize + self.most_gathered.max(1),
             position: tree.position.0 as usize,
             _tables: self.tables,

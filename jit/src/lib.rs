@@ -5,7 +5,9 @@
 //!
 //! `build` makes a `graph`, `passes` improve it, and `lower` hands it to Cranelift. A *deopt* is a
 //! place where compiled code can deoptimise, with the interpreter's frames that it would rebuild.
+//! `baseline` is a tier of its own, for the time until that code is ready.
 
+mod baseline;
 mod budget;
 mod build;
 mod deopt;
@@ -16,7 +18,7 @@ mod passes;
 mod peek;
 mod runtime;
 
-use perigord_engine::host::{Compiled, Compiler, Failure, Request};
+use perigord_engine::host::{Baseline, BaselineRequest, Compiled, Compiler, Failure, Request};
 
 use crate::graph::{Dominators, Graph, Loops};
 
@@ -59,6 +61,10 @@ fn show(request: &Request, stage: &str, text: &dyn std::fmt::Display) {
 }
 
 impl Compiler for Jit {
+    fn compile_baseline(&self, request: &BaselineRequest) -> Option<Baseline> {
+        baseline::compile(request)
+    }
+
     fn compile(&self, request: &Request) -> Result<Compiled, Failure> {
         let checked = |stage: &str, graph: &Graph| {
             show(request, stage, graph);

@@ -9,11 +9,17 @@ use crate::Profile;
 pub struct Policy {
     /// Calls or loop iterations. If absent, it depends on the function's size.
     pub threshold: Option<u32>,
+    /// Those before its baseline code is made, if it is to have any.
+    pub baseline: Option<u32>,
 }
 
 impl Policy {
     /// Compiling a statement takes about as long as interpreting it a thousand times.
     const BASE: u32 = 600;
+    /// Making a statement's baseline code takes about as long as interpreting it this often.
+    pub const BASELINE: u32 = 60;
+    /// Baseline code is about this many times faster, so optimising it pays that much later.
+    const BASELINE_GAIN: u32 = 4;
     /// An iteration of a larger function runs only a small part of it.
     const STATEMENTS_PER_ITERATION: u32 = 100;
 
@@ -29,8 +35,9 @@ impl Policy {
     }
 
     fn threshold_of(self, blocks: &[Block], failures: u32) -> u32 {
+        let base = Policy::BASE * self.baseline.map_or(1, |_| knob("GAIN", Policy::BASELINE_GAIN));
         let by_size =
-            || Policy::BASE.saturating_mul(1 + size(blocks) / Policy::STATEMENTS_PER_ITERATION);
+            || base.saturating_mul(1 + size(blocks) / Policy::STATEMENTS_PER_ITERATION);
         backed_off(self.threshold.unwrap_or_else(by_size), failures)
     }
 
@@ -53,6 +60,13 @@ impl Policy {
             || profile.iterations(header).get() >= self.threshold_of(&later[..=last], failures)
     }
 
+    /// How often baseline code may call its sites before it is made again, for the `remade`th time.
+    pub fn tolerated_misses(self, tree: &Tree, remade: u32) -> u32 {
+        let by_size = knob("MISS", 4) * (size(&tree.blocks) + 25);
+        let first = self.baseline.filter(|&it| it < 10).unwrap_or(by_size);
+        first.saturating_mul(1 << (2 * remade).min(30))
+    }
+
     /// How many deopts code may take before it is compiled again.
     pub fn tolerated_deopts(self, tree: &Tree, failures: u32) -> u32 {
         let by_size = 8 + size(&tree.blocks) / Policy::STATEMENTS_PER_DEOPT;
@@ -67,4 +81,10 @@ fn size(blocks: &[Block]) -> u32 {
 /// The first failure is free: it is usually just code that had not run yet.
 fn backed_off(first: u32, failures: u32) -> u32 {
     first.saturating_mul(1 << failures.saturating_sub(1).min(30)).clamp(1, i32::MAX as u32)
+}
+
+/// TEMP
+pub fn knob(name: &str, default: u32) -> u32 {
+    static ALL: std::sync::LazyLock<Vec<(String, u32)>> = std::sync::LazyLock::new(|| std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?))).collect());
+    ALL.iter().find(|it| it.0 == name).map_or(default, |it| it.1)
 }

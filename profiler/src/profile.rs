@@ -120,6 +120,11 @@ impl Profile {
         left <= 1
     }
 
+    /// The calls and iterations still to come before the function is hot, for code that counts them itself.
+    pub fn countdown(&self) -> &AtomicI32 {
+        &self.countdown
+    }
+
     /// Makes the function hot again after this many more calls or iterations.
     pub fn cool(&self, threshold: u32) {
         self.countdown.store(threshold.min(i32::MAX as u32) as i32, Relaxed);

@@ -107,6 +107,9 @@ pub(super) struct Tiers {
     /// Calls or loop iterations before compiling
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     jit_threshold: Option<u32>,
+    /// Calls or loop iterations before a script's function gets baseline code
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    baseline_threshold: Option<u32>,
     /// Wait for each compilation
     #[arg(long)]
     jit_sync: bool,
@@ -161,6 +164,7 @@ impl Manner {
         let mut options = Options {
             jit: !tiers.interp,
             threshold: tiers.jit_threshold,
+            baseline_threshold: tiers.baseline_threshold,
             sync: tiers.jit_sync,
             gc_stress: tiers.gc_stress,
             trace: tiers.trace_jit,

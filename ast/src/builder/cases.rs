@@ -2,17 +2,18 @@
 #![allow(unsafe_code)]
 
 use std::any::{TypeId, type_name};
-use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
 use parking_lot::RwLock;
 use perigord_heap::{Tracer, Value};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::{Builder, Progress};
 use crate::call::{Pair, RETURNED, UNWOUND, pair};
-use crate::machine::Direct;
-use crate::tree::Tree;
-use crate::tree::site::{Attached, Head, Kept, MISSED, PreparedCase};
+use crate::machine::{Direct, Survey};
+use crate::tree::{Reference, Tree};
+use crate::tree::site::{Attached, Head, Kept, MISSED, Need, PreparedCase};
 use crate::{Attach, Case, Reg, Step, Thread, Type};
 
 /// What recorded steps give when a guard misses. No value has these bits.
@@ -23,9 +24,12 @@ impl Attach {
     pub fn add<C: Case>(&mut self, case: C) {
         let operands = self.operands;
         self.push(|| {
-            let recipe = recipe(&case, operands)?;
-            let run = if recipe.assumed.is_empty() { run_direct::<C> } else { run_assuming::<C> };
-            Ok(Attached::boxed(run, recipe, case))
+            let recipe = known_recipe(&case, operands)?;
+            let mut survey = Survey { operands, needs: SmallVec::new() };
+            _ = case.run(&mut survey);
+            let assumes = survey.needs.iter().any(|need| matches!(need, Need::Assumption(_)));
+            let run = if assumes { run_assuming::<C> } else { run_direct::<C> };
+            Ok((Attached::boxed(run, survey.needs.into_boxed_slice(), case), recipe))
         });
     }
 
@@ -41,7 +45,13 @@ impl Attach {
         self.push(|| {
             let recipe = record(name, operands, case)?;
             let steps = thread.runtime().prepare_case(recipe.with_guards_as_branches(MISS));
-            Ok(Attached::boxed(run_recorded, recipe, steps))
+            let needs = recipe.references.iter().filter_map(|reference| match reference {
+                Reference::Value(value) => Some(Need::Value(*value)),
+                Reference::Function(function) => Some(Need::Value(function.keeper())),
+                Reference::Site(_) => None,
+            });
+            let needs = needs.chain(recipe.assumed.iter().cloned().map(Need::Assumption)).collect();
+            Ok((Attached::boxed(run_recorded, needs, steps), Some(recipe)))
         });
     }
 
@@ -71,18 +81,19 @@ fn record(
     builder.finish().map(Arc::new).map_err(|misuse| misuse.to_string())
 }
 
-fn recipe<C: Case>(case: &C, operands: usize) -> Result<Arc<Tree>, String> {
-    type Recipes = HashMap<(TypeId, usize), Arc<Tree>>;
-    static WITHOUT_FIELDS: LazyLock<RwLock<Recipes>> = LazyLock::new(RwLock::default);
-    let key = (size_of::<C>() == 0).then(|| (TypeId::of::<C>(), operands));
-    if let Some(known) = key.and_then(|key| WITHOUT_FIELDS.read().get(&key).cloned()) {
-        return Ok(known);
+/// The first case of each type is recorded at once, which checks it. If it has no fields, its recipe
+/// serves for all.
+fn known_recipe<C: Case>(case: &C, operands: usize) -> Result<Option<Arc<Tree>>, String> {
+    type Recipes = FxHashMap<(TypeId, usize), Option<Arc<Tree>>>;
+    static CHECKED: LazyLock<RwLock<Recipes>> = LazyLock::new(RwLock::default);
+    let key = (TypeId::of::<C>(), operands);
+    if let Some(known) = CHECKED.read().get(&key) {
+        return Ok(known.clone());
     }
-    let recipe = record(type_name::<C>(), operands, |b| case.run(b))?;
-    if let Some(key) = key.filter(|_| recipe.references.is_empty()) {
-        WITHOUT_FIELDS.write().insert(key, recipe.clone());
-    }
-    Ok(recipe)
+    let recipe = Kept::record(case, operands)?;
+    let is_common = size_of::<C>() == 0 && recipe.references.is_empty();
+    CHECKED.write().insert(key, is_common.then(|| recipe.clone()));
+    Ok(Some(recipe))
 }
 
 /// A type's name without its path and parameters.
@@ -91,13 +102,20 @@ fn short(path: &str) -> Arc<str> {
 }
 
 impl Kept for Box<dyn PreparedCase> {
-    /// The recipe has the same references.
     fn trace(&self, _: &mut Tracer) {}
+
+    fn record(&self, _: usize) -> Result<Arc<Tree>, String> {
+        unreachable!("it was recorded when it was attached")
+    }
 }
 
 impl<C: Case> Kept for C {
     fn trace(&self, tracer: &mut Tracer) {
         Case::trace(self, tracer);
+    }
+
+    fn record(&self, operands: usize) -> Result<Arc<Tree>, String> {
+        record(type_name::<C>(), operands, |b| self.run(b))
     }
 }
 

@@ -1,6 +1,6 @@
 //! The machine that takes each step at once. An operand is simply its cell.
 //!
-//! A case runs here only after it has been recorded, which has checked its types.
+//! A case runs here only after one of its type has been recorded, which has checked its steps.
 #![allow(unsafe_code)]
 
 use std::ops::Deref;

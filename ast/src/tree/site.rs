@@ -7,12 +7,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, Ordering::*};
 
 use parking_lot::Mutex;
-use perigord_heap::{Trace, Tracer, Value};
+use perigord_heap::{Tracer, Value};
+use smallvec::SmallVec;
 
 use super::Tree;
 use crate::assumption::invalidations;
 use crate::call::{Pair, RETURNED, UNWOUND, pair};
-use crate::{FaultKind, Thread, Unwind};
+use crate::{Assumption, FaultKind, Thread, Unwind};
 
 /// Something that a dynamic language does to values, such as `+` or reading a property.
 pub trait Operation: Send + Sync + 'static {
@@ -38,7 +39,9 @@ pub trait Operation: Send + Sync + 'static {
 /// How many cases a site is given in its life. It keeps them all, since one may be running.
 const MOST_ATTACHED: usize = 24;
 /// How often an operation is asked in vain for a case.
-const MOST_FALLBACKS: u32 = 32;
+const MOST_FALLBACKS: u8 = 32;
+/// About what a case takes, without its recipe.
+const CASE_BYTES: usize = 160;
 pub(crate) const MISSED: u64 = u64::MAX;
 
 /// A site, as [`Operation::specialise`] may change it. If it is left alone, the fallback runs and
@@ -51,7 +54,7 @@ pub struct Attach {
     replaces: bool,
     gives_up: bool,
     asks_again: bool,
-    added: Vec<Result<Box<Attached<dyn Kept>>, String>>,
+    added: SmallVec<[Result<NewCase, String>; 1]>,
 }
 
 impl Attach {
@@ -73,7 +76,7 @@ impl Attach {
     /// Adds the case that `record` gives, or its mistake. A full site gives up instead.
     pub(crate) fn push(
         &mut self,
-        record: impl FnOnce() -> Result<Box<Attached<dyn Kept>>, String>,
+        record: impl FnOnce() -> Result<NewCase, String>,
     ) {
         if self.is_full() {
             return self.give_up();
@@ -110,6 +113,21 @@ pub trait PreparedCase: Send + Sync {
 
 pub(crate) trait Kept: Send + Sync {
     fn trace(&self, tracer: &mut Tracer);
+
+    fn record(&self, operands: usize) -> Result<Arc<Tree>, String>;
+}
+
+/// A case, and its recipe if it has been recorded.
+type NewCase = (Box<Attached<dyn Kept>>, Option<Arc<Tree>>);
+
+/// Something that a case's steps rely on.
+pub(crate) enum Need {
+    Value(Value),
+    Assumption(Assumption),
+}
+
+fn all_hold(needs: &[Need]) -> bool {
+    needs.iter().all(|need| !matches!(need, Need::Assumption(it) if !it.holds()))
 }
 
 type Run = unsafe fn(*const Head, &Thread, &[Value]) -> Pair;
@@ -169,27 +187,27 @@ impl Head {
 #[repr(C)]
 pub(crate) struct Attached<C: ?Sized> {
     head: Head,
-    recipe: Arc<Tree>,
+    needs: Box<[Need]>,
     pub case: C,
 }
 
 impl<C: Kept + 'static> Attached<C> {
-    pub fn boxed(run: Run, recipe: Arc<Tree>, case: C) -> Box<Attached<dyn Kept>> {
-        Box::new(Attached { head: Head::new(run), recipe, case })
+    pub fn boxed(run: Run, needs: Box<[Need]>, case: C) -> Box<Attached<dyn Kept>> {
+        Box::new(Attached { head: Head::new(run), needs, case })
     }
 
     /// Whether all that the case assumes still holds. That is looked into only after an invalidation.
     #[inline(always)]
     pub fn is_valid(&self) -> bool {
-        self.head.checked_at.load(Relaxed) == invalidations() || revalidate(&self.head, &self.recipe)
+        self.head.checked_at.load(Relaxed) == invalidations() || revalidate(&self.head, &self.needs)
     }
 }
 
 #[cold]
 #[inline(never)]
-fn revalidate(head: &Head, recipe: &Tree) -> bool {
+fn revalidate(head: &Head, needs: &[Need]) -> bool {
     let now = invalidations();
-    let holds = recipe.assumed.iter().all(|assumption| assumption.holds());
+    let holds = all_hold(needs);
     if holds {
         head.checked_at.store(now, Relaxed);
     }
@@ -210,19 +228,34 @@ pub struct Site {
 
 #[derive(Default)]
 struct History {
-    attached: Vec<(Box<Attached<dyn Kept>>, bool)>,
+    attached: Vec<Entry>,
     misses: u32,
-    fallbacks: u32,
+    fallbacks: u8,
+    records_cases: bool,
+    operands: u16,
+}
+
+struct Entry {
+    case: Box<Attached<dyn Kept>>,
+    recipe: Option<Arc<Tree>>,
+    is_live: bool,
 }
 
 impl History {
-    fn live(&self) -> impl DoubleEndedIterator<Item = &Attached<dyn Kept>> {
-        self.attached.iter().filter(|(_, live)| *live).map(|(case, _)| &**case)
+    fn live(&self) -> impl DoubleEndedIterator<Item = &Entry> {
+        self.attached.iter().filter(|entry| entry.is_live)
     }
 
     fn drop_invalid(&mut self) {
-        for (case, live) in &mut self.attached {
-            *live &= case.recipe.assumed.iter().all(|assumption| assumption.holds());
+        self.attached.iter_mut().for_each(|entry| entry.is_live &= all_hold(&entry.case.needs));
+    }
+
+    /// A case that has a mistake stays unrecorded, and so is never compiled.
+    fn record(&mut self, thread: &Thread) {
+        for entry in self.attached.iter_mut().filter(|it| it.is_live && it.recipe.is_none()) {
+            let record = || entry.case.case.record(self.operands.into()).ok();
+            entry.recipe = perigord_heap::checkpoint::without_checkpoints(record);
+            entry.recipe.iter().for_each(|recipe| thread.heap().note_external(recipe.bytes()));
         }
     }
 }
@@ -230,7 +263,7 @@ impl History {
 /// What a site has seen.
 pub struct SiteProfile {
     /// What each case does, in order.
-    pub recipes: Vec<Arc<Tree>>,
+    pub recipes: SmallVec<[Arc<Tree>; 4]>,
     /// Whether operands that miss them all are to be expected.
     pub falls_back: bool,
 }
@@ -313,28 +346,33 @@ impl Site {
             replaces: false,
             gives_up: false,
             asks_again: false,
-            added: Vec::new(),
+            added: SmallVec::new(),
         };
         history.misses += 1;
         drop(history);
         self.operation.specialise(thread, &mut attach, operands);
         perigord_heap::cards::dirty(self.owner);
-        let added: Vec<_> =
+        let added: SmallVec<[_; 1]> =
             attach.added.into_iter().collect::<Result<_, _>>().map_err(|misuse| {
                 thread.fault(FaultKind::Misuse, format!("{misuse}, a case of {}", self.name()))
             })?;
 
         // Straight code has no polls, however many of its sites record cases.
-        added.iter().for_each(|case| thread.heap().note_external(case.recipe.bytes()));
+        thread.heap().note_external(added.len() * CASE_BYTES);
         perigord_heap::checkpoint::checkpoint();
 
         let mut history = self.history.lock();
         let known = history.attached.len();
-        history.attached.iter_mut().for_each(|(_, live)| *live &= !attach.replaces);
+        history.attached.iter_mut().for_each(|entry| entry.is_live &= !attach.replaces);
         history.attached.reserve_exact(added.len());
-        history.attached.extend(added.into_iter().map(|case| (case, true)));
+        let entries = added.into_iter().map(|(case, recipe)| Entry { case, recipe, is_live: true });
+        history.attached.extend(entries);
+        history.operands = operands.len() as u16;
+        if history.records_cases {
+            history.record(thread);
+        }
         let head = |case: &Attached<dyn Kept>| std::ptr::from_ref(case).cast::<Head>().cast_mut();
-        let first = history.live().rfold(null_mut(), |next, case| {
+        let first = history.live().rfold(null_mut(), |next, Entry { case, .. }| {
             case.head.site.store(std::ptr::from_ref(self).cast_mut(), Relaxed);
             case.head.next.store(next, Release);
             head(case)
@@ -346,7 +384,7 @@ impl Site {
         {
             self.gave_up.store(true, Relaxed);
         }
-        let newest = history.attached.get(known).map_or(null_mut(), |(case, _)| head(case));
+        let newest = history.attached.get(known).map_or(null_mut(), |entry| head(&entry.case));
         drop(history);
 
         // SAFETY: the new cases were recorded for this many operands.
@@ -356,27 +394,43 @@ impl Site {
         } else if attach.asks_again && !newest.is_null() && !self.has_given_up() {
             return self.specialise(thread, operands);
         }
-        self.history.lock().fallbacks += 1;
+        let mut history = self.history.lock();
+        history.fallbacks = history.fallbacks.saturating_add(1);
         Ok(None)
     }
 
-    /// What the site has seen so far.
+    pub(crate) fn record_cases(&self, thread: &Thread) {
+        let mut history = self.history.lock();
+        history.records_cases = true;
+        history.drop_invalid();
+        history.record(thread);
+    }
+
+    /// What the site has seen so far, once its tree [records its cases](Tree::record_cases).
     pub fn profile(&self) -> SiteProfile {
         let history = self.history.lock();
-        let valid =
-            |recipe: &&Arc<Tree>| recipe.assumed.iter().all(|assumption| assumption.holds());
-        let recipes: Vec<_> =
-            history.live().map(|case| &case.recipe).filter(valid).cloned().collect();
+        let valid = || history.live().filter(|entry| all_hold(&entry.case.needs));
+        let recipes = valid().filter_map(|entry| entry.recipe.clone()).collect();
         // One fallback may have been a first-time job, such as making a property.
-        let tolerated = u32::from(!history.attached.is_empty());
-        SiteProfile { recipes, falls_back: self.has_given_up() || history.fallbacks > tolerated }
+        let tolerated = u8::from(!history.attached.is_empty());
+        let falls_back = self.has_given_up()
+            || history.fallbacks > tolerated
+            || valid().any(|entry| entry.recipe.is_none());
+        SiteProfile { recipes, falls_back }
     }
 
     pub(crate) fn trace(&self, tracer: &mut Tracer) {
         self.operation.trace(tracer);
-        for (attached, _) in &self.history.lock().attached {
-            attached.case.trace(tracer);
-            attached.recipe.trace(tracer);
+        let history = self.history.lock();
+        for Entry { case, recipe, .. } in &history.attached {
+            case.case.trace(tracer);
+            for need in &case.needs {
+                if let Need::Value(value) = need {
+                    tracer.value(*value);
+                }
+            }
+            let is_own = recipe.as_ref().filter(|_| history.records_cases);
+            tracer.external_code(CASE_BYTES + is_own.map_or(0, |recipe| recipe.bytes()));
         }
     }
 }

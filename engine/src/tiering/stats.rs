@@ -15,6 +15,8 @@ pub struct Stats {
     pub loop_compilations: u64,
     /// Compilations that gave none.
     pub failed_compilations: u64,
+    /// Functions that were given baseline code, which the other counts leave out.
+    pub baseline_compilations: u64,
     /// Calls that were inlined.
     pub inlined_calls: u64,
     /// Deoptimisations: times that compiled code left for the interpreter.
@@ -41,6 +43,7 @@ impl fmt::Display for Stats {
         writeln!(f, "compilations: {}", self.compilations)?;
         writeln!(f, "compilations at loops: {}", self.loop_compilations)?;
         writeln!(f, "failed compilations: {}", self.failed_compilations)?;
+        writeln!(f, "baseline compilations: {}", self.baseline_compilations)?;
         writeln!(f, "inlined calls: {}", self.inlined_calls)?;
         writeln!(f, "exits: {}", self.exits)?;
         writeln!(f, "invalidations: {}", self.invalidations)?;

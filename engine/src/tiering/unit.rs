@@ -10,7 +10,7 @@ use perigord_ast::tree::{BlockId, Tree};
 use perigord_ast::{Function, Thread};
 use perigord_interp::Program;
 
-use super::{Tiering, TieringOptions, history};
+use super::{History, Tiering, TieringOptions, history};
 
 /// One compilation of a function.
 pub struct Unit {
@@ -73,6 +73,14 @@ impl Unit {
         unsafe { program.install(&self.function, self.osr_entry, code) }
     }
 
+    /// Goes back to a lower tier, which adds to the profile until the function is hot again.
+    fn withdraw(&self, program: &Program, history: &mut History) {
+        history.installed.remove(&self.osr_entry);
+        self.install(program, history.baseline.filter(|_| self.osr_entry.is_none()));
+        let policy = self.tiering.policy(&self.function);
+        program.cool(policy.threshold(&program.tree, history.failures));
+    }
+
     /// The code has left for the interpreter. `unrecorded` says that no profile will show why.
     pub fn deoptimised(&self, thread: &Thread, reason: &dyn fmt::Display, unrecorded: bool) {
         let tiering = &self.tiering;
@@ -93,6 +101,9 @@ impl Unit {
         }
         history.failures += 1;
         history.cautious |= unrecorded;
+        if history.baseline.is_some() && perigord_profiler::knob("BACK", 1) == 1 {
+            return self.withdraw(&program, &mut history);
+        }
         let outer =
             self.osr_entry.and_then(|it| program.profile.busy_loop_around(&program.tree, it));
         if outer.is_some() {
@@ -121,10 +132,8 @@ impl Dependent for Unit {
             .get(&self.osr_entry)
             .is_some_and(|current| std::ptr::eq(&**current, self))
         {
-            history.installed.remove(&self.osr_entry);
             history.failures += 1;
-            self.install(&program, None);
-            program.cool(self.tiering.policy().threshold(&program.tree, history.failures));
+            self.withdraw(&program, &mut history);
             self.tiering.stats.lock().invalidations += 1;
             self.tiering.trace(format_args!("invalidated {self}: {assumption}"));
         }

@@ -148,7 +148,7 @@ impl Builder<'_> {
         let subject = self.subjects.entry(function.address()).or_insert_with(|| {
             let program = Program::of(function)
                 .filter(|it| !it.tree.has_tail_calls() && it.profile.calls.get() > 0)
-                .filter(|it| budget::can_deoptimise_to(it))?;
+                .filter(|it| it.tree.has_recorded_cases() && budget::can_deoptimise_to(it))?;
             Some(Rc::new(Subject::new(function.clone(), program, self.request.failures)))
         });
         let subject = subject.clone()?;

@@ -1,0 +1,159 @@
+//! The baseline tier: a tree and its sites' cases as machine code, in one pass and with no speculation.
+//!
+//! Variables live in the frame, in the cells that the interpreter gives them. The code goes on filling
+//! the profile, and runs the site itself where the cases that it was made with miss. So it never
+//! deoptimises, and it takes about a hundredth of the optimiser's time to make.
+
+mod calls;
+mod control;
+mod homes;
+mod primitives;
+mod runtime;
+mod sites;
+mod x64;
+
+use std::sync::Arc;
+
+use perigord_ast::Position;
+use perigord_ast::tier::{CodeMap, FrameList, Inlined};
+use perigord_ast::tree::{Action, BlockId, Statement, Tree, Variable};
+use perigord_engine::host::{Baseline, BaselineRequest};
+use perigord_native::memory::CodeBlock;
+use rustc_hash::FxHashSet;
+
+use self::homes::{Home, Homes};
+use self::runtime::Unit;
+use self::x64::{Assembler, Label};
+
+/// A larger frame could reach past the stack that is kept in reserve.
+const MOST_CELLS: usize = 2048;
+
+struct Emitter<'a> {
+    a: Assembler,
+    request: &'a BaselineRequest<'a>,
+    tree: &'a Tree,
+    unit: &'a Arc<Unit>,
+    /// The first of the frame's slots that a case may use, and the first that nothing has used.
+    case_slots: u32,
+    slots: u32,
+    /// The most cells that a call takes by address.
+    gathered: usize,
+    blocks: Vec<Label>,
+    /// Where a throw in the present block goes.
+    thrown: Label,
+    unwind: Label,
+    leave: Label,
+    /// A subroutine that dirties the card of the address in `rax`.
+    barrier: Label,
+    position: Position,
+    /// Where the code for each position starts. None stands for a frame that other code has taken over.
+    places: Vec<(Label, Option<Position>)>,
+    /// The variable that holds the latest new object, if no collection can have run since.
+    young: Option<Variable>,
+    /// The addresses of the assumptions that the unit depends on.
+    assumed: FxHashSet<usize>,
+}
+
+/// `None` if the function is of a kind, or of a size, that this tier does not take.
+pub(crate) fn compile(request: &BaselineRequest) -> Option<Baseline> {
+    let (program, tree) = (request.program, &*request.program.tree);
+    let homes = Homes::of_function(program);
+    let is_supported = !tree.has_tail_calls() && !tree.is_pausable();
+    (is_supported && (homes.slots as usize) < MOST_CELLS).then_some(())?;
+    let (mut a, unit) = (Assembler::default(), Unit::new(request));
+    let mut emitter = Emitter {
+        request,
+        tree,
+        unit: &unit,
+        case_slots: homes.slots,
+        slots: homes.slots,
+        gathered: 0,
+        blocks: tree.blocks.iter().map(|_| a.label()).collect(),
+        thrown: a.label(),
+        unwind: a.label(),
+        leave: a.label(),
+        barrier: a.label(),
+        position: tree.position,
+        places: Vec::new(),
+        young: None,
+        assumed: FxHashSet::default(),
+        a,
+    };
+    let loops = emitter.function(homes);
+    let Emitter { a, blocks, mut places, slots, gathered, .. } = emitter;
+    (slots as usize + gathered <= 2 * MOST_CELLS).then_some(())?;
+
+    let code = CodeBlock::new(&a.finish()).ok()?;
+    let address = |label| code.start() + a.offset_of(label) as usize;
+    let addresses = code.start()..code.start() + code.len();
+    unit.locate(addresses.clone(), blocks.into_iter().map(address).collect());
+    places.sort_by_key(|&(label, _)| a.offset_of(label));
+    places.dedup_by_key(|place| place.1);
+    let frames = |position| {
+        Arc::new(Inlined { function: request.function.clone(), position, caller: None })
+    };
+    let places = places.into_iter().map(|(label, position)| -> (_, FrameList) {
+        (a.offset_of(label), position.map(frames))
+    });
+    let map = CodeMap::register(addresses.clone(), request.function.clone(), places.collect());
+    let loops = loops.into_iter().map(|(header, entry)| (header, address(entry))).collect();
+    // The map goes before the code that it describes.
+    Some(Baseline { code: addresses, loops, owner: Box::new((map, code, unit)) })
+}
+
+impl Emitter<'_> {
+    /// Says that the calls from here on are made at the present position.
+    fn mark_place(&mut self) {
+        let here = self.a.here();
+        self.places.push((here, Some(self.position)));
+    }
+
+    /// Emits a statement of the function, which is then at `place` in it, or one of a case.
+    fn statement(&mut self, homes: &mut Homes, statement: &Statement, place: Option<(BlockId, u32)>) {
+        let (inputs, outputs) = (homes.of_inputs(&statement.inputs), statement.outputs.clone());
+        let output = outputs.clone().next().map(|it| homes.of(it));
+        let is_young = statement.inputs.first().is_some_and(|it| {
+            self.young.is_some() && it.variable() == self.young
+        });
+        if self.young.is_some_and(|young| outputs.contains(&young)) {
+            self.young = None;
+        }
+        match (&statement.action, output) {
+            (Action::Store(access), _) => return self.store(*access, &inputs, is_young),
+            (&Action::Allocate { header, bytes }, Some(output)) => {
+                self.young = Some(outputs.start);
+                return self.allocate(header, bytes as usize, output);
+            }
+            (action, Some(output)) if primitives::is_inline(action) => {
+                return homes.settle(outputs.start, self.primitive(action, &inputs, output));
+            }
+            _ => self.young = None,
+        }
+        match &statement.action {
+            Action::Site(site) => return self.site(site, &inputs, homes.of(outputs.start)),
+            Action::Call(function) => self.call_function(function, &inputs),
+            Action::CallIndirect => self.call_guest(inputs[0], &inputs[1..]),
+            Action::Builtin(builtin) => self.call_builtin(builtin, &inputs),
+            action => {
+                let profile = &self.request.program.profile;
+                let seen = place.and_then(|(block, index)| profile.observation(block, index));
+                self.perform(action, &inputs, seen);
+            }
+        }
+        self.receive_results(outputs.map(|it| homes.of(it)));
+    }
+
+    /// Sends what is emitted in `body` out of line.
+    fn out_of_line<R>(&mut self, body: impl FnOnce(&mut Self) -> R) -> R {
+        self.a.is_cold = true;
+        (body(self), self.a.is_cold = false).0
+    }
+
+    fn copy(&mut self, to: Home, from: Home) {
+        match (to, from) {
+            _ if to == from => {}
+            (Home::Register(to), _) => self.load(to, from),
+            _ => self.put(to.operand(), from),
+        }
+    }
+}

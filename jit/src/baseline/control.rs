@@ -1,0 +1,261 @@
+//! Entering and leaving a frame, and going from block to block while counting.
+//!
+//! `r14` points to the code's [`Unit`](super::runtime::Unit), and `rbx` to the profile's counters.
+
+use std::mem::offset_of;
+use std::ptr::from_ref;
+use std::sync::Arc;
+
+use perigord_ast::tier::UNWOUND;
+use perigord_ast::tree::{Action, Block, BlockId, Terminator};
+use perigord_heap::Value;
+use perigord_interp::CONTINUE_AT;
+use perigord_native::compiled::Anchor;
+use perigord_profiler::Counter;
+
+use super::Emitter;
+use super::calls::{ARGUMENTS, transfer_cell};
+use super::homes::{FIRST_SLOT, Home, Homes};
+use super::runtime::{Helper, ITERATIONS_BETWEEN_VISITS};
+use super::x64::{Arithmetic, Condition, Label, Operand, R14, R15, RAX, RBP, RBX, RCX, RDX, RSI, RSP, at};
+
+const ITERATIONS: Operand = Operand::Memory(RBP, None, FIRST_SLOT + 8);
+const STACK_LIMIT: Operand = Operand::Memory(R15, None, offset_of!(Anchor, stack_limit) as i32);
+
+impl Emitter<'_> {
+    /// Gives the entries at the headers of loops, where a frame's variables are in the transfer cells.
+    pub(super) fn function(&mut self, mut homes: Homes) -> Vec<(BlockId, Label)> {
+        let (headers, mut frame_sizes) = (self.tree.loop_headers(), vec![self.open_frame()]);
+        let (has_loops, enter_loop) = (headers.contains(&true), self.a.label());
+        self.receive_parameters(&homes, has_loops);
+        let mut loops = Vec::new();
+        for (id, block) in (0..).zip(&self.tree.blocks) {
+            self.a.bind(self.blocks[id as usize]);
+            (self.thrown, self.young) = (self.catch(id, block), None);
+            if headers[id as usize] {
+                self.position = block.statements.first().map_or(block.position, |it| it.position);
+                loops.push((id, self.loop_header(id, enter_loop)));
+            }
+            for (index, statement) in (0..).zip(&block.statements) {
+                self.position = statement.position;
+                match &statement.action {
+                    guard @ Action::Guard(_) => {
+                        let (holds, failed) = (homes.of_inputs(&statement.inputs)[0], self.a.label());
+                        let holds = self.condition(holds);
+                        self.a.jump_if(holds.not(), failed);
+                        self.out_of_line(|this| {
+                            this.a.bind(failed);
+                            this.perform(guard, &[Home::Constant(0)], None);
+                            this.a.jump(this.thrown);
+                        });
+                    }
+                    _ => self.statement(&mut homes, statement, Some((id, index))),
+                }
+            }
+            self.end(id, block, &homes.of_inputs(&block.inputs));
+        }
+        self.a.is_cold = true;
+        if has_loops {
+            self.a.bind(enter_loop);
+            frame_sizes.push(self.open_frame());
+            self.a.store_constant(ITERATIONS, 0);
+            self.continue_at_block();
+        }
+        self.a.bind(self.unwind);
+        self.a.constant(RDX, UNWOUND);
+        self.a.bind(self.leave);
+        self.close_frame();
+        self.barrier_subroutine();
+        // With the two saved registers, this aligns the stack.
+        let bytes = (8 * (1 + self.slots + self.gathered as u32)).next_multiple_of(16);
+        frame_sizes.into_iter().for_each(|place| self.a.patch(place, bytes));
+        loops
+    }
+
+    /// Gives the place that is to get the frame's size.
+    fn open_frame(&mut self) -> Label {
+        self.a.push(RBP);
+        self.a.load(RBP, RSP);
+        self.a.push(RBX);
+        self.a.push(R14);
+        self.a.immediate(true, Arithmetic::Subtract, RSP, i32::MAX);
+        let size = self.a.here();
+        self.a.constant(R14, Arc::as_ptr(self.unit) as u64);
+        self.a.constant(RBX, from_ref(self.request.program.profile.iterations(0)) as u64);
+        size
+    }
+
+    fn close_frame(&mut self) {
+        self.a.load(RBX, at(RBP, -8));
+        self.a.load(R14, at(RBP, -16));
+        const LEAVE: u8 = 0xC9;
+        self.a.bytes(&[LEAVE]);
+        self.a.ret();
+    }
+
+    fn count(&mut self, counter: &Counter) {
+        let first = self.request.program.profile.iterations(0);
+        self.a.increment(at(RBX, (from_ref(counter).addr() - from_ref(first).addr()) as i32));
+    }
+
+    /// Counts towards being hot, and leaves the profile's address in `rax`.
+    fn warm(&mut self) {
+        let profile = &self.request.program.profile;
+        self.a.constant(RAX, from_ref(profile) as u64);
+        let countdown = profile.countdown().as_ptr().addr() - from_ref(profile).addr();
+        self.a.immediate(false, Arithmetic::Subtract, at(RAX, countdown as i32), 1);
+    }
+
+    fn poll(&mut self, needed: Label) {
+        self.a.arithmetic(true, Arithmetic::Compare, RSP, STACK_LIMIT);
+        self.a.jump_if(Condition::BELOW, needed);
+    }
+
+    fn receive_parameters(&mut self, homes: &Homes, has_loops: bool) {
+        for parameter in 0..self.tree.parameter_count {
+            let register = ARGUMENTS.get(parameter as usize).copied().unwrap_or_else(|| {
+                (self.a.load(RAX, transfer_cell(parameter as usize)), RAX).1
+            });
+            self.copy(homes.of(parameter), Home::Register(register));
+        }
+        if has_loops {
+            self.a.store_constant(ITERATIONS, 0);
+        }
+        let (attend, profile) = (self.a.label(), &self.request.program.profile);
+        self.warm();
+        self.a.jump_if(Condition::LESS_OR_EQUAL, attend);
+        self.poll(attend);
+        let start = self.a.here();
+        let calls = from_ref(&profile.calls).addr() - from_ref(profile).addr();
+        self.a.increment(at(RAX, calls as i32));
+        self.thrown = self.unwind;
+        self.out_of_line(|this| {
+            this.a.bind(attend);
+            this.a.load(RSI, R14);
+            this.call_helper(Helper::Enter);
+            this.leave_if_thrown();
+            this.a.constant(RAX, from_ref(profile) as u64);
+            this.a.jump(start);
+        });
+    }
+
+    /// Where a throw in a block goes.
+    fn catch(&mut self, id: BlockId, block: &Block) -> Label {
+        let Some(handler) = block.handler else { return self.unwind };
+        self.out_of_line(|this| {
+            let start = this.a.here();
+            this.count(this.request.program.profile.throws(id));
+            this.a.test_byte(at(R15, offset_of!(perigord_ast::tier::Shared, terminating) as i32), 1);
+            this.a.jump_if(Condition::NOT_EQUAL, this.unwind);
+            this.a.jump(this.blocks[handler as usize]);
+            start
+        })
+    }
+
+    /// Fills the frame from the transfer cells, and goes to the block whose number is in `rdx`.
+    fn continue_at_block(&mut self) {
+        self.a.load(RSI, R14);
+        self.a.address(RCX, Home::Slot(0).operand());
+        self.call_helper(Helper::Receive);
+        self.a.jump_through(RAX);
+    }
+
+    /// Gives the entry by which an interpreted frame joins the loop.
+    fn loop_header(&mut self, header: BlockId, enter_loop: Label) -> Label {
+        let attend = self.a.label();
+        self.count(self.request.program.profile.iterations(header));
+        self.warm();
+        self.a.increment(ITERATIONS);
+        self.a.test_byte(ITERATIONS, ITERATIONS_BETWEEN_VISITS - 1);
+        self.a.jump_if(Condition::EQUAL, attend);
+        self.poll(attend);
+        let body = self.a.here();
+        self.out_of_line(|this| {
+            this.a.bind(attend);
+            this.a.load(RSI, R14);
+            this.a.constant(RDX, header.into());
+            this.a.address(RCX, Home::Slot(0).operand());
+            this.call_helper(Helper::Loop);
+            this.leave_if_thrown();
+            this.a.test(true, RAX, RAX);
+            this.a.jump_if(Condition::EQUAL, body);
+            let taken_over = this.a.here();
+            this.places.push((taken_over, None));
+            this.a.call_through(RAX);
+            this.a.immediate(false, Arithmetic::Compare, RDX, CONTINUE_AT as i32);
+            this.a.jump_if(Condition::NOT_EQUAL, this.leave);
+            this.a.load(RDX, RAX);
+            this.continue_at_block();
+            let entry = this.a.here();
+            this.a.constant(RDX, header.into());
+            this.a.jump(enter_loop);
+            entry
+        })
+    }
+
+    fn take_edge(&mut self, id: BlockId, block: &Block, edge: usize, is_last: bool) {
+        self.request.program.profile.edges(id).get(edge).inspect(|counter| self.count(counter));
+        if !is_last || block.targets[edge] != id + 1 {
+            self.a.jump(self.blocks[block.targets[edge] as usize]);
+        }
+    }
+
+    fn end(&mut self, id: BlockId, block: &Block, inputs: &[Home]) {
+        match &block.terminator {
+            Terminator::Jump => self.take_edge(id, block, 0, true),
+            Terminator::Branch => {
+                let (holds, near) = (self.condition(inputs[0]), usize::from(block.targets[0] != id + 1));
+                let (falls, other) = (if near == 0 { holds } else { holds.not() }, self.a.label());
+                // An edge needs a place to count itself. One that has not been taken is out of line.
+                if self.request.program.profile.edges(id)[1 - near].get() == 0 {
+                    self.a.jump_if(falls.not(), other);
+                    self.out_of_line(|this| {
+                        this.a.bind(other);
+                        this.take_edge(id, block, 1 - near, false);
+                    });
+                } else {
+                    self.a.jump_if(falls, other);
+                    self.take_edge(id, block, 1 - near, false);
+                    self.a.bind(other);
+                }
+                self.take_edge(id, block, near, true);
+            }
+            Terminator::Switch(keys) => {
+                let default = self.a.label();
+                self.load(RAX, inputs[0]);
+                self.search(id, block, keys, 0, default);
+                self.a.bind(default);
+                self.take_edge(id, block, keys.len(), true);
+            }
+            Terminator::Return => {
+                for (index, &input) in inputs.iter().enumerate().skip(1) {
+                    self.put(transfer_cell(index), input);
+                }
+                self.load(RAX, inputs.first().copied().unwrap_or(Home::Constant(Value::UNDEFINED.to_bits())));
+                self.a.arithmetic(false, Arithmetic::Xor, RDX, RDX);
+                self.close_frame();
+            }
+            Terminator::Unwind => self.a.jump(self.thrown),
+            Terminator::TailCall(_) => unreachable!("such a function is declined"),
+        }
+    }
+
+    /// A binary search for `rax` among keys, the first of which is that of the edge `first`.
+    fn search(&mut self, id: BlockId, block: &Block, keys: &[u64], first: usize, default: Label) {
+        let middle = keys.len() / 2;
+        let Some(&key) = keys.get(middle) else { return self.a.jump(default) };
+        let mut side = |keys: &[u64]| if keys.is_empty() { default } else { self.a.label() };
+        let (lower, higher) = (&keys[..middle], &keys[middle + 1..]);
+        let (below, above) = (side(lower), side(higher));
+        self.compare(true, Home::Register(RAX), Home::Constant(key));
+        self.a.jump_if(Condition::BELOW, below);
+        self.a.jump_if(Condition::NOT_EQUAL, above);
+        self.take_edge(id, block, first + middle, false);
+        for (label, keys, first) in [(below, lower, first), (above, higher, first + middle + 1)] {
+            if !keys.is_empty() {
+                self.a.bind(label);
+                self.search(id, block, keys, first, default);
+            }
+        }
+    }
+}

@@ -1,0 +1,305 @@
+//! The steps on integers, tags and memory. The interpreter's own code does those on floats.
+
+use std::mem::offset_of;
+
+use perigord_ast::tier::flag_of;
+use perigord_ast::tree::Action;
+use perigord_ast::{Access, Binary, Unary, Width};
+use perigord_heap::cards::{CARD_SHIFT, REGION_SHIFT};
+use perigord_heap::{Cursor, Value, layout};
+
+use super::Emitter;
+use super::homes::{Home, REGISTERS};
+use super::runtime::{Constant, Helper};
+use super::x64::{Arithmetic, Condition, Operand, R15, RAX, RCX, RDI, RDX, RSI, Register, at};
+
+/// Whether [`Emitter::primitive`] does it, and can leave its result in the flags.
+pub(super) fn is_test(action: &Action) -> bool {
+    use Unary::*;
+    match *action {
+        Action::Unary(op, _) => matches!(op, IsInt | IsNumber | IsCell | IsBool),
+        Action::Binary(op, ty) => {
+            op.is_test() && !ty.is_float() && op != Binary::MultiplyOverflowsUnsigned
+        }
+        _ => matches!(action, Action::Holds(_)),
+    }
+}
+
+/// Whether [`Emitter::primitive`] does it.
+pub(super) fn is_inline(action: &Action) -> bool {
+    use {Binary::*, Unary::*};
+    is_test(action)
+        || match *action {
+            Action::Unary(op, _) => matches!(
+                op,
+                Wrap | Extend | ExtendUnsigned | ToBits | BoxInt | BoxBool | UnboxInt | UnboxBool
+            ),
+            Action::Binary(op, ty) => {
+                let is_shift = matches!(op, ShiftLeft | ShiftRight | ShiftRightUnsigned);
+                !ty.is_float()
+                    && (is_shift || matches!(op, Add | Subtract | Multiply | And | Or | Xor | Min | Max))
+            }
+            _ => matches!(action, Action::Copy | Action::Select | Action::Load(_)),
+        }
+}
+
+impl Emitter<'_> {
+    /// It leaves the flags alone.
+    pub(super) fn load(&mut self, to: Register, from: Home) {
+        match from {
+            Home::Constant(bits) => self.a.constant(to, bits),
+            Home::Flags(condition) => self.a.set_if(condition, to),
+            _ if from == Home::Register(to) => {}
+            _ => self.a.load(to, from.operand()),
+        }
+    }
+
+    /// Writes a cell to memory, by way of `rax` if need be.
+    pub(super) fn put(&mut self, to: Operand, from: Home) {
+        match from {
+            Home::Constant(bits) if let Ok(short) = i32::try_from(bits as i64) => {
+                self.a.store_constant(to, short)
+            }
+            _ => {
+                let register = self.in_register(from, RAX);
+                self.a.store(to, register);
+            }
+        }
+    }
+
+    fn in_register(&mut self, home: Home, scratch: Register) -> Register {
+        let register = if let Home::Register(own) = home { own } else { scratch };
+        (self.load(register, home), register).1
+    }
+
+    fn in_place(&mut self, home: Home, scratch: Register) -> Operand {
+        if let Home::Slot(_) = home { home.operand() } else { self.in_register(home, scratch).into() }
+    }
+
+    /// Sets the flags by a truth value, and gives the condition that stands for true.
+    pub(super) fn condition(&mut self, home: Home) -> Condition {
+        let Home::Flags(condition) = home else {
+            self.compare(true, home, Home::Constant(0));
+            return Condition::NOT_EQUAL;
+        };
+        condition
+    }
+
+    pub(super) fn compare(&mut self, wide: bool, a: Home, b: Home) {
+        if let Some(value) = immediate(wide, b) {
+            let a = self.in_place(a, RAX);
+            return self.a.immediate(wide, Arithmetic::Compare, a, value);
+        }
+        let (a, b) = (self.in_register(a, RAX), self.in_place(b, RCX));
+        self.a.arithmetic(wide, Arithmetic::Compare, a, b);
+    }
+
+    /// Gives where the result is: at `output`, or in other flags than that says.
+    pub(super) fn primitive(&mut self, action: &Action, inputs: &[Home], output: Home) -> Home {
+        // No result shares its register with an input.
+        let result = if let Home::Register(own) = output { own } else { RAX };
+        match *action {
+            _ if is_test(action) => {
+                let condition = self.test(action, inputs);
+                if let Home::Flags(_) = output {
+                    return Home::Flags(condition);
+                }
+                self.a.set_if(condition, result);
+            }
+            Action::Unary(Unary::ExtendUnsigned | Unary::ToBits, _) | Action::Copy => {
+                return (self.copy(output, inputs[0]), output).1;
+            }
+            Action::Unary(op, _) => self.unary(op, result, inputs[0]),
+            Action::Binary(op, ty) => self.binary(op, ty.bits() == 64, result, inputs[0], inputs[1]),
+            Action::Load(access) => {
+                let address = self.address(access, inputs);
+                let (wide, opcode): (_, &[u8]) = match access.width {
+                    Width::I8 => (false, &[0x0F, 0xBE]),
+                    Width::U8 => (false, &[0x0F, 0xB6]),
+                    Width::I16 => (false, &[0x0F, 0xBF]),
+                    Width::U16 => (false, &[0x0F, 0xB7]),
+                    width => (width.bytes() == 8, &[0x8B]),
+                };
+                self.a.op(wide, opcode, result, address);
+            }
+            _ => {
+                let condition = self.condition(inputs[0]);
+                self.load(result, inputs[1]);
+                let other = self.in_place(inputs[2], RCX);
+                self.a.load_if(condition.not(), result, other);
+            }
+        }
+        self.copy(output, Home::Register(result));
+        output
+    }
+
+    fn unary(&mut self, op: Unary, result: Register, a: Home) {
+        match op {
+            Unary::Wrap | Unary::UnboxInt | Unary::Extend => {
+                let (a, extends) = (self.in_place(a, RAX), op == Unary::Extend);
+                self.a.op(extends, &[if extends { 0x63 } else { 0x8B }], result, a);
+            }
+            Unary::BoxInt => {
+                self.load(result, a);
+                self.a.arithmetic(true, Arithmetic::Or, result, Constant::IntTag.operand());
+            }
+            _ => {
+                self.load(result, a);
+                if !matches!(a, Home::Flags(_)) {
+                    self.a.immediate(false, Arithmetic::And, result, 1);
+                }
+                if op == Unary::BoxBool {
+                    self.a.immediate(false, Arithmetic::Or, result, Value::FALSE.to_bits() as i32);
+                }
+            }
+        }
+    }
+
+    fn binary(&mut self, op: Binary, wide: bool, result: Register, a: Home, b: Home) {
+        use Binary::*;
+        self.load(result, a);
+        let arithmetic = match op {
+            Add | AddOverflows => Arithmetic::Add,
+            Subtract | SubtractOverflows => Arithmetic::Subtract,
+            And => Arithmetic::And,
+            Or => Arithmetic::Or,
+            Xor => Arithmetic::Xor,
+            Multiply | MultiplyOverflows => {
+                let b = self.in_place(b, RCX);
+                return self.a.op(wide, &[0x0F, 0xAF], result, b);
+            }
+            Min | Max => {
+                let b = self.in_place(b, RCX);
+                self.a.arithmetic(wide, Arithmetic::Compare, result, b);
+                let takes_other = if op == Max { Condition::LESS } else { Condition::LESS.not() };
+                return self.a.load_if(takes_other, result, b);
+            }
+            _ => {
+                self.load(RCX, b);
+                let kind = if op == ShiftLeft { 4 } else if op == ShiftRight { 7 } else { 5 };
+                return self.a.encode(wide, &[0xD3], kind, result);
+            }
+        };
+        match immediate(wide, b) {
+            Some(value) => self.a.immediate(wide, arithmetic, result, value),
+            None => {
+                let b = self.in_place(b, RCX);
+                self.a.arithmetic(wide, arithmetic, result, b);
+            }
+        }
+    }
+
+    fn test(&mut self, action: &Action, inputs: &[Home]) -> Condition {
+        use Binary::*;
+        match (action, inputs) {
+            (Action::Holds(assumption), _) => {
+                self.a.constant(RAX, flag_of(assumption).as_ptr() as u64);
+                self.a.test_byte(at(RAX, 0), 1);
+                Condition::NOT_EQUAL
+            }
+            (Action::Binary(Equal, _), [Home::Flags(condition), _]) => condition.not(),
+            (&Action::Binary(op, ty), &[a, b]) => {
+                let condition = match op {
+                    Equal => Condition::EQUAL,
+                    NotEqual => Condition::NOT_EQUAL,
+                    Less => Condition::LESS,
+                    LessEqual => Condition::LESS_OR_EQUAL,
+                    LessUnsigned => Condition::BELOW,
+                    LessEqualUnsigned => Condition::BELOW_OR_EQUAL,
+                    _ => return (self.binary(op, ty.bits() == 64, RAX, a, b), Condition::OVERFLOW).1,
+                };
+                (self.compare(ty.bits() == 64, a, b), condition).1
+            }
+            (Action::Unary(Unary::IsBool, _), _) => {
+                self.load(RAX, inputs[0]);
+                self.a.immediate(true, Arithmetic::Or, RAX, 1);
+                self.compare(true, Home::Register(RAX), Home::Constant(Value::TRUE.to_bits()));
+                Condition::EQUAL
+            }
+            _ => {
+                let (value, tag) = (self.in_register(inputs[0], RAX), Constant::IntTag.operand());
+                match action {
+                    Action::Unary(Unary::IsInt, _) => {
+                        self.a.arithmetic(true, Arithmetic::Compare, value, tag);
+                        Condition::ABOVE_OR_EQUAL
+                    }
+                    Action::Unary(Unary::IsNumber, _) => {
+                        (self.a.test(true, value, tag), Condition::NOT_EQUAL).1
+                    }
+                    _ => (self.a.test(true, value, Constant::NotCell.operand()), Condition::EQUAL).1,
+                }
+            }
+        }
+    }
+
+    fn address(&mut self, access: Access, parts: &[Home]) -> Operand {
+        let (base, shift) = (self.in_register(parts[0], RAX), access.width.bytes().ilog2() as u8);
+        let index = parts.get(1).map(|&index| (self.in_register(index, RCX), shift));
+        Operand::Memory(base, index, access.offset)
+    }
+
+    pub(super) fn store(&mut self, access: Access, inputs: &[Home], is_young: bool) {
+        let (&value, parts) = inputs.split_last().expect("a store has a value");
+        let (address, bytes) = (self.address(access, parts), access.width.bytes());
+        // The low byte of `rdx` can be named with no prefix.
+        let register = if bytes == 1 { (self.load(RDX, value), RDX).1 } else { self.in_register(value, RDX) };
+        if bytes == 2 {
+            self.a.bytes(&[0x66]);
+        }
+        self.a.op(bytes == 8, &[if bytes == 1 { 0x88 } else { 0x89 }], register, address);
+        let is_plain = matches!(value, Home::Constant(bits) if bits & layout::NOT_CELL_MASK != 0);
+        if access.width == Width::Value && !is_plain && !is_young {
+            self.a.address(RAX, address);
+            self.a.call(self.barrier);
+        }
+    }
+
+    pub(super) fn barrier_subroutine(&mut self) {
+        let done = self.a.label();
+        self.a.bind(self.barrier);
+        self.a.load(RCX, RAX);
+        self.a.shift_right(RCX, REGION_SHIFT);
+        self.a.load(RDX, Constant::CardRegions.operand());
+        self.a.load(RDX, Operand::Memory(RDX, Some((RCX, 3)), 0));
+        self.a.test(true, RDX, RDX);
+        self.a.jump_if(Condition::EQUAL, done);
+        self.a.shift_right(RAX, CARD_SHIFT);
+        self.a.encode(false, &[0xC6], 0, Operand::Memory(RDX, Some((RAX, 0)), 0));
+        self.a.bytes(&[1]);
+        self.a.bind(done);
+        self.a.ret();
+    }
+
+    pub(super) fn allocate(&mut self, header: usize, bytes: usize, output: Home) {
+        let (refill, done) = (self.a.label(), self.a.label());
+        if let Some(cursor) = self.request.heap.cursor(bytes) {
+            let [next, end] = [offset_of!(Cursor, next), offset_of!(Cursor, end)];
+            self.a.constant(RCX, cursor as u64);
+            self.a.load(RAX, at(RCX, next as i32));
+            self.a.arithmetic(true, Arithmetic::Compare, RAX, at(RCX, end as i32));
+            self.a.jump_if(Condition::EQUAL, refill);
+            self.a.immediate(true, Arithmetic::Add, at(RCX, next as i32), layout::cell_size(bytes) as i32);
+            self.a.constant(RCX, header as u64);
+            self.a.store(at(RAX, 0), RCX);
+        } else {
+            self.a.jump(refill);
+        }
+        self.a.bind(done);
+        self.copy(output, Home::Register(RAX));
+        self.out_of_line(|this| {
+            this.a.bind(refill);
+            REGISTERS.into_iter().for_each(|register| this.a.push(register));
+            this.a.load(RDI, R15);
+            this.a.constant(RSI, header as u64);
+            this.a.constant(RDX, bytes as u64);
+            this.a.call_through(Helper::Allocate.operand());
+            REGISTERS.into_iter().rev().for_each(|register| this.a.pop(register));
+            this.a.jump(done);
+        });
+    }
+}
+
+fn immediate(wide: bool, home: Home) -> Option<i32> {
+    let Home::Constant(bits) = home else { return None };
+    if wide { i32::try_from(bits as i64).ok() } else { Some(bits as i32) }
+}
