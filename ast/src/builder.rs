@@ -123,6 +123,7 @@ impl Builder {
                 position: Position::default(),
                 hidden: false,
                 polls_in_loops: true,
+                is_compiled_whole: false,
                 references: Vec::new(),
                 assumed: Vec::new(),
                 pauses: None,
@@ -205,6 +206,12 @@ impl Builder {
     /// such a loop, and no garbage is collected during it.
     pub fn forgo_safepoints_in_loops(&mut self) {
         self.tree.polls_in_loops = false;
+    }
+
+    /// Has the ways that the function has not taken yet compiled too. That suits one with no sites,
+    /// whose input decides which ways it takes.
+    pub fn compile_whole(&mut self) {
+        self.tree.is_compiled_whole = true;
     }
 
     /// One of the function's parameters.

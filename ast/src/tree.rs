@@ -209,6 +209,8 @@ pub struct Tree {
     pub hidden: bool,
     /// Whether its loops must stop for requests and for the collector.
     pub polls_in_loops: bool,
+    /// Whether the ways that it has not taken yet are compiled too.
+    pub is_compiled_whole: bool,
     pub(crate) references: Vec<Reference>,
     pub(crate) assumed: Vec<Assumption>,
     pub(crate) pauses: Option<Pauses>,

@@ -298,6 +298,10 @@ impl TierUp for Tiering {
         })
     }
 
+    fn calls_until_compiled(&self) -> u32 {
+        self.options.baseline_threshold.or(self.options.threshold).unwrap_or(Policy::BASELINE)
+    }
+
     fn outdated(&self, thread: &Thread, function: &Function) {
         Program::of(function).inspect(|program| self.make_baseline(thread, function, program));
     }

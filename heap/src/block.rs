@@ -21,6 +21,7 @@ pub(crate) struct Block {
     pub cell_size: Cell<usize>,
     /// Every cell below this address has been handed out, or survived the last collection.
     pub filled: Cell<usize>,
+    end: Cell<usize>,
     /// How many cells were marked when it was last swept.
     pub old_cells: Cell<usize>,
 }
@@ -92,6 +93,7 @@ impl Block {
             heap,
             cell_size: Cell::new(0),
             filled: Cell::new(0),
+            end: Cell::new(0),
             old_cells: Cell::new(0),
         }
     }
@@ -100,8 +102,15 @@ impl Block {
         std::ptr::from_ref(self) as usize + FIRST_CELL
     }
 
+    /// Gives an unused block to cells of this size.
+    pub fn dedicate(&self, cell_size: usize) {
+        self.cell_size.set(cell_size);
+        self.end.set(self.start() + self.capacity() * cell_size);
+        self.filled.set(self.start());
+    }
+
     pub fn end(&self) -> usize {
-        self.start() + self.capacity() * self.cell_size.get()
+        self.end.get()
     }
 
     pub fn capacity(&self) -> usize {
@@ -118,6 +127,7 @@ impl Block {
     }
 
     /// Takes the next run of free cells. This is all the sweeping that a block ever gets.
+    #[inline]
     pub fn take_run(&self) -> Option<(usize, usize)> {
         let (mut start, end) = (self.filled.get(), self.end());
         while start < end && self.is_marked(start) {
@@ -129,12 +139,13 @@ impl Block {
     }
 
     fn next_marked(&self, from: usize) -> Option<usize> {
-        let (first, bit) = mark_position(from);
-        (first..MARK_WORDS).find_map(|word| {
-            let bits = self.marks[word].get() & if word == first { !(bit - 1) } else { !0 };
-            let granule = word * 64 + bits.trailing_zeros() as usize;
-            (bits != 0).then(|| self.start() - FIRST_CELL + granule * GRANULE)
-        })
+        let (mut word, bit) = mark_position(from);
+        let mut bits = self.marks[word].get() & !(bit - 1);
+        while bits == 0 {
+            word += 1;
+            bits = self.marks.get(word)?.get();
+        }
+        Some(self.start() - FIRST_CELL + (word * 64 + bits.trailing_zeros() as usize) * GRANULE)
     }
 
     pub fn clear_marks(&self) {
@@ -149,9 +160,10 @@ impl Block {
 
     /// The marked cells that overlap some of the block's memory.
     pub fn marked_in(&self, memory: std::ops::Range<usize>) -> impl Iterator<Item = usize> {
-        let size = self.cell_size.get();
-        let first = self.start() + memory.start.saturating_sub(self.start()) / size * size;
-        (first..memory.end.min(self.end())).step_by(size).filter(|&cell| self.is_marked(cell))
+        let reach = memory.start.saturating_sub(self.cell_size.get() - GRANULE).max(self.start());
+        let after = |cell: usize| Some(cell + GRANULE).filter(|&next| next < self.end());
+        let cells = std::iter::successors(self.next_marked(reach), move |&cell| self.next_marked(after(cell)?));
+        cells.take_while(move |&cell| cell < memory.end)
     }
 
     /// The allocated cell that holds `address`, during marking. A minor collection may be told of no old ones.

@@ -60,6 +60,15 @@ pub(crate) fn cover(memory: Range<usize>) -> Option<()> {
     Some(())
 }
 
+/// # Safety
+/// The memory is covered, in one region, and starts and ends with a card. No other thread stores to it.
+pub(crate) unsafe fn of<'a>(memory: Range<usize>) -> &'a mut [u8] {
+    let table = REGIONS[memory.start >> REGION_SHIFT].load(Relaxed);
+    let first = table.wrapping_add(memory.start >> CARD_SHIFT);
+    // SAFETY: the caller's promise.
+    unsafe { std::slice::from_raw_parts_mut(first as *mut u8, memory.len() >> CARD_SHIFT) }
+}
+
 /// Cleans the cards of some memory, and gives each run of it that was dirty.
 ///
 /// # Safety
@@ -68,11 +77,8 @@ pub(crate) unsafe fn take_dirty(memory: Range<usize>, mut each: impl FnMut(Range
     let mut start = memory.start;
     while start < memory.end {
         let end = memory.end.min(((start >> REGION_SHIFT) + 1) << REGION_SHIFT);
-        let first = REGIONS[start >> REGION_SHIFT].load(Relaxed).wrapping_add(start >> CARD_SHIFT);
-        // SAFETY: these are cards of one region, which no other thread has a reason to touch.
-        let cards = unsafe {
-            std::slice::from_raw_parts_mut(first as *mut u8, (end - start) >> CARD_SHIFT)
-        };
+        // SAFETY: the caller's promise.
+        let cards = unsafe { of(start..end) };
         let mut at = 0;
         while let Some(clean) = memchr::memchr(1, &cards[at..]) {
             at += clean;

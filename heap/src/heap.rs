@@ -35,6 +35,8 @@ pub(crate) struct State {
     pub roots: Arc<Roots>,
     poll_word: Cell<usize>,
     pub allocated: Cell<usize>,
+    /// While less than this has been allocated, no collection can be due.
+    unchecked: Cell<usize>,
     pub live: Cell<usize>,
     pub retained_external: Cell<usize>,
     pub retained_code: Cell<usize>,
@@ -127,8 +129,18 @@ impl Heap {
 
     #[cold]
     fn refill(&self, class: usize) {
+        let (state, spent) = (self.state(), self.state().cursors[class].end.get());
+        // Between old cells runs are short, so the next in the same block must be quick to get.
+        if spent != 0
+            && state.allocated.get() < state.unchecked.get()
+            // SAFETY: a cursor that has an end has had a run in a block.
+            && let Some((start, end)) = unsafe { Block::of(spent - 1) }.take_run()
+        {
+            state.cursors[class].next.set(start);
+            state.cursors[class].end.set(end);
+            return state.allocated.update(|bytes| bytes + (end - start));
+        }
         self.check_not_collecting();
-        let state = self.state();
         let (start, mut end) = state.space.borrow_mut().take_run(class, state);
         if state.stress.get() {
             // One cell at a time, so that every allocation comes here and asks for a collection.
@@ -196,6 +208,7 @@ impl Heap {
     /// Has the heap ask for collections in time to stay near `bytes`. Its owner enforces that.
     pub fn set_limit(&self, bytes: usize) {
         self.state().limit.set(Some(bytes));
+        self.state().unchecked.set(0);
     }
 
     /// Its [limit](Self::set_limit), if it has one.
@@ -278,7 +291,7 @@ impl Heap {
     fn spend(&self, bytes: usize) {
         let state = self.state();
         state.allocated.set(state.allocated.get().saturating_add(bytes));
-        if self.wants_collection() {
+        if state.allocated.get() >= state.unchecked.get() && self.wants_collection() {
             // SAFETY: `set_poll_word` was promised that the word is valid or null.
             if let Some(word) = unsafe { (state.poll_word.get() as *const AtomicUsize).as_ref() } {
                 word.store(usize::MAX, Ordering::Relaxed);
@@ -315,6 +328,8 @@ impl Heap {
     }
 
     pub(crate) fn retire_cursors(&self) {
+        let is_exact = self.is_limited() || self.state().stress.get();
+        self.state().unchecked.set(if is_exact { 0 } else { MIN_BUDGET });
         for cursor in &self.state().cursors {
             let (next, end) = (cursor.next.take(), cursor.end.take());
             if next != end {

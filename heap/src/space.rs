@@ -114,8 +114,7 @@ impl Space {
                 }
                 None => {
                     let block = self.unused.pop().unwrap_or_else(|| self.new_block(heap));
-                    block.cell_size.set(CELL_SIZES[class].into());
-                    block.filled.set(block.start());
+                    block.dedicate(CELL_SIZES[class].into());
                     self.open[class].push(block);
                 }
             }
@@ -183,6 +182,12 @@ impl Space {
     /// Cleans all cards. Gives each old cell that has been stored to, with the memory where that was.
     /// Gives the number of places that it has looked in.
     pub fn take_dirty(&self, mut each: impl FnMut(usize, Range<usize>)) -> usize {
+        // Young cells are stored to most, and a block with no others needs no look at its cards.
+        for block in self.nursery.iter().filter(|block| block.old_cells.get() == 0) {
+            let start = std::ptr::from_ref(*block) as usize;
+            // SAFETY: a block has cards, in one region.
+            unsafe { cards::of(start..start + BLOCK_BYTES) }.fill(0);
+        }
         for chunk in &self.chunks {
             let in_blocks = |dirty: Range<usize>| {
                 for start in (dirty.start & !(BLOCK_BYTES - 1)..dirty.end).step_by(BLOCK_BYTES) {

@@ -19,6 +19,9 @@ pub trait TierUp: Send + Sync {
     /// A function is about to run for the first time. Gives the calls or iterations after which it is hot.
     fn begin(&self, thread: &Thread, function: &Function, tree: &Tree) -> u32;
 
+    /// As for [`Runtime::calls_until_compiled`].
+    fn calls_until_compiled(&self) -> u32;
+
     /// The most iterations that a frame of the function runs before it is said to be hot.
     fn most_fuel(&self, function: &Function) -> u32;
 
@@ -84,6 +87,10 @@ impl Runtime for Interpreter {
 
     fn prepare_case(&self, tree: Tree) -> Box<dyn PreparedCase> {
         Box::new(Steps::new(tree))
+    }
+
+    fn calls_until_compiled(&self) -> Option<u32> {
+        self.tier_up.as_ref().map(|it| it.calls_until_compiled())
     }
 }
 

@@ -26,6 +26,9 @@ pub trait Runtime: Any + Send + Sync {
 
     /// Makes the steps of a case ready to run. They have no loops and no handlers.
     fn prepare_case(&self, tree: Tree) -> Box<dyn PreparedCase>;
+
+    /// The calls after which a small function of a context first gets machine code, if any ever does.
+    fn calls_until_compiled(&self) -> Option<u32>;
 }
 
 struct Functions {
@@ -61,6 +64,12 @@ impl Thread {
     #[doc(hidden)]
     pub fn runtime(&self) -> &Arc<dyn Runtime> {
         &functions(self).runtime
+    }
+
+    /// The calls after which a small function first gets machine code, if any ever does. A language that
+    /// has its own way to run something can tell by this when to make a tree of it instead.
+    pub fn calls_until_compiled(&self) -> Option<u32> {
+        self.runtime().calls_until_compiled()
     }
 
     /// Makes threads that run under the same engine, for a native thread or a signal handler that

@@ -52,6 +52,7 @@ pub struct Attach {
     misses: u32,
     limit: usize,
     replaces: bool,
+    is_generalised: bool,
     gives_up: bool,
     asks_again: bool,
     added: SmallVec<[Result<NewCase, String>; 1]>,
@@ -94,6 +95,17 @@ impl Attach {
     pub fn clear(&mut self) {
         (self.replaces, self.cases) = (true, 0);
         self.added.clear();
+    }
+
+    /// Removes all the cases, for one that serves most operands but now and then needs the fallback.
+    pub fn generalise(&mut self) {
+        self.clear();
+        self.is_generalised = true;
+    }
+
+    /// Whether the site has ever been [generalised](Self::generalise).
+    pub fn is_generalised(&self) -> bool {
+        self.is_generalised
     }
 
     /// Stops specialising: whatever misses the present cases goes to the fallback.
@@ -232,6 +244,7 @@ struct History {
     misses: u32,
     fallbacks: u8,
     records_cases: bool,
+    is_generalised: bool,
     operands: u16,
 }
 
@@ -344,6 +357,7 @@ impl Site {
             misses: history.misses,
             limit: self.operation.limit(),
             replaces: false,
+            is_generalised: history.is_generalised,
             gives_up: false,
             asks_again: false,
             added: SmallVec::new(),
@@ -367,7 +381,7 @@ impl Site {
         history.attached.reserve_exact(added.len());
         let entries = added.into_iter().map(|(case, recipe)| Entry { case, recipe, is_live: true });
         history.attached.extend(entries);
-        history.operands = operands.len() as u16;
+        (history.operands, history.is_generalised) = (operands.len() as u16, attach.is_generalised);
         if history.records_cases {
             history.record(thread);
         }
@@ -414,6 +428,7 @@ impl Site {
         // One fallback may have been a first-time job, such as making a property.
         let tolerated = u8::from(!history.attached.is_empty());
         let falls_back = self.has_given_up()
+            || history.is_generalised
             || history.fallbacks > tolerated
             || valid().any(|entry| entry.recipe.is_none());
         SiteProfile { recipes, falls_back }

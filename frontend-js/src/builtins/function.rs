@@ -72,27 +72,34 @@ pub(super) fn argument_list(cx: Cx, list: Value) -> Res<RootedVec> {
     }
 }
 
-fn bind(cx: Cx, args: &Args) -> Res {
-    if !args.this.is_callable() {
-        return cx.type_error("Bind must be called on a function");
+/// The `length` and `name` of a function that is about to be bound.
+fn length_and_name(cx: Cx, target: Obj) -> Res<(f64, Value)> {
+    if let Some(code) = target.data::<Code>().filter(|_| target.has_trait(traits::LAZY)) {
+        return Ok((code.length() as f64, code.name.into()));
     }
-    let target = args.this.to_object(cx)?;
-    let bound = cx.bound_function(target, args.at(0), args.from(1))?;
     let length = match target.has_own(cx, &names::LENGTH)? {
         true => Some(target.get(cx, &names::LENGTH)?).filter(|length| length.is_number()),
         false => None,
     };
     let length = length.map_or(Ok(0.0), |length| length.to_integer(cx))?;
-    bound.put(
-        cx,
-        &names::LENGTH,
-        (length - args.from(1).len() as f64).max(0.0),
-        Flags::CONFIGURABLE,
-    );
-    let prefix = Str::intern(cx.heap(), "bound ");
     let name = target.get(cx, &names::NAME)?.as_string();
-    let name = name.map_or(Ok(prefix), |name| cx.concat(prefix, name))?;
-    bound.put(cx, &names::NAME, name, Flags::CONFIGURABLE);
+    cx.check_string_length(name.map_or(0, |name| "bound ".len() + name.len()))?;
+    Ok((length, name.map_or(names::EMPTY.value(cx), Value::from)))
+}
+
+pub(super) fn bind(cx: Cx, args: &Args) -> Res {
+    if !args.this.is_callable() {
+        return cx.type_error("Bind must be called on a function");
+    }
+    let target = args.this.to_object(cx)?;
+    let (prototype, (length, name)) = (target.get_prototype_of(cx)?, length_and_name(cx, target)?);
+    let length = (length - args.from(1).len() as f64).max(0.0);
+    let mut captures = smallvec::SmallVec::<[Value; 8]>::from_slice(&[target.into(), args.at(0)]);
+    captures.extend_from_slice(args.from(1));
+    let bound = cx.bound_function(prototype, name, length as u32, &captures);
+    if length > u32::MAX.into() {
+        bound.put(cx, &names::LENGTH, length, Flags::CONFIGURABLE);
+    }
     Ok(bound.into())
 }
 
@@ -104,7 +111,8 @@ fn to_string(cx: Cx, args: &Args) -> Res {
     Ok(source_text(cx, callee).map(Value::from).unwrap_or_else(|| {
         let name = callee_name(&Args { callee, ..*args });
         // The text must be valid syntax, which a name such as `$&` is not.
-        let name = if name.contains(['&', '+', '`', '\'']) { "" } else { &name };
+        let is_nameless = callee.has_trait(traits::BOUND) || name.contains(['&', '+', '`', '\'']);
+        let name = if is_nameless { "" } else { &name };
         cx.string(&format!("function {name}() {{ [native code] }}"))
     }))
 }

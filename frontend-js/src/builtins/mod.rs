@@ -67,7 +67,6 @@ pub(crate) static LIBRARY: Library = Library {
     specialise_call: cases::specialise,
 
     regexp_template: regexp::regexp_template,
-    regexp_literal: regexp::regexp_literal,
     start_coroutine: coroutine::start,
     await_value: coroutine::await_value,
     pass_on_result: coroutine::pass_on,

@@ -313,6 +313,15 @@ fn prevent_extensions(cx: Cx, object: Obj) -> Res<()> {
 fn restrict(cx: Cx, value: Value, removed: Flags) -> Res {
     let Some(object) = value.as_object() else { return Ok(value) };
     prevent_extensions(cx, object)?;
+    if object.kind() == Kind::Ordinary
+        && object.elements().is_empty()
+        && !object.shape().any_flags(Flags::LAZY.0)
+    {
+        object.everything_changes(cx);
+        let is_private = |key| Key::from_raw(key).is_private();
+        object.map_flags(cx.heap(), |it| if is_private(it.key) { it.flags } else { it.flags & !removed.0 });
+        return Ok(value);
+    }
     for key in object.keys(cx)?.iter() {
         let mut descriptor = Descriptor { configurable: Some(false), ..Descriptor::default() };
         if removed.has(Flags::WRITABLE) {
@@ -369,20 +378,26 @@ pub(crate) fn to_string(cx: Cx, value: Value) -> Res {
         Value::NULL => return Ok(cx.string("[object Null]")),
         _ => value.to_object(cx)?,
     };
+    macro_rules! tag {
+        ($text:literal) => {{
+            static TAG: Name = Name::new($text);
+            &TAG
+        }};
+    }
     let builtin = match (object.kind(), unwrapped(value).unpack()) {
-        _ if is_array(cx, object.into())? => "[object Array]",
-        _ if object.is_callable() => "[object Function]",
-        (Kind::Arguments | Kind::MappedArguments, _) => "[object Arguments]",
-        (Kind::Error, _) => "[object Error]",
-        (_, Type::Bool(_)) => "[object Boolean]",
-        (_, Type::Number(_)) => "[object Number]",
-        (_, Type::String(_)) => "[object String]",
-        _ if object.data::<date::Date>().is_some() => "[object Date]",
-        _ if object.data::<regexp::RegExp>().is_some() => "[object RegExp]",
-        _ => "[object Object]",
+        _ if is_array(cx, object.into())? => tag!("[object Array]"),
+        _ if object.is_callable() => tag!("[object Function]"),
+        (Kind::Arguments | Kind::MappedArguments, _) => tag!("[object Arguments]"),
+        (Kind::Error, _) => tag!("[object Error]"),
+        (_, Type::Bool(_)) => tag!("[object Boolean]"),
+        (_, Type::Number(_)) => tag!("[object Number]"),
+        (_, Type::String(_)) => tag!("[object String]"),
+        _ if object.data::<date::Date>().is_some() => tag!("[object Date]"),
+        _ if object.data::<regexp::RegExp>().is_some() => tag!("[object RegExp]"),
+        _ => tag!("[object Object]"),
     };
     let Some(tag) = object.get(cx, &symbols::TO_STRING_TAG)?.as_string() else {
-        return Ok(Str::intern(cx.heap(), builtin).into());
+        return Ok(builtin.value(cx));
     };
     let opened = cx.concat(Str::new(cx.heap(), "[object "), tag)?;
     Ok(cx.concat(opened, Str::new(cx.heap(), "]"))?.into())

@@ -15,6 +15,7 @@ pub(crate) static PRIVATE: &[Member] = &[
     Member::method("$iteratorMethod", 1, |cx, args| {
         Ok(args.at(0).get_method(cx, &symbols::ITERATOR)?.unwrap_or_default())
     }),
+    Member::method("$listBy", 3, callbacks::list_by),
     Member::method("$iterable", 2, callbacks::iterable),
     Member::method("$appendFlat", 3, callbacks::append_flat_once),
     Member::method("$collect", 3, sort::collect),

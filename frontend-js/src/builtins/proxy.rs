@@ -34,11 +34,19 @@ struct Trap {
     function: Option<Value>,
 }
 
+macro_rules! find_trap {
+    ($cx:expr, $proxy:expr, $name:literal) => {{
+        static NAME: Name = Name::new($name);
+        Trap::find($cx, $proxy, &NAME)
+    }};
+}
+
 impl Trap {
-    fn find(cx: Cx, proxy: Obj, name: &'static str) -> Res<Trap> {
+    fn find(cx: Cx, proxy: Obj, key: &'static Name) -> Res<Trap> {
         cx.safepoint()?;
+        let name = key.text();
         let (target, handler) = parts(cx, proxy, name)?;
-        Ok(Trap { name, target, handler, function: handler.value().get_method(cx, name)? })
+        Ok(Trap { name, target, handler, function: handler.value().get_method(cx, key)? })
     }
 
     /// The trap's answer, if there is a trap. The target is its first argument.
@@ -111,7 +119,7 @@ pub(crate) struct ProxyMethods;
 
 impl Exotic for ProxyMethods {
     fn get_prototype(&self, cx: Cx, proxy: Obj) -> Res<Option<Obj>> {
-        let trap = Trap::find(cx, proxy, "getPrototypeOf")?;
+        let trap = find_trap!(cx, proxy, "getPrototypeOf")?;
         let Some(answer) = trap.call(cx, &[])? else { return trap.target.get_prototype_of(cx) };
         let is_valid = answer.is_object() || answer.is_null();
         trap.require(cx, is_valid, "returned neither object nor null")?;
@@ -119,7 +127,7 @@ impl Exotic for ProxyMethods {
     }
 
     fn set_prototype(&self, cx: Cx, proxy: Obj, prototype: Option<Obj>) -> Res<bool> {
-        let trap = Trap::find(cx, proxy, "setPrototypeOf")?;
+        let trap = find_trap!(cx, proxy, "setPrototypeOf")?;
         match trap.ask(cx, &[prototype.map_or(Value::NULL, Value::from)])? {
             None => trap.target.set_prototype_of(cx, prototype),
             Some(false) => Ok(false),
@@ -128,20 +136,20 @@ impl Exotic for ProxyMethods {
     }
 
     fn is_extensible(&self, cx: Cx, proxy: Obj) -> Res<bool> {
-        let trap = Trap::find(cx, proxy, "isExtensible")?;
+        let trap = find_trap!(cx, proxy, "isExtensible")?;
         let (answer, truth) = (trap.ask(cx, &[])?, trap.target.is_extensible(cx)?);
         trap.require(cx, answer != Some(!truth), "contradicted the target").map(|()| truth)
     }
 
     fn prevent_extensions(&self, cx: Cx, proxy: Obj) -> Res<bool> {
-        let trap = Trap::find(cx, proxy, "preventExtensions")?;
+        let trap = find_trap!(cx, proxy, "preventExtensions")?;
         let Some(answer) = trap.ask(cx, &[])? else { return trap.target.prevent_extensions(cx) };
         let lies = answer && trap.target.is_extensible(cx)?;
         trap.require(cx, !lies, "returned truish but the target is extensible").map(|()| answer)
     }
 
     fn get_own(&self, cx: Cx, proxy: Obj, key: Key) -> Res<Option<Own>> {
-        let trap = Trap::find(cx, proxy, "getOwnPropertyDescriptor")?;
+        let trap = find_trap!(cx, proxy, "getOwnPropertyDescriptor")?;
         let Some(answer) = trap.call(cx, &[key.to_value(cx)])? else {
             return trap.target.get_own(cx, key);
         };
@@ -157,7 +165,7 @@ impl Exotic for ProxyMethods {
     }
 
     fn define(&self, cx: Cx, proxy: Obj, key: Key, descriptor: Descriptor) -> Res<bool> {
-        let trap = Trap::find(cx, proxy, "defineProperty")?;
+        let trap = find_trap!(cx, proxy, "defineProperty")?;
         match trap.ask(cx, &[key.to_value(cx), from_descriptor(cx, descriptor)])? {
             None => trap.target.define(cx, key, descriptor),
             Some(false) => Ok(false),
@@ -170,7 +178,7 @@ impl Exotic for ProxyMethods {
     }
 
     fn has(&self, cx: Cx, proxy: Obj, key: Key) -> Res<bool> {
-        let trap = Trap::find(cx, proxy, "has")?;
+        let trap = find_trap!(cx, proxy, "has")?;
         match trap.ask(cx, &[key.to_value(cx)])? {
             None => trap.target.has(cx, key),
             Some(false) => trap.require_hideable(cx, trap.target.get_own(cx, key)?).map(|()| false),
@@ -179,7 +187,7 @@ impl Exotic for ProxyMethods {
     }
 
     fn get(&self, cx: Cx, proxy: Obj, key: Key, receiver: Value) -> Res {
-        let trap = Trap::find(cx, proxy, "get")?;
+        let trap = find_trap!(cx, proxy, "get")?;
         match trap.call(cx, &[key.to_value(cx), receiver])? {
             None => trap.target.get_for(cx, key, receiver),
             Some(value) => trap.require_unchanged(cx, key, value, false).map(|()| value),
@@ -187,7 +195,7 @@ impl Exotic for ProxyMethods {
     }
 
     fn set(&self, cx: Cx, proxy: Obj, key: Key, value: Value, receiver: Value) -> Res<bool> {
-        let trap = Trap::find(cx, proxy, "set")?;
+        let trap = find_trap!(cx, proxy, "set")?;
         match trap.ask(cx, &[key.to_value(cx), value, receiver])? {
             None => trap.target.set_for(cx, key, value, receiver),
             Some(false) => Ok(false),
@@ -196,7 +204,7 @@ impl Exotic for ProxyMethods {
     }
 
     fn delete(&self, cx: Cx, proxy: Obj, key: Key) -> Res<bool> {
-        let trap = Trap::find(cx, proxy, "deleteProperty")?;
+        let trap = find_trap!(cx, proxy, "deleteProperty")?;
         match trap.ask(cx, &[key.to_value(cx)])? {
             None => trap.target.delete(cx, key),
             Some(false) => Ok(false),
@@ -205,7 +213,7 @@ impl Exotic for ProxyMethods {
     }
 
     fn keys(&self, cx: Cx, proxy: Obj) -> Res<Keys> {
-        let trap = Trap::find(cx, proxy, "ownKeys")?;
+        let trap = find_trap!(cx, proxy, "ownKeys")?;
         let Some(answer) = trap.call(cx, &[])? else { return trap.target.keys(cx) };
         let mut keys = Keys::new(cx);
         for &key in argument_list(cx, answer)?.iter() {
@@ -229,11 +237,11 @@ impl Exotic for ProxyMethods {
     fn call(&self, cx: Cx, args: &Args) -> Res {
         let arguments = cx.array(args.values).into();
         if args.new_target.is_undefined() {
-            let trap = Trap::find(cx, args.callee, "apply")?;
+            let trap = find_trap!(cx, args.callee, "apply")?;
             let answer = trap.call(cx, &[args.this, arguments])?;
             return answer.map_or_else(|| trap.target.value().call(cx, args.this, args.values), Ok);
         }
-        let trap = Trap::find(cx, args.callee, "construct")?;
+        let trap = find_trap!(cx, args.callee, "construct")?;
         match trap.call(cx, &[arguments, args.new_target])? {
             None => Ok(trap.target.value().construct(cx, args.values, args.new_target)?.into()),
             Some(made) => {

@@ -2,7 +2,7 @@
 
 use super::control::Control;
 use super::patterns::Target;
-use super::routines::iteration;
+use super::routines::iteration::{self, Enumeration};
 use super::{Expr, Lower, Stmt, built};
 use crate::objects::foreign::array_advice;
 use crate::ops::compare::is_object_type;
@@ -14,7 +14,8 @@ use crate::syntax::scope::ScopeKind;
 use oxc_ast::ast::{self, ForStatementLeft};
 use oxc_span::GetSpan;
 use perigord_engine::interop::Use;
-use perigord_engine::{Label, Local};
+use perigord_engine::{Label, Local, Region, Width};
+use std::mem::offset_of;
 
 /// An iteration in progress.
 #[derive(Clone, Copy)]
@@ -239,14 +240,28 @@ impl Lower<'_> {
             self.variables(declaration);
         }
         let object = self.subject(it.span.start, &it.right);
-        let (keys, [head, end]) =
+        let (state, [head, end]) =
             (self.run("enumerate", &[object], iteration::enumerate), self.blocks());
+        let position = self.b.local(perigord_engine::Type::I32);
+        self.set_int(position, 0);
         self.continue_at(head);
-        let key = built(self.b.builtin("next key", Effects::ANY, (keys,), |thread, (keys,)| {
-            iteration::next_key(thread, keys)
-        }));
-        let is_past = self.is(key, Value::EMPTY);
+        let (index, keys) = (self.b.get(position).typed(), self.b.fixed_field(state, offset_of!(Enumeration, keys)));
+        let (count, following) = (self.b.capacity(keys), self.b.add(index, 1));
+        let is_past = self.b.ge(index, count);
         self.goto_if(is_past, end);
+        self.b.set(position, following);
+        let key = self.b.read_item(Width::Value, Region::FIXED, keys, index).typed();
+        let object: Val = self.b.fixed_field(state, offset_of!(Enumeration, object));
+        let shape: Reg<i64> = self.b.fixed_field(state, offset_of!(Enumeration, shape));
+        let (header, own) = (self.b.read_field(Region::HEADER, object, 0), self.b.fixed_field::<i32>(state, offset_of!(Enumeration, own)));
+        let (is_unchanged, is_own) = (self.b.eq(header, shape), self.b.lt::<i32>(index, own));
+        let is_there = self.b.and(is_unchanged, is_own);
+        let key = self.either(is_there, |_| key, |this| {
+            let key = this.run("confirm a key", &[object, key], iteration::confirm_key);
+            let is_gone = this.is(key, Value::EMPTY);
+            this.goto_if(is_gone, head);
+            key
+        });
         self.with_target(labels, end, Some(head), true, |this| {
             this.iteration(it.span.start, &it.left, key, &it.body)
         });

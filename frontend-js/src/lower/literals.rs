@@ -9,8 +9,9 @@ use crate::ops::arithmetic::ToText;
 use crate::ops::element::ToKey;
 use crate::ops::memory::LENGTHS;
 use crate::ops::read::IsPlainArray;
+use crate::ops::spread::Spread;
 use crate::ops::write::Define;
-use crate::ops::{Effects, Memory, Objects, Val};
+use crate::ops::{Effects, Objects, Val};
 use crate::prelude::*;
 use crate::syntax::forms::sets_prototype;
 use crate::syntax::scope::{self, ScopeKind};
@@ -55,8 +56,9 @@ impl Lower<'_> {
     pub fn regexp(&mut self, it: &ast::RegExpLiteral) -> Val {
         let pattern = self.unit.stand_ins.string(self.cx.heap(), &it.regex.pattern.text);
         let flags = it.regex.flags.to_string();
-        let template = self.b.value((self.cx.library().regexp_template)(self.cx, pattern, &flags));
-        self.run("regular expression", &[template], self.cx.library().regexp_literal)
+        let (shape, template) = (self.cx.library().regexp_template)(self.cx, pattern, &flags);
+        let slots = [self.value(template), self.value(0)];
+        self.b.new_shaped(shape, &slots)
     }
 
     pub fn string_literal(&self, it: &ast::StringLiteral) -> Gc<Str> {
@@ -308,7 +310,7 @@ impl Lower<'_> {
         match it {
             ObjectPropertyKind::SpreadProperty(spread) => {
                 let source = self.expression(&spread.argument);
-                self.run("copy properties", &[object, source], members::copy_properties)
+                self.site(Spread, &[object, source])
             }
             ObjectPropertyKind::ObjectProperty(property) if sets_prototype(property) => {
                 let prototype = self.expression(&property.value);

@@ -94,7 +94,7 @@ impl JsObject {
     #[inline]
     pub fn dense_length(&self, cx: Cx) -> Option<usize> {
         let is_plain =
-            self.shape().kind() == Kind::Array as u32 && cx.realm.plain_prototypes.holds();
+            self.shape().kind() == Kind::Array as u32 && self.inherits_no_elements(cx);
         is_plain
             .then(|| self.array_length() as usize)
             .filter(|&length| length <= self.elements().len())
@@ -144,7 +144,8 @@ impl JsObject {
     /// Stores an element in the buffer, or else makes the object sparse and returns false.
     pub(super) fn store_element(&self, cx: Cx, index: u32, value: Value, flags: Flags) -> bool {
         if self.has_trait(traits::PROTOTYPE) {
-            cx.realm.plain_prototypes.invalidate();
+            self.may_pass_on_elements(cx, true);
+            self.keys_change(cx);
         }
         if self.has_trait(traits::QUEUE) && flags == Flags::ALL {
             if let Some((items, place)) = self.queued(cx, index) {

@@ -217,12 +217,16 @@ impl Code {
         cx.initial_shape(Some(prototype), kind, 0)
     }
 
+    /// How many parameters come before the first that has a default.
+    pub fn length(&self) -> usize {
+        self.node.parameters().map_or(0, |parameters| {
+            parameters.items.iter().take_while(|item| item.initializer.is_none()).count()
+        })
+    }
+
     /// Gives a closure its `length`, `name` and `prototype`.
     pub fn add_properties(&self, cx: Cx, closure: &JsObject) {
-        let required = self.node.parameters().map_or(0, |parameters| {
-            parameters.items.iter().take_while(|item| item.initializer.is_none()).count()
-        });
-        closure.put(cx, &names::LENGTH, required, Flags::CONFIGURABLE);
+        closure.put(cx, &names::LENGTH, self.length(), Flags::CONFIGURABLE);
         closure.put(cx, &names::NAME, self.name, Flags::CONFIGURABLE);
         if let Some(parent) = (cx.library().generator_prototype)(self.flavour) {
             closure.put(

@@ -192,8 +192,10 @@ pub(crate) trait JsValue: Copy + Into<Value> {
     /// ToPropertyKey.
     #[inline]
     fn to_key(self, cx: Cx) -> Res<Key> {
+        if let Some(string) = self.as_string() {
+            return Ok(string.key(cx));
+        }
         match self.unpack() {
-            Type::String(string) => Ok(string.key(cx)),
             Type::Symbol(symbol) => Ok(symbol.key(cx)),
             Type::Number(x) if f64::from(x as u32) == x => Ok((x as u32).key(cx)),
             _ => other_to_key(cx, self.into()),
@@ -365,7 +367,9 @@ pub(crate) fn wrap_to_int32(x: f64) -> i32 {
 
 pub(crate) fn number_to_string(cx: Cx, x: f64) -> Gc<Str> {
     match x as i32 {
-        n if f64::from(n) == x => Str::new(cx.heap(), itoa::Buffer::new().format(n)),
+        n if f64::from(n) == x => {
+ Str::from_units(cx.heap(), Units::Latin1(itoa::Buffer::new().format(n).as_bytes()))
+ }
         _ => Str::new(cx.heap(), ryu_js::Buffer::new().format(x)),
     }
 }

@@ -85,12 +85,9 @@ impl Cx<'_> {
         )
     }
 
-    /// BoundFunctionCreate. The caller puts its `length` and `name`.
-    pub fn bound_function(self, target: Obj, this: Value, arguments: &[Value]) -> Res<Obj> {
-        let prototype = target.get_prototype_of(self)?;
-        let captures = [&[target.into(), this], arguments].concat();
-        let constructs = target.has_trait(traits::CONSTRUCTOR);
-        Ok(self.native(prototype, constructs, names::EMPTY.value(self), 0, Body::Bound, &captures))
+    /// BoundFunctionCreate, with the target's `name`.
+    pub fn bound_function(self, prototype: Option<Obj>, name: Value, length: u32, captures: &[Value]) -> Obj {
+        self.native(prototype, captures[0].is_constructor(), name, length, Body::Bound, captures)
     }
 
     pub fn native(
@@ -105,6 +102,7 @@ impl Cx<'_> {
         let kind = Kind::Function as u32
             | traits::CALLABLE
             | traits::LAZY
+            | if matches!(body, Body::Bound) { traits::BOUND } else { 0 }
             | if constructs { traits::CONSTRUCTOR } else { 0 };
         let function = self.object_with_traits(
             kind,
@@ -144,7 +142,10 @@ impl JsObject {
         self.set_trait(cx, traits::LAZY, false);
         if let Some(native) = self.data::<Native>() {
             self.put(cx, &names::LENGTH, native.length, Flags::CONFIGURABLE);
-            self.put(cx, &names::NAME, native.name, Flags::CONFIGURABLE);
+            let prefixed = |name| Str::concat(cx.heap(), Str::intern(cx.heap(), "bound "), name);
+            let name = native.name.as_string().filter(|_| self.has_trait(traits::BOUND));
+            let name = name.and_then(prefixed).map_or(native.name, Value::from);
+            self.put(cx, &names::NAME, name, Flags::CONFIGURABLE);
         } else if let Some(code) = self.data::<Code>() {
             code.add_properties(cx, self);
         }
@@ -156,7 +157,7 @@ impl JsObject {
 
     /// The target, if this is a bound function.
     pub fn bound_target(&self) -> Option<Value> {
-        matches!(self.data::<Native>()?.body, Body::Bound).then(|| self.captures()[0].get())
+        self.has_trait(traits::BOUND).then(|| self.captures()[0].get())
     }
 }
 

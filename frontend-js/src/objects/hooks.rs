@@ -44,8 +44,7 @@ pub(crate) struct Library {
     pub specialise_call: fn(Cx, &mut Attach, &[Value]) -> Option<()>,
 
     /// What all the values of a regular expression literal share, from its pattern and flags.
-    pub regexp_template: fn(Cx, Gc<Str>, &str) -> Value,
-    pub regexp_literal: Routine,
+    pub regexp_template: fn(Cx, Gc<Str>, &str) -> (Gc<Shape>, Value),
     pub start_coroutine: Routine,
     pub await_value: Routine,
     pub pass_on_result: Routine,

@@ -73,18 +73,25 @@ impl Iter {
 
     /// Runs `body` on each remaining item, and closes the iterator if that throws.
     pub fn for_each(self, cx: Cx, mut body: impl FnMut(Value) -> Res<()>) -> Res<()> {
-        while let Some(item) = self.step(cx)? {
-            self.guard(cx, body(item))?;
+        self.drain(cx, |item| self.guard(cx, body(item)))
+    }
+
+    /// Runs `body` on each remaining item.
+    #[inline]
+    pub fn drain(self, cx: Cx, mut body: impl FnMut(Value) -> Res<()>) -> Res<()> {
+        let direct = Iter::direct(self.next);
+        loop {
+            cx.safepoint()?;
+            let item = direct.map_or_else(|| self.step(cx), |step| step(cx, self.iterator))?;
+            let Some(item) = item else { return Ok(()) };
+            body(item)?;
         }
-        Ok(())
     }
 
     /// IteratorToList.
     pub fn collect(self, cx: Cx) -> Res<RootedVec> {
         let mut list = cx.list();
-        while let Some(item) = self.step(cx)? {
-            list.push(item);
-        }
+        self.drain(cx, |item| Ok(list.push(item)))?;
         Ok(list)
     }
 }

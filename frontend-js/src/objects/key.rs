@@ -126,6 +126,10 @@ impl Name {
         Name { id: CacheId::new(), text, is_symbol: false }
     }
 
+    pub fn text(&self) -> &'static str {
+        self.text
+    }
+
     pub const fn symbol(description: &'static str) -> Name {
         Name { id: CacheId::new(), text: description, is_symbol: true }
     }
@@ -153,7 +157,7 @@ pub(crate) mod names {
         EMPTY "" LENGTH "length" NAME "name" PROTOTYPE "prototype" CONSTRUCTOR "constructor" VALUE "value" DONE "done"
         NEXT "next" RETURN "return" THROW "throw" THEN "then" MESSAGE "message" STACK "stack" CALLEE "callee"
         TO_STRING "toString" VALUE_OF "valueOf" GET "get" SET "set" WRITABLE "writable" ENUMERABLE "enumerable"
-        CONFIGURABLE "configurable"
+        CONFIGURABLE "configurable" ADD "add"
     }
 }
 

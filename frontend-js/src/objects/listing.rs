@@ -7,11 +7,13 @@ pub(crate) struct Listing {
     /// The slot of each key, or -1 if that does not hold the property's value.
     slots: Gc<Buffer<i32>>,
     shape: Gc<Shape>,
+    /// The keys for `for-in`, and the realm's count of changes to prototypes when they were listed.
+    pub with_inherited: Slot<(Gc<Buffer>, u64)>,
     /// Whether there are enumerable symbols too.
     pub has_symbols: bool,
 }
 
-heap_type!(#[write_barriers] Listing, "listing", [keys, slots, shape]);
+heap_type!(#[write_barriers] Listing, "listing", [keys, slots, shape, with_inherited]);
 
 impl JsObject {
     /// `None` unless the shape alone decides what the keys are.
@@ -42,7 +44,8 @@ impl JsObject {
         }
         let (keys, slots) =
             (Buffer::from_slice(cx.heap(), &keys), Buffer::from_slice(cx.heap(), &slots));
-        let listing = cx.alloc(Listing { keys, slots, shape, has_symbols });
+        let with_inherited = Slot::new((keys, u64::MAX));
+        let listing = cx.alloc(Listing { keys, slots, shape, with_inherited, has_symbols });
         shape.data().set(listing.into());
         listing
     }

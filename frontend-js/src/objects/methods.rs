@@ -2,6 +2,7 @@
 //!
 //! A method that returns `Res<bool>` reports refusal; its `_or_throw` twin makes that a `TypeError`.
 
+use super::access_table::AccessTable;
 use super::exotic::OrdinaryMethods;
 use crate::prelude::*;
 
@@ -95,7 +96,19 @@ impl JsObject {
     }
 
     /// `[[Get]]` with a receiver.
+    #[inline]
     pub fn get_for(&self, cx: Cx, key: Key, receiver: Value) -> Res {
+        self.get_named(cx, key, receiver, true)
+    }
+
+    /// The same. Unless the key `is_data`, the source or a built-in names it.
+    pub fn get_named(&self, cx: Cx, key: Key, receiver: Value, is_data: bool) -> Res {
+        if let Some(table) = self.table_for(cx, key) {
+            if let Some(result) = table.read(cx, self, key, receiver) {
+                return result;
+            }
+            table.remember(cx, self.handle(), key, false, is_data && !key.is_symbol());
+        }
         for object in self.chain() {
             if let Some(exotic) = object.exotic(cx) {
                 return exotic.get(cx, object, key, receiver);
@@ -106,8 +119,33 @@ impl JsObject {
         Ok(Value::UNDEFINED)
     }
 
+    #[inline]
+    fn table_for(&self, cx: Cx, key: Key) -> Option<AccessTable> {
+        (key.raw().is_cell() && !self.shape().is_unique()).then(|| AccessTable::if_used(cx))?
+    }
+
+    /// Comes before a key from data is assigned. An object that gets many such is better off as a map.
+    pub fn become_map_if_crowded(&self, cx: Cx, key: Key) {
+        let shape = self.shape();
+        if key.index().is_none()
+            && !shape.is_unique()
+            && shape.is_crowded(key.raw(), Flags::ALL.0)
+            && shape.lookup(key.raw()).is_none()
+        {
+            self.make_unique(cx.heap());
+        }
+    }
+
     /// `[[Set]]` with a receiver.
     pub fn set_for(&self, cx: Cx, key: Key, value: Value, receiver: Value) -> Res<bool> {
+        if let Some(table) = self.table_for(cx, key).filter(|_| receiver == self.value()) {
+            let write = || table.write(cx, self, key, value);
+            let is_known = || self.shape().lookup(key.raw()).is_some() || !self.shape().is_crowded(key.raw(), Flags::ALL.0);
+            let remember = || is_known().then(|| table.remember(cx, self.handle(), key, true, true))?;
+            if write().or_else(|| remember().and_then(|()| write())).is_some() {
+                return Ok(true);
+            }
+        }
         match self.exotic(cx) {
             Some(exotic) => exotic.set(cx, self.handle(), key, value, receiver),
             None => self.ordinary_set(cx, key, value, receiver),

@@ -1,6 +1,7 @@
 //! Values and objects, with the specification's abstract operations on them. These call each other in
 //! the specification too, so they are one layer. What they need from above is declared in `hooks`.
 
+pub(crate) mod access_table;
 pub(crate) mod arguments;
 pub(crate) mod array;
 pub(crate) mod bignum;

@@ -93,6 +93,8 @@ pub(crate) mod traits {
     pub const SCRIPTED: u32 = 1 << 15;
     /// A sparse array whose elements are not in the shape, but in a queue.
     pub const QUEUE: u32 = 1 << 20;
+    /// A function that `bind` has made.
+    pub const BOUND: u32 = 1 << 21;
     /// Where a typed array's `ElementType` is.
     pub const ELEMENT_SHIFT: u32 = 16;
 }

@@ -44,7 +44,7 @@ impl JsObject {
     pub fn plain_queue(&self, cx: Cx) -> Option<Gc<Queue>> {
         let is_plain = self.shape().kind() == Kind::Array as u32 | TRAITS
             && (self.array_length() as usize) < MAX_LENGTH;
-        (is_plain && cx.realm.plain_prototypes.holds()).then(|| self.queue(cx))?
+        (is_plain && self.inherits_no_elements(cx)).then(|| self.queue(cx))?
     }
 
     /// The same, for a change at the front. A dense array may become a queue for it.

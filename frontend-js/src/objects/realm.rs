@@ -1,5 +1,6 @@
 //! The JavaScript state of one context, and [`Cx`], the handle through which all code reaches it.
 
+use super::access_table::AccessTable;
 use super::hooks::{Host, Library};
 use crate::prelude::*;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -17,6 +18,13 @@ pub(crate) struct Realm {
     pub jobs: RefCell<VecDeque<Job>>,
     /// No prototype has an indexed property, so a hole in an array reads as undefined.
     pub plain_prototypes: Assumption,
+    /// The same, of the prototypes of plain objects, arrays and strings.
+    pub plain_built_ins: Assumption,
+    /// How often the keys of any prototype have changed.
+    pub prototype_changes: Cell<u64>,
+    pub access_table: Cell<Option<AccessTable>>,
+    /// How many look-ups have been made without that.
+    pub look_ups: Cell<u32>,
     /// No `ArrayBuffer` has been detached, so typed arrays keep their lengths.
     pub never_detached: Assumption,
     pub started: Instant,
@@ -26,7 +34,7 @@ pub(crate) struct Realm {
     pub hooks: OnceCell<(&'static Library, &'static Host)>,
 }
 
-trace_fields!(Realm, [cache, jobs]);
+trace_fields!(Realm, [cache, jobs, access_table]);
 
 impl Default for Realm {
     fn default() -> Realm {
@@ -34,6 +42,10 @@ impl Default for Realm {
             cache: RefCell::default(),
             jobs: RefCell::default(),
             plain_prototypes: Assumption::new("no prototype has elements"),
+            plain_built_ins: Assumption::new("no built-in prototype has elements"),
+            prototype_changes: Cell::new(0),
+            access_table: Cell::new(None),
+            look_ups: Cell::new(0),
             never_detached: Assumption::new("no buffer is detached"),
             started: Instant::now(),
             buffer_bytes: Rc::default(),

@@ -2,7 +2,9 @@
 //!
 //! Such a shape proves which object it is but not its layout, so an inline cache watches the key.
 
+use super::access_table::AccessTable;
 use crate::prelude::*;
+use smallvec::SmallVec;
 
 /// What is assumed of one key of one object.
 #[derive(Clone)]
@@ -12,28 +14,33 @@ pub(crate) struct Watch {
     pub layout: Assumption,
     /// As `layout`, and the value stays the same too.
     pub constant: Assumption,
-    /// The table of megamorphic sites may depend on it.
-    is_in_table: bool,
 }
 
-impl Watch {
-    fn value_changes(&mut self, cx: Cx) {
-        self.constant.invalidate();
-        if std::mem::take(&mut self.is_in_table) {
-            flush(cx);
+/// A watch, and the entries of the [`AccessTable`] that may depend on it.
+struct Watched(Watch, SmallVec<[u16; MOST_LISTED]>);
+
+/// With this many entries, the whole table is searched for the key.
+const MOST_LISTED: usize = 8;
+
+impl Watched {
+    fn value_changes(&mut self, cx: Cx, key: Key) {
+        self.0.constant.invalidate();
+        match &std::mem::take(&mut self.1)[..] {
+            entries if entries.len() == MOST_LISTED => AccessTable::of(cx).forget_key(key),
+            entries => entries.iter().for_each(|&entry| AccessTable::of(cx).forget(entry.into())),
         }
     }
 
-    fn invalidate(mut self, cx: Cx) {
-        self.value_changes(cx);
-        self.layout.invalidate();
+    fn invalidate(mut self, cx: Cx, key: Key) {
+        self.value_changes(cx, key);
+        self.0.layout.invalidate();
     }
 }
 
 /// Attached to a unique shape.
 #[derive(Default)]
 pub(crate) struct Watches {
-    keys: RefCell<FxHashMap<Key, Watch>>,
+    keys: RefCell<FxHashMap<Key, Watched>>,
     /// The root shapes of the objects that inherit from this one, by kind and inline slots.
     heirs: RefCell<Vec<(u64, Gc<Shape>)>>,
 }
@@ -78,24 +85,41 @@ impl JsObject {
         })
     }
 
-    /// Starts watching a key. The object gets a unique shape, if it has not got one.
-    pub fn watch(&self, cx: Cx, key: Key) -> Watch {
+    fn with_watch<R>(&self, cx: Cx, key: Key, body: impl FnOnce(&mut Watched) -> R) -> R {
         let watches = self.watches(cx);
         let new = || {
             write_barrier(&*watches);
-            Watch {
-                layout: Assumption::new("a property keeps its place"),
-                constant: Assumption::new("a property keeps its value"),
-                is_in_table: false,
-            }
+            let layout = Assumption::new("a property keeps its place");
+            let constant = Assumption::new("a property keeps its value");
+            Watched(Watch { layout, constant }, SmallVec::new())
         };
-        watches.keys.borrow_mut().entry(key).or_insert_with(new).clone()
+        body(watches.keys.borrow_mut().entry(key).or_insert_with(new))
     }
 
-    /// Notes that the table of megamorphic sites depends on a key, if it is watched.
-    pub fn flush_on_change(&self, key: Key) {
-        if let Some(watches) = self.existing_watches() {
-            watches.keys.borrow_mut().entry(key).and_modify(|watch| watch.is_in_table = true);
+    /// Starts watching a key. The object gets a unique shape, if it has not got one.
+    pub fn watch(&self, cx: Cx, key: Key) -> Watch {
+        self.with_watch(cx, key, |watched| watched.0.clone())
+    }
+
+    /// Notes that an entry of the [`AccessTable`] depends on a key.
+    pub(super) fn forget_on_change(&self, cx: Cx, key: Key, entry: usize) {
+        self.with_watch(cx, key, |Watched(_, entries)| {
+            let entry = u16::try_from(entry).expect("the table is small enough");
+            if entries.len() < MOST_LISTED && !entries.contains(&entry) {
+                entries.push(entry);
+            }
+        });
+    }
+
+    /// Notes that this prototype has come to have elements, or another prototype of its own.
+    pub(super) fn may_pass_on_elements(&self, cx: Cx, has_elements: bool) {
+        let library = cx.library();
+        let built_ins = [library.object_prototype, library.array_prototype, library.string_prototype];
+        if built_ins.iter().any(|it| it.peek(cx) == Some(self.handle())) {
+            cx.realm.plain_built_ins.invalidate();
+        }
+        if has_elements {
+            cx.realm.plain_prototypes.invalidate();
         }
     }
 
@@ -109,7 +133,7 @@ impl JsObject {
             };
             if has_virtual_elements || self.has_trait(traits::SPARSE) || !self.elements().is_empty()
             {
-                cx.realm.plain_prototypes.invalidate();
+                self.may_pass_on_elements(cx, true);
             }
         }
         watches
@@ -120,7 +144,7 @@ impl JsObject {
         if let Some(watches) = self.existing_watches()
             && let Some(watch) = watches.keys.borrow_mut().get_mut(&key)
         {
-            watch.value_changes(cx);
+            watch.value_changes(cx, key);
         }
     }
 
@@ -129,23 +153,43 @@ impl JsObject {
         if let Some(watch) =
             self.existing_watches().and_then(|watches| watches.keys.borrow_mut().remove(&key))
         {
-            watch.invalidate(cx);
+            watch.invalidate(cx, key);
         }
+        self.keys_change(cx);
     }
 
-    pub(super) fn everything_changes(&self, cx: Cx) {
+    pub fn everything_changes(&self, cx: Cx) {
         if let Some(watches) = self.existing_watches() {
-            watches.keys.take().into_values().for_each(|watch| watch.invalidate(cx));
+            watches.keys.take().into_iter().for_each(|(key, watch)| watch.invalidate(cx, key));
+        }
+        self.keys_change(cx);
+    }
+
+    #[inline]
+    pub(super) fn keys_change(&self, cx: Cx) {
+        if self.has_trait(traits::PROTOTYPE) {
+            cx.realm.prototype_changes.update(|count| count + 1);
         }
     }
 }
 
-/// The tables that megamorphic sites probe: one for reads and one for writes.
-pub(crate) static TABLES: [CacheId; 2] = [const { CacheId::new() }; 2];
+impl<'a> Cx<'a> {
+    /// The assumption that objects with this prototype inherit no elements, so that a hole reads as undefined.
+    pub fn plain_chain(self, prototype: Value) -> &'a Assumption {
+        let library = self.library();
+        let built_ins = [library.array_prototype, library.object_prototype, library.string_prototype];
+        let is_built_in = prototype.is_null() || built_ins.iter().any(|it| it.peek(self).map(Value::from) == Some(prototype));
+        if is_built_in && self.realm.plain_built_ins.holds() {
+            &self.realm.plain_built_ins
+        } else {
+            &self.realm.plain_prototypes
+        }
+    }
+}
 
-/// Forgets every entry, since something that one depends on has changed.
-fn flush(cx: Cx) {
-    for table in TABLES.iter().filter_map(|id| cx.peek_cached(id)?.cast::<Buffer>()) {
-        table.iter().for_each(|word| word.set(Value::EMPTY));
+impl JsObject {
+    #[inline]
+    pub fn inherits_no_elements(&self, cx: Cx) -> bool {
+        cx.realm.plain_prototypes.holds() || cx.plain_chain(self.shape().prototype()).holds()
     }
 }

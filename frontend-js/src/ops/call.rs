@@ -116,10 +116,7 @@ cases! {
     /// Any function that is written in JavaScript and has few enough parameters.
     Indirect<SKIP: usize> |self, m| {
         let code = m.guard_code(m.operand(SKIP))?;
-        match &m.operands()[SKIP..] {
-            cells if cells.len() >= PADDED_CELLS => m.call_code(code, cells),
-            cells => padded::<_, PADDED_CELLS, _>(m, cells, PADDED_CELLS, |m, it| m.call_code(code, it)),
-        }
+        call_padded(m, code, &m.operands()[SKIP..])
     }
 
     /// A built-in, called through `Function.prototype.call`.
@@ -174,6 +171,44 @@ impl Case for Bound {
     traces!(target);
 }
 
+cases! {
+    /// Any function that binds this many values to a closure of some code, or with none given of any.
+    AnyBound(u32, Option<(Gc<Code>, Target)>) keeps(1) |self, m| {
+        m.guard_js_object(m.operand(0))?;
+        let is_bound = m.kind_bits(m.operand(0), traits::BOUND);
+        m.guard_eq(is_bound, traits::BOUND as i32, "not a bound function")?;
+        let captures = m.internal_slot(m.operand(0), 1);
+        let count = m.capacity(captures);
+        m.guard_eq(count, self.0 as i32, "other bound arguments")?;
+        let mut cells: Cells = (0..self.0).map(|at| m.read_variable(Region::FIXED, captures, at)).collect();
+        cells.extend_from_slice(&m.operands()[2..]);
+        let code = m.guard_code(cells[0])?;
+        let Some((known, target)) = &self.1 else { return call_padded(m, code, &cells) };
+        m.guard_eq(code, Value::from(*known), "another function")?;
+        target.call(m, &cells)
+    }
+}
+
+#[inline(always)]
+fn call_padded<M: Machine>(m: &mut M, code: Val, cells: &[Val]) -> Step<Val> {
+    if cells.len() >= PADDED_CELLS {
+        return m.call_code(code, cells);
+    }
+    padded::<_, PADDED_CELLS, _>(m, cells, PADDED_CELLS, |m, cells| m.call_code(code, cells))
+}
+
+fn specialise_bound(cx: Cx, site: &mut Attach, bound: Obj) -> Option<()> {
+    let captures: Vec<Value> = bound.captures().iter().map(Slot::get).collect();
+    let (count, target) = (captures.len() as u32, Target::of(cx, captures[0]).filter(|_| captures.len() < 16)?);
+    match captures[0].data::<Code>().filter(|_| site.misses() > 0) {
+        Some(code) if site.cases() < 3 => site.add(AnyBound(count, Some((code, target)))),
+        Some(code) if code.arity().is_some_and(|arity| arity + 2 <= PADDED_CELLS) => site.add(AnyBound(count, None)),
+        None if site.cases() < 2 => site.add(Bound { callee: bound.into(), captures, target }),
+        _ => {}
+    }
+    Some(())
+}
+
 #[derive(Default)]
 pub(crate) struct Call {
     /// The callee as it is written, for an error message.
@@ -213,12 +248,7 @@ impl Op for Call {
         } else if let Some(bound) =
             callee.as_object().filter(|callee| callee.bound_target().is_some())
         {
-            let captures: Vec<Value> = bound.captures().iter().map(Slot::get).collect();
-            if let Some(target) =
-                Target::of(cx, captures[0]).filter(|_| site.cases() < 2 && captures.len() < 16)
-            {
-                site.add(Bound { callee, captures, target });
-            }
+            specialise_bound(cx, site, bound);
         } else if (cx.library().specialise_call)(cx, site, operands).is_none()
             && let Some(target) = Target::of(cx, callee)
             && (site.cases() == 0

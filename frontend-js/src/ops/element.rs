@@ -1,6 +1,6 @@
 //! `object[key]`: reading, assigning and `in`. The operands are the object, the key and any value.
 
-use super::property::{dense_shape, look_up};
+use super::property::{dense_shape, look_up, plain_chain_of};
 use super::read::{ForKey, Known, Sink, specialise_read};
 use super::typed::{TypedLoad, TypedStore};
 use super::write::{assigned, put_value, specialise_write};
@@ -134,7 +134,8 @@ fn specialise_named<const WRITE: bool>(cx: Cx, site: &mut Attach, operands: &[Va
         Some(key) if WRITE => _ = specialise_write(cx, &mut ForKey(site, name), value, key, false),
         Some(key) => _ = specialise_read(cx, &mut ForKey(site, name), value, key),
         None if name.is::<Str>() && site.misses() > 1 => {
-            megamorphic::give_up::<WRITE>(cx, site, None)
+            megamorphic::add_probe::<WRITE>(cx, site, None);
+            site.give_up();
         }
         None => {}
     }
@@ -147,7 +148,7 @@ impl Op for ReadElement {
     const LIMIT: usize = 6;
 
     fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]) {
-        let (value, plain) = (operands[0], &cx.realm.plain_prototypes);
+        let (value, plain) = (operands[0], plain_chain_of(cx, operands[0]));
         let Some((index, wide)) = index_of(operands[1]) else {
             return specialise_named::<false>(cx, site, operands);
         };
@@ -178,17 +179,7 @@ impl Op for ReadElement {
     fn fallback(&self, cx: Cx, operands: &[Value]) -> Res {
         let (value, key) = (operands[0], operands[1]);
         match value.as_object() {
-            Some(object) => {
-                let converted = key.to_key(cx)?;
-                // Words that are looked up in a table would each leave a watch on its prototypes.
-                if key == converted.raw()
-                    && key.is_cell()
-                    && (converted.is_symbol() || object.shape().lookup(key).is_some())
-                {
-                    megamorphic::remember::<false>(cx, object, converted);
-                }
-                object.get_for(cx, converted, value)
-            }
+            Some(object) => object.get_for(cx, key.to_key(cx)?, value),
             // The key's `toString` must not run.
             None if value.is_nullish() && key.is_object() => {
                 value.get(cx, key.describe(cx).as_str())
@@ -295,7 +286,7 @@ impl Op for WriteElement {
     const LIMIT: usize = 6;
 
     fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]) {
-        let (value, plain) = (operands[0], &cx.realm.plain_prototypes);
+        let (value, plain) = (operands[0], plain_chain_of(cx, operands[0]));
         let Some((index, wide)) = index_of(operands[1]) else {
             return specialise_named::<true>(cx, site, operands);
         };
@@ -327,16 +318,8 @@ impl Op for WriteElement {
         } else {
             operands[1].to_key(cx)?
         };
-        if let Some(object) = operands[0]
-            .as_object()
-            .filter(|object| key.index().is_none() && !object.shape().is_unique())
-        {
-            let shape = object.shape();
-            if shape.is_crowded(key.raw(), Flags::ALL.0) && shape.lookup(key.raw()).is_none() {
-                object.make_unique(cx.heap());
-            } else if key.raw() == operands[1] {
-                megamorphic::remember::<true>(cx, object, key);
-            }
+        if let Some(object) = operands[0].as_object() {
+            object.become_map_if_crowded(cx, key);
         }
         put_value(cx, operands[0], key, operands[2], self.strict)
     }
@@ -349,7 +332,7 @@ impl Op for Has {
     const NAME: &'static str = "in";
 
     fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]) {
-        let plain = &cx.realm.plain_prototypes;
+        let plain = plain_chain_of(cx, operands[0]);
         if let (Some(shape), Some((_, wide)), true) =
             (dense_shape(operands[0]), index_of(operands[1]), plain.holds())
         {

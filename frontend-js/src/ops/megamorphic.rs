@@ -1,26 +1,27 @@
-//! The case of last resort for sites that see many shapes or keys: a probe of a table, which the
-//! whole realm shares and fallbacks fill.
+//! The case of last resort for sites that see many shapes or keys: a probe of the realm's [`AccessTable`],
+//! which fallbacks fill.
 
-use super::property::search;
 use super::write::assigned;
 use super::{Attach, Case, Machine, Memory, Objects, Reg, Step, Val, traces};
-use crate::objects::watch::TABLES;
+use crate::objects::access_table::{AccessTable, MULTIPLIER, WORDS};
 use crate::prelude::*;
-use perigord_engine::{Place, Region, Unary, Width};
+use perigord_engine::{Region, Unary, Width};
 
 const TABLE: Region = Region::new(8);
-const ENTRIES: usize = 1024;
-/// An entry is a shape, a key, a place, and `EMPTY` or something more: for reading the value
-/// itself, and for writing the shape to move to.
-const WORDS: usize = 4;
+/// A site that has met this many shapes has its cases replaced by a probe.
+const MOST_SHAPES: usize = 4;
 
 struct Probe<const WRITE: bool> {
     table: Gc<Buffer>,
+    shift: i32,
+    /// Where the entries for its kind of access start.
+    start: u32,
     /// Absent if the key is operand 1.
     key: Option<Key>,
 }
 
 impl<const WRITE: bool> Case for Probe<WRITE> {
+    #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
         let (object, table) = (m.operand(0), m.value(self.table));
         let key = match self.key {
@@ -31,14 +32,12 @@ impl<const WRITE: bool> Case for Probe<WRITE> {
             m.unary(Unary::ToBits, perigord_engine::Type::Value, value.into()).typed::<i64>()
         };
         let (header, key_bits) = (m.guard_header(object)?, bits(m, key));
-        let (shape_part, key_part) = (m.shr(header, 3), m.shr(key_bits, 2));
-        let hash = m.add(shape_part, key_part);
-        let hash = m.wrap(hash);
-        let first = m.and(hash, ((ENTRIES - 1) * WORDS) as i32);
-        let word = |m: &mut M, offset: i32| -> Val {
-            let index = m.add(first, offset);
-            m.read_item(Width::Value, TABLE, table, index).typed()
-        };
+        let mixed = m.xor(header, key_bits);
+        let mixed = m.wrap(mixed);
+        let hash = m.mul(mixed, MULTIPLIER);
+        let entry = m.shr_unsigned(hash, self.shift);
+        let first = m.mul(entry, WORDS as i32);
+        let word = |m: &mut M, offset: u32| m.read_item_after(TABLE, table, first, self.start + offset);
         let (known_shape, known_key) = (word(m, 0), word(m, 1));
         let known_shape = bits(m, known_shape);
         m.guard_eq(known_shape, header, "not in the table")?;
@@ -61,18 +60,22 @@ impl<const WRITE: bool> Case for Probe<WRITE> {
             };
             return m.if_else(is_plain, read, |_| Ok(more));
         }
-        let value = assigned(m);
+        let (value, after) = (assigned(m), bits(m, more));
+        let shape = m.select(is_plain, header, after);
         m.if_else(
             is_inline,
             |m| {
-                let after = bits(m, more);
-                let shape = m.select(is_plain, header, after);
-                m.write_inline(object, place, value, shape);
+                m.write_inline(object, place, value);
+                m.write_field(Region::HEADER, object, 0, shape);
                 Ok(value)
             },
             |m| {
                 let overflow = m.overflow(object);
+                let capacity = m.capacity(overflow);
+                let fits = m.lt_unsigned(spilled, capacity);
+                m.guard(fits, "no room")?;
                 m.write_item(Width::Value, Region::OVERFLOW_SLOTS, overflow, spilled, value.into());
+                m.write_field(Region::HEADER, object, 0, shape);
                 Ok(value)
             },
         )
@@ -81,57 +84,20 @@ impl<const WRITE: bool> Case for Probe<WRITE> {
     traces!(key);
 }
 
-/// Ends a site's cases with a probe.
-pub(crate) fn give_up<const WRITE: bool>(cx: Cx, site: &mut Attach, key: Option<Key>) {
-    let table = cx.cached_cell(&TABLES[usize::from(WRITE)], || {
-        Buffer::new(cx.heap(), ENTRIES * WORDS, Value::EMPTY)
-    });
-    site.add(Probe::<WRITE> { table, key });
-    site.give_up();
+pub(crate) fn add_probe<const WRITE: bool>(cx: Cx, site: &mut Attach, key: Option<Key>) {
+    let table = AccessTable::of(cx);
+    let start = if WRITE { table.0.len() as u32 / 2 } else { 0 };
+    site.add(Probe::<WRITE> { table: table.0, shift: table.shift() as i32, start, key });
 }
 
-/// Enters what an access that is about to happen will find, if a probe can do that access.
-pub(crate) fn remember<const WRITE: bool>(cx: Cx, object: Obj, key: Key) -> Option<()> {
-    let table = cx.peek_cached(&TABLES[usize::from(WRITE)])?.cast::<Buffer>()?;
-    let mut shape =
-        Some(object.shape()).filter(|shape| !shape.is_unique() && key.index().is_none())?;
-    let is_data = |flags: Flags| {
-        !flags.has(Flags::ACCESSOR | Flags::LAZY) && (!WRITE || flags.has(Flags::WRITABLE))
-    };
-    let (place, more) = match shape.lookup(key.raw()).filter(|_| object.is_ordinary()) {
-        Some(own) => {
-            (Place::of(shape, own.slot), is_data(Flags(own.flags)).then_some(Value::EMPTY)?)
-        }
-        None => {
-            let mut assumptions = Vec::new();
-            let found = search(cx, object, key, &mut assumptions)?;
-            shape = Some(object.shape()).filter(|&now| now == shape)?;
-            let next = Place::of(shape, shape.slot_count());
-            let more = match found {
-                Some(found) if !WRITE && is_data(found.own.flags) => {
-                    found.constant(&mut assumptions)?
-                }
-                None if !WRITE => Value::UNDEFINED,
-                None if matches!(next, Place::Inline(_))
-                    && !object.has_trait(traits::NOT_EXTENSIBLE | traits::LAZY) =>
-                {
-                    shape.with_property(cx.heap(), key.raw(), Flags::ALL.0)?.into()
-                }
-                _ => return None,
-            };
-            object.chain().skip(1).for_each(|it| it.flush_on_change(key));
-            (next, more)
-        }
-    };
-    let place = match place {
-        Place::Inline(slot) => slot as i32,
-        Place::Overflow(index) => !(index as i32),
-    };
-    let first =
-        ((shape.address() >> 3) + (key.raw().to_bits() as usize >> 2)) & ((ENTRIES - 1) * WORDS);
-    table[first..]
-        .iter()
-        .zip([shape.into(), key.raw(), place.into(), more])
-        .for_each(|(word, value)| word.set(value));
-    Some(())
+/// Whether the site has, or now gets, a probe that will do this access. It may have cases for others.
+pub(crate) fn probes<const WRITE: bool>(cx: Cx, site: &mut Attach, value: Value, key: Key) -> bool {
+    let remember = |object| AccessTable::of(cx).remember(cx, object, key, WRITE, false);
+    let is_due = site.is_generalised() || site.cases() >= MOST_SHAPES;
+    let is_entered = is_due && value.as_object().and_then(remember).is_some();
+    if is_entered && !site.is_generalised() {
+        site.generalise();
+        add_probe::<WRITE>(cx, site, Some(key));
+    }
+    is_entered
 }

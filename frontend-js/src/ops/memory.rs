@@ -85,9 +85,17 @@ pub(crate) trait Memory: Machine {
         .typed()
     }
 
-    /// Writes such a slot, and then the header of a shape that has it.
+    /// The item of a buffer at `index + distance`, which is in bounds.
     #[inline(always)]
-    fn write_inline(&mut self, object: Val, slot: Reg<i32>, value: Val, header: Reg<i64>) {
+    fn read_item_after(&mut self, region: Region, buffer: Val, index: Reg<i32>, distance: u32) -> Val {
+        let access = Access::new(Width::Value, region, layout::item(distance) as i32);
+        // SAFETY: the module's contract.
+        unsafe { self.load(access, buffer.into(), Some(index.into())) }.typed()
+    }
+
+    /// Writes an inline slot that is known only at run time.
+    #[inline(always)]
+    fn write_inline(&mut self, object: Val, slot: Reg<i32>, value: Val) {
         // SAFETY: the module's contract.
         unsafe {
             self.store(
@@ -97,7 +105,6 @@ pub(crate) trait Memory: Machine {
                 value.into(),
             )
         };
-        self.write_field(Region::HEADER, object, 0, header);
     }
 
     #[inline(always)]

@@ -17,6 +17,7 @@ pub(crate) mod numeric;
 pub(crate) mod property;
 pub(crate) mod read;
 pub(crate) mod rest;
+pub(crate) mod spread;
 pub(crate) mod typed;
 pub(crate) mod write;
 

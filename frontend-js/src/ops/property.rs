@@ -1,13 +1,11 @@
 //! Finding a property in a way that an inline cache can rely on.
 
 use super::{Machine, Memory, Objects, Step, Val};
+use crate::objects::access_table::{MAX_DEPTH, is_ordinary_for};
 use crate::objects::convert::primitive_prototype;
 use crate::objects::watch::Watch;
 use crate::prelude::*;
 use perigord_engine::Place;
-
-/// A longer chain of prototypes is not worth a case.
-const MAX_DEPTH: usize = 16;
 
 /// What a case knows its receiver by.
 #[derive(Clone, Copy)]
@@ -64,22 +62,6 @@ impl Found {
     }
 }
 
-/// Whether an object answers for a named key from its shape alone.
-fn is_ordinary_for(cx: Cx, object: Obj, key: Key) -> bool {
-    let could_be_number = || {
-        let first = key.as_string().and_then(|name| name.units().get(0));
-        first.is_some_and(|unit| {
-            u8::try_from(unit).is_ok_and(|byte| b"-0123456789IN".contains(&byte))
-        })
-    };
-    match object.kind() {
-        Kind::Proxy | Kind::Namespace | Kind::Foreign => key.is_private(),
-        Kind::Array | Kind::String => key != names::LENGTH.key(cx),
-        Kind::TypedArray => !could_be_number(),
-        _ => true,
-    }
-}
-
 /// Looks for a named key from `start` upwards, and collects what has to stay absent on the way.
 pub(crate) fn search(
     cx: Cx,
@@ -130,4 +112,13 @@ pub(crate) fn dense_shape(value: Value) -> Option<Gc<Shape>> {
     let shape = value.as_object()?.shape();
     let is_plain = matches!(Kind::of(shape.kind()), Kind::Array | Kind::Ordinary | Kind::Arguments);
     (is_plain && shape.kind() & !traits::KIND == 0 && !shape.is_unique()).then_some(shape)
+}
+
+/// The assumption that an object or a string inherits no elements.
+pub(crate) fn plain_chain_of(cx: Cx<'_>, value: Value) -> &Assumption {
+    cx.plain_chain(match value.unpack() {
+        Type::Object(object) => object.shape().prototype(),
+        Type::String(_) => cx.library().string_prototype.get(cx).into(),
+        _ => Value::NULL,
+    })
 }

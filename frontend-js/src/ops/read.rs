@@ -178,21 +178,16 @@ impl Op for Read {
     const LIMIT: usize = 6;
 
     fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]) {
-        if site.cases() + 1 == Self::LIMIT {
-            megamorphic::give_up::<false>(cx, site, Some(self.key));
-        } else if foreign::is_foreign(operands[0]) {
+        if foreign::is_foreign(operands[0]) {
             foreign_cases::specialise_read(cx, site, operands[0], self);
-        } else {
+        } else if !megamorphic::probes::<false>(cx, site, operands[0], self.key) {
             specialise_read(cx, site, operands[0], self.key);
         }
     }
 
     fn fallback(&self, cx: Cx, operands: &[Value]) -> Res {
         match operands[0].as_object() {
-            Some(object) => {
-                megamorphic::remember::<false>(cx, object, self.key);
-                object.get_for(cx, self.key, operands[0])
-            }
+            Some(object) => object.get_named(cx, self.key, operands[0], false),
             None if !foreign::is_foreign(operands[0]) => operands[0].get(cx, self.key),
             None => match self.purpose {
                 Purpose::Any => foreign::get(cx, operands[0], self.key),

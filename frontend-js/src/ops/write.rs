@@ -164,19 +164,14 @@ impl Op for Write {
 
     fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]) {
         let repeats = site.misses() > 0;
-        if site.cases() + 1 == Self::LIMIT {
-            megamorphic::give_up::<true>(cx, site, Some(self.key));
-        } else if foreign::is_foreign(operands[0]) {
+        if foreign::is_foreign(operands[0]) {
             foreign_cases::specialise_write(cx, site, operands, self.key);
-        } else {
+        } else if !megamorphic::probes::<true>(cx, site, operands[0], self.key) {
             specialise_write(cx, site, operands[0], self.key, repeats);
         }
     }
 
     fn fallback(&self, cx: Cx, operands: &[Value]) -> Res {
-        operands[0]
-            .as_object()
-            .and_then(|object| megamorphic::remember::<true>(cx, object, self.key));
         put_value(cx, operands[0], self.key, operands[1], self.strict)
     }
 
@@ -232,11 +227,17 @@ impl Op for Define {
             return site.add(super::element::Store::new(shape, None));
         }
         let key = Key::from_raw(operands[1]);
-        let is_new = key.index().is_none() && object.shape().lookup(key.raw()).is_none();
-        if is_new && object.is_ordinary() && !object.is_array_length(cx, key) {
-            let conditions =
-                Conditions { receiver: Receiver::Shape(object.shape()), assumptions: Vec::new() };
-            specialise_add(cx, &mut ForKey(site, operands[1]), object, key, self.0, conditions);
+        let (shape, sink) = (object.shape(), &mut ForKey(site, operands[1]));
+        if key.index().is_some() || !object.is_ordinary() || object.is_array_length(cx, key) {
+            return;
+        }
+        let conditions = Conditions { receiver: Receiver::Shape(shape), assumptions: Vec::new() };
+        match shape.lookup(key.raw()) {
+            None => _ = specialise_add(cx, sink, object, key, self.0, conditions),
+            Some(own) if own.flags == Flags::ALL.0 && !key.is_private() && !shape.is_unique() => {
+                sink.take(Replace(conditions, Place::of(shape, own.slot)))
+            }
+            Some(_) => {}
         }
     }
 

@@ -146,6 +146,7 @@ pub(super) const FROM: &str = r#"function (items, callback, self) {
     if (maps && typeof callback !== "function") $notCallable(callback);
     var method = $iteratorMethod(items);
     if (method !== undefined) {
+        if (!maps && (result = $listBy(this, items, method))) return result;
         result = $createBy(this);
         for (var item of $iterable(items, method)) {
             $define(result, i, maps ? $call(callback, self, item, i) : item);
@@ -172,6 +173,16 @@ pub(crate) fn create_by(cx: Cx, args: &Args) -> Res {
         }
         _ => Ok(create_with(cx, None, args.at(1).to_length(cx)?)?.into()),
     }
+}
+
+/// `$listBy(constructor, items, method)`: the items as an array, if that is what the constructor makes.
+pub(crate) fn list_by(cx: Cx, args: &Args) -> Res {
+    if args.at(0) != super::ARRAY.get(cx).value() {
+        return Ok(Value::UNDEFINED);
+    }
+    let array = cx.array(&[]);
+    Iter::from_method(cx, args.at(1), args.at(2))?.drain(cx, |item| array.push(cx, item))?;
+    Ok(array.into())
 }
 
 /// `$iterable(items, method)`: something that iterates as `items` does, without looking the method

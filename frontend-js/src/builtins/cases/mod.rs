@@ -1,19 +1,21 @@
 //! Built-in functions that a call site turns into primitives.
 
 mod numbers;
+mod objects;
 
 use super::array::ARRAY_PROTOTYPE;
 use super::binary::specialise_view;
 use super::collections::specialise_keyed;
 use super::function::FUNCTION_PROTOTYPE;
 use super::math::{MATH, exp};
+use super::object::OBJECT;
 use super::string::STRING_PROTOTYPE;
 use crate::objects::foreign::is_foreign;
 use crate::ops::arithmetic::{Power, Square, truncate};
 use crate::ops::call::{For, call_native, specialise_borrowed};
 use crate::ops::element::{Characters, store_growing};
 use crate::ops::memory::RANDOM;
-use crate::ops::property::dense_shape;
+use crate::ops::property::{dense_shape, plain_chain_of};
 use crate::ops::{Attach, Case, Effects, Machine, Memory, Objects, Reg, Step, Val, cases};
 use crate::prelude::*;
 use perigord_engine::{Region, Unary, Width};
@@ -329,7 +331,7 @@ pub(crate) fn specialise(cx: Cx, site: &mut Attach, operands: &[Value]) -> Optio
         return None;
     };
     let is = |intrinsic: &Intrinsic| intrinsic.peek(cx) == Some(owner);
-    let plain = cx.realm.plain_prototypes.clone();
+    let plain = plain_chain_of(cx, operands[1]).clone();
     let array = || {
         dense_shape(operands[1])
             .filter(|shape| Kind::of(shape.kind()) == Kind::Array && plain.holds())
@@ -353,6 +355,8 @@ pub(crate) fn specialise(cx: Cx, site: &mut Attach, operands: &[Value]) -> Optio
         {
             site.add(For(callee, Stack::<false>(array()?, plain)));
         }
+        ("bind", 1..=8) if is(&FUNCTION_PROTOTYPE) => objects::specialise_bind(cx, site, operands)?,
+        ("create", 1) if is(&OBJECT) => objects::specialise_create(cx, site, operands)?,
         ("call", 1..) if is(&FUNCTION_PROTOTYPE) => specialise_borrowed(cx, site, operands)?,
         _ => specialise_keyed(cx, site, (owner, name), operands)
             .or_else(|| specialise_view(cx, site, (owner, name), operands))?,

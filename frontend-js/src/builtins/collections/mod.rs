@@ -10,6 +10,7 @@ pub(crate) use table::Table;
 
 use super::iterator::{ITERATOR_PROTOTYPE, Part, state};
 use super::support::{for_each_entry, incompatible, require_new, species, this_data};
+use crate::objects::function::is_original;
 use crate::prelude::*;
 use perigord_engine::interop::Contents;
 use table::Cursor;
@@ -125,8 +126,10 @@ fn construct<T: HeapType>(cx: Cx, args: &Args, default: &'static Intrinsic, data
 fn fill_entries(cx: Cx, args: &Args, map: Obj) -> Res {
     if !args.at(0).is_nullish() {
         let set = map.get(cx, &names::SET)?.require_callable(cx)?;
-        for_each_entry(cx, args.at(0), |key, value| {
-            set.call(cx, map.into(), &[key, value]).map(drop)
+        let table = map.data::<Map>().filter(|_| is_original(cx, set, &MAP_PROTOTYPE, "set"));
+        for_each_entry(cx, args.at(0), |key, value| match table {
+            Some(table) => table.0.insert(cx, key, value),
+            None => set.call(cx, map.into(), &[key, value]).map(drop),
         })?;
     }
     Ok(map.into())
@@ -134,9 +137,14 @@ fn fill_entries(cx: Cx, args: &Args, map: Obj) -> Res {
 
 fn fill_items(cx: Cx, args: &Args, set: Obj) -> Res {
     if !args.at(0).is_nullish() {
-        let add = set.get(cx, "add")?.require_callable(cx)?;
-        Iter::new(cx, args.at(0))?
-            .for_each(cx, |item| add.call(cx, set.into(), &[item]).map(drop))?;
+        let add = set.get(cx, &names::ADD)?.require_callable(cx)?;
+        let table = set.data::<Set>().filter(|_| is_original(cx, add, &SET_PROTOTYPE, "add"));
+        let items = Iter::new(cx, args.at(0))?;
+        table.zip(args.at(0).as_object()).inspect(|(set, it)| set.0.expect(cx, it.dense_length(cx).unwrap_or(0)));
+        items.for_each(cx, |item| match table {
+            Some(table) => table.0.insert(cx, item, Value::UNDEFINED),
+            None => add.call(cx, set.into(), &[item]).map(drop),
+        })?;
     }
     Ok(set.into())
 }

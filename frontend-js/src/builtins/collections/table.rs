@@ -110,6 +110,16 @@ impl Table {
         Ok(())
     }
 
+    /// Makes room in an empty table for the first of so many keys, some of which may be equal.
+    pub fn expect(&self, cx: Cx, count: usize) {
+        let (mut contents, count) = (self.0.borrow_mut(), count.min(64));
+        if contents.entries.is_empty() {
+            cx.heap().note_external(count * (size_of::<Entry>() + 2 * size_of::<u32>()));
+            contents.entries.reserve_exact(count);
+            contents.positions = HashTable::with_capacity(count);
+        }
+    }
+
     pub fn remove(&self, key: Value) -> bool {
         let (contents, key) = (&mut *self.0.borrow_mut(), normalised(key));
         let Contents { entries, positions, first, .. } = contents;

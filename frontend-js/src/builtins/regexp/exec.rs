@@ -46,7 +46,7 @@ pub(super) fn advance(
     };
     // It cannot be deleted, so every regular expression has it in the same slot.
     let last_index = regexp.slot(LAST_INDEX_SLOT).get().to_length(cx)? as usize;
-    let program = data.0.get();
+    let program = data.0;
     let moves = program.mode.has('g') || program.mode.has('y');
     let found =
         find(cx, &program, subject, if moves { last_index } else { 0 }, program.mode.has('y'))?;

@@ -20,7 +20,9 @@ pub(super) fn note_match(cx: Cx, subject: Gc<Str>, captures: &Captures) {
     let latest = latest(cx);
     latest.subject.set(Some(subject));
     latest.input.set(Some(subject));
-    latest.captures.borrow_mut().0.clone_from(&captures.0);
+    let mut kept = latest.captures.borrow_mut();
+    kept.0.clear();
+    kept.0.extend_from_slice(&captures.0);
 }
 
 pub(super) fn input(cx: Cx, _: &Args) -> Res {

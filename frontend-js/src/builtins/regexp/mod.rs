@@ -12,7 +12,8 @@ use crate::syntax::pattern::{FLAGS, Mode};
 use legacy::Part::{After, Before, Group, LastGroup};
 use program::Program;
 
-pub(crate) struct RegExp(Slot<Gc<Program>>);
+/// The values of one literal share it, so `compile` gives an object another.
+pub(crate) struct RegExp(Gc<Program>);
 
 heap_type!(#[write_barriers] RegExp, "regular expression", [0]);
 
@@ -45,15 +46,17 @@ static REGEXP_PROTOTYPE: Intrinsic = Intrinsic::custom(make_prototype).with(&[
         None => Ok(cx.string("(?:)")),
     }),
     Member::method("compile", 2, |cx, args| {
-        let regexp = this_data::<RegExp>(cx, args)?;
-        regexp.0.set(match args.at(0).data::<RegExp>() {
+        this_data::<RegExp>(cx, args)?;
+        let program = match args.at(0).data::<RegExp>() {
             Some(_) if !args.at(1).is_undefined() => {
                 return cx.type_error("Bad flags for a RegExp");
             }
-            Some(other) => other.0.get(),
+            Some(other) => other.0,
             None => to_program(cx, args.at(0), args.at(1))?,
-        });
-        this_object(cx, args)?.set(cx, &LAST_INDEX, 0).map(|()| args.this)
+        };
+        let regexp = this_object(cx, args)?;
+        regexp.slot(0).set(cx.alloc(RegExp(program)).into());
+        regexp.set(cx, &LAST_INDEX, 0).map(|()| args.this)
     }),
     Member::method("toString", 0, |cx, args| {
         let (regexp, mut text) = (this_object(cx, args)?, Text::default());
@@ -133,7 +136,7 @@ fn untampered(cx: Cx, regexp: Obj) -> Option<Gc<Program>> {
     let is_plain = regexp.shape() == pristine.shape
         && regexp.slot(LAST_INDEX_SLOT).get().as_int().is_some()
         && pristine.unchanged.iter().all(Assumption::holds);
-    regexp.data::<RegExp>().filter(|_| is_plain).map(|regexp| regexp.0.get())
+    regexp.data::<RegExp>().filter(|_| is_plain).map(|regexp| regexp.0)
 }
 
 fn allocate(cx: Cx, prototype: Obj, data: Value) -> Obj {
@@ -144,20 +147,16 @@ fn allocate(cx: Cx, prototype: Obj, data: Value) -> Obj {
 
 fn instantiate(cx: Cx, program: Gc<Program>) -> Obj {
     let regexp = JsObject::with_shape(cx.heap(), pristine(cx).shape);
-    regexp.slot(0).set(cx.alloc(RegExp(Slot::new(program))).into());
+    regexp.slot(0).set(cx.alloc(RegExp(program)).into());
     regexp.slot(LAST_INDEX_SLOT).set(0.into());
     regexp
 }
 
-/// What all the values of a literal share. It was checked with its source.
-pub(crate) fn regexp_template(cx: Cx, pattern: Gc<Str>, flags: &str) -> Value {
+/// The shape and the first slot of each value of a literal, which was checked with its source. The
+/// second slot is `lastIndex`.
+pub(crate) fn regexp_template(cx: Cx, pattern: Gc<Str>, flags: &str) -> (Gc<Shape>, Value) {
     let mode = Mode::parse(flags).expect("the literal was checked");
-    Program::new(cx, pattern, mode, None).into()
-}
-
-/// A value of a literal. The operand is its template.
-pub(crate) fn regexp_literal(cx: Cx, it: &[Value]) -> Res {
-    Ok(instantiate(cx, it[0].cast().expect("a template is a program")).into())
+    (pristine(cx).shape, cx.alloc(RegExp(Program::new(cx, pattern, mode, None))).into())
 }
 
 fn to_program(cx: Cx, pattern: Value, flags: Value) -> Res<Gc<Program>> {
@@ -189,7 +188,7 @@ fn construct(cx: Cx, args: &Args) -> Res {
     {
         return Ok(pattern);
     }
-    let (source, flags) = match pattern.data::<RegExp>().map(|regexp| regexp.0.get()) {
+    let (source, flags) = match pattern.data::<RegExp>().map(|regexp| regexp.0) {
         Some(it) => (it.source.into(), flags.unwrap_or_else(|| cx.string(&it.mode.text()))),
         None if is_like => {
             (pattern.get(cx, "source")?, flags.map_or_else(|| pattern.get(cx, "flags"), Ok)?)
@@ -197,15 +196,18 @@ fn construct(cx: Cx, args: &Args) -> Res {
         None => (pattern, args.at(1)),
     };
     let prototype = cx.prototype_for(args.new_target, &REGEXP_PROTOTYPE)?;
-    let data = cx.alloc(RegExp(Slot::new(to_program(cx, source, flags)?)));
-    Ok(allocate(cx, prototype, data.into()).into())
+    let program = to_program(cx, source, flags)?;
+    if prototype.value() == pristine(cx).shape.prototype() {
+        return Ok(instantiate(cx, program).into());
+    }
+    Ok(allocate(cx, prototype, cx.alloc(RegExp(program)).into()).into())
 }
 
 /// The program of `this`, or `None` if that is `RegExp.prototype`.
 fn this_program(cx: Cx, args: &Args) -> Res<Option<Gc<Program>>> {
     match args.this.data::<RegExp>() {
         None if args.this != REGEXP_PROTOTYPE.get(cx).value() => incompatible(cx, args),
-        regexp => Ok(regexp.map(|regexp| regexp.0.get())),
+        regexp => Ok(regexp.map(|regexp| regexp.0)),
     }
 }
 
@@ -239,7 +241,7 @@ fn escaped_source(source: Gc<Str>) -> Text {
 impl RegExp {
     /// The source and the flags.
     pub fn parts(&self) -> (Gc<Str>, String) {
-        (self.0.get().source, self.0.get().mode.text())
+        (self.0.source, self.0.mode.text())
     }
 }
 

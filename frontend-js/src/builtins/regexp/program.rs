@@ -24,6 +24,7 @@ impl Trace for Program {
     fn trace(&self, tracer: &mut Tracer) {
         (self.source, self.sibling).trace(tracer);
         if let Some(Some(matcher)) = self.matcher.get() {
+            matcher.trace(tracer);
             tracer.external_code(self.bytes + matcher.learnt_bytes());
         }
     }

@@ -70,7 +70,10 @@ fn for_each_match(
 
 pub(super) fn match_(cx: Cx, args: &Args) -> Res {
     let (regexp, subject) = this_and_subject(cx, args)?;
-    let stride = Stride::of(&flags_of(cx, regexp)?);
+    let stride = match untampered(cx, regexp) {
+        Some(program) => Stride { global: program.mode.has('g'), unicode: program.mode.is_unicode() },
+        None => Stride::of(&flags_of(cx, regexp)?),
+    };
     if !stride.global {
         return Ok(run(cx, regexp, subject)?.map_or(Value::NULL, Value::from));
     }

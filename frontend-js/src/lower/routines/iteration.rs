@@ -16,29 +16,45 @@ pub(crate) fn forward(cx: Cx, it: &[Value]) -> Res {
     it[0].get_method(cx, name)?.map_or(Ok(Value::EMPTY), |method| method.call(cx, it[0], &it[2..]))
 }
 
-/// The state of a `for-in`.
-struct Enumeration {
-    object: Option<Obj>,
-    /// While the object has this shared shape, it still has all the keys.
-    shape: Option<Gc<Shape>>,
-    keys: Gc<Buffer>,
-    position: Cell<usize>,
+/// What a `for-in` goes over.
+#[repr(C)]
+pub(crate) struct Enumeration {
+    pub object: Value,
+    /// While the object has this shared shape, it still has the first `own` keys.
+    pub shape: Option<Gc<Shape>>,
+    pub keys: Gc<Buffer>,
+    pub own: i32,
 }
 
-heap_type!(Enumeration, "enumeration", [object, shape, keys]);
+heap_type!(#[write_barriers] Enumeration, "enumeration", [object, shape, keys]);
 
-/// The keys of an object that has only named properties and inherits none to list. Its shape keeps them.
-fn cached_keys(cx: Cx, object: Obj) -> Option<Gc<Buffer>> {
-    let lists_nothing = |object: Obj| {
-        object.is_ordinary()
-            && object.elements().is_empty()
-            && !object.has_trait(traits::SPARSE)
-            && !object.shape().any_flags(Flags::ENUMERABLE.0)
-    };
-    Some(object.listing(cx).filter(|_| object.chain().skip(1).all(lists_nothing))?.keys)
+fn lists_nothing(object: Obj) -> bool {
+    object.is_ordinary()
+        && object.elements().is_empty()
+        && !object.has_trait(traits::SPARSE)
+        && !object.shape().any_flags(Flags::ENUMERABLE.0)
+}
+
+/// The keys of an object whose shape decides them, and how many are its own. The shape keeps them
+/// until any prototype's keys change.
+fn cached_keys(cx: Cx, object: Obj) -> Res<Option<(Gc<Buffer>, usize)>> {
+    let Some(listing) = object.listing(cx) else { return Ok(None) };
+    if listing.with_inherited.get().1 != cx.realm.prototype_changes.get() {
+        if !object.chain().all(|holder| holder.is_ordinary()) {
+            return Ok(None);
+        }
+        let is_bare = object.chain().skip(1).all(lists_nothing);
+        let keys = if is_bare { listing.keys } else { all_keys(cx, object)? };
+        listing.with_inherited.set((keys, cx.realm.prototype_changes.get()));
+    }
+    Ok(Some((listing.with_inherited.get().0, listing.keys.len())))
 }
 
 fn all_keys(cx: Cx, object: Obj) -> Res<Gc<Buffer>> {
+    if object.is_ordinary() && object.chain().skip(1).all(lists_nothing) {
+        let keys = Vec::from_iter(object.enumerable_keys(cx)?.iter().map(Key::raw));
+        return Ok(Buffer::from_slice(cx.heap(), &keys));
+    }
     // `kept` keeps alive what `seen` points to.
     let (mut listed, mut kept, mut seen) = (cx.list(), cx.list(), FxHashSet::default());
     let (mut next, mut scratch) = (Some(object), Scratch::default());
@@ -61,30 +77,20 @@ fn all_keys(cx: Cx, object: Obj) -> Res<Gc<Buffer>> {
     Ok(Buffer::from_slice(cx.heap(), &listed))
 }
 
-/// What a `for-in` goes over.
+/// The subject of a `for-in`. Gives its [`Enumeration`].
 pub(crate) fn enumerate(cx: Cx, it: &[Value]) -> Res {
-    let object = (!it[0].is_nullish()).then(|| it[0].to_object(cx)).transpose()?;
-    let (shape, keys) = match object.map(|object| (object, cached_keys(cx, object))) {
-        Some((object, Some(keys))) => (Some(object.shape()), keys),
-        Some((object, None)) => (None, all_keys(cx, object)?),
-        None => (None, Buffer::empty()),
-    };
-    Ok(cx.alloc(Enumeration { object, shape, keys, position: Cell::new(0) }).into())
+    let mut state = Enumeration { object: it[0], shape: None, keys: Buffer::empty(), own: 0 };
+    if !it[0].is_nullish() {
+        let object = it[0].to_object(cx)?;
+        let (keys, own) = cached_keys(cx, object)?.map_or_else(|| Ok((all_keys(cx, object)?, 0)), Ok)?;
+        state = Enumeration { object: object.into(), shape: Some(object.shape()), keys, own: own as i32 };
+    }
+    Ok(cx.alloc(state).into())
 }
 
-/// The next key that has not been deleted meanwhile, or `EMPTY`.
-pub(crate) fn next_key(thread: &Thread, state: Value) -> Res {
-    let state = state.cast::<Enumeration>().expect("the operand is an enumeration");
-    while let (Some(object), Some(key)) = (state.object, state.keys.get(state.position.get())) {
-        state.position.set(state.position.get() + 1);
-        if state.shape == Some(object.shape()) {
-            return Ok(key.get());
-        }
-        let (cx, key) = (Cx::of(thread), Key::from_raw(key.get()));
-        cx.safepoint()?;
-        if object.kind() == Kind::Proxy || object.has(cx, key)? {
-            return Ok(key.to_value(cx));
-        }
-    }
-    Ok(Value::EMPTY)
+/// The object of a `for-in`, and one of its keys. Gives that as a string, or `EMPTY` if it has been deleted.
+pub(crate) fn confirm_key(cx: Cx, it: &[Value]) -> Res {
+    let (object, key) = (it[0].to_object(cx)?, Key::from_raw(it[1]));
+    let is_there = object.kind() == Kind::Proxy || object.has(cx, key)?;
+    Ok(if is_there { key.to_value(cx) } else { Value::EMPTY })
 }

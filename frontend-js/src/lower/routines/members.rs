@@ -89,49 +89,9 @@ pub(crate) fn set_literal_prototype(cx: Cx, it: &[Value]) -> Res {
     Ok(it[0])
 }
 
-/// CopyDataProperties.
-fn copy(cx: Cx, target: Obj, source: Value, excluded: &[Value]) -> Res {
-    if !source.is_nullish() {
-        let source = source.to_object(cx)?;
-        let shape = source.shape();
-        if shape.kind() == Kind::Ordinary as u32
-            && source.elements().is_empty()
-            && !shape.any_flags((Flags::ACCESSOR | Flags::LAZY).0)
-        {
-            // No script can run, so the order in which keys are read does not show.
-            for property in shape
-                .properties()
-                .into_iter()
-                .filter(|it| Flags(it.flags).has(Flags::ENUMERABLE) && !excluded.contains(&it.key))
-            {
-                if !Key::from_raw(property.key).is_private() {
-                    target.put(
-                        cx,
-                        Key::from_raw(property.key),
-                        source.slot(property.slot).get(),
-                        Flags::ALL,
-                    );
-                }
-            }
-            return Ok(target.into());
-        }
-        for key in source.keys(cx)?.iter().filter(|key| !excluded.contains(&key.raw())) {
-            if source.get_own(cx, key)?.is_some_and(Own::enumerable) {
-                target.put(cx, key, source.get(cx, key)?, Flags::ALL);
-            }
-        }
-    }
-    Ok(target.into())
-}
-
-/// The new object and what is spread into it.
-pub(crate) fn copy_properties(cx: Cx, it: &[Value]) -> Res {
-    copy(cx, it[0].to_object(cx)?, it[1], &[])
-}
-
 /// What is destructured, and an array of the keys that have been taken.
 pub(crate) fn rest_properties(cx: Cx, it: &[Value]) -> Res {
-    copy(cx, cx.object(), it[0], &it[1].to_object(cx)?.to_list(cx)?)
+    crate::ops::spread::copy_properties(cx, cx.object(), it[0], &it[1].to_object(cx)?.to_list(cx)?)
 }
 
 /// The object, the key, and whether the code is strict.

@@ -23,10 +23,7 @@ pub(crate) fn spread(cx: Cx, it: &[Value]) -> Res {
         });
         return Ok(it[0]);
     }
-    let iterator = Iter::new(cx, it[1])?;
-    while let Some(item) = iterator.step(cx)? {
-        array.push(cx, item)?;
-    }
+    Iter::new(cx, it[1])?.drain(cx, |item| array.push(cx, item))?;
     Ok(it[0])
 }
 

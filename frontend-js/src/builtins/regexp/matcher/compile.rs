@@ -1,6 +1,7 @@
 //! From a pattern's tree to steps, and what can be known of them beforehand.
 
 use super::set::{CharSet, Lead, Oracle};
+use super::tiers::Tier;
 use crate::syntax::pattern::{Assertion, Class, Mode, Node, Parsed, UNBOUNDED};
 use perigord_engine::checkpoint;
 use std::ops::Range;
@@ -78,6 +79,8 @@ pub(in crate::builtins::regexp) struct Matcher {
     /// The step of a run that every match starts with. If there is no match at the start of such a
     /// run, there is none within it.
     pub(super) leading_run: Option<usize>,
+    /// For subjects of one byte to a code unit, and of two.
+    pub(super) tiers: [Tier; 2],
     /// The names of groups, with their numbers.
     pub names: Vec<(String, usize)>,
 }
@@ -99,6 +102,7 @@ impl Matcher {
             lead: Lead::ANY,
             lead_bytes: None,
             leading_run: None,
+            tiers: Default::default(),
             names: parsed.names,
         };
         matcher.emit(parsed.root, false)?;

@@ -5,13 +5,23 @@
 //! cannot be interrupted when a pattern takes exponential time.
 
 mod compile;
-
 mod run;
 mod set;
+mod tiers;
+mod tree;
 
 pub(super) use compile::Matcher;
 
 use std::ops::Range;
+
+const LINE_ENDS: &[(u32, u32)] = &[(0xA, 0xA), (0xD, 0xD), (0x2028, 0x2029)];
+
+/// With `folds`, the two characters that fold to ASCII letters count too.
+fn word_units(folds: bool) -> &'static [(u32, u32)] {
+    const ALL: &[(u32, u32)] =
+        &[(0x61, 0x7A), (0x41, 0x5A), (0x30, 0x39), (0x5F, 0x5F), (0x17F, 0x17F), (0x212A, 0x212A)];
+    if folds { ALL } else { &ALL[..4] }
+}
 
 /// Where a match and then each of its groups start and end.
 #[derive(Default, Clone)]

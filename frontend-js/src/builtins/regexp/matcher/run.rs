@@ -66,17 +66,17 @@ impl Unit for u16 {
 }
 
 impl Matcher {
-    /// The first match from `start` on or, if `sticky`, at `start`.
-    pub fn find(
+    /// The first match from `start` on or, if `once`, at `start`. Adds the steps that it takes to `work`.
+    pub(super) fn interpret(
         &self,
         cx: Cx,
         subject: Units<'_>,
-        start: usize,
-        sticky: bool,
+        place: (usize, bool),
+        work: &mut usize,
     ) -> Res<Option<Captures>> {
         match subject {
-            Units::Latin1(units) => self.find_in(cx, subject, units, start, sticky),
-            Units::Utf16(units) => self.find_in(cx, subject, units, start, sticky),
+            Units::Latin1(units) => self.find_in(cx, subject, units, place, work),
+            Units::Utf16(units) => self.find_in(cx, subject, units, place, work),
         }
     }
 
@@ -85,13 +85,14 @@ impl Matcher {
         cx: Cx,
         subject: Units<'_>,
         units: &[U],
-        start: usize,
-        sticky: bool,
+        (start, once): (usize, bool),
+        work: &mut usize,
     ) -> Res<Option<Captures>> {
         let mut found = Captures(smallvec::smallvec![UNSET; self.registers]);
         let (registers, trail) = (&mut found.0[..], SPARE_TRAIL.take());
-        let mut state = State { cx, matcher: self, subject, units, registers, trail, fuel: FUEL };
-        let bounds = state.search(start, sticky || self.anchored);
+        let mut state = State { cx, matcher: self, subject, units, registers, trail, fuel: FUEL, refills: 0 };
+        let bounds = state.search(start, once);
+        *work += state.refills * FUEL as usize + (FUEL - state.fuel) as usize;
         state.trail.clear();
         state.trail.shrink_to(4096);
         SPARE_TRAIL.set(state.trail);
@@ -111,6 +112,7 @@ struct State<'a, U> {
     trail: Vec<Trail>,
     /// Each character that is looked at takes some, and each choice.
     fuel: isize,
+    refills: usize,
 }
 
 impl<U: Unit> State<'_, U> {
@@ -215,7 +217,7 @@ impl<U: Unit> State<'_, U> {
 
     #[cold]
     fn refuel(&mut self) -> Res<()> {
-        self.fuel = FUEL;
+        (self.fuel, self.refills) = (FUEL, self.refills + 1);
         if self.trail.len() > MAX_TRAIL {
             return self
                 .cx
@@ -364,17 +366,15 @@ impl<U: Unit> State<'_, U> {
     #[inline]
     fn holds(&self, assertion: Assertion, at: usize) -> bool {
         let (before, after) = (self.unit(at.wrapping_sub(1)), self.unit(at));
-        let ends_line = |unit| matches!(unit, None | Some(0xA | 0xD | 0x2028 | 0x2029));
+        let is_among = |ranges: &[(u32, u32)], unit| ranges.iter().any(|it| (it.0..=it.1).contains(&unit));
+        let ends_line = |unit: Option<u32>| unit.is_none_or(|unit| is_among(super::LINE_ENDS, unit));
         match assertion {
             Assertion::Start => before.is_none(),
             Assertion::End => after.is_none(),
             Assertion::LineStart => ends_line(before),
             Assertion::LineEnd => ends_line(after),
             Assertion::Boundary { wanted, folds } => {
-                let is_word = |unit| match unit {
-                    Some(0x17F | 0x212A) => folds,
-                    _ => matches!(unit, Some(0x30..=0x39 | 0x41..=0x5A | 0x5F | 0x61..=0x7A)),
-                };
+                let is_word = |unit: Option<u32>| unit.is_some_and(|it| is_among(super::word_units(folds), it));
                 (is_word(before) != is_word(after)) == wanted
             }
         }
