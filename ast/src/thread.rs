@@ -358,8 +358,12 @@ impl Thread {
             };
             // SAFETY: those are all the roots that the heap does not know itself.
             self.barring_guests("a destructor", || unsafe {
- if may_be_minor { self.heap.collect_as_due(roots) } else { self.heap.collect(roots) }
- });
+                if may_be_minor {
+                    self.heap.collect_as_due(roots)
+                } else {
+                    self.heap.collect(roots)
+                }
+            });
         });
     }
 

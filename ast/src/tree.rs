@@ -28,7 +28,8 @@ use self::pause::{PausePoint, Pauses};
 use self::site::Site;
 use crate::call::Builtin;
 use crate::{
-    Access, Assumption, Atomic, Binary, Division, Position, SourceMap, Thread, Type, Unary, Vector, Width,
+    Access, Assumption, Atomic, Binary, Division, Position, SourceMap, Thread, Type, Unary, Vector,
+    Width,
 };
 
 /// An index into [`Tree::variables`]. The parameters come first, and are never assigned.

@@ -3,6 +3,7 @@
 mod builder;
 mod catalogue;
 mod generated;
+mod javascript;
 mod packages;
 mod parts;
 mod results;
@@ -21,7 +22,7 @@ use crate::results::{Outcome, Results};
 /// Times whole processes, taking turns with their peers, and checks that they print the same.
 #[derive(Parser)]
 struct Options {
-    /// The parts to run; by default all, which takes about an hour
+    /// The parts to run; by default all, which takes over an hour
     parts: Vec<Part>,
     /// Only the programs whose names contain this
     #[arg(long, default_value = "")]
@@ -60,11 +61,24 @@ struct Suite<'a> {
 }
 
 impl Suite<'_> {
-    /// Perigord is the first contestant, and its peer the second. A failure is kept for the end.
+    /// Perigord is the first contestant. Its peer is the second, and gives the right answer.
     fn race<const N: usize>(
         &mut self,
         title: String,
         rounds: usize,
+        commands: [(&'static str, Command); N],
+    ) -> Option<&mut Outcome> {
+        let mut peer = Command::new(commands[1].1.get_program());
+        peer.args(commands[1].1.get_args());
+        self.race_for(title, rounds, peer, commands)
+    }
+
+    /// Each contestant must print what `oracle` does. A failure is kept for the end.
+    fn race_for<const N: usize>(
+        &mut self,
+        title: String,
+        rounds: usize,
+        oracle: Command,
         commands: [(&'static str, Command); N],
     ) -> Option<&mut Outcome> {
         if self.options.build_only {
@@ -72,11 +86,11 @@ impl Suite<'_> {
         }
         let contest = Contest { title, rounds, clock: self.clock };
         let timings = match &self.options.baseline {
-            None => time(&contest, commands),
+            None => time(&contest, oracle, commands),
             Some(baseline) => {
                 let (ours, mut other) = (commands.into_iter().next()?, Command::new(baseline));
                 other.args(ours.1.get_args());
-                time(&contest, [ours, ("baseline", other)])
+                time(&contest, oracle, [ours, ("baseline", other)])
             }
         };
         let timings = self.results.unless_failed(&contest.title, timings)?;
@@ -84,12 +98,12 @@ impl Suite<'_> {
     }
 }
 
-/// What the second contestant prints is the right answer.
 fn time<const N: usize>(
     contest: &Contest,
-    mut commands: [(&'static str, Command); N],
+    mut oracle: Command,
+    commands: [(&'static str, Command); N],
 ) -> Result<Vec<Timings>> {
-    let printed = output_of(&mut commands[1].1)?;
+    let printed = output_of(&mut oracle)?;
     let answer: String =
         printed.split_inclusive('\n').filter(|line| !line.starts_with("iteration ")).collect();
     let contestants =

@@ -38,9 +38,13 @@ impl Package {
 
 /// The folder of the npm packages that scripts load.
 pub fn node_modules() -> Result<PathBuf> {
-    let folder = Path::new(ROOT).join("tests/npm");
+    install(&Path::new(ROOT).join("tests/npm"))
+}
+
+/// Installs what the folder's `package.json` names, and says where.
+pub fn install(folder: &Path) -> Result<PathBuf> {
     if !folder.join("node_modules").exists() {
-        build(Command::new("npm").args(["install", "--no-package-lock"]).current_dir(&folder))?;
+        build(Command::new("npm").args(["install", "--no-package-lock"]).current_dir(folder))?;
     }
     Ok(folder.join("node_modules"))
 }

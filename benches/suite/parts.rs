@@ -11,6 +11,7 @@ use crate::Suite;
 use crate::builder::{Built, source};
 use crate::catalogue::{PROGRAMS, Program, SQLITE};
 use crate::generated::{CLIFFS, cliff, copies, repeating};
+use crate::javascript::Running;
 use crate::packages::node_modules;
 
 /// Unoptimised C++, Rust and Swift take minutes.
@@ -33,11 +34,23 @@ pub enum Part {
     Optimised,
     /// -O0 bitcode beside the native -O0 build
     Unoptimised,
-    /// JavaScript beside node
+    /// npm packages beside node
+    Packages,
+    /// The same in runs of ten seconds, once they are warm
+    PackagesWarm,
+    /// The same under --interp, beside node --jitless
+    PackagesInterpreted,
+    /// The same beside QuickJS, whose qjs must be on the PATH
+    PackagesQuickjs,
+    /// JavaScript's built-ins in hot loops, beside node
+    BuiltIns,
+    /// Large collections beside small ones, and allocation beside a large heap
+    Sizes,
+    /// Small scripts beside node
     Scripts,
     /// C, C++ and scripts once they have run in the same process, beside their peers
     Warm,
-    /// --interp beside the native build and node --jitless
+    /// --interp beside the native build
     Interpreter,
     /// Hello world and SQLite's `select 1`, beside lli and node
     Start,
@@ -123,6 +136,12 @@ impl Suite<'_> {
                 }
                 self.results.judge("-O0 / native", first, Some(0.7), None);
             }
+            Part::Packages => self.race_packages(Running::Once)?,
+            Part::PackagesWarm => self.race_packages(Running::Warm)?,
+            Part::PackagesInterpreted => self.race_packages(Running::Interpreted)?,
+            Part::PackagesQuickjs => self.race_packages(Running::BesideQuickjs)?,
+            Part::BuiltIns => self.race_built_ins()?,
+            Part::Sizes => self.race_sizes()?,
             Part::Scripts => {
                 let packages = Some(node_modules()?.to_string_lossy().into_owned());
                 for name in chosen(SCRIPTS) {
@@ -158,24 +177,6 @@ impl Suite<'_> {
                     let goal = outcome.map(|it| it.goal(10.0));
                     self.results.goals.extend(goal);
                 }
-                let first = self.results.outcomes.len();
-                for name in chosen(&["trees.js", "strings.js", "expressions.js"]) {
-                    let node = (
-                        "jitless",
-                        command(
-                            "node",
-                            &["--jitless", "--no-expose-wasm"],
-                            Some(&source(name)),
-                            &None,
-                        ),
-                    );
-                    self.race(
-                        format!("{name} --interp"),
-                        1,
-                        [ours("--interp", &source(name), &None), node],
-                    );
-                }
-                self.results.judge("--interp / node --jitless", first, Some(2.0), None);
             }
             Part::Start => {
                 let (built, script) =

@@ -107,6 +107,7 @@ pub mod host {
     pub use crate::main_program::{resume_main, run_main};
     pub use crate::snapshot::requests::{PauseError, Pauser, Snapshot};
     pub use crate::tiering::{
-        Baseline, BaselineRequest, Compiled, Compiler, Failure, Request, Stats, Tiering, TieringOptions, Unit,
+        Baseline, BaselineRequest, Compiled, Compiler, Failure, Request, Stats, Tiering,
+        TieringOptions, Unit,
     };
 }

@@ -165,7 +165,7 @@ impl Tiering {
 
     fn policy(&self, function: &Function) -> Policy {
         let TieringOptions { threshold, baseline_threshold, .. } = self.options;
-        let baseline = baseline_threshold.or(threshold.is_none().then_some(perigord_profiler::knob("WARM", Policy::BASELINE)));
+        let baseline = baseline_threshold.or(threshold.is_none().then_some(Policy::BASELINE));
         Policy { threshold, baseline: baseline.filter(|_| record(function).is_collected()) }
     }
 

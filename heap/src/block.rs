@@ -162,7 +162,9 @@ impl Block {
     pub fn marked_in(&self, memory: std::ops::Range<usize>) -> impl Iterator<Item = usize> {
         let reach = memory.start.saturating_sub(self.cell_size.get() - GRANULE).max(self.start());
         let after = |cell: usize| Some(cell + GRANULE).filter(|&next| next < self.end());
-        let cells = std::iter::successors(self.next_marked(reach), move |&cell| self.next_marked(after(cell)?));
+        let cells = std::iter::successors(self.next_marked(reach), move |&cell| {
+            self.next_marked(after(cell)?)
+        });
         cells.take_while(move |&cell| cell < memory.end)
     }
 

@@ -206,6 +206,13 @@ impl RootedVec {
         }
     }
 
+    /// A list that starts with the values in `slots`.
+    pub fn from_slots(heap: &Heap, slots: &[Slot]) -> RootedVec {
+        let buffer = Buffer::build(heap, slots, slots.len(), Value::EMPTY);
+        let buffer = buffer.unwrap_or_else(|| out_of_memory(size_of_val(slots)));
+        RootedVec { buffer, length: slots.len(), ..RootedVec::new(heap) }
+    }
+
     /// Appends a value.
     #[inline]
     pub fn push(&mut self, value: impl Into<Value>) {

@@ -191,7 +191,9 @@ impl Heap {
         } else {
             state.live.set(promoted);
             let work = self.marking_work();
-            generations.most_live.set(self.live_bytes() + (work / 4 * 3).max(self.live_bytes() / 2).max(MIN_BUDGET));
+            generations
+                .most_live
+                .set(self.live_bytes() + (work / 4 * 3).max(self.live_bytes() / 2).max(MIN_BUDGET));
             generations.patience.set(work.saturating_mul(LONGEST_WAIT));
             self.shrink(self.budget());
         }

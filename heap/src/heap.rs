@@ -350,7 +350,6 @@ impl Heap {
     pub fn keep_memory_flag(&self) -> Arc<AtomicBool> {
         self.state().keeps_memory.clone()
     }
-
 }
 
 impl Drop for Heap {

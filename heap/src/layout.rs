@@ -58,6 +58,7 @@ pub const STRING_INTERNED: u32 = 4;
 pub const MAX_SMALL_CELL: usize = 2672;
 
 /// The bytes that a cell takes when it needs `bytes`, header included.
+#[inline]
 pub const fn cell_size(bytes: usize) -> usize {
     if bytes > MAX_SMALL_CELL {
         bytes.next_multiple_of(16)

@@ -49,7 +49,11 @@ const _: () = {
     assert!(PAYLOAD + std::mem::offset_of!(Shape, prototype) == layout::SHAPE_PROTOTYPE);
 };
 
-crate::heap_type!(#[write_barriers] Shape, "shape");
+crate::heap_type!(
+    #[write_barriers]
+    Shape,
+    "shape"
+);
 
 impl Trace for Shape {
     fn trace(&self, tracer: &mut Tracer) {

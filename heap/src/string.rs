@@ -34,7 +34,11 @@ const _: () = {
     assert!(PAYLOAD + std::mem::offset_of!(Str, units) == layout::STRING_UNITS);
 };
 
-crate::heap_type!(#[write_barriers] Str, "string");
+crate::heap_type!(
+    #[write_barriers]
+    Str,
+    "string"
+);
 
 impl Trace for Str {
     fn trace(&self, tracer: &mut Tracer) {
@@ -57,6 +61,7 @@ unsafe fn write_units(target: usize, wide: bool, units: Units<'_>) {
     // SAFETY: the caller vouches for the room.
     unsafe {
         match (units, wide) {
+            (Units::Latin1(units), false) if units.len() <= 16 => copy_short(bytes, units),
             (Units::Latin1(units), false) => {
                 bytes.copy_from_nonoverlapping(units.as_ptr(), units.len())
             }
@@ -69,6 +74,31 @@ unsafe fn write_units(target: usize, wide: bool, units: Units<'_>) {
             (Units::Utf16(units), false) => {
                 units.iter().enumerate().for_each(|(i, &u)| bytes.add(i).write(u as u8))
             }
+        }
+    }
+}
+
+/// Copies at most 16 bytes as two pieces that may overlap, which is faster than a call.
+///
+/// # Safety
+/// `target` must have room for them.
+#[inline(always)]
+unsafe fn copy_short(target: *mut u8, bytes: &[u8]) {
+    #[inline(always)]
+    unsafe fn ends<const SIZE: usize>(target: *mut u8, bytes: &[u8]) {
+        for at in [0, bytes.len() - SIZE] {
+            // SAFETY: the caller has at least this many bytes, and room for them all.
+            unsafe { target.add(at).copy_from_nonoverlapping(bytes.as_ptr().add(at), SIZE) };
+        }
+    }
+    // SAFETY: each piece lies within the bytes.
+    unsafe {
+        match bytes.len() {
+            0 => {}
+            1 => ends::<1>(target, bytes),
+            2..4 => ends::<2>(target, bytes),
+            4..8 => ends::<4>(target, bytes),
+            _ => ends::<8>(target, bytes),
         }
     }
 }
@@ -163,6 +193,7 @@ impl Str {
         }
     }
 
+    #[inline]
     fn fields(length: u32, flags: u32, units: usize, owner: usize) -> Str {
         Str { length, flags: Cell::new(flags), units: Cell::new(units), owner: Cell::new(owner) }
     }

@@ -186,3 +186,42 @@ fn weak_entries_last_as_long_as_their_keys() {
     collect(&heap, &[table.into(), weak.into()]);
     assert_eq!((drops.get(), weak.get(), table.get(a)), (3, None, None));
 }
+
+/// A heap that is large enough for minor collections, and the buffer that makes it so.
+fn heap_with_old_cells() -> (Heap, Gc<Buffer>) {
+    let heap = new_heap();
+    let old = Buffer::new(&heap, 1 << 18, Value::NULL);
+    (heap, old)
+}
+
+fn collect_young(heap: &Heap, roots: &[Value]) {
+    assert!(heap.nursery().is_some());
+    // SAFETY: each test passes all that it goes on to use.
+    unsafe { heap.collect_as_due(|tracer| roots.trace(tracer)) }
+}
+
+#[test]
+fn a_minor_collection_keeps_what_old_cells_point_to() {
+    let ((heap, large), drops) = (heap_with_old_cells(), Rc::default());
+    let small: Gc<Buffer> = Buffer::new(&heap, 3, Value::NULL);
+    let unbarriered = node(&heap, Value::NULL, &drops);
+    let roots = [large.into(), small.into(), unbarriered.into()];
+    collect(&heap, &roots);
+    for slot in [&large[0], &large[200_000], &small[2], &unbarriered.next] {
+        slot.set(node(&heap, node(&heap, Value::NULL, &drops).into(), &drops).into());
+    }
+    node(&heap, Value::NULL, &drops);
+    collect_young(&heap, &roots);
+    assert_eq!(drops.get(), 1);
+}
+
+#[test]
+fn old_garbage_waits_for_a_major_collection() {
+    let ((heap, large), drops) = (heap_with_old_cells(), Rc::default());
+    collect(&heap, &[large.into()]);
+    collect_young(&heap, &[large.into(), node(&heap, Value::NULL, &drops).into()]);
+    collect_young(&heap, &[large.into()]);
+    assert_eq!(drops.get(), 0);
+    collect(&heap, &[large.into()]);
+    assert_eq!(drops.get(), 1);
+}

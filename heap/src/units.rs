@@ -94,7 +94,7 @@ impl PartialEq for Units<'_> {
     fn eq(&self, other: &Self) -> bool {
         self.before_pass();
         match (self, other) {
-            (Units::Latin1(a), Units::Latin1(b)) => a == b,
+            (Units::Latin1(a), Units::Latin1(b)) => a.first() == b.first() && a == b,
             (Units::Utf16(a), Units::Utf16(b)) => a == b,
             _ => self.len() == other.len() && paced(self.iter()).eq(other.iter()),
         }

@@ -9,7 +9,11 @@ use crate::{Receiver, Result};
 #[derive(Debug)]
 pub struct BigInt(pub num_bigint::BigInt);
 
-heap_type!(#[write_barriers] BigInt, "bigint");
+heap_type!(
+    #[write_barriers]
+    BigInt,
+    "bigint"
+);
 
 impl Trace for BigInt {
     fn trace(&self, tracer: &mut Tracer) {

@@ -10,7 +10,9 @@ use perigord_ast::{Assumption, Binary, Type, Unary, Width};
 use perigord_profiler::Counter;
 
 use crate::activation::Activation;
-use crate::node::{InCell, Kind, KindOf, Node, Subtree, assign_and_go, go, with_constant, with_kind};
+use crate::node::{
+    InCell, Kind, KindOf, Node, Subtree, assign_and_go, go, with_constant, with_kind,
+};
 
 /// What becomes of an expression's value.
 #[derive(Clone, Copy, PartialEq, Eq)]

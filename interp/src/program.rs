@@ -57,11 +57,14 @@ impl Runtime for Interpreter {
         function: &Function,
         tree: Arc<Tree>,
     ) -> Result<(Arc<dyn Any + Send + Sync>, Entry), Unwind> {
-        let threshold = self.tier_up.as_ref().map_or(i32::MAX as u32, |it| it.begin(thread, function, &tree));
+        let threshold =
+            self.tier_up.as_ref().map_or(i32::MAX as u32, |it| it.begin(thread, function, &tree));
         let most_fuel = self.tier_up.as_ref().map_or(u32::MAX, |it| it.most_fuel(function));
         let (profile, liveness) = (Profile::new(&tree, threshold), tree.liveness());
         let headers = (0..).zip(tree.loop_headers()).filter(|&(_, is_header)| is_header);
-        let loops: Box<[_]> = headers.map(|(header, _)| Loop { header, code: 0.into(), baseline: 0.into() }).collect();
+        let loops: Box<[_]> = headers
+            .map(|(header, _)| Loop { header, code: 0.into(), baseline: 0.into() })
+            .collect();
         let code = translate(&tree, &liveness, &profile, &loops);
         if code.cell_count > MOST_CELLS {
             let message = format!("{} needs more than {MOST_CELLS} variables at once", tree.name);
@@ -140,13 +143,13 @@ impl Program {
     }
 
     /// How many cells its variables take in a frame.
-    pub fn cell_count(&self) -> usize {
+    pub fn variable_cells(&self) -> usize {
         self.code.variable_cells
     }
 
     /// A variable's cell, unless it is folded into the one statement that reads it.
     pub fn cell_of(&self, variable: Variable) -> Option<u32> {
-        Some(self.code.cell_of(variable)).filter(|&cell| (cell as usize) < self.cell_count())
+        Some(self.code.cell_of(variable)).filter(|&cell| (cell as usize) < self.variable_cells())
     }
 
     /// The iterations after which a frame says that its loop is hot.
@@ -194,7 +197,8 @@ impl Program {
         let fuel = if is_for_good { threshold } else { threshold.min(self.most_fuel) };
         let has_baseline = self.loops.first().is_some_and(|it| it.baseline.load(Relaxed) != 0);
         self.loop_threshold.store(fuel, Relaxed);
-        self.first_fuel.store(if has_baseline { fuel.min(FUEL_BESIDE_BASELINE) } else { fuel }, Relaxed);
+        self.first_fuel
+            .store(if has_baseline { fuel.min(FUEL_BESIDE_BASELINE) } else { fuel }, Relaxed);
     }
 
     /// Runs machine code from the function's entry or from a loop's header; with `None`, goes back

@@ -84,7 +84,8 @@ pub(crate) fn packed(count: usize) -> Run {
 pub(crate) unsafe fn any(node: *const Node, cells: *mut u64) -> *const Node {
     // SAFETY: see the module.
     unsafe {
-        let operands = (*((*node).a as *const Operands)).gather(cells, cells.add((*node).b as usize));
+        let operands =
+            (*((*node).a as *const Operands)).gather(cells, cells.add((*node).b as usize));
         go_on::<false>(node, cells, run_site(node, cells, operands.as_ptr(), operands.len()))
     }
 }

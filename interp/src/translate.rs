@@ -353,7 +353,10 @@ impl<'a> Translator<'a> {
                 load = inner;
             } else if length > 1 {
                 let [b, c] = [0, 2].map(|at| Field::Bits(offsets[at] | offsets[at + 1] << 32));
-                return Some((expressions::chain(form, length), [Field::Cell(self.cells.get(base)?), b, c]));
+                return Some((
+                    expressions::chain(form, length),
+                    [Field::Cell(self.cells.get(base)?), b, c],
+                ));
             } else {
                 break;
             }
@@ -366,7 +369,9 @@ impl<'a> Translator<'a> {
         Some(match input {
             Input::Constant(_, bits) => Source { cell: Source::ZERO_CELL, bits },
             Input::Variable(variable) if self.folded.contains_key(&variable) => return None,
-            Input::Variable(variable) => Source { cell: self.cells.get(variable)? as isize, bits: 0 },
+            Input::Variable(variable) => {
+                Source { cell: self.cells.get(variable)? as isize, bits: 0 }
+            }
         })
     }
 
@@ -391,7 +396,8 @@ impl<'a> Translator<'a> {
         else {
             return None;
         };
-        let field = (u32::try_from(access.offset).ok()?, access.width.bytes() == 4, self.source_of(value)?);
+        let field =
+            (u32::try_from(access.offset).ok()?, access.width.bytes() == 4, self.source_of(value)?);
         let (object, fields) = self.new_object.as_mut()?;
         (base == Input::Variable(*object) && access.width.bytes() >= 4).then(|| fields.push(field))
     }
@@ -538,7 +544,9 @@ impl<'a> Translator<'a> {
                         self.draft(expressions::same(Form::Branch, a.kind()), [a, UNUSED, UNUSED])
                     }
                 };
-                if let Some(Statement { action: Action::Binary(Binary::Equal, Type::Value), .. }) = folded
+                if let Some(Statement {
+                    action: Action::Binary(Binary::Equal, Type::Value), ..
+                }) = folded
                     && let [Field::Cell(tested), Field::Bits(_), _] = test.fields
                     && let Some((node, branching)) = self.small_site
                     && let [site] = &mut self.statements[node..]

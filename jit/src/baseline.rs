@@ -89,12 +89,11 @@ pub(crate) fn compile(request: &BaselineRequest) -> Option<Baseline> {
     unit.locate(addresses.clone(), blocks.into_iter().map(address).collect());
     places.sort_by_key(|&(label, _)| a.offset_of(label));
     places.dedup_by_key(|place| place.1);
-    let frames = |position| {
-        Arc::new(Inlined { function: request.function.clone(), position, caller: None })
-    };
-    let places = places.into_iter().map(|(label, position)| -> (_, FrameList) {
-        (a.offset_of(label), position.map(frames))
-    });
+    let frames =
+        |position| Arc::new(Inlined { function: request.function.clone(), position, caller: None });
+    let places = places
+        .into_iter()
+        .map(|(label, position)| -> (_, FrameList) { (a.offset_of(label), position.map(frames)) });
     let map = CodeMap::register(addresses.clone(), request.function.clone(), places.collect());
     let loops = loops.into_iter().map(|(header, entry)| (header, address(entry))).collect();
     // The map goes before the code that it describes.
@@ -109,12 +108,18 @@ impl Emitter<'_> {
     }
 
     /// Emits a statement of the function, which is then at `place` in it, or one of a case.
-    fn statement(&mut self, homes: &mut Homes, statement: &Statement, place: Option<(BlockId, u32)>) {
+    fn statement(
+        &mut self,
+        homes: &mut Homes,
+        statement: &Statement,
+        place: Option<(BlockId, u32)>,
+    ) {
         let (inputs, outputs) = (homes.of_inputs(&statement.inputs), statement.outputs.clone());
         let output = outputs.clone().next().map(|it| homes.of(it));
-        let is_young = statement.inputs.first().is_some_and(|it| {
-            self.young.is_some() && it.variable() == self.young
-        });
+        let is_young = statement
+            .inputs
+            .first()
+            .is_some_and(|it| self.young.is_some() && it.variable() == self.young);
         if self.young.is_some_and(|young| outputs.contains(&young)) {
             self.young = None;
         }

@@ -197,9 +197,10 @@ impl Subject {
             size += if frequency > 0 { nodes } else { 0 };
             (whole, work) = (whole + nodes, work + nodes as u64 * frequency);
         }
-        let is_unpruned = program.tree.is_compiled_whole || !record(&function).is_collected()
-            && program.profile.surprises.get() >= SURPRISES_UNTIL_UNPRUNED
-            && (1 + failures as usize) * size >= whole;
+        let is_unpruned = program.tree.is_compiled_whole
+            || !record(&function).is_collected()
+                && program.profile.surprises.get() >= SURPRISES_UNTIL_UNPRUNED
+                && (1 + failures as usize) * size >= whole;
         work /= frequencies[0].max(1);
         Subject {
             is_unpruned,

@@ -5,5 +5,5 @@
 mod policy;
 mod profile;
 
-pub use policy::{Policy, knob};
+pub use policy::Policy;
 pub use profile::{Counter, Observation, Profile};

@@ -35,9 +35,8 @@ impl Policy {
     }
 
     fn threshold_of(self, blocks: &[Block], failures: u32) -> u32 {
-        let base = Policy::BASE * self.baseline.map_or(1, |_| knob("GAIN", Policy::BASELINE_GAIN));
-        let by_size =
-            || base.saturating_mul(1 + size(blocks) / Policy::STATEMENTS_PER_ITERATION);
+        let base = Policy::BASE * self.baseline.map_or(1, |_| Policy::BASELINE_GAIN);
+        let by_size = || base.saturating_mul(1 + size(blocks) / Policy::STATEMENTS_PER_ITERATION);
         backed_off(self.threshold.unwrap_or_else(by_size), failures)
     }
 
@@ -62,7 +61,7 @@ impl Policy {
 
     /// How often baseline code may call its sites before it is made again, for the `remade`th time.
     pub fn tolerated_misses(self, tree: &Tree, remade: u32) -> u32 {
-        let by_size = knob("MISS", 4) * (size(&tree.blocks) + 25);
+        let by_size = 4 * (size(&tree.blocks) + 25);
         let first = self.baseline.filter(|&it| it < 10).unwrap_or(by_size);
         first.saturating_mul(1 << (2 * remade).min(30))
     }
@@ -81,10 +80,4 @@ fn size(blocks: &[Block]) -> u32 {
 /// The first failure is free: it is usually just code that had not run yet.
 fn backed_off(first: u32, failures: u32) -> u32 {
     first.saturating_mul(1 << failures.saturating_sub(1).min(30)).clamp(1, i32::MAX as u32)
-}
-
-/// TEMP
-pub fn knob(name: &str, default: u32) -> u32 {
-    static ALL: std::sync::LazyLock<Vec<(String, u32)>> = std::sync::LazyLock::new(|| std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?))).collect());
-    ALL.iter().find(|it| it.0 == name).map_or(default, |it| it.1)
 }

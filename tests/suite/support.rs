@@ -19,6 +19,12 @@ pub const MODES: [&[&str]; 4] = [&["--interp"], &["--jit"], EAGER, FAILING_GUARD
 pub const EAGER: &[&str] = &["--jit-threshold", "2", "--jit-sync"];
 const FAILING_GUARDS: &[&str] = &["--jit-threshold", "2", "--jit-sync", "--fail-guards", "1"];
 
+/// Those that show the baseline tier, which only functions with sites have.
+pub const BASELINE_MODES: [&[&str]; 2] = [
+    &["--baseline-threshold", "1"],
+    &["--baseline-threshold", "2", "--jit-threshold", "9", "--jit-sync"],
+];
+
 /// A program that takes longer than this hangs.
 const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -116,7 +122,16 @@ pub fn agree_in_all_modes_with(
     expected: &Outcome,
     finish: impl Fn(&mut Command) -> &mut Command,
 ) -> Result<(), Failed> {
-    for mode in MODES {
+    agree_in(&MODES, expected, finish)
+}
+
+/// Like [`agree_in_all_modes_with`], for these modes.
+pub fn agree_in(
+    modes: &[&[&str]],
+    expected: &Outcome,
+    finish: impl Fn(&mut Command) -> &mut Command,
+) -> Result<(), Failed> {
+    for &mode in modes {
         let mut command = perigord(mode);
         let actual = Outcome::of(finish(&mut command));
         if (actual.status, &actual.stdout) != (expected.status, &expected.stdout) {

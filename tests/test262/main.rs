@@ -39,6 +39,9 @@ struct Arguments {
     /// Compile each function on its second call, and wait for the compiler
     #[arg(long)]
     eager: bool,
+    /// Give each function baseline code on its first call
+    #[arg(long, conflicts_with = "interp")]
+    baseline: bool,
     /// Collect garbage at every chance
     #[arg(long)]
     gc_stress: bool,

@@ -33,6 +33,7 @@ pub fn serve(arguments: &Arguments) -> io::Result<()> {
     let mut options = Options::default();
     (options.jit, options.strict, options.sync) = (!arguments.interp, true, arguments.eager);
     options.threshold = arguments.eager.then_some(2);
+    options.baseline_threshold = arguments.baseline.then_some(1);
     options.gc_stress = arguments.gc_stress;
     let engine = Engine::with_options(options);
     let work = || {

@@ -12,8 +12,8 @@ use smallvec::SmallVec;
 use super::{Builder, Progress};
 use crate::call::{Pair, RETURNED, UNWOUND, pair};
 use crate::machine::{Direct, Survey};
-use crate::tree::{Reference, Tree};
 use crate::tree::site::{Attached, Head, Kept, MISSED, Need, PreparedCase};
+use crate::tree::{Reference, Tree};
 use crate::{Attach, Case, Reg, Step, Thread, Type};
 
 /// What recorded steps give when a guard misses. No value has these bits.

@@ -59,8 +59,9 @@ impl<'a> Machine for Direct<'a> {
     #[inline(always)]
     fn operands(&self) -> impl Deref<Target = [Reg<Value>]> + use<'a> {
         // SAFETY: a register is its cell, and so is a value.
-        let operands: &'a [Reg<Value>] =
-            unsafe { std::slice::from_raw_parts(self.operands.as_ptr().cast(), self.operands.len()) };
+        let operands: &'a [Reg<Value>] = unsafe {
+            std::slice::from_raw_parts(self.operands.as_ptr().cast(), self.operands.len())
+        };
         operands
     }
 

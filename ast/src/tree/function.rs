@@ -52,7 +52,11 @@ pub struct FunctionObject {
     function: Function,
 }
 
-heap_type!(#[write_barriers] FunctionObject, "function");
+heap_type!(
+    #[write_barriers]
+    FunctionObject,
+    "function"
+);
 
 impl FunctionObject {
     /// The function.

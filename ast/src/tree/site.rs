@@ -75,10 +75,7 @@ impl Attach {
     }
 
     /// Adds the case that `record` gives, or its mistake. A full site gives up instead.
-    pub(crate) fn push(
-        &mut self,
-        record: impl FnOnce() -> Result<NewCase, String>,
-    ) {
+    pub(crate) fn push(&mut self, record: impl FnOnce() -> Result<NewCase, String>) {
         if self.is_full() {
             return self.give_up();
         }

@@ -116,8 +116,9 @@ async function repeat(name, rounds) {
     for (let n = 0; n < rounds; n++) total = (total + work(n)) | 0;
     return total;
   };
-  let total = name in WORK ? loop(WORK[name]) : 0;
-  for (let n = 0; name in AWAITED && n < rounds; n++) total = (total + (await AWAITED[name](n))) | 0;
+  let total = Object.hasOwn(WORK, name) ? loop(WORK[name]) : 0;
+  const awaits = Object.hasOwn(AWAITED, name);
+  for (let n = 0; awaits && n < rounds; n++) total = (total + (await AWAITED[name](n))) | 0;
   return total;
 }
 

@@ -50,7 +50,9 @@ impl Tiering {
     #[allow(unsafe_code)]
     pub(super) fn make_baseline(&self, thread: &Thread, function: &Function, program: &Program) {
         let remade = history(program).baselines;
-        let Some(compiler) = self.compiler.as_ref().filter(|_| remade <= MOST_REMADE) else { return };
+        let Some(compiler) = self.compiler.as_ref().filter(|_| remade <= MOST_REMADE) else {
+            return;
+        };
         program.tree.record_cases(thread);
         let request = BaselineRequest {
             function,
@@ -86,6 +88,9 @@ pub(super) fn record_callees(thread: &Thread, program: &Arc<Program>) {
     for next in 0..MOST_VISITED {
         let Some(program) = programs.get(next).cloned() else { break };
         program.tree.record_cases(thread);
+        if programs.len() == MOST_VISITED {
+            continue;
+        }
         let mut note = |action: &Action| {
             if let Action::Call(callee) = action
                 && programs.len() < MOST_VISITED

@@ -101,7 +101,7 @@ impl Unit {
         }
         history.failures += 1;
         history.cautious |= unrecorded;
-        if history.baseline.is_some() && perigord_profiler::knob("BACK", 1) == 1 {
+        if history.baseline.is_some() {
             return self.withdraw(&program, &mut history);
         }
         let outer =

@@ -48,7 +48,12 @@ struct ArrayIterator {
     part: Part,
 }
 
-heap_type!(#[write_barriers] ArrayIterator, "array iterator", [target]);
+heap_type!(
+    #[write_barriers]
+    ArrayIterator,
+    "array iterator",
+    [target]
+);
 
 pub(super) fn iterate_array(cx: Cx, target: Obj, part: Part, index: u64) -> Obj {
     let state = ArrayIterator { target: Slot::new(Some(target)), index: Cell::new(index), part };
@@ -80,7 +85,12 @@ struct StringIterator {
     index: Cell<usize>,
 }
 
-heap_type!(#[write_barriers] StringIterator, "string iterator", [string]);
+heap_type!(
+    #[write_barriers]
+    StringIterator,
+    "string iterator",
+    [string]
+);
 
 pub(super) fn iterate_string(cx: Cx, string: Gc<Str>) -> Value {
     let state = StringIterator { string, index: Cell::new(0) };

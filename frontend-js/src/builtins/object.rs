@@ -319,7 +319,9 @@ fn restrict(cx: Cx, value: Value, removed: Flags) -> Res {
     {
         object.everything_changes(cx);
         let is_private = |key| Key::from_raw(key).is_private();
-        object.map_flags(cx.heap(), |it| if is_private(it.key) { it.flags } else { it.flags & !removed.0 });
+        object.map_flags(cx.heap(), |it| {
+            if is_private(it.key) { it.flags } else { it.flags & !removed.0 }
+        });
         return Ok(value);
     }
     for key in object.keys(cx)?.iter() {

@@ -245,7 +245,10 @@ impl Lower<'_> {
         let position = self.b.local(perigord_engine::Type::I32);
         self.set_int(position, 0);
         self.continue_at(head);
-        let (index, keys) = (self.b.get(position).typed(), self.b.fixed_field(state, offset_of!(Enumeration, keys)));
+        let (index, keys) = (
+            self.b.get(position).typed(),
+            self.b.fixed_field(state, offset_of!(Enumeration, keys)),
+        );
         let (count, following) = (self.b.capacity(keys), self.b.add(index, 1));
         let is_past = self.b.ge(index, count);
         self.goto_if(is_past, end);
@@ -253,15 +256,22 @@ impl Lower<'_> {
         let key = self.b.read_item(Width::Value, Region::FIXED, keys, index).typed();
         let object: Val = self.b.fixed_field(state, offset_of!(Enumeration, object));
         let shape: Reg<i64> = self.b.fixed_field(state, offset_of!(Enumeration, shape));
-        let (header, own) = (self.b.read_field(Region::HEADER, object, 0), self.b.fixed_field::<i32>(state, offset_of!(Enumeration, own)));
+        let (header, own) = (
+            self.b.read_field(Region::HEADER, object, 0),
+            self.b.fixed_field::<i32>(state, offset_of!(Enumeration, own)),
+        );
         let (is_unchanged, is_own) = (self.b.eq(header, shape), self.b.lt::<i32>(index, own));
         let is_there = self.b.and(is_unchanged, is_own);
-        let key = self.either(is_there, |_| key, |this| {
-            let key = this.run("confirm a key", &[object, key], iteration::confirm_key);
-            let is_gone = this.is(key, Value::EMPTY);
-            this.goto_if(is_gone, head);
-            key
-        });
+        let key = self.either(
+            is_there,
+            |_| key,
+            |this| {
+                let key = this.run("confirm a key", &[object, key], iteration::confirm_key);
+                let is_gone = this.is(key, Value::EMPTY);
+                this.goto_if(is_gone, head);
+                key
+            },
+        );
         self.with_target(labels, end, Some(head), true, |this| {
             this.iteration(it.span.start, &it.left, key, &it.body)
         });

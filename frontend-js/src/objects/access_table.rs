@@ -47,7 +47,11 @@ fn encoded(place: Place) -> Value {
 
 #[inline]
 fn slot_at(object: &JsObject, place: i32) -> &Slot {
-    object.slot(if place >= 0 { place as u32 } else { object.shape().inline_capacity() + !place as u32 })
+    object.slot(if place >= 0 {
+        place as u32
+    } else {
+        object.shape().inline_capacity() + !place as u32
+    })
 }
 
 impl AccessTable {
@@ -82,8 +86,10 @@ impl AccessTable {
 
     #[inline]
     fn entry(self, shape: Gc<Shape>, key: Key, writes: bool) -> Option<(Value, Value)> {
-        let [known_shape, known_key, place, more] = self.0[self.index(shape, key, writes)..].first_chunk()?;
-        (known_shape.get() == shape.into() && known_key.get() == key.raw()).then(|| (place.get(), more.get()))
+        let [known_shape, known_key, place, more] =
+            self.0[self.index(shape, key, writes)..].first_chunk()?;
+        (known_shape.get() == shape.into() && known_key.get() == key.raw())
+            .then(|| (place.get(), more.get()))
     }
 
     /// Does a read that it has an entry for.
@@ -114,23 +120,42 @@ impl AccessTable {
 
     pub fn forget_key(self, key: Key) {
         let entries = (0..self.0.len()).step_by(WORDS);
-        entries.filter(|&entry| self.0[entry + 1].get() == key.raw()).for_each(|it| self.forget(it));
+        entries
+            .filter(|&entry| self.0[entry + 1].get() == key.raw())
+            .for_each(|it| self.forget(it));
     }
 
     /// Enters what an access that is about to happen will find, if the table can do that access.
     /// A key that `is_data` may be one of very many, so its absence is not watched for reads.
-    pub fn remember(self, cx: Cx, object: Obj, key: Key, writes: bool, is_data: bool) -> Option<()> {
+    pub fn remember(
+        self,
+        cx: Cx,
+        object: Obj,
+        key: Key,
+        writes: bool,
+        is_data: bool,
+    ) -> Option<()> {
         let shape = object.shape();
-        let is_lazy = object.has_trait(traits::LAZY) && (writes || super::function::is_lazy_key(cx, key));
-        if shape.is_unique() || is_lazy || !key.raw().is_cell() || key.is_private() || !is_ordinary_for(cx, object, key) {
+        let is_lazy =
+            object.has_trait(traits::LAZY) && (writes || super::function::is_lazy_key(cx, key));
+        if shape.is_unique()
+            || is_lazy
+            || !key.raw().is_cell()
+            || key.is_private()
+            || !is_ordinary_for(cx, object, key)
+        {
             return None;
         }
         let is_plain = |flags: Flags| {
             !flags.has(Flags::ACCESSOR | Flags::LAZY) && (!writes || flags.has(Flags::WRITABLE))
         };
-        let (entry, next) = (self.index(shape, key, writes), encoded(Place::of(shape, shape.slot_count())));
+        let (entry, next) =
+            (self.index(shape, key, writes), encoded(Place::of(shape, shape.slot_count())));
         let (place, more) = if let Some(own) = shape.lookup(key.raw()) {
-            (encoded(Place::of(shape, own.slot)), is_plain(Flags(own.flags)).then_some(Value::EMPTY)?)
+            (
+                encoded(Place::of(shape, own.slot)),
+                is_plain(Flags(own.flags)).then_some(Value::EMPTY)?,
+            )
         } else {
             let (depth, found) = inherited(cx, object, key)?;
             let answer = match found {
@@ -139,7 +164,9 @@ impl AccessTable {
                     (Value::UNDEFINED, Some(accessor.get).filter(|it| !it.is_undefined())?)
                 }
                 Some(own) if !is_plain(own.flags) => return None,
-                _ if writes => (next, shape.with_property(cx.heap(), key.raw(), Flags::ALL.0)?.into()),
+                _ if writes => {
+                    (next, shape.with_property(cx.heap(), key.raw(), Flags::ALL.0)?.into())
+                }
                 Some(own) => (next, own.value),
                 None if is_data => return None,
                 None => (next, Value::UNDEFINED),

@@ -73,7 +73,12 @@ struct Aliases {
     slots: Gc<Buffer<u32>>,
 }
 
-heap_type!(#[write_barriers] Aliases, "aliases", [scope, slots]);
+heap_type!(
+    #[write_barriers]
+    Aliases,
+    "aliases",
+    [scope, slots]
+);
 
 /// As for `unmapped`, then the scope's buffer and each parameter's slot in it.
 pub(crate) fn mapped(cx: Cx, it: &[Value]) -> Res {

@@ -93,8 +93,7 @@ impl JsObject {
     /// directly: each is a plain element or an `EMPTY` that nothing inherited shows through.
     #[inline]
     pub fn dense_length(&self, cx: Cx) -> Option<usize> {
-        let is_plain =
-            self.shape().kind() == Kind::Array as u32 && self.inherits_no_elements(cx);
+        let is_plain = self.shape().kind() == Kind::Array as u32 && self.inherits_no_elements(cx);
         is_plain
             .then(|| self.array_length() as usize)
             .filter(|&length| length <= self.elements().len())

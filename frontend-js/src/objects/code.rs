@@ -83,7 +83,12 @@ pub(crate) struct Code {
     pub span: Span,
 }
 
-heap_type!(#[write_barriers] Code, "code", [function, constructor, resumable, unit, name]);
+heap_type!(
+    #[write_barriers]
+    Code,
+    "code",
+    [function, constructor, resumable, unit, name]
+);
 
 impl Code {
     pub const ADDRESS: usize = std::mem::offset_of!(Code, address);

@@ -368,8 +368,8 @@ pub(crate) fn wrap_to_int32(x: f64) -> i32 {
 pub(crate) fn number_to_string(cx: Cx, x: f64) -> Gc<Str> {
     match x as i32 {
         n if f64::from(n) == x => {
- Str::from_units(cx.heap(), Units::Latin1(itoa::Buffer::new().format(n).as_bytes()))
- }
+            Str::from_units(cx.heap(), Units::Latin1(itoa::Buffer::new().format(n).as_bytes()))
+        }
         _ => Str::new(cx.heap(), ryu_js::Buffer::new().format(x)),
     }
 }

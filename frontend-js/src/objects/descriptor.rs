@@ -45,7 +45,12 @@ pub(crate) struct Accessor {
     pub set: Value,
 }
 
-heap_type!(#[write_barriers] Accessor, "accessor", [get, set]);
+heap_type!(
+    #[write_barriers]
+    Accessor,
+    "accessor",
+    [get, set]
+);
 
 /// An own property: a complete descriptor.
 #[derive(Clone, Copy)]

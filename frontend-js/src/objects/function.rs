@@ -57,7 +57,11 @@ pub(crate) struct Native {
     pub code: OnceCell<Gc<Code>>,
 }
 
-heap_type!(#[write_barriers] Native, "native function");
+heap_type!(
+    #[write_barriers]
+    Native,
+    "native function"
+);
 
 impl Trace for Native {
     fn trace(&self, tracer: &mut Tracer) {
@@ -86,7 +90,13 @@ impl Cx<'_> {
     }
 
     /// BoundFunctionCreate, with the target's `name`.
-    pub fn bound_function(self, prototype: Option<Obj>, name: Value, length: u32, captures: &[Value]) -> Obj {
+    pub fn bound_function(
+        self,
+        prototype: Option<Obj>,
+        name: Value,
+        length: u32,
+        captures: &[Value],
+    ) -> Obj {
         self.native(prototype, captures[0].is_constructor(), name, length, Body::Bound, captures)
     }
 

@@ -10,6 +10,9 @@ use perigord_engine::{Attach, Builder};
 /// A step of lowered code that is written in Rust. Its operands are its arguments.
 pub(crate) type Routine = fn(Cx, &[Value]) -> Res;
 
+/// The shape of a literal's values, and the first slot of each.
+type Template = (Gc<Shape>, Value);
+
 pub(crate) struct Library {
     pub globals: &'static [Member],
     /// What the built-ins that are written in JavaScript can call, and scripts cannot.
@@ -44,7 +47,7 @@ pub(crate) struct Library {
     pub specialise_call: fn(Cx, &mut Attach, &[Value]) -> Option<()>,
 
     /// What all the values of a regular expression literal share, from its pattern and flags.
-    pub regexp_template: fn(Cx, Gc<Str>, &str) -> (Gc<Shape>, Value),
+    pub regexp_template: fn(Cx, Gc<Str>, &str) -> Template,
     pub start_coroutine: Routine,
     pub await_value: Routine,
     pub pass_on_result: Routine,

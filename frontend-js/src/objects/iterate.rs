@@ -91,7 +91,10 @@ impl Iter {
     /// IteratorToList.
     pub fn collect(self, cx: Cx) -> Res<RootedVec> {
         let mut list = cx.list();
-        self.drain(cx, |item| Ok(list.push(item)))?;
+        self.drain(cx, |item| {
+            list.push(item);
+            Ok(())
+        })?;
         Ok(list)
     }
 }

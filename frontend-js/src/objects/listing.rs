@@ -13,7 +13,12 @@ pub(crate) struct Listing {
     pub has_symbols: bool,
 }
 
-heap_type!(#[write_barriers] Listing, "listing", [keys, slots, shape, with_inherited]);
+heap_type!(
+    #[write_barriers]
+    Listing,
+    "listing",
+    [keys, slots, shape, with_inherited]
+);
 
 impl JsObject {
     /// `None` unless the shape alone decides what the keys are.

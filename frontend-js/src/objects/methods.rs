@@ -140,8 +140,12 @@ impl JsObject {
     pub fn set_for(&self, cx: Cx, key: Key, value: Value, receiver: Value) -> Res<bool> {
         if let Some(table) = self.table_for(cx, key).filter(|_| receiver == self.value()) {
             let write = || table.write(cx, self, key, value);
-            let is_known = || self.shape().lookup(key.raw()).is_some() || !self.shape().is_crowded(key.raw(), Flags::ALL.0);
-            let remember = || is_known().then(|| table.remember(cx, self.handle(), key, true, true))?;
+            let is_known = || {
+                self.shape().lookup(key.raw()).is_some()
+                    || !self.shape().is_crowded(key.raw(), Flags::ALL.0)
+            };
+            let remember =
+                || is_known().then(|| table.remember(cx, self.handle(), key, true, true))?;
             if write().or_else(|| remember().and_then(|()| write())).is_some() {
                 return Ok(true);
             }
@@ -228,8 +232,7 @@ impl JsObject {
             .get(..length as usize)
             .filter(|items| items.iter().all(|item| !item.get().is_empty()));
         if let Some(items) = plain.filter(|_| self.is_ordinary()) {
-            items.iter().for_each(|item| list.push(item.get()));
-            return Ok(list);
+            return Ok(RootedVec::from_slots(cx.heap(), items));
         }
         for index in 0..length {
             cx.safepoint()?;

@@ -11,7 +11,12 @@ pub(crate) struct Symbol {
     pub private: bool,
 }
 
-heap_type!(#[write_barriers] Symbol, "symbol", [description]);
+heap_type!(
+    #[write_barriers]
+    Symbol,
+    "symbol",
+    [description]
+);
 
 impl Symbol {
     pub fn new(cx: Cx, description: Option<Gc<Str>>) -> Gc<Symbol> {

@@ -5,7 +5,12 @@ use crate::prelude::*;
 /// The target and the handler, until the proxy is revoked.
 pub(crate) struct Proxy(pub Slot<Option<(Obj, Obj)>>);
 
-heap_type!(#[write_barriers] Proxy, "proxy", [0]);
+heap_type!(
+    #[write_barriers]
+    Proxy,
+    "proxy",
+    [0]
+);
 
 /// The target, if this is a proxy that has not been revoked.
 pub(crate) fn target(object: Obj) -> Option<Obj> {

@@ -23,7 +23,12 @@ pub(crate) struct Queue {
     uses: Cell<usize>,
 }
 
-heap_type!(#[write_barriers] Queue, "queue", [items]);
+heap_type!(
+    #[write_barriers]
+    Queue,
+    "queue",
+    [items]
+);
 
 fn key(cx: Cx) -> Value {
     static KEY: CacheId = CacheId::new();

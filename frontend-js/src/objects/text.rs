@@ -152,6 +152,13 @@ pub(crate) fn find(haystack: Units<'_>, needle: Units<'_>, start: usize) -> Opti
     let Some(first) = needle.get(0) else { return Some(start) };
     let found = match (haystack.slice(start..haystack.len()), needle) {
         (Units::Latin1(rest), Units::Latin1(&[byte])) => memchr::memchr(byte, rest),
+        // Making a searcher takes longer than this.
+        (Units::Latin1(rest), Units::Latin1(needle @ [byte, ..]))
+            if rest.len() * needle.len() <= 4096 =>
+        {
+            let starts_here = |at: usize| rest[at..].iter().zip(needle).all(|(a, b)| a == b);
+            memchr::memchr_iter(*byte, &rest[..=last - start]).find(|&at| starts_here(at))
+        }
         (Units::Latin1(rest), Units::Latin1(needle)) => memchr::memmem::find(rest, needle),
         (rest, _) if needle.len() > SHORT_NEEDLE => {
             end_of_first(rest.iter(), needle.len(), |at| needle.get(at))

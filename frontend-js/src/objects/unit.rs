@@ -39,7 +39,11 @@ pub(crate) struct Unit {
     arena: Box<Allocator>,
 }
 
-heap_type!(#[write_barriers] Unit, "source");
+heap_type!(
+    #[write_barriers]
+    Unit,
+    "source"
+);
 
 impl Trace for Unit {
     fn trace(&self, tracer: &mut Tracer) {

@@ -45,7 +45,11 @@ pub(crate) struct Watches {
     heirs: RefCell<Vec<(u64, Gc<Shape>)>>,
 }
 
-heap_type!(#[write_barriers] Watches, "watches");
+heap_type!(
+    #[write_barriers]
+    Watches,
+    "watches"
+);
 
 impl Trace for Watches {
     fn trace(&self, tracer: &mut Tracer) {
@@ -114,7 +118,8 @@ impl JsObject {
     /// Notes that this prototype has come to have elements, or another prototype of its own.
     pub(super) fn may_pass_on_elements(&self, cx: Cx, has_elements: bool) {
         let library = cx.library();
-        let built_ins = [library.object_prototype, library.array_prototype, library.string_prototype];
+        let built_ins =
+            [library.object_prototype, library.array_prototype, library.string_prototype];
         if built_ins.iter().any(|it| it.peek(cx) == Some(self.handle())) {
             cx.realm.plain_built_ins.invalidate();
         }
@@ -177,8 +182,10 @@ impl<'a> Cx<'a> {
     /// The assumption that objects with this prototype inherit no elements, so that a hole reads as undefined.
     pub fn plain_chain(self, prototype: Value) -> &'a Assumption {
         let library = self.library();
-        let built_ins = [library.array_prototype, library.object_prototype, library.string_prototype];
-        let is_built_in = prototype.is_null() || built_ins.iter().any(|it| it.peek(self).map(Value::from) == Some(prototype));
+        let built_ins =
+            [library.array_prototype, library.object_prototype, library.string_prototype];
+        let is_built_in = prototype.is_null()
+            || built_ins.iter().any(|it| it.peek(self).map(Value::from) == Some(prototype));
         if is_built_in && self.realm.plain_built_ins.holds() {
             &self.realm.plain_built_ins
         } else {

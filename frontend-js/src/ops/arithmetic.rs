@@ -324,6 +324,15 @@ cases! {
         };
         Ok(m.box_double(result))
     }
+
+    /// `+x` of a boolean.
+    Bit |self, m| {
+        let (is_true, is_false) = (m.eq(m.operand(0), Value::TRUE), m.eq(m.operand(0), Value::FALSE));
+        let is_boolean = m.or(is_true, is_false);
+        m.guard(is_boolean, "not a boolean")?;
+        let bit: Reg<i32> = m.select(is_true, 1, 0);
+        Ok(m.box_int(bit))
+    }
 }
 
 pub(crate) struct Unary<const OP: u8>;
@@ -346,6 +355,7 @@ impl<const OP: u8> Op for Unary<OP> {
                 site.add(UnaryNumber::<OP>);
             }
             _ if operands[0].is_number() => site.replace(UnaryNumber::<OP>),
+            _ if OP == PLUS && [Value::TRUE, Value::FALSE].contains(&operands[0]) => site.add(Bit),
             _ => {}
         }
     }

@@ -199,10 +199,13 @@ fn call_padded<M: Machine>(m: &mut M, code: Val, cells: &[Val]) -> Step<Val> {
 
 fn specialise_bound(cx: Cx, site: &mut Attach, bound: Obj) -> Option<()> {
     let captures: Vec<Value> = bound.captures().iter().map(Slot::get).collect();
-    let (count, target) = (captures.len() as u32, Target::of(cx, captures[0]).filter(|_| captures.len() < 16)?);
+    let (count, target) =
+        (captures.len() as u32, Target::of(cx, captures[0]).filter(|_| captures.len() < 16)?);
     match captures[0].data::<Code>().filter(|_| site.misses() > 0) {
         Some(code) if site.cases() < 3 => site.add(AnyBound(count, Some((code, target)))),
-        Some(code) if code.arity().is_some_and(|arity| arity + 2 <= PADDED_CELLS) => site.add(AnyBound(count, None)),
+        Some(code) if code.arity().is_some_and(|arity| arity + 2 <= PADDED_CELLS) => {
+            site.add(AnyBound(count, None))
+        }
         None if site.cases() < 2 => site.add(Bound { callee: bound.into(), captures, target }),
         _ => {}
     }

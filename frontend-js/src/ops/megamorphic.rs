@@ -37,7 +37,8 @@ impl<const WRITE: bool> Case for Probe<WRITE> {
         let hash = m.mul(mixed, MULTIPLIER);
         let entry = m.shr_unsigned(hash, self.shift);
         let first = m.mul(entry, WORDS as i32);
-        let word = |m: &mut M, offset: u32| m.read_item_after(TABLE, table, first, self.start + offset);
+        let word =
+            |m: &mut M, offset: u32| m.read_item_after(TABLE, table, first, self.start + offset);
         let (known_shape, known_key) = (word(m, 0), word(m, 1));
         let known_shape = bits(m, known_shape);
         m.guard_eq(known_shape, header, "not in the table")?;

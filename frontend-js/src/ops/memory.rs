@@ -87,7 +87,13 @@ pub(crate) trait Memory: Machine {
 
     /// The item of a buffer at `index + distance`, which is in bounds.
     #[inline(always)]
-    fn read_item_after(&mut self, region: Region, buffer: Val, index: Reg<i32>, distance: u32) -> Val {
+    fn read_item_after(
+        &mut self,
+        region: Region,
+        buffer: Val,
+        index: Reg<i32>,
+        distance: u32,
+    ) -> Val {
         let access = Access::new(Width::Value, region, layout::item(distance) as i32);
         // SAFETY: the module's contract.
         unsafe { self.load(access, buffer.into(), Some(index.into())) }.typed()

@@ -90,7 +90,10 @@ impl Op for Spread {
         let objects = operands[0].as_object().zip(operands[1].as_object());
         // A site that runs once is not worth a plan.
         let objects = objects.filter(|_| site.misses() > 0);
-        objects.and_then(|(target, source)| Spread::plan(cx, target, source)).into_iter().for_each(|it| site.add(it));
+        objects
+            .and_then(|(target, source)| Spread::plan(cx, target, source))
+            .into_iter()
+            .for_each(|it| site.add(it));
     }
 
     fn fallback(&self, cx: Cx, operands: &[Value]) -> Res {

@@ -38,18 +38,15 @@ fn too_deep(span: Span) -> Problem {
 /// Refuses a run of brackets that would take the parser gigabytes of stack to get through.
 fn check_brackets(text: &str) -> Result<(), Problem> {
     let mut depth = 0usize;
-    for (byte, at) in text.bytes().zip(0..) {
+    // What a string holds must not count, so the count ends at the first quote.
+    for (byte, at) in text.bytes().take_while(|byte| !b"\"'`".contains(byte)).zip(0..) {
         match byte {
             b'(' | b'[' | b'{' => depth += 1,
             b')' | b']' | b'}' => depth = depth.saturating_sub(1),
-            // What a string holds does not count.
-            b'"' | b'\'' | b'`' => depth = depth.min(2 * MAX_NESTING),
             _ => {}
         }
-        if depth > 10 * MAX_NESTING && !text[..at as usize].contains(['"', '\'', '`']) {
+        if depth > 10 * MAX_NESTING {
             return Err(too_deep(Span::sized(at, 1)));
-        } else if depth > 10 * MAX_NESTING {
-            break;
         }
     }
     Ok(())

@@ -115,6 +115,8 @@ pub(crate) struct Scope {
     pub arguments_escape: Cell<bool>,
     /// The names in `this.name = ...`, and a class's fields.
     pub properties: RefCell<Vec<&'static str>>,
+    /// It has the variable [`OBJECT`].
+    pub has_object: Cell<bool>,
     /// A module has an `await` at its top level.
     pub awaits: Cell<bool>,
     /// A function reads its own `caller`.
@@ -153,6 +155,7 @@ impl Scope {
             hoisted: RefCell::default(),
             arguments_escape: Cell::new(false),
             properties: RefCell::default(),
+            has_object: Cell::new(false),
             awaits: Cell::new(false),
             reads_caller: Cell::new(false),
             has_body: Cell::new(false),
@@ -201,6 +204,7 @@ impl Scope {
     }
 
     pub(super) fn declare(&self, name: &'static str, kind: VariableKind, ready_at: u32) {
+        self.has_object.set(self.has_object.get() || name == OBJECT);
         let variable = Variable {
             kind,
             slot: None,

@@ -17,7 +17,9 @@ use super::Emitter;
 use super::calls::{ARGUMENTS, transfer_cell};
 use super::homes::{FIRST_SLOT, Home, Homes};
 use super::runtime::{Helper, ITERATIONS_BETWEEN_VISITS};
-use super::x64::{Arithmetic, Condition, Label, Operand, R14, R15, RAX, RBP, RBX, RCX, RDX, RSI, RSP, at};
+use super::x64::{
+    Arithmetic, Condition, Label, Operand, R14, R15, RAX, RBP, RBX, RCX, RDX, RSI, RSP, at,
+};
 
 const ITERATIONS: Operand = Operand::Memory(RBP, None, FIRST_SLOT + 8);
 const STACK_LIMIT: Operand = Operand::Memory(R15, None, offset_of!(Anchor, stack_limit) as i32);
@@ -40,7 +42,8 @@ impl Emitter<'_> {
                 self.position = statement.position;
                 match &statement.action {
                     guard @ Action::Guard(_) => {
-                        let (holds, failed) = (homes.of_inputs(&statement.inputs)[0], self.a.label());
+                        let (holds, failed) =
+                            (homes.of_inputs(&statement.inputs)[0], self.a.label());
                         let holds = self.condition(holds);
                         self.a.jump_if(holds.not(), failed);
                         self.out_of_line(|this| {
@@ -113,9 +116,10 @@ impl Emitter<'_> {
 
     fn receive_parameters(&mut self, homes: &Homes, has_loops: bool) {
         for parameter in 0..self.tree.parameter_count {
-            let register = ARGUMENTS.get(parameter as usize).copied().unwrap_or_else(|| {
-                (self.a.load(RAX, transfer_cell(parameter as usize)), RAX).1
-            });
+            let register = ARGUMENTS
+                .get(parameter as usize)
+                .copied()
+                .unwrap_or_else(|| (self.a.load(RAX, transfer_cell(parameter as usize)), RAX).1);
             self.copy(homes.of(parameter), Home::Register(register));
         }
         if has_loops {
@@ -145,7 +149,8 @@ impl Emitter<'_> {
         self.out_of_line(|this| {
             let start = this.a.here();
             this.count(this.request.program.profile.throws(id));
-            this.a.test_byte(at(R15, offset_of!(perigord_ast::tier::Shared, terminating) as i32), 1);
+            this.a
+                .test_byte(at(R15, offset_of!(perigord_ast::tier::Shared, terminating) as i32), 1);
             this.a.jump_if(Condition::NOT_EQUAL, this.unwind);
             this.a.jump(this.blocks[handler as usize]);
             start
@@ -204,7 +209,8 @@ impl Emitter<'_> {
         match &block.terminator {
             Terminator::Jump => self.take_edge(id, block, 0, true),
             Terminator::Branch => {
-                let (holds, near) = (self.condition(inputs[0]), usize::from(block.targets[0] != id + 1));
+                let (holds, near) =
+                    (self.condition(inputs[0]), usize::from(block.targets[0] != id + 1));
                 let (falls, other) = (if near == 0 { holds } else { holds.not() }, self.a.label());
                 // An edge needs a place to count itself. One that has not been taken is out of line.
                 if self.request.program.profile.edges(id)[1 - near].get() == 0 {
@@ -231,7 +237,10 @@ impl Emitter<'_> {
                 for (index, &input) in inputs.iter().enumerate().skip(1) {
                     self.put(transfer_cell(index), input);
                 }
-                self.load(RAX, inputs.first().copied().unwrap_or(Home::Constant(Value::UNDEFINED.to_bits())));
+                self.load(
+                    RAX,
+                    inputs.first().copied().unwrap_or(Home::Constant(Value::UNDEFINED.to_bits())),
+                );
                 self.a.arithmetic(false, Arithmetic::Xor, RDX, RDX);
                 self.close_frame();
             }

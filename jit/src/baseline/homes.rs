@@ -9,7 +9,8 @@ use super::primitives::{is_inline, is_test};
 use super::x64::{self, Condition, Operand, Register};
 
 /// `rax`, `rcx` and `rdx` are scratch.
-pub(super) const REGISTERS: [Register; 6] = [x64::RSI, x64::RDI, x64::R8, x64::R9, x64::R10, x64::R11];
+pub(super) const REGISTERS: [Register; 6] =
+    [x64::RSI, x64::RDI, x64::R8, x64::R9, x64::R10, x64::R11];
 
 /// Slots go downwards from here, beneath two saved registers and the count of loop iterations.
 pub(super) const FIRST_SLOT: i32 = -32;
@@ -58,7 +59,7 @@ impl Homes {
     /// The interpreter has given cells to all variables but those that it folds.
     pub fn of_function(program: &Program) -> Homes {
         let cell = |variable| program.cell_of(variable).map(Home::Slot);
-        Homes::new(&program.tree, program.cell_count() as u32, cell)
+        Homes::new(&program.tree, program.variable_cells() as u32, cell)
     }
 
     pub fn of_case(recipe: &Tree, operands: &[Home], first_slot: u32) -> Homes {
@@ -87,10 +88,13 @@ impl Homes {
             };
             of_variable[variable as usize] = if life.is_tested_next && life.mentions == 2 {
                 Home::Flags(Condition::EQUAL)
-            } else if !life.meets_call && let Some(index) = take(&mut registers) {
+            } else if !life.meets_call
+                && let Some(index) = take(&mut registers)
+            {
                 Home::Register(REGISTERS[index])
             } else {
-                let index = take(&mut slots).unwrap_or_else(|| (slots.len(), slots.push(life.last)).0);
+                let index =
+                    take(&mut slots).unwrap_or_else(|| (slots.len(), slots.push(life.last)).0);
                 Home::Slot(first_slot + index as u32)
             };
         }
@@ -127,14 +131,18 @@ fn reads_flags(block: &Block, statement: Option<&Statement>) -> bool {
 }
 
 fn lives(tree: &Tree) -> SmallVec<[Life; 24]> {
-    let mut lives: SmallVec<[Life; 24]> = SmallVec::from_elem(Life::default(), tree.variables.len());
+    let mut lives: SmallVec<[Life; 24]> =
+        SmallVec::from_elem(Life::default(), tree.variables.len());
     let (mut step, mut calls) = (0, 0);
     for block in &tree.blocks {
         let mut tested = None;
         for statement in block.statements.iter().map(Some).chain([None]) {
             let is_call = statement.is_some_and(|it| {
                 !is_inline(&it.action)
-                    && !matches!(it.action, Action::Store(_) | Action::Allocate { .. } | Action::Guard(_))
+                    && !matches!(
+                        it.action,
+                        Action::Store(_) | Action::Allocate { .. } | Action::Guard(_)
+                    )
             });
             (step, calls) = (step + 1, calls + u32::from(is_call));
             let (inputs, outputs) =

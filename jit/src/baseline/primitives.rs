@@ -37,7 +37,8 @@ pub(super) fn is_inline(action: &Action) -> bool {
             Action::Binary(op, ty) => {
                 let is_shift = matches!(op, ShiftLeft | ShiftRight | ShiftRightUnsigned);
                 !ty.is_float()
-                    && (is_shift || matches!(op, Add | Subtract | Multiply | And | Or | Xor | Min | Max))
+                    && (is_shift
+                        || matches!(op, Add | Subtract | Multiply | And | Or | Xor | Min | Max))
             }
             _ => matches!(action, Action::Copy | Action::Select | Action::Load(_)),
         }
@@ -73,7 +74,11 @@ impl Emitter<'_> {
     }
 
     fn in_place(&mut self, home: Home, scratch: Register) -> Operand {
-        if let Home::Slot(_) = home { home.operand() } else { self.in_register(home, scratch).into() }
+        if let Home::Slot(_) = home {
+            home.operand()
+        } else {
+            self.in_register(home, scratch).into()
+        }
     }
 
     /// Sets the flags by a truth value, and gives the condition that stands for true.
@@ -110,7 +115,9 @@ impl Emitter<'_> {
                 return (self.copy(output, inputs[0]), output).1;
             }
             Action::Unary(op, _) => self.unary(op, result, inputs[0]),
-            Action::Binary(op, ty) => self.binary(op, ty.bits() == 64, result, inputs[0], inputs[1]),
+            Action::Binary(op, ty) => {
+                self.binary(op, ty.bits() == 64, result, inputs[0], inputs[1])
+            }
             Action::Load(access) => {
                 let address = self.address(access, inputs);
                 let (wide, opcode): (_, &[u8]) = match access.width {
@@ -176,7 +183,13 @@ impl Emitter<'_> {
             }
             _ => {
                 self.load(RCX, b);
-                let kind = if op == ShiftLeft { 4 } else if op == ShiftRight { 7 } else { 5 };
+                let kind = if op == ShiftLeft {
+                    4
+                } else if op == ShiftRight {
+                    7
+                } else {
+                    5
+                };
                 return self.a.encode(wide, &[0xD3], kind, result);
             }
         };
@@ -206,7 +219,10 @@ impl Emitter<'_> {
                     LessEqual => Condition::LESS_OR_EQUAL,
                     LessUnsigned => Condition::BELOW,
                     LessEqualUnsigned => Condition::BELOW_OR_EQUAL,
-                    _ => return (self.binary(op, ty.bits() == 64, RAX, a, b), Condition::OVERFLOW).1,
+                    _ => {
+                        return (self.binary(op, ty.bits() == 64, RAX, a, b), Condition::OVERFLOW)
+                            .1;
+                    }
                 };
                 (self.compare(ty.bits() == 64, a, b), condition).1
             }
@@ -226,7 +242,9 @@ impl Emitter<'_> {
                     Action::Unary(Unary::IsNumber, _) => {
                         (self.a.test(true, value, tag), Condition::NOT_EQUAL).1
                     }
-                    _ => (self.a.test(true, value, Constant::NotCell.operand()), Condition::EQUAL).1,
+                    _ => {
+                        (self.a.test(true, value, Constant::NotCell.operand()), Condition::EQUAL).1
+                    }
                 }
             }
         }
@@ -242,7 +260,8 @@ impl Emitter<'_> {
         let (&value, parts) = inputs.split_last().expect("a store has a value");
         let (address, bytes) = (self.address(access, parts), access.width.bytes());
         // The low byte of `rdx` can be named with no prefix.
-        let register = if bytes == 1 { (self.load(RDX, value), RDX).1 } else { self.in_register(value, RDX) };
+        let register =
+            if bytes == 1 { (self.load(RDX, value), RDX).1 } else { self.in_register(value, RDX) };
         if bytes == 2 {
             self.a.bytes(&[0x66]);
         }
@@ -278,7 +297,12 @@ impl Emitter<'_> {
             self.a.load(RAX, at(RCX, next as i32));
             self.a.arithmetic(true, Arithmetic::Compare, RAX, at(RCX, end as i32));
             self.a.jump_if(Condition::EQUAL, refill);
-            self.a.immediate(true, Arithmetic::Add, at(RCX, next as i32), layout::cell_size(bytes) as i32);
+            self.a.immediate(
+                true,
+                Arithmetic::Add,
+                at(RCX, next as i32),
+                layout::cell_size(bytes) as i32,
+            );
             self.a.constant(RCX, header as u64);
             self.a.store(at(RAX, 0), RCX);
         } else {

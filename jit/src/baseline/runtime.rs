@@ -18,6 +18,9 @@ use perigord_profiler::Observation;
 
 use super::x64::{Operand, R14, at};
 
+/// The addresses of some code, and that of each of its blocks.
+type Places = (Range<usize>, Box<[usize]>);
+
 /// A loop looks for better code after this many iterations, which is a power of two.
 pub(super) const ITERATIONS_BETWEEN_VISITS: u8 = 64;
 
@@ -36,7 +39,7 @@ pub(super) struct Unit {
     function: usize,
     program: usize,
     /// The addresses of the code, and of each block.
-    places: OnceLock<(Range<usize>, Box<[usize]>)>,
+    places: OnceLock<Places>,
 }
 
 pub(super) enum Constant {
@@ -99,7 +102,7 @@ impl Unit {
 
     /// # Safety
     /// Its code is running.
-    unsafe fn running(&self) -> (&Record, &Program, &(Range<usize>, Box<[usize]>)) {
+    unsafe fn running(&self) -> (&Record, &Program, &Places) {
         let places = self.places.get().expect("code that runs has been located");
         // SAFETY: a function that is running is alive, and so is its program.
         unsafe { (&*(self.function as *const Record), &*(self.program as *const Program), places) }
@@ -120,7 +123,9 @@ unsafe extern "C" fn perform(
     seen: Option<&Observation>,
 ) -> Pair {
     // SAFETY: these are the inputs of a statement with this action.
-    unsafe { perigord_interp::perform(thread, action, std::slice::from_raw_parts(inputs, count), seen) }
+    unsafe {
+        perigord_interp::perform(thread, action, std::slice::from_raw_parts(inputs, count), seen)
+    }
 }
 
 unsafe extern "C" fn site(
@@ -143,7 +148,12 @@ unsafe extern "C" fn site(
 }
 
 /// For a site whose cases will never change, and have all missed.
-unsafe extern "C" fn fallback(thread: &Thread, site: &Site, operands: *const Value, count: usize) -> Pair {
+unsafe extern "C" fn fallback(
+    thread: &Thread,
+    site: &Site,
+    operands: *const Value,
+    count: usize,
+) -> Pair {
     // SAFETY: these are the site's operands, in the caller's frame.
     unsafe { site.run_missed(thread, std::slice::from_raw_parts(operands, count), true) }
 }
@@ -177,7 +187,12 @@ unsafe extern "C" fn enter(thread: &Thread, unit: &Unit) -> Pair {
 }
 
 /// Gives better code for the loop, whose variables are then in the transfer cells, or 0.
-unsafe extern "C" fn attend_to_loop(thread: &Thread, unit: &Unit, header: BlockId, slots: *mut u64) -> Pair {
+unsafe extern "C" fn attend_to_loop(
+    thread: &Thread,
+    unit: &Unit,
+    header: BlockId,
+    slots: *mut u64,
+) -> Pair {
     if thread.poll().is_err() {
         return pair(0, UNWOUND);
     }
@@ -200,7 +215,12 @@ unsafe extern "C" fn attend_to_loop(thread: &Thread, unit: &Unit, header: BlockI
 }
 
 /// Takes a block's live variables from the transfer cells, and gives its address.
-unsafe extern "C" fn receive(thread: &Thread, unit: &Unit, block: BlockId, slots: *mut u64) -> Pair {
+unsafe extern "C" fn receive(
+    thread: &Thread,
+    unit: &Unit,
+    block: BlockId,
+    slots: *mut u64,
+) -> Pair {
     // SAFETY: as above; the sender has written this many cells.
     unsafe {
         let (_, program, (_, blocks)) = unit.running();

@@ -66,7 +66,8 @@ impl Emitter<'_> {
             self.young = None;
             let mut statements = block.statements.iter().peekable();
             while let Some(statement) = statements.next() {
-                let is_guarded = statements.peek().is_some_and(|it| matches!(it.action, Action::Guard(_)));
+                let is_guarded =
+                    statements.peek().is_some_and(|it| matches!(it.action, Action::Guard(_)));
                 match &statement.action {
                     Action::Holds(assumption)
                         if is_guarded
@@ -88,9 +89,8 @@ impl Emitter<'_> {
                     _ => self.statement(&mut homes, statement, None),
                 }
             }
-            let (inputs, target) = (homes.of_inputs(&block.inputs), |index: usize| {
-                block.targets[index] as usize
-            });
+            let (inputs, target) =
+                (homes.of_inputs(&block.inputs), |index: usize| block.targets[index] as usize);
             let next = match block.terminator {
                 Terminator::Jump => target(0),
                 Terminator::Branch => {

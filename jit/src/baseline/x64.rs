@@ -90,7 +90,11 @@ impl Assembler {
     }
 
     fn resolve(&self, position: u32) -> u32 {
-        if position & COLD == 0 { position } else { self.sections[0].len() as u32 + position - COLD }
+        if position & COLD == 0 {
+            position
+        } else {
+            self.sections[0].len() as u32 + position - COLD
+        }
     }
 
     pub fn label(&mut self) -> Label {
@@ -142,7 +146,9 @@ impl Assembler {
         code.extend((rex != 0).then_some(0x40 | rex));
         opcode.iter().for_each(|&byte| code.push(byte));
         let (field, base) = ((field & 7) << 3, base & 7);
-        let Operand::Memory(.., displacement) = operand else { return code.push(0xC0 | field | base) };
+        let Operand::Memory(.., displacement) = operand else {
+            return code.push(0xC0 | field | base);
+        };
         let (mode, length) = match displacement {
             0 if base != RBP.0 => (0x00, 0),
             -128..=127 => (0x40, 1),
@@ -158,7 +164,13 @@ impl Assembler {
         code.extend_from_slice(&displacement.to_le_bytes()[..length]);
     }
 
-    pub fn op(&mut self, wide: bool, opcode: &[u8], register: Register, operand: impl Into<Operand>) {
+    pub fn op(
+        &mut self,
+        wide: bool,
+        opcode: &[u8],
+        register: Register,
+        operand: impl Into<Operand>,
+    ) {
         self.encode(wide, opcode, register.0, operand);
     }
 
@@ -189,7 +201,13 @@ impl Assembler {
         self.bytes(&value.to_le_bytes());
     }
 
-    pub fn arithmetic(&mut self, wide: bool, op: Arithmetic, to: Register, other: impl Into<Operand>) {
+    pub fn arithmetic(
+        &mut self,
+        wide: bool,
+        op: Arithmetic,
+        to: Register,
+        other: impl Into<Operand>,
+    ) {
         self.op(wide, &[(op as u8) << 3 | 3], to, other);
     }
 

@@ -89,7 +89,9 @@ impl Editor {
         let fact = self.fact(a);
         Some(match (op, self.source(a)) {
             (Wrap, Some((Extend | ExtendUnsigned, x))) | (ToBits, Some((FloatFromBits, x))) => x,
-            (Wrap, None) if matches!(self.graph[a].op, Op::Binary(_)) && self.is_widened(a, 3) => self.low_half(a),
+            (Wrap, None) if matches!(self.graph[a].op, Op::Binary(_)) && self.is_widened(a, 3) => {
+                self.low_half(a)
+            }
             (FloatFromBits, Some((ToBits, x))) if self.graph[x].ty.is_float() => x,
             (Extend, Some((Wrap, x))) if self.fact(x).fits(Type::I32) => x,
             (ExtendUnsigned, Some((Wrap, x))) if self.fact(x).within(0, u32::MAX.into()) => x,

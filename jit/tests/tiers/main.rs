@@ -1,4 +1,4 @@
-//! Holds the two tiers equal, on trees that belong to no language.
+//! Holds the tiers equal, on trees that belong to no language.
 #![allow(unsafe_code, clippy::undocumented_unsafe_blocks)]
 
 mod arithmetic;
@@ -17,15 +17,33 @@ use perigord_jit::Jit;
 
 /// A thread that compiles after this many calls, or with `None` only interprets.
 fn thread(threshold: Option<u32>, fail_guards: Option<u64>) -> (Rc<Thread>, Arc<Tiering>) {
+    thread_with(TieringOptions { threshold, fail_guards, ..TieringOptions::default() })
+}
+
+type Compilations = Box<dyn Fn() -> Option<u64>>;
+
+/// A thread for each tier, which a function reaches after this many calls, and how many it has compiled.
+fn tiers(calls: u32) -> [(Rc<Thread>, Compilations); 3] {
+    let (threshold, baseline_threshold) = (Some(u32::MAX), Some(calls));
+    let baseline =
+        thread_with(TieringOptions { threshold, baseline_threshold, ..Default::default() });
+    let optimised = thread(Some(calls), None);
+    [
+        (thread(None, None).0, Box::new(|| None)),
+        (baseline.0, Box::new(move || Some(baseline.1.stats().baseline_compilations))),
+        (optimised.0, Box::new(move || Some(optimised.1.stats().compilations))),
+    ]
+}
+
+fn thread_with(options: TieringOptions) -> (Rc<Thread>, Arc<Tiering>) {
+    let compiler = options.threshold.map(|_| Box::new(Jit::default()) as _);
     let options = TieringOptions {
-        threshold,
-        fail_guards,
         sync: true,
         strict: true,
         print_ir: std::env::var("PRINT_IR").ok(),
-        ..TieringOptions::default()
+        ..options
     };
-    let tiering = Tiering::new(options, threshold.map(|_| Box::new(Jit::default()) as _));
+    let tiering = Tiering::new(options, compiler);
     // SAFETY: these tests keep their values on the stack, and pin their functions.
     (unsafe { perigord_ast::tier::new_thread(tiering.runtime()) }, tiering)
 }

@@ -7,8 +7,7 @@ shaped_type!(struct Thing, "thing");
 
 #[test]
 fn slots_and_elements_agree_with_the_heap() {
-    for threshold in [None, Some(2)] {
-        let (thread, _tiering) = super::thread(threshold, None);
+    for (thread, _compilations) in super::tiers(2) {
         let heap = thread.heap();
         let root = Shape::root::<Thing>(heap, 0, Value::NULL, 0, 1);
         let (thing, small) =

@@ -7,7 +7,7 @@ use perigord_ast::{
 };
 use perigord_heap::Value;
 
-use crate::{FLOATS, INTEGERS, thread};
+use crate::{FLOATS, INTEGERS, tiers};
 
 pub fn samples(ty: Type) -> Vec<u64> {
     match ty {
@@ -35,11 +35,13 @@ fn canonical(ty: Type, cell: u64) -> u64 {
 }
 
 pub fn function(
+    thread: &Thread,
     parameters: &[Type],
     results: &[Type],
     build: impl FnOnce(&mut Builder) -> Vec<Operand>,
 ) -> Function {
-    let function = Function::shared("primitive", parameters, results);
+    let function = Function::new(thread, "primitive", parameters, results);
+    function.pin(thread);
     let body = |b: &mut Builder| {
         let results = build(b);
         b.ret(&results);
@@ -68,12 +70,11 @@ fn is_defined(op: Unary, ty: Type, a: u64) -> bool {
 
 #[test]
 fn unary_primitives_agree() {
-    for threshold in [None, Some(1)] {
-        let (thread, tiering) = thread(threshold, None);
+    for (thread, compilations) in tiers(1) {
         for (&op, &ty) in Unary::ALL.iter().flat_map(|op| Type::ALL.iter().map(move |ty| (op, ty)))
         {
             let Some(result) = op.result(ty) else { continue };
-            let f = function(&[ty], &[result], |b| vec![b.unary(op, ty, b.parameter(0))]);
+            let f = function(&thread, &[ty], &[result], |b| vec![b.unary(op, ty, b.parameter(0))]);
             for a in samples(ty).repeat(2).into_iter().filter(|&a| is_defined(op, ty, a)) {
                 assert_eq!(
                     run(&thread, &f, &[a]),
@@ -82,7 +83,7 @@ fn unary_primitives_agree() {
                 );
             }
         }
-        assert_eq!(tiering.stats().compilations > 50, threshold.is_some());
+        assert!(compilations().is_none_or(|count| count > 50));
     }
 }
 
@@ -95,9 +96,8 @@ fn check_pairs(
     expected: impl Fn(u64, u64) -> u64,
 ) {
     let constants = if ty == Type::Value { &[] } else { samples };
-    for threshold in [None, Some(1)] {
-        let (thread, tiering) = thread(threshold, None);
-        let f = function(&[ty, ty], &vec![result; 1 + 2 * constants.len()], |b| {
+    for (thread, compilations) in tiers(1) {
+        let f = function(&thread, &[ty, ty], &vec![result; 1 + 2 * constants.len()], |b| {
             let (a, other) = (b.parameter(0), b.parameter(1));
             let mut results = vec![emit(b, a, other)];
             for &constant in constants {
@@ -113,7 +113,7 @@ fn check_pairs(
                 assert_eq!(found, canonical(result, expected(a, b)), "{name} {a:#x} {b:#x}");
             }
         }
-        assert_eq!(tiering.stats().compilations > 0, threshold.is_some());
+        assert_ne!(compilations(), Some(0));
     }
 }
 

@@ -9,6 +9,7 @@ use perigord_ast::{
     Access, Assumption, Binary, Builder, Division, Effects, Exception, Function, Label, Lane,
     Local, Machine, Operand, Reg, Region, Thread, Type, Unary, Vector, Width,
 };
+use perigord_engine::host::TieringOptions;
 use perigord_heap::{HeapType, Trace, Tracer, Value, heap_type};
 
 use crate::arithmetic::Arithmetic;
@@ -516,7 +517,7 @@ fn run(thread: &Thread, seed: u64) -> Vec<u64> {
 fn random_trees_agree() {
     let seeds = std::env::var("TREES").unwrap_or("0..200".into());
     let (first, end) = seeds.split_once("..").expect("TREES is a range, such as 1..1000");
-    let mut totals = [0; 5];
+    let mut totals = [0; 6];
     for seed in first.parse::<u64>().unwrap()..end.parse().unwrap() {
         let expected = run(&thread(None, None).0, seed);
         let (compiling, tiering) =
@@ -527,8 +528,17 @@ fn random_trees_agree() {
         let found = run(&compiling, seed);
         let difference = expected.iter().zip(&found).position(|(a, b)| a != b);
         assert!(expected == found, "seed {seed} differs at {difference:?}");
+        let (threshold, baseline_threshold) =
+            (Some(3 + seed as u32 % 200), Some(1 + seed as u32 % 3));
+        let (climbing, climbed) = crate::thread_with(TieringOptions {
+            threshold,
+            baseline_threshold,
+            ..Default::default()
+        });
+        assert!(expected == run(&climbing, seed), "seed {seed} differs with baseline code");
         let stats = tiering.stats();
         let counts = [
+            climbed.stats().baseline_compilations,
             stats.compilations,
             stats.loop_compilations,
             stats.inlined_calls,

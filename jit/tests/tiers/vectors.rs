@@ -68,7 +68,7 @@ fn vector_primitives_agree() {
     for &op in &all {
         let parameters = Vec::from_iter(op.operands());
         let results = op.scalar_result().map_or(vec![Type::I64; 2], |_| vec![Type::I64]);
-        let f = function(&parameters, &results, |b| {
+        let f = function(&thread, &parameters, &results, |b| {
             let operands = Vec::from_iter((0..parameters.len()).map(|at| b.parameter(at)));
             let mut results = b.vector(op, &operands);
             if let Some(ty) = op.scalar_result() {

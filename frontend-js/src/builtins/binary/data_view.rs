@@ -14,7 +14,12 @@ pub(crate) struct DataView {
     pub length: usize,
 }
 
-heap_type!(#[write_barriers] DataView, "data view", [buffer, bytes]);
+heap_type!(
+    #[write_barriers]
+    DataView,
+    "data view",
+    [buffer, bytes]
+);
 
 pub(crate) static DATA_VIEW: Intrinsic =
     Intrinsic::class("DataView", 1, &DATA_VIEW_PROTOTYPE, construct);

@@ -21,7 +21,12 @@ pub(super) type Bytes = Gc<Buffer<u8>>;
 /// The bytes, until they are detached.
 pub(crate) struct ArrayBuffer(pub Slot<Option<Bytes>>, Counted);
 
-heap_type!(#[write_barriers] ArrayBuffer, "array buffer", [0]);
+heap_type!(
+    #[write_barriers]
+    ArrayBuffer,
+    "array buffer",
+    [0]
+);
 
 /// A buffer's share of its realm's `buffer_bytes`.
 struct Counted {

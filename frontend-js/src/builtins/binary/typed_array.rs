@@ -12,7 +12,12 @@ use crate::prelude::*;
 /// Slot 0 of a typed array: its `ArrayBuffer`.
 struct Backing(Obj);
 
-heap_type!(#[write_barriers] Backing, "typed array", [0]);
+heap_type!(
+    #[write_barriers]
+    Backing,
+    "typed array",
+    [0]
+);
 
 macro_rules! intrinsics {
     ($($element:ident)*) => {

@@ -26,16 +26,19 @@ cases! {
 /// Only for a closure that has not been given its `length` and `name`, so that its code decides them.
 pub(super) fn specialise_bind(cx: Cx, site: &mut Attach, operands: &[Value]) -> Option<()> {
     let target = operands[1].as_object().filter(|it| it.has_trait(traits::LAZY))?;
-    let code = target.data::<Code>().filter(|_| !target.shape().is_unique() && site.misses() < 3)?;
+    let code =
+        target.data::<Code>().filter(|_| !target.shape().is_unique() && site.misses() < 3)?;
     let (callee, this) = (operands[0].as_object()?, operands[1]);
-    let model = bind(cx, &Args { callee, this, new_target: Value::UNDEFINED, values: &operands[2..] });
+    let model =
+        bind(cx, &Args { callee, this, new_target: Value::UNDEFINED, values: &operands[2..] });
     let model = model.ok()?.as_object()?;
     site.add(For(operands[0], Bind(target.shape(), code.into(), model.shape(), model.internal())));
     Some(())
 }
 
 pub(super) fn specialise_create(cx: Cx, site: &mut Attach, operands: &[Value]) -> Option<()> {
-    let prototype = Some(operands[2]).filter(|it| (it.is_null() || it.is_object()) && site.misses() == 0)?;
+    let prototype =
+        Some(operands[2]).filter(|it| (it.is_null() || it.is_object()) && site.misses() == 0)?;
     site.add(For(operands[0], Create(prototype, cx.object_with(prototype.as_object()).shape())));
     Some(())
 }

@@ -28,8 +28,18 @@ impl<const IS_SET: bool> AsRef<Table> for Keyed<IS_SET> {
 pub(crate) type Map = Keyed<false>;
 pub(crate) type Set = Keyed<true>;
 
-heap_type!(#[write_barriers] Map, "map", [0]);
-heap_type!(#[write_barriers] Set, "set", [0]);
+heap_type!(
+    #[write_barriers]
+    Map,
+    "map",
+    [0]
+);
+heap_type!(
+    #[write_barriers]
+    Set,
+    "set",
+    [0]
+);
 
 pub(crate) struct KeyedIterator<const IS_SET: bool> {
     /// `None` once it is done.
@@ -140,7 +150,9 @@ fn fill_items(cx: Cx, args: &Args, set: Obj) -> Res {
         let add = set.get(cx, &names::ADD)?.require_callable(cx)?;
         let table = set.data::<Set>().filter(|_| is_original(cx, add, &SET_PROTOTYPE, "add"));
         let items = Iter::new(cx, args.at(0))?;
-        table.zip(args.at(0).as_object()).inspect(|(set, it)| set.0.expect(cx, it.dense_length(cx).unwrap_or(0)));
+        table
+            .zip(args.at(0).as_object())
+            .inspect(|(set, it)| set.0.expect(cx, it.dense_length(cx).unwrap_or(0)));
         items.for_each(cx, |item| match table {
             Some(table) => table.0.insert(cx, item, Value::UNDEFINED),
             None => add.call(cx, set.into(), &[item]).map(drop),

@@ -34,7 +34,11 @@ pub(crate) struct Cursor {
     last_position: usize,
 }
 
-heap_type!(#[write_barriers] Table, "hash table");
+heap_type!(
+    #[write_barriers]
+    Table,
+    "hash table"
+);
 
 impl Trace for Table {
     fn trace(&self, tracer: &mut Tracer) {

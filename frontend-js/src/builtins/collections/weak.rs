@@ -10,9 +10,24 @@ pub(crate) struct WeakMap(pub WeakTable);
 pub(crate) struct WeakSet(pub WeakTable);
 pub(crate) struct Reference(pub Gc<WeakRef>);
 
-heap_type!(#[write_barriers] WeakMap, "weak map", [0]);
-heap_type!(#[write_barriers] WeakSet, "weak set", [0]);
-heap_type!(#[write_barriers] Reference, "weak reference", [0]);
+heap_type!(
+    #[write_barriers]
+    WeakMap,
+    "weak map",
+    [0]
+);
+heap_type!(
+    #[write_barriers]
+    WeakSet,
+    "weak set",
+    [0]
+);
+heap_type!(
+    #[write_barriers]
+    Reference,
+    "weak reference",
+    [0]
+);
 
 pub(crate) static WEAK_MAP: Intrinsic =
     Intrinsic::class("WeakMap", 0, &WEAK_MAP_PROTOTYPE, |cx, args| {

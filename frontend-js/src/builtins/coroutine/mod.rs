@@ -45,7 +45,12 @@ pub(crate) struct Coroutine {
     wakers: OnceCell<[Value; 2]>,
 }
 
-heap_type!(#[write_barriers] Coroutine, "coroutine", [code, call, frame, outlet, wakers]);
+heap_type!(
+    #[write_barriers]
+    Coroutine,
+    "coroutine",
+    [code, call, frame, outlet, wakers]
+);
 
 fn coroutine_of(value: Value) -> Gc<Coroutine> {
     value.cast().expect("the operand is a coroutine")

@@ -14,7 +14,7 @@ pub(crate) struct Date(pub Cell<f64>);
 
 heap_type!(Date, "date", []);
 
-pub(super) static DATE: Intrinsic =
+pub(crate) static DATE: Intrinsic =
     Intrinsic::class("Date", 7, &DATE_PROTOTYPE, construct).with(&[
         Member::method("now", 0, |_, _| Ok(now().into())),
         Member::method("parse", 1, |cx, args| {

@@ -74,8 +74,18 @@ struct Capability {
 #[derive(Default)]
 struct Unhandled(RefCell<VecDeque<Obj>>);
 
-heap_type!(#[write_barriers] Promise, "promise", [result, waiting]);
-heap_type!(#[write_barriers] Reaction, "promise reaction", [on_fulfilled, on_rejected, derived, next]);
+heap_type!(
+    #[write_barriers]
+    Promise,
+    "promise",
+    [result, waiting]
+);
+heap_type!(
+    #[write_barriers]
+    Reaction,
+    "promise reaction",
+    [on_fulfilled, on_rejected, derived, next]
+);
 heap_type!(Unhandled, "unhandled rejections", [0]);
 trace_fields!(Capability, [promise, functions]);
 

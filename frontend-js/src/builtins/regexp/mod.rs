@@ -15,7 +15,12 @@ use program::Program;
 /// The values of one literal share it, so `compile` gives an object another.
 pub(crate) struct RegExp(Gc<Program>);
 
-heap_type!(#[write_barriers] RegExp, "regular expression", [0]);
+heap_type!(
+    #[write_barriers]
+    RegExp,
+    "regular expression",
+    [0]
+);
 
 static LAST_INDEX: Name = Name::new("lastIndex");
 

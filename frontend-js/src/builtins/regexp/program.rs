@@ -18,7 +18,11 @@ pub(super) struct Program {
     bytes: usize,
 }
 
-heap_type!(#[write_barriers] Program, "regular expression");
+heap_type!(
+    #[write_barriers]
+    Program,
+    "regular expression"
+);
 
 impl Trace for Program {
     fn trace(&self, tracer: &mut Tracer) {

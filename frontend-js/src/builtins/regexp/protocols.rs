@@ -71,7 +71,9 @@ fn for_each_match(
 pub(super) fn match_(cx: Cx, args: &Args) -> Res {
     let (regexp, subject) = this_and_subject(cx, args)?;
     let stride = match untampered(cx, regexp) {
-        Some(program) => Stride { global: program.mode.has('g'), unicode: program.mode.is_unicode() },
+        Some(program) => {
+            Stride { global: program.mode.has('g'), unicode: program.mode.is_unicode() }
+        }
         None => Stride::of(&flags_of(cx, regexp)?),
     };
     if !stride.global {

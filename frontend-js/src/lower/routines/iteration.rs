@@ -26,7 +26,12 @@ pub(crate) struct Enumeration {
     pub own: i32,
 }
 
-heap_type!(#[write_barriers] Enumeration, "enumeration", [object, shape, keys]);
+heap_type!(
+    #[write_barriers]
+    Enumeration,
+    "enumeration",
+    [object, shape, keys]
+);
 
 fn lists_nothing(object: Obj) -> bool {
     object.is_ordinary()
@@ -82,8 +87,14 @@ pub(crate) fn enumerate(cx: Cx, it: &[Value]) -> Res {
     let mut state = Enumeration { object: it[0], shape: None, keys: Buffer::empty(), own: 0 };
     if !it[0].is_nullish() {
         let object = it[0].to_object(cx)?;
-        let (keys, own) = cached_keys(cx, object)?.map_or_else(|| Ok((all_keys(cx, object)?, 0)), Ok)?;
-        state = Enumeration { object: object.into(), shape: Some(object.shape()), keys, own: own as i32 };
+        let (keys, own) =
+            cached_keys(cx, object)?.map_or_else(|| Ok((all_keys(cx, object)?, 0)), Ok)?;
+        state = Enumeration {
+            object: object.into(),
+            shape: Some(object.shape()),
+            keys,
+            own: own as i32,
+        };
     }
     Ok(cx.alloc(state).into())
 }

@@ -52,7 +52,9 @@ pub(super) fn resolve(used: &Use) -> Result<(), Problem> {
     let is_hidden =
         name.starts_with(['%', '#']) || name == scope::THIS || name == scope::NEW_TARGET;
     for scope in used.scope.chain() {
-        declare_implicit(scope, name);
+        if is_hidden || name == "arguments" {
+            declare_implicit(scope, name);
+        }
         let is_elsewhere = scope.depth != used.scope.depth;
         if name == "arguments" && matches!(scope.kind, ScopeKind::Fields | ScopeKind::Statics) {
             return Err((
@@ -61,7 +63,10 @@ pub(super) fn resolve(used: &Use) -> Result<(), Problem> {
             ));
         }
         let mut variables = scope.variables.borrow_mut();
-        if let Some(object) = variables.get_mut(scope::OBJECT).filter(|_| !is_hidden) {
+        if scope.has_object.get()
+            && !is_hidden
+            && let Some(object) = variables.get_mut(scope::OBJECT)
+        {
             is_dynamic = true;
             if is_elsewhere {
                 scope.capture(object);

@@ -90,7 +90,8 @@ impl Matcher {
     ) -> Res<Option<Captures>> {
         let mut found = Captures(smallvec::smallvec![UNSET; self.registers]);
         let (registers, trail) = (&mut found.0[..], SPARE_TRAIL.take());
-        let mut state = State { cx, matcher: self, subject, units, registers, trail, fuel: FUEL, refills: 0 };
+        let mut state =
+            State { cx, matcher: self, subject, units, registers, trail, fuel: FUEL, refills: 0 };
         let bounds = state.search(start, once);
         *work += state.refills * FUEL as usize + (FUEL - state.fuel) as usize;
         state.trail.clear();
@@ -366,15 +367,19 @@ impl<U: Unit> State<'_, U> {
     #[inline]
     fn holds(&self, assertion: Assertion, at: usize) -> bool {
         let (before, after) = (self.unit(at.wrapping_sub(1)), self.unit(at));
-        let is_among = |ranges: &[(u32, u32)], unit| ranges.iter().any(|it| (it.0..=it.1).contains(&unit));
-        let ends_line = |unit: Option<u32>| unit.is_none_or(|unit| is_among(super::LINE_ENDS, unit));
+        let is_among =
+            |ranges: &[(u32, u32)], unit| ranges.iter().any(|it| (it.0..=it.1).contains(&unit));
+        let ends_line =
+            |unit: Option<u32>| unit.is_none_or(|unit| is_among(super::LINE_ENDS, unit));
         match assertion {
             Assertion::Start => before.is_none(),
             Assertion::End => after.is_none(),
             Assertion::LineStart => ends_line(before),
             Assertion::LineEnd => ends_line(after),
             Assertion::Boundary { wanted, folds } => {
-                let is_word = |unit: Option<u32>| unit.is_some_and(|it| is_among(super::word_units(folds), it));
+                let is_word = |unit: Option<u32>| {
+                    unit.is_some_and(|it| is_among(super::word_units(folds), it))
+                };
                 (is_word(before) != is_word(after)) == wanted
             }
         }

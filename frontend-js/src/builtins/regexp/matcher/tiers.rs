@@ -25,7 +25,13 @@ impl Trace for Matcher {
 impl Matcher {
     /// The first match from `start` on or, if `sticky`, at `start`. The matcher is in a cell.
     #[inline]
-    pub fn find(&self, cx: Cx, subject: Units<'_>, start: usize, sticky: bool) -> Res<Option<Captures>> {
+    pub fn find(
+        &self,
+        cx: Cx,
+        subject: Units<'_>,
+        start: usize,
+        sticky: bool,
+    ) -> Res<Option<Captures>> {
         let (is_wide, once) = (matches!(subject, Units::Utf16(_)), sticky || self.anchored);
         let tier = &self.tiers[usize::from(is_wide)];
         if let Some(Some(compiled)) = tier.compiled.get()
@@ -48,6 +54,8 @@ impl Matcher {
     /// By default, once each step could have run about 2,000 times, which is what making its code costs.
     fn is_hot(&self, cx: Cx, tier: &Tier) -> bool {
         let due = |calls: u32| (calls as usize).pow(2) / 2 * (self.steps.len() + WORK_PER_SEARCH);
-        cx.thread.calls_until_compiled().is_some_and(|calls| tier.work.get() >= due(calls.min(1 << 16)))
+        cx.thread
+            .calls_until_compiled()
+            .is_some_and(|calls| tier.work.get() >= due(calls.min(1 << 16)))
     }
 }

@@ -10,7 +10,9 @@ use super::compile::{Matcher, Step};
 use super::set::{CharSet, Lead};
 use crate::prelude::*;
 use crate::syntax::pattern::{Assertion, UNBOUNDED};
-use perigord_engine::{Access, Builder, Effects, Function, Label, Local, Machine, Reg, Region, Width};
+use perigord_engine::{
+    Access, Builder, Effects, Function, Label, Local, Machine, Reg, Region, Width,
+};
 
 const WORDS: Region = Region::new(22);
 const UNSET: i32 = Captures::NONE as i32;
@@ -44,13 +46,18 @@ impl Compiled {
         let is_hard = |step: &Step| {
             matches!(step, Step::Strings { .. } | Step::Reference { ignores_case: true, .. })
         };
-        if matcher.steps.len() > MOST_STEPS || matcher.steps.iter().any(is_hard) || (is_wide && matcher.unicode) {
+        if matcher.steps.len() > MOST_STEPS
+            || matcher.steps.iter().any(is_hard)
+            || (is_wide && matcher.unicode)
+        {
             return None;
         }
         // The units, their count, the start, whether to try only there, the words, and the trail's limit.
         let function = Function::new(cx.thread, "pattern", &[I64, I32, I32, I32, I64, I32], &[I32]);
         let mut parts = None;
-        function.define(|b| parts = Some(Lowering::lower(b, matcher, is_wide))).expect("the tree is well formed");
+        function
+            .define(|b| parts = Some(Lowering::lower(b, matcher, is_wide)))
+            .expect("the tree is well formed");
         parts.map(|(registers, margin, _tables)| Compiled { function, registers, margin, _tables })
     }
 
@@ -75,12 +82,23 @@ impl Compiled {
             }
             words[..self.registers].fill(Captures::NONE);
             let (length, mut status) = (subject.len() as u64, [0]);
-            let cells = [address, length, start as u64, once.into(), words.as_mut_ptr() as u64, limit as u64];
+            let cells = [
+                address,
+                length,
+                start as u64,
+                once.into(),
+                words.as_mut_ptr() as u64,
+                limit as u64,
+            ];
             // SAFETY: these are the parameters' types, and there are words for the margin above the limit.
             unsafe { cx.thread.call_cells(&self.function, &cells, &mut status) }?;
             match status[0] as i32 {
                 MISSED => break Some(None),
-                MATCHED => break Some(Some(Captures(smallvec::SmallVec::from_slice(&words[..2 * matcher.groups])))),
+                MATCHED => {
+                    break Some(Some(Captures(smallvec::SmallVec::from_slice(
+                        &words[..2 * matcher.groups],
+                    ))));
+                }
                 _ if trail == MOST_TRAIL => break None,
                 _ => trail *= 16,
             }
@@ -127,8 +145,22 @@ impl Lowering<'_> {
         let (places, restoring, tables) = Default::default();
         let (registers, margin) = (matcher.registers as u32, 0);
         let mut this = Lowering {
-            b, matcher, is_wide, at, top, place, steps, places, restoring, dispatch, fail, overflow,
-            looks: Vec::new(), registers, margin, tables,
+            b,
+            matcher,
+            is_wide,
+            at,
+            top,
+            place,
+            steps,
+            places,
+            restoring,
+            dispatch,
+            fail,
+            overflow,
+            looks: Vec::new(),
+            registers,
+            margin,
+            tables,
         };
         this.search(matcher.registers + looks);
         (0..matcher.steps.len()).for_each(|index| this.step(index));
@@ -174,20 +206,27 @@ impl Lowering<'_> {
 
     /// The word at an offset from the trail's top, or else from the first register.
     fn word(&mut self, from_top: bool, offset: i32) -> Reg<i32> {
-        let (access, top) = (Access::new(Width::I32, WORDS, 4 * offset), from_top.then(|| self.get(self.top).into()));
+        let (access, top) = (
+            Access::new(Width::I32, WORDS, 4 * offset),
+            from_top.then(|| self.get(self.top).into()),
+        );
         // SAFETY: registers, and entries that have been pushed, are within the words.
         unsafe { self.b.load(access, self.b.parameter(4), top) }.typed()
     }
 
     fn set_word(&mut self, from_top: bool, offset: i32, value: Reg<i32>) {
-        let (access, top) = (Access::new(Width::I32, WORDS, 4 * offset), from_top.then(|| self.get(self.top).into()));
+        let (access, top) = (
+            Access::new(Width::I32, WORDS, 4 * offset),
+            from_top.then(|| self.get(self.top).into()),
+        );
         // SAFETY: as above; the margin has room for all that is pushed until the next check.
         unsafe { self.b.store(access, self.b.parameter(4), top, value.into()) }
     }
 
     /// The code unit at an index that is in bounds.
     fn unit(&mut self, index: Reg<i32>) -> Reg<i32> {
-        let access = Access::new(if self.is_wide { Width::U16 } else { Width::U8 }, Region::FIXED, 0);
+        let access =
+            Access::new(if self.is_wide { Width::U16 } else { Width::U8 }, Region::FIXED, 0);
         // SAFETY: the caller has compared the index with the length.
         unsafe { self.b.load(access, self.b.parameter(0), Some(index.into())) }.typed()
     }
@@ -202,14 +241,19 @@ impl Lowering<'_> {
     fn entry(&mut self, table: *const u8, index: Reg<i32>) -> Reg<i32> {
         let table = self.b.constant(table as i64);
         // SAFETY: the matcher or the compiled pattern keeps the table, which has an entry for the index.
-        unsafe { self.b.load(Access::new(Width::U8, Region::FIXED, 0), table.into(), Some(index.into())) }.typed()
+        unsafe {
+            self.b.load(Access::new(Width::U8, Region::FIXED, 0), table.into(), Some(index.into()))
+        }
+        .typed()
     }
 
     /// Which of some leads allow what is at an index, a bit for each.
     fn allowing(&mut self, leads: &[Lead], index: Reg<i32>) -> Reg<i32> {
-        let bits = |member| leads.iter().rfold(0, |bits, lead| bits << 1 | u8::from(lead.has(member)));
+        let bits =
+            |member| leads.iter().rfold(0, |bits, lead| bits << 1 | u8::from(lead.has(member)));
         let table = self.tables.push_mut((0..=Lead::WIDE).map(bits).collect()).as_ptr();
-        let (result, [outside, done]) = (self.b.local(perigord_engine::Type::I32), [(); 2].map(|()| self.b.new_block()));
+        let (result, [outside, done]) =
+            (self.b.local(perigord_engine::Type::I32), [(); 2].map(|()| self.b.new_block()));
         let unit = self.unit_or(index, outside);
         let unit = if self.is_wide { self.b.min(unit, Lead::WIDE as i32) } else { unit };
         let inside = self.entry(table, unit);
@@ -245,7 +289,8 @@ impl Lowering<'_> {
 
     /// Numbers a place, and builds its code aside.
     fn place(&mut self, body: impl FnOnce(&mut Self)) -> i32 {
-        let ([start, after], number) = ([(); 2].map(|()| self.b.new_block()), self.places.len() as i32);
+        let ([start, after], number) =
+            ([(); 2].map(|()| self.b.new_block()), self.places.len() as i32);
         self.places.push(start);
         self.b.jump(after);
         self.b.switch_to(start);
@@ -255,7 +300,9 @@ impl Lowering<'_> {
 
     fn push(&mut self, words: &[Reg<i32>], place: i32) {
         let place = self.b.constant(place);
-        (0..).zip(words.iter().chain([&place])).for_each(|(at, &word)| self.set_word(true, at, word));
+        (0..)
+            .zip(words.iter().chain([&place]))
+            .for_each(|(at, &word)| self.set_word(true, at, word));
         self.shift(self.top, words.len() as i32 + 1);
         self.margin += words.len() + 1;
     }
@@ -371,7 +418,8 @@ impl Lowering<'_> {
         self.b.set(self.place, place);
         self.b.jump(self.dispatch);
         self.b.switch_to(self.dispatch);
-        let (place, cases) = (self.get(self.place), Vec::from_iter((0..).zip(self.places.iter().copied())));
+        let (place, cases) =
+            (self.get(self.place), Vec::from_iter((0..).zip(self.places.iter().copied())));
         self.b.switch(place, &cases, self.overflow);
         self.b.switch_to(self.overflow);
         self.finish(OVERFLOWED);
@@ -407,7 +455,9 @@ impl Lowering<'_> {
                 self.require_member(set, unit, fail);
                 self.shift(self.at, if is_before { -1 } else { 1 });
             }
-            Step::Run { set, min, max, then } => self.run(index, set, [*min, *max], then.as_deref()),
+            Step::Run { set, min, max, then } => {
+                self.run(index, set, [*min, *max], then.as_deref())
+            }
             Step::Fork { ways, leads } => return self.fork(index, *ways, leads),
             &Step::Jump(target) => return self.go(index, target),
             &Step::Mark(register) => self.write(register, at),
@@ -417,20 +467,27 @@ impl Lowering<'_> {
             }
             &Step::Count { register, min, max, exit } => {
                 let rounds = self.rounds(register);
-                let (is_early, may_go_on) = (self.b.lt_unsigned(rounds, min as i32), self.b.lt_unsigned(rounds, max as i32));
+                let (is_early, may_go_on) = (
+                    self.b.lt_unsigned(rounds, min as i32),
+                    self.b.lt_unsigned(rounds, max as i32),
+                );
                 self.leave_unless(may_go_on, self.steps[exit as usize]);
                 self.leave_if(is_early, self.steps[index + 2]);
             }
             &Step::Again { register, min, head } => {
-                let (rounds, start) = (self.rounds(register), self.word(false, register as i32 + 1));
-                let (is_early, has_moved) = (self.b.lt_unsigned(rounds, min as i32), self.b.ne(start, at));
+                let (rounds, start) =
+                    (self.rounds(register), self.word(false, register as i32 + 1));
+                let (is_early, has_moved) =
+                    (self.b.lt_unsigned(rounds, min as i32), self.b.ne(start, at));
                 let counts = self.b.or(is_early, has_moved);
                 self.leave_unless(counts, fail);
                 self.write(register, rounds);
                 return self.go(index, head);
             }
             &Step::Assert(assertion) => self.assert(assertion, at),
-            &Step::Reference { group, backward, .. } => self.reference(2 * group as i32, backward, at),
+            &Step::Reference { group, backward, .. } => {
+                self.reference(2 * group as i32, backward, at)
+            }
             &Step::Look { wanted, after } => self.look(index, wanted, after, at),
             Step::Accept => return self.accept(at),
             Step::Strings { .. } => unreachable!("such a pattern is not lowered"),
@@ -447,7 +504,9 @@ impl Lowering<'_> {
     fn run(&mut self, index: usize, set: &CharSet, [min, max]: [u32; 2], then: Option<&Lead>) {
         let start = self.get(self.at);
         let room = self.b.sub(self.length(), start);
-        let end = if max == UNBOUNDED { self.length() } else {
+        let end = if max == UNBOUNDED {
+            self.length()
+        } else {
             let most = self.b.min(room, max.min(i32::MAX as u32) as i32);
             self.b.add(start, most)
         };
@@ -461,7 +520,8 @@ impl Lowering<'_> {
         let Some(then) = then else { return };
         let (floor, next) = (self.b.add(start, min as i32), self.steps[index + 1]);
         let give_back = self.place(|this| {
-            let (floor, end, spent) = (this.word(true, -3), this.word(true, -2), this.b.new_block());
+            let (floor, end, spent) =
+                (this.word(true, -3), this.word(true, -2), this.b.new_block());
             this.b.set(this.at, end);
             let head = this.open();
             let at = this.get(this.at);
@@ -484,7 +544,8 @@ impl Lowering<'_> {
     }
 
     fn fork(&mut self, index: usize, [first, second]: [u32; 2], leads: &[Lead; 2]) {
-        let (at, [take_first, not_first]) = (self.get(self.at), [(); 2].map(|()| self.b.new_block()));
+        let (at, [take_first, not_first]) =
+            (self.get(self.at), [(); 2].map(|()| self.b.new_block()));
         let allowed = self.allowing(leads, at);
         let (first_bit, is_any) = (self.b.and(allowed, 1), self.b.ne(allowed, 0));
         let is_first = self.b.ne(first_bit, 0);
@@ -510,14 +571,16 @@ impl Lowering<'_> {
     /// Whether the unit at an index is one of some ranges, or else `outside`.
     fn is_among(&mut self, index: Reg<i32>, ranges: &[(u32, u32)], outside: bool) -> Reg<bool> {
         let is_in = |unit: u32| ranges.iter().any(|range| (range.0..=range.1).contains(&unit));
-        let lead = (0..Lead::WIDE).filter(|&it| is_in(it as u32)).chain(outside.then_some(Lead::END));
+        let lead =
+            (0..Lead::WIDE).filter(|&it| is_in(it as u32)).chain(outside.then_some(Lead::END));
         let allowed = self.allowing(&[lead.fold(Lead::default(), Lead::with)], index);
         let is_narrow = self.b.ne(allowed, 0);
         let wide = Vec::from_iter(ranges.iter().filter(|range| self.is_wide && range.0 > 255));
         if wide.is_empty() {
             return is_narrow;
         }
-        let (is_inside, result) = (self.b.lt_unsigned(index, self.length()), self.b.local(perigord_engine::Type::I32));
+        let (is_inside, result) =
+            (self.b.lt_unsigned(index, self.length()), self.b.local(perigord_engine::Type::I32));
         let done = self.b.new_block();
         self.b.set(result, is_narrow.as_i32());
         self.leave_unless(is_inside, done);
@@ -541,7 +604,8 @@ impl Lowering<'_> {
             Assertion::LineStart => self.is_among(before, super::LINE_ENDS, true),
             Assertion::LineEnd => self.is_among(at, super::LINE_ENDS, true),
             Assertion::Boundary { wanted, folds } => {
-                let [a, b] = [before, at].map(|index| self.is_among(index, super::word_units(folds), false));
+                let [a, b] =
+                    [before, at].map(|index| self.is_among(index, super::word_units(folds), false));
                 if wanted { self.b.ne(a, b) } else { self.b.eq(a, b) }
             }
         };
@@ -557,7 +621,8 @@ impl Lowering<'_> {
         let fits = self.b.le_unsigned(count, room);
         self.leave_unless(fits, self.fail);
         let moved = if backward { self.b.sub(at, count) } else { self.b.add(at, count) };
-        let (first, left) = (if backward { moved } else { at }, self.b.local(perigord_engine::Type::I32));
+        let (first, left) =
+            (if backward { moved } else { at }, self.b.local(perigord_engine::Type::I32));
         self.b.set(left, count);
         let (head, done) = (self.open(), self.b.new_block());
         self.shift(left, -1);

@@ -16,7 +16,10 @@ pub(super) static DIRENT: Intrinsic = Intrinsic::class("Dirent", 3, &DIRENT_PROT
     arguments::unsupported(cx, "Constructing a Dirent")
 });
 
-static DIRENT_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&DIRENT).with(&[
+static DIRENT_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&DIRENT).with(TYPE_TESTS);
+
+/// The methods of an object whose type has been [noted](note_type).
+pub(super) static TYPE_TESTS: &[Member] = &[
     Member::method("isDirectory", 0, |cx, args| is(cx, args, FileType::Directory)),
     Member::method("isFile", 0, |cx, args| is(cx, args, FileType::RegularFile)),
     Member::method("isBlockDevice", 0, |cx, args| is(cx, args, FileType::BlockDevice)),
@@ -24,9 +27,13 @@ static DIRENT_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&DIRENT).with(&[
     Member::method("isSymbolicLink", 0, |cx, args| is(cx, args, FileType::Symlink)),
     Member::method("isFIFO", 0, |cx, args| is(cx, args, FileType::Fifo)),
     Member::method("isSocket", 0, |cx, args| is(cx, args, FileType::Socket)),
-]);
+];
 
 static TYPE: Name = Name::symbol("type");
+
+pub(super) fn note_type(cx: Cx, object: Obj, kind: FileType, flags: Flags) {
+    object.put(cx, &TYPE, code(kind), flags);
+}
 
 /// Node's number for a type of file.
 fn code(kind: FileType) -> Value {
@@ -91,7 +98,7 @@ pub(super) fn read(cx: Cx, args: &Args) -> Res {
                 entry.put(cx, "name", shown(&name)?, Flags::ALL);
                 entry.put(cx, "parentPath", parent, Flags::ALL);
                 entry.put(cx, "path", parent, Flags::ALL);
-                entry.put(cx, &TYPE, code(kind), Flags::ALL);
+                note_type(cx, entry, kind, Flags::ALL);
                 entry.into()
             } else {
                 shown(relative.as_os_str().as_bytes())?

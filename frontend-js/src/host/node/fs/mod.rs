@@ -4,6 +4,7 @@ pub(super) mod descriptors;
 mod errors;
 mod folders;
 mod options;
+mod status;
 
 use super::export;
 use crate::host::globals::arguments::{self, MAX_SAFE, out_of_range, wrong_type, wrong_value};
@@ -28,9 +29,11 @@ pub(super) static FS: Intrinsic = Intrinsic::plain(&[
     export("readFileSync", 2, read_file),
     export("readSync", 5, read),
     Member::intrinsic("realpathSync", &REAL_PATH).flags(Flags::ALL),
+    export("statSync", 1, status::stat),
     export("writeFileSync", 3, |cx, args| write_file(cx, args, "w")),
     export("writeSync", 5, write),
     Member::intrinsic("Dirent", &folders::DIRENT).flags(Flags::ALL),
+    Member::intrinsic("Stats", &status::STATS).flags(Flags::ALL),
     Member::intrinsic("constants", &CONSTANTS).flags(Flags::ENUMERABLE),
 ]);
 
