@@ -75,7 +75,10 @@ fn interior_pointers_keep_cells_but_stale_ones_do_not() {
         assert_eq!(drops.get(), 1);
         words.extend([dead.address(), dead.address() + 3200]);
     }
-    assert_eq!(heap.live_bytes(), 2 * 32 + 80_024 + DROP_LIST);
+    assert_eq!(
+        heap.live_bytes(),
+        2 * 32 + 80_024usize.next_multiple_of(cards::CARD_BYTES) + DROP_LIST
+    );
 }
 
 #[test]

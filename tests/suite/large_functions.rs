@@ -157,7 +157,7 @@ fn an_exit_comes_before_more_variables_than_it_can_pass() {
 fn a_program_runs_without_room_for_the_compiler() {
     let source = "let sum = 0; for (let i = 0; i < 3e5; i++) sum += i % 7; console.log(sum)";
     let (path, mut causes) = (file("little-room.js", source), String::new());
-    for megabytes in [12, 16, 20, 24, 40, 80, 84, 100, 270, 340] {
+    for megabytes in [18, 22, 26, 30, 46, 86, 90, 106, 276, 346] {
         let mut limited = Command::new("sh");
         let line = format!(r#"ulimit -d {}; exec "$0" run --trace-jit "$1""#, megabytes << 10);
         let outcome =

@@ -101,8 +101,9 @@ fn standard_input_is_read_byte_for_byte() {
 
 fn what_is_missing_is_refused_by_name() {
     for (code, name) in [
-        ("require('os')", "'os'"),
-        ("require('node:os')", "node:os"),
+        ("require('net')", "'net'"),
+        ("require('node:net')", "node:net"),
+        ("require('fs').statSync('.', { bigint: true })", "bigint"),
         ("import('data:text/javascript,')", "data:"),
         ("require('module')._load = () => {}", "Module._load"),
         ("process.on('SIGINT', () => {})", "SIGINT"),
