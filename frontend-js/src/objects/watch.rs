@@ -12,7 +12,7 @@ pub(crate) struct Watch {
     /// The key stays present in the same slot with the same flags, or stays absent with the
     /// object's prototype unchanged.
     pub layout: Assumption,
-    /// As `layout`, and the value stays the same too.
+    /// As `layout`, and the value stays the same too. Only [`JsObject::value_changes`] may end it.
     pub constant: Assumption,
 }
 
@@ -144,8 +144,9 @@ impl JsObject {
         watches
     }
 
+    /// Ends all that relies on the key's value. A site that will store to it unseen calls this first.
     #[inline]
-    pub(super) fn value_changes(&self, cx: Cx, key: Key) {
+    pub fn value_changes(&self, cx: Cx, key: Key) {
         if let Some(watches) = self.existing_watches()
             && let Some(watch) = watches.keys.borrow_mut().get_mut(&key)
         {

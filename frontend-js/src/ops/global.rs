@@ -100,7 +100,7 @@ impl Op for WriteGlobal {
             && let Some((found, mut assumptions)) = find(cx, self.key)
             && let Some(watch) = found.watch.filter(|_| found.own.writable())
         {
-            watch.constant.invalidate();
+            found.holder.value_changes(cx, self.key);
             assumptions.push(watch.layout);
             site.replace(Variable::<true>(assumptions, found.holder, found.place));
         }

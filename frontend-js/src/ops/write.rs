@@ -122,7 +122,7 @@ pub(crate) fn specialise_write(
         if found.holder != object {
             return specialise_add(cx, sink, object, key, Flags::ALL, conditions);
         }
-        found.watch.inspect(|watch| watch.constant.invalidate());
+        object.value_changes(cx, key);
         sink.take(Replace(conditions, found.place));
     }
     Some(())

@@ -18,7 +18,7 @@ function term(depth) {
   if (depth <= 0 || below(2)) return simple();
   return one(
     () => quantified(`(${pattern(depth - 1)})`), () => quantified(`(?:${pattern(depth - 1)})`),
-    () => `(${pattern(depth - 1)})${pick(["", "", "\\1", "?"])}`, () => pick(["^", "$", "\\b", "\\B"]),
+    () => `(${pattern(depth - 1)})${pick(["", "", "\\1(?:)", "?"])}`, () => pick(["^", "$", "\\b", "\\B"]),
     () => `(?${pick(["=", "!", "=", "!", "<=", "<!"])}${pattern(depth - 1)})`,
     () => pick(["ab", "abc", "aaab", "(?:)"]), () => pick(CLASSES) + pick(["*", "+", "*?"]),
   );

@@ -45,3 +45,23 @@ run((i) => typeof (i + step), () => { step = "1"; });
 const bytes = new Uint8Array(4);
 let at = 0;
 run(() => (bytes[at] = 300, bytes[at]), () => { at = 9; });
+
+// A site that learns to assign to a prototype, while a megamorphic site knows the inherited value.
+{
+  const heirsOf = (base) => [..."abcdefgh"].map((key) => Object.assign(Object.create(base), { [key]: 1 }));
+  const base = { inherited: "old" }, heirs = heirsOf(base);
+  const read = (heir) => heir.inherited, assign = (object, value) => (object.inherited = value);
+  assign({ inherited: 0 }, 1);
+  for (const value of ["new", "newer"]) {
+    for (let round = 0; round < 3; round++) console.log(heirs.map(read).join());
+    assign(base, value);
+  }
+
+  globalThis.inheritedGlobal = "old";
+  const globalHeirs = heirsOf(globalThis), readGlobal = (heir) => heir.inheritedGlobal;
+  for (const value of ["new", "newer", "newest"]) {
+    for (let round = 0; round < 3; round++) console.log(globalHeirs.map(readGlobal).join());
+    inheritedGlobal = value;
+    if (value === "new") delete globalThis.inheritedGlobal, (globalThis.inheritedGlobal = value);
+  }
+}
