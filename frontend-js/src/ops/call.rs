@@ -7,7 +7,7 @@ use super::{
 use crate::objects::code::MAX_ARITY;
 use crate::objects::function;
 use crate::prelude::*;
-use perigord_engine::{Function, Region};
+use perigord_engine::{Function, Operand, Region};
 use smallvec::SmallVec;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -49,9 +49,13 @@ impl Target {
         let result = match self {
             Target::Tree(_, function, Some(arity)) => match cells.get(..arity + 2) {
                 Some(cells) => m.call(function, Reg::all_untyped(cells)),
-                None => padded::<_, { MAX_ARITY + 2 }, _>(m, cells, arity + 2, |m, cells| {
-                    m.call(function, Reg::all_untyped(cells))
-                }),
+                None if arity + 2 > PADDED_CELLS => {
+                    call_widely_padded(m, function, cells, arity + 2)
+                }
+                None => {
+                    let cells: [_; PADDED_CELLS] = padded(m, cells);
+                    m.call(function, Reg::all_untyped(&cells[..arity + 2]))
+                }
             },
             Target::Tree(_, function, None) => {
                 let buffer = m.new_buffer(&cells[2..], |_| Region::ITEMS);
@@ -65,21 +69,23 @@ impl Target {
     }
 }
 
-/// Gives `body` the cells, and then undefined up to `count`, which is at most `MOST`.
+/// The cells, and then undefined.
 #[inline(always)]
-fn padded<M: Machine, const MOST: usize, R>(
+fn padded<M: Machine, const COUNT: usize>(m: &mut M, cells: &[Val]) -> [Val; COUNT] {
+    let undefined = m.value(Value::UNDEFINED);
+    std::array::from_fn(|index| cells.get(index).copied().unwrap_or(undefined))
+}
+
+/// Not inlined, so that its cells are not on the stack of every interpreted call.
+#[inline(never)]
+fn call_widely_padded<M: Machine>(
     m: &mut M,
+    function: &Function,
     cells: &[Val],
     count: usize,
-    body: impl FnOnce(&mut M, &[Val]) -> R,
-) -> R {
-    let undefined = m.value(Value::UNDEFINED);
-    let cell = |index: usize| cells.get(index).copied().unwrap_or(undefined);
-    if count <= PADDED_CELLS {
-        body(m, &std::array::from_fn::<_, PADDED_CELLS, _>(cell)[..count])
-    } else {
-        body(m, &std::array::from_fn::<_, MOST, _>(cell)[..count])
-    }
+) -> Step<Operand> {
+    let cells: [_; MAX_ARITY + 2] = padded(m, cells);
+    m.call(function, Reg::all_untyped(&cells[..count]))
 }
 
 /// The cells are the callee, then `this` or with `NEW` the new target, then the arguments.
@@ -194,7 +200,8 @@ fn call_padded<M: Machine>(m: &mut M, code: Val, cells: &[Val]) -> Step<Val> {
     if cells.len() >= PADDED_CELLS {
         return m.call_code(code, cells);
     }
-    padded::<_, PADDED_CELLS, _>(m, cells, PADDED_CELLS, |m, cells| m.call_code(code, cells))
+    let cells: [_; PADDED_CELLS] = padded(m, cells);
+    m.call_code(code, &cells)
 }
 
 fn specialise_bound(cx: Cx, site: &mut Attach, bound: Obj) -> Option<()> {
