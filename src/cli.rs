@@ -1,6 +1,7 @@
 //! The `perigord` command, which a language of your own can reuse.
 
 mod arguments;
+mod cache;
 mod dap;
 mod faults;
 mod graalvm;
@@ -29,6 +30,8 @@ pub fn main(extend: impl FnOnce(Engine) -> Engine) -> ! {
     match Command::parse_from(words).action {
         Action::Run(arguments) => run::run(&arguments, extend, None),
         Action::Resume(arguments) => run::resume(&arguments, extend),
+        Action::Optimize(arguments) => cache::optimize(&arguments, extend),
+        Action::Cache { chore } => cache::tend(chore),
         #[cfg(feature = "js")]
         Action::Repl => repl::run(extend),
         Action::Dap => dap::serve(extend),

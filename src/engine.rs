@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use perigord_engine::{Language, host};
 
-use crate::{Context, ContextBuilder};
+use crate::{Cache, Context, ContextBuilder};
 
 /// How an [`Engine`] runs code. Traces go to standard error.
 #[derive(Clone, Debug)]
@@ -18,6 +18,8 @@ pub struct Options {
     pub baseline_threshold: Option<u32>,
     /// Whether guests wait for each compilation, which makes runs repeatable.
     pub sync: bool,
+    /// Where to keep the profiles and machine code of bitcode, for later contexts and processes.
+    pub cache: Option<Cache>,
     /// Whether to trace compilations, inlining, and deoptimisations with their reasons.
     pub trace: bool,
     /// The compiler's pass after which to print its IR.
@@ -39,6 +41,7 @@ impl Default for Options {
             threshold: None,
             baseline_threshold: None,
             sync: false,
+            cache: None,
             trace: false,
             print_ir: None,
             perf_map: false,
@@ -54,7 +57,7 @@ impl Default for Options {
 #[derive(Clone)]
 pub struct Engine {
     pub(crate) inner: host::Engine,
-    tiering: Arc<host::Tiering>,
+    pub(crate) tiering: Arc<host::Tiering>,
     pub(crate) gc_stress: bool,
 }
 
@@ -77,7 +80,7 @@ impl Engine {
     /// Like [`new`](Self::new), with other options.
     pub fn with_options(options: Options) -> Engine {
         let Options { jit, threshold, sync, trace, print_ir, perf_map, .. } = options;
-        let Options { baseline_threshold, fail_guards, strict, gc_stress, .. } = options;
+        let Options { baseline_threshold, fail_guards, strict, gc_stress, cache, .. } = options;
         let options = host::TieringOptions {
             threshold,
             baseline_threshold,
@@ -87,6 +90,7 @@ impl Engine {
             fail_guards,
             strict,
             perf_map,
+            cache,
         };
         let tiering = host::Tiering::new(options, jit.then(compiler).flatten());
         let engine = Engine { inner: host::Engine::new(tiering.runtime()), tiering, gc_stress };
@@ -121,6 +125,12 @@ impl Engine {
     /// What its compiler has done so far.
     pub fn stats(&self) -> host::Stats {
         self.tiering.stats()
+    }
+
+    /// Compiles all the bitcode that its live contexts have run, and writes that to its
+    /// [cache](Options::cache). Without this, only hot code is kept.
+    pub fn optimize(&self) {
+        self.tiering.optimise(false);
     }
 
     /// A context with the defaults of a [`ContextBuilder`].

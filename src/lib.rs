@@ -34,6 +34,7 @@ pub use engine::{Engine, Options};
 pub use function::HostFunction;
 pub use object::HostObject;
 pub use output::Captured;
+pub use perigord_engine::cache::Cache;
 pub use perigord_engine::host::{Canceller, Error, ErrorKind, PauseError, Pauser, Snapshot, Stats};
 pub use perigord_engine::{Location, Permission, Source, StackFrame};
 pub use value::Value;

@@ -93,6 +93,8 @@ pub struct Builder {
     own_object: Value,
     self_calls: Option<tail_calls::SelfCalls>,
     may_hold_objects: bool,
+    /// Whether the function is in a catalogue.
+    is_listed: bool,
     /// Present if the front end is not trusted.
     checker: Option<Box<dyn Any>>,
     /// How many statements and ends of blocks there are.
@@ -145,6 +147,7 @@ impl Builder {
             own_object: Value::UNDEFINED,
             self_calls: None,
             may_hold_objects,
+            is_listed: false,
             checker: None,
             steps: 0,
             misuse: std::cell::OnceCell::new(),

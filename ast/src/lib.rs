@@ -55,7 +55,8 @@ pub mod tier {
     pub use crate::primitive::evaluate;
     pub use crate::thread::safepoint::{keeping_errno, poll, poll_needed};
     pub use crate::thread::{MAX_CELLS, Shared, shared};
-    pub use crate::tree::frames::{CodeMap, FrameList, Inlined};
+    pub use crate::tree::catalogue::Catalogue;
+    pub use crate::tree::frames::{CodeMap, FrameList, Inlined, Places};
     pub use crate::tree::function::{Record, record};
     pub use crate::tree::runtime::{Runtime, new_thread};
     pub use crate::tree::site::{Head, PreparedCase, Site, SiteProfile};

@@ -4,6 +4,8 @@
 //! no edge leads to the first. Each statement is one step over variables. A place to resume is
 //! therefore just a block, a statement and the variables that are live there.
 
+pub(crate) mod catalogue;
+mod fingerprint;
 pub(crate) mod frames;
 pub(crate) mod function;
 mod guards;
@@ -38,7 +40,7 @@ pub type Variable = u32;
 pub type BlockId = u32;
 
 /// What a statement reads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Input {
     /// A variable.
     Variable(Variable),
@@ -61,6 +63,9 @@ impl Input {
 pub enum Action {
     /// Gives its input.
     Copy,
+    /// Gives its input: an address that is another in each process, and has this name in the function's
+    /// [`Catalogue`](crate::tier::Catalogue).
+    Import(Option<Arc<str>>),
     /// Applies a primitive to an input of this type.
     Unary(Unary, Type),
     /// Applies a primitive to two inputs of this type.
@@ -127,6 +132,7 @@ impl Action {
         matches!(
             self,
             Action::Copy
+                | Action::Import(_)
                 | Action::Unary(..)
                 | Action::Binary(..)
                 | Action::Select

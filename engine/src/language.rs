@@ -11,6 +11,13 @@ use crate::{Source, Thread, Unwind, Value};
 #[allow(unsafe_code, unused_variables)]
 pub unsafe trait Language: Send + Sync + 'static {
     crate::language_methods!();
+
+    /// Loads a main program or a library as far as its [`Catalogue`](crate::Catalogue), and runs none of it.
+    fn load(&self, thread: &Thread, source: &Source, is_program: bool) -> Result<(), Unwind> {
+        let (name, id) = (source.name(), self.id());
+        let message = format!("cannot optimize {name}: the language `{id}` keeps no code between runs");
+        Err(crate::interop::fail(thread, crate::interop::FailureKind::Load, message))
+    }
 }
 
 /// The methods of [`Language`] and of its safe twin, over whichever `Thread` and `Value` are in scope.

@@ -1,5 +1,6 @@
 #![doc = include_str!("guide.md")]
 
+pub mod cache;
 mod context;
 mod destructors;
 mod diagnostic;
@@ -94,7 +95,7 @@ pub mod raw {
     pub use perigord_heap::{Class, layout};
     pub use perigord_native::abi::{self, Signature};
 
-    pub use crate::tiering::drop_after_compilations;
+    pub use crate::tiering::{Catalogue, drop_after_compilations};
 }
 
 /// What hosts languages. It is for the `perigord` crate, which wraps it, and may change in any release.
@@ -107,7 +108,7 @@ pub mod host {
     pub use crate::main_program::{resume_main, run_main};
     pub use crate::snapshot::requests::{PauseError, Pauser, Snapshot};
     pub use crate::tiering::{
-        Baseline, BaselineRequest, Compiled, Compiler, Failure, Request, Stats, Tiering,
+        Baseline, BaselineRequest, Compiled, Compiler, Effort, Failure, Request, Stats, Tiering,
         TieringOptions, Unit,
     };
 }

@@ -4,9 +4,12 @@
 //! until a recompilation replaces it, since it is still right. Code whose assumption fails is withdrawn at once. Each such failure doubles the wait for the
 //! next compilation, so recompiling levels off.
 
+mod ahead;
 mod baseline;
+mod catalogue;
 mod queue;
 mod readers;
+mod saved;
 mod stats;
 mod unit;
 
@@ -15,20 +18,24 @@ use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Instant;
 
+use bytes::Bytes;
 use parking_lot::Mutex;
 use perigord_ast::tier::{Dependent, Runtime, depend_on, record};
 use perigord_ast::tree::{BlockId, Tree};
 use perigord_ast::{Assumption, Function, Thread};
 use perigord_interp::{Interpreter, Program, TierUp};
 use perigord_profiler::Policy;
+use serde::{Deserialize, Serialize};
 
 pub use self::baseline::{Baseline, BaselineRequest};
+pub use self::catalogue::Catalogue;
 pub use self::readers::drop_after_compilations;
 pub use self::stats::Stats;
 pub use self::unit::Unit;
+use crate::cache::Cache;
 
 /// How functions are compiled, and what is said about it on standard error.
 #[derive(Clone, Debug, Default)]
@@ -49,6 +56,8 @@ pub struct TieringOptions {
     pub strict: bool,
     /// Whether to name compiled code for Linux `perf`.
     pub perf_map: bool,
+    /// Where profiles and code are kept between runs.
+    pub cache: Option<Cache>,
 }
 
 /// Turns trees into machine code.
@@ -58,6 +67,41 @@ pub trait Compiler: Send + Sync {
 
     /// Makes baseline code, on the guest's thread, unless the function does not suit that tier.
     fn compile_baseline(&self, request: &BaselineRequest) -> Option<Baseline>;
+
+    /// Names the instructions that its code may use.
+    fn target(&self) -> String;
+
+    /// Loads the [portable](Compiled::portable) form of a compilation, unless something that it took
+    /// for granted is not so in this process.
+    ///
+    /// # Safety
+    /// This build has made it, for this target, and of the unit's function in a catalogue with this one's key.
+    #[allow(unsafe_code)]
+    unsafe fn restore(&self, unit: &Arc<Unit>, within: &Catalogue, portable: &Bytes) -> Option<Compiled>;
+}
+
+/// Why a function is compiled, which decides how.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Effort {
+    /// It is hot.
+    Usual,
+    /// It is hot, and there is time to spare.
+    Thorough,
+    /// It is cold, and the code only saves a later run from building its tree. The code gives way to the
+    /// interpreter at its first deopt, and after `count` calls and iterations.
+    Provisional {
+        /// As for [`Policy::provisional_count`].
+        count: u32,
+        /// Whether what has not run is compiled too.
+        is_whole: bool,
+    },
+}
+
+impl Effort {
+    /// Whether it is [that kind](Effort::Provisional).
+    pub fn is_provisional(self) -> bool {
+        matches!(self, Effort::Provisional { .. })
+    }
 }
 
 /// Why there is no machine code. The guest goes on interpreted.
@@ -88,6 +132,8 @@ pub struct Request {
     pub cursors: [usize; 16],
     /// The bytes of working memory that the guest's heap limit leaves the compiler.
     pub memory: usize,
+    /// The function's catalogue, if it is in one. The code should then be portable.
+    pub catalogue: Option<Arc<Catalogue>>,
 }
 
 /// Machine code.
@@ -98,6 +144,8 @@ pub struct Compiled {
     pub assumptions: Vec<Assumption>,
     /// The names of the functions inlined into it.
     pub inlined: Vec<Arc<str>>,
+    /// All of it in a form that holds no address of this process, if that can be done.
+    pub portable: Option<Bytes>,
     /// What must live as long as the code may run.
     pub owner: Box<dyn Any + Send + Sync>,
 }
@@ -107,6 +155,8 @@ pub struct Tiering {
     options: TieringOptions,
     compiler: Option<Box<dyn Compiler>>,
     stats: Mutex<Stats>,
+    shelf: OnceLock<Option<catalogue::Shelf>>,
+    catalogues: Mutex<Vec<Weak<Catalogue>>>,
     this: Weak<Tiering>,
 }
 
@@ -121,6 +171,12 @@ struct History {
     /// The places of entry that the compiler has declined.
     declined: HashSet<Option<BlockId>>,
     failures: u32,
+    /// How often the code that is kept between runs has been replaced.
+    revisions: u32,
+    /// Whether it has been hot, in this run or an earlier one.
+    is_hot: bool,
+    /// Whether the code for its entry could not be made, or could not be kept.
+    is_unkeepable: bool,
     cautious: bool,
     /// How often baseline code has been asked for, and the entry of the latest.
     baselines: u32,
@@ -146,6 +202,8 @@ impl Tiering {
             options,
             compiler,
             stats: Mutex::default(),
+            shelf: OnceLock::new(),
+            catalogues: Mutex::default(),
             this: this.clone(),
         })
     }
@@ -194,31 +252,55 @@ impl Tiering {
             });
             return false;
         }
-        history.is_queued = true;
+        (history.is_queued, history.is_hot) = (true, true);
         history.heat.store(0, Relaxed);
-        let (failures, cautious, heat) = (history.failures, history.cautious, history.heat.clone());
+        let (failures, heat) = (history.failures, history.heat.clone());
         drop(history);
         program.cool(policy.threshold(&program.tree, failures));
         if policy.baseline.is_some() {
             baseline::record_callees(thread, &program);
         }
 
-        let this = self.this.upgrade().expect("the tiering is in use");
-        let deopts = policy.tolerated_deopts(&program.tree, failures);
-        let unit =
-            Arc::new(Unit::new(this.clone(), function.clone(), &program.tree, header, deopts));
         let cursors = std::array::from_fn(|index| {
             thread.heap().cursor(16 * (index + 1)).map_or(0, |it| it as usize)
         });
         let memory = thread.heap().limit().map_or(usize::MAX, |it| (it / 4).max(LEAST_MEMORY));
-        let request = Arc::new(Request { unit, program, failures, cautious, cursors, memory });
-        let queued = request.clone();
-        queue::submit(
-            queue::Job { work: Box::new(move || this.compile(&queued)), heat },
-            self.options.sync,
-        )
+        let request = self.new_request(function, program, header, Effort::Usual);
+        let request = Arc::new(Request { cursors, memory, ..request });
+        let (this, queued) = (self.handle(), request.clone());
+        let work = Box::new(move || {
+            this.compile(&queued);
+            queued.catalogue.iter().for_each(Catalogue::save_now_and_then);
+        });
+        queue::submit(queue::Job { work, heat }, self.options.sync)
         .map_err(|error| self.decline(&request, &format!("no thread can start: {error}")))
         .is_ok()
+    }
+
+    fn handle(&self) -> Arc<Tiering> {
+        self.this.upgrade().expect("the tiering is in use")
+    }
+
+    /// A request that knows of no heap.
+    fn new_request(
+        &self,
+        function: &Function,
+        program: Arc<Program>,
+        header: Option<BlockId>,
+        effort: Effort,
+    ) -> Request {
+        let History { failures, revisions, cautious, .. } = *history(&program);
+        let deopts = self.policy(function).tolerated_deopts(&program.tree, failures);
+        let name = program.tree.name.clone();
+        Request {
+            unit: Arc::new(Unit::new(self.handle(), function.clone(), name, header, effort, deopts)),
+            program,
+            failures: failures + revisions,
+            cautious,
+            cursors: [0; 16],
+            memory: usize::MAX,
+            catalogue: Catalogue::of(function).map(|listing| listing.0),
+        }
     }
 
     fn decline(&self, Request { unit, program, .. }: &Request, reason: &str) {
@@ -248,6 +330,9 @@ impl Tiering {
                     .for_each(|name| self.trace(format_args!("inlined {name} into {unit}")));
                 let (bytes, milliseconds) = (compiled.code.len(), elapsed.as_secs_f64() * 1e3);
                 self.trace(format_args!("compiled {unit}: {bytes} bytes in {milliseconds:.1} ms"));
+                if request.catalogue.is_some() && compiled.portable.is_none() {
+                    self.trace(format_args!("{unit} is not cached: it holds an address of this process"));
+                }
                 self.stats.lock().count_compilation(
                     unit.osr_entry().is_some(),
                     compiled.inlined.len(),
@@ -278,6 +363,7 @@ impl Tiering {
         // An assumption that fails from here on waits for this lock, and then withdraws the code.
         let mut history = history(program);
         history.is_queued = false;
+        compiled.portable.into_iter().for_each(|bytes| _ = unit.portable.set(bytes));
         let dependent = Arc::downgrade(unit) as Weak<dyn Dependent>;
         if compiled.assumptions.iter().all(|assumption| depend_on(assumption, dependent.clone())) {
             unit.install(program, Some(compiled.code.start));
@@ -296,6 +382,10 @@ impl TierUp for Tiering {
             tree.record_cases(thread);
             policy.threshold(tree, 0)
         })
+    }
+
+    fn prepared(&self, function: &Function, program: &Program) {
+        Catalogue::of(function).inspect(|(catalogue, number)| catalogue.recall(*number, program));
     }
 
     fn calls_until_compiled(&self) -> u32 {

@@ -35,7 +35,7 @@ use perigord_engine::{Language, Source, Thread, Unwind, Value};
 
 use crate::image::instance;
 use crate::load::program;
-pub use crate::toolchain::include_folder;
+pub use crate::toolchain::{forgo_cache, include_folder};
 
 /// The language `llvm`: bitcode, files that embed it, and the sources that compile to it.
 #[derive(Clone, Copy, Debug, Default)]
@@ -60,6 +60,11 @@ unsafe impl Language for Llvm {
     fn eval(&self, thread: &Thread, source: &Source) -> Result<Value, Unwind> {
         bindings::install();
         program::load_library(thread, source).map(|image| bindings::library(thread, image))
+    }
+
+    fn load(&self, thread: &Thread, source: &Source, is_program: bool) -> Result<(), Unwind> {
+        bindings::install();
+        program::load(thread, source, is_program)
     }
 
     fn run_jobs(&self, thread: &Thread) -> Result<(), Unwind> {

@@ -4,7 +4,7 @@
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ptr::null;
-use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use perigord_ast::Thread;
 use perigord_ast::tier::{
@@ -366,10 +366,6 @@ pub unsafe fn compiled_entry(thread: &Thread, function: &Callee, arguments: *con
         }
         let registers =
             std::array::from_fn(|index| if index < count { *arguments.add(index) } else { 0 });
-        compiled::enter(
-            &shared(thread).anchor,
-            Program::running(Record::of(function)).machine_code.load(Acquire),
-            registers,
-        )
+        compiled::enter(&shared(thread).anchor, Record::of(function).machine_code(), registers)
     }
 }

@@ -15,9 +15,12 @@ use crate::cases::Steps;
 use crate::translate::{Code, translate};
 
 /// Decides what happens to hot code.
-pub trait TierUp: Send + Sync {
+pub trait TierUp: Any + Send + Sync {
     /// A function is about to run for the first time. Gives the calls or iterations after which it is hot.
     fn begin(&self, thread: &Thread, function: &Function, tree: &Tree) -> u32;
+
+    /// The function's program is made, and has not run.
+    fn prepared(&self, function: &Function, program: &Program);
 
     /// As for [`Runtime::calls_until_compiled`].
     fn calls_until_compiled(&self) -> u32;
@@ -42,6 +45,11 @@ impl Interpreter {
     /// An interpreter that reports hot code.
     pub fn new(tier_up: Arc<dyn TierUp>) -> Interpreter {
         Interpreter { tier_up: Some(tier_up) }
+    }
+
+    /// What it reports to.
+    pub fn tier_up(&self) -> Option<&dyn TierUp> {
+        self.tier_up.as_deref()
     }
 }
 
@@ -79,11 +87,11 @@ impl Runtime for Interpreter {
             loop_threshold: threshold.min(most_fuel).into(),
             first_fuel: threshold.min(most_fuel).into(),
             most_fuel,
-            machine_code: 0.into(),
             tier_up: self.tier_up.clone(),
             live_cells: OnceLock::new(),
             attachment: OnceLock::new(),
         });
+        self.tier_up.iter().for_each(|it| it.prepared(function, &program));
         let entry = activation::interpreted_entry(&program);
         Ok((program, entry))
     }
@@ -123,7 +131,6 @@ pub struct Program {
     /// That of a new interpreted frame, which is less if there is baseline code to go to.
     pub(crate) first_fuel: AtomicU32,
     most_fuel: u32,
-    pub(crate) machine_code: AtomicUsize,
     pub(crate) tier_up: Option<Arc<dyn TierUp>>,
     attachment: OnceLock<Box<dyn Any + Send + Sync>>,
 }
@@ -216,8 +223,6 @@ impl Program {
         if let Some(header) = header {
             return self.loop_at(header).code.store(code.unwrap_or(0), Release);
         }
-        // A thread that has just read the compiled entry point still finds code here.
-        code.inspect(|&code| self.machine_code.store(code, Release));
         let entry =
             code.map_or(activation::interpreted_entry(self), |_| activation::compiled_entry);
         // SAFETY: the caller's promise.

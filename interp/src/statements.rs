@@ -56,7 +56,7 @@ pub unsafe fn perform(
     // SAFETY: the builder has checked the inputs, and its user has vouched for what it cannot.
     unsafe {
         match action {
-            Action::Copy => returned(inputs[0]),
+            Action::Copy | Action::Import(_) => returned(inputs[0]),
             Action::Unary(op, ty) => returned(evaluate::unary(*op, *ty, inputs[0])),
             Action::Binary(op, ty) => returned(evaluate::binary(*op, *ty, inputs[0], inputs[1])),
             Action::Vector(op) => {

@@ -297,7 +297,7 @@ impl<'a> Translator<'a> {
     fn expression(&mut self, statement: &'a Statement, form: Form) -> Draft {
         let inputs = &statement.inputs;
         let (function, fields) = match &statement.action {
-            Action::Copy => {
+            Action::Copy | Action::Import(_) => {
                 let a = self.operand(inputs[0]);
                 (expressions::same(form, a.kind()), [a, UNUSED, UNUSED])
             }

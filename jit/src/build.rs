@@ -13,14 +13,14 @@ use std::sync::Arc;
 
 use perigord_ast::tier::{FrameList, record};
 use perigord_ast::tree::{Action, BlockId as TreeBlock, Variable};
-use perigord_ast::{Function, Type};
-use perigord_engine::host::Request;
+use perigord_ast::{Access, Binary, Function, Region, Type, Width};
+use perigord_engine::host::{Effort, Request};
 use perigord_interp::{Program, Resume, SuspendedFrame};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::editor::Editor;
-use crate::graph::{BlockId, Deopt, End, Graph, Id, Ids, Op, Reason};
+use crate::graph::{BlockId, Deopt, End, Graph, Id, Ids, Op, Reason, Symbol};
 
 /// After this many failures a function is compiled whole, with no deopts for what has not run.
 /// Code with no sites learns less from each, so it gets there sooner.
@@ -120,9 +120,13 @@ pub(crate) fn build(request: &Request) -> Option<Graph> {
     let (function, program) = (request.unit.function(), &request.program);
     let is_dynamic = record(function).is_collected();
     let subject = Rc::new(Subject::new(function.clone(), program.clone(), request.failures));
-    let is_whole = request.failures
-        >= if subject.is_unpruned { STATIC_FAILURES_UNTIL_WHOLE } else { FAILURES_UNTIL_WHOLE };
+    let is_whole = match request.unit.effort() {
+        Effort::Provisional { is_whole, .. } => is_whole,
+        _ if subject.is_unpruned => request.failures >= STATIC_FAILURES_UNTIL_WHOLE,
+        _ => request.failures >= FAILURES_UNTIL_WHOLE,
+    };
     let mut graph = Graph::default();
+    graph.symbols.catalogue = request.catalogue.clone();
     graph.places.push(None);
     graph.new_block(1.0);
     let mut builder = Builder {
@@ -163,19 +167,13 @@ pub(crate) fn build(request: &Request) -> Option<Graph> {
         let propagates = !program.tree.is_pausable();
         let threw = builder.editor.effect(Op::Safepoint { propagates }, Type::I32, &[]);
         builder.editor.graph.entry_poll = Some(threw);
+        let (frame, environment) = (&frame, &environment);
+        let at =
+            At { frame, block: 0, statement: 0, environment, dying: &[], catch: frame.catch, ways: 1 };
         if !propagates {
-            let (frame, environment) = (&frame, &environment);
-            let at = At {
-                frame,
-                block: 0,
-                statement: 0,
-                environment,
-                dying: &[],
-                catch: frame.catch,
-                ways: 1,
-            };
             builder.guard(threw, false, Resume::Throwing, Reason::NewException, || at.before());
         }
+        builder.count_heat(at);
     }
     for (block, results) in builder.body(&frame, start, environment) {
         builder.editor.graph.end(block, End::Return, &results, &[]);
@@ -277,6 +275,29 @@ impl Builder<'_> {
             self.editor.place = self.graph().places.len() as u32;
             self.graph().places.push(Some(Arc::new(place)));
         }
+    }
+
+    /// An address of this process.
+    fn address(&mut self, address: u64, symbol: impl FnOnce() -> Option<Symbol>) -> Id {
+        match self.graph().symbols.name(address, symbol) {
+            Some(index) => self.editor.pure(Op::Symbol(index), Type::I64, &[], None),
+            None => self.editor.constant(Type::I64, address as i64),
+        }
+    }
+
+    /// Has provisional code count a call or an iteration, and leave after the last.
+    fn count_heat(&mut self, at: At<'_>) {
+        if !self.request.unit.effort().is_provisional() {
+            return;
+        }
+        let counter = Op::Symbol(self.graph().symbols.add(Symbol::UntilHot, 0));
+        let (editor, access) = (&mut self.editor, Access::new(Width::I64, Region::HEADER, 0));
+        let counter = editor.pure(counter, Type::I64, &[], None);
+        let left = editor.effect(Op::Load(access), Type::I64, &[counter]);
+        let left = editor.binary_with(Binary::Add, left, -1);
+        editor.effect(Op::Store(access), Type::I32, &[counter, left]);
+        let is_hot = editor.binary_with(Binary::Less, left, 0);
+        self.guard(is_hot, false, Resume::Before, Reason::Hot, || at.before());
     }
 
     fn new_deopt(&mut self, state: &Callers, how: Resume, reason: Reason) -> u32 {

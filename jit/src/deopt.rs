@@ -3,18 +3,20 @@
 #![allow(unsafe_code)]
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use perigord_ast::Thread;
 use perigord_ast::tier::{self, Pair, evaluate, shared};
-use perigord_engine::host::Unit;
+use perigord_engine::Catalogue;
+use perigord_engine::host::{Effort, Unit};
 use perigord_interp::{Program, SuspendedFrame, resume};
+use serde::{Deserialize, Serialize};
 
 use crate::graph::{Deopt, Reason, Source, Sunk};
 
 /// Where a raw value is when its guard has failed.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) enum Place {
     /// From this transfer cell on.
     Transferred(u16),
@@ -31,13 +33,44 @@ pub(crate) struct Recipe {
 /// One compilation's deopts.
 pub(crate) struct Deopts {
     pub unit: Arc<Unit>,
-    pub deopts: Vec<Recipe>,
+    pub recipes: OnceLock<Vec<Recipe>>,
+    /// For restored code, what makes the recipes when one is first needed.
+    pub decode: Option<Box<dyn Fn() -> Vec<Recipe> + Send + Sync>>,
     /// When guards are made to fail for a test, how many may still pass.
-    pub countdown: AtomicI64,
+    pub until_failure: AtomicI64,
+    /// The calls and iterations that provisional code has left.
+    pub until_hot: AtomicI64,
+}
+
+impl Deopts {
+    /// `seed` varies the guards that are made to fail.
+    pub fn new(unit: &Arc<Unit>, seed: usize) -> Box<Deopts> {
+        let seed = unit.options().fail_guards.unwrap_or(0).wrapping_add(seed as u64);
+        let count = if let Effort::Provisional { count, .. } = unit.effort() { count } else { 0 };
+        Box::new(Deopts {
+            unit: unit.clone(),
+            recipes: OnceLock::new(),
+            decode: None,
+            until_failure: next_countdown(seed).into(),
+            until_hot: i64::from(count).into(),
+        })
+    }
+
+    /// Restored code has run without the trees that it now leaves for.
+    fn recipe(&self, index: usize) -> &Recipe {
+        let Some(decode) = &self.decode else {
+            return &self.recipes.get().expect("they are set before the code runs")[index];
+        };
+        let recipe = &tier::keeping_errno(|| self.recipes.get_or_init(decode))[index];
+        for frame in recipe.deopt.frames.iter().chain([&recipe.deopt.origin]) {
+            Catalogue::program_of_restored(&frame.function);
+        }
+        recipe
+    }
 }
 
 /// How many guards are to pass before one is made to fail: mostly few, sometimes thousands.
-pub(crate) fn next_countdown(seed: u64) -> i64 {
+fn next_countdown(seed: u64) -> i64 {
     let random = (seed ^ (seed >> 31)).wrapping_add(1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
     let random = (random ^ (random >> 29)).wrapping_mul(0xBF58_476D_1CE4_E5B9) >> 16;
     1 + ((random >> 8) % (2 << (random % 14))) as i64
@@ -55,6 +88,7 @@ impl fmt::Display for Deopt {
             Reason::NewDivisor => "another divisor",
             Reason::Invalidated => "an assumption failed",
             Reason::ChangedType => "a variable changed its type",
+            Reason::Hot => "it has become hot",
         })?;
         let frame = &self.origin;
         let Some(tree) = tier::record(&frame.function).tree() else { return Ok(()) };
@@ -76,7 +110,7 @@ pub(crate) unsafe extern "C" fn deoptimise(
     index: usize,
     frame: u64,
 ) -> Pair {
-    let Recipe { deopt, sources, places } = &deopts.deopts[index];
+    let Recipe { deopt, sources, places } = deopts.recipe(index);
     // SAFETY: the trees were about to make these objects, and nothing collects before they are filled.
     let allocate =
         |object: &Sunk| unsafe { thread.heap().alloc_raw(object.header, object.bytes as usize) }
@@ -142,13 +176,15 @@ fn record(thread: &Thread, deopts: &Deopts, deopt: &Deopt, index: usize) {
         edge.inspect(|edge| edge.bump());
     }
     if let Some(seed) =
-        deopts.unit.options().fail_guards.filter(|_| deopts.countdown.load(Relaxed) <= 0)
+        deopts.unit.options().fail_guards.filter(|_| deopts.until_failure.load(Relaxed) <= 0)
     {
-        deopts.countdown.store(
+        deopts.until_failure.store(
             next_countdown(seed.wrapping_add(deopts.unit.deopts() << 20 | index as u64)),
             Relaxed,
         );
         deopts.unit.deoptimised(thread, &"a guard that was made to fail", false);
+    } else if deopts.unit.effort().is_provisional() && deopts.until_hot.load(Relaxed) < 0 {
+        deopts.unit.expire(deopt, true);
     } else if !thread.is_terminating() {
         deopts.unit.deoptimised(thread, deopt, deopt.reason == Reason::ChangedType);
     }

@@ -7,6 +7,7 @@ mod dominators;
 mod fact;
 mod loops;
 mod print;
+mod symbols;
 
 use std::sync::Arc;
 
@@ -20,11 +21,13 @@ use perigord_ast::{
 use perigord_interp::{Resume, SuspendedFrame};
 use perigord_native::abi::Signature;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 pub(crate) use self::dominators::Dominators;
 pub(crate) use self::fact::{Fact, kinds, limits};
 pub(crate) use self::loops::{Loop, Loops, NEVER};
+pub(crate) use self::symbols::{Step, Symbol, Symbols};
 
 /// An index into [`Graph::nodes`].
 pub(crate) type Id = u32;
@@ -52,6 +55,8 @@ pub(crate) enum Op {
     Atomic(Atomic, Width),
     Fence(bool),
     Thread,
+    /// The address with this index in [`Graph::symbols`]. No pass may rely on its bits.
+    Symbol(u32),
     /// Puts its argument, a constant, in a register.
     Materialise,
     /// Stores its argument at this offset in the frame.
@@ -96,6 +101,7 @@ impl Op {
                 | Op::Select
                 | Op::Vector(_)
                 | Op::Thread
+                | Op::Symbol(_)
                 | Op::Materialise
         )
     }
@@ -176,7 +182,8 @@ pub(crate) enum Callee {
     Native(&'static Signature),
     /// Native code that neither unwinds nor calls a guest, in the same way.
     Leaf(&'static Signature),
-    Builtin(Arc<Builtin>),
+    /// A builtin, and where it stands if that is in a catalogue.
+    Builtin(Arc<Builtin>, Option<Step>),
     /// A site, and whether it had given up when its cases were read.
     Site(Arc<Site>, bool),
     /// Throws the fault of a failed guard, or with no reason that of a division by zero.
@@ -186,7 +193,7 @@ pub(crate) enum Callee {
 impl Callee {
     pub fn effects(&self) -> Effects {
         match self {
-            Callee::Builtin(builtin) => builtin.effects,
+            Callee::Builtin(builtin, _) => builtin.effects,
             Callee::Leaf(_) => Effects::PURE.writing(Region::NATIVE),
             Callee::Fault(_) => Effects::PURE.throwing(),
             _ => Effects::ANY,
@@ -204,10 +211,8 @@ pub(crate) struct Call {
 }
 
 /// Why compiled code leaves for the interpreter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Reason {
-    /// A guard of a case, or of the function itself.
-    Guard(&'static str),
     /// The edge with this index from this block of the innermost frame had not been taken.
     NewBranch(TreeBlock, u32),
     NewCase,
@@ -219,7 +224,15 @@ pub(crate) enum Reason {
     Invalidated,
     /// A variable changed its type, against a speculation that no profile records.
     ChangedType,
+    /// Provisional code has used up its count.
+    Hot,
+    /// A guard of a case. Code that has one is not portable.
+    #[serde(skip)]
+    Guard(Text),
 }
+
+/// Under its own name serde would borrow it from the input.
+type Text = &'static str;
 
 #[derive(Clone)]
 pub(crate) struct Deopt {
@@ -271,6 +284,7 @@ pub(crate) struct Graph {
     pub places: Vec<FrameList>,
     pub assumptions: Vec<Assumption>,
     pub inlined: Vec<Arc<str>>,
+    pub symbols: Symbols,
     constants: FxHashMap<(Type, u64), Id>,
 }
 

@@ -5,7 +5,7 @@
 //!
 //! `build` makes a `graph`, `passes` improve it, and `lower` hands it to Cranelift. A *deopt* is a
 //! place where compiled code can deoptimise, with the interpreter's frames that it would rebuild.
-//! `baseline` is a tier of its own, for the time until that code is ready.
+//! `portable` is the form in which code goes to another process. `baseline` is a tier of its own, for the time until that code is ready.
 
 mod baseline;
 mod budget;
@@ -16,9 +16,14 @@ mod graph;
 mod lower;
 mod passes;
 mod peek;
+mod portable;
 mod runtime;
 
-use perigord_engine::host::{Baseline, BaselineRequest, Compiled, Compiler, Failure, Request};
+use std::sync::Arc;
+
+use bytes::Bytes;
+use perigord_engine::Catalogue;
+use perigord_engine::host::{Baseline, BaselineRequest, Compiled, Compiler, Failure, Request, Unit};
 
 use crate::graph::{Dominators, Graph, Loops};
 
@@ -63,6 +68,15 @@ fn show(request: &Request, stage: &str, text: &dyn std::fmt::Display) {
 impl Compiler for Jit {
     fn compile_baseline(&self, request: &BaselineRequest) -> Option<Baseline> {
         baseline::compile(request)
+    }
+
+    fn target(&self) -> String {
+        lower::target()
+    }
+
+    #[allow(unsafe_code)]
+    unsafe fn restore(&self, unit: &Arc<Unit>, within: &Catalogue, portable: &Bytes) -> Option<Compiled> {
+        portable::restore(unit, within, portable)
     }
 
     fn compile(&self, request: &Request) -> Result<Compiled, Failure> {

@@ -13,6 +13,7 @@ mod layout;
 mod memory;
 mod opcodes;
 mod primitives;
+mod symbols;
 mod values;
 mod vectors;
 
@@ -27,16 +28,15 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use perigord_ast::tier::{CodeMap, MAX_CELLS, REGISTER_ARGUMENTS, RETURNED, Shared, UNWOUND};
 use perigord_ast::{Binary, Lane, Type};
 use perigord_engine::host::{Compiled, Failure, Request};
-use perigord_native::memory::CodeBlock;
 use rustc_hash::FxHashMap;
 
 use self::layout::Origin;
-use crate::deopt::{Deopts, next_countdown};
-use crate::graph::{Block, BlockId, End, Graph, Id, Op};
+use crate::deopt::{Deopts, Recipe};
+use crate::graph::{Block, BlockId, End, Graph, Id, Op, Symbols};
+use crate::portable::{self, Layout};
 use crate::{runtime, show};
 
 const TRUSTED: MemFlagsData = MemFlagsData::trusted();
-const BREAKPOINT: u8 = 0xcc;
 
 static ISA: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(|| {
     let mut flags = settings::builder();
@@ -59,6 +59,12 @@ static ISA: LazyLock<Result<OwnedTargetIsa, String>> = LazyLock::new(|| {
         .finish(settings::Flags::new(flags))
         .map_err(|error| error.to_string())
 });
+
+/// The extensions of the instruction set that the processor has.
+pub(crate) fn target() -> String {
+    let flags = ISA.iter().flat_map(|isa| isa.isa_flags());
+    flags.filter(|flag| flag.as_bool() == Some(true)).map(|flag| flag.name).collect()
+}
 
 struct Lowering<'a> {
     graph: &'a Graph,
@@ -98,7 +104,10 @@ struct Lowering<'a> {
     /// Where arguments go that the runtime takes by address.
     argument_slot: Option<ir::StackSlot>,
     unwind: ir::Block,
-    deopts: Box<Deopts>,
+    symbols: Symbols,
+    /// Cranelift's names for those, in the same order.
+    names: Vec<ir::GlobalValue>,
+    recipes: Vec<Recipe>,
     common_deopt: Option<ir::Block>,
     stubs: Vec<guards::Stub<'a>>,
     stub_indices: FxHashMap<&'a [Id], usize>,
@@ -141,7 +150,7 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Fai
     let mut b = FunctionBuilder::new(&mut context.func, &mut scratch);
     let blocks: Vec<_> = graph.blocks.iter().map(|_| b.create_block()).collect();
     b.append_block_params_for_function_params(blocks[0]);
-    let seed = unit.options().fail_guards.unwrap_or(0).wrapping_add(graph.nodes.len() as u64);
+    let symbols = std::mem::take(&mut graph.symbols);
     let mut lowering = Lowering {
         graph: &graph,
         request,
@@ -169,11 +178,9 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Fai
         signatures: FxHashMap::default(),
         argument_slot: None,
         unwind: b.create_block(),
-        deopts: Box::new(Deopts {
-            unit: unit.clone(),
-            deopts: Vec::new(),
-            countdown: next_countdown(seed).into(),
-        }),
+        symbols,
+        names: Vec::new(),
+        recipes: Vec::new(),
         common_deopt: None,
         stubs: Vec::new(),
         stub_indices: FxHashMap::default(),
@@ -181,7 +188,7 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Fai
         b,
     };
     lowering.function();
-    let Lowering { b, deopts, origins, .. } = lowering;
+    let Lowering { b, symbols, recipes, origins, .. } = lowering;
     b.finalize(isa.frontend_config());
     show(request, "cranelift", &context.func);
 
@@ -203,27 +210,34 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Fai
         .map_err(|error| format!("{:?}", error.inner))?;
     let (mut bytes, locations) =
         (compiled.code_buffer().to_vec(), compiled.buffer.get_srclocs_sorted());
-    if !compiled.buffer.relocs().is_empty() || opcodes::replace(&mut bytes, locations).is_none() {
+    let (Some(relocations), Some(())) =
+        (symbols::relocations(compiled.buffer.relocs()), opcodes::replace(&mut bytes, locations))
+    else {
         return Err(Failure::Declined("this processor lacks an instruction that it needs".into()));
-    }
+    };
     compiled.vcode.iter().for_each(|text| show(request, "machine", text));
     let located = locations.iter().filter(|it| it.loc.bits() < opcodes::MARK);
     let located = Vec::from_iter(located.map(|it| (it.start, origins[it.loc.bits() as usize])));
-    let padding = layout::padding(&graph, &located);
-    bytes.splice(..0, vec![BREAKPOINT; padding]);
-    let code = CodeBlock::new(&bytes)
-        .map_err(|error| Failure::Declined(format!("there is no memory for its code: {error}")))?;
-    let addresses = code.start() + padding..code.start() + code.len();
+    let layout = Layout { bytes: &bytes, padding: layout::padding(&graph, &located), relocations };
     let mut places: Vec<_> = located.iter().map(|(start, origin)| (*start, origin.place)).collect();
     places.dedup_by_key(|place| place.1);
-    let places =
-        places.into_iter().map(|(offset, place)| (offset, graph.places[place as usize].clone()));
-    let map = CodeMap::register(addresses.clone(), unit.function().clone(), places.collect());
+    let places = Vec::from_iter(
+        places.into_iter().map(|(offset, place)| (offset, graph.places[place as usize].clone())),
+    );
+    let portable = portable::encode(&graph, &symbols, &layout, &places, &recipes);
+
+    let deopts = Deopts::new(unit, graph.nodes.len());
+    _ = deopts.recipes.set(recipes);
+    let address = |(symbol, known): &(_, u64)| portable::part_of(&deopts, symbol).unwrap_or(*known);
+    let (code, addresses) = layout
+        .place(&Vec::from_iter(symbols.all.iter().map(address)))
+        .map_err(|error| Failure::Declined(format!("there is no memory for its code: {error}")))?;
+    let map = CodeMap::register(addresses.clone(), unit.function().clone(), places);
     let (assumptions, inlined) =
         (std::mem::take(&mut graph.assumptions), std::mem::take(&mut graph.inlined));
     // The map goes before the code that it describes.
     let owner: (Arc<CodeMap>, _, _, _) = (map, code, deopts, graph.calls);
-    Ok(Compiled { code: addresses, assumptions, inlined, owner: Box::new(owner) })
+    Ok(Compiled { code: addresses, assumptions, inlined, portable, owner: Box::new(owner) })
 }
 
 impl Lowering<'_> {
@@ -318,6 +332,7 @@ impl Lowering<'_> {
         match (self.graph.constant_of(id), self.graph[id].ty) {
             // Asked for again at each use, so that no copy of it is kept.
             _ if self.graph[id].op == Op::Thread => self.thread(),
+            _ if let Op::Symbol(index) = self.graph[id].op => self.symbol(index),
             _ if self.graph[id].is_fused => self.pure(id),
             (None, _) => self.values[id as usize].expect("a node is lowered before its uses"),
             (Some(0), ty) if ty.is_float() => self.float_operand(ty, 0),
@@ -427,11 +442,11 @@ impl Lowering<'_> {
             }
             Op::Load(access) => self.load(id, access),
             Op::Store(access) => return self.store(id, access),
-            Op::Thread => return,
+            Op::Thread | Op::Symbol(_) => return,
             Op::Allocate { header, bytes } => self.allocate(header, bytes as usize),
             Op::Guard { expect, deopt } => return self.guard(id, expect, deopt),
             Op::StillValid => {
-                let flag = self.word(self.request.unit.validity().as_ptr() as u64);
+                let flag = self.unnamed(self.request.unit.validity().as_ptr() as u64);
                 self.b.ins().load(types::I8, TRUSTED, flag, 0)
             }
             // Its guard does it, so that the two take one branch.
@@ -509,8 +524,11 @@ impl Lowering<'_> {
             End::Unwind => _ = self.b.ins().jump(self.unwind, &[]),
             End::TailCall(signature) => {
                 self.transfer(0, &block.args[1..]);
-                let signature = signature.map_or(std::ptr::null(), std::ptr::from_ref);
-                let args = [self.word(signature as u64), self.value(block.args[0])];
+                let signature = match signature {
+                    Some(signature) => self.signature(signature),
+                    None => self.word(0),
+                };
+                let args = [signature, self.value(block.args[0])];
                 let pair = self.call_leaf(runtime::tail_call as *const (), &args);
                 self.b.ins().return_(&pair);
             }

@@ -7,11 +7,13 @@ mod classify;
 pub(crate) mod registers;
 mod signature;
 
+use serde::{Deserialize, Serialize};
+
 pub use classify::{Convention, Parameter, Part, classify};
 pub use signature::{Plain, PlainRegister, Signature};
 
 /// The type of a cell. `I32` and `F32` cells are always handed back zero-extended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Kind {
     /// An integer of at most 32 bits.
     I32,
@@ -33,7 +35,7 @@ impl Kind {
 }
 
 /// A general register that can carry an argument or a result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub enum Gpr {
     Rdi,
@@ -55,7 +57,7 @@ impl Gpr {
 }
 
 /// Where one cell travels. Stack offsets count bytes from the first stack argument.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Location {
     /// A general register.
     Gpr(Gpr),
@@ -85,7 +87,7 @@ pub enum Location {
 }
 
 /// One cell of a call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Slot {
     /// Its type.
     pub kind: Kind,

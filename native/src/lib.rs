@@ -14,6 +14,8 @@ pub mod abi;
 mod call;
 pub mod compiled;
 pub mod descriptor;
+pub mod executable;
+pub mod exiting;
 pub mod fault;
 pub mod floats;
 mod helper;

@@ -66,6 +66,12 @@ impl Policy {
         first.saturating_mul(1 << (2 * remade).min(30))
     }
 
+    /// The calls or iterations in one run after which code that was compiled while it was cold gives way
+    /// to the interpreter, for a better profile. That costs a tree and a warm-up, so it comes late.
+    pub fn provisional_count(self, tree: &Tree) -> u32 {
+        self.threshold(tree, 0).saturating_mul(50)
+    }
+
     /// How many deopts code may take before it is compiled again.
     pub fn tolerated_deopts(self, tree: &Tree, failures: u32) -> u32 {
         let by_size = 8 + size(&tree.blocks) / Policy::STATEMENTS_PER_DEOPT;

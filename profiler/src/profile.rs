@@ -28,6 +28,9 @@ impl Counter {
 pub struct Observation([AtomicU64; 6]);
 
 impl Observation {
+    /// Stands for the targets of earlier runs that now have other addresses.
+    pub const ELSEWHERE: u64 = 1;
+
     /// Notes a division's operands.
     #[inline(always)]
     pub fn note_operands(&self, a: u64, b: u64) {
@@ -128,6 +131,41 @@ impl Profile {
     /// Makes the function hot again after this many more calls or iterations.
     pub fn cool(&self, threshold: u32) {
         self.countdown.store(threshold.min(i32::MAX as u32) as i32, Relaxed);
+    }
+
+    /// Its calls and iterations together.
+    pub fn heat(&self) -> u32 {
+        let blocks = 0..self.first_counter.len() as BlockId - 1;
+        blocks.fold(self.calls.get(), |heat, it| heat.saturating_add(self.iterations(it).get()))
+    }
+
+    /// All that it has recorded, for another process. `stays` says which addresses are the same there.
+    pub fn save(&self, tree: &Tree, stays: impl Fn(u64) -> bool) -> Vec<u64> {
+        let mut saved = Vec::from_iter(self.all_counters().map(|it| u64::from(it.get())));
+        for ((block, statement), seen) in &self.observations {
+            let (mut words, kept) = (seen.0.each_ref().map(|it| it.load(Relaxed)), Observation::default());
+            let action = &tree.blocks[*block as usize].statements[*statement as usize].action;
+            if matches!(action, Action::CallAddress(_)) {
+                for target in words.into_iter().filter(|&it| it != 0) {
+                    kept.note_target(if stays(target) { target } else { Observation::ELSEWHERE });
+                }
+                words = kept.0.map(AtomicU64::into_inner);
+            }
+            saved.extend(words);
+        }
+        saved
+    }
+
+    /// Goes on from what was [saved](Self::save) of the same tree.
+    pub fn restore(&self, saved: &[u64]) {
+        let mut saved = saved.iter().copied();
+        self.all_counters().zip(&mut saved).for_each(|(it, count)| it.0.store(count as u32, Relaxed));
+        let words = self.observations.iter().flat_map(|(_, seen)| &seen.0);
+        words.zip(saved).for_each(|(word, seen)| word.store(seen, Relaxed));
+    }
+
+    fn all_counters(&self) -> impl Iterator<Item = &Counter> {
+        [&self.calls, &self.surprises].into_iter().chain(&self.counters)
     }
 
     fn of(&self, block: BlockId) -> &[Counter] {

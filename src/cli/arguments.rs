@@ -4,12 +4,12 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand, ValueHint};
+use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 
 use super::graalvm::GraalVm;
 use super::pausing::PauseFlags;
 use super::tools::ToolFlags;
-use crate::Options;
+use crate::{Cache, ContextBuilder, Options};
 
 /// Runs LLVM bitcode, JavaScript and SimpliC on one tiered JIT compiler
 #[derive(Parser)]
@@ -35,6 +35,13 @@ pub(super) enum Action {
     Run(Box<Run>),
     /// Run the rest of a program that was paused with --snapshot
     Resume(Box<Resume>),
+    /// Compile all of a program into the cache, without running it
+    Optimize(Box<Optimize>),
+    /// Show or clear what is kept between runs
+    Cache {
+        #[arg(value_enum, default_value_t = Chore::Show)]
+        chore: Chore,
+    },
     /// Evaluate JavaScript as it is typed
     #[cfg(feature = "js")]
     Repl,
@@ -58,14 +65,52 @@ pub(super) struct Run {
     /// The program's language [default: the file's, or js]
     #[arg(long, value_name = "ID")]
     pub language: Option<String>,
-    /// Link bitcode with a library, of bitcode or native code
-    #[arg(long = "lib", value_name = "FILE")]
-    pub libraries: Vec<PathBuf>,
-    /// Search a folder for libraries
-    #[arg(short = 'L', value_name = "DIR", value_hint = ValueHint::DirPath)]
-    pub library_paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub linking: Linking,
     #[command(flatten)]
     pub manner: Manner,
+}
+
+#[derive(Args)]
+pub(super) struct Linking {
+    /// Link bitcode with a library, of bitcode or native code
+    #[arg(long = "lib", value_name = "FILE")]
+    libraries: Vec<PathBuf>,
+    /// Search a folder for libraries
+    #[arg(short = 'L', value_name = "DIR", value_hint = ValueHint::DirPath)]
+    library_paths: Vec<PathBuf>,
+}
+
+impl Linking {
+    pub fn apply(&self, builder: ContextBuilder) -> ContextBuilder {
+        let builder = self.libraries.iter().fold(builder, |builder, path| builder.library(path));
+        self.library_paths.iter().fold(builder, |builder, path| builder.library_path(path))
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Optimize {
+    /// The program: bitcode, or a source file that compiles to it
+    #[arg(value_hint = ValueHint::FilePath)]
+    pub file: PathBuf,
+    /// Compile it as scripts load it, rather than as a program
+    #[arg(long)]
+    pub library: bool,
+    #[command(flatten)]
+    pub linking: Linking,
+    /// Report each compilation
+    #[arg(long)]
+    pub trace_jit: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum Chore {
+    /// Print its folder and its size
+    Show,
+    /// Remove all that it holds
+    Clear,
+    /// Wait for the compiling that earlier runs have left to idle time
+    Wait,
 }
 
 #[derive(Args)]
@@ -113,6 +158,12 @@ pub(super) struct Tiers {
     /// Wait for each compilation
     #[arg(long)]
     jit_sync: bool,
+    /// Neither use nor keep what other runs have compiled
+    #[arg(long)]
+    pub no_cache: bool,
+    /// Use cached machine code even with --jit-sync, a threshold, --print-ir or a flag for tests
+    #[arg(long, overrides_with = "no_cache")]
+    cache: bool,
     /// Report compilations, inlining, and deoptimisations with their reasons
     #[arg(long)]
     trace_jit: bool,
@@ -166,6 +217,7 @@ impl Manner {
             threshold: tiers.jit_threshold,
             baseline_threshold: tiers.baseline_threshold,
             sync: tiers.jit_sync,
+            cache: None,
             gc_stress: tiers.gc_stress,
             trace: tiers.trace_jit,
             print_ir: tiers.print_ir.clone(),
@@ -174,6 +226,13 @@ impl Manner {
             strict: tiers.jit_strict,
         };
         self.graalvm.adjust(&mut options);
+        // These are given to see the compiler at work, and the same in each run.
+        let is_observed = options.sync
+            || options.strict
+            || options.threshold.is_some()
+            || options.print_ir.is_some()
+            || options.fail_guards.is_some();
+        options.cache = (!tiers.no_cache && (tiers.cache || !is_observed)).then(Cache::of_user);
         options
     }
 }

@@ -37,10 +37,7 @@ pub(super) fn run(
         wrong_usage(format!("there is no language `{id}`; choose from {}", known.join(", ")));
     }
     let words = arguments.words.iter().skip(usize::from(arguments.eval.is_none()));
-    let mut builder = engine.context_builder().arguments_os(words);
-    builder = arguments.libraries.iter().fold(builder, |builder, path| builder.library(path));
-    builder =
-        arguments.library_paths.iter().fold(builder, |builder, path| builder.library_path(path));
+    let builder = arguments.linking.apply(engine.context_builder().arguments_os(words));
     let program = arguments.words.first().map(Path::new);
     supervise(&engine, builder, &arguments.manner, program, debugger, |it| start(it, arguments))
 }
@@ -72,6 +69,7 @@ fn supervise(
     start: impl FnOnce(&Context) -> Result<i32>,
 ) -> ! {
     fault::report_with(super::faults::report);
+    super::cache::attend(engine, manner.tiers.no_cache);
     // Exit handlers may be guest code, so they get the large stack too.
     let bytes = manner.limits.max_stack.map_or(STACK, |limit| limit.saturating_add(STACK));
     stack::with_stack(bytes, || {
@@ -129,11 +127,14 @@ fn wrong_usage(message: String) -> ! {
     clap::Error::raw(InvalidValue, message + "\n").exit()
 }
 
+pub(super) fn owning_process(builder: ContextBuilder, is_stoppable: bool) -> ContextBuilder {
+    let builder = builder.allow_all().option("llvm.OwnsProcess", "true");
+    builder.option("llvm.Stoppable", is_stoppable.to_string())
+}
+
 fn context(builder: ContextBuilder, manner: &Manner, debugging: bool) -> Context {
-    let mut builder = builder.allow_all().option("js.ReportUncaught", (!debugging).to_string());
-    builder = builder.option("llvm.OwnsProcess", "true");
-    builder = builder
-        .option("llvm.Stoppable", (debugging || manner.limits.timeout.is_some()).to_string());
+    let builder = builder.option("js.ReportUncaught", (!debugging).to_string());
+    let mut builder = owning_process(builder, debugging || manner.limits.timeout.is_some());
     let limits = &mut builder.settings.limits;
     limits.time = manner.limits.timeout;
     limits.heap = manner.limits.max_heap;

@@ -77,6 +77,6 @@ impl Function {
         let is_collected = record(self).is_collected();
         let builder =
             Builder::new(self.shared_name(), self.parameters(), self.results(), is_collected);
-        Builder { own_object: self.keeper(), ..builder }
+        Builder { own_object: self.keeper(), is_listed: record(self).number().is_some(), ..builder }
     }
 }

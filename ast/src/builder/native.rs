@@ -17,6 +17,17 @@ fn types(slots: &[Slot]) -> impl ExactSizeIterator<Item = Type> {
 }
 
 impl Builder {
+    /// An address that is another in each process. In a function whose machine code is kept between
+    /// runs it is no constant, and the next run finds it by its name. The runtime's own addresses need
+    /// no name; code that uses any other without one is not kept.
+    pub fn import(&mut self, address: usize, name: impl FnOnce() -> Option<String>) -> Reg<i64> {
+        if !self.is_listed {
+            return self.constant(address as i64);
+        }
+        let address = Input::Constant(Type::I64, address as u64);
+        self.emit_one(Action::Import(name().map(Into::into)), [address], Type::I64).typed()
+    }
+
     /// Calls the code at an address. If that is the entry stub of a guest function with this
     /// signature, the call goes straight to the function, and may be inlined.
     ///

@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::{ControlFlow, Range};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, LazyLock, Weak};
 
 use parking_lot::RwLock;
 use perigord_heap::{Trace, Tracer};
@@ -35,21 +35,31 @@ pub type FrameList = Option<Arc<Inlined>>;
 pub struct CodeMap {
     addresses: Range<usize>,
     owner: Function,
-    /// Ascending offsets, each with the frames from there on.
-    places: Vec<(u32, FrameList)>,
+    places: LazyLock<Places, Box<dyn FnOnce() -> Places + Send>>,
 }
+
+/// Ascending offsets into machine code, each with the frames from there on.
+pub type Places = Vec<(u32, FrameList)>;
 
 /// Addresses belong to the process, so this does too.
 static CODE: RwLock<BTreeMap<usize, Weak<CodeMap>>> = RwLock::new(BTreeMap::new());
 
 impl CodeMap {
     /// Makes code known until the map is dropped, which must be before the code is freed.
-    pub fn register(
+    pub fn register(addresses: Range<usize>, owner: Function, places: Places) -> Arc<CodeMap> {
+        let map = CodeMap::register_lazily(addresses, owner, || places);
+        // A signal handler may be the first to ask.
+        LazyLock::force(&map.places);
+        map
+    }
+
+    /// As [`register`](Self::register), with places that are worked out when they are first wanted.
+    pub fn register_lazily(
         addresses: Range<usize>,
         owner: Function,
-        places: Vec<(u32, FrameList)>,
+        places: impl FnOnce() -> Places + Send + 'static,
     ) -> Arc<CodeMap> {
-        let map = Arc::new(CodeMap { addresses, owner, places });
+        let map = Arc::new(CodeMap { addresses, owner, places: LazyLock::new(Box::new(places)) });
         CODE.write().insert(map.addresses.start, Arc::downgrade(&map));
         map
     }
@@ -60,7 +70,7 @@ impl CodeMap {
         let mut frames: Vec<_> =
             map.frames_at(address).map(|it| (it.function.clone(), it.position)).collect();
         if frames.is_empty() {
-            let start = record(&map.owner).tree().map(|tree| tree.position);
+            let start = record(&map.owner).running_tree().map(|tree| tree.position);
             frames.push((map.owner.clone(), start.unwrap_or_default()));
         }
         Some(frames)
@@ -166,7 +176,7 @@ impl Thread {
     /// Whether the tree and position of every frame pass a test, from the innermost outwards.
     pub(crate) fn all_frames(&self, mut test: impl FnMut(&Tree, Position) -> bool) -> bool {
         let mut passes =
-            |function: &Record, position| function.tree().is_some_and(|it| test(&it, position));
+            |function: &Record, position| function.running_tree().is_some_and(|it| test(&it, position));
         let mut visit = |frame: Frame<'_>| {
             let passed = match frame {
                 Frame::Interpreted(function, at) => at.is_none_or(|at| passes(function, at)),
@@ -246,7 +256,7 @@ impl StackTrace {
             if self.0.len() >= depth {
                 return ControlFlow::Break(());
             }
-            if let Some(tree) = function.tree().filter(|tree| !tree.hidden) {
+            if let Some(tree) = function.running_tree().filter(|tree| !tree.hidden) {
                 let (name, source_map) = (tree.name.clone(), tree.source_map.clone());
                 self.0.push(RawFrame { name, source_map, position, compiled });
             }

@@ -4,12 +4,13 @@
 use std::any::Any;
 use std::fmt;
 use std::ops::Deref;
-use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering::*};
-use std::sync::{Arc, Weak};
+use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize, Ordering::*};
+use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
 use perigord_heap::{Trace, Tracer, Value, heap_type};
 
+use super::catalogue::Catalogue;
 use super::{Action, Tree};
 use crate::call::{Callee, Entry, Pair, UNWOUND, pair};
 use crate::{FaultKind, Thread, Type, Unwind, keeping_errno};
@@ -26,6 +27,9 @@ pub struct Record {
     /// First, so that the two have one address.
     callee: Callee,
     program: AtomicPtr<()>,
+    /// The latest machine code for its entry, or 0.
+    machine_code: AtomicUsize,
+    listing: OnceLock<(Weak<dyn Catalogue>, u32)>,
     /// The bits of its [`FunctionObject`], or 0.
     keeper: AtomicU64,
     collected: bool,
@@ -121,6 +125,8 @@ impl Function {
         let function = Function(Arc::new_cyclic(|this| Record {
             callee: Callee::new(parameters, results, first_call),
             program: AtomicPtr::default(),
+            machine_code: 0.into(),
+            listing: OnceLock::new(),
             keeper: 0.into(),
             collected: thread.is_some(),
             name,
@@ -238,7 +244,9 @@ impl Function {
         let mut body = self.0.body.lock();
         if !matches!(*body, Body::Built(_, Some(_))) {
             self.0.program.store(Arc::as_ptr(&program).cast::<()>().cast_mut(), Release);
-            self.0.set_entry(entry, None, tree.has_tail_calls());
+            if self.0.machine_code() == 0 {
+                self.0.set_entry(entry, None, tree.has_tail_calls());
+            }
             *body = Body::Built(tree, Some(program));
             self.write_barrier();
         }
@@ -250,7 +258,9 @@ unsafe fn first_call(thread: &Thread, callee: &Callee, arguments: *const u64) ->
     let prepare = || {
         // Building a tree takes stack, and so does what a lazy definition parses.
         thread.check_stack()?;
-        Record::of(callee).function().prepare(thread)
+        let record = Record::of(callee);
+        let is_restored = record.listing().is_some_and(|(within, number)| within.restore(number));
+        if is_restored { Ok(()) } else { record.function().prepare(thread) }
     };
     match keeping_errno(|| thread.catching_panics(prepare)) {
         // SAFETY: the same call, now that there is a body.
@@ -294,6 +304,36 @@ impl Record {
         }
     }
 
+    /// As [`tree`](Self::tree), for a function that is running, perhaps in code from a [`Catalogue`].
+    pub fn running_tree(&self) -> Option<Arc<Tree>> {
+        self.tree().or_else(|| {
+            self.listing().inspect(|(catalogue, number)| catalogue.build(*number));
+            self.tree()
+        })
+    }
+
+    /// Puts it in a catalogue, before it is first called. False if it is in one already.
+    pub fn list(&self, catalogue: Weak<dyn Catalogue>, number: u32) -> bool {
+        self.listing.set((catalogue, number)).is_ok()
+    }
+
+    /// Its catalogue, and its number there.
+    pub fn listing(&self) -> Option<(Arc<dyn Catalogue>, u32)> {
+        self.listing.get().and_then(|(catalogue, number)| Some((catalogue.upgrade()?, *number)))
+    }
+
+    /// Its number, if it is in a catalogue.
+    pub fn number(&self) -> Option<u32> {
+        self.listing.get().map(|listing| listing.1)
+    }
+
+    /// The latest machine code for its entry, or 0. A thread that has just read the entry point of
+    /// code that has since been withdrawn still finds that here.
+    #[inline(always)]
+    pub fn machine_code(&self) -> usize {
+        self.machine_code.load(Acquire)
+    }
+
     /// What [`Runtime::prepare`](crate::tier::Runtime::prepare) made of the tree.
     pub fn program(&self) -> Option<Arc<dyn Any + Send + Sync>> {
         match &*self.body.lock() {
@@ -315,8 +355,23 @@ impl Record {
     /// Both do what the function's tree does, for as long as its program lives.
     pub unsafe fn redirect(&self, entry: Entry, machine_code: Option<usize>) {
         if let Body::Built(tree, Some(_)) = &*self.body.lock() {
+            machine_code.inspect(|&code| self.machine_code.store(code, Release));
             self.set_entry(entry, machine_code, tree.has_tail_calls());
         }
+    }
+
+    /// As [`redirect`](Self::redirect), for a function whose tree has yet to be built. False if it
+    /// is retired.
+    ///
+    /// # Safety
+    /// Both do what that tree will do, for as long as the function may run.
+    pub unsafe fn start_compiled(&self, entry: Entry, code: usize, has_tail_calls: bool) -> bool {
+        let body = self.body.lock();
+        if let Body::Lazy(..) = *body {
+            self.machine_code.store(code, Release);
+            self.set_entry(entry, Some(code), has_tail_calls);
+        }
+        !matches!(*body, Body::Retired)
     }
 }
 

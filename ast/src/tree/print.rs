@@ -29,6 +29,7 @@ impl Display for Action {
             Action::Load(access) => write!(f, "Load.{:?}{:+}", access.width, access.offset),
             Action::Store(access) => write!(f, "Store.{:?}{:+}", access.width, access.offset),
             Action::Allocate { bytes, .. } => write!(f, "Allocate({bytes})"),
+            Action::Import(name) => write!(f, "Import({})", name.as_deref().unwrap_or("")),
             Action::CallAddress(_) => write!(f, "CallAddress"),
             _ => write!(f, "{self:?}"),
         }

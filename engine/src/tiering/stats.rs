@@ -17,6 +17,8 @@ pub struct Stats {
     pub failed_compilations: u64,
     /// Functions that were given baseline code, which the other counts leave out.
     pub baseline_compilations: u64,
+    /// Compilations that were taken from the cache, which the other counts leave out.
+    pub restored_compilations: u64,
     /// Calls that were inlined.
     pub inlined_calls: u64,
     /// Deoptimisations: times that compiled code left for the interpreter.
@@ -44,6 +46,7 @@ impl fmt::Display for Stats {
         writeln!(f, "compilations at loops: {}", self.loop_compilations)?;
         writeln!(f, "failed compilations: {}", self.failed_compilations)?;
         writeln!(f, "baseline compilations: {}", self.baseline_compilations)?;
+        writeln!(f, "restored from the cache: {}", self.restored_compilations)?;
         writeln!(f, "inlined calls: {}", self.inlined_calls)?;
         writeln!(f, "exits: {}", self.exits)?;
         writeln!(f, "invalidations: {}", self.invalidations)?;

@@ -2,21 +2,27 @@
 #![allow(unsafe_code)]
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::*};
 
+use bytes::Bytes;
 use perigord_ast::tier::Dependent;
-use perigord_ast::tree::{BlockId, Tree};
+use perigord_ast::tree::BlockId;
 use perigord_ast::{Function, Thread};
 use perigord_interp::Program;
 
-use super::{History, Tiering, TieringOptions, history};
+use super::{Effort, History, Tiering, TieringOptions, history};
 
 /// One compilation of a function.
 pub struct Unit {
     is_valid: AtomicBool,
     /// Deopts still to come before the function is compiled again.
-    tolerated_deopts: AtomicU32,
+    pub(super) tolerated_deopts: AtomicU32,
+    /// Whether it has taken one, so that the profile now knows more than the code.
+    pub(super) is_outdated: AtomicBool,
+    /// The code in the form that another process can take, if it has one.
+    pub(super) portable: OnceLock<Bytes>,
+    effort: Effort,
     is_superseded: AtomicBool,
     function: Function,
     name: Arc<str>,
@@ -28,8 +34,9 @@ impl Unit {
     pub(super) fn new(
         tiering: Arc<Tiering>,
         function: Function,
-        tree: &Tree,
+        name: Arc<str>,
         osr_entry: Option<BlockId>,
+        effort: Effort,
         deopts: u32,
     ) -> Unit {
         Unit {
@@ -37,7 +44,10 @@ impl Unit {
             tolerated_deopts: deopts.into(),
             is_superseded: false.into(),
             function,
-            name: tree.name.clone(),
+            is_outdated: false.into(),
+            portable: OnceLock::new(),
+            effort,
+            name,
             osr_entry,
             tiering,
         }
@@ -51,6 +61,11 @@ impl Unit {
     /// For on-stack replacement, the header of the running loop at which the code is entered.
     pub fn osr_entry(&self) -> Option<BlockId> {
         self.osr_entry
+    }
+
+    /// Why it is compiled.
+    pub fn effort(&self) -> Effort {
+        self.effort
     }
 
     /// The engine's options.
@@ -81,11 +96,35 @@ impl Unit {
         program.cool(policy.threshold(&program.tree, history.failures));
     }
 
+    /// Provisional code has left for the interpreter, which takes over. `is_hot` says that it has used
+    /// up its count.
+    pub fn expire(&self, reason: &dyn fmt::Display, is_hot: bool) {
+        self.count_exit(reason);
+        let Some(program) = Program::of(&self.function) else { return };
+        let mut history = history(&program);
+        if self.is_installed(&history) {
+            history.is_hot |= is_hot;
+            history.revisions = if is_hot { 0 } else { history.revisions + 1 };
+            self.withdraw(&program, &mut history);
+        }
+    }
+
+    fn is_installed(&self, history: &History) -> bool {
+        history.installed.get(&self.osr_entry).is_some_and(|it| std::ptr::eq(&**it, self))
+    }
+
+    fn count_exit(&self, reason: &dyn fmt::Display) {
+        self.tiering.stats.lock().exits += 1;
+        self.tiering.trace(format_args!("exit from {self}: {reason}"));
+    }
+
     /// The code has left for the interpreter. `unrecorded` says that no profile will show why.
     pub fn deoptimised(&self, thread: &Thread, reason: &dyn fmt::Display, unrecorded: bool) {
-        let tiering = &self.tiering;
-        tiering.stats.lock().exits += 1;
-        tiering.trace(format_args!("exit from {self}: {reason}"));
+        if self.effort.is_provisional() {
+            return self.expire(reason, false);
+        }
+        self.count_exit(reason);
+        self.is_outdated.store(true, Relaxed);
         // The profile learns of a deopt only after this, so the first never leads to a compilation.
         let is_tolerated = self
             .tolerated_deopts
@@ -115,7 +154,7 @@ impl Unit {
             }
         }
         drop(history);
-        tiering.request(thread, &self.function, program, outer.or(self.osr_entry));
+        self.tiering.request(thread, &self.function, program, outer.or(self.osr_entry));
     }
 }
 
@@ -127,11 +166,7 @@ impl Dependent for Unit {
             return;
         };
         let mut history = history(&program);
-        if history
-            .installed
-            .get(&self.osr_entry)
-            .is_some_and(|current| std::ptr::eq(&**current, self))
-        {
+        if self.is_installed(&history) {
             history.failures += 1;
             self.withdraw(&program, &mut history);
             self.tiering.stats.lock().invalidations += 1;

@@ -125,6 +125,8 @@ impl Hosted {
     /// Unloads it, or else retains it. No context has it.
     fn retire(&'static self, has_exited: bool) {
         let (instance, is_held) = (self.instance, locked(&self.hold).is_some());
+        let catalogues = Vec::from_iter(locked(&instance.images).iter().filter_map(|it| it.catalogue.get()));
+        catalogues.iter().for_each(|catalogue| catalogue.save());
         let state = match has_exited {
             true => State::Idle,
             false if self.is_stuck() => State::Stuck,
@@ -153,6 +155,7 @@ impl Hosted {
         // SAFETY: as above. This is the reference that only unloading gives up.
         unsafe {
             locked(&instance.functions).iter().for_each(|function| function.retire());
+            catalogues.iter().for_each(|catalogue| catalogue.close());
             Arc::decrement_strong_count(Arc::as_ptr(&handle));
         }
         drop_after_compilations(handle);

@@ -1,6 +1,7 @@
 //! Linked modules in memory. An image lasts as long as its [instance].
 #![allow(unsafe_code)]
 
+pub(crate) mod imports;
 pub(crate) mod instance;
 mod layout;
 pub(crate) mod positions;
@@ -15,6 +16,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::basics::constants::Labels;
 use perigord_bitcode::{BlockId, GlobalId, Module};
+use perigord_engine::Catalogue;
 
 use self::instance::Instance;
 use self::thread_locals::ThreadLocal;
@@ -49,6 +51,8 @@ pub(crate) enum Binding {
 /// One module of an image.
 pub(crate) struct Unit {
     pub module: Module,
+    /// Its place among the image's units.
+    pub index: usize,
     /// The file that the user named.
     pub path: Arc<Path>,
     /// Which shared library it is part of, counted in the order of loading; zero for the main file.
@@ -107,6 +111,10 @@ pub(crate) struct Image {
     pub all_thread_locals: Mutex<Vec<&'static ThreadLocal>>,
     pub thread_locals: OnceLock<Vec<&'static ThreadLocal>>,
     pub read_only: Range<usize>,
+    /// The read-only variables that hold addresses from outside the image, in order.
+    pub importers: OnceLock<Vec<Range<usize>>>,
+    /// Set if its functions' machine code is kept between runs.
+    pub catalogue: OnceLock<Arc<Catalogue>>,
     pub sections: HashMap<Arc<str>, Range<usize>>,
     /// The definition that each name was bound to.
     pub symbols: HashMap<&'static str, (usize, GlobalId)>,
@@ -127,11 +135,25 @@ impl Image {
         self.region.addresses()
     }
 
-    /// The number by which a landing pad names a type.
+    /// The number by which a landing pad names a type. It is the same in every run.
     pub fn selector(&self, type_info: usize) -> i32 {
-        let mut known = locked(&self.selectors);
-        let next = known.len() as i32 + 1;
-        *known.entry(type_info).or_insert(next)
+        *locked(&self.selectors).entry(type_info).or_insert_with(|| {
+            let bindings = self.units.iter().filter_map(|unit| unit.bindings.get()).flatten();
+            let is_other = |it: &&Binding| !matches!(**it, Binding::Address(at) if at == type_info);
+            1 + bindings.take_while(is_other).count() as i32
+        })
+    }
+
+    /// Whether an address is null or the image's, rather than one that the next run has to find anew.
+    pub fn is_own(&self, address: usize) -> bool {
+        address == 0 || self.addresses().contains(&address)
+    }
+
+    /// As [`constant_bytes`](Self::constant_bytes), for bytes that a tree may hold as constants.
+    pub fn foldable_bytes(&self, address: usize, length: usize) -> Option<&[u8]> {
+        let importers = self.catalogue.get().and(self.importers.get()).map_or(&[][..], Vec::as_slice);
+        let next = importers.get(importers.partition_point(|it| it.end <= address));
+        self.constant_bytes(address, length).filter(|_| next.is_none_or(|it| it.start >= address + length))
     }
 
     /// # Safety

@@ -49,9 +49,12 @@ impl Entries {
         self.0.borrow_mut().push(function);
     }
 
-    pub fn keep(&self, instance: &'static Instance) {
-        threads::register(instance, &self.0.borrow());
-        instance.add_functions(self.0.take());
+    /// Gives them to an instance, and back in the order in which they were declared.
+    pub fn keep(self, instance: &'static Instance) -> Vec<Function> {
+        let functions = self.0.into_inner();
+        threads::register(instance, &functions);
+        instance.add_functions(functions.iter().cloned());
+        functions
     }
 }
 

@@ -58,6 +58,8 @@ pub(crate) struct Inputs {
     /// How many of the native libraries, at the end, were made of objects and assembly.
     pub made: usize,
     pub placement: super::Placement,
+    /// Where the image should lie, if it can.
+    pub addresses: Vec<usize>,
     objects: Objects,
     folders: Vec<PathBuf>,
     /// Members of archives, which count only if they define something that is needed.
@@ -220,7 +222,8 @@ fn read(path: &Path, bytes: Option<Vec<u8>>, build: &toolchain::Build) -> Result
     if Format::of(&bytes).is_none()
         && let Some(bitcode) = build.compile(path)?
     {
-        bytes = read_file(&bitcode)?;
+        // Another process may have just removed it from the cache.
+        bytes = read_file(&bitcode).or_else(|_| read_file(&build.compile(path)?.unwrap_or(bitcode)))?;
     }
     perigord_bitcode::read(bytes).map_err(|error| format!("{} {error}", path.display()))
 }

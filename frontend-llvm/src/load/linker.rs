@@ -1,6 +1,7 @@
 //! Binds every name, as the static and dynamic linkers would together, and fills the region.
 #![allow(unsafe_code)]
 
+use std::cell::Cell;
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::mem::ManuallyDrop;
@@ -73,11 +74,12 @@ pub(crate) fn link(
 ) -> Result<&'static Image, String> {
     let is_pausable = matches!(purpose, Purpose::Pausable(_));
     let failure = |error: String| format!("{}: {error}", path.display());
-    let Inputs { modules, native, overridden, made, placement, .. } = inputs;
-    let units = &instance.keep(Vec::from_iter(modules.into_iter().map(|input| {
+    let Inputs { modules, native, overridden, made, placement, addresses, .. } = inputs;
+    let units = &instance.keep(Vec::from_iter(modules.into_iter().enumerate().map(|(index, input)| {
         let (bindings, image) = (OnceLock::new(), OnceLock::new());
         Unit {
             module: input.module,
+            index,
             path: input.path,
             object: input.object,
             bindings,
@@ -91,11 +93,12 @@ pub(crate) fn link(
         .filter(|&it| matches!(symbols.global(it).kind, GlobalKind::Variable { .. }))
         .partition(|&it| symbols.global(it).thread_local);
     let layout = placement.layout(units, &variables);
-    let region = Region::reserve(
-        layout.size + layout.align - PAGE,
-        layout.stubs.iter().flatten().map(|&places| places as usize).sum(),
-        if let Purpose::Pausable(imports) = purpose { Some(imports.address()) } else { None },
-    )
+    let places = layout.stubs.iter().flatten().map(|&places| places as usize).sum();
+    let reserve = |address| Region::reserve(layout.size + layout.align - PAGE, places, address);
+    let region = match purpose {
+        Purpose::Pausable(imports) => reserve(Some(imports.address())),
+        _ => addresses.iter().find_map(|&it| reserve(Some(it)).ok()).map_or_else(|| reserve(None), Ok),
+    }
     .map_err(|error| failure(error.to_string()))?;
     let base = (region.data() as usize).next_multiple_of(layout.align);
     let at = |offsets: &std::ops::Range<usize>| base + offsets.start..base + offsets.end;
@@ -128,6 +131,8 @@ pub(crate) fn link(
         all_thread_locals: Mutex::default(),
         thread_locals: OnceLock::new(),
         read_only: at(&layout.read_only),
+        importers: OnceLock::new(),
+        catalogue: OnceLock::new(),
         sections: layout
             .sections
             .iter()
@@ -184,14 +189,17 @@ pub(crate) fn link(
             .map_err(|error| failure(format!("cannot bind its libraries: {error}")))?;
     }
 
+    let mut importers = Vec::new();
     for (unit, id, offset) in variables() {
         let size = size_and_align(&units[unit].module, id).0;
         // SAFETY: the layout gave the variable these bytes of the region, and nothing else uses them yet.
         let bytes = unsafe { std::slice::from_raw_parts_mut((base + offset) as *mut u8, size) };
-        linker.initialise((unit, id), bytes).map_err(failure)?;
+        let is_importer = linker.initialise((unit, id), bytes).map_err(failure)?;
+        importers.extend(is_importer.then(|| at(&(offset..offset + size))));
     }
+    _ = image.importers.set(importers);
     for (definition, variable) in locals {
-        variable.set_template(|bytes| linker.initialise(definition, bytes)).map_err(failure)?;
+        variable.set_template(|bytes| linker.initialise(definition, bytes).map(drop)).map_err(failure)?;
     }
     // SAFETY: these are whole pages of the region.
     unsafe { libc::mprotect(image.read_only.start as _, image.read_only.len(), libc::PROT_READ) };
@@ -546,12 +554,14 @@ impl<'a> Linker<'a> {
         })
     }
 
-    fn initialise(&self, (index, id): Definition, bytes: &mut [u8]) -> Result<(), String> {
+    /// Says whether the value depends on an address outside the image.
+    fn initialise(&self, (index, id): Definition, bytes: &mut [u8]) -> Result<bool, String> {
         let unit = &self.image.units[index];
         let global = unit.module.global(id);
         let GlobalKind::Variable { initializer: Some(value), .. } = global.kind else {
-            return Ok(());
+            return Ok(false);
         };
+        let is_importer = Cell::new(false);
         let address = |id: GlobalId, relative: bool| match unit.binding(id) {
             Binding::Address(address) | Binding::Missing(address) => {
                 let stub = self.stubs[index][id.index()];
@@ -560,6 +570,7 @@ impl<'a> Linker<'a> {
                     // SAFETY: the place is that of a function bound elsewhere, so it holds no stub.
                     unsafe { stubs::write_alias(stub, address, &[]) }
                 } else {
+                    is_importer.update(|it| it || !self.image.is_own(address));
                     address
                 } as u64)
             }
@@ -572,6 +583,7 @@ impl<'a> Linker<'a> {
             label: &|function, block| unit.label(function, block),
         }
         .write(value, bytes)
+        .map(|()| is_importer.get())
         .map_err(|what| {
             format!(
                 "the value of {} uses {what}, which is not supported",

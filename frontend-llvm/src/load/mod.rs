@@ -1,6 +1,7 @@
 //! From files to a running [image](crate::image): reading, linking, laying out and starting.
 
 mod assembly;
+mod catalogue;
 mod functions;
 mod inputs;
 mod layout;

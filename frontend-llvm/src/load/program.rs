@@ -16,7 +16,7 @@ use perigord_engine::{
 
 use super::functions::Entries;
 use super::linker::link as link_image;
-use super::{Inputs, Purpose, Request};
+use super::{Inputs, Purpose, Request, catalogue};
 use crate::basics::constants::Evaluator;
 use crate::hosting;
 use crate::hosting::Hosted;
@@ -65,6 +65,17 @@ pub(crate) fn run(thread: &Thread, source: &Source) -> Result<i32, Unwind> {
     start(thread, path_of(source), link(thread, source, gather(thread, source, true)?, true)?)
 }
 
+/// Links a file as [`run`] or [`load_library`] would, and runs nothing.
+pub(crate) fn load(thread: &Thread, source: &Source, is_program: bool) -> Result<(), Unwind> {
+    let image = link(thread, source, gather(thread, source, is_program)?, is_program)?;
+    let problem = match image.main() {
+        None if is_program => "it has no `main`. Give --library for a file that scripts load",
+        _ if image.catalogue.get().is_none() => "its code cannot be kept between runs",
+        _ => return Ok(()),
+    };
+    Err(interop::fail(thread, FailureKind::Load, format!("cannot optimize {}: {problem}", source.name())))
+}
+
 pub(crate) fn start(thread: &Thread, name: &Path, image: &'static Image) -> Result<i32, Unwind> {
     let main = main_of(thread, image)?;
     take_over_process(image, name);
@@ -93,6 +104,7 @@ pub(crate) fn take_over_process(image: &Image, name: &Path) {
         return;
     }
     process::take_over();
+    crate::toolchain::remove_scratch();
     let name = CString::new(name.as_os_str().as_bytes()).unwrap_or_default();
     let last_part = name.as_bytes().iter().rposition(|&it| it == b'/').map_or(0, |slash| slash + 1);
     // SAFETY: the string lasts for good, and no guest thread is running yet.
@@ -184,14 +196,18 @@ pub(crate) fn link(
 pub(crate) fn link_after(
     thread: &Thread,
     path: &Path,
-    inputs: Inputs,
+    mut inputs: Inputs,
     purpose: Purpose,
     earlier: &[&'static Image],
 ) -> Result<&'static Image, Unwind> {
     let (entries, folders) = (Entries::default(), Env::of(thread).library_paths());
     let instance = Instance::of(thread);
+    let plan = catalogue::plan(thread, &mut inputs, purpose);
     let image = link_image(instance, path, inputs, folders, purpose, earlier, &entries);
-    entries.keep(instance);
+    let functions = entries.keep(instance);
+    if let (Some(plan), Ok(image)) = (plan, &image) {
+        plan.carry_out(thread, image, functions);
+    }
     exceptions::search_guest_frames_with(unwinding::may_be_caught);
     side_stack::open(thread);
     image.map_err(|message| interop::fail(thread, FailureKind::Load, message))

@@ -19,7 +19,7 @@ const TRACKED: u64 = 0x20;
 const NEXT: u64 = 16;
 
 /// Holds the address of the head of the thread's list, once a check has taken the long way.
-static LIST: LazyLock<ThreadWord> =
+pub(super) static LIST: LazyLock<ThreadWord> =
     LazyLock::new(|| ThreadWord::reserve().expect("a thread word is free"));
 
 impl Lowering<'_, '_> {
@@ -40,9 +40,8 @@ impl Lowering<'_, '_> {
         for &argument in &call.arguments {
             arguments.push((Leaf::scalar(Scalar::POINTER), [self.word(argument)?][..].into()));
         }
-        let function =
-            self.pointer(call.callee)?.known().ok_or("an access check at no fixed address")?;
-        self.e.call_c(function as usize, &arguments, &[])?;
+        let function = self.pointer(call.callee)?;
+        self.e.call_c(function, &arguments, &[])?;
         let remembered = self.e.b.builtin(
             "find access list",
             Effects::PURE.reading(Region::NATIVE),

@@ -10,6 +10,7 @@ use super::values::zeros;
 use super::{Lowered, Lowering};
 use crate::basics::operands::constant_integer;
 use crate::basics::shape::{Leaf, Scalar};
+use crate::image::imports::Import;
 use crate::image::Unit;
 use crate::runtime::instructions::{self, REGISTERS};
 
@@ -146,8 +147,7 @@ impl Lowering<'_, '_> {
         ) else {
             return Ok(None);
         };
-        let function = instructions::with_registers(&code.concat())
-            .ok_or("assembly without memory for its code")?;
+        let function = self.function_of(&instructions::with_registers(&code.concat()))?;
         let (top, array) = self.e.push_temporary(8 * REGISTERS.len() as u64, 8);
         let (mut results, mut outputs) = (Cells::new(), Vec::new());
         for (operand, register) in operands.iter().zip(registers) {
@@ -222,6 +222,12 @@ impl Lowering<'_, '_> {
         for &argument in &arguments[..arguments.len() - usize::from(has_last)] {
             values.push((self.leaf(self.body.type_of(argument))?, self.value(argument)?));
         }
+        let function = self.function_of(&function)?;
         Ok(Some(self.e.call_c(function, &values, &self.leaves(ty)?)?))
+    }
+
+    fn function_of(&mut self, code: &instructions::Code) -> Lowered<Cell> {
+        let address = code.address().ok_or("assembly without memory for its code")?;
+        Ok(self.e.import(address, Some(Import::Instructions(&code.to_string()))))
     }
 }

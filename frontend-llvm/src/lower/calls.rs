@@ -14,7 +14,8 @@ use crate::basics::operands::{callee_global, intrinsic_name};
 use crate::basics::prototype::{Passing, Prototype};
 use crate::basics::shape::{Leaf, Scalar, cell_type};
 use crate::image::Binding;
-use crate::native::{signatures, stubs};
+use crate::image::imports::Import;
+use crate::native::{signatures, stubs, swift_thunk};
 
 /// The bytes for saved registers at the start of a variadic call's area. Stack arguments follow.
 const SAVED_REGISTERS: u64 = 192;
@@ -46,7 +47,7 @@ impl Lowering<'_, '_> {
                     if guest.is_none() {
                         self.check_native_call(call, ty)?;
                         let address = self.unit.image().call_target(address);
-                        native = Some(Cell::word(address as u64));
+                        native = Some((id, address));
                         crate::native::leaves::note(&global.name, address);
                     }
                 }
@@ -82,7 +83,10 @@ impl Lowering<'_, '_> {
             ty,
             forwarded.is_some(),
         )?;
-        let target = native.map_or_else(|| self.pointer(call.callee), Ok)?;
+        let target = match native {
+            Some((id, address)) => self.e.import(address, Some(Import::Global(self.unit.index, id))),
+            None => self.pointer(call.callee)?,
+        };
         let (mut arguments, error) = self.pass_arguments(call, &prototype)?;
         arguments.extend(forwarded.into_iter().flatten());
 
@@ -124,15 +128,15 @@ impl Lowering<'_, '_> {
             Some((callee, own)) if extends(prototype.signature, own) => {
                 self.call_variadic(&callee, own, prototype.signature, &arguments)
             }
-            None if target.known().is_some_and(|address| address != 0)
-                && let Some((thunk, signature)) =
-                    crate::native::swift_thunk::thunk_for(prototype.signature) =>
+            None if (native.is_some() || target.known().is_some_and(|address| address != 0))
+                && let Some((throws, signature)) = swift_thunk::thunk_for(prototype.signature) =>
             {
                 let cells = arguments.iter().chain([&target]).zip(&signature.params);
                 let carried =
                     |(&cell, slot): (&Cell, &Slot)| self.e.reinterpret(cell, cell_type(slot.kind));
                 let cells: Vec<_> = cells.map(carried).collect();
-                let results = self.e.call(Cell::word(thunk as u64), signature, &cells);
+                let thunk = self.e.import(swift_thunk::address(throws), Some(Import::Thunk(throws)));
+                let results = self.e.call(thunk, signature, &cells);
                 let results = results.into_iter().zip(&prototype.signature.results);
                 results.map(|(cell, slot)| self.e.reinterpret(cell, cell_type(slot.kind))).collect()
             }

@@ -166,7 +166,9 @@ impl<'a> Lowering<'a, '_> {
 
     /// The addresses in a constant. A type that nothing defines is never thrown, so it is left out.
     pub fn type_infos(&mut self, id: ValueId) -> Vec<usize> {
+        self.wants_addresses = true;
         let cells = self.value(id).unwrap_or_default();
+        self.wants_addresses = false;
         cells.iter().filter_map(|cell| cell.known()).map(|address| address as usize).collect()
     }
 

@@ -15,6 +15,7 @@ use smallvec::SmallVec;
 use super::bits::low_bits;
 use super::pausing::Name;
 use super::strict::Strictness;
+use crate::image::imports::Import;
 
 /// An operand plus a constant; either may be absent. The sum is made only where it is needed, so
 /// that an access can take the constant as its offset.
@@ -136,6 +137,12 @@ impl<'b> Emitter<'b> {
                 used_bits: ty.bits() as u8,
             },
         }
+    }
+
+    /// An address outside the image. The runtime's own have no name.
+    pub fn import(&mut self, address: usize, name: Option<Import>) -> Cell {
+        let address = self.b.import(address, || name.map(|name| name.to_string()));
+        self.cell(address)
     }
 
     pub fn operand(&mut self, cell: Cell) -> Operand {

@@ -11,6 +11,7 @@ use perigord_engine::{Effects, FaultKind, Function, Machine, Region, Step, Type,
 use super::emit::{Cell, Cells, Emitter};
 use super::integers::Int;
 use super::passing::WORD;
+use crate::image::imports::Import;
 use crate::image::thread_locals::ThreadLocal;
 use crate::native::leaves;
 use crate::native::personality::Pad;
@@ -90,17 +91,18 @@ impl Emitter<'_> {
     }
 
     pub fn copy_memory(&mut self, to: Cell, from: Cell, length: Cell) {
-        self.change_memory(libc::memmove as *const () as usize, [to, from, length]);
+        self.change_memory("memmove", libc::memmove as *const () as usize, [to, from, length]);
     }
 
     pub fn fill_memory(&mut self, to: Cell, byte: Cell, length: Cell) {
-        self.change_memory(libc::memset as *const () as usize, [to, byte, length]);
+        self.change_memory("memset", libc::memset as *const () as usize, [to, byte, length]);
     }
 
-    fn change_memory(&mut self, function: usize, operands: [Cell; 3]) {
+    fn change_memory(&mut self, name: &str, function: usize, operands: [Cell; 3]) {
         // SAFETY: neither of those two unwinds or calls back.
         unsafe { leaves::declare(function) };
         let operands = operands.map(|it| (WORD[0], [self.reinterpret(it, Type::I64)][..].into()));
+        let function = self.import(function, Some(Import::System(name)));
         self.call_c(function, &operands, &[]).expect("it has no result");
     }
 
@@ -135,8 +137,9 @@ impl Emitter<'_> {
     }
 
     /// It is pure because a call never changes threads.
-    pub fn thread_local(&mut self, variable: &'static ThreadLocal) -> Cell {
-        let variable = self.b.constant(std::ptr::from_ref(variable) as i64);
+    pub fn thread_local(&mut self, variable: &'static ThreadLocal, name: Import) -> Cell {
+        let variable = self.import(std::ptr::from_ref(variable) as usize, Some(name));
+        let variable = self.reg(variable);
         let address =
             step(self.b.builtin("thread-local", Effects::PURE, (variable,), |_, (variable,)| {
                 // SAFETY: it is the reference above.
@@ -165,7 +168,7 @@ impl Emitter<'_> {
     /// A word that can be written and is never read.
     pub fn scratch_word(&mut self) -> Cell {
         static SCRATCH: atomic::AtomicU64 = atomic::AtomicU64::new(0);
-        Cell::word(SCRATCH.as_ptr() as u64)
+        self.import(SCRATCH.as_ptr() as usize, None)
     }
 
     pub fn side_stack(&mut self) -> Cell {

@@ -115,7 +115,7 @@ impl Lowering<'_, '_> {
                 let fixed = address.known().filter(|_| !volatile).and_then(|known| {
                     self.unit
                         .image()
-                        .constant_bytes(known.wrapping_add(at) as usize, scalar.bytes() as usize)
+                        .foldable_bytes(known.wrapping_add(at) as usize, scalar.bytes() as usize)
                 });
                 match fixed {
                     Some(bytes) => Cell::from_bytes(bytes, scalar),

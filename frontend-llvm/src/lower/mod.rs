@@ -48,7 +48,7 @@ use std::sync::atomic::AtomicU64;
 use foldhash::fast::FixedState;
 use perigord_bitcode::{BlockId, Body, GlobalId, Instruction, Op, Ordering, Types, ValueId};
 use perigord_engine::raw::abi::Signature;
-use perigord_engine::{Binary, Builder, FaultKind, Function, Label, Position, Type, Width};
+use perigord_engine::{Binary, Builder, FaultKind, Function, Label, Position, ThreadWord, Type, Width};
 
 use self::clean_ups::CleanUps;
 use self::emit::{Address, Cell, Cells, Emitter, Variable};
@@ -72,7 +72,7 @@ use crate::image::Unit;
 use crate::image::positions::Positions;
 use crate::native::personality::Pad;
 use crate::native::signatures;
-use crate::runtime::{checkpoints, substitutes};
+use crate::runtime::{checkpoints, side_stack, substitutes};
 
 /// Why an instruction cannot be lowered.
 #[derive(Debug)]
@@ -108,6 +108,8 @@ struct Lowering<'a, 'b> {
     is_strict_throughout: bool,
     /// Whether vectors may be held in the tree's own, rather than only as lanes.
     packs_vectors: bool,
+    /// Set while globals are read for their addresses in this process, which no step will hold.
+    wants_addresses: bool,
     /// Set if the function is lowered only to refit a frame.
     refit: Option<&'a mut Refit>,
     slots: Slots,
@@ -119,6 +121,11 @@ struct Lowering<'a, 'b> {
     /// In an image that uses the polyglot API, the values through which no handle can leave.
     harmless: Option<HashSet<ValueId>>,
     clean_ups: Option<CleanUps>,
+}
+
+/// Those that trees use, unless their image's allocator serves the libraries.
+pub(crate) fn thread_words() -> [ThreadWord; 3] {
+    [*side_stack::TOP, *side_stack::LIMIT, *access::LIST]
 }
 
 /// Fills the builder of a function that was declared with `prototype`'s signature.
@@ -229,14 +236,15 @@ pub(crate) fn indirect_function(
     else {
         return e.fault(FaultKind::Unsupported, "an indirect function has no resolver");
     };
-    let chosen =
-        Address::from(Cell::word(unit.image().instance.keep(AtomicU64::new(0)).as_ptr() as u64));
+    let chosen = unit.image().instance.keep(AtomicU64::new(0)).as_ptr() as usize;
+    let chosen = Address::from(e.import(chosen, None));
     let (resolve, call) = (e.label(), e.label());
     let known = e.load(Width::I64, chosen, true);
     let is_unknown = e.binary(Binary::Equal, known, 0);
     e.branch(is_unknown, resolve, call);
     e.enter(resolve);
-    let target = e.call(Cell::word(resolver as u64), signatures::of_resolver(), &[])[0];
+    let resolver = e.import(resolver as usize, None);
+    let target = e.call(resolver, signatures::of_resolver(), &[])[0];
     e.store(Width::I64, chosen, target, true);
     e.jump(call);
     e.enter(call);
@@ -270,6 +278,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
             block: BlockId(0),
             is_strict_throughout: false,
             packs_vectors: false,
+            wants_addresses: false,
             refit: None,
             slots,
             jumps: None,

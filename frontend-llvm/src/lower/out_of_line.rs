@@ -83,7 +83,8 @@ pub(crate) fn naked_function(
     match build() {
         Ok(address) => {
             let arguments = e.parameters(signature);
-            let results = e.call(Cell::word(address as u64), signature, &arguments);
+            let address = e.import(address, None);
+            let results = e.call(address, signature, &arguments);
             e.give(&results);
         }
         Err(cause) => {

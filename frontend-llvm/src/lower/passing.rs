@@ -13,6 +13,7 @@ use super::pausing::Name;
 use super::{Lowered, Lowering};
 use crate::basics::prototype::{self, Passing};
 use crate::basics::shape::{self, Leaf, Scalar};
+use crate::image::imports::Import;
 use crate::native::libraries::system_symbol;
 
 pub(super) const WORD: [Leaf; 1] = [Leaf::scalar(Scalar::POINTER)];
@@ -91,6 +92,7 @@ impl Emitter<'_> {
         let address =
             system_symbol(name).ok_or_else(|| format!("`{name}` of the system's libraries"))?;
         crate::native::leaves::note(name, address);
+        let address = self.import(address, Some(Import::System(name)));
         let values: Vec<_> =
             operands.iter().map(|it| (Leaf::scalar(it.scalar), it.cells.clone())).collect();
         Ok(Number {
@@ -102,7 +104,7 @@ impl Emitter<'_> {
     /// Calls native code whose result fits in registers.
     pub fn call_c(
         &mut self,
-        address: usize,
+        address: Cell,
         arguments: &[(Leaf, Cells)],
         result: &[Leaf],
     ) -> Lowered<Cells> {
@@ -112,7 +114,7 @@ impl Emitter<'_> {
         }
         let signature = prototype::plain_signature(arguments.iter().map(|it| &it.0), result);
         let results = self.call(
-            Cell::word(address as u64),
+            address,
             signature.ok_or("a result of that size")?,
             &cells,
         );

@@ -10,6 +10,7 @@ use super::packed::Packed;
 use super::{Lowered, Lowering, Problem};
 use crate::basics::shape::{self, Leaf, Scalar};
 use crate::image::Binding;
+use crate::image::imports::Import;
 
 /// Where a result or an argument is kept.
 #[derive(Clone, Default)]
@@ -93,13 +94,17 @@ impl Lowering<'_, '_> {
     }
 
     fn global(&mut self, id: GlobalId) -> Lowered<Cell> {
+        let name = Import::Global(self.unit.index, id);
         match self.unit.binding(id) {
             Binding::Missing(_) if self.unit.module.global(id).function().is_none() => {
                 Err(Problem::Missing(id))
             }
-            Binding::Address(address) | Binding::Missing(address) => Ok(Cell::word(address as u64)),
+            Binding::Address(address) | Binding::Missing(address) => {
+                let is_constant = self.wants_addresses || self.unit.image().is_own(address);
+                Ok(if is_constant { Cell::word(address as u64) } else { self.e.import(address, Some(name)) })
+            }
             Binding::ThreadLocal(variable, offset) => {
-                let address = self.e.thread_local(variable);
+                let address = self.e.thread_local(variable, name);
                 Ok(address.plus(offset as u64))
             }
         }

@@ -19,9 +19,9 @@ const SELF: u8 = 7;
 /// Where the version for a method that can throw starts.
 const THROWING: usize = 32;
 
-/// The thunk's address, and its signature for a call that needs it: the call's own cells, some of
+/// Whether the method can throw, and the thunk's signature for a call that needs it: the call's own cells, some of
 /// them now floats, and then the callee.
-pub(crate) fn thunk_for(call: &Signature) -> Option<(usize, &'static Signature)> {
+pub(crate) fn thunk_for(call: &Signature) -> Option<(bool, &'static Signature)> {
     if call.plain().is_some() || call.callee_pops() {
         return None;
     }
@@ -43,9 +43,14 @@ pub(crate) fn thunk_for(call: &Signature) -> Option<(usize, &'static Signature)>
     };
     let results = call.results.iter().map(result).collect::<Option<_>>()?;
     let signature = Signature::intern(params.collect::<Option<_>>()?, results, false);
+    signature.plain().map(|_| (throws, signature))
+}
+
+/// That of the thunk for a method that can throw, or cannot.
+pub(crate) fn address(throws: bool) -> usize {
     let start = thunk as *const () as usize;
     Landing::see_through(start);
-    signature.plain().map(|_| (start + if throws { THROWING } else { 0 }, signature))
+    start + if throws { THROWING } else { 0 }
 }
 
 #[unsafe(naked)]

@@ -2,12 +2,13 @@
 #![allow(unsafe_code)]
 
 use perigord_engine::raw::Signature;
-use perigord_engine::{Builder, Effects, Env, FaultKind, Machine, Thread, Unwind};
+use perigord_engine::{Builder, Effects, Env, FaultKind, Thread, Unwind};
 
 use super::swift;
 use super::{callers, contexts, native_jumps, process, side_stack, unwinding};
 use crate::basics::names;
 use crate::basics::shape::cell_type;
+use crate::image::imports::Import;
 use crate::image::{Image, Unit};
 use crate::native::libraries::system_symbol;
 
@@ -140,7 +141,8 @@ pub(crate) fn before_native(
     signature: &'static Signature,
     body: impl Fn(&Thread, &[u64]) -> Result<(), Unwind> + Send + Sync + 'static,
 ) {
-    let Some(address) = super::replacements::native(name).or_else(|| system_symbol(name)) else {
+    let own = super::replacements::native(name);
+    let Some(address) = own.or_else(|| system_symbol(name)) else {
         let message = format!("{}: {}", unit.path.display(), missing_symbol(name));
         return b.fault(FaultKind::Unsupported, message);
     };
@@ -148,7 +150,7 @@ pub(crate) fn before_native(
     b.builtin_cells("before", Effects::ANY, &arguments, &[], move |thread, cells, _| {
         body(thread, cells)
     });
-    let target = b.constant(address as i64);
+    let target = b.import(address, || own.is_none().then(|| Import::System(name).to_string()));
     // SAFETY: the guest has declared the function so.
     let results = unsafe { b.call_address(signature, target, &arguments) };
     b.ret(&results);

@@ -5,9 +5,9 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::{Recipe, digest, split_flags};
+use super::{Recipe, split_flags};
 
 const DISCARDABLE: &str = "define linkonce_odr ";
 const KEPT: &str = "define weak_odr ";
@@ -22,17 +22,10 @@ fn keeping_inline_functions(plain: &Recipe) -> Result<PathBuf, String> {
     let arguments = [&plain.arguments[..], &everything].concat();
     let emitted =
         Recipe { compiler: plain.compiler, arguments, inputs: plain.inputs.clone() }.run()?;
-    let io = |error: std::io::Error| error.to_string();
-    let version = digest(fs::metadata(&emitted).and_then(|it| it.modified()).map_err(io)?);
-    let marked = emitted.with_file_name(format!("marked-{version}.ll"));
-    if !marked.exists() {
-        let draft = marked.with_extension(std::process::id().to_string());
-        fs::write(&draft, mark(&fs::read_to_string(&emitted).map_err(io)?)).map_err(io)?;
-        fs::rename(draft, &marked).map_err(io)?;
-    }
-    let flags = split_flags("-c -emit-llvm -O2 -fPIC -o {out}/output").map(Into::into);
-    let arguments = flags.chain([marked.clone().into()]).collect();
-    Recipe { compiler: plain.compiler, arguments, inputs: vec![marked] }.run()
+    let flags = split_flags("-c -emit-llvm -O2 -fPIC -o {out}/output {out}/marked.ll");
+    let (arguments, inputs) = (flags.map(Into::into).collect(), vec![emitted.clone()]);
+    let write = |work: &Path| fs::write(work.join("marked.ll"), mark(&fs::read_to_string(&emitted)?));
+    Recipe { compiler: plain.compiler, arguments, inputs }.run_after(0, &write)
 }
 
 fn mark(module: &str) -> String {

@@ -3,7 +3,9 @@
 use std::fs;
 use std::path::PathBuf;
 
-use super::{cache_folder, digest};
+use perigord_engine::cache::{Cache, Folder, Kind, digest};
+
+use super::store;
 
 macro_rules! headers {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../include/", $name)))),*] };
@@ -21,22 +23,24 @@ const HEADERS: [(&str, &str); 4] = headers![
 /// # Errors
 /// If the headers cannot be written to the cache.
 pub fn include_folder() -> Result<PathBuf, String> {
-    let folder = cache_folder()?.join(format!("include-{}", digest(HEADERS)));
-    let unpack = || {
+    unpack(&Cache::of_user().open()?)
+}
+
+/// As [`include_folder`], though perhaps not in the cache.
+pub(super) fn folder_for_this_run() -> Result<PathBuf, String> {
+    store::cache().and_then(|cache| unpack(&cache).ok()).map_or_else(|| unpack(&store::writable()?), Ok)
+}
+
+fn unpack(within: &Folder) -> Result<PathBuf, String> {
+    let folder = within.entry(digest(HEADERS), Kind::Built);
+    let is_wrong =
+        |(name, text): &&(&str, &str)| !fs::read(folder.join(name)).is_ok_and(|it| it == text.as_bytes());
+    let write = |(name, text): &(&str, &str)| {
         fs::create_dir_all(folder.join("graalvm/llvm"))?;
-        for (name, text) in HEADERS.iter().filter(|it| !folder.join(it.0).exists()) {
-            // A compiler in another process must never see half of one.
-            let draft = folder.join(format!(
-                "draft-{}-{:?}",
-                std::process::id(),
-                std::thread::current().id()
-            ));
-            fs::write(&draft, text)?;
-            fs::rename(draft, folder.join(name))?;
-        }
-        std::io::Result::Ok(())
+        within.replace(&folder.join(name), &[text.as_bytes()])
     };
-    unpack()
+    (HEADERS.iter().filter(is_wrong).try_for_each(write))
         .map_err(|error| format!("cannot write the headers to {}: {error}", folder.display()))?;
+    within.touch(&folder);
     Ok(folder)
 }

@@ -132,6 +132,7 @@ impl Builder<'_> {
                         at.before()
                     });
                 }
+                self.count_heat(at);
             }
             self.block(frame, &mut walk, block, 0, environment);
         }

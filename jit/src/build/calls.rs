@@ -5,13 +5,16 @@ use std::rc::Rc;
 use perigord_ast::tier::{record, type_of_slot};
 use perigord_ast::tree::Action;
 use perigord_ast::{Access, Binary, Function, Region, Type, Vector, Width};
-use perigord_interp::{Program, Resume};
+use perigord_engine::Catalogue;
+use perigord_engine::host::Effort;
+use perigord_interp::Resume;
 use perigord_native::abi::{PlainRegister, Signature};
 use perigord_native::{leaf, stub};
+use perigord_profiler::Observation;
 use smallvec::SmallVec;
 
 use super::{Arrivals, At, Builder, Catch, Frame, Subject};
-use crate::graph::{Call, Callee, Id, Ids, Op, Reason};
+use crate::graph::{Call, Callee, Id, Ids, Op, Reason, Symbol};
 use crate::{budget, peek};
 
 /// The graph's size, in nodes, past which only the tiniest callees are inlined.
@@ -124,6 +127,7 @@ impl Builder<'_> {
                 args,
             );
         };
+        self.graph().symbols.number_of(function);
         self.graph().inlined.push(subject.program.tree.name.clone());
         let mut callers = at.during();
         callers.places = self.editor.graph.places[self.editor.place as usize].clone();
@@ -145,8 +149,13 @@ impl Builder<'_> {
         function: &Function,
         args: &[Id],
     ) -> Option<Rc<Subject>> {
+        let budget = match self.request.unit.effort() {
+            Effort::Provisional { .. } => return None,
+            Effort::Usual => BUDGET,
+            Effort::Thorough => 2 * BUDGET,
+        };
         let subject = self.subjects.entry(function.address()).or_insert_with(|| {
-            let program = Program::of(function)
+            let program = Catalogue::program_to_inline(function)
                 .filter(|it| !it.tree.has_tail_calls() && it.profile.calls.get() > 0)
                 .filter(|it| it.tree.has_recorded_cases() && budget::can_deoptimise_to(it))?;
             Some(Rc::new(Subject::new(function.clone(), program, self.request.failures)))
@@ -167,14 +176,14 @@ impl Builder<'_> {
                     } else {
                         RECURSION
                     }
-                || self.editor.graph.nodes.len() > 2 * BUDGET =>
+                || self.editor.graph.nodes.len() > 2 * budget =>
             {
                 0
             }
             frequency if frequency <= 0.0 || is_long_running => 0,
             _ if at.frame.ways * at.ways > MOST_WAYS => TINY,
             _ if copies > 0 && subject.size <= TINY + TINY / 2 => subject.size,
-            frequency if frequency < 0.05 || self.editor.graph.nodes.len() > BUDGET => TINY,
+            frequency if frequency < 0.05 || self.editor.graph.nodes.len() > budget => TINY,
             // A guest's own compiler has already inlined what it thought worthwhile.
             _ if !record(function).is_collected() && copies == 0 && callers.len() >= 4 => 3 * TINY,
             frequency if frequency < 0.5 && copies == 0 => 5 * TINY,
@@ -200,8 +209,11 @@ impl Builder<'_> {
                 }
                 None => builder.checked_call(at, Callee::Native(signature), types.clone(), inputs),
             };
-        if let Some(target) = self.editor.graph.constant_of(address) {
-            return call_known(self, at, target);
+        let graph = &self.editor.graph;
+        match graph[graph.resolve(address)].op {
+            Op::Constant(target) => return call_known(self, at, target),
+            Op::Symbol(index) => return call_known(self, at, graph.symbols.all[index as usize].1),
+            _ => {}
         }
         let seen = at
             .frame
@@ -213,12 +225,17 @@ impl Builder<'_> {
         let (mut done, place) = (Arrivals::new(), self.editor.place);
         let is_few =
             |targets: &Vec<_>| targets.len() == 1 || at.frame.ways * targets.len() <= MOST_WAYS;
-        let targets = seen.filter(is_few).unwrap_or_default();
+        let mut targets = seen.filter(is_few).unwrap_or_default();
+        let (count, catalogue) = (targets.len(), &self.request.catalogue);
+        targets.retain(|&target| {
+            target != Observation::ELSEWHERE && catalogue.iter().all(|it| it.is_fixed(target))
+        });
+        let has_others = at.frame.is_whole || targets.len() < count;
         let at = At { ways: targets.len(), ..at };
         for (index, &target) in targets.iter().enumerate() {
             self.editor.place = place;
             let expected = self.editor.binary_with(Binary::Equal, address, target as i64);
-            let (stays, left) = match index + 1 == targets.len() && !at.frame.is_whole {
+            let (stays, left) = match index + 1 == targets.len() && !has_others {
                 true => (self.guard_before(at, expected, Reason::NewTarget), None),
                 false => {
                     self.fork(expected, true, 1.0 - 1.0 / (targets.len() - index).max(2) as f32)
@@ -246,11 +263,12 @@ impl Builder<'_> {
             builder.editor.effect(Op::Load(access), Type::I64, &inputs[..1])
         };
         let mut native = Arrivals::new();
-        for (offset, expected) in
-            [(0, stub::MAGIC), (stub::SIGNATURE, std::ptr::from_ref(signature) as u64)]
-        {
+        let magic = self.editor.constant(Type::I64, stub::MAGIC as i64);
+        let own =
+            self.address(std::ptr::from_ref(signature) as u64, || Some(Symbol::signature(signature)));
+        for (offset, expected) in [(0, magic), (stub::SIGNATURE, own)] {
             let found = word(self, offset);
-            let matches = self.editor.binary_with(Binary::Equal, found, expected as i64);
+            let matches = self.editor.binary(Binary::Equal, found, expected);
             native.extend(self.fork(matches, true, 0.05).1.map(|block| (block, Ids::new())));
         }
         let args: Ids =

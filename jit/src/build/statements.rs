@@ -6,7 +6,7 @@ use perigord_ast::{Access, Assumption, Binary, Division, Region, Type, Width};
 use perigord_interp::Resume;
 
 use super::{Arrivals, At, Builder, Callers, Catch};
-use crate::graph::{Callee, End, Id, Op, Reason};
+use crate::graph::{Callee, End, Id, Op, Reason, Step, Symbol};
 
 impl Builder<'_> {
     /// Builds a statement of the frame's tree, or one of a case at the site `at`.
@@ -19,6 +19,10 @@ impl Builder<'_> {
         let editor = &mut self.editor;
         let result = match &statement.action {
             Action::Copy => Some(inputs[0]),
+            Action::Import(name) => {
+                let address = editor.graph.constant_of(inputs[0]).expect("an import is a constant");
+                Some(self.address(address, || Symbol::import(address, name.as_deref())))
+            }
             Action::Unary(op, _) => Some(editor.unary(*op, inputs[0])),
             Action::Binary(op, _) => Some(editor.binary(*op, inputs[0], inputs[1])),
             Action::Select => {
@@ -40,6 +44,7 @@ impl Builder<'_> {
             }
             Action::Store(access) => (editor.effect(Op::Store(*access), Type::I32, inputs), None).1,
             &Action::Allocate { header, bytes } => {
+                editor.graph.symbols.bind_to_process();
                 Some(editor.effect(Op::Allocate { header, bytes }, Type::Value, &[]))
             }
             Action::Holds(assumption) => Some(self.holds(assumption)),
@@ -61,9 +66,12 @@ impl Builder<'_> {
                     .outputs
                     .clone()
                     .map(|it| at.frame.subject.program.tree.variables[it as usize]);
+                let function = editor.graph.symbols.number_of(&at.frame.subject.function);
+                let step =
+                    function.map(|function| Step { function, block: at.block, statement: at.statement });
                 return self.checked_call(
                     at,
-                    Callee::Builtin(builtin.clone()),
+                    Callee::Builtin(builtin.clone(), step),
                     results.collect(),
                     inputs,
                 );
@@ -78,6 +86,7 @@ impl Builder<'_> {
     }
 
     fn holds(&mut self, assumption: &Assumption) -> Id {
+        self.graph().symbols.bind_to_process();
         if !assumption.holds() {
             return self.editor.constant(Type::I32, 0);
         } else if self.assumes {

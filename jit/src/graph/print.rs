@@ -42,7 +42,7 @@ impl Graph {
                 Callee::Function(function) => write!(f, "v{id} = Call({})", function.name())?,
                 Callee::Record => write!(f, "v{id} = CallIndirect")?,
                 Callee::Native(_) | Callee::Leaf(_) => write!(f, "v{id} = CallNative")?,
-                Callee::Builtin(builtin) => write!(f, "v{id} = Builtin({})", builtin.name)?,
+                Callee::Builtin(builtin, _) => write!(f, "v{id} = Builtin({})", builtin.name)?,
                 Callee::Site(site, _) => write!(f, "v{id} = Site({})", site.name())?,
                 Callee::Fault(_) => write!(f, "v{id} = Fault")?,
             },

@@ -34,7 +34,7 @@ impl Lowering<'_> {
             let count = self.word(count.into());
             self.b.ins().ushr(address, count)
         });
-        let (regions, scale) = (self.word(cards::regions().as_ptr() as u64), self.word(3));
+        let (regions, scale) = (self.unnamed(cards::regions().as_ptr() as u64), self.word(3));
         let distance = self.b.ins().ishl(region, scale);
         let entry = self.b.ins().iadd(regions, distance);
         let table = self.b.ins().load(types::I64, TRUSTED, entry, 0);
@@ -43,7 +43,7 @@ impl Lowering<'_> {
         if !is_in_cell {
             // A bare address may be outside every heap.
             static NOWHERE: std::sync::atomic::AtomicU8 = std::sync::atomic::AtomicU8::new(0);
-            let nowhere = self.word(NOWHERE.as_ptr() as u64);
+            let nowhere = self.own(NOWHERE.as_ptr() as u64);
             byte = self.b.ins().select(table, byte, nowhere);
         }
         let dirty = self.b.ins().iconst(types::I8, 1);

@@ -1,7 +1,6 @@
 //! Calls of every kind, polls, and allocation.
 
 use std::mem::offset_of;
-use std::ptr::from_ref;
 use std::sync::Arc;
 
 use cranelift_codegen::ir::condcodes::IntCC;
@@ -14,7 +13,7 @@ use perigord_native::abi::{Plain, PlainRegister};
 use perigord_native::compiled::{self, Anchor};
 
 use super::{Lowering, TRUSTED, cell_signature, machine_type};
-use crate::graph::{Call, Callee, Id};
+use crate::graph::{Call, Callee, Id, Step, Symbol};
 use crate::runtime;
 
 const CALLEE: i32 = offset_of!(Anchor, callee) as i32;
@@ -41,15 +40,22 @@ impl Lowering<'_> {
 
     /// Calls Rust code that takes the thread first, and that never looks at the stack.
     pub(super) fn call_leaf(&mut self, function: *const (), args: &[ir::Value]) -> [ir::Value; 2] {
-        let (address, thread) = (self.word(function as u64), self.thread());
-        self.call_cells(address, &[&[thread], args].concat())
+        let function = self.own(function as u64);
+        self.call_with_thread(function, args, false)
     }
 
     /// Calls Rust code that takes the thread first, through a trampoline that lets it find our frames.
-    pub(super) fn call_runtime(&mut self, function: u64, args: &[ir::Value]) -> [ir::Value; 2] {
-        let (trampoline, function) =
-            (self.word(compiled::runtime_call_address() as u64), self.word(function));
-        self.call_cells(trampoline, &[&[function], args].concat())
+    pub(super) fn call_runtime(&mut self, function: *const (), args: &[ir::Value]) -> [ir::Value; 2] {
+        let function = self.own(function as u64);
+        self.call_with_thread(function, args, true)
+    }
+
+    fn call_with_thread(&mut self, function: ir::Value, args: &[ir::Value], sees_frames: bool) -> [ir::Value; 2] {
+        let (address, first) = match sees_frames {
+            true => (self.own(compiled::runtime_call_address() as u64), function),
+            false => (function, self.thread()),
+        };
+        self.call_cells(address, &[&[first], args].concat())
     }
 
     /// Puts cells in the frame, and gives their address.
@@ -77,7 +83,7 @@ impl Lowering<'_> {
         let args = &self.graph[id].args[..];
         let [first, status] = match &call.callee {
             Callee::Function(function) => {
-                let callee = self.word(from_ref(record(function)) as u64);
+                let callee = self.function_record(function);
                 self.call_guest(callee, args, self.stays_compiled(function))
             }
             Callee::Record => {
@@ -89,24 +95,25 @@ impl Lowering<'_> {
                     return self.call_plain(id, call, &plain);
                 }
                 let args = [
-                    self.word(from_ref(*signature) as u64),
+                    self.signature(signature),
                     self.value(args[0]),
                     self.gather(&args[1..]),
                 ];
-                self.call_runtime(runtime::native as *const () as u64, &args)
+                self.call_runtime(runtime::native as *const (), &args)
             }
-            Callee::Builtin(builtin) => self.call_builtin(builtin, args),
+            Callee::Builtin(builtin, step) => self.call_builtin(builtin, *step, args),
             Callee::Site(site, gave_up) => {
                 let (site, count) =
-                    (self.word(Arc::as_ptr(site) as u64), self.word(args.len() as u64));
+                    (self.unnamed(Arc::as_ptr(site) as u64), self.word(args.len() as u64));
                 let args = [site, self.gather(args), count, self.word((*gave_up).into())];
-                self.call_runtime(runtime::site as *const () as u64, &args)
+                self.call_runtime(runtime::site as *const (), &args)
             }
             Callee::Fault(reason) => {
-                let parts = reason
-                    .map_or([0, 0], |text| [text.as_ptr() as u64, text.len() as u64])
-                    .map(|it| self.word(it));
-                self.call_runtime(runtime::fault as *const () as u64, &parts)
+                let parts = match reason {
+                    Some(text) => [self.own(text.as_ptr() as u64), self.word(text.len() as u64)],
+                    None => [self.word(0); 2],
+                };
+                self.call_runtime(runtime::fault as *const (), &parts)
             }
         };
         if call.propagates {
@@ -121,11 +128,11 @@ impl Lowering<'_> {
         status
     }
 
-    /// Whether it is this function, and shared. That makes no assumptions, so it is never withdrawn.
+    /// Whether it is this function, and shared. That makes no assumptions, so only provisional code is withdrawn.
     fn stays_compiled(&self, function: &Function) -> bool {
         let unit = &self.request.unit;
         let is_this_code = function == unit.function() && unit.osr_entry().is_none();
-        !record(function).is_collected() && is_this_code
+        !record(function).is_collected() && is_this_code && !unit.effort().is_provisional()
     }
 
     fn call_guest(&mut self, callee: ir::Value, args: &[Id], is_compiled: bool) -> [ir::Value; 2] {
@@ -141,19 +148,20 @@ impl Lowering<'_> {
         self.call_cells(entry, &cells)
     }
 
-    fn call_builtin(&mut self, builtin: &Builtin, args: &[Id]) -> [ir::Value; 2] {
+    fn call_builtin(&mut self, builtin: &Builtin, step: Option<Step>, args: &[Id]) -> [ir::Value; 2] {
         let mut cells = match builtin.in_memory {
             true => vec![self.gather(args), self.word(args.len() as u64)],
             false => args.iter().map(|&arg| self.passed_cell(arg)).collect(),
         };
-        if builtin.data != 0 {
+        let shim = builtin.shim as usize as u64;
+        let shim = if builtin.data == 0 {
+            self.own(shim)
+        } else {
             cells.resize(4, self.word(0));
-            cells.push(self.word(builtin.data as u64));
-        }
-        match builtin.effects.throws() {
-            true => self.call_runtime(builtin.shim as usize as u64, &cells),
-            false => self.call_leaf(builtin.shim as *const (), &cells),
-        }
+            cells.push(self.named(builtin.data as u64, || step.map(Symbol::Closure)));
+            self.named(shim, || step.map(Symbol::Shim))
+        };
+        self.call_with_thread(shim, &cells, builtin.effects.throws())
     }
 
     /// Calls native code whose arguments and results are all in the usual registers.
@@ -195,7 +203,7 @@ impl Lowering<'_> {
         let (is_leaf, mut address) = (matches!(call.callee, Callee::Leaf(_)), args[0]);
         if !is_leaf {
             self.store_shared(address, CALLEE);
-            address = self.word(compiled::plain_native_call_address() as u64);
+            address = self.own(compiled::plain_native_call_address() as u64);
         }
         // A vector stands in the place of its low half.
         let mut results = vec![address; call.results.len()];
@@ -241,9 +249,9 @@ impl Lowering<'_> {
     }
 
     fn serve_poll(&mut self) -> ir::Value {
-        let function = self.word(runtime::poll as *const () as u64);
+        let function = self.own(runtime::poll as *const () as u64);
         self.store_shared(function, CALLEE);
-        let trampoline = self.word(compiled::poll_call_address() as u64);
+        let trampoline = self.own(compiled::poll_call_address() as u64);
         self.call_at(ir::Signature::new(CallConv::PreserveAll), trampoline, &[]);
         self.load_shared(types::I8, offset_of!(Shared, poll_threw))
     }

@@ -45,7 +45,7 @@ impl Lowering<'_> {
     /// register for all of the value's life, and for the lives of those that it is computed from in place.
     pub(super) fn detached(&mut self, id: Id, value: ir::Value) -> ir::Value {
         let is_own = match self.graph[id].op {
-            Op::Constant(_) | Op::Thread => true,
+            Op::Constant(_) | Op::Thread | Op::Symbol(_) => true,
             Op::Reload(_) | Op::Load(_) | Op::Parameter(_) | Op::Result(_) => {
                 !self.is_shared[id as usize]
             }

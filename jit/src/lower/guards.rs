@@ -7,7 +7,7 @@ use cranelift_codegen::ir::{self, InstBuilder, types};
 
 use super::{Lowering, TRUSTED, transfer_offset};
 use crate::deopt::{Place, Recipe, deoptimise};
-use crate::graph::{Id, Op, Reason};
+use crate::graph::{Id, Op, Reason, Symbol};
 
 /// Stores one list of values. Guards with the same list share it.
 pub(super) struct Stub<'a> {
@@ -20,12 +20,12 @@ pub(super) struct Stub<'a> {
 
 impl<'a> Lowering<'a> {
     pub(super) fn guard(&mut self, id: Id, expect: bool, deopt: u32) {
-        let (graph, number) = (self.graph, self.deopts.deopts.len());
+        let (graph, number) = (self.graph, self.recipes.len());
         let (args, deopt) = (&graph[id].args[..], &graph.deopts[deopt as usize]);
         let recipe =
             |places| Recipe { deopt: deopt.clone(), sources: graph.sources[&id].clone(), places };
         if let Op::Safepoint { .. } = graph[args[0]].op {
-            self.deopts.deopts.push(recipe(self.places(&args[1..])));
+            self.recipes.push(recipe(self.places(&args[1..])));
             return self.poll_or_deopt(number, args);
         }
         let index = *self.stub_indices.entry(&args[1..]).or_insert(self.stubs.len());
@@ -43,13 +43,13 @@ impl<'a> Lowering<'a> {
         // The way out follows a loop's last test, so that the test itself can jump back.
         let ends_loop = self.last_in_loop == Some(id) && !self.is_cold;
         stub.entries.push((failed, number, !ends_loop));
-        self.deopts.deopts.push(recipe(stub.places.clone()));
+        self.recipes.push(recipe(stub.places.clone()));
 
         // Only a deopt that runs its statement again is right whether or not the guard held.
         let is_optional = deopt.how == perigord_interp::Resume::Before
             && !matches!(deopt.reason, Reason::NewBranch(..));
         if is_optional && self.request.unit.options().fail_guards.is_some() {
-            let (countdown, one) = (self.word(self.deopts.countdown.as_ptr() as u64), self.word(1));
+            let (countdown, one) = (self.part_of_deopts(Symbol::UntilFailure), self.word(1));
             let left = self.b.ins().load(types::I64, TRUSTED, countdown, 0);
             let left = self.b.ins().isub(left, one);
             self.b.ins().store(TRUSTED, left, countdown, 0);
@@ -110,7 +110,7 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn deopt_stubs(&mut self) {
-        if self.deopts.deopts.is_empty() {
+        if self.recipes.is_empty() {
             return;
         }
         self.is_cold = false;
@@ -129,11 +129,11 @@ impl<'a> Lowering<'a> {
         }
         self.switch_to(common, true);
         let args = [
-            self.word(&raw const *self.deopts as u64),
+            self.part_of_deopts(Symbol::Deopts),
             self.b.ins().uextend(types::I64, index),
             self.spill_area(),
         ];
-        let pair = self.call_runtime(deoptimise as *const () as u64, &args);
+        let pair = self.call_runtime(deoptimise as *const (), &args);
         self.b.ins().return_(&pair);
     }
 }

@@ -334,6 +334,7 @@ fn constant_at(graph: &mut Graph, Location { access, base, index, .. }: Location
     let is_fixed =
         access.region == Region::FIXED && index.is_none() && access.width != Width::Value;
     let address = graph.constant_of(base).filter(|_| is_fixed && graph[base].ty == Type::I64)?;
+    graph.symbols.bind_to_process();
     Some(graph.constant(
         access.width.ty(),
         peek::load(access.width, address.wrapping_add_signed(access.offset.into()))?,

@@ -22,7 +22,7 @@ pub(crate) fn schedule(graph: &mut Graph, dominators: &Dominators, loops: &Loops
 }
 
 fn is_movable(op: Op) -> bool {
-    op.is_pure() && !matches!(op, Op::Divide(_) | Op::Thread)
+    op.is_pure() && !matches!(op, Op::Divide(_) | Op::Thread | Op::Symbol(_))
 }
 
 fn hoist(graph: &mut Graph, dominators: &Dominators, loops: &Loops) {

@@ -58,6 +58,7 @@ fn class(graph: &Graph, id: Id) -> Option<usize> {
         node.op,
         Op::Constant(_)
             | Op::Thread
+            | Op::Symbol(_)
             | Op::Store(_)
             | Op::Fence(_)
             | Op::Guard { .. }
