@@ -106,21 +106,17 @@ impl Lower<'_> {
         {
             return;
         }
-        let is_single = self
-            .b
-            .holds(scope.single.get_or_init(|| Assumption::new("a function has run only once")));
+        let is_single = self.b.holds(&self.unit.add_single(scope).holds);
         self.when(is_single, |this| {
             let operands = [this.value(this.code), this.buffer_of(scope)];
             this.run("note a scope", &operands, |_, it| {
                 let code = it[0].cast::<Code>().expect("the operand is code");
-                if code.scope.instance.get().is_none() {
-                    code.scope.instance.set(
-                        code.unit
-                            .constant((code.span.start, Some(ScopeKind::Body)), || it[1])
-                            .cast(),
-                    );
-                } else if let Some(single) = code.scope.single.get() {
-                    single.invalidate();
+                let single = code.unit.add_single(&code.scope);
+                if single.buffer.get().is_none() {
+                    let key = (code.span.start, Some(ScopeKind::Body));
+                    single.buffer.set(code.unit.constant(key, || it[1]).cast());
+                } else {
+                    single.holds.invalidate();
                 }
                 Ok(it[1])
             });
@@ -134,11 +130,12 @@ impl Lower<'_> {
         value: Val,
         known: impl FnOnce(Gc<Buffer>) -> Option<Value>,
     ) -> Val {
-        let single = scope.single.get().filter(|single| single.holds() && !self.is_own(scope));
-        let Some((single, known)) = single.zip(scope.instance.get().and_then(known)) else {
+        let single = self.unit.single(scope).filter(|it| it.holds.holds() && !self.is_own(scope));
+        let Some((single, known)) = single.and_then(|it| it.buffer.get().and_then(known).map(|known| (it, known)))
+        else {
             return value;
         };
-        let holds = self.b.holds(single);
+        let holds = self.b.holds(&single.holds);
         self.b.select(holds, known, value)
     }
 

@@ -3,14 +3,10 @@
 
 use crate::prelude::*;
 use crate::syntax::scope::{Scope, ScopeKind};
-use crate::syntax::{self, SCOPE_BYTES, StandIns};
-use oxc_allocator::Allocator;
+use crate::syntax::{self, Parsed, StandIns};
 use oxc_ast::ast::Program;
 use oxc_span::Span;
-use perigord_engine::{Diagnostic, Position};
-
-/// The parser recurses without a limit, so it gets this much stack for each byte of source.
-const STACK_PER_BYTE: usize = 4096;
+use perigord_engine::{Assumption, Diagnostic, Position};
 
 /// What a text is parsed as.
 #[derive(Clone)]
@@ -31,12 +27,20 @@ pub(crate) struct Unit {
     pub prefix: u32,
     pub goal: Goal,
     pub stand_ins: StandIns,
-    scopes: FxHashMap<(u32, ScopeKind), Rc<Scope>>,
+    /// By the address of the function's scope.
+    singles: RefCell<FxHashMap<usize, Rc<Single>>>,
     /// Functions and template objects by position: a function's two trees must agree on them.
     pub constants: RefCell<FxHashMap<(u32, Option<ScopeKind>), Value>>,
     /// The module record, or for a script undefined.
     pub module: Slot,
-    arena: Box<Allocator>,
+    parsed: Rc<Parsed>,
+}
+
+/// Of a function that looks like the wrapper of a library: that it has run only once.
+pub(crate) struct Single {
+    pub holds: Assumption,
+    /// Its buffer from that run, which is among the unit's constants.
+    pub buffer: Cell<Option<Gc<Buffer>>>,
 }
 
 heap_type!(
@@ -64,7 +68,7 @@ impl Unit {
         wrapper: (&str, &str),
         goal: Goal,
     ) -> Res<Result<Gc<Unit>, Diagnostic>> {
-        Unit::parse_with(cx, source, wrapper, goal, StandIns::default())
+        Unit::parse_by(cx, source, wrapper, goal, StandIns::default(), Parsed::shared)
     }
 
     /// As [`Unit::parse`], for a source that was a string.
@@ -75,46 +79,49 @@ impl Unit {
         goal: Goal,
         stand_ins: StandIns,
     ) -> Res<Result<Gc<Unit>, Diagnostic>> {
+        let caller = match &goal {
+            Goal::Eval(Some((scope, _))) => Some(scope.clone()),
+            _ => None,
+        };
+        let parse = |text: [&str; 4], kind| Parsed::new(text, (kind, caller), stand_ins).map(Rc::new);
+        Unit::parse_by(cx, source, wrapper, goal, stand_ins, parse)
+    }
+
+    fn parse_by(
+        cx: Cx,
+        source: &Source,
+        wrapper: (&str, &str),
+        goal: Goal,
+        stand_ins: StandIns,
+        parse: impl FnOnce([&str; 4], ScopeKind) -> Result<Rc<Parsed>, (Span, String)>,
+    ) -> Res<Result<Gc<Unit>, Diagnostic>> {
         let text = source.text(cx.thread)?;
         let _scratch = make_room_to_parse(cx, text);
-        let arena = Box::new(Allocator::default());
-        #[allow(unsafe_code)]
-        // SAFETY: the box goes into the unit, and whatever refers into the arena traces the unit.
-        let allocator: &'static Allocator = unsafe { &*std::ptr::from_ref(&*arena) };
         let (comment, rest) = match text.strip_prefix("#!").filter(|_| !wrapper.0.is_empty()) {
             Some(rest) => ("//", rest),
             None => ("", text),
         };
-        let whole = allocator.alloc_concat_strs_array([wrapper.0, comment, rest, wrapper.1]);
-        let stack = (whole.len() * STACK_PER_BYTE + (256 << 10)).min(4 << 30);
         let prefix = wrapper.0.len() as u32;
-        let (kind, caller) = match &goal {
-            Goal::Script | Goal::BuiltIn => (ScopeKind::Script, None),
-            Goal::Module => (ScopeKind::Module, None),
-            Goal::Eval(caller) => {
-                (ScopeKind::Eval, caller.as_ref().map(|(scope, _)| scope.clone()))
-            }
+        let kind = match &goal {
+            Goal::Script | Goal::BuiltIn => ScopeKind::Script,
+            Goal::Module => ScopeKind::Module,
+            Goal::Eval(_) => ScopeKind::Eval,
         };
-
-        let parse = || syntax::parse(allocator, whole, (kind, caller), stand_ins);
-        let checked = perigord_engine::with_stack_of(stack, parse);
-        Ok(match checked {
-            Ok((program, scopes)) => {
-                let (source, constants, module) =
-                    (source.clone(), RefCell::default(), Slot::default());
+        Ok(match parse([wrapper.0, comment, rest, wrapper.1], kind) {
+            Ok(parsed) => {
                 let unit = cx.alloc(Unit {
-                    program,
-                    source,
+                    program: parsed.program,
+                    source: source.clone(),
                     prefix,
                     goal,
                     stand_ins,
-                    scopes,
-                    constants,
-                    module,
-                    arena,
+                    singles: RefCell::default(),
+                    constants: RefCell::default(),
+                    module: Slot::default(),
+                    parsed,
                 });
                 cx.heap().note_external(unit.bytes());
-                if unit.scopes.values().any(|scope| scope.reads_caller.get()) {
+                if unit.parsed.reads_caller {
                     super::callers::start_recording(cx);
                 }
                 if let Goal::Eval(Some((_, caller))) = unit.goal {
@@ -137,11 +144,21 @@ impl Unit {
 
     /// About what it holds outside the heap.
     fn bytes(&self) -> usize {
-        self.arena.capacity() + self.source.bytes().len() + self.scopes.len() * SCOPE_BYTES
+        self.parsed.bytes() + self.source.bytes().len()
     }
 
     pub fn scope(&self, start: u32, kind: ScopeKind) -> Option<Rc<Scope>> {
-        self.scopes.get(&(start, kind)).cloned()
+        self.parsed.scopes.get(&(start, kind)).cloned()
+    }
+
+    pub fn single(&self, scope: &Scope) -> Option<Rc<Single>> {
+        self.singles.borrow().get(&std::ptr::from_ref(scope).addr()).cloned()
+    }
+
+    pub fn add_single(&self, scope: &Scope) -> Rc<Single> {
+        let holds = || Assumption::new("a function has run only once");
+        let new = || Rc::new(Single { holds: holds(), buffer: Cell::new(None) });
+        self.singles.borrow_mut().entry(std::ptr::from_ref(scope).addr()).or_insert_with(new).clone()
     }
 
     pub fn position(&self, offset: u32) -> Position {

@@ -6,11 +6,13 @@ mod analysis;
 mod early_errors;
 mod estimate;
 pub(crate) mod forms;
+mod parsed;
 pub(crate) mod pattern;
 pub(crate) mod scope;
 mod surrogates;
 
 pub(crate) use estimate::estimate_memory;
+pub(crate) use parsed::Parsed;
 pub(crate) use surrogates::StandIns;
 
 use oxc_allocator::Allocator;
@@ -53,7 +55,7 @@ fn check_brackets(text: &str) -> Result<(), Problem> {
 }
 
 /// Parses a program of this kind. A direct `eval` has the scope of its `caller`.
-pub(crate) fn parse(
+fn parse(
     allocator: &'static Allocator,
     text: &'static str,
     (kind, caller): (ScopeKind, Option<Rc<Scope>>),

@@ -3,9 +3,8 @@
 //! `this`, `new.target`, private names and other hidden state are variables too, under names that
 //! no identifier can have, so arrows and `eval` capture them like any other.
 
-use perigord_engine::{Assumption, Buffer, Gc};
 use rustc_hash::FxHashMap;
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 pub(crate) const THIS: &str = "this";
@@ -123,10 +122,6 @@ pub(crate) struct Scope {
     pub reads_caller: Cell<bool>,
     /// A function has a separate [`ScopeKind::Body`].
     pub has_body: Cell<bool>,
-    /// For a function that looks like the wrapper of a library: that it has run only once.
-    pub single: OnceCell<Assumption>,
-    /// Its buffer from that run, which its unit keeps alive.
-    pub instance: Cell<Option<Gc<Buffer>>>,
 }
 
 /// How a script declares a global, or `eval` a variable of its caller.
@@ -159,8 +154,6 @@ impl Scope {
             awaits: Cell::new(false),
             reads_caller: Cell::new(false),
             has_body: Cell::new(false),
-            single: OnceCell::new(),
-            instance: Cell::new(None),
         }
     }
 

@@ -117,7 +117,7 @@ pub(crate) struct Image {
     pub catalogue: OnceLock<Arc<Catalogue>>,
     pub sections: HashMap<Arc<str>, Range<usize>>,
     /// The definition that each name was bound to.
-    pub symbols: HashMap<&'static str, (usize, GlobalId)>,
+    pub symbols: foldhash::HashMap<&'static str, (usize, GlobalId)>,
 }
 
 impl Drop for Image {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use perigord_bitcode::{Contents, Format, Linkage, Module};
+use perigord_engine::Source;
 
 use super::assembly;
 use super::objects::Objects;
@@ -15,7 +16,7 @@ use crate::toolchain::{self};
 pub(crate) struct Request<'a> {
     pub path: &'a Path,
     /// The file's contents, if the caller has them.
-    pub bytes: Option<Vec<u8>>,
+    pub source: Option<Source>,
     /// Further files: bitcode, sources, archives or native libraries.
     pub libraries: &'a [PathBuf],
     /// Where to look for libraries that are named without a folder.
@@ -77,7 +78,7 @@ impl Inputs {
             is_program: request.is_program,
         };
         inputs.seen.extend(request.path.canonicalize());
-        let contents = read(request.path, request.bytes, &build)?;
+        let contents = read(request.path, request.source, &build)?;
         if contents.modules.is_empty() {
             return Err(format!(
                 "{} holds machine code but no bitcode. Build it with -fembed-bitcode or -emit-llvm",
@@ -214,16 +215,22 @@ fn is_shared_name(path: &Path) -> bool {
     path.to_string_lossy().split('.').any(|part| part == "so")
 }
 
-fn read(path: &Path, bytes: Option<Vec<u8>>, build: &toolchain::Build) -> Result<Contents, String> {
+fn read(path: &Path, source: Option<Source>, build: &toolchain::Build) -> Result<Contents, String> {
+    struct Bytes(Source);
+    impl AsRef<[u8]> for Bytes {
+        fn as_ref(&self) -> &[u8] {
+            self.0.bytes()
+        }
+    }
     let read_file = |file: &Path| {
-        std::fs::read(file).map_err(|error| format!("cannot read {}: {error}", file.display()))
+        Source::from_file(file).map_err(|error| format!("cannot read {}: {error}", file.display()))
     };
-    let mut bytes = bytes.map_or_else(|| read_file(path), Ok)?;
-    if Format::of(&bytes).is_none()
+    let mut source = source.map_or_else(|| read_file(path), Ok)?;
+    if Format::of(source.bytes()).is_none()
         && let Some(bitcode) = build.compile(path)?
     {
         // Another process may have just removed it from the cache.
-        bytes = read_file(&bitcode).or_else(|_| read_file(&build.compile(path)?.unwrap_or(bitcode)))?;
+        source = read_file(&bitcode).or_else(|_| read_file(&build.compile(path)?.unwrap_or(bitcode)))?;
     }
-    perigord_bitcode::read(bytes).map_err(|error| format!("{} {error}", path.display()))
+    perigord_bitcode::read(Bytes(source)).map_err(|error| format!("{} {error}", path.display()))
 }

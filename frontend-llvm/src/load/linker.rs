@@ -3,11 +3,12 @@
 
 use std::cell::Cell;
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
+use foldhash::{HashMap, HashMapExt};
 use perigord_bitcode::{CastOp, ConstantKind, Global, GlobalId, GlobalKind, Linkage, Op, Value};
 use perigord_bitcode::{MAX_NESTING, ValueId};
 

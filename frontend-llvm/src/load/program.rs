@@ -139,7 +139,7 @@ pub(crate) fn gather(thread: &Thread, source: &Source, is_program: bool) -> Resu
     let is_first = thread.state::<Loaded>().0.borrow().is_empty();
     let request = Request {
         path: path_of(source),
-        bytes: Some(source.bytes().to_vec()),
+        source: Some(source.clone()),
         libraries: if is_first { env.libraries() } else { &[] },
         folders: env.library_paths(),
         is_program,

@@ -124,9 +124,11 @@ impl Visit<'static> for Analysis {
             SimpleAssignmentTarget::StaticMemberExpression(member)
                 if matches!(member.object, Expression::ThisExpression(_)) =>
             {
-                self.scope.receiver().into_iter().for_each(|scope| {
-                    scope.properties.borrow_mut().push(member.property.name.as_str())
-                });
+                // The caller of an `eval` outlives the name.
+                let stops = |kind: ScopeKind| kind.has_this() || kind == ScopeKind::Eval;
+                if let Some(receiver) = self.scope.chain().find(|it| stops(it.kind)) {
+                    receiver.properties.borrow_mut().push(member.property.name.as_str());
+                }
             }
             _ => {}
         }
