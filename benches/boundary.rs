@@ -118,7 +118,7 @@ fn against_native(
         )?;
     }
     let mut perigord = Command::new(&options.perigord);
-    perigord.arg("run").arg(bitcode);
+    perigord.args(["run", "--no-cache"]).arg(bitcode);
     let contestants = [("native", Command::new(executable)), ("perigord", perigord)].map(
         |(name, mut command)| {
             command.arg(ITERATIONS.to_string());

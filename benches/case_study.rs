@@ -145,7 +145,7 @@ fn time_interpreter(options: &Options, title: &str, built: &Path) -> Result<[Tim
 
 fn perigord(options: &Options, tier: &str, script: &str) -> Command {
     let mut command = Command::new(&options.perigord);
-    command.args(["run", tier]).arg(Path::new(ROOT).join(script));
+    command.args(["run", "--no-cache", tier]).arg(Path::new(ROOT).join(script));
     command
 }
 

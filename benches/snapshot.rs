@@ -91,7 +91,12 @@ fn overhead(options: &Options, builder: &Builder, name: &str) -> Result<Goal> {
     };
     let run = |flags: &[&str]| {
         let mut command = Command::new(&options.perigord);
-        command.arg("run").args(flags).arg(&program).args(&argument).current_dir(&options.output);
+        command
+            .args(["run", "--no-cache"])
+            .args(flags)
+            .arg(&program)
+            .args(&argument)
+            .current_dir(&options.output);
         command
     };
     // A program that could never pause would be run as an ordinary one.

@@ -4,9 +4,11 @@
 import argparse
 import hashlib
 import json
+import os
 import shlex
 import subprocess
 import sys
+import tempfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
@@ -19,6 +21,8 @@ MODES = {
     "jit": ["--jit"],
     "eager": EAGER,
     "exits": [*EAGER, "--fail-guards", "1"],
+    "cached": ["--cache", "--jit-sync"],
+    "cached-exits": ["--cache", *EAGER, "--fail-guards", "1"],
 }
 SUFFIXES = {".c", ".cpp", ".cc", ".rs"}
 # How many times longer than the native time limit a mode may take.
@@ -103,7 +107,8 @@ def compare(source: Path, level: str, options: argparse.Namespace) -> str:
     # A random program exits with 0, unless the optimiser has removed its endless loop.
     if expected.status is None or expected.status < 0 or (options.csmith and expected.status != 0):
         return "fail natively"
-    for mode in options.modes:
+    # The second run of a mode with the cache takes its code from the first.
+    for mode in [*options.modes, *(mode for mode in options.modes if "--cache" in MODES[mode])]:
         command = [
             str(options.perigord),
             "run",
@@ -181,7 +186,8 @@ def main() -> int:
             options,
         )
 
-    with ThreadPoolExecutor(options.jobs) as pool:
+    with tempfile.TemporaryDirectory() as cache, ThreadPoolExecutor(options.jobs) as pool:
+        os.environ["PERIGORD_CACHE"] = cache
         if options.csmith:
             options.flags += " -I/usr/include/csmith"
             seeds = range(options.first_seed, options.first_seed + options.csmith)

@@ -41,6 +41,25 @@ fn cliff_source(name: &str) -> Result<String> {
     Ok(text + "printf(\"%u\\n\", x); }\n")
 }
 
+/// A library's driver with a twentieth of its rounds, if it has about that many.
+pub fn shortened(program: &Program, builder: &Builder) -> Result<Option<Built>> {
+    const FRACTION: u32 = 20;
+    let text = std::fs::read_to_string(source(program.driver))?;
+    let Some((before, rest)) = text.split_once("ROUNDS = ") else { return Ok(None) };
+    let after = rest.trim_start_matches(|it: char| it.is_ascii_digit());
+    let rounds = (rest[..rest.len() - after.len()].parse::<u32>()? + FRACTION / 4) / FRACTION;
+    let Some(name) = program.driver.strip_prefix("libraries/").filter(|_| rounds > 0) else {
+        return Ok(None);
+    };
+    let folder = builder.builds.join("short");
+    std::fs::create_dir_all(&folder)?;
+    for file in std::fs::read_dir(source("libraries"))?.flatten().filter(|it| it.path().is_file()) {
+        std::fs::copy(file.path(), folder.join(file.file_name()))?;
+    }
+    std::fs::write(folder.join(name), format!("{before}ROUNDS = {rounds}{after}"))?;
+    builder.compile_from(program, &folder.join(name), 2).map(Some)
+}
+
 /// A C or C++ program that runs its `main` several times, and prints how long each took.
 pub fn repeating(once: Built, builder: &Builder) -> Result<Built> {
     let folder = once.bitcode.with_file_name("");

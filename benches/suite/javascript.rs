@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use perigord_bench::{Clock, Result, output_of};
+use perigord_bench::{Clock, Result, install_packages, output_of};
 
 use crate::Suite;
 use crate::builder::source;
-use crate::packages::install;
 
 const HALVES: [&str; 2] = ["tuned", "untuned"];
 const THREE_ITERATIONS: Clock = Clock::Iterations { count: 3, discarded: 1 };
@@ -44,7 +43,7 @@ impl Suite<'_> {
 
     pub fn race_packages(&mut self, running: Running) -> Result<()> {
         let (folder, start) = (source("packages"), self.results.outcomes.len());
-        install(&folder)?;
+        install_packages(&folder)?;
         let (what, median, worst) = match running {
             Running::Once => ("packages / node", Some(1.0), Some(1.7)),
             Running::Warm => ("warm packages / node", Some(1.2), None),

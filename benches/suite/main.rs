@@ -1,6 +1,7 @@
 //! Whole programs beside their native builds, `lli` and node.
 
 mod builder;
+mod cached;
 mod catalogue;
 mod generated;
 mod javascript;
@@ -86,11 +87,11 @@ impl Suite<'_> {
         }
         let contest = Contest { title, rounds, clock: self.clock };
         let timings = match &self.options.baseline {
-            None => time(&contest, oracle, commands),
+            None => time(self.options, &contest, oracle, commands),
             Some(baseline) => {
                 let (ours, mut other) = (commands.into_iter().next()?, Command::new(baseline));
                 other.args(ours.1.get_args());
-                time(&contest, oracle, [ours, ("baseline", other)])
+                time(self.options, &contest, oracle, [ours, ("baseline", other)])
             }
         };
         let timings = self.results.unless_failed(&contest.title, timings)?;
@@ -99,6 +100,7 @@ impl Suite<'_> {
 }
 
 fn time<const N: usize>(
+    options: &Options,
     contest: &Contest,
     mut oracle: Command,
     commands: [(&'static str, Command); N],
@@ -108,7 +110,7 @@ fn time<const N: usize>(
         printed.split_inclusive('\n').filter(|line| !line.starts_with("iteration ")).collect();
     let contestants =
         commands.map(|(name, command)| Contestant { name, command, answer: answer.clone() });
-    Ok(contest.run(contestants)?.into())
+    Ok(contest.run_with(contestants, cached::preparation(options))?.into())
 }
 
 fn run(options: &Options) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use perigord_bench::{ROOT, Result, build, crate_folder, output_of};
+use perigord_bench::{ROOT, Result, build, crate_folder, install_packages, output_of};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Package {
@@ -38,13 +38,5 @@ impl Package {
 
 /// The folder of the npm packages that scripts load.
 pub fn node_modules() -> Result<PathBuf> {
-    install(&Path::new(ROOT).join("tests/npm"))
-}
-
-/// Installs what the folder's `package.json` names, and says where.
-pub fn install(folder: &Path) -> Result<PathBuf> {
-    if !folder.join("node_modules").exists() {
-        build(Command::new("npm").args(["install", "--no-package-lock"]).current_dir(folder))?;
-    }
-    Ok(folder.join("node_modules"))
+    install_packages(&Path::new(ROOT).join("tests/npm"))
 }

@@ -9,8 +9,9 @@ use perigord_bench::{Clock, Result};
 
 use crate::Suite;
 use crate::builder::{Built, source};
+use crate::cached::{self, FIRST, SECOND};
 use crate::catalogue::{PROGRAMS, Program, SQLITE};
-use crate::generated::{CLIFFS, cliff, copies, repeating};
+use crate::generated::{CLIFFS, cliff, copies, repeating, shortened};
 use crate::javascript::Running;
 use crate::packages::node_modules;
 
@@ -30,8 +31,10 @@ const SCRIPTS: &[&str] = &[
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Part {
-    /// -O2 bitcode beside the native build
+    /// -O2 bitcode beside the native build: with no cache, in its first run and in its second
     Optimised,
+    /// The same for jobs of about 50 ms, and for SQLite's `select 1`
+    Short,
     /// -O0 bitcode beside the native -O0 build
     Unoptimised,
     /// npm packages beside node
@@ -101,11 +104,18 @@ impl Suite<'_> {
         };
         let select_one = Some("select 1".to_owned());
         let ours = |tier: &str, file: &Path, argument: &_| {
-            ("perigord", command(&options.perigord, &["run", tier], Some(file), argument))
+            (
+                "perigord",
+                command(&options.perigord, &["run", "--no-cache", tier], Some(file), argument),
+            )
         };
         let native = |built: &Built| ("native", command(&built.native, &[], None, &built.argument));
         let lli =
             |built: &Built| ("lli", command("lli-22", &[], Some(&built.bitcode), &built.argument));
+        let four_ways = |built: &Built| {
+            let [first, second] = [FIRST, SECOND].map(|it| cached::contestant(it, options, built));
+            [ours("--jit", &built.bitcode, &built.argument), native(built), first, second]
+        };
         self.clock = match part {
             Part::Warm => Clock::Iterations { count: 3, discarded: 1 },
             _ => Clock::WholeProcess,
@@ -114,17 +124,31 @@ impl Suite<'_> {
             Part::Optimised => {
                 for (program, built) in self.build(2, |_| true) {
                     let title = format!("{} -O2", program.name);
-                    let ours = ours("--jit", &built.bitcode, &built.argument);
+                    let [cold, native, first, second] = four_ways(&built);
                     // lli cannot find the libraries of Rust and Swift.
                     let outcome = match options.lli && program.is_clangs() {
-                        false => self.race(title, rounds, [ours, native(&built)]),
-                        true => self.race(title, rounds, [ours, native(&built), lli(&built)]),
+                        false => self.race(title, rounds, [cold, native, first, second]),
+                        true => {
+                            self.race(title, rounds, [cold, native, first, second, lli(&built)])
+                        }
                     };
                     if let Some(outcome) = outcome {
                         outcome.program = Some(program);
                     }
                 }
                 self.results.judge_headline(first);
+            }
+            Part::Short => {
+                for program in PROGRAMS.iter().filter(|it| it.name.contains(&options.only)) {
+                    let built =
+                        self.results.unless_failed(program.name, shortened(program, builder));
+                    if let Some(built) = built.flatten() {
+                        self.race(format!("{} short", program.name), rounds, four_ways(&built));
+                    }
+                }
+                self.results.judge_cache("short", first, 1.5);
+                let built = Built { argument: select_one, ..builder.compile(&SQLITE, 2)? };
+                self.race("sqlite select 1".into(), 5 * rounds, four_ways(&built));
             }
             Part::Unoptimised => {
                 for (program, built) in self.build(0, |it| UNOPTIMISED.contains(&it.name)) {
@@ -216,7 +240,8 @@ impl Suite<'_> {
                 let sqlite = builder.compile(&SQLITE, 2)?;
                 let (one, ten) = (copies(&sqlite, 1)?, copies(&sqlite, 10)?);
                 let eager = ["run", "--jit-sync", "--jit-threshold", "2"];
-                for (title, flags) in [("loading", &["run", "--interp"][..]), ("compiling", &eager)]
+                for (title, flags) in
+                    [("loading", &["run", "--no-cache", "--interp"][..]), ("compiling", &eager)]
                 {
                     let run = |file| command(&options.perigord, flags, Some(file), &select_one);
                     let pair = [("ten copies", run(&ten)), ("one copy", run(&one))];

@@ -7,6 +7,7 @@ use perigord_bench::{
     Estimate, Goal, Result, Timings, print_goals, print_markdown, ratio_plot, write_json,
 };
 
+use crate::cached::{FIRST, SECOND};
 use crate::catalogue::{Group, Program};
 
 const HEADLINE_MEDIAN: f64 = 1.0;
@@ -28,12 +29,16 @@ impl Outcome {
         Goal { name, measured: self.ratio.clone(), at_most }
     }
 
+    /// The time of the contestant with this name, over that of the one at an index.
+    fn ratio_of(&self, name: &str, peer: usize) -> Option<Estimate> {
+        Some(self.timings.iter().find(|it| it.name == name)?.ratio_to(&self.timings[peer]))
+    }
+
     fn row(&self) -> Vec<String> {
         let (ours, peer) = (&self.timings[0], &self.timings[1]);
-        let other = self
-            .timings
-            .get(2)
-            .map(|lli| format!("{}, {:.0} MB", lli.ratio_to(peer), lli.peak_megabytes));
+        let others = self.timings[2..]
+            .iter()
+            .map(|it| format!("{}: {}, {:.0} MB", it.name, it.ratio_to(peer), it.peak_megabytes));
         let mut row = vec![
             self.title.clone(),
             self.program.map(|it| name_of(it.group)).unwrap_or_default(),
@@ -45,7 +50,7 @@ impl Outcome {
             format!("{:.0}", peer.peak_megabytes),
             format!("{:.0}", ours.peak_megabytes),
         ];
-        row.extend(other);
+        row.extend(others);
         row
     }
 }
@@ -79,18 +84,33 @@ impl Results {
 
     /// Sets goals for the contests from `first` on: the median of their ratios, and the worst.
     pub fn judge(&mut self, what: &str, first: usize, median: Option<f64>, worst: Option<f64>) {
-        self.goals.extend(goals(what, self.outcomes[first..].iter(), median, worst));
+        let ratios = self.outcomes[first..].iter().map(|it| it.ratio.clone());
+        self.goals.extend(goals(what, ratios, median, worst));
+    }
+
+    /// Sets the goals for the cache: the second run against native, and the first against no cache.
+    pub fn judge_cache(&mut self, what: &str, first: usize, second_run: f64) {
+        for (name, peer, over, goal) in
+            [(SECOND, 1, "native", second_run), (FIRST, 0, "--no-cache", 1.05)]
+        {
+            let ratios = self.outcomes[first..].iter().filter_map(|it| it.ratio_of(name, peer));
+            self.goals.extend(goals(&format!("{what}, {name} / {over}"), ratios, Some(goal), None));
+        }
     }
 
     /// Sets the goals for -O2: of all programs, of each group, and of those that have their own.
     pub fn judge_headline(&mut self, first: usize) {
         let (median, worst) = (Some(HEADLINE_MEDIAN), Some(HEADLINE_WORST));
         self.judge("-O2 / native", first, median, worst);
+        self.judge_cache("-O2", first, HEADLINE_MEDIAN);
         let outcomes = &self.outcomes[first..];
         for &group in Group::value_variants() {
             let members =
                 outcomes.iter().filter(|it| it.program.is_some_and(|it| it.group == group));
-            self.goals.extend(goals(&name_of(group), members, median, worst));
+            let (cold, name) = (members.clone().map(|it| it.ratio.clone()), name_of(group));
+            self.goals.extend(goals(&name, cold, median, worst));
+            let second = members.filter_map(|it| it.ratio_of(SECOND, 1));
+            self.goals.extend(goals(&format!("{name}, {SECOND}"), second, median, worst));
         }
         self.goals.extend(outcomes.iter().filter_map(|it| Some(it.goal(it.program?.goal?))));
     }
@@ -128,7 +148,7 @@ impl Results {
 
     fn print_outcomes(&self) {
         let heading = "Program|Group|Language|Peer|Peer, ms|Perigord, ms|Ratio (95% interval)|\
-                       Peer, MB|Perigord, MB|`lli`";
+                       Peer, MB|Perigord, MB|Others, over the peer";
         let mut rows: Vec<_> = self.outcomes.iter().map(Outcome::row).collect();
         let columns = rows.iter().map(Vec::len).max().unwrap_or_default();
         rows.insert(0, heading.split('|').map(String::from).collect());
@@ -137,13 +157,13 @@ impl Results {
     }
 }
 
-fn goals<'a>(
+fn goals(
     what: &str,
-    outcomes: impl Iterator<Item = &'a Outcome>,
+    ratios: impl Iterator<Item = Estimate>,
     median: Option<f64>,
     worst: Option<f64>,
 ) -> Vec<Goal> {
-    let ratios: Vec<_> = outcomes.map(|it| it.ratio.clone()).collect();
+    let ratios = Vec::from_iter(ratios);
     if ratios.is_empty() {
         return Vec::new();
     }

@@ -113,12 +113,17 @@ impl Cache {
 
     fn make(&self) -> Result<(&Path, fs::Metadata), String> {
         let advice = format!("Name a folder in {FOLDER_VARIABLE}");
-        let path = self.folder.as_deref().ok_or(format!("there is no home for the cache. {advice}"))?;
-        let made = fs::metadata(path).ok().filter(fs::Metadata::is_dir).map(Ok).unwrap_or_else(|| {
-            fs::DirBuilder::new().recursive(true).mode(0o700).create(path)?;
-            fs::metadata(path)
-        });
-        Ok((path, made.map_err(|error| format!("cannot make {}: {error}. {advice}", path.display()))?))
+        let path =
+            self.folder.as_deref().ok_or(format!("there is no home for the cache. {advice}"))?;
+        let made =
+            fs::metadata(path).ok().filter(fs::Metadata::is_dir).map(Ok).unwrap_or_else(|| {
+                fs::DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+                fs::metadata(path)
+            });
+        Ok((
+            path,
+            made.map_err(|error| format!("cannot make {}: {error}. {advice}", path.display()))?,
+        ))
     }
 
     fn check(&self, path: &Path, metadata: &fs::Metadata) -> Result<Folder, String> {
@@ -171,8 +176,10 @@ impl Folder {
 
     /// Replaces a file in one step, with these parts alone.
     pub fn replace(&self, file: &Path, parts: &[&[u8]]) -> io::Result<()> {
-        let (start, end) = (format!("{:032x}", digest(file)), format!(".{}", Kind::Draft.extension()));
-        let mut draft = tempfile::Builder::new().prefix(&start).suffix(&end).tempfile_in(&self.path)?;
+        let (start, end) =
+            (format!("{:032x}", digest(file)), format!(".{}", Kind::Draft.extension()));
+        let mut draft =
+            tempfile::Builder::new().prefix(&start).suffix(&end).tempfile_in(&self.path)?;
         parts.iter().try_for_each(|part| draft.write_all(part))?;
         draft.persist(file).map(drop).map_err(|failure| failure.error)
     }

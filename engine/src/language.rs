@@ -15,7 +15,8 @@ pub unsafe trait Language: Send + Sync + 'static {
     /// Loads a main program or a library as far as its [`Catalogue`](crate::Catalogue), and runs none of it.
     fn load(&self, thread: &Thread, source: &Source, is_program: bool) -> Result<(), Unwind> {
         let (name, id) = (source.name(), self.id());
-        let message = format!("cannot optimize {name}: the language `{id}` keeps no code between runs");
+        let message =
+            format!("cannot optimize {name}: the language `{id}` keeps no code between runs");
         Err(crate::interop::fail(thread, crate::interop::FailureKind::Load, message))
     }
 }

@@ -77,7 +77,12 @@ pub trait Compiler: Send + Sync {
     /// # Safety
     /// This build has made it, for this target, and of the unit's function in a catalogue with this one's key.
     #[allow(unsafe_code)]
-    unsafe fn restore(&self, unit: &Arc<Unit>, within: &Catalogue, portable: &Bytes) -> Option<Compiled>;
+    unsafe fn restore(
+        &self,
+        unit: &Arc<Unit>,
+        within: &Catalogue,
+        portable: &Bytes,
+    ) -> Option<Compiled>;
 }
 
 /// Why a function is compiled, which decides how.
@@ -273,8 +278,8 @@ impl Tiering {
             queued.catalogue.iter().for_each(Catalogue::save_now_and_then);
         });
         queue::submit(queue::Job { work, heat }, self.options.sync)
-        .map_err(|error| self.decline(&request, &format!("no thread can start: {error}")))
-        .is_ok()
+            .map_err(|error| self.decline(&request, &format!("no thread can start: {error}")))
+            .is_ok()
     }
 
     fn handle(&self) -> Arc<Tiering> {
@@ -293,7 +298,14 @@ impl Tiering {
         let deopts = self.policy(function).tolerated_deopts(&program.tree, failures);
         let name = program.tree.name.clone();
         Request {
-            unit: Arc::new(Unit::new(self.handle(), function.clone(), name, header, effort, deopts)),
+            unit: Arc::new(Unit::new(
+                self.handle(),
+                function.clone(),
+                name,
+                header,
+                effort,
+                deopts,
+            )),
             program,
             failures: failures + revisions,
             cautious,
@@ -331,7 +343,9 @@ impl Tiering {
                 let (bytes, milliseconds) = (compiled.code.len(), elapsed.as_secs_f64() * 1e3);
                 self.trace(format_args!("compiled {unit}: {bytes} bytes in {milliseconds:.1} ms"));
                 if request.catalogue.is_some() && compiled.portable.is_none() {
-                    self.trace(format_args!("{unit} is not cached: it holds an address of this process"));
+                    self.trace(format_args!(
+                        "{unit} is not cached: it holds an address of this process"
+                    ));
                 }
                 self.stats.lock().count_compilation(
                     unit.osr_entry().is_some(),

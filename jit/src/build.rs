@@ -168,8 +168,15 @@ pub(crate) fn build(request: &Request) -> Option<Graph> {
         let threw = builder.editor.effect(Op::Safepoint { propagates }, Type::I32, &[]);
         builder.editor.graph.entry_poll = Some(threw);
         let (frame, environment) = (&frame, &environment);
-        let at =
-            At { frame, block: 0, statement: 0, environment, dying: &[], catch: frame.catch, ways: 1 };
+        let at = At {
+            frame,
+            block: 0,
+            statement: 0,
+            environment,
+            dying: &[],
+            catch: frame.catch,
+            ways: 1,
+        };
         if !propagates {
             builder.guard(threw, false, Resume::Throwing, Reason::NewException, || at.before());
         }

@@ -3,8 +3,8 @@
 #![allow(unsafe_code)]
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use perigord_ast::Thread;
 use perigord_ast::tier::{self, Pair, evaluate, shared};

@@ -23,7 +23,9 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use perigord_engine::Catalogue;
-use perigord_engine::host::{Baseline, BaselineRequest, Compiled, Compiler, Failure, Request, Unit};
+use perigord_engine::host::{
+    Baseline, BaselineRequest, Compiled, Compiler, Failure, Request, Unit,
+};
 
 use crate::graph::{Dominators, Graph, Loops};
 
@@ -75,7 +77,12 @@ impl Compiler for Jit {
     }
 
     #[allow(unsafe_code)]
-    unsafe fn restore(&self, unit: &Arc<Unit>, within: &Catalogue, portable: &Bytes) -> Option<Compiled> {
+    unsafe fn restore(
+        &self,
+        unit: &Arc<Unit>,
+        within: &Catalogue,
+        portable: &Bytes,
+    ) -> Option<Compiled> {
         portable::restore(unit, within, portable)
     }
 

@@ -84,7 +84,8 @@ pub(crate) fn encode(
 ) -> Option<Bytes> {
     let catalogue = symbols.catalogue.as_ref()?;
     // A language may have overlooked an import, and a profile may have seen an address as a divisor.
-    let is_address = |bits: u64| (1 << 32..1 << 47).contains(&bits) && peek::load(Width::U8, bits).is_some();
+    let is_address =
+        |bits: u64| (1 << 32..1 << 47).contains(&bits) && peek::load(Width::U8, bits).is_some();
     let reads = graph.reads();
     let is_named = |bits| symbols.all.iter().any(|it| it.1 == bits);
     let is_stray = |(node, &reads): (&Node, &u32)| {
@@ -121,7 +122,8 @@ pub(crate) fn restore(unit: &Arc<Unit>, catalogue: &Catalogue, bytes: &Bytes) ->
             }
             Symbol::Shim(_) => builtins::shim as *const () as usize,
             Symbol::Closure(step) => {
-                let builtin = Box::new(LateBuiltin::new(functions[step.function as usize].clone(), step));
+                let builtin =
+                    Box::new(LateBuiltin::new(functions[step.function as usize].clone(), step));
                 std::ptr::from_ref(&**builtins.push_mut(builtin)) as usize
             }
             own => return part_of(&deopts, &own),

@@ -36,7 +36,8 @@ unsafe extern "C" fn visit(object: *mut libc::dl_phdr_info, _: usize, found: *mu
         let own = visit as *const () as usize;
         let Some(code) = segments(libc::PT_LOAD).find(|it| it.contains(&own)) else { return 0 };
         let id = segments(libc::PT_NOTE).find_map(|notes| build_id(bytes(notes)));
-        let whole = |all: Range<usize>, it: Range<usize>| all.start.min(it.start)..all.end.max(it.end);
+        let whole =
+            |all: Range<usize>, it: Range<usize>| all.start.min(it.start)..all.end.max(it.end);
         let addresses = segments(libc::PT_LOAD).fold(code.clone(), whole);
         *found.cast() = Executable { addresses, identity: id.unwrap_or(bytes(code)) };
         1

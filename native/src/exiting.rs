@@ -65,10 +65,8 @@ pub unsafe fn when_idle(kept: BorrowedFd<'_>, work: impl FnOnce()) {
 unsafe fn close_all_but(kept: c_int) -> bool {
     // SAFETY: the caller has no use for the descriptors.
     unsafe {
-        let (kept, nowhere) = (
-            libc::fcntl(kept, libc::F_DUPFD, 4),
-            libc::open(c"/dev/null".as_ptr(), libc::O_RDWR),
-        );
+        let (kept, nowhere) =
+            (libc::fcntl(kept, libc::F_DUPFD, 4), libc::open(c"/dev/null".as_ptr(), libc::O_RDWR));
         (0..3).all(|stream| libc::dup2(nowhere, stream) == stream)
             && libc::dup2(kept, 3) == 3
             && libc::syscall(libc::SYS_close_range, 4, u32::MAX, 0) == 0
@@ -80,7 +78,8 @@ unsafe fn close_all_but(kept: c_int) -> bool {
 pub fn with_own_descriptors(work: impl FnOnce() + Send + 'static) {
     _ = crate::spawn_helper("perigord-files", || {
         // SAFETY: this thread has not used any, and the others keep theirs.
-        if unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_UNSHARE) } == 0
+        if unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_UNSHARE) }
+            == 0
         {
             work();
         }

@@ -143,7 +143,8 @@ impl Profile {
     pub fn save(&self, tree: &Tree, stays: impl Fn(u64) -> bool) -> Vec<u64> {
         let mut saved = Vec::from_iter(self.all_counters().map(|it| u64::from(it.get())));
         for ((block, statement), seen) in &self.observations {
-            let (mut words, kept) = (seen.0.each_ref().map(|it| it.load(Relaxed)), Observation::default());
+            let (mut words, kept) =
+                (seen.0.each_ref().map(|it| it.load(Relaxed)), Observation::default());
             let action = &tree.blocks[*block as usize].statements[*statement as usize].action;
             if matches!(action, Action::CallAddress(_)) {
                 for target in words.into_iter().filter(|&it| it != 0) {
@@ -159,7 +160,9 @@ impl Profile {
     /// Goes on from what was [saved](Self::save) of the same tree.
     pub fn restore(&self, saved: &[u64]) {
         let mut saved = saved.iter().copied();
-        self.all_counters().zip(&mut saved).for_each(|(it, count)| it.0.store(count as u32, Relaxed));
+        self.all_counters()
+            .zip(&mut saved)
+            .for_each(|(it, count)| it.0.store(count as u32, Relaxed));
         let words = self.observations.iter().flat_map(|(_, seen)| &seen.0);
         words.zip(saved).for_each(|(word, seen)| word.store(seen, Relaxed));
     }

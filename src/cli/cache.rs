@@ -1,7 +1,7 @@
 //! `perigord optimize` and `perigord cache`, and what a run does for the cache.
 
-use perigord_engine::{Env, keeping_errno};
 use perigord_engine::cache::{Folder, Kind};
+use perigord_engine::{Env, keeping_errno};
 use perigord_native::{exiting, stack};
 
 use super::arguments::{Chore, Optimize};
@@ -26,13 +26,18 @@ fn folder() -> Folder {
 pub(super) fn optimize(arguments: &Optimize, extend: impl FnOnce(Engine) -> Engine) -> ! {
     let folder = folder();
     if !folder.has_room(0) {
-        fail(&format!("the cache in {} is read-only, or its disk is full", folder.path().display()));
+        fail(&format!(
+            "the cache in {} is read-only, or its disk is full",
+            folder.path().display()
+        ));
     }
     folder.wait_for_optimisers();
-    let options = Options { cache: Some(Cache::of_user()), trace: arguments.trace_jit, ..Options::default() };
+    let options =
+        Options { cache: Some(Cache::of_user()), trace: arguments.trace_jit, ..Options::default() };
     let engine = extend(Engine::with_options(options));
     stack::with_stack(STACK, || {
-        let context = owning_process(arguments.linking.apply(engine.context_builder()), false).build();
+        let context =
+            owning_process(arguments.linking.apply(engine.context_builder()), false).build();
         let loaded = context.0.enter(|thread| {
             let source = Env::read(thread, &arguments.file)?;
             Env::of(thread).language_of(thread, &source)?.load(thread, &source, !arguments.library)
@@ -53,7 +58,9 @@ pub(super) fn tend(chore: Chore) -> ! {
         Chore::Wait => folder.wait_for_optimisers(),
         Chore::Show => {
             println!("folder: {}", folder.path().display());
-            for (title, kind) in [("compiled sources", Kind::Built), ("profiles and machine code", Kind::Code)] {
+            for (title, kind) in
+                [("compiled sources", Kind::Built), ("profiles and machine code", Kind::Code)]
+            {
                 let usage = folder.usage(kind);
                 println!("{title}: {} ({})", usage.entries, size(usage.bytes));
             }

@@ -6,7 +6,7 @@ use std::process::Command;
 use libtest_mimic::{Failed, Trial};
 
 use crate::llvm::{project, run_with};
-use crate::support::{Outcome, agree_in_all_modes, perigord};
+use crate::support::{Outcome, bitcode_agrees, perigord};
 
 /// For a C program, and a compiler with its options.
 pub fn trial(source: &Path, compiler: &'static str) -> Trial {
@@ -43,5 +43,5 @@ pub fn runs_compiled(folder: &Path, functions: &[&str]) -> Result<(), Failed> {
         };
         assert!(traced.stderr.lines().any(is_compiled), "no {function} in:\n{}", traced.stderr);
     }
-    agree_in_all_modes(&expected, [folder.join("guest.bc")])
+    bitcode_agrees(&expected, [folder.join("guest.bc")])
 }

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use libtest_mimic::Trial;
 
-use crate::support::{EAGER, MODES, Outcome, ROOT, file, perigord, scratch, trials_of};
+use crate::support::{BITCODE_MODES, EAGER, Outcome, ROOT, file, perigord, scratch, trials_of};
 use crate::swift::compile;
 
 const RUNTIME: &str = "PERIGORD_SWIFT_RUNTIME";
@@ -68,7 +68,9 @@ fn passes_its_checks(library: &str, is_optimised: bool) {
         (false, false) => clang(&source, &folder, &["-g", "-fstandalone-debug"]),
     };
     let runtimes = if library == "objects.swift" { &["", "embedded"][..] } else { &[""] };
-    for (mode, runtime) in MODES.iter().flat_map(|mode| runtimes.iter().map(move |it| (mode, it))) {
+    for (mode, runtime) in
+        BITCODE_MODES.iter().flat_map(|mode| runtimes.iter().map(move |it| (mode, it)))
+    {
         let mut command = perigord(*mode);
         command
             .arg(source.with_extension("js"))
@@ -112,7 +114,7 @@ fn the_case_study_runs_on_both_runtimes() {
     for (scenario, runtime) in
         [("swift", ""), ("swift", "embedded"), ("mixed", ""), ("mixed", "embedded")]
     {
-        for mode in MODES {
+        for mode in BITCODE_MODES {
             let mut command = perigord(mode);
             command
                 .arg(format!("{ROOT}/examples/pi/{scenario}.js"))

@@ -12,7 +12,7 @@ use std::process::Command;
 
 use libtest_mimic::{Failed, Trial};
 
-use crate::support::{Outcome, agree_in_all_modes, perigord, programs, scratch, trials_of};
+use crate::support::{Outcome, bitcode_agrees, perigord, programs, scratch, trials_of};
 
 /// Runs a command line in a folder. `@` in it stands for `path`, which may hold spaces.
 #[track_caller]
@@ -46,7 +46,7 @@ fn compare(name: &str, source: &Path, compiler: &str) -> Result<(), Failed> {
     }
     let expected = Outcome::of(&mut Command::new(folder.join("native")));
     assert!(expected.status >= 0 && !expected.stdout.is_empty(), "natively: {expected:?}");
-    agree_in_all_modes(&expected, [folder.join("guest.bc")])
+    bitcode_agrees(&expected, [folder.join("guest.bc")])
 }
 
 fn trial(source: PathBuf, folder: &str, compiler: &'static str) -> Trial {

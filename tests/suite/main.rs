@@ -1,5 +1,6 @@
 //! Every test that runs whole programs, in one binary so that it is linked once.
 
+mod cache;
 mod collections;
 mod command_line;
 mod conformance;
@@ -40,6 +41,7 @@ mod unloading;
 fn main() {
     let trials = [
         heap_limit::trials(),
+        cache::trials(),
         collections::trials(),
         command_line::trials(),
         conformance::trials(),

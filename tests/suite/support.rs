@@ -19,6 +19,20 @@ pub const MODES: [&[&str]; 4] = [&["--interp"], &["--jit"], EAGER, FAILING_GUARD
 pub const EAGER: &[&str] = &["--jit-threshold", "2", "--jit-sync"];
 const FAILING_GUARDS: &[&str] = &["--jit-threshold", "2", "--jit-sync", "--fail-guards", "1"];
 
+/// Those for bitcode. A mode with the cache comes twice, so that it runs what it has kept.
+pub const BITCODE_MODES: [&[&str]; 7] = [
+    &["--interp"],
+    &["--jit"],
+    EAGER,
+    CACHED_FAILING_GUARDS,
+    CACHED_FAILING_GUARDS,
+    CACHED,
+    CACHED,
+];
+const CACHED: &[&str] = &["--cache", "--jit-sync"];
+const CACHED_FAILING_GUARDS: &[&str] =
+    &["--cache", "--jit-threshold", "2", "--jit-sync", "--fail-guards", "1"];
+
 /// Those that show the baseline tier, which only functions with sites have.
 pub const BASELINE_MODES: [&[&str]; 2] = [
     &["--baseline-threshold", "1"],
@@ -123,6 +137,14 @@ pub fn agree_in_all_modes_with(
     finish: impl Fn(&mut Command) -> &mut Command,
 ) -> Result<(), Failed> {
     agree_in(&MODES, expected, finish)
+}
+
+/// Like [`agree_in_all_modes`], for a program that is bitcode.
+pub fn bitcode_agrees(
+    expected: &Outcome,
+    args: impl IntoIterator<Item = impl AsRef<OsStr>> + Clone,
+) -> Result<(), Failed> {
+    agree_in(&BITCODE_MODES, expected, |command| command.args(args.clone()))
 }
 
 /// Like [`agree_in_all_modes_with`], for these modes.

@@ -10,7 +10,7 @@ use std::process::Command;
 use libtest_mimic::{Failed, Trial};
 
 use crate::support::{
-    MODES, Outcome, agree_in_all_modes, agree_in_all_modes_with, file, perigord, programs, scratch,
+    BITCODE_MODES, MODES, Outcome, agree_in, bitcode_agrees, file, perigord, programs, scratch,
     trials_of,
 };
 
@@ -51,7 +51,7 @@ fn agrees_with_native(source: &Path, level: &str, folder: &Path) -> Result<(), F
     finish(&mut native);
     let expected = Outcome::of(&mut native);
     assert!(expected.status >= 0 && !expected.stdout.is_empty(), "natively: {expected:?}");
-    agree_in_all_modes_with(&expected, |command| {
+    agree_in(&BITCODE_MODES, &expected, |command| {
         finish(command.arg(&bitcode));
         command
     })
@@ -128,7 +128,7 @@ fn files_make_one_module_or_several() {
     let other = write("other.swift", "let word = \"other\"\nfunc other() -> String { word }");
     let arguments =
         ["--lib".into(), other, "--lib".into(), write("Test_shapes.swift", SHAPES), main];
-    agree_in_all_modes(&printed("[4, 104, 0]\nother\n"), arguments).unwrap();
+    bitcode_agrees(&printed("[4, 104, 0]\nother\n"), arguments).unwrap();
 }
 
 fn one_binary_may_embed_several_modules() {
@@ -139,8 +139,8 @@ fn one_binary_may_embed_several_modules() {
     let modules = [compile(&main, &folder, &["-I."]), library];
     let expected = Outcome::of(&mut Command::new(link(&[&modules[0], &modules[1]], &folder, true)))
         .succeeded();
-    agree_in_all_modes(&expected, ["--lib".as_ref(), &*modules[1], &*modules[0]]).unwrap();
-    agree_in_all_modes(&expected, [folder.join("native")]).unwrap();
+    bitcode_agrees(&expected, ["--lib".as_ref(), &*modules[1], &*modules[0]]).unwrap();
+    bitcode_agrees(&expected, [folder.join("native")]).unwrap();
 }
 
 fn swift_calls_c_through_a_bridging_header() {
@@ -155,7 +155,7 @@ fn swift_calls_c_through_a_bridging_header() {
         "bridged.swift",
         "let pair = apply(Pair(a: 6, b: 1)) { $0 * 7 }\nprint(pair.a, pair.b)",
     );
-    agree_in_all_modes(
+    bitcode_agrees(
         &printed("42 0.5\n"),
         ["--lib".into(), header, "--lib".into(), file("bridge.c", text), main],
     )

@@ -7,7 +7,7 @@ use std::process::Command;
 use libtest_mimic::Trial;
 
 use crate::interop::{program, script};
-use crate::support::{MODES, Outcome, file, scratch, trials_of};
+use crate::support::{BITCODE_MODES, Outcome, file, scratch, trials_of};
 use crate::swift::compile;
 
 const REFUSAL: &str = "Swift cannot clean up";
@@ -45,7 +45,7 @@ fn agree_with_the_throwing_native_build() {
     for (library, may_refuse) in
         [(source.clone(), false), (built("-Onone"), false), (built("-O"), true)]
     {
-        for mode in MODES {
+        for mode in BITCODE_MODES {
             let printed =
                 Outcome::of(&mut script("clean_ups", &library, mode, &driver)).succeeded().stdout;
             let is_refused = |line: &str| may_refuse && line.contains(REFUSAL);

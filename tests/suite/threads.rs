@@ -7,7 +7,7 @@ use libtest_mimic::Trial;
 use perigord::{Context, ContextBuilder, ErrorKind};
 
 use crate::interop::{program, script};
-use crate::support::{self, MODES, Outcome, file, trials_of};
+use crate::support::{self, BITCODE_MODES, Outcome, file, trials_of};
 
 pub fn trials() -> Vec<Trial> {
     trials_of![
@@ -30,7 +30,7 @@ fn the_event_loop_makes_calls() {
     let text = "const alive = setInterval(() => {}, 1e6)
         new Promise(resolve => lib.start(index => (index === 50 && resolve(), index), 50, 1))
             .then(() => { print(lib.finish(1)); clearInterval(alive) })";
-    for mode in MODES {
+    for mode in BITCODE_MODES {
         assert_eq!(run("thread-loop", mode, text).succeeded().stdout, "1275\n");
     }
 }
@@ -100,7 +100,7 @@ fn a_thread_without_an_answer_ends() {
             start(true)
         })
         setTimeout(() => {}, 1e6); start(false)";
-    for mode in MODES {
+    for mode in BITCODE_MODES {
         let mut command = script("unanswered", &file("unanswered.cpp", source), mode, text);
         assert_eq!(Outcome::of(&mut command).succeeded().stdout, "no number true 1\ntrue\n");
     }

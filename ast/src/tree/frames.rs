@@ -175,8 +175,9 @@ impl Thread {
 
     /// Whether the tree and position of every frame pass a test, from the innermost outwards.
     pub(crate) fn all_frames(&self, mut test: impl FnMut(&Tree, Position) -> bool) -> bool {
-        let mut passes =
-            |function: &Record, position| function.running_tree().is_some_and(|it| test(&it, position));
+        let mut passes = |function: &Record, position| {
+            function.running_tree().is_some_and(|it| test(&it, position))
+        };
         let mut visit = |frame: Frame<'_>| {
             let passed = match frame {
                 Frame::Interpreted(function, at) => at.is_none_or(|at| passes(function, at)),

@@ -54,3 +54,11 @@ pub fn build_allocator(folder: &Path) -> Result<PathBuf> {
     build(cc.arg(&object).current_dir(source))?;
     Ok(object)
 }
+
+/// Installs what the `package.json` in a folder lists, unless that has been done, and says where.
+pub fn install_packages(folder: &Path) -> Result<PathBuf> {
+    if !folder.join("node_modules").exists() {
+        build(Command::new("npm").args(["install", "--no-package-lock"]).current_dir(folder))?;
+    }
+    Ok(folder.join("node_modules"))
+}

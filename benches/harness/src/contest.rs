@@ -73,7 +73,16 @@ impl Timings {
 
 impl Contest {
     /// Runs every round. Each begins with another contestant, so that none is always first.
-    pub fn run<const N: usize>(&self, mut contestants: [Contestant; N]) -> Result<[Timings; N]> {
+    pub fn run<const N: usize>(&self, contestants: [Contestant; N]) -> Result<[Timings; N]> {
+        self.run_with(contestants, |_| Ok(()))
+    }
+
+    /// As [`run`](Self::run), with something to do before each contestant's turn, which is not timed.
+    pub fn run_with<const N: usize>(
+        &self,
+        mut contestants: [Contestant; N],
+        mut prepare: impl FnMut(&mut Contestant) -> Result<()>,
+    ) -> Result<[Timings; N]> {
         let (count, discarded) = match self.clock {
             Clock::Iterations { count, discarded } => (count, discarded),
             Clock::WholeProcess => (1, 0),
@@ -93,6 +102,7 @@ impl Contest {
         });
         for round in 0..self.rounds {
             for index in (0..N).map(|turn| (turn + round) % N) {
+                prepare(&mut contestants[index])?;
                 let (times, megabytes) = self.run_once(&mut contestants[index], count, &bar)?;
                 results[index].rounds.push(times);
                 results[index].peak_megabytes = results[index].peak_megabytes.max(megabytes);

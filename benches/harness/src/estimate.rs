@@ -25,7 +25,7 @@ impl Estimate {
     ///
     /// A process's iterations are not independent, so a resample draws rounds first and then
     /// iterations within them. Both sides get the same rounds, since they shared the machine's drift.
-    pub(crate) fn ratio(subject: &[&[f64]], peer: &[&[f64]]) -> Self {
+    pub fn ratio(subject: &[&[f64]], peer: &[&[f64]]) -> Self {
         let value = median(&subject.concat()) / median(&peer.concat());
         if subject.concat().len() == 1 {
             return value.into();

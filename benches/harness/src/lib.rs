@@ -11,7 +11,7 @@ mod plots;
 mod report;
 mod statistics;
 
-pub use building::{build, build_allocator, crate_folder, output_of};
+pub use building::{build, build_allocator, crate_folder, install_packages, output_of};
 pub use contest::{Clock, Contest, Contestant, Timings};
 pub use estimate::Estimate;
 pub use plots::{box_plot, ratio_plot, warm_up_plot};

@@ -35,9 +35,12 @@ struct Entry {
 
 fn size_of_tree(path: &Path) -> u64 {
     match fs::symlink_metadata(path) {
-        Ok(it) if it.is_dir() => {
-            fs::read_dir(path).into_iter().flatten().flatten().map(|it| size_of_tree(&it.path())).sum()
-        }
+        Ok(it) if it.is_dir() => fs::read_dir(path)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|it| size_of_tree(&it.path()))
+            .sum(),
         other => other.map_or(0, |it| it.len()),
     }
 }
@@ -94,7 +97,8 @@ impl Folder {
         });
         let is_within_limit = appended.is_ok_and(|sizes| {
             let (each, rest) = sizes.as_chunks();
-            let total = each.iter().fold(0, |total, it| u64::from_le_bytes(*it).saturating_add(total));
+            let total =
+                each.iter().fold(0, |total, it| u64::from_le_bytes(*it).saturating_add(total));
             rest.is_empty() && sizes.len() <= LONGEST_LEDGER && total <= self.limit
         });
         if is_within_limit {
@@ -129,7 +133,8 @@ impl Folder {
 
     /// What it holds of a kind.
     pub fn usage(&self, kind: Kind) -> Usage {
-        let sizes = Vec::from_iter(self.entries().iter().filter(|it| it.kind == kind).map(|it| it.bytes));
+        let sizes =
+            Vec::from_iter(self.entries().iter().filter(|it| it.kind == kind).map(|it| it.bytes));
         Usage { entries: sizes.len(), bytes: sizes.iter().sum() }
     }
 
@@ -141,7 +146,8 @@ impl Folder {
         self.wait_for_optimisers();
         _ = fs::remove_file(self.path.join(LEDGER));
         let remove = |it: &Entry| {
-            remove(&it.path).map_err(|error| format!("cannot remove {}: {error}", it.path.display()))
+            remove(&it.path)
+                .map_err(|error| format!("cannot remove {}: {error}", it.path.display()))
         };
         Vec::from_iter(self.entries().iter().map(remove)).into_iter().collect()
     }

@@ -26,7 +26,11 @@ impl Standing {
         match self.entry {
             _ if self.is_unkeepable => false,
             None => is_thorough || self.heat > 0,
-            Some((Effort::Usual | Effort::Provisional { is_whole: false, .. }, _)) if is_thorough => true,
+            Some((Effort::Usual | Effort::Provisional { is_whole: false, .. }, _))
+                if is_thorough =>
+            {
+                true
+            }
             Some((_, is_outdated)) => is_outdated && self.revisions < MOST_REVISIONS,
         }
     }
@@ -104,6 +108,9 @@ impl Tiering {
     /// guests are to wait for it.
     pub fn save_and_optimise_when_idle(&self) {
         for catalogue in self.live_catalogues() {
+            if self.options.strict {
+                catalogue.check_restored();
+            }
             if self.options.sync {
                 catalogue.optimise(false);
                 continue;

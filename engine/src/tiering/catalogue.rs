@@ -158,7 +158,8 @@ impl Catalogue {
         let mut entry = self.earlier.clone();
         entry.extend(written.unwrap_or_default());
         for (number, bytes) in learnt {
-            let has_code = |bytes: &Bytes| Saved::decode(bytes).is_some_and(|it| it.standing.entry.is_some());
+            let has_code =
+                |bytes: &Bytes| Saved::decode(bytes).is_some_and(|it| it.standing.entry.is_some());
             let theirs = entry.get(&number).filter(|&it| self.earlier.get(&number) != Some(it));
             if has_code(&bytes) || !theirs.is_some_and(has_code) {
                 entry.insert(number, bytes);
@@ -221,7 +222,10 @@ impl Catalogue {
         let program = Program::of(&self.functions[number as usize])?;
         let (tree, standing) = (&program.tree, self.standing(number));
         // Its counts grow in each run, which is no reason to write.
-        if self.saved(number).is_some_and(|it| it.standing.is_unkeepable && it.standing.is_hot == standing.is_hot) {
+        if self
+            .saved(number)
+            .is_some_and(|it| it.standing.is_unkeepable && it.standing.is_hot == standing.is_hot)
+        {
             return None;
         }
         let mut units = Vec::from_iter(history(&program).installed.values().cloned());
@@ -250,7 +254,14 @@ impl Catalogue {
 
     fn load(&self, number: u32, saved: &Saved, it: &Compilation) -> Option<Restored> {
         let (tiering, function) = (&self.tiering, self.functions[number as usize].clone());
-        let unit = Unit::new(tiering.clone(), function, saved.name.into(), it.header, it.effort, it.tolerated_deopts);
+        let unit = Unit::new(
+            tiering.clone(),
+            function,
+            saved.name.into(),
+            it.header,
+            it.effort,
+            it.tolerated_deopts,
+        );
         unit.is_outdated.store(it.is_outdated, Relaxed);
         let unit = Arc::new(unit);
         let portable = unit.portable.get_or_init(|| self.earlier[&number].slice_ref(it.portable));
@@ -284,7 +295,10 @@ impl Catalogue {
         let Some(saved) = self.saved(number) else { return };
         if saved.fingerprint != program.tree.fingerprint() {
             self.is_disproved.store(true, Relaxed);
-            return self.tiering.options.strict.then(|| self.give_up(number)).unwrap_or_default();
+            if self.tiering.options.strict {
+                self.give_up(number);
+            }
+            return;
         }
         let (function, Standing { heat, is_hot, is_unkeepable, revisions, .. }) =
             (&self.functions[number as usize], saved.standing);
@@ -293,7 +307,8 @@ impl Catalogue {
         program.profile.cool(threshold.saturating_sub(heat));
 
         let (entry, mut history) = (self.start(number), history(program));
-        (history.is_hot, history.is_unkeepable, history.revisions) = (is_hot, is_unkeepable, revisions);
+        (history.is_hot, history.is_unkeepable, history.revisions) =
+            (is_hot, is_unkeepable, revisions);
         history.installed.extend(entry.map(|unit| (None, unit)));
         let loops = saved.compilations.iter().filter(|it| it.header.is_some());
         for Restored { unit, code } in loops.filter_map(|it| self.load(number, &saved, it)) {
@@ -301,6 +316,12 @@ impl Catalogue {
             history.code.push(code.owner);
             history.installed.insert(unit.osr_entry(), unit);
         }
+    }
+
+    /// Builds the tree of each function that has run without one, which compares the two.
+    pub(super) fn check_restored(&self) {
+        let numbers = Vec::from_iter(self.restored.lock().keys().copied());
+        numbers.into_iter().for_each(|number| tier::Catalogue::build(self, number));
     }
 
     /// A language has broken the promise of [`new`](Self::new), and code is running that relies on it.
@@ -345,7 +366,9 @@ impl Catalogue {
     pub fn program_to_inline(function: &Function) -> Option<Arc<Program>> {
         Program::of(function).or_else(|| {
             let (catalogue, number) = Catalogue::of(function)?;
-            catalogue.saved(number).filter(|it| it.standing.heat > 0 && it.size <= LARGEST_INLINED)?;
+            catalogue
+                .saved(number)
+                .filter(|it| it.standing.heat > 0 && it.size <= LARGEST_INLINED)?;
             tier::Catalogue::build(&*catalogue, number);
             Program::of(function)
         })
@@ -353,7 +376,8 @@ impl Catalogue {
 
     /// The program that restored code of a running function was made from.
     pub fn program_of_restored(function: &Function) -> Arc<Program> {
-        let (catalogue, number) = Catalogue::of(function).expect("it outlasts its functions' calls");
+        let (catalogue, number) =
+            Catalogue::of(function).expect("it outlasts its functions' calls");
         tier::Catalogue::build(&*catalogue, number);
         let program = Program::of(function).filter(|_| !catalogue.is_disproved.load(Relaxed));
         program.unwrap_or_else(|| catalogue.give_up(number))
@@ -362,9 +386,6 @@ impl Catalogue {
 
 impl tier::Catalogue for Catalogue {
     fn restore(&self, number: u32) -> bool {
-        if self.tiering.options.strict && self.earlier.contains_key(&number) {
-            self.build(number);
-        }
         self.earlier.contains_key(&number) && self.start(number).is_some()
     }
 

@@ -2,8 +2,8 @@
 #![allow(unsafe_code)]
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::*};
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use perigord_ast::tier::Dependent;

@@ -131,7 +131,8 @@ impl Lower<'_> {
         known: impl FnOnce(Gc<Buffer>) -> Option<Value>,
     ) -> Val {
         let single = self.unit.single(scope).filter(|it| it.holds.holds() && !self.is_own(scope));
-        let Some((single, known)) = single.and_then(|it| it.buffer.get().and_then(known).map(|known| (it, known)))
+        let Some((single, known)) =
+            single.and_then(|it| it.buffer.get().and_then(known).map(|known| (it, known)))
         else {
             return value;
         };

@@ -83,7 +83,8 @@ impl Unit {
             Goal::Eval(Some((scope, _))) => Some(scope.clone()),
             _ => None,
         };
-        let parse = |text: [&str; 4], kind| Parsed::new(text, (kind, caller), stand_ins).map(Rc::new);
+        let parse =
+            |text: [&str; 4], kind| Parsed::new(text, (kind, caller), stand_ins).map(Rc::new);
         Unit::parse_by(cx, source, wrapper, goal, stand_ins, parse)
     }
 
@@ -158,7 +159,11 @@ impl Unit {
     pub fn add_single(&self, scope: &Scope) -> Rc<Single> {
         let holds = || Assumption::new("a function has run only once");
         let new = || Rc::new(Single { holds: holds(), buffer: Cell::new(None) });
-        self.singles.borrow_mut().entry(std::ptr::from_ref(scope).addr()).or_insert_with(new).clone()
+        self.singles
+            .borrow_mut()
+            .entry(std::ptr::from_ref(scope).addr())
+            .or_insert_with(new)
+            .clone()
     }
 
     pub fn position(&self, offset: u32) -> Position {

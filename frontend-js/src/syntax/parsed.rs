@@ -41,8 +41,9 @@ impl Parsed {
         let allocator: &'static Allocator = unsafe { &*std::ptr::from_ref(&*arena) };
         let whole = allocator.alloc_concat_strs_array(text);
         let stack = (whole.len() * STACK_PER_BYTE + (256 << 10)).min(4 << 30);
-        let (program, scopes) =
-            perigord_engine::with_stack_of(stack, || super::parse(allocator, whole, goal, stand_ins))?;
+        let (program, scopes) = perigord_engine::with_stack_of(stack, || {
+            super::parse(allocator, whole, goal, stand_ins)
+        })?;
         let reads_caller = scopes.values().any(|scope| scope.reads_caller.get());
         Ok(Parsed { program, scopes, reads_caller, arena })
     }
@@ -61,7 +62,8 @@ impl Parsed {
         _ = SHARED.try_with(|shared| {
             let (mut shared, mut bytes) = (shared.borrow_mut(), 0);
             shared.extend((parsed.bytes() <= MOST_SHARED_BYTES).then(|| (kind, parsed.clone())));
-            let fits = |it: &&(_, Rc<Parsed>)| (bytes += it.1.bytes(), bytes <= MOST_SHARED_BYTES).1;
+            let fits =
+                |it: &&(_, Rc<Parsed>)| (bytes += it.1.bytes(), bytes <= MOST_SHARED_BYTES).1;
             let old = shared.len() - shared.iter().rev().take(MOST_SHARED).take_while(fits).count();
             shared.drain(..old);
         });

@@ -125,7 +125,8 @@ impl Hosted {
     /// Unloads it, or else retains it. No context has it.
     fn retire(&'static self, has_exited: bool) {
         let (instance, is_held) = (self.instance, locked(&self.hold).is_some());
-        let catalogues = Vec::from_iter(locked(&instance.images).iter().filter_map(|it| it.catalogue.get()));
+        let catalogues =
+            Vec::from_iter(locked(&instance.images).iter().filter_map(|it| it.catalogue.get()));
         catalogues.iter().for_each(|catalogue| catalogue.save());
         let state = match has_exited {
             true => State::Idle,

@@ -151,9 +151,11 @@ impl Image {
 
     /// As [`constant_bytes`](Self::constant_bytes), for bytes that a tree may hold as constants.
     pub fn foldable_bytes(&self, address: usize, length: usize) -> Option<&[u8]> {
-        let importers = self.catalogue.get().and(self.importers.get()).map_or(&[][..], Vec::as_slice);
+        let importers =
+            self.catalogue.get().and(self.importers.get()).map_or(&[][..], Vec::as_slice);
         let next = importers.get(importers.partition_point(|it| it.end <= address));
-        self.constant_bytes(address, length).filter(|_| next.is_none_or(|it| it.start >= address + length))
+        self.constant_bytes(address, length)
+            .filter(|_| next.is_none_or(|it| it.start >= address + length))
     }
 
     /// # Safety

@@ -30,18 +30,20 @@ pub(super) fn plan(thread: &Thread, inputs: &mut Inputs, purpose: Purpose) -> Op
     }
     let mut contents = 0;
     inputs.addresses = Catalogue::fixed_addresses(thread, || {
-        let modules = Vec::from_iter(inputs.modules.iter().map(|it| (it.module.stream(), it.object)));
+        let modules =
+            Vec::from_iter(inputs.modules.iter().map(|it| (it.module.stream(), it.object)));
         contents = digest((modules, BTreeSet::from_iter(&inputs.overridden)));
         contents
     });
-    Some(Plan { contents, addresses: inputs.addresses.clone() }).filter(|it| !it.addresses.is_empty())
+    Some(Plan { contents, addresses: inputs.addresses.clone() })
+        .filter(|it| !it.addresses.is_empty())
 }
 
 impl Plan {
     pub fn carry_out(self, thread: &Thread, image: &'static Image, functions: Vec<Function>) {
         // The lowering for an allocator that serves the libraries depends on what they are.
-        let is_fit =
-            self.addresses.contains(&image.addresses().start) && image.allocator != Allocator::Serving;
+        let is_fit = self.addresses.contains(&image.addresses().start)
+            && image.allocator != Allocator::Serving;
         let Some(bindings) = is_fit.then(|| bindings(image)).flatten() else { return };
         let manner = (image.uses_polyglot, image.meets_scripts, image.is_interruptible);
         let host = (image.instance.is_hosted, image.allocator == Allocator::Private);
@@ -61,13 +63,18 @@ impl Plan {
 /// What lowering can tell of each binding. `None` if one is another image's function, which it calls
 /// as a guest.
 fn bindings(image: &Image) -> Option<Vec<[usize; 2]>> {
-    let all = image.units.iter().flat_map(|unit| unit.module.each_global().map(|(id, it)| (unit.binding(id), it)));
+    let all = image
+        .units
+        .iter()
+        .flat_map(|unit| unit.module.each_global().map(|(id, it)| (unit.binding(id), it)));
     let mut outside = std::collections::HashMap::new();
     let describe = |(binding, global)| {
         Some(match binding {
             Binding::Address(address) if image.is_own(address) => [0, address],
             Binding::Missing(address) if image.is_own(address) => [1, address],
-            Binding::Address(address) if is_code(global) && stubs::guest_at(address).is_some() => return None,
+            Binding::Address(address) if is_code(global) && stubs::guest_at(address).is_some() => {
+                return None;
+            }
             // Two names for one type have one selector.
             Binding::Address(address) if !is_code(global) => {
                 let next = outside.len();
@@ -85,7 +92,9 @@ fn bindings(image: &Image) -> Option<Vec<[usize; 2]>> {
 fn resolve(image: &Image, name: &str) -> Option<usize> {
     let (name, address) = match Import::parse(name)? {
         Import::Global(unit, id) => match (&image.units[unit], image.units[unit].binding(id)) {
-            (_, Binding::ThreadLocal(variable, _)) => return Some(std::ptr::from_ref(variable) as usize),
+            (_, Binding::ThreadLocal(variable, _)) => {
+                return Some(std::ptr::from_ref(variable) as usize);
+            }
             (unit, _) => (&*unit.module.global(id).name, unit.address(id)),
         },
         Import::System(name) => (name, system_symbol(name)?),

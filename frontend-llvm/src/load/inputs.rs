@@ -230,7 +230,8 @@ fn read(path: &Path, source: Option<Source>, build: &toolchain::Build) -> Result
         && let Some(bitcode) = build.compile(path)?
     {
         // Another process may have just removed it from the cache.
-        source = read_file(&bitcode).or_else(|_| read_file(&build.compile(path)?.unwrap_or(bitcode)))?;
+        source =
+            read_file(&bitcode).or_else(|_| read_file(&build.compile(path)?.unwrap_or(bitcode)))?;
     }
     perigord_bitcode::read(Bytes(source)).map_err(|error| format!("{} {error}", path.display()))
 }

@@ -2,8 +2,8 @@
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
-use std::collections::hash_map::Entry;
 use std::collections::HashSet;
+use std::collections::hash_map::Entry;
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
@@ -76,18 +76,19 @@ pub(crate) fn link(
     let is_pausable = matches!(purpose, Purpose::Pausable(_));
     let failure = |error: String| format!("{}: {error}", path.display());
     let Inputs { modules, native, overridden, made, placement, addresses, .. } = inputs;
-    let units = &instance.keep(Vec::from_iter(modules.into_iter().enumerate().map(|(index, input)| {
-        let (bindings, image) = (OnceLock::new(), OnceLock::new());
-        Unit {
-            module: input.module,
-            index,
-            path: input.path,
-            object: input.object,
-            bindings,
-            image,
-            labels: OnceLock::new(),
-        }
-    })))[..];
+    let units =
+        &instance.keep(Vec::from_iter(modules.into_iter().enumerate().map(|(index, input)| {
+            let (bindings, image) = (OnceLock::new(), OnceLock::new());
+            Unit {
+                module: input.module,
+                index,
+                path: input.path,
+                object: input.object,
+                bindings,
+                image,
+                labels: OnceLock::new(),
+            }
+        })))[..];
     let symbols = Symbols::choose(units, &overridden);
     let (locals, variables): (Vec<_>, Vec<_>) = symbols
         .definitions()
@@ -98,7 +99,10 @@ pub(crate) fn link(
     let reserve = |address| Region::reserve(layout.size + layout.align - PAGE, places, address);
     let region = match purpose {
         Purpose::Pausable(imports) => reserve(Some(imports.address())),
-        _ => addresses.iter().find_map(|&it| reserve(Some(it)).ok()).map_or_else(|| reserve(None), Ok),
+        _ => addresses
+            .iter()
+            .find_map(|&it| reserve(Some(it)).ok())
+            .map_or_else(|| reserve(None), Ok),
     }
     .map_err(|error| failure(error.to_string()))?;
     let base = (region.data() as usize).next_multiple_of(layout.align);
@@ -200,7 +204,9 @@ pub(crate) fn link(
     }
     _ = image.importers.set(importers);
     for (definition, variable) in locals {
-        variable.set_template(|bytes| linker.initialise(definition, bytes).map(drop)).map_err(failure)?;
+        variable
+            .set_template(|bytes| linker.initialise(definition, bytes).map(drop))
+            .map_err(failure)?;
     }
     // SAFETY: these are whole pages of the region.
     unsafe { libc::mprotect(image.read_only.start as _, image.read_only.len(), libc::PROT_READ) };

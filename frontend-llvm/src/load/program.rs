@@ -73,7 +73,11 @@ pub(crate) fn load(thread: &Thread, source: &Source, is_program: bool) -> Result
         _ if image.catalogue.get().is_none() => "its code cannot be kept between runs",
         _ => return Ok(()),
     };
-    Err(interop::fail(thread, FailureKind::Load, format!("cannot optimize {}: {problem}", source.name())))
+    Err(interop::fail(
+        thread,
+        FailureKind::Load,
+        format!("cannot optimize {}: {problem}", source.name()),
+    ))
 }
 
 pub(crate) fn start(thread: &Thread, name: &Path, image: &'static Image) -> Result<i32, Unwind> {

@@ -10,8 +10,8 @@ use super::values::zeros;
 use super::{Lowered, Lowering};
 use crate::basics::operands::constant_integer;
 use crate::basics::shape::{Leaf, Scalar};
-use crate::image::imports::Import;
 use crate::image::Unit;
+use crate::image::imports::Import;
 use crate::runtime::instructions::{self, REGISTERS};
 
 /// An operand of an assembly statement.

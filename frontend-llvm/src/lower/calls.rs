@@ -84,7 +84,9 @@ impl Lowering<'_, '_> {
             forwarded.is_some(),
         )?;
         let target = match native {
-            Some((id, address)) => self.e.import(address, Some(Import::Global(self.unit.index, id))),
+            Some((id, address)) => {
+                self.e.import(address, Some(Import::Global(self.unit.index, id)))
+            }
             None => self.pointer(call.callee)?,
         };
         let (mut arguments, error) = self.pass_arguments(call, &prototype)?;
@@ -135,7 +137,8 @@ impl Lowering<'_, '_> {
                 let carried =
                     |(&cell, slot): (&Cell, &Slot)| self.e.reinterpret(cell, cell_type(slot.kind));
                 let cells: Vec<_> = cells.map(carried).collect();
-                let thunk = self.e.import(swift_thunk::address(throws), Some(Import::Thunk(throws)));
+                let thunk =
+                    self.e.import(swift_thunk::address(throws), Some(Import::Thunk(throws)));
                 let results = self.e.call(thunk, signature, &cells);
                 let results = results.into_iter().zip(&prototype.signature.results);
                 results.map(|(cell, slot)| self.e.reinterpret(cell, cell_type(slot.kind))).collect()

@@ -48,7 +48,9 @@ use std::sync::atomic::AtomicU64;
 use foldhash::fast::FixedState;
 use perigord_bitcode::{BlockId, Body, GlobalId, Instruction, Op, Ordering, Types, ValueId};
 use perigord_engine::raw::abi::Signature;
-use perigord_engine::{Binary, Builder, FaultKind, Function, Label, Position, ThreadWord, Type, Width};
+use perigord_engine::{
+    Binary, Builder, FaultKind, Function, Label, Position, ThreadWord, Type, Width,
+};
 
 use self::clean_ups::CleanUps;
 use self::emit::{Address, Cell, Cells, Emitter, Variable};

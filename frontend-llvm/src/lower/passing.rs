@@ -113,11 +113,7 @@ impl Emitter<'_> {
             self.pack(&[*leaf], value, false, &mut cells);
         }
         let signature = prototype::plain_signature(arguments.iter().map(|it| &it.0), result);
-        let results = self.call(
-            address,
-            signature.ok_or("a result of that size")?,
-            &cells,
-        );
+        let results = self.call(address, signature.ok_or("a result of that size")?, &cells);
         Ok(self.unpack(result, &mut results.into_iter(), false))
     }
 }

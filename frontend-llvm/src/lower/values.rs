@@ -101,7 +101,11 @@ impl Lowering<'_, '_> {
             }
             Binding::Address(address) | Binding::Missing(address) => {
                 let is_constant = self.wants_addresses || self.unit.image().is_own(address);
-                Ok(if is_constant { Cell::word(address as u64) } else { self.e.import(address, Some(name)) })
+                Ok(if is_constant {
+                    Cell::word(address as u64)
+                } else {
+                    self.e.import(address, Some(name))
+                })
             }
             Binding::ThreadLocal(variable, offset) => {
                 let address = self.e.thread_local(variable, name);

@@ -24,7 +24,8 @@ fn keeping_inline_functions(plain: &Recipe) -> Result<PathBuf, String> {
         Recipe { compiler: plain.compiler, arguments, inputs: plain.inputs.clone() }.run()?;
     let flags = split_flags("-c -emit-llvm -O2 -fPIC -o {out}/output {out}/marked.ll");
     let (arguments, inputs) = (flags.map(Into::into).collect(), vec![emitted.clone()]);
-    let write = |work: &Path| fs::write(work.join("marked.ll"), mark(&fs::read_to_string(&emitted)?));
+    let write =
+        |work: &Path| fs::write(work.join("marked.ll"), mark(&fs::read_to_string(&emitted)?));
     Recipe { compiler: plain.compiler, arguments, inputs }.run_after(0, &write)
 }
 

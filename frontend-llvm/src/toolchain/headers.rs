@@ -28,13 +28,16 @@ pub fn include_folder() -> Result<PathBuf, String> {
 
 /// As [`include_folder`], though perhaps not in the cache.
 pub(super) fn folder_for_this_run() -> Result<PathBuf, String> {
-    store::cache().and_then(|cache| unpack(&cache).ok()).map_or_else(|| unpack(&store::writable()?), Ok)
+    store::cache()
+        .and_then(|cache| unpack(&cache).ok())
+        .map_or_else(|| unpack(&store::writable()?), Ok)
 }
 
 fn unpack(within: &Folder) -> Result<PathBuf, String> {
     let folder = within.entry(digest(HEADERS), Kind::Built);
-    let is_wrong =
-        |(name, text): &&(&str, &str)| !fs::read(folder.join(name)).is_ok_and(|it| it == text.as_bytes());
+    let is_wrong = |(name, text): &&(&str, &str)| {
+        !fs::read(folder.join(name)).is_ok_and(|it| it == text.as_bytes())
+    };
     let write = |(name, text): &(&str, &str)| {
         fs::create_dir_all(folder.join("graalvm/llvm"))?;
         within.replace(&folder.join(name), &[text.as_bytes()])

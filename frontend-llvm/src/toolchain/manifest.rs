@@ -22,9 +22,11 @@ pub(super) fn of(inputs: &[PathBuf], outputs: &[PathBuf]) -> Vec<u8> {
 pub(super) fn is_current(manifest: &[u8]) -> bool {
     let fields: Vec<_> = manifest.split(|&byte| byte == 0).collect();
     fields.chunks_exact(2).all(|pair| {
-        let (recorded, file) = (String::from_utf8_lossy(pair[0]), Path::new(OsStr::from_bytes(pair[1])));
+        let (recorded, file) =
+            (String::from_utf8_lossy(pair[0]), Path::new(OsStr::from_bytes(pair[1])));
         recorded.split_once(':').is_some_and(|(old_stamp, old_contents)| {
-            fs::metadata(file).is_ok_and(|it| stamp(&it) == old_stamp) || contents(file) == old_contents
+            fs::metadata(file).is_ok_and(|it| stamp(&it) == old_stamp)
+                || contents(file) == old_contents
         })
     })
 }
@@ -41,7 +43,10 @@ fn settled_stamp(file: &Path) -> Option<String> {
 }
 
 fn stamp(metadata: &fs::Metadata) -> String {
-    format!("{:x}", digest((metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec())))
+    format!(
+        "{:x}",
+        digest((metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec()))
+    )
 }
 
 /// The prerequisites of the first rule for make.

@@ -181,7 +181,9 @@ pub(crate) fn rust_standard_library(producer: &str, folders: &[PathBuf]) -> Opti
     let key = digest((producer, &rustc, &options, env::var_os("RUSTUP_TOOLCHAIN")));
     let entry = store::cache().map(|cache| (cache.entry(key, Kind::Built), cache));
     let known = entry.as_ref().and_then(|(entry, cache)| cache.read(entry));
-    if let Some(file) = known.map(|it| PathBuf::from(OsStr::from_bytes(&it))).filter(|it| it.exists()) {
+    if let Some(file) =
+        known.map(|it| PathBuf::from(OsStr::from_bytes(&it))).filter(|it| it.exists())
+    {
         return Some(file);
     }
     let answer =

@@ -47,7 +47,11 @@ impl Recipe {
 
     /// As [`run`](Self::run). If the compiler is needed, `prepare` first writes to `{out}` what depends
     /// only on the inputs and on `text`.
-    pub fn run_after(&self, text: u128, prepare: &dyn Fn(&Path) -> io::Result<()>) -> Result<PathBuf, String> {
+    pub fn run_after(
+        &self,
+        text: u128,
+        prepare: &dyn Fn(&Path) -> io::Result<()>,
+    ) -> Result<PathBuf, String> {
         let (compiler, options) = find_compiler(self.compiler)?;
         let stamp = fs::metadata(&compiler).map(|it| (it.len(), it.mtime())).ok();
         let settings =
@@ -83,7 +87,8 @@ impl Recipe {
             let errors = String::from_utf8_lossy(&ran.stderr);
             return Err(format!("{} failed\n{}", compiler.display(), errors.trim_end()));
         }
-        let mut inputs = manifest::prerequisites(&fs::read(work.join("depends")).unwrap_or_default());
+        let mut inputs =
+            manifest::prerequisites(&fs::read(work.join("depends")).unwrap_or_default());
         inputs.extend(self.inputs.iter().cloned());
         fs::rename(work.join("output"), &output).map_err(io)?;
         // A file that changed while the compiler ran may have been read before the change.
@@ -102,7 +107,9 @@ impl Recipe {
 }
 
 /// The compiler, and the options that its variable gives after its name.
-pub(super) fn find_compiler((variable, name): (&str, &str)) -> Result<(PathBuf, Vec<OsString>), String> {
+pub(super) fn find_compiler(
+    (variable, name): (&str, &str),
+) -> Result<(PathBuf, Vec<OsString>), String> {
     let folders: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
     let find = |name: &OsStr| {
         if name.as_bytes().contains(&b'/') {

@@ -33,8 +33,12 @@ pub(super) fn writable() -> Result<Folder, String> {
     let (folder, _) = match &mut *scratch {
         Some(made) => made,
         none => {
-            let made = tempfile::Builder::new().prefix("perigord").permissions(Permissions::from_mode(0o700)).tempdir();
-            let made = made.map_err(|error| format!("there is no folder to compile in: {error}"))?;
+            let made = tempfile::Builder::new()
+                .prefix("perigord")
+                .permissions(Permissions::from_mode(0o700))
+                .tempdir();
+            let made =
+                made.map_err(|error| format!("there is no folder to compile in: {error}"))?;
             REMOVAL.call_once(|| crate::native::at_exit(remove_scratch));
             none.insert((made, std::process::id()))
         }

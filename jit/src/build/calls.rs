@@ -264,8 +264,8 @@ impl Builder<'_> {
         };
         let mut native = Arrivals::new();
         let magic = self.editor.constant(Type::I64, stub::MAGIC as i64);
-        let own =
-            self.address(std::ptr::from_ref(signature) as u64, || Some(Symbol::signature(signature)));
+        let own = self
+            .address(std::ptr::from_ref(signature) as u64, || Some(Symbol::signature(signature)));
         for (offset, expected) in [(0, magic), (stub::SIGNATURE, own)] {
             let found = word(self, offset);
             let matches = self.editor.binary(Binary::Equal, found, expected);

@@ -115,7 +115,12 @@ impl Builder<'_> {
                 (Action::Builtin(builtin), _) => {
                     let results =
                         statement.outputs.clone().map(|output| recipe.variables[output as usize]);
-                    self.call(at, Callee::Builtin(builtin.clone(), None), results.collect(), &inputs)?
+                    self.call(
+                        at,
+                        Callee::Builtin(builtin.clone(), None),
+                        results.collect(),
+                        &inputs,
+                    )?
                 }
                 // A call is last, and its result is the site's.
                 (action, _) if action.is_call() => {

@@ -67,8 +67,11 @@ impl Builder<'_> {
                     .clone()
                     .map(|it| at.frame.subject.program.tree.variables[it as usize]);
                 let function = editor.graph.symbols.number_of(&at.frame.subject.function);
-                let step =
-                    function.map(|function| Step { function, block: at.block, statement: at.statement });
+                let step = function.map(|function| Step {
+                    function,
+                    block: at.block,
+                    statement: at.statement,
+                });
                 return self.checked_call(
                     at,
                     Callee::Builtin(builtin.clone(), step),

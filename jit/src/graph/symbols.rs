@@ -25,9 +25,16 @@ pub(crate) enum Symbol {
     /// What lies at this offset in the runtime's own file.
     Own(usize),
     /// What the language has named. If it was a leaf, the code may rely on that.
-    Import { name: String, is_leaf: bool },
+    Import {
+        name: String,
+        is_leaf: bool,
+    },
     Function(u32),
-    Signature { params: Vec<Slot>, results: Vec<Slot>, callee_pops: bool },
+    Signature {
+        params: Vec<Slot>,
+        results: Vec<Slot>,
+        callee_pops: bool,
+    },
     /// The code and the data of a builtin that has data.
     Shim(Step),
     Closure(Step),
@@ -45,7 +52,8 @@ impl Symbol {
 
     pub fn import(address: u64, name: Option<&str>) -> Option<Symbol> {
         let is_leaf = leaf::is_declared(address as usize);
-        name.map(|name| Symbol::Import { name: name.into(), is_leaf }).or_else(|| Symbol::own(address))
+        name.map(|name| Symbol::Import { name: name.into(), is_leaf })
+            .or_else(|| Symbol::own(address))
     }
 
     pub fn signature(signature: &Signature) -> Symbol {

@@ -45,12 +45,21 @@ impl Lowering<'_> {
     }
 
     /// Calls Rust code that takes the thread first, through a trampoline that lets it find our frames.
-    pub(super) fn call_runtime(&mut self, function: *const (), args: &[ir::Value]) -> [ir::Value; 2] {
+    pub(super) fn call_runtime(
+        &mut self,
+        function: *const (),
+        args: &[ir::Value],
+    ) -> [ir::Value; 2] {
         let function = self.own(function as u64);
         self.call_with_thread(function, args, true)
     }
 
-    fn call_with_thread(&mut self, function: ir::Value, args: &[ir::Value], sees_frames: bool) -> [ir::Value; 2] {
+    fn call_with_thread(
+        &mut self,
+        function: ir::Value,
+        args: &[ir::Value],
+        sees_frames: bool,
+    ) -> [ir::Value; 2] {
         let (address, first) = match sees_frames {
             true => (self.own(compiled::runtime_call_address() as u64), function),
             false => (function, self.thread()),
@@ -94,11 +103,8 @@ impl Lowering<'_> {
                 if let Some(plain) = signature.plain() {
                     return self.call_plain(id, call, &plain);
                 }
-                let args = [
-                    self.signature(signature),
-                    self.value(args[0]),
-                    self.gather(&args[1..]),
-                ];
+                let args =
+                    [self.signature(signature), self.value(args[0]), self.gather(&args[1..])];
                 self.call_runtime(runtime::native as *const (), &args)
             }
             Callee::Builtin(builtin, step) => self.call_builtin(builtin, *step, args),
@@ -148,7 +154,12 @@ impl Lowering<'_> {
         self.call_cells(entry, &cells)
     }
 
-    fn call_builtin(&mut self, builtin: &Builtin, step: Option<Step>, args: &[Id]) -> [ir::Value; 2] {
+    fn call_builtin(
+        &mut self,
+        builtin: &Builtin,
+        step: Option<Step>,
+        args: &[Id],
+    ) -> [ir::Value; 2] {
         let mut cells = match builtin.in_memory {
             true => vec![self.gather(args), self.word(args.len() as u64)],
             false => args.iter().map(|&arg| self.passed_cell(arg)).collect(),

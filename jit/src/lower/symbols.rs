@@ -25,14 +25,22 @@ impl Lowering<'_> {
         for next in self.names.len() as u32..=index {
             let name = ir::UserExternalName::new(0, next);
             let name = ir::ExternalName::user(self.b.func.declare_imported_user_function(name));
-            let data =
-                ir::GlobalValueData::Symbol { name, offset: 0.into(), colocated: false, tls: false };
+            let data = ir::GlobalValueData::Symbol {
+                name,
+                offset: 0.into(),
+                colocated: false,
+                tls: false,
+            };
             self.names.push(self.b.create_global_value(data));
         }
         self.b.ins().symbol_value(types::I64, self.names[index as usize])
     }
 
-    pub(super) fn named(&mut self, address: u64, symbol: impl FnOnce() -> Option<Symbol>) -> ir::Value {
+    pub(super) fn named(
+        &mut self,
+        address: u64,
+        symbol: impl FnOnce() -> Option<Symbol>,
+    ) -> ir::Value {
         match self.symbols.name(address, symbol) {
             Some(index) => self.symbol(index),
             None => self.word(address),

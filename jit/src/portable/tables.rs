@@ -27,7 +27,11 @@ impl<T> Shared<T> {
         Shared { all: Vec::new(), indices: FxHashMap::default() }
     }
 
-    fn index_of<U: ?Sized>(&mut self, it: &Arc<U>, encode: impl FnOnce(&mut Self) -> Option<T>) -> Option<u32> {
+    fn index_of<U: ?Sized>(
+        &mut self,
+        it: &Arc<U>,
+        encode: impl FnOnce(&mut Self) -> Option<T>,
+    ) -> Option<u32> {
         let address = Arc::as_ptr(it).addr();
         if !self.indices.contains_key(&address) {
             let encoded = encode(self)?;
@@ -46,7 +50,11 @@ fn decode<T: DeserializeOwned>(bytes: &[u8]) -> T {
 type Frame = (u32, u32, Option<u32>);
 
 pub(super) fn encode_places(places: &Places, catalogue: &Catalogue) -> Option<Vec<u8>> {
-    fn index_of(frames: &mut Shared<Frame>, it: Option<&Arc<Inlined>>, catalogue: &Catalogue) -> Option<Option<u32>> {
+    fn index_of(
+        frames: &mut Shared<Frame>,
+        it: Option<&Arc<Inlined>>,
+        catalogue: &Catalogue,
+    ) -> Option<Option<u32>> {
         let Some(it) = it else { return Some(None) };
         let encode = |frames: &mut _| {
             let caller = index_of(frames, it.caller.as_ref(), catalogue)?;
@@ -55,7 +63,8 @@ pub(super) fn encode_places(places: &Places, catalogue: &Catalogue) -> Option<Ve
         frames.index_of(it, encode).map(Some)
     }
     let mut frames = Shared::new();
-    let places = places.iter().map(|(at, it)| Some((*at, index_of(&mut frames, it.as_ref(), catalogue)?)));
+    let places =
+        places.iter().map(|(at, it)| Some((*at, index_of(&mut frames, it.as_ref(), catalogue)?)));
     let places = places.collect::<Option<Vec<_>>>()?;
     postcard::to_allocvec(&(frames, places)).ok()
 }
@@ -98,8 +107,12 @@ struct Recipes {
 }
 
 pub(super) fn encode_recipes(recipes: &[Recipe], catalogue: &Catalogue) -> Option<Vec<u8>> {
-    let mut all =
-        Recipes { frames: Shared::new(), sources: Shared::new(), places: Shared::new(), rows: Vec::new() };
+    let mut all = Recipes {
+        frames: Shared::new(),
+        sources: Shared::new(),
+        places: Shared::new(),
+        rows: Vec::new(),
+    };
     let raw = |source: &Source| match *source {
         Source::Constant(bits) => Some(Raw::Constant(bits)),
         Source::Raw { index, offset, width, boxing: None } => {
@@ -128,10 +141,11 @@ pub(super) fn encode_recipes(recipes: &[Recipe], catalogue: &Catalogue) -> Optio
 
 pub(super) fn decode_recipes(bytes: &[u8], functions: &[Function]) -> Vec<Recipe> {
     let all: Recipes = decode(bytes);
-    let frames = Vec::from_iter(all.frames.all.into_iter().map(|(function, block, statement, live)| {
-        let function = functions[function as usize].clone();
-        Arc::new(SuspendedFrame { function, block, statement, live })
-    }));
+    let frames =
+        Vec::from_iter(all.frames.all.into_iter().map(|(function, block, statement, live)| {
+            let function = functions[function as usize].clone();
+            Arc::new(SuspendedFrame { function, block, statement, live })
+        }));
     let source = |raw| match raw {
         Raw::Constant(bits) => Source::Constant(bits),
         Raw::Bytes { index, offset, count } => {

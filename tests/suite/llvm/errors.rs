@@ -5,14 +5,14 @@ use std::path::Path;
 use libtest_mimic::Trial;
 
 use super::project;
-use crate::support::{MODES, Outcome, perigord, trials_of};
+use crate::support::{BITCODE_MODES, Outcome, perigord, trials_of};
 
 pub fn trials() -> Vec<Trial> {
     trials_of![faults, what_is_missing, bad_files, damaged_modules]
 }
 
 fn in_every_mode(folder: &Path, arguments: &[&str], status: i32, words: &[&str]) {
-    for mode in MODES {
+    for mode in BITCODE_MODES {
         Outcome::of(perigord(mode).args(arguments).current_dir(folder)).says(status, words);
     }
 }

@@ -8,7 +8,7 @@ use std::process::Command;
 use libtest_mimic::Trial;
 
 use super::project;
-use crate::support::{Outcome, agree_in_all_modes_with, perigord, trials_of};
+use crate::support::{BITCODE_MODES, Outcome, agree_in, perigord, trials_of};
 
 pub fn trials() -> Vec<Trial> {
     trials_of![
@@ -31,7 +31,7 @@ fn compare(folder: &Path, options: &str, cases: &[&str]) {
     for case in cases {
         let expected = Outcome::of(Command::new(folder.join("native")).arg(case));
         assert!(!expected.stdout.is_empty(), "{expected:?}");
-        agree_in_all_modes_with(&expected, |command| {
+        agree_in(&BITCODE_MODES, &expected, |command| {
             command.args(options.split(' ')).arg(case).current_dir(folder)
         })
         .unwrap();
@@ -275,7 +275,7 @@ fn scripts_run_on_contexts() {
     let lines = (0..4).map(|i| format!("outer,{i},{i}!\ninner,{i},{i}!\n"));
     let expected =
         Outcome { status: 0, stdout: String::from_iter(lines) + "end\n", stderr: String::new() };
-    agree_in_all_modes_with(&expected, |it| {
+    agree_in(&BITCODE_MODES, &expected, |it| {
         it.args(["--gc-stress", "main.js"]).current_dir(&folder)
     })
     .unwrap();
@@ -311,5 +311,5 @@ fn a_wrapper_of_malloc_sees_every_library() {
     let folder = project("malloc-wrapper", &files, &lines);
     let expected =
         Outcome::of(Command::new(folder.join("native")).current_dir(&folder)).succeeded();
-    agree_in_all_modes_with(&expected, |it| it.arg("main.bc").current_dir(&folder)).unwrap();
+    agree_in(&BITCODE_MODES, &expected, |it| it.arg("main.bc").current_dir(&folder)).unwrap();
 }

@@ -6,7 +6,7 @@ use std::process::Command;
 use libtest_mimic::Trial;
 
 use super::project;
-use crate::support::{Outcome, agree_in_all_modes_with, trials_of};
+use crate::support::{BITCODE_MODES, Outcome, agree_in, trials_of};
 
 pub fn trials() -> Vec<Trial> {
     trials_of![modules, archives, native_libraries, embedded_libraries, templates]
@@ -15,7 +15,7 @@ pub fn trials() -> Vec<Trial> {
 fn compare(folder: &Path, arguments: &str) {
     let expected = Outcome::of(&mut Command::new(folder.join("native"))).succeeded();
     assert!(!expected.stdout.is_empty());
-    agree_in_all_modes_with(&expected, |command| {
+    agree_in(&BITCODE_MODES, &expected, |command| {
         command.args(arguments.split(' ')).current_dir(folder)
     })
     .unwrap();

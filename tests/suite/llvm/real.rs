@@ -6,7 +6,7 @@ use std::process::Command;
 use libtest_mimic::Trial;
 
 use super::{project, run_with};
-use crate::support::{Outcome, ROOT, agree_in_all_modes, trials_of};
+use crate::support::{Outcome, ROOT, bitcode_agrees, trials_of};
 
 pub fn trials() -> Vec<Trial> {
     trials_of![sqlite, lua, zlib]
@@ -36,7 +36,7 @@ pub fn with_sources(name: &str, package: &str, inner: &str) -> PathBuf {
 fn compare(folder: &Path, guest: &str, argument: &str, last_line: &str) {
     let expected = Outcome::of(Command::new(folder.join("native")).arg(argument)).succeeded();
     assert!(expected.stdout.lines().last().unwrap().contains(last_line), "{}", expected.stdout);
-    agree_in_all_modes(&expected, [folder.join(guest), argument.into()]).unwrap();
+    bitcode_agrees(&expected, [folder.join(guest), argument.into()]).unwrap();
 }
 
 fn sqlite() {
