@@ -18,7 +18,7 @@ pub struct Options {
     pub baseline_threshold: Option<u32>,
     /// Whether guests wait for each compilation, which makes runs repeatable.
     pub sync: bool,
-    /// Where to keep the profiles and machine code of bitcode, for later contexts and processes.
+    /// Where to keep the profiles and machine code of bitcode, and the outlines of scripts, for later contexts and processes.
     pub cache: Option<Cache>,
     /// Whether to trace compilations, inlining, and deoptimisations with their reasons.
     pub trace: bool,
@@ -90,10 +90,11 @@ impl Engine {
             fail_guards,
             strict,
             perf_map,
-            cache,
+            cache: cache.clone(),
         };
         let tiering = host::Tiering::new(options, jit.then(compiler).flatten());
-        let engine = Engine { inner: host::Engine::new(tiering.runtime()), tiering, gc_stress };
+        let engine =
+            Engine { inner: host::Engine::new(tiering.runtime(), cache), tiering, gc_stress };
         #[cfg(feature = "js")]
         let engine = engine.with_unchecked_language(perigord_frontend_js::JavaScript);
         #[cfg(feature = "llvm")]

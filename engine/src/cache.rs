@@ -47,15 +47,17 @@ pub enum Kind {
     Built,
     /// Profiles and machine code.
     Code,
+    /// What a language has [remembered](crate::Env::remember).
+    Note,
     /// What was being written.
     Draft,
 }
 
 impl Kind {
-    const ALL: [Kind; 3] = [Kind::Built, Kind::Code, Kind::Draft];
+    const ALL: [Kind; 4] = [Kind::Built, Kind::Code, Kind::Note, Kind::Draft];
 
     fn extension(self) -> &'static str {
-        ["built", "code", "draft"][self as usize]
+        ["built", "code", "note", "draft"][self as usize]
     }
 }
 

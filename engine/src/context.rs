@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use perigord_ast::tier::{Runtime, new_thread};
 
+use crate::cache::Cache;
 use crate::destructors::{Deferred, Destructors};
 use crate::error::Error;
 use crate::interop::Inbox;
@@ -22,12 +23,13 @@ use crate::{Env, Grants, Language, Thread, Unwind, trace_fields};
 pub struct Engine {
     languages: Arc<[Arc<dyn Language>]>,
     runtime: Arc<dyn Runtime>,
+    pub(crate) cache: Option<Arc<Cache>>,
 }
 
 impl Engine {
     /// An engine with no languages.
-    pub fn new(runtime: Arc<dyn Runtime>) -> Engine {
-        Engine { languages: Arc::new([]), runtime }
+    pub fn new(runtime: Arc<dyn Runtime>, cache: Option<Cache>) -> Engine {
+        Engine { languages: Arc::new([]), runtime, cache: cache.map(Arc::new) }
     }
 
     /// The same tiers with one more language, which takes the place of any that has its id.
@@ -35,7 +37,7 @@ impl Engine {
         let others = self.languages.iter().filter(|other| other.id() != language.id());
         let mut languages: Vec<_> = others.cloned().collect();
         languages.push(Arc::new(language));
-        Engine { languages: languages.into(), runtime: self.runtime.clone() }
+        Engine { languages: languages.into(), ..self.clone() }
     }
 
     /// Its languages.

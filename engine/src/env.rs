@@ -7,8 +7,10 @@ use std::io::{self, BufRead, Read, Write};
 use std::path::{Path, PathBuf};
 
 use perigord_heap::checkpoint::{checkpoint, checkpoint_for};
+use perigord_native::executable::EXECUTABLE;
 use perigord_native::stdio;
 
+use crate::cache::{Folder, Kind, digest};
 use crate::context::{Engine, Settings};
 use crate::interop::{FailureKind, fail};
 use crate::snapshot::{PendingInput, StandardInput};
@@ -165,6 +167,29 @@ impl Env {
     /// as a [poll](Thread::poll) may.
     pub fn make_room(&self, thread: &Thread, bytes: usize) -> Result<(), Unwind> {
         crate::limits::make_room(thread, bytes)
+    }
+
+    /// Whether the engine keeps anything between runs.
+    pub fn has_cache(&self) -> bool {
+        self.engine.as_ref().is_some_and(|engine| engine.cache.is_some())
+    }
+
+    /// What a run of this build has [remembered](Self::remember) under this key, if that is still there.
+    pub fn recall(&self, key: u128) -> Option<Vec<u8>> {
+        let (folder, file) = self.note(key)?;
+        folder.read(&file).inspect(|_| folder.touch(&file))
+    }
+
+    /// Leaves bytes in the engine's cache for later runs. The key is a [`digest`] of all that they depend on.
+    pub fn remember(&self, key: u128, bytes: &[u8]) {
+        let written = self.note(key).filter(|(folder, file)| folder.write(file, bytes).is_ok());
+        written.inspect(|(folder, file)| folder.account_for(file));
+    }
+
+    fn note(&self, key: u128) -> Option<(Folder, PathBuf)> {
+        let folder = self.engine.as_ref()?.cache.as_ref()?.open_if_usable()?;
+        let file = folder.entry(digest((EXECUTABLE.identity, key)), Kind::Note);
+        Some((folder, file))
     }
 
     /// Gives a value a name that every language can [`import`](Self::import).

@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{mem, ptr};
 
 /// A copy of a larger process would take too long to make, and hold too much memory.
-const MOST_KILOBYTES: i64 = 512 << 10;
+const MOST_PAGES: usize = (512 << 20) / crate::memory::PAGE;
 const MOST_SECONDS: u32 = 600;
 
 unsafe extern "C" {
@@ -34,12 +34,14 @@ pub fn at_exit<F: FnOnce() + Send + 'static>(work: F) {
 /// `work` uses no other descriptor that is open now, and only memory that other threads change under a
 /// lock or atomically. If one of them holds a lock that it needs, the copy ends after some minutes.
 pub unsafe fn when_idle(kept: BorrowedFd<'_>, work: impl FnOnce()) {
+    let sizes = std::fs::read_to_string("/proc/self/statm").unwrap_or_default();
+    if !sizes.split(' ').nth(1).is_some_and(|it| it.parse().is_ok_and(|pages| MOST_PAGES >= pages))
+    {
+        return;
+    }
     // SAFETY: the structures are plain data. The child never returns; the rest is the caller's promise.
     unsafe {
-        let (mut usage, mut all, mut blocked) = mem::zeroed::<(libc::rusage, _, _)>();
-        if libc::getrusage(libc::RUSAGE_SELF, &mut usage) != 0 || usage.ru_maxrss > MOST_KILOBYTES {
-            return;
-        }
+        let (mut all, mut blocked) = mem::zeroed();
         libc::sigfillset(&mut all);
         libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut blocked);
         if libc::syscall(libc::SYS_fork) != 0 {

@@ -58,9 +58,11 @@ pub(super) fn tend(chore: Chore) -> ! {
         Chore::Wait => folder.wait_for_optimisers(),
         Chore::Show => {
             println!("folder: {}", folder.path().display());
-            for (title, kind) in
-                [("compiled sources", Kind::Built), ("profiles and machine code", Kind::Code)]
-            {
+            for (title, kind) in [
+                ("compiled sources", Kind::Built),
+                ("profiles and machine code", Kind::Code),
+                ("outlines of scripts", Kind::Note),
+            ] {
                 let usage = folder.usage(kind);
                 println!("{title}: {} ({})", usage.entries, size(usage.bytes));
             }

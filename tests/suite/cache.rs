@@ -396,11 +396,12 @@ fn contexts_share_no_state_through_a_parsed_script() {
         function Thing() { eval('this.made = a') }
         return () => a + b + c + d + e + f + new Thing().made
     })(seed, 1, 1, 1, 1, 1)";
-    let engine = crate::support::eager_engine();
+    // A short one would not be shared.
+    let (library, engine) = (format!("{library}{:4000}", ""), crate::support::eager_engine());
     let load = |seed: i32| {
         let context = engine.context();
         context.globals("js").unwrap().set("seed", seed).unwrap();
-        context.eval("js", library).unwrap();
+        context.eval("js", &library).unwrap();
         (context, seed)
     };
     let check = |(context, seed): &(perigord::Context, i32)| {

@@ -8,7 +8,12 @@ use libtest_mimic::Trial;
 use crate::support::{Outcome, ROOT, perigord};
 
 /// Compiling every function of a library on its second call would take too long.
-const MODES: [&[&str]; 3] = [&["--interp"], &["--jit"], &["--jit-threshold", "500", "--jit-sync"]];
+const MODES: [&[&str]; 4] = [
+    &["--interp"],
+    &["--cache", "--jit"],
+    &["--cache", "--jit"],
+    &["--cache", "--jit-threshold", "500", "--jit-sync"],
+];
 
 pub fn trials() -> Vec<Trial> {
     let trial = |script| {

@@ -84,8 +84,7 @@ pub(crate) fn dynamic_function(cx: Cx, args: &Args, flavour: Flavour) -> Res {
     let body = body.copied().unwrap_or(names::EMPTY.value(cx)).to_str(cx)?;
     let text = append(cx.concat(append(head, "{\n")?, body)?, "\n})")?;
     let unit = parse_string(cx, text, "", Goal::Script)?;
-    let length_before =
-        |at: u32| unit.stand_ins.decode(&unit.program.source_text[..at as usize]).len();
+    let length_before = |at: u32| unit.stand_ins.decode(&unit.parsed.text[..at as usize]).len();
     // Neither part may close the other, or the function.
     let code =
         Code::of_sole_function(cx, unit, Str::intern(cx.heap(), "anonymous")).filter(|code| {

@@ -276,10 +276,7 @@ impl Lower<'_> {
                     return self.return_value(result);
                 }
             },
-            node => node
-                .function()
-                .and_then(|function| function.body.as_ref())
-                .map_or(&[][..], |body| &body.statements),
+            _ => self.code.body().map_or(&[][..], |body| &body.statements),
         };
         self.hoist(statements);
         if matches!(self.code.flavour, Flavour::Generator | Flavour::AsyncGenerator) {

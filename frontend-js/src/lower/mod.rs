@@ -66,6 +66,7 @@ pub(crate) fn lower<'a>(
     purpose: Purpose,
     b: &'a mut Builder,
 ) -> Res<()> {
+    code.body();
     let mut lower = Lower {
         cx,
         b,

@@ -197,8 +197,14 @@ impl Code {
         (self.cells != i32::MAX).then(|| self.cells as usize - 2)
     }
 
+    /// That of a function which is no arrow. Its scope is complete only after this.
+    pub fn body(&self) -> Option<&'static ast::FunctionBody<'static>> {
+        self.unit.parsed.body(self.node.function()?, &self.scope)
+    }
+
     /// How many properties it is seen to give a new object.
     pub fn expected_properties(&self) -> u32 {
+        self.body();
         let mut names = self.scope.properties.borrow().clone();
         if let (Node::Constructor(..), Some(class)) = (self.node, &self.scope.parent) {
             names.extend(class.properties.borrow().iter());

@@ -6,7 +6,7 @@ use crate::syntax::scope::{Scope, ScopeKind};
 use crate::syntax::{self, Parsed, StandIns};
 use oxc_ast::ast::Program;
 use oxc_span::Span;
-use perigord_engine::{Assumption, Diagnostic, Position};
+use perigord_engine::{Assumption, Diagnostic, Env, Position};
 
 /// What a text is parsed as.
 #[derive(Clone)]
@@ -33,7 +33,7 @@ pub(crate) struct Unit {
     pub constants: RefCell<FxHashMap<(u32, Option<ScopeKind>), Value>>,
     /// The module record, or for a script undefined.
     pub module: Slot,
-    parsed: Rc<Parsed>,
+    pub parsed: Rc<Parsed>,
 }
 
 /// Of a function that looks like the wrapper of a library: that it has run only once.
@@ -68,7 +68,10 @@ impl Unit {
         wrapper: (&str, &str),
         goal: Goal,
     ) -> Res<Result<Gc<Unit>, Diagnostic>> {
-        Unit::parse_by(cx, source, wrapper, goal, StandIns::default(), Parsed::shared)
+        // Under a limit, a run must not succeed only because an earlier one has.
+        let env = (source.path().is_some() && !cx.heap().is_limited()).then(|| Env::of(cx.thread));
+        let parse = |text: [&str; 4], kind| Parsed::shared(text, kind, env);
+        Unit::parse_by(cx, source, wrapper, goal, StandIns::default(), parse)
     }
 
     /// As [`Unit::parse`], for a source that was a string.
@@ -149,7 +152,7 @@ impl Unit {
     }
 
     pub fn scope(&self, start: u32, kind: ScopeKind) -> Option<Rc<Scope>> {
-        self.parsed.scopes.get(&(start, kind)).cloned()
+        self.parsed.scope(start, kind)
     }
 
     pub fn single(&self, scope: &Scope) -> Option<Rc<Single>> {
@@ -171,7 +174,7 @@ impl Unit {
     }
 
     pub fn text(&self, span: Span) -> &str {
-        span.source_text(self.program.source_text)
+        span.source_text(self.parsed.text)
     }
 
     /// The value at a position, made only once.

@@ -6,12 +6,14 @@ mod analysis;
 mod early_errors;
 mod estimate;
 pub(crate) mod forms;
+mod outline;
 mod parsed;
 pub(crate) mod pattern;
 pub(crate) mod scope;
 mod surrogates;
 
 pub(crate) use estimate::estimate_memory;
+pub(crate) use outline::Outline;
 pub(crate) use parsed::Parsed;
 pub(crate) use surrogates::StandIns;
 
@@ -20,10 +22,6 @@ use oxc_ast::ast::Program;
 use oxc_parser::Parser;
 
 use oxc_span::{SourceType, Span};
-use perigord_engine::checkpoint;
-use rustc_hash::FxHashMap;
-use scope::{Scope, ScopeKind};
-use std::rc::Rc;
 
 /// How deeply expressions and statements may nest.
 pub(crate) const MAX_NESTING: usize = 10_000;
@@ -31,7 +29,6 @@ pub(crate) const MAX_NESTING: usize = 10_000;
 pub(crate) const SCOPE_BYTES: usize = 600;
 
 type Problem = (Span, String);
-type Checked = (&'static Program<'static>, FxHashMap<(u32, ScopeKind), Rc<Scope>>);
 
 fn too_deep(span: Span) -> Problem {
     (span, format!("the code is nested more than {MAX_NESTING} levels deep"))
@@ -54,34 +51,25 @@ fn check_brackets(text: &str) -> Result<(), Problem> {
     Ok(())
 }
 
-/// Parses a program of this kind. A direct `eval` has the scope of its `caller`.
+/// Whether a direct `eval` may use `new.target` depends on its caller, which the analysis knows.
 fn parse(
     allocator: &'static Allocator,
     text: &'static str,
-    (kind, caller): (ScopeKind, Option<Rc<Scope>>),
-    stand_ins: StandIns,
-) -> Result<Checked, Problem> {
+    source_type: SourceType,
+    is_direct_eval: bool,
+) -> Result<&'static mut Program<'static>, Problem> {
     if u32::try_from(text.len()).is_err() {
         return Err((Span::default(), "a source may have at most 4 GB".to_owned()));
     }
     check_brackets(text)?;
-    let source_type =
-        if kind == ScopeKind::Module { SourceType::mjs() } else { SourceType::script() };
     let parsed = Parser::new(allocator, text, source_type).parse();
-    // Whether a direct `eval` may use `new.target` depends on its caller, which the analysis knows.
     let mut errors = parsed.diagnostics.iter();
     if let Some(error) =
-        errors.find(|it| caller.is_none() || it.message != "Unexpected new.target expression")
+        errors.find(|it| !is_direct_eval || it.message != "Unexpected new.target expression")
     {
         let span = error.labels.iter().last().map(|it| Span::sized(it.offset(), it.len()));
         return Err((span.unwrap_or_default(), error.message.to_string()));
     }
-    checkpoint();
-    let program: &Program = allocator.alloc(parsed.program);
-    let is_strict = kind == ScopeKind::Module || program.has_use_strict_directive();
-    let root = Rc::new(Scope::new(caller, kind, is_strict));
-    let scopes = analysis::analyse(allocator, program, &root)?;
-    // The analysis has limited the depth of this walk.
-    early_errors::check(program, root.strict, stand_ins)?;
-    Ok((program, scopes))
+    perigord_engine::checkpoint();
+    Ok(allocator.alloc(parsed.program))
 }

@@ -157,6 +157,15 @@ impl Scope {
         }
     }
 
+    /// Forgets what the analysis has found in a function with plain parameters.
+    pub(super) fn empty(&self) {
+        self.variables.take();
+        self.properties.take();
+        self.hoisted.take();
+        self.slots.set(0);
+        self.arguments_escape.set(false);
+    }
+
     /// This scope and those around it.
     pub fn chain(self: &Rc<Scope>) -> impl Iterator<Item = &Rc<Scope>> {
         std::iter::successors(Some(self), |scope| scope.parent.as_ref())

@@ -2,6 +2,7 @@
 
 use super::Analysis;
 use super::resolve::Access;
+use super::stubs::SHORTEST_BODY;
 use crate::syntax::forms::is_simple;
 use crate::syntax::scope::{self, Scope, ScopeKind, VariableKind};
 use oxc_ast::ast::*;
@@ -51,24 +52,34 @@ impl Analysis {
             is_derived_constructor,
             ..self.child(ScopeKind::Function, it.has_use_strict_directive())
         };
-        self.enter(it.span.start, Rc::new(scope), |this| {
-            let outer = std::mem::replace(
-                &mut this.function_name,
-                it.id.as_ref().map(|id| id.name.as_str()),
-            );
-            this.parameters_and_body(it.span.start, &it.params, |this| {
-                it.body.iter().for_each(|body| this.visit_statements(&body.statements));
-            });
-            this.function_name = outer;
-            if let Some(id) =
-                it.id.as_ref().filter(|id| it.is_expression() && this.scope.get(&id.name).is_none())
-            {
-                this.scope.declare(id.name.as_str(), VariableKind::OwnName, 0);
-            }
-            if is_derived_constructor {
-                this.uses(scope::THIS, it.span, Access::Read);
-            }
+        let (scope, body) = (Rc::new(scope), it.body.as_deref());
+        if let Some(body) =
+            body.filter(|body| body.span.size() >= SHORTEST_BODY && is_simple(&it.params))
+        {
+            self.functions.push((scope.clone(), body.span));
+        }
+        self.enter(it.span.start, scope, |this| this.function_contents(it, body));
+    }
+
+    pub fn function_contents(
+        &mut self,
+        it: &Function<'static>,
+        body: Option<&FunctionBody<'static>>,
+    ) {
+        let outer =
+            std::mem::replace(&mut self.function_name, it.id.as_ref().map(|id| id.name.as_str()));
+        self.parameters_and_body(it.span.start, &it.params, |this| {
+            body.iter().for_each(|body| this.visit_statements(&body.statements));
         });
+        self.function_name = outer;
+        if let Some(id) =
+            it.id.as_ref().filter(|id| it.is_expression() && self.scope.get(&id.name).is_none())
+        {
+            self.scope.declare(id.name.as_str(), VariableKind::OwnName, 0);
+        }
+        if self.scope.is_derived_constructor {
+            self.uses(scope::THIS, it.span, Access::Read);
+        }
     }
 
     pub fn private_name(&self, it: &PrivateIdentifier<'static>) -> &'static str {
