@@ -377,6 +377,11 @@ impl Tiering {
         // An assumption that fails from here on waits for this lock, and then withdraws the code.
         let mut history = history(program);
         history.is_queued = false;
+        // Code for a hot function relies on never being withdrawn, as this would be.
+        if unit.effort().is_provisional() && history.is_hot {
+            return;
+        }
+        history.is_hot |= !unit.effort().is_provisional();
         compiled.portable.into_iter().for_each(|bytes| _ = unit.portable.set(bytes));
         let dependent = Arc::downgrade(unit) as Weak<dyn Dependent>;
         if compiled.assumptions.iter().all(|assumption| depend_on(assumption, dependent.clone())) {

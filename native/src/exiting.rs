@@ -44,7 +44,8 @@ pub unsafe fn when_idle(kept: BorrowedFd<'_>, work: impl FnOnce()) {
         let (mut all, mut blocked) = mem::zeroed();
         libc::sigfillset(&mut all);
         libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut blocked);
-        if libc::syscall(libc::SYS_fork) != 0 {
+        // This is a `fork` whose child sends no signal when it ends, and that `wait` does not see.
+        if libc::syscall(libc::SYS_clone, 0, 0, 0, 0, 0) != 0 {
             libc::pthread_sigmask(libc::SIG_SETMASK, &blocked, ptr::null_mut());
             return;
         }

@@ -73,5 +73,8 @@ pub(super) fn tend(chore: Chore) -> ! {
 }
 
 fn size(bytes: u64) -> String {
-    format!("{:.1} MB", bytes as f64 / f64::from(1 << 20))
+    match bytes.div_ceil(1 << 10) {
+        kilobytes @ ..10_240 => format!("{kilobytes} KB"),
+        kilobytes => format!("{} MB", kilobytes >> 10),
+    }
 }

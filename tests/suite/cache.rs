@@ -151,7 +151,7 @@ fn optimize_needs_no_run() {
     // Code that was compiled with no profile makes way for one.
     assert!(place.agrees("--trace-jit work.bc", "90000 loop").contains("it has become hot"));
     place.perigord("optimize work.bc").succeeded();
-    assert!(!place.agrees("--trace-jit work.bc", "90000 loop").contains("exit from collatz"));
+    assert!(!place.agrees("--trace-jit work.bc", "90000 loop").contains("it has become hot"));
 
     fs::write(place.0.join("script.js"), "print(1)").unwrap();
     assert_eq!(

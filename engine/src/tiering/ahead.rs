@@ -86,7 +86,8 @@ impl Catalogue {
         let request = tiering.new_request(function, program.clone(), None, effort);
         with_deep_stack(|| in_default_environment(|| tiering.compile(&request)));
         let mut known = history(&program);
-        known.is_unkeepable = request.unit.portable.get().is_none();
+        let is_too_late = effort.is_provisional() && known.is_hot;
+        known.is_unkeepable = request.unit.portable.get().is_none() && !is_too_late;
         if !known.is_unkeepable {
             known.installed.retain(|_, unit| !unit.is_outdated.load(Relaxed));
         }

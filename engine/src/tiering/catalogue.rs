@@ -22,7 +22,7 @@ use perigord_native::executable::EXECUTABLE;
 use perigord_native::{exiting, stack, stdio};
 
 use super::saved::{self, Compilation, Entry, Saved, Standing};
-use super::{Compiled, Tiering, Unit, history, stats};
+use super::{Compiled, Tiering, Unit, history, readers, stats};
 use crate::cache::{Folder, Kind, digest};
 
 /// Neither the kernel nor an allocator puts anything here unasked.
@@ -395,6 +395,7 @@ impl tier::Catalogue for Catalogue {
         if record(function).program().is_some() {
             return;
         }
+        let _reading = readers::enter();
         // A thread of its own leaves the running one's exception and cells as they are.
         keeping_errno(|| {
             stack::with_stack(STACK, || {

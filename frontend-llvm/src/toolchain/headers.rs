@@ -29,6 +29,7 @@ pub fn include_folder() -> Result<PathBuf, String> {
 /// As [`include_folder`], though perhaps not in the cache.
 pub(super) fn folder_for_this_run() -> Result<PathBuf, String> {
     store::cache()
+        .filter(|cache| cache.has_room(0) || cache.entry(digest(HEADERS), Kind::Built).exists())
         .and_then(|cache| unpack(&cache).ok())
         .map_or_else(|| unpack(&store::writable()?), Ok)
 }
