@@ -134,7 +134,8 @@ impl Builder {
 
     pub(super) fn start_watching(&mut self) {
         // A function in a catalogue is older than any instrument, and must get the tree that it had.
-        let watching = installed().iter().filter(|it| it.watches_lines() && !self.is_listed);
+        let is_listed = self.is_listed;
+        let watching = installed().iter().filter(|it| it.watches_lines() && !is_listed);
         let instruments: Vec<_> = watching.map(|&it| (it, self.local(Type::I64))).collect();
         if instruments.is_empty() {
             return;
