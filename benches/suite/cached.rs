@@ -6,7 +6,6 @@ use std::process::Command;
 use perigord_bench::{Contestant, Result, output_of};
 
 use crate::Options;
-use crate::builder::Built;
 
 pub const FIRST: &str = "first run";
 pub const SECOND: &str = "second run";
@@ -17,10 +16,16 @@ fn with_cache(perigord: &Path, options: &Options) -> Command {
     command
 }
 
-pub fn contestant(name: &'static str, options: &Options, built: &Built) -> (&'static str, Command) {
-    let mut command = with_cache(&options.perigord, options);
-    command.arg("run").arg(&built.bitcode).args(&built.argument);
-    (name, command)
+pub fn contestants(
+    options: &Options,
+    file: &Path,
+    argument: &Option<String>,
+) -> [(&'static str, Command); 2] {
+    [FIRST, SECOND].map(|name| {
+        let mut command = with_cache(&options.perigord, options);
+        command.arg("run").arg(file).args(argument);
+        (name, command)
+    })
 }
 
 /// Gives what puts the cache in the state that a contestant's name says. What a run leaves to idle time

@@ -7,8 +7,10 @@ use perigord_bench::{Clock, Result, install_packages, output_of};
 
 use crate::Suite;
 use crate::builder::source;
+use crate::cached;
 
 const HALVES: [&str; 2] = ["tuned", "untuned"];
+const SECOND_RUN: f64 = 0.8;
 const THREE_ITERATIONS: Clock = Clock::Iterations { count: 3, discarded: 1 };
 
 /// How the packages' jobs are run.
@@ -32,7 +34,7 @@ fn node(file: &Path, arguments: &[&str]) -> (&'static str, Command) {
 
 impl Suite<'_> {
     fn script(&self, file: &Path, arguments: &[&str]) -> (&'static str, Command) {
-        ("perigord", command(&self.options.perigord, &["run"], file, arguments))
+        ("perigord", command(&self.options.perigord, &["run", "--no-cache"], file, arguments))
     }
 
     /// The chosen ones of the names that a script prints when it has no argument.
@@ -63,15 +65,19 @@ impl Suite<'_> {
                 }
             }
             self.results.judge(&format!("{half} {what}"), first, median, worst);
+            self.results.judge_cache(&format!("{half} packages"), first, "node", SECOND_RUN);
         }
         self.results.judge(what, start, median, worst);
+        self.results.judge_cache("packages", start, "node", SECOND_RUN);
         Ok(())
     }
 
     fn race_job(&mut self, name: String, job: &Path, running: Running) {
         match running {
             Running::Once => {
-                self.race(name, self.options.rounds, [self.script(job, &[]), node(job, &[])])
+                let [first, second] = cached::contestants(self.options, job, &None);
+                let four = [self.script(job, &[]), node(job, &[]), first, second];
+                self.race(name, self.options.rounds, four)
             }
             Running::Warm => {
                 self.clock = Clock::Iterations { count: 5, discarded: 2 };
@@ -79,7 +85,8 @@ impl Suite<'_> {
                 self.race_for(format!("{name} warm"), 1, node(job, &[]).1, pair)
             }
             Running::Interpreted => {
-                let ours = command(&self.options.perigord, &["run", "--interp"], job, &[]);
+                let flags = ["run", "--no-cache", "--interp"];
+                let ours = command(&self.options.perigord, &flags, job, &[]);
                 let jitless = command("node", &["--jitless", "--no-expose-wasm"], job, &[]);
                 let pair = [("perigord", ours), ("jitless", jitless)];
                 self.race_for(format!("{name} --interp"), 1, node(job, &[]).1, pair)

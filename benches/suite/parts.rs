@@ -9,7 +9,7 @@ use perigord_bench::{Clock, Result};
 
 use crate::Suite;
 use crate::builder::{Built, source};
-use crate::cached::{self, FIRST, SECOND};
+use crate::cached;
 use crate::catalogue::{PROGRAMS, Program, SQLITE};
 use crate::generated::{CLIFFS, cliff, copies, repeating, shortened};
 use crate::javascript::Running;
@@ -37,7 +37,7 @@ pub enum Part {
     Short,
     /// -O0 bitcode beside the native -O0 build
     Unoptimised,
-    /// npm packages beside node
+    /// npm packages beside node: with no cache, in their first run and in their second
     Packages,
     /// The same in runs of ten seconds, once they are warm
     PackagesWarm,
@@ -113,7 +113,7 @@ impl Suite<'_> {
         let lli =
             |built: &Built| ("lli", command("lli-22", &[], Some(&built.bitcode), &built.argument));
         let four_ways = |built: &Built| {
-            let [first, second] = [FIRST, SECOND].map(|it| cached::contestant(it, options, built));
+            let [first, second] = cached::contestants(options, &built.bitcode, &built.argument);
             [ours("--jit", &built.bitcode, &built.argument), native(built), first, second]
         };
         self.clock = match part {
@@ -146,7 +146,7 @@ impl Suite<'_> {
                         self.race(format!("{} short", program.name), rounds, four_ways(&built));
                     }
                 }
-                self.results.judge_cache("short", first, 1.5);
+                self.results.judge_cache("short", first, "native", 1.5);
                 let built = Built { argument: select_one, ..builder.compile(&SQLITE, 2)? };
                 self.race("sqlite select 1".into(), 5 * rounds, four_ways(&built));
             }
@@ -239,7 +239,7 @@ impl Suite<'_> {
             Part::Growth => {
                 let sqlite = builder.compile(&SQLITE, 2)?;
                 let (one, ten) = (copies(&sqlite, 1)?, copies(&sqlite, 10)?);
-                let eager = ["run", "--jit-sync", "--jit-threshold", "2"];
+                let eager = ["run", "--no-cache", "--jit-sync", "--jit-threshold", "2"];
                 for (title, flags) in
                     [("loading", &["run", "--no-cache", "--interp"][..]), ("compiling", &eager)]
                 {

@@ -88,12 +88,12 @@ impl Results {
         self.goals.extend(goals(what, ratios, median, worst));
     }
 
-    /// Sets the goals for the cache: the second run against native, and the first against no cache.
-    pub fn judge_cache(&mut self, what: &str, first: usize, second_run: f64) {
-        for (name, peer, over, goal) in
-            [(SECOND, 1, "native", second_run), (FIRST, 0, "--no-cache", 1.05)]
+    /// Sets the goals for the cache: the second run against the peer, and the first against no cache.
+    pub fn judge_cache(&mut self, what: &str, first: usize, peer: &str, second_run: f64) {
+        for (name, index, over, goal) in
+            [(SECOND, 1, peer, second_run), (FIRST, 0, "--no-cache", 1.05)]
         {
-            let ratios = self.outcomes[first..].iter().filter_map(|it| it.ratio_of(name, peer));
+            let ratios = self.outcomes[first..].iter().filter_map(|it| it.ratio_of(name, index));
             self.goals.extend(goals(&format!("{what}, {name} / {over}"), ratios, Some(goal), None));
         }
     }
@@ -102,7 +102,7 @@ impl Results {
     pub fn judge_headline(&mut self, first: usize) {
         let (median, worst) = (Some(HEADLINE_MEDIAN), Some(HEADLINE_WORST));
         self.judge("-O2 / native", first, median, worst);
-        self.judge_cache("-O2", first, HEADLINE_MEDIAN);
+        self.judge_cache("-O2", first, "native", HEADLINE_MEDIAN);
         let outcomes = &self.outcomes[first..];
         for &group in Group::value_variants() {
             let members =
