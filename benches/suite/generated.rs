@@ -57,7 +57,9 @@ pub fn shortened(program: &Program, builder: &Builder) -> Result<Option<Built>> 
         std::fs::copy(file.path(), folder.join(file.file_name()))?;
     }
     std::fs::write(folder.join(name), format!("{before}ROUNDS = {rounds}{after}"))?;
-    builder.compile_from(program, &folder.join(name), 2).map(Some)
+    let driver = folder.join(name);
+    let apart = Builder { builds: folder, allocator: builder.allocator.clone() };
+    apart.compile_from(program, &driver, 2).map(Some)
 }
 
 /// A C or C++ program that runs its `main` several times, and prints how long each took.

@@ -22,6 +22,8 @@ pub fn trials() -> Vec<Trial> {
         optimize_needs_no_run,
         a_library_is_optimized_as_scripts_load_it,
         native_libraries_may_change,
+        a_header_that_appears_is_seen,
+        a_variable_that_was_compiled_in_may_change,
         damage_is_dropped,
         runs_may_be_killed,
         runs_may_overlap,
@@ -123,6 +125,8 @@ fn the_second_run_compiles_nothing() {
 
 fn other_input_takes_other_ways() {
     let place = Place::of_work("other-input");
+    // So small a program is compiled only once it has run again.
+    place.agrees("work.bc", "2 map");
     place.agrees("work.bc", "2 map");
     assert!(place.agrees("--trace-jit work.bc", "2 sort").contains("exit from work("));
     for rounds in [1, 6, 50_000, 9] {
@@ -197,6 +201,57 @@ fn native_libraries_may_change() {
         place
             .perigord("run --trace-jit --lib libvalue.so main.bc")
             .says(status, &["restored main"]);
+    }
+}
+
+fn a_header_that_appears_is_seen() {
+    let main = "#include \"near.h\"
+        #include <lib/deep.h>
+        #include <iso646.h>
+        #if __has_include(\"extra/probed.h\")
+        #define PROBED 8
+        #else
+        #define PROBED 0
+        #endif
+        #ifndef SYSTEM
+        #define SYSTEM 0
+        #endif
+        int main(void) { return NEAR + DEEP + SYSTEM + PROBED; }";
+    let place = Place::new("appearing", &[("main.c", main)], &[]);
+    let write = |name: &str, text: &str| {
+        let file = place.0.join(name);
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(file, text).unwrap();
+    };
+    let clang = "#!/bin/sh\necho >>compilations\nexec clang-19 \"$@\"";
+    write("cc", clang);
+    fs::set_permissions(place.0.join("cc"), Permissions::from_mode(0o755)).unwrap();
+    write("last/near.h", "#define NEAR 0");
+    write("first/lib/other.h", "");
+    for (name, text, status, compilations) in [
+        ("last/lib/deep.h", "#define DEEP 0", 0, 1),
+        ("unrelated.h", "", 0, 1),
+        ("near.h", "#define NEAR 1", 1, 2),
+        ("first/lib/deep.h", "#define DEEP 2", 3, 3),
+        ("absent/iso646.h", "#define SYSTEM 4", 7, 4),
+        ("extra/unrelated.h", "", 7, 5),
+        ("extra/probed.h", "", 15, 6),
+    ] {
+        write(name, text);
+        let mut command = place.command("run main.c");
+        command.env("CC", "./cc").env("CFLAGS", "-Iabsent -I first -Ilast");
+        Outcome::of(&mut command).says(status, &[]);
+        assert_eq!(fs::read(place.0.join("compilations")).unwrap().len(), compilations, "{name}");
+    }
+}
+
+fn a_variable_that_was_compiled_in_may_change() {
+    let main = "fn main() { print!(\"{}\", option_env!(\"GREETING\").unwrap_or(\"none\")) }";
+    let place = Place::new("variable", &[("main.rs", main)], &[]);
+    for greeting in [None, Some("hello"), Some("a=b"), None] {
+        let mut command = place.command("run main.rs");
+        command.envs(greeting.map(|it| ("GREETING", it)));
+        assert_eq!(Outcome::of(&mut command).succeeded().stdout, greeting.unwrap_or("none"));
     }
 }
 

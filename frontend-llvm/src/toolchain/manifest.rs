@@ -1,38 +1,67 @@
-//! The list of the files that a compiler has read and written, each with a digest of its contents.
+//! All that a compiler's output depends on, each with a digest: the files that it has read and
+//! written, the folders in which it has looked, and the variables that it has used.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
+use std::{env, fs};
 
 use perigord_engine::cache::digest;
 
-/// The outputs are always read again, since a disk can damage a file without a sign.
-pub(super) fn of(inputs: &[PathBuf], outputs: &[PathBuf]) -> Vec<u8> {
-    let inputs = inputs.iter().map(|file| (file, settled_stamp(file)));
-    let line = |(file, stamp): (&PathBuf, Option<String>)| {
-        let fingerprint = format!("{}:{}", stamp.unwrap_or_default(), contents(file));
-        [fingerprint.as_bytes(), b"\0", file.as_os_str().as_bytes(), b"\0"].concat()
+use super::lookups::Lookups;
+
+const FILE: &str = "file";
+const FOLDER: &str = "folder";
+const VARIABLE: &str = "variable";
+
+/// The names that were looked for, and then each thing's kind, stamp, digest and name.
+/// The outputs have no stamp, since a disk can damage a file without a sign.
+pub(super) fn of(
+    inputs: &[PathBuf],
+    lookups: &Lookups,
+    variables: &[&OsStr],
+    outputs: &[PathBuf],
+) -> Vec<u8> {
+    let names = Vec::from_iter(lookups.names.iter().map(|name| name.as_bytes())).join(&b'/');
+    let mut fields = vec![names.clone()];
+    let mut add = |kind: &str, stamp: Option<String>, thing: &OsStr| {
+        let state = state_of(kind.as_bytes(), thing.as_ref(), &names);
+        fields.extend([kind.into(), stamp.unwrap_or_default(), state].map(String::into_bytes));
+        fields.push(thing.as_bytes().into());
     };
-    inputs.chain(outputs.iter().map(|file| (file, None))).flat_map(line).collect()
+    inputs.iter().for_each(|file| add(FILE, settled_stamp(file), file.as_ref()));
+    lookups.folders.iter().for_each(|folder| add(FOLDER, settled_stamp(folder), folder.as_ref()));
+    variables.iter().for_each(|variable| add(VARIABLE, None, variable));
+    outputs.iter().for_each(|file| add(FILE, None, file.as_ref()));
+    fields.join(&0)
 }
 
 pub(super) fn is_current(manifest: &[u8]) -> bool {
-    let fields: Vec<_> = manifest.split(|&byte| byte == 0).collect();
-    fields.chunks_exact(2).all(|pair| {
-        let (recorded, file) =
-            (String::from_utf8_lossy(pair[0]), Path::new(OsStr::from_bytes(pair[1])));
-        recorded.split_once(':').is_some_and(|(old_stamp, old_contents)| {
-            fs::metadata(file).is_ok_and(|it| stamp(&it) == old_stamp)
-                || contents(file) == old_contents
-        })
-    })
+    let fields = Vec::from_iter(manifest.split(|&byte| byte == 0));
+    let (things, rest) = fields[1..].as_chunks();
+    let is_unchanged = |&[kind, old_stamp, old_state, thing]: &[&[u8]; 4]| {
+        let thing = Path::new(OsStr::from_bytes(thing));
+        fs::metadata(thing).is_ok_and(|it| stamp(&it).as_bytes() == old_stamp)
+            || state_of(kind, thing, fields[0]).as_bytes() == old_state
+    };
+    rest.is_empty() && things.iter().all(is_unchanged)
 }
 
-fn contents(file: &Path) -> String {
-    format!("{:x}", digest(fs::read(file).ok()))
+/// Of a folder, it matters only which of the names it has.
+fn state_of(kind: &[u8], thing: &Path, names: &[u8]) -> String {
+    let state = if kind == FOLDER.as_bytes() {
+        let names = BTreeSet::from_iter(names.split(|&byte| byte == b'/'));
+        let entries = fs::read_dir(thing).into_iter().flatten().flatten().map(|it| it.file_name());
+        digest(BTreeSet::from_iter(entries.filter(|name| names.contains(name.as_bytes()))))
+    } else if kind == VARIABLE.as_bytes() {
+        digest(env::var_os(thing))
+    } else {
+        digest(fs::read(thing).ok())
+    };
+    format!("{state:x}")
 }
 
 /// A file's change time vouches for it only once the clock has moved on; until then its contents do.
@@ -72,4 +101,10 @@ pub(super) fn prerequisites(rules: &[u8]) -> Vec<PathBuf> {
         .filter(|word| !word.is_empty())
         .map(|word| OsStr::from_bytes(word).into())
         .collect()
+}
+
+/// The variables that rustc lists after its rules, which `env!` has read.
+pub(super) fn variables(rules: &[u8]) -> Vec<&OsStr> {
+    let listed = rules.split(|&byte| byte == b'\n').filter_map(|it| it.strip_prefix(b"# env-dep:"));
+    listed.filter_map(|it| it.split(|&byte| byte == b'=').next()).map(OsStr::from_bytes).collect()
 }

@@ -2,6 +2,7 @@
 
 mod cxx;
 mod headers;
+mod lookups;
 mod manifest;
 mod recipe;
 mod store;

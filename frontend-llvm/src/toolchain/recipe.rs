@@ -13,6 +13,7 @@ use std::{env, fs, io};
 use perigord_bitcode::NEWEST_LLVM;
 use perigord_engine::cache::{Folder, Kind, digest};
 
+use super::lookups::{Lookups, PATH_VARIABLES};
 use super::{manifest, store, substituted, words_of};
 
 /// One run of a compiler.
@@ -54,8 +55,7 @@ impl Recipe {
     ) -> Result<PathBuf, String> {
         let (compiler, options) = find_compiler(self.compiler)?;
         let stamp = fs::metadata(&compiler).map(|it| (it.len(), it.mtime())).ok();
-        let settings =
-            ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "RUSTUP_TOOLCHAIN"].map(env::var_os);
+        let settings = (PATH_VARIABLES.map(env::var_os), env::var_os("RUSTUP_TOOLCHAIN"));
         let command = (&compiler, stamp, &options, &self.arguments, &self.inputs);
         let key = digest((command, text, env::current_dir().ok(), settings));
         if let Some(output) = store::cache().and_then(|cache| current_output(&cache, key)) {
@@ -87,8 +87,12 @@ impl Recipe {
             let errors = String::from_utf8_lossy(&ran.stderr);
             return Err(format!("{} failed\n{}", compiler.display(), errors.trim_end()));
         }
-        let mut inputs =
-            manifest::prerequisites(&fs::read(work.join("depends")).unwrap_or_default());
+        let rules = fs::read(work.join("depends")).unwrap_or_default();
+        let mut inputs = manifest::prerequisites(&rules);
+        let lookups = match inputs.is_empty() {
+            true => Lookups::default(),
+            false => Lookups::behind(&inputs, command.get_args()),
+        };
         inputs.extend(self.inputs.iter().cloned());
         fs::rename(work.join("output"), &output).map_err(io)?;
         // A file that changed while the compiler ran may have been read before the change.
@@ -99,7 +103,8 @@ impl Recipe {
         if !inputs.iter().any(changed) {
             let by_products = fs::read_dir(&work).map_err(io)?.flatten().map(|it| it.path());
             let outputs = Vec::from_iter(by_products.chain([output.clone()]));
-            _ = folder.write(&listed, &manifest::of(&inputs, &outputs));
+            let variables = manifest::variables(&rules);
+            _ = folder.write(&listed, &manifest::of(&inputs, &lookups, &variables, &outputs));
         }
         folder.account_for(&entry);
         Ok(output)
