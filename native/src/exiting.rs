@@ -4,11 +4,13 @@
 use std::ffi::{c_int, c_void};
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::{mem, ptr};
 
 /// A copy of a larger process would take too long to make, and hold too much memory.
 const MOST_PAGES: usize = (512 << 20) / crate::memory::PAGE;
-const MOST_SECONDS: u32 = 600;
+const MOST_SECONDS: i64 = 600;
+const CHECK_INTERVAL: libc::timeval = libc::timeval { tv_sec: 0, tv_usec: 200_000 };
 
 unsafe extern "C" {
     fn __cxa_atexit(run: unsafe extern "C" fn(*mut c_void), data: *mut c_void, _: usize) -> c_int;
@@ -31,8 +33,8 @@ pub fn at_exit<F: FnOnce() + Send + 'static>(work: F) {
 /// none of the handlers of signals or of `fork`, and no descriptor but `kept`.
 ///
 /// # Safety
-/// `work` uses no other descriptor that is open now, and only memory that other threads change under a
-/// lock or atomically. If one of them holds a lock that it needs, the copy ends after some minutes.
+/// `work` starts no thread. It uses no other descriptor that is open now, and only memory that other
+/// threads change under a lock or atomically. If one of them holds a lock that it needs, the copy ends.
 pub unsafe fn when_idle(kept: BorrowedFd<'_>, work: impl FnOnce()) {
     let sizes = std::fs::read_to_string("/proc/self/statm").unwrap_or_default();
     if !sizes.split(' ').nth(1).is_some_and(|it| it.parse().is_ok_and(|pages| MOST_PAGES >= pages))
@@ -57,10 +59,41 @@ pub unsafe fn when_idle(kept: BorrowedFd<'_>, work: impl FnOnce()) {
             libc::setrlimit(libc::RLIMIT_CORE, &mem::zeroed());
             libc::sched_setscheduler(0, libc::SCHED_IDLE, &mem::zeroed());
             libc::pthread_sigmask(libc::SIG_UNBLOCK, &all, ptr::null_mut());
-            libc::alarm(MOST_SECONDS);
+            end_if_stuck();
             _ = catch_unwind(AssertUnwindSafe(work));
         }
         libc::_exit(0)
+    }
+}
+
+/// Has a process of one thread end if it waits for a lock, which none is left to release, or takes too long.
+unsafe fn end_if_stuck() {
+    const SYSCALL: [u8; 2] = [0x0f, 0x05];
+    static DEADLINE: AtomicI64 = AtomicI64::new(0);
+    unsafe extern "C" fn check(_: c_int, _: *mut c_void, context: &libc::ucontext_t) {
+        let register = |index: c_int| context.uc_mcontext.gregs[index as usize];
+        // SAFETY: the next instruction can be read, and one that starts with 0x0f is longer.
+        unsafe {
+            // To restart a system call, the kernel goes back to its instruction.
+            let next = register(libc::REG_RIP) as *const u8;
+            let is_waiting = register(libc::REG_RAX) == libc::SYS_futex
+                && [0, 1].into_iter().all(|at| *next.add(at) == SYSCALL[at]);
+            if is_waiting || libc::time(ptr::null_mut()) > DEADLINE.load(Relaxed) {
+                libc::_exit(0)
+            }
+        }
+    }
+    // SAFETY: the structures are plain data, and the caller has no other use for the timer.
+    unsafe {
+        DEADLINE.store(libc::time(ptr::null_mut()) + MOST_SECONDS, Relaxed);
+        let action = libc::sigaction {
+            sa_sigaction: check as *const () as usize,
+            sa_flags: libc::SA_SIGINFO | libc::SA_RESTART,
+            ..mem::zeroed()
+        };
+        libc::sigaction(libc::SIGALRM, &action, ptr::null_mut());
+        let timer = libc::itimerval { it_interval: CHECK_INTERVAL, it_value: CHECK_INTERVAL };
+        libc::syscall(libc::SYS_setitimer, libc::ITIMER_REAL, &raw const timer, 0);
     }
 }
 

@@ -217,3 +217,26 @@ fn a_fresh_stack_is_deep_and_passes_panics_on() {
     assert!(std::panic::catch_unwind(|| stack::with_stack(1 << 20, || panic!("inside"))).is_err());
     assert_eq!(stack::bounds(), outer);
 }
+
+#[test]
+fn an_idle_copy_ends_if_another_thread_held_its_lock() {
+    use std::io::Read;
+    use std::os::fd::AsFd;
+
+    let (lock, (mut reader, writer)) = (std::sync::Mutex::new(()), std::io::pipe().unwrap());
+    let _held = lock.lock().unwrap();
+    let work = || {
+        // SAFETY: the kept descriptor becomes the fourth.
+        let say = |text: &str| unsafe { libc::write(3, text.as_ptr().cast(), text.len()) };
+        std::thread::sleep(std::time::Duration::from_millis(500));
+        say("slept");
+        drop(lock.lock());
+        say(", locked");
+    };
+    // SAFETY: it uses only the pipe and the lock.
+    unsafe { perigord_native::exiting::when_idle(writer.as_fd(), work) };
+    drop(writer);
+    let mut said = String::new();
+    reader.read_to_string(&mut said).unwrap();
+    assert_eq!(said, "slept");
+}
