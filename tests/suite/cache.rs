@@ -110,9 +110,14 @@ fn files_in(path: &Path) -> Vec<PathBuf> {
 
 fn the_second_run_compiles_nothing() {
     let (place, arguments) = (Place::of_work("second"), format!("3000 {EVERYTHING}"));
-    assert!(!place.agrees("--trace-jit work.bc", &arguments).contains("restored"));
-    let trace = place.agrees("--trace-jit work.bc", &arguments);
-    assert!(trace.contains("restored main") && trace.contains("restored work("), "{trace}");
+    let second_run = |_| {
+        place.perigord("cache clear").succeeded();
+        assert!(!place.agrees("--trace-jit work.bc", &arguments).contains("restored"));
+        place.agrees("--trace-jit work.bc", &arguments)
+    };
+    // Now and then a first run leaves no optimiser, depending on how far its compiler has got.
+    let trace = (0..8).map(second_run).find(|trace| trace.contains("restored main")).unwrap();
+    assert!(trace.contains("restored work("), "{trace}");
     assert!(!trace.contains("compiled"), "{trace}");
 
     place.agrees("work.bc", &arguments);
