@@ -25,13 +25,13 @@ fn faults() {
         int divide(int by) { return 100 / by; }
         void *trap(void *unused) { __builtin_trap(); }
         int main(int count, char **words) {
-            pthread_t thread;
+            pthread_t thread; volatile int used;
             for (int i = 10; i >= 0; i--) switch (words[1][0]) {
-                case 'n': peek(i ? &count : 0); break;
+                case 'n': used = peek(i ? &count : 0); break;
                 case 'e': endless(0);
                 case 'l': large(0);
-                case 'd': divide(i); break;
-                case 's': count += __builtin_strlen(i ? words[1] : 0); break;
+                case 'd': used = divide(i); break;
+                case 's': used = __builtin_strlen(i ? words[1] : 0); break;
                 case 't': pthread_create(&thread, 0, trap, 0), pthread_join(thread, 0);
             }
         }";
