@@ -10,6 +10,8 @@ mod pausing;
 mod repl;
 mod run;
 mod tools;
+#[cfg(feature = "llvm")]
+mod types;
 
 use clap::{CommandFactory, Parser};
 
@@ -31,6 +33,8 @@ pub fn main(extend: impl FnOnce(Engine) -> Engine) -> ! {
         Action::Run(arguments) => run::run(&arguments, extend, None),
         Action::Resume(arguments) => run::resume(&arguments, extend),
         Action::Optimize(arguments) => cache::optimize(&arguments, extend),
+        #[cfg(feature = "llvm")]
+        Action::Types(arguments) => types::write(&arguments, extend),
         Action::Cache { chore } => cache::tend(chore),
         #[cfg(feature = "js")]
         Action::Repl => repl::run(extend),

@@ -31,7 +31,7 @@ impl Context {
     /// Like [`eval`](Self::eval), for a file whose content or extension tells its language.
     pub fn eval_file(&self, path: impl AsRef<Path>) -> Result<Value> {
         self.produce(|thread| {
-            let source = Env::read(thread, path.as_ref())?;
+            let source = Env::read(thread, &Env::of(thread).project_file(path.as_ref()))?;
             Env::of(thread).language_of(thread, &source)?.eval(thread, &source)
         })
     }
@@ -39,7 +39,7 @@ impl Context {
     /// Runs a file as a main program, and gives its exit status.
     pub fn run_file(&self, path: impl AsRef<Path>) -> Result<i32> {
         self.0.enter(|thread| {
-            let source = Env::read(thread, path.as_ref())?;
+            let source = Env::read(thread, &Env::of(thread).project_file(path.as_ref()))?;
             host::run_main(thread, Env::of(thread).language_of(thread, &source)?, &source)
         })
     }

@@ -46,6 +46,8 @@ pub enum Node<'a> {
     Namespace {
         scope: Link,
         name: Text<'a>,
+        /// Whether its names are also its scope's.
+        is_inline: bool,
     },
     BasicType {
         name: Text<'a>,
@@ -93,6 +95,7 @@ pub struct Subprogram<'a> {
     pub line: u32,
     pub ty: Link,
     pub is_definition: bool,
+    pub is_deleted: bool,
     /// The vtable slot of a virtual method.
     pub virtual_index: Option<u32>,
     /// LLVM's `DIFlags`.
@@ -273,6 +276,7 @@ pub(crate) fn decode<'a>(metadata: &Metadata<'a>, raw: Raw<'a>) -> Result<Node<'
             line: number(5),
             ty: link(6),
             is_definition: number(9) & 8 != 0,
+            is_deleted: number(9) & 1 << 9 != 0,
             virtual_index: (number(9) & 3 != 0).then(|| number(10)),
             flags: number(11),
             unit: link(12),
@@ -282,8 +286,8 @@ pub(crate) fn decode<'a>(metadata: &Metadata<'a>, raw: Raw<'a>) -> Result<Node<'
             thrown_types: link(17),
         }),
         22 | 23 => Node::LexicalBlock { scope: link(1), file: link(2) },
-        24 => Node::Namespace { scope: link(1), name: text(2)? },
-        32 => Node::Namespace { scope: link(2), name: text(3)? },
+        24 => Node::Namespace { scope: link(1), name: text(2)?, is_inline: number(0) & 2 != 0 },
+        32 => Node::Namespace { scope: link(2), name: text(3)?, is_inline: false },
         25 => Node::TemplateParameter { name: text(1)?, ty: link(2) },
         26 => Node::TemplateParameter { name: text(2)?, ty: link(3) },
         27 => Node::GlobalVariable(Variable {

@@ -211,25 +211,46 @@ impl Env {
     pub fn eval(&self, thread: &Thread, language: &str, source: &Source) -> Result<Value, Unwind> {
         thread.check_stack()?;
         let language = self.language(thread, language)?;
+        if let Some(name) = source.option_names().find(|it| !language.source_options().contains(it))
+        {
+            let known = match language.source_options() {
+                [] => "none".into(),
+                known => known.join(" and "),
+            };
+            let message =
+                format!("`{name}` is no option of `{}`, which has {known}", language.id());
+            return Err(fail(thread, FailureKind::Load, message));
+        }
         self.flush();
         language.eval(thread, source)
     }
 
-    /// Evaluates a file for a guest, which needs [`Permission::Files`]. A relative path that is not
-    /// in the working directory is looked for beside the calling code.
+    /// Evaluates the file that a guest [names](Self::locate), which needs [`Permission::Files`].
     pub fn eval_file(
         &self,
         thread: &Thread,
         language: &str,
         path: impl AsRef<Path>,
     ) -> Result<Value, Unwind> {
-        let path = path.as_ref();
+        let source = self.read_for_guest(thread, &self.locate(thread, path.as_ref()))?;
+        self.eval(thread, language, &source)
+    }
+
+    /// The file that a guest means by a path. A relative one that is not in the working directory is
+    /// looked for beside the calling code, and a project's folder stands for the file that describes it.
+    pub fn locate(&self, thread: &Thread, path: &Path) -> PathBuf {
         let is_there = |path: &Path| self.grants().cover(Permission::Files, path) && path.exists();
         let caller = thread.stack_trace(4).frames().into_iter().find_map(|frame| frame.location);
         let beside = caller.and_then(|caller| Some(Path::new(&*caller.file).parent()?.join(path)));
-        let beside = beside.filter(|beside| !is_there(path) && is_there(beside));
-        let source = self.read_for_guest(thread, beside.as_deref().unwrap_or(path))?;
-        self.eval(thread, language, &source)
+        let path =
+            beside.filter(|beside| !is_there(path) && is_there(beside)).unwrap_or(path.into());
+        if is_there(&path) { self.project_file(&path) } else { path }
+    }
+
+    /// The file that describes the project in a folder. Any other path stays as it is.
+    pub fn project_file(&self, path: &Path) -> PathBuf {
+        let names = self.languages().flat_map(Language::project_files);
+        names.map(|name| path.join(name)).find(|file| file.is_file()).unwrap_or(path.into())
     }
 
     /// Reads a file, whatever the permissions, or throws an error that names it.
@@ -251,7 +272,9 @@ impl Env {
     pub fn language_of(&self, thread: &Thread, source: &Source) -> Result<&dyn Language, Unwind> {
         let extension = Path::new(source.name()).extension().unwrap_or_default();
         let extension = extension.to_string_lossy().to_lowercase();
+        let file = Path::new(source.name()).file_name().unwrap_or_default();
         self.first_language(|language| language.recognises(source.bytes()))
+            .or_else(|| self.first_language(|it| it.project_files().iter().any(|name| file == *name)))
             .or_else(|| self.first_language(|language| language.extensions().contains(&&*extension)))
             .ok_or_else(|| {
                 let known: Vec<_> = self.languages().flat_map(Language::extensions).copied().collect();
@@ -284,5 +307,15 @@ impl Env {
 }
 
 pub(crate) fn unreadable(thread: &Thread, path: &Path, error: &io::Error) -> Unwind {
-    fail(thread, FailureKind::Load, format!("cannot read {}: {error}", path.display()))
+    let projects =
+        Vec::from_iter(Env::of(thread).languages().flat_map(Language::project_files).copied());
+    let message = match error.kind() == io::ErrorKind::IsADirectory && !projects.is_empty() {
+        true => format!(
+            "cannot read {}: it is a folder that has none of {}",
+            path.display(),
+            projects.join(", ")
+        ),
+        false => format!("cannot read {}: {error}", path.display()),
+    };
+    fail(thread, FailureKind::Load, message)
 }

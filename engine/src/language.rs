@@ -12,6 +12,16 @@ use crate::{Source, Thread, Unwind, Value};
 pub unsafe trait Language: Send + Sync + 'static {
     crate::language_methods!();
 
+    /// The names of the [options](Source::with_option) that [`eval`](Self::eval) takes.
+    fn source_options(&self) -> &[&str] {
+        &[]
+    }
+
+    /// The names of the files that describe its projects. A folder that has one stands for that file.
+    fn project_files(&self) -> &[&str] {
+        &[]
+    }
+
     /// Loads a main program or a library as far as its [`Catalogue`](crate::Catalogue), and runs none of it.
     fn load(&self, thread: &Thread, source: &Source, is_program: bool) -> Result<(), Unwind> {
         let (name, id) = (source.name(), self.id());

@@ -10,7 +10,7 @@ use crate::{Location, Position, SourceMap, Thread, Unwind};
 
 /// A program's text or binary. Clones share it.
 #[derive(Clone)]
-pub struct Source(Arc<Content>);
+pub struct Source(Arc<Content>, Vec<(String, Vec<String>)>);
 
 struct Content {
     name: Arc<str>,
@@ -39,7 +39,27 @@ impl Source {
 
     fn of(name: Arc<str>, path: Option<PathBuf>, bytes: Vec<u8>) -> Source {
         let (line_starts, is_ascii) = Default::default();
-        Source(Arc::new(Content { name, path, bytes, line_starts, is_ascii }))
+        Source(Arc::new(Content { name, path, bytes, line_starts, is_ascii }), Vec::new())
+    }
+
+    /// The same, with an option for its language. A language refuses one that it does not have.
+    #[must_use]
+    pub fn with_option<T: Into<String>>(
+        mut self,
+        name: &str,
+        values: impl IntoIterator<Item = T>,
+    ) -> Source {
+        self.1.push((name.into(), values.into_iter().map(Into::into).collect()));
+        self
+    }
+
+    /// The values that an option was given.
+    pub fn option(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.1.iter().filter(move |it| it.0 == name).flat_map(|it| &it.1).map(String::as_str)
+    }
+
+    pub(crate) fn option_names(&self) -> impl Iterator<Item = &str> {
+        self.1.iter().map(|it| it.0.as_str())
     }
 
     /// Its name; for a file, the path as it was given.

@@ -53,6 +53,14 @@ unsafe impl Language for Llvm {
         &toolchain::EXTENSIONS
     }
 
+    fn source_options(&self) -> &[&str] {
+        &program::OPTIONS
+    }
+
+    fn project_files(&self) -> &[&str] {
+        &toolchain::PROJECT_FILES
+    }
+
     fn recognises(&self, content: &[u8]) -> bool {
         Format::of(content).is_some()
     }

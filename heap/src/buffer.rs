@@ -12,8 +12,9 @@ use std::ops::Deref;
 pub struct Buffer<V = Value> {
     length: u32,
     element: PhantomData<V>,
-    /// Tells the compiler that what follows a shared reference may change.
-    padding: Slot<u32>,
+    /// One if the cell has only the items' address. As a slot, it also tells the compiler that what
+    /// follows a shared reference may change.
+    is_external: Slot<u32>,
 }
 
 mod sealed {
@@ -133,7 +134,15 @@ impl<V: Element> Buffer<V> {
     /// stored through it needs a [`write_barrier`](crate::write_barrier) on its slot.
     #[inline]
     pub fn as_ptr(&self) -> *mut V {
-        (cell_of(self) + BUFFER_ITEMS) as *mut V
+        let items = (cell_of(self) + BUFFER_ITEMS) as *mut V;
+        // SAFETY: the cell of an external buffer has an address there.
+        if self.is_external() { unsafe { items.cast::<*mut V>().read() } } else { items }
+    }
+
+    /// Whether the items are [outside](Buffer::external) the cell.
+    #[inline]
+    pub fn is_external(&self) -> bool {
+        size_of::<V>() == 1 && self.is_external.get() != 0
     }
 
     /// Copies the items in `source` to `destination` onwards, as `slice::copy_within` does.
@@ -149,6 +158,23 @@ impl<V: Element> Buffer<V> {
         }
         // SAFETY: both ranges are in bounds, and slots may be written through shared references.
         unsafe { self.as_ptr().add(destination).copy_from(items.as_ptr().cast(), items.len()) }
+    }
+}
+
+impl Buffer<u8> {
+    /// Bytes that lie outside the heap. Steps that read the items in a buffer's cell must not be given it.
+    ///
+    /// # Safety
+    /// The bytes must be valid whenever the buffer is used.
+    pub unsafe fn external(
+        heap: &Heap,
+        first: std::ptr::NonNull<u8>,
+        length: u32,
+    ) -> Gc<Buffer<u8>> {
+        let buffer = Buffer::from_slice(heap, &first.as_ptr().expose_provenance().to_ne_bytes());
+        // SAFETY: the length and the flag are the cell's second word, and nothing else has seen it.
+        unsafe { (cell_of(&*buffer) as *mut u64).add(1).write(u64::from(length) | 1 << 32) };
+        buffer
     }
 }
 
@@ -170,7 +196,7 @@ impl<V: Element> Deref for Buffer<V> {
 
     #[inline]
     fn deref(&self) -> &[Slot<V>] {
-        // SAFETY: a buffer exists only in a cell, where `length` items follow it.
+        // SAFETY: a buffer exists only in a cell, and has `length` items at that address.
         unsafe { std::slice::from_raw_parts(self.as_ptr().cast(), self.length as usize) }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use perigord_ast::{Attach, FaultKind, Operation, Thread};
 use perigord_heap::Value;
 
-use crate::{Dispatch, FailureKind, Result, as_u64, fail, integer};
+use crate::{Dispatch, ElementType, FailureKind, Result, as_u64, fail, integer};
 
 /// A message that can be made fast. As an [`Operation`], its operands are the receiver and then the
 /// arguments.
@@ -28,6 +28,10 @@ pub enum Message {
     ReadElement,
     /// Takes the index and the new value, and gives undefined.
     WriteElement,
+    /// As `ReadMember`, but gives undefined for a member that is missing.
+    FindMember(Arc<str>),
+    /// Takes no arguments. Gives the address of a writable buffer of just this type, or else undefined.
+    BufferAddress(ElementType),
 }
 
 /// Sends a message to the first of the `operands`, with the rest as its arguments.
@@ -41,6 +45,15 @@ pub fn send(thread: &Thread, message: &Message, operands: &[Value]) -> Result<Va
     let nothing = |()| Value::UNDEFINED;
     match (message, operands) {
         (Message::ReadMember(name), &[to]) => crate::read_member(thread, to, name),
+        (Message::FindMember(name), &[to]) => match crate::has_member(thread, to, name)? {
+            true => crate::read_member(thread, to, name),
+            false => Ok(Value::UNDEFINED),
+        },
+        (Message::BufferAddress(element), &[to]) => {
+            let bytes =
+                crate::buffer(thread, to).filter(|it| it.element == *element && it.writable);
+            Ok(bytes.map_or(Value::UNDEFINED, |it| integer(thread, it.address as i128)))
+        }
         (Message::WriteMember(name), &[to, new]) => {
             crate::write_member(thread, to, name, new).map(nothing)
         }
@@ -72,6 +85,8 @@ impl Operation for Message {
             Message::Size => "size",
             Message::ReadElement => "read element",
             Message::WriteElement => "write element",
+            Message::FindMember(_) => "find member",
+            Message::BufferAddress(_) => "buffer address",
         }
     }
 

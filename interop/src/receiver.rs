@@ -25,11 +25,13 @@ bitflags::bitflags! {
         const BUFFER = 1 << 6;
         /// It stands for a native address.
         const POINTER = 1 << 7;
+        /// It gives an iterator.
+        const ITERABLE = 1 << 8;
     }
 }
 
 /// What the bytes of a buffer hold.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[allow(missing_docs)]
 pub enum ElementType {
@@ -119,6 +121,16 @@ pub trait Receiver: HeapType {
         purpose: Use,
     ) -> Result<Value> {
         Self::read_element(this, thread, index)
+    }
+
+    /// A value that answers [`next_item`](Self::next_item) with each of its items.
+    fn iterator(this: Gc<Self>, thread: &Thread) -> Result<Value> {
+        Err(unsupported(thread, this.into(), "be iterated"))
+    }
+
+    /// Advances an iterator. `None` at its end, after which it is not asked again.
+    fn next_item(this: Gc<Self>, thread: &Thread) -> Result<Option<Value>> {
+        Err(unsupported(thread, this.into(), "be used as an iterator"))
     }
 
     /// Where it keeps its data.

@@ -106,6 +106,8 @@ messages! { thread, value:
     pub fn remove_element(index: u64) -> Result<bool> {
         else Err(unsupported(thread, value, "have an element removed"))
     }
+    pub fn iterator() -> Result<Value> { else Err(unsupported(thread, value, "be iterated")) }
+    pub fn next_item() -> Result<Option<Value>> { else Err(unsupported(thread, value, "be used as an iterator")) }
     pub fn contents() -> Result<Contents> { else Ok(Contents::Plain) }
     pub fn buffer() -> Option<Bytes> { else None }
     pub fn pointer() -> Option<usize> { else None }

@@ -37,6 +37,9 @@ pub(super) enum Action {
     Resume(Box<Resume>),
     /// Compile all of a program into the cache, without running it
     Optimize(Box<Optimize>),
+    /// Write a native library's declarations for TypeScript
+    #[cfg(feature = "llvm")]
+    Types(Box<Types>),
     /// Show or clear what is kept between runs
     Cache {
         #[arg(value_enum, default_value_t = Chore::Show)]
@@ -101,6 +104,22 @@ pub(super) struct Optimize {
     /// Report each compilation
     #[arg(long)]
     pub trace_jit: bool,
+}
+
+#[cfg(feature = "llvm")]
+#[derive(Args)]
+pub(super) struct Types {
+    /// The library, as a script would load it
+    #[arg(value_hint = ValueHint::AnyPath)]
+    pub library: PathBuf,
+    /// The file to write, or - for standard output [default: the library's name with .d.ts, here]
+    #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub output: Option<PathBuf>,
+    /// Give the compiler an option, as a script's `flags` does
+    #[arg(long = "flag", value_name = "OPTION", allow_hyphen_values = true)]
+    pub flags: Vec<String>,
+    #[command(flatten)]
+    pub linking: Linking,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -161,10 +161,10 @@ fn what_cxx_would_ignore_is_refused() {
     let text =
         "print(lib.sum({ open: () => 10 }, 0), lib.value({}), lib.value({ valueOf: () => 6 }))
         try { lib.sum({ shut: () => 10 }, 0) } catch (error) { print(error.message) }
-        try { lib.sum({}) } catch (error) { print(error.message) }";
+        print(lib.sum({}))";
     let mut command = script("ignored", &file("ignored.cpp", source), &[], text);
     let printed = Outcome::of(&mut command).succeeded().stdout;
-    for words in ["12 5 6\n", "`shut` of Base, which is not virtual", "no default arguments"] {
+    for words in ["12 5 6\n", "`shut` of Base, which is not virtual", "\n3\n"] {
         assert!(printed.contains(words), "{printed}");
     }
 }

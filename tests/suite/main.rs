@@ -26,6 +26,7 @@ mod npm;
 mod pages;
 mod passes;
 mod permissions;
+mod projects;
 mod repl;
 mod simplic;
 mod snapshots;
@@ -65,6 +66,7 @@ fn main() {
         pages::trials(),
         passes::trials(),
         permissions::trials(),
+        projects::trials(),
         repl::trials(),
         simplic::trials(),
         snapshots::trials(),

@@ -255,7 +255,24 @@ pub trait Objects: Machine {
         unsafe { self.load(items, buffer.into(), Some(index.into())) }
     }
 
-    /// Writes such an item. This is an effect.
+    /// Reads an item of the native array at an address.
+    #[inline(always)]
+    fn read_native(&mut self, width: Width, first: Reg<i64>, index: Reg<i32>) -> Operand {
+        // SAFETY: the rule of this trait.
+        unsafe {
+            self.load(Access::new(width, Region::NATIVE, 0), first.into(), Some(index.into()))
+        }
+    }
+
+    /// Writes an item of the native array at an address. This is an effect.
+    #[inline(always)]
+    fn write_native(&mut self, width: Width, first: Reg<i64>, index: Reg<i32>, value: Operand) {
+        let items = Access::new(width, Region::NATIVE, 0);
+        // SAFETY: the rule of this trait.
+        unsafe { self.store(items, first.into(), Some(index.into()), value) }
+    }
+
+    /// Writes an item of a buffer. This is an effect.
     #[inline(always)]
     fn write_item(
         &mut self,

@@ -105,3 +105,38 @@ fn step_string(cx: Cx, this: Value) -> Res<Option<Value>> {
         substring(cx, state.string, start..start + width)
     }))
 }
+
+pub(crate) static FOREIGN_ITERABLE_PROTOTYPE: Intrinsic = Intrinsic::inheriting(
+    &foreign::PROTOTYPE,
+)
+.with(&[Member::method("[Symbol.iterator]", 0, |cx, args| {
+    let iterator = interop::iterator(cx.thread, foreign::unwrap(args.this))?;
+    let state = ForeignIterator(Slot::new(iterator));
+    Ok(cx.data_object(FOREIGN_ITERATOR_PROTOTYPE.get(cx), state).into())
+})
+.under(&symbols::ITERATOR)]);
+
+static FOREIGN_ITERATOR_PROTOTYPE: Intrinsic = Intrinsic::inheriting(&ITERATOR_PROTOTYPE)
+    .with(&[Member::next(step_foreign), Member::tag("Foreign Iterator")]);
+
+/// Another language's iterator, or undefined once that is done.
+struct ForeignIterator(Slot);
+
+heap_type!(
+    #[write_barriers]
+    ForeignIterator,
+    "foreign iterator",
+    [0]
+);
+
+fn step_foreign(cx: Cx, this: Value) -> Res<Option<Value>> {
+    let state = state::<ForeignIterator>(cx, this)?;
+    if state.0.get().is_undefined() {
+        return Ok(None);
+    }
+    let item = interop::next_item(cx.thread, state.0.get())?;
+    if item.is_none() {
+        state.0.set(Value::UNDEFINED);
+    }
+    Ok(item)
+}

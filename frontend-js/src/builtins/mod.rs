@@ -51,6 +51,7 @@ pub(crate) static LIBRARY: Library = Library {
     bigint_prototype: &bigint::BIGINT_PROTOTYPE,
     boolean_prototype: &boolean::BOOLEAN_PROTOTYPE,
     error: &error::ERROR,
+    foreign_iterable_prototype: &iterator::FOREIGN_ITERABLE_PROTOTYPE,
     function_prototype: &function::FUNCTION_PROTOTYPE,
     number_prototype: &number::NUMBER_PROTOTYPE,
     object_prototype: &object::OBJECT_PROTOTYPE,

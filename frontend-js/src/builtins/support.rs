@@ -167,9 +167,9 @@ pub(crate) fn for_each_entry(
     iterable: Value,
     mut add: impl FnMut(Value, Value) -> Res<()>,
 ) -> Res<()> {
-    Iter::new(cx, iterable)?.for_each(cx, |entry| match entry.as_object() {
-        Some(entry) => add(entry.get(cx, 0u32)?, entry.get(cx, 1u32)?),
-        None => {
+    Iter::new(cx, iterable)?.for_each(cx, |entry| match entry.is_any_object() {
+        true => add(entry.get(cx, 0u32)?, entry.get(cx, 1u32)?),
+        false => {
             cx.type_error(format!("Iterator value {} is not an entry object", entry.describe(cx)))
         }
     })

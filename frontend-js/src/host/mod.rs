@@ -8,6 +8,8 @@ mod node;
 mod receiver;
 mod uncaught;
 
+use crate::builtins::binary::Typed;
+use crate::builtins::promise::{new_promise, reject_promise, resolve_promise};
 use crate::lower::eval;
 use crate::objects::hooks::Host;
 use crate::objects::unit::{Goal, Unit};
@@ -86,10 +88,28 @@ static HOST: Host = Host {
     rejection_handled: process::announce_late_handler,
 };
 
+const MAKER: interop::Maker = interop::Maker {
+    byte_array: |thread, bytes| {
+        let array = Typed::new(Cx::of(thread), ElementType::Uint8, bytes.len(), None)?;
+        array.bytes.iter().zip(bytes).for_each(|(slot, &byte)| slot.set(byte));
+        Ok(array.object.into())
+    },
+    promise: |thread| new_promise(Cx::of(thread)).into(),
+    settle: |thread, promise, outcome| {
+        let (cx, promise) = (Cx::of(thread), promise.as_object().expect("it was made above"));
+        match outcome {
+            Ok(value) => return resolve_promise(cx, promise, value),
+            Err(reason) => reject_promise(cx, promise, reason),
+        }
+        Ok(())
+    },
+};
+
 fn enter(thread: &Thread) -> Cx<'_> {
     let cx = Cx::of(thread);
     cx.realm.hooks.get_or_init(|| {
         interop::register::<JsObject>();
+        interop::offer_maker(thread, MAKER);
         (&crate::builtins::LIBRARY, &HOST)
     });
     cx

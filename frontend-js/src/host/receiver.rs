@@ -8,6 +8,7 @@ use crate::objects::errors;
 use crate::ops::call::Call;
 use crate::ops::element::{Has, ReadElement, WriteElement};
 use crate::ops::read::{Purpose, Read};
+use crate::ops::typed::BufferAddress;
 use crate::ops::write::Write;
 use crate::ops::{Memory, Site, Val};
 use crate::prelude::*;
@@ -158,9 +159,11 @@ impl Receiver for JsObject {
         let suits = match message {
             Message::Execute => this.is_callable(),
             Message::Size | Message::ReadElement | Message::WriteElement => is_indexed,
-            Message::ReadMember(_) | Message::WriteMember(_) | Message::InvokeMember(_) => {
-                this != cx.global()
-            }
+            Message::BufferAddress(_) => this.kind() == Kind::TypedArray,
+            Message::ReadMember(_)
+            | Message::FindMember(_)
+            | Message::WriteMember(_)
+            | Message::InvokeMember(_) => this != cx.global(),
             _ => false,
         };
         let parameters = vec![perigord_engine::Type::Value; args.len() + 1];
@@ -205,6 +208,8 @@ fn adapt(cx: Cx, b: &mut Builder, message: &Message, count: usize) {
     let result = match message {
         Message::Execute => call(b, object, undefined),
         Message::Size => read(b, names::LENGTH.key(cx)),
+        Message::FindMember(name) => read(b, (**name).key(cx)),
+        Message::BufferAddress(element) => b.site(Site(BufferAddress(*element)), &operands),
         Message::WriteMember(name) => {
             b.site(Site(Write { key: (**name).key(cx), strict: true }), &operands);
             undefined

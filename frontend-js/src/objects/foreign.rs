@@ -55,11 +55,12 @@ fn prototype(cx: Cx, value: Value) -> Obj {
         () if traits.contains(Traits::ELEMENTS) => cx.library().array_prototype.get(cx),
         () if traits.contains(Traits::EXECUTABLE) => cx.library().function_prototype.get(cx),
         () if traits.contains(Traits::EXCEPTION) => cx.error_prototype(ErrorKind::Error),
+        () if traits.contains(Traits::ITERABLE) => cx.library().foreign_iterable_prototype.get(cx),
         () => PROTOTYPE.get(cx),
     }
 }
 
-static PROTOTYPE: Intrinsic = Intrinsic::plain(&[
+pub(crate) static PROTOTYPE: Intrinsic = Intrinsic::plain(&[
     Member::method("toString", 0, |cx, args| {
         Ok(cx.string(&interop::display(cx.thread, unwrap(args.this))?))
     }),
@@ -91,7 +92,7 @@ pub(crate) fn is_record(cx: Cx, value: Value) -> bool {
     is_foreign(value) && interop::traits(cx.thread, value) == Traits::MEMBERS
 }
 
-fn unwrap(value: Value) -> Value {
+pub(crate) fn unwrap(value: Value) -> Value {
     value
         .as_object()
         .filter(|object| object.kind() == Kind::Foreign)

@@ -25,6 +25,8 @@ pub(crate) struct Library {
     pub bigint_prototype: &'static Intrinsic,
     pub boolean_prototype: &'static Intrinsic,
     pub error: &'static Intrinsic,
+    /// What the iterable values of other languages inherit from.
+    pub foreign_iterable_prototype: &'static Intrinsic,
     pub function_prototype: &'static Intrinsic,
     pub number_prototype: &'static Intrinsic,
     pub object_prototype: &'static Intrinsic,

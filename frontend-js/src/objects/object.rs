@@ -95,9 +95,26 @@ pub(crate) mod traits {
     pub const QUEUE: u32 = 1 << 20;
     /// A function that `bind` has made.
     pub const BOUND: u32 = 1 << 21;
+    /// A typed array whose bytes are native memory outside the heap.
+    pub const EXTERNAL: u32 = 1 << 22;
     /// Where a typed array's `ElementType` is.
     pub const ELEMENT_SHIFT: u32 = 16;
 }
+
+/// Slot 0 of a typed array.
+pub(crate) struct Backing {
+    /// Its `ArrayBuffer`.
+    pub buffer: Obj,
+    /// The address of its first element, for as long as the buffer is attached.
+    pub first: usize,
+}
+
+heap_type!(
+    #[write_barriers]
+    Backing,
+    "typed array",
+    [buffer]
+);
 
 /// What a typed array holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -205,10 +222,10 @@ impl Cx<'_> {
 
     /// A new typed array of `length` elements, from element number `start` of `bytes`. Compiled code
     /// uses these directly until [`Realm::never_detached`](super::realm::Realm) is invalidated.
-    pub fn typed_array_object<T: HeapType>(
+    pub fn typed_array_object(
         self,
         prototype: Obj,
-        data: T,
+        buffer: Obj,
         element: ElementType,
         bytes: Gc<Buffer<u8>>,
         (start, length): (usize, usize),
@@ -217,8 +234,10 @@ impl Cx<'_> {
             (start + length) * element.bytes() <= bytes.len()
                 && start + length <= i32::MAX as usize
         );
-        let kind = Kind::TypedArray as u32 | (element as u32) << traits::ELEMENT_SHIFT;
-        let object = self.object_with_traits(kind, Some(prototype), self.alloc(data).into());
+        let place = if bytes.is_external() { traits::EXTERNAL } else { 0 };
+        let kind = Kind::TypedArray as u32 | (element as u32) << traits::ELEMENT_SHIFT | place;
+        let backing = Backing { buffer, first: bytes.as_ptr() as usize + start * element.bytes() };
+        let object = self.object_with_traits(kind, Some(prototype), self.alloc(backing).into());
         object.slot(1).set(bytes.into());
         object.slot(2).set(start.into());
         object.slot(3).set(length.into());
@@ -272,7 +291,7 @@ impl JsObject {
     }
 
     pub fn element_type(&self) -> Option<ElementType> {
-        let index = (self.shape().kind() >> traits::ELEMENT_SHIFT) as usize;
+        let index = (self.shape().kind() >> traits::ELEMENT_SHIFT & 15) as usize;
         (self.kind() == Kind::TypedArray).then(|| ElementType::ALL[index])
     }
 

@@ -3,7 +3,8 @@
 use super::arithmetic::truncate;
 use super::element::guard_index;
 use super::write::assigned;
-use super::{Case, Machine, Memory, Objects, Reg, Step, Val, as_int53};
+use super::{Attach, Case, Machine, Memory, Objects, Op, Reg, Step, Val, as_int53};
+use crate::objects::object::Backing;
 use crate::prelude::*;
 use perigord_engine::{Operand, Region, Unary, Width};
 
@@ -14,6 +15,22 @@ struct Layout {
     wide: bool,
     /// The site has seen an index past the end.
     lenient: bool,
+    is_external: bool,
+}
+
+/// Where an element is.
+#[derive(Clone, Copy)]
+enum Item {
+    /// In a buffer's cell.
+    Inline(Val, Reg<i32>),
+    /// After an address.
+    External(Reg<i64>, Reg<i32>),
+}
+
+#[inline(always)]
+fn first_address<M: Machine>(m: &mut M, array: Val) -> Reg<i64> {
+    let backing = m.internal_slot(array, 0);
+    m.fixed_field(backing, std::mem::offset_of!(Backing, first))
 }
 
 impl Layout {
@@ -23,7 +40,8 @@ impl Layout {
             .filter(|e| !matches!(e, ElementType::BigInt64 | ElementType::BigUint64))?;
         let lenient = index >= array.slot(3).get().as_int()? as usize;
         let attached = cx.realm.never_detached.clone();
-        attached.holds().then(|| Layout { shape: array.shape(), element, attached, wide, lenient })
+        let (shape, is_external) = (array.shape(), array.has_trait(traits::EXTERNAL));
+        attached.holds().then(|| Layout { shape, element, attached, wide, lenient, is_external })
     }
 
     fn width(&self) -> Width {
@@ -38,13 +56,9 @@ impl Layout {
         }
     }
 
-    /// Runs `access` on the bytes and the element's index in them, if it is in bounds.
+    /// Runs `access` on the element, if it is in bounds.
     #[inline(always)]
-    fn access<M: Machine>(
-        &self,
-        m: &mut M,
-        access: impl FnOnce(&mut M, Val, Reg<i32>) -> Val,
-    ) -> Step<Val> {
+    fn access<M: Machine>(&self, m: &mut M, access: impl FnOnce(&mut M, Item) -> Val) -> Step<Val> {
         let array = m.operand(0);
         m.guard_shape(array, self.shape)?;
         m.assume(&self.attached)?;
@@ -55,8 +69,11 @@ impl Layout {
         });
         let is_inside = m.lt_unsigned(index, length);
         let inside = |m: &mut M| {
-            let (bytes, index) = (m.internal_slot(array, 1), m.add(start, index));
-            Ok(access(m, bytes, index))
+            let item = match self.is_external {
+                true => Item::External(first_address(m, array), index),
+                false => Item::Inline(m.internal_slot(array, 1), m.add(start, index)),
+            };
+            Ok(access(m, item))
         };
         if self.lenient {
             return m.if_else(is_inside, inside, |m| Ok(m.value(Value::UNDEFINED)));
@@ -77,8 +94,11 @@ impl TypedLoad {
 impl Case for TypedLoad {
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
-        self.0.access(m, |m, bytes, index| {
-            let item = m.read_item(self.0.width(), Region::NATIVE, bytes, index);
+        self.0.access(m, |m, place| {
+            let item = match place {
+                Item::Inline(bytes, at) => m.read_item(self.0.width(), Region::NATIVE, bytes, at),
+                Item::External(first, at) => m.read_native(self.0.width(), first, at),
+            };
             match self.0.element {
                 ElementType::Float64 => m.box_double(item.typed()),
                 ElementType::Float32 => {
@@ -161,13 +181,54 @@ impl Case for TypedStore {
     fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
         let value = assigned(m);
         let item = self.convert(m, value)?;
-        self.0.access(m, |m, bytes, index| {
-            m.write_item(self.0.width(), Region::NATIVE, bytes, index, item);
+        self.0.access(m, |m, place| {
+            let width = self.0.width();
+            match place {
+                Item::Inline(bytes, at) => m.write_item(width, Region::NATIVE, bytes, at, item),
+                Item::External(first, at) => m.write_native(width, first, at, item),
+            }
             value
         })
     }
 
     fn trace(&self, tracer: &mut Tracer) {
         self.0.shape.trace(tracer);
+    }
+}
+
+/// Answers [`Message::BufferAddress`](interop::Message::BufferAddress).
+pub(crate) struct BufferAddress(pub interop::ElementType);
+
+struct FirstAddress(Gc<Shape>, Assumption);
+
+impl Case for FirstAddress {
+    #[inline(always)]
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        m.guard_shape(m.operand(0), self.0)?;
+        m.assume(&self.1)?;
+        let address = first_address(m, m.operand(0));
+        Ok(m.box_int53(address))
+    }
+
+    fn trace(&self, tracer: &mut Tracer) {
+        self.0.trace(tracer);
+    }
+}
+
+impl Op for BufferAddress {
+    const NAME: &'static str = "buffer address";
+
+    fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]) {
+        let attached = cx.realm.never_detached.clone();
+        if let Some(array) = operands[0].as_object().filter(|it| it.kind() == Kind::TypedArray)
+            && attached.holds()
+            && interop::buffer(cx.thread, operands[0]).is_some_and(|it| it.element == self.0)
+        {
+            site.add(FirstAddress(array.shape(), attached));
+        }
+    }
+
+    fn fallback(&self, cx: Cx, operands: &[Value]) -> Res {
+        interop::send(cx.thread, &interop::Message::BufferAddress(self.0), operands)
     }
 }

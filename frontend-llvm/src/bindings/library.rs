@@ -6,13 +6,13 @@ use std::sync::Mutex;
 use perigord_engine::trace_fields;
 
 use super::model::prelude::*;
-use super::{c, polyglot, swift};
+use super::{c, polyglot, rust, swift};
 use crate::image::{Image, instance};
 use crate::load::program;
 
 /// Each language's way to add what an image declares in it.
-const READERS: [fn(&'static Image, &mut Table); 2] =
-    [c::members::add_top_level, swift::add_top_level];
+const READERS: [fn(&'static Image, &mut Table); 3] =
+    [c::members::add_top_level, rust::add_top_level, swift::add_top_level];
 
 /// Marks a context that has loaded a library.
 struct Prepared;
@@ -27,6 +27,7 @@ pub(crate) fn library(thread: &Thread, image: &'static Image) -> Value {
         Prepared
     });
     polyglot::note_context(thread, image);
+    rust::prepare(image);
     let mut kinds = locked(instance::once(|| Mutex::new(HashMap::new())));
     let kind: &mut Arc<Kind> = kinds.entry(std::ptr::from_ref(image).addr()).or_insert_with(|| {
         let name = image.path().file_name().unwrap_or_default().display();

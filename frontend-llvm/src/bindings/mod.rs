@@ -6,7 +6,7 @@
 //! |---|---|
 //! | `boundary` | calls, stubs, threads and memory, with no thought of types |
 //! | `model` | a native declaration as scripts see it, in no one language |
-//! | `c`, `swift` | read the declarations of C and C++, and of Swift, and lay out their values |
+//! | `c`, `rust`, `swift` | read the declarations of C and C++, of Rust and of Swift, and lay out their values |
 //! | `polyglot` | GraalVM's API for C |
 
 mod boundary;
@@ -14,6 +14,7 @@ mod c;
 mod library;
 mod model;
 mod polyglot;
+mod rust;
 mod swift;
 
 pub(crate) use self::library::library;

@@ -1,7 +1,6 @@
 //! The ways in which native code goes on using an address after the call that gave it.
 
 use std::ffi::c_char;
-use std::sync::atomic::Ordering::SeqCst;
 
 use super::Hosted;
 use crate::basics::{locked, names};
@@ -93,7 +92,7 @@ pub(super) fn find(name: &str) -> Option<Substitute> {
             };
             let cause = || format!("it has called `{}`", names::display(name));
             match keeps {
-                Keeps::Thread => _ = instance.started.fetch_add(1, SeqCst),
+                Keeps::Thread => instance.expect_thread(),
                 Keeps::Argument(index) if is_variable(argument(index)) => {
                     hosted.hold(Hold::State, cause)
                 }

@@ -116,6 +116,11 @@ impl Instance {
         thread.state_with(|| Member { instance: self.handle(), is_visitor: true });
     }
 
+    /// Notes that a thread is being started which will enter it.
+    pub fn expect_thread(&self) {
+        self.started.fetch_add(1, SeqCst);
+    }
+
     pub fn has_threads(&self) -> bool {
         // A thread starts another only before it leaves, so this is read first.
         let left = self.left.load(SeqCst);

@@ -23,6 +23,7 @@ use self::thread_locals::ThreadLocal;
 use crate::basics::locked;
 use crate::native::Region;
 use crate::native::stubs;
+use crate::toolchain::Interface;
 
 pub(crate) use self::layout::{FrameLayout, Layout};
 
@@ -105,6 +106,8 @@ pub(crate) struct Image {
     pub is_interruptible: bool,
     pub allocator: Allocator,
     pub instance: &'static Instance,
+    /// What its sources say beyond its bitcode, if it was built from them for scripts.
+    pub interface: Option<Interface>,
     pub region: ManuallyDrop<Region>,
     pub selectors: Mutex<BTreeMap<usize, i32>>,
     /// Its own thread-locals, and then those of libraries.

@@ -1,6 +1,7 @@
 //! Gathers the modules and native libraries that a set of files amounts to.
 
 use std::collections::HashSet;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use perigord_engine::Source;
 use super::assembly;
 use super::objects::Objects;
 use crate::runtime::swift;
-use crate::toolchain::{self};
+use crate::toolchain::{self, Interface, Project};
 
 /// What to load.
 pub(crate) struct Request<'a> {
@@ -23,6 +24,8 @@ pub(crate) struct Request<'a> {
     pub folders: &'a [PathBuf],
     /// Whether this is the process's program, whose symbols native libraries may use.
     pub is_program: bool,
+    /// Whether the user has named any library, even one that an earlier file has loaded.
+    pub has_libraries: bool,
 }
 
 pub(crate) struct Input {
@@ -52,6 +55,10 @@ impl Wanted {
 
 #[derive(Default)]
 pub(crate) struct Inputs {
+    /// What the main file's sources say beyond its bitcode.
+    pub interface: Option<Interface>,
+    /// Whether it is a thunk, which shares the variables of the library that it was compiled against.
+    pub is_thunk: bool,
     pub modules: Vec<Input>,
     pub native: Vec<Wanted>,
     /// The names for which a native object's definition beats the modules'.
@@ -72,23 +79,44 @@ impl Inputs {
     pub fn gather(request: Request) -> Result<Inputs, String> {
         let mut inputs = Inputs { folders: request.folders.to_vec(), ..Inputs::default() };
         let libraries: Vec<_> = request.libraries.iter().map(|file| inputs.locate(file)).collect();
+        let flags = request.source.iter().flat_map(|it| it.option("flags")).map(OsString::from);
         let build = toolchain::Build {
             main: request.path,
             libraries: &libraries,
             is_program: request.is_program,
+            has_libraries: request.has_libraries,
+            flags: &Vec::from_iter(flags),
         };
         inputs.seen.extend(request.path.canonicalize());
-        let contents = read(request.path, request.source, &build)?;
-        if contents.modules.is_empty() {
+        let is_source = request.source.as_ref().is_none_or(|it| Format::of(it.bytes()).is_none());
+        if !is_source && !build.flags.is_empty() && libraries.is_empty() {
             return Err(format!(
-                "{} holds machine code but no bitcode. Build it with -fembed-bitcode or -emit-llvm",
+                "{} is compiled already, so it takes no `flags`",
                 request.path.display()
             ));
         }
-        inputs.add(request.path.into(), contents, true)?;
+        if let Some(project) = is_source.then(|| build.project(request.path)).transpose()?.flatten()
+        {
+            inputs.interface = project.interface.clone();
+            inputs.add_project(project, &build)?;
+        } else {
+            let contents = read(request.path, request.source, &build)?;
+            if contents.modules.is_empty() {
+                return Err(format!(
+                    "{} holds machine code but no bitcode. Build it with -fembed-bitcode or -emit-llvm, \
+                     or load its header with it as a library",
+                    request.path.display()
+                ));
+            }
+            inputs.add(request.path.into(), contents, true)?;
+        }
         for library in libraries.iter().filter(|it| !toolchain::swift::is_part_of_main(it, &build))
         {
             inputs.add_library(library, request.path.into(), &build)?;
+        }
+        // A thunk may need any member.
+        if inputs.interface.is_some() {
+            inputs.modules.append(&mut inputs.members);
         }
         let mut next = 0;
         while next < inputs.modules.len() {
@@ -130,6 +158,9 @@ impl Inputs {
         if !self.seen.insert(canonical.clone()) {
             return Ok(());
         }
+        if let Some(project) = build.project(path)? {
+            return self.add_project(project, build);
+        }
         let contents = read(path, None, build)?;
         if !contents.modules.is_empty() {
             return self.add(path.into(), contents, false);
@@ -139,6 +170,39 @@ impl Inputs {
         }
         self.native.push(Wanted { file: canonical, by: Some(by) });
         Ok(())
+    }
+
+    /// The tests, examples and tools of a project that is loaded as a library are left out.
+    fn add_project(
+        &mut self,
+        project: Project<Interface>,
+        build: &toolchain::Build,
+    ) -> Result<(), String> {
+        let mut all = Vec::new();
+        for (shown, file) in project.bitcode {
+            all.push((shown, read(&file, None, build)?));
+        }
+        let has_main = |(_, contents): &(_, Contents)| {
+            contents
+                .modules
+                .iter()
+                .any(|it| it.find("main").is_some_and(|id| !it.global(id).is_declaration()))
+        };
+        let programs = Vec::from_iter(
+            all.iter().filter(|it| has_main(it)).map(|it| it.0.display().to_string()),
+        );
+        if programs.len() > 1 && build.is_program && self.modules.is_empty() {
+            return Err(format!(
+                "{} has several programs: {}",
+                build.main.display(),
+                programs.join(", ")
+            ));
+        }
+        let is_wanted = programs.len() == 1 && self.modules.is_empty();
+        for (shown, contents) in all.into_iter().filter(|it| is_wanted || !has_main(it)) {
+            self.add(shown.into(), contents, true)?;
+        }
+        project.libraries.iter().try_for_each(|it| self.add_library(it, build.main.into(), build))
     }
 
     fn add(&mut self, path: Arc<Path>, contents: Contents, is_main: bool) -> Result<(), String> {

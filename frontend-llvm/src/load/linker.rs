@@ -27,6 +27,7 @@ use crate::native::exports;
 use crate::native::libraries::interpose;
 use crate::native::{Absent, PAGE, Region, stubs};
 use crate::runtime::{allocator, native_jumps, replacements, scripts, substitutes, swift};
+use crate::toolchain::clang::GENERATED;
 
 type Definition = (usize, GlobalId);
 
@@ -75,7 +76,9 @@ pub(crate) fn link(
 ) -> Result<&'static Image, String> {
     let is_pausable = matches!(purpose, Purpose::Pausable(_));
     let failure = |error: String| format!("{}: {error}", path.display());
-    let Inputs { modules, native, overridden, made, placement, addresses, .. } = inputs;
+    let Inputs {
+        modules, native, overridden, made, placement, addresses, interface, is_thunk, ..
+    } = inputs;
     let units =
         &instance.keep(Vec::from_iter(modules.into_iter().enumerate().map(|(index, input)| {
             let (bindings, image) = (OnceLock::new(), OnceLock::new());
@@ -131,6 +134,7 @@ pub(crate) fn link(
             matches!(purpose, Purpose::Program) && !instance.is_hosted,
         ),
         instance,
+        interface,
         region: ManuallyDrop::new(region),
         selectors: Mutex::default(),
         all_thread_locals: Mutex::default(),
@@ -182,7 +186,7 @@ pub(crate) fn link(
         unsafe { interpose(native_jumps::replacement) }
             .map_err(|error| failure(format!("cannot bind its libraries: {error}")))?;
     }
-    linker.import(earlier, &libraries);
+    linker.import(earlier, &libraries, is_thunk);
     linker.finish().map_err(failure)?;
     if instance.is_hosted && linker.meets_other_libraries(&libraries) {
         Hosted::of(instance)
@@ -405,7 +409,7 @@ impl<'a> Linker<'a> {
         if symbols.is_empty() { Ok(()) } else { exports::publish(&symbols) }
     }
 
-    fn import(&mut self, earlier: &[&'static Image], libraries: &Libraries) {
+    fn import(&mut self, earlier: &[&'static Image], libraries: &Libraries, is_thunk: bool) {
         let from_earlier = |name: &str| {
             let mut found = earlier.iter().filter_map(|image| image.find(name));
             found.next().map(|(unit, id)| unit.binding(id))
@@ -429,12 +433,15 @@ impl<'a> Linker<'a> {
             let global = self.symbols.global(definition);
             if matches!(global.linkage, Linkage::LinkOnceOdr | Linkage::WeakOdr)
                 && matches!(global.kind, GlobalKind::Variable { .. })
-                && global.name.starts_with("_Z")
+                && (global.name.starts_with("_Z") || is_thunk && global.name.starts_with(GENERATED))
+                && (is_thunk || !global.hidden && !global.thread_local)
                 && !self.image.is_pausable
-                && !global.hidden
-                && !global.thread_local
-                && let Some(binding) = from_earlier(&global.name)
-                    .or_else(|| libraries.loaded_symbol(&global.name).map(Binding::Address))
+                && let Some(binding) = from_earlier(&global.name).or_else(|| {
+                    libraries
+                        .loaded_symbol(&global.name)
+                        .filter(|_| !global.thread_local)
+                        .map(Binding::Address)
+                })
             {
                 self.bind(definition, binding);
             }

@@ -38,9 +38,22 @@ unsafe extern "C" {
     static mut program_invocation_short_name: *const c_char;
 }
 
-/// What a context has loaded, with the real path of each main file.
+/// The options of a source.
+pub(crate) const OPTIONS: [&str; 2] = ["libraries", "flags"];
+
+/// The real path of a main file, and its options.
+type Identity = (PathBuf, [Vec<String>; 2]);
+
+/// What a context has loaded.
 #[derive(Default)]
-struct Loaded(RefCell<Vec<(Option<PathBuf>, &'static Image)>>);
+struct Loaded(RefCell<Vec<(Option<Identity>, &'static Image)>>);
+
+fn identity(source: &Source) -> Option<Identity> {
+    Some((
+        source.path()?.canonicalize().ok()?,
+        OPTIONS.map(|it| source.option(it).map(Into::into).collect()),
+    ))
+}
 
 impl Trace for Loaded {
     fn trace(&self, _: &mut Tracer) {}
@@ -48,12 +61,32 @@ impl Trace for Loaded {
 
 /// Loads a file and runs its constructors, once in each context.
 pub(crate) fn load_library(thread: &Thread, source: &Source) -> Result<&'static Image, Unwind> {
-    let path = source.path().and_then(|path| path.canonicalize().ok());
-    let loaded = &thread.state::<Loaded>().0;
-    if let Some(&(_, image)) = loaded.borrow().iter().find(|it| path.is_some() && it.0 == path) {
+    let (loaded, wanted) = (&thread.state::<Loaded>().0, identity(source));
+    if let Some(&(_, image)) = loaded.borrow().iter().find(|it| wanted.is_some() && it.0 == wanted)
+    {
         return Ok(image);
     }
-    let image = link(thread, source, gather(thread, source, false)?, false)?;
+    initialised(thread, source, link(thread, source, gather(thread, source, false)?, false)?)
+}
+
+/// Loads the bitcode of a thunk. Its names mean what they do in the images of its `library`, of which
+/// the first is the library's own.
+pub(crate) fn load_thunk(
+    thread: &Thread,
+    bitcode: Vec<u8>,
+    library: &[&'static Image],
+) -> Result<&'static Image, Unwind> {
+    let source = Source::new(library[0].path().to_string_lossy(), bitcode);
+    let mut inputs = gather(thread, &source, false)?;
+    inputs.is_thunk = true;
+    initialised(thread, &source, link_preferring(thread, &source, inputs, false, library)?)
+}
+
+fn initialised(
+    thread: &Thread,
+    source: &Source,
+    image: &'static Image,
+) -> Result<&'static Image, Unwind> {
     let (constructors, destructors) = initialisers(image);
     if !constructors.is_empty() || !destructors.is_empty() {
         construct(thread, image, &start_arguments(thread, path_of(source), &[])?)?;
@@ -141,10 +174,13 @@ pub(crate) fn gather(thread: &Thread, source: &Source, is_program: bool) -> Resu
     let env = Env::of(thread);
     env.require(thread, Permission::NativeCode, &format!("load {}", source.name()))?;
     let is_first = thread.state::<Loaded>().0.borrow().is_empty();
+    let given = if is_first { env.libraries() } else { &[] };
+    let own = Vec::from_iter(source.option("libraries").map(|it| env.locate(thread, it.as_ref())));
     let request = Request {
         path: path_of(source),
         source: Some(source.clone()),
-        libraries: if is_first { env.libraries() } else { &[] },
+        libraries: &Vec::from_iter(given.iter().map(|it| env.project_file(it)).chain(own.clone())),
+        has_libraries: !own.is_empty() || !env.libraries().is_empty(),
         folders: env.library_paths(),
         is_program,
     };
@@ -161,8 +197,19 @@ pub(crate) fn link(
     inputs: Inputs,
     is_program: bool,
 ) -> Result<&'static Image, Unwind> {
+    link_preferring(thread, source, inputs, is_program, &[])
+}
+
+fn link_preferring(
+    thread: &Thread,
+    source: &Source,
+    inputs: Inputs,
+    is_program: bool,
+    preferred: &[&'static Image],
+) -> Result<&'static Image, Unwind> {
     let loaded = &thread.state::<Loaded>().0;
-    let earlier: Vec<_> = loaded.borrow().iter().map(|it| it.1).collect();
+    let mut earlier: Vec<_> = loaded.borrow().iter().map(|it| it.1).collect();
+    earlier.sort_by_key(|&image| !preferred.iter().any(|&it| std::ptr::eq(it, image)));
     let purpose = if is_program { Purpose::Program } else { Purpose::Library };
     let origin = Origin {
         path: path_of(source).into(),
@@ -193,7 +240,7 @@ pub(crate) fn link(
             }
         };
     side_stack::open(thread);
-    loaded.borrow_mut().push((source.path().and_then(|path| path.canonicalize().ok()), image));
+    loaded.borrow_mut().push((identity(source), image));
     Ok(image)
 }
 

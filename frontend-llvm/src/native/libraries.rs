@@ -1,10 +1,10 @@
 //! Native libraries. They are never closed, since guest code keeps their addresses.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, CString, c_void};
+use std::ffi::{CStr, CString, OsStr, c_void};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use perigord_native::interposing::{self, OWNS_BLOCK};
@@ -71,6 +71,16 @@ impl Library {
 pub(crate) fn system_symbol(name: &str) -> Option<usize> {
     let name = CString::new(name).ok()?;
     [Library::EVERYTHING].into_iter().chain(system_libraries()).find_map(|it| it.symbol(&name))
+}
+
+/// The shared library that an address lies in.
+pub(crate) fn file_of(address: usize) -> Option<PathBuf> {
+    // SAFETY: `dladdr` takes any address, and gives a string if it succeeds.
+    unsafe {
+        let mut found = std::mem::zeroed::<libc::Dl_info>();
+        (libc::dladdr(address as _, &mut found) != 0 && !found.dli_fname.is_null())
+            .then(|| OsStr::from_bytes(CStr::from_ptr(found.dli_fname).to_bytes()).into())
+    }
 }
 
 /// The C library, and those that a compiler's driver adds.

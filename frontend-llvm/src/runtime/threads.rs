@@ -64,7 +64,16 @@ pub(crate) fn owner(stub: usize) -> Option<&'static Instance> {
 /// Runs `body` with a thread on which the function at this address can run.
 #[inline(never)]
 pub(crate) fn attached<R>(function: usize, body: impl FnOnce(&Thread) -> R) -> R {
-    let mut attached = keeping_errno(|| take(function));
+    let instance = || OWNERS.read().unwrap_or_else(PoisonError::into_inner).get(&function).copied();
+    run_on(keeping_errno(|| take(instance())), body)
+}
+
+/// As [`attached`], for the code of an instance.
+pub(crate) fn attached_to<R>(instance: &'static Instance, body: impl FnOnce(&Thread) -> R) -> R {
+    run_on(take(Some(instance)), |thread| thread.enter(|| body(thread)))
+}
+
+fn run_on<R>(mut attached: Attached, body: impl FnOnce(&Thread) -> R) -> R {
     let Attached { thread, stack, .. } = &mut attached;
     let result = match stack {
         Some(stack) => stack.run(|| body(thread)),
@@ -74,8 +83,7 @@ pub(crate) fn attached<R>(function: usize, body: impl FnOnce(&Thread) -> R) -> R
     result
 }
 
-fn take(function: usize) -> Attached {
-    let instance = OWNERS.read().unwrap_or_else(PoisonError::into_inner).get(&function).copied();
+fn take(instance: Option<&'static Instance>) -> Attached {
     let owner = instance.map_or(0, |instance| std::ptr::from_ref(instance).addr());
     let idle = IDLE.with_borrow_mut(|idle| {
         Some(idle.iter().position(|it| it.owner == owner)?).map(|it| idle.swap_remove(it))

@@ -108,3 +108,31 @@ pub(super) fn variables(rules: &[u8]) -> Vec<&OsStr> {
     let listed = rules.split(|&byte| byte == b'\n').filter_map(|it| it.strip_prefix(b"# env-dep:"));
     listed.filter_map(|it| it.split(|&byte| byte == b'=').next()).map(OsStr::from_bytes).collect()
 }
+
+/// A rule for make that has these prerequisites.
+pub(super) fn rule(files: &[PathBuf]) -> Vec<u8> {
+    let mut rule = b"output:".to_vec();
+    for file in files {
+        rule.push(b' ');
+        for &byte in file.as_os_str().as_bytes() {
+            match byte {
+                b' ' | b'#' => rule.extend([b'\\', byte]),
+                b'$' => rule.extend(b"$$"),
+                _ => rule.push(byte),
+            }
+        }
+    }
+    rule.push(b'\n');
+    rule
+}
+
+/// The files in a folder and in those of its folders that are wanted, in order. Links to folders are not followed.
+pub(super) fn files_under(folder: &Path, is_wanted: &dyn Fn(&Path) -> bool) -> Vec<PathBuf> {
+    let mut entries = Vec::from_iter(fs::read_dir(folder).into_iter().flatten().flatten());
+    entries.sort_by_key(fs::DirEntry::file_name);
+    let files = |entry: &fs::DirEntry| match entry.file_type().is_ok_and(|it| it.is_dir()) {
+        true => files_under(&entry.path(), is_wanted),
+        false => vec![entry.path()],
+    };
+    entries.iter().filter(|it| is_wanted(&it.path())).flat_map(files).collect()
+}

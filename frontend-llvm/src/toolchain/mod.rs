@@ -1,12 +1,17 @@
 //! Turns source files into bitcode with the compilers on `PATH`, and keeps the result.
 
-mod cxx;
+pub(crate) mod clang;
 mod headers;
+mod loading;
 mod lookups;
 mod manifest;
+mod project;
 mod recipe;
+pub(crate) mod rust;
+mod sieve;
 mod store;
 pub(crate) mod swift;
+mod thunks;
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -17,17 +22,21 @@ use std::{env, fs};
 use perigord_engine::cache::{Kind, digest};
 
 pub use self::headers::include_folder;
+pub(crate) use self::loading::{Interface, PROJECT_FILES};
+pub(crate) use self::project::Project;
 use self::recipe::{Recipe, find_compiler};
 pub use self::store::forgo_cache;
 pub(crate) use self::store::remove_scratch;
 use crate::native::libraries::Library;
 
-pub(crate) const EXTENSIONS: [&str; 8] = ["bc", "ll", "c", "cpp", "cc", "cxx", "rs", "swift"];
+pub(crate) const EXTENSIONS: [&str; 12] =
+    ["bc", "ll", "c", "cpp", "cc", "cxx", "rs", "swift", "h", "hpp", "hh", "hxx"];
 
 /// Optimised, but a null dereference and endless recursion stay what they are, and so get their
 /// stack traces.
-const CLANG: &str = "-c -emit-llvm -O2 -g -fstandalone-debug -fPIC -fno-delete-null-pointer-checks \
-                     -fno-optimize-sibling-calls -MD -MF {out}/depends -o {out}/output";
+const CLANG: &str =
+    "-O2 -g -fstandalone-debug -fPIC -fno-delete-null-pointer-checks -fno-optimize-sibling-calls";
+const BITCODE: &str = "-c -emit-llvm -MD -MF {out}/depends -o {out}/output";
 const RUSTC: &str = "--emit=llvm-bc={out}/output,dep-info={out}/depends --out-dir {out} -Copt-level=3 \
                      -Cdebuginfo=line-tables-only -Ccodegen-units=1 -Cprefer-dynamic";
 
@@ -37,11 +46,20 @@ pub(crate) struct Build<'a> {
     pub libraries: &'a [PathBuf],
     /// Whether the main file is run, rather than loaded as a library.
     pub is_program: bool,
+    /// Whether the user has named any library, even one that an earlier file has loaded.
+    pub has_libraries: bool,
+    /// The script's options for the compiler.
+    pub flags: &'a [OsString],
 }
 
 impl<'a> Build<'a> {
     pub fn of(main: &'a Path) -> Build<'a> {
-        Build { main, libraries: &[], is_program: false }
+        Build { main, libraries: &[], is_program: false, has_libraries: false, flags: &[] }
+    }
+
+    /// The options in a variable of the environment, and then those that the script has given.
+    fn flags_after(&self, variable: &str) -> Vec<OsString> {
+        [words_of(variable), self.flags.to_vec()].concat()
     }
 
     /// The bitcode of a source file, or `None` for a file of no known language.
@@ -53,7 +71,7 @@ impl<'a> Build<'a> {
             path.into()
         };
         let recipe = |compiler, flags: &str, variable| {
-            let flags = split_flags(flags).map(OsString::from).chain(words_of(variable));
+            let flags = split_flags(flags).map(OsString::from).chain(self.flags_after(variable));
             let arguments = flags.chain([file.clone().into()]).collect();
             Recipe { compiler, arguments, inputs: vec![path.into()] }
         };
@@ -67,13 +85,12 @@ impl<'a> Build<'a> {
         };
         let failure = |error| format!("cannot compile {}: {error}", path.display());
         let recipe = match path.extension().and_then(OsStr::to_str).unwrap_or("") {
-            "c" => with_headers(recipe(("CC", "clang"), CLANG, "CFLAGS"))?,
+            "c" => with_headers(recipe(("CC", "clang"), &format!("{BITCODE} {CLANG}"), "CFLAGS"))?,
             "cpp" | "cc" | "cxx" | "C" => {
-                let recipe = with_headers(recipe(("CXX", "clang++"), CLANG, "CXXFLAGS"))?;
-                if !self.is_program && path == self.main {
-                    return cxx::compile_library(&recipe).map(Some).map_err(failure);
-                }
-                recipe
+                with_headers(recipe(("CXX", "clang++"), &format!("{BITCODE} {CLANG}"), "CXXFLAGS"))?
+            }
+            "h" | "hpp" | "hh" | "hxx" => {
+                return Err(failure("a header can only be loaded by a script".into()));
             }
             "ll" => {
                 let flags = "-c -emit-llvm -Wno-override-module -Xclang -disable-llvm-passes -o {out}/output";
@@ -81,8 +98,7 @@ impl<'a> Build<'a> {
             }
             "rs" => {
                 let kind = if path == self.main && self.is_program { "bin" } else { "cdylib" };
-                let name = path.file_stem().unwrap_or_default().to_string_lossy();
-                let name = name.replace(|it: char| !it.is_ascii_alphanumeric(), "_");
+                let name = crate_name(path);
                 let run = |edition: &str| {
                     let flags =
                         format!("{RUSTC} --crate-type {kind} --crate-name {name} {edition}");
@@ -105,6 +121,13 @@ impl<'a> Build<'a> {
         };
         recipe.run().map(Some).map_err(failure)
     }
+}
+
+fn crate_name(file: &Path) -> String {
+    file.file_stem()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .replace(|it: char| !it.is_ascii_alphanumeric(), "_")
 }
 
 /// The words of an environment variable.

@@ -42,7 +42,7 @@ macro_rules! receiver {
             }
 
             answers! { $members, thread, it:
-                QUIET traits() -> Traits = it - Traits::BUFFER - Traits::POINTER;
+                QUIET traits() -> Traits = it - Traits::BUFFER - Traits::POINTER - Traits::ITERABLE;
                 QUIET adapter(message: &Message = message, args: &[raw::Value] = &thread.hold_all(args))
                     -> Option<interop::Adapter> = it.map(|adapter| adapter.admit(thread));
                 ANY members() -> Result<Vec<String>> = it;

@@ -36,3 +36,5 @@ function repeatedly(body) {
 }
 
 var lib = Polyglot.evalFile("llvm", process.argv[2])
+// Only with its source can a library's compiler write the calls that its bitcode lacks.
+var hasSource = !process.argv[2].endsWith(".bc")

@@ -13,8 +13,8 @@ repeatedly(function () {
     const renamed = lib.shapes.renamed(square, "a copy, with a long name")
     same([renamed.name, renamed.area(), square.name], ["a copy, with a long name", 0, "short"])
     // Perigord keeps unused inline methods when it compiles a library itself.
-    if (process.argv[2].endsWith(".cpp")) same(square.unused(), 0)
-    else fails(() => square.unused(), "never emitted", "__attribute__((used))")
+    if (hasSource) same(square.unused(), 0)
+    else fails(() => square.unused(), "never emitted", "by its header")
     same("secret" in square, false)
     square[Symbol.dispose]()
     renamed[Symbol.dispose]()

@@ -15,7 +15,8 @@ repeatedly(function () {
     same([lib.divide(17, 5).remainder, lib.divide(17, 5)[0], lib.swapped([1, "s"])], [2, 3, ["s", 1]])
     same([lib.total(), lib.total(1, 2, 3)], [0, 6])
     same(lib.sum(new Uint8Array([1, 2, 250]), 3), 253)
-    fails(() => lib.generic(1), "it is generic")
+    if (hasSource) same(lib.generic(1), 1)
+    else fails(() => lib.generic(1), "it is generic")
 
     same([lib.kind(1), lib.kind(1.5), lib.kind("1"), lib.kind(1, 2)], ["Int", "Double", "String", "two"])
     fails(() => lib.kind(true), "kind(Int)", "kind(Double)", "kind(String)")

@@ -23,7 +23,7 @@ repeatedly(function () {
     counter.count = 20
     same(counter.divided(3), 6)
 
-    fails(() => counter.add("1"), "argument 1 of Counter.add(Int)", "expected Int", "a string")
+    fails(() => counter.add("1"), "argument 1 of Counter.add", "expected Int", "a string")
     fails(() => counter.add(0.5), "0.5 does not fit in Int")
     fails(() => counter.add(), "Counter.add(Int)")
     fails(() => counter.exceeds(null), "expected Counter")

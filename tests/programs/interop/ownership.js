@@ -42,7 +42,8 @@ repeatedly(function () {
     same(drawing.segments[0].start.x, 2)
 
     same([lib.scale(1.5), lib.scale(3, 2), lib.scale(Polyglot.double(1)), lib["scale(double)"](1), lib.width(4)], [-1, 6, -1, -1, 4])
-    fails(() => [1.5, 1].map(value => lib.scale(value)), "scale(int, int)", "default arguments", '["scale(double)"]')
+    if (hasSource) same([1.5, 1].map(value => lib.scale(value)), [-1, 2])
+    else fails(() => [1.5, 1].map(value => lib.scale(value)), "scale(int, int)", "default arguments", '["scale(double)"]')
 
     for (const read of [() => lib.latin(), () => lib.latin_string()]) fails(read, "not UTF-8", "byte 3 is 0xe9")
     fails(() => lib.label, "not UTF-8")

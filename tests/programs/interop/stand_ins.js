@@ -37,10 +37,12 @@ repeatedly(function () {
     const ages = lib.ages()
     same([ages.Ada, ages["a name too long to be small"], ages.Bob, "Ada" in ages], [36, null, undefined, true])
     same([Object.keys(ages).sort(), Object.keys(lib.nobody()), lib.total(ages)], [["Ada", "a name too long to be small"], [], 2])
-    fails(() => lib.primes().count, "`count` of Set<Int>", "not in bitcode")
+    if (hasSource) same(lib.primes().contains(2), true)
+    else fails(() => lib.primes().count, "`count` of Set<Int>", "not in bitcode")
     same(["[2, 3]", "[3, 2]"].includes(String(lib.primes())), true)
 
-    fails(() => lib.scale(1), "scale(Int, by: Int)", "default arguments")
+    if (hasSource) same(lib.scale(1), 2)
+    else fails(() => lib.scale(1), "scale(Int, by: Int)", "default arguments")
     same([lib.scale(1.5), lib["scale(_:)"](1), lib.turn(1)], [-1, -1, 1])
 
     const position = robot.position

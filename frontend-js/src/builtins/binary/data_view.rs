@@ -12,6 +12,8 @@ pub(crate) struct DataView {
     pub bytes: Value,
     pub offset: usize,
     pub length: usize,
+    /// The length, or zero if the bytes are outside the heap, where the cases do not reach.
+    pub inline_length: usize,
 }
 
 heap_type!(
@@ -67,8 +69,10 @@ fn construct(cx: Cx, args: &Args) -> Res {
         return cx.range_error(format!("Invalid DataView length {length}"));
     }
     let prototype = cx.prototype_for(args.new_target, &DATA_VIEW_PROTOTYPE)?;
-    let bytes = attached_bytes(cx, buffer)?.into();
-    Ok(cx.data_object(prototype, DataView { buffer, bytes, offset, length }).into())
+    let bytes = attached_bytes(cx, buffer)?;
+    let inline_length = if bytes.is_external() { 0 } else { length };
+    let view = DataView { buffer, bytes: bytes.into(), offset, length, inline_length };
+    Ok(cx.data_object(prototype, view).into())
 }
 
 fn attached(cx: Cx, args: &Args) -> Res<Gc<DataView>> {

@@ -18,14 +18,14 @@ use crate::prelude::*;
 
 pub(super) type Bytes = Gc<Buffer<u8>>;
 
-/// The bytes, until they are detached.
-pub(crate) struct ArrayBuffer(pub Slot<Option<Bytes>>, Counted);
+/// The bytes, until they are detached; and what has them, if they are outside the heap.
+pub(crate) struct ArrayBuffer(pub Slot<Option<Bytes>>, Counted, Slot);
 
 heap_type!(
     #[write_barriers]
     ArrayBuffer,
     "array buffer",
-    [0]
+    [0, 2]
 );
 
 /// A buffer's share of its realm's `buffer_bytes`.
@@ -50,7 +50,8 @@ impl ArrayBuffer {
     fn new(cx: Cx, bytes: Bytes) -> ArrayBuffer {
         let total = cx.realm.buffer_bytes.clone();
         total.update(|total| total + bytes.len());
-        ArrayBuffer(Slot::new(Some(bytes)), Counted { bytes: Cell::new(bytes.len()), total })
+        let counted = Counted { bytes: Cell::new(bytes.len()), total };
+        ArrayBuffer(Slot::new(Some(bytes)), counted, Slot::new(Value::UNDEFINED))
     }
 }
 

@@ -7,17 +7,8 @@ use crate::builtins::support::{require_new, to_index};
 use crate::objects::array;
 use crate::objects::array::MAX_DENSE;
 use crate::objects::convert::{number_to_string, string_to_number};
+use crate::objects::object::Backing;
 use crate::prelude::*;
-
-/// Slot 0 of a typed array: its `ArrayBuffer`.
-struct Backing(Obj);
-
-heap_type!(
-    #[write_barriers]
-    Backing,
-    "typed array",
-    [0]
-);
 
 macro_rules! intrinsics {
     ($($element:ident)*) => {
@@ -54,7 +45,7 @@ impl Typed {
     #[inline]
     pub fn of(value: Value) -> Option<Typed> {
         let object = value.as_object()?;
-        let (element, buffer) = (object.element_type()?, object.data::<Backing>()?.0);
+        let (element, buffer) = (object.element_type()?, object.data::<Backing>()?.buffer);
         let number = |slot| object.slot(slot).get().as_int().unwrap_or(0) as usize;
         let length = bytes_of(buffer).map_or(0, |_| number(3));
         let bytes = object.slot(1).get().cast()?;
@@ -83,8 +74,41 @@ impl Typed {
         let bytes = allocate(cx, length * element.bytes())?;
         let prototype = prototype.unwrap_or_else(|| PROTOTYPES[element as usize].get(cx));
         let buffer = new_buffer(cx, bytes);
-        let object = cx.typed_array_object(prototype, Backing(buffer), element, bytes, (0, length));
+        let object = cx.typed_array_object(prototype, buffer, element, bytes, (0, length));
         Ok(Typed { object, element, buffer, bytes, start: 0, length })
+    }
+
+    /// An array of the memory of another language's buffer, which it keeps alive.
+    #[allow(unsafe_code)]
+    pub fn over(cx: Cx, owner: Value, memory: interop::Bytes) -> Res<Obj> {
+        use interop::ElementType as Held;
+        let element = match memory.element {
+            Held::I8 => ElementType::Int8,
+            Held::I16 => ElementType::Int16,
+            Held::U16 => ElementType::Uint16,
+            Held::I32 => ElementType::Int32,
+            Held::U32 => ElementType::Uint32,
+            Held::I64 => ElementType::BigInt64,
+            Held::U64 => ElementType::BigUint64,
+            Held::F32 => ElementType::Float32,
+            Held::F64 => ElementType::Float64,
+            _ => ElementType::Uint8,
+        };
+        let first = std::ptr::NonNull::new(memory.address as *mut u8);
+        let Some((first, length)) = first.zip(i32::try_from(memory.len).ok()) else {
+            return cx.range_error(format!("A typed array cannot have these {} bytes", memory.len));
+        };
+        // SAFETY: a buffer's bytes stay while its value lives, or are as trusted as native code.
+        let bytes = unsafe { Buffer::external(cx.heap(), first, length as u32) };
+        let (prototype, buffer) = (PROTOTYPES[element as usize].get(cx), new_buffer(cx, bytes));
+        buffer.data::<ArrayBuffer>().expect("it was made as one").2.set(owner);
+        Ok(cx.typed_array_object(
+            prototype,
+            buffer,
+            element,
+            bytes,
+            (0, memory.len / element.bytes()),
+        ))
     }
 
     /// Where these elements are in `bytes`.
@@ -123,7 +147,9 @@ impl Typed {
             self.bytes.copy_from(target, &source.bytes[source.byte_range(range)]);
             return Ok(());
         }
-        let source = if source.bytes == self.bytes { source.duplicate(cx)? } else { source };
+        let may_overlap =
+            source.bytes == self.bytes || source.bytes.is_external() || self.bytes.is_external();
+        let source = if may_overlap { source.duplicate(cx)? } else { source };
         (offset..).zip(range).try_for_each(|(to, from)| {
             cx.safepoint()?;
             self.set(cx, to, source.get(cx, from))
@@ -199,9 +225,7 @@ fn view(cx: Cx, args: &Args, element: ElementType, buffer: Obj, prototype: Obj) 
             return cx.range_error(format!("Invalid typed array length: {length}"));
         }
     };
-    Ok(cx
-        .typed_array_object(prototype, Backing(buffer), element, bytes, (offset / size, length))
-        .into())
+    Ok(cx.typed_array_object(prototype, buffer, element, bytes, (offset / size, length)).into())
 }
 
 /// What a key means to a typed array.

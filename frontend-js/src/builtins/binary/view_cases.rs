@@ -75,8 +75,10 @@ impl Case for ViewAccess {
             m.guard_eq(m.operand(3 + usize::from(self.writes)), order, "another order")?;
         }
         let index = guard_index(m, m.operand(2), self.wide)?;
-        let (first, length) =
-            (m.extend_unsigned(index), m.fixed_field::<i64>(view, offset_of!(DataView, length)));
+        let (first, length) = (
+            m.extend_unsigned(index),
+            m.fixed_field::<i64>(view, offset_of!(DataView, inline_length)),
+        );
         let end = m.add(first, i64::from(size));
         let is_inside = m.le(end, length);
         m.guard(is_inside, "out of bounds")?;
@@ -114,7 +116,7 @@ pub(crate) fn specialise_view(
 ) -> Option<()> {
     use ElementType::*;
     let attached = cx.realm.never_detached.clone();
-    let view = operands[1].data::<DataView>()?;
+    let view = operands[1].data::<DataView>().filter(|it| it.inline_length > 0)?;
     (DATA_VIEW_PROTOTYPE.peek(cx) == Some(owner) && attached.holds()).then_some(())?;
     let (verb, noun) = name.split_at_checked(3)?;
     let element = [Int8, Uint8, Int16, Uint16, Int32, Uint32, Float32, Float64]

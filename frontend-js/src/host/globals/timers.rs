@@ -308,7 +308,8 @@ pub(crate) fn run_next(cx: Cx) -> Res<bool> {
             return fire(cx, &queue, object).map(|()| true);
         } else if !is_alive {
             queue.phase.set(None);
-            return serve_until(cx, Duration::ZERO);
+            let is_awaiting = interop::awaits_threads(cx.thread);
+            return serve_until(cx, if is_awaiting { Duration::MAX } else { Duration::ZERO });
         }
         queue.phase.set(Some(match queue.phase.get() {
             Some(Phase::Immediates { .. }) => {

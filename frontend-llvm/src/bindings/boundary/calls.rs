@@ -37,6 +37,23 @@ pub(crate) fn call_c(thread: &Thread, function: Address, words: &[Address]) -> O
     call(thread, function, signature, &cells).map(|results| Address(results[0] as usize))
 }
 
+/// The same, for one that gives nothing.
+pub(crate) fn call_void(thread: &Thread, function: Address, words: &[Address]) -> Outcome<()> {
+    let cells: Cells = words.iter().map(|word| word.cell()).collect();
+    call(thread, function, Signature::c(&vec![Kind::I64; words.len()], None), &cells).map(drop)
+}
+
+/// And for one that gives a `bool`.
+pub(crate) fn call_predicate(
+    thread: &Thread,
+    function: Address,
+    words: &[Address],
+) -> Outcome<bool> {
+    let cells: Cells = words.iter().map(|word| word.cell()).collect();
+    call(thread, function, Signature::c(&vec![Kind::I64; words.len()], Some(Kind::I32)), &cells)
+        .map(|it| it[0] & 1 != 0)
+}
+
 /// Turns a pending C++ exception into an error that scripts can catch.
 pub(crate) fn translated(thread: &Thread, unwind: Unwind) -> Unwind {
     match thread.take_exception() {

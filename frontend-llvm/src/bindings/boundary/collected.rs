@@ -2,7 +2,10 @@
 //!
 //! C never says when it is done with a string, and strings have no identity by which a script could.
 
+use std::cell::Cell;
 use std::sync::Mutex;
+
+use perigord_engine::{Thread, trace_fields};
 
 use super::blocks;
 use super::mentions::{self, Span};
@@ -40,6 +43,27 @@ pub(crate) fn allocate(size: usize) -> Address {
     pool.blocks.push((Span::new(block, size.max(1)), false));
     pool.bytes += size + OVERHEAD;
     block
+}
+
+/// Short texts share blocks of this size, since a search costs more for a block than for its bytes.
+const SHARED: usize = 1024;
+
+/// The free part of a thread's block. The first word also keeps that block.
+#[derive(Default)]
+struct Rest(Cell<(usize, usize)>);
+
+trace_fields!(Rest, []);
+
+/// As [`allocate`], for memory that no library frees.
+pub(crate) fn share(thread: &Thread, size: usize) -> Address {
+    if size > SHARED / 8 {
+        return allocate(size);
+    }
+    let rest = &thread.state::<Rest>().0;
+    let (next, left) =
+        Some(rest.get()).filter(|it| it.1 > size).unwrap_or_else(|| (allocate(SHARED).0, SHARED));
+    rest.set((next + size, left - size));
+    Address(next)
 }
 
 impl Pool {

@@ -59,6 +59,13 @@ pub(crate) fn describing<T>(body: impl FnOnce(&Thread) -> Outcome<T>) -> Result<
     })
 }
 
+/// What the pending exception says, for another thread to throw.
+pub(crate) fn take_message(thread: &Thread) -> String {
+    let thrown = thread.catch_value().inspect_err(|_| _ = thread.take_exception());
+    let info = thrown.ok().and_then(|it| interop::exception(thread, it));
+    info.map_or_else(|| "the call was ended before it could return".into(), |it| it.message)
+}
+
 pub(crate) fn fault(thread: &Thread, message: impl Into<String>) -> Unwind {
     thread.fault(FaultKind::Trap, message)
 }

@@ -4,113 +4,19 @@ use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::{LazyLock, Mutex};
 
-use perigord_bitcode::debug::{Link, Node, Subprogram, TypeNode};
-use perigord_bitcode::{Global, GlobalId, GlobalKind, Metadata, MetadataId};
+use perigord_bitcode::debug::Node;
+use perigord_bitcode::{Global, GlobalId, GlobalKind, Metadata};
 use perigord_engine::trace_fields;
 
+use super::info::{Info, description, flag, qualified, tag};
+use super::thunks::Thunks;
 use super::types::Type;
 use crate::basics::names;
 use crate::bindings::model::prelude::{self as model, *};
-use crate::image::{Binding, Image, Unit, instance};
+use crate::image::{Binding, Image, Unit};
 use crate::native::libraries::system_symbol;
-
-/// DWARF's numbers for kinds of type.
-pub(crate) mod tag {
-    pub const ARRAY: u32 = 0x01;
-    pub const CLASS: u32 = 0x02;
-    pub const ENUMERATION: u32 = 0x04;
-    pub const MEMBER: u32 = 0x0d;
-    pub const POINTER: u32 = 0x0f;
-    pub const REFERENCE: u32 = 0x10;
-    pub const STRUCTURE: u32 = 0x13;
-    pub const TYPEDEF: u32 = 0x16;
-    pub const UNION: u32 = 0x17;
-    pub const INHERITANCE: u32 = 0x1c;
-    pub const CONST: u32 = 0x26;
-    pub const VOLATILE: u32 = 0x35;
-    pub const RESTRICT: u32 = 0x37;
-    pub const RVALUE_REFERENCE: u32 = 0x42;
-    pub const ATOMIC: u32 = 0x47;
-}
-
-/// LLVM's `DIFlags`.
-pub(crate) mod flag {
-    pub const ACCESS: u32 = 3;
-    pub const PRIVATE: u32 = 1;
-    pub const PROTECTED: u32 = 2;
-    pub const FORWARD_DECLARATION: u32 = 1 << 2;
-    pub const VIRTUAL: u32 = 1 << 5;
-    pub const ARTIFICIAL: u32 = 1 << 6;
-    pub const STATIC_MEMBER: u32 = 1 << 12;
-    pub const BIT_FIELD: u32 = 1 << 19;
-    pub const PASS_BY_REFERENCE: u32 = 1 << 23;
-    pub const ENUM_CLASS: u32 = 1 << 24;
-    pub const NON_TRIVIAL: u32 = 1 << 26;
-}
-
-/// How many scopes, qualifiers or aliases are followed before they are taken for a cycle.
-pub(crate) const MAX_CHAIN: usize = 200;
-
-/// What to do about a class that the debug info only declares.
-pub(super) const STANDALONE: &str = "Compile with -fstandalone-debug";
-
-/// A node of debug info, with the table that its links refer to.
-#[derive(Clone, Copy)]
-pub(crate) struct Info {
-    metadata: Metadata<'static>,
-    id: MetadataId,
-}
-
-impl Info {
-    /// A damaged node reads as one of no known kind.
-    pub fn node(self) -> Node<'static> {
-        self.metadata.node(self.id).unwrap_or(Node::Other)
-    }
-
-    pub fn follow(self, link: Link) -> Option<Info> {
-        link.map(|id| Info { id, ..self })
-    }
-
-    pub fn list(self, link: Link) -> Vec<Option<Info>> {
-        let members = self.metadata.tuple(link).unwrap_or_default();
-        members.into_iter().map(|member| self.follow(member)).collect()
-    }
-
-    pub fn subprogram(self) -> Option<Subprogram<'static>> {
-        if let Node::Subprogram(subprogram) = self.node() { Some(subprogram) } else { None }
-    }
-
-    /// The names of a scope and those around it, joined by `::`. `None` inside a function.
-    pub fn path(self, scope: Link) -> Option<String> {
-        let (mut names, mut scope) = (Vec::new(), self.follow(scope));
-        while let Some(info) = scope.filter(|_| names.len() < MAX_CHAIN) {
-            let (name, outer) = match info.node() {
-                Node::Namespace { name, scope } => (name, scope),
-                Node::CompositeType(ty) => (ty.name, ty.scope),
-                Node::Subprogram(_) | Node::LexicalBlock { .. } => return None,
-                _ => break,
-            };
-            names.push(name);
-            scope = info.follow(outer);
-        }
-        names.retain(|name| !name.is_empty() && name != "__cxx11");
-        names.reverse();
-        Some(names.join("::"))
-    }
-
-    pub fn qualified_name(self, ty: &TypeNode) -> String {
-        qualified(&self.path(ty.scope).unwrap_or_default(), &ty.name)
-    }
-
-    fn is_in_system_header(self, file: Link) -> bool {
-        let is_system = |path: &str| path.starts_with("/usr/") && path.contains("/include/");
-        matches!(self.follow(file).map(Info::node), Some(Node::File { name, .. }) if is_system(&name))
-    }
-}
-
-pub(crate) fn qualified(scope: &str, name: &str) -> String {
-    if scope.is_empty() { name.into() } else { format!("{scope}::{name}") }
-}
+use crate::toolchain::Interface;
+use crate::toolchain::clang::{Entry, GENERATED, Outline, Prelude, What};
 
 /// A function that the image defines.
 #[derive(Clone)]
@@ -129,6 +35,8 @@ pub(crate) enum Item {
     },
     Type(Info),
     Namespace,
+    /// The constant that was generated for the outline's entry with this index: its type and its place.
+    Declared(usize, Option<Info>, Address),
     /// A symbol without debug info.
     Undescribed,
 }
@@ -138,7 +46,10 @@ pub(crate) struct Catalogue {
     /// Each scope's names, by its path. A class's methods are among them.
     scopes: HashMap<String, Vec<(String, Item)>>,
     /// The records that some module describes in full, by their qualified names.
-    complete: HashMap<String, Info>,
+    complete: Mutex<HashMap<String, Info>>,
+    /// The paths of the inline namespaces.
+    inline: HashSet<String>,
+    pub(super) thunks: Thunks,
     pub(super) records: Mutex<HashMap<(String, usize), model::Link<Type>>>,
     by_address: Mutex<HashMap<Address, Option<model::Link<Type>>>>,
 }
@@ -149,20 +60,6 @@ struct Catalogues(RefCell<HashMap<usize, Arc<Catalogue>>>);
 
 trace_fields!(Catalogues, []);
 
-/// The table that holds a global's debug info, and that global's own node. What only one function
-/// mentions is described inside its body.
-fn description(unit: &'static Unit, id: GlobalId) -> (Metadata<'static>, Option<Info>) {
-    let body = unit.module.body(id).ok().flatten().filter(|it| it.subprogram().is_some());
-    let body = body.map(instance::keep);
-    let metadata = body.map_or(unit.module.metadata(), |body| body.metadata());
-    let own = body.map_or_else(|| metadata.description(id).ok().flatten(), |it| it.subprogram());
-    let info = own.map(|id| Info { metadata, id }).and_then(|info| match info.node() {
-        Node::GlobalVariableExpression { variable, .. } => info.follow(variable),
-        _ => Some(info),
-    });
-    (metadata, info)
-}
-
 impl Catalogue {
     pub fn of(thread: &Thread, image: &'static Image) -> Arc<Catalogue> {
         let mut all = thread.state::<Catalogues>().0.borrow_mut();
@@ -172,9 +69,18 @@ impl Catalogue {
     }
 
     fn read(image: &'static Image) -> Arc<Catalogue> {
-        let (scopes, complete, records, by_address) = Default::default();
-        let mut catalogue = Catalogue { image, scopes, complete, records, by_address };
+        let (scopes, complete, inline, thunks, records, by_address) = Default::default();
+        let mut catalogue =
+            Catalogue { image, scopes, complete, inline, thunks, records, by_address };
         let mut seen = HashSet::new();
+        for Entry { scope, name, what } in catalogue.outline().iter().flat_map(|it| &it.entries) {
+            if let &What::Namespace { is_inline } = what
+                && !is_standard(&qualified(scope, name))
+            {
+                catalogue.add(scope, name, Item::Namespace);
+                catalogue.inline.extend(is_inline.then(|| qualified(scope, name)));
+            }
+        }
         for unit in image.units.iter().filter(|unit| !names::is_swift(&unit.module)) {
             let count = unit.module.metadata().all().map_or(0, Iterator::count);
             catalogue.add_types(unit.module.metadata(), 0, &mut seen);
@@ -195,7 +101,14 @@ impl Catalogue {
     ) {
         for info in metadata.all().into_iter().flatten().skip(first).map(|id| Info { metadata, id })
         {
-            let (Node::CompositeType(ty) | Node::DerivedType(ty)) = info.node() else { continue };
+            let ty = match info.node() {
+                Node::CompositeType(ty) | Node::DerivedType(ty) => ty,
+                Node::Namespace { is_inline: true, .. } => {
+                    self.inline.extend(info.path(Some(info.id)));
+                    continue;
+                }
+                _ => continue,
+            };
             let is_record = matches!(ty.tag, tag::CLASS | tag::STRUCTURE | tag::UNION);
             if !is_record && !matches!(ty.tag, tag::TYPEDEF | tag::ENUMERATION) {
                 continue;
@@ -203,12 +116,21 @@ impl Catalogue {
             let Some(scope) = info.path(ty.scope) else { continue };
             let name = qualified(&scope, &ty.name);
             if is_record && !ty.name.is_empty() && ty.flags & flag::FORWARD_DECLARATION == 0 {
-                self.complete.entry(name.clone()).or_insert(info);
+                locked(&self.complete).entry(name.clone()).or_insert(info);
             }
+            let is_outlined = |outline: &Outline| {
+                let first = || match info.list(ty.elements).first().copied().flatten()?.node() {
+                    Node::Enumerator { name, .. } => Some(name),
+                    _ => None,
+                };
+                let name =
+                    if ty.name.is_empty() { first().unwrap_or_default() } else { ty.name.clone() };
+                !name.is_empty() && outline.find(&scope, &name).next().is_some()
+            };
             let is_new = ty.name.is_empty() || seen.insert((name, is_record));
             if is_new
                 && !ty.name.starts_with("__")
-                && !info.is_in_system_header(ty.file)
+                && (!info.is_in_system_header(ty.file) || self.outline().is_some_and(is_outlined))
                 && !is_standard(&scope)
             {
                 self.add(&scope, &ty.name, Item::Type(info));
@@ -227,6 +149,18 @@ impl Catalogue {
                     Definition { info, symbol: &global.name, address: Address(unit.address(id)) };
                 (info.path(function.scope), function.name.into_owned(), Item::Function(definition))
             }
+            Some((info, Node::GlobalVariable(ref variable)))
+                if let Some(index) = variable.name.strip_prefix(GENERATED) =>
+            {
+                let (Ok(index), Some(outline)) = (index.parse::<usize>(), self.outline()) else {
+                    return;
+                };
+                let entry = &outline.entries[index];
+                let item =
+                    Item::Declared(index, info.follow(variable.ty), Address(unit.address(id)));
+                (Some(entry.scope.clone()), entry.name.clone(), item)
+            }
+            _ if global.name.starts_with(GENERATED) => return,
             Some((info, Node::GlobalVariable(variable))) => {
                 // A static member is defined outside its class, which only its symbol names.
                 let whole = names::display(&global.name).replace("[abi:cxx11]", "");
@@ -264,7 +198,57 @@ impl Catalogue {
     }
 
     pub fn complete(&self, name: &str) -> Option<Info> {
-        self.complete.get(name).copied()
+        locked(&self.complete).get(name).copied()
+    }
+
+    /// Learns the records that a thunk's debug info describes in full.
+    pub(super) fn add_records(&self, metadata: Metadata<'static>) {
+        for info in metadata.all().into_iter().flatten().map(|id| Info { metadata, id }) {
+            if let Node::CompositeType(ty) = info.node()
+                && ty.tag != tag::ENUMERATION
+                && !ty.name.is_empty()
+                && ty.flags & flag::FORWARD_DECLARATION == 0
+                && let Some(scope) = info.path(ty.scope)
+            {
+                locked(&self.complete).entry(qualified(&scope, &ty.name)).or_insert(info);
+            }
+        }
+    }
+
+    /// A namespace, and then those whose names are its own too.
+    pub fn with_inline_namespaces(&self, path: &str) -> Vec<String> {
+        let is_inside =
+            |it: &&String| it.rsplit_once("::").map_or("", |it| it.0) == path && *it != path;
+        let mut inner = Vec::from_iter(self.inline.iter().filter(is_inside));
+        inner.sort();
+        [path.to_owned()]
+            .into_iter()
+            .chain(inner.into_iter().flat_map(|it| self.with_inline_namespaces(it)))
+            .collect()
+    }
+
+    pub fn prelude(&self) -> Option<&'static Prelude> {
+        match &self.image.interface {
+            Some(Interface::Clang(prelude)) => Some(prelude),
+            _ => None,
+        }
+    }
+
+    pub fn outline(&self) -> Option<&'static Outline> {
+        self.prelude().map(|it| &it.outline)
+    }
+
+    /// Whether thunks can be written in C++.
+    pub fn compiles_cxx(&self) -> bool {
+        self.prelude().is_some_and(Prelude::is_cxx)
+    }
+
+    /// The name of the symbol that nothing defines, if the address stands in for one.
+    pub fn missing_symbol(&self, address: Address) -> Option<&'static str> {
+        self.image.addresses().contains(&address.0).then_some(())?;
+        let unit = &self.image.units[0];
+        let is_it = |id| matches!(unit.binding(id), Binding::Missing(at) if at == address.0);
+        unit.module.each_global().find(|it| is_it(it.0)).map(|it| &*it.1.name)
     }
 
     /// The type of the variable or function at an address, be it local or not.

@@ -3,13 +3,15 @@
 use perigord_bitcode::debug::{Link, Node};
 
 use self::abi::{Convention, Parameter};
-use super::catalogue::{Catalogue, Info, STANDALONE, flag};
+use super::catalogue::Catalogue;
+use super::info::{Info, STANDALONE, flag};
 use super::types::{Form, Type, is_const};
 use crate::bindings::model::prelude::*;
 
 const INTEGER_REGISTERS: usize = 6;
 const FLOAT_REGISTERS: usize = 8;
 
+#[derive(Clone)]
 pub(crate) struct Prototype {
     pub result: Arc<Type>,
     /// Without `this`.
@@ -50,6 +52,33 @@ impl Prototype {
             is_const: this.is_some_and(is_const),
             is_variadic,
         }
+    }
+
+    /// As [`of`](Self::of), once the compiler has made those instances of templates that a call needs.
+    pub fn completed(catalogue: &Arc<Catalogue>, ty: Option<Info>) -> Prototype {
+        let prototype = Prototype::of(catalogue, ty);
+        let mut is_changed = false;
+        for ty in prototype.parameters.iter().chain([&prototype.result]) {
+            let needed = match &ty.form {
+                Form::Pointer(it) => Some(&it.target).filter(|it| it.name.starts_with("std::")),
+                _ => Some(ty),
+            };
+            let needed = needed
+                .filter(|it| it.is_incomplete() && !it.name.starts_with("std::initializer_list<"));
+            is_changed |= needed.is_some_and(|it| catalogue.completed(it).is_some());
+        }
+        if is_changed { Prototype::of(catalogue, ty) } else { prototype }
+    }
+
+    /// Among overloads that fit equally, the lowest is C++'s choice for an object that a variable holds.
+    pub fn rank(&self) -> u8 {
+        let rank = |ty: &Arc<Type>| match &ty.form {
+            Form::Pointer(it) if it.is_moving => 8,
+            Form::Pointer(it) => 4 * u8::from(!it.is_reference) + 2 * u8::from(it.is_const),
+            _ => 2,
+        };
+        // A script's object is never const.
+        self.parameters.iter().map(rank).fold(2 * u8::from(self.is_const), u8::saturating_add)
     }
 
     /// Such as `(int, const char *) const`.
@@ -142,7 +171,7 @@ fn passing(ty: &Type) -> Result<Passing, String> {
             if leaves.iter().any(|leaf| leaf.offset % leaf.size != 0) {
                 return Ok(Passing::Memory);
             }
-            let word = |offset| {
+            let word = |offset: usize| {
                 let inside = || leaves.iter().filter(|leaf| leaf.offset / 8 == offset / 8);
                 let end = inside().map(|leaf| leaf.offset + leaf.size).max()?;
                 let is_float = inside().all(|leaf| leaf.is_float);

@@ -1,43 +1,66 @@
 //! The members that scripts find in a C or C++ library, in its scopes and on its objects.
 
+use std::collections::HashSet;
+
 use perigord_bitcode::GlobalKind;
 use perigord_bitcode::debug::Node;
 
-use super::catalogue::{Catalogue, Definition, Info, Item, STANDALONE, flag, qualified, tag};
-use super::lowering::Prototype;
-use super::records::{Method, Part, Record};
-use super::types::{Form, Type, is_const};
-use super::{lifecycle, standard, variadic};
+use super::catalogue::{Catalogue, Item};
+use super::functions::{self, routine};
+use super::info::{Info, STANDALONE, flag, qualified, tag};
+use super::records::{Part, Record};
+use super::templates::{Callee, Template};
+use super::types::{Form, Standard, Type, is_const};
+use super::{collections, declared, lifecycle, standard, type_objects};
 use crate::bindings::model::prelude::*;
 use crate::image::{Binding, Image};
+use crate::toolchain::Interface;
+use crate::toolchain::clang::{What, scope_key};
 
-pub(crate) const NEVER_EMITTED: &str = "the compiler never emitted it. Define it outside its class, \
-                                        or mark it __attribute__((used))";
 const ADVICE: &str =
     "Debug info leaves out static functions, and types and inline functions that nothing uses.";
 
 /// Adds an image's C and C++ functions, globals, types and namespaces to the table of its library.
 pub(crate) fn add_top_level(image: &'static Image, table: &mut Table) {
+    if let Some(Interface::Rust(_)) = image.interface {
+        return;
+    }
     let catalogue =
         &crate::with_current_thread(|it| Catalogue::of(it.expect("a script asks"), image));
     add_scope(table, catalogue, "", false);
-    if !catalogue.items("").is_empty() {
-        table.advice = Some(ADVICE.into());
+    if catalogue.prelude().is_some() || !catalogue.items("").is_empty() {
+        table.advice = catalogue.prelude().is_none().then(|| ADVICE.into());
+        table.more = Some(declared::unlisted(catalogue, ""));
     }
 }
 
 /// A record's functions are left out, since it knows more of them than the catalogue does.
 fn add_scope(table: &mut Table, catalogue: &Arc<Catalogue>, scope: &str, is_record: bool) {
-    let items = catalogue.items(scope);
-    for (name, item) in items {
+    let paths =
+        if is_record { vec![scope.to_owned()] } else { catalogue.with_inline_namespaces(scope) };
+    let items = || {
+        paths.iter().flat_map(|path| {
+            catalogue.items(path).iter().map(move |(name, item)| (path, name, item))
+        })
+    };
+    let defined: HashSet<_> = items()
+        .filter_map(
+            |(_, name, item)| {
+                if let Item::Function(it) = item { Some((name, it.address)) } else { None }
+            },
+        )
+        .collect();
+    for (path, name, item) in items() {
         match *item {
             Item::Function(ref definition) if !is_record && !name.starts_with("operator") => {
-                let candidate = function(catalogue, scope, name, definition);
-                table.add_function(name, &candidate, false);
-                // `max<int>` is also one of the overloads of `max`.
-                if let Some((template, _)) = name.split_once('<') {
-                    table.add_overload(template, &candidate, false);
-                }
+                let ty = definition.info.subprogram().and_then(|it| definition.info.follow(it.ty));
+                let outlined = declared::outlined(catalogue, path, name, definition.symbol);
+                functions::add(
+                    table,
+                    name,
+                    &functions::function(catalogue, (path, name), ty, definition.address, outlined),
+                    false,
+                );
             }
             Item::Variable { ty, unit, id } => {
                 let is_constant = matches!(
@@ -59,24 +82,45 @@ fn add_scope(table: &mut Table, catalogue: &Arc<Catalogue>, scope: &str, is_reco
             _ => {}
         }
     }
+    for (_, name, item) in items() {
+        let Item::Declared(index, ty, at) = *item else { continue };
+        let is_function = matches!(
+            catalogue.outline().map(|it| &it.entries[index].what),
+            Some(What::Function(_))
+        );
+        // A project in two languages may declare C's functions as C++'s.
+        let is_lacking = || {
+            catalogue.missing_symbol(at.pointer()).is_some()
+                && defined.iter().any(|it| it.0 == name)
+        };
+        if !is_function || !defined.contains(&(name, at.pointer())) && !is_lacking() {
+            declared::add_constant(table, catalogue, index, ty, at);
+        }
+    }
     // As in C, a function or variable hides a struct of its name.
-    for (name, item) in items {
+    for (_, name, item) in items() {
         if let Item::Type(info) = *item {
             add_type(table, catalogue, name, info);
         }
     }
-    for (name, _) in items.iter().filter(|it| matches!(it.1, Item::Namespace)) {
-        let (catalogue, path) = (catalogue.clone(), qualified(scope, name));
+    for (path, name, _) in items().filter(|it| matches!(it.2, Item::Namespace)) {
+        let (catalogue, path) = (catalogue.clone(), qualified(path, name));
         let namespace = Kind::new(format!("namespace {path}"), move || {
-            let mut table = Table::advising(ADVICE);
+            let advice = catalogue.prelude().is_none().then(|| ADVICE.into());
+            let mut table = Table {
+                advice,
+                more: Some(declared::unlisted(&catalogue, &path)),
+                ..Table::default()
+            };
             add_scope(&mut table, &catalogue, &path, false);
             table
         });
         table.members.entry(name.clone()).or_insert_with(|| scope_member(move || namespace));
     }
-    for (name, _) in items.iter().filter(|it| matches!(it.1, Item::Undescribed)) {
+    declared::add_scope(table, catalogue, &paths, is_record);
+    for (_, name, _) in items().filter(|it| matches!(it.2, Item::Undescribed)) {
         let reason = "has no debug info, which scripts need for its type. Compile it with -g";
-        table.members.entry(name.clone()).or_insert(Member::Unavailable(reason));
+        table.members.entry(name.clone()).or_insert(Member::Unavailable(reason.into()));
     }
 }
 
@@ -99,29 +143,44 @@ fn scope_member(kind: impl FnOnce() -> Arc<Kind> + Send + 'static) -> Member {
 }
 
 fn add_type(table: &mut Table, catalogue: &Arc<Catalogue>, name: &str, info: Info) {
-    let mut named = info;
-    if let Node::DerivedType(alias) = info.node() {
-        named = info.follow(alias.base).unwrap_or(info);
+    if let Some(Node::CompositeType(ty)) = info.unaliased().map(Info::node)
+        && ty.flags & flag::ENUM_CLASS == 0
+    {
+        for (name, member) in enumerators(Some(info)) {
+            table.members.entry(name).or_insert(member);
+        }
     }
-    let member = match named.node() {
-        Node::CompositeType(ty) if ty.tag == tag::ENUMERATION => {
-            let enumerators =
-                move || named.list(ty.elements).into_iter().flatten().filter_map(enumerator);
-            for (name, member) in enumerators().filter(|_| ty.flags & flag::ENUM_CLASS == 0) {
-                table.members.entry(name).or_insert(member);
-            }
-            let own = move || Table { members: enumerators().collect(), ..Table::default() };
-            let kind = Kind::new(format!("enum {name}"), own);
-            scope_member(|| kind)
-        }
-        Node::CompositeType(ty) if ty.tag != tag::ARRAY => {
-            let catalogue = catalogue.clone();
-            scope_member(move || statics(Type::of(&catalogue, Some(info))))
-        }
-        _ => return,
-    };
     if !name.is_empty() {
-        table.members.entry(name.into()).or_insert(member);
+        table
+            .members
+            .entry(name.into())
+            .or_insert_with(|| type_member(catalogue, name, Some(info)));
+    }
+}
+
+pub(super) fn type_member(catalogue: &Arc<Catalogue>, name: &str, info: Option<Info>) -> Member {
+    let (catalogue, name) = (catalogue.clone(), name.to_owned());
+    scope_member(move || match Type::of(&catalogue, info) {
+        ty if matches!(ty.form, Form::Scalar(_)) && !enumerators(info).is_empty() => {
+            Kind::new(format!("enum {}", ty.name), move || {
+                let mut table = type_objects::table(&ty);
+                table.members = enumerators(info).into_iter().collect();
+                table
+            })
+        }
+        ty if matches!(ty.form, Form::Record(_) | Form::Opaque) => {
+            statics(catalogue.completed(&ty).unwrap_or(ty))
+        }
+        ty => Kind::new(format!("type {name}"), move || type_objects::table(&ty)),
+    })
+}
+
+fn enumerators(ty: Option<Info>) -> Vec<(String, Member)> {
+    match ty.and_then(Info::unaliased).map(|info| (info, info.node())) {
+        Some((info, Node::CompositeType(ty))) if ty.tag == tag::ENUMERATION => {
+            info.list(ty.elements).into_iter().flatten().filter_map(enumerator).collect()
+        }
+        _ => Vec::new(),
     }
 }
 
@@ -131,58 +190,19 @@ fn enumerator(info: Info) -> Option<(String, Member)> {
     Some((name.into(), Member::constant(move |thread| Ok(interop::integer(thread, value)))))
 }
 
-fn function(
-    catalogue: &Arc<Catalogue>,
-    scope: &str,
-    name: &str,
-    definition: &Definition,
-) -> Arc<Candidate> {
-    let Definition { info, address, .. } = *definition;
-    let prototype = Prototype::of(catalogue, info.subprogram().and_then(|it| info.follow(it.ty)));
-    let full_name = format!("{name}{}", prototype.spelling());
-    let make = move |title| routine(title, &prototype, Target::Fixed(address));
-    Arc::new(Candidate::new(qualified(scope, &full_name), full_name, make))
-}
-
-pub(crate) fn routine(
-    title: String,
-    prototype: &Prototype,
-    target: Target,
-) -> Result<Routine, String> {
-    let mut routine = Routine::new(title, prototype.plan()?, target);
-    if prototype.is_variadic {
-        routine.rest = Rest::Appended(variadic::append_arguments);
-    }
-    if let Target::Fixed(address) = routine.target {
-        routine.check_against(address)?;
-    }
-    Ok(routine)
-}
-
-fn method(record: Arc<Record>, method: Arc<Method>) -> Arc<Candidate> {
-    let (full_name, is_const) = (method.full_name(), method.prototype.is_const);
-    let mutates = !is_const && !method.is_static;
-    let candidate = Candidate::new(qualified(&record.path, &full_name), full_name, move |title| {
-        let target = match method.slot {
-            Some(slot) => Target::Through(vec![0, slot]),
-            None => Target::Fixed(record.code_of(&method).ok_or(NEVER_EMITTED)?),
-        };
-        routine(title, &method.prototype, target)
+fn add_methods(table: &mut Table, ty: &Arc<Type>, record: &Arc<Record>, only_static: bool) {
+    let offered =
+        record.methods.iter().filter(|it| it.is_public && !it.is_barred && !record.is_special(it));
+    // Those of a template's constructors have its arguments in their names.
+    let own = scope_key(&record.path);
+    let offered = offered.filter(|it| {
+        it.name.split_once('<').is_none_or(|it| own.rsplit("::").next() != Some(it.0))
     });
-    // A script's object is never const.
-    Arc::new(Candidate { rank: is_const.into(), mutates, ..candidate })
-}
-
-fn add_methods(table: &mut Table, record: &Arc<Record>, only_static: bool) {
-    let offered = record.methods.iter().filter(|it| it.is_public && !record.is_special(it));
-    for declared in offered.filter(|it| it.is_static || !only_static) {
-        let (name, candidate) = (&declared.name, method(record.clone(), declared.clone()));
-        table.add_function(name, &candidate, !declared.is_static);
-        if let Some((template, _)) = name.split_once('<').filter(|_| !name.starts_with("operator"))
-        {
-            table.add_overload(template, &candidate, !declared.is_static);
-        } else if name == "operator()" {
-            table.calls.candidates.push(candidate);
+    for method in offered.filter(|it| it.is_static || !only_static) {
+        let candidates = functions::method(ty, record, method);
+        functions::add(table, &method.name, &candidates, !method.is_static);
+        if method.name == "operator()" {
+            table.calls.candidates.extend(candidates);
         }
     }
 }
@@ -193,19 +213,22 @@ fn only_declared(ty: &Type) -> Table {
 
 fn statics(ty: Arc<Type>) -> Arc<Kind> {
     Kind::new(format!("type {}", ty.name), move || {
-        let Some(record) = ty.record() else { return only_declared(&ty) };
-        let mut table = Table::default();
+        let mut table = type_objects::table(&ty);
+        let Some(record) = ty.record() else {
+            return Table { advice: only_declared(&ty).advice, ..table };
+        };
         lifecycle::add_constructors(&mut table, &ty, &record);
-        add_methods(&mut table, &record, true);
+        add_methods(&mut table, &ty, &record, true);
         add_scope(&mut table, &record.catalogue, &record.path, true);
         let bases = record.bases.iter().filter(|base| base.is_public);
         table.bases = bases.map(|base| (statics(base.ty.clone()), Step::Offset(0))).collect();
+        table.more = Some(declared::unlisted(&record.catalogue, &record.path));
         table
     })
 }
 
 pub(super) fn instance_table(ty: &Arc<Type>) -> Table {
-    let (mut table, own) = (Table::default(), ty.clone());
+    let mut table = Table { ty: Some(ty.shared()), ..Table::default() };
     match &ty.form {
         Form::Array(element, _) => table.element = Some(element.shared()),
         Form::Function(prototype) => {
@@ -213,27 +236,54 @@ pub(super) fn instance_table(ty: &Arc<Type>) -> Table {
             table.calls = Overloads::only(prototype.pointer_name(), |_| call);
         }
         Form::Callable(function, _) => {
-            let call = standard::invocation(ty.name.clone(), function);
+            let call = standard::invocation(ty, function);
             table.calls = Overloads::only(ty.name.clone(), |_| call);
         }
-        Form::Record(record) => {
-            let record = record.get();
-            for part in record.fields.iter().filter(|it| it.is_public).flat_map(Part::flattened) {
-                table.members.insert(part.field.name.clone(), Member::Field(part.field));
-            }
-            add_methods(&mut table, &record, false);
-            let bases = record.bases.iter().filter(|base| base.is_public);
-            table.bases = bases.map(|base| (base.ty.instances(), base.step)).collect();
-            (table.neighbour, table.value_size) =
-                (Some(ty.shared()), record.is_plain.then_some(ty.size));
-            if record.methods.is_empty() && record.bases.is_empty() {
-                table.describe =
-                    Some(Box::new(move |thread, at| describe(thread, &own, &record, at)));
-            }
+        Form::Record(record) => add_instance_members(&mut table, ty, &record.get()),
+        _ => {
+            (table.advice, table.layout) = (only_declared(ty).advice, Some(String::new()));
+            table.bases.extend(
+                ty.home
+                    .get()
+                    .and_then(|it| it.upgrade()?.completed(ty))
+                    .map(|it| (it.instances(), Step::Offset(0))),
+            );
         }
-        _ => return only_declared(ty),
     }
     table
+}
+
+fn add_instance_members(table: &mut Table, ty: &Arc<Type>, record: &Arc<Record>) {
+    for part in record.fields.iter().filter(|it| it.is_public).flat_map(Part::flattened) {
+        table.leading.push(part.field.name.clone());
+        table.members.insert(part.field.name.clone(), Member::Field(part.field));
+    }
+    add_methods(table, ty, record, false);
+    declared::add_methods(table, ty, record);
+    let bases = record.bases.iter().filter(|base| base.is_public);
+    table.bases = bases.map(|base| (base.ty.instances(), base.step)).collect();
+    (table.neighbour, table.value_size) = (Some(ty.shared()), record.is_plain.then_some(ty.size));
+    table.layout = Some(record.layout(ty.size));
+    if let Standard::Smart(pointee) = &ty.standard {
+        // What `->` reaches comes first.
+        let pointee = pointee.instances();
+        table.members.retain(|name, _| pointee.declared(name).is_empty());
+        table.bases.insert(0, (pointee, Step::Pointee));
+    }
+    collections::add_elements(table, ty, record);
+    let (own, record) = (ty.clone(), record.clone());
+    if declared::is_printable(&record.catalogue, &record.path) {
+        let print = Template::new(&record.catalogue, Callee::Printed(own), Some(true));
+        let print = Overloads::compiled_by(print);
+        table.describe = Some(Box::new(move |thread, receiver| {
+            interop::display(
+                thread,
+                print.call(Call { thread, this: Value::UNDEFINED, receiver, arguments: &[] })?,
+            )
+        }));
+    } else if record.methods.is_empty() && record.bases.is_empty() {
+        table.describe = Some(Box::new(move |thread, at| describe(thread, &own, &record, at)));
+    }
 }
 
 /// Pointers are not followed, since one may be unset or lead back here.

@@ -4,10 +4,12 @@ use std::sync::OnceLock;
 
 use perigord_bitcode::debug::Node;
 
-use super::catalogue::{Catalogue, Info, Item, flag, tag};
+use super::catalogue::{Catalogue, Item};
+use super::info::{Info, flag, tag};
 use super::lowering::Prototype;
 use super::types::{Form, Type, is_const};
 use crate::bindings::model::prelude::*;
+use crate::toolchain::clang::{Function, What, scope_key};
 
 pub(crate) struct Record {
     pub catalogue: Arc<Catalogue>,
@@ -26,6 +28,8 @@ pub(crate) struct Record {
     /// Whether copying and destroying it take no code, so that it may travel in registers.
     pub is_plain: bool,
     pub has_own_vtable_pointer: bool,
+    /// What destroys one, if a thunk has come with that.
+    pub destroyer: OnceLock<Address>,
 }
 
 #[derive(Clone)]
@@ -44,12 +48,15 @@ pub(crate) struct Base {
 pub(crate) struct Method {
     pub name: String,
     pub symbol: String,
+    pub ty: Option<Info>,
     pub prototype: Lazy<Prototype>,
     /// Its offset in the vtable.
     pub slot: Option<usize>,
     pub is_public: bool,
     pub is_static: bool,
     pub is_implicit: bool,
+    /// Whether it is deleted, or only for temporaries.
+    pub is_barred: bool,
     code: OnceLock<Option<Address>>,
 }
 
@@ -72,6 +79,7 @@ impl Record {
             is_trivial: ty.flags & flag::NON_TRIVIAL == 0,
             is_plain: ty.flags & flag::PASS_BY_REFERENCE == 0,
             has_own_vtable_pointer: false,
+            destroyer: OnceLock::new(),
         };
         for element in info.list(ty.elements).into_iter().flatten() {
             match element.node() {
@@ -116,7 +124,7 @@ impl Record {
     pub fn fixed_bases(&self) -> impl DoubleEndedIterator<Item = (&Arc<Type>, usize)> {
         self.bases.iter().filter_map(|base| match base.step {
             Step::Offset(offset) => Some((&base.ty, offset)),
-            Step::Virtual(_) => None,
+            _ => None,
         })
     }
 
@@ -147,13 +155,61 @@ impl Record {
     }
 
     /// Its name without scopes or template arguments, which is also its constructors'.
-    fn own_name(&self) -> &str {
-        let plain = self.path.split('<').next().unwrap_or_default();
-        plain.rsplit("::").next().unwrap_or_default()
+    fn own_name(&self) -> String {
+        scope_key(&self.path).rsplit("::").next().unwrap_or_default().into()
+    }
+
+    /// What the outline says of a method. Both list the overloads in the order of the source.
+    pub fn outlined(&self, method: &Method) -> Option<&'static Function> {
+        let (name, count) = (&method.name, method.prototype.parameters.len());
+        let name = if *name == self.own_name() { "" } else { name };
+        let outlined = self.catalogue.outline()?.find(&self.path, name).filter_map(|it| match it {
+            What::Function(function) if function.parameters.len() == count => Some(function),
+            _ => None,
+        });
+        let is_like = |it: &&Arc<Method>| {
+            it.name == method.name
+                && it.is_public
+                && !it.is_implicit
+                && it.prototype.parameters.len() == count
+        };
+        let (outlined, own) =
+            (Vec::from_iter(outlined), Vec::from_iter(self.methods.iter().filter(is_like)));
+        let by_symbol =
+            outlined.iter().find(|it| !it.symbol.is_empty() && it.symbol == method.symbol);
+        let by_order = || {
+            let own = Vec::from_iter(
+                own.iter().filter(|it| own.len() == outlined.len() || !it.is_barred),
+            );
+            let index = own.iter().position(|it| std::ptr::eq(&****it, method))?;
+            outlined.get(index).filter(|_| own.len() == outlined.len())
+        };
+        by_symbol.or_else(by_order).copied()
+    }
+
+    /// What makes two records of one name the same type.
+    pub fn layout(&self, size: usize) -> String {
+        let part = |Part { ty, field, .. }: &Part| {
+            let inner = ty.record().map(|it| it.layout(ty.size));
+            (field.name.clone(), field.offset, field.bits, ty.name.clone(), inner)
+        };
+        let bases = self
+            .bases
+            .iter()
+            .map(|it| (&it.ty.name, it.step, it.ty.record().map(|base| base.layout(it.ty.size))));
+        let virtuals = self.methods.iter().filter_map(|it| Some((&it.name, it.slot?)));
+        let all = (
+            size,
+            Vec::from_iter(self.fields.iter().map(part)),
+            Vec::from_iter(bases),
+            Vec::from_iter(virtuals),
+        );
+        format!("{:x}", perigord_engine::cache::digest(all))
     }
 
     pub fn constructors(&self) -> impl Iterator<Item = &Arc<Method>> {
-        self.methods.iter().filter(|method| method.name == self.own_name())
+        let name = self.own_name();
+        self.methods.iter().filter(move |method| method.name == name)
     }
 
     pub fn destructor(&self) -> Option<&Arc<Method>> {
@@ -178,6 +234,12 @@ impl Record {
             || self.has_virtual_bases()
             || self.methods.iter().any(|method| method.slot.is_some())
             || self.base_records().any(|it| it.has_vtable())
+    }
+
+    /// Whether `test` holds for the name of one of its virtual methods, or of its bases'.
+    pub fn any_virtual(&self, test: &dyn Fn(&str) -> bool) -> bool {
+        self.methods.iter().any(|method| method.slot.is_some() && test(&method.name))
+            || self.base_records().any(|it| it.any_virtual(test))
     }
 
     pub fn has_data(&self) -> bool {
@@ -206,19 +268,28 @@ impl Record {
                 _ => None,
             });
         let spelling = method.prototype.spelling();
-        definitions.find_map(|definition| {
+        let defined = definitions.find_map(|definition| {
             let declaration = definition.info.follow(definition.info.subprogram()?.declaration)?;
             let ty = declaration.follow(declaration.subprogram()?.ty);
             (Prototype::of(&self.catalogue, ty).spelling() == spelling).then_some(())?;
-            let symbol = definition.symbol;
-            let at = ["C1E", "C2E", "C1I", "C2I", "D0E", "D1E", "D2E"]
-                .iter()
-                .filter_map(|it| symbol.find(it))
-                .min()?;
-            let (before, after) = (&symbol[..=at], &symbol[at + 2..]);
-            let variant = |digit| self.catalogue.address_of(&format!("{before}{digit}{after}"));
-            variant(1).or_else(|| variant(2).filter(|_| !self.has_virtual_bases()))
-        })
+            Some(definition.symbol)
+        });
+        // A native library has only symbols. Their order in the outline may be a guess, but not if it is the only one.
+        let is_alone = |it: &Function| {
+            let is_rival = |other: &&Arc<Method>| {
+                other.name == method.name && other.prototype.parameters.len() == it.parameters.len()
+            };
+            self.methods.iter().filter(is_rival).count() == 1 && !self.path.contains('<')
+        };
+        let symbol = defined
+            .or_else(|| self.outlined(method).filter(|it| is_alone(it)).map(|it| &*it.symbol))?;
+        let at = ["C1E", "C2E", "C1I", "C2I", "D0E", "D1E", "D2E"]
+            .iter()
+            .filter_map(|it| symbol.find(it))
+            .min()?;
+        let (before, after) = (&symbol[..=at], &symbol[at + 2..]);
+        let variant = |digit| self.catalogue.address_of(&format!("{before}{digit}{after}"));
+        variant(1).or_else(|| variant(2).filter(|_| !self.has_virtual_bases()))
     }
 }
 
@@ -245,6 +316,8 @@ impl Method {
         Arc::new(Method {
             name: function.name.into(),
             symbol: function.linkage_name.into(),
+            ty: info.follow(function.ty),
+            is_barred: function.is_deleted || function.flags & flag::RVALUE_THIS != 0,
             prototype: lazy(move || Prototype::of(&catalogue, info.follow(function.ty))),
             slot: function.virtual_index.map(|index| index as usize * 8),
             is_public,

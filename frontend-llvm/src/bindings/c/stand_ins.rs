@@ -12,8 +12,8 @@ use perigord_engine::trace_fields;
 use self::abi::{Kind, Signature};
 use self::calls::call_c as call;
 use self::stand_ins::{StandIn, script_value};
-use super::catalogue::qualified;
-use super::members::NEVER_EMITTED;
+use super::functions::NEVER_EMITTED;
+use super::info::qualified;
 use super::records::{Method, Record};
 use super::types::Type;
 use crate::bindings::boundary::escapes::keeps_receiver;
@@ -83,7 +83,13 @@ fn make(thread: &Thread, ty: &Type, value: Value) -> Outcome<Made> {
     let record = &ty.record().expect("the caller has checked");
     refuse_hiding(thread, ty, record, value)?;
     let default = record.constructors().find(|it| it.prototype.parameters.is_empty());
-    let constructor = default.and_then(|method| record.code_of(method));
+    let compiled = || {
+        let body = format!("::new (a0) {}();", ty.spelled());
+        record
+            .has_data()
+            .then(|| record.catalogue.compile("void", &["void *".into()], &body).ok())?
+    };
+    let constructor = default.and_then(|method| record.code_of(method)).or_else(compiled);
     if constructor.is_none() && (record.has_data() || record.has_virtual_bases()) {
         return refuse!(
             thread,

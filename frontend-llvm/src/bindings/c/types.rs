@@ -4,16 +4,24 @@ use std::sync::{OnceLock, Weak};
 
 use perigord_bitcode::debug::{Node, TypeNode};
 
-use super::catalogue::{Catalogue, Info, MAX_CHAIN, flag, tag};
+use super::catalogue::Catalogue;
+use super::info::{Info, MAX_CHAIN, flag, tag};
 use super::lowering::Prototype;
 use super::members;
 use super::records::Record;
 use crate::bindings::model::prelude::*;
+use crate::toolchain::clang::scope_key;
 
 pub(crate) struct Type {
     pub name: String,
     pub size: usize,
     pub form: Form,
+    /// `struct`, `union` or `enum`, if that comes before its name.
+    keyword: &'static str,
+    pub is_enum: bool,
+    pub standard: Standard,
+    /// For a record that is only declared, the library that may have its template.
+    pub home: OnceLock<Weak<Catalogue>>,
     /// The kind of a script's value for one of these in memory.
     kind: OnceLock<Link<Kind>>,
     this: Weak<Type>,
@@ -27,19 +35,43 @@ pub(crate) enum Form {
     Array(Arc<Type>, usize),
     Function(Lazy<Prototype>),
     Record(Lazy<Link<Record>>),
-    /// libstdc++'s.
     String,
     Vector(Arc<Type>),
-    /// `std::function`, with its function type, and the code that calls scripts' functions as that.
+    /// `std::function`, with its function type, and the code or the vtable that calls scripts' functions as that.
     Callable(Arc<Type>, OnceLock<Address>),
     /// A record that is only declared, or a type that scripts have no form of.
     Opaque,
+}
+
+/// What a record of the standard library is to scripts.
+#[derive(Default)]
+pub(crate) enum Standard {
+    #[default]
+    Instance,
+    Optional(Arc<Type>),
+    StringView,
+    /// A smart pointer to this.
+    Smart(Arc<Type>),
+    /// A pair, a tuple or an array.
+    Tuple,
+    /// A container that can be made from items of this type, or from entries of these two.
+    Collection(Vec<Arc<Type>>),
+}
+
+/// What kind of pointer one is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mark {
+    Pointer,
+    Reference,
+    /// An rvalue reference, from which the callee may move.
+    Moving,
 }
 
 pub(crate) struct Pointer {
     pub target: Arc<Type>,
     pub is_const: bool,
     pub is_reference: bool,
+    pub is_moving: bool,
     /// Whether the code that takes it can load and store through a handle.
     pub is_live: bool,
     pub pointee: Lazy<Pointee>,
@@ -47,11 +79,27 @@ pub(crate) struct Pointer {
 
 impl Type {
     fn new(name: impl Into<String>, size: usize, form: Form) -> Arc<Type> {
+        Type::declared("", name, size, form, Standard::Instance)
+    }
+
+    fn declared(
+        keyword: &'static str,
+        name: impl Into<String>,
+        size: usize,
+        form: Form,
+        standard: Standard,
+    ) -> Arc<Type> {
+        let (name, kind, is_enum) = (name.into(), OnceLock::new(), keyword == "enum");
+        let keyword = if name.contains("std::") { "" } else { keyword };
         Arc::new_cyclic(|this| Type {
-            name: name.into(),
+            name,
             size,
             form,
-            kind: OnceLock::new(),
+            keyword,
+            is_enum,
+            standard,
+            home: OnceLock::new(),
+            kind,
             this: this.clone(),
         })
     }
@@ -70,15 +118,10 @@ impl Type {
         Type::new(name, element.size.saturating_mul(length), Form::Array(element, length))
     }
 
-    pub fn pointer(
-        target: Arc<Type>,
-        is_const: bool,
-        is_reference: bool,
-        is_live: bool,
-    ) -> Arc<Type> {
-        let (qualifier, mark) =
-            (if is_const { "const " } else { "" }, if is_reference { '&' } else { '*' });
-        let name = format!("{qualifier}{} {mark}", target.name);
+    pub fn pointer(target: Arc<Type>, is_const: bool, mark: Mark, is_live: bool) -> Arc<Type> {
+        let (is_reference, is_moving) = (mark != Mark::Pointer, mark == Mark::Moving);
+        let name =
+            format!("{}{} {}", if is_const { "const " } else { "" }, target.name, mark.text());
         let own = target.clone();
         let pointee = lazy(move || {
             let is_object = matches!(own.form, Form::Record(_) | Form::Function(_) | Form::Opaque);
@@ -88,13 +131,28 @@ impl Type {
                 (ty.clone().unwrap_or_else(byte), is_object.then(|| own.instances()));
             Pointee::new(format!("{} *", own.name), ty, element, object, is_const)
         });
-        let pointer = Pointer { target, is_const, is_reference, is_live, pointee };
+        let pointer = Pointer { target, is_const, is_reference, is_moving, is_live, pointee };
         Type::new(name, 8, Form::Pointer(pointer))
     }
 
     /// No node stands for `void`.
     pub fn of(catalogue: &Arc<Catalogue>, info: Option<Info>) -> Arc<Type> {
         Reader { catalogue, depth: 0 }.read(info, "")
+    }
+
+    /// The same type, unless it is another language's.
+    pub fn of_shared(ty: &Ty) -> Option<Arc<Type>> {
+        (&*ty.0 as &dyn std::any::Any).downcast_ref::<Type>().map(Type::this)
+    }
+
+    /// The type of a script's value: a record, an array, a function, a typed number, or a pointer to anything else.
+    pub fn of_kind(kind: &Kind) -> Option<Arc<Type>> {
+        let pointer = |target| Type::pointer(target, false, Mark::Pointer, false);
+        match &*kind.table {
+            Table { ty: Some(ty), .. } | Table { typed: Some(ty), .. } => Type::of_shared(ty),
+            Table { element: Some(element), .. } => Type::of_shared(element).map(pointer),
+            _ => (kind.name == "void *").then(|| pointer(Type::void())),
+        }
     }
 
     pub fn record(&self) -> Option<Arc<Record>> {
@@ -120,6 +178,53 @@ impl Type {
 
     pub fn is_char(&self) -> bool {
         self.name == "char"
+    }
+
+    /// Source code for it, which may stand before a name.
+    pub fn spelled(&self) -> String {
+        let text = match &self.form {
+            Form::Pointer(it) => {
+                let mark = if it.is_moving {
+                    "&&"
+                } else if it.is_reference {
+                    "&"
+                } else {
+                    "*"
+                };
+                format!("{}{} {mark}", if it.is_const { "const " } else { "" }, it.target.spelled())
+            }
+            Form::Array(element, 0) => format!("{}[]", element.spelled()),
+            Form::Array(element, length) => format!("{}[{length}]", element.spelled()),
+            Form::Function(prototype) => {
+                let parameters = prototype.parameters.iter().map(|it| it.spelled());
+                let all =
+                    Vec::from_iter(parameters.chain(prototype.is_variadic.then(|| "...".into())));
+                format!(
+                    "{}({})",
+                    prototype.result.spelled(),
+                    if all.is_empty() { "void".into() } else { all.join(", ") }
+                )
+            }
+            Form::Vector(element) => format!("std::vector<{}>", element.spelled()),
+            Form::Scalar(_) | Form::Void if !self.is_enum => return self.name.clone(),
+            _ => format!("{} {}", self.keyword, self.name.replace("(anonymous namespace)::", "")),
+        };
+        format!("__typeof__({})", text.trim_start())
+    }
+
+    /// Whether only an instance of its template, or its definition, is lacking.
+    pub fn is_incomplete(&self) -> bool {
+        matches!(self.form, Form::Opaque) && self.size == 0
+    }
+}
+
+impl Mark {
+    fn text(self) -> &'static str {
+        match self {
+            Mark::Pointer => "*",
+            Mark::Reference => "&",
+            Mark::Moving => "&&",
+        }
     }
 }
 
@@ -170,7 +275,11 @@ impl Reader<'_> {
                     tag::POINTER | tag::REFERENCE | tag::RVALUE_REFERENCE => Type::pointer(
                         inner.read(base, ""),
                         is_const(base),
-                        ty.tag != tag::POINTER,
+                        match ty.tag {
+                            tag::POINTER => Mark::Pointer,
+                            tag::REFERENCE => Mark::Reference,
+                            _ => Mark::Moving,
+                        },
                         self.catalogue.image.uses_polyglot,
                     ),
                     _ => {
@@ -197,10 +306,27 @@ impl Reader<'_> {
                     });
                 lengths.rev().fold(self.read(info.follow(ty.base), ""), Type::array)
             }
-            tag::ENUMERATION => match self.read(info.follow(ty.base), "").form {
-                Form::Scalar(scalar) => Type::scalar(&name, scalar),
-                _ => Type::scalar(&name, Scalar::int(4, true)),
-            },
+            tag::ENUMERATION => {
+                let base = self.read(info.follow(ty.base), "");
+                let scalar = if let Form::Scalar(scalar) = base.form {
+                    scalar
+                } else {
+                    Scalar::int(4, true)
+                };
+                match (name.is_empty(), ty.name.is_empty()) {
+                    (true, _) => {
+                        Type::scalar(if base.size == 0 { "int" } else { &base.name }, scalar)
+                    }
+                    (_, true) => Type::scalar(&name, scalar),
+                    _ => Type::declared(
+                        "enum",
+                        name,
+                        scalar.size(),
+                        Form::Scalar(scalar),
+                        Standard::Instance,
+                    ),
+                }
+            }
             _ if ty.flags & flag::FORWARD_DECLARATION == 0 => self.record(info, ty, name, size),
             _ => match self.catalogue.complete(&name) {
                 Some(complete) => self.read(Some(complete), alias),
@@ -216,39 +342,69 @@ impl Reader<'_> {
         if let Some(known) = locked(&self.catalogue.records).get(&key).filter(|_| is_named) {
             return known.get();
         }
-        let first_argument = || match info.list(ty.template_parameters).first().copied().flatten() {
-            Some(parameter) if let Node::TemplateParameter { ty, .. } = parameter.node() => {
-                Some(self.read(parameter.follow(ty), ""))
-            }
-            _ => None,
+        let argument =
+            |index: usize| match info.list(ty.template_parameters).get(index).copied().flatten() {
+                Some(parameter) if let Node::TemplateParameter { ty, .. } = parameter.node() => {
+                    Some(self.read(parameter.follow(ty), ""))
+                }
+                _ => None,
+            };
+        let (catalogue, is_libcxx) = (self.catalogue.clone(), name.contains("std::__1::"));
+        let name = name.replace("std::__1::", "std::");
+        let keyword = match ty.tag {
+            _ if ty.name.is_empty() => "",
+            tag::UNION => "union",
+            _ => "struct",
         };
-        let catalogue = self.catalogue.clone();
-        let made = if name
-            .starts_with("std::basic_string<char, std::char_traits<char>, std::allocator<")
-        {
-            Type::new("std::string", 32, Form::String)
-        } else if name.starts_with("std::vector<")
-            && !name.starts_with("std::vector<bool,")
-            && name.contains(", std::allocator<")
-            && let Some(element) = first_argument()
-        {
-            Type::new(format!("std::vector<{}>", element.name), 24, Form::Vector(element))
-        } else if name.starts_with("std::function<")
-            && let Some(function) = first_argument()
-        {
-            Type::new(name, 32, Form::Callable(function, OnceLock::new()))
-        } else if ty.flags & flag::FORWARD_DECLARATION != 0 {
-            Type::new(name, 0, Form::Opaque)
-        } else {
-            let shown = if name.is_empty() { "an unnamed record".into() } else { name.clone() };
-            let record = lazy(move || Link::to(Arc::new(Record::read(&catalogue, info, name))));
-            Type::new(shown, size, Form::Record(record))
-        };
+        let made =
+            if name == "std::basic_string<char, std::char_traits<char>, std::allocator<char> >" {
+                Type::new("std::string", if is_libcxx { 24 } else { 32 }, Form::String)
+            } else if scope_key(&name) == "std::vector"
+                && !name.starts_with("std::vector<bool,")
+                && name.contains(", std::allocator<")
+                && let Some(element) = argument(0)
+            {
+                Type::new(format!("std::vector<{}>", element.name), 24, Form::Vector(element))
+            } else if scope_key(&name) == "std::function"
+                && let Some(function) = argument(0)
+            {
+                Type::new(name, size, Form::Callable(function, OnceLock::new()))
+            } else if ty.flags & flag::FORWARD_DECLARATION != 0 {
+                let declared = Type::declared(keyword, name, 0, Form::Opaque, Standard::Instance);
+                _ = declared.home.set(Arc::downgrade(&catalogue));
+                declared
+            } else {
+                let shown = if name.is_empty() { "an unnamed record".into() } else { name.clone() };
+                let standard = standard(&name, size, argument).unwrap_or_default();
+                let record = lazy(move || Link::to(Arc::new(Record::read(&catalogue, info, name))));
+                Type::declared(keyword, shown, size, Form::Record(record), standard)
+            };
         if is_named {
             locked(&self.catalogue.records).insert(key, Link::to(made.clone()));
         }
         made
     }
+}
+
+fn standard(
+    name: &str,
+    size: usize,
+    argument: impl Fn(usize) -> Option<Arc<Type>>,
+) -> Option<Standard> {
+    let is_object = |ty: &Arc<Type>| matches!(ty.form, Form::Record(_) | Form::Opaque);
+    Some(match scope_key(name).strip_prefix("std::")? {
+        "optional" => Standard::Optional(argument(0)?),
+        "basic_string_view" if argument(0)?.is_char() => Standard::StringView,
+        "unique_ptr" if size == 8 => Standard::Smart(argument(0).filter(is_object)?),
+        "shared_ptr" => Standard::Smart(argument(0).filter(is_object)?),
+        "pair" | "tuple" | "array" => Standard::Tuple,
+        "map" | "multimap" | "unordered_map" | "unordered_multimap" => {
+            Standard::Collection(vec![argument(0)?, argument(1)?])
+        }
+        "set" | "multiset" | "unordered_set" | "unordered_multiset" | "list" | "forward_list"
+        | "deque" => Standard::Collection(vec![argument(0)?]),
+        _ => return None,
+    })
 }
 
 fn basic(name: &str, size: usize, encoding: u32) -> Arc<Type> {

@@ -3,7 +3,7 @@
 use perigord_engine::trace_fields;
 
 use super::lowering;
-use super::types::Type;
+use super::types::{Mark, Type};
 use crate::bindings::model::prelude::*;
 
 struct Types([Arc<Type>; 6]);
@@ -19,15 +19,19 @@ pub(super) fn append_arguments(thread: &Thread, plan: &mut Plan, arguments: &[Va
             Type::scalar("unsigned long", Scalar::int(8, false)),
             Type::scalar("double", Scalar::Double),
             Type::scalar("bool", Scalar::Bool),
-            Type::pointer(Type::scalar("char", Scalar::int(1, true)), true, false, false),
-            Type::pointer(Type::void(), false, false, false),
+            Type::pointer(Type::scalar("char", Scalar::int(1, true)), true, Mark::Pointer, false),
+            Type::pointer(Type::void(), false, Mark::Pointer, false),
         ])
     });
     let (named, rest) = arguments.split_at(plan.arguments.len());
     let format = named.last().and_then(|&last| values::rough_text(last));
     let doubles = format.and_then(|it| doubles_of(&it)).filter(|it| it.len() == rest.len());
     for (index, &value) in rest.iter().enumerate() {
-        let may_be_whole = doubles.as_ref().is_none_or(|doubles| !doubles[index]);
+        let typed = Native::as_typed(value);
+        let is_float = typed.as_ref().is_some_and(|it| it.0.scalar().is_some_and(Scalar::is_float));
+        let value =
+            typed.and_then(|(ty, at)| quietly(thread, ty.load(thread, at))).unwrap_or(value);
+        let may_be_whole = !is_float && doubles.as_ref().is_none_or(|doubles| !doubles[index]);
         let fits = [
             may_be_whole && interop::as_i64(value).is_some(),
             may_be_whole && interop::as_u64(value).is_some(),

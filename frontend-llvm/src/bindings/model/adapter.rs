@@ -1,25 +1,23 @@
 //! Trees that answer messages to native values, for the compiler to inline.
 //!
-//! An adapter handles booleans, numbers and objects of the kinds that it was made for. It checks
-//! everything before its first effect, and hands any other arguments to the general code.
-#![allow(unsafe_code)]
+//! An adapter handles values like those that it was made for. It checks everything before its first
+//! effect, and hands any other arguments to the general code.
 
 use std::mem::offset_of;
 
 use perigord_engine::interop::{Adapter, Guard, Message};
-use perigord_engine::{Access, Builder, Effects, Function, Gc, HeapType, Label, Machine, Operand};
+use perigord_engine::{Access, Builder, Effects, Function, Gc, Label, Machine, Operand};
 use perigord_engine::{Reg, Region, Type, Width, layout};
 
-use super::boxing::{assemble, built, follow, load, require, store};
+use super::boxing::{built, follow, load, require, store};
 use super::prelude::*;
-use crate::runtime::side_stack;
 
 /// The fields of a [`Native`] that change.
-const LIVE: Region = Region::new(40);
+pub(super) const LIVE: Region = Region::new(40);
 
 enum Action<'a> {
     Call {
-        routine: &'a Arc<Routine>,
+        routine: Arc<Routine>,
         is_strict: bool,
     },
     Read(&'a Field, Scalar),
@@ -75,10 +73,16 @@ fn choose<'a>(
     let (table, is_temporary) =
         (&this.kind().table, temporaries::read_only_origin((*this).into()).is_some());
     let call = |overloads: &'a Overloads| {
-        let [only] = &overloads.best(thread, args)[..] else { return None };
-        let is_alone = only.is_alone && overloads.rivals(only, args.len()).next().is_none();
+        let best = overloads.best(thread, args);
+        if overloads.needs_compiler(thread, &best, args) {
+            return compiled_call(*this, overloads, args).filter(|_| !is_temporary);
+        }
+        let [only] = &best[..] else { return None };
+        let is_alone = only.is_alone
+            && overloads.rivals(only, args.len()).next().is_none()
+            && !overloads.on_demand.as_ref().is_some_and(|it| it.is_generic());
         let is_sure = only.cost == Some(0) || is_alone && only.cost.is_some();
-        let call = Action::Call { routine: only.routine, is_strict: !is_alone };
+        let call = Action::Call { routine: only.routine.clone(), is_strict: !is_alone };
         (is_sure && !(is_temporary && only.candidate.mutates)).then_some(call)
     };
     let element = || table.element.as_ref()?.scalar();
@@ -100,9 +104,11 @@ fn choose<'a>(
         }
         _ => return None,
     };
-    let [found] = <[_; 1]>::try_from(this.kind().find(name)).ok()?;
+    let [found] =
+        <[_; 1]>::try_from(this.kind().find(name, matches!(message, Message::InvokeMember(_))))
+            .ok()?;
     let accessor = |candidate: &'a Candidate| {
-        Some(Action::Call { routine: candidate.routine.as_ref().ok()?, is_strict: false })
+        Some(Action::Call { routine: candidate.routine.as_ref().ok()?.clone(), is_strict: false })
     };
     let action = match (message, found.member) {
         (Message::InvokeMember(_), Member::Methods(all) | Member::Functions(all)) => call(all)?,
@@ -131,13 +137,30 @@ fn choose<'a>(
     Some((action, found.path))
 }
 
-struct Writer<'a> {
-    thread: &'a Thread,
-    b: &'a mut Builder,
-    general: Label,
-    /// The receiver and the arguments with which the site was first run.
+/// A thunk, if the arguments have just its types. Others may have another thunk.
+fn compiled_call<'a>(
     this: Gc<Native>,
-    samples: &'a [Value],
+    overloads: &Overloads,
+    arguments: &[Value],
+) -> Option<Action<'a>> {
+    let is_simple = |it: &Value| !it.is_cell() || it.is::<Native>() || values::is_text(*it);
+    let prepare = |thread: &Thread| {
+        let call = Call { thread, this: this.into(), receiver: this.address, arguments };
+        let prepared =
+            overloads.resolve(call)?.filter(|it| it.is_general && it.arguments.is_none());
+        Ok(prepared.map(|it| it.routine).filter(|it| it.cost(thread, arguments) == Some(0)))
+    };
+    let routine = arguments.iter().all(is_simple).then(|| errors::describing(prepare))?.ok()??;
+    Some(Action::Call { routine, is_strict: true })
+}
+
+pub(super) struct Writer<'a> {
+    pub thread: &'a Thread,
+    pub b: &'a mut Builder,
+    pub general: Label,
+    /// The receiver and the arguments with which the site was first run.
+    pub this: Gc<Native>,
+    pub samples: &'a [Value],
 }
 
 impl Writer<'_> {
@@ -145,7 +168,7 @@ impl Writer<'_> {
         let undefined = self.b.constant(Value::UNDEFINED);
         match *action {
             Action::Give(value) => Some(self.b.constant(value)),
-            Action::Call { routine, is_strict } => self.call(routine, is_strict, path),
+            Action::Call { ref routine, is_strict } => self.call(routine, is_strict, path),
             Action::Read(field, scalar) => {
                 let (base, access) = self.field(field, scalar, path)?;
                 let cell = load(self.b, access, base, None);
@@ -180,7 +203,7 @@ impl Writer<'_> {
         }
     }
 
-    fn word_of(&mut self, native: Reg<Value>, region: Region, offset: usize) -> Reg<i64> {
+    pub fn word_of(&mut self, native: Reg<Value>, region: Region, offset: usize) -> Reg<i64> {
         load(
             self.b,
             Access::new(Width::I64, region, (layout::PAYLOAD + offset) as i32),
@@ -191,12 +214,18 @@ impl Writer<'_> {
     }
 
     /// The address of a base of the object that a [`Native`] holds.
-    fn address(&mut self, native: Reg<Value>, path: &[Step]) -> Reg<i64> {
+    pub fn address(&mut self, native: Reg<Value>, path: &[Step]) -> Reg<i64> {
         let object = self.word_of(native, LIVE, offset_of!(Native, live));
         let is_live = self.b.ne(object, 0);
         require(self.b, is_live, self.general);
         path.iter().fold(object, |object, step| match *step {
             Step::Offset(0) => object,
+            Step::Pointee => {
+                let pointee = follow(self.b, object, &[0]);
+                let is_there = self.b.ne(pointee, 0);
+                require(self.b, is_there, self.general);
+                pointee
+            }
             Step::Offset(offset) => self.b.add(object, offset as i64),
             Step::Virtual(before) => {
                 let distance = follow(self.b, object, &[0, before.wrapping_neg()]);
@@ -225,130 +254,5 @@ impl Writer<'_> {
         let is_inside = self.b.lt_unsigned(index.typed(), length);
         require(self.b, is_inside, self.general);
         (base, index)
-    }
-
-    fn argument(
-        &mut self,
-        routine: &Routine,
-        path: &[Step],
-        index: usize,
-        is_strict: bool,
-    ) -> Option<Operand> {
-        let (value, argument) = (self.b.operand(1 + index), &routine.plan.arguments[index]);
-        let (wanted, may_own) = match argument.ty.shape() {
-            Shape::Scalar(scalar) => {
-                return Some(scalar.unbox(self.b, value, is_strict, self.general));
-            }
-            Shape::Pointer { object, may_own } if !argument.is_consumed => (object?, may_own),
-            _ => return None,
-        };
-        let sample = self.samples[index].cast::<Native>().filter(|it| it.origin.get().is_none())?;
-        let is_cell = self.b.is_cell(value);
-        require(self.b, is_cell, self.general);
-        let header =
-            load(self.b, Access::new(Width::I64, Region::HEADER, 0), value, None).typed::<i64>();
-        let is_native = self.b.eq(header, Native::class().address() as i64);
-        require(self.b, is_native, self.general);
-        let actual = self.word_of(value, Region::FIXED, offset_of!(Native, key));
-        let is_same = self.b.eq(actual, sample.key.get() as i64);
-        require(self.b, is_same, self.general);
-        let code = routine.code(walk(self.this.address, path));
-        if may_own && routine.passing(index, code, 0).may_keep(self.thread, 0, Subject::Ownership) {
-            let is_exclusive = self.word_of(value, LIVE, offset_of!(Native, is_exclusive));
-            let is_handed_over = self.b.eq(is_exclusive, 0);
-            require(self.b, is_handed_over, self.general);
-        }
-        Some(self.address(value, &sample.kind().path_to(&wanted)?).into())
-    }
-
-    fn call(&mut self, routine: &Routine, is_strict: bool, path: &[Step]) -> Option<Reg<Value>> {
-        let plan = &routine.plan;
-        if !matches!(routine.rest, Rest::None) {
-            return None;
-        }
-        let uses_receiver = matches!(routine.target, Target::Through(_))
-            || plan
-                .cells
-                .iter()
-                .any(|cell| matches!(cell.0, Source::Receiver | Source::ReceiverPiece(_)));
-        let receiver = uses_receiver.then(|| self.address(self.b.operand(0), path));
-        let mut cells = Vec::new();
-        for &(source, _) in &plan.cells {
-            cells.push(match source {
-                Source::Piece(index, _) => self.argument(routine, path, index, is_strict)?,
-                Source::Receiver => receiver?.into(),
-                Source::ReceiverPiece(piece) => {
-                    load(self.b, piece.scalar()?.access(piece.offset)?, receiver?, None)
-                }
-                Source::Constant(constant) => self.b.constant(constant as i64).into(),
-                Source::Argument(_) | Source::Result => return None,
-            });
-        }
-        // An argument of no size has no cell, and so has had no check.
-        if plan.arguments.iter().any(|argument| argument.ty.size() == 0) {
-            return None;
-        }
-        let code = match &routine.target {
-            Target::Fixed(address) => self.b.constant(address.0 as i64),
-            Target::Through(offsets) => follow(self.b, receiver?, offsets),
-        };
-        let results = self.call_and_recover(routine, code, &cells);
-        if let (Some(hooks), Some(error)) = (routine.hooks, results.get(plan.result_pieces.len())) {
-            let error = error.typed::<i64>();
-            let has_thrown = self.b.ne(error, 0);
-            self.b.if_then(has_thrown, |b| {
-                built(b.builtin("throw", Effects::ANY, (error,), move |thread, (error,)| {
-                    Err::<(), _>((hooks.throw)(thread, Address(error as usize)))
-                }));
-            });
-        }
-        Some(self.result(routine, &results[..plan.result_pieces.len()]))
-    }
-
-    /// Does on an unwind what [`Routine::call_in_place`] and [`calls::call`] do.
-    fn call_and_recover(
-        &mut self,
-        routine: &Routine,
-        code: Reg<i64>,
-        cells: &[Operand],
-    ) -> Vec<Operand> {
-        let b = &mut *self.b;
-        let word = Access::new(Width::I64, Region::NATIVE, 0);
-        let list = routine.hooks.and_then(|hooks| (hooks.frame_list)());
-        let list = list.map(|list| b.constant(list.0 as i64));
-        let head = list.map(|list| (list, load(b, word, list, None)));
-        let top = b.thread_word(*side_stack::TOP);
-        let (handler, returned) = (b.new_block(), b.new_block());
-        b.set_handler(Some(handler));
-        // SAFETY: as in `calls::call`.
-        let results = unsafe { b.call_address(routine.signature, code, cells) };
-        b.set_handler(None);
-        b.jump(returned);
-
-        b.switch_to(handler);
-        // Their use here keeps the objects from being collected, and so destroyed, during the call.
-        let objects = b.operands();
-        built(b.builtin_variadic("keep alive", Effects::ANY, &objects, |_, _| Ok(())));
-        head.into_iter().for_each(|(list, head)| store(b, word, list, None, head));
-        built(b.builtin("recover", Effects::ANY, (top,), |thread, (top,)| {
-            thread.word(*side_stack::TOP).set(top as u64);
-            let exception = thread.take_exception().expect("a handler has an exception");
-            Err::<(), _>(calls::translated(thread, thread.throw(exception)))
-        }));
-        b.unwind();
-        b.switch_to(returned);
-        results
-    }
-
-    fn result(&mut self, routine: &Routine, cells: &[Operand]) -> Reg<Value> {
-        let (b, ty) = (&mut *self.b, routine.plan.result.clone());
-        match (ty.shape(), cells) {
-            (Shape::Void, _) => return b.constant(Value::UNDEFINED),
-            (Shape::Scalar(scalar), &[cell]) => return scalar.boxed(b, cell),
-            _ => {}
-        }
-        let at = assemble(b, ty.clone(), routine.plan.result_pieces.clone(), cells);
-        let take = move |thread: &Thread, (at,): (i64,)| ty.take(thread, Address(at as usize));
-        built(b.builtin("take result", Effects::ANY, (at,), take))
     }
 }

@@ -9,15 +9,24 @@ impl Ty {
 
     /// Zeroed memory for one. Registers are moved whole, so its last one may reach past its end.
     pub fn allocate(&self) -> Address {
+        let (size, align) = self.room();
+        Address::allocate(size, align)
+    }
+
+    /// The size and the alignment of [allocated](Self::allocate) memory.
+    pub(super) fn room(&self) -> (usize, usize) {
         // Debug info seldom states an alignment, but each divides its size.
         let align = self.align().max(1 << self.size().max(1).trailing_zeros().min(6));
-        Address::allocate(self.size().next_multiple_of(8), align)
+        (self.size().next_multiple_of(8), align)
     }
 
     /// `None` if the value cannot become one of these.
     pub fn cost(&self, thread: &Thread, value: Value) -> Option<Cost> {
         match self.shape() {
-            Shape::Scalar(scalar) if !values::is_text(value) => scalar.cost(value),
+            Shape::Scalar(_) if let Some((ty, _)) = Native::as_typed(value) => {
+                (ty.name() == self.name()).then_some(0)
+            }
+            Shape::Scalar(scalar) if let Some(cost) = scalar.cost(value) => Some(cost),
             Shape::Text(_) if values::is_text(value) => Some(1),
             Shape::List(element, _) => element.cost_of_elements(thread, value),
             Shape::Value(kind) if let Some((_, distance)) = Native::as_kind(value, &kind) => {
@@ -40,7 +49,12 @@ impl Ty {
         let thread = scope.thread;
         match self.shape() {
             Shape::Void => Ok(()),
-            Shape::Scalar(scalar) if !values::is_text(value) => {
+            Shape::Scalar(_) if let Some((ty, from)) = Native::as_typed(value) => {
+                self.store(scope, ty.load(thread, from)?, at)
+            }
+            Shape::Scalar(scalar)
+                if scalar.cost(value).is_some() || self.special_cost(thread, value).is_none() =>
+            {
                 let bits = scalar.checked_bits(thread, value, self.size() * 8, self);
                 bits.map(|bits| at.write(self.size(), bits))
             }
@@ -51,7 +65,7 @@ impl Ty {
                 element.store_list(scope, layout, value, length, at)
             }
             Shape::Value(kind) if let Some((from, _)) = Native::as_kind(value, &kind) => {
-                self.copy(thread, from, at)
+                self.pass(thread, value, from, at)
             }
             _ => self.store_special(scope, value, at),
         }
@@ -105,7 +119,7 @@ impl Ty {
             Shape::Text(layout) => layout.load_text(thread, at),
             Shape::List(element, layout) => {
                 let (list, (first, length)) =
-                    (ListHandle::new(thread, &[], &[]), layout.elements(at));
+                    (ListHandle::copying(thread, self), layout.elements(at));
                 for index in 0..length {
                     list.push(element.load(thread, first + index * element.stride())?);
                 }
@@ -135,7 +149,9 @@ impl Ty {
 
     /// Hands a value in [allocated](Self::allocate) memory, and that memory, over to a script.
     pub fn take(&self, thread: &Thread, at: Address) -> Outcome {
-        if let Shape::Value(kind) = self.shape() {
+        if let Some(taken) = self.take_special(thread, at) {
+            return taken;
+        } else if let Shape::Value(kind) = self.shape() {
             return Native::owned(thread, kind, at, Finalizer::Destroy(self.clone()));
         }
         let value = self.consume(thread, at);

@@ -54,21 +54,38 @@ struct Owned {
 
 /// A script's share in a native value, whose finalizer falls due when this is dropped.
 pub(super) struct Ownership {
-    owned: Rc<Owned>,
-    serial: u64,
+    end: End,
     /// Whether it is of a value of its own, and not of a reference.
     pub is_of_value: bool,
-    pub is_watched: bool,
+    /// Whether it is among the [`blocks`] that native code may free first.
+    pub is_watched: Cell<bool>,
+}
+
+enum End {
+    Finalizer(Rc<Owned>, u64),
+    /// There is only memory to free, which the collector can do itself.
+    Memory(Cell<Address>),
 }
 
 impl Drop for Ownership {
     fn drop(&mut self) {
-        if self.is_watched
-            && let Some((address, _)) = self.owned.values.borrow().get(&self.serial)
-        {
-            blocks::forget_holder(*address);
+        match &self.end {
+            End::Finalizer(owned, serial) => {
+                if self.is_watched.get()
+                    && let Some((address, _)) = owned.values.borrow().get(serial)
+                {
+                    blocks::forget_holder(*address);
+                }
+                owned.due.borrow_mut().push(*serial);
+            }
+            End::Memory(address) => {
+                let address = address.get();
+                let owner = self.is_watched.get().then(|| blocks::give_up(address));
+                if let None | Some(Owner::Runtime | Owner::Nobody) = owner {
+                    address.free();
+                }
+            }
         }
-        self.owned.due.borrow_mut().push(self.serial);
     }
 }
 
@@ -81,21 +98,50 @@ impl Ownership {
         };
         thread.heap().note_external(bytes);
         let (owned, is_watched) =
-            (thread.state::<Lifetimes>().owned.clone(), finalizer.is_watched());
+            (thread.state::<Lifetimes>().owned.clone(), finalizer.is_watched().into());
         let serial = owned.serial.replace(owned.serial.get() + 1);
         owned.values.borrow_mut().insert(serial, (address, finalizer));
-        Ownership { owned, serial, is_of_value, is_watched }
+        Ownership { end: End::Finalizer(owned, serial), is_of_value, is_watched }
+    }
+
+    /// Of a value that needs no destruction.
+    #[inline]
+    pub fn of_memory(thread: &Thread, address: Address, size: usize) -> Ownership {
+        thread.heap().note_external(size);
+        Ownership {
+            end: End::Memory(Cell::new(address)),
+            is_of_value: true,
+            is_watched: false.into(),
+        }
+    }
+
+    /// Leaves the value to native code for good, and does not even free its memory.
+    pub fn disown(&self, address: Address) {
+        if self.is_watched.take() {
+            blocks::unwatch(address);
+        }
+        match &self.end {
+            End::Finalizer(owned, serial) => _ = owned.values.borrow_mut().remove(serial),
+            End::Memory(memory) => memory.set(Address::NULL),
+        }
     }
 
     /// Runs the finalizer now, except that memory stays until the holder is collected, since views
     /// of its fields may remain.
     pub fn end(&self, thread: &Thread) -> Outcome<()> {
-        let Some((address, finalizer)) = self.owned.values.borrow_mut().remove(&self.serial) else {
+        let (owned, serial) = match &self.end {
+            End::Finalizer(owned, serial) => (owned, *serial),
+            End::Memory(address) => {
+                self.is_watched.take().then(|| blocks::unwatch(address.get()));
+                return Ok(());
+            }
+        };
+        let Some((address, finalizer)) = owned.values.borrow_mut().remove(&serial) else {
             return Ok(());
         };
         let Finalizer::Destroy(ty) = finalizer else { return finalizer.run(thread, address) };
         blocks::unwatch(address);
-        self.owned.values.borrow_mut().insert(self.serial, (address, Finalizer::FREE));
+        owned.values.borrow_mut().insert(serial, (address, Finalizer::FREE));
         ty.destroy(thread, address).inspect(|()| address.zero(ty.size()))
     }
 }
@@ -115,6 +161,7 @@ pub(crate) fn end_context(thread: &Thread) {
     let lifetimes = thread.state::<Lifetimes>();
     // A destructor may wait for a thread that calls a script.
     Inbox::of(thread).set_idle(false);
+    super::background::wait_for_all(thread);
     loop {
         let Some((_, (address, finalizer))) = lifetimes.owned.values.borrow_mut().pop_last() else {
             break;

@@ -14,6 +14,12 @@ pub(crate) fn lazy<T>(make: impl FnOnce() -> T + Send + 'static) -> Lazy<T> {
 /// to the context's bitcode, and goes with that.
 pub(crate) struct Link<T>(Weak<T>);
 
+impl<T> Clone for Link<T> {
+    fn clone(&self) -> Self {
+        Link(self.0.clone())
+    }
+}
+
 impl<T: Send + Sync + 'static> Link<T> {
     pub fn to(target: Arc<T>) -> Link<T> {
         Link(Arc::downgrade(instance::keep(target)))

@@ -12,6 +12,8 @@ use super::prelude::*;
 pub(crate) struct List {
     pub(super) items: RefCell<Vec<Value>>,
     labels: Vec<String>,
+    /// The type that it is a copy of, which a template or a generic function is given back.
+    ty: OnceCell<Ty>,
     /// What it was read from, if it is a [temporary](temporaries).
     pub(super) origin: OnceCell<Rc<temporaries::Origin>>,
 }
@@ -35,8 +37,16 @@ impl ListHandle {
         ListHandle(thread.heap().alloc(List {
             items: RefCell::new(items.into()),
             labels,
+            ty: OnceCell::new(),
             origin: OnceCell::new(),
         }))
+    }
+
+    /// An empty one that is to be a copy of a native array.
+    pub fn copying(thread: &Thread, ty: &Ty) -> ListHandle {
+        let list = ListHandle::new(thread, &[], &[]);
+        _ = list.0.ty.set(ty.clone());
+        list
     }
 
     pub fn push(&self, item: Value) {
@@ -60,6 +70,11 @@ impl Drop for ListHandle {
 }
 
 impl List {
+    /// The native type that a value was copied from, if it is such a list.
+    pub fn type_of(value: Value) -> Option<Ty> {
+        value.cast::<List>()?.ty.get().cloned()
+    }
+
     fn index_of(&self, name: &str) -> Option<u64> {
         self.labels.iter().position(|label| label == name && !name.is_empty()).map(|it| it as u64)
     }

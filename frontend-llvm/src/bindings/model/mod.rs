@@ -5,8 +5,10 @@
 //! [`Kind`](kind::Kind). The rest is here: conversion, overloads, ownership, callbacks, and the adapters
 //! that the compiler inlines.
 
+mod adapted_call;
 mod adapter;
 mod answering;
+mod background;
 mod boxing;
 mod callback;
 mod convert;
@@ -18,17 +20,23 @@ mod lifetimes;
 mod links;
 mod list;
 pub(crate) mod loans;
+mod messages;
 mod object;
+pub(crate) mod on_demand;
 mod overloads;
 mod plan;
 mod pointer;
 pub(crate) mod prelude;
+mod requests;
 mod routine;
 mod scalar;
 mod scope;
+mod staging;
 pub(crate) mod stand_ins;
+mod survey;
 pub(crate) mod temporaries;
 mod types;
+mod typescript;
 pub(crate) mod values;
 
 pub(crate) use lifetimes::end_context;

@@ -20,6 +20,8 @@ pub(crate) struct Candidate {
     pub full_name: String,
     /// One for each parameter in a language that has labels; empty where there is none.
     pub labels: Vec<String>,
+    /// The names of its parameters, where they are known.
+    pub parameters: Vec<String>,
     /// Among equally good candidates the lowest wins.
     pub rank: u8,
     /// Whether it is declared to change the value that is its receiver.
@@ -32,11 +34,12 @@ impl Candidate {
     pub fn new(title: String, full_name: String, make: impl Planner) -> Candidate {
         let same_title = title.clone();
         let routine = lazy(|| make(same_title).map(Arc::new));
-        Candidate { title, full_name, labels: Vec::new(), rank: 0, mutates: false, routine }
+        let (labels, parameters) = Default::default();
+        Candidate { title, full_name, labels, parameters, rank: 0, mutates: false, routine }
     }
 
     /// Calls one that has no overloads, with as many arguments as it takes.
-    pub(super) fn call(&self, call: Call) -> Outcome {
+    pub fn call(&self, call: Call) -> Outcome {
         match &*self.routine {
             Ok(routine) => routine.call(call),
             Err(reason) => refuse!(call.thread, "{} cannot be used: {reason}", self.title),
@@ -48,12 +51,13 @@ impl Candidate {
 pub(crate) struct Overloads {
     pub candidates: Vec<Arc<Candidate>>,
     /// Called when no candidate fits: a constructor that the language implies, for instance.
-    implied: Option<Arc<RustFunction>>,
+    pub(super) implied: Option<Arc<RustFunction>>,
+    pub on_demand: Option<Arc<dyn OnDemand>>,
     as_value: OnceLock<Arc<Kind>>,
 }
 
 /// A candidate for some arguments.
-pub(super) struct Choice<'a> {
+pub(crate) struct Choice<'a> {
     pub candidate: &'a Candidate,
     pub routine: &'a Arc<Routine>,
     /// Whether no other candidate takes as many arguments.
@@ -92,8 +96,23 @@ impl Overloads {
         Overloads { implied: Some(Arc::new(body)), ..Overloads::default() }
     }
 
+    pub fn compiled_by(compiler: Arc<dyn OnDemand>) -> Overloads {
+        Overloads { on_demand: Some(compiler), ..Overloads::default() }
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.candidates.is_empty() && self.implied.is_none()
+        self.candidates.is_empty() && self.implied.is_none() && self.on_demand.is_none()
+    }
+
+    /// Whether it may take calls that no [callable](Self::callable) candidate describes, defaults aside.
+    pub(super) fn is_open(&self) -> bool {
+        let has_failure =
+            || self.candidates.is_empty() || self.callable().count() < self.candidates.len();
+        self.implied.is_some()
+            || self
+                .on_demand
+                .as_ref()
+                .is_some_and(|it| it.is_generic() || it.replaces_failures() && has_failure())
     }
 
     /// The kind of these functions as a value.
@@ -105,7 +124,7 @@ impl Overloads {
         self.as_value.get_or_init(make).clone()
     }
 
-    fn callable(&self) -> impl Iterator<Item = (&Candidate, &Arc<Routine>)> {
+    pub fn callable(&self) -> impl Iterator<Item = (&Candidate, &Arc<Routine>)> {
         self.candidates.iter().filter_map(|it| Some((&**it, it.routine.as_ref().ok()?)))
     }
 
@@ -132,7 +151,9 @@ impl Overloads {
         choice: &Choice,
         count: usize,
     ) -> impl Iterator<Item = (&Candidate, Vec<&Ty>)> {
-        let longer = self.callable().filter(move |it| it.1.plan.arguments.len() > count);
+        let are_known = self.on_demand.as_ref().is_some_and(|it| it.covers_defaults());
+        let longer =
+            self.callable().filter(move |it| !are_known && it.1.plan.arguments.len() > count);
         longer.filter_map(move |(rival, routine)| {
             let mut parameters = routine.plan.arguments.iter().enumerate();
             let next = |index| {
@@ -145,54 +166,102 @@ impl Overloads {
         })
     }
 
-    /// Calls the choice, unless a [rival](Self::rivals) fits better.
-    fn call_unrivalled(&self, choice: &Choice, call: Call) -> Outcome {
-        let Call { thread, arguments, .. } = call;
+    /// A [rival](Self::rivals) that fits better than the choice.
+    fn better_rival(
+        &self,
+        thread: &Thread,
+        choice: &Choice,
+        arguments: &[Value],
+    ) -> Option<&Candidate> {
         let is_better = |(_, types): &(_, Vec<&Ty>)| {
             let costs = types.iter().zip(arguments).map(|(ty, &value)| ty.cost(thread, value));
             costs.sum::<Option<Cost>>().zip(choice.cost).is_some_and(|(rival, own)| rival < own)
         };
-        let Some((rival, _)) = self.rivals(choice, arguments.len()).find(is_better) else {
-            return choice.routine.call(call);
-        };
-        let Candidate { title, full_name, .. } = choice.candidate;
-        refuse!(
-            thread,
-            "the call may mean {title}, or {} with default arguments, which bitcode does not record. \
-             Give every argument, or name the former, as in object[\"{full_name}\"](...)",
-            rival.title
-        )
+        self.rivals(choice, arguments.len()).find(is_better).map(|it| it.0)
     }
 
-    pub(super) fn call(&self, call: Call) -> Outcome {
-        let Call { thread, arguments, .. } = call;
-        if let Some((choice, spread)) = self.by_labels(call)? {
-            return self.call_unrivalled(&choice, Call { arguments: &spread.items(), ..call });
-        }
-        let best = self.best(thread, arguments);
-        match (&best[..], &self.implied) {
-            ([] | [Choice { cost: None, .. }], Some(implied)) => implied(call),
-            // The conversion itself says best what is wrong with the only candidate's arguments.
-            ([only], _) => self.call_unrivalled(only, call),
-            ([], None) => {
-                let given = arguments.iter().map(|&value| values::describe(thread, value));
-                let given = given.collect::<Vec<_>>().join(", ");
-                let mut message = format!("nothing takes ({given}). {}", self.listing());
-                if self.callable().any(|it| it.1.plan.arguments.len() > arguments.len()) {
-                    message += "\nBitcode has no default arguments, so give every one.";
-                }
-                Err(type_error(thread, message))
+    /// Whether the compiler is to be asked, given the [best](Self::best) candidates.
+    pub(super) fn needs_compiler(
+        &self,
+        thread: &Thread,
+        best: &[Choice],
+        arguments: &[Value],
+    ) -> bool {
+        self.on_demand.as_ref().is_some_and(|compiler| match best {
+            [only @ Choice { cost: Some(_), .. }] => {
+                compiler.may_overrule(only) || self.better_rival(thread, only, arguments).is_some()
             }
-            (tied, _) => {
+            _ => self.implied.is_none(),
+        })
+    }
+
+    pub fn call(&self, call: Call) -> Outcome {
+        let Some(Prepared { routine, arguments, .. }) = self.resolve(call)? else {
+            return self.implied.as_ref().expect("only that is no routine")(call);
+        };
+        let other = arguments.as_ref().map(ListHandle::items);
+        routine.call(Call { arguments: other.as_deref().unwrap_or(call.arguments), ..call })
+    }
+
+    /// The routine for a call, or `None` for the implied function.
+    pub(super) fn resolve(&self, call: Call) -> Outcome<Option<Prepared>> {
+        let thread = call.thread;
+        let (best, spread) = match self.by_labels(call)? {
+            Some((choice, spread)) => (vec![choice], Some(spread)),
+            None => (self.best(thread, call.arguments), None),
+        };
+        let items = spread.as_ref().map(ListHandle::items);
+        let arguments = items.as_deref().unwrap_or(call.arguments);
+        let mut complaint = String::new();
+        if let Some(compiler) = &self.on_demand
+            && self.needs_compiler(thread, &best, arguments)
+        {
+            match compiler.prepare(self, call)? {
+                Ok(prepared) => return Ok(Some(prepared)),
+                Err(reason) => complaint = format!("\n{reason}"),
+            }
+        }
+        let message = match &best[..] {
+            [] | [Choice { cost: None, .. }] if self.implied.is_some() => return Ok(None),
+            [only] if let Some(rival) = self.better_rival(thread, only, arguments) => {
+                let Candidate { title, full_name, .. } = only.candidate;
+                format!(
+                    "the call may mean {title}, or {} with default arguments, which bitcode does not record. \
+                     Give every argument, or name the former, as in object[\"{full_name}\"](...)",
+                    rival.title
+                )
+            }
+            // The conversion itself says best what is wrong with the only candidate's arguments.
+            [only] if only.cost.is_some() || !self.is_open() => {
+                let routine = only.routine.clone();
+                return Ok(Some(Prepared { routine, arguments: spread, is_general: false }));
+            }
+            [] | [_] => self.nothing_takes(thread, arguments),
+            tied => {
                 let titles: String =
                     tied.iter().map(|it| format!("\n  {}", it.routine.title)).collect();
                 let advice = match self.candidates.iter().any(|it| !it.labels.is_empty()) {
                     true => "\nGive the labels, as in f({to: 1}) or object[\"f(to:)\"](1).",
                     false => "",
                 };
-                refuse!(thread, "the call is ambiguous between:{titles}{advice}")
+                format!("the call is ambiguous between:{titles}{advice}")
             }
+        };
+        Err(type_error(thread, message + &complaint))
+    }
+
+    fn nothing_takes(&self, thread: &Thread, arguments: &[Value]) -> String {
+        let given = Vec::from_iter(arguments.iter().map(|&it| values::describe(thread, it)));
+        let mut message = format!("nothing takes ({}).", given.join(", "));
+        if !self.candidates.is_empty() {
+            message += &format!(" {}", self.listing());
         }
+        if self.on_demand.is_none()
+            && self.callable().any(|it| it.1.plan.arguments.len() > arguments.len())
+        {
+            message += "\nBitcode has no default arguments, so give every one, or load the library by its source or header.";
+        }
+        message
     }
 
     /// Takes a last argument such as `{to: 1}` for labelled arguments, unless it fits as it is.

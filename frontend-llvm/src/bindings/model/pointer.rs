@@ -56,8 +56,38 @@ impl Pointee {
         }
     }
 
+    /// As [`value`](Self::value), for a reference.
+    pub fn referent(&self, thread: &Thread, pointer: Address) -> Value {
+        Native::referent(thread, self.kind.get(), pointer)
+    }
+
+    pub fn kind(&self) -> Arc<Kind> {
+        self.kind.get()
+    }
+
+    /// What a script may give for it, or gets.
+    pub fn scripted(&self, is_given: bool) -> Scripted {
+        let own = match &self.ty {
+            _ if self.is_object => Scripted::Instance(self.kind.get()),
+            None if is_given => return Scripted::Word("unknown"),
+            None => Scripted::Word("Pointer<unknown>"),
+            Some(ty) => Scripted::Generic("Pointer", vec![Scripted::of(ty, false)]),
+        };
+        let mut all = vec![own, Scripted::Word("null")];
+        if let Some(ty) = self.ty.as_ref().filter(|_| is_given) {
+            all.push(Scripted::List(Scripted::of(ty, true).into()));
+            all.push(if self.is_object {
+                Scripted::of(ty, true)
+            } else {
+                Scripted::Word("Pointer<unknown>")
+            });
+            all.extend(ty.scalar().map(|_| Scripted::Word("ArrayBuffer | ArrayBufferView")));
+        }
+        Scripted::Any(all)
+    }
+
     /// A value that is native memory of the right type already.
-    fn in_place(&self, thread: &Thread, value: Value) -> Option<(Address, Cost)> {
+    pub fn in_place(&self, thread: &Thread, value: Value) -> Option<(Address, Cost)> {
         if let Some(found) = Native::as_kind(value, &self.kind.get()) {
             return Some(found);
         }
@@ -71,7 +101,11 @@ impl Pointee {
             return Some((address, INDIRECT));
         };
         match &kind.table.element {
-            Some(element) => (element.name() == ty.name()).then_some((address, 0)),
+            Some(element) if element.name() == ty.name() => Some((address, 0)),
+            Some(element) => [element, ty]
+                .iter()
+                .all(|it| matches!(it.scalar(), Some(Scalar::Int { bytes: 1, .. })))
+                .then_some((address, INDIRECT)),
             None => kind.name.ends_with("void *").then_some((address, INDIRECT)),
         }
     }

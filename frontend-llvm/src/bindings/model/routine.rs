@@ -10,9 +10,11 @@ use crate::image::instance::Instance;
 use crate::native::stubs::guest_at;
 
 /// Where a routine's code is.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) enum Target {
     Fixed(Address),
+    /// Compiled when it is first called, unless that fails for this reason.
+    Deferred(Arc<Lazy<Result<Address, String>>>),
     /// Found by [following](Address::follow) these offsets from the receiver.
     Through(Vec<usize>),
 }
@@ -47,22 +49,52 @@ pub(crate) struct Call<'a> {
     pub arguments: &'a [Value],
 }
 
+#[derive(Clone)]
 pub(crate) struct Routine {
     /// As the source names it, with its parameters.
     pub title: String,
     pub plan: Plan,
     pub signature: &'static Signature,
     /// How many of the plan's cells the prototype names.
-    parameters: usize,
+    pub parameters: usize,
     pub target: Target,
     pub rest: Rest,
     pub hooks: Option<&'static CallHooks>,
+    /// Whether it uses values that no other thread may.
+    pub is_bound_to_thread: bool,
+    /// Whether the callee leaves as they are the arguments that it is given by their addresses.
+    pub only_reads_arguments: bool,
 }
 
 impl Routine {
     pub fn new(title: String, plan: Plan, target: Target) -> Routine {
         let (signature, parameters) = (plan.signature(), plan.cells.len());
-        Routine { title, plan, signature, parameters, target, rest: Rest::None, hooks: None }
+        let only_reads_arguments = plan.convention != Convention::C;
+        Routine {
+            title,
+            plan,
+            signature,
+            parameters,
+            target,
+            rest: Rest::None,
+            hooks: None,
+            is_bound_to_thread: false,
+            only_reads_arguments,
+        }
+    }
+
+    /// Makes its first argument, which is a pointer, the receiver.
+    pub fn with_receiver_first(mut self) -> Routine {
+        self.plan.arguments.remove(0);
+        for (source, _) in &mut self.plan.cells {
+            *source = match *source {
+                Source::Piece(0, _) | Source::Argument(0) => Source::Receiver,
+                Source::Piece(index, piece) => Source::Piece(index - 1, piece),
+                Source::Argument(index) => Source::Argument(index - 1),
+                other => other,
+            };
+        }
+        self
     }
 
     /// Fails unless a guest function at the address has the signature that was planned.
@@ -111,17 +143,23 @@ impl Routine {
     /// The number of arguments is one that it [`takes`](Self::takes).
     pub fn call(&self, call: Call) -> Outcome {
         let Call { thread, receiver, arguments, .. } = call;
-        if let Rest::Appended(append) = self.rest {
-            let mut plan = self.plan.clone();
-            append(thread, &mut plan, arguments);
-            let whole = Routine::new(self.title.clone(), plan, self.target.clone());
-            return Routine { parameters: self.parameters, ..whole }.call(call);
+        if let Some(whole) = self.with_rest(call) {
+            return whole.call(call);
         }
+        // A method may `delete this`.
+        call.this.cast::<Native>().inspect(|it| it.expose());
         let result = Scope::run(thread, |scope| {
-            let places = self.convert(scope, arguments, self.code(receiver))?;
-            let (ty, result) = (&self.plan.result, self.plan.result.allocate());
-            self.call_in_place(call, &places, result).inspect_err(|_| result.free())?;
-            scope.attach(ty.take(thread, result)?)
+            let code = self.code(thread, receiver)?;
+            let places = self.convert(scope, arguments, code)?;
+            let result = self.plan.result.allocate();
+            let cells = self.cells(receiver, &places, result);
+            let list = self.hooks.and_then(|hooks| (hooks.frame_list)());
+            let head = list.map(|list| (list, list.pointer()));
+            let results = calls::call(thread, code, self.signature, &cells).inspect_err(|_| {
+                head.into_iter().for_each(|(list, head)| list.set_pointer(head));
+                result.free();
+            })?;
+            self.finish(scope, call.this, &results, result)
         })?;
         // A call that is given a script's function or object throws what those threw on other threads.
         let is_scripted = |it: &Value| it.is_cell() && !it.is::<Native>() && !values::is_text(*it);
@@ -131,10 +169,22 @@ impl Routine {
         }
     }
 
-    pub(super) fn code(&self, receiver: Address) -> Address {
+    /// The routine for one call of a variadic function.
+    pub(super) fn with_rest(&self, call: Call) -> Option<Routine> {
+        let Rest::Appended(append) = self.rest else { return None };
+        let mut plan = self.plan.clone();
+        append(call.thread, &mut plan, call.arguments);
+        let whole = Routine::new(self.title.clone(), plan, self.target.clone());
+        Some(Routine { parameters: self.parameters, ..whole })
+    }
+
+    pub(super) fn code(&self, thread: &Thread, receiver: Address) -> Outcome<Address> {
         match &self.target {
-            Target::Fixed(address) => *address,
-            Target::Through(offsets) => receiver.follow(offsets),
+            Target::Fixed(address) => Ok(*address),
+            Target::Deferred(code) => (***code).clone().map_err(|reason| {
+                type_error(thread, format!("{} cannot be used: {reason}", self.title))
+            }),
+            Target::Through(offsets) => Ok(receiver.follow(offsets)),
         }
     }
 
@@ -147,7 +197,12 @@ impl Routine {
         Passing { code, parameters, carriers, scripts, gives_pointer }
     }
 
-    fn convert(&self, scope: &mut Scope, values: &[Value], code: Address) -> Outcome<Vec<Address>> {
+    pub(super) fn convert(
+        &self,
+        scope: &mut Scope,
+        values: &[Value],
+        code: Address,
+    ) -> Outcome<Vec<Address>> {
         let (thread, pairs) = (scope.thread, self.pairs(scope.thread, values));
         let is_script = |index: usize| {
             let (ty, value) = pairs[index];
@@ -187,9 +242,13 @@ impl Routine {
         Ok(places)
     }
 
-    /// Calls with arguments that are in native memory already, and leaves the result there.
-    fn call_in_place(&self, call: Call, arguments: &[Address], result: Address) -> Outcome<()> {
-        let Call { thread, receiver, .. } = call;
+    /// What a call passes, given where its converted arguments are and its result is to be.
+    pub(super) fn cells(
+        &self,
+        receiver: Address,
+        arguments: &[Address],
+        result: Address,
+    ) -> Vec<u64> {
         let cell = |source| match source {
             Source::Piece(index, piece) => piece.read(arguments[index]),
             Source::Argument(index) => arguments[index].cell(),
@@ -198,17 +257,26 @@ impl Routine {
             Source::ReceiverPiece(piece) => piece.read(receiver),
             Source::Constant(constant) => constant,
         };
-        let cells: Vec<_> = self.plan.cells.iter().map(|it| cell(it.0)).collect();
-        let list = self.hooks.and_then(|hooks| (hooks.frame_list)());
-        let head = list.map(|list| (list, list.pointer()));
-        let results = calls::call(thread, self.code(receiver), self.signature, &cells)
-            .inspect_err(|_| head.into_iter().for_each(|(list, head)| list.set_pointer(head)))?;
-        let pieces = &self.plan.result_pieces;
-        if let (Some(hooks), &[error @ 1..=u64::MAX]) = (self.hooks, &results[pieces.len()..]) {
+        self.plan.cells.iter().map(|it| cell(it.0)).collect()
+    }
+
+    /// The script's value for what a call has returned. It takes over the memory `result`.
+    pub(super) fn finish(
+        &self,
+        scope: &mut Scope,
+        this: Value,
+        cells: &[u64],
+        result: Address,
+    ) -> Outcome {
+        let (thread, pieces) = (scope.thread, &self.plan.result_pieces);
+        if let (Some(hooks), &[error @ 1..=u64::MAX]) = (self.hooks, &cells[pieces.len()..]) {
+            result.free();
             return Err((hooks.throw)(thread, Address(error as usize)));
         }
-        pieces.iter().zip(results).for_each(|(piece, cell)| piece.write(result, cell));
-        Ok(())
+        pieces.iter().zip(cells).for_each(|(piece, &cell)| piece.write(result, cell));
+        let value = self.plan.result.take(thread, result)?;
+        Native::anchor(value, this);
+        scope.attach(value)
     }
 }
 

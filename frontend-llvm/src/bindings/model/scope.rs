@@ -49,6 +49,12 @@ pub(crate) struct Scope<'a> {
     pub(super) passing: Option<Passing>,
     /// How many pointers lie between the argument's carriers and what is being stored.
     pub(super) depth: u32,
+    made: Made,
+}
+
+/// What a scope has made, while a call goes on without it.
+#[derive(Default)]
+pub(super) struct Made {
     /// The script's buffers that are passed in place.
     buffers: Vec<(Range<usize>, Root)>,
     copies: Vec<Range<usize>>,
@@ -58,23 +64,27 @@ pub(crate) struct Scope<'a> {
 
 impl Scope<'_> {
     pub fn run<T>(thread: &Thread, body: impl FnOnce(&mut Scope) -> Outcome<T>) -> Outcome<T> {
-        let mut scope = Scope {
-            thread,
-            is_lasting: false,
-            is_watched: false,
-            passing: None,
-            depth: 0,
-            buffers: Vec::new(),
-            copies: Vec::new(),
-            memory: Vec::new(),
-            clean_ups: Vec::new(),
-        };
+        Scope::resume(thread, Made::default(), body)
+    }
+
+    pub(super) fn resume<T>(
+        thread: &Thread,
+        made: Made,
+        body: impl FnOnce(&mut Scope) -> Outcome<T>,
+    ) -> Outcome<T> {
+        let mut scope =
+            Scope { thread, is_lasting: false, is_watched: false, passing: None, depth: 0, made };
         let mut outcome = body(&mut scope);
-        for clean_up in scope.clean_ups.into_iter().rev() {
+        for clean_up in scope.made.clean_ups.into_iter().rev() {
             outcome = errors::cleaning_up(thread, || clean_up(thread)).and(outcome);
         }
-        scope.memory.into_iter().for_each(Address::free);
+        scope.made.memory.into_iter().for_each(Address::free);
         outcome
+    }
+
+    /// Takes away all that it has made, to be [resumed](Self::resume).
+    pub(super) fn suspend(&mut self) -> Made {
+        std::mem::take(&mut self.made)
     }
 
     pub fn lasting<T>(thread: &Thread, body: impl FnOnce(&mut Scope) -> Outcome<T>) -> Outcome<T> {
@@ -87,7 +97,7 @@ impl Scope<'_> {
     pub fn temporary(&mut self, size: usize, align: usize) -> Address {
         // Registers are moved whole, so a value's last one may reach past its end.
         let memory = Address::allocate(size.next_multiple_of(8), align);
-        self.memory.push(memory);
+        self.made.memory.push(memory);
         memory
     }
 
@@ -118,22 +128,32 @@ impl Scope<'_> {
     /// Text that ends in a zero, and is valid for as long as native code has a pointer into it.
     pub fn text(&mut self, text: &str, is_const: bool) -> Outcome<Address> {
         values::check_terminable(self.thread, text)?;
+        Ok(self.counted_text(text, is_const))
+    }
+
+    /// The same, for text whose length goes with it, and which may therefore hold a zero.
+    pub fn counted_text(&mut self, text: &str, is_const: bool) -> Address {
         if self.is_lasting && !is_const {
-            return Ok(loans::text(self.thread, text));
+            return loans::text(self.thread, text);
         } else if self.may_keep(Subject::Plain) {
-            let copy = collected::allocate(text.len() + 1);
+            let size = text.len() + 1;
+            let copy = if is_const {
+                collected::share(self.thread, size)
+            } else {
+                collected::allocate(size)
+            };
             copy.write_bytes(text.as_bytes());
-            return Ok(copy);
+            return copy;
         }
         let memory = Address::allocate_text(text.as_bytes());
-        self.memory.push(memory);
-        Ok(memory)
+        self.made.memory.push(memory);
+        memory
     }
 
     /// Keeps a value, to whose memory a pointer is being stored, for as long as that is in use.
     pub fn hold(&mut self, value: Value) -> Outcome<()> {
         let thread = self.thread;
-        let native = value.cast::<Native>();
+        let native = value.cast::<Native>().inspect(|it| it.expose());
         if let Some(native) = native.filter(|it| self.is_lasting && it.may_be_freed()) {
             native.hand_over(thread, true);
             return Ok(());
@@ -141,7 +161,7 @@ impl Scope<'_> {
             return Ok(());
         } else if let Some(bytes) = interop::buffer(thread, value).filter(|_| !self.is_lasting) {
             let range = bytes.address..bytes.address + bytes.len;
-            self.buffers.push((range, Root::new(thread.heap(), value)));
+            self.made.buffers.push((range, Root::new(thread.heap(), value)));
             return Ok(());
         }
         let nothing = || Ok((Address::NULL, Box::new(|_: &Thread, _| Ok(())) as loans::End));
@@ -155,11 +175,12 @@ impl Scope<'_> {
         };
         let is_inside =
             |range: &Range<usize>| (range.start..=range.end).contains(&native.address.0);
-        let owner = if let Some((_, buffer)) = self.buffers.iter().find(|it| is_inside(&it.0)) {
+        let owner = if let Some((_, buffer)) = self.made.buffers.iter().find(|it| is_inside(&it.0))
+        {
             buffer.get()
-        } else if let Some(copy) = self.copies.iter().find(|&it| is_inside(it)) {
+        } else if let Some(copy) = self.made.copies.iter().find(|&it| is_inside(it)) {
             let start = Address(copy.start);
-            self.memory.retain(|&it| it != start);
+            self.made.memory.retain(|&it| it != start);
             Native::memory(self.thread, start, copy.len())?
         } else {
             return Ok(result);
@@ -169,11 +190,11 @@ impl Scope<'_> {
 
     /// Notes that a [temporary](Self::temporary) is the copy of an array or object.
     pub fn note_copy(&mut self, start: Address, size: usize) {
-        self.copies.push(start.0..start.0 + size);
+        self.made.copies.push(start.0..start.0 + size);
     }
 
     /// Clean-ups run last to first, even if the call fails.
     pub fn finally(&mut self, clean_up: impl FnOnce(&Thread) -> Outcome<()> + 'static) {
-        self.clean_ups.push(Box::new(clean_up));
+        self.made.clean_ups.push(Box::new(clean_up));
     }
 }

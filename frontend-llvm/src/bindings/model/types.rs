@@ -32,7 +32,7 @@ pub(crate) enum Shape<'a> {
 }
 
 /// Memory that is about to be initialised is zeroed, and after a failure holds nothing to destroy.
-pub(crate) trait NativeType: Send + Sync {
+pub(crate) trait NativeType: std::any::Any + Send + Sync {
     fn name(&self) -> &str;
 
     fn size(&self) -> usize;
@@ -74,6 +74,56 @@ pub(crate) trait NativeType: Send + Sync {
     fn view(&self, _thread: &Thread, _at: Address, _owner: Value) -> Option<Value> {
         None
     }
+
+    /// Initialises an argument or a field from the instance that a script has given.
+    fn pass(&self, thread: &Thread, _instance: Value, from: Address, to: Address) -> Outcome<()> {
+        self.copy(thread, from, to)
+    }
+
+    /// Does for [`Ty::take`] what a copy cannot, if there is anything such.
+    fn take_special(&self, _thread: &Thread, _at: Address) -> Option<Outcome> {
+        None
+    }
+
+    /// Whether its bytes are all there is to it, so that it needs no destruction.
+    fn is_plain(&self) -> bool {
+        false
+    }
+
+    /// How it is made from a buffer or from native memory, if it is from this one with no copy.
+    fn in_place(&self, _thread: &Thread, _value: Value) -> Option<InPlace> {
+        None
+    }
+
+    /// How one that needs no destruction is made from text that it only borrows.
+    fn text_loan(&self) -> Option<TextLoan> {
+        None
+    }
+
+    /// If it is a plain record, or a pointer that only reads one: the record's size and its fields.
+    fn plain_fields(&self) -> Option<(usize, Vec<Field>)> {
+        None
+    }
+
+    /// What it is to TypeScript, where its shape does not tell all.
+    fn scripted(&self, _is_given: bool) -> Option<Scripted> {
+        None
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum InPlace {
+    Address,
+    /// The address, and then the number of elements.
+    Slice,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct TextLoan {
+    /// Initialises up to 48 bytes from UTF-8 that a zero follows, or says that it cannot.
+    pub make: fn(text: Address, length: usize, at: Address) -> bool,
+    /// Whether a callee may keep the text's address.
+    pub may_be_kept: bool,
 }
 
 /// The layout of a string.

@@ -1,7 +1,7 @@
 //! Questions about scripts' values, and their text.
 
 use perigord_engine::Str;
-use perigord_engine::interop::{BigInt, Traits};
+use perigord_engine::interop::{BigInt, Contents, Traits};
 
 use super::prelude::*;
 
@@ -122,6 +122,56 @@ pub(crate) fn replace_elements(thread: &Thread, list: Value, new: Value) -> Outc
     (has..had).rev().try_for_each(|index| interop::remove_element(thread, list, index).map(drop))
 }
 
+/// A copy of bytes, as the script's language has them.
+pub(crate) fn bytes(thread: &Thread, bytes: &[u8]) -> Outcome {
+    let as_list =
+        || Ok(list_of(thread, &Vec::from_iter(bytes.iter().map(|&it| Value::int(it.into())))));
+    interop::byte_array(thread, bytes).unwrap_or_else(as_list)
+}
+
 pub(crate) fn list_of(thread: &Thread, items: &[Value]) -> Value {
     ListHandle::new(thread, items, &[]).value()
+}
+
+/// Whether it is a name that scripts' own built-ins ask any object for.
+pub(crate) fn is_probe(name: &str) -> bool {
+    ["then", "toJSON", "toString", "valueOf", "constructor", "hasOwnProperty"].contains(&name)
+}
+
+/// A list of a key and a value for each entry of a map, or each member of a plain object.
+pub(crate) fn entries(thread: &Thread, value: Value) -> Outcome<Option<ListHandle>> {
+    let all = ListHandle::new(thread, &[], &[]);
+    match interop::contents(thread, value)? {
+        Contents::Entries(entries) => {
+            for index in 0..interop::size(thread, entries)? {
+                all.push(interop::read_element(thread, entries, index)?);
+            }
+        }
+        Contents::Plain if is_script_object(thread, value) => {
+            for name in interop::members(thread, value)? {
+                let pair = ListHandle::new(thread, &[text(thread, &name)], &[]);
+                pair.push(interop::read_member(thread, value, &name)?);
+                all.push(pair.value());
+            }
+        }
+        _ => return Ok(None),
+    }
+    Ok(Some(all))
+}
+
+/// A list of the items of a list or a set, or of the [`entries`] of a map or an object.
+pub(crate) fn items(thread: &Thread, value: Value) -> Outcome<Option<Value>> {
+    Ok(match interop::contents(thread, value)? {
+        Contents::Items(items) => Some(items),
+        _ if length(thread, value).is_some() => Some(value),
+        _ => entries(thread, value)?.map(|it| it.value()),
+    })
+}
+
+pub(crate) fn elements(thread: &Thread, list: Value) -> Outcome<ListHandle> {
+    let all = ListHandle::new(thread, &[], &[]);
+    for index in 0..interop::size(thread, list)? {
+        all.push(interop::read_element(thread, list, index)?);
+    }
+    Ok(all)
 }

@@ -2,10 +2,10 @@
 
 use self::stand_ins::script_value;
 use super::carriers;
-use super::members;
 use super::metadata::{Existential, Metadata};
 use super::support::{self, array_count, array_elements, release, retain};
 use super::types::{Case, Form, Part, Type};
+use super::{library_types, members};
 use crate::bindings::model::prelude::*;
 
 impl NativeType for &'static Type {
@@ -29,7 +29,7 @@ impl NativeType for &'static Type {
         match &*self.form {
             Form::Tuple(elements) if elements.is_empty() => Shape::Void,
             Form::Scalar(scalar) => Shape::Scalar(*scalar),
-            Form::String => Shape::Text(self),
+            Form::String | Form::Substring => Shape::Text(self),
             Form::Array(element) => Shape::List(element.shared(), self),
             Form::Struct(_) | Form::Enum(_) | Form::Opaque => {
                 Shape::Value(members::instances(self))
@@ -93,6 +93,7 @@ impl NativeType for &'static Type {
             Form::Tuple(parts) if let Some(length) = values::length(thread, value) => {
                 (length == parts.len()).then_some(ADAPTED)
             }
+            Form::Struct(_) if self.home().is_none() => library_types::cost(thread, self, value),
             Form::Tuple(parts) | Form::Struct(parts) => {
                 let has = |part: &Part| values::has_member(thread, value, &part.field.name);
                 (is_object() && parts.iter().all(has)).then_some(ADAPTED)
@@ -102,7 +103,7 @@ impl NativeType for &'static Type {
                 None => values::has_member(thread, value, "case").then_some(ADAPTED),
             },
             Form::Existential(_) => Some(3 * ADAPTED),
-            _ => None,
+            _ => library_types::cost(thread, self, value),
         }
     }
 
@@ -149,7 +150,7 @@ impl NativeType for &'static Type {
             (Form::Existential(existential), _) => {
                 self.store_existential(scope, existential, value, at)
             }
-            _ => mismatch(thread, value, self),
+            _ => library_types::store(scope, self, value, at),
         }
     }
 
@@ -175,21 +176,88 @@ impl NativeType for &'static Type {
                 Ok(list.value())
             }
             Form::Existential(existential) => load_existential(thread, existential, at),
+            Form::Character => self.load_text(thread, at),
+            Form::Data => library_types::load_data(thread, at),
             _ => self.shared().load_as(thread, members::instances(self), at),
         }
+    }
+
+    fn is_plain(&self) -> bool {
+        self.metadata.is_some_and(|it| it.is_plain_data() && it.can_be_copied())
+    }
+
+    /// Up to 15 bytes of ASCII lie in a string itself, before its last byte.
+    fn text_loan(&self) -> Option<TextLoan> {
+        const SMALL_ASCII: u64 = 0xE0;
+        let make = |text: Address, length, at: Address| {
+            let is_small = length < 16 && text.bytes(length).is_ascii();
+            if is_small {
+                at.zero(16);
+                at.copy_from(text, length);
+                (at + 15).write(1, SMALL_ASCII | length as u64);
+            }
+            is_small
+        };
+        matches!(*self.form, Form::String).then_some(TextLoan { make, may_be_kept: false })
+    }
+
+    fn plain_fields(&self) -> Option<(usize, Vec<Field>)> {
+        let Form::Struct(parts) = &*self.form else { return None };
+        self.home().map(|_| (self.size, parts.iter().map(|it| it.field.clone()).collect()))
+    }
+
+    fn scripted(&self, is_given: bool) -> Option<Scripted> {
+        let of = |ty: &'static Type| Scripted::of(&ty.shared(), is_given);
+        let own = || Scripted::Instance(members::instances(self));
+        Some(match &*self.form {
+            Form::Character => Scripted::Word("string"),
+            Form::Data => Scripted::Word(if is_given {
+                "ArrayBuffer | ArrayBufferView"
+            } else {
+                "Uint8Array"
+            }),
+            Form::Closure(closure) => Scripted::function(&closure.plan, is_given),
+            Form::Pointer(pointee) => pointee.scripted(is_given),
+            Form::Optional(wrapped) => of(wrapped).or_null(),
+            Form::Tuple(parts) if !parts.is_empty() => Scripted::Word("any"),
+            Form::Enum(cases) if is_given => {
+                let names = cases.iter().map(|it| Scripted::Literal(it.name.clone()));
+                Scripted::Any(
+                    names
+                        .chain([own(), Scripted::Word("{ case: string; value?: unknown }")])
+                        .collect(),
+                )
+            }
+            Form::Struct(parts) if is_given && self.home().is_some() => Scripted::Any(vec![
+                own(),
+                Scripted::Object(
+                    parts.iter().map(|it| (it.field.name.clone(), of(it.ty))).collect(),
+                ),
+            ]),
+            Form::Struct(_) | Form::Class if is_given => Scripted::Word("object"),
+            _ => return None,
+        })
     }
 }
 
 impl Text for &'static Type {
     fn store_text(&self, thread: &Thread, text: &str, at: Address) -> Outcome<()> {
-        let [first, second] = support::make_string(thread, text)?;
-        at.set_pointer(first);
-        (at + 8).set_pointer(second);
+        let string = support::make_string(thread, text)?;
+        let words = match *self.form {
+            Form::Substring => {
+                support::run::<4>(thread, "$sSsySsSScfC", &string.map(|it| it.0))?.into()
+            }
+            _ => Vec::from(string),
+        };
+        words.into_iter().enumerate().for_each(|(index, word)| (at + 8 * index).set_pointer(word));
         Ok(())
     }
 
     fn load_text(&self, thread: &Thread, at: Address) -> Outcome {
-        let text = support::read_string(thread, [at.pointer(), (at + 8).pointer()])?;
+        let text = match (&*self.form, self.metadata) {
+            (Form::Substring, Some(metadata)) => metadata.describe(thread, at)?,
+            _ => support::read_string(thread, [at.pointer(), (at + 8).pointer()])?,
+        };
         Ok(values::text(thread, &text))
     }
 }
@@ -314,6 +382,12 @@ impl Type {
             None if value.as_number().is_some() || value.is::<interop::Double>() => standard("Sd")?,
             None if values::is_text(value) => standard("SS")?,
             None if values::length(thread, value).is_some() => standard("SayypG")?,
+            None if existential.protocols.is_empty()
+                && !existential.is_class
+                && matches!(interop::contents(thread, value)?, interop::Contents::Entries(_)) =>
+            {
+                standard("SDySSypG")?
+            }
             None if value.is_cell() && !existential.is_error && !existential.has_superclass => {
                 return carriers::conforming_instance(thread, existential, value, at);
             }

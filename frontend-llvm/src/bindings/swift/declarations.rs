@@ -8,8 +8,10 @@ use perigord_bitcode::{Global, GlobalId, GlobalKind, Value};
 use super::metadata::Descriptor;
 use crate::basics::demangle::{Kind, Node, Tree, demangle};
 use crate::basics::locked;
-use crate::image::{Binding, Image, Unit};
+use crate::image::{Binding, Image, Unit, instance};
 use crate::native::address::Address;
+use crate::toolchain::Interface;
+use crate::toolchain::swift::Modules;
 
 /// A function, initialiser, variable or accessor.
 pub(super) struct Declaration {
@@ -25,9 +27,15 @@ pub(super) struct Declaration {
     pub id: GlobalId,
 }
 
+#[derive(Default)]
 pub(super) struct Declarations {
+    pub image: Option<&'static Image>,
+    /// The modules that thunks can import, if it was built from its sources.
+    pub modules: Option<&'static Modules>,
     /// By the type that they are members of; `None` for the top level.
     members: HashMap<Option<Tree>, Vec<Declaration>>,
+    /// The operators and subscripts, likewise.
+    others: HashMap<Option<Tree>, Vec<Declaration>>,
     /// The types and protocols that the image defines or uses.
     descriptors: HashMap<Tree, Descriptor>,
     /// The types that it defines, by the type that they are nested in.
@@ -46,13 +54,18 @@ pub(super) fn home_of(descriptor: Descriptor) -> Option<Home> {
 }
 
 impl Declarations {
+    /// Those of the libraries that the running context has loaded, the latest first.
+    pub fn loaded() -> &'static Mutex<Vec<&'static Declarations>> {
+        instance::once(Mutex::default)
+    }
+
     pub fn of(image: &'static Image) -> &'static Declarations {
-        let mut all = Declarations {
-            members: HashMap::new(),
-            descriptors: HashMap::new(),
-            nested: HashMap::new(),
-            has_resilient_enums: false,
+        let modules = if let Some(Interface::Swift(modules)) = &image.interface {
+            Some(&**modules)
+        } else {
+            None
         };
+        let mut all = Declarations { image: Some(image), modules, ..Declarations::default() };
         let (mut code, mut methods) = (Vec::new(), HashMap::new());
         for unit in image.units {
             for (id, global) in unit.module.each_global() {
@@ -64,7 +77,8 @@ impl Declarations {
                     continue;
                 };
                 let is_chosen = image.find(&global.name).is_none_or(|it| std::ptr::eq(it.0, unit));
-                let is_defined = !global.is_declaration() && is_chosen;
+                let is_internal = global.hidden && modules.is_some_and(|it| it.is_package);
+                let is_defined = !global.is_declaration() && is_chosen && !is_internal;
                 match tree.kind {
                     Kind::TypeDescriptor => all.add_type(&tree.children[0], address, is_defined),
                     Kind::MethodDescriptor => {
@@ -80,6 +94,7 @@ impl Declarations {
             all.add_member(&tree, unit, id, &methods);
         }
         let all = &*Box::leak(Box::new(all));
+        locked(Declarations::loaded()).insert(0, all);
         let defined = all.nested.values().flatten();
         locked(&HOMES).extend(defined.map(|tree| (all.descriptors[tree], (all, tree.clone()))));
         all
@@ -99,26 +114,27 @@ impl Declarations {
         id: GlobalId,
         methods: &HashMap<Tree, Address>,
     ) {
-        let peel = |tree: &Tree, kind| match tree.kind == kind {
-            true => (true, tree.children[0].clone()),
-            false => (false, tree.clone()),
-        };
-        let (is_thunk, whole) = peel(tree, Kind::DispatchThunk);
-        let (is_static, member) = peel(&whole, Kind::Static);
-        let (_, entity) = peel(&member, Kind::Accessor);
-        let [context, name, _, _] = &entity.children[..] else { return };
-        let is_wanted = matches!(
-            entity.kind,
-            Kind::Function | Kind::Allocator | Kind::Initializer | Kind::Variable | Kind::Subscript
-        );
-        if is_wanted
-            && name.kind == Kind::Identifier
-            && is_thunk == (context.kind == Kind::Protocol)
-        {
-            let (role, descriptor) = (member.text.clone(), methods.get(&whole).copied());
-            let members = self.members.entry(owner(context)).or_default();
-            members.push(Declaration { entity, role, is_static, descriptor, unit, id });
-        }
+        let Some(Parts { entity, role, is_static, whole }) = Parts::of(tree) else { return };
+        let is_plain =
+            entity.children[1].kind == Kind::Identifier && entity.kind != Kind::Subscript;
+        let all = if is_plain { &mut self.members } else { &mut self.others };
+        let descriptor = methods.get(&whole).copied();
+        all.entry(owner(&entity.children[0])).or_default().push(Declaration {
+            entity,
+            role,
+            is_static,
+            descriptor,
+            unit,
+            id,
+        });
+    }
+
+    /// Each with what it is a member of.
+    pub fn all(&self) -> impl Iterator<Item = (&Option<Tree>, &Declaration)> {
+        self.members
+            .iter()
+            .chain(&self.others)
+            .flat_map(|(owner, all)| all.iter().map(move |it| (owner, it)))
     }
 
     pub fn members(&self, of: Option<&Tree>) -> &[Declaration] {
@@ -134,7 +150,46 @@ impl Declarations {
     }
 }
 
-fn owner(context: &Tree) -> Option<Tree> {
+/// What a symbol says of the declaration whose code it is.
+pub(super) struct Parts {
+    pub entity: Tree,
+    pub role: String,
+    pub is_static: bool,
+    /// As a method descriptor names it.
+    whole: Tree,
+}
+
+impl Parts {
+    /// Of a protocol's requirement, only its dispatch thunk counts.
+    pub fn of(tree: &Tree) -> Option<Parts> {
+        let peel = |tree: &Tree, kind| match tree.kind == kind {
+            true => (true, tree.children[0].clone()),
+            false => (false, tree.clone()),
+        };
+        let (is_thunk, whole) = peel(tree, Kind::DispatchThunk);
+        let (is_static, member) = peel(&whole, Kind::Static);
+        let (_, entity) = peel(&member, Kind::Accessor);
+        let [context, name, _, _] = &entity.children[..] else { return None };
+        let is_wanted = matches!(
+            entity.kind,
+            Kind::Function | Kind::Allocator | Kind::Initializer | Kind::Variable | Kind::Subscript
+        );
+        (is_wanted
+            && matches!(name.kind, Kind::Identifier | Kind::Operator)
+            && is_thunk == (context.kind == Kind::Protocol))
+            .then(|| Parts { role: member.text.clone(), entity, is_static, whole })
+    }
+}
+
+/// One for each parameter of a declaration, empty where it has none.
+pub(super) fn labels(entity: &Node) -> Vec<String> {
+    let written = &entity.children[2].children;
+    let label = |index| written.get(index).filter(|it: &&Tree| it.kind == Kind::Identifier);
+    let count = entity.children[3].parameters().unwrap_or_default().len();
+    (0..count).map(|index| label(index).map(|it| it.text.clone()).unwrap_or_default()).collect()
+}
+
+pub(super) fn owner(context: &Tree) -> Option<Tree> {
     match context.kind {
         Kind::Module => None,
         Kind::Extension => Some(context.children[0].clone()),
@@ -154,10 +209,7 @@ impl Declaration {
 
     /// One for each parameter, empty where it has none.
     pub fn labels(&self) -> Vec<String> {
-        let written = &self.entity.children[2].children;
-        let label = |index| written.get(index).filter(|it: &&Tree| it.kind == Kind::Identifier);
-        let count = self.ty().parameters().unwrap_or_default().len();
-        (0..count).map(|index| label(index).map(|it| it.text.clone()).unwrap_or_default()).collect()
+        labels(&self.entity)
     }
 
     /// Such as `move(to:)`.

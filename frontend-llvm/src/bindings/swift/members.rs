@@ -7,10 +7,12 @@ use perigord_bitcode::GlobalKind;
 use perigord_bitcode::debug::Node;
 
 use super::declarations::{Declaration, Declarations};
+use super::generics::Owner;
 use super::lowering::{self, Receiver};
 use super::support::{self, HOOKS};
+use super::thunks::NO_SOURCE;
 use super::types::{Case, Form, Part, Type};
-use super::{convert, library_types};
+use super::{convert, library_types, sequences};
 use crate::basics::demangle::{self, Tree};
 use crate::bindings::model::prelude::*;
 use crate::image::Image;
@@ -30,6 +32,58 @@ pub(crate) fn add_top_level(image: &'static Image, table: &mut Table) {
     if !members.is_empty() || !within.nested_types(None).is_empty() {
         table.advice = Some(ADVICE.into());
     }
+    if within.modules.is_some() {
+        add_thunks(table, Owner::Library(within), &members, false);
+        add_extensions(table, within);
+    }
+}
+
+/// Has swiftc write what the code of these declarations does not cover: with `is_generic`, all.
+fn add_thunks(table: &mut Table, owner: Owner, entries: &[Entry], is_generic: bool) {
+    let is_method = !matches!(owner, Owner::Library(_));
+    for Entry { declaration, .. } in entries {
+        let (name, is_public) = (declaration.name(), !declaration.global().hidden);
+        match (declaration.entity.kind, table.members.get_mut(name)) {
+            (demangle::Kind::Function, Some(Member::Methods(all) | Member::Functions(all)))
+                if is_public =>
+            {
+                all.candidates.retain(|_| !is_generic);
+                table.add_on_demand(name, owner.calls(name), is_method);
+            }
+            (demangle::Kind::Variable, Some(Member::Property { .. }))
+                if is_public && is_generic && declaration.role == "getter" =>
+            {
+                table.members.extend(owner.member(name, false).map(|it| (name.into(), it)));
+            }
+            _ => {}
+        }
+    }
+    let unlisted = table.more.take();
+    table.more = Some(Box::new(move |name, is_called| {
+        owner.member(name, is_called).or_else(|| unlisted.as_ref()?(name, is_called))
+    }));
+}
+
+/// What a library adds to protocols and to others' types is under their names.
+fn add_extensions(table: &mut Table, within: &'static Declarations) {
+    let is_extension = |it: &(_, &Declaration)| {
+        it.1.entity.children[0].kind == demangle::Kind::Extension && !it.1.is_static
+    };
+    for tree in within.all().filter(is_extension).filter_map(|it| it.0.as_ref()) {
+        if let Some(name) = tree.children.get(1).filter(|it| {
+            it.kind == demangle::Kind::Identifier && !table.members.contains_key(&it.text)
+        }) {
+            let kind = Kind::new(format!("namespace {}", name.text), move || {
+                Owner::Extension(within, tree).table()
+            });
+            table.members.insert(
+                name.text.clone(),
+                Member::constant(move |thread| {
+                    Ok(Native::borrowed(thread, kind.clone(), Address::NULL))
+                }),
+            );
+        }
+    }
 }
 
 /// The Swift type of a value that a script holds.
@@ -46,7 +100,7 @@ pub(super) fn instances(ty: &'static Type) -> Arc<Kind> {
     ty.instances.get_or_init(make).clone()
 }
 
-fn statics(ty: &'static Type) -> Arc<Kind> {
+pub(super) fn statics(ty: &'static Type) -> Arc<Kind> {
     let make = || Kind::new(format!("type {}", ty.name), move || static_table(ty));
     ty.statics.get_or_init(make).clone()
 }
@@ -184,7 +238,7 @@ fn global_variable(Entry { within, declaration, .. }: Entry, addressor: Option<A
     let Some(addressor) = addressor else {
         let reason = "is set by its file's top-level code, which loading does not run. \
                       Compile the file with -parse-as-library";
-        return Member::Unavailable(reason);
+        return Member::Unavailable(reason.into());
     };
     let ty = Arc::new(lazy(move || Type::named(within, declaration.ty())));
     let locate = move |thread: &Thread| match &**ty {
@@ -224,8 +278,15 @@ fn add_nested_types(table: &mut Table, within: &'static Declarations, of: Option
         if name.kind != demangle::Kind::Identifier || tree.kind == demangle::Kind::Protocol {
             continue;
         }
-        let member = if within.descriptor(tree).is_some_and(|it| it.is_generic()) {
-            Member::Unavailable("is generic, so only Swift can name a type of it")
+        let is_generic = within.descriptor(tree).is_some_and(|it| it.is_generic());
+        let member = if is_generic && within.modules.is_some() {
+            let kind =
+                Kind::new(format!("generic {tree}"), move || Owner::Generic(within, tree).table());
+            Member::constant(move |thread| {
+                Ok(Native::borrowed(thread, kind.clone(), Address::NULL))
+            })
+        } else if is_generic {
+            Member::Unavailable(format!("is generic. {NO_SOURCE}").into())
         } else {
             let ty = lazy(move || Type::named(within, tree));
             Member::constant(move |thread| match &*ty {
@@ -242,17 +303,35 @@ fn add_nested_types(table: &mut Table, within: &'static Declarations, of: Option
 }
 
 fn declared_table(ty: &'static Type, is_on_type: bool) -> Table {
-    const LIMITS: &str = "Scripts cannot use subscripts, operators or protocol extensions.";
-    let mut table = Table::advising(format!("{ADVICE} {LIMITS}"));
+    let has_source = ty.home().map(|it| it.0.modules.is_some());
+    let mut table = Table::advising(match has_source {
+        Some(false) => format!(
+            "{ADVICE} For subscripts, operators and protocol extensions, load it by its source."
+        ),
+        _ => ADVICE.into(),
+    });
     let entries = entries(ty);
-    for entry in entries.iter().filter(|entry| entry.is_on_type() == is_on_type) {
-        add_member(&mut table, entry, &entries);
+    let own =
+        Vec::from_iter(entries.iter().copied().filter(|entry| entry.is_on_type() == is_on_type));
+    own.iter().for_each(|entry| add_member(&mut table, entry, &entries));
+    if has_source != Some(false) {
+        // The code of a generic value type takes its arguments' metadata too.
+        let is_generic =
+            ty.metadata.and_then(|it| it.descriptor()).is_some_and(|it| it.is_generic());
+        let owner = if is_on_type { Owner::Type(ty) } else { Owner::Instance(ty) };
+        add_thunks(&mut table, owner, &own, is_generic);
+        if is_on_type && (!table.constructors.is_empty() || has_source.is_none() || is_generic) {
+            table.constructors.candidates.retain(|_| !is_generic);
+            table.constructors.on_demand = Some(owner.calls("init"));
+        }
     }
     table
 }
 
 fn static_table(ty: &'static Type) -> Table {
     let mut table = declared_table(ty, true);
+    table.pointers =
+        matches!(*ty.form, Form::Class | Form::Struct(_) | Form::Enum(_)).then(|| instances(ty));
     if let Some((within, name)) = ty.home() {
         add_nested_types(&mut table, within, Some(&name));
     }
@@ -290,7 +369,27 @@ fn case_member(ty: &'static Type, case: &'static Case, tag: usize) -> Member {
 fn instance_table(ty: &'static Type) -> Table {
     let mut table = declared_table(ty, false);
     if ty.home().is_none() && !matches!(*ty.form, Form::Closure(_)) {
-        table.dynamic = Some(library_types::members(ty));
+        let (dynamic, has_keys) = library_types::members(ty);
+        table.dynamic = Some(dynamic);
+        // A dictionary's keys are not hidden by its properties.
+        table.more = table.more.take().map(|more| -> More {
+            Box::new(move |name, is_called| {
+                (is_called || !has_keys).then(|| more(name, is_called))?
+            })
+        });
+    }
+    sequences::add_iteration(&mut table, ty);
+    let declares_subscript = |(within, name): (&Declarations, Tree)| {
+        within.modules.is_some()
+            && within.all().any(|it| {
+                it.0.as_ref() == Some(&name) && it.1.entity.kind == demangle::Kind::Subscript
+            })
+    };
+    if ty.home().map_or(table.iterate.is_some(), declares_subscript) {
+        table.subscript = Some(Owner::subscript(ty));
+    }
+    if let Form::Struct(parts) = &*ty.form {
+        table.leading = parts.iter().map(|it| it.field.name.clone()).collect();
     }
     match (&*ty.form, ty.metadata) {
         (Form::Class, _) => {
@@ -311,7 +410,8 @@ fn instance_table(ty: &'static Type) -> Table {
         }
         (Form::Struct(parts), Some(metadata)) if ty.home().is_some() && metadata.can_move() => {
             // One whose accessors are gone can only be read, since it may have observers.
-            for Part { field, .. } in parts {
+            let is_package = ty.home().and_then(|it| it.0.modules).is_some_and(|it| it.is_package);
+            for Part { field, .. } in parts.iter().filter(|_| !is_package) {
                 table.members.entry(field.name.clone()).or_insert(Member::Field(field.clone()));
             }
         }

@@ -220,9 +220,16 @@ impl Descriptor {
         number(self.0) & 0x80 != 0
     }
 
+    /// Its module's name, unless it is nested in a type.
+    pub fn module(self) -> Option<String> {
+        indirectable(self.0 + 4)
+            .map(Descriptor)
+            .filter(|parent| number(parent.0) & 0x1F == 0)
+            .map(Descriptor::name)
+    }
+
     pub fn is_in_standard_library(self) -> bool {
-        let parent = indirectable(self.0 + 4).map(Descriptor);
-        parent.is_some_and(|parent| number(parent.0) & 0x1F == 0 && parent.name() == "Swift")
+        self.module().is_some_and(|it| it == "Swift")
     }
 
     pub fn accessor(self) -> Option<Address> {

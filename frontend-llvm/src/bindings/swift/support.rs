@@ -6,8 +6,9 @@ use std::sync::{LazyLock, Mutex};
 use perigord_engine::Unwind;
 
 use self::abi::{Convention, Kind, Parameter, Part, Signature, classify};
-use super::metadata::{Category, Metadata, Witness};
+use super::metadata::{Category, Descriptor, Metadata, Witness};
 use crate::bindings::model::prelude::*;
+use crate::native::libraries::system_symbol;
 use crate::runtime::swift::{runtime, traps};
 
 pub(super) static HOOKS: CallHooks =
@@ -21,7 +22,7 @@ pub(super) fn signature(words: usize, has_self: bool, results: usize) -> &'stati
     classify(Convention::Swift, &parameters, &[WORD; 4][..results], false).expect("they fit")
 }
 
-/// Calls a Swift function of words that gives up to three. C functions of words are called alike.
+/// Calls a Swift function of words that gives up to four. C functions of words are called alike.
 pub(super) fn call<const N: usize>(
     thread: &Thread,
     function: Address,
@@ -34,7 +35,10 @@ pub(super) fn call<const N: usize>(
 
 pub(super) fn symbol(name: &'static str) -> Result<Address, String> {
     static FOUND: LazyLock<Mutex<HashMap<&str, Option<usize>>>> = LazyLock::new(Mutex::default);
-    let found = *locked(&FOUND).entry(name).or_insert_with(|| runtime::symbol(name));
+    let found = *locked(&FOUND).entry(name).or_insert_with(|| {
+        runtime::symbol(name)
+            .or_else(|| name.starts_with("$s20Foundation").then(|| system_symbol(name))?)
+    });
     found.map(Address).ok_or_else(|| runtime::advice_for_missing(name).unwrap_or_default())
 }
 
@@ -44,6 +48,16 @@ pub(super) fn run<const N: usize>(
     words: &[usize],
 ) -> Outcome<[Address; N]> {
     call(thread, symbol(name).map_err(|advice| type_error(thread, advice))?, words)
+}
+
+/// A type's table of witnesses for a protocol, if it has one.
+pub(super) fn conformance(
+    thread: &Thread,
+    ty: Metadata,
+    protocol: Descriptor,
+) -> Outcome<Option<Address>> {
+    run(thread, "swift_conformsToProtocol", &[ty.0.0, protocol.0.0])
+        .map(|[table]| Some(table).filter(|it| !it.is_null()))
 }
 
 pub(super) fn retain(thread: &Thread, object: Address) -> Outcome<()> {

@@ -25,6 +25,10 @@ pub(super) struct Type {
 pub(super) enum Form {
     Scalar(Scalar),
     String,
+    Character,
+    Substring,
+    /// Foundation's.
+    Data,
     Class,
     Closure(Closure),
     Pointer(Pointee),
@@ -187,6 +191,33 @@ impl Type {
         Ok(*locked(&KNOWN).entry(metadata).or_insert_with(make))
     }
 
+    /// Its name in source code.
+    pub fn spelled(&self, thread: &Thread) -> Outcome<String> {
+        let Some(metadata) = self.metadata else { return Ok(self.name.clone()) };
+        let [text, length] = support::run(thread, "swift_getTypeName", &[metadata.0.0, 1])?;
+        let mut name = String::from_utf8_lossy(text.bytes(length.0)).into_owned();
+        while let Some((start, end)) = name
+            .find("(extension in ")
+            .and_then(|start| Some((start, start + name[start..].find("):")?)))
+        {
+            name.replace_range(start..end + 2, "");
+        }
+        // A module cannot be named if it has a type of its own name, or is imported by another.
+        let is_own = |module: &str| {
+            locked(Declarations::loaded())
+                .iter()
+                .any(|it| it.nested_types(None).iter().any(|ty| ty.children[0].text == module))
+        };
+        let unqualified = |path: &str| match path.split_once('.') {
+            Some((module, rest)) if is_own(module) => rest.to_owned(),
+            _ => path.to_owned(),
+        };
+        Ok(name
+            .split_inclusive(|it: char| !it.is_alphanumeric() && !"._".contains(it))
+            .map(unqualified)
+            .collect())
+    }
+
     /// The declarations that hold its members, and its name among them.
     pub fn home(&self) -> Option<(&'static Declarations, Tree)> {
         home_of(self.metadata?.descriptor()?)
@@ -221,6 +252,14 @@ fn form_of(thread: &Thread, metadata: Metadata) -> Outcome<Form> {
         (Category::Existential, ..) => Form::Existential(metadata.existential()),
         (_, name, _) if let Some(scalar) = scalar_named(name) => Form::Scalar(scalar),
         (_, "String", _) => Form::String,
+        (_, "Character", _) => Form::Character,
+        (_, "Substring", _) => Form::Substring,
+        _ if descriptor.is_some_and(|it| {
+            it.name() == "Data" && it.module() == Some("FoundationEssentials".into())
+        }) =>
+        {
+            Form::Data
+        }
         (_, "Array", _) => Form::Array(argument()?),
         (_, "UnsafePointer" | "UnsafeMutablePointer", _) => {
             pointer_to(Some(argument()?), metadata.name(thread)?, is_const)
@@ -260,13 +299,19 @@ pub(super) fn look_up(thread: &Thread, words: [usize; 4]) -> Outcome<Option<&'st
 /// A type's name for the runtime. Guests' types go by their descriptors, since two images may each
 /// have a type of one name.
 #[derive(Default)]
-struct Mangled {
+pub(super) struct Mangled {
     text: Vec<u8>,
     /// Where in the text each reference's distance goes.
     references: Vec<(usize, Descriptor)>,
 }
 
 impl Mangled {
+    /// For a native library's type.
+    pub fn text_of(node: &Node) -> Option<String> {
+        let mut name = Mangled::default();
+        name.add(&Declarations::default(), node).and_then(|()| String::from_utf8(name.text).ok())
+    }
+
     fn add(&mut self, within: &Declarations, node: &Node) -> Option<()> {
         if let Some(descriptor) = within.descriptor(node) {
             const INDIRECT_REFERENCE: u8 = 2;

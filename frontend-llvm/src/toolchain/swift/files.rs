@@ -7,11 +7,11 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Build, Recipe, split_flags};
+use super::{FLAGS, Modules, SWIFTC};
+use crate::toolchain::project::Project;
+use crate::toolchain::{Build, Recipe, split_flags};
 
-/// `-emit-bc` alone aborts in Debian's swiftc; with `-lto` it does not.
-const FLAGS: &str = "-O -g -wmo -emit-bc -lto=llvm-full -o {out}/output \
-                     -Xfrontend -emit-dependencies-path -Xfrontend {out}/depends";
+const OUTPUTS: &str = "-o {out}/output -Xfrontend -emit-dependencies-path -Xfrontend {out}/depends";
 
 /// Keeps each `defer` block a function of its own, and its variables up to date in memory, so that
 /// it can be run when a script throws.
@@ -32,6 +32,23 @@ pub(crate) fn compile(file: &Path, build: &Build) -> Result<PathBuf, String> {
     compile_below(file, build, &[])
 }
 
+/// The main file as a library for scripts, with the modules that its thunks import.
+pub(crate) fn build_library(file: &Path, build: &Build) -> Result<Project<Modules>, String> {
+    let (mut names, mut flags, mut files) = (Vec::new(), Vec::new(), Vec::new());
+    for module in swift_files(build).filter(|&it| it == file || !is_part_of_main(it, build)) {
+        let (name, folder) =
+            (module_name(module), Recipe::by_products(&compile_below(module, build, &[])?));
+        files.push(folder.join(&name).with_extension("swiftmodule"));
+        flags.extend(["-I".into(), folder.into()]);
+        names.push(name);
+    }
+    let headers = build.libraries.iter().filter(|it| has_extension(it, "h"));
+    flags.extend(headers.flat_map(|it| ["-import-objc-header".into(), it.into()]));
+    flags.extend(build.flags_after("SWIFTFLAGS"));
+    let modules = Modules::new(names, flags, &files, false)?;
+    Ok(Project::of(file, compile(file, build)?, modules))
+}
+
 /// `importers` are the files that wait for this one.
 fn compile_below(file: &Path, build: &Build, importers: &[&Path]) -> Result<PathBuf, String> {
     if importers.contains(&file) {
@@ -48,16 +65,19 @@ fn compile_below(file: &Path, build: &Build, importers: &[&Path]) -> Result<Path
     }
 
     let name = module_name(file);
-    let mut arguments: Vec<OsString> = split_flags(FLAGS).map(OsString::from).collect();
+    let mut arguments: Vec<OsString> =
+        split_flags(FLAGS).chain(OUTPUTS.split(' ')).map(OsString::from).collect();
     arguments.extend(["-module-name".into(), (&name).into()]);
     arguments.extend(headers.iter().flat_map(|it| ["-import-objc-header".into(), it.into()]));
     for library in swift_files(build).filter(|it| sources.iter().any(|by| imports(by, it))) {
         let bitcode = compile_below(library, build, &[importers, &[file]].concat())?;
         arguments.extend(["-I".into(), Recipe::by_products(&bitcode).into()]);
     }
-    if !is_main {
+    if !is_main || !build.is_program {
         arguments
             .extend(["-emit-module-path".into(), format!("{{out}}/{name}.swiftmodule").into()]);
+        // Or its internal declarations would be made public.
+        arguments.extend(is_main.then(|| "-disable-cmo".into()));
     }
     let text = fs::read_to_string(file).unwrap_or_default();
     if !build.is_program && text.contains("public protocol ") {
@@ -73,7 +93,7 @@ fn compile_below(file: &Path, build: &Build, importers: &[&Path]) -> Result<Path
             arguments.extend(flags.split_whitespace().map(OsString::from));
         }
     }
-    arguments.extend(super::words_of("SWIFTFLAGS"));
+    arguments.extend(build.flags_after("SWIFTFLAGS"));
     // Joined to `.`, a name that starts with a dash is not an option.
     let as_operand = |it: &PathBuf| match it.as_os_str().as_encoded_bytes() {
         [b'-', ..] => Path::new(".").join(it).into(),
@@ -84,7 +104,7 @@ fn compile_below(file: &Path, build: &Build, importers: &[&Path]) -> Result<Path
     let run = |as_library: bool| {
         let mut arguments = arguments.clone();
         arguments.extend(as_library.then(|| "-parse-as-library".into()));
-        Recipe { compiler: ("SWIFTC", "swiftc"), arguments, inputs: sources.clone() }.run()
+        Recipe { compiler: SWIFTC, arguments, inputs: sources.clone() }.run()
     };
     if is_main && build.is_program {
         run(text.lines().any(|line| line.split_whitespace().next() == Some("@main")))
