@@ -6,6 +6,7 @@ use std::fs;
 use std::path::Path;
 
 use perigord_engine::cache::digest;
+use perigord_native::executable::EXECUTABLE;
 
 use super::prelude::Setup;
 use super::{Entry, GENERATED, Prelude, What, database, marking};
@@ -17,8 +18,6 @@ use crate::toolchain::{Build, CLANG, split_flags};
 const CXX_SOURCES: [&str; 4] = ["cpp", "cc", "cxx", "C"];
 /// What errors call the lines that are generated.
 const LISTING: &str = "<declarations>";
-/// It changes with what an entry holds.
-const FORMAT: u32 = 2;
 
 pub(super) fn is_cxx_source(file: &Path) -> bool {
     file.extension().is_some_and(|it| CXX_SOURCES.iter().any(|known| it == *known))
@@ -136,7 +135,7 @@ fn entry(
     make: &dyn Fn(&Path) -> Result<(), String>,
 ) -> Result<Project<Prelude>, String> {
     let bitcode = cached(
-        digest((key, FORMAT, Vec::from_iter(split_flags(CLANG)))),
+        digest((key, EXECUTABLE.identity, Vec::from_iter(split_flags(CLANG)))),
         &[file.into()],
         flags,
         make,

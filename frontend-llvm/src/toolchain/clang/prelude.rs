@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use perigord_engine::cache::digest;
+use perigord_native::executable::EXECUTABLE;
 use serde::{Deserialize, Serialize};
 
 use super::preprocessed::Preprocessed;
@@ -164,7 +165,7 @@ impl Prelude {
             compiler,
             &self.setup,
             self.fingerprint,
-            SUPPORT,
+            EXECUTABLE.identity,
             Vec::from_iter(split_flags(CLANG)),
         ));
         thunks::bitcode(digest((library, self.kept.len(), code)), &|work| {

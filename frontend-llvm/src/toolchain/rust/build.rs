@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use perigord_engine::cache::digest;
+use perigord_native::executable::EXECUTABLE;
 use serde_json::Value as Json;
 
 use super::types::{list, text};
@@ -21,22 +22,14 @@ const RUSTDOC: [&str; 4] = ["-Zunstable-options", "--output-format", "json", "--
 const UNSTABLE: (&str, &str) = ("RUSTC_BOOTSTRAP", "1");
 const RUSTC: &str = "-Copt-level=3 -Cdebuginfo=line-tables-only -Ccodegen-units=1 -Cprefer-dynamic";
 const SHIM: &str = "shim.rs";
-/// It changes with the shims that are written.
-const FORMAT: u32 = 2;
 
 /// A crate that is one file, with those that it names as modules. It uses the shared standard library.
 pub(crate) fn build_file(file: &Path, build: &Build) -> Result<Project<Api>, String> {
     let (rustc, flags) = (Compiler::find(("RUSTC", "rustc"))?, build.flags_after("RUSTFLAGS"));
     let source = std::path::absolute(file).map_err(|error| error.to_string())?;
     let name = crate::toolchain::crate_name(file);
-    let key = digest((
-        &rustc,
-        &flags,
-        &source,
-        Vec::from_iter(split_flags(RUSTC)),
-        FORMAT,
-        shim::RUNTIME,
-    ));
+    let key =
+        digest((&rustc, &flags, &source, Vec::from_iter(split_flags(RUSTC)), EXECUTABLE.identity));
     let bitcode = cached(key, &[file.into()], &[], &|work| {
         let compile = |edition: &Option<&str>| {
             let mut command = rustc.command();
@@ -109,8 +102,7 @@ pub(crate) fn build_package(file: &Path, build: &Build) -> Result<Project<Api>, 
     let (cargo, rustc) = (Compiler::find(("CARGO", "cargo"))?, Compiler::find(("RUSTC", "rustc"))?);
     let file = &std::path::absolute(file).map_err(|error| error.to_string())?;
     let (folder, options) = (file.parent().unwrap_or(file), dependency_options(build.flags)?);
-    let key =
-        digest((&cargo, &rustc, file, &options, words_of("RUSTFLAGS"), FORMAT, shim::RUNTIME));
+    let key = digest((&cargo, &rustc, file, &options, words_of("RUSTFLAGS"), EXECUTABLE.identity));
     let bitcode = cached(key, std::slice::from_ref(file), &[], &|work| {
         let (home, target) = (work.join("shim"), work.join("shim/target"));
         let command = |verb: &str, manifest: &Path| -> Command {
