@@ -14,9 +14,10 @@ const STEPS: u64 = 1_000_000;
 /// Perigord's two, and then the peers.
 const BINDINGS: [&str; 5] = ["source", "header", "koffi", "addon", "bun"];
 /// Each with its result, which follows from the library's source.
-const TASKS: [(&str, u64); 6] = [
+const TASKS: [(&str, u64); 7] = [
     ("scalars", (3 * STEPS) & 0xFFFFF),
     ("string in", STEPS / 4 * (2 + 8 + 2 + 7)),
+    ("new string in", STEPS / 4 * (2 + 8 + 2 + 7)),
     ("string out", STEPS / 4 * (6 + 7 + 9 + 8)),
     ("buffer", STEPS % 256),
     ("struct", STEPS * STEPS / 2),

@@ -51,6 +51,7 @@ const bindings = {
 
 const lib = bindings[binding]();
 const texts = ["a truffle", "the roots of an old oak", "hazel", "a basket of black ones"];
+const manyTexts = Array.from({ length: 4000 }, (_, index) => [texts[index & 3], index].join(" "));
 
 const tasks = {
     scalars(count) {
@@ -61,6 +62,11 @@ const tasks = {
     "string in"(count) {
         let state = 0;
         for (let index = 0; index < count; index++) state += lib.vowels(texts[index & 3]);
+        return state;
+    },
+    "new string in"(count) {
+        let state = 0;
+        for (let index = 0; index < count; index++) state += lib.vowels(manyTexts[index % 4000]);
         return state;
     },
     "string out"(count) {

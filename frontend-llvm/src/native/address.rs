@@ -23,6 +23,7 @@ impl Address {
     pub const NULL: Address = Address(0);
 
     /// Zeroed memory from C's allocator, so that guests can free it too.
+    #[inline]
     pub fn allocate(size: usize, align: usize) -> Address {
         // SAFETY: `memalign` checks its arguments.
         let memory = Address(unsafe { libc::memalign(align.max(16), size.max(1)) } as usize);

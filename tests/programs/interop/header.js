@@ -42,7 +42,7 @@ repeatedly(() => {
     same(each(["abc", "", "été", "€😀", "x".repeat(20000), "ab".repeat(9) + calls], it => lib.length(it)), [3, 0, 5, 7, 20000, 21])
     fails(() => each(["a", "a\0b"], it => lib.length(it)), "NUL")
     fails(() => each(["a", "\ud800"], it => lib.length(it)), "surrogate")
-    same(each(["one", "twö", "three"], it => lib.keep(it)).slice(1), ["one", "twö"])
+    same(each(["one", "twö", "one", "owe", "three"], it => lib.keep(it)).slice(1), ["one", "twö", "one", "owe"])
     same(each([Float64Array.of(1, 3), Float64Array.of(0, 4, 6).subarray(1), [7, 9]], it => lib.mean(it, 2)), [2, 5, 8])
     fails(() => each([new Float64Array(2), new Float32Array(2)], it => lib.mean(it, 2)), "Float32Array")
     same(each([1, 2], it => lib.middle(Uint8Array.of(0, it, 0), 3)).map(it => it[0]), [1, 2])

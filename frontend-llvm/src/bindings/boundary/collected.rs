@@ -47,6 +47,7 @@ pub(crate) fn allocate(size: usize) -> Address {
 
 /// Short texts share blocks of this size, since a search costs more for a block than for its bytes.
 const SHARED: usize = 1024;
+pub(crate) const LARGEST_SHARE: usize = SHARED / 8;
 
 /// The free part of a thread's block. The first word also keeps that block.
 #[derive(Default)]
@@ -56,7 +57,7 @@ trace_fields!(Rest, []);
 
 /// As [`allocate`], for memory that no library frees.
 pub(crate) fn share(thread: &Thread, size: usize) -> Address {
-    if size > SHARED / 8 {
+    if size > LARGEST_SHARE {
         return allocate(size);
     }
     let rest = &thread.state::<Rest>().0;

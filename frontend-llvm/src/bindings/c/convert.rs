@@ -222,6 +222,10 @@ impl NativeType for Type {
         .then_some(InPlace::Address)
     }
 
+    fn is_c_string(&self) -> bool {
+        matches!(&self.form, Form::Pointer(it) if it.is_text() && it.is_const && !it.is_live)
+    }
+
     fn text_loan(&self) -> Option<TextLoan> {
         let (ty, is_referred_to) = match &self.form {
             Form::Pointer(it) if it.is_live || !it.is_const => return None,

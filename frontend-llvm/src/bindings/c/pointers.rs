@@ -52,7 +52,7 @@ impl Pointer {
             }
     }
 
-    fn is_text(&self) -> bool {
+    pub(super) fn is_text(&self) -> bool {
         self.target.is_char() && !self.is_reference
     }
 

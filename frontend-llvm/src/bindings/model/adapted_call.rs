@@ -5,6 +5,7 @@
 //! the general code.
 #![allow(unsafe_code)]
 
+use std::borrow::Cow;
 use std::mem::offset_of;
 
 use perigord_engine::interop::Message;
@@ -15,6 +16,7 @@ use perigord_engine::{
 use self::abi::{Convention, Parameter};
 use super::adapter::{LIVE, Writer};
 use super::boxing::{assemble, built, follow, load, require, store};
+use super::object::lasting;
 use super::prelude::*;
 use super::staging::Stage;
 use crate::runtime::side_stack;
@@ -324,8 +326,18 @@ impl Writer<'_> {
         let value = match (ty.shape(), cells) {
             (Shape::Void, _) if place.is_none() => return b.constant(Value::UNDEFINED),
             (Shape::Scalar(scalar), &[cell]) => return scalar.boxed(b, cell),
-            (Shape::Value(kind), [_] | [_, _]) if ty.is_plain() => {
-                return plain_result(b, &ty, kind, pieces.clone(), cells);
+            (Shape::Value(kind), [_] | [_, _]) if ty.is_plain() && ty.size() <= 16 => {
+                return plain_result(b, &ty, lasting(self.thread, kind), pieces, cells);
+            }
+            (_, &[word]) if ty.is_c_string() => {
+                let take = move |thread: &Thread, (word,): (i64,)| match Address(word as usize) {
+                    other if other.is_null() || handles::is_handle(other) => {
+                        ty.load(thread, Address((&raw const word).expose_provenance()))
+                    }
+                    text => values::decode(thread, text.terminated()),
+                };
+                let effects = Effects::PURE.allocating().reading(Region::NATIVE).throwing();
+                return built(b.builtin("take text", effects, (word.typed(),), take));
             }
             (Shape::Pointer { .. }, &[word]) if pieces[0] == Piece::WORD => {
                 let take = move |thread: &Thread, (word,): (i64,)| {
@@ -366,12 +378,12 @@ impl Writer<'_> {
 fn plain_result(
     b: &mut Builder,
     ty: &Ty,
-    kind: Arc<Kind>,
-    pieces: Vec<Piece>,
+    kind: &'static Arc<Kind>,
+    pieces: &[Piece],
     cells: &[Operand],
 ) -> Reg<Value> {
     let mut words = [b.constant(0i64); 2];
-    for ((word, piece), &cell) in words.iter_mut().zip(&pieces).zip(cells) {
+    for ((word, piece), &cell) in words.iter_mut().zip(pieces).zip(cells) {
         let bits = match piece.kind() {
             abi::Kind::F32 => b.unary(Unary::ToBits, Type::F32, cell),
             abi::Kind::F64 => b.unary(Unary::ToBits, Type::F64, cell),
@@ -380,10 +392,14 @@ fn plain_result(
         *word = if piece.size > 4 { bits.typed() } else { b.extend_unsigned(bits.typed()) };
     }
     let ((size, align), may_be_freed) = (ty.room(), ty.may_be_freed());
+    let [low, high] = [0, 1].map(|index| {
+        pieces.get(index).map_or((0, 0), |it| (u64::MAX >> (64 - 8 * it.size), 8 * it.offset))
+    });
     let make = move |thread: &Thread, (first, second): (i64, i64)| {
-        let at = Address::allocate(size, align);
-        pieces.iter().zip([first, second]).for_each(|(piece, word)| piece.write(at, word as u64));
-        Ok(Native::plain(thread, kind.clone(), at, size, may_be_freed))
+        let placed = |word: i64, (mask, shift)| u128::from(word as u64 & mask) << shift;
+        let at = Address::allocate(16, align);
+        at.write_bytes(&u128::to_le_bytes(placed(first, low) | placed(second, high)));
+        Ok(Native::plain(thread, Cow::Borrowed(kind), at, size, may_be_freed))
     };
     // Two calls must give two values, so this is no pure step.
     built(b.builtin(

@@ -35,6 +35,7 @@ mod staging;
 pub(crate) mod stand_ins;
 mod survey;
 pub(crate) mod temporaries;
+mod text_argument;
 mod types;
 mod typescript;
 pub(crate) mod values;

@@ -1,20 +1,23 @@
 //! Native things as values of scripts.
 
-use std::cell::{Cell, OnceCell};
+use std::borrow::Cow;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
 use perigord_engine::interop::Use;
-use perigord_engine::{Gc, Trace, Tracer, heap_type};
+use perigord_engine::{Gc, Trace, Tracer, heap_type, trace_fields};
 
 use super::lifetimes::{self, Ownership};
 use super::prelude::*;
 use super::temporaries::Origin;
+use crate::image::instance;
 
 #[repr(C)]
 pub(crate) struct Native {
     /// As it was made: see [`Native::kind`].
-    pub(super) own_kind: Arc<Kind>,
+    pub(super) own_kind: Cow<'static, Arc<Kind>>,
     /// What adapters compare: the kind's address, plus one or two for a temporary.
     pub(super) key: Cell<usize>,
     pub address: Address,
@@ -50,8 +53,24 @@ static DISPOSED: LazyLock<Arc<Kind>> =
     LazyLock::new(|| Kind::new("disposed object".into(), Table::default));
 static MEMORY: LazyLock<Arc<Kind>> = LazyLock::new(|| Kind::new("memory".into(), Table::default));
 
+#[derive(Default)]
+struct Lasting(RefCell<HashMap<usize, &'static Arc<Kind>>>);
+
+trace_fields!(Lasting, []);
+
+/// Keeps a kind beyond the heap. To count each of its values would take a third of a small one's time.
+pub(super) fn lasting(thread: &Thread, kind: Arc<Kind>) -> &'static Arc<Kind> {
+    let mut all = thread.state::<Lasting>().0.borrow_mut();
+    all.entry(Arc::as_ptr(&kind).addr()).or_insert_with(|| instance::keep(kind))
+}
+
 impl Native {
     fn new(kind: Arc<Kind>, address: Address) -> Native {
+        Native::of(Cow::Owned(kind), address)
+    }
+
+    #[inline]
+    fn of(kind: Cow<'static, Arc<Kind>>, address: Address) -> Native {
         Native {
             key: Arc::as_ptr(&kind).addr().into(),
             own_kind: kind,
@@ -125,7 +144,13 @@ impl Native {
     ) -> Outcome {
         let may_be_freed = match &finalizer {
             Finalizer::Destroy(ty) if ty.is_plain() => {
-                return Ok(Native::plain(thread, kind, address, ty.size(), ty.may_be_freed()));
+                return Ok(Native::plain(
+                    thread,
+                    Cow::Owned(kind),
+                    address,
+                    ty.size(),
+                    ty.may_be_freed(),
+                ));
             }
             _ => finalizer.is_watched(),
         };
@@ -143,7 +168,7 @@ impl Native {
     #[inline]
     pub(super) fn plain(
         thread: &Thread,
-        kind: Arc<Kind>,
+        kind: Cow<'static, Arc<Kind>>,
         address: Address,
         size: usize,
         may_be_freed: bool,
@@ -153,7 +178,7 @@ impl Native {
         let (is_exclusive, is_unexposed) = (flag.into(), flag.into());
         thread
             .heap()
-            .alloc(Native { ownership, is_exclusive, is_unexposed, ..Native::new(kind, address) })
+            .alloc(Native { ownership, is_exclusive, is_unexposed, ..Native::of(kind, address) })
             .into()
     }
 

@@ -1,20 +1,16 @@
 //! Puts the arguments of an [adapted call](super::adapted_call) that need memory on the side stack.
 
-use perigord_engine::{
-    Access, Builder, Effects, Label, Machine, Operand, Reg, Region, Str, Units, Width,
-};
+use perigord_engine::{Access, Builder, Effects, Label, Machine, Operand, Reg, Region, Width};
 
 use super::adapted_call::Read;
 use super::adapter::Writer;
 use super::boxing::{built, require, store};
 use super::prelude::*;
-use crate::bindings::boundary::collected;
+use super::text_argument::TextArgument;
 use crate::runtime::side_stack::{LIMIT, TOP};
 
 /// What [`TextLoan::make`] may fill.
 const TEXT_HEADER: usize = 48;
-/// Longer text is left to the general code, to spare the stack.
-const LONGEST_TEXT: usize = 1 << 14;
 
 pub(super) struct Stage<'a> {
     pub b: &'a mut Builder,
@@ -83,9 +79,9 @@ impl<'a> Stage<'a> {
     fn text(&mut self, string: Reg<Value>, loan: TextLoan, is_kept: bool) -> Reg<i64> {
         let at = self.reserve(TEXT_HEADER);
         let effects = Effects::PURE.allocating().reading(Region::THREAD).writing(Region::NATIVE);
+        let text = TextArgument::new(loan, is_kept);
         let stage = move |thread: &Thread, (string, at): (Value, i64)| {
-            Ok(stage_text(thread, string, Address(at as usize), loan, is_kept)
-                .map_or(0, |it| it.0 as i64))
+            Ok(text.stage(thread, string, Address(at as usize)).map_or(0, |it| it.0 as i64))
         };
         let lowest = built(self.b.builtin("stage text", effects, (string, at), stage));
         let is_staged = self.b.ne(lowest, 0);
@@ -129,38 +125,4 @@ impl Top {
         self.restore(writer.b);
         value
     }
-}
-
-/// Puts a string's UTF-8 beneath `at`, or where it can be kept, and gives the lowest address in use.
-#[inline]
-fn stage_text(
-    thread: &Thread,
-    value: Value,
-    at: Address,
-    loan: TextLoan,
-    is_kept: bool,
-) -> Option<Address> {
-    let string = value.cast::<Str>().filter(|it| it.len() <= LONGEST_TEXT)?;
-    let converted;
-    let bytes = match string.units() {
-        // No early exit, so that this is vectorised.
-        Units::Latin1(bytes)
-            if bytes.iter().fold(0, |all, &byte| all | byte | byte.wrapping_sub(1)) < 0x80 =>
-        {
-            bytes
-        }
-        units => {
-            converted = char::decode_utf16(units.iter()).collect::<Result<String, _>>().ok()?;
-            Some(converted.as_bytes()).filter(|it| !it.contains(&0))?
-        }
-    };
-    let beneath = Address((at.0 - bytes.len() - 1) & !15);
-    let (text, lowest) = match is_kept {
-        true => (collected::share(thread, bytes.len() + 1), at),
-        false if beneath.0 as u64 > thread.word(*LIMIT).get() => (beneath, beneath),
-        false => return None,
-    };
-    text.write_bytes(bytes);
-    (text + bytes.len()).write(1, 0);
-    (loan.make)(text, bytes.len(), at).then_some(lowest)
 }

@@ -100,6 +100,11 @@ pub(crate) trait NativeType: std::any::Any + Send + Sync {
         None
     }
 
+    /// Whether it is a pointer that scripts get as a string.
+    fn is_c_string(&self) -> bool {
+        false
+    }
+
     /// If it is a plain record, or a pointer that only reads one: the record's size and its fields.
     fn plain_fields(&self) -> Option<(usize, Vec<Field>)> {
         None

@@ -1,7 +1,7 @@
 //! Questions about scripts' values, and their text.
 
-use perigord_engine::Str;
 use perigord_engine::interop::{BigInt, Contents, Traits};
+use perigord_engine::{Str, Units};
 
 use super::prelude::*;
 
@@ -57,8 +57,12 @@ pub(crate) fn check_terminable(thread: &Thread, text: &str) -> Outcome<()> {
 }
 
 /// Native text as a script's.
+#[inline]
 pub(crate) fn decode(thread: &Thread, bytes: &[u8]) -> Outcome {
     const ADVICE: &str = "To read such bytes, give scripts an `unsigned char *`";
+    if bytes.is_ascii() {
+        return Ok(Str::from_units(thread.heap(), Units::Latin1(bytes)).into());
+    }
     str::from_utf8(bytes).map(|it| text(thread, it)).or_else(|error| {
         let at = error.valid_up_to();
         refuse!(thread, "the text is not UTF-8: its byte {at} is {:#04x}. {ADVICE}", bytes[at])
