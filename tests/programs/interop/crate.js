@@ -10,6 +10,11 @@ repeatedly(() => {
     same([lib.inverted({ b: 2, a: 1 }), lib.square(2n ** 64n - 1n)], [[[1, "a", false], [2, "b", true]], (2n ** 64n - 1n) ** 2n])
 
     same(["a\nb", "c"].map(it => lib.lines(it)).map(it => [...it]), [["a", "b"], ["c"]])
+    const [text, lengths, calls] = [["a"], [[]], [254]]
+    lib.record(text, lengths, calls)
+    fails(() => lib.record(text, lengths, calls), "too many")
+    same([text, lengths, calls], [["aéé"], [[3, 5]], [255]])
+    fails(() => lib.record("a", lengths, calls), "an array that holds a string")
 
     const line = new lib.Line({ start: { x: 1, y: 2 }, name: "é" })
     line.start.x += 4

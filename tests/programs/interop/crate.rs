@@ -128,3 +128,10 @@ pub fn identity<T>(value: T) -> T {
 pub fn lines(text: &str) -> std::str::Lines<'_> {
     text.lines()
 }
+
+pub fn record(text: &mut String, lengths: &mut Vec<usize>, calls: &mut u8) -> Result<(), String> {
+    text.push('é');
+    lengths.push(text.len());
+    *calls = calls.checked_add(1).ok_or("too many")?;
+    Ok(())
+}

@@ -129,7 +129,10 @@ impl Catalogue {
 
     /// The type that source code names. If it is a template's instance, that is made.
     pub(super) fn type_named(&self, spelled: &str) -> Result<Option<Info>, String> {
-        let size = if self.compiles_cxx() { "__perigord::complete(a0);" } else { "" };
+        let (spelled, size) = match self.compiles_cxx() {
+            true => (&*format!("std::remove_reference_t<{spelled}>"), "__perigord::complete(a0);"),
+            false => (spelled, ""),
+        };
         let thunk = self.thunk(
             "",
             &format!("{} {{ {size} }}", head("void", "call", &[format!("{spelled} *")])),

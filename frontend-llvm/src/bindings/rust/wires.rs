@@ -1,5 +1,6 @@
 //! The values that a shim's functions take and give, which have C's layouts.
 
+use perigord_engine::Root;
 use perigord_engine::interop::{BigInt, num_bigint};
 
 use super::members::Crate;
@@ -34,6 +35,8 @@ enum Form {
     Slice(Ty, Pointee),
     /// The value, and then a flag.
     Option(Ty),
+    /// The value that is given, and then an option of the one that replaces it.
+    InOut(Ty, Ty),
     Tuple(Vec<Field>),
     Handle(Arc<Kind>, Link<Crate>),
 }
@@ -97,6 +100,11 @@ pub(super) fn wire(within: &Arc<Crate>, ty: &Type, is_given: bool, labels: &[&st
                 ((value.size() + 1).next_multiple_of(value.align()), value.align()),
                 Form::Option(value),
             )
+        }
+        Type::InOut(value) => {
+            let (old, new) = (inner(value), wire(within, &Type::Option(value.clone()), false, &[]));
+            let name = format!("an array that holds {}", old.name());
+            (name, (old.size() + new.size(), new.align()), Form::InOut(old, new))
         }
         Type::Tuple(items) => {
             // It is a pair of its first element and all the others.
@@ -208,6 +216,7 @@ impl NativeType for Wire {
                 first.free();
             }
             Form::Option(value) if (at + value.size()).read(1) != 0 => value.destroy(thread, at)?,
+            Form::InOut(old, _) => old.destroy(thread, at)?,
             Form::Tuple(fields) => {
                 fields.iter().try_for_each(|it| it.ty.destroy(thread, it.place(at)))?
             }
@@ -229,6 +238,7 @@ impl NativeType for Wire {
             }
             Form::Option(_) if values::is_null(thread, value) => Some(0),
             Form::Option(inner) => inner.cost(thread, value).map(|it| it + 1),
+            Form::InOut(..) => (values::length(thread, value) == Some(1)).then_some(ADAPTED),
             Form::Tuple(fields) => {
                 (values::length(thread, value) == Some(fields.len())).then_some(ADAPTED)
             }
@@ -271,6 +281,16 @@ impl NativeType for Wire {
             Form::Option(inner) => {
                 inner.store(scope, value, at).map(|()| (at + inner.size()).write(1, 1))?
             }
+            Form::InOut(old, new) if values::length(thread, value) == Some(1) => {
+                old.store(scope, interop::read_element(thread, value, 0)?, at)?;
+                let (holder, new, at) =
+                    (Root::new(thread.heap(), value), new.clone(), at + old.size());
+                let flag = at + old.size();
+                scope.finally(move |thread| match flag.read(1) {
+                    0 => Ok(()),
+                    _ => interop::write_element(thread, holder.get(), 0, new.consume(thread, at)?),
+                });
+            }
             Form::Tuple(fields) if values::length(thread, value) == Some(fields.len()) => {
                 store_fields(scope, fields, at, |index, _| {
                     interop::read_element(thread, value, index as u64).map(Some)
@@ -287,7 +307,7 @@ impl NativeType for Wire {
                     return mismatch(thread, value, self);
                 };
                 // A getter may have made it, so that nothing else holds it.
-                let held = perigord_engine::Root::new(thread.heap(), made);
+                let held = Root::new(thread.heap(), made);
                 scope.finally(move |_| {
                     drop(held);
                     Ok(())
@@ -365,6 +385,7 @@ impl NativeType for Wire {
         let of = |ty| Scripted::of(ty, is_given);
         Some(match &self.form {
             Form::Char => Scripted::Word("string"),
+            Form::InOut(old, _) => Scripted::List(of(old).into()),
             Form::Wide(_) => Scripted::Word("number | bigint"),
             Form::Slice(..) if self.takes_text() => Scripted::Word(if is_given {
                 "string | ArrayBuffer | ArrayLike<number>"

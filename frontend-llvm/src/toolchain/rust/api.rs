@@ -100,6 +100,8 @@ pub(crate) enum Type {
         path: String,
         lifetimes: Vec<String>,
     },
+    /// A parameter that is a mutable reference to what scripts copy. They give an array of one element.
+    InOut(Box<Type>),
     /// `impl Iterator`, as a result.
     Iterator(Box<Type>),
     /// `Ordering`, as a result: a negative number, zero or a positive one.
@@ -145,6 +147,29 @@ impl Type {
     /// Whether it is a list of booleans or numbers of up to 64 bits, which is laid out as a slice is.
     pub fn is_flat_list(&self) -> bool {
         matches!(self, Type::List(_, element) if matches!(&**element, Type::Primitive(name) if !["char", "i128", "u128"].contains(&&**name)))
+    }
+
+    /// What it is as a parameter of a function with this result.
+    pub(super) fn as_parameter(self, result: &Type) -> Type {
+        let holds_nothing = |ty: &Type| {
+            let may_borrow = |it: &&Type| {
+                matches!(it, Type::Reference { .. } | Type::Object { .. } | Type::Iterator(_))
+            };
+            !ty.parts().iter().any(may_borrow)
+        };
+        let is_copied = |ty: &Type| match ty {
+            Type::Text(holder) => holder == "String",
+            Type::List(holder, _) => ![Holder::Slice, Holder::Array].contains(holder),
+            _ => matches!(ty, Type::Primitive(_) | Type::Option(_) | Type::Tuple(_)),
+        };
+        match self {
+            Type::Reference { is_mutable: true, target, .. }
+                if is_copied(&target) && holds_nothing(&target) && holds_nothing(result) =>
+            {
+                Type::InOut(target)
+            }
+            other => other,
+        }
     }
 
     /// Whether the shim passes it in a register.

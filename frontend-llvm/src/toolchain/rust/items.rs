@@ -523,12 +523,16 @@ fn function(
         .or(result.as_ref().err().map(|it| format!("it gives {it}")));
     let problem = problem
         .map(|it| format!("{it}, which scripts have no form of. Wrap it in a function of Rust's"));
+    let (parameters, result) = (parameters.unwrap_or_default(), result.unwrap_or(Type::Unit));
     Function {
         name: name.into(),
         title,
         role,
-        parameters: parameters.unwrap_or_default(),
-        result: result.unwrap_or(Type::Unit),
+        parameters: parameters
+            .into_iter()
+            .map(|(name, ty)| (name, ty.as_parameter(&result)))
+            .collect(),
+        result,
         problem,
         expression,
     }

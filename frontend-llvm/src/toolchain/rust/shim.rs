@@ -12,7 +12,7 @@ pub(crate) fn symbol(index: usize) -> String {
 /// One line, or why there can be none.
 pub(super) fn definition(index: usize, function: &Function) -> Result<String, String> {
     let (writer, result) = (Writer::new(function), &function.result);
-    let (mut parameters, mut conversions) = (Vec::new(), String::new());
+    let (mut parameters, mut conversions, mut updates) = (Vec::new(), String::new(), String::new());
     if !result.is_direct() && *result.referent() != Type::Unit {
         parameters.push(format!("out: *mut {}", wire(result)));
     }
@@ -27,6 +27,11 @@ pub(super) fn definition(index: usize, function: &Function) -> Result<String, St
             "let v{index} = {}; ",
             writer.argument(ty, &value, name == "self").map_err(|it| format!("it takes {it}"))?
         );
+        if let Type::InOut(target) = ty {
+            conversions += &format!("let mut m{index} = v{index}; let v{index} = &mut m{index}; ");
+            let changed = give(target, &format!("m{index}"), false)?;
+            updates += &format!("(*a{index}.cast_mut()).1 = Maybe::of(Some({changed})); ");
+        }
     }
     let given = match (function.role, result.referent()) {
         (Role::Getter, Type::Object { .. }) if matches!(result, Type::Reference { target, .. } if matches!(**target, Type::Object { .. })) => {
@@ -46,7 +51,7 @@ pub(super) fn definition(index: usize, function: &Function) -> Result<String, St
         .filter(|it| matches!(it, Type::Object { .. } | Type::List(..)));
     Ok(format!(
         "#[no_mangle] pub unsafe extern \"C-unwind\" fn {}({}){declared} {{ guard(move || {{ let call = &mut Call::new({}, {}); \
-         {conversions}call.share_loans(); let result = {{ {} }}; {end} }}) }}",
+         {conversions}call.share_loans(); let result = {{ {} }}; {updates}{end} }}) }}",
         symbol(index),
         parameters.join(", "),
         writer.keeps,
@@ -66,6 +71,7 @@ fn wire(ty: &Type) -> String {
         Type::Text(_) => "List<u8>".into(),
         Type::List(_, element) => format!("List<{}>", wire(element)),
         Type::Option(value) => format!("Maybe<{}>", wire(value)),
+        Type::InOut(value) => format!("Pair<{0}, Maybe<{0}>>", wire(value)),
         Type::Tuple(items) => items
             .iter()
             .rev()
@@ -162,6 +168,7 @@ impl Writer {
                     items.iter().enumerate().map(item).collect::<Result<String, String>>()?
                 )
             }
+            Type::InOut(value) => inner(value, &format!("{place}.0"))?,
             Type::Boxed(value) => format!("Box::new({})", inner(value, place)?),
             Type::Object { key, .. } if key.starts_with("dyn ") => {
                 return Err("a trait object".into());
@@ -196,9 +203,7 @@ impl Writer {
                         format!("array_mut({place}.items_mut())")
                     }
                     (_, true) => {
-                        return Err(
-                            "a mutable reference to a string, a number or a collection".into()
-                        );
+                        return Err("a mutable reference that it may keep".into());
                     }
                     (Type::List(Holder::Slice, _), _)
                         if target.is_flat_list() && !lends && !is_static =>
@@ -290,6 +295,7 @@ fn give(ty: &Type, value: &str, is_referred_to: bool) -> Result<String, String> 
             "match {value} {{ Ok(item) => {}, Err(error) => throw(message!(error)) }}",
             inner(item, "item")?
         ),
+        Type::InOut(_) => unreachable!("only a parameter is one"),
         Type::Boxed(item) => inner(
             item,
             &if is_referred_to { format!("(&**{value})") } else { format!("(*{value})") },
