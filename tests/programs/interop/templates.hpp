@@ -60,6 +60,7 @@ using Numbers = Row<double>;
 template <class T> size_t width(const T &) { return sizeof(T); }
 template <class T> size_t item_width(const std::vector<T> &) { return sizeof(T); }
 template <class C> void reverse(C &items) { items = C(items.rbegin(), items.rend()); }
+inline std::vector<bool> bits() { return {true, false}; }
 inline std::vector<unsigned char> bytes() { return {1, 2}; }
 inline std::string join(const std::string &a, std::string b, std::string_view between = ", ") { return a + std::string(between) + b; }
 inline std::string_view tail(std::string_view text) { return text.substr(1); }

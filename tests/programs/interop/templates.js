@@ -15,6 +15,7 @@ repeatedly(() => {
     same([row[0], [...row], row.count(item => item > 2)], [4, [4, 2, 3], 2])
     fails(() => row[3], "vector")
     same([1, 2 ** 40, 1, lib.short(1)].map(it => kit.width(it)), [4, 8, 4, 2])
+    same([[...kit.bits()], kit.bits()[1]], [[true, false], false])
     same(kit.item_width(kit.bytes()), 1)
     fails(() => kit.item_width(1), "nothing takes (the number 1)", "no matching function")
 

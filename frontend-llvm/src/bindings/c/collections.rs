@@ -197,8 +197,14 @@ pub(super) fn add_elements(table: &mut Table, ty: &Arc<Type>, record: &Arc<Recor
     {
         // The standard library checks an index only in `at`.
         let checked = table.members.get("at").filter(|_| ty.name.starts_with("std::deque<"));
-        let get =
-            if let Some(Member::Methods(checked)) = checked { checked } else { declared }.clone();
+        let get = match checked {
+            Some(Member::Methods(checked)) => checked.clone(),
+            _ if ty.name.starts_with("std::vector<bool") && catalogue.compiles_cxx() => {
+                let at = Callee::Method(ty.clone(), "at".into());
+                Overloads::compiled_by(Template::new(catalogue, at, Some(true)))
+            }
+            _ => declared.clone(),
+        };
         let set = match catalogue.compiles_cxx() {
             true => Overloads::compiled_by(Template::new(
                 catalogue,

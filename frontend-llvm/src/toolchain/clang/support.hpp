@@ -19,8 +19,10 @@ template <> struct Rank<0> {};
 template <class T> constexpr bool is_object = std::is_class_v<T> && !std::is_same_v<T, std::string>;
 
 // Scripts copy all but objects, and a thunk does that while the call's temporaries are alive.
-template <class R>
-using Result = std::conditional_t<std::is_lvalue_reference_v<R> && is_object<std::decay_t<R>>, R, std::decay_t<R>>;
+// A reference to a bit is an object, and so would always be true.
+template <class R, class Value = std::decay_t<R>>
+using Result = std::conditional_t<std::is_same_v<Value, std::vector<bool>::reference>, bool,
+                                  std::conditional_t<std::is_lvalue_reference_v<R> && is_object<Value>, R, Value>>;
 
 template <class R> void destroy(void *result) {
     if constexpr (std::is_class_v<R> && std::is_destructible_v<R>) static_cast<R *>(result)->~R();

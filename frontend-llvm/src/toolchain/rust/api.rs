@@ -150,7 +150,7 @@ impl Type {
     }
 
     /// What it is as a parameter of a function with this result.
-    pub(super) fn as_parameter(self, result: &Type) -> Type {
+    pub(super) fn into_parameter(self, result: &Type) -> Type {
         let holds_nothing = |ty: &Type| {
             let may_borrow = |it: &&Type| {
                 matches!(it, Type::Reference { .. } | Type::Object { .. } | Type::Iterator(_))

@@ -530,7 +530,7 @@ fn function(
         role,
         parameters: parameters
             .into_iter()
-            .map(|(name, ty)| (name, ty.as_parameter(&result)))
+            .map(|(name, ty)| (name, ty.into_parameter(&result)))
             .collect(),
         result,
         problem,
