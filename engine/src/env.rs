@@ -311,7 +311,7 @@ pub(crate) fn unreadable(thread: &Thread, path: &Path, error: &io::Error) -> Unw
         Vec::from_iter(Env::of(thread).languages().flat_map(Language::project_files).copied());
     let message = match error.kind() == io::ErrorKind::IsADirectory && !projects.is_empty() {
         true => format!(
-            "cannot read {}: it is a folder that has none of {}",
+            "cannot read {}: it is a directory that has none of {}",
             path.display(),
             projects.join(", ")
         ),

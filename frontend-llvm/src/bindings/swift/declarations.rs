@@ -10,6 +10,7 @@ use crate::basics::demangle::{Kind, Node, Tree, demangle};
 use crate::basics::locked;
 use crate::image::{Binding, Image, Unit, instance};
 use crate::native::address::Address;
+use crate::runtime::swift::is_embedded;
 use crate::toolchain::Interface;
 use crate::toolchain::swift::Modules;
 
@@ -60,10 +61,10 @@ impl Declarations {
     }
 
     pub fn of(image: &'static Image) -> &'static Declarations {
-        let modules = if let Some(Interface::Swift(modules)) = &image.interface {
-            Some(&**modules)
-        } else {
-            None
+        // A thunk needs the standard library.
+        let modules = match &image.interface {
+            Some(Interface::Swift(modules)) if !is_embedded() => Some(&**modules),
+            _ => None,
         };
         let mut all = Declarations { image: Some(image), modules, ..Declarations::default() };
         let (mut code, mut methods) = (Vec::new(), HashMap::new());

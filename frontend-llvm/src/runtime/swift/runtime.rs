@@ -144,6 +144,10 @@ pub(crate) fn core_handle() -> Option<*mut c_void> {
     }
 }
 
+pub(crate) fn is_embedded() -> bool {
+    matches!(RUNTIME.get(), Some(Runtime::Embedded { .. }))
+}
+
 fn is_swift_symbol(name: &str) -> bool {
     ["$s", "swift_", "_swift"].iter().any(|prefix| name.starts_with(prefix))
 }
