@@ -17,6 +17,8 @@ repeatedly(() => {
     same(stack.map(number => "#" + number), ["#4", "#2", "#7"])
     fails(() => stack.push("x"), "push", "expected Double")
     fails(() => stack[9], "Index out of range")
+    same(new lib.Shelf().stack.map(number => "#" + number), ["#1.5"])
+    fails(() => new lib.Shelf().stack.push(1), "would be lost")
     same(new lib["Stack<String>"]().top, null)
 
     const square = new lib.Square()["+"](new lib.Square(3))

@@ -68,3 +68,8 @@ public func root(of number: Int) async throws -> Double {
     if number < 0 { throw Failure.negative }
     return Double(number).squareRoot()
 }
+
+public final class Shelf {
+    public init() {}
+    public var stack = Stack([1.5])
+}

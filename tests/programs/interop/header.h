@@ -20,6 +20,7 @@ enum { FIRST = 1, SECOND };
 typedef enum { OFF, ON } State;
 typedef struct { int width, height; char tag; } Box;
 typedef union { float number; unsigned bits; } Word;
+typedef struct { int size; } Image, *ImagePointer;
 typedef struct Secret Secret;
 
 extern int limit;
@@ -43,6 +44,7 @@ long double too_wide(void);
 int undefined_here(void);
 
 static int calls;
+static inline int size_of(ImagePointer image) { return image->size; }
 static inline int twice(int number) { return 2 * number; }
 
 #ifdef HEADER_IMPLEMENTATION

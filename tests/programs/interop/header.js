@@ -17,6 +17,7 @@ repeatedly(() => {
     box.tag = 200
     same([box.width, box.tag, new lib.Word({ number: 1 }).bits], [0, -56, 0x3f800000])
     fails(() => (box.tag = 256), "does not fit")
+    same(lib.size_of(new lib.Image(7)), 7)
     same(each([true, false, -4], it => lib.sign_of(it)), [1, 0, -1])
 
     const [whole, rest, place] = [new lib.long(), [0], new lib["Secret *"]()]

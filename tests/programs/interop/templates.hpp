@@ -49,6 +49,7 @@ template <class T> class Row {
     T &operator[](size_t index) { return items.at(index); }
     auto begin() { return items.begin(); }
     auto end() { return items.end(); }
+    template <class U> void add(U item) { items.push_back(item); }
     template <class F> int count(F test) const {
         int count = 0;
         for (auto &item : items) count += bool(test(item));
@@ -84,6 +85,17 @@ inline std::shared_ptr<Node> share(int weight) { return std::make_shared<Node>(w
 inline long owners(std::shared_ptr<Node> node) { return node.use_count(); }
 inline std::function<int(int)> then_double(std::function<int(int)> first) { return [first](int number) { return 2 * first(number); }; }
 inline std::string summary(const Options &options) { return options.name + std::to_string(options.size); }
+struct Shelf {
+    Numbers operator[](int index) const { return {1.0 * index}; }
+};
+struct Lookup {
+    template <class Key> size_t operator[](const Key &key) const { return std::string(key).size(); }
+};
+struct Word {
+    std::string text;
+    Word(const char *text) : text(text) {}
+};
+inline void append(std::string *text, const Word &word) { *text += word.text; }
 struct Sink {
     virtual int take(int) = 0;
 };

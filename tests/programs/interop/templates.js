@@ -39,6 +39,11 @@ repeatedly(() => {
     same(kit.alive <= alive - 2, true)
 
     same(kit.then_double(kit.then_double(number => number + 1))(1), 8)
+    same(new kit.Shelf()[3].count(item => item > 2), 1)
+    fails(() => new kit.Shelf()[3].add(1), "would be lost")
+    const text = ["a"]
+    kit.append(text, "b")
+    same([text, new kit.Lookup().four], [["ab"], 4])
     same(kit.pour({ take: number => number + 1 }), 2)
     fails(() => kit.fail(LONG), LONG)
 })

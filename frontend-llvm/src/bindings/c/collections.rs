@@ -216,12 +216,25 @@ pub(super) fn add_elements(table: &mut Table, ty: &Arc<Type>, record: &Arc<Recor
             }),
         };
         let candidates = get.clone();
+        let is_generic = declared::is_generic(catalogue, &record.path, "operator[]") == Some(true);
         let takes_names = lazy(move || {
             let takes = |thread: &Thread| {
                 let name = [values::text(thread, "name")];
-                Ok(candidates.callable().any(|it| {
+                let is_declared = candidates.callable().any(|it| {
                     it.1.takes(1) && it.1.cost(thread, &name).is_some_and(|cost| cost < ADAPTED)
-                }))
+                });
+                let call = Call {
+                    thread,
+                    this: Value::UNDEFINED,
+                    receiver: Address::NULL,
+                    arguments: &name,
+                };
+                Ok(match &candidates.on_demand {
+                    Some(template) if !is_declared && is_generic => {
+                        template.prepare(&candidates, call, false)?.is_ok()
+                    }
+                    _ => is_declared,
+                })
             };
             errors::describing(takes).unwrap_or(false)
         });

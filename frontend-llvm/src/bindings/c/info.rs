@@ -113,6 +113,25 @@ impl Info {
         qualified(&self.path(ty.scope).unwrap_or_default(), &ty.name)
     }
 
+    /// For a record that has no name, that of its first alias, as in `typedef struct {} image, *pointer`.
+    pub fn name_by_alias(self) -> Option<String> {
+        let mut record = self;
+        if let Node::DerivedType(ty) = self.node()
+            && ty.tag == tag::CONST
+        {
+            record = self.follow(ty.base)?;
+        }
+        matches!(record.node(), Node::CompositeType(ty) if ty.name.is_empty() && ty.tag != tag::ARRAY).then_some(())?;
+        self.metadata.all().into_iter().flatten().map(|id| Info { id, ..self }).find_map(|alias| {
+            match alias.node() {
+                Node::DerivedType(ty) if ty.tag == tag::TYPEDEF && ty.base == Some(record.id) => {
+                    Some(alias.qualified_name(&ty))
+                }
+                _ => None,
+            }
+        })
+    }
+
     pub fn is_in_system_header(self, file: Link) -> bool {
         let is_system = |path: &str| path.starts_with("/usr/") && path.contains("/include/");
         matches!(self.follow(file).map(Info::node), Some(Node::File { name, .. }) if is_system(&name))

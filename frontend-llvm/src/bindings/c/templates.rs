@@ -102,7 +102,7 @@ impl Template {
     }
 
     /// The templates and the functions of a thunk in C++.
-    fn cxx(&self, parameters: &[String], forms: &[Form]) -> (String, String) {
+    fn cxx(&self, parameters: &[String], forms: &[Form], is_const: bool) -> (String, String) {
         let mut combinations = vec![(0, Vec::new())];
         for form in forms {
             let extended = combinations.iter().flat_map(|(cost, chosen): &(usize, Vec<&str>)| {
@@ -146,7 +146,9 @@ impl Template {
             "__perigord_attempt<{made}>(__perigord::Rank<{}>(){passed})",
             expressions.len()
         );
-        let this = self.receiver().map(|ty| format!("{} &self", ty.spelled()));
+        let this = self
+            .receiver()
+            .map(|ty| format!("{}{} &self", if is_const { "const " } else { "" }, ty.spelled()));
         let all = Vec::from_iter(
             this.into_iter()
                 .chain(parameters.iter().enumerate().map(|(index, ty)| format!("{ty} a{index}"))),
@@ -186,19 +188,21 @@ impl Template {
         parameters: &[String],
         forms: &[Form],
         losses: [&str; 2],
+        is_const: bool,
     ) -> Result<Arc<Routine>, String> {
         let key = Vec::from_iter(
             parameters
                 .iter()
                 .chain(forms.iter().map(|it| &it.ways[0]))
                 .map(String::as_str)
-                .chain(losses),
+                .chain(losses)
+                .chain(is_const.then_some("const")),
         )
         .join("\n");
         self.routines.get(&key, || {
             let thunk = match self.catalogue.compiles_cxx() {
                 true => {
-                    let (templates, functions) = self.cxx(parameters, forms);
+                    let (templates, functions) = self.cxx(parameters, forms, is_const);
                     let errors = String::from_iter(
                         losses.map(|it| format!("#pragma clang diagnostic error \"{it}\"\n")),
                     );
@@ -258,7 +262,12 @@ impl OnDemand for Template {
         self.is_generic == Some(true)
     }
 
-    fn prepare(&self, candidates: &Overloads, call: Call) -> Outcome<Result<Prepared, String>> {
+    fn prepare(
+        &self,
+        candidates: &Overloads,
+        call: Call,
+        is_const: bool,
+    ) -> Outcome<Result<Prepared, String>> {
         let (thread, mut failure) = (call.thread, None);
         let fits = numbers_fit(thread, candidates, call.arguments);
         let losses = if fits == Some(false) { ALL_LOSSES } else { LOSSES };
@@ -287,7 +296,7 @@ impl OnDemand for Template {
                     },
                 }
             }
-            match self.routine(&former.parameters, &forms, losses) {
+            match self.routine(&former.parameters, &forms, losses, is_const) {
                 Ok(routine) => {
                     let arguments = former.is_spread.then_some(former.leaves);
                     return Ok(Ok(Prepared { routine, arguments, is_general: fits.is_none() }));
@@ -327,16 +336,16 @@ fn numbers_fit(thread: &Thread, all: &Overloads, arguments: &[Value]) -> Option<
     arguments.iter().enumerate().filter_map(fits).reduce(|all, one| all && one)
 }
 
-/// For a script's function or object, the type that the candidates would make of it, if they agree.
+/// For a script's function or object, or an array that the callee may change, the type that the candidates would make of it, if they agree.
 fn declared_type(
     thread: &Thread,
     all: &Overloads,
     (index, count): (usize, usize),
     value: Value,
 ) -> Option<Arc<Type>> {
-    (!value.is::<Native>()
-        && (values::is_function(thread, value) || values::is_script_object(thread, value)))
-    .then_some(())?;
+    let is_object = values::is_function(thread, value) || values::is_script_object(thread, value);
+    (!value.is::<Native>() && (is_object || values::length(thread, value).is_some()))
+        .then_some(())?;
     let parameters = all
         .callable()
         .filter(|it| it.1.plan.arguments.len() >= count)
@@ -347,5 +356,6 @@ fn declared_type(
         .filter_map(Type::of_shared)
         .filter(|it| !is_untyped(it));
     let first = types.next()?;
-    types.all(|it| it.name == first.name).then_some(first)
+    let is_written = matches!(&first.form, TypeForm::Pointer(it) if !it.is_const && !it.is_moving);
+    ((is_object || is_written) && types.all(|it| it.name == first.name)).then_some(first)
 }

@@ -273,7 +273,7 @@ impl Reader<'_> {
                         inner.read(base, alias)
                     }
                     tag::POINTER | tag::REFERENCE | tag::RVALUE_REFERENCE => Type::pointer(
-                        inner.read(base, ""),
+                        inner.read(base, &base.and_then(Info::name_by_alias).unwrap_or_default()),
                         is_const(base),
                         match ty.tag {
                             tag::POINTER => Mark::Pointer,

@@ -122,6 +122,10 @@ fn call_method(name: &str, all: &Overloads, call: Call) -> Outcome {
     };
     if temporaries::read_only_origin(call.this).is_none() || !may_change() {
         return all.call(call);
+    } else if let Some(compiler) = all.on_demand.as_ref().filter(|_| all.candidates.is_empty())
+        && let Ok(prepared) = compiler.prepare(all, call, true)?
+    {
+        return prepared.call(call);
     }
     Scope::run(call.thread, |scope| {
         temporaries::watch(scope, call.this, &format!("`{name}`"))?;

@@ -15,6 +15,13 @@ pub(crate) struct Prepared {
     pub is_general: bool,
 }
 
+impl Prepared {
+    pub(super) fn call(&self, call: Call) -> Outcome {
+        let other = self.arguments.as_ref().map(ListHandle::items);
+        self.routine.call(Call { arguments: other.as_deref().unwrap_or(call.arguments), ..call })
+    }
+}
+
 pub(crate) trait OnDemand: Send + Sync {
     /// Whether the compiler may choose otherwise than this candidate, which fits the arguments.
     fn may_overrule(&self, choice: &Choice) -> bool;
@@ -22,8 +29,13 @@ pub(crate) trait OnDemand: Send + Sync {
     /// Whether the candidates cover every way to leave out default arguments.
     fn covers_defaults(&self) -> bool;
 
-    /// The inner error is the compiler's.
-    fn prepare(&self, candidates: &Overloads, call: Call) -> Outcome<Result<Prepared, String>>;
+    /// The inner error is the compiler's. With `is_const` that refuses a call that may change its receiver.
+    fn prepare(
+        &self,
+        candidates: &Overloads,
+        call: Call,
+        is_const: bool,
+    ) -> Outcome<Result<Prepared, String>>;
 
     /// Whether it takes calls that no candidate describes, as a template does.
     fn is_generic(&self) -> bool;

@@ -196,11 +196,10 @@ impl Overloads {
     }
 
     pub fn call(&self, call: Call) -> Outcome {
-        let Some(Prepared { routine, arguments, .. }) = self.resolve(call)? else {
-            return self.implied.as_ref().expect("only that is no routine")(call);
-        };
-        let other = arguments.as_ref().map(ListHandle::items);
-        routine.call(Call { arguments: other.as_deref().unwrap_or(call.arguments), ..call })
+        match self.resolve(call)? {
+            Some(prepared) => prepared.call(call),
+            None => self.implied.as_ref().expect("only that is no routine")(call),
+        }
     }
 
     /// The routine for a call, or `None` for the implied function.
@@ -216,7 +215,7 @@ impl Overloads {
         if let Some(compiler) = &self.on_demand
             && self.needs_compiler(thread, &best, arguments)
         {
-            match compiler.prepare(self, call)? {
+            match compiler.prepare(self, call, false)? {
                 Ok(prepared) => return Ok(Some(prepared)),
                 Err(reason) => complaint = format!("\n{reason}"),
             }

@@ -251,7 +251,7 @@ impl Owner {
         let takes_names = lazy(move || {
             let takes = |thread: &Thread| {
                 Ok(probe
-                    .choose(thread, &[values::text(thread, "")])?
+                    .choose(thread, &[values::text(thread, "")], false)?
                     .is_ok_and(|it| it.0.order[0].0.is_empty()))
             };
             is_own && errors::describing(takes).unwrap_or(false)
@@ -277,7 +277,7 @@ impl Generic {
     }
 
     /// A tab follows a receiver that is at an address.
-    fn expression(&self, thread: &Thread, way: &Way) -> Outcome<String> {
+    fn expression(&self, thread: &Thread, way: &Way, is_const: bool) -> Outcome<String> {
         let argument = |index: usize| way.arguments[index].usage.replace('$', &format!("v{index}"));
         let labelled = |(label, index): &(String, usize)| {
             if label.is_empty() {
@@ -292,6 +292,10 @@ impl Generic {
             Owner::Instance(ty) if matches!(*ty.form, Form::Class) => {
                 format!("unsafeBitCast(this, to: {}.self)\t", ty.spelled(thread)?)
             }
+            Owner::Instance(ty) if is_const => format!(
+                "UnsafeRawPointer(this.unsafelyUnwrapped).assumingMemoryBound(to: {}.self).pointee\t",
+                ty.spelled(thread)?
+            ),
             Owner::Instance(ty) => format!(
                 "this.unsafelyUnwrapped.assumingMemoryBound(to: {}.self).pointee\t",
                 ty.spelled(thread)?
@@ -328,10 +332,11 @@ impl Generic {
         &self,
         thread: &Thread,
         ways: &[Way],
+        is_const: bool,
     ) -> Outcome<Result<Arc<[Option<Compiled>]>, String>> {
         let written: Vec<_> = ways
             .iter()
-            .map(|way| Ok((way, self.expression(thread, way)?)))
+            .map(|way| Ok((way, self.expression(thread, way, is_const)?)))
             .collect::<Outcome<_>>()?;
         Ok(thunks::compile(self.owner.home(), &self.title(), &written))
     }
@@ -341,7 +346,7 @@ impl Generic {
         let value = forms::Passed { example: "anything()".into(), usage: "$".into(), script: None };
         let arguments = Vec::from_iter((self.action == Action::Write).then_some(value));
         let way = Way { arguments, ..Way::default() };
-        Ok(self.compile(thread, &[way])?.map(|it| it[0].clone().expect("one has compiled")))
+        Ok(self.compile(thread, &[way], false)?.map(|it| it[0].clone().expect("one has compiled")))
     }
 
     /// The best way that compiles and that the arguments fit, with those.
@@ -349,6 +354,7 @@ impl Generic {
         &self,
         thread: &Thread,
         arguments: &[Value],
+        is_const: bool,
     ) -> Outcome<Result<(Way, Compiled, Given), String>> {
         let is_wanted = |it: &&Signature| {
             (it.entity.kind == Node::Variable)
@@ -366,7 +372,7 @@ impl Generic {
         }
         let (mut is_retry, mut misfit) = (false, None);
         loop {
-            let compiled = match (self.compile(thread, &ways)?, misfit.take()) {
+            let compiled = match (self.compile(thread, &ways, is_const)?, misfit.take()) {
                 (Ok(compiled), _) => compiled,
                 // Converting the arguments says best what is wrong with them.
                 (Err(_), Some((way, compiled))) => return Ok(Ok((way, compiled, given))),
@@ -451,8 +457,13 @@ impl OnDemand for Generic {
         true
     }
 
-    fn prepare(&self, _: &Overloads, call: Call) -> Outcome<Result<Prepared, String>> {
-        let mut chosen = self.choose(call.thread, call.arguments)?;
+    fn prepare(
+        &self,
+        _: &Overloads,
+        call: Call,
+        is_const: bool,
+    ) -> Outcome<Result<Prepared, String>> {
+        let mut chosen = self.choose(call.thread, call.arguments, is_const)?;
         if let Err(reason) = &mut chosen
             && self.signatures.is_empty()
             && is_mere_name(&self.name)
