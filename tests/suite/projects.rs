@@ -17,6 +17,7 @@ pub fn trials() -> Vec<Trial> {
         libcxx_has_its_own_layouts,
         two_libraries_share_a_struct,
         a_header_describes_machine_code,
+        a_header_needs_no_extension,
         a_compilation_database_loads,
         a_cargo_package_loads,
         a_swift_package_loads,
@@ -111,6 +112,11 @@ fn a_header_describes_machine_code() {
             "61\nabsent()\n"
         );
     }
+}
+
+fn a_header_needs_no_extension() {
+    let folder = tree("bare", &[("Core", "#include <climits>\nconstexpr int most = INT_MAX;")]);
+    assert_eq!(run(&folder, &[], "print(open('Core').most)").succeeded().stdout, "2147483647\n");
 }
 
 fn a_compilation_database_loads() {

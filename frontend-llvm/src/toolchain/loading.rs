@@ -1,6 +1,7 @@
 //! Builds what is more than one run of a compiler: a header, a library for scripts, a project.
 
 use std::ffi::OsStr;
+use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -29,6 +30,12 @@ impl Build<'_> {
         let built = match path.extension().and_then(OsStr::to_str).unwrap_or_default() {
             _ if name == clang::DATABASE => clang::build_database(path, self).map(of_clang),
             "h" | "hpp" | "hh" | "hxx" if is_library => {
+                clang::build_header(path, self).map(of_clang)
+            }
+            // As C++'s own headers are named, and Eigen's.
+            "" if is_library
+                && fs::read_to_string(path).is_ok_and(|it| it.contains("#include")) =>
+            {
                 clang::build_header(path, self).map(of_clang)
             }
             "cpp" | "cc" | "cxx" | "C" if is_library => {

@@ -45,6 +45,13 @@ int undefined_here(void);
 
 static int calls;
 static inline int size_of(ImagePointer image) { return image->size; }
+typedef int (*Step)(int);
+#define STEP_FROM_ONE(step) (step)(1)
+static inline int step_later(int from, ...) {
+    __builtin_va_list rest;
+    __builtin_va_start(rest, from);
+    return __builtin_va_arg(rest, Step)(from);
+}
 static inline int twice(int number) { return 2 * number; }
 
 #ifdef HEADER_IMPLEMENTATION

@@ -17,6 +17,9 @@ repeatedly(() => {
     box.tag = 200
     same([box.width, box.tag, new lib.Word({ number: 1 }).bits], [0, -56, 0x3f800000])
     fails(() => (box.tag = 256), "does not fit")
+    const step = lib.Step(number => number + 5)
+    same([lib.STEP_FROM_ONE(step), lib.step_later(2, step), lib.apply(step, 3)], [6, 7, 8])
+    fails(() => lib.STEP_FROM_ONE(() => 1), "Give the function its type")
     same(lib.size_of(new lib.Image(7)), 7)
     same(each([true, false, -4], it => lib.sign_of(it)), [1, 0, -1])
 

@@ -30,6 +30,8 @@ struct Node {
 inline Node operator+(const Node &a, const Node &b) { return Node(a.weight + b.weight, 1); }
 inline std::ostream &operator<<(std::ostream &stream, const Node &node) { return stream << "<" << node.weight << ">"; }
 
+struct Leaf : Node {};
+
 struct Handle {
     bool is_reference;
     Handle(Node *) : is_reference(false) {}

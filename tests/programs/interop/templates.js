@@ -7,6 +7,7 @@ repeatedly(() => {
     const node = new kit.Node()
     same([node.weight, node.scaled(), node.scaled(2), kit.v2.Node(3).weight, new kit.Handle(node).is_reference], [2, 20, 4, 6, true])
     same([node["as<double>"](), String(node["operator+"](node)), node.gone], [0.5, "<4>", undefined])
+    same(String(new kit.Leaf()), "<2>")
     fails(() => node.scaled(2 ** 40), "does not fit")
     same(node["as<int>; exit(1); as<int>"], undefined)
 

@@ -234,9 +234,13 @@ pub(super) fn add_methods(table: &mut Table, ty: &Arc<Type>, record: &Record) {
     }));
 }
 
-/// Whether the library declares how to write the class to a stream.
-pub(super) fn is_printable(catalogue: &Catalogue, path: &str) -> bool {
-    let key = scope_key(path);
+/// Whether the library declares how to write the class, or a public base, to a stream.
+pub(super) fn is_printable(record: &Record) -> bool {
+    let mut bases = record.bases.iter().filter(|it| it.is_public).filter_map(|it| it.ty.record());
+    if bases.any(|it| is_printable(&it)) {
+        return true;
+    }
+    let (catalogue, key) = (&record.catalogue, scope_key(&record.path));
     let name = key.rsplit("::").next().unwrap_or_default();
     let mentions = |ty: &str| {
         ty.contains("ostream")

@@ -139,6 +139,10 @@ impl Former<'_> {
             {
                 return self.braces(items, depth);
             }
+            _ if values::is_function(thread, value) => {
+                let advice = "Give the function its type, as in lib.callback_t(function).";
+                return Ok(Err(advice.into()));
+            }
             _ => {
                 return Ok(Err(format!(
                     "The compiler cannot be given {}.",

@@ -272,7 +272,7 @@ fn add_instance_members(table: &mut Table, ty: &Arc<Type>, record: &Arc<Record>)
     }
     collections::add_elements(table, ty, record);
     let (own, record) = (ty.clone(), record.clone());
-    if declared::is_printable(&record.catalogue, &record.path) {
+    if declared::is_printable(&record) {
         let print = Template::new(&record.catalogue, Callee::Printed(own), Some(true));
         let print = Overloads::compiled_by(print);
         table.describe = Some(Box::new(move |thread, receiver| {

@@ -98,8 +98,12 @@ pub(super) fn table(ty: &Arc<Type>) -> Table {
         }
         Ok(Native::part(thread, kind.clone(), at, Some(length), memory))
     });
-    if let Form::Scalar(_) = ty.form {
-        table.calls = typed_numbers(ty.shared());
+    match &ty.form {
+        Form::Scalar(_) => table.calls = typed_numbers(ty.shared()),
+        Form::Pointer(it) if matches!(it.target.form, Form::Function(_)) => {
+            table.calls = typed_functions(ty.shared(), it.target.instances())
+        }
+        _ => {}
     }
     table
 }
@@ -124,5 +128,16 @@ fn typed_numbers(ty: Ty) -> Overloads {
         let at = ty.allocate();
         let typed = Native::owned(thread, kind.clone(), at, Finalizer::Destroy(ty.clone()))?;
         ty.assign(thread, value, at).map(|()| typed)
+    })
+}
+
+/// As `lib.callback_t(function)`, for `...` and macros, which do not say what type a function is to have.
+fn typed_functions(ty: Ty, kind: Arc<Kind>) -> Overloads {
+    Overloads::implied(move |Call { thread, arguments, .. }| {
+        let &[value] = arguments else { return refuse!(thread, "{} takes one value", ty.name()) };
+        match Scope::lasting(thread, |scope| Ok(scope.converted(&ty, value)?.pointer()))? {
+            Address::NULL => Ok(Value::NULL),
+            code => Ok(Native::borrowed(thread, kind.clone(), code)),
+        }
     })
 }

@@ -71,7 +71,7 @@ pub(crate) fn build_header(file: &Path, build: &Build) -> Result<Project<Prelude
         .map(|it| database::common_flags(it));
     let (has_cxx_project, project_flags) = project.transpose()?.unwrap_or_default();
     let is_for_cxx = |flag: &OsString| flag.to_string_lossy().contains("++");
-    let is_cxx = file.extension().is_some_and(|it| it != "h")
+    let is_cxx = file.extension().is_none_or(|it| it != "h")
         || has_cxx_project
         || build.flags.iter().any(|it| is_for_cxx(it) && !it.to_string_lossy().starts_with("-I"))
         || libraries.iter().chain(build.libraries).any(|it| is_cxx_source(it));
