@@ -184,7 +184,7 @@ fn hot_crossings_are_inlined() {
 }
 
 #[track_caller]
-fn inlined(outcome: Outcome, callees: &[&str]) -> String {
+pub fn inlined(outcome: Outcome, callees: &[&str]) -> String {
     for callee in callees {
         let says_so = |line: &str| line.contains(&format!("inlined {callee}"));
         assert!(

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use libtest_mimic::Trial;
 
-use crate::interop::program;
+use crate::interop::{inlined, program, script};
 use crate::support::{EAGER, Outcome, ROOT, perigord, scratch, trials_of};
 
 /// What the thunks of a library are compiled with matters little to the tiers, and takes long.
@@ -18,6 +18,7 @@ pub fn trials() -> Vec<Trial> {
         two_libraries_share_a_struct,
         a_header_describes_machine_code,
         a_header_needs_no_extension,
+        strings_buffers_and_structs_are_inlined,
         a_compilation_database_loads,
         a_cargo_package_loads,
         a_swift_package_loads,
@@ -117,6 +118,18 @@ fn a_header_describes_machine_code() {
 fn a_header_needs_no_extension() {
     let folder = tree("bare", &[("Core", "#include <climits>\nconstexpr int most = INT_MAX;")]);
     assert_eq!(run(&folder, &[], "print(open('Core').most)").succeeded().stdout, "2147483647\n");
+}
+
+fn strings_buffers_and_structs_are_inlined() {
+    let text = "const values = Float64Array.of(1, 3)
+        const hot = i => lib.length('abc') + lib.mean(values, 2) + lib.grown({ width: i, height: 0, tag: 0 }, 1).width
+        let total = 0
+        for (let i = 0; i < 500; i++) total += hot(i)
+        print(total)";
+    let traced = ["--jit-threshold", "50", "--jit-sync", "--trace-jit"];
+    let outcome = Outcome::of(&mut script("inlined-header", &program("header.h"), &traced, text));
+    let adapters = ["adapter for length", "adapter for mean", "adapter for grown"];
+    assert_eq!(inlined(outcome, &adapters), format!("{}\n", 500 * 5 + 500 * 501 / 2));
 }
 
 fn a_compilation_database_loads() {
