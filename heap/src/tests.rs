@@ -82,6 +82,20 @@ fn interior_pointers_keep_cells_but_stale_ones_do_not() {
 }
 
 #[test]
+fn a_header_does_not_keep_the_buffer_before_it() {
+    let (heap, drops) = (new_heap(), Rc::default());
+    let first: Gc<Buffer> = Buffer::new(&heap, 1, node(&heap, Value::NULL, &drops).into());
+    let second: Gc<Buffer> = Buffer::new(&heap, 1, Value::NULL);
+    assert!(second.address() - first.address() <= 64);
+    // SAFETY: no cell is used afterwards.
+    unsafe { heap.collect(|tracer| tracer.word(second.address())) };
+    assert_eq!(drops.get(), 0);
+    // SAFETY: as above.
+    unsafe { heap.collect(|tracer| tracer.header(second.address())) };
+    assert_eq!(drops.get(), 1);
+}
+
+#[test]
 fn survivors_of_every_size_keep_their_contents() {
     let heap = new_heap();
     let mut kept: Vec<Value> = Vec::new();

@@ -125,6 +125,14 @@ impl Tracer {
         }
     }
 
+    /// Keeps a cell's header, if that is a shape. Unlike [`Tracer::word`], it leaves alone a buffer that ends there.
+    pub fn header(&mut self, header: usize) {
+        // SAFETY: as in `word`.
+        if let Some(shape) = unsafe { &*self.space }.find(header) {
+            self.cell(shape);
+        }
+    }
+
     /// Calls [`Tracer::word`] on each aligned word from `start` up to `end`.
     ///
     /// # Safety

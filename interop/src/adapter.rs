@@ -144,7 +144,7 @@ impl Case for Dispatch {
     /// A shape must not be freed, and its address used again, while a site compares with it.
     fn trace(&self, tracer: &mut Tracer) {
         if let Expected::Header(header, _) = self.expected {
-            tracer.word(header as usize);
+            tracer.header(header as usize);
         }
     }
 }
