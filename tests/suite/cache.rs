@@ -442,11 +442,15 @@ fn contexts_take_code_from_each_other() {
     engine.optimize();
     drop(contexts);
     let compilations = engine.stats().compilations;
-    overlapping();
-    assert_eq!(
-        (engine.stats().compilations, engine.stats().restored_compilations),
-        (compilations, 6)
-    );
+    // Another test's compilation can delay an unloading, and so keep the code's addresses taken.
+    let restored_in_round = |round: u64| {
+        std::thread::sleep(std::time::Duration::from_millis(50 * round));
+        let before = engine.stats().restored_compilations;
+        overlapping();
+        engine.stats().restored_compilations - before
+    };
+    assert!((0..20).map(restored_in_round).any(|restored| restored == 6));
+    assert_eq!(engine.stats().compilations, compilations);
     assert_eq!(Engine::new().stats().restored_compilations, 0);
 }
 
