@@ -4,25 +4,98 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, Hash};
 
-use perigord_engine::interop::{self, Contents, FailureKind, Receiver, Traits};
-use perigord_engine::{self as guest, Gc, Thread, Trace, Tracer, Unwind, heap_type};
+use perigord_engine::interop::{self, Contents, FailureKind, Maker, Receiver, Traits};
+use perigord_engine::{self as guest, Gc, Str, Thread, Trace, Tracer, Unwind, heap_type};
 
 use crate::convert::mismatch;
 use crate::{Context, FromValue, IntoValue, Result, Value};
 
+/// How many elements are read in one call into a context.
+const BATCH: usize = 256;
+
 impl<T: IntoValue> IntoValue for Vec<T> {
     fn into_value(self, context: &Context) -> Result<Value> {
-        interop::register::<List>();
-        let items = self.into_iter().map(|item| context.value(item)).collect::<Result<Vec<_>>>()?;
-        context.thread().heap().note_external(items.len() * size_of::<guest::Value>());
-        let list = List(RefCell::new(items.iter().map(Value::raw).collect()));
-        Ok(context.hold(context.thread().heap().alloc(list)))
+        context.list(self, interop::maker(context.thread()))
     }
+}
+
+impl Context {
+    /// An array of these items: JavaScript's, if the engine has that language.
+    pub fn array(&self, items: impl IntoIterator<Item = impl IntoValue>) -> Result<Value> {
+        self.list(items, self.maker())
+    }
+
+    /// An object with these members, in this order: JavaScript's, if the engine has that language.
+    ///
+    /// ```
+    /// # let context = perigord::Engine::new().context();
+    /// let point = context.object([("x", 3), ("y", 4)])?;
+    /// point.set("tags", context.array(["new"])?)?;
+    /// let json = context.eval("js", "JSON.stringify")?.call((point,))?;
+    /// assert_eq!(json.to::<String>()?, r#"{"x":3,"y":4,"tags":["new"]}"#);
+    /// # Ok::<(), perigord::Error>(())
+    /// ```
+    pub fn object(
+        &self,
+        members: impl IntoIterator<Item = (impl AsRef<str>, impl IntoValue)>,
+    ) -> Result<Value> {
+        self.maker();
+        record(self, members)
+    }
+
+    /// An object with no members yet.
+    pub fn empty_object(&self) -> Value {
+        self.hold(new_object(self.thread(), self.maker(), &[]))
+    }
+
+    fn list(
+        &self,
+        items: impl IntoIterator<Item = impl IntoValue>,
+        maker: Option<&Maker>,
+    ) -> Result<Value> {
+        let items = items.into_iter().map(|item| self.value(item)).collect::<Result<Vec<_>>>()?;
+        let words = Vec::from_iter(items.iter().map(Value::raw));
+        Ok(self.hold(new_array(self.thread(), maker, &words)))
+    }
+}
+
+pub(crate) fn new_array(
+    thread: &Thread,
+    maker: Option<&Maker>,
+    items: &[guest::Value],
+) -> guest::Value {
+    let list = || {
+        interop::register::<List>();
+        thread.heap().note_external(size_of_val(items));
+        thread.heap().alloc(List(RefCell::new(items.to_vec()))).into()
+    };
+    maker.map_or_else(list, |maker| (maker.array)(thread, items))
+}
+
+/// Of strings that are each followed by a value.
+pub(crate) fn new_object(
+    thread: &Thread,
+    maker: Option<&Maker>,
+    pairs: &[guest::Value],
+) -> guest::Value {
+    let record = || {
+        interop::register::<Record>();
+        let record = thread.heap().alloc(Record::default());
+        for &[name, value] in pairs.as_chunks().0 {
+            record.insert(
+                thread,
+                name.cast::<Str>().expect("a name is a string").to_string(),
+                value,
+            );
+        }
+        record.into()
+    };
+    maker.map_or_else(record, |maker| (maker.object)(thread, pairs))
 }
 
 impl<T: FromValue> FromValue for Vec<T> {
     fn from_value(value: &Value) -> Result<Vec<T>> {
-        items(value)
+        T::from_buffer(value).map_or_else(|| items(value), Ok)
     }
 }
 
@@ -52,13 +125,13 @@ impl<T: FromValue + Eq + Hash, S: BuildHasher + Default> FromValue for HashSet<T
 
 impl<K: Into<String>, T: IntoValue> IntoValue for BTreeMap<K, T> {
     fn into_value(self, context: &Context) -> Result<Value> {
-        record(context, self)
+        record(context, self.into_iter().map(|(name, value)| (name.into(), value)))
     }
 }
 
 impl<K: Into<String>, T: IntoValue, S> IntoValue for HashMap<K, T, S> {
     fn into_value(self, context: &Context) -> Result<Value> {
-        record(context, self)
+        record(context, self.into_iter().map(|(name, value)| (name.into(), value)))
     }
 }
 
@@ -76,16 +149,14 @@ impl<T: FromValue, S: BuildHasher + Default> FromValue for HashMap<String, T, S>
 
 fn record(
     context: &Context,
-    entries: impl IntoIterator<Item = (impl Into<String>, impl IntoValue)>,
+    entries: impl IntoIterator<Item = (impl AsRef<str>, impl IntoValue)>,
 ) -> Result<Value> {
-    interop::register::<Record>();
-    let record = context.thread().heap().alloc(Record::default());
-    let held = context.hold(record);
+    let mut pairs = Vec::new();
     for (name, value) in entries {
-        let value = context.value(value)?;
-        record.insert(context.thread(), name.into(), value.raw());
+        pairs.extend([context.value(name.as_ref())?, context.value(value)?]);
     }
-    Ok(held)
+    let (thread, words) = (context.thread(), Vec::from_iter(pairs.iter().map(Value::raw)));
+    Ok(context.hold(new_object(thread, interop::maker(thread), &words)))
 }
 
 /// Where a value keeps its data, and the array that holds any that is not in its members.
@@ -104,7 +175,23 @@ fn contents(value: &Value) -> Result<(Contents, Value)> {
 fn items<T: FromValue, Items: FromIterator<T>>(value: &Value) -> Result<Items> {
     match contents(value)? {
         (Contents::Plain | Contents::Items(_), list) if list.is_array() => {
-            (0..list.size()?).map(|index| list.element(index)?.to()).collect()
+            let (context, size) = (list.context()?, list.size()?);
+            let read_from = |start: u64| {
+                let read = |thread: &Thread, index| {
+                    interop::read_element(thread, list.raw(), index).map(|it| context.hold(it))
+                };
+                let indices = start..size.min(start + BATCH as u64);
+                context.0.enter(|thread| {
+                    indices.map(|index| read(thread, index)).collect::<Result<Vec<_>, _>>()
+                })
+            };
+            let mut items = Vec::new();
+            for start in (0..size).step_by(BATCH) {
+                read_from(start)?
+                    .iter()
+                    .try_for_each(|item| item.to().map(|item| items.push(item)))?;
+            }
+            Ok(items.into_iter().collect())
         }
         _ => Err(mismatch(value, "an array or a set")),
     }

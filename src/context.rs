@@ -1,18 +1,17 @@
-//! One world of guest objects, and how it is set up.
+//! One world of guest objects.
 
-use std::cell::RefCell;
-use std::ffi::OsString;
-use std::io::{BufRead, Read, Write};
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::io::Read;
+use std::path::Path;
+use std::time::Instant;
 
+use perigord_engine::interop::{self, Maker};
 use perigord_engine::{self as guest, Env, Thread, Unwind, host};
 
-use crate::{Canceller, Engine, IntoValue, Pauser, Permission, Result, Source, Value};
+use crate::{Canceller, Error, IntoValue, Pauser, Result, Source, Value};
 
 /// A heap, and the guests of any language that share it.
 ///
-/// A context stays on the thread that made it. Contexts share nothing but their engine, so other
+/// A context stays on its thread, unless it is [detached](Self::detach). Contexts share nothing but their engine, so other
 /// threads can run others. Dropping a context frees its heap and its machine code.
 pub struct Context(pub(crate) host::Context);
 
@@ -84,14 +83,45 @@ impl Context {
     }
 
     /// Converts a Rust value to one of this context's.
+    #[inline]
     pub fn value(&self, value: impl IntoValue) -> Result<Value> {
-        let value = value.into_value(self)?.checked_for(self)?;
+        let value = value.into_value(self)?;
+        value.raw_in(self)?;
         self.0.make_room(0).map(|()| value)
     }
 
     /// A handle through which another thread can stop this context's guests.
     pub fn canceller(&self) -> Canceller {
         self.0.canceller()
+    }
+
+    /// The [fuel](crate::ContextBuilder::fuel) that is left, if there is such a limit.
+    pub fn fuel(&self) -> Option<u64> {
+        self.thread().fuel()
+    }
+
+    /// Changes that. It fails if the context was built with no such limit.
+    pub fn set_fuel(&self, units: u64) -> Result<()> {
+        let unmetered = || Error::new("this context counts no fuel: build it with `fuel`");
+        self.fuel().ok_or_else(unmetered).map(|_| self.thread().set_fuel(units))
+    }
+
+    /// Stops whatever is running or being waited for at this time, and every later call, until it is changed.
+    pub fn set_deadline(&self, at: Option<Instant>) {
+        self.0.set_deadline(at);
+    }
+
+    /// Runs `calls` under a deadline, or under the present one if that is sooner.
+    pub fn with_deadline<R>(&self, at: Instant, calls: impl FnOnce() -> R) -> R {
+        struct Restore<'a>(&'a Context, Option<Instant>);
+        impl Drop for Restore<'_> {
+            fn drop(&mut self) {
+                self.0.set_deadline(self.1);
+            }
+        }
+        let _outer =
+            Restore(self, self.0.set_deadline(self.0.deadline().into_iter().chain([at]).min()));
+        calls()
     }
 
     /// Frees unreachable objects now, and gives the bytes that the rest take.
@@ -101,14 +131,28 @@ impl Context {
         self.thread().heap().live_bytes()
     }
 
+    /// What makes arrays, objects and promises: JavaScript, if the engine has it.
+    #[inline]
+    pub(crate) fn maker(&self) -> Option<&'static Maker> {
+        let thread = self.thread();
+        interop::maker(thread).or_else(|| {
+            let globals = Env::of(thread).language(thread, "js").and_then(|it| it.globals(thread));
+            globals.is_err().then(|| thread.take_exception());
+            interop::maker(thread)
+        })
+    }
+
+    #[inline]
     pub(crate) fn thread(&self) -> &Thread {
         self.0.thread()
     }
 
+    #[inline]
     pub(crate) fn hold(&self, value: impl Into<guest::Value>) -> Value {
         Value::new(self, value.into())
     }
 
+    #[inline]
     pub(crate) fn produce(
         &self,
         body: impl FnOnce(&Thread) -> Result<guest::Value, Unwind>,
@@ -117,11 +161,12 @@ impl Context {
     }
 
     /// Runs host code for a guest. Its error becomes the guest's exception.
+    #[inline]
     pub(crate) fn serve<T>(
         thread: &Thread,
         body: impl FnOnce(&Context) -> Result<T>,
     ) -> Result<T, Unwind> {
-        let context = host::Context::of(thread).map(Context).ok_or_else(crate::value::ended);
+        let context = host::Context::of(thread).map(Context).ok_or_else(crate::handles::ended);
         // A limit must not unwind through the host's own frames.
         let result = context.and_then(|context| {
             guest::without_checkpoints(|| {
@@ -133,119 +178,5 @@ impl Context {
         let result = result.map_err(|error| error.throw(thread))?;
         // If the host has swallowed a termination, this is where it goes on.
         thread.poll().map(|()| result)
-    }
-}
-
-/// Sets up a [`Context`]. By default guests have the process's streams, no limits, and no
-/// [`Permission`].
-#[must_use]
-pub struct ContextBuilder {
-    engine: Engine,
-    pub(crate) settings: host::Settings,
-}
-
-impl ContextBuilder {
-    pub(crate) fn new(engine: &Engine) -> ContextBuilder {
-        ContextBuilder { engine: engine.clone(), settings: host::Settings::default() }
-    }
-
-    /// Makes the context.
-    #[allow(unsafe_code)]
-    pub fn build(self) -> Context {
-        // SAFETY: this crate holds guests' values in roots, and gives the thread to nobody.
-        let context = unsafe { host::Context::new(&self.engine.inner, self.settings) };
-        context.thread().heap().set_stress(self.engine.gc_stress);
-        Context(context)
-    }
-
-    /// Grants a permission.
-    pub fn allow(mut self, permission: Permission) -> Self {
-        self.settings.grants.allow(permission);
-        self
-    }
-
-    /// Grants [`Permission::Files`] for what is beneath one folder.
-    pub fn allow_reading(mut self, folder: impl AsRef<Path>) -> Self {
-        self.settings.grants.allow_in(Permission::Files, folder.as_ref());
-        self
-    }
-
-    /// Grants [`Permission::WriteFiles`] for what is beneath one folder.
-    pub fn allow_writing(mut self, folder: impl AsRef<Path>) -> Self {
-        self.settings.grants.allow_in(Permission::WriteFiles, folder.as_ref());
-        self
-    }
-
-    /// Grants every permission.
-    pub fn allow_all(self) -> Self {
-        Permission::ALL.iter().copied().fold(self, Self::allow)
-    }
-
-    /// Sets the program's arguments, after its own name.
-    pub fn arguments(self, arguments: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.arguments_os(arguments.into_iter().map(Into::<String>::into))
-    }
-
-    /// Like [`arguments`](Self::arguments), for any bytes. Scripts see U+FFFD for what is not UTF-8.
-    pub fn arguments_os(
-        mut self,
-        arguments: impl IntoIterator<Item = impl Into<OsString>>,
-    ) -> Self {
-        self.settings.arguments = arguments.into_iter().map(Into::into).collect();
-        self
-    }
-
-    /// Sets an option that a language reads.
-    pub fn option(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.settings.options.insert(name.into(), value.into());
-        self
-    }
-
-    /// Links bitcode with a library, of bitcode or of native code.
-    pub fn library(mut self, path: impl Into<PathBuf>) -> Self {
-        self.settings.libraries.push(path.into());
-        self
-    }
-
-    /// Searches a folder for libraries.
-    pub fn library_path(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.settings.library_paths.push(folder.into());
-        self
-    }
-
-    /// Gives scripts this standard input. Native code reads the process's.
-    pub fn stdin(mut self, stream: impl BufRead + 'static) -> Self {
-        self.settings.stdin = Some(RefCell::new(Box::new(stream)));
-        self
-    }
-
-    /// Sends scripts' standard output here. Native code writes to the process's.
-    pub fn stdout(mut self, stream: impl Write + 'static) -> Self {
-        self.settings.stdout = Some(RefCell::new(Box::new(stream)));
-        self
-    }
-
-    /// Sends scripts' standard error here. Native code writes to the process's.
-    pub fn stderr(mut self, stream: impl Write + 'static) -> Self {
-        self.settings.stderr = Some(RefCell::new(Box::new(stream)));
-        self
-    }
-
-    /// Stops any one call from the host that takes longer than this.
-    pub fn timeout(mut self, time: Duration) -> Self {
-        self.settings.limits.time = Some(time);
-        self
-    }
-
-    /// Stops guests whose live data, with what the host has passed in, takes more bytes than this.
-    pub fn max_heap(mut self, bytes: usize) -> Self {
-        self.settings.limits.heap = Some(bytes);
-        self
-    }
-
-    /// Stops guests whose calls take more than this many bytes of stack.
-    pub fn max_stack(mut self, bytes: usize) -> Self {
-        self.settings.limits.stack = Some(bytes);
-        self
     }
 }

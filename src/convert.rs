@@ -17,14 +17,34 @@ pub trait IntoValue {
 pub trait FromValue: Sized {
     /// Converts.
     fn from_value(value: &Value) -> Result<Self>;
+
+    /// Converts all the elements of a typed array at once, if they have this type.
+    #[doc(hidden)]
+    fn from_buffer(_buffer: &Value) -> Option<Vec<Self>> {
+        None
+    }
 }
 
 /// The arguments of a call: a tuple of up to eight, or a slice of [`Value`]s.
 pub trait IntoArguments {
     /// Converts each.
     fn into_arguments(self, context: &Context) -> Result<Vec<Value>>;
+
+    /// The same, with no allocation.
+    #[doc(hidden)]
+    fn with_arguments<R>(
+        self,
+        context: &Context,
+        call: impl FnOnce(&[Value]) -> Result<R>,
+    ) -> Result<R>
+    where
+        Self: Sized,
+    {
+        call(&self.into_arguments(context)?)
+    }
 }
 
+#[cold]
 pub(crate) fn mismatch(value: &Value, wanted: &str) -> Error {
     match value.type_name() {
         Ok(_) if value.raw().is_number() => Error::new(format!("expected {wanted}, found {value}")),
@@ -33,6 +53,7 @@ pub(crate) fn mismatch(value: &Value, wanted: &str) -> Error {
     }
 }
 
+#[inline]
 fn read<T>(
     value: &Value,
     wanted: &str,
@@ -45,6 +66,7 @@ fn read<T>(
 macro_rules! plain {
     ($($($type:ty),* => |$this:ident, $thread:pat_param| $into:expr, |$raw:pat_param| $from:expr;)*) => {$($(
         impl IntoValue for $type {
+            #[inline]
             fn into_value(self, context: &Context) -> Result<Value> {
                 let ($this, $thread) = (self, context.thread());
                 Ok(context.hold($into))
@@ -52,8 +74,13 @@ macro_rules! plain {
         }
 
         impl FromValue for $type {
+            #[inline]
             fn from_value(value: &Value) -> Result<Self> {
                 read(value, stringify!($type), |$raw| $from)
+            }
+
+            fn from_buffer(buffer: &Value) -> Option<Vec<Self>> {
+                crate::buffers::copy_of(buffer)
             }
         }
     )*)*};
@@ -95,11 +122,12 @@ impl FromValue for String {
         let context = value.context()?;
         let text = read(value, "a string", |raw| raw.cast::<Str>())?;
         context.0.make_room(text.bytes_to_flatten())?;
-        Ok(text.to_string())
+        Ok(text.units().to_text().into_owned())
     }
 }
 
 impl IntoValue for Value {
+    #[inline]
     fn into_value(self, _: &Context) -> Result<Value> {
         Ok(self)
     }
@@ -139,6 +167,10 @@ impl IntoArguments for &[Value] {
     fn into_arguments(self, _: &Context) -> Result<Vec<Value>> {
         Ok(self.to_vec())
     }
+
+    fn with_arguments<R>(self, _: &Context, call: impl FnOnce(&[Value]) -> Result<R>) -> Result<R> {
+        call(self)
+    }
 }
 
 /// Gives a macro the type parameters and indices of each size of tuple.
@@ -162,6 +194,11 @@ macro_rules! into_arguments {
         impl<$($type: IntoValue),*> IntoArguments for ($($type,)*) {
             fn into_arguments(self, _context: &Context) -> Result<Vec<Value>> {
                 Ok(vec![$(self.$index.into_value(_context)?),*])
+            }
+
+            #[inline]
+            fn with_arguments<R>(self, _context: &Context, call: impl FnOnce(&[Value]) -> Result<R>) -> Result<R> {
+                call(&[$(self.$index.into_value(_context)?),*])
             }
         }
     };

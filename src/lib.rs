@@ -14,9 +14,12 @@
 //!
 //! # Features
 //!
-//! All are on by default: the languages `js`, `llvm` and `simplic`; `jit`, without which every tree
+//! All are on by default: the languages `js`, `llvm` and `simplic`; `intl` and `typescript`, for `js`; `jit`, without which every tree
 //! is interpreted and Cranelift is not built; and `cli`, the `perigord` command.
 
+mod buffers;
+mod builder;
+mod class;
 #[cfg(feature = "cli")]
 pub mod cli;
 mod collections;
@@ -24,20 +27,43 @@ mod context;
 mod convert;
 mod engine;
 mod function;
+mod futures;
+mod handles;
+mod modules;
+mod moving;
 mod object;
 mod output;
+mod serde;
 mod value;
+mod waiting;
 
-pub use context::{Context, ContextBuilder};
+pub use buffers::{Element, TypedArray};
+pub use builder::{Builtins, ContextBuilder};
+pub use class::HostClass;
+pub use context::Context;
 pub use convert::{FromValue, IntoArguments, IntoValue};
 pub use engine::{Engine, Options};
-pub use function::HostFunction;
+pub use function::{AsyncHostFunction, HostFunction, TypedFunction};
+pub use modules::{Module, ModuleLoader, Modules};
+pub use moving::{DetachError, Detached, Kept};
 pub use object::HostObject;
 pub use output::Captured;
 pub use perigord_engine::cache::Cache;
 pub use perigord_engine::host::{Canceller, Error, ErrorKind, PauseError, Pauser, Snapshot, Stats};
 pub use perigord_engine::{Location, Permission, Source, StackFrame};
+#[cfg(feature = "js")]
+pub use perigord_frontend_js::SharedMemory;
+pub use perigord_macros::{HostClass, methods};
 pub use value::Value;
+
+pub use self::serde::Serde;
+
+/// For the code that the macros write.
+#[doc(hidden)]
+pub mod support {
+    pub use crate::class::{Methods, NoMethods, borrow, borrow_mut, unlisted};
+    pub use crate::function::argument;
+}
 
 /// Everything that a language needs to run on Perigord, in safe Rust.
 ///

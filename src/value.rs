@@ -1,75 +1,98 @@
 //! Guest values, held from Rust.
 
 use std::fmt;
+use std::rc::Rc;
 use std::time::Duration;
 
-use perigord_engine::host::WeakContext;
 use perigord_engine::interop::{self, Inbox, Traits};
-use perigord_engine::{self as guest, Root, Thread, Unwind};
+use perigord_engine::{self as guest, Thread, Unwind};
+use smallvec::SmallVec;
 
+use crate::handles::Handles;
 use crate::{Context, Error, FromValue, IntoArguments, IntoValue, Result};
 
 /// A value of any language, which the collector keeps for as long as this handle exists.
 ///
 /// It can be used while its [`Context`] lives, and only with that context; anything else is an error.
-#[derive(Clone)]
 pub struct Value {
-    context: WeakContext,
-    root: Root,
+    handles: Rc<Handles>,
+    raw: guest::Value,
+    place: Option<u32>,
 }
 
-pub(crate) fn ended() -> Error {
-    Error::new("the value's context has ended")
+impl Clone for Value {
+    #[inline]
+    fn clone(&self) -> Value {
+        Value { handles: self.handles.clone(), raw: self.raw, place: self.handles.add(self.raw) }
+    }
+}
+
+impl Drop for Value {
+    #[inline]
+    fn drop(&mut self) {
+        self.place.inspect(|&place| self.handles.remove(place));
+    }
+}
+
+#[cold]
+pub(crate) fn foreign() -> Error {
+    Error::new("a value cannot be passed to a context other than its own")
 }
 
 impl Value {
-    pub(crate) fn new(context: &Context, value: guest::Value) -> Value {
-        Value { context: context.0.downgrade(), root: Root::new(context.thread().heap(), value) }
+    #[inline]
+    pub(crate) fn new(context: &Context, raw: guest::Value) -> Value {
+        let handles = Handles::of(context);
+        Value { handles: handles.clone(), raw, place: handles.add(raw) }
     }
 
     /// Follow it only while holding the [`context`](Self::context).
+    #[inline]
     pub(crate) fn raw(&self) -> guest::Value {
-        self.root.get()
+        self.raw
     }
 
+    #[inline]
     pub(crate) fn context(&self) -> Result<Context> {
-        self.context.upgrade().map(Context).ok_or_else(ended)
+        self.handles.context()
     }
 
-    pub(crate) fn checked_for(self, context: &Context) -> Result<Value> {
-        if self.root.belongs_to(context.thread().heap()) {
-            Ok(self)
-        } else {
-            Err(Error::new("a value cannot be passed to a context other than its own"))
-        }
+    /// Its word, for use in this context.
+    #[inline]
+    pub(crate) fn raw_in(&self, context: &Context) -> Result<guest::Value> {
+        if Rc::ptr_eq(&self.handles, Handles::of(context)) { Ok(self.raw) } else { Err(foreign()) }
     }
 
-    fn ask<T>(
+    pub(crate) fn ask<T>(
         &self,
         message: impl FnOnce(&Thread, guest::Value) -> Result<T, Unwind>,
     ) -> Result<T> {
         self.context()?.0.enter(|thread| message(thread, self.raw()))
     }
 
+    #[inline]
     fn send(
         &self,
         arguments: impl IntoArguments,
         message: impl FnOnce(&Thread, guest::Value, &[guest::Value]) -> Result<guest::Value, Unwind>,
     ) -> Result<Value> {
         let context = self.context()?;
-        let held =
-            arguments.into_arguments(&context)?.into_iter().map(|it| it.checked_for(&context));
-        let held = held.collect::<Result<Vec<_>>>()?;
-        context.0.make_room(0)?;
-        let raw: Vec<_> = held.iter().map(Value::raw).collect();
-        context.produce(|thread| message(thread, self.raw(), &raw))
+        arguments.with_arguments(&context, |held| {
+            let mut words = SmallVec::<[guest::Value; 8]>::new();
+            for argument in held {
+                words.push(argument.raw_in(&context)?);
+            }
+            context.0.make_room(0)?;
+            context.produce(|thread| message(thread, self.raw(), &words))
+        })
     }
 
     fn has_trait(&self, wanted: Traits) -> bool {
-        self.context().is_ok_and(|it| interop::traits(it.thread(), self.raw()).contains(wanted))
+        self.context().is_ok_and(|it| interop::traits(it.thread(), self.raw).contains(wanted))
     }
 
     /// Converts it to a Rust type. A number that would change is an error.
+    #[inline]
     pub fn to<T: FromValue>(&self) -> Result<T> {
         T::from_value(self)
     }
@@ -126,6 +149,7 @@ impl Value {
     }
 
     /// Calls it with a tuple of arguments.
+    #[inline]
     pub fn call(&self, arguments: impl IntoArguments) -> Result<Value> {
         self.send(arguments, interop::execute)
     }

@@ -3,6 +3,7 @@
 mod cases;
 mod control;
 mod define;
+mod fuel;
 pub(crate) mod instrument;
 mod native;
 mod pause;
@@ -95,6 +96,9 @@ pub struct Builder {
     may_hold_objects: bool,
     /// Whether the function is in a catalogue.
     is_listed: bool,
+    /// Whether its context has a fuel limit, and whether it has been [told to count](Self::meter).
+    is_metered: bool,
+    burns_fuel: bool,
     /// Present if the front end is not trusted.
     checker: Option<Box<dyn Any>>,
     /// How many statements and ends of blocks there are.
@@ -148,6 +152,8 @@ impl Builder {
             self_calls: None,
             may_hold_objects,
             is_listed: false,
+            is_metered: false,
+            burns_fuel: false,
             checker: None,
             steps: 0,
             misuse: std::cell::OnceCell::new(),
@@ -179,6 +185,7 @@ impl Builder {
         self.tree.source_map = Some(map);
         self.tree.position = start;
         self.position = start;
+        self.meter();
         self.start_watching();
     }
 
@@ -416,6 +423,7 @@ impl Builder {
     ) {
         let targets: SmallVec<[_; 2]> =
             targets.into_iter().map(|label| self.block_of(label)).collect();
+        self.meter_jump(&targets);
         self.watch_end(
             matches!(terminator, Terminator::Return | Terminator::TailCall(_)),
             &targets,
@@ -457,6 +465,7 @@ impl Builder {
     fn finish(mut self) -> Result<Tree, Misuse> {
         let watched = self.watch.take().into_iter().flat_map(|watch| watch.locals());
         let watched = watched.filter_map(|local| self.input(local.0).variable()).collect();
+        self.burns_fuel = false;
         self.finish_self_calls();
         self.finish_suspensions();
         let pauses = self.finish_pauses(watched);

@@ -26,7 +26,9 @@ mod types;
 pub mod tree;
 
 pub use assumption::Assumption;
-pub use builder::instrument::{Instrument, Probe, VariableScope, install, lines_are_watched};
+pub use builder::instrument::{
+    Assignment, Instrument, Probe, VariableScope, install, lines_are_watched,
+};
 pub use builder::{Builder, Label, Local, Misuse, Suspended};
 pub use call::{Arguments, Outcome, TailCall};
 pub use effects::{Access, Effects, Region, Width};

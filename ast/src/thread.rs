@@ -3,6 +3,7 @@
 
 pub(crate) mod exception;
 pub(crate) mod fiber;
+mod fuel;
 pub(crate) mod safepoint;
 
 use std::any::{Any, TypeId};
@@ -41,10 +42,15 @@ const WORDS: usize = 16;
 pub struct ThreadWord(usize);
 
 impl ThreadWord {
-    /// Takes one of the process's 16 words for good, if any is left.
+    /// What is left of a metered thread's fuel.
+    pub(crate) const FUEL: ThreadWord = ThreadWord(WORDS - 1);
+
+    /// Takes one of the process's 15 words for good, if any is left.
     pub fn reserve() -> Option<ThreadWord> {
         static TAKEN: AtomicUsize = AtomicUsize::new(0);
-        Some(TAKEN.fetch_add(1, Ordering::Relaxed)).filter(|&index| index < WORDS).map(ThreadWord)
+        Some(TAKEN.fetch_add(1, Ordering::Relaxed))
+            .filter(|&index| index < WORDS - 1)
+            .map(ThreadWord)
     }
 
     pub(crate) fn offset(self) -> i32 {
@@ -112,6 +118,7 @@ pub struct Thread {
     stack_limit_message: RefCell<Option<String>>,
     heap_check: Cell<Option<HeapCheck>>,
     serves_signals: Cell<bool>,
+    is_metered: Cell<bool>,
     /// Whether a call of `enter` is under way.
     is_entered: Cell<bool>,
     /// What is running that must not run guest code.
@@ -127,6 +134,15 @@ pub struct Thread {
 
 thread_local! {
     static CURRENT: Cell<*const Thread> = const { Cell::new(std::ptr::null()) };
+}
+
+/// Makes a thread the current one again.
+struct Restore(*const Thread);
+
+impl Drop for Restore {
+    fn drop(&mut self) {
+        CURRENT.set(self.0);
+    }
 }
 
 impl Thread {
@@ -153,6 +169,7 @@ impl Thread {
             stack_limit_message: RefCell::default(),
             heap_check: Cell::new(None),
             serves_signals: Cell::new(false),
+            is_metered: Cell::new(false),
             is_entered: Cell::new(false),
             guests_barred_by: Cell::new(None),
             states: UnsafeCell::default(),
@@ -269,7 +286,11 @@ impl Thread {
         impl Drop for Leave<'_> {
             fn drop(&mut self) {
                 CURRENT.set(self.1);
-                self.0.set_stack_floor(self.2);
+                match self.2 {
+                    // The poll word can stay, since a poll that comes of it finds nothing to do.
+                    0 => self.0.stack_floor.set(0),
+                    floor => self.0.set_stack_floor(floor),
+                }
                 self.0.is_entered.set(self.3);
             }
         }
@@ -288,12 +309,6 @@ impl Thread {
         // The collector needs to know where the stack that is left ends.
         stack::bounds();
         // With no thread current, the next one to be entered finds its floor anew.
-        struct Restore(*const Thread);
-        impl Drop for Restore {
-            fn drop(&mut self) {
-                CURRENT.set(self.0);
-            }
-        }
         let outer = Restore(CURRENT.replace(std::ptr::null()));
         // SAFETY: `enter` borrows the thread for as long as it is current.
         let thread = unsafe { outer.0.as_ref() };
@@ -301,6 +316,13 @@ impl Thread {
             Some(thread) => thread.enter(body),
             None => body(),
         })
+    }
+
+    /// Runs `body`, which switches to another stack for a while, with no thread current.
+    #[doc(hidden)]
+    pub fn setting_aside_current<R>(body: impl FnOnce() -> R) -> R {
+        let _own = Restore(CURRENT.replace(std::ptr::null()));
+        perigord_heap::checkpoint::setting_aside(body)
     }
 
     /// Runs `body` under an escape. If that is taken, the guest frames that it skips are forgotten.
@@ -330,7 +352,7 @@ impl Thread {
     pub fn check_guests_may_run(&self) -> Result<(), String> {
         self.guests_barred_by
             .get()
-            .map_or(Ok(()), |name| Err(format!("{name} cannot run guest code")))
+            .map_or(Ok(()), |name| Err([name, " cannot run guest code"].concat()))
     }
 
     /// Collects garbage now. Values that Rust code needs must be on the stack, rooted or traced.

@@ -7,21 +7,22 @@ use std::io::{BufRead, Write};
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use perigord_ast::tier::{Runtime, new_thread};
 
 use crate::cache::Cache;
 use crate::destructors::{Deferred, Destructors};
 use crate::error::Error;
-use crate::interop::Inbox;
+use crate::interop::{self, Inbox};
 use crate::limits::{self, Canceller, Limiter, Limits, under_watch};
 use crate::snapshot::requests::Pauser;
-use crate::{Env, Grants, Language, Thread, Unwind, trace_fields};
+use crate::{Env, Event, Grants, Language, ModuleLoader, Thread, Unwind, trace_fields};
 
 /// Languages, and the tiers that run their trees. Clones are the same engine.
 #[derive(Clone)]
 pub struct Engine {
-    languages: Arc<[Arc<dyn Language>]>,
+    pub(crate) languages: Arc<[Arc<dyn Language>]>,
     runtime: Arc<dyn Runtime>,
     pub(crate) cache: Option<Arc<Cache>>,
 }
@@ -60,6 +61,11 @@ pub struct Settings {
     pub stdin: Option<RefCell<Box<dyn BufRead>>>,
     pub stdout: Option<RefCell<Box<dyn Write>>>,
     pub stderr: Option<RefCell<Box<dyn Write>>>,
+    /// For each of those three, whether it must stay on this thread.
+    pub bound_streams: [bool; 3],
+    pub module_loader: Option<Box<dyn ModuleLoader>>,
+    pub is_movable: bool,
+    pub time_slice: Option<Duration>,
 }
 
 /// A heap and the guests that share it. It ends when its last clone is dropped.
@@ -68,7 +74,8 @@ pub struct Context(Rc<Owner>);
 
 struct Owner {
     thread: Rc<Thread>,
-    running: Cell<bool>,
+    /// How many calls of `enter` are under way.
+    depth: Cell<u32>,
     /// After the thread, so that it outlasts the heap.
     destructors: Rc<Destructors>,
 }
@@ -81,6 +88,7 @@ trace_fields!(WeakContext, []);
 
 impl WeakContext {
     /// The context, unless it has ended.
+    #[inline]
     pub fn upgrade(&self) -> Option<Context> {
         self.0.upgrade().map(Context)
     }
@@ -97,13 +105,13 @@ impl Context {
         let thread = unsafe { new_thread(engine.runtime.clone()) };
         Limiter::install(&thread, settings.limits.clone());
         thread.state_with(|| Env::new(engine.clone(), settings));
-        let owner =
-            Rc::new(Owner { thread, running: Cell::new(false), destructors: Rc::default() });
+        let owner = Rc::new(Owner { thread, depth: Cell::new(0), destructors: Rc::default() });
         owner.thread.state_with(|| WeakContext(Rc::downgrade(&owner)));
         Context(owner)
     }
 
     /// The context that a thread belongs to, unless that is ending.
+    #[inline]
     pub fn of(thread: &Thread) -> Option<Context> {
         thread.existing_state::<WeakContext>()?.upgrade()
     }
@@ -114,6 +122,7 @@ impl Context {
     }
 
     /// Its thread. Run guest code only within [`enter`](Self::enter).
+    #[inline]
     pub fn thread(&self) -> &Thread {
         &self.0.thread
     }
@@ -130,10 +139,70 @@ impl Context {
 
     /// Wraps a value of the host's that is to go into an object.
     pub fn defer<T>(&self, value: T) -> Deferred<T> {
-        self.0.destructors.defer(value)
+        self.0.destructors.defer(value, false)
+    }
+
+    /// The same, for one that does not tie the context to its thread.
+    pub fn defer_send<T: Send>(&self, value: T) -> Deferred<T> {
+        self.0.destructors.defer(value, true)
+    }
+
+    /// Whether the caller is beneath a guest.
+    pub fn is_running(&self) -> bool {
+        self.0.depth.get() > 0 && self.thread().check_guests_may_run().is_ok()
+    }
+
+    pub(crate) fn depth(&self) -> u32 {
+        self.0.depth.get()
+    }
+
+    /// The time after which calls are stopped.
+    pub fn deadline(&self) -> Option<Instant> {
+        Limiter::of(self.thread()).deadline()
+    }
+
+    /// Changes that, for the running call too, and gives the former.
+    pub fn set_deadline(&self, at: Option<Instant>) -> Option<Instant> {
+        Limiter::of(self.thread()).set_deadline(at, self.depth() > 0)
+    }
+
+    /// Says what ties it to this thread, as far as the engine knows. It may collect garbage.
+    pub fn check_movable(&self) -> Result<(), String> {
+        let (env, destructors) = (Env::of(self.thread()), &self.0.destructors);
+        if !destructors.are_all_send() {
+            self.thread().collect_garbage_for_host();
+            self.run_destructors();
+        }
+        Err(if !env.is_movable() {
+            "it was not built as movable".into()
+        } else if Rc::strong_count(&self.0) > 1 || self.depth() > 0 {
+            "a call is under way".into()
+        } else if let Some(language) = env.used_languages().find(|it| !it.can_move()) {
+            format!("it has used the language `{}`", language.id())
+        } else if env.has_bound_stream() {
+            "it has a stream that is not `Send`".into()
+        } else if !destructors.are_all_send() {
+            "it has a host function, object or future that is not `Send`".into()
+        } else {
+            return Ok(());
+        })
+    }
+
+    /// Runs one event that is due in any language, or says when one will be. Call it within [`enter`](Self::enter).
+    pub fn run_event(thread: &Thread) -> Result<Event, Unwind> {
+        let mut next = Event::None;
+        for language in Env::of(thread).used_languages() {
+            next = match (language.run_event(thread)?, next) {
+                (Event::Ran, _) => return Ok(Event::Ran),
+                (Event::Due(at), Event::Due(other)) => Event::Due(at.min(other)),
+                (Event::None, other) | (other, _) => other,
+            };
+        }
+        Ok(next)
     }
 
     /// Drops the [deferred](Self::defer) parts of dead objects, which may run guest code.
+    #[inline]
     pub fn run_destructors(&self) {
         if self.thread().check_guests_may_run().is_ok() {
             self.0.destructors.run();
@@ -146,6 +215,7 @@ impl Context {
     }
 
     /// Fails if the heap would be over its limit with this many more bytes. It may collect garbage.
+    #[inline]
     pub fn make_room(&self, bytes: usize) -> Result<(), Error> {
         limits::make_room(self.thread(), bytes).map_err(|_| Error::take(self.thread()))
     }
@@ -154,56 +224,70 @@ impl Context {
     /// jobs that guests have put off. Whatever is thrown, a panic included, becomes the error.
     ///
     /// Jobs may collect garbage, so `body` roots any value that it gives.
+    #[inline]
     pub fn enter<T>(&self, body: impl FnOnce(&Thread) -> Result<T, Unwind>) -> Result<T, Error> {
         let thread = self.thread();
-        let (env, limiter) = (Env::of(thread), Limiter::of(thread));
         thread.check_guests_may_run().map_err(Error::new)?;
-        let result = if self.0.running.replace(true) {
-            let nested =
-                || under_watch(thread, || thread.check_stack().and_then(|()| body(thread)));
-            thread.enter(nested).inspect_err(|error| limiter.insist(error))
-        } else {
+        let (limiter, depth) = (Limiter::of(thread), self.0.depth.replace(self.depth() + 1));
+        let is_outermost = depth == 0;
+        if is_outermost {
             limiter.start(thread);
-            let inbox = || Inbox::existing(thread);
-            inbox().inspect(|inbox| inbox.set_idle(false));
-            let result = thread.enter(|| {
-                let result = under_watch(thread, || {
-                    let result = thread.poll().and_then(|()| body(thread))?;
-                    inbox().map_or(Ok(()), |inbox| inbox.serve_waiting(thread)).map(|()| result)
-                });
-                settle_jobs(thread, result)
+            Inbox::existing(thread).inspect(|inbox| inbox.set_idle(false));
+        }
+        let mut result = thread.enter(|| {
+            let result = under_watch(thread, || {
+                if is_outermost { thread.poll() } else { thread.check_stack() }?;
+                let result = body(thread)?;
+                let inbox = Inbox::existing(thread).filter(|_| is_outermost);
+                inbox.map_or(Ok(()), |inbox| inbox.serve_waiting(thread)).map(|()| result)
             });
-            let result = limiter.stop(thread, result);
-            inbox().inspect(|inbox| inbox.set_idle(true));
-            env.flush();
-            self.0.running.set(false);
-            result
-        };
+            if is_outermost { settle_jobs(thread, result) } else { result }
+        });
+        if is_outermost {
+            result = limiter.stop(thread, result);
+            if let Some(inbox) = Inbox::existing(thread) {
+                inbox.set_idle(true);
+                interop::keep_pledges(thread);
+            }
+            Env::of(thread).flush_if_written();
+        } else if let Err(error) = &result {
+            limiter.insist(error);
+        }
+        self.0.depth.set(depth);
         self.run_destructors();
         result
     }
 }
 
 /// Leaves no job of a call to a later one: they run, or if the call was stopped, are discarded.
-fn settle_jobs<T>(thread: &Thread, mut result: Result<T, Error>) -> Result<T, Error> {
+#[inline]
+fn settle_jobs<T>(thread: &Thread, result: Result<T, Error>) -> Result<T, Error> {
+    match result {
+        Ok(value) => run_jobs(thread, None).map_or(Ok(value), Err),
+        Err(error) => Err(run_jobs(thread, Some(error)).expect("it had an error")),
+    }
+}
+
+fn run_jobs(thread: &Thread, mut failure: Option<Error>) -> Option<Error> {
     let env = Env::of(thread);
-    let is_stopped = |result: &Result<T, Error>| {
-        result.as_ref().is_err_and(|error| error.termination().is_some())
-    };
+    let is_stopped = |it: &Option<Error>| it.as_ref().is_some_and(|it| it.termination().is_some());
     for language in env.used_languages() {
-        if is_stopped(&result) {
+        if is_stopped(&failure) {
             break;
         }
         match under_watch(thread, || language.run_jobs(thread)) {
             Ok(()) => {}
-            Err(error) if result.is_ok() || error.termination().is_some() => result = Err(error),
+            Err(error) if failure.is_none() || error.termination().is_some() => {
+                failure = Some(error)
+            }
             Err(error) => env.write_err(format!("{error:#}\n").as_bytes()),
         }
     }
-    if is_stopped(&result) {
+    if is_stopped(&failure) {
         env.used_languages().for_each(|language| language.discard_jobs(thread));
+        interop::discard_new_pledges(thread);
     }
-    result
+    failure
 }
 
 impl Owner {

@@ -11,15 +11,30 @@ use std::rc::{Rc, Weak};
 pub(crate) struct Destructors {
     waiting: RefCell<VecDeque<Box<dyn Any>>>,
     running: Cell<bool>,
+    /// How many live objects have a part that must stay on this thread.
+    bound: Cell<usize>,
 }
 
 impl Destructors {
-    pub fn defer<T>(self: &Rc<Self>, value: T) -> Deferred<T> {
-        Deferred { value: Some(value), destructors: Rc::downgrade(self) }
+    pub fn defer<T>(self: &Rc<Self>, value: T, is_send: bool) -> Deferred<T> {
+        self.bound.update(|count| count + usize::from(!is_send));
+        Deferred { value: Some(value), destructors: Rc::downgrade(self), is_send }
+    }
+
+    pub fn are_all_send(&self) -> bool {
+        self.bound.get() == 0 && self.waiting.borrow().is_empty()
     }
 
     /// Does nothing beneath a destructor, whose caller will go on with the rest.
+    #[inline]
     pub fn run(&self) {
+        if !self.waiting.borrow().is_empty() {
+            self.run_waiting();
+        }
+    }
+
+    #[cold]
+    fn run_waiting(&self) {
         struct Finish<'a>(&'a Cell<bool>);
         impl Drop for Finish<'_> {
             fn drop(&mut self) {
@@ -37,6 +52,7 @@ impl Destructors {
 pub struct Deferred<T: 'static> {
     value: Option<T>,
     destructors: Weak<Destructors>,
+    is_send: bool,
 }
 
 impl<T> Deref for Deferred<T> {
@@ -50,6 +66,7 @@ impl<T> Deref for Deferred<T> {
 impl<T> Drop for Deferred<T> {
     fn drop(&mut self) {
         if let Some(destructors) = self.destructors.upgrade() {
+            destructors.bound.update(|count| count - usize::from(!self.is_send));
             destructors.waiting.borrow_mut().push_back(Box::new(self.value.take()));
         }
     }

@@ -1,10 +1,11 @@
 //! A context, as the languages in it see it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io::{self, BufRead, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use perigord_heap::checkpoint::{checkpoint, checkpoint_for};
 use perigord_native::executable::EXECUTABLE;
@@ -15,7 +16,8 @@ use crate::context::{Engine, Settings};
 use crate::interop::{FailureKind, fail};
 use crate::snapshot::{PendingInput, StandardInput};
 use crate::{
-    Grants, Language, Permission, Source, Termination, Thread, Unwind, Value, trace_fields,
+    Grants, Language, ModuleLoader, Permission, Source, Termination, Thread, Unwind, Value,
+    trace_fields,
 };
 
 /// The streams, settings, languages and shared names of a context.
@@ -25,6 +27,10 @@ pub struct Env {
     settings: Settings,
     arguments: Vec<String>,
     used: RefCell<Vec<usize>>,
+    /// Whether anything has been written to standard output since it was flushed.
+    has_written: Cell<bool>,
+    /// Native code writes there unseen.
+    pub(crate) has_native_code: Cell<bool>,
     exports: RefCell<HashMap<String, Value>>,
 }
 
@@ -38,12 +44,14 @@ impl Env {
 
     /// The thread's context. A thread that native code started has the process's streams, and no
     /// languages or permissions.
+    #[inline]
     pub fn of(thread: &Thread) -> &Env {
         thread.state()
     }
 
     /// Writes to the context's standard output, which may be buffered.
     pub fn write_out(&self, bytes: &[u8]) {
+        self.has_written.set(true);
         match &self.settings.stdout {
             Some(stream) => _ = stream.borrow_mut().write_all(bytes),
             None => stdio::write(bytes),
@@ -61,7 +69,41 @@ impl Env {
 
     /// Empties the buffer of standard output. Call it before waiting for anything.
     pub fn flush(&self) {
+        self.has_written.set(false);
         _ = self.settings.stdout.as_ref().map_or_else(stdio::flush, |it| it.borrow_mut().flush());
+    }
+
+    /// The process's stream has a lock, for which the contexts of other threads would contend.
+    #[inline]
+    pub(crate) fn flush_if_written(&self) {
+        if self.has_written.get() || self.has_native_code.get() {
+            self.flush();
+        }
+    }
+
+    /// Whether standard input (0), output (1) or error (2) is the process's own.
+    pub fn shares_stream(&self, number: usize) -> bool {
+        let Settings { stdin, stdout, stderr, .. } = &self.settings;
+        [stdin.is_none(), stdout.is_none(), stderr.is_none()].get(number) == Some(&true)
+    }
+
+    pub(crate) fn has_bound_stream(&self) -> bool {
+        self.settings.bound_streams.contains(&true)
+    }
+
+    /// Whether the context may go to another thread, between calls.
+    pub fn is_movable(&self) -> bool {
+        self.settings.is_movable
+    }
+
+    /// How long an async call runs before it yields.
+    pub(crate) fn time_slice(&self) -> Duration {
+        self.settings.time_slice.unwrap_or(Duration::from_millis(2))
+    }
+
+    /// What supplies the embedder's own modules.
+    pub fn module_loader(&self) -> Option<&dyn ModuleLoader> {
+        self.settings.module_loader.as_deref()
     }
 
     /// The next line of standard input without its ending, or `None` at the end.
@@ -95,6 +137,13 @@ impl Env {
                 stdio::read(buffer)
             }
         }
+    }
+
+    /// Waits a moment, and says whether [`read_in`](Self::read_in) would return at once. For a stream that the
+    /// embedder has supplied nothing can tell, so it is true.
+    pub fn has_input(&self) -> bool {
+        self.flush_if_written();
+        self.settings.stdin.is_some() || stdio::ready_bytes() > 0
     }
 
     /// What [`read_line`](Self::read_line) has yet to give, for a snapshot. A stream that the
@@ -163,8 +212,15 @@ impl Env {
         crate::limits::check_allocation(thread, bytes)
     }
 
+    /// Stops the guest if the host's copy of its data has grown to more than the heap may hold.
+    #[doc(hidden)]
+    pub fn check_copy(&self, thread: &Thread, bytes: usize) -> Result<(), Unwind> {
+        crate::limits::check_copy(thread, bytes)
+    }
+
     /// As [`check_allocation`](Self::check_allocation), but near the limit it first collects garbage,
     /// as a [poll](Thread::poll) may.
+    #[inline]
     pub fn make_room(&self, thread: &Thread, bytes: usize) -> Result<(), Unwind> {
         crate::limits::make_room(thread, bytes)
     }
@@ -221,7 +277,7 @@ impl Env {
                 format!("`{name}` is no option of `{}`, which has {known}", language.id());
             return Err(fail(thread, FailureKind::Load, message));
         }
-        self.flush();
+        self.flush_if_written();
         language.eval(thread, source)
     }
 
@@ -302,7 +358,8 @@ impl Env {
 
     /// The languages that have been asked for, in that order, even while this is being consumed.
     pub(crate) fn used_languages(&self) -> impl Iterator<Item = &dyn Language> {
-        (0..).map_while(|nth| self.languages().nth(*self.used.borrow().get(nth)?))
+        (0..)
+            .map_while(|nth| Some(&*self.engine.as_ref()?.languages[*self.used.borrow().get(nth)?]))
     }
 }
 

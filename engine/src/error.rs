@@ -1,6 +1,8 @@
 //! What an embedder gets when guest code fails.
 
+use std::any::Any;
 use std::fmt;
+use std::sync::Arc;
 
 use crate::interop::{self, ExceptionInfo, FailureKind};
 use crate::{Exception, Root, StackFrame, Termination, Thread, Unwind, Value};
@@ -40,6 +42,7 @@ struct Details {
     frames: Vec<StackFrame>,
     thrown: Option<Root>,
     termination: Option<Termination>,
+    cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
 impl Error {
@@ -48,8 +51,31 @@ impl Error {
         Error::of(ErrorKind::Exception, message.to_string(), Vec::new())
     }
 
+    /// The same, for one of the host's own errors. Guests see its message, and if it comes back out,
+    /// [`downcast_ref`](Self::downcast_ref) finds it.
+    pub fn wrap<E: std::error::Error + Send + Sync + 'static>(cause: E) -> Error {
+        if let Some(own) = (&cause as &dyn Any).downcast_ref::<Error>() {
+            return own.clone();
+        }
+        let mut error = Error::new(&cause);
+        error.0.cause = Some(Arc::new(cause));
+        error
+    }
+
+    /// The error that was [wrapped](Self::wrap), if it is an `E`.
+    pub fn downcast_ref<E: std::error::Error + 'static>(&self) -> Option<&E> {
+        self.0.cause.as_ref()?.downcast_ref()
+    }
+
     fn of(kind: ErrorKind, message: String, frames: Vec<StackFrame>) -> Error {
-        Error(Box::new(Details { kind, message, frames, thrown: None, termination: None }))
+        Error(Box::new(Details {
+            kind,
+            message,
+            frames,
+            thrown: None,
+            termination: None,
+            cause: None,
+        }))
     }
 
     /// Why the call failed.
@@ -83,7 +109,11 @@ impl Error {
         match (self.thrown(thread), self.0.termination) {
             (Some(value), _) => thread.throw_value(value),
             (_, Some(why)) => thread.terminate(why),
-            _ => interop::fail(thread, FailureKind::Other, self.0.message),
+            _ => {
+                let mut info = ExceptionInfo::new(FailureKind::Other, "", self.0.message);
+                info.cause = self.0.cause;
+                interop::fail_with(thread, info)
+            }
         }
     }
 
@@ -118,7 +148,9 @@ impl Error {
         }
     }
 
-    fn of_value(thread: &Thread, value: Value) -> Error {
+    /// The error that a thrown value is.
+    #[doc(hidden)]
+    pub fn of_value(thread: &Thread, value: Value) -> Error {
         let thrown = Root::new(thread.heap(), value);
         let info = interop::exception(thread, value).unwrap_or_else(|| {
             let text = interop::display(thread, value).unwrap_or_else(|_| {
@@ -136,7 +168,7 @@ impl Error {
         let parts: Vec<_> =
             [&*info.name, &info.message].into_iter().filter(|it| !it.is_empty()).collect();
         let mut error = Error::of(kind, parts.join(": "), info.trace.frames());
-        error.0.thrown = Some(thrown);
+        (error.0.thrown, error.0.cause) = (Some(thrown), info.cause);
         error
     }
 }
@@ -167,4 +199,13 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    /// Its message is that of the error that it wraps, so the chain goes on from there.
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.cause.as_ref()?.source()
+    }
+}
+
+/// No cause is changed through it.
+impl std::panic::UnwindSafe for Error {}
+impl std::panic::RefUnwindSafe for Error {}

@@ -7,7 +7,7 @@
 
 mod sampler;
 
-pub use perigord_ast::{Instrument, Probe, install};
+pub use perigord_ast::{Assignment, Instrument, Probe, install};
 
 pub use self::sampler::{Place, Sample, Sampler, Tier};
 pub use crate::error::Error;

@@ -22,6 +22,17 @@ pub unsafe trait Language: Send + Sync + 'static {
         &[]
     }
 
+    /// Runs the next timer or other event if one is due, and otherwise says when one will be.
+    fn run_event(&self, thread: &Thread) -> Result<Event, Unwind> {
+        Ok(Event::None)
+    }
+
+    /// Whether a [movable](crate::Env::is_movable) context that has used it may go to another thread. If
+    /// so, it keeps nothing there that is tied to a thread, such as an `Rc` that a thread-local has too.
+    fn can_move(&self) -> bool {
+        false
+    }
+
     /// Loads a main program or a library as far as its [`Catalogue`](crate::Catalogue), and runs none of it.
     fn load(&self, thread: &Thread, source: &Source, is_program: bool) -> Result<(), Unwind> {
         let (name, id) = (source.name(), self.id());
@@ -29,6 +40,17 @@ pub unsafe trait Language: Send + Sync + 'static {
             format!("cannot optimize {name}: the language `{id}` keeps no code between runs");
         Err(crate::interop::fail(thread, crate::interop::FailureKind::Load, message))
     }
+}
+
+/// What came of [`Language::run_event`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event {
+    /// One has run.
+    Ran,
+    /// The next is due then.
+    Due(std::time::Instant),
+    /// It has none.
+    None,
 }
 
 /// The methods of [`Language`] and of its safe twin, over whichever `Thread` and `Value` are in scope.

@@ -1,5 +1,6 @@
 #![doc = include_str!("guide.md")]
 
+mod alarm;
 pub mod cache;
 mod context;
 mod destructors;
@@ -11,7 +12,9 @@ pub mod instrument;
 mod language;
 mod limits;
 mod main_program;
+mod modules;
 mod permissions;
+mod slices;
 pub mod snapshot;
 mod source;
 mod tiering;
@@ -46,8 +49,9 @@ pub mod prelude {
 pub mod frontend {
     pub use crate::diagnostic::Diagnostic;
     pub use crate::env::Env;
-    pub use crate::language::{Language, with_deep_stack, with_stack_of};
-    pub use crate::permissions::{Grants, Permission};
+    pub use crate::language::{Event, Language, with_deep_stack, with_stack_of};
+    pub use crate::modules::{Module, ModuleLoader};
+    pub use crate::permissions::{Entry, Grants, Links, Permission};
     pub use crate::source::{AsThread, Inside, Source};
 }
 
@@ -85,6 +89,8 @@ pub mod run {
     pub use perigord_heap::checkpoint::{
         Scratch, checkpoint, checkpoint_for, note_copy, paced, without_checkpoints,
     };
+
+    pub use crate::alarm::Alarm;
 }
 
 /// Raw memory, vectors and native code, which only a language with addresses of its own needs.
@@ -106,6 +112,7 @@ pub mod host {
     pub use crate::error::{Error, ErrorKind};
     pub use crate::limits::{Canceller, Limits};
     pub use crate::main_program::{resume_main, run_main};
+    pub use crate::slices::Sliced;
     pub use crate::snapshot::requests::{PauseError, Pauser, Snapshot};
     pub use crate::tiering::{
         Baseline, BaselineRequest, Compiled, Compiler, Effort, Failure, Request, Stats, Tiering,

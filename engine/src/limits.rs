@@ -1,19 +1,20 @@
-//! Stops guests that take too much time or memory, or that the embedder cancels.
+//! Stops guests that take too much time, fuel or memory, or that the embedder cancels.
 //!
 //! A guest is stopped at a poll, or inside a builtin at a [checkpoint](perigord_heap::checkpoint).
 //! Only a poll can collect, so only it can hold live data to the heap's limit. A checkpoint holds
 //! all memory, garbage and scratch included, to the heap's higher ceiling.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
 use perigord_heap::checkpoint::{Demand, watched_by};
 
 use crate::error::{Error, ErrorKind};
-use crate::{Heap, Interrupter, Termination, Thread, Unwind, trace_fields};
+use crate::interop::Inbox;
+use crate::{Alarm, Heap, Interrupter, Termination, Thread, Unwind, trace_fields};
 
 /// Under a heap limit, guests get a quarter as much stack, but no less than a main thread has.
 const MIN_STACK: usize = 8 << 20;
@@ -30,6 +31,8 @@ pub struct Limits {
     pub heap: Option<usize>,
     /// The bytes of stack.
     pub stack: Option<usize>,
+    /// The calls and loop iterations, until the embedder gives more.
+    pub fuel: Option<u64>,
 }
 
 /// Stops a context's guests from any thread.
@@ -37,25 +40,32 @@ pub struct Limits {
 pub struct Canceller {
     interrupter: Interrupter,
     stops: Arc<Mutex<VecDeque<Stop>>>,
+    /// For waking a context that is waiting.
+    inbox: Option<Inbox>,
 }
 
 struct Stop {
-    why: Termination,
+    /// `None` if the alarm has rung, which may have been set for an earlier call.
+    why: Option<Termination>,
     /// The call that it is meant for, or `None` for whichever finds it.
     call: Option<u64>,
 }
 
 impl Canceller {
     pub(crate) fn of(thread: &Thread) -> Canceller {
-        Limiter::of(thread).canceller.clone()
+        Canceller {
+            inbox: Some(Inbox::of(thread).clone()),
+            ..Limiter::of(thread).canceller.clone()
+        }
     }
 
     /// Makes the running call fail or, if there is none, the next one.
     pub fn cancel(&self) {
-        self.stop(None, Termination::Limit("cancelled".into()));
+        self.stop(None, Some(Termination::Limit("cancelled".into())));
+        self.inbox.iter().for_each(Inbox::wake);
     }
 
-    fn stop(&self, call: Option<u64>, why: Termination) {
+    fn stop(&self, call: Option<u64>, why: Option<Termination>) {
         self.stops.lock().push_back(Stop { why, call });
         self.interrupter.request(|thread| Limiter::of(thread).check_stops(thread));
     }
@@ -71,27 +81,18 @@ pub(crate) struct Limiter {
     allowed: Cell<usize>,
     /// Whether the last collection found more than that.
     was_over: Cell<bool>,
-    alarm: OnceCell<Arc<Alarm>>,
+    /// When the running call's time limit is reached.
+    timeout: Cell<Option<Instant>>,
+    deadline: Cell<Option<Instant>>,
+    /// It rings no later than either. Most calls end sooner, and leave it for the next.
+    alarm: RefCell<Option<Alarm>>,
 }
 
 trace_fields!(Limiter, []);
 
-#[derive(Default)]
-struct Alarm {
-    state: Mutex<AlarmState>,
-    changed: Condvar,
-}
-
-#[derive(Clone, Copy, Default)]
-enum AlarmState {
-    #[default]
-    Idle,
-    Set(Instant, u64),
-    Gone,
-}
-
 impl Limiter {
     pub(crate) fn install(thread: &Thread, limits: Limits) {
+        limits.fuel.inspect(|&units| thread.set_fuel(units));
         if let Some(bytes) = limits.stack {
             thread.limit_stack(bytes, exceeded("stack", bytes));
         }
@@ -105,42 +106,87 @@ impl Limiter {
         thread.state_with(|| Limiter {
             allowed: Cell::new(limits.heap.unwrap_or(usize::MAX)),
             limits,
-            canceller: Canceller { interrupter: thread.interrupter(), stops: Arc::default() },
+            canceller: Canceller {
+                interrupter: thread.interrupter(),
+                stops: Arc::default(),
+                inbox: None,
+            },
             call: Cell::new(0),
             was_over: Cell::new(false),
-            alarm: OnceCell::new(),
+            timeout: Cell::new(None),
+            deadline: Cell::new(None),
+            alarm: RefCell::default(),
         });
     }
 
+    #[inline]
     pub(crate) fn of(thread: &Thread) -> &Limiter {
         thread.existing_state().expect("every context has a limiter")
     }
 
+    #[inline]
     pub(crate) fn start(&self, thread: &Thread) {
-        let heap = thread.heap();
+        self.call.update(|call| call + 1);
         // A value that was refused must go now, or a stale word of the host's could keep it.
-        if heap.live_bytes() > self.allowed.get() {
+        if self.limits.heap.is_some() && thread.heap().live_bytes() > self.allowed.get() {
             thread.collect_garbage_for_host();
         }
-        self.call.update(|call| call + 1);
-        let Some(time) = self.limits.time else { return };
-        let Some(deadline) = Instant::now().checked_add(time) else { return };
-        if self.alarm.get().is_none() {
-            let alarm = Arc::new(Alarm::default());
-            let (watched, canceller) = (alarm.clone(), self.canceller.clone());
-            let watch = move || watched.watch(&canceller, time);
-            if let Err(error) = perigord_native::spawn_helper("perigord-alarm", watch) {
-                let why = format!("the time limit needs a thread, which cannot start: {error}");
-                return self.canceller.stop(Some(self.call.get()), Termination::Limit(why));
-            }
-            _ = self.alarm.set(alarm);
+        if self.limits.time.is_some() || self.deadline.get().is_some() {
+            self.start_clock();
         }
-        self.alarm.get().inspect(|alarm| alarm.set(AlarmState::Set(deadline, self.call.get())));
+    }
+
+    fn start_clock(&self) {
+        let now = Instant::now();
+        self.timeout.set(self.limits.time.and_then(|time| now.checked_add(time)));
+        self.watch_clock(now);
+    }
+
+    pub(crate) fn deadline(&self) -> Option<Instant> {
+        self.deadline.get()
+    }
+
+    /// Gives the former one.
+    pub(crate) fn set_deadline(&self, at: Option<Instant>, is_running: bool) -> Option<Instant> {
+        let former = self.deadline.replace(at);
+        is_running.then(|| self.watch_clock(Instant::now()));
+        former
+    }
+
+    /// When the running call must end.
+    pub(crate) fn end(&self) -> Option<Instant> {
+        self.timeout.get().into_iter().chain(self.deadline.get()).min()
+    }
+
+    /// Stops the running call if its time is up, and otherwise sees to it that the alarm will ring by then.
+    fn watch_clock(&self, now: Instant) {
+        let Some(end) = self.end() else { return };
+        let stop =
+            |why: String| self.canceller.stop(Some(self.call.get()), Some(Termination::Limit(why)));
+        let mut alarm = self.alarm.borrow_mut();
+        if end <= now {
+            stop(match self.limits.time.filter(|_| Some(end) == self.timeout.get()) {
+                Some(time) => {
+                    format!("time limit of {} exceeded", humantime::format_duration(time))
+                }
+                None => "deadline exceeded".into(),
+            });
+        } else if alarm.as_ref().is_none_or(|it| it.time() > end || it.time() <= now) {
+            let canceller = self.canceller.clone();
+            match Alarm::set(end, move || canceller.stop(None, None)) {
+                Ok(new) => *alarm = Some(new),
+                Err(error) => {
+                    stop(format!("the time limit needs a thread, which cannot start: {error}"))
+                }
+            }
+        }
     }
 
     /// Ends a call, which fails if it has left the heap over its limit.
+    #[inline]
     pub(crate) fn stop<T>(&self, thread: &Thread, result: Result<T, Error>) -> Result<T, Error> {
         self.call.update(|call| call + 1);
+        self.timeout.set(None);
         let Some(limit) = self.limits.heap else { return result };
         let is_stopped = result.as_ref().is_err_and(|error| error.termination().is_some());
         let result = match is_stopped || make_room(thread, 0).is_ok() {
@@ -161,15 +207,22 @@ impl Limiter {
     /// Stops the guests again, in case the host function that they called swallows the error.
     pub(crate) fn insist(&self, error: &Error) {
         if let Some(why) = error.termination() {
-            self.canceller.stop(Some(self.call.get()), why.clone());
+            self.canceller.stop(Some(self.call.get()), Some(why.clone()));
         }
     }
 
     fn check_stops(&self, thread: &Thread) -> Result<(), Unwind> {
-        let mut stops = self.canceller.stops.lock();
-        let applies = |stop: &Stop| stop.call.is_none_or(|call| call == self.call.get());
-        let stop = std::iter::from_fn(|| stops.pop_front()).find(applies);
-        stop.map_or(Ok(()), |stop| Err(thread.terminate(stop.why)))
+        let next = || self.canceller.stops.lock().pop_front();
+        while let Some(stop) = next() {
+            match stop.why {
+                None => self.watch_clock(Instant::now()),
+                Some(why) if stop.call.is_none_or(|call| call == self.call.get()) => {
+                    return Err(thread.terminate(why));
+                }
+                Some(_) => {}
+            }
+        }
+        Ok(())
     }
 
     /// After a collection: whether what is live is within the limit.
@@ -217,9 +270,20 @@ pub(crate) fn check_allocation(thread: &Thread, bytes: usize) -> Result<(), Unwi
     }
 }
 
+/// A copy has no NaN-boxing and no sharing, so it may be a few times the size.
+pub(crate) fn check_copy(thread: &Thread, bytes: usize) -> Result<(), Unwind> {
+    let limiter = Limiter::of(thread);
+    if bytes / 4 > limiter.allowed.get() { Err(limiter.out_of_heap(thread)) } else { Ok(()) }
+}
+
 /// Stops the guest unless what is live fits under the heap limit, and so would an object of this
 /// size, which may be about to replace some of that. It collects if it has to.
+#[inline]
 pub(crate) fn make_room(thread: &Thread, bytes: usize) -> Result<(), Unwind> {
+    if thread.heap().is_limited() { make_room_under_limit(thread, bytes) } else { Ok(()) }
+}
+
+fn make_room_under_limit(thread: &Thread, bytes: usize) -> Result<(), Unwind> {
     let (heap, Some(limiter)) = (thread.heap(), thread.existing_state::<Limiter>()) else {
         return Ok(());
     };
@@ -234,15 +298,19 @@ pub(crate) fn make_room(thread: &Thread, bytes: usize) -> Result<(), Unwind> {
 }
 
 /// Runs `body` where checkpoints can stop it. Whatever is thrown, a panic included, is the error.
+#[inline]
 pub(crate) fn under_watch<T>(
     thread: &Thread,
     body: impl FnOnce() -> Result<T, Unwind>,
 ) -> Result<T, Error> {
-    thread.catching_panics(|| watched_by(Some(watch), body)).map_err(|_| {
-        // Describing what was thrown takes time and memory of the guest's choice too.
-        let error = thread.catching_panics(|| watched_by(Some(watch), || Ok(Error::take(thread))));
-        error.unwrap_or_else(|_| Error::take(thread))
-    })
+    thread.catching_panics(|| watched_by(Some(watch), body)).map_err(|_| take_error(thread))
+}
+
+/// Describing what was thrown takes time and memory of the guest's choice too.
+#[cold]
+fn take_error(thread: &Thread) -> Error {
+    let error = thread.catching_panics(|| watched_by(Some(watch), || Ok(Error::take(thread))));
+    error.unwrap_or_else(|_| Error::take(thread))
 }
 
 /// Serves a checkpoint. Whatever catches the unwinding finds the termination pending.
@@ -263,46 +331,9 @@ fn watch(Demand { wanted, copied, is_incidental }: Demand) {
     unsafe { Thread::with_current(serve) };
 }
 
-impl Alarm {
-    fn set(&self, state: AlarmState) {
-        // A later deadline can wait until the watcher wakes for the earlier one.
-        let before = std::mem::replace(&mut *self.state.lock(), state);
-        if !matches!((before, state), (AlarmState::Set(..), AlarmState::Set(..))) {
-            self.changed.notify_one();
-        }
-    }
-
-    fn watch(&self, canceller: &Canceller, time: Duration) {
-        let mut state = self.state.lock();
-        loop {
-            match *state {
-                AlarmState::Gone => return,
-                AlarmState::Idle => self.changed.wait(&mut state),
-                AlarmState::Set(deadline, _) if Instant::now() < deadline => {
-                    self.changed.wait_until(&mut state, deadline);
-                }
-                AlarmState::Set(_, call) => {
-                    *state = AlarmState::Idle;
-                    let message =
-                        format!("time limit of {} exceeded", humantime::format_duration(time));
-                    canceller.stop(Some(call), Termination::Limit(message));
-                }
-            }
-        }
-    }
-}
-
 fn exceeded(what: &str, bytes: usize) -> String {
     let units = [(30, "G"), (20, "M"), (10, "K")];
     let unit = units.into_iter().find(|&(shift, _)| bytes.trailing_zeros() >= shift);
     let (shift, unit) = unit.unwrap_or((0, " bytes"));
     format!("{what} limit of {}{unit} exceeded", bytes >> shift)
-}
-
-impl Drop for Limiter {
-    fn drop(&mut self) {
-        if let Some(alarm) = self.alarm.get() {
-            alarm.set(AlarmState::Gone);
-        }
-    }
 }

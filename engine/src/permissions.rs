@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::{Component, Path, PathBuf};
 
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
@@ -122,6 +123,31 @@ fn deny(thread: &Thread, permission: Permission, action: &str, place: &str) -> U
     fail(thread, FailureKind::Denied, message)
 }
 
+/// Whether a symbolic link at the end of a path stands for itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Links {
+    /// It stands for what it leads to.
+    Follow,
+    /// It does.
+    Keep,
+}
+
+/// An entry of a folder, for system calls such as `unlinkat`.
+#[derive(Debug)]
+pub struct Entry(Option<OwnedFd>, PathBuf);
+
+impl Entry {
+    /// What its name is relative to.
+    pub fn folder(&self) -> BorrowedFd<'_> {
+        self.0.as_ref().map_or(CWD, AsFd::as_fd)
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &Path {
+        &self.1
+    }
+}
+
 impl Env {
     /// Whether the embedder has granted this, and not only for some folders.
     pub fn permits(&self, permission: Permission) -> bool {
@@ -136,6 +162,7 @@ impl Env {
         permission: Permission,
         action: &str,
     ) -> Result<(), Unwind> {
+        self.has_native_code.update(|has| has || permission == Permission::NativeCode);
         if self.permits(permission) { Ok(()) } else { Err(deny(thread, permission, action, "")) }
     }
 
@@ -199,6 +226,37 @@ impl Env {
             }
         };
         Ok(opened.map(File::from).map_err(io::Error::from))
+    }
+
+    /// Finds an entry for a guest, whether or not it exists. It throws as [`open`](Self::open) does.
+    pub fn entry(
+        &self,
+        thread: &Thread,
+        path: &Path,
+        permission: Permission,
+        links: Links,
+    ) -> Result<io::Result<Entry>, Unwind> {
+        if self.permits(permission) {
+            return Ok(Ok(Entry(None, path.into())));
+        }
+        let text = path.as_os_str().as_encoded_bytes();
+        let is_last_kept = links == Links::Keep && !text.ends_with(b"/") && !text.ends_with(b"/.");
+        let is_granted =
+            |real: &Path| self.grants().folders(permission).any(|it| real.starts_with(it));
+        let real = match path.parent().zip(path.file_name()).filter(|_| is_last_kept) {
+            Some((folder, name)) => {
+                real_path(&Path::new(".").join(folder), is_granted).ok().map(|it| it.join(name))
+            }
+            None => self.grants().destination(permission, path),
+        };
+        let real = real
+            .filter(|real| is_granted(real))
+            .ok_or_else(|| self.deny_file(thread, permission, path))?;
+        let (folder, name) = real.parent().zip(real.file_name()).unwrap_or((&real, ".".as_ref()));
+        let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
+        let opened =
+            rustix::fs::openat2(CWD, folder, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS);
+        Ok(opened.map(|folder| Entry(Some(folder), name.into())).map_err(io::Error::from))
     }
 
     /// Reads a source for a guest, which needs [`Permission::Files`] for it.

@@ -1,4 +1,4 @@
-//! JavaScript (ES2023) on the shared tree.
+//! JavaScript (ES2025) on the shared tree.
 //!
 //! Each layer imports only those before it.
 //!
@@ -20,6 +20,7 @@ mod objects;
 mod ops;
 mod syntax;
 
+pub use builtins::binary::SharedMemory;
 pub use host::JavaScript;
 use objects::prelude;
 

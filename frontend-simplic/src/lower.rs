@@ -7,6 +7,7 @@
 
 use std::collections::HashMap;
 
+use perigord_language::tree::Sort;
 use perigord_language::{
     Buffer, Builder, Effects, Env, FaultKind, Function, Gc, Item, Label, Local, Machine, Misuse,
     Operand, Position, Reg, Region, Source, Step, Thread, Type,
@@ -74,6 +75,13 @@ impl Place {
             Place::Shared(item) => item.load(b),
         }
     }
+
+    fn store(&self, b: &mut Builder, value: Reg<i32>) {
+        match self {
+            Place::Own(local) => b.set(*local, value),
+            Place::Shared(item) => item.store(b, value),
+        }
+    }
 }
 
 struct Lowering<'a> {
@@ -133,10 +141,7 @@ impl Lowering<'_> {
     }
 
     fn store(&mut self, id: VariableId, value: Reg<i32>) {
-        match self.place(id) {
-            Place::Shared(item) => item.store(self.b, value),
-            Place::Own(local) => self.b.set(local, value),
-        }
+        self.place(id).store(self.b, value);
     }
 
     /// Tells a debugger of a variable.
@@ -146,6 +151,16 @@ impl Lowering<'_> {
         self.b.show_variable(&variable.name, move |b| {
             let value = place.load(b).untyped();
             if is_bool { b.box_bool(value.typed()).into() } else { value }
+        });
+        let (place, accepts): (_, fn(_) -> _) =
+            (self.place(id), if is_bool { |it| it == Sort::Bool } else { |it| it == Sort::Int });
+        self.b.allow_assignment(accepts, move |b, value| {
+            let word = if is_bool {
+                b.guard_bool(value).map(|it| it.untyped().typed())
+            } else {
+                b.guard_int(value)
+            };
+            word.into_iter().for_each(|word| place.store(b, word));
         });
     }
 

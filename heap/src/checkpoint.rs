@@ -49,6 +49,15 @@ pub fn without_checkpoints<R>(body: impl FnOnce() -> R) -> R {
     watched_by(None, body)
 }
 
+/// Runs `body`, which switches to another stack for a while, as if no work were under way.
+pub fn setting_aside<R>(body: impl FnOnce() -> R) -> R {
+    let own = (SCRATCH.take(), COPIED.take());
+    let result = without_checkpoints(body);
+    SCRATCH.set(own.0);
+    COPIED.set(own.1);
+    result
+}
+
 #[cold]
 fn ask(bytes: usize, is_incidental: bool) {
     let wanted = bytes.saturating_add(SCRATCH.get());

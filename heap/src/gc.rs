@@ -110,6 +110,7 @@ pub struct Class {
     shaped: bool,
     /// Whether every minor collection must trace its old cells.
     pub(crate) is_rescanned: bool,
+    attachment: std::sync::OnceLock<&'static (dyn std::any::Any + Sync)>,
 }
 
 const _: () = assert!(std::mem::offset_of!(Class, this) == CLASS_IN_HEADER);
@@ -131,12 +132,33 @@ impl Class {
             if std::mem::needs_drop::<T>() { Some(drop::<T> as unsafe fn(usize)) } else { None };
         // Cards lead to small cells, and to buffers.
         let is_rescanned = !T::HAS_WRITE_BARRIERS || PAYLOAD + size_of::<T>() > MAX_SMALL_CELL;
-        Class { trace: trace::<T>, this, drop, name, shaped: T::SHAPED, is_rescanned }
+        Class {
+            trace: trace::<T>,
+            this,
+            drop,
+            name,
+            shaped: T::SHAPED,
+            is_rescanned,
+            attachment: std::sync::OnceLock::new(),
+        }
     }
 
     /// The name given to [`heap_type!`](crate::heap_type).
     pub fn name(&self) -> &'static str {
         self.name
+    }
+
+    /// Keeps one thing with the class, for the rest of the process. A second changes nothing.
+    #[doc(hidden)]
+    pub fn attach(&self, attachment: &'static (impl std::any::Any + Sync)) {
+        self.attachment.get_or_init(|| attachment);
+    }
+
+    /// What was [attached](Self::attach), if that is a `T`.
+    #[doc(hidden)]
+    #[inline]
+    pub fn attachment<T: 'static>(&self) -> Option<&'static T> {
+        (*self.attachment.get()? as &dyn std::any::Any).downcast_ref()
     }
 
     /// Whether cells of this class have a shape as their header word.

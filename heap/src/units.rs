@@ -55,6 +55,17 @@ impl<'a> Units<'a> {
         (0..self.len()).map(move |index| self.get(index).unwrap_or_default())
     }
 
+    /// As UTF-8, with U+FFFD for an unpaired surrogate. ASCII is not copied.
+    #[inline]
+    pub fn to_text(self) -> std::borrow::Cow<'a, str> {
+        match self {
+            Units::Latin1(units) if units.is_ascii() => {
+                str::from_utf8(units).unwrap_or_default().into()
+            }
+            _ => self.to_string().into(),
+        }
+    }
+
     /// At least as many bytes as the text takes in UTF-8.
     pub fn utf8_length(self) -> usize {
         let extra = |unit: u16| usize::from(unit >= 0x80) + usize::from(unit >= 0x800);

@@ -4,6 +4,7 @@
 //! One thread reads `requests`. Those about a guest that has `stopped` go on to that guest's
 //! thread, since only it may read its heap.
 
+mod evaluation;
 mod probes;
 mod requests;
 mod stopped;
@@ -18,9 +19,8 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use perigord_engine::Thread;
-use perigord_engine::instrument::{self, Error};
-use perigord_native::{spawn_helper, stdio};
+use perigord_engine::{StackFrame, Thread, Unwind, Value, instrument};
+use perigord_native::{exiting, spawn_helper, stdio};
 use serde_json::json;
 
 use self::wire::{Request, Wire};
@@ -31,13 +31,32 @@ use self::wire::{Request, Wire};
 pub struct Launch {
     /// Options, the file and its arguments, as they would follow `perigord run`.
     pub words: Vec<String>,
+    stdin: Option<PathBuf>,
+}
+
+/// Makes a function from an expression. That takes an object of the variables, and gives the expression's value.
+pub type Compile = fn(&Thread, &str) -> Result<Value, Unwind>;
+
+/// Whether a line has a breakpoint. Probes hold these.
+#[derive(Default)]
+struct Breakpoint {
+    is_set: AtomicBool,
+    condition: Mutex<Option<Arc<str>>>,
+}
+
+/// What has ended the program.
+struct Failure<'a> {
+    message: &'a str,
+    frames: &'a [StackFrame],
 }
 
 /// A session with one client.
 pub struct Debugger {
     wire: Wire,
-    /// Whether each line of each file has a breakpoint. Probes hold the flags.
-    breakpoints: Mutex<HashMap<PathBuf, HashMap<u32, Arc<AtomicBool>>>>,
+    compile: Compile,
+    /// A child that the guest forks has none of the debugger's threads.
+    process: u32,
+    breakpoints: Mutex<HashMap<PathBuf, HashMap<u32, Arc<Breakpoint>>>>,
     /// Why to stop at the next line, if at all.
     pause: Mutex<Option<&'static str>>,
     stop_on_uncaught: AtomicBool,
@@ -53,15 +72,19 @@ const END_OF_OUTPUT: &[u8] = b"\0perigord: end of output\0";
 
 impl Debugger {
     /// Takes over the standard streams, and waits until the client has said what to run and has
-    /// set its breakpoints. `check` may refuse a launch, with the reason.
+    /// set its breakpoints. `check` may refuse a launch, with the reason. The client hears of the process's exit after
+    /// the guest's handlers have run.
     pub fn start(
         check: fn(&Launch) -> Result<(), String>,
+        compile: Compile,
     ) -> io::Result<(&'static Debugger, Launch)> {
         let streams = stdio::divert()?;
         let ((to_guest, inbox), (to_main, launched), (to_exit, drained)) =
             (mpsc::channel(), mpsc::channel(), mpsc::channel());
         let debugger: &Debugger = Box::leak(Box::new(Debugger {
             wire: Wire::new(streams.output),
+            compile,
+            process: std::process::id(),
             breakpoints: Mutex::default(),
             pause: Mutex::default(),
             stop_on_uncaught: true.into(),
@@ -79,7 +102,10 @@ impl Debugger {
         }
         let server = requests::Server::new(debugger, check, to_main, to_guest);
         spawn_helper("perigord-dap", || server.serve(BufReader::new(streams.input)))?;
-        Ok((debugger, launched.recv().map_err(io::Error::other)?))
+        exiting::at_exit_with_status(|status| debugger.exit(status & 0xFF));
+        let launch: Launch = launched.recv().map_err(io::Error::other)?;
+        launch.stdin.iter().try_for_each(|path| stdio::read_from(std::fs::File::open(path)?))?;
+        Ok((debugger, launch))
     }
 
     fn forward(&self, mut pipe: PipeReader, category: &str) {
@@ -100,15 +126,18 @@ impl Debugger {
         }
     }
 
-    /// Lets the client look at an error that nothing caught, if it wants to.
-    pub fn uncaught(&self, thread: &Thread, error: &Error) {
+    /// Lets the client look at an error that nothing caught, or a fault, if it wants to.
+    pub fn uncaught(&self, thread: &Thread, message: &str, frames: &[StackFrame]) {
         if self.stop_on_uncaught.load(Relaxed) {
-            thread.enter(|| self.stop(thread, "exception", Some(error)));
+            thread.enter(|| self.stop(thread, "exception", Some(Failure { message, frames })));
         }
     }
 
-    /// Tells the client that the program has ended, and waits for it to disconnect.
-    pub fn exit(&self, status: i32) -> ! {
+    /// Tells the client that the program has ended, and waits for it to disconnect. A forked child returns at once.
+    pub fn exit(&self, status: i32) {
+        if self.is_in_child() {
+            return;
+        }
         stdio::write(END_OF_OUTPUT);
         _ = (stdio::flush(), io::stderr().write_all(END_OF_OUTPUT));
         for _stream in 0..2 {
@@ -121,7 +150,11 @@ impl Debugger {
         }
     }
 
-    fn breakpoint(&self, file: &str, line: u32) -> Arc<AtomicBool> {
+    fn is_in_child(&self) -> bool {
+        self.process != std::process::id()
+    }
+
+    fn breakpoint(&self, file: &str, line: u32) -> Arc<Breakpoint> {
         self.breakpoints.lock().entry(absolute(file)).or_default().entry(line).or_default().clone()
     }
 }

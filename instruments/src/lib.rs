@@ -6,7 +6,7 @@ mod debugger;
 mod profile;
 
 pub use coverage::Coverage;
-pub use debugger::{Debugger, Launch};
+pub use debugger::{Compile, Debugger, Launch};
 pub use profile::{Format, Profile, Profiler};
 
 /// A guest's name with its control characters spelt out, so that it cannot start a line of its own.

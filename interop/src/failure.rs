@@ -1,5 +1,8 @@
 //! Errors that belong to no language, and what every language can learn of an exception.
 
+use std::error::Error;
+use std::sync::Arc;
+
 use perigord_ast::{Fault, FaultKind, StackTrace, Thread, Unwind};
 use perigord_heap::{Gc, Str, Value, heap_type};
 
@@ -37,6 +40,8 @@ pub struct ExceptionInfo {
     pub message: String,
     /// Where it was raised.
     pub trace: StackTrace,
+    /// The host's own error that it stands for.
+    pub cause: Option<Arc<dyn Error + Send + Sync>>,
 }
 
 impl ExceptionInfo {
@@ -47,6 +52,7 @@ impl ExceptionInfo {
             name: name.into(),
             message: message.into(),
             trace: StackTrace::default(),
+            cause: None,
         }
     }
 
@@ -68,8 +74,14 @@ pub fn is_failure(value: Value) -> bool {
 /// Throws an error that any language can catch, with the present stack trace.
 #[cold]
 pub fn fail(thread: &Thread, kind: FailureKind, message: impl Into<String>) -> Unwind {
+    fail_with(thread, ExceptionInfo::new(kind, "", message))
+}
+
+/// As [`fail`], for one that is described in full.
+#[cold]
+pub fn fail_with(thread: &Thread, info: ExceptionInfo) -> Unwind {
     const DEPTH: usize = 32;
-    let info = ExceptionInfo::new(kind, "", message).with_trace(thread.stack_trace(DEPTH));
+    let info = info.with_trace(thread.stack_trace(DEPTH));
     thread.throw_value(thread.heap().alloc(Failure(info)).into())
 }
 

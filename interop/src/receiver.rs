@@ -1,7 +1,7 @@
 //! How a language's values answer messages.
 
 use perigord_ast::Thread;
-use perigord_heap::{Gc, HeapType, Value};
+use perigord_heap::{Gc, HeapType, RootedVec, Str, Value};
 
 use crate::{Adapter, ExceptionInfo, Message, Result, execute, unknown_member, unsupported};
 
@@ -100,6 +100,25 @@ pub trait Receiver: HeapType {
     /// Whether it has a member, other than one that its language gives to every object.
     fn defines_member(this: Gc<Self>, thread: &Thread, name: &str) -> Result<bool> {
         Self::has_member(this, thread, name)
+    }
+
+    /// Appends the name and the value of each of its [`members`](Self::members).
+    fn read_members(this: Gc<Self>, thread: &Thread, pairs: &mut RootedVec) -> Result<()> {
+        Self::members(this, thread)?.iter().try_for_each(|name| {
+            pairs.push(Str::new(thread.heap(), name));
+            Self::read_member(this, thread, name).map(|member| pairs.push(member))
+        })
+    }
+
+    /// For a debugger, if reading its members or elements could run guest code: appends this many names and
+    /// values without doing so, with `EMPTY` for what a getter would give. False if they are to be read as usual.
+    fn peek_members(this: Gc<Self>, thread: &Thread, most: usize, pairs: &mut RootedVec) -> bool {
+        false
+    }
+
+    /// Whether a value is one of its instances, if it is a class that can tell.
+    fn is_instance(this: Gc<Self>, thread: &Thread, other: Value) -> Option<bool> {
+        None
     }
 
     /// Reads a member that is not put in a variable. If that gives a copy, the copy refuses the

@@ -1,10 +1,7 @@
 //! Sends messages from Rust, to the [`Receiver`] that is registered for a value's class.
 
-use std::sync::LazyLock;
-
-use parking_lot::RwLock;
 use perigord_ast::{Fault, FunctionObject, Thread};
-use perigord_heap::{Gc, Str, Value};
+use perigord_heap::{Class, Gc, RootedVec, Str, Value};
 
 use crate::failure::Failure;
 use crate::{
@@ -12,30 +9,25 @@ use crate::{
     Use, unknown_member, unsupported,
 };
 
-/// Ordered by the address of the class. Classes belong to the process, so this does too.
-static REGISTERED: LazyLock<RwLock<Vec<(usize, &'static Table)>>> = LazyLock::new(|| {
-    let mut tables =
-        vec![entry::<Failure>(), entry::<Fault>(), entry::<Double>(), entry::<FunctionObject>()];
-    tables.sort_by_key(|&(class, _)| class);
-    RwLock::new(tables)
-});
-
-fn entry<T: Receiver>() -> (usize, &'static Table) {
-    (T::class().address(), const { &Table::of::<T>() })
-}
-
 /// Lets values of type `T` receive messages, in every context. Doing it again changes nothing.
 pub fn register<T: Receiver>() {
-    let mut tables = REGISTERED.write();
-    if let Err(at) = tables.binary_search_by_key(&T::class().address(), |&(class, _)| class) {
-        tables.insert(at, entry::<T>());
-    }
+    T::class().attach(const { &Table::of::<T>() });
 }
 
+#[inline]
 pub(crate) fn table(value: Value) -> Option<&'static Table> {
-    let class = value.class()?.address();
-    let tables = REGISTERED.read();
-    Some(tables[tables.binary_search_by_key(&class, |&(class, _)| class).ok()?].1)
+    let class = value.class()?;
+    class.attachment().or_else(|| own_table(class))
+}
+
+/// The runtime's own types need no language to register them.
+#[cold]
+fn own_table(class: &Class) -> Option<&'static Table> {
+    register::<Failure>();
+    register::<Fault>();
+    register::<Double>();
+    register::<FunctionObject>();
+    class.attachment()
 }
 
 fn typed<T: Receiver>(value: Value) -> Gc<T> {
@@ -64,6 +56,7 @@ macro_rules! messages {
 
         $(
             #[doc = concat!("Sends [`Receiver::", stringify!($name), "`] to any value.")]
+            #[inline]
             $visibility fn $name($thread: &Thread, $value: Value, $($argument: $type),*) -> $result {
                 match table($value) {
                     Some(table) => (table.$name)($thread, $value, $($argument),*),
@@ -79,6 +72,8 @@ messages! { thread, value:
     pub fn type_name() -> String { else plain_type_name(value).into() }
     pub fn display() -> Result<String> { else Ok(plain_display(value)) }
     pub fn members() -> Result<Vec<String>> { else Ok(Vec::new()) }
+    pub fn read_members(pairs: &mut RootedVec) -> Result<()> { else Ok(()) }
+    pub fn peek_members(most: usize, pairs: &mut RootedVec) -> bool { else false }
     pub fn has_member(name: &str) -> Result<bool> { else Ok(false) }
     pub fn defines_member(name: &str) -> Result<bool> { else Ok(false) }
     pub fn read_member(name: &str) -> Result<Value> { else Err(unknown_member(thread, value, name)) }
@@ -97,6 +92,7 @@ messages! { thread, value:
     pub fn instantiate(args: &[Value]) -> Result<Value> {
         else Err(unsupported(thread, value, "be instantiated"))
     }
+    pub fn is_instance(other: Value) -> Option<bool> { else None }
     pub fn size() -> Result<u64> { else Err(unsupported(thread, value, "be used as an array")) }
     pub fn read_element(index: u64) -> Result<Value> { else Err(unsupported(thread, value, "be indexed")) }
     pub fn read_element_for(index: u64, purpose: Use) -> Result<Value> { else Err(unsupported(thread, value, "be indexed")) }

@@ -203,6 +203,7 @@ impl Builder {
     pub fn variable(&mut self, name: &str) -> Local {
         let local = self.local(Type::Value);
         self.show_variable(name, move |b| b.get(local));
+        self.allow_assignment(|_| true, move |b, value| b.set(local, value));
         local
     }
 
@@ -236,6 +237,24 @@ impl Builder {
     /// `read` adds the steps that fetch it, which must have no effect.
     pub fn show_variable(&mut self, name: &str, read: impl Fn(&mut Builder) -> Operand + 'static) {
         self.0.show_variable(name, move |b| read(Builder::over(b, Inside)));
+    }
+
+    /// Lets a debugger change the variable that was [shown](Self::show_variable) last. `write` adds the
+    /// steps that store a value, which is one whose [`Sort`] `accepts` likes.
+    pub fn allow_assignment(
+        &mut self,
+        accepts: fn(Sort) -> bool,
+        write: impl Fn(&mut Builder, Reg<Value>) + 'static,
+    ) {
+        let sort = |value: raw::Value| match () {
+            () if value.as_int().is_some() => Sort::Int,
+            () if value.as_bool().is_some() => Sort::Bool,
+            () => Sort::Other,
+        };
+        self.0.allow_assignment(raw::instrument::Assignment {
+            accepts: std::sync::Arc::new(move |value| accepts(sort(value))),
+            write: std::rc::Rc::new(move |b, value| write(Builder::over(b, Inside), retype(value))),
+        });
     }
 
     forward! {
@@ -320,4 +339,16 @@ impl Builder {
 
 fn nested<R>(build: impl FnOnce(&mut Builder) -> R) -> impl FnOnce(&mut raw::Builder) -> R {
     |b| build(Builder::over(b, Inside))
+}
+
+/// What a debugger is about to assign.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Sort {
+    /// A 32-bit integer.
+    Int,
+    /// A boolean.
+    Bool,
+    /// Anything else.
+    Other,
 }

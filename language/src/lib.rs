@@ -62,6 +62,7 @@ pub mod frontend {
 
 /// Building the bodies of functions, a step at a time.
 pub mod tree {
+    pub use crate::builder::Sort;
     pub use perigord_engine::tree::{
         Binary, Division, Effects, Label, Local, Location, Misuse, Operand, PausePoint,
         PausedFrame, Position, Reg, Region, SourceMap, Step, Stop, Type, Unary, VariableScope,

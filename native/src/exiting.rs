@@ -14,6 +14,7 @@ const CHECK_INTERVAL: libc::timeval = libc::timeval { tv_sec: 0, tv_usec: 200_00
 
 unsafe extern "C" {
     fn __cxa_atexit(run: unsafe extern "C" fn(*mut c_void), data: *mut c_void, _: usize) -> c_int;
+    fn on_exit(run: unsafe extern "C" fn(c_int, *mut c_void), data: *mut c_void) -> c_int;
 }
 
 /// Runs `work` when this process calls `exit`, after the handlers that are registered later. A child
@@ -27,6 +28,18 @@ pub fn at_exit<F: FnOnce() + Send + 'static>(work: F) {
     let data = Box::into_raw(Box::new((std::process::id(), work)));
     // SAFETY: the handler is given what it expects.
     unsafe { __cxa_atexit(run::<F>, data.cast(), 0) };
+}
+
+/// The same, for work that wants the exit status.
+pub fn at_exit_with_status<F: FnOnce(i32) + Send + 'static>(work: F) {
+    unsafe extern "C" fn run<F: FnOnce(i32)>(status: c_int, data: *mut c_void) {
+        // SAFETY: this is the box below, and a handler runs once.
+        let (process, work) = *unsafe { Box::from_raw(data.cast::<(u32, F)>()) };
+        if process == std::process::id() { work(status) } else { mem::forget(work) }
+    }
+    let data = Box::into_raw(Box::new((std::process::id(), work)));
+    // SAFETY: the handler is given what it expects.
+    unsafe { on_exit(run::<F>, data.cast()) };
 }
 
 /// Runs `work` in a copy of the process that nobody waits for, while a processor is idle. The copy has

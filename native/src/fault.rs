@@ -16,7 +16,7 @@ const STACK: usize = 1 << 20;
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Fault {
-    /// `SIGSEGV`, `SIGBUS`, `SIGFPE` or `SIGILL`.
+    /// `SIGSEGV`, `SIGBUS`, `SIGFPE` or `SIGILL`; or `SIGABRT`, if [that is reported](report_aborts).
     pub signal: i32,
     /// The address that could not be accessed.
     pub address: usize,
@@ -38,7 +38,18 @@ impl Fault {
         };
         let [instruction, frame, stack] =
             [libc::REG_RIP, libc::REG_RBP, libc::REG_RSP].map(|it| registers[it as usize] as usize);
-        (!sent).then_some(Fault { signal, address, instruction, frame, stack })
+        (!sent || signal == libc::SIGABRT).then_some(Fault {
+            signal,
+            address,
+            instruction,
+            frame,
+            stack,
+        })
+    }
+
+    /// Whether it is a call of `abort`.
+    pub fn is_abort(&self) -> bool {
+        self.signal == libc::SIGABRT
     }
 
     /// What went wrong, in words.
@@ -50,6 +61,7 @@ impl Fault {
             return cause.clone();
         }
         match self.signal {
+            libc::SIGABRT => "aborted".into(),
             libc::SIGFPE => "arithmetic fault in native code".into(),
             libc::SIGILL => "illegal instruction in native code".into(),
             _ if self.address < NEAR => format!("null pointer access, at {:#x}", self.address),
@@ -100,12 +112,21 @@ pub fn report_with(reporter: fn(&Fault)) {
         return;
     }
     prepare_thread();
+    handle_signals(&SIGNALS);
+}
+
+/// Has that reporter called for `abort` too.
+pub fn report_aborts() {
+    handle_signals(&[libc::SIGABRT]);
+}
+
+fn handle_signals(signals: &[c_int]) {
     // SAFETY: zeroes are a valid `sigaction`, and `handle` has the type that `SA_SIGINFO` asks for.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
         action.sa_sigaction = handle as *const () as usize;
         action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_RESETHAND;
-        for signal in SIGNALS {
+        for &signal in signals {
             libc::sigaction(signal, &action, std::ptr::null_mut());
         }
     }
@@ -172,6 +193,11 @@ fn compiled_caller(instruction: usize, address: usize) -> Option<(usize, usize)>
 }
 
 type Catcher = (Escape, Cell<Option<Fault>>);
+
+/// A number that is the same for as long as the same call would catch a fault.
+pub(crate) fn innermost_catcher() -> usize {
+    CATCHER.get().addr()
+}
 
 thread_local!(static CATCHER: Cell<*const Catcher> = const { Cell::new(std::ptr::null()) });
 /// What each of the signals did before faults were caught.

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 pub(crate) mod callers;
+mod coroutine;
 mod fiber;
 
 use std::arch::{asm, naked_asm};
@@ -10,6 +11,7 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 
+pub use self::coroutine::{Coroutine, Suspender};
 pub use self::fiber::Fiber;
 use crate::memory::Mapping;
 

@@ -35,7 +35,7 @@ pub fn flush() -> io::Result<()> {
 
 /// Waits a moment for standard input, and gives how many bytes can be asked of it without waiting.
 /// At the end of input or after an error that is one.
-fn ready_bytes() -> usize {
+pub fn ready_bytes() -> usize {
     const MOMENT_MS: i32 = 10;
     // SAFETY: the stream is locked while its pointers are read, and `poll` gets one valid entry.
     unsafe {
@@ -152,6 +152,16 @@ pub fn divert() -> io::Result<Diverted> {
     // SAFETY: as in `write`.
     unsafe { libc::setvbuf(stdout, std::ptr::null_mut(), libc::_IOLBF, 0) };
     Ok(Diverted { input, output, written: [out.0, err.0] })
+}
+
+/// Makes a file standard input.
+pub fn read_from(file: File) -> io::Result<()> {
+    // SAFETY: the standard descriptor stays open, on another file.
+    if unsafe { libc::dup2(file.as_raw_fd(), 0) } < 0 {
+        Err(io::Error::last_os_error())
+    } else {
+        Ok(())
+    }
 }
 
 /// Ends the process at once, without its exit handlers. Safe while other threads run.

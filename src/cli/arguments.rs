@@ -213,6 +213,9 @@ pub(super) struct Limits {
     /// Stop the program after this long, such as 1s or 250ms
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     pub timeout: Option<Duration>,
+    /// Stop a script after this many calls and loop iterations
+    #[arg(long, value_name = "UNITS")]
+    pub fuel: Option<u64>,
     /// Stop the program if its live objects pass this size, such as 64M
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub max_heap: Option<usize>,

@@ -27,7 +27,7 @@ pub(super) const STACK: usize = 256 << 20;
 pub(super) fn run(
     arguments: &Run,
     extend: impl FnOnce(Engine) -> Engine,
-    debugger: Option<&Debugger>,
+    debugger: Option<&'static Debugger>,
 ) -> ! {
     let engine = extend(Engine::with_options(arguments.manner.options()));
     if let Some(id) = &arguments.language
@@ -65,7 +65,7 @@ fn supervise(
     builder: ContextBuilder,
     manner: &Manner,
     program: Option<&Path>,
-    debugger: Option<&Debugger>,
+    debugger: Option<&'static Debugger>,
     start: impl FnOnce(&Context) -> Result<i32>,
 ) -> ! {
     fault::report_with(super::faults::report);
@@ -74,6 +74,7 @@ fn supervise(
     let bytes = manner.limits.max_stack.map_or(STACK, |limit| limit.saturating_add(STACK));
     stack::with_stack(bytes, || {
         let tools = manner.tools.start(program).unwrap_or_else(|problem| fail(&problem));
+        super::faults::watch(tools, debugger);
         let context = context(builder, manner, debugger.is_some());
         manner.pausing.start(&context, program).unwrap_or_else(|problem| fail(&problem));
         let running = manner.limits.timeout.map(abandon_after);
@@ -82,17 +83,15 @@ fn supervise(
         if let (Some(debugger), Err(error)) = (debugger, &result)
             && matches!(error.kind(), ErrorKind::Exception | ErrorKind::Fatal)
         {
-            debugger.uncaught(context.thread(), error);
+            debugger.uncaught(context.thread(), error.message(), error.stack_trace());
         }
         let status = status_of(result);
-        tools.report(context.thread()).unwrap_or_else(|problem| fail(&problem));
+        super::faults::report_tools(Some(context.thread()))
+            .unwrap_or_else(|problem| fail(&problem));
         if manner.tiers.stats {
             eprintln!("{}", engine.stats());
         }
         context.0.abandon();
-        if let Some(debugger) = debugger {
-            debugger.exit(status);
-        }
         std::process::exit(status)
     })
 }
@@ -137,6 +136,7 @@ fn context(builder: ContextBuilder, manner: &Manner, debugging: bool) -> Context
     let mut builder = owning_process(builder, debugging || manner.limits.timeout.is_some());
     let limits = &mut builder.settings.limits;
     limits.time = manner.limits.timeout;
+    limits.fuel = manner.limits.fuel;
     limits.heap = manner.limits.max_heap;
     limits.stack = manner.limits.max_stack;
     builder.build()

@@ -58,7 +58,11 @@ impl ToolFlags {
 }
 
 impl Running {
-    pub fn report(self, thread: &Thread) -> Result<(), String> {
+    pub fn has_any(&self) -> bool {
+        self.profiler.is_some() || self.counts.is_some()
+    }
+
+    pub fn report(self, thread: Option<&Thread>) -> Result<(), String> {
         // A child that the guest has forked leaves the reports to its parent.
         if std::process::id() != self.process {
             return Ok(());
@@ -70,7 +74,7 @@ impl Running {
             })?;
         }
         if let Some(coverage) = self.counts {
-            coverage.include_unused(thread);
+            thread.inspect(|thread| coverage.include_unused(thread));
             match self.coverage.as_deref() {
                 Some(path) => write(Some(path), |out| coverage.write_lcov(out))?,
                 None => write(None, |out| coverage.write_summary(out))?,

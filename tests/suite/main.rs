@@ -1,10 +1,13 @@
 //! Every test that runs whole programs, in one binary so that it is linked once.
 
+mod asynchrony;
 mod cache;
 mod collections;
 mod command_line;
 mod conformance;
+mod control;
 mod crossings;
+mod data;
 mod embedding;
 mod floats;
 mod heap_limit;
@@ -42,11 +45,14 @@ mod unloading;
 fn main() {
     let trials = [
         heap_limit::trials(),
+        asynchrony::trials(),
         cache::trials(),
         collections::trials(),
         command_line::trials(),
         conformance::trials(),
+        control::trials(),
         crossings::trials(),
+        data::trials(),
         embedding::trials(),
         floats::trials(),
         implementer::trials(),

@@ -3,21 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-/// Tests of these are left out, as are those of [`UNSUPPORTED`].
-const NEWER_THAN_ES2023: &str = "
-    array-grouping Array.fromAsync arraybuffer-transfer await-dictionary canonical-tz decorators
-    error-stack-accessor Error.isError explicit-resource-management export-defer Float16Array
-    immutable-arraybuffer import-attributes import-bytes import-defer import-text iterator-chunking
-    iterator-helpers iterator-includes iterator-sequencing Iterator.prototype.join joint-iteration
-    json-modules json-parse-with-source legacy-regexp Math.sumPrecise
-    nonextensible-applies-to-private promise-try promise-with-resolvers
-    regexp-duplicate-named-groups regexp-modifiers regexp-v-flag RegExp.escape resizable-arraybuffer
-    set-methods ShadowRealm source-phase-imports source-phase-imports-module-source
-    String.prototype.isWellFormed String.prototype.toWellFormed uint8array-base64 upsert";
+/// Tests of these are out of scope, as are those of [`UNSUPPORTED`].
+const NEWER_THAN_ES2025: &str = "
+    Atomics.pause await-dictionary canonical-tz decorators error-stack-accessor export-defer
+    immutable-arraybuffer import-bytes import-defer import-text iterator-chunking iterator-includes
+    iterator-sequencing Iterator.prototype.join joint-iteration json-parse-with-source legacy-regexp
+    Math.sumPrecise nonextensible-applies-to-private ShadowRealm source-phase-imports
+    source-phase-imports-module-source Temporal uint8array-base64 upsert";
 
-/// `SharedArrayBuffer` exists for the sake of `Atomics`.
+/// The first is for browsers alone.
 const UNSUPPORTED: &str = "
-    Atomics SharedArrayBuffer Temporal Intl-enumeration Intl.DisplayNames Intl.DurationFormat
+    IsHTMLDDA Intl-enumeration Intl.DisplayNames Intl.DurationFormat
     Intl.Era-monthcode Intl.ListFormat Intl.Locale Intl.RelativeTimeFormat Intl.Segmenter";
 
 pub struct Case {
@@ -52,9 +48,11 @@ impl Case {
     }
 
     pub fn is_omitted(&self) -> bool {
-        self.words("features").into_iter().any(|feature| {
-            NEWER_THAN_ES2023.split_whitespace().any(|newer| newer == feature)
-                || UNSUPPORTED.split_whitespace().any(|family| feature.starts_with(family))
-        })
+        // The suite has these for a host that never lets a script block.
+        self.has_flag("CanBlockIsFalse")
+            || self.words("features").into_iter().any(|feature| {
+                NEWER_THAN_ES2025.split_whitespace().any(|newer| newer == feature)
+                    || UNSUPPORTED.split_whitespace().any(|family| feature.starts_with(family))
+            })
     }
 }

@@ -4,6 +4,7 @@
 //!
 //! Each test gets a new context. Tests run in worker processes, which are replaced when one crashes.
 
+mod agents;
 mod case;
 mod worker;
 
@@ -18,10 +19,7 @@ use case::Case;
 use clap::Parser;
 
 #[derive(Parser)]
-#[command(
-    name = "test262",
-    about = "Runs test/language, test/built-ins and test/intl402 of tc39/test262"
-)]
+#[command(name = "test262", about = "Runs the tests of tc39/test262")]
 struct Arguments {
     /// A checkout of tc39/test262
     checkout: PathBuf,
@@ -30,6 +28,9 @@ struct Arguments {
     /// Leave out the tests whose paths contain this
     #[arg(long, value_name = "TEXT")]
     skip: Vec<String>,
+    /// Also run the tests of proposals and later editions, and those in staging
+    #[arg(long)]
+    whole: bool,
     /// Run every Nth test
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
     sample: u16,
@@ -51,8 +52,8 @@ struct Arguments {
     /// How long one test may take
     #[arg(long, value_name = "SECONDS", default_value_t = 60)]
     timeout: u64,
-    /// Fail if a smaller percentage of language or of built-ins passes
-    #[arg(long, value_name = "PERCENT", default_value_t = 95.0)]
+    /// Fail if a smaller percentage of language, built-ins or annexB passes
+    #[arg(long, value_name = "PERCENT", default_value_t = 99.8)]
     require: f64,
     /// Run the tests that standard input names
     #[arg(long, hide = true)]
@@ -77,7 +78,9 @@ fn main() -> io::Result<ExitCode> {
     let work = || {
         let mut worker = None;
         while let Some(name) = next(&queue) {
-            let omitted = Case::read(&arguments.checkout, &name)?.is_omitted();
+            let omitted = !arguments.whole
+                && (name.starts_with("staging")
+                    || Case::read(&arguments.checkout, &name)?.is_omitted());
             let verdict = if omitted { None } else { Some(ask(&mut worker, &name)?) };
             let mut tallies = tallies.lock().unwrap();
             let tally = tallies.entry(name.split('/').next().unwrap().to_owned()).or_default();
@@ -123,7 +126,7 @@ fn select(arguments: &Arguments) -> io::Result<Vec<String>> {
         Ok(())
     }
     let mut names = Vec::new();
-    for folder in ["built-ins", "intl402", "language"] {
+    for folder in ["annexB", "built-ins", "intl402", "language", "staging"] {
         list(&arguments.checkout.join("test"), folder, &mut names)?;
     }
     let matches = |name: &str, parts: &[String]| parts.iter().any(|part| name.contains(part));
@@ -168,7 +171,9 @@ fn ask(worker: &mut Option<(Child, BufReader<ChildStdout>)>, name: &str) -> io::
 
 fn report(tallies: &BTreeMap<String, Tally>, required: f64) -> ExitCode {
     let mut is_enough = !tallies.is_empty();
-    for (folder, Tally { passed, failed, crashed, omitted }) in tallies {
+    for (folder, Tally { passed, failed, crashed, omitted }) in
+        tallies.iter().filter(|it| it.0 != "staging" || it.1.omitted == 0)
+    {
         let total = passed + failed + crashed;
         let percent = 100.0 * *passed as f64 / total as f64;
         println!(

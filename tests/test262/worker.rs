@@ -7,18 +7,22 @@ use std::{fs, io, process, thread};
 use perigord::{Captured, Context, Engine, Error, ErrorKind, Options, Source};
 
 use crate::Arguments;
+use crate::agents::Agents;
 use crate::case::Case;
 
 /// The exit status of a worker whose test did not stop when its time was up.
 pub const HUNG: i32 = 124;
 
-/// What the suite asks of a host. Values cannot pass between contexts, so there is one realm.
-const HOST: &str = "var $262 = {
-    global: globalThis,
-    evalScript(text) { return Polyglot.eval('js', text); },
-    detachArrayBuffer(buffer) { structuredClone(null, { transfer: [buffer] }); },
-    createRealm() { throw new Error('a context has one realm'); },
-};";
+/// What the suite asks of a host. It is a function of its own text, for further realms.
+const HOST: &str = "(function install(text) {
+    const { eval: evaluate } = Polyglot, clone = structuredClone, makeRealm = newGlobal;
+    return globalThis.$262 = {
+        global: globalThis,
+        evalScript: (script) => evaluate('js', script),
+        detachArrayBuffer(buffer) { clone(null, { transfer: [buffer] }); },
+        createRealm: () => makeRealm().Polyglot.eval('js', text)(text),
+    };
+})";
 
 pub fn serve(arguments: &Arguments) -> io::Result<()> {
     let (heartbeat, heartbeats) = mpsc::channel();
@@ -67,9 +71,11 @@ fn run(engine: &Engine, arguments: &Arguments, case: &Case, prologue: &str) -> R
         .option("js.esm", "true")
         .option("js.unhandled-rejections", "none")
         .build();
+    let _agents =
+        install(engine, &context, case).map_err(|error| format!("in the host: {error}"))?;
     if !case.has_flag("raw") {
         let asynchronous = case.has_flag("async").then_some("doneprintHandle.js");
-        let mut harness = HOST.to_owned();
+        let mut harness = String::new();
         for name in
             ["assert.js", "sta.js"].into_iter().chain(asynchronous).chain(case.words("includes"))
         {
@@ -82,7 +88,8 @@ fn run(engine: &Engine, arguments: &Arguments, case: &Case, prologue: &str) -> R
         true => Source::from_file(&case.path).map_err(|error| error.to_string())?,
         false => Source::new(case.path.to_string_lossy(), [prologue, &case.text].concat()),
     };
-    match (context.eval_source("js", &source), case.expected_error()) {
+    let wait = |_| if case.has_flag("async") { context.run_event_loop() } else { Ok(()) };
+    match (context.eval_source("js", &source).and_then(wait), case.expected_error()) {
         (Err(error), Some(class)) if class_of(&context, &error).as_deref() == Some(class) => Ok(()),
         (_, Some("SyntaxError")) if !case.has_flag("module") && is_module(&context, case) => Ok(()),
         (Ok(_), Some(class)) => Err(format!("no {class} was thrown")),
@@ -94,6 +101,13 @@ fn run(engine: &Engine, arguments: &Arguments, case: &Case, prologue: &str) -> R
             text => Err(format!("it did not complete: {text}")),
         },
     }
+}
+
+fn install(engine: &Engine, context: &Context, case: &Case) -> perigord::Result<Option<Agents>> {
+    let host = context.eval("js", HOST)?.call((HOST,))?;
+    host.set("gc", context.variadic(|context, _| context.value(context.collect_garbage())))?;
+    let has_agents = case.words("includes").contains(&"atomicsHelper.js");
+    has_agents.then(|| Agents::offer(engine, context, &host)).transpose()
 }
 
 /// A context runs a source as a module if it is no script. `load` runs only scripts.

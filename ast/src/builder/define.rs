@@ -77,6 +77,11 @@ impl Function {
         let is_collected = record(self).is_collected();
         let builder =
             Builder::new(self.shared_name(), self.parameters(), self.results(), is_collected);
-        Builder { own_object: self.keeper(), is_listed: record(self).number().is_some(), ..builder }
+        Builder {
+            own_object: self.keeper(),
+            is_listed: record(self).number().is_some(),
+            is_metered: record(self).is_metered,
+            ..builder
+        }
     }
 }

@@ -10,6 +10,7 @@ use parking_lot::RwLock;
 
 use super::{Builder, Label, Local};
 use crate::{Function, Location, Machine, Operand, Reg, Thread, Type};
+use perigord_heap::Value;
 
 /// A tool that watches all the guest code of the process, whatever its language.
 ///
@@ -36,6 +37,9 @@ pub unsafe trait Instrument: Send + Sync {
 
     /// Adds steps before a return or a tail call, given [`Probe::memo`].
     fn returning(&self, b: &mut Builder, memo: Local) {}
+
+    /// Adds steps before the call suspends, as at an `await`. The memo lasts until it is resumed.
+    fn suspending(&self, b: &mut Builder, memo: Local) {}
 }
 
 /// A place at which a source line may be entered.
@@ -49,8 +53,30 @@ pub struct Probe<'a> {
     pub entered: Reg<bool>,
     /// An `I64` variable of the call, for this instrument's own use. It starts at 0.
     pub memo: Local,
-    /// The variables in scope, outermost first.
+    /// The variables in scope, outermost first. One with no name is an object of the globals.
     pub variables: &'a [(Arc<str>, Operand)],
+    /// How each of those is assigned to, if it can be.
+    pub assignments: &'a [Option<Assignment>],
+    /// Whether the source asks a debugger to stop here.
+    pub requests_stop: bool,
+}
+
+/// How a debugger changes a variable.
+#[derive(Clone)]
+pub struct Assignment {
+    /// Whether the variable can hold a value.
+    pub accepts: Arc<dyn Fn(Value) -> bool + Send + Sync>,
+    /// Adds the steps that store such a value.
+    pub write: Writer,
+}
+
+type Writer = Rc<dyn Fn(&mut Builder, Reg<Value>)>;
+
+impl Assignment {
+    /// For a variable that can hold any value.
+    pub fn of_any(write: impl Fn(&mut Builder, Reg<Value>) + 'static) -> Assignment {
+        Assignment { accepts: Arc::new(|_| true), write: Rc::new(write) }
+    }
 }
 
 static INSTRUMENTS: RwLock<&[&dyn Instrument]> = RwLock::new(&[]);
@@ -93,7 +119,10 @@ pub(super) struct Watch {
     before_run: usize,
     /// How many probes came before each block that has been begun.
     before_block: HashMap<Label, usize>,
-    variables: Vec<(Arc<str>, Reader)>,
+    variables: Vec<(Arc<str>, Reader, Option<Assignment>)>,
+    /// While this is set there are no probes.
+    is_held: bool,
+    requests_stop: bool,
 }
 
 impl Watch {
@@ -116,7 +145,30 @@ impl Builder {
     /// `read` adds the steps that fetch it, which must be safe on any way there and have no effect.
     pub fn show_variable(&mut self, name: &str, read: impl Fn(&mut Builder) -> Operand + 'static) {
         if let Some(watch) = self.watch.as_mut().filter(|watch| watch.wants_variables) {
-            watch.variables.push((name.into(), Rc::new(read)));
+            watch.variables.push((name.into(), Rc::new(read), None));
+        }
+    }
+
+    /// Lets a debugger change the variable that was [shown](Self::show_variable) last.
+    pub fn allow_assignment(&mut self, assignment: Assignment) {
+        if let Some(variable) = self.watch.as_mut().and_then(|watch| watch.variables.last_mut()) {
+            variable.2 = Some(assignment);
+        }
+    }
+
+    /// Keeps a debugger from stopping, or lets it again: while parameters get their values, say.
+    pub fn hold_stops(&mut self, is_held: bool) {
+        if let Some(watch) = self.watch.as_mut().filter(|watch| watch.wants_variables) {
+            watch.is_held = is_held;
+        }
+    }
+
+    /// Has a debugger stop here, if there is one.
+    pub fn request_stop(&mut self) {
+        if let Some(watch) = self.watch.as_mut().filter(|watch| watch.wants_variables) {
+            (watch.requests_stop, watch.moved) = (true, true);
+            self.watch_after_call();
+            self.watch_step();
         }
     }
 
@@ -151,6 +203,8 @@ impl Builder {
             before_run: 0,
             before_block: HashMap::new(),
             variables: Vec::new(),
+            is_held: false,
+            requests_stop: false,
         }));
     }
 
@@ -164,7 +218,11 @@ impl Builder {
 
     #[inline]
     pub(super) fn watch_step(&mut self) {
-        if self.watch.as_mut().is_some_and(|watch| std::mem::take(&mut watch.moved)) {
+        if self
+            .watch
+            .as_mut()
+            .is_some_and(|watch| !watch.is_held && std::mem::take(&mut watch.moved))
+        {
             self.unwatched(Builder::probe);
         }
     }
@@ -175,6 +233,13 @@ impl Builder {
             watch.moved = true;
             watch.last = watch.last.map(|(_, line)| (u32::MAX, line));
         }
+    }
+
+    pub(super) fn watch_suspension(&mut self) {
+        self.watch_step();
+        self.unwatched(|b, watch| {
+            watch.instruments.iter().for_each(|&(it, memo)| it.suspending(b, memo))
+        });
     }
 
     pub(super) fn watch_block(&mut self, label: Label) {
@@ -199,6 +264,7 @@ impl Builder {
 
     #[cold]
     fn probe(&mut self, watch: &mut Watch) {
+        let requests_stop = std::mem::take(&mut watch.requests_stop);
         let Some(map) = self.tree.source_map.as_ref().filter(|_| !self.tree.hidden) else { return };
         let location = map.locate(self.position).into_iter().next();
         let Some(location) = location.filter(|it| it.line != 0 && !self.has_ended()) else {
@@ -217,11 +283,15 @@ impl Builder {
         let entered = self.ne(before, now);
         self.set(watch.current, now);
         let variables: Vec<_> =
-            watch.variables.iter().map(|(name, read)| (name.clone(), read(self))).collect();
+            watch.variables.iter().map(|(name, read, _)| (name.clone(), read(self))).collect();
+        let assignments = &Vec::from_iter(watch.variables.iter().map(|it| it.2.clone()));
         let function = &self.tree.name.clone();
         let (location, variables) = (&location, &variables[..]);
         for &(instrument, memo) in &watch.instruments {
-            instrument.line(self, &Probe { location, function, entered, memo, variables });
+            instrument.line(
+                self,
+                &Probe { location, function, entered, memo, variables, assignments, requests_stop },
+            );
         }
         watch.last = Some((self.current, number));
     }

@@ -93,6 +93,7 @@ impl Builder {
     /// Returns `results`. The next call with the same record goes on from here, with all operands
     /// and variables as they were, except that the parameters are that call's.
     pub fn suspend(&mut self, results: &[Operand]) {
+        self.watch_suspension();
         let [save, resume] = [(); 2].map(|()| self.new_block());
         // Copied, so that a result from before an earlier suspension counts as live across it.
         let results = results.iter().map(|&result| self.get(super::Local(result))).collect();
@@ -100,6 +101,7 @@ impl Builder {
         self.switch_to(save);
         self.jump(resume);
         self.switch_to(resume);
+        self.watch_after_call();
         match &mut self.resumption {
             Some(resumption) => resumption.points.push(Point { save, resume, results }),
             None => self.report("only a resumable function can suspend"),

@@ -115,10 +115,12 @@ impl Thread {
         if poll_needed(self) { poll(self) } else { Ok(()) }
     }
 
+    #[inline]
     pub(super) fn find_stack_floor(&self) {
         self.set_stack_floor(self.floor_within(stack::pointer(), stack::bounds()));
     }
 
+    #[inline]
     pub(super) fn floor_within(&self, pointer: usize, bounds: std::ops::Range<usize>) -> usize {
         // On a stack that we do not know, such as a signal handler's, overflow cannot be foreseen.
         let floor = if bounds.contains(&pointer) {
@@ -129,9 +131,14 @@ impl Thread {
         floor.max(pointer.saturating_sub(self.stack_allowance.get()))
     }
 
+    #[inline]
     pub(super) fn set_stack_floor(&self, floor: usize) {
-        let before = self.stack_floor.replace(floor);
-        _ = shared(self).anchor.stack_limit.compare_exchange(before, floor, Relaxed, Relaxed);
+        self.stack_floor.set(floor);
+        let word = &shared(self).anchor.stack_limit;
+        let before = word.load(Relaxed);
+        if before != floor && before != WAITING {
+            _ = word.compare_exchange(before, floor, Relaxed, Relaxed);
+        }
     }
 }
 

@@ -33,6 +33,7 @@ pub struct Record {
     /// The bits of its [`FunctionObject`], or 0.
     keeper: AtomicU64,
     collected: bool,
+    pub(crate) is_metered: bool,
     name: Arc<str>,
     this: Weak<Record>,
     body: Mutex<Body>,
@@ -129,6 +130,7 @@ impl Function {
             listing: OnceLock::new(),
             keeper: 0.into(),
             collected: thread.is_some(),
+            is_metered: thread.and_then(Thread::fuel).is_some(),
             name,
             this: this.clone(),
             body: Mutex::new(Body::Declared),

@@ -9,6 +9,9 @@ pub(crate) static ERROR: Intrinsic = Intrinsic::class("Error", 1, &ERROR_PROTOTY
 })
 .with(&[
     Member::method("captureStackTrace", 2, capture_stack_trace),
+    Member::method("isError", 1, |_, args| {
+        Ok(args.at(0).as_object().is_some_and(|it| it.kind() == Kind::Error).into())
+    }),
     Member::method("prepareStackTrace", 2, stack::prepare),
     Member::value("stackTraceLimit", |_| stack::DEFAULT_LIMIT.into()).flags(Flags::ALL),
 ]);
@@ -43,6 +46,7 @@ subclass!(SYNTAX_ERROR, SYNTAX_PROTOTYPE, "SyntaxError");
 subclass!(TYPE_ERROR, TYPE_PROTOTYPE, "TypeError");
 subclass!(URI_ERROR, URI_PROTOTYPE, "URIError");
 subclass!(AGGREGATE_ERROR, AGGREGATE_PROTOTYPE, "AggregateError", 2, construct_aggregate);
+subclass!(SUPPRESSED_ERROR, SUPPRESSED_PROTOTYPE, "SuppressedError", 3, construct_suppressed);
 
 pub(crate) fn error_prototype(kind: ErrorKind) -> &'static Intrinsic {
     match kind {
@@ -54,6 +58,7 @@ pub(crate) fn error_prototype(kind: ErrorKind) -> &'static Intrinsic {
         ErrorKind::Type => &TYPE_PROTOTYPE,
         ErrorKind::Uri => &URI_PROTOTYPE,
         ErrorKind::Aggregate => &AGGREGATE_PROTOTYPE,
+        ErrorKind::Suppressed => &SUPPRESSED_PROTOTYPE,
     }
 }
 
@@ -79,6 +84,13 @@ fn construct_aggregate(cx: Cx, args: &Args) -> Res {
     let error = construct(cx, args, &AGGREGATE_PROTOTYPE, args.from(1))?.to_object(cx)?;
     let errors = Iter::new(cx, args.at(0))?.collect(cx)?;
     error.put(cx, "errors", cx.array_from(errors), Flags::HIDDEN);
+    Ok(error.into())
+}
+
+fn construct_suppressed(cx: Cx, args: &Args) -> Res {
+    let error = construct(cx, args, &SUPPRESSED_PROTOTYPE, &[args.at(2)])?.to_object(cx)?;
+    error.put(cx, "error", args.at(0), Flags::HIDDEN);
+    error.put(cx, "suppressed", args.at(1), Flags::HIDDEN);
     Ok(error.into())
 }
 

@@ -94,7 +94,7 @@ pub(super) fn bind(cx: Cx, args: &Args) -> Res {
     let target = args.this.to_object(cx)?;
     let (prototype, (length, name)) = (target.get_prototype_of(cx)?, length_and_name(cx, target)?);
     let length = (length - args.from(1).len() as f64).max(0.0);
-    let mut captures = smallvec::SmallVec::<[Value; 8]>::from_slice(&[target.into(), args.at(0)]);
+    let mut captures = smallvec::SmallVec::<[Value; 8]>::from_slice(&[args.this, args.at(0)]);
     captures.extend_from_slice(args.from(1));
     let bound = cx.bound_function(prototype, name, length as u32, &captures);
     if length > u32::MAX.into() {

@@ -1,11 +1,8 @@
-//! The prototypes of all iterators, and the iterators of arrays and strings.
+//! The iterators of arrays, strings and the values of other languages.
 
-use super::support::return_this;
+pub(crate) use super::iterator_helpers::ITERATOR_PROTOTYPE;
 use crate::objects::text::{code_point_at, substring};
 use crate::prelude::*;
-
-pub(crate) static ITERATOR_PROTOTYPE: Intrinsic =
-    Intrinsic::plain(&[Member::method("", 0, return_this).under(&symbols::ITERATOR)]);
 
 pub(crate) static ARRAY_ITERATOR_PROTOTYPE: Intrinsic = Intrinsic::inheriting(&ITERATOR_PROTOTYPE)
     .with(&[Member::next(step_array), Member::tag("Array Iterator")]);

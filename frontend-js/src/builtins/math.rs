@@ -1,5 +1,6 @@
 //! `Math`. The transcendental functions are fdlibm's, as in node, so that last digits agree.
 
+use super::binary::half;
 use crate::ops::numeric::power;
 use crate::prelude::*;
 use std::f64::consts;
@@ -27,6 +28,7 @@ pub(crate) static MATH: Intrinsic = Intrinsic::plain(&[
     unary!("cosh", libm::cosh),
     unary!("exp", exp),
     unary!("floor", f64::floor),
+    unary!("f16round", |x| half::to_f64(half::from_f64(x))),
     unary!("fround", |x: f64| f64::from(x as f32)),
     Member::method("hypot", 2, hypot),
     Member::method("imul", 2, |cx, args| {

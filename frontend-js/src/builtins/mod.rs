@@ -9,6 +9,7 @@ mod cases;
 pub(crate) mod collections;
 pub(crate) mod coroutine;
 pub(crate) mod date;
+mod disposal;
 pub(crate) mod error;
 mod function;
 pub(crate) mod global;
@@ -18,6 +19,7 @@ mod intl;
 #[cfg_attr(feature = "intl", expect(dead_code))]
 mod intl_absent;
 pub(crate) mod iterator;
+mod iterator_helpers;
 pub(crate) mod json;
 mod math;
 mod number;
@@ -96,16 +98,20 @@ static GLOBALS: &[Member] = &[
     Member::intrinsic("AggregateError", &error::AGGREGATE_ERROR),
     Member::intrinsic("Array", &array::ARRAY),
     Member::intrinsic("ArrayBuffer", &binary::ARRAY_BUFFER),
+    Member::intrinsic("AsyncDisposableStack", &disposal::ASYNC_DISPOSABLE_STACK),
+    Member::intrinsic("Atomics", &binary::ATOMICS),
     Member::intrinsic("BigInt", &bigint::BIGINT),
     Member::intrinsic("Boolean", &boolean::BOOLEAN),
     Member::intrinsic("DataView", &binary::DATA_VIEW),
     Member::intrinsic("Date", &date::DATE),
+    Member::intrinsic("DisposableStack", &disposal::DISPOSABLE_STACK),
     Member::intrinsic("Error", &error::ERROR),
     Member::intrinsic("EvalError", &error::EVAL_ERROR),
     Member::intrinsic("FinalizationRegistry", &weak::FINALIZATION_REGISTRY),
     Member::intrinsic("Function", &function::FUNCTION),
     #[cfg(feature = "intl")]
     Member::intrinsic("Intl", &intl::INTL),
+    Member::intrinsic("Iterator", &iterator_helpers::ITERATOR),
     Member::intrinsic("JSON", &json::JSON),
     Member::intrinsic("Map", &collections::MAP),
     Member::intrinsic("Math", &math::MATH),
@@ -118,7 +124,9 @@ static GLOBALS: &[Member] = &[
     Member::intrinsic("Reflect", &reflect::REFLECT),
     Member::intrinsic("RegExp", &regexp::REGEXP),
     Member::intrinsic("Set", &collections::SET),
+    Member::intrinsic("SharedArrayBuffer", &binary::SHARED_ARRAY_BUFFER),
     Member::intrinsic("String", &string::STRING),
+    Member::intrinsic("SuppressedError", &error::SUPPRESSED_ERROR),
     Member::intrinsic("Symbol", &symbol::SYMBOL),
     Member::intrinsic("SyntaxError", &error::SYNTAX_ERROR),
     Member::intrinsic("TypeError", &error::TYPE_ERROR),
@@ -133,6 +141,7 @@ static GLOBALS: &[Member] = &[
     typed_array("Uint16Array", ElementType::Uint16),
     typed_array("Int32Array", ElementType::Int32),
     typed_array("Uint32Array", ElementType::Uint32),
+    typed_array("Float16Array", ElementType::Float16),
     typed_array("Float32Array", ElementType::Float32),
     typed_array("Float64Array", ElementType::Float64),
     typed_array("BigInt64Array", ElementType::BigInt64),

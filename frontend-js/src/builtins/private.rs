@@ -2,7 +2,8 @@
 
 use super::array::{self, callbacks, sort};
 use super::binary::{Typed, methods};
-use super::collections;
+use super::{collections, disposal};
+use crate::objects::resources;
 use crate::prelude::*;
 
 pub(crate) static PRIVATE: &[Member] = &[
@@ -17,6 +18,10 @@ pub(crate) static PRIVATE: &[Member] = &[
     }),
     Member::method("$listBy", 3, callbacks::list_by),
     Member::method("$iterable", 2, callbacks::iterable),
+    Member::method("$asyncIterable", 1, callbacks::async_iterable),
+    Member::method("$beginDisposal", 1, disposal::begin),
+    Member::method("$advanceDisposal", 1, disposal::advance),
+    Member::method("$failDisposal", 2, |cx, args| resources::fail(cx, args.values)),
     Member::method("$appendFlat", 3, callbacks::append_flat_once),
     Member::method("$collect", 3, sort::collect),
     Member::method("$undefinedLast", 1, sort::undefined_last),

@@ -55,7 +55,7 @@ fn construct(cx: Cx, args: &Args) -> Res {
 
 /// `Symbol.for(name)`.
 pub(crate) fn registered(cx: Cx, name: Gc<Str>) -> Res {
-    static REGISTRY: CacheId = CacheId::new();
+    static REGISTRY: CacheId = CacheId::shared();
     let registry = cx.cached_cell(&REGISTRY, || cx.alloc(Table::default()));
     if let Some(symbol) = registry.get(name.into()) {
         return Ok(symbol);

@@ -4,12 +4,13 @@ use super::globals::ticks::ticks;
 use super::globals::{process, timers};
 use super::inspect::inspect;
 use super::uncaught::report_uncaught;
-use crate::builtins::collections::weak::end_task;
+use crate::builtins::collections::weak::{self, end_task};
 use crate::builtins::promise::{
     forget_rejections, promise_state, promise_then, rejection_count, take_unhandled_rejection,
 };
-use crate::objects::realm::Job;
+use crate::objects::agent::Job;
 use crate::prelude::*;
+use perigord_engine::Event;
 
 /// Node's exit statuses.
 const UNCAUGHT: i32 = 1;
@@ -43,7 +44,7 @@ struct State {
 }
 
 heap_type!(State, "event loop", [loads]);
-realm_state!(fn state -> State);
+agent_state!(fn state -> State);
 
 pub(crate) fn enqueue_load(cx: Cx, job: Job) {
     state(cx).loads.borrow_mut().push_back(job);
@@ -55,7 +56,7 @@ pub(crate) fn enter_module(cx: Cx) {
 }
 
 fn run_promise_jobs(cx: Cx) -> Res<()> {
-    let next = || cx.realm.jobs.borrow_mut().pop_front();
+    let next = || cx.agent.jobs.borrow_mut().pop_front();
     while let Some((function, arguments)) = next() {
         function.call(cx, Value::UNDEFINED, &arguments)?;
     }
@@ -83,7 +84,7 @@ fn run_microtasks(cx: Cx) -> Res<()> {
             function.call(cx, Value::UNDEFINED, &arguments)?;
         } else if !end_task(cx) {
             // What a burst has left empty would count as live for good.
-            cx.realm.jobs.borrow_mut().shrink_to(KEPT_CAPACITY);
+            cx.agent.jobs.borrow_mut().shrink_to(KEPT_CAPACITY);
             ticks.0.borrow_mut().shrink_to(KEPT_CAPACITY);
             return Ok(());
         }
@@ -125,19 +126,28 @@ fn turn(cx: Cx) -> Res<bool> {
     if state.stage.get() != Stage::Timers || !timers::phase_goes_on(cx) {
         run_microtasks(cx)?;
     }
-    run_timer(cx)
+    Ok(run_timer(cx, true)? == Event::Ran)
 }
 
-fn run_timer(cx: Cx) -> Res<bool> {
+pub(crate) fn run_timer(cx: Cx, may_wait: bool) -> Res<Event> {
     state(cx).stage.set(Stage::Timers);
-    let ran = timers::run_next(cx)?;
+    let ran = timers::run_next(cx, may_wait)?;
     state(cx).stage.set(Stage::Ticks);
     Ok(ran)
 }
 
 /// Runs every microtask before control returns to the host, even if some throw. The host gets the
 /// first exception, and standard error shows the rest.
+#[inline]
 pub(crate) fn drain(cx: Cx) -> Res<()> {
+    if cx.agent.has_chores.get() || !cx.agent.jobs.borrow().is_empty() {
+        do_chores(cx)
+    } else {
+        Ok(())
+    }
+}
+
+fn do_chores(cx: Cx) -> Res<()> {
     let mut first = None;
     while let Err(unwind) = run_microtasks(cx) {
         let thrown = cx.catch(unwind)?;
@@ -148,13 +158,14 @@ pub(crate) fn drain(cx: Cx) -> Res<()> {
     }
     state(cx).from_promise.set(false);
     timers::keep_all(cx);
+    cx.agent.has_chores.set(weak::is_in_use(cx));
     first.map_or(Ok(()), |thrown| cx.throw(thrown))
 }
 
 /// Forgets what has been put off since control last returned to the host.
 pub(crate) fn discard(cx: Cx) {
     let state = state(cx);
-    cx.realm.jobs.take();
+    cx.agent.jobs.take();
     ticks(cx).0.take();
     state.loads.take();
     state.stage.take();
@@ -173,7 +184,7 @@ pub(crate) fn finish(cx: Cx, promise: Obj) -> Res<()> {
         run_microtasks(cx)?;
         match promise_state(promise) {
             Some(outcome) => return outcome.map(drop).or_else(|reason| cx.throw(reason)),
-            None if run_timer(cx)? => {}
+            None if run_timer(cx, true)? == Event::Ran => {}
             None => return cx.throw_error(ErrorKind::Error, NEVER_SETTLED_TEXT),
         }
     }

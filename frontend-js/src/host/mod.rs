@@ -3,20 +3,20 @@
 mod event_loop;
 mod globals;
 mod inspect;
+mod maker;
 mod modules;
 mod node;
 mod receiver;
 mod uncaught;
 
-use crate::builtins::binary::Typed;
-use crate::builtins::promise::{new_promise, reject_promise, resolve_promise};
+use crate::builtins::binary::{ArrayBuffer, SharedMemory, buffer_of};
 use crate::lower::eval;
 use crate::objects::hooks::Host;
 use crate::objects::unit::{Goal, Unit};
 use crate::prelude::*;
 use globals::{process, timers};
 use modules::{Format, commonjs};
-use perigord_engine::Language;
+use perigord_engine::{Event, Language};
 
 /// The JavaScript front end.
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,7 +31,7 @@ unsafe impl Language for JavaScript {
     }
 
     fn extensions(&self) -> &[&str] {
-        &["js", "mjs", "cjs"]
+        modules::EXTENSIONS
     }
 
     /// Gives a script's completion value, or a module's exports.
@@ -67,6 +67,14 @@ unsafe impl Language for JavaScript {
         event_loop::drain(enter(thread))
     }
 
+    fn run_event(&self, thread: &Thread) -> Res<Event> {
+        event_loop::run_timer(enter(thread), false)
+    }
+
+    fn can_move(&self) -> bool {
+        true
+    }
+
     fn discard_jobs(&self, thread: &Thread) {
         event_loop::discard(enter(thread));
     }
@@ -78,8 +86,28 @@ unsafe impl Language for JavaScript {
     }
 }
 
+impl SharedMemory {
+    /// That of a `SharedArrayBuffer`, or of a view of one.
+    #[doc(hidden)]
+    pub fn of(value: Value) -> Option<SharedMemory> {
+        buffer_of(value)?.shared.clone()
+    }
+
+    /// A `SharedArrayBuffer` of this memory.
+    ///
+    /// # Safety
+    /// Contexts on different threads order their uses of the same bytes by `Atomics`.
+    #[doc(hidden)]
+    #[allow(unsafe_code)]
+    pub unsafe fn to_buffer(&self, thread: &Thread) -> Value {
+        let cx = enter(thread);
+        ArrayBuffer::sharing(cx, self.clone()).into_object(cx).into()
+    }
+}
+
 static HOST: Host = Host {
     globals: globals::GLOBALS,
+    offers_global: globals::is_offered,
     namespace_methods: &modules::NamespaceMethods,
     module_variables: modules::variables,
     imported: modules::imported,
@@ -88,28 +116,12 @@ static HOST: Host = Host {
     rejection_handled: process::announce_late_handler,
 };
 
-const MAKER: interop::Maker = interop::Maker {
-    byte_array: |thread, bytes| {
-        let array = Typed::new(Cx::of(thread), ElementType::Uint8, bytes.len(), None)?;
-        array.bytes.iter().zip(bytes).for_each(|(slot, &byte)| slot.set(byte));
-        Ok(array.object.into())
-    },
-    promise: |thread| new_promise(Cx::of(thread)).into(),
-    settle: |thread, promise, outcome| {
-        let (cx, promise) = (Cx::of(thread), promise.as_object().expect("it was made above"));
-        match outcome {
-            Ok(value) => return resolve_promise(cx, promise, value),
-            Err(reason) => reject_promise(cx, promise, reason),
-        }
-        Ok(())
-    },
-};
-
+#[inline]
 fn enter(thread: &Thread) -> Cx<'_> {
     let cx = Cx::of(thread);
-    cx.realm.hooks.get_or_init(|| {
+    cx.agent.hooks.get_or_init(|| {
         interop::register::<JsObject>();
-        interop::offer_maker(thread, MAKER);
+        interop::offer_maker(thread, &maker::MAKER);
         (&crate::builtins::LIBRARY, &HOST)
     });
     cx

@@ -4,7 +4,8 @@ use super::inspect::inspect;
 use crate::builtins::binary::view_of;
 use crate::builtins::collections::keyed_contents;
 use crate::builtins::object::OBJECT_PROTOTYPE;
-use crate::objects::errors;
+use crate::objects::proxy::Proxy;
+use crate::objects::{code, errors};
 use crate::ops::call::Call;
 use crate::ops::element::{Has, ReadElement, WriteElement};
 use crate::ops::read::{Purpose, Read};
@@ -30,7 +31,11 @@ impl Receiver for JsObject {
         all.set(Traits::EXECUTABLE, this.is_callable());
         all.set(Traits::INSTANTIABLE, this.has_trait(traits::CONSTRUCTOR));
         all.set(Traits::EXCEPTION, this.kind() == Kind::Error);
-        all.set(Traits::BUFFER, Self::buffer(this, thread).is_some());
+        all.set(
+            Traits::BUFFER,
+            matches!(this.kind(), Kind::TypedArray | Kind::Data)
+                && Self::buffer(this, thread).is_some(),
+        );
         all
     }
 
@@ -50,6 +55,42 @@ impl Receiver for JsObject {
             .filter(|key| !has_elements || key.index().is_none())
             .for_each(|key| keys.push(key));
         Ok(keys.enumerable_in(cx, this, false)?.iter().map(|key| key.to_string()).collect())
+    }
+
+    fn read_members(this: Obj, thread: &Thread, pairs: &mut RootedVec) -> Res<()> {
+        let cx = Cx::of(thread);
+        let mut read = |key: Key, known: Option<Value>| {
+            pairs.push(key.to_value(cx));
+            known.map_or_else(|| this.get(cx, key), Ok).map(|value| pairs.push(value))
+        };
+        match this.listing(cx) {
+            Some(listing) => (0..listing.keys.len()).try_for_each(|position| {
+                let (key, value) = listing.entry(this, position);
+                read(key, value)
+            }),
+            None => this.enumerable_keys(cx)?.iter().try_for_each(|key| read(key, None)),
+        }
+    }
+
+    fn peek_members(this: Obj, thread: &Thread, most: usize, pairs: &mut RootedVec) -> bool {
+        let cx = Cx::of(thread);
+        if let Some((target, handler)) = this.data::<Proxy>().and_then(|proxy| proxy.0.get()) {
+            pairs.extend_from_slice(&[
+                cx.string("[[Target]]"),
+                target.into(),
+                cx.string("[[Handler]]"),
+                handler.into(),
+            ]);
+        }
+        let keys = this.ordinary_keys(cx);
+        let shown = keys.iter().filter_map(|key| {
+            Some((key, this.ordinary_get_own(cx, key).filter(|own| own.enumerable())?))
+        });
+        for (key, own) in shown.take(most) {
+            pairs.push(cx.string(&key.to_string()));
+            pairs.push(if own.accessor().is_some() { Value::EMPTY } else { own.value });
+        }
+        this.is_ordinary() || this.kind() == Kind::Proxy
     }
 
     fn has_member(this: Obj, thread: &Thread, name: &str) -> Res<bool> {
@@ -90,7 +131,15 @@ impl Receiver for JsObject {
     }
 
     fn execute(this: Obj, thread: &Thread, args: &[Value]) -> Res {
-        this.value().call(Cx::of(thread), Value::UNDEFINED, args)
+        let (cx, nothing) = (Cx::of(thread), Value::UNDEFINED);
+        match this.data::<Code>() {
+            Some(code) => code::call(
+                cx,
+                code,
+                &Args { callee: this, this: nothing, new_target: nothing, values: args },
+            ),
+            None => this.value().call(cx, nothing, args),
+        }
     }
 
     fn instantiate(this: Obj, thread: &Thread, args: &[Value]) -> Res {
@@ -105,6 +154,9 @@ impl Receiver for JsObject {
     }
 
     fn read_element(this: Obj, thread: &Thread, index: u64) -> Res {
+        if let Some(item) = this.element(index as usize).filter(|_| this.kind() == Kind::Array) {
+            return Ok(item);
+        }
         let (cx, size) = (Cx::of(thread), Self::size(this, thread)?);
         if index < size {
             this.get(cx, index)
@@ -138,7 +190,7 @@ impl Receiver for JsObject {
         use interop::ElementType::*;
         let (bytes, range) = view_of(this.into())?;
         let element = this.element_type().map_or(Untyped, |it| {
-            [I8, U8, U8, I16, U16, I32, U32, F32, F64, I64, U64][it as usize]
+            [I8, U8, U8, I16, U16, I32, U32, F32, F64, I64, U64, Untyped][it as usize]
         });
         Some(Bytes {
             address: bytes?.as_ptr() as usize + range.start,

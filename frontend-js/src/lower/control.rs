@@ -3,7 +3,7 @@
 use super::iteration::Cursor;
 use super::patterns::Target;
 use super::{Lower, built};
-use crate::ops::{Effects, Machine, Val};
+use crate::ops::{Effects, Machine, Reg, Val};
 use crate::prelude::*;
 use crate::syntax::scope::ScopeKind;
 use oxc_ast::ast;
@@ -152,6 +152,23 @@ impl Lower<'_> {
 
     pub fn try_statement(&mut self, it: &'static ast::TryStatement<'static>) {
         let Some(finalizer) = &it.finalizer else { return self.try_catch(it) };
+        self.with_finalizer(
+            |this| this.try_catch(it),
+            |this, _, _| {
+                let kept = this.completion.map(|completion| (completion, this.get(completion)));
+                this.reset_completion();
+                this.block(finalizer);
+                kept.into_iter().for_each(|(completion, kept)| this.b.set(completion, kept));
+            },
+        );
+    }
+
+    /// Builds `body`, and `finalizer` for every way out of it. That is told whether it threw, and what.
+    pub fn with_finalizer(
+        &mut self,
+        body: impl FnOnce(&mut Self),
+        finalizer: impl FnOnce(&mut Self, Reg<bool>, Val),
+    ) {
         let (block, way, value) =
             (self.b.new_block(), self.b.local(perigord_engine::Type::I32), self.local());
         let enter = |this: &mut Self, number: i32| {
@@ -161,7 +178,7 @@ impl Lower<'_> {
         self.control.push(Control::Finally { block, way, value, exits: Vec::new() });
         self.attempt(
             |this, _| {
-                this.try_catch(it);
+                body(this);
                 enter(this, FELL_THROUGH);
             },
             |this, thrown| {
@@ -173,12 +190,9 @@ impl Lower<'_> {
             unreachable!("pushed above")
         };
         self.continue_at(block);
-        let kept = self.completion.map(|completion| (completion, self.get(completion)));
-        self.reset_completion();
-        self.block(finalizer);
-        kept.into_iter().for_each(|(completion, kept)| self.b.set(completion, kept));
         let (way, value) = (self.b.get(way).typed::<i32>(), self.get(value));
         let threw = self.b.eq(way, THREW);
+        finalizer(self, threw, value);
         self.when(threw, |this| this.b.throw(value));
         for (number, exit) in (0..).zip(exits) {
             let is_taken = self.b.eq(way, number);

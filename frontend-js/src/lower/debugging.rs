@@ -1,11 +1,12 @@
 //! Shows a debugger the variables of each scope.
 
 use super::Lower;
-use crate::ops::Memory;
 use crate::ops::memory::VARIABLES;
+use crate::ops::{Memory, Val};
 use crate::prelude::*;
 use crate::syntax::scope::{self, Scope, VariableKind};
-use perigord_engine::{Effects, Machine};
+use perigord_engine::instrument::Assignment;
+use perigord_engine::{Builder, Effects, Machine};
 
 impl Lower<'_> {
     /// For a scope that has just been opened. A function also shows what it can see around it.
@@ -18,8 +19,28 @@ impl Lower<'_> {
         for scope in Vec::from_iter(opened.chain().take(count)).into_iter().rev() {
             self.show_declared(scope, Rc::ptr_eq(scope, &opened));
         }
-        for &(name, _) in opened.outer.borrow().iter() {
+        for &(name, how) in opened.outer.borrow().iter() {
             self.show_global(name.to_owned());
+            let name = self.intern(name);
+            let kind =
+                if how == scope::Declared::Const { VariableKind::Const } else { VariableKind::Var };
+            self.allow_assignment(kind, move |b, value| {
+                let operands = (b.value(name), value);
+                _ = b.builtin(
+                    "set a global",
+                    Effects::ANY,
+                    operands,
+                    |thread, (name, value): (Value, Value)| {
+                        let (cx, key) = (Cx::of(thread), name.to_key(Cx::of(thread))?);
+                        let holder = if cx.lexicals().has_own(cx, key)? {
+                            cx.lexicals()
+                        } else {
+                            cx.global()
+                        };
+                        holder.set(cx, key, value)
+                    },
+                );
+            });
         }
     }
 
@@ -38,13 +59,29 @@ impl Lower<'_> {
                         let buffer = b.get(holder).typed();
                         b.read_variable(VARIABLES, buffer, slot).into()
                     });
+                    self.allow_assignment(variable.kind, move |b, value| {
+                        let buffer = b.get(holder).typed();
+                        b.write_variable(buffer, slot, value);
+                    });
                 }
                 None if is_opened => {
                     let local = self.local_of(scope, name);
                     self.b.show_variable(name, move |b| b.get(local));
+                    self.allow_assignment(variable.kind, move |b, value| b.set(local, value));
                 }
                 None => {}
             }
+        }
+    }
+
+    fn allow_assignment(
+        &mut self,
+        kind: VariableKind,
+        write: impl Fn(&mut Builder, Val) + 'static,
+    ) {
+        use VariableKind::*;
+        if matches!(kind, Var | Let | Parameter | Caught) {
+            self.b.allow_assignment(Assignment::of_any(write));
         }
     }
 

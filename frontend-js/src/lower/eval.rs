@@ -19,7 +19,19 @@ pub(crate) fn run_script(cx: Cx, name: &str, text: &str) -> Res {
     )
 }
 
+/// HostEnsureCanCompileStrings.
+pub(crate) fn ensure_can_compile_strings(cx: Cx) -> Res<()> {
+    match Env::of(cx.thread).option("js.eval") {
+        Some("false") => cx.throw_error(
+            ErrorKind::Eval,
+            "Code generation from strings is not allowed in this context",
+        ),
+        _ => Ok(()),
+    }
+}
+
 fn parse_string(cx: Cx, text: Gc<Str>, prefix: &str, goal: Goal) -> Res<Gc<Unit>> {
+    ensure_can_compile_strings(cx)?;
     let Some((text, stand_ins)) = StandIns::encode(text) else {
         let message = "Unpaired surrogates are not supported in a text that uses all of Unicode";
         return cx.throw_error(ErrorKind::Syntax, message);

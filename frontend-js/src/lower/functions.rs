@@ -33,6 +33,7 @@ impl Lower<'_> {
 
     pub fn function(&mut self) {
         let code = self.code;
+        self.b.meter();
         if !matches!(self.unit.goal, Goal::BuiltIn) {
             self.b.set_source(self.unit.source.map(), self.unit.position(code.span.start));
             self.at(code.span);
@@ -58,6 +59,7 @@ impl Lower<'_> {
             (Purpose::Call, _) => {}
         }
         // A running tree keeps its syntax alive, for the sake of `eval` and inner functions.
+        self.b.hold_stops(true);
         let running = self.value(code);
         let is_recorded =
             self.purpose != Purpose::Resume && !matches!(self.unit.goal, Goal::BuiltIn);
@@ -66,6 +68,7 @@ impl Lower<'_> {
         }
         self.open_scope();
         let this = self.bind_receiver();
+        self.b.hold_stops(code.node.parameters().is_some());
         match code.node {
             Node::Program => self.program(),
             Node::Fields(class, is_static) => self.fields(class, is_static),
@@ -247,6 +250,10 @@ impl Lower<'_> {
                 self.site(Rest(parameters.items.len()), &[self.parameter(2)])
             };
             self.bind(Target::Declared(&rest.rest.argument, true), array);
+        }
+        if self.b.shows_variables() {
+            self.b.hold_stops(false);
+            self.at(self.code.span);
         }
         let start =
             self.code.node.function().map_or(self.code.span.start, |function| function.span.start);

@@ -70,8 +70,8 @@ impl Lower<'_> {
         let iterator = self.either(is_plain, by_index, |this| {
             let iterator = this.iterator_of(iterable);
             let method = this.read_key(iterator, &names::NEXT);
-            let is_direct = this.run_with("is built in", Effects::PURE, &[method], |_, it| {
-                Ok(Iter::direct(it[0]).is_some().into())
+            let is_direct = this.run_with("is built in", Effects::PURE, &[method], |cx, it| {
+                Ok(Iter::direct(cx, it[0]).is_some().into())
             });
             let is_direct = this.is(is_direct, Value::TRUE);
             let mode = this.b.select(is_direct, DIRECT, PROTOCOL);
@@ -204,14 +204,17 @@ impl Lower<'_> {
         body: Stmt,
     ) {
         self.in_scope(start, ScopeKind::Block, |this| {
-            let target = match left {
+            let (target, declaration) = match left {
                 ForStatementLeft::VariableDeclaration(it) => {
-                    Target::Declared(&it.declarations[0].id, !it.kind.is_var())
+                    (Target::Declared(&it.declarations[0].id, !it.kind.is_var()), Some(&**it))
                 }
-                _ => Target::Assigned(left.to_assignment_target()),
+                _ => (Target::Assigned(left.to_assignment_target()), None),
             };
-            this.bind(target, item);
-            this.statement(body);
+            this.disposing(declaration.into_iter(), |this| {
+                declaration.inspect(|it| this.register(it, item));
+                this.bind(target, item);
+                this.statement(body);
+            });
         });
     }
 

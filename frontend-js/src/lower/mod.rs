@@ -15,6 +15,7 @@ mod routines;
 mod scopes;
 mod statements;
 mod suspension;
+mod using;
 
 use crate::objects::code::Purpose;
 use crate::objects::hooks::Routine;
@@ -57,6 +58,8 @@ struct Lower<'a> {
     completion: Option<Local>,
     /// Where an optional chain goes when it is cut short.
     short_circuit: Option<Label>,
+    /// Those of the innermost scope that has a `using` declaration.
+    resources: Option<Val>,
     out_of_stack: bool,
 }
 
@@ -79,6 +82,7 @@ pub(crate) fn lower<'a>(
         epilogue: None,
         completion: None,
         short_circuit: None,
+        resources: None,
         out_of_stack: false,
     };
     lower.function();

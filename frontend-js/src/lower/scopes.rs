@@ -192,14 +192,19 @@ impl Lower<'_> {
         })
     }
 
+    /// A debugger can assign to what the program never does.
+    fn may_change(&self, variable: Variable) -> bool {
+        variable.assigned || self.b.shows_variables()
+    }
+
     fn load(&mut self, scope: &Rc<Scope>, name: &'static str, variable: Variable) -> Val {
         match variable.slot {
             Some(slot) => {
                 let buffer = self.buffer_of(scope);
                 let value = self.b.read_variable(VARIABLES, buffer, slot);
-                let is_final = |value: &Value| {
-                    !variable.assigned && !value.is_empty() && !value.is_undefined()
-                };
+                let may_change = self.may_change(variable);
+                let is_final =
+                    |value: &Value| !may_change && !value.is_empty() && !value.is_undefined();
                 self.if_single(scope, value, |buffer| {
                     Some(buffer[slot as usize].get()).filter(is_final)
                 })
@@ -336,7 +341,7 @@ impl Lower<'_> {
             Binding::Variable { buffer, slot, variable } => {
                 // A module runs once, so what it has initialised and never assigns is a constant.
                 let current = buffer[slot as usize].get();
-                if !variable.assigned && !current.is_empty() && !current.is_undefined() {
+                if !self.may_change(variable) && !current.is_empty() && !current.is_undefined() {
                     return self.value(current);
                 }
                 let buffer = self.value(buffer);

@@ -15,7 +15,11 @@ use perigord_engine::Label;
 
 impl Lower<'_> {
     pub fn statements(&mut self, statements: &'static [Statement<'static>]) {
-        statements.iter().for_each(|statement| self.statement(statement));
+        let declarations = statements.iter().filter_map(|statement| match statement {
+            Statement::VariableDeclaration(it) => Some(&**it),
+            _ => None,
+        });
+        self.disposing(declarations, |this| statements.iter().for_each(|it| this.statement(it)));
     }
 
     pub fn statement(&mut self, it: Stmt) {
@@ -59,6 +63,7 @@ impl Lower<'_> {
                 }
                 None => self.discard(&it.expression),
             },
+            Statement::DebuggerStatement(_) => self.b.request_stop(),
             Statement::BlockStatement(it) => self.block(it),
             Statement::IfStatement(it) => self.if_statement(it),
             Statement::ReturnStatement(it) => self.return_statement(it),
@@ -73,8 +78,13 @@ impl Lower<'_> {
                 self.branch(&it.test, body, end);
                 self.b.switch_to(end);
             }
-            Statement::ForStatement(it) => self
-                .in_scope(it.span.start, ScopeKind::Block, |this| this.for_statement(it, labels)),
+            Statement::ForStatement(it) => self.in_scope(it.span.start, ScopeKind::Block, |this| {
+                let declaration = match &it.init {
+                    Some(ast::ForStatementInit::VariableDeclaration(it)) => Some(&**it),
+                    _ => None,
+                };
+                this.disposing(declaration.into_iter(), |this| this.for_statement(it, labels))
+            }),
             Statement::ForInStatement(it) => self.for_in(it, labels),
             Statement::ForOfStatement(it) => self.for_of(it, labels),
             Statement::SwitchStatement(it) => self.switch(it),
@@ -147,7 +157,11 @@ impl Lower<'_> {
         {
             let target = Target::Declared(&declarator.id, !it.kind.is_var());
             self.bind_element(Element { target, default: None }, |this| match &declarator.init {
-                Some(init) => this.named_expression(init, this.naming_of(target)),
+                Some(init) => {
+                    let value = this.named_expression(init, this.naming_of(target));
+                    this.register(it, value);
+                    value
+                }
                 None => this.undefined(),
             });
         }

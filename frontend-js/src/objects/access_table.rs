@@ -56,19 +56,19 @@ fn slot_at(object: &JsObject, place: i32) -> &Slot {
 
 impl AccessTable {
     pub fn of(cx: Cx) -> AccessTable {
-        cx.realm.access_table.get().unwrap_or_else(|| {
+        cx.agent.access_table.get().unwrap_or_else(|| {
             let entries = if cx.heap().is_limited() { ENTRIES / 4 } else { ENTRIES };
             let table = AccessTable(Buffer::new(cx.heap(), 2 * entries * WORDS, Value::EMPTY));
-            (cx.realm.access_table.set(Some(table)), table).1
+            (cx.agent.access_table.set(Some(table)), table).1
         })
     }
 
     /// The table, unless the script has had little use for one so far.
     #[inline]
     pub fn if_used(cx: Cx) -> Option<AccessTable> {
-        cx.realm.access_table.get().or_else(|| {
-            cx.realm.look_ups.update(|count| count + 1);
-            (cx.realm.look_ups.get() > LOOK_UPS_WITHOUT).then(|| AccessTable::of(cx))
+        cx.agent.access_table.get().or_else(|| {
+            cx.agent.look_ups.update(|count| count + 1);
+            (cx.agent.look_ups.get() > LOOK_UPS_WITHOUT).then(|| AccessTable::of(cx))
         })
     }
 

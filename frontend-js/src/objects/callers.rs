@@ -12,7 +12,7 @@ struct Entered(RefCell<FxHashMap<Gc<Code>, Value>>);
 
 heap_type!(Entered, "entered functions", [0]);
 
-static ENTERED: CacheId = CacheId::new();
+static ENTERED: CacheId = CacheId::shared();
 
 fn entered(cx: Cx) -> Option<Gc<Entered>> {
     cx.peek_cached(&ENTERED)?.cast()

@@ -223,8 +223,8 @@ impl Code {
     pub fn closure_shape(&self, cx: Cx) -> Gc<Shape> {
         let prototype = (cx.library().flavour_prototype)(self.flavour).get(cx);
         let constructs = if self.is_constructor() { traits::CONSTRUCTOR } else { 0 };
-        let kind =
-            Kind::Function as u32 | traits::CALLABLE | traits::SCRIPTED | traits::LAZY | constructs;
+        let scripted = if self.unit.realm.is_none() { traits::SCRIPTED } else { 0 };
+        let kind = Kind::Function as u32 | traits::CALLABLE | scripted | traits::LAZY | constructs;
         cx.initial_shape(Some(prototype), kind, 0)
     }
 
@@ -307,18 +307,27 @@ impl CodeHandle for Gc<Code> {
 /// Calls or constructs a function that is written in JavaScript.
 #[inline]
 pub(crate) fn call(cx: Cx, code: Gc<Code>, args: &Args) -> Res {
+    let _visit = cx.visit(code.unit.realm);
     let (function, first) = match args.new_target {
         Value::UNDEFINED => (&code.function, args.this),
         new_target => (code.constructor(cx), new_target),
     };
-    // Inline, so that the collector sees it.
-    let mut cells = SmallVec::<[Value; MAX_ARITY + 2]>::new();
-    cells.extend_from_slice(&[args.callee.value(), first]);
+    let callee = args.callee.value();
     match code.arity() {
-        Some(arity) => cells.extend((0..arity).map(|index| args.at(index))),
-        None => cells.push(Buffer::from_slice(cx.heap(), args.values).into()),
+        Some(arity @ ..=4) => {
+            let cells = [callee, first, args.at(0), args.at(1), args.at(2), args.at(3)];
+            cx.thread.call(function, &cells[..arity + 2])
+        }
+        Some(arity) => {
+            // Inline, so that the collector sees it.
+            let mut cells = SmallVec::<[Value; MAX_ARITY + 2]>::from_slice(&[callee, first]);
+            cells.extend((0..arity).map(|index| args.at(index)));
+            cx.thread.call(function, &cells)
+        }
+        None => cx
+            .thread
+            .call(function, &[callee, first, Buffer::from_slice(cx.heap(), args.values).into()]),
     }
-    cx.thread.call(function, &cells)
 }
 
 /// Which of a function's trees is wanted.

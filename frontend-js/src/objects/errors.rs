@@ -14,6 +14,7 @@ pub(crate) enum ErrorKind {
     Type,
     Uri,
     Aggregate,
+    Suppressed,
 }
 
 /// Slot 0 of an error: where it was made. Its `stack` is formatted only when read.
@@ -22,14 +23,16 @@ pub(crate) struct Origin {
     /// What was thrown there, if that is not an error.
     thrown: Value,
     /// The code that follows its name.
-    pub code: Cell<Option<&'static str>>,
+    pub code: Slot<Option<Gc<Str>>>,
+    /// Another language's failure that it stands for, if that has a cause of the host's.
+    failure: Slot,
 }
 
-heap_type!(Origin, "stack trace", [trace, thrown]);
+heap_type!(Origin, "stack trace", [trace, thrown, code, failure]);
 
 impl Origin {
     pub fn new(trace: StackTrace) -> Origin {
-        Origin { trace, thrown: Value::UNDEFINED, code: Cell::new(None) }
+        Origin { trace, thrown: Value::UNDEFINED, code: Slot::new(None), failure: Slot::default() }
     }
 }
 
@@ -68,9 +71,9 @@ impl Cx<'_> {
     }
 
     /// An error with one of node's codes, which shows after its name.
-    pub fn coded_error(self, kind: ErrorKind, code: &'static str, message: &str) -> Obj {
+    pub fn coded_error(self, kind: ErrorKind, code: &str, message: &str) -> Obj {
         let error = self.error(kind, message);
-        error.data::<Origin>().inspect(|origin| origin.code.set(Some(code)));
+        error.data::<Origin>().inspect(|origin| origin.code.set(Some(Str::new(self.heap(), code))));
         let to_string = self.function("toString", 0, |cx, args| {
             let error = args.this.to_object(cx)?;
             let heading = plain_heading(cx, error);
@@ -124,6 +127,10 @@ impl Cx<'_> {
         });
         let trace = info.trace.innermost(stack::limit(self).unwrap_or(0));
         let error = self.error_at(self.error_prototype(kind), message, trace);
+        error
+            .data::<Origin>()
+            .filter(|_| info.cause.is_some())
+            .inspect(|it| it.failure.set(thrown));
         if info.kind == FailureKind::Denied {
             error.put(self, "code", self.string(DENIED), Flags::ALL);
         }
@@ -154,22 +161,19 @@ pub(crate) fn exception_info(cx: Cx, error: Obj) -> Option<ExceptionInfo> {
     };
     let [name, message] =
         [&names::NAME, &names::MESSAGE].map(|key| plain_text(cx, error, key).unwrap_or_default());
-    Some(ExceptionInfo::new(kind, name, message).with_trace(origin.trace.clone()))
+    let mut info = ExceptionInfo::new(kind, name, message).with_trace(origin.trace.clone());
+    info.cause = interop::exception(cx.thread, origin.failure.get()).and_then(|it| it.cause);
+    Some(info)
 }
 
-static LAST_THROW: CacheId = CacheId::new();
+static LAST_THROW: CacheId = CacheId::shared();
 
-/// The `throw` statement. What is not an error has no stack of its own, so the realm notes the place.
+/// The `throw` statement. What is not an error has no stack of its own, so the context notes the place.
 pub(crate) fn throw_here(cx: Cx, it: &[Value]) -> Res {
     if it[0].data::<Origin>().is_none() {
         cx.set_cached(
             &LAST_THROW,
-            cx.alloc(Origin {
-                trace: cx.thread.stack_trace(1),
-                thrown: it[0],
-                code: Cell::new(None),
-            })
-            .into(),
+            cx.alloc(Origin { thrown: it[0], ..Origin::new(cx.thread.stack_trace(1)) }).into(),
         );
     }
     cx.throw(it[0])

@@ -55,6 +55,7 @@ pub(crate) struct Native {
     pub member: Cell<Option<(Obj, &'static str)>>,
     /// The code of a [`Body::Script`].
     pub code: OnceCell<Gc<Code>>,
+    pub realm: super::realm::RealmRef,
 }
 
 heap_type!(
@@ -67,6 +68,7 @@ impl Trace for Native {
     fn trace(&self, tracer: &mut Tracer) {
         (self.name, self.member.get().map(|member| member.0)).trace(tracer);
         self.code.trace(tracer);
+        self.realm.trace(tracer);
     }
 }
 
@@ -123,6 +125,7 @@ impl Cx<'_> {
                 length,
                 member: Cell::new(None),
                 code: OnceCell::new(),
+                realm: self.realm(),
             })
             .into(),
         );
@@ -149,6 +152,7 @@ impl JsObject {
 
     #[cold]
     fn add_function_properties(&self, cx: Cx) {
+        let _visit = cx.visit(super::realm::own_realm(self.value()).unwrap_or(cx.realm()));
         self.set_trait(cx, traits::LAZY, false);
         if let Some(native) = self.data::<Native>() {
             self.put(cx, &names::LENGTH, native.length, Flags::CONFIGURABLE);
@@ -195,6 +199,8 @@ pub(crate) fn dispatch(cx: Cx, args: &Args) -> Res {
     let Some(native) = args.callee.data::<Native>() else {
         return args.callee.exotic(cx).expect("any other function is a proxy").call(cx, args);
     };
+    let _visit =
+        cx.visit(if matches!(native.body, Body::Bound) { cx.realm() } else { native.realm });
     match native.body {
         Body::Rust(body) | Body::Resume(body, _) => body(cx, args),
         Body::Step(step) => step(cx, args.this)
@@ -222,7 +228,12 @@ fn call_bound(cx: Cx, args: &Args) -> Res {
 
 /// The `instanceof` operator.
 pub(crate) fn instance_of(cx: Cx, value: Value, constructor: Value) -> Res<bool> {
-    if !constructor.is_object() {
+    if let Some(answer) = foreign::is_foreign(constructor)
+        .then(|| interop::is_instance(cx.thread, constructor, foreign::unwrap(value)))
+        .flatten()
+    {
+        return Ok(answer);
+    } else if !constructor.is_object() {
         return cx.type_error("Right-hand side of 'instanceof' is not an object");
     }
     match constructor.get_method(cx, &symbols::HAS_INSTANCE)? {

@@ -56,8 +56,13 @@ pub(crate) struct Library {
     pub async_iterator: Routine,
 }
 
+/// A test of a global's row, among the library's and then the host's, and of its name.
+pub(crate) type Offer<'a> = Box<dyn Fn(usize, &str) -> bool + 'a>;
+
 pub(crate) struct Host {
     pub globals: &'static [Member],
+    /// Which globals the embedder lets scripts have.
+    pub offers_global: for<'a> fn(Cx<'a>) -> Offer<'a>,
     pub namespace_methods: &'static dyn Exotic,
     /// The buffer of the top-level variables of the module that a unit is in.
     pub module_variables: fn(Gc<Unit>) -> Gc<Buffer>,

@@ -257,9 +257,9 @@ pub(crate) fn globals(cx: Cx) -> impl Iterator<Item = &'static Member> + use<> {
 
 /// A global object whose data properties hold only their row numbers until they are used.
 pub(crate) fn new_global(cx: Cx) -> Obj {
-    let global = cx.object();
+    let (global, offers) = (cx.object(), (cx.host().offers_global)(cx));
     global.make_unique(cx.heap());
-    for (row, member) in globals(cx).enumerate() {
+    for (row, member) in globals(cx).enumerate().filter(|(row, it)| offers(*row, it.name)) {
         match member.content {
             Content::Accessor(..) => member.install(cx, global),
             _ => global.put(cx, member.key(cx), row, member.flags | Flags::LAZY),

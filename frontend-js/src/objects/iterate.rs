@@ -23,18 +23,23 @@ impl Iter {
         Iter::from_method(cx, iterable, method)
     }
 
+    /// GetIteratorDirect.
+    pub fn of(cx: Cx, iterator: Value) -> Res<Iter> {
+        Ok(Iter { iterator, next: iterator.get(cx, &names::NEXT)? })
+    }
+
     /// GetIteratorFromMethod.
     pub fn from_method(cx: Cx, iterable: Value, method: Value) -> Res<Iter> {
         let iterator = method.call(cx, iterable, &[])?;
         if !iterator.is_object() {
             return cx.type_error("Result of the Symbol.iterator method is not an object");
         }
-        Ok(Iter { iterator, next: iterator.get(cx, &names::NEXT)? })
+        Iter::of(cx, iterator)
     }
 
     /// How to step without a result object, if `next` is built in.
-    pub fn direct(next: Value) -> Option<super::function::StepFn> {
-        match next.data::<Native>()?.body {
+    pub fn direct(cx: Cx, next: Value) -> Option<super::function::StepFn> {
+        match next.data::<Native>().filter(|it| it.realm == cx.realm())?.body {
             Body::Step(step) | Body::Resume(_, step) => Some(step),
             _ => None,
         }
@@ -42,7 +47,7 @@ impl Iter {
 
     /// IteratorStepValue.
     pub fn step(self, cx: Cx) -> Res<Option<Value>> {
-        if let Some(step) = Iter::direct(self.next) {
+        if let Some(step) = Iter::direct(cx, self.next) {
             cx.safepoint()?;
             return step(cx, self.iterator);
         }
@@ -52,6 +57,12 @@ impl Iter {
         } else {
             result.get(cx, &names::VALUE).map(Some)
         }
+    }
+
+    /// IteratorStep: whether there was an item, whose value is not read.
+    pub fn skip(self, cx: Cx) -> Res<bool> {
+        let result = require_result(cx, self.next.call(cx, self.iterator, &[])?)?;
+        Ok(!result.get(cx, &names::DONE)?.to_boolean())
     }
 
     /// IteratorClose, after a normal completion.
@@ -79,7 +90,7 @@ impl Iter {
     /// Runs `body` on each remaining item.
     #[inline]
     pub fn drain(self, cx: Cx, mut body: impl FnMut(Value) -> Res<()>) -> Res<()> {
-        let direct = Iter::direct(self.next);
+        let direct = Iter::direct(cx, self.next);
         loop {
             cx.safepoint()?;
             let item = direct.map_or_else(|| self.step(cx), |step| step(cx, self.iterator))?;

@@ -123,7 +123,7 @@ pub(crate) struct Name {
 
 impl Name {
     pub const fn new(text: &'static str) -> Name {
-        Name { id: CacheId::new(), text, is_symbol: false }
+        Name { id: CacheId::shared(), text, is_symbol: false }
     }
 
     pub fn text(&self) -> &'static str {
@@ -131,7 +131,7 @@ impl Name {
     }
 
     pub const fn symbol(description: &'static str) -> Name {
-        Name { id: CacheId::new(), text: description, is_symbol: true }
+        Name { id: CacheId::shared(), text: description, is_symbol: true }
     }
 
     /// The string or the symbol.

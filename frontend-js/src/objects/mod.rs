@@ -2,6 +2,7 @@
 //! the specification too, so they are one layer. What they need from above is declared in `hooks`.
 
 pub(crate) mod access_table;
+pub(crate) mod agent;
 pub(crate) mod arguments;
 pub(crate) mod array;
 pub(crate) mod bignum;
@@ -27,6 +28,7 @@ pub(crate) mod primitive;
 pub(crate) mod proxy;
 pub(crate) mod queue;
 pub(crate) mod realm;
+pub(crate) mod resources;
 pub(crate) mod resumable;
 pub(crate) mod stack;
 pub(crate) mod text;

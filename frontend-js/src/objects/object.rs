@@ -89,7 +89,7 @@ pub(crate) mod traits {
     pub const FIXED_LENGTH: u32 = 1 << 13;
     /// Some object inherits from this one. Its shape is unique.
     pub const PROTOTYPE: u32 = 1 << 14;
-    /// A function that is written in JavaScript, so slot 0 is a `Code`.
+    /// A function of the first realm that is written in JavaScript, so slot 0 is a `Code`.
     pub const SCRIPTED: u32 = 1 << 15;
     /// A sparse array whose elements are not in the shape, but in a queue.
     pub const QUEUE: u32 = 1 << 20;
@@ -97,6 +97,8 @@ pub(crate) mod traits {
     pub const BOUND: u32 = 1 << 21;
     /// A typed array whose bytes are native memory outside the heap.
     pub const EXTERNAL: u32 = 1 << 22;
+    /// A typed array whose buffer can be resized, so that no case reads its slots.
+    pub const RESIZABLE: u32 = 1 << 23;
     /// Where a typed array's `ElementType` is.
     pub const ELEMENT_SHIFT: u32 = 16;
 }
@@ -130,10 +132,11 @@ pub(crate) enum ElementType {
     Float64,
     BigInt64,
     BigUint64,
+    Float16,
 }
 
 impl ElementType {
-    pub const ALL: [ElementType; 11] = {
+    pub const ALL: [ElementType; 12] = {
         use ElementType::*;
         [
             Int8,
@@ -147,11 +150,12 @@ impl ElementType {
             Float64,
             BigInt64,
             BigUint64,
+            Float16,
         ]
     };
 
     pub const fn bytes(self) -> usize {
-        [1, 1, 1, 2, 2, 4, 4, 4, 8, 8, 8][self as usize]
+        [1, 1, 1, 2, 2, 4, 4, 4, 8, 8, 8, 2][self as usize]
     }
 }
 
@@ -161,7 +165,7 @@ pub(crate) const DEFAULT_SLOTS: u32 = 3;
 impl Cx<'_> {
     /// The shape that objects with this prototype, kind and room for properties start with.
     pub fn initial_shape(self, prototype: Option<Obj>, kind: u32, properties: u32) -> Gc<Shape> {
-        static NO_PROTOTYPE: CacheId = CacheId::new();
+        static NO_PROTOTYPE: CacheId = CacheId::shared();
         let watches = match prototype {
             Some(prototype) => prototype.become_prototype(self),
             None => self.cached_cell(&NO_PROTOTYPE, || self.alloc(watch::Watches::default())),
@@ -221,7 +225,7 @@ impl Cx<'_> {
     }
 
     /// A new typed array of `length` elements, from element number `start` of `bytes`. Compiled code
-    /// uses these directly until [`Realm::never_detached`](super::realm::Realm) is invalidated.
+    /// uses these directly until [`Agent::never_detached`](super::agent::Agent) is invalidated.
     pub fn typed_array_object(
         self,
         prototype: Obj,
@@ -244,12 +248,33 @@ impl Cx<'_> {
         object
     }
 
+    /// The same over a buffer that can be resized. With no length it reaches to the buffer's end.
+    pub fn resizable_array_object(
+        self,
+        prototype: Obj,
+        buffer: Obj,
+        element: ElementType,
+        (start, length): (usize, Option<usize>),
+    ) -> Obj {
+        let kind =
+            Kind::TypedArray as u32 | (element as u32) << traits::ELEMENT_SHIFT | traits::RESIZABLE;
+        let backing = self.alloc(Backing { buffer, first: 0 });
+        let object = self.object_with_traits(kind, Some(prototype), backing.into());
+        object.slot(1).set(Buffer::<u8>::from_slice(self.heap(), &[]).into());
+        object.slot(2).set(start.into());
+        object.slot(3).set(length.map_or(Value::UNDEFINED, Value::from));
+        object
+    }
+
     /// GetPrototypeFromConstructor.
     pub fn prototype_for(self, new_target: Value, default: &'static Intrinsic) -> Res<Obj> {
         let Some(constructor) = new_target.as_object() else { return Ok(default.get(self)) };
         match constructor.get(self, &names::PROTOTYPE)?.as_object() {
             Some(own) => Ok(own),
-            None => super::proxy::check_realm(self, constructor).map(|()| default.get(self)),
+            None => {
+                let _visit = self.visit(super::realm::realm_of(self, constructor)?);
+                Ok(default.get(self))
+            }
         }
     }
 }

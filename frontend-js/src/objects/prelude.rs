@@ -1,5 +1,6 @@
 //! What nearly every module of this crate uses.
 
+pub(crate) use super::agent::{CacheId, Cx, agent_state};
 pub(crate) use super::code::{Code, Flavour};
 pub(crate) use super::convert::{Hint, JsValue, Numeric, Type};
 pub(crate) use super::descriptor::{Descriptor, Flags, Own};
@@ -12,7 +13,6 @@ pub(crate) use super::key::{IntoKey, Key, Name, names, symbols};
 pub(crate) use super::object::{ElementType, JsObject, Kind, Obj, traits};
 pub(crate) use super::ordinary::Keys;
 pub(crate) use super::primitive::{BigInt, JsBigInt, Symbol};
-pub(crate) use super::realm::{CacheId, Cx, realm_state};
 pub(crate) use super::text::Text;
 pub(crate) use super::{bignum, foreign, stack};
 

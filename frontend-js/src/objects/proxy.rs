@@ -24,17 +24,6 @@ pub(crate) fn parts(cx: Cx, object: Obj, action: &str) -> Res<(Obj, Obj)> {
     object.data::<Proxy>().and_then(|proxy| proxy.0.get()).map_or_else(revoked, Ok)
 }
 
-/// GetFunctionRealm. There is one realm, so this only throws if it comes to a revoked proxy.
-pub(crate) fn check_realm(cx: Cx, mut function: Obj) -> Res<()> {
-    loop {
-        function = match (function.kind(), function.bound_target()) {
-            (Kind::Proxy, _) => parts(cx, function, "construct")?.0,
-            (_, Some(target)) => target.to_object(cx)?,
-            _ => return Ok(()),
-        };
-    }
-}
-
 /// IsArray.
 #[inline]
 pub(crate) fn is_array(cx: Cx, value: Value) -> Res<bool> {

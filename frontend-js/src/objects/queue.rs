@@ -31,7 +31,7 @@ heap_type!(
 );
 
 fn key(cx: Cx) -> Value {
-    static KEY: CacheId = CacheId::new();
+    static KEY: CacheId = CacheId::shared();
     cx.cached(&KEY, || {
         cx.alloc(Symbol { description: None, registered: false, private: true }).into()
     })
@@ -62,7 +62,7 @@ impl JsObject {
     }
 
     fn count_long_move(&self, cx: Cx) {
-        static COUNT: CacheId = CacheId::new();
+        static COUNT: CacheId = CacheId::shared();
         let count = cx.peek_cached(&COUNT).and_then(Value::as_int).unwrap_or(0) + 1;
         cx.set_cached(&COUNT, Value::int(count % MOVES));
         if count == MOVES {

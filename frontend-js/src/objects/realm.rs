@@ -1,221 +1,82 @@
-//! The JavaScript state of one context, and [`Cx`], the handle through which all code reaches it.
+//! Further realms: each has a global object and built-ins of its own, in the same heap.
+//!
+//! The first realm pays nothing for them. Their functions are reached only through
+//! [`dispatch`](super::function::dispatch), which changes the current realm, and while one of them is
+//! current no site attaches a case.
 
-use super::access_table::AccessTable;
-use super::hooks::{Host, Library};
+use super::proxy;
 use crate::prelude::*;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Instant;
 
-/// A smaller allocation is left to the next safepoint.
-const LARGE: usize = 64 << 10;
+/// Keeps a realm's cached values while another is current.
+#[derive(Default)]
+pub(crate) struct Realm(RefCell<Vec<Value>>);
 
-/// A function to call with up to three arguments once the running script has finished.
-pub(crate) type Job = (Value, [Value; 3]);
+heap_type!(Realm, "realm", [0]);
 
-pub(crate) struct Realm {
-    /// Indexed by [`CacheId`]. `EMPTY` until first needed, which is what makes start-up fast.
-    cache: RefCell<Vec<Value>>,
-    pub jobs: RefCell<VecDeque<Job>>,
-    /// No prototype has an indexed property, so a hole in an array reads as undefined.
-    pub plain_prototypes: Assumption,
-    /// The same, of the prototypes of plain objects, arrays and strings.
-    pub plain_built_ins: Assumption,
-    /// How often the keys of any prototype have changed.
-    pub prototype_changes: Cell<u64>,
-    pub access_table: Cell<Option<AccessTable>>,
-    /// How many look-ups have been made without that.
-    pub look_ups: Cell<u32>,
-    /// No `ArrayBuffer` has been detached, so typed arrays keep their lengths.
-    pub never_detached: Assumption,
-    pub started: Instant,
-    /// The size of the `ArrayBuffer`s that have not been collected.
-    pub buffer_bytes: Rc<Cell<usize>>,
-    /// Set when the language is first entered.
-    pub hooks: OnceCell<(&'static Library, &'static Host)>,
-}
+/// `None` is the first.
+pub(crate) type RealmRef = Option<Gc<Realm>>;
 
-trace_fields!(Realm, [cache, jobs, access_table]);
+/// Goes back to a realm when it is dropped, even if a limit unwinds the visit.
+pub(crate) struct Visit<'a>(Cx<'a>, RealmRef);
 
-impl Default for Realm {
-    fn default() -> Realm {
-        Realm {
-            cache: RefCell::default(),
-            jobs: RefCell::default(),
-            plain_prototypes: Assumption::new("no prototype has elements"),
-            plain_built_ins: Assumption::new("no built-in prototype has elements"),
-            prototype_changes: Cell::new(0),
-            access_table: Cell::new(None),
-            look_ups: Cell::new(0),
-            never_detached: Assumption::new("no buffer is detached"),
-            started: Instant::now(),
-            buffer_bytes: Rc::default(),
-            hooks: OnceCell::new(),
-        }
+impl Drop for Visit<'_> {
+    fn drop(&mut self) {
+        self.0.switch_realm(self.1);
     }
-}
-
-/// As a `static`, names one value in each realm. See [`Cx::cached`].
-pub(crate) struct CacheId(AtomicUsize);
-
-impl CacheId {
-    pub const fn new() -> CacheId {
-        CacheId(AtomicUsize::new(usize::MAX))
-    }
-
-    fn assign(&self) -> usize {
-        static NEXT: AtomicUsize = AtomicUsize::new(0);
-        if self.0.load(Ordering::Relaxed) == usize::MAX {
-            let index = NEXT.fetch_add(1, Ordering::Relaxed);
-            // Another thread may win, and then its index is the one.
-            let _ =
-                self.0.compare_exchange(usize::MAX, index, Ordering::Relaxed, Ordering::Relaxed);
-        }
-        self.0.load(Ordering::Relaxed)
-    }
-}
-
-/// The running thread and its realm.
-#[derive(Clone, Copy)]
-pub(crate) struct Cx<'a> {
-    pub thread: &'a Thread,
-    pub realm: &'a Realm,
 }
 
 impl<'a> Cx<'a> {
     #[inline]
-    pub fn of(thread: &'a Thread) -> Cx<'a> {
-        Cx { thread, realm: thread.state::<Realm>() }
+    pub fn realm(self) -> RealmRef {
+        self.agent.current_realm.get()
     }
 
+    /// Makes a realm current for as long as the result lives.
     #[inline]
-    pub fn library(self) -> &'static Library {
-        self.realm.hooks.get().expect("the language was entered").0
-    }
-
-    pub fn host(self) -> &'static Host {
-        self.realm.hooks.get().expect("the language was entered").1
-    }
-
-    #[inline]
-    pub fn heap(self) -> &'a Heap {
-        self.thread.heap()
-    }
-
-    #[inline]
-    pub fn alloc<T: HeapType>(self, value: T) -> Gc<T> {
-        self.heap().alloc(value)
-    }
-
-    #[inline]
-    pub fn peek_cached(self, id: &CacheId) -> Option<Value> {
-        self.realm
-            .cache
-            .borrow()
-            .get(id.0.load(Ordering::Relaxed))
-            .copied()
-            .filter(|value| !value.is_empty())
-    }
-
-    /// The realm's value for `id`, made on first use and kept alive from then on.
-    #[inline]
-    pub fn cached(self, id: &CacheId, make: impl FnOnce() -> Value) -> Value {
-        self.peek_cached(id).unwrap_or_else(|| self.set_cached(id, make()))
-    }
-
-    /// The realm's one cell for `id`: the place for a built-in's own state.
-    #[inline]
-    pub fn cached_cell<T: HeapType>(self, id: &CacheId, make: impl FnOnce() -> Gc<T>) -> Gc<T> {
-        self.cached(id, || make().into()).cast().expect("an id names cells of one type")
+    #[must_use]
+    pub fn visit(self, realm: RealmRef) -> Option<Visit<'a>> {
+        (realm != self.realm()).then(|| Visit(self, self.switch_realm(realm)))
     }
 
     #[cold]
-    pub fn set_cached(self, id: &CacheId, value: Value) -> Value {
-        let (index, mut cache) = (id.assign(), self.realm.cache.borrow_mut());
-        if cache.len() <= index {
-            cache.resize(index + 1, Value::EMPTY);
+    fn switch_realm(self, realm: RealmRef) -> RealmRef {
+        let former = self.agent.current_realm.replace(realm);
+        for party in [former, realm] {
+            self.agent.caches[0].swap(&party.as_deref().unwrap_or(&self.agent.first_realm).0);
         }
-        cache[index] = value;
-        value
+        former
     }
 
-    /// The global object.
-    pub fn global(self) -> Obj {
-        static GLOBAL: CacheId = CacheId::new();
-        self.cached_cell(&GLOBAL, || super::intrinsic::new_global(self))
-    }
-
-    /// A string value with this text.
-    pub fn string(self, text: &str) -> Value {
-        Str::new(self.heap(), text).into()
-    }
-
-    /// A string of these code units, or a `RangeError` if that is too long.
-    pub fn string_from(self, units: Units<'_>) -> Res<Gc<Str>> {
-        self.check_string_length(units.len())?;
-        Ok(Str::from_units(self.heap(), units))
-    }
-
-    pub fn check_string_length(self, length: usize) -> Res<()> {
-        if length > Str::MAX_LENGTH { self.range_error("Invalid string length") } else { Ok(()) }
-    }
-
-    #[inline]
-    pub fn concat(self, left: Gc<Str>, right: Gc<Str>) -> Res<Gc<Str>> {
-        Str::concat(self.heap(), left, right)
-            .map_or_else(|| self.range_error("Invalid string length"), Ok)
-    }
-
-    /// An empty list that the collector sees. A `Vec<Value>` must not be held across a call.
-    pub fn list(self) -> RootedVec {
-        RootedVec::new(self.heap())
-    }
-
-    /// Queues a microtask.
-    pub fn enqueue_job(self, function: Value, arguments: [Value; 3]) {
-        let mut jobs = self.realm.jobs.borrow_mut();
-        self.heap().before_push::<Job>(jobs.len(), jobs.capacity());
-        jobs.push_back((function, arguments));
-    }
-
-    /// Queues a microtask that calls `function` with exactly these arguments.
-    pub fn enqueue_call(self, function: Value, arguments: &[Value]) {
-        static APPLY: Intrinsic = Intrinsic::function("", 0, |cx, args| {
-            args.at(0).call(cx, Value::UNDEFINED, &args.at(1).to_object(cx)?.to_list(cx)?)
-        });
-        self.enqueue_job(
-            APPLY.get(self).into(),
-            [function, self.array(arguments).into(), Value::UNDEFINED],
-        );
-    }
-
-    /// A safepoint before a result of this size is made, which stops the guest if that cannot fit.
-    #[inline]
-    pub fn make_room(self, bytes: usize) -> Res<()> {
-        if bytes < LARGE { Ok(()) } else { Env::of(self.thread).make_room(self.thread, bytes) }
-    }
-
-    /// A safepoint before work that has none and may take this much, so that garbage is no hindrance.
-    #[inline]
-    pub fn collect_unless_room_for(self, bytes: usize) {
-        if bytes >= LARGE && !self.heap().has_room_for(bytes) {
-            self.thread.collect_garbage();
-        }
-    }
-
-    /// A safepoint and a stack check. Native code that recurses or loops without bound calls it.
-    #[inline]
-    pub fn safepoint(self) -> Res<()> {
-        self.thread.poll()
+    /// Makes a realm, and gives its global object.
+    pub fn new_realm(self) -> Obj {
+        // It is watched only for the current realm's prototypes.
+        self.agent.plain_built_ins.invalidate();
+        let _visit = self.visit(Some(self.alloc(Realm::default())));
+        let global = self.global();
+        // A global is made in the realm that first reads it.
+        global.ordinary_keys(self).iter().for_each(|key| _ = global.ordinary_get_own(self, key));
+        global
     }
 }
 
-/// Declares a function that gives the realm's one value of a type, which starts as the default.
-macro_rules! realm_state {
-    ($visibility:vis fn $name:ident -> $type:ty) => {
-        $visibility fn $name(cx: Cx) -> Gc<$type> {
-            static ID: CacheId = CacheId::new();
-            cx.cached_cell(&ID, || cx.alloc(<$type>::default()))
-        }
-    };
+/// The realm of a function that is neither bound nor a proxy.
+pub(crate) fn own_realm(function: Value) -> Option<RealmRef> {
+    let native = || function.data::<Native>().filter(|it| !matches!(it.body, Body::Bound));
+    function.data::<Code>().map(|code| code.unit.realm).or_else(|| native().map(|it| it.realm))
 }
-pub(crate) use realm_state;
+
+/// Whether a site may call this without changing the realm.
+pub(crate) fn is_at_hand(cx: Cx, function: Value) -> bool {
+    own_realm(function).is_none_or(|realm| realm == cx.realm())
+}
+
+/// GetFunctionRealm.
+pub(crate) fn realm_of(cx: Cx, mut function: Obj) -> Res<RealmRef> {
+    loop {
+        function = match (function.kind(), function.bound_target()) {
+            (Kind::Proxy, _) => proxy::parts(cx, function, "construct")?.0,
+            (_, Some(target)) => target.to_object(cx)?,
+            _ => return Ok(own_realm(function.into()).unwrap_or(cx.realm())),
+        };
+    }
+}

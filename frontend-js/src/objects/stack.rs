@@ -91,7 +91,7 @@ pub(crate) fn force(cx: Cx, holder: Obj, origin: Gc<Origin>) -> Own {
     Own::accessor_pair(cx, get.into(), set.into(), Flags::CONFIGURABLE)
 }
 
-static PREPARING: CacheId = CacheId::new();
+static PREPARING: CacheId = CacheId::shared();
 
 /// Lives while `Error.prepareStackTrace` runs, which may itself read a stack.
 struct Preparing<'a>(Cx<'a>);
@@ -164,6 +164,14 @@ static CALL_SITE_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&CALL_SITE).with
         let is_text = |file: &str| file == "<anonymous>" || file.ends_with(" > eval");
         Ok(frame(cx, args)?.location.is_some_and(|place| is_text(&place.file)).into())
     }),
+    Member::method("getTypeName", 0, |cx, args| frame(cx, args).map(|_| Value::NULL)),
+    Member::alias("getMethodName", "getTypeName"),
+    Member::alias("getPromiseIndex", "getTypeName"),
+    Member::alias("getEvalOrigin", "getFunction"),
+    Member::method("isToplevel", 0, |cx, args| frame(cx, args).map(|_| Value::TRUE)),
+    Member::method("isConstructor", 0, |cx, args| frame(cx, args).map(|_| Value::FALSE)),
+    Member::alias("isAsync", "isConstructor"),
+    Member::alias("isPromiseAll", "isConstructor"),
     Member::method("isNative", 0, |cx, args| Ok(frame(cx, args)?.location.is_none().into())),
     Member::method("toString", 0, |cx, args| Ok(cx.string(&frame(cx, args)?.to_string()))),
 ]);
@@ -175,6 +183,10 @@ fn frame(cx: Cx, args: &Args) -> Res<StackFrame> {
 
 fn file_name(cx: Cx, args: &Args) -> Res {
     let Some(place) = frame(cx, args)?.location else { return Ok(Value::NULL) };
-    let real = Path::new(&*place.file).canonicalize();
+    let (path, grants) = (Path::new(&*place.file), Env::of(cx.thread).grants());
+    let real = grants
+        .cover(perigord_engine::Permission::Files, path)
+        .then(|| path.canonicalize().ok())
+        .flatten();
     Ok(cx.string(&real.map_or(place.file.to_string(), |path| path.to_string_lossy().into_owned())))
 }

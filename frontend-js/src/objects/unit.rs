@@ -3,7 +3,7 @@
 
 use crate::prelude::*;
 use crate::syntax::scope::{Scope, ScopeKind};
-use crate::syntax::{self, Parsed, StandIns};
+use crate::syntax::{self, Parsed, StandIns, Translation};
 use oxc_ast::ast::Program;
 use oxc_span::Span;
 use perigord_engine::{Assumption, Diagnostic, Env, Position};
@@ -34,6 +34,9 @@ pub(crate) struct Unit {
     /// The module record, or for a script undefined.
     pub module: Slot,
     pub parsed: Rc<Parsed>,
+    /// What was parsed in place of the source, if that is TypeScript.
+    translation: Option<Gc<Translated>>,
+    pub realm: super::realm::RealmRef,
 }
 
 /// Of a function that looks like the wrapper of a library: that it has run only once.
@@ -53,11 +56,50 @@ impl Trace for Unit {
     fn trace(&self, tracer: &mut Tracer) {
         self.constants.borrow().values().for_each(|constant| constant.trace(tracer));
         self.module.trace(tracer);
+        (self.translation, self.realm).trace(tracer);
         if let Goal::Eval(Some((_, caller))) = self.goal {
             caller.trace(tracer);
         }
         tracer.external_code(self.bytes());
     }
+}
+
+struct Translated(Source, Translation);
+
+heap_type!(Translated, "translated source");
+
+impl Trace for Translated {
+    fn trace(&self, tracer: &mut Tracer) {
+        tracer.external_code(self.1.bytes());
+    }
+}
+
+/// The last one is kept, since a file may be tried as a script and as a module.
+fn translate(cx: Cx, source: &Source) -> Res<Result<Gc<Translated>, Diagnostic>> {
+    static LAST: CacheId = CacheId::shared();
+    let last = cx.peek_cached(&LAST).and_then(Value::cast::<Translated>);
+    if let Some(last) =
+        last.filter(|it| std::ptr::eq(it.0.name(), source.name()) && it.0.bytes() == source.bytes())
+    {
+        return Ok(Ok(last));
+    }
+    let text = source.text(cx.thread)?;
+    // Its scopes and its printed form take about as much again as its tree.
+    let _scratch = [(); 2].map(|()| make_room_to_parse(cx, text));
+    Ok(match syntax::translate(source.name(), text) {
+        Ok(translation) => {
+            let translated = cx.alloc(Translated(source.clone(), translation));
+            cx.set_cached(&LAST, translated.into());
+            Ok(translated)
+        }
+        Err((span, message)) => {
+            Err(Diagnostic::new(span.start as usize..span.end as usize, message))
+        }
+    })
+}
+
+fn origin_of(translation: Option<Gc<Translated>>, offset: u32) -> u32 {
+    translation.map_or(offset, |it| it.1.origin_of(offset))
 }
 
 impl Unit {
@@ -70,7 +112,10 @@ impl Unit {
     ) -> Res<Result<Gc<Unit>, Diagnostic>> {
         // Under a limit, a run must not succeed only because an earlier one has.
         let env = (source.path().is_some() && !cx.heap().is_limited()).then(|| Env::of(cx.thread));
-        let parse = |text: [&str; 4], kind| Parsed::shared(text, kind, env);
+        let parse = |text: [&str; 4], kind| match Env::of(cx.thread).is_movable() {
+            true => Parsed::new(text, (kind, None), StandIns::default()).map(Rc::new),
+            false => Parsed::shared(text, kind, env),
+        };
         Unit::parse_by(cx, source, wrapper, goal, StandIns::default(), parse)
     }
 
@@ -99,7 +144,13 @@ impl Unit {
         stand_ins: StandIns,
         parse: impl FnOnce([&str; 4], ScopeKind) -> Result<Rc<Parsed>, (Span, String)>,
     ) -> Res<Result<Gc<Unit>, Diagnostic>> {
-        let text = source.text(cx.thread)?;
+        let translation = syntax::is_typescript(source.name()).then(|| translate(cx, source));
+        let translation = match translation.transpose()?.transpose() {
+            Ok(translation) => translation,
+            Err(problem) => return Ok(Err(problem)),
+        };
+        let original = source.text(cx.thread)?;
+        let text = translation.as_ref().map_or(original, |it| &it.1.text);
         let _scratch = make_room_to_parse(cx, text);
         let (comment, rest) = match text.strip_prefix("#!").filter(|_| !wrapper.0.is_empty()) {
             Some(rest) => ("//", rest),
@@ -123,6 +174,8 @@ impl Unit {
                     constants: RefCell::default(),
                     module: Slot::default(),
                     parsed,
+                    translation,
+                    realm: cx.realm(),
                 });
                 cx.heap().note_external(unit.bytes());
                 if unit.parsed.reads_caller {
@@ -134,9 +187,10 @@ impl Unit {
                 Ok(unit)
             }
             Err((span, message)) => {
-                let [start, end] = [span.start, span.end]
-                    .map(|at| (at.saturating_sub(prefix) as usize).min(text.len()));
-                Err(Diagnostic::new(start..end, message))
+                let [start, end] = [span.start, span.end].map(|at| {
+                    (origin_of(translation, at.saturating_sub(prefix)) as usize).min(original.len())
+                });
+                Err(Diagnostic::new(start..end.max(start), message))
             }
         })
     }
@@ -170,7 +224,7 @@ impl Unit {
     }
 
     pub fn position(&self, offset: u32) -> Position {
-        Position(offset.saturating_sub(self.prefix))
+        Position(origin_of(self.translation, offset.saturating_sub(self.prefix)))
     }
 
     pub fn text(&self, span: Span) -> &str {

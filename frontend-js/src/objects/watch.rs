@@ -121,10 +121,10 @@ impl JsObject {
         let built_ins =
             [library.object_prototype, library.array_prototype, library.string_prototype];
         if built_ins.iter().any(|it| it.peek(cx) == Some(self.handle())) {
-            cx.realm.plain_built_ins.invalidate();
+            cx.agent.plain_built_ins.invalidate();
         }
         if has_elements {
-            cx.realm.plain_prototypes.invalidate();
+            cx.agent.plain_prototypes.invalidate();
         }
     }
 
@@ -174,7 +174,7 @@ impl JsObject {
     #[inline]
     pub(super) fn keys_change(&self, cx: Cx) {
         if self.has_trait(traits::PROTOTYPE) {
-            cx.realm.prototype_changes.update(|count| count + 1);
+            cx.agent.prototype_changes.update(|count| count + 1);
         }
     }
 }
@@ -187,10 +187,10 @@ impl<'a> Cx<'a> {
             [library.array_prototype, library.object_prototype, library.string_prototype];
         let is_built_in = prototype.is_null()
             || built_ins.iter().any(|it| it.peek(self).map(Value::from) == Some(prototype));
-        if is_built_in && self.realm.plain_built_ins.holds() {
-            &self.realm.plain_built_ins
+        if is_built_in && self.agent.plain_built_ins.holds() {
+            &self.agent.plain_built_ins
         } else {
-            &self.realm.plain_prototypes
+            &self.agent.plain_prototypes
         }
     }
 }
@@ -198,6 +198,6 @@ impl<'a> Cx<'a> {
 impl JsObject {
     #[inline]
     pub fn inherits_no_elements(&self, cx: Cx) -> bool {
-        cx.realm.plain_prototypes.holds() || cx.plain_chain(self.shape().prototype()).holds()
+        cx.agent.plain_prototypes.holds() || cx.plain_chain(self.shape().prototype()).holds()
     }
 }

@@ -6,6 +6,7 @@ use super::{
 };
 use crate::objects::code::MAX_ARITY;
 use crate::objects::function;
+use crate::objects::realm::is_at_hand;
 use crate::prelude::*;
 use perigord_engine::{Function, Operand, Region};
 use smallvec::SmallVec;
@@ -33,6 +34,7 @@ impl Trace for Target {
 
 impl Target {
     pub fn of(cx: Cx, callee: Value) -> Option<Target> {
+        is_at_hand(cx, callee).then_some(())?;
         let code = match callee.data::<Native>().map(|native| native.body) {
             Some(Body::Rust(body) | Body::Resume(body, _)) => return Some(Target::Native(body)),
             // A copy for each site, so that each has its own profile of callbacks.
@@ -235,7 +237,7 @@ impl Op for Call {
 
     fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]) {
         let callee = operands[0];
-        if site.is_full() {
+        if site.is_full() || !is_at_hand(cx, callee) {
             return site.give_up();
         }
         if let Some(code) = callee.data::<Code>() {

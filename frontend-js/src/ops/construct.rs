@@ -66,6 +66,8 @@ impl Op for Construct {
         let callee = operands[0];
         if foreign::is_foreign(callee) {
             return foreign_cases::specialise_construct(cx, site, operands);
+        } else if !crate::objects::realm::is_at_hand(cx, callee) {
+            return site.give_up();
         }
         let Some(constructor) =
             callee.as_object().filter(|callee| callee.has_trait(traits::CONSTRUCTOR))

@@ -53,7 +53,8 @@ impl<T: Op> perigord_engine::Operation for Site<T> {
     }
 
     fn specialise(&self, thread: &Thread, site: &mut Attach, operands: &[Value]) {
-        self.0.specialise(Cx::of(thread), site, operands);
+        let cx = Cx::of(thread);
+        if cx.realm().is_some() { site.give_up() } else { self.0.specialise(cx, site, operands) }
     }
 
     fn fallback(&self, thread: &Thread, operands: &[Value]) -> Res {

@@ -135,14 +135,16 @@ pub(crate) fn specialise_read(cx: Cx, sink: &mut impl Sink, value: Value, key: K
         return (!key.is_private()).then(|| sink.take(Known(conditions, Value::UNDEFINED)));
     };
     if let Some(accessor) = found.own.accessor() {
-        let is_typed = value.as_object().is_some_and(|object| object.kind() == Kind::TypedArray);
+        let is_typed = value.as_object().is_some_and(|object| {
+            object.kind() == Kind::TypedArray && !object.has_trait(traits::RESIZABLE)
+        });
         if is_length
             && is_typed
             && is_original(cx, accessor.get, cx.library().typed_array_prototype, "length")
-            && cx.realm.never_detached.holds()
+            && cx.agent.never_detached.holds()
         {
             found.constant(&mut conditions.assumptions)?;
-            conditions.assumptions.push(cx.realm.never_detached.clone());
+            conditions.assumptions.push(cx.agent.never_detached.clone());
             sink.take(TypedLength(conditions));
         } else {
             sink.take(Accessed::new(cx, conditions, &found, accessor.get)?);

@@ -37,9 +37,12 @@ impl Layout {
     fn new(cx: Cx, array: Obj, index: usize, wide: bool) -> Option<Layout> {
         let element = array
             .element_type()
-            .filter(|e| !matches!(e, ElementType::BigInt64 | ElementType::BigUint64))?;
+            .filter(|e| {
+                !matches!(e, ElementType::BigInt64 | ElementType::BigUint64 | ElementType::Float16)
+            })
+            .filter(|_| !array.has_trait(traits::RESIZABLE))?;
         let lenient = index >= array.slot(3).get().as_int()? as usize;
-        let attached = cx.realm.never_detached.clone();
+        let attached = cx.agent.never_detached.clone();
         let (shape, is_external) = (array.shape(), array.has_trait(traits::EXTERNAL));
         attached.holds().then(|| Layout { shape, element, attached, wide, lenient, is_external })
     }
@@ -219,8 +222,9 @@ impl Op for BufferAddress {
     const NAME: &'static str = "buffer address";
 
     fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]) {
-        let attached = cx.realm.never_detached.clone();
+        let attached = cx.agent.never_detached.clone();
         if let Some(array) = operands[0].as_object().filter(|it| it.kind() == Kind::TypedArray)
+            && !array.has_trait(traits::RESIZABLE)
             && attached.holds()
             && interop::buffer(cx.thread, operands[0]).is_some_and(|it| it.element == self.0)
         {

@@ -147,7 +147,9 @@ impl<'a> Checker<'a> {
             }
             AstKind::AwaitExpression(_) | AstKind::YieldExpression(_) => self.suspension(),
             AstKind::ForOfStatement(it) if it.r#await => self.suspension(),
-            AstKind::VariableDeclaration(it) => self.loop_variable(it),
+            AstKind::VariableDeclaration(it) => {
+                self.loop_variable(it).and_then(|()| self.using(it))
+            }
             AstKind::WithStatement(_) => {
                 refuse_if(strict, "Strict mode code may not include a with statement")
             }
@@ -213,6 +215,19 @@ impl<'a> Checker<'a> {
             is_in_parameters || self.is_in_static_block(),
             "await and yield are not allowed in parameters or in a static block",
         )
+    }
+
+    fn using(&self, it: &VariableDeclaration) -> Check {
+        let is_misplaced = match self.ancestors.last() {
+            Some(AstKind::Program(program)) => !program.source_type.is_module(),
+            Some(AstKind::SwitchCase(_)) => true,
+            _ => false,
+        };
+        refuse_if(
+            it.kind.is_using() && is_misplaced,
+            "A using declaration cannot be at the top level of a script, or directly in a case",
+        )?;
+        if it.kind.is_await() { self.suspension() } else { Ok(()) }
     }
 
     /// Only the plain `var` of a sloppy `for-in` may have an initialiser.

@@ -2,7 +2,7 @@
 
 use super::analysis::{self, Scopes};
 use super::scope::{Scope, ScopeKind};
-use super::{Outline, Problem, SCOPE_BYTES, StandIns, early_errors};
+use super::{Outline, Problem, SCOPE_BYTES, StandIns, early_errors, with_stack_for};
 use oxc_allocator::Allocator;
 use oxc_ast::ast::{Expression, Function, FunctionBody, Program, Statement};
 use oxc_ast_visit::VisitMut;
@@ -13,8 +13,6 @@ use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-/// The parser recurses without a limit, so it gets this much stack for each byte of source.
-const STACK_PER_BYTE: usize = 4096;
 /// A shorter source is parsed as fast as its outline is found.
 const SHORTEST_OUTLINED: usize = 16 << 10;
 /// What a thread keeps for the contexts to come. A shorter source is soon parsed, and often made for one use.
@@ -56,10 +54,6 @@ enum Extent<'a> {
     /// All of it, and its outline goes here if that is wanted.
     Whole(StandIns, Option<&'a mut Outline>),
     Outlined(Outline),
-}
-
-fn with_stack_for<R>(text: &str, work: impl FnOnce() -> R) -> R {
-    perigord_engine::with_stack_of((text.len() * STACK_PER_BYTE + (256 << 10)).min(4 << 30), work)
 }
 
 impl Parsed {

@@ -88,6 +88,24 @@ impl Layout {
         self.bytes.min(MAX_BYTES)
     }
 
+    /// The bytes of a value, if this is a number or a boolean that can hold it.
+    pub fn bytes_of(&self, value: Value) -> Option<Vec<u8>> {
+        let fits =
+            |number: &i128, least: i128| (least..least + (1 << (8 * self.bytes))).contains(number);
+        let bits = match (&self.form, self.bytes) {
+            (_, 0 | 9..) => None,
+            (Form::Bool, _) => value.as_bool().map(i128::from),
+            (Form::Signed, bytes) => {
+                interop::as_i128(value).filter(|it| fits(it, -1 << (8 * bytes - 1)))
+            }
+            (Form::Unsigned, _) => interop::as_i128(value).filter(|it| fits(it, 0)),
+            (Form::Float, 4) => interop::as_f64(value).map(|it| (it as f32).to_bits().into()),
+            (Form::Float, 8) => interop::as_f64(value).map(|it| it.to_bits().into()),
+            _ => None,
+        };
+        Some(bits?.to_le_bytes()[..self.bytes].to_vec())
+    }
+
     /// The value of these bytes, or undefined if there are too few.
     pub fn value(self: &Arc<Self>, thread: &Thread, bytes: &[u8]) -> Value {
         let Some(bytes) = bytes.get(..self.bytes_shown()) else { return Value::UNDEFINED };

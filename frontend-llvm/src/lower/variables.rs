@@ -1,13 +1,19 @@
 //! Shows a debugger the source's variables, where debug records say they are.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use perigord_bitcode::debug::Node;
-use perigord_bitcode::{DebugRecord, DebugValue, MetadataId};
-use perigord_engine::{Builder, Effects, Local, Machine, Operand, Region, Type, VariableScope};
+use perigord_bitcode::{DebugRecord, DebugValue, GlobalId, GlobalKind, MetadataId};
+use perigord_engine::instrument::Assignment;
+use perigord_engine::interop::{self, Receiver, Traits};
+use perigord_engine::{
+    Builder, Effects, Gc, Local, Machine, Operand, Region, Thread, Type, Unwind, Value,
+    VariableScope, heap_type,
+};
 
-use super::Lowering;
 use super::inspect::Layout;
+use super::{Lowering, Unit};
 
 /// How many scopes are followed before they are taken for a cycle.
 const MAX_SCOPES: usize = 1024;
@@ -52,9 +58,13 @@ impl Lowering<'_, '_> {
             let scopes: Vec<_> =
                 std::iter::successors(Some(location.scope), outer).take(MAX_SCOPES).collect();
             self.e.b.end_scope(variables.none);
+            let unit = self.unit;
+            self.e.b.show_variable("", move |b| Globals::of(b, unit));
             for &scope in scopes.iter().rev() {
                 for shown in variables.known.iter().filter(|it| it.scope == Some(scope)).cloned() {
+                    let assignment = shown.assignment();
                     self.e.b.show_variable(&shown.name.clone(), move |b| shown.read(b));
+                    assignment.into_iter().for_each(|it| self.e.b.allow_assignment(it));
                 }
             }
         }
@@ -101,7 +111,126 @@ impl Lowering<'_, '_> {
     }
 }
 
+/// # Safety
+/// The address is that of a variable with this layout, or 0.
+#[allow(unsafe_code)]
+unsafe fn store(address: usize, layout: &Layout, value: Value) -> Option<()> {
+    let bytes = layout.bytes_of(value).filter(|_| address != 0)?;
+    // SAFETY: the caller's promise.
+    unsafe { (address as *mut u8).copy_from(bytes.as_ptr(), bytes.len()) };
+    Some(())
+}
+
+/// The variables that a module defines, as the members of an object.
+struct Globals(&'static Unit);
+
+heap_type!(Globals, "globals", []);
+
+impl Globals {
+    fn of(b: &mut Builder, unit: &'static Unit) -> Operand {
+        interop::register::<Globals>();
+        let make = move |thread: &Thread, ()| Ok(Value::from(thread.heap().alloc(Globals(unit))));
+        b.builtin("globals", Effects::PURE.allocating(), (), make)
+            .expect("only the steps of a case can stop")
+            .into()
+    }
+
+    /// Each name, with the variable's id and type.
+    fn each(&self) -> impl Iterator<Item = (String, GlobalId, Option<MetadataId>)> {
+        let metadata = self.0.module.metadata();
+        let defined =
+            self.0.module.each_global().filter(|(_, it)| !it.is_declaration() && !it.thread_local);
+        defined.filter(|(_, it)| matches!(it.kind, GlobalKind::Variable { .. })).filter_map(
+            move |(id, _)| {
+                let node = match metadata.node(metadata.description(id).ok()??).ok()? {
+                    Node::GlobalVariableExpression { variable, .. } => {
+                        metadata.node(variable?).ok()?
+                    }
+                    node => node,
+                };
+                let Node::GlobalVariable(variable) = node else { return None };
+                (!variable.name.is_empty()).then(|| (variable.name.into(), id, variable.ty))
+            },
+        )
+    }
+
+    fn find(
+        this: Gc<Self>,
+        thread: &Thread,
+        name: &str,
+    ) -> Result<(GlobalId, Arc<Layout>), Unwind> {
+        let found = this
+            .each()
+            .find(|it| it.0 == name)
+            .ok_or_else(|| interop::unknown_member(thread, this.into(), name))?;
+        Ok((found.1, Arc::new(Layout::of(&this.0.module.metadata(), found.2))))
+    }
+}
+
+#[allow(unsafe_code)]
+impl Receiver for Globals {
+    fn traits(_: Gc<Self>, _: &Thread) -> Traits {
+        Traits::MEMBERS
+    }
+
+    fn members(this: Gc<Self>, _: &Thread) -> Result<Vec<String>, Unwind> {
+        Ok(this.each().map(|it| it.0).collect())
+    }
+
+    fn read_member(this: Gc<Self>, thread: &Thread, name: &str) -> Result<Value, Unwind> {
+        let (id, layout) = Globals::find(this, thread, name)?;
+        // SAFETY: debug info is as trusted as the bitcode that it describes.
+        Ok(layout.value(thread, unsafe {
+            std::slice::from_raw_parts(this.0.address(id) as *const u8, layout.bytes_shown())
+        }))
+    }
+
+    fn write_member(
+        this: Gc<Self>,
+        thread: &Thread,
+        name: &str,
+        value: Value,
+    ) -> Result<(), Unwind> {
+        let (id, layout) = Globals::find(this, thread, name)?;
+        let is_constant =
+            matches!(this.0.module.global(id).kind, GlobalKind::Variable { constant: true, .. });
+        // SAFETY: as above.
+        let stored =
+            unsafe { store(if is_constant { 0 } else { this.0.address(id) }, &layout, value) };
+        stored.ok_or_else(|| {
+            interop::fail(
+                thread,
+                interop::FailureKind::Type,
+                format!("`{name}` cannot take that value"),
+            )
+        })
+    }
+}
+
 impl Shown {
+    /// Only a variable in memory has one place that all its uses read.
+    #[allow(unsafe_code)]
+    fn assignment(&self) -> Option<Assignment> {
+        let (cell, checked, layout) = (self.cell, self.layout.clone(), self.layout.clone());
+        let write = move |b: &mut Builder, value| {
+            let (operands, layout) = ((b.get(cell).typed::<i64>(), value), layout.clone());
+            _ = b.builtin(
+                "set variable",
+                Effects::PURE.writing(Region::NATIVE),
+                operands,
+                move |_, (address, value)| {
+                    // SAFETY: debug info is as trusted as the bitcode that it describes.
+                    unsafe { store(address as usize, &layout, value) };
+                    Ok(())
+                },
+            );
+        };
+        self.is_address.then(|| Assignment {
+            accepts: Arc::new(move |value| checked.bytes_of(value).is_some()),
+            write: Rc::new(write),
+        })
+    }
+
     #[allow(unsafe_code)]
     fn read(&self, b: &mut Builder) -> Operand {
         let (cell, layout, is_address) =

@@ -96,7 +96,9 @@ impl Server {
         }
         json!({
             "supportsConfigurationDoneRequest": true,
-            "supportsEvaluateForHovers": true,
+            "supportsConditionalBreakpoints": true,
+        "supportsEvaluateForHovers": true,
+        "supportsSetVariable": true,
             "supportsExceptionInfoRequest": true,
             "exceptionBreakpointFilters": [{ "filter": "uncaught", "label": "Uncaught errors", "default": true }],
         })
@@ -114,7 +116,17 @@ impl Server {
             list => serde_json::from_value(list.clone())
                 .map_err(|_| format!("`{key}` must be a list of strings")),
         };
+        let stdin = match &arguments["stdin"] {
+            Json::Null => None,
+            path => Some(path.as_str().ok_or("`stdin` must name a file")?),
+        };
+        stdin
+            .map(|path| {
+                std::fs::metadata(path).map_err(|error| format!("cannot read {path}: {error}"))
+            })
+            .transpose()?;
         let launch = Launch {
+            stdin: stdin.map(Into::into),
             words: [strings("options")?, vec!["--".into(), program.into()], strings("args")?]
                 .concat(),
         };
@@ -129,14 +141,21 @@ impl Server {
         let path =
             arguments["source"]["path"].as_str().ok_or("a breakpoint needs its file's path")?;
         if let Some(lines) = self.debugger.breakpoints.lock().get(&absolute(path)) {
-            lines.values().for_each(|is_set| is_set.store(false, Relaxed));
+            lines.values().for_each(|breakpoint| breakpoint.is_set.store(false, Relaxed));
         }
         let set = |breakpoint: &Json| {
             let line = breakpoint["line"].as_u64().and_then(|line| u32::try_from(line).ok());
             let from_one =
                 line.and_then(|it| it.checked_add(1 - self.debugger.wire.first[0].load(Relaxed)));
-            if let Some(line) = from_one {
-                self.debugger.breakpoint(path, line).store(true, Relaxed);
+            let text = |key: &str| breakpoint[key].as_str().filter(|it| !it.trim().is_empty());
+            if let Some(key) =
+                ["hitCondition", "logMessage"].into_iter().find(|key| text(key).is_some())
+            {
+                return json!({ "verified": false, "line": line, "message": format!("Perigord does not support `{key}`") });
+            } else if let Some(line) = from_one {
+                let set = self.debugger.breakpoint(path, line);
+                *set.condition.lock() = text("condition").map(|it| format!("!!({it}\n)").into());
+                set.is_set.store(true, Relaxed);
             }
             json!({ "verified": from_one.is_some(), "line": line })
         };

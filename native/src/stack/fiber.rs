@@ -38,6 +38,11 @@ impl Fiber {
         Some(Fiber { _stack: Some(stack), pointer: pointer.into(), parked: Some(known).into() })
     }
 
+    /// Has a fiber that has not started take this record for that of the stack beneath it.
+    pub(super) fn stand_on(&self, outer: *const Outer) {
+        self.parked.update(|known| known.map(|known| Known { outer, ..known }));
+    }
+
     /// The usable addresses of its stack, if it is not running.
     pub fn bounds(&self) -> Option<Range<usize>> {
         self.parked.get().map(|known| known.bounds.0..known.bounds.1)

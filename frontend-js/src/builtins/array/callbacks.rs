@@ -163,6 +163,28 @@ pub(super) const FROM: &str = r#"function (items, callback, self) {
     return result;
 }"#;
 
+pub(super) const FROM_ASYNC: &str = r#"function (items, callback, self) { return (async () => {
+    var maps = callback !== undefined, result, i = 0;
+    if (maps && typeof callback !== "function") $notCallable(callback);
+    var iterable = $asyncIterable(items);
+    if (iterable !== undefined) {
+        result = $createBy(this);
+        for await (var item of iterable) {
+            $define(result, i, maps ? await $call(callback, self, item, i) : item);
+            i++;
+        }
+    } else {
+        var source = $toObject(items), length = $toLength(source.length);
+        result = $createBy(this, length);
+        for (; i < length; i++) {
+            var item = await source[i];
+            $define(result, i, maps ? await $call(callback, self, item, i) : item);
+        }
+    }
+    result.length = i;
+    return result;
+})() }"#;
+
 /// `$createBy(constructor, length?)`: the array that `Array.from` fills.
 pub(crate) fn create_by(cx: Cx, args: &Args) -> Res {
     match args.at(0) {
@@ -197,12 +219,26 @@ pub(crate) fn iterable(cx: Cx, args: &Args) -> Res {
     {
         return Ok(items);
     }
-    let start = cx.closure("", 0, args.values, |cx, args| {
+    Ok(iterable_by(cx, key, items, args.at(1)))
+}
+
+/// `$asyncIterable(items)`: the same for `for await`, or undefined if `items` has neither method.
+pub(crate) fn async_iterable(cx: Cx, args: &Args) -> Res {
+    for key in [&symbols::ASYNC_ITERATOR, &symbols::ITERATOR] {
+        if let Some(method) = args.at(0).get_method(cx, key)? {
+            return Ok(iterable_by(cx, key.key(cx), args.at(0), method));
+        }
+    }
+    Ok(Value::UNDEFINED)
+}
+
+fn iterable_by(cx: Cx, key: Key, items: Value, method: Value) -> Value {
+    let start = cx.closure("", 0, &[items, method], |cx, args| {
         args.captures()[1].get().call(cx, args.captures()[0].get(), &[])
     });
-    let iterable = cx.object();
+    let iterable = cx.object_with(None);
     iterable.put(cx, key, start, Flags::ALL);
-    Ok(iterable.into())
+    iterable.into()
 }
 
 /// `$appendFlat(result, end, item)`, which gives the new end.

@@ -15,12 +15,14 @@ use super::object::{self};
 use super::support::{OwnSpecies, species};
 use crate::objects::array::element;
 use crate::objects::proxy::is_array;
+use crate::objects::realm::own_realm;
 use crate::prelude::*;
 
 pub(crate) static ARRAY: Intrinsic = Intrinsic::class("Array", 1, &ARRAY_PROTOTYPE, construct)
     .with(&[
         Member::method("isArray", 1, |cx, args| Ok(is_array(cx, args.at(0))?.into())),
         Member::script("from", 1, callbacks::FROM),
+        Member::script("fromAsync", 1, callbacks::FROM_ASYNC),
         Member::method("of", 0, of),
         species(),
     ]);
@@ -124,12 +126,19 @@ fn unusual_species(cx: Cx, original: Obj) -> Res<Option<Value>> {
     }
     let constructor = original.get(cx, &names::CONSTRUCTOR)?;
     let species = match constructor.as_object() {
+        Some(constructor) if is_array_of_another_realm(cx, constructor) => None,
         Some(constructor) => {
             Some(constructor.get(cx, &symbols::SPECIES)?).filter(|it| !it.is_null())
         }
         None => Some(constructor),
     };
     Ok(species.filter(|&species| !species.is_undefined() && species != ARRAY.get(cx).value()))
+}
+
+fn is_array_of_another_realm(cx: Cx, constructor: Obj) -> bool {
+    own_realm(constructor.into()).is_some_and(|realm| {
+        cx.visit(realm).is_some_and(|_visit| ARRAY.peek(cx) == Some(constructor))
+    })
 }
 
 fn create_with(cx: Cx, species: Option<Value>, length: u64) -> Res<Obj> {
@@ -215,7 +224,7 @@ fn join_with(
     separator: Gc<Str>,
     show: impl Fn(Value) -> Res,
 ) -> Res {
-    static JOINING: CacheId = CacheId::new();
+    static JOINING: CacheId = CacheId::shared();
     let joining = cx.cached_cell(&JOINING, || cx.alloc(Joining::default()));
     cx.check_string_length((length.saturating_sub(1) as usize).saturating_mul(separator.len()))?;
     if joining.0.borrow_mut().insert(array, ()).is_some() {

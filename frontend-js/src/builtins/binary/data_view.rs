@@ -1,7 +1,7 @@
 //! `DataView`.
 
 use super::element::{decode, encode, load, store};
-use super::{ArrayBuffer, attached_bytes};
+use super::{ArrayBuffer, state_of};
 use crate::builtins::support::{require_new, this_data, to_index};
 use crate::objects::foreign::array_advice;
 use crate::prelude::*;
@@ -11,8 +11,9 @@ pub(crate) struct DataView {
     /// What the buffer held at first, for as long as no buffer has been detached.
     pub bytes: Value,
     pub offset: usize,
-    pub length: usize,
-    /// The length, or zero if the bytes are outside the heap, where the cases do not reach.
+    /// `None` if it reaches to the end of a buffer that can be resized.
+    pub length: Option<usize>,
+    /// The length, or zero if the bytes can move or are outside the heap, where the cases do not reach.
     pub inline_length: usize,
 }
 
@@ -23,6 +24,21 @@ heap_type!(
     [buffer, bytes]
 );
 
+impl DataView {
+    /// Its part of the buffer, unless that is detached or has shrunk too far.
+    pub fn range(&self) -> Option<Range<usize>> {
+        let state = state_of(self.buffer);
+        let (whole, _) = (state.len(), state.bytes()?);
+        let end = self.length.map_or(whole, |length| self.offset + length);
+        (self.offset <= end && end <= whole).then_some(self.offset..end)
+    }
+
+    fn require_range(&self, cx: Cx) -> Res<Range<usize>> {
+        state_of(self.buffer).attached(cx)?;
+        self.range().map_or_else(|| cx.type_error("The DataView is out of its buffer's bounds"), Ok)
+    }
+}
+
 pub(crate) static DATA_VIEW: Intrinsic =
     Intrinsic::class("DataView", 1, &DATA_VIEW_PROTOTYPE, construct);
 
@@ -30,8 +46,8 @@ macro_rules! prototype {
     ($($element:ident)*) => {
         Intrinsic::prototype_of(&DATA_VIEW).with(&[
 Member::getter("buffer", |cx, args| Ok(this_data::<DataView>(cx, args)?.buffer.into())),
-                Member::getter("byteLength", |cx, args| Ok(attached(cx, args)?.length.into())),
-                Member::getter("byteOffset", |cx, args| Ok(attached(cx, args)?.offset.into())),
+                Member::getter("byteLength", |cx, args| Ok(attached(cx, args)?.len().into())),
+                Member::getter("byteOffset", |cx, args| Ok(attached(cx, args)?.start.into())),
                 $(
                     Member::method(concat!("get", stringify!($element)), 1, |cx, args| {
                         access(cx, args, ElementType::$element, false)
@@ -47,7 +63,7 @@ Member::getter("buffer", |cx, args| Ok(this_data::<DataView>(cx, args)?.buffer.i
 }
 
 pub(super) static DATA_VIEW_PROTOTYPE: Intrinsic =
-    prototype!(Int8 Uint8 Int16 Uint16 Int32 Uint32 Float32 Float64 BigInt64 BigUint64);
+    prototype!(Int8 Uint8 Int16 Uint16 Int32 Uint32 Float16 Float32 Float64 BigInt64 BigUint64);
 
 fn construct(cx: Cx, args: &Args) -> Res {
     require_new(cx, args)?;
@@ -59,25 +75,37 @@ fn construct(cx: Cx, args: &Args) -> Res {
         ));
     };
     let offset = to_index(cx, args.at(1), "DataView offset")?;
-    let Some(rest) = attached_bytes(cx, buffer)?.len().checked_sub(offset) else {
-        return cx
-            .range_error(format!("Start offset {offset} is outside the bounds of the buffer"));
+    let state = state_of(buffer);
+    let room = |offset: usize, length: Option<usize>| {
+        let bytes = state.attached(cx)?;
+        match state.len().checked_sub(offset) {
+            None => {
+                cx.range_error(format!("Start offset {offset} is outside the bounds of the buffer"))
+            }
+            Some(rest) if length > Some(rest) => {
+                cx.range_error(format!("Invalid DataView length {}", length.unwrap_or(0)))
+            }
+            Some(rest) => Ok((bytes, rest)),
+        }
     };
-    let length =
-        if args.at(2).is_undefined() { rest } else { to_index(cx, args.at(2), "DataView length")? };
-    if length > rest {
+    let (_, rest) = room(offset, None)?;
+    let length = match args.at(2) {
+        Value::UNDEFINED => state.max_length.is_none().then_some(rest),
+        length => Some(to_index(cx, length, "DataView length")?),
+    };
+    if let Some(length) = length.filter(|&length| length > rest) {
         return cx.range_error(format!("Invalid DataView length {length}"));
     }
     let prototype = cx.prototype_for(args.new_target, &DATA_VIEW_PROTOTYPE)?;
-    let bytes = attached_bytes(cx, buffer)?;
-    let inline_length = if bytes.is_external() { 0 } else { length };
-    let view = DataView { buffer, bytes: bytes.into(), offset, length, inline_length };
-    Ok(cx.data_object(prototype, view).into())
+    let (bytes, _) = room(offset, length)?;
+    let is_inline = !bytes.is_external() && state.max_length.is_none();
+    let inline_length = length.filter(|_| is_inline).unwrap_or(0);
+    let bytes = if is_inline { bytes.into() } else { Value::UNDEFINED };
+    Ok(cx.data_object(prototype, DataView { buffer, bytes, offset, length, inline_length }).into())
 }
 
-fn attached(cx: Cx, args: &Args) -> Res<Gc<DataView>> {
-    let view = this_data::<DataView>(cx, args)?;
-    attached_bytes(cx, view.buffer).map(|_| view)
+fn attached(cx: Cx, args: &Args) -> Res<Range<usize>> {
+    this_data::<DataView>(cx, args)?.require_range(cx)
 }
 
 fn access(cx: Cx, args: &Args, element: ElementType, writes: bool) -> Res {
@@ -87,8 +115,8 @@ fn access(cx: Cx, args: &Args, element: ElementType, writes: bool) -> Res {
     let (little_endian, size) = (args.at(1 + usize::from(writes)).to_boolean(), element.bytes());
     let ordered =
         |bits: u64| if little_endian { bits } else { bits.swap_bytes() >> (64 - 8 * size) };
-    let bytes = attached_bytes(cx, view.buffer)?;
-    let Some(bytes) = bytes[view.offset..][..view.length].get(index..index + size) else {
+    let (range, bytes) = (view.require_range(cx)?, state_of(view.buffer).attached(cx)?);
+    let Some(bytes) = bytes[range].get(index..index + size) else {
         return cx.range_error("Offset is outside the bounds of the DataView");
     };
     let Some(bits) = written else { return Ok(decode(cx, element, ordered(load(bytes)))) };

@@ -1,5 +1,6 @@
 //! Numbers as bytes. An element travels as the bits of its little-endian form, in a `u64`.
 
+use super::half;
 use crate::objects::convert::wrap_to_int32;
 use crate::prelude::*;
 use num_traits::Signed;
@@ -17,6 +18,7 @@ pub(crate) fn name(element: ElementType) -> &'static str {
         "Float64Array",
         "BigInt64Array",
         "BigUint64Array",
+        "Float16Array",
     ][element as usize]
 }
 
@@ -34,6 +36,7 @@ pub(super) fn encode(cx: Cx, element: ElementType, value: Value) -> Res<u64> {
     }
     let x = value.to_number(cx)?;
     Ok(match element {
+        ElementType::Float16 => half::from_f64(x).into(),
         ElementType::Float32 => (x as f32).to_bits().into(),
         ElementType::Float64 => x.to_bits(),
         ElementType::Uint8Clamped => (x.round_ties_even() as u8).into(),
@@ -50,6 +53,7 @@ pub(super) fn decode(cx: Cx, element: ElementType, bits: u64) -> Value {
         ElementType::Uint16 => Value::int((bits as u16).into()),
         ElementType::Int32 => Value::int(bits as i32),
         ElementType::Uint32 => (bits as u32).into(),
+        ElementType::Float16 => half::to_f64(bits as u16).into(),
         ElementType::Float32 => f64::from(f32::from_bits(bits as u32)).into(),
         ElementType::Float64 => f64::from_bits(bits).into(),
         ElementType::BigInt64 => BigInt::value(cx, bits as i64),
@@ -64,10 +68,13 @@ pub(super) fn sort_key(element: ElementType, bits: u64) -> u64 {
         ElementType::Int8 | ElementType::Int16 | ElementType::Int32 | ElementType::BigInt64 => {
             bits ^ sign
         }
+        ElementType::Float16 if half::to_f64(bits as u16).is_nan() => u64::MAX,
         ElementType::Float32 if f32::from_bits(bits as u32).is_nan() => u64::MAX,
         ElementType::Float64 if f64::from_bits(bits).is_nan() => u64::MAX,
-        ElementType::Float32 | ElementType::Float64 if bits & sign != 0 => !bits & (sign - 1),
-        ElementType::Float32 | ElementType::Float64 => bits | sign,
+        ElementType::Float16 | ElementType::Float32 | ElementType::Float64 if bits & sign != 0 => {
+            !bits & (sign - 1)
+        }
+        ElementType::Float16 | ElementType::Float32 | ElementType::Float64 => bits | sign,
         _ => bits,
     }
 }
@@ -75,8 +82,10 @@ pub(super) fn sort_key(element: ElementType, bits: u64) -> u64 {
 pub(super) fn from_sort_key(element: ElementType, key: u64) -> u64 {
     let sign = 1 << (8 * element.bytes() - 1);
     match element {
-        ElementType::Float32 | ElementType::Float64 if key & sign == 0 => !key,
-        ElementType::Float32 | ElementType::Float64 => key ^ sign,
+        ElementType::Float16 | ElementType::Float32 | ElementType::Float64 if key & sign == 0 => {
+            !key
+        }
+        ElementType::Float16 | ElementType::Float32 | ElementType::Float64 => key ^ sign,
         _ => sort_key(element, key),
     }
 }

@@ -5,9 +5,7 @@ use super::typed_array::items_of;
 use super::{CONSTRUCTORS, Typed};
 use crate::builtins::array::{self, ARRAY_TO_STRING, ArrayLike, callbacks, search, sort};
 use crate::builtins::iterator::{Part, iterate_array};
-use crate::builtins::support::{
-    index_from_either_end, relative_index, relative_range, species, species_constructor,
-};
+use crate::builtins::support::{relative_index, relative_range, species, species_constructor};
 use crate::objects::array::element;
 use crate::prelude::*;
 
@@ -25,7 +23,7 @@ pub(crate) static TYPED_ARRAY_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&TY
     }),
     Member::getter("byteOffset", |cx, args| {
         let this = Typed::require(cx, args.this)?;
-        Ok(if this.is_detached() { 0 } else { this.byte_range(0..0).start }.into())
+        Ok(if this.is_outside { 0 } else { this.byte_range(0..0).start }.into())
     }),
     Member::getter("length", |cx, args| Ok(Typed::require(cx, args.this)?.length.into())),
     Member::method("entries", 0, |cx, args| iterate(cx, args, Part::Entries)),
@@ -138,7 +136,11 @@ fn copy_within(cx: Cx, args: &Args) -> Res {
     let source = range(cx, args, 1, array)?;
     let count = source.len().min(array.length - target);
     if count > 0 {
-        array.copy_from(cx, target, this(cx, args)?, source.start..source.start + count)?;
+        let now = this(cx, args)?;
+        let count = count.min(now.length.saturating_sub(target.max(source.start)));
+        if count > 0 {
+            now.copy_from(cx, target, now, source.start..source.start + count)?;
+        }
     }
     Ok(args.this)
 }
@@ -146,7 +148,8 @@ fn copy_within(cx: Cx, args: &Args) -> Res {
 fn fill(cx: Cx, args: &Args) -> Res {
     let array = this(cx, args)?;
     let (bits, range) = (encode(cx, array.element, args.at(0))?, range(cx, args, 1, array)?);
-    this(cx, args)?.fill(range, bits);
+    let now = this(cx, args)?;
+    now.fill(range.start.min(now.length)..range.end.min(now.length), bits);
     Ok(args.this)
 }
 
@@ -182,7 +185,9 @@ fn slice(cx: Cx, args: &Args) -> Res {
     let array = this(cx, args)?;
     let range = range(cx, args, 0, array)?;
     let copy = create_like(cx, array, &[range.len().into()])?;
-    if !range.is_empty() && this(cx, args)?.bytes != copy.bytes {
+    let array = if range.is_empty() { array } else { this(cx, args)? };
+    let range = range.start..range.end.min(array.length);
+    if !range.is_empty() && array.bytes != copy.bytes {
         copy.copy_from(cx, 0, array, range)?;
     } else {
         // A species that shares the buffer sees the elements copied one at a time.
@@ -197,20 +202,23 @@ fn subarray(cx: Cx, args: &Args) -> Res {
     let array = Typed::require(cx, args.this)?;
     let range = range(cx, args, 0, array)?;
     let offset = array.byte_range(range.clone()).start;
-    Ok(create_like(cx, array, &[array.buffer.into(), offset.into(), range.len().into()])?
-        .object
-        .into())
+    let arguments = [array.buffer.into(), offset.into(), range.len().into()];
+    let count = if array.tracks_length() && args.at(1).is_undefined() { 2 } else { 3 };
+    Ok(create_like(cx, array, &arguments[..count])?.object.into())
 }
 
 fn with(cx: Cx, args: &Args) -> Res {
     let array = this(cx, args)?;
-    let index = index_from_either_end(args.at(0).to_integer(cx)?, array.length as u64);
-    let bits = encode(cx, array.element, args.at(1))?;
-    let Some(index) = index.filter(|_| !array.is_detached()) else {
+    let index = args.at(0).to_integer(cx)?;
+    let index = if index < 0.0 { array.length as f64 + index } else { index };
+    let (bits, now) = (encode(cx, array.element, args.at(1))?, array.now());
+    if !(0.0..now.length as f64).contains(&index) {
         return cx.range_error("Invalid typed array index");
-    };
-    let copy = array.duplicate(cx)?;
-    copy.fill(index as usize..index as usize + 1, bits);
+    }
+    let (copy, index) = (Typed::new(cx, array.element, array.length, None)?, index as usize);
+    copy.copy_from(cx, 0, now, 0..now.length.min(copy.length))?;
+    (now.length..copy.length).try_for_each(|lost| copy.set(cx, lost, Value::UNDEFINED))?;
+    copy.fill(index.min(copy.length)..(index + 1).min(copy.length), bits);
     Ok(copy.object.into())
 }
 

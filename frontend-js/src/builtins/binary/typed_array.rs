@@ -2,7 +2,7 @@
 
 use super::element::{self, decode, encode, is_big, load, store};
 use super::methods::{TYPED_ARRAY, TYPED_ARRAY_PROTOTYPE};
-use super::{ArrayBuffer, Bytes, allocate, attached_bytes, bytes_of, new_buffer};
+use super::{ArrayBuffer, Bytes, allocate, new_buffer, state_of};
 use crate::builtins::support::{require_new, to_index};
 use crate::objects::array;
 use crate::objects::array::MAX_DENSE;
@@ -13,9 +13,9 @@ use crate::prelude::*;
 macro_rules! intrinsics {
     ($($element:ident)*) => {
         /// Indexed by [`ElementType`].
-        pub(crate) static CONSTRUCTORS: [Intrinsic; 11] = [$(Intrinsic::class(concat!(stringify!($element), "Array"), 3, &PROTOTYPES[ElementType::$element as usize], |cx, args| construct(cx, args, ElementType::$element)).extending(&TYPED_ARRAY).with(&[Member::constant("BYTES_PER_ELEMENT", ElementType::$element.bytes() as f64)])),*];
+        pub(crate) static CONSTRUCTORS: [Intrinsic; 12] = [$(Intrinsic::class(concat!(stringify!($element), "Array"), 3, &PROTOTYPES[ElementType::$element as usize], |cx, args| construct(cx, args, ElementType::$element)).extending(&TYPED_ARRAY).with(&[Member::constant("BYTES_PER_ELEMENT", ElementType::$element.bytes() as f64)])),*];
 
-        static PROTOTYPES: [Intrinsic; 11] = [$(Intrinsic::inheriting(&TYPED_ARRAY_PROTOTYPE).with({
+        static PROTOTYPES: [Intrinsic; 12] = [$(Intrinsic::inheriting(&TYPED_ARRAY_PROTOTYPE).with({
                 static MEMBERS: [Member; 2] = [
                     Member::intrinsic("constructor", &CONSTRUCTORS[ElementType::$element as usize]),
                     Member::constant("BYTES_PER_ELEMENT", ElementType::$element.bytes() as f64),
@@ -25,10 +25,10 @@ macro_rules! intrinsics {
     };
 }
 
-intrinsics!(Int8 Uint8 Uint8Clamped Int16 Uint16 Int32 Uint32 Float32 Float64 BigInt64 BigUint64);
+intrinsics!(Int8 Uint8 Uint8Clamped Int16 Uint16 Int32 Uint32 Float32 Float64 BigInt64 BigUint64 Float16);
 
-/// A typed array as it is now. Once a script has run, its buffer may have been detached; then this
-/// still reads and writes the old bytes, which nothing else sees.
+/// A typed array as it is now. Once a script has run its buffer may have been detached or resized,
+/// and this is out of date, though its bytes are still there.
 #[derive(Clone, Copy)]
 pub(crate) struct Typed {
     pub object: Obj,
@@ -37,8 +37,10 @@ pub(crate) struct Typed {
     pub bytes: Bytes,
     /// In elements.
     pub start: usize,
-    /// Zero if the buffer is detached.
+    /// Zero if it is outside its buffer.
     pub length: usize,
+    /// Whether the buffer is detached, or has shrunk so that the array no longer fits.
+    pub is_outside: bool,
 }
 
 impl Typed {
@@ -46,10 +48,38 @@ impl Typed {
     pub fn of(value: Value) -> Option<Typed> {
         let object = value.as_object()?;
         let (element, buffer) = (object.element_type()?, object.data::<Backing>()?.buffer);
-        let number = |slot| object.slot(slot).get().as_int().unwrap_or(0) as usize;
-        let length = bytes_of(buffer).map_or(0, |_| number(3));
-        let bytes = object.slot(1).get().cast()?;
-        Some(Typed { object, element, buffer, bytes, start: number(2), length })
+        let [start, fixed] =
+            [2, 3].map(|slot| object.slot(slot).get().as_int().map(|it| it as usize));
+        let (state, start) = (buffer.data::<ArrayBuffer>()?, start?);
+        let length = match (state.bytes(), state.max_length) {
+            (None, _) => None,
+            (_, None) => fixed,
+            _ => (state.len() / element.bytes())
+                .checked_sub(start)
+                .and_then(|room| fixed.or(Some(room)).filter(|&it| it <= room)),
+        };
+        let (bytes, is_outside) =
+            (state.bytes().or_else(|| object.slot(1).get().cast())?, length.is_none());
+        Some(Typed {
+            object,
+            element,
+            buffer,
+            bytes,
+            start,
+            length: length.unwrap_or(0),
+            is_outside,
+        })
+    }
+
+    /// The same, after a script may have run.
+    #[inline]
+    pub fn now(self) -> Typed {
+        Typed::of(self.object.into()).unwrap_or(self)
+    }
+
+    /// Whether its length follows its buffer's.
+    pub fn tracks_length(self) -> bool {
+        self.object.slot(3).get().is_undefined()
     }
 
     pub fn require(cx: Cx, value: Value) -> Res<Typed> {
@@ -58,12 +88,13 @@ impl Typed {
 
     /// ValidateTypedArray.
     pub fn attached(cx: Cx, value: Value) -> Res<Typed> {
-        let typed = Typed::require(cx, value)?;
-        attached_bytes(cx, typed.buffer).map(|_| typed)
-    }
-
-    pub fn is_detached(self) -> bool {
-        bytes_of(self.buffer).is_none()
+        match Typed::require(cx, value)? {
+            typed if typed.is_outside => {
+                state_of(typed.buffer).attached(cx)?;
+                cx.type_error("The typed array is out of its buffer's bounds")
+            }
+            typed => Ok(typed),
+        }
     }
 
     /// A new array of zeros, with its own buffer.
@@ -75,7 +106,7 @@ impl Typed {
         let prototype = prototype.unwrap_or_else(|| PROTOTYPES[element as usize].get(cx));
         let buffer = new_buffer(cx, bytes);
         let object = cx.typed_array_object(prototype, buffer, element, bytes, (0, length));
-        Ok(Typed { object, element, buffer, bytes, start: 0, length })
+        Ok(Typed { object, element, buffer, bytes, start: 0, length, is_outside: false })
     }
 
     /// An array of the memory of another language's buffer, which it keeps alive.
@@ -101,7 +132,7 @@ impl Typed {
         // SAFETY: a buffer's bytes stay while its value lives, or are as trusted as native code.
         let bytes = unsafe { Buffer::external(cx.heap(), first, length as u32) };
         let (prototype, buffer) = (PROTOTYPES[element as usize].get(cx), new_buffer(cx, bytes));
-        buffer.data::<ArrayBuffer>().expect("it was made as one").2.set(owner);
+        state_of(buffer).owner.set(owner);
         Ok(cx.typed_array_object(
             prototype,
             buffer,
@@ -135,7 +166,11 @@ impl Typed {
 
     #[inline]
     pub fn set(self, cx: Cx, index: usize, value: Value) -> Res<()> {
-        encode(cx, self.element, value).map(|bits| self.fill(index..index + 1, bits))
+        let (bits, now) = (encode(cx, self.element, value)?, self.now());
+        if index < now.length {
+            now.fill(index..index + 1, bits);
+        }
+        Ok(())
     }
 
     /// Copies elements of `source`, which may share the buffer, to `offset` onwards.
@@ -212,9 +247,10 @@ fn view(cx: Cx, args: &Args, element: ElementType, buffer: Obj, prototype: Obj) 
     }
     let wanted =
         (!args.at(2).is_undefined()).then(|| to_index(cx, args.at(2), "typed array length"));
-    let (wanted, bytes) = (wanted.transpose()?, attached_bytes(cx, buffer)?);
-    let length = match (wanted, bytes.len().checked_sub(offset)) {
-        (None, _) if bytes.len() % size != 0 => return misaligned("byte length"),
+    let (wanted, state) = (wanted.transpose()?, state_of(buffer));
+    let (bytes, is_fixed) = (state.attached(cx)?, state.max_length.is_none());
+    let length = match (wanted, state.len().checked_sub(offset)) {
+        (None, _) if is_fixed && state.len() % size != 0 => return misaligned("byte length"),
         (_, None) => {
             return cx
                 .range_error(format!("Start offset {offset} is outside the bounds of the buffer"));
@@ -225,7 +261,10 @@ fn view(cx: Cx, args: &Args, element: ElementType, buffer: Obj, prototype: Obj) 
             return cx.range_error(format!("Invalid typed array length: {length}"));
         }
     };
-    Ok(cx.typed_array_object(prototype, buffer, element, bytes, (offset / size, length)).into())
+    Ok(Value::from(match is_fixed {
+        true => cx.typed_array_object(prototype, buffer, element, bytes, (offset / size, length)),
+        false => cx.resizable_array_object(prototype, buffer, element, (offset / size, wanted)),
+    }))
 }
 
 /// What a key means to a typed array.
@@ -298,7 +337,10 @@ impl Exotic for TypedArrayMethods {
     fn set(&self, cx: Cx, object: Obj, key: Key, value: Value, receiver: Value) -> Res<bool> {
         match (place(cx, object, key), receiver == object.value()) {
             (Place::Element(typed, index), true) => typed.set(cx, index, value).map(|()| true),
-            (Place::Nowhere(typed), true) => encode(cx, typed.element, value).map(|_| true),
+            // Converting the value may grow the buffer.
+            (Place::Nowhere(typed), true) => typed
+                .set(cx, key.index().map_or(usize::MAX, |it| it as usize), value)
+                .map(|()| true),
             (Place::Nowhere(_), false) => Ok(true),
             _ => object.ordinary_set(cx, key, value, receiver),
         }
@@ -309,6 +351,14 @@ impl Exotic for TypedArrayMethods {
             Place::Named => object.ordinary_delete(cx, key),
             place => matches!(place, Place::Nowhere(_)),
         })
+    }
+
+    fn prevent_extensions(&self, cx: Cx, object: Obj) -> Res<bool> {
+        let typed = Typed::require(cx, object.into())?;
+        let can_only_grow = state_of(typed.buffer).shared.is_some();
+        let is_fixed =
+            !object.has_trait(traits::RESIZABLE) || can_only_grow && !typed.tracks_length();
+        Ok(is_fixed.then(|| object.ordinary_prevent_extensions(cx)).is_some())
     }
 
     fn iterated_length(&self, cx: Cx, object: Obj) -> Res<u64> {

@@ -115,7 +115,7 @@ pub(crate) fn specialise_view(
     operands: &[Value],
 ) -> Option<()> {
     use ElementType::*;
-    let attached = cx.realm.never_detached.clone();
+    let attached = cx.agent.never_detached.clone();
     let view = operands[1].data::<DataView>().filter(|it| it.inline_length > 0)?;
     (DATA_VIEW_PROTOTYPE.peek(cx) == Some(owner) && attached.holds()).then_some(())?;
     let (verb, noun) = name.split_at_checked(3)?;
@@ -123,7 +123,7 @@ pub(crate) fn specialise_view(
         .into_iter()
         .find(|element| format!("{element:?}") == noun)?;
     let (writes, index) = (verb == "set", *operands.get(2)?);
-    let is_inside = |at: i64| at >= 0 && at as usize + element.bytes() <= view.length;
+    let is_inside = |at: i64| at >= 0 && at as usize + element.bytes() <= view.inline_length;
     crate::ops::as_int53(index).filter(|&at| is_inside(at))?;
     let is_int = writes && operands.get(3).filter(|it| it.is_number())?.as_int().is_some();
     let order = operands.get(3 + usize::from(writes)).copied();

@@ -1,5 +1,6 @@
 //! `Map` and `Set`.
 
+mod algebra;
 mod cases;
 mod table;
 pub(crate) mod weak;
@@ -109,6 +110,13 @@ pub(crate) static SET_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&SET).with(
     Member::getter("size", size::<Set>),
     Member::method("values", 0, |cx, args| iterate::<true>(cx, args, Part::Values)),
     Member::alias("keys", "values"),
+    Member::method("union", 1, algebra::union),
+    Member::method("intersection", 1, algebra::intersection),
+    Member::method("difference", 1, algebra::difference),
+    Member::method("symmetricDifference", 1, algebra::symmetric_difference),
+    Member::method("isSubsetOf", 1, algebra::is_subset_of),
+    Member::method("isSupersetOf", 1, algebra::is_superset_of),
+    Member::method("isDisjointFrom", 1, algebra::is_disjoint_from),
     Member::tag("Set"),
     Member::alias("", "values").under(&symbols::ITERATOR),
 ]);

@@ -190,10 +190,16 @@ struct State {
 
 heap_type!(State, "weak references", [kept, registries]);
 
-static STATE: CacheId = CacheId::new();
+static STATE: CacheId = CacheId::shared();
 
 fn state(cx: Cx) -> Gc<State> {
+    cx.agent.has_chores.set(true);
     cx.cached_cell(&STATE, || cx.alloc(State::default()))
+}
+
+/// Whether [`end_task`] may have something to do after any collection.
+pub(crate) fn is_in_use(cx: Cx) -> bool {
+    cx.peek_cached(&STATE).is_some()
 }
 
 fn keep(cx: Cx, target: Value) -> Value {

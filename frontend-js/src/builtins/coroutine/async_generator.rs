@@ -7,10 +7,15 @@ use crate::builtins::promise::{
 use crate::objects::resumable::Resume;
 use crate::prelude::*;
 
-pub(super) static ASYNC_ITERATOR_PROTOTYPE: Intrinsic =
-    Intrinsic::plain(&[
-        Member::method("", 0, |_, args| Ok(args.this)).under(&symbols::ASYNC_ITERATOR)
-    ]);
+pub(super) static ASYNC_ITERATOR_PROTOTYPE: Intrinsic = Intrinsic::plain(&[
+    Member::method("", 0, |_, args| Ok(args.this)).under(&symbols::ASYNC_ITERATOR),
+    Member::script("", 0, DISPOSE).under(&symbols::ASYNC_DISPOSE),
+]);
+
+const DISPOSE: &str = r#"function () { return (async () => {
+    var close = this.return;
+    if (close !== undefined && close !== null) await $call(close, this);
+})() }"#;
 
 pub(super) static PROTOTYPE: Intrinsic = Intrinsic::inheriting(&ASYNC_ITERATOR_PROTOTYPE).with(&[
     Member::intrinsic("constructor", &super::ASYNC_GENERATOR).flags(Flags::CONFIGURABLE),

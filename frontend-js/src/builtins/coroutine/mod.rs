@@ -95,6 +95,7 @@ impl Coroutine {
 
 fn resume(cx: Cx, this: Gc<Coroutine>, mode: Resume, sent: Value) -> Res<Pause> {
     this.state.set(State::Running);
+    let _visit = cx.visit(this.code.unit.realm);
     let [callee, receiver, arguments] = this.call;
     let cells = [callee, receiver, arguments, this.frame.into(), this.into(), mode.into(), sent];
     let (pause, state) = match cx.thread.call(this.code.resumable(cx), &cells) {

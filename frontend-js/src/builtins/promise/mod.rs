@@ -11,7 +11,7 @@ use combine::Combinator;
 /// A value, or the reason for a rejection.
 type Outcome = Result<Value, Value>;
 
-pub(super) static PROMISE: Intrinsic =
+pub(crate) static PROMISE: Intrinsic =
     Intrinsic::class("Promise", 1, &PROMISE_PROTOTYPE, construct).with(&[
         Member::method("all", 1, |cx, args| Combinator::All.run(cx, args)),
         Member::method("allSettled", 1, |cx, args| Combinator::AllSettled.run(cx, args)),
@@ -23,6 +23,11 @@ pub(super) static PROMISE: Intrinsic =
         Member::method("reject", 1, |cx, args| {
             let capability = Capability::new(cx, args.this)?;
             capability.settle(cx, Err(args.at(0))).map(|()| capability.promise.into())
+        }),
+        Member::method("try", 1, |cx, args| {
+            let capability = Capability::new(cx, this_object(cx, args)?.into())?;
+            let outcome = attempt(cx, args.at(0).call(cx, Value::UNDEFINED, args.from(1)))?;
+            capability.settle(cx, outcome).map(|()| capability.promise.into())
         }),
         Member::method("withResolvers", 0, |cx, args| {
             let Capability { promise, functions } = Capability::with_functions(cx, args.this)?;
@@ -89,7 +94,7 @@ heap_type!(
 heap_type!(Unhandled, "unhandled rejections", [0]);
 trace_fields!(Capability, [promise, functions]);
 
-realm_state!(fn unhandled -> Unhandled);
+agent_state!(fn unhandled -> Unhandled);
 
 /// How many rejections are yet to be looked at.
 pub(crate) fn rejection_count(cx: Cx) -> usize {

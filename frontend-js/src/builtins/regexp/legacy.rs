@@ -13,7 +13,7 @@ struct Latest {
 }
 
 heap_type!(Latest, "latest match", [subject, input]);
-realm_state!(fn latest -> Latest);
+agent_state!(fn latest -> Latest);
 
 #[inline]
 pub(super) fn note_match(cx: Cx, subject: Gc<Str>, captures: &Captures) {

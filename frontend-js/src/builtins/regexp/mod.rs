@@ -1,5 +1,6 @@
 //! `RegExp`.
 
+mod escape;
 mod exec;
 mod legacy;
 mod matcher;
@@ -31,6 +32,7 @@ macro_rules! members {
             Member::accessor("input", legacy::input, legacy::set_input),
             Member::accessor("$_", legacy::input, legacy::set_input),
             $($(Member::accessor($name, |cx, _| Ok($part.of_latest(cx)), |_, _| Ok(Value::UNDEFINED)),)*)*
+            Member::method("escape", 1, escape::escape),
             species(),
         ]
     };

@@ -28,7 +28,7 @@ fn transferred(cx: Cx, options: Value) -> Res<Gc<Table>> {
         return arguments::wrong_type(cx, "options.transfer", "iterable", list);
     }
     for &buffer in Iter::new(cx, list)?.collect(cx)?.iter() {
-        if buffer.data::<ArrayBuffer>().is_none() {
+        if buffer.data::<ArrayBuffer>().is_none_or(|it| it.shared.is_some()) {
             let message = "Only an ArrayBuffer can be transferred";
             return cx.throw_coded(ErrorKind::Type, "ERR_INVALID_TRANSFER_OBJECT", message);
         } else if buffers.get(buffer).is_some() {
@@ -100,26 +100,35 @@ impl Cloner<'_> {
     /// A copy without the parts that may refer back to it.
     fn shell(self, object: Obj) -> Res<Obj> {
         let (cx, state) = (self.cx, object.internal());
-        let view = |class: &Intrinsic, buffer: Obj, offset: usize, length: usize| {
+        let view = |class: &Intrinsic, buffer: Obj, offset: usize, length: Option<usize>| {
             let class = class.get(cx).value();
-            class.construct(cx, &[self.value(buffer.into())?, offset.into(), length.into()], class)
+            class.construct(
+                cx,
+                &[
+                    self.value(buffer.into())?,
+                    offset.into(),
+                    length.map_or(Value::UNDEFINED, Value::from),
+                ],
+                class,
+            )
         };
         Ok(if let Some(it) = Typed::of(object.into()) {
             view(
                 &CONSTRUCTORS[it.element as usize],
                 it.buffer,
                 it.byte_range(0..0).start,
-                it.length,
+                (!it.tracks_length()).then_some(it.length),
             )?
         } else if let Some(it) = state.cast::<DataView>() {
             view(&DATA_VIEW, it.buffer, it.offset, it.length)?
-        } else if state.cast::<ArrayBuffer>().is_some_and(|it| it.0.get().is_none()) {
+        } else if state.cast::<ArrayBuffer>().is_some_and(|it| it.bytes().is_none()) {
             let message = "An ArrayBuffer is detached and could not be cloned.";
             return exception::throw(cx, "DataCloneError", message);
-        } else if let Some(bytes) =
-            binary::copy_bytes(object.into()).filter(|_| state.is::<ArrayBuffer>())
-        {
-            binary::new_buffer(cx, Buffer::from_slice(cx.heap(), &bytes))
+        } else if let Some(buffer) = state.cast::<ArrayBuffer>() {
+            let shared = buffer.shared.clone().map(|memory| Ok(ArrayBuffer::sharing(cx, memory)));
+            shared
+                .unwrap_or_else(|| buffer.copy(cx, buffer.len(), buffer.max_length))?
+                .into_object(cx)
         } else if let Some(date) = state.cast::<Date>() {
             cx.data_object(DATE_PROTOTYPE.get(cx), Date(date.0.clone()))
         } else if let Some((source, flags)) = state.cast::<RegExp>().map(|it| it.parts()) {

@@ -103,7 +103,7 @@ impl Trace for State {
 /// What a label takes besides its text.
 const LABEL_BYTES: usize = 96;
 
-realm_state!(fn state -> State);
+agent_state!(fn state -> State);
 
 #[derive(Clone, Copy)]
 enum Stream {

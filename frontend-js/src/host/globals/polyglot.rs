@@ -1,10 +1,12 @@
 //! The global `Polyglot`.
 
 use crate::builtins::binary::Typed;
+use crate::lower::eval::ensure_can_compile_strings;
 use crate::prelude::*;
 
 pub(crate) static POLYGLOT: Intrinsic = Intrinsic::plain(&[
     Member::method("eval", 2, |cx, args| {
+        ensure_can_compile_strings(cx)?;
         let language = text(cx, args, 0)?;
         evaluate(cx, &language, Source::new("<eval>", text(cx, args, 1)?), args.at(2))
     }),

@@ -5,12 +5,11 @@ use super::arguments;
 use super::performance::elapsed;
 use crate::builtins::support::this_data;
 use crate::prelude::*;
+use perigord_engine::Event;
 use perigord_engine::interop::Inbox;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-/// A wait is cut into naps of this length, between which limits and cancellation are noticed.
-const NAP: Duration = Duration::from_millis(10);
 const SHORTEST: Duration = Duration::from_millis(1);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -119,7 +118,7 @@ fn close(cx: Cx, args: &Args) -> Res {
     Ok(args.this)
 }
 
-realm_state!(fn queue -> Queue);
+agent_state!(fn queue -> Queue);
 
 impl Queue {
     fn next_serial(&self) -> u64 {
@@ -214,6 +213,8 @@ pub(crate) fn set(cx: Cx, args: &Args, schedule: Schedule) -> Res {
     });
     let object = cx.object_of_kind(Kind::Data, Some(prototype.get(cx)), timer.into());
     queue(cx).insert(object, &timer, elapsed(cx));
+    // A task that is waiting for the context may now have to wake sooner.
+    Inbox::existing(cx.thread).inspect(|inbox| inbox.wake());
     Ok(object.into())
 }
 
@@ -262,62 +263,43 @@ pub(crate) fn report_unfired(cx: Cx) {
     if count > 0 {
         let warning = format!(
             "(perigord) Warning: a context ended while {count} of its timers had yet to run. \
-             Timers run only during `run` or a top-level `await`.\n"
+             Timers run only while the host waits: see `Context::run_event_loop`.\n"
         );
         Env::of(cx.thread).write_err(warning.as_bytes());
     }
 }
 
-fn sleep_until(cx: Cx, due: Duration) -> Res<()> {
-    while let Some(wait) = due.checked_sub(elapsed(cx)) {
-        Env::of(cx.thread).flush();
-        std::thread::sleep(wait.min(NAP));
-        cx.safepoint()?;
-    }
-    Ok(())
-}
-
-/// Waits for a call from a native thread until `due` at most, and says whether it has made one.
-fn serve_until(cx: Cx, due: Duration) -> Res<bool> {
-    let Some(inbox) = Inbox::existing(cx.thread) else {
-        return sleep_until(cx, due).map(|()| false);
-    };
-    loop {
-        let wait = due.saturating_sub(elapsed(cx));
-        if !wait.is_zero() {
-            Env::of(cx.thread).flush();
-        }
-        match inbox.serve(cx.thread, wait.min(NAP))? {
-            false if !wait.is_zero() => cx.safepoint()?,
-            was_made => return Ok(was_made),
-        }
-    }
-}
-
-/// Waits for the next timer, immediate or call from a native thread, and runs it. False if there
-/// is nothing to wait for.
-pub(crate) fn run_next(cx: Cx) -> Res<bool> {
-    let queue = queue(cx);
+/// Runs the next timer, immediate or call from outside. If it may not wait for one, it says when that is due.
+pub(crate) fn run_next(cx: Cx, may_wait: bool) -> Res<Event> {
+    let (queue, started) = (queue(cx), cx.agent.started);
+    let serve_until =
+        |until| Env::of(cx.thread).wait(cx.thread, if may_wait { until } else { Some(started) });
     loop {
         let has_begun = match queue.phase.get() {
             Some(Phase::Timers { delay, .. }) => delay.is_some(),
             phase => phase.is_some(),
         };
-        let is_alive = queue.referenced.get() > 0;
+        let is_alive = queue.referenced.get() > 0 || interop::awaits_threads(cx.thread);
         if let Some(object) = queue.ready().filter(|_| has_begun || is_alive) {
-            return fire(cx, &queue, object).map(|()| true);
-        } else if !is_alive {
+            return fire(cx, &queue, object).map(|()| Event::Ran);
+        } else if !is_alive || queue.lists.borrow().is_empty() {
             queue.phase.set(None);
-            let is_awaiting = interop::awaits_threads(cx.thread);
-            return serve_until(cx, if is_awaiting { Duration::MAX } else { Duration::ZERO });
+            return Ok(if serve_until((!is_alive).then_some(started))? {
+                Event::Ran
+            } else {
+                Event::None
+            });
         }
         queue.phase.set(Some(match queue.phase.get() {
             Some(Phase::Immediates { .. }) => {
                 let earliest = queue.deadlines.borrow().first().map(|(turn, _)| turn.0);
-                let due = earliest.filter(|_| queue.ends(Duration::ZERO).is_none());
-                if serve_until(cx, due.unwrap_or_default())? {
+                let due =
+                    earliest.filter(|_| queue.ends(Duration::ZERO).is_none()).unwrap_or_default();
+                if serve_until(Some(started + due))? {
                     queue.phase.set(Some(Phase::Timers { now: elapsed(cx), delay: None }));
-                    return Ok(true);
+                    return Ok(Event::Ran);
+                } else if elapsed(cx) < due {
+                    return Ok(Event::Due(started + due));
                 }
                 Phase::Timers { now: elapsed(cx), delay: None }
             }
@@ -330,7 +312,8 @@ fn fire(cx: Cx, queue: &Queue, object: Obj) -> Res<()> {
     let timer = object.data::<Timer>().expect("only timers are queued");
     if let (Some(Phase::Timers { now, .. }), Some((due, _))) = (queue.phase.get(), timer.turn.get())
     {
-        sleep_until(cx, due)?;
+        // A main program starts with those that are due within a millisecond.
+        std::thread::sleep(due.saturating_sub(elapsed(cx)));
         queue.phase.set(Some(Phase::Timers { now, delay: Some(timer.delay) }));
     }
     let start = elapsed(cx);

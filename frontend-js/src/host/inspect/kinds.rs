@@ -177,12 +177,13 @@ impl Inspector<'_> {
         } else if let Some(set) = object.data::<WeakSet>() {
             self.weak_entries(&set.0.entries, false)?
         } else if let Some(buffer) = object.data::<ArrayBuffer>() {
-            let Some(bytes) = buffer.0.get() else {
+            let Some(bytes) = buffer.bytes() else {
                 return Ok(vec![
                     self.style("(detached)", "special")?,
                     format!("byteLength: {}", self.primitive(0.into())?),
                 ]);
             };
+            let bytes = &bytes[..buffer.len()];
             let shown = bytes.iter().take(self.options.max_array_length);
             let _scratch = Scratch::of(48 * shown.len());
             let mut hex: Vec<_> = paced(shown).map(|byte| format!("{:02x}", byte.get())).collect();

@@ -3,7 +3,7 @@
 use super::format::{self, Parsed};
 use super::locate::{self, Located, folder_of, real_path};
 use crate::host::globals::arguments::{self, unsupported, wrong_value};
-use crate::host::node::node_module;
+use crate::host::node;
 use crate::objects::code::CodeHandle;
 use crate::objects::unit::Unit;
 use crate::prelude::*;
@@ -36,6 +36,15 @@ pub(super) static MODULE: Intrinsic = Intrinsic::class("Module", 0, &MODULE_PROT
 })
 .with(&[
     Member::method("createRequire", 1, create_require).flags(Flags::ALL),
+    Member::value("builtinModules", |cx| {
+        cx.array_of(built_in_names().map(|it| cx.string(it))).into()
+    })
+    .flags(Flags::ALL),
+    Member::method("isBuiltin", 1, |cx, args| {
+        let name = args.at(0).to_str(cx)?.to_string();
+        Ok(built_in_names().any(|it| it == name.strip_prefix("node:").unwrap_or(&name)).into())
+    })
+    .flags(Flags::ALL),
     Member::intrinsic("Module", &MODULE).flags(Flags::ALL),
     hook!("_extensions"),
     hook!("_load"),
@@ -55,6 +64,10 @@ static MODULE_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&MODULE).with(&[
     Member::method("require", 1, |cx, args| require(cx, args.this, args.at(0))),
     hook!("_compile"),
 ]);
+
+fn built_in_names() -> impl Iterator<Item = &'static str> {
+    node::names().chain(["module"])
+}
 
 fn text(cx: Cx, path: &Path) -> Value {
     cx.string(&path.to_string_lossy())
@@ -100,7 +113,7 @@ fn new_require(cx: Cx, module: Obj) -> Obj {
     let paths = function("paths", 1, |cx, args| {
         let module = args.captures()[0].get();
         let request = arguments::string(cx, args.at(0), "request")?.to_string();
-        if request.starts_with("node:") || node_module(cx, &request).is_some() {
+        if request.starts_with("node:") || built_in_names().any(|it| it == request) {
             Ok(Value::NULL)
         } else if request.starts_with('.') && locate::is_path(&request) {
             Ok(cx.array(&[module.get(cx, "path")?]).into())
@@ -119,10 +132,11 @@ fn new_require(cx: Cx, module: Obj) -> Obj {
 }
 
 fn create_require(cx: Cx, args: &Args) -> Res {
-    let name = args.at(0).as_string().map(|name| name.to_string()).unwrap_or_default();
+    let given = if args.at(0).is_object() { args.at(0).get(cx, "href")? } else { args.at(0) };
+    let name = given.as_string().map(|name| name.to_string()).unwrap_or_default();
     let name = if name.starts_with("file:") { locate::parse_url(cx, &name)?.0 } else { name };
     if !name.starts_with('/') {
-        let problem = "must be a file URL string or an absolute path string";
+        let problem = "must be a file URL object, file URL string, or absolute path string";
         return wrong_value(cx, "filename", problem, args.at(0));
     }
     let file = if name.ends_with('/') { name + "noop.js" } else { name };
@@ -145,6 +159,7 @@ fn resolve(cx: Cx, args: &Args) -> Res {
     let from = |start: Option<&Path>| match locate(cx, args.captures()[0].get(), &request, start)? {
         Located::BuiltIn(..) => Ok(args.at(0)),
         Located::File(path, _) => Ok(text(cx, &path)),
+        Located::Hosted(name) => Ok(cx.string(&name)),
     };
     let paths = match arguments::option(cx, args.at(1), "paths")? {
         Value::UNDEFINED => return from(None),
@@ -172,10 +187,13 @@ fn require(cx: Cx, parent: Value, id: Value) -> Res {
         return wrong_value(cx, "id", "must be a non-empty string", id);
     }
     match locate(cx, parent, &request, None)? {
-        Located::File(path, _) => load(cx, &path, parent, None),
+        Located::File(path, _) => load(cx, &path, parent, || format::parse(cx, &path)),
+        Located::Hosted(name) => {
+            load(cx, Path::new(&name), parent, || super::hosted::load(cx, &name))
+        }
         Located::BuiltIn(name, exports) => match CACHE.get(cx).get(cx, &*name)? {
             stand_in if stand_in.is_object() && name == request => stand_in.get(cx, "exports"),
-            _ => Ok(exports.into()),
+            _ => Ok(exports),
         },
     }
 }
@@ -206,7 +224,7 @@ fn fill(cx: Cx, module: Obj, body: impl FnOnce() -> Res<()>) -> Res {
 
 /// Gives the main script, which `run` runs in the global scope, what a CommonJS module would have.
 pub(crate) fn expose(cx: Cx, source: &Source, run: impl FnOnce() -> Res) -> Res {
-    let module = new_main(cx, &real_path(source));
+    let module = new_main(cx, &real_path(cx, source));
     for (name, value) in NAMES.into_iter().zip(environment(cx, module)?) {
         cx.global().put(cx, name, value, Flags::HIDDEN);
     }
@@ -224,14 +242,14 @@ fn call(cx: Cx, unit: Gc<Unit>, module: Obj) -> Res<()> {
 
 /// Runs a module that no other has asked for, and gives its exports.
 pub(crate) fn run(cx: Cx, unit: Gc<Unit>, is_main: bool) -> Res {
-    let path = real_path(&unit.source);
+    let path = real_path(cx, &unit.source);
     let module =
         if is_main { new_main(cx, &path) } else { new_module(cx, &path, Value::UNDEFINED) };
     fill(cx, module, || call(cx, unit, module))
 }
 
-/// The exports of a file, which runs unless it is in the cache. It may have been `parsed` already.
-pub(super) fn load(cx: Cx, path: &Path, parent: Value, parsed: Option<Parsed>) -> Res {
+/// The exports of a file, which runs unless it is in the cache.
+pub(super) fn load(cx: Cx, path: &Path, parent: Value, parse: impl FnOnce() -> Res<Parsed>) -> Res {
     let children = arguments::option(cx, parent, "children")?.as_object();
     let adopt = |module: Value| children.map_or(Ok(()), |it| it.set(cx, it.length(cx)?, module));
     let cached = CACHE.get(cx).get(cx, &*path.to_string_lossy())?;
@@ -244,7 +262,7 @@ pub(super) fn load(cx: Cx, path: &Path, parent: Value, parsed: Option<Parsed>) -
     let module = new_module(cx, path, parent);
     adopt(module.into())?;
     let body = || {
-        let exports = match parsed.map_or_else(|| format::parse(cx, path), Ok)? {
+        let exports = match parse()? {
             Parsed::CommonJs(unit) => return call(cx, unit, module),
             Parsed::Module(unit) => {
                 // While it runs it has no exports that a cycle could see.
@@ -253,6 +271,7 @@ pub(super) fn load(cx: Cx, path: &Path, parent: Value, parsed: Option<Parsed>) -
                 let exports = super::require(cx, path, unit)?;
                 cache.set(cx, key, module).map(|()| exports)?
             }
+            Parsed::Exports(exports) => exports,
             Parsed::Json(source) => format::read_json(cx, &source)?,
             Parsed::Foreign(id, source) => Env::of(cx.thread).eval(cx.thread, &id, &source)?,
         };

@@ -130,7 +130,7 @@ fn visit(cx: Cx, module: Gc<Module>, stack: &mut Vec<Gc<Module>>) -> Res<()> {
 /// Runs a module's own code, up to its first `await`.
 fn execute(cx: Cx, module: Gc<Module>) -> Res<()> {
     if let Content::CommonJs(unit) = module.content {
-        let (path, parsed) = (Path::new(unit.source.name()), Some(Parsed::CommonJs(unit)));
+        let (path, parsed) = (Path::new(unit.source.name()), || Ok(Parsed::CommonJs(unit)));
         module.publish(cx, commonjs::load(cx, path, Value::UNDEFINED, parsed)?);
     }
     let Some(body) = module.progress.body.get() else { return Ok(()) };

@@ -8,6 +8,8 @@ use crate::prelude::*;
 use perigord_engine::{Diagnostic, Permission};
 use std::path::{Path, PathBuf};
 
+pub(crate) const EXTENSIONS: &[&str] = &["js", "mjs", "cjs", "ts", "mts", "cts"];
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Format {
     Module,
@@ -21,6 +23,8 @@ pub(super) enum Parsed {
     Json(Source),
     /// With the id of its language.
     Foreign(String, Source),
+    /// What the embedder has supplied in place of a source.
+    Exports(Value),
 }
 
 /// The `"type"` of each package.json that has been read.
@@ -35,13 +39,15 @@ pub(super) fn is_json(path: &Path) -> bool {
 
 /// The format that a source has whatever its text.
 pub(crate) fn declared_format(cx: Cx, source: &Source) -> Res<Option<Format>> {
-    let path = source.path().map_or_else(|| source.name().into(), |_| real_path(source));
+    let path = source.path().map_or_else(|| source.name().into(), |_| real_path(cx, source));
     Ok(match path.extension().unwrap_or_default().as_encoded_bytes() {
-        b"mjs" => Some(Format::Module),
-        b"cjs" => Some(Format::CommonJs),
+        b"mjs" | b"mts" => Some(Format::Module),
+        b"cjs" | b"cts" => Some(Format::CommonJs),
         _ if source.path().is_none() => None,
         _ if Env::of(cx.thread).option("js.esm") == Some("true") => Some(Format::Module),
         b"js" | b"" => package_type(cx, &path)?,
+        // Under `tsc` a CommonJS package's files are written with `import` too.
+        b"ts" => package_type(cx, &path)?.filter(|&format| format == Format::Module),
         _ => None,
     })
 }
@@ -89,7 +95,7 @@ pub(super) fn read_json(cx: Cx, source: &Source) -> Res {
 /// The language of a file that another one claims.
 fn other_language(cx: Cx, source: &Source) -> Res<Option<String>> {
     let extension = Path::new(source.name()).extension().unwrap_or_default();
-    if ["js", "mjs", "cjs"].iter().any(|own| extension == *own) {
+    if EXTENSIONS.iter().any(|own| extension == *own) {
         return Ok(None);
     }
     match Env::of(cx.thread).language_of(cx.thread, source) {
@@ -128,11 +134,14 @@ pub(crate) fn reject_both(
 
 /// Reads and parses a file that a script has imported or required.
 pub(super) fn parse(cx: Cx, path: &Path) -> Res<Parsed> {
-    let source = Env::of(cx.thread).read_for_guest(cx.thread, path)?;
-    if is_json(path) {
+    parse_source(cx, Env::of(cx.thread).read_for_guest(cx.thread, path)?)
+}
+
+pub(super) fn parse_source(cx: Cx, source: Source) -> Res<Parsed> {
+    if is_json(Path::new(source.name())) {
         return Ok(Parsed::Json(source));
     } else if let Some(language) = other_language(cx, &source)? {
-        return Ok(Parsed::Foreign(language, source));
+        return Ok(Parsed::Foreign(language, super::hosted::unmarked(source)));
     }
     match declared_format(cx, &source)? {
         Some(Format::Module) => {

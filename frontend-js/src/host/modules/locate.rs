@@ -1,20 +1,25 @@
 //! From a specifier to a file, by node's rules, among the files that guests may read.
 
-use crate::host::node::node_module;
+use super::hosted;
+use crate::host::globals::Surroundings;
+pub(super) use crate::host::node::file_url;
+use crate::host::node::{self, node_module};
 use crate::prelude::*;
 use oxc_resolver::{
     FileMetadata, FileSystem, FileSystemOs, ResolveError, ResolveOptions, ResolverGeneric,
 };
-use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
+use percent_encoding::percent_decode_str;
 use perigord_engine::{Grants, Permission};
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
 pub(super) enum Located {
     /// With its name, without `node:`.
-    BuiltIn(String, Obj),
+    BuiltIn(String, Value),
     /// A real path, and the query and fragment of its URL.
     File(PathBuf, String),
+    /// With the name that the embedder's loader has given it.
+    Hosted(String),
 }
 
 /// A file system in which only what guests may read exists.
@@ -71,21 +76,19 @@ struct Resolver(ResolverGeneric<Visible>);
 heap_type!(Resolver, "resolver", []);
 
 /// Where a source is, or for one that is not a file, where it would be in the working directory.
-pub(super) fn real_path(source: &Source) -> PathBuf {
+/// Guests that may read no files learn only its name.
+pub(super) fn real_path(cx: Cx, source: &Source) -> PathBuf {
     let path = source.path().unwrap_or(Path::new(source.name()));
+    if hosted::is_hosted(source)
+        || source.path().is_none() && !Env::of(cx.thread).grants().cover_any(Permission::Files)
+    {
+        return path.to_owned();
+    }
     path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned())
 }
 
 pub(super) fn folder_of(file: &Path) -> &Path {
     file.parent().unwrap_or(file)
-}
-
-pub(super) fn file_url(path: &Path) -> String {
-    const UNSAFE: AsciiSet = CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
-    const BRACKETS: AsciiSet = UNSAFE.add(b'{').add(b'}').add(b'[').add(b']').add(b'\\');
-    const RESERVED: &AsciiSet =
-        &BRACKETS.add(b'%').add(b'#').add(b'?').add(b'^').add(b'|').add(b'~');
-    format!("file://{}", utf8_percent_encode(&path.to_string_lossy(), RESERVED))
 }
 
 pub(super) fn is_path(specifier: &str) -> bool {
@@ -146,11 +149,16 @@ pub(super) fn parse_url<'a>(cx: Cx, url: &'a str) -> Res<(String, &'a str)> {
     }
 }
 
-fn built_in(cx: Cx, specifier: &str) -> Res<Option<Located>> {
+/// What needs no file: a module of the embedder's, or else of node's.
+fn built_in(cx: Cx, importer: &Path, specifier: &str) -> Res<Option<Located>> {
+    if let Some(name) = hosted::resolve(cx, specifier, &importer.to_string_lossy())? {
+        return Ok(Some(Located::Hosted(name)));
+    }
     let name = specifier.strip_prefix("node:").unwrap_or(specifier);
     let exports = match name {
-        "module" => Some(super::commonjs::MODULE.get(cx)),
-        _ => node_module(cx, name),
+        _ if Surroundings::of(cx) != Surroundings::All => None,
+        "module" => Some(super::commonjs::MODULE.get(cx).into()),
+        _ => node::names().any(|it| it == name).then(|| node_module(cx, name)).transpose()?,
     };
     if exports.is_none() && name != specifier {
         let message = format!("No such built-in module: {specifier} is not supported");
@@ -161,7 +169,7 @@ fn built_in(cx: Cx, specifier: &str) -> Res<Option<Located>> {
 
 /// What an `import` in this file means.
 pub(super) fn for_import(cx: Cx, importer: &Path, specifier: &str) -> Res<Located> {
-    if let Some(found) = built_in(cx, specifier)? {
+    if let Some(found) = built_in(cx, importer, specifier)? {
         return Ok(found);
     }
     let (name, suffix) = parse_url(cx, specifier)?;
@@ -176,7 +184,7 @@ pub(super) fn for_require(
     specifier: &str,
     packages: Option<Vec<String>>,
 ) -> Res<Located> {
-    if let Some(found) = built_in(cx, specifier)? {
+    if let Some(found) = built_in(cx, importer, specifier)? {
         return Ok(found);
     }
     let search = Search { importer, folder, is_import: false, packages };
@@ -243,9 +251,21 @@ impl Search<'_> {
 
     fn options(&self) -> ResolveOptions {
         let manner = if self.is_import { "import" } else { "require" };
+        // TypeScript names the file that `tsc` would write, or leaves the extension out.
+        let is_typescript = crate::syntax::is_typescript(&self.importer.to_string_lossy());
+        let sources = [(".js", ".ts"), (".mjs", ".mts"), (".cjs", ".cts")]
+            .into_iter()
+            .filter(|_| is_typescript);
         ResolveOptions {
+            extension_alias: sources
+                .map(|(js, ts)| (js.into(), vec![js.into(), ts.into()]))
+                .collect(),
             condition_names: ["node", "module-sync", manner].map(str::to_owned).into(),
-            extensions: vec![".js".into(), ".json".into()],
+            extensions: [".js", ".json"]
+                .into_iter()
+                .chain(is_typescript.then_some(".ts"))
+                .map(str::to_owned)
+                .collect(),
             modules: self.packages.clone().unwrap_or_else(|| vec!["node_modules".into()]),
             symlinks: false,
             ..ResolveOptions::default()

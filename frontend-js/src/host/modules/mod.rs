@@ -7,11 +7,12 @@ mod attributes;
 pub(crate) mod commonjs;
 mod evaluate;
 mod format;
+mod hosted;
 mod locate;
 mod namespace;
 mod record;
 
-pub(crate) use format::{Format, declared_format, parse_commonjs, reject_both};
+pub(crate) use format::{EXTENSIONS, Format, declared_format, parse_commonjs, reject_both};
 pub(crate) use locate::absolute;
 pub(crate) use namespace::NamespaceMethods;
 
@@ -37,7 +38,7 @@ struct Registry {
 }
 
 heap_type!(Registry, "modules", [modules]);
-realm_state!(fn registry -> Registry);
+agent_state!(fn registry -> Registry);
 
 fn known(cx: Cx, url: &str) -> Option<Gc<Module>> {
     registry(cx).modules.borrow().get(url).copied()
@@ -64,7 +65,7 @@ pub(crate) fn imported(cx: Cx, unit: Gc<Unit>, name: &str) -> Binding {
 /// `import.meta`.
 pub(crate) fn meta(cx: Cx, unit: Gc<Unit>) -> Value {
     unit.constant((u32::MAX, None), || {
-        let (meta, path) = (cx.object_with(None), locate::real_path(&unit.source));
+        let (meta, path) = (cx.object_with(None), locate::real_path(cx, &unit.source));
         for (name, value) in [
             ("dirname", cx.string(&locate::folder_of(&path).to_string_lossy())),
             ("filename", cx.string(&path.to_string_lossy())),
@@ -81,8 +82,8 @@ pub(crate) fn meta(cx: Cx, unit: Gc<Unit>) -> Value {
 fn resolve(cx: Cx, args: &Args) -> Res {
     let unit = args.captures()[0].get().cast::<Unit>().expect("the capture is a unit");
     let (importer, specifier) =
-        (locate::real_path(&unit.source), args.at(0).to_str(cx)?.to_string());
-    if !locate::is_path(&specifier) && !specifier.starts_with("file:") {
+        (locate::real_path(cx, &unit.source), args.at(0).to_str(cx)?.to_string());
+    if importer.is_relative() || !locate::is_path(&specifier) && !specifier.starts_with("file:") {
         return Ok(cx.string(&url_of(&locate::for_import(cx, &importer, &specifier)?)));
     }
     let (name, suffix) = locate::parse_url(cx, &specifier)?;
@@ -97,14 +98,28 @@ fn url_of(located: &Located) -> String {
     match located {
         Located::BuiltIn(name, _) => format!("node:{name}"),
         Located::File(path, suffix) => locate::file_url(path) + suffix,
+        Located::Hosted(name) => name.clone(),
+    }
+}
+
+fn url_of_source(source: &Source, path: &Path) -> String {
+    if hosted::is_hosted(source) || path.is_relative() {
+        source.name().into()
+    } else {
+        locate::file_url(path)
     }
 }
 
 /// What an import means, and its key in the registry.
 fn find(cx: Cx, importer: &Source, specifier: &str, as_json: bool) -> Res<(Located, String)> {
-    let located = locate::for_import(cx, &locate::real_path(importer), specifier)?;
+    let located = locate::for_import(cx, &locate::real_path(cx, importer), specifier)?;
     let url = url_of(&located);
-    if as_json && !matches!(&located, Located::File(path, _) if format::is_json(path)) {
+    let is_json = match &located {
+        Located::BuiltIn(..) => false,
+        Located::File(path, _) => format::is_json(path),
+        Located::Hosted(name) => format::is_json(Path::new(name)),
+    };
+    if as_json && !is_json {
         let message = format!("Module \"{url}\" is not of type \"json\"");
         return cx.throw_coded(ErrorKind::Type, "ERR_IMPORT_ASSERTION_TYPE_FAILED", message);
     }
@@ -116,19 +131,23 @@ fn load(cx: Cx, importer: &Source, specifier: &str, as_json: bool) -> Res<Gc<Mod
     if let Some(module) = known(cx, &key) {
         return Ok(module);
     }
-    let module = match located {
-        Located::BuiltIn(_, exports) => Module::of_value(cx, exports.into()),
-        Located::File(path, suffix) => match format::parse(cx, &path)? {
-            Parsed::Module(unit) => Module::new(cx, unit, key.clone()),
-            Parsed::CommonJs(unit) => Module::of_commonjs(cx, unit),
-            parsed => {
-                let value = match parsed {
-                    Parsed::Json(source) if !suffix.is_empty() => format::read_json(cx, &source)?,
-                    _ => commonjs::load(cx, &path, Value::UNDEFINED, Some(parsed))?,
-                };
-                if as_json { Module::of_default(cx, value) } else { Module::of_value(cx, value) }
-            }
-        },
+    let (parsed, path, suffix) = match located {
+        Located::BuiltIn(_, exports) => {
+            return Ok(register(cx, key, Module::of_value(cx, exports)));
+        }
+        Located::File(path, suffix) => (format::parse(cx, &path)?, path, suffix),
+        Located::Hosted(name) => (hosted::load(cx, &name)?, name.into(), String::new()),
+    };
+    let module = match parsed {
+        Parsed::Module(unit) => Module::new(cx, unit, key.clone()),
+        Parsed::CommonJs(unit) => Module::of_commonjs(cx, unit),
+        parsed => {
+            let value = match parsed {
+                Parsed::Json(source) if !suffix.is_empty() => format::read_json(cx, &source)?,
+                _ => commonjs::load(cx, &path, Value::UNDEFINED, || Ok(parsed))?,
+            };
+            if as_json { Module::of_default(cx, value) } else { Module::of_value(cx, value) }
+        }
     };
     Ok(register(cx, key, module))
 }
@@ -175,7 +194,7 @@ fn link(cx: Cx, root: Gc<Module>) -> Res<()> {
 
 /// Runs a parsed module. Gives its namespace, and a promise if it has not finished.
 pub(crate) fn run(cx: Cx, unit: Gc<Unit>) -> Res<(Obj, Option<Obj>)> {
-    let url = locate::file_url(&locate::real_path(&unit.source));
+    let url = url_of_source(&unit.source, &locate::real_path(cx, &unit.source));
     let module = register(cx, url.clone(), Module::new(cx, unit, url));
     link(cx, module)?;
     Ok((namespace::of(cx, module), evaluate(cx, module)?))
@@ -183,7 +202,7 @@ pub(crate) fn run(cx: Cx, unit: Gc<Unit>) -> Res<(Obj, Option<Obj>)> {
 
 /// What `require` gives for an ES module.
 fn require(cx: Cx, path: &Path, unit: Gc<Unit>) -> Res {
-    let url = locate::file_url(path);
+    let url = url_of_source(&unit.source, path);
     let module =
         known(cx, &url).unwrap_or_else(|| register(cx, url.clone(), Module::new(cx, unit, url)));
     link(cx, module)?;

@@ -64,9 +64,10 @@ fn promisify(cx: Cx, args: &Args) -> Res {
     } else {
         let member = original.data::<Native>().and_then(|native| native.member.get());
         let body: NativeFn = match member.map(|member| member.1) {
-            Some("setTimeout") => |cx, args| promising(cx, args, wait::<1>),
-            Some("setImmediate") => |cx, args| promising(cx, args, wait::<0>),
-            _ => |cx, args| promising(cx, args, call_back),
+            Some(name @ ("setTimeout" | "setImmediate")) => {
+                return super::node_module(cx, "timers/promises")?.get(cx, name);
+            }
+            _ => promising,
         };
         let (function, source) = (cx.closure("", 0, &[original], body), original.to_object(cx)?);
         function.set_prototype_of(cx, source.get_prototype_of(cx)?)?;
@@ -81,8 +82,8 @@ fn promisify(cx: Cx, args: &Args) -> Res {
     Ok(function.into())
 }
 
-/// Gives a promise, which `start` settles through a callback that takes an error and a value.
-fn promising(cx: Cx, args: &Args, start: fn(Cx, &Args, Value) -> Res) -> Res {
+/// Gives a promise, which the captured function settles through a callback that takes an error and a value.
+fn promising(cx: Cx, args: &Args) -> Res {
     let promise = new_promise(cx);
     let settle = cx.closure("", 2, &[promise.into()], |cx, args| {
         match args.captures()[0].replace(Value::UNDEFINED).as_object() {
@@ -92,7 +93,7 @@ fn promising(cx: Cx, args: &Args, start: fn(Cx, &Args, Value) -> Res) -> Res {
         }
         Ok(Value::UNDEFINED)
     });
-    if let Err(unwind) = start(cx, args, settle.into()) {
+    if let Err(unwind) = call_back(cx, args, settle.into()) {
         let error = cx.catch(unwind)?;
         if settle.captures()[0].replace(Value::UNDEFINED).is_object() {
             reject_promise(cx, promise, error);
@@ -105,19 +106,4 @@ fn call_back(cx: Cx, args: &Args, settle: Value) -> Res {
     let mut values = RootedVec::from_slice(cx.heap(), args.values);
     values.push(settle);
     args.captures()[0].get().call(cx, args.this, &values)
-}
-
-/// The arguments are this many delays, a value and options.
-fn wait<const DELAYS: usize>(cx: Cx, args: &Args, settle: Value) -> Res {
-    let options = args.at(DELAYS + 1);
-    if !arguments::option(cx, options, "signal")?.is_undefined() {
-        return arguments::unsupported(cx, "The option `signal`");
-    }
-    let keeps_running = arguments::option(cx, options, "ref")?;
-    let keeps_running =
-        keeps_running.is_undefined() || arguments::boolean(cx, keeps_running, "options.ref")?;
-    let values = [&[settle], &[args.at(0)][..DELAYS], &[Value::NULL, args.at(DELAYS)]].concat();
-    let values = RootedVec::from_slice(cx.heap(), &values);
-    let timer = args.captures()[0].get().call(cx, Value::UNDEFINED, &values)?;
-    if keeps_running { Ok(timer) } else { timer.invoke(cx, "unref", &[]) }
 }

@@ -44,13 +44,13 @@ fn lists_nothing(object: Obj) -> bool {
 /// until any prototype's keys change.
 fn cached_keys(cx: Cx, object: Obj) -> Res<Option<(Gc<Buffer>, usize)>> {
     let Some(listing) = object.listing(cx) else { return Ok(None) };
-    if listing.with_inherited.get().1 != cx.realm.prototype_changes.get() {
+    if listing.with_inherited.get().1 != cx.agent.prototype_changes.get() {
         if !object.chain().all(|holder| holder.is_ordinary()) {
             return Ok(None);
         }
         let is_bare = object.chain().skip(1).all(lists_nothing);
         let keys = if is_bare { listing.keys } else { all_keys(cx, object)? };
-        listing.with_inherited.set((keys, cx.realm.prototype_changes.get()));
+        listing.with_inherited.set((keys, cx.agent.prototype_changes.get()));
     }
     Ok(Some((listing.with_inherited.get().0, listing.keys.len())))
 }

@@ -103,9 +103,11 @@ impl Analysis {
         let kind = match it.kind {
             VariableDeclarationKind::Var => VariableKind::Var,
             VariableDeclarationKind::Let => VariableKind::Let,
-            VariableDeclarationKind::Const => VariableKind::Const,
-            _ => return self.unsupported(it.span, "`using` declarations"),
+            _ => VariableKind::Const,
         };
+        if it.kind == VariableDeclarationKind::AwaitUsing {
+            self.scope.var_scope().awaits.set(true);
+        }
         for declarator in &it.declarations {
             let stores = kind != VariableKind::Var || declarator.init.is_some();
             self.pattern(

@@ -1,4 +1,4 @@
-//! One walk over a program that builds its scopes, and refuses what ES2023 does not have.
+//! One walk over a program that builds its scopes, and refuses what ES2025 does not have.
 
 mod declarations;
 mod functions;
@@ -120,7 +120,7 @@ impl Analysis {
     }
 
     fn unsupported(&mut self, span: Span, construct: &str) {
-        self.refuse(span, format!("{construct} are not supported: this runtime follows ES2023"));
+        self.refuse(span, format!("{construct} are not supported: this runtime follows ES2025"));
     }
 
     fn nested(&mut self, span: Span, walk: impl FnOnce(&mut Self)) {

@@ -8,7 +8,8 @@ use crate::syntax::pattern::Assertion;
 
 const UNSET: u32 = Captures::NONE;
 /// How much work is done between two safepoints.
-const FUEL: isize = 1 << 16;
+const STRETCH: isize = 1 << 16;
+const STEPS_PER_FUEL: u64 = 8;
 /// A match that has more to remember than this fails with an error.
 const MAX_TRAIL: usize = 1 << 25;
 /// No string in a class is longer.
@@ -90,14 +91,24 @@ impl Matcher {
     ) -> Res<Option<Captures>> {
         let mut found = Captures(smallvec::smallvec![UNSET; self.registers]);
         let (registers, trail) = (&mut found.0[..], SPARE_TRAIL.take());
-        let mut state =
-            State { cx, matcher: self, subject, units, registers, trail, fuel: FUEL, refills: 0 };
+        let mut state = State {
+            cx,
+            matcher: self,
+            subject,
+            units,
+            registers,
+            trail,
+            steps_left: STRETCH,
+            refills: 0,
+        };
         let bounds = state.search(start, once);
-        *work += state.refills * FUEL as usize + (FUEL - state.fuel) as usize;
+        *work += state.refills * STRETCH as usize + (STRETCH - state.steps_left) as usize;
         state.trail.clear();
         state.trail.shrink_to(4096);
         SPARE_TRAIL.set(state.trail);
-        let Some(bounds) = bounds? else { return Ok(None) };
+        let bounds = bounds?;
+        cx.thread.burn((STRETCH - state.steps_left) as u64 / STEPS_PER_FUEL)?;
+        let Some(bounds) = bounds else { return Ok(None) };
         found.0[..2].copy_from_slice(&bounds.map(|bound| bound as u32));
         found.0.truncate(2 * self.groups);
         Ok(Some(found))
@@ -112,7 +123,7 @@ struct State<'a, U> {
     registers: &'a mut [u32],
     trail: Vec<Trail>,
     /// Each character that is looked at takes some, and each choice.
-    fuel: isize,
+    steps_left: isize,
     refills: usize,
 }
 
@@ -212,18 +223,19 @@ impl<U: Unit> State<'_, U> {
 
     #[inline(always)]
     fn burn(&mut self) -> Res<()> {
-        self.fuel -= 1;
-        if self.fuel <= 0 { self.refuel() } else { Ok(()) }
+        self.steps_left -= 1;
+        if self.steps_left <= 0 { self.resteps_left() } else { Ok(()) }
     }
 
     #[cold]
-    fn refuel(&mut self) -> Res<()> {
-        (self.fuel, self.refills) = (FUEL, self.refills + 1);
+    fn resteps_left(&mut self) -> Res<()> {
+        (self.steps_left, self.refills) = (STRETCH, self.refills + 1);
         if self.trail.len() > MAX_TRAIL {
             return self
                 .cx
                 .range_error("The regular expression needs too much memory to backtrack");
         }
+        self.cx.thread.burn(STRETCH as u64 / STEPS_PER_FUEL)?;
         self.cx.safepoint()?;
         // Growing copies it.
         checkpoint_for(2 * size_of_val(&self.trail[..]));
@@ -244,7 +256,7 @@ impl<U: Unit> State<'_, U> {
                 }
                 Step::Run { set, min, max, then } => {
                     let (end, count) = self.scan(set, at, *max);
-                    self.fuel -= count as isize;
+                    self.steps_left -= count as isize;
                     if count > *min && then.is_some() {
                         let floor = if self.pairs() {
                             self.scan(set, at, *min).0 as u32
@@ -278,7 +290,7 @@ impl<U: Unit> State<'_, U> {
                     continue;
                 }
                 Step::Clear(registers) => {
-                    self.fuel -= registers.len() as isize;
+                    self.steps_left -= registers.len() as isize;
                     registers.clone().for_each(|register| self.write(register, UNSET));
                     continue;
                 }
@@ -303,12 +315,12 @@ impl<U: Unit> State<'_, U> {
                 Step::Assert(assertion) => self.holds(*assertion, at).then_some(at),
                 &Step::Reference { group, ignores_case, backward } => {
                     let [start, end] = [0, 1].map(|it| self.registers[2 * group as usize + it]);
-                    self.fuel -= end.abs_diff(start).min(FUEL as u32) as isize;
+                    self.steps_left -= end.abs_diff(start).min(STRETCH as u32) as isize;
                     self.burn()?;
                     self.reference(group as usize, ignores_case, backward, at)
                 }
                 Step::Strings { class, backward } => {
-                    self.fuel -= FUEL / 64;
+                    self.steps_left -= STRETCH / 64;
                     self.offer_strings(class, *backward, step, at)
                 }
                 &Step::Look { wanted, after } => {

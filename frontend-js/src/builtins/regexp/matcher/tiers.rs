@@ -54,8 +54,11 @@ impl Matcher {
     /// By default, once each step could have run about 2,000 times, which is what making its code costs.
     fn is_hot(&self, cx: Cx, tier: &Tier) -> bool {
         let due = |calls: u32| (calls as usize).pow(2) / 2 * (self.steps.len() + WORK_PER_SEARCH);
-        cx.thread
-            .calls_until_compiled()
-            .is_some_and(|calls| tier.work.get() >= due(calls.min(1 << 16)))
+        // Only the interpreter counts its steps.
+        cx.thread.fuel().is_none()
+            && cx
+                .thread
+                .calls_until_compiled()
+                .is_some_and(|calls| tier.work.get() >= due(calls.min(1 << 16)))
     }
 }

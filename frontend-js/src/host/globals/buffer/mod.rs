@@ -15,10 +15,6 @@ use std::ops::Deref;
 
 const MAX_LENGTH: usize = i32::MAX as usize;
 
-/// The module `buffer`.
-pub(crate) static MODULE: Intrinsic =
-    Intrinsic::plain(&[Member::intrinsic("Buffer", &BUFFER).flags(Flags::ALL)]);
-
 pub(crate) static BUFFER: Intrinsic =
     Intrinsic::class("Buffer", 3, &methods::PROTOTYPE, |cx, args| match args.at(0).is_number() {
         true if args.at(1).is::<Str>() => wrong_type(cx, "string", "of type string", args.at(0)),
@@ -136,7 +132,7 @@ fn from(cx: Cx, value: Value, second: Value, length: Value) -> Res {
         return new(cx, &Codec::or_default(cx, name)?.encode(text));
     } else if let Some(whole) = value.data::<ArrayBuffer>() {
         let offset = second.to_integer(cx)?;
-        let room = whole.0.get().map_or(0, |bytes| bytes.len()) as f64 - offset;
+        let room = whole.len() as f64 - offset;
         let length = if length.is_undefined() { room } else { length.to_integer(cx)?.max(0.0) };
         return match () {
             () if room < 0.0 => outside(cx, "offset"),

@@ -20,7 +20,7 @@ struct Listeners(RefCell<Vec<Listener>>, Cell<bool>);
 heap_type!(Listeners, "listeners", [0]);
 trace_fields!(Listener, [event, function]);
 
-realm_state!(fn listeners -> Listeners);
+agent_state!(fn listeners -> Listeners);
 
 /// The functions that listen for an event, in order.
 pub(super) fn of(cx: Cx, event: Key) -> RootedVec {

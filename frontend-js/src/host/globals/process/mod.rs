@@ -7,12 +7,20 @@ pub(crate) use events::warn;
 pub(crate) use events::{announce_late_handler, emit};
 
 use super::arguments::{self, MAX_SAFE, out_of_range, wrong_type};
-use super::buffer::{self, Codec, View};
 use super::performance::elapsed;
 use super::ticks::enqueue_tick;
 use crate::builtins::support::record;
+use crate::host::node::{checked, scripted};
 use crate::prelude::*;
 use perigord_engine::Permission;
+
+/// The release of node that the library follows. Packages choose their code by it.
+const NODE_VERSION: &str = "20.19.0";
+const STREAM: Flags = Flags::ENUMERABLE.with(Flags::CONFIGURABLE, true);
+
+fn itself(cx: Cx) -> Obj {
+    PROCESS.get(cx)
+}
 
 pub(crate) static PROCESS: Intrinsic = Intrinsic::plain(&[
     property("argv", |cx| {
@@ -31,12 +39,38 @@ pub(crate) static PROCESS: Intrinsic = Intrinsic::plain(&[
     .flags(Flags::ENUMERABLE),
     property("pid", |_| std::process::id().into()),
     property("platform", |cx| cx.string(std::env::consts::OS)),
-    property("version", |cx| cx.string(concat!("v", env!("CARGO_PKG_VERSION")))),
-    property("versions", |cx| {
-        record(cx, &[("perigord", cx.string(env!("CARGO_PKG_VERSION")))]).into()
+    property("version", |cx| cx.string(&format!("v{NODE_VERSION}"))),
+    property("arch", |cx| cx.string(if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" })),
+    property("title", |cx| cx.string("perigord")),
+    property("argv0", |cx| cx.string("perigord")),
+    property("execArgv", |cx| cx.array(&[]).into()),
+    property("execPath", |cx| {
+        cx.string(state(cx).argv.borrow().first().map_or("perigord", |it| it))
     }),
-    property("stdout", |cx| stream(cx, 1, |cx, args| write(cx, args, Env::write_out))),
-    property("stderr", |cx| stream(cx, 2, |cx, args| write(cx, args, Env::write_err))),
+    property("release", |cx| record(cx, &[("name", cx.string("node"))]).into()),
+    property("features", |cx| cx.object().into()),
+    property("versions", |cx| {
+        record(
+            cx,
+            &[
+                ("node", cx.string(NODE_VERSION)),
+                ("perigord", cx.string(env!("CARGO_PKG_VERSION"))),
+            ],
+        )
+        .into()
+    }),
+    scripted!("stdin" of "#stdio" in itself).flags(STREAM),
+    scripted!("stdout" of "#stdio" in itself).flags(STREAM),
+    scripted!("stderr" of "#stdio" in itself).flags(STREAM),
+    Member::method("chdir", 1, change_directory),
+    Member::method("getuid", 0, |cx, _| identity(cx, rustix::process::getuid().as_raw())),
+    Member::method("geteuid", 0, |cx, _| identity(cx, rustix::process::geteuid().as_raw())),
+    Member::method("getgid", 0, |cx, _| identity(cx, rustix::process::getgid().as_raw())),
+    Member::method("getegid", 0, |cx, _| identity(cx, rustix::process::getegid().as_raw())),
+    Member::method("umask", 1, |cx, args| match args.at(0) {
+        Value::UNDEFINED => status_field(cx, "Umask:", 8).map(Value::from),
+        _ => arguments::unsupported(cx, "Changing the umask"),
+    }),
     Member::method("cwd", 0, |cx, _| Ok(cx.string(&working_directory(cx)?))),
     Member::method("exit", 1, |cx, args| {
         if !args.at(0).is_undefined() {
@@ -67,6 +101,10 @@ pub(crate) static PROCESS: Intrinsic = Intrinsic::plain(&[
         let (all, wanted) = (events::of(cx, args.at(0).to_key(cx)?), args.at(1));
         Ok(all.iter().filter(|&&it| wanted.is_nullish() || it == wanted).count().into())
     }),
+    Member::alias("rawListeners", "listeners"),
+    // It never warns of many listeners.
+    Member::method("getMaxListeners", 0, |_, _| Ok(0.into())),
+    Member::method("setMaxListeners", 1, |_, args| Ok(args.this)),
     Member::method("emit", 1, events::emit_for_script),
     Member::method("emitWarning", 4, events::emit_warning),
     Member::method("uptime", 0, |cx, _| Ok(elapsed(cx).as_secs_f64().into())),
@@ -80,7 +118,7 @@ static HRTIME: Intrinsic =
 
 static MEMORY_USAGE: Intrinsic = Intrinsic::function("memoryUsage", 0, |cx, _| {
     // The bytes of array buffers are in our heap, and outside node's.
-    let outside = cx.realm.buffer_bytes.get();
+    let outside = cx.agent.buffer_bytes.get();
     let used = (cx.heap().live_bytes() + cx.heap().allocated_bytes()).saturating_sub(outside);
     let fields = [
         ("rss", resident_bytes(cx)?),
@@ -106,7 +144,7 @@ struct State {
 }
 
 heap_type!(State, "process", [exit_code, environment]);
-realm_state!(fn state -> State);
+agent_state!(fn state -> State);
 
 /// Sets `process.argv`, before any script has run.
 pub(crate) fn set_argv(cx: Cx, argv: &[String]) {
@@ -139,13 +177,32 @@ fn hrtime(cx: Cx, args: &Args) -> Res {
     Ok(cx.array(&[seconds.into(), (nanoseconds + borrow * 1e9).into()]).into())
 }
 
-fn resident_bytes(cx: Cx) -> Res {
+fn status_field(cx: Cx, name: &str, radix: u32) -> Res<u64> {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.strip_suffix("kB"));
-    match line.and_then(|kilobytes| kilobytes.trim().parse::<u64>().ok()) {
-        Some(kilobytes) => Ok((kilobytes * 1024).into()),
-        None => cx.throw_error(ErrorKind::Error, "cannot read the process's size from /proc"),
-    }
+    let digits = status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next());
+    let unread = || cx.throw_error(ErrorKind::Error, "cannot read the process's status from /proc");
+    digits.and_then(|digits| u64::from_str_radix(digits, radix).ok()).map_or_else(unread, Ok)
+}
+
+fn resident_bytes(cx: Cx) -> Res {
+    status_field(cx, "VmRSS:", 10).map(|kilobytes| (kilobytes * 1024).into())
+}
+
+fn identity(cx: Cx, number: u32) -> Res {
+    Env::of(cx.thread)
+        .require(cx.thread, Permission::Environment, "learn the process's user")
+        .map(|()| number.into())
+}
+
+/// That is the whole process's, and its host's too.
+fn change_directory(cx: Cx, args: &Args) -> Res {
+    let needed = [Permission::Files, Permission::WriteFiles, Permission::Environment];
+    needed.into_iter().try_for_each(|it| {
+        Env::of(cx.thread).require(cx.thread, it, "change the working directory")
+    })?;
+    let path =
+        std::path::PathBuf::from(arguments::string(cx, args.at(0), "directory")?.to_string());
+    checked(cx, "chdir", Some(&path), std::env::set_current_dir(&path)).map(|()| Value::UNDEFINED)
 }
 
 pub(crate) fn working_directory(cx: Cx) -> Res<String> {
@@ -161,37 +218,15 @@ pub(crate) fn working_directory(cx: Cx) -> Res<String> {
     }
 }
 
-fn stream(cx: Cx, descriptor: i32, write: NativeFn) -> Value {
-    let write = cx.function("write", 3, write);
-    record(cx, &[("fd", descriptor.into()), ("write", write.into())]).into()
-}
-
-/// The `write` of standard output or error: a chunk, an encoding and a callback.
-fn write(cx: Cx, args: &Args, write: fn(&Env, &[u8])) -> Res {
-    let (encoding, done) = if args.at(1).is_callable() {
-        (Value::UNDEFINED, args.at(1))
-    } else {
-        (args.at(1), args.at(2))
-    };
-    let bytes = match (args.at(0).as_string(), View::of(args.at(0))) {
-        (Some(text), _) => Codec::or_default(cx, encoding)?.encode(text),
-        (_, Some(view)) => buffer::load(&view),
-        _ => {
-            let expected = "of type string or an instance of Buffer, TypedArray, or DataView";
-            return wrong_type(cx, "chunk", expected, args.at(0));
-        }
-    };
-    write(Env::of(cx.thread), &bytes);
-    if done.is_callable() {
-        enqueue_tick(cx, &[done]);
-    }
-    Ok(Value::TRUE)
-}
-
 /// The `write` that a script has put in place of a stream's own, with that stream.
 pub(super) fn replaced_write(cx: Cx, stream: &str) -> Res<Option<[Value; 2]>> {
-    let Some(process) = PROCESS.peek(cx) else { return Ok(None) };
-    let stream = process.get(cx, stream)?;
+    let own = PROCESS.peek(cx).and_then(|process| process.ordinary_get_own(cx, stream.key(cx)));
+    let Some(own) =
+        own.filter(|own| own.accessor().is_none_or(|it| it.get.data::<Native>().is_none()))
+    else {
+        return Ok(None);
+    };
+    let stream = own.read(cx, itself(cx).into())?;
     let write = arguments::option(cx, stream, "write")?;
     let is_own = write.data::<Native>().is_some_and(|native| {
         matches!(native.body, Body::Rust(_)) && native.member.get().is_none()

@@ -127,7 +127,7 @@ impl Failure<'_> {
     fn error(&self, cx: Cx, prototype: Obj, text: &str) -> Obj {
         const CODE: &str = "ERR_ASSERTION";
         let error = cx.error_object(prototype, cx.string(text));
-        error.data::<Origin>().inspect(|origin| origin.code.set(Some(CODE)));
+        error.data::<Origin>().inspect(|origin| origin.code.set(Some(Str::new(cx.heap(), CODE))));
         error.put(cx, &names::NAME, cx.string("AssertionError"), Flags::HIDDEN);
         for (name, value) in [
             ("generatedMessage", (!self.message.to_boolean()).into()),

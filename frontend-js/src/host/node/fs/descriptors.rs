@@ -12,7 +12,7 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 #[derive(Clone)]
-pub(super) enum Descriptor {
+pub(crate) enum Descriptor {
     Input,
     Output,
     Errors,
@@ -23,7 +23,7 @@ struct Table(RefCell<FxHashMap<i32, Descriptor>>);
 
 heap_type!(Table, "open files", []);
 
-static TABLE: CacheId = CacheId::new();
+static TABLE: CacheId = CacheId::shared();
 
 fn table(cx: Cx) -> Gc<Table> {
     cx.cached_cell(&TABLE, || {
@@ -133,10 +133,17 @@ impl Descriptor {
     }
 
     pub fn sync(&self, cx: Cx) -> Res<()> {
-        match self {
-            Descriptor::File(file) => checked(cx, "fsync", None, file.sync_all()),
-            _ => checked(cx, "fsync", None, Err(Errno::INVAL)),
-        }
+        checked(cx, "fsync", None, self.file(cx, "fsync")?.sync_all())
+    }
+
+    /// Its file, for a system call that a standard stream cannot take.
+    pub fn file(&self, cx: Cx, call: &str) -> Res<Rc<File>> {
+        checked(
+            cx,
+            call,
+            None,
+            if let Descriptor::File(file) = self { Ok(file.clone()) } else { Err(Errno::INVAL) },
+        )
     }
 }
 

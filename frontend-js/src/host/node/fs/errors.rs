@@ -27,6 +27,7 @@ const KNOWN: &[(Errno, &str, &str)] = &[
     (Errno::NOSPC, "ENOSPC", "no space left on device"),
     (Errno::NOSYS, "ENOSYS", "function not implemented"),
     (Errno::NOTDIR, "ENOTDIR", "not a directory"),
+    (Errno::NOTEMPTY, "ENOTEMPTY", "directory not empty"),
     (Errno::NOTSUP, "ENOTSUP", "operation not supported on socket"),
     (Errno::NXIO, "ENXIO", "no such device or address"),
     (Errno::OVERFLOW, "EOVERFLOW", "value too large for defined data type"),
@@ -35,13 +36,40 @@ const KNOWN: &[(Errno, &str, &str)] = &[
     (Errno::ROFS, "EROFS", "read-only file system"),
     (Errno::SPIPE, "ESPIPE", "invalid seek"),
     (Errno::TXTBSY, "ETXTBSY", "text file is busy"),
+    (Errno::XDEV, "EXDEV", "cross-device link not permitted"),
 ];
 
 /// Throws the failure of a system call.
-pub(super) fn checked<T, E: Into<io::Error>>(
+pub(crate) fn checked<T, E: Into<io::Error>>(
     cx: Cx,
     call: &str,
     path: Option<&Path>,
+    result: Result<T, E>,
+) -> Res<T> {
+    checked_for(cx, call, path.as_slice(), result)
+}
+
+/// The same, for one from a path to another.
+pub(super) fn checked_for_two<T, E: Into<io::Error>>(
+    cx: Cx,
+    call: &str,
+    paths: [&Path; 2],
+    result: Result<T, E>,
+) -> Res<T> {
+    checked_for(cx, call, &paths, result)
+}
+
+/// An object of the errors' numbers, by their codes.
+pub(crate) fn numbers(cx: Cx, _: &Args) -> Res {
+    let numbers =
+        Vec::from_iter(KNOWN.iter().map(|(number, code, _)| (*code, number.raw_os_error().into())));
+    Ok(crate::builtins::support::record(cx, &numbers).into())
+}
+
+fn checked_for<T, E: Into<io::Error>>(
+    cx: Cx,
+    call: &str,
+    paths: &[&Path],
     result: Result<T, E>,
 ) -> Res<T> {
     result.or_else(|problem| {
@@ -51,13 +79,14 @@ pub(super) fn checked<T, E: Into<io::Error>>(
             Some(&(_, code, text)) => (code, text.to_owned()),
             None => ("UNKNOWN", problem.to_string()),
         };
-        let place = path.map(|path| format!(" '{}'", path.display())).unwrap_or_default();
+        let place =
+            Vec::from_iter(paths.iter().map(|path| format!(" '{}'", path.display()))).join(" ->");
         let error = cx.error(ErrorKind::Error, &format!("{code}: {text}, {call}{place}"));
         error.put(cx, "errno", -number.raw_os_error(), Flags::ALL);
         error.put(cx, "code", cx.string(code), Flags::ALL);
         error.put(cx, "syscall", cx.string(call), Flags::ALL);
-        if let Some(path) = path {
-            error.put(cx, "path", cx.string(&path.to_string_lossy()), Flags::ALL);
+        for (name, path) in ["path", "dest"].into_iter().zip(paths) {
+            error.put(cx, name, cx.string(&path.to_string_lossy()), Flags::ALL);
         }
         cx.throw(error.into())
     })

@@ -1,7 +1,8 @@
 //! The synchronous core of `fs`.
 
 pub(super) mod descriptors;
-mod errors;
+mod entries;
+pub(super) mod errors;
 mod folders;
 mod options;
 mod status;
@@ -14,7 +15,7 @@ use descriptors::Descriptor;
 use errors::checked;
 use num_traits::ToPrimitive;
 use options::Options;
-use rustix::fs::OFlags;
+use rustix::fs::{AtFlags, OFlags};
 use std::fs::File;
 
 pub(super) static FS: Intrinsic = Intrinsic::plain(&[
@@ -29,7 +30,23 @@ pub(super) static FS: Intrinsic = Intrinsic::plain(&[
     export("readFileSync", 2, read_file),
     export("readSync", 5, read),
     Member::intrinsic("realpathSync", &REAL_PATH).flags(Flags::ALL),
-    export("statSync", 1, status::stat),
+    export("statSync", 1, |cx, args| status::stat(cx, args, "stat")),
+    export("lstatSync", 1, |cx, args| status::stat(cx, args, "lstat")),
+    export("fstatSync", 1, status::stat_open),
+    export("accessSync", 2, entries::access),
+    export("chmodSync", 2, entries::change_mode),
+    export("fchmodSync", 2, entries::change_file_mode),
+    export("fdatasyncSync", 1, sync),
+    export("fsyncSync", 1, sync),
+    export("ftruncateSync", 1, entries::truncate_file),
+    export("linkSync", 2, |cx, args| entries::give_name(cx, args, "link")),
+    export("mkdirSync", 2, entries::make_folder),
+    export("readlinkSync", 2, entries::read_link),
+    export("renameSync", 2, |cx, args| entries::give_name(cx, args, "rename")),
+    export("rmdirSync", 2, |cx, args| entries::remove(cx, args, "rmdir", AtFlags::REMOVEDIR)),
+    export("symlinkSync", 3, entries::make_symbolic_link),
+    export("unlinkSync", 1, |cx, args| entries::remove(cx, args, "unlink", AtFlags::empty())),
+    export("utimesSync", 3, entries::change_times),
     export("writeFileSync", 3, |cx, args| write_file(cx, args, "w")),
     export("writeSync", 5, write),
     Member::intrinsic("Dirent", &folders::DIRENT).flags(Flags::ALL),
@@ -42,8 +59,11 @@ static REAL_PATH: Intrinsic =
         .with(&[export("native", 2, |cx, args| real_path(cx, args, "realpath"))]);
 
 macro_rules! constants {
-    ($($name:literal $flag:ident)*) => {
-        &[$(Member::constant($name, OFlags::$flag.bits() as f64).flags(Flags::ENUMERABLE)),*]
+    ($($name:literal $flag:ident)*; $($other:literal $number:literal)*) => {
+        &[
+            $(Member::constant($name, OFlags::$flag.bits() as f64).flags(Flags::ENUMERABLE),)*
+            $(Member::constant($other, $number as f64).flags(Flags::ENUMERABLE),)*
+        ]
     };
 }
 
@@ -51,16 +71,25 @@ static CONSTANTS: Intrinsic = Intrinsic::bare(constants! {
     "O_RDONLY" RDONLY "O_WRONLY" WRONLY "O_RDWR" RDWR "O_CREAT" CREATE "O_EXCL" EXCL
     "O_NOCTTY" NOCTTY "O_TRUNC" TRUNC "O_APPEND" APPEND "O_DIRECTORY" DIRECTORY
     "O_NOATIME" NOATIME "O_NOFOLLOW" NOFOLLOW "O_SYNC" SYNC "O_DSYNC" DSYNC "O_DIRECT" DIRECT
-    "O_NONBLOCK" NONBLOCK
+    "O_NONBLOCK" NONBLOCK;
+    "F_OK" 0 "R_OK" 4 "W_OK" 2 "X_OK" 1 "COPYFILE_EXCL" 1 "S_IFMT" 0o170000 "S_IFREG" 0o100000
+    "S_IFDIR" 0o40000 "S_IFCHR" 0o20000 "S_IFBLK" 0o60000 "S_IFIFO" 0o10000 "S_IFLNK" 0o120000
+    "S_IFSOCK" 0o140000 "S_IRWXU" 0o700 "S_IRUSR" 0o400 "S_IWUSR" 0o200 "S_IXUSR" 0o100 "S_IRWXG" 0o70
+    "S_IRGRP" 0o40 "S_IWGRP" 0o20 "S_IXGRP" 0o10 "S_IRWXO" 7 "S_IROTH" 4 "S_IWOTH" 2 "S_IXOTH" 1
 });
 
 const DATA: &str = "of type string or an instance of Buffer, TypedArray, or DataView";
 
+fn sync(cx: Cx, args: &Args) -> Res {
+    Descriptor::of(cx, args.at(0), "fsync")?.sync(cx).map(|()| Value::UNDEFINED)
+}
+
 fn exists(cx: Cx, args: &Args) -> Res {
-    if options::path_bytes(args.at(0)).is_none_or(|it| it.is_empty() || it.contains(&0)) {
-        return Ok(Value::FALSE);
-    }
-    let path = options::path(cx, args.at(0))?;
+    let path = match options::path(cx, args.at(0)) {
+        Ok(path) if !path.as_os_str().is_empty() => path,
+        Ok(_) => return Ok(Value::FALSE),
+        Err(unwind) => return cx.catch(unwind).map(|_| Value::FALSE),
+    };
     let found = Env::of(cx.thread).open(cx.thread, &path, OFlags::PATH.bits(), 0)?;
     Ok(found.is_ok().into())
 }

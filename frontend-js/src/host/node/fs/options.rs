@@ -9,12 +9,17 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
 /// The bytes of a string or a `Buffer`.
-pub(super) fn path_bytes(value: Value) -> Option<Vec<u8>> {
+fn path_bytes(value: Value) -> Option<Vec<u8>> {
     let text = value.as_string().map(|text| Codec::Utf8.encode(text));
     text.or_else(|| View::of_bytes(value).map(|view| buffer::load(&view)))
 }
 
 pub(super) fn path(cx: Cx, value: Value) -> Res<PathBuf> {
+    let is_url =
+        value.is_object() && View::of(value).is_none() && value.get(cx, "href")?.is::<Str>();
+    let convert =
+        || crate::host::node::node_module(cx, "url")?.invoke(cx, "fileURLToPath", &[value]);
+    let value = if is_url { convert()? } else { value };
     match path_bytes(value) {
         None => wrong_type(cx, "path", "of type string or an instance of Buffer or URL", value),
         Some(bytes) if bytes.contains(&0) => {
@@ -85,11 +90,7 @@ impl Options {
         if name.to_boolean() && codec.is_none() && !wants_bytes {
             return wrong_value(cx, "encoding", "is invalid encoding", name);
         }
-        let options = Options { all, codec, wants_bytes };
-        match options.get(cx, "signal")? {
-            Value::UNDEFINED => Ok(options),
-            _ => arguments::unsupported(cx, "The option `signal`"),
-        }
+        Ok(Options { all, codec, wants_bytes })
     }
 
     pub fn get(&self, cx: Cx, name: &str) -> Res {

@@ -1,0 +1,48 @@
+//! `using` and `await using`.
+
+use super::Lower;
+use crate::objects::resources::{self, Resources};
+use crate::ops::Val;
+use crate::prelude::*;
+use oxc_ast::ast::{VariableDeclaration, VariableDeclarationKind::AwaitUsing};
+
+impl Lower<'_> {
+    /// Builds `body` so that, however it is left, the values of these declarations are disposed of.
+    pub fn disposing<'d>(
+        &mut self,
+        declarations: impl Iterator<Item = &'d VariableDeclaration<'d>>,
+        body: impl FnOnce(&mut Self),
+    ) {
+        let manners = declarations.filter(|it| it.kind.is_using()).map(|it| it.kind == AwaitUsing);
+        let Some(awaits) = manners.max() else { return body(self) };
+        let list = self.run("resources", &[], |cx, _| Ok(cx.alloc(Resources::default()).into()));
+        let outer = self.resources.replace(list);
+        self.with_finalizer(body, |this, threw, thrown| {
+            this.when(threw, |this| {
+                _ = this.run("note an error", &[list, thrown], resources::fail)
+            });
+            let [head, end] = this.blocks();
+            this.continue_at(head);
+            let next = this.run("dispose", &[list], resources::advance);
+            if awaits {
+                let is_over = this.is(next, Value::EMPTY);
+                this.goto_if(is_over, end);
+                this.attempt(
+                    |this, _| _ = this.await_value(next),
+                    |this, thrown| _ = this.run("note an error", &[list, thrown], resources::fail),
+                );
+                this.goto(head);
+            }
+            this.continue_at(end);
+        });
+        self.resources = outer;
+    }
+
+    /// Has a declared value disposed of, if its declaration is of that kind.
+    pub fn register(&mut self, declaration: &VariableDeclaration, value: Val) {
+        if let Some(list) = self.resources.filter(|_| declaration.kind.is_using()) {
+            let is_async = self.value(declaration.kind == AwaitUsing);
+            self.run("use a resource", &[list, value, is_async], resources::add);
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! The JavaScript state of one context, which the specification calls an agent, and [`Cx`], the handle through which all code reaches it.
+
+use super::access_table::AccessTable;
+use super::hooks::{Host, Library};
+use super::realm::{Realm, RealmRef};
+use crate::prelude::*;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Instant;
+
+/// A smaller allocation is left to the next safepoint.
+const LARGE: usize = 64 << 10;
+
+/// A function to call with up to three arguments once the running script has finished.
+pub(crate) type Job = (Value, [Value; 3]);
+
+pub(crate) struct Agent {
+    /// The current realm's values, and those of all realms. Indexed by [`CacheId`], and `EMPTY` until
+    /// first needed, which is what makes start-up fast.
+    pub(super) caches: [RefCell<Vec<Value>>; 2],
+    pub(super) current_realm: Cell<RealmRef>,
+    pub(super) first_realm: Realm,
+    pub jobs: RefCell<VecDeque<Job>>,
+    /// No prototype has an indexed property, so a hole in an array reads as undefined.
+    pub plain_prototypes: Assumption,
+    /// The same, of the prototypes of plain objects, arrays and strings.
+    pub plain_built_ins: Assumption,
+    /// How often the keys of any prototype have changed.
+    pub prototype_changes: Cell<u64>,
+    pub access_table: Cell<Option<AccessTable>>,
+    /// How many look-ups have been made without that.
+    pub look_ups: Cell<u32>,
+    /// No `ArrayBuffer` has been detached, so typed arrays keep their lengths.
+    pub never_detached: Assumption,
+    /// False only if nothing but `jobs` has been put off since control last returned to the host.
+    pub has_chores: Cell<bool>,
+    pub started: Instant,
+    /// The size of the `ArrayBuffer`s that have not been collected.
+    pub buffer_bytes: Rc<Cell<usize>>,
+    /// Set when the language is first entered.
+    pub hooks: OnceCell<(&'static Library, &'static Host)>,
+}
+
+trace_fields!(Agent, [caches, current_realm, first_realm, jobs, access_table]);
+
+impl Default for Agent {
+    fn default() -> Agent {
+        Agent {
+            caches: Default::default(),
+            current_realm: Cell::new(None),
+            first_realm: Realm::default(),
+            jobs: RefCell::default(),
+            plain_prototypes: Assumption::new("no prototype has elements"),
+            plain_built_ins: Assumption::new("no built-in prototype has elements"),
+            prototype_changes: Cell::new(0),
+            access_table: Cell::new(None),
+            look_ups: Cell::new(0),
+            never_detached: Assumption::new("no buffer is detached"),
+            has_chores: Cell::new(false),
+            started: Instant::now(),
+            buffer_bytes: Rc::default(),
+            hooks: OnceCell::new(),
+        }
+    }
+}
+
+/// As a `static`, names one value in each realm. See [`Cx::cached`].
+pub(crate) struct CacheId {
+    index: AtomicUsize,
+    is_shared: bool,
+}
+
+impl CacheId {
+    pub const fn new() -> CacheId {
+        CacheId { index: AtomicUsize::new(usize::MAX), is_shared: false }
+    }
+
+    /// Names one value for all the realms of a context.
+    pub const fn shared() -> CacheId {
+        CacheId { index: AtomicUsize::new(usize::MAX), is_shared: true }
+    }
+
+    fn assign(&self) -> usize {
+        static NEXT: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
+        if self.index.load(Ordering::Relaxed) == usize::MAX {
+            let index = NEXT[usize::from(self.is_shared)].fetch_add(1, Ordering::Relaxed);
+            // Another thread may win, and then its index is the one.
+            _ = self.index.compare_exchange(
+                usize::MAX,
+                index,
+                Ordering::Relaxed,
+                Ordering::Relaxed,
+            );
+        }
+        self.index.load(Ordering::Relaxed)
+    }
+}
+
+/// The running thread and its agent.
+#[derive(Clone, Copy)]
+pub(crate) struct Cx<'a> {
+    pub thread: &'a Thread,
+    pub agent: &'a Agent,
+}
+
+impl<'a> Cx<'a> {
+    #[inline]
+    pub fn of(thread: &'a Thread) -> Cx<'a> {
+        Cx { thread, agent: thread.state::<Agent>() }
+    }
+
+    #[inline]
+    pub fn library(self) -> &'static Library {
+        self.agent.hooks.get().expect("the language was entered").0
+    }
+
+    pub fn host(self) -> &'static Host {
+        self.agent.hooks.get().expect("the language was entered").1
+    }
+
+    #[inline]
+    pub fn heap(self) -> &'a Heap {
+        self.thread.heap()
+    }
+
+    #[inline]
+    pub fn alloc<T: HeapType>(self, value: T) -> Gc<T> {
+        self.heap().alloc(value)
+    }
+
+    #[inline]
+    pub fn peek_cached(self, id: &CacheId) -> Option<Value> {
+        self.agent.caches[usize::from(id.is_shared)]
+            .borrow()
+            .get(id.index.load(Ordering::Relaxed))
+            .copied()
+            .filter(|value| !value.is_empty())
+    }
+
+    /// The realm's value for `id`, made on first use and kept alive from then on.
+    #[inline]
+    pub fn cached(self, id: &CacheId, make: impl FnOnce() -> Value) -> Value {
+        self.peek_cached(id).unwrap_or_else(|| self.set_cached(id, make()))
+    }
+
+    /// The realm's one cell for `id`: the place for a built-in's own state.
+    #[inline]
+    pub fn cached_cell<T: HeapType>(self, id: &CacheId, make: impl FnOnce() -> Gc<T>) -> Gc<T> {
+        self.cached(id, || make().into()).cast().expect("an id names cells of one type")
+    }
+
+    #[cold]
+    pub fn set_cached(self, id: &CacheId, value: Value) -> Value {
+        let (index, mut cache) =
+            (id.assign(), self.agent.caches[usize::from(id.is_shared)].borrow_mut());
+        if cache.len() <= index {
+            cache.resize(index + 1, Value::EMPTY);
+        }
+        cache[index] = value;
+        value
+    }
+
+    /// The global object.
+    pub fn global(self) -> Obj {
+        static GLOBAL: CacheId = CacheId::new();
+        self.cached_cell(&GLOBAL, || super::intrinsic::new_global(self))
+    }
+
+    /// A string value with this text.
+    pub fn string(self, text: &str) -> Value {
+        Str::new(self.heap(), text).into()
+    }
+
+    /// A string of these code units, or a `RangeError` if that is too long.
+    pub fn string_from(self, units: Units<'_>) -> Res<Gc<Str>> {
+        self.check_string_length(units.len())?;
+        Ok(Str::from_units(self.heap(), units))
+    }
+
+    pub fn check_string_length(self, length: usize) -> Res<()> {
+        if length > Str::MAX_LENGTH { self.range_error("Invalid string length") } else { Ok(()) }
+    }
+
+    #[inline]
+    pub fn concat(self, left: Gc<Str>, right: Gc<Str>) -> Res<Gc<Str>> {
+        Str::concat(self.heap(), left, right)
+            .map_or_else(|| self.range_error("Invalid string length"), Ok)
+    }
+
+    /// An empty list that the collector sees. A `Vec<Value>` must not be held across a call.
+    pub fn list(self) -> RootedVec {
+        RootedVec::new(self.heap())
+    }
+
+    /// Queues a microtask.
+    pub fn enqueue_job(self, function: Value, arguments: [Value; 3]) {
+        let mut jobs = self.agent.jobs.borrow_mut();
+        self.heap().before_push::<Job>(jobs.len(), jobs.capacity());
+        jobs.push_back((function, arguments));
+    }
+
+    /// Queues a microtask that calls `function` with exactly these arguments.
+    pub fn enqueue_call(self, function: Value, arguments: &[Value]) {
+        static APPLY: Intrinsic = Intrinsic::function("", 0, |cx, args| {
+            args.at(0).call(cx, Value::UNDEFINED, &args.at(1).to_object(cx)?.to_list(cx)?)
+        });
+        self.enqueue_job(
+            APPLY.get(self).into(),
+            [function, self.array(arguments).into(), Value::UNDEFINED],
+        );
+    }
+
+    /// A safepoint before a result of this size is made, which stops the guest if that cannot fit.
+    #[inline]
+    pub fn make_room(self, bytes: usize) -> Res<()> {
+        if bytes < LARGE { Ok(()) } else { Env::of(self.thread).make_room(self.thread, bytes) }
+    }
+
+    /// A safepoint before work that has none and may take this much, so that garbage is no hindrance.
+    #[inline]
+    pub fn collect_unless_room_for(self, bytes: usize) {
+        if bytes >= LARGE && !self.heap().has_room_for(bytes) {
+            self.thread.collect_garbage();
+        }
+    }
+
+    /// A safepoint and a stack check. Native code that recurses or loops without bound calls it.
+    #[inline]
+    pub fn safepoint(self) -> Res<()> {
+        self.thread.poll()
+    }
+}
+
+/// Declares a function that gives the context's one value of a type, which starts as the default.
+/// Whoever asks for one may be putting work off.
+macro_rules! agent_state {
+    ($visibility:vis fn $name:ident -> $type:ty) => {
+        $visibility fn $name(cx: Cx) -> Gc<$type> {
+            static ID: CacheId = CacheId::shared();
+            cx.agent.has_chores.set(true);
+            cx.cached_cell(&ID, || cx.alloc(<$type>::default()))
+        }
+    };
+}
+pub(crate) use agent_state;
