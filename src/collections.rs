@@ -7,7 +7,7 @@ use std::hash::{BuildHasher, Hash};
 use perigord_engine::interop::{self, Contents, FailureKind, Maker, Receiver, Traits};
 use perigord_engine::{self as guest, Gc, Str, Thread, Trace, Tracer, Unwind, heap_type};
 
-use crate::convert::mismatch;
+use crate::convert::{Immediate, mismatch, word_of};
 use crate::{Context, FromValue, IntoValue, Result, Value};
 
 /// How many elements are read in one call into a context.
@@ -53,8 +53,11 @@ impl Context {
         items: impl IntoIterator<Item = impl IntoValue>,
         maker: Option<&Maker>,
     ) -> Result<Value> {
-        let items = items.into_iter().map(|item| self.value(item)).collect::<Result<Vec<_>>>()?;
-        let words = Vec::from_iter(items.iter().map(Value::raw));
+        let (items, mut held) = (items.into_iter(), Vec::new());
+        let mut words = Vec::with_capacity(items.size_hint().0);
+        for item in items {
+            words.push(word_of(item, self, |it| held.push(it))?);
+        }
         Ok(self.hold(new_array(self.thread(), maker, &words)))
     }
 }
@@ -176,20 +179,23 @@ fn items<T: FromValue, Items: FromIterator<T>>(value: &Value) -> Result<Items> {
     match contents(value)? {
         (Contents::Plain | Contents::Items(_), list) if list.is_array() => {
             let (context, size) = (list.context()?, list.size()?);
-            let read_from = |start: u64| {
-                let read = |thread: &Thread, index| {
-                    interop::read_element(thread, list.raw(), index).map(|it| context.hold(it))
-                };
-                let indices = start..size.min(start + BATCH as u64);
-                context.0.enter(|thread| {
-                    indices.map(|index| read(thread, index)).collect::<Result<Vec<_>, _>>()
-                })
-            };
-            let mut items = Vec::new();
+            let (mut items, mut held) = (Vec::new(), Vec::new());
             for start in (0..size).step_by(BATCH) {
-                read_from(start)?
-                    .iter()
-                    .try_for_each(|item| item.to().map(|item| items.push(item)))?;
+                context.0.enter(|thread| {
+                    (start..size.min(start + BATCH as u64)).try_for_each(|index| {
+                        let raw = interop::read_element(thread, list.raw(), index)?;
+                        match Immediate::of(raw)
+                            .filter(|_| held.is_empty())
+                            .and_then(T::from_immediate)
+                        {
+                            Some(item) => items.push(item),
+                            None => held.push(context.hold(raw)),
+                        }
+                        Ok(())
+                    })
+                })?;
+                held.drain(..)
+                    .try_for_each(|item| T::from_owned(item).map(|item| items.push(item)))?;
             }
             Ok(items.into_iter().collect())
         }

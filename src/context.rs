@@ -7,6 +7,8 @@ use std::time::Instant;
 use perigord_engine::interop::{self, Maker};
 use perigord_engine::{self as guest, Env, Thread, Unwind, host};
 
+use crate::FromValue;
+use crate::convert::Immediate;
 use crate::{Canceller, Error, IntoValue, Pauser, Result, Source, Value};
 
 /// A heap, and the guests of any language that share it.
@@ -153,11 +155,23 @@ impl Context {
     }
 
     #[inline]
-    pub(crate) fn produce(
+    pub(crate) fn produce<R: FromValue>(
         &self,
         body: impl FnOnce(&Thread) -> Result<guest::Value, Unwind>,
-    ) -> Result<Value> {
-        self.0.enter(|thread| body(thread).map(|value| self.hold(value)))
+    ) -> Result<R> {
+        // Beside the result, which then fits a register.
+        let (mut raw, mut held) = (guest::Value::UNDEFINED, None);
+        self.0.enter(|thread| {
+            raw = body(thread)?;
+            if raw.is_cell() {
+                held = Some(self.hold(raw));
+            }
+            Ok(())
+        })?;
+        match Immediate::of(raw).and_then(R::from_immediate) {
+            Some(result) => Ok(result),
+            None => R::from_owned(held.unwrap_or_else(|| self.hold(raw))),
+        }
     }
 
     /// Runs host code for a guest. Its error becomes the guest's exception.

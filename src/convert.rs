@@ -1,6 +1,9 @@
 //! Conversions between Rust's plain types and guest values.
 
+use std::marker::PhantomData;
+
 use perigord_engine::{self as guest, Str, interop};
+use smallvec::SmallVec;
 
 use crate::{Context, Error, Result, Value};
 
@@ -11,12 +14,63 @@ use crate::{Context, Error, Result, Value};
 pub trait IntoValue {
     /// Converts.
     fn into_value(self, context: &Context) -> Result<Value>;
+
+    /// The same, if that needs no context.
+    #[doc(hidden)]
+    #[inline]
+    fn to_immediate(&self) -> Option<Immediate> {
+        None
+    }
+}
+
+/// A value that is not on a heap, and so needs no handle.
+#[derive(Clone, Copy)]
+pub struct Immediate(guest::Value);
+
+impl Immediate {
+    #[inline]
+    pub(crate) fn of(raw: guest::Value) -> Option<Immediate> {
+        (!raw.is_cell()).then_some(Immediate(raw))
+    }
+}
+
+/// The words of a call's arguments, which are held elsewhere.
+pub struct Words<'a>(pub(crate) &'a [guest::Value]);
+
+/// The word of a value, which `holder` keeps if it needs that.
+#[inline]
+pub(crate) fn word_of(
+    value: impl IntoValue,
+    context: &Context,
+    holder: impl FnOnce(Value),
+) -> Result<guest::Value> {
+    if let Some(Immediate(raw)) = value.to_immediate() {
+        return Ok(raw);
+    }
+    let value = context.value(value)?;
+    let raw = value.raw();
+    holder(value);
+    Ok(raw)
 }
 
 /// A Rust type that a guest value can become. Nothing is coerced: a string is not a number.
 pub trait FromValue: Sized {
     /// Converts.
     fn from_value(value: &Value) -> Result<Self>;
+
+    /// The same, if that needs no context and succeeds.
+    #[doc(hidden)]
+    #[inline]
+    fn from_immediate(_value: Immediate) -> Option<Self> {
+        None
+    }
+
+    /// The same as `from_value`, where the handle is needed no more.
+    #[doc(hidden)]
+    #[inline]
+    fn from_owned(value: Value) -> Result<Self> {
+        Self::from_value(&value)
+    }
 
     /// Converts all the elements of a typed array at once, if they have this type.
     #[doc(hidden)]
@@ -30,19 +84,22 @@ pub trait IntoArguments {
     /// Converts each.
     fn into_arguments(self, context: &Context) -> Result<Vec<Value>>;
 
-    /// The same, with no allocation.
+    /// The same, with no allocation. Only this crate can name its token, and so override it.
     #[doc(hidden)]
-    fn with_arguments<R>(
+    fn with_words<R>(
         self,
         context: &Context,
-        call: impl FnOnce(&[Value]) -> Result<R>,
+        _: Sealed,
+        call: impl FnOnce(Words) -> Result<R>,
     ) -> Result<R>
     where
         Self: Sized,
     {
-        call(&self.into_arguments(context)?)
+        self.into_arguments(context)?[..].with_words(context, Sealed, call)
     }
 }
+
+pub struct Sealed;
 
 #[cold]
 pub(crate) fn mismatch(value: &Value, wanted: &str) -> Error {
@@ -64,12 +121,18 @@ fn read<T>(
 }
 
 macro_rules! plain {
-    ($($($type:ty),* => |$this:ident, $thread:pat_param| $into:expr, |$raw:pat_param| $from:expr;)*) => {$($(
+    ($($($type:ty),* => |$this:ident, $thread:pat_param| $into:expr, $immediate:expr, |$raw:pat_param| $from:expr;)*) => {$($(
         impl IntoValue for $type {
             #[inline]
             fn into_value(self, context: &Context) -> Result<Value> {
                 let ($this, $thread) = (self, context.thread());
                 Ok(context.hold($into))
+            }
+
+            #[inline]
+            fn to_immediate(&self) -> Option<Immediate> {
+                let $this = *self;
+                $immediate.map(Immediate)
             }
         }
 
@@ -77,6 +140,11 @@ macro_rules! plain {
             #[inline]
             fn from_value(value: &Value) -> Result<Self> {
                 read(value, stringify!($type), |$raw| $from)
+            }
+
+            #[inline]
+            fn from_immediate(Immediate($raw): Immediate) -> Option<Self> {
+                $from
             }
 
             fn from_buffer(buffer: &Value) -> Option<Vec<Self>> {
@@ -89,14 +157,17 @@ macro_rules! plain {
 plain! {
     i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, usize =>
         |integer, thread| interop::integer(thread, integer as _),
+        narrow(integer as _).map(guest::Value::int),
         |raw| interop::as_i128(raw).and_then(narrow);
-    f64 => |number, _| guest::Value::number(number), |raw| interop::as_f64(raw);
-    f32 => |number, _| guest::Value::number(number.into()),
+    f64 => |number, _| guest::Value::number(number), Some(guest::Value::number(number)),
+        |raw| interop::as_f64(raw);
+    f32 => |number, _| guest::Value::number(number.into()), Some(guest::Value::number(number.into())),
         |raw| interop::as_f64(raw).filter(|&it| it.is_nan() || f64::from(it as f32) == it).map(|it| it as f32);
-    bool => |truth, _| guest::Value::bool(truth), |raw| raw.as_bool();
-    () => |_nothing, _| guest::Value::UNDEFINED, |_| Some(());
+    bool => |truth, _| guest::Value::bool(truth), Some(guest::Value::bool(truth)), |raw| raw.as_bool();
+    () => |_nothing, _| guest::Value::UNDEFINED, Some(guest::Value::UNDEFINED), |_| Some(());
 }
 
+#[inline]
 fn narrow<T: TryFrom<i128>>(integer: i128) -> Option<T> {
     integer.try_into().ok()
 }
@@ -143,6 +214,11 @@ impl FromValue for Value {
     fn from_value(value: &Value) -> Result<Value> {
         Ok(value.clone())
     }
+
+    #[inline]
+    fn from_owned(value: Value) -> Result<Value> {
+        Ok(value)
+    }
 }
 
 impl<T: IntoValue> IntoValue for Option<T> {
@@ -168,8 +244,14 @@ impl IntoArguments for &[Value] {
         Ok(self.to_vec())
     }
 
-    fn with_arguments<R>(self, _: &Context, call: impl FnOnce(&[Value]) -> Result<R>) -> Result<R> {
-        call(self)
+    fn with_words<R>(
+        self,
+        context: &Context,
+        _: Sealed,
+        call: impl FnOnce(Words) -> Result<R>,
+    ) -> Result<R> {
+        let words: Result<SmallVec<[_; 8]>> = self.iter().map(|it| it.raw_in(context)).collect();
+        call(Words(&words?))
     }
 }
 
@@ -197,8 +279,9 @@ macro_rules! into_arguments {
             }
 
             #[inline]
-            fn with_arguments<R>(self, _context: &Context, call: impl FnOnce(&[Value]) -> Result<R>) -> Result<R> {
-                call(&[$(self.$index.into_value(_context)?),*])
+            fn with_words<R>(self, _context: &Context, _: Sealed, call: impl FnOnce(Words) -> Result<R>) -> Result<R> {
+                let mut _held = ($(None::<(Value, PhantomData<$type>)>,)*);
+                call(Words(&[$(word_of(self.$index, _context, |it| _held.$index = Some((it, PhantomData)))?),*]))
             }
         }
     };

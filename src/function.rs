@@ -220,7 +220,7 @@ impl<Arguments: IntoArguments, R: FromValue> TypedFunction<Arguments, R> {
     /// Calls it.
     #[inline]
     pub fn call(&self, arguments: Arguments) -> Result<R> {
-        self.0.call(arguments)?.to()
+        self.0.send(arguments, interop::execute)
     }
 
     /// Calls it as [`Value::call_async`] does.

@@ -56,12 +56,18 @@ impl Context {
     #[inline]
     fn convert<T>(&self, body: impl FnOnce(&Thread) -> Result<T, Problem>) -> Result<T> {
         // A limit must not unwind through the host's own frames.
-        self.0.enter(|thread| match without_checkpoints(|| body(thread)).map_err(|it| *it.0) {
-            Ok(converted) => Ok(Ok(converted)),
-            Err(Cause::Thrown(error)) => Err(error.throw(thread)),
-            Err(Cause::Data(message, path)) if path.is_empty() => Ok(Err(Error::new(message))),
-            Err(Cause::Data(message, path)) => Ok(Err(Error::new(format!("{message}, at {path}")))),
-        })?
+        let mut converted = None;
+        let convert = |thread: &Thread| body(thread).map(|it| converted = Some(it));
+        self.0
+            .enter(|thread| match without_checkpoints(|| convert(thread)).map_err(|it| *it.0) {
+                Ok(()) => Ok(None),
+                Err(Cause::Thrown(error)) => Err(error.throw(thread)),
+                Err(Cause::Data(message, path)) if path.is_empty() => Ok(Some(Error::new(message))),
+                Err(Cause::Data(message, path)) => {
+                    Ok(Some(Error::new(format!("{message}, at {path}"))))
+                }
+            })?
+            .map_or_else(|| Ok(converted.expect("there was no problem")), Err)
     }
 }
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use perigord_engine::interop::{self, Inbox, Traits};
 use perigord_engine::{self as guest, Thread, Unwind};
-use smallvec::SmallVec;
 
+use crate::convert::Sealed;
 use crate::handles::Handles;
 use crate::{Context, Error, FromValue, IntoArguments, IntoValue, Result};
 
@@ -71,19 +71,15 @@ impl Value {
     }
 
     #[inline]
-    fn send(
+    pub(crate) fn send<R: FromValue>(
         &self,
         arguments: impl IntoArguments,
         message: impl FnOnce(&Thread, guest::Value, &[guest::Value]) -> Result<guest::Value, Unwind>,
-    ) -> Result<Value> {
+    ) -> Result<R> {
         let context = self.context()?;
-        arguments.with_arguments(&context, |held| {
-            let mut words = SmallVec::<[guest::Value; 8]>::new();
-            for argument in held {
-                words.push(argument.raw_in(&context)?);
-            }
+        arguments.with_words(&context, Sealed, |words| {
             context.0.make_room(0)?;
-            context.produce(|thread| message(thread, self.raw(), &words))
+            context.produce(|thread| message(thread, self.raw(), words.0))
         })
     }
 

@@ -125,8 +125,8 @@ pub struct Thread {
     guests_barred_by: Cell<Option<&'static str>>,
     /// Only ever grows, so that references into it stay good.
     states: UnsafeCell<Vec<(TypeId, Box<dyn State>)>>,
-    /// States that were found lately, by the hash of their type.
-    recent_states: [Cell<(TypeId, *const ())>; 16],
+    /// States that were looked for lately, by the hash of their type. Null for one that has not been made.
+    recent_states: [Cell<(TypeId, *const ())>; 64],
     heap: Heap,
     /// After the heap, so that it is dropped later.
     remains: RefCell<Vec<Box<dyn Any>>>,
@@ -242,22 +242,29 @@ impl Thread {
         let state = Box::new(make());
         // SAFETY: nothing is borrowing the list itself, and the boxes do not move.
         unsafe { (*self.states.get()).push((TypeId::of::<T>(), state)) };
+        self.recent_state::<T>().set((TypeId::of::<Shared>(), std::ptr::null()));
         self.existing_state().expect("the state was just added")
     }
 
     /// The thread's one `T`, if it has been made.
     #[inline(always)]
     pub fn existing_state<T: Trace + 'static>(&self) -> Option<&T> {
-        let id = TypeId::of::<T>();
-        let recent = &self.recent_states[FxBuildHasher.hash_one(id) as usize % 16];
+        let (id, recent) = (TypeId::of::<T>(), self.recent_state::<T>());
         if recent.get().0 != id {
-            recent.set((id, self.find_state(id)?));
+            recent.set((id, self.find_state(id).unwrap_or_default()));
         }
         // SAFETY: each box holds what its key says, and lives as long as the thread.
-        Some(unsafe { &*recent.get().1.cast::<T>() })
+        unsafe { recent.get().1.cast::<T>().as_ref() }
+    }
+
+    #[inline(always)]
+    fn recent_state<T: 'static>(&self) -> &Cell<(TypeId, *const ())> {
+        &self.recent_states
+            [FxBuildHasher.hash_one(TypeId::of::<T>()) as usize % self.recent_states.len()]
     }
 
     #[cold]
+    #[inline(never)]
     fn find_state(&self, id: TypeId) -> Option<*const ()> {
         // SAFETY: the list does not change during the search.
         let (_, state) = unsafe { &*self.states.get() }.iter().find(|it| it.0 == id)?;

@@ -187,7 +187,19 @@ impl Limiter {
     pub(crate) fn stop<T>(&self, thread: &Thread, result: Result<T, Error>) -> Result<T, Error> {
         self.call.update(|call| call + 1);
         self.timeout.set(None);
-        let Some(limit) = self.limits.heap else { return result };
+        match self.limits.heap {
+            Some(limit) => self.check_heap(thread, limit, result),
+            None => result,
+        }
+    }
+
+    #[inline(never)]
+    fn check_heap<T>(
+        &self,
+        thread: &Thread,
+        limit: usize,
+        result: Result<T, Error>,
+    ) -> Result<T, Error> {
         let is_stopped = result.as_ref().is_err_and(|error| error.termination().is_some());
         let result = match is_stopped || make_room(thread, 0).is_ok() {
             true => result,

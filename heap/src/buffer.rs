@@ -223,6 +223,12 @@ impl RootedVec {
         }
     }
 
+    /// An empty list with room for this many.
+    #[inline]
+    pub fn with_capacity(heap: &Heap, capacity: usize) -> RootedVec {
+        RootedVec { buffer: Buffer::new(heap, capacity, Value::EMPTY), ..RootedVec::new(heap) }
+    }
+
     /// A list that starts as a copy of `values`.
     pub fn from_slice(heap: &Heap, values: &[Value]) -> RootedVec {
         RootedVec {

@@ -60,7 +60,9 @@ impl<'a> Units<'a> {
     pub fn to_text(self) -> std::borrow::Cow<'a, str> {
         match self {
             Units::Latin1(units) if units.is_ascii() => {
-                str::from_utf8(units).unwrap_or_default().into()
+                // SAFETY: ASCII is UTF-8.
+                #[allow(unsafe_code)]
+                unsafe { str::from_utf8_unchecked(units) }.into()
             }
             _ => self.to_string().into(),
         }

@@ -37,7 +37,9 @@ impl Receiver for Double {
 /// A number if the magnitude is at most 2^53, and otherwise a [`BigInt`].
 #[inline]
 pub fn integer(thread: &Thread, integer: i128) -> Value {
-    if integer.unsigned_abs() <= 1 << 53 {
+    if let Ok(small) = i32::try_from(integer) {
+        Value::int(small)
+    } else if integer.unsigned_abs() <= 1 << 53 {
         Value::number(integer as i64 as f64)
     } else {
         thread.heap().alloc(BigInt(integer.into())).into()

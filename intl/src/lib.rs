@@ -1,4 +1,4 @@
-//! The services of ECMA-402, as node 20 gives them: collation, plural rules, and the formats of
+//! The services of ECMA-402, as node 20 gives them: collation, plural rules, graphemes, and the formats of
 //! numbers and dates. What is not implemented is an error, never another text.
 //!
 //! ICU4X has the rules and the names. It formats by skeletons of its own, which cannot express
@@ -14,6 +14,7 @@ mod locale;
 mod number;
 mod options;
 mod plural_rules;
+mod segmenter;
 
 pub use case::Casing;
 pub use collator::{Collator, Units};
@@ -22,6 +23,7 @@ pub use locale::{Locale, Service, supported_locales};
 pub use number::{Number, NumberFormat};
 pub use options::{Options, Setting};
 pub use plural_rules::PluralRules;
+pub use segmenter::Segmenter;
 
 /// Why a service could not be made or used.
 #[derive(Debug)]

@@ -6,7 +6,7 @@ use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
 
 use crate::memory::{Mapping, is_code};
-use crate::stack::Escape;
+use crate::stack::{CATCHER, Escape};
 
 const SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL];
 /// Enough to walk guest frames and read their debug info.
@@ -194,12 +194,6 @@ fn compiled_caller(instruction: usize, address: usize) -> Option<(usize, usize)>
 
 type Catcher = (Escape, Cell<Option<Fault>>);
 
-/// A number that is the same for as long as the same call would catch a fault.
-pub(crate) fn innermost_catcher() -> usize {
-    CATCHER.get().addr()
-}
-
-thread_local!(static CATCHER: Cell<*const Catcher> = const { Cell::new(std::ptr::null()) });
 /// What each of the signals did before faults were caught.
 static EARLIER: OnceLock<[libc::sigaction; 4]> = OnceLock::new();
 
@@ -219,7 +213,7 @@ pub unsafe fn catching<R>(body: impl FnOnce(&Escape) -> Option<R>) -> Result<R, 
     };
     EARLIER.get_or_init(|| SIGNALS.map(install));
     let catcher = Catcher::default();
-    let outer = CATCHER.replace(&catcher);
+    let outer = CATCHER.replace((&raw const catcher).cast());
     let result = body(&catcher.0);
     CATCHER.set(outer);
     result.ok_or_else(|| catcher.1.get().expect("only a fault takes the escape"))
@@ -230,7 +224,9 @@ extern "C" fn catch(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_v
     // earlier handler has the type that its flags say.
     unsafe {
         let fault = Fault::of(signal, info, context);
-        if let Some((escape, caught)) = CATCHER.get().as_ref().filter(|_| fault.is_some()) {
+        if let Some((escape, caught)) =
+            CATCHER.get().cast::<Catcher>().as_ref().filter(|_| fault.is_some())
+        {
             caught.set(fault);
             escape.take();
         }

@@ -180,6 +180,11 @@ fn with_registers_spilled(f: &mut dyn FnMut(usize)) {
     std::hint::black_box(&spilled);
 }
 
+thread_local! {
+    /// Belongs to the innermost call that would catch a fault, if there is one.
+    pub(crate) static CATCHER: Cell<*const ()> = const { Cell::new(std::ptr::null()) };
+}
+
 /// A way out of [`Escape::run`] that skips every frame beneath it, as `longjmp` does.
 #[derive(Debug, Default)]
 pub struct Escape(Cell<usize>);

@@ -26,7 +26,7 @@ impl<'a> Walk<'a> {
     pub fn new(thread: &'a Thread) -> Walk<'a> {
         Walk {
             thread,
-            held: RefCell::new(RootedVec::new(thread.heap())),
+            held: RefCell::new(RootedVec::with_capacity(thread.heap(), 15)),
             depth: Cell::new(0),
             copied: Cell::new(0),
         }

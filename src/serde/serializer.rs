@@ -26,7 +26,7 @@ impl<'a> Serializer<'a> {
         Serializer {
             thread,
             maker,
-            parts: RootedVec::new(thread.heap()),
+            parts: RootedVec::with_capacity(thread.heap(), 7),
             names: SmallVec::new(),
             depth: 0,
         }

@@ -38,8 +38,9 @@ fn a_vector_is_an_array() {
             "{expression}"
         );
     }
-    let hole = context.eval("js", "list => delete list[0]").unwrap().call((vec![1, 2],));
-    assert!(hole.unwrap_err().message().contains("cannot have a hole"));
+    let hole =
+        context.eval("js", "list => delete list[0] && !(0 in list)").unwrap().call((vec![1, 2],));
+    assert!(hole.unwrap().to::<bool>().unwrap());
 }
 
 fn maps_and_sets_convert() {

@@ -45,6 +45,20 @@ async function finish() {
     return exit.body.exitCode;
 }
 
+const evaluate = async (expression) => (await client.evaluateRequest({ expression, frameId: (await frames())[0].id })).body.result;
+
+async function assign(name, value) {
+    const { scopes } = (await client.scopesRequest({ frameId: (await frames())[0].id })).body;
+    await client.setVariableRequest({ variablesReference: scopes[0].variablesReference, name, value });
+}
+
+async function fails(how, line, status) {
+    await launch("ending.cpp", { args: [how] });
+    assert.deepEqual(await go("configurationDone", "exception"), [`ending.cpp:${line}`]);
+    assert.equal(await evaluate("calls"), "42");
+    assert.equal(await finish(), status);
+}
+
 async function printed(stream, text) {
     while (!output[stream].includes(text)) await client.waitForEvent("output");
 }
@@ -60,7 +74,7 @@ const scenarios = {
         assert.deepEqual(await locals(), { n: "21", doubled: "42" });
         assert.deepEqual(await locals(1), { count: "0", ready: "true" });
         assert.equal((await client.evaluateRequest({ expression: "doubled", frameId: 1 })).body.result, "42");
-        await assert.rejects(client.evaluateRequest({ expression: "nothing", frameId: 1 }), /not a variable/);
+        await assert.rejects(client.evaluateRequest({ expression: "nothing", frameId: 1 }), /not defined/);
         assert.deepEqual(await go("stepOut"), ["debugged.simplic:13"]);
         assert.deepEqual(await go("next"), ["debugged.simplic:14"]);
         await printed("stdout", "42\n");
@@ -120,6 +134,40 @@ const scenarios = {
         await breakAt("scale.swift");
         assert.equal(await finish(), 0);
         assert.equal(output.stdout, "box 12 8\n");
+    },
+
+    async expressions() {
+        await launch("inspected.js", { stdin: file("inspected.js") });
+        assert.deepEqual((await go("configurationDone", "breakpoint"))[0], "inspected.js:11");
+        const { basket } = await locals();
+        assert.deepEqual([basket.trap, Object.keys(basket.items).length], ["<getter>", 3]);
+        await go("next");
+        assert.equal((await go("stepIn"))[0], "inspected.js:3");
+        assert.equal((await locals()).tare, "2");
+        const breakpoints = [{ line: 5, condition: "weight > 4 && reads === 0" }];
+        await client.setBreakpointsRequest({ source: { path: file("inspected.js") }, breakpoints });
+        await go("continue", "breakpoint");
+        assert.equal(await evaluate("Math.max(total, tare) * basket.items.size + reads"), "15");
+        await assign("total", "total + 95");
+        await go("stepOut");
+        while ((await places())[0] !== "inspected.js:13") await go("next");
+        assert.equal((await go("next"))[0], "inspected.js:14");
+        assert.equal(await finish(), 0);
+        assert.equal(output.stdout, "105 1 0 true\n");
+    },
+
+    null_store: () => fails("null", 15, 1),
+    failed_assertion: () => fails("assert", 16, 134),
+    uncaught_exception: () => fails("throw", 17, 134),
+
+    async fork_and_atexit() {
+        await launch("ending.cpp", { args: ["exit"] });
+        await breakAt("ending.cpp", 15);
+        await go("configurationDone", "breakpoint");
+        assert.equal(await evaluate("calls + 1"), "43");
+        await evaluate("calls = 7");
+        assert.equal(await finish(), 4);
+        assert.equal(output.stdout, "farewell 7\n");
     },
 
     async bad_requests() {

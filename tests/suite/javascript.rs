@@ -10,6 +10,9 @@ pub fn trials() -> Vec<Trial> {
         a_rejection_or_a_thrown_value_ends_the_run,
         a_syntax_error_names_its_place,
         newer_syntax_is_named,
+        resources_are_disposed_of_in_reverse,
+        the_library_is_that_of_es2025,
+        typescript_runs_with_errors_at_its_own_lines,
         files_may_be_saved_in_any_usual_way,
         exhaustion_can_be_caught,
         deep_nesting_is_refused,
@@ -61,8 +64,54 @@ fn a_syntax_error_names_its_place() {
 }
 
 fn newer_syntax_is_named() {
-    run("using.js", "\n{ using x = null; }")
-        .says(1, &["using.js:2", "`using` declarations are not supported"]);
+    run("decorated.js", "\n@logged class A {}").says(1, &["decorated.js:2", "not supported"]);
+}
+
+fn prints(name: &str, script: &str, stdout: &str) {
+    let expected = Outcome { status: 0, stdout: stdout.into(), stderr: String::new() };
+    agree_in_all_modes(&expected, [file(name, script)]).unwrap();
+}
+
+/// Node 20 has none of this, so what is expected follows from the specification.
+fn resources_are_disposed_of_in_reverse() {
+    let script = "const log = [], open = (name) => ({ [Symbol.dispose]() { log.push(name); if (name > 'b') throw name; } });
+        function use() { using a = open('a'), none = null, b = open('b'); return log.push('body'); }
+        for (let i = 0; i < 5; i++) log.length = 0, use();
+        try { using c = open('c'); throw 'first'; } catch (it) { log.push(it.name, it.error, it.suppressed); }
+        { await using stack = new AsyncDisposableStack(); stack.defer(async () => log.push(await 'deferred')); }
+        print(log.join());";
+    prints("using.mjs", script, "body,b,a,c,SuppressedError,c,first,deferred\n");
+}
+
+fn the_library_is_that_of_es2025() {
+    let script = "function* naturals() { for (let i = 1; ; i++) yield i; }
+        print(naturals().filter((it) => it % 2).drop(1).take(3).flatMap((it) => [it, 0]).toArray().join());
+        print([...new Set([1, 2]).symmetricDifference(new Set([2, 3]))].join(), RegExp.escape('a.b c'));
+        const buffer = new ArrayBuffer(2, { maxByteLength: 8 }), halves = new Float16Array(buffer);
+        buffer.resize(4); halves[1] = 1.337;
+        print(halves.join(), buffer.transfer().byteLength, halves.length, /(?i:a)b/.test('Ab'));
+        print(await Promise.try(() => { throw 'no'; }).catch(String), (await Array.fromAsync([Promise.resolve(1)]))[0]);";
+    prints(
+        "es2025.mjs",
+        script,
+        "3,0,5,0,7,0\n1,3 \\x61\\.b\\x20c\n0,1.3369140625 4 0 true\nno 1\n",
+    );
+}
+
+fn typescript_runs_with_errors_at_its_own_lines() {
+    let script = "\u{FEFF}interface Shape {\r\n  area(): number;\r\n}\r\nenum Unit { Metre = 1, Inch }\r\n\r
+        namespace Sizes { export const side = 3; }\r
+        class Square implements Shape { constructor(private side: number) {} area() { return this.side ** 2; } }\r
+        print(new Square(Sizes.side).area() satisfies number, Unit[2]);\r\n";
+    for name in ["shapes é.ts", "shapes.mts", "shapes.cts"] {
+        prints(name, script, "9 Inch\n");
+    }
+    let failing = format!(
+        "{script}function fail<T>(it: T): never {{\n  throw new Error('é');\n}}\nfail<number>(1);"
+    );
+    run("failing.ts", failing)
+        .says(1, &["  throw new Error('é');", "at fail (", "failing.ts:10:9", "failing.ts:12:1"]);
+    run("syntax.ts", "type A = 1;\nlet x: = 2;").says(1, &["syntax.ts:2:8"]);
 }
 
 fn files_may_be_saved_in_any_usual_way() {

@@ -101,8 +101,10 @@ fn standard_input_is_read_byte_for_byte() {
 
 fn what_is_missing_is_refused_by_name() {
     for (code, name) in [
-        ("require('net')", "'net'"),
-        ("require('node:net')", "node:net"),
+        ("require('dgram')", "'dgram'"),
+        ("require('node:dgram')", "node:dgram"),
+        ("require('net').connect()", "net.connect"),
+        ("require('path').win32.join()", "path.win32.join"),
         ("require('fs').statSync('.', { bigint: true })", "bigint"),
         ("import('data:text/javascript,')", "data:"),
         ("require('module')._load = () => {}", "Module._load"),

@@ -10,7 +10,6 @@ pub fn trials() -> Vec<Trial> {
 
 fn what_cannot_be_honoured_is_refused() {
     let cases = [
-        ("new ArrayBuffer(4, { maxByteLength: 8 })", "maxByteLength is not supported"),
         ("(function f() { return f.arguments; })()", "no 'arguments' property"),
         (
             "function f() { return f.caller; } for (const n of [1, 2]) (() => f(n))();",

@@ -14,6 +14,7 @@ pub fn trials() -> Vec<Trial> {
     let mut trials = trials_of![
         coverage_counts_lines_alike_in_every_mode,
         coverage_spans_languages_and_suits_genhtml,
+        coverage_outlives_an_abort,
         the_profile_names_the_hot_function_and_its_tier,
         the_profile_sees_through_inlining_across_languages,
         the_profile_names_native_callees,
@@ -26,6 +27,11 @@ pub fn trials() -> Vec<Trial> {
         "uncaught_error",
         "uncaught_script_error",
         "across_languages",
+        "expressions",
+        "null_store",
+        "failed_assertion",
+        "uncaught_exception",
+        "fork_and_atexit",
         "bad_requests",
     ];
     trials.extend(scenarios.map(|scenario| {
@@ -102,6 +108,16 @@ fn coverage_spans_languages_and_suits_genhtml() {
     }
     Outcome::of(Command::new("genhtml").arg(&path).arg("-o").arg(path.with_file_name("html")))
         .succeeded();
+}
+
+fn coverage_outlives_an_abort() {
+    let path = scratch("report-abort").join("abort.info");
+    let option = format!("--coverage={}", path.display());
+    let outcome =
+        Outcome::of(&mut perigord([&option, "tests/programs/tools/ending.cpp", "assert"]));
+    assert!(outcome.stderr.contains("Assertion"), "{}", outcome.stderr);
+    let counts = counts(&fs::read_to_string(path).unwrap(), "ending.cpp");
+    assert!(counts.contains(&(16, 1)) && counts.contains(&(17, 0)), "{counts:?}");
 }
 
 fn the_profile_names_the_hot_function_and_its_tier() {

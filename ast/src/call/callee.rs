@@ -22,6 +22,8 @@ pub struct Callee {
     body_entry: AtomicPtr<()>,
     parameters: Box<[Type]>,
     results: Box<[Type]>,
+    /// How many parameters it has, if it takes and gives nothing but values.
+    pub(crate) value_arity: Option<usize>,
 }
 
 impl Callee {
@@ -36,6 +38,11 @@ impl Callee {
             body_entry: AtomicPtr::new(entry as *mut ()),
             parameters: parameters.into(),
             results: results.into(),
+            value_arity: parameters
+                .iter()
+                .chain(results)
+                .all(|&ty| ty == Type::Value)
+                .then_some(parameters.len()),
         }
     }
 

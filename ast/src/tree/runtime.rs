@@ -12,7 +12,7 @@ use super::function::{Function, record};
 use super::site::PreparedCase;
 use super::{Tree, frames};
 use crate::call::{Entry, RETURNED};
-use crate::{FaultKind, Thread, Type, Unwind};
+use crate::{FaultKind, Thread, Unwind};
 
 /// What runs a thread's trees.
 pub trait Runtime: Any + Send + Sync {
@@ -83,10 +83,7 @@ impl Thread {
     /// Calls a function that takes values and gives one value, or none for undefined.
     #[inline]
     pub fn call(&self, function: &Function, arguments: &[Value]) -> Result<Value, Unwind> {
-        let parameters = function.parameters();
-        if parameters.len() != arguments.len()
-            || parameters.iter().chain(function.results()).any(|&ty| ty != Type::Value)
-        {
+        if record(function).value_arity != Some(arguments.len()) {
             return Err(self.wrong_call(function, arguments.len()));
         }
         // SAFETY: the types are as checked, and a value is its cell.

@@ -17,6 +17,9 @@ const CONTEXTS: usize = 2000;
 /// How many calls a script's loop makes.
 const LOOP: i32 = 1000;
 
+const PRODUCT: &str = "6 * 7";
+const REDUCTION: &str = "[6, 7].reduce((a, b) => a * b)";
+
 const SCRIPT: &str = "({
     empty() {},
     add: (a, b) => a + b,
@@ -56,10 +59,11 @@ enum Crossing {
     Bytes,
     HostFunction,
     HostMethod,
-    NewContext,
+    /// With what it evaluates.
+    NewContext(&'static str),
 }
 
-const CROSSINGS: [(Crossing, &str); 9] = [
+const CROSSINGS: [(Crossing, &str); 10] = [
     (Crossing::Empty, "empty call"),
     (Crossing::Numbers, "two numbers in, one out"),
     (Crossing::Text, "a string in and out"),
@@ -68,7 +72,8 @@ const CROSSINGS: [(Crossing, &str); 9] = [
     (Crossing::Bytes, "a new 1 MB Uint8Array in and out"),
     (Crossing::HostFunction, "a script calls a closure"),
     (Crossing::HostMethod, "a script calls a method"),
-    (Crossing::NewContext, "a new context that evaluates a line"),
+    (Crossing::NewContext(PRODUCT), "a new context that multiplies"),
+    (Crossing::NewContext(REDUCTION), "a new context that calls `reduce`"),
 ];
 
 /// Is given the work to repeat.
@@ -111,7 +116,10 @@ fn in_child(task: &str) -> Result<f64> {
 
 /// One of two runs at once.
 fn twice(work: impl Fn() -> f64 + Sync) -> f64 {
-    std::thread::scope(|scope| (scope.spawn(&work), work())).1
+    std::thread::scope(|scope| {
+        scope.spawn(&work);
+        work()
+    })
 }
 
 fn resident_kilobytes() -> f64 {
@@ -134,8 +142,8 @@ fn main() -> Result<()> {
     {
         let engine = perigord::Engine::new();
         let figure = match &**task {
-            "ours" => kilobytes_each(|| ours::new_context(&engine)),
-            "peer" => kilobytes_each(peer::new_context),
+            "ours" => kilobytes_each(|| ours::new_context(&engine, REDUCTION)),
+            "peer" => kilobytes_each(|| peer::new_context(REDUCTION)),
             _ => sample(ours::run, Crossing::Empty),
         };
         println!("{figure}");
@@ -159,7 +167,7 @@ fn main() -> Result<()> {
             .collect::<Result<Vec<_>>>()?;
         print_markdown(&[
             heading("resident KB", "rquickjs"),
-            row("a context that has evaluated a line", &rounds),
+            row("a context that has called `reduce`", &rounds),
         ]);
     }
     if is_wanted("threads") {

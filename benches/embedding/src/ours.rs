@@ -20,12 +20,9 @@ impl Tally {
     }
 }
 
-pub fn new_context(engine: &Engine) -> Context {
+pub fn new_context(engine: &Engine, line: &str) -> Context {
     let context = engine.context();
-    assert_eq!(
-        context.eval("js", "[6, 7].reduce((a, b) => a * b)").unwrap().to::<i32>().unwrap(),
-        42
-    );
+    assert_eq!(context.eval("js", line).unwrap().to::<i32>().unwrap(), 42);
     context
 }
 
@@ -77,6 +74,6 @@ pub fn run(crossing: Crossing, clock: Clock) {
                 assert_eq!(first(mark.call((TypedArray(vec![7; 1 << 20]),)).unwrap()), 8)
             });
         }
-        Crossing::NewContext => clock(&mut || drop(new_context(&engine))),
+        Crossing::NewContext(line) => clock(&mut || drop(new_context(&engine, line))),
     }
 }

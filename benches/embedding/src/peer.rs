@@ -24,12 +24,9 @@ impl Tally {
 }
 
 /// A runtime is what has a heap and limits of its own there.
-pub fn new_context() -> Context {
+pub fn new_context(line: &str) -> Context {
     let context = Context::full(&Runtime::new().unwrap()).unwrap();
-    assert_eq!(
-        context.with(|ctx| ctx.eval::<i32, _>("[6, 7].reduce((a, b) => a * b)").unwrap()),
-        42
-    );
+    assert_eq!(context.with(|ctx| ctx.eval::<i32, _>(line).unwrap()), 42);
     context
 }
 
@@ -99,6 +96,6 @@ fn run_in<'js>(ctx: &Ctx<'js>, crossing: Crossing, clock: Clock) {
                 assert_eq!(mark.call::<_, Object>((bytes,)).unwrap().get::<_, u8>(0).unwrap(), 8);
             });
         }
-        Crossing::NewContext => clock(&mut || drop(new_context())),
+        Crossing::NewContext(line) => clock(&mut || drop(new_context(line))),
     }
 }

@@ -113,6 +113,7 @@ static HOST: Host = Host {
     imported: modules::imported,
     import_meta: modules::meta,
     dynamic_import: modules::import,
+    node_module: node::node_module,
     rejection_handled: process::announce_late_handler,
 };
 

@@ -277,3 +277,26 @@ pub(crate) fn is_original(cx: Cx, function: Value, owner: &Intrinsic, name: &str
     let member = function.data::<Native>().and_then(|native| native.member.get());
     member.is_some_and(|member| Some(member.0) == owner.peek(cx) && member.1 == name)
 }
+
+fn maker_key(cx: Cx) -> Res<Key> {
+    static KEY: CacheId = CacheId::shared();
+    let make = || cx.alloc(Symbol { description: None, registered: false, private: true }).into();
+    cx.cached(&KEY, make).to_key(cx)
+}
+
+/// Remembers the first constructor to use a prototype that inherits none, since node shows its name.
+pub(crate) fn note_maker(cx: Cx, prototype: Obj, constructor: Value) {
+    if prototype.prototype().is_none()
+        && prototype.kind() == Kind::Ordinary
+        && prototype.ordinary_get_own(cx, names::CONSTRUCTOR.key(cx)).is_none()
+        && maker(cx, prototype).is_none()
+        && let Ok(key) = maker_key(cx)
+    {
+        prototype.put(cx, key, constructor, Flags::HIDDEN);
+    }
+}
+
+/// See [`note_maker`].
+pub(crate) fn maker(cx: Cx, prototype: Obj) -> Option<Value> {
+    Some(prototype.ordinary_get_own(cx, maker_key(cx).ok()?)?.value)
+}

@@ -68,6 +68,8 @@ pub(crate) struct Host {
     pub module_variables: fn(Gc<Unit>) -> Gc<Buffer>,
     pub imported: fn(Cx, Gc<Unit>, &str) -> Binding,
     pub import_meta: fn(Cx, Gc<Unit>) -> Value,
+    /// The exports of one of node's modules.
+    pub node_module: fn(Cx, &str) -> Res,
     pub dynamic_import: Routine,
     /// Told of a promise that gets a handler after it was reported as having none.
     pub rejection_handled: fn(Cx, Obj),

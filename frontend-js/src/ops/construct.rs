@@ -112,6 +112,7 @@ pub(crate) struct NewThis;
 
 /// The shape to start with, with room for what the constructors are seen to assign.
 fn instance_shape(cx: Cx, new_target: Value, prototype: Obj) -> Gc<Shape> {
+    function::note_maker(cx, prototype, new_target);
     let constructors =
         std::iter::successors(new_target.as_object(), |constructor| constructor.prototype());
     let expected: u32 = constructors

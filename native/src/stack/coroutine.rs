@@ -5,8 +5,7 @@ use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::rc::Rc;
 
-use super::{Fiber, OUTER, Outer, bounds, callers, used_from, with_registers_spilled};
-use crate::fault::innermost_catcher;
+use super::{CATCHER, Fiber, OUTER, Outer, bounds, callers, used_from, with_registers_spilled};
 
 const STACK_BYTES: usize = 8 << 20;
 /// How many idle stacks a thread keeps. Mapping one takes longer than a short call.
@@ -66,7 +65,7 @@ impl Coroutine {
         if !state.is_finished.get() {
             with_registers_spilled(&mut |top| {
                 state.beneath.set(Outer { used: used_from(top, bounds()), outer: OUTER.get() });
-                state.catcher.set(innermost_catcher());
+                state.catcher.set(CATCHER.get().addr());
                 let outer = RUNNING.replace(state);
                 // SAFETY: `resumer` stands for whichever stack this is. `drop` frees no stack that has live frames.
                 unsafe { state.resumer.switch_to(&state.own) };
@@ -97,7 +96,7 @@ impl Suspender {
     pub fn can_suspend(&self) -> bool {
         RUNNING.get() == Rc::as_ptr(&self.0)
             && callers::INNERMOST.get().is_null()
-            && innermost_catcher() == self.0.catcher.get()
+            && CATCHER.get().addr() == self.0.catcher.get()
     }
 
     /// Returns from [`Coroutine::resume`] until that is called again, if it [can](Self::can_suspend).

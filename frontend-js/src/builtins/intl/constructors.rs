@@ -1,17 +1,18 @@
-//! The four constructors of `Intl`, and their prototypes.
+//! The constructors of `Intl`, and their prototypes.
 
 use super::request::{Reading, locale_list, options_object, thrown};
+use super::segments::segments;
 use super::{compare, exact_number, local_zone, string_array};
-use crate::builtins::support::{callee_name, incompatible, record, require_new};
+use crate::builtins::support::{callee_name, incompatible, object_argument, record, require_new};
 use crate::builtins::time::calendar::now;
 use crate::prelude::*;
 use perigord_intl::{
     self as intl, Collator, DateTimeFormat, Defaults, Locale, NumberFormat, Options, Parts,
-    PluralRules, Resolved, Service, Setting,
+    PluralRules, Resolved, Segmenter, Service, Setting,
 };
 use std::any::Any;
 
-/// Slot 0 of an object of any of the four classes.
+/// Slot 0 of an object of any of the classes.
 struct Instance {
     service: Rc<dyn Any>,
     /// Its `format` or `compare`, once that has been read.
@@ -119,6 +120,24 @@ static PLURAL_RULES_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&PLURAL_RULES
         Ok(cx.string(thrown(cx, rules.select_range(start, end))?))
     }),
     Member::tag("Intl.PluralRules"),
+]);
+
+pub(super) static SEGMENTER: Intrinsic =
+    Intrinsic::class("Segmenter", 0, &SEGMENTER_PROTOTYPE, |cx, args| {
+        require_new(cx, args)?;
+        if !args.at(1).is_undefined() {
+            object_argument(cx, args, 1)?;
+        }
+        construct(cx, args, &SEGMENTER_PROTOTYPE, Segmenter::new)
+    })
+    .with(&[supported_locales_of(|cx, args| supported(cx, args, Service::Numbers))]);
+
+static SEGMENTER_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&SEGMENTER).with(&[
+    Member::method("resolvedOptions", 0, |cx, args| resolved(cx, args, Segmenter::resolved)),
+    Member::method("segment", 1, |cx, args| {
+        Ok(segments(cx, &*this(cx, args)?, args.at(0).to_str(cx)?))
+    }),
+    Member::tag("Intl.Segmenter"),
 ]);
 
 fn construct<T: Any>(

@@ -2,13 +2,14 @@
 
 mod constructors;
 mod request;
+mod segments;
 
 use super::time::calendar::now;
 use super::time::zone;
 use crate::objects::convert::{is_space, string_to_bigint, string_to_number};
 use crate::objects::text::change_case;
 use crate::prelude::*;
-use constructors::{COLLATOR, DATE_TIME_FORMAT, NUMBER_FORMAT, PLURAL_RULES};
+use constructors::{COLLATOR, DATE_TIME_FORMAT, NUMBER_FORMAT, PLURAL_RULES, SEGMENTER};
 use num_traits::Signed;
 use perigord_intl::{self as intl, Casing, Collator, DateTimeFormat, Number, NumberFormat};
 use request::{Recent, locale_list, thrown};
@@ -23,6 +24,7 @@ pub(super) static INTL: Intrinsic = Intrinsic::plain(&[
     Member::intrinsic("NumberFormat", &NUMBER_FORMAT),
     Member::intrinsic("Collator", &COLLATOR),
     Member::intrinsic("PluralRules", &PLURAL_RULES),
+    Member::intrinsic("Segmenter", &SEGMENTER),
     Member::tag("Intl"),
 ]);
 
@@ -58,12 +60,15 @@ fn exact_number(cx: Cx, value: Value) -> Res<Number> {
     thrown(cx, Number::decimal(text.to_string().trim_matches(is_padding)))
 }
 
-fn compare(collator: &Collator, left: Gc<Str>, right: Gc<Str>) -> Value {
-    let [left, right] = [&left, &right].map(|text| match text.units() {
+fn intl_units(units: Units) -> intl::Units {
+    match units {
         Units::Latin1(units) => intl::Units::Latin1(units),
         Units::Utf16(units) => intl::Units::Utf16(units),
-    });
-    Value::int(collator.compare(left, right) as i32)
+    }
+}
+
+fn compare(collator: &Collator, left: Gc<Str>, right: Gc<Str>) -> Value {
+    Value::int(collator.compare(intl_units(left.units()), intl_units(right.units())) as i32)
 }
 
 /// `localeCompare`.

@@ -7,6 +7,7 @@ use crate::objects::foreign::array_advice;
 use crate::prelude::*;
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use encoding_rs::{CoderResult, Encoding};
 
 pub(crate) static TEXT_ENCODER: Intrinsic =
     Intrinsic::class("TextEncoder", 0, &ENCODER_PROTOTYPE, |cx, args| {
@@ -41,20 +42,12 @@ fn encode_into(cx: Cx, args: &Args) -> Res {
         .into())
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Encoding {
-    Utf8,
-    Utf16,
-    Windows1252,
-}
-
 struct Decoder {
-    encoding: Encoding,
+    encoding: &'static Encoding,
     fatal: bool,
     keeps_bom: bool,
-    /// The start of a character, at the end of the last chunk of a stream.
-    pending: RefCell<Vec<u8>>,
-    started: Cell<bool>,
+    /// What the chunks of a stream so far have left.
+    stream: Cell<Option<encoding_rs::Decoder>>,
 }
 
 heap_type!(Decoder, "text decoder", []);
@@ -63,9 +56,7 @@ pub(crate) static TEXT_DECODER: Intrinsic =
     Intrinsic::class("TextDecoder", 0, &DECODER_PROTOTYPE, new_decoder);
 
 static DECODER_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&TEXT_DECODER).with(&[
-    Member::getter("encoding", |cx, args| {
-        Ok(cx.string(this_data::<Decoder>(cx, args)?.encoding.name()))
-    }),
+    Member::getter("encoding", |cx, args| Ok(cx.string(&this_data::<Decoder>(cx, args)?.name()))),
     Member::getter("fatal", |cx, args| Ok(this_data::<Decoder>(cx, args)?.fatal.into())),
     Member::getter("ignoreBOM", |cx, args| Ok(this_data::<Decoder>(cx, args)?.keeps_bom.into())),
     Member::method("decode", 0, decode),
@@ -83,69 +74,42 @@ fn new_decoder(cx: Cx, args: &Args) -> Res {
     require_new(cx, args)?;
     let label =
         if args.at(0).is_undefined() { "utf-8".into() } else { args.at(0).to_str(cx)?.to_string() };
-    let encoding = match label.trim().to_lowercase().as_str() {
-        "utf-8" | "utf8" | "unicode-1-1-utf-8" => Encoding::Utf8,
-        "utf-16le" | "utf-16" => Encoding::Utf16,
-        "latin1" | "iso-8859-1" | "ascii" | "us-ascii" | "windows-1252" => Encoding::Windows1252,
-        _ => {
-            let message = format!("The \"{label}\" encoding is not supported");
-            return cx.throw_coded(ErrorKind::Range, "ERR_ENCODING_NOT_SUPPORTED", message);
-        }
+    let Some(encoding) = Encoding::for_label_no_replacement(label.as_bytes()) else {
+        let message = format!("The \"{label}\" encoding is not supported");
+        return cx.throw_coded(ErrorKind::Range, "ERR_ENCODING_NOT_SUPPORTED", message);
     };
     let (fatal, keeps_bom) =
         (option(cx, args.at(1), "fatal")?, option(cx, args.at(1), "ignoreBOM")?);
-    let decoder = Decoder {
-        encoding,
-        fatal,
-        keeps_bom,
-        pending: RefCell::default(),
-        started: Cell::new(false),
-    };
+    let decoder = Decoder { encoding, fatal, keeps_bom, stream: Cell::new(None) };
     Ok(cx.data_object(cx.prototype_for(args.new_target, &DECODER_PROTOTYPE)?, decoder).into())
 }
 
-impl Encoding {
-    fn name(self) -> &'static str {
-        ["utf-8", "utf-16le", "windows-1252"][self as usize]
+impl Decoder {
+    fn name(&self) -> String {
+        self.encoding.name().to_lowercase()
     }
 
-    /// How many bytes at the end may be the start of a character.
-    fn unfinished(self, bytes: &[u8]) -> usize {
-        match self {
-            Encoding::Utf8 => {
-                let tail = bytes.utf8_chunks().last().map_or(&[][..], |chunk| chunk.invalid());
-                if str::from_utf8(tail).is_err_and(|error| error.error_len().is_none()) {
-                    tail.len()
-                } else {
-                    0
-                }
-            }
-            Encoding::Utf16 => match bytes.as_chunks::<2>() {
-                ([.., [_, 0xD8..=0xDB]], odd) => 2 + odd.len(),
-                (_, odd) => odd.len(),
-            },
-            Encoding::Windows1252 => 0,
-        }
-    }
-
-    /// The text, and whether the bytes were valid.
-    fn decode(self, bytes: &[u8]) -> (String, bool) {
-        const C1_RANGE: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8D}Ž\u{8F}\u{90}‘’“”•–—˜™š›œ\u{9D}žŸ";
-        match self {
-            Encoding::Utf8 => {
-                (String::from_utf8_lossy(bytes).into_owned(), str::from_utf8(bytes).is_ok())
-            }
-            Encoding::Utf16 => {
-                let (pairs, odd) = bytes.as_chunks::<2>();
-                let units = pairs.iter().map(|&pair| u16::from_le_bytes(pair));
-                let units: Vec<u16> = units.chain(odd.first().map(|_| 0xD800)).collect();
-                (String::from_utf16_lossy(&units), String::from_utf16(&units).is_ok())
-            }
-            Encoding::Windows1252 => {
-                let special = |byte: u8| C1_RANGE.chars().nth(byte.checked_sub(0x80)?.into());
-                (bytes.iter().map(|&byte| special(byte).unwrap_or(byte.into())).collect(), true)
+    /// `None` if it is fatal and the bytes are not valid.
+    fn decode(&self, bytes: &[u8], is_last: bool) -> Option<String> {
+        let mut stream = self.stream.take().unwrap_or_else(|| match self.keeps_bom {
+            true => self.encoding.new_decoder_without_bom_handling(),
+            false => self.encoding.new_decoder_with_bom_removal(),
+        });
+        let (mut text, mut rest) = (String::new(), bytes);
+        loop {
+            // Most text is as long as its bytes, and the rest asks for more.
+            checkpoint_for(text.len() + rest.len());
+            text.reserve(rest.len() + 16);
+            let (result, read, replaced) = stream.decode_to_string(rest, &mut text, is_last);
+            rest = &rest[read..];
+            if replaced && self.fatal {
+                return None;
+            } else if result == CoderResult::InputEmpty {
+                break;
             }
         }
+        self.stream.set((!is_last).then_some(stream));
+        Some(text)
     }
 }
 
@@ -161,24 +125,14 @@ fn decode(cx: Cx, args: &Args) -> Res {
             ),
         );
     };
-    let mut bytes = [decoder.pending.take(), chunk].concat();
-    if streams {
-        decoder.pending.replace(bytes.split_off(bytes.len() - decoder.encoding.unfinished(&bytes)));
-    }
-    // Any other byte may become three, in a string that moves as it grows.
-    checkpoint_for(if str::from_utf8(&bytes).is_ok() { 0 } else { 6 * bytes.len() });
-    let (text, is_valid) = decoder.encoding.decode(&bytes);
-    let started = decoder.started.replace(streams && (decoder.started.get() || !bytes.is_empty()));
-    if decoder.fatal && !is_valid {
+    let Some(text) = decoder.decode(&chunk, !streams) else {
         return cx.throw_coded(
             ErrorKind::Type,
             "ERR_ENCODING_INVALID_ENCODED_DATA",
-            format!("The encoded data was not valid for encoding {}", decoder.encoding.name()),
+            format!("The encoded data was not valid for encoding {}", decoder.name()),
         );
-    }
-    let text =
-        text.strip_prefix('\u{FEFF}').filter(|_| !started && !decoder.keeps_bom).unwrap_or(&text);
-    cx.check_string_length(text.len()).map(|()| cx.string(text))
+    };
+    cx.check_string_length(text.len()).map(|()| cx.string(&text))
 }
 
 pub(super) const BASE64: GeneralPurpose = GeneralPurpose::new(

@@ -9,14 +9,16 @@ pub(super) mod exception;
 pub(super) mod performance;
 mod polyglot;
 pub(crate) mod process;
+pub(crate) mod scripted;
 pub(super) mod shell;
+pub(crate) mod system_errors;
 mod table;
 pub(crate) mod ticks;
 pub(crate) mod timers;
 
-use super::node::scripted;
 use crate::objects::hooks::Offer;
 use crate::prelude::*;
+use scripted::scripted;
 use timers::Schedule;
 
 pub(super) fn queue_microtask(cx: Cx, args: &Args) -> Res {

@@ -12,6 +12,7 @@ pub(super) use kinds::is_error;
 pub(super) use options::{Compact, Options};
 
 use crate::builtins::symbol;
+use crate::objects::function::maker;
 use crate::objects::function::ordinary_has_instance;
 use crate::objects::proxy;
 use crate::prelude::*;
@@ -105,8 +106,11 @@ impl Naming {
         }
         if let (None, Some(prototype)) = (&constructor, object.prototype()) {
             let options = Options { depth: -1, custom_inspect: false, ..options };
+            let name = maker(cx, prototype).map(|it| it.get(cx, &names::NAME)).transpose()?;
+            let name = name.and_then(|it| it.as_string()).filter(|it| !it.is_empty());
+            let name = name.map_or("Object".into(), |it| it.to_string());
             constructor =
-                Some(format!("Object <{}>", inspect_with(cx, prototype.into(), options)?));
+                Some(format!("{name} <{}>", inspect_with(cx, prototype.into(), options)?));
         }
         let is_listed = object
             .get_own(cx, &symbols::TO_STRING_TAG)?

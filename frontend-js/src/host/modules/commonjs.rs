@@ -48,7 +48,18 @@ pub(super) static MODULE: Intrinsic = Intrinsic::class("Module", 0, &MODULE_PROT
     Member::intrinsic("Module", &MODULE).flags(Flags::ALL),
     hook!("_extensions"),
     hook!("_load"),
-    hook!("_resolveFilename"),
+    Member::accessor(
+        "_resolveFilename",
+        |cx, _| {
+            let body: NativeFn = |cx, args| resolve(cx, args.at(1), args.at(0), args.at(3));
+            Ok(cx.function("_resolveFilename", 4, body).into())
+        },
+        |cx, _| unsupported(cx, "Module._resolveFilename"),
+    ),
+    Member::method("_nodeModulePaths", 1, |cx, args| {
+        let folder = node::absolute_path(cx, args.at(0))?;
+        Ok(cx.array_of(package_folders(Path::new(&folder)).iter().map(|it| cx.string(it))).into())
+    }),
 ]);
 
 static MODULE_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&MODULE).with(&[
@@ -109,7 +120,9 @@ fn new_main(cx: Cx, path: &Path) -> Obj {
 
 fn new_require(cx: Cx, module: Obj) -> Obj {
     let function = |name: &str, length, body| cx.closure(name, length, &[module.into()], body);
-    let resolve = function("resolve", 2, resolve);
+    let resolve = function("resolve", 2, |cx, args| {
+        resolve(cx, args.captures()[0].get(), args.at(0), args.at(1))
+    });
     let paths = function("paths", 1, |cx, args| {
         let module = args.captures()[0].get();
         let request = arguments::string(cx, args.at(0), "request")?.to_string();
@@ -154,14 +167,14 @@ fn locate(cx: Cx, module: Value, request: &str, start: Option<&Path>) -> Res<Loc
 }
 
 /// `require.resolve`.
-fn resolve(cx: Cx, args: &Args) -> Res {
-    let request = arguments::string(cx, args.at(0), "request")?.to_string();
-    let from = |start: Option<&Path>| match locate(cx, args.captures()[0].get(), &request, start)? {
-        Located::BuiltIn(..) => Ok(args.at(0)),
+fn resolve(cx: Cx, module: Value, id: Value, options: Value) -> Res {
+    let request = arguments::string(cx, id, "request")?.to_string();
+    let from = |start: Option<&Path>| match locate(cx, module, &request, start)? {
+        Located::BuiltIn(..) => Ok(id),
         Located::File(path, _) => Ok(text(cx, &path)),
         Located::Hosted(name) => Ok(cx.string(&name)),
     };
-    let paths = match arguments::option(cx, args.at(1), "paths")? {
+    let paths = match arguments::option(cx, options, "paths")? {
         Value::UNDEFINED => return from(None),
         paths if paths.as_object().is_some_and(|it| it.kind() == Kind::Array) => texts(cx, paths)?,
         paths => return wrong_value(cx, "options.paths", "is invalid", paths),

@@ -13,7 +13,7 @@ mod util;
 
 pub(super) use self::url::file_url;
 pub(super) use fs::descriptors::close_all as close_files;
-pub(super) use fs::errors::checked;
+pub(super) use path::absolute_path;
 
 use super::globals::performance::PERFORMANCE;
 use super::globals::process::PROCESS;
@@ -33,7 +33,7 @@ macro_rules! library {
 
 /// Only these can require a name that starts with `#`.
 const LIBRARY: &[(&str, &str)] = library! {
-    "buffer" "crypto" "events" "fs" "os" "querystring" "readline" "stream" "string_decoder" "timers" "tty"
+    "buffer" "crypto" "diagnostics_channel" "events" "fs" "os" "querystring" "readline" "stream" "string_decoder" "timers" "tty"
     "url" "util" "util/types";
     "checks" "parts" "stdio" "fs/promises" "fs/streams" "fs/trees" "stream/base" "stream/iteration"
     "stream/pipeline" "stream/readable" "stream/writable" "util/arguments" "web/crypto" "web/events" "web/url"
@@ -113,27 +113,6 @@ pub(crate) fn node_module(cx: Cx, name: &str) -> Res {
     module.get(cx, "exports")
 }
 
-/// A property of `holder` that is an export of the library. It becomes a data property when it is first used.
-macro_rules! scripted {
-    ($name:literal of $module:literal in $holder:expr) => {
-        Member::accessor(
-            $name,
-            |cx, _| {
-                let value = $crate::host::node::node_module(cx, $module)?.get(cx, $name)?;
-                $crate::host::node::settle(cx, $holder(cx), $name, value).map(|_| value)
-            },
-            |cx, args| $crate::host::node::settle(cx, $holder(cx), $name, args.at(0)),
-        )
-    };
-}
-pub(super) use scripted;
-
-pub(super) fn settle(cx: Cx, holder: Obj, name: &str, value: Value) -> Res {
-    let descriptor =
-        Descriptor { value: Some(value), writable: Some(true), ..Descriptor::default() };
-    holder.define(cx, name, descriptor).map(|_| Value::UNDEFINED)
-}
-
 const fn export(name: &'static str, length: u8, body: NativeFn) -> Member {
     Member::method(name, length, body).flags(Flags::ALL)
 }
@@ -164,7 +143,7 @@ static NATIVE: Intrinsic = Intrinsic::custom(|cx| {
     Member::getter("url", |cx, _| Ok(url::URL.get(cx).into())),
     Member::getter("util", |cx, _| Ok(util::UTIL.get(cx).into())),
     Member::method("coded", 3, coded),
-    Member::method("errorNumbers", 0, fs::errors::numbers),
+    Member::method("errorNumbers", 0, globals::system_errors::numbers),
     Member::method("kindOf", 1, |cx, args| Ok(cx.string(kinds::kind_of(args.at(0))))),
     Member::method("readInput", 0, stdio::read_input),
     Member::method("system", 0, os::system),

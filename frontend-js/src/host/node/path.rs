@@ -1,7 +1,7 @@
 //! The core of `path`, for POSIX. It works on code units, so that any string comes through whole.
 
 use super::export;
-use crate::builtins::support::record;
+use crate::builtins::support::{callee_name, record};
 use crate::host::globals::arguments;
 use crate::host::globals::process::working_directory;
 use crate::prelude::*;
@@ -43,6 +43,26 @@ pub(super) static PATH: Intrinsic = Intrinsic::plain(&[
     Member::text("sep", "/").flags(Flags::ALL),
     Member::text("delimiter", ":").flags(Flags::ALL),
     Member::intrinsic("posix", &PATH).flags(Flags::ALL),
+    Member::intrinsic("win32", &WINDOWS).flags(Flags::ALL),
+    export("toNamespacedPath", 1, |_, args| Ok(args.at(0))),
+]);
+
+/// Portable packages import it, and leave it alone here.
+static WINDOWS: Intrinsic = Intrinsic::custom(|cx| {
+    let windows = cx.object();
+    for name in "resolve normalize isAbsolute join relative dirname basename extname format parse"
+        .split(' ')
+    {
+        let refuse = cx.function(name, 1, |cx, args| {
+            arguments::unsupported(cx, &format!("path.win32.{}", callee_name(args)))
+        });
+        windows.put(cx, name, refuse, Flags::ALL);
+    }
+    windows
+})
+.with(&[
+    Member::text("sep", "\\").flags(Flags::ALL),
+    Member::text("delimiter", ";").flags(Flags::ALL),
 ]);
 
 fn units(cx: Cx, value: Value, name: &str) -> Res<Vec<u16>> {
@@ -111,6 +131,11 @@ fn resolve(cx: Cx, values: &[Value]) -> Res<Vec<u16>> {
     }
     parts.reverse();
     Ok([&[SLASH], &*segments(&parts.join(&SLASH)).join(&SLASH)].concat())
+}
+
+/// `path.resolve` of one path.
+pub(crate) fn absolute_path(cx: Cx, path: Value) -> Res<String> {
+    resolve(cx, &[path]).map(|units| String::from_utf16_lossy(&units))
 }
 
 fn relative(cx: Cx, args: &Args) -> Res {

@@ -79,11 +79,8 @@ pub(super) fn forget_exit_listeners(cx: Cx) {
 /// Calls the listeners of an event, and says whether there were any.
 pub(crate) fn emit(cx: Cx, event: impl IntoKey, arguments: &[Value]) -> Res<bool> {
     let event = event.key(cx);
-    call(cx, event, &of(cx, event), arguments)
-}
-
-pub(super) fn call(cx: Cx, event: Key, functions: &[Value], arguments: &[Value]) -> Res<bool> {
-    for &function in functions {
+    let functions = of(cx, event);
+    for &function in functions.iter() {
         remove_last(cx, |it| it.once && it.event == event && it.function == function)?;
         function.call(cx, PROCESS.get(cx).into(), arguments)?;
     }

@@ -8,9 +8,10 @@ pub(crate) use events::{announce_late_handler, emit};
 
 use super::arguments::{self, MAX_SAFE, out_of_range, wrong_type};
 use super::performance::elapsed;
+use super::scripted::scripted;
+use super::system_errors::checked;
 use super::ticks::enqueue_tick;
 use crate::builtins::support::record;
-use crate::host::node::{checked, scripted};
 use crate::prelude::*;
 use perigord_engine::Permission;
 
@@ -77,8 +78,12 @@ pub(crate) static PROCESS: Intrinsic = Intrinsic::plain(&[
             set_exit_code(cx, args.at(0))?;
         }
         emit_exit(cx, 0)?;
-        Err(Env::of(cx.thread).exit(cx.thread, exit_code(cx)?.unwrap_or(0)))
+        Value::from(itself(cx)).invoke(cx, "reallyExit", &[exit_code(cx)?.unwrap_or(0).into()])
     }),
+    Member::method("reallyExit", 1, |cx, args| {
+        Err(Env::of(cx.thread).exit(cx.thread, args.at(0).to_int32(cx)?))
+    }),
+    Member::method("kill", 2, |cx, _| arguments::unsupported(cx, "process.kill")),
     Member::intrinsic("hrtime", &HRTIME),
     Member::intrinsic("memoryUsage", &MEMORY_USAGE),
     Member::method("nextTick", 1, |cx, args| {
@@ -139,6 +144,7 @@ const fn property(name: &'static str, make: fn(Cx) -> Value) -> Member {
 struct State {
     argv: RefCell<Vec<String>>,
     exit_code: Slot,
+    is_exiting: Cell<bool>,
     /// Undefined until it is first read.
     environment: Slot,
 }
@@ -252,14 +258,17 @@ pub(crate) fn exit_code(cx: Cx) -> Res<Option<i32>> {
 
 /// Tells the listeners, once, that the program is ending.
 pub(crate) fn emit_exit(cx: Cx, default: i32) -> Res<bool> {
-    let event = "exit".key(cx);
-    let functions = events::of(cx, event);
-    events::forget_exit_listeners(cx);
-    events::call(cx, event, &functions, &[exit_code(cx)?.unwrap_or(default).into()])
+    let Some(process) = PROCESS.peek(cx).filter(|_| !state(cx).is_exiting.replace(true)) else {
+        return Ok(false);
+    };
+    // Packages wrap `emit` to run after all listeners.
+    let arguments = [cx.string("exit"), exit_code(cx)?.unwrap_or(default).into()];
+    Value::from(process).invoke(cx, "emit", &arguments).map(|it| it.to_boolean())
 }
 
 /// Forgets what belongs to one main program, since a context may run another.
 pub(crate) fn end_program(cx: Cx) {
     events::forget_exit_listeners(cx);
+    state(cx).is_exiting.set(false);
     state(cx).exit_code.set(Value::UNDEFINED);
 }

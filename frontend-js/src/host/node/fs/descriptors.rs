@@ -1,7 +1,7 @@
 //! Open files. A script reaches only those that it has opened, and its context's three streams.
 
-use super::errors::checked;
 use crate::host::globals::arguments;
+use crate::host::globals::system_errors::checked;
 use crate::prelude::*;
 use rustix::io::Errno;
 use rustix::process::{Resource, getrlimit};

@@ -1,11 +1,11 @@
 //! The calls that make, change and remove the entries of folders.
 
 use super::descriptors::Descriptor;
-use super::errors::{checked, checked_for_two};
 use super::options::{self, Options};
 use crate::builtins::date::Date;
 use crate::host::globals::arguments::{self, MAX_SAFE, wrong_type};
 use crate::host::globals::buffer::{self, Codec};
+use crate::host::globals::system_errors::{checked, checked_for_two};
 use crate::prelude::*;
 use perigord_engine::Permission::{self, Files, WriteFiles};
 use perigord_engine::{Entry, Links};

@@ -1,9 +1,9 @@
 //! `readdirSync` and `Dirent`.
 
-use super::errors::checked;
 use super::options::{self, Options};
 use crate::host::globals::arguments;
 use crate::host::globals::buffer::{self, Codec};
+use crate::host::globals::system_errors::checked;
 use crate::host::node::path::normalise;
 use crate::prelude::*;
 use perigord_engine::Permission;

@@ -2,7 +2,6 @@
 
 pub(super) mod descriptors;
 mod entries;
-pub(super) mod errors;
 mod folders;
 mod options;
 mod status;
@@ -10,9 +9,9 @@ mod status;
 use super::export;
 use crate::host::globals::arguments::{self, MAX_SAFE, out_of_range, wrong_type, wrong_value};
 use crate::host::globals::buffer::{self, Codec, View};
+use crate::host::globals::system_errors::checked;
 use crate::prelude::*;
 use descriptors::Descriptor;
-use errors::checked;
 use num_traits::ToPrimitive;
 use options::Options;
 use rustix::fs::{AtFlags, OFlags};

@@ -1,11 +1,11 @@
 //! `statSync`, its kin, and `Stats`.
 
 use super::descriptors::Descriptor;
-use super::errors::checked;
 use super::folders::{TYPE_TESTS, note_type};
 use super::options;
 use crate::builtins::date::DATE;
 use crate::host::globals::arguments;
+use crate::host::globals::system_errors::checked;
 use crate::objects::function::construct;
 use crate::prelude::*;
 use perigord_engine::{Links, Permission};

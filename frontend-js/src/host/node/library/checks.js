@@ -44,7 +44,7 @@ function refuseOptions(options, ...names) {
 /** Functions that only throw, so that a package which imports them can still load. */
 function refusing(module, names) {
   const refuse = (name) =>
-    function () {
+    function refused() {
       unsupported(`${module}.${name}`);
     };
   return Object.fromEntries(names.split(" ").map((name) => [name, refuse(name)]));

@@ -98,7 +98,7 @@ module.exports = {
   ...{ Hash, Hmac, randomFillSync, randomInt, timingSafeEqual, webcrypto },
   createHash: (algorithm, options) => new Hash(algorithm, options),
   createHmac: (algorithm, key, options) => new Hmac(algorithm, key, options),
-  hash: (algorithm, data, encoding = "hex") => new Hash(algorithm).update(data).digest(encoding),
+  hash: (algorithm, data, encoding = "hex") => /** @type {any} */ (new Hash(algorithm)).update(data).digest(encoding),
   getHashes: native.names,
   randomBytes: (size, callback) => deliver(native.fill(Buffer.alloc(integer(size, "size", 0, 2 ** 31 - 1))), callback),
   randomFill: (...given) => deliver(randomFillSync(...given.slice(0, -1)), callable(given.at(-1), "callback")),

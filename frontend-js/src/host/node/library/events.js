@@ -6,11 +6,15 @@ const errorMonitor = Symbol("events.errorMonitor");
 const CAPTURES = Symbol("kCapture");
 const captureRejectionSymbol = Symbol.for("nodejs.rejection");
 
+/** @this {any} */
 function EventEmitter(options) {
   if (this._events === undefined || this._events === Object.getPrototypeOf(this)._events) reset(this);
   this._maxListeners ||= undefined;
   this[CAPTURES] = Boolean(options?.captureRejections ?? EventEmitter.captureRejections);
 }
+
+EventEmitter.captureRejections = false;
+EventEmitter.defaultMaxListeners = 10;
 
 function reset(emitter) {
   emitter._events = Object.create(null);
@@ -216,8 +220,6 @@ function on(source, event, options) {
 
 module.exports = Object.assign(EventEmitter, {
   ...{ EventEmitter, once, on, errorMonitor, captureRejectionSymbol },
-  captureRejections: false,
-  defaultMaxListeners: 10,
   usingDomains: false,
   init: EventEmitter,
   listenerCount: (emitter, event) => emitter.listenerCount(event),

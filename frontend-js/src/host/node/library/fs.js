@@ -5,7 +5,7 @@ const { fs, setImmediate, Buffer } = require("#native");
 Object.assign(fs, require("#fs/trees"), refusing("fs", "watch watchFile unwatchFile"));
 
 /** A function with a callback, from one without. `results` gives what follows the error. */
-function withCallback(name, work, results = (result) => (result === undefined ? [] : [result])) {
+function withCallback(name, work, results = (result, _given) => (result === undefined ? [] : [result])) {
   const call = (...given) => {
     const callback = name === "close" && given.length < 2 ? (error) => error && setImmediate(() => { throw error; }) : callable(given.pop(), "cb");
     try {
@@ -21,7 +21,8 @@ function withCallback(name, work, results = (result) => (result === undefined ? 
 }
 
 /** `read` may have no buffer, or have it among its options. */
-function readArguments([fd, second, ...rest]) {
+function readArguments(given) {
+  const [fd, second, ...rest] = given;
   return ArrayBuffer.isView(second) ? [fd, second, ...rest] : [fd, second?.buffer ?? Buffer.alloc(16384), second ?? {}];
 }
 

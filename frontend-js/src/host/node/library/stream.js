@@ -27,13 +27,17 @@ for (const [name, member] of Object.entries(Object.getOwnPropertyDescriptors(Wri
 /** The callback of a write that waits for its output to be read. */
 const HELD = Symbol("held");
 
+function startTransforming(stream, options, standard) {
+  stream._readableState.sync = false;
+  if (typeof options?.transform === "function") stream._transform = options.transform;
+  if (typeof options?.flush === "function") stream._flush = options.flush;
+  stream.on("prefinish", () => stream._final !== standard._final && standard._final.call(stream));
+}
+
 function Transform(options) {
-  if (!(this instanceof Transform)) return new Transform(options);
+  if (!(this instanceof Transform)) return Reflect.construct(Transform, [options]);
   Duplex.call(this, options);
-  this._readableState.sync = false;
-  if (typeof options?.transform === "function") this._transform = options.transform;
-  if (typeof options?.flush === "function") this._flush = options.flush;
-  this.on("prefinish", () => this._final !== Transform.prototype._final && Transform.prototype._final.call(this));
+  startTransforming(this, options, Transform.prototype);
 }
 inherit(Transform, Duplex);
 

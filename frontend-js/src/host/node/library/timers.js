@@ -24,13 +24,21 @@ const promises = {
   setTimeout: (delay, value, options) => wait((ring) => setTimeout(ring, delay), clearTimeout, value, options),
   setImmediate: (value, options) => wait(setImmediate, clearImmediate, value, options),
   async *setInterval(delay, value, options) {
-    let [due, wake, failure] = [0, () => {}, undefined];
-    const timer = setInterval(() => wake(due++), delay);
+    let due = 0;
+    let change, failure;
+    const timer = setInterval(() => {
+      due++;
+      change?.resolve();
+    }, delay);
     if (options?.ref === false) timer.unref();
-    const cancelAbort = onAbort(options?.signal, (error) => wake((failure = error)));
+    const cancelAbort = onAbort(options?.signal, (error) => {
+      failure = error;
+      change?.resolve();
+    });
     try {
       for (; ; due--) {
-        if (due === 0 && !failure) await new Promise((resolve) => (wake = resolve));
+        change = Promise.withResolvers();
+        if (due === 0 && !failure) await change.promise;
         if (due === 0) throw failure;
         yield value;
       }

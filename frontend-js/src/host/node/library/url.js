@@ -33,6 +33,7 @@ function Url() {
 
 function parse(given, parsesQuery, slashesDenoteHost) {
   if (given instanceof Url) return given;
+  /** @type {Record<string, any>} */
   const url = new Url();
   let rest = string(given, "url")
     .trim()

@@ -28,7 +28,7 @@ function ReadStream(path, given) {
 }
 inherit(ReadStream, Readable);
 
-ReadStream.prototype._read = function (size) {
+ReadStream.prototype._read = /** @this {any} */ function (size) {
   const wanted = Math.min(size, this.end + 1 - (this.pos ?? this.bytesRead));
   if (wanted <= 0) return void this.push(null);
   return fs.read(this.fd, Buffer.alloc(wanted), 0, wanted, this.pos ?? null, (error, count, bytes) => {
@@ -47,7 +47,7 @@ function WriteStream(path, given) {
 }
 inherit(WriteStream, Writable);
 
-WriteStream.prototype._write = function (bytes, encoding, done) {
+WriteStream.prototype._write = /** @this {any} */ function (bytes, encoding, done) {
   fs.write(this.fd, bytes, 0, bytes.length, this.pos ?? null, (error, count) => {
     if (error) return done(error);
     this.bytesWritten += count;

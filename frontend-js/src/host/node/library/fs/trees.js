@@ -69,7 +69,10 @@ function copyFileSync(source, target, mode = 0) {
       // Emptying the target would lose a file that is copied onto itself.
       const { dev, ino } = fs.fstatSync(to);
       if (dev === status.dev && ino === status.ino) return;
-      if (fs.fstatSync(to).isFile()) fs.ftruncateSync(to, 0), fs.fchmodSync(to, status.mode & 0o7777);
+      if (fs.fstatSync(to).isFile()) {
+        fs.ftruncateSync(to, 0);
+        fs.fchmodSync(to, status.mode & 0o7777);
+      }
       for (; count > 0; count = fs.readSync(from, chunk)) fs.writeFileSync(to, chunk.subarray(0, count));
     });
   });

@@ -9,7 +9,7 @@ function Stream(options) {
 inherit(Stream, EventEmitter);
 
 /** For streams of the first kind, which only emit `data` and `end`. */
-Stream.prototype.pipe = function (target, options) {
+Stream.prototype.pipe = /** @this {any} */ function (target, options) {
   this.on("data", (chunk) => target.writable && target.write(chunk) === false && this.pause?.());
   target.on("drain", () => this.readable && this.resume?.());
   if (!target._isStdio && options?.end !== false) this.once("end", () => target.end());

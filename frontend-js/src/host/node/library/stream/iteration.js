@@ -5,9 +5,11 @@ const { finished } = require("#stream/pipeline");
 const { Readable } = require("#stream/readable");
 
 async function* chunksOf(stream, options) {
-  let [wake, ending] = [() => {}, undefined];
-  const onReadable = () => wake();
-  stream.on("readable", onReadable);
+  /** @type {{ error: unknown } | undefined} */
+  let ending;
+  let change;
+  const wake = () => change?.resolve();
+  stream.on("readable", wake);
   const stop = finished(stream, { writable: false }, (error) => {
     ending = { error };
     wake();
@@ -18,12 +20,15 @@ async function* chunksOf(stream, options) {
       if (chunk !== null) yield chunk;
       else if (ending?.error) throw ending.error;
       else if (ending) return;
-      else await new Promise((resolve) => (wake = resolve));
+      else {
+        change = Promise.withResolvers();
+        await change.promise;
+      }
     }
   } finally {
     const destroys = ending ? stream._readableState.autoDestroy : options?.destroyOnReturn !== false;
     if (destroys) stream.destroy();
-    else stream.off("readable", onReadable) && stop();
+    else stream.off("readable", wake) && stop();
   }
 }
 

@@ -71,7 +71,7 @@ function run(given, callback, options) {
     cancelAbort();
     nextTick(callback, failure, value);
   };
-  let [previous, result] = [];
+  let previous, result;
   for (const [index, stage] of stages.entries()) {
     const isLast = index === stages.length - 1;
     const leading = index === 0 ? [] : [previous];

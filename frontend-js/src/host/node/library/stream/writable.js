@@ -16,7 +16,7 @@ function writableState(options) {
     decodeStrings: options?.decodeStrings !== false,
     ...{ buffered: [], corked: 0, writing: false, needDrain: false, pendingcb: 0 },
     ...{ ending: false, finalCalled: false, prefinished: false, finished: false, onFinished: [] },
-    /** Fails the writes that have not begun, in the next tick. */
+    /** Fails the writes that have not begun, in the next tick. @this {any} */
     dropWaiting() {
       const drop = () => {
         if (this.writing) return;

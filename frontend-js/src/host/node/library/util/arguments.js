@@ -2,6 +2,7 @@
 const { coded } = require("#checks");
 const { process } = require("#native");
 
+/** @returns {any[]} */
 function tokenise(words, options) {
   const tokens = [];
   const longName = (short) => Object.keys(options).find((name) => options[name].short === short) ?? short;

@@ -46,7 +46,7 @@ class Event {
   }
 
   preventDefault() {
-    this.#state.defaultPrevented ||= this.cancelable && !this.#state.isPassive;
+    this.#state.defaultPrevented ||= Boolean(this.#state.cancelable) && !this.#state.isPassive;
   }
 
   stopPropagation() {

@@ -76,7 +76,7 @@ class URLSearchParams {
 
   forEach(callback, self) {
     callable(callback, "callback");
-    for (const [name, value] of this) callback.call(self, value, name, this);
+    for (const [name, value] of this.entries()) callback.call(self, value, name, this);
   }
 
   *entries() {

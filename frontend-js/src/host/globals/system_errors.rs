@@ -50,7 +50,7 @@ pub(crate) fn checked<T, E: Into<io::Error>>(
 }
 
 /// The same, for one from a path to another.
-pub(super) fn checked_for_two<T, E: Into<io::Error>>(
+pub(crate) fn checked_for_two<T, E: Into<io::Error>>(
     cx: Cx,
     call: &str,
     paths: [&Path; 2],
