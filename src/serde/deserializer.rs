@@ -161,9 +161,9 @@ impl<'a> Part<'a> {
         else {
             return de::Deserializer::deserialize_any(self, visitor);
         };
-        // SAFETY: the buffer is alive, and nothing runs while it is copied.
         #[allow(unsafe_code)]
         let copy = (buffer.len > 0).then(|| {
+            // SAFETY: the buffer is alive, and nothing runs while it is copied.
             unsafe { std::slice::from_raw_parts(buffer.address as *const u8, buffer.len) }.to_vec()
         });
         self.walk.count(buffer.len).and_then(|()| visitor.visit_byte_buf(copy.unwrap_or_default()))

@@ -250,7 +250,7 @@ fn waits_end_at_a_deadline_or_a_cancellation() {
 fn a_stopped_call_takes_its_futures_with_it() {
     let (context, token) = (engine().context_builder().fuel(1000).build(), Rc::new(()));
     let held = Rc::downgrade(&token);
-    let fetch = context.async_function(move || std::future::ready(drop(held.upgrade())));
+    let fetch = context.async_function(move || std::future::ready(held.upgrade().is_some()));
     let run =
         js(&context, "let ran = false; (fetch) => { fetch().then(() => ran = true); for (;;); }");
     assert_eq!(run.call((fetch,)).unwrap_err().message(), "out of fuel");

@@ -120,6 +120,7 @@ fn files_may_be_saved_in_any_usual_way() {
     for name in ["été à.js", "été à.mjs", "été à.cjs"] {
         agree_in_all_modes(&expected, [file(name, script)]).unwrap();
     }
+    assert_eq!(run("command", "#!/usr/bin/env node\r\nprint(1)").succeeded().stdout, "1\n");
     run("latin.js", b"print('\xE9')").says(1, &["latin.js", "UTF-8"]);
 }
 

@@ -110,7 +110,7 @@ fn what_is_missing_is_refused_by_name() {
         ("require('module')._load = () => {}", "Module._load"),
         ("process.on('SIGINT', () => {})", "SIGINT"),
         ("process.env.TZ = 'Asia/Tokyo'", "process.env.TZ"),
-        ("require('fs').readFileSync(0, { signal: {} })", "signal"),
+        ("require('fs').watch('.')", "fs.watch"),
     ] {
         Outcome::of(&mut perigord(["-e", code])).says(1, &[name, "is not supported"]);
     }

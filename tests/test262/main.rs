@@ -18,6 +18,8 @@ use std::{env, fs, thread};
 use case::Case;
 use clap::Parser;
 
+const OUT_OF_SCOPE: &str = "out of scope";
+
 #[derive(Parser)]
 #[command(name = "test262", about = "Runs the tests of tc39/test262")]
 struct Arguments {
@@ -52,7 +54,7 @@ struct Arguments {
     /// How long one test may take
     #[arg(long, value_name = "SECONDS", default_value_t = 60)]
     timeout: u64,
-    /// Fail if a smaller percentage of language, built-ins or annexB passes
+    /// Fail if a smaller percentage of language or built-ins passes
     #[arg(long, value_name = "PERCENT", default_value_t = 99.8)]
     require: f64,
     /// Run the tests that standard input names
@@ -65,7 +67,6 @@ struct Tally {
     passed: usize,
     failed: usize,
     crashed: usize,
-    omitted: usize,
 }
 
 fn main() -> io::Result<ExitCode> {
@@ -78,20 +79,23 @@ fn main() -> io::Result<ExitCode> {
     let work = || {
         let mut worker = None;
         while let Some(name) = next(&queue) {
-            let omitted = !arguments.whole
-                && (name.starts_with("staging")
-                    || Case::read(&arguments.checkout, &name)?.is_omitted());
-            let verdict = if omitted { None } else { Some(ask(&mut worker, &name)?) };
+            let is_in_scope = !name.starts_with("staging")
+                && !Case::read(&arguments.checkout, &name)?.is_omitted();
+            if !is_in_scope && !arguments.whole {
+                continue;
+            }
+            let group = if is_in_scope { name.split('/').next().unwrap() } else { OUT_OF_SCOPE };
+            let verdict = ask(&mut worker, &name)?;
             let mut tallies = tallies.lock().unwrap();
-            let tally = tallies.entry(name.split('/').next().unwrap().to_owned()).or_default();
+            let tally = tallies.entry(group.to_owned()).or_default();
+            let name = if is_in_scope { name.clone() } else { format!("({OUT_OF_SCOPE}) {name}") };
             match verdict {
-                None => tally.omitted += 1,
-                Some(Verdict::Passed) => tally.passed += 1,
-                Some(Verdict::Failed(reason)) => {
+                Verdict::Passed => tally.passed += 1,
+                Verdict::Failed(reason) => {
                     tally.failed += 1;
                     println!("FAIL {name}: {reason}");
                 }
-                Some(Verdict::Crashed(reason)) => {
+                Verdict::Crashed(reason) => {
                     tally.crashed += 1;
                     println!("CRASH {name}: {reason}");
                 }
@@ -171,16 +175,14 @@ fn ask(worker: &mut Option<(Child, BufReader<ChildStdout>)>, name: &str) -> io::
 
 fn report(tallies: &BTreeMap<String, Tally>, required: f64) -> ExitCode {
     let mut is_enough = !tallies.is_empty();
-    for (folder, Tally { passed, failed, crashed, omitted }) in
-        tallies.iter().filter(|it| it.0 != "staging" || it.1.omitted == 0)
-    {
+    for (folder, Tally { passed, failed, crashed }) in tallies {
         let total = passed + failed + crashed;
         let percent = 100.0 * *passed as f64 / total as f64;
-        println!(
-            "{folder}: {passed} of {total} pass ({percent:.2}%), {crashed} crash, {omitted} left out"
-        );
-        // What `Intl` refuses fails there, so that folder is held only to not crashing.
-        is_enough &= (percent >= required || folder == "intl402") && *crashed == 0;
+        println!("{folder}: {passed} of {total} pass ({percent:.2}%), {crashed} crash");
+        // `Intl` and Annex B are optional, so they are held only to not crashing.
+        is_enough &= folder == OUT_OF_SCOPE
+            || (percent >= required || !["language", "built-ins"].contains(&&**folder))
+                && *crashed == 0;
     }
     if is_enough { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -67,6 +67,7 @@ fn run_in_each_mode(engine: &Engine, arguments: &Arguments, case: &Case) -> Resu
 fn run(engine: &Engine, arguments: &Arguments, case: &Case, prologue: &str) -> Result<(), String> {
     let output = Captured::default();
     let context = (engine.context_builder().allow_all().stdout(output.clone()))
+        .stderr(std::io::sink())
         .timeout(Duration::from_secs(arguments.timeout))
         .option("js.esm", "true")
         .option("js.unhandled-rejections", "none")

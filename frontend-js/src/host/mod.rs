@@ -34,6 +34,13 @@ unsafe impl Language for JavaScript {
         modules::EXTENSIONS
     }
 
+    /// A package's commands have no extension.
+    fn recognises(&self, content: &[u8]) -> bool {
+        let mut line = content.strip_prefix(b"#!").unwrap_or_default().split(|&it| it == b'\n');
+        let mut words = line.next().unwrap_or_default().split(|it| b" /\t\r".contains(it));
+        words.any(|word| word == b"node")
+    }
+
     /// Gives a script's completion value, or a module's exports.
     fn eval(&self, thread: &Thread, source: &Source) -> Res {
         let cx = enter(thread);

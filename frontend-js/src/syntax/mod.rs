@@ -56,7 +56,7 @@ impl Translation {
 }
 
 pub(crate) fn is_typescript(name: &str) -> bool {
-    [".ts", ".mts", ".cts"].iter().any(|extension| name.ends_with(extension))
+    [".ts", ".mts", ".cts"].iter().any(|extension| name.to_ascii_lowercase().ends_with(extension))
 }
 
 #[cfg(not(feature = "typescript"))]

@@ -61,7 +61,12 @@ impl Lowering<'_, '_> {
             let unit = self.unit;
             self.e.b.show_variable("", move |b| Globals::of(b, unit));
             for &scope in scopes.iter().rev() {
-                for shown in variables.known.iter().filter(|it| it.scope == Some(scope)).cloned() {
+                for shown in variables
+                    .known
+                    .iter()
+                    .filter(|it| it.scope == Some(scope) && !it.name.is_empty())
+                    .cloned()
+                {
                     let assignment = shown.assignment();
                     self.e.b.show_variable(&shown.name.clone(), move |b| shown.read(b));
                     assignment.into_iter().for_each(|it| self.e.b.allow_assignment(it));

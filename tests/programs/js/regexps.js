@@ -48,3 +48,9 @@ for (let round = 0; round < Number(process.argv[2] ?? 600); round++) {
   const results = thrown(() => subjects.map((it) => RegExp(source, flags).exec(it)).map((it) => it && [it.index, ...it]));
   console.log(JSON.stringify([source, flags, subjects, results]));
 }
+
+for (const flags of ["iu", "iv", "i"]) {
+  for (const set of ["[^\\W]", "[\\W\\d]", "[^\\W_]", "[\\\\W]", "[^\\w]", "\\W"]) {
+    console.log(flags, set, [..."sSkK\u017f\u212a-aw\\é"].map((it) => Number(new RegExp(set, flags).test(it))).join(""));
+  }
+}

@@ -27,8 +27,8 @@ pub(super) fn from_options(cx: Cx, options: Value) -> Res<Attributes> {
     attributes.enumerable_keys(cx)?.iter().map(entry).collect()
 }
 
-/// Whether they ask for JSON. Any other is refused.
-pub(super) fn want_json(cx: Cx, attributes: &Attributes) -> Res<bool> {
+/// Whether they ask for JSON. Any other is refused, an unknown key with this kind of error.
+pub(super) fn want_json(cx: Cx, attributes: &Attributes, kind: ErrorKind) -> Res<bool> {
     for (key, value) in attributes {
         let code = match (key.as_str(), value.as_str()) {
             ("type", "json") => continue,
@@ -36,7 +36,7 @@ pub(super) fn want_json(cx: Cx, attributes: &Attributes) -> Res<bool> {
             _ => "ERR_IMPORT_ATTRIBUTE_UNSUPPORTED",
         };
         let message = format!("Import attribute \"{key}\" with value \"{value}\" is not supported");
-        return cx.throw_coded(ErrorKind::Type, code, message);
+        return cx.throw_coded(if key == "type" { ErrorKind::Type } else { kind }, code, message);
     }
     Ok(!attributes.is_empty())
 }

@@ -40,7 +40,7 @@ pub(super) fn is_json(path: &Path) -> bool {
 /// The format that a source has whatever its text.
 pub(crate) fn declared_format(cx: Cx, source: &Source) -> Res<Option<Format>> {
     let path = source.path().map_or_else(|| source.name().into(), |_| real_path(cx, source));
-    Ok(match path.extension().unwrap_or_default().as_encoded_bytes() {
+    Ok(match path.extension().unwrap_or_default().to_ascii_lowercase().as_encoded_bytes() {
         b"mjs" | b"mts" => Some(Format::Module),
         b"cjs" | b"cts" => Some(Format::CommonJs),
         _ if source.path().is_none() => None,

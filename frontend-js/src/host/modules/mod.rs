@@ -174,7 +174,7 @@ fn link(cx: Cx, root: Gc<Module>) -> Res<()> {
             return Ok(false);
         };
         for request in module.requests.iter().filter(|it| it.module.get().is_none()) {
-            let as_json = attributes::want_json(cx, &request.attributes)?;
+            let as_json = attributes::want_json(cx, &request.attributes, ErrorKind::Syntax)?;
             request.module.set(Some(load(cx, &unit.source, request.specifier, as_json)?));
         }
         Ok(true)
@@ -244,7 +244,8 @@ pub(crate) fn import(cx: Cx, it: &[Value]) -> Res {
     let begin = || {
         let importer = it[0].cast::<Unit>().expect("the operand is a unit");
         let specifier = it[1].to_str(cx)?.to_string();
-        let as_json = attributes::want_json(cx, &attributes::from_options(cx, it[2])?)?;
+        let as_json =
+            attributes::want_json(cx, &attributes::from_options(cx, it[2])?, ErrorKind::Type)?;
         let (located, key) = find(cx, &importer.source, &specifier, as_json)?;
         let import = cx.alloc(Import { promise, importer, specifier, as_json });
         let job = (cx.function("", 1, finish_import).into(), [import.into(); 3]);

@@ -453,7 +453,7 @@ impl Parser<'_> {
 
     fn unicode_atom(&self, start: usize) -> Node {
         let atom = UnicodeAtom(
-            self.pattern[start..self.at].to_vec(),
+            with_non_words_listed(&self.pattern[start..self.at], self.flags),
             regress::Flags { multiline: false, ..self.flags },
         );
         let text: String = atom.0.iter().filter_map(|&point| char::from_u32(point)).collect();
@@ -465,4 +465,24 @@ impl Parser<'_> {
             Node::Set(Class::Unicode(atom))
         }
     }
+}
+
+/// In a class that ignores case, `regress` takes `ſ` and `K` for non-words, and so `s` and `k` too.
+fn with_non_words_listed(atom: &[u32], flags: regress::Flags) -> Vec<u32> {
+    const RANGES: &str =
+        r"\x00-\x2F\x3A-\x40\x5B-\x5E\x60\x7B-\u017E\u0180-\u2129\u212B-\u{10FFFF}";
+    if !flags.icase || atom.first() != Some(&'['.into()) {
+        return atom.to_vec();
+    }
+    let listed = if flags.unicode_sets { format!("[{RANGES}]") } else { RANGES.into() };
+    let (mut points, mut rest) = (Vec::new(), atom.iter().copied());
+    while let Some(point) = rest.next() {
+        match (point == u32::from('\\')).then(|| rest.next()).flatten() {
+            Some(letter) if letter == u32::from('W') => {
+                points.extend(listed.chars().map(u32::from))
+            }
+            letter => points.extend([point].into_iter().chain(letter)),
+        }
+    }
+    points
 }

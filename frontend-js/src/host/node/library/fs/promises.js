@@ -53,7 +53,8 @@ module.exports = (fs) => {
   const onDescriptors = { read: "read", write: "write", stat: "fstat", truncate: "ftruncate", sync: "fsync" };
   for (const [method, name] of Object.entries({ ...onDescriptors, datasync: "fdatasync", chmod: "fchmod" })) {
     FileHandle.prototype[method] = async function (...given) {
-      return call(name, this.fd, ...given);
+      const result = await call(name, this.fd, ...given);
+      return name === "read" || name === "write" ? { __proto__: null, ...result } : result;
     };
   }
   for (const name of ["readFile", "writeFile", "appendFile"]) {
