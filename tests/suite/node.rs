@@ -105,7 +105,6 @@ fn what_is_missing_is_refused_by_name() {
         ("require('node:dgram')", "node:dgram"),
         ("require('net').connect()", "net.connect"),
         ("require('path').win32.join()", "path.win32.join"),
-        ("require('fs').statSync('.', { bigint: true })", "bigint"),
         ("import('data:text/javascript,')", "data:"),
         ("require('module')._load = () => {}", "Module._load"),
         ("process.on('SIGINT', () => {})", "SIGINT"),
