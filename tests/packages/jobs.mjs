@@ -129,7 +129,7 @@ const jobs = {
   'get-stream': async (it) => (project(), [await it.default(fs.createReadStream('README.md')), await it.getStreamAsBuffer(Readable.from(['é', 'x'])),
     await failure(() => it.default(Readable.from(['too long']), { maxBuffer: 3 }))]),
   glob: async (it) => (project(), [await it.glob('**/*.{js,ts}', { ignore: '**/*.test.*' }), it.globSync('src/*', { dot: true, mark: true })].map((found) => found.sort())),
-  'glob-parent': (it) => ['path/to/*.js', '/root/{a,b}/c', 'a/\\[b]/*', 'a/!(b)/c'].map((pattern) => it.default(pattern)),
+  'glob-parent': (it) => ['path/to/*.js', '/site/{a,b}/c', 'a/\\[b]/*', 'a/!(b)/c'].map((pattern) => it.default(pattern)),
   globals: ({ default: it }) => Object.keys(it.node).filter((key) => !(key in it.browser)),
   'graceful-fs': async ({ default: it }) => {
     project();
