@@ -8,44 +8,15 @@ import argparse
 import mmap
 import re
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
+
+from trixie import output_of, unpack
 
 # Each pair has one length, so the name can be overwritten where it stands.
 OLDER_VERSIONS = {"GLIBC_2.38": "GLIBC_2.35", "GLIBCXX_3.4.32": "GLIBCXX_3.4.30"}
 COMMANDS = ["swift", "swiftc", "swift-demangle"]
 UNUSED = ["bin/clangd", "bin/lldb*", "bin/sourcekit-lsp", "lib/liblldb*", "lib/libsourcekit*"]
-
-
-def output_of(*command: str | Path, folder: Path | None = None) -> str:
-    return subprocess.check_output(command, cwd=folder, text=True)
-
-
-def unpack_packages(scratch: Path) -> Path:
-    """Unpacks Swift from the mirror that apt uses, through a private apt state."""
-    mirrors = output_of("apt-get", "indextargets", "--format=$(REPO_URI)", "Label: Debian").split()
-    if not mirrors:
-        raise SystemExit("apt lists no Debian mirror. Run `apt-get update`, then try again.")
-    for folder in ["lists/partial", "sources"]:
-        (scratch / folder).mkdir(parents=True)
-    (scratch / "sources/trixie.sources").write_text(
-        f"Types: deb\nURIs: {mirrors[0]}\nSuites: trixie\nComponents: main\n"
-        "Signed-By: /usr/share/keyrings/debian-archive-keyring.gpg\n"
-    )
-    private_state = {
-        "Dir::Etc::SourceList": "/dev/null",
-        "Dir::Etc::SourceParts": scratch / "sources",
-        "Dir::State::Lists": scratch / "lists",
-        "Dir::Cache": scratch,
-        "APT::Sandbox::User": "root",
-    }
-    apt = ["apt-get", "-qq", *(f"--option={key}={value}" for key, value in private_state.items())]
-    output_of(*apt, "update")
-    output_of(*apt, "download", "swiftlang", "libswiftlang", folder=scratch)
-    for package in scratch.glob("*.deb"):
-        output_of("dpkg-deb", "--extract", package, scratch / "files")
-    return scratch / "files/usr/libexec/swift"
 
 
 def elf_hash(name: str) -> bytes:
@@ -93,7 +64,8 @@ def install(prefix: Path) -> None:
     shutil.rmtree(toolchain, ignore_errors=True)
     (prefix / "bin").mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=prefix) as scratch:
-        unpack_packages(Path(scratch)).rename(toolchain)
+        files = unpack(["swiftlang", "libswiftlang"], Path(scratch))
+        (files / "usr/libexec/swift").rename(toolchain)
     for pattern in UNUSED:
         for path in toolchain.glob(pattern):
             path.unlink()

@@ -2,33 +2,8 @@
 # Source this to get the compilers and linters that the tests and benchmarks need onto PATH.
 # What is already there is left alone. What apt lacks goes into a cache folder outside the checkout.
 
-perigord_cache=${XDG_CACHE_HOME:-$HOME/.cache}/perigord
-PATH=$PATH:$perigord_cache/swift/bin:$perigord_cache/linters/bin
-
-perigord_has() {
-    command -v "$1" >/dev/null
-}
-
-perigord_apt() {
-    local elevate=(env DEBIAN_FRONTEND=noninteractive)
-    if ((EUID != 0)); then
-        elevate=(sudo "${elevate[@]}")
-    fi
-    "${elevate[@]}" apt-get -qq "$@"
-}
-
-perigord_install_packages() {
-    local package missing=()
-    for package in "$@"; do
-        if [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) != installed ]]; then
-            missing+=("$package")
-        fi
-    done
-    if ((${#missing[@]} > 0)); then
-        echo "== installing ${missing[*]}" >&2
-        perigord_apt update && perigord_apt install -y --no-install-recommends "${missing[@]}"
-    fi
-}
+# shellcheck source=tools/packages.sh
+source "$(dirname "${BASH_SOURCE[0]}")/packages.sh"
 
 perigord_setup() {
     local packages=(g++ libc++-19-dev libc++abi-19-dev zlib1g-dev clang-14 clang-19 clang-22 llvm-14 llvm-19 llvm-22 csmith libcsmith-dev lcov shellcheck time) unpack_swift=false

@@ -38,6 +38,7 @@ pub enum Attribute {
 }
 
 const ALIGN: u64 = 1;
+const STACK_ALIGN: u64 = 25;
 const READ_NONE: u64 = 20;
 const READ_ONLY: u64 = 21;
 const ARGUMENT_MEMORY_ONLY: u64 = 45;
@@ -63,6 +64,7 @@ pub struct AttributeSet {
     pointee: Option<TypeId>,
     memory: Option<u32>,
     fuses: bool,
+    is_overaligned: bool,
 }
 
 impl AttributeSet {
@@ -78,6 +80,11 @@ impl AttributeSet {
     /// Whether the function's `target-features` include fused multiply-add.
     pub fn targets_fma(&self) -> bool {
         self.fuses
+    }
+
+    /// Whether `alignstack` asks for more than a word.
+    pub fn is_overaligned_on_stack(&self) -> bool {
+        self.is_overaligned
     }
 
     /// The `align` attribute, in bytes.
@@ -195,7 +202,8 @@ fn read_group(record: &Record, types: &Types) -> Result<AttributeSet> {
         match form {
             0 | 5 => {}
             1 => match (kind, fields.next()?) {
-                (ALIGN, bytes) => {
+                (STACK_ALIGN, bytes) => set.is_overaligned = bytes > 8,
+(ALIGN, bytes) => {
                     set.align =
                         Some(bytes).filter(|bytes| bytes.is_power_of_two() && *bytes <= 1 << 32)
                 }

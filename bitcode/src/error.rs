@@ -41,7 +41,8 @@ impl fmt::Display for Error {
             Self::ForeignTarget(target) => {
                 write!(
                     f,
-                    "was built for another architecture or system ({target}). Build it for x86-64 Linux"
+                    "was built for another architecture or system ({target}). Build it for {} Linux, or as portable bitcode",
+ std::env::consts::ARCH.replace('_', "-")
                 )
             }
             Self::TooNew(producer) => write!(

@@ -34,7 +34,7 @@ pub use instruction::{
     Value, ValueId,
 };
 pub use metadata::{Metadata, MetadataId};
-pub use module::Module;
+pub use module::{Module, PORTABLE_TRIPLE};
 pub use types::{FunctionType, StructType, Type, TypeId, Types};
 
 /// How deep types, and constants, may nest.

@@ -1,6 +1,7 @@
 //! A module: everything outside function bodies and metadata is read at once.
 
-use target_lexicon::{Architecture, Environment, OperatingSystem, Triple};
+use target_lexicon::{Environment, OperatingSystem, Triple};
+
 
 use crate::attributes::AttributeTable;
 use crate::body::Body;
@@ -95,6 +96,11 @@ impl Module {
     /// The target triple; empty if none is stated.
     pub fn triple(&self) -> &str {
         &self.header.triple
+    }
+
+    /// Whether its target is the [portable one](PORTABLE_TRIPLE).
+    pub fn is_portable(&self) -> bool {
+        self.triple() == PORTABLE_TRIPLE
     }
 
     /// The name of the source file, as the compiler was given it.
@@ -294,12 +300,15 @@ fn read_tables(
     Ok((types, attributes))
 }
 
+/// The target of bitcode that runs alike on every processor. It has x86-64's layouts of types.
+pub const PORTABLE_TRIPLE: &str = "x86_64-portable-linux-gnu";
+
 fn checked_triple(triple: String) -> Result<String> {
     let is_ours = |it: Triple| {
-        (it.architecture, it.operating_system) == (Architecture::X86_64, OperatingSystem::Linux)
-            && it.environment != Environment::Gnux32
+        (it.architecture, it.operating_system) == (Triple::host().architecture, OperatingSystem::Linux)
+            && !matches!(it.environment, Environment::Gnux32 | Environment::GnuIlp32)
     };
-    if triple.parse().is_ok_and(is_ours) || triple.is_empty() {
+    if triple.parse().is_ok_and(is_ours) || triple.is_empty() || triple == PORTABLE_TRIPLE {
         Ok(triple)
     } else {
         Err(Error::ForeignTarget(triple.escape_debug().to_string().into()))

@@ -179,6 +179,11 @@ impl Types {
         )
     }
 
+    /// Every type of the module.
+    pub fn iter(&self) -> impl Iterator<Item = &Type> {
+        self.types.iter().map(|it| &it.0)
+    }
+
     /// The signature, if the type is a function's.
     pub fn function(&self, id: TypeId) -> Option<&FunctionType> {
         if let Type::Function(function) = &self[id] { Some(function) } else { None }

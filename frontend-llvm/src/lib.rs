@@ -6,10 +6,12 @@
 //! | Folder | Job |
 //! |---|---|
 //! | `native` | the boundary with machine code, and the only user of `perigord-native` |
+//! | `processor` | what differs between x86-64 and aarch64 while bitcode runs |
 //! | `basics` | what bitcode means by itself: shapes of values, prototypes, constants, names |
 //! | `toolchain` | runs compilers, and caches what they make |
 //! | `image` | linked modules in memory, and the instance that owns those of one context |
 //! | `runtime` | what running code calls: exceptions, threads, signals, Swift's runtime |
+//! | `portable` | the C library as portable bitcode sees it on any processor |
 //! | `hosting` | an embedder's bitcode, whose exits are errors and which is unloaded |
 //! | `cleanup` | runs Swift's `defer` blocks and releases for a script's exception |
 //! | `lower` | turns a function into a tree, at its first call |
@@ -26,6 +28,8 @@ mod load;
 mod lower;
 mod native;
 mod pausable;
+mod portable;
+mod processor;
 mod runtime;
 mod toolchain;
 

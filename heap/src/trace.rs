@@ -227,6 +227,11 @@ fn prefetch(cell: usize) {
     unsafe {
         std::arch::x86_64::_mm_prefetch(cell as *const i8, std::arch::x86_64::_MM_HINT_T0);
     }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: as above.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) cell, options(nostack, readonly, preserves_flags));
+    }
 }
 
 macro_rules! implementations {

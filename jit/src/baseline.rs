@@ -10,7 +10,6 @@ mod homes;
 mod primitives;
 mod runtime;
 mod sites;
-mod x64;
 
 use std::sync::Arc;
 
@@ -23,7 +22,16 @@ use rustc_hash::FxHashSet;
 
 use self::homes::{Home, Homes};
 use self::runtime::Unit;
-use self::x64::{Assembler, Label};
+use crate::processor::{ARGUMENTS, Assembler, Label, Register};
+
+/// The arguments of a call of the runtime, after the thread or the helper in the first.
+const SECOND: Register = ARGUMENTS[1];
+const THIRD: Register = ARGUMENTS[2];
+const FOURTH: Register = ARGUMENTS[3];
+const STATUS: Register = THIRD;
+/// With that of values, these hold no variable.
+const SCRATCH: Register = FOURTH;
+const SPARE: Register = THIRD;
 
 /// A larger frame could reach past the stack that is kept in reserve.
 const MOST_CELLS: usize = 2048;
@@ -43,7 +51,7 @@ struct Emitter<'a> {
     thrown: Label,
     unwind: Label,
     leave: Label,
-    /// A subroutine that dirties the card of the address in `rax`.
+    /// A subroutine that dirties the card of the address in the register of values.
     barrier: Label,
     position: Position,
     /// Where the code for each position starts. None stands for a frame that other code has taken over.
@@ -83,7 +91,7 @@ pub(crate) fn compile(request: &BaselineRequest) -> Option<Baseline> {
     let Emitter { a, blocks, mut places, slots, gathered, .. } = emitter;
     (slots as usize + gathered <= 2 * MOST_CELLS).then_some(())?;
 
-    let code = CodeBlock::new(&a.finish()).ok()?;
+    let code = CodeBlock::new(&a.finish()?).ok()?;
     let address = |label| code.start() + a.offset_of(label) as usize;
     let addresses = code.start()..code.start() + code.len();
     unit.locate(addresses.clone(), blocks.into_iter().map(address).collect());

@@ -5,7 +5,7 @@
 //!
 //! `build` makes a `graph`, `passes` improve it, and `lower` hands it to Cranelift. A *deopt* is a
 //! place where compiled code can deoptimise, with the interpreter's frames that it would rebuild.
-//! `portable` is the form in which code goes to another process. `baseline` is a tier of its own, for the time until that code is ready.
+//! `portable` is the form in which code goes to another process. `processor` has what differs between instruction sets. `baseline` is a tier of its own, for the time until that code is ready.
 
 mod baseline;
 mod budget;
@@ -17,6 +17,7 @@ mod lower;
 mod passes;
 mod peek;
 mod portable;
+mod processor;
 mod runtime;
 
 use std::sync::Arc;

@@ -11,7 +11,6 @@ mod division;
 mod guards;
 mod layout;
 mod memory;
-mod opcodes;
 mod primitives;
 mod symbols;
 mod values;
@@ -34,7 +33,7 @@ use self::layout::Origin;
 use crate::deopt::{Deopts, Recipe};
 use crate::graph::{Block, BlockId, End, Graph, Id, Op, Symbols};
 use crate::portable::{self, Layout};
-use crate::{runtime, show};
+use crate::{processor, runtime, show};
 
 const TRUSTED: MemFlagsData = MemFlagsData::trusted();
 
@@ -80,7 +79,6 @@ struct Lowering<'a> {
     unboxed: FxHashMap<(perigord_ast::Unary, Id), ir::Value>,
     parameters: Vec<ir::Value>,
     is_cold: bool,
-    carriers: u32,
     /// What each source location stands for. The last is the present one.
     origins: Vec<Origin>,
     /// The present block's last node, if the block then jumps back.
@@ -160,8 +158,7 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Fai
         overflow_pairs: FxHashMap::default(),
         parameters: b.block_params(blocks[0]).to_vec(),
         is_cold: false,
-        carriers: 0,
-        origins: vec![Origin { place: 0, block: None }],
+                origins: vec![Origin { place: 0, block: None }],
         last_in_loop: None,
         is_shared: copies::shared_nodes(&graph),
         is_local: copies::local_nodes(&graph),
@@ -211,12 +208,12 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Fai
     let (mut bytes, locations) =
         (compiled.code_buffer().to_vec(), compiled.buffer.get_srclocs_sorted());
     let (Some(relocations), Some(())) =
-        (symbols::relocations(compiled.buffer.relocs()), opcodes::replace(&mut bytes, locations))
+        (symbols::relocations(compiled.buffer.relocs()), processor::finish_code(&mut bytes, locations))
     else {
         return Err(Failure::Declined("this processor lacks an instruction that it needs".into()));
     };
     compiled.vcode.iter().for_each(|text| show(request, "machine", text));
-    let located = locations.iter().filter(|it| it.loc.bits() < opcodes::MARK);
+    let located = locations.iter().filter(|it| it.loc.bits() < processor::MARK);
     let located = Vec::from_iter(located.map(|it| (it.start, origins[it.loc.bits() as usize])));
     let layout = Layout { bytes: &bytes, padding: layout::padding(&graph, &located), relocations };
     let mut places: Vec<_> = located.iter().map(|(start, origin)| (*start, origin.place)).collect();
@@ -290,7 +287,7 @@ impl Lowering<'_> {
 
     fn type_of(&self, id: Id) -> ir::Type {
         match self.graph[id].is_vector {
-            true => vectors::vector_type(self.wanted_lanes.get(&id).copied().unwrap_or(Lane::I64)),
+            true => processor::vector_type(self.wanted_lanes.get(&id).copied().unwrap_or(Lane::I64)),
             false => machine_type(self.graph[id].ty),
         }
     }
@@ -336,7 +333,7 @@ impl Lowering<'_> {
             _ if self.graph[id].is_fused => self.pure(id),
             (None, _) => self.values[id as usize].expect("a node is lowered before its uses"),
             (Some(0), ty) if ty.is_float() => self.float_operand(ty, 0),
-            (Some(bits), ty) if ty.is_float() => self.load_float(ty, bits),
+            (Some(bits), ty) if ty.is_float() => processor::float_constant(&mut self.b, ty, bits).unwrap_or_else(|| self.float_operand(ty, bits)),
             (Some(bits), ty) => self.b.ins().iconst(machine_type(ty), bits as i64),
         }
     }

@@ -26,7 +26,6 @@ use crate::deopt::{Deopts, Recipe};
 use crate::graph::{Graph, Node, Op, Symbol, Symbols};
 use crate::peek;
 
-const BREAKPOINT: u8 = 0xcc;
 
 /// Machine code with holes for its addresses.
 #[derive(Clone, Serialize, Deserialize)]
@@ -53,7 +52,7 @@ struct Portable<'a> {
 impl Layout<'_> {
     /// Puts it in executable memory with the addresses of its symbols, and says where.
     pub fn place(&self, addresses: &[u64]) -> io::Result<(CodeBlock, Range<usize>)> {
-        let mut bytes = [&vec![BREAKPOINT; self.padding], self.bytes].concat();
+        let mut bytes = [&vec![0; self.padding], self.bytes].concat();
         for &(offset, symbol) in &self.relocations {
             let hole = &mut bytes[self.padding + offset as usize..][..8];
             hole.copy_from_slice(&addresses[symbol as usize].to_le_bytes());
@@ -85,7 +84,7 @@ pub(crate) fn encode(
     let catalogue = symbols.catalogue.as_ref()?;
     // A language may have overlooked an import, and a profile may have seen an address as a divisor.
     let is_address =
-        |bits: u64| (1 << 32..1 << 47).contains(&bits) && peek::load(Width::U8, bits).is_some();
+        |bits: u64| (1 << 32..1 << 48).contains(&bits) && peek::load(Width::U8, bits).is_some();
     let reads = graph.reads();
     let is_named = |bits| symbols.all.iter().any(|it| it.1 == bits);
     let is_stray = |(node, &reads): (&Node, &u32)| {

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::{mem, ptr};
 
 /// A copy of a larger process would take too long to make, and hold too much memory.
-const MOST_PAGES: usize = (512 << 20) / crate::memory::PAGE;
+const MOST_BYTES: usize = 512 << 20;
 const MOST_SECONDS: i64 = 600;
 const CHECK_INTERVAL: libc::timeval = libc::timeval { tv_sec: 0, tv_usec: 200_000 };
 
@@ -50,7 +50,7 @@ pub fn at_exit_with_status<F: FnOnce(i32) + Send + 'static>(work: F) {
 /// threads change under a lock or atomically. If one of them holds a lock that it needs, the copy ends.
 pub unsafe fn when_idle(kept: BorrowedFd<'_>, work: impl FnOnce()) {
     let sizes = std::fs::read_to_string("/proc/self/statm").unwrap_or_default();
-    if !sizes.split(' ').nth(1).is_some_and(|it| it.parse().is_ok_and(|pages| MOST_PAGES >= pages))
+    if !sizes.split(' ').nth(1).is_some_and(|it| it.parse().is_ok_and(|pages| MOST_BYTES / crate::memory::page_size() >= pages))
     {
         return;
     }
@@ -81,16 +81,12 @@ pub unsafe fn when_idle(kept: BorrowedFd<'_>, work: impl FnOnce()) {
 
 /// Has a process of one thread end if it waits for a lock, which none is left to release, or takes too long.
 unsafe fn end_if_stuck() {
-    const SYSCALL: [u8; 2] = [0x0f, 0x05];
-    static DEADLINE: AtomicI64 = AtomicI64::new(0);
+        static DEADLINE: AtomicI64 = AtomicI64::new(0);
     unsafe extern "C" fn check(_: c_int, _: *mut c_void, context: &libc::ucontext_t) {
-        let register = |index: c_int| context.uc_mcontext.gregs[index as usize];
-        // SAFETY: the next instruction can be read, and one that starts with 0x0f is longer.
+        // SAFETY: the context is that of a signal, and ending the process is what is wanted.
         unsafe {
             // To restart a system call, the kernel goes back to its instruction.
-            let next = register(libc::REG_RIP) as *const u8;
-            let is_waiting = register(libc::REG_RAX) == libc::SYS_futex
-                && [0, 1].into_iter().all(|at| *next.add(at) == SYSCALL[at]);
+            let is_waiting = crate::processor::is_about_to_call(context, libc::SYS_futex);
             if is_waiting || libc::time(ptr::null_mut()) > DEADLINE.load(Relaxed) {
                 libc::_exit(0)
             }

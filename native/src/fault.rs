@@ -6,9 +6,9 @@ use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
 
 use crate::memory::{Mapping, is_code};
+use crate::processor::{self, FAULT_SIGNALS as SIGNALS};
 use crate::stack::{CATCHER, Escape};
 
-const SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL];
 /// Enough to walk guest frames and read their debug info.
 const STACK: usize = 1 << 20;
 
@@ -16,7 +16,7 @@ const STACK: usize = 1 << 20;
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Fault {
-    /// `SIGSEGV`, `SIGBUS`, `SIGFPE` or `SIGILL`; or `SIGABRT`, if [that is reported](report_aborts).
+    /// `SIGSEGV`, `SIGBUS`, `SIGFPE`, `SIGILL` or that of a trap; or `SIGABRT`, if [that is reported](report_aborts).
     pub signal: i32,
     /// The address that could not be accessed.
     pub address: usize,
@@ -32,13 +32,11 @@ impl Fault {
     /// From a signal handler's arguments. A signal that a program sent is no fault.
     unsafe fn of(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) -> Option<Fault> {
         // SAFETY: the kernel passes a live `siginfo_t` and `ucontext_t`.
-        let (sent, address, registers) = unsafe {
-            let registers = (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs;
+        let (sent, address, [instruction, frame, stack]) = unsafe {
+            let registers = processor::interrupted_at(&*context.cast());
             ((*info).si_code <= 0, (*info).si_addr() as usize, registers)
         };
-        let [instruction, frame, stack] =
-            [libc::REG_RIP, libc::REG_RBP, libc::REG_RSP].map(|it| registers[it as usize] as usize);
-        (!sent || signal == libc::SIGABRT).then_some(Fault {
+                (!sent || signal == libc::SIGABRT).then_some(Fault {
             signal,
             address,
             instruction,
@@ -63,7 +61,7 @@ impl Fault {
         match self.signal {
             libc::SIGABRT => "aborted".into(),
             libc::SIGFPE => "arithmetic fault in native code".into(),
-            libc::SIGILL => "illegal instruction in native code".into(),
+            libc::SIGILL | libc::SIGTRAP => "illegal instruction in native code".into(),
             _ if self.address < NEAR => format!("null pointer access, at {:#x}", self.address),
             _ if self.address.abs_diff(self.stack) < NEAR => "stack overflow".into(),
             _ => format!("invalid memory access, at {:#x}", self.address),
@@ -195,7 +193,7 @@ fn compiled_caller(instruction: usize, address: usize) -> Option<(usize, usize)>
 type Catcher = (Escape, Cell<Option<Fault>>);
 
 /// What each of the signals did before faults were caught.
-static EARLIER: OnceLock<[libc::sigaction; 4]> = OnceLock::new();
+static EARLIER: OnceLock<[libc::sigaction; SIGNALS.len()]> = OnceLock::new();
 
 /// Runs `body`, whose escape is taken if this thread faults. Every other fault goes to the action
 /// that the signal had before the first call.

@@ -1,56 +1,44 @@
 //! A thread's floating-point environment: its rounding mode and its exception flags.
-#![allow(unsafe_code)]
 
-use std::arch::asm;
+use crate::processor;
 
-/// The x87's control and status words, and the SSE unit's.
+/// The processor's words of control and status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Environment(pub [u32; 3]);
-
-/// Where glibc's `fenv_t` has those words.
-const WORDS: [usize; 3] = [0, 1, 7];
-const FLAGS: u32 = 0x3f;
-
-unsafe extern "C" {
-    safe fn fegetenv(environment: &mut [u32; 8]) -> i32;
-    safe fn fesetenv(environment: &[u32; 8]) -> i32;
-}
+pub struct Environment(processor::FloatWords);
 
 impl Environment {
     /// The one in which a process starts.
-    const DEFAULT: Environment = Environment([0x37f, 0, 0x1f80]);
+    const DEFAULT: Environment = Environment(processor::DEFAULT_FLOAT_WORDS);
 
     /// This thread's.
     #[inline]
     pub fn current() -> Environment {
-        let mut words = [0; 3];
-        // SAFETY: each instruction only writes its own word.
-        unsafe {
-            asm!(
-                "fnstcw [{0}]", "fnstsw [{0} + 4]", "stmxcsr [{0} + 8]",
-                in(reg) words.as_mut_ptr(), options(nostack, preserves_flags),
-            );
-        }
-        Environment(words)
+        Environment(processor::float_words())
     }
 
     /// Makes it this thread's.
     pub fn install(self) {
-        let mut whole = [0; 8];
-        fegetenv(&mut whole);
-        // The processor faults on the bits above these.
-        WORDS.into_iter().zip(self.0).for_each(|(index, word)| whole[index] = word & 0xffff);
-        fesetenv(&whole);
+        processor::set_float_words(self.0);
     }
 
-    fn modes(self) -> [u32; 2] {
-        [self.0[0], self.0[2] & !FLAGS]
+    /// As a snapshot holds it on any processor: as the x87's control and status words, and the SSE unit's.
+    pub fn to_saved(self) -> [u32; 3] {
+        processor::to_saved_floats(self.0)
     }
 
-    /// The SSE unit's rounding mode.
+    /// The reverse of [`to_saved`](Self::to_saved).
+    pub fn from_saved(words: [u32; 3]) -> Environment {
+        Environment(processor::from_saved_floats(words))
+    }
+
+    fn modes(self) -> impl PartialEq {
+        processor::float_modes(self.0)
+    }
+
+    /// That of `float` and `double`.
     pub fn rounding(self) -> Rounding {
         use Rounding::*;
-        [ToNearest, Downward, Upward, TowardZero][self.0[2] as usize >> 13 & 3]
+        [ToNearest, Downward, Upward, TowardZero][self.to_saved()[2] as usize >> 13 & 3]
     }
 }
 
@@ -83,13 +71,7 @@ impl Exception {
             Exception::Underflow => (f32::MIN_POSITIVE, f32::MAX),
             Exception::Inexact => (1.0, 3.0),
         };
-        // SAFETY: it only changes its operand and the flags.
-        unsafe {
-            asm!(
-                "divss {}, {}",
-                inout(xmm_reg) dividend => _, in(xmm_reg) divisor, options(nomem, nostack),
-            );
-        }
+        processor::divide(dividend, divisor);
     }
 }
 

@@ -5,7 +5,8 @@ use std::ffi::{CStr, c_int, c_void};
 use std::io;
 use std::sync::OnceLock;
 
-use crate::memory::PAGE;
+use crate::memory::page_size;
+use crate::processor::STORES_ADDRESS;
 
 /// Tells whether a block is from the `malloc` that the executable has in place of the C library's.
 pub type OwnsBlock = unsafe extern "C" fn(block: *const c_void) -> bool;
@@ -19,8 +20,6 @@ const SYMBOLS: usize = 6;
 const STRINGS: usize = 5;
 /// The tags of the address and of the size of each table of relocations.
 const RELOCATIONS: [(usize, usize); 2] = [(7, 8), (23, 2)];
-/// The kinds of relocation that store a symbol's address.
-const STORES_ADDRESS: [u32; 3] = [1, 6, 7];
 
 /// Binds each name that has a replacement to that, in all libraries but the dynamic linker.
 ///
@@ -81,11 +80,12 @@ unsafe fn rebind_in(library: &libc::dl_phdr_info, replacement: Replacement) -> b
                 && let Some(address) =
                     replacement(CStr::from_ptr((strings + symbol.st_name as usize) as _))
             {
-                let page = (base + offset) / PAGE * PAGE;
+                let size = page_size();
+                let page = (base + offset) / size * size;
                 let is_protected =
-                    (protected.start / PAGE..protected.end / PAGE).contains(&(page / PAGE));
+                    (protected.start / size..protected.end / size).contains(&(page / size));
                 let protect =
-                    |access| !is_protected || libc::mprotect(page as _, PAGE, access) == 0;
+                    |access| !is_protected || libc::mprotect(page as _, size, access) == 0;
                 if !protect(libc::PROT_READ | libc::PROT_WRITE) {
                     return false;
                 }

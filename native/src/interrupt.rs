@@ -10,10 +10,10 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use crate::Landing;
+use crate::processor::{self, SYSTEM_CALL_BYTES, WAITS_IN_MILLISECONDS};
 
 /// It is ignored by default, and few programs ask for it.
 const SIGNAL: c_int = libc::SIGURG;
-const SYSCALL_BYTES: i64 = 2;
 
 /// The work. It is to return after the duration, which is zero unless it stands in for a sleep.
 /// It runs as a callback from the library would, and may raise an exception.
@@ -36,7 +36,9 @@ struct Request {
     sender: u64,
     /// Where the system call returns to, above 16 bits of its number.
     call: u64,
-    rest: [u64; 12],
+    /// Its first argument, which its result may overwrite.
+    first: u64,
+    rest: [u64; 11],
 }
 
 impl Tid {
@@ -49,13 +51,13 @@ impl Tid {
     /// Has the thread run `answer` if it is waiting in native code that a guest called, and
     /// otherwise does nothing. The process keeps the first `answer` that it is given.
     pub fn interrupt(self, answer: Answer) {
-        let Some(call) = self.blocked_call() else { return };
+        let Some((call, first)) = self.blocked_call() else { return };
         ANSWER.get_or_init(|| (install(), answer).1);
         // The program may have its own use for the signal.
         if handler() == interrupted as *const () as usize {
             let code = libc::SI_QUEUE;
             let request =
-                Request { signal: SIGNAL, error: 0, code, sender: 0, call, rest: [0; 12] };
+                Request { signal: SIGNAL, error: 0, code, sender: 0, call, first, rest: [0; 11] };
             // SAFETY: the details have the size of a `siginfo_t`, and the thread is this process's.
             unsafe {
                 let process = libc::getpid();
@@ -70,25 +72,23 @@ impl Tid {
         }
     }
 
-    fn blocked_call(self) -> Option<u64> {
+    fn blocked_call(self) -> Option<(u64, u64)> {
         let line = std::fs::read_to_string(format!("/proc/self/task/{}/syscall", self.0)).ok()?;
         let mut words = line.split_whitespace();
         let number: c_long = words.next()?.parse().ok()?;
         let word = |word: &str| u64::from_str_radix(word.strip_prefix("0x")?, 16).ok();
-        let [_, _, third, fourth, fifth, _, _, after] =
+        let words @ [first, _, third, _, fifth, _, _, after]: [u64; 8] =
             words.map(word).collect::<Option<Vec<_>>>()?.try_into().ok()?;
         // A wait whose time is relative would start afresh.
         let can_go_on = match number {
             libc::SYS_futex | libc::SYS_clock_nanosleep | libc::SYS_read => true,
             libc::SYS_wait4 | libc::SYS_waitid | libc::SYS_recvfrom | libc::SYS_recvmsg => true,
             libc::SYS_accept | libc::SYS_accept4 => true,
-            libc::SYS_poll => (third as c_int) < 0,
-            libc::SYS_epoll_wait => (fourth as c_int) < 0,
-            libc::SYS_ppoll => third == 0,
+                        libc::SYS_ppoll => third == 0,
             libc::SYS_pselect6 => fifth == 0,
-            _ => false,
+            _ => WAITS_IN_MILLISECONDS.iter().any(|it| it.0 == number && (words[it.1] as c_int) < 0),
         };
-        can_go_on.then_some(after << 16 | number as u64)
+        can_go_on.then_some((after << 16 | number as u64, first))
     }
 }
 
@@ -119,12 +119,10 @@ unsafe extern "C-unwind" fn interrupted(
     request: &Request,
     context: &mut libc::ucontext_t,
 ) {
-    let registers = &mut context.uc_mcontext.gregs;
-    let [place, result, second, third, fourth] =
-        [libc::REG_RIP, libc::REG_RAX, libc::REG_RSI, libc::REG_RDX, libc::REG_R10]
-            .map(|register| registers[register as usize]);
-    let (after, number) = ((request.call >> 16) as i64, i64::from(request.call as u16));
-    let is_restarted = place == after - SYSCALL_BYTES && result == number;
+    let [place, ..] = processor::interrupted_at(context);
+    let [next_call, result, second, third, fourth] = processor::system_call_registers(context);
+    let (after, number) = ((request.call >> 16) as usize, i64::from(request.call as u16));
+    let is_restarted = place + SYSTEM_CALL_BYTES == after && next_call == number;
     let is_cut = place == after && result == -i64::from(libc::EINTR);
     // Anywhere else, the thread has moved on and may be in the middle of anything.
     if request.code != libc::SI_QUEUE || !(is_restarted || is_cut) || IS_SLEEPING.get() {
@@ -137,11 +135,10 @@ unsafe extern "C-unwind" fn interrupted(
         // SAFETY: the kernel has read the time that was asked for, and written any remainder.
         let time = unsafe { *(if fourth == 0 { third } else { fourth } as *const libc::timespec) };
         rest = Duration::new(time.tv_sec as u64, time.tv_nsec as u32);
-        registers[libc::REG_RAX as usize] = 0;
+        processor::set_system_call_result(context, 0);
     } else if is_cut && (number != libc::SYS_futex || second & 0x7f != libc::FUTEX_WAIT.into()) {
         // Only a futex's wait for a relative time is left out. Its callers expect early returns.
-        registers[libc::REG_RAX as usize] = number;
-        registers[libc::REG_RIP as usize] = after - SYSCALL_BYTES;
+        processor::restart_system_call(context, number, request.first);
     }
     // SAFETY: the location is this thread's.
     let errno = unsafe { *libc::__errno_location() };

@@ -1,12 +1,9 @@
 //! Leaves native frames as `longjmp` does: none of their clean-ups or handlers runs.
 #![allow(unsafe_code)]
 
-use std::arch::asm;
 use std::ffi::{c_int, c_void};
-use std::sync::atomic::{AtomicUsize, Ordering};
 
-/// The DWARF numbers of rbx, rbp and r12 to r15.
-const PRESERVED: [c_int; 6] = [3, 6, 12, 13, 14, 15];
+use crate::processor::{self, PRESERVED};
 
 unsafe extern "C" {
     /// The two ends of the runtime's own code.
@@ -26,7 +23,7 @@ unsafe extern "C" {
 #[repr(C)]
 #[derive(Debug)]
 pub struct Landing {
-    registers: [usize; 6],
+    registers: [usize; PRESERVED.len()],
     stack: usize,
     pad: usize,
 }
@@ -36,7 +33,7 @@ pub struct Landing {
 enum Start {
     Interrupted,
     InLibrary,
-    Above(usize),
+    AtOrAbove(usize),
 }
 
 struct Search {
@@ -45,16 +42,7 @@ struct Search {
     found: Option<Landing>,
 }
 
-/// The start of a few instructions of the runtime's own that only pass a call on to a library.
-static THUNK: AtomicUsize = AtomicUsize::new(0);
-const THUNK_BYTES: usize = 88;
-
 impl Landing {
-    /// Has the frame of the process's one thunk, at this address, count as its callee's.
-    pub fn see_through(thunk: usize) {
-        THUNK.store(thunk, Ordering::Relaxed);
-    }
-
     /// In a signal handler: that of the native call which the signal interrupted, if it did.
     pub fn of_interrupted_call() -> Option<Landing> {
         Landing::find(Start::Interrupted)
@@ -65,8 +53,8 @@ impl Landing {
         Landing::find(Start::InLibrary)
     }
 
-    pub(crate) fn above(address: usize) -> Option<Landing> {
-        Landing::find(Start::Above(address))
+    pub(crate) fn at_or_above(address: usize) -> Option<Landing> {
+        Landing::find(Start::AtOrAbove(address))
     }
 
     fn find(start: Start) -> Option<Landing> {
@@ -82,35 +70,7 @@ impl Landing {
     /// The call is still under way, and no frame beneath it needs to be finished or dropped.
     pub unsafe fn leap(&self, exception: usize) -> ! {
         // SAFETY: these are the registers that the pad's frame had when it made its call.
-        unsafe {
-            asm!(
-                "mov rbx, [rdi]",
-                "mov rbp, [rdi + 8]",
-                "mov r12, [rdi + 16]",
-                "mov r13, [rdi + 24]",
-                "mov r14, [rdi + 32]",
-                "mov r15, [rdi + 40]",
-                "mov rcx, [rdi + 56]",
-                "mov rsp, [rdi + 48]",
-                "jmp rcx",
-                in("rdi") self,
-                in("rax") exception,
-                options(noreturn),
-            )
-        }
-    }
-}
-
-/// The stack pointer in a `jmp_buf` that the C library has set, which keeps it scrambled.
-///
-/// # Safety
-/// `buffer` is a `jmp_buf`.
-pub unsafe fn stack_of_jump_buffer(buffer: usize) -> usize {
-    let guard: usize;
-    // SAFETY: the caller's promise, and every thread has the word of the guard.
-    unsafe {
-        asm!("mov {}, fs:[0x30]", out(reg) guard, options(nostack, readonly, preserves_flags));
-        (*(buffer as *const usize).add(6)).rotate_right(17) ^ guard
+        unsafe { processor::leap(&self.registers, self.stack, self.pad, exception) }
     }
 }
 
@@ -128,9 +88,11 @@ extern "C" fn visit(context: usize, search: *mut c_void) -> c_int {
         search.has_started |= match search.start {
             Start::Interrupted => was_interrupted != 0,
             Start::InLibrary => !is_own,
-            Start::Above(address) => stack > address,
+            Start::AtOrAbove(address) => stack >= address,
         };
-        let is_thunk = address.wrapping_sub(THUNK.load(Ordering::Relaxed)) < THUNK_BYTES;
+        // The thunk only passes a call on to a library.
+        let thunk = processor::swift_thunk as *const () as usize;
+        let is_thunk = address.wrapping_sub(thunk) < processor::THUNK_BYTES;
         if !search.has_started || !is_own || is_thunk {
             return 0;
         }

@@ -8,7 +8,5 @@ mod mapping;
 
 pub(crate) use code::is_code;
 pub use code::{CodeBlock, executable_bytes, hold_pool_across_forks};
-pub use mapping::Mapping;
+pub use mapping::{Mapping, page_size};
 
-/// The size of a page.
-pub const PAGE: usize = 4096;

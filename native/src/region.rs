@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::memory::{Mapping, PAGE};
+use crate::memory::{Mapping, page_size};
 use crate::stub;
 
 /// Zeroed data and room for entry stubs, all within reach of 32-bit relative pointers.
@@ -19,7 +19,7 @@ impl Region {
     /// Reserves a region anywhere, or at the page `address`. Fails if it would span 2 GB or more.
     pub fn reserve(data_bytes: usize, stubs: usize, address: Option<usize>) -> io::Result<Region> {
         const LIMIT: usize = 1 << 31;
-        let data_bytes = data_bytes.min(LIMIT).next_multiple_of(PAGE);
+        let data_bytes = data_bytes.min(LIMIT).next_multiple_of(page_size());
         let bytes = data_bytes + stubs.min(LIMIT) * stub::SIZE;
         if bytes >= LIMIT {
             return Err(io::Error::other(

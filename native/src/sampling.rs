@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use crate::compiled::Link;
 use crate::memory::is_code;
+use crate::processor;
 
 /// The innermost frames that a sample keeps. A sample fits one atomic write to a pipe.
 const MAX_FRAMES: usize = 255;
@@ -175,11 +176,10 @@ pub(crate) fn unwind(mut visit: &mut dyn FnMut(usize, usize, usize) -> bool) {
         fn _Unwind_GetGR(context: usize, register: c_int) -> usize;
     }
     extern "C" fn step(context: usize, visit: *mut c_void) -> c_int {
-        const RBP: c_int = 6;
-        // SAFETY: the unwinder passes a live context, and the `visit` that it was given.
+                // SAFETY: the unwinder passes a live context, and the `visit` that it was given.
         unsafe {
             let visit = &mut *visit.cast::<&mut dyn FnMut(usize, usize, usize) -> bool>();
-            (!visit(_Unwind_GetIP(context), _Unwind_GetCFA(context), _Unwind_GetGR(context, RBP)))
+            (!visit(_Unwind_GetIP(context), _Unwind_GetCFA(context), _Unwind_GetGR(context, processor::FRAME_POINTER)))
                 .into()
         }
     }
@@ -255,13 +255,11 @@ extern "C" fn handle(_: c_int, info: *mut libc::siginfo_t, context: *mut c_void)
     let Some(setup) = SETUP.get() else { return };
     // SAFETY: the kernel passes a live `ucontext_t`, and a timer's `siginfo_t`, whose sixth `int`
     // counts the periods that passed with no signal.
-    let (registers, missed, errno) = unsafe {
-        let registers = (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs;
+    let ([instruction, frame, pointer], missed, errno) = unsafe {
+        let registers = processor::interrupted_at(&*context.cast());
         (registers, *info.cast::<c_int>().add(5), *libc::__errno_location())
     };
-    let [instruction, frame, pointer] =
-        [libc::REG_RIP, libc::REG_RBP, libc::REG_RSP].map(|it| registers[it as usize] as usize);
-    let bounds = crate::stack::known_bounds();
+        let bounds = crate::stack::known_bounds();
     let mut sample = Sample { pairs: [[0; 2]; _], stack: pointer..bounds.end };
     sample.pairs[0][1] = 1 + missed.max(0) as usize;
     if bounds.contains(&pointer) {

@@ -4,14 +4,12 @@
 //! which knows its own frames, and has each further run of native frames searched by itself.
 #![allow(unsafe_code)]
 
-use std::arch::naked_asm;
 use std::cell::Cell;
 use std::ffi::c_int;
 use std::sync::OnceLock;
 
-use crate::abi::registers::{R12, R13, R14};
+use crate::processor;
 use crate::stack::callers::{self, Caller};
-use crate::stub;
 use crate::unwind::SEARCH_PHASE;
 
 const CLEAN_UP_FAILED: c_int = 2;
@@ -57,28 +55,5 @@ unsafe extern "C" fn probe(exception: usize, caller: *const Caller) -> c_int {
     extern "C" fn personality(_version: c_int, actions: c_int) -> c_int {
         if actions & SEARCH_PHASE != 0 { CONTINUE } else { CLEAN_UP_FAILED }
     }
-    naked_asm!(
-        ".cfi_startproc",
-        ".cfi_personality 0x1b, {personality}",
-        "push rbx",
-        "lea rbx, [rsi - {caller}]",
-        ".cfi_def_cfa rbx, {frame}",
-        ".cfi_offset rbx, {caller} - {frame}",
-        ".cfi_offset rbp, {caller} + 8 - {frame}",
-        ".cfi_offset r15, {caller} + 16 - {frame}",
-        ".cfi_offset r12, {r12} - {frame}",
-        ".cfi_offset r13, {r13} - {frame}",
-        ".cfi_offset r14, {r14} - {frame}",
-        "call {raise}@PLT",
-        "pop rbx",
-        "ret",
-        ".cfi_endproc",
-        personality = sym personality,
-        raise = sym _Unwind_RaiseException,
-        caller = const stub::CALLER,
-        frame = const stub::FRAME + 8,
-        r12 = const R12 * 8,
-        r13 = const R13 * 8,
-        r14 = const R14 * 8,
-    )
+    processor::probe_body!(personality, _Unwind_RaiseException)
 }

@@ -5,7 +5,6 @@ pub(crate) mod callers;
 mod coroutine;
 mod fiber;
 
-use std::arch::{asm, naked_asm};
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -14,6 +13,7 @@ use std::panic::{self, AssertUnwindSafe};
 pub use self::coroutine::{Coroutine, Suspender};
 pub use self::fiber::Fiber;
 use crate::memory::Mapping;
+use crate::processor;
 
 /// The inaccessible bytes beneath a fresh stack.
 const GUARD: usize = 64 << 10;
@@ -34,10 +34,7 @@ struct Outer {
 /// The stack pointer.
 #[inline(always)]
 pub fn pointer() -> usize {
-    let pointer;
-    // SAFETY: only reads a register.
-    unsafe { asm!("mov {}, rsp", out(reg) pointer, options(nomem, nostack, preserves_flags)) };
-    pointer
+    processor::stack_pointer()
 }
 
 /// The usable addresses of the current stack, which grows down from the end. Only a thread's first
@@ -111,7 +108,7 @@ impl Stack {
             let bounds = BOUNDS.replace((start, end));
             OUTER.set(&waiting);
             // SAFETY: the stack is mapped, aligned and not in use, and `run` catches every panic.
-            unsafe { switch(&mut run, end) };
+            unsafe { processor::call_on_stack((&raw mut run).cast(), end, start_closure) };
             OUTER.set(waiting.outer);
             BOUNDS.set(bounds);
         });
@@ -119,24 +116,11 @@ impl Stack {
     }
 }
 
-#[unsafe(naked)]
-#[allow(improper_ctypes_definitions)]
-unsafe extern "C" fn switch(run: &mut &mut dyn FnMut(), stack_end: usize) {
-    extern "C" fn start(run: &mut &mut dyn FnMut()) {
-        run();
-    }
-    naked_asm!(
-        ".cfi_startproc",
-        ".cfi_undefined rip",
-        "push rbp",
-        "mov rbp, rsp",
-        "mov rsp, rsi",
-        "call {start}",
-        "leave",
-        "ret",
-        ".cfi_endproc",
-        start = sym start,
-    )
+/// # Safety
+/// `run` points to a `&mut dyn FnMut()`.
+unsafe extern "C" fn start_closure(run: *mut ()) {
+    // SAFETY: the caller's promise.
+    unsafe { (*run.cast::<&mut dyn FnMut()>())() }
 }
 
 /// Calls `f` with the parts of this thread's stacks that hold all that its callers have, in
@@ -161,21 +145,9 @@ fn used_from(top: usize, bounds: Range<usize>) -> Range<usize> {
 /// Calls `f` with an address above which lies all that its callers hold on this stack.
 #[inline(never)]
 fn with_registers_spilled(f: &mut dyn FnMut(usize)) {
-    let mut spilled = [0_usize; 6];
-    // SAFETY: writes the six words of `spilled`. A register that this function has already reused
-    // was saved by its prologue.
-    unsafe {
-        asm!(
-            "mov [rax], rbx",
-            "mov [rax + 8], rbp",
-            "mov [rax + 16], r12",
-            "mov [rax + 24], r13",
-            "mov [rax + 32], r14",
-            "mov [rax + 40], r15",
-            in("rax") spilled.as_mut_ptr(),
-            options(nostack, preserves_flags),
-        );
-    }
+    // A register that this function has already reused was saved by its prologue.
+    let mut spilled = [0; processor::PRESERVED.len()];
+    processor::spill(&mut spilled);
     f(spilled.as_ptr() as usize);
     std::hint::black_box(&spilled);
 }
@@ -196,7 +168,7 @@ impl Escape {
         let mut run: &mut dyn FnMut() = &mut || outcome = f.take().map(|f| f());
         let stubs = callers::INNERMOST.get();
         // SAFETY: this is an ordinary call, which notes where to come back to.
-        unsafe { escapable(&mut run, self.0.as_ptr()) };
+        unsafe { processor::call_escapably((&raw mut run).cast(), self.0.as_ptr(), start_closure) };
         callers::INNERMOST.set(stubs);
         outcome
     }
@@ -206,8 +178,8 @@ impl Escape {
     /// # Safety
     /// `run` is under way on this thread, and no frame beneath it needs to be finished or dropped.
     pub unsafe fn take(&self) -> ! {
-        // SAFETY: `escapable` left its return address just below this stack pointer.
-        unsafe { asm!("lea rsp, [{} - 8]", "ret", in(reg) self.0.get(), options(noreturn)) }
+        // SAFETY: the caller's promise.
+        unsafe { processor::escape(self.0.get()) }
     }
 
     /// Starts a process that borrows this one's memory, and returns in that child, or with an error.
@@ -216,48 +188,9 @@ impl Escape {
     /// # Safety
     /// As for [`take`](Self::take). The child does not return from `run`.
     pub unsafe fn vfork(&self, child: &Cell<i32>) -> std::io::Result<()> {
-        let status: i64;
-        // SAFETY: the caller's promise. The parent touches no frame that the child may have used.
-        unsafe {
-            asm!(
-                "syscall",
-                "test rax, rax",
-                "jle 2f",
-                "mov [rsi], eax",
-                "lea rsp, [rdi - 8]",
-                "ret",
-                "2:",
-                inout("rax") libc::SYS_vfork => status,
-                in("rdi") self.0.get(),
-                in("rsi") child.as_ptr(),
-                out("rcx") _,
-                out("r11") _,
-            );
-        }
+                // SAFETY: the caller's promise. The parent touches no frame that the child may have used.
+        let status = unsafe { processor::vfork(self.0.get(), child.as_ptr()) };
         if status == 0 { Ok(()) } else { Err(std::io::Error::from_raw_os_error(-status as i32)) }
     }
 }
 
-#[unsafe(naked)]
-#[allow(improper_ctypes_definitions)]
-unsafe extern "C" fn escapable(run: &mut &mut dyn FnMut(), stack_pointer: *mut usize) {
-    extern "C" fn start(run: &mut &mut dyn FnMut()) {
-        run();
-    }
-    naked_asm!(
-        ".cfi_startproc",
-        ".irp register, rbp, rbx, r12, r13, r14, r15, rax",
-        "push \\register",
-        ".cfi_adjust_cfa_offset 8",
-        ".endr",
-        "mov [rsi], rsp",
-        "call {start}",
-        ".irp register, rax, r15, r14, r13, r12, rbx, rbp",
-        "pop \\register",
-        ".cfi_adjust_cfa_offset -8",
-        ".endr",
-        "ret",
-        ".cfi_endproc",
-        start = sym start,
-    )
-}

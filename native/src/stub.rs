@@ -4,18 +4,18 @@
 //! can recognise one and go straight to what it stands for.
 #![allow(unsafe_code)]
 
-use std::arch::naked_asm;
 use std::mem::{MaybeUninit, offset_of};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::abi::registers::{self, MAX_RESULTS, Registers, load_arguments, put_stack_arguments};
+use crate::abi::registers::{Registers, put_stack_arguments};
 use crate::abi::{Gpr, Location, Signature};
+use crate::processor::{self, CALLER, GROWTH, MAX_RESULTS, RETURN_ADDRESS};
 use crate::stack::callers::{Caller, INNERMOST, callers};
 use crate::unwind::{_Unwind_Resume_or_Rethrow, unhandled};
 use crate::{Landing, shortcut};
 
-/// The first eight bytes of every stub, as one load reads them: a `nop` that no compiler emits.
-pub const MAGIC: u64 = u64::from_le_bytes([0x0f, 0x1f, 0x84, 0x00, b'P', b'r', b'g', b'd']);
+/// The first eight bytes of every stub, as one load reads them: code that does nothing, and that no compiler emits.
+pub const MAGIC: u64 = processor::STUB_MAGIC;
 /// The offset of a stub's payload.
 pub const PAYLOAD: usize = offset_of!(Stub, payload);
 /// The offset of a stub's `&'static Signature`.
@@ -62,6 +62,15 @@ struct Stub {
     is_guest: bool,
 }
 
+const _: () = assert!(
+    PAYLOAD == processor::STUB_PAYLOAD
+        && SIGNATURE == processor::STUB_SIGNATURE
+        && offset_of!(Stub, entry) == processor::STUB_ENTRY
+        && offset_of!(Signature, shortcut) == 0
+        && offset_of!(Caller, outer) == processor::OUTER_CALLER
+        && size_of::<Stub>() <= SIZE
+);
+
 pub(crate) fn general_entry() -> usize {
     entry as *const () as usize
 }
@@ -72,23 +81,23 @@ pub(crate) fn general_entry() -> usize {
 /// `at` has [`SIZE`] writable, executable bytes, aligned to 8, that no thread is running. It is
 /// sound to run `handler` with `payload` whenever the stub is called.
 pub unsafe fn write(at: *mut u8, payload: usize, signature: &'static Signature, handler: Handler) {
-    const TO_ENTRY: u8 = offset_of!(Stub, entry) as u8 - 21;
-    let code = [
-        0x4c, 0x8d, 0x1d, 0xf1, 0xff, 0xff, 0xff, // lea r11, [the stub]
-        0xff, 0x25, TO_ENTRY, 0, 0, 0, // jmp [its entry]
-        0xcc, 0xcc, 0xcc,
-    ];
-    // SAFETY: the caller's promise; a `Stub` is smaller than `SIZE`.
+    // SAFETY: the caller's promise.
+    unsafe { write_any(at, payload, signature, handler, false) }
+}
+
+unsafe fn write_any(
+    at: *mut u8,
+    payload: usize,
+    signature: &'static Signature,
+    handler: Handler,
+    is_guest: bool,
+) {
+    let (code, entry) = (processor::stub_code(is_guest), general_entry());
+    let stub = Stub { magic: MAGIC, code, payload, signature, handler, entry, is_guest };
+    // SAFETY: the caller's promise; a `Stub` is no larger than `SIZE`.
     unsafe {
-        at.cast::<Stub>().write(Stub {
-            magic: MAGIC,
-            code,
-            payload,
-            signature,
-            handler,
-            entry: general_entry(),
-            is_guest: false,
-        })
+        at.cast::<Stub>().write(stub);
+        processor::flush_code(at, PAYLOAD);
     }
 }
 
@@ -102,28 +111,10 @@ pub unsafe fn write_guest(
     signature: &'static Signature,
     handler: Handler,
 ) {
-    const SHORTCUT: u8 = offset_of!(Signature, shortcut) as u8;
-    _ = signature.shortcut.compare_exchange(0, general_entry(), Relaxed, Relaxed);
+        _ = signature.shortcut.compare_exchange(0, general_entry(), Relaxed, Relaxed);
     // SAFETY: the caller's promise.
-    unsafe {
-        write(at, callee, signature, handler);
-        let stub = &mut *at.cast::<Stub>();
-        stub.is_guest = true;
-        // mov r10, [r11 + its signature]; jmp [r10 + its shortcut]
-        stub.code[7..15].copy_from_slice(&[
-            0x4d,
-            0x8b,
-            0x53,
-            SIGNATURE as u8,
-            0x41,
-            0xff,
-            0x62,
-            SHORTCUT,
-        ]);
-    }
+    unsafe { write_any(at, callee, signature, handler, true) }
 }
-
-const JUMP_TO_WHAT_FOLLOWS: [u8; 6] = [0xff, 0x25, 0, 0, 0, 0];
 
 /// Writes code that sets some flags and jumps to `target`, in the place of a stub.
 ///
@@ -131,19 +122,15 @@ const JUMP_TO_WHAT_FOLLOWS: [u8; 6] = [0xff, 0x25, 0, 0, 0, 0];
 /// `at` is as for [`write()`].
 ///
 /// # Panics
-/// If there are more than three flags.
+/// If there are more than two flags.
 pub unsafe fn write_jump(at: *mut u8, target: usize, flags: &[&'static AtomicBool]) {
-    let mut code = Vec::new();
-    for flag in flags {
-        code.extend([0x49, 0xbb]); // mov r11, the flag
-        code.extend((flag.as_ptr() as usize).to_le_bytes());
-        code.extend([0x41, 0xc6, 0x03, 1]); // mov byte ptr [r11], 1
-    }
-    code.extend(JUMP_TO_WHAT_FOLLOWS);
-    code.extend(target.to_le_bytes());
+    let code = processor::jump(target, flags);
     assert!(code.len() <= SIZE);
     // SAFETY: the caller's promise.
-    unsafe { at.copy_from_nonoverlapping(code.as_ptr(), code.len()) };
+    unsafe {
+        at.copy_from_nonoverlapping(code.as_ptr(), code.len());
+        processor::flush_code(at, code.len());
+    }
 }
 
 /// The target of what [`write_jump`] wrote at `address`, if that sets no flags.
@@ -151,11 +138,9 @@ pub unsafe fn write_jump(at: *mut u8, target: usize, flags: &[&'static AtomicBoo
 /// # Safety
 /// `address` is the place of a stub.
 pub unsafe fn plain_jump_target(address: usize) -> Option<usize> {
-    // SAFETY: a stub's place is longer than these two.
-    unsafe {
-        let target = (address + JUMP_TO_WHAT_FOLLOWS.len()) as *const usize;
-        (*(address as *const [u8; 6]) == JUMP_TO_WHAT_FOLLOWS).then(|| target.read_unaligned())
-    }
+    // SAFETY: the caller's promise.
+    let code = unsafe { &*(address as *const [u8; SIZE]) };
+    code.strip_prefix(&processor::JUMP_TO_WHAT_FOLLOWS)?.first_chunk().map(|&it| usize::from_le_bytes(it))
 }
 
 /// The payload and signature of the stub at `address`, or `None` if it is other code.
@@ -174,12 +159,6 @@ pub unsafe fn recognise(address: usize) -> Option<(usize, &'static Signature)> {
     }
 }
 
-/// By how many bytes a tail call's stack arguments can outgrow the stub's own.
-const GROWTH: usize = 256;
-/// Where `entry` keeps its [`Caller`], after the registers.
-pub(crate) const CALLER: usize = size_of::<Registers>();
-/// What `entry` takes from the stack: those two, then room to grow, up to the return address.
-pub(crate) const FRAME: usize = CALLER + size_of::<Caller>() + GROWTH + 8;
 /// Handlers of more parameters than this get them on the heap.
 const INLINE_ARGS: usize = 32;
 
@@ -200,7 +179,7 @@ pub fn left_by_jump(target: usize) -> Option<usize> {
     callers().map(<*const Caller>::addr).filter(|&call| call < target).filter(shares_stack).last()
 }
 
-/// What `entry` does next, in rax and rdx.
+/// What `entry` does next.
 #[repr(C)]
 struct Exit {
     /// `RETURN`, `RAISE`, or the address to jump to.
@@ -212,85 +191,10 @@ struct Exit {
 const RETURN: usize = 0;
 const RAISE: usize = 1;
 
-/// The code that all stubs share. The stub's address is in r11.
+/// The code that all stubs share.
 #[unsafe(naked)]
 unsafe extern "C" fn entry() {
-    naked_asm!(
-        ".cfi_startproc",
-        "sub rsp, {frame}",
-        ".cfi_def_cfa_offset {frame} + 8",
-        "mov [rsp], rdi",
-        "mov [rsp + 8], rsi",
-        "mov [rsp + 16], rdx",
-        "mov [rsp + 24], rcx",
-        "mov [rsp + 32], r8",
-        "mov [rsp + 40], r9",
-        ".irp n, 0,1,2,3,4,5,6,7",
-        "movaps [rsp + 48 + 16*\\n], xmm\\n",
-        ".endr",
-        "mov [rsp + 176], rax",
-        "mov [rsp + 184], r12",
-        "mov [rsp + 192], r13",
-        "mov [rsp + 200], r14",
-        "mov [rsp + {caller}], rbx",
-        "mov [rsp + {caller} + 8], rbp",
-        "mov [rsp + {caller} + 16], r15",
-        "mov rdi, r11",
-        "mov rsi, rsp",
-        "lea rdx, [rsp + {frame}]",
-        "call {dispatch}",
-        "mov r10, rdx",
-        "cmp rax, {raise}",
-        "je 4f",
-        "ja 3f",
-        "cmp qword ptr [rsp + {x87_count}], 1",
-        "jae 5f",
-        "2:",
-        "mov rax, [rsp + 176]",
-        "mov rdx, [rsp + 16]",
-        "mov rcx, [rsp + 24]",
-        "mov r8, [rsp + 32]",
-        "mov r12, [rsp + 184]",
-        ".irp n, 0,1,2,3",
-        "movq xmm\\n, qword ptr [rsp + 48 + 16*\\n]",
-        "movhps xmm\\n, qword ptr [rsp + 56 + 16*\\n]",
-        ".endr",
-        "mov rsp, r10",
-        ".cfi_def_cfa_offset 8",
-        "ret",
-        ".cfi_def_cfa_offset {frame} + 8",
-        // A tail call.
-        "3:",
-        "mov r11, rax",
-        load_arguments!("rsp"),
-        "mov rsp, r10",
-        ".cfi_def_cfa_offset 8",
-        "jmp r11",
-        ".cfi_def_cfa_offset {frame} + 8",
-        // An exception. Rethrowing also carries on a forced unwind.
-        "4:",
-        "mov [rsp], rdx",
-        "mov rdi, rdx",
-        "call {rethrow}@PLT",
-        "mov rdi, [rsp]",
-        "call {unhandled}",
-        // Results on the x87 stack.
-        "5:",
-        "je 6f",
-        "fld tbyte ptr [rsp + {x87} + 16]",
-        "6:",
-        "fld tbyte ptr [rsp + {x87}]",
-        "jmp 2b",
-        ".cfi_endproc",
-        frame = const FRAME,
-        caller = const CALLER,
-        raise = const RAISE,
-        x87 = const registers::X87 * 8,
-        x87_count = const registers::X87_COUNT * 8,
-        dispatch = sym dispatch,
-        rethrow = sym _Unwind_Resume_or_Rethrow,
-        unhandled = sym unhandled,
-    )
+    processor::entry_body!(dispatch, RAISE, _Unwind_Resume_or_Rethrow, unhandled)
 }
 
 /// One call of a stub.
@@ -298,18 +202,18 @@ struct Activation {
     signature: &'static Signature,
     /// Raw, because a variadic handler reads the registers too.
     registers: *mut Registers,
-    /// Points at the return address; the stack arguments follow it.
-    stack: *mut usize,
+    /// The stack pointer at the call. The stack arguments follow any return address there.
+    stack: *mut [u8; RETURN_ADDRESS],
 }
 
 #[allow(improper_ctypes_definitions)]
 unsafe extern "C-unwind" fn dispatch(
     stub: usize,
     registers: *mut Registers,
-    stack: *mut usize,
+    stack: *mut [u8; RETURN_ADDRESS],
 ) -> Exit {
     let mark = stub & shortcut::HAS_UNWOUND;
-    // SAFETY: a stub has put its own address in r11, and only a shortcut marks that.
+    // SAFETY: a stub has passed its own address, and only a shortcut marks that.
     let stub = unsafe { &*((stub - mark) as *const Stub) };
     let signature = stub.signature;
     if stub.is_guest {
@@ -340,7 +244,7 @@ unsafe extern "C-unwind" fn dispatch(
             Leave::Return => activation.finish(results),
             Leave::Leap(exception) => {
                 drop(spilled);
-                match Landing::above(stack as usize) {
+                match Landing::at_or_above(stack as usize + RETURN_ADDRESS) {
                     Some(landing) => landing.leap(exception),
                     None => Exit { action: RAISE, operand: exception },
                 }
@@ -363,14 +267,14 @@ impl Activation {
     #[inline]
     unsafe fn argument(&self, index: usize) -> u64 {
         let slot = self.signature.params[index];
-        let on_stack = |offset: u32| self.stack as u64 + 8 + u64::from(offset);
+        let on_stack = |offset: u32| (self.stack as usize + RETURN_ADDRESS) as u64 + u64::from(offset);
         match slot.location {
             // SAFETY: the caller passed this stack argument.
             Location::Stack(offset) => unsafe {
-                *(on_stack(offset) as *const u64) & slot.kind.mask()
+                (on_stack(offset) as *const u64).read_unaligned() & slot.kind.mask()
             },
             Location::ByVal { offset, .. } | Location::StackArguments(offset) => on_stack(offset),
-            Location::SavedRegisters => self.registers as u64,
+            Location::SavedRegisters { .. } => self.registers as u64,
             // SAFETY: `entry` saved every argument register.
             _ => unsafe { (*self.registers).take(self.signature.param_moves[index]) },
         }
@@ -378,12 +282,12 @@ impl Activation {
 
     #[inline]
     unsafe fn finish(&self, results: &[u64]) -> Exit {
-        // SAFETY: `entry` saved rdi, and the popped bytes are ours to overwrite.
+        // SAFETY: `entry` saved the first argument, and the popped bytes are ours to overwrite.
         unsafe {
             let registers = &mut *self.registers;
-            // A C function that returns through a pointer also returns the pointer.
-            registers.set(registers::RAX, registers.get(registers::RDI));
-            registers.set(registers::X87_COUNT, self.signature.x87_results);
+            let first = registers.get(processor::word_of(Gpr::Argument(0)));
+            let x87_results = self.signature.x87_results;
+            processor::before_return(first, x87_results, |word, value| registers.set(word, value));
             registers.put(&self.signature.result_moves, results);
             let stack = self.stack.byte_add(self.signature.popped_bytes);
             *stack = *self.stack;
@@ -406,7 +310,7 @@ impl Activation {
                 // Staged, because values passed by copy may lie in the area being overwritten.
                 let mut staged = vec![0_usize; callee.stack_bytes / 8];
                 put_stack_arguments(staged.as_mut_ptr().cast(), callee, args.as_ptr());
-                stack.add(1).copy_from_nonoverlapping(staged.as_ptr(), staged.len());
+                stack.add(1).cast::<usize>().copy_from_nonoverlapping(staged.as_ptr(), staged.len());
             }
             *stack = return_address;
             Exit { action: target, operand: stack as usize }
@@ -416,11 +320,10 @@ impl Activation {
     unsafe fn can_jump(&self, callee: &Signature, args: &[u64]) -> bool {
         let own = self.signature;
         let gives_error =
-            |it: &Signature| it.results.iter().any(|slot| slot.location == Location::Gpr(Gpr::R12));
+            |it: &Signature| it.results.iter().any(|slot| slot.location == Location::Gpr(Gpr::SwiftError));
         let preserved = |location| match location {
-            Location::Gpr(Gpr::R12) if !gives_error(own) => Some(registers::R12),
-            Location::Gpr(Gpr::R13) if !own.callee_pops() => Some(registers::R13),
-            Location::Gpr(Gpr::R14) if !own.callee_pops() => Some(registers::R14),
+            Location::Gpr(it @ Gpr::SwiftError) if !gives_error(own) => Some(processor::word_of(it)),
+            Location::Gpr(it @ (Gpr::SwiftSelf | Gpr::SwiftAsync)) if !own.callee_pops() => Some(processor::word_of(it)),
             _ => None,
         };
         own.callee_pops() == callee.callee_pops()

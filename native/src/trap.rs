@@ -5,7 +5,8 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::io;
 use std::sync::OnceLock;
 
-use crate::memory::PAGE;
+use crate::memory::page_size;
+use crate::processor;
 use crate::unwind::{_Unwind_Resume_or_Rethrow, Caught, unhandled};
 
 /// Raises an exception, and ends the process if no frame will catch it.
@@ -33,11 +34,10 @@ pub unsafe fn try_raise(exception: Caught) {
 /// which no symbol can interpose.
 ///
 /// # Safety
-/// Both have one signature. `function` is at least 14 bytes long, and no thread is running it.
+/// Both have one signature. `function` is at least 16 bytes long, and no thread is running it.
 pub unsafe fn divert(function: usize, replacement: usize) -> io::Result<()> {
-    const JUMP_THROUGH_NEXT_WORD: [u8; 6] = [0xff, 0x25, 0, 0, 0, 0];
-    let code = [&JUMP_THROUGH_NEXT_WORD[..], &replacement.to_le_bytes()].concat();
-    let page = function / PAGE * PAGE;
+    let code = processor::jump(replacement, &[]);
+    let page = function / page_size() * page_size();
     let protect = |extra| {
         let protection = libc::PROT_READ | libc::PROT_EXEC | extra;
         // SAFETY: the pages hold code, and stay executable throughout.
@@ -48,17 +48,21 @@ pub unsafe fn divert(function: usize, replacement: usize) -> io::Result<()> {
     };
     protect(libc::PROT_WRITE)?;
     // SAFETY: the bytes are writable now, and the caller vouches that they may be replaced.
-    unsafe { std::ptr::copy_nonoverlapping(code.as_ptr(), function as *mut u8, code.len()) };
+    unsafe {
+        std::ptr::copy_nonoverlapping(code.as_ptr(), function as *mut u8, code.len());
+        processor::flush_code(function as *const u8, code.len());
+    }
+    processor::synchronise_cores();
     protect(0)
 }
 
-/// What is told of an invalid instruction: the path of its library, and its symbol if it has one.
+/// What is told of a trap: the path of its library, and its symbol if it has one.
 /// It may raise an exception. If it returns, the signal takes its former course.
 pub type TrapHandler = fn(library: &str, symbol: Option<&str>);
 
 static HANDLER: OnceLock<(TrapHandler, libc::sigaction)> = OnceLock::new();
 
-/// Sets the process's one handler for invalid instructions. Later calls do nothing.
+/// Sets the process's one handler for the instruction that compilers trap with. Later calls do nothing.
 pub fn on_invalid_instruction(handler: TrapHandler) {
     // SAFETY: zeroes are a valid `sigaction`, and `signalled` has the type that SA_SIGINFO asks for.
     // With SA_NODEFER, an unwind out of it leaves the signal mask as it was.
@@ -66,7 +70,7 @@ pub fn on_invalid_instruction(handler: TrapHandler) {
         let [mut action, mut former]: [libc::sigaction; 2] = std::mem::zeroed();
         action.sa_sigaction = signalled as *const () as usize;
         action.sa_flags = libc::SA_SIGINFO | libc::SA_NODEFER;
-        libc::sigaction(libc::SIGILL, &action, &mut former);
+        libc::sigaction(processor::TRAP_SIGNAL, &action, &mut former);
         (handler, former)
     });
 }

@@ -32,7 +32,7 @@ unsafe extern "C-unwind" {
 
 /// Catches everything that something may catch further out, and the forced unwind of `pthread_exit`.
 /// A frame's language-specific data is simply the address of its landing pad, which finds the
-/// exception in rax.
+/// exception in the first register of results.
 pub(crate) unsafe extern "C" fn personality(
     _version: c_int,
     actions: c_int,

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::sync::LazyLock;
 
 use perigord_native::abi::Kind::{F32, F64, I32, I64};
-use perigord_native::abi::{Convention, Parameter, Part, Signature, classify};
+use perigord_native::abi::{Convention, Parameter, Part, Signature, VaList, classify};
 use perigord_native::compiled::{self, Anchor, Pair};
 use perigord_native::memory::{CodeBlock, Mapping};
 use perigord_native::region::Region;
@@ -16,6 +16,7 @@ use perigord_native::stub::{self, Leave};
 use perigord_native::{Caught, OwnException, call, stack};
 
 const WORD: Part = Part::Scalar(I64);
+const IS_X86: bool = cfg!(target_arch = "x86_64");
 
 fn peer(name: &CStr) -> usize {
     static LIBRARY: LazyLock<usize> = LazyLock::new(|| {
@@ -62,18 +63,22 @@ fn scalars_fill_the_registers_and_then_the_stack() {
     let signature = Signature::c(&[I32, F64, I64, F32, I64, I64, I64, I64, I64, I32], Some(F64));
     let sum = through_stub(c"call_many", c"many", signature, Part::Scalar(F64));
     assert_eq!(f64::from_bits(sum), 186.0);
-    assert_eq!(signature.plain(), None);
+    assert_eq!(signature.plain().is_none(), IS_X86);
 }
 
 #[test]
 fn large_structs_travel_in_memory() {
-    let params = [Parameter::StructReturn, Parameter::ByVal { size: 40, align: 8 }];
+    // On aarch64 the caller makes the copy, and passes its address.
+    let copy = Parameter::ByVal { size: 40, align: 8 };
+    let params = [Parameter::StructReturn, if IS_X86 { copy } else { Parameter::Value(WORD) }];
     let signature = classify(Convention::C, &params, &[], false).unwrap();
     assert_eq!(through_stub(c"call_reverse", c"reverse", signature, WORD), 4);
-    assert!(classify(Convention::C, &[], &[WORD; 4], false).is_none());
+    let fit = |count| classify(Convention::C, &[], &vec![WORD; count], false).is_some();
+    assert_eq!((1..).find(|&count| !fit(count)), Some(if IS_X86 { 4 } else { 9 }));
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
 fn long_doubles_return_on_the_x87_stack() {
     let signature = classify(Convention::C, &[Parameter::Value(Part::X87)], &[Part::X87], false);
     // More calls than the x87 stack has registers, to show that none is left behind.
@@ -103,17 +108,14 @@ fn swift_passes_self_and_error_in_their_own_registers() {
 
 #[test]
 fn a_variadic_stub_makes_a_va_list() {
-    #[repr(C)]
-    struct VaList(u32, u32, u64, u64);
-    unsafe extern "C" {
+        unsafe extern "C" {
         fn vsnprintf(to: *mut c_char, size: usize, format: u64, list: *mut VaList) -> c_int;
     }
     let signature = classify(Convention::C, &[Parameter::Value(WORD)], &[WORD], true).unwrap();
     let printed = Rc::new(Cell::new([0; 64]));
     let out = printed.clone();
     let printf = stub(signature, move |args, _| {
-        let (integers, floats) = signature.va_offsets();
-        let mut list = VaList(integers, floats, args[2], args[1]);
+        let mut list = VaList::after_words(Convention::C, 1, args[1], args[2]);
         unsafe { vsnprintf(out.as_ptr().cast(), 64, args[0], &mut list) };
         Leave::Return
     });
@@ -190,7 +192,10 @@ fn trampolines_link_their_frames_and_catch_unwinds() {
 
 #[test]
 fn code_runs_and_its_memory_is_reused() {
-    let returning = |value| CodeBlock::new(&[0xb8, value, 0, 0, 0, 0xc3]).unwrap();
+    let returning = |value: u8| match IS_X86 {
+        true => CodeBlock::new(&[0xb8, value, 0, 0, 0, 0xc3]).unwrap(),
+        false => CodeBlock::new(&(0xd65f_03c0_5280_0000 | u64::from(value) << 5).to_le_bytes()).unwrap(),
+    };
     let first = returning(7).start();
     for value in 0..=255 {
         let block = returning(value);

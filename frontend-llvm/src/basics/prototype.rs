@@ -3,9 +3,9 @@
 //! Guest functions take and give exactly those cells, so that one body serves guest and native callers.
 
 use perigord_bitcode::{
-    Attribute, AttributeList, CallingConvention, GlobalId, Module, TypeId, Types,
+    Attribute, AttributeList, CallingConvention, GlobalId, Module, Type, TypeId,
 };
-use perigord_engine::raw::abi::{self, Convention, Kind, Parameter, Part, Signature};
+use perigord_engine::raw::abi::{self, Convention, Kind, Member, Parameter, Part, Signature};
 
 use super::shape::{self, Leaf, Scalar};
 use crate::native::swift_closures;
@@ -33,6 +33,7 @@ pub(crate) enum Passing {
 #[derive(Clone, Debug)]
 pub(crate) struct Prototype {
     pub signature: &'static Signature,
+    pub convention: Convention,
     pub params: Vec<Passing>,
     pub result: shape::Leaves,
     pub sign_extend_result: bool,
@@ -42,13 +43,14 @@ pub(crate) struct Prototype {
 
 impl Prototype {
     pub fn new(
-        types: &Types,
+        module: &Module,
         convention: CallingConvention,
         attributes: &AttributeList,
         params: impl Iterator<Item = TypeId>,
         result_type: TypeId,
         is_variadic_definition: bool,
     ) -> Result<Prototype, String> {
+        let types = module.types();
         let convention = match convention {
             CallingConvention::Swift => Convention::Swift,
             CallingConvention::SwiftTail | CallingConvention::Tail => Convention::SwiftTail,
@@ -56,6 +58,7 @@ impl Prototype {
             CallingConvention::Other(number) if is_variadic_definition => {
                 return Err(format!("variable arguments in calling convention {number}"));
             }
+            _ if module.is_portable() => Convention::Portable,
             _ => Convention::C,
         };
         let (mut passing, mut placed) = (Vec::new(), Vec::new());
@@ -82,6 +85,9 @@ impl Prototype {
             let is_word = leaves[..] == [Leaf::scalar(Scalar::POINTER)];
             match special.iter().find(|it| is_word && set.has(it.0)) {
                 Some(&(_, parameter)) => placed.push(parameter),
+                None if convention.keeps_arrays_whole() && matches!(types[ty], Type::Array { .. }) => {
+                    placed.extend(members(&leaves, set.is_overaligned_on_stack()))
+                }
                 None => placed.extend(leaves.iter().flat_map(parts).map(Parameter::Value)),
             }
             passing.push(if is_word && set.has(Attribute::SwiftError) {
@@ -107,6 +113,7 @@ impl Prototype {
         let layout = (types.size(result_type), types.align(result_type));
         Ok(Prototype {
             signature,
+            convention,
             params: passing,
             result,
             sign_extend_result: attributes.result().has(Attribute::SignExt),
@@ -130,6 +137,20 @@ pub(crate) fn parts(leaf: &Leaf) -> impl Iterator<Item = Part> + use<> {
     std::iter::repeat_n(part, count as usize)
 }
 
+/// The parts of an array, which stay together if they are all alike.
+fn members(leaves: &[Leaf], is_overaligned: bool) -> impl Iterator<Item = Parameter> {
+    let shape = |leaf: &Leaf| (leaf.scalar, leaf.lanes);
+    let are_alike = leaves.iter().all(|it| shape(it) == shape(&leaves[0]) && parts(it).count() == 1);
+    let count = leaves.len() as u16;
+    (0..).zip(leaves).flat_map(move |(index, leaf)| {
+        let bytes = leaf.bits().div_ceil(8).next_power_of_two() as u8;
+        parts(leaf).map(move |part| match are_alike {
+            true => Parameter::Member(Member { part, index, count, bytes, is_overaligned }),
+            false => Parameter::Value(part),
+        })
+    })
+}
+
 /// The signature of a C function without attributes, if its result fits in registers.
 pub(crate) fn plain_signature<'a>(
     params: impl Iterator<Item = &'a Leaf>,
@@ -149,7 +170,7 @@ pub(crate) fn of_function(module: &Module, id: GlobalId) -> Result<Prototype, St
     };
     let parameters = ty.parameters.iter().copied();
     let mut prototype =
-        Prototype::new(types, convention, &attributes, parameters, ty.result, ty.variadic)?;
+        Prototype::new(module, convention, &attributes, parameters, ty.result, ty.variadic)?;
     if convention == CallingConvention::Swift && !global.is_declaration() {
         prototype.signature =
             swift_closures::signature_as_called(&global.name, prototype.signature);

@@ -4,6 +4,7 @@ use std::ffi::{CStr, c_char, c_int};
 use std::io;
 use std::sync::LazyLock;
 
+use perigord_engine::raw::abi::{Convention, VaList};
 use perigord_engine::{Termination, Thread, Unwind};
 
 use super::Hosted;
@@ -40,7 +41,7 @@ static INTERCEPTED: LazyLock<[(usize, usize); EXITS.len()]> = LazyLock::new(|| {
             stubs::write_closure(
                 region.stub(index),
                 index,
-                signatures::variadic(named),
+                signatures::variadic(Convention::C, named),
                 from_library,
             )
         };
@@ -48,25 +49,10 @@ static INTERCEPTED: LazyLock<[(usize, usize); EXITS.len()]> = LazyLock::new(|| {
     })
 });
 
-/// System V's `va_list`.
-#[repr(C)]
-struct Arguments {
-    integers_used: u32,
-    floats_used: u32,
-    stack: u64,
-    registers: u64,
-}
-
-impl Arguments {
-    fn after(integers: u32, registers: u64, stack: u64) -> Arguments {
-        Arguments { integers_used: 8 * integers, floats_used: 48, stack, registers }
-    }
-}
-
 unsafe extern "C" {
-    fn vwarn(format: u64, arguments: *mut Arguments);
-    fn vwarnx(format: u64, arguments: *mut Arguments);
-    fn vasprintf(text: &mut *mut c_char, format: u64, arguments: *mut Arguments) -> c_int;
+    fn vwarn(format: u64, arguments: *mut VaList);
+    fn vwarnx(format: u64, arguments: *mut VaList);
+    fn vasprintf(text: &mut *mut c_char, format: u64, arguments: *mut VaList) -> c_int;
     fn error(status: c_int, number: c_int, format: *const c_char, ...);
 }
 
@@ -98,7 +84,7 @@ unsafe fn from_library(index: usize, arguments: &[u64], _: &mut [u64]) -> Leave 
     });
     for_guest.unwrap_or_else(|| Leave::TailCall {
         target: INTERCEPTED[index].0,
-        signature: signatures::variadic(named),
+        signature: signatures::variadic(Convention::C, named),
         args: arguments.as_ptr(),
     })
 }
@@ -133,7 +119,7 @@ impl Hosted {
                 Termination::Fatal(format!("{called} was called"))
             }
             "err" | "errx" | "verr" | "verrx" => {
-                let mut own = Arguments::after(2, third, fourth);
+                let mut own = VaList::after_words(Convention::C, 2, third, fourth);
                 let list = if name.starts_with('v') { third as _ } else { &raw mut own };
                 // SAFETY: the guest's promise, as to the C library.
                 unsafe { (if name.ends_with('x') { vwarnx } else { vwarn })(second, list) };
@@ -143,7 +129,7 @@ impl Hosted {
                 let mut text = std::ptr::null_mut();
                 // SAFETY: the guest's promise, as to the C library.
                 unsafe {
-                    if vasprintf(&mut text, third, &mut Arguments::after(3, fourth, fifth)) >= 0 {
+                    if vasprintf(&mut text, third, &mut VaList::after_words(Convention::C, 3, fourth, fifth)) >= 0 {
                         error(0, second as c_int, c"%s".as_ptr(), text);
                         libc::free(text.cast());
                     }

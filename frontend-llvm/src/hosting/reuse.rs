@@ -10,7 +10,7 @@ use perigord_bitcode::{ConstantKind, GlobalId, GlobalKind, Module, Value};
 use super::{Hold, Hosted};
 use crate::basics::{locked, names};
 use crate::image::Image;
-use crate::native::PAGE;
+use crate::native::page_size;
 
 /// How the mangled names of a Swift program's own variables end: global and static ones, and the
 /// marks that they have been initialised.
@@ -118,7 +118,7 @@ impl Hosted {
                 Some(bytes) => memory.copy_from_slice(bytes),
                 // Pages that have never been written stay free.
                 None => memory
-                    .chunks_mut(PAGE)
+                    .chunks_mut(page_size())
                     .filter(|it| it.iter().any(|&it| it != 0))
                     .for_each(|it| it.fill(0)),
             }

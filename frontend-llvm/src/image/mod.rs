@@ -97,6 +97,8 @@ pub(crate) struct Image {
     pub meets_scripts: bool,
     /// Whether it is a program that can go into a snapshot.
     pub is_pausable: bool,
+    /// Whether its bitcode is for any processor.
+    pub is_portable: bool,
     pub layout: Layout,
     /// If it is pausable, the layouts of its functions' frames. A snapshot's come first, and stay.
     pub frames: Mutex<BTreeMap<u64, FrameLayout>>,

@@ -44,7 +44,7 @@ pub(crate) struct Wanted {
 
 /// What a linker names whether or not a program uses it.
 const USUAL_LIBRARIES: [&str; 8] =
-    ["ld-linux-x86-64", "libc", "libdl", "libgcc_s", "libm", "libpthread", "librt", "libstdc++"];
+    [crate::processor::DYNAMIC_LINKER, "libc", "libdl", "libgcc_s", "libm", "libpthread", "librt", "libstdc++"];
 
 impl Wanted {
     pub fn is_usual(&self) -> bool {

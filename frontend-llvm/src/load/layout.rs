@@ -8,7 +8,8 @@ use perigord_bitcode::{ConstantKind, Global, GlobalId, GlobalKind, Module, Value
 use super::linker::is_code;
 use crate::image::Layout;
 use crate::image::Unit;
-use crate::native::{PAGE, stubs};
+use crate::native::stubs;
+use crate::processor::LARGEST_PAGE;
 
 /// Variables of one group lie together, in their modules' order.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,19 +42,25 @@ impl Placement {
     }
 }
 
+/// A size that the pages divide, on every machine that can run these modules.
+pub(super) fn page_for(units: &[Unit]) -> usize {
+    if units.iter().any(|it| it.module.is_portable()) { 64 << 10 } else { LARGEST_PAGE }
+}
+
 fn afresh(units: &[Unit], variables: &[(usize, GlobalId)]) -> Layout {
     let mut groups: BTreeMap<Group, Vec<_>> = BTreeMap::from([(Group::ReadOnly, Vec::new())]);
     for &(unit, id) in variables {
         let module = &units[unit].module;
         groups.entry(group(module, module.global(id))).or_default().push((unit, id));
     }
+    let page = page_for(units);
     // The first word is `__dso_handle`.
-    let mut layout = Layout { size: 16, align: PAGE, ..Layout::default() };
+    let mut layout = Layout { size: 16, align: page, ..Layout::default() };
     for (group, members) in groups {
         let shape = |&(unit, id): &(usize, GlobalId)| size_and_align(&units[unit].module, id);
         let widest = members.iter().map(|member| shape(member).1).max().unwrap_or(1);
         layout.align = layout.align.max(widest);
-        let start = place(&mut layout, 0, if group == Group::ReadOnly { PAGE } else { widest });
+        let start = place(&mut layout, 0, if group == Group::ReadOnly { page } else { widest });
         for member in &members {
             let (size, align) = shape(member);
             // Distinct variables have distinct addresses, but a section is an array.
@@ -63,7 +70,7 @@ fn afresh(units: &[Unit], variables: &[(usize, GlobalId)]) -> Layout {
         }
         match group {
             Group::Section(name) => layout.sections.push((name.to_string(), start..layout.size)),
-            Group::ReadOnly => layout.read_only = start..place(&mut layout, 0, PAGE),
+            Group::ReadOnly => layout.read_only = start..place(&mut layout, 0, page),
             Group::Data | Group::Zeroed => {}
         }
     }

@@ -14,7 +14,7 @@ use perigord_bitcode::{MAX_NESTING, ValueId};
 
 use super::functions::Entries;
 use super::inputs::Inputs;
-use super::layout::size_and_align;
+use super::layout::{page_for, size_and_align};
 use super::libraries::Libraries;
 use super::objects::Strength;
 use crate::basics::constants::Evaluator;
@@ -25,11 +25,14 @@ use crate::image::thread_locals::ThreadLocal;
 use crate::image::{Allocator, Binding, Image, Unit};
 use crate::native::exports;
 use crate::native::libraries::interpose;
-use crate::native::{Absent, PAGE, Region, stubs};
+use crate::native::{Absent, Region, stubs};
+use crate::portable;
 use crate::runtime::{allocator, native_jumps, replacements, scripts, substitutes, swift};
 use crate::toolchain::clang::GENERATED;
 
 type Definition = (usize, GlobalId);
+
+const SMALLEST_PAGE: usize = 4096;
 
 /// A program that defines or uses one of these expects native code to see its symbols.
 const EXPORT_MARKS: [&str; 6] = ["_Znwm", "_Znam", "_ZdlPv", "dlopen", "dlsym", "__rust_alloc"];
@@ -50,6 +53,7 @@ pub(crate) trait FixedImports {
     fn address(&self) -> usize;
 
     /// Gives a native function an address that stays the same: `stub`, from where it is reached.
+    /// `adapt` gives what the program is to call in place of a function.
     ///
     /// # Safety
     /// `stub` is the place of a stub that nothing else is written to.
@@ -57,6 +61,7 @@ pub(crate) trait FixedImports {
         &self,
         name: &'static str,
         found: Option<usize>,
+        adapt: &dyn Fn(Option<usize>) -> Option<usize>,
         stub: *mut u8,
     ) -> Option<usize>;
 
@@ -92,14 +97,21 @@ pub(crate) fn link(
                 labels: OnceLock::new(),
             }
         })))[..];
+let is_portable = units.iter().any(|unit| unit.module.is_portable());
     let symbols = Symbols::choose(units, &overridden);
+    if is_portable {
+        let is_import = |unit, id| symbols.resolve((unit, id)).is_none();
+        portable::admit(units, !matches!(purpose, Purpose::Library), &is_import)?;
+    }
     let (locals, variables): (Vec<_>, Vec<_>) = symbols
         .definitions()
         .filter(|&it| matches!(symbols.global(it).kind, GlobalKind::Variable { .. }))
         .partition(|&it| symbols.global(it).thread_local);
     let layout = placement.layout(units, &variables);
     let places = layout.stubs.iter().flatten().map(|&places| places as usize).sum();
-    let reserve = |address| Region::reserve(layout.size + layout.align - PAGE, places, address);
+    // This decides where the stubs lie, so snapshots depend on it.
+    let bytes = (layout.size + layout.align - SMALLEST_PAGE).next_multiple_of(page_for(units));
+    let reserve = |address| Region::reserve(bytes, places, address);
     let region = match purpose {
         Purpose::Pausable(imports) => reserve(Some(imports.address())),
         _ => addresses
@@ -125,6 +137,7 @@ pub(crate) fn link(
         uses_polyglot,
         meets_scripts: uses_polyglot || matches!(purpose, Purpose::Library),
         is_pausable,
+        is_portable,
         has_contexts: !is_pausable
             && symbols
                 .all()
@@ -483,10 +496,11 @@ impl<'a> Linker<'a> {
             .or_else(|| replacements::native(name))
             .or_else(|| swift::symbol(name))
             .or_else(|| libraries.symbol(name));
+        let adapt = |found| if self.image.is_portable { portable::adapt(name, found) } else { found };
         match self.purpose {
             // SAFETY: the place is this reference's, and a name is sought only once.
             Purpose::Pausable(imports) if is_code(global) => unsafe {
-                imports.function(name, found, stub)
+                imports.function(name, found, &adapt, stub)
             },
             Purpose::Pausable(imports)
                 if found.is_some() || global.linkage != Linkage::ExternalWeak =>
@@ -494,7 +508,7 @@ impl<'a> Linker<'a> {
                 imports.variable(name);
                 found
             }
-            _ => found,
+            _ => adapt(found),
         }
     }
 
@@ -511,7 +525,7 @@ impl<'a> Linker<'a> {
                 let cause = format!("{file}: {}", substitutes::missing_symbol(&global.name));
                 // No process has the second page either.
                 Binding::Missing(
-                    Absent::new(cause).map_or(PAGE, |it| self.image.instance.keep(it).address()),
+                    Absent::new(cause).map_or(SMALLEST_PAGE, |it| self.image.instance.keep(it).address()),
                 )
             }
         }

@@ -1,27 +1,25 @@
-//! Inline assembly and x86 intrinsics. What ordinary headers bring in needs no compiler; the
+//! Inline assembly, and intrinsics that are one instruction. What ordinary headers bring in needs no compiler; the
 //! rest is [built out of line](super::out_of_line).
 
-use perigord_bitcode::{BinaryOp, Call, Constant, ConstantKind, InlineAsm, TypeId, Value, ValueId};
-use perigord_engine::{Binary, FaultKind, Type};
+use perigord_bitcode::{Call, Constant, ConstantKind, InlineAsm, TypeId, Value, ValueId};
+use perigord_engine::FaultKind;
 
-use super::emit::{Address, Cell, Cells};
-use super::integers::Int;
+use super::emit::{Cell, Cells};
 use super::values::zeros;
 use super::{Lowered, Lowering};
 use crate::basics::operands::constant_integer;
-use crate::basics::shape::{Leaf, Scalar};
 use crate::image::Unit;
 use crate::image::imports::Import;
-use crate::runtime::instructions::{self, REGISTERS};
+use crate::runtime::instructions;
 
 /// An operand of an assembly statement.
-struct Operand<'a> {
+pub(super) struct Operand<'a> {
     /// Without its modifiers.
-    constraint: &'a str,
+    pub constraint: &'a str,
     is_output: bool,
-    is_memory: bool,
+    pub is_memory: bool,
     /// Absent for an output that is part of the call's result.
-    argument: Option<ValueId>,
+    pub argument: Option<ValueId>,
 }
 
 fn operands<'a>(assembly: &'a InlineAsm, call: &Call) -> Vec<Operand<'a>> {
@@ -65,12 +63,13 @@ impl Lowering<'_, '_> {
     pub fn assembly(&mut self, assembly: &InlineAsm, call: &Call, ty: TypeId) -> Lowered<Cells> {
         let (operands, mut statements) = (operands(assembly, call), statements(assembly));
         statements.retain(|it| it != "nop");
-        if statements == ["ud2"] {
+        if matches!(&statements[..], [only] if ["ud2", "brk", "udf"].contains(&&**only)) {
             self.e.fault(FaultKind::Trap, "the program trapped");
             return Ok(zeros(&self.leaves(ty)?));
         }
         let result = match statements.is_empty() {
             true => self.empty_assembly(&operands, ty)?,
+            false if self.unit.module.triple().starts_with("aarch64") => self.aarch64_assembly(&statements, ty)?,
             false => self.register_assembly(&statements, &operands, ty)?,
         };
         let touches_memory =
@@ -112,62 +111,6 @@ impl Lowering<'_, '_> {
         Ok(Some(cells))
     }
 
-    /// Instructions without operands of their own, such as `cpuid`, whose registers the constraints name.
-    fn register_assembly(
-        &mut self,
-        statements: &[String],
-        operands: &[Operand],
-        ty: TypeId,
-    ) -> Lowered<Option<Cells>> {
-        // Headers keep rbx around `cpuid` by swapping it with an operand, which here is rbx itself.
-        let is_cpuid = statements.iter().any(|it| it == "cpuid");
-        let swaps_rbx = |it: &&String| {
-            is_cpuid
-                && (it.starts_with("xchg") || it.starts_with("mov"))
-                && it.contains("rbx")
-                && it.contains('$')
-        };
-        let code =
-            statements.iter().filter(|it| !swaps_rbx(it)).map(|it| instructions::encoding(it));
-        let register = |operand: &Operand| {
-            let tied = operand.constraint.parse().ok().and_then(|index: usize| operands.get(index));
-            let name = match tied.unwrap_or(operand).constraint {
-                "r" if is_cpuid => "bx",
-                named => named.strip_prefix('{')?.strip_suffix('}')?,
-            };
-            let short = name
-                .strip_prefix(['e', 'r'])
-                .filter(|_| !name.contains(char::is_numeric))
-                .unwrap_or(name);
-            REGISTERS.iter().position(|&it| it == short).filter(|_| !operand.is_memory)
-        };
-        let (Some(code), Some(registers)) = (
-            code.collect::<Option<Vec<_>>>(),
-            operands.iter().map(register).collect::<Option<Vec<_>>>(),
-        ) else {
-            return Ok(None);
-        };
-        let function = self.function_of(&instructions::with_registers(&code.concat()))?;
-        let (top, array) = self.e.push_temporary(8 * REGISTERS.len() as u64, 8);
-        let (mut results, mut outputs) = (Cells::new(), Vec::new());
-        for (operand, register) in operands.iter().zip(registers) {
-            let place = Address::from(array).plus(8 * register as u64);
-            match operand.argument {
-                Some(input) => {
-                    let word = self.word(input)?;
-                    self.e.store_scalar(place, Scalar::POINTER, &[word], false);
-                }
-                None => outputs.push(place),
-            }
-        }
-        self.e.call_c(function, &[(Leaf::scalar(Scalar::POINTER), [array][..].into())], &[])?;
-        for (place, leaf) in outputs.into_iter().zip(self.leaves(ty)?) {
-            results.extend(self.e.load_scalar(place, leaf.scalar, false));
-        }
-        self.e.set_side_stack(top);
-        Ok(Some(results))
-    }
-
     /// `asm goto`. Gives the number of the label that it jumps to, from 1, or zero; and its outputs.
     pub fn assembly_jump(
         &mut self,
@@ -183,29 +126,10 @@ impl Lowering<'_, '_> {
         match (&statements(assembly)[..], labels) {
             _ if assembly.constraints.contains('=') => {}
             ([], _) => return Ok((Cell::word(0), Cells::new())),
-            ([jump], 1) if jump.starts_with("jmp $") => return Ok((Cell::word(1), Cells::new())),
+            ([jump], 1) if ["jmp $", "b $"].iter().any(|it| jump.starts_with(it)) => return Ok((Cell::word(1), Cells::new())),
             _ => {}
         }
         self.assembly_out_of_line(assembly, call, labels, ty)
-    }
-
-    pub fn x86_intrinsic(&mut self, name: &str, call: &Call, ty: TypeId) -> Lowered<Cells> {
-        if let Some((kind @ ("addcarry" | "subborrow"), _)) = name.split_once('.')
-            && let [carry, a, b] = call.arguments[..]
-        {
-            let op = if kind == "addcarry" { BinaryOp::Add } else { BinaryOp::Sub };
-            let (carry, a, b) = (self.word(carry)?, self.int(a)?, self.int(b)?);
-            let carry = self.e.binary(Binary::NotEqual, carry, 0);
-            let carry = self.e.resize(&Int::truth(carry), a.bits, false);
-            let (partial, first) = self.e.overflowing(op, false, &a, &b);
-            let (total, second) = self.e.overflowing(op, false, &partial, &carry);
-            let carry: Cell = self.e.binary(Binary::Or, first, second);
-            return Ok([&[self.e.reinterpret(carry, Type::I32)], &total.cells[..]].concat().into());
-        }
-        match self.instruction_call(name, &call.arguments, ty)? {
-            Some(cells) => Ok(cells),
-            None => self.intrinsic_out_of_line(&format!("x86.{name}"), call, ty),
-        }
     }
 
     pub fn instruction_call(
@@ -226,7 +150,7 @@ impl Lowering<'_, '_> {
         Ok(Some(self.e.call_c(function, &values, &self.leaves(ty)?)?))
     }
 
-    fn function_of(&mut self, code: &instructions::Code) -> Lowered<Cell> {
+    pub fn function_of(&mut self, code: &instructions::Code) -> Lowered<Cell> {
         let address = code.address().ok_or("assembly without memory for its code")?;
         Ok(self.e.import(address, Some(Import::Instructions(&code.to_string()))))
     }

@@ -1,4 +1,4 @@
-//! Atomic instructions. On x86-64 an aligned load acquires and an aligned store releases.
+//! Atomic instructions. The tree's updates are sequentially consistent, and its loads and stores plain.
 
 use perigord_bitcode::{AtomicOp, BinaryOp, Op, Ordering, Predicate, TypeId, ValueId};
 use perigord_engine::raw::Atomic;
@@ -8,6 +8,7 @@ use super::floats::Number;
 use super::integers::Int;
 use super::{Lowered, Lowering};
 use crate::basics::shape::{Leaf, Scalar};
+use crate::processor::KEEPS_MEMORY_ORDER;
 
 impl Lowering<'_, '_> {
     /// The value's bits, if they are as many as the processor can move at once.
@@ -25,19 +26,25 @@ impl Lowering<'_, '_> {
     pub fn atomic(&mut self, op: &Op, ty: TypeId) -> Lowered<Cells> {
         let (leaf, old) = match *op {
             Op::Fence { ordering, single_thread } => {
-                self.e.b.fence(ordering == Ordering::SeqCst && !single_thread);
+                let is_needed = ordering == Ordering::SeqCst || !KEEPS_MEMORY_ORDER;
+ self.e.b.fence(is_needed && !single_thread);
                 return Ok(Cells::new());
             }
-            Op::Load { address, .. } => {
+            Op::Load { address, ordering, .. } => {
                 let (leaf, address) = (self.atomic_leaf(ty)?, self.pointer(address)?);
-                (leaf, self.e.atomic_load(address, leaf.bits()))
+                // An earlier update keeps only an acquiring instruction behind it.
+                self.e.order_memory_if(ordering == Ordering::SeqCst);
+                let value = self.e.atomic_load(address, leaf.bits());
+                self.e.order_memory_if(matches!(ordering, Ordering::Acquire | Ordering::SeqCst));
+                (leaf, value)
             }
             Op::Store { address, value, ordering, .. } => {
                 let (address, (leaf, new)) = (self.pointer(address)?, self.atomic_operand(value)?);
                 if ordering == Ordering::SeqCst || new.bits == 128 {
                     self.e.modify(AtomicOp::Xchg, address, leaf, &new)?;
                 } else {
-                    self.e.store_scalar(address.into(), Scalar::Int(new.bits), &new.cells, true);
+                    self.e.order_memory_if(ordering == Ordering::Release);
+self.e.store_scalar(address.into(), Scalar::Int(new.bits), &new.cells, true);
                 }
                 return Ok(Cells::new());
             }
@@ -62,6 +69,13 @@ impl Lowering<'_, '_> {
 }
 
 impl Emitter<'_> {
+/// Keeps the processor from moving an access across this place, unless it never would.
+    fn order_memory_if(&mut self, is_wanted: bool) {
+        if is_wanted && !KEEPS_MEMORY_ORDER {
+            self.b.fence(true);
+        }
+    }
+
     fn as_integer(&mut self, leaf: Leaf, cells: &[Cell]) -> Int {
         Int {
             bits: leaf.bits(),

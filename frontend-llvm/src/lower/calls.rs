@@ -16,9 +16,7 @@ use crate::basics::shape::{Leaf, Scalar, cell_type};
 use crate::image::Binding;
 use crate::image::imports::Import;
 use crate::native::{signatures, stubs, swift_thunk};
-
-/// The bytes for saved registers at the start of a variadic call's area. Stack arguments follow.
-const SAVED_REGISTERS: u64 = 192;
+use crate::processor::PASSES_ONE_LANE_AS_FLOAT;
 
 impl Lowering<'_, '_> {
     pub fn call(&mut self, call: &Call, ty: TypeId) -> Lowered<Cells> {
@@ -76,7 +74,7 @@ impl Lowering<'_, '_> {
         let forwarded = self.frame.variadic.filter(|_| call.must_tail);
         let params = call.arguments.iter().map(|&argument| self.body.type_of(argument));
         let prototype = Prototype::new(
-            self.types,
+            &self.unit.module,
             call.convention,
             &call.attributes,
             params,
@@ -128,7 +126,7 @@ impl Lowering<'_, '_> {
                 self.e.call_guest(&callee, &[&arguments[..], &[Cell::word(0)]].concat())
             }
             Some((callee, own)) if extends(prototype.signature, own) => {
-                self.call_variadic(&callee, own, prototype.signature, &arguments)
+                self.call_variadic(&callee, own, &prototype, &arguments)
             }
             None if (native.is_some() || target.known().is_some_and(|address| address != 0))
                 && let Some((throws, signature)) = swift_thunk::thunk_for(prototype.signature) =>
@@ -170,14 +168,13 @@ impl Lowering<'_, '_> {
         if let CallingConvention::Other(number) = call.convention {
             return Err(format!("calling convention {number} for native code").into());
         }
-        let mut types =
-            call.arguments.iter().map(|&argument| self.body.type_of(argument)).chain([ty]);
-        match types
-            .any(|ty| Leaf::of(self.types, ty).is_some_and(|it| it.lanes > 1 && it.bits() > 128))
-        {
-            true => Err("a vector of over 128 bits in a call of native code".into()),
-            false => Ok(()),
-        }
+        let types = call.arguments.iter().map(|&argument| self.body.type_of(argument)).chain([ty]);
+        let mut vectors = types.filter_map(|ty| Leaf::of(self.types, ty)).filter(|it| it.is_vector);
+        vectors.try_for_each(|vector| match (vector.lanes, vector.scalar) {
+            (2.., _) if vector.bits() > 128 => Err("a vector of over 128 bits in a call of native code".into()),
+            (1, Scalar::Int(_)) if PASSES_ONE_LANE_AS_FLOAT => Err("a vector of one integer in a call of native code".into()),
+            _ => Ok(()),
+        })
     }
 
     /// Gives the cells, and the place of a Swift error.
@@ -212,12 +209,14 @@ impl Lowering<'_, '_> {
         &mut self,
         function: &Function,
         callee: &Signature,
-        call: &Signature,
+        call: &Prototype,
         arguments: &[Cell],
     ) -> Cells {
+        let (convention, call) = (call.convention, call.signature);
         let (fixed, align) = (callee.params.len() - 2, call.stack_align() as u64);
-        let stack_start = SAVED_REGISTERS.next_multiple_of(align);
-        let place = |slot| signatures::place_in_variadic_area(slot, stack_start);
+        // The saved registers come first.
+        let stack_start = convention.saved_bytes().next_multiple_of(align);
+        let place = |slot| signatures::place_in_variadic_area(convention, slot, stack_start);
         let rest = &call.params[fixed..];
         let end = rest.iter().map(place).map(|(at, size)| at + size.unwrap_or(8)).max();
         let (top, area) = self.e.push_temporary(end.unwrap_or(0).max(stack_start), align);

@@ -55,7 +55,7 @@ impl Emitter<'_> {
                 if alike
                     && a.scalar.ty().is_float()
                     && !self.is_strict()
-                    && is_x86_feature_detected!("fma") =>
+                    && crate::processor::has_multiply_add() =>
             {
                 let lane = Lane::of(a.scalar.ty());
                 let parts = Vec::from_iter(

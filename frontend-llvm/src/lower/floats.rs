@@ -10,7 +10,7 @@ use super::integers::Int;
 use super::strict::Strictness;
 use crate::basics::shape::Scalar::{self, BFloat, Double, Half, Quad, X87};
 use crate::runtime::floats::{self, Format, Range};
-use crate::runtime::{sse, x87};
+use crate::processor::{self, X87_UNIT, X87Operation};
 
 /// A scalar of any type.
 #[derive(Clone)]
@@ -100,15 +100,15 @@ impl Emitter<'_> {
 
     pub fn convert_float(&mut self, a: &Number, to: Scalar) -> Number {
         let mut on_x87 =
-            |op: x87::Operation| self.soft_unary("x87 conversion", a, to, move |a| op(0, a));
+            |op: X87Operation| self.soft_unary("x87 conversion", a, to, move |a| op(0, a));
         match (a.scalar, to) {
             (from, to) if from == to => a.clone(),
             (Scalar::Float, Double) => Number::new(to, &[self.unary(Unary::ToF64, a.cells[0])]),
             (Double, Scalar::Float) => Number::new(to, &[self.unary(Unary::ToF32, a.cells[0])]),
-            (Scalar::Float, X87) => on_x87(x87::from_float),
-            (Double, X87) => on_x87(x87::from_double),
-            (X87, Scalar::Float) => on_x87(x87::to_float),
-            (X87, Double) => on_x87(x87::to_double),
+            (Scalar::Float, X87) if let Some(unit) = X87_UNIT => on_x87(unit.from_float),
+            (Double, X87) if let Some(unit) = X87_UNIT => on_x87(unit.from_double),
+            (X87, Scalar::Float) if let Some(unit) = X87_UNIT => on_x87(unit.to_float),
+            (X87, Double) if let Some(unit) = X87_UNIT => on_x87(unit.to_double),
             (from, _) => self.soft_unary("convert", a, to, move |bits| {
                 floats::convert(bits, Format::of(from), Format::of(to))
             }),
@@ -140,15 +140,15 @@ impl Emitter<'_> {
     pub fn float_arithmetic(&mut self, op: BinaryOp, a: &Number, b: &Number) -> Lowered<Number> {
         self.promoted(&[a.clone(), b.clone()], |e, operands| {
             let (a, b) = (&operands[0], &operands[1]);
-            let (primitive, on_x87, on_quad): (_, x87::Operation, _) = match op {
-                BinaryOp::FAdd => (Binary::Add, x87::add, "__addtf3"),
-                BinaryOp::FSub => (Binary::Subtract, x87::subtract, "__subtf3"),
-                BinaryOp::FMul => (Binary::Multiply, x87::multiply, "__multf3"),
-                BinaryOp::FDiv => (Binary::Divide, x87::divide, "__divtf3"),
+            let (primitive, on_x87, on_quad): (_, fn(&processor::X87) -> X87Operation, _) = match op {
+                BinaryOp::FAdd => (Binary::Add, |it| it.add, "__addtf3"),
+                BinaryOp::FSub => (Binary::Subtract, |it| it.subtract, "__subtf3"),
+                BinaryOp::FMul => (Binary::Multiply, |it| it.multiply, "__multf3"),
+                BinaryOp::FDiv => (Binary::Divide, |it| it.divide, "__divtf3"),
                 _ => return e.math("fmod", operands, a.scalar),
             };
             Ok(match a.scalar {
-                X87 => e.soft("x87 arithmetic", a, b, X87, on_x87),
+                X87 => e.soft("x87 arithmetic", a, b, X87, on_x87(X87_UNIT.ok_or("`x86_fp80` on this processor")?)),
                 Quad => e.library_call(on_quad, operands, Quad)?,
                 scalar => Number::new(scalar, &[e.binary(primitive, a.cells[0], b.cells[0])]),
             })
@@ -208,10 +208,10 @@ impl Emitter<'_> {
         if !a.is_primitive() || self.is_strict() {
             let (format, signals) =
                 (Format::of(a.scalar), self.strictness == Strictness::Signalling);
-            let on_sse = a.is_primitive().then(|| sse::comparison(a.scalar == Double, signals));
+            let native = a.is_primitive().then(|| processor::comparison(a.scalar == Double, signals));
             return self
                 .soft("compare", a, b, Scalar::Int(1), move |a, b| {
-                    let order = on_sse
+                    let order = native
                         .map_or_else(|| floats::compare(a, b, format, signals), |it| it(a, b));
                     let outcome = order.map_or(UNORDERED, |order| {
                         [LESS, EQUAL, GREATER][(order as i8 + 1) as usize]
@@ -253,9 +253,9 @@ impl Emitter<'_> {
             };
             return Number::new(to, &[self.unary(op, cell)]);
         }
-        if to == X87 && int.bits < 64 + u32::from(signed) {
+        if let Some(unit) = X87_UNIT.filter(|_| to == X87 && int.bits < 64 + u32::from(signed)) {
             let word = self.resize(int, 64, signed).into();
-            return self.soft_unary("x87 conversion", &word, to, |word| x87::from_integer(0, word));
+            return self.soft_unary("x87 conversion", &word, to, |word| (unit.from_integer)(0, word));
         }
         let extended = self.resize(int, (int.bits + 1).next_multiple_of(64), signed);
         let words = self.wide_helper(&extended.cells, 2, move |words, result| {
@@ -271,6 +271,10 @@ impl Emitter<'_> {
         let fits = |width| bits < width + u32::from(signed);
         let cell = match a.scalar {
             _ if self.is_strict() => return self.float_to_integer_softly(a, bits, signed),
+            Scalar::Float | Double if processor::SATURATES_CONVERSIONS && !signed && bits <= 64 => {
+                let whole = self.unary(Unary::ToU64, a.cells[0]);
+                self.binary(Binary::MinUnsigned, whole, if bits <= 32 { u32::MAX.into() } else { u64::MAX })
+            }
             Scalar::Float | Double if fits(32) => self.unary(Unary::ToI32, a.cells[0]),
             Scalar::Float | Double if fits(64) => self.unary(Unary::ToI64, a.cells[0]),
             Scalar::Float | Double if bits == 64 => {
@@ -280,8 +284,8 @@ impl Emitter<'_> {
                     (self.unary(Unary::ToI64, a.cells[0]), self.unary(Unary::ToU64, a.cells[0]));
                 self.select(negative, wrapped, plain)
             }
-            X87 if fits(64) => {
-                self.soft_unary("x87 conversion", a, Scalar::Int(64), |a| x87::to_integer(0, a))
+            X87 if fits(64) && let Some(unit) = X87_UNIT => {
+                self.soft_unary("x87 conversion", a, Scalar::Int(64), |a| (unit.to_integer)(0, a))
                     .cells[0]
             }
             _ => return self.float_to_integer_softly(a, bits, signed),
@@ -293,6 +297,7 @@ impl Emitter<'_> {
         // Native code converts with the narrowest signed instruction that is wide enough.
         let widths = if a.scalar == X87 { &[16, 32, 64][..] } else { &[32, 64] };
         let range = match widths.iter().find(|&&width| bits < width + u32::from(signed)) {
+            _ if !signed && processor::SATURATES_CONVERSIONS => Range::unsigned(bits.max(32)),
             _ if !signed && (bits > 64 || (a.scalar == Quad && bits >= 32)) => {
                 Range::unsigned(bits)
             }

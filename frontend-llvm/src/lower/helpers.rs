@@ -15,7 +15,7 @@ use crate::image::imports::Import;
 use crate::image::thread_locals::ThreadLocal;
 use crate::native::leaves;
 use crate::native::personality::Pad;
-use crate::runtime::{atomics, callers, checkpoints, contexts, side_stack, unwinding, wide};
+use crate::runtime::{callers, checkpoints, contexts, side_stack, unwinding, wide};
 use crate::toolchain;
 
 const WRITES: Effects = Effects::PURE.writing(Region::NATIVE);
@@ -129,7 +129,7 @@ impl Emitter<'_> {
             |_, (address, a, b, c, d)| {
                 // SAFETY: bitcode is as trusted as a native program.
                 Ok(split(unsafe {
-                    atomics::compare_exchange_wide(address as usize, join(a, b), join(c, d))
+                    crate::processor::compare_exchange_wide(address as usize, join(a, b), join(c, d))
                 }))
             },
         ));
@@ -148,11 +148,10 @@ impl Emitter<'_> {
         self.cell(address)
     }
 
-    /// The start of the `fs` segment, where the C library keeps its description of the thread.
+    /// The address from which native code finds its thread-locals.
     pub fn thread_pointer(&mut self) -> Cell {
         let pointer = step(self.b.builtin("thread pointer", Effects::PURE, (), |_, ()| {
-            // SAFETY: only reads a register.
-            Ok(unsafe { libc::pthread_self() } as i64)
+            Ok(crate::native::thread_pointer() as i64)
         }));
         self.cell(pointer)
     }

@@ -3,7 +3,7 @@
 use perigord_bitcode::{BinaryOp, Call, Type as LlvmType, TypeId, ValueId};
 use perigord_engine::{Binary, FaultKind, Type};
 
-use super::emit::{Cell, Cells};
+use super::emit::{Cell, Cells, Emitter};
 use super::floats::Number;
 use super::integers::Int;
 use super::values::zeros;
@@ -11,6 +11,7 @@ use super::{Lowered, Lowering};
 use crate::basics::names;
 use crate::basics::operands::{callee_global, constant_integer};
 use crate::basics::shape::Scalar;
+use crate::processor;
 
 /// A name without the types that it is overloaded on: `memcpy` of `memcpy.p0.p0.i64`.
 pub(super) fn stem(name: &str) -> &str {
@@ -29,10 +30,23 @@ fn one(cell: Cell) -> Cells {
     [cell][..].into()
 }
 
+impl Emitter<'_> {
+    /// The number in `to` whose place the `I32` has in `from`.
+    fn translate(&mut self, number: Cell, from: [u32; 4], to: [u32; 4]) -> Cell {
+        let to = to.map(|it| Cell::constant(Type::I32, it.into()));
+        from.into_iter().zip(to).fold(to[0], |otherwise, (from, to)| {
+            let matches = self.binary(Binary::Equal, number, u64::from(from));
+            self.select(matches, to, otherwise)
+        })
+    }
+}
+
 impl Lowering<'_, '_> {
     pub fn intrinsic(&mut self, full_name: &str, call: &Call, ty: TypeId) -> Lowered<Cells> {
         if let Some(name) = full_name.strip_prefix("x86.") {
             return self.x86_intrinsic(name, call, ty);
+        } else if let Some(name) = full_name.strip_prefix("aarch64.") {
+            return self.aarch64_intrinsic(name, call, ty);
         }
         let name = stem(full_name);
         if let Some(name) = name.strip_prefix("experimental.constrained.") {
@@ -66,8 +80,9 @@ impl Lowering<'_, '_> {
             self.unit.module.global(self.function).function().map(|it| it.attributes.function());
         let is_primitive =
             Scalar::of(self.types, self.types.scalar(ty)).is_some_and(|it| it.ty().is_float());
-        let fuses =
-            name == "fmuladd" && is_primitive && attributes.is_some_and(|it| it.targets_fma());
+        let has_instruction = attributes.is_some_and(|it| it.targets_fma())
+            || (processor::ALWAYS_FUSES && !self.unit.module.is_portable());
+        let fuses = name == "fmuladd" && is_primitive && has_instruction;
         if fuses { "fma" } else { name }
     }
 
@@ -97,8 +112,7 @@ impl Lowering<'_, '_> {
                 | "fake.use"
                 | "pseudoprobe"
                 | "experimental.noalias.scope.decl"
-                | "clear_cache"
-                | "eh.unwind.init"
+                                | "eh.unwind.init"
                 | "is.constant"
                 | "codeview.annotation"
                 | "experimental.stackmap"
@@ -139,7 +153,12 @@ impl Lowering<'_, '_> {
             ("va_start", &[list]) => self.start_variadic_arguments(list).map(|()| nothing)?,
             ("va_copy", &[to, from]) => {
                 let (to, from) = (self.place(to, false)?, self.place(from, false)?);
-                self.copy(to, from, Cell::word(24));
+                self.copy(to, from, Cell::word(self.prototype.convention.va_list_bytes()));
+                nothing
+            }
+            ("clear_cache", &[start, end]) => {
+                let [start, end] = [self.pointer(start)?, self.pointer(end)?].map(|it| Number::new(Scalar::POINTER, &[it]));
+                self.e.library_call("__clear_cache", &[start, end], Scalar::Int(32))?;
                 nothing
             }
             ("stacksave", _) => one(self.frame.top(&mut self.e)),
@@ -191,28 +210,16 @@ impl Lowering<'_, '_> {
                 one(self.e.binary(Binary::Add, base, distance))
             }
             ("get.rounding" | "flt.rounds", _) => {
-                // C numbers the modes in another order than the x87's control word does.
                 let mode = self.e.library_call("fegetround", &[], Scalar::Int(32))?.cells[0];
-                let shift = self.e.binary(Binary::ShiftRightUnsigned, mode, 9);
-                let shifted = self.e.binary(
-                    Binary::ShiftRightUnsigned,
-                    Cell::constant(Type::I32, 0b00_10_11_01),
-                    shift,
-                );
-                one(self.e.mask(shifted, 2))
+                one(self.e.translate(mode, processor::ROUNDING_MODES, [0, 1, 2, 3]))
             }
             ("set.rounding", &[mode]) => {
                 let mode = self.int(mode)?.cells[0];
-                let shift = self.e.binary(Binary::Add, mode, mode);
-                let modes = Cell::constant(Type::I32, 0b01_10_00_11);
-                let shifted = self.e.binary(Binary::ShiftRightUnsigned, modes, shift);
-                let mode = self.e.mask(shifted, 2);
-                let mode =
-                    Number::new(Scalar::Int(32), &[self.e.binary(Binary::ShiftLeft, mode, 10)]);
-                self.e.library_call("fesetround", &[mode], Scalar::Int(32))?;
+                let mode = self.e.translate(mode, [0, 1, 2, 3], processor::ROUNDING_MODES);
+                self.e.library_call("fesetround", &[Number::new(Scalar::Int(32), &[mode])], Scalar::Int(32))?;
                 nothing
             }
-            ("readcyclecounter", _) => self.instruction_call("rdtsc", &[], ty)?.ok_or("`rdtsc`")?,
+            ("readcyclecounter", _) => self.instruction_call(processor::CYCLE_COUNTER, &[], ty)?.ok_or("a counter of cycles")?,
             ("convert.to.fp16", &[value]) => {
                 self.lanewise(&[value], |e, it| Ok(e.convert_float(it[0].float()?, Scalar::Half)))?
             }

@@ -3,6 +3,7 @@
 //! An instruction that cannot be lowered becomes a fault, so it matters only if it is reached.
 //! A position in the tree is one more than the instruction's in its function.
 
+mod aarch64;
 mod access;
 mod allocator;
 mod assembly;
@@ -40,6 +41,7 @@ mod variables;
 mod vector_intrinsics;
 mod vectors;
 pub(crate) mod version_one;
+mod x86_64;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;

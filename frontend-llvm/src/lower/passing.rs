@@ -1,7 +1,7 @@
 //! Turns LLVM values into the cells of a signature and back, at both ends of a call.
 
 use perigord_bitcode::{TypeId, ValueId};
-use perigord_engine::raw::abi::Part;
+use perigord_engine::raw::abi::{Part, VaWord};
 use perigord_engine::{Binary, Type};
 
 use super::bits::pieces;
@@ -18,7 +18,7 @@ use crate::native::libraries::system_symbol;
 
 pub(super) const WORD: [Leaf; 1] = [Leaf::scalar(Scalar::POINTER)];
 
-/// The end of the integer registers in a `va_list`'s save area, and of all of it.
+/// The end of the integer registers in the save area of x86-64's `va_list`, and of all of it.
 const SAVED_INTEGERS: u64 = 48;
 const SAVED_REGISTERS: u64 = 176;
 
@@ -169,18 +169,25 @@ impl Lowering<'_, '_> {
     pub fn start_variadic_arguments(&mut self, list: ValueId) -> Lowered<()> {
         let [registers, stack] =
             self.frame.variadic.ok_or("`va_start` without variable arguments")?;
-        let (integers, floats) = self.prototype.signature.va_offsets();
-        let offsets = Cell::word(u64::from(floats) << 32 | u64::from(integers));
+        let words = self.prototype.convention.va_start(self.prototype.signature);
         let list = Address::from(self.pointer(list)?);
-        for (at, cell) in [(0, offsets), (8, stack), (16, registers)] {
+        for (at, word) in (0..).step_by(8).zip(words.expect("it has variable arguments")) {
+            let cell = match word {
+                VaWord::Constant(bits) => Cell::word(bits),
+                VaWord::Stack => stack,
+                VaWord::Registers(offset) => self.e.binary(Binary::Add, registers, offset),
+            };
             self.e.store_scalar(list.plus(at), Scalar::POINTER, &[cell], false);
         }
         Ok(())
     }
 
-    /// clang expands `va_arg` itself; the instruction comes from others.
+    /// clang expands `va_arg` itself; the instruction comes from others. LLVM has it for x86-64's list only.
     pub fn next_variadic_argument(&mut self, list: ValueId, ty: TypeId) -> Lowered<Cells> {
-        let (leaf, list) = (self.leaf(ty)?, Address::from(self.pointer(list)?));
+        if self.prototype.convention.saved_bytes() != SAVED_REGISTERS {
+ return Err("the instruction `va_arg` on this processor".into());
+ }
+ let (leaf, list) = (self.leaf(ty)?, Address::from(self.pointer(list)?));
         let size = self.types.size(ty).next_multiple_of(8);
         let (field, step, end) = match (prototype::parts(&leaf).count(), leaf.scalar, leaf.lanes) {
             (2.., ..) | (_, Scalar::X87, _) => (0, 0, 0),

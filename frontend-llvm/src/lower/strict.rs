@@ -44,7 +44,7 @@ const CASTS: [(&str, CastOp); 6] = [
 const INLINE: [&str; 9] =
     ["sqrt", "fma", "fmuladd", "floor", "ceil", "trunc", "roundeven", "minnum", "maxnum"];
 /// A module that has none of these neither changes the modes nor looks at the flags.
-const ENVIRONMENT_FUNCTIONS: [&str; 10] = [
+const ENVIRONMENT_FUNCTIONS: [&str; 12] = [
     "fesetround",
     "fesetenv",
     "fesetmode",
@@ -55,6 +55,8 @@ const ENVIRONMENT_FUNCTIONS: [&str; 10] = [
     "llvm.set.rounding",
     "llvm.x86.sse.ldmxcsr",
     "llvm.x86.sse.stmxcsr",
+    "llvm.aarch64.set.fpcr",
+    "llvm.aarch64.get.fpsr",
 ];
 
 /// Whether a function's ordinary instructions are strict too. Unoptimised native code does each

@@ -53,13 +53,13 @@ fn shared_object(symbols: &[(&str, usize)]) -> object::write::Result<Vec<u8>> {
         os_abi: 0,
         abi_version: 0,
         e_type: elf::ET_DYN,
-        e_machine: elf::EM_X86_64,
+        e_machine: perigord_native::ELF_MACHINE,
         e_entry: 0,
         e_flags: 0,
     })?;
     writer.write_align_program_headers();
     for (p_type, start, end, p_align) in [
-        (elf::PT_LOAD, 0, end, 4096),
+        (elf::PT_LOAD, 0, end, perigord_native::memory::page_size() as u64),
         (elf::PT_DYNAMIC, dynamic, end, 8),
         (elf::PT_GNU_STACK, 0, 0, 16),
     ] {

@@ -10,7 +10,7 @@ pub(crate) fn is_variadic(signature: &Signature) -> bool {
 
 /// How many parameters follow a Swift function's error, if it can throw. A typed error has one.
 pub(crate) fn after_swift_error(signature: &Signature) -> Option<usize> {
-    signature.params.iter().rev().position(|slot| slot.location == Location::Gpr(Gpr::R12))
+    signature.params.iter().rev().position(|slot| slot.location == Location::Gpr(Gpr::SwiftError))
 }
 
 /// That of a C function which takes this many words and gives nothing.
@@ -28,10 +28,16 @@ pub(crate) fn of_resolver() -> &'static Signature {
     Signature::c(&[], Some(Kind::I64))
 }
 
-/// That of a variadic C function with this many named words. Two more cells locate the rest.
-pub(crate) fn variadic(named: usize) -> &'static Signature {
+/// That of a variadic C function with this many named words, which gives an `int`. Two more cells locate the rest.
+pub(crate) fn variadic(convention: Convention, named: usize) -> &'static Signature {
     let words = vec![Parameter::Value(Part::Scalar(Kind::I64)); named];
-    classify(Convention::C, &words, &[], true).expect("it has no results")
+    classify(convention, &words, &[Part::Scalar(Kind::I32)], true).expect("its result fits")
+}
+
+/// Where among its saved registers a variadic C function finds the words after this many named ones.
+pub(crate) fn variadic_words(named: usize) -> impl Iterator<Item = usize> {
+    let saved = |slot: &Slot| Convention::C.saved_at(slot.location).map(|at| at as usize);
+    of_words(16).params[named..].iter().map_while(saved)
 }
 
 /// That of the function which destroys a Swift object.
@@ -41,15 +47,12 @@ pub(crate) fn of_swift_destructor() -> &'static Signature {
 
 /// Where a `va_list` finds an argument, in an area of saved registers whose stack arguments start
 /// at `stack`; and the argument's size if it is a copy of what its cell points at.
-pub(crate) fn place_in_variadic_area(slot: &Slot, stack: u64) -> (u64, Option<u64>) {
+pub(crate) fn place_in_variadic_area(convention: Convention, slot: &Slot, stack: u64) -> (u64, Option<u64>) {
     match slot.location {
-        Location::Gpr(register) => (8 * register as u64, None),
-        Location::XmmLow(index) => (48 + 16 * u64::from(index), None),
-        Location::XmmHigh(index) => (56 + 16 * u64::from(index), None),
         Location::Stack(offset) | Location::StackArguments(offset) => {
             (stack + u64::from(offset), None)
         }
         Location::ByVal { offset, size } => (stack + u64::from(offset), Some(size.into())),
-        _ => (0, None),
+        other => (convention.saved_at(other).unwrap_or(0), None),
     }
 }

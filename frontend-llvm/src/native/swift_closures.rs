@@ -3,7 +3,7 @@
 
 use perigord_native::abi::{Gpr, Kind, Location, Signature, Slot};
 
-const CONTEXT: Slot = Slot { kind: Kind::I64, location: Location::Gpr(Gpr::R13) };
+const CONTEXT: Slot = Slot { kind: Kind::I64, location: Location::Gpr(Gpr::SwiftSelf) };
 
 /// The signature to give a definition in Swift's convention.
 pub(crate) fn signature_as_called(symbol: &str, defined: &'static Signature) -> &'static Signature {

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::library::{address, native, set_errno};
 use super::space::HEAP;
-use crate::native::PAGE;
+use crate::native::page_size;
 use crate::runtime::pins;
 
 const HEADER: usize = 8;
@@ -228,7 +228,7 @@ impl Heap {
         if range.is_empty() {
             return;
         } else if range.len() >= HUGE {
-            let (start, end) = (range.start.next_multiple_of(PAGE), range.end / PAGE * PAGE);
+            let (start, end) = (range.start.next_multiple_of(page_size()), range.end / page_size() * page_size());
             // SAFETY: these are whole pages of a range that nothing uses.
             unsafe { libc::madvise(start as _, end - start, libc::MADV_DONTNEED) };
         }
@@ -371,7 +371,7 @@ extern "C" fn posix_memalign(result: &mut usize, align: usize, bytes: usize) -> 
 }
 
 extern "C" fn valloc(bytes: usize) -> usize {
-    memalign(PAGE, bytes)
+    memalign(page_size(), bytes)
 }
 
 unsafe extern "C" fn malloc_usable_size(bytes: usize) -> usize {

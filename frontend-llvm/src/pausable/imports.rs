@@ -15,9 +15,9 @@ use crate::load::FixedImports;
 use crate::load::Inputs;
 use crate::native::libraries::{Library, system_symbol};
 use crate::native::{leaves, stubs};
+use crate::runtime::stateless::is_stateless;
 use crate::runtime::{self, pins, substitutes};
 
-const STATELESS: &str = include_str!("stateless.txt");
 
 /// Their functions free no memory of their callers' and share no state with our own, except for
 /// those below. So a program that calls them runs rightly, though it may be pinned.
@@ -37,21 +37,6 @@ const ENTANGLED: [&str; 13] = [
     "setstate",
     "uselocale",
 ];
-
-fn is_stateless(name: &str) -> bool {
-    let checked = name.strip_prefix("__").and_then(|name| name.strip_suffix("_chk"));
-    let standard = ["__isoc99_", "__isoc23_"].iter().find_map(|prefix| name.strip_prefix(prefix));
-    let name = checked.or(standard).unwrap_or(name);
-    let name = name.strip_suffix("_unlocked").or(name.strip_suffix("64")).unwrap_or(name);
-    let mut patterns =
-        STATELESS.lines().filter(|it| !it.starts_with('#')).flat_map(|it| it.split(' '));
-    patterns.any(|pattern| match name.strip_prefix(pattern.trim_end_matches(['*', '~'])) {
-        Some("") => !pattern.is_empty(),
-        Some("f" | "l") if pattern.ends_with('~') => true,
-        Some(_) => pattern.ends_with('*'),
-        None => false,
-    })
-}
 
 fn own(name: &str) -> Option<usize> {
     [heap::find, streams::find, library::find, clocks::find, signals::find]
@@ -128,14 +113,15 @@ impl FixedImports for Imports {
         &self,
         name: &'static str,
         found: Option<usize>,
+        adapt: &dyn Fn(Option<usize>) -> Option<usize>,
         stub: *mut u8,
     ) -> Option<usize> {
         self.0.borrow_mut().push(name);
         let found = if name == "dlopen" { Some(library::address!(plugins::dlopen)) } else { found };
         let (target, flags) = match own(name) {
-            Some(own) => (own, Vec::new()),
-            None if is_stateless(name) => (found?, Vec::new()),
-            None => (found?, vec![pins::watch(name), &pins::IS_PINNED]),
+            Some(own) => (adapt(Some(own))?, Vec::new()),
+            None if is_stateless(name) => (adapt(found)?, Vec::new()),
+            None => (adapt(found)?, vec![pins::watch(name), &pins::IS_PINNED]),
         };
         if matches!(name, "malloc" | "calloc" | "realloc" | "free") {
             // SAFETY: these are our own, and they neither unwind nor call a guest.

@@ -69,7 +69,7 @@ impl Program {
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Registers {
     stack_top: usize,
-    /// The x87's control and status words, and the SSE unit's.
+    /// The rounding mode and the flags.
     floats: [u32; 3],
     variables: [u64; 8],
 }
@@ -299,13 +299,13 @@ impl Movable for Running {
     }
 
     fn stopped(&self, _: &Thread) {
-        let (variables, Environment(floats)) = (self.pointers.values(), Environment::current());
+        let (variables, floats) = (self.pointers.values(), Environment::current().to_saved());
         self.registers.update(|registers| Registers { floats, variables, ..registers });
     }
 
     fn going_on(&self, thread: &Thread) {
         let Registers { stack_top, floats, variables } = self.registers.get();
-        Environment(floats).install();
+        Environment::from_saved(floats).install();
         thread.word(*side_stack::TOP).set(stack_top as u64);
         self.pointers.set_values(&variables);
     }

@@ -11,8 +11,11 @@ use perigord_engine::Unwind;
 use perigord_engine::snapshot::{Reader, Writer};
 
 use crate::image::Image;
-use crate::native::{Mapping, PAGE};
+use crate::native::Mapping;
 use crate::runtime::pins;
+
+/// A snapshot leaves out runs of this many zeroes.
+const PAGE: usize = 4096;
 
 /// Far from where Linux puts executables, libraries and stacks, and above what mimalloc asks for.
 const BASE: usize = 60 << 40;

@@ -12,9 +12,9 @@ use crate::image::Image;
 use crate::image::positions::Positions;
 use crate::native::stubs;
 
-const ADDRESS_BITS: u32 = 47;
+const ADDRESS_BITS: u32 = 48;
 /// The two highest bits mark handles of scripts' values.
-const SPARE_BITS: u32 = 15;
+const SPARE_BITS: u32 = 14;
 const OFFSETS: usize = stubs::SIZE - 1;
 
 /// Visits the place of each frame, innermost first, until `visit` says that it is done.

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use crate::basics::shape::Scalar;
 use crate::native::floats::{Environment, Exception, Rounding};
+use crate::processor;
 
 /// A number that is `significand * 2^exponent`, an infinity or a NaN.
 #[derive(Clone, Copy)]
@@ -103,8 +104,8 @@ impl Format {
                 } else if is_exact {
                     packed
                 } else {
-                    // The processor asks whether it would be tiny if exponents had no bound.
-                    let is_tiny = field < 0 || (field == 0 && rounded_at(0).0 >> width < 2);
+                                        let stays_tiny = || !processor::IS_TINY_AFTER_ROUNDING || rounded_at(0).0 >> width < 2;
+ let is_tiny = field < 0 || (field == 0 && stays_tiny());
                     if is_tiny { Exception::Underflow } else { Exception::Inexact }.raise();
                     packed
                 }
@@ -222,7 +223,7 @@ impl Range {
     }
 }
 
-/// Cuts a float to an integer. One that is out of range gives the least, as the processor does.
+/// Cuts a float to an integer. One that is out of range gives the least, or the nearest, as the processor does.
 pub(crate) fn to_integer(bits: u128, from: Format, range: Range, words: &mut [u64]) {
     let (mut negative, magnitude) = from.decode(bits);
     let (significand, exponent) = match magnitude {
@@ -237,7 +238,15 @@ pub(crate) fn to_integer(bits: u128, from: Format, range: Range, words: &mut [u6
         }
         _ => {
             Exception::Invalid.raise();
-            negative = true;
+            match magnitude {
+                _ if !processor::SATURATES_CONVERSIONS => negative = true,
+                Magnitude::Nan(_) => return words.fill(0),
+                _ if negative => {}
+                _ => {
+                    let ones = |index: u32| !u64::MAX.unbounded_shl(range.above.saturating_sub(64 * index));
+                    return (0..).zip(words).for_each(|(index, word)| *word = ones(index));
+                }
+            }
             range.below.map_or((0, 0), |below| (1, below as i32))
         }
     };

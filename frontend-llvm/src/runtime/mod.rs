@@ -1,7 +1,6 @@
 //! What lowered code calls while it runs.
 
 pub(crate) mod allocator;
-pub(crate) mod atomics;
 pub(crate) mod callers;
 pub(crate) mod checkpoints;
 pub(crate) mod contexts;
@@ -15,12 +14,11 @@ pub(crate) mod replacements;
 pub(crate) mod scripts;
 pub(crate) mod side_stack;
 pub(crate) mod signals;
-pub(crate) mod sse;
+pub(crate) mod stateless;
 pub(crate) mod substitutes;
 pub(crate) mod swift;
 pub(crate) mod threads;
 pub(crate) mod unwinding;
 pub(crate) mod wide;
-pub(crate) mod x87;
 
 pub(crate) use perigord_engine::keeping_errno;

@@ -18,9 +18,9 @@ use super::{checkpoints, keeping_errno, process, side_stack};
 use crate::native::exceptions::{self, LibraryCall};
 use crate::native::signatures;
 use crate::native::stacks::Stack;
-use crate::native::stubs;
+use crate::native::{TRAP_SIGNAL, stubs};
 
-const FAULTS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL];
+const FAULTS: [c_int; 5] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, TRAP_SIGNAL];
 
 /// How many handlers can run at once.
 const SPARES: usize = 8;
@@ -151,7 +151,7 @@ pub(crate) fn take_exception(thread: &Thread) -> Option<Exception> {
     let (number, code) = match &exception {
         Some(Exception::Fault(fault)) => match fault.kind {
             FaultKind::DivisionByZero => (libc::SIGFPE, 1),
-            FaultKind::Trap => (libc::SIGILL, 2),
+            FaultKind::Trap => (TRAP_SIGNAL, if TRAP_SIGNAL == libc::SIGILL { 2 } else { 1 }),
             FaultKind::StackOverflow => (libc::SIGSEGV, 1),
             _ => return exception,
         },

@@ -9,34 +9,34 @@ use perigord_ast::tree::Action;
 use perigord_native::compiled::Anchor;
 use perigord_profiler::Observation;
 
-use super::Emitter;
+use super::{Emitter, FOURTH, SECOND, STATUS, THIRD};
 use super::homes::Home;
 use super::runtime::Helper;
-use super::x64::{Condition, Operand, R8, R9, R15, RAX, RCX, RDI, RDX, RSI, RSP, Register, at};
+use crate::processor::{ARGUMENTS, Condition, Operand, Register, STACK, THREAD, VALUE, at};
 
-pub(super) const ARGUMENTS: [Register; REGISTER_ARGUMENTS] = [RDI, RSI, RDX, RCX, R8, R9];
+const _: () = assert!(ARGUMENTS.len() == REGISTER_ARGUMENTS);
 
 pub(super) fn transfer_cell(index: usize) -> Operand {
-    at(R15, (Shared::TRANSFER + 8 * index) as i32)
+    at(THREAD, (Shared::TRANSFER + 8 * index) as i32)
 }
 
 impl Emitter<'_> {
     /// Puts cells at the top of the stack, and their address in a register.
     pub(super) fn gather(&mut self, inputs: &[Home], address: Register) {
         self.gathered = self.gathered.max(inputs.len());
-        (0..).zip(inputs).for_each(|(index, &input)| self.put(at(RSP, 8 * index), input));
-        self.a.load(address, RSP);
+        (0..).zip(inputs).for_each(|(index, &input)| self.put(at(STACK, 8 * index), input));
+        self.a.load(address, STACK);
     }
 
     /// Runs a helper whose arguments after the thread are in place.
     pub(super) fn call_helper(&mut self, helper: Helper) {
-        self.a.load(RDI, helper.operand());
+        self.a.load(ARGUMENTS[0], helper.operand());
         self.mark_place();
         self.a.call_through(Helper::Trampoline.operand());
     }
 
     pub(super) fn leave_if_thrown(&mut self) {
-        self.a.test(false, RDX, RDX);
+        self.a.test(false, STATUS, STATUS);
         self.a.jump_if(Condition::NOT_EQUAL, self.thrown);
     }
 
@@ -44,9 +44,9 @@ impl Emitter<'_> {
         self.leave_if_thrown();
         for (index, output) in outputs.enumerate() {
             if index > 0 {
-                self.a.load(RAX, transfer_cell(index));
+                self.a.load(VALUE, transfer_cell(index));
             }
-            self.copy(output, Home::Register(RAX));
+            self.copy(output, Home::Register(VALUE));
         }
     }
 
@@ -61,40 +61,40 @@ impl Emitter<'_> {
                 None => self.put(transfer_cell(index), input),
             }
         }
-        self.load(RAX, callee);
-        self.a.store(at(R15, offset_of!(Anchor, callee) as i32), RAX);
+        self.load(VALUE, callee);
+        self.a.store(at(THREAD, offset_of!(Anchor, callee) as i32), VALUE);
         self.mark_place();
-        self.a.call_through(at(RAX, Callee::MACHINE_ENTRY as i32));
+        self.a.call_through(at(VALUE, Callee::MACHINE_ENTRY as i32));
     }
 
     pub(super) fn call_builtin(&mut self, builtin: &Builtin, inputs: &[Home]) {
         if builtin.in_memory {
-            self.gather(inputs, RSI);
-            self.a.constant(RDX, inputs.len() as u64);
+            self.gather(inputs, SECOND);
+            self.a.constant(THIRD, inputs.len() as u64);
         } else {
             ARGUMENTS[1..].iter().zip(inputs).for_each(|(&to, &input)| self.load(to, input));
         }
         if builtin.data != 0 {
-            self.a.constant(R9, builtin.data as u64);
+            self.a.constant(ARGUMENTS[5], builtin.data as u64);
         }
         let shim = builtin.shim as usize as u64;
         if builtin.effects.throws() {
-            self.a.constant(RDI, shim);
+            self.a.constant(ARGUMENTS[0], shim);
             self.mark_place();
             self.a.call_through(Helper::Trampoline.operand());
         } else {
-            self.a.load(RDI, R15);
-            self.a.constant(RAX, shim);
-            self.a.call_through(RAX);
+            self.a.load(ARGUMENTS[0], THREAD);
+            self.a.constant(VALUE, shim);
+            self.a.call_through(VALUE);
         }
     }
 
     /// Has the interpreter do a step.
     pub(super) fn perform(&mut self, action: &Action, inputs: &[Home], seen: Option<&Observation>) {
-        self.gather(inputs, RDX);
-        self.a.constant(RSI, from_ref(action) as u64);
-        self.a.constant(RCX, inputs.len() as u64);
-        self.a.constant(R8, seen.map_or(0, |it| from_ref(it) as u64));
+        self.gather(inputs, THIRD);
+        self.a.constant(SECOND, from_ref(action) as u64);
+        self.a.constant(FOURTH, inputs.len() as u64);
+        self.a.constant(ARGUMENTS[4], seen.map_or(0, |it| from_ref(it) as u64));
         self.call_helper(Helper::Perform);
     }
 }

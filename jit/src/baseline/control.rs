@@ -1,6 +1,6 @@
 //! Entering and leaving a frame, and going from block to block while counting.
 //!
-//! `r14` points to the code's [`Unit`](super::runtime::Unit), and `rbx` to the profile's counters.
+//! `UNIT` points to the code's [`Unit`](super::runtime::Unit), and `COUNTERS` to the profile's counters.
 
 use std::mem::offset_of;
 use std::ptr::from_ref;
@@ -13,16 +13,14 @@ use perigord_interp::CONTINUE_AT;
 use perigord_native::compiled::Anchor;
 use perigord_profiler::Counter;
 
-use super::Emitter;
-use super::calls::{ARGUMENTS, transfer_cell};
+use super::{Emitter, FOURTH, SECOND, STATUS, THIRD};
+use super::calls::transfer_cell;
 use super::homes::{FIRST_SLOT, Home, Homes};
 use super::runtime::{Helper, ITERATIONS_BETWEEN_VISITS};
-use super::x64::{
-    Arithmetic, Condition, Label, Operand, R14, R15, RAX, RBP, RBX, RCX, RDX, RSI, RSP, at,
-};
+use crate::processor::{ARGUMENTS, Arithmetic, COUNTERS, Condition, FRAME, Label, Operand, STACK, THREAD, UNIT, VALUE, at};
 
-const ITERATIONS: Operand = Operand::Memory(RBP, None, FIRST_SLOT + 8);
-const STACK_LIMIT: Operand = Operand::Memory(R15, None, offset_of!(Anchor, stack_limit) as i32);
+const ITERATIONS: Operand = Operand::Memory(FRAME, None, FIRST_SLOT + 8);
+const STACK_LIMIT: Operand = Operand::Memory(THREAD, None, offset_of!(Anchor, stack_limit) as i32);
 
 impl Emitter<'_> {
     /// Gives the entries at the headers of loops, where a frame's variables are in the transfer cells.
@@ -65,52 +63,39 @@ impl Emitter<'_> {
             self.continue_at_block();
         }
         self.a.bind(self.unwind);
-        self.a.constant(RDX, UNWOUND);
+        self.a.constant(STATUS, UNWOUND);
         self.a.bind(self.leave);
-        self.close_frame();
+        self.a.close_frame();
         self.barrier_subroutine();
         // With the two saved registers, this aligns the stack.
         let bytes = (8 * (1 + self.slots + self.gathered as u32)).next_multiple_of(16);
-        frame_sizes.into_iter().for_each(|place| self.a.patch(place, bytes));
+        frame_sizes.into_iter().for_each(|place| self.a.set_frame_size(place, bytes));
         loops
     }
 
     /// Gives the place that is to get the frame's size.
     fn open_frame(&mut self) -> Label {
-        self.a.push(RBP);
-        self.a.load(RBP, RSP);
-        self.a.push(RBX);
-        self.a.push(R14);
-        self.a.immediate(true, Arithmetic::Subtract, RSP, i32::MAX);
-        let size = self.a.here();
-        self.a.constant(R14, Arc::as_ptr(self.unit) as u64);
-        self.a.constant(RBX, from_ref(self.request.program.profile.iterations(0)) as u64);
+        let size = self.a.open_frame();
+        self.a.constant(UNIT, Arc::as_ptr(self.unit) as u64);
+        self.a.constant(COUNTERS, from_ref(self.request.program.profile.iterations(0)) as u64);
         size
     }
 
-    fn close_frame(&mut self) {
-        self.a.load(RBX, at(RBP, -8));
-        self.a.load(R14, at(RBP, -16));
-        const LEAVE: u8 = 0xC9;
-        self.a.bytes(&[LEAVE]);
-        self.a.ret();
-    }
-
-    fn count(&mut self, counter: &Counter) {
+        fn count(&mut self, counter: &Counter) {
         let first = self.request.program.profile.iterations(0);
-        self.a.increment(at(RBX, (from_ref(counter).addr() - from_ref(first).addr()) as i32));
+        self.a.increment(at(COUNTERS, (from_ref(counter).addr() - from_ref(first).addr()) as i32));
     }
 
-    /// Counts towards being hot, and leaves the profile's address in `rax`.
+    /// Counts towards being hot, and leaves the profile's address in `VALUE`.
     fn warm(&mut self) {
         let profile = &self.request.program.profile;
-        self.a.constant(RAX, from_ref(profile) as u64);
+        self.a.constant(VALUE, from_ref(profile) as u64);
         let countdown = profile.countdown().as_ptr().addr() - from_ref(profile).addr();
-        self.a.immediate(false, Arithmetic::Subtract, at(RAX, countdown as i32), 1);
+        self.a.immediate(false, Arithmetic::Subtract, at(VALUE, countdown as i32), 1);
     }
 
     fn poll(&mut self, needed: Label) {
-        self.a.arithmetic(true, Arithmetic::Compare, RSP, STACK_LIMIT);
+        self.a.arithmetic(true, Arithmetic::Compare, STACK, STACK_LIMIT);
         self.a.jump_if(Condition::BELOW, needed);
     }
 
@@ -119,7 +104,7 @@ impl Emitter<'_> {
             let register = ARGUMENTS
                 .get(parameter as usize)
                 .copied()
-                .unwrap_or_else(|| (self.a.load(RAX, transfer_cell(parameter as usize)), RAX).1);
+                .unwrap_or_else(|| (self.a.load(VALUE, transfer_cell(parameter as usize)), VALUE).1);
             self.copy(homes.of(parameter), Home::Register(register));
         }
         if has_loops {
@@ -131,14 +116,14 @@ impl Emitter<'_> {
         self.poll(attend);
         let start = self.a.here();
         let calls = from_ref(&profile.calls).addr() - from_ref(profile).addr();
-        self.a.increment(at(RAX, calls as i32));
+        self.a.increment(at(VALUE, calls as i32));
         self.thrown = self.unwind;
         self.out_of_line(|this| {
             this.a.bind(attend);
-            this.a.load(RSI, R14);
+            this.a.load(SECOND, UNIT);
             this.call_helper(Helper::Enter);
             this.leave_if_thrown();
-            this.a.constant(RAX, from_ref(profile) as u64);
+            this.a.constant(VALUE, from_ref(profile) as u64);
             this.a.jump(start);
         });
     }
@@ -150,19 +135,19 @@ impl Emitter<'_> {
             let start = this.a.here();
             this.count(this.request.program.profile.throws(id));
             this.a
-                .test_byte(at(R15, offset_of!(perigord_ast::tier::Shared, terminating) as i32), 1);
+                .test_byte(at(THREAD, offset_of!(perigord_ast::tier::Shared, terminating) as i32), 1);
             this.a.jump_if(Condition::NOT_EQUAL, this.unwind);
             this.a.jump(this.blocks[handler as usize]);
             start
         })
     }
 
-    /// Fills the frame from the transfer cells, and goes to the block whose number is in `rdx`.
+    /// Fills the frame from the transfer cells, and goes to the block whose number is in `THIRD`.
     fn continue_at_block(&mut self) {
-        self.a.load(RSI, R14);
-        self.a.address(RCX, Home::Slot(0).operand());
+        self.a.load(SECOND, UNIT);
+        self.a.address(FOURTH, Home::Slot(0).operand());
         self.call_helper(Helper::Receive);
-        self.a.jump_through(RAX);
+        self.a.jump_through(VALUE);
     }
 
     /// Gives the entry by which an interpreted frame joins the loop.
@@ -177,22 +162,22 @@ impl Emitter<'_> {
         let body = self.a.here();
         self.out_of_line(|this| {
             this.a.bind(attend);
-            this.a.load(RSI, R14);
-            this.a.constant(RDX, header.into());
-            this.a.address(RCX, Home::Slot(0).operand());
+            this.a.load(SECOND, UNIT);
+            this.a.constant(THIRD, header.into());
+            this.a.address(FOURTH, Home::Slot(0).operand());
             this.call_helper(Helper::Loop);
             this.leave_if_thrown();
-            this.a.test(true, RAX, RAX);
+            this.a.test(true, VALUE, VALUE);
             this.a.jump_if(Condition::EQUAL, body);
             let taken_over = this.a.here();
             this.places.push((taken_over, None));
-            this.a.call_through(RAX);
-            this.a.immediate(false, Arithmetic::Compare, RDX, CONTINUE_AT as i32);
+            this.a.call_through(VALUE);
+            this.a.immediate(false, Arithmetic::Compare, STATUS, CONTINUE_AT as i32);
             this.a.jump_if(Condition::NOT_EQUAL, this.leave);
-            this.a.load(RDX, RAX);
+            this.a.load(THIRD, VALUE);
             this.continue_at_block();
             let entry = this.a.here();
-            this.a.constant(RDX, header.into());
+            this.a.constant(THIRD, header.into());
             this.a.jump(enter_loop);
             entry
         })
@@ -228,7 +213,7 @@ impl Emitter<'_> {
             }
             Terminator::Switch(keys) => {
                 let default = self.a.label();
-                self.load(RAX, inputs[0]);
+                self.load(VALUE, inputs[0]);
                 self.search(id, block, keys, 0, default);
                 self.a.bind(default);
                 self.take_edge(id, block, keys.len(), true);
@@ -238,25 +223,25 @@ impl Emitter<'_> {
                     self.put(transfer_cell(index), input);
                 }
                 self.load(
-                    RAX,
+                    VALUE,
                     inputs.first().copied().unwrap_or(Home::Constant(Value::UNDEFINED.to_bits())),
                 );
-                self.a.arithmetic(false, Arithmetic::Xor, RDX, RDX);
-                self.close_frame();
+                self.a.arithmetic(false, Arithmetic::Xor, STATUS, STATUS);
+                self.a.close_frame();
             }
             Terminator::Unwind => self.a.jump(self.thrown),
             Terminator::TailCall(_) => unreachable!("such a function is declined"),
         }
     }
 
-    /// A binary search for `rax` among keys, the first of which is that of the edge `first`.
+    /// A binary search for `VALUE` among keys, the first of which is that of the edge `first`.
     fn search(&mut self, id: BlockId, block: &Block, keys: &[u64], first: usize, default: Label) {
         let middle = keys.len() / 2;
         let Some(&key) = keys.get(middle) else { return self.a.jump(default) };
         let mut side = |keys: &[u64]| if keys.is_empty() { default } else { self.a.label() };
         let (lower, higher) = (&keys[..middle], &keys[middle + 1..]);
         let (below, above) = (side(lower), side(higher));
-        self.compare(true, Home::Register(RAX), Home::Constant(key));
+        self.compare(true, Home::Register(VALUE), Home::Constant(key));
         self.a.jump_if(Condition::BELOW, below);
         self.a.jump_if(Condition::NOT_EQUAL, above);
         self.take_edge(id, block, first + middle, false);

@@ -6,11 +6,7 @@ use perigord_interp::Program;
 use smallvec::SmallVec;
 
 use super::primitives::{is_inline, is_test};
-use super::x64::{self, Condition, Operand, Register};
-
-/// `rax`, `rcx` and `rdx` are scratch.
-pub(super) const REGISTERS: [Register; 6] =
-    [x64::RSI, x64::RDI, x64::R8, x64::R9, x64::R10, x64::R11];
+use crate::processor::{Condition, FRAME, Operand, Register, VARIABLES, at};
 
 /// Slots go downwards from here, beneath two saved registers and the count of loop iterations.
 pub(super) const FIRST_SLOT: i32 = -32;
@@ -29,7 +25,7 @@ impl Home {
     pub fn operand(self) -> Operand {
         match self {
             Home::Register(register) => register.into(),
-            Home::Slot(slot) => x64::at(x64::RBP, FIRST_SLOT - 8 * slot as i32),
+            Home::Slot(slot) => at(FRAME, FIRST_SLOT - 8 * slot as i32),
             _ => unreachable!("it is kept nowhere"),
         }
     }
@@ -78,7 +74,7 @@ impl Homes {
         let mut of_variable: SmallVec<_> = (0..lives.len() as Variable).map(&mut home).collect();
         waiting.sort_unstable_by_key(|&variable| lives[variable as usize].first);
         // The last steps in which each register and each slot is needed.
-        let (mut registers, mut slots) = ([0; REGISTERS.len()], SmallVec::<[u32; 8]>::new());
+        let (mut registers, mut slots) = ([0; VARIABLES.len()], SmallVec::<[u32; 8]>::new());
         for variable in waiting {
             let life = lives[variable as usize];
             let take = |ends: &mut [u32]| {
@@ -91,7 +87,7 @@ impl Homes {
             } else if !life.meets_call
                 && let Some(index) = take(&mut registers)
             {
-                Home::Register(REGISTERS[index])
+                Home::Register(VARIABLES[index])
             } else {
                 let index =
                     take(&mut slots).unwrap_or_else(|| (slots.len(), slots.push(life.last)).0);

@@ -8,10 +8,10 @@ use perigord_ast::{Access, Binary, Unary, Width};
 use perigord_heap::cards::{CARD_SHIFT, REGION_SHIFT};
 use perigord_heap::{Cursor, Value, layout};
 
-use super::Emitter;
-use super::homes::{Home, REGISTERS};
+use super::{Emitter, SCRATCH, SECOND, SPARE, THIRD};
+use super::homes::Home;
 use super::runtime::{Constant, Helper};
-use super::x64::{Arithmetic, Condition, Operand, R15, RAX, RCX, RDI, RDX, RSI, Register, at};
+use crate::processor::{ARGUMENTS, Arithmetic, Condition, Operand, Register, THREAD, VALUE, at};
 
 /// Whether [`Emitter::primitive`] does it, and can leave its result in the flags.
 pub(super) fn is_test(action: &Action) -> bool {
@@ -55,14 +55,14 @@ impl Emitter<'_> {
         }
     }
 
-    /// Writes a cell to memory, by way of `rax` if need be.
+    /// Writes a cell to memory, by way of `VALUE` if need be.
     pub(super) fn put(&mut self, to: Operand, from: Home) {
         match from {
             Home::Constant(bits) if let Ok(short) = i32::try_from(bits as i64) => {
                 self.a.store_constant(to, short)
             }
             _ => {
-                let register = self.in_register(from, RAX);
+                let register = self.in_register(from, VALUE);
                 self.a.store(to, register);
             }
         }
@@ -92,17 +92,17 @@ impl Emitter<'_> {
 
     pub(super) fn compare(&mut self, wide: bool, a: Home, b: Home) {
         if let Some(value) = immediate(wide, b) {
-            let a = self.in_place(a, RAX);
+            let a = self.in_place(a, VALUE);
             return self.a.immediate(wide, Arithmetic::Compare, a, value);
         }
-        let (a, b) = (self.in_register(a, RAX), self.in_place(b, RCX));
+        let (a, b) = (self.in_register(a, VALUE), self.in_place(b, SCRATCH));
         self.a.arithmetic(wide, Arithmetic::Compare, a, b);
     }
 
     /// Gives where the result is: at `output`, or in other flags than that says.
     pub(super) fn primitive(&mut self, action: &Action, inputs: &[Home], output: Home) -> Home {
         // No result shares its register with an input.
-        let result = if let Home::Register(own) = output { own } else { RAX };
+        let result = if let Home::Register(own) = output { own } else { VALUE };
         match *action {
             _ if is_test(action) => {
                 let condition = self.test(action, inputs);
@@ -120,19 +120,12 @@ impl Emitter<'_> {
             }
             Action::Load(access) => {
                 let address = self.address(access, inputs);
-                let (wide, opcode): (_, &[u8]) = match access.width {
-                    Width::I8 => (false, &[0x0F, 0xBE]),
-                    Width::U8 => (false, &[0x0F, 0xB6]),
-                    Width::I16 => (false, &[0x0F, 0xBF]),
-                    Width::U16 => (false, &[0x0F, 0xB7]),
-                    width => (width.bytes() == 8, &[0x8B]),
-                };
-                self.a.op(wide, opcode, result, address);
+                self.a.load_narrow(access.width, result, address);
             }
             _ => {
                 let condition = self.condition(inputs[0]);
                 self.load(result, inputs[1]);
-                let other = self.in_place(inputs[2], RCX);
+                let other = self.in_place(inputs[2], SCRATCH);
                 self.a.load_if(condition.not(), result, other);
             }
         }
@@ -143,8 +136,8 @@ impl Emitter<'_> {
     fn unary(&mut self, op: Unary, result: Register, a: Home) {
         match op {
             Unary::Wrap | Unary::UnboxInt | Unary::Extend => {
-                let (a, extends) = (self.in_place(a, RAX), op == Unary::Extend);
-                self.a.op(extends, &[if extends { 0x63 } else { 0x8B }], result, a);
+                let a = self.in_place(a, VALUE);
+                self.a.extend(op == Unary::Extend, result, a);
             }
             Unary::BoxInt => {
                 self.load(result, a);
@@ -172,31 +165,24 @@ impl Emitter<'_> {
             Or => Arithmetic::Or,
             Xor => Arithmetic::Xor,
             Multiply | MultiplyOverflows => {
-                let b = self.in_place(b, RCX);
-                return self.a.op(wide, &[0x0F, 0xAF], result, b);
+                let b = self.in_place(b, SCRATCH);
+                return self.a.multiply(wide, op == MultiplyOverflows, result, b);
             }
             Min | Max => {
-                let b = self.in_place(b, RCX);
+                let b = self.in_place(b, SCRATCH);
                 self.a.arithmetic(wide, Arithmetic::Compare, result, b);
                 let takes_other = if op == Max { Condition::LESS } else { Condition::LESS.not() };
                 return self.a.load_if(takes_other, result, b);
             }
             _ => {
-                self.load(RCX, b);
-                let kind = if op == ShiftLeft {
-                    4
-                } else if op == ShiftRight {
-                    7
-                } else {
-                    5
-                };
-                return self.a.encode(wide, &[0xD3], kind, result);
+                self.load(SCRATCH, b);
+                return self.a.shift(wide, op, result);
             }
         };
         match immediate(wide, b) {
             Some(value) => self.a.immediate(wide, arithmetic, result, value),
             None => {
-                let b = self.in_place(b, RCX);
+                let b = self.in_place(b, SCRATCH);
                 self.a.arithmetic(wide, arithmetic, result, b);
             }
         }
@@ -206,8 +192,8 @@ impl Emitter<'_> {
         use Binary::*;
         match (action, inputs) {
             (Action::Holds(assumption), _) => {
-                self.a.constant(RAX, flag_of(assumption).as_ptr() as u64);
-                self.a.test_byte(at(RAX, 0), 1);
+                self.a.constant(VALUE, flag_of(assumption).as_ptr() as u64);
+                self.a.test_byte(at(VALUE, 0), 1);
                 Condition::NOT_EQUAL
             }
             (Action::Binary(Equal, _), [Home::Flags(condition), _]) => condition.not(),
@@ -220,20 +206,20 @@ impl Emitter<'_> {
                     LessUnsigned => Condition::BELOW,
                     LessEqualUnsigned => Condition::BELOW_OR_EQUAL,
                     _ => {
-                        return (self.binary(op, ty.bits() == 64, RAX, a, b), Condition::OVERFLOW)
+                        return (self.binary(op, ty.bits() == 64, VALUE, a, b), Condition::OVERFLOW)
                             .1;
                     }
                 };
                 (self.compare(ty.bits() == 64, a, b), condition).1
             }
             (Action::Unary(Unary::IsBool, _), _) => {
-                self.load(RAX, inputs[0]);
-                self.a.immediate(true, Arithmetic::Or, RAX, 1);
-                self.compare(true, Home::Register(RAX), Home::Constant(Value::TRUE.to_bits()));
+                self.load(VALUE, inputs[0]);
+                self.a.immediate(true, Arithmetic::Or, VALUE, 1);
+                self.compare(true, Home::Register(VALUE), Home::Constant(Value::TRUE.to_bits()));
                 Condition::EQUAL
             }
             _ => {
-                let (value, tag) = (self.in_register(inputs[0], RAX), Constant::IntTag.operand());
+                let (value, tag) = (self.in_register(inputs[0], VALUE), Constant::IntTag.operand());
                 match action {
                     Action::Unary(Unary::IsInt, _) => {
                         self.a.arithmetic(true, Arithmetic::Compare, value, tag);
@@ -251,24 +237,20 @@ impl Emitter<'_> {
     }
 
     fn address(&mut self, access: Access, parts: &[Home]) -> Operand {
-        let (base, shift) = (self.in_register(parts[0], RAX), access.width.bytes().ilog2() as u8);
-        let index = parts.get(1).map(|&index| (self.in_register(index, RCX), shift));
+        let (base, shift) = (self.in_register(parts[0], VALUE), access.width.bytes().ilog2() as u8);
+        let index = parts.get(1).map(|&index| (self.in_register(index, SCRATCH), shift));
         Operand::Memory(base, index, access.offset)
     }
 
     pub(super) fn store(&mut self, access: Access, inputs: &[Home], is_young: bool) {
         let (&value, parts) = inputs.split_last().expect("a store has a value");
         let (address, bytes) = (self.address(access, parts), access.width.bytes());
-        // The low byte of `rdx` can be named with no prefix.
-        let register =
-            if bytes == 1 { (self.load(RDX, value), RDX).1 } else { self.in_register(value, RDX) };
-        if bytes == 2 {
-            self.a.bytes(&[0x66]);
-        }
-        self.a.op(bytes == 8, &[if bytes == 1 { 0x88 } else { 0x89 }], register, address);
+                let register =
+            if bytes == 1 { (self.load(SPARE, value), SPARE).1 } else { self.in_register(value, SPARE) };
+        self.a.store_narrow(access.width, address, register);
         let is_plain = matches!(value, Home::Constant(bits) if bits & layout::NOT_CELL_MASK != 0);
         if access.width == Width::Value && !is_plain && !is_young {
-            self.a.address(RAX, address);
+            self.a.address(VALUE, address);
             self.a.call(self.barrier);
         }
     }
@@ -276,15 +258,14 @@ impl Emitter<'_> {
     pub(super) fn barrier_subroutine(&mut self) {
         let done = self.a.label();
         self.a.bind(self.barrier);
-        self.a.load(RCX, RAX);
-        self.a.shift_right(RCX, REGION_SHIFT);
-        self.a.load(RDX, Constant::CardRegions.operand());
-        self.a.load(RDX, Operand::Memory(RDX, Some((RCX, 3)), 0));
-        self.a.test(true, RDX, RDX);
+        self.a.load(SCRATCH, VALUE);
+        self.a.shift_right(SCRATCH, REGION_SHIFT);
+        self.a.load(SPARE, Constant::CardRegions.operand());
+        self.a.load(SPARE, Operand::Memory(SPARE, Some((SCRATCH, 3)), 0));
+        self.a.test(true, SPARE, SPARE);
         self.a.jump_if(Condition::EQUAL, done);
-        self.a.shift_right(RAX, CARD_SHIFT);
-        self.a.encode(false, &[0xC6], 0, Operand::Memory(RDX, Some((RAX, 0)), 0));
-        self.a.bytes(&[1]);
+        self.a.shift_right(VALUE, CARD_SHIFT);
+        self.a.store_byte(Operand::Memory(SPARE, Some((VALUE, 0)), 0), 1);
         self.a.bind(done);
         self.a.ret();
     }
@@ -293,31 +274,31 @@ impl Emitter<'_> {
         let (refill, done) = (self.a.label(), self.a.label());
         if let Some(cursor) = self.request.heap.cursor(bytes) {
             let [next, end] = [offset_of!(Cursor, next), offset_of!(Cursor, end)];
-            self.a.constant(RCX, cursor as u64);
-            self.a.load(RAX, at(RCX, next as i32));
-            self.a.arithmetic(true, Arithmetic::Compare, RAX, at(RCX, end as i32));
+            self.a.constant(SCRATCH, cursor as u64);
+            self.a.load(VALUE, at(SCRATCH, next as i32));
+            self.a.arithmetic(true, Arithmetic::Compare, VALUE, at(SCRATCH, end as i32));
             self.a.jump_if(Condition::EQUAL, refill);
             self.a.immediate(
                 true,
                 Arithmetic::Add,
-                at(RCX, next as i32),
+                at(SCRATCH, next as i32),
                 layout::cell_size(bytes) as i32,
             );
-            self.a.constant(RCX, header as u64);
-            self.a.store(at(RAX, 0), RCX);
+            self.a.constant(SCRATCH, header as u64);
+            self.a.store(at(VALUE, 0), SCRATCH);
         } else {
             self.a.jump(refill);
         }
         self.a.bind(done);
-        self.copy(output, Home::Register(RAX));
+        self.copy(output, Home::Register(VALUE));
         self.out_of_line(|this| {
             this.a.bind(refill);
-            REGISTERS.into_iter().for_each(|register| this.a.push(register));
-            this.a.load(RDI, R15);
-            this.a.constant(RSI, header as u64);
-            this.a.constant(RDX, bytes as u64);
+            this.a.push_variables();
+            this.a.load(ARGUMENTS[0], THREAD);
+            this.a.constant(SECOND, header as u64);
+            this.a.constant(THIRD, bytes as u64);
             this.a.call_through(Helper::Allocate.operand());
-            REGISTERS.into_iter().rev().for_each(|register| this.a.pop(register));
+            this.a.pop_variables();
             this.a.jump(done);
         });
     }

@@ -16,7 +16,7 @@ use perigord_interp::Program;
 use perigord_native::compiled;
 use perigord_profiler::Observation;
 
-use super::x64::{Operand, R14, at};
+use crate::processor::{Operand, UNIT, at};
 
 /// The addresses of some code, and that of each of its blocks.
 type Places = (Range<usize>, Box<[usize]>);
@@ -24,7 +24,7 @@ type Places = (Range<usize>, Box<[usize]>);
 /// A loop looks for better code after this many iterations, which is a power of two.
 pub(super) const ITERATIONS_BETWEEN_VISITS: u8 = 64;
 
-pub(super) const VALIDITY: Operand = Operand::Memory(R14, None, offset_of!(Unit, is_valid) as i32);
+pub(super) const VALIDITY: Operand = Operand::Memory(UNIT, None, offset_of!(Unit, is_valid) as i32);
 
 /// One baseline compilation. Its code reaches words here with short instructions.
 #[repr(C)]
@@ -62,13 +62,13 @@ pub(super) enum Helper {
 
 impl Constant {
     pub fn operand(self) -> Operand {
-        at(R14, (offset_of!(Unit, constants) + 8 * self as usize) as i32)
+        at(UNIT, (offset_of!(Unit, constants) + 8 * self as usize) as i32)
     }
 }
 
 impl Helper {
     pub fn operand(self) -> Operand {
-        at(R14, (offset_of!(Unit, helpers) + 8 * self as usize) as i32)
+        at(UNIT, (offset_of!(Unit, helpers) + 8 * self as usize) as i32)
     }
 }
 

@@ -8,10 +8,10 @@ use perigord_ast::tier::{Dependent, Site, depend_on, flag_of};
 use perigord_ast::tree::{Action, Terminator, Tree};
 use smallvec::SmallVec;
 
-use super::Emitter;
+use super::{Emitter, FOURTH, SECOND, THIRD};
 use super::homes::{Home, Homes};
 use super::runtime::{Helper, VALIDITY};
-use super::x64::{Condition, Label, R8, R14, RCX, RDX, RSI};
+use crate::processor::{ARGUMENTS, Condition, Label, UNIT};
 
 impl Emitter<'_> {
     pub(super) fn site(&mut self, site: &Site, operands: &[Home], output: Home) {
@@ -29,10 +29,10 @@ impl Emitter<'_> {
         let is_settled = gave_up && recipes.iter().all(|it| it.assumed().is_empty());
         self.a.is_cold = !recipes.is_empty();
         self.a.bind(missed);
-        self.gather(operands, RDX);
-        self.a.constant(RSI, from_ref(site) as u64);
-        self.a.constant(RCX, operands.len() as u64);
-        self.a.load(R8, R14);
+        self.gather(operands, THIRD);
+        self.a.constant(SECOND, from_ref(site) as u64);
+        self.a.constant(FOURTH, operands.len() as u64);
+        self.a.load(ARGUMENTS[4], UNIT);
         self.call_helper(match (gave_up, is_settled) {
             (_, true) => Helper::Fallback,
             (true, _) => Helper::FallbackIfValid,

@@ -70,7 +70,7 @@ impl Lowering<'_> {
         }
         let source = self.opaque(value);
         if ty == types::I64 {
-            let copy = self.moved(source);
+            let copy = crate::processor::moved(&mut self.b, source);
             return self.opaque(copy);
         }
         let wide = self.b.ins().uextend(types::I64, source);

@@ -9,6 +9,16 @@ use rustc_hash::FxHashMap;
 use super::{Lowering, machine_type};
 use crate::graph::{Block, Id, Op};
 
+pub(super) fn float_test(op: Binary) -> FloatCC {
+    match op {
+        Binary::Equal => FloatCC::Equal,
+        Binary::NotEqual => FloatCC::NotEqual,
+        Binary::Less => FloatCC::LessThan,
+        Binary::LessEqual => FloatCC::LessThanOrEqual,
+        _ => unreachable!("{op:?} is no test of floats"),
+    }
+}
+
 impl Lowering<'_> {
     pub(super) fn like(&mut self, model: ir::Value, bits: u64) -> ir::Value {
         let ty = self.b.func.dfg.value_type(model);
@@ -112,9 +122,9 @@ impl Lowering<'_> {
             _ if matches!(op, Unary::UnsignedToF32 | Unary::UnsignedToF64) => {
                 self.unsigned_to_float(op, ty, a)
             }
-            _ if op == Unary::ToI32 => self.float_to_i32(ty, a),
+            _ if op == Unary::ToI32 => self.float_to_i32(a),
             _ if ty.is_float() && matches!(op, Unary::Negate | Unary::Abs) => {
-                self.change_sign(op, ty, a)
+                crate::processor::change_sign(&mut self.b, op, a)
             }
             _ => self.apply_unary(
                 op,
@@ -211,10 +221,7 @@ impl Lowering<'_> {
             (Binary::Min, true) => ins.fmin(a, b),
             (Binary::Max, true) => ins.fmax(a, b),
             (Binary::CopySign, _) => ins.fcopysign(a, b),
-            (Binary::Equal, true) => ins.fcmp(FloatCC::Equal, a, b),
-            (Binary::NotEqual, true) => ins.fcmp(FloatCC::NotEqual, a, b),
-            (Binary::Less, true) => ins.fcmp(FloatCC::LessThan, a, b),
-            (Binary::LessEqual, true) => ins.fcmp(FloatCC::LessThanOrEqual, a, b),
+            (_, true) if op.is_test() => ins.fcmp(float_test(op), a, b),
             (Binary::Add, _) => ins.iadd(a, b),
             (Binary::Subtract, _) => ins.isub(a, b),
             (Binary::Multiply, _) => ins.imul(a, b),

@@ -4,22 +4,14 @@
 //! other lanes in it than it was made with. A cast takes no code.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{self, Endianness, InstBuilder, MemFlagsData, types};
+use cranelift_codegen::ir::{self, InstBuilder, types};
 use perigord_ast::{Binary, Lane, Type, Unary, Vector};
 use rustc_hash::FxHashMap;
 
-use super::{Lowering, opcodes};
+use super::Lowering;
+use super::primitives::float_test;
 use crate::graph::{Graph, Id, Op};
-
-pub(super) fn vector_type(lane: Lane) -> ir::Type {
-    [types::I8X16, types::I16X8, types::I32X4, types::I64X2, types::F32X4, types::F64X2]
-        [lane as usize]
-}
-
-/// The lanes that a primitive sees in its operands.
-fn lanes_of(op: Vector) -> Lane {
-    if opcodes::opcode(op).is_some() { Lane::I8 } else { op.lane() }
-}
+use crate::processor::{self, cast, constant_vector, lanes_of, vector_type};
 
 /// A load becomes its reader's operand only if no cast stands between them.
 pub(super) fn wanted_lanes(graph: &Graph) -> FxHashMap<Id, Lane> {
@@ -33,35 +25,13 @@ pub(super) fn wanted_lanes(graph: &Graph) -> FxHashMap<Id, Lane> {
 }
 
 impl Lowering<'_> {
-    fn cast(&mut self, ty: ir::Type, value: ir::Value) -> ir::Value {
-        let flags = MemFlagsData::new().with_endianness(Endianness::Little);
-        match self.b.func.dfg.value_type(value) {
-            own if own == ty => value,
-            _ if ty.is_vector() => self.b.ins().bitcast(ty, flags, value),
-            _ => self.b.ins().ireduce(ty, value),
-        }
-    }
-
-    /// A vector with other lanes, or an integer cut to a narrow type.
+        /// A vector with other lanes, or an integer cut to a narrow type.
     pub(super) fn value_as(&mut self, ty: ir::Type, id: Id) -> ir::Value {
         let value = self.value(id);
-        self.cast(ty, value)
+        cast(&mut self.b, ty, value)
     }
 
-    fn constant_vector(&mut self, ty: ir::Type, bytes: [u8; 16]) -> ir::Value {
-        let constant = self.b.func.dfg.constants.insert(bytes[..].into());
-        self.b.ins().vconst(ty, constant)
-    }
-
-    /// A float's register as a vector, whose other lanes hold anything. Cranelift takes any cast between
-    /// such registers to be no instruction, though its verifier wants their sizes to agree.
-    fn in_low_lane(&mut self, float: ir::Value) -> ir::Value {
-        let lane =
-            if self.b.func.dfg.value_type(float) == types::F32 { Lane::F32 } else { Lane::F64 };
-        self.cast(vector_type(lane), float)
-    }
-
-    /// A constant that an instruction can read from memory, as its second operand.
+        /// A constant that an instruction can read from memory, as its second operand.
     pub(super) fn float_operand(&mut self, ty: Type, bits: u64) -> ir::Value {
         match ty {
             Type::F32 => self.b.ins().f32const(f32::from_bits(bits as u32)),
@@ -69,50 +39,14 @@ impl Lowering<'_> {
         }
     }
 
-    /// Anywhere else, Cranelift would make a constant in a general register.
-    pub(super) fn load_float(&mut self, ty: Type, bits: u64) -> ir::Value {
-        let vector =
-            self.constant_vector(vector_type(Lane::of(ty)), u128::from(bits).to_le_bytes());
-        self.b.ins().extractlane(vector, 0)
-    }
-
-    fn truncate(&mut self, lane: Lane, floats: ir::Value) -> ir::Value {
-        if lane == Lane::F32 {
-            return self.b.ins().x86_cvtt2dq(types::I32X4, floats);
-        }
-        let wide = self.b.ins().x86_cvtt2dq(types::I64X2, floats);
-        let zeros = self.constant_vector(types::I64X2, [0; 16]);
-        self.b.ins().snarrow(wide, zeros)
-    }
-
-    /// Cranelift's own conversion jumps over its slow way each time.
-    pub(super) fn float_to_i32(&mut self, ty: Type, float: ir::Value) -> ir::Value {
-        let vector = self.in_low_lane(float);
-        let truncated = self.truncate(Lane::of(ty), vector);
-        let whole = self.b.ins().extractlane(truncated, 0);
+    pub(super) fn float_to_i32(&mut self, float: ir::Value) -> ir::Value {
+        let saturated = |this: &mut Self| this.b.ins().fcvt_to_sint_sat(types::I32, float);
+        let Some(whole) = processor::unchecked_to_i32(&mut self.b, float) else { return saturated(self) };
         let fits = self.compare_with(IntCC::NotEqual, whole, i32::MIN as u64);
-        self.either(
-            fits,
-            types::I32,
-            |_| whole,
-            |this| this.b.ins().fcvt_to_sint_sat(types::I32, float),
-        )
+        self.either(fits, types::I32, |_| whole, saturated)
     }
 
-    /// For a scalar, Cranelift would make the mask in a general register each time.
-    pub(super) fn change_sign(&mut self, op: Unary, ty: Type, float: ir::Value) -> ir::Value {
-        let (sign, vector) = (1_u128 << (ty.bits() - 1), self.in_low_lane(float));
-        let mask = if op == Unary::Abs { !sign } else { sign };
-        let mask = self.constant_vector(vector_type(Lane::of(ty)), mask.to_le_bytes());
-        let changed = self.apply_binary(
-            if op == Unary::Abs { Binary::And } else { Binary::Xor },
-            vector,
-            mask,
-        );
-        self.b.ins().extractlane(changed, 0)
-    }
-
-    /// Chooses between floats by comparing such floats, with a mask where Cranelift would branch.
+    /// Chooses between floats by comparing such floats.
     pub(super) fn select_float(&mut self, id: Id) -> Option<ir::Value> {
         let (graph, ty) = (self.graph, self.graph[id].ty);
         let (&[test, yes, no], true) = (&graph[id].args[..], ty.is_float()) else { return None };
@@ -125,14 +59,8 @@ impl Lowering<'_> {
         if graph[a].ty != ty || (op == Binary::Less && [[a, b], [b, a]].contains(&[yes, no])) {
             return None;
         }
-        let [a, b, yes, no] = [a, b, yes, no].map(|it| {
-            let scalar = self.value(it);
-            self.in_low_lane(scalar)
-        });
-        let mask = self.apply_binary(op, a, b);
-        let mask = self.cast(vector_type(Lane::of(ty)), mask);
-        let chosen = self.b.ins().bitselect(mask, yes, no);
-        Some(self.b.ins().extractlane(chosen, 0))
+        let floats = [a, b, yes, no].map(|it| self.value(it));
+        Some(processor::select_float(&mut self.b, float_test(op), floats))
     }
 
     fn splat(&mut self, lane: Lane, id: Id) -> ir::Value {
@@ -149,19 +77,17 @@ impl Lowering<'_> {
         if let (Lane::I64, &[low, high]) = (lane, scalars)
             && let [Some(low), Some(high)] = [low, high].map(|it| self.graph.constant_of(it))
         {
-            return self.constant_vector(
-                self.type_of(id),
-                (u128::from(high) << 64 | u128::from(low)).to_le_bytes(),
-            );
+            let ty = self.type_of(id);
+            return constant_vector(&mut self.b, ty, u128::from(high) << 64 | u128::from(low));
         }
         let first = self.value(scalars[0]);
         let is_float = self.b.func.dfg.value_type(first).is_float();
         let vector = match lane.bits() {
-            _ if is_float => self.in_low_lane(first),
+            _ if is_float => processor::in_low_lane(&mut self.b, first),
             ..32 => self.b.ins().scalar_to_vector(types::I32X4, first),
             _ => self.b.ins().scalar_to_vector(ty, first),
         };
-        let mut vector = self.cast(ty, vector);
+        let mut vector = cast(&mut self.b, ty, vector);
         // That has cleared the rest of the register.
         let is_there = |scalar: Id| {
             !is_float && lane.bits() >= 32 && self.graph.constant_of(scalar) == Some(0)
@@ -185,8 +111,8 @@ impl Lowering<'_> {
     }
 
     fn shuffle(&mut self, a: ir::Value, b: ir::Value, bytes: [u8; 16]) -> ir::Value {
-        let first = self.cast(types::I8X16, a);
-        let second = if a == b { first } else { self.cast(types::I8X16, b) };
+        let first = cast(&mut self.b, types::I8X16, a);
+        let second = if a == b { first } else { cast(&mut self.b, types::I8X16, b) };
         let bytes = self.b.func.dfg.immediates.push(bytes[..].into());
         self.b.ins().shuffle(first, second, bytes)
     }
@@ -199,7 +125,7 @@ impl Lowering<'_> {
             v.push(if at > 0 && vector == vectors[0] { v[0] } else { self.value_as(ty, vector) });
         }
         match op {
-            _ if let Some(opcode) = opcodes::opcode(op) => self.carrier(opcode, v[0], v[1]),
+            _ if let Some(own) = processor::vector(&mut self.b, op, &v) => own,
             Vector::Splat(lane) => self.splat(lane, scalars[0]),
             Vector::Build(lane, _) => self.build(id, lane, scalars),
             Vector::Extract(lane, at) => {
@@ -219,7 +145,7 @@ impl Lowering<'_> {
                 self.apply_unary(op, wide, types::F64X2)
             }
             Vector::Unary(op, _) => self.apply_unary(op, v[0], types::F32X4),
-            Vector::Truncate(lane) => self.truncate(lane, v[0]),
+            
             Vector::Binary(op, _) => self.apply_binary(op, v[0], v[1]),
             Vector::Shift(op, _) => {
                 let count = self.value(scalars[0]);
@@ -234,15 +160,15 @@ impl Lowering<'_> {
             Vector::Narrow(_, true) => self.b.ins().snarrow(v[0], v[1]),
             Vector::Narrow(_, false) => self.b.ins().unarrow(v[0], v[1]),
             Vector::Shuffle(bytes) => self.shuffle(v[0], v[1], bytes),
-            Vector::LookUp => self.b.ins().x86_pshufb(v[0], v[1]),
+            
             Vector::SelectBits(_) => self.b.ins().bitselect(v[0], v[1], v[2]),
             Vector::Select => {
                 let condition = self.condition(scalars[0]);
                 self.b.ins().select(condition, v[0], v[1])
             }
             Vector::MultiplyAdd(_) => self.b.ins().fma(v[0], v[1], v[2]),
-            Vector::DotProduct(_) => self.b.ins().x86_pmaddubsw(v[1], v[0]),
-            Vector::MultiplyFractions => self.b.ins().x86_pmulhrsw(v[0], v[1]),
+            
+            
             _ => unreachable!("{op:?} has no lowering"),
         }
     }

@@ -18,10 +18,7 @@ use self::liveness::{Liveness, Uses};
 use self::slots::Slots;
 use super::clean;
 use crate::graph::{BlockId, Dominators, End, Graph, Id, Loops, Op};
-
-/// For general registers and then for those of floats and vectors: how many values may be in them,
-/// which leaves one for Cranelift's own use.
-const REGISTERS: [usize; 2] = [12, 15];
+use crate::processor::REGISTERS;
 
 /// A value that is in a register.
 #[derive(Clone, Copy)]

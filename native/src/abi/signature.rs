@@ -5,8 +5,9 @@ use std::fmt;
 use std::sync::atomic::AtomicUsize;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-use super::registers::{MAX_RESULTS, Move};
+use super::registers::Move;
 use super::{Convention, Gpr, Kind, Location, Parameter, Part, Slot, classify};
+use crate::processor::{self, MAX_RESULTS, RETURN_ADDRESS};
 
 /// The cells of a call and where they travel. Interned: equal signatures have one address.
 #[repr(C)]
@@ -25,6 +26,7 @@ pub struct Signature {
     pub(crate) stack_align: usize,
     /// Bytes that the callee pops: `stack_bytes`, or 0.
     pub(crate) popped_bytes: usize,
+    callee_pops: bool,
     /// Whether every argument is simply the contents of a register.
     pub(crate) only_registers: bool,
     pub(crate) x87_results: u64,
@@ -32,23 +34,23 @@ pub struct Signature {
     pub(crate) result_moves: Box<[Move]>,
 }
 
-/// The registers of a signature that the System V convention can express without the stack.
+/// The registers of a signature that the C convention can express without the stack.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Plain {
-    /// The register of each argument: rdi, rsi, rdx, rcx, r8, r9 and xmm0-7.
+    /// The register of each argument.
     pub params: Vec<PlainRegister>,
-    /// The register of each result: rax, rdx and xmm0-1.
+    /// The register of each result: one of the first two of its kind.
     pub results: Vec<PlainRegister>,
 }
 
-/// A register, by its index in System V order.
+/// A register, by its index among those of its kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum PlainRegister {
     /// A general register.
     Integer(u8),
-    /// The low half of an xmm register.
+    /// The low half of a vector register.
     Float(u8),
-    /// The high half of the xmm register of the cell before.
+    /// The high half of the vector register of the cell before.
     HighHalf,
 }
 
@@ -58,7 +60,7 @@ static INTERNED: LazyLock<Mutex<HashMap<Key, &'static Signature>>> = LazyLock::n
 
 impl Signature {
     /// The one signature with these slots. With `callee_pops` it follows `swifttailcc`: the callee
-    /// removes its stack arguments and need not preserve r13 and r14.
+    /// removes its stack arguments and need not preserve `swiftself` and `swiftasync`.
     ///
     /// # Panics
     /// If a slot is somewhere that no argument, or no result, can be.
@@ -88,9 +90,9 @@ impl Signature {
         );
         assert!(results.len() <= MAX_RESULTS, "too many results in {results:?}");
         let used = params.iter().map(|slot| stack_end(slot.location)).max().unwrap_or(0);
-        // With the return address, a popped area is a multiple of 16, so tail calls stay aligned.
+        // With any return address, a popped area is a multiple of 16, so tail calls stay aligned.
         let stack_bytes = if callee_pops {
-            (used + 8).next_multiple_of(16) - 8
+            (used + RETURN_ADDRESS).next_multiple_of(16) - RETURN_ADDRESS
         } else {
             used.next_multiple_of(8)
         };
@@ -109,10 +111,11 @@ impl Signature {
             stack_bytes,
             stack_align: alignments.fold(16, usize::max),
             popped_bytes: if callee_pops { stack_bytes } else { 0 },
+callee_pops,
             only_registers: params.iter().all(|slot| {
                 matches!(
                     slot.location,
-                    Location::Gpr(_) | Location::XmmLow(_) | Location::XmmHigh(_)
+                    Location::Gpr(_) | Location::VectorLow(_) | Location::VectorHigh(_)
                 )
             }),
             x87_results: x87_results.max().unwrap_or(0),
@@ -130,20 +133,19 @@ impl Signature {
 
     /// Whether the callee removes its stack arguments.
     pub fn callee_pops(&self) -> bool {
-        self.popped_bytes != 0
+        self.callee_pops
     }
 
-    /// The registers, if the call uses only rdi..r9 and xmm0-7, has its results in rax, rdx and
-    /// xmm0-1, and the callee pops nothing.
+    /// The registers, if the call uses only ordinary ones, has its results in the first two of each
+    /// kind, and the callee pops nothing.
     pub fn plain(&self) -> Option<Plain> {
-        let registers = |slots: &[Slot], integers: &[Gpr], floats: u8| {
+        let registers = |slots: &[Slot], floats: u8| {
             let register = |slot: &Slot| match slot.location {
-                Location::Gpr(gpr) => integers
-                    .iter()
-                    .position(|&it| it == gpr)
-                    .map(|at| PlainRegister::Integer(at as u8)),
-                Location::XmmLow(index) if index < floats => Some(PlainRegister::Float(index)),
-                Location::XmmHigh(_) => Some(PlainRegister::HighHalf),
+                Location::Gpr(Gpr::Argument(index) | Gpr::Result(index @ ..2)) => {
+                    Some(PlainRegister::Integer(index))
+                }
+                Location::VectorLow(index) if index < floats => Some(PlainRegister::Float(index)),
+                Location::VectorHigh(_) => Some(PlainRegister::HighHalf),
                 _ => None,
             };
             slots.iter().map(register).collect::<Option<Vec<_>>>()
@@ -152,23 +154,11 @@ impl Signature {
             return None;
         }
         Some(Plain {
-            params: registers(&self.params, &Gpr::ARGUMENTS, 8)?,
-            results: registers(&self.results, &Gpr::RESULTS[..2], 2)?,
+            params: registers(&self.params, 8)?,
+            results: registers(&self.results, 2)?,
         })
     }
 
-    /// The `gp_offset` and `fp_offset` with which `va_start` begins in a function of this signature.
-    pub fn va_offsets(&self) -> (u32, u32) {
-        let (mut integers, mut floats) = (0, 0);
-        for slot in &self.params {
-            match slot.location {
-                Location::Gpr(gpr) if Gpr::ARGUMENTS.contains(&gpr) => integers += 1,
-                Location::XmmLow(_) => floats += 1,
-                _ => {}
-            }
-        }
-        (integers * 8, 48 + floats * 16)
-    }
 }
 
 impl PartialEq for Signature {
@@ -207,8 +197,9 @@ fn stack_end(location: Location) -> usize {
 
 fn can_be_param(location: Location) -> bool {
     match location {
-        Location::XmmLow(index) | Location::XmmHigh(index) => index < 8,
-        Location::Stack(offset) => offset % 8 == 0,
+        Location::VectorLow(index) | Location::VectorHigh(index) => index < 8,
+        Location::Gpr(Gpr::Argument(index)) => index < processor::C_RULES.arguments,
+        Location::Gpr(Gpr::Result(_)) => false,
         Location::X87Low(_) | Location::X87High(_) => false,
         _ => true,
     }
@@ -216,9 +207,10 @@ fn can_be_param(location: Location) -> bool {
 
 fn can_be_result(location: Location) -> bool {
     match location {
-        Location::Gpr(gpr) => gpr == Gpr::R12 || Gpr::RESULTS.contains(&gpr),
-        Location::XmmLow(index) | Location::XmmHigh(index) => index < 4,
-        Location::X87Low(index) | Location::X87High(index) => index < 2,
+        Location::Gpr(Gpr::SwiftError) => true,
+        Location::Gpr(Gpr::Result(index)) => index < processor::SWIFT_RULES.results,
+        Location::VectorLow(index) | Location::VectorHigh(index) => index < processor::SWIFT_RULES.vector_results,
+        Location::X87Low(index) | Location::X87High(index) => (0..processor::X87_RESULTS).contains(&index),
         _ => false,
     }
 }

@@ -7,12 +7,12 @@ use std::io;
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError};
 
-use super::{Mapping, PAGE};
+use super::{Mapping, page_size};
+use crate::processor::{self, TRAP_BYTE};
 
 const ALIGN: usize = 64;
 /// Address space is taken this much at a time, and kept.
 const CHUNK: usize = 16 << 20;
-const BREAKPOINT: u8 = 0xcc;
 
 /// Position-independent machine code, aligned to 64 bytes. Its memory is reused once it is dropped.
 #[derive(Debug)]
@@ -22,11 +22,15 @@ pub struct CodeBlock {
 }
 
 impl CodeBlock {
-    /// Copies `bytes` to executable memory.
+    /// Copies `bytes` to executable memory. Any thread that then learns of it can run it.
     pub fn new(bytes: &[u8]) -> io::Result<CodeBlock> {
         let start = pool().allocate(footprint(bytes.len()))?;
         // SAFETY: the pool has just given us these writable bytes.
-        unsafe { (start as *mut u8).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        unsafe {
+            (start as *mut u8).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+            processor::flush_code(start as *const u8, bytes.len());
+        }
+        processor::synchronise_cores();
         Ok(CodeBlock { start, len: bytes.len() })
     }
 
@@ -51,7 +55,7 @@ impl CodeBlock {
 impl Drop for CodeBlock {
     fn drop(&mut self) {
         // SAFETY: the bytes are still ours. A stray jump to them now traps.
-        unsafe { (self.start as *mut u8).write_bytes(BREAKPOINT, self.len) };
+        unsafe { (self.start as *mut u8).write_bytes(TRAP_BYTE, self.len) };
         pool().release(self.start, footprint(self.len));
     }
 }
@@ -109,7 +113,7 @@ impl Pool {
     fn allocate(&mut self, bytes: usize) -> io::Result<usize> {
         let (size, start) = match self.by_size.range((bytes, 0)..).next() {
             Some(&fit) => fit,
-            None => Pool::map_chunk(bytes.next_multiple_of(PAGE).max(CHUNK))?,
+            None => Pool::map_chunk(bytes.next_multiple_of(page_size()).max(CHUNK))?,
         };
         self.remove(start, size);
         if size > bytes {
@@ -121,7 +125,7 @@ impl Pool {
 
     fn map_chunk(size: usize) -> io::Result<(usize, usize)> {
         // The spare page keeps chunks apart, so that their free ranges never merge.
-        let chunk = Mapping::reserve(size + PAGE)?;
+        let chunk = Mapping::reserve(size + page_size())?;
         chunk.make_executable(0..size)?;
         let start = chunk.start() as usize;
         _ = CHUNKS.iter().any(|slot| slot.set(start..start + size).is_ok());

@@ -5,7 +5,11 @@ use std::ffi::c_int;
 use std::io;
 use std::ops::Range;
 
-use super::PAGE;
+/// The size of a page, which depends on the kernel.
+pub fn page_size() -> usize {
+    // SAFETY: it only reads what the kernel gave the process.
+    unsafe { libc::getauxval(libc::AT_PAGESZ) as usize }
+}
 
 /// Zeroed read-write memory that starts on a page and is committed as it is touched.
 #[derive(Debug)]
@@ -59,8 +63,9 @@ impl Mapping {
     /// # Safety
     /// Nothing relies on what those pages hold.
     pub unsafe fn discard(&self, offsets: Range<usize>) {
+        let page = page_size();
         let (start, end) =
-            (offsets.start.next_multiple_of(PAGE), offsets.end.min(self.len) / PAGE * PAGE);
+            (offsets.start.next_multiple_of(page), offsets.end.min(self.len) / page * page);
         if start < end {
             // SAFETY: the pages are this mapping's, and the caller has finished with them.
             unsafe { libc::madvise((self.start + start) as _, end - start, libc::MADV_DONTNEED) };

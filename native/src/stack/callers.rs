@@ -5,7 +5,7 @@ use std::cell::Cell;
 /// What it takes, besides its saved arguments, to unwind from a stub into its caller.
 #[repr(C)]
 pub(crate) struct Caller {
-    /// rbx, rbp and r15.
+    /// The registers that the entry does not save with the arguments.
     preserved: [usize; 3],
     pub outer: *const Caller,
 }

@@ -1,11 +1,11 @@
 //! Stacks that take turns on one thread.
 
-use std::arch::naked_asm;
 use std::cell::Cell;
 use std::ops::Range;
 
 use super::callers::{self, Caller};
 use super::{BOUNDS, GUARD, OUTER, Outer, Stack, bounds, used_from};
+use crate::processor::{exchange, first_frame};
 
 /// What the thread knows of the stack that it is on.
 #[derive(Clone, Copy, Debug)]
@@ -29,11 +29,10 @@ impl Fiber {
         let stack = Stack::new(bytes)?;
         let base = stack.0.start() as usize;
         let bounds = (base + GUARD, (base + stack.0.len()) & !15);
-        // The six registers that `exchange` pops, the first of them `start`, and where it returns.
-        let frame = [start as usize, 0, 0, 0, 0, 0, begin as *const () as usize];
+        let frame = first_frame(start);
         let pointer = bounds.1.checked_sub(size_of_val(&frame)).filter(|&it| it >= bounds.0)?;
         // SAFETY: these are the last words of the new stack.
-        unsafe { (pointer as *mut [usize; 7]).write(frame) };
+        unsafe { (pointer as *mut usize).copy_from_nonoverlapping(frame.as_ptr(), frame.len()) };
         let known = Known { bounds, outer: std::ptr::null(), stubs: std::ptr::null() };
         Some(Fiber { _stack: Some(stack), pointer: pointer.into(), parked: Some(known).into() })
     }
@@ -76,23 +75,3 @@ impl Fiber {
     }
 }
 
-#[unsafe(naked)]
-unsafe extern "C" fn exchange(own: *mut usize, next: usize) {
-    naked_asm!(
-        ".irp register, rbp, r15, r14, r13, r12, rbx",
-        "push \\register",
-        ".endr",
-        "mov [rdi], rsp",
-        "mov rsp, rsi",
-        ".irp register, rbx, r12, r13, r14, r15, rbp",
-        "pop \\register",
-        ".endr",
-        "ret",
-    )
-}
-
-/// Backtraces and unwinds end here.
-#[unsafe(naked)]
-unsafe extern "C" fn begin() {
-    naked_asm!(".cfi_startproc", ".cfi_undefined rip", "call rbx", "ud2", ".cfi_endproc")
-}

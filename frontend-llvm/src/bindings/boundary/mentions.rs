@@ -12,7 +12,8 @@ use memchr::memmem::Finder;
 
 use crate::native::address::Address;
 
-const PAGE: usize = 4096;
+use crate::native::page_size;
+
 const PAGES_AT_ONCE: usize = 1 << 14;
 const BYTES_AT_ONCE: usize = 1 << 18;
 /// Programs put tags in a pointer's other two bytes.
@@ -50,7 +51,7 @@ pub(crate) fn each_word_on_stack(mut visit: impl FnMut(Address)) {
 
 pub(super) fn resident_bytes() -> usize {
     let sizes = fs::read_to_string("/proc/self/statm").unwrap_or_default();
-    sizes.split(' ').nth(1).and_then(|pages| pages.parse().ok()).unwrap_or(0) * PAGE
+    sizes.split(' ').nth(1).and_then(|pages| pages.parse().ok()).unwrap_or(0) * page_size()
 }
 
 /// For each of the spans, which are in order, whether any bytes spell an address in it. Those in a
@@ -108,14 +109,14 @@ fn touched_memory() -> io::Result<Vec<Range<usize>>> {
     let (maps, pages) = (fs::read("/proc/self/maps")?, File::open("/proc/self/pagemap")?);
     let (mut touched, mut entries) = (Vec::<Range<usize>>::new(), vec![0; 8 * PAGES_AT_ONCE]);
     for mapping in String::from_utf8_lossy(&maps).lines().filter_map(data_mapping) {
-        for start in mapping.clone().step_by(PAGES_AT_ONCE * PAGE) {
-            let entries = &mut entries[..8 * PAGES_AT_ONCE.min((mapping.end - start) / PAGE)];
-            pages.read_exact_at(entries, (start / PAGE * 8) as u64)?;
-            for (page, entry) in (start..).step_by(PAGE).zip(entries.chunks(8)) {
+        for start in mapping.clone().step_by(PAGES_AT_ONCE * page_size()) {
+            let entries = &mut entries[..8 * PAGES_AT_ONCE.min((mapping.end - start) / page_size())];
+            pages.read_exact_at(entries, (start / page_size() * 8) as u64)?;
+            for (page, entry) in (start..).step_by(page_size()).zip(entries.chunks(8)) {
                 match touched.last_mut() {
                     _ if entry[7] & PRESENT_OR_SWAPPED == 0 => {}
-                    Some(last) if last.end == page && page != mapping.start => last.end += PAGE,
-                    _ => touched.push(page..page + PAGE),
+                    Some(last) if last.end == page && page != mapping.start => last.end += page_size(),
+                    _ => touched.push(page..page + page_size()),
                 }
             }
         }

@@ -1,8 +1,8 @@
-//! Plans calls by the System V convention, as clang lowers it.
+//! Plans calls by the processor's C convention, as clang lowers it.
 
 use perigord_bitcode::debug::{Link, Node};
 
-use self::abi::{Convention, Parameter};
+use self::abi::{Convention, Member, Parameter, Part};
 use super::catalogue::Catalogue;
 use super::info::{Info, STANDALONE, flag};
 use super::types::{Form, Type, is_const};
@@ -118,6 +118,18 @@ pub(crate) fn push_argument(plan: &mut Plan, ty: &Type) -> Result<(), String> {
         (Argument { ty: ty.shared(), is_consumed: false }, plan.arguments.len());
     match passing(ty)? {
         Passing::Address => plan.push_argument(argument, None),
+        Passing::Registers(pieces) if ty.record().is_some() && Convention::C.keeps_arrays_whole() => {
+            plan.arguments.push(argument);
+            let (count, is_overaligned) = (pieces.len() as u16, ty.align() > 8);
+            if is_overaligned && pieces.iter().any(|it| !it.is_float) {
+                return Err(format!("{} is aligned to more than a word, and passed by value", ty.name));
+            }
+            plan.cells.extend((0..).zip(pieces).map(|(at, piece)| {
+                let (part, bytes) = (Part::Scalar(piece.kind()), if piece.is_float { piece.size as u8 } else { 8 });
+                let member = Member { part, index: at, count, bytes, is_overaligned };
+                (Source::Piece(index, piece), Parameter::Member(member))
+            }));
+        }
         Passing::Registers(pieces) if ty.record().is_none() || has_room(plan, &pieces) => {
             plan.push_argument(argument, Some(&pieces));
         }
@@ -131,7 +143,7 @@ pub(crate) fn push_argument(plan: &mut Plan, ty: &Type) -> Result<(), String> {
     Ok(())
 }
 
-/// A record goes in registers only if all of it does.
+/// On x86-64 a record goes in registers only if all of it does.
 fn has_room(plan: &Plan, pieces: &[Piece]) -> bool {
     let in_registers = plan.cells.iter().filter(|cell| !matches!(cell.1, Parameter::ByVal { .. }));
     let taken =
@@ -164,6 +176,7 @@ fn passing(ty: &Type) -> Result<Passing, String> {
         Form::Pointer(_) => Passing::Registers(vec![Piece::WORD]),
         Form::String | Form::Vector(_) | Form::Callable(..) => Passing::Address,
         Form::Record(record) if !record.get().is_plain => Passing::Address,
+        Form::Record(_) if Convention::C.keeps_arrays_whole() => as_array(ty)?,
         Form::Record(_) if ty.size > 16 => Passing::Memory,
         Form::Record(_) => {
             let mut leaves = Vec::new();
@@ -187,6 +200,24 @@ fn passing(ty: &Type) -> Result<Passing, String> {
             return Err(format!("the debug info only declares {}. {STANDALONE}", ty.name));
         }
         _ => return Err(format!("scripts have no form of {}", ty.name)),
+    })
+}
+
+/// On aarch64 a plain record is up to four like floats, or else one or two words, or else a copy's address.
+fn as_array(ty: &Type) -> Result<Passing, String> {
+    let mut leaves = Vec::new();
+    if ty.size <= 32 {
+        add_leaves(ty, 0, &mut leaves)?;
+    }
+    // A union's members may lie over each other.
+    leaves.sort_by_key(|leaf| leaf.offset);
+    leaves.dedup();
+    let is_alike = |leaf: &Piece| leaf.is_float && leaf.size * leaves.len() == ty.size;
+    let word = |offset| Piece::integer(offset, (ty.size - offset).min(8));
+    Ok(match leaves.len() {
+        1..=4 if leaves.iter().all(is_alike) => Passing::Registers(leaves),
+        _ if ty.size > 16 => Passing::Address,
+        _ => Passing::Registers((0..ty.size).step_by(8).map(word).collect()),
     })
 }
 

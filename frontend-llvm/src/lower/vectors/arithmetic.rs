@@ -98,7 +98,7 @@ impl Emitter<'_> {
             return Some(self.resize_lanes(&shifted, bits, false));
         }
         let op = Vector::ShiftEach(op, a.form.lane);
-        (op.exists() && is_x86_feature_detected!("avx2"))
+        (op.exists() && crate::processor::shifts_each_lane())
             .then(|| self.partwise(op, &[a, counts], &[]))
     }
 

@@ -27,7 +27,7 @@ fn integer_primitive(name: &str) -> Option<Binary> {
 }
 
 impl Lowering<'_, '_> {
-    pub(super) fn intrinsic_on_vectors(
+    pub fn intrinsic_on_vectors(
         &mut self,
         name: &str,
         arguments: &[ValueId],
@@ -50,7 +50,7 @@ impl Lowering<'_, '_> {
             ("ceil", ..) => e.partwise(unary(Unary::Ceil)?, &[a], &[]),
             ("trunc", ..) => e.partwise(unary(Unary::Trunc)?, &[a], &[]),
             ("roundeven", ..) => e.partwise(unary(Unary::Nearest)?, &[a], &[]),
-            ("fma", Some(b), Some(c)) if is_float && is_x86_feature_detected!("fma") => {
+            ("fma", Some(b), Some(c)) if is_float && crate::processor::has_multiply_add() => {
                 e.partwise(Vector::MultiplyAdd(lane), &[a, b, c], &[])
             }
             ("fmuladd", Some(b), Some(c)) if is_float => {

@@ -6,7 +6,6 @@
 mod arithmetic;
 mod intrinsics;
 mod shuffles;
-mod x86;
 
 use perigord_bitcode::Ordering::NotAtomic;
 use perigord_bitcode::{Attribute, BinaryOp, CastOp, ConstantKind, Op, TypeId, Value, ValueId};
@@ -78,7 +77,8 @@ impl Lowering<'_, '_> {
                 self.form(self.body.type_of(*call.arguments.first()?))?;
                 return match name.strip_prefix("x86.") {
                     Some(name) => self.x86_on_vectors(name, &call.arguments, self.form(ty)),
-                    None => self.intrinsic_on_vectors(self.fused(stem(name), ty), &call.arguments),
+                    None if let Some(name) = name.strip_prefix("aarch64.neon.") => self.neon_on_vectors(stem(name), &call.arguments, self.form(ty)),
+ None => self.intrinsic_on_vectors(self.fused(stem(name), ty), &call.arguments),
                 };
             }
             _ => self.make_vector(op, self.form(ty)?)?,

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use crate::graph::{BlockId, Dominators, Graph, Loops, Op};
 use crate::passes::schedule::MANY_CALLS;
+use crate::processor::IMMEDIATES;
 
 pub(super) fn materialise_constants(graph: &mut Graph, dominators: &Dominators, loops: &Loops) {
     for (index, within) in loops.all.iter().enumerate() {
@@ -30,7 +31,7 @@ pub(super) fn materialise_constants(graph: &mut Graph, dominators: &Dominators, 
                 let (arg, ty) = (graph[id].args[at], graph[graph[id].args[at]].ty);
                 if graph
                     .constant_of(arg)
-                    .is_some_and(|bits| ty.is_float() || i32::try_from(signed(ty, bits)).is_err())
+                    .is_some_and(|bits| ty.is_float() || !IMMEDIATES.contains(&signed(ty, bits)))
                 {
                     graph[id].args[at] = *made.entry(arg).or_insert_with(|| {
                         let node = graph.new_like(arg, Op::Materialise, &[arg]);

@@ -3,12 +3,14 @@
 
 use std::arch::asm;
 
-pub(crate) type Operation = fn(u128, u128) -> u128;
+use crate::processor::X87;
+
+pub(crate) const X87_UNIT: Option<&X87> = Some(&X87 { add, subtract, multiply, divide, from_float, from_double, from_integer, to_float, to_double, to_integer });
 
 /// Runs x87 instructions that read `[{a}]` and `[{b}]` and leave their result in `[{a}]`.
 macro_rules! x87 {
     ($name:ident, $($instruction:literal),*) => {
-        pub(crate) fn $name(mut a: u128, mut b: u128) -> u128 {
+        fn $name(mut a: u128, mut b: u128) -> u128 {
             // SAFETY: the instructions touch only the two variables, and leave the x87's stack empty.
             unsafe {
                 asm!(

@@ -3,14 +3,14 @@
 //! It is asked for a *carrier* instead, which takes the same operands and is encoded alike. A source
 //! location marks that, and its opcode is replaced in the finished code.
 
-use cranelift_codegen::ir::{self, InstBuilder};
+use cranelift_codegen::ir::{self, InstBuilder, types};
 use cranelift_codegen::{Final, MachSrcLoc};
+use cranelift_frontend::FunctionBuilder;
 use perigord_ast::{Binary, Lane, Vector};
 
-use super::Lowering;
+// A location with the mark has an opcode in its other bits, rather than a place.
+use crate::processor::MARK;
 
-/// Set in a source location whose other bits are an opcode, rather than a place.
-pub(super) const MARK: u32 = 1 << 30;
 /// Set in an opcode that follows the escape bytes `0f 38` rather than `0f`.
 const LONG: u32 = 1 << 8;
 /// Set in one that takes 64-bit lanes.
@@ -50,29 +50,29 @@ fn is_available(opcode: u32) -> bool {
     }
 }
 
-impl Lowering<'_> {
-    fn marked(&mut self, opcode: u32, emit: impl FnOnce(&mut Self) -> ir::Value) -> ir::Value {
-        // Neighbours with the same location would be reported as one.
-        self.carriers += 1;
-        let place = self.b.srcloc();
-        self.b.set_srcloc(ir::SourceLoc::new(MARK | (self.carriers % (1 << 20)) << 10 | opcode));
-        let result = emit(self);
-        self.b.set_srcloc(place);
-        result
-    }
+fn marked(b: &mut FunctionBuilder, opcode: u32, emit: impl FnOnce(&mut FunctionBuilder) -> ir::Value) -> ir::Value {
+    // Neighbours with the same location would be reported as one.
+    let (place, number) = (b.srcloc(), b.func.dfg.num_insts() as u32 % (1 << 20));
+    b.set_srcloc(ir::SourceLoc::new(MARK | number << 10 | opcode));
+    let result = emit(b);
+    b.set_srcloc(place);
+    result
+}
 
-    /// The operands and the result are vectors of bytes.
-    pub(super) fn carrier(&mut self, opcode: u32, a: ir::Value, b: ir::Value) -> ir::Value {
-        self.marked(opcode, |this| match opcode & LONG {
-            0 => this.b.ins().usub_sat(a, b),
-            _ => this.b.ins().x86_pshufb(a, b),
-        })
-    }
+/// The operands and the result are vectors of bytes.
+pub(super) fn carrier(b: &mut FunctionBuilder, opcode: u32, left: ir::Value, right: ir::Value) -> ir::Value {
+    marked(b, opcode, |b| match opcode & LONG {
+        0 => b.ins().usub_sat(left, right),
+        _ => b.ins().x86_pshufb(left, right),
+    })
+}
 
-    /// A copy of an `I64` that the allocator does not take for one.
-    pub(super) fn moved(&mut self, word: ir::Value) -> ir::Value {
-        self.marked(MOVE, |this| this.add_constant(word, 0))
-    }
+/// A copy of an `I64` that the allocator does not take for one.
+pub(crate) fn moved(b: &mut FunctionBuilder, word: ir::Value) -> ir::Value {
+    marked(b, MOVE, |b| {
+        let zero = b.ins().iconst(types::I64, 0);
+        b.ins().iadd(word, zero)
+    })
 }
 
 /// A sum takes a cycle, and a move none. A sum that is encoded otherwise stays.
@@ -90,7 +90,7 @@ fn make_move(code: &mut [u8]) {
 }
 
 /// Gives each carrier its opcode. The code must not run if that fails.
-pub(super) fn replace(code: &mut [u8], locations: &[MachSrcLoc<Final>]) -> Option<()> {
+pub(crate) fn finish_code(code: &mut [u8], locations: &[MachSrcLoc<Final>]) -> Option<()> {
     for location in locations.iter().filter(|it| !it.loc.is_default() && it.loc.bits() & MARK != 0)
     {
         let (opcode, code) =

@@ -2,10 +2,8 @@
 #![allow(unsafe_code)]
 
 use std::arch::asm;
-use std::cmp::Ordering;
 
-/// Takes the bits of two floats, and gives `None` if either is a NaN.
-type Comparison = fn(u128, u128) -> Option<Ordering>;
+use crate::processor::Comparison;
 
 macro_rules! comparison {
     ($instruction:literal) => {

@@ -43,7 +43,7 @@ fn shift_named(name: &str) -> Option<Binary> {
 
 impl Lowering<'_, '_> {
     /// `result` is the form of the result, if that is a vector.
-    pub(super) fn x86_on_vectors(
+    pub fn x86_on_vectors(
         &mut self,
         name: &str,
         arguments: &[ValueId],

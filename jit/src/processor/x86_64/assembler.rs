@@ -1,43 +1,25 @@
 //! Encodes the few x86-64 instructions that the baseline tier uses, with operands chosen at run time.
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Register(u8);
+use perigord_ast::{Binary, Width};
 
-pub(super) const RAX: Register = Register(0);
-pub(super) const RCX: Register = Register(1);
-pub(super) const RDX: Register = Register(2);
-pub(super) const RBX: Register = Register(3);
-pub(super) const RSP: Register = Register(4);
-pub(super) const RBP: Register = Register(5);
-pub(super) const RSI: Register = Register(6);
-pub(super) const RDI: Register = Register(7);
-pub(super) const R8: Register = Register(8);
-pub(super) const R9: Register = Register(9);
-pub(super) const R10: Register = Register(10);
-pub(super) const R11: Register = Register(11);
-pub(super) const R14: Register = Register(14);
-pub(super) const R15: Register = Register(15);
+use crate::processor::assembler::{Arithmetic, Assembler, Label, Operand, Register, at, registers};
 
-#[derive(Clone, Copy)]
-pub(super) enum Operand {
-    Register(Register),
-    /// A base, an index with its shift, and a displacement.
-    Memory(Register, Option<(Register, u8)>, i32),
-}
-
-impl From<Register> for Operand {
-    fn from(register: Register) -> Operand {
-        Operand::Register(register)
-    }
-}
-
-pub(super) fn at(base: Register, displacement: i32) -> Operand {
-    Operand::Memory(base, None, displacement)
-}
+/// Has a call's value, and is scratch.
+pub(crate) const VALUE: Register = Register(0);
+/// Those of a call. The third and fourth are scratch, and the third has a call's status.
+pub(crate) const ARGUMENTS: [Register; 6] = registers([7, 6, 2, 1, 8, 9]);
+/// Those that brief variables may have.
+pub(crate) const VARIABLES: [Register; 6] = registers([6, 7, 8, 9, 10, 11]);
+/// These two are preserved across calls, and saved beneath the frame pointer.
+pub(crate) const COUNTERS: Register = Register(3);
+pub(crate) const UNIT: Register = Register(14);
+pub(crate) const THREAD: Register = Register(15);
+pub(crate) const FRAME: Register = Register(5);
+pub(crate) const STACK: Register = Register(4);
 
 /// The low half of the opcode of a conditional jump, move or set.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Condition(u8);
+pub(crate) struct Condition(u8);
 
 impl Condition {
     pub const OVERFLOW: Condition = Condition(0x0);
@@ -54,89 +36,26 @@ impl Condition {
     }
 }
 
-/// An instruction of the group that shares its encodings with `add`.
-#[derive(Clone, Copy)]
-pub(super) enum Arithmetic {
-    Add = 0,
-    Or = 1,
-    And = 4,
-    Subtract = 5,
-    Xor = 6,
-    Compare = 7,
+/// The number of an operation in the group that shares its encodings with `add`.
+fn number(op: Arithmetic) -> u8 {
+    [0, 1, 4, 5, 6, 7][op as usize]
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Label(u32);
-
-/// Marks an offset in the cold section, which follows the other.
-const COLD: u32 = 1 << 31;
-
-#[derive(Default)]
-pub(super) struct Assembler {
-    sections: [Vec<u8>; 2],
-    pub is_cold: bool,
-    labels: Vec<u32>,
-    /// Where a jump ends, and its target.
-    jumps: Vec<(u32, Label)>,
+/// The distance is from the end of these bytes.
+pub(crate) fn aim_jump(end: &mut [u8], distance: i32) -> Option<()> {
+    end.copy_from_slice(&distance.to_le_bytes());
+    Some(())
 }
 
 impl Assembler {
-    pub fn bytes(&mut self, bytes: &[u8]) {
-        self.sections[usize::from(self.is_cold)].extend_from_slice(bytes);
-    }
-
-    fn position(&self) -> u32 {
-        self.sections[usize::from(self.is_cold)].len() as u32 | if self.is_cold { COLD } else { 0 }
-    }
-
-    fn resolve(&self, position: u32) -> u32 {
-        if position & COLD == 0 {
-            position
-        } else {
-            self.sections[0].len() as u32 + position - COLD
-        }
-    }
-
-    pub fn label(&mut self) -> Label {
-        self.labels.push(u32::MAX);
-        Label(self.labels.len() as u32 - 1)
-    }
-
-    pub fn bind(&mut self, label: Label) {
-        self.labels[label.0 as usize] = self.position();
-    }
-
-    pub fn here(&mut self) -> Label {
-        let label = self.label();
-        (self.bind(label), label).1
-    }
-
-    /// Valid once all code is emitted.
-    pub fn offset_of(&self, label: Label) -> u32 {
-        self.resolve(self.labels[label.0 as usize])
-    }
-
-    pub fn finish(&self) -> Vec<u8> {
-        let mut code = self.sections.concat();
-        for &(end, target) in &self.jumps {
-            let end = self.resolve(end);
-            let distance = self.offset_of(target).wrapping_sub(end);
-            code[end as usize - 4..end as usize].copy_from_slice(&distance.to_le_bytes());
-        }
-        code
-    }
-
-    /// Replaces the four bytes before a label.
-    pub fn patch(&mut self, label: Label, value: u32) {
-        let position = self.labels[label.0 as usize];
-        let (section, end) = (usize::from(position & COLD != 0), (position & !COLD) as usize);
-        self.sections[section][end - 4..end].copy_from_slice(&value.to_le_bytes());
+    fn bytes(&mut self, bytes: &[u8]) {
+        self.section().extend_from_slice(bytes);
     }
 
     /// An instruction with a ModRM byte. `field` is a register's number, or more of the opcode.
     #[inline]
-    pub fn encode(&mut self, wide: bool, opcode: &[u8], field: u8, operand: impl Into<Operand>) {
-        let (operand, code) = (operand.into(), &mut self.sections[usize::from(self.is_cold)]);
+    fn encode(&mut self, wide: bool, opcode: &[u8], field: u8, operand: impl Into<Operand>) {
+        let (operand, code) = (operand.into(), self.section());
         let (base, index) = match operand {
             Operand::Register(register) => (register.0, None),
             Operand::Memory(base, index, _) => (base.0, index),
@@ -150,21 +69,21 @@ impl Assembler {
             return code.push(0xC0 | field | base);
         };
         let (mode, length) = match displacement {
-            0 if base != RBP.0 => (0x00, 0),
+            0 if base != FRAME.0 => (0x00, 0),
             -128..=127 => (0x40, 1),
             _ => (0x80, 4),
         };
         match index {
-            None if base != RSP.0 => code.push(mode | field | base),
+            None if base != STACK.0 => code.push(mode | field | base),
             _ => {
-                let (index, shift) = index.unwrap_or((RSP, 0));
-                code.extend([mode | field | RSP.0, shift << 6 | (index.0 & 7) << 3 | base]);
+                let (index, shift) = index.unwrap_or((STACK, 0));
+                code.extend([mode | field | STACK.0, shift << 6 | (index.0 & 7) << 3 | base]);
             }
         }
         code.extend_from_slice(&displacement.to_le_bytes()[..length]);
     }
 
-    pub fn op(
+    fn op(
         &mut self,
         wide: bool,
         opcode: &[u8],
@@ -208,12 +127,12 @@ impl Assembler {
         to: Register,
         other: impl Into<Operand>,
     ) {
-        self.op(wide, &[(op as u8) << 3 | 3], to, other);
+        self.op(wide, &[number(op) << 3 | 3], to, other);
     }
 
     pub fn immediate(&mut self, wide: bool, op: Arithmetic, to: impl Into<Operand>, value: i32) {
         let is_short = i8::try_from(value).is_ok();
-        self.encode(wide, &[if is_short { 0x83 } else { 0x81 }], op as u8, to);
+        self.encode(wide, &[if is_short { 0x83 } else { 0x81 }], number(op), to);
         self.bytes(&value.to_le_bytes()[..if is_short { 1 } else { 4 }]);
     }
 
@@ -237,26 +156,26 @@ impl Assembler {
 
     /// Makes a register 1 or 0, by way of `al`.
     pub fn set_if(&mut self, condition: Condition, to: Register) {
-        self.encode(false, &[0x0F, 0x90 | condition.0], 0, RAX);
-        self.op(false, &[0x0F, 0xB6], to, RAX);
+        self.encode(false, &[0x0F, 0x90 | condition.0], 0, VALUE);
+        self.op(false, &[0x0F, 0xB6], to, VALUE);
     }
 
     pub fn load_if(&mut self, condition: Condition, to: Register, from: Operand) {
         self.op(true, &[0x0F, 0x40 | condition.0], to, from);
     }
 
-    pub fn push(&mut self, register: Register) {
+    fn push(&mut self, register: Register) {
         self.bytes(&[0x41, 0x50 | register.0 & 7][usize::from(register.0 < 8)..]);
     }
 
-    pub fn pop(&mut self, register: Register) {
+    fn pop(&mut self, register: Register) {
         self.bytes(&[0x41, 0x58 | register.0 & 7][usize::from(register.0 < 8)..]);
     }
 
     fn relative(&mut self, opcode: &[u8], target: Label) {
         self.bytes(opcode);
         self.bytes(&[0; 4]);
-        self.jumps.push((self.position(), target));
+        self.jumps_to(target);
     }
 
     pub fn jump(&mut self, target: Label) {
@@ -281,5 +200,82 @@ impl Assembler {
 
     pub fn ret(&mut self) {
         self.bytes(&[0xC3]);
+    }
+
+    /// A narrow integer is extended to 32 bits.
+    pub fn load_narrow(&mut self, width: Width, to: Register, from: Operand) {
+        let (wide, opcode): (_, &[u8]) = match width {
+            Width::I8 => (false, &[0x0F, 0xBE]),
+            Width::U8 => (false, &[0x0F, 0xB6]),
+            Width::I16 => (false, &[0x0F, 0xBF]),
+            Width::U16 => (false, &[0x0F, 0xB7]),
+            width => (width.bytes() == 8, &[0x8B]),
+        };
+        self.op(wide, opcode, to, from);
+    }
+
+    /// A byte must come from a scratch register, whose low byte can be named with no prefix.
+    pub fn store_narrow(&mut self, width: Width, to: Operand, from: Register) {
+        let bytes = width.bytes();
+        if bytes == 2 {
+            self.bytes(&[0x66]);
+        }
+        self.op(bytes == 8, &[if bytes == 1 { 0x88 } else { 0x89 }], from, to);
+    }
+
+    pub fn store_byte(&mut self, to: Operand, value: u8) {
+        self.encode(false, &[0xC6], 0, to);
+        self.bytes(&[value]);
+    }
+
+    /// From 32 bits to 64.
+    pub fn extend(&mut self, is_signed: bool, to: Register, from: Operand) {
+        self.op(is_signed, &[if is_signed { 0x63 } else { 0x8B }], to, from);
+    }
+
+    /// One that `is_checked` sets the flag of an overflow.
+    pub fn multiply(&mut self, wide: bool, _is_checked: bool, to: Register, by: Operand) {
+        self.op(wide, &[0x0F, 0xAF], to, by);
+    }
+
+    /// The count is in the fourth argument's register.
+    pub fn shift(&mut self, wide: bool, op: Binary, register: Register) {
+        let kind = match op {
+            Binary::ShiftLeft => 4,
+            Binary::ShiftRight => 7,
+            _ => 5,
+        };
+        self.encode(wide, &[0xD3], kind, register);
+    }
+
+    /// Gives the place for [`set_frame_size`](Self::set_frame_size).
+    pub fn open_frame(&mut self) -> Label {
+        self.push(FRAME);
+        self.load(FRAME, STACK);
+        self.push(COUNTERS);
+        self.push(UNIT);
+        self.immediate(true, Arithmetic::Subtract, STACK, i32::MAX);
+        self.here()
+    }
+
+    pub fn set_frame_size(&mut self, place: Label, bytes: u32) {
+        self.bytes_before(place).copy_from_slice(&bytes.to_le_bytes());
+    }
+
+    /// Returns the value and the status.
+    pub fn close_frame(&mut self) {
+        const LEAVE: u8 = 0xC9;
+        self.load(COUNTERS, at(FRAME, -8));
+        self.load(UNIT, at(FRAME, -16));
+        self.bytes(&[LEAVE]);
+        self.ret();
+    }
+
+    pub fn push_variables(&mut self) {
+        VARIABLES.into_iter().for_each(|register| self.push(register));
+    }
+
+    pub fn pop_variables(&mut self) {
+        VARIABLES.into_iter().rev().for_each(|register| self.pop(register));
     }
 }

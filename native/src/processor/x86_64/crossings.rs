@@ -1,0 +1,228 @@
+//! The bodies of the functions by which calls go out to native code and come in from it.
+
+/// Assembly that loads the argument registers, r12, r13 and r14 from the saved registers at `$base`.
+/// Halves of xmm registers are loaded as they were stored, one by one, to keep store forwarding.
+#[rustfmt::skip]
+macro_rules! load_arguments {
+    ($base:literal) => { concat!(
+        ".irp n, 0,1,2,3,4,5,6,7\n",
+        "movq xmm\\n, qword ptr [", $base, " + 48 + 16*\\n]\n",
+        "movhps xmm\\n, qword ptr [", $base, " + 56 + 16*\\n]\n",
+        ".endr\n",
+        "mov rdi, [", $base, "]\n",
+        "mov rsi, [", $base, " + 8]\n",
+        "mov rdx, [", $base, " + 16]\n",
+        "mov rcx, [", $base, " + 24]\n",
+        "mov r8, [", $base, " + 32]\n",
+        "mov r9, [", $base, " + 40]\n",
+        "mov rax, [", $base, " + 176]\n",
+        "mov r12, [", $base, " + 184]\n",
+        "mov r13, [", $base, " + 192]\n",
+        "mov r14, [", $base, " + 200]\n",
+    ) };
+}
+pub(crate) use load_arguments;
+
+/// Loads the registers and stack, calls, and stores the result registers.
+macro_rules! transfer_body {
+    ($personality:path, $put_stack_arguments:path, $stack_align:expr) => {
+        std::arch::naked_asm!(
+            ".cfi_startproc",
+            ".cfi_personality 0x1b, {personality}",
+            ".cfi_lsda 0x1b, .Lperigord_transfer_pad",
+            "push rbp",
+            ".cfi_def_cfa_offset 16",
+            ".cfi_offset rbp, -16",
+            "mov rbp, rsp",
+            ".cfi_def_cfa_register rbp",
+            "push rbx",
+            "push r12",
+            "push r13",
+            "push r14",
+            ".cfi_offset rbx, -24",
+            ".cfi_offset r12, -32",
+            ".cfi_offset r13, -40",
+            ".cfi_offset r14, -48",
+            "mov rbx, rdi",
+            "test rcx, rcx",
+            "jnz 5f",
+            "2:",
+            "mov r11, r8",
+            $crate::processor::load_arguments!("rbx"),
+            "call r11",
+            "mov [rbx + 176], rax",
+            "mov [rbx + 16], rdx",
+            "mov [rbx + 24], rcx",
+            "mov [rbx + 32], r8",
+            "mov [rbx + 184], r12",
+            "movaps [rbx + 48], xmm0",
+            "movaps [rbx + 64], xmm1",
+            "movaps [rbx + 80], xmm2",
+            "movaps [rbx + 96], xmm3",
+            "cmp qword ptr [rbx + {x87_count}], 1",
+            "jae 8f",
+            "3:",
+            "xor eax, eax",
+            // The landing pad: the personality has put the exception in rax.
+            ".Lperigord_transfer_pad:",
+            "mov rbx, [rbp - 8]",
+            "mov r12, [rbp - 16]",
+            "mov r13, [rbp - 24]",
+            "mov r14, [rbp - 32]",
+            ".cfi_remember_state",
+            "leave",
+            ".cfi_def_cfa rsp, 8",
+            "ret",
+            ".cfi_restore_state",
+            // Stack arguments. A large area is touched page by page so as not to leap the guard.
+            "5:",
+            "mov r12, r8",
+            "mov rax, [rsi + {stack_align}]",
+            "add rcx, rax",
+            "6:",
+            "cmp rcx, 4096",
+            "jb 7f",
+            "sub rsp, 4096",
+            "mov qword ptr [rsp], 0",
+            "sub rcx, 4096",
+            "jmp 6b",
+            "7:",
+            "sub rsp, rcx",
+            "lea rdi, [rsp + rax]",
+            "neg rax",
+            "and rdi, rax",
+            "mov rsp, rdi",
+            "call {put_stack_arguments}",
+            "mov r8, r12",
+            "jmp 2b",
+            // Results on the x87 stack. Storing them leaves the flags of the comparison alone.
+            "8:",
+            "fstp tbyte ptr [rbx + {x87}]",
+            "je 3b",
+            "fstp tbyte ptr [rbx + {x87} + 16]",
+            "jmp 3b",
+            ".cfi_endproc",
+            personality = sym $personality,
+            put_stack_arguments = sym $put_stack_arguments,
+            stack_align = const $stack_align,
+            x87 = const $crate::processor::X87 * 8,
+            x87_count = const $crate::processor::X87_COUNT * 8,
+        )
+    };
+}
+pub(crate) use transfer_body;
+
+/// Saves the registers for `$dispatch`, and leaves as that says. The stub's address is in r11.
+macro_rules! entry_body {
+    ($dispatch:path, $raise:expr, $rethrow:path, $unhandled:path) => {
+        std::arch::naked_asm!(
+            ".cfi_startproc",
+            "sub rsp, {frame}",
+            ".cfi_def_cfa_offset {frame} + 8",
+            "mov [rsp], rdi",
+            "mov [rsp + 8], rsi",
+            "mov [rsp + 16], rdx",
+            "mov [rsp + 24], rcx",
+            "mov [rsp + 32], r8",
+            "mov [rsp + 40], r9",
+            ".irp n, 0,1,2,3,4,5,6,7",
+            "movaps [rsp + 48 + 16*\\n], xmm\\n",
+            ".endr",
+            "mov [rsp + 176], rax",
+            "mov [rsp + 184], r12",
+            "mov [rsp + 192], r13",
+            "mov [rsp + 200], r14",
+            "mov [rsp + {caller}], rbx",
+            "mov [rsp + {caller} + 8], rbp",
+            "mov [rsp + {caller} + 16], r15",
+            "mov rdi, r11",
+            "mov rsi, rsp",
+            "lea rdx, [rsp + {frame}]",
+            "call {dispatch}",
+            "mov r10, rdx",
+            "cmp rax, {raise}",
+            "je 4f",
+            "ja 3f",
+            "cmp qword ptr [rsp + {x87_count}], 1",
+            "jae 5f",
+            "2:",
+            "mov rax, [rsp + 176]",
+            "mov rdx, [rsp + 16]",
+            "mov rcx, [rsp + 24]",
+            "mov r8, [rsp + 32]",
+            "mov r12, [rsp + 184]",
+            ".irp n, 0,1,2,3",
+            "movq xmm\\n, qword ptr [rsp + 48 + 16*\\n]",
+            "movhps xmm\\n, qword ptr [rsp + 56 + 16*\\n]",
+            ".endr",
+            "mov rsp, r10",
+            ".cfi_def_cfa_offset 8",
+            "ret",
+            ".cfi_def_cfa_offset {frame} + 8",
+            // A tail call.
+            "3:",
+            "mov r11, rax",
+            $crate::processor::load_arguments!("rsp"),
+            "mov rsp, r10",
+            ".cfi_def_cfa_offset 8",
+            "jmp r11",
+            ".cfi_def_cfa_offset {frame} + 8",
+            // An exception. Rethrowing also carries on a forced unwind.
+            "4:",
+            "mov [rsp], rdx",
+            "mov rdi, rdx",
+            "call {rethrow}@PLT",
+            "mov rdi, [rsp]",
+            "call {unhandled}",
+            // Results on the x87 stack.
+            "5:",
+            "je 6f",
+            "fld tbyte ptr [rsp + {x87} + 16]",
+            "6:",
+            "fld tbyte ptr [rsp + {x87}]",
+            "jmp 2b",
+            ".cfi_endproc",
+            frame = const $crate::processor::FRAME,
+            caller = const $crate::processor::CALLER,
+            raise = const $raise,
+            x87 = const $crate::processor::X87 * 8,
+            x87_count = const $crate::processor::X87_COUNT * 8,
+            dispatch = sym $dispatch,
+            rethrow = sym $rethrow,
+            unhandled = sym $unhandled,
+        )
+    };
+}
+pub(crate) use entry_body;
+
+/// Calls `$raise` from what the unwinder takes for the frame of a waiting entry.
+macro_rules! probe_body {
+    ($personality:path, $raise:path) => {
+        std::arch::naked_asm!(
+            ".cfi_startproc",
+            ".cfi_personality 0x1b, {personality}",
+            "push rbx",
+            "lea rbx, [rsi - {caller}]",
+            ".cfi_def_cfa rbx, {frame}",
+            ".cfi_offset rbx, {caller} - {frame}",
+            ".cfi_offset rbp, {caller} + 8 - {frame}",
+            ".cfi_offset r15, {caller} + 16 - {frame}",
+            ".cfi_offset r12, {r12} - {frame}",
+            ".cfi_offset r13, {r13} - {frame}",
+            ".cfi_offset r14, {r14} - {frame}",
+            "call {raise}@PLT",
+            "pop rbx",
+            "ret",
+            ".cfi_endproc",
+            personality = sym $personality,
+            raise = sym $raise,
+            caller = const $crate::processor::CALLER,
+            frame = const $crate::processor::FRAME + 8,
+            r12 = const $crate::processor::ERROR * 8,
+            r13 = const $crate::processor::SELF * 8,
+            r14 = const $crate::processor::ASYNC * 8,
+        )
+    };
+}
+pub(crate) use probe_body;
+
