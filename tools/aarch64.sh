@@ -25,3 +25,5 @@ RUSTDOCFLAGS=--sysroot=$aarch64/sysroot \
 }
 
 export QEMU_LD_PREFIX=$aarch64/root
+# No pointer authentication and no SVE, which qemu is slow to emulate.
+export QEMU_CPU=${QEMU_CPU:-neoverse-n1}

@@ -6,7 +6,6 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 /// The executable, or the shared library that the runtime has been linked into.
-#[derive(Default)]
 pub struct Executable {
     /// Where it is loaded.
     pub addresses: Range<usize>,
@@ -15,12 +14,19 @@ pub struct Executable {
 }
 
 /// The one that is running.
-pub static EXECUTABLE: LazyLock<Executable> = LazyLock::new(|| {
-    let mut found = Executable::default();
+pub static EXECUTABLE: LazyLock<Executable> = LazyLock::new(|| holding(visit as *const () as usize));
+
+/// All the addresses of the loaded file that has this one, its zeroed variables included.
+pub fn addresses_around(address: usize) -> Range<usize> {
+    holding(address).addresses
+}
+
+fn holding(address: usize) -> Executable {
+    let mut found = Executable { addresses: address..address, identity: &[] };
     // SAFETY: `visit` is given what it expects.
     unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut found).cast()) };
     found
-});
+}
 
 unsafe extern "C" fn visit(object: *mut libc::dl_phdr_info, _: usize, found: *mut c_void) -> c_int {
     // SAFETY: the dynamic linker describes a loaded object. Ours outlasts all that can use it.
@@ -33,7 +39,7 @@ unsafe extern "C" fn visit(object: *mut libc::dl_phdr_info, _: usize, found: *mu
             })
         };
         let bytes = |range: Range<usize>| std::slice::from_raw_parts(range.start as _, range.len());
-        let own = visit as *const () as usize;
+        let own = (*found.cast::<Executable>()).addresses.start;
         let Some(code) = segments(libc::PT_LOAD).find(|it| it.contains(&own)) else { return 0 };
         let id = segments(libc::PT_NOTE).find_map(|notes| build_id(bytes(notes)));
         let whole =

@@ -14,7 +14,7 @@ pub type OwnsBlock = unsafe extern "C" fn(block: *const c_void) -> bool;
 /// Set by an executable that has such a `malloc`, so that a guest can have another.
 pub static OWNS_BLOCK: OnceLock<OwnsBlock> = OnceLock::new();
 
-type Replacement<'a> = &'a dyn Fn(&CStr) -> Option<usize>;
+type Replacement<'a> = &'a dyn Fn(&CStr, &CStr) -> Option<usize>;
 
 const SYMBOLS: usize = 6;
 const STRINGS: usize = 5;
@@ -22,6 +22,7 @@ const STRINGS: usize = 5;
 const RELOCATIONS: [(usize, usize); 2] = [(7, 8), (23, 2)];
 
 /// Binds each name that has a replacement to that, in all libraries but the dynamic linker.
+/// `replacement` is given the path of the library, and the name.
 ///
 /// # Safety
 /// Each replacement can be called as the function of its name, for good.
@@ -78,7 +79,7 @@ unsafe fn rebind_in(library: &libc::dl_phdr_info, replacement: Replacement) -> b
             if STORES_ADDRESS.contains(&(information as u32))
                 && addend == 0
                 && let Some(address) =
-                    replacement(CStr::from_ptr((strings + symbol.st_name as usize) as _))
+                    replacement(CStr::from_ptr(library.dlpi_name), CStr::from_ptr((strings + symbol.st_name as usize) as _))
             {
                 let size = page_size();
                 let page = (base + offset) / size * size;

@@ -164,6 +164,10 @@ pub fn trials() -> Vec<Trial> {
             trials.extend(compilers.map(|compiler| trial(source.clone(), folder, compiler)));
         }
     }
+    let own = programs(std::env::consts::ARCH, "c");
+    for compiler in ["clang-19 -O0 -g", "clang-22 -O2"] {
+        trials.extend(own.iter().map(|source| trial(source.clone(), "c", compiler)));
+    }
     // These write typed pointers.
     let named = |folder, extension, stem| {
         programs(folder, extension).into_iter().find(|it| it.file_stem().unwrap() == stem).unwrap()

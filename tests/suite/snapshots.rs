@@ -4,6 +4,7 @@ mod embedding;
 mod files;
 mod format;
 mod input;
+mod portable;
 mod refusals;
 
 use std::fs::{self, File};
@@ -41,6 +42,8 @@ pub fn trials() -> Vec<Trial> {
         ("files.c", "clang-22 -O2", 200),
         ("objects.cpp", "clang++-19 -std=c++20 -O0", 600),
         ("objects.cpp", "clang++-22 -std=c++20 -O2", 50),
+("streams.cpp", "clang++-19 -O0", 2000),
+("streams.cpp", "clang++-22 -std=c++20 -O2 -DUNSYNCHRONISED", 100),
     ] {
         let name = format!("{file}{}", compiler.replace(' ', ""));
         trials.push(Trial::test(format!("snapshots::{name}"), move || {
@@ -61,6 +64,7 @@ pub fn trials() -> Vec<Trial> {
             files::trials(),
             format::trials(),
             input::trials(),
+portable::trials(),
             refusals::trials(),
         ]
         .into_iter()
@@ -117,9 +121,12 @@ fn add_up(parts: &[Outcome], expected: &Outcome) {
 
 /// Pauses a program again and again, each time after a seeded number of polls in a seeded mode.
 fn travels(folder: &Path, words: &[&str], most_polls: u64) {
+    travels_as(&natively(folder, &words[1..]), folder, words, most_polls);
+}
+
+fn travels_as(expected: &Outcome, folder: &Path, words: &[&str], most_polls: u64) {
     const LEAST_PAUSES: usize = 12;
     const MOST_PAUSES: usize = 60;
-    let expected = natively(folder, &words[1..]);
     assert!(expected.status >= 0 && !expected.stdout.is_empty(), "natively: {expected:?}");
     let mut seed = std::env::var("PERIGORD_SEED").map_or(1_u64, |seed| seed.parse().unwrap());
     let mut random = |bound: u64| {
@@ -135,7 +142,7 @@ fn travels(folder: &Path, words: &[&str], most_polls: u64) {
         let again = if parts.len() < MOST_PAUSES { &again[..] } else { &[] };
         parts.push(resume(folder, &[MODES[random(4) as usize], again, &["saved"]].concat()));
     }
-    add_up(&parts, &expected);
+    add_up(&parts, expected);
     parts.iter().for_each(|part| assert_eq!(part.stderr, ""));
     assert!(parts.len() > LEAST_PAUSES, "it ran in only {} parts", parts.len());
 }

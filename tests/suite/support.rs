@@ -13,6 +13,9 @@ use libtest_mimic::{Failed, Trial};
 /// The root of the repository.
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
+/// Whether the tests are built for x86-64, rather than aarch64.
+pub const IS_X86: bool = cfg!(target_arch = "x86_64");
+
 /// The ways to run a program, which must all give the same result.
 pub const MODES: [&[&str]; 4] = [&["--interp"], &["--jit"], EAGER, FAILING_GUARDS];
 /// Compiles nearly everything, and at the same moment in every run.
@@ -40,7 +43,8 @@ pub const BASELINE_MODES: [&[&str]; 2] = [
 ];
 
 /// A program that takes longer than this hangs.
-const PATIENCE: Duration = Duration::from_secs(120);
+/// aarch64 is tested under an emulator.
+const PATIENCE: Duration = Duration::from_secs(if IS_X86 { 120 } else { 900 });
 
 const STRESS_SEED: u64 = 7;
 

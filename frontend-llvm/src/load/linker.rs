@@ -65,8 +65,8 @@ pub(crate) trait FixedImports {
         stub: *mut u8,
     ) -> Option<usize>;
 
-    /// Notes a variable that lies outside the image.
-    fn variable(&self, name: &'static str);
+    /// Notes a variable that lies outside the image, and gives any other that stands in for it.
+    fn variable(&self, name: &'static str) -> Option<usize>;
 }
 
 /// Names that the files do not define are sought in `earlier` images first. No guest code runs yet.
@@ -505,8 +505,7 @@ impl<'a> Linker<'a> {
             Purpose::Pausable(imports)
                 if found.is_some() || global.linkage != Linkage::ExternalWeak =>
             {
-                imports.variable(name);
-                found
+                imports.variable(name).or(found)
             }
             _ => adapt(found),
         }

@@ -83,6 +83,17 @@ pub(crate) fn file_of(address: usize) -> Option<PathBuf> {
     }
 }
 
+/// The exported symbol that an address lies in, and where that starts.
+pub(crate) fn symbol_at(address: usize) -> Option<(String, usize)> {
+    // SAFETY: `dladdr` takes any address, and leaves the name null or a string.
+    unsafe {
+        let mut found = std::mem::zeroed::<libc::Dl_info>();
+        libc::dladdr(address as _, &mut found);
+        let name = CStr::from_ptr(found.dli_sname.as_ref()?).to_string_lossy();
+        Some((name.into(), found.dli_saddr as usize))
+    }
+}
+
 /// The C library, and those that a compiler's driver adds.
 pub(crate) fn system_libraries() -> impl Iterator<Item = Library> {
     let open = |(file, slot): &(&str, OnceLock<_>)| {
@@ -112,11 +123,22 @@ pub(crate) unsafe fn interpose(replacement: Replacement) -> io::Result<()> {
     if *applied != loads {
         // SAFETY: the promise of those who gave them.
         unsafe {
-            interposing::rebind(&|name| all.iter().find_map(|find| find(name.to_str().ok()?)))
+            interposing::rebind(&|_, name| all.iter().find_map(|find| find(name.to_str().ok()?)))
         }?;
         *applied = loads;
     }
     Ok(())
+}
+
+/// Has the one library whose file has this in its name call the replacements.
+///
+/// # Safety
+/// As for [`interpose`].
+pub(crate) unsafe fn interpose_in(file: &str, replacement: Replacement) -> io::Result<()> {
+    let _alone = INTERPOSED.lock().unwrap_or_else(PoisonError::into_inner);
+    let is_wanted = |path: &CStr| path.to_string_lossy().rsplit('/').next().is_some_and(|it| it.contains(file));
+    // SAFETY: the caller's promise.
+    unsafe { interposing::rebind(&|path, name| replacement(name.to_str().ok()?).filter(|_| is_wanted(path))) }
 }
 
 /// Whether the executable has a `malloc` of its own, which tells its blocks from others.

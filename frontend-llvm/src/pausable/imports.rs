@@ -8,7 +8,7 @@ use std::ffi::CString;
 use perigord_bitcode::{Global, Linkage};
 
 use super::pointers::{self, Pointers};
-use super::{clocks, heap, library, plugins, signals, space, streams};
+use super::{clocks, cxx, heap, iostreams, library, plugins, signals, space, streams};
 use crate::basics::names;
 use crate::image::Image;
 use crate::load::FixedImports;
@@ -39,7 +39,7 @@ const ENTANGLED: [&str; 13] = [
 ];
 
 fn own(name: &str) -> Option<usize> {
-    [heap::find, streams::find, library::find, clocks::find, signals::find]
+    [heap::find, streams::find, library::find, clocks::find, signals::find, iostreams::find]
         .iter()
         .find_map(|find| find(name))
 }
@@ -63,7 +63,8 @@ fn can_import(global: &Global) -> bool {
         && (substitutes::find(name).is_some()
             || own(name).is_some()
             || is_in_c_library(name)
-            || is_stateless(name))
+            || is_stateless(name)
+            || cxx::is_listed(name))
 }
 
 /// Why these modules can never be paused, if that is so.
@@ -92,6 +93,11 @@ pub(super) fn obstacle_to_starting(inputs: &Inputs) -> Option<String> {
         );
     }
     let mut globals = inputs.modules.iter().flat_map(|input| input.module.globals());
+    if globals.clone().any(|it| &*it.name == "_Znwm" && !it.is_declaration())
+        && globals.clone().any(|it| it.is_declaration() && cxx::is_listed(&it.name))
+    {
+        return Some("the program shares its own `operator new` with the C++ library".into());
+    }
     globals.find_map(|global| match &*global.name {
         name @ ("vfork" | "swapcontext" | "setcontext") if global.is_declaration() => {
             Some(format!("the program uses `{name}`, which snapshots do not support"))
@@ -120,7 +126,7 @@ impl FixedImports for Imports {
         let found = if name == "dlopen" { Some(library::address!(plugins::dlopen)) } else { found };
         let (target, flags) = match own(name) {
             Some(own) => (adapt(Some(own))?, Vec::new()),
-            None if is_stateless(name) => (adapt(found)?, Vec::new()),
+            None if is_stateless(name) || cxx::is_listed(name) => (adapt(found)?, Vec::new()),
             None => (adapt(found)?, vec![pins::watch(name), &pins::IS_PINNED]),
         };
         if matches!(name, "malloc" | "calloc" | "realloc" | "free") {
@@ -131,11 +137,12 @@ impl FixedImports for Imports {
         Some(unsafe { stubs::write_alias(stub, target, &flags) })
     }
 
-    fn variable(&self, name: &'static str) {
+    fn variable(&self, name: &'static str) -> Option<usize> {
         self.0.borrow_mut().push(name);
         if !pointers::can_move(name) {
             pins::pin(format!("uses `{}`, which snapshots do not support", names::display(name)));
         }
+        iostreams::variable(name)
     }
 }
 

@@ -9,7 +9,7 @@ use std::sync::{Mutex, Once, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use super::heap;
+use super::{heap, iostreams};
 use super::space::STATICS;
 use crate::runtime::pins;
 
@@ -94,6 +94,8 @@ pub(super) struct State {
     /// C++ exceptions that have been allocated and not thrown.
     #[serde(skip)]
     unthrown: usize,
+    #[serde(skip)]
+    has_program: bool,
 }
 
 static STATE: Mutex<Option<State>> = Mutex::new(None);
@@ -118,7 +120,7 @@ pub(super) unsafe fn start(wants_environment: bool) {
     let variables = std::env::vars_os().filter(|_| wants_environment);
     let environment =
         variables.map(|(name, value)| (name.into_vec(), heap::string(value.as_bytes())));
-    with_state(|state| *state = State { environment: environment.collect(), ..State::default() });
+    with_state(|state| *state = State { environment: environment.collect(), has_program: true, ..State::default() });
     // SAFETY: the statics are mapped, and zero.
     unsafe {
         initstate_r(1, (&raw mut (*OWN).random_state).cast(), 128, (&raw mut (*OWN).random).cast());
@@ -141,7 +143,7 @@ pub(super) fn restore(saved: State) -> Result<(), String> {
             saved.locale.escape_ascii()
         ));
     }
-    with_state(|state| *state = saved);
+    with_state(|state| *state = State { has_program: true, ..saved });
     Ok(())
 }
 
@@ -346,6 +348,10 @@ pub(super) extern "C" fn run_exit_handlers() {
     while let Some((function, argument)) = with_state(|state| state.exit_handlers.pop()) {
         // SAFETY: the guest gave it to be called so.
         unsafe { std::mem::transmute::<usize, extern "C" fn(usize)>(function)(argument) };
+    }
+    if with_state(|state| std::mem::take(&mut state.has_program)) {
+        // SAFETY: the state is forgotten before the program's addresses are given up.
+        unsafe { iostreams::flush() };
     }
 }
 

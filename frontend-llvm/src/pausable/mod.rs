@@ -5,8 +5,10 @@
 //! whose state can be saved, or one whose first call pins the program to its process.
 
 mod clocks;
+mod cxx;
 mod heap;
 mod imports;
+mod iostreams;
 mod library;
 mod plugins;
 mod pointers;

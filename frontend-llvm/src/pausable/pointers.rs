@@ -1,16 +1,19 @@
 //! The native addresses that a pausable program can come by.
 //!
 //! It can take those of a few of the C library's variables, so a snapshot says where it holds them.
-//! C++ also reaches its runtime's type information, which must not be held at a pause.
+//! C++ also holds addresses in its library, which a snapshot has by their names.
 #![allow(unsafe_code)]
 
+use std::collections::HashMap;
 use std::io;
 use std::ops::Range;
 
 use perigord_engine::{PausedFrame, snapshot};
 use serde::{Deserialize, Serialize};
 
+use super::cxx::{self, Landmarks};
 use super::space::{self, Extents};
+use crate::native::addresses_around;
 use crate::native::libraries::system_symbol;
 
 /// Each variable with its size. A snapshot refers to them by their places here.
@@ -32,7 +35,7 @@ pub(super) fn can_move(name: &str) -> bool {
 }
 
 fn is_cxx_data(name: &str) -> bool {
-    ["_ZTI", "_ZTVN10__cxxabiv1", "_ZSt7nothrow"].iter().any(|prefix| name.starts_with(prefix))
+    ["_ZTI", "_ZTVN10__cxxabiv1", "_ZSt7nothrow"].iter().any(|prefix| name.starts_with(prefix)) || cxx::is_listed(name)
 }
 
 fn address_of(name: &str) -> usize {
@@ -43,14 +46,17 @@ fn address_of(name: &str) -> usize {
     }
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 enum Place {
     Memory(usize),
     /// A frame, and one of its values.
     Frame(usize, usize),
+    /// One of those, which holds an address in the part of libstdc++ with this name.
+    Naming(Box<Place>, String),
 }
 
 /// Where a program holds an address in a variable: its index, plus eight times the offset in it.
+/// For an address that has a name, the number is the offset.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Relocations(Vec<(Place, usize)>);
 
@@ -59,6 +65,8 @@ pub(super) struct Pointers {
     /// What the program must hold no address in.
     forbidden: Vec<(&'static str, Range<usize>)>,
     pub has_cxx_runtime: bool,
+    /// Present if libstdc++ is to serve the program.
+    pub cxx_library: Option<Landmarks>,
 }
 
 impl Pointers {
@@ -66,17 +74,12 @@ impl Pointers {
     pub fn of(imports: &[&str]) -> Pointers {
         let has_cxx_runtime =
             imports.iter().any(|it| it.starts_with("_Z") || it.starts_with("__gxx"));
-        let maps = has_cxx_runtime.then(|| std::fs::read_to_string("/proc/self/maps").ok());
-        let range = |line: &str| {
-            let mut bounds = line.split(['-', ' ']).map(|it| usize::from_str_radix(it, 16).ok());
-            Some(("the C++ library", bounds.next()??..bounds.next()??))
-        };
-        let lines = maps.iter().flatten().flat_map(|maps| maps.lines());
-        let mut forbidden: Vec<_> =
-            lines.filter(|it| it.contains("c++")).filter_map(range).collect();
+        let cxx_library = imports.iter().any(|it| cxx::is_listed(it)).then(Landmarks::find);
+        let runtime = has_cxx_runtime.then(|| system_symbol("__cxa_begin_catch")).flatten();
+        let mut forbidden = Vec::from_iter(runtime.map(|it| ("the C++ library", addresses_around(it))));
         let flag = system_symbol("__libc_single_threaded");
         forbidden.extend(flag.map(|flag| ("the C library", flag..flag + 1)));
-        Pointers { variables: VARIABLES.map(|it| address_of(it.0)), forbidden, has_cxx_runtime }
+        Pointers { variables: VARIABLES.map(|it| address_of(it.0)), forbidden, has_cxx_runtime, cxx_library }
     }
 
     /// What the variables hold.
@@ -102,16 +105,24 @@ impl Pointers {
 
     /// Finds the variables' addresses, or refuses the pause for another native one.
     pub fn find(&self, memory: &Extents, frames: &[PausedFrame]) -> io::Result<Relocations> {
-        let bounds = self.forbidden.iter().flat_map(|it| [it.1.start, it.1.end]);
-        let bounds = bounds.chain(self.variables);
+        let named = || self.cxx_library.iter().flat_map(Landmarks::ranges);
+        let bounds = self.forbidden.iter().map(|it| &it.1).chain(named()).flat_map(|it| [it.start, it.end]);
+        let bounds = Vec::from_iter(bounds.chain(self.variables)).into_iter();
         let span = bounds.clone().min().unwrap_or(0)..bounds.max().unwrap_or(0) + 8;
         let in_memory = memory.words_in(span).into_iter().map(|(at, it)| (Place::Memory(at), it));
         let in_frames = frames.iter().enumerate().flat_map(|(index, frame)| {
             (0..).zip(&frame.values).map(move |(at, it)| (Place::Frame(index, at), it.1 as usize))
         });
-        let mut found = Vec::new();
+        let (mut found, mut names) = (Vec::new(), HashMap::new());
+        let mut name_of = |value: usize| {
+            let library = self.cxx_library.as_ref().filter(|_| named().any(|it| it.contains(&value)))?;
+            names.entry(value).or_insert_with(|| library.name_of(value)).clone()
+        };
         for (place, value) in in_memory.chain(in_frames) {
-            if let Some((library, _)) = self.forbidden.iter().find(|it| it.1.contains(&value)) {
+            if let Some((name, offset)) = name_of(value) {
+                found.push((Place::Naming(place.into(), name), offset));
+                continue;
+            } else if let Some((library, _)) = self.forbidden.iter().find(|it| it.1.contains(&value)) {
                 return Err(snapshot::refusal(format!(
                     "the program holds a pointer into {library}"
                 )));
@@ -132,23 +143,35 @@ impl Pointers {
         })
     }
 
-    /// Writes this process's addresses in their places, or else zeroes.
+/// This process's address for each place, or the name of one that it lacks.
+    pub fn resolve(&self, places: &Relocations) -> Result<Vec<usize>, String> {
+        let mut starts = HashMap::new();
+        let address = |(place, number): &(Place, usize)| match place {
+            Place::Naming(_, name) => {
+                let start = starts.entry(name.clone()).or_insert_with(|| self.cxx_library.as_ref()?.address_of(name));
+                Ok(start.ok_or_else(|| format!("this system's libstdc++ lacks `{name}`"))? + number)
+            }
+            _ => Ok(self.variables[number % VARIABLES.len()] + number / VARIABLES.len()),
+        };
+        places.0.iter().map(address).collect()
+    }
+}
+
+impl Relocations {
+    /// Writes these addresses in their places, and zeroes past the last.
     ///
     /// # Safety
     /// The places are in the memory of a program that is not running, and in its frames.
-    pub unsafe fn relocate(
-        &self,
-        places: &Relocations,
-        frames: &mut [PausedFrame],
-        is_erasing: bool,
-    ) {
-        for &(place, number) in &places.0 {
-            let (variable, offset) = (number % VARIABLES.len(), number / VARIABLES.len());
-            let address = if is_erasing { 0 } else { self.variables[variable] + offset };
-            match place {
-                // SAFETY: the caller's promise.
-                Place::Memory(at) => unsafe { (at as *mut usize).write_unaligned(address) },
-                Place::Frame(frame, index) => frames[frame].values[index].1 = address as u64,
+    pub unsafe fn write(&self, addresses: &[usize], frames: &mut [PausedFrame]) {
+        for (index, (place, _)) in self.0.iter().enumerate() {
+            let (address, mut place) = (addresses.get(index).copied().unwrap_or(0), place);
+            loop {
+                match *place {
+                    // SAFETY: the caller's promise.
+                    Place::Memory(at) => break unsafe { (at as *mut usize).write_unaligned(address) },
+                    Place::Frame(frame, index) => break frames[frame].values[index].1 = address as u64,
+                    Place::Naming(ref inner, _) => place = inner,
+                }
             }
         }
     }

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::pointers::{Pointers, Relocations};
 use super::space::{Extents, STACK, STATICS, Space};
-use super::{clocks, heap, library, signals, streams};
+use super::{clocks, cxx, heap, iostreams, library, signals, streams};
 use crate::basics::locked;
 use crate::image::{Binding, FrameLayout, Image, Unit};
 use crate::load::{Input, Inputs, Placement, program};
@@ -125,6 +125,12 @@ impl Running {
         self.displaced_stack.set(side_stack::replace(thread, side_stack::words_for(STACK)));
     }
 
+/// Says whether the program uses libstdc++.
+    fn serve_cxx(&self) -> Result<bool, String> {
+        let served = self.pointers.cxx_library.as_ref().map(|_| cxx::serve()).transpose();
+        served.map(|it| it.is_some()).map_err(|error| format!("cannot bind libstdc++: {error}"))
+    }
+
     /// Gives `main`'s arguments. The environment is copied, and so saved, only if it is wanted.
     pub fn begin(
         &self,
@@ -142,7 +148,7 @@ impl Running {
         // SAFETY: we have the space, and its heap is started.
         let started = unsafe {
             library::start(self.image.declares("getenv"));
-            streams::start()
+            streams::start().and_then(|()| self.serve_cxx()).map(|is_served| _ = is_served.then(|| iostreams::start()))
         };
         started.map_err(|problem| fail(thread, FailureKind::Load, problem))?;
         let environment = std::env::vars_os().filter(|_| wants_environment);
@@ -171,9 +177,11 @@ impl Running {
         heap::restore(state.heap);
         clocks::restore(state.clocks);
         self.registers.set(state.registers);
+        let addresses = self.pointers.resolve(&state.relocations).map_err(|it| snapshot.reject(it))?;
+        self.serve_cxx().map_err(|problem| snapshot.reject(problem))?;
         // SAFETY: the memory is as it was saved with these, and a snapshot is as trusted as bitcode.
         unsafe {
-            self.pointers.relocate(&state.relocations, &mut frames, false);
+            state.relocations.write(&addresses, &mut frames);
             for (variable, address) in self.image.thread_locals().iter().zip(state.thread_locals) {
                 variable.adopt(address);
             }
@@ -218,6 +226,7 @@ impl Running {
             library::run_exit_handlers();
         }
         if !pins::is_pinned() {
+            cxx::release();
             signals::forget();
             library::forget();
             // SAFETY: the program has ended.
@@ -253,14 +262,15 @@ impl Running {
         };
         Program::write(&self.name, self.image, out)?;
         out.record(&state)?;
+        let addresses = self.pointers.resolve(&state.relocations).map_err(snapshot::refusal)?;
         // SAFETY: the places were just found.
-        unsafe { self.pointers.relocate(&state.relocations, &mut frames, true) };
+        unsafe { state.relocations.write(&[], &mut frames) };
         let written = out
             .frames(&frames)
             .and_then(|()| out.record(&additions))
             .and_then(|()| memory.write(out));
         // SAFETY: as above.
-        unsafe { self.pointers.relocate(&state.relocations, &mut frames, false) };
+        unsafe { state.relocations.write(&addresses, &mut frames) };
         written
     }
 }

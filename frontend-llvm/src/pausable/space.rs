@@ -21,6 +21,9 @@ const PAGE: usize = 4096;
 const BASE: usize = 60 << 40;
 /// What the C library would keep in its own variables.
 pub(super) const STATICS: Range<usize> = BASE..BASE + (64 << 10);
+/// Among those, C++'s standard streams and their buffers, this far apart.
+pub(super) const IOSTREAMS: usize = BASE + (32 << 10);
+pub(super) const SLOT_OF_IOSTREAMS: usize = 512;
 /// `FILE`s. They hold the C library's addresses, so they are rebuilt rather than saved.
 pub(super) const STREAMS: Range<usize> = BASE + (16 << 20)..BASE + (32 << 20);
 pub(super) const IMAGE: usize = BASE + (4 << 30);

@@ -51,9 +51,11 @@ int main(void) {
     i8(), i16(), i32(), i64(), i128(), i37(), i65(), i100();
     for (int i = 0; i < COUNT; i++) {
         u128 v = samples[i];
+#if __BITINT_MAXWIDTH__ >= 300
         _BitInt(300) wide = (_BitInt(300))(__int128)v * 0x123456789abcdef << (i * 5);
         mix(wide / 1000003 >> 70), mix(wide % -77777), mix(wide * wide >> 170), mix(wide < 5);
         printf("%g %d\n", (double)wide, (int)((_BitInt(300))((double)wide * 0.75) >> 100));
+#endif
         mix(__builtin_bswap16(v)), mix(__builtin_bswap32(v)), mix(__builtin_bswap64(v));
         mix(__builtin_bitreverse8(v)), mix(__builtin_bitreverse32(v)), mix(__builtin_bitreverse64(v));
         struct fields f = {v, v, v, v, v};

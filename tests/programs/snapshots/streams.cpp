@@ -60,7 +60,7 @@ int main(int count, char **) {
             std::cout << error.what() << ending;
         }
         if (line % 20 == 0) std::cout << std::setw(8) << fromFile << ' ' << line / 3.0 << ending;
-        if (line % 100 == 0) std::printf("%d from C\n", line);
+        if (line % 100 == 0) std::printf("%d from C\n", line), std::fflush(stdout);
     }
     log.close();
     std::ifstream again("log.txt");

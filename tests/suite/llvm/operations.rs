@@ -5,6 +5,7 @@ use std::fmt::Write;
 use libtest_mimic::Trial;
 
 use super::{compare, project};
+use crate::support::IS_X86;
 
 const INTEGERS: [&str; 12] = [
     "i3",
@@ -320,7 +321,7 @@ fn store_samples(ty: &str, text: &mut String) {
 fn program(types: &[&str], cases: &str, preamble: &str) -> String {
     let (mut text, mut main) = (FRAME.to_owned(), String::new());
     let mut number = 0;
-    for &ty in types {
+    for &ty in types.iter().filter(|&&ty| IS_X86 || ty != "x86_fp80") {
         store_samples(ty, &mut main);
         let (count, scalar) = lanes(ty);
         let shaped =
@@ -333,7 +334,8 @@ fn program(types: &[&str], cases: &str, preamble: &str) -> String {
             "%nan = fcmp uno T %r, %r; %one = uitofp W7 splat (i7 99) to T; %k = select B %nan, T %one, T %r"
         };
         for case in cases.lines().skip(1).flat_map(alternatives) {
-            if BEYOND_LLVM.iter().any(|it| ty == it.0 && case.contains(it.1))
+            let is_foreign = !IS_X86 && ["@seventh", "@llvm.x86"].iter().any(|it| case.contains(it));
+            if is_foreign || BEYOND_LLVM.iter().any(|it| ty == it.0 && case.contains(it.1))
                 || !converts_rightly(&case, bits(scalar))
             {
                 continue;
@@ -419,5 +421,5 @@ pub fn trials() -> Vec<Trial> {
             compare(&format!("operations-{name}"), &folder.join("all.ll"), compiler)
         })
     };
-    groups.map(trial).into()
+    groups.into_iter().filter(|it| IS_X86 || it.0 != "avx2").map(trial).collect()
 }

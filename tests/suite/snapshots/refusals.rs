@@ -4,7 +4,7 @@ use libtest_mimic::Trial;
 
 use super::{PAUSED, add_up, built, folder, natively, resume, run};
 use crate::llvm::run_with;
-use crate::support::trials_of;
+use crate::support::{IS_X86, trials_of};
 
 const HEADERS: &str = "#define _GNU_SOURCE\n#include <pthread.h>\n#include <setjmp.h>\n#include <stdio.h>\n\
     #include <stdlib.h>\n#include <sys/mman.h>\n#include <sys/socket.h>\n#include <unistd.h>\n";
@@ -58,7 +58,10 @@ const HOLDERS: [(&str, &str, &str, &str); 12] = [
     ),
     (
         "assembly",
-        r#"long r = 39; __asm__ volatile("syscall" : "+a"(r) :: "rcx", "r11");"#,
+        match IS_X86 {
+            true => r#"long r = 39; __asm__ volatile("syscall" : "+a"(r) :: "rcx", "r11");"#,
+            false => r#"__asm__ volatile("mov x8, #172; svc #0" ::: "x0", "x8");"#,
+        },
         "",
         "assembly",
     ),
