@@ -203,7 +203,7 @@ fn read_group(record: &Record, types: &Types) -> Result<AttributeSet> {
             0 | 5 => {}
             1 => match (kind, fields.next()?) {
                 (STACK_ALIGN, bytes) => set.is_overaligned = bytes > 8,
-(ALIGN, bytes) => {
+                (ALIGN, bytes) => {
                     set.align =
                         Some(bytes).filter(|bytes| bytes.is_power_of_two() && *bytes <= 1 << 32)
                 }

@@ -100,12 +100,12 @@ impl Contents {
         let (data, endian) = (bytes.get(), LittleEndian);
         let identity = data.get(..20).ok_or(Error::CutOff)?;
         let machine = u16::from_le_bytes([identity[18], identity[19]]);
-        let own = if std::env::consts::ARCH == "aarch64" { elf::EM_AARCH64 } else { elf::EM_X86_64 };
-        if (identity[4], identity[5], machine) != (elf::ELFCLASS64, elf::ELFDATA2LSB, own)
-        {
+        let own =
+            if std::env::consts::ARCH == "aarch64" { elf::EM_AARCH64 } else { elf::EM_X86_64 };
+        if (identity[4], identity[5], machine) != (elf::ELFCLASS64, elf::ELFDATA2LSB, own) {
             return Err(Error::ForeignTarget(match machine {
                 elf::EM_X86_64 => "x86_64".into(),
-elf::EM_AARCH64 => "aarch64".into(),
+                elf::EM_AARCH64 => "aarch64".into(),
                 elf::EM_ARM => "arm".into(),
                 elf::EM_386 => "i386".into(),
                 elf::EM_RISCV => "riscv".into(),

@@ -42,7 +42,7 @@ impl fmt::Display for Error {
                 write!(
                     f,
                     "was built for another architecture or system ({target}). Build it for {} Linux, or as portable bitcode",
- std::env::consts::ARCH.replace('_', "-")
+                    std::env::consts::ARCH.replace('_', "-")
                 )
             }
             Self::TooNew(producer) => write!(

@@ -2,7 +2,6 @@
 
 use target_lexicon::{Environment, OperatingSystem, Triple};
 
-
 use crate::attributes::AttributeTable;
 use crate::body::Body;
 use crate::constants::{self, Constant, ConstantKind};
@@ -305,7 +304,8 @@ pub const PORTABLE_TRIPLE: &str = "x86_64-portable-linux-gnu";
 
 fn checked_triple(triple: String) -> Result<String> {
     let is_ours = |it: Triple| {
-        (it.architecture, it.operating_system) == (Triple::host().architecture, OperatingSystem::Linux)
+        (it.architecture, it.operating_system)
+            == (Triple::host().architecture, OperatingSystem::Linux)
             && !matches!(it.environment, Environment::Gnux32 | Environment::GnuIlp32)
     };
     if triple.parse().is_ok_and(is_ours) || triple.is_empty() || triple == PORTABLE_TRIPLE {

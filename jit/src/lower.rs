@@ -158,7 +158,7 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Fai
         overflow_pairs: FxHashMap::default(),
         parameters: b.block_params(blocks[0]).to_vec(),
         is_cold: false,
-                origins: vec![Origin { place: 0, block: None }],
+        origins: vec![Origin { place: 0, block: None }],
         last_in_loop: None,
         is_shared: copies::shared_nodes(&graph),
         is_local: copies::local_nodes(&graph),
@@ -207,9 +207,10 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Fai
         .map_err(|error| format!("{:?}", error.inner))?;
     let (mut bytes, locations) =
         (compiled.code_buffer().to_vec(), compiled.buffer.get_srclocs_sorted());
-    let (Some(relocations), Some(())) =
-        (symbols::relocations(compiled.buffer.relocs()), processor::finish_code(&mut bytes, locations))
-    else {
+    let (Some(relocations), Some(())) = (
+        symbols::relocations(compiled.buffer.relocs()),
+        processor::finish_code(&mut bytes, locations),
+    ) else {
         return Err(Failure::Declined("this processor lacks an instruction that it needs".into()));
     };
     compiled.vcode.iter().for_each(|text| show(request, "machine", text));
@@ -287,7 +288,9 @@ impl Lowering<'_> {
 
     fn type_of(&self, id: Id) -> ir::Type {
         match self.graph[id].is_vector {
-            true => processor::vector_type(self.wanted_lanes.get(&id).copied().unwrap_or(Lane::I64)),
+            true => {
+                processor::vector_type(self.wanted_lanes.get(&id).copied().unwrap_or(Lane::I64))
+            }
             false => machine_type(self.graph[id].ty),
         }
     }
@@ -333,7 +336,8 @@ impl Lowering<'_> {
             _ if self.graph[id].is_fused => self.pure(id),
             (None, _) => self.values[id as usize].expect("a node is lowered before its uses"),
             (Some(0), ty) if ty.is_float() => self.float_operand(ty, 0),
-            (Some(bits), ty) if ty.is_float() => processor::float_constant(&mut self.b, ty, bits).unwrap_or_else(|| self.float_operand(ty, bits)),
+            (Some(bits), ty) if ty.is_float() => processor::float_constant(&mut self.b, ty, bits)
+                .unwrap_or_else(|| self.float_operand(ty, bits)),
             (Some(bits), ty) => self.b.ins().iconst(machine_type(ty), bits as i64),
         }
     }

@@ -26,7 +26,6 @@ use crate::deopt::{Deopts, Recipe};
 use crate::graph::{Graph, Node, Op, Symbol, Symbols};
 use crate::peek;
 
-
 /// Machine code with holes for its addresses.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Layout<'a> {

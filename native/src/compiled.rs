@@ -113,5 +113,6 @@ pub fn plain_native_call_address() -> usize {
 /// error, the result's address, the method and `self` in vector registers 4 to 7. That for a method
 /// which can throw gives the error back in register 1.
 pub fn swift_thunk_address(throws: bool) -> usize {
-    processor::swift_thunk as *const () as usize + if throws { processor::THROWING_THUNK } else { 0 }
+    processor::swift_thunk as *const () as usize
+        + if throws { processor::THROWING_THUNK } else { 0 }
 }

@@ -14,7 +14,8 @@ pub struct Executable {
 }
 
 /// The one that is running.
-pub static EXECUTABLE: LazyLock<Executable> = LazyLock::new(|| holding(visit as *const () as usize));
+pub static EXECUTABLE: LazyLock<Executable> =
+    LazyLock::new(|| holding(visit as *const () as usize));
 
 /// All the addresses of the loaded file that has this one, its zeroed variables included.
 pub fn addresses_around(address: usize) -> Range<usize> {

@@ -50,8 +50,9 @@ pub fn at_exit_with_status<F: FnOnce(i32) + Send + 'static>(work: F) {
 /// threads change under a lock or atomically. If one of them holds a lock that it needs, the copy ends.
 pub unsafe fn when_idle(kept: BorrowedFd<'_>, work: impl FnOnce()) {
     let sizes = std::fs::read_to_string("/proc/self/statm").unwrap_or_default();
-    if !sizes.split(' ').nth(1).is_some_and(|it| it.parse().is_ok_and(|pages| MOST_BYTES / crate::memory::page_size() >= pages))
-    {
+    if !sizes.split(' ').nth(1).is_some_and(|it| {
+        it.parse().is_ok_and(|pages| MOST_BYTES / crate::memory::page_size() >= pages)
+    }) {
         return;
     }
     // SAFETY: the structures are plain data. The child never returns; the rest is the caller's promise.
@@ -81,7 +82,7 @@ pub unsafe fn when_idle(kept: BorrowedFd<'_>, work: impl FnOnce()) {
 
 /// Has a process of one thread end if it waits for a lock, which none is left to release, or takes too long.
 unsafe fn end_if_stuck() {
-        static DEADLINE: AtomicI64 = AtomicI64::new(0);
+    static DEADLINE: AtomicI64 = AtomicI64::new(0);
     unsafe extern "C" fn check(_: c_int, _: *mut c_void, context: &libc::ucontext_t) {
         // SAFETY: the context is that of a signal, and ending the process is what is wanted.
         unsafe {

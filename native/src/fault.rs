@@ -36,7 +36,7 @@ impl Fault {
             let registers = processor::interrupted_at(&*context.cast());
             ((*info).si_code <= 0, (*info).si_addr() as usize, registers)
         };
-                (!sent || signal == libc::SIGABRT).then_some(Fault {
+        (!sent || signal == libc::SIGABRT).then_some(Fault {
             signal,
             address,
             instruction,

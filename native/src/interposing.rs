@@ -78,8 +78,10 @@ unsafe fn rebind_in(library: &libc::dl_phdr_info, replacement: Replacement) -> b
             let symbol = &*(symbols as *const libc::Elf64_Sym).add(information >> 32);
             if STORES_ADDRESS.contains(&(information as u32))
                 && addend == 0
-                && let Some(address) =
-                    replacement(CStr::from_ptr(library.dlpi_name), CStr::from_ptr((strings + symbol.st_name as usize) as _))
+                && let Some(address) = replacement(
+                    CStr::from_ptr(library.dlpi_name),
+                    CStr::from_ptr((strings + symbol.st_name as usize) as _),
+                )
             {
                 let size = page_size();
                 let page = (base + offset) / size * size;

@@ -84,9 +84,11 @@ impl Tid {
             libc::SYS_futex | libc::SYS_clock_nanosleep | libc::SYS_read => true,
             libc::SYS_wait4 | libc::SYS_waitid | libc::SYS_recvfrom | libc::SYS_recvmsg => true,
             libc::SYS_accept | libc::SYS_accept4 => true,
-                        libc::SYS_ppoll => third == 0,
+            libc::SYS_ppoll => third == 0,
             libc::SYS_pselect6 => fifth == 0,
-            _ => WAITS_IN_MILLISECONDS.iter().any(|it| it.0 == number && (words[it.1] as c_int) < 0),
+            _ => {
+                WAITS_IN_MILLISECONDS.iter().any(|it| it.0 == number && (words[it.1] as c_int) < 0)
+            }
         };
         can_go_on.then_some((after << 16 | number as u64, first))
     }

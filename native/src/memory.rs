@@ -9,4 +9,3 @@ mod mapping;
 pub(crate) use code::is_code;
 pub use code::{CodeBlock, executable_bytes, hold_pool_across_forks};
 pub use mapping::{Mapping, page_size};
-

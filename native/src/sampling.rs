@@ -176,11 +176,15 @@ pub(crate) fn unwind(mut visit: &mut dyn FnMut(usize, usize, usize) -> bool) {
         fn _Unwind_GetGR(context: usize, register: c_int) -> usize;
     }
     extern "C" fn step(context: usize, visit: *mut c_void) -> c_int {
-                // SAFETY: the unwinder passes a live context, and the `visit` that it was given.
+        // SAFETY: the unwinder passes a live context, and the `visit` that it was given.
         unsafe {
             let visit = &mut *visit.cast::<&mut dyn FnMut(usize, usize, usize) -> bool>();
-            (!visit(_Unwind_GetIP(context), _Unwind_GetCFA(context), _Unwind_GetGR(context, processor::FRAME_POINTER)))
-                .into()
+            (!visit(
+                _Unwind_GetIP(context),
+                _Unwind_GetCFA(context),
+                _Unwind_GetGR(context, processor::FRAME_POINTER),
+            ))
+            .into()
         }
     }
     // SAFETY: `visit` outlives the call.
@@ -259,7 +263,7 @@ extern "C" fn handle(_: c_int, info: *mut libc::siginfo_t, context: *mut c_void)
         let registers = processor::interrupted_at(&*context.cast());
         (registers, *info.cast::<c_int>().add(5), *libc::__errno_location())
     };
-        let bounds = crate::stack::known_bounds();
+    let bounds = crate::stack::known_bounds();
     let mut sample = Sample { pairs: [[0; 2]; _], stack: pointer..bounds.end };
     sample.pairs[0][1] = 1 + missed.max(0) as usize;
     if bounds.contains(&pointer) {

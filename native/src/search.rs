@@ -19,6 +19,8 @@ static JUDGE: OnceLock<unsafe fn(usize) -> bool> = OnceLock::new();
 
 thread_local! {
     static IS_PROBING: Cell<bool> = const { Cell::new(false) };
+    /// On aarch64, libgcc before version 15 loses the result of a raise that returns.
+    static HAS_FOUND: Cell<bool> = const { Cell::new(false) };
 }
 
 unsafe extern "C" {
@@ -43,7 +45,7 @@ pub(crate) fn goes_on(exception: usize) -> bool {
 pub unsafe fn native_caller_catches(exception: usize) -> bool {
     IS_PROBING.set(true);
     // SAFETY: the caller's promise, and each frame is that of a stub that has not returned.
-    let found = callers::callers().any(|it| unsafe { probe(exception, it) } == CLEAN_UP_FAILED);
+    let found = callers::callers().any(|it| (unsafe { probe(exception, it) }, HAS_FOUND.take()).1);
     IS_PROBING.set(false);
     found
 }
@@ -51,9 +53,10 @@ pub unsafe fn native_caller_catches(exception: usize) -> bool {
 /// Raises the exception as if the stub had. The second phase, which starts only if there is a
 /// handler, is made to fail at once.
 #[unsafe(naked)]
-unsafe extern "C" fn probe(exception: usize, caller: *const Caller) -> c_int {
+unsafe extern "C" fn probe(exception: usize, caller: *const Caller) {
     extern "C" fn personality(_version: c_int, actions: c_int) -> c_int {
-        if actions & SEARCH_PHASE != 0 { CONTINUE } else { CLEAN_UP_FAILED }
+        HAS_FOUND.set(actions & SEARCH_PHASE == 0);
+        if HAS_FOUND.get() { CLEAN_UP_FAILED } else { CONTINUE }
     }
     processor::probe_body!(personality, _Unwind_RaiseException)
 }

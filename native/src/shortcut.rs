@@ -10,8 +10,8 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::abi::Signature;
 use crate::memory::CodeBlock;
-pub use crate::processor::{HAS_UNWOUND, Layout};
 use crate::processor::{self, Shortcut};
+pub use crate::processor::{HAS_UNWOUND, Layout};
 use crate::stack::callers::INNERMOST;
 use crate::stub::general_entry;
 
@@ -58,7 +58,9 @@ fn static_offset(address: usize) -> Option<i32> {
     let is_executable = unsafe {
         libc::getauxval(libc::AT_PHDR) == (&raw const __ehdr_start) as u64 + __ehdr_start.e_phoff
     };
-    i32::try_from(address.wrapping_sub(processor::thread_pointer()) as isize).ok().filter(|_| is_executable)
+    i32::try_from(address.wrapping_sub(processor::thread_pointer()) as isize)
+        .ok()
+        .filter(|_| is_executable)
 }
 
 #[inline]

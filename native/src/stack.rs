@@ -188,9 +188,8 @@ impl Escape {
     /// # Safety
     /// As for [`take`](Self::take). The child does not return from `run`.
     pub unsafe fn vfork(&self, child: &Cell<i32>) -> std::io::Result<()> {
-                // SAFETY: the caller's promise. The parent touches no frame that the child may have used.
+        // SAFETY: the caller's promise. The parent touches no frame that the child may have used.
         let status = unsafe { processor::vfork(self.0.get(), child.as_ptr()) };
         if status == 0 { Ok(()) } else { Err(std::io::Error::from_raw_os_error(-status as i32)) }
     }
 }
-

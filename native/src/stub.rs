@@ -111,7 +111,7 @@ pub unsafe fn write_guest(
     signature: &'static Signature,
     handler: Handler,
 ) {
-        _ = signature.shortcut.compare_exchange(0, general_entry(), Relaxed, Relaxed);
+    _ = signature.shortcut.compare_exchange(0, general_entry(), Relaxed, Relaxed);
     // SAFETY: the caller's promise.
     unsafe { write_any(at, callee, signature, handler, true) }
 }
@@ -140,7 +140,9 @@ pub unsafe fn write_jump(at: *mut u8, target: usize, flags: &[&'static AtomicBoo
 pub unsafe fn plain_jump_target(address: usize) -> Option<usize> {
     // SAFETY: the caller's promise.
     let code = unsafe { &*(address as *const [u8; SIZE]) };
-    code.strip_prefix(&processor::JUMP_TO_WHAT_FOLLOWS)?.first_chunk().map(|&it| usize::from_le_bytes(it))
+    code.strip_prefix(&processor::JUMP_TO_WHAT_FOLLOWS)?
+        .first_chunk()
+        .map(|&it| usize::from_le_bytes(it))
 }
 
 /// The payload and signature of the stub at `address`, or `None` if it is other code.
@@ -267,7 +269,8 @@ impl Activation {
     #[inline]
     unsafe fn argument(&self, index: usize) -> u64 {
         let slot = self.signature.params[index];
-        let on_stack = |offset: u32| (self.stack as usize + RETURN_ADDRESS) as u64 + u64::from(offset);
+        let on_stack =
+            |offset: u32| (self.stack as usize + RETURN_ADDRESS) as u64 + u64::from(offset);
         match slot.location {
             // SAFETY: the caller passed this stack argument.
             Location::Stack(offset) => unsafe {
@@ -310,7 +313,10 @@ impl Activation {
                 // Staged, because values passed by copy may lie in the area being overwritten.
                 let mut staged = vec![0_usize; callee.stack_bytes / 8];
                 put_stack_arguments(staged.as_mut_ptr().cast(), callee, args.as_ptr());
-                stack.add(1).cast::<usize>().copy_from_nonoverlapping(staged.as_ptr(), staged.len());
+                stack
+                    .add(1)
+                    .cast::<usize>()
+                    .copy_from_nonoverlapping(staged.as_ptr(), staged.len());
             }
             *stack = return_address;
             Exit { action: target, operand: stack as usize }
@@ -319,11 +325,16 @@ impl Activation {
 
     unsafe fn can_jump(&self, callee: &Signature, args: &[u64]) -> bool {
         let own = self.signature;
-        let gives_error =
-            |it: &Signature| it.results.iter().any(|slot| slot.location == Location::Gpr(Gpr::SwiftError));
+        let gives_error = |it: &Signature| {
+            it.results.iter().any(|slot| slot.location == Location::Gpr(Gpr::SwiftError))
+        };
         let preserved = |location| match location {
-            Location::Gpr(it @ Gpr::SwiftError) if !gives_error(own) => Some(processor::word_of(it)),
-            Location::Gpr(it @ (Gpr::SwiftSelf | Gpr::SwiftAsync)) if !own.callee_pops() => Some(processor::word_of(it)),
+            Location::Gpr(it @ Gpr::SwiftError) if !gives_error(own) => {
+                Some(processor::word_of(it))
+            }
+            Location::Gpr(it @ (Gpr::SwiftSelf | Gpr::SwiftAsync)) if !own.callee_pops() => {
+                Some(processor::word_of(it))
+            }
             _ => None,
         };
         own.callee_pops() == callee.callee_pops()

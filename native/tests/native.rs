@@ -108,7 +108,7 @@ fn swift_passes_self_and_error_in_their_own_registers() {
 
 #[test]
 fn a_variadic_stub_makes_a_va_list() {
-        unsafe extern "C" {
+    unsafe extern "C" {
         fn vsnprintf(to: *mut c_char, size: usize, format: u64, list: *mut VaList) -> c_int;
     }
     let signature = classify(Convention::C, &[Parameter::Value(WORD)], &[WORD], true).unwrap();
@@ -194,7 +194,9 @@ fn trampolines_link_their_frames_and_catch_unwinds() {
 fn code_runs_and_its_memory_is_reused() {
     let returning = |value: u8| match IS_X86 {
         true => CodeBlock::new(&[0xb8, value, 0, 0, 0, 0xc3]).unwrap(),
-        false => CodeBlock::new(&(0xd65f_03c0_5280_0000 | u64::from(value) << 5).to_le_bytes()).unwrap(),
+        false => {
+            CodeBlock::new(&(0xd65f_03c0_5280_0000 | u64::from(value) << 5).to_le_bytes()).unwrap()
+        }
     };
     let first = returning(7).start();
     for value in 0..=255 {

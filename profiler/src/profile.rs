@@ -1,6 +1,7 @@
 //! One function's counters. Threads share them without locking, so a count may be a little low.
 
-use std::sync::atomic::{AtomicI32, AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicI32, AtomicU32, AtomicU64};
 
 use perigord_ast::tree::{Action, BlockId, Terminator, Tree};
 
@@ -62,13 +63,14 @@ impl Observation {
     fn note_other_target(&self, target: u64) {
         let known = self.0.iter().map(|slot| (slot, slot.load(Relaxed)));
         if let Some((slot, 0)) = known.into_iter().find(|&(_, seen)| seen == target || seen == 0) {
-            slot.store(target, Relaxed);
+            // The compiler reads what is at a target, on a thread of its own.
+            slot.store(target, Release);
         }
     }
 
     /// The targets, unless there have been more than five.
     pub fn targets(&self) -> Option<Vec<u64>> {
-        let seen = self.0.iter().map(|slot| slot.load(Relaxed)).filter(|&target| target != 0);
+        let seen = self.0.iter().map(|slot| slot.load(Acquire)).filter(|&target| target != 0);
         Some(seen.collect::<Vec<_>>()).filter(|targets| targets.len() < self.0.len())
     }
 }

@@ -347,7 +347,7 @@ impl Record {
     /// The address of the [`program`](Self::program), which is valid while the function runs.
     #[inline(always)]
     pub fn program_address(&self) -> *const () {
-        self.program.load(Relaxed)
+        self.program.load(Acquire)
     }
 
     /// Sends calls to `entry`, and those from compiled code to `machine_code` if there is some.

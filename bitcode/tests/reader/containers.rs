@@ -46,12 +46,13 @@ fn dependent_libraries() {
 
 #[test]
 fn other_targets_and_other_files_are_refused() {
+    let other = if cfg!(target_arch = "x86_64") { "aarch64" } else { "x86_64" };
     for (flags, target) in
-        [("-emit-llvm", "aarch64-unknown-linux-gnu"), ("-fembed-bitcode", "aarch64")]
+        [("-emit-llvm", &*format!("{other}-unknown-linux-gnu")), ("-fembed-bitcode", other)]
     {
         let path = compile(
             "foreign",
-            &format!("clang-19 -c --target=aarch64-linux-gnu {flags} -x c /dev/null"),
+            &format!("clang-19 -c --target={other}-linux-gnu {flags} -x c /dev/null"),
         );
         assert_eq!(
             read(std::fs::read(path).unwrap()).unwrap_err(),

@@ -15,12 +15,20 @@ pub(crate) fn switches_stacks(assembly: &str) -> bool {
         let is_move = ["mov", "xchg"].iter().any(|it| statement.starts_with(it));
         let source = match statement.strip_suffix(",%rsp") {
             Some(rest) => rest.find('%').filter(|_| !rest.contains('(')).map(|at| &rest[at..]),
-            None if let Some(rest) = statement.strip_prefix("movrsp,").or(statement.strip_prefix("movsp,")) => Some(rest),
+            None if let Some(rest) =
+                statement.strip_prefix("movrsp,").or(statement.strip_prefix("movsp,")) =>
+            {
+                Some(rest)
+            }
             None => return false,
         };
         // Putting back what the same code has copied to a register is no switch.
         let was_saved = |register| {
-            let saves = [format!("%rsp,{register}"), format!("mov{register},rsp"), format!("mov{register},sp")];
+            let saves = [
+                format!("%rsp,{register}"),
+                format!("mov{register},rsp"),
+                format!("mov{register},sp"),
+            ];
             statements.iter().any(|it| saves.iter().any(|save| it.ends_with(save)))
         };
         is_move && !source.is_some_and(was_saved)

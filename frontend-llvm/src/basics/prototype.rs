@@ -85,7 +85,9 @@ impl Prototype {
             let is_word = leaves[..] == [Leaf::scalar(Scalar::POINTER)];
             match special.iter().find(|it| is_word && set.has(it.0)) {
                 Some(&(_, parameter)) => placed.push(parameter),
-                None if convention.keeps_arrays_whole() && matches!(types[ty], Type::Array { .. }) => {
+                None if convention.keeps_arrays_whole()
+                    && matches!(types[ty], Type::Array { .. }) =>
+                {
                     placed.extend(members(&leaves, set.is_overaligned_on_stack()))
                 }
                 None => placed.extend(leaves.iter().flat_map(parts).map(Parameter::Value)),
@@ -140,7 +142,8 @@ pub(crate) fn parts(leaf: &Leaf) -> impl Iterator<Item = Part> + use<> {
 /// The parts of an array, which stay together if they are all alike.
 fn members(leaves: &[Leaf], is_overaligned: bool) -> impl Iterator<Item = Parameter> {
     let shape = |leaf: &Leaf| (leaf.scalar, leaf.lanes);
-    let are_alike = leaves.iter().all(|it| shape(it) == shape(&leaves[0]) && parts(it).count() == 1);
+    let are_alike =
+        leaves.iter().all(|it| shape(it) == shape(&leaves[0]) && parts(it).count() == 1);
     let count = leaves.len() as u16;
     (0..).zip(leaves).flat_map(move |(index, leaf)| {
         let bytes = leaf.bits().div_ceil(8).next_power_of_two() as u8;

@@ -129,7 +129,12 @@ impl Hosted {
                 let mut text = std::ptr::null_mut();
                 // SAFETY: the guest's promise, as to the C library.
                 unsafe {
-                    if vasprintf(&mut text, third, &mut VaList::after_words(Convention::C, 3, fourth, fifth)) >= 0 {
+                    if vasprintf(
+                        &mut text,
+                        third,
+                        &mut VaList::after_words(Convention::C, 3, fourth, fifth),
+                    ) >= 0
+                    {
                         error(0, second as c_int, c"%s".as_ptr(), text);
                         libc::free(text.cast());
                     }

@@ -43,8 +43,16 @@ pub(crate) struct Wanted {
 }
 
 /// What a linker names whether or not a program uses it.
-const USUAL_LIBRARIES: [&str; 8] =
-    [crate::processor::DYNAMIC_LINKER, "libc", "libdl", "libgcc_s", "libm", "libpthread", "librt", "libstdc++"];
+const USUAL_LIBRARIES: [&str; 8] = [
+    crate::processor::DYNAMIC_LINKER,
+    "libc",
+    "libdl",
+    "libgcc_s",
+    "libm",
+    "libpthread",
+    "librt",
+    "libstdc++",
+];
 
 impl Wanted {
     pub fn is_usual(&self) -> bool {

@@ -97,7 +97,7 @@ pub(crate) fn link(
                 labels: OnceLock::new(),
             }
         })))[..];
-let is_portable = units.iter().any(|unit| unit.module.is_portable());
+    let is_portable = units.iter().any(|unit| unit.module.is_portable());
     let symbols = Symbols::choose(units, &overridden);
     if is_portable {
         let is_import = |unit, id| symbols.resolve((unit, id)).is_none();
@@ -496,7 +496,8 @@ impl<'a> Linker<'a> {
             .or_else(|| replacements::native(name))
             .or_else(|| swift::symbol(name))
             .or_else(|| libraries.symbol(name));
-        let adapt = |found| if self.image.is_portable { portable::adapt(name, found) } else { found };
+        let adapt =
+            |found| if self.image.is_portable { portable::adapt(name, found) } else { found };
         match self.purpose {
             // SAFETY: the place is this reference's, and a name is sought only once.
             Purpose::Pausable(imports) if is_code(global) => unsafe {
@@ -524,7 +525,8 @@ impl<'a> Linker<'a> {
                 let cause = format!("{file}: {}", substitutes::missing_symbol(&global.name));
                 // No process has the second page either.
                 Binding::Missing(
-                    Absent::new(cause).map_or(SMALLEST_PAGE, |it| self.image.instance.keep(it).address()),
+                    Absent::new(cause)
+                        .map_or(SMALLEST_PAGE, |it| self.image.instance.keep(it).address()),
                 )
             }
         }

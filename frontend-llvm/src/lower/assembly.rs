@@ -69,7 +69,9 @@ impl Lowering<'_, '_> {
         }
         let result = match statements.is_empty() {
             true => self.empty_assembly(&operands, ty)?,
-            false if self.unit.module.triple().starts_with("aarch64") => self.aarch64_assembly(&statements, ty)?,
+            false if self.unit.module.triple().starts_with("aarch64") => {
+                self.aarch64_assembly(&statements, ty)?
+            }
             false => self.register_assembly(&statements, &operands, ty)?,
         };
         let touches_memory =
@@ -126,7 +128,9 @@ impl Lowering<'_, '_> {
         match (&statements(assembly)[..], labels) {
             _ if assembly.constraints.contains('=') => {}
             ([], _) => return Ok((Cell::word(0), Cells::new())),
-            ([jump], 1) if ["jmp $", "b $"].iter().any(|it| jump.starts_with(it)) => return Ok((Cell::word(1), Cells::new())),
+            ([jump], 1) if ["jmp $", "b $"].iter().any(|it| jump.starts_with(it)) => {
+                return Ok((Cell::word(1), Cells::new()));
+            }
             _ => {}
         }
         self.assembly_out_of_line(assembly, call, labels, ty)

@@ -27,7 +27,7 @@ impl Lowering<'_, '_> {
         let (leaf, old) = match *op {
             Op::Fence { ordering, single_thread } => {
                 let is_needed = ordering == Ordering::SeqCst || !KEEPS_MEMORY_ORDER;
- self.e.b.fence(is_needed && !single_thread);
+                self.e.b.fence(is_needed && !single_thread);
                 return Ok(Cells::new());
             }
             Op::Load { address, ordering, .. } => {
@@ -44,7 +44,7 @@ impl Lowering<'_, '_> {
                     self.e.modify(AtomicOp::Xchg, address, leaf, &new)?;
                 } else {
                     self.e.order_memory_if(ordering == Ordering::Release);
-self.e.store_scalar(address.into(), Scalar::Int(new.bits), &new.cells, true);
+                    self.e.store_scalar(address.into(), Scalar::Int(new.bits), &new.cells, true);
                 }
                 return Ok(Cells::new());
             }
@@ -69,7 +69,7 @@ self.e.store_scalar(address.into(), Scalar::Int(new.bits), &new.cells, true);
 }
 
 impl Emitter<'_> {
-/// Keeps the processor from moving an access across this place, unless it never would.
+    /// Keeps the processor from moving an access across this place, unless it never would.
     fn order_memory_if(&mut self, is_wanted: bool) {
         if is_wanted && !KEEPS_MEMORY_ORDER {
             self.b.fence(true);

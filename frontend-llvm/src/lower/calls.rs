@@ -171,8 +171,12 @@ impl Lowering<'_, '_> {
         let types = call.arguments.iter().map(|&argument| self.body.type_of(argument)).chain([ty]);
         let mut vectors = types.filter_map(|ty| Leaf::of(self.types, ty)).filter(|it| it.is_vector);
         vectors.try_for_each(|vector| match (vector.lanes, vector.scalar) {
-            (2.., _) if vector.bits() > 128 => Err("a vector of over 128 bits in a call of native code".into()),
-            (1, Scalar::Int(_)) if PASSES_ONE_LANE_AS_FLOAT => Err("a vector of one integer in a call of native code".into()),
+            (2.., _) if vector.bits() > 128 => {
+                Err("a vector of over 128 bits in a call of native code".into())
+            }
+            (1, Scalar::Int(_)) if PASSES_ONE_LANE_AS_FLOAT => {
+                Err("a vector of one integer in a call of native code".into())
+            }
             _ => Ok(()),
         })
     }

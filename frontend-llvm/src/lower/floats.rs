@@ -9,8 +9,8 @@ use super::emit::{Cell, Cells, Emitter};
 use super::integers::Int;
 use super::strict::Strictness;
 use crate::basics::shape::Scalar::{self, BFloat, Double, Half, Quad, X87};
-use crate::runtime::floats::{self, Format, Range};
 use crate::processor::{self, X87_UNIT, X87Operation};
+use crate::runtime::floats::{self, Format, Range};
 
 /// A scalar of any type.
 #[derive(Clone)]
@@ -140,7 +140,8 @@ impl Emitter<'_> {
     pub fn float_arithmetic(&mut self, op: BinaryOp, a: &Number, b: &Number) -> Lowered<Number> {
         self.promoted(&[a.clone(), b.clone()], |e, operands| {
             let (a, b) = (&operands[0], &operands[1]);
-            let (primitive, on_x87, on_quad): (_, fn(&processor::X87) -> X87Operation, _) = match op {
+            let (primitive, on_x87, on_quad): (_, fn(&processor::X87) -> X87Operation, _) = match op
+            {
                 BinaryOp::FAdd => (Binary::Add, |it| it.add, "__addtf3"),
                 BinaryOp::FSub => (Binary::Subtract, |it| it.subtract, "__subtf3"),
                 BinaryOp::FMul => (Binary::Multiply, |it| it.multiply, "__multf3"),
@@ -148,7 +149,13 @@ impl Emitter<'_> {
                 _ => return e.math("fmod", operands, a.scalar),
             };
             Ok(match a.scalar {
-                X87 => e.soft("x87 arithmetic", a, b, X87, on_x87(X87_UNIT.ok_or("`x86_fp80` on this processor")?)),
+                X87 => e.soft(
+                    "x87 arithmetic",
+                    a,
+                    b,
+                    X87,
+                    on_x87(X87_UNIT.ok_or("`x86_fp80` on this processor")?),
+                ),
                 Quad => e.library_call(on_quad, operands, Quad)?,
                 scalar => Number::new(scalar, &[e.binary(primitive, a.cells[0], b.cells[0])]),
             })
@@ -208,7 +215,8 @@ impl Emitter<'_> {
         if !a.is_primitive() || self.is_strict() {
             let (format, signals) =
                 (Format::of(a.scalar), self.strictness == Strictness::Signalling);
-            let native = a.is_primitive().then(|| processor::comparison(a.scalar == Double, signals));
+            let native =
+                a.is_primitive().then(|| processor::comparison(a.scalar == Double, signals));
             return self
                 .soft("compare", a, b, Scalar::Int(1), move |a, b| {
                     let order = native
@@ -255,7 +263,8 @@ impl Emitter<'_> {
         }
         if let Some(unit) = X87_UNIT.filter(|_| to == X87 && int.bits < 64 + u32::from(signed)) {
             let word = self.resize(int, 64, signed).into();
-            return self.soft_unary("x87 conversion", &word, to, |word| (unit.from_integer)(0, word));
+            return self
+                .soft_unary("x87 conversion", &word, to, |word| (unit.from_integer)(0, word));
         }
         let extended = self.resize(int, (int.bits + 1).next_multiple_of(64), signed);
         let words = self.wide_helper(&extended.cells, 2, move |words, result| {
@@ -273,7 +282,11 @@ impl Emitter<'_> {
             _ if self.is_strict() => return self.float_to_integer_softly(a, bits, signed),
             Scalar::Float | Double if processor::SATURATES_CONVERSIONS && !signed && bits <= 64 => {
                 let whole = self.unary(Unary::ToU64, a.cells[0]);
-                self.binary(Binary::MinUnsigned, whole, if bits <= 32 { u32::MAX.into() } else { u64::MAX })
+                self.binary(
+                    Binary::MinUnsigned,
+                    whole,
+                    if bits <= 32 { u32::MAX.into() } else { u64::MAX },
+                )
             }
             Scalar::Float | Double if fits(32) => self.unary(Unary::ToI32, a.cells[0]),
             Scalar::Float | Double if fits(64) => self.unary(Unary::ToI64, a.cells[0]),
@@ -284,7 +297,9 @@ impl Emitter<'_> {
                     (self.unary(Unary::ToI64, a.cells[0]), self.unary(Unary::ToU64, a.cells[0]));
                 self.select(negative, wrapped, plain)
             }
-            X87 if fits(64) && let Some(unit) = X87_UNIT => {
+            X87 if fits(64)
+                && let Some(unit) = X87_UNIT =>
+            {
                 self.soft_unary("x87 conversion", a, Scalar::Int(64), |a| (unit.to_integer)(0, a))
                     .cells[0]
             }

@@ -129,7 +129,11 @@ impl Emitter<'_> {
             |_, (address, a, b, c, d)| {
                 // SAFETY: bitcode is as trusted as a native program.
                 Ok(split(unsafe {
-                    crate::processor::compare_exchange_wide(address as usize, join(a, b), join(c, d))
+                    crate::processor::compare_exchange_wide(
+                        address as usize,
+                        join(a, b),
+                        join(c, d),
+                    )
                 }))
             },
         ));

@@ -112,7 +112,7 @@ impl Lowering<'_, '_> {
                 | "fake.use"
                 | "pseudoprobe"
                 | "experimental.noalias.scope.decl"
-                                | "eh.unwind.init"
+                | "eh.unwind.init"
                 | "is.constant"
                 | "codeview.annotation"
                 | "experimental.stackmap"
@@ -157,7 +157,8 @@ impl Lowering<'_, '_> {
                 nothing
             }
             ("clear_cache", &[start, end]) => {
-                let [start, end] = [self.pointer(start)?, self.pointer(end)?].map(|it| Number::new(Scalar::POINTER, &[it]));
+                let [start, end] = [self.pointer(start)?, self.pointer(end)?]
+                    .map(|it| Number::new(Scalar::POINTER, &[it]));
                 self.e.library_call("__clear_cache", &[start, end], Scalar::Int(32))?;
                 nothing
             }
@@ -216,10 +217,16 @@ impl Lowering<'_, '_> {
             ("set.rounding", &[mode]) => {
                 let mode = self.int(mode)?.cells[0];
                 let mode = self.e.translate(mode, [0, 1, 2, 3], processor::ROUNDING_MODES);
-                self.e.library_call("fesetround", &[Number::new(Scalar::Int(32), &[mode])], Scalar::Int(32))?;
+                self.e.library_call(
+                    "fesetround",
+                    &[Number::new(Scalar::Int(32), &[mode])],
+                    Scalar::Int(32),
+                )?;
                 nothing
             }
-            ("readcyclecounter", _) => self.instruction_call(processor::CYCLE_COUNTER, &[], ty)?.ok_or("a counter of cycles")?,
+            ("readcyclecounter", _) => self
+                .instruction_call(processor::CYCLE_COUNTER, &[], ty)?
+                .ok_or("a counter of cycles")?,
             ("convert.to.fp16", &[value]) => {
                 self.lanewise(&[value], |e, it| Ok(e.convert_float(it[0].float()?, Scalar::Half)))?
             }

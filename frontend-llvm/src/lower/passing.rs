@@ -185,9 +185,9 @@ impl Lowering<'_, '_> {
     /// clang expands `va_arg` itself; the instruction comes from others. LLVM has it for x86-64's list only.
     pub fn next_variadic_argument(&mut self, list: ValueId, ty: TypeId) -> Lowered<Cells> {
         if self.prototype.convention.saved_bytes() != SAVED_REGISTERS {
- return Err("the instruction `va_arg` on this processor".into());
- }
- let (leaf, list) = (self.leaf(ty)?, Address::from(self.pointer(list)?));
+            return Err("the instruction `va_arg` on this processor".into());
+        }
+        let (leaf, list) = (self.leaf(ty)?, Address::from(self.pointer(list)?));
         let size = self.types.size(ty).next_multiple_of(8);
         let (field, step, end) = match (prototype::parts(&leaf).count(), leaf.scalar, leaf.lanes) {
             (2.., ..) | (_, Scalar::X87, _) => (0, 0, 0),

@@ -136,9 +136,14 @@ pub(crate) unsafe fn interpose(replacement: Replacement) -> io::Result<()> {
 /// As for [`interpose`].
 pub(crate) unsafe fn interpose_in(file: &str, replacement: Replacement) -> io::Result<()> {
     let _alone = INTERPOSED.lock().unwrap_or_else(PoisonError::into_inner);
-    let is_wanted = |path: &CStr| path.to_string_lossy().rsplit('/').next().is_some_and(|it| it.contains(file));
+    let is_wanted =
+        |path: &CStr| path.to_string_lossy().rsplit('/').next().is_some_and(|it| it.contains(file));
     // SAFETY: the caller's promise.
-    unsafe { interposing::rebind(&|path, name| replacement(name.to_str().ok()?).filter(|_| is_wanted(path))) }
+    unsafe {
+        interposing::rebind(&|path, name| {
+            replacement(name.to_str().ok()?).filter(|_| is_wanted(path))
+        })
+    }
 }
 
 /// Whether the executable has a `malloc` of its own, which tells its blocks from others.

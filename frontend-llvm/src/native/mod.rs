@@ -16,8 +16,8 @@ pub(crate) mod swift_closures;
 pub(crate) mod swift_thunk;
 pub(crate) mod thread_exit;
 
-pub(crate) use perigord_native::exiting::at_exit;
 pub(crate) use perigord_native::executable::addresses_around;
+pub(crate) use perigord_native::exiting::at_exit;
 pub(crate) use perigord_native::fault::Absent;
 pub(crate) use perigord_native::interrupt::Tid;
 pub(crate) use perigord_native::memory::{CodeBlock, Mapping, page_size};

@@ -47,7 +47,11 @@ pub(crate) fn of_swift_destructor() -> &'static Signature {
 
 /// Where a `va_list` finds an argument, in an area of saved registers whose stack arguments start
 /// at `stack`; and the argument's size if it is a copy of what its cell points at.
-pub(crate) fn place_in_variadic_area(convention: Convention, slot: &Slot, stack: u64) -> (u64, Option<u64>) {
+pub(crate) fn place_in_variadic_area(
+    convention: Convention,
+    slot: &Slot,
+    stack: u64,
+) -> (u64, Option<u64>) {
     match slot.location {
         Location::Stack(offset) | Location::StackArguments(offset) => {
             (stack + u64::from(offset), None)

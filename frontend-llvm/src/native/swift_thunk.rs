@@ -38,4 +38,3 @@ pub(crate) fn thunk_for(call: &Signature) -> Option<(bool, &'static Signature)> 
     let signature = Signature::intern(params.collect::<Option<_>>()?, results, false);
     signature.plain().map(|_| (throws, signature))
 }
-

@@ -25,14 +25,32 @@ fn symbol(name: &str) -> Option<usize> {
 
 /// Whether it is one of the library's names that a program may use once it is [served](serve).
 pub(super) fn is_listed(name: &str) -> bool {
-    let mut starts = NAMES.lines().filter(|it| !it.starts_with('#')).flat_map(str::split_whitespace);
-    name.starts_with("_Z") && starts.any(|it| name.starts_with(it)) && !name.starts_with("_ZTVN10__cxxabiv1") && symbol(name).is_some()
+    let mut starts =
+        NAMES.lines().filter(|it| !it.starts_with('#')).flat_map(str::split_whitespace);
+    name.starts_with("_Z")
+        && starts.any(|it| name.starts_with(it))
+        && !name.starts_with("_ZTVN10__cxxabiv1")
+        && symbol(name).is_some()
 }
 
 /// What the library calls that has state.
 const REBOUND: [&str; 16] = [
-    "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm", "_Znwm", "_Znam", "_ZnwmRKSt9nothrow_t", "_ZnamRKSt9nothrow_t",
-    "fopen", "fopen64", "fdopen", "fclose", "fileno", "fread", "read", "clock_gettime",
+    "_ZdlPv",
+    "_ZdaPv",
+    "_ZdlPvm",
+    "_ZdaPvm",
+    "_Znwm",
+    "_Znam",
+    "_ZnwmRKSt9nothrow_t",
+    "_ZnamRKSt9nothrow_t",
+    "fopen",
+    "fopen64",
+    "fdopen",
+    "fclose",
+    "fileno",
+    "fread",
+    "read",
+    "clock_gettime",
 ];
 /// How many of them free memory.
 const DELETES: usize = 4;
@@ -45,9 +63,15 @@ thread_local! {
     static IS_SERVED: Cell<bool> = const { Cell::new(false) };
 }
 
-unsafe extern "C-unwind" fn dispatch<const INDEX: usize>(a: usize, b: usize, c: usize, d: usize) -> usize {
+unsafe extern "C-unwind" fn dispatch<const INDEX: usize>(
+    a: usize,
+    b: usize,
+    c: usize,
+    d: usize,
+) -> usize {
     let is_programs = if INDEX < DELETES { HEAP.contains(&a) } else { IS_SERVED.get() };
-    let target = TARGETS.get().expect("they are found before any is bound")[INDEX][usize::from(is_programs)];
+    let target =
+        TARGETS.get().expect("they are found before any is bound")[INDEX][usize::from(is_programs)];
     // SAFETY: both are the function that the library means to call.
     unsafe { std::mem::transmute::<usize, Native>(target)(a, b, c, d, 0, 0) }
 }
@@ -85,7 +109,9 @@ fn classic_locale() -> Address {
 
 fn classic_ctype() -> Address {
     // SAFETY: it takes a locale.
-    Address(unsafe { native!("_ZSt9use_facetISt5ctypeIcEERKT_RKSt6locale")(classic_locale().0, 0, 0, 0, 0, 0) })
+    Address(unsafe {
+        native!("_ZSt9use_facetISt5ctypeIcEERKT_RKSt6locale")(classic_locale().0, 0, 0, 0, 0, 0)
+    })
 }
 
 /// The library's memory, and the names under which a snapshot holds addresses in it.
@@ -107,11 +133,16 @@ impl Landmarks {
             ("classic locale's contents".into(), span(shared, 40)),
             ("classes of characters".into(), span(classes, 768)),
         ];
-        for facet in (0..count).map(|index| (facets + 8 * index).pointer()).filter(|it| !it.is_null()) {
+        for facet in
+            (0..count).map(|index| (facets + 8 * index).pointer()).filter(|it| !it.is_null())
+        {
             // SAFETY: a class's type information comes just before its virtual functions.
             let name = unsafe { personality::type_name(facet.pointer().offset(-8).word()) };
             // Inline code reaches into the tables of this one.
-            hidden.push((format!("facet {}", name.to_string_lossy()), span(facet, if facet == ctype { 576 } else { 1 })));
+            hidden.push((
+                format!("facet {}", name.to_string_lossy()),
+                span(facet, if facet == ctype { 576 } else { 1 }),
+            ));
         }
         Landmarks { addresses: addresses_around(locale.0), hidden }
     }
@@ -124,7 +155,8 @@ impl Landmarks {
     /// The name of what an address lies in, and its offset there.
     pub fn name_of(&self, address: usize) -> Option<(String, usize)> {
         let hidden = self.hidden.iter().find(|it| it.1.contains(&address));
-        let exported = || libraries::symbol_at(address).filter(|it| self.address_of(&it.0) == Some(it.1));
+        let exported =
+            || libraries::symbol_at(address).filter(|it| self.address_of(&it.0) == Some(it.1));
         let (name, start) = hidden.map(|it| (it.0.clone(), it.1.start)).or_else(exported)?;
         Some((name, address - start))
     }

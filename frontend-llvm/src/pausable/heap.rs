@@ -228,7 +228,8 @@ impl Heap {
         if range.is_empty() {
             return;
         } else if range.len() >= HUGE {
-            let (start, end) = (range.start.next_multiple_of(page_size()), range.end / page_size() * page_size());
+            let (start, end) =
+                (range.start.next_multiple_of(page_size()), range.end / page_size() * page_size());
             // SAFETY: these are whole pages of a range that nothing uses.
             unsafe { libc::madvise(start as _, end - start, libc::MADV_DONTNEED) };
         }

@@ -18,7 +18,6 @@ use crate::native::{leaves, stubs};
 use crate::runtime::stateless::is_stateless;
 use crate::runtime::{self, pins, substitutes};
 
-
 /// Their functions free no memory of their callers' and share no state with our own, except for
 /// those below. So a program that calls them runs rightly, though it may be pinned.
 const C_LIBRARIES: [&str; 3] = ["libc.so.6", "libm.so.6", "libgcc_s.so.1"];

@@ -9,7 +9,8 @@ use crate::native::address::Address;
 use crate::native::libraries::system_symbol;
 
 /// Each with the index of its buffer, which is that of its `FILE`.
-const STREAMS: [(&str, usize); 4] = [("_ZSt3cin", 0), ("_ZSt4cout", 1), ("_ZSt4cerr", 2), ("_ZSt4clog", 2)];
+const STREAMS: [(&str, usize); 4] =
+    [("_ZSt3cin", 0), ("_ZSt4cout", 1), ("_ZSt4cerr", 2), ("_ZSt4clog", 2)];
 
 /// The slots after the streams': three buffers that pass each byte to stdio, three that do not, and a word.
 const SYNCHRONISED: usize = 4;
@@ -65,7 +66,14 @@ pub(super) unsafe fn start() {
             construct(slot(index).0, slot(SYNCHRONISED + buffer).0, 0, 0, 0, 0);
         }
         for tied in [0, 2] {
-            native!("_ZNSt9basic_iosIcSt11char_traitsIcEE3tieEPSo")(base(tied).0, slot(1).0, 0, 0, 0, 0);
+            native!("_ZNSt9basic_iosIcSt11char_traitsIcEE3tieEPSo")(
+                base(tied).0,
+                slot(1).0,
+                0,
+                0,
+                0,
+                0,
+            );
         }
     }
     let flags = base(2) + 24;
@@ -86,12 +94,29 @@ unsafe extern "C-unwind" fn synchronise_with_stdio(is_wanted: bool) -> bool {
             let buffer = slot(BUFFERED + index);
             let opened = buffer + STREAM_BUFFER + size_of::<libc::pthread_mutex_t>();
             native!("_ZNSt13basic_filebufIcSt11char_traitsIcEEC1Ev")(buffer.0, 0, 0, 0, 0, 0);
-            native!("_ZNSt12__basic_fileIcE8sys_openEP8_IO_FILESt13_Ios_Openmode")(opened.0, file, MODES[index], 0, 0, 0);
+            native!("_ZNSt12__basic_fileIcE8sys_openEP8_IO_FILESt13_Ios_Openmode")(
+                opened.0,
+                file,
+                MODES[index],
+                0,
+                0,
+                0,
+            );
             (opened + 16).write(4, MODES[index] as u64);
-            native!("_ZNSt13basic_filebufIcSt11char_traitsIcEE27_M_allocate_internal_bufferEv")(buffer.0, 0, 0, 0, 0, 0);
-            native!("_ZNSt13basic_filebufIcSt11char_traitsIcEE13_M_set_bufferEl")(buffer.0, usize::MAX, 0, 0, 0, 0);
+            native!("_ZNSt13basic_filebufIcSt11char_traitsIcEE27_M_allocate_internal_bufferEv")(
+                buffer.0, 0, 0, 0, 0, 0,
+            );
+            native!("_ZNSt13basic_filebufIcSt11char_traitsIcEE13_M_set_bufferEl")(
+                buffer.0,
+                usize::MAX,
+                0,
+                0,
+                0,
+                0,
+            );
         }
-        let set_buffer = native!("_ZNSt9basic_iosIcSt11char_traitsIcEE5rdbufEPSt15basic_streambufIcS1_E");
+        let set_buffer =
+            native!("_ZNSt9basic_iosIcSt11char_traitsIcEE5rdbufEPSt15basic_streambufIcS1_E");
         for (index, (_, buffer)) in STREAMS.into_iter().enumerate() {
             set_buffer(base(index).0, slot(BUFFERED + buffer).0, 0, 0, 0, 0);
         }

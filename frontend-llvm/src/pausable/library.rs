@@ -9,8 +9,8 @@ use std::sync::{Mutex, Once, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use super::{heap, iostreams};
 use super::space::STATICS;
+use super::{heap, iostreams};
 use crate::runtime::pins;
 
 /// Stands for any C function of up to six integers and pointers.
@@ -120,7 +120,9 @@ pub(super) unsafe fn start(wants_environment: bool) {
     let variables = std::env::vars_os().filter(|_| wants_environment);
     let environment =
         variables.map(|(name, value)| (name.into_vec(), heap::string(value.as_bytes())));
-    with_state(|state| *state = State { environment: environment.collect(), has_program: true, ..State::default() });
+    with_state(|state| {
+        *state = State { environment: environment.collect(), has_program: true, ..State::default() }
+    });
     // SAFETY: the statics are mapped, and zero.
     unsafe {
         initstate_r(1, (&raw mut (*OWN).random_state).cast(), 128, (&raw mut (*OWN).random).cast());

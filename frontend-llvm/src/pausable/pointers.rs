@@ -35,7 +35,8 @@ pub(super) fn can_move(name: &str) -> bool {
 }
 
 fn is_cxx_data(name: &str) -> bool {
-    ["_ZTI", "_ZTVN10__cxxabiv1", "_ZSt7nothrow"].iter().any(|prefix| name.starts_with(prefix)) || cxx::is_listed(name)
+    ["_ZTI", "_ZTVN10__cxxabiv1", "_ZSt7nothrow"].iter().any(|prefix| name.starts_with(prefix))
+        || cxx::is_listed(name)
 }
 
 fn address_of(name: &str) -> usize {
@@ -76,10 +77,16 @@ impl Pointers {
             imports.iter().any(|it| it.starts_with("_Z") || it.starts_with("__gxx"));
         let cxx_library = imports.iter().any(|it| cxx::is_listed(it)).then(Landmarks::find);
         let runtime = has_cxx_runtime.then(|| system_symbol("__cxa_begin_catch")).flatten();
-        let mut forbidden = Vec::from_iter(runtime.map(|it| ("the C++ library", addresses_around(it))));
+        let mut forbidden =
+            Vec::from_iter(runtime.map(|it| ("the C++ library", addresses_around(it))));
         let flag = system_symbol("__libc_single_threaded");
         forbidden.extend(flag.map(|flag| ("the C library", flag..flag + 1)));
-        Pointers { variables: VARIABLES.map(|it| address_of(it.0)), forbidden, has_cxx_runtime, cxx_library }
+        Pointers {
+            variables: VARIABLES.map(|it| address_of(it.0)),
+            forbidden,
+            has_cxx_runtime,
+            cxx_library,
+        }
     }
 
     /// What the variables hold.
@@ -106,7 +113,8 @@ impl Pointers {
     /// Finds the variables' addresses, or refuses the pause for another native one.
     pub fn find(&self, memory: &Extents, frames: &[PausedFrame]) -> io::Result<Relocations> {
         let named = || self.cxx_library.iter().flat_map(Landmarks::ranges);
-        let bounds = self.forbidden.iter().map(|it| &it.1).chain(named()).flat_map(|it| [it.start, it.end]);
+        let bounds =
+            self.forbidden.iter().map(|it| &it.1).chain(named()).flat_map(|it| [it.start, it.end]);
         let bounds = Vec::from_iter(bounds.chain(self.variables)).into_iter();
         let span = bounds.clone().min().unwrap_or(0)..bounds.max().unwrap_or(0) + 8;
         let in_memory = memory.words_in(span).into_iter().map(|(at, it)| (Place::Memory(at), it));
@@ -115,14 +123,17 @@ impl Pointers {
         });
         let (mut found, mut names) = (Vec::new(), HashMap::new());
         let mut name_of = |value: usize| {
-            let library = self.cxx_library.as_ref().filter(|_| named().any(|it| it.contains(&value)))?;
+            let library =
+                self.cxx_library.as_ref().filter(|_| named().any(|it| it.contains(&value)))?;
             names.entry(value).or_insert_with(|| library.name_of(value)).clone()
         };
         for (place, value) in in_memory.chain(in_frames) {
             if let Some((name, offset)) = name_of(value) {
                 found.push((Place::Naming(place.into(), name), offset));
                 continue;
-            } else if let Some((library, _)) = self.forbidden.iter().find(|it| it.1.contains(&value)) {
+            } else if let Some((library, _)) =
+                self.forbidden.iter().find(|it| it.1.contains(&value))
+            {
                 return Err(snapshot::refusal(format!(
                     "the program holds a pointer into {library}"
                 )));
@@ -143,12 +154,14 @@ impl Pointers {
         })
     }
 
-/// This process's address for each place, or the name of one that it lacks.
+    /// This process's address for each place, or the name of one that it lacks.
     pub fn resolve(&self, places: &Relocations) -> Result<Vec<usize>, String> {
         let mut starts = HashMap::new();
         let address = |(place, number): &(Place, usize)| match place {
             Place::Naming(_, name) => {
-                let start = starts.entry(name.clone()).or_insert_with(|| self.cxx_library.as_ref()?.address_of(name));
+                let start = starts
+                    .entry(name.clone())
+                    .or_insert_with(|| self.cxx_library.as_ref()?.address_of(name));
                 Ok(start.ok_or_else(|| format!("this system's libstdc++ lacks `{name}`"))? + number)
             }
             _ => Ok(self.variables[number % VARIABLES.len()] + number / VARIABLES.len()),
@@ -168,8 +181,12 @@ impl Relocations {
             loop {
                 match *place {
                     // SAFETY: the caller's promise.
-                    Place::Memory(at) => break unsafe { (at as *mut usize).write_unaligned(address) },
-                    Place::Frame(frame, index) => break frames[frame].values[index].1 = address as u64,
+                    Place::Memory(at) => {
+                        break unsafe { (at as *mut usize).write_unaligned(address) };
+                    }
+                    Place::Frame(frame, index) => {
+                        break frames[frame].values[index].1 = address as u64;
+                    }
                     Place::Naming(ref inner, _) => place = inner,
                 }
             }

@@ -125,7 +125,7 @@ impl Running {
         self.displaced_stack.set(side_stack::replace(thread, side_stack::words_for(STACK)));
     }
 
-/// Says whether the program uses libstdc++.
+    /// Says whether the program uses libstdc++.
     fn serve_cxx(&self) -> Result<bool, String> {
         let served = self.pointers.cxx_library.as_ref().map(|_| cxx::serve()).transpose();
         served.map(|it| it.is_some()).map_err(|error| format!("cannot bind libstdc++: {error}"))
@@ -148,7 +148,9 @@ impl Running {
         // SAFETY: we have the space, and its heap is started.
         let started = unsafe {
             library::start(self.image.declares("getenv"));
-            streams::start().and_then(|()| self.serve_cxx()).map(|is_served| _ = is_served.then(|| iostreams::start()))
+            streams::start()
+                .and_then(|()| self.serve_cxx())
+                .map(|is_served| _ = is_served.then(|| iostreams::start()))
         };
         started.map_err(|problem| fail(thread, FailureKind::Load, problem))?;
         let environment = std::env::vars_os().filter(|_| wants_environment);
@@ -177,7 +179,8 @@ impl Running {
         heap::restore(state.heap);
         clocks::restore(state.clocks);
         self.registers.set(state.registers);
-        let addresses = self.pointers.resolve(&state.relocations).map_err(|it| snapshot.reject(it))?;
+        let addresses =
+            self.pointers.resolve(&state.relocations).map_err(|it| snapshot.reject(it))?;
         self.serve_cxx().map_err(|problem| snapshot.reject(problem))?;
         // SAFETY: the memory is as it was saved with these, and a snapshot is as trusted as bitcode.
         unsafe {

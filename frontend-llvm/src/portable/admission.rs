@@ -1,8 +1,6 @@
 //! Refuses, before it runs, portable bitcode that could not move.
 
-use perigord_bitcode::{
-    Body, Call, ConstantKind, GlobalId, GlobalKind, Module, Op, Type, Value,
-};
+use perigord_bitcode::{Body, Call, ConstantKind, GlobalId, GlobalKind, Module, Op, Type, Value};
 
 use super::formats;
 use crate::basics::names;
@@ -33,15 +31,26 @@ fn is_alike_everywhere(name: &str) -> bool {
     let is_in = |list: &str| list.split_whitespace().any(|it| it == name || it == base);
     // Only a complex `double` travels alike.
     let is_complex = name.starts_with('c')
-        && name.strip_suffix(['f', 'l']).is_some_and(|it| is_stateless(it) && !["cbrt", "ceil", "copysign", "cos", "cosh"].contains(&it));
-    let is_of_cxx = ["_Z", "__cxa_", "__g", "_Unwind", "__dynamic"].iter().any(|it| name.starts_with(it));
+        && name.strip_suffix(['f', 'l']).is_some_and(|it| {
+            is_stateless(it) && !["cbrt", "ceil", "copysign", "cos", "cosh"].contains(&it)
+        });
+    let is_of_cxx =
+        ["_Z", "__cxa_", "__g", "_Unwind", "__dynamic"].iter().any(|it| name.starts_with(it));
     is_in(STATEFUL)
         || native_jumps::NAMES.contains(&name)
-        || (is_stateless(name) && !is_in(DIFFERENT) && !is_complex && !is_of_cxx && !name.ends_with("_chk"))
+        || (is_stateless(name)
+            && !is_in(DIFFERENT)
+            && !is_complex
+            && !is_of_cxx
+            && !name.ends_with("_chk"))
 }
 
 /// `is_import` tells, by its unit's index, a global that none of them defines.
-pub(crate) fn admit(units: &[Unit], is_program: bool, is_import: &dyn Fn(usize, GlobalId) -> bool) -> Result<(), String> {
+pub(crate) fn admit(
+    units: &[Unit],
+    is_program: bool,
+    is_import: &dyn Fn(usize, GlobalId) -> bool,
+) -> Result<(), String> {
     units.iter().try_for_each(|unit| {
         let obstacle = match unit.module.is_portable() {
             _ if !is_program => Some("is loaded as a library".into()),
@@ -55,7 +64,7 @@ pub(crate) fn admit(units: &[Unit], is_program: bool, is_import: &dyn Fn(usize, 
 }
 
 fn obstacle(module: &Module, is_import: &dyn Fn(GlobalId) -> bool) -> Option<String> {
-        if module.types().iter().any(|it| matches!(it, Type::X86Fp80)) {
+    if module.types().iter().any(|it| matches!(it, Type::X86Fp80)) {
         return Some("has the x87's `long double`. Compile it with -mlong-double-128".into());
     } else if !module.assembly().trim().is_empty() {
         return Some("has assembly outside its functions".into());
@@ -63,11 +72,21 @@ fn obstacle(module: &Module, is_import: &dyn Fn(GlobalId) -> bool) -> Option<Str
     module.each_global().find_map(|(id, global)| {
         let (name, shown) = (&*global.name, || names::display(&global.name));
         let is_known = match name.strip_prefix("llvm.") {
-            Some(rest) => !["x86.", "thread.pointer", "readcyclecounter"].iter().any(|it| rest.starts_with(it)),
-            None => name.starts_with("__start_") || name.starts_with("__stop_") || !is_import(id) || is_alike_everywhere(name),
+            Some(rest) => !["x86.", "thread.pointer", "readcyclecounter"]
+                .iter()
+                .any(|it| rest.starts_with(it)),
+            None => {
+                name.starts_with("__start_")
+                    || name.starts_with("__stop_")
+                    || !is_import(id)
+                    || is_alike_everywhere(name)
+            }
         };
         if !is_known {
-            return Some(format!("uses `{}`, which is not known to be the same on every processor", shown()));
+            return Some(format!(
+                "uses `{}`, which is not known to be the same on every processor",
+                shown()
+            ));
         }
         // A damaged function is an error only if it is called.
         let body = module.body(id).ok()??;
@@ -83,7 +102,9 @@ fn obstacle_in(body: &Body, op: &Op) -> Option<String> {
             let text = assembly.text.trim();
             (!text.is_empty()).then(|| format!("the assembly `{}`", text.escape_debug()))
         }
-        _ => scanned_format(body, call).filter(|it| formats::scans_long_double(it)).map(|_| formats::UNSCANNABLE.into()),
+        _ => scanned_format(body, call)
+            .filter(|it| formats::scans_long_double(it))
+            .map(|_| formats::UNSCANNABLE.into()),
     }
 }
 
@@ -92,7 +113,9 @@ fn scanned_format<'m>(body: &Body<'m>, call: &Call) -> Option<&'m [u8]> {
     let module = body.module();
     let family = formats::Family::of(&module.global(callee_global(body, call.callee)?).name)?;
     let format = callee_global(body, *call.arguments.get(family.format).filter(|_| family.scans)?)?;
-    let GlobalKind::Variable { initializer: Some(text), .. } = module.global(format).kind else { return None };
+    let GlobalKind::Variable { initializer: Some(text), .. } = module.global(format).kind else {
+        return None;
+    };
     match module.value(text) {
         Value::Constant(it) if let ConstantKind::Data(bytes) = &it.kind => Some(bytes),
         _ => None,

@@ -23,7 +23,11 @@ pub(super) struct Arguments {
 impl Arguments {
     pub fn of(VaList([offsets, stack, registers, _]): VaList) -> Arguments {
         let offsets = [offsets as u32 as usize, (offsets >> 32) as usize];
-        Arguments { offsets, stack: Address(stack as usize), registers: Address(registers as usize) }
+        Arguments {
+            offsets,
+            stack: Address(stack as usize),
+            registers: Address(registers as usize),
+        }
     }
 
     pub fn at(list: Address) -> Arguments {

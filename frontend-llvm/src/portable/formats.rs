@@ -20,7 +20,8 @@ pub(super) struct Family {
 
 impl Family {
     pub fn of(name: &str) -> Option<Family> {
-        let standard = ["__isoc99_", "__isoc23_"].into_iter().find(|it| name.starts_with(it)).unwrap_or("");
+        let standard =
+            ["__isoc99_", "__isoc23_"].into_iter().find(|it| name.starts_with(it)).unwrap_or("");
         let own = &name[standard.len()..];
         let plain = own.strip_prefix('v').unwrap_or(own);
         let format = match plain {
@@ -75,8 +76,11 @@ fn assignments(format: &[u8]) -> Vec<(usize, bool)> {
     let (mut reader, mut all) = (Reader(format), Vec::new());
     while (reader.run(|it| it != b'%'), reader.skip(b'%')).1 {
         let position = reader.position().unwrap_or(all.len());
-        let is_skipped = reader.run(|it| b"*'I".contains(&it) || it.is_ascii_digit()).contains(&b'*');
-        let (length, Some(&conversion)) = (reader.length(), reader.0.split_off_first()) else { break };
+        let is_skipped =
+            reader.run(|it| b"*'I".contains(&it) || it.is_ascii_digit()).contains(&b'*');
+        let (length, Some(&conversion)) = (reader.length(), reader.0.split_off_first()) else {
+            break;
+        };
         if conversion == b'[' {
             _ = (reader.skip(b'^'), reader.skip(b']'), reader.run(|it| it != b']'));
         }
@@ -130,7 +134,8 @@ fn directives(format: &[u8]) -> (Vec<Directive<'_>>, &[u8]) {
             false => reader.number().map_or(otherwise, Amount::Given),
         };
         let width = amount(&mut reader, Amount::Absent);
-        let precision = if reader.skip(b'.') { amount(&mut reader, Amount::Given(0)) } else { Amount::Absent };
+        let precision =
+            if reader.skip(b'.') { amount(&mut reader, Amount::Given(0)) } else { Amount::Absent };
         let length = reader.run(|it| b"hlLqjztZ".contains(&it));
         let conversion = reader.0.split_off_first().copied();
         let class = conversion.and_then(|conversion| match conversion {
@@ -170,11 +175,15 @@ pub(super) fn printed(
     };
     let (mut text, mut words) = (Vec::new(), Vec::new());
     for it in directives {
-        let (width, precision) = (amount(it.width).unwrap_or(0), amount(it.precision).filter(|&it| it >= 0));
+        let (width, precision) =
+            (amount(it.width).unwrap_or(0), amount(it.precision).filter(|&it| it >= 0));
         text.extend(it.before);
         if let (Some((index, Class::Quad)), Some(conversion)) = (it.argument, it.conversion) {
             (width.max(precision.unwrap_or(0)) <= i32::MAX.into()).then_some(())?;
-            let plain = long_double(it.flags.contains(&b'#'), precision, conversion.into(), &|format| quad(format, values[index]));
+            let plain =
+                long_double(it.flags.contains(&b'#'), precision, conversion.into(), &|format| {
+                    quad(format, values[index])
+                });
             text.extend(padded(plain, it.flags, width).bytes());
             continue;
         }
@@ -188,7 +197,12 @@ pub(super) fn printed(
 }
 
 /// The alternate form always has a point, and keeps its trailing zeroes.
-fn long_double(is_alternate: bool, precision: Option<i64>, conversion: char, quad: &dyn Fn(&str) -> String) -> String {
+fn long_double(
+    is_alternate: bool,
+    precision: Option<i64>,
+    conversion: char,
+    quad: &dyn Fn(&str) -> String,
+) -> String {
     let with = |precision: i64, like: char| {
         let like = if conversion.is_uppercase() { like.to_ascii_uppercase() } else { like };
         quad(&format!("%.{precision}{like}"))
@@ -198,7 +212,9 @@ fn long_double(is_alternate: bool, precision: Option<i64>, conversion: char, qua
             let digits = precision.unwrap_or(6).max(1);
             let scientific = with(digits - 1, 'e');
             match scientific.rsplit(['e', 'E']).next().and_then(|it| it.parse::<i64>().ok()) {
-                Some(exponent) if (-4..digits).contains(&exponent) => with(digits - 1 - exponent, 'f'),
+                Some(exponent) if (-4..digits).contains(&exponent) => {
+                    with(digits - 1 - exponent, 'f')
+                }
                 _ => scientific,
             }
         }
@@ -217,14 +233,17 @@ fn is_finite(text: &str) -> bool {
 }
 
 fn padded(mut text: String, flags: &[u8], width: i64) -> String {
-    if let Some(sign) = [b'+', b' '].into_iter().find(|it| flags.contains(it) && !text.starts_with('-')) {
+    if let Some(sign) =
+        [b'+', b' '].into_iter().find(|it| flags.contains(it) && !text.starts_with('-'))
+    {
         text.insert(0, sign.into());
     }
     let (at, filler) = match () {
         () if width < 0 || flags.contains(&b'-') => (text.len(), " "),
-        () if flags.contains(&b'0') && is_finite(&text) => {
-            (text.find(['x', 'X']).map_or(text.starts_with(['+', '-', ' ']).into(), |at| at + 1), "0")
-        }
+        () if flags.contains(&b'0') && is_finite(&text) => (
+            text.find(['x', 'X']).map_or(text.starts_with(['+', '-', ' ']).into(), |at| at + 1),
+            "0",
+        ),
         () => (0, " "),
     };
     text.insert_str(at, &filler.repeat((width.unsigned_abs() as usize).saturating_sub(text.len())));

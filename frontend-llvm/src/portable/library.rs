@@ -23,15 +23,21 @@ use crate::runtime::stateless::is_stateless;
 const PORTABLE_ROUNDING: [u32; 4] = [0xc00, 0, 0x800, 0x400];
 const PORTABLE_EXCEPTIONS: [u32; 5] = [0x01, 0x04, 0x08, 0x10, 0x20];
 const PORTABLE_OPEN_FLAGS: [u32; 4] = [0o40000, 0o100000, 0o200000, 0o400000];
-const OPEN_FLAGS: [u32; 4] = [libc::O_DIRECT as u32, 0, libc::O_DIRECTORY as u32, libc::O_NOFOLLOW as u32];
+const OPEN_FLAGS: [u32; 4] =
+    [libc::O_DIRECT as u32, 0, libc::O_DIRECTORY as u32, libc::O_NOFOLLOW as u32];
 
 type Adapter = Box<dyn Fn(&[u64]) -> u64 + Send + Sync>;
 
 /// What a portable program is to call for a name, given what another would call.
 pub(crate) fn adapt(name: &str, found: Option<usize>) -> Option<usize> {
     static MADE: Mutex<BTreeMap<(String, usize), usize>> = Mutex::new(BTreeMap::new());
-    let has_long_double = |stem: &&str| is_stateless(stem) && is_stateless(&format!("{stem}f")) && name != "ceil";
-    let stem = if name == "strtold" { Some("strto") } else { name.strip_suffix('l').filter(has_long_double) };
+    let has_long_double =
+        |stem: &&str| is_stateless(stem) && is_stateless(&format!("{stem}f")) && name != "ceil";
+    let stem = if name == "strtold" {
+        Some("strto")
+    } else {
+        name.strip_suffix('l').filter(has_long_double)
+    };
     if let Some(stem) = stem.filter(|_| !LONG_DOUBLE_IS_QUAD) {
         return system_symbol(&format!("{stem}f128"));
     }
@@ -56,14 +62,20 @@ fn address_of(signature: &'static Signature, adapter: Adapter) -> Option<usize> 
     }
     let place = STUBS.as_ref()?.stub(locked(&USED).next()?);
     // SAFETY: the place is this stub's for good, and the payload is what `run` expects.
-    Some(unsafe { stubs::write_closure(place, Box::into_raw(Box::new(adapter)) as usize, signature, run) })
+    Some(unsafe {
+        stubs::write_closure(place, Box::into_raw(Box::new(adapter)) as usize, signature, run)
+    })
 }
 
 /// Calls a function of up to four words.
 fn call_words(target: usize, arguments: &[u64]) -> u64 {
     let [a, b, c, d] = std::array::from_fn(|at| arguments.get(at).copied().unwrap_or(0));
     // SAFETY: each adapter passes what its target takes, and the guest vouches for the values.
-    unsafe { std::mem::transmute::<usize, unsafe extern "C-unwind" fn(u64, ...) -> u64>(target)(a, b, c, d) }
+    unsafe {
+        std::mem::transmute::<usize, unsafe extern "C-unwind" fn(u64, ...) -> u64>(target)(
+            a, b, c, d,
+        )
+    }
 }
 
 /// Gives each of the flags in `from` as the one at its place in `to`.
@@ -80,7 +92,8 @@ fn adapter(name: &str, target: usize) -> Option<(&'static Signature, Adapter)> {
         return formatted(family);
     }
     let own = move |arguments: &[u64]| call_words(target, arguments);
-    let exceptions = move |it: &[u64]| own(&[translated(it[0], &PORTABLE_EXCEPTIONS, &FLOAT_EXCEPTIONS)]);
+    let exceptions =
+        move |it: &[u64]| own(&[translated(it[0], &PORTABLE_EXCEPTIONS, &FLOAT_EXCEPTIONS)]);
     let adapter: Adapter = match name.trim_end_matches("64") {
         "open" => Box::new(move |it| {
             let alike = it[1] & !u64::from(PORTABLE_OPEN_FLAGS.iter().sum::<u32>());
@@ -103,9 +116,13 @@ fn adapter(name: &str, target: usize) -> Option<(&'static Signature, Adapter)> {
             conventions
         }),
         "fegetround" => Box::new(move |_| renumbered(own(&[]), ROUNDING_MODES, PORTABLE_ROUNDING)),
-        "fesetround" => Box::new(move |it| own(&[renumbered(it[0], PORTABLE_ROUNDING, ROUNDING_MODES)])),
+        "fesetround" => {
+            Box::new(move |it| own(&[renumbered(it[0], PORTABLE_ROUNDING, ROUNDING_MODES)]))
+        }
         "feclearexcept" | "feraiseexcept" => Box::new(exceptions),
-        "fetestexcept" => Box::new(move |it| translated(exceptions(it), &FLOAT_EXCEPTIONS, &PORTABLE_EXCEPTIONS)),
+        "fetestexcept" => {
+            Box::new(move |it| translated(exceptions(it), &FLOAT_EXCEPTIONS, &PORTABLE_EXCEPTIONS))
+        }
         _ => return None,
     };
     Some((Signature::c(&[Kind::I64; 3], Some(Kind::I64)), adapter))
@@ -117,8 +134,16 @@ fn write_status(it: &libc::stat, to: Address) {
     let owner = u64::from(it.st_uid) << 32 | u64::from(it.st_mode);
     let first = [it.st_dev, it.st_ino, it.st_nlink as u64, owner, it.st_gid.into(), it.st_rdev];
     let sizes = [it.st_size, it.st_blksize as i64, it.st_blocks];
-    let times = [it.st_atime, it.st_atime_nsec, it.st_mtime, it.st_mtime_nsec, it.st_ctime, it.st_ctime_nsec];
-    let words = first.into_iter().chain(sizes.into_iter().chain(times).chain([0; 3]).map(|it| it as u64));
+    let times = [
+        it.st_atime,
+        it.st_atime_nsec,
+        it.st_mtime,
+        it.st_mtime_nsec,
+        it.st_ctime,
+        it.st_ctime_nsec,
+    ];
+    let words =
+        first.into_iter().chain(sizes.into_iter().chain(times).chain([0; 3]).map(|it| it as u64));
     (0..).step_by(8).zip(words).for_each(|(at, word)| (to + at).write(8, word));
 }
 
@@ -130,7 +155,12 @@ fn formatted(family: Family) -> Option<(&'static Signature, Adapter)> {
     };
     let adapter = move |cells: &[u64]| {
         let arguments = match cells[named..] {
-            [registers, stack] => Arguments::of(VaList::after_words(Convention::Portable, named as u64, registers, stack)),
+            [registers, stack] => Arguments::of(VaList::after_words(
+                Convention::Portable,
+                named as u64,
+                registers,
+                stack,
+            )),
             _ => Arguments::at(Address(cells[named] as usize)),
         };
         let format = Address(cells[family.format] as usize).terminated();
@@ -164,7 +194,13 @@ fn quad_as_text(format: &str, bits: u128) -> String {
     });
     let (format, mut text, mut length) = (format!("{format}\0"), vec![0_u8; 64], [0]);
     loop {
-        let arguments = [text.as_mut_ptr() as u64, text.len() as u64, format.as_ptr() as u64, bits as u64, (bits >> 64) as u64];
+        let arguments = [
+            text.as_mut_ptr() as u64,
+            text.len() as u64,
+            format.as_ptr() as u64,
+            bits as u64,
+            (bits >> 64) as u64,
+        ];
         // SAFETY: these are its arguments, and it never unwinds.
         _ = unsafe { call(STRFROM.0, STRFROM.1, &arguments, &mut length) };
         let length = (length[0] as c_int).max(0) as usize;

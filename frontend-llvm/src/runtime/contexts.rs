@@ -131,7 +131,8 @@ pub(crate) unsafe fn make(
         let whole = context as *const ucontext_t;
         let (memory, link) = ((*whole).uc_stack, (*whole).uc_link as usize);
         let arguments = (memory.ss_sp as usize + memory.ss_size - 8 * count) & !15;
-        let places = signatures::variadic_words(3).map(|at| registers + at).chain((stack..).step_by(8));
+        let places =
+            signatures::variadic_words(3).map(|at| registers + at).chain((stack..).step_by(8));
         for (index, place) in places.take(count).enumerate() {
             *(arguments as *mut u64).add(index) = *(place as *const u64);
         }

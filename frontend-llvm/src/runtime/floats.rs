@@ -104,8 +104,9 @@ impl Format {
                 } else if is_exact {
                     packed
                 } else {
-                                        let stays_tiny = || !processor::IS_TINY_AFTER_ROUNDING || rounded_at(0).0 >> width < 2;
- let is_tiny = field < 0 || (field == 0 && stays_tiny());
+                    let stays_tiny =
+                        || !processor::IS_TINY_AFTER_ROUNDING || rounded_at(0).0 >> width < 2;
+                    let is_tiny = field < 0 || (field == 0 && stays_tiny());
                     if is_tiny { Exception::Underflow } else { Exception::Inexact }.raise();
                     packed
                 }
@@ -243,7 +244,9 @@ pub(crate) fn to_integer(bits: u128, from: Format, range: Range, words: &mut [u6
                 Magnitude::Nan(_) => return words.fill(0),
                 _ if negative => {}
                 _ => {
-                    let ones = |index: u32| !u64::MAX.unbounded_shl(range.above.saturating_sub(64 * index));
+                    let ones = |index: u32| {
+                        !u64::MAX.unbounded_shl(range.above.saturating_sub(64 * index))
+                    };
                     return (0..).zip(words).for_each(|(index, word)| *word = ones(index));
                 }
             }

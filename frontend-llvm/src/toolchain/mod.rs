@@ -177,7 +177,8 @@ pub(crate) fn assembled_library(assembly: &str) -> Result<PathBuf, String> {
 
 /// Builds LLVM assembly as a shared library for this processor, and gives one of its functions.
 pub(crate) fn native_function(assembly: &str, name: &std::ffi::CStr) -> Result<usize, String> {
-    let flags = format!("-fPIC -O1 {} -nostdlib -Wno-override-module", crate::processor::clang_option());
+    let flags =
+        format!("-fPIC -O1 {} -nostdlib -Wno-override-module", crate::processor::clang_option());
     let library = library_of(assembly, "input.ll", &flags)?;
     Library::open(&library)?.symbol(name).ok_or_else(|| format!("{} is damaged", library.display()))
 }

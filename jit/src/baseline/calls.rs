@@ -9,9 +9,9 @@ use perigord_ast::tree::Action;
 use perigord_native::compiled::Anchor;
 use perigord_profiler::Observation;
 
-use super::{Emitter, FOURTH, SECOND, STATUS, THIRD};
 use super::homes::Home;
 use super::runtime::Helper;
+use super::{Emitter, FOURTH, SECOND, STATUS, THIRD};
 use crate::processor::{ARGUMENTS, Condition, Operand, Register, STACK, THREAD, VALUE, at};
 
 const _: () = assert!(ARGUMENTS.len() == REGISTER_ARGUMENTS);

@@ -13,11 +13,14 @@ use perigord_interp::CONTINUE_AT;
 use perigord_native::compiled::Anchor;
 use perigord_profiler::Counter;
 
-use super::{Emitter, FOURTH, SECOND, STATUS, THIRD};
 use super::calls::transfer_cell;
 use super::homes::{FIRST_SLOT, Home, Homes};
 use super::runtime::{Helper, ITERATIONS_BETWEEN_VISITS};
-use crate::processor::{ARGUMENTS, Arithmetic, COUNTERS, Condition, FRAME, Label, Operand, STACK, THREAD, UNIT, VALUE, at};
+use super::{Emitter, FOURTH, SECOND, STATUS, THIRD};
+use crate::processor::{
+    ARGUMENTS, Arithmetic, COUNTERS, Condition, FRAME, Label, Operand, STACK, THREAD, UNIT, VALUE,
+    at,
+};
 
 const ITERATIONS: Operand = Operand::Memory(FRAME, None, FIRST_SLOT + 8);
 const STACK_LIMIT: Operand = Operand::Memory(THREAD, None, offset_of!(Anchor, stack_limit) as i32);
@@ -81,7 +84,7 @@ impl Emitter<'_> {
         size
     }
 
-        fn count(&mut self, counter: &Counter) {
+    fn count(&mut self, counter: &Counter) {
         let first = self.request.program.profile.iterations(0);
         self.a.increment(at(COUNTERS, (from_ref(counter).addr() - from_ref(first).addr()) as i32));
     }
@@ -101,10 +104,9 @@ impl Emitter<'_> {
 
     fn receive_parameters(&mut self, homes: &Homes, has_loops: bool) {
         for parameter in 0..self.tree.parameter_count {
-            let register = ARGUMENTS
-                .get(parameter as usize)
-                .copied()
-                .unwrap_or_else(|| (self.a.load(VALUE, transfer_cell(parameter as usize)), VALUE).1);
+            let register = ARGUMENTS.get(parameter as usize).copied().unwrap_or_else(|| {
+                (self.a.load(VALUE, transfer_cell(parameter as usize)), VALUE).1
+            });
             self.copy(homes.of(parameter), Home::Register(register));
         }
         if has_loops {
@@ -134,8 +136,10 @@ impl Emitter<'_> {
         self.out_of_line(|this| {
             let start = this.a.here();
             this.count(this.request.program.profile.throws(id));
-            this.a
-                .test_byte(at(THREAD, offset_of!(perigord_ast::tier::Shared, terminating) as i32), 1);
+            this.a.test_byte(
+                at(THREAD, offset_of!(perigord_ast::tier::Shared, terminating) as i32),
+                1,
+            );
             this.a.jump_if(Condition::NOT_EQUAL, this.unwind);
             this.a.jump(this.blocks[handler as usize]);
             start

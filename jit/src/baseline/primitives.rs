@@ -8,9 +8,9 @@ use perigord_ast::{Access, Binary, Unary, Width};
 use perigord_heap::cards::{CARD_SHIFT, REGION_SHIFT};
 use perigord_heap::{Cursor, Value, layout};
 
-use super::{Emitter, SCRATCH, SECOND, SPARE, THIRD};
 use super::homes::Home;
 use super::runtime::{Constant, Helper};
+use super::{Emitter, SCRATCH, SECOND, SPARE, THIRD};
 use crate::processor::{ARGUMENTS, Arithmetic, Condition, Operand, Register, THREAD, VALUE, at};
 
 /// Whether [`Emitter::primitive`] does it, and can leave its result in the flags.
@@ -206,7 +206,10 @@ impl Emitter<'_> {
                     LessUnsigned => Condition::BELOW,
                     LessEqualUnsigned => Condition::BELOW_OR_EQUAL,
                     _ => {
-                        return (self.binary(op, ty.bits() == 64, VALUE, a, b), Condition::OVERFLOW)
+                        return (
+                            self.binary(op, ty.bits() == 64, VALUE, a, b),
+                            Condition::OVERFLOW,
+                        )
                             .1;
                     }
                 };
@@ -245,8 +248,11 @@ impl Emitter<'_> {
     pub(super) fn store(&mut self, access: Access, inputs: &[Home], is_young: bool) {
         let (&value, parts) = inputs.split_last().expect("a store has a value");
         let (address, bytes) = (self.address(access, parts), access.width.bytes());
-                let register =
-            if bytes == 1 { (self.load(SPARE, value), SPARE).1 } else { self.in_register(value, SPARE) };
+        let register = if bytes == 1 {
+            (self.load(SPARE, value), SPARE).1
+        } else {
+            self.in_register(value, SPARE)
+        };
         self.a.store_narrow(access.width, address, register);
         let is_plain = matches!(value, Home::Constant(bits) if bits & layout::NOT_CELL_MASK != 0);
         if access.width == Width::Value && !is_plain && !is_young {

@@ -8,9 +8,9 @@ use perigord_ast::tier::{Dependent, Site, depend_on, flag_of};
 use perigord_ast::tree::{Action, Terminator, Tree};
 use smallvec::SmallVec;
 
-use super::{Emitter, FOURTH, SECOND, THIRD};
 use super::homes::{Home, Homes};
 use super::runtime::{Helper, VALIDITY};
+use super::{Emitter, FOURTH, SECOND, THIRD};
 use crate::processor::{ARGUMENTS, Condition, Label, UNIT};
 
 impl Emitter<'_> {

@@ -25,13 +25,13 @@ pub(super) fn wanted_lanes(graph: &Graph) -> FxHashMap<Id, Lane> {
 }
 
 impl Lowering<'_> {
-        /// A vector with other lanes, or an integer cut to a narrow type.
+    /// A vector with other lanes, or an integer cut to a narrow type.
     pub(super) fn value_as(&mut self, ty: ir::Type, id: Id) -> ir::Value {
         let value = self.value(id);
         cast(&mut self.b, ty, value)
     }
 
-        /// A constant that an instruction can read from memory, as its second operand.
+    /// A constant that an instruction can read from memory, as its second operand.
     pub(super) fn float_operand(&mut self, ty: Type, bits: u64) -> ir::Value {
         match ty {
             Type::F32 => self.b.ins().f32const(f32::from_bits(bits as u32)),
@@ -41,7 +41,9 @@ impl Lowering<'_> {
 
     pub(super) fn float_to_i32(&mut self, float: ir::Value) -> ir::Value {
         let saturated = |this: &mut Self| this.b.ins().fcvt_to_sint_sat(types::I32, float);
-        let Some(whole) = processor::unchecked_to_i32(&mut self.b, float) else { return saturated(self) };
+        let Some(whole) = processor::unchecked_to_i32(&mut self.b, float) else {
+            return saturated(self);
+        };
         let fits = self.compare_with(IntCC::NotEqual, whole, i32::MIN as u64);
         self.either(fits, types::I32, |_| whole, saturated)
     }
@@ -145,7 +147,7 @@ impl Lowering<'_> {
                 self.apply_unary(op, wide, types::F64X2)
             }
             Vector::Unary(op, _) => self.apply_unary(op, v[0], types::F32X4),
-            
+
             Vector::Binary(op, _) => self.apply_binary(op, v[0], v[1]),
             Vector::Shift(op, _) => {
                 let count = self.value(scalars[0]);
@@ -160,15 +162,14 @@ impl Lowering<'_> {
             Vector::Narrow(_, true) => self.b.ins().snarrow(v[0], v[1]),
             Vector::Narrow(_, false) => self.b.ins().unarrow(v[0], v[1]),
             Vector::Shuffle(bytes) => self.shuffle(v[0], v[1], bytes),
-            
+
             Vector::SelectBits(_) => self.b.ins().bitselect(v[0], v[1], v[2]),
             Vector::Select => {
                 let condition = self.condition(scalars[0]);
                 self.b.ins().select(condition, v[0], v[1])
             }
             Vector::MultiplyAdd(_) => self.b.ins().fma(v[0], v[1], v[2]),
-            
-            
+
             _ => unreachable!("{op:?} has no lowering"),
         }
     }

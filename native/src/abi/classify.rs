@@ -99,7 +99,7 @@ pub fn classify(
     results: &[Part],
     variadic_definition: bool,
 ) -> Option<&'static Signature> {
-let rules = convention.rules();
+    let rules = convention.rules();
     let mut results = place_results(rules, results)?;
     if params.contains(&Parameter::SwiftError) {
         results.push(word(Location::Gpr(Gpr::SwiftError)));

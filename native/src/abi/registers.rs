@@ -77,8 +77,10 @@ impl Registers {
     #[inline]
     pub(crate) unsafe fn put_arguments(&mut self, signature: &Signature, args: &[u64]) {
         if !signature.only_registers
-            && let Some(at) =
-                signature.params.iter().position(|it| matches!(it.location, Location::SavedRegisters { .. }))
+            && let Some(at) = signature
+                .params
+                .iter()
+                .position(|it| matches!(it.location, Location::SavedRegisters { .. }))
         {
             // SAFETY: both areas have this many words, and `copy` allows them to be the same.
             unsafe { std::ptr::copy(args[at] as *const _, self.0.as_mut_ptr(), SAVE_AREA_WORDS) };
@@ -103,7 +105,9 @@ pub(crate) unsafe extern "C" fn put_stack_arguments(
         unsafe {
             let cell = *args.add(index);
             match slot.location {
-                Location::Stack(offset) => area.add(offset as usize).cast::<u64>().write_unaligned(cell),
+                Location::Stack(offset) => {
+                    area.add(offset as usize).cast::<u64>().write_unaligned(cell)
+                }
                 Location::ByVal { offset, size } => {
                     area.add(offset as usize)
                         .copy_from_nonoverlapping(cell as *const u8, size as usize);

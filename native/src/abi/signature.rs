@@ -111,7 +111,7 @@ impl Signature {
             stack_bytes,
             stack_align: alignments.fold(16, usize::max),
             popped_bytes: if callee_pops { stack_bytes } else { 0 },
-callee_pops,
+            callee_pops,
             only_registers: params.iter().all(|slot| {
                 matches!(
                     slot.location,
@@ -153,12 +153,8 @@ callee_pops,
         if self.callee_pops() {
             return None;
         }
-        Some(Plain {
-            params: registers(&self.params, 8)?,
-            results: registers(&self.results, 2)?,
-        })
+        Some(Plain { params: registers(&self.params, 8)?, results: registers(&self.results, 2)? })
     }
-
 }
 
 impl PartialEq for Signature {
@@ -209,8 +205,12 @@ fn can_be_result(location: Location) -> bool {
     match location {
         Location::Gpr(Gpr::SwiftError) => true,
         Location::Gpr(Gpr::Result(index)) => index < processor::SWIFT_RULES.results,
-        Location::VectorLow(index) | Location::VectorHigh(index) => index < processor::SWIFT_RULES.vector_results,
-        Location::X87Low(index) | Location::X87High(index) => (0..processor::X87_RESULTS).contains(&index),
+        Location::VectorLow(index) | Location::VectorHigh(index) => {
+            index < processor::SWIFT_RULES.vector_results
+        }
+        Location::X87Low(index) | Location::X87High(index) => {
+            (0..processor::X87_RESULTS).contains(&index)
+        }
         _ => false,
     }
 }

@@ -34,12 +34,16 @@ impl Convention {
     /// Where in that area an argument is, if it came in a register.
     pub fn saved_at(self, location: Location) -> Option<u64> {
         let vector = |index: u8| SAVED_VECTORS as u64 + 2 * u64::from(index);
-        Some(8 * match location {
-            Location::Gpr(Gpr::Argument(index)) => self.rules().saved_integers + u64::from(index),
-            Location::VectorLow(index) => vector(index),
-            Location::VectorHigh(index) => vector(index) + 1,
-            _ => return None,
-        })
+        Some(
+            8 * match location {
+                Location::Gpr(Gpr::Argument(index)) => {
+                    self.rules().saved_integers + u64::from(index)
+                }
+                Location::VectorLow(index) => vector(index),
+                Location::VectorHigh(index) => vector(index) + 1,
+                _ => return None,
+            },
+        )
     }
 }
 

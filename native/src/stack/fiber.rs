@@ -74,4 +74,3 @@ impl Fiber {
         unsafe { exchange(self.pointer.as_ptr(), next.pointer.get()) }
     }
 }
-

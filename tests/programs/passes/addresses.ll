@@ -1,6 +1,5 @@
 ; select removes ShiftLeft from f
 ; An access can scale an index by 4, but not by 32.
-target triple = "x86_64-pc-linux-gnu"
 @numbers = global [16 x i32] zeroinitializer
 
 define i8 @f(ptr %p, i64 %i) {

@@ -1,6 +1,5 @@
 ; schedule removes Safepoint from f
 ; The inner loop walks through memory. The outer could go on for ever, and keeps its safepoint.
-target triple = "x86_64-pc-linux-gnu"
 @text = global [2 x i8] c"a\00"
 
 define i64 @f(ptr %p) {

@@ -1,6 +1,5 @@
 ; vectors removes Load from f
 ; A tree loads and stores a vector in halves.
-target triple = "x86_64-pc-linux-gnu"
 @numbers = global [4 x i32] [i32 1, i32 2, i32 3, i32 4]
 
 define void @f(ptr %p) {

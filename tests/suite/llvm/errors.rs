@@ -5,7 +5,7 @@ use std::path::Path;
 use libtest_mimic::Trial;
 
 use super::project;
-use crate::support::{BITCODE_MODES, Outcome, perigord, trials_of};
+use crate::support::{BITCODE_MODES, IS_X86, Outcome, perigord, trials_of};
 
 pub fn trials() -> Vec<Trial> {
     trials_of![faults, what_is_missing, bad_files, damaged_modules]
@@ -49,7 +49,7 @@ fn faults() {
 fn what_is_missing() {
     let source = r#"namespace shapes { int area(double); extern int count; }
         int (*volatile pointer)(double) = shapes::area, *volatile address = &shapes::count;
-        int jump() { asm volatile("movq (%rdi), %rsp"); return 1; }
+        int jump() { asm volatile(SWITCH); return 1; }
         int main(int, char **words) {
             switch (words[1][0]) {
                 case 'f': return shapes::area(1);
@@ -60,6 +60,8 @@ fn what_is_missing() {
             }
             return 42;
         }"#;
+    let source = &source
+        .replace("SWITCH", if IS_X86 { r#""movq (%rdi), %rsp""# } else { r#""mov sp, x0""# });
     let folder =
         project("missing", &[("main.cpp", source)], &["clang++-19 -c -emit-llvm main.cpp"]);
     let check =
@@ -77,10 +79,11 @@ fn what_is_missing() {
 }
 
 fn bad_files() {
+    let other = if IS_X86 { "aarch64" } else { "x86_64" };
     let lines = [
         "clang-19 -c -emit-llvm empty.c",
         "clang-19 -c empty.c",
-        "clang-19 -c -emit-llvm --target=aarch64-linux-gnu empty.c -o arm.bc",
+        &format!("clang-19 -c -emit-llvm --target={other}-linux-gnu empty.c -o other.bc"),
         "clang-19 -shared empty.c -o libgone.so",
         "clang-19 -shared -fembed-bitcode empty.c -L. -lgone -o needy.so",
         "rm libgone.so",
@@ -91,7 +94,7 @@ fn bad_files() {
     for (arguments, cause) in [
         ("empty.bc", "empty.bc has no `main`"),
         ("empty.o", "empty.o holds machine code but no bitcode"),
-        ("arm.bc", "arm.bc was built for another architecture"),
+        ("other.bc", "other.bc was built for another architecture"),
         ("cut.bc", "cut.bc is cut off"),
         ("text.bc", "text.bc is not LLVM bitcode"),
         ("needy.so", "needy.so needs libgone.so"),

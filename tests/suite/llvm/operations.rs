@@ -334,8 +334,10 @@ fn program(types: &[&str], cases: &str, preamble: &str) -> String {
             "%nan = fcmp uno T %r, %r; %one = uitofp W7 splat (i7 99) to T; %k = select B %nan, T %one, T %r"
         };
         for case in cases.lines().skip(1).flat_map(alternatives) {
-            let is_foreign = !IS_X86 && ["@seventh", "@llvm.x86"].iter().any(|it| case.contains(it));
-            if is_foreign || BEYOND_LLVM.iter().any(|it| ty == it.0 && case.contains(it.1))
+            let is_foreign =
+                !IS_X86 && ["@seventh", "@llvm.x86"].iter().any(|it| case.contains(it));
+            if is_foreign
+                || BEYOND_LLVM.iter().any(|it| ty == it.0 && case.contains(it.1))
                 || !converts_rightly(&case, bits(scalar))
             {
                 continue;

@@ -19,7 +19,11 @@ const REFUSED: [(&str, &str, &str); 7] = [
     ("intrinsic", "__builtin_ia32_rdtsc();", "uses `llvm.x86.rdtsc`"),
     ("thread", "int pthread_create(); pthread_create();", "uses `pthread_create`"),
     ("structure", "int fegetenv(); fegetenv();", "uses `fegetenv`"),
-    ("complex", "_Complex float cexpf(_Complex float); volatile float x; cexpf(x);", "uses `cexpf`"),
+    (
+        "complex",
+        "_Complex float cexpf(_Complex float); volatile float x; cexpf(x);",
+        "uses `cexpf`",
+    ),
     ("variable", "extern char **environ; return !environ;", "uses `environ`"),
     ("scan", r#"long double x; sscanf("1", "%*d%5Lf", &x);"#, "`scanf` of a `long double`"),
 ];
@@ -53,7 +57,7 @@ pub fn trials() -> Vec<Trial> {
 fn refuses(folder: &Path, files: &[&str], cause: &str) {
     for options in [&[][..], &["--snapshot", "saved"]] {
         let outcome = within(folder, perigord(options).args(files));
-        assert_eq!(outcome.says(2, &["cannot be part of a portable program", cause]).stdout, "");
+        assert_eq!(outcome.says(1, &["cannot be part of a portable program", cause]).stdout, "");
     }
 }
 

@@ -110,12 +110,15 @@ fn touched_memory() -> io::Result<Vec<Range<usize>>> {
     let (mut touched, mut entries) = (Vec::<Range<usize>>::new(), vec![0; 8 * PAGES_AT_ONCE]);
     for mapping in String::from_utf8_lossy(&maps).lines().filter_map(data_mapping) {
         for start in mapping.clone().step_by(PAGES_AT_ONCE * page_size()) {
-            let entries = &mut entries[..8 * PAGES_AT_ONCE.min((mapping.end - start) / page_size())];
+            let entries =
+                &mut entries[..8 * PAGES_AT_ONCE.min((mapping.end - start) / page_size())];
             pages.read_exact_at(entries, (start / page_size() * 8) as u64)?;
             for (page, entry) in (start..).step_by(page_size()).zip(entries.chunks(8)) {
                 match touched.last_mut() {
                     _ if entry[7] & PRESENT_OR_SWAPPED == 0 => {}
-                    Some(last) if last.end == page && page != mapping.start => last.end += page_size(),
+                    Some(last) if last.end == page && page != mapping.start => {
+                        last.end += page_size()
+                    }
                     _ => touched.push(page..page + page_size()),
                 }
             }

@@ -118,14 +118,20 @@ pub(crate) fn push_argument(plan: &mut Plan, ty: &Type) -> Result<(), String> {
         (Argument { ty: ty.shared(), is_consumed: false }, plan.arguments.len());
     match passing(ty)? {
         Passing::Address => plan.push_argument(argument, None),
-        Passing::Registers(pieces) if ty.record().is_some() && Convention::C.keeps_arrays_whole() => {
+        Passing::Registers(pieces)
+            if ty.record().is_some() && Convention::C.keeps_arrays_whole() =>
+        {
             plan.arguments.push(argument);
             let (count, is_overaligned) = (pieces.len() as u16, ty.align() > 8);
             if is_overaligned && pieces.iter().any(|it| !it.is_float) {
-                return Err(format!("{} is aligned to more than a word, and passed by value", ty.name));
+                return Err(format!(
+                    "{} is aligned to more than a word, and passed by value",
+                    ty.name
+                ));
             }
             plan.cells.extend((0..).zip(pieces).map(|(at, piece)| {
-                let (part, bytes) = (Part::Scalar(piece.kind()), if piece.is_float { piece.size as u8 } else { 8 });
+                let (part, bytes) =
+                    (Part::Scalar(piece.kind()), if piece.is_float { piece.size as u8 } else { 8 });
                 let member = Member { part, index: at, count, bytes, is_overaligned };
                 (Source::Piece(index, piece), Parameter::Member(member))
             }));

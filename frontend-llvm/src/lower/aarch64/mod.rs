@@ -17,13 +17,19 @@ impl Lowering<'_, '_> {
         };
         match known {
             Some(cells) => Ok(cells),
-            None if let Some(cells) = self.instruction_call(name, &call.arguments, ty)? => Ok(cells),
+            None if let Some(cells) = self.instruction_call(name, &call.arguments, ty)? => {
+                Ok(cells)
+            }
             None => self.intrinsic_out_of_line(&format!("aarch64.{name}"), call, ty),
         }
     }
 
     /// Hints and barriers, as in a spin lock.
-    pub fn aarch64_assembly(&mut self, statements: &[String], ty: TypeId) -> Lowered<Option<Cells>> {
+    pub fn aarch64_assembly(
+        &mut self,
+        statements: &[String],
+        ty: TypeId,
+    ) -> Lowered<Option<Cells>> {
         let is_barrier = |it: &String| it.starts_with("dmb ");
         let is_known = |it: &String| is_barrier(it) || ["yield", "isb", "isb sy"].contains(&&**it);
         if ty != TypeId::VOID || !statements.iter().all(is_known) {

@@ -31,7 +31,12 @@ fn generic(name: &str) -> Option<&str> {
 
 impl Lowering<'_, '_> {
     /// As the tree's primitives on vectors. `result` is the form of the result, if that is a vector.
-    pub fn neon_on_vectors(&mut self, name: &str, arguments: &[ValueId], result: Option<Form>) -> Option<Held> {
+    pub fn neon_on_vectors(
+        &mut self,
+        name: &str,
+        arguments: &[ValueId],
+        result: Option<Form>,
+    ) -> Option<Held> {
         if let Some(name) = generic(name) {
             return self.intrinsic_on_vectors(name, arguments);
         }
@@ -40,9 +45,15 @@ impl Lowering<'_, '_> {
         let (e, is_signed, lane) = (&mut self.e, name.starts_with('s'), form.lane);
         Some(Held::Vector(match name {
             _ if form.is_mask || lane.ty().is_float() => return None,
-            "urhadd" if Vector::Average(lane).exists() => e.partwise(Vector::Average(lane), &[a, b], &[]),
+            "urhadd" if Vector::Average(lane).exists() => {
+                e.partwise(Vector::Average(lane), &[a, b], &[])
+            }
             "sabd" | "uabd" => {
-                let ops = if is_signed { [Binary::Max, Binary::Min] } else { [Binary::MaxUnsigned, Binary::MinUnsigned] };
+                let ops = if is_signed {
+                    [Binary::Max, Binary::Min]
+                } else {
+                    [Binary::MaxUnsigned, Binary::MinUnsigned]
+                };
                 let [most, least] = ops.map(|op| e.on_lanes(op, a, b));
                 e.on_lanes(Binary::Subtract, &most, &least)
             }
@@ -52,7 +63,10 @@ impl Lowering<'_, '_> {
             }
             "tbl1" => {
                 // An index past the table comes out negative, and the others keep their low bits.
-                let (raise, most) = (Vector::Saturating(Binary::Add, Lane::I8, false), Packed::constant(b.form, 0x70));
+                let (raise, most) = (
+                    Vector::Saturating(Binary::Add, Lane::I8, false),
+                    Packed::constant(b.form, 0x70),
+                );
                 let indices = e.partwise(raise, &[b, &most], &[]);
                 Packed { form, ..e.partwise(Vector::LookUp, &[a, &indices], &[]) }
             }
@@ -61,7 +75,12 @@ impl Lowering<'_, '_> {
     }
 
     /// Lane by lane.
-    pub(super) fn neon_intrinsic(&mut self, name: &str, arguments: &[ValueId], ty: TypeId) -> Lowered<Option<Cells>> {
+    pub(super) fn neon_intrinsic(
+        &mut self,
+        name: &str,
+        arguments: &[ValueId],
+        ty: TypeId,
+    ) -> Lowered<Option<Cells>> {
         if let Some(name) = generic(name) {
             return self.known_intrinsic(name, arguments, ty);
         }
@@ -84,16 +103,27 @@ impl Lowering<'_, '_> {
     }
 
     /// Loads several vectors, or stores them. They lie one after another, or with their lanes interleaved.
-    fn structures(&mut self, is_interleaved: bool, arguments: &[ValueId], ty: TypeId) -> Lowered<Cells> {
+    fn structures(
+        &mut self,
+        is_interleaved: bool,
+        arguments: &[ValueId],
+        ty: TypeId,
+    ) -> Lowered<Cells> {
         let (&pointer, stored) = arguments.split_last().ok_or("a load with no address")?;
         let vectors = match stored {
             [] => self.leaves(ty)?.into_vec(),
-            _ => stored.iter().map(|&it| self.leaf(self.body.type_of(it))).collect::<Lowered<_>>()?,
+            _ => {
+                stored.iter().map(|&it| self.leaf(self.body.type_of(it))).collect::<Lowered<_>>()?
+            }
         };
         let count = vectors.len() as u64;
         let lanes = (0..).zip(&vectors).flat_map(|(index, vector)| {
             (0..u64::from(vector.lanes)).map(move |lane| {
-                let at = if is_interleaved { lane * count + index } else { index * u64::from(vector.lanes) + lane };
+                let at = if is_interleaved {
+                    lane * count + index
+                } else {
+                    index * u64::from(vector.lanes) + lane
+                };
                 Leaf { offset: at * vector.scalar.bytes(), ..Leaf::scalar(vector.scalar) }
             })
         });
@@ -109,14 +139,22 @@ impl Lowering<'_, '_> {
 
 impl Emitter<'_> {
     /// The sums and extremes of neighbours and of all lanes, and narrowing. The result's lanes have these bits.
-    fn on_integer_lanes(&mut self, name: &str, operands: &[Vec<Int>], bits: u32) -> Option<Vec<Int>> {
+    fn on_integer_lanes(
+        &mut self,
+        name: &str,
+        operands: &[Vec<Int>],
+        bits: u32,
+    ) -> Option<Vec<Int>> {
         let (is_signed, lanes) = (name.starts_with('s'), operands.concat());
         let combine = |e: &mut Self, a: &Int, b: &Int| match name {
             _ if name.contains("add") => e.arithmetic(BinaryOp::Add, a, b),
             _ => e.extremum(is_signed, name.contains("max"), a, b),
         };
-        let resized = |e: &mut Self| Vec::from_iter(lanes.iter().map(|it| e.resize(it, bits, is_signed)));
-        let pairs = |e: &mut Self, lanes: &[Int]| lanes.as_chunks().0.iter().map(|[a, b]| combine(e, a, b)).collect();
+        let resized =
+            |e: &mut Self| Vec::from_iter(lanes.iter().map(|it| e.resize(it, bits, is_signed)));
+        let pairs = |e: &mut Self, lanes: &[Int]| {
+            lanes.as_chunks().0.iter().map(|[a, b]| combine(e, a, b)).collect()
+        };
         let total = |e: &mut Self, lanes: Vec<Int>| {
             let total = lanes.into_iter().reduce(|a, b| combine(e, &a, &b))?;
             Some(vec![e.resize(&total, bits, is_signed)])
@@ -132,7 +170,11 @@ impl Emitter<'_> {
                 total(self, lanes)
             }
             "sqxtn" | "sqxtun" | "uqxtn" => {
-                let range = if name == "sqxtn" { [-1 << (bits - 1), (1 << (bits - 1)) - 1] } else { [0, (1 << bits) - 1] };
+                let range = if name == "sqxtn" {
+                    [-1 << (bits - 1), (1 << (bits - 1)) - 1]
+                } else {
+                    [0, (1 << bits) - 1]
+                };
                 let narrow = |lane: &Int| {
                     let [least, most] = range.map(|it| Int::constant(lane.bits, it));
                     let raised = self.extremum(is_signed, true, lane, &least);

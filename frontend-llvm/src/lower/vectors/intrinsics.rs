@@ -27,11 +27,7 @@ fn integer_primitive(name: &str) -> Option<Binary> {
 }
 
 impl Lowering<'_, '_> {
-    pub fn intrinsic_on_vectors(
-        &mut self,
-        name: &str,
-        arguments: &[ValueId],
-    ) -> Option<Held> {
+    pub fn intrinsic_on_vectors(&mut self, name: &str, arguments: &[ValueId]) -> Option<Held> {
         let a = &self.packed(*arguments.first()?)?;
         if let Some(name) = name.strip_prefix("vector.reduce.") {
             return Some(Held::Cells([self.e.reduce_lanes(name, a)?][..].into()));

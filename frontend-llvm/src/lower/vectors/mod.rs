@@ -77,8 +77,10 @@ impl Lowering<'_, '_> {
                 self.form(self.body.type_of(*call.arguments.first()?))?;
                 return match name.strip_prefix("x86.") {
                     Some(name) => self.x86_on_vectors(name, &call.arguments, self.form(ty)),
-                    None if let Some(name) = name.strip_prefix("aarch64.neon.") => self.neon_on_vectors(stem(name), &call.arguments, self.form(ty)),
- None => self.intrinsic_on_vectors(self.fused(stem(name), ty), &call.arguments),
+                    None if let Some(name) = name.strip_prefix("aarch64.neon.") => {
+                        self.neon_on_vectors(stem(name), &call.arguments, self.form(ty))
+                    }
+                    None => self.intrinsic_on_vectors(self.fused(stem(name), ty), &call.arguments),
                 };
             }
             _ => self.make_vector(op, self.form(ty)?)?,

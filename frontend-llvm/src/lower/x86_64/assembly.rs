@@ -11,8 +11,7 @@ use crate::lower::{Lowered, Lowering};
 use crate::runtime::instructions::Code;
 
 /// The registers that [`with_registers`] loads from and stores to an array, in its order.
-const REGISTERS: [&str; 10] =
-    ["ax", "cx", "dx", "bx", "si", "di", "r8", "r9", "r10", "r11"];
+const REGISTERS: [&str; 10] = ["ax", "cx", "dx", "bx", "si", "di", "r8", "r9", "r10", "r11"];
 
 /// The code of an instruction that names no operand.
 fn encoding(instruction: &str) -> Option<&'static [u8]> {
@@ -65,8 +64,7 @@ impl Lowering<'_, '_> {
                 && it.contains("rbx")
                 && it.contains('$')
         };
-        let code =
-            statements.iter().filter(|it| !swaps_rbx(it)).map(|it| encoding(it));
+        let code = statements.iter().filter(|it| !swaps_rbx(it)).map(|it| encoding(it));
         let register = |operand: &Operand| {
             let tied = operand.constraint.parse().ok().and_then(|index: usize| operands.get(index));
             let name = match tied.unwrap_or(operand).constraint {

@@ -52,5 +52,8 @@ pub(crate) fn clang_option() -> String {
         ($($feature:tt)*) => { [$(($feature, is_aarch64_feature_detected!($feature))),*] };
     }
     let features = detected!("crc" "aes" "sha2" "sha3" "sm4" "lse" "rdm" "fp16" "dotprod" "i8mm" "bf16" "rcpc");
-    features.iter().filter(|it| it.1).fold("-march=armv8-a".into(), |option, it| option + "+" + it.0)
+    features
+        .iter()
+        .filter(|it| it.1)
+        .fold("-march=armv8-a".into(), |option, it| option + "+" + it.0)
 }

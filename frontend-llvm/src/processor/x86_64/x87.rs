@@ -5,7 +5,18 @@ use std::arch::asm;
 
 use crate::processor::X87;
 
-pub(crate) const X87_UNIT: Option<&X87> = Some(&X87 { add, subtract, multiply, divide, from_float, from_double, from_integer, to_float, to_double, to_integer });
+pub(crate) const X87_UNIT: Option<&X87> = Some(&X87 {
+    add,
+    subtract,
+    multiply,
+    divide,
+    from_float,
+    from_double,
+    from_integer,
+    to_float,
+    to_double,
+    to_integer,
+});
 
 /// Runs x87 instructions that read `[{a}]` and `[{b}]` and leave their result in `[{a}]`.
 macro_rules! x87 {

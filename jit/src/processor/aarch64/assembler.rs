@@ -110,7 +110,9 @@ impl Assembler {
 
     pub fn load(&mut self, to: Register, from: impl Into<Operand>) {
         match from.into() {
-            Operand::Register(from) if from == STACK || to == STACK => self.add_constant(to, from, 0),
+            Operand::Register(from) if from == STACK || to == STACK => {
+                self.add_constant(to, from, 0)
+            }
             Operand::Register(from) => self.op(true, MOVE, to, ZERO, from),
             memory => self.access(3, 1, to, memory),
         }
@@ -167,7 +169,13 @@ impl Assembler {
         }
     }
 
-    pub fn arithmetic(&mut self, wide: bool, op: Arithmetic, to: Register, other: impl Into<Operand>) {
+    pub fn arithmetic(
+        &mut self,
+        wide: bool,
+        op: Arithmetic,
+        to: Register,
+        other: impl Into<Operand>,
+    ) {
         let opcode = match op {
             Arithmetic::Add => 0x2B00_0000,
             Arithmetic::Or => MOVE,
@@ -184,7 +192,9 @@ impl Assembler {
         let to = to.into();
         let register = self.in_register(wide, to);
         match (op, value as u32) {
-            (Arithmetic::Add, small @ ..4096) => self.short_op(wide, 0x3100_0000 | small << 10, register, register),
+            (Arithmetic::Add, small @ ..4096) => {
+                self.short_op(wide, 0x3100_0000 | small << 10, register, register)
+            }
             (Arithmetic::Subtract | Arithmetic::Compare, small @ ..4096) => {
                 let result = if op == Arithmetic::Compare { ZERO } else { register };
                 self.short_op(wide, 0x7100_0000 | small << 10, result, register)

@@ -43,7 +43,10 @@ pub(crate) fn vector(b: &mut FunctionBuilder, op: Vector, v: &[ir::Value]) -> Op
         }
         Vector::DotProduct(_) => {
             let even = [low_halves(b, v[0], false), low_halves(b, v[1], true)];
-            let odd = [shifted(b, Binary::ShiftRightUnsigned, v[0], 8), shifted(b, Binary::ShiftRight, v[1], 8)];
+            let odd = [
+                shifted(b, Binary::ShiftRightUnsigned, v[0], 8),
+                shifted(b, Binary::ShiftRight, v[1], 8),
+            ];
             let [even, odd] = [even, odd].map(|[left, right]| b.ins().imul(left, right));
             b.ins().sadd_sat(even, odd)
         }
@@ -81,7 +84,12 @@ fn shifted(b: &mut FunctionBuilder, op: Binary, value: ir::Value, count: u32) ->
     shifted_by(b, op, value, count)
 }
 
-fn shifted_by(b: &mut FunctionBuilder, op: Binary, value: ir::Value, count: ir::Value) -> ir::Value {
+fn shifted_by(
+    b: &mut FunctionBuilder,
+    op: Binary,
+    value: ir::Value,
+    count: ir::Value,
+) -> ir::Value {
     match op {
         Binary::ShiftLeft => b.ins().ishl(value, count),
         Binary::ShiftRight => b.ins().sshr(value, count),
@@ -90,11 +98,19 @@ fn shifted_by(b: &mut FunctionBuilder, op: Binary, value: ir::Value, count: ir::
 }
 
 /// A long shift empties the scalar.
-fn shifted_far(b: &mut FunctionBuilder, op: Binary, value: ir::Value, count: ir::Value) -> ir::Value {
+fn shifted_far(
+    b: &mut FunctionBuilder,
+    op: Binary,
+    value: ir::Value,
+    count: ir::Value,
+) -> ir::Value {
     let ty = b.func.dfg.value_type(value);
     let [most, zero] = [ty.bits() - 1, 0].map(|it| b.ins().iconst(ty, i64::from(it)));
     let emptied = if op == Binary::ShiftRight { b.ins().sshr(value, most) } else { zero };
-    let (near, is_near) = (shifted_by(b, op, value, count), b.ins().icmp(IntCC::UnsignedLessThanOrEqual, count, most));
+    let (near, is_near) = (
+        shifted_by(b, op, value, count),
+        b.ins().icmp(IntCC::UnsignedLessThanOrEqual, count, most),
+    );
     b.ins().select(is_near, near, emptied)
 }
 
@@ -102,13 +118,19 @@ fn shifted_far(b: &mut FunctionBuilder, op: Binary, value: ir::Value, count: ir:
 fn low_halves(b: &mut FunctionBuilder, vector: ir::Value, is_signed: bool) -> ir::Value {
     let half = b.func.dfg.value_type(vector).lane_bits() / 2;
     let raised = shifted(b, Binary::ShiftLeft, vector, half);
-    shifted(b, if is_signed { Binary::ShiftRight } else { Binary::ShiftRightUnsigned }, raised, half)
+    shifted(
+        b,
+        if is_signed { Binary::ShiftRight } else { Binary::ShiftRightUnsigned },
+        raised,
+        half,
+    )
 }
 
 /// Adds each pair of unsigned `I32` lanes.
 fn sum_of_halves(b: &mut FunctionBuilder, vector: ir::Value) -> ir::Value {
     let wide = cast(b, types::I64X2, vector);
-    let (low, high) = (low_halves(b, wide, false), shifted(b, Binary::ShiftRightUnsigned, wide, 32));
+    let (low, high) =
+        (low_halves(b, wide, false), shifted(b, Binary::ShiftRightUnsigned, wide, 32));
     b.ins().iadd(low, high)
 }
 
@@ -140,7 +162,10 @@ fn truncate(b: &mut FunctionBuilder, lane: Lane, floats: ir::Value) -> ir::Value
         _ => (Lane::I64, 2_147_483_648_f64.to_bits(), 1 << 63),
     };
     let (limit, least) = (repeated(b, lane, limit), repeated(b, integers, least));
-    let (fits, whole) = (b.ins().fcmp(FloatCC::LessThan, floats, limit), b.ins().fcvt_to_sint_sat(vector_type(integers), floats));
+    let (fits, whole) = (
+        b.ins().fcmp(FloatCC::LessThan, floats, limit),
+        b.ins().fcvt_to_sint_sat(vector_type(integers), floats),
+    );
     let whole = b.ins().bitselect(fits, whole, least);
     if lane == Lane::F32 {
         return whole;
@@ -168,7 +193,11 @@ pub(crate) fn change_sign(b: &mut FunctionBuilder, op: Unary, float: ir::Value) 
 }
 
 /// Compares two floats to choose between two more.
-pub(crate) fn select_float(b: &mut FunctionBuilder, test: FloatCC, floats: [ir::Value; 4]) -> ir::Value {
+pub(crate) fn select_float(
+    b: &mut FunctionBuilder,
+    test: FloatCC,
+    floats: [ir::Value; 4],
+) -> ir::Value {
     let [left, right, yes, no] = floats;
     let condition = b.ins().fcmp(test, left, right);
     b.ins().select(condition, yes, no)

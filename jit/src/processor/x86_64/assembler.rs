@@ -83,13 +83,7 @@ impl Assembler {
         code.extend_from_slice(&displacement.to_le_bytes()[..length]);
     }
 
-    fn op(
-        &mut self,
-        wide: bool,
-        opcode: &[u8],
-        register: Register,
-        operand: impl Into<Operand>,
-    ) {
+    fn op(&mut self, wide: bool, opcode: &[u8], register: Register, operand: impl Into<Operand>) {
         self.encode(wide, opcode, register.0, operand);
     }
 

@@ -50,7 +50,11 @@ fn is_available(opcode: u32) -> bool {
     }
 }
 
-fn marked(b: &mut FunctionBuilder, opcode: u32, emit: impl FnOnce(&mut FunctionBuilder) -> ir::Value) -> ir::Value {
+fn marked(
+    b: &mut FunctionBuilder,
+    opcode: u32,
+    emit: impl FnOnce(&mut FunctionBuilder) -> ir::Value,
+) -> ir::Value {
     // Neighbours with the same location would be reported as one.
     let (place, number) = (b.srcloc(), b.func.dfg.num_insts() as u32 % (1 << 20));
     b.set_srcloc(ir::SourceLoc::new(MARK | number << 10 | opcode));
@@ -60,7 +64,12 @@ fn marked(b: &mut FunctionBuilder, opcode: u32, emit: impl FnOnce(&mut FunctionB
 }
 
 /// The operands and the result are vectors of bytes.
-pub(super) fn carrier(b: &mut FunctionBuilder, opcode: u32, left: ir::Value, right: ir::Value) -> ir::Value {
+pub(super) fn carrier(
+    b: &mut FunctionBuilder,
+    opcode: u32,
+    left: ir::Value,
+    right: ir::Value,
+) -> ir::Value {
     marked(b, opcode, |b| match opcode & LONG {
         0 => b.ins().usub_sat(left, right),
         _ => b.ins().x86_pshufb(left, right),

@@ -57,15 +57,21 @@ pub(crate) fn unchecked_to_i32(b: &mut FunctionBuilder, float: ir::Value) -> Opt
 
 /// For a scalar, Cranelift would make the mask in a general register each time.
 pub(crate) fn change_sign(b: &mut FunctionBuilder, op: Unary, float: ir::Value) -> ir::Value {
-    let (sign, vector) = (1_u128 << (b.func.dfg.value_type(float).bits() - 1), in_low_lane(b, float));
+    let (sign, vector) =
+        (1_u128 << (b.func.dfg.value_type(float).bits() - 1), in_low_lane(b, float));
     let ty = b.func.dfg.value_type(vector);
     let mask = constant_vector(b, ty, if op == Unary::Abs { !sign } else { sign });
-    let changed = if op == Unary::Abs { b.ins().band(vector, mask) } else { b.ins().bxor(vector, mask) };
+    let changed =
+        if op == Unary::Abs { b.ins().band(vector, mask) } else { b.ins().bxor(vector, mask) };
     b.ins().extractlane(changed, 0)
 }
 
 /// Compares two floats to choose between two more, with a mask where Cranelift would branch.
-pub(crate) fn select_float(b: &mut FunctionBuilder, test: FloatCC, floats: [ir::Value; 4]) -> ir::Value {
+pub(crate) fn select_float(
+    b: &mut FunctionBuilder,
+    test: FloatCC,
+    floats: [ir::Value; 4],
+) -> ir::Value {
     let [left, right, yes, no] = floats.map(|it| in_low_lane(b, it));
     let (mask, ty) = (b.ins().fcmp(test, left, right), b.func.dfg.value_type(yes));
     let mask = cast(b, ty, mask);

@@ -5,7 +5,8 @@ use std::sync::atomic::AtomicBool;
 use crate::processor::{STUB_ENTRY, STUB_SIGNATURE};
 
 /// Two moves to the zero register.
-pub(crate) const STUB_MAGIC: u64 = (move_wide(31, 0x6467, 0) as u64) << 32 | move_wide(31, 0x7250, 0) as u64;
+pub(crate) const STUB_MAGIC: u64 =
+    (move_wide(31, 0x6467, 0) as u64) << 32 | move_wide(31, 0x7250, 0) as u64;
 /// Four of them are `udf`.
 pub(crate) const TRAP_BYTE: u8 = 0;
 pub(crate) const JUMP_TO_WHAT_FOLLOWS: [u8; 8] =
@@ -68,7 +69,8 @@ pub(crate) fn synchronise_cores() {
     // SAFETY: it touches no memory, and the location of `errno` is this thread's.
     unsafe {
         let errno = *libc::__errno_location();
-        let barrier = |command: libc::c_int| libc::syscall(libc::SYS_membarrier, command, 0, 0) == 0;
+        let barrier =
+            |command: libc::c_int| libc::syscall(libc::SYS_membarrier, command, 0, 0) == 0;
         // A process has to register first, and so has each child that it forks.
         if !barrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE) {
             barrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE);

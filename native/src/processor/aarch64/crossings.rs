@@ -174,4 +174,3 @@ macro_rules! probe_body {
     };
 }
 pub(crate) use probe_body;
-

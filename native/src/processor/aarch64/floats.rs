@@ -25,7 +25,9 @@ pub(crate) fn float_words() -> FloatWords {
 
 pub(crate) fn set_float_words([control, status]: FloatWords) {
     // SAFETY: it only changes how floats are rounded and flagged.
-    unsafe { asm!("msr fpcr, {}", "msr fpsr, {}", in(reg) control, in(reg) status, options(nostack)) };
+    unsafe {
+        asm!("msr fpcr, {}", "msr fpsr, {}", in(reg) control, in(reg) status, options(nostack))
+    };
 }
 
 /// All but the flags.

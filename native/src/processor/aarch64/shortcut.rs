@@ -112,7 +112,9 @@ pub(crate) fn assemble_shortcut(shortcut: &Shortcut) -> Option<Vec<u8>> {
 
     code.add(SP, SP, -(FRAME as isize));
     let callers = [29, 30, 19].into_iter().zip((CALLER..).step_by(8));
-    for (register, at) in callers.chain([(20, 8 * SELF), (21, 8 * ERROR), (22, 8 * ASYNC), (17, STUB)]) {
+    for (register, at) in
+        callers.chain([(20, 8 * SELF), (21, 8 * ERROR), (22, 8 * ASYNC), (17, STUB)])
+    {
         code.memory(STORE, register, SP, at);
     }
     let is_in_place = |(index, slot): &(usize, &Slot)| {

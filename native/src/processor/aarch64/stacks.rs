@@ -4,7 +4,8 @@ use std::arch::{asm, naked_asm};
 use std::ffi::c_int;
 
 /// The DWARF numbers of the registers that a callee preserves: x19 to x30, and d8 to d15.
-pub(crate) const PRESERVED: [c_int; 20] = [19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 72, 73, 74, 75, 76, 77, 78, 79];
+pub(crate) const PRESERVED: [c_int; 20] =
+    [19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 72, 73, 74, 75, 76, 77, 78, 79];
 
 /// Assembly that stores or loads those at an address.
 #[rustfmt::skip]
@@ -49,7 +50,12 @@ pub(crate) fn spill(to: &mut [usize; PRESERVED.len()]) {
 ///
 /// # Safety
 /// The registers and the stack are those that the pad's frame had when it made its call.
-pub(crate) unsafe fn leap(registers: &[usize; PRESERVED.len()], stack: usize, pad: usize, exception: usize) -> ! {
+pub(crate) unsafe fn leap(
+    registers: &[usize; PRESERVED.len()],
+    stack: usize,
+    pad: usize,
+    exception: usize,
+) -> ! {
     // SAFETY: the caller's promise.
     unsafe {
         asm!(

@@ -11,7 +11,8 @@ pub const ELF_MACHINE: u16 = libc::EM_AARCH64;
 pub(crate) const STORES_ADDRESS: [u32; 3] = [257, 1025, 1026];
 /// What `__builtin_trap` raises.
 pub const TRAP_SIGNAL: c_int = libc::SIGTRAP;
-pub(crate) const FAULT_SIGNALS: [c_int; 5] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, TRAP_SIGNAL];
+pub(crate) const FAULT_SIGNALS: [c_int; 5] =
+    [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, TRAP_SIGNAL];
 /// The DWARF number of the frame pointer.
 pub(crate) const FRAME_POINTER: c_int = 29;
 /// The system calls that wait for ever if the argument with this index is a negative `int`.
@@ -25,7 +26,9 @@ pub(crate) const SYSTEM_CALL_BYTES: usize = SYSTEM_CALL.len();
 pub fn thread_pointer() -> usize {
     let pointer;
     // SAFETY: it only reads a register.
-    unsafe { asm!("mrs {}, tpidr_el0", out(reg) pointer, options(nostack, readonly, preserves_flags)) };
+    unsafe {
+        asm!("mrs {}, tpidr_el0", out(reg) pointer, options(nostack, readonly, preserves_flags))
+    };
     pointer
 }
 

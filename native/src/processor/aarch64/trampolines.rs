@@ -194,4 +194,3 @@ pub(crate) unsafe extern "C" fn swift_thunk() {
         ".cfi_endproc",
     )
 }
-

@@ -15,7 +15,9 @@ pub(crate) fn stub_code(is_guest: bool) -> [u8; 16] {
     code[..7].copy_from_slice(&[0x4c, 0x8d, 0x1d, 0xf1, 0xff, 0xff, 0xff]); // lea r11, [the stub]
     match is_guest {
         // mov r10, [r11 + its signature]; jmp [r10]
-        true => code[7..14].copy_from_slice(&[0x4d, 0x8b, 0x53, STUB_SIGNATURE as u8, 0x41, 0xff, 0x22]),
+        true => {
+            code[7..14].copy_from_slice(&[0x4d, 0x8b, 0x53, STUB_SIGNATURE as u8, 0x41, 0xff, 0x22])
+        }
         // jmp [its entry]
         false => code[7..13].copy_from_slice(&[0xff, 0x25, STUB_ENTRY as u8 - 21, 0, 0, 0]),
     }

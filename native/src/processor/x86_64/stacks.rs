@@ -37,7 +37,12 @@ pub(crate) fn spill(to: &mut [usize; PRESERVED.len()]) {
 ///
 /// # Safety
 /// The registers and the stack are those that the pad's frame had when it made its call.
-pub(crate) unsafe fn leap(registers: &[usize; PRESERVED.len()], stack: usize, pad: usize, exception: usize) -> ! {
+pub(crate) unsafe fn leap(
+    registers: &[usize; PRESERVED.len()],
+    stack: usize,
+    pad: usize,
+    exception: usize,
+) -> ! {
     // SAFETY: the caller's promise.
     unsafe {
         asm!(

@@ -11,11 +11,13 @@ pub const ELF_MACHINE: u16 = libc::EM_X86_64;
 pub(crate) const STORES_ADDRESS: [u32; 3] = [1, 6, 7];
 /// What `__builtin_trap` raises.
 pub const TRAP_SIGNAL: c_int = libc::SIGILL;
-pub(crate) const FAULT_SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL];
+pub(crate) const FAULT_SIGNALS: [c_int; 4] =
+    [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL];
 /// The DWARF number of the frame pointer.
 pub(crate) const FRAME_POINTER: c_int = 6;
 /// The system calls that wait for ever if the argument with this index is a negative `int`.
-pub(crate) const WAITS_IN_MILLISECONDS: &[(c_long, usize)] = &[(libc::SYS_poll, 2), (libc::SYS_epoll_wait, 3), (libc::SYS_epoll_pwait, 3)];
+pub(crate) const WAITS_IN_MILLISECONDS: &[(c_long, usize)] =
+    &[(libc::SYS_poll, 2), (libc::SYS_epoll_wait, 3), (libc::SYS_epoll_pwait, 3)];
 
 const SYSTEM_CALL: [u8; 2] = [0x0f, 0x05];
 pub(crate) const SYSTEM_CALL_BYTES: usize = SYSTEM_CALL.len();
@@ -25,7 +27,9 @@ pub(crate) const SYSTEM_CALL_BYTES: usize = SYSTEM_CALL.len();
 pub fn thread_pointer() -> usize {
     let pointer;
     // SAFETY: every thread's first word is its own address.
-    unsafe { asm!("mov {}, fs:[0]", out(reg) pointer, options(nostack, readonly, preserves_flags)) };
+    unsafe {
+        asm!("mov {}, fs:[0]", out(reg) pointer, options(nostack, readonly, preserves_flags))
+    };
     pointer
 }
 
@@ -35,18 +39,23 @@ pub fn thread_pointer() -> usize {
 /// `buffer` is a `jmp_buf`.
 pub unsafe fn stack_of_jump_buffer(buffer: usize) -> usize {
     // SAFETY: the caller's promise, and every thread has the word of the guard.
-    unsafe { (*(buffer as *const usize).add(6)).rotate_right(17) ^ *(thread_pointer() as *const usize).add(6) }
+    unsafe {
+        (*(buffer as *const usize).add(6)).rotate_right(17)
+            ^ *(thread_pointer() as *const usize).add(6)
+    }
 }
 
 /// The instruction, the frame pointer and the stack pointer at a signal.
 pub(crate) fn interrupted_at(context: &ucontext_t) -> [usize; 3] {
-    [libc::REG_RIP, libc::REG_RBP, libc::REG_RSP].map(|it| context.uc_mcontext.gregs[it as usize] as usize)
+    [libc::REG_RIP, libc::REG_RBP, libc::REG_RSP]
+        .map(|it| context.uc_mcontext.gregs[it as usize] as usize)
 }
 
 /// The number of the system call that is about to be made, if one is; the result of one that has
 /// returned; and the second to fourth arguments of either.
 pub(crate) fn system_call_registers(context: &ucontext_t) -> [i64; 5] {
-    [libc::REG_RAX, libc::REG_RAX, libc::REG_RSI, libc::REG_RDX, libc::REG_R10].map(|it| context.uc_mcontext.gregs[it as usize])
+    [libc::REG_RAX, libc::REG_RAX, libc::REG_RSI, libc::REG_RDX, libc::REG_R10]
+        .map(|it| context.uc_mcontext.gregs[it as usize])
 }
 
 /// # Safety

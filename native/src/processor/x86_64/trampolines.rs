@@ -185,4 +185,3 @@ pub(crate) unsafe extern "C" fn swift_thunk() {
         throwing = const THROWING_THUNK,
     )
 }
-
