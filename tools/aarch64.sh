@@ -14,13 +14,15 @@ fi
 
 # Runs cargo for aarch64, in the checkout.
 cross_cargo() {
+    local target=aarch64-unknown-linux-gnu sysroot="['--sysroot=$aarch64/sysroot']"
     (
         cd "$perigord_tools/.." || exit
-        CARGO_TARGET_DIR=$aarch64/target CARGO_BUILD_TARGET=aarch64-unknown-linux-gnu \
-            CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
-            CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUSTFLAGS=--sysroot=$aarch64/sysroot \
-RUSTDOCFLAGS=--sysroot=$aarch64/sysroot \
-            cargo --config "target.aarch64-unknown-linux-gnu.runner=['env', 'PATH=$aarch64/bin:$PATH']" "$@"
+        CARGO_TARGET_DIR=$aarch64/target cargo \
+            --config "build.target='$target'" \
+            --config "build.rustdocflags=$sysroot" \
+            --config "target.$target.rustflags=$sysroot" \
+            --config "target.$target.linker='aarch64-linux-gnu-gcc'" \
+            --config "target.$target.runner=['env', 'PATH=$aarch64/bin:$PATH']" "$@"
     )
 }
 

@@ -80,7 +80,8 @@ def write_compilers(prefix: Path) -> None:
     """Commands of the usual names that build for aarch64."""
     libraries = f"-L{prefix}/root/lib/aarch64-linux-gnu"
     # The libraries that are run are newer than those that are linked against.
-    for_linking = [libraries, "-Wl,--allow-shlib-undefined"]
+    write_command(prefix / "bin/ld-aarch64", ["aarch64-linux-gnu-ld", "--allow-shlib-undefined"])
+    for_linking = [libraries, f"--ld-path={prefix}/bin/ld-aarch64"]
     for_clang = ["--start-no-unused-arguments", *for_linking, "--end-no-unused-arguments"]
     commands = {
         f"{name}{version}": [f"{name}{version}", "--target=aarch64-linux-gnu", *for_clang]
@@ -92,14 +93,35 @@ def write_compilers(prefix: Path) -> None:
     for tool in ["objcopy", "strip"]:
         commands[tool] = [f"aarch64-linux-gnu-{tool}"]
     commands["rustc"] = ["rustc", "--target", TARGET, f"--sysroot={prefix}/sysroot"]
-    commands["swiftc"] = ["swiftc", "-target", TARGET, "-resource-dir", f"{prefix}/swift"]
-    commands["swiftc"] += ["-Xlinker", "--allow-shlib-undefined"]
-    (prefix / "bin").mkdir(exist_ok=True)
     for name, (program, *options) in commands.items():
         if found := shutil.which(program):
-            script = prefix / "bin" / name
-            script.write_text(f'#!/bin/sh\nexec {shlex.join([found, *options])} "$@"\n')
-            script.chmod(0o755)
+            write_command(prefix / "bin" / name, [found, *options])
+
+
+def install_swift(prefix: Path) -> None:
+    """Lays out a toolchain with aarch64's libraries, and commands that run this machine's."""
+    toolchain = prefix / "swift"
+    resources = toolchain / "lib/swift"
+    packages = ["swiftlang", "libswiftlang"]
+    install_packages(resources, packages, "arm64", "usr/libexec/swift/lib/swift")
+    own = Path(shutil.which("swiftc") or "swiftc").resolve(strict=True).parent
+    target = ["-target", TARGET, "-resource-dir", str(resources)]
+    commands = {"swiftc": [*target, "-Xlinker", "--allow-shlib-undefined"], "swift-demangle": []}
+    for name, options in (commands | {"clang": [f"--target={TARGET}"], "swift": []}).items():
+        write_command(toolchain / "bin" / name, [str(own / name), *options])
+    links = {
+        prefix / "bin/swiftc": toolchain / "bin/swiftc",
+        resources / "clang": own / "../lib/swift/clang",
+    }
+    for link, to in links.items():
+        link.unlink(missing_ok=True)
+        link.symlink_to(to)
+
+
+def write_command(script: Path, words: list[str]) -> None:
+    script.parent.mkdir(exist_ok=True)
+    script.write_text(f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n')
+    script.chmod(0o755)
 
 
 if __name__ == "__main__":
@@ -111,7 +133,6 @@ if __name__ == "__main__":
     install_packages(folder / "qemu-aarch64", ["qemu-user"], None, "usr/bin/qemu-aarch64")
     install_libraries(folder / "root")
     install_rust(folder)
-    if arguments.swift:
-        swift = ["swiftlang", "libswiftlang"]
-        install_packages(folder / "swift", swift, "arm64", "usr/libexec/swift/lib/swift")
     write_compilers(folder)
+    if arguments.swift:
+        install_swift(folder)

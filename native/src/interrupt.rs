@@ -41,6 +41,12 @@ struct Request {
     rest: [u64; 11],
 }
 
+impl std::fmt::Display for Tid {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
 impl Tid {
     /// The calling thread.
     pub fn current() -> Tid {

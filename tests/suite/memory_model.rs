@@ -8,11 +8,14 @@ use libtest_mimic::{Failed, Trial};
 
 use crate::hot::{self, runs_compiled};
 use crate::llvm::project;
-use crate::support::{Outcome, ROOT, programs};
+use crate::support::{IS_X86, Outcome, ROOT, programs};
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = vec![Trial::test("memory_model::lock_free", lock_free)];
-    for source in programs("memory_model", "c") {
+    // That one watches each access with x86-64's trap flag.
+    for source in
+        programs("memory_model", "c").into_iter().filter(|it| IS_X86 || !it.ends_with("accesses.c"))
+    {
         trials.extend(["clang-19 -O0", "clang-22 -O2"].map(|it| hot::trial(&source, it)));
     }
     trials

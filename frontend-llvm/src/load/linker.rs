@@ -27,7 +27,7 @@ use crate::native::exports;
 use crate::native::libraries::interpose;
 use crate::native::{Absent, Region, stubs};
 use crate::portable;
-use crate::runtime::{allocator, native_jumps, replacements, scripts, substitutes, swift};
+use crate::runtime::{allocator, native_jumps, replacements, scripts, substitutes, swift, threads};
 use crate::toolchain::clang::GENERATED;
 
 type Definition = (usize, GlobalId);
@@ -189,6 +189,9 @@ pub(crate) fn link(
         let hold = if linker.has_export_mark(true) { Hold::State } else { Hold::Addresses };
         Hosted::of(instance).hold(hold, || "native libraries can see its symbols".into());
         linker.publish().map_err(|error| failure(format!("cannot export its symbols: {error}")))?;
+    }
+    if !instance.is_hosted && ["pthread_exit", "thrd_exit"].iter().any(|it| image.declares(it)) {
+        threads::note_earlier();
     }
     let mut libraries = Libraries::open(&native, made)?;
     if let Some(unit) = units.iter().find(|unit| unit.module.producer().contains("-rust-")) {

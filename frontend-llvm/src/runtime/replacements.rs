@@ -31,6 +31,8 @@ unsafe extern "C" fn at_quick_exit(function: usize) -> c_int {
     unsafe { __cxa_at_quick_exit(function, 0) }
 }
 
+extern "C" fn nothing() {}
+
 /// A library's constructors run before its calls can be bound, so they get the runtime's blocks.
 pub(crate) unsafe extern "C" fn open_library(file: *const c_char, flags: c_int) -> usize {
     let open = || {
@@ -65,6 +67,8 @@ pub(crate) fn native(name: &str) -> Option<usize> {
         }
         // For a program that is resumed from a snapshot, whose frames have no checkpoints.
         "vfork" => libc::fork as *const (),
+        // It tells the atomic functions of Rust's native code about aarch64's extensions.
+        "__rust_enable_lse" => nothing as *const (),
         "__stack_chk_fail_local" => return system_symbol("__stack_chk_fail"),
         "__cpu_model" | "__cpu_indicator_init" => {
             let name = CString::new(name).ok()?;

@@ -106,6 +106,16 @@ fn take(instance: Option<&'static Instance>) -> Attached {
     })
 }
 
+/// The threads that the process had before its program, such as an emulator's.
+static EARLIER: std::sync::OnceLock<Vec<std::ffi::OsString>> = std::sync::OnceLock::new();
+
+/// Has [`wait_for_others`] pass over the threads that there are now.
+pub(crate) fn note_earlier() {
+    let own = crate::native::Tid::current().to_string();
+    let tasks = std::fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
+    _ = EARLIER.set(tasks.map(|task| task.file_name()).filter(|it| *it != *own).collect());
+}
+
 /// After `pthread_exit` in `main`: waits until only the runtime's own threads are left.
 pub(crate) fn wait_for_others(instance: &Instance) {
     // A guest's threads inherit the program's name, and the runtime names its own.
@@ -113,6 +123,7 @@ pub(crate) fn wait_for_others(instance: &Instance) {
     let is_guests = |task: &std::fs::DirEntry| {
         let name = std::fs::read_to_string(task.path().join("comm"));
         name.is_ok_and(|name| name == own || !name.starts_with("perigord-"))
+            && !EARLIER.get().is_some_and(|all| all.contains(&task.file_name()))
     };
     let has_others = || match instance.is_hosted {
         true => instance.has_threads(),

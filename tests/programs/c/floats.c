@@ -3,6 +3,9 @@
 #include <fenv.h>
 #include <math.h>
 #include <stdio.h>
+#ifndef __x86_64__
+#define __float128 long double
+#endif
 #include <string.h>
 
 static unsigned long hash;

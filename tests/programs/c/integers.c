@@ -36,6 +36,15 @@ enum { COUNT = sizeof samples / sizeof *samples };
         printf(#name " %016lx\n", hash);                                                   \
     }
 
+#ifdef __aarch64__
+// The native build calls this, and libgcc lacks it.
+__int128 __muloti4(__int128 a, __int128 b, int *overflows) {
+    __int128 product = (u128)a * b;
+    *overflows = a == -1 ? b && product == b : a && product / a != b;
+    return product;
+}
+#endif
+
 EXERCISE(i8, int8_t, uint8_t, 8)
 EXERCISE(i16, int16_t, uint16_t, 16)
 EXERCISE(i32, int32_t, uint32_t, 32)

@@ -29,7 +29,9 @@ static int nest(int level) {
 
 static int compare(const void *a, const void *b) { return descend(1, 42); }
 static void leave(int number) { siglongjmp(escape, number); }
+#ifdef __x86_64__
 __attribute__((noinline)) static void builtin_jump(void) { __builtin_longjmp(builtin_buffer, 1); }
+#endif
 static int *volatile nowhere;
 static volatile int zero;
 __attribute__((noinline)) static int peek(int *from) { return *from; }
@@ -48,7 +50,9 @@ int main(void) {
         case 0: qsort(numbers, 3, sizeof *numbers, compare); break;
         case 42: puts("out of qsort");
     }
+#ifdef __x86_64__
     if (!__builtin_setjmp(builtin_buffer)) builtin_jump(); else puts("builtin");
+#endif
 
     signal(SIGUSR1, leave), signal(SIGALRM, leave);
     for (count = 0; count < 3; count++)

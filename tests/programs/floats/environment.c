@@ -15,7 +15,11 @@
 #endif
 
 typedef long double Extended;
+#ifdef __x86_64__
 typedef __float128 Quad;
+#else
+typedef long double Quad;
+#endif
 typedef _Float16 Half;
 typedef __int128 Wide;
 typedef unsigned long Natural;

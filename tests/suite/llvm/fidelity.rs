@@ -222,10 +222,15 @@ fn an_overflowing_division_is_named() {
 fn asm_goto_from_llvm_14() {
     let source = r#"int printf(const char *, ...);
         int sign(int n) {
-            asm goto("testl %0, %0; js %l[below]; jz %l[zero]" : : "r"(n) : "cc" : zero, below);
+            asm goto(TEST : : "r"(n) : "cc" : zero, below);
             return 1; zero: return 0; below: return -1;
         }
         int main(void) { for (int n = -2; n < 3; n++) printf("%d\n", sign(n)); }"#;
+    let test = match crate::support::IS_X86 {
+        true => r#""testl %0, %0; js %l[below]; jz %l[zero]""#,
+        false => r#""cmp %w0, #0; b.lt %l[below]; b.eq %l[zero]""#,
+    };
+    let source = &source.replace("TEST", test);
     let lines = ["clang-14 main.c -o native", "clang-14 -c -emit-llvm main.c"];
     compare(&project("asm-goto", &[("main.c", source)], &lines), "main.bc", &[""]);
 }

@@ -212,7 +212,8 @@ fn passing(ty: &Type) -> Result<Passing, String> {
 /// On aarch64 a plain record is up to four like floats, or else one or two words, or else a copy's address.
 fn as_array(ty: &Type) -> Result<Passing, String> {
     let mut leaves = Vec::new();
-    if ty.size <= 32 {
+    // Up to four vectors would go in registers too, but scripts have no form of those.
+    if ty.size <= 64 {
         add_leaves(ty, 0, &mut leaves)?;
     }
     // A union's members may lie over each other.
