@@ -92,7 +92,8 @@ def write_compilers(prefix: Path) -> None:
         commands[name] = [f"aarch64-linux-gnu-{tool}"]
     for tool in ["objcopy", "strip"]:
         commands[tool] = [f"aarch64-linux-gnu-{tool}"]
-    commands["rustc"] = ["rustc", "--target", TARGET, f"--sysroot={prefix}/sysroot"]
+    for tool in ["rustc", "rustdoc"]:
+        commands[tool] = [tool, "--target", TARGET, f"--sysroot={prefix}/sysroot"]
     for name, (program, *options) in commands.items():
         if found := shutil.which(program):
             write_command(prefix / "bin" / name, [found, *options])

@@ -15,7 +15,7 @@ repeatedly(() => {
     same([lib.AREA(box), lib.LARGER(2, 7), lib.LARGER(2.5, 1), Object.keys(box), lib.Box.sizeof], [12, 7, 2.5, ["width", "height", "tag"], 12])
     lib.RESET(box)
     box.tag = 200
-    same([box.width, box.tag, new lib.Word({ number: 1 }).bits], [0, -56, 0x3f800000])
+    same([box.width, box.tag, new lib.Word({ number: 1 }).bits], [0, process.arch == "arm64" ? 200 : -56, 0x3f800000])
     fails(() => (box.tag = 256), "does not fit")
     const step = lib.Step(number => number + 5)
     same([lib.STEP_FROM_ONE(step), lib.step_later(2, step), lib.apply(step, 3)], [6, 7, 8])

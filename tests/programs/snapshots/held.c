@@ -3,7 +3,13 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#ifdef __x86_64__
 #include <emmintrin.h>
+#else
+typedef signed char __m128i __attribute__((vector_size(16)));
+typedef _Bool Signs __attribute__((ext_vector_type(16)));
+#define _mm_movemask_epi8(bytes) __builtin_bit_cast(unsigned short, __builtin_convertvector((bytes) < 0, Signs))
+#endif
 
 #define APART __attribute__((noinline))
 
