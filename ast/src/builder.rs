@@ -12,6 +12,7 @@ mod steps;
 mod suspend;
 mod tail_calls;
 mod tidy;
+mod waits;
 
 use std::any::Any;
 use std::fmt;
@@ -133,6 +134,7 @@ impl Builder {
                 references: Vec::new(),
                 assumed: Vec::new(),
                 pauses: None,
+                waits: None,
                 records_cases: false.into(),
                 steps: 0,
             },
@@ -464,11 +466,11 @@ impl Builder {
 
     fn finish(mut self) -> Result<Tree, Misuse> {
         let watched = self.watch.take().into_iter().flat_map(|watch| watch.locals());
-        let watched = watched.filter_map(|local| self.input(local.0).variable()).collect();
+        let watched: Vec<_> = watched.filter_map(|local| self.input(local.0).variable()).collect();
         self.burns_fuel = false;
         self.finish_self_calls();
         self.finish_suspensions();
-        let pauses = self.finish_pauses(watched);
+        let pauses = self.finish_pauses(watched.clone());
         let order = tidy::reverse_postorder(&self.tree.blocks);
         if let Some(&open) = order.iter().find(|&&block| !self.drafts[block as usize].ended) {
             let last = self.tree.blocks[open as usize].statements.last();
@@ -485,6 +487,7 @@ impl Builder {
         }
         tidy::tidy(&mut self.tree, &self.is_local);
         pauses.into_iter().for_each(|pauses| pause::list_points(&mut self.tree, pauses));
+        waits::finish(&mut self.tree, &watched);
         self.tree.steps = self.tree.blocks.len() + self.tree.actions().count();
         self.tree.references.shrink_to_fit();
         Ok(self.tree)

@@ -43,6 +43,8 @@ pub use thread::{Thread, ThreadWord};
 pub use tree::function::{Function, FunctionObject};
 pub use tree::pause::{PausePoint, PausedFrame};
 pub use tree::site::{Attach, Operation};
+pub use tree::waiting::{Waiting, WaitingFrame};
+pub use tree::waits::SourceName;
 pub use types::{Float, Integer, Number, Operand, Reg, Scalar, Type};
 
 /// What the interpreter and the compiler need, and a language does not.

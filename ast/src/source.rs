@@ -89,7 +89,27 @@ impl perigord_heap::Trace for StackTrace {
     }
 }
 
+/// The map of a frame whose tree is gone.
+struct Located(Location);
+
+impl SourceMap for Located {
+    fn locate(&self, _: Position) -> Vec<Location> {
+        vec![self.0.clone()]
+    }
+}
+
 impl StackTrace {
+    /// A trace of functions with these names at these places, innermost first.
+    pub fn of(frames: impl IntoIterator<Item = (Arc<str>, Option<Location>)>) -> StackTrace {
+        let raw = |(name, location): (_, Option<_>)| RawFrame {
+            name,
+            source_map: location.map(|it| Arc::new(Located(it)) as _),
+            position: Position::default(),
+            compiled: false,
+        };
+        StackTrace(frames.into_iter().map(raw).collect())
+    }
+
     /// Only this many of its innermost frames.
     pub fn innermost(mut self, depth: usize) -> StackTrace {
         self.0.truncate(depth);

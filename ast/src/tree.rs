@@ -15,6 +15,8 @@ mod print;
 pub(crate) mod runtime;
 mod sets;
 pub(crate) mod site;
+pub(crate) mod waiting;
+pub(crate) mod waits;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -28,6 +30,7 @@ use self::function::Function;
 pub use self::liveness::Liveness;
 use self::pause::{PausePoint, Pauses};
 use self::site::Site;
+use self::waits::Waits;
 use crate::call::Builtin;
 use crate::{
     Access, Assumption, Atomic, Binary, Division, Position, SourceMap, Thread, Type, Unary, Vector,
@@ -187,7 +190,7 @@ pub struct Block {
     pub position: Position,
     /// Where to go when something here throws.
     pub handler: Option<BlockId>,
-    /// Set if a frame can wait at its start or in its one call. Its handler then saves the frame.
+    /// Set if a frame can wait at its start or in its one call. In a pausable tree, its handler then saves the frame.
     pub pause: Option<PausePoint>,
 }
 
@@ -221,6 +224,7 @@ pub struct Tree {
     pub(crate) references: Vec<Reference>,
     pub(crate) assumed: Vec<Assumption>,
     pub(crate) pauses: Option<Pauses>,
+    pub(crate) waits: Option<Box<Waits>>,
     pub(crate) records_cases: AtomicBool,
     /// How many statements and ends of blocks it has.
     pub(crate) steps: usize,

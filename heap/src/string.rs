@@ -275,6 +275,37 @@ impl Str {
         }
     }
 
+    /// Its two halves, if it is a rope that has not been read.
+    pub fn halves(&self) -> Option<[Gc<Str>; 2]> {
+        // SAFETY: a rope's halves are strings.
+        let half = |address| unsafe { Gc::from_address(address) };
+        self.has(STRING_ROPE).then(|| [self.units.get(), self.owner.get()].map(half))
+    }
+
+    /// The text whose memory it shares, which may be all its own, and where in that it starts.
+    pub fn whole(&self) -> (Units<'_>, usize) {
+        let (own, wide) = (self.units(), u8::from(self.has(STRING_WIDE)));
+        if self.owner.get() == 0 {
+            return (own, 0);
+        }
+        // SAFETY: the owner is a buffer of code units of this width, or a string that has them after its fields.
+        unsafe {
+            let owner = crate::Value::from_bits(self.owner.get() as u64);
+            let (first, length) = match owner.cast::<Str>() {
+                Some(text) => (text.address() + PAYLOAD + size_of::<Str>(), text.len()),
+                None => {
+                    let bytes = Gc::<Buffer<u8>>::from_address(self.owner.get());
+                    (bytes.as_ptr() as usize, bytes.len() >> wide)
+                }
+            };
+            let whole = match own {
+                Units::Latin1(_) => Units::Latin1(std::slice::from_raw_parts(first as _, length)),
+                Units::Utf16(_) => Units::Utf16(std::slice::from_raw_parts(first as _, length)),
+            };
+            (whole, (self.units.get() - first) >> wide)
+        }
+    }
+
     /// How much the first read will allocate, which is nothing unless this is a rope.
     pub fn bytes_to_flatten(&self) -> usize {
         if self.has(STRING_ROPE) { self.len() << u8::from(self.has(STRING_WIDE)) } else { 0 }

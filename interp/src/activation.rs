@@ -86,10 +86,12 @@ impl Activation {
     /// Where to go once a node has thrown.
     #[cold]
     #[inline(never)]
-    pub fn throw(&self, node: *const Node) -> *const Node {
+    pub unsafe fn throw(&self, node: *const Node, cells: *mut u64) -> *const Node {
         if self.function.is_null() {
             return self.finish(pair(0, UNWOUND));
         }
+        // SAFETY: the cells are this activation's.
+        unsafe { self.give_up(cells) };
         let program = self.program();
         match program.handler_for(self.thread(), program.code.block_of(node)) {
             Some(handler) => program.code.start_of(handler),
@@ -100,11 +102,24 @@ impl Activation {
     /// Where to go once the poll at the function's entry has thrown.
     #[cold]
     #[inline(never)]
-    fn throw_at_entry(&self) -> *const Node {
+    unsafe fn throw_at_entry(&self, cells: *mut u64) -> *const Node {
+        // SAFETY: the cells are this activation's.
+        unsafe { self.give_up(cells) };
         let program = self.program();
         match program.tree.is_pausable().then(|| program.handler_for(self.thread(), 0)).flatten() {
             Some(handler) => program.code.start_of(handler),
             None => self.finish(pair(0, UNWOUND)),
+        }
+    }
+
+    /// Hands the frame over, if it is being left for a pause.
+    unsafe fn give_up(&self, cells: *mut u64) {
+        if self.thread().is_terminating() {
+            // SAFETY: a variable that is live across a point is never folded, and so is in its cell.
+            unsafe {
+                let cell = |variable| Some(*cells.add(self.program().cell_of(variable)? as usize));
+                self.thread().give_up_frame(&*self.function, cell);
+            }
         }
     }
 
@@ -130,7 +145,7 @@ impl Activation {
         unsafe {
             let (thread, program) = (self.at(node), self.program());
             if thread.poll().is_err() {
-                return self.throw(node);
+                return self.throw(node, cells);
             }
             // Entering machine code takes no fuel, or it might run out only ever there.
             if this.code.load(Relaxed) != 0 {
@@ -312,7 +327,7 @@ unsafe fn interpret(
                 cells.add(index).write_volatile(*arguments.add(index));
             }
             if tier::poll_needed(thread) && tier::poll(thread).is_err() {
-                return Activation::of(cells).throw_at_entry();
+                return Activation::of(cells).throw_at_entry(cells);
             }
             if program.profile.warm() {
                 program.report_hot(thread, function, None);

@@ -83,10 +83,11 @@ impl Usage {
     }
 
     /// For each statement and then the terminator, the index of the one in whose tree it runs.
-    pub fn roots(&mut self, block: &Block) -> Vec<u32> {
+    pub fn roots(&mut self, tree: &Tree, block: &Block) -> Vec<u32> {
         let end = block.statements.len();
         let (mut roots, mut depths): (Vec<_>, _) = ((0..=end as u32).collect(), vec![0; end + 1]);
-        let mut next_write = NONE;
+        // A frame that waits in a call needs its variables in their cells.
+        let (mut next_write, mut next_wait) = (NONE, NONE);
         let (names, name) = (&self.names, |variable: Variable| self.names[variable as usize]);
         mentioned(names, block, end)
             .for_each(|variable| self.next_read[variable as usize] = end as u32);
@@ -94,7 +95,7 @@ impl Usage {
             let reads = || statement.inputs.iter().filter_map(|input| input.variable()).map(name);
             // It can wait until, at the latest, the statement that changes what it reads.
             let deadline = match &statement.action {
-                action if action.is_pure() => Some(NONE),
+                action if action.is_pure() => Some(next_wait),
                 Action::Load(access) if !access.volatile => Some(next_write),
                 Action::Holds(_) => Some(next_write),
                 _ => None,
@@ -114,6 +115,9 @@ impl Usage {
             }
             if deadline.is_none() {
                 next_write = index as u32;
+                if tree.waits_at(statement.position) {
+                    next_wait = next_write;
+                }
             }
             statement
                 .outputs

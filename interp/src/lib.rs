@@ -18,9 +18,11 @@ mod sites;
 mod statements;
 mod switches;
 mod translate;
+mod waiting;
 
 pub use activation::{CONTINUE_AT, compiled_entry};
 pub use paused::Continuation;
 pub use program::{Interpreter, Program, TierUp};
 pub use resume::{Resume, SuspendedFrame, resume};
 pub use statements::perform;
+pub use waiting::WaitingCalls;

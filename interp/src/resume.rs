@@ -4,7 +4,7 @@
 //! The nodes take over at the next block.
 #![allow(unsafe_code)]
 
-use perigord_ast::tier::{self, Pair, RETURNED, UNWOUND, pair, record, shared};
+use perigord_ast::tier::{self, Pair, RETURNED, Record, UNWOUND, pair, record, shared};
 use perigord_ast::tree::{BlockId, Input, Terminator, Variable};
 use perigord_ast::{Function, Thread};
 use perigord_native::compiled::Link;
@@ -111,15 +111,16 @@ impl Walker<'_> {
                 *self.cells.add(slot)
             },
             Input::Variable(variable) => {
-                // All but the last few are in order.
-                let (variables, values) = self.supplied;
-                let found = variables
-                    .binary_search(&variable)
-                    .ok()
-                    .or_else(|| variables.iter().position(|&it| it == variable));
-                values[found.expect("each live variable is supplied")]
+                self.supplied(variable).expect("each live variable is supplied")
             }
         }
+    }
+
+    fn supplied(&self, variable: Variable) -> Option<u64> {
+        // All but the last few are in order.
+        let (variables, values) = self.supplied;
+        let found = variables.binary_search(&variable).ok();
+        found.or_else(|| variables.iter().position(|&it| it == variable)).map(|at| values[at])
     }
 
     unsafe fn gather(&self, inputs: &[Input]) -> &[u64] {
@@ -184,6 +185,15 @@ impl Walker<'_> {
     }
 
     unsafe fn throw(&self, block: BlockId) -> Pair {
+        if self.thread.is_terminating() {
+            // SAFETY: see the type; the link is live, and is of the frame's function.
+            unsafe {
+                let assigned = |variable| self.slots.get(&variable).map(|&at| *self.cells.add(at));
+                let function = &*((*self.link).function as *const Record);
+                self.thread
+                    .give_up_frame(function, |it| assigned(it).or_else(|| self.supplied(it)));
+            }
+        }
         let handler = self.program.handler_for(self.thread, block);
         // SAFETY: see the type.
         handler.map_or(pair(0, UNWOUND), |handler| unsafe { self.continue_at(handler) })

@@ -174,7 +174,7 @@ pub(crate) unsafe fn conclude(node: *const Node, cells: *mut u64, result: Pair) 
 
 pub(crate) unsafe fn throw(node: *const Node, cells: *mut u64) -> *const Node {
     // SAFETY: see the module.
-    unsafe { Activation::of(cells).throw(node) }
+    unsafe { Activation::of(cells).throw(node, cells) }
 }
 
 /// Defines a node whose `a` is its [`Operands`], `b` the first cell in which to gather them, and

@@ -139,7 +139,7 @@ pub(crate) fn translate(
     for (id, block) in (0..).zip(&tree.blocks) {
         block_starts.push(translator.statements.len() as u32);
         translator.small_site = None;
-        let roots = usage.roots(block);
+        let roots = usage.roots(tree, block);
         translator.cells.allocate_block(id, block, &roots, &usage);
         if let Some(this) = loops.next_if(|it| it.header == id) {
             translator.position =

@@ -5,6 +5,7 @@ use perigord_heap::layout::BUFFER_ITEMS;
 use perigord_heap::{Buffer, Value};
 
 use super::{Builder, Label, tidy};
+use crate::tree::waits::Spill;
 use crate::tree::{Action, Input, Statement, Variable};
 use crate::{Access, Effects, Machine, Position, Region, Type, Width};
 
@@ -41,6 +42,10 @@ impl Builder {
                     })
                 });
             let buffer = self.input(buffer.expect("only the steps of a case can stop").into());
+            if let (Some(waits), Some(buffer)) = (&mut self.tree.waits, buffer.variable()) {
+                let variables = group.clone();
+                waits.spills.push(Spill { buffer, variables, holds_values: are_values });
+            }
             for (offset, variable) in (BUFFER_ITEMS as i32..).step_by(8).zip(group) {
                 let width = Width::of(self.tree.variables[variable as usize]);
                 homes[variable as usize] =

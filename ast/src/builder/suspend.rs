@@ -12,7 +12,12 @@ use perigord_heap::{HeapType, Trace, Tracer, Value, heap_type, layout};
 
 use super::{Builder, Label};
 use crate::tree::Variable;
-use crate::{Access, Effects, Machine, Operand, Reg, Region, Width};
+use crate::tree::function::record;
+use crate::tree::waits::Kind;
+use crate::{
+    Access, Effects, Function, Machine, Operand, Position, Reg, Region, SourceName, WaitingFrame,
+    Width,
+};
 
 /// The saved frame of a function that has suspended. A new one starts its function afresh.
 #[derive(Default)]
@@ -33,6 +38,30 @@ impl Suspended {
     /// Whether the last call with this record ended by suspending.
     pub fn is_suspended(&self) -> bool {
         self.point.get() != 0
+    }
+
+    /// Its frame, if that is suspended in this function at a point that has a name.
+    pub fn frame(&self, function: &Function) -> Option<WaitingFrame> {
+        let (tree, kind) = (record(function).tree()?, Kind::Suspension(self.point.get()));
+        let point = tree.waits.as_ref()?.points.iter().position(|point| point.kind == kind)?;
+        let cells = self.cells.borrow();
+        // SAFETY: only that point saves under this key, and it saves those variables in that order.
+        unsafe {
+            WaitingFrame::read((function.clone(), tree, point as u32), |at, _| {
+                cells.get(at).copied()
+            })
+        }
+    }
+
+    /// Has it hold a frame. False if that is not at a suspension.
+    pub fn set_frame(&self, frame: &WaitingFrame) -> bool {
+        let Kind::Suspension(key) = frame.kind() else { return false };
+        let cells = Vec::from_iter(frame.cells().map(|cell| cell.1));
+        self.grow(cells.len() as i32);
+        self.cells.borrow_mut().copy_from_slice(&cells);
+        self.used.set(cells.len() as i32);
+        self.point.set(key);
+        true
     }
 
     /// Makes room for this many cells, whose contents are then lost.
@@ -78,6 +107,7 @@ struct Point {
     save: Label,
     resume: Label,
     results: Vec<Operand>,
+    name: Option<(SourceName, Position)>,
 }
 
 impl Builder {
@@ -93,6 +123,12 @@ impl Builder {
     /// Returns `results`. The next call with the same record goes on from here, with all operands
     /// and variables as they were, except that the parameters are that call's.
     pub fn suspend(&mut self, results: &[Operand]) {
+        self.suspend_at(None, results);
+    }
+
+    /// The same, at a point that has a name if the function's [frames do](Self::name_frames).
+    pub fn suspend_at(&mut self, name: Option<SourceName>, results: &[Operand]) {
+        let name = name.map(|name| (name, self.position));
         self.watch_suspension();
         let [save, resume] = [(); 2].map(|()| self.new_block());
         // Copied, so that a result from before an earlier suspension counts as live across it.
@@ -103,7 +139,7 @@ impl Builder {
         self.switch_to(resume);
         self.watch_after_call();
         match &mut self.resumption {
-            Some(resumption) => resumption.points.push(Point { save, resume, results }),
+            Some(resumption) => resumption.points.push(Point { save, resume, results, name }),
             None => self.report("only a resumable function can suspend"),
         }
     }
@@ -145,6 +181,12 @@ impl Builder {
                 (Access::new(width, Region::THREAD, offset), variable)
             });
             let accesses: Vec<_> = accesses.collect();
+            if let Some((name, position)) = point.name.clone() {
+                self.add_wait(name, Kind::Suspension(key), position);
+                if let Some(added) = self.tree.waits.as_mut().and_then(|it| it.points.last()) {
+                    added.needed.get_or_init(|| accesses.iter().map(|it| it.1).collect());
+                }
+            }
             for &(access, variable) in &accesses {
                 // SAFETY: only this point saves under this key, and it saves these variables.
                 let saved = unsafe { self.load(access, cells, None) };

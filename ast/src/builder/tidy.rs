@@ -1,5 +1,8 @@
 //! Removes what building step by step leaves behind, and gives a tree its promised form.
 
+use std::cell::Cell;
+
+use crate::tree::waits::MARK;
 use crate::tree::{Action, Block, BlockId, Input, Statement, Terminator, Tree};
 
 pub(super) fn tidy(tree: &mut Tree, is_local: &[bool]) {
@@ -110,13 +113,14 @@ fn propagate_copies(tree: &mut Tree, is_local: &[bool]) {
     let mut clock = 0_u32;
     let mut assigned_at = vec![0; is_local.len()];
     let mut copy_of: Vec<Option<Input>> = vec![None; is_local.len()];
+    let can_wait = tree.can_wait();
     for block in &mut tree.blocks {
-        let start = clock;
+        let start = Cell::new(clock);
         let original = |input: &mut Input, assigned_at: &[u32], copy_of: &[Option<Input>]| {
             if let Input::Variable(copy) = *input
                 && let Some(source) = copy_of[copy as usize]
                 && let copied_at = assigned_at[copy as usize]
-                && copied_at > start
+                && copied_at > start.get()
                 && source.variable().is_none_or(|source| assigned_at[source as usize] < copied_at)
             {
                 *input = source;
@@ -125,6 +129,10 @@ fn propagate_copies(tree: &mut Tree, is_local: &[bool]) {
         for statement in &mut block.statements {
             clock += 1;
             statement.inputs.iter_mut().for_each(|input| original(input, &assigned_at, &copy_of));
+            // What a waiting frame holds must not depend on where blocks happen to end.
+            if can_wait && statement.position.0 >= MARK {
+                start.set(clock);
+            }
             for output in statement.outputs.clone().map(|output| output as usize) {
                 assigned_at[output] = clock;
                 let copies = matches!(statement.action, Action::Copy) && !is_local[output];

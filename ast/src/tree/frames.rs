@@ -174,9 +174,12 @@ impl Thread {
     }
 
     /// Whether the tree and position of every frame pass a test, from the innermost outwards.
-    pub(crate) fn all_frames(&self, mut test: impl FnMut(&Tree, Position) -> bool) -> bool {
+    pub(crate) fn all_frames(
+        &self,
+        mut test: impl FnMut(&Record, &Arc<Tree>, Position) -> bool,
+    ) -> bool {
         let mut passes = |function: &Record, position| {
-            function.running_tree().is_some_and(|it| test(&it, position))
+            function.running_tree().is_some_and(|it| test(function, &it, position))
         };
         let mut visit = |frame: Frame<'_>| {
             let passed = match frame {
@@ -258,7 +261,7 @@ impl StackTrace {
                 return ControlFlow::Break(());
             }
             if let Some(tree) = function.running_tree().filter(|tree| !tree.hidden) {
-                let (name, source_map) = (tree.name.clone(), tree.source_map.clone());
+                let (name, (source_map, position)) = (tree.name.clone(), tree.unmarked(position));
                 self.0.push(RawFrame { name, source_map, position, compiled });
             }
             ControlFlow::Continue(())

@@ -53,6 +53,7 @@ impl Tree {
             references: Vec::new(),
             assumed: Vec::new(),
             pauses: None,
+            waits: None,
             records_cases: false.into(),
             ..*self
         }

@@ -130,7 +130,7 @@ impl Thread {
     #[doc(hidden)]
     pub fn is_at_pause_point(&self) -> bool {
         let mut depth = 0;
-        let all_wait = self.all_frames(|tree, position| {
+        let all_wait = self.all_frames(|_, tree, position| {
             depth += 1;
             tree.pauses.as_ref().is_some_and(|pauses| match depth {
                 1 => pauses.polls.binary_search(&position).is_ok(),
