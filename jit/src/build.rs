@@ -164,7 +164,7 @@ pub(crate) fn build(request: &Request) -> Option<Graph> {
     };
     if start == 0 {
         builder.set_place(&frame, program.tree.position);
-        let propagates = !program.tree.is_pausable();
+        let propagates = !program.tree.is_pausable() && !program.tree.can_wait();
         let threw = builder.editor.effect(Op::Safepoint { propagates }, Type::I32, &[]);
         builder.editor.graph.entry_poll = Some(threw);
         let (frame, environment) = (&frame, &environment);

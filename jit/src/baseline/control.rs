@@ -65,6 +65,11 @@ impl Emitter<'_> {
             self.continue_at_block();
         }
         self.a.bind(self.unwind);
+        if self.tree.can_wait() {
+            self.a.load(RSI, R14);
+            self.a.address(RDX, Home::Slot(0).operand());
+            self.call_helper(Helper::GiveUp);
+        }
         self.a.constant(RDX, UNWOUND);
         self.a.bind(self.leave);
         self.close_frame();

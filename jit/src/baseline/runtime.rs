@@ -34,7 +34,7 @@ pub(super) struct Unit {
     /// How often sites may still do what their code here cannot, before it is made again.
     tolerated_misses: AtomicU32,
     constants: [u64; 3],
-    helpers: [usize; 9],
+    helpers: [usize; 10],
     /// Addresses, since the function and its program own this.
     function: usize,
     program: usize,
@@ -58,6 +58,7 @@ pub(super) enum Helper {
     Enter,
     Loop,
     Receive,
+    GiveUp,
 }
 
 impl Constant {
@@ -84,6 +85,7 @@ impl Unit {
             enter as _,
             attend_to_loop as _,
             receive as _,
+            give_up as _,
         ];
         Arc::new(Unit {
             is_valid: true.into(),
@@ -229,4 +231,14 @@ unsafe extern "C" fn receive(
         }
         pair(blocks[block as usize] as u64, RETURNED)
     }
+}
+
+/// Hands over a frame that an exception is leaving, if that is for a pause.
+unsafe extern "C" fn give_up(thread: &Thread, unit: &Unit, slots: *mut u64) -> Pair {
+    // SAFETY: as above; a variable that is live across a point has a cell.
+    unsafe {
+        let (function, program, _) = unit.running();
+        thread.give_up_frame(function, |it| Some(*slots.sub(program.cell_of(it)? as usize)));
+    }
+    pair(0, RETURNED)
 }

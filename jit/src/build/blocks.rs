@@ -125,7 +125,9 @@ impl Builder<'_> {
                     frame,
                     first.statements.first().map_or(first.position, |it| it.position),
                 );
-                let propagates = first.handler.is_none() && frame.catch == Catch::Propagate;
+                let propagates = first.handler.is_none()
+                    && first.pause.is_none()
+                    && frame.catch == Catch::Propagate;
                 let threw = self.editor.effect(Op::Safepoint { propagates }, Type::I32, &[]);
                 if !propagates {
                     self.guard(threw, false, Resume::Throwing, Reason::NewException, || {
@@ -284,15 +286,20 @@ impl Builder<'_> {
         result
     }
 
-    fn enter_handler(&mut self, at: At<'_>, walk: &mut Walk, handler: TreeBlock) -> Option<()> {
-        self.check_validity(Resume::Throwing, || at.during())?;
+    /// Whether the pending exception is one that no handler may see.
+    pub(super) fn terminating(&mut self) -> Id {
         let flag = Access::new(
             Width::U8,
             Region::THREAD,
             std::mem::offset_of!(Shared, terminating) as i32,
         );
         let thread = self.editor.pure(Op::Thread, Type::I64, &[], None);
-        let terminating = self.editor.effect(Op::Load(flag.volatile()), Type::I32, &[thread]);
+        self.editor.effect(Op::Load(flag.volatile()), Type::I32, &[thread])
+    }
+
+    fn enter_handler(&mut self, at: At<'_>, walk: &mut Walk, handler: TreeBlock) -> Option<()> {
+        self.check_validity(Resume::Throwing, || at.during())?;
+        let terminating = self.terminating();
         let (_, ending) = self.fork(terminating, false, 0.0);
         ending.inspect(|&block| self.graph().end(block, End::Unwind, &[], &[]));
         self.edge(at.frame, walk, Some(at.block), handler, at.environment);

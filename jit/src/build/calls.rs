@@ -77,6 +77,25 @@ impl Builder<'_> {
         args: &[Id],
     ) -> Option<Ids> {
         let throws = callee.effects().throws();
+        let tree = &at.frame.subject.program.tree;
+        let step = tree.blocks[at.block as usize].statements.get(at.statement as usize);
+        let waits =
+            callee.effects().reenters() && step.is_some_and(|it| tree.waits_at(it.position));
+        if waits && at.catch != Catch::Deopt {
+            // A pause is a termination, for which the interpreter has to see the frame.
+            let (call, results) = self.emit_call(callee, results, args, false);
+            let threw = self.editor.effect(Op::Threw, Type::I32, &[call]);
+            let known = self.editor.mark();
+            if let ((_, Some(left)), stays) = (self.fork(threw, false, 0.001), self.editor.block) {
+                self.editor.block = left;
+                let ends = self.terminating();
+                self.guard(ends, false, Resume::Throwing, Reason::NewException, || at.during());
+                self.throw(at);
+                self.editor.forget(known);
+                self.editor.block = stays;
+            }
+            return Some(results);
+        }
         // Any builtin may be stopped by a limit or a panic, for which no handler runs.
         let (call, results) =
             self.emit_call(callee, results, args, !throws || at.catch == Catch::Propagate);
