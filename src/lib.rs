@@ -34,6 +34,7 @@ mod moving;
 mod object;
 mod output;
 mod serde;
+mod snapshots;
 mod value;
 mod waiting;
 
@@ -54,6 +55,7 @@ pub use perigord_engine::{Location, Permission, Source, StackFrame};
 #[cfg(feature = "js")]
 pub use perigord_frontend_js::SharedMemory;
 pub use perigord_macros::{HostClass, methods};
+pub use snapshots::{Frame, Inspector, Paused};
 pub use value::Value;
 
 pub use self::serde::Serde;

@@ -258,6 +258,13 @@ impl Env {
         self.exports.borrow().get(name).copied()
     }
 
+    /// All that has been exported, in order of name.
+    pub fn exports(&self) -> Vec<(String, Value)> {
+        let mut all = Vec::from_iter(self.exports.borrow().clone());
+        all.sort_by(|a, b| a.0.cmp(&b.0));
+        all
+    }
+
     /// Stops all guest code, with this exit status.
     pub fn exit(&self, thread: &Thread, status: i32) -> Unwind {
         thread.terminate(Termination::Exit(status))
@@ -357,7 +364,8 @@ impl Env {
     }
 
     /// The languages that have been asked for, in that order, even while this is being consumed.
-    pub(crate) fn used_languages(&self) -> impl Iterator<Item = &dyn Language> {
+    #[doc(hidden)]
+    pub fn used_languages(&self) -> impl Iterator<Item = &dyn Language> {
         (0..)
             .map_while(|nth| Some(&*self.engine.as_ref()?.languages[*self.used.borrow().get(nth)?]))
     }

@@ -33,6 +33,31 @@ pub unsafe trait Language: Send + Sync + 'static {
         false
     }
 
+    /// The bytes of all that it has in a context where nothing is running, or else why that cannot be saved.
+    fn save_context(&self, thread: &Thread) -> Result<Vec<u8>, String> {
+        Err(format!("the language `{}` has no snapshots of a context", self.id()))
+    }
+
+    /// Takes in what [`save_context`](Self::save_context) gave. The reader is for errors.
+    fn restore_context(
+        &self,
+        thread: &Thread,
+        bytes: &[u8],
+        snapshot: &Reader,
+    ) -> Result<(), Unwind> {
+        Err(snapshot.damaged())
+    }
+
+    /// What one of its values refers to, by name, found without running a guest. `None` for another's value.
+    fn references(&self, thread: &Thread, value: Value) -> Option<snapshot::Variables> {
+        None
+    }
+
+    /// The global variables that guests have made, found in the same way.
+    fn global_variables(&self, thread: &Thread) -> snapshot::Variables {
+        Vec::new()
+    }
+
     /// Loads a main program or a library as far as its [`Catalogue`](crate::Catalogue), and runs none of it.
     fn load(&self, thread: &Thread, source: &Source, is_program: bool) -> Result<(), Unwind> {
         let (name, id) = (source.name(), self.id());

@@ -61,7 +61,8 @@ pub mod tree {
         Arguments, Binary, BufferReg, Builder, Division, Effects, Float, Function, FunctionObject,
         Integer, IntoReg, Label, Local, Location, Machine, Misuse, Number, Objects, Operand,
         Outcome, PausePoint, PausedFrame, Position, Reg, Region, Scalar, ShapedReg, SourceMap,
-        Step, Stop, Suspended, Type, Unary, VariableScope, lines_are_watched,
+        SourceName, Step, Stop, Suspended, Type, Unary, VariableScope, Waiting, WaitingFrame,
+        lines_are_watched,
     };
 
     pub use crate::fields::{Field, Instance, Item, Stored};
@@ -114,6 +115,7 @@ pub mod host {
     pub use crate::main_program::{resume_main, run_main};
     pub use crate::slices::Sliced;
     pub use crate::snapshot::requests::{PauseError, Pauser, Snapshot};
+    pub use crate::snapshot::stopped::FrameView;
     pub use crate::tiering::{
         Baseline, BaselineRequest, Compiled, Compiler, Effort, Failure, Request, Stats, Tiering,
         TieringOptions, Unit,

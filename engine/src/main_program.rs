@@ -22,7 +22,7 @@ pub fn run_main(thread: &Thread, language: &dyn Language, source: &Source) -> Re
 pub fn resume_main(thread: &Thread, name: &str, input: &mut dyn Read) -> Result<i32, Unwind> {
     let pausing = Pausing::of(thread);
     pausing.oversee(thread, "", flush, |is_outermost| {
-        let (mut reader, id) = Reader::start(thread, name, input)?;
+        let (mut reader, id) = Reader::start(thread, ("resume", name), input)?;
         if !is_outermost && pausing.is_running() {
             return Err(reader.reject("the context is running another program"));
         }

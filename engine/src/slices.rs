@@ -15,6 +15,7 @@ use crate::context::Context;
 use crate::error::Error;
 use crate::interop::Inbox;
 use crate::limits::Limiter;
+use crate::snapshot::requests::Pausing;
 use crate::{Alarm, Env, Termination, Thread, Unwind, trace_fields};
 
 /// A wait that blocks is cut into naps of this length, between which limits and signals are noticed.
@@ -90,6 +91,20 @@ impl Env {
     /// Waits for a call in the [`Inbox`], until a time at most, and says whether it has made one. An
     /// async call gives its thread to the executor meanwhile. Limits apply as at a poll.
     pub fn wait(&self, thread: &Thread, until: Option<Instant>) -> Result<bool, Unwind> {
+        self.wait_with(thread, until, Thread::poll)
+    }
+
+    /// The same, for the event loop of a [dynamic](crate::snapshot::dynamic) program, which may pause meanwhile.
+    pub fn wait_at_rest(&self, thread: &Thread, until: Option<Instant>) -> Result<bool, Unwind> {
+        self.wait_with(thread, until, Pausing::poll_at_rest)
+    }
+
+    fn wait_with(
+        &self,
+        thread: &Thread,
+        until: Option<Instant>,
+        poll: fn(&Thread) -> Result<(), Unwind>,
+    ) -> Result<bool, Unwind> {
         loop {
             let rest =
                 until.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
@@ -110,7 +125,7 @@ impl Env {
                     None => std::thread::sleep(rest.min(NAP)),
                 }
             }
-            thread.poll()?;
+            poll(thread)?;
         }
     }
 }

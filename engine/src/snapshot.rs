@@ -4,10 +4,12 @@
 //! [`Language::run_pausable`](crate::Language::run_pausable), and starts them through [`run`]. The
 //! engine takes the frames, and the language writes them and all else that the program has.
 
+pub mod dynamic;
 pub(crate) mod files;
 pub(crate) mod format;
 mod input;
 pub(crate) mod requests;
+pub(crate) mod stopped;
 
 use std::collections::{BTreeSet, HashMap};
 use std::io;
@@ -20,7 +22,9 @@ use perigord_native::pipe::without_write_signals;
 pub use self::files::OpenFile;
 pub use self::format::{Reader, Writer};
 pub use self::input::{NEW_INPUT_OPTION, PendingInput, StandardInput};
-use self::requests::{PauseError, Pausing, Snapshot};
+use self::requests::{PauseError, Pausing, Program, Snapshot};
+use self::stopped::Frames;
+pub use self::stopped::Variables;
 use crate::{Function, PausedFrame, Termination, Thread, Unwind};
 
 /// Why a program cannot be paused just now.
@@ -47,6 +51,11 @@ pub trait Movable {
     /// in a form that does.
     fn refit(&self, frame: &PausedFrame) -> Option<PausedFrame> {
         None
+    }
+
+    /// The variables of the frame with this index, by their names in the source, for an embedder to read.
+    fn variables(&self, thread: &Thread, frames: &[PausedFrame], index: usize) -> Variables {
+        Variables::new()
     }
 
     /// Asked at each poll while a pause is wanted, and so just before the frames are taken.
@@ -79,13 +88,14 @@ pub fn run(
     start: impl FnOnce() -> Result<u64, Unwind>,
 ) -> Result<u64, Unwind> {
     let pausing = Pausing::of(thread);
-    let outer = pausing.program.replace(Some(program.clone()));
+    let outer = pausing.program.replace(Some(Program::Movable(program.clone())));
     let mut outcome = start();
     while outcome.is_err()
         && let Some(frames) = thread.take_paused_frames()
     {
         program.stopped(thread);
-        let snapshot = Snapshot { thread, program: &*program, frames: &frames };
+        let snapshot =
+            Snapshot { thread, stopped: &Frames { program: &*program, frames: &frames } };
         outcome = match without_write_signals(|| pausing.deliver(&snapshot)) {
             true => Err(thread.terminate(Termination::Paused)),
             false => match continuation(thread, &*program, &frames) {

@@ -33,7 +33,8 @@ impl Source {
         Ok(Source::of_file(path, std::fs::read(path)?))
     }
 
-    pub(crate) fn of_file(path: &Path, bytes: Vec<u8>) -> Source {
+    /// What was once read from a file, which need not be there now.
+    pub fn of_file(path: &Path, bytes: Vec<u8>) -> Source {
         Source::of(path.to_string_lossy().into(), Some(path.into()), bytes)
     }
 
@@ -58,7 +59,8 @@ impl Source {
         self.1.iter().filter(move |it| it.0 == name).flat_map(|it| &it.1).map(String::as_str)
     }
 
-    pub(crate) fn option_names(&self) -> impl Iterator<Item = &str> {
+    /// The names of the options that it was given.
+    pub fn option_names(&self) -> impl Iterator<Item = &str> {
         self.1.iter().map(|it| it.0.as_str())
     }
 

@@ -47,7 +47,7 @@ pub fn lower(
 
 /// What a snapshot calls a value. The numbers are part of its format.
 #[derive(Clone, Copy)]
-enum Name {
+pub enum Name {
     Parameter = 0,
     Variable = 1,
     /// What a shared variable held when its owner was called.
@@ -58,7 +58,7 @@ enum Name {
 }
 
 impl Name {
-    fn of(self, index: usize) -> u64 {
+    pub fn of(self, index: usize) -> u64 {
         (index as u64) << 3 | self as u64
     }
 }

@@ -7,12 +7,13 @@ use std::rc::Rc;
 
 use perigord_language::snapshot::{self, Movable, Reader, Writer};
 use perigord_language::{
-    Buffer, Builder, Effects, Env, FaultKind, Function, Gc, Machine, PausedFrame, Position, Region,
-    Source, Thread, Unwind,
+    Buffer, Builder, Effects, Env, FaultKind, Function, Gc, Machine, PausePoint, PausedFrame,
+    Position, Region, Source, Thread, Unwind, Value,
 };
 
 use crate::input;
-use crate::program::{FunctionId, Program, TOP_LEVEL};
+use crate::lower::Name;
+use crate::program::{self, FunctionId, Program, TOP_LEVEL, Variable, VariableId};
 use crate::syntax::Type;
 
 struct Running {
@@ -21,6 +22,9 @@ struct Running {
     functions: Vec<Function>,
     shared: Gc<Buffer<i32>>,
     status: Rc<Cell<i32>>,
+    variables: Vec<Variable>,
+    /// For each function, the one around it and its parameters.
+    outlines: Vec<(FunctionId, Vec<VariableId>)>,
 }
 
 /// `None` if there is no `main` that can be called, which an ordinary run will report.
@@ -64,7 +68,10 @@ impl Running {
             };
             start.define(build).map_err(|it| thread.fault(FaultKind::Misuse, it.to_string()))?;
             functions.push(start);
-            Ok(Some(Rc::new(Running { source: source.clone(), functions, shared, status })))
+            let outline = |it: &program::Function| (it.parent, it.parameters.clone());
+            let (source, variables) = (source.clone(), program.variables.clone());
+            let outlines = program.functions.iter().map(outline).collect();
+            Ok(Some(Rc::new(Running { source, functions, shared, status, variables, outlines })))
         })
     }
 }
@@ -83,9 +90,51 @@ fn report(b: &mut Builder, result: perigord_language::Reg<i32>, status: Rc<Cell<
     });
 }
 
+fn saved(frame: &PausedFrame, name: u64) -> Option<i32> {
+    frame.values.iter().find(|it| it.0 == name).map(|it| it.1 as i32)
+}
+
 impl Movable for Running {
     fn function(&self, number: u64) -> Option<Function> {
         self.functions.get(number as usize).cloned()
+    }
+
+    fn variables(&self, _: &Thread, frames: &[PausedFrame], index: usize) -> Vec<(String, Value)> {
+        let (frame, mut shown) = (&frames[index], Vec::<(String, Value)>::new());
+        let mut owner = frame.function as FunctionId;
+        let Some((_, parameters)) = self.outlines.get(owner) else { return shown };
+        let own = |id: VariableId| {
+            let given = parameters.iter().position(|&it| it == id);
+            saved(frame, Name::Variable.of(id)).or_else(|| saved(frame, Name::Parameter.of(given?)))
+        };
+        loop {
+            let is_own = owner as u64 == frame.function;
+            // A later call of a shared variable's owner has put aside what this frame sees.
+            let later = frames[index + 1..].iter().find(|it| it.function == owner as u64);
+            for (id, variable) in
+                self.variables.iter().enumerate().rev().filter(|it| it.1.owner == owner)
+            {
+                let has_begun = !is_own || frame.point != PausePoint::Entry;
+                let cell = match variable.shared.filter(|_| has_begun) {
+                    Some(place) => later
+                        .and_then(|it| saved(it, Name::Outer.of(id)))
+                        .or_else(|| self.shared.iter().nth(place)),
+                    None => own(id).filter(|_| is_own),
+                };
+                if let Some(cell) = cell.filter(|_| shown.iter().all(|it| it.0 != variable.name)) {
+                    let value = if variable.ty == Type::Bool {
+                        Value::bool(cell != 0)
+                    } else {
+                        Value::int(cell)
+                    };
+                    shown.push((variable.name.clone(), value));
+                }
+            }
+            if owner == TOP_LEVEL {
+                return shown;
+            }
+            owner = self.outlines[owner].0;
+        }
     }
 
     fn save(&self, thread: &Thread, frames: &[PausedFrame], out: &mut Writer) -> io::Result<()> {

@@ -32,6 +32,7 @@ pub struct Function {
     pub end: u32,
 }
 
+#[derive(Clone)]
 pub struct Variable {
     pub name: String,
     pub ty: Type,

@@ -13,7 +13,7 @@ pub use perigord_engine::snapshot::{Obstacle, PendingInput, Reader, Writer, refu
 
 use crate::effects::Claim;
 use crate::heap::Handles;
-use crate::{Function, PausedFrame, Thread, Unwind};
+use crate::{Function, PausedFrame, Thread, Unwind, Value};
 
 /// A running program, as its language sees it. None of these can run guest code.
 #[allow(unused_variables)]
@@ -24,6 +24,16 @@ pub trait Movable {
     /// Writes the frames and everything else that [`Language::resume`](crate::Language::resume)
     /// reads. It changes nothing that the program could notice, since a failure lets it run on.
     fn save(&self, thread: &Thread, frames: &[PausedFrame], out: &mut Writer) -> io::Result<()>;
+
+    /// The variables of the frame with this index, by their names in the source, for an embedder to read.
+    fn variables(
+        &self,
+        thread: &Thread,
+        frames: &[PausedFrame],
+        index: usize,
+    ) -> Vec<(String, Value)> {
+        Vec::new()
+    }
 
     /// Asked at each poll while a pause is wanted, and so just before the frames are taken.
     fn obstacle(&self, thread: &Thread) -> Option<Obstacle> {
@@ -71,6 +81,16 @@ impl raw::snapshot::Movable for Checked {
         out: &mut Writer,
     ) -> io::Result<()> {
         Thread::serve(thread, QUIET, |thread| self.program.save(thread, frames, out))
+    }
+
+    fn variables(
+        &self,
+        thread: &raw::Thread,
+        frames: &[PausedFrame],
+        index: usize,
+    ) -> raw::snapshot::Variables {
+        let all = Thread::serve(thread, QUIET, |it| self.program.variables(it, frames, index));
+        all.into_iter().map(|(name, value)| (name, self.context.admit(&value))).collect()
     }
 
     fn obstacle(&self, thread: &raw::Thread) -> Option<Obstacle> {

@@ -104,17 +104,19 @@ pub struct Reader<'a> {
     sum: Hasher,
     version: u32,
     release: String,
+    /// What is being done with it, for errors.
+    purpose: &'static str,
 }
 
 impl<'a> Reader<'a> {
     /// Reads the header, and gives the program's language too.
     pub(crate) fn start(
         thread: &'a Thread,
-        name: &'a str,
+        (purpose, name): (&'static str, &'a str),
         input: &'a mut dyn Read,
     ) -> Result<(Reader<'a>, String), Unwind> {
         let (sum, version, release) = Default::default();
-        let mut reader = Reader { thread, name, input, sum, version, release };
+        let mut reader = Reader { thread, name, input, sum, version, release, purpose };
         let signature = reader.up_to(SIGNATURE.len() as u64)?;
         if signature.is_empty() {
             return Err(reader.reject("it is empty. The program may have ended before its pause"));
@@ -142,7 +144,11 @@ impl<'a> Reader<'a> {
 
     /// Throws an error that names the snapshot and this cause.
     pub fn reject(&self, cause: impl Display) -> Unwind {
-        fail(self.thread, FailureKind::Load, format!("cannot resume {}: {cause}", self.name))
+        fail(
+            self.thread,
+            FailureKind::Load,
+            format!("cannot {} {}: {cause}", self.purpose, self.name),
+        )
     }
 
     /// Throws the error for contents that make no sense.

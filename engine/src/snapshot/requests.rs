@@ -10,8 +10,11 @@ use std::{fmt, mem};
 use parking_lot::Mutex;
 use perigord_native::pipe::without_write_signals;
 
-use super::{Movable, Obstacle, Writer};
-use crate::{Interrupter, PausedFrame, Thread, Unwind, trace_fields};
+use super::dynamic::{self, Dynamic};
+use super::stopped::{FrameView, Stopped};
+use super::{Movable, Obstacle};
+use crate::context::Context;
+use crate::{Interrupter, Thread, Unwind, trace_fields};
 
 /// Why a program was not paused. Unless it has ended, it runs on.
 #[derive(Debug)]
@@ -40,17 +43,33 @@ impl std::error::Error for PauseError {}
 /// A program that has stopped for a pause.
 pub struct Snapshot<'a> {
     pub(super) thread: &'a Thread,
-    pub(super) program: &'a dyn Movable,
-    pub(super) frames: &'a [PausedFrame],
+    pub(super) stopped: &'a dyn Stopped,
 }
 
 impl Snapshot<'_> {
-    /// Writes all of it, straight from the program's memory.
+    /// Writes all of it. That of bitcode goes straight from the program's memory.
     pub fn write_to(&self, mut out: impl Write) -> io::Result<()> {
-        let mut writer = Writer::start(&mut out, &Pausing::of(self.thread).language.borrow())?;
-        self.program.save(self.thread, self.frames, &mut writer)?;
-        writer.finish()
+        self.stopped.write(self.thread, &Pausing::of(self.thread).language.borrow(), &mut out)
     }
+
+    #[doc(hidden)]
+    pub fn context(&self) -> Option<Context> {
+        Context::of(self.thread)
+    }
+
+    /// Innermost first.
+    #[doc(hidden)]
+    pub fn frames(&self) -> Vec<FrameView> {
+        self.stopped.frames(self.thread)
+    }
+}
+
+/// A main program that is running.
+#[derive(Clone)]
+pub(crate) enum Program {
+    Movable(Rc<dyn Movable>),
+    /// With the number of the host's calls that were under way at its start.
+    Dynamic(Rc<dyn Dynamic>, u32),
 }
 
 type Keep = Box<dyn FnOnce(&Snapshot) -> io::Result<()> + Send>;
@@ -148,7 +167,9 @@ pub(crate) struct Pausing {
     flush: Cell<Option<fn(&Thread)>>,
     refusal: RefCell<Option<String>>,
     /// Absent while the program is loading.
-    pub program: RefCell<Option<Rc<dyn Movable>>>,
+    pub program: RefCell<Option<Program>>,
+    /// Whether the poll that is being served is that of an event loop which is waiting.
+    is_at_rest: Cell<bool>,
 }
 
 trace_fields!(Pausing, []);
@@ -158,8 +179,19 @@ impl Pausing {
         thread.state()
     }
 
+    pub fn is_wanted(&self) -> bool {
+        self.queue.lock().stage != Stage::Unwanted
+    }
+
     pub fn is_running(&self) -> bool {
         self.queue.lock().stage == Stage::Running
+    }
+
+    /// A poll at which a dynamic program can pause, though it has no frames.
+    pub fn poll_at_rest(thread: &Thread) -> Result<(), Unwind> {
+        let flag = &Pausing::of(thread).is_at_rest;
+        flag.set(true);
+        (thread.poll(), flag.set(false)).0
     }
 
     pub fn refuse(&self, cause: String) {
@@ -236,7 +268,15 @@ fn attend(thread: &Thread) -> Result<(), Unwind> {
     };
     let obstacle = match (&*pausing.refusal.borrow(), &*pausing.program.borrow()) {
         (Some(cause), _) if is_due => Some(Obstacle::Lasting(cause.clone())),
-        (None, Some(program)) if is_due => program.obstacle(thread),
+        (None, Some(Program::Movable(program))) if is_due => program.obstacle(thread),
+        (None, Some(Program::Dynamic(program, depth)))
+            if is_due
+                && program.can_stop(thread)
+                && *depth == dynamic::depth(thread)
+                && let Some(unwind) = thread.stop_frames(pausing.is_at_rest.get()) =>
+        {
+            return Err(unwind);
+        }
         _ => Some(Obstacle::Passing),
     };
     match obstacle {

@@ -16,6 +16,7 @@ heap_type!(
     "disposable stack",
     [resources]
 );
+saved!(Stack, "disposable stack", { resources, is_async });
 
 macro_rules! stack {
     ($class:ident, $prototype:ident, $name:literal, $is_async:literal, $($disposal:expr),*) => {
@@ -95,9 +96,14 @@ fn open(cx: Cx, args: &Args, is_async: bool) -> Res<Gc<Resources>> {
 
 fn adopt<const IS_ASYNC: bool>(cx: Cx, args: &Args) -> Res {
     let (resources, callback) = (open(cx, args, IS_ASYNC)?, args.at(1).require_callable(cx)?);
-    let dispose = cx.closure("", 0, &[callback, args.at(0)], |cx, args| {
-        args.captures()[0].get().call(cx, Value::UNDEFINED, &[args.captures()[1].get()])
-    });
+    let dispose = cx.closure(
+        "",
+        0,
+        &[callback, args.at(0)],
+        named!("dispose of adopted value", |cx, args| {
+            args.captures()[0].get().call(cx, Value::UNDEFINED, &[args.captures()[1].get()])
+        }),
+    );
     resources.push(cx, Value::UNDEFINED, dispose.into(), manner(IS_ASYNC));
     Ok(args.at(0))
 }

@@ -20,12 +20,12 @@ pub(crate) static FUNCTION_PROTOTYPE: Intrinsic = Intrinsic::custom(|cx| {
     Member::method("apply", 2, |cx, args| {
         let function = args.this.require_callable(cx)?;
         match args.at(1) {
-            Value::UNDEFINED | Value::NULL => function.call(cx, args.at(0), &[]),
-            list => function.call(cx, args.at(0), &argument_list(cx, list)?),
+            Value::UNDEFINED | Value::NULL => function.call_through(cx, args.at(0), &[]),
+            list => function.call_through(cx, args.at(0), &argument_list(cx, list)?),
         }
     }),
     Member::method("bind", 1, bind),
-    Member::method("call", 1, |cx, args| args.this.call(cx, args.at(0), args.from(1))),
+    Member::method("call", 1, |cx, args| args.this.call_through(cx, args.at(0), args.from(1))),
     Member::method("toString", 0, to_string),
     Member::method("", 1, |cx, args| Ok(ordinary_has_instance(cx, args.this, args.at(0))?.into()))
         .under(&symbols::HAS_INSTANCE)
@@ -56,6 +56,8 @@ pub(super) static THROW_TYPE_ERROR: Intrinsic = Intrinsic::custom(|cx| {
     function.ordinary_prevent_extensions(cx);
     function
 });
+
+root!("%ThrowTypeError%", THROW_TYPE_ERROR);
 
 const RESTRICTED: Flags = Flags::CONFIGURABLE.with(Flags::ACCESSOR, true);
 

@@ -51,6 +51,9 @@ heap_type!(
     "array iterator",
     [target]
 );
+variants!(Part { Keys, Values, Entries });
+saved!(ArrayIterator, "array iterator", { target, index, part });
+root!("%ArrayIteratorPrototype%", ARRAY_ITERATOR_PROTOTYPE);
 
 pub(super) fn iterate_array(cx: Cx, target: Obj, part: Part, index: u64) -> Obj {
     let state = ArrayIterator { target: Slot::new(Some(target)), index: Cell::new(index), part };
@@ -88,6 +91,8 @@ heap_type!(
     "string iterator",
     [string]
 );
+saved!(StringIterator, "string iterator", { string, index });
+root!("%StringIteratorPrototype%", STRING_ITERATOR_PROTOTYPE);
 
 pub(super) fn iterate_string(cx: Cx, string: Gc<Str>) -> Value {
     let state = StringIterator { string, index: Cell::new(0) };
@@ -125,6 +130,9 @@ heap_type!(
     "foreign iterator",
     [0]
 );
+saved!(ForeignIterator, "foreign iterator", { 0 });
+root!("%ForeignIterablePrototype%", FOREIGN_ITERABLE_PROTOTYPE);
+root!("%ForeignIteratorPrototype%", FOREIGN_ITERATOR_PROTOTYPE);
 
 fn step_foreign(cx: Cx, this: Value) -> Res<Option<Value>> {
     let state = state::<ForeignIterator>(cx, this)?;

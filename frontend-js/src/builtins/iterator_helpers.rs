@@ -76,6 +76,8 @@ heap_type!(
     "wrapped iterator",
     [0]
 );
+saved!(Wrapper, "wrapped iterator", { 0 });
+root!("%WrapForValidIteratorPrototype%", WRAPPER_PROTOTYPE);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Work {
@@ -111,6 +113,10 @@ heap_type!(
     "iterator helper",
     [source, argument, inner]
 );
+variants!(Work { Map, Filter, Take, Drop, FlatMap });
+variants!(Progress { Suspended, Running, Done });
+saved!(Helper, "iterator helper", { work, source, argument, count, inner, progress });
+root!("%IteratorHelperPrototype%", HELPER_PROTOTYPE);
 
 /// SetterThatIgnoresPrototypeProperties.
 fn shadow(cx: Cx, args: &Args, key: &Name) -> Res {

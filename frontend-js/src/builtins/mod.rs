@@ -70,6 +70,8 @@ pub(crate) static LIBRARY: Library = Library {
     specialise_call: cases::specialise,
 
     regexp_template: regexp::regexp_template,
+    registered_symbol: symbol::registered,
+    attach_view: binary::attach_view,
     start_coroutine: coroutine::start,
     await_value: coroutine::await_value,
     pass_on_result: coroutine::pass_on,

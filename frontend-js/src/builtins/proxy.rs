@@ -12,10 +12,15 @@ pub(crate) static PROXY: Intrinsic = Intrinsic::custom(|cx| {
 })
 .with(&[Member::method("revocable", 2, |cx, args| {
     let proxy = create(cx, args)?;
-    let revoke = cx.closure("", 0, &[proxy], |_, args| {
-        args.captures()[0].get().data::<Proxy>().inspect(|proxy| proxy.0.set(None));
-        Ok(Value::UNDEFINED)
-    });
+    let revoke = cx.closure(
+        "",
+        0,
+        &[proxy],
+        named!("revoke proxy", |_, args| {
+            args.captures()[0].get().data::<Proxy>().inspect(|proxy| proxy.0.set(None));
+            Ok(Value::UNDEFINED)
+        }),
+    );
     Ok(record(cx, &[("proxy", proxy), ("revoke", revoke.into())]).into())
 })]);
 

@@ -15,7 +15,11 @@ pub(super) static REFLECT: Intrinsic = Intrinsic::plain(&[
         Ok(target.delete(cx, key)?.into())
     }),
     Member::method("apply", 3, |cx, args| {
-        args.at(0).require_callable(cx)?.call(cx, args.at(1), &argument_list(cx, args.at(2))?)
+        args.at(0).require_callable(cx)?.call_through(
+            cx,
+            args.at(1),
+            &argument_list(cx, args.at(2))?,
+        )
     }),
     Member::method("construct", 2, construct),
     Member::method("get", 2, |cx, args| {
@@ -62,5 +66,10 @@ fn construct(cx: Cx, args: &Args) -> Res {
     if let Some(other) = [args.at(0), new_target].into_iter().find(|it| !it.is_constructor()) {
         return cx.type_error(format!("{} is not a constructor", other.describe(cx)));
     }
-    crate::objects::function::construct(cx, args.at(0), &argument_list(cx, args.at(1))?, new_target)
+    crate::objects::function::construct_through(
+        cx,
+        args.at(0),
+        &argument_list(cx, args.at(1))?,
+        new_target,
+    )
 }

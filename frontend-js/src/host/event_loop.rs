@@ -6,7 +6,8 @@ use super::inspect::inspect;
 use super::uncaught::report_uncaught;
 use crate::builtins::collections::weak::{self, end_task};
 use crate::builtins::promise::{
-    forget_rejections, promise_state, promise_then, rejection_count, take_unhandled_rejection,
+    forget_rejections, is_promise, promise_state, promise_then, rejection_count,
+    take_unhandled_rejection,
 };
 use crate::objects::agent::Job;
 use crate::prelude::*;
@@ -41,10 +42,14 @@ struct State {
     loads: RefCell<VecDeque<Job>>,
     /// Whether what is being thrown has come out of a promise.
     from_promise: Cell<bool>,
+    /// Whether `beforeExit` has been emitted, and no timer has run since.
+    is_ending: Cell<bool>,
 }
 
 heap_type!(State, "event loop", [loads]);
-agent_state!(fn state -> State);
+agent_state!(fn state -> State, "event loop");
+variants!(Stage { Ticks, Jobs, Timers });
+saved!(State, "event loop", { stage, loads, from_promise, is_ending });
 
 pub(crate) fn enqueue_load(cx: Cx, job: Job) {
     state(cx).loads.borrow_mut().push_back(job);
@@ -58,12 +63,12 @@ pub(crate) fn enter_module(cx: Cx) {
 fn run_promise_jobs(cx: Cx) -> Res<()> {
     let next = || cx.agent.jobs.borrow_mut().pop_front();
     while let Some((function, arguments)) = next() {
-        function.call(cx, Value::UNDEFINED, &arguments)?;
+        function.call_through(cx, Value::UNDEFINED, &arguments)?;
     }
     Ok(())
 }
 
-/// Runs all that waits for no timer. After an exception it can be called to go on.
+/// Runs all that waits for no timer. After an exception or a pause it can be called to go on.
 fn run_microtasks(cx: Cx) -> Res<()> {
     let (state, ticks) = (state(cx), ticks(cx));
     let next_tick = || ticks.0.borrow_mut().pop_front();
@@ -71,7 +76,7 @@ fn run_microtasks(cx: Cx) -> Res<()> {
     loop {
         if state.stage.get() != Stage::Jobs {
             while let Some(call) = next_tick() {
-                call[0].call(cx, Value::UNDEFINED, &call[1..])?;
+                call[0].call_through(cx, Value::UNDEFINED, &call[1..])?;
             }
         }
         state.stage.set(Stage::Jobs);
@@ -81,7 +86,7 @@ fn run_microtasks(cx: Cx) -> Res<()> {
             continue;
         } else if let Some((function, arguments)) = next_load() {
             enter_module(cx);
-            function.call(cx, Value::UNDEFINED, &arguments)?;
+            function.call_through(cx, Value::UNDEFINED, &arguments)?;
         } else if !end_task(cx) {
             // What a burst has left empty would count as live for good.
             cx.agent.jobs.borrow_mut().shrink_to(KEPT_CAPACITY);
@@ -131,7 +136,13 @@ fn turn(cx: Cx) -> Res<bool> {
 
 pub(crate) fn run_timer(cx: Cx, may_wait: bool) -> Res<Event> {
     state(cx).stage.set(Stage::Timers);
-    let ran = timers::run_next(cx, may_wait)?;
+    let ran = timers::run_next(cx, may_wait);
+    if ran.is_err() {
+        state(cx).is_ending.set(false);
+    }
+    let ran = sequel!(cx, ran, "timer phase", [], |cx, _, ran| {
+        ran.inspect(|_| state(cx).stage.set(Stage::Ticks))
+    })?;
     state(cx).stage.set(Stage::Ticks);
     Ok(ran)
 }
@@ -148,7 +159,7 @@ pub(crate) fn drain(cx: Cx) -> Res<()> {
 }
 
 fn do_chores(cx: Cx) -> Res<()> {
-    let mut first = None;
+    let (mut first, _opaque) = (None, cx.opaque());
     while let Err(unwind) = run_microtasks(cx) {
         let thrown = cx.catch(unwind)?;
         match first {
@@ -170,6 +181,7 @@ pub(crate) fn discard(cx: Cx) {
     state.loads.take();
     state.stage.take();
     state.from_promise.take();
+    state.is_ending.take();
     forget_rejections(cx);
     timers::discard_new(cx);
     process::end_program(cx);
@@ -177,7 +189,7 @@ pub(crate) fn discard(cx: Cx) {
 
 /// Runs the loop until a module's promise has settled.
 pub(crate) fn finish(cx: Cx, promise: Obj) -> Res<()> {
-    let ignore = cx.function("", 1, |_, _| Ok(Value::UNDEFINED)).into();
+    let ignore = cx.function("", 1, named!("ignore", |_, _| Ok(Value::UNDEFINED))).into();
     promise_then(cx, promise, ignore, ignore, None);
     enter_module(cx);
     loop {
@@ -190,34 +202,43 @@ pub(crate) fn finish(cx: Cx, promise: Obj) -> Res<()> {
     }
 }
 
-/// Runs a main program to its end, and gives its exit status. `start` runs its first file, and
-/// gives a promise if that is a module that awaits.
-pub(crate) fn run_main(cx: Cx, start: impl FnOnce() -> Res<Option<Obj>>) -> Res<i32> {
-    let status = run_to_exit(cx, start);
-    discard(cx);
-    status
-}
-
-fn run_to_exit(cx: Cx, start: impl FnOnce() -> Res<Option<Obj>>) -> Res<i32> {
-    let started = start();
+/// Runs a main program to its end, and gives its exit status. `started` is what came of its first file: a
+/// promise, if that is a module that awaits.
+pub(crate) fn run_to_exit(cx: Cx, started: Res) -> Res {
+    let started = sequel!(cx, started, "main program", [], |cx, _, it| run_to_exit(cx, it));
     let is_module = state(cx).stage.get() == Stage::Jobs;
     state(cx).from_promise.set(is_module && started.is_err());
     timers::begin(cx, is_module);
-    let pending = started.as_ref().ok().copied().flatten();
-    if let Some(promise) = pending {
-        let rethrow = cx.function("", 1, |cx, args| {
-            state(cx).from_promise.set(true);
-            cx.throw(args.at(0))
-        });
+    let pending = started.as_ref().ok().copied().filter(|&it| is_module && is_promise(it));
+    if let Some(promise) = pending.and_then(Value::as_object) {
+        let rethrow = cx.function(
+            "",
+            1,
+            named!("rethrow from main module", |cx, args| {
+                state(cx).from_promise.set(true);
+                cx.throw(args.at(0))
+            }),
+        );
         promise_then(cx, promise, Value::UNDEFINED, rethrow.into(), None);
     }
-    let mut outcome = started.and_then(|_| run_until_idle(cx));
-    while let Err(unwind) = outcome {
+    run_loop(cx, &[pending.unwrap_or_default()], started)
+}
+
+/// Goes on after a task with this outcome. The operand is the main module's promise, if it has one.
+fn run_loop(cx: Cx, it: &[Value], outcome: Res) -> Res {
+    let mut outcome = outcome.and_then(|_| run_until_idle(cx));
+    while let Err(unwind) = sequel!(cx, outcome, "event loop", [it[0]], run_loop) {
+        state(cx).is_ending.set(false);
         if let Some(status) = offer(cx, cx.catch(unwind)?, true)? {
-            return Ok(status);
+            return Ok(status.into());
         }
         outcome = run_until_idle(cx);
     }
+    exit(cx, it[0].as_object()).map(Value::from)
+}
+
+fn exit(cx: Cx, pending: Option<Obj>) -> Res<i32> {
+    let _opaque = cx.opaque();
     let is_stuck = pending.is_some_and(|promise| promise_state(promise).is_none());
     if let Err(unwind) = process::emit_exit(cx, 0).and_then(|_| run_promise_jobs(cx))
         && let Some(status) = offer(cx, cx.catch(unwind)?, false)?
@@ -233,13 +254,16 @@ fn run_to_exit(cx: Cx, start: impl FnOnce() -> Res<Option<Obj>>) -> Res<i32> {
 }
 
 fn run_until_idle(cx: Cx) -> Res<()> {
-    while turn(cx)? {}
-    while process::emit(cx, "beforeExit", &[process::exit_code(cx)?.unwrap_or(0).into()])?
-        && turn(cx)?
-    {
-        while turn(cx)? {}
+    let is_ending = &state(cx).is_ending;
+    loop {
+        while turn(cx)? {
+            is_ending.set(false);
+        }
+        let code = || Ok([process::exit_code(cx)?.unwrap_or(0).into()]);
+        if is_ending.replace(true) || !process::emit(cx, "beforeExit", &code()?)? {
+            return Ok(());
+        }
     }
-    Ok(())
 }
 
 /// Offers an uncaught exception to the listeners. Gives the exit status if none takes it.

@@ -6,16 +6,20 @@ mod inspect;
 mod maker;
 mod modules;
 mod node;
+mod pausing;
 mod receiver;
+mod references;
 mod uncaught;
 
 use crate::builtins::binary::{ArrayBuffer, SharedMemory, buffer_of};
 use crate::lower::eval;
 use crate::objects::hooks::Host;
+use crate::objects::saving;
 use crate::objects::unit::{Goal, Unit};
 use crate::prelude::*;
 use globals::{process, timers};
 use modules::{Format, commonjs};
+use perigord_engine::snapshot::{Reader, Variables, dynamic};
 use perigord_engine::{Event, Language};
 
 /// The JavaScript front end.
@@ -44,6 +48,7 @@ unsafe impl Language for JavaScript {
     /// Gives a script's completion value, or a module's exports.
     fn eval(&self, thread: &Thread, source: &Source) -> Res {
         let cx = enter(thread);
+        let _opaque = cx.opaque();
         let (value, pending) = start(cx, source, false)?;
         if let Some(promise) = pending {
             event_loop::finish(cx, promise)?;
@@ -53,17 +58,38 @@ unsafe impl Language for JavaScript {
 
     fn run(&self, thread: &Thread, source: &Source) -> Res<i32> {
         let cx = enter(thread);
-        let path = source.path().and_then(modules::absolute);
-        let program = std::env::current_exe()
-            .ok()
-            .into_iter()
-            .chain(path)
-            .map(|path| path.to_string_lossy().into_owned());
-        process::set_argv(
-            cx,
-            &program.chain(Env::of(thread).arguments().iter().cloned()).collect::<Vec<_>>(),
-        );
-        event_loop::run_main(cx, || Ok(start(cx, source, true)?.1))
+        let _opaque = cx.opaque();
+        end_main(cx, run_main(cx, source))
+    }
+
+    fn run_pausable(&self, thread: &Thread, source: &Source) -> Res<i32> {
+        let cx = enter(thread);
+        end_main(cx, dynamic::run(thread, Rc::new(pausing::Program), || run_main(cx, source)))
+    }
+
+    fn resume(&self, thread: &Thread, snapshot: &mut Reader) -> Res<i32> {
+        let cx = enter(thread);
+        let load = |bytes: &[u8], snapshot: &Reader| {
+            cx.agent.is_resumed.set(true);
+            saving::load(cx, bytes, snapshot)
+        };
+        end_main(cx, dynamic::resume(thread, Rc::new(pausing::Program), snapshot, load))
+    }
+
+    fn save_context(&self, thread: &Thread) -> Result<Vec<u8>, String> {
+        saving::save(enter(thread), &[])
+    }
+
+    fn restore_context(&self, thread: &Thread, bytes: &[u8], snapshot: &Reader) -> Res<()> {
+        saving::load(enter(thread), bytes, snapshot).map(drop)
+    }
+
+    fn references(&self, thread: &Thread, value: Value) -> Option<Variables> {
+        value.as_object().map(|object| references::of(enter(thread), object))
+    }
+
+    fn global_variables(&self, thread: &Thread) -> Variables {
+        references::globals(enter(thread))
     }
 
     fn globals(&self, thread: &Thread) -> Res<Option<Value>> {
@@ -75,7 +101,9 @@ unsafe impl Language for JavaScript {
     }
 
     fn run_event(&self, thread: &Thread) -> Res<Event> {
-        event_loop::run_timer(enter(thread), false)
+        let cx = enter(thread);
+        let _opaque = cx.opaque();
+        event_loop::run_timer(cx, false)
     }
 
     fn can_move(&self) -> bool {
@@ -133,6 +161,22 @@ fn enter(thread: &Thread) -> Cx<'_> {
         (&crate::builtins::LIBRARY, &HOST)
     });
     cx
+}
+
+/// Gives the program's exit status.
+fn run_main(cx: Cx, source: &Source) -> Res {
+    let path = source.path().and_then(modules::absolute);
+    let program = std::env::current_exe().ok().into_iter().chain(path);
+    let program = program.map(|path| path.to_string_lossy().into_owned());
+    let arguments = Env::of(cx.thread).arguments().iter().cloned();
+    process::set_argv(cx, &Vec::from_iter(program.chain(arguments)));
+    let pending = start(cx, source, true).map(|it| it.1.map_or(Value::UNDEFINED, Value::from));
+    event_loop::run_to_exit(cx, pending)
+}
+
+fn end_main(cx: Cx, status: Res) -> Res<i32> {
+    event_loop::discard(cx);
+    status.map(|status| status.as_int().unwrap_or(0))
 }
 
 /// Runs a source as what its extension, its package or else its syntax says that it is. Also gives a

@@ -132,6 +132,7 @@ impl Receiver for JsObject {
 
     fn execute(this: Obj, thread: &Thread, args: &[Value]) -> Res {
         let (cx, nothing) = (Cx::of(thread), Value::UNDEFINED);
+        let _opaque = cx.opaque();
         match this.data::<Code>() {
             Some(code) => code::call(
                 cx,

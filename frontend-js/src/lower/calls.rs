@@ -79,7 +79,7 @@ impl Lower<'_> {
                 });
             }
             Expression::ChainExpression(chain) if chain.expression.is_member_expression() => {
-                let this = self.local();
+                let this = self.within(it.span(), |lower| lower.kept_local("@chain"));
                 self.b.set(this, callee.this);
                 callee.function = self.optional_chain(Value::UNDEFINED, |lower| {
                     let reference = lower.called_member(chain.expression.to_member_expression());
@@ -109,19 +109,21 @@ impl Lower<'_> {
                 _ => callee.function = self.expression(other),
             },
         }
+        self.keep_at("@function", it.span(), callee.function);
+        self.keep_at("@this", it.span(), callee.this);
         callee
     }
 
     pub fn call_value(&mut self, text: &str, function: Val, this: Val, arguments: &[Val]) -> Val {
-        self.site(
-            Call { text: text.into(), ..Call::default() },
-            &[&[function, this], arguments].concat(),
-        )
+        let call = Call { text: text.into(), ..Call::default() };
+        let result = self.site(call, &[&[function, this], arguments].concat());
+        self.wait_in_call("@implicit call");
+        result
     }
 
     fn finish_call(&mut self, callee: &Callee, text: Box<str>, arguments: &Arguments) -> Val {
         self.at(callee.span);
-        match arguments {
+        let result = match arguments {
             Arguments::Listed(values) => {
                 let call = Call { text, method: callee.method, ..Call::default() };
                 self.site(call, &[&[callee.function, callee.this], &values[..]].concat())
@@ -134,7 +136,9 @@ impl Lower<'_> {
                     spread::call,
                 )
             }
-        }
+        };
+        self.wait_in_call("@call");
+        result
     }
 
     pub fn call(&mut self, it: &'static ast::CallExpression<'static>) -> Val {
@@ -182,7 +186,9 @@ impl Lower<'_> {
             let operands =
                 [source, this.value(caller), this.innermost_buffer(Some(&this.scope.clone()))];
             this.at(it.span);
-            this.run("eval", &operands, eval::direct_eval)
+            let result = this.run("eval", &operands, eval::direct_eval);
+            this.wait_in_call("@eval");
+            result
         };
         self.either(is_eval, direct, |this| this.finish_call(&callee, text, &arguments))
     }
@@ -227,7 +233,7 @@ impl Lower<'_> {
         new_target: Val,
         arguments: Arguments,
     ) -> Val {
-        match arguments {
+        let result = match arguments {
             Arguments::Listed(values) => {
                 self.site(Construct { text }, &[&[constructor, new_target], &values[..]].concat())
             }
@@ -236,7 +242,9 @@ impl Lower<'_> {
                 &[constructor, new_target, array],
                 spread::construct,
             ),
-        }
+        };
+        self.wait_in_call("@call");
+        result
     }
 
     pub fn new_expression(&mut self, it: &'static ast::NewExpression<'static>) -> Val {
@@ -318,10 +326,8 @@ impl Lower<'_> {
         let original = current
             .map(|own| own.value)
             .filter(|&it| is_original(self.cx, it, self.cx.library().function_prototype, "apply"));
-        match original {
-            Some(original) => self.is(apply.function, original),
-            None => self.b.constant(false),
-        }
+        // Not folded without one, since a saved frame may be in either branch.
+        self.is(apply.function, original.unwrap_or(Value::EMPTY))
     }
 
     /// `function.apply(receiver, list)`, as a plain call if the list is a short array.
@@ -368,9 +374,12 @@ impl Lower<'_> {
     fn super_call(&mut self, it: &'static ast::CallExpression<'static>) -> Val {
         let (callee, new_target) = (self.hidden(scope::CALLEE), self.hidden(scope::NEW_TARGET));
         let parent = self.site(SuperConstructor, &[callee]);
+        self.keep("@parent", parent);
+        self.keep("@new target", new_target);
         let arguments = self.arguments(&it.arguments);
         self.at(it.span);
         let object = self.construct("Super constructor".into(), parent, new_target, arguments);
+        self.keep("@instance", object);
         let before = self.hidden(scope::THIS);
         let is_first = self.is(before, Value::EMPTY);
         self.unless(is_first, |this| {

@@ -9,7 +9,7 @@ use crate::ops::{Memory, Val};
 use crate::prelude::*;
 use crate::syntax::scope::{self, ScopeKind};
 use oxc_ast::ast::{self, ClassElement, MethodDefinitionKind, PropertyKey, PropertyKind};
-use oxc_span::Span;
+use oxc_span::{GetSpan, Span};
 
 type Class = &'static ast::Class<'static>;
 
@@ -60,6 +60,8 @@ impl Lower<'_> {
             self.closure(Node::Constructor(written), (start, ScopeKind::Function), it.span, naming);
         self.at(it.span);
         let prototype = self.run("link a class", &[class, heritage], members::link_class);
+        self.keep_at("@class", it.span, class);
+        self.keep_at("@prototype", it.span, prototype);
         self.initialise(scope::CLASS, class);
         self.initialise(scope::HOME, prototype);
         self.members(it, class, prototype);
@@ -86,6 +88,7 @@ impl Lower<'_> {
         let kept = self.run("members", &[count], |cx, it| {
             Ok(Buffer::new(cx.heap(), it[0].to_length(cx)? as usize, Value::UNDEFINED).into())
         });
+        self.keep_at("@members", it.span, kept);
         self.initialise(scope::MEMBERS, kept);
         for (index, element) in (0..).zip(&it.body.body) {
             match element {
@@ -157,6 +160,7 @@ impl Lower<'_> {
     /// The body of the function that defines fields on `this`.
     pub fn fields(&mut self, it: Class, is_static: bool) {
         let (object, kept) = (self.hidden(scope::THIS), self.hidden(scope::MEMBERS));
+        let (object, kept) = (self.keep("@this", object), self.keep("@members", kept));
         let own = || {
             (0..).zip(&it.body.body).filter(|(_, element)| {
                 (element.r#static() || element.is_static_block()) == is_static
@@ -181,6 +185,7 @@ impl Lower<'_> {
                     } else {
                         self.property_key(&field.key).value
                     };
+                    self.keep_at("@key", field.key.span(), key);
                     let value = match &field.value {
                         Some(value) => {
                             self.named_expression(value, self.naming_by_key(&field.key, key, ""))

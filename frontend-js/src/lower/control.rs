@@ -156,6 +156,7 @@ impl Lower<'_> {
             |this| this.try_catch(it),
             |this, _, _| {
                 let kept = this.completion.map(|completion| (completion, this.get(completion)));
+                kept.inspect(|kept| _ = this.keep("@earlier completion", kept.1));
                 this.reset_completion();
                 this.block(finalizer);
                 kept.into_iter().for_each(|(completion, kept)| this.b.set(completion, kept));
@@ -170,7 +171,7 @@ impl Lower<'_> {
         finalizer: impl FnOnce(&mut Self, Reg<bool>, Val),
     ) {
         let (block, way, value) =
-            (self.b.new_block(), self.b.local(perigord_engine::Type::I32), self.local());
+            (self.b.new_block(), self.kept_int("@next way"), self.kept_local("@next outcome"));
         let enter = |this: &mut Self, number: i32| {
             let number = this.b.constant(number);
             this.b.set(way, number);
@@ -191,8 +192,10 @@ impl Lower<'_> {
         };
         self.continue_at(block);
         let (way, value) = (self.b.get(way).typed::<i32>(), self.get(value));
+        let (way, value) = (self.keep("@way", way), self.keep("@outcome", value));
         let threw = self.b.eq(way, THREW);
         finalizer(self, threw, value);
+        let threw = self.b.eq(way, THREW);
         self.when(threw, |this| this.b.throw(value));
         for (number, exit) in (0..).zip(exits) {
             let is_taken = self.b.eq(way, number);

@@ -4,14 +4,16 @@ use crate::objects::code::CodeHandle;
 use crate::objects::unit::{Goal, Unit};
 use crate::prelude::*;
 use crate::syntax::StandIns;
-use crate::syntax::scope::{Scope, VariableKind};
+use crate::syntax::scope::Scope;
 
+/// A pause may unwind it.
 pub(crate) fn run_unit(cx: Cx, unit: Gc<Unit>, scope: Value) -> Res {
-    Code::of_program(cx, unit).closure(cx, scope).value().call(cx, Value::UNDEFINED, &[])
+    Code::of_program(cx, unit).closure(cx, scope).value().call_through(cx, Value::UNDEFINED, &[])
 }
 
 /// Runs a script in the global scope, and gives its completion value. `name` is its file's.
 pub(crate) fn run_script(cx: Cx, name: &str, text: &str) -> Res {
+    let _opaque = cx.opaque();
     run_unit(
         cx,
         Unit::parse_file(cx, &Source::new(name, text), ("", ""), Goal::Script)?,
@@ -49,12 +51,15 @@ fn parse_string(cx: Cx, text: Gc<Str>, prefix: &str, goal: Goal) -> Res<Gc<Unit>
 
 /// The realm's original `eval`.
 pub(crate) fn eval_function(cx: Cx) -> Value {
-    static EVAL: CacheId = CacheId::new();
-    let eval: NativeFn = |cx, args| match args.at(0).as_string() {
-        Some(text) => run_unit(cx, parse_string(cx, text, "", Goal::Eval(None))?, Value::UNDEFINED),
-        None => Ok(args.at(0)),
-    };
-    cx.cached(&EVAL, || cx.function("eval", 1, eval).into())
+    static EVAL: Intrinsic =
+        Intrinsic::function("eval", 1, |cx, args| match args.at(0).as_string() {
+            Some(text) => {
+                run_unit(cx, parse_string(cx, text, "", Goal::Eval(None))?, Value::UNDEFINED)
+            }
+            None => Ok(args.at(0)),
+        });
+    root!("eval", EVAL);
+    EVAL.get(cx).into()
 }
 
 /// Where a direct `eval` is written.
@@ -98,18 +103,16 @@ pub(crate) fn dynamic_function(cx: Cx, args: &Args, flavour: Flavour) -> Res {
     let unit = parse_string(cx, text, "", Goal::Script)?;
     let length_before = |at: u32| unit.stand_ins.decode(&unit.parsed.text[..at as usize]).len();
     // Neither part may close the other, or the function.
-    let code =
-        Code::of_sole_function(cx, unit, Str::intern(cx.heap(), "anonymous")).filter(|code| {
-            code.node
-                .function()
-                .and_then(|function| function.body.as_ref())
-                .is_some_and(|body| length_before(body.span.start) == head.len())
-        });
+    let code = Code::of_dynamic_function(cx, unit).filter(|code| {
+        code.node
+            .function()
+            .and_then(|function| function.body.as_ref())
+            .is_some_and(|body| length_before(body.span.start) == head.len())
+    });
     let Some(code) = code else {
         return cx
             .throw_error(ErrorKind::Syntax, "The parameters or the body end the function early");
     };
-    code.scope.variables.borrow_mut().retain(|_, variable| variable.kind != VariableKind::OwnName);
     let function = code.closure(cx, Value::UNDEFINED);
     function.ordinary_set_prototype(
         cx,

@@ -34,7 +34,14 @@ impl Lower<'_> {
     pub fn named_expression(&mut self, it: Expr, naming: Naming) -> Val {
         if !self.has_stack() {
             return self.undefined();
+        } else if !self.b.names_frames() {
+            return self.evaluate(it, naming);
         }
+        let value = self.within(it.span(), |this| this.evaluate(it, naming));
+        self.keep_at("@value", it.span(), value)
+    }
+
+    fn evaluate(&mut self, it: Expr, naming: Naming) -> Val {
         match it {
             Expression::BooleanLiteral(it) => self.value(it.value),
             Expression::NullLiteral(_) => self.value(Value::NULL),
@@ -363,6 +370,7 @@ impl Lower<'_> {
         }
         let reference = self.reusable_reference(target);
         let old = self.get_value(reference);
+        self.keep("@old", old);
         if let Some(operator) = it.operator.to_logical_operator() {
             let settles = self.settles(operator, old, false);
             return self.either(settles, |_| old, |this| assign(this, reference));

@@ -38,6 +38,7 @@ impl Lower<'_> {
             self.b.set_source(self.unit.source.map(), self.unit.position(code.span.start));
             self.at(code.span);
         }
+        self.name_frames();
         match (self.purpose, code.node) {
             (Purpose::Call, Node::Constructor(..)) => {
                 return self.throw_error(
@@ -52,10 +53,13 @@ impl Lower<'_> {
                     &[0, 1, 2].map(|index| self.parameter(index)),
                     self.cx.library().start_coroutine,
                 );
+                self.wait_in_call("@call");
                 return self.b.ret(&[result.into()]);
             }
             (Purpose::Resume, _) => self.b.resumable(self.parameter(resumable::FRAME)),
-            (Purpose::Construct, _) => self.epilogue = Some((self.b.new_block(), self.local())),
+            (Purpose::Construct, _) => {
+                self.epilogue = Some((self.b.new_block(), self.kept_local("@result")))
+            }
             (Purpose::Call, _) => {}
         }
         // A running tree keeps its syntax alive, for the sake of `eval` and inner functions.
@@ -94,6 +98,7 @@ impl Lower<'_> {
         let constructs = self.purpose == Purpose::Construct;
         let made =
             (constructs && !scope.is_derived_constructor).then(|| self.site(NewThis, &[first]));
+        let made = made.map(|made| self.keep("@this", made));
         let own: Vec<_> = scope
             .variables
             .borrow()
@@ -145,6 +150,7 @@ impl Lower<'_> {
             let this = self.with_own_arguments(|this, arguments| {
                 this.construct("Super constructor".into(), parent, new_target, arguments)
             });
+            self.keep("@this", this);
             self.define_fields(this);
             self.b.ret(&[this.into()]);
         }
@@ -299,7 +305,7 @@ impl Lower<'_> {
             self.suspend_at_start();
             return self.statements(&program.body);
         }
-        let completion = self.local();
+        let completion = self.kept_local("@completion");
         self.completion = Some(completion);
         if let Some(last) =
             program.directives.last().filter(|last| last.span.start >= self.unit.prefix)

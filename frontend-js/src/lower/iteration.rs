@@ -46,19 +46,15 @@ impl Lower<'_> {
     }
 
     pub fn open(&mut self, iterable: Val, is_async: bool) -> Cursor {
-        let [index, done] = [(); 2].map(|()| self.b.local(perigord_engine::Type::I32));
+        let [index, done] = ["@index", "@done"].map(|role| self.kept_int(role));
         self.set_int(done, 0);
         if is_async {
             self.set_int(index, PROTOCOL);
             let iterator =
                 self.run("async iterator", &[iterable], self.cx.library().async_iterator);
-            return Cursor {
-                iterator,
-                next: self.read_key(iterator, &names::NEXT),
-                index,
-                done,
-                is_async,
-            };
+            let next = self.read_key(iterator, &names::NEXT);
+            let (iterator, next) = (self.keep("@iterator", iterator), self.keep("@next", next));
+            return Cursor { iterator, next, index, done, is_async };
         }
         let (next, is_plain) = (self.local(), self.site(IsPlainArray, &[iterable]));
         let is_plain = self.is(is_plain, Value::TRUE);
@@ -79,7 +75,9 @@ impl Lower<'_> {
             this.b.set(next, method);
             iterator
         });
-        Cursor { iterator, next: self.get(next), index, done, is_async }
+        let next = self.get(next);
+        let (iterator, next) = (self.keep("@iterator", iterator), self.keep("@next", next));
+        Cursor { iterator, next, index, done, is_async }
     }
 
     pub fn iterator_of(&mut self, iterable: Val) -> Val {
@@ -129,9 +127,12 @@ impl Lower<'_> {
                 Effects::ANY,
                 (cursor.iterator, cursor.next),
                 |thread, (iterator, next)| {
-                    Ok(Iter { iterator, next }.step(Cx::of(thread))?.unwrap_or(Value::EMPTY))
+                    Ok(Iter { iterator, next }
+                        .step_through(Cx::of(thread))?
+                        .unwrap_or(Value::EMPTY))
                 },
             ));
+            this.wait_in_call("@step");
             let is_past = this.is(item, Value::EMPTY);
             this.goto_if(is_past, end);
             item
@@ -183,6 +184,7 @@ impl Lower<'_> {
             this.control.pop();
         };
         self.attempt(protected, |this, thrown| {
+            this.keep("@thrown", thrown);
             this.attempt(|this, _| this.close(cursor), |_, _| {});
             this.b.throw(thrown);
         });
@@ -203,6 +205,7 @@ impl Lower<'_> {
         item: Val,
         body: Stmt,
     ) {
+        self.keep("@item", item);
         self.in_scope(start, ScopeKind::Block, |this| {
             let (target, declaration) = match left {
                 ForStatementLeft::VariableDeclaration(it) => {
@@ -221,7 +224,7 @@ impl Lower<'_> {
     pub fn for_of(&mut self, it: &'static ast::ForOfStatement<'static>, labels: &[&'static str]) {
         let iterable = self.subject(it.span.start, &it.right);
         let (cursor, [head, next, end]) = (self.open(iterable, it.r#await), self.blocks());
-        self.continue_at(head);
+        self.start_loop(head);
         let item = self.step(cursor, end, true);
         // `break` finds the outer target and so closes the iterator; `continue` finds the inner one.
         self.with_target(labels, end, None, true, |this| {
@@ -245,9 +248,9 @@ impl Lower<'_> {
         let object = self.subject(it.span.start, &it.right);
         let (state, [head, end]) =
             (self.run("enumerate", &[object], iteration::enumerate), self.blocks());
-        let position = self.b.local(perigord_engine::Type::I32);
+        let (state, position) = (self.keep("@keys", state), self.kept_int("@position"));
         self.set_int(position, 0);
-        self.continue_at(head);
+        self.start_loop(head);
         let (index, keys) = (
             self.b.get(position).typed(),
             self.b.fixed_field(state, offset_of!(Enumeration, keys)),

@@ -74,9 +74,9 @@ impl Lower<'_> {
     pub fn template(&mut self, it: &'static ast::TemplateLiteral<'static>) -> Val {
         let mut text = None;
         let mut append = |this: &mut Self, part: Val| {
-            text = Some(
-                text.map_or(part, |text| this.operate(ast::BinaryOperator::Addition, text, part)),
-            );
+            let whole =
+                text.map_or(part, |text| this.operate(ast::BinaryOperator::Addition, text, part));
+            text = Some(this.keep("@text", whole));
         };
         for (index, quasi) in it.quasis.iter().enumerate() {
             if !quasi.value.raw.is_empty() {
@@ -149,7 +149,8 @@ impl Lower<'_> {
         let (mut array, mut pending) = (None, Vec::new());
         for element in elements {
             if pending.len() == MAX_INLINE || matches!(element, Some((_, true))) {
-                array = Some(self.append(array, &std::mem::take(&mut pending)));
+                let longer = self.append(array, &std::mem::take(&mut pending));
+                array = Some(self.keep("@array", longer));
             }
             match (element, array) {
                 (Some((iterable, true)), Some(array)) => {
@@ -212,7 +213,7 @@ impl Lower<'_> {
                 self.site(ToKey, &[value])
             }
         };
-        LoweredKey { value, known }
+        LoweredKey { value: self.keep_at("@key", key.span(), value), known }
     }
 
     /// The name of a function that is defined under a key.
@@ -273,15 +274,27 @@ impl Lower<'_> {
                 room,
             );
             // The leading plain properties are evaluated first, and the object is born with them.
-            let mut values = Vec::new();
-            while let Some((property, next)) =
-                it.properties.get(values.len()).and_then(|it| this.transition(shape, it))
+            // Which those are depends on the text alone, since a saved frame may hold their values.
+            let (mut keys, mut values, mut born) = (Vec::new(), Vec::new(), 0);
+            while let Some((property, key)) =
+                it.properties.get(keys.len()).and_then(|it| this.leading_property(&keys, it))
             {
+                if born == keys.len()
+                    && let Some(next) = shape.with_property(this.cx.heap(), key.raw(), Flags::ALL.0)
+                {
+                    (shape, born) = (next, born + 1);
+                }
+                keys.push(key);
                 let key = this.undefined();
-                values.push(this.property_value(property, key));
-                shape = next;
+                let value = this.property_value(property, key);
+                values.push(this.keep_at("@property", property.span, value));
             }
-            let object = this.b.new_object(shape, None, &values, Region::SLOTS);
+            let object = this.b.new_object(shape, None, &values[..born], Region::SLOTS);
+            this.keep("@object", object);
+            for (key, &value) in keys.iter().zip(&values).skip(born) {
+                let key = this.value(key.raw());
+                this.site(Define(Flags::ALL), &[object, key, value]);
+            }
             if this.unit.scope(it.span.start, ScopeKind::Literal).is_some() {
                 this.initialise(scope::HOME, object);
             }
@@ -292,18 +305,17 @@ impl Lower<'_> {
         })
     }
 
-    fn transition(
+    fn leading_property(
         &self,
-        shape: Gc<Shape>,
+        earlier: &[Key],
         it: &'static ObjectPropertyKind<'static>,
-    ) -> Option<(&'static ast::ObjectProperty<'static>, Gc<Shape>)> {
+    ) -> Option<(&'static ast::ObjectProperty<'static>, Key)> {
         let ObjectPropertyKind::ObjectProperty(property) = it else { return None };
         let key = self
             .known_key(&property.key)
-            .filter(|key| key.index().is_none() && shape.lookup(key.raw()).is_none())?;
+            .filter(|key| key.index().is_none() && !earlier.contains(key))?;
         let is_plain = property.kind == PropertyKind::Init && !sets_prototype(property);
-        (is_plain && shape.slot_count() < shape.inline_capacity()).then_some(())?;
-        Some((property, shape.with_property(self.cx.heap(), key.raw(), Flags::ALL.0)?))
+        (is_plain && earlier.len() < Shape::MAX_INLINE as usize).then_some((property, key))
     }
 
     fn add_property(&mut self, object: Val, it: &'static ObjectPropertyKind<'static>) {

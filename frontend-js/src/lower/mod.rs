@@ -9,6 +9,7 @@ mod expressions;
 mod functions;
 mod iteration;
 mod literals;
+mod naming;
 mod patterns;
 mod references;
 mod routines;
@@ -60,6 +61,8 @@ struct Lower<'a> {
     short_circuit: Option<Label>,
     /// Those of the innermost scope that has a `using` declaration.
     resources: Option<Val>,
+    /// The innermost expression, pattern or statement, after which its temporaries are named.
+    construct: Span,
     out_of_stack: bool,
 }
 
@@ -83,6 +86,7 @@ pub(crate) fn lower<'a>(
         completion: None,
         short_circuit: None,
         resources: None,
+        construct: code.span,
         out_of_stack: false,
     };
     lower.function();

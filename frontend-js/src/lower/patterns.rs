@@ -9,6 +9,7 @@ use crate::prelude::*;
 use oxc_ast::ast::{
     self, AssignmentTarget, AssignmentTargetMaybeDefault, AssignmentTargetProperty, BindingPattern,
 };
+use oxc_span::{GetSpan, Span};
 
 #[derive(Clone, Copy)]
 pub(super) enum Target {
@@ -16,6 +17,16 @@ pub(super) enum Target {
     Declared(&'static BindingPattern<'static>, bool),
     Assigned(&'static AssignmentTarget<'static>),
     Shorthand(&'static ast::IdentifierReference<'static>),
+}
+
+impl Target {
+    fn span(self) -> Span {
+        match self {
+            Target::Declared(pattern, _) => pattern.span(),
+            Target::Assigned(target) => target.span(),
+            Target::Shorthand(id) => id.span,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -95,7 +106,9 @@ impl Lower<'_> {
         });
         match reference {
             Some(reference) => self.put_value(reference, value),
-            None if self.has_stack() => self.destructure(target, value),
+            None if self.has_stack() => {
+                self.within(target.span(), |this| this.destructure(target, value))
+            }
             None => {}
         }
     }
@@ -168,6 +181,7 @@ impl Lower<'_> {
         properties: Vec<(PatternKey, Element)>,
         rest: Option<Target>,
     ) {
+        self.keep("@source", object);
         let is_nullish = self.is_nullish(object);
         self.when(is_nullish, |this| {
             this.run("refuse to destructure", &[object], |cx, it| {
@@ -221,6 +235,7 @@ impl Lower<'_> {
             if let Some(target) = rest {
                 this.bind_element(Element { target, default: None }, |this| {
                     let (array, [head, end]) = (this.array_of(&[]), this.blocks());
+                    this.keep("@rest", array);
                     let is_done = this.is_done(cursor);
                     this.b.branch(is_done, end, head);
                     this.b.switch_to(head);

@@ -39,8 +39,25 @@ impl Lower<'_> {
             SimpleAssignmentTarget::AssignmentTargetIdentifier(id) => {
                 Reference::Variable(self.name(id.name.as_str(), id.span))
             }
-            _ => self.member_for(it.to_member_expression(), Some(Use::Change)),
+            _ => {
+                let reference = self.member_for(it.to_member_expression(), Some(Use::Change));
+                self.keep_reference(reference)
+            }
         }
+    }
+
+    fn keep_reference(&mut self, reference: Reference) -> Reference {
+        match reference {
+            Reference::Member(_, Selector::Computed(key) | Selector::Private(key), span) => {
+                self.keep_at("@key", span, key);
+            }
+            Reference::Member(_, Selector::Super { home, key }, span) => {
+                self.keep_at("@home", span, home);
+                self.keep_at("@key", span, key);
+            }
+            _ => {}
+        }
+        reference
     }
 
     /// A reference that is read and then written, whose key must be converted only once.
@@ -48,7 +65,7 @@ impl Lower<'_> {
         &mut self,
         it: &'static SimpleAssignmentTarget<'static>,
     ) -> Reference {
-        match self.reference(it) {
+        let reference = match self.reference(it) {
             Reference::Member(object, Selector::Computed(key), span) => {
                 let is_cell = self.b.is_cell(key);
                 let convert = |this: &mut Self| this.site(SettleKey, &[key, object]);
@@ -70,7 +87,8 @@ impl Lower<'_> {
                 )
             }
             other => other,
-        }
+        };
+        self.keep_reference(reference)
     }
 
     pub fn member(&mut self, it: &'static MemberExpression<'static>) -> Reference {
@@ -88,7 +106,7 @@ impl Lower<'_> {
         let Some(member) = member.filter(|it| !self.is_bare_arguments(it.object())) else {
             return self.expression(it);
         };
-        match self.member_for(member, Some(purpose)) {
+        let value = match self.member_for(member, Some(purpose)) {
             Reference::Member(object, Selector::Name(key), span) if !self.is_caller(key) => {
                 self.at(span);
                 self.site(Read { key, purpose: Purpose::Temporary(purpose) }, &[object])
@@ -98,7 +116,8 @@ impl Lower<'_> {
                 self.site(ReadTemporaryElement(purpose), &[object, key])
             }
             reference => self.get_value(reference),
-        }
+        };
+        self.keep_at("@value", it.span(), value)
     }
 
     fn member_for(
@@ -108,7 +127,10 @@ impl Lower<'_> {
     ) -> Reference {
         let is_super = it.object().is_super();
         let object = match (is_super, purpose) {
-            (true, _) => self.this(it.span()),
+            (true, _) => {
+                let this = self.this(it.span());
+                self.keep_at("@value", it.object().span(), this)
+            }
             (_, None) => self.expression(it.object()),
             (_, Some(purpose)) => self.temporary(it.object(), purpose),
         };
@@ -250,7 +272,7 @@ impl Lower<'_> {
 
     pub fn chain_element(&mut self, it: &'static ChainElement<'static>) -> Val {
         match it {
-            ChainElement::CallExpression(call) => self.call(call),
+            ChainElement::CallExpression(call) => self.within(call.span, |this| this.call(call)),
             _ => {
                 let reference = self.member(it.to_member_expression());
                 self.get_value(reference)

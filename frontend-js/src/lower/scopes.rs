@@ -7,6 +7,7 @@ use super::routines::names as dynamic;
 use super::{Lower, Naming};
 use crate::objects::hooks::Binding;
 use crate::objects::intrinsic::private_member;
+use crate::objects::saving::variable_name;
 use crate::objects::unit::Goal;
 use crate::ops::global::{ReadGlobal, WriteGlobal};
 use crate::ops::memory::VARIABLES;
@@ -31,10 +32,13 @@ fn region(index: u32) -> Region {
 
 impl Lower<'_> {
     pub(super) fn local_of(&mut self, scope: &Rc<Scope>, name: &'static str) -> Local {
-        *self
-            .locals
-            .entry((Rc::as_ptr(scope), name))
-            .or_insert_with(|| self.b.local(perigord_engine::Type::Value))
+        *self.locals.entry((Rc::as_ptr(scope), name)).or_insert_with(|| {
+            let local = self.b.local(perigord_engine::Type::Value);
+            if self.b.names_frames() && scope.depth == self.code.scope.depth {
+                self.b.name_variable(local, variable_name(scope, name));
+            }
+            local
+        })
     }
 
     fn is_own(&self, scope: &Scope) -> bool {
@@ -100,10 +104,7 @@ impl Lower<'_> {
     /// Libraries wrap themselves in a function that runs once. For as long as that is so, the code
     /// inside it can take its buffer, and its variables that are set only once, for constants.
     fn note_instance(&mut self, scope: &Rc<Scope>) {
-        const MIN_SLOTS: u32 = 6;
-        if !matches!(scope.kind, ScopeKind::Function | ScopeKind::Arrow)
-            || scope.slots.get() < MIN_SLOTS
-        {
+        if !scope.may_be_single() {
             return;
         }
         let is_single = self.b.holds(&self.unit.add_single(scope).holds);
@@ -111,13 +112,7 @@ impl Lower<'_> {
             let operands = [this.value(this.code), this.buffer_of(scope)];
             this.run("note a scope", &operands, |_, it| {
                 let code = it[0].cast::<Code>().expect("the operand is code");
-                let single = code.unit.add_single(&code.scope);
-                if single.buffer.get().is_none() {
-                    let key = (code.span.start, Some(ScopeKind::Body));
-                    single.buffer.set(code.unit.constant(key, || it[1]).cast());
-                } else {
-                    single.holds.invalidate();
-                }
+                code.unit.note_instance(&code.scope, it[1]);
                 Ok(it[1])
             });
         });
@@ -275,7 +270,8 @@ impl Lower<'_> {
             {
                 let found = holder.unwrap_or_else(|| self.undefined());
                 let operands = [found, self.load(scope, scope::OBJECT, object), self.text(name)];
-                holder = Some(self.run("find a name", &operands, dynamic::find));
+                let found = self.run("find a name", &operands, dynamic::find);
+                holder = Some(self.keep_at("@holder", span, found));
             }
             if declared.is_some() {
                 break;
@@ -331,7 +327,7 @@ impl Lower<'_> {
             }
         };
         match binding {
-            Binding::Constant(value) => self.value(value),
+            Binding::Constant(value) => self.settled(value),
             Binding::Late(cell) => {
                 let cell = self.value(cell);
                 let value = self.b.read_variable(VARIABLES, cell, 0);
@@ -342,7 +338,7 @@ impl Lower<'_> {
                 // A module runs once, so what it has initialised and never assigns is a constant.
                 let current = buffer[slot as usize].get();
                 if !self.may_change(variable) && !current.is_empty() && !current.is_undefined() {
-                    return self.value(current);
+                    return self.settled(current);
                 }
                 let buffer = self.value(buffer);
                 let value = self.b.read_variable(VARIABLES, buffer, slot);

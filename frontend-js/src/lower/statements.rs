@@ -41,9 +41,12 @@ impl Lower<'_> {
     }
 
     fn labelled(&mut self, it: Stmt, labels: &[&'static str]) {
-        if !self.has_stack() {
-            return;
+        if self.has_stack() {
+            self.within(it.span(), |this| this.execute(it, labels));
         }
+    }
+
+    fn execute(&mut self, it: Stmt, labels: &[&'static str]) {
         self.at(it.span());
         let is_compound = matches!(
             it,
@@ -72,7 +75,7 @@ impl Lower<'_> {
             Statement::WhileStatement(it) => self.repeat(labels, Some(&it.test), &it.body, |_| {}),
             Statement::DoWhileStatement(it) => {
                 let [body, test, end] = self.blocks();
-                self.continue_at(body);
+                self.start_loop(body);
                 self.with_target(labels, end, Some(test), true, |this| this.statement(&it.body));
                 self.continue_at(test);
                 self.branch(&it.test, body, end);
@@ -208,7 +211,7 @@ impl Lower<'_> {
         update: impl FnOnce(&mut Self),
     ) {
         let [head, inside, next, end] = self.blocks();
-        self.continue_at(head);
+        self.start_loop(head);
         match test {
             Some(test) => self.branch(test, inside, end),
             None => self.b.jump(inside),

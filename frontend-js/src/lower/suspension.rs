@@ -10,8 +10,8 @@ use oxc_ast::ast;
 
 impl Lower<'_> {
     /// Hands `value` to the driver, and gives how and with what the body is resumed.
-    fn suspend(&mut self, value: Val) -> (Val, Val) {
-        self.b.suspend(&[value.into()]);
+    fn suspend(&mut self, role: &'static str, value: Val) -> (Val, Val) {
+        self.b.suspend_at(Some(self.point(role)), &[value.into()]);
         // Copied, since the parameters change at the next suspension.
         [resumable::MODE, resumable::SENT]
             .map(|index| {
@@ -32,15 +32,15 @@ impl Lower<'_> {
 
     pub fn suspend_at_start(&mut self) {
         let undefined = self.undefined();
-        self.suspend(undefined);
+        self.suspend("@start", undefined);
     }
 
     pub fn await_value(&mut self, value: Val) -> Val {
         let waiting = self.tell_driver("await", value, self.cx.library().await_value);
-        let (mode, sent) = self.suspend(waiting);
+        let (mode, sent) = self.suspend("@await", waiting);
         let is_rejected = self.is_mode(mode, Resume::Throw);
         self.when(is_rejected, |this| this.b.throw(sent));
-        sent
+        self.keep("@awaited", sent)
     }
 
     pub fn yield_expression(&mut self, it: &'static ast::YieldExpression<'static>) -> Val {
@@ -53,7 +53,8 @@ impl Lower<'_> {
         } else if is_async {
             value = self.await_value(value);
         }
-        let (mode, sent) = self.suspend(value);
+        let (mode, sent) = self.suspend("@yield", value);
+        self.keep("@sent", sent);
         let is_next = self.is_mode(mode, Resume::Next);
         self.unless(is_next, |this| {
             let throws = this.is_mode(mode, Resume::Throw);
@@ -72,7 +73,9 @@ impl Lower<'_> {
             self.iterator_of(iterable)
         };
         let next = self.read_key(iterator, &names::NEXT);
-        let (mode, sent, [head, finished]) = (self.local(), self.local(), self.blocks());
+        let (iterator, next) = (self.keep("@delegate", iterator), self.keep("@next", next));
+        let ([mode, sent], [head, finished]) =
+            (["@next mode", "@next sent"].map(|role| self.kept_local(role)), self.blocks());
         let receive = |this: &mut Self, (new_mode, new_sent): (Val, Val)| {
             this.b.set(mode, new_mode);
             this.b.set(sent, new_sent);
@@ -81,10 +84,10 @@ impl Lower<'_> {
             |this: &mut Self, value: Val| if is_async { this.await_value(value) } else { value };
         let first = (self.value(Resume::Next), self.undefined());
         receive(self, first);
-        self.continue_at(head);
+        self.start_loop(head);
         let (how, what) = (self.get(mode), self.get(sent));
-        let (is_next, returns) =
-            (self.is_mode(how, Resume::Next), self.is_mode(how, Resume::Return));
+        let (how, what) = (self.keep("@mode", how), self.keep("@sent", what));
+        let is_next = self.is_mode(how, Resume::Next);
         let result = self.either(
             is_next,
             |this| this.call_value("iterator.next", next, iterator, &[what]),
@@ -92,6 +95,7 @@ impl Lower<'_> {
                 let result = this.run("forward", &[iterator, how, what], iteration::forward);
                 let has_no_method = this.is(result, Value::EMPTY);
                 this.when(has_no_method, |this| {
+                    let returns = this.is_mode(how, Resume::Return);
                     this.when(returns, |this| {
                         let result = settle(this, what);
                         this.return_value(result);
@@ -120,7 +124,7 @@ impl Lower<'_> {
         } else {
             self.tell_driver("pass on", result, self.cx.library().pass_on_result)
         };
-        let resumed = self.suspend(yielded);
+        let resumed = self.suspend("@yield", yielded);
         receive(self, resumed);
         if is_async {
             let returns = self.is_mode(resumed.0, Resume::Return);
@@ -138,6 +142,7 @@ impl Lower<'_> {
         self.goto(head);
         self.b.switch_to(finished);
         let value = self.read_key(result, &names::VALUE);
+        let (value, returns) = (self.keep("@result", value), self.is_mode(how, Resume::Return));
         self.when(returns, |this| this.return_value(value));
         value
     }

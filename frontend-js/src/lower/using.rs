@@ -13,29 +13,37 @@ impl Lower<'_> {
         declarations: impl Iterator<Item = &'d VariableDeclaration<'d>>,
         body: impl FnOnce(&mut Self),
     ) {
-        let manners = declarations.filter(|it| it.kind.is_using()).map(|it| it.kind == AwaitUsing);
-        let Some(awaits) = manners.max() else { return body(self) };
+        let mut using = declarations.filter(|it| it.kind.is_using()).peekable();
+        let Some(first) = using.peek().map(|it| it.span) else { return body(self) };
+        let awaits = using.any(|it| it.kind == AwaitUsing);
+        let around = std::mem::replace(&mut self.construct, first);
         let list = self.run("resources", &[], |cx, _| Ok(cx.alloc(Resources::default()).into()));
+        self.keep("@resources", list);
         let outer = self.resources.replace(list);
-        self.with_finalizer(body, |this, threw, thrown| {
-            this.when(threw, |this| {
-                _ = this.run("note an error", &[list, thrown], resources::fail)
-            });
-            let [head, end] = this.blocks();
-            this.continue_at(head);
-            let next = this.run("dispose", &[list], resources::advance);
-            if awaits {
-                let is_over = this.is(next, Value::EMPTY);
-                this.goto_if(is_over, end);
-                this.attempt(
-                    |this, _| _ = this.await_value(next),
-                    |this, thrown| _ = this.run("note an error", &[list, thrown], resources::fail),
-                );
-                this.goto(head);
-            }
-            this.continue_at(end);
-        });
-        self.resources = outer;
+        self.with_finalizer(
+            |this| this.within(around, body),
+            |this, threw, thrown| {
+                this.when(threw, |this| {
+                    _ = this.run("note an error", &[list, thrown], resources::fail)
+                });
+                let [head, end] = this.blocks();
+                this.continue_at(head);
+                let next = this.run("dispose", &[list], resources::advance);
+                if awaits {
+                    let is_over = this.is(next, Value::EMPTY);
+                    this.goto_if(is_over, end);
+                    this.attempt(
+                        |this, _| _ = this.await_value(next),
+                        |this, thrown| {
+                            _ = this.run("note an error", &[list, thrown], resources::fail)
+                        },
+                    );
+                    this.goto(head);
+                }
+                this.continue_at(end);
+            },
+        );
+        (self.resources, self.construct) = (outer, around);
     }
 
     /// Has a declared value disposed of, if its declaration is of that kind.

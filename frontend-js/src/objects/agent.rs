@@ -5,7 +5,7 @@ use super::hooks::{Host, Library};
 use super::realm::{Realm, RealmRef};
 use crate::prelude::*;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// A smaller allocation is left to the next safepoint.
 const LARGE: usize = 64 << 10;
@@ -33,7 +33,12 @@ pub(crate) struct Agent {
     pub never_detached: Assumption,
     /// False only if nothing but `jobs` has been put off since control last returned to the host.
     pub has_chores: Cell<bool>,
-    pub started: Instant,
+    /// When its clock began to run in this process, and what it showed then.
+    pub started: Cell<(Instant, Duration)>,
+    /// How many calls on the stack are from Rust code that a pause cannot unwind.
+    pub(super) opaque_calls: Cell<u32>,
+    /// Whether a program has been resumed here, whose frames need the names that they were saved under.
+    pub is_resumed: Cell<bool>,
     /// The size of the `ArrayBuffer`s that have not been collected.
     pub buffer_bytes: Rc<Cell<usize>>,
     /// Set when the language is first entered.
@@ -56,7 +61,9 @@ impl Default for Agent {
             look_ups: Cell::new(0),
             never_detached: Assumption::new("no buffer is detached"),
             has_chores: Cell::new(false),
-            started: Instant::now(),
+            started: Cell::new((Instant::now(), Duration::ZERO)),
+            opaque_calls: Cell::new(0),
+            is_resumed: Cell::new(false),
             buffer_bytes: Rc::default(),
             hooks: OnceCell::new(),
         }
@@ -161,8 +168,24 @@ impl<'a> Cx<'a> {
 
     /// The global object.
     pub fn global(self) -> Obj {
-        static GLOBAL: CacheId = CacheId::new();
-        self.cached_cell(&GLOBAL, || super::intrinsic::new_global(self))
+        super::intrinsic::GLOBAL.get(self)
+    }
+
+    /// Whether nothing has been made in it yet.
+    pub fn is_unused(self) -> bool {
+        self.agent.caches[0].borrow().is_empty()
+    }
+
+    /// How long its scripts have been running, in this process and those that they were paused in.
+    pub fn elapsed(self) -> Duration {
+        let (since, before) = self.agent.started.get();
+        before + since.elapsed()
+    }
+
+    /// When [`elapsed`](Self::elapsed) gives this, or else a time that has passed.
+    pub fn instant_of(self, elapsed: Duration) -> Instant {
+        let (since, before) = self.agent.started.get();
+        since + elapsed.saturating_sub(before)
     }
 
     /// A string value with this text.
@@ -201,8 +224,9 @@ impl<'a> Cx<'a> {
     /// Queues a microtask that calls `function` with exactly these arguments.
     pub fn enqueue_call(self, function: Value, arguments: &[Value]) {
         static APPLY: Intrinsic = Intrinsic::function("", 0, |cx, args| {
-            args.at(0).call(cx, Value::UNDEFINED, &args.at(1).to_object(cx)?.to_list(cx)?)
+            args.at(0).call_through(cx, Value::UNDEFINED, &args.at(1).to_object(cx)?.to_list(cx)?)
         });
+        root!("%callJob%", APPLY);
         self.enqueue_job(
             APPLY.get(self).into(),
             [function, self.array(arguments).into(), Value::UNDEFINED],
@@ -231,11 +255,12 @@ impl<'a> Cx<'a> {
 }
 
 /// Declares a function that gives the context's one value of a type, which starts as the default.
-/// Whoever asks for one may be putting work off.
+/// Whoever asks for one may be putting work off. Snapshots keep it under the name.
 macro_rules! agent_state {
-    ($visibility:vis fn $name:ident -> $type:ty) => {
+    ($visibility:vis fn $name:ident -> $type:ty, $saved_as:literal) => {
         $visibility fn $name(cx: Cx) -> Gc<$type> {
             static ID: CacheId = CacheId::shared();
+            saved_state!($saved_as, ID);
             cx.agent.has_chores.set(true);
             cx.cached_cell(&ID, || cx.alloc(<$type>::default()))
         }

@@ -1,6 +1,7 @@
 //! The `arguments` object, and the array of a rest parameter.
 
 use super::object::DEFAULT_SLOTS;
+use super::saving::Instance;
 use crate::prelude::*;
 
 fn buffer(value: Value) -> Gc<Buffer> {
@@ -68,6 +69,7 @@ pub(crate) fn unmapped(cx: Cx, it: &[Value]) -> Res {
 
 /// Which variable each argument is an alias of.
 struct Aliases {
+    code: Gc<Code>,
     scope: Gc<Buffer>,
     /// Zero where there is none.
     slots: Gc<Buffer<u32>>,
@@ -77,8 +79,31 @@ heap_type!(
     #[write_barriers]
     Aliases,
     "aliases",
-    [scope, slots]
+    [code, scope, slots]
 );
+
+saved!(Aliases, "aliases");
+
+/// Each argument has the name of its variable, if it still is one.
+impl Saved for Aliases {
+    fn write(&self, out: &mut Saver) -> Saving {
+        let (code, variables) = (self.code, self.code.scope.variables.borrow());
+        let names: FxHashMap<_, _> = variables.iter().map(|(&name, it)| (it.slot, name)).collect();
+        let name = |slot: &Slot<u32>| names.get(&Some(slot.get())).map(|&it| it.to_owned());
+        let instance = Instance::of(out, code.unit, &code.scope, self.scope);
+        (code, instance, Vec::from_iter(self.slots.iter().map(name))).save(out)
+    }
+
+    fn make(input: &mut Loader) -> Loading {
+        let (code, instance, names): (Gc<Code>, Gc<Instance>, Vec<Option<String>>) =
+            input.take()?;
+        let slot = |name: Option<String>| name.map_or(Some(0), |it| code.scope.get(&it)?.slot);
+        let slots: Vec<_> =
+            names.into_iter().map(slot).collect::<Option<_>>().ok_or(Flaw::Damaged)?;
+        let slots = Buffer::from_slice(input.cx.heap(), &slots);
+        Ok(input.cx.alloc(Aliases { code, scope: instance.buffer_for(&code.scope)?, slots }).into())
+    }
+}
 
 /// As for `unmapped`, then the scope's buffer and each parameter's slot in it.
 pub(crate) fn mapped(cx: Cx, it: &[Value]) -> Res {
@@ -91,7 +116,8 @@ pub(crate) fn mapped(cx: Cx, it: &[Value]) -> Res {
         slot.set(if is_last { all[index].get() } else { 0 });
     }
     let object = new_arguments(cx, Kind::MappedArguments, values, it[1]);
-    object.slot(0).set(cx.alloc(Aliases { scope: buffer(it[2]), slots }).into());
+    let code = it[1].data().expect("the callee is written in JavaScript");
+    object.slot(0).set(cx.alloc(Aliases { code, scope: buffer(it[2]), slots }).into());
     Ok(object.into())
 }
 

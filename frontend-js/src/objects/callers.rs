@@ -14,6 +14,9 @@ heap_type!(Entered, "entered functions", [0]);
 
 static ENTERED: CacheId = CacheId::shared();
 
+saved!(Entered, "entered functions", { 0 });
+saved_state!("entered functions", ENTERED);
+
 fn entered(cx: Cx) -> Option<Gc<Entered>> {
     cx.peek_cached(&ENTERED)?.cast()
 }

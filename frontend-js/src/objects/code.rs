@@ -165,6 +165,22 @@ impl Code {
         Some(Code::new(cx, unit, Node::Function(function), scope, name, function.span))
     }
 
+    /// The code of a unit that `Function` has made, whose own name is no variable.
+    pub fn of_dynamic_function(cx: Cx, unit: Gc<Unit>) -> Option<Gc<Code>> {
+        let code = Code::of_sole_function(cx, unit, Str::intern(cx.heap(), "anonymous"))?;
+        code.scope.variables.borrow_mut().retain(|_, it| it.kind != VariableKind::OwnName);
+        Some(code)
+    }
+
+    /// Which of its trees a function is.
+    pub fn purpose_of(&self, function: &Function) -> Purpose {
+        match Some(function) {
+            it if it == self.constructor.get() => Purpose::Construct,
+            it if it == self.resumable.get() => Purpose::Resume,
+            _ => Purpose::Call,
+        }
+    }
+
     /// The code of a built-in that is written in JavaScript.
     pub fn of_builtin(cx: Cx, native: Gc<Native>) -> Gc<Code> {
         *native.code.get_or_init(|| {
@@ -214,7 +230,7 @@ impl Code {
         names.len() as u32
     }
 
-    fn is_constructor(&self) -> bool {
+    pub(super) fn is_constructor(&self) -> bool {
         matches!(self.node, Node::Function(_) | Node::Constructor(..))
             && self.flavour == Flavour::Plain
     }

@@ -233,6 +233,11 @@ pub(crate) trait JsValue: Copy + Into<Value> {
         super::function::call(cx, self.into(), this, arguments)
     }
 
+    #[inline]
+    fn call_through(self, cx: Cx, this: Value, arguments: &[Value]) -> Res {
+        super::function::call_through(cx, self.into(), this, arguments)
+    }
+
     fn construct(self, cx: Cx, arguments: &[Value], new_target: Value) -> Res<Obj> {
         super::function::construct(cx, self.into(), arguments, new_target)?.to_object(cx)
     }

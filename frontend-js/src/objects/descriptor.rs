@@ -51,6 +51,7 @@ heap_type!(
     "accessor",
     [get, set]
 );
+saved!(Accessor, "accessor", { get, set });
 
 /// An own property: a complete descriptor.
 #[derive(Clone, Copy)]

@@ -29,6 +29,7 @@ pub(crate) struct Origin {
 }
 
 heap_type!(Origin, "stack trace", [trace, thrown, code, failure]);
+saved!(Origin, "stack trace", { trace, thrown, code, failure });
 
 impl Origin {
     pub fn new(trace: StackTrace) -> Origin {
@@ -74,11 +75,15 @@ impl Cx<'_> {
     pub fn coded_error(self, kind: ErrorKind, code: &str, message: &str) -> Obj {
         let error = self.error(kind, message);
         error.data::<Origin>().inspect(|origin| origin.code.set(Some(Str::new(self.heap(), code))));
-        let to_string = self.function("toString", 0, |cx, args| {
-            let error = args.this.to_object(cx)?;
-            let heading = plain_heading(cx, error);
-            heading.map_or_else(|| error_to_string(cx, error), |it| Ok(cx.string(&it)))
-        });
+        let to_string = self.function(
+            "toString",
+            0,
+            named!("coded error toString", |cx, args| {
+                let error = args.this.to_object(cx)?;
+                let heading = plain_heading(cx, error);
+                heading.map_or_else(|| error_to_string(cx, error), |it| Ok(cx.string(&it)))
+            }),
+        );
         error.put(self, &names::TO_STRING, to_string, Flags::HIDDEN);
         error.put(self, "code", self.string(code), Flags::ALL);
         error

@@ -250,3 +250,5 @@ impl Exotic for ForeignMethods {
         Ok(keys)
     }
 }
+
+root!("%ForeignPrototype%", PROTOTYPE);

@@ -50,7 +50,7 @@ pub(crate) enum Body {
 pub(crate) struct Native {
     pub body: Body,
     pub name: Value,
-    length: u32,
+    pub(super) length: u32,
     /// The intrinsic that it was made for, and its name there.
     pub member: Cell<Option<(Obj, &'static str)>>,
     /// The code of a [`Body::Script`].
@@ -175,18 +175,38 @@ impl JsObject {
     }
 }
 
+#[inline]
 pub(crate) fn call(cx: Cx, callee: Value, this: Value, values: &[Value]) -> Res {
+    let _opaque = cx.opaque();
+    call_through(cx, callee, this, values)
+}
+
+/// A call that a pause may unwind: the caller gives its outcome as it is, or has a [sequel](super::sequel).
+pub(crate) fn call_through(cx: Cx, callee: Value, this: Value, values: &[Value]) -> Res {
     match callee.as_object().filter(|callee| callee.is_callable()) {
         Some(callee) => dispatch(cx, &Args { callee, this, new_target: Value::UNDEFINED, values }),
-        None if callee.is_callable() => interop::execute(cx.thread, callee, values),
+        None if callee.is_callable() => {
+            let _opaque = cx.opaque();
+            interop::execute(cx.thread, callee, values)
+        }
         None => callee.require_callable(cx),
     }
 }
 
+#[inline]
 pub(crate) fn construct(cx: Cx, callee: Value, values: &[Value], new_target: Value) -> Res {
+    let _opaque = cx.opaque();
+    construct_through(cx, callee, values, new_target)
+}
+
+/// As [`call_through`].
+pub(crate) fn construct_through(cx: Cx, callee: Value, values: &[Value], new_target: Value) -> Res {
     match callee.as_object().filter(|callee| callee.has_trait(traits::CONSTRUCTOR)) {
         Some(callee) => dispatch(cx, &Args { callee, this: Value::UNDEFINED, new_target, values }),
-        None if callee.is_constructor() => interop::instantiate(cx.thread, callee, values),
+        None if callee.is_constructor() => {
+            let _opaque = cx.opaque();
+            interop::instantiate(cx.thread, callee, values)
+        }
         None => cx.type_error(format!("{} is not a constructor", callee.describe(cx))),
     }
 }
@@ -216,8 +236,8 @@ fn call_bound(cx: Cx, args: &Args) -> Res {
     values.extend_from_slice(args.values);
     let target = captures[0].get();
     match args.new_target {
-        Value::UNDEFINED => call(cx, target, captures[1].get(), &values),
-        new_target => construct(
+        Value::UNDEFINED => call_through(cx, target, captures[1].get(), &values),
+        new_target => construct_through(
             cx,
             target,
             &values,
@@ -278,11 +298,7 @@ pub(crate) fn is_original(cx: Cx, function: Value, owner: &Intrinsic, name: &str
     member.is_some_and(|member| Some(member.0) == owner.peek(cx) && member.1 == name)
 }
 
-fn maker_key(cx: Cx) -> Res<Key> {
-    static KEY: CacheId = CacheId::shared();
-    let make = || cx.alloc(Symbol { description: None, registered: false, private: true }).into();
-    cx.cached(&KEY, make).to_key(cx)
-}
+static MAKER: Name = Name::symbol("%maker");
 
 /// Remembers the first constructor to use a prototype that inherits none, since node shows its name.
 pub(crate) fn note_maker(cx: Cx, prototype: Obj, constructor: Value) {
@@ -290,13 +306,12 @@ pub(crate) fn note_maker(cx: Cx, prototype: Obj, constructor: Value) {
         && prototype.kind() == Kind::Ordinary
         && prototype.ordinary_get_own(cx, names::CONSTRUCTOR.key(cx)).is_none()
         && maker(cx, prototype).is_none()
-        && let Ok(key) = maker_key(cx)
     {
-        prototype.put(cx, key, constructor, Flags::HIDDEN);
+        prototype.put(cx, &MAKER, constructor, Flags::HIDDEN);
     }
 }
 
 /// See [`note_maker`].
 pub(crate) fn maker(cx: Cx, prototype: Obj) -> Option<Value> {
-    Some(prototype.ordinary_get_own(cx, maker_key(cx).ok()?)?.value)
+    Some(prototype.ordinary_get_own(cx, MAKER.key(cx))?.value)
 }

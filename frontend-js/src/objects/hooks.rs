@@ -50,6 +50,10 @@ pub(crate) struct Library {
 
     /// What all the values of a regular expression literal share, from its pattern and flags.
     pub regexp_template: fn(Cx, Gc<Str>, &str) -> Template,
+    /// `Symbol.for`.
+    pub registered_symbol: fn(Cx, Gc<Str>) -> Res,
+    /// Makes an empty typed array one of this buffer, from an element and for so many. `None` if it does not fit.
+    pub attach_view: fn(Cx, Obj, Obj, (usize, Option<usize>)) -> Option<()>,
     pub start_coroutine: Routine,
     pub await_value: Routine,
     pub pass_on_result: Routine,

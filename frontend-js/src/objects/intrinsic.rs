@@ -1,5 +1,6 @@
 //! Built-in objects, described by static tables and made when a realm first needs them.
 
+use super::descriptor::Accessor;
 use super::function::StepFn;
 use crate::prelude::*;
 
@@ -80,6 +81,17 @@ impl Intrinsic {
     #[inline]
     pub fn peek(&self, cx: Cx) -> Option<Obj> {
         cx.peek_cached(&self.id)?.as_object()
+    }
+
+    /// The intrinsics that its table names, each with the step of a path that leads there.
+    pub(super) fn neighbours(&self) -> impl Iterator<Item = (&'static str, &'static Intrinsic)> {
+        let partner = match self.origin {
+            Origin::Class(.., prototype) => Some(("prototype", prototype)),
+            Origin::Prototype(class) => Some(("constructor", class)),
+            _ => None,
+        };
+        let members = self.members.iter().filter_map(Member::as_intrinsic);
+        partner.into_iter().chain(members).chain(self.parent.map(|parent| ("__proto__", parent)))
     }
 
     #[cold]
@@ -207,6 +219,13 @@ impl Member {
         self.name
     }
 
+    pub(super) fn as_intrinsic(&self) -> Option<(&'static str, &'static Intrinsic)> {
+        match (self.content, self.symbol) {
+            (Content::Intrinsic(intrinsic), None) => Some((self.name, intrinsic)),
+            _ => None,
+        }
+    }
+
     fn key(&self, cx: Cx) -> Key {
         self.symbol.map_or_else(|| self.name.key(cx), |symbol| symbol.key(cx))
     }
@@ -255,8 +274,15 @@ pub(crate) fn globals(cx: Cx) -> impl Iterator<Item = &'static Member> + use<> {
     cx.library().globals.iter().chain(cx.host().globals)
 }
 
+pub(super) static GLOBAL: Intrinsic = Intrinsic::custom(new_global);
+/// The members of `Library::private` that have been asked for.
+static PRIVATE: Intrinsic = Intrinsic::bare(&[]);
+
+root!("globalThis", GLOBAL);
+root!("%private%", PRIVATE);
+
 /// A global object whose data properties hold only their row numbers until they are used.
-pub(crate) fn new_global(cx: Cx) -> Obj {
+fn new_global(cx: Cx) -> Obj {
     let (global, offers) = (cx.object(), (cx.host().offers_global)(cx));
     global.make_unique(cx.heap());
     for (row, member) in globals(cx).enumerate().filter(|(row, it)| offers(*row, it.name)) {
@@ -278,8 +304,7 @@ pub(crate) fn lazy_global(cx: Cx, row: Value) -> Value {
 
 /// What a name that starts with `$` means in a built-in that is written in JavaScript.
 pub(crate) fn private_member(cx: Cx, name: &str) -> Value {
-    static MADE: Intrinsic = Intrinsic::bare(&[]);
-    let (made, key) = (MADE.get(cx), name.key(cx));
+    let (made, key) = (PRIVATE.get(cx), name.key(cx));
     if made.ordinary_get_own(cx, key).is_none() {
         cx.library()
             .private
@@ -288,4 +313,28 @@ pub(crate) fn private_member(cx: Cx, name: &str) -> Value {
             .for_each(|member| member.install(cx, made));
     }
     made.ordinary_get_own(cx, key).unwrap_or_else(|| panic!("no built-in is called {name}")).value
+}
+
+/// The function with this `name` that an intrinsic, which no script has changed, was made with.
+pub(super) fn original_member(cx: Cx, holder: Obj, name: Gc<Str>) -> Option<Obj> {
+    let among = |value: Value| {
+        let pair = value.cast::<Accessor>().map_or([value; 2], |it| [it.get, it.set]);
+        pair.into_iter().filter_map(Value::as_object).find(|function| {
+            function.data::<Native>().is_some_and(|native| {
+                native.member.get().is_some_and(|member| member.0 == holder)
+                    && native.name.strict_equals(name.into())
+            })
+        })
+    };
+    let text = name.to_string();
+    if Some(holder) == PRIVATE.peek(cx) {
+        cx.library().private.iter().find(|member| member.name == text)?;
+        return among(private_member(cx, &text));
+    } else if Some(holder) == GLOBAL.peek(cx) {
+        let bare = text.trim_start_matches("get ").trim_start_matches("set ");
+        let member = globals(cx).find(|member| member.name == bare)?;
+        let own = holder.ordinary_get_own(cx, member.key(cx));
+        return among(own.unwrap_or_else(|| member.make(cx, holder, member.key(cx))).value);
+    }
+    holder.shape().properties().iter().find_map(|it| among(holder.slot(it.slot).get()))
 }

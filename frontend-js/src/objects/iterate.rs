@@ -10,6 +10,7 @@ pub(crate) struct Iter {
 }
 
 trace_fields!(Iter, [iterator, next]);
+fields!(Iter { iterator, next });
 
 impl Iter {
     /// GetIterator.
@@ -47,6 +48,12 @@ impl Iter {
 
     /// IteratorStepValue.
     pub fn step(self, cx: Cx) -> Res<Option<Value>> {
+        let _opaque = cx.opaque();
+        self.step_through(cx)
+    }
+
+    /// The same for a loop of a script, where a pause may unwind a generator.
+    pub fn step_through(self, cx: Cx) -> Res<Option<Value>> {
         if let Some(step) = Iter::direct(cx, self.next) {
             cx.safepoint()?;
             return step(cx, self.iterator);
@@ -90,7 +97,7 @@ impl Iter {
     /// Runs `body` on each remaining item.
     #[inline]
     pub fn drain(self, cx: Cx, mut body: impl FnMut(Value) -> Res<()>) -> Res<()> {
-        let direct = Iter::direct(cx, self.next);
+        let (direct, _opaque) = (Iter::direct(cx, self.next), cx.opaque());
         loop {
             cx.safepoint()?;
             let item = direct.map_or_else(|| self.step(cx), |step| step(cx, self.iterator))?;

@@ -121,6 +121,31 @@ pub(crate) struct Name {
     is_symbol: bool,
 }
 
+/// The symbols that the runtime has made, by the names that snapshots know them by.
+#[derive(Default)]
+struct OwnSymbols(RefCell<FxHashMap<String, Gc<Symbol>>>);
+
+heap_type!(OwnSymbols, "own symbols", [0]);
+
+fn own_symbols(cx: Cx) -> Gc<OwnSymbols> {
+    static ALL: CacheId = CacheId::shared();
+    cx.cached_cell(&ALL, || cx.alloc(OwnSymbols::default()))
+}
+
+/// The context's one symbol with this description. It is private if that starts with `%`.
+pub(crate) fn own_symbol(cx: Cx, name: &str) -> Gc<Symbol> {
+    let (description, private) = (Some(Str::intern(cx.heap(), name)), name.starts_with('%'));
+    let make = || cx.alloc(Symbol { description, registered: false, private });
+    *own_symbols(cx).0.borrow_mut().entry(name.into()).or_insert_with(make)
+}
+
+/// Whether a symbol is from [`own_symbol`].
+pub(crate) fn is_own_symbol(cx: Cx, symbol: &Symbol) -> bool {
+    let own =
+        symbol.description.and_then(|it| own_symbols(cx).0.borrow().get(&it.to_string()).copied());
+    own.is_some_and(|own| std::ptr::eq(&*own, symbol))
+}
+
 impl Name {
     pub const fn new(text: &'static str) -> Name {
         Name { id: CacheId::shared(), text, is_symbol: false }
@@ -142,8 +167,10 @@ impl Name {
 
     #[cold]
     fn create(&self, cx: Cx) -> Value {
-        let text = Str::intern(cx.heap(), self.text);
-        if self.is_symbol { Symbol::new(cx, Some(text)).into() } else { text.into() }
+        match self.is_symbol {
+            true => own_symbol(cx, self.text).into(),
+            false => Str::intern(cx.heap(), self.text).into(),
+        }
     }
 }
 

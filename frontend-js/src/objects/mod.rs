@@ -30,6 +30,8 @@ pub(crate) mod queue;
 pub(crate) mod realm;
 pub(crate) mod resources;
 pub(crate) mod resumable;
+pub(crate) mod saving;
+pub(crate) mod sequel;
 pub(crate) mod stack;
 pub(crate) mod text;
 pub(crate) mod unit;

@@ -13,6 +13,11 @@ pub(crate) use super::key::{IntoKey, Key, Name, names, symbols};
 pub(crate) use super::object::{ElementType, JsObject, Kind, Obj, traits};
 pub(crate) use super::ordinary::Keys;
 pub(crate) use super::primitive::{BigInt, JsBigInt, Symbol};
+pub(crate) use super::saving::{
+    Field, Flaw, Loader, Loading, Saved, Saver, Saving, fields, named, root, saved, saved_state,
+    unsaved, variants,
+};
+pub(crate) use super::sequel::sequel;
 pub(crate) use super::text::Text;
 pub(crate) use super::{bignum, foreign, stack};
 

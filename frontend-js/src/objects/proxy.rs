@@ -11,6 +11,7 @@ heap_type!(
     "proxy",
     [0]
 );
+saved!(Proxy, "proxy", { 0 });
 
 /// The target, if this is a proxy that has not been revoked.
 pub(crate) fn target(object: Obj) -> Option<Obj> {

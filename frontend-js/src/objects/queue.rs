@@ -31,10 +31,8 @@ heap_type!(
 );
 
 fn key(cx: Cx) -> Value {
-    static KEY: CacheId = CacheId::shared();
-    cx.cached(&KEY, || {
-        cx.alloc(Symbol { description: None, registered: false, private: true }).into()
-    })
+    static KEY: Name = Name::symbol("%queue");
+    KEY.value(cx)
 }
 
 impl JsObject {

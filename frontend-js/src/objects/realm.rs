@@ -5,6 +5,7 @@
 //! current no site attaches a case.
 
 use super::proxy;
+use super::sequel::Opaque;
 use crate::prelude::*;
 
 /// Keeps a realm's cached values while another is current.
@@ -12,16 +13,21 @@ use crate::prelude::*;
 pub(crate) struct Realm(RefCell<Vec<Value>>);
 
 heap_type!(Realm, "realm", [0]);
+unsaved!(Realm, "a function of another realm, from `newGlobal`");
 
 /// `None` is the first.
 pub(crate) type RealmRef = Option<Gc<Realm>>;
 
 /// Goes back to a realm when it is dropped, even if a limit unwinds the visit.
-pub(crate) struct Visit<'a>(Cx<'a>, RealmRef);
+pub(crate) struct Visit<'a> {
+    cx: Cx<'a>,
+    former: RealmRef,
+    _opaque: Opaque<'a>,
+}
 
 impl Drop for Visit<'_> {
     fn drop(&mut self) {
-        self.0.switch_realm(self.1);
+        self.cx.switch_realm(self.former);
     }
 }
 
@@ -35,7 +41,11 @@ impl<'a> Cx<'a> {
     #[inline]
     #[must_use]
     pub fn visit(self, realm: RealmRef) -> Option<Visit<'a>> {
-        (realm != self.realm()).then(|| Visit(self, self.switch_realm(realm)))
+        (realm != self.realm()).then(|| Visit {
+            cx: self,
+            former: self.switch_realm(realm),
+            _opaque: self.opaque(),
+        })
     }
 
     #[cold]

@@ -32,6 +32,9 @@ pub(crate) struct Resources {
 }
 
 heap_type!(Resources, "resources", [list, error]);
+variants!(Manner { Sync, Async, SyncAsAsync });
+fields!(Resource { value, method, manner });
+saved!(Resources, "resources", { list, error, needs_await, has_awaited });
 
 impl Resources {
     pub fn push(&self, cx: Cx, value: Value, method: Value, manner: Manner) {

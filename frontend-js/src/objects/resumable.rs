@@ -16,6 +16,8 @@ pub(crate) enum Resume {
     Return,
 }
 
+variants!(Resume { Next, Throw, Return });
+
 impl From<Resume> for Value {
     fn from(mode: Resume) -> Value {
         Value::int(mode as i32)

@@ -83,11 +83,15 @@ pub(crate) fn force(cx: Cx, holder: Obj, origin: Gc<Origin>) -> Own {
     if let Some(heading) = errors::plain_heading(cx, holder).filter(|_| is_default) {
         return Own::new(cx.string(&format!("{heading}{}", origin.trace)), Flags::HIDDEN);
     }
-    let get = cx.closure("stack", 0, &[holder.into(), origin.into()], word);
-    let set = cx.function("stack", 1, |cx, args| {
-        let value = Descriptor::data(args.at(0), Flags::HIDDEN);
-        args.this.to_object(cx)?.define(cx, &names::STACK, value).map(|_| Value::UNDEFINED)
-    });
+    let get = cx.closure("stack", 0, &[holder.into(), origin.into()], named!("get stack", word));
+    let set = cx.function(
+        "stack",
+        1,
+        named!("set stack", |cx, args| {
+            let value = Descriptor::data(args.at(0), Flags::HIDDEN);
+            args.this.to_object(cx)?.define(cx, &names::STACK, value).map(|_| Value::UNDEFINED)
+        }),
+    );
     Own::accessor_pair(cx, get.into(), set.into(), Flags::CONFIGURABLE)
 }
 
@@ -139,6 +143,8 @@ pub(crate) fn prepare(cx: Cx, args: &Args) -> Res {
 struct CallSite(StackFrame);
 
 heap_type!(CallSite, "call site", []);
+saved!(CallSite, "call site", { 0 });
+root!("%CallSite%", CALL_SITE);
 
 static CALL_SITE: Intrinsic = Intrinsic::class("CallSite", 0, &CALL_SITE_PROTOTYPE, |cx, _| {
     cx.type_error("Constructor CallSite is unsupported")

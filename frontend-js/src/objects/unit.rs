@@ -35,7 +35,9 @@ pub(crate) struct Unit {
     pub module: Slot,
     pub parsed: Rc<Parsed>,
     /// What was parsed in place of the source, if that is TypeScript.
-    translation: Option<Gc<Translated>>,
+    pub(super) translation: Option<Gc<Translated>>,
+    /// Whether it is the text of an `eval` or of a `Function`.
+    pub(super) was_string: bool,
     pub realm: super::realm::RealmRef,
 }
 
@@ -64,7 +66,7 @@ impl Trace for Unit {
     }
 }
 
-struct Translated(Source, Translation);
+pub(super) struct Translated(pub Source, pub Translation);
 
 heap_type!(Translated, "translated source");
 
@@ -110,13 +112,26 @@ impl Unit {
         wrapper: (&str, &str),
         goal: Goal,
     ) -> Res<Result<Gc<Unit>, Diagnostic>> {
+        let translation = syntax::is_typescript(source.name()).then(|| translate(cx, source));
+        match translation.transpose()?.transpose() {
+            Ok(translation) => Unit::parse_translated(cx, (source, translation), wrapper, goal),
+            Err(problem) => Ok(Err(problem)),
+        }
+    }
+
+    pub(super) fn parse_translated(
+        cx: Cx,
+        (source, translation): (&Source, Option<Gc<Translated>>),
+        wrapper: (&str, &str),
+        goal: Goal,
+    ) -> Res<Result<Gc<Unit>, Diagnostic>> {
         // Under a limit, a run must not succeed only because an earlier one has.
         let env = (source.path().is_some() && !cx.heap().is_limited()).then(|| Env::of(cx.thread));
         let parse = |text: [&str; 4], kind| match Env::of(cx.thread).is_movable() {
             true => Parsed::new(text, (kind, None), StandIns::default()).map(Rc::new),
             false => Parsed::shared(text, kind, env),
         };
-        Unit::parse_by(cx, source, wrapper, goal, StandIns::default(), parse)
+        Unit::parse_by(cx, (source, translation), wrapper, goal, None, parse)
     }
 
     /// As [`Unit::parse`], for a source that was a string.
@@ -133,22 +148,17 @@ impl Unit {
         };
         let parse =
             |text: [&str; 4], kind| Parsed::new(text, (kind, caller), stand_ins).map(Rc::new);
-        Unit::parse_by(cx, source, wrapper, goal, stand_ins, parse)
+        Unit::parse_by(cx, (source, None), wrapper, goal, Some(stand_ins), parse)
     }
 
     fn parse_by(
         cx: Cx,
-        source: &Source,
+        (source, translation): (&Source, Option<Gc<Translated>>),
         wrapper: (&str, &str),
         goal: Goal,
-        stand_ins: StandIns,
+        stand_ins: Option<StandIns>,
         parse: impl FnOnce([&str; 4], ScopeKind) -> Result<Rc<Parsed>, (Span, String)>,
     ) -> Res<Result<Gc<Unit>, Diagnostic>> {
-        let translation = syntax::is_typescript(source.name()).then(|| translate(cx, source));
-        let translation = match translation.transpose()?.transpose() {
-            Ok(translation) => translation,
-            Err(problem) => return Ok(Err(problem)),
-        };
         let original = source.text(cx.thread)?;
         let text = translation.as_ref().map_or(original, |it| &it.1.text);
         let _scratch = make_room_to_parse(cx, text);
@@ -169,7 +179,8 @@ impl Unit {
                     source: source.clone(),
                     prefix,
                     goal,
-                    stand_ins,
+                    stand_ins: stand_ins.unwrap_or_default(),
+                    was_string: stand_ins.is_some(),
                     singles: RefCell::default(),
                     constants: RefCell::default(),
                     module: Slot::default(),
@@ -221,6 +232,17 @@ impl Unit {
             .entry(std::ptr::from_ref(scope).addr())
             .or_insert_with(new)
             .clone()
+    }
+
+    /// Notes a buffer of a scope that [may be single](Scope::may_be_single).
+    pub fn note_instance(&self, scope: &Scope, buffer: Value) {
+        let single = self.add_single(scope);
+        if single.buffer.get().is_none() {
+            let key = (scope.start.get(), Some(ScopeKind::Body));
+            single.buffer.set(self.constant(key, || buffer).cast());
+        } else {
+            single.holds.invalidate();
+        }
     }
 
     pub fn position(&self, offset: u32) -> Position {

@@ -273,7 +273,9 @@ impl Op for Call {
     fn fallback(&self, cx: Cx, operands: &[Value]) -> Res {
         match (operands[0], self.method) {
             (Value::EMPTY, Some(key)) => foreign::invoke(cx, operands[1], key, &operands[2..]),
-            (callee, _) if callee.is_callable() => callee.call(cx, operands[1], &operands[2..]),
+            (callee, _) if callee.is_callable() => {
+                callee.call_through(cx, operands[1], &operands[2..])
+            }
             (callee, _) => {
                 let hint = foreign::hint(cx, callee, &self.text)?;
                 cx.type_error(format!("{} is not a function{hint}", self.text))

@@ -95,7 +95,7 @@ impl Op for Construct {
             let hint = foreign::hint(cx, operands[0], &self.text)?;
             return cx.type_error(format!("{} is not a constructor{hint}", self.text));
         }
-        function::construct(cx, operands[0], &operands[2..], operands[1])
+        function::construct_through(cx, operands[0], &operands[2..], operands[1])
     }
 }
 

@@ -9,12 +9,9 @@ use perigord_engine::Place;
 impl Cx<'_> {
     /// The global lexical declarations. `EMPTY` is one that is not initialised yet.
     pub fn lexicals(self) -> Obj {
-        static LEXICALS: CacheId = CacheId::new();
-        self.cached_cell(&LEXICALS, || {
-            let lexicals = self.object_with(None);
-            lexicals.make_unique(self.heap());
-            lexicals
-        })
+        static LEXICALS: Intrinsic = Intrinsic::bare(&[]);
+        root!("%lexicals%", LEXICALS);
+        LEXICALS.get(self)
     }
 
     pub fn not_defined<T>(self, name: impl std::fmt::Display) -> Res<T> {

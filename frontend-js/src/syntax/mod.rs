@@ -41,7 +41,7 @@ const STACK_PER_BYTE: usize = 4096;
 pub(crate) struct Translation {
     pub text: String,
     /// Offsets into that, in order, each with its offset in the source.
-    origins: Vec<(u32, u32)>,
+    pub origins: Vec<(u32, u32)>,
 }
 
 impl Translation {

@@ -3,6 +3,7 @@
 //! `this`, `new.target`, private names and other hidden state are variables too, under names that
 //! no identifier can have, so arrows and `eval` capture them like any other.
 
+use oxc_ast::ast;
 use rustc_hash::FxHashMap;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -24,6 +25,7 @@ pub(crate) const MEMBERS: &str = "%members";
 /// What `export default` exports, if that has no name.
 pub(crate) const DEFAULT: &str = "*default*";
 
+/// Snapshots hold a kind's place in [`ScopeKind::ALL`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum ScopeKind {
     /// Its declarations are global, so it has no variables.
@@ -47,6 +49,18 @@ pub(crate) enum ScopeKind {
 }
 
 impl ScopeKind {
+    pub const ALL: [ScopeKind; 13] = {
+        use ScopeKind::*;
+        [
+            Script, Module, Eval, Function, Arrow, Fields, Statics, Body, Block, Catch, With,
+            Class, Literal,
+        ]
+    };
+
+    pub fn number(self) -> u32 {
+        ScopeKind::ALL.iter().take_while(|&&kind| kind != self).count() as u32
+    }
+
     pub fn has_this(self) -> bool {
         matches!(
             self,
@@ -94,7 +108,18 @@ pub(crate) struct Variable {
     pub initialised: bool,
 }
 
+/// What a scope is of, if that has a frame.
+#[derive(Clone, Copy)]
+pub(crate) enum Syntax {
+    Function(&'static ast::Function<'static>),
+    Arrow(&'static ast::ArrowFunctionExpression<'static>),
+    Fields(&'static ast::Class<'static>),
+}
+
 pub(crate) struct Scope {
+    /// With its kind, this tells it from the other scopes of its source.
+    pub start: Cell<u32>,
+    pub syntax: Option<Syntax>,
     pub parent: Option<Rc<Scope>>,
     pub kind: ScopeKind,
     pub strict: bool,
@@ -138,6 +163,8 @@ pub(crate) enum Declared {
 impl Scope {
     pub fn new(parent: Option<Rc<Scope>>, kind: ScopeKind, strict: bool) -> Scope {
         Scope {
+            start: Cell::new(0),
+            syntax: None,
             strict: strict || parent.as_ref().is_some_and(|parent| parent.strict),
             depth: parent.as_ref().map_or(0, |parent| parent.depth) + u32::from(kind.is_frame()),
             parent,
@@ -173,6 +200,12 @@ impl Scope {
 
     pub fn get(&self, name: &str) -> Option<Variable> {
         self.variables.borrow().get(name).copied()
+    }
+
+    /// Whether it is of a function that looks like the wrapper of a library.
+    pub fn may_be_single(&self) -> bool {
+        const MIN_SLOTS: u32 = 6;
+        matches!(self.kind, ScopeKind::Function | ScopeKind::Arrow) && self.slots.get() >= MIN_SLOTS
     }
 
     /// The scope that gives `this`, unless that is the global one.

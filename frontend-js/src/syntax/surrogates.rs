@@ -13,7 +13,7 @@ const UNASSIGNED: std::ops::Range<u32> = 0x4_0000..0xE_0000;
 
 /// The first of the characters that stand for surrogates in a source, if any do.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct StandIns(Option<u32>);
+pub(crate) struct StandIns(pub Option<u32>);
 
 /// The first block that neither the text nor an escape in it has a character of.
 fn unused_block(text: &str) -> Option<u32> {

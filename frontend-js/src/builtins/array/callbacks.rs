@@ -233,9 +233,14 @@ pub(crate) fn async_iterable(cx: Cx, args: &Args) -> Res {
 }
 
 fn iterable_by(cx: Cx, key: Key, items: Value, method: Value) -> Value {
-    let start = cx.closure("", 0, &[items, method], |cx, args| {
-        args.captures()[1].get().call(cx, args.captures()[0].get(), &[])
-    });
+    let start = cx.closure(
+        "",
+        0,
+        &[items, method],
+        named!("start iterator", |cx, args| {
+            args.captures()[1].get().call(cx, args.captures()[0].get(), &[])
+        }),
+    );
     let iterable = cx.object_with(None);
     iterable.put(cx, key, start, Flags::ALL);
     iterable.into()

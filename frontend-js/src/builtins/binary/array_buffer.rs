@@ -32,6 +32,45 @@ impl Trace for ArrayBuffer {
     }
 }
 
+saved!(ArrayBuffer, "array buffer");
+
+impl Saved for ArrayBuffer {
+    fn write(&self, out: &mut Saver) -> Saving {
+        if self.shared.as_ref().is_some_and(SharedMemory::has_other_owners) {
+            return Err("it holds a `SharedArrayBuffer` whose memory something else has too".into());
+        } else if self.shared.is_none() && self.bytes().is_some_and(|it| it.is_external()) {
+            return Err("it holds a buffer whose memory is the host's or native code's".into());
+        }
+        (self.shared.is_some(), self.max_length).save(out)?;
+        out.each(self.bytes(), |out, bytes| {
+            out.bytes(bytes[..self.len()].iter().map(Slot::get));
+            Ok(())
+        })
+    }
+
+    fn make(input: &mut Loader) -> Loading {
+        let (cx, (is_shared, max_length, content)) =
+            (input.cx, input.data::<(bool, Option<usize>, Option<&[u8]>)>()?);
+        let bytes = content.unwrap_or_default();
+        Flaw::unless(
+            (bytes.len()..=i32::MAX as usize).contains(&max_length.unwrap_or(bytes.len())),
+        )?;
+        let mut buffer = if is_shared {
+            let memory = SharedMemory::new(bytes.len(), max_length).filter(|_| content.is_some());
+            let buffer = ArrayBuffer::sharing(cx, memory.ok_or(Flaw::Damaged)?);
+            buffer.attached(cx)?.iter().zip(bytes).for_each(|(slot, &byte)| slot.set(byte));
+            buffer
+        } else {
+            ArrayBuffer::new(cx, Buffer::from_slice(cx.heap(), bytes))
+        };
+        buffer.max_length = max_length;
+        if content.is_none() {
+            buffer.detach(cx);
+        }
+        Ok(cx.alloc(buffer).into())
+    }
+}
+
 impl Drop for ArrayBuffer {
     fn drop(&mut self) {
         self.set_length(0);
@@ -77,6 +116,12 @@ impl ArrayBuffer {
 
     pub(super) fn attached(&self, cx: Cx) -> Res<Bytes> {
         self.bytes().map_or_else(|| cx.type_error("The ArrayBuffer is detached"), Ok)
+    }
+
+    fn detach(&self, cx: Cx) {
+        cx.agent.never_detached.invalidate();
+        self.bytes.set(None);
+        self.set_length(0);
     }
 
     fn set_length(&self, length: usize) {
@@ -133,11 +178,7 @@ fn this(cx: Cx, args: &Args, is_shared: bool) -> Res<Gc<ArrayBuffer>> {
 
 /// DetachArrayBuffer.
 pub(crate) fn detach_buffer(cx: Cx, buffer: Value) {
-    if let Some(buffer) = buffer.data::<ArrayBuffer>() {
-        cx.agent.never_detached.invalidate();
-        buffer.bytes.set(None);
-        buffer.set_length(0);
-    }
+    buffer.data::<ArrayBuffer>().inspect(|buffer| buffer.detach(cx));
 }
 
 fn construct<const IS_SHARED: bool>(cx: Cx, args: &Args) -> Res {

@@ -24,7 +24,31 @@ heap_type!(
     [buffer, bytes]
 );
 
+saved!(DataView, "data view");
+
+impl Saved for DataView {
+    fn write(&self, out: &mut Saver) -> Saving {
+        (self.buffer, state_of(self.buffer), self.offset, self.length).save(out)
+    }
+
+    fn make(input: &mut Loader) -> Loading {
+        let (buffer, state, offset, length): (Obj, Gc<ArrayBuffer>, u32, Option<u32>) =
+            input.take()?;
+        let (offset, length) = (offset as usize, length.map(|it| it as usize));
+        let is_fixed = state.bytes().is_some() && state.max_length.is_none();
+        Flaw::unless(!is_fixed || length.is_some_and(|length| offset + length <= state.len()))?;
+        input.later(move |_| Flaw::unless(buffer.data() == Some(state)));
+        Ok(input.cx.alloc(DataView::new(buffer, &state, offset, length)).into())
+    }
+}
+
 impl DataView {
+    fn new(buffer: Obj, state: &ArrayBuffer, offset: usize, length: Option<usize>) -> DataView {
+        let inline = state.bytes().filter(|it| !it.is_external() && state.max_length.is_none());
+        let (bytes, inline_length) = (inline.map(Value::from), inline.and(length).unwrap_or(0));
+        DataView { buffer, bytes: bytes.unwrap_or_default(), offset, length, inline_length }
+    }
+
     /// Its part of the buffer, unless that is detached or has shrunk too far.
     pub fn range(&self) -> Option<Range<usize>> {
         let state = state_of(self.buffer);
@@ -77,7 +101,7 @@ fn construct(cx: Cx, args: &Args) -> Res {
     let offset = to_index(cx, args.at(1), "DataView offset")?;
     let state = state_of(buffer);
     let room = |offset: usize, length: Option<usize>| {
-        let bytes = state.attached(cx)?;
+        state.attached(cx)?;
         match state.len().checked_sub(offset) {
             None => {
                 cx.range_error(format!("Start offset {offset} is outside the bounds of the buffer"))
@@ -85,10 +109,10 @@ fn construct(cx: Cx, args: &Args) -> Res {
             Some(rest) if length > Some(rest) => {
                 cx.range_error(format!("Invalid DataView length {}", length.unwrap_or(0)))
             }
-            Some(rest) => Ok((bytes, rest)),
+            Some(rest) => Ok(rest),
         }
     };
-    let (_, rest) = room(offset, None)?;
+    let rest = room(offset, None)?;
     let length = match args.at(2) {
         Value::UNDEFINED => state.max_length.is_none().then_some(rest),
         length => Some(to_index(cx, length, "DataView length")?),
@@ -97,11 +121,8 @@ fn construct(cx: Cx, args: &Args) -> Res {
         return cx.range_error(format!("Invalid DataView length {length}"));
     }
     let prototype = cx.prototype_for(args.new_target, &DATA_VIEW_PROTOTYPE)?;
-    let (bytes, _) = room(offset, length)?;
-    let is_inline = !bytes.is_external() && state.max_length.is_none();
-    let inline_length = length.filter(|_| is_inline).unwrap_or(0);
-    let bytes = if is_inline { bytes.into() } else { Value::UNDEFINED };
-    Ok(cx.data_object(prototype, DataView { buffer, bytes, offset, length, inline_length }).into())
+    room(offset, length)?;
+    Ok(cx.data_object(prototype, DataView::new(buffer, &state, offset, length)).into())
 }
 
 fn attached(cx: Cx, args: &Args) -> Res<Range<usize>> {

@@ -16,6 +16,7 @@ pub(super) use atomics::ATOMICS;
 pub(crate) use data_view::{DATA_VIEW, DataView};
 pub use shared::SharedMemory;
 pub(crate) use typed_array::TypedArrayMethods;
+pub(crate) use typed_array::attach_view;
 pub(crate) use typed_array::{CONSTRUCTORS, Typed};
 pub(crate) use view_cases::specialise_view;
 

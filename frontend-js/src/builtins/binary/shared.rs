@@ -49,6 +49,10 @@ impl SharedMemory {
         self.0.length.load(SeqCst)
     }
 
+    pub(super) fn has_other_owners(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
+    }
+
     pub(super) fn max_length(&self) -> Option<usize> {
         self.0.max_length
     }

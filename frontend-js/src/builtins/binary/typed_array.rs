@@ -375,3 +375,31 @@ impl Exotic for TypedArrayMethods {
         Ok(keys)
     }
 }
+
+/// Gives a typed array from a snapshot its buffer. `None` if it does not fit that.
+pub(crate) fn attach_view(
+    cx: Cx,
+    view: Obj,
+    buffer: Obj,
+    (start, length): (usize, Option<usize>),
+) -> Option<()> {
+    let (state, width) = (buffer.data::<ArrayBuffer>()?, view.element_type()?.bytes());
+    let end = Some((start + length.unwrap_or(0)) * width).filter(|&it| it <= i32::MAX as usize)?;
+    let is_resizable = view.has_trait(traits::RESIZABLE);
+    let bytes = match state.bytes() {
+        _ if is_resizable => Buffer::from_slice(cx.heap(), &[]),
+        Some(bytes) if state.max_length.is_none() => bytes,
+        Some(_) => return None,
+        None => Buffer::try_new(cx.heap(), end, 0)?,
+    };
+    let is_placed =
+        state.bytes().is_none() || bytes.is_external() == view.has_trait(traits::EXTERNAL);
+    (is_resizable || (length.is_some() && end <= bytes.len() && is_placed)).then_some(())?;
+    let first = if is_resizable { 0 } else { bytes.as_ptr() as usize + start * width };
+    let backing = cx.alloc(Backing { buffer, first }).into();
+    let length = length.map_or(Value::UNDEFINED, Value::from);
+    (0..)
+        .zip([backing, bytes.into(), start.into(), length])
+        .for_each(|(at, it)| view.slot(at).set(it));
+    Some(())
+}

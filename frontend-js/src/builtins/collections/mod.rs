@@ -52,6 +52,34 @@ pub(crate) struct KeyedIterator<const IS_SET: bool> {
 heap_type!(#[write_barriers] KeyedIterator<false>, "map iterator", [source]);
 heap_type!(#[write_barriers] KeyedIterator<true>, "set iterator", [source]);
 
+saved!(Map, "map");
+saved!(Set, "set");
+saved!(KeyedIterator<false>, "map iterator", { source, cursor, part });
+saved!(KeyedIterator<true>, "set iterator", { source, cursor, part });
+root!("%MapIteratorPrototype%", MAP_ITERATOR_PROTOTYPE);
+root!("%SetIteratorPrototype%", SET_ITERATOR_PROTOTYPE);
+
+impl<const IS_SET: bool> Saved for Keyed<IS_SET>
+where
+    Self: HeapType,
+{
+    fn write(&self, _: &mut Saver) -> Saving {
+        Ok(())
+    }
+
+    fn make(input: &mut Loader) -> Loading {
+        Ok(input.cx.alloc(Self::default()).into())
+    }
+
+    fn write_rest(&self, out: &mut Saver) -> Saving {
+        self.0.write_entries(out)
+    }
+
+    fn fill(&self, input: &mut Loader) -> Loading<()> {
+        self.0.read_entries(input)
+    }
+}
+
 pub(super) static MAP: Intrinsic = Intrinsic::class("Map", 0, &MAP_PROTOTYPE, |cx, args| {
     fill_entries(cx, args, construct(cx, args, &MAP_PROTOTYPE, Map::default())?)
 })

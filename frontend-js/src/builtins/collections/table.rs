@@ -172,3 +172,38 @@ impl Table {
         self.iter_from(Cursor::default())
     }
 }
+
+/// The position is only a guess, which a loaded cursor does without.
+impl Field for Cursor {
+    fn save(&self, out: &mut Saver) -> Saving {
+        self.last_serial.save(out)
+    }
+
+    fn load(input: &mut Loader) -> Loading<Cursor> {
+        Ok(Cursor { last_serial: input.take()?, last_position: 0 })
+    }
+}
+
+impl Table {
+    /// Writes each entry with the number of its insertion, by which cursors go.
+    pub fn write_entries(&self, out: &mut Saver) -> Saving {
+        let contents = self.0.borrow();
+        let live = Vec::from_iter(contents.entries.iter().filter(|it| !it.key.is_empty()));
+        out.each(live, |out, it| (it.serial, it.key, it.value).save(out))?;
+        contents.insertions.save(out)
+    }
+
+    pub fn read_entries(&self, input: &mut Loader) -> Loading<()> {
+        let skip_to = |insertions: u64| {
+            let before = std::mem::replace(&mut self.0.borrow_mut().insertions, insertions);
+            Flaw::unless((before..1 << 62).contains(&insertions))
+        };
+        for _ in 0..input.count()? {
+            let (serial, key, value): (u64, Value, Value) = input.take()?;
+            Flaw::unless(!key.is_empty())?;
+            skip_to(serial.wrapping_sub(1))?;
+            self.insert(input.cx, key, value)?;
+        }
+        skip_to(input.take()?)
+    }
+}

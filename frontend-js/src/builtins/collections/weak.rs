@@ -28,6 +28,9 @@ heap_type!(
     "weak reference",
     [0]
 );
+saved!(WeakMap, "weak map", { 0 });
+saved!(WeakSet, "weak set", { 0 });
+saved!(Reference, "weak reference", { 0 });
 
 pub(crate) static WEAK_MAP: Intrinsic =
     Intrinsic::class("WeakMap", 0, &WEAK_MAP_PROTOTYPE, |cx, args| {
@@ -164,6 +167,8 @@ struct Registration {
 
 heap_type!(Registry, "finalization registry", [callback, entries]);
 trace_fields!(Registration, [target, held, token]);
+fields!(Registration { target, held, token });
+saved!(Registry, "finalization registry", { callback, entries }, { index: RefCell::default() });
 
 fn register(cx: Cx, args: &Args) -> Res {
     let (registry, target) = (this_data::<Registry>(cx, args)?, weak_argument(cx, args, 0)?);
@@ -191,6 +196,9 @@ struct State {
 heap_type!(State, "weak references", [kept, registries]);
 
 static STATE: CacheId = CacheId::shared();
+
+saved!(State, "weak references", { kept, registries }, { collections_seen: Cell::new(u64::MAX) });
+saved_state!("weak references", STATE);
 
 fn state(cx: Cx) -> Gc<State> {
     cx.agent.has_chores.set(true);

@@ -32,6 +32,19 @@ pub(crate) struct WeakTable {
 
 trace_fields!(WeakTable, [entries]);
 
+impl Field for WeakTable {
+    fn save(&self, out: &mut Saver) -> Saving {
+        self.entries.entries().save(out)
+    }
+
+    fn load(input: &mut Loader) -> Loading<WeakTable> {
+        let (table, entries) = (WeakTable::new(input.cx), input.take::<Vec<(Value, Value)>>()?);
+        Flaw::unless(entries.iter().all(|entry| entry.0.is_cell()))?;
+        entries.into_iter().for_each(|(key, value)| table.entries.insert(key, value));
+        Ok(table)
+    }
+}
+
 impl WeakTable {
     pub fn new(cx: Cx) -> WeakTable {
         WeakTable { entries: Ephemerons::new(cx.heap()) }

@@ -1,6 +1,6 @@
 //! Async generator objects, which answer a queue of requests in order.
 
-use super::{Coroutine, Pause, State, coroutine_of, resume};
+use super::{Coroutine, Pause, State, conclude, coroutine_of, run_body};
 use crate::builtins::promise::{
     new_promise, promise_resolve, promise_then, reject_promise, resolve_promise,
 };
@@ -38,6 +38,8 @@ trace_fields!(Request, [value, promise]);
 struct Queue(RefCell<VecDeque<Request>>);
 
 heap_type!(Queue, "request queue", [0]);
+fields!(Request { mode, value, promise });
+saved!(Queue, "request queue", { 0 });
 
 fn queue(cx: Cx, this: Gc<Coroutine>) -> Gc<Queue> {
     this.outlet.get().cast().unwrap_or_else(|| {
@@ -52,7 +54,7 @@ fn request(cx: Cx, args: &Args, mode: Resume) -> Res {
     match args.this.data::<Coroutine>().filter(|this| this.flavour() == Flavour::AsyncGenerator) {
         Some(this) => {
             queue(cx, this).0.borrow_mut().push_back(Request { mode, value: args.at(0), promise });
-            drain(cx, this)?;
+            return cx.then_give(drain(cx, this), promise.into());
         }
         None => {
             let message = format!(
@@ -80,7 +82,18 @@ fn answer(cx: Cx, this: Gc<Coroutine>, outcome: Result<Value, Value>, next: Stat
 }
 
 fn run(cx: Cx, this: Gc<Coroutine>, mode: Resume, sent: Value) -> Res<()> {
-    match resume(cx, this, mode, sent) {
+    // Each caller goes on to drain the queue.
+    let result =
+        sequel!(cx, run_body(cx, this, mode, sent), "async generator", [this], |cx, it, result| {
+            let this = cx.part(it[0])?;
+            answer_with(cx, this, result)?;
+            drain(cx, this).map(|()| Value::UNDEFINED)
+        });
+    answer_with(cx, this, result)
+}
+
+fn answer_with(cx: Cx, this: Gc<Coroutine>, result: Res) -> Res<()> {
+    match conclude(this, result) {
         Ok(Pause::Awaits) => Ok(()),
         Ok(Pause::Yields(value)) => answer(cx, this, Ok(value), State::Suspended),
         Ok(Pause::Returns(value)) => answer(cx, this, Ok(value), State::Done),
@@ -119,7 +132,9 @@ fn await_return(cx: Cx, this: Gc<Coroutine>, value: Value) -> Res<()> {
     match promise_resolve(cx, value) {
         Ok(promise) => {
             let handler = |body: NativeFn| cx.closure("", 1, &[this.into()], body).into();
-            promise_then(cx, promise, handler(settled::<true>), handler(settled::<false>), None);
+            let fulfilled = handler(named!("async generator returns", settled::<true>));
+            let rejected = handler(named!("async generator fails to return", settled::<false>));
+            promise_then(cx, promise, fulfilled, rejected, None);
             Ok(())
         }
         Err(unwind) => answer(cx, this, Err(cx.catch(unwind)?), State::Done),

@@ -8,6 +8,8 @@ use crate::objects::resumable::Resume;
 use crate::prelude::*;
 
 heap_type!(Iter, "iterator");
+saved!(Iter, "iterator", { iterator, next });
+root!("%AsyncFromSyncIteratorPrototype%", PROTOTYPE);
 
 static PROTOTYPE: Intrinsic = Intrinsic::bare(&[
     Member::method("next", 1, |cx, args| forward(cx, args, Resume::Next)),
@@ -58,13 +60,18 @@ fn try_forward(cx: Cx, args: &Args, mode: Resume, promise: Obj) -> Res<()> {
     let closes = !done && mode != Resume::Return;
     let value = promise_resolve(cx, result.get(cx, &names::VALUE)?);
     let value = if closes { inner.guard(cx, value) } else { value }?;
-    let unwrap = cx.closure("", 1, &[done.into()], |cx, args| {
-        Ok(cx.iterator_result(args.at(0), args.captures()[0].get().to_boolean()))
-    });
-    let close = |cx: Cx, args: &Args| {
+    let unwrap = cx.closure(
+        "",
+        1,
+        &[done.into()],
+        named!("unwrap iterator result", |cx, args| {
+            Ok(cx.iterator_result(args.at(0), args.captures()[0].get().to_boolean()))
+        }),
+    );
+    let close = named!("close sync iterator", |cx, args| {
         let inner = args.captures()[0].get().cast::<Iter>().expect("the capture is an iterator");
         inner.guard(cx, cx.throw(args.at(0)))
-    };
+    });
     let rejected =
         if closes { cx.closure("", 1, &[inner.into()], close).into() } else { Value::UNDEFINED };
     promise_then(cx, value, unwrap.into(), rejected, Some(promise));

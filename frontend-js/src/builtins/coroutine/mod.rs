@@ -11,6 +11,7 @@ use super::promise::{new_promise, promise_resolve, promise_then, reject_promise,
 use crate::lower::eval::dynamic_function;
 use crate::objects::code::CodeHandle;
 use crate::objects::resumable::Resume;
+use crate::objects::saving::SavedFrame;
 use crate::prelude::*;
 use perigord_engine::Suspended;
 
@@ -52,6 +53,40 @@ heap_type!(
     [code, call, frame, outlet, wakers]
 );
 
+variants!(State { Start, Suspended, Running, Done });
+saved!(Coroutine, "coroutine");
+
+impl Saved for Coroutine {
+    fn write(&self, out: &mut Saver) -> Saving {
+        (self.code, self.call, self.frame, self.state.get(), self.passes_on.get()).save(out)
+    }
+
+    fn make(input: &mut Loader) -> Loading {
+        let (code, call, frame, state, passes_on): (Gc<Code>, [Value; 3], _, _, _) =
+            input.take()?;
+        input.later(move |_| Flaw::unless(call[0].data() == Some(code)));
+        Flaw::unless(call[2].is::<Buffer>() && code.flavour != Flavour::Plain)?;
+        let (outlet, wakers) = Default::default();
+        Ok(input.cx.alloc(Coroutine { code, call, frame, state, passes_on, outlet, wakers }).into())
+    }
+
+    fn write_rest(&self, out: &mut Saver) -> Saving {
+        let (code, is_suspended) = (self.code, self.frame.is_suspended());
+        let frame =
+            is_suspended.then(|| self.frame.frame(code.resumable(out.cx)).expect("it has a name"));
+        (self.outlet.get(), frame.map(|frame| SavedFrame::of(&frame, out)).transpose()?).save(out)
+    }
+
+    fn fill(&self, input: &mut Loader) -> Loading<()> {
+        let ((outlet, frame), record) = (input.take::<(_, Option<SavedFrame>)>()?, self.frame);
+        self.outlet.set(outlet);
+        if let Some(frame) = frame {
+            input.last(move |cx| Flaw::unless(record.set_frame(&frame.fit(cx)?)));
+        }
+        Ok(())
+    }
+}
+
 fn coroutine_of(value: Value) -> Gc<Coroutine> {
     value.cast().expect("the operand is a coroutine")
 }
@@ -71,15 +106,19 @@ impl Coroutine {
 
     /// Runs a generator's or a module's prologue, and leaves its body ready to start.
     pub fn prepare(cx: Cx, call: [Value; 3]) -> Res<Gc<Coroutine>> {
-        let coroutine = Coroutine::new(cx, call);
-        resume(cx, coroutine, Resume::Next, Value::UNDEFINED)?;
+        let (coroutine, _opaque) = (Coroutine::new(cx, call), cx.opaque());
+        conclude(coroutine, run_body(cx, coroutine, Resume::Next, Value::UNDEFINED))?;
         coroutine.state.set(State::Start);
         Ok(coroutine)
     }
 
     /// Runs a body that never awaits or yields.
     pub fn run(cx: Cx, this: Gc<Coroutine>) -> Res<()> {
-        resume(cx, this, Resume::Next, Value::UNDEFINED).map(drop)
+        let result = run_body(cx, this, Resume::Next, Value::UNDEFINED);
+        let result = sequel!(cx, result, "module body", [this], |cx, it, result| {
+            conclude(cx.part(it[0])?, result).map(|_| Value::UNDEFINED)
+        });
+        conclude(this, result).map(drop)
     }
 
     /// Runs a body that may await, and settles `promise` with its outcome.
@@ -93,12 +132,19 @@ impl Coroutine {
     }
 }
 
-fn resume(cx: Cx, this: Gc<Coroutine>, mode: Resume, sent: Value) -> Res<Pause> {
+/// What comes of it goes to [`conclude`].
+#[inline]
+fn run_body(cx: Cx, this: Gc<Coroutine>, mode: Resume, sent: Value) -> Res {
     this.state.set(State::Running);
     let _visit = cx.visit(this.code.unit.realm);
     let [callee, receiver, arguments] = this.call;
     let cells = [callee, receiver, arguments, this.frame.into(), this.into(), mode.into(), sent];
-    let (pause, state) = match cx.thread.call(this.code.resumable(cx), &cells) {
+    cx.thread.call(this.code.resumable(cx), &cells)
+}
+
+#[inline]
+fn conclude(this: Gc<Coroutine>, result: Res) -> Res<Pause> {
+    let (pause, state) = match result {
         Ok(Value::EMPTY) => (Ok(Pause::Awaits), State::Running),
         Ok(value) if this.frame.is_suspended() => (Ok(Pause::Yields(value)), State::Suspended),
         finished => (finished.map(Pause::Returns), State::Done),
@@ -111,8 +157,17 @@ fn continue_async(cx: Cx, this: Gc<Coroutine>, mode: Resume, sent: Value) -> Res
     if this.code.flavour == Flavour::AsyncGenerator {
         return async_generator::proceed(cx, this, mode, sent);
     }
-    let promise = this.outlet.get().to_object(cx)?;
-    match resume(cx, this, mode, sent) {
+    let result =
+        sequel!(cx, run_body(cx, this, mode, sent), "async function", [this], |cx, it, result| {
+            settle_async(cx, cx.part(it[0])?, result).map(|()| Value::UNDEFINED)
+        });
+    settle_async(cx, this, result)
+}
+
+#[inline]
+fn settle_async(cx: Cx, this: Gc<Coroutine>, result: Res) -> Res<()> {
+    let (pause, promise) = (conclude(this, result), this.outlet.get().to_object(cx)?);
+    match pause {
         Ok(Pause::Returns(value)) => resolve_promise(cx, promise, value),
         Ok(_) => Ok(()),
         Err(unwind) => cx.catch(unwind).map(|reason| reject_promise(cx, promise, reason)),
@@ -125,8 +180,8 @@ pub(crate) fn start(cx: Cx, it: &[Value]) -> Res {
     let Some(default) = it[0].data::<Code>().and_then(|code| generator_prototype(code.flavour))
     else {
         let promise = new_promise(cx);
-        return Coroutine::run_async(cx, Coroutine::new(cx, call), promise)
-            .map(|()| promise.into());
+        let started = Coroutine::run_async(cx, Coroutine::new(cx, call), promise);
+        return cx.then_give(started, promise.into());
     };
     let coroutine = Coroutine::prepare(cx, call)?;
     Ok(cx
@@ -144,7 +199,7 @@ pub(crate) fn await_value(cx: Cx, it: &[Value]) -> Res {
     let (this, promise) = (coroutine_of(it[0]), promise_resolve(cx, it[1])?);
     let wakers = || {
         write_barrier(&*this);
-        [wake::<false> as NativeFn, wake::<true>]
+        [named!("wake with value", wake::<false>), named!("wake with error", wake::<true>)]
             .map(|body| cx.closure("", 1, &it[..1], body).into())
     };
     let &[fulfilled, rejected] = this.wakers.get_or_init(wakers);
@@ -162,6 +217,7 @@ pub(crate) fn pass_on(_: Cx, it: &[Value]) -> Res {
 macro_rules! function_flavour {
     ($constructor:ident, $prototype:ident, $name:literal, $flavour:ident $(, $instances:path)?) => {
         static $constructor: Intrinsic = Intrinsic::class($name, 1, &$prototype, |cx, args| dynamic_function(cx, args, Flavour::$flavour)).extending(&FUNCTION);
+        root!($name, $constructor);
         static $prototype: Intrinsic = Intrinsic::inheriting(&FUNCTION_PROTOTYPE).with(&[
                 $(Member::intrinsic("prototype", &$instances).flags(Flags::CONFIGURABLE),)?
                 Member::intrinsic("constructor", &$constructor).flags(Flags::CONFIGURABLE),

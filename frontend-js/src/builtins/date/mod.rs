@@ -13,6 +13,7 @@ use crate::prelude::*;
 pub(crate) struct Date(pub Cell<f64>);
 
 heap_type!(Date, "date", []);
+saved!(Date, "date", { 0 });
 
 pub(crate) static DATE: Intrinsic =
     Intrinsic::class("Date", 7, &DATE_PROTOTYPE, construct).with(&[

@@ -20,6 +20,7 @@ struct Instance {
 }
 
 heap_type!(Instance, "locale service");
+unsaved!(Instance, "an object of `Intl`");
 
 impl Instance {
     /// About what the service holds: itself, and its patterns and names.

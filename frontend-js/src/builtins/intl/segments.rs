@@ -13,6 +13,8 @@ struct Segments {
 }
 
 heap_type!(Segments, "segments");
+saved!(Segments, "segments", { text, boundaries });
+root!("%SegmentsPrototype%", SEGMENTS_PROTOTYPE);
 
 impl Trace for Segments {
     fn trace(&self, tracer: &mut Tracer) {
@@ -41,6 +43,8 @@ struct Cursor {
 }
 
 heap_type!(Cursor, "segment iterator", [segments]);
+saved!(Cursor, "segment iterator", { segments, position });
+root!("%SegmentIteratorPrototype%", CURSOR_PROTOTYPE);
 
 pub(super) fn segments(cx: Cx, segmenter: &Segmenter, text: Gc<Str>) -> Value {
     checkpoint_for(text.len() * size_of::<usize>());

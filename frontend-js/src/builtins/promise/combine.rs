@@ -22,6 +22,8 @@ struct Tally {
 }
 
 heap_type!(Tally, "promise tally", [results, capability]);
+variants!(Combinator { All, AllSettled, Any, Race });
+saved!(Tally, "promise tally", { combinator, results, remaining, capability });
 
 impl Combinator {
     pub fn run(self, cx: Cx, args: &Args) -> Res {
@@ -42,10 +44,22 @@ impl Combinator {
             let captures = [tally.into(), results.array_length().into()];
             results.push(cx, Value::EMPTY)?;
             let promise = promise_resolve.call(cx, args.this, &[item])?;
-            let fulfilled =
-                || cx.closure("", 1, &captures, |cx, args| note(cx, args, Ok(args.at(0))));
-            let rejected =
-                || cx.closure("", 1, &captures, |cx, args| note(cx, args, Err(args.at(0))));
+            let fulfilled = || {
+                cx.closure(
+                    "",
+                    1,
+                    &captures,
+                    named!("note fulfilment", |cx, args| note(cx, args, Ok(args.at(0)))),
+                )
+            };
+            let rejected = || {
+                cx.closure(
+                    "",
+                    1,
+                    &captures,
+                    named!("note rejection", |cx, args| note(cx, args, Err(args.at(0)))),
+                )
+            };
             let handlers = match self {
                 Combinator::All => [fulfilled().into(), reject],
                 Combinator::AllSettled => [fulfilled().into(), rejected().into()],

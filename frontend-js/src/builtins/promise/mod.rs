@@ -94,7 +94,37 @@ heap_type!(
 heap_type!(Unhandled, "unhandled rejections", [0]);
 trace_fields!(Capability, [promise, functions]);
 
-agent_state!(fn unhandled -> Unhandled);
+agent_state!(fn unhandled -> Unhandled, "unhandled rejections");
+
+fields!(Capability { promise, functions });
+saved!(Unhandled, "unhandled rejections", { 0 });
+saved!(Reaction, "promise reaction", { on_fulfilled, on_rejected, derived }, { next: Slot::new(None) });
+saved!(Promise, "promise");
+
+/// Its reactions are a list, the oldest first.
+impl Saved for Promise {
+    fn write(&self, out: &mut Saver) -> Saving {
+        (self.result.get(), self.rejected.get(), self.handled.get(), self.reported.get())
+            .save(out)?;
+        let reactions =
+            Vec::from_iter(std::iter::successors(self.waiting.get(), |it| it.next.get()));
+        out.each(reactions.iter().rev(), |out, it| it.save(out))
+    }
+
+    fn make(input: &mut Loader) -> Loading {
+        let (result, rejected, handled, reported) = input.take()?;
+        let promise = Promise { result, rejected, handled, reported, waiting: Slot::new(None) };
+        for _ in 0..input.count()? {
+            // A copy is in no other list.
+            let Reaction { on_fulfilled, on_rejected, derived, .. } =
+                *input.take::<Gc<Reaction>>()?;
+            let reaction =
+                Reaction { on_fulfilled, on_rejected, derived, next: promise.waiting.clone() };
+            promise.waiting.set(Some(input.cx.alloc(reaction)));
+        }
+        Ok(input.cx.alloc(promise).into())
+    }
+}
 
 /// How many rejections are yet to be looked at.
 pub(crate) fn rejection_count(cx: Cx) -> usize {
@@ -182,6 +212,7 @@ fn attempt(cx: Cx, result: Res) -> Res<Outcome> {
 /// What a promise's resolve function does, the first time.
 pub(crate) fn resolve_promise(cx: Cx, promise: Obj, value: Value) -> Res<()> {
     static FOLLOW: Intrinsic = Intrinsic::function("", 0, follow);
+    root!("%followJob%", FOLLOW);
     let then = match value.as_object() {
         None => Ok(Value::UNDEFINED),
         Some(object) if object == promise => {
@@ -205,25 +236,43 @@ fn follow(cx: Cx, args: &Args) -> Res {
 
 fn run_executor(cx: Cx, promise: Obj, executor: Value, this: Value) -> Res {
     let functions = resolving_functions(cx, promise);
-    if let Err(reason) = attempt(cx, executor.call(cx, this, &functions))? {
-        functions[1].call(cx, Value::UNDEFINED, &[reason])?;
+    let (result, state) =
+        (executor.call_through(cx, this, &functions), [promise.into(), functions[1]]);
+    let result = sequel!(cx, result, "executor", [state[0], state[1]], after_executor);
+    after_executor(cx, &state, result)
+}
+
+/// The promise and its reject function.
+fn after_executor(cx: Cx, it: &[Value], result: Res) -> Res {
+    if let Err(reason) = attempt(cx, result)? {
+        it[1].call(cx, Value::UNDEFINED, &[reason])?;
     }
-    Ok(promise.into())
+    Ok(it[0])
 }
 
 /// CreateResolvingFunctions. They share the one slot that holds the promise until either is called.
 fn resolving_functions(cx: Cx, promise: Obj) -> [Value; 2] {
-    let resolve = cx.closure("", 1, &[promise.into()], |cx, args| {
-        take_promise(args.callee)
-            .map_or(Ok(()), |promise| resolve_promise(cx, promise, args.at(0)))?;
-        Ok(Value::UNDEFINED)
-    });
-    let reject = cx.closure("", 1, &[resolve.into()], |cx, args| {
-        if let Some(promise) = args.captures()[0].get().as_object().and_then(take_promise) {
-            reject_promise(cx, promise, args.at(0));
-        }
-        Ok(Value::UNDEFINED)
-    });
+    let resolve = cx.closure(
+        "",
+        1,
+        &[promise.into()],
+        named!("resolve promise", |cx, args| {
+            take_promise(args.callee)
+                .map_or(Ok(()), |promise| resolve_promise(cx, promise, args.at(0)))?;
+            Ok(Value::UNDEFINED)
+        }),
+    );
+    let reject = cx.closure(
+        "",
+        1,
+        &[resolve.into()],
+        named!("reject promise", |cx, args| {
+            if let Some(promise) = args.captures()[0].get().as_object().and_then(take_promise) {
+                reject_promise(cx, promise, args.at(0));
+            }
+            Ok(Value::UNDEFINED)
+        }),
+    );
     [resolve.into(), reject.into()]
 }
 
@@ -233,6 +282,7 @@ fn take_promise(resolve: Obj) -> Option<Obj> {
 
 fn trigger(cx: Cx, reaction: Gc<Reaction>, outcome: Outcome) {
     static REACT: Intrinsic = Intrinsic::function("", 0, react);
+    root!("%reactionJob%", REACT);
     let result = outcome.unwrap_or_else(|reason| reason);
     cx.enqueue_job(REACT.get(cx).into(), [reaction.into(), result, outcome.is_ok().into()]);
 }
@@ -240,19 +290,25 @@ fn trigger(cx: Cx, reaction: Gc<Reaction>, outcome: Outcome) {
 /// The job that runs a handler, and settles the derived promise with its result.
 fn react(cx: Cx, args: &Args) -> Res {
     let Some(reaction) = args.at(0).cast::<Reaction>() else { return Ok(Value::UNDEFINED) };
-    let (handler, mut outcome) = match args.at(2) {
+    let (handler, outcome) = match args.at(2) {
         Value::TRUE => (reaction.on_fulfilled, Ok(args.at(1))),
         _ => (reaction.on_rejected, Err(args.at(1))),
     };
     if handler.is_callable() {
-        let result = handler.call(cx, Value::UNDEFINED, &[args.at(1)]);
-        if reaction.derived.is_none() {
-            return result;
-        }
-        outcome = attempt(cx, result)?;
+        let result = handler.call_through(cx, Value::UNDEFINED, &[args.at(1)]);
+        let result = sequel!(cx, result, "reaction", [reaction], |cx, it, result| {
+            after_handler(cx, cx.part(it[0])?, result)
+        });
+        return after_handler(cx, reaction, result);
     }
     reaction.derived.map_or(Ok(()), |derived| derived.settle(cx, outcome))?;
     Ok(Value::UNDEFINED)
+}
+
+#[inline]
+fn after_handler(cx: Cx, reaction: Gc<Reaction>, result: Res) -> Res {
+    let Some(derived) = reaction.derived else { return result };
+    derived.settle(cx, attempt(cx, result)?).map(|()| Value::UNDEFINED)
 }
 
 /// PerformPromiseThen. Nothing else may settle `derived`.
@@ -291,16 +347,21 @@ impl Capability {
 
     /// NewPromiseCapability.
     fn with_functions(cx: Cx, constructor: Value) -> Res<Capability> {
-        let executor = cx.closure("", 2, &[Value::UNDEFINED; 2], |cx, args| {
-            let slots = args.captures();
-            if slots.iter().any(|slot| !slot.get().is_undefined()) {
-                return cx.type_error(
-                    "Promise executor has already been invoked with non-undefined arguments",
-                );
-            }
-            slots.iter().enumerate().for_each(|(index, slot)| slot.set(args.at(index)));
-            Ok(Value::UNDEFINED)
-        });
+        let executor = cx.closure(
+            "",
+            2,
+            &[Value::UNDEFINED; 2],
+            named!("capability executor", |cx, args| {
+                let slots = args.captures();
+                if slots.iter().any(|slot| !slot.get().is_undefined()) {
+                    return cx.type_error(
+                        "Promise executor has already been invoked with non-undefined arguments",
+                    );
+                }
+                slots.iter().enumerate().for_each(|(index, slot)| slot.set(args.at(index)));
+                Ok(Value::UNDEFINED)
+            }),
+        );
         let promise = constructor.construct(cx, &[executor.into()], constructor)?;
         let functions = [0, 1].map(|index| executor.captures()[index].get());
         if !functions.iter().all(|function| function.is_callable()) {
@@ -371,8 +432,13 @@ fn finally(cx: Cx, args: &Args) -> Res {
     let (constructor, callback) =
         (species_constructor(cx, this_object(cx, args)?, &PROMISE)?, args.at(0));
     let handlers: [NativeFn; 2] = [
-        |cx, args| after_callback(cx, args, |_, args| Ok(args.captures()[0].get())),
-        |cx, args| after_callback(cx, args, |cx, args| cx.throw(args.captures()[0].get())),
+        named!("finally after fulfilment", |cx, args| {
+            after_callback(cx, args, named!("give value", |_, args| Ok(args.captures()[0].get())))
+        }),
+        named!("finally after rejection", |cx, args| {
+            let rethrow = named!("throw value", |cx, args| cx.throw(args.captures()[0].get()));
+            after_callback(cx, args, rethrow)
+        }),
     ];
     let handlers = handlers.map(|body| match callback.is_callable() {
         true => cx.closure("", 1, &[callback, constructor], body).into(),

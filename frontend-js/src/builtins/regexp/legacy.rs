@@ -13,7 +13,18 @@ struct Latest {
 }
 
 heap_type!(Latest, "latest match", [subject, input]);
-agent_state!(fn latest -> Latest);
+agent_state!(fn latest -> Latest, "latest match");
+saved!(Latest, "latest match", { subject, input, captures });
+
+impl Field for Captures {
+    fn save(&self, out: &mut Saver) -> Saving {
+        self.0.to_vec().save(out)
+    }
+
+    fn load(input: &mut Loader) -> Loading<Captures> {
+        input.take::<Vec<u32>>().map(|bounds| Captures(bounds.into()))
+    }
+}
 
 #[inline]
 pub(super) fn note_match(cx: Cx, subject: Gc<Str>, captures: &Captures) {

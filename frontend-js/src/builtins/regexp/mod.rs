@@ -22,6 +22,19 @@ heap_type!(
     "regular expression",
     [0]
 );
+saved!(RegExp, "regular expression");
+
+impl Saved for RegExp {
+    fn write(&self, out: &mut Saver) -> Saving {
+        (self.0.source, self.0.mode.text()).save(out)
+    }
+
+    fn make(input: &mut Loader) -> Loading {
+        let (cx, source) = (input.cx, input.take()?);
+        let mode = Mode::parse(input.data()?).map_err(|_| Flaw::Damaged)?;
+        Ok(cx.alloc(RegExp(Program::new(cx, source, mode, None))).into())
+    }
+}
 
 static LAST_INDEX: Name = Name::new("lastIndex");
 

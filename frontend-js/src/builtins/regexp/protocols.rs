@@ -222,6 +222,9 @@ struct Matches {
 }
 
 heap_type!(Matches, "match iterator", [regexp, subject]);
+fields!(Stride { global, unicode });
+saved!(Matches, "match iterator", { regexp, subject, stride });
+root!("%RegExpStringIteratorPrototype%", MATCHES_PROTOTYPE);
 
 static MATCHES_PROTOTYPE: Intrinsic = Intrinsic::inheriting(&ITERATOR_PROTOTYPE)
     .with(&[Member::next(next_match), Member::tag("RegExp String Iterator")]);

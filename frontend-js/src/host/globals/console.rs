@@ -103,7 +103,8 @@ impl Trace for State {
 /// What a label takes besides its text.
 const LABEL_BYTES: usize = 96;
 
-agent_state!(fn state -> State);
+agent_state!(fn state -> State, "console");
+saved!(State, "console", { indentation, counts, starts });
 
 #[derive(Clone, Copy)]
 enum Stream {

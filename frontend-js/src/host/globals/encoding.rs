@@ -51,6 +51,23 @@ struct Decoder {
 }
 
 heap_type!(Decoder, "text decoder", []);
+saved!(Decoder, "text decoder");
+
+impl Saved for Decoder {
+    fn write(&self, out: &mut Saver) -> Saving {
+        if let Some(stream) = self.stream.take() {
+            self.stream.set(Some(stream));
+            return Err("it holds a `TextDecoder` in the middle of a stream".into());
+        }
+        (self.name(), self.fatal, self.keeps_bom).save(out)
+    }
+
+    fn make(input: &mut Loader) -> Loading {
+        let (name, fatal, keeps_bom): (String, _, _) = input.take()?;
+        let encoding = Encoding::for_label(name.as_bytes()).ok_or_else(|| Flaw::unknown(&name))?;
+        Ok(input.cx.alloc(Decoder { encoding, fatal, keeps_bom, stream: Cell::new(None) }).into())
+    }
+}
 
 pub(crate) static TEXT_DECODER: Intrinsic =
     Intrinsic::class("TextDecoder", 0, &DECODER_PROTOTYPE, new_decoder);

@@ -11,7 +11,7 @@ pub(crate) static PERFORMANCE: Intrinsic = Intrinsic::plain(&[
 ]);
 
 pub(super) fn elapsed(cx: Cx) -> Duration {
-    cx.agent.started.elapsed()
+    cx.elapsed()
 }
 
 pub(super) fn elapsed_milliseconds(cx: Cx) -> f64 {

@@ -107,9 +107,12 @@ fn lend(cx: Cx, args: &Args) -> Res {
             ));
         }
     };
-    let dispose = cx.closure("[Symbol.dispose]", 0, &[object.into()], |cx, args| {
-        release(cx, args.captures()[0].get())
-    });
+    let dispose = cx.closure(
+        "[Symbol.dispose]",
+        0,
+        &[object.into()],
+        named!("release foreign value", |cx, args| { release(cx, args.captures()[0].get()) }),
+    );
     object.define_or_throw(cx, key, Descriptor::data(dispose.into(), Flags::HIDDEN))?;
     Ok(object.into())
 }

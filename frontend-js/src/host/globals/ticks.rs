@@ -7,7 +7,8 @@ use crate::prelude::*;
 pub(crate) struct Ticks(pub RefCell<VecDeque<RootedVec>>);
 
 heap_type!(Ticks, "ticks", [0]);
-agent_state!(pub(crate) fn ticks -> Ticks);
+agent_state!(pub(crate) fn ticks -> Ticks, "ticks");
+saved!(Ticks, "ticks", { 0 });
 
 /// Queues a function, which is followed by its arguments, as `process.nextTick` does.
 pub(crate) fn enqueue_tick(cx: Cx, call: &[Value]) {

@@ -118,7 +118,48 @@ fn close(cx: Cx, args: &Args) -> Res {
     Ok(args.this)
 }
 
-agent_state!(fn queue -> Queue);
+agent_state!(fn queue -> Queue, "timers");
+
+root!("%Timeout%", TIMEOUT);
+root!("%Immediate%", IMMEDIATE);
+variants!(Schedule { Once, Repeating, Immediate });
+saved!(Timer, "timer", { id, call, delay, schedule, turn, cleared, referenced });
+saved!(Queue, "timer queue");
+
+impl Field for Phase {
+    fn save(&self, out: &mut Saver) -> Saving {
+        match *self {
+            Phase::Timers { now, delay } => (false, now, delay).save(out),
+            Phase::Immediates { last } => (true, last).save(out),
+        }
+    }
+
+    fn load(input: &mut Loader) -> Loading<Phase> {
+        Ok(match input.take()? {
+            false => Phase::Timers { now: input.take()?, delay: input.take()? },
+            true => Phase::Immediates { last: input.take()? },
+        })
+    }
+}
+
+/// Each timer knows its own place in it.
+impl Saved for Queue {
+    fn write(&self, out: &mut Saver) -> Saving {
+        let live = self.live.borrow();
+        let timers = live.values().filter_map(|&object| Some((object, object.data::<Timer>()?)));
+        (self.phase.get(), self.serial.get(), Vec::from_iter(timers)).save(out)
+    }
+
+    fn make(input: &mut Loader) -> Loading {
+        let (phase, serial, timers): (_, _, Vec<(Obj, Gc<Timer>)>) = input.take()?;
+        let queue = Queue { phase, serial, ..Queue::default() };
+        for (object, timer) in timers {
+            queue.live.borrow_mut().insert(timer.id, object);
+            timer.turn.get().inspect(|&turn| queue.list(&timer, turn));
+        }
+        Ok(input.cx.alloc(queue).into())
+    }
+}
 
 impl Queue {
     fn next_serial(&self) -> u64 {
@@ -152,6 +193,10 @@ impl Queue {
         let turn = (latest.max(start + timer.delay), self.next_serial());
         timer.turn.set(Some(turn));
         self.live.borrow_mut().insert(timer.id, object);
+        self.list(timer, turn);
+    }
+
+    fn list(&self, timer: &Timer, turn: Turn) {
         self.lists.borrow_mut().insert((timer.delay, turn), timer.id);
         if timer.schedule != Schedule::Immediate {
             self.deadlines.borrow_mut().insert((turn, timer.delay));
@@ -271,9 +316,10 @@ pub(crate) fn report_unfired(cx: Cx) {
 
 /// Runs the next timer, immediate or call from outside. If it may not wait for one, it says when that is due.
 pub(crate) fn run_next(cx: Cx, may_wait: bool) -> Res<Event> {
-    let (queue, started) = (queue(cx), cx.agent.started);
-    let serve_until =
-        |until| Env::of(cx.thread).wait(cx.thread, if may_wait { until } else { Some(started) });
+    let (queue, started) = (queue(cx), cx.instant_of(Duration::ZERO));
+    let serve_until = |until| {
+        Env::of(cx.thread).wait_at_rest(cx.thread, if may_wait { until } else { Some(started) })
+    };
     loop {
         let has_begun = match queue.phase.get() {
             Some(Phase::Timers { delay, .. }) => delay.is_some(),
@@ -281,7 +327,7 @@ pub(crate) fn run_next(cx: Cx, may_wait: bool) -> Res<Event> {
         };
         let is_alive = queue.referenced.get() > 0 || interop::awaits_threads(cx.thread);
         if let Some(object) = queue.ready().filter(|_| has_begun || is_alive) {
-            return fire(cx, &queue, object).map(|()| Event::Ran);
+            return fire(cx, &queue, object).map(|_| Event::Ran);
         } else if !is_alive || queue.lists.borrow().is_empty() {
             queue.phase.set(None);
             return Ok(if serve_until((!is_alive).then_some(started))? {
@@ -295,11 +341,11 @@ pub(crate) fn run_next(cx: Cx, may_wait: bool) -> Res<Event> {
                 let earliest = queue.deadlines.borrow().first().map(|(turn, _)| turn.0);
                 let due =
                     earliest.filter(|_| queue.ends(Duration::ZERO).is_none()).unwrap_or_default();
-                if serve_until(Some(started + due))? {
+                if serve_until(Some(cx.instant_of(due)))? {
                     queue.phase.set(Some(Phase::Timers { now: elapsed(cx), delay: None }));
                     return Ok(Event::Ran);
                 } else if elapsed(cx) < due {
-                    return Ok(Event::Due(started + due));
+                    return Ok(Event::Due(cx.instant_of(due)));
                 }
                 Phase::Timers { now: elapsed(cx), delay: None }
             }
@@ -308,7 +354,7 @@ pub(crate) fn run_next(cx: Cx, may_wait: bool) -> Res<Event> {
     }
 }
 
-fn fire(cx: Cx, queue: &Queue, object: Obj) -> Res<()> {
+fn fire(cx: Cx, queue: &Queue, object: Obj) -> Res {
     let timer = object.data::<Timer>().expect("only timers are queued");
     if let (Some(Phase::Timers { now, .. }), Some((due, _))) = (queue.phase.get(), timer.turn.get())
     {
@@ -318,11 +364,23 @@ fn fire(cx: Cx, queue: &Queue, object: Obj) -> Res<()> {
     }
     let start = elapsed(cx);
     queue.remove(&timer);
-    let result = timer.call[0].call(cx, object.into(), &timer.call[1..]);
+    let result = timer.call[0].call_through(cx, object.into(), &timer.call[1..]);
+    let result =
+        sequel!(cx, result, "timer", [object, timer, start.as_secs_f64()], |cx, it, result| {
+            let start = it[2].as_number().and_then(|it| Duration::try_from_secs_f64(it).ok());
+            requeue(cx, cx.part(it[0])?, &*cx.part(it[1])?, start.unwrap_or_default());
+            result
+        });
+    requeue(cx, object, &timer, start);
+    result
+}
+
+/// After a timer's callback, which began at `start`.
+fn requeue(cx: Cx, object: Obj, timer: &Timer, start: Duration) {
+    let queue = queue(cx);
     if timer.schedule == Schedule::Repeating {
-        queue.insert(object, &timer, start);
+        queue.insert(object, timer, start);
     } else if timer.turn.get().is_none() {
         queue.live.borrow_mut().remove(&timer.id);
     }
-    result.map(drop)
 }

@@ -225,3 +225,7 @@ pub(super) static COLORS: Intrinsic = Intrinsic::custom(|cx| {
     }
     colors
 });
+
+root!("%inspectDefaults%", DEFAULTS);
+root!("%stylizePlainly%", PLAIN);
+root!("%stylizeInColour%", COLOURED);

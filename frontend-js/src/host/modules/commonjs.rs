@@ -22,6 +22,10 @@ static MAIN: CacheId = CacheId::new();
 struct Parent(Slot);
 
 heap_type!(Parent, "module's parent", [0]);
+saved!(Parent, "parent of module", { 0 });
+saved_state!("main module", MAIN);
+root!("%requireCache%", CACHE);
+root!("node:module", MODULE);
 
 /// Node's hooks into its loader, which would have no effect here.
 macro_rules! hook {
@@ -51,7 +55,12 @@ pub(super) static MODULE: Intrinsic = Intrinsic::class("Module", 0, &MODULE_PROT
     Member::accessor(
         "_resolveFilename",
         |cx, _| {
-            let body: NativeFn = |cx, args| resolve(cx, args.at(1), args.at(0), args.at(3));
+            let body: NativeFn = named!("resolve file name", |cx, args| resolve(
+                cx,
+                args.at(1),
+                args.at(0),
+                args.at(3)
+            ));
             Ok(cx.function("_resolveFilename", 4, body).into())
         },
         |cx, _| unsupported(cx, "Module._resolveFilename"),
@@ -120,24 +129,37 @@ fn new_main(cx: Cx, path: &Path) -> Obj {
 
 fn new_require(cx: Cx, module: Obj) -> Obj {
     let function = |name: &str, length, body| cx.closure(name, length, &[module.into()], body);
-    let resolve = function("resolve", 2, |cx, args| {
-        resolve(cx, args.captures()[0].get(), args.at(0), args.at(1))
-    });
-    let paths = function("paths", 1, |cx, args| {
-        let module = args.captures()[0].get();
-        let request = arguments::string(cx, args.at(0), "request")?.to_string();
-        if request.starts_with("node:") || built_in_names().any(|it| it == request) {
-            Ok(Value::NULL)
-        } else if request.starts_with('.') && locate::is_path(&request) {
-            Ok(cx.array(&[module.get(cx, "path")?]).into())
-        } else {
-            Ok(cx.array_from(module.get(cx, "paths")?.to_object(cx)?.to_list(cx)?).into())
-        }
-    });
+    let resolve = function(
+        "resolve",
+        2,
+        named!("require.resolve", |cx, args| {
+            resolve(cx, args.captures()[0].get(), args.at(0), args.at(1))
+        }),
+    );
+    let paths = function(
+        "paths",
+        1,
+        named!("require.resolve.paths", |cx, args| {
+            let module = args.captures()[0].get();
+            let request = arguments::string(cx, args.at(0), "request")?.to_string();
+            if request.starts_with("node:") || built_in_names().any(|it| it == request) {
+                Ok(Value::NULL)
+            } else if request.starts_with('.') && locate::is_path(&request) {
+                Ok(cx.array(&[module.get(cx, "path")?]).into())
+            } else {
+                Ok(cx.array_from(module.get(cx, "paths")?.to_object(cx)?.to_list(cx)?).into())
+            }
+        }),
+    );
     resolve.put(cx, "paths", paths, Flags::ALL);
-    let require = function("require", 1, |cx, args| {
-        args.captures()[0].get().invoke(cx, "require", &[args.at(0)])
-    });
+    let require = function(
+        "require",
+        1,
+        named!("require", |cx, args| {
+            let module = args.captures()[0].get();
+            module.get(cx, "require")?.call_through(cx, module, &[args.at(0)])
+        }),
+    );
     require.put(cx, "resolve", resolve, Flags::ALL);
     require.put(cx, "main", cx.peek_cached(&MAIN).unwrap_or_default(), Flags::ALL);
     require.put(cx, "cache", CACHE.get(cx), Flags::ALL);
@@ -229,8 +251,17 @@ fn fill(cx: Cx, module: Obj, body: impl FnOnce() -> Res<()>) -> Res {
     let key = module.get(cx, "filename")?.to_key(cx)?;
     CACHE.get(cx).set(cx, key, module)?;
     let mut unfinished = Entry(cx, Some(key));
-    body()?;
+    let outcome = body();
     unfinished.1 = None;
+    let outcome =
+        sequel!(cx, outcome, "CommonJS module", [module, key.raw()], |cx, it, outcome| {
+            after_body(cx, cx.part(it[0])?, it[1].to_key(cx)?, outcome.map(drop))
+        });
+    after_body(cx, module, key, outcome)
+}
+
+fn after_body(cx: Cx, module: Obj, key: Key, outcome: Res<()>) -> Res {
+    outcome.inspect_err(|_| _ = CACHE.get(cx).ordinary_delete(cx, key))?;
     module.set(cx, "loaded", true)?;
     module.get(cx, "exports")
 }
@@ -250,7 +281,10 @@ fn call(cx: Cx, unit: Gc<Unit>, module: Obj) -> Res<()> {
         return cx.throw_error(ErrorKind::Syntax, message);
     };
     let environment = environment(cx, module)?;
-    code.closure(cx, Value::UNDEFINED).value().call(cx, environment[0], &environment).map(drop)
+    code.closure(cx, Value::UNDEFINED)
+        .value()
+        .call_through(cx, environment[0], &environment)
+        .map(drop)
 }
 
 /// Runs a module that no other has asked for, and gives its exports.
@@ -281,19 +315,31 @@ pub(super) fn load(cx: Cx, path: &Path, parent: Value, parse: impl FnOnce() -> R
                 // While it runs it has no exports that a cycle could see.
                 let (cache, key) = (CACHE.get(cx), path.to_string_lossy().as_ref().key(cx));
                 cache.ordinary_delete(cx, key);
+                let _opaque = cx.opaque();
                 let exports = super::require(cx, path, unit)?;
                 cache.set(cx, key, module).map(|()| exports)?
             }
             Parsed::Exports(exports) => exports,
             Parsed::Json(source) => format::read_json(cx, &source)?,
-            Parsed::Foreign(id, source) => Env::of(cx.thread).eval(cx.thread, &id, &source)?,
+            Parsed::Foreign(id, source) => {
+                let _opaque = cx.opaque();
+                Env::of(cx.thread).eval(cx.thread, &id, &source)?
+            }
         };
         module.set(cx, "exports", exports)
     };
-    fill(cx, module, body).inspect_err(|_| {
-        let Some(children) = children else { return };
+    let state = [module.into(), children.map_or(Value::UNDEFINED, Value::from)];
+    let exports =
+        sequel!(cx, fill(cx, module, body), "require", [state[0], state[1]], disown_if_failed);
+    disown_if_failed(cx, &state, exports)
+}
+
+/// A module, and the `children` of its parent.
+fn disown_if_failed(cx: Cx, it: &[Value], exports: Res) -> Res {
+    exports.inspect_err(|_| {
+        let Some(children) = it[1].as_object() else { return };
         let last = children.dense_length(cx).and_then(|length| length.checked_sub(1));
-        if let Some(last) = last.filter(|&last| children.element(last) == Some(module.into())) {
+        if let Some(last) = last.filter(|&last| children.element(last) == Some(it[0])) {
             _ = children.resize_dense(cx, last);
         }
     })

@@ -60,78 +60,164 @@ impl Progress {
     }
 }
 
-/// The modules that are evaluating, which the registry keeps alive. Any left on it were stopped.
-struct Stack(Vec<Gc<Module>>);
+variants!(Status { New, Linked, Evaluating, Waiting, Evaluated });
 
-impl Drop for Stack {
-    fn drop(&mut self) {
-        self.0.iter().for_each(|module| module.progress.fail(Buffer::empty()));
+impl Progress {
+    pub fn write(&self, out: &mut Saver) -> Saving {
+        (self.status.get(), self.body.get(), self.error.get(), self.ancestor.get()).save(out)?;
+        (self.cycle_root.get(), self.turn.get(), self.pending.get(), self.promise.get())
+            .save(out)?;
+        self.dependents.save(out)
+    }
+
+    pub fn read(&self, input: &mut Loader) -> Loading<()> {
+        self.status.set(input.take()?);
+        self.body.set(input.take()?);
+        self.error.set(input.take()?);
+        self.ancestor.set(input.take()?);
+        self.cycle_root.set(input.take()?);
+        self.turn.set(input.take()?);
+        self.pending.set(input.take()?);
+        self.promise.set(input.take()?);
+        input.take().map(|dependents| _ = self.dependents.replace(dependents))
     }
 }
 
-/// Runs a module after those that it imports. Gives a promise if it has to wait for something.
-pub(super) fn evaluate(cx: Cx, module: Gc<Module>) -> Res<Option<Obj>> {
-    let mut stack = Stack(Vec::new());
-    if let Err(unwind) = visit(cx, module, &mut stack.0) {
+/// The modules that are evaluating.
+#[derive(Default)]
+struct Stack(RefCell<Vec<Gc<Module>>>);
+
+heap_type!(Stack, "evaluating modules", [0]);
+saved!(Stack, "evaluating modules", { 0 });
+
+/// Any modules that are left on a stack were stopped, unless that was for a pause.
+struct Walk<'a>(Cx<'a>, Gc<Stack>);
+
+impl Drop for Walk<'_> {
+    fn drop(&mut self) {
+        if !self.0.thread.is_stopping() {
+            self.1.0.take().iter().for_each(|module| module.progress.fail(Buffer::empty()));
+        }
+    }
+}
+
+/// Runs a module after those that it imports. Gives a promise if it has to wait for something, or else undefined.
+pub(super) fn evaluate(cx: Cx, module: Gc<Module>) -> Res {
+    let walk = Walk(cx, cx.alloc(Stack::default()));
+    let outcome = sequel!(
+        cx,
+        visit(cx, module, walk.1),
+        "module graph",
+        [module, walk.1],
+        |cx, it, outcome| { after_walk(cx, cx.part(it[0])?, &Walk(cx, cx.part(it[1])?), outcome) }
+    );
+    after_walk(cx, module, &walk, outcome)
+}
+
+fn after_walk(cx: Cx, module: Gc<Module>, walk: &Walk, outcome: Res) -> Res {
+    if let Err(unwind) = outcome {
         let error = Buffer::from_slice(cx.heap(), &[cx.catch(unwind)?]);
-        stack.0.drain(..).for_each(|module| module.progress.fail(error));
+        walk.1.0.take().iter().for_each(|module| module.progress.fail(error));
         return cx.throw(error[0].get());
     }
     let root = module.progress.cycle_root.get().unwrap_or(module);
     root.progress.check(cx)?;
     if root.progress.turn.get().is_none() {
-        return Ok(None);
+        return Ok(Value::UNDEFINED);
     }
     let promise = root.progress.promise.get().unwrap_or_else(|| new_promise(cx));
     root.progress.promise.set(Some(promise));
-    Ok(Some(promise))
+    Ok(promise.into())
 }
 
 /// InnerModuleEvaluation.
-fn visit(cx: Cx, module: Gc<Module>, stack: &mut Vec<Gc<Module>>) -> Res<()> {
+fn visit(cx: Cx, module: Gc<Module>, stack: Gc<Stack>) -> Res {
     cx.thread.check_stack()?;
-    let (progress, place) = (&module.progress, stack.len());
+    let (progress, place) = (&module.progress, stack.0.borrow().len());
     if progress.status.get() != Status::Linked {
-        return progress.check(cx);
+        return progress.check(cx).map(|()| Value::UNDEFINED);
     }
     progress.status.set(Status::Evaluating);
     progress.ancestor.set(place);
-    stack.push(module);
-    for mut dependency in module.dependencies() {
-        visit(cx, dependency, stack)?;
-        if dependency.progress.status.get() == Status::Evaluating {
-            progress.ancestor.update(|own| own.min(dependency.progress.ancestor.get()));
-        } else {
-            dependency = dependency.progress.cycle_root.get().unwrap_or(dependency);
-            dependency.progress.check(cx)?;
-        }
-        if dependency.progress.turn.get().is_some() {
-            progress.pending.update(|count| count + 1);
-            dependency.progress.dependents.borrow_mut().push(module);
-        }
+    stack.0.borrow_mut().push(module);
+    visit_from(cx, (module, stack, place), 0)
+}
+
+/// A module, the stack, and its place on that.
+type Visit = (Gc<Module>, Gc<Stack>, usize);
+
+fn visit_of(cx: Cx, it: &[Value]) -> Res<Visit> {
+    Ok((cx.part(it[0])?, cx.part(it[1])?, it[2].to_length(cx)? as usize))
+}
+
+/// Goes on with the dependency that has this index.
+fn visit_from(cx: Cx, (module, stack, place): Visit, first: usize) -> Res {
+    for (index, dependency) in module.dependencies().enumerate().skip(first) {
+        let visited = visit(cx, dependency, stack);
+        sequel!(
+            cx,
+            visited,
+            "dependency",
+            [module, stack, place, dependency, index],
+            |cx, it, visited| {
+                let visit = visited.and_then(|_| visit_of(cx, it))?;
+                note_dependency(cx, visit.0, cx.part(it[3])?)?;
+                visit_from(cx, visit, it[4].to_length(cx)? as usize + 1)
+            }
+        )?;
+        note_dependency(cx, module, dependency)?;
     }
+    let progress = &module.progress;
     if progress.pending.get() > 0 || module.awaits {
         let turns = &registry(cx).turns;
         progress.turn.set(Some(turns.replace(turns.get() + 1)));
     }
     if progress.pending.get() == 0 {
-        execute(cx, module)?;
+        sequel!(cx, execute(cx, module), "module", [module, stack, place], |cx, it, executed| {
+            Ok(leave(executed.and_then(|_| visit_of(cx, it))?))
+        })?;
     }
-    if progress.ancestor.get() == place {
-        for member in stack.drain(place..) {
+    Ok(leave((module, stack, place)))
+}
+
+fn note_dependency(cx: Cx, module: Gc<Module>, mut dependency: Gc<Module>) -> Res<()> {
+    if dependency.progress.status.get() == Status::Evaluating {
+        module.progress.ancestor.update(|own| own.min(dependency.progress.ancestor.get()));
+    } else {
+        dependency = dependency.progress.cycle_root.get().unwrap_or(dependency);
+        dependency.progress.check(cx)?;
+    }
+    if dependency.progress.turn.get().is_some() {
+        module.progress.pending.update(|count| count + 1);
+        dependency.progress.dependents.borrow_mut().push(module);
+    }
+    Ok(())
+}
+
+/// Ends a cycle, if the walk entered it at this module.
+fn leave((module, stack, place): Visit) -> Value {
+    if module.progress.ancestor.get() == place {
+        for member in stack.0.borrow_mut().drain(place..) {
             let waits = member.progress.turn.get().is_some();
             member.progress.status.set(if waits { Status::Waiting } else { Status::Evaluated });
             member.progress.cycle_root.set(Some(module));
         }
     }
-    Ok(())
+    Value::UNDEFINED
 }
 
 /// Runs a module's own code, up to its first `await`.
 fn execute(cx: Cx, module: Gc<Module>) -> Res<()> {
     if let Content::CommonJs(unit) = module.content {
         let (path, parsed) = (Path::new(unit.source.name()), || Ok(Parsed::CommonJs(unit)));
-        module.publish(cx, commonjs::load(cx, path, Value::UNDEFINED, parsed)?);
+        let exports = commonjs::load(cx, path, Value::UNDEFINED, parsed);
+        let exports =
+            sequel!(cx, exports, "imported CommonJS module", [module], |cx, it, exports| {
+                let exports = exports?;
+                cx.part::<Module>(it[0])?.publish(cx, exports);
+                Ok(exports)
+            })?;
+        module.publish(cx, exports);
     }
     let Some(body) = module.progress.body.get() else { return Ok(()) };
     module.check_late_imports(cx)?;
@@ -142,8 +228,10 @@ fn execute(cx: Cx, module: Gc<Module>) -> Res<()> {
         args.captures()[0].get().cast().expect("the capture is a module")
     }
     let handlers: [NativeFn; 2] = [
-        |cx, args| finished(cx, captured(args)).map(|()| Value::UNDEFINED),
-        |cx, args| failed(cx, captured(args), args.at(0)).map(|()| Value::UNDEFINED),
+        named!("module finished", |cx, args| finished(cx, captured(args))),
+        named!("module failed", |cx, args| {
+            failed(cx, captured(args), args.at(0)).map(|()| Value::UNDEFINED)
+        }),
     ];
     let [fulfilled, rejected] = handlers.map(|body| cx.closure("", 1, &[module.into()], body));
     let promise = new_promise(cx);
@@ -159,9 +247,9 @@ fn complete(cx: Cx, module: Gc<Module>) -> Res<()> {
 }
 
 /// AsyncModuleExecutionFulfilled.
-fn finished(cx: Cx, module: Gc<Module>) -> Res<()> {
+fn finished(cx: Cx, module: Gc<Module>) -> Res {
     if module.progress.status.get() == Status::Evaluated {
-        return Ok(());
+        return Ok(Value::UNDEFINED);
     }
     complete(cx, module)?;
     let (mut ready, mut done) = (Vec::new(), vec![module]);
@@ -176,14 +264,38 @@ fn finished(cx: Cx, module: Gc<Module>) -> Res<()> {
         }
     }
     ready.sort_by_key(|module| module.progress.turn.get());
-    for module in ready.into_iter().filter(|it| it.progress.status.get() != Status::Evaluated) {
-        match execute(cx, module) {
-            Ok(()) if module.awaits => {}
-            Ok(()) => complete(cx, module)?,
-            Err(unwind) => failed(cx, module, cx.catch(unwind)?)?,
+    // The registry keeps these alive.
+    execute_all(cx, &Vec::from_iter(ready.into_iter().map(Value::from)))
+}
+
+/// Runs modules that have nothing left to wait for.
+fn execute_all(cx: Cx, mut ready: &[Value]) -> Res {
+    while let [first, rest @ ..] = ready {
+        let module: Gc<Module> = cx.part(*first)?;
+        if module.progress.status.get() != Status::Evaluated {
+            let executed = sequel!(
+                cx,
+                execute(cx, module),
+                "ready modules",
+                [module; rest],
+                |cx, it, executed| {
+                    after_execution(cx, cx.part(it[0])?, executed.map(drop))?;
+                    execute_all(cx, &it[1..])
+                }
+            );
+            after_execution(cx, module, executed)?;
         }
+        ready = rest;
     }
-    Ok(())
+    Ok(Value::UNDEFINED)
+}
+
+fn after_execution(cx: Cx, module: Gc<Module>, executed: Res<()>) -> Res<()> {
+    match executed {
+        Ok(()) if module.awaits => Ok(()),
+        Ok(()) => complete(cx, module),
+        Err(unwind) => failed(cx, module, cx.catch(unwind)?),
+    }
 }
 
 /// AsyncModuleExecutionRejected.

@@ -38,7 +38,8 @@ struct Registry {
 }
 
 heap_type!(Registry, "modules", [modules]);
-agent_state!(fn registry -> Registry);
+agent_state!(fn registry -> Registry, "modules");
+saved!(Registry, "modules", { modules, turns });
 
 fn known(cx: Cx, url: &str) -> Option<Gc<Module>> {
     registry(cx).modules.borrow().get(url).copied()
@@ -69,7 +70,11 @@ pub(crate) fn meta(cx: Cx, unit: Gc<Unit>) -> Value {
         for (name, value) in [
             ("dirname", cx.string(&locate::folder_of(&path).to_string_lossy())),
             ("filename", cx.string(&path.to_string_lossy())),
-            ("resolve", cx.closure("resolve", 1, &[unit.into()], resolve).into()),
+            (
+                "resolve",
+                cx.closure("resolve", 1, &[unit.into()], named!("import.meta.resolve", resolve))
+                    .into(),
+            ),
             ("url", cx.string(&module_of(unit).url)),
         ] {
             meta.put(cx, name, value, Flags::ALL);
@@ -197,7 +202,7 @@ pub(crate) fn run(cx: Cx, unit: Gc<Unit>) -> Res<(Obj, Option<Obj>)> {
     let url = url_of_source(&unit.source, &locate::real_path(cx, &unit.source));
     let module = register(cx, url.clone(), Module::new(cx, unit, url));
     link(cx, module)?;
-    Ok((namespace::of(cx, module), evaluate(cx, module)?))
+    Ok((namespace::of(cx, module), evaluate(cx, module)?.as_object()))
 }
 
 /// What `require` gives for an ES module.
@@ -237,6 +242,7 @@ struct Import {
 }
 
 heap_type!(Import, "import", [promise, importer]);
+saved!(Import, "import", { promise, importer, specifier, as_json });
 
 /// `import(...)`. The importing unit, the specifier and the options.
 pub(crate) fn import(cx: Cx, it: &[Value]) -> Res {
@@ -248,7 +254,8 @@ pub(crate) fn import(cx: Cx, it: &[Value]) -> Res {
             attributes::want_json(cx, &attributes::from_options(cx, it[2])?, ErrorKind::Type)?;
         let (located, key) = find(cx, &importer.source, &specifier, as_json)?;
         let import = cx.alloc(Import { promise, importer, specifier, as_json });
-        let job = (cx.function("", 1, finish_import).into(), [import.into(); 3]);
+        let job =
+            (cx.function("", 1, named!("finish import", finish_import)).into(), [import.into(); 3]);
         match located {
             Located::File(..) if known(cx, &key).is_none() => event_loop::enqueue_load(cx, job),
             _ => cx.enqueue_job(job.0, job.1),
@@ -263,19 +270,29 @@ pub(crate) fn import(cx: Cx, it: &[Value]) -> Res {
 
 fn finish_import(cx: Cx, args: &Args) -> Res {
     let import = args.at(0).cast::<Import>().expect("the argument is an import");
-    let attempt = || {
-        let module = load(cx, &import.importer.source, &import.specifier, import.as_json)?;
-        link(cx, module)?;
-        let (pending, namespace) = (evaluate(cx, module)?, namespace::of(cx, module).value());
-        let Some(pending) = pending else {
-            return resolve_promise(cx, import.promise, namespace);
-        };
-        let give = cx.closure("", 0, &[namespace], |_, args| Ok(args.captures()[0].get()));
-        promise_then(cx, pending, give.into(), Value::UNDEFINED, Some(import.promise));
-        Ok(())
+    let module = load(cx, &import.importer.source, &import.specifier, import.as_json);
+    let module = match module.and_then(|module| link(cx, module).and(Ok(module))) {
+        Ok(module) => module,
+        Err(unwind) => return settle_import(cx, import.promise, Value::UNDEFINED, Err(unwind)),
     };
-    if let Err(unwind) = attempt() {
-        reject_promise(cx, import.promise, cx.catch(unwind)?);
+    let (promise, namespace) = (import.promise, namespace::of(cx, module).value());
+    let pending =
+        sequel!(cx, evaluate(cx, module), "import", [promise, namespace], |cx, it, pending| {
+            settle_import(cx, cx.part(it[0])?, it[1], pending)
+        });
+    settle_import(cx, promise, namespace, pending)
+}
+
+/// Given what came of evaluating the module that has this namespace.
+fn settle_import(cx: Cx, promise: Obj, namespace: Value, pending: Res) -> Res {
+    match pending.map(Value::as_object) {
+        Ok(None) => resolve_promise(cx, promise, namespace)?,
+        Ok(Some(pending)) => {
+            let give = named!("give namespace", |_, args| Ok(args.captures()[0].get()));
+            let give = cx.closure("", 0, &[namespace], give);
+            promise_then(cx, pending, give.into(), Value::UNDEFINED, Some(promise));
+        }
+        Err(unwind) => reject_promise(cx, promise, cx.catch(unwind)?),
     }
     Ok(Value::UNDEFINED)
 }

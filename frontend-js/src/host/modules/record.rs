@@ -6,6 +6,7 @@ use super::namespace;
 use crate::objects::foreign::is_foreign;
 use crate::objects::function::is_lazy_key;
 use crate::objects::hooks::Binding;
+use crate::objects::saving::Instance;
 use crate::objects::unit::Unit;
 use crate::prelude::*;
 use crate::syntax::scope::{self, ScopeKind, VariableKind};
@@ -169,6 +170,11 @@ impl Module {
         {
             variables[slot as usize].set(Value::EMPTY);
         }
+        Module::with_variables(cx, unit, url, variables)
+    }
+
+    fn with_variables(cx: Cx, unit: Gc<Unit>, url: String, variables: Gc<Buffer>) -> Gc<Module> {
+        let scope = unit.scope(0, ScopeKind::Module).expect("the unit is a module");
         let mut module = Module {
             url,
             awaits: scope.awaits.get(),
@@ -461,5 +467,72 @@ fn is_same(a: Binding, b: Binding) -> bool {
             Binding::Variable { buffer: other, slot: other_slot, .. },
         ) => (buffer, slot) == (other, other_slot),
         _ => false,
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Form {
+    Source,
+    CommonJs,
+    Value,
+    /// It adds `__esModule` to another.
+    Marked,
+}
+
+variants!(Form { Source, CommonJs, Value, Marked });
+fields!(Published { default, named });
+saved!(Module, "module");
+
+/// What it imports and exports is found in its text again. Waiters belong to trees, which are made again too.
+impl Saved for Module {
+    fn write(&self, out: &mut Saver) -> Saving {
+        match self.content {
+            _ if matches!(self.exports.get("__esModule"), Some(Export::True)) => {
+                (Form::Marked, self.dependency(0)).save(out)
+            }
+            Content::Source(unit) => {
+                let scope = unit.scope(0, ScopeKind::Module).expect("the unit is a module");
+                let variables = Instance::of(out, unit, &scope, self.variables);
+                (Form::Source, unit, self.url.clone(), variables).save(out)
+            }
+            Content::CommonJs(unit) => (Form::CommonJs, unit).save(out),
+            Content::Value => Form::Value.save(out),
+        }
+    }
+
+    fn make(input: &mut Loader) -> Loading {
+        let cx = input.cx;
+        Ok(Value::from(match input.take()? {
+            Form::Source => {
+                let (unit, url, variables): (Gc<Unit>, _, Gc<Instance>) = input.take()?;
+                let scope = unit.scope(0, ScopeKind::Module).ok_or(Flaw::Damaged)?;
+                Module::with_variables(cx, unit, url, variables.buffer_for(&scope)?)
+            }
+            Form::CommonJs => Module::of_commonjs(cx, input.take()?),
+            Form::Value => Module::of_default(cx, Value::UNDEFINED),
+            Form::Marked => Module::marked(cx, input.take()?),
+        }))
+    }
+
+    fn write_rest(&self, out: &mut Saver) -> Saving {
+        out.each(&self.requests, |out, request| request.module.save(out))?;
+        (
+            self.namespace.get(),
+            *self.published.borrow(),
+            self.has_late_imports.get(),
+            self.marked.get(),
+        )
+            .save(out)?;
+        self.progress.write(out)
+    }
+
+    fn fill(&self, input: &mut Loader) -> Loading<()> {
+        Flaw::unless(input.count()? == self.requests.len())?;
+        self.requests.iter().try_for_each(|it| input.take().map(|module| it.module.set(module)))?;
+        self.namespace.set(input.take()?);
+        self.published.replace(input.take()?);
+        self.has_late_imports.set(input.take()?);
+        self.marked.set(input.take()?);
+        self.progress.read(input)
     }
 }

@@ -48,6 +48,8 @@ const ALGORITHMS: &[(&str, Start)] = algorithms! {
 struct State(RefCell<Box<dyn Hasher>>);
 
 heap_type!(State, "hash");
+unsaved!(State, "a `Hash` or an `Hmac` of `crypto`");
+root!("%crypto%", CRYPTO);
 
 impl State {
     /// The largest is an HMAC's.

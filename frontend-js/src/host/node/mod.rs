@@ -63,6 +63,14 @@ static IN_RUST: &[(&str, &Intrinsic)] = &[
     ("process", &PROCESS),
 ];
 
+root!("%native%", NATIVE);
+root!("node:assert", assert::ASSERT);
+root!("node:assert/strict", assert::STRICT);
+root!("node:fs", fs::FS);
+root!("node:path", path::PATH);
+root!("node:perf_hooks", PERF_HOOKS);
+root!("node:util", util::UTIL);
+
 /// The modules that scripts can ask for here.
 pub(crate) fn names() -> impl Iterator<Item = &'static str> {
     let scripted = LIBRARY.iter().map(|it| it.0).filter(|name| !name.starts_with('#'));
@@ -73,6 +81,7 @@ pub(crate) fn names() -> impl Iterator<Item = &'static str> {
 pub(crate) fn node_module(cx: Cx, name: &str) -> Res {
     /// Each one's `module`, from when it starts to run.
     static LOADED: Intrinsic = Intrinsic::bare(&[]);
+    root!("%library%", LOADED);
     /// A module that fails half way, as for want of stack, runs again the next time.
     struct Loading<'a>(Cx<'a>, Option<Key>);
     impl Drop for Loading<'_> {
@@ -99,8 +108,14 @@ pub(crate) fn node_module(cx: Cx, name: &str) -> Res {
         Goal::Script,
     )?;
     let code = Code::of_sole_function(cx, unit, Str::intern(cx.heap(), "")).expect("it is wrapped");
-    let require =
-        cx.function("require", 1, |cx, args| node_module(cx, &args.at(0).to_str(cx)?.to_string()));
+    let require = cx.function(
+        "require",
+        1,
+        named!("require of the library", |cx, args| node_module(
+            cx,
+            &args.at(0).to_str(cx)?.to_string()
+        )),
+    );
     let module = cx.object_with(None);
     LOADED.get(cx).put(cx, key, module, Flags::ALL);
     let mut loading = Loading(cx, Some(key));
@@ -150,10 +165,20 @@ static NATIVE: Intrinsic = Intrinsic::custom(|cx| {
     Member::method("terminalSize", 1, stdio::terminal_size),
     Member::method("unsupported", 1, |cx, args| arguments::unsupported(cx, &text(cx, args, 0)?)),
     Member::value("writeErrors", |cx| {
-        cx.function("write", 3, |cx, args| stdio::write(cx, args, Env::write_err)).into()
+        cx.function(
+            "write",
+            3,
+            named!("write errors", |cx, args| stdio::write(cx, args, Env::write_err)),
+        )
+        .into()
     }),
     Member::value("writeOutput", |cx| {
-        cx.function("write", 3, |cx, args| stdio::write(cx, args, Env::write_out)).into()
+        cx.function(
+            "write",
+            3,
+            named!("write output", |cx, args| stdio::write(cx, args, Env::write_out)),
+        )
+        .into()
     }),
     Member::method("wrongType", 3, |cx, args| {
         arguments::wrong_type(cx, &text(cx, args, 0)?, &text(cx, args, 1)?, args.at(2))

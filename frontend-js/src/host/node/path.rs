@@ -53,9 +53,13 @@ static WINDOWS: Intrinsic = Intrinsic::custom(|cx| {
     for name in "resolve normalize isAbsolute join relative dirname basename extname format parse"
         .split(' ')
     {
-        let refuse = cx.function(name, 1, |cx, args| {
-            arguments::unsupported(cx, &format!("path.win32.{}", callee_name(args)))
-        });
+        let refuse = cx.function(
+            name,
+            1,
+            named!("refuse path.win32", |cx, args| {
+                arguments::unsupported(cx, &format!("path.win32.{}", callee_name(args)))
+            }),
+        );
         windows.put(cx, name, refuse, Flags::ALL);
     }
     windows

@@ -7,6 +7,20 @@ use url::{Url, form_urlencoded, quirks};
 struct Parsed(RefCell<Url>);
 
 heap_type!(Parsed, "URL");
+saved!(Parsed, "URL");
+root!("%url%", URL);
+
+impl Saved for Parsed {
+    fn write(&self, out: &mut Saver) -> Saving {
+        out.data(self.0.borrow().as_str());
+        Ok(())
+    }
+
+    fn make(input: &mut Loader) -> Loading {
+        let url = Url::parse(input.data()?).map_err(|_| Flaw::Misfit("a URL".into()))?;
+        Ok(input.cx.alloc(Parsed(RefCell::new(url))).into())
+    }
+}
 
 impl Trace for Parsed {
     fn trace(&self, tracer: &mut Tracer) {

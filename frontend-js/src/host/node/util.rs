@@ -67,7 +67,7 @@ fn promisify(cx: Cx, args: &Args) -> Res {
             Some(name @ ("setTimeout" | "setImmediate")) => {
                 return super::node_module(cx, "timers/promises")?.get(cx, name);
             }
-            _ => promising,
+            _ => named!("promisified function", promising),
         };
         let (function, source) = (cx.closure("", 0, &[original], body), original.to_object(cx)?);
         function.set_prototype_of(cx, source.get_prototype_of(cx)?)?;
@@ -85,14 +85,19 @@ fn promisify(cx: Cx, args: &Args) -> Res {
 /// Gives a promise, which the captured function settles through a callback that takes an error and a value.
 fn promising(cx: Cx, args: &Args) -> Res {
     let promise = new_promise(cx);
-    let settle = cx.closure("", 2, &[promise.into()], |cx, args| {
-        match args.captures()[0].replace(Value::UNDEFINED).as_object() {
-            Some(promise) if args.at(0).to_boolean() => reject_promise(cx, promise, args.at(0)),
-            Some(promise) => resolve_promise(cx, promise, args.at(1))?,
-            None => {}
-        }
-        Ok(Value::UNDEFINED)
-    });
+    let settle = cx.closure(
+        "",
+        2,
+        &[promise.into()],
+        named!("promisified callback", |cx, args| {
+            match args.captures()[0].replace(Value::UNDEFINED).as_object() {
+                Some(promise) if args.at(0).to_boolean() => reject_promise(cx, promise, args.at(0)),
+                Some(promise) => resolve_promise(cx, promise, args.at(1))?,
+                None => {}
+            }
+            Ok(Value::UNDEFINED)
+        }),
+    );
     if let Err(unwind) = call_back(cx, args, settle.into()) {
         let error = cx.catch(unwind)?;
         if settle.captures()[0].replace(Value::UNDEFINED).is_object() {

@@ -32,6 +32,8 @@ heap_type!(
     "enumeration",
     [object, shape, keys]
 );
+// With no shape, each key is confirmed when it comes.
+saved!(Enumeration, "enumeration", { object, keys }, { shape: None, own: 0 });
 
 fn lists_nothing(object: Obj) -> bool {
     object.is_ordinary()

@@ -8,6 +8,7 @@ use crate::syntax::scope::{Declared, ScopeKind, VariableKind};
 struct Variables;
 
 heap_type!(Variables, "variables", []);
+saved!(Variables, "variables of eval", {});
 
 pub(crate) fn new_variables(cx: Cx) -> Value {
     cx.object_of_kind(Kind::Data, None, cx.alloc(Variables).into()).into()

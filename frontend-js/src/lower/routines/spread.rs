@@ -34,10 +34,15 @@ pub(crate) fn call(cx: Cx, it: &[Value]) -> Res {
         let hint = foreign::hint(cx, it[0], &text)?;
         return cx.type_error(format!("{text} is not a function{hint}"));
     }
-    it[0].call(cx, it[1], &it[2].to_object(cx)?.to_list(cx)?)
+    it[0].call_through(cx, it[1], &it[2].to_object(cx)?.to_list(cx)?)
 }
 
 /// The constructor, the new target, and an array of arguments.
 pub(crate) fn construct(cx: Cx, it: &[Value]) -> Res {
-    crate::objects::function::construct(cx, it[0], &it[2].to_object(cx)?.to_list(cx)?, it[1])
+    crate::objects::function::construct_through(
+        cx,
+        it[0],
+        &it[2].to_object(cx)?.to_list(cx)?,
+        it[1],
+    )
 }

@@ -4,7 +4,7 @@ use super::Analysis;
 use super::resolve::Access;
 use super::stubs::SHORTEST_BODY;
 use crate::syntax::forms::is_simple;
-use crate::syntax::scope::{self, Scope, ScopeKind, VariableKind};
+use crate::syntax::scope::{self, Scope, ScopeKind, Syntax, VariableKind};
 use oxc_ast::ast::*;
 use oxc_ast_visit::Visit;
 use oxc_span::{GetSpan, Span};
@@ -50,6 +50,7 @@ impl Analysis {
         let scope = Scope {
             home,
             is_derived_constructor,
+            syntax: Some(Syntax::Function(self.alloc(it))),
             ..self.child(ScopeKind::Function, it.has_use_strict_directive())
         };
         let (scope, body) = (Rc::new(scope), it.body.as_deref());
@@ -117,9 +118,13 @@ impl Analysis {
             class.declare(name, VariableKind::Hidden, 0);
         }
 
+        let syntax = Some(Syntax::Fields(self.alloc(it)));
         let [fields, statics] =
-            [(ScopeKind::Fields, scope::HOME), (ScopeKind::Statics, scope::CLASS)]
-                .map(|(kind, home)| Rc::new(Scope { home: Some(home), ..self.child(kind, true) }));
+            [(ScopeKind::Fields, scope::HOME), (ScopeKind::Statics, scope::CLASS)].map(
+                |(kind, home)| {
+                    Rc::new(Scope { home: Some(home), syntax, ..self.child(kind, true) })
+                },
+            );
         let mut has_fields = false;
         for element in &it.body.body {
             let owner =
@@ -172,6 +177,7 @@ impl Analysis {
         }
         // The constructor that a class has if it says nothing.
         let implicit = Scope {
+            start: it.span.start.into(),
             is_derived_constructor: it.heritage.is_some(),
             ..self.child(ScopeKind::Function, true)
         };

@@ -136,6 +136,7 @@ impl Analysis {
 
     fn enter(&mut self, start: u32, scope: Rc<Scope>, walk: impl FnOnce(&mut Self)) {
         self.scratch.add(SCOPE_BYTES + SCOPE_BYTES / 2);
+        scope.start.set(start);
         self.scopes.insert((start, scope.kind), scope.clone());
         let (outer, declaring) = (std::mem::replace(&mut self.scope, scope), self.declaring);
         self.claims.push(FxHashMap::default());

@@ -217,7 +217,9 @@ impl Visit<'static> for Analysis {
 
     fn visit_arrow_function_expression(&mut self, it: &ArrowFunctionExpression<'static>) {
         let strict = matches!(&it.body, ArrowFunctionBody::FunctionBody(body) if body.has_use_strict_directive());
-        self.enter(it.span.start, Rc::new(self.child(ScopeKind::Arrow, strict)), |this| {
+        let syntax = Some(scope::Syntax::Arrow(self.alloc(it)));
+        let scope = scope::Scope { syntax, ..self.child(ScopeKind::Arrow, strict) };
+        self.enter(it.span.start, Rc::new(scope), |this| {
             this.parameters_and_body(it.span.start, &it.params, |this| {
                 this.visit_arrow_function_body(&it.body)
             });

@@ -14,7 +14,7 @@ pub(super) static PROTOTYPE: Intrinsic = Intrinsic::custom(|cx| {
     let prototype = cx.object_with(parent.and_then(|own| own.value.as_object()));
     prototype.make_unique(cx.heap());
     numbers::install(cx, prototype);
-    let show = cx.function("inspect", 2, show);
+    let show = cx.function("inspect", 2, named!("inspect buffer", show));
     prototype.put(cx, inspect::custom_key(cx), show, Flags::ALL);
     prototype.put(cx, "inspect", show, Flags::ALL);
     prototype

@@ -13,7 +13,7 @@ enum Form {
     Float,
 }
 
-/// Each name, with its form and its bytes. With none, an argument says how many.
+/// Each name, with its form and its bytes. With none, an argument says how many. Snapshots hold their places.
 const TYPES: [(&str, Form, usize); 12] = [
     ("BigUInt64", Form::Unsigned, 8),
     ("BigInt64", Form::Signed, 8),
@@ -30,7 +30,8 @@ const TYPES: [(&str, Form, usize); 12] = [
 ];
 
 pub(super) fn install(cx: Cx, prototype: Obj) {
-    for (verb, length, body) in [("read", 0, read as NativeFn), ("write", 1, write)] {
+    let bodies = [named!("read number of buffer", read), named!("write number to buffer", write)];
+    for (verb, length, body) in [("read", 0, bodies[0]), ("write", 1, bodies[1])] {
         for (row, &(name, _, width)) in TYPES.iter().enumerate() {
             for &order in if width == 1 { &[""][..] } else { &["LE", "BE"] } {
                 let name = format!("{verb}{name}{order}");

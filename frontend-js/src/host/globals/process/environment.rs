@@ -15,8 +15,12 @@ pub(super) fn new(cx: Cx) -> Res {
             variables.put(cx, &*name.to_string_lossy(), value, Flags::ALL);
         }
     }
-    let set = cx.function("set", 3, |cx, args| store(cx, args, args.at(2)));
-    let define = cx.function("defineProperty", 3, |cx, args| {
+    let set = cx.function(
+        "set",
+        3,
+        named!("set environment variable", |cx, args| store(cx, args, args.at(2))),
+    );
+    let define = cx.function("defineProperty", 3, named!("define environment variable", |cx, args| {
         for attribute in ["configurable", "writable", "enumerable"] {
             if !args.at(2).get(cx, attribute)?.to_boolean() {
                 let message = "'process.env' only accepts a configurable, writable, and enumerable data descriptor";
@@ -24,7 +28,7 @@ pub(super) fn new(cx: Cx) -> Res {
             }
         }
         store(cx, args, args.at(2).get(cx, "value")?)
-    });
+    }));
     let handler = record(cx, &[("set", set.into()), ("defineProperty", define.into())]);
     let class = PROXY.get(cx).value();
     Ok(class.construct(cx, &[variables.into(), handler.into()], class)?.into())

@@ -20,7 +20,9 @@ struct Listeners(RefCell<Vec<Listener>>, Cell<bool>);
 heap_type!(Listeners, "listeners", [0]);
 trace_fields!(Listener, [event, function]);
 
-agent_state!(fn listeners -> Listeners);
+agent_state!(fn listeners -> Listeners, "listeners");
+fields!(Listener { event, function, once });
+saved!(Listeners, "listeners", { 0, 1 });
 
 /// The functions that listen for an event, in order.
 pub(super) fn of(cx: Cx, event: Key) -> RootedVec {
@@ -117,16 +119,20 @@ pub(crate) fn warn(cx: Cx, name: &str, message: &str) {
 }
 
 fn announce(cx: Cx, warning: Value) {
-    let show = cx.function("", 1, |cx, args| {
-        let part = |name: &str, before: &str, after: &str| {
-            let text = args.at(0).get(cx, name)?.as_string();
-            Ok(text.map(|text| format!("{before}{text}{after}")).unwrap_or_default())
-        };
-        let (code, detail) = (part("code", "[", "] ")?, part("detail", "\n", "")?);
-        let line = format!("(perigord) {code}{}{detail}\n", args.at(0).to_str(cx)?);
-        Env::of(cx.thread).write_err(line.as_bytes());
-        emit(cx, "warning", &[args.at(0)]).map(Value::from)
-    });
+    let show = cx.function(
+        "",
+        1,
+        named!("show warning", |cx, args| {
+            let part = |name: &str, before: &str, after: &str| {
+                let text = args.at(0).get(cx, name)?.as_string();
+                Ok(text.map(|text| format!("{before}{text}{after}")).unwrap_or_default())
+            };
+            let (code, detail) = (part("code", "[", "] ")?, part("detail", "\n", "")?);
+            let line = format!("(perigord) {code}{}{detail}\n", args.at(0).to_str(cx)?);
+            Env::of(cx.thread).write_err(line.as_bytes());
+            emit(cx, "warning", &[args.at(0)]).map(Value::from)
+        }),
+    );
     enqueue_tick(cx, &[show.into(), warning]);
 }
 
@@ -171,7 +177,11 @@ pub(super) fn emit_warning(cx: Cx, args: &Args) -> Res {
 
 #[cold]
 pub(crate) fn announce_late_handler(cx: Cx, promise: Obj) {
-    let announce =
-        cx.function("", 1, |cx, args| emit(cx, "rejectionHandled", args.values).map(Value::from));
+    let announce = cx.function(
+        "",
+        1,
+        named!("announce late handler", |cx, args| emit(cx, "rejectionHandled", args.values)
+            .map(Value::from)),
+    );
     enqueue_tick(cx, &[announce.into(), promise.into()]);
 }

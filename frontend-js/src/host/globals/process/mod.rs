@@ -150,7 +150,8 @@ struct State {
 }
 
 heap_type!(State, "process", [exit_code, environment]);
-agent_state!(fn state -> State);
+agent_state!(fn state -> State, "process");
+saved!(State, "process", { argv, exit_code, is_exiting, environment });
 
 /// Sets `process.argv`, before any script has run.
 pub(crate) fn set_argv(cx: Cx, argv: &[String]) {

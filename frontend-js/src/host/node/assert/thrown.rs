@@ -63,8 +63,8 @@ pub(super) fn rejects<const FAILS: bool>(cx: Cx, args: &Args) -> Res {
             promise_then(
                 cx,
                 promise,
-                handler(settled::<false>),
-                handler(settled::<true>),
+                handler(named!("assert fulfilment", settled::<false>)),
+                handler(named!("assert rejection", settled::<true>)),
                 Some(result),
             );
         }

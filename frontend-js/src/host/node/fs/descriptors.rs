@@ -25,6 +25,26 @@ heap_type!(Table, "open files", []);
 
 static TABLE: CacheId = CacheId::shared();
 
+saved!(Table, "open files");
+saved_state!("open files", TABLE);
+
+/// Which of the three streams are open.
+impl Saved for Table {
+    fn write(&self, out: &mut Saver) -> Saving {
+        let open = self.0.borrow();
+        match open.iter().filter(|it| matches!(it.1, Descriptor::File(_))).map(|it| it.0).min() {
+            Some(number) => Err(format!("it has a file open, as descriptor {number}")),
+            None => [0, 1, 2].map(|number| open.contains_key(&number)).save(out),
+        }
+    }
+
+    fn make(input: &mut Loader) -> Loading {
+        let (are_open, table) = (input.take::<[bool; 3]>()?, table(input.cx));
+        table.0.borrow_mut().retain(|&number, _| are_open.get(number as usize) != Some(&false));
+        Ok(table.into())
+    }
+}
+
 fn table(cx: Cx) -> Gc<Table> {
     cx.cached_cell(&TABLE, || {
         let streams = [Descriptor::Input, Descriptor::Output, Descriptor::Errors];
