@@ -5,7 +5,8 @@ use std::ffi::{CStr, c_int, c_void};
 use std::io;
 use std::sync::OnceLock;
 
-use crate::memory::PAGE;
+use crate::memory::page_size;
+use crate::processor::STORES_ADDRESS;
 
 /// Tells whether a block is from the `malloc` that the executable has in place of the C library's.
 pub type OwnsBlock = unsafe extern "C" fn(block: *const c_void) -> bool;
@@ -13,16 +14,15 @@ pub type OwnsBlock = unsafe extern "C" fn(block: *const c_void) -> bool;
 /// Set by an executable that has such a `malloc`, so that a guest can have another.
 pub static OWNS_BLOCK: OnceLock<OwnsBlock> = OnceLock::new();
 
-type Replacement<'a> = &'a dyn Fn(&CStr) -> Option<usize>;
+type Replacement<'a> = &'a dyn Fn(&CStr, &CStr) -> Option<usize>;
 
 const SYMBOLS: usize = 6;
 const STRINGS: usize = 5;
 /// The tags of the address and of the size of each table of relocations.
 const RELOCATIONS: [(usize, usize); 2] = [(7, 8), (23, 2)];
-/// The kinds of relocation that store a symbol's address.
-const STORES_ADDRESS: [u32; 3] = [1, 6, 7];
 
 /// Binds each name that has a replacement to that, in all libraries but the dynamic linker.
+/// `replacement` is given the path of the library, and the name.
 ///
 /// # Safety
 /// Each replacement can be called as the function of its name, for good.
@@ -78,14 +78,17 @@ unsafe fn rebind_in(library: &libc::dl_phdr_info, replacement: Replacement) -> b
             let symbol = &*(symbols as *const libc::Elf64_Sym).add(information >> 32);
             if STORES_ADDRESS.contains(&(information as u32))
                 && addend == 0
-                && let Some(address) =
-                    replacement(CStr::from_ptr((strings + symbol.st_name as usize) as _))
+                && let Some(address) = replacement(
+                    CStr::from_ptr(library.dlpi_name),
+                    CStr::from_ptr((strings + symbol.st_name as usize) as _),
+                )
             {
-                let page = (base + offset) / PAGE * PAGE;
+                let size = page_size();
+                let page = (base + offset) / size * size;
                 let is_protected =
-                    (protected.start / PAGE..protected.end / PAGE).contains(&(page / PAGE));
+                    (protected.start / size..protected.end / size).contains(&(page / size));
                 let protect =
-                    |access| !is_protected || libc::mprotect(page as _, PAGE, access) == 0;
+                    |access| !is_protected || libc::mprotect(page as _, size, access) == 0;
                 if !protect(libc::PROT_READ | libc::PROT_WRITE) {
                     return false;
                 }

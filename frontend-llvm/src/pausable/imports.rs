@@ -8,16 +8,15 @@ use std::ffi::CString;
 use perigord_bitcode::{Global, Linkage};
 
 use super::pointers::{self, Pointers};
-use super::{clocks, heap, library, plugins, signals, space, streams};
+use super::{clocks, cxx, heap, iostreams, library, plugins, signals, space, streams};
 use crate::basics::names;
 use crate::image::Image;
 use crate::load::FixedImports;
 use crate::load::Inputs;
 use crate::native::libraries::{Library, system_symbol};
 use crate::native::{leaves, stubs};
+use crate::runtime::stateless::is_stateless;
 use crate::runtime::{self, pins, substitutes};
-
-const STATELESS: &str = include_str!("stateless.txt");
 
 /// Their functions free no memory of their callers' and share no state with our own, except for
 /// those below. So a program that calls them runs rightly, though it may be pinned.
@@ -38,23 +37,8 @@ const ENTANGLED: [&str; 13] = [
     "uselocale",
 ];
 
-fn is_stateless(name: &str) -> bool {
-    let checked = name.strip_prefix("__").and_then(|name| name.strip_suffix("_chk"));
-    let standard = ["__isoc99_", "__isoc23_"].iter().find_map(|prefix| name.strip_prefix(prefix));
-    let name = checked.or(standard).unwrap_or(name);
-    let name = name.strip_suffix("_unlocked").or(name.strip_suffix("64")).unwrap_or(name);
-    let mut patterns =
-        STATELESS.lines().filter(|it| !it.starts_with('#')).flat_map(|it| it.split(' '));
-    patterns.any(|pattern| match name.strip_prefix(pattern.trim_end_matches(['*', '~'])) {
-        Some("") => !pattern.is_empty(),
-        Some("f" | "l") if pattern.ends_with('~') => true,
-        Some(_) => pattern.ends_with('*'),
-        None => false,
-    })
-}
-
 fn own(name: &str) -> Option<usize> {
-    [heap::find, streams::find, library::find, clocks::find, signals::find]
+    [heap::find, streams::find, library::find, clocks::find, signals::find, iostreams::find]
         .iter()
         .find_map(|find| find(name))
 }
@@ -78,7 +62,8 @@ fn can_import(global: &Global) -> bool {
         && (substitutes::find(name).is_some()
             || own(name).is_some()
             || is_in_c_library(name)
-            || is_stateless(name))
+            || is_stateless(name)
+            || cxx::is_listed(name))
 }
 
 /// Why these modules can never be paused, if that is so.
@@ -107,6 +92,11 @@ pub(super) fn obstacle_to_starting(inputs: &Inputs) -> Option<String> {
         );
     }
     let mut globals = inputs.modules.iter().flat_map(|input| input.module.globals());
+    if globals.clone().any(|it| &*it.name == "_Znwm" && !it.is_declaration())
+        && globals.clone().any(|it| it.is_declaration() && cxx::is_listed(&it.name))
+    {
+        return Some("the program shares its own `operator new` with the C++ library".into());
+    }
     globals.find_map(|global| match &*global.name {
         name @ ("vfork" | "swapcontext" | "setcontext") if global.is_declaration() => {
             Some(format!("the program uses `{name}`, which snapshots do not support"))
@@ -128,14 +118,15 @@ impl FixedImports for Imports {
         &self,
         name: &'static str,
         found: Option<usize>,
+        adapt: &dyn Fn(Option<usize>) -> Option<usize>,
         stub: *mut u8,
     ) -> Option<usize> {
         self.0.borrow_mut().push(name);
         let found = if name == "dlopen" { Some(library::address!(plugins::dlopen)) } else { found };
         let (target, flags) = match own(name) {
-            Some(own) => (own, Vec::new()),
-            None if is_stateless(name) => (found?, Vec::new()),
-            None => (found?, vec![pins::watch(name), &pins::IS_PINNED]),
+            Some(own) => (adapt(Some(own))?, Vec::new()),
+            None if is_stateless(name) || cxx::is_listed(name) => (adapt(found)?, Vec::new()),
+            None => (adapt(found)?, vec![pins::watch(name), &pins::IS_PINNED]),
         };
         if matches!(name, "malloc" | "calloc" | "realloc" | "free") {
             // SAFETY: these are our own, and they neither unwind nor call a guest.
@@ -145,11 +136,12 @@ impl FixedImports for Imports {
         Some(unsafe { stubs::write_alias(stub, target, &flags) })
     }
 
-    fn variable(&self, name: &'static str) {
+    fn variable(&self, name: &'static str) -> Option<usize> {
         self.0.borrow_mut().push(name);
         if !pointers::can_move(name) {
             pins::pin(format!("uses `{}`, which snapshots do not support", names::display(name)));
         }
+        iostreams::variable(name)
     }
 }
 

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::pointers::{Pointers, Relocations};
 use super::space::{Extents, STACK, STATICS, Space};
-use super::{clocks, heap, library, signals, streams};
+use super::{clocks, cxx, heap, iostreams, library, signals, streams};
 use crate::basics::locked;
 use crate::image::{Binding, FrameLayout, Image, Unit};
 use crate::load::{Input, Inputs, Placement, program};
@@ -69,7 +69,7 @@ impl Program {
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Registers {
     stack_top: usize,
-    /// The x87's control and status words, and the SSE unit's.
+    /// The rounding mode and the flags.
     floats: [u32; 3],
     variables: [u64; 8],
 }
@@ -125,6 +125,12 @@ impl Running {
         self.displaced_stack.set(side_stack::replace(thread, side_stack::words_for(STACK)));
     }
 
+    /// Says whether the program uses libstdc++.
+    fn serve_cxx(&self) -> Result<bool, String> {
+        let served = self.pointers.cxx_library.as_ref().map(|_| cxx::serve()).transpose();
+        served.map(|it| it.is_some()).map_err(|error| format!("cannot bind libstdc++: {error}"))
+    }
+
     /// Gives `main`'s arguments. The environment is copied, and so saved, only if it is wanted.
     pub fn begin(
         &self,
@@ -143,6 +149,8 @@ impl Running {
         let started = unsafe {
             library::start(self.image.declares("getenv"));
             streams::start()
+                .and_then(|()| self.serve_cxx())
+                .map(|is_served| _ = is_served.then(|| iostreams::start()))
         };
         started.map_err(|problem| fail(thread, FailureKind::Load, problem))?;
         let environment = std::env::vars_os().filter(|_| wants_environment);
@@ -171,9 +179,12 @@ impl Running {
         heap::restore(state.heap);
         clocks::restore(state.clocks);
         self.registers.set(state.registers);
+        let addresses =
+            self.pointers.resolve(&state.relocations).map_err(|it| snapshot.reject(it))?;
+        self.serve_cxx().map_err(|problem| snapshot.reject(problem))?;
         // SAFETY: the memory is as it was saved with these, and a snapshot is as trusted as bitcode.
         unsafe {
-            self.pointers.relocate(&state.relocations, &mut frames, false);
+            state.relocations.write(&addresses, &mut frames);
             for (variable, address) in self.image.thread_locals().iter().zip(state.thread_locals) {
                 variable.adopt(address);
             }
@@ -218,6 +229,7 @@ impl Running {
             library::run_exit_handlers();
         }
         if !pins::is_pinned() {
+            cxx::release();
             signals::forget();
             library::forget();
             // SAFETY: the program has ended.
@@ -253,14 +265,15 @@ impl Running {
         };
         Program::write(&self.name, self.image, out)?;
         out.record(&state)?;
+        let addresses = self.pointers.resolve(&state.relocations).map_err(snapshot::refusal)?;
         // SAFETY: the places were just found.
-        unsafe { self.pointers.relocate(&state.relocations, &mut frames, true) };
+        unsafe { state.relocations.write(&[], &mut frames) };
         let written = out
             .frames(&frames)
             .and_then(|()| out.record(&additions))
             .and_then(|()| memory.write(out));
         // SAFETY: as above.
-        unsafe { self.pointers.relocate(&state.relocations, &mut frames, false) };
+        unsafe { state.relocations.write(&addresses, &mut frames) };
         written
     }
 }
@@ -299,13 +312,13 @@ impl Movable for Running {
     }
 
     fn stopped(&self, _: &Thread) {
-        let (variables, Environment(floats)) = (self.pointers.values(), Environment::current());
+        let (variables, floats) = (self.pointers.values(), Environment::current().to_saved());
         self.registers.update(|registers| Registers { floats, variables, ..registers });
     }
 
     fn going_on(&self, thread: &Thread) {
         let Registers { stack_top, floats, variables } = self.registers.get();
-        Environment(floats).install();
+        Environment::from_saved(floats).install();
         thread.word(*side_stack::TOP).set(stack_top as u64);
         self.pointers.set_values(&variables);
     }

@@ -27,11 +27,7 @@ fn integer_primitive(name: &str) -> Option<Binary> {
 }
 
 impl Lowering<'_, '_> {
-    pub(super) fn intrinsic_on_vectors(
-        &mut self,
-        name: &str,
-        arguments: &[ValueId],
-    ) -> Option<Held> {
+    pub fn intrinsic_on_vectors(&mut self, name: &str, arguments: &[ValueId]) -> Option<Held> {
         let a = &self.packed(*arguments.first()?)?;
         if let Some(name) = name.strip_prefix("vector.reduce.") {
             return Some(Held::Cells([self.e.reduce_lanes(name, a)?][..].into()));
@@ -50,7 +46,7 @@ impl Lowering<'_, '_> {
             ("ceil", ..) => e.partwise(unary(Unary::Ceil)?, &[a], &[]),
             ("trunc", ..) => e.partwise(unary(Unary::Trunc)?, &[a], &[]),
             ("roundeven", ..) => e.partwise(unary(Unary::Nearest)?, &[a], &[]),
-            ("fma", Some(b), Some(c)) if is_float && is_x86_feature_detected!("fma") => {
+            ("fma", Some(b), Some(c)) if is_float && crate::processor::has_multiply_add() => {
                 e.partwise(Vector::MultiplyAdd(lane), &[a, b, c], &[])
             }
             ("fmuladd", Some(b), Some(c)) if is_float => {
