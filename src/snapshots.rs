@@ -4,8 +4,8 @@ use std::cell::Cell;
 use std::io::{self, Read, Write};
 use std::sync::mpsc;
 
-use perigord_engine::Env;
-use perigord_engine::snapshot::{Variables, dynamic};
+use perigord_engine::snapshot::Variables;
+use perigord_engine::{Env, dynamic_program};
 
 use crate::{Context, Error, Location, PauseError, Pauser, Result, Snapshot, Value};
 
@@ -17,7 +17,7 @@ impl Context {
         if self.0.is_running() {
             return Err(Error::new("cannot save the context: a call is under way"));
         }
-        let saved = self.0.enter(|thread| Ok(dynamic::save_idle(thread, &mut out)))?;
+        let saved = self.0.enter(|thread| Ok(dynamic_program::save_idle(thread, &mut out)))?;
         saved.map_err(|error| match error.downcast::<PauseError>() {
             Ok(PauseError::Refused(cause)) => {
                 Error::new(format!("cannot save the context: {cause}"))
@@ -30,7 +30,7 @@ impl Context {
     /// Gives this context, in which no script has run, what another has [saved](Self::save). Its
     /// streams, limits and permissions stay its own.
     pub fn restore(&self, mut snapshot: impl Read) -> Result<()> {
-        self.0.enter(|thread| dynamic::restore_idle(thread, "the snapshot", &mut snapshot))
+        self.0.enter(|thread| dynamic_program::restore_idle(thread, "the snapshot", &mut snapshot))
     }
 
     /// As [`pauser`](Self::pauser), for a handle that also looks into the program while it is paused.

@@ -16,7 +16,7 @@ use crate::destructors::{Deferred, Destructors};
 use crate::error::Error;
 use crate::interop::{self, Inbox};
 use crate::limits::{self, Canceller, Limiter, Limits, under_watch};
-use crate::snapshot::requests::Pauser;
+use crate::snapshot::requests::{Pauser, Snapshot};
 use crate::{Env, Event, Grants, Language, ModuleLoader, Thread, Unwind, trace_fields};
 
 /// Languages, and the tiers that run their trees. Clones are the same engine.
@@ -91,6 +91,13 @@ impl WeakContext {
     #[inline]
     pub fn upgrade(&self) -> Option<Context> {
         self.0.upgrade().map(Context)
+    }
+}
+
+impl Snapshot<'_> {
+    #[doc(hidden)]
+    pub fn context(&self) -> Option<Context> {
+        Context::of(self.thread)
     }
 }
 

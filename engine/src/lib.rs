@@ -5,6 +5,7 @@ pub mod cache;
 mod context;
 mod destructors;
 mod diagnostic;
+pub mod dynamic_program;
 mod env;
 mod error;
 mod fields;

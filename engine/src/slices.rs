@@ -94,7 +94,7 @@ impl Env {
         self.wait_with(thread, until, Thread::poll)
     }
 
-    /// The same, for the event loop of a [dynamic](crate::snapshot::dynamic) program, which may pause meanwhile.
+    /// The same, for the event loop of a [dynamic](crate::dynamic_program) program, which may pause meanwhile.
     pub fn wait_at_rest(&self, thread: &Thread, until: Option<Instant>) -> Result<bool, Unwind> {
         self.wait_with(thread, until, Pausing::poll_at_rest)
     }

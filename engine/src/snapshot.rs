@@ -4,7 +4,6 @@
 //! [`Language::run_pausable`](crate::Language::run_pausable), and starts them through [`run`]. The
 //! engine takes the frames, and the language writes them and all else that the program has.
 
-pub mod dynamic;
 pub(crate) mod files;
 pub(crate) mod format;
 mod input;

@@ -1,11 +1,14 @@
 //! A program that is paused and resumed in other processes does what its native build does.
 
+mod contexts;
 mod embedding;
 mod files;
 mod format;
 mod input;
+mod inspection;
 mod portable;
 mod refusals;
+mod scripts;
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};
@@ -60,12 +63,15 @@ pub fn trials() -> Vec<Trial> {
     }
     trials.extend(
         [
+            contexts::trials(),
             embedding::trials(),
             files::trials(),
             format::trials(),
             input::trials(),
+            inspection::trials(),
             portable::trials(),
             refusals::trials(),
+            scripts::trials(),
         ]
         .into_iter()
         .flatten(),
@@ -119,6 +125,15 @@ fn add_up(parts: &[Outcome], expected: &Outcome) {
     assert_eq!(String::from_iter(parts.iter().map(|part| &*part.stdout)), expected.stdout);
 }
 
+/// Gives numbers below a bound.
+fn seeded() -> impl FnMut(u64) -> u64 {
+    let mut seed = std::env::var("PERIGORD_SEED").map_or(1_u64, |seed| seed.parse().unwrap());
+    move |bound| {
+        seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        (seed >> 33) % bound
+    }
+}
+
 /// Pauses a program again and again, each time after a seeded number of polls in a seeded mode.
 fn travels(folder: &Path, words: &[&str], most_polls: u64) {
     travels_as(&natively(folder, &words[1..]), folder, words, most_polls);
@@ -128,11 +143,7 @@ fn travels_as(expected: &Outcome, folder: &Path, words: &[&str], most_polls: u64
     const LEAST_PAUSES: usize = 12;
     const MOST_PAUSES: usize = 60;
     assert!(expected.status >= 0 && !expected.stdout.is_empty(), "natively: {expected:?}");
-    let mut seed = std::env::var("PERIGORD_SEED").map_or(1_u64, |seed| seed.parse().unwrap());
-    let mut random = |bound: u64| {
-        seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        (seed >> 33) % bound
-    };
+    let mut random = seeded();
     let mut parts = vec![run(folder, random(most_polls), &[EAGER, words].concat())];
     // A snapshot holds the program.
     fs::remove_file(folder.join(words[0])).unwrap();

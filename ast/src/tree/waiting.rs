@@ -268,9 +268,8 @@ impl Thread {
         let Some(stop) = &mut *stopping.0.borrow_mut() else { return };
         let expected = stop.expected.pop().filter(|it| std::ptr::eq(record(&it.0), function));
         // SAFETY: the caller's promise.
-        match expected
-            .and_then(|it| unsafe { WaitingFrame::read(it, |_, variable| cell(variable)) })
-        {
+        let read = |it| unsafe { WaitingFrame::read(it, |_, variable| cell(variable)) };
+        match expected.and_then(read) {
             Some(frame) => _ = stop.taken.as_mut().map(|taken| taken.push(Waiting::Frame(frame))),
             None => stop.taken = None,
         }

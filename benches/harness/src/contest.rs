@@ -32,6 +32,8 @@ pub enum Clock {
     },
     /// Each process is timed from its start to its end.
     WholeProcess,
+    /// The user and system time of all of a process's threads, which other load disturbs less.
+    ProcessorTime,
 }
 
 /// How a set of contestants is run.
@@ -85,7 +87,7 @@ impl Contest {
     ) -> Result<[Timings; N]> {
         let (count, discarded) = match self.clock {
             Clock::Iterations { count, discarded } => (count, discarded),
-            Clock::WholeProcess => (1, 0),
+            Clock::WholeProcess | Clock::ProcessorTime => (1, 0),
         };
         if self.rounds == 0 || discarded >= count {
             return Err("no iteration is left to measure: run more, or discard fewer".into());
@@ -133,8 +135,13 @@ impl Contest {
             }
         }
         let usage = child.wait4()?;
-        if let Clock::WholeProcess = self.clock {
-            times = vec![started.elapsed().as_secs_f64() * 1e3];
+        let whole = match self.clock {
+            Clock::Iterations { .. } => None,
+            Clock::WholeProcess => Some(started.elapsed()),
+            Clock::ProcessorTime => Some(usage.rusage.utime + usage.rusage.stime),
+        };
+        if let Some(time) = whole {
+            times = vec![time.as_secs_f64() * 1e3];
             bar.inc(1);
         }
         if !usage.status.success() {

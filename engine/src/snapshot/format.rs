@@ -44,7 +44,7 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub(super) fn start(out: &'a mut dyn Write, language: &str) -> io::Result<Writer<'a>> {
+    pub(crate) fn start(out: &'a mut dyn Write, language: &str) -> io::Result<Writer<'a>> {
         let mut writer = Writer { out: io::BufWriter::new(out), sum: Hasher::new() };
         writer.put(&SIGNATURE)?;
         writer.put(&VERSION.to_le_bytes())?;
@@ -52,7 +52,7 @@ impl<'a> Writer<'a> {
         writer.record(&Header { language: language.into(), release }).map(|()| writer)
     }
 
-    pub(super) fn finish(mut self) -> io::Result<()> {
+    pub(crate) fn finish(mut self) -> io::Result<()> {
         self.out.flush()
     }
 

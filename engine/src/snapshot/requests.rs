@@ -10,10 +10,8 @@ use std::{fmt, mem};
 use parking_lot::Mutex;
 use perigord_native::pipe::without_write_signals;
 
-use super::dynamic::{self, Dynamic};
 use super::stopped::{FrameView, Stopped};
 use super::{Movable, Obstacle};
-use crate::context::Context;
 use crate::{Interrupter, Thread, Unwind, trace_fields};
 
 /// Why a program was not paused. Unless it has ended, it runs on.
@@ -42,19 +40,14 @@ impl std::error::Error for PauseError {}
 
 /// A program that has stopped for a pause.
 pub struct Snapshot<'a> {
-    pub(super) thread: &'a Thread,
-    pub(super) stopped: &'a dyn Stopped,
+    pub(crate) thread: &'a Thread,
+    pub(crate) stopped: &'a dyn Stopped,
 }
 
 impl Snapshot<'_> {
     /// Writes all of it. That of bitcode goes straight from the program's memory.
     pub fn write_to(&self, mut out: impl Write) -> io::Result<()> {
         self.stopped.write(self.thread, &Pausing::of(self.thread).language.borrow(), &mut out)
-    }
-
-    #[doc(hidden)]
-    pub fn context(&self) -> Option<Context> {
-        Context::of(self.thread)
     }
 
     /// Innermost first.
@@ -68,8 +61,8 @@ impl Snapshot<'_> {
 #[derive(Clone)]
 pub(crate) enum Program {
     Movable(Rc<dyn Movable>),
-    /// With the number of the host's calls that were under way at its start.
-    Dynamic(Rc<dyn Dynamic>, u32),
+    /// Says whether the Rust code on the stack can be given up.
+    Dynamic(Rc<dyn Fn(&Thread) -> bool>),
 }
 
 type Keep = Box<dyn FnOnce(&Snapshot) -> io::Result<()> + Send>;
@@ -269,10 +262,9 @@ fn attend(thread: &Thread) -> Result<(), Unwind> {
     let obstacle = match (&*pausing.refusal.borrow(), &*pausing.program.borrow()) {
         (Some(cause), _) if is_due => Some(Obstacle::Lasting(cause.clone())),
         (None, Some(Program::Movable(program))) if is_due => program.obstacle(thread),
-        (None, Some(Program::Dynamic(program, depth)))
+        (None, Some(Program::Dynamic(can_stop)))
             if is_due
-                && program.can_stop(thread)
-                && *depth == dynamic::depth(thread)
+                && can_stop(thread)
                 && let Some(unwind) = thread.stop_frames(pausing.is_at_rest.get()) =>
         {
             return Err(unwind);

@@ -18,7 +18,7 @@ pub struct FrameView {
     pub variables: Variables,
 }
 
-pub(super) trait Stopped {
+pub(crate) trait Stopped {
     fn write(&self, thread: &Thread, language: &str, out: &mut dyn Write) -> io::Result<()>;
 
     /// Those that a stack trace would locate, innermost first.

@@ -19,7 +19,8 @@ use crate::objects::unit::{Goal, Unit};
 use crate::prelude::*;
 use globals::{process, timers};
 use modules::{Format, commonjs};
-use perigord_engine::snapshot::{Reader, Variables, dynamic};
+use perigord_engine::dynamic_program;
+use perigord_engine::snapshot::{Reader, Variables};
 use perigord_engine::{Event, Language};
 
 /// The JavaScript front end.
@@ -64,7 +65,10 @@ unsafe impl Language for JavaScript {
 
     fn run_pausable(&self, thread: &Thread, source: &Source) -> Res<i32> {
         let cx = enter(thread);
-        end_main(cx, dynamic::run(thread, Rc::new(pausing::Program), || run_main(cx, source)))
+        end_main(
+            cx,
+            dynamic_program::run(thread, Rc::new(pausing::Program), || run_main(cx, source)),
+        )
     }
 
     fn resume(&self, thread: &Thread, snapshot: &mut Reader) -> Res<i32> {
@@ -73,7 +77,7 @@ unsafe impl Language for JavaScript {
             cx.agent.is_resumed.set(true);
             saving::load(cx, bytes, snapshot)
         };
-        end_main(cx, dynamic::resume(thread, Rc::new(pausing::Program), snapshot, load))
+        end_main(cx, dynamic_program::resume(thread, Rc::new(pausing::Program), snapshot, load))
     }
 
     fn save_context(&self, thread: &Thread) -> Result<Vec<u8>, String> {

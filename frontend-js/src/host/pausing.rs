@@ -4,8 +4,8 @@ use super::references::shown;
 use crate::objects::saving;
 use crate::objects::sequel::SEQUELS;
 use crate::prelude::*;
+use perigord_engine::dynamic_program::Dynamic;
 use perigord_engine::snapshot::Variables;
-use perigord_engine::snapshot::dynamic::Dynamic;
 use perigord_engine::{Waiting, WaitingFrame};
 
 pub(super) struct Program;

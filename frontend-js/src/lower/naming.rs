@@ -9,7 +9,7 @@ use crate::objects::saving::parameter_name;
 use crate::ops::Val;
 use crate::prelude::*;
 use oxc_span::Span;
-use perigord_engine::snapshot::dynamic;
+use perigord_engine::dynamic_program;
 use perigord_engine::{Label, Local, Operand, SourceName};
 
 /// Positions have no room for marks beyond this.
@@ -22,7 +22,8 @@ fn name(role: &'static str, span: Span) -> SourceName {
 impl Lower<'_> {
     /// A generator's frame can be saved in any context, and a running one only where a pause is expected.
     pub fn name_frames(&mut self) {
-        let is_expected = self.cx.agent.is_resumed.get() || dynamic::is_wanted(self.cx.thread);
+        let is_expected =
+            self.cx.agent.is_resumed.get() || dynamic_program::is_wanted(self.cx.thread);
         let can_wait = is_expected && self.unit.source.bytes().len() < LONGEST_SOURCE;
         if can_wait || self.purpose == Purpose::Resume {
             self.b.name_frames(self.code.into(), can_wait.then(|| self.point("@entry")));

@@ -53,7 +53,7 @@ pub(crate) struct Library {
     /// `Symbol.for`.
     pub registered_symbol: fn(Cx, Gc<Str>) -> Res,
     /// Makes an empty typed array one of this buffer, from an element and for so many. `None` if it does not fit.
-    pub attach_view: fn(Cx, Obj, Obj, (usize, Option<usize>)) -> Option<()>,
+    pub attach_view: fn(Cx, Obj, Obj, Extent) -> Option<()>,
     pub start_coroutine: Routine,
     pub await_value: Routine,
     pub pass_on_result: Routine,
@@ -91,3 +91,6 @@ pub(crate) enum Binding {
     /// A buffer of one, which is `EMPTY` until a CommonJS module has run.
     Late(Gc<Buffer>),
 }
+
+/// A view's first element, and its length unless that follows the buffer's.
+type Extent = (usize, Option<usize>);

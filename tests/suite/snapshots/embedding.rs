@@ -65,9 +65,8 @@ fn a_request_learns_why_it_failed() {
     let (pauser, canceller) = (context.pauser(), context.canceller());
     let asker = thread::spawn(move || (pauser.pause(), canceller.cancel()).0);
     context.run("js", &Source::new("endless", "for (;;);")).unwrap_err();
-    assert!(
-        matches!(asker.join().unwrap(), Err(PauseError::Refused(cause)) if cause.contains("`js`"))
-    );
+    let outcome = asker.join().unwrap();
+    assert!(matches!(outcome, Err(PauseError::Refused(cause)) if cause.contains("`simplic`")));
 }
 
 /// A main program takes over the standard streams, so this runs in a process of its own.

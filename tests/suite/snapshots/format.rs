@@ -21,7 +21,7 @@ pub fn trials() -> Vec<Trial> {
         an_old_snapshot_says_that_it_reads_another_pipe,
         an_old_program_keeps_its_layout_through_further_pauses,
     ];
-    // Beside each is the rest of what its program's native build prints, and then its status.
+    // Beside each is the rest of what its program's native build or node prints, and then its status.
     // A release that fails here would strand users' snapshots: never make these files anew.
     trials.extend(program_trials("snapshots/stored", "snapshot", |path| {
         let folder = folder(&path.file_name().unwrap().to_string_lossy(), &[]);
@@ -94,7 +94,7 @@ fn the_command_names_file_and_cause() {
 }
 
 /// Takes a snapshot apart and puts it together, as the manual describes the format.
-fn rewritten(whole: &[u8], change: impl Fn(&[u8]) -> Vec<u8>) -> Vec<u8> {
+pub fn rewritten(whole: &[u8], change: impl Fn(&[u8]) -> Vec<u8>) -> Vec<u8> {
     let step = |sum: u32, _| (sum >> 1) ^ ((sum & 1) * 0xedb8_8320);
     let (mut rest, mut out, mut sum) = (&whole[12..], Vec::new(), !0);
     let mut put = |bytes: &[u8], is_checked: bool| {

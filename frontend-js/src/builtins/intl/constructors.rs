@@ -1,40 +1,17 @@
 //! The constructors of `Intl`, and their prototypes.
 
+use super::instance::{Instance, date_format};
 use super::request::{Reading, locale_list, options_object, thrown};
 use super::segments::segments;
-use super::{compare, exact_number, local_zone, string_array};
+use super::{compare, exact_number, string_array};
 use crate::builtins::support::{callee_name, incompatible, object_argument, record, require_new};
 use crate::builtins::time::calendar::now;
 use crate::prelude::*;
 use perigord_intl::{
-    self as intl, Collator, DateTimeFormat, Defaults, Locale, NumberFormat, Options, Parts,
-    PluralRules, Resolved, Segmenter, Service, Setting,
+    self as intl, Collator, DateTimeFormat, Locale, NumberFormat, Options, Parts, PluralRules,
+    Resolved, Segmenter, Service, Setting,
 };
 use std::any::Any;
-
-/// Slot 0 of an object of any of the classes.
-struct Instance {
-    service: Rc<dyn Any>,
-    /// Its `format` or `compare`, once that has been read.
-    bound: Slot,
-}
-
-heap_type!(Instance, "locale service");
-unsaved!(Instance, "an object of `Intl`");
-
-impl Instance {
-    /// About what the service holds: itself, and its patterns and names.
-    fn bytes(&self) -> usize {
-        size_of_val(&*self.service) + 2048
-    }
-}
-
-impl Trace for Instance {
-    fn trace(&self, tracer: &mut Tracer) {
-        self.bound.trace(tracer);
-        tracer.external(self.bytes());
-    }
-}
 
 pub(super) static COLLATOR: Intrinsic =
     Intrinsic::class("Collator", 0, &COLLATOR_PROTOTYPE, |cx, args| {
@@ -45,10 +22,11 @@ pub(super) static COLLATOR: Intrinsic =
 static COLLATOR_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&COLLATOR).with(&[
     Member::method("resolvedOptions", 0, |cx, args| resolved(cx, args, Collator::resolved)),
     Member::getter("compare", |cx, args| {
-        bound::<Collator>(cx, args, 2, |cx, args| {
+        let body = named!("bound Collator.compare", |cx, args| {
             let (left, right) = (args.at(0).to_str(cx)?, args.at(1).to_str(cx)?);
             Ok(compare(&owner(args), left, right))
-        })
+        });
+        bound::<Collator>(cx, args, 2, body)
     }),
     Member::tag("Intl.Collator"),
 ]);
@@ -66,10 +44,11 @@ static NUMBER_FORMAT_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&NUMBER_FORM
         Ok(part_array(cx, &thrown(cx, format.format(exact_number(cx, args.at(0))?))?))
     }),
     Member::getter("format", |cx, args| {
-        bound::<NumberFormat>(cx, args, 1, |cx, args| {
+        let body = named!("bound NumberFormat.format", |cx, args| {
             let parts = owner::<NumberFormat>(args).format(exact_number(cx, args.at(0))?);
             Ok(cx.string(thrown(cx, parts)?.text()))
-        })
+        });
+        bound::<NumberFormat>(cx, args, 1, body)
     }),
     Member::method("formatRange", 2, refuse::<NumberFormat>),
     Member::method("formatRangeToParts", 2, refuse::<NumberFormat>),
@@ -78,9 +57,7 @@ static NUMBER_FORMAT_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&NUMBER_FORM
 
 pub(super) static DATE_TIME_FORMAT: Intrinsic =
     Intrinsic::class("DateTimeFormat", 0, &DATE_TIME_FORMAT_PROTOTYPE, |cx, args| {
-        construct(cx, args, &DATE_TIME_FORMAT_PROTOTYPE, |locales, options| {
-            DateTimeFormat::new(locales, options, Defaults::Constructor, local_zone())
-        })
+        construct(cx, args, &DATE_TIME_FORMAT_PROTOTYPE, date_format)
     })
     .with(&[supported_locales_of(|cx, args| supported(cx, args, Service::Dates))]);
 
@@ -91,9 +68,10 @@ static DATE_TIME_FORMAT_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&DATE_TIM
         Ok(part_array(cx, &thrown(cx, format.format_to_parts(time(cx, args)?))?))
     }),
     Member::getter("format", |cx, args| {
-        bound::<DateTimeFormat>(cx, args, 1, |cx, args| {
+        let body = named!("bound DateTimeFormat.format", |cx, args| {
             Ok(cx.string(&thrown(cx, owner::<DateTimeFormat>(args).format(time(cx, args)?))?))
-        })
+        });
+        bound::<DateTimeFormat>(cx, args, 1, body)
     }),
     Member::method("formatRange", 2, refuse::<DateTimeFormat>),
     Member::method("formatRangeToParts", 2, refuse::<DateTimeFormat>),
@@ -151,8 +129,7 @@ fn construct<T: Any>(
     let prototype = cx.prototype_for(target, prototype)?;
     let locales = locale_list(cx, args.at(0))?;
     let mut reading = Reading::new(cx, options_object(cx, args.at(1))?);
-    let service = Rc::new(reading.run(|options| make(&locales, options))?);
-    let instance = Instance { service, bound: Slot::default() };
+    let instance = reading.run(|options| Instance::new(&locales, options, make))?;
     cx.heap().note_external(instance.bytes());
     Ok(cx.data_object(prototype, instance).into())
 }

@@ -1,6 +1,7 @@
 //! `Intl`, and the methods of other built-ins that depend on the locale.
 
 mod constructors;
+mod instance;
 mod request;
 mod segments;
 

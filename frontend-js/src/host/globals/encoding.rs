@@ -48,24 +48,34 @@ struct Decoder {
     keeps_bom: bool,
     /// What the chunks of a stream so far have left.
     stream: Cell<Option<encoding_rs::Decoder>>,
+    /// The end of those chunks, from which a snapshot makes the stream again.
+    tail: RefCell<Vec<u8>>,
 }
+
+/// Enough for a byte order mark, or for a character of UTF-8 that lacks its end.
+const TAIL: usize = 4;
 
 heap_type!(Decoder, "text decoder", []);
 saved!(Decoder, "text decoder");
 
 impl Saved for Decoder {
     fn write(&self, out: &mut Saver) -> Saving {
-        if let Some(stream) = self.stream.take() {
-            self.stream.set(Some(stream));
-            return Err("it holds a `TextDecoder` in the middle of a stream".into());
+        let tail = self.tail.borrow().clone();
+        if tail.len() == TAIL && self.encoding != encoding_rs::UTF_8 {
+            let name = self.name();
+            return Err(format!("it holds a `TextDecoder` in the middle of a stream of {name}"));
         }
-        (self.name(), self.fatal, self.keeps_bom).save(out)
+        (self.name(), self.fatal, self.keeps_bom, tail).save(out)
     }
 
     fn make(input: &mut Loader) -> Loading {
-        let (name, fatal, keeps_bom): (String, _, _) = input.take()?;
+        let (name, fatal, keeps_bom, tail): (String, _, _, Vec<u8>) = input.take()?;
         let encoding = Encoding::for_label(name.as_bytes()).ok_or_else(|| Flaw::unknown(&name))?;
-        Ok(input.cx.alloc(Decoder { encoding, fatal, keeps_bom, stream: Cell::new(None) }).into())
+        Flaw::unless(tail.len() <= TAIL)?;
+        let mut decoder = Decoder::new(encoding, false, keeps_bom || tail.len() == TAIL);
+        decoder.decode(&tail, false);
+        (decoder.fatal, decoder.keeps_bom) = (fatal, keeps_bom);
+        Ok(input.cx.alloc(decoder).into())
     }
 }
 
@@ -97,11 +107,15 @@ fn new_decoder(cx: Cx, args: &Args) -> Res {
     };
     let (fatal, keeps_bom) =
         (option(cx, args.at(1), "fatal")?, option(cx, args.at(1), "ignoreBOM")?);
-    let decoder = Decoder { encoding, fatal, keeps_bom, stream: Cell::new(None) };
+    let decoder = Decoder::new(encoding, fatal, keeps_bom);
     Ok(cx.data_object(cx.prototype_for(args.new_target, &DECODER_PROTOTYPE)?, decoder).into())
 }
 
 impl Decoder {
+    fn new(encoding: &'static Encoding, fatal: bool, keeps_bom: bool) -> Decoder {
+        Decoder { encoding, fatal, keeps_bom, stream: Cell::new(None), tail: RefCell::default() }
+    }
+
     fn name(&self) -> String {
         self.encoding.name().to_lowercase()
     }
@@ -112,7 +126,7 @@ impl Decoder {
             true => self.encoding.new_decoder_without_bom_handling(),
             false => self.encoding.new_decoder_with_bom_removal(),
         });
-        let (mut text, mut rest) = (String::new(), bytes);
+        let (mut text, mut rest, mut tail) = (String::new(), bytes, self.tail.take());
         loop {
             // Most text is as long as its bytes, and the rest asks for more.
             checkpoint_for(text.len() + rest.len());
@@ -125,7 +139,12 @@ impl Decoder {
                 break;
             }
         }
-        self.stream.set((!is_last).then_some(stream));
+        if !is_last {
+            tail.extend(&bytes[bytes.len().saturating_sub(TAIL)..]);
+            tail.drain(..tail.len().saturating_sub(TAIL));
+            self.tail.replace(tail);
+            self.stream.set(Some(stream));
+        }
         Some(text)
     }
 }

@@ -1,11 +1,11 @@
 //! Saves built-in objects as their paths, and what scripts have changed in them. So a later release
 //! supplies its own.
 
-use super::super::descriptor::Accessor;
-use super::super::intrinsic::{globals, original_member};
-use super::super::realm::Realm;
-use super::objects::{Traits, checked, read_elements, write_elements};
-use super::registry::{FUNCTIONS, ROOTS, STATES};
+use super::descriptor::Accessor;
+use super::intrinsic::{globals, original_member};
+use super::realm::Realm;
+use super::saved_names::{FUNCTIONS, ROOTS, STATES};
+use super::saved_objects::{Traits, checked, read_elements, write_elements};
 use crate::prelude::*;
 
 /// The intrinsics that a context has made, each with its path and its twin in an untouched realm.

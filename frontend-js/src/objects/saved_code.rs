@@ -1,8 +1,8 @@
 //! Saves sources as their text, and functions as places in those.
 
-use super::super::code::Node;
-use super::super::unit::{Goal, Translated, Unit};
-use super::scopes::Place;
+use super::code::Node;
+use super::saved_scopes::Place;
+use super::unit::{Goal, Translated, Unit};
 use crate::prelude::*;
 use crate::syntax::scope::{ScopeKind, Syntax};
 use crate::syntax::{StandIns, Translation};
@@ -24,7 +24,8 @@ impl Field for Source {
     }
 
     fn load(input: &mut Loader) -> Loading<Source> {
-        let (name, path, options): (&str, Option<&[u8]>, Vec<(&str, Vec<&str>)>) = input.data()?;
+        let (name, path): (&str, Option<&[u8]>) = input.data()?;
+        let options: Vec<(&str, Vec<&str>)> = input.data()?;
         let bytes = input.data::<&[u8]>()?.to_vec();
         let source = match path {
             Some(path) => Source::of_file(Path::new(OsStr::from_bytes(path)), bytes),
@@ -75,7 +76,7 @@ impl Saved for Unit {
     fn make(input: &mut Loader) -> Loading {
         let cx = input.cx;
         let (_, purpose, caller, first): (
-            super::super::realm::RealmRef,
+            super::realm::RealmRef,
             _,
             Option<Gc<Place>>,
             Option<u32>,

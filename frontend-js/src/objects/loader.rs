@@ -1,7 +1,7 @@
 //! Makes the cells that a [`Saver`] has written, and checks them.
 
-use super::frames::SavedCall;
-use super::registry::{CellKind, KINDS};
+use super::saved_frames::SavedCall;
+use super::saved_names::{CellKind, KINDS};
 use crate::prelude::*;
 use perigord_engine::Waiting;
 use perigord_engine::snapshot::Reader;
@@ -46,7 +46,7 @@ pub(crate) struct Loader<'a> {
     last_steps: [Vec<Step>; 2],
 }
 
-/// Gives an unused context what [`save`](super::save) wrote, and gives the calls that a pause had taken.
+/// Gives an unused context what [`save`](super::saver::save) wrote, and gives the calls that a pause had taken.
 pub(crate) fn load(cx: Cx, bytes: &[u8], snapshot: &Reader) -> Res<Vec<Waiting>> {
     if !cx.is_unused() {
         return Err(snapshot.reject("the context has used JavaScript already. Take a new one"));
@@ -68,7 +68,7 @@ impl<'a> Loader<'a> {
     fn all(mut self) -> Loading<Vec<Waiting>> {
         let cx = self.cx;
         match self.data::<u32>()? {
-            super::VERSION => self.words = self.data()?,
+            super::saving::VERSION => self.words = self.data()?,
             later => return Err(Flaw::Misfit(format!("version {later} of a script's heap"))),
         }
         let known: FxHashMap<_, _> = KINDS.iter().map(|kind| (kind.name, kind)).collect();

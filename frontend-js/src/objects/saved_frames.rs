@@ -1,9 +1,9 @@
 //! Saves frames, running or suspended, as values with names from the source.
 
-use super::super::code::{CodeHandle, Purpose};
-use super::super::resumable;
-use super::super::sequel::SEQUELS;
-use super::scopes::{Instance, captured_by, variables_in};
+use super::code::{CodeHandle, Purpose};
+use super::resumable;
+use super::saved_scopes::{Instance, captured_by, variables_in};
+use super::sequel::SEQUELS;
 use crate::prelude::*;
 use crate::syntax::scope::{Scope, ScopeKind};
 use perigord_engine::{SourceName, Suspended, Waiting, WaitingFrame};

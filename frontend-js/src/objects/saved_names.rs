@@ -1,6 +1,6 @@
 //! The names that snapshots know types, functions, built-in objects and state by. The linker gathers them.
 
-use super::{Loader, Loading, Saver, Saving};
+use super::saving::{Loader, Loading, Saver, Saving};
 use crate::prelude::*;
 use perigord_engine::Class;
 

@@ -1,8 +1,8 @@
 //! Walks the heap from a context's state, and writes each cell once.
 
-use super::builtins::Builtins;
-use super::frames::SavedCall;
-use super::registry::{CellKind, KINDS, STATES, UNSAVED};
+use super::saved_builtins::Builtins;
+use super::saved_frames::SavedCall;
+use super::saved_names::{CellKind, KINDS, STATES, UNSAVED};
 use crate::prelude::*;
 use perigord_engine::{Waiting, with_deep_stack, without_checkpoints};
 use serde::Serialize;
@@ -90,7 +90,7 @@ impl<'a> Saver<'a> {
         words.sort_unstable_by_key(|word| word.1);
         let (filled, words) =
             (take(&mut self.bytes), Vec::from_iter(words.iter().map(|it| &*it.0)));
-        self.data(&(super::VERSION, words, self.cells.len()));
+        self.data(&(super::saving::VERSION, words, self.cells.len()));
         Ok([self.bytes, self.made, filled, roots].concat())
     }
 

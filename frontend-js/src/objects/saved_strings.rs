@@ -1,6 +1,6 @@
 //! Saves strings, symbols and big integers. Strings that share their text go on sharing it.
 
-use super::super::key::{is_own_symbol, own_symbol};
+use super::key::{is_own_symbol, own_symbol};
 use crate::prelude::*;
 
 #[derive(Clone, Copy)]

@@ -1,14 +1,15 @@
-//! What it costs to be pausable, and to move 100 MB through a snapshot.
+//! What it costs to be pausable, to move 100 MB through a snapshot, and to start from a saved context.
 
 #[expect(dead_code, reason = "it serves the whole suite")]
-#[path = "suite/builder.rs"]
+#[path = "../suite/builder.rs"]
 mod builder;
 #[expect(dead_code, reason = "it serves the whole suite")]
-#[path = "suite/catalogue.rs"]
+#[path = "../suite/catalogue.rs"]
 mod catalogue;
 #[expect(dead_code, reason = "it serves the whole suite")]
-#[path = "suite/packages.rs"]
+#[path = "../suite/packages.rs"]
 mod packages;
+mod scripts;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -38,18 +39,24 @@ const PROGRAMS: [&str; 11] = [
 /// Times pausable runs beside ordinary ones, and a snapshot beside a plain copy.
 #[derive(Parser)]
 struct Options {
-    /// Only the programs whose names contain this; `hoard` is the one that is moved
+    /// Only the programs whose names contain this; `hoard` is the one that is moved, and `restore` the saved context
     #[arg(long, default_value = "")]
     only: String,
     /// How many times each contestant is started
     #[arg(long, default_value_t = 5)]
     rounds: usize,
+    /// Compares the user and system time of pausable runs and restored contexts, not the time that passes
+    #[arg(long)]
+    cpu_time: bool,
     /// The build of Perigord to time
     #[arg(long, default_value = option_env!("CARGO_BIN_EXE_perigord").unwrap_or("perigord"))]
     perigord: PathBuf,
     /// The folder for the builds and the snapshots
     #[arg(long, default_value = concat!(env!("CARGO_TARGET_TMPDIR"), "/suite"))]
     output: PathBuf,
+    /// Makes this process a contestant that starts contexts: a file, how many, and the code for each.
+    #[arg(long, hide = true, num_args = 3)]
+    start: Vec<String>,
     /// Cargo passes this to every benchmark.
     #[arg(long, hide = true)]
     bench: bool,
@@ -57,18 +64,16 @@ struct Options {
 
 fn main() -> Result<()> {
     let options = Options::parse();
+    if let [file, count, code] = &options.start[..] {
+        return scripts::start_contexts(file.as_ref(), count.parse()?, code);
+    }
     let builder = Builder::new(&options.output.join("builds"))?;
     let chosen = PROGRAMS.into_iter().filter(|name| name.contains(&options.only));
-    let mut goals =
-        chosen.map(|name| overhead(&options, &builder, name)).collect::<Result<Vec<_>>>()?;
-    if !goals.is_empty() {
-        let mean =
-            goals.iter().map(|goal| goal.measured.value.ln()).sum::<f64>() / goals.len() as f64;
-        goals.push(Goal {
-            name: "geometric mean".into(),
-            measured: mean.exp().into(),
-            at_most: 1.05,
-        });
+    let goals = chosen.map(|name| built_overhead(&options, &builder, name));
+    let mut goals = with_mean(goals.collect::<Result<_>>()?, "bitcode and SimpliC", 1.05);
+    goals.extend(scripts::overheads(&options)?);
+    if "restore".contains(&options.only) {
+        goals.extend(scripts::starts(&options)?);
     }
     if "hoard".contains(&options.only) {
         goals.extend(transfer(&options)?);
@@ -77,24 +82,44 @@ fn main() -> Result<()> {
     Ok(())
 }
 
+fn with_mean(mut goals: Vec<Goal>, group: &str, at_most: f64) -> Vec<Goal> {
+    if !goals.is_empty() {
+        let mean =
+            goals.iter().map(|goal| goal.measured.value.ln()).sum::<f64>() / goals.len() as f64;
+        let name = format!("geometric mean of {group}");
+        goals.push(Goal { name, measured: mean.exp().into(), at_most });
+    }
+    goals
+}
+
 fn printed_by(command: &mut Command) -> Result<String> {
     let printed = String::from_utf8(command.output()?.stdout)?;
     Ok(printed.split_inclusive('\n').filter(|line| !line.starts_with("iteration ")).collect())
 }
 
-fn overhead(options: &Options, builder: &Builder, name: &str) -> Result<Goal> {
+fn built_overhead(options: &Options, builder: &Builder, name: &str) -> Result<Goal> {
     let (program, argument) = match catalogue::PROGRAMS.iter().find(|it| it.name == name) {
         None => (Path::new(ROOT).join("benches/programs").join(name), None),
         Some(program) => {
             builder.compile(program, 2).map(|built| (built.bitcode, built.argument))?
         }
     };
+    overhead(options, name, &program, argument, 1.05)
+}
+
+fn overhead(
+    options: &Options,
+    name: &str,
+    program: &Path,
+    argument: Option<String>,
+    at_most: f64,
+) -> Result<Goal> {
     let run = |flags: &[&str]| {
         let mut command = Command::new(&options.perigord);
         command
             .args(["run", "--no-cache"])
             .args(flags)
-            .arg(&program)
+            .arg(program)
             .args(&argument)
             .current_dir(&options.output);
         command
@@ -109,10 +134,10 @@ fn overhead(options: &Options, builder: &Builder, name: &str) -> Result<Goal> {
     let contestants = [("pausable", run(&["--snapshot", "saved"])), ("ordinary", run(&[]))];
     let contestants =
         contestants.map(|(name, command)| Contestant { name, command, answer: answer.clone() });
-    let contest =
-        Contest { title: name.into(), rounds: options.rounds, clock: Clock::WholeProcess };
+    let clock = if options.cpu_time { Clock::ProcessorTime } else { Clock::WholeProcess };
+    let contest = Contest { title: name.into(), rounds: options.rounds, clock };
     let [pausable, ordinary] = contest.run(contestants)?;
-    Ok(Goal { name: format!("pausable {name}"), ..Goal::ratio(&pausable, &ordinary, 1.05) })
+    Ok(Goal { name: format!("pausable {name}"), ..Goal::ratio(&pausable, &ordinary, at_most) })
 }
 
 /// The snapshot's time includes ending one process and starting another.

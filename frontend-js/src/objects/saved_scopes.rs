@@ -1,6 +1,6 @@
 //! Saves scopes by where they start, and captured variables by their names.
 
-use super::super::unit::{Goal, Unit};
+use super::unit::{Goal, Unit};
 use crate::prelude::*;
 use crate::syntax::scope::{Scope, ScopeKind, Syntax};
 

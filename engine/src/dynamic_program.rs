@@ -9,10 +9,10 @@ use std::rc::Rc;
 use perigord_interp::WaitingCalls;
 use perigord_native::pipe::without_write_signals;
 
-use super::requests::{Pausing, Program, Snapshot};
-use super::stopped::{FrameView, Stopped, Variables};
-use super::{PendingInput, Reader, Writer, refusal};
 use crate::context::Context;
+use crate::snapshot::requests::{Pausing, Program, Snapshot};
+use crate::snapshot::stopped::{FrameView, Stopped, Variables};
+use crate::snapshot::{PendingInput, Reader, Writer, refusal};
 use crate::{Env, Termination, Thread, Unwind, Value, Waiting, WaitingFrame, interop};
 
 type Outcome = Result<Value, Unwind>;
@@ -42,7 +42,9 @@ pub trait Dynamic {
 /// [`Termination::Paused`].
 pub fn run(thread: &Thread, program: Rc<dyn Dynamic>, start: impl FnOnce() -> Outcome) -> Outcome {
     let pausing = Pausing::of(thread);
-    let outer = pausing.program.replace(Some(Program::Dynamic(program.clone(), depth(thread))));
+    let (asked, own_depth) = (program.clone(), depth(thread));
+    let can_stop = move |thread: &Thread| asked.can_stop(thread) && depth(thread) == own_depth;
+    let outer = pausing.program.replace(Some(Program::Dynamic(Rc::new(can_stop))));
     let mut outcome = start();
     while thread.is_stopping() {
         let calls = thread.take_stopped_calls().and_then(|calls| WaitingCalls::new(thread, calls));
@@ -65,7 +67,8 @@ pub fn is_wanted(thread: &Thread) -> bool {
     thread.existing_state::<Pausing>().is_some_and(Pausing::is_wanted)
 }
 
-pub(super) fn depth(thread: &Thread) -> u32 {
+/// How many calls from the host are under way.
+fn depth(thread: &Thread) -> u32 {
     Context::of(thread).map_or(0, |context| context.depth())
 }
 

@@ -1,10 +1,10 @@
 //! Saves objects. Those of one shape share a *layout*, which has their prototype and their keys.
 
-use super::super::descriptor::Accessor;
-use super::super::errors::Origin;
-use super::super::object::Backing;
-use super::builtins;
-use super::scopes::Instance;
+use super::descriptor::Accessor;
+use super::errors::Origin;
+use super::object::Backing;
+use super::saved_builtins;
+use super::saved_scopes::Instance;
 use crate::prelude::*;
 
 variants!(Kind {
@@ -139,7 +139,7 @@ impl Saved for JsObject {
     fn write(&self, out: &mut Saver) -> Saving {
         self.settle(out.cx);
         if out.builtins.has(self) {
-            return false.save(out).and_then(|()| builtins::write_name(self, out));
+            return false.save(out).and_then(|()| saved_builtins::write_name(self, out));
         }
         write_prototypes(self, out)?;
         let shape = self.shape();
@@ -148,7 +148,7 @@ impl Saved for JsObject {
 
     fn make(input: &mut Loader) -> Loading {
         if !input.take::<bool>()? {
-            return builtins::find(input).map(Value::from);
+            return saved_builtins::find(input).map(Value::from);
         }
         let (layout, heap) = (input.take::<Gc<Layout>>()?, input.cx.heap());
         let object = JsObject::with_shape(heap, layout.0);
@@ -162,7 +162,7 @@ impl Saved for JsObject {
         let is_built_in = out.builtins.has(self);
         is_built_in.save(out)?;
         if is_built_in {
-            return builtins::write_changes(self, out);
+            return saved_builtins::write_changes(self, out);
         }
         write_internals(self, out)?;
         write_elements(self, out)?;
@@ -179,7 +179,7 @@ impl Saved for JsObject {
     fn fill(&self, input: &mut Loader) -> Loading<()> {
         let (cx, is_built_in) = (input.cx, input.take()?);
         if is_built_in {
-            return builtins::apply_changes(self, input);
+            return saved_builtins::apply_changes(self, input);
         }
         read_internals(self, input)?;
         read_elements(self, input)?;
@@ -228,7 +228,7 @@ pub(super) fn read_elements(object: &JsObject, input: &mut Loader) -> Loading<()
     let (length, is_dense) = if is_array { input.take()? } else { (u32::MAX, false) };
     let used = input.count()?;
     let room = if is_dense { length as usize } else { used };
-    Flaw::unless(used <= length as usize && room <= super::super::array::MAX_DENSE)?;
+    Flaw::unless(used <= length as usize && room <= super::array::MAX_DENSE)?;
     if is_array {
         object.slot(0).set(length.into());
     }
@@ -291,7 +291,7 @@ fn read_internals(object: &JsObject, input: &mut Loader) -> Loading<()> {
             Flaw::unless(match kind {
                 Kind::String => data.is::<Str>(),
                 Kind::Error => data.is::<Origin>(),
-                Kind::Proxy => data.is::<super::super::proxy::Proxy>(),
+                Kind::Proxy => data.is::<super::proxy::Proxy>(),
                 _ => !is_function && !data.is_empty(),
             })
         }
