@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Once;
 use std::{env, fs};
 
+use perigord_native::executable::EXECUTABLE;
 use rustix::fs::Access;
 use rustix::process::{Resource, geteuid, getrlimit};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_128_with_seed};
@@ -66,6 +67,11 @@ pub fn digest(value: impl Hash) -> u128 {
     let mut hasher = Xxh3::new();
     value.hash(&mut hasher);
     hasher.digest128()
+}
+
+/// As [`digest`], but other bits in each other build.
+pub fn digest_for_this_build(value: impl Hash) -> u128 {
+    digest((EXECUTABLE.identity, value))
 }
 
 impl Cache {

@@ -8,10 +8,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use perigord_heap::checkpoint::{checkpoint, checkpoint_for};
-use perigord_native::executable::EXECUTABLE;
 use perigord_native::stdio;
 
-use crate::cache::{Folder, Kind, digest};
+use crate::cache::{Folder, Kind, digest_for_this_build};
 use crate::context::{Engine, Settings};
 use crate::interop::{FailureKind, fail};
 use crate::snapshot::{PendingInput, StandardInput};
@@ -236,7 +235,7 @@ impl Env {
         folder.read(&file).inspect(|_| folder.touch(&file))
     }
 
-    /// Leaves bytes in the engine's cache for later runs. The key is a [`digest`] of all that they depend on.
+    /// Leaves bytes in the engine's cache for later runs. The key is a [`digest`](crate::cache::digest) of all that they depend on.
     pub fn remember(&self, key: u128, bytes: &[u8]) {
         let written = self.note(key).filter(|(folder, file)| folder.write(file, bytes).is_ok());
         written.inspect(|(folder, file)| folder.account_for(file));
@@ -244,7 +243,7 @@ impl Env {
 
     fn note(&self, key: u128) -> Option<(Folder, PathBuf)> {
         let folder = self.engine.as_ref()?.cache.as_ref()?.open_if_usable()?;
-        let file = folder.entry(digest((EXECUTABLE.identity, key)), Kind::Note);
+        let file = folder.entry(digest_for_this_build(key), Kind::Note);
         Some((folder, file))
     }
 

@@ -5,7 +5,7 @@ use super::saved_scopes::Place;
 use super::unit::{Goal, Translated, Unit};
 use crate::prelude::*;
 use crate::syntax::scope::{ScopeKind, Syntax};
-use crate::syntax::{StandIns, Translation};
+use crate::syntax::{self, StandIns, Translation};
 use oxc_span::Span;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -70,6 +70,15 @@ impl Saved for Unit {
         let own = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).len();
         let (prefix, rest) = self.parsed.text.split_at(self.prefix as usize);
         out.data(&(prefix, &rest[self.translation.map_or(own, |it| it.1.text.len())..]));
+        let kind = match purpose {
+            // A hint may take a second tree to make.
+            _ if out.cx.heap().is_limited() => None,
+            Use::Script => Some(ScopeKind::Script),
+            Use::Module => Some(ScopeKind::Module),
+            _ => None,
+        };
+        let hint = kind.and_then(|kind| self.parsed.hint(kind));
+        out.data(&hint.map(|it| (it.seal, it.outline)));
         Ok(())
     }
 
@@ -83,8 +92,11 @@ impl Saved for Unit {
         ) = input.take()?;
         let (source, translation): (Source, Option<Translation>) = input.take()?;
         let (wrapper, stand_ins) = (input.data()?, StandIns(first));
+        let hint = input.data::<Option<(u128, &[u8])>>()?;
+        let hint = hint.map(|(seal, bytes)| syntax::Hint { seal, outline: bytes.into() });
         let translation = translation.map(|it| cx.alloc(Translated(source.clone(), it)));
-        let parse = |goal| Unit::parse_translated(cx, (&source, translation), wrapper, goal);
+        let parse =
+            |goal| Unit::parse_translated(cx, (&source, translation), wrapper, goal, hint.as_ref());
         let parsed = match purpose {
             Use::Script => parse(Goal::Script),
             Use::Module => parse(Goal::Module),

@@ -114,7 +114,9 @@ impl Unit {
     ) -> Res<Result<Gc<Unit>, Diagnostic>> {
         let translation = syntax::is_typescript(source.name()).then(|| translate(cx, source));
         match translation.transpose()?.transpose() {
-            Ok(translation) => Unit::parse_translated(cx, (source, translation), wrapper, goal),
+            Ok(translation) => {
+                Unit::parse_translated(cx, (source, translation), wrapper, goal, None)
+            }
             Err(problem) => Ok(Err(problem)),
         }
     }
@@ -124,12 +126,14 @@ impl Unit {
         (source, translation): (&Source, Option<Gc<Translated>>),
         wrapper: (&str, &str),
         goal: Goal,
+        hint: Option<&syntax::Hint>,
     ) -> Res<Result<Gc<Unit>, Diagnostic>> {
         // Under a limit, a run must not succeed only because an earlier one has.
         let env = (source.path().is_some() && !cx.heap().is_limited()).then(|| Env::of(cx.thread));
+        let hint = hint.filter(|_| !cx.heap().is_limited());
         let parse = |text: [&str; 4], kind| match Env::of(cx.thread).is_movable() {
-            true => Parsed::new(text, (kind, None), StandIns::default()).map(Rc::new),
-            false => Parsed::shared(text, kind, env),
+            true => Parsed::of_file(text, kind, None, hint).map(Rc::new),
+            false => Parsed::shared(text, kind, env, hint),
         };
         Unit::parse_by(cx, (source, translation), wrapper, goal, None, parse)
     }

@@ -16,7 +16,7 @@ mod typescript;
 
 pub(crate) use estimate::estimate_memory;
 pub(crate) use outline::Outline;
-pub(crate) use parsed::Parsed;
+pub(crate) use parsed::{Hint, Parsed};
 pub(crate) use surrogates::StandIns;
 #[cfg(feature = "typescript")]
 pub(crate) use typescript::translate;

@@ -8,9 +8,10 @@ use oxc_ast::ast::{Expression, Function, FunctionBody, Program, Statement};
 use oxc_ast_visit::VisitMut;
 use oxc_span::{SourceType, Span};
 use perigord_engine::Env;
-use perigord_engine::cache::digest;
+use perigord_engine::cache::{digest, digest_for_this_build};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
+use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
 /// A shorter source is parsed as fast as its outline is found.
@@ -54,6 +55,32 @@ enum Extent<'a> {
     /// All of it, and its outline goes here if that is wanted.
     Whole(StandIns, Option<&'a mut Outline>),
     Outlined(Outline),
+}
+
+/// An outline as a snapshot has it. Only the build that made it takes it, and only for the same text.
+pub(crate) struct Hint {
+    pub seal: u128,
+    pub outline: Vec<u8>,
+}
+
+impl Hint {
+    fn seal(text: [&str; 4], kind: ScopeKind, outline: &[u8]) -> u128 {
+        digest_for_this_build((digest(Joined(text)), kind, outline))
+    }
+
+    fn open(&self, text: [&str; 4], kind: ScopeKind) -> Option<Outline> {
+        (self.seal == Hint::seal(text, kind, &self.outline))
+            .then(|| Outline::decode(&self.outline))?
+    }
+}
+
+/// Hashes as one text, however it is cut.
+struct Joined<'a>([&'a str; 4]);
+
+impl Hash for Joined<'_> {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.0.iter().for_each(|part| hasher.write(part.as_bytes()));
+    }
 }
 
 impl Parsed {
@@ -117,12 +144,41 @@ impl Parsed {
         .inspect(|_| env.remember(key, &outline.encode()))
     }
 
-    /// As [`new`](Self::new), unless this thread has lately parsed the same. With an environment, it uses
-    /// the cache between runs too.
+    /// As [`new`](Self::new), for a whole file: by a snapshot's hint, or with an environment by the cache
+    /// between runs.
+    pub fn of_file(
+        text: [&str; 4],
+        kind: ScopeKind,
+        env: Option<&Env>,
+        hint: Option<&Hint>,
+    ) -> Result<Parsed, Problem> {
+        let is_long = text.iter().map(|part| part.len()).sum::<usize>() >= SHORTEST_OUTLINED;
+        match (hint.and_then(|it| it.open(text, kind)), env) {
+            (Some(outline), _) => Parsed::to_extent(text, (kind, None), Extent::Outlined(outline)),
+            (_, Some(env)) if is_long && env.has_cache() => Parsed::outlined(text, kind, env),
+            _ => Parsed::new(text, (kind, None), StandIns::default()),
+        }
+    }
+
+    /// What lets a restored context parse only the functions that it runs, if that is worth having.
+    pub fn hint(&self, kind: ScopeKind) -> Option<Hint> {
+        let (text, mut made) = ([self.text, "", "", ""], Outline::default());
+        if self.text.len() < SHORTEST_OUTLINED {
+            return None;
+        } else if self.outline.bytes() == 0 {
+            let extent = Extent::Whole(StandIns::default(), Some(&mut made));
+            Parsed::to_extent(text, (kind, None), extent).ok()?;
+        }
+        let outline = if self.outline.bytes() == 0 { &made } else { &self.outline }.encode();
+        Some(Hint { seal: Hint::seal(text, kind, &outline), outline })
+    }
+
+    /// As [`of_file`](Self::of_file), unless this thread has lately parsed the same.
     pub fn shared(
         text: [&str; 4],
         kind: ScopeKind,
         env: Option<&Env>,
+        hint: Option<&Hint>,
     ) -> Result<Rc<Parsed>, Problem> {
         let length: usize = text.iter().map(|part| part.len()).sum();
         if length < SHORTEST_SHARED {
@@ -135,10 +191,7 @@ impl Parsed {
         };
         let parsed = match SHARED.try_with(take) {
             Ok(Some(known)) => known,
-            _ => Rc::new(match env.filter(|env| length >= SHORTEST_OUTLINED && env.has_cache()) {
-                Some(env) => Parsed::outlined(text, kind, env)?,
-                None => Parsed::new(text, (kind, None), StandIns::default())?,
-            }),
+            _ => Rc::new(Parsed::of_file(text, kind, env, hint)?),
         };
         _ = SHARED.try_with(|shared| {
             let (mut shared, mut bytes) = (shared.borrow_mut(), 0);

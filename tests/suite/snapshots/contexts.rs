@@ -12,6 +12,7 @@ use crate::support::{eager_engine, engine, trials_of};
 pub fn trials() -> Vec<Trial> {
     trials_of![
         many_contexts_start_from_one,
+        a_long_library_is_parsed_as_it_is_used,
         a_stored_context_opens,
         what_the_host_gave_is_refused,
         each_kind_of_snapshot_has_its_call,
@@ -49,6 +50,33 @@ fn many_contexts_start_from_one() {
         context.save(&mut again).unwrap();
         let elsewhere = thread::spawn(move || text(&restored(&again), "use()"));
         assert_eq!([elsewhere.join().unwrap(), text(&context, "use()")], [USES[1]; 2]);
+    }
+}
+
+/// Its snapshot has an outline. Each context is on a new thread, which has parsed nothing.
+fn a_long_library_is_parsed_as_it_is_used() {
+    let step = |n| {
+        format!(
+            "function f{n}(x) {{ const add = () => (sum += x + {n}); return add(), `${{sum}}`; }}"
+        )
+    };
+    let steps = String::from_iter((0..400).map(step));
+    let (context, mut whole) = (engine().context(), Vec::new());
+    let source =
+        format!("var api = (() => {{ let sum = 1000; {steps} return {{ f7, f399 }}; }})();");
+    context.eval("js", &source).unwrap();
+    context.save(&mut whole).unwrap();
+    // An outline that does not go with the text is left aside.
+    let changed = rewritten(&whole, |part| {
+        let mut part = part.to_vec();
+        if let Some(at) = part.windows(13).position(|it| it == b"sum += x + 7)") {
+            part[at + 11] = b'9';
+        }
+        part
+    });
+    for (bytes, expected) in [(whole, "1008 1409"), (changed, "1010 1411")] {
+        let used = thread::spawn(move || text(&restored(&bytes), "`${api.f7(1)} ${api.f399(2)}`"));
+        assert_eq!(used.join().unwrap(), expected);
     }
 }
 

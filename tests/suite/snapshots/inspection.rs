@@ -99,7 +99,7 @@ fn a_script_with_host_values_is_walked_but_not_written() {
         "const gate = { code: 0 };\nwhile (!gate.code);\nprocess.exitCode = twice(gate.code);";
     let run = || context.run("js", &Source::new("host.js", source));
     let (outcome, written) = visited(&context, 2, run, |paused| {
-        paused.frames()[0].variable("gate").unwrap().set("code", 4).unwrap();
+        named(paused.globals(), "gate").set("code", 4).unwrap();
         paused.write_to(Vec::new())
     });
     assert!(matches!(written, Err(PauseError::Refused(cause)) if cause.contains("host")));

@@ -4,9 +4,9 @@ const price = new Intl.NumberFormat("de", { style: "currency", currency: "EUR", 
 const day = new Intl.DateTimeFormat("en-GB", { dateStyle: "long", timeZone: "Asia/Tokyo" });
 const { compare } = new Intl.Collator("sv", { numeric: true });
 const ordinal = new Intl.PluralRules("en", { type: "ordinal" });
-const words = new Intl.Segmenter("en", { granularity: "word" });
+const letters = new Intl.Segmenter("en");
 const format = price.format;
-for (const { segment, index } of words.segment("one, two and 30 more")) {
+for (const { segment, index } of letters.segment("one 👩‍🔬 30 é more")) {
   console.log(segment, id(format)(1234.5 * index), format === price.format, ordinal.select(index));
   console.log(day.format(index * 5e7), compare(segment, "4"), compare("z", "ä"));
 }

@@ -32,8 +32,13 @@ saved_state!("open files", TABLE);
 impl Saved for Table {
     fn write(&self, out: &mut Saver) -> Saving {
         let open = self.0.borrow();
-        match open.iter().filter(|it| matches!(it.1, Descriptor::File(_))).map(|it| it.0).min() {
-            Some(number) => Err(format!("it has a file open, as descriptor {number}")),
+        let files = open.iter().filter_map(|(number, it)| match it {
+            Descriptor::File(file) => Some((number, file.as_raw_fd())),
+            _ => None,
+        });
+        match files.min().map(|it| (it.0, std::fs::read_link(format!("/proc/self/fd/{}", it.1)))) {
+            Some((_, Ok(path))) => Err(format!("it has the file {} open", path.display())),
+            Some((number, _)) => Err(format!("it has a file open, as descriptor {number}")),
             None => [0, 1, 2].map(|number| open.contains_key(&number)).save(out),
         }
     }
