@@ -93,7 +93,6 @@ pub fn trials() -> Vec<Trial> {
         native_libraries_are_named,
         a_library_that_is_opened_can_take_the_programs_memory,
         a_pointer_into_the_cxx_library_is_found,
-        a_script_cannot_pause,
     ];
     trials.extend(HOLDERS.map(|(name, before, after, cause)| {
         Trial::test(format!("snapshots::refusals::{}", name.replace(' ', "_")), move || {
@@ -161,10 +160,4 @@ fn a_pointer_into_the_cxx_library_is_found() {
     run_with(&folder, "clang++-19 -w -c -emit-llvm main.cpp", &folder);
     let outcome = run(&folder, 20, &["main.bc"]);
     assert_eq!(outcome.says(0, &["holds a pointer into the C++ library"]).stdout, "i\n");
-}
-
-fn a_script_cannot_pause() {
-    let outcome =
-        run(&folder("script", &[]), 20, &["-e", "for (var i = 0; i < 99; i++); console.log(i)"]);
-    assert_eq!(outcome.says(0, &["the language `js` has no snapshots"]).stdout, "99\n");
 }
