@@ -65,10 +65,9 @@ unsafe impl Language for JavaScript {
 
     fn run_pausable(&self, thread: &Thread, source: &Source) -> Res<i32> {
         let cx = enter(thread);
-        end_main(
-            cx,
-            dynamic_program::run(thread, Rc::new(pausing::Program), || run_main(cx, source)),
-        )
+        // What the program finds in its environment must not depend on when it was paused.
+        let start = || process::environment(cx).and_then(|_| run_main(cx, source));
+        end_main(cx, dynamic_program::run(thread, Rc::new(pausing::Program), start))
     }
 
     fn resume(&self, thread: &Thread, snapshot: &mut Reader) -> Res<i32> {

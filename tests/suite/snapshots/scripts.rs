@@ -17,6 +17,7 @@ pub fn trials() -> Vec<Trial> {
         long_chains_and_deep_calls_move,
         termination_pauses_a_wait_for_a_timer,
         unread_input_moves,
+        arguments_and_environment_move_before_they_are_read,
         a_pause_waits_for_a_built_in_that_calls_back,
         what_cannot_move_is_named_and_the_script_runs_on,
     ];
@@ -124,6 +125,13 @@ fn unread_input_moves() {
     let piped = r#"cat input.txt | {
         "$0" run --snapshot saved --pause-after-polls 100000 main.js || "$0" resume saved; }"#;
     assert_eq!(shell(&folder, piped).succeeded().stdout, expected.stdout);
+}
+
+fn arguments_and_environment_move_before_they_are_read() {
+    let source = "for (let n = 0; n < 99; n++); console.log(process.argv[1], process.env.GREETING)";
+    let folder = folder("script environment", &[]);
+    run(&folder, 20, &["-e", source, "word"]).says(PAUSED, &[]);
+    assert_eq!(resume(&folder, &["saved"]).succeeded().stdout, "word hello\n");
 }
 
 fn a_pause_waits_for_a_built_in_that_calls_back() {

@@ -27,10 +27,14 @@ pub(crate) static PROCESS: Intrinsic = Intrinsic::plain(&[
     property("argv", |cx| {
         cx.array_of(state(cx).argv.borrow().iter().map(|it| cx.string(it))).into()
     }),
-    Member::accessor("env", environment, |cx, args| {
-        state(cx).environment.set(args.at(0));
-        Ok(Value::UNDEFINED)
-    })
+    Member::accessor(
+        "env",
+        |cx, _| environment(cx),
+        |cx, args| {
+            state(cx).environment.set(args.at(0));
+            Ok(Value::UNDEFINED)
+        },
+    )
     .flags(Flags::ENUMERABLE.with(Flags::CONFIGURABLE, true)),
     Member::accessor(
         "exitCode",
@@ -158,7 +162,8 @@ pub(crate) fn set_argv(cx: Cx, argv: &[String]) {
     state(cx).argv.replace(argv.to_vec());
 }
 
-fn environment(cx: Cx, _: &Args) -> Res {
+/// `process.env`, which is copied from the real one when it is first wanted.
+pub(crate) fn environment(cx: Cx) -> Res {
     let state = state(cx);
     if state.environment.get().is_undefined() {
         state.environment.set(environment::new(cx)?);
