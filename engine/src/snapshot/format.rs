@@ -44,7 +44,7 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub(super) fn start(out: &'a mut dyn Write, language: &str) -> io::Result<Writer<'a>> {
+    pub(crate) fn start(out: &'a mut dyn Write, language: &str) -> io::Result<Writer<'a>> {
         let mut writer = Writer { out: io::BufWriter::new(out), sum: Hasher::new() };
         writer.put(&SIGNATURE)?;
         writer.put(&VERSION.to_le_bytes())?;
@@ -52,7 +52,7 @@ impl<'a> Writer<'a> {
         writer.record(&Header { language: language.into(), release }).map(|()| writer)
     }
 
-    pub(super) fn finish(mut self) -> io::Result<()> {
+    pub(crate) fn finish(mut self) -> io::Result<()> {
         self.out.flush()
     }
 
@@ -104,17 +104,19 @@ pub struct Reader<'a> {
     sum: Hasher,
     version: u32,
     release: String,
+    /// What is being done with it, for errors.
+    purpose: &'static str,
 }
 
 impl<'a> Reader<'a> {
     /// Reads the header, and gives the program's language too.
     pub(crate) fn start(
         thread: &'a Thread,
-        name: &'a str,
+        (purpose, name): (&'static str, &'a str),
         input: &'a mut dyn Read,
     ) -> Result<(Reader<'a>, String), Unwind> {
         let (sum, version, release) = Default::default();
-        let mut reader = Reader { thread, name, input, sum, version, release };
+        let mut reader = Reader { thread, name, input, sum, version, release, purpose };
         let signature = reader.up_to(SIGNATURE.len() as u64)?;
         if signature.is_empty() {
             return Err(reader.reject("it is empty. The program may have ended before its pause"));
@@ -142,7 +144,11 @@ impl<'a> Reader<'a> {
 
     /// Throws an error that names the snapshot and this cause.
     pub fn reject(&self, cause: impl Display) -> Unwind {
-        fail(self.thread, FailureKind::Load, format!("cannot resume {}: {cause}", self.name))
+        fail(
+            self.thread,
+            FailureKind::Load,
+            format!("cannot {} {}: {cause}", self.purpose, self.name),
+        )
     }
 
     /// Throws the error for contents that make no sense.

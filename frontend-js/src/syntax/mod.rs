@@ -16,7 +16,7 @@ mod typescript;
 
 pub(crate) use estimate::estimate_memory;
 pub(crate) use outline::Outline;
-pub(crate) use parsed::Parsed;
+pub(crate) use parsed::{Hint, Parsed};
 pub(crate) use surrogates::StandIns;
 #[cfg(feature = "typescript")]
 pub(crate) use typescript::translate;
@@ -41,7 +41,7 @@ const STACK_PER_BYTE: usize = 4096;
 pub(crate) struct Translation {
     pub text: String,
     /// Offsets into that, in order, each with its offset in the source.
-    origins: Vec<(u32, u32)>,
+    pub origins: Vec<(u32, u32)>,
 }
 
 impl Translation {

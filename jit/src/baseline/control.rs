@@ -66,6 +66,11 @@ impl Emitter<'_> {
             self.continue_at_block();
         }
         self.a.bind(self.unwind);
+        if self.tree.can_wait() {
+            self.a.load(SECOND, UNIT);
+            self.a.address(THIRD, Home::Slot(0).operand());
+            self.call_helper(Helper::GiveUp);
+        }
         self.a.constant(STATUS, UNWOUND);
         self.a.bind(self.leave);
         self.a.close_frame();
