@@ -15,8 +15,23 @@ pub(crate) fn load(width: Width, address: u64) -> Option<u64> {
     // SAFETY: at most eight bytes are written, to `word`, which is then read.
     unsafe {
         let read = libc::process_vm_readv(libc::getpid(), &local, 1, &remote, 1, 0);
+        if read < 0 && *libc::__errno_location() != libc::EFAULT {
+            return is_readable(address, len).then(|| evaluate::load(width, address));
+        }
         (read == len as isize).then(|| evaluate::load(width, &raw const word as u64))
     }
+}
+
+/// For emulators and sandboxes that lack that call. The kernel reads a signal mask before it finds
+/// the rest of this one invalid.
+fn is_readable(address: u64, len: usize) -> bool {
+    [address, address.wrapping_add(len as u64 - 1)].into_iter().all(|byte| {
+        // SAFETY: it changes nothing, since there is no such way to apply a mask.
+        unsafe {
+            libc::syscall(libc::SYS_rt_sigprocmask, -1, byte & !7, 0, 8);
+            byte >= 8 && *libc::__errno_location() == libc::EINVAL
+        }
+    })
 }
 
 /// The guest function whose entry stub, of this signature, is at an address.

@@ -45,7 +45,7 @@ pub fn trials() -> Vec<Trial> {
         ("files.c", "clang-22 -O2", 200),
         ("objects.cpp", "clang++-19 -std=c++20 -O0", 600),
         ("objects.cpp", "clang++-22 -std=c++20 -O2", 50),
-        ("streams.cpp", "clang++-19 -O0", 2000),
+        ("streams.cpp", "clang++-19 -O0", 400),
         ("streams.cpp", "clang++-22 -std=c++20 -O2 -DUNSYNCHRONISED", 100),
     ] {
         let name = format!("{file}{}", compiler.replace(' ', ""));

@@ -24,7 +24,10 @@ pub fn trials() -> Vec<Trial> {
         one_binary_may_embed_several_modules,
         swift_calls_c_through_a_bridging_header,
     ];
-    for (index, path) in programs("swift", "swift").into_iter().enumerate() {
+    let exists = |path: &PathBuf| crate::support::IS_X86 || !path.ends_with("float80.swift");
+    for (index, path) in
+        programs("swift", "swift").into_iter().enumerate().filter(|it| exists(&it.1))
+    {
         let left_out = if index % 3 == 0 { "O" } else { "Osize" };
         for level in ["Onone", "O", "Osize"].into_iter().filter(|&it| all_levels || it != left_out)
         {

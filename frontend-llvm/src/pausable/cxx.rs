@@ -114,6 +114,17 @@ fn classic_ctype() -> Address {
     })
 }
 
+/// The classes with a virtual base, each with the length of its table of virtual tables.
+const STREAM_CLASSES: [(&str, usize); 7] = [
+    ("Sd", 7),
+    ("St14basic_ifstreamIcSt11char_traitsIcEE", 4),
+    ("St14basic_ofstreamIcSt11char_traitsIcEE", 4),
+    ("St13basic_fstreamIcSt11char_traitsIcEE", 10),
+    ("NSt7__cxx1119basic_istringstreamIcSt11char_traitsIcESaIcEEE", 4),
+    ("NSt7__cxx1119basic_ostringstreamIcSt11char_traitsIcESaIcEEE", 4),
+    ("NSt7__cxx1118basic_stringstreamIcSt11char_traitsIcESaIcEEE", 10),
+];
+
 /// The library's memory, and the names under which a snapshot holds addresses in it.
 pub(super) struct Landmarks {
     pub addresses: Range<usize>,
@@ -143,6 +154,17 @@ impl Landmarks {
                 format!("facet {}", name.to_string_lossy()),
                 span(facet, if facet == ctype { 576 } else { 1 }),
             ));
+        }
+        // A stream's constructors and destructors use tables of their own, which stay behind in its memory.
+        for (class, count) in STREAM_CLASSES {
+            let Some(tables) = symbol(&format!("_ZTT{class}")).map(Address) else { continue };
+            let table = |index: usize| {
+                (
+                    format!("table {index} of {class}"),
+                    span((tables + 8 * index).pointer().offset(-24), 40),
+                )
+            };
+            hidden.extend((0..count).map(table));
         }
         Landmarks { addresses: addresses_around(locale.0), hidden }
     }

@@ -49,7 +49,9 @@ int main(int count, char **) {
         if (!stream) stream = std::make_unique<std::stringstream>();
         *stream << fromFile / 7.0 << ' ';
         built << std::setw(4) << fromInput << letters.toupper(word[0]) << letters.is(std::ctype_base::digit, word[1]);
-        log << line << ':' << word << '\n';
+        std::stringstream passing;
+        passing << line << ':' << word;
+        log << passing.str() << '\n';
         if (line % 50 == 0) loud << word << line;
         try {
             if (line % 90 == 0) throw Refusal(greeting + std::to_string(line));

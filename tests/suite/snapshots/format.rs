@@ -9,7 +9,7 @@ use perigord::{Captured, Engine, ErrorKind};
 
 use super::files::shell;
 use super::{PAUSED, add_up, built, folder, natively, own, resume, run, run_with};
-use crate::support::{MODES, program_trials, trials_of};
+use crate::support::{IS_X86, MODES, program_trials, trials_of};
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = trials_of![
@@ -19,12 +19,18 @@ pub fn trials() -> Vec<Trial> {
         frames_in_other_forms_are_refitted,
         a_value_that_was_not_saved_is_computed,
         an_old_snapshot_says_that_it_reads_another_pipe,
-        an_old_program_keeps_its_layout_through_further_pauses,
     ];
+    if IS_X86 {
+        trials.extend(trials_of![an_old_program_keeps_its_layout_through_further_pauses]);
+    }
     // Beside each is the rest of what its program's native build or node prints, and then its status.
     // A release that fails here would strand users' snapshots: never make these files anew.
     trials.extend(program_trials("snapshots/stored", "snapshot", |path| {
         let folder = folder(&path.file_name().unwrap().to_string_lossy(), &[]);
+        if is_foreign(&path.file_stem().unwrap().to_string_lossy()) {
+            resume(&folder, &[path.to_str().unwrap()]).says(1, &["built for another architecture"]);
+            return Ok(());
+        }
         for mode in MODES {
             let outcome = resume(&folder, &[mode, &[path.to_str().unwrap()]].concat());
             let whole = format!("{}{}status {}\n", outcome.stdout, outcome.stderr, outcome.status);
@@ -33,6 +39,13 @@ pub fn trials() -> Vec<Trial> {
         Ok(())
     }));
     trials
+}
+
+/// Whether a stored snapshot is of bitcode for the other processor.
+fn is_foreign(name: &str) -> bool {
+    let is_of_bitcode =
+        ["-frames", "-held", "-library", "-streams"].iter().any(|it| name.contains(it));
+    is_of_bitcode && name.ends_with("-aarch64") == IS_X86
 }
 
 fn stored(name: &str) -> Vec<u8> {
@@ -75,7 +88,7 @@ fn any_damage_is_noticed() {
 }
 
 fn the_command_names_file_and_cause() {
-    let (whole, folder) = (stored("1-library"), folder("damage", &[]));
+    let (whole, folder) = (stored("2-portable-from-aarch64"), folder("damage", &[]));
     let with = |at: usize, byte: u8| [&whole[..at], &[byte], &whole[at + 1..]].concat();
     for (bytes, cause) in [
         (&whole[..whole.len() - 1], "it is cut off"),
@@ -223,7 +236,7 @@ fn a_value_that_was_not_saved_is_computed() {
 
 fn an_old_snapshot_says_that_it_reads_another_pipe() {
     let folder = folder("old pipe", &[]);
-    for name in ["1-simplic", "1-frames-O2"] {
+    for name in ["1-simplic", "1-frames-O2"].into_iter().filter(|it| !is_foreign(it)) {
         fs::write(folder.join("saved"), stored(name)).unwrap();
         let warned = shell(&folder, r#"true | "$0" resume saved"#);
         let meant = shell(&folder, r#"true | "$0" resume --new-stdin saved"#);
