@@ -19,7 +19,7 @@
 static volatile int ticks;
 
 static void dawdle(void) {
-    for (int i = 0; i < 10; i++) ticks++;
+    for (volatile int i = 0; i < 10; i++) ticks++;
 }
 
 typedef struct { float x, y, z; } Point;

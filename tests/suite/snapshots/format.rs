@@ -41,11 +41,9 @@ pub fn trials() -> Vec<Trial> {
     trials
 }
 
-/// Whether a stored snapshot is of bitcode for the other processor.
+/// Whether a stored snapshot is of bitcode for x86-64 alone, and this is aarch64.
 fn is_foreign(name: &str) -> bool {
-    let is_of_bitcode =
-        ["-frames", "-held", "-library", "-streams"].iter().any(|it| name.contains(it));
-    is_of_bitcode && name.ends_with("-aarch64") == IS_X86
+    !IS_X86 && (name == "2-streams" || name.starts_with("1-") && name != "1-simplic")
 }
 
 fn stored(name: &str) -> Vec<u8> {

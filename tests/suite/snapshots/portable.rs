@@ -37,7 +37,7 @@ pub fn trials() -> Vec<Trial> {
             run_with(&folder, &format!("{compiler} {RECIPE} @ -o guest.bc"), &own("portable.c"));
             let expected = Outcome { status: 0, stdout, stderr: String::new() };
             agree_in_all_modes_with(&expected, |it| it.arg("guest.bc").current_dir(&folder))?;
-            travels_as(&expected, &folder, &["guest.bc"], 10);
+            travels_as(&expected, &folder, &["guest.bc"], 30);
             Ok(())
         })
     }));
