@@ -18,6 +18,7 @@ Edges = dict[tuple[Module, Module], list[str]]
 NOT_CODE = re.compile(r"""//[^\n]*|\br(#*)".*?"\1|'\\?"'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
 INLINE_TESTS = re.compile(r"#\[cfg\(test\)\]\s*mod \w+ \{.*", re.DOTALL)
 USE = re.compile(r"\buse\s+([^;]+);")
+EXPORT = re.compile(r"\bpub(?:\(\w+\))? use\s+([^;]+);")
 PRELUDE = re.compile(r"pub mod prelude \{.*?\n\}", re.DOTALL)
 QUALIFIED = re.compile(r"\b(?:crate|super)(?:::\w+)+")
 
@@ -43,6 +44,7 @@ class Crate:
         self.paths: dict[Module, list[Module]] = {}
         self.bound: dict[Module, dict[str, Module]] = {}
         self.globs: dict[Module, list[Module]] = {}
+        self.exported: dict[Module, set[str]] = {}
         for file in sorted(source.rglob("*.rs")):
             parts = file.relative_to(source).with_suffix("").parts
             module = parts[:-1] if parts[-1] in ("mod", "lib", "main") else parts
@@ -51,6 +53,7 @@ class Crate:
             uses = [use for tree in USE.findall(code) for use in expand(tree)]
             inline = [tuple(path.split("::")) for path in QUALIFIED.findall(USE.sub("", code))]
             self.bound.setdefault(module, {}).update(uses)
+            self.exported[module] = {it for tree in EXPORT.findall(code) for it, _ in expand(tree)}
             self.globs[module] = [path[:-1] for name, path in uses if name == "*"]
             self.paths.setdefault(module, []).extend([path for _, path in uses] + inline)
 
@@ -68,7 +71,7 @@ class Crate:
             elif name != "self":
                 for glob in self.globs[module] if name != "*" else []:
                     source = (*module, glob[-1])
-                    if name in self.bound.get(source, {}):
+                    if name in self.exported.get(source, ()):
                         return self.resolve(source, ("self", *path[index:]))
                 break
         return module

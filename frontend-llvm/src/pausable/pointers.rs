@@ -177,18 +177,13 @@ impl Relocations {
     /// The places are in the memory of a program that is not running, and in its frames.
     pub unsafe fn write(&self, addresses: &[usize], frames: &mut [PausedFrame]) {
         for (index, (place, _)) in self.0.iter().enumerate() {
-            let (address, mut place) = (addresses.get(index).copied().unwrap_or(0), place);
-            loop {
-                match *place {
-                    // SAFETY: the caller's promise.
-                    Place::Memory(at) => {
-                        break unsafe { (at as *mut usize).write_unaligned(address) };
-                    }
-                    Place::Frame(frame, index) => {
-                        break frames[frame].values[index].1 = address as u64;
-                    }
-                    Place::Naming(ref inner, _) => place = inner,
-                }
+            let address = addresses.get(index).copied().unwrap_or(0);
+            let place = if let Place::Naming(inner, _) = place { inner } else { place };
+            match *place {
+                // SAFETY: the caller's promise.
+                Place::Memory(at) => unsafe { (at as *mut usize).write_unaligned(address) },
+                Place::Frame(frame, index) => frames[frame].values[index].1 = address as u64,
+                Place::Naming(..) => unreachable!("a place has one name"),
             }
         }
     }

@@ -31,8 +31,7 @@ type Adapter = Box<dyn Fn(&[u64]) -> u64 + Send + Sync>;
 /// What a portable program is to call for a name, given what another would call.
 pub(crate) fn adapt(name: &str, found: Option<usize>) -> Option<usize> {
     static MADE: Mutex<BTreeMap<(String, usize), usize>> = Mutex::new(BTreeMap::new());
-    let has_long_double =
-        |stem: &&str| is_stateless(stem) && is_stateless(&format!("{stem}f")) && name != "ceil";
+    let has_long_double = |stem: &&str| is_stateless(stem) && is_stateless(&format!("{stem}f"));
     let stem = if name == "strtold" {
         Some("strto")
     } else {
