@@ -5,9 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use perigord::{Engine, Source};
-use perigord_bench::{
-    Clock, Contest, Contestant, Goal, ROOT, Result, install_packages, print_table,
-};
+use perigord_bench::{Clock, Contest, Contestant, Goal, ROOT, Result, install_packages};
 
 use crate::{Options, with_mean};
 
@@ -72,7 +70,6 @@ pub fn starts(options: &Options) -> Result<Vec<Goal>> {
         let clock = if options.cpu_time { Clock::ProcessorTime } else { Clock::WholeProcess };
         let contest = Contest { title: title.into(), rounds: options.rounds * 3, clock };
         let timings = contest.run(contestants)?;
-        print_table(title, &timings);
         let name = format!("{title}: restored / loaded");
         goals.push(Goal { name, ..Goal::ratio(&timings[0], &timings[1], 1.0) });
     }
