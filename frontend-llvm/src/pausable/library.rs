@@ -378,6 +378,13 @@ pub(super) fn find(name: &str) -> Option<usize> {
         "getenv" => address!(getenv),
         "strerror" => after!("strerror", |result, _| interned(result)),
         "strsignal" => after!("strsignal", |result, _| interned(result)),
+        // Rust asks about aarch64's extensions as it starts. Other answers may be native addresses.
+        "getauxval" => after!("getauxval", |result, [kind, ..]| {
+            if ![libc::AT_HWCAP, libc::AT_HWCAP2, libc::AT_PAGESZ].contains(&(kind as u64)) {
+                pins::pin("has called `getauxval`, whose native state cannot move");
+            }
+            result
+        }),
         "strtok" => address!(strtok),
         "rand" | "random" => address!(random),
         "srand" | "srandom" => address!(srandom),

@@ -62,7 +62,7 @@ int main(void) {
 
     struct sigaction on_own_stack = {.sa_handler = leave, .sa_flags = SA_ONSTACK};
     sigaltstack(&(stack_t){.ss_sp = malloc(1 << 16), .ss_size = 1 << 16}, 0);
-    sigaction(SIGSEGV, &on_own_stack, 0), signal(SIGFPE, leave), signal(SIGILL, leave);
+    sigaction(SIGSEGV, &on_own_stack, 0), signal(SIGFPE, leave), signal(SIGILL, leave), signal(SIGTRAP, leave);
     long before = getpid() > 0 ? 40 : 0;
     for (count = 0; count < 25; count++) {
         int number = sigsetjmp(escape, 1);
