@@ -67,19 +67,25 @@ pub(crate) fn access_list() -> Option<Address> {
     })
 }
 
+unsafe extern "C" {
+    fn __tls_get_addr(module_and_offset: &[usize; 2]) -> Address;
+}
+
 /// No symbol names it. It is the word of the library's thread-locals that an access changes.
 fn find_access_list(core: *mut c_void) -> Option<Address> {
     const TRACKED_WRITE: usize = 0x21;
     const SEARCHED_WORDS: usize = 4;
     let (begin, end) = (runtime::symbol("swift_beginAccess")?, runtime::symbol("swift_endAccess")?);
     let (variable, mut link) = (0u8, [0usize; 3]);
-    let (link, mut thread_locals) = (&raw mut link as usize, Address::NULL);
+    let (link, mut module) = (&raw mut link as usize, 0_usize);
     // SAFETY: the two functions have these types, and the link outlives the access.
     unsafe {
         let begin: extern "C" fn(*const u8, usize, usize, usize) = std::mem::transmute(begin);
         let end: extern "C" fn(usize) = std::mem::transmute(end);
         begin(&variable, link, TRACKED_WRITE, 0);
-        libc::dlinfo(core, libc::RTLD_DI_TLS_DATA, (&raw mut thread_locals).cast());
+        // `dlinfo` would not give the place of thread-locals that aarch64's code has reached by descriptors.
+        libc::dlinfo(core, libc::RTLD_DI_TLS_MODID, (&raw mut module).cast());
+        let thread_locals = if module == 0 { Address::NULL } else { __tls_get_addr(&[module, 0]) };
         let words = (0..SEARCHED_WORDS).map(|index| thread_locals + 8 * index);
         let head = words.take_while(|_| !thread_locals.is_null()).find(|word| word.word() == link);
         // Compiled code makes links itself, so a library that lays them out otherwise is left alone.
