@@ -70,7 +70,9 @@ int main(void) {
         else if (count == 24) endless(0);
         else if (count % 4 == 0) *nowhere = 1;
         else if (count % 4 == 1) printf("%d", peek(nowhere));
+#ifdef __x86_64__
         else if (count % 4 == 2) printf("%d", count / (nowhere != 0 ? 2 : zero));
+#endif
         else __builtin_trap();
     }
 }
