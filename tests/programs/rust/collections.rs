@@ -43,6 +43,10 @@ fn main() {
     println!("{big} {:?} {} {}", big.checked_mul(20000), big.isqrt(), big as f32);
     println!("{} {} {}", black_box(-1e9_f64) as u8, black_box(f32::NAN) as i16, black_box(1e40_f64) as i128);
     println!("{:?} {}", black_box(200_u8).cmp(&7), black_box(-100_i8).saturating_sub(100));
-    println!("{} {}", std::env::args().count(), is_x86_feature_detected!("sse2"));
+    #[cfg(target_arch = "x86_64")]
+    let has_vectors = is_x86_feature_detected!("sse2");
+    #[cfg(target_arch = "aarch64")]
+    let has_vectors = std::arch::is_aarch64_feature_detected!("neon");
+    println!("{} {has_vectors}", std::env::args().count());
     std::process::exit(3);
 }
