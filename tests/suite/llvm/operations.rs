@@ -336,7 +336,10 @@ fn program(types: &[&str], cases: &str, preamble: &str) -> String {
         for case in cases.lines().skip(1).flat_map(alternatives) {
             let is_foreign =
                 !IS_X86 && ["@seventh", "@llvm.x86"].iter().any(|it| case.contains(it));
+            // For aarch64, LLVM 22 converts to 64 bits and leaves the upper word zero, even for -1.0.
+            let is_miscompiled = !IS_X86 && ty == "half" && case.contains("call W128");
             if is_foreign
+                || is_miscompiled
                 || BEYOND_LLVM.iter().any(|it| ty == it.0 && case.contains(it.1))
                 || !converts_rightly(&case, bits(scalar))
             {
