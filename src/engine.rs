@@ -26,6 +26,8 @@ pub struct Options {
     pub print_ir: Option<String>,
     /// Whether to write the map through which Linux `perf` names compiled code.
     pub perf_map: bool,
+    /// Whether to check the hints that interpreters give, instead of using them.
+    pub check_hints: bool,
     /// For tests: the seed that picks guards to fail for no reason.
     pub fail_guards: Option<u64>,
     /// For tests: whether a failed compilation ends the process.
@@ -45,6 +47,7 @@ impl Default for Options {
             trace: false,
             print_ir: None,
             perf_map: false,
+            check_hints: false,
             fail_guards: None,
             strict: false,
             gc_stress: false,
@@ -79,7 +82,7 @@ impl Engine {
 
     /// Like [`new`](Self::new), with other options.
     pub fn with_options(options: Options) -> Engine {
-        let Options { jit, threshold, sync, trace, print_ir, perf_map, .. } = options;
+        let Options { jit, threshold, sync, trace, print_ir, perf_map, check_hints, .. } = options;
         let Options { baseline_threshold, fail_guards, strict, gc_stress, cache, .. } = options;
         let options = host::TieringOptions {
             threshold,
@@ -90,9 +93,10 @@ impl Engine {
             fail_guards,
             strict,
             perf_map,
+            check_hints,
             cache: cache.clone(),
         };
-        let tiering = host::Tiering::new(options, jit.then(compiler).flatten());
+        let tiering = host::Tiering::new(options, (jit || check_hints).then(compiler).flatten());
         let engine =
             Engine { inner: host::Engine::new(tiering.runtime(), cache), tiering, gc_stress };
         #[cfg(feature = "js")]

@@ -4,7 +4,9 @@ mod cases;
 mod control;
 mod define;
 mod fuel;
+mod hints;
 pub(crate) mod instrument;
+mod junctions;
 mod native;
 mod pause;
 mod spill;
@@ -93,6 +95,9 @@ pub struct Builder {
     watch: Option<Box<instrument::Watch>>,
     /// The function's own object, if it has one.
     own_object: Value,
+    /// The function's address, and the memory that its keys point into if it has any.
+    own_address: usize,
+    frozen: Option<Arc<crate::Frozen>>,
     self_calls: Option<tail_calls::SelfCalls>,
     may_hold_objects: bool,
     /// Whether the function is in a catalogue.
@@ -131,6 +136,7 @@ impl Builder {
                 hidden: false,
                 polls_in_loops: true,
                 is_compiled_whole: false,
+                hints: None,
                 references: Vec::new(),
                 assumed: Vec::new(),
                 pauses: None,
@@ -151,6 +157,8 @@ impl Builder {
             pausing: None,
             watch: None,
             own_object: Value::UNDEFINED,
+            own_address: 0,
+            frozen: None,
             self_calls: None,
             may_hold_objects,
             is_listed: false,
@@ -488,6 +496,15 @@ impl Builder {
         tidy::tidy(&mut self.tree, &self.is_local);
         pauses.into_iter().for_each(|pauses| pause::list_points(&mut self.tree, pauses));
         waits::finish(&mut self.tree, &watched);
+        if let Some(frozen) = self.frozen {
+            let (address, results, is_listed) =
+                (self.own_address, &self.results[..], self.is_listed);
+            junctions::add_junctions(
+                &mut self.tree,
+                frozen,
+                junctions::Owner { address, results, is_listed },
+            );
+        }
         self.tree.steps = self.tree.blocks.len() + self.tree.actions().count();
         self.tree.references.shrink_to_fit();
         Ok(self.tree)

@@ -59,8 +59,13 @@ pub fn with_cells<R>(count: usize, body: impl FnOnce(*mut u64) -> R) -> R {
 }
 
 impl Thread {
+    /// Fills `results` with those of a call.
+    ///
+    /// # Safety
+    /// The thread's last call has just given `result`, and has that many.
+    #[doc(hidden)]
     #[inline(always)]
-    pub(crate) fn collect_results(&self, result: Pair, results: &mut [u64]) -> Result<(), Unwind> {
+    pub unsafe fn collect_results(&self, result: Pair, results: &mut [u64]) -> Result<(), Unwind> {
         if result.status != RETURNED {
             return Err(Unwind(()));
         }

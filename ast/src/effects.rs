@@ -124,8 +124,10 @@ pub struct Access {
     pub region: Region,
     /// Bytes from the base. An object's fields start at `layout::PAYLOAD`.
     pub offset: i32,
-    /// Whether it must happen exactly as written, and in order with all other accesses.
+    /// Whether it must happen exactly as written.
     pub volatile: bool,
+    /// Whether it must also happen in order with all other accesses.
+    pub ordered: bool,
 }
 
 impl Access {
@@ -133,13 +135,27 @@ impl Access {
     #[inline(always)]
     pub const fn new(width: Width, region: Region, offset: i32) -> Access {
         let region = if matches!(region, Region::OBJECTS) { Region::ITEMS } else { region };
-        Access { width, region, offset, volatile: false }
+        Access { width, region, offset, volatile: false, ordered: false }
     }
 
-    /// The same access, made volatile.
+    /// The address that it reaches, given its base and perhaps its index.
+    #[doc(hidden)]
+    #[inline]
+    pub fn address(&self, parts: &[u64]) -> u64 {
+        let scaled = parts.get(1).map_or(0, |index| index.wrapping_mul(self.width.bytes().into()));
+        parts[0].wrapping_add(scaled).wrapping_add_signed(self.offset.into())
+    }
+
+    /// The same access, made volatile and ordered.
     #[inline]
     pub const fn volatile(self) -> Access {
-        Access { volatile: true, ..self }
+        Access { volatile: true, ordered: true, ..self }
+    }
+
+    /// The same load, which may pass accesses that are not volatile, as C's volatile loads may.
+    #[inline]
+    pub const fn unordered(self) -> Access {
+        Access { ordered: false, ..self }
     }
 }
 

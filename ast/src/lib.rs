@@ -4,7 +4,7 @@
 //!
 //! | Layer | Job |
 //! |---|---|
-//! | the loose files | types, primitives, effects, assumptions and source positions |
+//! | the loose files | types, primitives, effects, assumptions, frozen memory and source positions |
 //! | `thread` | a guest thread's state: its heap, its pending exception and its safepoints |
 //! | `call` | the calling convention that both tiers, builtins and native code share |
 //! | [`tree`] | function bodies, the functions and sites that they name, and their frames |
@@ -17,6 +17,7 @@ mod assumption;
 mod builder;
 mod call;
 mod effects;
+mod frozen;
 mod machine;
 mod primitive;
 mod source;
@@ -32,6 +33,7 @@ pub use builder::instrument::{
 pub use builder::{Builder, Label, Local, Misuse, Suspended};
 pub use call::{Arguments, Outcome, TailCall};
 pub use effects::{Access, Effects, Region, Width};
+pub use frozen::{Frozen, HintedProgram};
 pub use machine::{BufferReg, Case, IntoReg, Machine, Objects, Place, ShapedReg, Step, Stop};
 pub use primitive::vector::{Lane, Vector};
 pub use primitive::{Atomic, Binary, Division, Unary};
@@ -62,6 +64,9 @@ pub mod tier {
     pub use crate::tree::catalogue::Catalogue;
     pub use crate::tree::frames::{CodeMap, FrameList, Inlined, Places};
     pub use crate::tree::function::{Record, record};
+    pub use crate::tree::hints::{
+        HANDED_OVER, Hint, Hints, Junction, Shortcut, Shortcuts, Stance, count_down,
+    };
     pub use crate::tree::runtime::{Runtime, new_thread};
     pub use crate::tree::site::{Head, PreparedCase, Site, SiteProfile};
 }

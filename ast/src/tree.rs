@@ -9,6 +9,7 @@ mod fingerprint;
 pub(crate) mod frames;
 pub(crate) mod function;
 mod guards;
+pub(crate) mod hints;
 mod liveness;
 pub(crate) mod pause;
 mod print;
@@ -27,6 +28,7 @@ use perigord_native::abi::Signature;
 use smallvec::SmallVec;
 
 use self::function::Function;
+use self::hints::{Hint, Hints};
 pub use self::liveness::Liveness;
 use self::pause::{PausePoint, Pauses};
 use self::site::Site;
@@ -100,6 +102,8 @@ pub enum Action {
     Guard(&'static str),
     /// Gives whether the assumption holds.
     Holds(Assumption),
+    /// Gives its first input, and says something of it to the compiler.
+    Hint(Hint),
     /// Runs an operation.
     Site(Arc<Site>),
     /// Runs Rust code.
@@ -221,6 +225,8 @@ pub struct Tree {
     pub polls_in_loops: bool,
     /// Whether the ways that it has not taken yet are compiled too.
     pub is_compiled_whole: bool,
+    /// Present if it is an interpreter that can be specialised.
+    pub hints: Option<Box<Hints>>,
     pub(crate) references: Vec<Reference>,
     pub(crate) assumed: Vec<Assumption>,
     pub(crate) pauses: Option<Pauses>,
@@ -244,6 +250,11 @@ impl Tree {
     /// About how much memory it takes, with what the tiers make of it.
     pub(crate) fn bytes(&self) -> usize {
         self.steps * Tree::STEP_BYTES
+    }
+
+    /// How many statements and ends of blocks it has.
+    pub fn steps(&self) -> usize {
+        self.steps
     }
 
     /// The type of an input.

@@ -98,7 +98,8 @@ pub mod run {
 /// Raw memory, vectors and native code, which only a language with addresses of its own needs.
 pub mod raw {
     pub use perigord_ast::{
-        Access, Atomic, Fiber, Lane, Place, TailCall, ThreadWord, Vector, Width, keeping_errno,
+        Access, Atomic, Fiber, Frozen, HintedProgram, Lane, Place, TailCall, ThreadWord, Vector,
+        Width, keeping_errno,
     };
     pub use perigord_heap::{Class, layout};
     pub use perigord_native::abi::{self, Signature};
@@ -118,7 +119,7 @@ pub mod host {
     pub use crate::snapshot::requests::{PauseError, Pauser, Snapshot};
     pub use crate::snapshot::stopped::FrameView;
     pub use crate::tiering::{
-        Baseline, BaselineRequest, Compiled, Compiler, Effort, Failure, Request, Stats, Tiering,
-        TieringOptions, Unit,
+        Baseline, BaselineRequest, Compiled, Compiler, Effort, Failure, Request, Specialisation,
+        Specialiser, Stats, Tiering, TieringOptions, Unit,
     };
 }

@@ -7,9 +7,11 @@
 mod ahead;
 mod baseline;
 mod catalogue;
+mod driver;
 mod queue;
 mod readers;
 mod saved;
+mod specialiser;
 mod stats;
 mod unit;
 
@@ -23,16 +25,17 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use perigord_ast::tier::{Dependent, Runtime, depend_on, record};
+use perigord_ast::tier::{Dependent, Runtime, Stance, depend_on, record};
 use perigord_ast::tree::{BlockId, Tree};
 use perigord_ast::{Assumption, Function, Thread};
-use perigord_interp::{Interpreter, Program, TierUp};
+use perigord_interp::{Ending, Interpreter, Program, TierUp};
 use perigord_profiler::Policy;
 use serde::{Deserialize, Serialize};
 
 pub use self::baseline::{Baseline, BaselineRequest};
 pub use self::catalogue::Catalogue;
 pub use self::readers::drop_after_compilations;
+pub use self::specialiser::{Specialisation, Specialiser};
 pub use self::stats::Stats;
 pub use self::unit::Unit;
 use crate::cache::Cache;
@@ -54,6 +57,8 @@ pub struct TieringOptions {
     pub fail_guards: Option<u64>,
     /// Whether the compiler checks its own work, and a failed compilation aborts the process.
     pub strict: bool,
+    /// Whether an interpreter's hints are checked instead of being used.
+    pub check_hints: bool,
     /// Whether to name compiled code for Linux `perf`.
     pub perf_map: bool,
     /// Where profiles and code are kept between runs.
@@ -139,6 +144,8 @@ pub struct Request {
     pub memory: usize,
     /// The function's catalogue, if it is in one. The code should then be portable.
     pub catalogue: Option<Arc<Catalogue>>,
+    /// If the function is an entry, the place in an interpreter that the code is to start at.
+    pub specialisation: Option<Specialisation>,
 }
 
 /// Machine code.
@@ -162,6 +169,8 @@ pub struct Tiering {
     stats: Mutex<Stats>,
     shelf: OnceLock<Option<catalogue::Shelf>>,
     catalogues: Mutex<Vec<Weak<Catalogue>>>,
+    /// How many entries are waiting for the compiler.
+    specialising: AtomicU32,
     this: Weak<Tiering>,
 }
 
@@ -187,12 +196,23 @@ struct History {
     baselines: u32,
     baseline: Option<usize>,
     installed: HashMap<Option<BlockId>, Arc<Unit>>,
+    specialisation: Option<Specialisation>,
     /// Frames may still be running old code, so it is freed only with the function.
     code: Vec<Box<dyn Any + Send + Sync>>,
 }
 
+#[derive(Default)]
+struct Attachment {
+    history: Mutex<History>,
+    specialiser: OnceLock<Specialiser>,
+}
+
+fn attachment(program: &Program) -> &Attachment {
+    program.attachment()
+}
+
 fn history(program: &Program) -> parking_lot::MutexGuard<'_, History> {
-    program.attachment::<Mutex<History>>().lock()
+    attachment(program).history.lock()
 }
 
 /// Iterations after which a function whose compilation is under way asks again.
@@ -209,6 +229,7 @@ impl Tiering {
             stats: Mutex::default(),
             shelf: OnceLock::new(),
             catalogues: Mutex::default(),
+            specialising: 0.into(),
             this: this.clone(),
         })
     }
@@ -273,8 +294,13 @@ impl Tiering {
         let request = self.new_request(function, program, header, Effort::Usual);
         let request = Arc::new(Request { cursors, memory, ..request });
         let (this, queued) = (self.handle(), request.clone());
+        let entries = u32::from(request.specialisation.is_some());
+        self.specialising.fetch_add(entries, Relaxed);
+        // It stands for more than any plain function does.
+        heat.fetch_add(entries << 16, Relaxed);
         let work = Box::new(move || {
             this.compile(&queued);
+            this.specialising.fetch_sub(entries, Relaxed);
             queued.catalogue.iter().for_each(Catalogue::save_now_and_then);
         });
         queue::submit(queue::Job { work, heat }, self.options.sync)
@@ -295,7 +321,11 @@ impl Tiering {
         effort: Effort,
     ) -> Request {
         let History { failures, revisions, cautious, .. } = *history(&program);
-        let deopts = self.policy(function).tolerated_deopts(&program.tree, failures);
+        let specialisation = history(&program).specialisation.clone();
+        let deopts = match specialisation {
+            Some(_) => self.enough_runs() << failures.saturating_sub(2).min(20),
+            None => self.policy(function).tolerated_deopts(&program.tree, failures),
+        };
         let name = program.tree.name.clone();
         Request {
             unit: Arc::new(Unit::new(
@@ -311,6 +341,7 @@ impl Tiering {
             cautious,
             cursors: [0; 16],
             memory: usize::MAX,
+            specialisation,
             catalogue: Catalogue::of(function).map(|listing| listing.0),
         }
     }
@@ -397,6 +428,12 @@ impl Tiering {
 impl TierUp for Tiering {
     fn begin(&self, thread: &Thread, function: &Function, tree: &Tree) -> u32 {
         let policy = self.policy(function);
+        if self.options.trace && tree.has_idle_hints() {
+            self.trace(format_args!(
+                "{} is not specialised: it makes tail calls, or has too many results",
+                tree.name
+            ));
+        }
         policy.baseline.unwrap_or_else(|| {
             tree.record_cases(thread);
             policy.threshold(tree, 0)
@@ -415,6 +452,22 @@ impl TierUp for Tiering {
         Program::of(function).inspect(|program| self.make_baseline(thread, function, program));
     }
 
+    fn checks_hints(&self) -> bool {
+        self.options.check_hints
+    }
+
+    #[allow(unsafe_code)]
+    unsafe fn take_over(
+        &self,
+        thread: &Thread,
+        function: &Function,
+        program: &Program,
+        stance: Stance,
+    ) -> Ending {
+        // SAFETY: the caller's promise.
+        unsafe { self.drive(thread, function, program, stance, driver::Arrival::Plain) }
+    }
+
     /// Dynamic code needs the whole wait for its sites to settle.
     fn most_fuel(&self, function: &Function) -> u32 {
         if record(function).is_collected() { u32::MAX } else { self.policy(function).most_fuel() }
@@ -423,6 +476,10 @@ impl TierUp for Tiering {
     fn hot(&self, thread: &Thread, function: &Function, header: Option<BlockId>) {
         let Some(program) = Program::of(function) else { return };
         let (tree, policy) = (&program.tree, self.policy(function));
+        // An entry is compiled when its key is hot.
+        if specialiser::is_entry(tree) {
+            return program.cool(u32::MAX);
+        }
         if policy.baseline.is_some() && history(&program).baselines == 0 {
             self.make_baseline(thread, function, &program);
             return program.cool(policy.threshold(tree, 0));

@@ -40,7 +40,7 @@ impl Continuation {
             awaited = Some(results.clone().map(|it| tree.variables[it as usize]).collect());
             let live = cells.iter().map(|cell| cell.0).chain(results).collect();
             all.push(Waiting {
-                frame: SuspendedFrame { function, block, statement: 0, live },
+                frame: SuspendedFrame { function, block, statement: 0, live, variant: None },
                 values: cells.into_iter().map(|cell| cell.1).collect(),
                 position: call.map_or(0, |call| call.position.0 as usize),
             });

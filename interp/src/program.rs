@@ -5,13 +5,14 @@ use std::any::Any;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::*};
 use std::sync::{Arc, OnceLock};
 
-use perigord_ast::tier::{Entry, PreparedCase, Record, Runtime, record};
+use perigord_ast::tier::{Entry, PreparedCase, Record, Runtime, Stance, count_down, record};
 use perigord_ast::tree::{BlockId, Liveness, Tree, Variable};
 use perigord_ast::{FaultKind, Function, Thread, Unwind};
 use perigord_profiler::Profile;
 
 use crate::activation;
 use crate::cases::Steps;
+use crate::recording::Ending;
 use crate::translate::{Code, translate};
 
 /// Decides what happens to hot code.
@@ -33,6 +34,21 @@ pub trait TierUp: Any + Send + Sync {
 
     /// A function's sites have moved on since its baseline code was made.
     fn outdated(&self, thread: &Thread, function: &Function);
+
+    /// As for [`Runtime::checks_hints`].
+    fn checks_hints(&self) -> bool;
+
+    /// Runs a frame on from a junction, for as long as there is anything to gain.
+    ///
+    /// # Safety
+    /// The program is the function's, and a frame of it stands there.
+    unsafe fn take_over(
+        &self,
+        thread: &Thread,
+        function: &Function,
+        program: &Program,
+        stance: Stance,
+    ) -> Ending;
 }
 
 /// Runs trees. By default it never compiles them.
@@ -89,6 +105,7 @@ impl Runtime for Interpreter {
             most_fuel,
             tier_up: self.tier_up.clone(),
             live_cells: OnceLock::new(),
+            slots: OnceLock::new(),
             attachment: OnceLock::new(),
         });
         self.tier_up.iter().for_each(|it| it.prepared(function, &program));
@@ -102,6 +119,32 @@ impl Runtime for Interpreter {
 
     fn calls_until_compiled(&self) -> Option<u32> {
         self.tier_up.as_ref().map(|it| it.calls_until_compiled())
+    }
+
+    fn checks_hints(&self) -> bool {
+        self.tier_up.as_ref().is_some_and(|it| it.checks_hints())
+    }
+
+    unsafe fn take_over(
+        &self,
+        thread: &Thread,
+        function: usize,
+        stance: Stance,
+        results: &mut [u64],
+    ) -> Result<Option<Stance>, Unwind> {
+        let Some(tier_up) = self.tier_up.as_ref().filter(|_| !thread.serves_signals()) else {
+            count_down(stance.key, u8::MAX);
+            return Ok(Some(stance));
+        };
+        // SAFETY: the caller's promise. The builtin that calls this is part of the function's program.
+        unsafe {
+            let function = Function::at(function);
+            let program = Program::running(record(&function));
+            match tier_up.take_over(thread, &function, program, stance) {
+                Ending::Left(result) => thread.collect_results(result, results).map(|()| None),
+                Ending::Stopped(stance) => Ok(Some(stance)),
+            }
+        }
     }
 }
 
@@ -127,6 +170,7 @@ pub struct Program {
     pub(crate) loops: Box<[Loop]>,
     /// For each block at which a frame has changed tier, the cells of its live variables.
     live_cells: OnceLock<Box<[LiveCells]>>,
+    slots: OnceLock<(Box<[u32]>, usize)>,
     pub(crate) loop_threshold: AtomicU32,
     /// That of a new interpreted frame, which is less if there is baseline code to go to.
     pub(crate) first_fuel: AtomicU32,
@@ -157,6 +201,12 @@ impl Program {
     /// A variable's cell, unless it is folded into the one statement that reads it.
     pub fn cell_of(&self, variable: Variable) -> Option<u32> {
         Some(self.code.cell_of(variable)).filter(|&cell| (cell as usize) < self.variable_cells())
+    }
+
+    /// Each variable's cell in a frame that is recorded, and how many those are.
+    pub(crate) fn slots(&self) -> (&[u32], usize) {
+        let (slots, count) = self.slots.get_or_init(|| crate::slots::assign(self));
+        (slots, *count)
     }
 
     /// The iterations after which a frame says that its loop is hot.

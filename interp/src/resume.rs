@@ -4,10 +4,13 @@
 //! The nodes take over at the next block.
 #![allow(unsafe_code)]
 
+use std::sync::Arc;
+
 use perigord_ast::tier::{self, Pair, RETURNED, Record, UNWOUND, pair, record, shared};
 use perigord_ast::tree::{BlockId, Input, Terminator, Variable};
 use perigord_ast::{Function, Thread};
 use perigord_native::compiled::Link;
+use perigord_profiler::Variant;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::activation::CONTINUE_AT;
@@ -26,6 +29,8 @@ pub struct SuspendedFrame {
     pub statement: u32,
     /// The variables whose values are supplied, in that order.
     pub live: Box<[Variable]>,
+    /// The profile that it was compiled by, if it was specialised.
+    pub variant: Option<Arc<Variant>>,
 }
 
 /// What the innermost frame does first. Every other is waiting for its statement's results.

@@ -47,16 +47,11 @@ pub unsafe fn perform(
     inputs: &[u64],
     observation: Option<&Observation>,
 ) -> Pair {
-    let address = |access: &perigord_ast::Access, parts: &[u64]| {
-        let scaled =
-            parts.get(1).map_or(0, |index| index.wrapping_mul(access.width.bytes().into()));
-        parts[0].wrapping_add(scaled).wrapping_add_signed(access.offset.into())
-    };
     let returned = |value| pair(value, RETURNED);
     // SAFETY: the builder has checked the inputs, and its user has vouched for what it cannot.
     unsafe {
         match action {
-            Action::Copy | Action::Import(_) => returned(inputs[0]),
+            Action::Copy | Action::Import(_) | Action::Hint(_) => returned(inputs[0]),
             Action::Unary(op, ty) => returned(evaluate::unary(*op, *ty, inputs[0])),
             Action::Binary(op, ty) => returned(evaluate::binary(*op, *ty, inputs[0], inputs[1])),
             Action::Vector(op) => {
@@ -79,10 +74,10 @@ pub unsafe fn perform(
                     .map_or_else(|| by_zero(thread), returned)
             }
             Action::Select => returned(if inputs[0] != 0 { inputs[1] } else { inputs[2] }),
-            Action::Load(access) => returned(evaluate::load(access.width, address(access, inputs))),
+            Action::Load(access) => returned(evaluate::load(access.width, access.address(inputs))),
             Action::Store(access) => {
                 let (parts, value) = inputs.split_at(inputs.len() - 1);
-                evaluate::store(access.width, address(access, parts), value[0]);
+                evaluate::store(access.width, access.address(parts), value[0]);
                 returned(0)
             }
             Action::ThreadAddress => returned(std::ptr::from_ref(thread) as u64),

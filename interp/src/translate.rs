@@ -297,7 +297,7 @@ impl<'a> Translator<'a> {
     fn expression(&mut self, statement: &'a Statement, form: Form) -> Draft {
         let inputs = &statement.inputs;
         let (function, fields) = match &statement.action {
-            Action::Copy | Action::Import(_) => {
+            Action::Copy | Action::Import(_) | Action::Hint(_) => {
                 let a = self.operand(inputs[0]);
                 (expressions::same(form, a.kind()), [a, UNUSED, UNUSED])
             }
@@ -453,7 +453,10 @@ impl<'a> Translator<'a> {
         let observation =
             self.profile.observation(block, index).map_or(0, |it| from_ref(it) as usize);
         let (function, subject): (Run, _) = match &statement.action {
-            action if action.is_pure() || matches!(action, Action::Load(_) | Action::Holds(_)) => {
+            action
+                if action.is_pure()
+                    || matches!(action, Action::Load(_) | Action::Holds(_) | Action::Hint(_)) =>
+            {
                 let draft = self.expression(statement, Form::Assignment);
                 return self.statements.push(Draft { output, ..draft });
             }

@@ -99,7 +99,13 @@ fn go_on(thread: &Thread, frame: &WaitingFrame, outcome: Outcome) -> Outcome {
         statement += 1;
     }
     let live = cells.iter().map(|cell| cell.0).collect();
-    let suspended = SuspendedFrame { function: frame.function().clone(), block, statement, live };
+    let suspended = SuspendedFrame {
+        function: frame.function().clone(),
+        block,
+        statement,
+        live,
+        variant: None,
+    };
     // SAFETY: there is a cell for each variable that the frame needs, and they are on the stack. The
     // function gives a value.
     tier::with_cells(cells.len(), |values| unsafe {

@@ -4,19 +4,25 @@
 mod blocks;
 mod branches;
 mod calls;
+mod helpers;
+mod hints;
 mod lifetimes;
+mod plan;
 mod sites;
 mod statements;
+mod variants;
 
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use perigord_ast::tier::{FrameList, record};
+use perigord_ast::tier::{FrameList, Hints, record};
 use perigord_ast::tree::{Action, BlockId as TreeBlock, Variable};
-use perigord_ast::{Access, Binary, Function, Region, Type, Width};
+use perigord_ast::{Access, Binary, Frozen, Function, Position, Region, Type, Width};
 use perigord_engine::host::{Effort, Request};
 use perigord_interp::{Program, Resume, SuspendedFrame};
-use rustc_hash::FxHashMap;
+use perigord_profiler::Variant;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::editor::Editor;
@@ -75,11 +81,55 @@ struct Frame {
     is_whole: bool,
     /// How many alternatives the calls that led here had, multiplied.
     ways: usize,
+    /// In specialised code, the profile of the block that is being built.
+    variant: RefCell<Option<Arc<Variant>>>,
+    /// In the first frame of such code, the first parameter of its entry.
+    handover: Option<Id>,
+    /// Whether it may leave the rest of its work to a call, after which the code may be invalid.
+    ends_in_call: Cell<bool>,
 }
 
 impl Frame {
+    fn new(
+        subject: Rc<Subject>,
+        callers: Callers,
+        catch: Catch,
+        scale: f32,
+        is_whole: bool,
+    ) -> Frame {
+        let (variant, handover, ends_in_call) = Default::default();
+        Frame { subject, callers, catch, scale, is_whole, ways: 1, variant, handover, ends_in_call }
+    }
+
+    fn specialised(subject: Rc<Subject>, callers: Callers, catch: Catch) -> Frame {
+        Frame::new(subject, callers, catch, 1.0, false)
+    }
+
+    fn is_specialised(&self) -> bool {
+        self.variant.borrow().is_some()
+    }
+
+    fn variant(&self) -> Arc<Variant> {
+        self.variant.borrow().clone().expect("the frame is specialised")
+    }
+
+    fn hints(&self) -> &Hints {
+        self.subject.program.tree.hints.as_ref().expect("it has a junction")
+    }
+
+    /// How often a block has gone to each of its targets.
+    fn edges(&self, block: TreeBlock) -> SmallVec<[u32; 2]> {
+        let counters = self.subject.program.profile.edges(block);
+        let Some(variant) = &*self.variant.borrow() else {
+            return counters.iter().map(|it| it.get()).collect();
+        };
+        let mut counts = SmallVec::from_elem(0, counters.len());
+        variant.ways(block).into_iter().for_each(|(edge, count)| counts[edge as usize] = count);
+        counts
+    }
+
     fn prunes(&self) -> bool {
-        !self.is_whole && !self.subject.is_unpruned
+        self.is_specialised() || !self.is_whole && !self.subject.is_unpruned
     }
 }
 
@@ -113,6 +163,14 @@ struct Builder<'a> {
     assumes: bool,
     /// How many values its deopts and edges have listed so far.
     listed: usize,
+    /// The rest is for specialised code. Plans and their sizes are by variant and block.
+    frozen: Option<Arc<Frozen>>,
+    plans: FxHashMap<(usize, TreeBlock), Rc<plan::Plan>>,
+    sizes: FxHashMap<(usize, TreeBlock), usize>,
+    /// The first key of each frame that is being built.
+    active_keys: Vec<u64>,
+    /// The functions and positions that the trace has said something of.
+    explained: FxHashSet<(usize, Position)>,
 }
 
 /// `None` if the graph would be too large.
@@ -135,8 +193,18 @@ pub(crate) fn build(request: &Request) -> Option<Graph> {
         subjects: FxHashMap::default(),
         thrown: Vec::new(),
         listed: 0,
-        assumes: is_dynamic && request.failures < 2 * FAILURES_UNTIL_WHOLE,
+        assumes: request.specialisation.is_some()
+            || is_dynamic && request.failures < 2 * FAILURES_UNTIL_WHOLE,
+        frozen: None,
+        plans: FxHashMap::default(),
+        sizes: FxHashMap::default(),
+        active_keys: Vec::new(),
+        explained: FxHashSet::default(),
     };
+    if let Some(place) = &request.specialisation {
+        let returns = builder.specialised(place)?;
+        return builder.finish(returns);
+    }
     let start = request.unit.osr_entry().unwrap_or(0);
     let variables = match request.unit.osr_entry() {
         Some(header) => program.liveness.live_in(header).collect::<Vec<_>>(),
@@ -154,38 +222,20 @@ pub(crate) fn build(request: &Request) -> Option<Graph> {
     });
     let environment: Environment = parameters.collect();
     let scale = 1.0 / subject.frequencies[0].max(1) as f32;
-    let frame = Frame {
-        subject,
-        callers: Callers::default(),
-        catch: Catch::Propagate,
-        scale,
-        is_whole,
-        ways: 1,
-    };
+    let frame = Frame::new(subject, Callers::default(), Catch::Propagate, scale, is_whole);
     if start == 0 {
         builder.set_place(&frame, program.tree.position);
         let propagates = !program.tree.is_pausable() && !program.tree.can_wait();
         let threw = builder.editor.effect(Op::Safepoint { propagates }, Type::I32, &[]);
         builder.editor.graph.entry_poll = Some(threw);
-        let (frame, environment) = (&frame, &environment);
-        let at = At {
-            frame,
-            block: 0,
-            statement: 0,
-            environment,
-            dying: &[],
-            catch: frame.catch,
-            ways: 1,
-        };
+        let at = At::start_of(&frame, 0, &environment);
         if !propagates {
             builder.guard(threw, false, Resume::Throwing, Reason::NewException, || at.before());
         }
         builder.count_heat(at);
     }
-    for (block, results) in builder.body(&frame, start, environment) {
-        builder.editor.graph.end(block, End::Return, &results, &[]);
-    }
-    builder.can_grow().then_some(builder.editor.graph)
+    let returns = builder.body(&frame, start, environment);
+    builder.finish(returns)
 }
 
 impl Subject {
@@ -219,14 +269,24 @@ impl Subject {
     }
 }
 
-impl At<'_> {
+impl<'a> At<'a> {
+    fn start_of(frame: &'a Frame, block: TreeBlock, environment: &'a Environment) -> At<'a> {
+        At { frame, block, statement: 0, environment, dying: &[], catch: frame.catch, ways: 1 }
+    }
+
+    fn position(&self) -> Position {
+        let block = &self.frame.subject.program.tree.blocks[self.block as usize];
+        block.statements.get(self.statement as usize).map_or(block.position, |it| it.position)
+    }
+
     /// This frame and its callers at a statement, with these variables.
     fn suspend(&self, statement: u32, variables: impl Iterator<Item = (Variable, Id)>) -> Callers {
         let mut all = self.frame.callers.clone();
         let live =
             variables.map(|(variable, value)| (variable, all.values.push(value)).0).collect();
         let function = self.frame.subject.function.clone();
-        all.frames.push(Arc::new(SuspendedFrame { function, block: self.block, statement, live }));
+        let (block, variant) = (self.block, self.frame.variant.borrow().clone());
+        all.frames.push(Arc::new(SuspendedFrame { function, block, statement, live, variant }));
         all
     }
 
@@ -253,6 +313,13 @@ impl At<'_> {
 impl Builder<'_> {
     fn graph(&mut self) -> &mut Graph {
         &mut self.editor.graph
+    }
+
+    fn finish(mut self, returns: Arrivals) -> Option<Graph> {
+        for (block, results) in returns {
+            self.graph().end(block, End::Return, &results, &[]);
+        }
+        self.can_grow().then_some(self.editor.graph)
     }
 
     /// Once this is false, building only winds down, and the graph is of no use.

@@ -86,6 +86,8 @@ impl fmt::Display for Deopt {
             Reason::NewTarget => "another call target",
             Reason::Divisor => "a negative operand of a division",
             Reason::NewDivisor => "another divisor",
+            Reason::NewKey => "another key",
+            Reason::NewConstant => "another value of a constant",
             Reason::Invalidated => "an assumption failed",
             Reason::ChangedType => "a variable changed its type",
             Reason::Hot => "it has become hot",
@@ -157,13 +159,25 @@ pub(crate) unsafe extern "C" fn deoptimise(
         // SAFETY: the values are those that the frames name, and running code keeps its functions.
         unsafe {
             let values = std::slice::from_raw_parts(cells, variables);
-            resume(thread, &frames, deopt.how, values, deopts.unit.osr_entry().is_some())
+            match deopt.origin.variant {
+                Some(_) => deopts.unit.resume(thread, &frames, deopt.how, values),
+                None => {
+                    resume(thread, &frames, deopt.how, values, deopts.unit.osr_entry().is_some())
+                }
+            }
         }
     })
 }
 
 fn record(thread: &Thread, deopts: &Deopts, deopt: &Deopt, index: usize) {
-    if let Reason::NewBranch(..) | Reason::NewCase = deopt.reason
+    if let Some(variant) = &deopt.origin.variant {
+        match deopt.reason {
+            Reason::NewBranch(block, edge) => variant.count_edge(block, edge.into()),
+            // Its handlers are never compiled.
+            Reason::NewException => return deopts.unit.count_exit(deopt),
+            _ => {}
+        }
+    } else if let Reason::NewBranch(..) | Reason::NewCase = deopt.reason
         && let Some(program) = Program::of(&deopt.origin.function)
     {
         let edge = match deopt.reason {

@@ -109,7 +109,7 @@ impl Op {
     /// Whether no access may move across it.
     pub fn is_barrier(self) -> bool {
         match self {
-            Op::Load(access) | Op::Store(access) => access.volatile,
+            Op::Load(access) | Op::Store(access) => access.ordered,
             _ => matches!(self, Op::Atomic(..) | Op::Fence(_)),
         }
     }
@@ -221,6 +221,8 @@ pub(crate) enum Reason {
     NewTarget,
     Divisor,
     NewDivisor,
+    NewKey,
+    NewConstant,
     Invalidated,
     /// A variable changed its type, against a speculation that no profile records.
     ChangedType,
@@ -284,6 +286,8 @@ pub(crate) struct Graph {
     pub places: Vec<FrameList>,
     pub assumptions: Vec<Assumption>,
     pub inlined: Vec<Arc<str>>,
+    /// Whether it is an interpreter's, for some of the program that it runs.
+    pub is_specialised: bool,
     pub symbols: Symbols,
     constants: FxHashMap<(Type, u64), Id>,
 }

@@ -4,6 +4,8 @@
 
 mod policy;
 mod profile;
+mod variant;
 
 pub use policy::Policy;
 pub use profile::{Counter, Observation, Profile};
+pub use variant::{Target, Variant};

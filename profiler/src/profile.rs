@@ -28,6 +28,12 @@ impl Counter {
 #[derive(Debug, Default)]
 pub struct Observation([AtomicU64; 6]);
 
+impl Clone for Observation {
+    fn clone(&self) -> Observation {
+        Observation(self.0.each_ref().map(|it| it.load(Relaxed).into()))
+    }
+}
+
 impl Observation {
     /// Stands for the targets of earlier runs that now have other addresses.
     pub const ELSEWHERE: u64 = 1;

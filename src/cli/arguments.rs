@@ -196,6 +196,9 @@ pub(super) struct Tiers {
     /// Let Linux perf name compiled code
     #[arg(long)]
     perf_map: bool,
+    /// Check an interpreter's hints instead of using them
+    #[arg(long, conflicts_with = "interp")]
+    check_hints: bool,
     /// For tests: make a seeded sample of guards fail
     #[arg(long, value_name = "SEED")]
     fail_guards: Option<u64>,
@@ -244,6 +247,7 @@ impl Manner {
             trace: tiers.trace_jit,
             print_ir: tiers.print_ir.clone(),
             perf_map: tiers.perf_map,
+            check_hints: tiers.check_hints,
             fail_guards: tiers.fail_guards,
             strict: tiers.jit_strict,
         };

@@ -79,6 +79,7 @@ impl Function {
             Builder::new(self.shared_name(), self.parameters(), self.results(), is_collected);
         Builder {
             own_object: self.keeper(),
+            own_address: self.address(),
             is_listed: record(self).number().is_some(),
             is_metered: record(self).is_metered,
             ..builder

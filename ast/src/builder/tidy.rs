@@ -64,7 +64,8 @@ fn skip_empty_blocks(blocks: &mut [Block]) {
     retarget(blocks, &destinations);
 }
 
-fn sort_blocks(blocks: &mut Vec<Block>) {
+/// Gives each block's new number.
+pub(super) fn sort_blocks(blocks: &mut Vec<Block>) -> Vec<BlockId> {
     let order = reverse_postorder(blocks);
     let mut new_ids = vec![0; blocks.len()];
     let mut old: Vec<_> = blocks.drain(..).map(Some).collect();
@@ -74,6 +75,7 @@ fn sort_blocks(blocks: &mut Vec<Block>) {
     }
     blocks.shrink_to_fit();
     retarget(blocks, &new_ids);
+    new_ids
 }
 
 /// Joins a block to its only predecessor, unless they throw to different places or one is a

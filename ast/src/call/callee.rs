@@ -81,6 +81,12 @@ impl Callee {
         }
     }
 
+    /// Whether compiled code finds machine code to call.
+    #[inline(always)]
+    pub fn is_compiled(&self) -> bool {
+        self.machine_entry.load(Acquire) != interpreter_call_address()
+    }
+
     /// The types of its parameters.
     #[inline(always)]
     pub fn parameters(&self) -> &[Type] {

@@ -118,6 +118,7 @@ impl Thread {
         // SAFETY: the caller's promise.
         let result =
             self.enter(|| unsafe { call_address(self, signature, address, arguments.as_ptr()) });
-        self.collect_results(result, &mut results[..signature.results.len()])
+        // SAFETY: that call has this many.
+        unsafe { self.collect_results(result, &mut results[..signature.results.len()]) }
     }
 }

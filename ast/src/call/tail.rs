@@ -107,9 +107,10 @@ impl Thread {
         // SAFETY: the caller's promise.
         let run = || unsafe { follow_tail_calls(self, callee.call_body(self, arguments.as_ptr())) };
         match self.enter(run) {
-            Ok(result) => {
+            // SAFETY: that call has this many.
+            Ok(result) => unsafe {
                 self.collect_results(result, &mut results[..callee.results().len()]).map(|()| None)
-            }
+            },
             Err(call) => Ok(Some(call)),
         }
     }

@@ -35,6 +35,7 @@ fn hash_statement(statement: &Statement, hasher: &mut FxHasher) {
         Action::Divide(op, _) => op.hash(hasher),
         Action::Load(access) | Action::Store(access) => access.hash(hasher),
         Action::Atomic(op, width) => (op, width).hash(hasher),
+        Action::Hint(hint) => hint.hash(hasher),
         Action::Builtin(builtin) => builtin.name.hash(hasher),
         Action::Call(function) => record(function).number().hash(hasher),
         Action::CallAddress(signature) => (&signature.params, &signature.results).hash(hasher),

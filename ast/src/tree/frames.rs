@@ -14,6 +14,7 @@ use perigord_native::compiled::{self, Link};
 
 use super::Tree;
 use super::function::{Record, record};
+use super::hints::HANDED_OVER;
 use crate::source::RawFrame;
 use crate::thread::{StackWalker, shared};
 use crate::{Function, Position, StackTrace, Thread};
@@ -173,6 +174,19 @@ impl Thread {
         unsafe { walk_from(shared(self).anchor.top.get(), visit) }
     }
 
+    /// Whether any frame is running a function, other than inlined.
+    #[doc(hidden)]
+    pub fn is_running(&self, function: &Function) -> bool {
+        let mut visit = |frame: Frame<'_>| {
+            let is_found = match frame {
+                Frame::Interpreted(own, _) => std::ptr::eq(own, record(function)),
+                Frame::Compiled(map, _) => map.owner == *function,
+            };
+            if is_found { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        self.walk(&mut visit).is_break()
+    }
+
     /// Whether the tree and position of every frame pass a test, from the innermost outwards.
     pub(crate) fn all_frames(
         &self,
@@ -260,7 +274,9 @@ impl StackTrace {
             if self.0.len() >= depth {
                 return ControlFlow::Break(());
             }
-            if let Some(tree) = function.running_tree().filter(|tree| !tree.hidden) {
+            if position != HANDED_OVER
+                && let Some(tree) = function.running_tree().filter(|tree| !tree.hidden)
+            {
                 let (name, (source_map, position)) = (tree.name.clone(), tree.unmarked(position));
                 self.0.push(RawFrame { name, source_map, position, compiled });
             }

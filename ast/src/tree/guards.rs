@@ -52,6 +52,7 @@ impl Tree {
             source_map: None,
             references: Vec::new(),
             assumed: Vec::new(),
+            hints: None,
             pauses: None,
             waits: None,
             records_cases: false.into(),

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use perigord_heap::{Value, trace_fields};
 
 use super::function::{Function, record};
+use super::hints::Stance;
 use super::site::PreparedCase;
 use super::{Tree, frames};
 use crate::call::{Entry, RETURNED};
@@ -29,6 +30,22 @@ pub trait Runtime: Any + Send + Sync {
 
     /// The calls after which a small function of a context first gets machine code, if any ever does.
     fn calls_until_compiled(&self) -> Option<u32>;
+
+    /// Whether specialised code is left unmade, and each access that it could rely on is checked.
+    fn checks_hints(&self) -> bool;
+
+    /// Runs a frame on from a junction, for as long as there is anything to gain. Gives where it then
+    /// stands, or else fills in its results.
+    ///
+    /// # Safety
+    /// `function` is the address of one that is running, and the stance is that of its frame.
+    unsafe fn take_over(
+        &self,
+        thread: &Thread,
+        function: usize,
+        stance: Stance,
+        results: &mut [u64],
+    ) -> Result<Option<Stance>, Unwind>;
 }
 
 struct Functions {
@@ -120,6 +137,7 @@ impl Thread {
         assert_eq!(arguments.len(), function.parameters().len());
         // SAFETY: the caller's promise.
         let result = self.enter(|| unsafe { record(function).call(self, arguments.as_ptr()) });
-        self.collect_results(result, &mut results[..function.results().len()])
+        // SAFETY: that call has this many.
+        unsafe { self.collect_results(result, &mut results[..function.results().len()]) }
     }
 }

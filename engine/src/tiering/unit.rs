@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::*};
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-use perigord_ast::tier::Dependent;
+use perigord_ast::tier::{Dependent, Pair};
 use perigord_ast::tree::BlockId;
 use perigord_ast::{Function, Thread};
-use perigord_interp::Program;
+use perigord_interp::{Program, Resume, SuspendedFrame};
 
 use super::{Effort, History, Tiering, TieringOptions, history};
 
@@ -73,6 +73,26 @@ impl Unit {
         &self.tiering.options
     }
 
+    /// Says something about this compilation, if that is wanted.
+    pub fn trace(&self, what: fmt::Arguments<'_>) {
+        self.tiering.trace(format_args!("{self}: {what}"));
+    }
+
+    /// As [`perigord_interp::resume`], for specialised code.
+    ///
+    /// # Safety
+    /// As for that.
+    pub unsafe fn resume(
+        &self,
+        thread: &Thread,
+        frames: &[&SuspendedFrame],
+        how: Resume,
+        values: &[u64],
+    ) -> Pair {
+        // SAFETY: the caller's promise.
+        unsafe { self.tiering.resume(thread, frames, how, values) }
+    }
+
     /// True until one of the code's assumptions fails.
     pub fn validity(&self) -> &AtomicBool {
         &self.is_valid
@@ -113,7 +133,8 @@ impl Unit {
         history.installed.get(&self.osr_entry).is_some_and(|it| std::ptr::eq(&**it, self))
     }
 
-    fn count_exit(&self, reason: &dyn fmt::Display) {
+    /// The code has left for the interpreter, for a reason that another compilation would not remove.
+    pub fn count_exit(&self, reason: &dyn fmt::Display) {
         self.tiering.stats.lock().exits += 1;
         self.tiering.trace(format_args!("exit from {self}: {reason}"));
     }

@@ -19,6 +19,8 @@ use perigord_engine::{
 use super::Image;
 use super::store::Store;
 use crate::basics::locked;
+use perigord_engine::raw::{Frozen, HintedProgram};
+use std::{ops::Range, sync::OnceLock};
 
 /// For what is made outside any hosted instance.
 static PERMANENT: Store = Store::new();
@@ -48,7 +50,26 @@ pub(crate) struct Instance {
     left: AtomicUsize,
     pub images: Mutex<Vec<&'static Image>>,
     pub functions: Mutex<Vec<Function>>,
+    frozen: OnceLock<Arc<Frozen>>,
     store: Store,
+}
+
+struct Hinted(Weak<Instance>);
+
+// SAFETY: an image's read-only bytes last as long as its functions. Every other thread that runs them arrives
+// first, and only contexts switch between stacks while frames wait.
+unsafe impl HintedProgram for Hinted {
+    fn is_constant(&self, bytes: Range<usize>) -> bool {
+        let has = |image: &&Image| image.constant_bytes(bytes.start, bytes.len()).is_some();
+        self.0.upgrade().is_some_and(|instance| locked(&instance.images).iter().any(has))
+    }
+
+    fn has_one_stack(&self) -> bool {
+        self.0.upgrade().is_some_and(|instance| {
+            instance.arrived.load(SeqCst) == instance.left.load(SeqCst)
+                && !locked(&instance.images).iter().any(|image| image.has_contexts)
+        })
+    }
 }
 
 /// A thread's share in an instance.
@@ -90,6 +111,7 @@ impl Instance {
                 left: 0.into(),
                 images: Mutex::default(),
                 functions: Mutex::default(),
+                frozen: OnceLock::new(),
                 store: Store::new(),
             });
             // Only unloading gives this reference up.
@@ -103,6 +125,11 @@ impl Instance {
     /// That of the thread's context, if that has loaded any bitcode.
     pub fn existing(thread: &Thread) -> Option<&'static Instance> {
         thread.existing_state::<Member>().map(|_| Instance::of(thread))
+    }
+
+    /// The memory that its interpreters have frozen.
+    pub fn frozen(&self) -> &Arc<Frozen> {
+        self.frozen.get_or_init(|| Arc::new(Frozen::new(Hinted(self.this.clone()))))
     }
 
     /// A handle that keeps its images in memory, though perhaps no longer fit to run.

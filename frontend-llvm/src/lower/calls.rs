@@ -20,6 +20,9 @@ use crate::processor::PASSES_ONE_LANE_AS_FLOAT;
 
 impl Lowering<'_, '_> {
     pub fn call(&mut self, call: &Call, ty: TypeId) -> Lowered<Cells> {
+        if let Some(cells) = self.hint(call, ty)? {
+            return Ok(cells);
+        }
         self.foreign_call(call, ty)?.map_or_else(|| self.ordinary_call(call, ty), Ok)
     }
 

@@ -117,11 +117,13 @@ pub(super) struct Emitter<'b> {
     pub b: &'b mut Builder,
     count: u32,
     pub strictness: Strictness,
+    /// Whether a volatile load also orders other accesses, as an atomic one does and C's does not.
+    pub orders_loads: bool,
 }
 
 impl<'b> Emitter<'b> {
     pub fn new(b: &'b mut Builder) -> Self {
-        Emitter { b, count: 0, strictness: Strictness::Lax }
+        Emitter { b, count: 0, strictness: Strictness::Lax, orders_loads: true }
     }
 
     pub fn cell(&mut self, operand: impl Into<Operand>) -> Cell {
@@ -268,6 +270,7 @@ impl<'b> Emitter<'b> {
 
     pub fn load(&mut self, width: Width, address: Address, volatile: bool) -> Cell {
         let (access, base, index) = self.access(width, address, volatile);
+        let access = if self.orders_loads { access } else { access.unordered() };
         // SAFETY: bitcode is as trusted as a native program.
         let loaded = unsafe { self.b.load(access, base, index) };
         self.cell(loaded).narrowed(8 * width.bytes())

@@ -119,7 +119,12 @@ impl Lowering<'_, '_> {
                 });
                 match fixed {
                     Some(bytes) => Cell::from_bytes(bytes, scalar),
-                    None => self.e.load_scalar(address.plus(at), scalar, volatile),
+                    None => {
+                        self.e.orders_loads = false;
+                        let cells = self.e.load_scalar(address.plus(at), scalar, volatile);
+                        self.e.orders_loads = true;
+                        cells
+                    }
                 }
             }
             Place::Promoted { slot, offset } => {

@@ -20,6 +20,7 @@ mod floats;
 mod foreign;
 mod frame;
 mod helpers;
+mod hints;
 mod inspect;
 mod integer_intrinsics;
 mod integers;

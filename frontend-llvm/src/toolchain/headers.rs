@@ -1,4 +1,4 @@
-//! The polyglot API's headers, which the executable carries and unpacks when they are asked for.
+//! The headers of the polyglot API and of hints, which the executable carries and unpacks when they are asked for.
 
 use std::fs;
 use std::path::PathBuf;
@@ -11,7 +11,8 @@ macro_rules! headers {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../include/", $name)))),*] };
 }
 
-const HEADERS: [(&str, &str); 4] = headers![
+const HEADERS: [(&str, &str); 5] = headers![
+    "perigord/hints.h",
     "polyglot.h",
     "graalvm/llvm/polyglot.h",
     "graalvm/llvm/polyglot-buffer.h",
@@ -40,7 +41,7 @@ fn unpack(within: &Folder) -> Result<PathBuf, String> {
         !fs::read(folder.join(name)).is_ok_and(|it| it == text.as_bytes())
     };
     let write = |(name, text): &(&str, &str)| {
-        fs::create_dir_all(folder.join("graalvm/llvm"))?;
+        folder.join(name).parent().map_or(Ok(()), fs::create_dir_all)?;
         within.replace(&folder.join(name), &[text.as_bytes()])
     };
     (HEADERS.iter().filter(is_wrong).try_for_each(write))

@@ -34,8 +34,8 @@ pub(crate) const EXTENSIONS: [&str; 12] =
 
 /// Optimised, but a null dereference and endless recursion stay what they are, and so get their
 /// stack traces.
-const CLANG: &str =
-    "-O2 -g -fstandalone-debug -fPIC -fno-delete-null-pointer-checks -fno-optimize-sibling-calls";
+const CLANG: &str = "-O2 -g -fstandalone-debug -fPIC -fno-delete-null-pointer-checks -fno-optimize-sibling-calls \
+     -DPERIGORD";
 const BITCODE: &str = "-c -emit-llvm -MD -MF {out}/depends -o {out}/output";
 const RUSTC: &str = "--emit=llvm-bc={out}/output,dep-info={out}/depends --out-dir {out} -Copt-level=3 \
                      -Cdebuginfo=line-tables-only -Ccodegen-units=1 -Cprefer-dynamic";

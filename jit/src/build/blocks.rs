@@ -12,6 +12,7 @@ use perigord_interp::Resume;
 use rustc_hash::FxHashMap;
 
 use super::lifetimes::{Deaths, deaths};
+use super::variants::Planned;
 use super::{Arrivals, At, Builder, Catch, Environment, Frame};
 use crate::graph::{BlockId, End, Id, Ids, Op, Reason};
 
@@ -23,11 +24,19 @@ const LARGEST_COPIED: usize = 400;
 /// The state of a walk over one frame's blocks.
 #[derive(Default)]
 pub(super) struct Walk {
-    copy: u32,
-    waiting: BTreeMap<(u32, TreeBlock), Arrivals>,
+    pub copy: u32,
+    pub waiting: BTreeMap<(u32, TreeBlock), Arrivals>,
     /// The blocks of this copy that can still be jumped to, each with a phi for every variable.
-    open: FxHashMap<TreeBlock, BlockId>,
-    returns: Arrivals,
+    pub open: FxHashMap<TreeBlock, BlockId>,
+    pub returns: Arrivals,
+    /// Takes the place of the first three in specialised code.
+    pub planned: Option<Planned>,
+}
+
+impl Walk {
+    pub fn planned(&mut self) -> &mut Planned {
+        self.planned.as_mut().expect("the frame is specialised")
+    }
 }
 
 fn find(environment: &Environment, variable: Variable) -> Result<usize, usize> {
@@ -100,45 +109,40 @@ impl Builder<'_> {
             let mut values = self.join(arrivals).expect("a waiting block has an arrival");
             if is_open {
                 let frequency = frame.subject.frequencies[block as usize] as f32 * frame.scale;
-                let (here, frequency) = (self.editor.block, frequency.max(self.frequency()));
-                let graph = self.graph();
-                let head = graph.new_block(frequency);
-                graph.end(here, End::Jump, &values, &[head]);
-                values.iter_mut().for_each(|value| *value = graph.new_phi(head, *value));
-                walk.open.insert(block, head);
-                self.editor.switch_to(head);
+                walk.open.insert(block, self.open_loop(&mut values, frequency));
             }
             let environment: Environment = live.iter().copied().zip(values).collect();
-            let at = At {
-                frame,
-                block,
-                statement: 0,
-                environment: &environment,
-                dying: &[],
-                catch: frame.catch,
-                ways: 1,
-            };
+            let at = At::start_of(frame, block, &environment);
             self.frame_state(|| at.before());
             if is_header {
-                let first = &frame.subject.program.tree.blocks[block as usize];
-                self.set_place(
-                    frame,
-                    first.statements.first().map_or(first.position, |it| it.position),
-                );
-                let propagates = first.handler.is_none()
-                    && first.pause.is_none()
-                    && frame.catch == Catch::Propagate;
-                let threw = self.editor.effect(Op::Safepoint { propagates }, Type::I32, &[]);
-                if !propagates {
-                    self.guard(threw, false, Resume::Throwing, Reason::NewException, || {
-                        at.before()
-                    });
-                }
-                self.count_heat(at);
+                self.poll_in_loop(at);
             }
             self.block(frame, &mut walk, block, 0, environment);
         }
         walk.returns
+    }
+
+    /// Goes on in a block that can be jumped to later, and puts its phis in the place of the values.
+    pub(super) fn open_loop(&mut self, values: &mut Ids, frequency: f32) -> BlockId {
+        let (here, frequency) = (self.editor.block, frequency.max(self.frequency()));
+        let graph = self.graph();
+        let head = graph.new_block(frequency);
+        graph.end(here, End::Jump, values, &[head]);
+        values.iter_mut().for_each(|value| *value = graph.new_phi(head, *value));
+        self.editor.switch_to(head);
+        head
+    }
+
+    pub(super) fn poll_in_loop(&mut self, at: At<'_>) {
+        let first = &at.frame.subject.program.tree.blocks[at.block as usize];
+        self.set_place(at.frame, at.position());
+        let propagates =
+            first.handler.is_none() && first.pause.is_none() && at.frame.catch == Catch::Propagate;
+        let threw = self.editor.effect(Op::Safepoint { propagates }, Type::I32, &[]);
+        if !propagates {
+            self.guard(threw, false, Resume::Throwing, Reason::NewException, || at.before());
+        }
+        self.count_heat(at);
     }
 
     /// Ends the present block by going to one of the tree's.
@@ -152,6 +156,8 @@ impl Builder<'_> {
     ) {
         if !self.can_grow() {
             return;
+        } else if let Some(from) = from.filter(|_| frame.is_specialised()) {
+            return self.edge_in_variant(frame, walk, from, to, environment);
         }
         let values: Ids =
             live_values(frame, environment, to).into_iter().map(|entry| entry.1).collect();
@@ -172,7 +178,7 @@ impl Builder<'_> {
         walk.waiting.entry((copy, to)).or_default().push((here, values));
     }
 
-    fn inputs(&mut self, environment: &Environment, inputs: &[Input]) -> Ids {
+    pub(super) fn inputs(&mut self, environment: &Environment, inputs: &[Input]) -> Ids {
         let value = |input: &Input| match *input {
             Input::Constant(ty, bits) => self.editor.graph.constant(ty, bits),
             Input::Variable(variable) => self
@@ -182,7 +188,7 @@ impl Builder<'_> {
         inputs.iter().map(value).collect()
     }
 
-    fn block(
+    pub(super) fn block(
         &mut self,
         frame: &Frame,
         walk: &mut Walk,
@@ -192,8 +198,13 @@ impl Builder<'_> {
     ) -> Option<()> {
         let program = &*frame.subject.program;
         let block = &program.tree.blocks[id as usize];
-        let handler =
-            block.handler.filter(|_| frame.is_whole || program.profile.throws(id).get() > 0);
+        let hints = program.tree.hints.as_ref().filter(|_| frame.is_specialised());
+        if hints.is_some_and(|it| it.junction_at(id).is_some()) {
+            self.junction(frame, walk, id, &environment);
+            return Some(());
+        }
+        let has_thrown = || program.profile.throws(id).get() > 0 && !frame.is_specialised();
+        let handler = block.handler.filter(|_| frame.is_whole || has_thrown());
         let catch = match (handler, block.handler) {
             (Some(_), _) => Catch::Collect(self.thrown.len()),
             (None, Some(_)) => Catch::Deopt,

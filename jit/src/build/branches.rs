@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use perigord_ast::tree::{Action, Block, BlockId as TreeBlock, Input, Terminator, Variable};
-use perigord_ast::{Type, Unary};
+use perigord_ast::{Binary, Type, Unary};
 use perigord_interp::Resume;
 use rustc_hash::FxHashMap;
 
@@ -53,8 +53,8 @@ impl Builder<'_> {
         block: &Block,
         condition: Id,
     ) -> Option<()> {
-        let edges = at.frame.subject.program.profile.edges(at.block);
-        let counts = [edges[0].get(), edges[1].get()];
+        let edges = at.frame.edges(at.block);
+        let counts = [edges[0], edges[1]];
         let (likely, unlikely) = if counts[0] >= counts[1] { (0, 1) } else { (1, 0) };
         let is_known = self.editor.fact(condition).truthiness().is_some();
         if counts[unlikely] == 0 && at.frame.prunes() && !is_known {
@@ -109,11 +109,21 @@ impl Builder<'_> {
             let target = block.targets[keys.binary_search(&value).unwrap_or(keys.len())];
             return self.edge(at.frame, walk, Some(at.block), target, at.environment);
         }
-        let mut counts = BTreeMap::<TreeBlock, f32>::new();
-        for (&target, counter) in
-            block.targets.iter().zip(at.frame.subject.program.profile.edges(at.block))
+        let edges = at.frame.edges(at.block);
+        let taken = Vec::from_iter((0..).zip(&edges).filter(|it| *it.1 > 0).map(|it| it.0));
+        if at.frame.is_specialised()
+            && let [only] = taken[..]
+            && let Some(&key) = keys.get(only)
         {
-            *counts.entry(target).or_default() += counter.get() as f32;
+            let is_same = self.editor.binary_with(Binary::Equal, value, key as i64);
+            if self.guard_before(at, is_same, Reason::NewCase).is_some() {
+                self.edge(at.frame, walk, Some(at.block), block.targets[only], at.environment);
+            }
+            return;
+        }
+        let mut counts = BTreeMap::<TreeBlock, f32>::new();
+        for (&target, count) in block.targets.iter().zip(edges) {
+            *counts.entry(target).or_default() += count as f32;
         }
         let (here, scale) =
             (self.editor.block, self.frequency() / counts.values().sum::<f32>().max(1.0));

@@ -10,7 +10,7 @@ use perigord_engine::host::Effort;
 use perigord_interp::Resume;
 use perigord_native::abi::{PlainRegister, Signature};
 use perigord_native::{leaf, stub};
-use perigord_profiler::Observation;
+use perigord_profiler::{Observation, Variant};
 use smallvec::SmallVec;
 
 use super::{Arrivals, At, Builder, Catch, Frame, Subject};
@@ -138,6 +138,11 @@ impl Builder<'_> {
         function: &Function,
         args: &[Id],
     ) -> Arrivals {
+        if at.frame.is_specialised()
+            && let Some(returns) = self.inline_variant(at, function, args)
+        {
+            return returns;
+        }
         let Some(subject) = self.worth_inlining(at, function, args) else {
             return self.checked_call(
                 at,
@@ -151,14 +156,8 @@ impl Builder<'_> {
         let mut callers = at.during();
         callers.places = self.editor.graph.places[self.editor.place as usize].clone();
         let scale = self.frequency() / subject.frequencies[0].max(1) as f32;
-        let frame = Frame {
-            subject,
-            callers,
-            catch: at.catch,
-            scale,
-            is_whole: at.frame.is_whole,
-            ways: at.frame.ways * at.ways,
-        };
+        let frame = Frame::new(subject, callers, at.catch, scale, at.frame.is_whole);
+        let frame = Frame { ways: at.frame.ways * at.ways, ..frame };
         self.body(&frame, 0, (0..).zip(args.iter().copied()).collect())
     }
 
@@ -170,6 +169,7 @@ impl Builder<'_> {
     ) -> Option<Rc<Subject>> {
         let budget = match self.request.unit.effort() {
             Effort::Provisional { .. } => return None,
+            _ if at.frame.is_specialised() => return None,
             Effort::Usual => BUDGET,
             Effort::Thorough => 2 * BUDGET,
         };
@@ -234,13 +234,17 @@ impl Builder<'_> {
             Op::Symbol(index) => return call_known(self, at, graph.symbols.all[index as usize].1),
             _ => {}
         }
-        let seen = at
-            .frame
-            .subject
-            .program
-            .profile
-            .observation(at.block, at.statement)
-            .and_then(|it| it.targets());
+        let seen = match &*at.frame.variant.borrow() {
+            Some(variant) => {
+                let targets = variant.targets((at.block, at.statement));
+                Some(Vec::from_iter(targets.iter().map(|it| it.address)))
+                    .filter(|it| !it.contains(&Variant::OTHERS))
+            }
+            None => {
+                let profile = &at.frame.subject.program.profile;
+                profile.observation(at.block, at.statement).and_then(|it| it.targets())
+            }
+        };
         let (mut done, place) = (Arrivals::new(), self.editor.place);
         let is_few =
             |targets: &Vec<_>| targets.len() == 1 || at.frame.ways * targets.len() <= MOST_WAYS;

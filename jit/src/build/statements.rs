@@ -16,7 +16,8 @@ impl Builder<'_> {
         statement: &Statement,
         inputs: &[Id],
     ) -> Arrivals {
-        let editor = &mut self.editor;
+        let (editor, types) = (&mut self.editor, &at.frame.subject.program.tree.variables);
+        let results = statement.outputs.clone().map(|it| types[it as usize]);
         let result = match &statement.action {
             Action::Copy => Some(inputs[0]),
             Action::Import(name) => {
@@ -39,8 +40,19 @@ impl Builder<'_> {
                 (editor.effect(Op::Fence(for_processor), Type::I32, &[]), None).1
             }
             Action::ThreadAddress => Some(editor.pure(Op::Thread, Type::I64, &[], None)),
-            Action::Load(access) => {
-                Some(editor.effect(Op::Load(*access), access.width.ty(), inputs))
+            &Action::Load(mut access) => {
+                // Plain code is of programs that may have been built without optimisation, and rely on that.
+                access.ordered |= access.volatile && !at.frame.is_specialised();
+                let known = self.frozen_contents(at, access, inputs);
+                Some(known.unwrap_or_else(|| {
+                    self.editor.effect(Op::Load(access), access.width.ty(), inputs)
+                }))
+            }
+            &Action::Hint(hint) => {
+                return self
+                    .hint(at, hint, inputs)
+                    .map(|it| self.arrive(&[it]))
+                    .unwrap_or_default();
             }
             Action::Store(access) => (editor.effect(Op::Store(*access), Type::I32, inputs), None).1,
             &Action::Allocate { header, bytes } => {
@@ -62,10 +74,6 @@ impl Builder<'_> {
             }
             Action::Site(site) => return self.site(at, site, inputs),
             Action::Builtin(builtin) => {
-                let results = statement
-                    .outputs
-                    .clone()
-                    .map(|it| at.frame.subject.program.tree.variables[it as usize]);
                 let function = editor.graph.symbols.number_of(&at.frame.subject.function);
                 let step = function.map(|function| Step {
                     function,
@@ -81,11 +89,20 @@ impl Builder<'_> {
             }
             Action::Call(function) => return self.call_function(at, function, inputs),
             Action::CallIndirect => {
-                return self.checked_call(at, Callee::Record, [Type::Value][..].into(), inputs);
+                // The statement may be a case's, whose variables are not the tree's.
+                let is_typed = at.frame.subject.program.tree.hints.is_some();
+                let results = if is_typed { results.collect() } else { [Type::Value][..].into() };
+                return self.checked_call(at, Callee::Record, results, inputs);
             }
             Action::CallAddress(signature) => return self.call_address(at, signature, inputs),
         };
         self.arrive(result.as_slice())
+    }
+
+    pub(super) fn depend_on(&mut self, assumption: &Assumption) {
+        if !self.graph().assumptions.iter().rev().take(64).any(|known| known == assumption) {
+            self.graph().assumptions.push(assumption.clone());
+        }
     }
 
     fn holds(&mut self, assumption: &Assumption) -> Id {
@@ -93,9 +110,7 @@ impl Builder<'_> {
         if !assumption.holds() {
             return self.editor.constant(Type::I32, 0);
         } else if self.assumes {
-            if !self.graph().assumptions.iter().rev().take(64).any(|known| known == assumption) {
-                self.graph().assumptions.push(assumption.clone());
-            }
+            self.depend_on(assumption);
             return self.editor.constant(Type::I32, 1);
         }
         // The tree keeps the flag, and the function keeps the tree.
@@ -150,7 +165,12 @@ impl Builder<'_> {
     fn divide(&mut self, at: At<'_>, op: Division, ty: Type, inputs: &[Id]) -> Option<Id> {
         let is_signed = matches!(op, Division::Quotient | Division::Remainder);
         let profile = &at.frame.subject.program.profile;
-        let seen = profile.observation(at.block, at.statement).filter(|_| !at.frame.is_whole);
+        let own =
+            at.frame.variant.borrow().as_ref().map(|it| it.operands((at.block, at.statement)));
+        let seen = match &own {
+            Some(own) => own.as_ref(),
+            None => profile.observation(at.block, at.statement).filter(|_| !at.frame.is_whole),
+        };
         // Dividing by a constant is multiplying.
         if let Some(divisor) = seen.and_then(|it| it.only_divisor())
             && self.editor.graph.constant_of(inputs[1]).is_none()

@@ -137,7 +137,8 @@ impl Lowering<'_> {
     /// Whether it is this function, and shared. That makes no assumptions, so only provisional code is withdrawn.
     fn stays_compiled(&self, function: &Function) -> bool {
         let unit = &self.request.unit;
-        let is_this_code = function == unit.function() && unit.osr_entry().is_none();
+        let is_this_code =
+            function == unit.function() && unit.osr_entry().is_none() && !self.graph.is_specialised;
         !record(function).is_collected() && is_this_code && !unit.effort().is_provisional()
     }
 

@@ -35,6 +35,7 @@ pub(crate) fn remove_dead(graph: &mut Graph) {
                 }
                 Op::Store(_) | Op::Guard { .. } => pending.push(id),
                 Op::Safepoint { .. } if index > 0 || !is_leaf => pending.push(id),
+                Op::Load(access) if access.volatile => pending.push(id),
                 op if op.is_barrier() => pending.push(id),
                 _ => pending.extend(
                     graph

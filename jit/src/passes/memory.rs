@@ -280,6 +280,7 @@ impl Memory {
         let location = Location::of(&editor.graph, id).map(|location| location.normalised(editor));
         match (editor.graph[id].op, location) {
             (op, _) if op.is_barrier() => self.clobber(Effects::ANY),
+            (Op::Load(access), _) if access.volatile => {}
             (Op::Load(_), Some(location)) => {
                 if let Some(value) = Memory::find(&self.known, location)
                     .or_else(|| constant_at(&mut editor.graph, location))

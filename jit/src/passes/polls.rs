@@ -27,7 +27,9 @@ pub(crate) fn drop_polls(
     loops: &Loops,
     request: &Request,
 ) {
-    let tree = &request.program.tree;
+    let interpreter =
+        request.specialisation.as_ref().and_then(|it| record(&it.variant.function).tree());
+    let tree = interpreter.as_ref().unwrap_or(&request.program.tree);
     // A pause can wait only so long, and a tool's sample should fall where the time goes.
     if tree.is_pausable() || is_instrumented() {
         return;

@@ -144,7 +144,7 @@ pub(super) fn decode_recipes(bytes: &[u8], functions: &[Function]) -> Vec<Recipe
     let frames =
         Vec::from_iter(all.frames.all.into_iter().map(|(function, block, statement, live)| {
             let function = functions[function as usize].clone();
-            Arc::new(SuspendedFrame { function, block, statement, live })
+            Arc::new(SuspendedFrame { function, block, statement, live, variant: None })
         }));
     let source = |raw| match raw {
         Raw::Constant(bits) => Source::Constant(bits),
