@@ -67,6 +67,8 @@ pub struct Shared {
     pub terminating: Cell<bool>,
     /// Whether the last poll left an exception pending.
     pub poll_threw: Cell<bool>,
+    /// While a function that has junctions is called to carry on a frame, the address of that frame's cells.
+    pub(crate) resumption: Cell<usize>,
     words: [Cell<u64>; WORDS],
     transfer: UnsafeCell<MaybeUninit<[u64; MAX_CELLS]>>,
 }
@@ -156,6 +158,7 @@ impl Thread {
                 anchor: Anchor::default(),
                 terminating: Cell::new(false),
                 poll_threw: Cell::new(false),
+resumption: Cell::new(0),
                 words: Default::default(),
                 transfer: UnsafeCell::new(MaybeUninit::uninit()),
             },

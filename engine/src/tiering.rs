@@ -296,8 +296,7 @@ impl Tiering {
         let (this, queued) = (self.handle(), request.clone());
         let entries = u32::from(request.specialisation.is_some());
         self.specialising.fetch_add(entries, Relaxed);
-        // It stands for more than any plain function does.
-        heat.fetch_add(entries << 16, Relaxed);
+        
         let work = Box::new(move || {
             this.compile(&queued);
             this.specialising.fetch_sub(entries, Relaxed);
@@ -327,15 +326,10 @@ impl Tiering {
             None => self.policy(function).tolerated_deopts(&program.tree, failures),
         };
         let name = program.tree.name.clone();
+        let mut unit = Unit::new(self.handle(), function.clone(), name, header, effort, deopts);
+        unit.late_deopts = specialisation.as_ref().map(|_| Mutex::new((0, Instant::now())));
         Request {
-            unit: Arc::new(Unit::new(
-                self.handle(),
-                function.clone(),
-                name,
-                header,
-                effort,
-                deopts,
-            )),
+            unit: Arc::new(unit),
             program,
             failures: failures + revisions,
             cautious,

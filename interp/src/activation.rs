@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use perigord_ast::Thread;
 use perigord_ast::tier::{
-    self, Callee, Entry, Pair, REGISTER_ARGUMENTS, Record, Stance, UNWOUND, pair, shared,
+    self, Callee, Entry, Pair, REGISTER_ARGUMENTS, Record, UNWOUND, pair, shared,
 };
 use perigord_ast::tree::BlockId;
 use perigord_heap::Value;
@@ -225,25 +225,7 @@ impl Program {
         }
     }
 
-    /// Does all that is left for a frame to do, as plain code.
-    ///
-    /// # Safety
-    /// This is the function's program, and a frame of it stands there.
-    pub unsafe fn run_plainly(&self, thread: &Thread, function: &Record, stance: &Stance) -> Pair {
-        let hints = self.tree.hints.as_ref().expect("it has a junction");
-        let after = hints.junctions[stance.junction].after;
-        if thread.check_stack_for(self.code.cell_count * 8 * 8).is_err() {
-            return pair(0, UNWOUND);
-        }
-        for (index, variable) in self.liveness.live_in(after).enumerate() {
-            let value = hints.value_in(stance.junction, stance.key, &stance.values, variable);
-            shared(thread).set_transfer(index, value);
-        }
-        // SAFETY: the caller's promise.
-        unsafe { self.run_from(thread, function, after) }
-    }
-
-    /// Runs from the start of a block, whose live variables are in the transfer cells.
+        /// Runs from the start of a block, whose live variables are in the transfer cells.
     pub(crate) unsafe fn run_from(
         &self,
         thread: &Thread,

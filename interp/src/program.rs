@@ -13,6 +13,7 @@ use perigord_profiler::Profile;
 use crate::activation;
 use crate::cases::Steps;
 use crate::recording::Ending;
+use crate::slots::Slots;
 use crate::translate::{Code, translate};
 
 /// Decides what happens to hot code.
@@ -170,7 +171,7 @@ pub struct Program {
     pub(crate) loops: Box<[Loop]>,
     /// For each block at which a frame has changed tier, the cells of its live variables.
     live_cells: OnceLock<Box<[LiveCells]>>,
-    slots: OnceLock<(Box<[u32]>, usize)>,
+    slots: OnceLock<Slots>,
     pub(crate) loop_threshold: AtomicU32,
     /// That of a new interpreted frame, which is less if there is baseline code to go to.
     pub(crate) first_fuel: AtomicU32,
@@ -203,10 +204,13 @@ impl Program {
         Some(self.code.cell_of(variable)).filter(|&cell| (cell as usize) < self.variable_cells())
     }
 
-    /// Each variable's cell in a frame that is recorded, and how many those are.
-    pub(crate) fn slots(&self) -> (&[u32], usize) {
-        let (slots, count) = self.slots.get_or_init(|| crate::slots::assign(self));
-        (slots, *count)
+    /// The cells of a frame that is recorded.
+    pub(crate) fn slots(&self) -> &Slots {
+        self.slots.get_or_init(|| crate::slots::assign(self))
+    }
+
+    pub(crate) fn heads_loop(&self, block: BlockId) -> bool {
+        self.loops.binary_search_by_key(&block, |it| it.header).is_ok()
     }
 
     /// The iterations after which a frame says that its loop is hot.

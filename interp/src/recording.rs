@@ -6,16 +6,16 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use perigord_ast::tier::{
-    self, Hint, Hints, Pair, RETURNED, Record, Stance, UNWOUND, pair, record, shared,
+    self, Hint, Hints, Pair, RETURNED, Record, Stance, UNWOUND, pair, record, shared, sparing_errno,
 };
 use perigord_ast::tree::{Action, BlockId, Input, Statement, Terminator, Variable};
 use perigord_ast::{Frozen, Function, Thread};
 use perigord_native::compiled::Link;
 use perigord_profiler::Variant;
-use smallvec::SmallVec;
 
 use crate::program::Program;
 use crate::resume::{Resume, SuspendedFrame};
+use crate::slots::Slots;
 use crate::statements::{leave, perform};
 use crate::switches;
 
@@ -149,15 +149,16 @@ impl<'a> Recorder<'a> {
         let mut link = Link { previous: top.get(), function: function.address(), position };
         let (outer, link) = (link.previous, &raw mut link);
         top.set(link);
-        let (slots, count) = program.slots();
-        let ending = tier::with_cells(count, |cells| {
+        let Slots { of_variable: slots, count, most_inputs } = program.slots();
+        let ending = tier::with_cells(count + most_inputs, |cells| {
+let gathered = cells.wrapping_add(*count);
             let (function, registers) = (&function, 0..0);
             body(&mut Frame {
                 recorder: self,
                 function,
                 program,
                 slots,
-                cells,
+                cells, gathered,
                 link,
                 variant,
                 registers,
@@ -175,6 +176,7 @@ struct Frame<'a> {
     program: &'a Program,
     slots: &'a [u32],
     cells: *mut u64,
+    gathered: *mut u64,
     link: *mut Link,
     variant: Arc<Variant>,
     /// Where the guest's registers have been said to be.
@@ -197,9 +199,16 @@ impl<'a> Frame<'a> {
         }
     }
 
-    unsafe fn gather(&self, inputs: &[Input]) -> SmallVec<[u64; 16]> {
-        // SAFETY: see the type.
-        inputs.iter().map(|&input| unsafe { self.get(input) }).collect()
+    /// Valid until the next are gathered.
+    #[inline(always)]
+    unsafe fn gather(&self, inputs: &[Input]) -> &'a [u64] {
+        // SAFETY: see the type. There is room for any statement's inputs.
+        unsafe {
+            for (index, &input) in inputs.iter().enumerate() {
+                self.gathered.add(index).write_volatile(self.get(input));
+            }
+            std::slice::from_raw_parts(self.gathered, inputs.len())
+        }
     }
 
     fn for_callee(&self) -> Recorder<'a> {
@@ -217,7 +226,7 @@ impl<'a> Frame<'a> {
                 let block = &tree.blocks[id as usize];
                 let junction = tree.hints.as_ref().and_then(|it| Some((it, it.junction_at(id)?)));
                 let next = match junction {
-                    Some((hints, number)) if begun.is_none() => match self.pass(hints, number) {
+                    Some((hints, number)) if begun.is_none() => match self.pass(hints, id, number) {
                         Some(stance) => return Ending::Stopped(stance),
                         None => (blocks = 0, Some(hints.junctions[number].after)).1,
                     },
@@ -229,9 +238,12 @@ impl<'a> Frame<'a> {
                             Terminator::Branch => Some(usize::from(inputs[0] == 0)),
                             Terminator::Switch(keys) => Some(switches::search(keys, inputs[0])),
                             Terminator::Unwind => None,
-                            leaving => return Ending::Left(leave(thread, leaving, &inputs)),
+                            leaving => return Ending::Left(leave(thread, leaving, inputs)),
                         };
-                        edge.inspect(|&edge| self.variant.count_edge(id, edge as u64));
+                        // A jump's count matters only to a loop.
+                        if let Some(edge) = edge && (block.targets.len() > 1 || self.program.heads_loop(block.targets[0])) {
+                            sparing_errno(|| self.variant.count_edge(id, edge as u64));
+                        }
                         edge.map(|edge| block.targets[edge])
                     }
                 };
@@ -283,16 +295,16 @@ impl<'a> Frame<'a> {
     }
 
     /// Goes through a junction, or gives the stance at which the recording stops.
-    unsafe fn pass(&mut self, hints: &Hints, number: usize) -> Option<Stance> {
+    unsafe fn pass(&mut self, hints: &Hints, block: BlockId, number: usize) -> Option<Stance> {
         let junction = &hints.junctions[number];
-        let hint = &self.program.tree.blocks[junction.block as usize].statements[0];
+        let hint = &self.program.tree.blocks[block as usize].statements[0];
         // SAFETY: see the type; the link is live.
         unsafe {
             (*self.link).position = hint.position.0 as usize;
             let [key, bytes] = [0, 1].map(|at| self.get(hint.inputs[at]));
             self.freeze_for_good(key, bytes);
-            let (next, goes_on) = tier::keeping_errno(|| {
-                self.variant.count_key(junction.block, key);
+            let (next, goes_on) = sparing_errno(|| {
+                self.variant.count_key(block, key);
                 self.recorder.guide.variant(self.function, self.program, number, key)
             });
             if self.variant.key.is_none() {
@@ -353,29 +365,28 @@ impl<'a> Frame<'a> {
             let followed = match &statement.action {
                 Action::Hint(Hint::Constant) => {
                     self.freeze_for_good(inputs[0], inputs[1]);
-                    (self.variant.note_constant(at, inputs[0]), None).1
+                    (sparing_errno(|| self.variant.note_constant(at, inputs[0])), None).1
                 }
                 Action::Hint(Hint::Registers) => {
-                    (self.registers = inputs[0]..inputs[0].saturating_add(inputs[1]), None).1
+                    let end = inputs[0].saturating_add(inputs[1]).saturating_add(Variant::NEAR_REGISTERS);
+                    (self.registers = inputs[0].saturating_sub(Variant::NEAR_REGISTERS)..end, None).1
                 }
                 Action::Divide(..) => {
-                    (self.variant.note_operands(at, inputs[0], inputs[1]), None).1
+                    (sparing_errno(|| self.variant.note_operands(at, inputs[0], inputs[1])), None).1
                 }
                 Action::Load(access) if checks => {
-                    (accessed = Some((access.address(&inputs), access.width.bytes())), None).1
+                    (accessed = Some((access.address(inputs), access.width.bytes())), None).1
                 }
                 Action::Store(access) => {
                     let (address, bytes) =
                         (access.address(&inputs[..inputs.len() - 1]), access.width.bytes());
-                    if address < self.registers.end
-                        && address.saturating_add(bytes.into()) > self.registers.start
-                    {
-                        self.variant.note_register_changed(at);
+                    if self.registers.contains(&address) {
+                        sparing_errno(|| self.variant.note_register_changed(at));
                     }
                     (accessed = Some((address, bytes)).filter(|_| checks), None).1
                 }
                 Action::Call(callee) => {
-                    self.follow(at, callee.address() as u64, Some(callee), &inputs)
+                    self.follow(at, callee.address() as u64, Some(callee), inputs)
                 }
                 Action::CallAddress(signature) => {
                     let guest = tier::guest_at(inputs[0] as usize, signature);
@@ -385,7 +396,7 @@ impl<'a> Frame<'a> {
                 _ => None,
             };
             let result =
-                followed.unwrap_or_else(|| perform(thread, &statement.action, &inputs, None));
+                followed.unwrap_or_else(|| perform(thread, &statement.action, inputs, None));
             let span =
                 accessed.map(|(start, bytes)| start as usize..start as usize + bytes as usize);
             match span.map(|span| thread.check_frozen(frozen, span)) {
@@ -404,7 +415,7 @@ impl<'a> Frame<'a> {
         arguments: &[u64],
     ) -> Option<Pair> {
         let inner = self.for_callee();
-        let (callee, program, variant) = tier::keeping_errno(|| {
+        let (callee, program, variant) = sparing_errno(|| {
             let has_room = inner.depth < DEEPEST && inner.helper_depth < DEEPEST_HELPER;
             let program = callee
                 .filter(|it| has_room && !record(it).is_collected())
@@ -414,7 +425,7 @@ impl<'a> Frame<'a> {
                 self.variant.count_call(at, address, callee.filter(|_| program.is_some()));
             Some((callee?, program?, variant?))
         })?;
-        if inner.thread.check_stack_for(program.slots().1 * 8 * 8).is_err() {
+        if inner.thread.check_stack_for(program.slots().count * 8 * 8).is_err() {
             return Some(pair(0, UNWOUND));
         }
         variant.runs.fetch_add(1, Relaxed);
@@ -422,7 +433,7 @@ impl<'a> Frame<'a> {
         unsafe {
             let ending = inner.in_frame(&program, variant, |frame| {
                 (0..).zip(arguments).for_each(|(parameter, &value)| frame.set(parameter, value));
-                frame.run(0, 0, None)
+                frame.run(program.tree.start(), 0, None)
             });
             Some(inner.concluded(callee, &program, ending))
         }

@@ -6,8 +6,15 @@ use crate::program::Program;
 
 const NONE: u32 = u32::MAX;
 
-/// Each variable's cell, and how many cells there are. Those that live within one block share theirs.
-pub(crate) fn assign(program: &Program) -> (Box<[u32]>, usize) {
+pub(crate) struct Slots {
+    pub of_variable: Box<[u32]>,
+    pub count: usize,
+    /// The most inputs that a step has.
+    pub most_inputs: usize,
+}
+
+/// Variables that live within one block share their cells.
+pub(crate) fn assign(program: &Program) -> Slots {
     let tree = &program.tree;
     let (mut slots, mut homes) =
         (vec![NONE; tree.variables.len()], vec![NONE; tree.variables.len()]);
@@ -47,5 +54,6 @@ pub(crate) fn assign(program: &Program) -> (Box<[u32]>, usize) {
         }
         most = most.max(next);
     }
-    (slots.into(), most as usize)
+    let inputs = tree.blocks.iter().flat_map(|it| it.statements.iter().map(|it| it.inputs.len()).chain([it.inputs.len()]));
+    Slots { of_variable: slots.into(), count: most as usize, most_inputs: inputs.max().unwrap_or(0) }
 }

@@ -87,6 +87,9 @@ struct Frame {
     handover: Option<Id>,
     /// Whether it may leave the rest of its work to a call, after which the code may be invalid.
     ends_in_call: Cell<bool>,
+    /// Where the guest's registers start and how many bytes they take, for the present key.
+    registers: Cell<Option<(Id, u32)>>,
+    is_in_leaf_loop: Cell<bool>,
 }
 
 impl Frame {
@@ -97,8 +100,8 @@ impl Frame {
         scale: f32,
         is_whole: bool,
     ) -> Frame {
-        let (variant, handover, ends_in_call) = Default::default();
-        Frame { subject, callers, catch, scale, is_whole, ways: 1, variant, handover, ends_in_call }
+        let (variant, handover, ends_in_call, registers, is_in_leaf_loop) = Default::default();
+        Frame { subject, callers, catch, scale, is_whole, ways: 1, variant, handover, ends_in_call, registers, is_in_leaf_loop }
     }
 
     fn specialised(subject: Rc<Subject>, callers: Callers, catch: Catch) -> Frame {
@@ -383,6 +386,7 @@ impl Builder<'_> {
             how,
             reason,
             objects: Vec::new(),
+stores: Vec::new(),
         });
         self.graph().deopts.len() as u32 - 1
     }

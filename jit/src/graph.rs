@@ -133,6 +133,8 @@ pub(crate) struct Node {
     pub scale: u8,
     /// Whether it is a test that is done as part of its one reader, and takes no register.
     pub is_fused: bool,
+    /// For a store, the start and the size of some memory that it is known to miss.
+    pub avoids: Option<(Id, u32)>,
 }
 
 #[derive(Clone, Debug)]
@@ -223,6 +225,7 @@ pub(crate) enum Reason {
     NewDivisor,
     NewKey,
     NewConstant,
+    RegisterChanged,
     Invalidated,
     /// A variable changed its type, against a speculation that no profile records.
     ChangedType,
@@ -246,6 +249,8 @@ pub(crate) struct Deopt {
     pub reason: Reason,
     /// Objects that compiled code never made. Their fields' values follow the frames'.
     pub objects: Vec<Sunk>,
+    /// Stores that compiled code has put off. The base and the value of each come last.
+    pub stores: Vec<Access>,
 }
 
 #[derive(Clone)]
@@ -267,6 +272,8 @@ pub(crate) enum Source {
         offset: u8,
         width: Width,
         boxing: Option<Unary>,
+        /// Still to be added.
+        addend: i32,
     },
 }
 
@@ -345,6 +352,7 @@ impl Graph {
                 _ => 0,
             },
             is_fused: false,
+avoids: None,
         });
         self.nodes.len() as Id - 1
     }

@@ -31,7 +31,7 @@ use perigord_engine::host::{
 use crate::graph::{Dominators, Graph, Loops};
 
 /// The stages after which a function can be printed, in order, and the name for all of them.
-pub const STAGES: [&str; 16] = [
+pub const STAGES: [&str; 17] = [
     "tree",
     "build",
     "simplify",
@@ -42,6 +42,7 @@ pub const STAGES: [&str; 16] = [
     "states",
     "dead",
     "sink",
+    "stores",
     "schedule",
     "select",
     "final",
@@ -119,6 +120,10 @@ impl Compiler for Jit {
         if passes::peel(&mut graph) {
             passes::simplify(&mut graph);
         }
+        // A tag that a loop only carries round is known to be constant after the first round.
+        if graph.is_specialised {
+            passes::simplify(&mut graph);
+        }
         checked("peel", &graph)?;
         if passes::unbox(&mut graph) {
             passes::simplify(&mut graph);
@@ -126,12 +131,17 @@ impl Compiler for Jit {
         checked("unbox", &graph)?;
         passes::share_states(&mut graph);
         show(request, "states", &graph);
-        passes::remove_dead(&mut graph);
+                passes::remove_dead(&mut graph);
         show(request, "dead", &graph);
         if passes::sink_allocations(&mut graph) {
             passes::remove_dead(&mut graph);
         }
         show(request, "sink", &graph);
+        if graph.is_specialised {
+            passes::defer_stores(&mut graph);
+            passes::remove_dead(&mut graph);
+        }
+        show(request, "stores", &graph);
         passes::keep_raw_values(&mut graph);
         budget::check_lowering(request, &graph)?;
 

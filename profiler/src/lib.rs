@@ -8,4 +8,4 @@ mod variant;
 
 pub use policy::Policy;
 pub use profile::{Counter, Observation, Profile};
-pub use variant::{Target, Variant};
+pub use variant::{Target, Variant, Ways};

@@ -7,6 +7,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use perigord_ast::tree::BlockId;
 use perigord_ast::{Assumption, Function};
 
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
 use crate::Observation;
 
 /// No more keys after one junction, or targets of one call, are told apart.
@@ -31,10 +34,12 @@ pub struct Variant {
     record: Mutex<Recorded>,
 }
 
+/// The indices of the edges that a block has taken, or the keys that its junction has been given, with their counts.
+pub type Ways = SmallVec<[(u64, u32); 2]>;
+
 #[derive(Debug, Default)]
 struct Recorded {
-    /// By block, and then by the index of the edge or the next key.
-    ways: BTreeMap<(BlockId, u64), u32>,
+    ways: FxHashMap<BlockId, Ways>,
     statements: BTreeMap<(BlockId, u32), Seen>,
 }
 
@@ -61,6 +66,8 @@ pub struct Target {
 impl Variant {
     /// Stands for all the keys or targets that came after too many.
     pub const OTHERS: u64 = u64::MAX;
+    /// A store that comes within this many bytes of the guest's registers is said to change one.
+    pub const NEAR_REGISTERS: u64 = 128;
     const SHARED: usize = 1;
 
     /// One that has not run.
@@ -78,28 +85,29 @@ impl Variant {
         self.lifetime.as_ref().is_some_and(|it| !it.holds())
     }
 
+    fn count(&self, block: BlockId, way: u64, most: usize) {
+        let mut record = self.record();
+        let ways = record.ways.entry(block).or_default();
+        let way = if ways.len() < most || ways.iter().any(|it| it.0 == way) { way } else { Variant::OTHERS };
+        match ways.iter_mut().find(|it| it.0 == way) {
+            Some((_, count)) => *count = count.saturating_add(1),
+            None => ways.push((way, 1)),
+        }
+    }
+
     /// Counts the edge with this index.
     pub fn count_edge(&self, block: BlockId, edge: u64) {
-        let mut record = self.record();
-        let count = record.ways.entry((block, edge)).or_default();
-        *count = count.saturating_add(1);
+        self.count(block, edge, usize::MAX);
     }
 
     /// Counts the key that a junction has been given.
     pub fn count_key(&self, junction: BlockId, key: u64) {
-        let ways = self.ways(junction);
-        let has_room = ways.len() < MOST_KEYS || ways.iter().any(|way| way.0 == key);
-        self.count_edge(junction, if has_room { key } else { Variant::OTHERS });
+        self.count(junction, key, MOST_KEYS);
     }
 
-    /// The edges that a block has taken, or the keys that its junction has been given, with their counts.
-    pub fn ways(&self, block: BlockId) -> Vec<(u64, u32)> {
-        let record = self.record();
-        record
-            .ways
-            .range((block, 0)..=(block, u64::MAX))
-            .map(|(way, &count)| (way.1, count))
-            .collect()
+    /// Where a block has gone.
+    pub fn ways(&self, block: BlockId) -> Ways {
+        self.record().ways.get(&block).cloned().unwrap_or_default()
     }
 
     /// Notes that a call has had this for its first key.

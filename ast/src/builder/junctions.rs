@@ -5,12 +5,15 @@
 //! worth entering nowhere else.
 #![allow(unsafe_code)]
 
+use std::collections::BTreeMap;
+use std::mem::offset_of;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
 use super::tidy;
 use crate::call::Builtin;
+use crate::thread::Shared;
 use crate::tree::hints::{COUNTERS, HANDED_OVER, Hint, Hints, Junction, Shortcuts, Stance};
 use crate::tree::{Action, Block, BlockId, Input, Statement, Terminator, Tree, Variable};
 use crate::{Access, Binary, Effects, Frozen, Position, Reg, Region, Type, Unary, Width};
@@ -40,7 +43,8 @@ struct Rewriter<'a> {
 
 pub(super) fn add_junctions(tree: &mut Tree, frozen: Arc<Frozen>, owner: Owner<'_>) {
     let has_values = tree.variables.iter().chain(owner.results).any(|&ty| ty == Type::Value);
-    if tree.has_tail_calls() || tree.is_pausable() || has_values || owner.results.len() > 8 {
+    let is_reached = tree.actions().any(|it| matches!(it, Action::Hint(Hint::Specialise)));
+    if !is_reached || tree.has_tail_calls() || tree.is_pausable() || has_values {
         return;
     }
     let mut rewriter = Rewriter { position: tree.position, tree, owner, block: 0 };
@@ -50,7 +54,7 @@ pub(super) fn add_junctions(tree: &mut Tree, frozen: Arc<Frozen>, owner: Owner<'
     for block in 0.. {
         let Some(found) = rewriter.tree.blocks.get(block as usize) else { break };
         let is_hint = |it: &Statement| matches!(it.action, Action::Hint(Hint::Specialise));
-        let is_alone = junctions.iter().any(|(it, _): &(Junction, _)| it.block == block);
+        let is_alone = junctions.iter().any(|(it, _): &(Junction, _)| it.blocks[0] == block);
         if let Some(index) = found.statements.iter().position(is_hint).filter(|_| !is_alone) {
             junctions.push(rewriter.count_at(block, index, last_key));
         }
@@ -60,15 +64,19 @@ pub(super) fn add_junctions(tree: &mut Tree, frozen: Arc<Frozen>, owner: Owner<'
         let live = liveness.live_in(junction.after);
         junction.live = live.filter(|&it| it != junction.key && it != last_key).collect();
     }
-    rewriter.hand_over(&junctions, last_key);
+    let (cells, taken_back) = rewriter.hand_over(&junctions, last_key);
+    let copies = rewriter.copy_prologue(&Vec::from_iter(junctions.iter().map(|it| it.0.after)));
+        rewriter.offer_resumption(cells.clone(), copies[&0], copies[&taken_back]);
     let new_ids = tidy::sort_blocks(&mut tree.blocks);
-    let renumbered = |(it, _): (Junction, _)| Junction {
-        block: new_ids[it.block as usize],
-        after: new_ids[it.after as usize],
-        ..it
+    let renumbered = |(it, _): (Junction, _)| {
+        let blocks = [it.blocks[0]].into_iter().chain(copies.get(&it.blocks[0]).copied());
+        let blocks = blocks.map(|it| new_ids[it as usize]).filter(|&it| it != 0).collect();
+        Junction { blocks, after: new_ids[it.after as usize], ..it }
     };
-    let junctions = Vec::from_iter(junctions.into_iter().map(renumbered));
-    tree.hints = (!junctions.is_empty()).then(|| Box::new(Hints { frozen, junctions, last_key }));
+    let (junctions, start) = (junctions.into_iter().map(renumbered).collect(), new_ids[copies[&0] as usize]);
+    // Its profile is thin, and it must be ready for whatever specialised code leaves to it.
+    tree.is_compiled_whole = std::env::var("WHOLE").is_err();
+    tree.hints = Some(Box::new(Hints { frozen, junctions, last_key, start, cells: cells.len() }));
 }
 
 impl Rewriter<'_> {
@@ -212,11 +220,12 @@ impl Rewriter<'_> {
         let find_shortcut =
             Arc::new(Builtin::typed::<(Reg<i64>,), _, _>("shortcut", effects, find));
         let junction =
-            Junction { block: own, after, key: result, live: [].into(), shortcuts, find_shortcut };
+            Junction { blocks: [own][..].into(), after, key: result, live: [].into(), shortcuts, find_shortcut };
         (junction, (hot, previous))
     }
 
-    fn hand_over(&mut self, junctions: &[(Junction, (BlockId, Input))], last_key: Variable) {
+    /// Gives the variables in which a frame comes back, and the block that it comes back to.
+    fn hand_over(&mut self, junctions: &[(Junction, (BlockId, Input))], last_key: Variable) -> (std::ops::Range<Variable>, BlockId) {
         let (results, address) = (self.owner.results, self.owner.address);
         let most = junctions.iter().map(|it| it.0.live.len()).fold(results.len(), usize::max);
         let types = vec![Type::I64; HEADER + most];
@@ -285,5 +294,43 @@ impl Rewriter<'_> {
         self.block = taken_back;
         let numbers = (0..junctions.len() as u64).collect();
         self.end(Terminator::Switch(numbers), &[Input::Variable(cells.start)], &ways);
+        (cells, taken_back)
+    }
+
+    /// Copies all that a call runs before it is past a junction. However a frame then comes to the
+    /// interpreter's loop, it comes by one block, so that the loop stays a loop to the compiler.
+    fn copy_prologue(&mut self, ends: &[BlockId]) -> BTreeMap<BlockId, BlockId> {
+        let (mut copies, mut pending) = (BTreeMap::new(), vec![0]);
+        while let Some(id) = pending.pop() {
+            if !ends.contains(&id) && !copies.contains_key(&id) {
+                copies.insert(id, self.tree.blocks.len() as BlockId);
+                let copy = self.tree.blocks[id as usize].clone();
+                pending.extend(self.tree.blocks.push_mut(copy).successors());
+            }
+        }
+        for &copy in copies.values() {
+            let block = &mut self.tree.blocks[copy as usize];
+            for next in block.targets.iter_mut().chain(&mut block.handler) {
+                *next = *copies.get(next).unwrap_or(next);
+            }
+        }
+        copies
+    }
+
+    /// Makes the first block one that lets a call carry on a frame instead of starting one.
+    fn offer_resumption(&mut self, cells: std::ops::Range<Variable>, start: BlockId, taken_back: BlockId) {
+        (self.block, self.position) = (0, self.tree.position);
+        self.tree.blocks[0].statements.clear();
+        self.tree.blocks[0].handler = None;
+        let word_of_thread = Access::new(Width::I64, Region::THREAD, offset_of!(Shared, resumption) as i32);
+        let thread = self.emit(Action::ThreadAddress, &[], Type::I64);
+        let given = self.emit(Action::Load(word_of_thread), &[thread], Type::I64);
+        let is_given = self.binary(Binary::NotEqual, given, word(0));
+        self.go_on_if(is_given, start);
+        self.push(Action::Store(word_of_thread), &[thread, word(0)], 0..0);
+        for (offset, cell) in (0..).step_by(8).zip(cells) {
+            self.push(Action::Load(Access::new(Width::I64, Region::NATIVE, offset)), &[given], cell..cell + 1);
+        }
+        self.end(Terminator::Jump, &[], &[taken_back]);
     }
 }

@@ -166,13 +166,28 @@ pub fn poll(thread: &Thread) -> Result<(), Unwind> {
         }
         thread.heap_check.get().filter(|_| collects).map_or(Ok(()), |check| check(thread))
     };
-    keeping_errno(|| thread.catching_panics(serve).and_then(|()| thread.check_stack()))
+    // It is for the call that is being entered, and not for any that a request makes.
+    let resumption = shared(thread).resumption.take();
+    let result = keeping_errno(|| thread.catching_panics(serve).and_then(|()| thread.check_stack()));
+    shared(thread).resumption.set(resumption);
+    result
 }
 
 const CANCEL_DISABLE: i32 = 1;
 
 unsafe extern "C" {
     fn pthread_setcancelstate(state: i32, old: &mut i32) -> i32;
+}
+
+/// As [`keeping_errno`], and much quicker, for work that only locks and allocates.
+#[inline(always)]
+pub fn sparing_errno<R>(work: impl FnOnce() -> R) -> R {
+    // SAFETY: the location is this thread's, and lives as long as it.
+    let (location, errno) = unsafe { (libc::__errno_location(), *libc::__errno_location()) };
+    let result = work();
+    // SAFETY: as above.
+    unsafe { *location = errno };
+    result
 }
 
 /// Hides the runtime's own work from a guest that is about to read `errno` or the floating-point

@@ -10,10 +10,11 @@ use std::sync::atomic::{AtomicPtr, AtomicU8};
 
 use smallvec::SmallVec;
 
-use super::function::Function;
+use super::function::{Function, Record};
 use super::{Action, BlockId, Tree, Variable};
-use crate::call::Builtin;
-use crate::{Frozen, Position};
+use crate::call::{Builtin, Pair, with_cells};
+use crate::thread::shared;
+use crate::{Frozen, Position, Thread};
 
 /// A step that gives its first input. The second counts bytes at that address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,12 +38,16 @@ pub struct Hints {
     pub junctions: Vec<Junction>,
     /// Holds the last key of this call.
     pub last_key: Variable,
+    /// Where a call starts, unless it carries on a frame.
+    pub start: BlockId,
+    /// How many cells such a frame comes in: its junction, its key, and room for its live variables or results.
+    pub(crate) cells: usize,
 }
 
 /// One of them.
 pub struct Junction {
-    /// The block of the hint.
-    pub block: BlockId,
+    /// The blocks of the hint. A call's first key has one of its own.
+    pub blocks: SmallVec<[BlockId; 2]>,
     /// Where the tree goes on. The blocks in between only count, and hand the frame over.
     pub after: BlockId,
     /// The hint's result.
@@ -69,7 +74,7 @@ pub struct Stance {
 impl Hints {
     /// The number of the junction whose hint is in this block.
     pub fn junction_at(&self, block: BlockId) -> Option<usize> {
-        self.junctions.iter().position(|junction| junction.block == block)
+        self.junctions.iter().position(|junction| junction.blocks.contains(&block))
     }
 
     /// A live variable's value in a frame that stands there.
@@ -78,7 +83,35 @@ impl Hints {
     }
 }
 
+impl Thread {
+    /// Has plain code do all that is left for a frame to do.
+    ///
+    /// # Safety
+    /// The hints are the function's, and a frame of it stands there.
+    #[doc(hidden)]
+    pub unsafe fn run_plainly(&self, function: &Record, hints: &Hints, stance: &Stance) -> Pair {
+        let count = hints.cells.max(function.parameters().len());
+        with_cells(count, |cells| {
+            // SAFETY: there are cells enough. The function then reads no parameter, and none is a value.
+            unsafe {
+                cells.write_bytes(0, count);
+                cells.cast::<[u64; 2]>().write([stance.junction as u64, stance.key]);
+                cells.add(2).copy_from_nonoverlapping(stance.values.as_ptr(), stance.values.len());
+                shared(self).resumption.set(cells as usize);
+                let result = function.call(self, cells);
+                shared(self).resumption.set(0);
+                result
+            }
+        })
+    }
+}
+
 impl Tree {
+    /// The block in which a call starts, unless it carries on a frame.
+    pub fn start(&self) -> BlockId {
+        self.hints.as_ref().map_or(0, |hints| hints.start)
+    }
+
     /// Whether it asks to be specialised, in a way that it cannot be.
     pub fn has_idle_hints(&self) -> bool {
         self.hints.is_none()

@@ -9,7 +9,7 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use perigord_ast::tier::{Pair, RETURNED, Stance, count_down, keeping_errno, pair, record};
+use perigord_ast::tier::{Pair, RETURNED, Stance, count_down, keeping_errno, pair, record, sparing_errno};
 use perigord_ast::{Function, Thread};
 use perigord_interp::{Ending, Guide, Program, Recorder, Resume, SuspendedFrame};
 use perigord_profiler::Variant;
@@ -25,7 +25,7 @@ const ENOUGH_RUNS: u32 = 40;
 const MOST_RECORDED: u32 = 6000;
 /// How many keys in a row that have been recorded enough end a recording: for a compilation, and after a deopt.
 const PATIENCE: u32 = 400;
-const PATIENCE_AFTER_DEOPT: u32 = 8;
+const PATIENCE_AFTER_DEOPT: u32 = 0;
 /// How much heat a key gains when specialised code calls for it, and when such code leaves at it.
 const CALLED: u32 = 50;
 const LEFT_AT: u32 = 4;
@@ -105,7 +105,7 @@ impl Tiering {
     }
 
     pub(super) fn enough_runs(&self) -> u32 {
-        self.key_threshold().min(ENOUGH_RUNS)
+        self.key_threshold().min(*RUNS)
     }
 
     /// How often plain code passes a key between two looks at it.
@@ -175,7 +175,7 @@ impl Tiering {
         let specialiser = Specialiser::ensure(self, function, program);
         loop {
             let (junction, key) = (stance.junction, stance.key);
-            let course = keeping_errno(|| {
+            let course = sparing_errno(|| {
                 specialiser.with_key(thread, program, key, |key| match key.compiled(junction) {
                     Some(entry) => Course::Run(entry.clone()),
                     None if self.options.check_hints => Course::Record(key.variant.clone()),
@@ -211,7 +211,7 @@ impl Tiering {
                     let run =
                         |recorder: Recorder<'_>| unsafe { recorder.run(program, variant, &stance) };
                     let (ending, spent) = self.record(thread, program, PATIENCE, run);
-                    keeping_errno(|| {
+                    sparing_errno(|| {
                         specialiser.with_key(thread, program, key, |it| {
                             it.spent = it.spent.saturating_add(spent + 1)
                         })
@@ -254,7 +254,7 @@ impl Tiering {
         unsafe {
             match self.drive(thread, function, program, stance, arrival) {
                 Ending::Left(result) => result,
-                Ending::Stopped(stance) => program.run_plainly(thread, record(function), &stance),
+                Ending::Stopped(stance) => thread.run_plainly(record(function), hints(program), &stance),
             }
         }
     }
@@ -307,3 +307,5 @@ impl Tiering {
         }
     }
 }
+
+static RUNS: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| std::env::var("RUNS").map_or(ENOUGH_RUNS, |it| it.parse().unwrap()));

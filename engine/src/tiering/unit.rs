@@ -5,7 +5,10 @@ use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::*};
 use std::sync::{Arc, OnceLock};
 
+use std::time::{Duration, Instant};
+
 use bytes::Bytes;
+use parking_lot::Mutex;
 use perigord_ast::tier::{Dependent, Pair};
 use perigord_ast::tree::BlockId;
 use perigord_ast::{Function, Thread};
@@ -22,6 +25,8 @@ pub struct Unit {
     pub(super) is_outdated: AtomicBool,
     /// The code in the form that another process can take, if it has one.
     pub(super) portable: OnceLock<Bytes>,
+    /// For specialised code, how many it has taken since it was superseded, and when that was last looked at.
+    pub(super) late_deopts: Option<Mutex<(u32, Instant)>>,
     effort: Effort,
     is_superseded: AtomicBool,
     function: Function,
@@ -45,7 +50,8 @@ impl Unit {
             is_superseded: false.into(),
             function,
             is_outdated: false.into(),
-            portable: OnceLock::new(),
+            late_deopts: None,
+portable: OnceLock::new(),
             effort,
             name,
             osr_entry,
@@ -139,6 +145,23 @@ impl Unit {
         self.tiering.trace(format_args!("exit from {self}: {reason}"));
     }
 
+    /// Specialised code that spends its time on deopts is slower than the plain code, until it is replaced.
+    fn withdraw_if_futile(&self) {
+        const BATCH: u32 = 128;
+        const LEAST_TIME: Duration = Duration::from_micros(8 * BATCH as u64);
+        let Some(late) = &self.late_deopts else { return };
+        let (count, since) = &mut *late.lock();
+        *count += 1;
+        if count.is_multiple_of(BATCH)
+            && std::mem::replace(since, Instant::now()).elapsed() < LEAST_TIME
+            && let Some(program) = Program::of(&self.function)
+            && let mut history = history(&program)
+            && self.is_installed(&history)
+        {
+            self.withdraw(&program, &mut history);
+        }
+    }
+
     /// The code has left for the interpreter. `unrecorded` says that no profile will show why.
     pub fn deoptimised(&self, thread: &Thread, reason: &dyn fmt::Display, unrecorded: bool) {
         if self.effort.is_provisional() {
@@ -146,6 +169,9 @@ impl Unit {
         }
         self.count_exit(reason);
         self.is_outdated.store(true, Relaxed);
+        if self.is_superseded.load(Relaxed) {
+            self.withdraw_if_futile();
+        }
         // The profile learns of a deopt only after this, so the first never leads to a compilation.
         let is_tolerated = self
             .tolerated_deopts

@@ -2,6 +2,7 @@
 
 pub(crate) mod clang;
 mod headers;
+mod hints;
 mod loading;
 mod lookups;
 mod manifest;
@@ -99,10 +100,15 @@ impl<'a> Build<'a> {
             "rs" => {
                 let kind = if path == self.main && self.is_program { "bin" } else { "cdylib" };
                 let name = crate_name(path);
+                let hints = hints::are_used_by(path).then(hints::options).transpose().map_err(failure)?;
                 let run = |edition: &str| {
                     let flags =
                         format!("{RUSTC} --crate-type {kind} --crate-name {name} {edition}");
-                    recipe(("RUSTC", "rustc"), &flags, "RUSTFLAGS").run()
+                    let mut recipe = recipe(("RUSTC", "rustc"), &flags, "RUSTFLAGS");
+                    if !recipe.arguments.iter().any(|it| it.to_string_lossy().contains("perigord_hints=")) {
+                        recipe.arguments.extend(hints.iter().flatten().cloned());
+                    }
+                    recipe.run()
                 };
                 // A file does not state its edition, and 2021 accepts the most.
                 let output = match env::var("RUSTFLAGS").is_ok_and(|it| it.contains("--edition")) {

@@ -13,7 +13,7 @@ use super::{Arrivals, At, Builder, Frame};
 use crate::graph::Id;
 
 /// The graph's size, in nodes, past which nothing is inlined that makes a second copy, and nothing at all.
-const BUDGET: usize = 9000;
+const BUDGET: usize = 4000;
 const LARGEST_GRAPH: usize = 25_000;
 const MOST_LISTED: usize = 400_000;
 const DEEPEST: usize = 60;
@@ -43,10 +43,10 @@ impl Builder<'_> {
             .into_iter()
             .find(|it| it.function == *function && !it.is_opaque.load(Relaxed))?;
         let subject = self.subject_for(function).filter(|_| self.has_room(at.frame))?;
-        let plan = self.plan(&subject.program, &variant, 0);
+        let plan = self.plan(&subject.program, &variant, subject.program.tree.start());
         let is_common = 8 * u64::from(variant.runs.load(Relaxed)) >= own.runs.load(Relaxed).into()
             && self.frequency() >= 0.01;
-        let limit = if is_common { LARGEST_HELPER } else { LARGEST_RARE_HELPER };
+        let limit = if is_common { tune("HELPER", LARGEST_HELPER) } else { LARGEST_RARE_HELPER };
         (subject.program.tree.hints.is_some() || plan.size <= limit).then_some(())?;
 
         if subject.program.tree.hints.is_none() {
@@ -79,9 +79,9 @@ impl Builder<'_> {
         }
         let after = frame.hints().junctions[place.junction].after;
         is_static && !variant.is_shared()
-            || self.frequency() >= 0.05
-                && self.editor.graph.nodes.len() < BUDGET
-                && self.size(&frame.subject.program, variant, after, 0) <= LARGEST_CALLEE
+            || self.frequency() >= tune("FREQ", 30) as f32 / 100.0
+                && self.editor.graph.nodes.len() < tune("BUDGET", BUDGET)
+                && self.size(&frame.subject.program, variant, after, 0) <= tune("CALLEE", LARGEST_CALLEE)
     }
 
     /// The statements that inlining would add, with those of the helpers and nodes that would follow.
@@ -102,9 +102,10 @@ impl Builder<'_> {
         for node in &plan.nodes {
             for callee in node.variant.callees(node.block) {
                 let Some(subject) = self.subject_for(&callee.function) else { continue };
-                let own = self.plan(&subject.program, &callee, 0).size;
+                let start = subject.program.tree.start();
+let own = self.plan(&subject.program, &callee, start).size;
                 if own <= LARGEST_HELPER {
-                    size += self.size(&subject.program, &callee, 0, depth + 1);
+                    size += self.size(&subject.program, &callee, start, depth + 1);
                 }
             }
             let hints = program.tree.hints.as_ref().filter(|_| variant.key.is_none());
@@ -123,4 +124,8 @@ impl Builder<'_> {
         self.sizes.insert(name, size);
         size
     }
+}
+
+fn tune(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |it| it.parse().unwrap())
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use perigord_ast::tier::{HANDED_OVER, Hint};
 use perigord_ast::tree::{BlockId as TreeBlock, Input};
-use perigord_ast::{Access, Binary, Position, Region, Type};
+use perigord_ast::{Access, Binary, Position, Region, Type, Unary};
 use perigord_engine::host::{Specialisation, Specialiser};
 use perigord_interp::Resume;
 use perigord_profiler::Variant;
@@ -37,6 +37,13 @@ impl Builder<'_> {
     /// A hint other than a junction's.
     pub(super) fn hint(&mut self, at: At<'_>, hint: Hint, inputs: &[Id]) -> Option<Id> {
         let value = inputs[0];
+        if hint == Hint::Registers && at.frame.is_specialised() {
+            let bytes = self.editor.graph.constant_of(inputs[1]).and_then(|it| u16::try_from(it).ok());
+            if bytes.is_none() {
+                self.explain(at.frame, at.position(), format_args!("the registers' size is not a constant under 65536"));
+            }
+            at.frame.registers.set(bytes.map(|bytes| (value, bytes.into())));
+        }
         let is_open = at.frame.is_specialised() && self.editor.graph.constant_of(value).is_none();
         if hint != Hint::Constant || !is_open {
             return Some(value);
@@ -52,6 +59,35 @@ impl Builder<'_> {
         let is_same = self.editor.binary_with(Binary::Equal, value, only as i64);
         self.guard_before(at, is_same, Reason::NewConstant)?;
         Some(self.graph().constant(Type::I64, only))
+    }
+
+    /// Guards that a store leaves the guest's registers alone, if that is likely and a loop would gain by it.
+    /// Gives where they are if it does.
+    pub(super) fn guard_registers(&mut self, at: At<'_>, access: Access, address: &[Id]) -> Option<Option<(Id, u32)>> {
+        let registers = at.frame.registers.get().filter(|_| at.frame.is_in_leaf_loop.get());
+        let Some((start, bytes)) = registers.filter(|_| access.region == Region::NATIVE) else { return Some(None) };
+        let split = |id| self.editor.graph.with_constant(id, Binary::Add).unwrap_or((id, 0));
+        let (mut root, offset) = split(address[0]);
+        let offset = offset.wrapping_add(access.offset.into());
+        if root == split(start).0 || at.frame.variant().has_changed_register((at.block, at.statement)) {
+            return Some(None);
+        }
+        if let Some(&index) = address.get(1) {
+            let is_narrow = self.editor.graph[index].ty == Type::I32;
+            let index = if is_narrow { self.editor.unary(Unary::ExtendUnsigned, index) } else { index };
+            let scaled = self.editor.binary_with(Binary::Multiply, index, access.width.bytes().into());
+            root = self.editor.binary(Binary::Add, root, scaled);
+        }
+        // Stores near one pointer share a guard.
+        let reach = Variant::NEAR_REGISTERS as i64 / 2;
+        if !(-reach..reach - 16).contains(&offset) {
+            root = self.editor.binary_with(Binary::Add, root, offset);
+        }
+        let lowest = self.editor.binary_with(Binary::Add, start, -reach);
+        let distance = self.editor.binary(Binary::Subtract, root, lowest);
+        let is_near = self.editor.binary_with(Binary::LessUnsigned, distance, i64::from(bytes) + 2 * reach);
+        self.guard(is_near, false, Resume::Before, Reason::RegisterChanged, || at.before())?;
+        Some(Some((start, bytes)))
     }
 
     /// What a load gives, if it is from frozen memory at a known address.
@@ -93,14 +129,16 @@ impl Builder<'_> {
         environment: &super::Environment,
     ) {
         let (at, program) = (At::start_of(frame, block, environment), &frame.subject.program);
-        let number = frame.hints().junction_at(block).expect("it is a junction's");
+                let number = frame.hints().junction_at(block).expect("it is a junction's");
         let hint = &program.tree.blocks[block as usize].statements[0];
         self.set_place(frame, hint.position);
         let key = self.inputs(environment, &hint.inputs[..1])[0];
         let (variant, known) = (frame.variant(), self.editor.graph.constant_of(key));
         let specialiser = Specialiser::of(program).expect("a junction has been reached");
         let mut ways = variant.ways(block);
-        let has_others = ways.iter().any(|way| specialiser.variant(way.0).is_none());
+        // A call that has had two callees is likely to have more.
+        let has_others = ways.iter().any(|way| specialiser.variant(way.0).is_none())
+            || variant.key.is_none() && known.is_none() && ways.len() > 1;
         let mut left: f32 = ways.iter().map(|way| way.1 as f32).sum();
         if ways.iter().any(|way| way.0 == Variant::OTHERS) && known.is_none() {
             self.explain(frame, hint.position, format_args!("the key has had too many values"));
@@ -109,7 +147,7 @@ impl Builder<'_> {
             self.explain(frame, hint.position, format_args!("the key is known only at run time"));
         }
         if let Some(known) = known {
-            ways = vec![(known, 1)];
+            ways = [(known, 1)][..].into();
         }
         ways.sort_by_key(|way| std::cmp::Reverse(way.1));
         let ways = ways

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use perigord_ast::tree::{Action, BlockId as TreeBlock, Terminator};
+use perigord_ast::tier::Hints;
+use perigord_ast::tree::{Action, BlockId as TreeBlock, Terminator, Variable};
 use perigord_engine::host::Specialiser;
 use perigord_interp::Program;
 use perigord_profiler::Variant;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Past this many statements, the keys that follow are left to code of their own.
 const LARGEST: usize = 30_000;
@@ -20,6 +21,10 @@ pub(super) struct Node {
     repeats: u32,
     /// Whether edges come from behind that go backwards in the guest's program, and others.
     latches: [bool; 2],
+    /// For a header, what its loop assigns, unless that has another entrance.
+    assigned: Option<FxHashSet<Variable>>,
+    /// Whether it is in a loop that does not call the interpreter.
+    pub is_in_leaf_loop: bool,
 }
 
 impl Node {
@@ -30,6 +35,11 @@ impl Node {
     /// Whether it heads a guest's loop, which a loop around that comes back to.
     pub fn heads_two_loops(&self) -> bool {
         self.latches == [true; 2]
+    }
+
+    /// Whether a variable may have another value when the header is reached from behind.
+    pub fn may_change(&self, variable: Variable) -> bool {
+        self.assigned.as_ref().is_none_or(|all| all.contains(&variable))
     }
 
     /// How often it runs for each time that it is reached from before.
@@ -63,7 +73,7 @@ impl Plan {
     /// All that has followed a block. For a call's own variant, that ends at the first junction.
     pub fn new(program: &Program, variant: Arc<Variant>, block: TreeBlock) -> Plan {
         const OPEN: u32 = u32::MAX;
-        let mut plan = Plan::default();
+        let (mut plan, mut edges) = (Plan::default(), Vec::new());
         plan.keys.extend(variant.key.map(|key| (key, variant.clone())));
         let (mut path, mut next) = (Vec::<(Node, Successors)>::new(), Some((variant, block, 1)));
         loop {
@@ -85,13 +95,10 @@ impl Plan {
                     None => {
                         plan.indices.insert(name(&variant, block), OPEN);
                         let successors = plan.successors(program, &variant, block);
-                        let node = Node {
-                            variant,
-                            block,
-                            entries: count,
-                            repeats: 0,
-                            latches: [false; 2],
-                        };
+                        let own = name(&variant, block);
+                        edges.extend(successors.iter().map(|it| (own, name(&it.0, it.1))));
+                        let (repeats, latches, assigned, is_in_leaf_loop) = Default::default();
+                        let node = Node { variant, block, entries: count, repeats, latches, assigned, is_in_leaf_loop };
                         path.push((node, successors));
                     }
                 },
@@ -107,7 +114,45 @@ impl Plan {
         plan.nodes.reverse();
         let last = plan.nodes.len() as u32 - 1;
         plan.indices.values_mut().for_each(|index| *index = last - *index);
+        let mut predecessors = vec![Vec::new(); plan.nodes.len()];
+        for (from, to) in edges {
+            predecessors[plan.indices[&to] as usize].push(plan.indices[&from] as usize);
+        }
+        for header in 0..plan.nodes.len() {
+            if plan.nodes[header].is_header() {
+                plan.survey_loop(program, header, &predecessors);
+            }
+        }
         plan
+    }
+
+    fn survey_loop(&mut self, program: &Program, header: usize, predecessors: &[Vec<usize>]) -> Option<()> {
+        let own = &self.nodes[header].variant;
+        let is_latch = |&&it: &&usize| it >= header;
+        let is_inner = |&&it: &&usize| !goes_forwards(&self.nodes[it].variant, own);
+        let members = |latches: &mut dyn Iterator<Item = &usize>| {
+            let (mut members, mut pending) = (FxHashSet::from_iter([header]), Vec::from_iter(latches.copied()));
+            while let Some(member) = pending.pop() {
+                (member >= header).then_some(())?;
+                pending.extend(members.insert(member).then_some(&predecessors[member]).into_iter().flatten());
+            }
+            Some(members)
+        };
+        let latches = predecessors[header].iter().filter(is_latch);
+        let (all, inner) = (members(&mut latches.clone())?, members(&mut latches.filter(is_inner))?);
+        let blocks = FxHashSet::from_iter(all.iter().map(|&it| self.nodes[it].block));
+        let statements = blocks.iter().flat_map(|&it| &program.tree.blocks[it as usize].statements);
+        let mut assigned = FxHashSet::from_iter(statements.flat_map(|it| it.outputs.clone()));
+        let calls_interpreter = |&it: &usize| {
+            let callees = self.nodes[it].variant.callees(self.nodes[it].block);
+            callees.iter().any(|callee| callee.function == own.function)
+        };
+        let is_leaf = !inner.iter().any(calls_interpreter);
+        let has_junction = |hints: &&Hints| hints.junctions.iter().any(|it| it.blocks.iter().any(|it| blocks.contains(it)));
+        assigned.extend(program.tree.hints.as_deref().filter(has_junction).map(|it| it.last_key));
+        self.nodes[header].assigned = Some(assigned);
+        inner.into_iter().for_each(|it| self.nodes[it].is_in_leaf_loop |= is_leaf);
+        Some(())
     }
 
     /// With the commonest last.

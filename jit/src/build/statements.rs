@@ -54,7 +54,13 @@ impl Builder<'_> {
                     .map(|it| self.arrive(&[it]))
                     .unwrap_or_default();
             }
-            Action::Store(access) => (editor.effect(Op::Store(*access), Type::I32, inputs), None).1,
+            &Action::Store(access) => {
+                let Some(avoids) = self.guard_registers(at, access, &inputs[..inputs.len() - 1]) else {
+                    return Arrivals::new();
+                };
+                let store = self.editor.effect(Op::Store(access), Type::I32, inputs);
+                (self.graph()[store].avoids = avoids, None).1
+            }
             &Action::Allocate { header, bytes } => {
                 editor.graph.symbols.bind_to_process();
                 Some(editor.effect(Op::Allocate { header, bytes }, Type::Value, &[]))

@@ -27,7 +27,13 @@ pub(super) struct Planned {
     current: u32,
     waiting: BTreeMap<u32, Arrivals>,
     /// For each header that has been built, its blocks for the guest's loop and for a loop around that.
-    open: FxHashMap<u32, [BlockId; 2]>,
+    open: FxHashMap<u32, Open>,
+}
+
+struct Open {
+    heads: [BlockId; 2],
+    /// The value of each live variable that has no phi.
+    unchanging: Vec<Option<Id>>,
 }
 
 impl Builder<'_> {
@@ -117,7 +123,10 @@ impl Builder<'_> {
             let node = &plan.nodes[index as usize];
             walk.planned().current = index;
             for group in self.groups(frame, node, arrivals) {
-                frame.variant.replace(Some(node.variant.clone()));
+                let before = frame.variant.replace(Some(node.variant.clone()));
+                if before.is_none_or(|it| !Arc::ptr_eq(&it, &node.variant)) {
+                    frame.registers.set(None);
+                }
                 self.planned_block(frame, &mut walk, node, group);
             }
         }
@@ -146,12 +155,20 @@ impl Builder<'_> {
         let mut values = self.join(arrivals).expect("a waiting block has an arrival");
         node.variant.lifetime.iter().for_each(|it| self.depend_on(it));
         if node.is_header() {
-            let outer =
-                node.heads_two_loops().then(|| self.open_loop(&mut values, 2.0 * self.frequency()));
-            let inner = self.open_loop(&mut values, self.frequency() * node.iterations());
+            let (tree, live) = (&frame.subject.program.tree, frame.subject.program.liveness.live_in(node.block));
+            let mut junctions = tree.hints.iter().flat_map(|hints| hints.junctions.iter().map(move |it| (it, hints.last_key)));
+            let keys = junctions.find(|it| it.0.after == node.block).map(|(it, last)| [it.key, last]);
+            let stays = |variable| keys.is_some_and(|it| it.contains(&variable)) || !node.may_change(variable);
+            let unchanging = Vec::from_iter(live.zip(&values).map(|(it, &value)| stays(it).then_some(value)));
+            let mut phis: Ids = values.iter().zip(&unchanging).filter(|it| it.1.is_none()).map(|it| *it.0).collect();
+            let outer = node.heads_two_loops().then(|| self.open_loop(&mut phis, 2.0 * self.frequency()));
+            let inner = self.open_loop(&mut phis, self.frequency() * node.iterations());
+            let mut phis = phis.into_iter();
+            values = unchanging.iter().filter_map(|it| it.or_else(|| phis.next())).collect();
             let planned = walk.planned();
-            planned.open.insert(planned.current, [inner, outer.unwrap_or(inner)]);
+            planned.open.insert(planned.current, Open { heads: [inner, outer.unwrap_or(inner)], unchanging });
         }
+        frame.is_in_leaf_loop.set(node.is_in_leaf_loop);
         let environment: Environment =
             frame.subject.program.liveness.live_in(node.block).zip(values).collect();
         if node.is_header() {
@@ -195,9 +212,15 @@ impl Builder<'_> {
         let here = self.editor.block;
         self.listed += values.len();
         match planned.open.get(&index) {
-            Some(heads) => {
+            Some(Open { heads, unchanging }) => {
                 let head = heads[usize::from(goes_forwards(&frame.variant(), variant))];
-                self.graph().end(here, End::Jump, &values, &[head]);
+                let mut phis = Ids::new();
+                for ((&value, given), &assumed) in values.iter().zip(environment).zip(unchanging) {
+                    // An edge that the plan lacks may have led into the loop.
+                    assumed.is_none_or(|it| it == given.1 || self.editor.current(it) == value).then_some(())?;
+                    phis.extend(assumed.is_none().then_some(value));
+                }
+                self.graph().end(here, End::Jump, &phis, &[head]);
             }
             None => planned.waiting.entry(index).or_default().push((here, values)),
         }

@@ -225,6 +225,16 @@ impl Editor {
             {
                 self.current(inner)
             }
+            (Equal, Some(wanted))
+                if self.graph[a].op == Op::Select
+                    && let [condition, yes, no] = self.graph[a].args[..]
+                    && let [Some(yes), Some(no)] = [yes, no].map(|it| self.graph.constant_of(self.graph.resolve(it)))
+                    && let [is_yes, is_no] = [yes, no].map(|it| signed(ty, it) == wanted)
+                    && is_yes != is_no =>
+            {
+                let is_not = self.not(condition);
+                if is_yes { self.not(is_not) } else { is_not }
+            }
             (Equal | Less | LessUnsigned, _) => {
                 let (a, b) = (self.narrowed(a)?, self.narrowed(b)?);
                 self.binary(op, a, b)

@@ -1,19 +1,25 @@
 //! Removes what nothing needs. This comes last: it leaves deopts naming boxings and lanes that no
 //! block computes any more, since the runtime does those itself when it takes the deopt.
 
-use perigord_ast::{Type, Vector};
+use perigord_ast::{Binary, Type, Vector};
 use rustc_hash::FxHashMap;
 
 use super::clean::keep_params;
 use crate::graph::{End, Graph, Id, Op};
 
-/// What a deopt needs for one of its values, if the runtime can box that or take a lane of it.
+/// What a deopt needs for one of its values, if the runtime can box that, take a lane of it or add to it.
 pub(super) fn raw(graph: &Graph, id: Id) -> Option<Id> {
     match graph[id].op {
         Op::Unary(_) if graph[id].ty == Type::Value => Some(graph[id].args[0]),
         Op::Vector(Vector::Extract(..)) => Some(graph[id].args[0]),
-        _ => None,
+        _ => addend(graph, id).map(|_| graph[id].args[0]),
     }
+}
+
+/// What a node adds to another, if a deopt can do that. An interpreter has many pointers into its frames.
+pub(super) fn addend(graph: &Graph, id: Id) -> Option<i32> {
+    let sum = graph.with_constant(id, Binary::Add).filter(|_| graph.is_specialised && graph[id].ty == Type::I64);
+    sum?.1.try_into().ok()
 }
 
 pub(crate) fn remove_dead(graph: &mut Graph) {

@@ -2,7 +2,7 @@
 //! and stores, also across merges and around loops.
 
 use perigord_ast::tier::evaluate;
-use perigord_ast::{Access, Binary, Effects, Region, Type, Width};
+use perigord_ast::{Access, Binary, Effects, Region, Type, Unary, Width};
 
 use crate::editor::Editor;
 use crate::graph::{BlockId, Dominators, End, Graph, Id, Op};
@@ -10,6 +10,8 @@ use crate::peek;
 
 /// The oldest contents are forgotten beyond this, which keeps the pass linear.
 const MOST_KNOWN: usize = 40;
+/// Each of a guest's registers may have a value and a tag.
+const MOST_KNOWN_IF_SPECIALISED: usize = 120;
 const NEIGHBOURHOOD: u64 = 1 << 30;
 /// How far into the sum that makes an address constants are looked for.
 const DEEPEST_SUM: u32 = 3;
@@ -25,6 +27,7 @@ struct Location {
 type Contents = Vec<(Location, Id)>;
 
 pub(super) struct Memory {
+    most: usize,
     known: Contents,
     at_end: Vec<Option<Contents>>,
     /// For each loop header, the locations whose contents its last parameters carry round the loop.
@@ -94,6 +97,16 @@ impl Location {
         self
     }
 
+    /// Whether a guard has shown that a store misses it.
+    fn is_avoided_by(self, graph: &Graph, store: Id) -> bool {
+        graph[store].avoids.is_some_and(|(start, bytes)| {
+            let start = graph.resolve(start);
+            let (root, skipped) = graph.with_constant(start, Binary::Add).unwrap_or((start, 0));
+            let offset = i64::from(self.access.offset).wrapping_sub(skipped);
+            root == self.base && self.index.is_none() && (0..=i64::from(bytes) - self.bytes()).contains(&offset)
+        })
+    }
+
     /// Whether a store here can change `other`. `same_iteration` says that equal nodes have equal values.
     fn may_change(self, other: Location, graph: &Graph, same_iteration: bool) -> bool {
         let apart = |distance: i64| {
@@ -161,16 +174,32 @@ fn varying_part(editor: &mut Editor, id: Id, depth: u32) -> Id {
 }
 
 impl Memory {
-    pub fn new(blocks: usize) -> Memory {
-        Memory { known: Vec::new(), at_end: vec![None; blocks], carried: vec![Vec::new(); blocks] }
+    pub fn new(graph: &Graph) -> Memory {
+        let (blocks, most) = (graph.blocks.len(), if graph.is_specialised { MOST_KNOWN_IF_SPECIALISED } else { MOST_KNOWN });
+        Memory { most, known: Vec::new(), at_end: vec![None; blocks], carried: vec![Vec::new(); blocks] }
     }
 
     fn find(contents: &Contents, location: Location) -> Option<Id> {
         contents.iter().find(|known| known.0 == location).map(|known| known.1)
     }
 
+    /// What a load would give. A union's integer and float are the same bits.
+    fn contents(&self, editor: &mut Editor, location: Location) -> Option<Id> {
+        Memory::find(&self.known, location).or_else(|| {
+            let (width, conversion) = match location.access.width {
+                _ if !editor.graph.is_specialised || location.is_vector => return None,
+                Width::I64 => (Width::F64, Unary::ToBits),
+                Width::F64 => (Width::I64, Unary::FloatFromBits),
+                _ => return None,
+            };
+            let mut other = location;
+            other.access.width = width;
+            Some(editor.unary(conversion, Memory::find(&self.known, other)?))
+        })
+    }
+
     fn remember(&mut self, location: Location, value: Id) {
-        if self.known.len() == MOST_KNOWN {
+        if self.known.len() == self.most {
             self.known.remove(0);
         }
         self.known.push((location, value));
@@ -234,20 +263,26 @@ impl Memory {
             match (Location::of(graph, id), graph.call_of(id)) {
                 _ if graph[id].op.is_barrier() => self.clobber(Effects::ANY),
                 (Some(location), _) if matches!(graph[id].op, Op::Store(_)) => {
-                    stores.push(location)
+                    stores.push((location, id))
                 }
                 (_, Some(call)) => self.clobber(call.effects),
                 _ => {}
             }
         }
         // Fixed memory is only ever written in a new object.
-        stores.retain(|store| store.access.region != Region::FIXED);
+        stores.retain(|store| store.0.access.region != Region::FIXED);
         self.known.retain_mut(|(location, value)| {
-            if !stores.iter().any(|store| store.may_change(*location, graph, false)) {
+            let changes = |&(store, id): &(Location, Id)| {
+                let restores = store == *location
+                    && graph.constant_of(*value).is_some()
+                    && graph[id].args.last().map(|&it| graph.resolve(it)) == Some(*value);
+                !restores && store.may_change(*location, graph, false) && !location.is_avoided_by(graph, id)
+            };
+            if !stores.iter().any(changes) {
                 return true;
             }
             // No call in the loop can free the location, so it may be loaded at the loop's end.
-            let is_carried = stores.contains(location) && location.index.is_none();
+            let is_carried = stores.iter().any(|it| it.0 == *location) && location.index.is_none();
             if is_carried {
                 sources.iter().for_each(|&source| graph.block_mut(source).args.push(*value));
                 *value = graph.new_phi(header, *value);
@@ -258,17 +293,19 @@ impl Memory {
     }
 
     pub fn leave(&mut self, editor: &mut Editor, block: BlockId) {
+        // What a guard has shown of a value would be lost where ways meet.
+        self.known.iter_mut().for_each(|known| known.1 = editor.current(known.1));
         if let (End::Jump, &[header]) =
             (&editor.graph.block(block).end, &editor.graph.block(block).targets[..])
         {
             for &location in self.carried[header as usize].iter().filter(|_| header <= block) {
-                let load = || {
+                let value = self.contents(editor, location).unwrap_or_else(|| {
                     let Location { access, base, is_vector, .. } = location;
                     let loaded = editor.effect(Op::Load(access), access.width.ty(), &[base]);
                     editor.graph[loaded].is_vector = is_vector;
                     loaded
-                };
-                let value = Memory::find(&self.known, location).unwrap_or_else(load);
+                });
+                let value = editor.current(value);
                 editor.graph.block_mut(block).args.push(value);
             }
         }
@@ -282,7 +319,7 @@ impl Memory {
             (op, _) if op.is_barrier() => self.clobber(Effects::ANY),
             (Op::Load(access), _) if access.volatile => {}
             (Op::Load(_), Some(location)) => {
-                if let Some(value) = Memory::find(&self.known, location)
+                if let Some(value) = self.contents(editor, location)
                     .or_else(|| constant_at(&mut editor.graph, location))
                 {
                     return editor.current(value);
@@ -293,7 +330,7 @@ impl Memory {
             }
             (Op::Store(access), Some(location)) => {
                 let value = *editor.graph[id].args.last().expect("a store has a value");
-                if Memory::find(&self.known, location) == Some(value) {
+                if Memory::find(&self.known, location).map(|it| editor.current(it)) == Some(value) {
                     return id;
                 }
                 editor.graph[id].op = Op::Store(location.access);
@@ -308,8 +345,13 @@ impl Memory {
                 self.known.retain(|known| {
                     (is_fixed && known.0.base != location.base)
                         || !location.may_change(known.0, &editor.graph, true)
+                        || known.0.is_avoided_by(&editor.graph, id)
                 });
-                if access.width.bytes() >= 4 {
+                let is_whole = match access.width {
+                    Width::U8 | Width::U16 => editor.graph.is_specialised && editor.fact(value).within(0, (1 << (8 * access.width.bytes())) - 1),
+                    width => width.bytes() >= 4,
+                };
+                if is_whole {
                     self.remember(location, value);
                 }
             }

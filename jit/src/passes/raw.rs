@@ -6,7 +6,7 @@ use std::sync::Arc;
 use perigord_ast::{Lane, Vector, Width};
 use rustc_hash::FxHashMap;
 
-use super::dead::raw;
+use super::dead::{addend, raw};
 use crate::graph::{Graph, Id, Ids, Op, Source};
 
 pub(crate) fn keep_raw_values(graph: &mut Graph) {
@@ -44,7 +44,7 @@ fn sources(graph: &Graph, values: &[Id]) -> (Ids, Arc<[Source]>) {
             .take(RECENT)
             .position(|&it| it == needed)
             .unwrap_or_else(|| (kept.push(needed), 0).1);
-        Source::Raw { index: (kept.len() - 1 - back) as u16, offset, width, boxing }
+        Source::Raw { index: (kept.len() - 1 - back) as u16, offset, width, boxing, addend: addend(graph, value).unwrap_or(0) }
     };
     let sources = values.iter().map(source).collect();
     (kept, sources)

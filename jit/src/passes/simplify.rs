@@ -20,10 +20,11 @@ struct Simplifier<'a> {
 pub(crate) fn simplify(graph: &mut Graph) {
     let dominators = Dominators::new(graph);
     let count = graph.blocks.len();
+    let memory = Memory::new(graph);
     let mut simplifier = Simplifier {
         editor: Editor::new(std::mem::take(graph)),
         dominators: &dominators,
-        memory: Memory::new(count),
+        memory,
         incoming: vec![None; count],
     };
     simplifier.incoming[0] = Some(Vec::new());

@@ -115,7 +115,7 @@ pub(super) fn encode_recipes(recipes: &[Recipe], catalogue: &Catalogue) -> Optio
     };
     let raw = |source: &Source| match *source {
         Source::Constant(bits) => Some(Raw::Constant(bits)),
-        Source::Raw { index, offset, width, boxing: None } => {
+        Source::Raw { index, offset, width, boxing: None, addend: 0 } => {
             Some(Raw::Bytes { index, offset, count: width.bytes() as u8 })
         }
         _ => None,
@@ -150,7 +150,7 @@ pub(super) fn decode_recipes(bytes: &[u8], functions: &[Function]) -> Vec<Recipe
         Raw::Constant(bits) => Source::Constant(bits),
         Raw::Bytes { index, offset, count } => {
             let width = [Width::U8, Width::U16, Width::I32, Width::I64][count.ilog2() as usize];
-            Source::Raw { index, offset, width, boxing: None }
+            Source::Raw { index, offset, width, boxing: None, addend: 0 }
         }
     };
     let sources: Vec<Arc<[_]>> =
@@ -163,6 +163,7 @@ pub(super) fn decode_recipes(bytes: &[u8], functions: &[Function]) -> Vec<Recipe
             how: if row.is_throwing { Resume::Throwing } else { Resume::Before },
             reason: row.reason,
             objects: Vec::new(),
+stores: Vec::new(),
         },
         sources: sources[row.sources as usize].clone(),
         places: places[row.places as usize].clone(),
