@@ -98,6 +98,7 @@ pub struct Builder {
     /// The function's address, and the memory that its keys point into if it has any.
     own_address: usize,
     frozen: Option<Arc<crate::Frozen>>,
+    stack: Option<crate::Access>,
     self_calls: Option<tail_calls::SelfCalls>,
     may_hold_objects: bool,
     /// Whether the function is in a catalogue.
@@ -159,6 +160,7 @@ impl Builder {
             own_object: Value::UNDEFINED,
             own_address: 0,
             frozen: None,
+stack: None,
             self_calls: None,
             may_hold_objects,
             is_listed: false,
@@ -502,7 +504,7 @@ impl Builder {
             junctions::add_junctions(
                 &mut self.tree,
                 frozen,
-                junctions::Owner { address, results, is_listed },
+                junctions::Owner { address, results, is_listed, stack: self.stack },
             );
         }
         self.tree.steps = self.tree.blocks.len() + self.tree.actions().count();

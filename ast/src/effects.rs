@@ -28,7 +28,10 @@ impl Region {
     pub const ITEMS: Region = Region(8);
     /// In [`Effects`], all that [`Objects`](crate::Objects) reaches: the five regions above.
     pub const OBJECTS: Region = Region(u8::MAX);
-    const RESERVED: u8 = 9;
+    /// The frames of a guest's own stack to which the compiler sees every pointer.
+    #[doc(hidden)]
+    pub const PRIVATE: Region = Region(9);
+    const RESERVED: u8 = 10;
 
     /// One of 56 regions for a language's own objects. Languages that pick the same number lose only
     /// a little speed.

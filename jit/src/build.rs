@@ -85,6 +85,8 @@ struct Frame {
     variant: RefCell<Option<Arc<Variant>>>,
     /// In the first frame of such code, the first parameter of its entry.
     handover: Option<Id>,
+    /// In the others, where the top of the interpreter's own stack was when it was called.
+    callers_top: Option<Id>,
     /// Whether it may leave the rest of its work to a call, after which the code may be invalid.
     ends_in_call: Cell<bool>,
     /// Where the guest's registers start and how many bytes they take, for the present key.
@@ -100,8 +102,8 @@ impl Frame {
         scale: f32,
         is_whole: bool,
     ) -> Frame {
-        let (variant, handover, ends_in_call, registers, is_in_leaf_loop) = Default::default();
-        Frame { subject, callers, catch, scale, is_whole, ways: 1, variant, handover, ends_in_call, registers, is_in_leaf_loop }
+        let (variant, handover, callers_top, ends_in_call, registers, is_in_leaf_loop) = Default::default();
+        Frame { subject, callers, catch, scale, is_whole, ways: 1, variant, handover, callers_top, ends_in_call, registers, is_in_leaf_loop }
     }
 
     fn specialised(subject: Rc<Subject>, callers: Callers, catch: Catch) -> Frame {

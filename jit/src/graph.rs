@@ -295,6 +295,8 @@ pub(crate) struct Graph {
     pub inlined: Vec<Arc<str>>,
     /// Whether it is an interpreter's, for some of the program that it runs.
     pub is_specialised: bool,
+    /// The thread's word that holds the top of that interpreter's own stack.
+    pub stack: Option<Access>,
     pub symbols: Symbols,
     constants: FxHashMap<(Type, u64), Id>,
 }
@@ -408,6 +410,17 @@ avoids: None,
     pub fn with_constant(&self, id: Id, op: Binary) -> Option<(Id, i64)> {
         let (a, b) = self.operands_of(id, op).filter(|it| self[it.0].ty.is_integer())?;
         Some((a, signed(self[b].ty, self.constant_of(b)?)))
+    }
+
+    /// A pointer as another node and a constant distance from it.
+    pub fn split_offset(&self, id: Id) -> (Id, i64) {
+        self.with_constant(self.resolve(id), Binary::Add).unwrap_or((self.resolve(id), 0))
+    }
+
+    /// The new top, if the node moves that of the interpreter's stack.
+    pub fn new_top(&self, id: Id) -> Option<(Id, i64)> {
+        let is_move = self.stack.is_some_and(|top| self[id].op == Op::Store(top));
+        is_move.then(|| self.split_offset(self[id].args[1]))
     }
 
     /// The arguments that a node reads, and those that only its deopt does.

@@ -102,6 +102,7 @@ impl Compiler for Jit {
         budget::check_building(&request.program)?;
         let mut graph = build::build(request).ok_or_else(budget::too_large)?;
         passes::clean(&mut graph);
+        passes::mark_private_frames(&mut graph);
         checked("build", &graph)?;
         passes::simplify(&mut graph);
         checked("simplify", &graph)?;

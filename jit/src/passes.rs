@@ -3,6 +3,7 @@
 mod clean;
 mod dead;
 mod escape;
+mod frames;
 mod memory;
 mod peel;
 mod polls;
@@ -29,6 +30,7 @@ pub(crate) use self::simplify::simplify;
 pub(crate) use self::spill::spill;
 pub(crate) use self::states::share_states;
 pub(crate) use self::stores::defer_stores;
+pub(crate) use self::frames::mark_private_frames;
 pub(crate) use self::unbox::unbox;
 pub(crate) use self::vectors::join_vectors;
 pub(crate) use self::verify::verify;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::Builder;
 use crate::tree::Action;
 use crate::tree::hints::Hint;
-use crate::{Effects, FaultKind, Frozen, Machine, Reg, Thread, Type, Unwind};
+use crate::{Effects, FaultKind, Frozen, Machine, Reg, Thread, ThreadWord, Type, Unwind};
 
 fn span(start: i64, bytes: i64) -> Range<usize> {
     start as usize..(start as usize).saturating_add(bytes as usize)
@@ -36,6 +36,15 @@ impl Builder {
     ) -> Reg<i64> {
         self.frozen = Some(frozen.clone());
         self.hint(Hint::Specialise, key, bytes)
+    }
+
+    /// Says that the function has a frame on a stack that grows down, and whose top is in this word. Specialised
+    /// code then leaves out the frames that it pushes and pops itself.
+    ///
+    /// # Safety
+    /// Nothing uses the memory below the top, and a call that returns leaves the word as it was.
+    pub unsafe fn has_frame_on(&mut self, top: ThreadWord) {
+        self.stack = Some(super::native::word_access(top));
     }
 
     /// Gives its operand. Where that has always been the same for a key, specialised code guards that it

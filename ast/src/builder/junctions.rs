@@ -32,6 +32,7 @@ pub(super) struct Owner<'a> {
     pub address: usize,
     pub results: &'a [Type],
     pub is_listed: bool,
+    pub stack: Option<Access>,
 }
 
 struct Rewriter<'a> {
@@ -47,7 +48,8 @@ pub(super) fn add_junctions(tree: &mut Tree, frozen: Arc<Frozen>, owner: Owner<'
     if !is_reached || tree.has_tail_calls() || tree.is_pausable() || has_values {
         return;
     }
-    let mut rewriter = Rewriter { position: tree.position, tree, owner, block: 0 };
+    let stack = owner.stack;
+let mut rewriter = Rewriter { position: tree.position, tree, owner, block: 0 };
     let last_key = rewriter.variable(Type::I64);
     rewriter.copy_parameters(last_key);
     let mut junctions = Vec::new();
@@ -75,8 +77,8 @@ pub(super) fn add_junctions(tree: &mut Tree, frozen: Arc<Frozen>, owner: Owner<'
     };
     let (junctions, start) = (junctions.into_iter().map(renumbered).collect(), new_ids[copies[&0] as usize]);
     // Its profile is thin, and it must be ready for whatever specialised code leaves to it.
-    tree.is_compiled_whole = std::env::var("WHOLE").is_err();
-    tree.hints = Some(Box::new(Hints { frozen, junctions, last_key, start, cells: cells.len() }));
+    tree.is_compiled_whole = true;
+    tree.hints = Some(Box::new(Hints { frozen, junctions, stack, last_key, start, cells: cells.len() }));
 }
 
 impl Rewriter<'_> {

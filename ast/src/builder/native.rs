@@ -151,6 +151,6 @@ impl Builder {
     }
 }
 
-fn word_access(word: ThreadWord) -> Access {
+pub(super) fn word_access(word: ThreadWord) -> Access {
     Access::new(Width::I64, Region::THREAD, word.offset())
 }

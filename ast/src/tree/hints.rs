@@ -14,7 +14,7 @@ use super::function::{Function, Record};
 use super::{Action, BlockId, Tree, Variable};
 use crate::call::{Builtin, Pair, with_cells};
 use crate::thread::shared;
-use crate::{Frozen, Position, Thread};
+use crate::{Access, Frozen, Position, Thread};
 
 /// A step that gives its first input. The second counts bytes at that address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,6 +36,8 @@ pub struct Hints {
     pub frozen: Arc<Frozen>,
     /// In the order of their numbers.
     pub junctions: Vec<Junction>,
+    /// The thread's word that holds the top of a stack on which the function has a frame.
+    pub stack: Option<Access>,
     /// Holds the last key of this call.
     pub last_key: Variable,
     /// Where a call starts, unless it carries on a frame.

@@ -8,6 +8,7 @@ use super::{Lowered, Lowering};
 use crate::basics::operands::callee_global;
 use crate::basics::shape::Scalar;
 use crate::image::Binding;
+use crate::runtime::side_stack;
 
 impl Lowering<'_, '_> {
     /// Lowers a call, if it is a hint.
@@ -41,8 +42,11 @@ impl Lowering<'_, '_> {
         }
         let (value, bytes, frozen) =
             (self.e.reg(first), self.e.reg(second), image.instance.frozen());
-        // SAFETY: bitcode is as trusted as a native program, and has no values.
+        // SAFETY: bitcode is as trusted as a native program, and has no values. Functions put the side stack back.
         let given = unsafe {
+            if self.slots.frame_size > 0 {
+                self.e.b.has_frame_on(*side_stack::TOP);
+            }
             match name {
                 "specialise" => Some(self.e.b.specialise(frozen, value, bytes)),
                 "constant" => Some(self.e.b.expect_constant(value, bytes)),

@@ -122,7 +122,10 @@ impl Builder<'_> {
         args: &[Id],
     ) -> Arrivals {
         let reenters = callee.effects().reenters();
+        // A builtin may be what moves it.
+        let top = (reenters && !matches!(callee, Callee::Builtin(..))).then(|| self.top()).flatten();
         let Some(results) = self.call(at, callee, results, args) else { return Arrivals::new() };
+        self.set_top(top);
         if reenters {
             let block = &at.frame.subject.program.tree.blocks[at.block as usize];
             let is_site = matches!(block.statements[at.statement as usize].action, Action::Site(_));

@@ -54,7 +54,8 @@ impl Builder<'_> {
         }
         let mut callers = at.during();
         callers.places = self.editor.graph.places[self.editor.place as usize].clone();
-        let (frame, place) = (Frame::specialised(subject, callers, at.catch), self.editor.place);
+        let (callers_top, place) = (subject.program.tree.hints.as_ref().and_then(|_| self.top()), self.editor.place);
+        let frame = Frame { callers_top, ..Frame::specialised(subject, callers, at.catch) };
         let returns = self.by_plan(&frame, plan, &(0..).zip(args.iter().copied()).collect());
         if !frame.ends_in_call.get() {
             return Some(returns);

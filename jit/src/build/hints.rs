@@ -12,7 +12,7 @@ use perigord_profiler::Variant;
 
 use super::blocks::Walk;
 use super::{Arrivals, At, Builder, Frame};
-use crate::graph::{Callee, Id, Ids, Reason};
+use crate::graph::{Callee, Id, Ids, Op, Reason};
 
 /// A load this near to its key is taken to be of the instruction itself.
 const INSTRUCTION_BYTES: u64 = 4;
@@ -66,10 +66,11 @@ impl Builder<'_> {
     pub(super) fn guard_registers(&mut self, at: At<'_>, access: Access, address: &[Id]) -> Option<Option<(Id, u32)>> {
         let registers = at.frame.registers.get().filter(|_| at.frame.is_in_leaf_loop.get());
         let Some((start, bytes)) = registers.filter(|_| access.region == Region::NATIVE) else { return Some(None) };
-        let split = |id| self.editor.graph.with_constant(id, Binary::Add).unwrap_or((id, 0));
+        let split = |id| self.editor.graph.split_offset(id);
         let (mut root, offset) = split(address[0]);
         let offset = offset.wrapping_add(access.offset.into());
-        if root == split(start).0 || at.frame.variant().has_changed_register((at.block, at.statement)) {
+        let is_on_stack = self.editor.graph.stack.is_some_and(|top| self.editor.graph[root].op == Op::Load(top));
+        if root == split(start).0 || is_on_stack || at.frame.variant().has_changed_register((at.block, at.statement)) {
             return Some(None);
         }
         if let Some(&index) = address.get(1) {
@@ -237,11 +238,27 @@ impl Builder<'_> {
         self.finish_by_call(at, walk, dispatcher, &args);
     }
 
+    /// The top of the interpreter's own stack, if it has one.
+    pub(super) fn top(&mut self) -> Option<Id> {
+        let (top, thread) = (self.editor.graph.stack?, self.editor.pure(Op::Thread, Type::I64, &[], None));
+        Some(self.editor.effect(Op::Load(top), Type::I64, &[thread]))
+    }
+
+    /// Stores what a call has left there anyway, so that later frames are known to be where earlier ones were.
+    pub(super) fn set_top(&mut self, value: Option<Id>) -> Option<Id> {
+        let (top, value) = self.editor.graph.stack.zip(value)?;
+        let thread = self.editor.pure(Op::Thread, Type::I64, &[], None);
+        Some(self.editor.effect(Op::Store(top), Type::I32, &[thread, value]))
+    }
+
     /// Has a call do the rest of the frame.
     fn finish_by_call(&mut self, at: At<'_>, walk: &mut Walk, callee: Callee, args: &[Id]) {
         self.set_place(at.frame, HANDED_OVER);
         at.frame.ends_in_call.set(true);
         let results = self.call(at, callee, at.frame.subject.function.results().into(), args);
+        if results.is_some() {
+            self.set_top(at.frame.callers_top);
+        }
         walk.returns.extend(results.map_or_else(Arrivals::new, |it| self.arrive(&it)));
     }
 }

@@ -59,6 +59,7 @@ impl Builder<'_> {
         let program = &frame.subject.program;
         self.frozen = program.tree.hints.as_ref().map(|it| it.frozen.clone());
         self.graph().is_specialised = true;
+        self.graph().stack = frame.hints().stack;
         self.set_place(&frame, program.tree.position);
         let poll = self.editor.effect(Op::Safepoint { propagates: true }, Type::I32, &[]);
         self.graph().entry_poll = Some(poll);

@@ -97,11 +97,18 @@ impl Location {
         self
     }
 
+    /// Whether what it holds is still known once the interpreter's stack has this top.
+    fn survives(self, (root, top): (Id, i64)) -> bool {
+        match self.base == root {
+            true => self.index.is_none() && i64::from(self.access.offset) >= top,
+            false => self.access.region != Region::PRIVATE,
+        }
+    }
+
     /// Whether a guard has shown that a store misses it.
     fn is_avoided_by(self, graph: &Graph, store: Id) -> bool {
         graph[store].avoids.is_some_and(|(start, bytes)| {
-            let start = graph.resolve(start);
-            let (root, skipped) = graph.with_constant(start, Binary::Add).unwrap_or((start, 0));
+            let (root, skipped) = graph.split_offset(start);
             let offset = i64::from(self.access.offset).wrapping_sub(skipped);
             root == self.base && self.index.is_none() && (0..=i64::from(bytes) - self.bytes()).contains(&offset)
         })
@@ -206,7 +213,8 @@ impl Memory {
     }
 
     fn clobber(&mut self, effects: Effects) {
-        self.known.retain(|(location, _)| !effects.writes(location.access.region));
+        let stays = |region| region == Region::PRIVATE || !effects.writes(region);
+        self.known.retain(|(location, _)| stays(location.access.region));
     }
 
     /// Starts a block, whose nodes are `body`, from what its forward edges agree on.
@@ -315,6 +323,9 @@ impl Memory {
     /// Adds a node that is not pure to the block, or gives one that makes it needless.
     pub fn node(&mut self, editor: &mut Editor, id: Id) -> Id {
         let location = Location::of(&editor.graph, id).map(|location| location.normalised(editor));
+        if let Some(top) = editor.graph.new_top(id) {
+            self.known.retain(|(it, _)| it.survives(top));
+        }
         match (editor.graph[id].op, location) {
             (op, _) if op.is_barrier() => self.clobber(Effects::ANY),
             (Op::Load(access), _) if access.volatile => {}

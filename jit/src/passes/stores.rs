@@ -1,4 +1,4 @@
-//! Puts off stores that will be overwritten unless a guard fails. A deopt makes them instead.
+//! Puts off stores that will be overwritten, or whose frames will be popped, unless a guard fails. A deopt makes them instead.
 //!
 //! A store is made after all before anything that may read it: a load that is not known to miss it, a call,
 //! a loop, or the end of the function. It never passes another store that may overlap it.
@@ -8,7 +8,7 @@ use perigord_ast::{Access, Region, Type};
 use crate::graph::{BlockId, End, Graph, Id, Op};
 
 /// A guard has to keep the operands of each.
-const MOST_PENDING: usize = 12;
+const MOST_PENDING: usize = 24;
 /// How many nodes on an overwriting store is looked for.
 const FURTHEST: usize = 150;
 
@@ -39,7 +39,7 @@ fn plain(graph: &Graph, id: Id) -> Option<(Access, Id)> {
 impl Store {
     fn of(graph: &Graph, id: Id) -> Option<Store> {
         let (access, base) = plain(graph, id).filter(|_| matches!(graph[id].op, Op::Store(_)))?;
-        let is_raw = [Region::NATIVE, Region::THREAD].contains(&access.region) && graph[base].ty == Type::I64;
+        let is_raw = [Region::NATIVE, Region::THREAD, Region::PRIVATE].contains(&access.region) && graph[base].ty == Type::I64;
         (is_raw && !access.volatile).then(|| Store { access, base, value: graph[id].args[1], place: graph[id].place })
     }
 
@@ -91,11 +91,19 @@ pub(crate) fn defer_stores(graph: &mut Graph) {
         for (index, &id) in old.iter().enumerate() {
             let store = Store::of(graph, id);
             state.pending.retain(|it| store.is_none_or(|new| !it.is_overwritten_by(new)));
+            if let Some((root, top)) = graph.new_top(id) {
+                state.pending.retain(|it| it.base != root || i64::from(it.access.offset) >= top);
+                state.flush(graph, &mut body, |_, it| it.base != root && it.access.region == Region::PRIVATE);
+            }
             state.flush(graph, &mut body, |graph, it| it.precedes(graph, id));
             match (store, graph[id].op) {
                 (Some(store), _) if store.access.region == Region::THREAD => {
                     let changes = !state.held.contains(&(store.access, store.value));
                     state.pending.extend(changes.then_some(store));
+                    continue;
+                }
+                (Some(store), _) if store.access.region == Region::PRIVATE && state.pending.len() < MOST_PENDING => {
+                    state.pending.push(store);
                     continue;
                 }
                 (Some(store), _) if state.pending.len() < MOST_PENDING && is_soon_overwritten(graph, store, &old[index + 1..]) => {
@@ -128,7 +136,8 @@ pub(crate) fn defer_stores(graph: &mut Graph) {
 
 fn is_soon_overwritten(graph: &Graph, store: Store, later: &[Id]) -> bool {
     let overwrites = |id| Store::of(graph, id).is_some_and(|it| store.is_overwritten_by(it));
-    let first = later.iter().take(FURTHEST).find(|&&id| store.precedes(graph, id));
+    // Its frame may be popped, and another take the place.
+    let first = later.iter().take(FURTHEST).find(|&&id| store.precedes(graph, id) || graph.new_top(id).is_some());
     first.is_some_and(|&id| overwrites(id))
 }
 
