@@ -160,7 +160,7 @@ impl Builder {
             own_object: Value::UNDEFINED,
             own_address: 0,
             frozen: None,
-stack: None,
+            stack: None,
             self_calls: None,
             may_hold_objects,
             is_listed: false,

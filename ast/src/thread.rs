@@ -158,7 +158,7 @@ impl Thread {
                 anchor: Anchor::default(),
                 terminating: Cell::new(false),
                 poll_threw: Cell::new(false),
-resumption: Cell::new(0),
+                resumption: Cell::new(0),
                 words: Default::default(),
                 transfer: UnsafeCell::new(MaybeUninit::uninit()),
             },

@@ -122,7 +122,7 @@ pub const PROGRAMS: &[Program] = &[
     feature("arc.rs", "features/arc.rs", 1.1),
     feature("shared_ptr.cpp", "features/shared_ptr.cpp", 1.1),
     feature("throw.swift", "features/throw.swift", 1.2),
-    tuned("lua", "../../../tests/programs/real/lua.c")
+    tuned("lua", "../../../examples/lua/lua.c")
         .from(TestCrate("lua-src"), "lua-5.4.7", "")
         .goal(1.1),
     SQLITE,

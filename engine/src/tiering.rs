@@ -169,8 +169,8 @@ pub struct Tiering {
     stats: Mutex<Stats>,
     shelf: OnceLock<Option<catalogue::Shelf>>,
     catalogues: Mutex<Vec<Weak<Catalogue>>>,
-    /// How many entries are waiting for the compiler.
-    specialising: AtomicU32,
+    /// Each entry that is waiting for the compiler holds a share of this.
+    waiting_entries: Arc<()>,
     this: Weak<Tiering>,
 }
 
@@ -229,7 +229,7 @@ impl Tiering {
             stats: Mutex::default(),
             shelf: OnceLock::new(),
             catalogues: Mutex::default(),
-            specialising: 0.into(),
+            waiting_entries: Arc::default(),
             this: this.clone(),
         })
     }
@@ -294,12 +294,10 @@ impl Tiering {
         let request = self.new_request(function, program, header, Effort::Usual);
         let request = Arc::new(Request { cursors, memory, ..request });
         let (this, queued) = (self.handle(), request.clone());
-        let entries = u32::from(request.specialisation.is_some());
-        self.specialising.fetch_add(entries, Relaxed);
-        
+        let waiting = request.specialisation.as_ref().map(|_| self.waiting_entries.clone());
         let work = Box::new(move || {
             this.compile(&queued);
-            this.specialising.fetch_sub(entries, Relaxed);
+            drop(waiting);
             queued.catalogue.iter().for_each(Catalogue::save_now_and_then);
         });
         queue::submit(queue::Job { work, heat }, self.options.sync)
@@ -424,7 +422,7 @@ impl TierUp for Tiering {
         let policy = self.policy(function);
         if self.options.trace && tree.has_idle_hints() {
             self.trace(format_args!(
-                "{} is not specialised: it makes tail calls, or has too many results",
+                "{} is not specialised: it makes tail calls, or has dynamic values",
                 tree.name
             ));
         }
@@ -459,7 +457,7 @@ impl TierUp for Tiering {
         stance: Stance,
     ) -> Ending {
         // SAFETY: the caller's promise.
-        unsafe { self.drive(thread, function, program, stance, driver::Arrival::Plain) }
+        unsafe { self.take_frame(thread, function, program, stance) }
     }
 
     /// Dynamic code needs the whole wait for its sites to settle.
@@ -478,6 +476,8 @@ impl TierUp for Tiering {
             self.make_baseline(thread, function, &program);
             return program.cool(policy.threshold(tree, 0));
         }
+        // An interpreter's frames move to the code for its entry.
+        let header = header.filter(|_| tree.hints.is_none() || record(function).is_compiled());
         let failures = history(&program).failures;
         let is_due = |header| policy.is_loop_due(tree, &program.profile, header, failures);
         if self.most_fuel(function) != u32::MAX && !header.is_none_or(is_due) {

@@ -98,7 +98,8 @@ fn binary(operator: Operator, left: Value, right: Value) -> Value {
     }
 }
 
-fn eval(expr: &'static Expr, locals: &mut [Value], functions: &'static [Function]) -> Value { // hint: 'static
+fn eval(expr: &'static Expr, locals: &mut [Value], functions: &'static [Function]) -> Value {
+    // hint: 'static
     let expr = specialise(expr); // hint
     match expr {
         Expr::Int(int) => Value::Int(*int),
@@ -150,7 +151,10 @@ fn eval(expr: &'static Expr, locals: &mut [Value], functions: &'static [Function
             let items = eval(array, locals, functions).array();
             let index = eval(index, locals, functions).int() as usize;
             let value = eval(value, locals, functions);
-            *items.borrow_mut().get_mut(index).unwrap_or_else(|| fail("an index is out of range")) = value;
+            *items
+                .borrow_mut()
+                .get_mut(index)
+                .unwrap_or_else(|| fail("an index is out of range")) = value;
             Value::Int(0)
         }
         Expr::Sqrt(value) => Value::Float(eval(value, locals, functions).float().sqrt()),

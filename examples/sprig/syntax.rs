@@ -18,7 +18,8 @@ pub fn parse(source: &str) -> Vec<Function> {
     let code = Vec::from_iter(lines.filter_map(|line| line.split(';').next())).join(" ");
     let code = code.replace('(', " ( ").replace(')', " ) ") + " )";
     let words = code.split_whitespace().peekable();
-    let (mut parser, mut functions) = (Parser { words, names: HashMap::new(), locals: Vec::new() }, Vec::new());
+    let (mut parser, mut functions) =
+        (Parser { words, names: HashMap::new(), locals: Vec::new() }, Vec::new());
     while parser.words.clone().take(2).eq(["(", "def"]) {
         let [_, _, name, _] = [(); 4].map(|()| parser.word());
         parser.locals = parser.words.by_ref().take_while(|&word| word != ")").collect();
@@ -48,7 +49,8 @@ impl<'a> Parser<'a> {
 
     /// The expressions up to the next `)`.
     fn rest(&mut self) -> Vec<Expr> {
-        std::iter::from_fn(|| self.words.next_if_eq(&")").is_none().then(|| self.expression())).collect()
+        std::iter::from_fn(|| self.words.next_if_eq(&")").is_none().then(|| self.expression()))
+            .collect()
     }
 
     fn local(&self, name: &str) -> Option<usize> {
@@ -92,7 +94,9 @@ impl<'a> Parser<'a> {
             ("sqrt", 1, _) => Expr::Sqrt(next()),
             ("print", 1, _) => Expr::Print(next()),
             _ => match self.names.get(head) {
-                Some(&(number, parameters)) if parameters == count => Expr::Call(number, parts.collect()),
+                Some(&(number, parameters)) if parameters == count => {
+                    Expr::Call(number, parts.collect())
+                }
                 _ => fail(&format!("there is no `{head}` that takes {count}")),
             },
         }

@@ -225,7 +225,7 @@ impl Program {
         }
     }
 
-        /// Runs from the start of a block, whose live variables are in the transfer cells.
+    /// Runs from the start of a block, whose live variables are in the transfer cells.
     pub(crate) unsafe fn run_from(
         &self,
         thread: &Thread,

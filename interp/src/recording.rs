@@ -151,14 +151,15 @@ impl<'a> Recorder<'a> {
         top.set(link);
         let Slots { of_variable: slots, count, most_inputs } = program.slots();
         let ending = tier::with_cells(count + most_inputs, |cells| {
-let gathered = cells.wrapping_add(*count);
+            let gathered = cells.wrapping_add(*count);
             let (function, registers) = (&function, 0..0);
             body(&mut Frame {
                 recorder: self,
                 function,
                 program,
                 slots,
-                cells, gathered,
+                cells,
+                gathered,
                 link,
                 variant,
                 registers,
@@ -226,10 +227,12 @@ impl<'a> Frame<'a> {
                 let block = &tree.blocks[id as usize];
                 let junction = tree.hints.as_ref().and_then(|it| Some((it, it.junction_at(id)?)));
                 let next = match junction {
-                    Some((hints, number)) if begun.is_none() => match self.pass(hints, id, number) {
-                        Some(stance) => return Ending::Stopped(stance),
-                        None => (blocks = 0, Some(hints.junctions[number].after)).1,
-                    },
+                    Some((hints, number)) if begun.is_none() => {
+                        match self.pass(hints, id, number) {
+                            Some(stance) => return Ending::Stopped(stance),
+                            None => (blocks = 0, Some(hints.junctions[number].after)).1,
+                        }
+                    }
                     _ if self.run_statements(id, first, begun.take()).is_none() => None,
                     _ => {
                         let inputs = self.gather(&block.inputs);
@@ -241,7 +244,10 @@ impl<'a> Frame<'a> {
                             leaving => return Ending::Left(leave(thread, leaving, inputs)),
                         };
                         // A jump's count matters only to a loop.
-                        if let Some(edge) = edge && (block.targets.len() > 1 || self.program.heads_loop(block.targets[0])) {
+                        if let Some(edge) = edge
+                            && (block.targets.len() > 1
+                                || self.program.heads_loop(block.targets[0]))
+                        {
                             sparing_errno(|| self.variant.count_edge(id, edge as u64));
                         }
                         edge.map(|edge| block.targets[edge])
@@ -368,8 +374,10 @@ impl<'a> Frame<'a> {
                     (sparing_errno(|| self.variant.note_constant(at, inputs[0])), None).1
                 }
                 Action::Hint(Hint::Registers) => {
-                    let end = inputs[0].saturating_add(inputs[1]).saturating_add(Variant::NEAR_REGISTERS);
-                    (self.registers = inputs[0].saturating_sub(Variant::NEAR_REGISTERS)..end, None).1
+                    let end =
+                        inputs[0].saturating_add(inputs[1]).saturating_add(Variant::NEAR_REGISTERS);
+                    (self.registers = inputs[0].saturating_sub(Variant::NEAR_REGISTERS)..end, None)
+                        .1
                 }
                 Action::Divide(..) => {
                     (sparing_errno(|| self.variant.note_operands(at, inputs[0], inputs[1])), None).1

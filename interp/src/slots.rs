@@ -54,6 +54,13 @@ pub(crate) fn assign(program: &Program) -> Slots {
         }
         most = most.max(next);
     }
-    let inputs = tree.blocks.iter().flat_map(|it| it.statements.iter().map(|it| it.inputs.len()).chain([it.inputs.len()]));
-    Slots { of_variable: slots.into(), count: most as usize, most_inputs: inputs.max().unwrap_or(0) }
+    let inputs = tree
+        .blocks
+        .iter()
+        .flat_map(|it| it.statements.iter().map(|it| it.inputs.len()).chain([it.inputs.len()]));
+    Slots {
+        of_variable: slots.into(),
+        count: most as usize,
+        most_inputs: inputs.max().unwrap_or(0),
+    }
 }

@@ -102,8 +102,22 @@ impl Frame {
         scale: f32,
         is_whole: bool,
     ) -> Frame {
-        let (variant, handover, callers_top, ends_in_call, registers, is_in_leaf_loop) = Default::default();
-        Frame { subject, callers, catch, scale, is_whole, ways: 1, variant, handover, callers_top, ends_in_call, registers, is_in_leaf_loop }
+        let (variant, handover, callers_top, ends_in_call, registers, is_in_leaf_loop) =
+            Default::default();
+        Frame {
+            subject,
+            callers,
+            catch,
+            scale,
+            is_whole,
+            ways: 1,
+            variant,
+            handover,
+            callers_top,
+            ends_in_call,
+            registers,
+            is_in_leaf_loop,
+        }
     }
 
     fn specialised(subject: Rc<Subject>, callers: Callers, catch: Catch) -> Frame {
@@ -388,7 +402,7 @@ impl Builder<'_> {
             how,
             reason,
             objects: Vec::new(),
-stores: Vec::new(),
+            stores: Vec::new(),
         });
         self.graph().deopts.len() as u32 - 1
     }

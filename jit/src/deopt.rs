@@ -87,7 +87,7 @@ impl fmt::Display for Deopt {
             Reason::Divisor => "a negative operand of a division",
             Reason::NewDivisor => "another divisor",
             Reason::NewKey => "another key",
-Reason::RegisterChanged => "a store that may change one of the guest's registers",
+            Reason::RegisterChanged => "a store that may change one of the guest's registers",
             Reason::NewConstant => "another value of a constant",
             Reason::Invalidated => "an assumption failed",
             Reason::ChangedType => "a variable changed its type",
@@ -133,7 +133,8 @@ pub(crate) unsafe extern "C" fn deoptimise(
                             }
                             Place::Spilled(offset) => frame + u64::from(offset),
                         };
-                        let raw = evaluate::load(width, start + u64::from(offset)).wrapping_add_signed(addend.into());
+                        let raw = evaluate::load(width, start + u64::from(offset))
+                            .wrapping_add_signed(addend.into());
                         boxing.map_or(raw, |boxing| evaluate::unary(boxing, width.ty(), raw))
                     }
                 };
@@ -155,9 +156,17 @@ pub(crate) unsafe extern "C" fn deoptimise(
                 )
             };
         }
-        for (index, store) in (sources.len() - 2 * deopt.stores.len()..).step_by(2).zip(&deopt.stores) {
+        for (index, store) in
+            (sources.len() - 2 * deopt.stores.len()..).step_by(2).zip(&deopt.stores)
+        {
             // SAFETY: the trees have made this store by now.
-            unsafe { evaluate::store(store.width, store.address(&[*cells.add(index)]), *cells.add(index + 1)) };
+            unsafe {
+                evaluate::store(
+                    store.width,
+                    store.address(&[*cells.add(index)]),
+                    *cells.add(index + 1),
+                )
+            };
         }
         tier::keeping_errno(|| record(thread, deopts, deopt, index));
         let frames: Vec<&SuspendedFrame> = deopt.frames.iter().map(|frame| &**frame).collect();

@@ -354,7 +354,7 @@ impl Graph {
                 _ => 0,
             },
             is_fused: false,
-avoids: None,
+            avoids: None,
         });
         self.nodes.len() as Id - 1
     }

@@ -132,7 +132,7 @@ impl Compiler for Jit {
         checked("unbox", &graph)?;
         passes::share_states(&mut graph);
         show(request, "states", &graph);
-                passes::remove_dead(&mut graph);
+        passes::remove_dead(&mut graph);
         show(request, "dead", &graph);
         if passes::sink_allocations(&mut graph) {
             passes::remove_dead(&mut graph);

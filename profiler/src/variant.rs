@@ -88,7 +88,11 @@ impl Variant {
     fn count(&self, block: BlockId, way: u64, most: usize) {
         let mut record = self.record();
         let ways = record.ways.entry(block).or_default();
-        let way = if ways.len() < most || ways.iter().any(|it| it.0 == way) { way } else { Variant::OTHERS };
+        let way = if ways.len() < most || ways.iter().any(|it| it.0 == way) {
+            way
+        } else {
+            Variant::OTHERS
+        };
         match ways.iter_mut().find(|it| it.0 == way) {
             Some((_, count)) => *count = count.saturating_add(1),
             None => ways.push((way, 1)),

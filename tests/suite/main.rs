@@ -11,6 +11,7 @@ mod data;
 mod embedding;
 mod floats;
 mod heap_limit;
+mod hints;
 mod hot;
 mod implementer;
 mod interop;
@@ -55,6 +56,7 @@ fn main() {
         data::trials(),
         embedding::trials(),
         floats::trials(),
+        hints::trials(),
         implementer::trials(),
         interop::trials(),
         javascript::trials(),

@@ -171,7 +171,7 @@ fn simplic() {
 
 fn lua() {
     let folder = real::with_sources("snapshot-lua", "lua-src-", "lua-5.4.7");
-    run_with(&folder, "clang-22 -O1 -c -emit-llvm -Isources @ -o guest.bc", &real::own("lua.c"));
+    run_with(&folder, "clang-22 -O1 -c -emit-llvm -Isources @ -o guest.bc", &real::lua_module());
     run_with(&folder, "clang-22 -O0 guest.bc -lm -o native", &folder);
     travels(&folder, &["guest.bc", real::own("work.lua").to_str().unwrap()], 30_000);
 }

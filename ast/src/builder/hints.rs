@@ -93,10 +93,7 @@ impl Thread {
     pub fn witness(&self) -> Option<String> {
         self.runtime().checks_hints().then(|| {
             let frames = self.stack_trace(1).frames();
-            // A header's or a crate's own function may have been inlined around the hint.
-            let mut places = frames.into_iter().filter_map(|frame| frame.location);
-            let place = places
-                .find(|it| !it.function.as_deref().is_some_and(|it| it.contains("perigord_")));
+            let place = frames.into_iter().find_map(|frame| frame.location);
             place.map_or("an unknown place".into(), |place| place.to_string())
         })
     }

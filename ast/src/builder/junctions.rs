@@ -49,7 +49,7 @@ pub(super) fn add_junctions(tree: &mut Tree, frozen: Arc<Frozen>, owner: Owner<'
         return;
     }
     let stack = owner.stack;
-let mut rewriter = Rewriter { position: tree.position, tree, owner, block: 0 };
+    let mut rewriter = Rewriter { position: tree.position, tree, owner, block: 0 };
     let last_key = rewriter.variable(Type::I64);
     rewriter.copy_parameters(last_key);
     let mut junctions = Vec::new();
@@ -68,17 +68,19 @@ let mut rewriter = Rewriter { position: tree.position, tree, owner, block: 0 };
     }
     let (cells, taken_back) = rewriter.hand_over(&junctions, last_key);
     let copies = rewriter.copy_prologue(&Vec::from_iter(junctions.iter().map(|it| it.0.after)));
-        rewriter.offer_resumption(cells.clone(), copies[&0], copies[&taken_back]);
+    rewriter.offer_resumption(cells.clone(), copies[&0], copies[&taken_back]);
     let new_ids = tidy::sort_blocks(&mut tree.blocks);
     let renumbered = |(it, _): (Junction, _)| {
         let blocks = [it.blocks[0]].into_iter().chain(copies.get(&it.blocks[0]).copied());
         let blocks = blocks.map(|it| new_ids[it as usize]).filter(|&it| it != 0).collect();
         Junction { blocks, after: new_ids[it.after as usize], ..it }
     };
-    let (junctions, start) = (junctions.into_iter().map(renumbered).collect(), new_ids[copies[&0] as usize]);
+    let (junctions, start) =
+        (junctions.into_iter().map(renumbered).collect(), new_ids[copies[&0] as usize]);
     // Its profile is thin, and it must be ready for whatever specialised code leaves to it.
     tree.is_compiled_whole = true;
-    tree.hints = Some(Box::new(Hints { frozen, junctions, stack, last_key, start, cells: cells.len() }));
+    tree.hints =
+        Some(Box::new(Hints { frozen, junctions, stack, last_key, start, cells: cells.len() }));
 }
 
 impl Rewriter<'_> {
@@ -221,13 +223,23 @@ impl Rewriter<'_> {
         let find = move |_: &_, (key,): (i64,)| Ok(found.find(key as u64) as i64);
         let find_shortcut =
             Arc::new(Builtin::typed::<(Reg<i64>,), _, _>("shortcut", effects, find));
-        let junction =
-            Junction { blocks: [own][..].into(), after, key: result, live: [].into(), shortcuts, find_shortcut };
+        let junction = Junction {
+            blocks: [own][..].into(),
+            after,
+            key: result,
+            live: [].into(),
+            shortcuts,
+            find_shortcut,
+        };
         (junction, (hot, previous))
     }
 
     /// Gives the variables in which a frame comes back, and the block that it comes back to.
-    fn hand_over(&mut self, junctions: &[(Junction, (BlockId, Input))], last_key: Variable) -> (std::ops::Range<Variable>, BlockId) {
+    fn hand_over(
+        &mut self,
+        junctions: &[(Junction, (BlockId, Input))],
+        last_key: Variable,
+    ) -> (std::ops::Range<Variable>, BlockId) {
         let (results, address) = (self.owner.results, self.owner.address);
         let most = junctions.iter().map(|it| it.0.live.len()).fold(results.len(), usize::max);
         let types = vec![Type::I64; HEADER + most];
@@ -320,18 +332,28 @@ impl Rewriter<'_> {
     }
 
     /// Makes the first block one that lets a call carry on a frame instead of starting one.
-    fn offer_resumption(&mut self, cells: std::ops::Range<Variable>, start: BlockId, taken_back: BlockId) {
+    fn offer_resumption(
+        &mut self,
+        cells: std::ops::Range<Variable>,
+        start: BlockId,
+        taken_back: BlockId,
+    ) {
         (self.block, self.position) = (0, self.tree.position);
         self.tree.blocks[0].statements.clear();
         self.tree.blocks[0].handler = None;
-        let word_of_thread = Access::new(Width::I64, Region::THREAD, offset_of!(Shared, resumption) as i32);
+        let word_of_thread =
+            Access::new(Width::I64, Region::THREAD, offset_of!(Shared, resumption) as i32);
         let thread = self.emit(Action::ThreadAddress, &[], Type::I64);
         let given = self.emit(Action::Load(word_of_thread), &[thread], Type::I64);
         let is_given = self.binary(Binary::NotEqual, given, word(0));
         self.go_on_if(is_given, start);
         self.push(Action::Store(word_of_thread), &[thread, word(0)], 0..0);
         for (offset, cell) in (0..).step_by(8).zip(cells) {
-            self.push(Action::Load(Access::new(Width::I64, Region::NATIVE, offset)), &[given], cell..cell + 1);
+            self.push(
+                Action::Load(Access::new(Width::I64, Region::NATIVE, offset)),
+                &[given],
+                cell..cell + 1,
+            );
         }
         self.end(Terminator::Jump, &[], &[taken_back]);
     }

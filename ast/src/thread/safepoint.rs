@@ -168,7 +168,8 @@ pub fn poll(thread: &Thread) -> Result<(), Unwind> {
     };
     // It is for the call that is being entered, and not for any that a request makes.
     let resumption = shared(thread).resumption.take();
-    let result = keeping_errno(|| thread.catching_panics(serve).and_then(|()| thread.check_stack()));
+    let result =
+        keeping_errno(|| thread.catching_panics(serve).and_then(|()| thread.check_stack()));
     shared(thread).resumption.set(resumption);
     result
 }

@@ -9,7 +9,9 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use perigord_ast::tier::{Pair, RETURNED, Stance, count_down, keeping_errno, pair, record, sparing_errno};
+use perigord_ast::tier::{
+    Pair, RETURNED, Stance, count_down, keeping_errno, pair, record, shared, sparing_errno,
+};
 use perigord_ast::{Function, Thread};
 use perigord_interp::{Ending, Guide, Program, Recorder, Resume, SuspendedFrame};
 use perigord_profiler::Variant;
@@ -29,11 +31,11 @@ const PATIENCE_AFTER_DEOPT: u32 = 0;
 /// How much heat a key gains when specialised code calls for it, and when such code leaves at it.
 const CALLED: u32 = 50;
 const LEFT_AT: u32 = 4;
-/// How many recordings may wait beneath a plain frame that one of them has become.
+/// How many frames and recordings may wait beneath the plain frames that have taken their places.
 const MOST_NESTED: u32 = 32;
 
 thread_local! {
-    static RECORDINGS: Cell<u32> = const { Cell::new(0) };
+    static NESTED: Cell<u32> = const { Cell::new(0) };
 }
 
 /// One recording.
@@ -48,7 +50,7 @@ struct Recording<'a> {
 
 /// How a frame has come to a key.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Arrival {
+enum Arrival {
     Plain,
     Called,
     Left,
@@ -105,7 +107,7 @@ impl Tiering {
     }
 
     pub(super) fn enough_runs(&self) -> u32 {
-        self.key_threshold().min(*RUNS)
+        self.key_threshold().min(ENOUGH_RUNS)
     }
 
     /// How often plain code passes a key between two looks at it.
@@ -123,10 +125,10 @@ impl Tiering {
     ) -> (Ending, u32) {
         let recording =
             Recording { tiering: self, thread, patience, idle: 0.into(), spent: 0.into() };
-        let beneath = RECORDINGS.replace(RECORDINGS.get() + 1);
+        let beneath = NESTED.replace(NESTED.get() + 1);
         let ending =
             run(Recorder::new(thread, &recording, &hints(program).frozen, beneath < MOST_NESTED));
-        RECORDINGS.set(beneath);
+        NESTED.set(beneath);
         (ending, recording.spent.get())
     }
 
@@ -139,7 +141,8 @@ impl Tiering {
     ) -> Course {
         let (runs, threshold) = (key.variant.runs.load(Relaxed), self.key_threshold());
         // What another key's recording has passed through is likely to be part of that key's code.
-        let may_be_covered = runs > 0 && key.spent == 0 && self.specialising.load(Relaxed) > 0;
+        let may_be_covered =
+            runs > 0 && key.spent == 0 && Arc::strong_count(&self.waiting_entries) > 1;
         key.heat = match arrival {
             Arrival::Recorded => return Course::Stay,
             Arrival::Called => key.heat.saturating_add(CALLED),
@@ -160,11 +163,41 @@ impl Tiering {
         }
     }
 
+    /// Runs a frame that plain code has handed over.
+    ///
+    /// # Safety
+    /// As for [`drive`](Self::drive).
+    pub(super) unsafe fn take_frame(
+        &self,
+        thread: &Thread,
+        function: &Function,
+        program: &Program,
+        stance: Stance,
+    ) -> Ending {
+        let (record, beneath) = (record(function), NESTED.get());
+        // SAFETY: the caller's promise. The chain's links are live.
+        unsafe {
+            let is_interpreted = (*shared(thread).anchor.top.get()).function == function.address();
+            match self.drive(thread, function, program, stance, Arrival::Plain) {
+                // That saves compiling the whole interpreter again, for its loop.
+                Ending::Stopped(stance)
+                    if is_interpreted && record.is_compiled() && beneath < MOST_NESTED =>
+                {
+                    NESTED.set(beneath + 1);
+                    let result = thread.run_plainly(record, hints(program), &stance);
+                    NESTED.set(beneath);
+                    Ending::Left(result)
+                }
+                ending => ending,
+            }
+        }
+    }
+
     /// Runs a frame on from a junction, for as long as there is code or anything to record.
     ///
     /// # Safety
     /// The program is the function's, and a frame of it stands there.
-    pub(super) unsafe fn drive(
+    unsafe fn drive(
         &self,
         thread: &Thread,
         function: &Function,
@@ -254,7 +287,9 @@ impl Tiering {
         unsafe {
             match self.drive(thread, function, program, stance, arrival) {
                 Ending::Left(result) => result,
-                Ending::Stopped(stance) => thread.run_plainly(record(function), hints(program), &stance),
+                Ending::Stopped(stance) => {
+                    thread.run_plainly(record(function), hints(program), &stance)
+                }
             }
         }
     }
@@ -307,5 +342,3 @@ impl Tiering {
         }
     }
 }
-
-static RUNS: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| std::env::var("RUNS").map_or(ENOUGH_RUNS, |it| it.parse().unwrap()));

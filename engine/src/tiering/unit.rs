@@ -51,7 +51,7 @@ impl Unit {
             function,
             is_outdated: false.into(),
             late_deopts: None,
-portable: OnceLock::new(),
+            portable: OnceLock::new(),
             effort,
             name,
             osr_entry,

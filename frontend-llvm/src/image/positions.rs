@@ -95,6 +95,10 @@ impl SourceMap for Positions {
             };
             Location::new(file.to_string_lossy(), frame.line, frame.column).in_function(name)
         };
-        frames[reason..].iter().map(location).collect()
+        // A hint belongs to the line that gives it.
+        let is_hint = |it: &Location| {
+            it.function.as_deref().is_some_and(|it| it.starts_with("perigord_hints::"))
+        };
+        frames[reason..].iter().map(location).skip_while(is_hint).collect()
     }
 }

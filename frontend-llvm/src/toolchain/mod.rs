@@ -100,12 +100,17 @@ impl<'a> Build<'a> {
             "rs" => {
                 let kind = if path == self.main && self.is_program { "bin" } else { "cdylib" };
                 let name = crate_name(path);
-                let hints = hints::are_used_by(path).then(hints::options).transpose().map_err(failure)?;
+                let hints =
+                    hints::are_used_by(path).then(hints::options).transpose().map_err(failure)?;
                 let run = |edition: &str| {
                     let flags =
                         format!("{RUSTC} --crate-type {kind} --crate-name {name} {edition}");
                     let mut recipe = recipe(("RUSTC", "rustc"), &flags, "RUSTFLAGS");
-                    if !recipe.arguments.iter().any(|it| it.to_string_lossy().contains("perigord_hints=")) {
+                    if !recipe
+                        .arguments
+                        .iter()
+                        .any(|it| it.to_string_lossy().contains("perigord_hints="))
+                    {
                         recipe.arguments.extend(hints.iter().flatten().cloned());
                     }
                     recipe.run()

@@ -123,7 +123,8 @@ impl Builder<'_> {
     ) -> Arrivals {
         let reenters = callee.effects().reenters();
         // A builtin may be what moves it.
-        let top = (reenters && !matches!(callee, Callee::Builtin(..))).then(|| self.top()).flatten();
+        let top =
+            (reenters && !matches!(callee, Callee::Builtin(..))).then(|| self.top()).flatten();
         let Some(results) = self.call(at, callee, results, args) else { return Arrivals::new() };
         self.set_top(top);
         if reenters {

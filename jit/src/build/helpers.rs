@@ -13,7 +13,7 @@ use super::{Arrivals, At, Builder, Frame};
 use crate::graph::Id;
 
 /// The graph's size, in nodes, past which nothing is inlined that makes a second copy, and nothing at all.
-const BUDGET: usize = 4000;
+const BUDGET: usize = 2500;
 const LARGEST_GRAPH: usize = 25_000;
 const MOST_LISTED: usize = 400_000;
 const DEEPEST: usize = 60;
@@ -21,6 +21,8 @@ const DEEPEST: usize = 60;
 const LARGEST_HELPER: usize = 250;
 const LARGEST_RARE_HELPER: usize = 25;
 const LARGEST_CALLEE: usize = 1500;
+/// How often a guest's call runs, for each run of the code around it, if it is worth a second copy of its callee.
+const LEAST_FREQUENCY: f32 = 0.3;
 
 impl Builder<'_> {
     fn has_room(&self, frame: &Frame) -> bool {
@@ -46,7 +48,7 @@ impl Builder<'_> {
         let plan = self.plan(&subject.program, &variant, subject.program.tree.start());
         let is_common = 8 * u64::from(variant.runs.load(Relaxed)) >= own.runs.load(Relaxed).into()
             && self.frequency() >= 0.01;
-        let limit = if is_common { tune("HELPER", LARGEST_HELPER) } else { LARGEST_RARE_HELPER };
+        let limit = if is_common { LARGEST_HELPER } else { LARGEST_RARE_HELPER };
         (subject.program.tree.hints.is_some() || plan.size <= limit).then_some(())?;
 
         if subject.program.tree.hints.is_none() {
@@ -54,7 +56,8 @@ impl Builder<'_> {
         }
         let mut callers = at.during();
         callers.places = self.editor.graph.places[self.editor.place as usize].clone();
-        let (callers_top, place) = (subject.program.tree.hints.as_ref().and_then(|_| self.top()), self.editor.place);
+        let (callers_top, place) =
+            (subject.program.tree.hints.as_ref().and_then(|_| self.top()), self.editor.place);
         let frame = Frame { callers_top, ..Frame::specialised(subject, callers, at.catch) };
         let returns = self.by_plan(&frame, plan, &(0..).zip(args.iter().copied()).collect());
         if !frame.ends_in_call.get() {
@@ -80,9 +83,9 @@ impl Builder<'_> {
         }
         let after = frame.hints().junctions[place.junction].after;
         is_static && !variant.is_shared()
-            || self.frequency() >= tune("FREQ", 30) as f32 / 100.0
-                && self.editor.graph.nodes.len() < tune("BUDGET", BUDGET)
-                && self.size(&frame.subject.program, variant, after, 0) <= tune("CALLEE", LARGEST_CALLEE)
+            || self.frequency() >= LEAST_FREQUENCY
+                && self.editor.graph.nodes.len() < BUDGET
+                && self.size(&frame.subject.program, variant, after, 0) <= LARGEST_CALLEE
     }
 
     /// The statements that inlining would add, with those of the helpers and nodes that would follow.
@@ -104,7 +107,7 @@ impl Builder<'_> {
             for callee in node.variant.callees(node.block) {
                 let Some(subject) = self.subject_for(&callee.function) else { continue };
                 let start = subject.program.tree.start();
-let own = self.plan(&subject.program, &callee, start).size;
+                let own = self.plan(&subject.program, &callee, start).size;
                 if own <= LARGEST_HELPER {
                     size += self.size(&subject.program, &callee, start, depth + 1);
                 }
@@ -125,8 +128,4 @@ let own = self.plan(&subject.program, &callee, start).size;
         self.sizes.insert(name, size);
         size
     }
-}
-
-fn tune(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |it| it.parse().unwrap())
 }

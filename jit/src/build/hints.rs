@@ -24,12 +24,8 @@ impl Builder<'_> {
         if unit.options().trace
             && self.explained.insert((frame.subject.function.address(), position))
         {
-            let places = tree.source_map.iter().flat_map(|map| map.locate(position));
-            let is_own = |it: &perigord_ast::Location| {
-                !it.function.as_deref().is_some_and(|it| it.contains("perigord_"))
-            };
-            let place =
-                places.into_iter().find(is_own).map_or(String::new(), |it| format!(" at {it}"));
+            let place = tree.source_map.iter().flat_map(|map| map.locate(position)).next();
+            let place = place.map_or(String::new(), |it| format!(" at {it}"));
             unit.trace(format_args!("not folded, in {}{place}: {what}", tree.name));
         }
     }
@@ -38,9 +34,14 @@ impl Builder<'_> {
     pub(super) fn hint(&mut self, at: At<'_>, hint: Hint, inputs: &[Id]) -> Option<Id> {
         let value = inputs[0];
         if hint == Hint::Registers && at.frame.is_specialised() {
-            let bytes = self.editor.graph.constant_of(inputs[1]).and_then(|it| u16::try_from(it).ok());
+            let bytes =
+                self.editor.graph.constant_of(inputs[1]).and_then(|it| u16::try_from(it).ok());
             if bytes.is_none() {
-                self.explain(at.frame, at.position(), format_args!("the registers' size is not a constant under 65536"));
+                self.explain(
+                    at.frame,
+                    at.position(),
+                    format_args!("the registers' size is not a constant under 65536"),
+                );
             }
             at.frame.registers.set(bytes.map(|bytes| (value, bytes.into())));
         }
@@ -63,20 +64,33 @@ impl Builder<'_> {
 
     /// Guards that a store leaves the guest's registers alone, if that is likely and a loop would gain by it.
     /// Gives where they are if it does.
-    pub(super) fn guard_registers(&mut self, at: At<'_>, access: Access, address: &[Id]) -> Option<Option<(Id, u32)>> {
+    pub(super) fn guard_registers(
+        &mut self,
+        at: At<'_>,
+        access: Access,
+        address: &[Id],
+    ) -> Option<Option<(Id, u32)>> {
         let registers = at.frame.registers.get().filter(|_| at.frame.is_in_leaf_loop.get());
-        let Some((start, bytes)) = registers.filter(|_| access.region == Region::NATIVE) else { return Some(None) };
+        let Some((start, bytes)) = registers.filter(|_| access.region == Region::NATIVE) else {
+            return Some(None);
+        };
         let split = |id| self.editor.graph.split_offset(id);
         let (mut root, offset) = split(address[0]);
         let offset = offset.wrapping_add(access.offset.into());
-        let is_on_stack = self.editor.graph.stack.is_some_and(|top| self.editor.graph[root].op == Op::Load(top));
-        if root == split(start).0 || is_on_stack || at.frame.variant().has_changed_register((at.block, at.statement)) {
+        let is_on_stack =
+            self.editor.graph.stack.is_some_and(|top| self.editor.graph[root].op == Op::Load(top));
+        if root == split(start).0
+            || is_on_stack
+            || at.frame.variant().has_changed_register((at.block, at.statement))
+        {
             return Some(None);
         }
         if let Some(&index) = address.get(1) {
             let is_narrow = self.editor.graph[index].ty == Type::I32;
-            let index = if is_narrow { self.editor.unary(Unary::ExtendUnsigned, index) } else { index };
-            let scaled = self.editor.binary_with(Binary::Multiply, index, access.width.bytes().into());
+            let index =
+                if is_narrow { self.editor.unary(Unary::ExtendUnsigned, index) } else { index };
+            let scaled =
+                self.editor.binary_with(Binary::Multiply, index, access.width.bytes().into());
             root = self.editor.binary(Binary::Add, root, scaled);
         }
         // Stores near one pointer share a guard.
@@ -86,7 +100,8 @@ impl Builder<'_> {
         }
         let lowest = self.editor.binary_with(Binary::Add, start, -reach);
         let distance = self.editor.binary(Binary::Subtract, root, lowest);
-        let is_near = self.editor.binary_with(Binary::LessUnsigned, distance, i64::from(bytes) + 2 * reach);
+        let is_near =
+            self.editor.binary_with(Binary::LessUnsigned, distance, i64::from(bytes) + 2 * reach);
         self.guard(is_near, false, Resume::Before, Reason::RegisterChanged, || at.before())?;
         Some(Some((start, bytes)))
     }
@@ -130,7 +145,7 @@ impl Builder<'_> {
         environment: &super::Environment,
     ) {
         let (at, program) = (At::start_of(frame, block, environment), &frame.subject.program);
-                let number = frame.hints().junction_at(block).expect("it is a junction's");
+        let number = frame.hints().junction_at(block).expect("it is a junction's");
         let hint = &program.tree.blocks[block as usize].statements[0];
         self.set_place(frame, hint.position);
         let key = self.inputs(environment, &hint.inputs[..1])[0];
@@ -240,7 +255,8 @@ impl Builder<'_> {
 
     /// The top of the interpreter's own stack, if it has one.
     pub(super) fn top(&mut self) -> Option<Id> {
-        let (top, thread) = (self.editor.graph.stack?, self.editor.pure(Op::Thread, Type::I64, &[], None));
+        let (top, thread) =
+            (self.editor.graph.stack?, self.editor.pure(Op::Thread, Type::I64, &[], None));
         Some(self.editor.effect(Op::Load(top), Type::I64, &[thread]))
     }
 

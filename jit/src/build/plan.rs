@@ -98,7 +98,15 @@ impl Plan {
                         let own = name(&variant, block);
                         edges.extend(successors.iter().map(|it| (own, name(&it.0, it.1))));
                         let (repeats, latches, assigned, is_in_leaf_loop) = Default::default();
-                        let node = Node { variant, block, entries: count, repeats, latches, assigned, is_in_leaf_loop };
+                        let node = Node {
+                            variant,
+                            block,
+                            entries: count,
+                            repeats,
+                            latches,
+                            assigned,
+                            is_in_leaf_loop,
+                        };
                         path.push((node, successors));
                     }
                 },
@@ -126,20 +134,29 @@ impl Plan {
         plan
     }
 
-    fn survey_loop(&mut self, program: &Program, header: usize, predecessors: &[Vec<usize>]) -> Option<()> {
+    fn survey_loop(
+        &mut self,
+        program: &Program,
+        header: usize,
+        predecessors: &[Vec<usize>],
+    ) -> Option<()> {
         let own = &self.nodes[header].variant;
         let is_latch = |&&it: &&usize| it >= header;
         let is_inner = |&&it: &&usize| !goes_forwards(&self.nodes[it].variant, own);
         let members = |latches: &mut dyn Iterator<Item = &usize>| {
-            let (mut members, mut pending) = (FxHashSet::from_iter([header]), Vec::from_iter(latches.copied()));
+            let (mut members, mut pending) =
+                (FxHashSet::from_iter([header]), Vec::from_iter(latches.copied()));
             while let Some(member) = pending.pop() {
                 (member >= header).then_some(())?;
-                pending.extend(members.insert(member).then_some(&predecessors[member]).into_iter().flatten());
+                pending.extend(
+                    members.insert(member).then_some(&predecessors[member]).into_iter().flatten(),
+                );
             }
             Some(members)
         };
         let latches = predecessors[header].iter().filter(is_latch);
-        let (all, inner) = (members(&mut latches.clone())?, members(&mut latches.filter(is_inner))?);
+        let (all, inner) =
+            (members(&mut latches.clone())?, members(&mut latches.filter(is_inner))?);
         let blocks = FxHashSet::from_iter(all.iter().map(|&it| self.nodes[it].block));
         let statements = blocks.iter().flat_map(|&it| &program.tree.blocks[it as usize].statements);
         let mut assigned = FxHashSet::from_iter(statements.flat_map(|it| it.outputs.clone()));
@@ -148,7 +165,9 @@ impl Plan {
             callees.iter().any(|callee| callee.function == own.function)
         };
         let is_leaf = !inner.iter().any(calls_interpreter);
-        let has_junction = |hints: &&Hints| hints.junctions.iter().any(|it| it.blocks.iter().any(|it| blocks.contains(it)));
+        let has_junction = |hints: &&Hints| {
+            hints.junctions.iter().any(|it| it.blocks.iter().any(|it| blocks.contains(it)))
+        };
         assigned.extend(program.tree.hints.as_deref().filter(has_junction).map(|it| it.last_key));
         self.nodes[header].assigned = Some(assigned);
         inner.into_iter().for_each(|it| self.nodes[it].is_in_leaf_loop |= is_leaf);

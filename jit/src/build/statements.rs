@@ -55,7 +55,8 @@ impl Builder<'_> {
                     .unwrap_or_default();
             }
             &Action::Store(access) => {
-                let Some(avoids) = self.guard_registers(at, access, &inputs[..inputs.len() - 1]) else {
+                let Some(avoids) = self.guard_registers(at, access, &inputs[..inputs.len() - 1])
+                else {
                     return Arrivals::new();
                 };
                 let store = self.editor.effect(Op::Store(access), Type::I32, inputs);

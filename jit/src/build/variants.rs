@@ -156,18 +156,35 @@ impl Builder<'_> {
         let mut values = self.join(arrivals).expect("a waiting block has an arrival");
         node.variant.lifetime.iter().for_each(|it| self.depend_on(it));
         if node.is_header() {
-            let (tree, live) = (&frame.subject.program.tree, frame.subject.program.liveness.live_in(node.block));
-            let mut junctions = tree.hints.iter().flat_map(|hints| hints.junctions.iter().map(move |it| (it, hints.last_key)));
-            let keys = junctions.find(|it| it.0.after == node.block).map(|(it, last)| [it.key, last]);
-            let stays = |variable| keys.is_some_and(|it| it.contains(&variable)) || !node.may_change(variable);
-            let unchanging = Vec::from_iter(live.zip(&values).map(|(it, &value)| stays(it).then_some(value)));
-            let mut phis: Ids = values.iter().zip(&unchanging).filter(|it| it.1.is_none()).map(|it| *it.0).collect();
-            let outer = node.heads_two_loops().then(|| self.open_loop(&mut phis, 2.0 * self.frequency()));
+            let (tree, live) =
+                (&frame.subject.program.tree, frame.subject.program.liveness.live_in(node.block));
+            let mut junctions = tree
+                .hints
+                .iter()
+                .flat_map(|hints| hints.junctions.iter().map(move |it| (it, hints.last_key)));
+            let keys =
+                junctions.find(|it| it.0.after == node.block).map(|(it, last)| [it.key, last]);
+            let stays = |variable| {
+                keys.is_some_and(|it| it.contains(&variable)) || !node.may_change(variable)
+            };
+            let unchanging =
+                Vec::from_iter(live.zip(&values).map(|(it, &value)| stays(it).then_some(value)));
+            let mut phis: Ids = values
+                .iter()
+                .zip(&unchanging)
+                .filter(|it| it.1.is_none())
+                .map(|it| *it.0)
+                .collect();
+            let outer =
+                node.heads_two_loops().then(|| self.open_loop(&mut phis, 2.0 * self.frequency()));
             let inner = self.open_loop(&mut phis, self.frequency() * node.iterations());
             let mut phis = phis.into_iter();
             values = unchanging.iter().filter_map(|it| it.or_else(|| phis.next())).collect();
             let planned = walk.planned();
-            planned.open.insert(planned.current, Open { heads: [inner, outer.unwrap_or(inner)], unchanging });
+            planned.open.insert(
+                planned.current,
+                Open { heads: [inner, outer.unwrap_or(inner)], unchanging },
+            );
         }
         frame.is_in_leaf_loop.set(node.is_in_leaf_loop);
         let environment: Environment =
@@ -218,7 +235,9 @@ impl Builder<'_> {
                 let mut phis = Ids::new();
                 for ((&value, given), &assumed) in values.iter().zip(environment).zip(unchanging) {
                     // An edge that the plan lacks may have led into the loop.
-                    assumed.is_none_or(|it| it == given.1 || self.editor.current(it) == value).then_some(())?;
+                    assumed
+                        .is_none_or(|it| it == given.1 || self.editor.current(it) == value)
+                        .then_some(())?;
                     phis.extend(assumed.is_none().then_some(value));
                 }
                 self.graph().end(here, End::Jump, &phis, &[head]);

@@ -228,7 +228,8 @@ impl Editor {
             (Equal, Some(wanted))
                 if self.graph[a].op == Op::Select
                     && let [condition, yes, no] = self.graph[a].args[..]
-                    && let [Some(yes), Some(no)] = [yes, no].map(|it| self.graph.constant_of(self.graph.resolve(it)))
+                    && let [Some(yes), Some(no)] =
+                        [yes, no].map(|it| self.graph.constant_of(self.graph.resolve(it)))
                     && let [is_yes, is_no] = [yes, no].map(|it| signed(ty, it) == wanted)
                     && is_yes != is_no =>
             {

@@ -18,7 +18,9 @@ pub(super) fn raw(graph: &Graph, id: Id) -> Option<Id> {
 
 /// What a node adds to another, if a deopt can do that. An interpreter has many pointers into its frames.
 pub(super) fn addend(graph: &Graph, id: Id) -> Option<i32> {
-    let sum = graph.with_constant(id, Binary::Add).filter(|_| graph.is_specialised && graph[id].ty == Type::I64);
+    let sum = graph
+        .with_constant(id, Binary::Add)
+        .filter(|_| graph.is_specialised && graph[id].ty == Type::I64);
     sum?.1.try_into().ok()
 }
 

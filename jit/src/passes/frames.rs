@@ -11,7 +11,9 @@ use crate::graph::{Graph, Id, Op};
 
 pub(crate) fn mark_private_frames(graph: &mut Graph) {
     let Some(top) = graph.stack else { return };
-    let frame_of = |graph: &Graph, id: Id| Some(graph.split_offset(id).0).filter(|&it| graph[it].op == Op::Load(top));
+    let frame_of = |graph: &Graph, id: Id| {
+        Some(graph.split_offset(id).0).filter(|&it| graph[it].op == Op::Load(top))
+    };
     let mut exposed = FxHashSet::default();
     for block in &graph.blocks {
         let leaving = |&id: &Id| match (graph[id].op, &graph[id].args[..]) {

@@ -110,7 +110,9 @@ impl Location {
         graph[store].avoids.is_some_and(|(start, bytes)| {
             let (root, skipped) = graph.split_offset(start);
             let offset = i64::from(self.access.offset).wrapping_sub(skipped);
-            root == self.base && self.index.is_none() && (0..=i64::from(bytes) - self.bytes()).contains(&offset)
+            root == self.base
+                && self.index.is_none()
+                && (0..=i64::from(bytes) - self.bytes()).contains(&offset)
         })
     }
 
@@ -182,8 +184,16 @@ fn varying_part(editor: &mut Editor, id: Id, depth: u32) -> Id {
 
 impl Memory {
     pub fn new(graph: &Graph) -> Memory {
-        let (blocks, most) = (graph.blocks.len(), if graph.is_specialised { MOST_KNOWN_IF_SPECIALISED } else { MOST_KNOWN });
-        Memory { most, known: Vec::new(), at_end: vec![None; blocks], carried: vec![Vec::new(); blocks] }
+        let (blocks, most) = (
+            graph.blocks.len(),
+            if graph.is_specialised { MOST_KNOWN_IF_SPECIALISED } else { MOST_KNOWN },
+        );
+        Memory {
+            most,
+            known: Vec::new(),
+            at_end: vec![None; blocks],
+            carried: vec![Vec::new(); blocks],
+        }
     }
 
     fn find(contents: &Contents, location: Location) -> Option<Id> {
@@ -284,7 +294,9 @@ impl Memory {
                 let restores = store == *location
                     && graph.constant_of(*value).is_some()
                     && graph[id].args.last().map(|&it| graph.resolve(it)) == Some(*value);
-                !restores && store.may_change(*location, graph, false) && !location.is_avoided_by(graph, id)
+                !restores
+                    && store.may_change(*location, graph, false)
+                    && !location.is_avoided_by(graph, id)
             };
             if !stores.iter().any(changes) {
                 return true;
@@ -330,7 +342,8 @@ impl Memory {
             (op, _) if op.is_barrier() => self.clobber(Effects::ANY),
             (Op::Load(access), _) if access.volatile => {}
             (Op::Load(_), Some(location)) => {
-                if let Some(value) = self.contents(editor, location)
+                if let Some(value) = self
+                    .contents(editor, location)
                     .or_else(|| constant_at(&mut editor.graph, location))
                 {
                     return editor.current(value);
@@ -359,7 +372,10 @@ impl Memory {
                         || known.0.is_avoided_by(&editor.graph, id)
                 });
                 let is_whole = match access.width {
-                    Width::U8 | Width::U16 => editor.graph.is_specialised && editor.fact(value).within(0, (1 << (8 * access.width.bytes())) - 1),
+                    Width::U8 | Width::U16 => {
+                        editor.graph.is_specialised
+                            && editor.fact(value).within(0, (1 << (8 * access.width.bytes())) - 1)
+                    }
                     width => width.bytes() >= 4,
                 };
                 if is_whole {

@@ -52,7 +52,9 @@ fn is_worthwhile(graph: &Graph, dominators: &Dominators, members: &[BlockId]) ->
     let nodes = || members.iter().flat_map(|&member| &graph.block(member).body).copied();
     if graph.is_specialised {
         // The first iteration tests the types of the guest's registers.
-        let is_busy = |&it: &BlockId| !dominators.latches(it).is_empty() && graph.block(it).frequency > 2.0 * header.frequency;
+        let is_busy = |&it: &BlockId| {
+            !dominators.latches(it).is_empty() && graph.block(it).frequency > 2.0 * header.frequency
+        };
         let forgets = |id| graph.call_of(id).is_some_and(|it| it.effects.writes_anything());
         return header.frequency >= 2.0 * entries.map(|&it| graph.block(it).frequency).sum::<f32>()
             && !members[1..].iter().any(is_busy)
@@ -121,7 +123,10 @@ fn peel_loop(graph: &mut Graph, dominators: &Dominators, members: &[BlockId]) {
         for id in block.params.iter_mut().chain(&mut block.body) {
             let copy = graph.duplicate(*id);
             graph[copy].args.iter_mut().for_each(|arg| *arg = *copies.get(arg).unwrap_or(arg));
-            graph[copy].avoids.iter_mut().for_each(|(start, _)| *start = *copies.get(start).unwrap_or(start));
+            graph[copy]
+                .avoids
+                .iter_mut()
+                .for_each(|(start, _)| *start = *copies.get(start).unwrap_or(start));
             copies.insert(std::mem::replace(id, copy), copy);
         }
         block.args.iter_mut().for_each(|arg| *arg = *copies.get(arg).unwrap_or(arg));

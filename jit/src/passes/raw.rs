@@ -44,7 +44,13 @@ fn sources(graph: &Graph, values: &[Id]) -> (Ids, Arc<[Source]>) {
             .take(RECENT)
             .position(|&it| it == needed)
             .unwrap_or_else(|| (kept.push(needed), 0).1);
-        Source::Raw { index: (kept.len() - 1 - back) as u16, offset, width, boxing, addend: addend(graph, value).unwrap_or(0) }
+        Source::Raw {
+            index: (kept.len() - 1 - back) as u16,
+            offset,
+            width,
+            boxing,
+            addend: addend(graph, value).unwrap_or(0),
+        }
     };
     let sources = values.iter().map(source).collect();
     (kept, sources)

@@ -31,7 +31,9 @@ struct State {
 fn plain(graph: &Graph, id: Id) -> Option<(Access, Id)> {
     let node = &graph[id];
     match (node.op, node.args.len()) {
-        (Op::Load(access), 1) | (Op::Store(access), 2) if !node.is_vector => Some((access, node.args[0])),
+        (Op::Load(access), 1) | (Op::Store(access), 2) if !node.is_vector => {
+            Some((access, node.args[0]))
+        }
         _ => None,
     }
 }
@@ -39,13 +41,21 @@ fn plain(graph: &Graph, id: Id) -> Option<(Access, Id)> {
 impl Store {
     fn of(graph: &Graph, id: Id) -> Option<Store> {
         let (access, base) = plain(graph, id).filter(|_| matches!(graph[id].op, Op::Store(_)))?;
-        let is_raw = [Region::NATIVE, Region::THREAD, Region::PRIVATE].contains(&access.region) && graph[base].ty == Type::I64;
-        (is_raw && !access.volatile).then(|| Store { access, base, value: graph[id].args[1], place: graph[id].place })
+        let is_raw = [Region::NATIVE, Region::THREAD, Region::PRIVATE].contains(&access.region)
+            && graph[base].ty == Type::I64;
+        (is_raw && !access.volatile).then(|| Store {
+            access,
+            base,
+            value: graph[id].args[1],
+            place: graph[id].place,
+        })
     }
 
     fn is_overwritten_by(self, other: Store) -> bool {
         let (own, new) = (self.access, other.access);
-        self.base == other.base && own.offset == new.offset && own.width.bytes() == new.width.bytes()
+        self.base == other.base
+            && own.offset == new.offset
+            && own.width.bytes() == new.width.bytes()
     }
 
     /// Whether it must be made before a node.
@@ -55,7 +65,9 @@ impl Store {
             Op::Load(access) | Op::Store(access) if access.region != self.access.region => false,
             Op::Load(_) | Op::Store(_) => plain(graph, id).is_none_or(|(other, base)| {
                 let distance = i64::from(other.offset) - i64::from(self.access.offset);
-                base != self.base || (1 - i64::from(other.width.bytes())..self.access.width.bytes().into()).contains(&distance)
+                base != self.base
+                    || (1 - i64::from(other.width.bytes())..self.access.width.bytes().into())
+                        .contains(&distance)
             }),
             Op::Call(call) => {
                 let effects = graph.calls[call as usize].effects;
@@ -71,7 +83,12 @@ impl Store {
 }
 
 impl State {
-    fn flush(&mut self, graph: &mut Graph, body: &mut Vec<Id>, must: impl Fn(&Graph, Store) -> bool) {
+    fn flush(
+        &mut self,
+        graph: &mut Graph,
+        body: &mut Vec<Id>,
+        must: impl Fn(&Graph, Store) -> bool,
+    ) {
         for store in Vec::from_iter(self.pending.extract_if(.., |&mut it| must(graph, it))) {
             body.push(store.make(graph));
             if store.access.region == Region::THREAD {
@@ -93,7 +110,9 @@ pub(crate) fn defer_stores(graph: &mut Graph) {
             state.pending.retain(|it| store.is_none_or(|new| !it.is_overwritten_by(new)));
             if let Some((root, top)) = graph.new_top(id) {
                 state.pending.retain(|it| it.base != root || i64::from(it.access.offset) >= top);
-                state.flush(graph, &mut body, |_, it| it.base != root && it.access.region == Region::PRIVATE);
+                state.flush(graph, &mut body, |_, it| {
+                    it.base != root && it.access.region == Region::PRIVATE
+                });
             }
             state.flush(graph, &mut body, |graph, it| it.precedes(graph, id));
             match (store, graph[id].op) {
@@ -102,11 +121,17 @@ pub(crate) fn defer_stores(graph: &mut Graph) {
                     state.pending.extend(changes.then_some(store));
                     continue;
                 }
-                (Some(store), _) if store.access.region == Region::PRIVATE && state.pending.len() < MOST_PENDING => {
+                (Some(store), _)
+                    if store.access.region == Region::PRIVATE
+                        && state.pending.len() < MOST_PENDING =>
+                {
                     state.pending.push(store);
                     continue;
                 }
-                (Some(store), _) if state.pending.len() < MOST_PENDING && is_soon_overwritten(graph, store, &old[index + 1..]) => {
+                (Some(store), _)
+                    if state.pending.len() < MOST_PENDING
+                        && is_soon_overwritten(graph, store, &old[index + 1..]) =>
+                {
                     state.pending.push(store);
                     continue;
                 }
@@ -120,14 +145,20 @@ pub(crate) fn defer_stores(graph: &mut Graph) {
                 (_, Op::Load(access)) if access.region == Region::THREAD && !access.volatile => {
                     state.held.push((access, id))
                 }
-                (_, Op::Call(call)) if graph.calls[call as usize].effects.writes(Region::THREAD) => state.held.clear(),
+                (_, Op::Call(call))
+                    if graph.calls[call as usize].effects.writes(Region::THREAD) =>
+                {
+                    state.held.clear()
+                }
                 (_, Op::Store(access)) if access.region == Region::THREAD => state.held.clear(),
                 _ => {}
             }
             body.push(id);
         }
         let ends = graph.block(block);
-        if !matches!(ends.end, End::Unreachable) && (ends.targets.is_empty() || ends.targets[0] <= block) {
+        if !matches!(ends.end, End::Unreachable)
+            && (ends.targets.is_empty() || ends.targets[0] <= block)
+        {
             state.flush(graph, &mut body, |_, _| true);
         }
         (graph.block_mut(block).body, leaving[block as usize]) = (body, state);
@@ -137,7 +168,10 @@ pub(crate) fn defer_stores(graph: &mut Graph) {
 fn is_soon_overwritten(graph: &Graph, store: Store, later: &[Id]) -> bool {
     let overwrites = |id| Store::of(graph, id).is_some_and(|it| store.is_overwritten_by(it));
     // Its frame may be popped, and another take the place.
-    let first = later.iter().take(FURTHEST).find(|&&id| store.precedes(graph, id) || graph.new_top(id).is_some());
+    let first = later
+        .iter()
+        .take(FURTHEST)
+        .find(|&&id| store.precedes(graph, id) || graph.new_top(id).is_some());
     first.is_some_and(|&id| overwrites(id))
 }
 
@@ -152,9 +186,12 @@ fn enter(graph: &mut Graph, block: BlockId, sources: &[BlockId], leaving: &mut [
     state.pending.retain(|store| all().all(|other| other.pending.iter().any(|it| same(it, store))));
     for &source in forward.iter().filter(|_| sources.len() > 1) {
         let mut body = std::mem::take(&mut graph.block_mut(source).body);
-        leaving[source as usize].flush(graph, &mut body, |_, store| !state.pending.iter().any(|it| same(it, &store)));
+        leaving[source as usize]
+            .flush(graph, &mut body, |_, store| !state.pending.iter().any(|it| same(it, &store)));
         graph.block_mut(source).body = body;
     }
-    state.held.retain(|held| forward.iter().all(|&source| leaving[source as usize].held.contains(held)));
+    state
+        .held
+        .retain(|held| forward.iter().all(|&source| leaving[source as usize].held.contains(held)));
     state
 }

@@ -163,7 +163,7 @@ pub(super) fn decode_recipes(bytes: &[u8], functions: &[Function]) -> Vec<Recipe
             how: if row.is_throwing { Resume::Throwing } else { Resume::Before },
             reason: row.reason,
             objects: Vec::new(),
-stores: Vec::new(),
+            stores: Vec::new(),
         },
         sources: sources[row.sources as usize].clone(),
         places: places[row.places as usize].clone(),

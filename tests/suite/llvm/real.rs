@@ -16,6 +16,10 @@ pub fn own(file: &str) -> PathBuf {
     Path::new(ROOT).join("tests/programs/real").join(file)
 }
 
+pub fn lua_module() -> PathBuf {
+    Path::new(ROOT).join("examples/lua/lua.c")
+}
+
 /// A folder in which `sources` leads to a folder of a crate.
 pub fn with_sources(name: &str, package: &str, inner: &str) -> PathBuf {
     let mut cargo = Command::new(env!("CARGO"));
@@ -53,7 +57,7 @@ fn sqlite() {
 
 fn lua() {
     let folder = with_sources("lua", "lua-src-", "lua-5.4.7");
-    run_with(&folder, "clang-22 -O1 -c -emit-llvm -Isources @ -o guest.bc", &own("lua.c"));
+    run_with(&folder, "clang-22 -O1 -c -emit-llvm -Isources @ -o guest.bc", &lua_module());
     run_with(&folder, "clang-22 -O0 guest.bc -lm -o native", &folder);
     compare(&folder, "guest.bc", own("work.lua").to_str().unwrap(), "1411200080.5987");
 }
