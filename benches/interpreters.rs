@@ -105,7 +105,9 @@ fn sprig(folder: &Path) -> Result<Interpreter> {
     let rustc = |flags: &str, source: &str| {
         let common = "--edition=2024 -Copt-level=3 -Ccodegen-units=1";
         let flags = common.split(' ').chain(flags.split(' '));
-        build(Command::new("rustc").args(flags).arg(Path::new(ROOT).join(source)).current_dir(folder))
+        build(
+            Command::new("rustc").args(flags).arg(Path::new(ROOT).join(source)).current_dir(folder),
+        )
     };
     let hints = "--crate-type=rlib --crate-name=perigord_hints";
     let uses_hints = "--extern perigord_hints=libperigord_hints.rlib";

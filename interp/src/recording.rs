@@ -149,7 +149,7 @@ impl<'a> Recorder<'a> {
         let mut link = Link { previous: top.get(), function: function.address(), position };
         let (outer, link) = (link.previous, &raw mut link);
         top.set(link);
-        let Slots { of_variable: slots, count, most_inputs } = program.slots();
+        let Slots { of_variable: slots, count, most_inputs } = sparing_errno(|| program.slots());
         let ending = tier::with_cells(count + most_inputs, |cells| {
             let gathered = cells.wrapping_add(*count);
             let (function, registers) = (&function, 0..0);
@@ -333,7 +333,7 @@ impl<'a> Frame<'a> {
     unsafe fn freeze_for_good(&self, start: u64, bytes: u64) {
         let Recorder { thread, frozen, .. } = self.recorder;
         let span = start as usize..start.saturating_add(bytes) as usize;
-        if bytes > 0 && !frozen.covers(span.clone()) {
+        if bytes > 0 && !sparing_errno(|| frozen.covers(span.clone())) {
             // SAFETY: the caller's promise.
             tier::keeping_errno(|| unsafe { frozen.freeze(span, true, thread.witness()) });
         }
@@ -433,7 +433,7 @@ impl<'a> Frame<'a> {
                 self.variant.count_call(at, address, callee.filter(|_| program.is_some()));
             Some((callee?, program?, variant?))
         })?;
-        if inner.thread.check_stack_for(program.slots().count * 8 * 8).is_err() {
+        if inner.thread.check_stack_for(sparing_errno(|| program.slots()).count * 8 * 8).is_err() {
             return Some(pair(0, UNWOUND));
         }
         variant.runs.fetch_add(1, Relaxed);

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Builder;
+use crate::thread::safepoint::sparing_errno;
 use crate::tree::Action;
 use crate::tree::hints::Hint;
 use crate::{Effects, FaultKind, Frozen, Machine, Reg, Thread, ThreadWord, Type, Unwind};
@@ -101,7 +102,7 @@ impl Thread {
     /// Faults if any of these bytes is frozen, and has changed.
     #[doc(hidden)]
     pub fn check_frozen(&self, frozen: &Frozen, bytes: Range<usize>) -> Result<(), Unwind> {
-        let Some(place) = frozen.change_in(bytes) else { return Ok(()) };
+        let Some(place) = sparing_errno(|| frozen.change_in(bytes)) else { return Ok(()) };
         let message = format!(
             "false hint: memory that was frozen at {place} has changed, and was not thawed"
         );

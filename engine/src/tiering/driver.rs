@@ -64,6 +64,10 @@ enum Course {
     Stay,
 }
 
+fn running(function: &Function) -> Arc<Program> {
+    sparing_errno(|| Program::of(function)).expect("it is running")
+}
+
 impl Guide for Recording<'_> {
     fn program(&self, function: &Function) -> Option<Arc<Program>> {
         // One that has run only as code from the cache has no tree yet.
@@ -205,7 +209,7 @@ impl Tiering {
         mut stance: Stance,
         mut arrival: Arrival,
     ) -> Ending {
-        let specialiser = Specialiser::ensure(self, function, program);
+        let specialiser = sparing_errno(|| Specialiser::ensure(self, function, program));
         loop {
             let (junction, key) = (stance.junction, stance.key);
             let course = sparing_errno(|| {
@@ -311,7 +315,7 @@ impl Tiering {
             *waiting = Some(stance);
             return pair(0, RETURNED);
         }
-        let program = Program::of(function).expect("it is running");
+        let program = running(function);
         let arrival = if is_called { Arrival::Called } else { Arrival::Left };
         // SAFETY: the caller's promise.
         unsafe { self.finish(thread, function, &program, stance, arrival) }
@@ -329,7 +333,7 @@ impl Tiering {
         values: &[u64],
     ) -> Pair {
         let function = &frames[1].function;
-        let program = Program::of(function).expect("it is running");
+        let program = running(function);
         // SAFETY: the caller's promise. An entry's frame has only its first parameter.
         unsafe {
             let run = |recorder: Recorder<'_>| recorder.resume(&frames[1..], how, &values[1..]);

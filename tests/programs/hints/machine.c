@@ -86,7 +86,8 @@ static void *exercise(void *total) {
     long results[6];
     load(machine, SUM, sizeof SUM);
     errno = EDOM;
-    results[0] = start(machine, 30000) + errno;
+    results[0] = start(machine, 30000);
+    results[0] += errno;
     machine->limit = -1;
     results[1] = start(machine, 5000) + start(machine, 6000);
     machine->limit = 100;
