@@ -98,8 +98,8 @@ fn binary(operator: Operator, left: Value, right: Value) -> Value {
     }
 }
 
+// hint: 'static
 fn eval(expr: &'static Expr, locals: &mut [Value], functions: &'static [Function]) -> Value {
-    // hint: 'static
     let expr = specialise(expr); // hint
     match expr {
         Expr::Int(int) => Value::Int(*int),
