@@ -216,7 +216,7 @@ impl Builder<'_> {
                 return self.deopt(Resume::Before, Reason::NewKey, at.before());
             }
         } else if self.is_key_worth_inlining(frame, place, is_static) {
-            return walk.returns.extend(self.from_key(frame, place, &live));
+            return walk.returns.extend(self.rest_of_frame(frame, place, &live));
         } else if let Some(entry) = Specialiser::of(program).and_then(|it| it.entry(program, place))
         {
             place.variant.lifetime.iter().for_each(|it| self.depend_on(it));

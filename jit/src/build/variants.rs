@@ -63,11 +63,11 @@ impl Builder<'_> {
         self.set_place(&frame, program.tree.position);
         let poll = self.editor.effect(Op::Safepoint { propagates: true }, Type::I32, &[]);
         self.graph().entry_poll = Some(poll);
-        Some(self.from_key(&frame, place, &parameters[1..]))
+        Some(self.rest_of_frame(&frame, place, &parameters[1..]))
     }
 
     /// Builds the rest of a frame that stands after a junction, with these live variables.
-    pub(super) fn from_key(
+    pub(super) fn rest_of_frame(
         &mut self,
         frame: &Frame,
         place: &Specialisation,
