@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::fmt;
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicI64, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use perigord_ast::Thread;
@@ -28,6 +28,8 @@ pub(crate) struct Recipe {
     pub deopt: Deopt,
     pub sources: Arc<[Source]>,
     pub places: Arc<[Place]>,
+    /// How often specialised code has taken it.
+    pub taken: AtomicU32,
 }
 
 /// One compilation's deopts.
@@ -113,7 +115,7 @@ pub(crate) unsafe extern "C" fn deoptimise(
     index: usize,
     frame: u64,
 ) -> Pair {
-    let Recipe { deopt, sources, places } = deopts.recipe(index);
+    let Recipe { deopt, sources, places, taken } = deopts.recipe(index);
     // SAFETY: the trees were about to make these objects, and nothing collects before they are filled.
     let allocate =
         |object: &Sunk| unsafe { thread.heap().alloc_raw(object.header, object.bytes as usize) }
@@ -174,7 +176,13 @@ pub(crate) unsafe extern "C" fn deoptimise(
         unsafe {
             let values = std::slice::from_raw_parts(cells, variables);
             match deopt.origin.variant {
-                Some(_) => deopts.unit.resume(thread, &frames, deopt.how, values),
+                Some(_) => deopts.unit.resume(
+                    thread,
+                    &frames,
+                    deopt.how,
+                    values,
+                    taken.fetch_add(1, Relaxed),
+                ),
                 None => {
                     resume(thread, &frames, deopt.how, values, deopts.unit.osr_entry().is_some())
                 }

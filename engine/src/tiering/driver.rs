@@ -27,7 +27,7 @@ const ENOUGH_RUNS: u32 = 40;
 const MOST_RECORDED: u32 = 6000;
 /// How many keys in a row that have been recorded enough end a recording: for a compilation, and after a deopt.
 const PATIENCE: u32 = 400;
-const PATIENCE_AFTER_DEOPT: u32 = 0;
+const PATIENCE_AFTER_DEOPT: u32 = 100;
 /// How much heat a key gains when specialised code calls for it, and when such code leaves at it.
 const CALLED: u32 = 50;
 const LEFT_AT: u32 = 4;
@@ -331,13 +331,16 @@ impl Tiering {
         frames: &[&SuspendedFrame],
         how: Resume,
         values: &[u64],
+        repeats: u32,
     ) -> Pair {
         let function = &frames[1].function;
         let program = running(function);
+        // What has changed here has often changed further on too, and one compilation should know of it all.
+        let patience = if repeats.is_power_of_two() { PATIENCE_AFTER_DEOPT } else { 0 };
         // SAFETY: the caller's promise. An entry's frame has only its first parameter.
         unsafe {
             let run = |recorder: Recorder<'_>| recorder.resume(&frames[1..], how, &values[1..]);
-            match self.record(thread, &program, PATIENCE_AFTER_DEOPT, run).0 {
+            match self.record(thread, &program, patience, run).0 {
                 Ending::Left(result) => result,
                 Ending::Stopped(stance) => {
                     self.leave_specialised(thread, function, values[0], stance, false)

@@ -84,7 +84,7 @@ impl Unit {
         self.tiering.trace(format_args!("{self}: {what}"));
     }
 
-    /// As [`perigord_interp::resume`], for specialised code.
+    /// As [`perigord_interp::resume`], for specialised code that has left at this place `repeats` times before.
     ///
     /// # Safety
     /// As for that.
@@ -94,9 +94,10 @@ impl Unit {
         frames: &[&SuspendedFrame],
         how: Resume,
         values: &[u64],
+        repeats: u32,
     ) -> Pair {
         // SAFETY: the caller's promise.
-        unsafe { self.tiering.resume(thread, frames, how, values) }
+        unsafe { self.tiering.resume(thread, frames, how, values, repeats) }
     }
 
     /// True until one of the code's assumptions fails.
@@ -145,17 +146,18 @@ impl Unit {
         self.tiering.trace(format_args!("exit from {self}: {reason}"));
     }
 
-    /// Specialised code that spends its time on deopts is slower than the plain code, until it is replaced.
+    /// Hurries the replacement of specialised code. If that spends its time on deopts, plain code is faster meanwhile.
     fn withdraw_if_futile(&self) {
-        const BATCH: u32 = 128;
+        const BATCH: u32 = 32;
         const LEAST_TIME: Duration = Duration::from_micros(8 * BATCH as u64);
         let Some(late) = &self.late_deopts else { return };
         let (count, since) = &mut *late.lock();
         *count += 1;
-        if count.is_multiple_of(BATCH)
-            && std::mem::replace(since, Instant::now()).elapsed() < LEAST_TIME
-            && let Some(program) = Program::of(&self.function)
-            && let mut history = history(&program)
+        let program = count.is_multiple_of(BATCH).then(|| Program::of(&self.function));
+        let Some(program) = program.flatten() else { return };
+        let mut history = history(&program);
+        history.heat.fetch_add(BATCH, Relaxed);
+        if std::mem::replace(since, Instant::now()).elapsed() < LEAST_TIME
             && self.is_installed(&history)
         {
             self.withdraw(&program, &mut history);

@@ -22,8 +22,12 @@ impl<'a> Lowering<'a> {
     pub(super) fn guard(&mut self, id: Id, expect: bool, deopt: u32) {
         let (graph, number) = (self.graph, self.recipes.len());
         let (args, deopt) = (&graph[id].args[..], &graph.deopts[deopt as usize]);
-        let recipe =
-            |places| Recipe { deopt: deopt.clone(), sources: graph.sources[&id].clone(), places };
+        let recipe = |places| Recipe {
+            deopt: deopt.clone(),
+            sources: graph.sources[&id].clone(),
+            places,
+            taken: 0.into(),
+        };
         if let Op::Safepoint { .. } = graph[args[0]].op {
             self.recipes.push(recipe(self.places(&args[1..])));
             return self.poll_or_deopt(number, args);

@@ -120,7 +120,7 @@ pub(super) fn encode_recipes(recipes: &[Recipe], catalogue: &Catalogue) -> Optio
         }
         _ => None,
     };
-    for Recipe { deopt, sources, places } in recipes {
+    for Recipe { deopt, sources, places, .. } in recipes {
         let mut frame = |it: &Arc<SuspendedFrame>| {
             let encode = |_: &mut _| {
                 Some((catalogue.number_of(&it.function)?, it.block, it.statement, it.live.clone()))
@@ -157,6 +157,7 @@ pub(super) fn decode_recipes(bytes: &[u8], functions: &[Function]) -> Vec<Recipe
         all.sources.all.into_iter().map(|it| it.into_iter().map(source).collect()).collect();
     let places: Vec<Arc<[_]>> = all.places.all.into_iter().map(Into::into).collect();
     let recipe = |row: Row| Recipe {
+        taken: 0.into(),
         deopt: Deopt {
             frames: row.frames.iter().map(|&it| frames[it as usize].clone()).collect(),
             origin: frames[row.origin as usize].clone(),
