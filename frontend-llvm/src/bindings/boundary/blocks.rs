@@ -17,20 +17,23 @@ use crate::native::address::Address;
 
 /// Whose a block is to destroy.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u64)]
 pub(crate) enum Owner {
     Runtime,
-    /// That of a library of the context with this identity.
-    Library(u64),
+    Library,
     /// The same, and the runtime is done with it.
-    LibraryAlone(u64),
+    LibraryAlone,
     /// Native code has destroyed it, and only its memory is left.
     Nobody,
 }
 
+/// Whole words only, as a [search](super::mentions) needs.
 struct Block {
     owner: Owner,
-    /// A word to clear when native code frees it.
-    holder: Option<Address>,
+    /// The identity of the context whose library owns it.
+    context: u64,
+    /// A word to clear when native code frees it, or null.
+    holder: Address,
 }
 
 type Blocks = std::collections::HashMap<usize, Block, FixedState>;
@@ -46,7 +49,8 @@ fn count_of(block: Address) -> &'static AtomicU16 {
 
 pub(crate) fn watch(block: Address, holder: Option<Address>) {
     count_of(block).fetch_add(1, Relaxed);
-    locked(&BLOCKS).insert(!block.0, Block { owner: Owner::Runtime, holder });
+    let holder = holder.unwrap_or(Address::NULL);
+    locked(&BLOCKS).insert(!block.0, Block { owner: Owner::Runtime, context: 0, holder });
 }
 
 pub(crate) fn unwatch(block: Address) -> Owner {
@@ -59,7 +63,7 @@ fn remove(blocks: &mut Blocks, block: Address) -> Owner {
 }
 
 pub(crate) fn forget_holder(block: Address) {
-    locked(&BLOCKS).entry(!block.0).and_modify(|it| it.holder = None);
+    locked(&BLOCKS).entry(!block.0).and_modify(|it| it.holder = Address::NULL);
 }
 
 /// Makes a block the library's to destroy, or the runtime's again.
@@ -67,7 +71,8 @@ pub(crate) fn hand_over(thread: &Thread, block: Address, is_librarys: bool) {
     let context = identity(thread);
     instance::once(move || Leftovers(context));
     if let Some(block) = locked(&BLOCKS).get_mut(&!block.0).filter(|it| it.owner != Owner::Nobody) {
-        block.owner = if is_librarys { Owner::Library(context) } else { Owner::Runtime };
+        block.owner = if is_librarys { Owner::Library } else { Owner::Runtime };
+        block.context = context;
     }
 }
 
@@ -75,8 +80,8 @@ pub(crate) fn hand_over(thread: &Thread, block: Address, is_librarys: bool) {
 pub(crate) fn give_up(block: Address) -> Owner {
     let mut blocks = locked(&BLOCKS);
     match blocks.get_mut(&!block.0) {
-        Some(kept) if let Owner::Library(context) = kept.owner => {
-            *kept = Block { owner: Owner::LibraryAlone(context), holder: None };
+        Some(kept) if kept.owner == Owner::Library => {
+            (kept.owner, kept.holder) = (Owner::LibraryAlone, Address::NULL);
             kept.owner
         }
         _ => remove(&mut blocks, block),
@@ -89,8 +94,10 @@ struct Leftovers(u64);
 impl Drop for Leftovers {
     fn drop(&mut self) {
         let mut blocks = locked(&BLOCKS);
-        let left = [Owner::Library(self.0), Owner::LibraryAlone(self.0)];
-        for (key, _) in blocks.extract_if(|_, block| left.contains(&block.owner)) {
+        let is_left = |block: &Block| {
+            block.context == self.0 && matches!(block.owner, Owner::Library | Owner::LibraryAlone)
+        };
+        for (key, _) in blocks.extract_if(|_, block| is_left(block)) {
             count_of(Address(!key)).fetch_sub(1, Relaxed);
             Address(!key).free();
         }
@@ -134,13 +141,15 @@ extern "C" fn reallocate(block: Address, size: usize) -> Address {
 fn note_freed(block: Address) -> bool {
     let mut blocks = locked(&BLOCKS);
     match blocks.get_mut(&!block.0) {
-        None | Some(Block { owner: Owner::LibraryAlone(_), .. }) => {
+        None | Some(Block { owner: Owner::LibraryAlone, .. }) => {
             remove(&mut blocks, block);
             false
         }
         Some(watched) => {
             watched.owner = Owner::Nobody;
-            watched.holder.inspect(|holder| holder.set_pointer(Address::NULL));
+            if !watched.holder.is_null() {
+                watched.holder.set_pointer(Address::NULL);
+            }
             true
         }
     }

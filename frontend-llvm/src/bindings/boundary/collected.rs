@@ -19,9 +19,9 @@ const LEAST_BUDGET: usize = 1 << 20;
 const OVERHEAD: usize = 96;
 
 struct Pool {
-    /// With whether the last search missed it. Another thread may move a pointer while memory is
-    /// being read, so one miss is not enough.
-    blocks: Vec<(Span, bool)>,
+    /// With how many searches in a row have missed it. Another thread may move a pointer while
+    /// memory is being read, so one miss is not enough.
+    blocks: Vec<(Span, usize)>,
     bytes: usize,
     /// How many bytes there were after the last search, and when the next is to be considered.
     survived: usize,
@@ -40,7 +40,7 @@ pub(crate) fn allocate(size: usize) -> Address {
     }
     let block = Address::allocate(size, 16);
     blocks::watch(block, None);
-    pool.blocks.push((Span::new(block, size.max(1)), false));
+    pool.blocks.push((Span::new(block, size.max(1)), 0));
     pool.bytes += size + OVERHEAD;
     block
 }
@@ -75,9 +75,9 @@ impl Pool {
             let spans: Vec<_> = self.blocks.iter().map(|block| block.0).collect();
             // Where memory cannot be searched, every block stays.
             let mut found = mentions::find(&spans).unwrap_or_default().into_iter();
-            self.blocks.retain_mut(|(span, was_missed)| {
-                let is_missed = found.next() == Some(false);
-                let is_unused = std::mem::replace(was_missed, is_missed) && is_missed;
+            self.blocks.retain_mut(|(span, misses)| {
+                *misses = if found.next() == Some(false) { *misses + 1 } else { 0 };
+                let is_unused = *misses == 2;
                 if is_unused {
                     // Its pointers would keep other blocks.
                     span.start().zero(span.len());

@@ -1,6 +1,8 @@
 //! Searches the process's memory for pointers into some blocks.
 //!
 //! Memory is read through the kernel, since other threads may unmap it meanwhile.
+//! A record that is kept for each block must have no padding and no unused payload: the compiler may
+//! leave that block's address in such bytes, and then it is found for ever.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -69,8 +71,8 @@ pub(super) fn find(spans: &[Span]) -> io::Result<Vec<bool>> {
         let index = spans.partition_point(|span| span.start() <= address).checked_sub(1)?;
         (address < spans[index].start() + spans[index].len).then_some(index)
     };
-    // From the span that holds a pointer, if any, to the one that it points into.
-    let mut edges = BTreeSet::new();
+    // From the span that holds a pointer, or from outside them all, to the one that it points into.
+    let (mut edges, outside) = (BTreeSet::new(), spans.len());
     for range in touched_memory()? {
         for start in range.clone().step_by(BYTES_AT_ONCE) {
             let wanted = buffer.len().min(range.end - start);
@@ -78,17 +80,17 @@ pub(super) fn find(spans: &[Span]) -> io::Result<Vec<bool>> {
             let length = memory.read_at(&mut buffer[..wanted], start as u64).unwrap_or(0);
             for (at, pointer) in finders.iter().flat_map(|it| pointers(&buffer[..length], it)) {
                 if let Some(target) = span_at(pointer).filter(|_| !own.contains(&(start + at))) {
-                    edges.insert((span_at(Address(start + at)), target));
+                    edges.insert((span_at(Address(start + at)).unwrap_or(outside), target));
                 }
             }
         }
     }
     buffer.fill(0);
     std::hint::black_box(&buffer);
-    let (mut found, mut left) = (vec![false; spans.len()], vec![None]);
+    let (mut found, mut left) = (vec![false; spans.len()], vec![outside]);
     while let Some(holder) = left.pop() {
         let targets = edges.range((holder, 0)..(holder, usize::MAX)).map(|edge| edge.1);
-        left.extend(targets.filter(|&it| !std::mem::replace(&mut found[it], true)).map(Some));
+        left.extend(targets.filter(|&it| !std::mem::replace(&mut found[it], true)));
     }
     Ok(found)
 }
