@@ -318,11 +318,13 @@ pub(crate) fn call(thread: &Thread, address: usize, arguments: &[u64; 3]) -> Res
     Ok(status[0] as i32)
 }
 
-pub(crate) fn call_all(
+pub(crate) fn call_constructors(
     thread: &Thread,
     functions: &[usize],
     arguments: &[u64; 3],
 ) -> Result<(), Unwind> {
+    // C promises that at the start.
+    process::set_errno(0);
     functions.iter().try_for_each(|&function| call(thread, function, arguments).map(drop))
 }
 
@@ -348,7 +350,7 @@ fn construct(thread: &Thread, image: &'static Image, arguments: &[u64; 3]) -> Re
             unsafe { replacements::at_exit(destructor, 0, image.handle()) };
         }
     }
-    call_all(thread, &constructors, arguments)
+    call_constructors(thread, &constructors, arguments)
 }
 
 /// The functions of a list and of sections such as `.init_array.00099`: a shared library's before

@@ -81,7 +81,7 @@ unsafe extern "C-unwind" fn nanosleep(time: &libc::timespec, rest: *mut libc::ti
                 rest.as_mut().into_iter().for_each(|rest| *rest = left);
                 return -1;
             }
-            super::library::set_errno(errno);
+            crate::runtime::process::set_errno(errno);
         }
     }
     0

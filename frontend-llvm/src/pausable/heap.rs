@@ -13,10 +13,11 @@ use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use super::library::{address, native, set_errno};
+use super::library::{address, native};
 use super::space::HEAP;
 use crate::native::page_size;
 use crate::runtime::pins;
+use crate::runtime::process::set_errno;
 
 const HEADER: usize = 8;
 const ALIGN: usize = 16;

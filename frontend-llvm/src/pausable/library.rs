@@ -163,11 +163,6 @@ pub(super) fn has_exception() -> bool {
     caught != 0 || uncaught != 0 || with_state(|state| state.unthrown != 0)
 }
 
-pub(super) fn set_errno(value: c_int) {
-    // SAFETY: the location is this thread's.
-    unsafe { *libc::__errno_location() = value };
-}
-
 unsafe fn text<'a>(string: usize) -> &'a [u8] {
     // SAFETY: the caller gives a C string.
     unsafe { CStr::from_ptr(string as *const c_char) }.to_bytes()

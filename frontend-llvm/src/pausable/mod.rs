@@ -48,7 +48,7 @@ pub(crate) fn run(thread: &Thread, source: &Source) -> Result<i32, Unwind> {
     let words = program::words(thread, program::path_of(source), Env::of(thread).arguments_os())?;
     let outcome = running.begin(thread, &words, wants_environment).and_then(|arguments| {
         destructors.into_iter().for_each(|destructor| library::at_exit(destructor, 0));
-        program::call_all(thread, &constructors, &arguments)?;
+        program::call_constructors(thread, &constructors, &arguments)?;
         let start = || program::call(thread, main, &arguments).map(|status| status as u64);
         snapshot::run(thread, running.clone(), start)
     });

@@ -119,8 +119,7 @@ pub(crate) fn vfork(thread: &Thread, target: Target) -> i32 {
     let Err(error) = (unsafe { checkpoint.escape.vfork(&checkpoint.child) }) else { return 0 };
     checkpoint.forked.set(None);
     thread.hold_compilation(was_held);
-    // SAFETY: the location is this thread's.
-    unsafe { *libc::__errno_location() = error.raw_os_error().unwrap_or(libc::EAGAIN) };
+    super::process::set_errno(error.raw_os_error().unwrap_or(libc::EAGAIN));
     -1
 }
 

@@ -67,3 +67,8 @@ pub(crate) fn die(exception: Exception) -> ! {
     // SAFETY: exit handlers are guest code, which must not go on.
     unsafe { libc::_exit(status) }
 }
+
+pub(crate) fn set_errno(value: libc::c_int) {
+    // SAFETY: the location is this thread's.
+    unsafe { *libc::__errno_location() = value };
+}

@@ -48,6 +48,7 @@ OPAQUE long even(long n, long sum) { if (!n) return sum; __attribute__((musttail
 OPAQUE long odd(long n, long sum) { if (!n) return sum; __attribute__((musttail)) return even(n - 1, sum + 1); }
 
 int main(void) {
+    printf("errno starts at %d\n", errno);
     struct pair p = split(3.25);
     struct floats f = turn((struct floats){1, 2, 3});
     struct large quiet = {"hello", 1.5L}, loud = shout(quiet);
