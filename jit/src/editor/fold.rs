@@ -270,6 +270,14 @@ impl Editor {
             (And | Or | Min | Max | MinUnsigned | MaxUnsigned, _) if a == b => a,
             (Subtract | Xor, _) if a == b => self.constant(ty, 0),
             (Subtract, Some(step)) => self.binary_with(Add, a, step.wrapping_neg()),
+            (Subtract, None)
+                if ty == Type::I64
+                    && let [(start, to), (other, from)] =
+                        [a, b].map(|it| self.graph.split_offset(it))
+                    && self.graph.resolve(start) == self.graph.resolve(other) =>
+            {
+                self.constant(ty, to.wrapping_sub(from))
+            }
             (Add, Some(step))
                 if ty == Type::I64
                     && let Some((start, earlier)) = self.graph.with_constant(a, Add) =>
