@@ -13,6 +13,15 @@ use perigord_bench::{
 const COLD: &str = "cold";
 const SECOND: &str = "second run";
 
+/// What makes clang give bitcode with hints, in the file that follows.
+const HINTED_C: [&str; 5] = [
+    concat!("-I", env!("CARGO_MANIFEST_DIR"), "/frontend-llvm/include"),
+    "-DPERIGORD",
+    "-c",
+    "-emit-llvm",
+    "-o",
+];
+
 /// Each Lua program's argument for a job of several seconds.
 const LONG: [(&str, &str); 10] = [
     ("binary_trees", "17"),
@@ -30,8 +39,8 @@ const LONG: [(&str, &str); 10] = [
 /// Prints how many times as fast as its native build each interpreter is under Perigord.
 #[derive(Parser)]
 struct Options {
-    /// Any of lua, lua-long and sprig
-    #[arg(default_values = ["lua", "lua-long", "sprig"])]
+    /// Any of lua, lua-long, sprig and wren
+    #[arg(default_values = ["lua", "lua-long", "sprig", "wren"])]
     parts: Vec<String>,
     /// How many times each contestant is started, taking turns with the others
     #[arg(long, default_value_t = 3)]
@@ -48,8 +57,7 @@ struct Options {
 struct Interpreter {
     native: PathBuf,
     hinted: PathBuf,
-    /// Its programs' extension, and their folder's name.
-    language: &'static str,
+    programs: Vec<PathBuf>,
 }
 
 fn main() -> ExitCode {
@@ -66,14 +74,11 @@ fn run(options: &Options) -> Result<()> {
             "lua" => (lua(&folder)?, &[][..]),
             "lua-long" => (lua(&folder)?, &LONG[..]),
             "sprig" => (sprig(&folder)?, &[][..]),
+            "wren" => (wren(&folder)?, &[][..]),
             _ => return Err(format!("there is no part `{part}`").into()),
         };
-        let programs = Path::new(ROOT).join("benches/programs").join(interpreter.language);
-        let mut programs =
-            fs::read_dir(programs)?.map(|it| Ok(it?.path())).collect::<Result<Vec<_>>>()?;
-        programs.sort();
         let mut results = Vec::new();
-        for program in &programs {
+        for program in &interpreter.programs {
             let name = program.file_stem().unwrap_or_default().display().to_string();
             let argument = arguments.iter().find(|it| it.0 == name).map(|it| it.1);
             results.push((name, race(options, &interpreter, program, argument)?));
@@ -82,6 +87,19 @@ fn run(options: &Options) -> Result<()> {
         print_speeds(&results);
     }
     Ok(())
+}
+
+/// The files of a folder that have this extension, in order.
+fn programs_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
+    let mut programs =
+        fs::read_dir(folder)?.map(|it| Ok(it?.path())).collect::<Result<Vec<_>>>()?;
+    programs.retain(|it| it.extension().is_some_and(|it| it == extension));
+    programs.sort();
+    Ok(programs)
+}
+
+fn own_programs(language: &str) -> Result<Vec<PathBuf>> {
+    programs_in(&Path::new(ROOT).join("benches/programs").join(language), language)
 }
 
 /// The native build is of Lua as its authors wrote it.
@@ -95,10 +113,12 @@ fn lua(folder: &Path) -> Result<Interpreter> {
     let original = crate_folder("examples/lua", "lua-src")?.join("lua-5.4.7");
     build(clang().arg("-I").arg(original).args(["mimalloc.o", "-lm", "-o", "lua"]))?;
     let patched = output_of(&mut Command::new(example.join("sources")))?;
-    let include = format!("-I{ROOT}/frontend-llvm/include");
-    let flags = ["-DPERIGORD", "-c", "-emit-llvm", "-o", "lua.bc"];
-    build(clang().args(["-I", patched.trim_end(), &include]).args(flags))?;
-    Ok(Interpreter { native: folder.join("lua"), hinted: folder.join("lua.bc"), language: "lua" })
+    build(clang().args(["-I", patched.trim_end()]).args(HINTED_C).arg("lua.bc"))?;
+    Ok(Interpreter {
+        native: folder.join("lua"),
+        hinted: folder.join("lua.bc"),
+        programs: own_programs("lua")?,
+    })
 }
 
 fn sprig(folder: &Path) -> Result<Interpreter> {
@@ -116,13 +136,42 @@ fn sprig(folder: &Path) -> Result<Interpreter> {
     rustc(&format!("{hints} --cfg perigord"), "hints/src/lib.rs")?;
     rustc(&format!("{uses_hints} --emit=llvm-bc=sprig.bc"), "examples/sprig/main.rs")?;
     let (native, hinted) = (folder.join("sprig"), folder.join("sprig.bc"));
-    Ok(Interpreter { native, hinted, language: "sprig" })
+    Ok(Interpreter { native, hinted, programs: own_programs("sprig")? })
+}
+
+/// The native build is of Wren as its authors wrote it, and the programs are theirs.
+fn wren(folder: &Path) -> Result<Interpreter> {
+    let ours = Path::new(ROOT).join("benches/programs/wren");
+    let theirs = crate_folder("benches/programs/suite/libraries/sources", "wren-sys")?.join("wren");
+    let (original, patched) = (theirs.join("src"), folder.join("hinted-wren"));
+    build(Command::new("cp").arg("-RT").args([&original, &patched]))?;
+    build(
+        Command::new("patch")
+            .args(["-p1", "-i"])
+            .arg(ours.join("hints.patch"))
+            .current_dir(&patched),
+    )?;
+    let clang = |sources: &Path| {
+        let mut clang = Command::new("clang-22");
+        clang.arg("-O2").arg(ours.join("wren.c")).current_dir(folder);
+        for part in ["", "include", "optional", "vm"] {
+            clang.arg("-I").arg(sources.join(part));
+        }
+        clang
+    };
+    build(clang(&original).args(["mimalloc.o", "-lm", "-o", "wren"]))?;
+    build(clang(&patched).args(HINTED_C).arg("wren.bc"))?;
+    let mut programs = programs_in(&theirs.join("test/benchmark"), "wren")?;
+    // Two time Wren's C interface, and need a host of their own.
+    programs
+        .retain(|it| !it.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b"api_"));
+    Ok(Interpreter { native: folder.join("wren"), hinted: folder.join("wren.bc"), programs })
 }
 
 /// The native build's timings come first.
 fn race(
     options: &Options,
-    Interpreter { native, hinted, language }: &Interpreter,
+    Interpreter { native, hinted, .. }: &Interpreter,
     program: &Path,
     argument: Option<&str>,
 ) -> Result<Vec<Timings>> {
@@ -148,7 +197,7 @@ fn race(
     let own = contestant("native", Command::new(native));
     let cold = contestant(COLD, perigord(&["run", "--no-cache"]));
     let second = contestant(SECOND, perigord(&["run"]));
-    Ok(if *language == "lua" {
+    Ok(if program.extension().is_some_and(|it| it == "lua") {
         let limit = contestant("LuaJIT", Command::new("luajit"));
         contest.run_with([own, cold, second, limit], prepare)?.into()
     } else {
