@@ -90,6 +90,7 @@ impl fmt::Display for Deopt {
             Reason::NewDivisor => "another divisor",
             Reason::NewKey => "another key",
             Reason::RegisterChanged => "a store that may change one of the guest's registers",
+            Reason::Overlap => "two of the interpreter's structures may overlap",
             Reason::NewConstant => "another value of a constant",
             Reason::Invalidated => "an assumption failed",
             Reason::ChangedType => "a variable changed its type",
@@ -222,6 +223,10 @@ fn record(thread: &Thread, deopts: &Deopts, deopt: &Deopt, index: usize) {
     } else if deopts.unit.effort().is_provisional() && deopts.until_hot.load(Relaxed) < 0 {
         deopts.unit.expire(deopt, true);
     } else if !thread.is_terminating() {
-        deopts.unit.deoptimised(thread, deopt, deopt.reason == Reason::ChangedType);
+        deopts.unit.deoptimised(
+            thread,
+            deopt,
+            matches!(deopt.reason, Reason::ChangedType | Reason::Overlap),
+        );
     }
 }

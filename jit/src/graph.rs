@@ -77,6 +77,8 @@ pub(crate) enum Op {
     },
     /// A deopt that a pass may copy to make a guard. It keeps nothing alive.
     FrameState(u32),
+    /// Whether its second argument less its first is in this range. Only `apart` makes and reads it.
+    Near(i32, i32),
     /// Whether all of the code's assumptions still hold.
     StillValid,
     /// Serves the poll word. If that throws it leaves the function, or else gives true.
@@ -104,6 +106,14 @@ impl Op {
                 | Op::Symbol(_)
                 | Op::Materialise
         )
+    }
+
+    /// Whether a deopt may go back to before it.
+    pub fn can_be_repeated(self) -> bool {
+        match self {
+            Op::Load(access) => !access.volatile && !access.ordered,
+            _ => self.is_pure() || matches!(self, Op::Guard { .. } | Op::Near(..)),
+        }
     }
 
     /// Whether no access may move across it.
@@ -135,6 +145,8 @@ pub(crate) struct Node {
     pub is_fused: bool,
     /// For a store, the start and the size of some memory that it is known to miss.
     pub avoids: Option<(Id, u32)>,
+    /// Whether it points at one of an interpreter's own structures.
+    pub is_root: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -226,6 +238,8 @@ pub(crate) enum Reason {
     NewKey,
     NewConstant,
     RegisterChanged,
+    /// Two of an interpreter's structures overlap, which no profile records.
+    Overlap,
     Invalidated,
     /// A variable changed its type, against a speculation that no profile records.
     ChangedType,
@@ -295,6 +309,8 @@ pub(crate) struct Graph {
     pub inlined: Vec<Arc<str>>,
     /// Whether it is an interpreter's, for some of the program that it runs.
     pub is_specialised: bool,
+    /// Whether it may speculate that the interpreter's structures do not overlap.
+    pub separates_roots: bool,
     /// The thread's word that holds the top of that interpreter's own stack.
     pub stack: Option<Access>,
     pub symbols: Symbols,
@@ -355,6 +371,7 @@ impl Graph {
             },
             is_fused: false,
             avoids: None,
+            is_root: false,
         });
         self.nodes.len() as Id - 1
     }
@@ -417,6 +434,12 @@ impl Graph {
         self.with_constant(self.resolve(id), Binary::Add).unwrap_or((self.resolve(id), 0))
     }
 
+    /// Says that a value, if it is a pointer, leads to one of an interpreter's own structures.
+    pub fn mark_root(&mut self, id: Id) {
+        let root = self.split_offset(id).0;
+        self[root].is_root = self[root].ty == Type::I64;
+    }
+
     /// The new top, if the node moves that of the interpreter's stack.
     pub fn new_top(&self, id: Id) -> Option<(Id, i64)> {
         let is_move = self.stack.is_some_and(|top| self[id].op == Op::Store(top));
@@ -426,7 +449,11 @@ impl Graph {
     /// The arguments that a node reads, and those that only its deopt does.
     pub fn operands_and_state(&self, id: Id) -> (&[Id], &[Id]) {
         let args = &self[id].args;
-        args.split_at(if let Op::Guard { .. } = self[id].op { 1 } else { args.len() })
+        args.split_at(match self[id].op {
+            Op::Guard { .. } => 1,
+            Op::FrameState(_) => 0,
+            _ => args.len(),
+        })
     }
 
     /// The block of each node. That of a constant is the entry.
@@ -459,6 +486,9 @@ impl Graph {
     /// Makes all uses of a node use another. The caller takes it out of its block.
     pub fn replace(&mut self, id: Id, by: Id) {
         debug_assert!(self.resolve(by) != id && self[id].ty == self[by].ty);
+        if self[id].is_root {
+            self.mark_root(by);
+        }
         (self[id].op, self[id].args) = (Op::Forward(by), Ids::new());
     }
 

@@ -124,6 +124,7 @@ impl Compiler for Jit {
         // A tag that a loop only carries round is known to be constant after the first round.
         if graph.is_specialised {
             passes::simplify(&mut graph);
+            passes::expand_root_tests(&mut graph);
         }
         checked("peel", &graph)?;
         if passes::unbox(&mut graph) {

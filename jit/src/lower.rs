@@ -468,6 +468,7 @@ impl Lowering<'_> {
             | Op::Rebuilt(_)
             | Op::Phi
             | Op::Forward(_)
+            | Op::Near(..)
             | Op::FrameState(_) => {
                 unreachable!("{node:?} is in a block")
             }

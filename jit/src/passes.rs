@@ -1,5 +1,6 @@
 //! The passes over a graph. Each takes and leaves its blocks in reverse postorder.
 
+mod apart;
 mod clean;
 mod dead;
 mod escape;
@@ -18,6 +19,7 @@ mod unbox;
 mod vectors;
 mod verify;
 
+pub(crate) use self::apart::expand_root_tests;
 pub(crate) use self::clean::clean;
 pub(crate) use self::dead::remove_dead;
 pub(crate) use self::escape::{forward_fields, sink_allocations};

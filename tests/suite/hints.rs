@@ -24,6 +24,7 @@ const MODES: [&[&str]; 7] = [
 pub fn trials() -> Vec<Trial> {
     trials_of![
         a_register_machine_from_each_compiler,
+        structures_that_come_to_overlap,
         a_native_build_is_as_if_there_were_none,
         a_false_hint_is_reported_with_both_lines,
         the_trace_says_what_did_not_fold,
@@ -66,6 +67,13 @@ fn a_register_machine_from_each_compiler() {
         let trace = compare(&folder, &folder.join("guest.bc"), &[]);
         assert!(trace.contains("memory was thawed"), "{trace}");
     }
+}
+
+fn structures_that_come_to_overlap() {
+    let (folder, source) = (with_header("overlaps"), own("overlaps.c"));
+    run_with(&folder, "clang-22 -O2 -Iinclude @ -o native", &source);
+    let trace = compare(&folder, &source, &[]);
+    assert!(trace.contains("structures may overlap"), "{trace}");
 }
 
 fn a_native_build_is_as_if_there_were_none() {

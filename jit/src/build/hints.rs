@@ -106,6 +106,19 @@ impl Builder<'_> {
         Some(Some((start, bytes)))
     }
 
+    /// Leaves a place for a guard that the interpreter's structures do not overlap, unless the last will do.
+    pub(super) fn offer_state(&mut self, at: At<'_>) {
+        let graph = &self.editor.graph;
+        let mut earlier = graph.block(self.editor.block).body.iter().rev().map(|&it| graph[it].op);
+        if graph.separates_roots
+            && !matches!(earlier.find(|op| !op.can_be_repeated()), Some(Op::FrameState(_)))
+        {
+            let state = at.before();
+            let deopt = self.new_deopt(&state, Resume::Before, Reason::Overlap);
+            self.editor.effect(Op::FrameState(deopt), Type::I32, &state.values);
+        }
+    }
+
     /// What a load gives, if it is from frozen memory at a known address.
     pub(super) fn frozen_contents(
         &mut self,
@@ -148,6 +161,11 @@ impl Builder<'_> {
         let number = frame.hints().junction_at(block).expect("it is a junction's");
         let hint = &program.tree.blocks[block as usize].statements[0];
         self.set_place(frame, hint.position);
+        let own = frame.variant();
+        if own.ways(block).iter().any(|way| Some(way.0) <= own.key) {
+            // What a loop carries must be certain at its end.
+            self.offer_state(at);
+        }
         let key = self.inputs(environment, &hint.inputs[..1])[0];
         let (variant, known) = (frame.variant(), self.editor.graph.constant_of(key));
         let specialiser = Specialiser::of(program).expect("a junction has been reached");

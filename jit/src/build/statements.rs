@@ -45,6 +45,9 @@ impl Builder<'_> {
                 access.ordered |= access.volatile && !at.frame.is_specialised();
                 let known = self.frozen_contents(at, access, inputs);
                 Some(known.unwrap_or_else(|| {
+                    if access.region == Region::NATIVE && !access.volatile && inputs.len() == 1 {
+                        self.offer_state(at);
+                    }
                     self.editor.effect(Op::Load(access), access.width.ty(), inputs)
                 }))
             }

@@ -59,6 +59,7 @@ impl Builder<'_> {
         let program = &frame.subject.program;
         self.frozen = program.tree.hints.as_ref().map(|it| it.frozen.clone());
         self.graph().is_specialised = true;
+        self.graph().separates_roots = !self.request.cautious;
         self.graph().stack = frame.hints().stack;
         self.set_place(&frame, program.tree.position);
         let poll = self.editor.effect(Op::Safepoint { propagates: true }, Type::I32, &[]);
@@ -90,6 +91,7 @@ impl Builder<'_> {
         key: u64,
         live: &[Id],
     ) -> Environment {
+        live.iter().for_each(|&it| self.graph().mark_root(it));
         let (hints, key) = (frame.hints(), self.graph().constant(Type::I64, key));
         let variables = frame.subject.program.liveness.live_in(hints.junctions[junction].after);
         variables.map(|it| (it, hints.value_in(junction, key, live, it))).collect()

@@ -4,6 +4,7 @@
 use perigord_ast::tier::evaluate;
 use perigord_ast::{Access, Binary, Effects, Region, Type, Unary, Width};
 
+use super::apart::{Doubts, Roots, span};
 use crate::editor::Editor;
 use crate::graph::{BlockId, Dominators, End, Graph, Id, Op};
 use crate::peek;
@@ -24,9 +25,11 @@ struct Location {
     is_vector: bool,
 }
 
-type Contents = Vec<(Location, Id)>;
+type Contents = Vec<(Location, Id, Doubts)>;
 
-pub(super) struct Memory {
+pub(super) struct Memory<'a> {
+    dominators: &'a Dominators,
+    roots: Roots,
     most: usize,
     known: Contents,
     at_end: Vec<Option<Contents>>,
@@ -182,13 +185,15 @@ fn varying_part(editor: &mut Editor, id: Id, depth: u32) -> Id {
     if is_step { a } else { editor.binary(op, a, b) }
 }
 
-impl Memory {
-    pub fn new(graph: &Graph) -> Memory {
+impl<'a> Memory<'a> {
+    pub fn new(graph: &mut Graph, dominators: &'a Dominators) -> Self {
         let (blocks, most) = (
             graph.blocks.len(),
             if graph.is_specialised { MOST_KNOWN_IF_SPECIALISED } else { MOST_KNOWN },
         );
         Memory {
+            dominators,
+            roots: Roots::new(graph),
             most,
             known: Vec::new(),
             at_end: vec![None; blocks],
@@ -196,13 +201,29 @@ impl Memory {
         }
     }
 
-    fn find(contents: &Contents, location: Location) -> Option<Id> {
-        contents.iter().find(|known| known.0 == location).map(|known| known.1)
+    fn find(contents: &Contents, location: Location) -> Option<(Id, Doubts)> {
+        contents.iter().find(|known| known.0 == location).map(|known| (known.1, known.2))
+    }
+
+    /// What a location holds, if that is certain or a guard can make it so.
+    fn certain(&mut self, editor: &mut Editor, location: Location, may_guard: bool) -> Option<Id> {
+        let known = self.known.iter_mut().find(|known| known.0 == location)?;
+        let bytes = || span(location.access.offset, location.bytes()).expect("it is in doubt");
+        self.roots.dispel(editor, self.dominators, known.2, location.base, bytes, may_guard)?;
+        known.2 = Doubts::default();
+        Some(known.1)
+    }
+
+    /// The bytes of a root that a location is.
+    fn in_root(roots: &Roots, graph: &Graph, location: Location) -> Option<(i32, i32)> {
+        let is_field = location.index.is_none() && location.access.region == Region::NATIVE;
+        span(location.access.offset, location.bytes())
+            .filter(|_| is_field && roots.has(graph, location.base))
     }
 
     /// What a load would give. A union's integer and float are the same bits.
-    fn contents(&self, editor: &mut Editor, location: Location) -> Option<Id> {
-        Memory::find(&self.known, location).or_else(|| {
+    fn contents(&mut self, editor: &mut Editor, location: Location) -> Option<Id> {
+        self.certain(editor, location, true).or_else(|| {
             let (width, conversion) = match location.access.width {
                 _ if !editor.graph.is_specialised || location.is_vector => return None,
                 Width::I64 => (Width::F64, Unary::ToBits),
@@ -211,31 +232,28 @@ impl Memory {
             };
             let mut other = location;
             other.access.width = width;
-            Some(editor.unary(conversion, Memory::find(&self.known, other)?))
+            let bits = self.certain(editor, other, true)?;
+            Some(editor.unary(conversion, bits))
         })
     }
 
     fn remember(&mut self, location: Location, value: Id) {
+        self.known.retain(|known| known.0 != location);
         if self.known.len() == self.most {
             self.known.remove(0);
         }
-        self.known.push((location, value));
+        self.known.push((location, value, Doubts::default()));
     }
 
     fn clobber(&mut self, effects: Effects) {
         let stays = |region| region == Region::PRIVATE || !effects.writes(region);
-        self.known.retain(|(location, _)| stays(location.access.region));
+        self.known.retain(|(location, ..)| stays(location.access.region));
     }
 
     /// Starts a block, whose nodes are `body`, from what its forward edges agree on.
-    pub fn enter(
-        &mut self,
-        editor: &mut Editor,
-        dominators: &Dominators,
-        block: BlockId,
-        body: &[Id],
-    ) {
-        let graph = &mut editor.graph;
+    pub fn enter(&mut self, editor: &mut Editor, block: BlockId, body: &[Id]) {
+        let (graph, dominators) = (&mut editor.graph, self.dominators);
+        self.roots.state = None;
         let is_live = |source: &BlockId| {
             *source < block
                 && self.at_end[*source as usize].is_some()
@@ -248,8 +266,11 @@ impl Memory {
         let is_loop = !dominators.latches(block).is_empty();
         self.known = sources.first().map(contents).cloned().unwrap_or_default();
         if sources.len() > 1 {
-            self.known.retain_mut(|(location, value)| {
-                let values = sources.iter().map(|source| Memory::find(contents(source), *location));
+            self.known.retain_mut(|(location, value, doubts)| {
+                let values = sources.iter().map(|source| {
+                    let (value, more) = Memory::find(contents(source), *location)?;
+                    doubts.merge(more).map(|()| value)
+                });
                 let Some(values) = values.collect::<Option<Vec<_>>>() else { return false };
                 let agree = values.iter().all(|other| other == value);
                 if !agree && !is_loop {
@@ -258,6 +279,7 @@ impl Memory {
                         .zip(values)
                         .for_each(|(&source, it)| graph.block_mut(source).args.push(it));
                     *value = graph.new_phi(block, *value);
+                    self.roots.note_phi(*value, block);
                 }
                 agree || !is_loop
             });
@@ -276,20 +298,21 @@ impl Memory {
         sources: &[BlockId],
     ) {
         let Some(members) = dominators.loop_of(header) else { return self.known.clear() };
-        let mut stores = Vec::new();
+        let (mut stores, mut loads) = (Vec::new(), Vec::new());
         for &id in members.iter().flat_map(|&member| &graph.block(member).body).chain(body) {
             match (Location::of(graph, id), graph.call_of(id)) {
                 _ if graph[id].op.is_barrier() => self.clobber(Effects::ANY),
                 (Some(location), _) if matches!(graph[id].op, Op::Store(_)) => {
                     stores.push((location, id))
                 }
+                (Some(location), _) if graph.separates_roots => loads.push(location.access),
                 (_, Some(call)) => self.clobber(call.effects),
                 _ => {}
             }
         }
         // Fixed memory is only ever written in a new object.
         stores.retain(|store| store.0.access.region != Region::FIXED);
-        self.known.retain_mut(|(location, value)| {
+        self.known.retain_mut(|(location, value, _)| {
             let changes = |&(store, id): &(Location, Id)| {
                 let restores = store == *location
                     && graph.constant_of(*value).is_some()
@@ -302,10 +325,18 @@ impl Memory {
                 return true;
             }
             // No call in the loop can free the location, so it may be loaded at the loop's end.
-            let is_carried = stores.iter().any(|it| it.0 == *location) && location.index.is_none();
+            let is_in_root = |it: Location| Memory::in_root(&self.roots, graph, it).is_some();
+            let may_be_apart = || {
+                is_in_root(*location)
+                    && loads.contains(&location.access)
+                    && stores.iter().filter(|it| changes(it)).all(|it| is_in_root(it.0))
+            };
+            let is_carried = stores.iter().any(|it| it.0 == *location) && location.index.is_none()
+                || may_be_apart();
             if is_carried {
                 sources.iter().for_each(|&source| graph.block_mut(source).args.push(*value));
                 *value = graph.new_phi(header, *value);
+                self.roots.note_phi(*value, header);
                 self.carried[header as usize].push(*location);
             }
             is_carried
@@ -318,7 +349,9 @@ impl Memory {
         if let (End::Jump, &[header]) =
             (&editor.graph.block(block).end, &editor.graph.block(block).targets[..])
         {
-            for &location in self.carried[header as usize].iter().filter(|_| header <= block) {
+            let carried =
+                if header <= block { self.carried[header as usize].clone() } else { Vec::new() };
+            for location in carried {
                 let value = self.contents(editor, location).unwrap_or_else(|| {
                     let Location { access, base, is_vector, .. } = location;
                     let loaded = editor.effect(Op::Load(access), access.width.ty(), &[base]);
@@ -336,7 +369,12 @@ impl Memory {
     pub fn node(&mut self, editor: &mut Editor, id: Id) -> Id {
         let location = Location::of(&editor.graph, id).map(|location| location.normalised(editor));
         if let Some(top) = editor.graph.new_top(id) {
-            self.known.retain(|(it, _)| it.survives(top));
+            self.known.retain(|(it, ..)| it.survives(top));
+        }
+        match editor.graph[id].op {
+            Op::Near(..) => return self.roots.retest(editor, self.dominators, id),
+            Op::FrameState(_) => self.roots.state = Some(id),
+            op => self.roots.state = self.roots.state.filter(|_| op.can_be_repeated()),
         }
         match (editor.graph[id].op, location) {
             (op, _) if op.is_barrier() => self.clobber(Effects::ANY),
@@ -354,7 +392,10 @@ impl Memory {
             }
             (Op::Store(access), Some(location)) => {
                 let value = *editor.graph[id].args.last().expect("a store has a value");
-                if Memory::find(&self.known, location).map(|it| editor.current(it)) == Some(value) {
+                if Memory::find(&self.known, location)
+                    .is_some_and(|it| editor.current(it.0) == value)
+                    && self.certain(editor, location, false).is_some()
+                {
                     return id;
                 }
                 editor.graph[id].op = Op::Store(location.access);
@@ -366,10 +407,16 @@ impl Memory {
                 };
                 editor.graph[id].args = location.args().chain([needed]).collect();
                 let is_fixed = access.region == Region::FIXED;
-                self.known.retain(|known| {
+                let stored = Memory::in_root(&self.roots, &editor.graph, location);
+                stored.inspect(|&bytes| self.roots.note_store(location.base, bytes));
+                self.known.retain_mut(|known| {
                     (is_fixed && known.0.base != location.base)
                         || !location.may_change(known.0, &editor.graph, true)
                         || known.0.is_avoided_by(&editor.graph, id)
+                        || stored.is_some()
+                            && known.0.base != location.base
+                            && Memory::in_root(&self.roots, &editor.graph, known.0).is_some()
+                            && known.2.add(location.base).is_some()
                 });
                 let is_whole = match access.width {
                     Width::U8 | Width::U16 => {

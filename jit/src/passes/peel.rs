@@ -58,7 +58,8 @@ fn is_worthwhile(graph: &Graph, dominators: &Dominators, members: &[BlockId]) ->
         let forgets = |id| graph.call_of(id).is_some_and(|it| it.effects.writes_anything());
         return header.frequency >= 2.0 * entries.map(|&it| graph.block(it).frequency).sum::<f32>()
             && !members[1..].iter().any(is_busy)
-            && nodes().count() <= 2 * LARGEST
+            && nodes().filter(|&it| !matches!(graph[it].op, Op::FrameState(_))).count()
+                <= 2 * LARGEST
             && !nodes().any(forgets);
     }
     if members[1..].iter().any(|&member| !dominators.latches(member).is_empty())

@@ -12,7 +12,7 @@ use crate::graph::{BlockId, Dominators, End, Fact, Graph, Id, Ids, Op};
 struct Simplifier<'a> {
     editor: Editor,
     dominators: &'a Dominators,
-    memory: Memory,
+    memory: Memory<'a>,
     /// For each block that a live edge reaches, what its forward edges say of its parameters.
     incoming: Vec<Option<Vec<Fact>>>,
 }
@@ -20,7 +20,7 @@ struct Simplifier<'a> {
 pub(crate) fn simplify(graph: &mut Graph) {
     let dominators = Dominators::new(graph);
     let count = graph.blocks.len();
-    let memory = Memory::new(graph);
+    let memory = Memory::new(graph, &dominators);
     let mut simplifier = Simplifier {
         editor: Editor::new(std::mem::take(graph)),
         dominators: &dominators,
@@ -52,7 +52,7 @@ impl Simplifier<'_> {
         let body = std::mem::take(&mut self.editor.graph.block_mut(block).body);
         self.learn_from_edge(block);
         self.infer_params(block);
-        self.memory.enter(&mut self.editor, self.dominators, block, &body);
+        self.memory.enter(&mut self.editor, block, &body);
         if body.into_iter().all(|node| self.node(node)) {
             self.end(block);
             self.memory.leave(&mut self.editor, block);
