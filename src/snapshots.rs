@@ -104,7 +104,7 @@ impl Paused<'_> {
         frames.collect()
     }
 
-    /// The global variables that its scripts have made.
+    /// The global variables that its scripts have made, or those of its bitcode.
     pub fn globals(&self) -> Vec<(String, Value)> {
         let thread = self.context.thread();
         let languages = Env::of(thread).used_languages();
@@ -113,6 +113,7 @@ impl Paused<'_> {
 
     /// What a script's object refers to: its properties and private fields by their names, and under
     /// names such as `[[variable count]]` whatever else it holds. This runs no getter or proxy.
+    /// A native variable refers to its members, and a pointer to its `[[target]]`.
     pub fn references(&self, value: &Value) -> Result<Vec<(String, Value)>> {
         let (thread, value) = (self.context.thread(), value.raw_in(&self.context)?);
         let found = Env::of(thread).used_languages().find_map(|it| it.references(thread, value));

@@ -39,6 +39,8 @@ pub struct DebugRecord {
     pub expression: MetadataId,
     /// The value.
     pub value: DebugValue,
+    /// Under assignment tracking, a node that wraps the address that the value was stored at.
+    pub stored_at: Option<MetadataId>,
 }
 
 /// The value in a [`DebugRecord`].
@@ -248,6 +250,7 @@ impl<'m> Body<'m> {
             variable: node(1),
             expression: node(2),
             value,
+            stored_at: (record.code == 63).then(|| node(6)),
         });
     }
 
@@ -267,6 +270,7 @@ impl<'m> Body<'m> {
                     variable,
                     expression,
                     value,
+                    stored_at: call.metadata_arguments.get(4).copied(),
                 });
             }
             return None;

@@ -14,7 +14,7 @@ use std::sync::OnceLock;
 const OUT_OF_RANGE: Error = Error::Damaged("a metadata number is out of range");
 
 /// A metadata node of a module or of one body. It is checked when it is looked up, and nodes may form cycles.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct MetadataId(pub(crate) u32);
 
 impl MetadataId {

@@ -34,7 +34,7 @@ mod runtime;
 mod toolchain;
 
 use perigord_bitcode::Format;
-use perigord_engine::snapshot::Reader;
+use perigord_engine::snapshot::{Reader, Variables};
 use perigord_engine::{Language, Source, Thread, Unwind, Value};
 
 use crate::image::instance;
@@ -77,6 +77,14 @@ unsafe impl Language for Llvm {
     fn load(&self, thread: &Thread, source: &Source, is_program: bool) -> Result<(), Unwind> {
         bindings::install();
         program::load(thread, source, is_program)
+    }
+
+    fn references(&self, thread: &Thread, value: Value) -> Option<Variables> {
+        lower::references(thread, value)
+    }
+
+    fn global_variables(&self, thread: &Thread) -> Variables {
+        pausable::global_variables(thread)
     }
 
     fn run_jobs(&self, thread: &Thread) -> Result<(), Unwind> {

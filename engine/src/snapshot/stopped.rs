@@ -47,14 +47,14 @@ impl Stopped for Frames<'_> {
                 PausePoint::Loop(position) | PausePoint::Call(position) => position,
                 _ => tree.position,
             };
-            let mut variables = self.program.variables(thread, self.frames, index);
+            let first = views.len();
             for location in tree.source_map.iter().flat_map(|map| map.locate(position)) {
                 let function = location.function.as_ref().unwrap_or(&tree.name).to_string();
-                views.push(FrameView {
-                    function,
-                    location,
-                    variables: std::mem::take(&mut variables),
-                });
+                views.push(FrameView { function, location, variables: Variables::new() });
+            }
+            // The others are calls that the guest's own compiler has inlined.
+            if let Some(own) = views[first..].last_mut() {
+                own.variables = self.program.variables(thread, self.frames, index);
             }
         }
         views

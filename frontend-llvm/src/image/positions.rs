@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use perigord_bitcode::debug::SourceFrame;
-use perigord_bitcode::{Body, GlobalId};
+use perigord_bitcode::{Body, GlobalId, Op};
 use perigord_engine::{Location, Position, SourceMap};
 
 use super::Unit;
@@ -57,7 +57,11 @@ impl Positions {
     fn frames(&self, position: Position) -> Option<Vec<SourceFrame<'_>>> {
         let body = self.body()?;
         let location = match position.0.checked_sub(1) {
-            Some(index) => body.instructions().get(index as usize)?.location?,
+            Some(index) => {
+                // A loop waits at its phis, which have no place of their own.
+                let mut from_here = body.instructions().get(index as usize..)?.iter();
+                from_here.find(|it| !matches!(it.op, Op::Phi(_)))?.location?
+            }
             None => {
                 let scope = body.subprogram()?;
                 let perigord_bitcode::debug::Node::Subprogram(function) =

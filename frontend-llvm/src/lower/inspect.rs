@@ -1,17 +1,25 @@
-//! A copy of a native variable's bytes, read by its debug type, for a debugger to show.
+//! A copy of a native variable's bytes, read by its debug type, for a debugger or an inspector to show.
 //!
-//! The variable may not be initialised yet, so pointers in it are shown and never followed.
+//! The variable may not be initialised yet, so a pointer in it is followed only on request, and by the kernel.
 
+use std::fs::File;
+use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
-use perigord_bitcode::Metadata;
 use perigord_bitcode::debug::{Link, Node, TypeNode};
+use perigord_bitcode::{GlobalId, Metadata};
 use perigord_engine::interop::{self, Receiver, Traits};
 use perigord_engine::{Gc, Str, Thread, Unwind, Value, heap_type};
+
+use crate::image::Unit;
 
 const MAX_BYTES: usize = 1024;
 /// How many types are read for one variable.
 const MAX_TYPES: usize = 256;
+
+/// Whose metadata has a type: a module's, or that of one of its functions.
+#[derive(Clone, Copy)]
+pub(crate) struct Home(pub &'static Unit, pub Option<GlobalId>);
 
 pub(crate) struct Layout {
     name: String,
@@ -24,7 +32,8 @@ enum Form {
     Unsigned,
     Float,
     Bool,
-    Pointer,
+    /// With the type that it leads to.
+    Pointer(Home, Link),
     SwiftString,
     /// Members or elements, each with its name and offset.
     Parts(Vec<(String, usize, Arc<Layout>)>),
@@ -45,12 +54,12 @@ mod dwarf {
 }
 
 impl Layout {
-    pub fn of(metadata: &Metadata, ty: Link) -> Layout {
+    pub fn of(metadata: &Metadata, ty: Link, home: Home) -> Layout {
         let mut budget = MAX_TYPES;
-        Layout::read(metadata, ty, &mut budget)
+        Layout::read(metadata, ty, home, &mut budget)
     }
 
-    fn read(metadata: &Metadata, ty: Link, budget: &mut usize) -> Layout {
+    fn read(metadata: &Metadata, ty: Link, home: Home, budget: &mut usize) -> Layout {
         let new = |name: &str, bits: u64, form| Layout {
             name: name.into(),
             bytes: bits as usize / 8,
@@ -65,17 +74,17 @@ impl Layout {
                 _ => new(&name, size_bits, Form::Unsigned),
             },
             Some(Node::DerivedType(node)) if dwarf::POINTERS.contains(&node.tag) => {
-                new("pointer", 64, Form::Pointer)
+                new("pointer", 64, Form::Pointer(home, node.base))
             }
-            Some(Node::DerivedType(node)) => Layout::read(metadata, node.base, budget),
+            Some(Node::DerivedType(node)) => Layout::read(metadata, node.base, home, budget),
             Some(Node::CompositeType(node)) if node.tag == dwarf::ENUMERATION => {
-                Layout::read(metadata, node.base, budget)
+                Layout::read(metadata, node.base, home, budget)
             }
             Some(Node::CompositeType(node)) => {
                 let mangled =
                     if node.identifier.is_empty() { &node.name } else { &node.identifier };
                 let (bits, form) = swift_form(mangled).unwrap_or_else(|| {
-                    (node.size_bits, Form::Parts(parts(metadata, &node, budget)))
+                    (node.size_bits, Form::Parts(parts(metadata, &node, home, budget)))
                 });
                 new(if node.tag == dwarf::ARRAY { "array" } else { &node.name }, bits, form)
             }
@@ -104,6 +113,38 @@ impl Layout {
             _ => None,
         };
         Some(bits?.to_le_bytes()[..self.bytes].to_vec())
+    }
+
+    pub fn value_at(self: &Arc<Self>, thread: &Thread, address: u64) -> Option<Value> {
+        Some(self.value(thread, &read_memory(address, self.bytes_shown())?))
+    }
+
+    /// The value of these bytes, without the members that are not wholly known.
+    pub fn value_of_known(
+        self: &Arc<Self>,
+        thread: &Thread,
+        bytes: &[Option<u8>],
+    ) -> Option<Value> {
+        let mut filled = Vec::from_iter(bytes.iter().map(|it| it.unwrap_or(0)));
+        filled.resize(self.bytes_shown(), 0);
+        Some(self.known_part(bytes)?.value(thread, &filled))
+    }
+
+    fn known_part(self: &Arc<Self>, bytes: &[Option<u8>]) -> Option<Arc<Layout>> {
+        if bytes.get(..self.bytes_shown()).is_some_and(|all| all.iter().all(Option::is_some)) {
+            return Some(self.clone());
+        }
+        let Form::Parts(parts) = &self.form else { return None };
+        let known = |(name, offset, layout): &(String, usize, Arc<Layout>)| {
+            Some((name.clone(), *offset, layout.known_part(bytes.get(*offset..)?)?))
+        };
+        let parts =
+            Some(Vec::from_iter(parts.iter().filter_map(known))).filter(|it| !it.is_empty())?;
+        Some(Arc::new(Layout {
+            name: self.name.clone(),
+            bytes: self.bytes,
+            form: Form::Parts(parts),
+        }))
     }
 
     /// The value of these bytes, or undefined if there are too few.
@@ -136,6 +177,30 @@ impl Layout {
     }
 }
 
+/// `None` if they cannot be read.
+pub(super) fn read_memory(address: u64, count: usize) -> Option<Vec<u8>> {
+    let mut bytes = vec![0; count];
+    let read = || File::open("/proc/self/mem")?.read_exact_at(&mut bytes, address);
+    crate::runtime::keeping_errno(read).ok().map(|()| bytes)
+}
+
+/// A copy's members, or what a pointer leads to now.
+pub(crate) fn references(thread: &Thread, value: Value) -> Option<Vec<(String, Value)>> {
+    let copy = value.cast::<Snapshot>()?;
+    let Form::Pointer(home, ty) = copy.layout.form else {
+        let member = |(name, offset, layout): &(String, usize, Arc<Layout>)| {
+            (name.clone(), layout.value(thread, copy.bytes.get(*offset..).unwrap_or_default()))
+        };
+        return Some(copy.parts().iter().map(member).collect());
+    };
+    let module = &home.0.module;
+    let body = home.1.and_then(|function| module.body(function).ok()?);
+    let metadata = body.as_ref().map_or_else(|| module.metadata(), |body| body.metadata());
+    let (layout, address) = (Arc::new(Layout::of(&metadata, ty, home)), copy.bytes.first_chunk()?);
+    let target = layout.value_at(thread, u64::from_le_bytes(*address)).filter(|_| layout.bytes > 0);
+    Some(Vec::from_iter(target.map(|it| ("[[target]]".into(), it))))
+}
+
 fn swift_form(mangled: &str) -> Option<(u64, Form)> {
     Some(match mangled.strip_prefix("$s")?.strip_suffix('D')? {
         "Si" | "s5Int64V" => (64, Form::Signed),
@@ -157,10 +222,11 @@ fn swift_form(mangled: &str) -> Option<(u64, Form)> {
 fn parts(
     metadata: &Metadata,
     node: &TypeNode,
+    home: Home,
     budget: &mut usize,
 ) -> Vec<(String, usize, Arc<Layout>)> {
     if node.tag == dwarf::ARRAY {
-        let element = Arc::new(Layout::read(metadata, node.base, budget));
+        let element = Arc::new(Layout::read(metadata, node.base, home, budget));
         let count = (node.size_bits as usize / 8).min(MAX_BYTES).checked_div(element.bytes);
         return (0..count.unwrap_or(0))
             .map(|at| (at.to_string(), at * element.bytes, element.clone()))
@@ -171,7 +237,7 @@ fn parts(
             if [dwarf::MEMBER, dwarf::INHERITANCE].contains(&it.tag)
                 && it.flags & dwarf::ELSEWHERE == 0 =>
         {
-            let layout = Layout::read(metadata, it.base, budget);
+            let layout = Layout::read(metadata, it.base, home, budget);
             let name = if it.name.is_empty() { layout.name.clone() } else { it.name.into() };
             Some((name, it.offset_bits as usize / 8, Arc::new(layout)))
         }
@@ -204,7 +270,7 @@ impl Receiver for Snapshot {
 
     fn display(this: Gc<Self>, _: &Thread) -> Result<String, Unwind> {
         Ok(match (&this.layout.form, this.bytes.first_chunk()) {
-            (Form::Pointer, Some(&address)) => format!("{:#x}", u64::from_le_bytes(address)),
+            (Form::Pointer(..), Some(&address)) => format!("{:#x}", u64::from_le_bytes(address)),
             _ => format!("[{}]", this.layout.name),
         })
     }

@@ -41,6 +41,18 @@ struct Slot {
     frame_offset: u64,
 }
 
+impl Slot {
+    /// The offset and the size of each slice that it has if it is promoted.
+    fn pieces(&self) -> impl Iterator<Item = (u64, u64)> + use<> {
+        let (size, cuts) = (self.size, self.cuts);
+        let piece = move |offset: u64| {
+            let to_cut = || u64::from((cuts >> offset >> 1).trailing_zeros()) + 1;
+            (offset < size).then(|| (offset, to_cut().min(size - offset).min(8)))
+        };
+        std::iter::successors(piece(0), move |&(offset, bytes)| piece(offset + bytes))
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Slots {
     slots: Vec<Slot>,
@@ -212,17 +224,13 @@ impl Slots {
             if slot.escapes {
                 continue;
             }
-            let mut offset = 0;
-            while offset < slot.size {
-                let to_cut = u64::from((slot.cuts >> offset >> 1).trailing_zeros()) + 1;
-                let bytes = to_cut.min(slot.size - offset).min(8);
+            for (offset, bytes) in slot.pieces() {
                 let scalar = match (slot.floats >> offset & 1, bytes) {
                     (1, 4) => Scalar::Float,
                     (1, 8) => Scalar::Double,
                     _ => Scalar::Int(8 * bytes as u32),
                 };
                 slot.slices.push(Slice { offset, scalar, variable: e.variable(scalar.ty()) });
-                offset += bytes;
             }
         }
     }
@@ -266,6 +274,15 @@ impl Slots {
     /// The pointer to the start of each slot, with the slot's number and size.
     pub fn starts(&self) -> impl Iterator<Item = (ValueId, usize, u64)> {
         self.slots.iter().enumerate().map(|(index, slot)| (slot.pointer, index, slot.size))
+    }
+
+    /// The slot and offset, wherever that slot lives.
+    pub fn slot_of(&self, pointer: ValueId) -> Option<(usize, u64)> {
+        self.pointers.get(&pointer).copied()
+    }
+
+    pub fn pieces(&self, slot: usize) -> impl Iterator<Item = (u64, u64)> {
+        self.slots[slot].pieces()
     }
 
     pub fn knows(&self, pointer: ValueId) -> bool {

@@ -4,7 +4,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use perigord_bitcode::debug::Node;
-use perigord_bitcode::{DebugRecord, DebugValue, GlobalId, GlobalKind, MetadataId};
+use perigord_bitcode::{
+    Body, DebugRecord, DebugValue, GlobalId, GlobalKind, Metadata, MetadataId, ValueId,
+};
 use perigord_engine::instrument::Assignment;
 use perigord_engine::interop::{self, Receiver, Traits};
 use perigord_engine::{
@@ -12,11 +14,11 @@ use perigord_engine::{
     VariableScope, heap_type,
 };
 
-use super::inspect::Layout;
+use super::inspect::{Home, Layout};
 use super::{Lowering, Unit};
 
 /// How many scopes are followed before they are taken for a cycle.
-const MAX_SCOPES: usize = 1024;
+pub(super) const MAX_SCOPES: usize = 1024;
 
 #[derive(Clone)]
 struct Shown {
@@ -41,6 +43,31 @@ impl Variables {
     }
 }
 
+/// A scope and those around it, out to its function's.
+pub(super) fn scopes_around(metadata: &Metadata, scope: MetadataId) -> Vec<MetadataId> {
+    let outer = |&scope: &MetadataId| match metadata.node(scope) {
+        Ok(Node::LexicalBlock { scope, .. }) => scope,
+        _ => None,
+    };
+    std::iter::successors(Some(scope), outer).take(MAX_SCOPES).collect()
+}
+
+/// A record's value, unless the variable is in pieces, must be computed, or may have changed in memory since.
+pub(super) fn plain_value(body: &Body, record: &DebugRecord) -> Option<ValueId> {
+    let metadata = body.metadata();
+    let unwrapped =
+        |id| if let Ok(Node::Value(value)) = metadata.node(id) { Some(value) } else { None };
+    let is_plain =
+        matches!(metadata.node(record.expression), Ok(Node::Expression(it)) if it.is_empty());
+    let memory = record.stored_at.and_then(unwrapped).map(|it| body.value(it));
+    let value = match record.value {
+        DebugValue::Direct(value) => Some(value),
+        DebugValue::Wrapped(id) => unwrapped(id),
+    };
+    value
+        .filter(|_| is_plain && matches!(memory, None | Some(perigord_bitcode::Value::Constant(_))))
+}
+
 impl Lowering<'_, '_> {
     /// Follows the records that come before an instruction, and shows what is in scope there.
     pub fn show_variables(&mut self, position: usize) {
@@ -51,12 +78,7 @@ impl Lowering<'_, '_> {
             self.follow(record, &mut variables.known);
         }
         if let Some(location) = self.body.instructions()[position].location {
-            let outer = |&scope: &MetadataId| match metadata.node(scope) {
-                Ok(Node::LexicalBlock { scope, .. }) => scope,
-                _ => None,
-            };
-            let scopes: Vec<_> =
-                std::iter::successors(Some(location.scope), outer).take(MAX_SCOPES).collect();
+            let scopes = scopes_around(&metadata, location.scope);
             self.e.b.end_scope(variables.none);
             let unit = self.unit;
             self.e.b.show_variable("", move |b| Globals::of(b, unit));
@@ -76,19 +98,9 @@ impl Lowering<'_, '_> {
         self.variables = Some(variables);
     }
 
-    /// A variable that is in pieces, or that must be computed, is not shown.
     fn follow(&mut self, record: &DebugRecord, known: &mut Vec<Shown>) -> Option<()> {
         let metadata = self.body.metadata();
-        let value = match record.value {
-            DebugValue::Direct(value) => Some(value),
-            DebugValue::Wrapped(id) => match metadata.node(id) {
-                Ok(Node::Value(value)) => Some(value),
-                _ => None,
-            },
-        };
-        let is_plain =
-            matches!(metadata.node(record.expression), Ok(Node::Expression(it)) if it.is_empty());
-        let cells = value.filter(|_| is_plain).and_then(|value| self.value(value).ok());
+        let cells = plain_value(self.body, record).and_then(|value| self.value(value).ok());
         let at = known
             .iter()
             .position(|it| it.id == record.variable && it.is_address == record.is_address);
@@ -104,7 +116,11 @@ impl Lowering<'_, '_> {
                 id: record.variable,
                 name: variable.name.into(),
                 scope: variable.scope,
-                layout: Arc::new(Layout::of(&metadata, variable.ty)),
+                layout: Arc::new(Layout::of(
+                    &metadata,
+                    variable.ty,
+                    Home(self.unit, Some(self.function)),
+                )),
                 cell: self.e.b.local(Type::I64),
                 is_address: record.is_address,
             });
@@ -168,8 +184,17 @@ impl Globals {
             .each()
             .find(|it| it.0 == name)
             .ok_or_else(|| interop::unknown_member(thread, this.into(), name))?;
-        Ok((found.1, Arc::new(Layout::of(&this.0.module.metadata(), found.2))))
+        Ok((found.1, Arc::new(Layout::of(&this.0.module.metadata(), found.2, Home(this.0, None)))))
     }
+}
+
+/// Copies of the variables that a module defines.
+pub(crate) fn globals_of(thread: &Thread, unit: &'static Unit) -> Vec<(String, Value)> {
+    let read = |(name, id, ty)| {
+        let layout = Arc::new(Layout::of(&unit.module.metadata(), ty, Home(unit, None)));
+        Some((name, layout.value_at(thread, unit.address(id) as u64)?))
+    };
+    Globals(unit).each().filter_map(read).collect()
 }
 
 #[allow(unsafe_code)]

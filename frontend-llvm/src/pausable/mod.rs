@@ -24,7 +24,8 @@ use perigord_engine::snapshot::{self, Reader};
 use perigord_engine::{Env, Permission, Source, Thread, Unwind};
 
 use self::imports::Imports;
-use self::running::{Program, Running};
+pub(crate) use self::running::global_variables;
+use self::running::{Current, Program, Running};
 use self::space::Space;
 use crate::load::{Inputs, Purpose, program};
 
@@ -74,5 +75,6 @@ fn link(thread: &Thread, space: Space, name: &str, inputs: Inputs) -> Result<Run
     let imports = Imports::default();
     let image =
         program::link_after(thread, Path::new(name), inputs, Purpose::Pausable(&imports), &[])?;
+    thread.state::<Current>().0.set(Some(image));
     Ok(Running::new(space, name, image, imports.finish(image)))
 }

@@ -10,8 +10,10 @@ use std::path::Path;
 
 use perigord_bitcode::GlobalId;
 use perigord_engine::interop::{FailureKind, fail};
-use perigord_engine::snapshot::{self, Movable, Obstacle, Reader, Writer};
-use perigord_engine::{Env, Exception, Function, PausedFrame, Termination, Thread, Unwind};
+use perigord_engine::snapshot::{self, Movable, Obstacle, Reader, Variables, Writer};
+use perigord_engine::{
+    Env, Exception, Function, PausedFrame, Termination, Thread, Unwind, trace_fields,
+};
 use serde::{Deserialize, Serialize};
 
 use super::pointers::{Pointers, Relocations};
@@ -24,6 +26,17 @@ use crate::lower;
 use crate::native::floats::Environment;
 use crate::native::stubs;
 use crate::runtime::{checkpoints, pins, process, side_stack};
+
+/// The image of the context's pausable program, while that runs.
+#[derive(Default)]
+pub(super) struct Current(pub Cell<Option<&'static Image>>);
+
+trace_fields!(Current, []);
+
+pub(crate) fn global_variables(thread: &Thread) -> Variables {
+    let units = thread.state::<Current>().0.get().into_iter().flat_map(|image| image.units);
+    units.flat_map(|unit| lower::globals_of(thread, unit)).collect()
+}
 
 /// The first of a snapshot's own parts. One with each module's bitcode follows, and their layout.
 #[derive(Serialize, Deserialize)]
@@ -238,6 +251,7 @@ impl Running {
         } else {
             self.image.instance.stay();
         }
+        thread.state::<Current>().0.take();
         self.space.take();
         exception.map_or(outcome, |exception| Err(thread.throw(exception)))
     }
@@ -287,6 +301,11 @@ impl Movable for Running {
 
     fn refit(&self, frame: &PausedFrame) -> Option<PausedFrame> {
         self.definition(frame.function).and_then(|(unit, id)| lower::refit(unit, id, frame))
+    }
+
+    fn variables(&self, thread: &Thread, frames: &[PausedFrame], index: usize) -> Variables {
+        let read = |(unit, id)| lower::variables_of(thread, unit, id, &frames[index]);
+        self.definition(frames[index].function).and_then(read).unwrap_or_default()
     }
 
     fn obstacle(&self, thread: &Thread) -> Option<Obstacle> {

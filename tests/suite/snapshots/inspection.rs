@@ -1,5 +1,6 @@
 //! Looking into a paused program from Rust.
 
+use std::path::Path;
 use std::process::Command;
 use std::{env, thread};
 
@@ -8,14 +9,14 @@ use perigord::{Context, Engine, ErrorKind, PauseError, Paused, Source, Value};
 
 use super::folder;
 use crate::llvm::run_with;
-use crate::support::{Outcome, eager_engine, trials_of};
+use crate::support::{Outcome, ROOT, eager_engine, trials_of};
 
 pub fn trials() -> Vec<Trial> {
     trials_of![
         a_script_is_walked_and_goes_on_here_and_elsewhere,
         a_script_with_host_values_is_walked_but_not_written,
         simplic_shows_its_variables,
-        bitcode_shows_its_frames,
+        bitcode_shows_its_variables,
     ]
 }
 
@@ -121,21 +122,70 @@ fn simplic_shows_its_variables() {
 }
 
 /// A main program takes over the standard streams, so this runs in a process of its own.
-fn bitcode_shows_its_frames() {
+fn bitcode_shows_its_variables() {
     const ALONE: &str = "PERIGORD_TEST_ALONE";
-    if env::var_os(ALONE).is_none() {
-        let source =
-            "void spin(void) {\n for (volatile int n = 1; n;) {}\n}\nint main(void) { spin(); }";
-        let folder = folder("inspected", &[("main.c", source)]);
-        run_with(&folder, "clang-19 -g -c -emit-llvm main.c -o guest.bc", &folder);
-        let mut alone = Command::new(env::current_exe().unwrap());
-        alone.args(["--exact", "snapshots::inspection::bitcode_shows_its_frames"]);
-        let printed = Outcome::of(alone.env(ALONE, "1").current_dir(&folder)).succeeded().stdout;
-        return assert!(printed.contains("1 passed"), "{printed}");
-    }
+    let Ok(compiler) = env::var(ALONE) else {
+        for compiler in ["clang-19 -O0", "clang-14 -O2", "clang-22 -O2"] {
+            let folder = folder(&format!("inspected-{}", compiler.replace(' ', "")), &[]);
+            let source = Path::new(ROOT).join("tests/programs/snapshots/inspected.c");
+            run_with(&folder, &format!("{compiler} -g -c -emit-llvm @ -o guest.bc"), &source);
+            let mut alone = Command::new(env::current_exe().unwrap());
+            alone.args(["--exact", "snapshots::inspection::bitcode_shows_its_variables"]);
+            let run = Outcome::of(alone.env(ALONE, compiler).current_dir(&folder)).succeeded();
+            assert!(run.stdout.contains("1 passed"), "{}", run.stdout);
+        }
+        return;
+    };
     let context = eager_engine().context_builder().allow_all().build();
-    let run = || context.run_file("guest.bc");
-    let (outcome, seen) = visited(&context, 2, run, |paused| (paused.stop(), places(paused)).1);
+    let (outcome, seen) = visited(&context, 12, || context.run_file("guest.bc"), walk_bitcode);
     assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Paused);
-    assert_eq!(seen, ["spin:2", "main:4"]);
+    let (places, numbers) = seen;
+    assert_eq!(places, ["spin:12", "main:27"]);
+    for (path, expected, survives_optimising, found) in numbers {
+        let may_be_absent = !survives_optimising && compiler.ends_with("-O2");
+        assert!(
+            found == expected || may_be_absent && found.is_none(),
+            "{compiler}: {path} is {found:?}"
+        );
+    }
+}
+
+type Reading = (&'static str, Option<f64>, bool, Option<f64>);
+
+/// Each path, with what `inspected.c` puts there, whether an optimised build must show that, and what is shown.
+fn walk_bitcode(paused: &Paused) -> (Vec<String>, Vec<Reading>) {
+    paused.stop();
+    let read = |path: &str| {
+        let mut steps = path.split(' ');
+        let mut all = match steps.next()?.parse::<usize>() {
+            Ok(frame) => paused.frames().remove(frame).variables,
+            Err(_) => paused.globals(),
+        };
+        let mut value = None;
+        for step in steps {
+            let found = all.into_iter().find(|it| it.0 == step)?.1;
+            (all, value) = (paused.references(&found).unwrap(), Some(found));
+        }
+        value?.to::<f64>().ok()
+    };
+    let expected = [
+        ("0 rate", Some(0.25), true),
+        ("0 twice", Some(2.0 * read("0 turns").expect("turns is shown")), true),
+        ("0 list [[target]] price", Some(3.0), true),
+        ("0 list [[target]] next [[target]] price", Some(9.0), true),
+        ("0 list [[target]] next [[target]] next [[target]] price", None, true),
+        ("0 name [[target]]", Some(b'o'.into()), true),
+        ("1 argc", Some(1.0), true),
+        ("1 name 0", Some(b'o'.into()), false),
+        ("1 first price", Some(3.0), false),
+        ("1 pair used", Some(41.0), false),
+        ("1 pair unused", None, true),
+        ("1 changed", Some(17.0), false),
+        ("1 hidden", Some(-1.0), false),
+        ("globals customers", Some(12.0), true),
+    ];
+    (
+        places(paused),
+        expected.map(|(path, value, survives)| (path, value, survives, read(path))).into(),
+    )
 }
