@@ -14,7 +14,7 @@ struct Parser<'a> {
 
 /// Gives the functions, of which the last is the program itself.
 pub fn parse(source: &str) -> Vec<Function> {
-    let lines = source.trim_start_matches('\u{feff}').lines();
+    let lines = source.trim_start_matches('\u{feff}').split(['\n', '\r']);
     let code = Vec::from_iter(lines.filter_map(|line| line.split(';').next())).join(" ");
     let code = code.replace('(', " ( ").replace(')', " ) ") + " )";
     let words = code.split_whitespace().peekable();
