@@ -8,7 +8,7 @@ use libtest_mimic::Trial;
 
 use crate::llvm::real::{lua_module, with_sources};
 use crate::llvm::{project, run_with};
-use crate::support::{Outcome, ROOT, agree_in, perigord, trials_of};
+use crate::support::{Outcome, ROOT, agree_in, perigord, subcommand, trials_of};
 
 const SOON: &[&str] = &["--jit-threshold", "20", "--jit-sync"];
 const MODES: [&[&str]; 7] = [
@@ -25,6 +25,7 @@ pub fn trials() -> Vec<Trial> {
     trials_of![
         a_register_machine_from_each_compiler,
         structures_that_come_to_overlap,
+        a_program_with_hints_can_be_paused,
         a_native_build_is_as_if_there_were_none,
         a_false_hint_is_reported_with_both_lines,
         the_trace_says_what_did_not_fold,
@@ -74,6 +75,17 @@ fn structures_that_come_to_overlap() {
     run_with(&folder, "clang-22 -O2 -Iinclude @ -o native", &source);
     let trace = compare(&folder, &source, &[]);
     assert!(trace.contains("structures may overlap"), "{trace}");
+}
+
+fn a_program_with_hints_can_be_paused() {
+    let (folder, source) = (with_header("paused"), own("overlaps.c"));
+    run_with(&folder, "clang-22 -O2 -Iinclude @ -o native", &source);
+    let mut first = perigord(["--snapshot", "saved", "--pause-after-polls", "300000"]);
+    let before = Outcome::of(first.arg(source).current_dir(&folder));
+    assert_eq!(before.status, 75, "{before:?}");
+    let after = Outcome::of(subcommand("resume", ["saved"]).current_dir(&folder));
+    let whole = Outcome::of(&mut Command::new(folder.join("native"))).stdout;
+    assert_eq!(before.stdout + &after.succeeded().stdout, whole);
 }
 
 fn a_native_build_is_as_if_there_were_none() {

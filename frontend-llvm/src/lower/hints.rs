@@ -10,14 +10,18 @@ use crate::basics::shape::Scalar;
 use crate::image::Binding;
 use crate::runtime::side_stack;
 
+/// The hint that a function's name stands for.
+pub(crate) fn hint_named(symbol: &str) -> Option<&str> {
+    let name = symbol.strip_prefix("__perigord_")?;
+    matches!(name, "specialise" | "constant" | "registers" | "freeze" | "thaw").then_some(name)
+}
+
 impl Lowering<'_, '_> {
     /// Lowers a call, if it is a hint.
     pub fn hint(&mut self, call: &Call, ty: TypeId) -> Lowered<Option<Cells>> {
         let callee = callee_global(self.body, call.callee);
         let callee = callee.filter(|&id| matches!(self.unit.binding(id), Binding::Missing(_)));
-        let Some(name) =
-            callee.and_then(|id| self.unit.module.global(id).name.strip_prefix("__perigord_"))
-        else {
+        let Some(name) = callee.and_then(|id| hint_named(&self.unit.module.global(id).name)) else {
             return Ok(None);
         };
         let is_word = |ty| Scalar::of(self.types, ty) == Some(Scalar::POINTER);
@@ -28,9 +32,7 @@ impl Lowering<'_, '_> {
             return Ok(None);
         };
         if gives != matches!(name, "specialise" | "constant")
-            || !gives
-                && (self.types.store_size(ty) != 0
-                    || !matches!(name, "registers" | "freeze" | "thaw"))
+            || !gives && self.types.store_size(ty) != 0
         {
             return Ok(None);
         }

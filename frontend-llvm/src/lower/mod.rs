@@ -59,6 +59,7 @@ use perigord_engine::{
 use self::clean_ups::CleanUps;
 use self::emit::{Address, Cell, Cells, Emitter, Variable};
 use self::frame::Frame;
+pub(crate) use self::hints::hint_named;
 pub(crate) use self::inspect::references;
 use self::jumps::Jumps;
 pub(crate) use self::out_of_line::naked_function;

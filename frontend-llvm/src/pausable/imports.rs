@@ -13,6 +13,7 @@ use crate::basics::names;
 use crate::image::Image;
 use crate::load::FixedImports;
 use crate::load::Inputs;
+use crate::lower::hint_named;
 use crate::native::libraries::{Library, system_symbol};
 use crate::native::{leaves, stubs};
 use crate::runtime::stateless::is_stateless;
@@ -61,6 +62,7 @@ fn can_import(global: &Global) -> bool {
     !ENTANGLED.iter().any(|prefix| name.starts_with(prefix))
         && (substitutes::find(name).is_some()
             || own(name).is_some()
+            || hint_named(name).is_some()
             || is_in_c_library(name)
             || is_stateless(name)
             || cxx::is_listed(name))
