@@ -70,7 +70,7 @@ fn main() -> Result<()> {
     let builder = Builder::new(&options.output.join("builds"))?;
     let chosen = PROGRAMS.into_iter().filter(|name| name.contains(&options.only));
     let goals = chosen.map(|name| built_overhead(&options, &builder, name));
-    let mut goals = with_mean(goals.collect::<Result<_>>()?, "bitcode and SimpliC", 1.05);
+    let mut goals = with_mean(goals.collect::<Result<_>>()?, "bitcode and SimpliC", 1.03);
     goals.extend(scripts::overheads(&options)?);
     if "restore".contains(&options.only) {
         goals.extend(scripts::starts(&options)?);
