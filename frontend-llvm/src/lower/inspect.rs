@@ -35,9 +35,11 @@ enum Form {
     /// With the type that it leads to.
     Pointer(Home, Link),
     SwiftString,
-    /// Members or elements, each with its name and offset.
-    Parts(Vec<(String, usize, Arc<Layout>)>),
+    Parts(Vec<Part>),
 }
+
+/// A member or an element, with its name and offset.
+type Part = (String, usize, Arc<Layout>);
 
 /// DWARF's numbers.
 mod dwarf {
@@ -135,7 +137,7 @@ impl Layout {
             return Some(self.clone());
         }
         let Form::Parts(parts) = &self.form else { return None };
-        let known = |(name, offset, layout): &(String, usize, Arc<Layout>)| {
+        let known = |(name, offset, layout): &Part| {
             Some((name.clone(), *offset, layout.known_part(bytes.get(*offset..)?)?))
         };
         let parts =
@@ -188,9 +190,7 @@ pub(super) fn read_memory(address: u64, count: usize) -> Option<Vec<u8>> {
 pub(crate) fn references(thread: &Thread, value: Value) -> Option<Vec<(String, Value)>> {
     let copy = value.cast::<Snapshot>()?;
     let Form::Pointer(home, ty) = copy.layout.form else {
-        let member = |(name, offset, layout): &(String, usize, Arc<Layout>)| {
-            (name.clone(), layout.value(thread, copy.bytes.get(*offset..).unwrap_or_default()))
-        };
+        let member = |part: &Part| (part.0.clone(), copy.part(thread, part));
         return Some(copy.parts().iter().map(member).collect());
     };
     let module = &home.0.module;
@@ -219,12 +219,7 @@ fn swift_form(mangled: &str) -> Option<(u64, Form)> {
     })
 }
 
-fn parts(
-    metadata: &Metadata,
-    node: &TypeNode,
-    home: Home,
-    budget: &mut usize,
-) -> Vec<(String, usize, Arc<Layout>)> {
+fn parts(metadata: &Metadata, node: &TypeNode, home: Home, budget: &mut usize) -> Vec<Part> {
     if node.tag == dwarf::ARRAY {
         let element = Arc::new(Layout::read(metadata, node.base, home, budget));
         let count = (node.size_bits as usize / 8).min(MAX_BYTES).checked_div(element.bytes);
@@ -254,7 +249,11 @@ struct Snapshot {
 heap_type!(Snapshot, "native variable", []);
 
 impl Snapshot {
-    fn parts(&self) -> &[(String, usize, Arc<Layout>)] {
+    fn part(&self, thread: &Thread, (_, offset, layout): &Part) -> Value {
+        layout.value(thread, self.bytes.get(*offset..).unwrap_or_default())
+    }
+
+    fn parts(&self) -> &[Part] {
         if let Form::Parts(parts) = &self.layout.form { parts } else { &[] }
     }
 }
@@ -281,9 +280,7 @@ impl Receiver for Snapshot {
 
     fn read_member(this: Gc<Self>, thread: &Thread, name: &str) -> Result<Value, Unwind> {
         match this.parts().iter().find(|part| part.0 == name) {
-            Some((_, offset, layout)) => {
-                Ok(layout.value(thread, this.bytes.get(*offset..).unwrap_or_default()))
-            }
+            Some(part) => Ok(this.part(thread, part)),
             None => Err(interop::unknown_member(thread, this.into(), name)),
         }
     }

@@ -262,7 +262,7 @@ impl Slots {
 
     /// The slot and offset, if the pointer is into a promoted one.
     pub fn promoted(&self, pointer: ValueId) -> Option<(usize, u64)> {
-        self.pointers.get(&pointer).copied().filter(|&(slot, _)| !self.slots[slot].escapes)
+        self.slot_of(pointer).filter(|&(slot, _)| !self.slots[slot].escapes)
     }
 
     /// Where in the frame a pointer points, if it does.

@@ -17,6 +17,7 @@ use crate::native::libraries::system_symbol;
 use crate::native::stubs::{self, Leave};
 use crate::native::{Region, call, signatures};
 use crate::processor::{FLOAT_EXCEPTIONS, LONG_DOUBLE_IS_QUAD, ROUNDING_MODES};
+use crate::runtime::process::set_errno;
 use crate::runtime::stateless::is_stateless;
 
 /// Portable bitcode's numbers for what `processor` lists.
@@ -172,8 +173,7 @@ fn formatted(family: Family) -> Option<(&'static Signature, Adapter)> {
             false => formats::printed(format, arguments, &quad_as_text),
         });
         let Some((format, words)) = rewritten else {
-            // SAFETY: the location is this thread's.
-            unsafe { *libc::__errno_location() = libc::EOVERFLOW };
+            set_errno(libc::EOVERFLOW);
             return u64::MAX;
         };
         let mut list = VaList::in_memory(words.as_ptr() as u64);
