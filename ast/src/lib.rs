@@ -59,6 +59,7 @@ pub mod tier {
         type_of_slot, with_cells,
     };
     pub use crate::primitive::evaluate;
+    pub use crate::primitive::kernels::Kernel;
     pub use crate::thread::safepoint::{keeping_errno, poll, poll_needed, sparing_errno};
     pub use crate::thread::{MAX_CELLS, Shared, shared};
     pub use crate::tree::catalogue::Catalogue;

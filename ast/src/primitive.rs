@@ -1,6 +1,7 @@
 //! The arithmetic that belongs to no language, and its typing rules.
 
 pub mod evaluate;
+pub(crate) mod kernels;
 pub(crate) mod vector;
 
 use crate::Type;

@@ -3,9 +3,9 @@
 
 use std::sync::atomic;
 
-use perigord_ast::tier::{self, Pair, RETURNED, Record, evaluate, pair, shared};
+use perigord_ast::tier::{self, Kernel, Pair, RETURNED, Record, evaluate, pair, shared};
 use perigord_ast::tree::{Action, Block, Statement, Terminator};
-use perigord_ast::{Division, FaultKind, Thread, Type, Vector, Width};
+use perigord_ast::{Division, FaultKind, Thread, Type, Width};
 use perigord_heap::Value;
 use perigord_native::abi::Signature;
 use perigord_profiler::{Counter, Observation};
@@ -202,12 +202,12 @@ unsafe fn perform_other(thread: &Thread, statement: &Statement, inputs: &[u64]) 
     unsafe { perform(thread, &statement.action, inputs, None) }
 }
 
-/// Applies the [`Vector`] at `c`, and assigns both halves of its result. `a` and `b` are as above.
+/// Runs the [`Kernel`] at `c`, and assigns both halves of its result. `a` and `b` are as above.
 pub(crate) unsafe fn vector(node: *const Node, cells: *mut u64) -> *const Node {
     // SAFETY: see the module.
     unsafe {
-        let (operands, op) = (&*((*node).a as *const Operands), *((*node).c as *const Vector));
-        let [low, high] = op.evaluate(operands.gather(cells, cells.add((*node).b as usize)));
+        let (operands, kernel) = (&*((*node).a as *const Operands), &*((*node).c as *const Kernel));
+        let [low, high] = kernel.run(operands.gather(cells, cells.add((*node).b as usize)));
         operands.further_outputs.iter().for_each(|&cell| *cells.add(cell as usize) = high);
         assign_and_go(node, cells, low)
     }

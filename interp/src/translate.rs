@@ -500,7 +500,12 @@ impl<'a> Translator<'a> {
                 return self.push(statements::allocate, fields).output = output;
             }
             Action::Call(function) => (statements::call, Field::address(record(function))),
-            Action::Vector(op) => (statements::vector, Field::address(op)),
+            Action::Vector(op) if let Some(kernel) = op.kernel() => {
+                let (operands, kernel) =
+                    (self.operands(inputs, further_outputs, 0), self.keep(kernel));
+                return self.push(statements::vector, [operands, Field::Gathered, kernel]).output =
+                    output;
+            }
             Action::Builtin(builtin) => (statements::builtin, Field::address(&**builtin)),
             Action::CallAddress(signature) => {
                 (statements::call_address, Field::address(*signature))
@@ -509,7 +514,7 @@ impl<'a> Translator<'a> {
         };
         let operands = self.operands(inputs, further_outputs, observation);
         self.push(function, [operands, Field::Gathered, subject]).output = output;
-        if statement.outputs.len() > 1 && !matches!(statement.action, Action::Vector(_)) {
+        if statement.outputs.len() > 1 {
             self.push(statements::further_results, [operands, UNUSED, UNUSED]);
         }
     }

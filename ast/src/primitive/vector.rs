@@ -1,9 +1,8 @@
-//! The primitives on 128-bit vectors, and what they mean.
+//! The primitives on 128-bit vectors.
 //!
 //! A tree holds a vector in two `I64` cells, low half first, so frames, calls and snapshots need
 //! nothing more. Compiled code keeps it in one register.
 
-use super::evaluate;
 use crate::{Binary, Type, Unary};
 
 /// What a vector is taken to be made of. As a scalar, a narrow lane is a zero-extended `I32`.
@@ -53,45 +52,6 @@ impl Lane {
     #[inline]
     pub const fn ty(self) -> Type {
         [Type::I32, Type::I32, Type::I32, Type::I64, Type::F32, Type::F64][self as usize]
-    }
-
-    #[inline]
-    const fn mask(self) -> u64 {
-        u64::MAX >> (64 - self.bits())
-    }
-
-    #[inline(always)]
-    fn get(self, vector: u128, index: u32) -> u64 {
-        let (mut bytes, size) = ([0; 8], self.bits() as usize / 8);
-        bytes[..size].copy_from_slice(&vector.to_le_bytes()[index as usize * size..][..size]);
-        u64::from_le_bytes(bytes)
-    }
-
-    #[inline(always)]
-    fn extended(self, vector: u128, index: u32, signed: bool) -> i64 {
-        let (bits, spare) = (self.get(vector, index) as i64, 64 - self.bits());
-        if signed { bits << spare >> spare } else { bits }
-    }
-
-    #[inline(always)]
-    fn saturated(self, value: i64, signed: bool) -> u64 {
-        let most = (self.mask() >> u32::from(signed)) as i64;
-        value.clamp(if signed { !most } else { 0 }, most) as u64
-    }
-
-    /// The vector with these as its first `count` lanes, and then zeros.
-    #[inline(always)]
-    fn first(self, count: u32, each: impl Fn(u32) -> u64) -> u128 {
-        let (mut bytes, size) = ([0; 16], self.bits() as usize / 8);
-        for at in 0..count.min(self.count()) {
-            bytes[at as usize * size..][..size].copy_from_slice(&each(at).to_le_bytes()[..size]);
-        }
-        u128::from_le_bytes(bytes)
-    }
-
-    #[inline(always)]
-    fn all(self, each: impl Fn(u32) -> u64) -> u128 {
-        self.first(self.count(), each)
     }
 }
 
@@ -259,148 +219,5 @@ impl Vector {
             Vector::SignBits(_) | Vector::AnySet => Some(Type::I32),
             _ => None,
         }
-    }
-
-    /// Its result for the cells of its [operands](Self::operands). It must [exist](Self::exists).
-    pub fn evaluate(self, cells: &[u64]) -> [u64; 2] {
-        let (vectors, scalars) = cells.split_at(2 * self.vectors());
-        let vector = |at: usize| match vectors.get(2 * at..2 * at + 2) {
-            Some(&[low, high]) => u128::from(high) << 64 | u128::from(low),
-            _ => 0,
-        };
-        let apply = [
-            Self::apply::<0>,
-            Self::apply::<1>,
-            Self::apply::<2>,
-            Self::apply::<3>,
-            Self::apply::<4>,
-            Self::apply::<5>,
-        ];
-        let result = apply[self.lane() as usize](self, [vector(0), vector(1), vector(2)], scalars);
-        [result as u64, (result >> 64) as u64]
-    }
-
-    /// With the lanes as a constant, each loop over them is a few instructions.
-    fn apply<const LANE: usize>(self, [a, b, c]: [u128; 3], scalars: &[u64]) -> u128 {
-        let lane = Lane::ALL[LANE];
-        let (wider, narrow) = (Lane::ALL[(LANE + 1) % 4], Lane::ALL[(LANE + 3) % 4]);
-        match self {
-            Vector::Splat(_) => lane.all(|_| scalars[0]),
-            Vector::Build(_, count) => lane.first(count.into(), |at| scalars[at as usize]),
-            Vector::Extract(_, at) => lane.get(a, at.into()).into(),
-            Vector::Insert(_, place) => {
-                lane.all(|at| if at == place.into() { scalars[0] } else { lane.get(a, at) })
-            }
-            Vector::SignBits(_) => (0..lane.count())
-                .fold(0, |bits, at| bits | u128::from(lane.extended(a, at, true) < 0) << at),
-            Vector::AnySet => (a != 0).into(),
-            Vector::Unary(Unary::Abs, _) if lane.ty().is_integer() => {
-                lane.all(|at| lane.extended(a, at, true).unsigned_abs())
-            }
-            Vector::Unary(op, _) => {
-                let result = op.result(lane.ty()).filter(|&it| it != lane.ty());
-                let result = result.map_or(lane, Lane::of);
-                let count = lane.count().min(result.count());
-                result.first(count, |at| evaluate::unary(op, lane.ty(), lane.get(a, at)))
-            }
-            Vector::Truncate(_) => Lane::I32.first(lane.count(), |at| {
-                let (ty, cell) = (lane.ty(), lane.get(a, at));
-                let whole = i32::try_from(evaluate::unary(Unary::ToI64, ty, cell) as i64).ok();
-                let is_number = evaluate::binary(Binary::Equal, ty, cell, cell) != 0;
-                whole.filter(|_| is_number).unwrap_or(i32::MIN) as u64
-            }),
-            Vector::Binary(Binary::And, _) => a & b,
-            Vector::Binary(Binary::Or, _) => a | b,
-            Vector::Binary(Binary::Xor, _) => a ^ b,
-            Vector::Binary(op, _) => on_all_lanes(op, lane, a, b),
-            Vector::Shift(op, _) => {
-                let counts = lane.all(|_| scalars[0] % u64::from(lane.bits()));
-                on_all_lanes(op, lane, a, counts)
-            }
-            Vector::ShiftEach(op, _) => lane.all(|at| match op {
-                _ if lane.get(b, at) < lane.bits().into() => on_lanes(op, lane, a, b, at),
-                Binary::ShiftRight => (lane.extended(a, at, true) >> 63) as u64,
-                _ => 0,
-            }),
-            Vector::MultiplyHalves(signed) => Lane::I64.all(|at| {
-                let (a, b) =
-                    (Lane::I32.extended(a, 2 * at, signed), Lane::I32.extended(b, 2 * at, signed));
-                a.wrapping_mul(b) as u64
-            }),
-            Vector::SumOfDistances => Lane::I64.all(|at| {
-                let distance = |byte| Lane::I8.get(a, byte).abs_diff(Lane::I8.get(b, byte));
-                (8 * at..8 * at + 8).map(distance).sum()
-            }),
-            Vector::Saturating(op, _, signed) => lane.all(|at| {
-                let (a, b) = (lane.extended(a, at, signed), lane.extended(b, at, signed));
-                lane.saturated(if op == Binary::Add { a + b } else { a - b }, signed)
-            }),
-            Vector::Average(_) => lane.all(|at| (lane.get(a, at) + lane.get(b, at)).div_ceil(2)),
-            Vector::Widen { high, signed, .. } => {
-                wider.all(|at| lane.extended(if high { a >> 64 } else { a }, at, signed) as u64)
-            }
-            Vector::Narrow(_, signed) => {
-                let count = lane.count();
-                let wide = |at| lane.extended(if at < count { a } else { b }, at % count, true);
-                narrow.all(|at| narrow.saturated(wide(at), signed))
-            }
-            Vector::Shuffle(bytes) => {
-                let both = [a.to_le_bytes(), b.to_le_bytes()];
-                lane.all(|at| both.as_flattened()[usize::from(bytes[at as usize] % 32)].into())
-            }
-            Vector::LookUp => lane.all(|at| match lane.get(b, at) {
-                index @ ..0x80 => lane.get(a, index as u32 % 16),
-                _ => 0,
-            }),
-            Vector::SelectBits(_) => a & b | !a & c,
-            Vector::Select => [b, a][usize::from(scalars[0] != 0)],
-            Vector::MultiplyAdd(Lane::F32) => lane.all(|at| {
-                let float = |it| f32::from_bits(lane.get(it, at) as u32);
-                float(a).mul_add(float(b), float(c)).to_bits().into()
-            }),
-            Vector::MultiplyAdd(_) => lane.all(|at| {
-                let float = |it| f64::from_bits(lane.get(it, at));
-                float(a).mul_add(float(b), float(c)).to_bits()
-            }),
-            Vector::DotProduct(_) => wider.all(|at| {
-                let product =
-                    |at| lane.extended(a, at, lane != Lane::I8) * lane.extended(b, at, true);
-                let sum = product(2 * at) + product(2 * at + 1);
-                if lane == Lane::I8 { Lane::I16.saturated(sum, true) } else { sum as u64 }
-            }),
-            Vector::MultiplyFractions => Lane::I16.all(|at| {
-                let (a, b) = (Lane::I16.extended(a, at, true), Lane::I16.extended(b, at, true));
-                ((a * b + (1 << 14)) >> 15) as u64
-            }),
-        }
-    }
-}
-
-#[inline(always)]
-fn on_all_lanes(op: Binary, lane: Lane, a: u128, b: u128) -> u128 {
-    macro_rules! with_loops_for {
-        ($($usual:ident)*) => {
-            match op {
-                $(Binary::$usual => lane.all(#[inline(always)] |at| on_lanes(Binary::$usual, lane, a, b, at)),)*
-                _ => lane.all(|at| on_lanes(op, lane, a, b, at)),
-            }
-        };
-    }
-    with_loops_for!(Add Subtract Multiply Equal Less ShiftLeft ShiftRight ShiftRightUnsigned)
-}
-
-/// Applies a scalar primitive to one lane of each vector.
-#[inline(always)]
-fn on_lanes(op: Binary, lane: Lane, a: u128, b: u128, at: u32) -> u64 {
-    use Binary::*;
-    let signed = matches!(op, Min | Max | Less | LessEqual | ShiftRight | MultiplyHigh);
-    let (a, b) = (
-        lane.extended(a, at, signed) as u64 & lane.ty().mask(),
-        lane.extended(b, at, signed) as u64 & lane.ty().mask(),
-    );
-    match op {
-        MultiplyHigh | MultiplyHighUnsigned => a.wrapping_mul(b) >> lane.bits(),
-        _ if op.is_test() => evaluate::binary(op, lane.ty(), a, b).wrapping_neg(),
-        _ => evaluate::binary(op, lane.ty(), a, b),
     }
 }
