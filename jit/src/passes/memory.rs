@@ -3,8 +3,10 @@
 
 use perigord_ast::tier::evaluate;
 use perigord_ast::{Access, Binary, Effects, Region, Type, Unary, Width};
+use rustc_hash::FxHashMap;
 
 use super::apart::{Doubts, Roots, span};
+use super::vectors::loaded_halves;
 use crate::editor::Editor;
 use crate::graph::{BlockId, Dominators, End, Graph, Id, Op};
 use crate::peek;
@@ -35,6 +37,8 @@ pub(super) struct Memory<'a> {
     at_end: Vec<Option<Contents>>,
     /// For each loop header, the locations whose contents its last parameters carry round the loop.
     carried: Vec<Vec<Location>>,
+    /// For each load that is half of a vector, which half.
+    halves: FxHashMap<Id, usize>,
 }
 
 impl Location {
@@ -198,6 +202,7 @@ impl<'a> Memory<'a> {
             known: Vec::new(),
             at_end: vec![None; blocks],
             carried: vec![Vec::new(); blocks],
+            halves: loaded_halves(graph),
         }
     }
 
@@ -235,6 +240,11 @@ impl<'a> Memory<'a> {
             let bits = self.certain(editor, other, true)?;
             Some(editor.unary(conversion, bits))
         })
+    }
+
+    /// Vectors that overlap are each loaded whole, which is quicker than putting one together.
+    fn would_split_vector(&self, load: Id, known: Id) -> bool {
+        matches!((self.halves.get(&load), self.halves.get(&known)), (Some(a), Some(b)) if a != b)
     }
 
     fn remember(&mut self, location: Location, value: Id) {
@@ -382,6 +392,7 @@ impl<'a> Memory<'a> {
             (Op::Load(_), Some(location)) => {
                 if let Some(value) = self
                     .contents(editor, location)
+                    .filter(|&known| !self.would_split_vector(id, known))
                     .or_else(|| constant_at(&mut editor.graph, location))
                 {
                     return editor.current(value);

@@ -64,6 +64,14 @@ pub(crate) fn join_vectors(graph: &mut Graph) -> bool {
     joiner.finish()
 }
 
+/// For each load that is half of a vector, which half.
+pub(super) fn loaded_halves(graph: &Graph) -> FxHashMap<Id, usize> {
+    let nodes = graph.blocks.iter().flat_map(|block| &block.body).map(|&id| &graph[id]);
+    let joins = nodes.filter(|it| it.op == Op::Vector(Vector::JOIN));
+    let loaded = joins.filter(|it| are_halves(graph, it.args[0], it.args[1]));
+    loaded.flat_map(|it| [(it.args[0], 0), (it.args[1], 1)]).collect()
+}
+
 /// Neighbours from different instructions stay apart: a wide load must wait for narrow stores.
 fn are_halves(graph: &Graph, low: Id, high: Id) -> bool {
     let (low, high) = (&graph[low], &graph[high]);
