@@ -14,7 +14,7 @@ pub struct Options {
     pub jit: bool,
     /// How many calls or loop iterations make code hot, if not the default.
     pub threshold: Option<u32>,
-    /// How many give a script's function its baseline code. There is none if only `threshold` is set.
+    /// How many give a function its baseline code. There is none if only `threshold` is set.
     pub baseline_threshold: Option<u32>,
     /// Whether guests wait for each compilation, which makes runs repeatable.
     pub sync: bool,

@@ -276,6 +276,13 @@ impl Tree {
         headers
     }
 
+    /// The last block from which a loop's header can be reached without going round an outer loop.
+    pub fn end_of_loop(&self, header: BlockId) -> BlockId {
+        (header..).zip(&self.blocks[header as usize..]).fold(header, |last, (id, block)| {
+            if block.successors().any(|it| (header..=last).contains(&it)) { id } else { last }
+        })
+    }
+
     /// What its statements do.
     pub fn actions(&self) -> impl Iterator<Item = &Action> {
         self.blocks.iter().flat_map(|block| &block.statements).map(|statement| &statement.action)

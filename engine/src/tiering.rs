@@ -1,8 +1,8 @@
 //! Moves hot functions to compiled code, and back.
 //!
-//! Code whose deopts recur gives way to the function's baseline code. If there is none, it stays in use
-//! until a recompilation replaces it, since it is still right. Code whose assumption fails is withdrawn at once. Each such failure doubles the wait for the
-//! next compilation, so recompiling levels off.
+//! Dynamic code whose deopts recur gives way to its baseline code. Other code stays in use until a
+//! recompilation replaces it, since it is still right. Code whose assumption fails is withdrawn at once. Each
+//! such failure doubles the wait for the next compilation, so recompiling levels off.
 
 mod ahead;
 mod baseline;
@@ -250,7 +250,7 @@ impl Tiering {
     fn policy(&self, function: &Function) -> Policy {
         let TieringOptions { threshold, baseline_threshold, .. } = self.options;
         let baseline = baseline_threshold.or(threshold.is_none().then_some(Policy::BASELINE));
-        Policy { threshold, baseline: baseline.filter(|_| record(function).is_collected()) }
+        Policy { threshold, baseline, is_dynamic: record(function).is_collected() }
     }
 
     fn trace(&self, line: fmt::Arguments<'_>) {
@@ -283,7 +283,7 @@ impl Tiering {
         let (failures, heat) = (history.failures, history.heat.clone());
         drop(history);
         program.cool(policy.threshold(&program.tree, failures));
-        if policy.baseline.is_some() {
+        if policy.is_dynamic && policy.baseline.is_some() {
             baseline::record_callees(thread, &program);
         }
 
@@ -324,8 +324,7 @@ impl Tiering {
             None => self.policy(function).tolerated_deopts(&program.tree, failures),
         };
         let name = program.tree.name.clone();
-        let mut unit = Unit::new(self.handle(), function.clone(), name, header, effort, deopts);
-        unit.late_deopts = specialisation.as_ref().map(|_| Mutex::new((0, Instant::now())));
+        let unit = Unit::new(self.handle(), function.clone(), name, header, effort, deopts);
         Request {
             unit: Arc::new(unit),
             program,
@@ -426,10 +425,10 @@ impl TierUp for Tiering {
                 tree.name
             ));
         }
-        policy.baseline.unwrap_or_else(|| {
+        if !policy.is_dynamic || policy.baseline.is_none() {
             tree.record_cases(thread);
-            policy.threshold(tree, 0)
-        })
+        }
+        policy.baseline.unwrap_or_else(|| policy.threshold(tree, 0))
     }
 
     fn prepared(&self, function: &Function, program: &Program) {
@@ -460,9 +459,8 @@ impl TierUp for Tiering {
         unsafe { self.take_frame(thread, function, program, stance) }
     }
 
-    /// Dynamic code needs the whole wait for its sites to settle.
     fn most_fuel(&self, function: &Function) -> u32 {
-        if record(function).is_collected() { u32::MAX } else { self.policy(function).most_fuel() }
+        self.policy(function).most_fuel()
     }
 
     fn hot(&self, thread: &Thread, function: &Function, header: Option<BlockId>) {
@@ -474,7 +472,9 @@ impl TierUp for Tiering {
         }
         if policy.baseline.is_some() && history(&program).baselines == 0 {
             self.make_baseline(thread, function, &program);
-            return program.cool(policy.threshold(tree, 0));
+            // Earlier runs count too.
+            let left = policy.threshold(tree, 0).saturating_sub(program.profile.heat());
+            return program.cool(left.max(1));
         }
         // An interpreter's frames move to the code for its entry.
         let header = header.filter(|_| tree.hints.is_none() || record(function).is_compiled());

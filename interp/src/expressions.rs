@@ -153,6 +153,26 @@ pub(crate) fn same(form: Form, a: KindOf) -> usize {
     with_kind!(a, A in [InCell, Constant, Subtree] => pick::<Same<A>>(form))
 }
 
+/// Evaluates `$body` with the numbers of a [`Unary`] and of a [`Type`] as constants.
+macro_rules! with_unary {
+    ($op:expr, $ty:expr, $OP:ident, $TYPE:ident => $body:expr) => {
+        with_constant!($op, $OP in [
+            0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32 33
+            34 35 36 37 38
+        ] => with_constant!($ty, $TYPE in [0 1 2 3 4] => $body))
+    };
+}
+
+/// The same for a [`Binary`].
+macro_rules! with_binary {
+    ($op:expr, $ty:expr, $OP:ident, $TYPE:ident => $body:expr) => {
+        with_constant!($op, $OP in [
+            0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27
+        ] => with_constant!($ty, $TYPE in [0 1 2 3 4] => $body))
+    };
+}
+pub(crate) use {with_binary, with_unary};
+
 pub(crate) fn unary(form: Form, op: Unary, ty: Type, a: KindOf) -> usize {
     fn typed<const OP: usize, const TYPE: usize>(form: Form, a: KindOf) -> usize {
         if const { Unary::ALL[OP].result(Type::ALL[TYPE]).is_some() } {
@@ -162,10 +182,7 @@ pub(crate) fn unary(form: Form, op: Unary, ty: Type, a: KindOf) -> usize {
         }
     }
     const _: () = assert!(Unary::ALL.len() == 39);
-    with_constant!(op, OP in [
-        0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32 33
-        34 35 36 37 38
-    ] => with_constant!(ty, TYPE in [0 1 2 3 4] => typed::<OP, TYPE>(form, a)))
+    with_unary!(op, ty, OP, TYPE => typed::<OP, TYPE>(form, a))
 }
 
 pub(crate) fn binary(form: Form, op: Binary, ty: Type, a: KindOf, b: KindOf) -> usize {
@@ -179,9 +196,7 @@ pub(crate) fn binary(form: Form, op: Binary, ty: Type, a: KindOf, b: KindOf) -> 
         }
     }
     const _: () = assert!(Binary::ALL.len() == 28);
-    with_constant!(op, OP in [
-        0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27
-    ] => with_constant!(ty, TYPE in [0 1 2 3 4] => typed::<OP, TYPE>(form, a, b)))
+    with_binary!(op, ty, OP, TYPE => typed::<OP, TYPE>(form, a, b))
 }
 
 pub(crate) fn choose(form: Form, a: KindOf, b: KindOf) -> usize {

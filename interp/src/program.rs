@@ -223,6 +223,11 @@ impl Program {
         &self.loops[found.expect("the block heads a loop")]
     }
 
+    /// The word that is not zero while there is optimised code for a loop.
+    pub fn optimised_loop(&self, header: BlockId) -> &AtomicUsize {
+        &self.loop_at(header).code
+    }
+
     /// The best machine code that starts at a loop's header.
     pub fn loop_code(&self, header: BlockId) -> Option<usize> {
         let Loop { code, baseline, .. } = self.loop_at(header);

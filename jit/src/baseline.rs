@@ -7,9 +7,11 @@
 mod calls;
 mod control;
 mod homes;
+mod native;
 mod primitives;
 mod runtime;
 mod sites;
+mod switches;
 
 use std::sync::Arc;
 
@@ -17,12 +19,14 @@ use perigord_ast::Position;
 use perigord_ast::tier::{CodeMap, FrameList, Inlined};
 use perigord_ast::tree::{Action, BlockId, Statement, Tree, Variable};
 use perigord_engine::host::{Baseline, BaselineRequest};
+use perigord_interp::routine_of;
 use perigord_native::memory::CodeBlock;
 use rustc_hash::FxHashSet;
 
-use self::homes::{Home, Homes};
+use self::homes::{Home, Homes, Inputs};
 use self::runtime::Unit;
-use crate::processor::{ARGUMENTS, Assembler, Label, Register};
+use self::switches::JumpTable;
+use crate::processor::{ARGUMENTS, Assembler, Label, Register, VALUE};
 
 /// The arguments of a call of the runtime, after the thread or the helper in the first.
 const SECOND: Register = ARGUMENTS[1];
@@ -41,6 +45,8 @@ struct Emitter<'a> {
     request: &'a BaselineRequest<'a>,
     tree: &'a Tree,
     unit: &'a Arc<Unit>,
+    /// Keeps a value within one step.
+    spare_slot: u32,
     /// The first of the frame's slots that a case may use, and the first that nothing has used.
     case_slots: u32,
     slots: u32,
@@ -60,21 +66,26 @@ struct Emitter<'a> {
     young: Option<Variable>,
     /// The addresses of the assumptions that the unit depends on.
     assumed: FxHashSet<usize>,
+    tables: Vec<JumpTable>,
 }
 
 /// `None` if the function is of a kind, or of a size, that this tier does not take.
 pub(crate) fn compile(request: &BaselineRequest) -> Option<Baseline> {
     let (program, tree) = (request.program, &*request.program.tree);
     let homes = Homes::of_function(program);
-    let is_supported = !tree.has_tail_calls() && !tree.is_pausable();
+    // The cases of a shared function's sites come from every thread.
+    let has_shared_sites =
+        || request.heap.is_none() && tree.actions().any(|it| matches!(it, Action::Site(_)));
+    let is_supported = !tree.has_tail_calls() && tree.hints.is_none() && !has_shared_sites();
     (is_supported && (homes.slots as usize) < MOST_CELLS).then_some(())?;
     let (mut a, unit) = (Assembler::default(), Unit::new(request));
     let mut emitter = Emitter {
         request,
         tree,
         unit: &unit,
-        case_slots: homes.slots,
-        slots: homes.slots,
+        spare_slot: homes.slots,
+        case_slots: homes.slots + 1,
+        slots: homes.slots + 1,
         gathered: 0,
         blocks: tree.blocks.iter().map(|_| a.label()).collect(),
         thrown: a.label(),
@@ -85,15 +96,17 @@ pub(crate) fn compile(request: &BaselineRequest) -> Option<Baseline> {
         places: Vec::new(),
         young: None,
         assumed: FxHashSet::default(),
+        tables: Vec::new(),
         a,
     };
     let loops = emitter.function(homes);
-    let Emitter { a, blocks, mut places, slots, gathered, .. } = emitter;
+    let Emitter { a, blocks, mut places, slots, gathered, tables, .. } = emitter;
     (slots as usize + gathered <= 2 * MOST_CELLS).then_some(())?;
 
     let code = CodeBlock::new(&a.finish()?).ok()?;
     let address = |label| code.start() + a.offset_of(label) as usize;
     let addresses = code.start()..code.start() + code.len();
+    let tables = Vec::from_iter(tables.into_iter().map(|it| it.fill(address)));
     unit.locate(addresses.clone(), blocks.into_iter().map(address).collect());
     places.sort_by_key(|&(label, _)| a.offset_of(label));
     places.dedup_by_key(|place| place.1);
@@ -105,11 +118,11 @@ pub(crate) fn compile(request: &BaselineRequest) -> Option<Baseline> {
     let map = CodeMap::register(addresses.clone(), request.function.clone(), places.collect());
     let loops = loops.into_iter().map(|(header, entry)| (header, address(entry))).collect();
     // The map goes before the code that it describes.
-    Some(Baseline { code: addresses, loops, owner: Box::new((map, code, unit)) })
+    Some(Baseline { code: addresses, loops, owner: Box::new((map, code, unit, tables)) })
 }
 
 impl Emitter<'_> {
-    /// Says that the calls from here on are made at the present position.
+    /// Says that the calls and accesses from here on are made at the present position.
     fn mark_place(&mut self) {
         let here = self.a.here();
         self.places.push((here, Some(self.position)));
@@ -142,18 +155,28 @@ impl Emitter<'_> {
             }
             _ => self.young = None,
         }
+        let seen = || {
+            place.and_then(|(block, index)| self.request.program.profile.observation(block, index))
+        };
+        let outputs: Inputs = outputs.map(|it| homes.of(it)).collect();
         match &statement.action {
-            Action::Site(site) => return self.site(site, &inputs, homes.of(outputs.start)),
+            Action::Site(site) => return self.site(site, &inputs, outputs[0]),
+            Action::Fence(false) => return,
+            Action::Vector(op) if let Some(kernel) = op.kernel() => {
+                return self.call_kernel(kernel, &inputs, &outputs);
+            }
+            action @ Action::Divide(..) => return self.divide(action, &inputs, seen(), outputs[0]),
+            action if let Some(routine) = routine_of(action) => {
+                self.call_routine(routine, &inputs);
+                return self.copy(outputs[0], Home::Register(VALUE));
+            }
             Action::Call(function) => self.call_function(function, &inputs),
             Action::CallIndirect => self.call_guest(inputs[0], &inputs[1..]),
+            Action::CallAddress(signature) => self.call_address(signature, &inputs, seen()),
             Action::Builtin(builtin) => self.call_builtin(builtin, &inputs),
-            action => {
-                let profile = &self.request.program.profile;
-                let seen = place.and_then(|(block, index)| profile.observation(block, index));
-                self.perform(action, &inputs, seen);
-            }
+            action => self.perform(action, &inputs),
         }
-        self.receive_results(outputs.map(|it| homes.of(it)));
+        self.receive_results(outputs.into_iter());
     }
 
     /// Sends what is emitted in `body` out of line.

@@ -13,6 +13,7 @@ mod statements;
 mod variants;
 
 use std::cell::{Cell, RefCell};
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -36,6 +37,9 @@ const STATIC_FAILURES_UNTIL_WHOLE: u32 = 4;
 /// After this many deopts to ways not taken before, code with no sites keeps all of its ways, once
 /// compiling only what has run would in all have cost as much.
 const SURPRISES_UNTIL_UNPRUNED: u32 = 3;
+
+/// Code that is entered at a loop of a larger function covers only that loop.
+const LARGEST_COPIED: usize = 400;
 
 /// A function's program, with what is worked out from it once for a compilation.
 struct Subject {
@@ -180,6 +184,8 @@ struct Builder<'a> {
     thrown: Vec<Vec<BlockId>>,
     /// Whether assumptions become dependencies, rather than tests of their flags.
     assumes: bool,
+    /// The blocks of the outermost frame that are compiled. A lower tier takes over at any other.
+    covered: RangeInclusive<TreeBlock>,
     /// How many values its deopts and edges have listed so far.
     listed: usize,
     /// The rest is for specialised code. Plans and their sizes are by variant and block.
@@ -212,6 +218,10 @@ pub(crate) fn build(request: &Request) -> Option<Graph> {
         subjects: FxHashMap::default(),
         thrown: Vec::new(),
         listed: 0,
+        covered: match request.unit.osr_entry().filter(|_| subject.size > LARGEST_COPIED) {
+            Some(header) => header..=program.tree.end_of_loop(header),
+            None => 0..=TreeBlock::MAX,
+        },
         assumes: request.specialisation.is_some()
             || is_dynamic && request.failures < 2 * FAILURES_UNTIL_WHOLE,
         frozen: None,

@@ -11,6 +11,8 @@ pub struct Policy {
     pub threshold: Option<u32>,
     /// Those before its baseline code is made, if it is to have any.
     pub baseline: Option<u32>,
+    /// Whether it belongs to one context, and so may have sites that need time to settle.
+    pub is_dynamic: bool,
 }
 
 impl Policy {
@@ -18,7 +20,8 @@ impl Policy {
     const BASE: u32 = 600;
     /// Making a statement's baseline code takes about as long as interpreting it this often.
     pub const BASELINE: u32 = 60;
-    /// Baseline code is about this many times faster, so optimising it pays that much later.
+    /// Baseline code is about this many times faster, so optimising dynamic code pays that much later.
+    /// Static code has no sites to wait for, and loses by waiting.
     const BASELINE_GAIN: u32 = 4;
     /// An iteration of a larger function runs only a small part of it.
     const STATEMENTS_PER_ITERATION: u32 = 100;
@@ -35,14 +38,20 @@ impl Policy {
     }
 
     fn threshold_of(self, blocks: &[Block], failures: u32) -> u32 {
-        let base = Policy::BASE * self.baseline.map_or(1, |_| Policy::BASELINE_GAIN);
+        let waits = self.is_dynamic && self.baseline.is_some();
+        let base = Policy::BASE * if waits { Policy::BASELINE_GAIN } else { 1 };
         let by_size = || base.saturating_mul(1 + size(blocks) / Policy::STATEMENTS_PER_ITERATION);
         backed_off(self.threshold.unwrap_or_else(by_size), failures)
     }
 
-    /// The most iterations after which a frame asks whether its loop [is due](Self::is_loop_due).
+    /// The most iterations after which a frame asks whether its loop [is due](Self::is_loop_due). Dynamic code
+    /// needs the whole wait for its sites to settle.
     pub fn most_fuel(self) -> u32 {
-        self.threshold.map_or(Policy::ITERATIONS_BETWEEN_ASKING, |_| u32::MAX)
+        if self.threshold.is_some() || self.is_dynamic {
+            u32::MAX
+        } else {
+            Policy::ITERATIONS_BETWEEN_ASKING
+        }
     }
 
     /// A large function's loop is compiled alone, so its own size sets the wait.
@@ -53,10 +62,9 @@ impl Policy {
         header: BlockId,
         failures: u32,
     ) -> bool {
-        let later = &tree.blocks[header as usize..];
-        let last = later.iter().rposition(|block| block.targets.contains(&header)).unwrap_or(0);
+        let body = || &tree.blocks[header as usize..=tree.end_of_loop(header) as usize];
         self.threshold(tree, failures) <= self.most_fuel()
-            || profile.iterations(header).get() >= self.threshold_of(&later[..=last], failures)
+            || profile.iterations(header).get() >= self.threshold_of(body(), failures)
     }
 
     /// How often baseline code may call its sites before it is made again, for the `remade`th time.

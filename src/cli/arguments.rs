@@ -171,7 +171,7 @@ pub(super) struct Tiers {
     /// Calls or loop iterations before compiling
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     jit_threshold: Option<u32>,
-    /// Calls or loop iterations before a script's function gets baseline code
+    /// Calls or loop iterations before a function gets baseline code
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     baseline_threshold: Option<u32>,
     /// Wait for each compilation

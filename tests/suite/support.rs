@@ -23,9 +23,10 @@ pub const EAGER: &[&str] = &["--jit-threshold", "2", "--jit-sync"];
 const FAILING_GUARDS: &[&str] = &["--jit-threshold", "2", "--jit-sync", "--fail-guards", "1"];
 
 /// Those for bitcode. A mode with the cache comes twice, so that it runs what it has kept.
-pub const BITCODE_MODES: [&[&str]; 7] = [
+pub const BITCODE_MODES: [&[&str]; 8] = [
     &["--interp"],
     &["--jit"],
+    BASELINE_MODES[0],
     EAGER,
     CACHED_FAILING_GUARDS,
     CACHED_FAILING_GUARDS,
@@ -36,7 +37,7 @@ const CACHED: &[&str] = &["--cache", "--jit-sync"];
 const CACHED_FAILING_GUARDS: &[&str] =
     &["--cache", "--jit-threshold", "2", "--jit-sync", "--fail-guards", "1"];
 
-/// Those that show the baseline tier, which only functions with sites have.
+/// Those that show the baseline tier.
 pub const BASELINE_MODES: [&[&str]; 2] = [
     &["--baseline-threshold", "1"],
     &["--baseline-threshold", "2", "--jit-threshold", "9", "--jit-sync"],

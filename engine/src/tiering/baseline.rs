@@ -1,4 +1,4 @@
-//! The first step up from the interpreter, for functions that have sites.
+//! The first step up from the interpreter.
 //!
 //! Recording a case takes far more time and memory than attaching it, so a function's cases are recorded
 //! only once it is *warm*. It then gets baseline code at once, on the guest's thread.
@@ -7,12 +7,13 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
+use perigord_ast::tier::record;
 use perigord_ast::tree::{Action, BlockId};
 use perigord_ast::{Function, Thread};
 use perigord_heap::Heap;
 use perigord_interp::Program;
 
-use super::{Tiering, history, stats};
+use super::{Tiering, history, queue, stats};
 
 /// Old code is freed only with its function, so it is not made again more often than this.
 const MOST_REMADE: u32 = 5;
@@ -23,12 +24,12 @@ const MOST_VISITED: usize = 48;
 
 /// What to make baseline code of.
 pub struct BaselineRequest<'a> {
-    /// The function, which belongs to one context.
+    /// The function.
     pub function: &'a Function,
     /// Its tree, whose cases are recorded, and its profile.
     pub program: &'a Program,
-    /// That context's heap.
-    pub heap: &'a Heap,
+    /// The heap of its context, unless it is shared.
+    pub heap: Option<&'a Heap>,
     /// How often the code may call its sites before it is reported as outdated.
     pub tolerated_misses: u32,
     /// Whether one failed assumption may put all the cases that have any out of use.
@@ -54,18 +55,20 @@ impl Tiering {
             return;
         };
         program.tree.record_cases(thread);
+        let heap = record(function).is_collected().then(|| thread.heap());
         let request = BaselineRequest {
             function,
             program,
-            heap: thread.heap(),
+            heap,
             tolerated_misses: self.policy(function).tolerated_misses(&program.tree, remade),
             assumes: remade <= REMADE_WHILE_ASSUMING,
         };
+        let _busy = queue::Busy::new();
         let baseline = compiler.compile_baseline(&request);
         let mut history = history(program);
         history.baselines += 1;
         let Some(Baseline { code, loops, owner }) = baseline else { return };
-        thread.heap().note_external(code.len());
+        heap.inspect(|it| it.note_external(code.len()));
         self.stats.lock().baseline_compilations += 1;
         if self.options.perf_map {
             stats::name_for_perf(&code, &format_args!("{} (baseline)", program.tree.name));

@@ -303,7 +303,8 @@ impl Catalogue {
         let (function, Standing { heat, is_hot, is_unkeepable, revisions, .. }) =
             (&self.functions[number as usize], saved.standing);
         program.profile.restore(&postcard::from_bytes::<Vec<_>>(saved.profile).unwrap_or_default());
-        let threshold = self.tiering.policy(function).threshold(&program.tree, 0);
+        let policy = self.tiering.policy(function);
+        let threshold = policy.baseline.unwrap_or_else(|| policy.threshold(&program.tree, 0));
         program.profile.cool(threshold.saturating_sub(heat));
 
         let (entry, mut history) = (self.start(number), history(program));

@@ -23,12 +23,18 @@ struct Queue {
     jobs: VecDeque<Job>,
     threads: usize,
     busy: usize,
+    busy_guests: usize,
     is_forking: bool,
 }
 
 // The standard library's locks, since they keep nothing outside themselves that a fork could tear.
-static QUEUE: Mutex<Queue> =
-    Mutex::new(Queue { jobs: VecDeque::new(), threads: 0, busy: 0, is_forking: false });
+static QUEUE: Mutex<Queue> = Mutex::new(Queue {
+    jobs: VecDeque::new(),
+    threads: 0,
+    busy: 0,
+    busy_guests: 0,
+    is_forking: false,
+});
 static CHANGED: Condvar = Condvar::new();
 
 const STACK: usize = 64 << 20;
@@ -44,19 +50,12 @@ fn wait_while(condition: impl FnMut(&mut Queue) -> bool) -> MutexGuard<'static, 
 /// Has a job run: before this returns if `at_once`, else in the background. It is dropped if no
 /// thread is there for it and none can start.
 pub(super) fn submit(job: Job, at_once: bool) -> io::Result<()> {
-    static FORK_HANDLERS: Once = Once::new();
-    FORK_HANDLERS.call_once(|| {
-        // Handlers run last first, and the compilations that ours waits for need the code pool.
-        memory::hold_pool_across_forks();
-        // SAFETY: the handlers only take and release the queue's lock.
-        unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) };
-    });
     if at_once {
-        wait_while(|queue| queue.is_forking).busy += 1;
+        let _busy = Busy::new();
         stack::with_stack(STACK, job.work);
-        finished();
         return Ok(());
     }
+    watch_forks();
     let mut queue = lock();
     queue.jobs.push_back(job);
     let started = start_thread_if_needed(&mut queue);
@@ -68,9 +67,35 @@ pub(super) fn submit(job: Job, at_once: bool) -> io::Result<()> {
     Ok(())
 }
 
-fn finished() {
-    lock().busy -= 1;
-    CHANGED.notify_all();
+fn watch_forks() {
+    static FORK_HANDLERS: Once = Once::new();
+    FORK_HANDLERS.call_once(|| {
+        // Handlers run last first, and the compilations that ours waits for need the code pool.
+        memory::hold_pool_across_forks();
+        // SAFETY: the handlers only take and release the queue's lock.
+        unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) };
+    });
+}
+
+/// Stands for a compilation on a guest's thread, which a fork waits for.
+pub(super) struct Busy(());
+
+impl Busy {
+    pub fn new() -> Busy {
+        watch_forks();
+        wait_while(|queue| queue.is_forking).busy_guests += 1;
+        Busy(())
+    }
+}
+
+impl Drop for Busy {
+    fn drop(&mut self) {
+        let mut queue = lock();
+        queue.busy_guests -= 1;
+        if queue.is_forking {
+            CHANGED.notify_all();
+        }
+    }
 }
 
 fn start_thread_if_needed(queue: &mut Queue) -> io::Result<()> {
@@ -94,7 +119,8 @@ fn work() {
         queue.busy += 1;
         drop(queue);
         (job.work)();
-        finished();
+        lock().busy -= 1;
+        CHANGED.notify_all();
     }
 }
 
@@ -105,7 +131,7 @@ thread_local! {
 /// Waits for running compilations, which hold locks that the child would never see released.
 extern "C" fn before_fork() {
     wait_while(|queue| queue.is_forking).is_forking = true;
-    HELD_FOR_FORK.set(Some(wait_while(|queue| queue.busy > 0)));
+    HELD_FOR_FORK.set(Some(wait_while(|queue| queue.busy + queue.busy_guests > 0)));
 }
 
 extern "C" fn in_parent() {

@@ -25,8 +25,8 @@ pub struct Unit {
     pub(super) is_outdated: AtomicBool,
     /// The code in the form that another process can take, if it has one.
     pub(super) portable: OnceLock<Bytes>,
-    /// For specialised code, how many it has taken since it was superseded, and when that was last looked at.
-    pub(super) late_deopts: Option<Mutex<(u32, Instant)>>,
+    /// How many it has taken since it was superseded, and when that was last looked at.
+    late_deopts: Mutex<(u32, Instant)>,
     effort: Effort,
     is_superseded: AtomicBool,
     function: Function,
@@ -50,7 +50,7 @@ impl Unit {
             is_superseded: false.into(),
             function,
             is_outdated: false.into(),
-            late_deopts: None,
+            late_deopts: Mutex::new((0, Instant::now())),
             portable: OnceLock::new(),
             effort,
             name,
@@ -120,7 +120,8 @@ impl Unit {
         history.installed.remove(&self.osr_entry);
         self.install(program, history.baseline.filter(|_| self.osr_entry.is_none()));
         let policy = self.tiering.policy(&self.function);
-        program.cool(policy.threshold(&program.tree, history.failures));
+        let baseline = policy.baseline.filter(|_| history.baselines == 0);
+        program.cool(baseline.unwrap_or_else(|| policy.threshold(&program.tree, history.failures)));
     }
 
     /// Provisional code has left for the interpreter, which takes over. `is_hot` says that it has used
@@ -146,20 +147,19 @@ impl Unit {
         self.tiering.trace(format_args!("exit from {self}: {reason}"));
     }
 
-    /// Hurries the replacement of specialised code. If that spends its time on deopts, plain code is faster meanwhile.
+    /// Hurries the replacement. If specialised code spends its time on deopts, plain code is faster meanwhile.
     fn withdraw_if_futile(&self) {
         const BATCH: u32 = 32;
         const LEAST_TIME: Duration = Duration::from_micros(8 * BATCH as u64);
-        let Some(late) = &self.late_deopts else { return };
-        let (count, since) = &mut *late.lock();
+        let (count, since) = &mut *self.late_deopts.lock();
         *count += 1;
         let program = count.is_multiple_of(BATCH).then(|| Program::of(&self.function));
         let Some(program) = program.flatten() else { return };
         let mut history = history(&program);
-        history.heat.fetch_add(BATCH, Relaxed);
-        if std::mem::replace(since, Instant::now()).elapsed() < LEAST_TIME
-            && self.is_installed(&history)
-        {
+        let is_specialised = history.specialisation.is_some();
+        history.heat.fetch_add(if is_specialised { BATCH } else { 1 }, Relaxed);
+        let elapsed = std::mem::replace(since, Instant::now()).elapsed();
+        if is_specialised && elapsed < LEAST_TIME && self.is_installed(&history) {
             self.withdraw(&program, &mut history);
         }
     }
@@ -189,7 +189,7 @@ impl Unit {
         }
         history.failures += 1;
         history.cautious |= unrecorded;
-        if history.baseline.is_some() {
+        if history.baseline.is_some() && self.tiering.policy(&self.function).is_dynamic {
             return self.withdraw(&program, &mut history);
         }
         let outer =

@@ -4,20 +4,25 @@ use std::mem::offset_of;
 use std::ptr::from_ref;
 
 use perigord_ast::Function;
-use perigord_ast::tier::{Builtin, Callee, REGISTER_ARGUMENTS, Shared, record};
+use perigord_ast::tier::{Builtin, Callee, Kernel, REGISTER_ARGUMENTS, Shared, record};
 use perigord_ast::tree::Action;
+use perigord_interp::routine_of;
 use perigord_native::compiled::Anchor;
 use perigord_profiler::Observation;
 
 use super::homes::Home;
 use super::runtime::Helper;
 use super::{Emitter, FOURTH, SECOND, STATUS, THIRD};
-use crate::processor::{ARGUMENTS, Condition, Operand, Register, STACK, THREAD, VALUE, at};
+use crate::processor::{ARGUMENTS, Condition, Label, Operand, Register, STACK, THREAD, VALUE, at};
 
 const _: () = assert!(ARGUMENTS.len() == REGISTER_ARGUMENTS);
 
 pub(super) fn transfer_cell(index: usize) -> Operand {
     at(THREAD, (Shared::TRANSFER + 8 * index) as i32)
+}
+
+pub(super) fn address_of(seen: Option<&Observation>) -> Home {
+    Home::Constant(seen.map_or(0, |it| from_ref(it) as u64))
 }
 
 impl Emitter<'_> {
@@ -89,12 +94,50 @@ impl Emitter<'_> {
         }
     }
 
+    /// Calls a C function that never looks at the stack.
+    pub(super) fn call_routine(&mut self, routine: usize, inputs: &[Home]) {
+        ARGUMENTS.iter().zip(inputs).for_each(|(&to, &input)| self.load(to, input));
+        self.a.constant(VALUE, routine as u64);
+        self.a.call_through(VALUE);
+    }
+
+    pub(super) fn call_kernel(&mut self, kernel: Kernel, inputs: &[Home], outputs: &[Home]) {
+        let mut arguments =
+            [0, 0, 0, 0, kernel.settings[0], kernel.settings[1]].map(Home::Constant);
+        arguments[..inputs.len()].copy_from_slice(inputs);
+        self.call_routine(kernel.function as usize, &arguments);
+        outputs.iter().zip([VALUE, STATUS]).for_each(|(&to, it)| self.copy(to, Home::Register(it)));
+    }
+
+    pub(super) fn divide(
+        &mut self,
+        action: &Action,
+        inputs: &[Home],
+        seen: Option<&Observation>,
+        output: Home,
+    ) {
+        let (routine, by_zero) = (routine_of(action).expect("it is a division"), self.a.label());
+        self.call_routine(routine, &[inputs[0], inputs[1], address_of(seen)]);
+        self.a.test(false, STATUS, STATUS);
+        self.a.jump_if(Condition::NOT_EQUAL, by_zero);
+        self.copy(output, Home::Register(VALUE));
+        self.fail_at(by_zero, action, &[Home::Constant(0); 2]);
+    }
+
+    /// Has the interpreter do a step with inputs for which it throws.
+    pub(super) fn fail_at(&mut self, label: Label, action: &Action, inputs: &[Home]) {
+        self.out_of_line(|this| {
+            this.a.bind(label);
+            this.perform(action, inputs);
+            this.a.jump(this.thrown);
+        });
+    }
+
     /// Has the interpreter do a step.
-    pub(super) fn perform(&mut self, action: &Action, inputs: &[Home], seen: Option<&Observation>) {
+    pub(super) fn perform(&mut self, action: &Action, inputs: &[Home]) {
         self.gather(inputs, THIRD);
         self.a.constant(SECOND, from_ref(action) as u64);
         self.a.constant(FOURTH, inputs.len() as u64);
-        self.a.constant(ARGUMENTS[4], seen.map_or(0, |it| from_ref(it) as u64));
         self.call_helper(Helper::Perform);
     }
 }

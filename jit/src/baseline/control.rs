@@ -47,11 +47,7 @@ impl Emitter<'_> {
                             (homes.of_inputs(&statement.inputs)[0], self.a.label());
                         let holds = self.condition(holds);
                         self.a.jump_if(holds.not(), failed);
-                        self.out_of_line(|this| {
-                            this.a.bind(failed);
-                            this.perform(guard, &[Home::Constant(0)], None);
-                            this.a.jump(this.thrown);
-                        });
+                        self.fail_at(failed, guard, &[Home::Constant(0)]);
                     }
                     _ => self.statement(&mut homes, statement, Some((id, index))),
                 }
@@ -124,7 +120,9 @@ impl Emitter<'_> {
         let start = self.a.here();
         let calls = from_ref(&profile.calls).addr() - from_ref(profile).addr();
         self.a.increment(at(VALUE, calls as i32));
-        self.thrown = self.unwind;
+        // A pause leaves a pausable function through its handlers.
+        self.thrown =
+            if self.tree.is_pausable() { self.catch(0, &self.tree.blocks[0]) } else { self.unwind };
         self.out_of_line(|this| {
             this.a.bind(attend);
             this.a.load(SECOND, UNIT);
@@ -167,6 +165,9 @@ impl Emitter<'_> {
         self.a.increment(ITERATIONS);
         self.a.test_byte(ITERATIONS, ITERATIONS_BETWEEN_VISITS - 1);
         self.a.jump_if(Condition::EQUAL, attend);
+        self.a.constant(VALUE, self.request.program.optimised_loop(header).as_ptr() as u64);
+        self.a.immediate(true, Arithmetic::Compare, at(VALUE, 0), 0);
+        self.a.jump_if(Condition::NOT_EQUAL, attend);
         self.poll(attend);
         let body = self.a.here();
         self.out_of_line(|this| {
@@ -192,7 +193,7 @@ impl Emitter<'_> {
         })
     }
 
-    fn take_edge(&mut self, id: BlockId, block: &Block, edge: usize, is_last: bool) {
+    pub(super) fn take_edge(&mut self, id: BlockId, block: &Block, edge: usize, is_last: bool) {
         self.request.program.profile.edges(id).get(edge).inspect(|counter| self.count(counter));
         if !is_last || block.targets[edge] != id + 1 {
             self.a.jump(self.blocks[block.targets[edge] as usize]);
@@ -220,13 +221,7 @@ impl Emitter<'_> {
                 }
                 self.take_edge(id, block, near, true);
             }
-            Terminator::Switch(keys) => {
-                let default = self.a.label();
-                self.load(VALUE, inputs[0]);
-                self.search(id, block, keys, 0, default);
-                self.a.bind(default);
-                self.take_edge(id, block, keys.len(), true);
-            }
+            Terminator::Switch(keys) => self.switch(id, block, keys, inputs[0]),
             Terminator::Return => {
                 for (index, &input) in inputs.iter().enumerate().skip(1) {
                     self.put(transfer_cell(index), input);
@@ -240,25 +235,6 @@ impl Emitter<'_> {
             }
             Terminator::Unwind => self.a.jump(self.thrown),
             Terminator::TailCall(_) => unreachable!("such a function is declined"),
-        }
-    }
-
-    /// A binary search for `VALUE` among keys, the first of which is that of the edge `first`.
-    fn search(&mut self, id: BlockId, block: &Block, keys: &[u64], first: usize, default: Label) {
-        let middle = keys.len() / 2;
-        let Some(&key) = keys.get(middle) else { return self.a.jump(default) };
-        let mut side = |keys: &[u64]| if keys.is_empty() { default } else { self.a.label() };
-        let (lower, higher) = (&keys[..middle], &keys[middle + 1..]);
-        let (below, above) = (side(lower), side(higher));
-        self.compare(true, Home::Register(VALUE), Home::Constant(key));
-        self.a.jump_if(Condition::BELOW, below);
-        self.a.jump_if(Condition::NOT_EQUAL, above);
-        self.take_edge(id, block, first + middle, false);
-        for (label, keys, first) in [(below, lower, first), (above, higher, first + middle + 1)] {
-            if !keys.is_empty() {
-                self.a.bind(label);
-                self.search(id, block, keys, first, default);
-            }
         }
     }
 }

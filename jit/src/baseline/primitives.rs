@@ -1,10 +1,10 @@
-//! The steps on integers, tags and memory. The interpreter's own code does those on floats.
+//! The steps that are done in line: the usual ones on numbers, and those on tags and memory.
 
 use std::mem::offset_of;
 
 use perigord_ast::tier::flag_of;
 use perigord_ast::tree::Action;
-use perigord_ast::{Access, Binary, Unary, Width};
+use perigord_ast::{Access, Binary, Region, Type, Unary, Width};
 use perigord_heap::cards::{CARD_SHIFT, REGION_SHIFT};
 use perigord_heap::{Cursor, Value, layout};
 
@@ -30,17 +30,20 @@ pub(super) fn is_inline(action: &Action) -> bool {
     use {Binary::*, Unary::*};
     is_test(action)
         || match *action {
-            Action::Unary(op, _) => matches!(
-                op,
-                Wrap | Extend | ExtendUnsigned | ToBits | BoxInt | BoxBool | UnboxInt | UnboxBool
-            ),
-            Action::Binary(op, ty) => {
-                let is_shift = matches!(op, ShiftLeft | ShiftRight | ShiftRightUnsigned);
-                !ty.is_float()
-                    && (is_shift
-                        || matches!(op, Add | Subtract | Multiply | And | Or | Xor | Min | Max))
+            Action::Unary(op, _) => {
+                matches!(op, Wrap | Extend | ExtendUnsigned | SignExtend8 | SignExtend16)
+                    || matches!(
+                        op,
+                        ToBits | FloatFromBits | BoxInt | BoxBool | UnboxInt | UnboxBool
+                    )
             }
-            _ => matches!(action, Action::Copy | Action::Select | Action::Load(_)),
+            Action::Binary(Add | Subtract | Multiply | Divide | And | Or | Xor, _) => true,
+            Action::Binary(op, ty) => {
+                matches!(op, ShiftLeft | ShiftRight | ShiftRightUnsigned)
+                    || matches!(op, Min | Max | MinUnsigned | MaxUnsigned) && !ty.is_float()
+            }
+            Action::Copy | Action::Import(_) | Action::Hint(_) | Action::ThreadAddress => true,
+            _ => matches!(action, Action::Select | Action::Load(_)),
         }
 }
 
@@ -73,7 +76,7 @@ impl Emitter<'_> {
         (self.load(register, home), register).1
     }
 
-    fn in_place(&mut self, home: Home, scratch: Register) -> Operand {
+    pub(super) fn in_place(&mut self, home: Home, scratch: Register) -> Operand {
         if let Home::Slot(_) = home {
             home.operand()
         } else {
@@ -111,10 +114,20 @@ impl Emitter<'_> {
                 }
                 self.a.set_if(condition, result);
             }
-            Action::Unary(Unary::ExtendUnsigned | Unary::ToBits, _) | Action::Copy => {
-                return (self.copy(output, inputs[0]), output).1;
+            Action::Unary(Unary::ExtendUnsigned | Unary::ToBits | Unary::FloatFromBits, _)
+            | Action::Copy
+            | Action::Import(_)
+            | Action::Hint(_) => return (self.copy(output, inputs[0]), output).1,
+            Action::ThreadAddress => return (self.copy(output, Home::Register(THREAD)), output).1,
+            Action::Unary(op, ty) => self.unary(op, ty, result, inputs[0]),
+            Action::Binary(op, ty) if ty.is_float() => {
+                for (register, &input) in (0..).zip(inputs) {
+                    let input = self.in_place(input, VALUE);
+                    self.a.load_float(register, input);
+                }
+                self.a.float_arithmetic(ty.bits() == 64, op);
+                self.a.take_float(ty.bits() == 64, result, 0);
             }
-            Action::Unary(op, _) => self.unary(op, result, inputs[0]),
             Action::Binary(op, ty) => {
                 self.binary(op, ty.bits() == 64, result, inputs[0], inputs[1])
             }
@@ -133,8 +146,15 @@ impl Emitter<'_> {
         output
     }
 
-    fn unary(&mut self, op: Unary, result: Register, a: Home) {
+    fn unary(&mut self, op: Unary, ty: Type, result: Register, a: Home) {
         match op {
+            Unary::SignExtend8 | Unary::SignExtend16 => {
+                let spare = ty.bits() as u8 - if op == Unary::SignExtend8 { 8 } else { 16 };
+                self.load(result, a);
+                for shift in [Binary::ShiftLeft, Binary::ShiftRight] {
+                    self.a.shift(ty.bits() == 64, shift, result, Some(spare));
+                }
+            }
             Unary::Wrap | Unary::UnboxInt | Unary::Extend => {
                 let a = self.in_place(a, VALUE);
                 self.a.extend(op == Unary::Extend, result, a);
@@ -168,15 +188,19 @@ impl Emitter<'_> {
                 let b = self.in_place(b, SCRATCH);
                 return self.a.multiply(wide, op == MultiplyOverflows, result, b);
             }
-            Min | Max => {
+            Min | Max | MinUnsigned | MaxUnsigned => {
                 let b = self.in_place(b, SCRATCH);
                 self.a.arithmetic(wide, Arithmetic::Compare, result, b);
-                let takes_other = if op == Max { Condition::LESS } else { Condition::LESS.not() };
+                let less = if matches!(op, Min | Max) { Condition::LESS } else { Condition::BELOW };
+                let takes_other = if matches!(op, Max | MaxUnsigned) { less } else { less.not() };
                 return self.a.load_if(takes_other, result, b);
+            }
+            _ if let Home::Constant(count) = b => {
+                return self.a.shift(wide, op, result, Some(count as u8 % 64));
             }
             _ => {
                 self.load(SCRATCH, b);
-                return self.a.shift(wide, op, result);
+                return self.a.shift(wide, op, result, None);
             }
         };
         match immediate(wide, b) {
@@ -240,6 +264,10 @@ impl Emitter<'_> {
     }
 
     fn address(&mut self, access: Access, parts: &[Home]) -> Operand {
+        if access.region == Region::NATIVE {
+            // For the trace of a fault.
+            self.mark_place();
+        }
         let (base, shift) = (self.in_register(parts[0], VALUE), access.width.bytes().ilog2() as u8);
         let index = parts.get(1).map(|&index| (self.in_register(index, SCRATCH), shift));
         Operand::Memory(base, index, access.offset)
@@ -265,12 +293,12 @@ impl Emitter<'_> {
         let done = self.a.label();
         self.a.bind(self.barrier);
         self.a.load(SCRATCH, VALUE);
-        self.a.shift_right(SCRATCH, REGION_SHIFT);
+        self.a.shift(true, Binary::ShiftRightUnsigned, SCRATCH, Some(REGION_SHIFT as u8));
         self.a.load(SPARE, Constant::CardRegions.operand());
         self.a.load(SPARE, Operand::Memory(SPARE, Some((SCRATCH, 3)), 0));
         self.a.test(true, SPARE, SPARE);
         self.a.jump_if(Condition::EQUAL, done);
-        self.a.shift_right(VALUE, CARD_SHIFT);
+        self.a.shift(true, Binary::ShiftRightUnsigned, VALUE, Some(CARD_SHIFT as u8));
         self.a.store_byte(Operand::Memory(SPARE, Some((VALUE, 0)), 0), 1);
         self.a.bind(done);
         self.a.ret();
@@ -278,7 +306,7 @@ impl Emitter<'_> {
 
     pub(super) fn allocate(&mut self, header: usize, bytes: usize, output: Home) {
         let (refill, done) = (self.a.label(), self.a.label());
-        if let Some(cursor) = self.request.heap.cursor(bytes) {
+        if let Some(cursor) = self.request.heap.and_then(|it| it.cursor(bytes)) {
             let [next, end] = [offset_of!(Cursor, next), offset_of!(Cursor, end)];
             self.a.constant(SCRATCH, cursor as u64);
             self.a.load(VALUE, at(SCRATCH, next as i32));

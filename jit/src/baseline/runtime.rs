@@ -8,11 +8,14 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use perigord_ast::Thread;
-use perigord_ast::tier::{Dependent, Pair, RETURNED, Record, Site, UNWOUND, pair, record, shared};
+use perigord_ast::tier::{
+    self, Callee, Dependent, Pair, RETURNED, Record, Site, UNWOUND, pair, record, shared,
+};
 use perigord_ast::tree::{Action, BlockId};
 use perigord_engine::host::BaselineRequest;
 use perigord_heap::{Value, cards, layout};
 use perigord_interp::Program;
+use perigord_native::abi::Signature;
 use perigord_native::compiled;
 use perigord_profiler::Observation;
 
@@ -21,7 +24,7 @@ use crate::processor::{Operand, UNIT, at};
 /// The addresses of some code, and that of each of its blocks.
 type Places = (Range<usize>, Box<[usize]>);
 
-/// A loop looks for better code after this many iterations, which is a power of two.
+/// A loop looks at its heat, and for newer baseline code, after this many iterations, which is a power of two.
 pub(super) const ITERATIONS_BETWEEN_VISITS: u8 = 64;
 
 pub(super) const VALIDITY: Operand = Operand::Memory(UNIT, None, offset_of!(Unit, is_valid) as i32);
@@ -34,7 +37,7 @@ pub(super) struct Unit {
     /// How often sites may still do what their code here cannot, before it is made again.
     tolerated_misses: AtomicU32,
     constants: [u64; 3],
-    helpers: [usize; 10],
+    helpers: [usize; 12],
     /// Addresses, since the function and its program own this.
     function: usize,
     program: usize,
@@ -59,6 +62,8 @@ pub(super) enum Helper {
     Loop,
     Receive,
     GiveUp,
+    Native,
+    CatchNative,
 }
 
 impl Constant {
@@ -86,6 +91,8 @@ impl Unit {
             attend_to_loop as _,
             receive as _,
             give_up as _,
+            crate::runtime::native as _,
+            crate::runtime::catch_native as _,
         ];
         Arc::new(Unit {
             is_valid: true.into(),
@@ -122,12 +129,23 @@ unsafe extern "C" fn perform(
     action: &Action,
     inputs: *const u64,
     count: usize,
-    seen: Option<&Observation>,
 ) -> Pair {
     // SAFETY: these are the inputs of a statement with this action.
     unsafe {
-        perigord_interp::perform(thread, action, std::slice::from_raw_parts(inputs, count), seen)
+        perigord_interp::perform(thread, action, std::slice::from_raw_parts(inputs, count), None)
     }
+}
+
+/// The guest function at an address that is about to be called, if it is not native code.
+pub(super) unsafe extern "C" fn guest_at(
+    address: usize,
+    signature: &Signature,
+    seen: Option<&Observation>,
+) -> Option<&'static Callee> {
+    // SAFETY: the tree's author has vouched for the call. A bad address faults before it is noted.
+    let guest = unsafe { tier::guest_at(address, signature) };
+    seen.inspect(|it| it.note_target(address as u64));
+    guest
 }
 
 unsafe extern "C" fn site(

@@ -18,8 +18,6 @@ use crate::graph::{BlockId, End, Id, Ids, Op, Reason};
 
 /// The last copy takes edges to any block at any time, at the price of a phi for everything.
 const LAST_COPY: u32 = 3;
-/// A larger function goes back to the interpreter, and its outer loop is compiled separately.
-const LARGEST_COPIED: usize = 400;
 
 /// The state of a walk over one frame's blocks.
 #[derive(Default)]
@@ -166,14 +164,10 @@ impl Builder<'_> {
         if let Some(&head) = walk.open.get(&to) {
             return self.graph().end(here, End::Jump, &values, &[head]);
         }
-        let goes_back = from.is_some_and(|from| to <= from);
-        if goes_back
-            && frame.subject.size > LARGEST_COPIED
-            && frame.callers.frames.is_empty()
-            && self.request.unit.osr_entry().is_some_and(|entered| to < entered)
-        {
+        if frame.callers.frames.is_empty() && !self.covered.contains(&to) {
             return self.graph().end(here, End::HandBack(to), &values, &[]);
         }
+        let goes_back = from.is_some_and(|from| to <= from);
         let copy = (walk.copy + u32::from(goes_back)).min(LAST_COPY);
         walk.waiting.entry((copy, to)).or_default().push((here, values));
     }

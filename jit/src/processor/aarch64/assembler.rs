@@ -225,18 +225,39 @@ impl Assembler {
         self.immediate(false, Arithmetic::Add, counter, 1);
     }
 
-    pub fn shift_right(&mut self, register: Register, count: u32) {
-        self.short_op(true, 0x5340_FC00 | count << 16, register, register);
-    }
-
-    /// The count is in the fourth argument's register.
-    pub fn shift(&mut self, wide: bool, op: Binary, register: Register) {
+    /// A count that is not given is in the fourth argument's register.
+    pub fn shift(&mut self, wide: bool, op: Binary, register: Register, count: Option<u8>) {
         let kind = match op {
             Binary::ShiftLeft => 0,
             Binary::ShiftRight => 2,
             _ => 1,
         };
-        self.op(wide, 0x1AC0_2000 | kind << 10, register, register, ARGUMENTS[3]);
+        let count =
+            count.map_or(ARGUMENTS[3], |it| (self.constant(CONSTANT, it.into()), CONSTANT).1);
+        self.op(wide, 0x1AC0_2000 | kind << 10, register, register, count);
+    }
+
+    /// Puts a cell in the vector register with this number, which is below 8.
+    pub fn load_float(&mut self, to: u8, from: Operand) {
+        let from = self.in_register(true, from);
+        self.short_op(true, 0x1E67_0000, Register(to), from);
+    }
+
+    /// Makes a cell of the float in a vector register.
+    pub fn take_float(&mut self, wide: bool, to: Register, from: u8) {
+        self.short_op(wide, 0x1E26_0000 | u32::from(wide) << 22, to, Register(from));
+    }
+
+    /// Adds, subtracts, multiplies or divides vector register 0 by 1.
+    pub fn float_arithmetic(&mut self, wide: bool, op: Binary) {
+        let kind = match op {
+            Binary::Add => 2,
+            Binary::Subtract => 3,
+            Binary::Multiply => 0,
+            _ => 1,
+        };
+        let opcode = 0x1E20_0800 | u32::from(wide) << 22 | kind << 12;
+        self.op(false, opcode, Register(0), Register(0), Register(1));
     }
 
     /// From 32 bits to 64.

@@ -143,11 +143,6 @@ impl Assembler {
         self.encode(false, &[0xFF], 0, counter);
     }
 
-    pub fn shift_right(&mut self, register: Register, count: u32) {
-        self.encode(true, &[0xC1], 5, register);
-        self.bytes(&[count as u8]);
-    }
-
     /// Makes a register 1 or 0, by way of `al`.
     pub fn set_if(&mut self, condition: Condition, to: Register) {
         self.encode(false, &[0x0F, 0x90 | condition.0], 0, VALUE);
@@ -232,14 +227,38 @@ impl Assembler {
         self.op(wide, &[0x0F, 0xAF], to, by);
     }
 
-    /// The count is in the fourth argument's register.
-    pub fn shift(&mut self, wide: bool, op: Binary, register: Register) {
+    /// A count that is not given is in the fourth argument's register.
+    pub fn shift(&mut self, wide: bool, op: Binary, register: Register, count: Option<u8>) {
         let kind = match op {
             Binary::ShiftLeft => 4,
             Binary::ShiftRight => 7,
             _ => 5,
         };
-        self.encode(wide, &[0xD3], kind, register);
+        self.encode(wide, &[if count.is_some() { 0xC1 } else { 0xD3 }], kind, register);
+        self.bytes(count.as_slice());
+    }
+
+    /// Puts a cell in the vector register with this number, which is below 8.
+    pub fn load_float(&mut self, to: u8, from: Operand) {
+        self.bytes(&[0x66]);
+        self.encode(true, &[0x0F, 0x6E], to, from);
+    }
+
+    /// Makes a cell of the float in a vector register.
+    pub fn take_float(&mut self, wide: bool, to: Register, from: u8) {
+        self.bytes(&[0x66]);
+        self.encode(wide, &[0x0F, 0x7E], from, to);
+    }
+
+    /// Adds, subtracts, multiplies or divides vector register 0 by 1.
+    pub fn float_arithmetic(&mut self, wide: bool, op: Binary) {
+        let opcode = match op {
+            Binary::Add => 0x58,
+            Binary::Subtract => 0x5C,
+            Binary::Multiply => 0x59,
+            _ => 0x5E,
+        };
+        self.bytes(&[if wide { 0xF2 } else { 0xF3 }, 0x0F, opcode, 0xC1]);
     }
 
     /// Gives the place for [`set_frame_size`](Self::set_frame_size).
