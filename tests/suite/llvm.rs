@@ -12,7 +12,7 @@ use std::process::Command;
 
 use libtest_mimic::{Failed, Trial};
 
-use crate::support::{Outcome, bitcode_agrees, perigord, programs, scratch, trials_of};
+use crate::support::{IS_X86, Outcome, bitcode_agrees, perigord, programs, scratch, trials_of};
 
 /// Runs a command line in a folder. `@` in it stands for `path`, which may hold spaces.
 #[track_caller]
@@ -73,6 +73,21 @@ fn random_program(seed: u32, level: &'static str) -> Trial {
             &format!("clang-19 {level} -I/usr/include/csmith"),
         )
     })
+}
+
+fn integer_assembly_needs_no_compiler() {
+    let source = r#"int main(int count) {
+        unsigned long low, high;
+    #ifdef __x86_64__
+        asm("mulq %3; rolq $4, %1" : "=a"(low), "=d"(high) : "0"(1ul << 63), "r"(count + 5ul));
+    #else
+        asm(".p2align 4" : "=r"(high) : "0"(48ul));
+    #endif
+        return high;
+    }"#;
+    let folder =
+        project("short-assembly", &[("main.c", source)], &["clang-19 -c -emit-llvm main.c"]);
+    Outcome::of(perigord(["main.bc"]).env("PATH", "").current_dir(folder)).says(48, &[]);
 }
 
 /// The child goes on until the trace, which goes to a file, says that its function is compiled.
@@ -148,6 +163,7 @@ pub fn trials() -> Vec<Trial> {
         fidelity::trials(),
         trials_of![
             a_forked_child_compiles,
+            integer_assembly_needs_no_compiler,
             a_fork_waits_for_running_compilations,
             a_large_function_is_entered_at_its_inner_loop_and_then_its_outer
         ],
@@ -167,6 +183,9 @@ pub fn trials() -> Vec<Trial> {
     let own = programs(std::env::consts::ARCH, "c");
     for compiler in ["clang-19 -O0 -g", "clang-22 -O2"] {
         trials.extend(own.iter().map(|source| trial(source.clone(), "c", compiler)));
+    }
+    for source in programs("x86_64", "rs").into_iter().filter(|_| IS_X86) {
+        trials.push(trial(source, "rust", "rustc -Copt-level=2"));
     }
     // These write typed pointers.
     let named = |folder, extension, stem| {

@@ -16,7 +16,7 @@ use crate::runtime::instructions;
 pub(super) struct Operand<'a> {
     /// Without its modifiers.
     pub constraint: &'a str,
-    is_output: bool,
+    pub is_output: bool,
     pub is_memory: bool,
     /// Absent for an output that is part of the call's result.
     pub argument: Option<ValueId>,
@@ -62,21 +62,28 @@ pub(super) fn pin(unit: &Unit) {
 impl Lowering<'_, '_> {
     pub fn assembly(&mut self, assembly: &InlineAsm, call: &Call, ty: TypeId) -> Lowered<Cells> {
         let (operands, mut statements) = (operands(assembly, call), statements(assembly));
-        statements.retain(|it| it != "nop");
+        let aligns =
+            |it: &str| [".p2align ", ".balign ", ".align "].iter().any(|name| it.starts_with(name));
+        statements.retain(|it| it != "nop" && !aligns(it));
         if matches!(&statements[..], [only] if ["ud2", "brk", "udf"].contains(&&**only)) {
             self.e.fault(FaultKind::Trap, "the program trapped");
             return Ok(zeros(&self.leaves(ty)?));
         }
-        let result = match statements.is_empty() {
-            true => self.empty_assembly(&operands, ty)?,
-            false if self.unit.module.triple().starts_with("aarch64") => {
-                self.aarch64_assembly(&statements, ty)?
-            }
-            false => self.register_assembly(&statements, &operands, ty)?,
-        };
         let touches_memory =
             assembly.constraints.contains("~{memory}") || operands.iter().any(|it| it.is_memory);
-        if statements.is_empty() && touches_memory {
+        let is_x86 = !self.unit.module.triple().starts_with("aarch64");
+        if touches_memory && is_x86 && !statements.is_empty() {
+            self.e.b.fence(false);
+        }
+        let result = match statements.is_empty() {
+            true => self.empty_assembly(&operands, ty)?,
+            false if is_x86 => match self.register_assembly(&statements, &operands, ty)? {
+                None => self.integer_assembly(&statements, assembly.intel_syntax, &operands, ty),
+                cells => cells,
+            },
+            false => self.aarch64_assembly(&statements, ty)?,
+        };
+        if touches_memory && (is_x86 || statements.is_empty()) {
             self.e.b.fence(false);
         }
         if statements.iter().any(|it| it == "syscall") {
