@@ -36,10 +36,15 @@ impl Frame {
             variadic: None,
             result_address: None,
         };
-        if slots.frame_size > 0 || survey.moves_stack || survey.sets_jumps {
+        if slots.frame_size > 0
+            || survey.moves_stack
+            || survey.sets_jumps
+            || survey.flushes_registers
+        {
+            let above_copy = survey.flushes_registers.then(|| e.copy_machine_stack());
             // Never empty, so that its address tells this call from every other.
             let (top, base) = e.push_temporary(slots.frame_size.max(1), slots.frame_align);
-            (frame.callers_top, frame.base) = (Some(top), base);
+            (frame.callers_top, frame.base) = (above_copy.or(Some(top)), base);
         } else if survey.has_landing_pads {
             frame.base = e.side_stack();
         }

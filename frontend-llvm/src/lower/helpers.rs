@@ -12,6 +12,7 @@ use super::emit::{Cell, Cells, Emitter};
 use super::integers::Int;
 use super::passing::WORD;
 use crate::image::imports::Import;
+use crate::image::positions::Positions;
 use crate::image::thread_locals::ThreadLocal;
 use crate::native::leaves;
 use crate::native::personality::Pad;
@@ -196,6 +197,26 @@ impl Emitter<'_> {
                 side_stack::make(thread, top)
             }));
         self.cell(moved)
+    }
+
+    /// Gives the top of the side stack to go back to.
+    pub fn copy_machine_stack(&mut self) -> Cell {
+        let top = step(self.b.builtin("copy machine stack", Effects::ANY, (), |thread, ()| {
+            // No collector is recursive, and a copy for each call would take quadratic room.
+            let mut own = None;
+            let is_recursive = thread.any_frame(|map, _| {
+                let function = Positions::of(map).map(Positions::address);
+                own == Some(function) || own.is_none() && own.replace(function).is_some()
+            });
+            side_stack::open(thread);
+            let top = thread.word(*side_stack::TOP).get() as i64;
+            if is_recursive {
+                Ok(top)
+            } else {
+                side_stack::push_machine_stack(thread).map(|()| top)
+            }
+        }));
+        self.cell(top)
     }
 
     /// Takes the pending exception and gives it with its selector, or passes it on.

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use perigord_bitcode::{Body, Call};
+use perigord_bitcode::{Body, Call, ValueId};
 use perigord_engine::{FaultKind, Label, Type};
 
 use super::emit::{Cell, Cells, Emitter, Variable};
@@ -33,13 +33,31 @@ fn name<'m>(body: &Body<'m>, call: &Call) -> Option<&'m str> {
     callee.is_declaration().then_some(&callee.name)
 }
 
+fn is_setjmp(name: &str) -> bool {
+    ["setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "llvm.eh.sjlj.setjmp"].contains(&name)
+}
+
+/// Whether a function saves its registers only to look at them, as a collector does that is about to search the stack.
+pub(super) fn flushes_registers(body: &Body, is_ignored: impl Fn(ValueId) -> bool) -> bool {
+    let mut flushes = false;
+    for instruction in body.instructions() {
+        match instruction.op.call().and_then(|call| name(body, call)) {
+            Some("makecontext" | "setcontext" | "swapcontext") => return false,
+            Some(name) if is_setjmp(name) || name == "getcontext" => {
+                flushes |= instruction.result.is_some_and(&is_ignored)
+            }
+            _ => {}
+        }
+    }
+    flushes
+}
+
 /// Whether a call can return again later. A pausable program has only `setjmp`.
 pub(super) fn returns_twice(body: &Body, call: &Call, image: &Image) -> bool {
     match name(body, call) {
-        Some("setjmp" | "_setjmp" | "sigsetjmp" | "__sigsetjmp" | "llvm.eh.sjlj.setjmp") => true,
         Some("vfork") => !image.is_pausable,
         Some("getcontext" | "swapcontext") => image.has_contexts,
-        _ => false,
+        name => name.is_some_and(is_setjmp),
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use perigord_bitcode::Ordering::NotAtomic;
 use perigord_bitcode::{BlockId, Body, Op, Type, Value, ValueId};
 
-use super::jumps::{needs_checkpoint, returns_twice};
+use super::jumps::{flushes_registers, needs_checkpoint, returns_twice};
 use crate::basics::operands::{constant_integer, intrinsic_name};
 use crate::basics::shape::Scalar;
 use crate::image::Image;
@@ -18,6 +18,7 @@ pub(super) struct Survey {
     pub moves_stack: bool,
     pub has_landing_pads: bool,
     pub sets_jumps: bool,
+    pub flushes_registers: bool,
     pub has_vectors: bool,
     pub is_checkpointed: bool,
     /// For a checkpointed function, the results that are used outside their blocks. For a pausable
@@ -110,6 +111,8 @@ impl Survey {
                 }
             }
         }
+        let is_ignored = |id: ValueId| survey.uses[id.index() - survey.first_value] == Use::None;
+        survey.flushes_registers = flushes_registers(body, is_ignored);
         survey.is_checkpointed = survey.sets_jumps && needs_checkpoint(body, is_pausable);
         survey.is_pausable = is_pausable && !survey.is_checkpointed;
         for &block in survey.order.iter().filter(|_| survey.is_checkpointed) {

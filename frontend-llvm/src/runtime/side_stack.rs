@@ -37,6 +37,24 @@ pub(crate) fn make(thread: &Thread, top: i64) -> Result<i64, Unwind> {
     Some(memory.end - SLACK as i64 + top).filter(|&top| top > memory.start).ok_or_else(overflow)
 }
 
+/// Puts all that the thread's frames hold where a conservative collector looks for it: between the addresses of two of
+/// the guest's variables.
+#[allow(unsafe_code)]
+pub(crate) fn push_machine_stack(thread: &Thread) -> Result<(), Unwind> {
+    let (top, mut fits) = (thread.word(*TOP), true);
+    stacks::with_live_memory(|ranges| {
+        let used = ranges[0].clone();
+        let lowered = top.get().saturating_sub(used.len() as u64) & !15;
+        fits = lowered > thread.word(*LIMIT).get();
+        if fits && !used.is_empty() {
+            top.set(lowered);
+            // SAFETY: both are parts of this thread's stacks, and the bytes are not read as a value.
+            unsafe { std::ptr::copy(used.start as *const u8, lowered as *mut u8, used.len()) };
+        }
+    });
+    if fits { Ok(()) } else { Err(thread.fault(FaultKind::StackOverflow, "stack overflow")) }
+}
+
 /// Makes the stack now, so that no function's profile shows it being made.
 pub(crate) fn open(thread: &Thread) {
     if thread.word(*TOP).get() == 0

@@ -1,0 +1,80 @@
+// A conservative collector, which finds its roots by searching the stack.
+#include <setjmp.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <ucontext.h>
+
+typedef struct Node { struct Node *left, *right; long value; int is_marked; } Node;
+
+enum { NODES = 3000 };
+static Node heap[NODES], *unused;
+static char *stack_start;
+
+static void mark(Node *node) {
+    if (!node || node->is_marked || node->value < 0) return;
+    node->is_marked = 1;
+    mark(node->left);
+    mark(node->right);
+}
+
+static void collect_from(void *registers) {
+    for (uintptr_t *word = registers; (char *)word < stack_start; word++) {
+        uintptr_t offset = *(volatile uintptr_t *)word - (uintptr_t)heap;
+        if (offset < sizeof heap) mark(heap + offset / sizeof(Node));
+    }
+    unused = 0;
+    for (Node *node = heap; node < heap + NODES; node++) {
+        if (!node->is_marked) *node = (Node){unused, 0, -1}, unused = node;
+        node->is_marked = 0;
+    }
+}
+
+__attribute__((noinline)) static void collect_by_setjmp(void) {
+    jmp_buf registers;
+    setjmp(registers);
+    collect_from(&registers);
+}
+
+__attribute__((noinline)) static void collect_by_getcontext(void) {
+    ucontext_t registers;
+    getcontext(&registers);
+    collect_from(&registers);
+}
+
+__attribute__((noinline)) static Node *make(Node *left, Node *right, long value) {
+    // glibc hides the frame pointer's register in a jmp_buf.
+    Node *volatile kept[] = {left, right};
+    if (!unused) (value % 2 ? collect_by_setjmp : collect_by_getcontext)();
+    Node *node = unused;
+    unused = node->left;
+    *node = (Node){kept[0], kept[1], value};
+    return node;
+}
+
+__attribute__((noinline)) static Node *tree(int depth, long value) {
+    if (depth == 0) return 0;
+    Node *left = tree(depth - 1, 2 * value), *right = tree(depth - 1, 2 * value + 1);
+    return make(left, right, value);
+}
+
+static long sum(Node *node) { return node ? node->value + sum(node->left) + sum(node->right) : 0; }
+
+// Ignores what setjmp gives, and is no collector.
+__attribute__((noinline)) static long descend(long depth) {
+    jmp_buf again;
+    volatile int visits = 0;
+    setjmp(again);
+    if (visits++ == 0 && depth % 1000 == 0) longjmp(again, 1);
+    return depth ? visits + descend(depth - 1) : 0;
+}
+
+__attribute__((noinline)) static void work(void) {
+    for (int round = 1; round <= 60; round++) printf("%ld\n", sum(tree(8, round)));
+}
+
+int main(void) {
+    char start;
+    stack_start = &start;
+    work();
+    printf("%ld\n", descend(8000));
+}
