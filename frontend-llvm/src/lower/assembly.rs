@@ -8,6 +8,7 @@ use super::emit::{Cell, Cells};
 use super::values::zeros;
 use super::{Lowered, Lowering};
 use crate::basics::operands::constant_integer;
+use crate::basics::shape::Leaf;
 use crate::image::Unit;
 use crate::image::imports::Import;
 use crate::runtime::instructions;
@@ -143,9 +144,11 @@ impl Lowering<'_, '_> {
         self.assembly_out_of_line(assembly, call, labels, ty)
     }
 
+    /// Calls an intrinsic's instruction on each of so many parts of its operands.
     pub fn instruction_call(
         &mut self,
         name: &str,
+        parts: u32,
         arguments: &[ValueId],
         ty: TypeId,
     ) -> Lowered<Option<Cells>> {
@@ -158,7 +161,23 @@ impl Lowering<'_, '_> {
             values.push((self.leaf(self.body.type_of(argument))?, self.value(argument)?));
         }
         let function = self.function_of(&function)?;
-        Ok(Some(self.e.call_c(function, &values, &self.leaves(ty)?)?))
+        let narrowed = |leaf: Leaf| Leaf { lanes: leaf.lanes / parts, ..leaf };
+        let (mut cells, result) =
+            (Cells::new(), Vec::from_iter(self.leaves(ty)?.into_iter().map(narrowed)));
+        for part in 0..parts as usize {
+            let own = |(leaf, all): &(Leaf, Cells)| {
+                (
+                    narrowed(*leaf),
+                    all[part * narrowed(*leaf).cells()..][..narrowed(*leaf).cells()].into(),
+                )
+            };
+            cells.extend(self.e.call_c(
+                function,
+                &Vec::from_iter(values.iter().map(own)),
+                &result,
+            )?);
+        }
+        Ok(Some(cells))
     }
 
     pub fn function_of(&mut self, code: &instructions::Code) -> Lowered<Cell> {

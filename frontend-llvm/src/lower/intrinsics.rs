@@ -225,7 +225,7 @@ impl Lowering<'_, '_> {
                 nothing
             }
             ("readcyclecounter", _) => self
-                .instruction_call(processor::CYCLE_COUNTER, &[], ty)?
+                .instruction_call(processor::CYCLE_COUNTER, 1, &[], ty)?
                 .ok_or("a counter of cycles")?,
             ("convert.to.fp16", &[value]) => {
                 self.lanewise(&[value], |e, it| Ok(e.convert_float(it[0].float()?, Scalar::Half)))?

@@ -141,6 +141,13 @@ const ON_AVX2: &str = "
 %t = call V32 @llvm.x86.avx.[cvt|cvtt].ps2dq.256(VF %aF); %r = bitcast V32 %t to T
 %u = sitofp V32 %a32 to VF; %v = fmul VF %u, splat (float 0.5); %t = call V32 @llvm.x86.avx.cvt.ps2dq.256(VF %v); %r = bitcast V32 %t to T
 %t = call i32 @llvm.x86.avx.[ptestz|ptestc].256(T %a, T %b); %u = zext i32 %t to i64; %r = insertelement T %a, i64 %u, i32 2
+%t = call V8 @llvm.x86.avx2.psign.b(V8 %a8, V8 %b8); call void @llvm.x86.avx.vzeroupper(); %r = bitcast V8 %t to T
+%t = call V16 @llvm.x86.avx2.[psign.w|phadd.sw|phsub.sw](V16 %a16, V16 %b16); %r = bitcast V16 %t to T
+%u = sitofp V32 %a32 to VF; %t = call VF @llvm.x86.avx.[rcp|rsqrt].ps.256(VF %u); %r = bitcast VF %t to T
+%u = sitofp V32 %a32 to VF; %v = sitofp V32 %b32 to VF; %t = call VF @llvm.x86.avx.addsub.ps.256(VF %u, VF %v); %r = bitcast VF %t to T
+%u = sitofp V32 %a32 to VF; %v = sitofp V32 %b32 to VF; %t = call VF @llvm.x86.avx.dp.ps.256(VF %u, VF %v, i8 53); %r = bitcast VF %t to T
+%u = extractelement T %a, i32 0; %v = extractelement T %b, i32 1; %t = call i64 @llvm.x86.bmi.[pdep|pext|bzhi|bextr].64(i64 %u, i64 %v); %r = insertelement T %a, i64 %t, i32 3
+%u = extractelement V32 %a32, i32 0; %v = extractelement V32 %b32, i32 2; %t = call i32 @llvm.x86.bmi.[pdep|pext|bzhi|bextr].32(i32 %u, i32 %v); %i = zext i32 %t to i64; %r = insertelement T %a, i64 %i, i32 3
 %t = call i32 @llvm.x86.avx2.pmovmskb(V8 %a8); %u = zext i32 %t to i64; %r = insertelement T %a, i64 %u, i32 3
 %t = call i32 @llvm.x86.avx.movmsk.ps.256(VF %aF); %u = zext i32 %t to i64; %r = insertelement T %a, i64 %u, i32 0
 %t = and T %a, splat (S 4294967295); %u = lshr T %b, splat (S 32); %r = mul T %t, %u
@@ -422,7 +429,8 @@ pub fn trials() -> Vec<Trial> {
                 &[("all.ll", &program(types, cases, preamble))],
                 &[],
             );
-            let compiler = if name == "avx2" { "clang-22 -O0 -mavx2" } else { "clang-22 -O0" };
+            let compiler =
+                if name == "avx2" { "clang-22 -O0 -mavx2 -mbmi -mbmi2" } else { "clang-22 -O0" };
             compare(&format!("operations-{name}"), &folder.join("all.ll"), compiler)
         })
     };

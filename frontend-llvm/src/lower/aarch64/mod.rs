@@ -17,7 +17,7 @@ impl Lowering<'_, '_> {
         };
         match known {
             Some(cells) => Ok(cells),
-            None if let Some(cells) = self.instruction_call(name, &call.arguments, ty)? => {
+            None if let Some(cells) = self.instruction_call(name, 1, &call.arguments, ty)? => {
                 Ok(cells)
             }
             None => self.intrinsic_out_of_line(&format!("aarch64.{name}"), call, ty),

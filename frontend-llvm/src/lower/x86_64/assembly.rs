@@ -48,6 +48,22 @@ fn with_registers(code: &[u8]) -> Code {
     Code::new(bytes)
 }
 
+/// The intrinsic that one on 256 bits applies to each half.
+fn on_each_half(name: &str) -> Option<String> {
+    let (family, rest) = name.split_once('.')?;
+    Some(match (family, rest.trim_end_matches(".256")) {
+        ("aesni", rest) if name.ends_with(".256") => format!("aesni.{rest}"),
+        ("pclmulqdq", "256") => family.into(),
+        ("avx", rest @ ("rcp.ps" | "rsqrt.ps")) => format!("sse.{rest}"),
+        ("avx", rest @ ("addsub.ps" | "addsub.pd")) => format!("sse3.{rest}"),
+        ("avx", "dp.ps") => "sse41.dpps".into(),
+        ("avx2", rest @ ("psign.b" | "psign.w" | "psign.d" | "phadd.sw" | "phsub.sw")) => {
+            format!("ssse3.{rest}.128")
+        }
+        _ => return None,
+    })
+}
+
 impl Lowering<'_, '_> {
     /// Instructions without operands of their own, such as `cpuid`, whose registers the constraints name.
     pub fn register_assembly(
@@ -117,7 +133,11 @@ impl Lowering<'_, '_> {
             let carry: Cell = self.e.binary(Binary::Or, first, second);
             return Ok([&[self.e.reinterpret(carry, Type::I32)], &total.cells[..]].concat().into());
         }
-        match self.instruction_call(name, &call.arguments, ty)? {
+        if name == "avx.vzeroupper" {
+            return Ok(Cells::new());
+        }
+        let (half, parts) = on_each_half(name).map_or((name.into(), 1), |it| (it, 2));
+        match self.instruction_call(&half, parts, &call.arguments, ty)? {
             Some(cells) => Ok(cells),
             None => self.intrinsic_out_of_line(&format!("x86.{name}"), call, ty),
         }
