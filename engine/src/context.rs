@@ -236,7 +236,7 @@ impl Context {
         let thread = self.thread();
         thread.check_guests_may_run().map_err(Error::new)?;
         let (limiter, depth) = (Limiter::of(thread), self.0.depth.replace(self.depth() + 1));
-        let is_outermost = depth == 0;
+        let (env, is_outermost) = (Env::of(thread), depth == 0);
         if is_outermost {
             limiter.start(thread);
             Inbox::existing(thread).inspect(|inbox| inbox.set_idle(false));
@@ -245,10 +245,13 @@ impl Context {
             let result = under_watch(thread, || {
                 if is_outermost { thread.poll() } else { thread.check_stack() }?;
                 let result = body(thread)?;
-                let inbox = Inbox::existing(thread).filter(|_| is_outermost);
-                inbox.map_or(Ok(()), |inbox| inbox.serve_waiting(thread)).map(|()| result)
+                if is_outermost {
+                    Inbox::existing(thread).map_or(Ok(()), |inbox| inbox.serve_waiting(thread))?;
+                    env.used_languages().try_for_each(|language| language.run_jobs(thread))?;
+                }
+                Ok(result)
             });
-            if is_outermost { settle_jobs(thread, result) } else { result }
+            result.map_err(|error| if is_outermost { settle_jobs(thread, error) } else { error })
         });
         if is_outermost {
             result = limiter.stop(thread, result);
@@ -256,7 +259,7 @@ impl Context {
                 inbox.set_idle(true);
                 interop::keep_pledges(thread);
             }
-            Env::of(thread).flush_if_written();
+            env.flush_if_written();
         } else if let Err(error) = &result {
             limiter.insist(error);
         }
@@ -266,31 +269,21 @@ impl Context {
     }
 }
 
-/// Leaves no job of a call to a later one: they run, or if the call was stopped, are discarded.
-#[inline]
-fn settle_jobs<T>(thread: &Thread, result: Result<T, Error>) -> Result<T, Error> {
-    match result {
-        Ok(value) => run_jobs(thread, None).map_or(Ok(value), Err),
-        Err(error) => Err(run_jobs(thread, Some(error)).expect("it had an error")),
-    }
-}
-
-fn run_jobs(thread: &Thread, mut failure: Option<Error>) -> Option<Error> {
+/// Leaves no job of a call that has failed to a later one: they run, or if the call was stopped, are discarded.
+#[cold]
+fn settle_jobs(thread: &Thread, mut failure: Error) -> Error {
     let env = Env::of(thread);
-    let is_stopped = |it: &Option<Error>| it.as_ref().is_some_and(|it| it.termination().is_some());
     for language in env.used_languages() {
-        if is_stopped(&failure) {
+        if failure.termination().is_some() {
             break;
         }
         match under_watch(thread, || language.run_jobs(thread)) {
             Ok(()) => {}
-            Err(error) if failure.is_none() || error.termination().is_some() => {
-                failure = Some(error)
-            }
+            Err(error) if error.termination().is_some() => failure = error,
             Err(error) => env.write_err(format!("{error:#}\n").as_bytes()),
         }
     }
-    if is_stopped(&failure) {
+    if failure.termination().is_some() {
         env.used_languages().for_each(|language| language.discard_jobs(thread));
         interop::discard_new_pledges(thread);
     }
