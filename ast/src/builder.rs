@@ -143,6 +143,7 @@ impl Builder {
                 pauses: None,
                 waits: None,
                 records_cases: false.into(),
+                spare_liveness: None.into(),
                 steps: 0,
             },
             drafts: Vec::new(),
@@ -495,7 +496,9 @@ impl Builder {
             let location = locations.into_iter().flatten().next();
             return Err(Misuse { within: self.tree.name, location, problem });
         }
-        tidy::tidy(&mut self.tree, &self.is_local);
+        let liveness = tidy::tidy(&mut self.tree, &self.is_local);
+        let is_final = pauses.is_none() && self.frozen.is_none() && watched.is_empty();
+        let liveness = liveness.filter(|_| is_final && self.progress.is_none());
         pauses.into_iter().for_each(|pauses| pause::list_points(&mut self.tree, pauses));
         waits::finish(&mut self.tree, &watched);
         if let Some(frozen) = self.frozen {
@@ -509,6 +512,7 @@ impl Builder {
         }
         self.tree.steps = self.tree.blocks.len() + self.tree.actions().count();
         self.tree.references.shrink_to_fit();
+        self.tree.spare_liveness = liveness.map(Box::new).into();
         Ok(self.tree)
     }
 }

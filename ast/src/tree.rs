@@ -23,6 +23,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use parking_lot::Mutex;
 use perigord_heap::{Trace, Tracer, Value};
 use perigord_native::abi::Signature;
 use smallvec::SmallVec;
@@ -232,6 +233,8 @@ pub struct Tree {
     pub(crate) pauses: Option<Pauses>,
     pub(crate) waits: Option<Box<Waits>>,
     pub(crate) records_cases: AtomicBool,
+    /// What the builder has worked out, for the first who asks.
+    pub(crate) spare_liveness: Mutex<Option<Box<Liveness>>>,
     /// How many statements and ends of blocks it has.
     pub(crate) steps: usize,
 }
@@ -316,7 +319,8 @@ impl Tree {
 
     /// Works out which variables are live where.
     pub fn liveness(&self) -> Liveness {
-        Liveness::new(&self.blocks, self.variables.len())
+        let spare = self.spare_liveness.lock().take();
+        spare.map_or_else(|| Liveness::new(&self.blocks, self.variables.len()), |it| *it)
     }
 }
 

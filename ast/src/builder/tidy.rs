@@ -3,9 +3,10 @@
 use std::cell::Cell;
 
 use crate::tree::waits::MARK;
-use crate::tree::{Action, Block, BlockId, Input, Statement, Terminator, Tree};
+use crate::tree::{Action, Block, BlockId, Input, Liveness, Statement, Terminator, Tree};
 
-pub(super) fn tidy(tree: &mut Tree, is_local: &[bool]) {
+/// Gives the tree's liveness, if that had to be worked out.
+pub(super) fn tidy(tree: &mut Tree, is_local: &[bool]) -> Option<Liveness> {
     if tree.blocks.len() > 1 {
         skip_empty_blocks(&mut tree.blocks);
         sort_blocks(&mut tree.blocks);
@@ -14,9 +15,9 @@ pub(super) fn tidy(tree: &mut Tree, is_local: &[bool]) {
     }
     propagate_copies(tree, is_local);
     drop_unused(tree);
-    if tree.blocks.len() > 1 || is_local.contains(&true) {
-        initialise_variables(tree);
-    }
+    (tree.blocks.len() > 1 || is_local.contains(&true))
+        .then(|| initialise_variables(tree))
+        .flatten()
 }
 
 /// The blocks that can be reached. A block's first target follows it where possible.
@@ -156,8 +157,10 @@ fn drop_unused(tree: &mut Tree) {
         }
     }
     for block in tree.blocks.iter_mut().rev() {
-        let mut kept: Vec<Statement> = Vec::with_capacity(block.statements.len());
-        for mut statement in block.statements.drain(..).rev() {
+        // Those that are kept gather at the end.
+        let (statements, mut kept) = (&mut block.statements, 0);
+        for index in (0..statements.len()).rev() {
+            let (first_kept, statement) = (statements.len() - kept, &statements[index]);
             let output = statement.outputs.start;
             if (statement.action.is_pure() || matches!(statement.action, Action::Vector(_)))
                 && statement.outputs.clone().all(|output| reads[output as usize] == 0)
@@ -167,25 +170,29 @@ fn drop_unused(tree: &mut Tree) {
                 }
                 continue;
             }
-            let is_only_reader = |next: &mut Statement| {
+            let is_only_reader = |next: &&Statement| {
                 matches!(next.action, Action::Copy)
                     && statement.outputs.len() == 1
                     && next.inputs[0] == Input::Variable(output)
                     && reads[output as usize] == 1
             };
-            if let Some(copy) = kept.pop_if(is_only_reader) {
-                statement.outputs = copy.outputs;
+            match statements.get(first_kept).filter(is_only_reader) {
+                Some(copy) => statements[index].outputs = copy.outputs.clone(),
+                None => kept += 1,
             }
-            kept.push(statement);
+            if let place = statements.len() - kept
+                && place != index
+            {
+                statements.swap(index, place);
+            }
         }
-        kept.reverse();
-        kept.shrink_to_fit();
-        block.statements = kept;
+        statements.drain(..statements.len() - kept);
+        statements.shrink_to_fit();
     }
 }
 
-fn initialise_variables(tree: &mut Tree) {
-    let liveness = tree.liveness();
+fn initialise_variables(tree: &mut Tree) -> Option<Liveness> {
+    let mut liveness = tree.liveness();
     let unset = liveness.live_in(0).filter(|&variable| variable >= tree.parameter_count);
     let assignments = unset.map(|variable| {
         let ty = tree.variables[variable as usize];
@@ -197,4 +204,6 @@ fn initialise_variables(tree: &mut Tree) {
         }
     });
     tree.blocks[0].statements.splice(0..0, assignments);
+    liveness.assign_at_entry(tree.parameter_count);
+    tree.blocks.iter().all(|block| block.successors().all(|it| it != 0)).then_some(liveness)
 }

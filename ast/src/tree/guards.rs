@@ -56,6 +56,7 @@ impl Tree {
             pauses: None,
             waits: None,
             records_cases: false.into(),
+            spare_liveness: None.into(),
             ..*self
         }
     }

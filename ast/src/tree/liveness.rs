@@ -120,6 +120,13 @@ impl Liveness {
         Liveness { crossing, sets, live_in }
     }
 
+    /// Takes note that the first block now assigns all of its live variables from this one on.
+    pub(crate) fn assign_at_entry(&mut self, first: Variable) {
+        let assigned =
+            self.sets.members(self.live_in[0]).filter(|&it| self.crossing[it as usize] >= first);
+        self.live_in[0] = self.sets.changed(self.live_in[0], &Vec::from_iter(assigned), false);
+    }
+
     /// The variables that are live at the start of a block, in ascending order.
     pub fn live_in(&self, block: BlockId) -> impl Iterator<Item = Variable> {
         self.sets.members(self.live_in[block as usize]).map(|index| self.crossing[index as usize])
