@@ -92,6 +92,17 @@ pub(crate) fn spill(graph: &mut Graph, dominators: &Dominators, loops: &Loops) {
     let Spiller { slots, uses, homes, .. } = spiller;
     slots.assign(graph, uses.ranges, &homes);
     clean(graph);
+    drop_idle_reloads(graph);
+}
+
+/// A value that was fetched for later may have been evicted first, or be read only from its slot.
+fn drop_idle_reloads(graph: &mut Graph) {
+    let reads = graph.reads();
+    for block in graph.block_ids() {
+        let mut body = std::mem::take(&mut graph.block_mut(block).body);
+        body.retain(|&id| reads[id as usize] > 0 || !matches!(graph[id].op, Op::Reload(_)));
+        graph.block_mut(block).body = body;
+    }
 }
 
 impl Spiller<'_> {
