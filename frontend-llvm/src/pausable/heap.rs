@@ -30,7 +30,7 @@ const HUGE: usize = 32 << 20;
 const LEAST_GROWTH: usize = 4 << 20;
 const FREES_PER_SORTED_BLOCK: usize = 32;
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Heap {
     /// The first free block of each size, by sixteens. Its second word leads to the next.
     small: Vec<usize>,
@@ -52,30 +52,30 @@ pub(super) struct Heap {
     frees_until_sort: isize,
 }
 
-struct Shared(UnsafeCell<Option<Heap>>, Mutex<()>);
+struct Shared(UnsafeCell<Heap>, Mutex<()>);
 
 // SAFETY: see `with_heap`.
 unsafe impl Sync for Shared {}
 
-static SHARED: Shared = Shared(UnsafeCell::new(None), Mutex::new(()));
+static SHARED: Shared = Shared(UnsafeCell::new(Heap::EMPTY), Mutex::new(()));
 
 #[inline(always)]
 fn with_heap<R>(work: impl FnOnce(&mut Heap) -> R) -> R {
     let _lock = pins::is_pinned().then(|| SHARED.1.lock().unwrap_or_else(PoisonError::into_inner));
     // SAFETY: only the program that has the space comes here, and it has one thread until it is
     // pinned. `work` does not come here again.
-    work(unsafe { &mut *SHARED.0.get() }.get_or_insert_default())
+    work(unsafe { &mut *SHARED.0.get() })
 }
 
 /// As [`with_heap`], but only if that takes no lock, so that the caller needs no frame.
 #[inline(always)]
 fn quickly<R>(work: impl FnOnce(&mut Heap) -> Option<R>) -> Option<R> {
     // SAFETY: as in `with_heap`.
-    if pins::is_pinned() { None } else { work(unsafe { &mut *SHARED.0.get() }.as_mut()?) }
+    if pins::is_pinned() { None } else { work(unsafe { &mut *SHARED.0.get() }) }
 }
 
 pub(super) fn start() {
-    restore(Heap { top: HEAP.start + HEADER, ..Heap::default() });
+    restore(Heap { top: HEAP.start + HEADER, ..Heap::EMPTY });
 }
 
 pub(super) fn restore(mut saved: Heap) {
@@ -106,10 +106,21 @@ fn take_list(first: &mut usize) -> impl Iterator<Item = usize> + use<> {
 }
 
 fn block_size(bytes: usize) -> Option<usize> {
-    (bytes < HEAP.len()).then(|| (bytes + HEADER).next_multiple_of(ALIGN).max(SMALLEST))
+    (bytes < HEAP.len()).then(|| ((bytes + HEADER + ALIGN - 1) & !(ALIGN - 1)).max(SMALLEST))
 }
 
 impl Heap {
+    const EMPTY: Heap = Heap {
+        small: Vec::new(),
+        chunk: 0..0,
+        free: BTreeMap::new(),
+        top: 0,
+        by_size: BTreeSet::new(),
+        untouched: 0,
+        join_at: 0,
+        frees_until_sort: 0,
+    };
+
     /// The ranges whose contents matter.
     pub fn in_use(&self) -> impl Iterator<Item = Range<usize>> {
         let gaps = self.free.iter().map(|(&start, &size)| start..start + size);

@@ -30,8 +30,8 @@ pub(crate) fn drop_polls(
     let interpreter =
         request.specialisation.as_ref().and_then(|it| record(&it.variant.function).tree());
     let tree = interpreter.as_ref().unwrap_or(&request.program.tree);
-    // A pause can wait only so long, and a tool's sample should fall where the time goes.
-    if tree.is_pausable() || is_instrumented() {
+    // A tool's sample should fall where the time goes.
+    if is_instrumented() {
         return;
     }
     let homes = graph.homes();
