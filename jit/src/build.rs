@@ -186,6 +186,8 @@ struct Builder<'a> {
     assumes: bool,
     /// The blocks of the outermost frame that are compiled. A lower tier takes over at any other.
     covered: RangeInclusive<TreeBlock>,
+    /// By function and block, since a block may be built many times.
+    deaths: FxHashMap<(usize, TreeBlock), Rc<[lifetimes::Deaths]>>,
     /// How many values its deopts and edges have listed so far.
     listed: usize,
     /// The rest is for specialised code. Plans and their sizes are by variant and block.
@@ -218,6 +220,7 @@ pub(crate) fn build(request: &Request) -> Option<Graph> {
         subjects: FxHashMap::default(),
         thrown: Vec::new(),
         listed: 0,
+        deaths: FxHashMap::default(),
         covered: match request.unit.osr_entry().filter(|_| subject.size > LARGEST_COPIED) {
             Some(header) => header..=program.tree.end_of_loop(header),
             None => 0..=TreeBlock::MAX,

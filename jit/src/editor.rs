@@ -23,7 +23,7 @@ pub(crate) struct Editor {
     /// The place that new nodes get.
     pub place: u32,
     /// What holds here because of the guards and branches on the way.
-    facts: FxHashMap<Id, Fact>,
+    facts: Vec<Option<Fact>>,
     /// The pure nodes that have been computed on the way here.
     numbers: FxHashMap<Key, Id>,
     log: Vec<Undo>,
@@ -39,7 +39,7 @@ impl Editor {
             graph,
             block: 0,
             place: 0,
-            facts: FxHashMap::default(),
+            facts: Vec::new(),
             numbers: FxHashMap::default(),
             log: Vec::new(),
         }
@@ -53,8 +53,7 @@ impl Editor {
     pub fn forget(&mut self, mark: usize) {
         for undo in self.log.drain(mark..).rev() {
             match undo {
-                Undo::Fact(id, Some(before)) => _ = self.facts.insert(id, before),
-                Undo::Fact(id, None) => _ = self.facts.remove(&id),
+                Undo::Fact(id, before) => self.facts[id as usize] = before,
                 Undo::Number(key) => _ = self.numbers.remove(&key),
             }
         }
@@ -67,7 +66,7 @@ impl Editor {
     }
 
     pub fn fact(&self, id: Id) -> Fact {
-        self.facts.get(&id).copied().unwrap_or(self.graph[id].fact)
+        self.facts.get(id as usize).copied().flatten().unwrap_or(self.graph[id].fact)
     }
 
     /// What stands for a node here: its replacement, or the only constant that it can be.

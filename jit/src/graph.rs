@@ -498,8 +498,9 @@ impl Graph {
             let mut body = std::mem::take(&mut self.block_mut(block).body);
             body.retain(|&id| !matches!(self[id].op, Op::Forward(_)));
             for &id in &body {
-                (0..self[id].args.len())
-                    .for_each(|at| self[id].args[at] = self.resolve(self[id].args[at]));
+                let mut args = std::mem::take(&mut self[id].args);
+                args.iter_mut().for_each(|arg| *arg = self.resolve(*arg));
+                self[id].args = args;
             }
             let args = self.block(block).args.iter().map(|&arg| self.resolve(arg)).collect();
             (self.block_mut(block).body, self.block_mut(block).args) = (body, args);

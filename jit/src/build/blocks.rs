@@ -204,9 +204,10 @@ impl Builder<'_> {
             (None, Some(_)) => Catch::Deopt,
             (None, None) => frame.catch,
         };
-        for (index, (statement, deaths)) in (0..)
-            .zip(block.statements.iter().zip(deaths(block, &program.liveness)))
-            .skip(start as usize)
+        let known = self.deaths.entry((frame.subject.function.address(), id));
+        let deaths = known.or_insert_with(|| deaths(block, &program.liveness).into()).clone();
+        for (index, (statement, deaths)) in
+            (0..).zip(block.statements.iter().zip(&*deaths)).skip(start as usize)
         {
             self.can_grow().then_some(())?;
             self.set_place(frame, statement.position);
@@ -233,7 +234,7 @@ impl Builder<'_> {
             {
                 for (arrival, results) in arrivals {
                     let mut environment = environment.clone();
-                    advance(&mut environment, &deaths, statement.outputs.clone().zip(results));
+                    advance(&mut environment, deaths, statement.outputs.clone().zip(results));
                     self.editor.switch_to(arrival);
                     self.block(frame, walk, id, index + 1, environment);
                 }
@@ -243,7 +244,7 @@ impl Builder<'_> {
             if merges {
                 self.frame_state(|| at.after(&results));
             }
-            advance(&mut environment, &deaths, statement.outputs.clone().zip(results));
+            advance(&mut environment, deaths, statement.outputs.clone().zip(results));
         }
         self.set_place(frame, block.position);
         let statement = block.statements.len() as u32;

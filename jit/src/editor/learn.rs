@@ -52,7 +52,8 @@ impl Editor {
         if now == before || self.graph.constant_of(id).is_some() {
             return;
         }
-        let replaced = self.facts.insert(id, now);
+        self.facts.resize(self.graph.nodes.len(), None);
+        let replaced = self.facts[id as usize].replace(now);
         self.log.push(Undo::Fact(id, replaced));
         let Some(depth) = depth.checked_sub(1) else { return };
         let arg = |index: usize| self.graph.resolve(self.graph[id].args[index]);

@@ -101,7 +101,7 @@ impl Simplifier<'_> {
         let editor = &mut self.editor;
         let mut args = std::mem::take(&mut editor.graph[id].args);
         args.iter_mut().for_each(|arg| *arg = editor.current(*arg));
-        editor.graph[id].args = args.clone();
+        editor.graph[id].args = Ids::from_slice(&args);
         let (op, ty) = (editor.graph[id].op, editor.graph[id].ty);
         editor.place = editor.graph[id].place;
         let result = match op {
