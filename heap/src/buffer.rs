@@ -124,8 +124,14 @@ impl<V: Element> Buffer<V> {
             let cell = heap
                 .try_alloc_raw(Self::class().address(), BUFFER_ITEMS + length * size_of::<V>())?;
             (cell as *mut u64).add(1).write(stored);
-            ((cell + BUFFER_ITEMS) as *mut V)
-                .copy_from_nonoverlapping(items.as_ptr().cast(), items.len());
+            let (to, from) = ((cell + BUFFER_ITEMS) as *mut V, items.as_ptr().cast::<V>());
+            match items.len() {
+                // A few have often just been stored, and a load of two at once would wait for that.
+                few @ ..=4 => {
+                    (0..few).for_each(|at| to.add(at).write(from.add(at).read_volatile()))
+                }
+                many => to.copy_from_nonoverlapping(from, many),
+            }
             Some(Gc::from_address(cell))
         }
     }

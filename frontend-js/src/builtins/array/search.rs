@@ -10,11 +10,18 @@ pub(crate) fn at(cx: Cx, args: &Args, (array, length): ArrayLike) -> Res {
     index.map_or(Ok(Value::UNDEFINED), |index| element(cx, array, index))
 }
 
+/// A search among fewer elements, for a string shorter than this, needs no checkpoints.
+const FEW: usize = 256;
+
 /// The first slot whose value is strictly equal to `wanted`.
 fn position(slots: &[Slot], wanted: Value) -> Option<usize> {
     let mut values = slots.iter().map(Slot::get);
     match wanted.unpack() {
         Type::Number(x) => values.position(|value| value.as_number() == Some(x)),
+        Type::String(text) if slots.len() < FEW && text.len() < FEW => values.position(|it| {
+            it == wanted
+                || it.as_string().is_some_and(|it| it.len() == text.len() && it.equals(&text))
+        }),
         Type::String(text) => {
             paced(values).position(|it| it.as_string().is_some_and(|it| it.equals(&text)))
         }

@@ -2,6 +2,7 @@
 
 mod numbers;
 mod objects;
+mod strings;
 
 use super::array::ARRAY_PROTOTYPE;
 use super::binary::specialise_view;
@@ -48,26 +49,6 @@ fn apply<M: Machine>(m: &mut M, function: u8) -> Step<Reg<f64>> {
             m.to_f64(single)
         }
     })
-}
-
-#[inline(always)]
-fn unit_at<M: Machine>(
-    m: &mut M,
-    inside: impl FnOnce(&mut M, Reg<i32>) -> Step<Val>,
-    outside: Option<Value>,
-) -> Step<Val> {
-    let string = m.operand(1);
-    m.guard_string(string)?;
-    let (index, length) = (m.guard_int(m.operand(2))?, m.string_length(string));
-    let is_inside = m.lt_unsigned(index, length);
-    let read = |m: &mut M| {
-        let unit = m.code_unit(string, index)?;
-        inside(m, unit)
-    };
-    match outside {
-        Some(outside) => m.if_else(is_inside, read, |m| Ok(m.value(outside))),
-        None => m.guard(is_inside, "out of bounds").and_then(|()| read(m)),
-    }
 }
 
 cases! {
@@ -133,25 +114,6 @@ cases! {
         Ok(m.box_int(zeros))
     }
 
-    CodeAt<LENIENT: bool> |self, m| {
-        unit_at(m, |m, unit| Ok(m.box_int(unit)), LENIENT.then_some(Value::double(f64::NAN)))
-    }
-
-    /// `slice` or `substring` between two places that are in order and in bounds.
-    Between |self, m| {
-        let string = m.operand(1);
-        m.guard_string(string)?;
-        let (start, end) = (m.guard_int(m.operand(2))?, m.guard_int(m.operand(3))?);
-        let length = m.string_length(string);
-        let (is_reversed, is_outside) = (m.lt_unsigned(end, start), m.lt_unsigned(length, end));
-        let is_unusual = m.or(is_reversed, is_outside);
-        m.guard_not(is_unusual, "out of bounds")?;
-        m.builtin("substring", Effects::PURE, (string, start, end), |thread, (string, start, end)| {
-            let part = |it: Gc<Str>| it.substring(thread.heap(), start as usize..end as usize).into();
-            Ok(string.as_string().map_or(string, part))
-        })
-    }
-
     IsArray |self, m| {
         let is_object = m.is_a::<JsObject>(m.operand(2))?;
         let kind = m.if_else(is_object, |m| Ok(m.kind_bits(m.operand(2), traits::KIND)), |m| {
@@ -162,15 +124,6 @@ cases! {
         let (is_proxy, is_array) = (m.eq(kind, Kind::Proxy as i32), m.eq(kind, Kind::Array as i32));
         m.guard_not(is_proxy, "a proxy")?;
         Ok(m.box_bool(is_array))
-    }
-
-    FromCode(Characters) |self, m| {
-        let unit = m.guard_int(m.operand(2))?;
-        self.0.get(m, unit)
-    }
-
-    CharAt(Value, Characters) |self, m| {
-        unit_at(m, |m, unit| self.1.get(m, unit), Some(self.0))
     }
 }
 
@@ -288,38 +241,6 @@ fn math(site: &mut Attach, name: &str, operands: &[Value], body: NativeFn) -> Op
     Some(())
 }
 
-fn string(cx: Cx, site: &mut Attach, name: &str, operands: &[Value], body: NativeFn) -> Option<()> {
-    let (callee, text) = (operands[0], operands[1].as_string()?);
-    match (name, operands.get(2).and_then(|index| index.as_int())) {
-        ("charCodeAt", Some(index)) if (index as usize) < text.len() => {
-            site.add(For(callee, CodeAt::<false>))
-        }
-        ("charCodeAt", Some(_)) => site.add(For(callee, CodeAt::<true>)),
-        ("charAt", Some(_)) => {
-            site.add(For(callee, CharAt(names::EMPTY.value(cx), Characters::of(cx))))
-        }
-        ("slice" | "substring", Some(start @ 0..))
-            if let [_, _, _, end] = operands
-                && end.as_int().is_some_and(|end| (start..=text.len() as i32).contains(&end)) =>
-        {
-            site.add(For(callee, Between))
-        }
-        (
-            "slice" | "substring" | "substr" | "indexOf" | "startsWith" | "endsWith" | "includes"
-            | "codePointAt" | "at",
-            _,
-        ) => {
-            let sort = |value: &Value| {
-                (value.is::<Str>() || value.is_number()).then(|| Some(value.is::<Str>()))
-            };
-            let strings = operands[1..].iter().map(sort).collect::<Option<_>>()?;
-            site.add(For(callee, Pure { body, strings, effects: Effects::PURE }));
-        }
-        _ => return None,
-    }
-    Some(())
-}
-
 /// Attaches a case if the callee is a built-in that has one for these operands.
 pub(crate) fn specialise(cx: Cx, site: &mut Attach, operands: &[Value]) -> Option<()> {
     if numbers::specialise(cx, site, operands).is_some() {
@@ -338,9 +259,9 @@ pub(crate) fn specialise(cx: Cx, site: &mut Attach, operands: &[Value]) -> Optio
     };
     match (name, operands.len() - 2) {
         _ if is(&MATH) => math(site, name, operands, body)?,
-        _ if is(&STRING_PROTOTYPE) => string(cx, site, name, operands, body)?,
+        _ if is(&STRING_PROTOTYPE) => strings::specialise(cx, site, name, operands, body)?,
         ("fromCharCode", 1) if operands[2].as_int().is_some() => {
-            site.add(For(callee, FromCode(Characters::of(cx))))
+            site.add(For(callee, strings::FromCode(Characters::of(cx))))
         }
         ("isArray", 1) if site.misses() == 0 && !is_foreign(operands[2]) => {
             site.add(For(callee, IsArray))

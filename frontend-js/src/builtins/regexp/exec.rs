@@ -15,12 +15,12 @@ pub(super) fn find(
     subject: Gc<Str>,
     start: usize,
     sticky: bool,
-) -> Res<Option<Captures>> {
+    into: &mut Captures,
+) -> Res<bool> {
     cx.safepoint()?;
-    let found =
-        if start > subject.len() { None } else { program.find(cx, subject, start, sticky)? };
-    if let Some(captures) = &found {
-        super::legacy::note_match(cx, subject, captures);
+    let found = start <= subject.len() && program.find(cx, subject, start, sticky, into)?;
+    if found {
+        super::legacy::note_match(cx, subject, into);
     }
     Ok(found)
 }
@@ -39,7 +39,8 @@ pub(super) fn advance(
     cx: Cx,
     regexp: Obj,
     subject: Gc<Str>,
-) -> Res<Option<(Gc<Program>, Captures)>> {
+    into: &mut Captures,
+) -> Res<Option<Gc<Program>>> {
     let Some(data) = regexp.data::<RegExp>() else {
         return cx
             .type_error(format!("{} is not a regular expression", regexp.value().describe(cx)));
@@ -48,17 +49,24 @@ pub(super) fn advance(
     let last_index = regexp.slot(LAST_INDEX_SLOT).get().to_length(cx)? as usize;
     let program = data.0;
     let moves = program.mode.has('g') || program.mode.has('y');
-    let found =
-        find(cx, &program, subject, if moves { last_index } else { 0 }, program.mode.has('y'))?;
+    let found = find(
+        cx,
+        &program,
+        subject,
+        if moves { last_index } else { 0 },
+        program.mode.has('y'),
+        into,
+    )?;
     if moves {
-        set_last_index(cx, regexp, found.as_ref().map_or(0, |captures| captures.whole().end))?;
+        set_last_index(cx, regexp, if found { into.whole().end } else { 0 })?;
     }
-    Ok(found.map(|captures| (program, captures)))
+    Ok(found.then_some(program))
 }
 
 fn built_in_exec(cx: Cx, regexp: Obj, subject: Gc<Str>) -> Res<Option<Obj>> {
-    Ok(advance(cx, regexp, subject)?
-        .map(|(program, captures)| result(cx, &program, subject, &captures)))
+    let captures = &mut Captures::default();
+    Ok(advance(cx, regexp, subject, captures)?
+        .map(|program| result(cx, &program, subject, captures)))
 }
 
 pub(super) fn exec(cx: Cx, args: &Args) -> Res {
@@ -70,7 +78,7 @@ pub(super) fn exec(cx: Cx, args: &Args) -> Res {
 pub(super) fn test(cx: Cx, args: &Args) -> Res {
     let (regexp, subject) = (this_object(cx, args)?, args.at(0).to_str(cx)?);
     Ok(match untampered(cx, regexp) {
-        Some(_) => advance(cx, regexp, subject)?.is_some(),
+        Some(_) => advance(cx, regexp, subject, &mut Captures::default())?.is_some(),
         None => run(cx, regexp, subject)?.is_some(),
     }
     .into())

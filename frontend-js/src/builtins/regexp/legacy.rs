@@ -31,9 +31,7 @@ pub(super) fn note_match(cx: Cx, subject: Gc<Str>, captures: &Captures) {
     let latest = latest(cx);
     latest.subject.set(Some(subject));
     latest.input.set(Some(subject));
-    let mut kept = latest.captures.borrow_mut();
-    kept.0.clear();
-    kept.0.extend_from_slice(&captures.0);
+    latest.captures.borrow_mut().set(&captures.0);
 }
 
 pub(super) fn input(cx: Cx, _: &Args) -> Res {

@@ -90,7 +90,7 @@ impl Program {
         self.matcher().map_or(&[], |matcher| &matcher.names)
     }
 
-    /// The first match from `start` on or, if `sticky`, at `start`.
+    /// Looks for the first match from `start` on or, if `sticky`, at `start`.
     #[inline]
     pub fn find(
         &self,
@@ -98,14 +98,15 @@ impl Program {
         subject: Gc<Str>,
         start: usize,
         sticky: bool,
-    ) -> Res<Option<Captures>> {
+        into: &mut Captures,
+    ) -> Res<bool> {
         let Some(matcher) = self.matcher() else {
             return cx.throw_error(
                 ErrorKind::Syntax,
                 format!("Unsupported regular expression: /{}/", self.source),
             );
         };
-        let found = matcher.find(cx, subject.units(), start, sticky);
+        let found = matcher.find(cx, subject.units(), start, sticky, into);
         // A long match has safepoints, and the collector must see this cell until it is over.
         std::hint::black_box(self);
         found

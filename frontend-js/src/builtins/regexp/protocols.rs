@@ -60,10 +60,11 @@ fn for_each_match(
     mut visit: impl FnMut(&Captures) -> Res<()>,
 ) -> Res<()> {
     let (stride, mut start) = (Stride { global: true, unicode: program.mode.is_unicode() }, 0);
-    while let Some(captures) = find(cx, &program, subject, start, program.mode.has('y'))? {
+    let captures = &mut Captures::default();
+    while find(cx, &program, subject, start, program.mode.has('y'), captures)? {
         let whole = captures.whole();
         start = if whole.is_empty() { stride.after(subject, whole.end) } else { whole.end };
-        visit(&captures)?;
+        visit(captures)?;
     }
     Ok(())
 }
@@ -110,8 +111,10 @@ pub(super) fn replace(cx: Cx, args: &Args) -> Res {
     if program.mode.has('g') {
         set_last_index(cx, regexp, 0)?;
         for_each_match(cx, program, subject, replace_one)?;
-    } else if let Some((_, captures)) = advance(cx, regexp, subject)? {
-        replace_one(&captures)?;
+    } else if let captures = &mut Captures::default()
+        && advance(cx, regexp, subject, captures)?.is_some()
+    {
+        replace_one(captures)?;
     }
     replacer.finish(cx)
 }
@@ -148,8 +151,9 @@ fn replace_observably(cx: Cx, regexp: Obj, subject: Gc<Str>, mut replacer: Repla
 pub(super) fn search(cx: Cx, args: &Args) -> Res {
     let (regexp, subject) = this_and_subject(cx, args)?;
     if let Some(program) = untampered(cx, regexp) {
-        let found = find(cx, &program, subject, 0, program.mode.has('y'))?;
-        return Ok(found.map_or(Value::int(-1), |captures| captures.whole().start.into()));
+        let captures = &mut Captures::default();
+        let found = find(cx, &program, subject, 0, program.mode.has('y'), captures)?;
+        return Ok(if found { captures.whole().start.into() } else { Value::int(-1) });
     }
     let ensure = |wanted: Value| {
         let last_index = regexp.get(cx, &LAST_INDEX)?;
@@ -178,14 +182,17 @@ pub(super) fn split(cx: Cx, args: &Args) -> Res {
     // A splitter that no script has seen can search, in place of trying each position.
     let program = untampered(cx, splitter).filter(|_| constructor == REGEXP.get(cx).value());
     let fills = |part: Value| parts.push(cx, part).map(|()| parts.array_length() as usize == limit);
-    let (mut start, mut at) = (0, 0);
+    let (mut start, mut at, captures) = (0, 0, &mut Captures::default());
     while at < subject.len() {
         let found = if let Some(program) = program {
-            let found = find(cx, &program, subject, at, false)?;
-            let Some(captures) = found.filter(|it| it.whole().start < subject.len()) else { break };
+            if !find(cx, &program, subject, at, false, captures)?
+                || captures.whole().start >= subject.len()
+            {
+                break;
+            }
             at = captures.whole().start;
             let groups = (captures.len() > 1)
-                .then(|| cx.array_over(texts(cx, subject, &captures), captures.len() as u32));
+                .then(|| cx.array_over(texts(cx, subject, captures), captures.len() as u32));
             Some((captures.whole().end, groups))
         } else {
             set_last_index(cx, splitter, at)?;

@@ -31,6 +31,13 @@ impl Captures {
     /// The bounds of a group that took no part in the match.
     pub const NONE: u32 = u32::MAX;
 
+    /// Word by word, since the bounds have just been stored so: a wider load would wait for them.
+    #[inline]
+    pub fn set(&mut self, bounds: &[u32]) {
+        self.0.resize(bounds.len(), 0);
+        self.0.iter_mut().zip(bounds).for_each(|(own, &it)| *own = std::hint::black_box(it));
+    }
+
     pub fn len(&self) -> usize {
         self.0.len() / 2
     }

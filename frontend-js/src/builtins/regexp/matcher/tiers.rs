@@ -23,7 +23,7 @@ impl Trace for Matcher {
 }
 
 impl Matcher {
-    /// The first match from `start` on or, if `sticky`, at `start`. The matcher is in a cell.
+    /// Looks for the first match from `start` on or, if `sticky`, at `start`. The matcher is in a cell.
     #[inline]
     pub fn find(
         &self,
@@ -31,11 +31,12 @@ impl Matcher {
         subject: Units<'_>,
         start: usize,
         sticky: bool,
-    ) -> Res<Option<Captures>> {
+        into: &mut Captures,
+    ) -> Res<bool> {
         let (is_wide, once) = (matches!(subject, Units::Utf16(_)), sticky || self.anchored);
         let tier = &self.tiers[usize::from(is_wide)];
         if let Some(Some(compiled)) = tier.compiled.get()
-            && let Some(found) = compiled.find(cx, self, subject, (start, once))?
+            && let Some(found) = compiled.find(cx, self, subject, (start, once), into)?
         {
             return Ok(found);
         }
@@ -43,12 +44,12 @@ impl Matcher {
             let compiled = Compiled::new(cx, self, is_wide);
             write_barrier(self);
             _ = tier.compiled.set(compiled);
-            return self.find(cx, subject, start, sticky);
+            return self.find(cx, subject, start, sticky, into);
         }
         let mut work = WORK_PER_SEARCH;
         let found = self.interpret(cx, subject, (start, once), &mut work);
         tier.work.update(|before| before.saturating_add(work));
-        found
+        Ok(found?.map(|it| *into = it).is_some())
     }
 
     /// By default, once each step could have run about 2,000 times, which is what making its code costs.

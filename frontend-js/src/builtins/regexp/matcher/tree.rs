@@ -69,7 +69,8 @@ impl Compiled {
         matcher: &Matcher,
         subject: Units<'_>,
         (start, once): (usize, bool),
-    ) -> Res<Option<Option<Captures>>> {
+        into: &mut Captures,
+    ) -> Res<Option<bool>> {
         let address = match subject {
             Units::Latin1(units) => units.as_ptr() as u64,
             Units::Utf16(units) => units.as_ptr() as u64,
@@ -93,11 +94,10 @@ impl Compiled {
             // SAFETY: these are the parameters' types, and there are words for the margin above the limit.
             unsafe { cx.thread.call_cells(&self.function, &cells, &mut status) }?;
             match status[0] as i32 {
-                MISSED => break Some(None),
+                MISSED => break Some(false),
                 MATCHED => {
-                    break Some(Some(Captures(smallvec::SmallVec::from_slice(
-                        &words[..2 * matcher.groups],
-                    ))));
+                    into.set(&words[..2 * matcher.groups]);
+                    break Some(true);
                 }
                 _ if trail == MOST_TRAIL => break None,
                 _ => trail *= 16,
