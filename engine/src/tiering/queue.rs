@@ -84,6 +84,7 @@ impl Busy {
     pub fn new() -> Busy {
         watch_forks();
         wait_while(|queue| queue.is_forking).busy_guests += 1;
+        OWN_WORK.set(OWN_WORK.get() + 1);
         Busy(())
     }
 }
@@ -92,6 +93,7 @@ impl Drop for Busy {
     fn drop(&mut self) {
         let mut queue = lock();
         queue.busy_guests -= 1;
+        OWN_WORK.set(OWN_WORK.get() - 1);
         if queue.is_forking {
             CHANGED.notify_all();
         }
@@ -125,13 +127,15 @@ fn work() {
 }
 
 thread_local! {
+    /// This thread's share of `busy_guests`. A signal handler that has interrupted it may fork, or exit.
+    static OWN_WORK: Cell<usize> = const { Cell::new(0) };
     static HELD_FOR_FORK: Cell<Option<MutexGuard<'static, Queue>>> = const { Cell::new(None) };
 }
 
 /// Waits for running compilations, which hold locks that the child would never see released.
 extern "C" fn before_fork() {
     wait_while(|queue| queue.is_forking).is_forking = true;
-    HELD_FOR_FORK.set(Some(wait_while(|queue| queue.busy + queue.busy_guests > 0)));
+    HELD_FOR_FORK.set(Some(wait_while(|queue| queue.busy + queue.busy_guests > OWN_WORK.get())));
 }
 
 extern "C" fn in_parent() {
