@@ -39,6 +39,7 @@ pub use self::specialiser::{Specialisation, Specialiser};
 pub use self::stats::Stats;
 pub use self::unit::Unit;
 use crate::cache::Cache;
+use crate::snapshot::requests::counts_polls;
 
 /// How functions are compiled, and what is said about it on standard error.
 #[derive(Clone, Debug, Default)]
@@ -142,6 +143,8 @@ pub struct Request {
     pub cursors: [usize; 16],
     /// The bytes of working memory that the guest's heap limit leaves the compiler.
     pub memory: usize,
+    /// Whether no poll may be left out, because they are being counted.
+    pub keeps_polls: bool,
     /// The function's catalogue, if it is in one. The code should then be portable.
     pub catalogue: Option<Arc<Catalogue>>,
     /// If the function is an entry, the place in an interpreter that the code is to start at.
@@ -292,7 +295,8 @@ impl Tiering {
         });
         let memory = thread.heap().limit().map_or(usize::MAX, |it| (it / 4).max(LEAST_MEMORY));
         let request = self.new_request(function, program, header, Effort::Usual);
-        let request = Arc::new(Request { cursors, memory, ..request });
+        let keeps_polls = request.program.tree.is_pausable() && counts_polls(thread);
+        let request = Arc::new(Request { cursors, memory, keeps_polls, ..request });
         let (this, queued) = (self.handle(), request.clone());
         let waiting = request.specialisation.as_ref().map(|_| self.waiting_entries.clone());
         let work = Box::new(move || {
@@ -332,6 +336,7 @@ impl Tiering {
             cautious,
             cursors: [0; 16],
             memory: usize::MAX,
+            keeps_polls: false,
             specialisation,
             catalogue: Catalogue::of(function).map(|listing| listing.0),
         }

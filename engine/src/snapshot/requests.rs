@@ -250,6 +250,12 @@ impl Drop for Pausing {
     }
 }
 
+/// Whether a pause is to come after a certain number of polls.
+pub(crate) fn counts_polls(thread: &Thread) -> bool {
+    let counts = |it: &Pausing| it.queue.lock().requests.iter().any(|it| it.polls_to_skip > 0);
+    thread.existing_state().is_some_and(counts)
+}
+
 /// Runs at a poll, and again at each one until the oldest request has been dealt with.
 fn attend(thread: &Thread) -> Result<(), Unwind> {
     let pausing = Pausing::of(thread);

@@ -31,7 +31,7 @@ pub(crate) fn drop_polls(
         request.specialisation.as_ref().and_then(|it| record(&it.variant.function).tree());
     let tree = interpreter.as_ref().unwrap_or(&request.program.tree);
     // A tool's sample should fall where the time goes.
-    if is_instrumented() {
+    if is_instrumented() || request.keeps_polls {
         return;
     }
     let homes = graph.homes();
