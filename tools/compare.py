@@ -19,6 +19,7 @@ EAGER = ["--jit-threshold", "2", "--jit-sync"]
 MODES = {
     "interp": ["--interp"],
     "jit": ["--jit"],
+    "baseline": ["--baseline-threshold", "1"],
     "eager": EAGER,
     "exits": [*EAGER, "--fail-guards", "1"],
     "cached": ["--cache", "--jit-sync"],

@@ -65,3 +65,18 @@ run(() => (bytes[at] = 300, bytes[at]), () => { at = 9; });
     if (value === "new") delete globalThis.inheritedGlobal, (globalThis.inheritedGlobal = value);
   }
 }
+
+// Each method has a site of its own, which has settled on plain strings before it gets other things.
+{
+  const texts = ["", "a", "abc", "cab", "é€c", "ab".repeat(20) + "c"], others = [1, undefined, /a/, null, ["c"]];
+  for (const name of ["indexOf", "includes", "startsWith", "endsWith"]) {
+    const search = new Function("whole", "part", `return whole.${name}(part)`);
+    let parts = texts;
+    run((i) => `${i % 36} ${search(texts[i % 6], parts[(i / 6 | 0) % parts.length])}`, () => { parts = others; });
+  }
+  for (const name of ["slice", "substring"]) {
+    const rest = new Function("whole", "start", `return whole.${name}(start)`);
+    let starts = [0, 1, 3];
+    run((i) => rest(texts[2 + i % 4], starts[i % starts.length]), () => { starts = [-1, 4, 99, 1.5, -99]; });
+  }
+}
