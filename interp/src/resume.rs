@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use perigord_ast::tier::{self, Pair, RETURNED, Record, UNWOUND, pair, record, shared};
-use perigord_ast::tree::{BlockId, Input, Terminator, Variable};
+use perigord_ast::tree::{Action, BlockId, Input, Terminator, Variable};
 use perigord_ast::{Function, Thread};
 use perigord_native::compiled::Link;
 use perigord_profiler::Variant;
@@ -60,6 +60,39 @@ pub unsafe fn resume(
     let function = record(&frame.function);
     // SAFETY: the function has run before, and the rest is the caller's promise.
     let program = unsafe { Program::running(function) };
+    // A loop's header could go straight back to the code that has failed there.
+    let is_at_start = inner.is_empty() && how == Resume::Before && frame.statement == 0;
+    let result = if is_at_start && frame.block != 0 && !program.heads_loop(frame.block) {
+        debug_assert!(program.liveness.live_in(frame.block).eq(frame.live.iter().copied()));
+        own.iter()
+            .enumerate()
+            .for_each(|(index, &value)| shared(thread).set_transfer(index, value));
+        pair(frame.block.into(), CONTINUE_AT)
+    } else {
+        // SAFETY: the caller's promise.
+        unsafe {
+            finish_block(thread, program, frame, own, || match (inner, how) {
+                ([], Resume::Before) => None,
+                ([], Resume::Throwing) => Some(pair(0, UNWOUND)),
+                _ => Some(resume(thread, inner, how, inner_values, false)),
+            })
+        }
+    };
+    if result.status != CONTINUE_AT || to_waiting_frame {
+        return result;
+    }
+    // SAFETY: the block's live variables are in the transfer cells.
+    unsafe { program.run_from(thread, function, result.value as BlockId) }
+}
+
+/// `first` is as for [`Walker::walk`].
+unsafe fn finish_block(
+    thread: &Thread,
+    program: &Program,
+    frame: &SuspendedFrame,
+    own: &[u64],
+    first: impl FnOnce() -> Option<Pair>,
+) -> Pair {
     let block = &program.tree.blocks[frame.block as usize];
     let remaining = &block.statements[frame.statement as usize..];
     let assigned: usize = remaining.iter().map(|statement| statement.outputs.len()).sum();
@@ -74,20 +107,10 @@ pub unsafe fn resume(
         let mut walker =
             Walker { thread, program, link, supplied: (&frame.live, own), cells, slots, gathered };
         // SAFETY: there is a cell for each variable that is assigned.
-        unsafe {
-            walker.walk(frame, || match (inner, how) {
-                ([], Resume::Before) => None,
-                ([], Resume::Throwing) => Some(pair(0, UNWOUND)),
-                _ => Some(resume(thread, inner, how, inner_values, false)),
-            })
-        }
+        unsafe { walker.walk(frame, first) }
     });
     top.set(outer);
-    if result.status != CONTINUE_AT || to_waiting_frame {
-        return result;
-    }
-    // SAFETY: the walker has left the block's live variables in the transfer cells.
-    unsafe { program.run_from(thread, function, result.value as BlockId) }
+    result
 }
 
 /// Its methods need `cells` to have room for `gathered` operands and every variable that is set.
@@ -156,7 +179,10 @@ impl Walker<'_> {
             for (index, statement) in (0..).zip(&block.statements).skip(frame.statement as usize) {
                 (*self.link).position = statement.position.0 as usize;
                 let result = begun.take().unwrap_or_else(|| {
-                    let observation = profile.observation(frame.block, index);
+                    let is_observed =
+                        matches!(statement.action, Action::Divide(..) | Action::CallAddress(_));
+                    let observation =
+                        is_observed.then(|| profile.observation(frame.block, index)).flatten();
                     perform(thread, &statement.action, self.gather(&statement.inputs), observation)
                 });
                 if result.status != RETURNED {

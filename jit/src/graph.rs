@@ -15,8 +15,8 @@ use perigord_ast::tier::evaluate::signed;
 use perigord_ast::tier::{Builtin, FrameList, Site};
 use perigord_ast::tree::BlockId as TreeBlock;
 use perigord_ast::{
-    Access, Assumption, Atomic, Binary, Division, Effects, Function, Region, Type, Unary, Vector,
-    Width,
+    Access, Assumption, Atomic, Binary, Division, Effects, Function, Lane, Region, Type, Unary,
+    Vector, Width,
 };
 use perigord_interp::{Resume, SuspendedFrame};
 use perigord_native::abi::Signature;
@@ -50,6 +50,7 @@ pub(crate) enum Op {
     Select,
     /// Here a vector is one node.
     Vector(Vector),
+    Halves(Halves),
     Load(Access),
     Store(Access),
     Atomic(Atomic, Width),
@@ -92,6 +93,18 @@ pub(crate) enum Op {
     Threw,
 }
 
+/// The ways between vectors and wide ones, each of which is two of those.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Halves {
+    Join,
+    Low,
+    High,
+    /// A vector's lanes, as signed or as unsigned, at twice their width.
+    Extend(Lane, bool),
+    /// The second's lanes of 32 bits that those of the first name.
+    Permute,
+}
+
 impl Op {
     /// Whether equal arguments give an equal result, and nothing else happens.
     pub fn is_pure(self) -> bool {
@@ -102,6 +115,7 @@ impl Op {
                 | Op::Divide(_)
                 | Op::Select
                 | Op::Vector(_)
+                | Op::Halves(_)
                 | Op::Thread
                 | Op::Symbol(_)
                 | Op::Materialise
@@ -139,6 +153,8 @@ pub(crate) struct Node {
     pub no_wrap: bool,
     /// Whether it gives, or stores, 128 bits. Its type and width are then `I64`, and mean nothing.
     pub is_vector: bool,
+    /// Whether it is an access or a primitive on wide vectors.
+    pub is_wide: bool,
     /// For an access, by how many bits its index is shifted.
     pub scale: u8,
     /// Whether it is a test that is done as part of its one reader, and takes no register.
@@ -364,7 +380,9 @@ impl Graph {
             place,
             fact: Fact::any(ty),
             no_wrap: false,
-            is_vector: matches!(op, Op::Vector(op) if op.scalar_result().is_none()),
+            is_vector: matches!(op, Op::Halves(_))
+                || matches!(op, Op::Vector(op) if op.scalar_result().is_none()),
+            is_wide: false,
             scale: match op {
                 Op::Load(access) | Op::Store(access) => access.width.bytes().ilog2() as u8,
                 _ => 0,

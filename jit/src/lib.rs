@@ -31,7 +31,7 @@ use perigord_engine::host::{
 use crate::graph::{Dominators, Graph, Loops};
 
 /// The stages after which a function can be printed, in order, and the name for all of them.
-pub const STAGES: [&str; 17] = [
+pub const STAGES: [&str; 18] = [
     "tree",
     "build",
     "simplify",
@@ -45,6 +45,7 @@ pub const STAGES: [&str; 17] = [
     "stores",
     "schedule",
     "select",
+    "widen",
     "final",
     "cranelift",
     "machine",
@@ -89,75 +90,87 @@ impl Compiler for Jit {
     }
 
     fn compile(&self, request: &Request) -> Result<Compiled, Failure> {
-        let checked = |stage: &str, graph: &Graph| {
-            show(request, stage, graph);
-            match request.unit.options().strict {
-                true => {
-                    passes::verify(graph).map_err(|problem| format!("after {stage}, {problem}"))
-                }
-                false => Ok(()),
-            }
-        };
-        show(request, "tree", &request.program.tree);
-        budget::check_building(&request.program)?;
-        let mut graph = build::build(request).ok_or_else(budget::too_large)?;
-        passes::clean(&mut graph);
-        passes::mark_private_frames(&mut graph);
-        checked("build", &graph)?;
-        passes::simplify(&mut graph);
-        checked("simplify", &graph)?;
-        if passes::join_vectors(&mut graph) {
-            passes::simplify(&mut graph);
-        }
-        checked("vectors", &graph)?;
-        // Each round may expose the objects that the last one's held.
-        for _ in 0..3 {
-            if !passes::forward_fields(&mut graph) {
-                break;
-            }
-            passes::simplify(&mut graph);
-        }
-        checked("escape", &graph)?;
-        if passes::peel(&mut graph) {
-            passes::simplify(&mut graph);
-        }
-        // A tag that a loop only carries round is known to be constant after the first round.
-        if graph.is_specialised {
-            passes::simplify(&mut graph);
-            passes::expand_root_tests(&mut graph);
-        }
-        checked("peel", &graph)?;
-        if passes::unbox(&mut graph) {
-            passes::simplify(&mut graph);
-        }
-        checked("unbox", &graph)?;
-        passes::share_states(&mut graph);
-        show(request, "states", &graph);
-        passes::remove_dead(&mut graph);
-        show(request, "dead", &graph);
-        if passes::sink_allocations(&mut graph) {
-            passes::remove_dead(&mut graph);
-        }
-        show(request, "sink", &graph);
-        if graph.is_specialised {
-            passes::defer_stores(&mut graph);
-            passes::remove_dead(&mut graph);
-        }
-        show(request, "stores", &graph);
-        passes::keep_raw_values(&mut graph);
-        budget::check_lowering(request, &graph)?;
-
-        let dominators = Dominators::new(&graph);
-        let loops = Loops::new(&graph, &dominators);
-        loops.smooth_frequencies(&mut graph, &dominators);
-        passes::schedule(&mut graph, &dominators, &loops);
-        passes::drop_polls(&mut graph, &dominators, &loops, request);
-        checked("schedule", &graph)?;
-        passes::select(&mut graph, &dominators, &loops);
-        passes::remove_dead(&mut graph);
-        checked("select", &graph)?;
-        passes::spill(&mut graph, &dominators, &loops);
-        checked("final", &graph)?;
-        lower::lower(graph, request)
+        // Only Cranelift's output shows whether it has kept each wide vector whole.
+        let wide =
+            processor::has_wide_vectors().then(|| compile(request, true)).transpose()?.flatten();
+        let lacking =
+            || Failure::Declined("this processor lacks an instruction that it needs".into());
+        wide.map_or_else(|| compile(request, false)?.ok_or_else(lacking), Ok)
     }
+}
+
+/// `None` if the code could not be finished.
+fn compile(request: &Request, widens: bool) -> Result<Option<Compiled>, Failure> {
+    let checked = |stage: &str, graph: &Graph| {
+        show(request, stage, graph);
+        match request.unit.options().strict {
+            true => passes::verify(graph).map_err(|problem| format!("after {stage}, {problem}")),
+            false => Ok(()),
+        }
+    };
+    show(request, "tree", &request.program.tree);
+    budget::check_building(&request.program)?;
+    let mut graph = build::build(request).ok_or_else(budget::too_large)?;
+    passes::clean(&mut graph);
+    passes::mark_private_frames(&mut graph);
+    checked("build", &graph)?;
+    passes::simplify(&mut graph);
+    checked("simplify", &graph)?;
+    if passes::join_vectors(&mut graph) {
+        passes::simplify(&mut graph);
+    }
+    checked("vectors", &graph)?;
+    // Each round may expose the objects that the last one's held.
+    for _ in 0..3 {
+        if !passes::forward_fields(&mut graph) {
+            break;
+        }
+        passes::simplify(&mut graph);
+    }
+    checked("escape", &graph)?;
+    if passes::peel(&mut graph) {
+        passes::simplify(&mut graph);
+    }
+    // A tag that a loop only carries round is known to be constant after the first round.
+    if graph.is_specialised {
+        passes::simplify(&mut graph);
+        passes::expand_root_tests(&mut graph);
+    }
+    checked("peel", &graph)?;
+    if passes::unbox(&mut graph) {
+        passes::simplify(&mut graph);
+    }
+    checked("unbox", &graph)?;
+    passes::share_states(&mut graph);
+    show(request, "states", &graph);
+    passes::remove_dead(&mut graph);
+    show(request, "dead", &graph);
+    if passes::sink_allocations(&mut graph) {
+        passes::remove_dead(&mut graph);
+    }
+    show(request, "sink", &graph);
+    if graph.is_specialised {
+        passes::defer_stores(&mut graph);
+        passes::remove_dead(&mut graph);
+    }
+    show(request, "stores", &graph);
+    passes::keep_raw_values(&mut graph);
+    budget::check_lowering(request, &graph)?;
+
+    let dominators = Dominators::new(&graph);
+    let loops = Loops::new(&graph, &dominators);
+    loops.smooth_frequencies(&mut graph, &dominators);
+    passes::schedule(&mut graph, &dominators, &loops);
+    passes::drop_polls(&mut graph, &dominators, &loops, request);
+    checked("schedule", &graph)?;
+    passes::select(&mut graph, &dominators, &loops);
+    passes::remove_dead(&mut graph);
+    checked("select", &graph)?;
+    if widens && passes::widen(&mut graph, &dominators, &loops) {
+        passes::remove_dead(&mut graph);
+    }
+    checked("widen", &graph)?;
+    passes::spill(&mut graph, &dominators, &loops);
+    checked("final", &graph)?;
+    lower::lower(graph, request)
 }

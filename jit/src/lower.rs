@@ -29,11 +29,11 @@ use perigord_ast::{Binary, Lane, Type};
 use perigord_engine::host::{Compiled, Failure, Request};
 use rustc_hash::FxHashMap;
 
-use self::layout::Origin;
 use crate::deopt::{Deopts, Recipe};
-use crate::graph::{Block, BlockId, End, Graph, Id, Op, Symbols};
+use crate::graph::{Block, End, Graph, Id, Op, Symbols};
 use crate::portable::{self, Layout};
-use crate::{processor, runtime, show};
+use crate::processor::{self, Draft, Finished, Origin, Role};
+use crate::{runtime, show};
 
 const TRUSTED: MemFlagsData = MemFlagsData::trusted();
 
@@ -73,12 +73,14 @@ struct Lowering<'a> {
     /// Each node's result. That of a test is an `I8`, and that of a call is its status.
     values: Vec<Option<ir::Value>>,
     results: FxHashMap<Id, Vec<ir::Value>>,
-    /// Arithmetic and its overflow test, under the node of each, where one instruction does both.
+    /// Arithmetic and its overflow test or high half, under the node of each, where one instruction does both.
     overflow_pairs: FxHashMap<Id, [Id; 2]>,
     /// What the guards of the present block have unboxed.
     unboxed: FxHashMap<(perigord_ast::Unary, Id), ir::Value>,
     parameters: Vec<ir::Value>,
     is_cold: bool,
+    /// That of the graph's present block.
+    frequency: f32,
     /// What each source location stands for. The last is the present one.
     origins: Vec<Origin>,
     /// The present block's last node, if the block then jumps back.
@@ -134,7 +136,8 @@ fn transfer_offset(index: usize) -> i32 {
     (Shared::TRANSFER + 8 * index) as i32
 }
 
-pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Failure> {
+/// `None` if the processor cannot finish the code.
+pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Option<Compiled>, Failure> {
     let isa = ISA.as_ref().map_err(String::clone)?;
     let unit = &request.unit;
     let in_registers = if unit.osr_entry().is_some() {
@@ -158,7 +161,8 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Fai
         overflow_pairs: FxHashMap::default(),
         parameters: b.block_params(blocks[0]).to_vec(),
         is_cold: false,
-        origins: vec![Origin { place: 0, block: None }],
+        frequency: 0.0,
+        origins: vec![Origin { place: 0, frequency: 0.0, is_cold: true, role: Role::Plain }],
         last_in_loop: None,
         is_shared: copies::shared_nodes(&graph),
         is_local: copies::local_nodes(&graph),
@@ -205,19 +209,18 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Fai
     let compiled = context
         .compile(&**isa, &mut ControlPlane::default())
         .map_err(|error| format!("{:?}", error.inner))?;
-    let (mut bytes, locations) =
-        (compiled.code_buffer().to_vec(), compiled.buffer.get_srclocs_sorted());
-    let (Some(relocations), Some(())) = (
-        symbols::relocations(compiled.buffer.relocs()),
-        processor::finish_code(&mut bytes, locations),
-    ) else {
-        return Err(Failure::Declined("this processor lacks an instruction that it needs".into()));
+    let (bytes, locations) = (compiled.code_buffer(), compiled.buffer.get_srclocs_sorted());
+    let finish = |relocations| {
+        let draft = Draft { bytes, locations, origins: &origins, relocations };
+        processor::finish(draft, unit.options().print_ir.is_some())
     };
-    compiled.vcode.iter().for_each(|text| show(request, "machine", text));
-    let located = locations.iter().filter(|it| it.loc.bits() < processor::MARK);
-    let located = Vec::from_iter(located.map(|it| (it.start, origins[it.loc.bits() as usize])));
-    let layout = Layout { bytes: &bytes, padding: layout::padding(&graph, &located), relocations };
-    let mut places: Vec<_> = located.iter().map(|(start, origin)| (*start, origin.place)).collect();
+    let Some(Finished { bytes, relocations, own_addresses, mut places, text }) =
+        symbols::relocations(compiled.buffer.relocs()).and_then(finish)
+    else {
+        return Ok(None);
+    };
+    text.iter().chain(&compiled.vcode).take(1).for_each(|text| show(request, "machine", text));
+    let layout = Layout { bytes: &bytes, relocations, own_addresses };
     places.dedup_by_key(|place| place.1);
     let places = Vec::from_iter(
         places.into_iter().map(|(offset, place)| (offset, graph.places[place as usize].clone())),
@@ -235,7 +238,7 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Compiled, Fai
         (std::mem::take(&mut graph.assumptions), std::mem::take(&mut graph.inlined));
     // The map goes before the code that it describes.
     let owner: (Arc<CodeMap>, _, _, _) = (map, code, deopts, graph.calls);
-    Ok(Compiled { code: addresses, assumptions, inlined, portable, owner: Box::new(owner) })
+    Ok(Some(Compiled { code: addresses, assumptions, inlined, portable, owner: Box::new(owner) }))
 }
 
 impl Lowering<'_> {
@@ -249,15 +252,17 @@ impl Lowering<'_> {
                 self.values[phi as usize] = Some(self.b.append_block_param(target, ty));
             }
         }
+        let mut is_chosen = vec![false; graph.blocks.len()];
+        let forks = graph.blocks.iter().filter(|block| block.targets.len() > 1);
+        forks.flat_map(|block| &block.targets).for_each(|&it| is_chosen[it as usize] = true);
         for (index, (block, is_cold)) in
             graph.blocks.iter().zip(layout::cold_blocks(graph)).enumerate()
         {
-            self.is_cold = is_cold;
-            self.set_origin(Origin {
-                block: Some(index as BlockId).filter(|_| !is_cold),
-                ..self.origin()
-            });
+            (self.is_cold, self.frequency) = (is_cold, block.frequency);
             self.switch_to(self.blocks[index], false);
+            if is_chosen[index] && block.body.len() < 4 {
+                processor::mark_block(&mut self.b);
+            }
             self.unboxed.clear();
             self.last_address = None;
             self.forget_barriers();
@@ -265,9 +270,11 @@ impl Lowering<'_> {
             self.last_in_loop = block.body.last().copied().filter(|_| jumps_back);
             self.pair_overflow_tests(block);
             block.body.iter().for_each(|&id| self.node(id));
+            self.set_origin(Origin { role: Role::Plain, ..self.origin() });
             self.end(block);
         }
-        self.b.set_srcloc(ir::SourceLoc::new(0));
+        self.set_origin(self.origins[0]);
+        self.frequency = 0.0;
         self.deopt_stubs();
         self.switch_to(self.unwind, true);
         let pair = [0, UNWOUND].map(|cell| self.word(cell));
@@ -296,9 +303,12 @@ impl Lowering<'_> {
     }
 
     fn switch_to(&mut self, block: ir::Block, is_cold: bool) {
-        if is_cold || self.is_cold {
+        let frequency = if is_cold { 0.0 } else { self.frequency };
+        let is_cold = is_cold || self.is_cold;
+        if is_cold {
             self.b.set_cold_block(block);
         }
+        self.set_origin(Origin { frequency, is_cold, ..self.origin() });
         self.b.switch_to_block(block);
     }
 
@@ -392,7 +402,8 @@ impl Lowering<'_> {
     fn node(&mut self, id: Id) {
         let node = &self.graph[id];
         let args = &node.args[..];
-        self.set_origin(Origin { place: node.place, ..self.origin() });
+        let role = if node.is_wide { Role::Wide } else { Role::Plain };
+        self.set_origin(Origin { place: node.place, role, ..self.origin() });
         match node.op {
             Op::Allocate { .. } if self.young.len() >= 16 => self.young = vec![id],
             Op::Allocate { .. } => self.young.push(id),
@@ -433,6 +444,11 @@ impl Lowering<'_> {
             | Op::Select
             | Op::Vector(_)
             | Op::Materialise => self.pure(id),
+            Op::Halves(op) => {
+                let vectors =
+                    [args[0], args[args.len() - 1]].map(|it| self.value_as(types::I8X16, it));
+                processor::halves(&mut self.b, op, vectors)
+            }
             Op::Spill(offset) => return self.spill(offset, args[0]),
             Op::Reload(offset) => self.reload(offset, id),
             Op::Atomic(op, width) => self.atomic(op, width, args),

@@ -18,6 +18,7 @@ mod stores;
 mod unbox;
 mod vectors;
 mod verify;
+mod widen;
 
 pub(crate) use self::apart::expand_root_tests;
 pub(crate) use self::clean::clean;
@@ -36,3 +37,4 @@ pub(crate) use self::stores::defer_stores;
 pub(crate) use self::unbox::unbox;
 pub(crate) use self::vectors::join_vectors;
 pub(crate) use self::verify::verify;
+pub(crate) use self::widen::widen;

@@ -31,10 +31,10 @@ use crate::peek;
 pub(crate) struct Layout<'a> {
     #[serde(with = "serde_bytes")]
     pub bytes: &'a [u8],
-    /// How far into a cache line it starts.
-    pub padding: usize,
     /// The offset of each hole, and the index of its symbol.
     pub relocations: Vec<(u32, u32)>,
+    /// The offsets of the words to which the code's own address is added.
+    pub own_addresses: Vec<u32>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -51,13 +51,17 @@ struct Portable<'a> {
 impl Layout<'_> {
     /// Puts it in executable memory with the addresses of its symbols, and says where.
     pub fn place(&self, addresses: &[u64]) -> io::Result<(CodeBlock, Range<usize>)> {
-        let mut bytes = [&vec![0; self.padding], self.bytes].concat();
-        for &(offset, symbol) in &self.relocations {
-            let hole = &mut bytes[self.padding + offset as usize..][..8];
-            hole.copy_from_slice(&addresses[symbol as usize].to_le_bytes());
-        }
-        let code = CodeBlock::new(&bytes)?;
-        let addresses = code.start() + self.padding..code.start() + code.len();
+        let code = CodeBlock::linked(self.bytes, |bytes, start| {
+            for &(offset, symbol) in &self.relocations {
+                let hole = &mut bytes[offset as usize..][..8];
+                hole.copy_from_slice(&addresses[symbol as usize].to_le_bytes());
+            }
+            for &offset in &self.own_addresses {
+                let word = bytes[offset as usize..].first_chunk_mut().expect("it is in the code");
+                *word = (usize::from_le_bytes(*word) + start).to_le_bytes();
+            }
+        })?;
+        let addresses = code.start()..code.start() + code.len();
         Ok((code, addresses))
     }
 }

@@ -1,7 +1,7 @@
 //! The convention of compiled guest code, and its ways into the runtime.
 //!
-//! Compiled code follows the C convention, takes six integer arguments and returns a [`Pair`]. It keeps
-//! Cranelift's pinned register pointing at the thread's [`Anchor`], and chains its frames. Each trampoline here
+//! Compiled code takes six integer arguments and returns a [`Pair`] as C does, though on x86-64 it preserves no
+//! register for its caller. It keeps Cranelift's pinned register pointing at the thread's [`Anchor`], and chains its frames. Each trampoline here
 //! pushes a [`Link`] for as long as its callee runs, from which [`frames`] walks the compiled frames.
 #![allow(unsafe_code)]
 

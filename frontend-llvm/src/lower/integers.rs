@@ -207,12 +207,13 @@ impl Emitter<'_> {
                 let pairs =
                     if add { [(partial, x), (total, partial)] } else { [(x, y), (partial, carry)] };
                 let count = if carry.known() == Some(0) { 1 } else { 2 };
-                let mut out = Cell::constant(Type::I32, 0);
+                // At most one of them wraps, and a sum can take a carry from the flags.
+                carry = Cell::constant(Type::I64, 0);
                 for &(less, more) in &pairs[..count] {
                     let wrapped = self.binary(Binary::LessUnsigned, less, more);
-                    out = self.binary(Binary::Or, out, wrapped);
+                    let wrapped = self.unary(Unary::ExtendUnsigned, wrapped);
+                    carry = self.binary(Binary::Add, carry, wrapped);
                 }
-                carry = self.unary(Unary::ExtendUnsigned, out);
             }
         }
         cells

@@ -69,7 +69,7 @@ impl Emitter<'_> {
         self.load(VALUE, callee);
         self.a.store(at(THREAD, offset_of!(Anchor, callee) as i32), VALUE);
         self.mark_place();
-        self.a.call_through(at(VALUE, Callee::MACHINE_ENTRY as i32));
+        self.a.call_guest(at(VALUE, Callee::MACHINE_ENTRY as i32));
     }
 
     pub(super) fn call_builtin(&mut self, builtin: &Builtin, inputs: &[Home]) {

@@ -79,10 +79,8 @@ impl Emitter<'_> {
 
     /// Gives the place that is to get the frame's size.
     fn open_frame(&mut self) -> Label {
-        let size = self.a.open_frame();
-        self.a.constant(UNIT, Arc::as_ptr(self.unit) as u64);
-        self.a.constant(COUNTERS, from_ref(self.request.program.profile.iterations(0)) as u64);
-        size
+        let counters = from_ref(self.request.program.profile.iterations(0));
+        self.a.open_frame(counters as u64, Arc::as_ptr(self.unit) as u64)
     }
 
     fn count(&mut self, counter: &Counter) {
@@ -181,7 +179,7 @@ impl Emitter<'_> {
             this.a.jump_if(Condition::EQUAL, body);
             let taken_over = this.a.here();
             this.places.push((taken_over, None));
-            this.a.call_through(VALUE);
+            this.a.call_guest(VALUE);
             this.a.immediate(false, Arithmetic::Compare, STATUS, CONTINUE_AT as i32);
             this.a.jump_if(Condition::NOT_EQUAL, this.leave);
             this.a.load(THIRD, VALUE);

@@ -165,6 +165,17 @@ impl Builder<'_> {
         self.body(&frame, 0, (0..).zip(args.iter().copied()).collect())
     }
 
+    /// `None` if the function cannot be inlined.
+    fn subject(&mut self, function: &Function) -> Option<Rc<Subject>> {
+        let subject = self.subjects.entry(function.address()).or_insert_with(|| {
+            let program = Catalogue::program_to_inline(function)
+                .filter(|it| !it.tree.has_tail_calls() && it.profile.calls.get() > 0)
+                .filter(|it| it.tree.has_recorded_cases() && budget::can_deoptimise_to(it))?;
+            Some(Rc::new(Subject::new(function.clone(), program, self.request.failures)))
+        });
+        subject.clone()
+    }
+
     fn worth_inlining(
         &mut self,
         at: At<'_>,
@@ -177,13 +188,7 @@ impl Builder<'_> {
             Effort::Usual => BUDGET,
             Effort::Thorough => 2 * BUDGET,
         };
-        let subject = self.subjects.entry(function.address()).or_insert_with(|| {
-            let program = Catalogue::program_to_inline(function)
-                .filter(|it| !it.tree.has_tail_calls() && it.profile.calls.get() > 0)
-                .filter(|it| it.tree.has_recorded_cases() && budget::can_deoptimise_to(it))?;
-            Some(Rc::new(Subject::new(function.clone(), program, self.request.failures)))
-        });
-        let subject = subject.clone()?;
+        let subject = self.subject(function)?;
         let callers = &at.frame.callers.frames;
         let active =
             callers.iter().map(|frame| &frame.function).chain([&at.frame.subject.function]);
@@ -250,8 +255,15 @@ impl Builder<'_> {
             }
         };
         let (mut done, place) = (Arrivals::new(), self.editor.place);
-        let is_few =
-            |targets: &Vec<_>| targets.len() == 1 || at.frame.ways * targets.len() <= MOST_WAYS;
+        let is_few = |targets: &Vec<u64>| {
+            let is_tiny = |&target: &u64| {
+                let function = peek::guest_at(target, signature);
+                function.and_then(|it| self.subject(&it)).is_some_and(|it| it.size <= TINY / 2)
+            };
+            targets.len() == 1
+                || at.frame.ways * targets.len() <= MOST_WAYS
+                || targets.iter().all(is_tiny)
+        };
         let mut targets = seen.filter(is_few).unwrap_or_default();
         let (count, catalogue) = (targets.len(), &self.request.catalogue);
         targets.retain(|&target| {

@@ -10,6 +10,9 @@ use perigord_heap::Value;
 use super::Editor;
 use crate::graph::{Id, Op, kinds, limits};
 
+/// How many steps may lie between a mask and an earlier one that it makes needless.
+const DEEPEST_MASK: u32 = 1;
+
 impl Editor {
     /// A simpler node with the same result, if there is one.
     pub(super) fn fold(&mut self, op: Op, ty: Type, args: &[Id]) -> Option<Id> {
@@ -298,11 +301,53 @@ impl Editor {
             }
             (And, _) if left.zeros | right.ones == u64::MAX => a,
             (And, _) if right.zeros | left.ones == u64::MAX => b,
+            (And, Some(mask @ 1..)) if self.has_needless_mask(a, mask, DEEPEST_MASK) => {
+                let unmasked = self.without_masks(a, mask, DEEPEST_MASK);
+                self.binary(And, unmasked, b)
+            }
             (Xor, Some(1)) if ty == Type::I32 && left.is_boolean() => self.not(a),
             (Min, _) if left.high <= right.low => a,
             (Max, _) if left.low >= right.high => a,
             _ => return None,
         })
+    }
+
+    /// The operands whose high bits cannot reach the low bits of a node's result.
+    fn carrying_upwards(&self, id: Id) -> Option<(Binary, [Id; 2], usize)> {
+        use Binary::*;
+        let Op::Binary(op) = self.graph[id].op else { return None };
+        let count = match op {
+            Add | Subtract | Multiply | Or | Xor => 2,
+            ShiftLeft => 1,
+            _ => return None,
+        };
+        Some((op, [0, 1].map(|at| self.graph.resolve(self.graph[id].args[at])), count))
+    }
+
+    /// The operand, if the node is a mask that keeps all the bits up to the highest of another.
+    fn masked(&self, id: Id, wanted: i64) -> Option<Id> {
+        let (operand, mask) = self.graph.with_constant(id, Binary::And)?;
+        (mask.trailing_ones() > wanted.ilog2()).then_some(operand)
+    }
+
+    /// Narrow integers are masked after each step, where once would do.
+    fn has_needless_mask(&self, id: Id, wanted: i64, depth: u32) -> bool {
+        let has = |&it: &Id| depth > 0 && self.has_needless_mask(it, wanted, depth - 1);
+        self.masked(id, wanted).is_some()
+            || self
+                .carrying_upwards(id)
+                .is_some_and(|(_, operands, count)| operands[..count].iter().any(has))
+    }
+
+    fn without_masks(&mut self, id: Id, wanted: i64, depth: u32) -> Id {
+        match self.carrying_upwards(id).filter(|_| self.has_needless_mask(id, wanted, depth)) {
+            Some((op, mut operands, count)) => {
+                let each = operands[..count].iter_mut();
+                each.for_each(|it| *it = self.without_masks(*it, wanted, depth - 1));
+                self.binary(op, operands[0], operands[1])
+            }
+            None => self.masked(id, wanted).unwrap_or(id),
+        }
     }
 
     /// The operand and the count, if the nodes are the two parts of its rotation.

@@ -28,6 +28,7 @@ impl Graph {
             Op::Safepoint { .. } => write!(f, "Safepoint")?,
             Op::Spill(offset) => write!(f, "Spill({offset})")?,
             Op::Vector(op) => write!(f, "v{id} = {op:?}")?,
+            Op::Halves(op) => write!(f, "v{id} = {op:?}")?,
             Op::Store(access) if node.is_vector => write!(f, "Store.Vector{:+}", access.offset)?,
             Op::Load(access) if node.is_vector => {
                 write!(f, "v{id} = Load.Vector{:+}", access.offset)?
@@ -49,6 +50,7 @@ impl Graph {
             other => write!(f, "v{id} = {other:?}")?,
         }
         self.print_args(f, &node.args)?;
+        f.write_str(if node.is_wide { ", wide" } else { "" })?;
         match node.op {
             Op::Load(access) | Op::Store(access) if 1 << node.scale != access.width.bytes() => {
                 write!(f, ", scaled by {}", 1 << node.scale)

@@ -148,13 +148,18 @@ impl Lowering<'_> {
             return self.search(value, fact, &cases[split..], default);
         }
         let first = if first < SPARSEST { 0 } else { first };
+        // A slightly longer table may need no check.
+        let longest = last.saturating_add(64).min(i32::MAX as u64) as i64;
+        let last =
+            if fact.within(first as i64, longest) { last.max(fact.high as u64) } else { last };
         let mut index =
             if first == 0 { value } else { self.add_constant(value, first.wrapping_neg()) };
+        // The processor's code may leave out Cranelift's own check.
+        if last > i32::MAX as u64 || !fact.within(first as i64, last as i64) {
+            let is_outside = self.compare_with(IntCC::UnsignedGreaterThan, index, last - first);
+            self.leave_if(is_outside, default);
+        }
         if self.b.func.dfg.value_type(index) == types::I64 {
-            if last > i32::MAX as u64 || !fact.within(0, i32::MAX.into()) {
-                let is_outside = self.compare_with(IntCC::UnsignedGreaterThan, index, last - first);
-                self.leave_if(is_outside, default);
-            }
             index = self.b.ins().ireduce(types::I32, index);
         }
         let mut targets = vec![default; (last - first) as usize + 1];

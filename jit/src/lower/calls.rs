@@ -14,6 +14,7 @@ use perigord_native::compiled::{self, Anchor};
 
 use super::{Lowering, TRUSTED, cell_signature, machine_type};
 use crate::graph::{Call, Callee, Id, Step, Symbol};
+use crate::processor::{Origin, Role};
 use crate::runtime;
 
 const CALLEE: i32 = offset_of!(Anchor, callee) as i32;
@@ -25,11 +26,19 @@ impl Lowering<'_> {
         address: ir::Value,
         args: &[ir::Value],
     ) -> &[ir::Value] {
+        let integers = signature.params.iter().filter(|it| it.value_type.is_int()).count();
+        let role = match signature.call_conv {
+            CallConv::PreserveAll => Role::Poll,
+            _ if self.origin().role != Role::Plain => self.origin().role,
+            _ => Role::Call(integers as u8, (args.len() - integers) as u8),
+        };
+        self.set_origin(Origin { role, ..self.origin() });
         let signature = *self
             .signatures
             .entry(signature)
             .or_insert_with_key(|it| self.b.import_signature(it.clone()));
         let call = self.b.ins().call_indirect(signature, address, args);
+        self.set_origin(Origin { role: Role::Plain, ..self.origin() });
         self.b.inst_results(call)
     }
 
@@ -152,6 +161,7 @@ impl Lowering<'_> {
         }
         let entry =
             self.b.ins().load(types::I64, TRUSTED, callee, tier::Callee::MACHINE_ENTRY as i32);
+        self.set_origin(Origin { role: Role::GuestCall(cells.len() as u8), ..self.origin() });
         self.call_cells(entry, &cells)
     }
 

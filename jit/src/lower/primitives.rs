@@ -259,6 +259,9 @@ impl Lowering<'_> {
                 Op::Binary(Binary::AddOverflows) => Binary::Add,
                 Op::Binary(Binary::SubtractOverflows) => Binary::Subtract,
                 Op::Binary(Binary::MultiplyOverflows) => Binary::Multiply,
+                Op::Binary(Binary::MultiplyHighUnsigned) if graph[id].ty == Type::I64 => {
+                    Binary::Multiply
+                }
                 _ => continue,
             };
             tests.insert((Op::Binary(op), &graph[id].args[..]), id);
@@ -278,6 +281,13 @@ impl Lowering<'_> {
         let (value, overflows) = match node.op {
             Op::Binary(Binary::Add) => self.b.ins().sadd_overflow(a, b),
             Op::Binary(Binary::Subtract) => self.b.ins().ssub_overflow(a, b),
+            _ if self.graph[test].op == Op::Binary(Binary::MultiplyHighUnsigned) => {
+                let a = self.detached(node.args[0], a);
+                let [a, b] = [a, b].map(|it| self.b.ins().uextend(types::I128, it));
+                let product = self.b.ins().imul(a, b);
+                let (low, high) = self.b.ins().isplit(product);
+                (self.copy(low), self.copy(high))
+            }
             _ => {
                 let a = self.detached(node.args[0], a);
                 let (product, overflows) = self.b.ins().smul_overflow(a, b);

@@ -72,6 +72,7 @@ impl Selector<'_> {
             let condition = match self.graph[id].op {
                 Op::Load(_) | Op::Store(_) => (self.address(id), None).1,
                 Op::Binary(Binary::Equal) => (self.invert_test(id), None).1,
+                Op::Binary(Binary::Add | Binary::Subtract) => (self.fuse_carry(id), None).1,
                 Op::Guard { .. } => Some((0, DEEPEST_CONDITION)),
                 Op::Select => Some((0, 0)),
                 Op::Vector(Vector::Select) => Some((2, 0)),
@@ -135,6 +136,34 @@ impl Selector<'_> {
             let args = if pair[0] == Equal { [a, b] } else { [b, a] };
             (self.graph[id].op, self.graph[id].args) =
                 (Op::Binary(pair[usize::from(op == pair[0])]), args[..].into());
+        }
+    }
+
+    /// Has a sum or a difference make its own carry, which can then stay in the flags.
+    fn fuse_carry(&mut self, id: Id) {
+        let first = usize::from(self.graph[id].op != Op::Binary(Binary::Add));
+        for at in (first..2).rev() {
+            let carry = self.graph[id].args[at];
+            let test = self.graph.operand_of(carry, Unary::ExtendUnsigned).unwrap_or(carry);
+            let is_own = |it: Id| {
+                self.reads.get(it as usize) == Some(&1) && self.homes[it as usize] == self.block
+            };
+            if self.graph[test].op == Op::Binary(Binary::LessUnsigned)
+                && is_own(test)
+                && is_own(carry)
+            {
+                let mut copy = self.fused(test, 0);
+                if carry != test {
+                    copy = self.append(
+                        self.graph[carry].op,
+                        Type::I64,
+                        &[copy],
+                        self.graph[carry].place,
+                    );
+                    self.graph[copy].is_fused = true;
+                }
+                return self.graph[id].args[at] = copy;
+            }
         }
     }
 

@@ -14,7 +14,7 @@ const ALIGN: usize = 64;
 /// Address space is taken this much at a time, and kept.
 const CHUNK: usize = 16 << 20;
 
-/// Position-independent machine code, aligned to 64 bytes. Its memory is reused once it is dropped.
+/// Machine code, aligned to 64 bytes. Its memory is reused once it is dropped.
 #[derive(Debug)]
 pub struct CodeBlock {
     start: usize,
@@ -24,10 +24,16 @@ pub struct CodeBlock {
 impl CodeBlock {
     /// Copies `bytes` to executable memory. Any thread that then learns of it can run it.
     pub fn new(bytes: &[u8]) -> io::Result<CodeBlock> {
+        CodeBlock::linked(bytes, |_, _| {})
+    }
+
+    /// As [`new`](Self::new), but `link` may first change the copy, whose address it is given.
+    pub fn linked(bytes: &[u8], link: impl FnOnce(&mut [u8], usize)) -> io::Result<CodeBlock> {
         let start = pool().allocate(footprint(bytes.len()))?;
         // SAFETY: the pool has just given us these writable bytes.
         unsafe {
             (start as *mut u8).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+            link(std::slice::from_raw_parts_mut(start as *mut u8, bytes.len()), start);
             processor::flush_code(start as *const u8, bytes.len());
         }
         processor::synchronise_cores();

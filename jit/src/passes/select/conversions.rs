@@ -1,6 +1,6 @@
 //! Has an access load or store the type that its value is converted to or from.
 
-use perigord_ast::{Type, Unary, Width};
+use perigord_ast::{Binary, Type, Unary, Width};
 
 use crate::graph::{Graph, Op};
 
@@ -16,6 +16,13 @@ pub(super) fn convert_in_memory(graph: &mut Graph) {
                 let (source, at) = (graph[last].args[0], graph[id].args.len() - 1);
                 access.width = Width::of(graph[source].ty);
                 (graph[id].op, graph[id].args[at]) = (Op::Store(access), source);
+            }
+            (Op::Store(access), Op::Binary(Binary::And))
+                if let Some((whole, mask)) = graph.with_constant(last, Binary::And)
+                    && mask.trailing_ones() >= 8 * access.width.bytes() =>
+            {
+                let at = graph[id].args.len() - 1;
+                graph[id].args[at] = whole;
             }
             (Op::Unary(op), Op::Load(mut access)) if reads[last as usize] == 1 => {
                 access.width = match (op, access.width) {

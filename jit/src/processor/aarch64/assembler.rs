@@ -323,6 +323,10 @@ impl Assembler {
         self.load(ARGUMENTS[2], ARGUMENTS[1]);
     }
 
+    pub fn call_guest(&mut self, entry: impl Into<Operand>) {
+        self.call_through(entry);
+    }
+
     pub fn ret(&mut self) {
         self.word(0xD65F_03C0);
     }
@@ -336,10 +340,12 @@ impl Assembler {
     }
 
     /// Gives the place for [`set_frame_size`](Self::set_frame_size).
-    pub fn open_frame(&mut self) -> Label {
+    pub fn open_frame(&mut self, counters: u64, unit: u64) -> Label {
         self.push([FRAME, Register(30)]);
         self.load(FRAME, STACK);
         self.push([UNIT, COUNTERS]);
+        self.constant(COUNTERS, counters);
+        self.constant(UNIT, unit);
         self.constant(CONSTANT, 0);
         let place = self.here();
         self.op(true, SUBTRACT_EXTENDED, STACK, STACK, CONSTANT);

@@ -2,11 +2,11 @@
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::{self, InstBuilder, types};
-use cranelift_codegen::{Final, MachSrcLoc};
 use cranelift_frontend::FunctionBuilder;
 use perigord_ast::{Binary, Lane, Type, Unary, Vector};
 
-use crate::processor::{cast, constant_vector, vector_type};
+use crate::graph::Halves;
+use crate::processor::{Draft, Finished, ORIGIN_BITS, cast, constant_vector, vector_type};
 
 /// The lanes that a primitive sees in its operands.
 pub(crate) fn lanes_of(op: Vector) -> Lane {
@@ -209,7 +209,21 @@ pub(crate) fn moved(b: &mut FunctionBuilder, word: ir::Value) -> ir::Value {
     b.ins().iadd(word, zero)
 }
 
-/// Cranelift's code needs no changes.
-pub(crate) fn finish_code(_: &mut [u8], _: &[MachSrcLoc<Final>]) -> Option<()> {
-    Some(())
+pub(crate) fn has_wide_vectors() -> bool {
+    false
+}
+
+pub(crate) fn halves(_: &mut FunctionBuilder, op: Halves, _: [ir::Value; 2]) -> ir::Value {
+    unreachable!("{op:?} needs wide vectors")
+}
+
+/// Cranelift's order of blocks stands.
+pub(crate) fn mark_block(_: &mut FunctionBuilder) {}
+
+/// Cranelift's code runs as it is.
+pub(crate) fn finish(draft: Draft, _shows_text: bool) -> Option<Finished> {
+    let located = draft.locations.iter().filter(|it| it.loc.bits() >> ORIGIN_BITS == 0);
+    let places = located.map(|it| (it.start, draft.origins[it.loc.bits() as usize].place));
+    let (bytes, places) = (draft.bytes.to_vec(), places.collect());
+    Some(Finished { bytes, relocations: draft.relocations, places, ..Finished::default() })
 }

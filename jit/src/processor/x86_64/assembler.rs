@@ -10,7 +10,7 @@ pub(crate) const VALUE: Register = Register(0);
 pub(crate) const ARGUMENTS: [Register; 6] = registers([7, 6, 2, 1, 8, 9]);
 /// Those that brief variables may have.
 pub(crate) const VARIABLES: [Register; 6] = registers([6, 7, 8, 9, 10, 11]);
-/// These two are preserved across calls, and saved beneath the frame pointer.
+/// These two are kept beneath the frame pointer, since a guest's function does not preserve them.
 pub(crate) const COUNTERS: Register = Register(3);
 pub(crate) const UNIT: Register = Register(14);
 pub(crate) const THREAD: Register = Register(15);
@@ -262,9 +262,11 @@ impl Assembler {
     }
 
     /// Gives the place for [`set_frame_size`](Self::set_frame_size).
-    pub fn open_frame(&mut self) -> Label {
+    pub fn open_frame(&mut self, counters: u64, unit: u64) -> Label {
         self.push(FRAME);
         self.load(FRAME, STACK);
+        self.constant(COUNTERS, counters);
+        self.constant(UNIT, unit);
         self.push(COUNTERS);
         self.push(UNIT);
         self.immediate(true, Arithmetic::Subtract, STACK, i32::MAX);
@@ -275,11 +277,15 @@ impl Assembler {
         self.bytes_before(place).copy_from_slice(&bytes.to_le_bytes());
     }
 
+    pub fn call_guest(&mut self, entry: impl Into<Operand>) {
+        self.call_through(entry);
+        self.load(COUNTERS, at(FRAME, -8));
+        self.load(UNIT, at(FRAME, -16));
+    }
+
     /// Returns the value and the status.
     pub fn close_frame(&mut self) {
         const LEAVE: u8 = 0xC9;
-        self.load(COUNTERS, at(FRAME, -8));
-        self.load(UNIT, at(FRAME, -16));
         self.bytes(&[LEAVE]);
         self.ret();
     }

@@ -1,13 +1,15 @@
 //! x86-64.
 
 mod assembler;
-mod opcodes;
+mod carriers;
+mod finishing;
 mod selection;
 
 use std::ops::RangeInclusive;
 
 pub(crate) use self::assembler::*;
-pub(crate) use self::opcodes::{finish_code, moved};
+pub(crate) use self::carriers::{halves, has_wide_vectors, mark_block, moved};
+pub(crate) use self::finishing::finish;
 pub(crate) use self::selection::*;
 
 /// For general registers and then for those of floats and vectors: how many values may be in them,

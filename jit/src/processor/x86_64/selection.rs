@@ -5,18 +5,18 @@ use cranelift_codegen::ir::{self, InstBuilder, types};
 use cranelift_frontend::FunctionBuilder;
 use perigord_ast::{Lane, Type, Unary, Vector};
 
-use super::opcodes;
+use super::carriers;
 use crate::processor::{cast, constant_vector, vector_type};
 
 /// The lanes that a primitive sees in its operands.
 pub(crate) fn lanes_of(op: Vector) -> Lane {
-    if opcodes::opcode(op).is_some() { Lane::I8 } else { op.lane() }
+    if carriers::carries(op) { Lane::I8 } else { op.lane() }
 }
 
 /// `None` for one that is the same on every processor.
 pub(crate) fn vector(b: &mut FunctionBuilder, op: Vector, v: &[ir::Value]) -> Option<ir::Value> {
     Some(match op {
-        _ if let Some(opcode) = opcodes::opcode(op) => opcodes::carrier(b, opcode, v[0], v[1]),
+        _ if let Some(result) = carriers::carrier(b, op, v) => result,
         Vector::Truncate(_) => truncate(b, v[0]),
         Vector::LookUp => b.ins().x86_pshufb(v[0], v[1]),
         Vector::DotProduct(_) => b.ins().x86_pmaddubsw(v[1], v[0]),

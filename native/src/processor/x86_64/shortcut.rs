@@ -46,9 +46,10 @@ impl Code {
     }
 
     fn operands(&mut self, register: Register, base: Register, offset: isize) {
-        self.0.push(0x80 | (register & 7) << 3 | base & 7);
+        let is_short = i8::try_from(offset).is_ok();
+        self.0.push(if is_short { 0x40 } else { 0x80 } | (register & 7) << 3 | base & 7);
         self.0.extend((base & 7 == RSP).then_some(0x24));
-        self.0.extend((offset as i32).to_le_bytes());
+        self.0.extend(&(offset as i32).to_le_bytes()[..if is_short { 1 } else { 4 }]);
     }
 
     fn frame(&mut self, opcode: u8, register: Register, offset: usize) {
@@ -145,6 +146,9 @@ pub(crate) fn assemble_shortcut(shortcut: &Shortcut) -> Option<Vec<u8>> {
     code.frame(ADDRESS, R10, CALLER);
     code.thread_local(STORE, innermost);
     code.0.extend([0x41, 0xff, 0xd3]); // call r11
+    for (register, offset) in [(RBX, CALLER), (12, 8 * ERROR), (13, 8 * SELF), (14, 8 * ASYNC)] {
+        code.frame(LOAD, register, offset);
+    }
     code.frame(LOAD, R10, outer);
     code.thread_local(STORE, innermost);
     code.0.extend([0x48, 0x85, 0xd2]); // test rdx, rdx

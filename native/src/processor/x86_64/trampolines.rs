@@ -12,7 +12,12 @@ pub(crate) unsafe fn enter(anchor: usize, code: usize, args: [u64; 6]) -> (u64, 
     // SAFETY: the caller's promise. The compiler aligns the stack and restores its own r15.
     unsafe {
         asm!(
+            // The compiler lets no assembly change rbx.
+            "push rbx",
+            "push rbx",
             "call rax",
+            "pop rbx",
+            "pop rbx",
             inlateout("rax") code as u64 => value,
             in("rdi") args[0],
             in("rsi") args[1],
@@ -21,6 +26,9 @@ pub(crate) unsafe fn enter(anchor: usize, code: usize, args: [u64; 6]) -> (u64, 
             in("r8") args[4],
             in("r9") args[5],
             in("r15") anchor,
+            lateout("r12") _,
+            lateout("r13") _,
+            lateout("r14") _,
             clobber_abi("C"),
         );
     }
