@@ -15,7 +15,16 @@ from pathlib import Path
 from trixie import output_of, unpack
 
 TARGET = "aarch64-unknown-linux-gnu"
-LIBRARIES = ["libc6", "libgcc-s1", "libstdc++6", "libatomic1", "zlib1g", "zlib1g-dev"]
+LIBRARIES = [
+    "libc6",
+    "libgcc-s1",
+    "libstdc++6",
+    "libatomic1",
+    "zlib1g",
+    "zlib1g-dev",
+    "libgc1",
+    "libgc-dev",
+]
 LIBRARIES += ["libc++1-19", "libc++abi1-19", "libunwind-19"]
 
 

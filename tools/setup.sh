@@ -6,7 +6,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/packages.sh"
 
 perigord_setup() {
-    local packages=(g++ libc++-19-dev libc++abi-19-dev zlib1g-dev clang-14 clang-19 clang-22 llvm-14 llvm-19 llvm-22 csmith libcsmith-dev lcov luajit patch shellcheck time) unpack_swift=false
+    local packages=(g++ libc++-19-dev libc++abi-19-dev libgc-dev zlib1g-dev clang-14 clang-19 clang-22 llvm-14 llvm-19 llvm-22 csmith libcsmith-dev lcov luajit patch shellcheck time) unpack_swift=false
     perigord_has node || packages+=(nodejs)
     perigord_has npm || packages+=(npm)
     if ! perigord_has ruff || ! perigord_has mypy; then

@@ -153,7 +153,7 @@ pub(crate) struct Node {
     pub no_wrap: bool,
     /// Whether it gives, or stores, 128 bits. Its type and width are then `I64`, and mean nothing.
     pub is_vector: bool,
-    /// Whether it is an access or a primitive on wide vectors.
+    /// Whether it gives a wide vector, or is an access or a primitive on those.
     pub is_wide: bool,
     /// For an access, by how many bits its index is shifted.
     pub scale: u8,
@@ -382,7 +382,7 @@ impl Graph {
             no_wrap: false,
             is_vector: matches!(op, Op::Halves(_))
                 || matches!(op, Op::Vector(op) if op.scalar_result().is_none()),
-            is_wide: false,
+            is_wide: op == Op::Halves(Halves::Join),
             scale: match op {
                 Op::Load(access) | Op::Store(access) => access.width.bytes().ilog2() as u8,
                 _ => 0,
@@ -397,7 +397,7 @@ impl Graph {
     /// A node that is in no block yet, and whose result is of the same kind as the model's.
     pub fn new_like(&mut self, model: Id, op: Op, args: &[Id]) -> Id {
         let id = self.new_node(op, self[model].ty, args, self[model].place);
-        self[id].is_vector = self[model].is_vector;
+        (self[id].is_vector, self[id].is_wide) = (self[model].is_vector, self[model].is_wide);
         id
     }
 

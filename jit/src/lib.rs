@@ -172,5 +172,8 @@ fn compile(request: &Request, widens: bool) -> Result<Option<Compiled>, Failure>
     checked("widen", &graph)?;
     passes::spill(&mut graph, &dominators, &loops);
     checked("final", &graph)?;
+    if widens && passes::spills_wide_vectors(&graph) {
+        return Ok(None);
+    }
     lower::lower(graph, request)
 }

@@ -402,7 +402,8 @@ impl Lowering<'_> {
     fn node(&mut self, id: Id) {
         let node = &self.graph[id];
         let args = &node.args[..];
-        let role = if node.is_wide { Role::Wide } else { Role::Plain };
+        let is_doubled = node.is_wide && !matches!(node.op, Op::Halves(_));
+        let role = if is_doubled { Role::Wide } else { Role::Plain };
         self.set_origin(Origin { place: node.place, role, ..self.origin() });
         match node.op {
             Op::Allocate { .. } if self.young.len() >= 16 => self.young = vec![id],

@@ -37,4 +37,4 @@ pub(crate) use self::stores::defer_stores;
 pub(crate) use self::unbox::unbox;
 pub(crate) use self::vectors::join_vectors;
 pub(crate) use self::verify::verify;
-pub(crate) use self::widen::widen;
+pub(crate) use self::widen::{spills_wide_vectors, widen};

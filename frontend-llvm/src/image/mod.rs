@@ -120,6 +120,8 @@ pub(crate) struct Image {
     pub importers: OnceLock<Vec<Range<usize>>>,
     /// Set if its functions' machine code is kept between runs.
     pub catalogue: OnceLock<Arc<Catalogue>>,
+    /// Keeps its variables among the roots of a native collector, if there is one.
+    pub roots: OnceLock<Option<Box<dyn Send + Sync>>>,
     pub sections: HashMap<Arc<str>, Range<usize>>,
     /// The definition that each name was bound to.
     pub symbols: foldhash::HashMap<&'static str, (usize, GlobalId)>,
@@ -127,6 +129,7 @@ pub(crate) struct Image {
 
 impl Drop for Image {
     fn drop(&mut self) {
+        self.roots.take();
         // The fixed addresses of a pausable image are given back by the next program to want them.
         if !self.is_pausable {
             // SAFETY: the field is not used again.

@@ -27,7 +27,9 @@ use crate::native::exports;
 use crate::native::libraries::interpose;
 use crate::native::{Absent, Region, stubs};
 use crate::portable;
-use crate::runtime::{allocator, native_jumps, replacements, scripts, substitutes, swift, threads};
+use crate::runtime::{
+    allocator, collectors, native_jumps, replacements, scripts, substitutes, swift, threads,
+};
 use crate::toolchain::clang::GENERATED;
 
 type Definition = (usize, GlobalId);
@@ -155,6 +157,7 @@ pub(crate) fn link(
         read_only: at(&layout.read_only),
         importers: OnceLock::new(),
         catalogue: OnceLock::new(),
+        roots: OnceLock::new(),
         sections: layout
             .sections
             .iter()
@@ -201,6 +204,13 @@ pub(crate) fn link(
         // SAFETY: it stands for each function of those names.
         unsafe { interpose(native_jumps::replacement) }
             .map_err(|error| failure(format!("cannot bind its libraries: {error}")))?;
+    }
+    // SAFETY: libraries are never closed, and the image hides its variables before it frees them.
+    unsafe {
+        if native.iter().any(|wanted| !wanted.is_usual()) {
+            collectors::meet(|name| libraries.loaded_symbol(name));
+        }
+        _ = image.roots.set(collectors::show(image.variables(), None).map(|it| Box::new(it) as _));
     }
     linker.import(earlier, &libraries, is_thunk);
     linker.finish().map_err(failure)?;

@@ -12,7 +12,7 @@ use super::values::Held;
 use super::{Lowered, Lowering};
 use crate::basics::operands::callee_global;
 use crate::image::Image;
-use crate::runtime::signals;
+use crate::runtime::{native_jumps, signals};
 
 /// The most values that a checkpoint keeps for one call of `setjmp`.
 const MAX_SAVED: usize = 4000;
@@ -38,14 +38,25 @@ fn is_setjmp(name: &str) -> bool {
 }
 
 /// Whether a function saves its registers only to look at them, as a collector does that is about to search the stack.
-pub(super) fn flushes_registers(body: &Body, is_ignored: impl Fn(ValueId) -> bool) -> bool {
+pub(super) fn flushes_registers(
+    body: &Body,
+    image: &Image,
+    is_ignored: impl Fn(ValueId) -> bool,
+) -> bool {
     let mut flushes = false;
     for instruction in body.instructions() {
         match instruction.op.call().and_then(|call| name(body, call)) {
             Some("makecontext" | "setcontext" | "swapcontext") => return false,
             Some(name) if is_setjmp(name) || name == "getcontext" => {
-                flushes |= instruction.result.is_some_and(&is_ignored)
+                let jumps = ["setcontext", "swapcontext", "llvm.eh.sjlj.longjmp"]
+                    .iter()
+                    .chain(&native_jumps::NAMES);
+                // Threads' clean-ups use `__sigsetjmp`.
+                let never_returns =
+                    || !jumps.clone().any(|it| image.declares(it)) && !name.contains("sig");
+                flushes |= instruction.result.is_some_and(&is_ignored) || never_returns()
             }
+            Some("llvm.eh.unwind.init") => flushes = true,
             _ => {}
         }
     }

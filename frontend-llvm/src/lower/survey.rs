@@ -112,7 +112,7 @@ impl Survey {
             }
         }
         let is_ignored = |id: ValueId| survey.uses[id.index() - survey.first_value] == Use::None;
-        survey.flushes_registers = flushes_registers(body, is_ignored);
+        survey.flushes_registers = flushes_registers(body, image, is_ignored);
         survey.is_checkpointed = survey.sets_jumps && needs_checkpoint(body, is_pausable);
         survey.is_pausable = is_pausable && !survey.is_checkpointed;
         for &block in survey.order.iter().filter(|_| survey.is_checkpointed) {

@@ -3,6 +3,7 @@
 pub(crate) mod allocator;
 pub(crate) mod callers;
 pub(crate) mod checkpoints;
+pub(crate) mod collectors;
 pub(crate) mod contexts;
 pub(crate) mod entry;
 pub(crate) mod floats;

@@ -3,7 +3,7 @@
 
 use std::ffi::{CString, c_char, c_int};
 
-use super::{allocator, native_jumps, signals, unwinding};
+use super::{allocator, native_jumps, side_stack, signals, unwinding};
 use crate::native::libraries;
 use crate::native::libraries::system_symbol;
 
@@ -56,6 +56,8 @@ pub(crate) fn native(name: &str) -> Option<usize> {
         "at_quick_exit" => at_quick_exit as *const (),
         "dlopen" => open_library as *const (),
         "pthread_atfork" => libc::pthread_atfork as *const (),
+        "pthread_getattr_np" => side_stack::thread_attributes as *const (),
+        "__libc_stack_end" => return side_stack::end_of_main_stack(),
         "signal" | "bsd_signal" => signals::signal as *const (),
         "__sysv_signal" | "sysv_signal" => signals::signal_once as *const (),
         "sigaction" => signals::sigaction as *const (),

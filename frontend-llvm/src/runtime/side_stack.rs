@@ -1,10 +1,12 @@
 //! The stack on which both tiers keep the `alloca`s that escape. It grows down.
 
 use std::cell::RefCell;
-use std::sync::LazyLock;
+use std::ffi::c_int;
+use std::sync::{LazyLock, OnceLock};
 
 use perigord_engine::{FaultKind, Thread, ThreadWord, Trace, Tracer, Unwind};
 
+use super::collectors::{self, Shown};
 use super::keeping_errno;
 use crate::native::{Mapping, stacks};
 
@@ -20,7 +22,11 @@ fn word() -> ThreadWord {
 }
 
 #[derive(Default)]
-struct SideStack(RefCell<Option<Mapping>>);
+struct SideStack {
+    /// It goes before the memory that it shows.
+    shown: RefCell<Option<[Shown; 2]>>,
+    memory: RefCell<Option<Mapping>>,
+}
 
 impl Trace for SideStack {
     fn trace(&self, _: &mut Tracer) {}
@@ -62,11 +68,57 @@ pub(crate) fn open(thread: &Thread) {
     {
         thread.word(*TOP).set(memory.end as u64 - SLACK as u64);
     }
+    show_to_collector(thread);
+}
+
+/// The thread's own record holds values while they pass between frames.
+#[allow(unsafe_code)]
+fn show_to_collector(thread: &Thread) -> Option<()> {
+    let (shown, own) = (&thread.state::<SideStack>().shown, std::ptr::from_ref(thread).addr());
+    let stack = bounds(thread).filter(|_| collectors::is_present() && shown.borrow().is_none())?;
+    // SAFETY: the thread outlasts its states, and a stack that is abandoned is never freed.
+    shown.replace(Some(unsafe {
+        [
+            collectors::show(stack, Some(thread.word(*TOP)))?,
+            collectors::show(own..own + size_of::<Thread>(), None)?,
+        ]
+    }));
+    Some(())
+}
+
+/// Those of the thread's own stack, if it has one.
+fn bounds(thread: &Thread) -> Option<std::ops::Range<usize>> {
+    let memory = thread.state::<SideStack>().memory.borrow();
+    memory.as_ref().map(|it| it.start().addr()..it.start().addr() + it.len())
+}
+
+/// A guest that asks where its stack is compares the answer with the addresses of its variables.
+#[allow(unsafe_code)]
+pub(crate) unsafe extern "C" fn thread_attributes(
+    of: libc::pthread_t,
+    attributes: *mut libc::pthread_attr_t,
+) -> c_int {
+    // SAFETY: the guest's promise, as to the C library.
+    unsafe {
+        let failure = libc::pthread_getattr_np(of, attributes);
+        let own = crate::with_current_thread(|thread| bounds(thread?));
+        match own.filter(|_| failure == 0 && of == libc::pthread_self()) {
+            Some(stack) => libc::pthread_attr_setstack(attributes, stack.start as _, stack.len()),
+            None => failure,
+        }
+    }
+}
+
+/// The address of a word that stands for glibc's `__libc_stack_end`.
+pub(crate) fn end_of_main_stack() -> Option<usize> {
+    static END: OnceLock<usize> = OnceLock::new();
+    let own = crate::with_current_thread(|thread| (open(thread?), bounds(thread?)).1)?;
+    Some(std::ptr::from_ref(END.get_or_init(|| own.end - SLACK)).addr())
 }
 
 /// Gives the thread its side stack, as large as its machine stack.
 fn reserve(thread: &Thread) -> Option<std::ops::Range<i64>> {
-    let mut memory = thread.state::<SideStack>().0.borrow_mut();
+    let mut memory = thread.state::<SideStack>().memory.borrow_mut();
     if memory.is_none() {
         *memory =
             Mapping::reserve(stacks::size().clamp(8 << 20, 1 << 30).next_multiple_of(SLACK)).ok();
@@ -89,7 +141,7 @@ pub(crate) fn replace(thread: &Thread, [top, limit]: [u64; 2]) -> [u64; 2] {
 /// Takes the stack away as it is: exit handlers may use the variables of those who called `exit`.
 pub(crate) fn abandon(thread: &Thread) -> Option<Mapping> {
     replace(thread, [0, 0]);
-    thread.state::<SideStack>().0.take()
+    thread.state::<SideStack>().memory.take()
 }
 
 /// Runs `body`, and frees whatever frames an exception has left behind.

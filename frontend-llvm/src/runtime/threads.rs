@@ -92,7 +92,8 @@ fn take(instance: Option<&'static Instance>) -> Attached {
         thread_exit::run_last(Stage::Threads, || {
             drop(IDLE.with_borrow_mut(|idle| std::mem::take(&mut **idle)))
         });
-        let mut stack = stacks::adopt_thread();
+        // A collector searches the stack that the system has given the thread.
+        let mut stack = stacks::adopt_thread().filter(|_| !super::collectors::is_present());
         // Making a thread takes more stack than a small one has.
         let make = || {
             let factory = instance.map(|instance| &instance.factory).or(FIRST_ENGINE.get());

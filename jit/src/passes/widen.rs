@@ -10,7 +10,7 @@ mod rewriting;
 use perigord_ast::Lane;
 use rustc_hash::FxHashMap;
 
-use crate::graph::{BlockId, Dominators, Graph, Id, Loops};
+use crate::graph::{BlockId, Dominators, Graph, Id, Loops, Op};
 
 /// How the wide node for a low half and a high one is made. Its operands are indices of other pairs.
 #[derive(Clone)]
@@ -62,4 +62,10 @@ pub(crate) fn widen(graph: &mut Graph, dominators: &Dominators, loops: &Loops) -
         }
     }
     changed
+}
+
+/// A slot holds only half of one, so the function must then be compiled without them.
+pub(crate) fn spills_wide_vectors(graph: &Graph) -> bool {
+    let mut nodes = graph.blocks.iter().flat_map(|block| &block.body).map(|&id| &graph[id]);
+    nodes.any(|it| it.is_wide && matches!(it.op, Op::Reload(_)))
 }

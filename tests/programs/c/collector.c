@@ -1,4 +1,6 @@
 // A conservative collector, which finds its roots by searching the stack.
+#define _GNU_SOURCE
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -41,10 +43,22 @@ __attribute__((noinline)) static void collect_by_getcontext(void) {
     collect_from(&registers);
 }
 
+__attribute__((noinline)) static void search_from_here(void) {
+    collect_from(__builtin_frame_address(0));
+}
+
+__attribute__((noinline)) static void collect_by_builtin(void) {
+    __builtin_unwind_init();
+    search_from_here();
+    __asm__ volatile("");
+}
+
+static void (*const collectors[])(void) = {collect_by_setjmp, collect_by_getcontext, collect_by_builtin};
+
 __attribute__((noinline)) static Node *make(Node *left, Node *right, long value) {
     // glibc hides the frame pointer's register in a jmp_buf.
     Node *volatile kept[] = {left, right};
-    if (!unused) (value % 2 ? collect_by_setjmp : collect_by_getcontext)();
+    if (!unused) collectors[value % 3]();
     Node *node = unused;
     unused = node->left;
     *node = (Node){kept[0], kept[1], value};
@@ -69,12 +83,22 @@ __attribute__((noinline)) static long descend(long depth) {
 }
 
 __attribute__((noinline)) static void work(void) {
-    for (int round = 1; round <= 60; round++) printf("%ld\n", sum(tree(8, round)));
+    for (int round = 1; round <= 30; round++) printf("%ld\n", sum(tree(8, round)));
 }
 
 int main(void) {
     char start;
     stack_start = &start;
+    work();
+    extern void *__libc_stack_end;
+    stack_start = __libc_stack_end;
+    work();
+    pthread_attr_t attributes;
+    size_t size;
+    pthread_getattr_np(pthread_self(), &attributes);
+    pthread_attr_getstack(&attributes, (void **)&stack_start, &size);
+    printf("%d\n", (uintptr_t)&start - (uintptr_t)stack_start < size);
+    stack_start += size;
     work();
     printf("%ld\n", descend(8000));
 }

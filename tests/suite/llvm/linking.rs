@@ -9,7 +9,14 @@ use super::project;
 use crate::support::{BITCODE_MODES, Outcome, agree_in, trials_of};
 
 pub fn trials() -> Vec<Trial> {
-    trials_of![modules, archives, native_libraries, embedded_libraries, templates]
+    trials_of![
+        modules,
+        archives,
+        native_libraries,
+        boehms_collector_finds_every_root,
+        embedded_libraries,
+        templates
+    ]
 }
 
 fn compare(folder: &Path, arguments: &str) {
@@ -94,6 +101,12 @@ fn native_libraries() {
     let folder =
         project("native-libraries", &[("library.cpp", library), ("main.cpp", main)], &lines);
     compare(&folder, "--lib libguard.so main.bc");
+}
+
+fn boehms_collector_finds_every_root() {
+    let files = [("main.c", include_str!("../../programs/real/boehm.c"))];
+    let lines = ["clang-19 -O2 main.c -lgc -o native", "clang-19 -O2 -c -emit-llvm main.c"];
+    compare(&project("boehm", &files, &lines), "--lib libgc.so.1 main.bc");
 }
 
 /// An executable finds its libraries by its rpath. One holds bitcode, and keeps a name to itself.

@@ -8,6 +8,8 @@ use crate::graph::{Dominators, End, Graph, Id, Ids, Loop, Op};
 /// Going in and out of wide registers takes about as long as this many iterations save.
 const FEWEST_ITERATIONS: f32 = 3.0;
 const LONGEST_BODY: usize = 400;
+/// How many wide vectors may stay in registers throughout the loop.
+const MOST_HELD: usize = 12;
 
 struct Planner<'a> {
     graph: &'a Graph,
@@ -112,7 +114,7 @@ impl Planner<'_> {
             .find(|it| it.halves.contains(&id) && !matches!(it.making, Making::Join))
     }
 
-    /// How many fewer instructions an iteration has. `None` if a half would be needed before its pair is made.
+    /// How many fewer instructions an iteration has. `None` if a half would be needed before its pair is made, or the registers would not do.
     fn gain(&self) -> Option<i32> {
         let (graph, block) = (self.graph, self.graph.block(self.plan.header));
         let (mut gain, mut extracted) = (0, Vec::new());
@@ -148,7 +150,9 @@ impl Planner<'_> {
         for (&phi, &next) in block.params.iter().zip(&graph.block(self.plan.latch).args) {
             self.pair_of(phi).map_or_else(|| read(next, usize::MAX), |_| Some(()))?;
         }
-        Some(gain - extracted.len() as i32)
+        let lasts = |it: &&Pair| matches!(self.plan.position(it.halves), None | Some(0));
+        (self.plan.pairs.iter().filter(lasts).count() <= MOST_HELD)
+            .then_some(gain - extracted.len() as i32)
     }
 
     fn pair(&mut self, halves: [Id; 2]) -> usize {

@@ -38,6 +38,7 @@ pub(super) fn rewrite(graph: &mut Graph, plan: &Plan) {
             );
             rewriter.graph.block_mut(plan.preheader).args.push(first);
             let phi = rewriter.graph.new_phi(plan.header, pair.halves[0]);
+            rewriter.graph[phi].is_wide = true;
             rewriter.split(index, phi);
             phis.push(next);
         }
@@ -133,7 +134,7 @@ impl Rewriter<'_> {
         let has_halves = !matches!(pair.making, Making::Signs(_)) && !matches!(op, Op::Store(_));
         let wide = if has_halves { self.graph.duplicate(low) } else { low };
         let node = &mut self.graph[wide];
-        (node.op, node.args, node.is_wide) = (op, args, !matches!(op, Op::Halves(_)));
+        (node.op, node.args, node.is_wide) = (op, args, true);
         self.body.push(wide);
         if has_halves {
             self.split(index, wide);
