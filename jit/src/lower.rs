@@ -30,7 +30,7 @@ use perigord_engine::host::{Compiled, Failure, Request};
 use rustc_hash::FxHashMap;
 
 use crate::deopt::{Deopts, Recipe};
-use crate::graph::{Block, End, Graph, Id, Op, Symbols};
+use crate::graph::{Block, Callee, End, Graph, Id, Op, Symbols};
 use crate::portable::{self, Layout};
 use crate::processor::{self, Draft, Finished, Origin, Role};
 use crate::{runtime, show};
@@ -136,6 +136,18 @@ fn transfer_offset(index: usize) -> i32 {
     (Shared::TRANSFER + 8 * index) as i32
 }
 
+fn calls_only_leaves(graph: &Graph) -> bool {
+    let stays = |&id: &Id| match graph.call_of(id) {
+        Some(call) => matches!(call.callee, Callee::Leaf(_)),
+        None => {
+            !matches!(graph[id].op, Op::Guard { .. } | Op::Safepoint { .. } | Op::Allocate { .. })
+        }
+    };
+    let ends_plainly =
+        |end: &End| matches!(end, End::Jump | End::Branch | End::Switch(_) | End::Return);
+    graph.blocks.iter().all(|block| block.body.iter().all(stays) && ends_plainly(&block.end))
+}
+
 /// `None` if the processor cannot finish the code.
 pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Option<Compiled>, Failure> {
     let isa = ISA.as_ref().map_err(String::clone)?;
@@ -210,8 +222,9 @@ pub(crate) fn lower(mut graph: Graph, request: &Request) -> Result<Option<Compil
         .compile(&**isa, &mut ControlPlane::default())
         .map_err(|error| format!("{:?}", error.inner))?;
     let (bytes, locations) = (compiled.code_buffer(), compiled.buffer.get_srclocs_sorted());
+    let calls_only_leaves = calls_only_leaves(&graph);
     let finish = |relocations| {
-        let draft = Draft { bytes, locations, origins: &origins, relocations };
+        let draft = Draft { bytes, locations, origins: &origins, relocations, calls_only_leaves };
         processor::finish(draft, unit.options().print_ir.is_some())
     };
     let Some(Finished { bytes, relocations, own_addresses, mut places, text }) =
@@ -470,7 +483,7 @@ impl Lowering<'_> {
             // Its guard does it, so that the two take one branch.
             Op::Safepoint { propagates: false } => return,
             Op::Safepoint { .. } => {
-                return self.poll(id, |this, threw, served| {
+                return self.poll(|this, threw, served| {
                     this.b.ins().brif(threw, this.unwind, &[], served, &[]);
                 });
             }

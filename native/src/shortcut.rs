@@ -15,6 +15,10 @@ pub use crate::processor::{HAS_UNWOUND, Layout};
 use crate::stack::callers::INNERMOST;
 use crate::stub::general_entry;
 
+/// On x86-64, the `nop` that starts compiled code which needs no thread, cannot throw, and preserves what
+/// a C function does. A shortcut only jumps to that.
+pub const PLAIN_CODE: [u8; 4] = [0x0f, 0x1f, 0x40, b'C'];
+
 const CALLS_BEFORE_SHORTCUT: usize = 200;
 
 enum State {

@@ -247,17 +247,11 @@ impl Lowering<'_> {
         caught
     }
 
-    /// A loop need not look at the stack pointer: a request makes the poll word negative.
     /// `branch` goes on from whether serving it threw, to the given block if not.
-    pub(super) fn poll(&mut self, id: Id, branch: impl FnOnce(&mut Self, ir::Value, ir::Block)) {
-        let at_entry = self.graph.entry_poll == Some(id);
+    pub(super) fn poll(&mut self, branch: impl FnOnce(&mut Self, ir::Value, ir::Block)) {
         let limit = self.load_shared(types::I64, offset_of!(Anchor, stack_limit));
-        let is_needed = if at_entry {
-            let pointer = self.b.ins().get_stack_pointer(types::I64);
-            self.b.ins().icmp(IntCC::UnsignedLessThan, pointer, limit)
-        } else {
-            self.compare_with(IntCC::SignedLessThan, limit, 0)
-        };
+        let pointer = self.b.ins().get_stack_pointer(types::I64);
+        let is_needed = self.b.ins().icmp(IntCC::UnsignedLessThan, pointer, limit);
         let (needed, next) = (self.b.create_block(), self.b.create_block());
         self.b.ins().brif(is_needed, needed, &[], next, &[]);
         self.switch_to(needed, true);

@@ -73,7 +73,7 @@ impl<'a> Lowering<'a> {
 
     /// The poll's own code is cold already, so it stores its values there.
     fn poll_or_deopt(&mut self, number: usize, args: &[Id]) {
-        self.poll(args[0], |this, threw, served| {
+        self.poll(|this, threw, served| {
             this.store_values(&args[1..], &this.places(&args[1..]));
             let (common, index) =
                 (this.common_deopt(), this.b.ins().iconst(types::I32, number as i64));

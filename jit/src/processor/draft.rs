@@ -38,6 +38,8 @@ pub(crate) struct Draft<'a> {
     pub origins: &'a [Origin],
     /// The offset of each hole for an address, in order, and the index of its symbol.
     pub relocations: Vec<(u32, u32)>,
+    /// Whether it always returns, and calls nothing that needs the thread.
+    pub calls_only_leaves: bool,
 }
 
 #[derive(Default)]

@@ -26,6 +26,9 @@ pub(crate) fn finish(draft: Draft, shows_text: bool) -> Option<Finished> {
     wide::keep_whole(&mut listing)?;
     numbering::reuse_registers(&mut listing);
     fusion::fuse(&mut listing);
+    if draft.calls_only_leaves {
+        preserving::mark_if_plain(&mut listing);
+    }
     tails::thread_jumps(&mut listing);
     Some(encode::encode(&listing, &order::order(&listing), shows_text))
 }

@@ -107,6 +107,14 @@ pub(crate) fn assemble_shortcut(shortcut: &Shortcut) -> Option<Vec<u8>> {
     code.thread_local(LOAD, current);
     code.0.extend([0x4d, 0x85, 0xd2]); // test r10, r10
     let has_no_thread = code.branch(IF_EQUAL);
+    let gives_integer = matches!(results, [only] if only.location == Location::Gpr(Gpr::Result(0)));
+    if gives_integer && params.iter().enumerate().all(|it| is_in_place(&it)) {
+        code.memory(LOAD, RAX, R11, STUB_PAYLOAD as isize);
+        code.memory(LOAD, RAX, RAX, layout.machine_entry as isize);
+        code.0.extend([0x81, 0x38]); // cmp dword ptr [rax], the mark
+        code.0.extend(crate::shortcut::PLAIN_CODE);
+        code.0.extend([0x75, 2, 0xff, 0xe0]); // jne past this; jmp rax
+    }
     code.memory(ADDRESS, RSP, RSP, -(FRAME as isize));
     for (index, register) in [RBX, RBP, ANCHOR].into_iter().enumerate() {
         code.frame(STORE, register, CALLER + 8 * index);

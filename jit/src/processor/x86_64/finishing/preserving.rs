@@ -4,7 +4,8 @@
 //! nothing in registers across a call, the four that C's callees save would be saved for nobody. So
 //! the prologue's stores go, and a caller that does have something in one saves it in the same slot.
 
-use iced_x86::{Code, Instruction, Register};
+use iced_x86::{Code, Decoder, DecoderOptions, Instruction, Register};
+use perigord_native::shortcut::PLAIN_CODE;
 
 use super::forms::set_memory;
 use super::listing::{Line, Listing, bit, set_of};
@@ -70,4 +71,17 @@ fn reload(mut save: Line) -> Line {
     set_memory(&mut it, 1, &save.it);
     save.change(it);
     save
+}
+
+/// Lets native code call the function directly, if it keeps to C's convention after all.
+pub(super) fn mark_if_plain(listing: &mut Listing) {
+    let avoided = set_of(&PRESERVED_BY_C) | bit(Register::R15);
+    let mut lines = listing.blocks.iter().flat_map(|block| &block.lines);
+    if lines.all(|it| (it.reads | it.writes) & avoided == 0) {
+        let (lines, it) = (
+            &mut listing.blocks[0].lines,
+            Decoder::new(64, &PLAIN_CODE, DecoderOptions::NONE).decode(),
+        );
+        lines.insert(0, Line { it, reads: 0, writes: 0, ..lines[0] });
+    }
 }
