@@ -84,9 +84,15 @@ impl<V: Element> Buffer<V> {
     pub fn from_slice(heap: &Heap, items: &[V]) -> Gc<Buffer<V>> {
         // SAFETY: a slot has the layout of its contents, and these are only read.
         let slots = unsafe { std::slice::from_raw_parts(items.as_ptr().cast(), items.len()) };
+        Buffer::from_slots(heap, slots)
+    }
+
+    /// A copy of what `slots` hold.
+    #[inline]
+    pub fn from_slots(heap: &Heap, slots: &[Slot<V>]) -> Gc<Buffer<V>> {
         // SAFETY: the buffer is exactly as long as what is copied into it.
-        unsafe { Buffer::copy(heap, slots, items.len()) }
-            .unwrap_or_else(|| out_of_memory(items.len()))
+        unsafe { Buffer::copy(heap, slots, slots.len()) }
+            .unwrap_or_else(|| out_of_memory(size_of_val(slots)))
     }
 
     /// A copy of `items` that `fill` pads to at least `length`, and to whatever else its cell has room for.
@@ -246,8 +252,7 @@ impl RootedVec {
 
     /// A list that starts with the values in `slots`.
     pub fn from_slots(heap: &Heap, slots: &[Slot]) -> RootedVec {
-        let buffer = Buffer::build(heap, slots, slots.len(), Value::EMPTY);
-        let buffer = buffer.unwrap_or_else(|| out_of_memory(size_of_val(slots)));
+        let buffer = Buffer::from_slots(heap, slots);
         RootedVec { buffer, length: slots.len(), ..RootedVec::new(heap) }
     }
 

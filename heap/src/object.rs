@@ -32,12 +32,51 @@ pub unsafe trait Shaped: HeapType + std::ops::Deref<Target = Object> {
         unsafe { Gc::from_address(Object::new(heap, shape).address()) }
     }
 
+    /// The same with its first slots and its elements. This is quickest if the shape has just those slots, in the smallest cell.
+    #[inline(always)]
+    fn with_contents<const N: usize>(
+        heap: &Heap,
+        shape: Gc<Shape>,
+        slots: [Value; N],
+        elements: Gc<Buffer>,
+    ) -> Gc<Self> {
+        // Cells grow two slots at a time.
+        let (count, capacity) = (shape.slot_count() as usize, shape.inline_capacity() as usize);
+        if count != N || !(N..=N | 1).contains(&capacity) {
+            return with_any_shape(heap, shape, &slots, elements);
+        }
+        assert!(shape.class() == Self::class() && !shape.is_unique());
+        // SAFETY: the shape was made for this type, the cell has room for its slots, and all are written. A new cell needs no barrier.
+        unsafe {
+            let cell =
+                heap.alloc_raw(shape.address(), OBJECT_INLINE + size_of::<Value>() * (N | 1));
+            let object =
+                Object { overflow: Slot::new(Buffer::empty()), elements: Slot::new(elements) };
+            ((cell + PAYLOAD) as *mut Object).write(object);
+            ((cell + OBJECT_INLINE) as *mut [Value; N]).write(slots);
+            Gc::from_address(cell)
+        }
+    }
+
     /// The pointer to this object.
     #[inline]
     fn handle(&self) -> Gc<Self> {
         // SAFETY: an object exists only in a cell of its own type.
         unsafe { Gc::from_address(cell_of(self)) }
     }
+}
+
+#[inline(never)]
+fn with_any_shape<T: Shaped>(
+    heap: &Heap,
+    shape: Gc<Shape>,
+    slots: &[Value],
+    elements: Gc<Buffer>,
+) -> Gc<T> {
+    let object = T::with_shape(heap, shape);
+    (0..).zip(slots).for_each(|(index, &value)| object.slot(index).set(value));
+    object.set_elements(elements);
+    object
 }
 
 /// Declares a language's object type: `shaped_type!(pub struct MyObject, "object")`.
@@ -106,7 +145,10 @@ impl Object {
                 Object { overflow: Slot::new(overflow), elements: Slot::new(Buffer::empty()) };
             ((cell + PAYLOAD) as *mut Object).write(object);
             for slot in 0..shape.slot_count().min(shape.inline_capacity()) {
-                ((cell + OBJECT_INLINE) as *mut Value).add(slot as usize).write(Value::UNDEFINED);
+                // There are too few for a vectorised loop to pay.
+                ((cell + OBJECT_INLINE) as *mut Value)
+                    .add(slot as usize)
+                    .write_volatile(Value::UNDEFINED);
             }
             Gc::from_address(cell)
         }

@@ -11,13 +11,9 @@ use std::sync::{Mutex, PoisonError};
 use crate::abi::Signature;
 use crate::memory::CodeBlock;
 use crate::processor::{self, Shortcut};
-pub use crate::processor::{HAS_UNWOUND, Layout};
+pub use crate::processor::{HAS_UNWOUND, Layout, PLAIN_CODE};
 use crate::stack::callers::INNERMOST;
 use crate::stub::general_entry;
-
-/// On x86-64, the `nop` that starts compiled code which needs no thread, cannot throw, and preserves what
-/// a C function does. A shortcut only jumps to that.
-pub const PLAIN_CODE: [u8; 4] = [0x0f, 0x1f, 0x40, b'C'];
 
 const CALLS_BEFORE_SHORTCUT: usize = 200;
 

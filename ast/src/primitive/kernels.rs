@@ -129,6 +129,15 @@ impl Vector {
                     whole.filter(|_| is_number).unwrap_or(i32::MIN) as u64
                 })
             }),
+            Vector::Round => function!(|a, _, _| {
+                Lane::I32.first(4, |at| {
+                    // A float of 2^23 or more has no fraction, so adding that much rounds.
+                    let float = f32::from_bits(Lane::F32.get(a, at) as u32);
+                    let bias = 8_388_608_f32.copysign(float);
+                    let whole = if float.abs() < bias.abs() { float + bias - bias } else { float };
+                    (if whole < 2_147_483_648.0 { whole as i32 } else { i32::MIN }) as u64
+                })
+            }),
             Vector::Binary(Binary::And, _) => function!(|a, b, _| a & b),
             Vector::Binary(Binary::Or, _) => function!(|a, b, _| a | b),
             Vector::Binary(Binary::Xor, _) => function!(|a, b, _| a ^ b),

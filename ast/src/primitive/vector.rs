@@ -77,6 +77,8 @@ pub enum Vector {
     Unary(Unary, Lane),
     /// Floats to `I32` lanes, towards zero. One that does not fit gives the least integer.
     Truncate(Lane),
+    /// The same for `F32` lanes, in the thread's rounding mode.
+    Round,
     /// A primitive on each pair of lanes.
     Binary(Binary, Lane),
     /// Shifts each lane by one `I32`, modulo the lane's width.
@@ -183,6 +185,7 @@ impl Vector {
             Saturating(_, lane, _) | Average(lane) | Widen { lane, .. } | Narrow(lane, _) => lane,
             SelectBits(lane) | MultiplyAdd(lane) | DotProduct(lane) => lane,
             MultiplyFractions => Lane::I16,
+            Round => Lane::F32,
             _ => Lane::I8,
         }
     }
@@ -194,7 +197,7 @@ impl Vector {
         match self {
             Splat(_) | Build(..) => 0,
             Extract(..) | Insert(..) | SignBits(_) | AnySet => 1,
-            Unary(..) | Truncate(_) | Shift(..) | Widen { .. } => 1,
+            Unary(..) | Truncate(_) | Round | Shift(..) | Widen { .. } => 1,
             SelectBits(_) | MultiplyAdd(_) => 3,
             _ => 2,
         }

@@ -64,6 +64,7 @@ pub(crate) static LIBRARY: Library = Library {
     error_prototype: error::error_prototype,
     flavour_prototype: coroutine::function_prototype,
     generator_prototype: coroutine::generator_prototype,
+    append_keyed: collections::append_keyed,
     proxy_methods: &proxy::ProxyMethods,
     typed_array_methods: &binary::TypedArrayMethods,
     lower: crate::lower::lower,

@@ -150,7 +150,7 @@ fn list_enumerable(cx: Cx, value: Value, item: impl Fn(Key, Value) -> Value) -> 
 fn keys(cx: Cx, args: &Args) -> Res {
     let object = args.at(0).to_object(cx)?;
     if let Some(keys) = object.listing(cx).map(|listing| listing.keys) {
-        let copy = Buffer::grown(cx.heap(), &keys, 0, Value::EMPTY);
+        let copy = Buffer::from_slots(cx.heap(), &keys);
         return Ok(cx.array_over(copy, keys.len() as u32).into());
     }
     Ok(cx.array_of(object.enumerable_keys(cx)?.iter().map(|key| key.to_value(cx))).into())

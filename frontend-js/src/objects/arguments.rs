@@ -9,11 +9,7 @@ fn buffer(value: Value) -> Gc<Buffer> {
 }
 
 fn copy(cx: Cx, items: &[Slot]) -> Gc<Buffer> {
-    if items.is_empty() {
-        Buffer::empty()
-    } else {
-        Buffer::grown(cx.heap(), items, 0, Value::EMPTY)
-    }
+    if items.is_empty() { Buffer::empty() } else { Buffer::from_slots(cx.heap(), items) }
 }
 
 /// A buffer, and the index from which on an array gets its items.

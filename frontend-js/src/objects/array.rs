@@ -69,10 +69,7 @@ impl Cx<'_> {
     /// A new array with this storage, which must hold only `EMPTY` from `length` on.
     #[inline]
     pub fn array_over(self, elements: Gc<Buffer>, length: u32) -> Obj {
-        let array = JsObject::with_shape(self.heap(), self.array_shape());
-        array.slot(0).set(length.into());
-        array.set_elements(elements);
-        array
+        JsObject::with_contents(self.heap(), self.array_shape(), [length.into()], elements)
     }
 }
 

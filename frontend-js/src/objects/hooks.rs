@@ -43,6 +43,8 @@ pub(crate) struct Library {
     pub proxy_methods: &'static dyn Exotic,
     pub typed_array_methods: &'static dyn Exotic,
 
+    /// Appends to an array, all at once, what a plain iterator of a `Map` or a `Set` has left.
+    pub append_keyed: fn(Cx, super::iterate::Iter, Obj) -> Res<()>,
     /// Builds one of a function's trees.
     pub lower: for<'a> fn(Cx<'a>, Gc<Code>, Purpose, &'a mut Builder) -> Res<()>,
     /// Attaches a case to a call site, if the callee is a built-in that has one for these operands.

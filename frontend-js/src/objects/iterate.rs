@@ -106,6 +106,12 @@ impl Iter {
         }
     }
 
+    /// Appends the items to an array that no script has seen yet.
+    pub fn append_to(self, cx: Cx, array: Obj) -> Res<()> {
+        (cx.library().append_keyed)(cx, self, array)?;
+        self.drain(cx, |item| array.push(cx, item))
+    }
+
     /// IteratorToList.
     pub fn collect(self, cx: Cx) -> Res<RootedVec> {
         let mut list = cx.list();
@@ -137,9 +143,6 @@ impl Cx<'_> {
             model.put(self, &names::DONE, done, Flags::ALL);
             model.shape()
         });
-        let result = JsObject::with_shape(self.heap(), shape);
-        result.slot(0).set(value);
-        result.slot(1).set(done.into());
-        result.into()
+        JsObject::with_contents(self.heap(), shape, [value, done.into()], Buffer::empty()).into()
     }
 }

@@ -8,7 +8,7 @@ use crate::thread;
 
 fn all(random: &mut Rng) -> Vec<Vector> {
     use Vector::*;
-    let mut all = vec![AnySet, LookUp, Select, MultiplyFractions, SumOfDistances];
+    let mut all = vec![AnySet, LookUp, Select, MultiplyFractions, Round, SumOfDistances];
     for &lane in Lane::ALL {
         all.extend(
             [Splat, SignBits, Truncate, Average, SelectBits, MultiplyAdd, DotProduct]

@@ -49,6 +49,10 @@ const _: () = assert!(STACK_WORDS + 16 <= FRAME);
 /// Set in a handler's payload if the function has been called already, and has unwound.
 pub const HAS_UNWOUND: usize = 1;
 
+/// On x86-64, the `nop` that starts compiled code which needs no thread, cannot throw, and preserves what
+/// a C function does. A shortcut only jumps to that.
+pub const PLAIN_CODE: [u8; 4] = [0x0f, 0x1f, 0x40, b'C'];
+
 /// Where a shortcut finds what it needs.
 #[derive(Clone, Copy)]
 pub struct Layout {

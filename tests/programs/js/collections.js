@@ -65,3 +65,14 @@ console.log(bound.name, bound.length, bound(2), Reflect.ownKeys({ b: 1, 2: 1, [S
 const original = { date: new Date(0), nested: new Map([[1, new Set([/a/g])]]) };
 original.self = original;
 console.log(structuredClone(original), thrown(() => structuredClone(Object)));
+
+// Spreading takes what an iterator has left, and ends it, unless `next` is not its own.
+const thinned = new Map([..."abcdef"].entries());
+const begun = thinned.entries();
+begun.next();
+thinned.delete(3);
+console.log([0, ...begun, 9], (thinned.set(7, "g"), begun.next()), Array.from(thinned.keys()), [...new Set(thinned.values()).entries()]);
+const borrowing = Object.assign(thinned.keys(), { next: new Set().keys().next });
+const doubling = thinned.keys();
+doubling.next = () => (thinned.keys().next.call(doubling), thinned.keys().next.call(doubling));
+console.log(thrown(() => [...borrowing]).slice(0, 9), [...doubling], Array.from(doubling));

@@ -11,7 +11,26 @@ static void show(const char *name, const void *bytes, size_t count) {
 
 static volatile int three = 3;
 
+__attribute__((noinline)) static void convert(int *to, const float *from, int count) {
+    for (int i = 0; i < count; i += 8) {
+        _mm_storeu_si128((void *)(to + i), _mm_cvtps_epi32(_mm_loadu_ps(from + i)));
+        _mm_storeu_si128((void *)(to + i + 4), _mm_cvtps_epi32(_mm_loadu_ps(from + i + 4)));
+    }
+}
+
+static void convert_in_each_mode(void) {
+    float from[] = {0.5, -0.5, 1.5, 2.5, -2.7, 1e-30, -1e-30, 8388607.5, -8388607.5, 8388609, 2147483520, 2147483648.0,
+                    -2147483648.0, -3e9, __builtin_nanf(""), __builtin_inff()};
+    for (int mode = 3; mode >= 0; mode--) {
+        struct { int all[16]; } converted;
+        _MM_SET_ROUNDING_MODE(mode << 13);
+        for (int again = 0; again < 500; again++) convert(converted.all, from, 13 + three);
+        SHOW(converted);
+    }
+}
+
 int main(void) {
+    convert_in_each_mode();
     unsigned char bytes[256];
     for (int i = 0; i < 256; i++) bytes[i] = i * 37 + three;
     __m128i a = _mm_loadu_si128((void *)bytes), b = _mm_loadu_si128((void *)(bytes + 99));

@@ -203,7 +203,7 @@ pub(crate) fn list_by(cx: Cx, args: &Args) -> Res {
         return Ok(Value::UNDEFINED);
     }
     let array = cx.array(&[]);
-    Iter::from_method(cx, args.at(1), args.at(2))?.drain(cx, |item| array.push(cx, item))?;
+    Iter::from_method(cx, args.at(1), args.at(2))?.append_to(cx, array)?;
     Ok(array.into())
 }
 

@@ -11,7 +11,7 @@ pub(crate) use table::Table;
 
 use super::iterator::{ITERATOR_PROTOTYPE, Part, state};
 use super::support::{for_each_entry, incompatible, require_new, species, this_data};
-use crate::objects::function::is_original;
+use crate::objects::function::{StepFn, is_original};
 use crate::prelude::*;
 use perigord_engine::interop::Contents;
 use table::Cursor;
@@ -258,6 +258,35 @@ where
 {
     let state = state::<KeyedIterator<IS_SET>>(cx, this)?;
     Ok(state.next().map(|(key, value)| state.part.of(cx, key, value)))
+}
+
+pub(crate) fn append_keyed(cx: Cx, items: Iter, array: Obj) -> Res<()> {
+    append_rest::<false>(cx, items, array)?;
+    append_rest::<true>(cx, items, array)
+}
+
+fn append_rest<const IS_SET: bool>(cx: Cx, items: Iter, array: Obj) -> Res<()>
+where
+    KeyedIterator<IS_SET>: HeapType,
+{
+    if let Some(state) = items.iterator.data::<KeyedIterator<IS_SET>>()
+        && let Some(source) = state.source.get()
+        && Iter::direct(cx, items.next)
+            .is_some_and(|it| std::ptr::fn_addr_eq(it, step::<IS_SET> as StepFn))
+    {
+        let (start, most) = (array.array_length() as usize, source.0.len());
+        let _opaque = cx.opaque();
+        array.resize_dense(cx, start + most)?;
+        let (elements, mut cursor, mut end) = (array.elements(), state.cursor.get(), start);
+        for slot in paced(elements[start..start + most].iter()) {
+            let Some((key, value)) = source.0.next(&mut cursor) else { break };
+            slot.set(state.part.of(cx, key, if IS_SET { key } else { value }));
+            end += 1;
+        }
+        state.cursor.set(cursor);
+        array.resize_dense(cx, end)?;
+    }
+    Ok(())
 }
 
 /// `$mapCursor(map)` and `$setCursor(set)`: an array of a key, a value and the state of `$advance`.

@@ -155,6 +155,7 @@ impl Table {
         let entries = &contents.entries;
         let start = match entries.get(cursor.last_position) {
             Some(last) if last.serial == cursor.last_serial => cursor.last_position + 1,
+            _ if cursor.last_serial == 0 => 0,
             _ => entries.partition_point(|entry| entry.serial <= cursor.last_serial),
         };
         let at =

@@ -23,7 +23,7 @@ pub(crate) fn spread(cx: Cx, it: &[Value]) -> Res {
         });
         return Ok(it[0]);
     }
-    Iter::new(cx, it[1])?.drain(cx, |item| array.push(cx, item))?;
+    Iter::new(cx, it[1])?.append_to(cx, array)?;
     Ok(it[0])
 }
 

@@ -28,6 +28,7 @@ fn primitive(name: &str) -> Option<Vector> {
         "psad.bw" => Vector::SumOfDistances,
         "pshuf.b" => Vector::LookUp,
         "cvttps2dq" | "cvtt.ps2dq" => Vector::Truncate(Lane::F32),
+        "cvtps2dq" | "cvt.ps2dq" => Vector::Round,
         _ => return None,
     })
 }
@@ -110,10 +111,6 @@ impl Lowering<'_, '_> {
                     &odd,
                 )
             }
-            ("cvtps2dq" | "cvt.ps2dq", ..) if lane == Lane::F32 => {
-                let whole = self.e.round_in_present_mode(a);
-                self.e.partwise(Vector::Truncate(lane), &[&whole], &[])
-            }
             ("round.ps" | "round.pd", ..) if is_float => {
                 // The other modes use the processor's present one.
                 let mode = self.word(*arguments.get(1)?).ok()?.known()? as usize % 8;
@@ -149,22 +146,6 @@ impl Emitter<'_> {
             both.reduce(|x, y| self.on_parts(Vector::Binary(Binary::Or, Lane::I64), &[x, y], &[]))?;
         let is_set = self.read_part(Vector::AnySet, either);
         Some(self.binary(Binary::Equal, is_set, 0))
-    }
-
-    /// A float of 2^23 or more has no fraction, so adding that much rounds.
-    fn round_in_present_mode(&mut self, a: &Packed) -> Packed {
-        let [size, large] = [i32::MAX as u32, 8_388_608_f32.to_bits()]
-            .map(|it| Packed::constant(a.form, it.into()));
-        let (bias, magnitude) = (
-            self.partwise(Vector::SelectBits(Lane::F32), &[&size, &large, a], &[]),
-            self.partwise(Vector::Unary(Unary::Abs, Lane::F32), &[a], &[]),
-        );
-        let (sum, is_small) = (
-            self.on_lanes(Binary::Add, a, &bias),
-            self.test_lanes(Binary::Less, &magnitude, &large),
-        );
-        let rounded = self.on_lanes(Binary::Subtract, &sum, &bias);
-        self.select_lanes(&is_small, &rounded, a)
     }
 
     /// A long shift empties the lanes.

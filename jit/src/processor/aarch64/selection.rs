@@ -70,6 +70,17 @@ pub(crate) fn vector(b: &mut FunctionBuilder, op: Vector, v: &[ir::Value]) -> Op
             b.ins().insertlane(result, scalar, at)
         }),
         Vector::Truncate(lane) => truncate(b, lane, v[0]),
+        Vector::Round => {
+            // Cranelift has no `frinti`. A float of 2^23 or more has no fraction, so adding that much rounds.
+            let [large, sign] =
+                [8_388_608_f32, -0.0].map(|it| repeated(b, Lane::F32, it.to_bits().into()));
+            let (bias, magnitude) = (b.ins().bitselect(sign, v[0], large), b.ins().fabs(v[0]));
+            let (sum, is_small) =
+                (b.ins().fadd(v[0], bias), b.ins().fcmp(FloatCC::LessThan, magnitude, large));
+            let (rounded, is_small) = (b.ins().fsub(sum, bias), cast(b, types::F32X4, is_small));
+            let whole = b.ins().bitselect(is_small, rounded, v[0]);
+            truncate(b, Lane::F32, whole)
+        }
         _ => return None,
     })
 }

@@ -48,7 +48,8 @@ const ON_HALVES: [(Halves, Code); 9] = {
 
 /// The marks. That of a move between general registers has a carrier that adds zero.
 const MOVE: usize = 1;
-const FIRST_CARRIED: usize = 2;
+const ROUND: usize = 2;
+const FIRST_CARRIED: usize = 3;
 const FIRST_ON_HALVES: usize = FIRST_CARRIED + CARRIED.len();
 
 pub(crate) fn has_wide_vectors() -> bool {
@@ -85,6 +86,10 @@ pub(crate) fn halves(b: &mut FunctionBuilder, op: Halves, v: [ir::Value; 2]) -> 
     }
 }
 
+pub(super) fn round(b: &mut FunctionBuilder, floats: ir::Value) -> ir::Value {
+    marked(b, ROUND, |b| b.ins().x86_cvtt2dq(types::I32X4, floats))
+}
+
 /// A copy of an `I64` that the allocator does not take for one.
 pub(crate) fn moved(b: &mut FunctionBuilder, word: ir::Value) -> ir::Value {
     marked(b, MOVE, |b| {
@@ -102,18 +107,24 @@ pub(crate) fn mark_block(b: &mut FunctionBuilder) {
 /// processor lacks that.
 pub(super) fn unload(it: &mut Instruction, mark: usize) -> Option<()> {
     match it.code() {
-        Code::Lea_r64_m if mark == MOVE => {
-            if it.memory_index() == Register::None && it.memory_displacement64() == 0 {
-                it.set_code(Code::Mov_r64_rm64);
-                it.set_op1_kind(OpKind::Register);
-                it.set_op1_register(it.memory_base());
-            }
+        Code::Lea_r64_m
+            if mark == MOVE
+                && it.memory_index() == Register::None
+                && it.memory_displacement64() == 0 =>
+        {
+            it.set_code(Code::Mov_r64_rm64);
+            it.set_op1_kind(OpKind::Register);
+            it.set_op1_register(it.memory_base());
         }
-        Code::Add_rm64_imm8 | Code::Add_rm64_imm32 | Code::Add_RAX_imm32 if mark == MOVE => {
-            if it.op0_kind() == OpKind::Register && it.immediate(1) == 0 {
-                it.set_code(Code::Nopd);
-            }
+        Code::Add_rm64_imm8 | Code::Add_rm64_imm32 | Code::Add_RAX_imm32
+            if mark == MOVE && it.op0_kind() == OpKind::Register && it.immediate(1) == 0 =>
+        {
+            it.set_code(Code::Nopd);
         }
+        Code::VEX_Vcvttps2dq_xmm_xmmm128 if mark == ROUND => {
+            it.set_code(Code::VEX_Vcvtps2dq_xmm_xmmm128)
+        }
+        Code::Cvttps2dq_xmm_xmmm128 if mark == ROUND => it.set_code(Code::Cvtps2dq_xmm_xmmm128),
         Code::VEX_Vpsubusb_xmm_xmm_xmmm128 if mark >= FIRST_ON_HALVES => {
             let (op, code) = ON_HALVES[mark - FIRST_ON_HALVES];
             let (result, first) = (it.op0_register(), it.op1_register());

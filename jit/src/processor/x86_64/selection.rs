@@ -18,6 +18,7 @@ pub(crate) fn vector(b: &mut FunctionBuilder, op: Vector, v: &[ir::Value]) -> Op
     Some(match op {
         _ if let Some(result) = carriers::carrier(b, op, v) => result,
         Vector::Truncate(_) => truncate(b, v[0]),
+        Vector::Round => carriers::round(b, v[0]),
         Vector::LookUp => b.ins().x86_pshufb(v[0], v[1]),
         Vector::DotProduct(_) => b.ins().x86_pmaddubsw(v[1], v[0]),
         Vector::MultiplyFractions => b.ins().x86_pmulhrsw(v[0], v[1]),

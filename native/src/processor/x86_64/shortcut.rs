@@ -3,7 +3,8 @@
 use super::{ASYNC, ERROR, SELF};
 use crate::places::{Gpr, Location, Slot};
 use crate::processor::{
-    CALLER, CELLS, FRAME, HAS_UNWOUND, OUTER_CALLER, STACK_WORDS, STUB, STUB_PAYLOAD, Shortcut,
+    CALLER, CELLS, FRAME, HAS_UNWOUND, OUTER_CALLER, PLAIN_CODE, STACK_WORDS, STUB, STUB_PAYLOAD,
+    Shortcut,
 };
 
 /// A general register's number in an instruction.
@@ -112,7 +113,7 @@ pub(crate) fn assemble_shortcut(shortcut: &Shortcut) -> Option<Vec<u8>> {
         code.memory(LOAD, RAX, R11, STUB_PAYLOAD as isize);
         code.memory(LOAD, RAX, RAX, layout.machine_entry as isize);
         code.0.extend([0x81, 0x38]); // cmp dword ptr [rax], the mark
-        code.0.extend(crate::shortcut::PLAIN_CODE);
+        code.0.extend(PLAIN_CODE);
         code.0.extend([0x75, 2, 0xff, 0xe0]); // jne past this; jmp rax
     }
     code.memory(ADDRESS, RSP, RSP, -(FRAME as isize));

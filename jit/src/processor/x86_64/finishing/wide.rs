@@ -17,7 +17,7 @@ fn works_on_each_half(it: &Instruction) -> bool {
     #[rustfmt::skip]
     let is_listed = matches!(
         it.mnemonic(),
-        Vmovups | Vmovupd | Vmovdqu | Vpmovmskb | Vcvtdq2ps | Vcvttps2dq
+        Vmovups | Vmovupd | Vmovdqu | Vpmovmskb | Vcvtdq2ps | Vcvttps2dq | Vcvtps2dq
             | Vaddps | Vaddpd | Vsubps | Vsubpd | Vmulps | Vmulpd | Vdivps | Vdivpd | Vsqrtps | Vsqrtpd
             | Vminps | Vminpd | Vmaxps | Vmaxpd | Vcmpps | Vcmppd | Vroundps | Vroundpd
             | Vandps | Vandpd | Vandnps | Vandnpd | Vorps | Vorpd | Vxorps | Vxorpd
