@@ -9,6 +9,7 @@ use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::OnceLock;
 
 pub use self::coroutine::{Coroutine, Suspender};
 pub use self::fiber::Fiber;
@@ -83,6 +84,24 @@ pub fn with_stack<R>(bytes: usize, f: impl FnOnce() -> R) -> R {
         Some(mut stack) => stack.run(f),
         None => f(),
     }
+}
+
+/// Runs the work that it is given, once, for [`aside`]. A library's collector that stops threads sets this, since it would
+/// not know the stack that it found one on.
+pub static AROUND_ASIDE: OnceLock<fn(&mut dyn FnMut())> = OnceLock::new();
+
+/// As [`with_stack`], for work of the runtime's own in the middle of a guest's.
+pub fn aside(bytes: usize, f: impl FnOnce()) {
+    thread_local!(static IS_ASIDE: Cell<bool> = const { Cell::new(false) });
+    let Some(around) = AROUND_ASIDE.get().filter(|_| !IS_ASIDE.replace(true)) else {
+        return with_stack(bytes, f);
+    };
+    let (mut f, mut outcome) = (Some(f), None);
+    around(&mut || {
+        outcome = f.take().map(|f| panic::catch_unwind(AssertUnwindSafe(|| with_stack(bytes, f))))
+    });
+    IS_ASIDE.set(false);
+    outcome.expect("the work has been run").unwrap_or_else(|panic| panic::resume_unwind(panic))
 }
 
 /// A stack that can be run on again and again.

@@ -399,7 +399,7 @@ impl tier::Catalogue for Catalogue {
         let _reading = readers::enter();
         // A thread of its own leaves the running one's exception and cells as they are.
         keeping_errno(|| {
-            stack::with_stack(STACK, || {
+            stack::aside(STACK, || {
                 let thread = (self.new_thread)();
                 _ = thread.enter(|| thread.catching_panics(|| function.prepare_ahead(&thread, 1)));
             })

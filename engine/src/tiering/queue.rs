@@ -52,7 +52,7 @@ fn wait_while(condition: impl FnMut(&mut Queue) -> bool) -> MutexGuard<'static, 
 pub(super) fn submit(job: Job, at_once: bool) -> io::Result<()> {
     if at_once {
         let _busy = Busy::new();
-        stack::with_stack(STACK, job.work);
+        stack::aside(STACK, job.work);
         return Ok(());
     }
     watch_forks();

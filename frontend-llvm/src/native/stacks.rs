@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use perigord_engine::{FaultKind, Thread, Unwind};
-pub(crate) use perigord_native::stack::{Escape, Stack, bounds};
+pub(crate) use perigord_native::stack::{AROUND_ASIDE, Escape, Stack, bounds};
 use perigord_native::{fault, stack};
 
 use super::thread_exit;

@@ -10,17 +10,25 @@ use std::ops::Range;
 use std::sync::{Mutex, OnceLock};
 
 use crate::basics::locked;
+use crate::native::stacks;
 
 type Hook = Option<unsafe extern "C" fn()>;
 type Push = unsafe extern "C" fn(usize, usize);
-type WithLock = unsafe extern "C" fn(
+type Question = unsafe extern "C" fn() -> i32;
+/// Calls the first with the second.
+type Around = unsafe extern "C" fn(
     extern "C" fn(&mut &mut dyn FnMut()) -> usize,
     &mut &mut dyn FnMut(),
 ) -> usize;
 
 struct Collector {
     push: Push,
-    with_lock: WithLock,
+    with_lock: Around,
+    /// Searches the thread's stack as it is now, and does not stop the thread meanwhile.
+    blocking: Around,
+    has_started: Question,
+    /// A build without threads has none.
+    knows_thread: Option<Question>,
     /// What pushed its other roots before, such as the stacks of its threads.
     earlier: Hook,
 }
@@ -38,11 +46,25 @@ static ROOTS: Mutex<Vec<Roots>> = Mutex::new(Vec::new());
 /// Keeps some memory among the roots.
 pub(crate) struct Shown(usize);
 
+extern "C" fn run(body: &mut &mut dyn FnMut()) -> usize {
+    (body(), 0).1
+}
+
+fn step_aside(mut work: &mut dyn FnMut()) {
+    // SAFETY: the work touches nothing of the collector's, which knows this thread.
+    unsafe {
+        match COLLECTOR
+            .get()
+            .filter(|it| (it.has_started)() != 0 && it.knows_thread.is_some_and(|ask| ask() != 0))
+        {
+            Some(collector) => _ = (collector.blocking)(run, &mut work),
+            None => work(),
+        }
+    }
+}
+
 /// A collection stops threads wherever they are, and then reads the roots.
 fn change_roots(change: impl Fn(&mut Vec<Roots>)) -> Option<()> {
-    extern "C" fn run(body: &mut &mut dyn FnMut()) -> usize {
-        (body(), 0).1
-    }
     // SAFETY: it calls the first with the second.
     unsafe {
         (COLLECTOR.get()?.with_lock)(
@@ -95,16 +117,24 @@ pub(crate) unsafe fn meet(find: impl Fn(&str) -> Option<usize>) -> Option<()> {
     let (earlier, set) = (find("GC_get_push_other_roots")?, find("GC_set_push_other_roots")?);
     let (push, with_lock) = (find("GC_push_all")?, find("GC_call_with_alloc_lock")?);
     let (has_started, stack_end) = (find("GC_is_init_called")?, find("GC_stackbottom")?);
+    let (blocking, knows_thread) = (find("GC_do_blocking")?, find("GC_thread_is_registered"));
+    stacks::AROUND_ASIDE.get_or_init(|| step_aside);
     // SAFETY: these are their types in `gc.h` and `gc_mark.h`.
     COLLECTOR.get_or_init(|| unsafe {
         let earlier = transmute::<usize, unsafe extern "C" fn() -> Hook>(earlier)();
         transmute::<usize, unsafe extern "C" fn(Hook)>(set)(Some(push_roots));
-        if transmute::<usize, unsafe extern "C" fn() -> i32>(has_started)() == 0 {
-            *(stack_end as *mut usize) = crate::native::stacks::bounds().end;
+        let question = |it| transmute::<usize, Question>(it);
+        let (has_started, knows_thread) = (question(has_started), knows_thread.map(question));
+        let [with_lock, blocking] = [with_lock, blocking].map(|it| transmute::<usize, Around>(it));
+        if has_started() == 0 {
+            *(stack_end as *mut usize) = stacks::bounds().end;
         }
         Collector {
             push: transmute::<usize, Push>(push),
-            with_lock: transmute::<usize, WithLock>(with_lock),
+            with_lock,
+            blocking,
+            has_started,
+            knows_thread,
             earlier,
         }
     });

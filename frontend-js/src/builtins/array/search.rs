@@ -31,7 +31,14 @@ fn position(slots: &[Slot], wanted: Value) -> Option<usize> {
             }
             value.strict_equals(wanted)
         }),
-        _ => values.position(|value| value == wanted),
+        _ => {
+            // A whole chunk is compared with no branch, and so in vectors.
+            let lacks = |chunk: &&[Slot; 8]| {
+                !chunk.iter().fold(false, |has, it| has | (it.get() == wanted))
+            };
+            let start = 8 * slots.as_chunks().0.iter().take_while(lacks).count();
+            Some(start + slots[start..].iter().position(|it| it.get() == wanted)?)
+        }
     }
 }
 
