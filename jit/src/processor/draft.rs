@@ -39,6 +39,7 @@ pub(crate) struct Draft<'a> {
     /// The offset of each hole for an address, in order, and the index of its symbol.
     pub relocations: Vec<(u32, u32)>,
     /// Whether it always returns, and calls nothing that needs the thread.
+    #[cfg_attr(target_arch = "aarch64", expect(dead_code))]
     pub calls_only_leaves: bool,
 }
 

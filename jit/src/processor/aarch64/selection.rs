@@ -23,7 +23,7 @@ pub(crate) fn vector(b: &mut FunctionBuilder, op: Vector, v: &[ir::Value]) -> Op
     Some(match op {
         Vector::Binary(op @ (Binary::MultiplyHigh | Binary::MultiplyHighUnsigned), _) => {
             let products = long_products(b, op == Binary::MultiplyHigh, v);
-            halves(b, products, 1)
+            alternate_lanes(b, products, 1)
         }
         Vector::MultiplyFractions => {
             let rounded = long_products(b, true, v).map(|product| {
@@ -31,7 +31,7 @@ pub(crate) fn vector(b: &mut FunctionBuilder, op: Vector, v: &[ir::Value]) -> Op
                 let sum = b.ins().iadd(product, half);
                 shifted(b, Binary::ShiftRight, sum, 15)
             });
-            halves(b, rounded, 0)
+            alternate_lanes(b, rounded, 0)
         }
         Vector::MultiplyHalves(is_signed) => {
             let [left, right] = [v[0], v[1]].map(|it| low_halves(b, it, is_signed));
@@ -159,7 +159,7 @@ fn long_products(b: &mut FunctionBuilder, is_signed: bool, v: &[ir::Value]) -> [
 }
 
 /// The low or the high half of each `I32` lane of two vectors.
-fn halves(b: &mut FunctionBuilder, vectors: [ir::Value; 2], which: u8) -> ir::Value {
+fn alternate_lanes(b: &mut FunctionBuilder, vectors: [ir::Value; 2], which: u8) -> ir::Value {
     let [low, high] = vectors.map(|it| cast(b, types::I8X16, it));
     let bytes: [u8; 16] = std::array::from_fn(|at| at as u8 / 2 * 4 + 2 * which + at as u8 % 2);
     let bytes = b.func.dfg.immediates.push(bytes[..].into());
