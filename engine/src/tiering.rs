@@ -299,12 +299,14 @@ impl Tiering {
         let request = Arc::new(Request { cursors, memory, keeps_polls, ..request });
         let (this, queued) = (self.handle(), request.clone());
         let waiting = request.specialisation.as_ref().map(|_| self.waiting_entries.clone());
+        // Specialised code is small, and would wait for the whole interpreter's.
+        let is_urgent = waiting.is_some();
         let work = Box::new(move || {
             this.compile(&queued);
             drop(waiting);
             queued.catalogue.iter().for_each(Catalogue::save_now_and_then);
         });
-        queue::submit(queue::Job { work, heat }, self.options.sync)
+        queue::submit(queue::Job { work, heat, is_urgent }, self.options.sync)
             .map_err(|error| self.decline(&request, &format!("no thread can start: {error}")))
             .is_ok()
     }

@@ -17,6 +17,8 @@ pub(super) struct Job {
     pub work: Box<dyn FnOnce() + Send>,
     /// Grows while the job waits, as fast as waiting costs time.
     pub heat: Arc<AtomicU32>,
+    /// Whether the guest is so slow without it that one more thread may share the guest's core.
+    pub is_urgent: bool,
 }
 
 struct Queue {
@@ -104,8 +106,9 @@ fn start_thread_if_needed(queue: &mut Queue) -> io::Result<()> {
     static MOST: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| {
         std::thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).max(1))
     });
+    let extra = usize::from(queue.jobs.back().is_some_and(|job| job.is_urgent));
     if queue.threads >= queue.busy + queue.jobs.len()
-        || (queue.threads > 0 && queue.threads >= *MOST)
+        || (queue.threads > 0 && queue.threads >= *MOST + extra)
     {
         return Ok(());
     }
