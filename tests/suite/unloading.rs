@@ -435,7 +435,14 @@ fn held_bitcode_stays_level() {
     let (engine, source) = (eager_engine(), file("held_level.c", source));
     for how in 0..3 {
         let script = format!("lib.hold({how}) + lib.hold(3) + lib.hold(3)");
-        stays_level(&source, || engine.clone(), &script, 15 + 16 + 17);
+        // A thread outlives its context. How many of them overlap would otherwise depend on the machine's load.
+        let threads = status("Threads:");
+        let once_alone = || {
+            let waits = (0..500).take_while(|_| status("Threads:") > threads && how == 2);
+            waits.for_each(|_| std::thread::sleep(std::time::Duration::from_millis(1)));
+            engine.clone()
+        };
+        stays_level(&source, once_alone, &script, 15 + 16 + 17);
     }
 }
 
