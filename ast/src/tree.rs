@@ -11,6 +11,7 @@ pub(crate) mod function;
 mod guards;
 pub(crate) mod hints;
 mod liveness;
+mod loops;
 pub(crate) mod pause;
 mod print;
 pub(crate) mod runtime;
@@ -266,24 +267,6 @@ impl Tree {
             Input::Variable(variable) => self.variables[variable as usize],
             Input::Constant(ty, _) => ty,
         }
-    }
-
-    /// For each block, whether an edge to it closes a loop.
-    pub fn loop_headers(&self) -> Vec<bool> {
-        let mut headers = vec![false; self.blocks.len()];
-        for (id, block) in self.blocks.iter().enumerate() {
-            for successor in block.successors().filter(|&successor| successor as usize <= id) {
-                headers[successor as usize] = true;
-            }
-        }
-        headers
-    }
-
-    /// The last block from which a loop's header can be reached without going round an outer loop.
-    pub fn end_of_loop(&self, header: BlockId) -> BlockId {
-        (header..).zip(&self.blocks[header as usize..]).fold(header, |last, (id, block)| {
-            if block.successors().any(|it| (header..=last).contains(&it)) { id } else { last }
-        })
     }
 
     /// What its statements do.

@@ -190,6 +190,8 @@ struct History {
     failures: u32,
     /// How often the code that is kept between runs has been replaced.
     revisions: u32,
+    /// By header, for the loops that have asked to be compiled.
+    loop_sizes: HashMap<BlockId, u32>,
     /// Whether it has been hot, in this run or an earlier one.
     is_hot: bool,
     /// Whether the code for its entry could not be made, or could not be kept.
@@ -486,7 +488,12 @@ impl TierUp for Tiering {
         // An interpreter's frames move to the code for its entry.
         let header = header.filter(|_| tree.hints.is_none() || record(function).is_compiled());
         let failures = history(&program).failures;
-        let is_due = |header| policy.is_loop_due(tree, &program.profile, header, failures);
+        let is_due = |header| {
+            let mut history = history(&program);
+            let size =
+                history.loop_sizes.entry(header).or_insert_with(|| Policy::loop_size(tree, header));
+            policy.is_loop_due(tree, program.profile.iterations(header).get(), *size, failures)
+        };
         if self.most_fuel(function) != u32::MAX && !header.is_none_or(is_due) {
             return;
         }

@@ -157,7 +157,8 @@ pub(crate) struct Loop {
     pub baseline: AtomicUsize,
 }
 
-type LiveCells = OnceLock<Box<[u32]>>;
+/// A block's live variables, and their cells.
+type LiveCells = OnceLock<[Box<[u32]>; 2]>;
 
 /// A tree that is ready to run, with its profile.
 pub struct Program {
@@ -242,12 +243,24 @@ impl Program {
         self.loop_at(header).baseline.store(code, Release);
     }
 
-    /// The cells of a block's live variables, in the order in which they are transferred.
-    pub fn live_cells(&self, block: BlockId) -> &[u32] {
+    fn live(&self, block: BlockId) -> &[Box<[u32]>; 2] {
         let all =
             self.live_cells.get_or_init(|| vec![OnceLock::new(); self.tree.blocks.len()].into());
-        all[block as usize]
-            .get_or_init(|| self.liveness.live_in(block).map(|it| self.code.cell_of(it)).collect())
+        all[block as usize].get_or_init(|| {
+            let variables = Box::from_iter(self.liveness.live_in(block));
+            let cells = variables.iter().map(|&it| self.code.cell_of(it)).collect();
+            [variables, cells]
+        })
+    }
+
+    /// A block's live variables, in the order in which they are transferred.
+    pub(crate) fn live_variables(&self, block: BlockId) -> &[Variable] {
+        &self.live(block)[0]
+    }
+
+    /// Their cells.
+    pub fn live_cells(&self, block: BlockId) -> &[u32] {
+        &self.live(block)[1]
     }
 
     /// The tiering's own state for this function, which lives as long as the program.

@@ -231,9 +231,18 @@ impl Walker<'_> {
     }
 
     unsafe fn continue_at(&self, block: BlockId) -> Pair {
-        for (index, variable) in self.program.liveness.live_in(block).enumerate() {
-            // SAFETY: see the type.
-            shared(self.thread).set_transfer(index, unsafe { self.get(Input::Variable(variable)) });
+        let ((variables, values), mut at) = (self.supplied, 0);
+        for (index, &variable) in self.program.live_variables(block).iter().enumerate() {
+            while variables.get(at).is_some_and(|&it| it < variable) {
+                at += 1;
+            }
+            let value =
+                match variables.get(at) == Some(&variable) && !self.slots.contains_key(&variable) {
+                    true => values[at],
+                    // SAFETY: see the type.
+                    false => unsafe { self.get(Input::Variable(variable)) },
+                };
+            shared(self.thread).set_transfer(index, value);
         }
         pair(block.into(), CONTINUE_AT)
     }

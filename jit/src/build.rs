@@ -13,7 +13,6 @@ mod statements;
 mod variants;
 
 use std::cell::{Cell, RefCell};
-use std::ops::RangeInclusive;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -184,8 +183,8 @@ struct Builder<'a> {
     thrown: Vec<Vec<BlockId>>,
     /// Whether assumptions become dependencies, rather than tests of their flags.
     assumes: bool,
-    /// The blocks of the outermost frame that are compiled. A lower tier takes over at any other.
-    covered: RangeInclusive<TreeBlock>,
+    /// Which blocks of the outermost frame are compiled, if not all. A lower tier takes over at any other.
+    covered: Option<Vec<bool>>,
     /// By function and block, since a block may be built many times.
     deaths: FxHashMap<(usize, TreeBlock), Rc<[lifetimes::Deaths]>>,
     /// How many values its deopts and edges have listed so far.
@@ -221,10 +220,8 @@ pub(crate) fn build(request: &Request) -> Option<Graph> {
         thrown: Vec::new(),
         listed: 0,
         deaths: FxHashMap::default(),
-        covered: match request.unit.osr_entry().filter(|_| subject.size > LARGEST_COPIED) {
-            Some(header) => header..=program.tree.end_of_loop(header),
-            None => 0..=TreeBlock::MAX,
-        },
+        covered: (request.unit.osr_entry().filter(|_| subject.size > LARGEST_COPIED))
+            .map(|header| program.tree.loop_body(header)),
         assumes: request.specialisation.is_some()
             || is_dynamic && request.failures < 2 * FAILURES_UNTIL_WHOLE,
         frozen: None,

@@ -2,8 +2,6 @@
 
 use perigord_ast::tree::{Block, BlockId, Tree};
 
-use crate::Profile;
-
 /// How much a function must run before it is compiled.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Policy {
@@ -34,13 +32,13 @@ impl Policy {
 
     /// The calls or loop iterations to wait for, after this many compilations were thrown away.
     pub fn threshold(self, tree: &Tree, failures: u32) -> u32 {
-        self.threshold_of(&tree.blocks, failures)
+        self.threshold_of(|| size(&tree.blocks), failures)
     }
 
-    fn threshold_of(self, blocks: &[Block], failures: u32) -> u32 {
+    fn threshold_of(self, size: impl Fn() -> u32, failures: u32) -> u32 {
         let waits = self.is_dynamic && self.baseline.is_some();
         let base = Policy::BASE * if waits { Policy::BASELINE_GAIN } else { 1 };
-        let by_size = || base.saturating_mul(1 + size(blocks) / Policy::STATEMENTS_PER_ITERATION);
+        let by_size = || base.saturating_mul(1 + size() / Policy::STATEMENTS_PER_ITERATION);
         backed_off(self.threshold.unwrap_or_else(by_size), failures)
     }
 
@@ -55,16 +53,14 @@ impl Policy {
     }
 
     /// A large function's loop is compiled alone, so its own size sets the wait.
-    pub fn is_loop_due(
-        self,
-        tree: &Tree,
-        profile: &Profile,
-        header: BlockId,
-        failures: u32,
-    ) -> bool {
-        let body = || &tree.blocks[header as usize..=tree.end_of_loop(header) as usize];
+    pub fn is_loop_due(self, tree: &Tree, iterations: u32, size: u32, failures: u32) -> bool {
         self.threshold(tree, failures) <= self.most_fuel()
-            || profile.iterations(header).get() >= self.threshold_of(body(), failures)
+            || iterations >= self.threshold_of(|| size, failures)
+    }
+
+    /// How many statements a loop has.
+    pub fn loop_size(tree: &Tree, header: BlockId) -> u32 {
+        size(tree.blocks.iter().zip(tree.loop_body(header)).filter(|it| it.1).map(|it| it.0))
     }
 
     /// How often baseline code may call its sites before it is made again, for the `remade`th time.
@@ -87,8 +83,8 @@ impl Policy {
     }
 }
 
-fn size(blocks: &[Block]) -> u32 {
-    blocks.iter().map(|block| block.statements.len() as u32 + 1).sum()
+fn size<'a>(blocks: impl IntoIterator<Item = &'a Block>) -> u32 {
+    blocks.into_iter().map(|block| block.statements.len() as u32 + 1).sum()
 }
 
 /// The first failure is free: it is usually just code that had not run yet.

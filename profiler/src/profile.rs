@@ -209,8 +209,7 @@ impl Profile {
     /// only one copy of both.
     pub fn busy_loop_around(&self, tree: &Tree, inner: BlockId) -> Option<BlockId> {
         let least = (self.iterations(inner).get() / 200).max(self.calls.get().saturating_add(3));
-        let later = tree.blocks[inner as usize..].iter().flat_map(|block| &block.targets);
-        later.copied().filter(|&outer| outer < inner && self.iterations(outer).get() >= least).min()
+        tree.loops_around(inner).into_iter().rfind(|&outer| self.iterations(outer).get() >= least)
     }
 
     /// About how often each block has run.

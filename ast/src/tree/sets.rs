@@ -130,18 +130,24 @@ impl Sets {
 
     /// In ascending order. It takes no memory, since a signal handler may get here.
     pub fn members(&self, set: Set) -> impl Iterator<Item = u32> {
-        let from = move |leaf| self.first_leaf(self.whole, set, leaf);
+        let from = move |leaf| self.first_leaf(set, leaf);
         std::iter::successors(from(0), move |&(leaf, _)| from(leaf + 1))
             .flat_map(|(leaf, word)| bits(leaf, word))
     }
 
-    fn first_leaf(&self, span: Span, set: Set, least: u32) -> Option<(u32, u64)> {
-        if set == EMPTY || span.end() <= least {
-            return None;
-        } else if span.is_leaf() {
-            return Some((span.first, set));
+    fn first_leaf(&self, set: Set, mut least: u32) -> Option<(u32, u64)> {
+        while least < self.whole.leaves {
+            let (mut part, mut shift) = (set, self.whole.leaves.ilog2());
+            while shift > 0 && part != EMPTY {
+                shift -= WAYS.ilog2();
+                part = self.nodes[part as usize - 1].children[(least >> shift) as usize % WAYS];
+            }
+            if part != EMPTY {
+                return Some((least, part));
+            }
+            least = ((least >> shift) + 1) << shift;
         }
-        (0..WAYS).find_map(|way| self.first_leaf(span.part(way), self.children(set)[way], least))
+        None
     }
 
     /// Gives each number once, with the label of the first set that has it.

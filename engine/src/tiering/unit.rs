@@ -147,10 +147,9 @@ impl Unit {
         self.tiering.trace(format_args!("exit from {self}: {reason}"));
     }
 
-    /// Hurries the replacement. If specialised code spends its time on deopts, plain code is faster meanwhile.
+    /// Hurries the replacement. If the code runs for only microseconds between deopts, a lower tier is faster meanwhile.
     fn withdraw_if_futile(&self) {
         const BATCH: u32 = 32;
-        const LEAST_TIME: Duration = Duration::from_micros(8 * BATCH as u64);
         let (count, since) = &mut *self.late_deopts.lock();
         *count += 1;
         let program = count.is_multiple_of(BATCH).then(|| Program::of(&self.function));
@@ -159,7 +158,12 @@ impl Unit {
         let is_specialised = history.specialisation.is_some();
         history.heat.fetch_add(if is_specialised { BATCH } else { 1 }, Relaxed);
         let elapsed = std::mem::replace(since, Instant::now()).elapsed();
-        if is_specialised && elapsed < LEAST_TIME && self.is_installed(&history) {
+        let least = match history.baseline {
+            _ if is_specialised => 8,
+            Some(_) => 2,
+            None => 0,
+        };
+        if elapsed < Duration::from_micros(least) * BATCH && self.is_installed(&history) {
             self.withdraw(&program, &mut history);
         }
     }

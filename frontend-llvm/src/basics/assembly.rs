@@ -1,5 +1,7 @@
 //! What can be told from the text of assembly.
 
+use std::collections::HashSet;
+
 pub(crate) fn statements(assembly: &str) -> impl Iterator<Item = &str> {
     let lines = assembly.lines().map(|line| line.split('#').next().unwrap_or(""));
     lines.flat_map(|line| line.split(';')).map(str::trim)
@@ -33,4 +35,41 @@ pub(crate) fn switches_stacks(assembly: &str) -> bool {
         };
         is_move && !source.is_some_and(was_saved)
     })
+}
+
+/// What a call preserves, on either processor.
+const PRESERVED: [&str; 15] = [
+    "rbx", "r12", "r13", "r14", "r15", "x19", "x20", "x21", "x22", "x23", "x24", "x25", "x26",
+    "x27", "x28",
+];
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|it: char| !it.is_ascii_alphanumeric()).filter(|it| !it.is_empty())
+}
+
+/// Whether some statements copy the preserved registers and do not compute with them, as a collector does before it searches the stack.
+/// An empty statement does so by its constraints.
+pub(crate) fn exposes_registers<'a>(
+    assembly: impl IntoIterator<Item = (&'a str, &'a str)>,
+) -> bool {
+    let (mut copied, mut used) = (HashSet::new(), HashSet::new());
+    for (text, constraints) in assembly {
+        let named = |text| words(text).filter(|it| PRESERVED.contains(it));
+        if text.trim().is_empty() {
+            copied.extend(named(constraints));
+        }
+        for statement in statements(text).map(|it| it.rsplit(':').next().unwrap_or(it)) {
+            let copies = ["mov", "push", "pop", "str", "stp", "ldr", "ldp"];
+            let is_copy = copies.iter().any(|it| statement.trim_start().starts_with(it));
+            if is_copy { &mut copied } else { &mut used }.extend(named(statement));
+        }
+    }
+    used.is_empty() && copied.len() >= 4
+}
+
+/// Whether a function in some assembly [exposes the registers](exposes_registers). Its caller cannot be told from any other.
+pub(crate) fn has_exposing_function(assembly: &str) -> bool {
+    let statements = Vec::from_iter(statements(assembly));
+    let mut functions = statements.split(|it| matches!(words(it).next(), Some("ret" | "retq")));
+    functions.any(|function| exposes_registers(function.iter().map(|&it| (it, ""))))
 }

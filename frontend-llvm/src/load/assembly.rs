@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::inputs::Input;
-use crate::basics::assembly::{statements, switches_stacks};
+use crate::basics::assembly::{has_exposing_function, statements, switches_stacks};
 use crate::toolchain;
 
 /// The shared libraries of the modules' assembly. What cannot be built stays undefined, which is an
@@ -17,7 +17,7 @@ pub(super) fn libraries(modules: &[Input]) -> Vec<PathBuf> {
         let globals = modules.iter().flat_map(|input| input.module.globals());
         let declared = globals.filter(|it| it.is_declaration()).map(|it| &*it.name);
         let needed: HashSet<_> = declared.filter(|name| labels.contains(name)).collect();
-        if needed.is_empty() || switches_stacks(assembly) {
+        if needed.is_empty() || switches_stacks(assembly) || has_exposing_function(assembly) {
             return None;
         }
         let mut exports = Vec::from_iter(needed.iter().map(|name| format!(".globl \"{name}\"")));

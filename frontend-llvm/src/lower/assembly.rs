@@ -53,6 +53,12 @@ fn statements(assembly: &InlineAsm) -> Vec<String> {
         .collect()
 }
 
+fn reads_stack_pointer(statement: &str) -> bool {
+    let forms =
+        ["mov%rsp,$0", "movq%rsp,$0", "mov$0,rsp", "mov$0,sp", "mov${0:x},sp", "mov${0:q},rsp"];
+    forms.contains(&&*statement.replace(' ', ""))
+}
+
 /// Keeps a pausable program in its process.
 pub(super) fn pin(unit: &Unit) {
     if unit.image().is_pausable {
@@ -69,6 +75,13 @@ impl Lowering<'_, '_> {
         if matches!(&statements[..], [only] if ["ud2", "brk", "udf"].contains(&&**only)) {
             self.e.fault(FaultKind::Trap, "the program trapped");
             return Ok(zeros(&self.leaves(ty)?));
+        }
+        // A guest compares it with the addresses of its variables.
+        if let ([only], [output]) = (&statements[..], &operands[..])
+            && reads_stack_pointer(only)
+            && !output.is_memory
+        {
+            return Ok([self.stack_pointer()].into_iter().collect());
         }
         let touches_memory =
             assembly.constraints.contains("~{memory}") || operands.iter().any(|it| it.is_memory);

@@ -42,6 +42,14 @@ impl Emitter<'_> {
 }
 
 impl Lowering<'_, '_> {
+    /// The address of an empty frame record below the function's variables.
+    pub fn stack_pointer(&mut self) -> Cell {
+        let (top, address) = self.e.push_temporary(16, 16);
+        self.e.store_scalar(address.into(), Scalar::Int(128), &[Cell::word(0); 2], false);
+        self.e.set_side_stack(top);
+        address
+    }
+
     pub fn intrinsic(&mut self, full_name: &str, call: &Call, ty: TypeId) -> Lowered<Cells> {
         if let Some(name) = full_name.strip_prefix("x86.") {
             return self.x86_intrinsic(name, call, ty);
@@ -169,10 +177,7 @@ impl Lowering<'_, '_> {
                 nothing
             }
             ("frameaddress" | "addressofreturnaddress" | "sponentry" | "eh.dwarf.cfa", _) => {
-                let (top, address) = self.e.push_temporary(16, 16);
-                self.e.store_scalar(address.into(), Scalar::Int(128), &[Cell::word(0); 2], false);
-                self.e.set_side_stack(top);
-                one(address)
+                one(self.stack_pointer())
             }
             ("returnaddress", &[level]) => {
                 one(self.e.return_address(constant_integer(self.body, level).unwrap_or(0) as usize))

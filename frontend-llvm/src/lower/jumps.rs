@@ -4,12 +4,13 @@
 
 use std::collections::BTreeMap;
 
-use perigord_bitcode::{Body, Call, ValueId};
+use perigord_bitcode::{Body, Call, Constant, ConstantKind, Value, ValueId};
 use perigord_engine::{FaultKind, Label, Type};
 
 use super::emit::{Cell, Cells, Emitter, Variable};
 use super::values::Held;
 use super::{Lowered, Lowering};
+use crate::basics::assembly::exposes_registers;
 use crate::basics::operands::callee_global;
 use crate::image::Image;
 use crate::runtime::{native_jumps, signals};
@@ -43,7 +44,13 @@ pub(super) fn flushes_registers(
     image: &Image,
     is_ignored: impl Fn(ValueId) -> bool,
 ) -> bool {
-    let mut flushes = false;
+    let calls = body.instructions().iter().filter_map(|it| it.op.call());
+    let mut flushes = exposes_registers(calls.filter_map(|call| match body.value(call.callee) {
+        Value::Constant(Constant { kind: ConstantKind::InlineAsm(it), .. }) => {
+            Some((&*it.text, &*it.constraints))
+        }
+        _ => None,
+    }));
     for instruction in body.instructions() {
         match instruction.op.call().and_then(|call| name(body, call)) {
             Some("makecontext" | "setcontext" | "swapcontext") => return false,

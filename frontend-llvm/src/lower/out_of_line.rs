@@ -16,7 +16,7 @@ use super::emit::{Cell, Cells, Emitter};
 use super::memory::Place;
 use super::passing::WORD;
 use super::{Lowered, Lowering};
-use crate::basics::assembly::switches_stacks;
+use crate::basics::assembly::{has_exposing_function, switches_stacks};
 use crate::basics::names;
 use crate::basics::operands::constant_integer;
 use crate::image::Unit;
@@ -71,6 +71,9 @@ pub(crate) fn naked_function(
         {
             match instruction.op.call().map(|call| (body.value(call.callee), &call.arguments[..])) {
                 Some((Value::Constant(Constant { kind: ConstantKind::InlineAsm(it), .. }), [])) => {
+                    if has_exposing_function(&it.text) {
+                        return Err("it saves the registers for a collector".into());
+                    }
                     _ = writeln!(text, "  call void {}()", callee(it, &it.constraints)?)
                 }
                 _ => return Err("it holds more than assembly without operands".into()),

@@ -220,7 +220,10 @@ unsafe extern "C" fn attend_to_loop(
     unsafe {
         let ((function, program, (own, _)), iterations) = (unit.running(), &mut *slots.add(1));
         program.profile.countdown().fetch_max(0, Relaxed);
-        if *iterations >= program.loop_threshold().into() {
+        // Entering other code does not count, or the count might only ever run out there.
+        if program.optimised_loop(header).load(Relaxed) != 0 {
+            *iterations -= 1;
+        } else if *iterations >= program.loop_threshold().into() {
             *iterations = 0;
             program.report_hot(thread, function, Some(header));
         }

@@ -164,7 +164,9 @@ impl Builder<'_> {
         if let Some(&head) = walk.open.get(&to) {
             return self.graph().end(here, End::Jump, &values, &[head]);
         }
-        if frame.callers.frames.is_empty() && !self.covered.contains(&to) {
+        if frame.callers.frames.is_empty()
+            && self.covered.as_ref().is_some_and(|it| !it[to as usize])
+        {
             return self.graph().end(here, End::HandBack(to), &values, &[]);
         }
         let goes_back = from.is_some_and(|from| to <= from);

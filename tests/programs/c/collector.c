@@ -53,12 +53,38 @@ __attribute__((noinline)) static void collect_by_builtin(void) {
     __asm__ volatile("");
 }
 
-static void (*const collectors[])(void) = {collect_by_setjmp, collect_by_getcontext, collect_by_builtin};
+__attribute__((noinline)) static void collect_by_assembly(void) {
+    void *registers[12], *top;
+#ifdef __x86_64__
+    __asm__ volatile("movq %%rbx, (%0); movq %%rbp, 8(%0); movq %%r12, 16(%0)" ::"a"(registers) : "memory");
+    __asm__ volatile("movq %%r13, 24(%0); movq %%r14, 32(%0); movq %%r15, 40(%0)" ::"a"(registers) : "memory");
+    __asm__ volatile("movq %%rsp, %0" : "=r"(top));
+#else
+    __asm__ volatile("stp x19, x20, [%0]; stp x21, x22, [%0, 16]; stp x23, x24, [%0, 32]\n"
+                     "stp x25, x26, [%0, 48]; stp x27, x28, [%0, 64]" ::"r"(registers) : "memory");
+    __asm__ volatile("mov %0, sp" : "=r"(top));
+#endif
+    collect_from(top);
+    __asm__ volatile("" ::"r"(registers));
+}
+
+__attribute__((noinline)) static void collect_by_clobbers(void) {
+#ifdef __x86_64__
+    __asm__ volatile("" ::: "rbx", "rbp", "r12", "r13", "r14", "r15", "memory");
+#else
+    __asm__ volatile("" ::: "x19", "x20", "x21", "x22", "x23", "x24", "x25", "x26", "x27", "x28", "memory");
+#endif
+    search_from_here();
+    __asm__ volatile("");
+}
+
+static void (*const collectors[])(void) = {collect_by_setjmp, collect_by_getcontext, collect_by_builtin,
+                                           collect_by_assembly, collect_by_clobbers};
 
 __attribute__((noinline)) static Node *make(Node *left, Node *right, long value) {
     // glibc hides the frame pointer's register in a jmp_buf.
     Node *volatile kept[] = {left, right};
-    if (!unused) collectors[value % 3]();
+    if (!unused) collectors[value % 5]();
     Node *node = unused;
     unused = node->left;
     *node = (Node){kept[0], kept[1], value};
