@@ -1,6 +1,12 @@
 //! The `perigord` command.
 
+#[allow(unsafe_code)]
+mod threads {
+    perigord_native::watch_threads!();
+}
+
 fn main() {
+    threads::watch_threads();
     #[cfg(feature = "mimalloc")]
     set_up_mimalloc();
     perigord::cli::main(|engine| engine)

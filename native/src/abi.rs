@@ -6,10 +6,12 @@
 mod classify;
 pub(crate) mod registers;
 mod signature;
+mod swift_thunk;
 mod variadic;
 
 pub use classify::{Convention, Member, Parameter, Part, classify};
 pub use signature::{Plain, PlainRegister, Signature};
+pub use swift_thunk::swift_thunk_for;
 pub use variadic::VaList;
 
 pub use crate::places::{Gpr, Kind, Location, Slot, VaWord};

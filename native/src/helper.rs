@@ -23,7 +23,8 @@ pub fn spawn_helper<T: Send + 'static>(
     unsafe {
         libc::sigfillset(all.as_mut_ptr());
         libc::pthread_sigmask(libc::SIG_BLOCK, all.as_ptr(), before.as_mut_ptr());
-        let spawned = in_default_environment(|| Builder::new().name(name.into()).spawn(work));
+        let spawn = || in_default_environment(|| Builder::new().name(name.into()).spawn(work));
+        let spawned = crate::solitude::keeping(spawn);
         libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), std::ptr::null_mut());
         spawned
     }

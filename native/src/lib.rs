@@ -31,6 +31,7 @@ pub mod region;
 pub mod sampling;
 pub mod search;
 pub mod shortcut;
+pub mod solitude;
 pub mod stack;
 pub mod stdio;
 pub mod stream;

@@ -11,6 +11,10 @@ pub(crate) enum Import<'a> {
     System(&'a str),
     /// The thunk for a Swift method, by whether that can throw.
     Thunk(bool),
+    /// A function of Swift's runtime.
+    Swift(&'a str),
+    /// The flag that says whether the process has one thread.
+    Solitude,
     /// A function that is made of [instructions](crate::runtime::instructions), by its name there.
     Instructions(&'a str),
 }
@@ -23,6 +27,8 @@ impl Import<'_> {
                 Import::Global(unit.parse().ok()?, GlobalId(id.parse().ok()?))
             }
             ("system", name) => Import::System(name),
+            ("swift", name) => Import::Swift(name),
+            ("flag", "solitude") => Import::Solitude,
             ("thunk", throws) => Import::Thunk(throws.parse().ok()?),
             ("instructions", name) => Import::Instructions(name),
             _ => return None,
@@ -35,6 +41,8 @@ impl fmt::Display for Import<'_> {
         match self {
             Import::Global(unit, id) => write!(f, "global {unit}.{}", id.0),
             Import::System(name) => write!(f, "system {name}"),
+            Import::Swift(name) => write!(f, "swift {name}"),
+            Import::Solitude => f.write_str("flag solitude"),
             Import::Thunk(throws) => write!(f, "thunk {throws}"),
             Import::Instructions(name) => write!(f, "instructions {name}"),
         }

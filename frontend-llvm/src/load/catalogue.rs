@@ -15,7 +15,7 @@ use super::{Inputs, Purpose};
 use crate::image::imports::Import;
 use crate::image::{Allocator, Binding, Image};
 use crate::native::libraries::system_symbol;
-use crate::native::{leaves, stubs, swift_thunk};
+use crate::native::{leaves, stubs};
 use crate::runtime::instructions;
 
 pub(super) struct Plan {
@@ -68,7 +68,7 @@ fn bindings(image: &Image) -> Option<Vec<[usize; 2]>> {
         .iter()
         .flat_map(|unit| unit.module.each_global().map(|(id, it)| (unit.binding(id), it)));
     let mut outside = std::collections::HashMap::new();
-    let describe = |(binding, global)| {
+    let describe = |(binding, global): (_, &perigord_bitcode::Global)| {
         Some(match binding {
             Binding::Address(address) if image.is_own(address) => [0, address],
             Binding::Missing(address) if image.is_own(address) => [1, address],
@@ -80,7 +80,9 @@ fn bindings(image: &Image) -> Option<Vec<[usize; 2]>> {
                 let next = outside.len();
                 [2, *outside.entry(address).or_insert(next)]
             }
-            Binding::Address(_) => [3, 0],
+            Binding::Address(address) => {
+                [3, crate::lower::has_fast_path(image, &global.name, address).into()]
+            }
             Binding::Missing(_) => [4, 0],
             Binding::ThreadLocal(_, offset) => [5, offset],
         })
@@ -98,7 +100,11 @@ fn resolve(image: &Image, name: &str) -> Option<usize> {
             (unit, _) => (&*unit.module.global(id).name, unit.address(id)),
         },
         Import::System(name) => (name, system_symbol(name)?),
-        Import::Thunk(throws) => return Some(swift_thunk::address(throws)),
+        Import::Swift(name) => (name, crate::runtime::swift::symbol(name)?),
+        Import::Solitude => return Some(perigord_native::solitude::flag()),
+        Import::Thunk(throws) => {
+            return Some(perigord_native::compiled::swift_thunk_address(throws));
+        }
         Import::Instructions(name) => return instructions::Code::parse(name)?.address(),
     };
     leaves::note(name, address);

@@ -97,5 +97,6 @@ fn define(builder: &mut Builder, unit: &'static Unit, id: GlobalId) {
 pub(super) fn substitute(image: &Image, name: &str) -> Option<Substitute> {
     hosting::substitute(image, name)
         .or_else(|| allocator::refusal(image, name))
+        .or_else(|| lower::reference_counting(image, name))
         .or_else(|| substitutes::find_for(image, name))
 }

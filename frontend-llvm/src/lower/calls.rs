@@ -3,6 +3,8 @@
 use perigord_bitcode::{Attribute, Call, CallingConvention, ConstantKind, TypeId, Value};
 use perigord_engine::Function;
 use perigord_engine::raw::abi::{Signature, Slot};
+use perigord_native::abi::swift_thunk_for;
+use perigord_native::compiled::swift_thunk_address;
 
 use super::emit::{Address, Cell, Cells};
 use super::jumps::returns_twice;
@@ -15,7 +17,7 @@ use crate::basics::prototype::{Passing, Prototype};
 use crate::basics::shape::{Leaf, Scalar, cell_type};
 use crate::image::Binding;
 use crate::image::imports::Import;
-use crate::native::{signatures, stubs, swift_thunk};
+use crate::native::{signatures, stubs};
 use crate::processor::PASSES_ONE_LANE_AS_FLOAT;
 
 impl Lowering<'_, '_> {
@@ -23,7 +25,10 @@ impl Lowering<'_, '_> {
         if let Some(cells) = self.hint(call, ty)? {
             return Ok(cells);
         }
-        self.foreign_call(call, ty)?.map_or_else(|| self.ordinary_call(call, ty), Ok)
+        if let Some(cells) = self.foreign_call(call, ty)? {
+            return Ok(cells);
+        }
+        self.call_with_fast_path(call, ty)?.map_or_else(|| self.ordinary_call(call, ty), Ok)
     }
 
     pub fn ordinary_call(&mut self, call: &Call, ty: TypeId) -> Lowered<Cells> {
@@ -132,14 +137,13 @@ impl Lowering<'_, '_> {
                 self.call_variadic(&callee, own, &prototype, &arguments)
             }
             None if (native.is_some() || target.known().is_some_and(|address| address != 0))
-                && let Some((throws, signature)) = swift_thunk::thunk_for(prototype.signature) =>
+                && let Some((throws, signature)) = swift_thunk_for(prototype.signature) =>
             {
                 let cells = arguments.iter().chain([&target]).zip(&signature.params);
                 let carried =
                     |(&cell, slot): (&Cell, &Slot)| self.e.reinterpret(cell, cell_type(slot.kind));
                 let cells: Vec<_> = cells.map(carried).collect();
-                let thunk =
-                    self.e.import(swift_thunk::address(throws), Some(Import::Thunk(throws)));
+                let thunk = self.e.import(swift_thunk_address(throws), Some(Import::Thunk(throws)));
                 let results = self.e.call(thunk, signature, &cells);
                 let results = results.into_iter().zip(&prototype.signature.results);
                 results.map(|(cell, slot)| self.e.reinterpret(cell, cell_type(slot.kind))).collect()

@@ -13,7 +13,6 @@ pub(crate) mod signatures;
 pub(crate) mod stacks;
 pub(crate) mod stubs;
 pub(crate) mod swift_closures;
-pub(crate) mod swift_thunk;
 pub(crate) mod thread_exit;
 
 pub(crate) use perigord_native::executable::addresses_around;

@@ -17,6 +17,7 @@ pub(crate) fn size() -> usize {
 
 /// Prepares a thread that native code has started for guest code, and gives it a roomier stack.
 pub(crate) fn adopt_thread() -> Option<Stack> {
+    perigord_native::solitude::end();
     if !thread_exit::has_begun() {
         fault::prepare_thread();
     }

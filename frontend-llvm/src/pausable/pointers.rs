@@ -79,8 +79,8 @@ impl Pointers {
         let runtime = has_cxx_runtime.then(|| system_symbol("__cxa_begin_catch")).flatten();
         let mut forbidden =
             Vec::from_iter(runtime.map(|it| ("the C++ library", addresses_around(it))));
-        let flag = system_symbol("__libc_single_threaded");
-        forbidden.extend(flag.map(|flag| ("the C library", flag..flag + 1)));
+        let flag = perigord_native::solitude::flag();
+        forbidden.push(("the C library", flag..flag + 1));
         Pointers {
             variables: VARIABLES.map(|it| address_of(it.0)),
             forbidden,

@@ -58,6 +58,7 @@ pub(crate) fn native(name: &str) -> Option<usize> {
         "pthread_atfork" => libc::pthread_atfork as *const (),
         "pthread_getattr_np" => side_stack::thread_attributes as *const (),
         "__libc_stack_end" => return side_stack::end_of_main_stack(),
+        "__libc_single_threaded" => return Some(perigord_native::solitude::flag()),
         "signal" | "bsd_signal" => signals::signal as *const (),
         "__sysv_signal" | "sysv_signal" => signals::signal_once as *const (),
         "sigaction" => signals::sigaction as *const (),

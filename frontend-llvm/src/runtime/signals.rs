@@ -72,6 +72,7 @@ pub(crate) unsafe extern "C" fn sigaction(
             && ![libc::SIG_DFL, libc::SIG_IGN, libc::SIG_ERR].contains(&action.sa_sigaction)
             && keeping_errno(|| prepare(action.sa_sigaction))
         {
+            perigord_native::solitude::end();
             slot.store(
                 std::mem::replace(&mut action.sa_sigaction, deliver as *const () as usize),
                 SeqCst,

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, InstBuilder, types};
 use cranelift_codegen::isa::CallConv;
-use perigord_ast::Function;
 use perigord_ast::tier::{self, Builtin, REGISTER_ARGUMENTS, Shared, record};
+use perigord_ast::{Function, Type};
 use perigord_heap::{Cursor, layout};
-use perigord_native::abi::{Plain, PlainRegister};
+use perigord_native::abi::{Plain, PlainRegister, Signature, swift_thunk_for};
 use perigord_native::compiled::{self, Anchor};
 
 use super::{Lowering, TRUSTED, cell_signature, machine_type};
@@ -110,7 +110,10 @@ impl Lowering<'_> {
             }
             Callee::Native(signature) | Callee::Leaf(signature) => {
                 if let Some(plain) = signature.plain() {
-                    return self.call_plain(id, call, &plain);
+                    let args = Vec::from_iter(args.iter().map(|&arg| self.passed(arg)));
+                    return self.call_plain(id, call, &plain, &call.results, &args);
+                } else if let Some((throws, thunk)) = swift_thunk_for(signature) {
+                    return self.call_swift(id, call, throws, thunk);
                 }
                 let args =
                     [self.signature(signature), self.value(args[0]), self.gather(&args[1..])];
@@ -187,7 +190,43 @@ impl Lowering<'_> {
     }
 
     /// Calls native code whose arguments and results are all in the usual registers.
-    fn call_plain(&mut self, id: Id, call: &Call, plain: &Plain) -> ir::Value {
+    /// Calls a Swift method through the thunk of this signature.
+    fn call_swift(&mut self, id: Id, call: &Call, throws: bool, thunk: &Signature) -> ir::Value {
+        let (graph, plain) = (self.graph, thunk.plain().expect("a thunk's signature is plain"));
+        let mut args = vec![self.own(compiled::swift_thunk_address(throws) as u64)];
+        let (target, own) = graph[id].args.split_at(1);
+        for (&arg, slot) in own.iter().chain(target).zip(&thunk.params) {
+            let value = self.passed(arg);
+            args.push(self.reinterpreted(value, tier::type_of_slot(slot)));
+        }
+        let types = Vec::from_iter(thunk.results.iter().map(tier::type_of_slot));
+        let status = self.call_plain(id, call, &plain, &types, &args);
+        let results = self.results.remove(&id).expect("the call has been made");
+        let results = results
+            .into_iter()
+            .zip(&call.results)
+            .map(|(it, &ty)| self.reinterpreted(it, ty))
+            .collect();
+        self.results.insert(id, results);
+        status
+    }
+
+    fn reinterpreted(&mut self, value: ir::Value, ty: Type) -> ir::Value {
+        match self.b.func.dfg.value_type(value) == machine_type(ty) {
+            true => value,
+            false => self.b.ins().bitcast(machine_type(ty), ir::MemFlagsData::new(), value),
+        }
+    }
+
+    /// `args` starts with the address.
+    fn call_plain(
+        &mut self,
+        id: Id,
+        call: &Call,
+        plain: &Plain,
+        gives: &[Type],
+        args: &[ir::Value],
+    ) -> ir::Value {
         // System V gives each class of register out in order, so sorting by register lines them up.
         fn in_order<T: Copy>(registers: &[PlainRegister], items: &[T], filler: [T; 2]) -> Vec<T> {
             let mut classes = [Vec::new(), Vec::new()];
@@ -203,15 +242,12 @@ impl Lowering<'_> {
             }
             classes.concat()
         }
-        let graph = self.graph;
-        let args: Vec<_> = graph[id].args.iter().map(|&arg| self.passed(arg)).collect();
         let filler = [self.word(0), self.b.ins().f64const(0.0)];
         let passed = in_order(&plain.params, &args[1..], filler);
         let is_high = |index: usize| plain.results.get(index) == Some(&PlainRegister::HighHalf);
-        let wanted =
-            call.results.iter().enumerate().filter(|it| !is_high(it.0)).map(|(index, &ty)| {
-                (Some(index), if is_high(index + 1) { types::I64X2 } else { machine_type(ty) })
-            });
+        let wanted = gives.iter().enumerate().filter(|it| !is_high(it.0)).map(|(index, &ty)| {
+            (Some(index), if is_high(index + 1) { types::I64X2 } else { machine_type(ty) })
+        });
         let wanted: Vec<_> = wanted.collect();
         let returned = in_order(&plain.results, &wanted, [(None, types::I64), (None, types::F64)]);
         let signature = ir::Signature {
@@ -228,7 +264,7 @@ impl Lowering<'_> {
             address = self.own(compiled::plain_native_call_address() as u64);
         }
         // A vector stands in the place of its low half.
-        let mut results = vec![address; call.results.len()];
+        let mut results = vec![address; gives.len()];
         for (wanted, &value) in returned.iter().zip(self.call_at(signature, address, &passed)) {
             wanted.0.inspect(|&index| results[index] = value);
         }

@@ -4,8 +4,7 @@
 //! makes only calls in C's registers by itself. So those, and the method's address, travel in
 //! the last floating-point registers to a few instructions that put them in place.
 
-use perigord_native::abi::{Gpr, Kind, Location, Signature, Slot};
-pub(crate) use perigord_native::compiled::swift_thunk_address as address;
+use super::{Gpr, Kind, Location, Signature, Slot};
 
 const ERROR: u8 = 4;
 const RESULT: u8 = 5;
@@ -14,7 +13,7 @@ const SELF: u8 = 7;
 
 /// Whether the method can throw, and the thunk's signature for a call that needs it: the call's own cells, some of
 /// them now floats, and then the callee.
-pub(crate) fn thunk_for(call: &Signature) -> Option<(bool, &'static Signature)> {
+pub fn swift_thunk_for(call: &Signature) -> Option<(bool, &'static Signature)> {
     if call.plain().is_some() || call.callee_pops() {
         return None;
     }
