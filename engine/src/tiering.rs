@@ -497,7 +497,9 @@ impl TierUp for Tiering {
         if self.most_fuel(function) != u32::MAX && !header.is_none_or(is_due) {
             return;
         }
-        let outer = header.and_then(|inner| program.profile.busy_loop_around(&program.tree, inner));
+        let is_queued = history(&program).is_queued;
+        let outer =
+            header.filter(|_| !is_queued).and_then(|it| program.profile.busy_loop_around(tree, it));
         let is_wanted = |header: &_| {
             let history = history(&program);
             !history.installed.contains_key(header) && !history.declined.contains(header)

@@ -2,7 +2,7 @@
 //!
 //! Its bookkeeping is stored in snapshots, so it cannot be a library's, which may change.
 //! A block is a word that holds its size, then the bytes that are handed out, aligned to 16.
-//! Small blocks that are freed wait in a list for their size; other free ranges are joined.
+//! The smallest have no such word, and are in [slabs](super::slabs). Small blocks that are freed wait in a list for their size; other free ranges are joined.
 #![allow(unsafe_code)]
 
 use std::cell::UnsafeCell;
@@ -14,6 +14,7 @@ use std::sync::{Mutex, PoisonError};
 use serde::{Deserialize, Serialize};
 
 use super::library::{address, native};
+use super::slabs::{SLABS, Slab};
 use super::space::HEAP;
 use crate::native::page_size;
 use crate::runtime::pins;
@@ -50,6 +51,9 @@ pub(super) struct Heap {
     /// How many more small blocks are freed before the lists are put in order.
     #[serde(skip)]
     frees_until_sort: isize,
+    /// How many more bytes the slabs may grow by before all of them shrink.
+    #[serde(skip)]
+    slabs_room: isize,
 }
 
 struct Shared(UnsafeCell<Heap>, Mutex<()>);
@@ -119,13 +123,53 @@ impl Heap {
         untouched: 0,
         join_at: 0,
         frees_until_sort: 0,
+        slabs_room: 0,
     };
 
     /// The ranges whose contents matter.
     pub fn in_use(&self) -> impl Iterator<Item = Range<usize>> {
         let gaps = self.free.iter().map(|(&start, &size)| start..start + size);
         let starts = [HEAP.start].into_iter().chain(gaps.clone().map(|gap| gap.end));
-        starts.zip(gaps.map(|gap| gap.start).chain([self.top])).map(|(start, end)| start..end)
+        let ends = gaps.map(|gap| gap.start).chain([self.top]);
+        // SAFETY: a program that is being saved has one thread.
+        starts
+            .zip(ends)
+            .map(|(start, end)| start..end)
+            .chain(Slab::all().map(|it| unsafe { it.in_use() }))
+    }
+
+    /// Gives a block, or 0.
+    fn allocate_in(&mut self, slab: Slab) -> usize {
+        if self.frees_until_sort < 0 {
+            self.sort_small_blocks();
+        }
+        // SAFETY: this is the heap.
+        unsafe { slab.pop() }.unwrap_or_else(|| {
+            self.slabs_room -= slab.block_size() as isize;
+            if self.slabs_room < 0 {
+                self.shrink_slabs();
+            }
+            // SAFETY: as above.
+            unsafe { slab.cut() }.unwrap_or(0)
+        })
+    }
+
+    /// Lets other sizes have the memory that one no longer needs.
+    #[cold]
+    fn shrink_slabs(&mut self) {
+        // SAFETY: this is the heap.
+        let used: usize =
+            Slab::all().map(|it| unsafe { (it.sort(true), it.in_use().len()).1 }).sum();
+        self.slabs_room = LEAST_GROWTH.max(used / 4) as isize;
+    }
+
+    /// # Safety
+    /// The block is no longer in use.
+    #[inline(always)]
+    unsafe fn push_in(&mut self, slab: Slab, block: usize) {
+        self.frees_until_sort -= 1;
+        // SAFETY: the caller's promise.
+        unsafe { slab.push(block) }
     }
 
     /// Gives a block's bytes, or 0.
@@ -159,7 +203,9 @@ impl Heap {
     /// Lists that are only ever pushed and popped end up shuffled, and then every block misses the cache.
     #[cold]
     fn sort_small_blocks(&mut self) {
-        self.frees_until_sort = 1 << 16;
+        // SAFETY: this is the heap.
+        let in_slabs: usize = Slab::all().map(|it| unsafe { it.sort(false) }).sum();
+        self.frees_until_sort = (1 << 16) + (FREES_PER_SORTED_BLOCK * in_slabs) as isize;
         for first in &mut self.small {
             let mut blocks: Vec<_> = take_list(first).collect();
             blocks.sort_unstable();
@@ -207,13 +253,14 @@ impl Heap {
     }
 
     fn raise_top(&mut self, bytes: usize) -> Option<Range<usize>> {
-        let taken = Some(self.top..self.top + bytes).filter(|it| it.end <= HEAP.end)?;
+        let taken = Some(self.top..self.top + bytes).filter(|it| it.end <= SLABS.start)?;
         (self.top, self.untouched) = (taken.end, self.untouched.max(taken.end));
         Some(taken)
     }
 
     fn join_small_blocks(&mut self) {
-        self.join_at = self.top + LEAST_GROWTH.max((self.top - HEAP.start) / 4);
+        self.shrink_slabs();
+        self.join_at = self.top + (self.slabs_room as usize).max((self.top - HEAP.start) / 4);
         for class in 0..self.small.len() {
             for block in take_list(&mut self.small[class]) {
                 self.release(block..block + class * ALIGN);
@@ -289,10 +336,18 @@ fn or_no_memory(bytes: usize) -> usize {
 pub(super) extern "C" fn malloc(bytes: usize) -> usize {
     #[inline(never)]
     extern "C" fn slowly(bytes: usize) -> usize {
-        or_no_memory(block_size(bytes).map_or(0, |size| with_heap(|heap| heap.allocate(size))))
+        or_no_memory(match Slab::for_length(bytes) {
+            Some(slab) => with_heap(|heap| heap.allocate_in(slab)),
+            None => block_size(bytes).map_or(0, |size| with_heap(|heap| heap.allocate(size))),
+        })
     }
-    quickly(|heap| heap.pop_small(block_size(bytes).filter(|_| heap.frees_until_sort >= 0)?))
-        .unwrap_or_else(|| slowly(bytes))
+    let pop = |heap: &mut Heap| match Slab::for_length(bytes) {
+        _ if heap.frees_until_sort < 0 => None,
+        // SAFETY: this is the heap.
+        Some(slab) => unsafe { slab.pop() },
+        None => heap.pop_small(block_size(bytes)?),
+    };
+    quickly(pop).unwrap_or_else(|| slowly(bytes))
 }
 
 /// # Safety
@@ -305,9 +360,18 @@ pub(super) unsafe extern "C" fn free(bytes: usize) {
             heap.push_small(block, size).unwrap_or_else(|| heap.release(block..block + size));
         });
     }
+    #[inline(never)]
+    unsafe extern "C" fn with_lock(block: usize) {
+        // SAFETY: the caller's promise.
+        Slab::of_block(block)
+            .inspect(|&slab| with_heap(|heap| unsafe { heap.push_in(slab, block) }));
+    }
     // SAFETY: the caller's promise.
     unsafe {
-        if !HEAP.contains(&bytes) {
+        if let Some(slab) = Slab::of_block(bytes) {
+            let push = |heap: &mut Heap| (heap.push_in(slab, bytes), Some(())).1;
+            return quickly(push).unwrap_or_else(|| with_lock(bytes));
+        } else if !HEAP.contains(&bytes) {
             return libc::free(bytes as _);
         }
         let (block, size) = (bytes - HEADER, *word(bytes - HEADER));
@@ -318,7 +382,10 @@ pub(super) unsafe extern "C" fn free(bytes: usize) {
 extern "C" fn calloc(count: usize, each: usize) -> usize {
     let length = count.saturating_mul(each);
     let allocate = |size| with_heap(|heap| (heap.untouched, heap.allocate(size)));
-    let (untouched, bytes) = block_size(length).map_or((0, 0), allocate);
+    let (untouched, bytes) = match Slab::for_length(length) {
+        Some(_) => (usize::MAX, malloc(length)),
+        None => block_size(length).map_or((0, 0), allocate),
+    };
     if bytes != 0 {
         // SAFETY: the block has that many bytes.
         unsafe { (bytes as *mut u8).write_bytes(0, length.min(untouched.saturating_sub(bytes))) };
@@ -339,17 +406,21 @@ pub(super) unsafe extern "C" fn realloc(bytes: usize, length: usize) -> usize {
             free(bytes);
             return 0;
         }
-        let (block, old) = (bytes - HEADER, *word(bytes - HEADER));
-        let stays = block_size(length).is_some_and(|new| match old.min(new) > LARGEST_SMALL {
-            true => with_heap(|heap| heap.resize(block, old, new)),
-            false => (old / 2..=old).contains(&new),
-        });
+        let room = malloc_usable_size(bytes);
+        let stays = match (Slab::of_block(bytes), block_size(length), room + HEADER) {
+            (Some(_), ..) => length <= room,
+            (_, None, _) => false,
+            (_, Some(new), old) if old.min(new) > LARGEST_SMALL => {
+                with_heap(|heap| heap.resize(bytes - HEADER, old, new))
+            }
+            (_, Some(new), old) => (old / 2..=old).contains(&new),
+        };
         if stays {
             return bytes;
         }
         let moved = malloc(length);
         if moved != 0 {
-            (moved as *mut u8).copy_from_nonoverlapping(bytes as _, length.min(old - HEADER));
+            (moved as *mut u8).copy_from_nonoverlapping(bytes as _, length.min(room));
             free(bytes);
         }
         moved
@@ -390,9 +461,10 @@ extern "C" fn valloc(bytes: usize) -> usize {
 unsafe extern "C" fn malloc_usable_size(bytes: usize) -> usize {
     // SAFETY: the guest's promise, as to the C library.
     unsafe {
-        match HEAP.contains(&bytes) {
-            true => *word(bytes - HEADER) - HEADER,
-            false => libc::malloc_usable_size(bytes as _),
+        match Slab::of_block(bytes) {
+            Some(slab) => slab.block_size(),
+            None if HEAP.contains(&bytes) => *word(bytes - HEADER) - HEADER,
+            None => libc::malloc_usable_size(bytes as _),
         }
     }
 }

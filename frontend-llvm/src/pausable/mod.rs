@@ -14,6 +14,7 @@ mod plugins;
 mod pointers;
 mod running;
 mod signals;
+mod slabs;
 mod space;
 mod streams;
 
