@@ -9,6 +9,13 @@ pub(super) static PARSE_FLOAT: Intrinsic =
     Intrinsic::function("parseFloat", 1, |cx, args| Ok(parse_float(args.at(0).to_str(cx)?).into()));
 
 pub(super) static PARSE_INT: Intrinsic = Intrinsic::function("parseInt", 2, |cx, args| {
+    // These are written with no exponent.
+    if let Some(number) =
+        args.at(0).as_number().filter(|it| (1.0..2f64.powi(53)).contains(&it.abs()) || *it == 0.0)
+        && (args.at(1).is_undefined() || args.at(1).as_int() == Some(10))
+    {
+        return Ok((number.trunc() + 0.0).into());
+    }
     Ok(parse_int(args.at(0).to_str(cx)?, args.at(1).to_int32(cx)?).into())
 });
 

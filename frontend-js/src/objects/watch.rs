@@ -43,6 +43,8 @@ pub(crate) struct Watches {
     keys: RefCell<FxHashMap<Key, Watched>>,
     /// The root shapes of the objects that inherit from this one, by kind and inline slots.
     heirs: RefCell<Vec<(u64, Gc<Shape>)>>,
+    /// Of a constructor, the shape that its objects start with, for as long as its `prototype` stays.
+    instances: RefCell<Option<(Assumption, Gc<Shape>)>>,
 }
 
 heap_type!(
@@ -55,6 +57,7 @@ impl Trace for Watches {
     fn trace(&self, tracer: &mut Tracer) {
         self.keys.borrow().keys().for_each(|key| key.trace(tracer));
         self.heirs.trace(tracer);
+        self.instances.borrow().iter().for_each(|it| it.1.trace(tracer));
     }
 }
 
@@ -98,6 +101,23 @@ impl JsObject {
             Watched(Watch { layout, constant }, SmallVec::new())
         };
         body(watches.keys.borrow_mut().entry(key).or_insert_with(new))
+    }
+
+    /// What [`note_instance_shape`](Self::note_instance_shape) was given, if it still holds.
+    #[inline]
+    pub fn instance_shape(&self) -> Option<Gc<Shape>> {
+        self.existing_watches()?
+            .instances
+            .borrow()
+            .as_ref()
+            .filter(|it| it.0.holds())
+            .map(|it| it.1)
+    }
+
+    pub fn note_instance_shape(&self, cx: Cx, shape: Gc<Shape>, valid: Assumption) {
+        let watches = self.watches(cx);
+        write_barrier(&*watches);
+        watches.instances.replace(Some((valid, shape)));
     }
 
     /// Starts watching a key. The object gets a unique shape, if it has not got one.

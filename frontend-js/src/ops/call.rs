@@ -227,8 +227,8 @@ pub(crate) struct Call {
     pub text: Box<str>,
     /// The name of the method, for a foreign receiver.
     pub method: Option<Key>,
-    /// The address of the code of the site's first callee.
-    pub first: AtomicUsize,
+    /// The addresses of the code of the site's first callees.
+    pub known: [AtomicUsize; 4],
 }
 
 impl Op for Call {
@@ -244,16 +244,19 @@ impl Op for Call {
             let fits =
                 code.arity().is_some_and(|arity| arity + 2 <= operands.len().max(PADDED_CELLS));
             let Some(target) = Target::of(cx, callee) else { return };
-            match site.misses() {
-                0 => {
-                    self.first.store(code.address(), Relaxed);
-                    site.add(Known(callee, target));
-                }
-                1 if self.first.load(Relaxed) == code.address() => {
+            let is_known = self.known.iter().any(|it| it.load(Relaxed) == code.address());
+            match self.known.iter().find(|it| it.load(Relaxed) == 0) {
+                // Its functions are made again and again, and each would take a case.
+                _ if is_known => {
+                    self.known.iter().for_each(|it| it.store(usize::MAX, Relaxed));
                     site.replace(Closure::<0>(code, target))
                 }
-                _ if site.cases() >= 3 && fits => site.add(Indirect::<0>),
-                _ => site.add(Closure::<0>(code, target)),
+                Some(free) => {
+                    free.store(code.address(), Relaxed);
+                    site.add(Known(callee, target));
+                }
+                None if site.cases() >= 3 && fits => site.add(Indirect::<0>),
+                None => site.add(Closure::<0>(code, target)),
             }
         } else if callee.is_empty() || foreign::is_foreign(callee) {
             foreign_cases::specialise_call(cx, site, operands, self.method);

@@ -125,30 +125,41 @@ fn instance_shape(cx: Cx, new_target: Value, prototype: Obj) -> Gc<Shape> {
 
 impl Op for NewThis {
     const NAME: &'static str = "new this";
-    const LIMIT: usize = 8;
+    const LIMIT: usize = 16;
 
     fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]) {
-        let Some(constructor) = operands[0].as_object().filter(|f| f.kind() == Kind::Function)
-        else {
-            return;
-        };
-        constructor.materialise(cx);
-        constructor.make_unique(cx.heap());
-        if let Some(Some(found)) =
-            search(cx, constructor, names::PROTOTYPE.key(cx), &mut Vec::new())
-            && let Some(prototype) =
-                found.own.value.as_object().filter(|_| found.holder == constructor)
-            && let Some(watch) = found.watch.filter(|watch| watch.constant.holds())
-        {
-            let shape = instance_shape(cx, operands[0], prototype);
-            site.add(Allocate(operands[0], watch.constant, shape));
+        if let Some((valid, shape)) = lasting_shape(cx, operands[0]) {
+            site.add(Allocate(operands[0], valid, shape));
         }
     }
 
     fn fallback(&self, cx: Cx, operands: &[Value]) -> Res {
-        let prototype = cx.prototype_for(operands[0], cx.library().object_prototype)?;
-        Ok(JsObject::with_shape(cx.heap(), instance_shape(cx, operands[0], prototype)).into())
+        let noted = operands[0].as_object().and_then(|it| it.instance_shape());
+        let shape = match noted.or_else(|| lasting_shape(cx, operands[0]).map(|it| it.1)) {
+            Some(shape) => shape,
+            None => instance_shape(
+                cx,
+                operands[0],
+                cx.prototype_for(operands[0], cx.library().object_prototype)?,
+            ),
+        };
+        Ok(JsObject::with_shape(cx.heap(), shape).into())
     }
+}
+
+/// The [`instance_shape`] of a function, and the assumption that its `prototype` stays.
+fn lasting_shape(cx: Cx, new_target: Value) -> Option<(Assumption, Gc<Shape>)> {
+    let constructor = new_target.as_object().filter(|it| it.kind() == Kind::Function)?;
+    constructor.materialise(cx);
+    constructor.make_unique(cx.heap());
+    let found = search(cx, constructor, names::PROTOTYPE.key(cx), &mut Vec::new())??;
+    let prototype = found.own.value.as_object().filter(|_| found.holder == constructor)?;
+    let (valid, shape) = (
+        found.watch.filter(|it| it.constant.holds())?.constant,
+        instance_shape(cx, new_target, prototype),
+    );
+    constructor.note_instance_shape(cx, shape, valid.clone());
+    Some((valid, shape))
 }
 
 cases! {

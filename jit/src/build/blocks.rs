@@ -4,6 +4,7 @@
 //! starts another copy of the blocks, in which the loops nest as they do in the source.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use perigord_ast::tier::Shared;
 use perigord_ast::tree::{BlockId as TreeBlock, Input, Terminator, Variable};
@@ -92,16 +93,8 @@ impl Builder<'_> {
             if !is_open
                 && self.decides_branch(&program.tree.blocks[block as usize], 0, live, &arrivals)
             {
-                for (arrival, values) in arrivals {
-                    self.editor.switch_to(arrival);
-                    self.block(
-                        frame,
-                        &mut walk,
-                        block,
-                        0,
-                        live.iter().copied().zip(values).collect(),
-                    );
-                }
+                let named = |values| live.iter().copied().zip(values).collect();
+                self.finish_apart(frame, &mut walk, (block, 0), arrivals, named);
                 continue;
             }
             let mut values = self.join(arrivals).expect("a waiting block has an arrival");
@@ -190,7 +183,7 @@ impl Builder<'_> {
         walk: &mut Walk,
         id: TreeBlock,
         start: u32,
-        mut environment: Environment,
+        environment: Environment,
     ) -> Option<()> {
         let program = &*frame.subject.program;
         let block = &program.tree.blocks[id as usize];
@@ -199,55 +192,9 @@ impl Builder<'_> {
             self.junction(frame, walk, id, &environment);
             return Some(());
         }
-        let has_thrown = || program.profile.throws(id).get() > 0 && !frame.is_specialised();
-        let handler = block.handler.filter(|_| frame.is_whole || has_thrown());
-        let catch = match (handler, block.handler) {
-            (Some(_), _) => Catch::Collect(self.thrown.len()),
-            (None, Some(_)) => Catch::Deopt,
-            (None, None) => frame.catch,
-        };
-        let known = self.deaths.entry((frame.subject.function.address(), id));
-        let deaths = known.or_insert_with(|| deaths(block, &program.liveness).into()).clone();
-        for (index, (statement, deaths)) in
-            (0..).zip(block.statements.iter().zip(&*deaths)).skip(start as usize)
-        {
-            self.can_grow().then_some(())?;
-            self.set_place(frame, statement.position);
-            let inputs = self.inputs(&environment, &statement.inputs);
-            let at = At {
-                frame,
-                block: id,
-                statement: index,
-                environment: &environment,
-                dying: &deaths.during,
-                catch,
-                ways: 1,
-            };
-            let arrivals = self
-                .catching(at, walk, handler, |builder| builder.statement(at, statement, &inputs));
-            let merges = arrivals.len() > 1;
-            if merges
-                && self.decides_branch(
-                    block,
-                    index + 1,
-                    &Vec::from_iter(statement.outputs.clone()),
-                    &arrivals,
-                )
-            {
-                for (arrival, results) in arrivals {
-                    let mut environment = environment.clone();
-                    advance(&mut environment, deaths, statement.outputs.clone().zip(results));
-                    self.editor.switch_to(arrival);
-                    self.block(frame, walk, id, index + 1, environment);
-                }
-                return Some(());
-            }
-            let results = self.join(arrivals)?;
-            if merges {
-                self.frame_state(|| at.after(&results));
-            }
-            advance(&mut environment, deaths, statement.outputs.clone().zip(results));
-        }
+        let (handler, catch) = self.handling(frame, id);
+        let environment =
+            self.statements(frame, walk, id, start..block.statements.len() as u32, environment)?;
         self.set_place(frame, block.position);
         let statement = block.statements.len() as u32;
         let at = At {
@@ -271,6 +218,114 @@ impl Builder<'_> {
             }
         }
         Some(())
+    }
+
+    /// A block's handler, if that is to be compiled, and where its throws go.
+    fn handling(&self, frame: &Frame, id: TreeBlock) -> (Option<TreeBlock>, Catch) {
+        let program = &*frame.subject.program;
+        let has_thrown = || program.profile.throws(id).get() > 0 && !frame.is_specialised();
+        match program.tree.blocks[id as usize].handler {
+            Some(handler) if frame.is_whole || has_thrown() => {
+                (Some(handler), Catch::Collect(self.thrown.len()))
+            }
+            Some(_) => (None, Catch::Deopt),
+            None => (None, frame.catch),
+        }
+    }
+
+    /// `None` if no path gets past them, or if all of the block has been built for each that does.
+    fn statements(
+        &mut self,
+        frame: &Frame,
+        walk: &mut Walk,
+        id: TreeBlock,
+        mut range: Range<u32>,
+        mut environment: Environment,
+    ) -> Option<Environment> {
+        let program = &*frame.subject.program;
+        let (block, (handler, catch)) =
+            (&program.tree.blocks[id as usize], self.handling(frame, id));
+        let known = self.deaths.entry((frame.subject.function.address(), id));
+        let all_deaths = known.or_insert_with(|| deaths(block, &program.liveness).into()).clone();
+        while let Some(index) = range.next() {
+            let (statement, deaths) =
+                (&block.statements[index as usize], &all_deaths[index as usize]);
+            self.can_grow().then_some(())?;
+            self.set_place(frame, statement.position);
+            let inputs = self.inputs(&environment, &statement.inputs);
+            let at = At {
+                frame,
+                block: id,
+                statement: index,
+                environment: &environment,
+                dying: &deaths.during,
+                catch,
+                ways: 1,
+            };
+            let arrivals = self
+                .catching(at, walk, handler, |builder| builder.statement(at, statement, &inputs));
+            let (merges, outputs) = (arrivals.len() > 1, statement.outputs.clone());
+            let after = |results: Ids| {
+                let mut environment = environment.clone();
+                (advance(&mut environment, deaths, outputs.clone().zip(results)), environment).1
+            };
+            if merges
+                && self.decides_branch(
+                    block,
+                    index + 1,
+                    &Vec::from_iter(outputs.clone()),
+                    &arrivals,
+                )
+            {
+                self.finish_apart(frame, walk, (id, index + 1), arrivals, after);
+                return None;
+            } else if let Some(call) =
+                self.call_decided(block, range.clone(), outputs.start, &arrivals)
+            {
+                let (mut called, mut variables) = (Arrivals::new(), Vec::new());
+                for (arrival, results) in arrivals {
+                    self.editor.switch_to(arrival);
+                    if let Some(reached) =
+                        self.statements(frame, walk, id, index + 1..call + 1, after(results))
+                    {
+                        variables = reached.iter().map(|it| it.0).collect();
+                        called.push((self.editor.block, reached.iter().map(|it| it.1).collect()));
+                    }
+                }
+                range.start = call + 1;
+                let named = |values: Ids| variables.iter().copied().zip(values).collect();
+                if self.decides_branch(block, range.start, &variables, &called) {
+                    self.finish_apart(frame, walk, (id, range.start), called, named);
+                    return None;
+                }
+                environment = named(self.join(called)?);
+                let next =
+                    At { statement: range.start, catch, ..At::start_of(frame, id, &environment) };
+                self.frame_state(|| next.before());
+                continue;
+            }
+            let results = self.join(arrivals)?;
+            if merges {
+                self.frame_state(|| at.after(&results));
+            }
+            advance(&mut environment, deaths, outputs.zip(results));
+        }
+        Some(environment)
+    }
+
+    /// Builds the rest of a block once for each arrival.
+    fn finish_apart(
+        &mut self,
+        frame: &Frame,
+        walk: &mut Walk,
+        (id, start): (TreeBlock, u32),
+        arrivals: Arrivals,
+        environment: impl Fn(Ids) -> Environment,
+    ) {
+        for (arrival, values) in arrivals {
+            self.editor.switch_to(arrival);
+            self.block(frame, walk, id, start, environment(values));
+        }
     }
 
     /// Builds something, and sends what it throws to the handler if that is to be compiled.

@@ -1,11 +1,12 @@
 //! Puts a site's cases in its place, each falling through to the next when it misses.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use perigord_ast::Type;
 use perigord_ast::tier::Site;
-use perigord_ast::tree::{Action, Block, Input, Terminator, Tree};
+use perigord_ast::tree::{Action, Block, Input, Statement, Terminator, Tree, Variable};
 use perigord_interp::Resume;
 
 use super::{Arrivals, At, Builder};
@@ -58,6 +59,43 @@ impl Builder<'_> {
             self.deopt(Resume::Before, Reason::NewOperation, at.before());
         }
         done
+    }
+
+    /// The site, soon among some statements, that calls a variable for which the arrivals bring several constants, as a
+    /// polymorphic look-up of a method does. The call is then built for each, and need not tell them apart again.
+    pub(super) fn call_decided(
+        &self,
+        block: &Block,
+        within: Range<u32>,
+        callee: Variable,
+        arrivals: &Arrivals,
+    ) -> Option<u32> {
+        const MOST_STATEMENTS: usize = 8;
+        const MOST_SITES: usize = 3;
+        let is_known = |it: &&(_, Ids)| {
+            it.1.first().is_some_and(|&it| self.editor.graph.constant_of(it).is_some())
+        };
+        let mut known = arrivals.iter().filter(is_known);
+        let first = known.next()?;
+        let differs = known.any(|it| it.1 != first.1);
+        (differs && arrivals.len() - arrivals.iter().filter(is_known).count() <= 1).then_some(())?;
+        let sites = within.take(MOST_STATEMENTS).filter_map(|index| {
+            match &block.statements[index as usize] {
+                statement @ Statement { action: Action::Site(site), .. } => {
+                    Some((index, statement, site))
+                }
+                _ => None,
+            }
+        });
+        let calls = |site: &Site| {
+            let recipes = site.profile().recipes;
+            recipes.len() > 1
+                && recipes.iter().any(|it| it.actions().any(|it| matches!(it, Action::Call(_))))
+        };
+        let mut sites = sites.take(MOST_SITES);
+        sites
+            .find(|it| it.1.inputs.first() == Some(&Input::Variable(callee)) && calls(it.2))
+            .map(|it| it.0)
     }
 
     fn expand(&mut self, expansion: &mut Expansion<'_>, operands: &[Id], place: u32) {
