@@ -4,7 +4,7 @@
 use iced_x86::{Code, ConditionCode, EncodingKind, Instruction, Mnemonic, OpKind, Register};
 
 use super::forms::{forms_of, general, move_between, set_memory, set_short_immediate, width_of};
-use super::listing::{CARRY, FLAGS, Line, Listing, Set, ZERO_AND_SIGN, bit};
+use super::listing::{Block, CARRY, Exit, FLAGS, Line, Listing, Set, ZERO_AND_SIGN, bit};
 use super::wide::is_fused_sum;
 
 /// How far back an operand's maker is looked for.
@@ -14,6 +14,8 @@ pub(super) fn fuse(listing: &mut Listing) {
     let order = listing.reachable();
     let mut live = listing.liveness(&order);
     for &block in order.iter().rev() {
+        let later = listing.successors(block).fold(0, |set, next| set | live[next]);
+        branch_on_flags(&mut listing.blocks[block], later);
         let mut needed = listing.live_after(block, &live);
         let mut earlier = std::mem::take(&mut listing.blocks[block].lines);
         let mut done = Vec::with_capacity(earlier.len());
@@ -29,6 +31,32 @@ pub(super) fn fuse(listing: &mut Listing) {
         done.reverse();
         (listing.blocks[block].lines, live[block]) = (done, needed);
     }
+}
+
+/// `seto a; test a, a; jne` becomes `jo`. `later` is what the block's successors need.
+fn branch_on_flags(block: &mut Block, later: Set) -> Option<()> {
+    let (test, earlier) = block.lines.split_last()?;
+    let Exit::Branch(tested @ (ConditionCode::e | ConditionCode::ne)) = block.exit else {
+        return None;
+    };
+    let truth = test.register(0).filter(|&it| it.is_gpr8() && Some(it) == test.register(1))?;
+    let is_user = |it: &Line| (it.reads | it.writes) & (bit(truth) | FLAGS) != 0 || it.is_call();
+    let at = earlier
+        .iter()
+        .rposition(is_user)
+        .filter(|_| test.it.mnemonic() == Mnemonic::Test && later & FLAGS == 0)?;
+    let (set, condition) = (earlier[at], earlier[at].it.condition_code());
+    (set.it.op_count() == 1 && set.register(0) == Some(truth) && condition != ConditionCode::None)
+        .then_some(())?;
+    block.lines.pop();
+    if later & bit(truth) == 0 {
+        block.lines.remove(at);
+    }
+    if tested == ConditionCode::e {
+        block.edges.swap(0, 1);
+    }
+    block.exit = Exit::Branch(condition);
+    Some(())
 }
 
 struct Fusion<'a> {
