@@ -19,7 +19,8 @@ pub fn trials() -> Vec<Trial> {
     trials.extend(programs.map(|it| hot::trial(&source(it), "clang-22 -O2")));
     #[cfg(target_arch = "x86_64")]
     {
-        trials.push(hot::trial(&source("wide.c"), "clang-19 -O2 -mavx2"));
+        let widest = if is_x86_feature_detected!("avx2") { "-mavx2" } else { "-msse4.1" };
+        trials.push(hot::trial(&source("wide.c"), &format!("clang-19 -O2 {widest}")));
         trials.extend(trials_of![the_finished_code_has_the_better_instructions]);
     }
     trials
@@ -37,6 +38,8 @@ fn the_finished_code_has_the_better_instructions() {
         is_x86_feature_detected!("avx2")
     );
     assert!(listing("finishing.c", "hot_multiply_add").contains("adc "));
+    let checked = listing("finishing.c", "main");
+    assert!(checked.contains("jo "), "{checked}");
     let threaded = listing("finishing.c", "hot_threaded");
     assert!(threaded.split("push rbp").any(|it| it.matches("*8]\n").count() > 4), "{threaded}");
 }

@@ -47,3 +47,25 @@ impl Tree {
         headers
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::Builder;
+    use crate::tree::{Block, BlockId};
+
+    #[test]
+    fn a_loop_whose_last_block_comes_late_does_not_enclose_its_neighbours() {
+        let mut builder = Builder::new("loops", &[], &[], false);
+        builder.ret(&[]);
+        let mut tree = builder.finish().unwrap();
+        // Loop 1 ends in block 7. After it comes loop 2, with loops 3 and 4 inside.
+        let edges: [&[BlockId]; 8] = [&[1], &[2, 7], &[3], &[3, 4], &[4, 5], &[2, 6], &[], &[1]];
+        let model = tree.blocks[0].clone();
+        tree.blocks = edges.map(|it| Block { targets: it.into(), ..model.clone() }).into();
+        let body = |header| {
+            Vec::from_iter((0..).zip(tree.loop_body(header)).filter(|it| it.1).map(|it| it.0))
+        };
+        assert_eq!([1, 2, 3].map(body), [vec![1, 7], vec![2, 3, 4, 5], vec![3]]);
+        assert_eq!([2, 3, 4].map(|it| tree.loops_around(it)), [vec![], vec![2], vec![2]]);
+    }
+}

@@ -24,6 +24,21 @@ APART uint64_t hot_subtract(uint64_t *from, const uint64_t *what, int count) {
     return borrow;
 }
 
+// One overflow is only branched on, and one is needed again.
+APART int64_t hot_checked(int64_t a, int64_t b) {
+    int64_t result;
+    if (__builtin_add_overflow(a, b, &result)) return (uint64_t)a / (b | 2);
+    return result % 1000;
+}
+
+APART int64_t hot_overflows_kept(int32_t a, int32_t b, volatile uint8_t *kept) {
+    int32_t result;
+    _Bool overflows = __builtin_mul_overflow(a, b, &result);
+    if (!overflows) kept[1] = result;
+    kept[0] = overflows;
+    return result;
+}
+
 APART uint64_t hot_carries(uint64_t a, uint64_t b, uint32_t c) {
     uint64_t sum = a + b;
     uint32_t low = c + (uint32_t)a;
@@ -80,6 +95,7 @@ int main(void) {
         for (int i = 0; i < LIMBS; i++) hash = hash * 31 + sum[i];
         code[round % 64] = hash >> 62;
         hash = hash * 31 + hot_carries(a, b, edges[round / 121 % EDGES]);
+        hash = hash * 31 + hot_checked(a, b | 4) + hot_overflows_kept(a, b >> 3, bytes);
         hash = hash * 31 + hot_narrow(hash >> 9, hash >> 40, bytes, words);
         hash = hot_switches(hash >> 20, hot_threaded(code, hash));
         if (round % 300 == 299) printf("%016lx\n", hash);

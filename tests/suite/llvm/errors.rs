@@ -50,8 +50,10 @@ fn what_is_missing() {
     let source = r#"namespace shapes { int area(double); extern int count; }
         int (*volatile pointer)(double) = shapes::area, *volatile address = &shapes::count;
         int jump() { asm volatile(SWITCH); return 1; }
+        __attribute__((naked)) void save(void *) { asm(SAVE "; ret"); }
         int main(int, char **words) {
             switch (words[1][0]) {
+                case 's': save(words); break;
                 case 'f': return shapes::area(1);
                 case 'p': return pointer(1);
                 case 'v': return shapes::count;
@@ -61,6 +63,14 @@ fn what_is_missing() {
             return 42;
         }"#;
     let source = &source
+        .replace(
+            "SAVE",
+            if IS_X86 {
+                r#""mov %r12, (%rdi); mov %r13, 8(%rdi); mov %r14, 16(%rdi); mov %r15, 24(%rdi)""#
+            } else {
+                r#""stp x19, x20, [x0]; stp x21, x22, [x0, 16]""#
+            },
+        )
         .replace("SWITCH", if IS_X86 { r#""movq (%rdi), %rsp""# } else { r#""mov sp, x0""# });
     let folder =
         project("missing", &[("main.cpp", source)], &["clang++-19 -c -emit-llvm main.cpp"]);
@@ -76,6 +86,7 @@ fn what_is_missing() {
     check("variable", 1, &["in `main`", "`shapes::count` is not defined"]);
     check("data", 1, &["main.bc", "`shapes::count` is not defined", "at main"]);
     check("assembly", 1, &["`jump()` uses assembly that switches stacks, which is not supported"]);
+    check("saving", 1, &["`save(void*)` is not supported: it saves the registers for a collector"]);
 }
 
 fn bad_files() {
