@@ -11,6 +11,9 @@ use std::cell::{Cell, RefCell};
 const LEAST_OLD: usize = 1 << 20;
 /// The bytes to allocate for each value that a minor collection must look at in old cells.
 const BYTES_PER_VISIT: usize = 128;
+/// The bytes to allocate for each that the last minor collection kept, so that more have time to die; and the most.
+const BYTES_PER_SURVIVOR: usize = 8;
+const LARGEST_FOR_SURVIVORS: usize = 24 << 20;
 /// Old garbage goes, at the latest, when this many times the live bytes have been allocated.
 const LONGEST_WAIT: usize = 128;
 /// Under stress, one collection in this many is major.
@@ -29,6 +32,8 @@ pub(crate) struct Generations {
     old_droppable: Cell<usize>,
     /// How many values the last minor collection looked at in old cells.
     visits: Cell<usize>,
+    /// How many bytes it kept.
+    survivors: Cell<usize>,
     /// The live bytes, and the bytes of allocation to come, at which a major collection is due.
     most_live: Cell<usize>,
     patience: Cell<usize>,
@@ -87,7 +92,10 @@ impl Heap {
     pub(crate) fn nursery(&self) -> Option<usize> {
         let generations = &self.state().generations;
         let wanted = generations.visits.get().saturating_mul(BYTES_PER_VISIT);
-        let bytes = wanted.min(self.marking_work() / 2).max(MIN_BUDGET);
+        let most =
+            self.limit().map_or(LARGEST_FOR_SURVIVORS, |it| LARGEST_FOR_SURVIVORS.min(it / 8));
+        let patient = most.min(generations.survivors.get() * BYTES_PER_SURVIVOR);
+        let bytes = wanted.min(self.marking_work() / 2).max(MIN_BUDGET).max(patient);
         // A limit is on what is live, which only a major collection knows.
         let is_far_from_limit = self.limit().is_none_or(|it| self.footprint() + bytes < it / 2);
         let pays = self.state().live.get() >= LEAST_OLD && generations.patience.get() > 0;
@@ -187,6 +195,7 @@ impl Heap {
         let allocated = state.allocated.take();
         if is_minor {
             state.live.update(|live| live + promoted);
+            generations.survivors.set(promoted);
             generations.patience.update(|bytes| bytes.saturating_sub(allocated));
         } else {
             state.live.set(promoted);
