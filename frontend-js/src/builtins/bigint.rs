@@ -48,6 +48,12 @@ fn truncate(cx: Cx, args: &Args, signed: bool) -> Res {
     let (bits, number) = (to_index(cx, args.at(0), "bit count")? as u64, args.at(1).to_bigint(cx)?);
     if bits > number.0.bits() && (signed || !number.0.is_negative()) {
         return Ok(number.into());
+    } else if (1..=64).contains(&bits) {
+        let low = number.0.iter_u64_digits().next().unwrap_or(0);
+        let top = if number.0.is_negative() { low.wrapping_neg() } else { low } << (64 - bits);
+        let low: num_bigint::BigInt =
+            if signed { (top as i64 >> (64 - bits)).into() } else { (top >> (64 - bits)).into() };
+        return Ok(BigInt::value(cx, low));
     } else if bits > BigInt::MAX_BITS {
         return cx.range_error("Maximum BigInt size exceeded");
     }

@@ -45,6 +45,8 @@ pub(crate) struct Watches {
     heirs: RefCell<Vec<(u64, Gc<Shape>)>>,
     /// Of a constructor, the shape that its objects start with, for as long as its `prototype` stays.
     instances: RefCell<Option<(Assumption, Gc<Shape>)>>,
+    /// Of a constructor, what `instanceof` looks for among an object's prototypes.
+    sought: RefCell<Option<(Obj, Vec<Assumption>)>>,
 }
 
 heap_type!(
@@ -58,6 +60,7 @@ impl Trace for Watches {
         self.keys.borrow().keys().for_each(|key| key.trace(tracer));
         self.heirs.trace(tracer);
         self.instances.borrow().iter().for_each(|it| it.1.trace(tracer));
+        self.sought.borrow().iter().for_each(|it| it.0.trace(tracer));
     }
 }
 
@@ -118,6 +121,29 @@ impl JsObject {
         let watches = self.watches(cx);
         write_barrier(&*watches);
         watches.instances.replace(Some((valid, shape)));
+    }
+
+    /// The prototype that `find` gives, which is kept for as long as its assumptions hold.
+    #[inline]
+    pub fn sought_prototype(
+        &self,
+        cx: Cx,
+        find: impl FnOnce() -> Option<(Obj, Vec<Assumption>)>,
+    ) -> Option<Obj> {
+        let kept = self.existing_watches().and_then(|watches| {
+            watches
+                .sought
+                .borrow()
+                .as_ref()
+                .filter(|it| it.1.iter().all(Assumption::holds))
+                .map(|it| it.0)
+        });
+        kept.or_else(|| {
+            let ((prototype, assumptions), watches) = (find()?, self.watches(cx));
+            write_barrier(&*watches);
+            watches.sought.replace(Some((prototype, assumptions)));
+            Some(prototype)
+        })
     }
 
     /// Starts watching a key. The object gets a unique shape, if it has not got one.

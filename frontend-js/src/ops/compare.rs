@@ -66,10 +66,21 @@ cases! {
             let equal = equal_strings(m, a, b)?;
             return Ok(m.box_bool(equal));
         }
-        let order = m.builtin("compare strings", Effects::PURE, (a, b), |_, (a, b)| {
-            Ok(a.as_string().zip(b.as_string()).map_or(0, |(a, b)| a.units().cmp(&b.units()) as i32))
-        })?;
-        let zero = m.constant(0);
+        let [is_first_single, is_second_single] = [a, b].map(|it| {
+            let length = m.string_length(it);
+            m.eq(length, 1)
+        });
+        let (are_characters, zero) = (m.and(is_first_single, is_second_single), m.constant(0));
+        let order = m.if_else(
+            are_characters,
+            |m| {
+                let (a, b) = (m.code_unit(a, zero)?, m.code_unit(b, zero)?);
+                Ok(m.sub(a, b))
+            },
+            |m| m.builtin("compare strings", Effects::PURE, (a, b), |_, (a, b)| {
+                Ok(a.as_string().zip(b.as_string()).map_or(0, |(a, b)| a.units().cmp(&b.units()) as i32))
+            }),
+        )?;
         test(m, OP, order, zero)
     }
 

@@ -423,6 +423,14 @@ impl Op for InstanceOf {
     }
 
     fn fallback(&self, cx: Cx, operands: &[Value]) -> Res {
-        Ok(instance_of(cx, operands[0], operands[1])?.into())
+        let find = || InstanceOf::prototype(cx, operands[1]);
+        let sought = operands[1].as_object().and_then(|it| it.sought_prototype(cx, find));
+        Ok(match (operands[0].as_object(), sought) {
+            (Some(object), Some(prototype)) => {
+                crate::objects::function::inherits_from(cx, object, prototype.into())?
+            }
+            _ => instance_of(cx, operands[0], operands[1])?,
+        }
+        .into())
     }
 }

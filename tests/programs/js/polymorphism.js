@@ -57,5 +57,32 @@ classes[30].prototype = 7
 Object.prototype.start = function () { this.n = 'plain' }
 console.log(total, new classes[30]().n)
 
+const isMadeBy = (value, Class) => value instanceof Class
+class Parent {}
+const families = Array.from({ length: 12 }, () => class extends Parent {})
+const members = [...families.map((Class) => new Class()), 5, new Proxy(new families[3](), {})]
+total = 0
+for (let i = 0; i < 8000; i++) {
+  total = (total * 3 + isMadeBy(members[i % 14], families[i % 12])) % 1000003
+  if (i === 3000) Object.defineProperty(families[11], Symbol.hasInstance, { value: () => true })
+  if (i === 4000) Object.setPrototypeOf(families[10], { [Symbol.hasInstance]: (it) => it === 5 })
+  if (i === 5000) families[9] = function () {}
+  if (i === 6000) families[9].prototype = Parent.prototype
+  if (i === 7000) Object.defineProperty(Parent, Symbol.hasInstance, { value: (it) => it !== 5 })
+}
+console.log(total)
+
+const letters = [...'az é€', '', 'ab', '\u{1f600}']
+total = 0
+for (let i = 0; i < 6000; i++) {
+  const [a, b] = [i, i >> 3].map((it) => letters[it % (i < 5000 ? 5 : 8)])
+  total = (total * 17 + (a < b) + 2 * (a <= b) + 4 * (a > b) + 8 * (a >= b)) % 1000003
+}
+console.log(total)
+
+for (const big of [-1n, 255n, -(2n ** 64n), 2n ** 63n, 3n ** 90n, -(3n ** 90n)]) {
+  console.log(...[1, 8, 63, 64, 65].flatMap((bits) => [BigInt.asUintN(bits, big), BigInt.asIntN(bits, big)]))
+}
+
 const numbers = [0, -0, 1, -1.9, 0.5, -0.5, 1e-7, 2 ** 53 - 1, 2 ** 53 + 2, 1e21, 123456789.99, NaN, Infinity]
 console.log(numbers.map((it) => [parseInt(it), parseInt(it, 10), parseInt(it, 16)]))
