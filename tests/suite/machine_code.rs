@@ -19,8 +19,12 @@ pub fn trials() -> Vec<Trial> {
     trials.extend(programs.map(|it| hot::trial(&source(it), "clang-22 -O2")));
     #[cfg(target_arch = "x86_64")]
     {
-        let widest = if is_x86_feature_detected!("avx2") { "-mavx2" } else { "-msse4.1" };
-        trials.push(hot::trial(&source("wide.c"), &format!("clang-19 -O2 {widest}")));
+        let widest = if is_x86_feature_detected!("avx2") {
+            "clang-19 -O2 -mavx2"
+        } else {
+            "clang-19 -O2 -msse4.1"
+        };
+        trials.push(hot::trial(&source("wide.c"), widest));
         trials.extend(trials_of![the_finished_code_has_the_better_instructions]);
     }
     trials
