@@ -380,6 +380,12 @@ impl<'b> Emitter<'b> {
         self.b.branch(condition, then, otherwise);
     }
 
+    pub fn go_on_if(&mut self, condition: Cell, otherwise: Label) {
+        let next = self.label();
+        self.branch(condition, next, otherwise);
+        self.enter(next);
+    }
+
     pub fn switch(&mut self, value: Cell, cases: BTreeMap<u64, Label>, default: Label) {
         let (value, cases) =
             (self.operand(value), cases.into_iter().map(|(key, to)| (key as i64, to)));

@@ -138,9 +138,8 @@ struct Path<'a, 'b> {
 
 impl Path<'_, '_> {
     fn go_on_if(&mut self, condition: Cell) {
-        let (next, slow) = (self.e.label(), *self.slow.get_or_insert_with(|| self.e.label()));
-        self.e.branch(condition, next, slow);
-        self.e.enter(next);
+        let slow = *self.slow.get_or_insert_with(|| self.e.label());
+        self.e.go_on_if(condition, slow);
     }
 
     fn allocate(&mut self, size: Cell) -> Lowered<Cell> {

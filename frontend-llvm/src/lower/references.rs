@@ -77,16 +77,10 @@ struct Counting<'a, 'b> {
 }
 
 impl Counting<'_, '_> {
-    fn go_on_if(&mut self, condition: Cell, otherwise: Label) {
-        let next = self.e.label();
-        self.e.branch(condition, next, otherwise);
-        self.e.enter(next);
-    }
-
     fn is_unique(&mut self, object: Cell) {
         let counts = self.e.load(Width::I64, object.plus(COUNTS).into(), true);
         let is_inline = self.e.binary(Binary::Less, Cell::word(u64::MAX), counts);
-        self.go_on_if(is_inline, self.in_runtime);
+        self.e.go_on_if(is_inline, self.in_runtime);
         let is_unique = self.e.binary(Binary::Less, counts, IS_DYING);
         self.e.give(&[is_unique]);
     }
@@ -95,11 +89,11 @@ impl Counting<'_, '_> {
     fn count(&mut self, work: Work, arguments: &[Cell], may_be_tagged: bool) {
         let (object, done, rare) = (arguments[0], self.e.label(), self.e.label());
         let is_object = self.e.binary(Binary::Less, Cell::word(0), object);
-        self.go_on_if(is_object, done);
+        self.e.go_on_if(is_object, done);
         if may_be_tagged {
             let tags = self.e.binary(Binary::And, object, TAGS);
             let is_bare = self.e.binary(Binary::Equal, tags, 0);
-            self.go_on_if(is_bare, self.in_runtime);
+            self.e.go_on_if(is_bare, self.in_runtime);
         }
         let many =
             arguments.get(1).map_or(Cell::word(1), |&it| self.e.word(&Int::new(32, &[it]), false));
@@ -112,7 +106,7 @@ impl Counting<'_, '_> {
         );
         let signs = self.e.binary(Binary::Or, old, new);
         let is_plain = self.e.binary(Binary::Less, Cell::word(u64::MAX), signs);
-        self.go_on_if(is_plain, rare);
+        self.e.go_on_if(is_plain, rare);
         self.replace(object, old, new);
         self.e.jump(done);
 
@@ -121,7 +115,7 @@ impl Counting<'_, '_> {
             let (upper, shared) =
                 (self.e.binary(Binary::And, old, !(IS_DYING - 1)), self.e.label());
             let is_last = self.e.binary(Binary::Equal, upper, 0);
-            self.go_on_if(is_last, shared);
+            self.e.go_on_if(is_last, shared);
             self.destroy(object, old);
             self.e.jump(done);
             self.e.enter(shared);
@@ -145,7 +139,7 @@ impl Counting<'_, '_> {
     fn replace(&mut self, object: Cell, old: Cell, new: Cell) {
         let (shared, done) = (self.e.label(), self.e.label());
         let is_alone = self.e.is_alone();
-        self.go_on_if(is_alone, shared);
+        self.e.go_on_if(is_alone, shared);
         self.e.store(Width::I64, object.plus(COUNTS).into(), new, false);
         self.e.jump(done);
         self.e.enter(shared);
