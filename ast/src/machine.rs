@@ -4,6 +4,7 @@
 mod derived;
 mod direct;
 mod objects;
+mod spelling;
 mod survey;
 
 use std::ops::Deref;
@@ -13,6 +14,7 @@ use smallvec::SmallVec;
 
 pub(crate) use self::direct::Direct;
 pub use self::objects::{BufferReg, Objects, Place, ShapedReg};
+pub(crate) use self::spelling::digest_of_steps;
 pub(crate) use self::survey::Survey;
 use crate::types::sealed::Sealed;
 use crate::{

@@ -14,6 +14,7 @@ mod liveness;
 mod loops;
 pub(crate) mod pause;
 mod print;
+mod recipes;
 pub(crate) mod runtime;
 mod sets;
 pub(crate) mod site;

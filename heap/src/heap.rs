@@ -102,7 +102,7 @@ impl Heap {
     ///
     /// # Safety
     /// `header` must be a class or a shape, and the payload must be valid for it by the next collection.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn alloc_raw(&self, header: usize, bytes: usize) -> usize {
         // SAFETY: the caller's promise is passed on.
         unsafe { self.try_alloc_raw(header, bytes) }.unwrap_or_else(|| out_of_memory(bytes))
@@ -110,7 +110,7 @@ impl Heap {
 
     /// # Safety
     /// As for `alloc_raw`.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn try_alloc_raw(&self, header: usize, bytes: usize) -> Option<usize> {
         let cell = if bytes <= MAX_SMALL_CELL {
             let class = size_class(bytes);

@@ -32,7 +32,7 @@ pub unsafe trait Shaped: HeapType + std::ops::Deref<Target = Object> {
         unsafe { Gc::from_address(Object::new(heap, shape).address()) }
     }
 
-    /// The same with its first slots and its elements. This is quickest if the shape has just those slots, in the smallest cell.
+    /// The same with its first slots and its elements. This is quickest if the shape has just those slots.
     #[inline(always)]
     fn with_contents<const N: usize>(
         heap: &Heap,
@@ -40,16 +40,20 @@ pub unsafe trait Shaped: HeapType + std::ops::Deref<Target = Object> {
         slots: [Value; N],
         elements: Gc<Buffer>,
     ) -> Gc<Self> {
-        // Cells grow two slots at a time.
         let (count, capacity) = (shape.slot_count() as usize, shape.inline_capacity() as usize);
-        if count != N || !(N..=N | 1).contains(&capacity) {
+        if count != N || capacity < N {
             return with_any_shape(heap, shape, &slots, elements);
         }
         assert!(shape.class() == Self::class() && !shape.is_unique());
         // SAFETY: the shape was made for this type, the cell has room for its slots, and all are written. A new cell needs no barrier.
         unsafe {
-            let cell =
-                heap.alloc_raw(shape.address(), OBJECT_INLINE + size_of::<Value>() * (N | 1));
+            // A size that is known here spares a look-up of its class. Cells grow two slots at a time.
+            let cell = match capacity == N | 1 {
+                true => {
+                    heap.alloc_raw(shape.address(), OBJECT_INLINE + size_of::<Value>() * (N | 1))
+                }
+                false => heap.alloc_raw(shape.address(), shape.object_bytes()),
+            };
             let object =
                 Object { overflow: Slot::new(Buffer::empty()), elements: Slot::new(elements) };
             ((cell + PAYLOAD) as *mut Object).write(object);

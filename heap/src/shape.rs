@@ -32,6 +32,8 @@ pub struct Shape {
     inline_capacity: u32,
     /// How many of the table's entries are this shape's. A chain of shapes shares one table.
     length: Cell<u32>,
+    /// A bit for each key that it has had, which many keys share.
+    filter: Cell<u64>,
     unique: bool,
     parent: Option<Gc<Shape>>,
     /// The slot count of the largest shape that grew from this one, if this is a root.
@@ -75,6 +77,11 @@ impl Trace for Shape {
     }
 }
 
+#[inline]
+fn bit_for(key: Value) -> u64 {
+    1 << (key.to_bits().wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 58)
+}
+
 impl Weak for Shape {
     fn forget_dead(&self, tracer: &Tracer) {
         self.transitions.borrow_mut().retain(|_, shape| tracer.is_live((*shape).into()));
@@ -106,6 +113,7 @@ impl Shape {
             prototype: Slot::new(prototype),
             inline_capacity: ((layout::cell_size(wanted) - layout::OBJECT_INLINE) / 8) as u32,
             length: Cell::new(0),
+            filter: Cell::new(0),
             unique: false,
             parent: None,
             largest: Cell::new(reserved),
@@ -172,6 +180,17 @@ impl Shape {
     /// The property with this key.
     #[inline]
     pub fn lookup(&self, key: Value) -> Option<Property> {
+        if self.may_have(key) { self.search(key) } else { None }
+    }
+
+    /// False only if it has no property with this key.
+    #[inline]
+    pub fn may_have(&self, key: Value) -> bool {
+        self.filter.get() & bit_for(key) != 0
+    }
+
+    #[inline]
+    fn search(&self, key: Value) -> Option<Property> {
         let table = self.table.borrow();
         table
             .position(key)
@@ -217,6 +236,7 @@ impl Shape {
             prototype: self.prototype.clone(),
             inline_capacity: self.inline_capacity,
             length: self.length.clone(),
+            filter: self.filter.clone(),
             unique: parent.is_none(),
             parent,
             largest: Cell::new(0),
@@ -247,6 +267,7 @@ impl Shape {
             .pop()
             .unwrap_or_else(|| self.slot_count.replace(self.slot_count() + 1));
         let property = Property { key, slot, flags };
+        self.filter.update(|bits| bits | bit_for(key));
         table.push(property);
         self.length.set(table.entries.len() as u32);
         property
@@ -274,6 +295,7 @@ impl Shape {
         self.prototype.set(prototype);
     }
 
+    #[inline]
     pub(crate) fn parent(&self) -> Option<Gc<Shape>> {
         self.parent
     }

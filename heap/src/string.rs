@@ -55,7 +55,7 @@ impl Trace for Str {
 ///
 /// # Safety
 /// `target` must be aligned and have room for them.
-#[inline]
+#[inline(always)]
 unsafe fn write_units(target: usize, wide: bool, units: Units<'_>) {
     let (bytes, pairs) = (target as *mut u8, target as *mut u16);
     // SAFETY: the caller vouches for the room.
@@ -115,13 +115,22 @@ impl Str {
     /// A string with these code units, stored in one byte each if they all fit.
     #[inline]
     pub fn from_units(heap: &Heap, units: Units<'_>) -> Gc<Str> {
-        match units.get(0) {
-            Some(unit) if units.len() == 1 => Str::from_unit(heap, unit),
-            _ => Str::join(
-                heap,
-                &[units],
-                matches!(units, Units::Utf16(units) if units.iter().any(|&u| u > 255)),
-            ),
+        match units {
+            Units::Latin1(&[unit]) => Str::from_unit(heap, unit.into()),
+            Units::Latin1(bytes) => Str::narrow(heap, bytes),
+            Units::Utf16(units) => Str::narrowest(heap, units),
+        }
+    }
+
+    #[inline]
+    fn narrow(heap: &Heap, bytes: &[u8]) -> Gc<Str> {
+        Str::join(heap, &[Units::Latin1(bytes)], false)
+    }
+
+    fn narrowest(heap: &Heap, units: &[u16]) -> Gc<Str> {
+        match units {
+            &[unit @ ..256] => Str::from_unit(heap, unit),
+            _ => Str::join(heap, &[Units::Utf16(units)], units.iter().any(|&unit| unit > 255)),
         }
     }
 
@@ -129,7 +138,7 @@ impl Str {
     #[inline]
     pub fn from_unit(heap: &Heap, unit: u16) -> Gc<Str> {
         let Some(cached) = heap.state().interned.singles.0.get(usize::from(unit)) else {
-            return Str::join(heap, &[Units::Utf16(&[unit])], true);
+            return Str::narrowest(heap, &[unit]);
         };
         cached.get().unwrap_or_else(|| {
             let string = Str::intern_units(heap, Units::Latin1(&[unit as u8]));
@@ -138,7 +147,7 @@ impl Str {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn join(heap: &Heap, parts: &[Units<'_>], wide: bool) -> Gc<Str> {
         let length = parts.iter().map(|part| part.len()).sum();
         // SAFETY: the parts are as long as the string.
@@ -174,7 +183,7 @@ impl Str {
 
     /// # Safety
     /// `write` must write `length` code units of this width to the address that it is given.
-    #[inline]
+    #[inline(always)]
     unsafe fn with_length(
         heap: &Heap,
         length: usize,
@@ -206,7 +215,7 @@ impl Str {
         Some(match length {
             _ if left.is_empty() => right,
             _ if right.is_empty() => left,
-            ..MIN_SHARED => Str::join(heap, &[left.units(), right.units()], wide != 0),
+            ..MIN_SHARED => Str::short_pair(heap, &left, &right),
             MIN_SHARED..=Str::MAX_LENGTH => heap.alloc(Str::fields(
                 length as u32,
                 STRING_ROPE | wide,
@@ -217,7 +226,23 @@ impl Str {
         })
     }
 
+    fn short_pair(heap: &Heap, left: &Str, right: &Str) -> Gc<Str> {
+        match [left.units(), right.units()] {
+            [Units::Latin1(a), Units::Latin1(b)] if a.len() + b.len() < MIN_SHARED => {
+                // SAFETY: the two are as long as the string, and each is short.
+                unsafe {
+                    Str::with_length(heap, a.len() + b.len(), false, |target| {
+                        copy_short(target as *mut u8, a);
+                        copy_short((target + a.len()) as *mut u8, b);
+                    })
+                }
+            }
+            parts => Str::join(heap, &parts, true),
+        }
+    }
+
     /// The code units in `range`, which must be in bounds. A long result shares this string's memory.
+    #[inline]
     pub fn substring(&self, heap: &Heap, range: Range<usize>) -> Gc<Str> {
         if range == (0..self.len()) {
             return self.handle();
@@ -393,14 +418,17 @@ impl Str {
     /// The interned string with the same text. Asking again costs no look-up.
     #[inline]
     pub fn interned(&self, heap: &Heap) -> Gc<Str> {
+        self.known_interned().unwrap_or_else(|| self.forward(heap))
+    }
+
+    /// The same, if that takes no look-up.
+    #[inline]
+    pub fn known_interned(&self) -> Option<Gc<Str>> {
         if self.is_interned() {
-            self.handle()
-        } else if self.has(FORWARDED) {
-            // SAFETY: the flag says that the owner is a string.
-            unsafe { Gc::from_address(self.owner.get()) }
-        } else {
-            self.forward(heap)
+            return Some(self.handle());
         }
+        // SAFETY: the flag says that the owner is a string.
+        self.has(FORWARDED).then(|| unsafe { Gc::from_address(self.owner.get()) })
     }
 
     fn forward(&self, heap: &Heap) -> Gc<Str> {
@@ -420,6 +448,7 @@ impl Str {
     }
 }
 
+#[inline]
 fn spread(hash: u32) -> u64 {
     u64::from(hash).wrapping_mul(0x9E37_79B9_7F4A_7C15)
 }

@@ -2,7 +2,7 @@
 
 use crate::checkpoint::{LARGE, checkpoint, note_copy, paced};
 use std::cmp::Ordering;
-use std::fmt::{self, Write};
+use std::fmt;
 use std::ops::Range;
 
 /// A run of UTF-16 code units. Comparisons ignore the encoding.
@@ -58,14 +58,16 @@ impl<'a> Units<'a> {
     /// As UTF-8, with U+FFFD for an unpaired surrogate. ASCII is not copied.
     #[inline]
     pub fn to_text(self) -> std::borrow::Cow<'a, str> {
-        match self {
-            Units::Latin1(units) if units.is_ascii() => {
-                // SAFETY: ASCII is UTF-8.
-                #[allow(unsafe_code)]
-                unsafe { str::from_utf8_unchecked(units) }.into()
-            }
-            _ => self.to_string().into(),
-        }
+        self.as_ascii().map_or_else(|| self.to_string().into(), Into::into)
+    }
+
+    /// The text, if it is ASCII and in one byte for each code unit.
+    #[inline]
+    pub fn as_ascii(self) -> Option<&'a str> {
+        let Units::Latin1(units) = self else { return None };
+        // SAFETY: ASCII is UTF-8.
+        #[allow(unsafe_code)]
+        units.is_ascii().then(|| unsafe { str::from_utf8_unchecked(units) })
     }
 
     /// At least as many bytes as the text takes in UTF-8.
@@ -136,12 +138,18 @@ impl Ord for Units<'_> {
 impl fmt::Display for Units<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         note_copy(if self.len() < 64 { self.len() } else { self.utf8_length() });
-        match self {
-            Units::Latin1(units) if units.is_ascii() => {
-                f.write_str(&String::from_utf8_lossy(units))
-            }
-            _ => char::decode_utf16(paced(self.iter()))
-                .try_for_each(|c| f.write_char(c.unwrap_or('\u{FFFD}'))),
+        if let Some(text) = self.as_ascii() {
+            return f.write_str(text);
         }
+        // In pieces, since a formatter is slow to take one character.
+        let mut piece = String::new();
+        for character in char::decode_utf16(paced(self.iter())) {
+            piece.push(character.unwrap_or(char::REPLACEMENT_CHARACTER));
+            if piece.len() >= 4096 {
+                f.write_str(&piece)?;
+                piece.clear();
+            }
+        }
+        f.write_str(&piece)
     }
 }

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::{Builder, Progress};
 use crate::call::{Pair, RETURNED, UNWOUND, pair};
-use crate::machine::{Direct, Survey};
+use crate::machine::{Direct, Survey, digest_of_steps};
 use crate::tree::site::{Attached, Head, Kept, MISSED, Need, PreparedCase};
 use crate::tree::{Reference, Tree};
 use crate::{Attach, Case, Reg, Step, Thread, Type};
@@ -104,6 +104,10 @@ fn short(path: &str) -> Arc<str> {
 impl Kept for Box<dyn PreparedCase> {
     fn trace(&self, _: &mut Tracer) {}
 
+    fn digest(&self, _: usize) -> Option<u128> {
+        None
+    }
+
     fn record(&self, _: usize) -> Result<Arc<Tree>, String> {
         unreachable!("it was recorded when it was attached")
     }
@@ -112,6 +116,10 @@ impl Kept for Box<dyn PreparedCase> {
 impl<C: Case> Kept for C {
     fn trace(&self, tracer: &mut Tracer) {
         Case::trace(self, tracer);
+    }
+
+    fn digest(&self, operands: usize) -> Option<u128> {
+        digest_of_steps(self, operands)
     }
 
     fn record(&self, operands: usize) -> Result<Arc<Tree>, String> {

@@ -36,6 +36,7 @@ heap_type!(Suspended, "suspended frame");
 
 impl Suspended {
     /// Whether the last call with this record ended by suspending.
+    #[inline]
     pub fn is_suspended(&self) -> bool {
         self.point.get() != 0
     }

@@ -128,6 +128,7 @@ impl Thread {
     ///
     /// # Safety
     /// The arguments have the parameters' types.
+    #[inline]
     pub unsafe fn call_cells(
         &self,
         function: &Function,

@@ -124,6 +124,8 @@ pub(crate) trait Kept: Send + Sync {
     fn trace(&self, tracer: &mut Tracer);
 
     fn record(&self, operands: usize) -> Result<Arc<Tree>, String>;
+    /// Equal for cases that have the same recipe, if that can be told.
+    fn digest(&self, operands: usize) -> Option<u128>;
 }
 
 /// A case, and its recipe if it has been recorded.
@@ -263,9 +265,7 @@ impl History {
     /// A case that has a mistake stays unrecorded, and so is never compiled.
     fn record(&mut self, thread: &Thread) {
         for entry in self.attached.iter_mut().filter(|it| it.is_live && it.recipe.is_none()) {
-            let record = || entry.case.case.record(self.operands.into()).ok();
-            entry.recipe = perigord_heap::checkpoint::without_checkpoints(record);
-            entry.recipe.iter().for_each(|recipe| thread.heap().note_external(recipe.bytes()));
+            entry.recipe = super::recipes::of(thread, &entry.case.case, self.operands.into());
         }
     }
 }
@@ -442,7 +442,9 @@ impl Site {
                 }
             }
             let is_own = recipe.as_ref().filter(|_| history.records_cases);
-            tracer.external_code(CASE_BYTES + is_own.map_or(0, |recipe| recipe.bytes()));
+            tracer.external_code(
+                CASE_BYTES + is_own.map_or(0, |it| it.bytes() / Arc::strong_count(it)),
+            );
         }
     }
 }

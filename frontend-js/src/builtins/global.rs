@@ -45,6 +45,12 @@ fn split_sign(text: &[u8]) -> (f64, &[u8]) {
 }
 
 pub(crate) fn parse_float(text: Gc<Str>) -> f64 {
+    if let Some(short) = (text.len() < 32).then(|| text.units().as_ascii()).flatten()
+        && short.ends_with(|it: char| it.is_ascii_digit())
+        && let Ok(number) = short.parse()
+    {
+        return number;
+    }
     let marks = Cell::new(0);
     // No number has more characters that are not digits than `-Infinity` has.
     let text = number_prefix(text, |_, byte| {
@@ -65,10 +71,16 @@ pub(crate) fn parse_float(text: Gc<Str>) -> f64 {
         let start = text.len() - split_sign(exponent).1.len();
         end = Some(after_digits(start)).filter(|&end| end > start).unwrap_or(end);
     }
-    sign * String::from_utf8_lossy(&text[..end]).parse().unwrap_or(f64::NAN)
+    sign * Units::Latin1(&text[..end]).to_text().parse().unwrap_or(f64::NAN)
 }
 
 pub(crate) fn parse_int(text: Gc<Str>, radix: i32) -> f64 {
+    if let Some(short) = (text.len() <= 10).then(|| text.units().as_ascii()).flatten()
+        && let base @ 2..=36 = if radix == 0 { 10 } else { radix }
+        && let Ok(number) = u64::from_str_radix(short, base as u32)
+    {
+        return number as f64;
+    }
     let text = number_prefix(text, |before, byte| {
         let is_hexadecimal = matches!(split_sign(before).1, [b'0', b'x' | b'X', ..]);
         let digits = if is_hexadecimal { radix.max(16) } else { radix.max(10) }.min(36) as u32;

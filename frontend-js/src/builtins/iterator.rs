@@ -19,7 +19,7 @@ pub(crate) enum Part {
 }
 
 impl Part {
-    #[inline]
+    #[inline(always)]
     pub fn of(self, cx: Cx, key: Value, value: Value) -> Value {
         match self {
             Part::Keys => key,
@@ -63,6 +63,13 @@ pub(super) fn iterate_array(cx: Cx, target: Obj, part: Part, index: u64) -> Obj 
 fn step_array(cx: Cx, this: Value) -> Res<Option<Value>> {
     let state = state::<ArrayIterator>(cx, this)?;
     let Some(target) = state.target.get() else { return Ok(None) };
+    if state.part == Part::Values
+        && target.kind() == Kind::Array
+        && let Some(item) = target.element(state.index.get() as usize)
+    {
+        state.index.update(|index| index + 1);
+        return Ok(Some(item));
+    }
     let length = match target.exotic(cx) {
         Some(exotic) => exotic.iterated_length(cx, target)?,
         None => target.length(cx)?,

@@ -75,6 +75,7 @@ pub(crate) static LIBRARY: Library = Library {
     attach_view: binary::attach_view,
     start_coroutine: coroutine::start,
     await_value: coroutine::await_value,
+    resume_job: &coroutine::RESUME_JOB,
     pass_on_result: coroutine::pass_on,
     async_iterator: coroutine::async_iterator,
 };

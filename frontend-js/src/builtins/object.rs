@@ -101,6 +101,17 @@ fn has_own_property(cx: Cx, args: &Args) -> Res {
     Ok(args.this.to_object(cx)?.has_own(cx, key)?.into())
 }
 
+/// Whether an object has a key, if its buffer or its shape says so.
+#[inline]
+pub(super) fn plainly_has_own(cx: Cx, object: Value, key: Value) -> Option<Value> {
+    let (object, key) = (object.as_object()?, Key::known(key)?);
+    (object.is_ordinary() && !object.has_trait(traits::SPARSE | traits::LAZY)).then_some(())?;
+    Some(Value::bool(match key.index() {
+        Some(index) => object.element(index as usize).is_some(),
+        None => object.shape().lookup(key.raw()).is_some() || object.is_array_length(cx, key),
+    }))
+}
+
 fn require_coercible(cx: Cx, value: Value) -> Res<()> {
     if value.is_nullish() { value.to_object(cx).map(drop) } else { Ok(()) }
 }
@@ -147,11 +158,17 @@ fn list_enumerable(cx: Cx, value: Value, item: impl Fn(Key, Value) -> Value) -> 
     Ok(items.into())
 }
 
+/// `Object.keys`, if the object's shape decides them.
+#[inline]
+pub(super) fn listed_keys(cx: Cx, object: Obj) -> Option<Value> {
+    let keys = object.listing(cx)?.keys;
+    Some(cx.array_over(Buffer::from_slots(cx.heap(), &keys), keys.len() as u32).into())
+}
+
 fn keys(cx: Cx, args: &Args) -> Res {
     let object = args.at(0).to_object(cx)?;
-    if let Some(keys) = object.listing(cx).map(|listing| listing.keys) {
-        let copy = Buffer::from_slots(cx.heap(), &keys);
-        return Ok(cx.array_over(copy, keys.len() as u32).into());
+    if let Some(keys) = listed_keys(cx, object) {
+        return Ok(keys);
     }
     Ok(cx.array_of(object.enumerable_keys(cx)?.iter().map(|key| key.to_value(cx))).into())
 }
@@ -313,9 +330,9 @@ fn prevent_extensions(cx: Cx, object: Obj) -> Res<()> {
 fn restrict(cx: Cx, value: Value, removed: Flags) -> Res {
     let Some(object) = value.as_object() else { return Ok(value) };
     prevent_extensions(cx, object)?;
-    if object.kind() == Kind::Ordinary
-        && object.elements().is_empty()
-        && !object.shape().any_flags(Flags::LAZY.0)
+    let is_plain = object.kind() == Kind::Ordinary && object.elements().is_empty();
+    if !object.shape().any_flags(Flags::LAZY.0)
+        && (is_plain || removed.has(Flags::WRITABLE) && object.freeze_elements(cx))
     {
         object.everything_changes(cx);
         let is_private = |key| Key::from_raw(key).is_private();
@@ -374,33 +391,62 @@ fn look_up_accessor(cx: Cx, args: &Args, is_getter: bool) -> Res {
     Ok(Value::UNDEFINED)
 }
 
-pub(crate) fn to_string(cx: Cx, value: Value) -> Res {
-    let object = match value {
-        Value::UNDEFINED => return Ok(cx.string("[object Undefined]")),
-        Value::NULL => return Ok(cx.string("[object Null]")),
-        _ => value.to_object(cx)?,
-    };
-    macro_rules! tag {
-        ($text:literal) => {{
-            static TAG: Name = Name::new($text);
-            &TAG
-        }};
+/// What `toString` gives for a value that is no proxy, and has no `Symbol.toStringTag`.
+#[inline]
+fn built_in_text(value: Value) -> &'static Name {
+    let object = value.as_object();
+    match (object.map(|it| it.kind()), unwrapped(value).unpack()) {
+        (_, Type::Undefined) => name!("[object Undefined]"),
+        (_, Type::Null) => name!("[object Null]"),
+        (Some(Kind::Array), _) => name!("[object Array]"),
+        _ if object.is_some_and(|it| it.is_callable()) => name!("[object Function]"),
+        (Some(Kind::Arguments | Kind::MappedArguments), _) => name!("[object Arguments]"),
+        (Some(Kind::Error), _) => name!("[object Error]"),
+        (_, Type::Bool(_)) => name!("[object Boolean]"),
+        (_, Type::Number(_)) => name!("[object Number]"),
+        (_, Type::String(_)) => name!("[object String]"),
+        _ if value.data::<date::Date>().is_some() => name!("[object Date]"),
+        _ if value.data::<regexp::RegExp>().is_some() => name!("[object RegExp]"),
+        _ => name!("[object Object]"),
     }
-    let builtin = match (object.kind(), unwrapped(value).unpack()) {
-        _ if is_array(cx, object.into())? => tag!("[object Array]"),
-        _ if object.is_callable() => tag!("[object Function]"),
-        (Kind::Arguments | Kind::MappedArguments, _) => tag!("[object Arguments]"),
-        (Kind::Error, _) => tag!("[object Error]"),
-        (_, Type::Bool(_)) => tag!("[object Boolean]"),
-        (_, Type::Number(_)) => tag!("[object Number]"),
-        (_, Type::String(_)) => tag!("[object String]"),
-        _ if object.data::<date::Date>().is_some() => tag!("[object Date]"),
-        _ if object.data::<regexp::RegExp>().is_some() => tag!("[object RegExp]"),
-        _ => tag!("[object Object]"),
+}
+
+/// What `toString` gives, if the shapes show that there is no `Symbol.toStringTag`.
+#[inline]
+pub(super) fn untagged_text(cx: Cx, value: Value) -> Option<Value> {
+    let first = match value.unpack() {
+        Type::Undefined | Type::Null => None,
+        Type::Object(object) => Some(object),
+        Type::Bool(_) => Some(cx.library().boolean_prototype.peek(cx)?),
+        Type::Number(_) => Some(cx.library().number_prototype.peek(cx)?),
+        Type::String(_) => Some(cx.library().string_prototype.peek(cx)?),
+        _ => return None,
+    };
+    let key = symbols::TO_STRING_TAG.value(cx);
+    let lacks = |it: Obj| {
+        !matches!(it.kind(), Kind::Proxy | Kind::Foreign) && it.shape().lookup(key).is_none()
+    };
+    std::iter::successors(first, |it| it.prototype())
+        .all(lacks)
+        .then(|| built_in_text(value).value(cx))
+}
+
+pub(crate) fn to_string(cx: Cx, value: Value) -> Res {
+    if let Some(text) = untagged_text(cx, value) {
+        return Ok(text);
+    }
+    let object = value.to_object(cx)?;
+    let built_in = if is_array(cx, object.into())? {
+        name!("[object Array]")
+    } else {
+        built_in_text(object.into())
     };
     let Some(tag) = object.get(cx, &symbols::TO_STRING_TAG)?.as_string() else {
-        return Ok(builtin.value(cx));
+        return Ok(built_in.value(cx));
     };
-    let opened = cx.concat(Str::new(cx.heap(), "[object "), tag)?;
-    Ok(cx.concat(opened, Str::new(cx.heap(), "]"))?.into())
+    let mut text = Text::default();
+    text.push_str("[object ");
+    text.append(tag.units());
+    text.push_str("]");
+    text.finish(cx)
 }

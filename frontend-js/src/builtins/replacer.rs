@@ -56,11 +56,15 @@ impl Replacer {
         if let Some(template) = self.replacement.as_string() {
             let groups = (!groups.is_undefined()).then(|| groups.to_object(cx)).transpose()?;
             if !self.replace_literally(range.clone()) {
-                let text = self.substitute(cx, template, position, matched, captures, groups)?;
-                self.splice(range, text.units());
+                let (length, overlaps) = (self.text.len(), position < self.consumed);
+                self.splice(range, Units::Latin1(b""));
+                self.substitute(cx, template, position, matched, captures, groups)?;
+                if overlaps {
+                    self.text.truncate(length);
+                }
             }
         } else {
-            let mut arguments = cx.list();
+            let mut arguments = RootedVec::with_capacity(cx.heap(), captures.len() + 4);
             arguments.push(matched);
             captures.iter().for_each(|capture| arguments.push(capture.get()));
             let rest = [position.into(), self.subject.into(), groups];
@@ -71,17 +75,17 @@ impl Replacer {
         self.text.check(cx)
     }
 
-    /// GetSubstitution.
+    /// Appends what GetSubstitution gives.
     fn substitute(
-        &self,
+        &mut self,
         cx: Cx,
         template: Gc<Str>,
         position: usize,
         matched: Gc<Str>,
         captures: &[Slot],
         groups: Option<Obj>,
-    ) -> Res<Text> {
-        let (mut text, mut at, length) = (Text::default(), 0, self.subject.len());
+    ) -> Res<()> {
+        let (text, mut at, length) = (&mut self.text, 0, self.subject.len());
         let ascii = |at: usize| template.units().get(at).and_then(|unit| u8::try_from(unit).ok());
         let digit = |at: usize| Some(char::from(ascii(at)?).to_digit(10)? as usize);
         let capture = |number: usize| captures.get(number.checked_sub(1)?).map(Slot::get);
@@ -116,7 +120,7 @@ impl Replacer {
             at = dollar + width;
         }
         text.append(template.units().slice(at..template.len()));
-        text.check(cx).map(|()| text)
+        Ok(())
     }
 
     pub fn finish(mut self, cx: Cx) -> Res {

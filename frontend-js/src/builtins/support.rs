@@ -19,6 +19,8 @@ pub(crate) fn return_this(_: Cx, args: &Args) -> Res {
 pub(crate) fn relative_index(cx: Cx, value: Value, length: u64, default: u64) -> Res<u64> {
     if value.is_undefined() {
         return Ok(default);
+    } else if let Some(index @ 0..) = value.as_int() {
+        return Ok(length.min(index as u64));
     }
     let index = value.to_integer(cx)?;
     Ok(if index < 0.0 { (length as f64 + index) as u64 } else { (index as u64).min(length) })

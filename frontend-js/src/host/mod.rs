@@ -147,6 +147,7 @@ static HOST: Host = Host {
     globals: globals::GLOBALS,
     offers_global: globals::is_offered,
     namespace_methods: &modules::NamespaceMethods,
+    known_binding: modules::known_binding,
     module_variables: modules::variables,
     imported: modules::imported,
     import_meta: modules::meta,

@@ -1,6 +1,7 @@
 //! Running source text: scripts, `eval` and the `Function` constructors.
 
 use crate::objects::code::CodeHandle;
+use crate::objects::text::find;
 use crate::objects::unit::{Goal, Unit};
 use crate::prelude::*;
 use crate::syntax::StandIns;
@@ -88,6 +89,53 @@ pub(crate) fn function_constructor(cx: Cx, args: &Args) -> Res {
     dynamic_function(cx, args, Flavour::Plain)
 }
 
+/// The code of recent calls of `Function`, by text and length of the head, and the length of all those texts.
+#[derive(Default)]
+struct Recent(RefCell<FxHashMap<(Gc<Str>, usize), Gc<Code>>>, Cell<usize>);
+
+heap_type!(Recent, "recent functions", [0]);
+
+const MOST_RECENT_UNITS: usize = 256 << 10;
+
+/// A template engine that compiles the same text again gets the code that has warmed up.
+fn dynamic_code(cx: Cx, text: Gc<Str>, head: usize) -> Res<Gc<Code>> {
+    static RECENT: CacheId = CacheId::new();
+    // Each evaluation has template objects of its own.
+    let may_share = !cx.heap().is_limited()
+        && text.len() < MOST_RECENT_UNITS / 4
+        && find(text.units(), Units::Latin1(b"`"), 0).is_none();
+    let (recent, key) = (
+        cx.cached_cell(&RECENT, || cx.alloc(Recent::default())),
+        may_share.then(|| (text.interned(cx.heap()), head)),
+    );
+    if let Some(code) = key.and_then(|it| recent.0.borrow().get(&it).copied()) {
+        return Ok(code);
+    }
+    let unit = parse_string(cx, text, "", Goal::Script)?;
+    let length_before = |at: u32| unit.stand_ins.decode(&unit.parsed.text[..at as usize]).len();
+    // Neither part may close the other, or the function.
+    let code = Code::of_dynamic_function(cx, unit).filter(|code| {
+        code.node
+            .function()
+            .and_then(|function| function.body.as_ref())
+            .is_some_and(|body| length_before(body.span.start) == head)
+    });
+    let Some(code) = code else {
+        return cx
+            .throw_error(ErrorKind::Syntax, "The parameters or the body end the function early");
+    };
+    if let Some(key) = key {
+        if recent.1.get() > MOST_RECENT_UNITS {
+            recent.0.take();
+            recent.1.set(0);
+        }
+        recent.0.borrow_mut().insert(key, code);
+        // A short function takes more than its text suggests.
+        recent.1.update(|units| units + text.len().max(512));
+    }
+    Ok(code)
+}
+
 /// CreateDynamicFunction.
 pub(crate) fn dynamic_function(cx: Cx, args: &Args, flavour: Flavour) -> Res {
     let keyword = ["function", "function*", "async function", "async function*"][flavour as usize];
@@ -100,19 +148,7 @@ pub(crate) fn dynamic_function(cx: Cx, args: &Args, flavour: Flavour) -> Res {
     head = append(head, "\n) ")?;
     let body = body.copied().unwrap_or(names::EMPTY.value(cx)).to_str(cx)?;
     let text = append(cx.concat(append(head, "{\n")?, body)?, "\n})")?;
-    let unit = parse_string(cx, text, "", Goal::Script)?;
-    let length_before = |at: u32| unit.stand_ins.decode(&unit.parsed.text[..at as usize]).len();
-    // Neither part may close the other, or the function.
-    let code = Code::of_dynamic_function(cx, unit).filter(|code| {
-        code.node
-            .function()
-            .and_then(|function| function.body.as_ref())
-            .is_some_and(|body| length_before(body.span.start) == head.len())
-    });
-    let Some(code) = code else {
-        return cx
-            .throw_error(ErrorKind::Syntax, "The parameters or the body end the function early");
-    };
+    let code = dynamic_code(cx, text, head.len())?;
     let function = code.closure(cx, Value::UNDEFINED);
     function.ordinary_set_prototype(
         cx,

@@ -8,7 +8,7 @@ use crate::ops::arithmetic::{self, Arithmetic, Unary};
 use crate::ops::compare::{self, Compare, Truth};
 use crate::ops::element::Has;
 use crate::ops::read::InstanceOf;
-use crate::ops::{Effects, Machine, Objects, Reg, Val, numeric};
+use crate::ops::{Machine, Objects, Reg, Val, numeric};
 use crate::prelude::*;
 use crate::syntax::scope::{self, ScopeKind};
 use oxc_ast::ast::{self, BinaryOperator as Binary, Expression, LogicalOperator, UnaryOperator};
@@ -314,9 +314,7 @@ impl Lower<'_> {
             UnaryOperator::UnaryPlus => self.site(Unary::<{ arithmetic::PLUS }>, &[value]),
             UnaryOperator::UnaryNegation => self.site(Unary::<{ arithmetic::NEGATE }>, &[value]),
             UnaryOperator::BitwiseNot => self.site(Unary::<{ arithmetic::COMPLEMENT }>, &[value]),
-            UnaryOperator::Typeof => self.run_with("typeof", Effects::PURE, &[value], |cx, it| {
-                Ok(compare::type_of(cx, it[0]))
-            }),
+            UnaryOperator::Typeof => self.site(compare::TypeOf, &[value]),
             _ => self.undefined(),
         }
     }

@@ -3,7 +3,7 @@
 use super::patterns::{Element, Target};
 use super::routines::{members, names as dynamic};
 use super::{Lower, Naming, Stmt, built};
-use crate::objects::arguments::{mapped, unmapped};
+use crate::objects::arguments::{self, mapped, unmapped};
 use crate::objects::callers::{self, is_recording};
 use crate::objects::code::{Node, Purpose};
 use crate::objects::hooks::Routine;
@@ -21,6 +21,9 @@ use crate::syntax::scope::{self, ScopeKind, VariableKind};
 use oxc_ast::ast;
 use oxc_span::Span;
 use perigord_engine::{Region, Width};
+
+/// More function declarations than this are made from a table, which keeps the tree of a library's wrapper small.
+const MOST_INLINE_CLOSURES: usize = 16;
 
 impl Lower<'_> {
     pub fn parameter(&self, index: usize) -> Val {
@@ -208,7 +211,15 @@ impl Lower<'_> {
             .filter_map(|item| item.pattern.get_identifier_name());
         let slots: Vec<u32> =
             names.filter(|_| may_alias).filter_map(|name| self.scope.get(&name)?.slot).collect();
-        if slots.is_empty() {
+        if slots.is_empty() && may_alias && self.code.node.parameters().is_some_and(is_simple) {
+            // Each call has a buffer of its own, and only the parameters will still be read from this one.
+            let (cx, is_strict) = (self.cx, parameters.is_none());
+            let callee = if is_strict { self.value(arguments::hidden_callee(cx)) } else { callee };
+            let slots =
+                [self.argument_count(), callee, self.value(cx.library().array_values.get(cx))];
+            let shape = arguments::shape(cx, Kind::Arguments, is_strict);
+            return self.b.new_object(shape, Some(self.parameter(2)), &slots, Region::SLOTS);
+        } else if slots.is_empty() {
             return self.run("arguments", &[self.parameter(2), callee], unmapped);
         }
         let (scope, slots) = (
@@ -331,14 +342,37 @@ impl Lower<'_> {
 
     /// Makes the functions that are declared among these statements.
     pub fn hoist(&mut self, statements: &'static [ast::Statement<'static>]) {
-        for function in statements.iter().filter_map(declared_function) {
+        let functions = || statements.iter().filter_map(declared_function);
+        let (is_many, mut table) =
+            (functions().nth(MOST_INLINE_CLOSURES).is_some(), self.cx.list());
+        for function in functions() {
             let name = function.id.as_ref().map_or(scope::DEFAULT, |id| id.name.as_str());
+            let slot = self
+                .scope
+                .get(name)
+                .and_then(|it| it.slot)
+                .filter(|_| !self.scope.declares_outside());
+            if let Some(slot) = slot.filter(|_| is_many && !self.b.shows_variables()) {
+                let place = (function.span.start, ScopeKind::Function);
+                let code =
+                    self.code_of(Node::Function(function), place, function.span, self.naming(name));
+                table.extend_from_slice(&[
+                    slot.into(),
+                    code.into(),
+                    code.closure_shape(self.cx).into(),
+                ]);
+                continue;
+            }
             let closure = self.function_expression(function, self.naming(name));
             if self.scope.declares_outside() {
                 self.set_var(name, closure, dynamic::define_function);
             } else {
                 self.initialise(name, closure);
             }
+        }
+        if !table.is_empty() {
+            let operands = [self.value(table.into_buffer()), self.buffer_of(&self.scope.clone())];
+            self.run("make closures", &operands, dynamic::make_closures);
         }
     }
 
@@ -377,13 +411,13 @@ impl Lower<'_> {
         )
     }
 
-    pub fn closure(
-        &mut self,
+    fn code_of(
+        &self,
         node: Node,
         (start, kind): (u32, ScopeKind),
         span: Span,
         naming: Naming,
-    ) -> Val {
+    ) -> Gc<Code> {
         let (cx, unit) = (self.cx, self.unit);
         let code = unit.constant((start, Some(kind)), || {
             let name = if let Naming::Known(name) = naming { name } else { self.intern("") };
@@ -398,7 +432,18 @@ impl Lower<'_> {
             )
             .into()
         });
-        let shape = code.cast::<Code>().expect("the constant is code").closure_shape(cx);
+        code.cast().expect("the constant is code")
+    }
+
+    pub fn closure(
+        &mut self,
+        node: Node,
+        place: (u32, ScopeKind),
+        span: Span,
+        naming: Naming,
+    ) -> Val {
+        let code = self.code_of(node, place, span, naming);
+        let shape = code.closure_shape(self.cx);
         let slots = [self.value(code), self.innermost_buffer(Some(&self.scope.clone()))];
         let closure = self.b.new_object(shape, None, &slots, Region::FIXED);
         if let Naming::Computed(key) = naming {

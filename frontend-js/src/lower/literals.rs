@@ -95,13 +95,9 @@ impl Lower<'_> {
     pub fn template_object(&mut self, it: &ast::TemplateLiteral) -> Val {
         let cx = self.cx;
         let frozen = |values: Vec<Value>, raw: Option<Obj>| {
-            let array = cx.array(&[]);
-            values
-                .iter()
-                .enumerate()
-                .for_each(|(index, &value)| array.put(cx, index, value, Flags::ENUMERABLE));
+            let array = cx.array(&values);
             raw.into_iter().for_each(|raw| array.put(cx, "raw", raw, Flags::NONE));
-            array.set_trait(cx, traits::FIXED_LENGTH | traits::NOT_EXTENSIBLE, true);
+            array.set_trait(cx, crate::objects::array::READ_ONLY, true);
             array
         };
         let object = self.unit.constant((it.span.start, None), || {

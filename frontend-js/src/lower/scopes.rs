@@ -26,6 +26,9 @@ pub(super) struct Named {
     pub holder: Option<Val>,
 }
 
+/// A scope with more is copied from a template.
+const MOST_INLINE_VARIABLES: usize = 32;
+
 fn region(index: u32) -> Region {
     if index == 0 { Region::FIXED } else { VARIABLES }
 }
@@ -76,13 +79,13 @@ impl Lower<'_> {
     /// Makes the variables of the current scope anew.
     pub fn open_scope(&mut self) {
         let scope = self.scope.clone();
-        let mut items = vec![self.undefined(); scope.slots.get() as usize + 1];
+        let mut items = vec![Value::UNDEFINED; scope.slots.get() as usize + 1];
         let hole = self.value(Value::EMPTY);
         for (&name, variable) in
             scope.variables.borrow().iter().filter(|(_, variable)| variable.checked)
         {
             match variable.slot {
-                Some(slot) => items[slot as usize] = hole,
+                Some(slot) => items[slot as usize] = Value::EMPTY,
                 None => {
                     let local = self.local_of(&scope, name);
                     self.b.set(local, hole);
@@ -90,8 +93,17 @@ impl Lower<'_> {
             }
         }
         if items.len() > 1 && scope.kind != ScopeKind::Module {
-            items[0] = self.innermost_buffer(scope.parent.as_ref());
-            self.set_buffer(&items);
+            let parent = self.innermost_buffer(scope.parent.as_ref());
+            if items.len() > MOST_INLINE_VARIABLES {
+                let operands = [self.value(Buffer::from_slice(self.cx.heap(), &items)), parent];
+                let buffer = self.run("make a scope", &operands, dynamic::make_scope);
+                let local = self.local_of(&scope, "");
+                self.b.set(local, buffer);
+            } else {
+                let mut items = Vec::from_iter(items.into_iter().map(|it| self.value(it)));
+                items[0] = parent;
+                self.set_buffer(&items);
+            }
             self.note_instance(&scope);
         }
         if scope.kind != ScopeKind::With && scope.get(scope::OBJECT).is_some() {

@@ -1,10 +1,11 @@
 //! The JavaScript state of one context, which the specification calls an agent, and [`Cx`], the handle through which all code reaches it.
 
 use super::access_table::AccessTable;
+use super::caches::Caches;
 use super::hooks::{Host, Library};
 use super::realm::{Realm, RealmRef};
 use crate::prelude::*;
-use std::sync::atomic::{AtomicUsize, Ordering};
+
 use std::time::{Duration, Instant};
 
 /// A smaller allocation is left to the next safepoint.
@@ -14,9 +15,7 @@ const LARGE: usize = 64 << 10;
 pub(crate) type Job = (Value, [Value; 3]);
 
 pub(crate) struct Agent {
-    /// The current realm's values, and those of all realms. Indexed by [`CacheId`], and `EMPTY` until
-    /// first needed, which is what makes start-up fast.
-    pub(super) caches: [RefCell<Vec<Value>>; 2],
+    pub(super) caches: Caches,
     pub(super) current_realm: Cell<RealmRef>,
     pub(super) first_realm: Realm,
     pub jobs: RefCell<VecDeque<Job>>,
@@ -70,38 +69,6 @@ impl Default for Agent {
     }
 }
 
-/// As a `static`, names one value in each realm. See [`Cx::cached`].
-pub(crate) struct CacheId {
-    index: AtomicUsize,
-    is_shared: bool,
-}
-
-impl CacheId {
-    pub const fn new() -> CacheId {
-        CacheId { index: AtomicUsize::new(usize::MAX), is_shared: false }
-    }
-
-    /// Names one value for all the realms of a context.
-    pub const fn shared() -> CacheId {
-        CacheId { index: AtomicUsize::new(usize::MAX), is_shared: true }
-    }
-
-    fn assign(&self) -> usize {
-        static NEXT: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
-        if self.index.load(Ordering::Relaxed) == usize::MAX {
-            let index = NEXT[usize::from(self.is_shared)].fetch_add(1, Ordering::Relaxed);
-            // Another thread may win, and then its index is the one.
-            _ = self.index.compare_exchange(
-                usize::MAX,
-                index,
-                Ordering::Relaxed,
-                Ordering::Relaxed,
-            );
-        }
-        self.index.load(Ordering::Relaxed)
-    }
-}
-
 /// The running thread and its agent.
 #[derive(Clone, Copy)]
 pub(crate) struct Cx<'a> {
@@ -110,7 +77,7 @@ pub(crate) struct Cx<'a> {
 }
 
 impl<'a> Cx<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn of(thread: &'a Thread) -> Cx<'a> {
         Cx { thread, agent: thread.state::<Agent>() }
     }
@@ -134,35 +101,34 @@ impl<'a> Cx<'a> {
         self.heap().alloc(value)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn peek_cached(self, id: &CacheId) -> Option<Value> {
-        self.agent.caches[usize::from(id.is_shared)]
-            .borrow()
-            .get(id.index.load(Ordering::Relaxed))
-            .copied()
-            .filter(|value| !value.is_empty())
+        self.agent.caches.get(id)
     }
 
     /// The realm's value for `id`, made on first use and kept alive from then on.
-    #[inline]
+    #[inline(always)]
     pub fn cached(self, id: &CacheId, make: impl FnOnce() -> Value) -> Value {
-        self.peek_cached(id).unwrap_or_else(|| self.set_cached(id, make()))
+        #[cold]
+        #[inline(never)]
+        fn fill(cx: Cx, id: &CacheId, make: impl FnOnce() -> Value) -> Value {
+            cx.set_cached(id, make())
+        }
+        match self.peek_cached(id) {
+            Some(value) => value,
+            None => fill(self, id, make),
+        }
     }
 
     /// The realm's one cell for `id`: the place for a built-in's own state.
-    #[inline]
+    #[inline(always)]
     pub fn cached_cell<T: HeapType>(self, id: &CacheId, make: impl FnOnce() -> Gc<T>) -> Gc<T> {
         self.cached(id, || make().into()).cast().expect("an id names cells of one type")
     }
 
     #[cold]
     pub fn set_cached(self, id: &CacheId, value: Value) -> Value {
-        let (index, mut cache) =
-            (id.assign(), self.agent.caches[usize::from(id.is_shared)].borrow_mut());
-        if cache.len() <= index {
-            cache.resize(index + 1, Value::EMPTY);
-        }
-        cache[index] = value;
+        self.agent.caches.set(id, value);
         value
     }
 
@@ -173,7 +139,7 @@ impl<'a> Cx<'a> {
 
     /// Whether nothing has been made in it yet.
     pub fn is_unused(self) -> bool {
-        self.agent.caches[0].borrow().is_empty()
+        self.agent.caches.of_realm().next().is_none()
     }
 
     /// How long its scripts have been running, in this process and those that they were paused in.
@@ -215,6 +181,7 @@ impl<'a> Cx<'a> {
     }
 
     /// Queues a microtask.
+    #[inline]
     pub fn enqueue_job(self, function: Value, arguments: [Value; 3]) {
         let mut jobs = self.agent.jobs.borrow_mut();
         self.heap().before_push::<Job>(jobs.len(), jobs.capacity());

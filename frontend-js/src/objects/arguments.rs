@@ -19,48 +19,50 @@ pub(crate) fn rest(cx: Cx, it: &[Value]) -> Res {
     Ok(cx.array_over(copy(cx, items), items.len() as u32).into())
 }
 
-fn new_arguments(cx: Cx, kind: Kind, values: Gc<Buffer>, callee: Value) -> Obj {
+/// The shape of an `arguments` object, whose properties are its length, its callee and its iterator.
+pub(crate) fn shape(cx: Cx, kind: Kind, is_strict: bool) -> Gc<Shape> {
     static SHAPES: [CacheId; 3] = [const { CacheId::new() }; 3];
-    static THROWER: CacheId = CacheId::new();
-    let (is_mapped, is_strict) = (kind == Kind::MappedArguments, callee.is_undefined());
+    let is_mapped = kind == Kind::MappedArguments;
     let callee_flags = if is_strict { Flags::ACCESSOR } else { Flags::HIDDEN };
-    let shape =
-        cx.cached_cell(&SHAPES[usize::from(is_mapped) * 2 + usize::from(is_strict)], || {
-            let root = cx.initial_shape(
-                Some(cx.library().object_prototype.get(cx)),
-                kind as u32,
-                DEFAULT_SLOTS,
-            );
-            let properties = [
-                (&names::LENGTH, Flags::HIDDEN),
-                (&names::CALLEE, callee_flags),
-                (&symbols::ITERATOR, Flags::HIDDEN),
-            ];
-            let shape = properties.iter().try_fold(root, |shape, (name, flags)| {
-                shape.with_property(cx.heap(), name.value(cx), flags.0)
-            });
-            shape.expect("only arguments objects start from this root")
+    cx.cached_cell(&SHAPES[usize::from(is_mapped) * 2 + usize::from(is_strict)], || {
+        let root = cx.initial_shape(
+            Some(cx.library().object_prototype.get(cx)),
+            kind as u32,
+            DEFAULT_SLOTS,
+        );
+        let properties = [
+            (&names::LENGTH, Flags::HIDDEN),
+            (&names::CALLEE, callee_flags),
+            (&symbols::ITERATOR, Flags::HIDDEN),
+        ];
+        let shape = properties.iter().try_fold(root, |shape, (name, flags)| {
+            shape.with_property(cx.heap(), name.value(cx), flags.0)
         });
-    let thrower = || {
+        shape.expect("only arguments objects start from this root")
+    })
+}
+
+/// What stands for the callee in strict code.
+pub(crate) fn hidden_callee(cx: Cx) -> Value {
+    static THROWER: CacheId = CacheId::new();
+    cx.cached(&THROWER, || {
         let thrower = cx.library().throw_type_error.get(cx).into();
         Own::accessor_pair(cx, thrower, thrower, Flags::NONE).value
-    };
-    let callee = if is_strict { cx.cached(&THROWER, thrower) } else { callee };
-    let object = JsObject::with_shape(cx.heap(), shape);
-    for (slot, value) in (u32::from(is_mapped)..).zip([
-        values.len().into(),
-        callee,
-        cx.library().array_values.get(cx).value(),
-    ]) {
-        object.slot(slot).set(value);
-    }
-    object.set_elements(copy(cx, &values));
-    object
+    })
 }
 
 /// The buffer of arguments, and the callee or, if it is hidden, undefined.
 pub(crate) fn unmapped(cx: Cx, it: &[Value]) -> Res {
-    Ok(new_arguments(cx, Kind::Arguments, buffer(it[0]), it[1]).into())
+    let (values, is_strict) = (buffer(it[0]), it[1].is_undefined());
+    let callee = if is_strict { hidden_callee(cx) } else { it[1] };
+    let slots = [values.len().into(), callee, cx.library().array_values.get(cx).value()];
+    Ok(JsObject::with_contents(
+        cx.heap(),
+        shape(cx, Kind::Arguments, is_strict),
+        slots,
+        copy(cx, &values),
+    )
+    .into())
 }
 
 /// Which variable each argument is an alias of.
@@ -101,7 +103,7 @@ impl Saved for Aliases {
     }
 }
 
-/// As for `unmapped`, then the scope's buffer and each parameter's slot in it.
+/// As for `unmapped`, then the scope's buffer and each parameter's slot in it. It takes over the buffer of arguments.
 pub(crate) fn mapped(cx: Cx, it: &[Value]) -> Res {
     let (values, all) =
         (buffer(it[0]), it[3].cast::<Buffer<u32>>().expect("the operand is a buffer"));
@@ -111,10 +113,22 @@ pub(crate) fn mapped(cx: Cx, it: &[Value]) -> Res {
         let is_last = all[index + 1..].iter().all(|later| later.get() != all[index].get());
         slot.set(if is_last { all[index].get() } else { 0 });
     }
-    let object = new_arguments(cx, Kind::MappedArguments, values, it[1]);
     let code = it[1].data().expect("the callee is written in JavaScript");
-    object.slot(0).set(cx.alloc(Aliases { code, scope: buffer(it[2]), slots }).into());
-    Ok(object.into())
+    let aliases = cx.alloc(Aliases { code, scope: buffer(it[2]), slots });
+    let slots =
+        [aliases.into(), values.len().into(), it[1], cx.library().array_values.get(cx).value()];
+    Ok(JsObject::with_contents(cx.heap(), shape(cx, Kind::MappedArguments, false), slots, values)
+        .into())
+}
+
+/// An element in the buffer of such an object, or the parameter that it is an alias of.
+#[inline]
+pub(crate) fn aliased_element(object: Obj, index: usize) -> Option<Value> {
+    let (own, aliases) = (object.element(index)?, object.data::<Aliases>()?);
+    Some(match aliases.slots.get(index).map_or(0, Slot::get) {
+        0 => own,
+        slot => aliases.scope[slot as usize].get(),
+    })
 }
 
 /// The internal methods of an `arguments` object whose elements alias parameters.

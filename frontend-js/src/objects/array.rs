@@ -11,8 +11,11 @@ const SPARSE_ELEMENT_BYTES: usize = 100;
 /// No element buffer grows beyond this.
 pub(crate) const MAX_DENSE: usize = 1 << 28;
 
+/// The traits of a frozen array.
+pub(crate) const READ_ONLY: u32 = traits::FROZEN | traits::FIXED_LENGTH | traits::NOT_EXTENSIBLE;
+
 impl Cx<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn array_shape(self) -> Gc<Shape> {
         static SHAPE: CacheId = CacheId::new();
         self.cached_cell(&SHAPE, || {
@@ -25,7 +28,7 @@ impl Cx<'_> {
     }
 
     /// A new array. `EMPTY` makes a hole.
-    #[inline]
+    #[inline(always)]
     pub fn array(self, values: &[Value]) -> Obj {
         let elements = if values.is_empty() {
             Buffer::empty()
@@ -67,7 +70,7 @@ impl Cx<'_> {
     }
 
     /// A new array with this storage, which must hold only `EMPTY` from `length` on.
-    #[inline]
+    #[inline(always)]
     pub fn array_over(self, elements: Gc<Buffer>, length: u32) -> Obj {
         JsObject::with_contents(self.heap(), self.array_shape(), [length.into()], elements)
     }
@@ -94,6 +97,32 @@ impl JsObject {
         is_plain
             .then(|| self.array_length() as usize)
             .filter(|&length| length <= self.elements().len())
+    }
+
+    /// As [`dense_length`](Self::dense_length), for reading only.
+    #[inline]
+    pub fn readable_length(&self, cx: Cx) -> Option<usize> {
+        let is_plain =
+            self.shape().kind() & !READ_ONLY == Kind::Array as u32 && self.inherits_no_elements(cx);
+        is_plain
+            .then(|| self.array_length() as usize)
+            .filter(|&length| length <= self.elements().len())
+    }
+
+    /// The attributes of the elements in its buffer.
+    #[inline]
+    pub fn element_flags(&self) -> Flags {
+        if self.has_trait(traits::FROZEN) { Flags::ENUMERABLE } else { Flags::ALL }
+    }
+
+    /// Freezes an array's elements and length where they are, if it can. A unique shape would not tell the sites that write to it.
+    pub fn freeze_elements(&self, cx: Cx) -> bool {
+        let can =
+            self.shape().kind() & !READ_ONLY == Kind::Array as u32 && !self.shape().is_unique();
+        if can {
+            self.set_trait(cx, READ_ONLY, true);
+        }
+        can
     }
 
     /// Changes the length of an array that has a [`dense_length`](Self::dense_length). It still has one.
@@ -123,10 +152,12 @@ impl JsObject {
     }
 
     /// Makes room in the element buffer for `length` elements.
-    #[cold]
     pub fn reserve(&self, heap: &Heap, length: usize) {
         let elements = self.elements();
-        let more = elements.len().min(1 << 16).max(elements.len() / 2);
+        let more = match elements.len() {
+            few @ ..8 => 3 * few,
+            many => many.min(1 << 16).max(many / 2),
+        };
         let capacity =
             length.max(elements.len() + heap.growth::<Value>(elements.len(), more)).max(4);
         self.set_elements(Buffer::grown(heap, &elements, capacity.min(MAX_DENSE), Value::EMPTY));
@@ -196,11 +227,13 @@ impl JsObject {
         checkpoint_for(present().count() * SPARSE_ELEMENT_BYTES);
         self.materialise(cx);
         self.make_unique(cx.heap());
+        let flags = self.element_flags();
+        self.set_trait(cx, traits::FROZEN, false);
         self.set_trait(cx, traits::SPARSE, true);
         self.set_elements(Buffer::empty());
         perigord_engine::without_checkpoints(|| {
             for (index, slot) in present() {
-                self.add(cx.heap(), index.into(), Flags::ALL.0, slot.get());
+                self.add(cx.heap(), index.into(), flags.0, slot.get());
             }
         });
     }
@@ -229,7 +262,7 @@ impl JsObject {
     }
 
     /// Returns the length that was reached, since an element may refuse to be deleted.
-    fn set_length(&self, cx: Cx, mut length: u32) -> u32 {
+    pub(super) fn set_length(&self, cx: Cx, mut length: u32) -> u32 {
         self.settle(cx);
         let (before, elements) = (self.array_length(), self.elements());
         if self.has_trait(traits::SPARSE) && length < before {
@@ -264,9 +297,12 @@ impl JsObject {
 }
 
 #[inline]
-fn plain_element(object: Obj, index: u64) -> Option<Value> {
-    matches!(object.kind(), Kind::Array | Kind::Arguments)
-        .then(|| object.element(index as usize))?
+pub(crate) fn plain_element(object: Obj, index: u64) -> Option<Value> {
+    match object.kind() {
+        Kind::Array | Kind::Arguments | Kind::Ordinary => object.element(index as usize),
+        Kind::MappedArguments => super::arguments::aliased_element(object, index as usize),
+        _ => None,
+    }
 }
 
 #[inline]

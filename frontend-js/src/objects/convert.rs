@@ -157,7 +157,11 @@ pub(crate) trait JsValue: Copy + Into<Value> {
         Ok(self.to_int32(cx)? as u32)
     }
 
+    #[inline]
     fn to_length(self, cx: Cx) -> Res<u64> {
+        if let Some(small) = self.into().as_int() {
+            return Ok(small.max(0) as u64);
+        }
         Ok((self.to_integer(cx)? as u64).min((1 << 53) - 1))
     }
 
@@ -210,7 +214,10 @@ pub(crate) trait JsValue: Copy + Into<Value> {
     /// GetV: a property of any value.
     #[inline]
     fn get(self, cx: Cx, key: impl IntoKey) -> Res {
-        get_value(cx, self.into(), key.key(cx))
+        match self.as_object() {
+            Some(object) => object.get(cx, key),
+            None => get_of_other(cx, self.into(), key.key(cx)),
+        }
     }
 
     /// GetMethod.
@@ -279,6 +286,7 @@ pub(crate) trait JsValue: Copy + Into<Value> {
 impl JsValue for Value {}
 
 /// Where the properties of a primitive come from.
+#[inline]
 pub(crate) fn primitive_prototype(cx: Cx, value: Value) -> Option<Obj> {
     let prototype = match value.unpack() {
         Type::Bool(_) => cx.library().boolean_prototype,
@@ -291,11 +299,11 @@ pub(crate) fn primitive_prototype(cx: Cx, value: Value) -> Option<Obj> {
     Some(prototype.get(cx))
 }
 
-fn get_value(cx: Cx, value: Value, key: Key) -> Res {
+fn get_of_other(cx: Cx, value: Value, key: Key) -> Res {
     if let Some(own) = value.as_string().and_then(|string| string_property(cx, string, key)) {
         return Ok(own.value);
     }
-    match value.as_object().or_else(|| primitive_prototype(cx, value)) {
+    match primitive_prototype(cx, value) {
         Some(holder) => holder.get_for(cx, key, value),
         None if value.is_cell() => foreign::get(cx, value, key),
         None => cx.type_error(format!(
@@ -335,17 +343,17 @@ fn other_to_number(cx: Cx, value: Value) -> Res<f64> {
 
 fn other_to_string(cx: Cx, value: Value) -> Res<Gc<Str>> {
     let text = match value.unpack() {
-        Type::Undefined => "undefined",
-        Type::Null => "null",
-        Type::Bool(true) => "true",
-        Type::Bool(false) => "false",
+        Type::Undefined => name!("undefined"),
+        Type::Null => name!("null"),
+        Type::Bool(true) => name!("true"),
+        Type::Bool(false) => name!("false"),
         Type::Number(x) => return Ok(number_to_string(cx, x)),
         Type::String(string) => return Ok(string),
         Type::Symbol(_) => return cx.type_error("Cannot convert a Symbol value to a string"),
         Type::BigInt(n) => return Ok(Str::new(cx.heap(), &bignum::to_text(&n.0, 10))),
         Type::Object(_) | Type::Foreign => return value.to_primitive(cx, Hint::String)?.to_str(cx),
     };
-    Ok(Str::intern(cx.heap(), text))
+    Ok(text.key(cx).as_string().expect("a name is a string"))
 }
 
 fn other_to_object(cx: Cx, value: Value) -> Res<Obj> {
@@ -384,11 +392,23 @@ pub(crate) fn is_space(unit: u16) -> bool {
     matches!(unit, 9..=13 | 0x20 | 0xA0 | 0x1680 | 0x2000..=0x200A | 0x2028 | 0x2029 | 0x202F | 0x205F | 0x3000 | 0xFEFF)
 }
 
-fn trimmed(units: Units<'_>) -> String {
-    let start = paced(units.iter()).position(|unit| !is_space(unit)).unwrap_or(0);
-    units
-        .slice(start..units.iter().rposition(|unit| !is_space(unit)).map_or(0, |last| last + 1))
-        .to_string()
+/// What is left of a text without the white space at its start, its end, or both.
+#[inline]
+pub(crate) fn trimmed_range(units: Units<'_>, at_start: bool, at_end: bool) -> Range<usize> {
+    let is_blank = |at: usize| units.get(at).is_some_and(is_space);
+    let (mut start, mut end) = (0, units.len());
+    while at_start && is_blank(start) {
+        start += 1;
+    }
+    while at_end && end > start && is_blank(end - 1) {
+        end -= 1;
+    }
+    checkpoint_for(units.len() - (end - start));
+    start..end
+}
+
+fn trimmed(units: Units<'_>) -> std::borrow::Cow<'_, str> {
+    units.slice(trimmed_range(units, true, true)).to_text()
 }
 
 fn parse_prefixed(text: &str) -> Option<num_bigint::BigInt> {
@@ -408,7 +428,7 @@ pub(crate) fn string_to_number(units: Units<'_>) -> f64 {
     if !units.get(0).is_none_or(may_start) {
         return f64::NAN;
     }
-    match trimmed(units).as_str() {
+    match &*trimmed(units) {
         "" => 0.0,
         "Infinity" | "+Infinity" => f64::INFINITY,
         "-Infinity" => f64::NEG_INFINITY,

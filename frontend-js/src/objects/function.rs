@@ -116,23 +116,15 @@ impl Cx<'_> {
             | traits::LAZY
             | if matches!(body, Body::Bound) { traits::BOUND } else { 0 }
             | if constructs { traits::CONSTRUCTOR } else { 0 };
-        let function = self.object_with_traits(
-            kind,
-            prototype.into(),
-            self.alloc(Native {
-                body,
-                name,
-                length,
-                member: Cell::new(None),
-                code: OnceCell::new(),
-                realm: self.realm(),
-            })
-            .into(),
-        );
-        if !captures.is_empty() {
-            function.slot(1).set(Buffer::from_slice(self.heap(), captures).into());
-        }
-        function
+        let (member, code) = (Cell::new(None), OnceCell::new());
+        let native = self.alloc(Native { body, name, length, member, code, realm: self.realm() });
+        let captures = if captures.is_empty() {
+            Value::UNDEFINED
+        } else {
+            Buffer::from_slice(self.heap(), captures).into()
+        };
+        let shape = self.initial_shape(prototype.into(), kind, 0);
+        JsObject::with_contents(self.heap(), shape, [native.into(), captures], Buffer::empty())
     }
 }
 

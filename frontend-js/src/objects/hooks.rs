@@ -58,6 +58,8 @@ pub(crate) struct Library {
     pub attach_view: fn(Cx, Obj, Obj, Extent) -> Option<()>,
     pub start_coroutine: Routine,
     pub await_value: Routine,
+    /// The job that goes on after an `await`: it takes the coroutine, a result, and whether that is a value.
+    pub resume_job: &'static Intrinsic,
     pub pass_on_result: Routine,
     pub async_iterator: Routine,
 }
@@ -70,6 +72,8 @@ pub(crate) struct Host {
     /// Which globals the embedder lets scripts have.
     pub offers_global: for<'a> fn(Cx<'a>) -> Offer<'a>,
     pub namespace_methods: &'static dyn Exotic,
+    /// What a key of a namespace stands for, if that is known and will not change.
+    pub known_binding: fn(Obj, Key) -> Option<Binding>,
     /// The buffer of the top-level variables of the module that a unit is in.
     pub module_variables: fn(Gc<Unit>) -> Gc<Buffer>,
     pub imported: fn(Cx, Gc<Unit>, &str) -> Binding,
@@ -92,6 +96,15 @@ pub(crate) enum Binding {
     Constant(Value),
     /// A buffer of one, which is `EMPTY` until a CommonJS module has run.
     Late(Gc<Buffer>),
+}
+
+impl Trace for Binding {
+    fn trace(&self, tracer: &mut Tracer) {
+        match self {
+            Binding::Variable { buffer, .. } | Binding::Late(buffer) => buffer.trace(tracer),
+            Binding::Constant(value) => value.trace(tracer),
+        }
+    }
 }
 
 /// A view's first element, and its length unless that follows the buffer's.

@@ -39,6 +39,7 @@ impl Iter {
     }
 
     /// How to step without a result object, if `next` is built in.
+    #[inline]
     pub fn direct(cx: Cx, next: Value) -> Option<super::function::StepFn> {
         match next.data::<Native>().filter(|it| it.realm == cx.realm())?.body {
             Body::Step(step) | Body::Resume(_, step) => Some(step),
@@ -53,6 +54,7 @@ impl Iter {
     }
 
     /// The same for a loop of a script, where a pause may unwind a generator.
+    #[inline]
     pub fn step_through(self, cx: Cx) -> Res<Option<Value>> {
         if let Some(step) = Iter::direct(cx, self.next) {
             cx.safepoint()?;

@@ -16,6 +16,19 @@ impl Key {
         Key(value)
     }
 
+    /// The key that a value is, if that takes no conversion and changes no string.
+    #[inline]
+    pub fn known(value: Value) -> Option<Key> {
+        match value.as_string() {
+            Some(string) => {
+                let string = string.known_interned()?;
+                Some(Key(parse_index(string.units()).map_or(string.into(), Value::from)))
+            }
+            None => (value.as_int().is_some_and(|it| it >= 0) || value.is::<Symbol>())
+                .then_some(Key(value)),
+        }
+    }
+
     /// The key as a value in which an index is still a number.
     #[inline]
     pub fn raw(self) -> Value {
@@ -87,6 +100,9 @@ fn parse_index(units: Units<'_>) -> Option<u32> {
 
 /// What can name a property. A `&str` is hashed each time; a [`Name`] is not.
 pub(crate) trait IntoKey: Copy {
+    /// Whether it may be one of very many.
+    const IS_DATA: bool = true;
+
     fn key(self, cx: Cx) -> Key;
 }
 
@@ -103,15 +119,23 @@ macro_rules! into_key {
 }
 
 into_key! {
-    Key: |key, _| key;
-    Gc<Symbol>: |symbol, _| Key(symbol.into());
-    Gc<Str>: |string, cx| Key(parse_index(string.units()).map_or_else(|| string.interned(cx.heap()).into(), Value::from));
-    &str: |text, cx| Str::intern(cx.heap(), text).key(cx);
-    Units<'_>: |units, cx| Str::intern_units(cx.heap(), units).key(cx);
-    u64: |n, cx| if n < u32::MAX.into() { Key(n.into()) } else { n.to_string().as_str().key(cx) };
-    u32: |n, cx| u64::from(n).key(cx);
-    usize: |n, cx| (n as u64).key(cx);
-    &Name: |name, cx| Key(cx.cached(&name.id, || name.create(cx)));
+Key: |key, _| key;
+Gc<Symbol>: |symbol, _| Key(symbol.into());
+Gc<Str>: |string, cx| Key(parse_index(string.units()).map_or_else(|| string.interned(cx.heap()).into(), Value::from));
+&str: |text, cx| Str::intern(cx.heap(), text).key(cx);
+Units<'_>: |units, cx| Str::intern_units(cx.heap(), units).key(cx);
+u64: |n, cx| if n < u32::MAX.into() { Key(n.into()) } else { n.to_string().as_str().key(cx) };
+u32: |n, cx| u64::from(n).key(cx);
+usize: |n, cx| (n as u64).key(cx);
+}
+
+impl IntoKey for &Name {
+    const IS_DATA: bool = false;
+
+    #[inline]
+    fn key(self, cx: Cx) -> Key {
+        Key(cx.cached(&self.id, || self.create(cx)))
+    }
 }
 
 /// As a `static`, a string key or a well-known symbol that each realm looks up only once.
@@ -173,6 +197,15 @@ impl Name {
         }
     }
 }
+
+/// The [`Name`] with this text.
+macro_rules! name {
+    ($text:literal) => {{
+        static NAME: Name = Name::new($text);
+        &NAME
+    }};
+}
+pub(crate) use name;
 
 macro_rules! statics {
     ($make:ident: $($name:ident $text:literal)*) => {$(pub(crate) static $name: super::Name = super::Name::$make($text);)*};

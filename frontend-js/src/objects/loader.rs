@@ -54,7 +54,7 @@ pub(crate) fn load(cx: Cx, bytes: &[u8], snapshot: &Reader) -> Res<Vec<Waiting>>
     let (words, last_steps) = Default::default();
     Loader { cx, rest: bytes, words, cells: cx.list(), last_steps }.all().map_err(|flaw| {
         // Nothing that is half made may run.
-        cx.agent.caches.iter().for_each(|cache| _ = cache.take());
+        cx.agent.caches.clear();
         cx.agent.jobs.take();
         match flaw {
             Flaw::Damaged => snapshot.damaged(),

@@ -91,8 +91,8 @@ impl JsObject {
     }
 
     #[inline]
-    pub fn get(&self, cx: Cx, key: impl IntoKey) -> Res {
-        self.get_for(cx, key.key(cx), self.value())
+    pub fn get<K: IntoKey>(&self, cx: Cx, key: K) -> Res {
+        self.get_named(cx, key.key(cx), self.value(), K::IS_DATA)
     }
 
     /// `[[Get]]` with a receiver.
@@ -107,7 +107,10 @@ impl JsObject {
             if let Some(result) = table.read(cx, self, key, receiver) {
                 return result;
             }
-            table.remember(cx, self.handle(), key, false, is_data && !key.is_symbol());
+            let is_data = is_data && !key.is_symbol();
+            if !is_data || self.chain().any(|it| it.shape().may_have(key.raw())) {
+                table.remember(cx, self.handle(), key, false, is_data);
+            }
         }
         for object in self.chain() {
             if let Some(exotic) = object.exotic(cx) {
@@ -149,6 +152,14 @@ impl JsObject {
             if write().or_else(|| remember().and_then(|()| write())).is_some() {
                 return Ok(true);
             }
+        }
+        if let Some(length @ 0..) = value.as_int()
+            && self.shape().kind() == Kind::Array as u32
+            && self.is_array_length(cx, key)
+            && receiver == self.value()
+        {
+            self.set_length(cx, length as u32);
+            return Ok(true);
         }
         match self.exotic(cx) {
             Some(exotic) => exotic.set(cx, self.handle(), key, value, receiver),
@@ -207,6 +218,16 @@ impl JsObject {
 
     /// The keys that `Object.keys` gives.
     pub fn enumerable_keys(&self, cx: Cx) -> Res<Keys> {
+        if self.shape().kind() & (traits::KIND | traits::SPARSE) == 0 && self.elements().is_empty()
+        {
+            let (mut keys, properties) = (Keys::new(cx), self.shape().properties());
+            let _scratch = Scratch::of(size_of_val(&properties[..]));
+            let listed = properties
+                .iter()
+                .filter(|it| Flags(it.flags).has(Flags::ENUMERABLE) && it.key.is::<Str>());
+            listed.for_each(|it| keys.push(Key::from_raw(it.key)));
+            return Ok(keys);
+        }
         self.keys(cx)?.enumerable_in(cx, self.handle(), false)
     }
 
@@ -236,7 +257,7 @@ impl JsObject {
         }
         for index in 0..length {
             cx.safepoint()?;
-            let plain = if self.is_ordinary() { self.element(index as usize) } else { None };
+            let plain = super::array::plain_element(self.handle(), index);
             list.push(plain.map_or_else(|| self.get(cx, index), Ok)?);
         }
         Ok(list)

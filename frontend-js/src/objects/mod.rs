@@ -6,6 +6,7 @@ pub(crate) mod agent;
 pub(crate) mod arguments;
 pub(crate) mod array;
 pub(crate) mod bignum;
+mod caches;
 pub(crate) mod callers;
 pub(crate) mod code;
 pub(crate) mod convert;

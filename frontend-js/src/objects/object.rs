@@ -43,28 +43,24 @@ pub(crate) enum Kind {
 impl Kind {
     #[inline]
     pub fn of(bits: u32) -> Kind {
-        use Kind::*;
-        const ALL: [Kind; 16] = [
-            Ordinary,
-            Array,
-            Function,
-            Data,
-            Error,
-            Wrapper,
-            String,
-            Arguments,
-            MappedArguments,
-            Proxy,
-            TypedArray,
-            Namespace,
-            Foreign,
-            Ordinary,
-            Ordinary,
-            Ordinary,
-        ];
-        ALL[bits as usize & 15]
+        match bits & 15 {
+            1 => Kind::Array,
+            2 => Kind::Function,
+            3 => Kind::Data,
+            4 => Kind::Error,
+            5 => Kind::Wrapper,
+            6 => Kind::String,
+            7 => Kind::Arguments,
+            8 => Kind::MappedArguments,
+            9 => Kind::Proxy,
+            10 => Kind::TypedArray,
+            11 => Kind::Namespace,
+            12 => Kind::Foreign,
+            _ => Kind::Ordinary,
+        }
     }
 
+    #[inline]
     pub(super) fn reserved_slots(self) -> u32 {
         match self {
             Kind::Ordinary | Kind::Arguments => 0,
@@ -99,6 +95,8 @@ pub(crate) mod traits {
     pub const EXTERNAL: u32 = 1 << 22;
     /// A typed array whose buffer can be resized, so that no case reads its slots.
     pub const RESIZABLE: u32 = 1 << 23;
+    /// An array whose elements are in its buffer, though they can be neither changed nor deleted.
+    pub const FROZEN: u32 = 1 << 24;
     /// Where a typed array's `ElementType` is.
     pub const ELEMENT_SHIFT: u32 = 16;
 }
@@ -206,13 +204,16 @@ impl Cx<'_> {
 
     pub fn object_with_traits(self, kind: u32, prototype: Option<Obj>, internal: Value) -> Obj {
         let properties = if matches!(Kind::of(kind), Kind::Data | Kind::Error) { 2 } else { 0 };
-        let object =
-            JsObject::with_shape(self.heap(), self.initial_shape(prototype, kind, properties));
-        object.slot(0).set(internal);
-        object
+        JsObject::with_contents(
+            self.heap(),
+            self.initial_shape(prototype, kind, properties),
+            [internal],
+            Buffer::empty(),
+        )
     }
 
     /// A new object with internal state, which [`JsObject::data`] gives back.
+    #[inline]
     pub fn data_object<T: HeapType>(self, prototype: Obj, data: T) -> Obj {
         self.object_of_kind(Kind::Data, Some(prototype), self.alloc(data).into())
     }
@@ -241,11 +242,13 @@ impl Cx<'_> {
         let place = if bytes.is_external() { traits::EXTERNAL } else { 0 };
         let kind = Kind::TypedArray as u32 | (element as u32) << traits::ELEMENT_SHIFT | place;
         let backing = Backing { buffer, first: bytes.as_ptr() as usize + start * element.bytes() };
-        let object = self.object_with_traits(kind, Some(prototype), self.alloc(backing).into());
-        object.slot(1).set(bytes.into());
-        object.slot(2).set(start.into());
-        object.slot(3).set(length.into());
-        object
+        let slots = [self.alloc(backing).into(), bytes.into(), start.into(), length.into()];
+        JsObject::with_contents(
+            self.heap(),
+            self.initial_shape(Some(prototype), kind, 0),
+            slots,
+            Buffer::empty(),
+        )
     }
 
     /// The same over a buffer that can be resized. With no length it reaches to the buffer's end.
@@ -306,7 +309,10 @@ impl JsObject {
     /// Slot 0, or undefined if this kind of object has no internal slots.
     #[inline]
     pub fn internal(&self) -> Value {
-        if self.kind().reserved_slots() == 0 { Value::UNDEFINED } else { self.slot(0).get() }
+        match self.kind() {
+            Kind::Ordinary | Kind::Arguments => Value::UNDEFINED,
+            _ => self.slot(0).get(),
+        }
     }
 
     /// The internal state, if it has type `T`.
@@ -315,6 +321,7 @@ impl JsObject {
         self.internal().cast()
     }
 
+    #[inline]
     pub fn element_type(&self) -> Option<ElementType> {
         let index = (self.shape().kind() >> traits::ELEMENT_SHIFT & 15) as usize;
         (self.kind() == Kind::TypedArray).then(|| ElementType::ALL[index])

@@ -47,7 +47,9 @@ impl JsObject {
                 let value = items[place].get();
                 return (!value.is_empty()).then(|| Own::new(value, Flags::ALL));
             } else if !self.has_trait(traits::SPARSE) {
-                return self.element(index as usize).map(|value| Own::new(value, Flags::ALL));
+                return self
+                    .element(index as usize)
+                    .map(|value| Own::new(value, self.element_flags()));
             }
         } else if self.is_array_length(cx, key) {
             let writable = !self.has_trait(traits::FIXED_LENGTH);

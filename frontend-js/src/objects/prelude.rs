@@ -1,6 +1,7 @@
 //! What nearly every module of this crate uses.
 
-pub(crate) use super::agent::{CacheId, Cx, agent_state};
+pub(crate) use super::agent::{Cx, agent_state};
+pub(crate) use super::caches::CacheId;
 pub(crate) use super::code::{Code, Flavour};
 pub(crate) use super::convert::{Hint, JsValue, Numeric, Type};
 pub(crate) use super::descriptor::{Descriptor, Flags, Own};
@@ -9,7 +10,7 @@ pub(crate) use super::exotic::Exotic;
 pub(crate) use super::function::{Args, Body, Native, NativeFn};
 pub(crate) use super::intrinsic::{Intrinsic, Member};
 pub(crate) use super::iterate::Iter;
-pub(crate) use super::key::{IntoKey, Key, Name, names, symbols};
+pub(crate) use super::key::{IntoKey, Key, Name, name, names, symbols};
 pub(crate) use super::object::{ElementType, JsObject, Kind, Obj, traits};
 pub(crate) use super::ordinary::Keys;
 pub(crate) use super::primitive::{BigInt, JsBigInt, Symbol};

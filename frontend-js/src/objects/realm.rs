@@ -52,7 +52,9 @@ impl<'a> Cx<'a> {
     fn switch_realm(self, realm: RealmRef) -> RealmRef {
         let former = self.agent.current_realm.replace(realm);
         for party in [former, realm] {
-            self.agent.caches[0].swap(&party.as_deref().unwrap_or(&self.agent.first_realm).0);
+            self.agent.caches.swap_realm(
+                &mut party.as_deref().unwrap_or(&self.agent.first_realm).0.borrow_mut(),
+            );
         }
         former
     }

@@ -39,8 +39,7 @@ impl Builtins {
         let order = Vec::from_iter(made.iter().map(|it| it.0));
         let kept = Vec::from_iter(STATES.iter().filter_map(|it| cx.peek_cached(it.1)));
         let is_unnamed = |it: &Obj| !order.contains(it) && !kept.contains(&it.value());
-        let unnamed =
-            cx.agent.caches[0].borrow().iter().filter_map(|it| it.as_object()).find(is_unnamed);
+        let unnamed = cx.agent.caches.of_realm().filter_map(|it| it.as_object()).find(is_unnamed);
         if let Some(it) = unnamed {
             return Err(format!(
                 "it uses a built-in that has no name, {}",

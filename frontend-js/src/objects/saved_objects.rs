@@ -38,7 +38,7 @@ variants!(ElementType {
 });
 
 /// The format has a bit for each, from the lowest.
-const TRAITS: [u32; 10] = {
+const TRAITS: [u32; 11] = {
     use traits::*;
     [
         CALLABLE,
@@ -51,6 +51,7 @@ const TRAITS: [u32; 10] = {
         BOUND,
         EXTERNAL,
         RESIZABLE,
+        FROZEN,
     ]
 };
 
@@ -73,7 +74,7 @@ impl Traits {
     fn suit(self, kind: Kind) -> bool {
         use traits::*;
         let own = match kind {
-            Kind::Array => FIXED_LENGTH,
+            Kind::Array => FIXED_LENGTH | FROZEN,
             Kind::Function => CALLABLE | CONSTRUCTOR | LAZY | SCRIPTED | BOUND,
             Kind::Proxy => CALLABLE | CONSTRUCTOR,
             Kind::TypedArray => EXTERNAL | RESIZABLE,

@@ -78,6 +78,7 @@ impl Text {
     pub fn append(&mut self, units: Units<'_>) {
         match units {
             _ if self.len() + units.len() > self.allowed && !self.allow(units.len()) => {}
+            Units::Latin1(&[byte]) if self.wide.is_empty() => self.narrow.push(byte),
             Units::Latin1(bytes) if self.wide.is_empty() => self.narrow.extend_from_slice(bytes),
             Units::Latin1(bytes) => self.wide.extend(bytes.iter().map(|&byte| u16::from(byte))),
             Units::Utf16([]) => {}
@@ -151,7 +152,14 @@ pub(crate) fn find(haystack: Units<'_>, needle: Units<'_>, start: usize) -> Opti
     let last = haystack.len().checked_sub(needle.len()).filter(|&last| start <= last)?;
     let Some(first) = needle.get(0) else { return Some(start) };
     let found = match (haystack.slice(start..haystack.len()), needle) {
+        (Units::Latin1(rest), Units::Latin1(&[byte])) if rest.len() < 16 => {
+            rest.iter().position(|&it| it == byte)
+        }
         (Units::Latin1(rest), Units::Latin1(&[byte])) => memchr::memchr(byte, rest),
+        (Units::Utf16(rest), _) if needle.len() == 1 => {
+            checkpoint_for(rest.len());
+            rest.iter().position(|&it| it == first)
+        }
         // Making a searcher takes longer than this.
         (Units::Latin1(rest), Units::Latin1(needle @ [byte, ..]))
             if rest.len() * needle.len() <= 4096 =>
@@ -297,13 +305,23 @@ pub(crate) fn hexadecimal(units: Units<'_>, start: usize, count: usize) -> Optio
     })
 }
 
-pub(crate) fn change_case(cx: Cx, text: Gc<Str>, change: impl Fn(&str) -> String) -> Res {
-    match text.units() {
-        Units::Latin1(bytes) if bytes.is_ascii() => {
-            cx.make_room(bytes.len())?;
-            checkpoint_for(2 * bytes.len());
-            Ok(cx.string(&change(&String::from_utf8_lossy(bytes))))
-        }
-        units => map_well_formed(units, change).finish(cx),
+pub(crate) fn change_case(cx: Cx, text: Gc<Str>, to_upper: bool) -> Res {
+    let Some(ascii) = text.units().as_ascii() else {
+        let change = if to_upper { str::to_uppercase } else { str::to_lowercase };
+        return map_well_formed(text.units(), change).finish(cx);
+    };
+    if !ascii
+        .bytes()
+        .any(|it| if to_upper { it.is_ascii_lowercase() } else { it.is_ascii_uppercase() })
+    {
+        return Ok(text.into());
     }
+    let mut changed = Text::default();
+    changed.append(text.units());
+    if to_upper {
+        changed.narrow.make_ascii_uppercase()
+    } else {
+        changed.narrow.make_ascii_lowercase()
+    }
+    changed.finish(cx)
 }

@@ -151,6 +151,15 @@ impl JsObject {
         self.with_watch(cx, key, |watched| watched.0.clone())
     }
 
+    /// One assumption that all these keys keep their values. None of them may have been watched yet.
+    pub fn watch_together(&self, cx: Cx, keys: impl Iterator<Item = Key>) -> Assumption {
+        let constant = Assumption::new("some properties keep their values");
+        keys.for_each(|key| {
+            self.with_watch(cx, key, |watched| watched.0.constant = constant.clone())
+        });
+        constant
+    }
+
     /// Notes that an entry of the [`AccessTable`] depends on a key.
     pub(super) fn forget_on_change(&self, cx: Cx, key: Key, entry: usize) {
         self.with_watch(cx, key, |Watched(_, entries)| {

@@ -199,11 +199,13 @@ cases! {
         let (a, b) = (m.operand(0), m.operand(1));
         m.guard_string(a)?;
         m.guard_string(b)?;
-        m.builtin("concatenate", Effects::PURE.allocating().throwing(), (a, b), |thread, (a, b)| {
-            match a.as_string().zip(b.as_string()).and_then(|(a, b)| Str::concat(thread.heap(), a, b)) {
-                Some(string) => Ok(Value::from(string)),
-                None => Cx::of(thread).range_error("Invalid string length"),
-            }
+        let (left, right) = (m.string_length(a), m.string_length(b));
+        let length = m.add(left, right);
+        let fits = m.le(length, Str::MAX_LENGTH as i32);
+        m.guard(fits, "too long")?;
+        m.builtin("concatenate", Effects::PURE, (a, b), |thread, (a, b)| {
+            let halves = a.as_string().zip(b.as_string());
+            Ok(halves.and_then(|(a, b)| Str::concat(thread.heap(), a, b)).map_or(a, Value::from))
         })
     }
 

@@ -206,8 +206,17 @@ fn call_padded<M: Machine>(m: &mut M, code: Val, cells: &[Val]) -> Step<Val> {
     m.call_code(code, &cells)
 }
 
-fn specialise_bound(cx: Cx, site: &mut Attach, bound: Obj) -> Option<()> {
+fn specialise_bound(cx: Cx, site: &mut Attach, bound: Obj, operands: usize) -> Option<()> {
     let captures: Vec<Value> = bound.captures().iter().map(Slot::get).collect();
+    if let [call, function] = captures[..]
+        && function::is_original(cx, call, cx.library().function_prototype, "call")
+        && operands > 2
+        && site.cases() < 2
+        && let Some(target) = Target::of(cx, function)
+    {
+        site.add(Bound { callee: bound.into(), captures: vec![function], target });
+        return Some(());
+    }
     let (count, target) =
         (captures.len() as u32, Target::of(cx, captures[0]).filter(|_| captures.len() < 16)?);
     match captures[0].data::<Code>().filter(|_| site.misses() > 0) {
@@ -260,12 +269,12 @@ impl Op for Call {
             }
         } else if callee.is_empty() || foreign::is_foreign(callee) {
             foreign_cases::specialise_call(cx, site, operands, self.method);
+        } else if (cx.library().specialise_call)(cx, site, operands).is_some() {
         } else if let Some(bound) =
             callee.as_object().filter(|callee| callee.bound_target().is_some())
         {
-            specialise_bound(cx, site, bound);
-        } else if (cx.library().specialise_call)(cx, site, operands).is_none()
-            && let Some(target) = Target::of(cx, callee)
+            specialise_bound(cx, site, bound, operands.len());
+        } else if let Some(target) = Target::of(cx, callee)
             && (site.cases() == 0
                 || callee.as_object().is_some_and(|callee| callee.captures().is_empty()))
         {

@@ -297,8 +297,8 @@ pub(crate) static TYPE_NAMES: [Name; 8] = [
     Name::new("function"),
 ];
 
-pub(crate) fn type_of(cx: Cx, value: Value) -> Value {
-    let index = match value.unpack() {
+fn type_index(value: Value) -> u8 {
+    match value.unpack() {
         Type::Undefined => 0,
         Type::Bool(_) => 2,
         Type::Number(_) => 3,
@@ -307,8 +307,50 @@ pub(crate) fn type_of(cx: Cx, value: Value) -> Value {
         Type::BigInt(_) => 6,
         _ if value.is_callable() => 7,
         _ => 1,
-    };
-    TYPE_NAMES[index].value(cx)
+    }
+}
+
+pub(crate) fn type_of(cx: Cx, value: Value) -> Value {
+    TYPE_NAMES[usize::from(type_index(value))].value(cx)
+}
+
+cases! {
+    /// A value of one type, by that type's place in [`TYPE_NAMES`] and its name.
+    OfType(u8, Value) |self, m| {
+        let value = m.operand(0);
+        let holds = match self.0 {
+            0 => m.eq(value, Value::UNDEFINED),
+            1 | 7 => is_object_type(m, value, self.0 == 7)?,
+            2 => m.is_bool(value),
+            3 => m.is_number(value),
+            4 => m.is_a::<Str>(value)?,
+            5 => m.is_a::<Symbol>(value)?,
+            _ => m.is_a::<BigInt>(value)?,
+        };
+        m.guard(holds, "another type")?;
+        Ok(m.value(self.1))
+    }
+
+    AnyType |self, m| {
+        m.builtin("typeof", Effects::PURE, (m.operand(0),), |thread, (value,)| Ok(type_of(Cx::of(thread), value)))
+    }
+}
+
+pub(crate) struct TypeOf;
+
+impl Op for TypeOf {
+    const NAME: &'static str = "typeof";
+
+    fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]) {
+        match site.cases() {
+            ..2 => site.add(OfType(type_index(operands[0]), type_of(cx, operands[0]))),
+            _ => site.add(AnyType),
+        }
+    }
+
+    fn fallback(&self, cx: Cx, operands: &[Value]) -> Res {
+        Ok(type_of(cx, operands[0]))
+    }
 }
 
 /// `typeof value == "function"`, or with `callable` false, `typeof value == "object"`.

@@ -1,6 +1,6 @@
 //! `object[key]`: reading, assigning and `in`. The operands are the object, the key and any value.
 
-use super::property::{dense_shape, look_up, plain_chain_of};
+use super::property::{dense_shape, look_up, plain_chain_of, readable_shape};
 use super::read::{ForKey, Known, Sink, specialise_read};
 use super::typed::{TypedLoad, TypedStore};
 use super::write::{assigned, put_value, specialise_write};
@@ -170,7 +170,7 @@ impl Op for ReadElement {
                 }
             }
             Type::Foreign => foreign_cases::specialise_element(cx, site, operands),
-            _ => dense_shape(value).filter(|_| plain.holds()).into_iter().for_each(|shape| {
+            _ => readable_shape(value).filter(|_| plain.holds()).into_iter().for_each(|shape| {
                 site.add(Probe::<false>(shape, plain.clone(), wide));
             }),
         }
@@ -296,6 +296,7 @@ impl Op for WriteElement {
                     .into_iter()
                     .for_each(|case| site.add(case));
             }
+            Type::Object(object) if object.has_trait(traits::FROZEN) => {}
             Type::Object(object) if object.is_ordinary() && object.element(index).is_some() => {
                 match wide {
                     true => site.add(Overwrite::<true>(object.shape())),
@@ -334,7 +335,7 @@ impl Op for Has {
     fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]) {
         let plain = plain_chain_of(cx, operands[0]);
         if let (Some(shape), Some((_, wide)), true) =
-            (dense_shape(operands[0]), index_of(operands[1]), plain.holds())
+            (readable_shape(operands[0]), index_of(operands[1]), plain.holds())
         {
             site.add(Probe::<true>(shape, plain.clone(), wide));
         } else if let Some(key) =

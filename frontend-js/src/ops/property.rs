@@ -2,6 +2,7 @@
 
 use super::{Machine, Memory, Objects, Step, Val};
 use crate::objects::access_table::{MAX_DEPTH, is_ordinary_for};
+use crate::objects::array::READ_ONLY;
 use crate::objects::convert::primitive_prototype;
 use crate::objects::watch::Watch;
 use crate::prelude::*;
@@ -109,9 +110,15 @@ pub(crate) fn look_up(cx: Cx, value: Value, key: Key) -> Option<(Conditions, Opt
 
 /// The shape of an array or plain object whose elements are in its buffer, and may be added to.
 pub(crate) fn dense_shape(value: Value) -> Option<Gc<Shape>> {
+    readable_shape(value).filter(|shape| shape.kind() & READ_ONLY == 0)
+}
+
+/// The same, for reading only.
+pub(crate) fn readable_shape(value: Value) -> Option<Gc<Shape>> {
     let shape = value.as_object()?.shape();
     let is_plain = matches!(Kind::of(shape.kind()), Kind::Array | Kind::Ordinary | Kind::Arguments);
-    (is_plain && shape.kind() & !traits::KIND == 0 && !shape.is_unique()).then_some(shape)
+    (is_plain && shape.kind() & !(traits::KIND | READ_ONLY) == 0 && !shape.is_unique())
+        .then_some(shape)
 }
 
 /// The assumption that an object or a string inherits no elements.

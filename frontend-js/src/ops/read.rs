@@ -1,6 +1,7 @@
 //! Reading a property by name, and asking whether it is there.
 
 use super::call::Target;
+use super::memory::VARIABLES;
 use super::property::{Conditions, Found, Receiver, look_up, search};
 use super::{
     Attach, Case, Effects, Machine, Memory, Objects, Op, Step, Val, cases, foreign_cases,
@@ -8,6 +9,7 @@ use super::{
 };
 use crate::objects::descriptor::Accessor;
 use crate::objects::function::{instance_of, is_original};
+use crate::objects::hooks::Binding;
 use crate::prelude::*;
 use perigord_engine::Place;
 
@@ -105,6 +107,24 @@ cases! {
     }
 }
 
+/// What a module exports, read through its namespace.
+struct Exported(Obj, Binding);
+
+impl Case for Exported {
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        m.guard_eq(m.operand(0), self.0.value(), "another namespace")?;
+        let (buffer, slot) = match self.1 {
+            Binding::Constant(value) => return Ok(m.value(value)),
+            Binding::Variable { buffer, slot, .. } => (m.value(buffer), slot),
+            Binding::Late(cell) => (m.value(cell), 0),
+        };
+        let value = m.read_variable(VARIABLES, buffer, slot);
+        let is_hole = m.eq(value, Value::EMPTY);
+        m.guard_not(is_hole, "not initialised")?;
+        Ok(value)
+    }
+}
+
 /// Receives the case that suits an access, and attaches it as it is or inside another.
 pub(crate) trait Sink {
     fn take(&mut self, case: impl Case);
@@ -123,6 +143,10 @@ pub(crate) fn specialise_read(cx: Cx, sink: &mut impl Sink, value: Value, key: K
         Type::String(_) if is_length => {
             sink.take(StringLength);
             return Some(());
+        }
+        Type::Object(namespace) if namespace.kind() == Kind::Namespace && !key.is_private() => {
+            return (cx.host().known_binding)(namespace, key)
+                .map(|it| sink.take(Exported(namespace, it)));
         }
         Type::Object(array) if array.is_array_length(cx, key) => {
             sink.take(ArrayLength(array.shape()));
@@ -204,8 +228,8 @@ impl Op for Read {
     }
 }
 
-/// A case for a named key, at a site whose operand 1 is the key.
-pub(crate) struct Keyed<C>(Value, C);
+/// A case for one value of operand 1, such as a key.
+pub(crate) struct Keyed<C>(pub Value, pub C);
 
 impl<C: Case> Case for Keyed<C> {
     #[inline(always)]

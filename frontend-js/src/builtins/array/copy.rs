@@ -1,16 +1,19 @@
 //! The methods that make a new array from an old one.
 
 use super::mutate::check_length;
-use super::{ArrayLike, create_like, create_with, define_element, dense, this, unusual_species};
+use super::{
+    ArrayLike, SHORT, create_like, create_with, define_element, dense, has_own_species, readable,
+    this, unusual_species,
+};
 use crate::builtins::support::{index_from_either_end, relative_index, relative_range};
-use crate::objects::array::{element, present_element};
+use crate::objects::array::{element, plain_element, present_element};
 use crate::objects::proxy::is_array;
 use crate::prelude::*;
 
 /// Copies the elements in `range` to `target` from `start` on, and skips holes.
 fn copy_present(cx: Cx, source: Obj, range: Range<u64>, target: Obj, start: u64) -> Res<()> {
     let (first, end) = (range.start as usize, range.end as usize);
-    if source.dense_length(cx).is_some_and(|length| end <= length)
+    if source.readable_length(cx).is_some_and(|length| end <= length)
         && target.dense_length(cx) == Some(start as usize)
         && source != target
         // Holes at the end must not count towards the length.
@@ -28,18 +31,51 @@ fn copy_present(cx: Cx, source: Obj, range: Range<u64>, target: Obj, start: u64)
 /// A new array of the same species, with the elements in `range`.
 pub(super) fn copy_out(cx: Cx, (array, length): ArrayLike, range: Range<u64>) -> Res<Obj> {
     let (species, count) = (unusual_species(cx, array)?, range.end - range.start);
+    if species.is_none() && readable(cx, (array, length)).is_some() {
+        cx.make_room(count as usize * size_of::<Value>())?;
+        return Ok(array_of_slots(cx, &array.elements()[range.start as usize..range.end as usize]));
+    }
     let copy = create_with(cx, species, count)?;
-    if let (None, Some(slots), Some(_)) =
-        (species, dense(cx, (array, length)), copy.dense_length(cx))
-    {
-        copy.elements().copy_from(0, &slots[range.start as usize..range.end as usize]);
-    } else {
-        copy_present(cx, array, range, copy, 0)?;
-        if dense(cx, (copy, count)).is_none() {
-            copy.set(cx, &names::LENGTH, count)?;
-        }
+    copy_present(cx, array, range, copy, 0)?;
+    if dense(cx, (copy, count)).is_none() {
+        copy.set(cx, &names::LENGTH, count)?;
     }
     Ok(copy)
+}
+
+#[inline]
+fn array_of_slots(cx: Cx, slots: &[Slot]) -> Obj {
+    let copy =
+        if slots.is_empty() { Buffer::empty() } else { Buffer::from_slots(cx.heap(), slots) };
+    cx.array_over(copy, slots.len() as u32)
+}
+
+/// `slice` of a plain array or of `arguments`, if the result is short.
+#[inline]
+pub(crate) fn short_slice(cx: Cx, [source, start, end]: [Value; 3]) -> Option<Value> {
+    let source = source.as_object()?;
+    let length = match source.kind() {
+        Kind::Array => source.readable_length(cx).filter(|_| has_own_species(cx, source))?,
+        Kind::Arguments | Kind::MappedArguments => {
+            let own = source.shape().lookup(names::LENGTH.value(cx))?;
+            usize::try_from(source.slot(own.slot).get().as_int()?).ok()?
+        }
+        _ => return None,
+    };
+    let place = |given: Value, default: usize| match given.as_int() {
+        Some(back @ ..0) => Some(length.saturating_sub(back.unsigned_abs() as usize)),
+        Some(index) => Some(length.min(index as usize)),
+        None => given.is_undefined().then_some(default),
+    };
+    let start = place(start, 0)?;
+    let range = Some(start..place(end, length)?.max(start)).filter(|it| it.len() <= SHORT)?;
+    let copy = array_of_slots(cx, source.elements().get(range.clone())?);
+    if source.kind() != Kind::Array {
+        for (slot, index) in copy.elements().iter().zip(range) {
+            slot.set(plain_element(source, index as u64)?);
+        }
+    }
+    Some(copy.into())
 }
 
 pub(super) fn slice(cx: Cx, args: &Args) -> Res {
@@ -50,6 +86,13 @@ pub(super) fn slice(cx: Cx, args: &Args) -> Res {
 pub(super) fn concat(cx: Cx, args: &Args) -> Res {
     let array = args.this.to_object(cx)?;
     let (result, mut end) = (create_like(cx, array, 0)?, 0);
+    let likely = |it: &Value| it.as_object().and_then(|it| it.readable_length(cx)).unwrap_or(1);
+    if let room @ 1..=SHORT = likely(&args.this) + args.values.iter().map(likely).sum::<usize>()
+        && result.dense_length(cx).is_some()
+        && result.elements().is_empty()
+    {
+        result.reserve(cx.heap(), room);
+    }
     for &item in std::iter::once(&array.value()).chain(args.values) {
         let spreads = match item.as_object().map(|it| it.get(cx, &symbols::IS_CONCAT_SPREADABLE)) {
             None | Some(Ok(Value::UNDEFINED)) => is_array(cx, item)?,

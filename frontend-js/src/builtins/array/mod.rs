@@ -5,7 +5,7 @@
 //! arguments have been converted, since converting one may change the array.
 
 pub(super) mod callbacks;
-mod copy;
+pub(super) mod copy;
 mod mutate;
 pub(super) mod search;
 pub(super) mod sort;
@@ -13,7 +13,7 @@ pub(super) mod sort;
 use super::iterator::{Part, iterate_array};
 use super::object::{self};
 use super::support::{OwnSpecies, species};
-use crate::objects::array::element;
+use crate::objects::array::{element, plain_element};
 use crate::objects::proxy::is_array;
 use crate::objects::realm::own_realm;
 use crate::prelude::*;
@@ -79,7 +79,7 @@ pub(super) static ARRAY_VALUES: Intrinsic =
 
 pub(super) static ARRAY_TO_STRING: Intrinsic = Intrinsic::function("toString", 0, |cx, args| {
     let array = args.this.to_object(cx)?;
-    match array.get(cx, "join")? {
+    match array.get(cx, name!("join"))? {
         join if join.is_callable() => join.call(cx, array.into(), &[]),
         _ => object::to_string(cx, array.into()),
     }
@@ -100,6 +100,12 @@ fn dense(cx: Cx, (object, length): ArrayLike) -> Option<Gc<Buffer>> {
     (object.dense_length(cx) == Some(length as usize)).then(|| object.elements())
 }
 
+/// The same, for reading only.
+#[inline]
+fn readable(cx: Cx, (object, length): ArrayLike) -> Option<Gc<Buffer>> {
+    (object.readable_length(cx) == Some(length as usize)).then(|| object.elements())
+}
+
 #[inline]
 fn filled(value: Value) -> Value {
     if value.is_empty() { Value::UNDEFINED } else { value }
@@ -116,12 +122,29 @@ pub(super) fn define_element(cx: Cx, object: Obj, index: u64, value: Value) -> R
     Ok(())
 }
 
+/// The longest array that is made with no safepoint.
+const SHORT: usize = 1024;
+
+#[inline(always)]
+fn has_own_species(cx: Cx, original: Obj) -> bool {
+    static PLAIN: OwnSpecies = OwnSpecies::new(&ARRAY, &ARRAY_PROTOTYPE);
+    original.kind() == Kind::Array && PLAIN.holds_for(cx, original)
+}
+
+/// ArraySpeciesCreate, if that makes a short, plain array.
+#[inline]
+pub(super) fn short_like(cx: Cx, original: Value, length: Value) -> Option<Value> {
+    let length = length.as_int().map(|it| it as usize).filter(|&it| it <= SHORT)?;
+    has_own_species(cx, original.as_object()?).then_some(())?;
+    let holes =
+        if length == 0 { Buffer::empty() } else { Buffer::new(cx.heap(), length, Value::EMPTY) };
+    Some(cx.array_over(holes, length as u32).into())
+}
+
 /// The constructor that ArraySpeciesCreate would use, unless that makes a plain array.
 #[inline]
 fn unusual_species(cx: Cx, original: Obj) -> Res<Option<Value>> {
-    static PLAIN: OwnSpecies = OwnSpecies::new(&ARRAY, &ARRAY_PROTOTYPE);
-    let is_plain = original.kind() == Kind::Array && PLAIN.holds_for(cx, original);
-    if is_plain || !is_array(cx, original.into())? {
+    if has_own_species(cx, original) || !is_array(cx, original.into())? {
         return Ok(None);
     }
     let constructor = original.get(cx, &names::CONSTRUCTOR)?;
@@ -193,14 +216,13 @@ pub(super) fn join(cx: Cx, args: &Args, array: ArrayLike) -> Res {
         Value::UNDEFINED => Str::from_unit(cx.heap(), b','.into()),
         separator => separator.to_str(cx)?,
     };
-    join_with(cx, array, separator, Ok)
+    join_with(cx, array, separator, None)
 }
 
 pub(super) fn to_locale_string(cx: Cx, args: &Args, array: ArrayLike) -> Res {
     let separator = Str::from_unit(cx.heap(), b','.into());
-    join_with(cx, array, separator, |item| {
-        item.invoke(cx, "toLocaleString", &[args.at(0), args.at(1)])
-    })
+    let show = |item: Value| item.invoke(cx, "toLocaleString", &[args.at(0), args.at(1)]);
+    join_with(cx, array, separator, Some(&show))
 }
 
 /// The arrays that are being joined. One that contains itself gives an empty string there.
@@ -222,22 +244,31 @@ fn join_with(
     cx: Cx,
     (array, length): ArrayLike,
     separator: Gc<Str>,
-    show: impl Fn(Value) -> Res,
+    show: Option<&dyn Fn(Value) -> Res>,
 ) -> Res {
     static JOINING: CacheId = CacheId::shared();
     let joining = cx.cached_cell(&JOINING, || cx.alloc(Joining::default()));
     cx.check_string_length((length.saturating_sub(1) as usize).saturating_mul(separator.len()))?;
-    if joining.0.borrow_mut().insert(array, ()).is_some() {
+    if joining.0.borrow().contains_key(&array) {
         return Ok(names::EMPTY.value(cx));
     }
-    let (_open, mut text) = (OpenJoin(joining, array), Text::default());
-    (0..length).try_for_each(|index| {
+    let (mut open, mut text) = (None, Text::default());
+    // Only a script can join it again meanwhile, and a plain list of texts runs none.
+    let mut before_script = || {
+        _ = open.get_or_insert_with(|| {
+            joining.0.borrow_mut().insert(array, ());
+            OpenJoin(joining, array)
+        })
+    };
+    paced(0..length).try_for_each(|index| {
         if index > 0 {
             text.append(separator.units());
         }
-        let item = element(cx, array, index)?;
+        let plain = plain_element(array, index)
+            .filter(|it| show.is_none() && (it.is::<Str>() || !it.is_cell()));
+        let item = plain.map_or_else(|| (before_script(), element(cx, array, index)).1, Ok)?;
         if !item.is_nullish() {
-            let item = show(item)?;
+            let item = show.map_or(Ok(item), |show| show(item))?;
             match item.as_int() {
                 Some(number) => text.push_str(itoa::Buffer::new().format(number)),
                 None => text.append(item.to_str(cx)?.units()),

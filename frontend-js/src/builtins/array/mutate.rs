@@ -41,11 +41,17 @@ fn replace(cx: Cx, array: Obj, length: u64, removed: Range<u64>, items: &[Value]
     let new_length = check_length(cx, tail + (length - removed.end))?;
     array.settle(cx);
     if dense(cx, (array, length)).is_some() {
-        array.resize_dense(cx, new_length.max(length) as usize)?;
+        if new_length > length {
+            array.resize_dense(cx, new_length as usize)?;
+        }
         let slots = array.elements();
-        slots.copy_within(removed.end as usize..length as usize, tail as usize);
+        if tail != removed.end {
+            slots.copy_within(removed.end as usize..length as usize, tail as usize);
+        }
         slots[removed.start as usize..].iter().zip(items).for_each(|(slot, &item)| slot.set(item));
-        array.resize_dense(cx, new_length as usize)?;
+        if new_length < length {
+            array.resize_dense(cx, new_length as usize)?;
+        }
         return Ok(new_length);
     }
     if tail != removed.end {
@@ -62,9 +68,14 @@ fn replace(cx: Cx, array: Obj, length: u64, removed: Range<u64>, items: &[Value]
 
 pub(super) fn push(cx: Cx, args: &Args) -> Res {
     let (array, length) = this(cx, args)?;
-    if let ([item], Some(_)) = (args.values, dense(cx, (array, length))) {
-        array.push(cx, *item)?;
-        return Ok((length + 1).into());
+    if dense(cx, (array, length)).is_some() {
+        let end = length as usize + args.values.len();
+        array.resize_dense(cx, end)?;
+        array.elements()[length as usize..]
+            .iter()
+            .zip(args.values)
+            .for_each(|(slot, &it)| slot.set(it));
+        return Ok(end.into());
     } else if let Some(queue) = array.plain_queue(cx) {
         return Ok(queue.add(cx, array, args.values, false).into());
     }

@@ -1,6 +1,6 @@
 //! The methods that look for an element. Typed arrays share them.
 
-use super::{ArrayLike, dense};
+use super::{ArrayLike, readable};
 use crate::builtins::support::{index_from_either_end, relative_index};
 use crate::objects::array::{element, present_element};
 use crate::prelude::*;
@@ -14,10 +14,18 @@ pub(crate) fn at(cx: Cx, args: &Args, (array, length): ArrayLike) -> Res {
 const FEW: usize = 256;
 
 /// The first slot whose value is strictly equal to `wanted`.
+#[inline]
 fn position(slots: &[Slot], wanted: Value) -> Option<usize> {
     let mut values = slots.iter().map(Slot::get);
     match wanted.unpack() {
-        Type::Number(x) => values.position(|value| value.as_number() == Some(x)),
+        Type::Number(x) => {
+            // A whole number has two forms, and zero three.
+            let (whole, double) = (Value::number(x + 0.0), Value::double(x));
+            let other = if x == 0.0 { Value::double(-x) } else { double };
+            values
+                .position(|it| (it == whole) | (it == double) | (it == other))
+                .filter(|_| !x.is_nan())
+        }
         Type::String(text) if slots.len() < FEW && text.len() < FEW => values.position(|it| {
             it == wanted
                 || it.as_string().is_some_and(|it| it.len() == text.len() && it.equals(&text))
@@ -42,11 +50,25 @@ fn position(slots: &[Slot], wanted: Value) -> Option<usize> {
     }
 }
 
+/// Where a short array, which is operand 0, first has operand 1. Nothing if `indexOf` and `includes` might differ.
+#[inline]
+pub(crate) fn among_few(cx: Cx, [array, wanted, start]: [Value; 3]) -> Option<Option<usize>> {
+    let array = array.as_object()?;
+    let length = array.readable_length(cx).filter(|&it| it < FEW && start.is_undefined())?;
+    let is_usual = match wanted.unpack() {
+        Type::Number(x) => !x.is_nan(),
+        Type::String(text) => text.len() < FEW,
+        Type::Undefined | Type::BigInt(_) | Type::Foreign => false,
+        _ => true,
+    };
+    is_usual.then(|| position(&array.elements()[..length], wanted))
+}
+
 pub(crate) fn includes(cx: Cx, args: &Args, (array, length): ArrayLike) -> Res {
     let wanted = args.at(0);
     let start = if length == 0 { 0 } else { relative_index(cx, args.at(1), length, 0)? };
     let is_like_index_of = !wanted.is_undefined() && wanted.strict_equals(wanted);
-    if let Some(slots) = dense(cx, (array, length)).filter(|_| is_like_index_of) {
+    if let Some(slots) = readable(cx, (array, length)).filter(|_| is_like_index_of) {
         return Ok(position(&slots[start as usize..length as usize], wanted).is_some().into());
     }
     for index in start..length {
@@ -59,7 +81,7 @@ pub(crate) fn includes(cx: Cx, args: &Args, (array, length): ArrayLike) -> Res {
 
 pub(crate) fn index_of(cx: Cx, args: &Args, (array, length): ArrayLike) -> Res {
     let start = if length == 0 { 0 } else { relative_index(cx, args.at(1), length, 0)? };
-    let Some(slots) = dense(cx, (array, length)) else {
+    let Some(slots) = readable(cx, (array, length)) else {
         return first_among(cx, array, start..length, args.at(0));
     };
     let found = position(&slots[start as usize..length as usize], args.at(0));

@@ -100,8 +100,19 @@ fn create(cx: Cx, constructor: Value, arguments: &[Value]) -> Res<Typed> {
 
 /// TypedArraySpeciesCreate.
 fn create_like(cx: Cx, original: Typed, arguments: &[Value]) -> Res<Typed> {
-    let constructor =
-        species_constructor(cx, original.object, &CONSTRUCTORS[original.element as usize])?;
+    create_by_species(cx, original, species_of(cx, original)?, arguments)
+}
+
+fn species_of(cx: Cx, original: Typed) -> Res {
+    species_constructor(cx, original.object, &CONSTRUCTORS[original.element as usize])
+}
+
+fn create_by_species(
+    cx: Cx,
+    original: Typed,
+    constructor: Value,
+    arguments: &[Value],
+) -> Res<Typed> {
     match create(cx, constructor, arguments)? {
         array if is_big(array.element) == is_big(original.element) => Ok(array),
         _ => cx.type_error("Content type mismatch"),
@@ -201,10 +212,18 @@ fn slice(cx: Cx, args: &Args) -> Res {
 fn subarray(cx: Cx, args: &Args) -> Res {
     let array = Typed::require(cx, args.this)?;
     let range = range(cx, args, 0, array)?;
+    let constructor = species_of(cx, array)?;
+    let now = array.now();
+    if constructor == CONSTRUCTORS[array.element as usize].get(cx).value()
+        && !array.object.has_trait(traits::RESIZABLE)
+        && !now.is_outside
+    {
+        return Ok(now.part(cx, range).into());
+    }
     let offset = array.byte_range(range.clone()).start;
     let arguments = [array.buffer.into(), offset.into(), range.len().into()];
     let count = if array.tracks_length() && args.at(1).is_undefined() { 2 } else { 3 };
-    Ok(create_like(cx, array, &arguments[..count])?.object.into())
+    Ok(create_by_species(cx, array, constructor, &arguments[..count])?.object.into())
 }
 
 fn with(cx: Cx, args: &Args) -> Res {

@@ -44,12 +44,12 @@ pub(crate) struct Typed {
 }
 
 impl Typed {
-    #[inline]
+    #[inline(always)]
     pub fn of(value: Value) -> Option<Typed> {
         let object = value.as_object()?;
         let (element, buffer) = (object.element_type()?, object.data::<Backing>()?.buffer);
-        let [start, fixed] =
-            [2, 3].map(|slot| object.slot(slot).get().as_int().map(|it| it as usize));
+        let number = |slot| object.slot(slot).get().as_int().map(|it| it as usize);
+        let (start, fixed) = (number(2), number(3));
         let (state, start) = (buffer.data::<ArrayBuffer>()?, start?);
         let length = match (state.bytes(), state.max_length) {
             (None, _) => None,
@@ -82,11 +82,13 @@ impl Typed {
         self.object.slot(3).get().is_undefined()
     }
 
+    #[inline(always)]
     pub fn require(cx: Cx, value: Value) -> Res<Typed> {
         Typed::of(value).map_or_else(|| cx.type_error("this is not a typed array."), Ok)
     }
 
     /// ValidateTypedArray.
+    #[inline(always)]
     pub fn attached(cx: Cx, value: Value) -> Res<Typed> {
         match Typed::require(cx, value)? {
             typed if typed.is_outside => {
@@ -140,6 +142,18 @@ impl Typed {
             bytes,
             (0, memory.len / element.bytes()),
         ))
+    }
+
+    /// A plain view of some of its elements. Its buffer has a fixed length, and is attached.
+    pub fn part(self, cx: Cx, elements: Range<usize>) -> Obj {
+        let prototype = PROTOTYPES[self.element as usize].get(cx);
+        cx.typed_array_object(
+            prototype,
+            self.buffer,
+            self.element,
+            self.bytes,
+            (self.start + elements.start, elements.len()),
+        )
     }
 
     /// Where these elements are in `bytes`.

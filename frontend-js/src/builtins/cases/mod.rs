@@ -2,6 +2,7 @@
 
 mod numbers;
 mod objects;
+mod quick;
 mod strings;
 
 use super::array::ARRAY_PROTOTYPE;
@@ -157,7 +158,7 @@ cases! {
         Ok(m.box_double(result))
     }
 
-    /// `push` of one value, or `pop`.
+    /// `push` or `pop`.
     Stack<PUSH: bool>(Gc<Shape>, Assumption) keeps(0) |self, m| {
         let array = m.operand(1);
         m.guard_shape(array, self.0)?;
@@ -165,8 +166,9 @@ cases! {
         let length = m.array_length(array);
         let length = m.guard_int(length)?;
         if PUSH {
-            store_growing(m, array, length, m.operand(2))?;
-            let length = m.add(length, 1);
+            let last = m.operand_count() - 1; let end = m.add(length, last as i32 - 2); store_growing(m, array, end, m.operand(last))?;
+for operand in 2..last { let (elements, index) = (m.elements(array), m.add(length, operand as i32 - 2)); m.write_item(Width::Value, Region::ITEMS, elements, index, m.operand(operand).into()); }
+let length = m.add(end, 1);
             m.set_array_length(array, length);
             return Ok(m.box_int(length));
         }
@@ -243,7 +245,10 @@ fn math(site: &mut Attach, name: &str, operands: &[Value], body: NativeFn) -> Op
 
 /// Attaches a case if the callee is a built-in that has one for these operands.
 pub(crate) fn specialise(cx: Cx, site: &mut Attach, operands: &[Value]) -> Option<()> {
-    if numbers::specialise(cx, site, operands).is_some() {
+    if numbers::specialise(cx, site, operands)
+        .or_else(|| quick::specialise(cx, site, operands))
+        .is_some()
+    {
         return Some(());
     }
     let callee = operands[0];
@@ -266,7 +271,7 @@ pub(crate) fn specialise(cx: Cx, site: &mut Attach, operands: &[Value]) -> Optio
         ("isArray", 1) if site.misses() == 0 && !is_foreign(operands[2]) => {
             site.add(For(callee, IsArray))
         }
-        ("push", 1) if is(&ARRAY_PROTOTYPE) && site.misses() < 4 => {
+        ("push", 1..=8) if is(&ARRAY_PROTOTYPE) && site.misses() < 4 => {
             site.add(For(callee, Stack::<true>(array()?, plain)))
         }
         ("pop", 0)

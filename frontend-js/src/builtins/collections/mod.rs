@@ -278,11 +278,10 @@ where
         let _opaque = cx.opaque();
         array.resize_dense(cx, start + most)?;
         let (elements, mut cursor, mut end) = (array.elements(), state.cursor.get(), start);
-        for slot in paced(elements[start..start + most].iter()) {
-            let Some((key, value)) = source.0.next(&mut cursor) else { break };
-            slot.set(state.part.of(cx, key, if IS_SET { key } else { value }));
+        source.0.visit_rest(&mut cursor, |key, value| {
+            elements[end].set(state.part.of(cx, key, if IS_SET { key } else { value }));
             end += 1;
-        }
+        });
         state.cursor.set(cursor);
         array.resize_dense(cx, end)?;
     }

@@ -164,6 +164,19 @@ impl Table {
         Some((entries[at].key, entries[at].value))
     }
 
+    /// Visits the keys and values after the cursor, which moves past them. The table must not change meanwhile.
+    #[inline]
+    pub fn visit_rest(&self, cursor: &mut Cursor, mut visit: impl FnMut(Value, Value)) {
+        let Some((key, value)) = self.next(cursor) else { return };
+        visit(key, value);
+        let contents = self.0.borrow();
+        let rest = contents.entries.iter().enumerate().skip(cursor.last_position + 1);
+        for (at, entry) in paced(rest).filter(|it| !it.1.key.is_empty()) {
+            *cursor = Cursor { last_serial: entry.serial, last_position: at };
+            visit(entry.key, entry.value);
+        }
+    }
+
     /// The keys and values from the cursor on. The table may change meanwhile.
     pub fn iter_from(&self, mut cursor: Cursor) -> impl Iterator<Item = (Value, Value)> {
         paced(std::iter::from_fn(move || self.next(&mut cursor)))

@@ -38,7 +38,7 @@ pub(crate) static WEAK_MAP: Intrinsic =
         fill_entries(cx, args, construct(cx, args, &WEAK_MAP_PROTOTYPE, data)?)
     });
 
-static WEAK_MAP_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&WEAK_MAP).with(&[
+pub(crate) static WEAK_MAP_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&WEAK_MAP).with(&[
     Member::method("delete", 1, |cx, args| Ok(map(cx, args)?.0.remove(cx, args.at(0)).into())),
     Member::method("get", 1, |cx, args| {
         Ok(map(cx, args)?.0.get(cx, args.at(0)).unwrap_or_default())
@@ -100,6 +100,13 @@ static REGISTRY_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&FINALIZATION_REG
     }),
     Member::tag("FinalizationRegistry"),
 ]);
+
+/// What a map has for a key, if they are a `WeakMap` and an object.
+#[inline]
+pub(crate) fn entry_of_object(map: Value, key: Value) -> Option<Option<Value>> {
+    let map = map.data::<WeakMap>()?;
+    key.is_object().then(|| map.0.entries.get(key))
+}
 
 fn map(cx: Cx, args: &Args) -> Res<Gc<WeakMap>> {
     this_data::<WeakMap>(cx, args)

@@ -7,7 +7,7 @@ mod generator;
 pub(crate) use from_sync::async_iterator;
 
 use super::function::{FUNCTION, FUNCTION_PROTOTYPE};
-use super::promise::{new_promise, promise_resolve, promise_then, reject_promise, resolve_promise};
+use super::promise::{new_promise, reject_promise, resolve_promise, resume_after};
 use crate::lower::eval::dynamic_function;
 use crate::objects::code::CodeHandle;
 use crate::objects::resumable::Resume;
@@ -42,15 +42,13 @@ pub(crate) struct Coroutine {
     passes_on: Cell<bool>,
     /// The promise of an async function, or the queue of an async generator.
     outlet: Slot,
-    /// The functions that resume it after an `await`.
-    wakers: OnceCell<[Value; 2]>,
 }
 
 heap_type!(
     #[write_barriers]
     Coroutine,
     "coroutine",
-    [code, call, frame, outlet, wakers]
+    [code, call, frame, outlet]
 );
 
 variants!(State { Start, Suspended, Running, Done });
@@ -66,8 +64,8 @@ impl Saved for Coroutine {
             input.take()?;
         input.later(move |_| Flaw::unless(call[0].data() == Some(code)));
         Flaw::unless(call[2].is::<Buffer>() && code.flavour != Flavour::Plain)?;
-        let (outlet, wakers) = Default::default();
-        Ok(input.cx.alloc(Coroutine { code, call, frame, state, passes_on, outlet, wakers }).into())
+        let outlet = Slot::default();
+        Ok(input.cx.alloc(Coroutine { code, call, frame, state, passes_on, outlet }).into())
     }
 
     fn write_rest(&self, out: &mut Saver) -> Saving {
@@ -100,7 +98,6 @@ impl Coroutine {
             state: Cell::new(State::Start),
             passes_on: Cell::new(false),
             outlet: Slot::default(),
-            wakers: OnceCell::new(),
         })
     }
 
@@ -191,21 +188,15 @@ pub(crate) fn start(cx: Cx, it: &[Value]) -> Res {
 
 /// The coroutine and what it awaits. Gives `EMPTY`, which the body then suspends with.
 pub(crate) fn await_value(cx: Cx, it: &[Value]) -> Res {
-    fn wake<const THROWS: bool>(cx: Cx, args: &Args) -> Res {
-        let mode = if THROWS { Resume::Throw } else { Resume::Next };
-        continue_async(cx, coroutine_of(args.captures()[0].get()), mode, args.at(0))
-            .map(|()| Value::UNDEFINED)
-    }
-    let (this, promise) = (coroutine_of(it[0]), promise_resolve(cx, it[1])?);
-    let wakers = || {
-        write_barrier(&*this);
-        [named!("wake with value", wake::<false>), named!("wake with error", wake::<true>)]
-            .map(|body| cx.closure("", 1, &it[..1], body).into())
-    };
-    let &[fulfilled, rejected] = this.wakers.get_or_init(wakers);
-    promise_then(cx, promise, fulfilled, rejected, None);
-    Ok(Value::EMPTY)
+    resume_after(cx, it[0], it[1]).map(|()| Value::EMPTY)
 }
+
+pub(super) static RESUME_JOB: Intrinsic = Intrinsic::function("", 0, |cx, args| {
+    let Some(this) = args.at(0).cast() else { return Ok(Value::UNDEFINED) };
+    let mode = if args.at(2) == Value::TRUE { Resume::Next } else { Resume::Throw };
+    continue_async(cx, this, mode, args.at(1)).map(|()| Value::UNDEFINED)
+});
+root!("%resumeJob%", RESUME_JOB);
 
 /// The coroutine, and an iterator result that it is about to yield as it is.
 pub(crate) fn pass_on(_: Cx, it: &[Value]) -> Res {

@@ -8,7 +8,7 @@ mod segments;
 use super::time::calendar::now;
 use super::time::zone;
 use crate::objects::convert::{is_space, string_to_bigint, string_to_number};
-use crate::objects::text::change_case;
+use crate::objects::text::{change_case, map_well_formed};
 use crate::prelude::*;
 use constructors::{COLLATOR, DATE_TIME_FORMAT, NUMBER_FORMAT, PLURAL_RULES, SEGMENTER};
 use num_traits::Signed;
@@ -101,9 +101,11 @@ pub(super) fn format_date(cx: Cx, args: &Args, time: f64, defaults: Defaults) ->
 pub(super) fn change_locale_case(cx: Cx, args: &Args, this: Gc<Str>, is_upper: bool) -> Res {
     // As in node, the host's locale has no say unless the list is there and empty.
     match Casing::of(&locale_list(cx, args.at(0))?).filter(|_| !args.at(0).is_undefined()) {
-        Some(casing) if is_upper => change_case(cx, this, |text| casing.upper(text)),
-        Some(casing) => change_case(cx, this, |text| casing.lower(text)),
-        None => change_case(cx, this, if is_upper { str::to_uppercase } else { str::to_lowercase }),
+        Some(casing) if is_upper => {
+            map_well_formed(this.units(), |text| casing.upper(text)).finish(cx)
+        }
+        Some(casing) => map_well_formed(this.units(), |text| casing.lower(text)).finish(cx),
+        None => change_case(cx, this, is_upper),
     }
 }
 

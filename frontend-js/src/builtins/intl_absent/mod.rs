@@ -139,7 +139,7 @@ pub(super) fn change_locale_case(cx: Cx, args: &Args, this: Gc<Str>, is_upper: b
     if matches!(locale.to_lowercase().split('-').next(), Some("az" | "el" | "lt" | "tr")) {
         return needs_feature(cx, &format!("The locale {locale}"));
     }
-    change_case(cx, this, if is_upper { str::to_uppercase } else { str::to_lowercase })
+    change_case(cx, this, is_upper)
 }
 
 /// What `Date.prototype.toString` calls the local zone.

@@ -21,7 +21,12 @@ struct Tally {
     capability: Capability,
 }
 
-heap_type!(Tally, "promise tally", [results, capability]);
+heap_type!(
+    #[write_barriers]
+    Tally,
+    "promise tally",
+    [results, capability]
+);
 variants!(Combinator { All, AllSettled, Any, Race });
 saved!(Tally, "promise tally", { combinator, results, remaining, capability });
 
@@ -35,7 +40,7 @@ impl Combinator {
     }
 
     fn subscribe_all(self, cx: Cx, args: &Args, capability: Capability) -> Res {
-        let promise_resolve = args.this.get(cx, "resolve")?.require_callable(cx)?;
+        let promise_resolve = args.this.get(cx, name!("resolve"))?.require_callable(cx)?;
         let (results, [resolve, reject]) =
             (cx.array(&[]), capability.functions.unwrap_or_default());
         let tally =
@@ -86,7 +91,7 @@ impl Tally {
         }
         // A copy, since `results` also records which handlers have been called.
         let slots = &self.results.elements()[..self.results.array_length() as usize];
-        let results = cx.array(&slots.iter().map(Slot::get).collect::<Vec<_>>()).into();
+        let results = cx.array_from(RootedVec::from_slots(cx.heap(), slots)).into();
         if self.combinator != Combinator::Any {
             return Some(Ok(results));
         }

@@ -61,6 +61,7 @@ struct Promise {
 }
 
 struct Reaction {
+    /// `EMPTY` for an `await`, whose coroutine is then the other handler.
     on_fulfilled: Value,
     on_rejected: Value,
     derived: Option<Capability>,
@@ -165,9 +166,12 @@ pub(crate) fn new_promise(cx: Cx) -> Obj {
     static SHAPE: CacheId = CacheId::new();
     let prototype = || Some(PROMISE_PROTOTYPE.get(cx));
     let shape = cx.cached_cell(&SHAPE, || cx.initial_shape(prototype(), Kind::Data as u32, 2));
-    let promise = JsObject::with_shape(cx.heap(), shape);
-    promise.slot(0).set(cx.alloc(Promise::pending()).into());
-    promise
+    JsObject::with_contents(
+        cx.heap(),
+        shape,
+        [cx.alloc(Promise::pending()).into()],
+        Buffer::empty(),
+    )
 }
 
 pub(crate) fn is_promise(value: Value) -> bool {
@@ -283,8 +287,34 @@ fn take_promise(resolve: Obj) -> Option<Obj> {
 fn trigger(cx: Cx, reaction: Gc<Reaction>, outcome: Outcome) {
     static REACT: Intrinsic = Intrinsic::function("", 0, react);
     root!("%reactionJob%", REACT);
+    if reaction.on_fulfilled.is_empty() {
+        return resume(cx, reaction.on_rejected, outcome);
+    }
     let result = outcome.unwrap_or_else(|reason| reason);
     cx.enqueue_job(REACT.get(cx).into(), [reaction.into(), result, outcome.is_ok().into()]);
+}
+
+#[inline]
+fn resume(cx: Cx, coroutine: Value, outcome: Outcome) {
+    let result = outcome.unwrap_or_else(|reason| reason);
+    cx.enqueue_job(
+        cx.library().resume_job.get(cx).into(),
+        [coroutine, result, outcome.is_ok().into()],
+    );
+}
+
+/// Has a coroutine go on once a value, which may be a promise, has settled.
+pub(crate) fn resume_after(cx: Cx, coroutine: Value, awaited: Value) -> Res<()> {
+    if !awaited.is_object() {
+        resume(cx, coroutine, Ok(awaited));
+        return Ok(());
+    }
+    let object = promise_resolve(cx, awaited)?;
+    match promise_state(object) {
+        Some(Ok(value)) => resume(cx, coroutine, Ok(value)),
+        _ => subscribe(cx, object, [Value::EMPTY, coroutine], None),
+    }
+    Ok(())
 }
 
 /// The job that runs a handler, and settles the derived promise with its result.
@@ -347,6 +377,10 @@ impl Capability {
 
     /// NewPromiseCapability.
     fn with_functions(cx: Cx, constructor: Value) -> Res<Capability> {
+        if constructor == PROMISE.get(cx).value() {
+            let promise = new_promise(cx);
+            return Ok(Capability { promise, functions: Some(resolving_functions(cx, promise)) });
+        }
         let executor = cx.closure(
             "",
             2,

@@ -8,7 +8,7 @@ use crate::objects::text::substring;
 use crate::prelude::*;
 
 /// Matches without reading or writing `lastIndex`.
-#[inline]
+#[inline(never)]
 pub(super) fn find(
     cx: Cx,
     program: &Program,
@@ -86,8 +86,11 @@ pub(super) fn test(cx: Cx, args: &Args) -> Res {
 
 /// RegExpExec.
 pub(super) fn run(cx: Cx, regexp: Obj, subject: Gc<Str>) -> Res<Option<Obj>> {
-    let exec =
-        if untampered(cx, regexp).is_some() { Value::UNDEFINED } else { regexp.get(cx, "exec")? };
+    let exec = if untampered(cx, regexp).is_some() {
+        Value::UNDEFINED
+    } else {
+        regexp.get(cx, name!("exec"))?
+    };
     if !exec.is_callable() {
         return built_in_exec(cx, regexp, subject);
     }
@@ -136,15 +139,14 @@ fn result(cx: Cx, program: &Program, subject: Gc<Str>, captures: &Captures) -> O
             .for_each(|name| model.put(cx, name, 0, Flags::ALL));
         model.shape()
     });
-    let (result, texts) = (JsObject::with_shape(cx.heap(), shape), texts(cx, subject, captures));
+    let texts = texts(cx, subject, captures);
     let slots = [
         captures.len().into(),
         captures.whole().start.into(),
         subject.into(),
         groups(cx, program, texts),
     ];
-    (0..).zip(slots).for_each(|(slot, value)| result.slot(slot).set(value));
-    result.set_elements(texts);
+    let result = JsObject::with_contents(cx.heap(), shape, slots, texts);
     if program.mode.has('d') {
         let pairs =
             per_group(cx, captures, |it| cx.array(&[it.start.into(), it.end.into()]).into());

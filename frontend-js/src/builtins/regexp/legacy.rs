@@ -13,25 +13,35 @@ struct Latest {
 }
 
 heap_type!(Latest, "latest match", [subject, input]);
-agent_state!(fn latest -> Latest, "latest match");
+static LATEST: CacheId = CacheId::shared();
+saved_state!("latest match", LATEST);
 saved!(Latest, "latest match", { subject, input, captures });
 
 impl Field for Captures {
     fn save(&self, out: &mut Saver) -> Saving {
-        self.0.to_vec().save(out)
+        self.bounds().to_vec().save(out)
     }
 
     fn load(input: &mut Loader) -> Loading<Captures> {
-        input.take::<Vec<u32>>().map(|bounds| Captures(bounds.into()))
+        let mut captures = Captures::default();
+        captures.set(&input.take::<Vec<u32>>()?);
+        Ok(captures)
     }
+}
+
+#[inline(always)]
+fn latest(cx: Cx) -> Gc<Latest> {
+    cx.cached_cell(&LATEST, || cx.alloc(Latest::default()))
 }
 
 #[inline]
 pub(super) fn note_match(cx: Cx, subject: Gc<Str>, captures: &Captures) {
     let latest = latest(cx);
-    latest.subject.set(Some(subject));
-    latest.input.set(Some(subject));
-    latest.captures.borrow_mut().set(&captures.0);
+    if [latest.subject.get(), latest.input.get()] != [Some(subject); 2] {
+        latest.subject.set(Some(subject));
+        latest.input.set(Some(subject));
+    }
+    latest.captures.borrow_mut().set(captures.bounds());
 }
 
 pub(super) fn input(cx: Cx, _: &Args) -> Res {

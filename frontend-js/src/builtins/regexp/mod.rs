@@ -62,7 +62,10 @@ pub(super) static REGEXP: Intrinsic = Intrinsic::class("RegExp", 2, &REGEXP_PROT
 static REGEXP_PROTOTYPE: Intrinsic = Intrinsic::custom(make_prototype).with(&[
     Member::intrinsic("constructor", &REGEXP),
     Member::getter("source", |cx, args| match this_program(cx, args)? {
-        Some(program) => escaped_source(program.source).finish(cx),
+        Some(program) => match escaped_source(program.source) {
+            text if text.units() == program.source.units() => Ok(program.source.into()),
+            text => text.finish(cx),
+        },
         None => Ok(cx.string("(?:)")),
     }),
     Member::method("compile", 2, |cx, args| {
@@ -106,6 +109,9 @@ static CONSULTED: [Member; 10] = [
     Member::getter("sticky", |cx, args| flag(cx, args, 'y')),
     Member::getter("flags", |cx, args| {
         let (regexp, mut text) = (this_object(cx, args)?, String::new());
+        if let Some(program) = untampered(cx, regexp) {
+            return Ok(cx.string(&program.mode.text()));
+        }
         for (flag, member) in FLAGS.chars().zip(&CONSULTED) {
             text.extend(regexp.get(cx, member.name())?.to_boolean().then_some(flag));
         }
@@ -117,7 +123,7 @@ static CONSULTED: [Member; 10] = [
 /// What a regular expression that no script has tampered with is like.
 struct Pristine {
     shape: Gc<Shape>,
-    unchanged: [Assumption; 10],
+    unchanged: Assumption,
 }
 
 heap_type!(Pristine, "pristine regular expression", [shape]);
@@ -130,16 +136,14 @@ const LAST_INDEX_SLOT: u32 = 1;
 fn make_prototype(cx: Cx) -> Obj {
     let prototype = cx.object();
     prototype.make_unique(cx.heap());
-    let unchanged = CONSULTED.each_ref().map(|member| {
-        member.install(cx, prototype);
-        prototype.watch(cx, member.name().key(cx)).constant
-    });
+    CONSULTED.iter().for_each(|member| member.install(cx, prototype));
+    let unchanged = prototype.watch_together(cx, CONSULTED.iter().map(|it| it.name().key(cx)));
     let shape = allocate(cx, prototype, Value::UNDEFINED).shape();
     cx.set_cached(&PRISTINE, cx.alloc(Pristine { shape, unchanged }).into());
     prototype
 }
 
-#[inline]
+#[inline(always)]
 fn pristine(cx: Cx) -> Gc<Pristine> {
     let known = || cx.peek_cached(&PRISTINE)?.cast();
     known().unwrap_or_else(|| {
@@ -155,7 +159,7 @@ fn untampered(cx: Cx, regexp: Obj) -> Option<Gc<Program>> {
     let pristine = pristine(cx);
     let is_plain = regexp.shape() == pristine.shape
         && regexp.slot(LAST_INDEX_SLOT).get().as_int().is_some()
-        && pristine.unchanged.iter().all(Assumption::holds);
+        && pristine.unchanged.holds();
     regexp.data::<RegExp>().filter(|_| is_plain).map(|regexp| regexp.0)
 }
 
@@ -166,10 +170,8 @@ fn allocate(cx: Cx, prototype: Obj, data: Value) -> Obj {
 }
 
 fn instantiate(cx: Cx, program: Gc<Program>) -> Obj {
-    let regexp = JsObject::with_shape(cx.heap(), pristine(cx).shape);
-    regexp.slot(0).set(cx.alloc(RegExp(program)).into());
-    regexp.slot(LAST_INDEX_SLOT).set(0.into());
-    regexp
+    let slots = [cx.alloc(RegExp(program)).into(), 0.into()];
+    JsObject::with_contents(cx.heap(), pristine(cx).shape, slots, Buffer::empty())
 }
 
 /// The shape and the first slot of each value of a literal, which was checked with its source. The

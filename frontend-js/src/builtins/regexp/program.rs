@@ -91,7 +91,7 @@ impl Program {
     }
 
     /// Looks for the first match from `start` on or, if `sticky`, at `start`.
-    #[inline]
+    #[inline(always)]
     pub fn find(
         &self,
         cx: Cx,

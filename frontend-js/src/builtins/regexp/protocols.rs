@@ -48,7 +48,7 @@ impl Stride {
 fn flags_of(cx: Cx, regexp: Obj) -> Res<String> {
     match untampered(cx, regexp) {
         Some(program) => Ok(program.mode.text()),
-        None => Ok(regexp.get(cx, "flags")?.to_str(cx)?.to_string()),
+        None => Ok(regexp.get(cx, name!("flags"))?.to_str(cx)?.to_string()),
     }
 }
 
@@ -168,13 +168,31 @@ pub(super) fn search(cx: Cx, args: &Args) -> Res {
     result.map_or(Ok(Value::int(-1)), |result| result.get(cx, "index"))
 }
 
+/// Whether reading its `Symbol.match` runs no script.
+fn has_plain_match(cx: Cx, regexp: Obj) -> bool {
+    let own = regexp.prototype().and_then(|it| it.shape().lookup(symbols::MATCH.value(cx)));
+    own.is_some_and(|it| !Flags(it.flags).has(Flags::ACCESSOR))
+}
+
 pub(super) fn split(cx: Cx, args: &Args) -> Res {
     let (regexp, subject) = this_and_subject(cx, args)?;
     let constructor = species_constructor(cx, regexp, &REGEXP)?;
-    let mut flags = flags_of(cx, regexp)?;
-    flags.extend(Some('y').filter(|_| !flags.contains('y')));
-    let splitter = constructor.construct(cx, &[regexp.into(), cx.string(&flags)], constructor)?;
-    let (stride, limit, parts) = (Stride::of(&flags), split_limit(cx, args.at(1))?, cx.array(&[]));
+    // Nothing would show a copy of such a pattern, unless `Symbol.match` is asked of it.
+    let is_plain = constructor == REGEXP.get(cx).value() && has_plain_match(cx, regexp);
+    let own =
+        untampered(cx, regexp).filter(|_| is_plain && !subject.is_empty() && !args.at(1).is_cell());
+    let (splitter, stride) = match own {
+        Some(program) => (regexp, Stride { global: false, unicode: program.mode.is_unicode() }),
+        None => {
+            let mut flags = flags_of(cx, regexp)?;
+            flags.extend(Some('y').filter(|_| !flags.contains('y')));
+            (
+                constructor.construct(cx, &[regexp.into(), cx.string(&flags)], constructor)?,
+                Stride::of(&flags),
+            )
+        }
+    };
+    let (limit, parts) = (split_limit(cx, args.at(1))?, cx.array(&[]));
     if limit == 0 || subject.is_empty() {
         let is_whole = limit > 0 && run(cx, splitter, subject)?.is_none();
         return Ok(if is_whole { cx.array(&[subject.into()]) } else { parts }.into());

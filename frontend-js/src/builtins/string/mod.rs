@@ -8,7 +8,7 @@ use super::support::{
     wrap_if_new,
 };
 use super::{intl, regexp, symbol};
-use crate::objects::convert::is_space;
+use crate::objects::convert::trimmed_range;
 use crate::objects::text::{
     change_case, code_point_at, code_points, find, find_last, is_surrogate, map_well_formed,
     occurs_at, substring,
@@ -121,12 +121,8 @@ pub(crate) static STRING_PROTOTYPE: Intrinsic = Intrinsic::custom(|cx| {
     Member::method("toLocaleUpperCase", 0, |cx, args| {
         intl::change_locale_case(cx, args, this(cx, args)?, true)
     }),
-    Member::method("toLowerCase", 0, |cx, args| {
-        change_case(cx, this(cx, args)?, str::to_lowercase)
-    }),
-    Member::method("toUpperCase", 0, |cx, args| {
-        change_case(cx, this(cx, args)?, str::to_uppercase)
-    }),
+    Member::method("toLowerCase", 0, |cx, args| change_case(cx, this(cx, args)?, false)),
+    Member::method("toUpperCase", 0, |cx, args| change_case(cx, this(cx, args)?, true)),
     Member::method("valueOf", 0, value_of),
     Member::method("anchor", 1, |cx, args| html(cx, args, "a", "name")),
     Member::method("big", 0, |cx, args| html(cx, args, "big", "")),
@@ -294,11 +290,7 @@ fn pad(cx: Cx, args: &Args, at_start: bool) -> Res {
 
 fn trim(cx: Cx, args: &Args, at_start: bool, at_end: bool) -> Res {
     let string = this(cx, args)?;
-    let units = string.units();
-    let start = paced(units.iter()).take_while(|&unit| at_start && is_space(unit)).count();
-    let rest = units.slice(start..units.len());
-    let trailing = paced(rest.iter().rev()).take_while(|&unit| at_end && is_space(unit)).count();
-    Ok(substring(cx, string, start..units.len() - trailing))
+    Ok(substring(cx, string, trimmed_range(string.units(), at_start, at_end)))
 }
 
 /// CreateHTML.

@@ -216,13 +216,40 @@ fn resolve(cx: Cx, module: Value, id: Value, options: Value) -> Res {
     cx.throw(error.into())
 }
 
+/// The file that each module's requests have led to. As in node, that holds while the file is in the cache.
+#[derive(Default)]
+struct Resolutions(RefCell<FxHashMap<(Key, Key), Key>>);
+
+heap_type!(
+    #[write_barriers]
+    Resolutions,
+    "resolved requests",
+    [0]
+);
+
+impl Resolutions {
+    fn of(cx: Cx) -> Gc<Resolutions> {
+        static ID: CacheId = CacheId::new();
+        cx.cached_cell(&ID, || cx.alloc(Resolutions::default()))
+    }
+}
+
 fn require(cx: Cx, parent: Value, id: Value) -> Res {
     let request = arguments::string(cx, id, "id")?.to_string();
     if request.is_empty() {
         return wrong_value(cx, "id", "must be a non-empty string", id);
     }
-    match locate(cx, parent, &request, None)? {
-        Located::File(path, _) => load(cx, &path, parent, || format::parse(cx, &path)),
+    let (known, key) =
+        (Resolutions::of(cx), (parent.get(cx, name!("filename"))?.to_key(cx)?, id.to_key(cx)?));
+    let earlier = known.0.borrow().get(&key).copied();
+    let earlier = earlier.filter(|&it| CACHE.get(cx).ordinary_get_own(cx, it).is_some());
+    let earlier = earlier.map(|it| Ok(Located::File(it.to_string().into(), String::new())));
+    match earlier.unwrap_or_else(|| locate(cx, parent, &request, None))? {
+        Located::File(path, _) => {
+            known.0.borrow_mut().extend(path.to_str().map(|it| (key, it.key(cx))));
+            write_barrier(&*known);
+            load(cx, &path, parent, || format::parse(cx, &path))
+        }
         Located::Hosted(name) => {
             load(cx, Path::new(&name), parent, || super::hosted::load(cx, &name))
         }

@@ -14,7 +14,7 @@ mod record;
 
 pub(crate) use format::{EXTENSIONS, Format, declared_format, parse_commonjs, reject_both};
 pub(crate) use locate::absolute;
-pub(crate) use namespace::NamespaceMethods;
+pub(crate) use namespace::{NamespaceMethods, known_binding};
 
 use super::event_loop;
 use crate::builtins::coroutine::Coroutine;

@@ -14,16 +14,27 @@ pub(super) fn of(cx: Cx, module: Gc<Module>) -> Obj {
     })
 }
 
+/// What a key stands for, if that has been asked before and will not change.
+pub(crate) fn known_binding(namespace: Obj, key: Key) -> Option<Binding> {
+    namespace.data::<Module>()?.bindings.borrow().get(&key).copied()
+}
+
 fn binding(cx: Cx, namespace: Obj, key: Key) -> Option<Binding> {
-    match namespace
-        .data::<Module>()
-        .filter(|_| !key.is_symbol())?
-        .resolve_export(cx, &key.to_string())
-    {
-        Resolution::Found(binding) => Some(binding),
+    let module = namespace.data::<Module>().filter(|_| !key.is_symbol())?;
+    known_binding(namespace, key).or_else(|| match module.resolve_export(cx, &key.to_string()) {
+        Resolution::Found(binding) => {
+            let is_lasting = match binding {
+                Binding::Constant(value) => {
+                    module.has_published_names() || value.data::<Module>().is_some()
+                }
+                _ => true,
+            };
+            module.bindings.borrow_mut().extend(is_lasting.then_some((key, binding)));
+            Some(binding)
+        }
         Resolution::Pending(_) => Some(Binding::Constant(Value::EMPTY)),
         _ => None,
-    }
+    })
 }
 
 pub(crate) struct NamespaceMethods;

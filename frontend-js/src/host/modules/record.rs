@@ -76,6 +76,8 @@ pub(super) struct Module {
     pub awaits: bool,
     pub progress: Progress,
     pub namespace: Slot<Option<Obj>>,
+    /// What keys of its namespace have been found to stand for, for good.
+    pub bindings: RefCell<FxHashMap<Key, Binding>>,
     published: RefCell<Option<Published>>,
     waiters: RefCell<Vec<Waiter>>,
     /// Itself, if it is CommonJS.
@@ -89,7 +91,7 @@ pub(super) struct Module {
 heap_type!(
     Module,
     "module",
-    [content, variables, requests, progress, namespace, published, waiters, this, marked]
+    [content, variables, requests, progress, namespace, bindings, published, waiters, this, marked]
 );
 
 impl Trace for Content {
@@ -114,6 +116,7 @@ impl Module {
             awaits: false,
             progress: Progress::default(),
             namespace: Slot::default(),
+            bindings: RefCell::default(),
             published: RefCell::default(),
             waiters: RefCell::default(),
             this: Slot::default(),
@@ -313,6 +316,11 @@ impl Module {
                 _ => {}
             }
         }
+    }
+
+    /// Whether it has its own copy of what it exports by name. Another language's library is asked each time.
+    pub fn has_published_names(&self) -> bool {
+        self.published.borrow().is_some_and(|it| !is_foreign(it.default))
     }
 
     fn resolve_published(

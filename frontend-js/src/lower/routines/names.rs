@@ -14,6 +14,27 @@ pub(crate) fn new_variables(cx: Cx) -> Value {
     cx.object_of_kind(Kind::Data, None, cx.alloc(Variables).into()).into()
 }
 
+/// A table with a slot, a code and a shape for each function, and the buffer of the scope that declares them.
+pub(crate) fn make_closures(cx: Cx, it: &[Value]) -> Res {
+    let [table, scope] =
+        [it[0], it[1]].map(|it| it.cast::<Buffer>().expect("the operand is a buffer"));
+    for [slot, code, shape] in table.as_chunks().0 {
+        let Some((slot, shape)) = slot.get().as_int().zip(shape.get().cast()) else { break };
+        let closure =
+            JsObject::with_contents(cx.heap(), shape, [code.get(), it[1]], Buffer::empty());
+        scope[slot as usize].set(closure.into());
+    }
+    Ok(it[1])
+}
+
+/// The first values of a scope's variables, and the buffer around it. Gives its own.
+pub(crate) fn make_scope(cx: Cx, it: &[Value]) -> Res {
+    let scope =
+        Buffer::from_slots(cx.heap(), &it[0].cast::<Buffer>().expect("the operand is a buffer"));
+    scope[0].set(it[1]);
+    Ok(scope.into())
+}
+
 /// The holder found so far, a further object, and the name.
 pub(crate) fn find(cx: Cx, it: &[Value]) -> Res {
     let (object, key) = (it[1].to_object(cx)?, it[2].to_key(cx)?);

@@ -13,14 +13,15 @@ pub(crate) fn append(cx: Cx, it: &[Value]) -> Res {
 pub(crate) fn spread(cx: Cx, it: &[Value]) -> Res {
     let array = it[0].to_object(cx)?;
     let plain = it[1].as_object().filter(|_| it[2] == Value::TRUE);
-    if let Some((source, count)) = plain.and_then(|source| Some((source, source.dense_length(cx)?)))
+    if let Some((source, count)) =
+        plain.and_then(|source| Some((source, source.readable_length(cx)?)))
     {
         let start = array.array_length() as usize;
         array.resize_dense(cx, start + count)?;
         let elements = array.elements();
-        (0..count).for_each(|index| {
-            elements[start + index].set(source.element(index).unwrap_or_default())
-        });
+        elements.copy_from(start, &source.elements()[..count]);
+        let holes = elements[start..start + count].iter().filter(|it| it.get().is_empty());
+        holes.for_each(|it| it.set(Value::UNDEFINED));
         return Ok(it[0]);
     }
     Iter::new(cx, it[1])?.append_to(cx, array)?;

@@ -25,7 +25,12 @@ fn word_units(folds: bool) -> &'static [(u32, u32)] {
 
 /// Where a match and then each of its groups start and end.
 #[derive(Default, Clone)]
-pub(crate) struct Captures(pub smallvec::SmallVec<[u32; 24]>);
+pub(crate) struct Captures {
+    count: usize,
+    few: [u32; 20],
+    /// All the bounds, if they are more than those.
+    many: Vec<u32>,
+}
 
 impl Captures {
     /// The bounds of a group that took no part in the match.
@@ -34,22 +39,33 @@ impl Captures {
     /// Word by word, since the bounds have just been stored so: a wider load would wait for them.
     #[inline]
     pub fn set(&mut self, bounds: &[u32]) {
-        self.0.resize(bounds.len(), 0);
-        self.0.iter_mut().zip(bounds).for_each(|(own, &it)| *own = std::hint::black_box(it));
+        self.count = bounds.len();
+        match self.few.get_mut(..bounds.len()) {
+            Some(few) => {
+                few.iter_mut().zip(bounds).for_each(|(own, &it)| *own = std::hint::black_box(it))
+            }
+            None => bounds.clone_into(&mut self.many),
+        }
     }
 
+    #[inline]
+    pub fn bounds(&self) -> &[u32] {
+        self.few.get(..self.count).unwrap_or(&self.many)
+    }
+
+    #[inline]
     pub fn len(&self) -> usize {
-        self.0.len() / 2
+        self.count / 2
     }
 
     #[inline]
     pub fn group(&self, index: usize) -> Option<Range<usize>> {
-        let &[start, end] = self.0.get(2 * index..2 * index + 2)? else { return None };
+        let &[start, end] = self.bounds().get(2 * index..2 * index + 2)? else { return None };
         (start != Captures::NONE).then_some(start as usize..end as usize)
     }
 
     #[inline]
     pub fn whole(&self) -> Range<usize> {
-        self.0[0] as usize..self.0[1] as usize
+        self.bounds()[0] as usize..self.bounds()[1] as usize
     }
 }

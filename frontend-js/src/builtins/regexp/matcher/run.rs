@@ -73,11 +73,11 @@ impl Matcher {
         cx: Cx,
         subject: Units<'_>,
         place: (usize, bool),
-        work: &mut usize,
-    ) -> Res<Option<Captures>> {
+        (work, into): (&mut usize, &mut Captures),
+    ) -> Res<bool> {
         match subject {
-            Units::Latin1(units) => self.find_in(cx, subject, units, place, work),
-            Units::Utf16(units) => self.find_in(cx, subject, units, place, work),
+            Units::Latin1(units) => self.find_in(cx, subject, units, place, (work, into)),
+            Units::Utf16(units) => self.find_in(cx, subject, units, place, (work, into)),
         }
     }
 
@@ -87,10 +87,10 @@ impl Matcher {
         subject: Units<'_>,
         units: &[U],
         (start, once): (usize, bool),
-        work: &mut usize,
-    ) -> Res<Option<Captures>> {
-        let mut found = Captures(smallvec::smallvec![UNSET; self.registers]);
-        let (registers, trail) = (&mut found.0[..], SPARE_TRAIL.take());
+        (work, into): (&mut usize, &mut Captures),
+    ) -> Res<bool> {
+        let mut found = smallvec::SmallVec::<[u32; 32]>::from_elem(UNSET, self.registers);
+        let (registers, trail) = (&mut found[..], SPARE_TRAIL.take());
         let mut state = State {
             cx,
             matcher: self,
@@ -108,10 +108,10 @@ impl Matcher {
         SPARE_TRAIL.set(state.trail);
         let bounds = bounds?;
         cx.thread.burn((STRETCH - state.steps_left) as u64 / STEPS_PER_FUEL)?;
-        let Some(bounds) = bounds else { return Ok(None) };
-        found.0[..2].copy_from_slice(&bounds.map(|bound| bound as u32));
-        found.0.truncate(2 * self.groups);
-        Ok(Some(found))
+        let Some([start, end]) = bounds else { return Ok(false) };
+        (found[0], found[1]) = (start as u32, end as u32);
+        into.set(&found[..2 * self.groups]);
+        Ok(true)
     }
 }
 

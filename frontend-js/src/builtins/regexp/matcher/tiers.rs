@@ -24,7 +24,7 @@ impl Trace for Matcher {
 
 impl Matcher {
     /// Looks for the first match from `start` on or, if `sticky`, at `start`. The matcher is in a cell.
-    #[inline]
+    #[inline(always)]
     pub fn find(
         &self,
         cx: Cx,
@@ -40,16 +40,29 @@ impl Matcher {
         {
             return Ok(found);
         }
+        self.find_otherwise(cx, subject, (start, once), into)
+    }
+
+    #[inline(never)]
+    fn find_otherwise(
+        &self,
+        cx: Cx,
+        subject: Units<'_>,
+        (start, once): (usize, bool),
+        into: &mut Captures,
+    ) -> Res<bool> {
+        let is_wide = matches!(subject, Units::Utf16(_));
+        let tier = &self.tiers[usize::from(is_wide)];
         if tier.compiled.get().is_none() && self.is_hot(cx, tier) {
             let compiled = Compiled::new(cx, self, is_wide);
             write_barrier(self);
             _ = tier.compiled.set(compiled);
-            return self.find(cx, subject, start, sticky, into);
+            return self.find(cx, subject, start, once, into);
         }
         let mut work = WORK_PER_SEARCH;
-        let found = self.interpret(cx, subject, (start, once), &mut work);
+        let found = self.interpret(cx, subject, (start, once), (&mut work, into));
         tier.work.update(|before| before.saturating_add(work));
-        Ok(found?.map(|it| *into = it).is_some())
+        found
     }
 
     /// By default, once each step could have run about 2,000 times, which is what making its code costs.

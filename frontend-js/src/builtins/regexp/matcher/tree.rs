@@ -13,22 +13,21 @@ use crate::syntax::pattern::{Assertion, UNBOUNDED};
 use perigord_engine::{
     Access, Builder, Effects, Function, Label, Local, Machine, Reg, Region, Width,
 };
+use std::mem::MaybeUninit;
 
 const WORDS: Region = Region::new(22);
 const UNSET: i32 = Captures::NONE as i32;
 /// A longer pattern would take the optimiser too long.
 const MOST_STEPS: usize = 1500;
-/// The trail is first given this many words, and then more up to the most. Beyond, the steps are interpreted.
-const FIRST_TRAIL: usize = 1 << 10;
-const MOST_TRAIL: usize = 1 << 18;
+/// A search first has this many words, on the stack, and then more up to the most. Beyond, the steps are interpreted.
+const FIRST_WORDS: usize = 1000;
+const MORE_WORDS: [usize; 2] = [1 << 14, 1 << 18];
 
 const MISSED: i32 = 0;
 const MATCHED: i32 = 1;
 const OVERFLOWED: i32 = 2;
-
-thread_local! {
-    static SPARE_WORDS: Cell<Vec<u32>> = const { Cell::new(Vec::new()) };
-}
+/// The tree takes each code unit for a character, so under the flag `u` it leaves surrogates to the interpreter.
+const MET_SURROGATE: i32 = 3;
 
 /// A matcher as a function, for subjects of one width. It points into that matcher.
 pub(super) struct Compiled {
@@ -46,10 +45,7 @@ impl Compiled {
         let is_hard = |step: &Step| {
             matches!(step, Step::Strings { .. } | Step::Reference { ignores_case: true, .. })
         };
-        if matcher.steps.len() > MOST_STEPS
-            || matcher.steps.iter().any(is_hard)
-            || (is_wide && matcher.unicode)
-        {
+        if matcher.steps.len() > MOST_STEPS || matcher.steps.iter().any(is_hard) {
             return None;
         }
         // The units, their count, the start, whether to try only there, the words, and the trail's limit.
@@ -61,54 +57,56 @@ impl Compiled {
         parts.map(|(registers, margin, _tables)| Compiled { function, registers, margin, _tables })
     }
 
-    /// `None` if the trail outgrows its limit.
-    #[inline]
+    /// `None` if the trail outgrows its limit, or the search meets a surrogate that may be half of a character.
+    #[inline(always)]
     pub fn find(
         &self,
         cx: Cx,
         matcher: &Matcher,
         subject: Units<'_>,
-        (start, once): (usize, bool),
+        place: (usize, bool),
         into: &mut Captures,
     ) -> Res<Option<bool>> {
+        let mut run =
+            |words: &mut [MaybeUninit<u32>]| self.run(cx, matcher, (subject, place), words, into);
+        let mut status = run(&mut [MaybeUninit::uninit(); FIRST_WORDS])?;
+        for count in MORE_WORDS {
+            if status == OVERFLOWED {
+                status = run(&mut Box::new_uninit_slice(count))?;
+            }
+        }
+        Ok(matches!(status, MISSED | MATCHED).then_some(status == MATCHED))
+    }
+
+    #[inline(always)]
+    fn run(
+        &self,
+        cx: Cx,
+        matcher: &Matcher,
+        (subject, (start, once)): (Units<'_>, (usize, bool)),
+        words: &mut [MaybeUninit<u32>],
+        into: &mut Captures,
+    ) -> Res<i32> {
+        let Some(limit) = words.len().checked_sub(self.margin).filter(|&it| it > self.registers)
+        else {
+            return Ok(OVERFLOWED);
+        };
         let address = match subject {
             Units::Latin1(units) => units.as_ptr() as u64,
             Units::Utf16(units) => units.as_ptr() as u64,
         };
-        let (mut words, mut trail) = (SPARE_WORDS.take(), FIRST_TRAIL);
-        let found = loop {
-            let limit = self.registers + trail;
-            if words.len() < limit + self.margin {
-                words.resize(limit + self.margin, 0);
-            }
-            words[..self.registers].fill(Captures::NONE);
-            let (length, mut status) = (subject.len() as u64, [0]);
-            let cells = [
-                address,
-                length,
-                start as u64,
-                once.into(),
-                words.as_mut_ptr() as u64,
-                limit as u64,
-            ];
-            // SAFETY: these are the parameters' types, and there are words for the margin above the limit.
-            unsafe { cx.thread.call_cells(&self.function, &cells, &mut status) }?;
-            match status[0] as i32 {
-                MISSED => break Some(false),
-                MATCHED => {
-                    into.set(&words[..2 * matcher.groups]);
-                    break Some(true);
-                }
-                _ if trail == MOST_TRAIL => break None,
-                _ => trail *= 16,
-            }
-        };
+        let (length, mut status) = (subject.len() as u64, [0]);
+        let cells =
+            [address, length, start as u64, once.into(), words.as_mut_ptr() as u64, limit as u64];
+        // SAFETY: these are the parameters' types, and there are words for the margin above the limit.
+        unsafe { cx.thread.call_cells(&self.function, &cells, &mut status) }?;
         // The subject may have no other pointer to the cell that holds its units.
         std::hint::black_box(address);
-        if trail == FIRST_TRAIL {
-            SPARE_WORDS.set(words);
+        if status[0] as i32 == MATCHED {
+            // SAFETY: the tree starts by setting every register.
+            into.set(unsafe { words[..2 * matcher.groups].assume_init_ref() });
         }
-        Ok(found)
+        Ok(status[0] as i32)
     }
 }
 
@@ -267,11 +265,24 @@ impl Lowering<'_> {
         self.get(result)
     }
 
+    fn give_up_at_surrogate(&mut self, unit: Reg<i32>) {
+        if self.matcher.unicode {
+            let ([stop, next], distance) =
+                ([(); 2].map(|()| self.b.new_block()), self.b.sub(unit, 0xD800));
+            let is_surrogate = self.b.lt_unsigned(distance, 0x800);
+            self.b.branch(is_surrogate, stop, next);
+            self.b.switch_to(stop);
+            self.finish(MET_SURROGATE);
+            self.b.switch_to(next);
+        }
+    }
+
     fn require_member(&mut self, set: &CharSet, unit: Reg<i32>, otherwise: Label) {
         let done = self.b.new_block();
         if self.is_wide {
             let (is_narrow, narrow) = (self.b.lt(unit, 256), self.b.new_block());
             self.leave_if(is_narrow, narrow);
+            self.give_up_at_surrogate(unit);
             let address = std::ptr::from_ref(set) as usize;
             let contains = move |_: &_, (unit,): (i32,)| {
                 // SAFETY: the matcher outlives every call of its function.
@@ -353,6 +364,8 @@ impl Lowering<'_> {
     fn search(&mut self, registers: usize) {
         let (matcher, [find, miss]) = (self.matcher, [(); 2].map(|()| self.b.new_block()));
         let (bottom, first) = (self.b.constant(registers as i32), self.b.constant(0));
+        let unset = self.b.constant(UNSET);
+        (0..registers as i32).for_each(|register| self.set_word(false, register, unset));
         self.b.set(self.top, bottom);
         self.b.set(self.at, self.parameter(2));
         self.b.set(self.place, first);
@@ -392,6 +405,13 @@ impl Lowering<'_> {
         }
         self.b.switch_to(attempt);
         let at = self.get(self.at);
+        if self.is_wide && matcher.unicode {
+            let checked = self.b.new_block();
+            let unit = self.unit_or(at, checked);
+            self.give_up_at_surrogate(unit);
+            self.b.jump(checked);
+            self.b.switch_to(checked);
+        }
         self.set_word(false, 0, at);
         self.push(&[], again);
         self.b.jump(self.steps[0]);

@@ -1,0 +1,117 @@
+//! The usual calls of much-used built-ins, as functions that run no script and change nothing. The compiler
+//! calls these directly, and keeps what it knows of the heap across them.
+
+use crate::builtins::array::{self, ARRAY_PROTOTYPE};
+use crate::builtins::collections::weak;
+use crate::builtins::function::FUNCTION_PROTOTYPE;
+use crate::builtins::object::{self, OBJECT, OBJECT_PROTOTYPE};
+use crate::objects::function::is_original;
+use crate::ops::call::For;
+use crate::ops::memory::{LENGTHS, TABLES, VARIABLES};
+use crate::ops::read::Keyed;
+use crate::ops::{Attach, Case, Effects, Machine, Memory, Step, Val};
+use crate::prelude::*;
+use perigord_engine::Region;
+
+const READS: Effects = Effects::PURE
+    .reading(Region::OBJECTS)
+    .reading(Region::HEADER)
+    .reading(LENGTHS)
+    .reading(TABLES)
+    .reading(VARIABLES);
+const MAKES: Effects = READS.allocating();
+
+/// Takes `this` and two arguments, and gives nothing if the call is unusual.
+trait Function: Fn(Cx, [Value; 3]) -> Option<Value> + Copy + Send + Sync + 'static {}
+impl<F: Fn(Cx, [Value; 3]) -> Option<Value> + Copy + Send + Sync + 'static> Function for F {}
+
+struct Quick<F> {
+    /// Which operand is `this`.
+    first: usize,
+    effects: Effects,
+    function: F,
+}
+
+impl<F: Function> Case for Quick<F> {
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        let (undefined, function) = (m.value(Value::UNDEFINED), self.function);
+        let operand = |at: usize| if at < m.operand_count() { m.operand(at) } else { undefined };
+        let operands = [0, 1, 2].map(|at| operand(self.first + at)).into();
+        let result = m.builtin::<(Val, Val, Val), _>(
+            "quick built-in",
+            self.effects,
+            operands,
+            move |thread, it| Ok(function(Cx::of(thread), it.into()).unwrap_or(Value::EMPTY)),
+        )?;
+        let is_unusual = m.eq(result, Value::EMPTY);
+        m.guard_not(is_unusual, "an unusual call")?;
+        Ok(result)
+    }
+}
+
+struct Offer<'a> {
+    cx: Cx<'a>,
+    site: &'a mut Attach,
+    operands: &'a [Value],
+    first: usize,
+}
+
+impl Offer<'_> {
+    fn attach(self, effects: Effects, function: impl Function) -> Option<()> {
+        let Offer { cx, site, operands, first } = self;
+        function(cx, [0, 1, 2].map(|at| operands.get(first + at).copied().unwrap_or_default()))?;
+        let quick = Quick { first, effects, function };
+        match first {
+            1 => site.add(For(operands[0], quick)),
+            _ => site.add(For(operands[0], Keyed(operands[1], quick))),
+        }
+        Some(())
+    }
+}
+
+/// Attaches a case if such a built-in is called: directly, by `call`, or by a bound `call`.
+pub(super) fn specialise(cx: Cx, site: &mut Attach, operands: &[Value]) -> Option<()> {
+    let is_call = |it: Value| is_original(cx, it, &FUNCTION_PROTOTYPE, "call");
+    let callee = operands[0].as_object().filter(|it| it.kind() == Kind::Function)?;
+    let (function, first) = match &callee.captures()[..] {
+        [call, function] if callee.has_trait(traits::BOUND) && is_call(call.get()) => {
+            (function.get(), 2)
+        }
+        _ if is_call(operands[0]) => (operands[1], 2),
+        _ => (operands[0], 1),
+    };
+    let (owner, name) = function.data::<Native>().filter(|it| it.realm.is_none())?.member.get()?;
+    let is = |intrinsic: &Intrinsic| intrinsic.peek(cx) == Some(owner);
+    let offer = Offer { cx, site, operands, first };
+    match name {
+        "hasOwnProperty" if is(&OBJECT_PROTOTYPE) => {
+            offer.attach(READS, |cx, it| object::plainly_has_own(cx, it[0], it[1]))
+        }
+        "hasOwn" if is(&OBJECT) => {
+            offer.attach(READS, |cx, it| object::plainly_has_own(cx, it[1], it[2]))
+        }
+        "toString" if is(&OBJECT_PROTOTYPE) => {
+            offer.attach(READS, |cx, it| object::untagged_text(cx, it[0]))
+        }
+        "getPrototypeOf" if is(&OBJECT) => offer.attach(READS, |_, it| {
+            Some(it[1].as_object().filter(|it| it.is_ordinary())?.shape().prototype())
+        }),
+        "keys" if is(&OBJECT) => {
+            offer.attach(MAKES, |cx, it| object::listed_keys(cx, it[1].as_object()?))
+        }
+        "indexOf" if is(&ARRAY_PROTOTYPE) => offer.attach(READS, |cx, it| {
+            Some(array::search::among_few(cx, it)?.map_or(Value::int(-1), Value::from))
+        }),
+        "includes" if is(&ARRAY_PROTOTYPE) => {
+            offer.attach(READS, |cx, it| Some(array::search::among_few(cx, it)?.is_some().into()))
+        }
+        "slice" if is(&ARRAY_PROTOTYPE) => offer.attach(MAKES, array::copy::short_slice),
+        "$createLike" => offer.attach(MAKES, |cx, it| array::short_like(cx, it[1], it[2])),
+        "get" if is(&weak::WEAK_MAP_PROTOTYPE) => offer
+            .attach(READS, |_, it| Some(weak::entry_of_object(it[0], it[1])?.unwrap_or_default())),
+        "has" if is(&weak::WEAK_MAP_PROTOTYPE) => {
+            offer.attach(READS, |_, it| Some(weak::entry_of_object(it[0], it[1])?.is_some().into()))
+        }
+        _ => None,
+    }
+}
