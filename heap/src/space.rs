@@ -252,8 +252,9 @@ impl Space {
             promoted += (marked - block.old_cells.replace(marked)) * size;
             block.forget_survivors();
             block.filled.set(block.start());
-            // A few scattered cells are worth finding once, but not after every minor collection.
-            let fewest_free = if is_minor { block.capacity() / 4 } else { 0 };
+            // Scattered cells are worth finding once, but not after every minor collection: their runs are
+// short, and each store to one has its old neighbours traced again.
+            let fewest_free = if is_minor { block.capacity() * 5 / 8 } else { 0 };
             if marked == 0 {
                 block.cell_size.set(0);
                 self.unused.push(block);

@@ -6,6 +6,7 @@ use crate::layout::{self, PAYLOAD, STRING_INTERNED, STRING_ROPE, STRING_WIDE};
 use crate::space::out_of_memory;
 use crate::{Buffer, Gc, Heap, HeapType, Trace, Tracer, Units};
 use hashbrown::HashTable;
+use smallvec::SmallVec;
 use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::ops::Range;
@@ -16,6 +17,10 @@ const HASHED: u32 = 16;
 const HASH_SHIFT: u32 = 8;
 /// Shorter results are copied: that takes no more room than a rope or a slice would.
 const MIN_SHARED: usize = 17;
+
+/// A rope ends in fewer than this many pieces that are at most this long.
+const MOST_LOOSE: u32 = 16;
+const LONGEST_PIECE: usize = 128;
 
 /// A string. Concatenation makes a rope, which is flattened in place when it is first read.
 #[repr(C)]
@@ -211,19 +216,81 @@ impl Str {
     #[inline]
     pub fn concat(heap: &Heap, left: Gc<Str>, right: Gc<Str>) -> Option<Gc<Str>> {
         let length = left.len() + right.len();
-        let wide = (left.flags.get() | right.flags.get()) & STRING_WIDE;
         Some(match length {
             _ if left.is_empty() => right,
             _ if right.is_empty() => left,
             ..MIN_SHARED => Str::short_pair(heap, &left, &right),
-            MIN_SHARED..=Str::MAX_LENGTH => heap.alloc(Str::fields(
-                length as u32,
-                STRING_ROPE | wide,
-                left.address(),
-                right.address(),
-            )),
+            MIN_SHARED..=Str::MAX_LENGTH => match right.len() {
+                ..=LONGEST_PIECE => match left.loose_pieces() + right.loose_pieces().max(1) {
+                    loose @ ..MOST_LOOSE => Str::rope(heap, left, right, loose),
+                    _ => Str::gather(heap, left, right),
+                },
+                _ => Str::rope(heap, left, right, 0),
+            },
             _ => return None,
         })
+    }
+
+    #[inline(always)]
+    fn rope(heap: &Heap, left: Gc<Str>, right: Gc<Str>, loose: u32) -> Gc<Str> {
+        let wide = (left.flags.get() | right.flags.get()) & STRING_WIDE;
+        let flags = STRING_ROPE | wide | loose << HASH_SHIFT;
+        heap.alloc(Str::fields(left.length + right.length, flags, left.address(), right.address()))
+    }
+
+    /// How many short pieces a rope ends in. It has the count where a flat string has its hash.
+    #[inline(always)]
+    fn loose_pieces(&self) -> u32 {
+        if self.has(STRING_ROPE) { self.flags.get() >> HASH_SHIFT } else { 0 }
+    }
+
+    /// Concatenates, and copies the short pieces at the end into one. They are still in the processor's cache,
+    /// and then die young, so a long text costs the collector few cells.
+    fn gather(heap: &Heap, left: Gc<Str>, right: Gc<Str>) -> Gc<Str> {
+        let mut base = left;
+        while let Some([before, _]) = base.halves().filter(|_| base.loose_pieces() > 0) {
+            base = before;
+        }
+        let kept = if base.len() > 2 * LONGEST_PIECE { base.len() } else { 0 };
+        let (middle, wide) =
+            (left.len() - kept, (left.flags.get() | right.flags.get()) & STRING_WIDE != 0);
+        // SAFETY: the two fill the string.
+        let end = unsafe {
+            Str::with_length(heap, middle + right.len(), wide, |start| {
+                let joint = start + (middle << u8::from(wide));
+                right.write_end(joint..joint + (right.len() << u8::from(wide)), wide);
+                left.write_end(start..joint, wide);
+            })
+        };
+        if kept == 0 { end } else { Str::rope(heap, base, end, 0) }
+    }
+
+    /// Fills memory with its last pieces. It goes from right to left, so that the usual rope needs no stack.
+    ///
+    /// # Safety
+    /// The memory is aligned and writable, and as long as some last pieces are in this width.
+    unsafe fn write_end(&self, mut room: Range<usize>, wide: bool) {
+        let (mut pending, mut part, mut parts) =
+            (SmallVec::<[Gc<Str>; 32]>::new(), self.handle(), 0u32);
+        while !room.is_empty() {
+            parts += 1;
+            if parts.is_multiple_of(1 << 16) {
+                checkpoint();
+            }
+            let (piece, before) = match part.halves() {
+                Some([left, right]) if right.has(STRING_ROPE) => {
+                    pending.push(left);
+                    part = right;
+                    continue;
+                }
+                Some([left, right]) => (right, Some(left)),
+                None => (part, pending.pop()),
+            };
+            room.end -= piece.len() << u8::from(wide);
+            // SAFETY: the caller's promise.
+            unsafe { write_units(room.end, wide, piece.units()) };
+            part = before.unwrap_or(part);
+        }
     }
 
     fn short_pair(heap: &Heap, left: &Str, right: &Str) -> Gc<Str> {
@@ -301,6 +368,7 @@ impl Str {
     }
 
     /// Its two halves, if it is a rope that has not been read.
+    #[inline(always)]
     pub fn halves(&self) -> Option<[Gc<Str>; 2]> {
         // SAFETY: a rope's halves are strings.
         let half = |address| unsafe { Gc::from_address(address) };
@@ -345,26 +413,13 @@ impl Str {
         unsafe {
             let buffer = Buffer::<u8>::copy(Heap::of(cell_of(self)), &[], bytes)
                 .unwrap_or_else(|| out_of_memory(bytes));
-            // Right to left, so that the usual left-leaning rope needs no stack.
-            let mut target = buffer.as_ptr() as usize + bytes;
-            let (mut pending, mut next, mut parts) = (Vec::new(), Some(self.handle()), 0u32);
-            while let Some(mut part) = next.take().or_else(|| pending.pop()) {
-                parts += 1;
-                if parts.is_multiple_of(1 << 16) {
-                    checkpoint();
-                }
-                while part.has(STRING_ROPE) {
-                    pending.extend(next.replace(Gc::<Str>::from_address(part.units.get())));
-                    part = Gc::from_address(part.owner.get());
-                }
-                target -= part.len() << u8::from(wide);
-                write_units(target, wide, part.units());
-            }
+            let target = buffer.as_ptr() as usize;
+            self.write_end(target..target + bytes, wide);
             self.units.set(target);
             self.owner.set(buffer.address());
             crate::write_barrier(self);
         }
-        self.flags.set(self.flags.get() & !STRING_ROPE);
+        self.flags.set(self.flags.get() & STRING_WIDE);
     }
 
     /// A hash of the text, computed once.

@@ -109,7 +109,9 @@ impl PartialEq for Units<'_> {
     fn eq(&self, other: &Self) -> bool {
         self.before_pass();
         match (self, other) {
-            (Units::Latin1(a), Units::Latin1(b)) => a.first() == b.first() && a == b,
+            (Units::Latin1(a), Units::Latin1(b)) => {
+                a.first() == b.first() && a.last() == b.last() && a == b
+            }
             (Units::Utf16(a), Units::Utf16(b)) => a == b,
             _ => self.len() == other.len() && paced(self.iter()).eq(other.iter()),
         }

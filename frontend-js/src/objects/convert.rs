@@ -83,7 +83,10 @@ pub(crate) trait JsValue: Copy + Into<Value> {
     #[inline]
     fn is_callable(self) -> bool {
         self.as_object().map_or_else(
-            || foreign::has_trait(self.into(), Traits::EXECUTABLE),
+            || {
+                matches!(self.unpack(), Type::Foreign)
+                    && foreign::has_trait(self.into(), Traits::EXECUTABLE)
+            },
             |object| object.is_callable(),
         )
     }

@@ -20,6 +20,41 @@ struct Probe<const WRITE: bool> {
     key: Option<Key>,
 }
 
+#[inline(always)]
+fn bits<M: Machine>(m: &mut M, value: Val) -> Reg<i64> {
+    m.unary(Unary::ToBits, perigord_engine::Type::Value, value.into()).typed()
+}
+
+/// Where the entry for a shape and a key would be.
+#[inline(always)]
+fn first_word<M: Machine>(m: &mut M, header: Reg<i64>, key: Val, shift: i32) -> Reg<i32> {
+    let key = bits(m, key);
+    let mixed = m.xor(header, key);
+    let mixed = m.wrap(mixed);
+    let hash = m.mul(mixed, MULTIPLIER);
+    let entry = m.shr_unsigned(hash, shift);
+    m.mul(entry, WORDS as i32)
+}
+
+/// Whether the table knows the key for a plain property of the cell's own.
+#[inline(always)]
+pub(crate) fn is_known_own<M: Machine>(
+    m: &mut M,
+    table: AccessTable,
+    cell: Val,
+    key: Val,
+) -> Step<Reg<bool>> {
+    let (header, entries) = (m.guard_header(cell)?, m.value(table.0));
+    let first = first_word(m, header, key, table.shift() as i32);
+    let [shape, known_key, more] =
+        [0, 1, 3].map(|offset| m.read_item_after(TABLE, entries, first, offset));
+    let shape = bits(m, shape);
+    let (has_shape, has_key, is_own) =
+        (m.eq(shape, header), m.eq(known_key, key), m.eq(more, Value::EMPTY));
+    let matches = m.and(has_shape, has_key);
+    Ok(m.and(matches, is_own))
+}
+
 impl<const WRITE: bool> Case for Probe<WRITE> {
     #[inline(always)]
     fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
@@ -28,15 +63,8 @@ impl<const WRITE: bool> Case for Probe<WRITE> {
             Some(key) => m.value(key.raw()),
             None => m.operand(1),
         };
-        let bits = |m: &mut M, value: Val| {
-            m.unary(Unary::ToBits, perigord_engine::Type::Value, value.into()).typed::<i64>()
-        };
-        let (header, key_bits) = (m.guard_header(object)?, bits(m, key));
-        let mixed = m.xor(header, key_bits);
-        let mixed = m.wrap(mixed);
-        let hash = m.mul(mixed, MULTIPLIER);
-        let entry = m.shr_unsigned(hash, self.shift);
-        let first = m.mul(entry, WORDS as i32);
+        let header = m.guard_header(object)?;
+        let first = first_word(m, header, key, self.shift);
         let word =
             |m: &mut M, offset: u32| m.read_item_after(TABLE, table, first, self.start + offset);
         let (known_shape, known_key) = (word(m, 0), word(m, 1));

@@ -13,6 +13,20 @@ pub(crate) fn at(cx: Cx, args: &Args, (array, length): ArrayLike) -> Res {
 /// A search among fewer elements, for a string shorter than this, needs no checkpoints.
 const FEW: usize = 256;
 
+#[inline]
+fn position_of_text(slots: &[Slot], text: Gc<Str>) -> Option<usize> {
+    let (length, units) = (text.len(), text.units());
+    for (at, slot) in slots.iter().enumerate() {
+        if let Some(other) = slot.get().as_string()
+            && other.len() == length
+            && (other == text || other.units() == units)
+        {
+            return Some(at);
+        }
+    }
+    None
+}
+
 /// The first slot whose value is strictly equal to `wanted`.
 #[inline]
 fn position(slots: &[Slot], wanted: Value) -> Option<usize> {
@@ -26,10 +40,9 @@ fn position(slots: &[Slot], wanted: Value) -> Option<usize> {
                 .position(|it| (it == whole) | (it == double) | (it == other))
                 .filter(|_| !x.is_nan())
         }
-        Type::String(text) if slots.len() < FEW && text.len() < FEW => values.position(|it| {
-            it == wanted
-                || it.as_string().is_some_and(|it| it.len() == text.len() && it.equals(&text))
-        }),
+        Type::String(text) if slots.len() < FEW && text.len() < FEW => {
+            position_of_text(slots, text)
+        }
         Type::String(text) => {
             paced(values).position(|it| it.as_string().is_some_and(|it| it.equals(&text)))
         }

@@ -5,8 +5,10 @@ use crate::builtins::array::{self, ARRAY_PROTOTYPE};
 use crate::builtins::collections::weak;
 use crate::builtins::function::FUNCTION_PROTOTYPE;
 use crate::builtins::object::{self, OBJECT, OBJECT_PROTOTYPE};
+use crate::objects::access_table::AccessTable;
 use crate::objects::function::is_original;
 use crate::ops::call::For;
+use crate::ops::megamorphic::is_known_own;
 use crate::ops::memory::{LENGTHS, TABLES, VARIABLES};
 use crate::ops::read::Keyed;
 use crate::ops::{Attach, Case, Effects, Machine, Memory, Step, Val};
@@ -30,19 +32,27 @@ struct Quick<F> {
     first: usize,
     effects: Effects,
     function: F,
+    /// If it asks whether `this` has a key of its own, the table that may know.
+    probed: Option<AccessTable>,
 }
 
 impl<F: Function> Case for Quick<F> {
     fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
         let (undefined, function) = (m.value(Value::UNDEFINED), self.function);
         let operand = |at: usize| if at < m.operand_count() { m.operand(at) } else { undefined };
-        let operands = [0, 1, 2].map(|at| operand(self.first + at)).into();
-        let result = m.builtin::<(Val, Val, Val), _>(
-            "quick built-in",
-            self.effects,
-            operands,
-            move |thread, it| Ok(function(Cx::of(thread), it.into()).unwrap_or(Value::EMPTY)),
-        )?;
+        let operands: (Val, Val, Val) = [0, 1, 2].map(|at| operand(self.first + at)).into();
+        let call = |m: &mut M| {
+            m.builtin("quick built-in", self.effects, operands, move |thread, it| {
+                Ok(function(Cx::of(thread), it.into()).unwrap_or(Value::EMPTY))
+            })
+        };
+        let result = match self.probed {
+            Some(table) => {
+                let is_own = is_known_own(m, table, operands.0, operands.1)?;
+                m.if_else(is_own, |m| Ok(m.value(true)), call)?
+            }
+            None => call(m)?,
+        };
         let is_unusual = m.eq(result, Value::EMPTY);
         m.guard_not(is_unusual, "an unusual call")?;
         Ok(result)
@@ -54,13 +64,14 @@ struct Offer<'a> {
     site: &'a mut Attach,
     operands: &'a [Value],
     first: usize,
+    probed: Option<AccessTable>,
 }
 
 impl Offer<'_> {
     fn attach(self, effects: Effects, function: impl Function) -> Option<()> {
-        let Offer { cx, site, operands, first } = self;
+        let Offer { cx, site, operands, first, probed } = self;
         function(cx, [0, 1, 2].map(|at| operands.get(first + at).copied().unwrap_or_default()))?;
-        let quick = Quick { first, effects, function };
+        let quick = Quick { first, effects, function, probed };
         match first {
             1 => site.add(For(operands[0], quick)),
             _ => site.add(For(operands[0], Keyed(operands[1], quick))),
@@ -82,10 +93,11 @@ pub(super) fn specialise(cx: Cx, site: &mut Attach, operands: &[Value]) -> Optio
     };
     let (owner, name) = function.data::<Native>().filter(|it| it.realm.is_none())?.member.get()?;
     let is = |intrinsic: &Intrinsic| intrinsic.peek(cx) == Some(owner);
-    let offer = Offer { cx, site, operands, first };
+    let offer = Offer { cx, site, operands, first, probed: None };
     match name {
         "hasOwnProperty" if is(&OBJECT_PROTOTYPE) => {
-            offer.attach(READS, |cx, it| object::plainly_has_own(cx, it[0], it[1]))
+            Offer { probed: AccessTable::if_used(cx), ..offer }
+                .attach(READS, |cx, it| object::plainly_has_own(cx, it[0], it[1]))
         }
         "hasOwn" if is(&OBJECT) => {
             offer.attach(READS, |cx, it| object::plainly_has_own(cx, it[1], it[2]))
