@@ -290,7 +290,7 @@ impl Builder {
     }
 
     fn assign(&mut self, variable: Variable, value: Input) {
-        self.push(Action::Copy, [value].into_iter().collect(), variable..variable + 1);
+        self.push(Action::Copy, [value].into_inputs(), variable..variable + 1);
     }
 
     /// Notes a mistake at the present position, unless there has been one.
@@ -350,7 +350,12 @@ impl Builder {
         } else if operands.len() > MAX_CELLS {
             self.report(format!("{what} has more than {} operands", MAX_CELLS));
         }
-        operands.iter().zip(expected).map(|(&it, ty)| self.typed_input(&what, it, ty)).collect()
+        let mut inputs =
+            SmallVec::from_elem(Input::Variable(0), operands.len().min(expected.len()));
+        for (input, (&operand, ty)) in inputs.iter_mut().zip(operands.iter().zip(expected)) {
+            *input = self.typed_input(&what, operand, ty);
+        }
+        inputs
     }
 
     /// Makes the current block one that can take another step, under the current handler.
@@ -419,13 +424,11 @@ impl Builder {
         outputs.map(|variable| self.operand_of(variable)).collect()
     }
 
-    fn emit_one(
-        &mut self,
-        action: Action,
-        inputs: impl IntoIterator<Item = Input>,
-        result: Type,
-    ) -> Operand {
-        self.emit(action, inputs.into_iter().collect(), [result])[0]
+    #[inline]
+    fn emit_one(&mut self, action: Action, inputs: impl Inputs, result: Type) -> Operand {
+        let (inputs, output) = (inputs.into_inputs(), self.new_variable(result));
+        self.push(action, inputs, output..output + 1);
+        self.operand_of(output)
     }
 
     fn end(
@@ -514,5 +517,28 @@ impl Builder {
         self.tree.references.shrink_to_fit();
         self.tree.spare_liveness = liveness.map(Box::new).into();
         Ok(self.tree)
+    }
+}
+
+/// A statement's inputs. Most have one or two, which are not worth an iterator.
+trait Inputs {
+    fn into_inputs(self) -> SmallVec<[Input; 2]>;
+}
+
+impl Inputs for SmallVec<[Input; 2]> {
+    #[inline]
+    fn into_inputs(self) -> Self {
+        self
+    }
+}
+
+impl<const N: usize> Inputs for [Input; N] {
+    #[inline]
+    fn into_inputs(self) -> SmallVec<[Input; 2]> {
+        match self[..] {
+            [a] => SmallVec::from_buf_and_len([a; 2], 1),
+            [a, b] => SmallVec::from_buf([a, b]),
+            _ => SmallVec::from_slice(&self),
+        }
     }
 }

@@ -58,6 +58,7 @@ pub enum Input {
 
 impl Input {
     /// The variable, if it is one.
+    #[inline]
     pub fn variable(self) -> Option<Variable> {
         match self {
             Input::Variable(variable) => Some(variable),
@@ -121,6 +122,7 @@ pub enum Action {
 
 impl Action {
     /// Whether it can leave for the block's handler, with its outputs unassigned.
+    #[inline]
     pub fn may_throw(&self) -> bool {
         match self {
             Action::Divide(..) | Action::Guard(_) => true,
@@ -130,6 +132,7 @@ impl Action {
     }
 
     /// Whether it can run other trees.
+    #[inline]
     pub fn is_call(&self) -> bool {
         matches!(
             self,
@@ -138,6 +141,7 @@ impl Action {
     }
 
     /// Whether it has one result, which depends on its inputs alone, and does nothing else.
+    #[inline]
     pub fn is_pure(&self) -> bool {
         matches!(
             self,
@@ -263,6 +267,7 @@ impl Tree {
     }
 
     /// The type of an input.
+    #[inline]
     pub fn type_of(&self, input: Input) -> Type {
         match input {
             Input::Variable(variable) => self.variables[variable as usize],

@@ -141,6 +141,7 @@ impl Heap {
         let afterwards = {
             let space = state.space.borrow();
             let mut tracer = Tracer::new(&space);
+            tracer.is_minor = is_minor;
             if is_minor {
                 let old = state.stress.get().then(|| Vec::from_iter(space.old_cells()));
                 generations.trace(&space, &mut tracer);

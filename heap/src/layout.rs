@@ -21,6 +21,8 @@ pub const BUFFER_ITEMS: usize = 16;
 pub const SHAPE_KIND: usize = 16;
 /// A shape's prototype value.
 pub const SHAPE_PROTOTYPE: usize = 24;
+/// A shape's `u64` [ancestry](crate::Shape::ancestry).
+pub const SHAPE_ANCESTRY: usize = 32;
 
 /// An object's buffer of the slots that do not fit inline.
 pub const OBJECT_OVERFLOW: usize = 8;

@@ -39,6 +39,7 @@ mod space;
 mod string;
 #[allow(unsafe_code)]
 mod trace;
+mod transitions;
 mod units;
 #[allow(unsafe_code)]
 mod value;

@@ -9,8 +9,9 @@
 use crate::layout::{self, PAYLOAD};
 use crate::properties::{Property, Table};
 use crate::trace::Weak;
+use crate::transitions::Transitions;
 use crate::{Class, Gc, Heap, Shaped, Slot, Trace, Tracer, Value};
-use rustc_hash::FxHashMap;
+
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
@@ -20,7 +21,6 @@ const MAX_SHARED_PROPERTIES: u32 = 1024;
 const MAX_BRANCHING_PROPERTIES: u32 = 128;
 /// A shape with more successors than this describes objects that are used as maps.
 const MAX_TRANSITIONS: usize = 4096;
-const TRANSITION_BYTES: usize = 40;
 
 /// The class, kind, prototype and property layout of objects.
 #[repr(C)]
@@ -29,6 +29,8 @@ pub struct Shape {
     kind: Cell<u32>,
     slot_count: Cell<u32>,
     prototype: Slot,
+    /// A bit for each object up the chain of prototypes, which many share; or all bits, if that is not known.
+    ancestry: Cell<u64>,
     inline_capacity: u32,
     /// How many of the table's entries are this shape's. A chain of shapes shares one table.
     length: Cell<u32>,
@@ -41,14 +43,14 @@ pub struct Shape {
     root: Option<Gc<Shape>>,
     data: Slot,
     table: Rc<RefCell<Table>>,
-    /// Weak. The key is a property and its flags, or `EMPTY` and a new kind.
-    transitions: RefCell<FxHashMap<(Value, u32), Gc<Shape>>>,
+    transitions: RefCell<Transitions>,
 }
 
 const _: () = {
     assert!(PAYLOAD + std::mem::offset_of!(Shape, class) == layout::CLASS_IN_HEADER);
     assert!(PAYLOAD + std::mem::offset_of!(Shape, kind) == layout::SHAPE_KIND);
     assert!(PAYLOAD + std::mem::offset_of!(Shape, prototype) == layout::SHAPE_PROTOTYPE);
+    assert!(PAYLOAD + std::mem::offset_of!(Shape, ancestry) == layout::SHAPE_ANCESTRY);
 };
 
 crate::heap_type!(
@@ -71,7 +73,7 @@ impl Trace for Shape {
             tracer.external(table.bytes());
         }
         if !self.transitions.borrow().is_empty() {
-            tracer.external(self.transitions.borrow().capacity() * TRANSITION_BYTES);
+            tracer.external(self.transitions.borrow().bytes());
             tracer.weak(self);
         }
     }
@@ -84,7 +86,7 @@ fn bit_for(key: Value) -> u64 {
 
 impl Weak for Shape {
     fn forget_dead(&self, tracer: &Tracer) {
-        self.transitions.borrow_mut().retain(|_, shape| tracer.is_live((*shape).into()));
+        self.transitions.borrow_mut().retain(|shape| tracer.is_live(shape.into()));
     }
 }
 
@@ -111,6 +113,7 @@ impl Shape {
             kind: Cell::new(kind),
             slot_count: Cell::new(reserved),
             prototype: Slot::new(prototype),
+            ancestry: Cell::new(u64::MAX),
             inline_capacity: ((layout::cell_size(wanted) - layout::OBJECT_INLINE) / 8) as u32,
             length: Cell::new(0),
             filter: Cell::new(0),
@@ -140,6 +143,17 @@ impl Shape {
     #[inline]
     pub fn prototype(&self) -> Value {
         self.prototype.get()
+    }
+
+    /// The [bits](Self::ancestor_bit) of all that the objects inherit from, and perhaps more. It has them all
+    /// until the language sets it, and is passed on to derived shapes.
+    pub fn ancestry(&self) -> &Cell<u64> {
+        &self.ancestry
+    }
+
+    /// The bit that stands for a prototype in an [ancestry](Self::ancestry).
+    pub fn ancestor_bit(prototype: Value) -> u64 {
+        bit_for(prototype)
     }
 
     /// Whether this shape belongs to one object and changes with it.
@@ -212,7 +226,7 @@ impl Shape {
     pub fn is_crowded(&self, key: Value, flags: u8) -> bool {
         let transitions = self.transitions.borrow();
         (transitions.len() >= 32 || self.length.get() >= 32)
-            && !transitions.contains_key(&(key, flags.into()))
+            && transitions.get((key, flags.into())).is_none()
     }
 
     /// Only a site, which names its key in the source, may make a long shape longer.
@@ -234,6 +248,7 @@ impl Shape {
             kind: self.kind.clone(),
             slot_count: self.slot_count.clone(),
             prototype: self.prototype.clone(),
+            ancestry: self.ancestry.clone(),
             inline_capacity: self.inline_capacity,
             length: self.length.clone(),
             filter: self.filter.clone(),
@@ -293,6 +308,7 @@ impl Shape {
 
     pub(crate) fn set_prototype(&self, prototype: Value) {
         self.prototype.set(prototype);
+        self.ancestry.set(u64::MAX);
     }
 
     #[inline]
@@ -304,11 +320,14 @@ impl Shape {
 impl Gc<Shape> {
     /// The shared shape with one more property, whose slot is this shape's slot count. `None` if
     /// the object should have a unique shape instead. The key must be new.
+    #[inline]
     pub fn with_property(self, heap: &Heap, key: Value, flags: u8) -> Option<Gc<Shape>> {
+        let known = self.transitions.borrow().get((key, flags.into()));
+        known.or_else(|| self.branch(heap, key, flags))
+    }
+
+    fn branch(self, heap: &Heap, key: Value, flags: u8) -> Option<Gc<Shape>> {
         let mut transitions = self.transitions.borrow_mut();
-        if let Some(&shape) = transitions.get(&(key, flags.into())) {
-            return Some(shape);
-        }
         if self.unique
             || self.length.get() >= MAX_SHARED_PROPERTIES
             || (self.length.get() >= MAX_BRANCHING_PROPERTIES && transitions.len() >= 2)
@@ -324,19 +343,21 @@ impl Gc<Shape> {
                 if is_last { self.table.clone() } else { self.copy_table(heap) },
             ));
         shape.push(heap, key, flags);
-        heap.note_external(3 * TRANSITION_BYTES);
+
         let root = self.root.unwrap_or(self);
         root.largest.set(root.largest.get().max(shape.slot_count()));
-        transitions.insert((key, flags.into()), shape);
+        transitions.insert(heap, (key, flags.into()), shape);
         heap.state().generations.promote(shape.address());
         Some(shape)
     }
 
     /// The shared shape that differs from this shared one only in its kind.
     pub(crate) fn with_kind(self, heap: &Heap, kind: u32) -> Gc<Shape> {
-        *self.transitions.borrow_mut().entry((Value::EMPTY, kind)).or_insert_with(|| {
+        let known = self.transitions.borrow().get((Value::EMPTY, kind));
+        known.unwrap_or_else(|| {
             let shape = heap.alloc(self.derive(Some(self), self.table.clone()));
             shape.set_kind(kind);
+            self.transitions.borrow_mut().insert(heap, (Value::EMPTY, kind), shape);
             heap.state().generations.promote(shape.address());
             shape
         })

@@ -253,7 +253,7 @@ impl Space {
             block.forget_survivors();
             block.filled.set(block.start());
             // Scattered cells are worth finding once, but not after every minor collection: their runs are
-// short, and each store to one has its old neighbours traced again.
+            // short, and each store to one has its old neighbours traced again.
             let fewest_free = if is_minor { block.capacity() * 5 / 8 } else { 0 };
             if marked == 0 {
                 block.cell_size.set(0);

@@ -48,6 +48,7 @@ pub struct Tracer {
     pub(crate) rescanned: Vec<usize>,
     /// How many values it has been given.
     pub(crate) visits: usize,
+    pub(crate) is_minor: bool,
 }
 
 impl Tracer {
@@ -62,6 +63,7 @@ impl Tracer {
             after_sweep: Vec::new(),
             rescanned: Vec::new(),
             visits: 0,
+            is_minor: false,
         }
     }
 
@@ -73,6 +75,11 @@ impl Tracer {
     pub(crate) unsafe fn contents(&mut self, cell: usize) {
         // SAFETY: a cell is traced by its own class.
         unsafe { (Class::of_cell(cell).trace)(cell, self) }
+    }
+
+    /// Whether all that earlier collections have marked stays marked, and so need not be reported again.
+    pub fn keeps_marks(&self) -> bool {
+        self.is_minor
     }
 
     /// How many cells are marked but not yet traced.

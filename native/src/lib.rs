@@ -19,6 +19,7 @@ pub mod exiting;
 pub mod fault;
 pub mod floats;
 mod helper;
+pub mod huge_pages;
 pub mod interposing;
 pub mod interrupt;
 pub mod leaf;

@@ -11,7 +11,7 @@ use perigord_engine::Env;
 use perigord_engine::host::resume_main;
 use perigord_engine::snapshot::NEW_INPUT_OPTION;
 use perigord_instruments::Debugger;
-use perigord_native::{descriptor, fault, spawn_helper, stack, stdio};
+use perigord_native::{descriptor, fault, huge_pages, spawn_helper, stack, stdio};
 
 use super::arguments::{Manner, Resume, Run};
 use super::pausing::OWN_DESCRIPTORS;
@@ -148,12 +148,27 @@ fn start(context: &Context, arguments: &Run) -> Result<i32> {
         return context.run(language.unwrap_or("js"), &Source::new("<eval>", &**code));
     }
     let path = Path::new(&arguments.words[0]);
+    // Bitcode's `malloc` stays as a native build's would be, and a limit counts every page.
+    if arguments.manner.limits.max_heap.is_none()
+        && language.map_or_else(|| is_script(context, path), |it| it == "js")
+    {
+        huge_pages::advise();
+    }
     match language {
         Some(language) => {
             context.run(language, &context.0.enter(|thread| Env::read(thread, path))?)
         }
         None => context.run_file(path),
     }
+}
+
+fn is_script(context: &Context, path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    let is_among = |extensions: &[&str]| extensions.iter().any(|it| extension == *it);
+    context
+        .0
+        .enter(|thread| Ok(is_among(Env::of(thread).language(thread, "js")?.extensions())))
+        .unwrap_or(false)
 }
 
 pub(super) fn status_of(result: Result<i32>) -> i32 {

@@ -1,6 +1,7 @@
 //! The builder as a [`Machine`]: each step is checked and recorded.
 #![allow(unsafe_code)]
 
+use super::Inputs;
 use std::iter::repeat_n;
 use std::sync::Arc;
 
@@ -92,8 +93,10 @@ impl Builder {
     }
 
     fn address(&self, base: Operand, index: Option<Operand>) -> SmallVec<[Input; 2]> {
-        let inputs: SmallVec<_> =
-            [base].into_iter().chain(index).map(|it| self.input(it)).collect();
+        let inputs = match index {
+            Some(index) => [self.input(base), self.input(index)].into_inputs(),
+            None => [self.input(base)].into_inputs(),
+        };
         if !matches!(self.type_of(base), Type::I64 | Type::Value) {
             self.report(format!("an address cannot be {}", self.type_of(base)));
         }

@@ -5,7 +5,7 @@ use std::any::TypeId;
 use std::hash::{Hash, Hasher};
 
 use perigord_heap::Value;
-use smallvec::SmallVec;
+
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{Machine, Step};
@@ -19,7 +19,8 @@ use crate::{
 /// A digest of a case's steps, unless they hold Rust data, which cannot be compared. Functions and
 /// assumptions count by their addresses, so it stands for a recipe only while that lives.
 pub(crate) fn digest_of_steps<C: Case>(case: &C, operands: usize) -> Option<u128> {
-    let mut spelling = Spelling { operands, steps: 0, text: SmallVec::new(), is_opaque: false };
+    let mut spelling =
+        Spelling { operands, steps: 0, text: Vec::with_capacity(1024), is_opaque: false };
     spelling.step(b't', (TypeId::of::<C>(), operands));
     let result = case.run(&mut spelling).ok()?;
     spelling.step(b'r', result.untyped().0);
@@ -29,13 +30,14 @@ pub(crate) fn digest_of_steps<C: Case>(case: &C, operands: usize) -> Option<u128
 struct Spelling {
     operands: usize,
     steps: usize,
-    text: SmallVec<[u8; 1024]>,
+    text: Vec<u8>,
     is_opaque: bool,
 }
 
 impl Sealed for Spelling {}
 
 impl Hasher for Spelling {
+    #[inline(always)]
     fn write(&mut self, bytes: &[u8]) {
         self.text.extend_from_slice(bytes);
     }

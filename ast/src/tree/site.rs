@@ -231,6 +231,8 @@ pub struct Site {
     /// It always misses, and leads to the first case.
     head: Head,
     gave_up: AtomicBool,
+    /// Whether it may refer to something that no collection has marked.
+    is_fresh: AtomicBool,
     /// The address of the cell that traces it.
     owner: usize,
     operation: Box<dyn Operation>,
@@ -284,6 +286,7 @@ impl Site {
             owner: owner.to_bits() as usize,
             head: Head::new(|_, _, _| pair(0, MISSED)),
             gave_up: false.into(),
+            is_fresh: true.into(),
             operation,
             history: Mutex::default(),
         }
@@ -362,6 +365,7 @@ impl Site {
         history.misses += 1;
         drop(history);
         self.operation.specialise(thread, &mut attach, operands);
+        self.is_fresh.store(true, Relaxed);
         perigord_heap::cards::dirty(self.owner);
         let added: SmallVec<[_; 1]> =
             attach.added.into_iter().collect::<Result<_, _>>().map_err(|misuse| {
@@ -432,6 +436,10 @@ impl Site {
     }
 
     pub(crate) fn trace(&self, tracer: &mut Tracer) {
+        if tracer.keeps_marks() && !self.is_fresh.load(Relaxed) {
+            return;
+        }
+        self.is_fresh.store(false, Relaxed);
         self.operation.trace(tracer);
         let history = self.history.lock();
         for Entry { case, recipe, .. } in &history.attached {

@@ -21,7 +21,9 @@ pub(crate) static FUNCTION_PROTOTYPE: Intrinsic = Intrinsic::custom(|cx| {
         let function = args.this.require_callable(cx)?;
         match args.at(1) {
             Value::UNDEFINED | Value::NULL => function.call_through(cx, args.at(0), &[]),
-            list => function.call_through(cx, args.at(0), &argument_list(cx, list)?),
+            list => {
+                array_like(cx, list)?.with_list(cx, |it| function.call_through(cx, args.at(0), it))
+            }
         }
     }),
     Member::method("bind", 1, bind),
@@ -66,10 +68,10 @@ fn restricted(cx: Cx) -> Value {
     Own::accessor_pair(cx, thrower, thrower, RESTRICTED).value
 }
 
-/// CreateListFromArrayLike.
-pub(super) fn argument_list(cx: Cx, list: Value) -> Res<RootedVec> {
+/// What CreateListFromArrayLike accepts.
+pub(super) fn array_like(cx: Cx, list: Value) -> Res<Obj> {
     match list.unpack() {
-        Type::Object(_) | Type::Foreign => list.to_object(cx)?.to_list(cx),
+        Type::Object(_) | Type::Foreign => list.to_object(cx),
         _ => cx.type_error("CreateListFromArrayLike called on non-object"),
     }
 }

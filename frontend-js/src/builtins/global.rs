@@ -113,18 +113,25 @@ fn malformed<T>(cx: Cx) -> Res<T> {
     cx.throw_error(ErrorKind::Uri, "URI malformed")
 }
 
+fn push_escape(text: &mut Text, byte: u8) {
+    let digit = |nibble: u8| b"0123456789ABCDEF"[usize::from(nibble)];
+    [b'%', digit(byte >> 4), digit(byte & 15)].into_iter().for_each(|it| text.push(it.into()));
+}
+
 pub(super) fn encode_uri(cx: Cx, value: Value, kept: &str) -> Res {
     let (source, mut text) = (value.to_str(cx)?, Text::default());
     for point in code_points(source.units()) {
         match char::from_u32(point) {
             None => return malformed(cx),
-            Some(c) if c.is_ascii_alphanumeric() || "-_.!~*'()".contains(c) || kept.contains(c) => {
+            Some(c)
+                if c.is_ascii_alphanumeric()
+                    || c.is_ascii_punctuation()
+                        && "-_.!~*'()".chars().chain(kept.chars()).any(|it| it == c) =>
+            {
                 text.push(point as u16);
             }
             Some(c) => {
-                for byte in c.encode_utf8(&mut [0; 4]).bytes() {
-                    text.push_str(&format!("%{byte:02X}"));
-                }
+                c.encode_utf8(&mut [0; 4]).bytes().for_each(|byte| push_escape(&mut text, byte));
             }
         }
     }
@@ -164,7 +171,7 @@ pub(super) fn escape(cx: Cx, args: &Args) -> Res {
             Ok(byte) if byte.is_ascii_alphanumeric() || b"@*_+-./".contains(&byte) => {
                 text.push(unit)
             }
-            Ok(byte) => text.push_str(&format!("%{byte:02X}")),
+            Ok(byte) => push_escape(&mut text, byte),
             Err(_) => text.push_str(&format!("%u{unit:04X}")),
         }
     }

@@ -1,5 +1,6 @@
 //! The iterators of arrays, strings and the values of other languages.
 
+use super::binary::Typed;
 pub(crate) use super::iterator_helpers::ITERATOR_PROTOTYPE;
 use crate::objects::text::{code_point_at, substring};
 use crate::prelude::*;
@@ -63,12 +64,17 @@ pub(super) fn iterate_array(cx: Cx, target: Obj, part: Part, index: u64) -> Obj 
 fn step_array(cx: Cx, this: Value) -> Res<Option<Value>> {
     let state = state::<ArrayIterator>(cx, this)?;
     let Some(target) = state.target.get() else { return Ok(None) };
-    if state.part == Part::Values
-        && target.kind() == Kind::Array
+    if target.kind() == Kind::Array
         && let Some(item) = target.element(state.index.get() as usize)
     {
-        state.index.update(|index| index + 1);
-        return Ok(Some(item));
+        let index = state.index.replace(state.index.get() + 1);
+        return Ok(Some(state.part.of(cx, index.into(), item)));
+    }
+    if let Some(typed) =
+        Typed::of(target.into()).filter(|it| (state.index.get() as usize) < it.length)
+    {
+        let index = state.index.replace(state.index.get() + 1);
+        return Ok(Some(state.part.of(cx, index.into(), typed.get(cx, index as usize))));
     }
     let length = match target.exotic(cx) {
         Some(exotic) => exotic.iterated_length(cx, target)?,

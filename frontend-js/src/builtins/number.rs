@@ -82,6 +82,10 @@ fn digits(x: f64, count: Option<usize>) -> (String, i32) {
         (digits.replace('.', ""), exponent.parse().unwrap_or(0))
     };
     let Some(count) = count else { return split(format!("{:e}", x.abs())) };
+    // Only a tie, which shows as a 5, is rounded otherwise than Rust does it.
+    if !split(format!("{:.count$e}", x.abs())).0.ends_with('5') {
+        return split(format!("{:.*e}", count - 1, x.abs()));
+    }
     // No double has more significant digits than this.
     let (exact, exponent) = split(format!("{:.770e}", x.abs()));
     if exact.as_bytes()[count] < b'5' {

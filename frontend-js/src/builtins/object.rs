@@ -251,7 +251,9 @@ pub(super) fn to_descriptor(cx: Cx, value: Value) -> Res<Descriptor> {
 
 /// FromPropertyDescriptor.
 pub(super) fn from_descriptor(cx: Cx, descriptor: Descriptor) -> Value {
-    let object = cx.object();
+    static SHAPE: CacheId = CacheId::new();
+    let room = || cx.initial_shape(Some(OBJECT_PROTOTYPE.get(cx)), 0, 4);
+    let object = JsObject::with_shape(cx.heap(), cx.cached_cell(&SHAPE, room));
     let fields = [
         (&names::VALUE, descriptor.value),
         (&names::WRITABLE, descriptor.writable.map(Value::bool)),
@@ -261,7 +263,7 @@ pub(super) fn from_descriptor(cx: Cx, descriptor: Descriptor) -> Value {
         (&names::CONFIGURABLE, descriptor.configurable.map(Value::bool)),
     ];
     for (name, value) in fields {
-        value.inspect(|&value| object.put(cx, name, value, Flags::ALL));
+        value.inspect(|&value| object.add(cx.heap(), name.value(cx), Flags::ALL.0, value));
     }
     object.into()
 }

@@ -1,6 +1,6 @@
 //! `Proxy`: each internal method asks the handler, and checks the answer against the target.
 
-use super::function::{FUNCTION_PROTOTYPE, argument_list};
+use super::function::{FUNCTION_PROTOTYPE, array_like};
 use super::object::{from_descriptor, to_descriptor};
 use super::support::{record, require_new};
 use crate::objects::proxy::{Proxy, parts};
@@ -221,7 +221,7 @@ impl Exotic for ProxyMethods {
         let trap = find_trap!(cx, proxy, "ownKeys")?;
         let Some(answer) = trap.call(cx, &[])? else { return trap.target.keys(cx) };
         let mut keys = Keys::new(cx);
-        for &key in argument_list(cx, answer)?.iter() {
+        for &key in array_like(cx, answer)?.to_list(cx)?.iter() {
             let is_valid = key.is::<Str>() || key.is::<Symbol>();
             trap.require(cx, is_valid, "gave an invalid property name")?;
             keys.push(key.to_key(cx)?);

@@ -1,6 +1,6 @@
 //! `Reflect`.
 
-use super::function::argument_list;
+use super::function::array_like;
 use super::object::{describe_own, own_keys, prototype_of, to_descriptor, to_prototype};
 use super::support::object_argument;
 use crate::prelude::*;
@@ -15,11 +15,8 @@ pub(super) static REFLECT: Intrinsic = Intrinsic::plain(&[
         Ok(target.delete(cx, key)?.into())
     }),
     Member::method("apply", 3, |cx, args| {
-        args.at(0).require_callable(cx)?.call_through(
-            cx,
-            args.at(1),
-            &argument_list(cx, args.at(2))?,
-        )
+        let function = args.at(0).require_callable(cx)?;
+        array_like(cx, args.at(2))?.with_list(cx, |it| function.call_through(cx, args.at(1), it))
     }),
     Member::method("construct", 2, construct),
     Member::method("get", 2, |cx, args| {
@@ -66,10 +63,7 @@ fn construct(cx: Cx, args: &Args) -> Res {
     if let Some(other) = [args.at(0), new_target].into_iter().find(|it| !it.is_constructor()) {
         return cx.type_error(format!("{} is not a constructor", other.describe(cx)));
     }
-    crate::objects::function::construct_through(
-        cx,
-        args.at(0),
-        &argument_list(cx, args.at(1))?,
-        new_target,
-    )
+    array_like(cx, args.at(1))?.with_list(cx, |it| {
+        crate::objects::function::construct_through(cx, args.at(0), it, new_target)
+    })
 }

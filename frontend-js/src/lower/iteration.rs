@@ -8,6 +8,7 @@ use crate::objects::foreign::array_advice;
 use crate::ops::compare::is_object_type;
 use crate::ops::element::ReadElement;
 use crate::ops::read::IsPlainArray;
+use crate::ops::step::Advance;
 use crate::ops::{Effects, Machine, Memory, Objects, Reg, Val};
 use crate::prelude::*;
 use crate::syntax::scope::ScopeKind;
@@ -122,16 +123,7 @@ impl Lower<'_> {
             this.site(ReadElement, &[cursor.iterator, key])
         };
         let directly = |this: &mut Self| {
-            let item = built(this.b.builtin(
-                "next",
-                Effects::ANY,
-                (cursor.iterator, cursor.next),
-                |thread, (iterator, next)| {
-                    Ok(Iter { iterator, next }
-                        .step_through(Cx::of(thread))?
-                        .unwrap_or(Value::EMPTY))
-                },
-            ));
+            let item = this.site(Advance, &[cursor.iterator, cursor.next]);
             this.wait_in_call("@step");
             let is_past = this.is(item, Value::EMPTY);
             this.goto_if(is_past, end);

@@ -3,8 +3,9 @@
 use super::references::Reference;
 use super::routines::members;
 use super::{Expr, Lower, Naming};
-use crate::ops::Val;
 use crate::ops::element::ReadElement;
+use crate::ops::write::Define;
+use crate::ops::{Memory, Val};
 use crate::prelude::*;
 use oxc_ast::ast::{
     self, AssignmentTarget, AssignmentTargetMaybeDefault, AssignmentTargetProperty, BindingPattern,
@@ -240,7 +241,8 @@ impl Lower<'_> {
                     this.b.branch(is_done, end, head);
                     this.b.switch_to(head);
                     let item = this.step(cursor, end, true);
-                    this.append(Some(array), &[item]);
+                    let length = this.b.array_length(array);
+                    this.site(Define(Flags::ALL), &[array, length, item]);
                     this.b.jump(head);
                     this.b.switch_to(end);
                     array

@@ -23,6 +23,8 @@ pub(crate) struct Agent {
     pub plain_prototypes: Assumption,
     /// The same, of the prototypes of plain objects, arrays and strings.
     pub plain_built_ins: Assumption,
+    /// No object has got another prototype after it became one, so the shapes' ancestries are right.
+    pub fixed_ancestry: Assumption,
     /// How often the keys of any prototype have changed.
     pub prototype_changes: Cell<u64>,
     pub access_table: Cell<Option<AccessTable>>,
@@ -55,6 +57,7 @@ impl Default for Agent {
             jobs: RefCell::default(),
             plain_prototypes: Assumption::new("no prototype has elements"),
             plain_built_ins: Assumption::new("no built-in prototype has elements"),
+            fixed_ancestry: Assumption::new("no prototype has got another"),
             prototype_changes: Cell::new(0),
             access_table: Cell::new(None),
             look_ups: Cell::new(0),

@@ -426,6 +426,12 @@ fn parse_prefixed(text: &str) -> Option<num_bigint::BigInt> {
 
 /// StringToNumber.
 pub(crate) fn string_to_number(units: Units<'_>) -> f64 {
+    if let Units::Latin1(digits @ [_, ..]) = units
+        && digits.len() < 16
+        && digits.iter().all(u8::is_ascii_digit)
+    {
+        return digits.iter().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0')) as f64;
+    }
     // A long text that is no number mostly shows that at once.
     let may_start = |unit: u16| is_space(unit) || matches!(unit, 0x2B..=0x39 | 0x49);
     if !units.get(0).is_none_or(may_start) {

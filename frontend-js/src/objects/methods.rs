@@ -240,6 +240,22 @@ impl JsObject {
         }
     }
 
+    /// Gives `then` what [`to_list`](Self::to_list) would, on the stack if that is short.
+    #[inline]
+    pub fn with_list(&self, cx: Cx, then: impl FnOnce(&[Value]) -> Res) -> Res {
+        let (mut few, elements) = ([Value::UNDEFINED; 8], self.elements());
+        match self.readable_length(cx).and_then(|length| few.get_mut(..length)) {
+            Some(few) => {
+                few.iter_mut()
+                    .zip(elements.iter())
+                    .filter(|it| !it.1.get().is_empty())
+                    .for_each(|(it, slot)| *it = slot.get());
+                then(few)
+            }
+            None => then(&self.to_list(cx)?),
+        }
+    }
+
     /// CreateListFromArrayLike.
     pub fn to_list(&self, cx: Cx) -> Res<RootedVec> {
         /// More arguments than this would not fit on node's stack either.

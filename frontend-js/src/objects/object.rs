@@ -172,13 +172,15 @@ impl Cx<'_> {
         // Cells grow two slots at a time.
         let inline = (reserved + properties).min(Shape::MAX_INLINE) | 1;
         watches.initial_shape(kind, inline, || {
-            Shape::root::<JsObject>(
-                self.heap(),
-                kind,
-                prototype.map_or(Value::NULL, Value::from),
-                reserved,
-                inline,
-            )
+            let parent = prototype.map_or(Value::NULL, Value::from);
+            let root = Shape::root::<JsObject>(self.heap(), kind, parent, reserved, inline);
+            if Kind::of(kind) != Kind::Proxy {
+                root.ancestry().set(
+                    prototype
+                        .map_or(0, |it| it.shape().ancestry().get() | Shape::ancestor_bit(parent)),
+                );
+            }
+            root
         })
     }
 

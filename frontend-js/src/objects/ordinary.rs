@@ -30,6 +30,9 @@ impl JsObject {
         let properties = self.shape().inline_capacity() - self.kind().reserved_slots();
         let root = cx.initial_shape(prototype, self.shape().kind(), properties);
         self.everything_changes(cx);
+        if self.has_trait(traits::PROTOTYPE) {
+            cx.agent.fixed_ancestry.invalidate();
+        }
         self.may_pass_on_elements(cx, false);
         (**self).set_prototype(cx.heap(), root.prototype(), Some(root));
         true

@@ -203,6 +203,7 @@ fn change_prototype(object: Obj, prototype: Option<Obj>, input: &mut Loader) {
     prototype.inspect(|it| _ = it.become_prototype(cx));
     object.everything_changes(cx);
     object.may_pass_on_elements(cx, false);
+    cx.agent.fixed_ancestry.invalidate();
     (**object).set_prototype(cx.heap(), prototype.map_or(Value::NULL, Value::from), None);
     input.later(move |_| {
         let mut seen = FxHashSet::default();

@@ -156,10 +156,7 @@ pub(crate) fn find(haystack: Units<'_>, needle: Units<'_>, start: usize) -> Opti
             rest.iter().position(|&it| it == byte)
         }
         (Units::Latin1(rest), Units::Latin1(&[byte])) => memchr::memchr(byte, rest),
-        (Units::Utf16(rest), _) if needle.len() == 1 => {
-            checkpoint_for(rest.len());
-            rest.iter().position(|&it| it == first)
-        }
+
         // Making a searcher takes longer than this.
         (Units::Latin1(rest), Units::Latin1(needle @ [byte, ..]))
             if rest.len() * needle.len() <= 4096 =>
@@ -171,6 +168,15 @@ pub(crate) fn find(haystack: Units<'_>, needle: Units<'_>, start: usize) -> Opti
         (rest, _) if needle.len() > SHORT_NEEDLE => {
             end_of_first(rest.iter(), needle.len(), |at| needle.get(at))
                 .map(|end| end - needle.len())
+        }
+        (Units::Utf16(rest), _) => {
+            // A whole chunk is compared with no branch, and so in vectors.
+            let has_first =
+                |chunk: &[u16]| chunk.iter().fold(false, |has, &it| has | (it == first));
+            let chunks =
+                paced(rest[..=last - start].chunks(16).enumerate()).filter(|it| has_first(it.1));
+            let mut places = chunks.flat_map(|(index, chunk)| 16 * index..16 * index + chunk.len());
+            places.find(|&at| rest[at] == first && occurs_at(Units::Utf16(rest), needle, at))
         }
         (rest, _) => paced(0..last - start + 1)
             .find(|&at| rest.get(at) == Some(first) && occurs_at(rest, needle, at)),
@@ -305,8 +311,28 @@ pub(crate) fn hexadecimal(units: Units<'_>, start: usize, count: usize) -> Optio
     })
 }
 
+/// Nothing if some code unit's case depends on its neighbours, or is not one code unit.
+fn change_each_case(units: Units<'_>, to_upper: bool) -> Option<Text> {
+    fn only(mut characters: impl ExactSizeIterator<Item = char>) -> Option<u16> {
+        u16::try_from(characters.next().filter(|_| characters.len() == 0)?).ok()
+    }
+    let mut text = Text::default();
+    for unit in paced(units.iter()) {
+        text.push(match char::from_u32(unit.into()).filter(|&it| it != 'Σ')? {
+            ascii @ ..'\u{80}' if to_upper => ascii.to_ascii_uppercase() as u16,
+            ascii @ ..'\u{80}' => ascii.to_ascii_lowercase() as u16,
+            other if to_upper => only(other.to_uppercase())?,
+            other => only(other.to_lowercase())?,
+        });
+    }
+    Some(text)
+}
+
 pub(crate) fn change_case(cx: Cx, text: Gc<Str>, to_upper: bool) -> Res {
     let Some(ascii) = text.units().as_ascii() else {
+        if let Some(changed) = change_each_case(text.units(), to_upper) {
+            return changed.finish(cx);
+        }
         let change = if to_upper { str::to_uppercase } else { str::to_lowercase };
         return map_well_formed(text.units(), change).finish(cx);
     };

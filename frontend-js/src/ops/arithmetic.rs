@@ -327,6 +327,12 @@ cases! {
         Ok(m.box_double(result))
     }
 
+    /// `+x` of a string.
+    Parsed |self, m| {
+        m.guard_string(m.operand(0))?;
+        m.builtin("ToNumber", Effects::PURE, (m.operand(0),), |thread, (text,)| Ok(Value::from(text.to_number(Cx::of(thread))?)))
+    }
+
     /// `+x` of a boolean.
     Bit |self, m| {
         let (is_true, is_false) = (m.eq(m.operand(0), Value::TRUE), m.eq(m.operand(0), Value::FALSE));
@@ -357,6 +363,7 @@ impl<const OP: u8> Op for Unary<OP> {
                 site.add(UnaryNumber::<OP>);
             }
             _ if operands[0].is_number() => site.replace(UnaryNumber::<OP>),
+            _ if OP == PLUS && operands[0].is::<Str>() => site.add(Parsed),
             _ if OP == PLUS && [Value::TRUE, Value::FALSE].contains(&operands[0]) => site.add(Bit),
             _ => {}
         }

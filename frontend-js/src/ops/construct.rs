@@ -19,7 +19,7 @@ cases! {
     }
 }
 
-/// `new Array()`, or with a length that is small enough to be sure of.
+/// `new Array` of its elements, or with a length that is small enough to be sure of.
 struct NewArray(Value, Gc<Shape>);
 
 impl NewArray {
@@ -29,8 +29,7 @@ impl NewArray {
         let is_length = |it: &Value| it.as_int().is_some_and(|n| (0..Self::LONGEST).contains(&n));
         cx.library().array.peek(cx).map(Value::from) == Some(operands[0])
             && operands[1] == operands[0]
-            && operands.len() <= 3
-            && operands[2..].iter().all(is_length)
+            && (operands.len() != 3 || is_length(&operands[2]))
     }
 }
 
@@ -38,9 +37,12 @@ impl Case for NewArray {
     fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
         m.guard_eq(m.operand(0), self.0, "another constructor")?;
         m.guard_eq(m.operand(1), self.0, "a subclass")?;
-        if m.operand_count() == 2 {
-            let length = m.value(0);
-            return Ok(m.new_object(self.1, None, &[length], LENGTHS));
+        if m.operand_count() != 3 {
+            let (elements, length) = (
+                m.new_buffer(&m.operands()[2..], |_| Region::ITEMS),
+                m.value(m.operand_count() - 2),
+            );
+            return Ok(m.new_object(self.1, Some(elements), &[length], LENGTHS));
         }
         let length = m.guard_int(m.operand(2))?;
         let is_small = m.lt_unsigned(length, Self::LONGEST);

@@ -326,6 +326,32 @@ impl Op for WriteElement {
     }
 }
 
+/// Whether an object has a name, if the shapes of it and its prototypes say so.
+#[inline]
+fn has_by_shapes(cx: Cx, object: Value, name: Value) -> Option<bool> {
+    let key = Key::known(name).filter(|it| it.raw().is_cell() && !it.is_private())?;
+    for holder in object.as_object()?.chain() {
+        if !holder.is_ordinary() || holder.has_trait(traits::LAZY) {
+            return None;
+        } else if holder.shape().lookup(key.raw()).is_some() || holder.is_array_length(cx, key) {
+            return Some(true);
+        }
+    }
+    Some(false)
+}
+
+cases! {
+    HasName |self, m| {
+        let effects = Effects::PURE.reading(Region::HEADER);
+        let answer = m.builtin("in", effects, (m.operand(0), m.operand(1)), |thread, (object, name)| {
+            Ok(has_by_shapes(Cx::of(thread), object, name).map_or(Value::EMPTY, Value::bool))
+        })?;
+        let is_unusual = m.eq(answer, Value::EMPTY);
+        m.guard_not(is_unusual, "an unusual object or key")?;
+        Ok(answer)
+    }
+}
+
 /// `key in object`.
 pub(crate) struct Has;
 
@@ -338,8 +364,8 @@ impl Op for Has {
             (readable_shape(operands[0]), index_of(operands[1]), plain.holds())
         {
             site.add(Probe::<true>(shape, plain.clone(), wide));
-        } else if let Some(key) =
-            constant_key(cx, site, operands[1]).filter(|_| operands[0].is_object())
+        } else if let Some(key) = constant_key(cx, site, operands[1])
+            .filter(|_| operands[0].is_object() && site.cases() + 1 < Self::LIMIT)
             && let Some((mut conditions, found)) = look_up(cx, operands[0], key)
         {
             let is_there = found.is_some();
@@ -347,6 +373,8 @@ impl Op for Has {
                 .assumptions
                 .extend(found.and_then(|found| found.watch).map(|watch| watch.layout));
             ForKey(site, operands[1]).take(Known(conditions, is_there.into()));
+        } else if has_by_shapes(cx, operands[0], operands[1]).is_some() {
+            site.add(HasName);
         }
     }
 

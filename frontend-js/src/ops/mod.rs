@@ -18,6 +18,7 @@ pub(crate) mod property;
 pub(crate) mod read;
 pub(crate) mod rest;
 pub(crate) mod spread;
+pub(crate) mod step;
 pub(crate) mod typed;
 pub(crate) mod write;
 

@@ -11,7 +11,7 @@ use crate::objects::descriptor::Accessor;
 use crate::objects::function::{instance_of, is_original};
 use crate::objects::hooks::Binding;
 use crate::prelude::*;
-use perigord_engine::Place;
+use perigord_engine::{Place, Reg, Region, layout};
 
 /// A data property of the receiver itself.
 struct OwnSlot {
@@ -291,6 +291,14 @@ impl Op for ReadPrivate {
     }
 }
 
+cases! {
+    SuperGetter(Conditions, Value, Target) keeps(0, 2) |self, m| {
+        self.0.guard(m, m.operand(0))?;
+        let cells = [m.value(self.1), m.operand(2)];
+        self.2.call(m, &cells)
+    }
+}
+
 /// The method of a `super.key(...)` call, or any other `super` property. The operands are the home
 /// object, the key and `this`.
 pub(crate) struct ReadSuper;
@@ -306,12 +314,15 @@ impl Op for ReadSuper {
             return;
         };
         let mut assumptions = vec![home.watch(cx, name.key(cx)).layout];
-        if let Some(Some(found)) = search(cx, parent, name.key(cx), &mut assumptions)
-            && let Some(method) =
-                found.constant(&mut assumptions).filter(|_| found.own.accessor().is_none())
-        {
-            let receiver = Receiver::Shape(home.shape());
-            site.add(Keyed(operands[1], Known(Conditions { receiver, assumptions }, method)));
+        let Some(Some(found)) = search(cx, parent, name.key(cx), &mut assumptions) else { return };
+        let Some(value) = found.constant(&mut assumptions) else { return };
+        let conditions = Conditions { receiver: Receiver::Shape(home.shape()), assumptions };
+        match found.own.accessor().map(|it| (it.get, Target::of(cx, it.get))) {
+            None => site.add(Keyed(operands[1], Known(conditions, value))),
+            Some((getter, Some(target))) => {
+                site.add(Keyed(operands[1], SuperGetter(conditions, getter, target)))
+            }
+            Some((_, None)) => {}
         }
     }
 
@@ -394,24 +405,25 @@ impl InstanceOf {
 }
 
 cases! {
-    /// Walks the prototypes of any value that has no proxy among them.
-    Inherits(Obj, Vec<Assumption>) |self, m| {
+    /// Walks the prototypes of any value that has no proxy among them, unless its shape's ancestry says no.
+    Inherits(Obj, Vec<Assumption>, Assumption) |self, m| {
         self.1.iter().try_for_each(|assumption| m.assume(assumption))?;
-        let prototype = m.value(self.0);
-        let effects = Effects::PURE.reading(perigord_engine::Region::HEADER);
-        let answer = m.builtin(
-            "instanceof",
-            effects,
-            (m.operand(0), prototype),
-            |_, (value, prototype)| {
-                let mut chain =
-                    std::iter::successors(value.as_object(), |object| object.prototype());
-                let last = chain.find(|object| {
-                    object.kind() == Kind::Proxy || object.shape().prototype() == prototype
-                });
-                Ok(last.map_or(0, |object| if object.kind() == Kind::Proxy { -1 } else { 1 }))
-            },
-        )?;
+        let (value, prototype) = (m.operand(0), m.value(self.0));
+        let is_object = m.is_a::<JsObject>(value)?;
+        let may_inherit = m.if_else(is_object, |m| {
+            let shape: Reg<i64> = m.read_field(Region::HEADER, value, 0);
+            let ancestry: Reg<i64> = m.read_field(Region::HEADER, shape, layout::SHAPE_ANCESTRY);
+            let is_right = m.holds(&self.2);
+            let ancestry = m.select(is_right, ancestry, -1);
+            let bit = m.and(ancestry, Shape::ancestor_bit(self.0.into()) as i64);
+            Ok(m.ne(bit, 0))
+        }, |m| Ok(m.constant(false)))?;
+        let walk = |m: &mut M| m.builtin("instanceof", Effects::PURE.reading(Region::HEADER), (value, prototype), |_, (value, prototype)| {
+            let mut chain = std::iter::successors(value.as_object(), |object| object.prototype());
+            let last = chain.find(|it| it.kind() == Kind::Proxy || it.shape().prototype() == prototype);
+            Ok(last.map_or(0, |object| if object.kind() == Kind::Proxy { -1 } else { 1 }))
+        });
+        let answer = m.if_else(may_inherit, walk, |m| Ok(m.constant(0)))?;
         let is_known = m.ge(answer, 0);
         m.guard(is_known, "a proxy")?;
         let holds = m.ne(answer, 0);
@@ -437,7 +449,10 @@ impl Op for InstanceOf {
             || chain.len() > 16
             || chain.first().is_none_or(|object| object.shape().is_unique())
         {
-            return site.add(Keyed(operands[1], Inherits(prototype, assumptions)));
+            return site.add(Keyed(
+                operands[1],
+                Inherits(prototype, assumptions, cx.agent.fixed_ancestry.clone()),
+            ));
         }
         // A watch on any key ends when the object's prototype changes.
         assumptions

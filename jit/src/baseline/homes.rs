@@ -31,7 +31,7 @@ impl Home {
     }
 }
 
-pub(super) type Inputs = SmallVec<[Home; 8]>;
+pub(super) type Inputs = SmallVec<[Home; 4]>;
 
 pub(super) struct Homes {
     of_variable: SmallVec<[Home; 24]>,
@@ -65,13 +65,14 @@ impl Homes {
     fn new(tree: &Tree, first_slot: u32, given: impl Fn(Variable) -> Option<Home>) -> Homes {
         let lives = lives(tree);
         let mut waiting: SmallVec<[Variable; 24]> = SmallVec::new();
-        let mut home = |variable: Variable| {
-            given(variable).unwrap_or_else(|| {
-                waiting.extend((lives[variable as usize].mentions > 0).then_some(variable));
-                Home::Constant(0)
-            })
-        };
-        let mut of_variable: SmallVec<_> = (0..lives.len() as Variable).map(&mut home).collect();
+        let mut of_variable = SmallVec::from_elem(Home::Constant(0), lives.len());
+        for ((variable, home), life) in (0..).zip(&mut of_variable).zip(&lives) {
+            match given(variable) {
+                Some(given) => *home = given,
+                None if life.mentions > 0 => waiting.push(variable),
+                None => {}
+            }
+        }
         waiting.sort_unstable_by_key(|&variable| lives[variable as usize].first);
         // The last steps in which each register and each slot is needed.
         let (mut registers, mut slots) = ([0; VARIABLES.len()], SmallVec::<[u32; 8]>::new());
@@ -106,7 +107,13 @@ impl Homes {
             Input::Constant(_, bits) => Home::Constant(bits),
             Input::Variable(variable) => self.of(variable),
         };
-        inputs.iter().map(home).collect()
+        // A loop of pushes would have each wait for the last.
+        let mut few = [Home::Constant(0); 4];
+        match few.get_mut(..inputs.len()) {
+            Some(used) => used.iter_mut().zip(inputs).for_each(|(it, input)| *it = home(input)),
+            None => return inputs.iter().map(home).collect(),
+        }
+        Inputs::from_buf_and_len(few, inputs.len())
     }
 
     /// Notes which flags hold a test's result, or that a variable is a constant.
@@ -127,9 +134,8 @@ fn reads_flags(block: &Block, statement: Option<&Statement>) -> bool {
 }
 
 fn lives(tree: &Tree) -> SmallVec<[Life; 24]> {
-    let mut lives: SmallVec<[Life; 24]> =
-        SmallVec::from_elem(Life::default(), tree.variables.len());
-    let (mut step, mut calls) = (0, 0);
+    let mut all: SmallVec<[Life; 24]> = SmallVec::from_elem(Life::default(), tree.variables.len());
+    let (lives, mut step, mut calls) = (&mut all[..], 0, 0);
     for block in &tree.blocks {
         let mut tested = None;
         for statement in block.statements.iter().map(Some).chain([None]) {
@@ -148,15 +154,16 @@ fn lives(tree: &Tree) -> SmallVec<[Life; 24]> {
                 life.is_tested_next = tested == Some(variable) && reads_flags(block, statement);
             }
             tested = statement.filter(|it| is_test(&it.action)).map(|it| it.outputs.start);
-            for variable in inputs.iter().filter_map(|it| it.variable()).chain(outputs) {
+            let mention = |variable: Variable| {
                 let life = &mut lives[variable as usize];
                 if life.mentions == 0 {
                     (life.first, life.calls) = (step, calls);
                 }
                 (life.last, life.meets_call) = (step, calls != life.calls);
                 life.mentions += 1;
-            }
+            };
+            inputs.iter().filter_map(|it| it.variable()).chain(outputs).for_each(mention);
         }
     }
-    lives
+    all
 }

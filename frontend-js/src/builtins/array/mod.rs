@@ -134,8 +134,13 @@ fn has_own_species(cx: Cx, original: Obj) -> bool {
 /// ArraySpeciesCreate, if that makes a short, plain array.
 #[inline]
 pub(super) fn short_like(cx: Cx, original: Value, length: Value) -> Option<Value> {
+    has_own_species(cx, original.as_object()?).then(|| short(cx, length))?
+}
+
+/// An array of holes, if the length is short.
+#[inline]
+pub(super) fn short(cx: Cx, length: Value) -> Option<Value> {
     let length = length.as_int().map(|it| it as usize).filter(|&it| it <= SHORT)?;
-    has_own_species(cx, original.as_object()?).then_some(())?;
     let holes =
         if length == 0 { Buffer::empty() } else { Buffer::new(cx.heap(), length, Value::EMPTY) };
     Some(cx.array_over(holes, length as u32).into())

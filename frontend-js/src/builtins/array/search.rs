@@ -10,6 +10,16 @@ pub(crate) fn at(cx: Cx, args: &Args, (array, length): ArrayLike) -> Res {
     index.map_or(Ok(Value::UNDEFINED), |index| element(cx, array, index))
 }
 
+/// `at`, if a plain array has the element.
+#[inline]
+pub(crate) fn plainly_at(cx: Cx, array: Value, index: Value) -> Option<Value> {
+    let (array, index) = (array.as_object()?, index.as_int()?);
+    let length = array.readable_length(cx)?;
+    let index =
+        if index < 0 { length.checked_sub(index.unsigned_abs() as usize)? } else { index as usize };
+    Some(array.element(index).unwrap_or_default())
+}
+
 /// A search among fewer elements, for a string shorter than this, needs no checkpoints.
 const FEW: usize = 256;
 

@@ -113,6 +113,11 @@ fn create_by_species(
     constructor: Value,
     arguments: &[Value],
 ) -> Res<Typed> {
+    if let [length] = arguments
+        && constructor == CONSTRUCTORS[original.element as usize].get(cx).value()
+    {
+        return Typed::new(cx, original.element, length.to_length(cx)? as usize, None);
+    }
     match create(cx, constructor, arguments)? {
         array if is_big(array.element) == is_big(original.element) => Ok(array),
         _ => cx.type_error("Content type mismatch"),
@@ -185,9 +190,19 @@ fn set(cx: Cx, args: &Args) -> Res {
     check(offset + length as f64 <= target.length as f64)?;
     match typed {
         Some(source) => target.copy_from(cx, offset as usize, source, 0..source.length)?,
-        None => (0..length).try_for_each(|index| {
-            target.set(cx, offset as usize + index as usize, element(cx, source, index)?)
-        })?,
+        None => {
+            // Until a script may have run, the target stays as it is.
+            let is_number = |index: &usize| {
+                source.kind() == Kind::Array && source.element(*index).is_some_and(Value::is_number)
+            };
+            let plain = paced(0..length as usize).take_while(is_number).count();
+            for (index, item) in (offset as usize..).zip(&source.elements()[..plain]) {
+                target.fill(index..index + 1, encode(cx, target.element, item.get())?);
+            }
+            (plain as u64..length).try_for_each(|index| {
+                target.set(cx, offset as usize + index as usize, element(cx, source, index)?)
+            })?
+        }
     }
     Ok(Value::UNDEFINED)
 }

@@ -72,7 +72,7 @@ impl Typed {
     }
 
     /// The same, after a script may have run.
-    #[inline]
+    #[inline(always)]
     pub fn now(self) -> Typed {
         Typed::of(self.object.into()).unwrap_or(self)
     }
@@ -235,7 +235,10 @@ fn construct(cx: Cx, args: &Args, element: ElementType) -> Res {
     let source = items_of(cx, source.into())?;
     let copy = Typed::new(cx, element, source.length(cx)? as usize, Some(prototype))?;
     for index in 0..copy.length {
-        copy.set(cx, index, array::element(cx, source, index as u64)?)?;
+        copy.fill(
+            index..index + 1,
+            encode(cx, element, array::element(cx, source, index as u64)?)?,
+        );
     }
     Ok(copy.object.into())
 }

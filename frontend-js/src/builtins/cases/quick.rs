@@ -2,10 +2,15 @@
 //! calls these directly, and keeps what it knows of the heap across them.
 
 use crate::builtins::array::{self, ARRAY_PROTOTYPE};
+use crate::builtins::boolean::BOOLEAN;
 use crate::builtins::collections::weak;
 use crate::builtins::function::FUNCTION_PROTOTYPE;
+use crate::builtins::number::NUMBER;
 use crate::builtins::object::{self, OBJECT, OBJECT_PROTOTYPE};
+use crate::builtins::string::STRING;
 use crate::objects::access_table::AccessTable;
+use crate::objects::convert::string_to_number;
+use crate::objects::foreign::is_foreign;
 use crate::objects::function::is_original;
 use crate::ops::call::For;
 use crate::ops::megamorphic::is_known_own;
@@ -91,9 +96,12 @@ pub(super) fn specialise(cx: Cx, site: &mut Attach, operands: &[Value]) -> Optio
         _ if is_call(operands[0]) => (operands[1], 2),
         _ => (operands[0], 1),
     };
-    let (owner, name) = function.data::<Native>().filter(|it| it.realm.is_none())?.member.get()?;
-    let is = |intrinsic: &Intrinsic| intrinsic.peek(cx) == Some(owner);
+    let native = function.data::<Native>().filter(|it| it.realm.is_none())?;
     let offer = Offer { cx, site, operands, first, probed: None };
+    let Some((owner, name)) = native.member.get() else {
+        return specialise_constructor(offer, function);
+    };
+    let is = |intrinsic: &Intrinsic| intrinsic.peek(cx) == Some(owner);
     match name {
         "hasOwnProperty" if is(&OBJECT_PROTOTYPE) => {
             Offer { probed: AccessTable::if_used(cx), ..offer }
@@ -124,6 +132,38 @@ pub(super) fn specialise(cx: Cx, site: &mut Attach, operands: &[Value]) -> Optio
         "has" if is(&weak::WEAK_MAP_PROTOTYPE) => {
             offer.attach(READS, |_, it| Some(weak::entry_of_object(it[0], it[1])?.is_some().into()))
         }
+        "has" if is(&weak::WEAK_SET_PROTOTYPE) => {
+            offer.attach(READS, |_, it| Some(weak::holds_object(it[0], it[1])?.into()))
+        }
+        "at" if is(&ARRAY_PROTOTYPE) => {
+            offer.attach(READS, |cx, it| array::search::plainly_at(cx, it[0], it[1]))
+        }
+        "is" if is(&OBJECT) => offer.attach(Effects::PURE, |_, it| {
+            (!is_foreign(it[1])).then(|| it[1].same_value(it[2]).into())
+        }),
+        "fromCodePoint" if is(&STRING) && operands.len() == first + 2 => offer
+            .attach(Effects::PURE, |cx, it| {
+                Some(Str::from_unit(cx.heap(), it[1].as_int()?.try_into().ok()?).into())
+            }),
+        _ => None,
+    }
+}
+
+/// The constructors that convert their one argument when they are called.
+fn specialise_constructor(offer: Offer, function: Value) -> Option<()> {
+    let cx = offer.cx;
+    let is = |intrinsic: &Intrinsic| intrinsic.peek(cx).map(Value::from) == Some(function);
+    match offer.operands.len().saturating_sub(offer.first + 1) {
+        0 => None,
+        _ if is(&BOOLEAN) => offer.attach(Effects::PURE, |_, it| Some(it[1].to_boolean().into())),
+        _ if is(&OBJECT) => offer.attach(Effects::PURE, |_, it| it[1].is_object().then_some(it[1])),
+        _ if is(&STRING) => offer.attach(Effects::PURE, |cx, it| {
+            Some((it[1].is::<Str>() || !it[1].is_cell()).then(|| it[1].to_str(cx))?.ok()?.into())
+        }),
+        _ if is(&NUMBER) => offer.attach(Effects::PURE, |_, it| {
+            Some(string_to_number(it[1].as_string().filter(|it| it.len() < 64)?.units()).into())
+        }),
+        1 if is(&array::ARRAY) => offer.attach(MAKES, |cx, it| array::short(cx, it[1])),
         _ => None,
     }
 }

@@ -34,6 +34,17 @@ cases! {
         unit_at(m, |m, unit| Ok(m.box_int(unit)), LENIENT.then_some(Value::double(f64::NAN)))
     }
 
+    /// `codePointAt`, where no pair starts.
+    PointAt |self, m| {
+        let point = |m: &mut M, unit| {
+            let kind = m.and(unit, 0xFC00);
+            let starts_pair = m.eq(kind, 0xD800);
+            m.guard_not(starts_pair, "a surrogate")?;
+            Ok(m.box_int(unit))
+        };
+        unit_at(m, point, None)
+    }
+
     /// `slice` or `substring` from a place, or between two, that are in order and in bounds.
     Between |self, m| {
         let string = m.operand(1);
@@ -98,6 +109,11 @@ pub(super) fn specialise(
             site.add(For(callee, CodeAt::<false>))
         }
         ("charCodeAt", Some(_)) => site.add(For(callee, CodeAt::<true>)),
+        ("codePointAt", Some(index))
+            if text.units().get(index as usize).is_some_and(|it| it & 0xFC00 != 0xD800) =>
+        {
+            site.add(For(callee, PointAt))
+        }
         ("charAt", Some(_)) => {
             site.add(For(callee, CharAt(names::EMPTY.value(cx), Characters::of(cx))))
         }

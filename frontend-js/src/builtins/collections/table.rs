@@ -7,6 +7,9 @@ use std::hash::BuildHasher;
 /// As many entries as node allows.
 const MAX_ENTRIES: usize = 1 << 24;
 
+/// Searching this many entries is about as fast as hashing.
+const MOST_UNINDEXED: usize = 8;
+
 #[derive(Default)]
 pub(crate) struct Table(RefCell<Contents>);
 
@@ -14,7 +17,10 @@ pub(crate) struct Table(RefCell<Contents>);
 struct Contents {
     /// In order of insertion. A removed entry has the key `EMPTY` until the next compaction.
     entries: Vec<Entry>,
+    /// Empty while there are few entries.
     positions: HashTable<u32>,
+    /// How many entries are not removed.
+    count: usize,
     /// All entries before this one are removed.
     first: usize,
     insertions: u64,
@@ -77,40 +83,81 @@ fn same(a: Value, b: Value) -> bool {
     a == b || (b.is_cell() && a.strict_equals(b))
 }
 
+impl Contents {
+    #[inline(always)]
+    fn position(&self, key: Value) -> Option<usize> {
+        let entries = &self.entries[..];
+        if entries.len() > MOST_UNINDEXED {
+            return self
+                .positions
+                .find(hash(key), |&at| same(entries[at as usize].key, key))
+                .map(|&at| at as usize);
+        }
+        match key.as_string() {
+            Some(text) => {
+                entries.iter().position(|it| it.key.as_string().is_some_and(|it| it.equals(&text)))
+            }
+            None if !key.is_cell() || key.is_object() => {
+                entries.iter().position(|it| it.key == key)
+            }
+            None => entries.iter().position(|it| same(it.key, key)),
+        }
+    }
+
+    /// Builds `positions` anew.
+    fn index(&mut self) {
+        let entries = &self.entries[..];
+        let indexed = if entries.len() > MOST_UNINDEXED { entries } else { &[] };
+        self.positions = HashTable::with_capacity(if indexed.is_empty() {
+            0
+        } else {
+            self.entries.capacity().min(2 * self.count)
+        });
+        for (entry, at) in indexed.iter().zip(0..).filter(|it| !it.0.key.is_empty()) {
+            self.positions.insert_unique(hash(entry.key), at, |&at| hash(entries[at as usize].key));
+        }
+    }
+}
+
 impl Table {
     pub fn len(&self) -> usize {
-        self.0.borrow().positions.len()
+        self.0.borrow().count
     }
 
     #[inline]
     pub fn get(&self, key: Value) -> Option<Value> {
-        let (contents, key) = (self.0.borrow(), normalised(key));
-        let entry = |&position: &u32| &contents.entries[position as usize];
-        contents.positions.find(hash(key), |at| same(entry(at).key, key)).map(|at| entry(at).value)
+        let contents = self.0.borrow();
+        contents.position(normalised(key)).map(|at| contents.entries[at].value)
     }
 
     pub fn insert(&self, cx: Cx, key: Value, value: Value) -> Res<()> {
         let (contents, key) = (&mut *self.0.borrow_mut(), normalised(key));
-        let (Contents { entries, positions, insertions, .. }, code) = (contents, hash(key));
-        if key.is_cell() || value.is_cell() || entries.len() == entries.capacity() {
+        let (known, length) = (contents.position(key), contents.entries.len());
+        let Contents { entries, positions, count, insertions, .. } = contents;
+        if key.is_cell() || value.is_cell() || length == entries.capacity() {
             write_barrier(self);
         }
-        if let Some(&at) = positions.find(code, |&at| same(entries[at as usize].key, key)) {
-            entries[at as usize].value = value;
+        if let Some(at) = known {
+            entries[at].value = value;
             return Ok(());
-        } else if positions.len() == MAX_ENTRIES {
+        } else if *count == MAX_ENTRIES {
             return cx.range_error("Map or Set maximum size exceeded");
-        } else if entries.len() == entries.capacity() {
-            let more = cx.heap().growth::<[Value; 4]>(entries.len(), entries.len().max(4));
-            cx.heap().claim_external((entries.len() + more) * size_of::<Entry>());
+        } else if length == entries.capacity() {
+            let more = cx.heap().growth::<[Value; 4]>(length, length.max(4));
+            cx.heap().claim_external((length + more) * size_of::<Entry>());
             entries.reserve_exact(more);
         }
-        if positions.len() == positions.capacity() {
-            cx.heap().claim_external(2 * positions.allocation_size());
+        if length > MOST_UNINDEXED {
+            if positions.len() == positions.capacity() {
+                cx.heap().claim_external(2 * positions.allocation_size());
+            }
+            positions.insert_unique(hash(key), length as u32, |&at| hash(entries[at as usize].key));
         }
-        *insertions += 1;
-        positions.insert_unique(code, entries.len() as u32, |&at| hash(entries[at as usize].key));
+        (*insertions, *count) = (*insertions + 1, *count + 1);
         entries.push(Entry { key, value, serial: *insertions });
+        if length == MOST_UNINDEXED {
+            contents.index();
+        }
         Ok(())
     }
 
@@ -120,25 +167,23 @@ impl Table {
         if contents.entries.is_empty() {
             cx.heap().note_external(count * (size_of::<Entry>() + 2 * size_of::<u32>()));
             contents.entries.reserve_exact(count);
-            contents.positions = HashTable::with_capacity(count);
         }
     }
 
     pub fn remove(&self, key: Value) -> bool {
         let (contents, key) = (&mut *self.0.borrow_mut(), normalised(key));
-        let Contents { entries, positions, first, .. } = contents;
-        let found = positions.find_entry(hash(key), |&at| same(entries[at as usize].key, key));
-        let Ok(found) = found else { return false };
-        let entry = &mut entries[found.remove().0 as usize];
-        (entry.key, entry.value) = (Value::EMPTY, Value::EMPTY);
+        let Some(at) = contents.position(key) else { return false };
+        let Contents { entries, positions, first, count, .. } = contents;
+        if entries.len() > MOST_UNINDEXED {
+            _ = positions.find_entry(hash(key), |&it| it as usize == at).map(|it| it.remove());
+        }
+        (entries[at].key, entries[at].value, *count) = (Value::EMPTY, Value::EMPTY, *count - 1);
         *first += entries[*first..].iter().take_while(|entry| entry.key.is_empty()).count();
-        if entries.len() > 2 * positions.len() + 16 {
+        if entries.len() > 2 * *count + 16 {
             entries.retain(|entry| !entry.key.is_empty());
             entries.shrink_to(4 * entries.len() + 32);
-            (*positions, *first) = (HashTable::with_capacity(entries.len()), 0);
-            for (entry, at) in entries.iter().zip(0..) {
-                positions.insert_unique(hash(entry.key), at, |&at| hash(entries[at as usize].key));
-            }
+            *first = 0;
+            contents.index();
         }
         true
     }

@@ -57,7 +57,7 @@ pub(crate) static WEAK_SET: Intrinsic =
         fill_items(cx, args, construct(cx, args, &WEAK_SET_PROTOTYPE, data)?)
     });
 
-static WEAK_SET_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&WEAK_SET).with(&[
+pub(crate) static WEAK_SET_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&WEAK_SET).with(&[
     Member::method("delete", 1, |cx, args| Ok(set(cx, args)?.0.remove(cx, args.at(0)).into())),
     Member::method("has", 1, |cx, args| Ok(set(cx, args)?.0.get(cx, args.at(0)).is_some().into())),
     Member::method("add", 1, |cx, args| {
@@ -106,6 +106,13 @@ static REGISTRY_PROTOTYPE: Intrinsic = Intrinsic::prototype_of(&FINALIZATION_REG
 pub(crate) fn entry_of_object(map: Value, key: Value) -> Option<Option<Value>> {
     let map = map.data::<WeakMap>()?;
     key.is_object().then(|| map.0.entries.get(key))
+}
+
+/// Whether a set has a key, if they are a `WeakSet` and an object.
+#[inline]
+pub(crate) fn holds_object(set: Value, key: Value) -> Option<bool> {
+    let set = set.data::<WeakSet>()?;
+    key.is_object().then(|| set.0.entries.get(key).is_some())
 }
 
 fn map(cx: Cx, args: &Args) -> Res<Gc<WeakMap>> {

@@ -14,7 +14,8 @@ use crate::objects::text::{
     occurs_at, substring,
 };
 use crate::prelude::*;
-use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::canonical_combining_class;
+use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 
 pub(super) static STRING: Intrinsic = Intrinsic::class("String", 1, &STRING_PROTOTYPE, construct)
     .with(&[
@@ -186,7 +187,11 @@ fn this_and_part(cx: Cx, args: &Args) -> Res<(Gc<Str>, Gc<Str>)> {
 
 #[inline]
 fn clamped(cx: Cx, value: Value, length: usize, default: usize) -> Res<usize> {
-    Ok(if value.is_undefined() { default } else { (value.to_integer(cx)? as usize).min(length) })
+    Ok(match value.as_int() {
+        Some(small) => length.min(small.max(0) as usize),
+        None if value.is_undefined() => default,
+        None => (value.to_integer(cx)? as usize).min(length),
+    })
 }
 
 fn value_of(cx: Cx, args: &Args) -> Res {
@@ -258,6 +263,21 @@ fn normalize(cx: Cx, args: &Args) -> Res {
             return cx.range_error("The normalization form should be one of NFC, NFD, NFKC, NFKD.");
         }
     };
+    // Nothing below this changes in any form, nor any Latin letter in the composed one.
+    let first_changed = if form == "NFC" { 0x300 } else { 0xA0 };
+    let mut characters = paced(string.units().iter())
+        .filter(|&it| it >= first_changed)
+        .map(|it| char::from_u32(it.into()));
+    let is_settled = |it: Option<char>| {
+        it.is_some_and(|it| {
+            form == "NFC"
+                && canonical_combining_class(it) == 0
+                && is_nfc_quick([it].into_iter()) == IsNormalized::Yes
+        })
+    };
+    if characters.all(is_settled) {
+        return Ok(string.into());
+    }
     map_well_formed(string.units(), change).finish(cx)
 }
 

@@ -104,6 +104,7 @@ pub(crate) fn enumerate(cx: Cx, it: &[Value]) -> Res {
 /// The object of a `for-in`, and one of its keys. Gives that as a string, or `EMPTY` if it has been deleted.
 pub(crate) fn confirm_key(cx: Cx, it: &[Value]) -> Res {
     let (object, key) = (it[0].to_object(cx)?, Key::from_raw(it[1]));
-    let is_there = object.kind() == Kind::Proxy || object.has(cx, key)?;
+    let is_own = object.is_ordinary() && object.shape().lookup(key.raw()).is_some();
+    let is_there = is_own || object.kind() == Kind::Proxy || object.has(cx, key)?;
     Ok(if is_there { key.to_value(cx) } else { Value::EMPTY })
 }

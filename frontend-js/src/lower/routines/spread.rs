@@ -35,7 +35,7 @@ pub(crate) fn call(cx: Cx, it: &[Value]) -> Res {
         let hint = foreign::hint(cx, it[0], &text)?;
         return cx.type_error(format!("{text} is not a function{hint}"));
     }
-    it[0].call_through(cx, it[1], &it[2].to_object(cx)?.to_list(cx)?)
+    it[2].to_object(cx)?.with_list(cx, |list| it[0].call_through(cx, it[1], list))
 }
 
 /// The constructor, the new target, and an array of arguments.

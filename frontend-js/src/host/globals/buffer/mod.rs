@@ -73,7 +73,12 @@ impl View {
     }
 
     pub fn of_bytes(value: Value) -> Option<View> {
-        Typed::of(value).filter(|it| it.element == ElementType::Uint8).and(View::of(value))
+        let typed = Typed::of(value).filter(|it| it.element == ElementType::Uint8)?;
+        if typed.is_outside {
+            View::of(value)
+        } else {
+            Some(View { bytes: Some(typed.bytes), range: typed.start..typed.start + typed.length })
+        }
     }
 
     fn require(cx: Cx, value: Value, name: &str) -> Res<View> {

@@ -53,9 +53,17 @@ struct Field {
 
 impl Field {
     /// The offset is the argument at `first`, in a buffer of `length` bytes.
+    #[inline]
     fn of(cx: Cx, args: &Args, first: usize, length: usize) -> Res<Field> {
         let captures = args.captures();
         let (_, form, fixed) = TYPES[captures[0].get().to_uint32(cx)? as usize];
+        let is_big_endian = captures[1].get() == Value::TRUE;
+        if let Some(offset @ 0..) = args.at(first).as_int()
+            && fixed > 0
+            && offset as usize + fixed <= length
+        {
+            return Ok(Field { form, offset: offset as usize, width: fixed, is_big_endian });
+        }
         let width = match fixed {
             0 => arguments::integer(cx, args.at(first + 1), "byteLength", 1..=6)? as usize,
             _ => fixed,
@@ -72,10 +80,7 @@ impl Field {
             Some(last) if offset < 0.0 || offset as usize > last => {
                 out_of_range(cx, "offset", &format!(">= 0 and <= {last}"), offset.into())
             }
-            Some(_) => {
-                let is_big_endian = captures[1].get().to_boolean();
-                Ok(Field { form, offset: offset as usize, width, is_big_endian })
-            }
+            Some(_) => Ok(Field { form, offset: offset as usize, width, is_big_endian }),
         }
     }
 
@@ -115,7 +120,7 @@ fn write(cx: Cx, args: &Args) -> Res {
         }
         (_, 8, _) => return wrong_type(cx, "value", "of type bigint", value),
         _ => match value.to_number(cx)? {
-            number if number < least as f64 || number > most as f64 => None,
+            number if number < least as i64 as f64 || number > most as i64 as f64 => None,
             number => Some(number as i64 as u64),
         },
     };
