@@ -97,3 +97,31 @@ for (const change of [
 ]) console.log(sliced(change, "a", "b", "c"));
 
 console.log(["b", "B", "a10", "a9", "A9", "a_", "a-", "a ", "", "é", "e", "f", "Ab", "aB"].sort((a, b) => a.localeCompare(b)).join("|"));
+
+// The same text gives `Function` the same code, but nothing that a script could tell it by.
+const twins = [0, 1].map(() => new Function("a", "let calls = a; return () => calls++"));
+twins[0].marked = true;
+console.log(twins[0] === twins[1], twins[1].marked, twins.map((it, at) => it(at)).map((it) => it() + it()));
+const templates = [0, 1].map(() => new Function("return ((it) => it)`a`")());
+console.log(templates[0] === templates[1], attempt(() => [Function("a", "b", "/* */"), Function("a,b\n) {\n/*", "*/")]));
+
+// A scope with many functions and variables is made from a table, anew in each call.
+const names = Array.from({ length: 40 }, (_, at) => `f${at}`);
+const library = new Function("start", `
+  const early = (() => { try { return late; } catch (error) { return error.name; } })();
+  ${names.map((name, at) => `function ${name}() { return ${at ? `f${at - 1}() + 1` : "start++"}; }`).join("\n")}
+  function f7() { return f6() + 100; }
+  let late = 1;
+  return () => [early, late, f39(), f39.name, f3 === f4];`);
+const instances = [library(0), library(1000)];
+console.log(instances[0](), instances[1](), instances[0]());
+
+// An `await` takes one turn, whatever has already settled.
+const turns = [];
+const wait = async (name, value) => { try { turns.push(name, await value); } catch (reason) { turns.push(name, "rejected", reason); } };
+const pending = Promise.resolve().then(() => "later");
+[1, {}, Promise.resolve(2), Promise.reject(3), pending, { then: (give) => give(4) }].forEach((value, at) => {
+  wait(at, value);
+  Promise.resolve().then(() => turns.push("turn"));
+});
+setTimeout(() => console.log(turns.join()));
