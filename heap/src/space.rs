@@ -180,7 +180,7 @@ impl Space {
     }
 
     /// Cleans all cards. Gives each old cell that has been stored to, with the memory where that was.
-    /// Gives the number of places that it has looked in.
+    /// Gives the number of blocks and large cells that it has looked in.
     pub fn take_dirty(&self, mut each: impl FnMut(usize, Range<usize>)) -> usize {
         // Young cells are stored to most, and a block with no others needs no look at its cards.
         for block in self.nursery.iter().filter(|block| block.old_cells.get() == 0) {
@@ -210,7 +210,7 @@ impl Space {
             // SAFETY: it has cards.
             unsafe { cards::take_dirty(memory.start..memory.end(), in_cell) };
         }
-        self.large.len()
+        self.large.len() + self.block_bytes / BLOCK_BYTES
     }
 
     /// Every old cell.

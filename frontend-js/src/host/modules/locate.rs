@@ -75,6 +75,27 @@ struct Resolver(ResolverGeneric<Visible>);
 
 heap_type!(Resolver, "resolver", []);
 
+/// The real path of each folder that a module was found in. As in node, it is looked up once.
+#[derive(Default)]
+struct RealFolders(RefCell<FxHashMap<PathBuf, PathBuf>>);
+
+heap_type!(RealFolders, "real paths of folders", []);
+
+/// The path of a file with no links in it.
+fn canonical(cx: Cx, file: &Path) -> io::Result<PathBuf> {
+    static FOLDERS: CacheId = CacheId::new();
+    let is_plain = file.is_absolute() && file.symlink_metadata()?.is_file();
+    let (true, Some(folder), Some(name)) = (is_plain, file.parent(), file.file_name()) else {
+        return file.canonicalize();
+    };
+    let known = cx.cached_cell(&FOLDERS, || cx.alloc(RealFolders::default()));
+    let mut known = known.0.borrow_mut();
+    if !known.contains_key(folder) {
+        known.insert(folder.to_owned(), folder.canonicalize()?);
+    }
+    Ok(known[folder].join(name))
+}
+
 /// Where a source is, or for one that is not a file, where it would be in the working directory.
 /// Guests that may read no files learn only its name.
 pub(super) fn real_path(cx: Cx, source: &Source) -> PathBuf {
@@ -84,7 +105,7 @@ pub(super) fn real_path(cx: Cx, source: &Source) -> PathBuf {
     {
         return path.to_owned();
     }
-    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned())
+    canonical(cx, path).or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned())
 }
 
 pub(super) fn folder_of(file: &Path) -> &Path {
@@ -216,7 +237,7 @@ impl Search<'_> {
                 let is_file = !name.ends_with('/')
                     && env.grants().cover(Permission::Files, &file)
                     && file.is_file();
-                if let Some(Ok(real)) = is_file.then(|| file.canonicalize()) {
+                if let Some(Ok(real)) = is_file.then(|| canonical(cx, &file)) {
                     return Ok(real);
                 }
             }
@@ -233,7 +254,7 @@ impl Search<'_> {
         });
         let problem = match found {
             Ok(found) if found.query().or(found.fragment()).is_none() => {
-                match found.path().canonicalize() {
+                match canonical(cx, found.path()) {
                     Ok(real) => return Ok(real),
                     Err(error) => error.into(),
                 }
