@@ -93,6 +93,7 @@ impl<T: Element> IntoValue for TypedArray<T> {
         );
         context.0.make_room(capacity)?;
         let (thread, maker) = (context.thread(), context.maker());
+        thread.recycle(capacity);
         thread.heap().note_external(capacity);
         let lent = thread.heap().alloc(Lent { _vector: Box::new(self.0), bytes, capacity }).into();
         let array = maker.map_or(Ok(lent), |maker| (maker.view)(thread, lent));

@@ -127,8 +127,9 @@ pub struct Thread {
     guests_barred_by: Cell<Option<&'static str>>,
     /// Only ever grows, so that references into it stay good.
     states: UnsafeCell<Vec<(TypeId, Box<dyn State>)>>,
-    /// States that were looked for lately, by the hash of their type. Null for one that has not been made.
-    recent_states: [Cell<(TypeId, *const ())>; 64],
+    /// The last two states that were looked for, by the hash of their type: which types collide differs
+    /// from build to build. Null for one that has not been made.
+    recent_states: [[Cell<(TypeId, *const ())>; 2]; 64],
     heap: Heap,
     /// After the heap, so that it is dropped later.
     remains: RefCell<Vec<Box<dyn Any>>>,
@@ -178,7 +179,7 @@ impl Thread {
             states: UnsafeCell::default(),
             // No state has this type, which cannot be traced.
             recent_states: std::array::from_fn(|_| {
-                Cell::new((TypeId::of::<Shared>(), std::ptr::null()))
+                [(); 2].map(|()| Cell::new((TypeId::of::<Shared>(), std::ptr::null())))
             }),
             // SAFETY: the caller's promise.
             heap: unsafe { Heap::new() },
@@ -245,33 +246,43 @@ impl Thread {
         let state = Box::new(make());
         // SAFETY: nothing is borrowing the list itself, and the boxes do not move.
         unsafe { (*self.states.get()).push((TypeId::of::<T>(), state)) };
-        self.recent_state::<T>().set((TypeId::of::<Shared>(), std::ptr::null()));
+        self.recent_states::<T>()
+            .iter()
+            .for_each(|it| it.set((TypeId::of::<Shared>(), std::ptr::null())));
         self.existing_state().expect("the state was just added")
     }
 
     /// The thread's one `T`, if it has been made.
     #[inline(always)]
     pub fn existing_state<T: Trace + 'static>(&self) -> Option<&T> {
-        let (id, recent) = (TypeId::of::<T>(), self.recent_state::<T>());
-        if recent.get().0 != id {
-            recent.set((id, self.find_state(id).unwrap_or_default()));
-        }
+        let (id, recent) = (TypeId::of::<T>(), self.recent_states::<T>());
+        let state =
+            if recent[0].get().0 == id { recent[0].get().1 } else { self.find_state(id, recent) };
         // SAFETY: each box holds what its key says, and lives as long as the thread.
-        unsafe { recent.get().1.cast::<T>().as_ref() }
+        unsafe { state.cast::<T>().as_ref() }
     }
 
     #[inline(always)]
-    fn recent_state<T: 'static>(&self) -> &Cell<(TypeId, *const ())> {
+    fn recent_states<T: 'static>(&self) -> &[Cell<(TypeId, *const ())>; 2] {
         &self.recent_states
             [FxBuildHasher.hash_one(TypeId::of::<T>()) as usize % self.recent_states.len()]
     }
 
     #[cold]
     #[inline(never)]
-    fn find_state(&self, id: TypeId) -> Option<*const ()> {
+    fn find_state(
+        &self,
+        id: TypeId,
+        [last, earlier]: &[Cell<(TypeId, *const ())>; 2],
+    ) -> *const () {
+        if earlier.get().0 == id {
+            return earlier.get().1;
+        }
         // SAFETY: the list does not change during the search.
-        let (_, state) = unsafe { &*self.states.get() }.iter().find(|it| it.0 == id)?;
-        Some((&raw const **state).cast())
+        let found = unsafe { &*self.states.get() }.iter().find(|it| it.0 == id);
+        let state = found.map_or(std::ptr::null(), |it| (&raw const *it.1).cast());
+        earlier.set(last.replace((id, state)));
+        state
     }
 
     /// Runs `body` with the guest thread that this native thread has entered last, if any.
@@ -375,6 +386,15 @@ impl Thread {
     #[doc(hidden)]
     pub fn collect_garbage_for_host(&self) {
         self.collect(self.is_entered.get(), false);
+    }
+
+    /// Comes before a cell takes over this many bytes. If young cells own as many, and that costs
+    /// little, it collects those, so that their memory is used again while it is in the cache.
+    #[doc(hidden)]
+    pub fn recycle(&self, bytes: usize) {
+        if self.heap.hurry(bytes) {
+            self.collect(self.is_entered.get(), true);
+        }
     }
 
     fn collect(&self, scans_stacks: bool, may_be_minor: bool) {

@@ -16,6 +16,8 @@ const BYTES_PER_SURVIVOR: usize = 8;
 const LARGEST_FOR_SURVIVORS: usize = 24 << 20;
 /// Old garbage goes, at the latest, when this many times the live bytes have been allocated.
 const LONGEST_WAIT: usize = 128;
+/// Allocators return blocks of about this size to the system, if several are freed at once.
+const LEAST_RECYCLED: usize = 256 << 10;
 /// Under stress, one collection in this many is major.
 const STRESS_PERIOD: u64 = 8;
 
@@ -34,10 +36,14 @@ pub(crate) struct Generations {
     visits: Cell<usize>,
     /// How many bytes it kept.
     survivors: Cell<usize>,
+    /// How many roots the last collection had.
+    roots: Cell<usize>,
     /// The live bytes, and the bytes of allocation to come, at which a major collection is due.
     most_live: Cell<usize>,
     patience: Cell<usize>,
     is_forgone: Cell<bool>,
+    /// The next collection is for the sake of young cells' external memory.
+    is_hurried: Cell<bool>,
 }
 
 impl Generations {
@@ -98,8 +104,23 @@ impl Heap {
         let bytes = wanted.min(self.marking_work() / 2).max(MIN_BUDGET).max(patient);
         // A limit is on what is live, which only a major collection knows.
         let is_far_from_limit = self.limit().is_none_or(|it| self.footprint() + bytes < it / 2);
-        let pays = self.state().live.get() >= LEAST_OLD && generations.patience.get() > 0;
+        let is_large = self.state().live.get() >= LEAST_OLD || generations.is_hurried.get();
+        let pays = is_large && generations.patience.get() > 0;
         (pays && is_far_from_limit && !generations.is_forgone.get()).then_some(bytes)
+    }
+
+    /// Whether a collection now would cheaply free external memory for `bytes` more. If so, it is to be minor.
+    pub fn hurry(&self, bytes: usize) -> bool {
+        let (state, generations) = (self.state(), &self.state().generations);
+        let external = state.new_external.get();
+        let visits = generations.visits.get() + generations.roots.get() / 4;
+        let work = state.allocated.get().saturating_sub(external) * BYTES_PER_SURVIVOR
+            + visits * BYTES_PER_VISIT;
+        let pays = bytes.min(external) >= work.max(LEAST_RECYCLED)
+            && !self.is_limited()
+            && !generations.is_forgone.get();
+        generations.is_hurried.set(pays);
+        pays
     }
 
     /// Frees every cell that neither `roots` nor a [`Root`](crate::Root) reaches.
@@ -124,6 +145,7 @@ impl Heap {
             }
             false => self.nursery().is_some() && self.live_bytes() <= generations.most_live.get(),
         };
+        generations.is_hurried.set(false);
         self.run_collection(is_minor, roots);
     }
 
@@ -147,7 +169,10 @@ impl Heap {
                 generations.trace(&space, &mut tracer);
                 old.into_iter().for_each(|old| check_barriers(&space, &old));
             }
+            let before = tracer.visits;
             roots(&mut tracer);
+            state.roots.trace(&mut tracer);
+            generations.roots.set(tracer.visits - before);
             self.mark(is_minor, &mut tracer);
             tracer.after_sweep
         };
@@ -160,7 +185,6 @@ impl Heap {
 
     fn mark(&self, is_minor: bool, tracer: &mut Tracer) {
         let (state, generations) = (self.state(), &self.state().generations);
-        state.roots.trace(tracer);
         state.interned.trace(tracer);
         tracer.finish();
         state.interned.forget_dead(is_minor, |string| tracer.is_live(Value::from(string)));

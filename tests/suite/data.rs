@@ -180,6 +180,24 @@ fn typed_arrays_share_their_memory() {
     );
 }
 
+fn large_arrays_that_are_kept_outlast_those_that_are_not() {
+    let context = engine().context();
+    let array = |fill: u8| TypedArray(vec![fill; 1 << 19]);
+    let keep = js(
+        &context,
+        "const kept = []; (a, b) => { if (a[0] % 8 == 0) kept.push(b.subarray(9)); return a }",
+    );
+    let held = Vec::from_iter((0..40).filter_map(|at| {
+        Some(keep.call((array(at), array(at + 100))).unwrap()).filter(|_| at % 16 == 1)
+    }));
+    let firsts = held.iter().map(|it| it.with_slice(|it: &[u8]| it[0]).unwrap());
+    assert_eq!(Vec::from_iter(firsts), [1, 17, 33]);
+    assert_eq!(
+        js(&context, "kept.map((it) => it.at(-1))").to::<Vec<u8>>().unwrap(),
+        [100, 108, 116, 124, 132]
+    );
+}
+
 fn a_slice_keeps_guests_out() {
     let context = engine().context();
     let array = js(

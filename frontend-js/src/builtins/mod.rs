@@ -65,6 +65,7 @@ pub(crate) static LIBRARY: Library = Library {
     flavour_prototype: coroutine::function_prototype,
     generator_prototype: coroutine::generator_prototype,
     append_keyed: collections::append_keyed,
+    specialise_step: collections::specialise_step,
     proxy_methods: &proxy::ProxyMethods,
     typed_array_methods: &binary::TypedArrayMethods,
     lower: crate::lower::lower,

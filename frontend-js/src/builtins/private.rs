@@ -2,7 +2,7 @@
 
 use super::array::{self, callbacks, sort};
 use super::binary::{Typed, methods};
-use super::{collections, disposal};
+use super::{collections, disposal, proxy};
 use crate::objects::resources;
 use crate::prelude::*;
 
@@ -38,4 +38,25 @@ pub(crate) static PRIVATE: &[Member] = &[
     Member::method("$mapCursor", 1, collections::cursor::<false>),
     Member::method("$setCursor", 1, collections::cursor::<true>),
     Member::method("$advance", 1, collections::advance),
+    Member::script(
+        "$callGetTrap",
+        4,
+        r#"function (trap, handler, target, key) {
+        return $checkRead(target, key, $call(trap, handler, target, key, this));
+    }"#,
+    ),
+    Member::script(
+        "$callSetTrap",
+        6,
+        r#"function (trap, handler, target, key, value, isStrict) {
+        if ($call(trap, handler, target, key, value, this)) $checkWritten(target, key, value);
+        else if (isStrict) $refuseAssignment(this, key);
+    }"#,
+    ),
+    Member::method("$checkRead", 3, proxy::check_trap::<false>),
+    Member::method("$checkWritten", 3, proxy::check_trap::<true>),
+    Member::method("$refuseAssignment", 2, |cx, args| {
+        args.at(0).to_object(cx)?.refuse_assignment(cx, Key::from_raw(args.at(1)))?;
+        Ok(Value::UNDEFINED)
+    }),
 ];

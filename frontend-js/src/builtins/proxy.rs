@@ -100,24 +100,37 @@ impl Trap {
         self.require(cx, !lies, "called a property read-only that is writable in the target")
     }
 
-    /// Checks a value that was read or written, against a property that cannot change.
-    fn require_unchanged(&self, cx: Cx, key: Key, value: Value, writes: bool) -> Res<()> {
-        let holds = match self.target.get_own(cx, key)?.filter(|own| !own.configurable()) {
-            None => true,
-            Some(own) => match own.accessor() {
-                None => own.writable() || own.value.same_value(value),
-                Some(accessor) if writes => !accessor.set.is_undefined(),
-                Some(accessor) => !accessor.get.is_undefined() || value.is_undefined(),
-            },
-        };
-        self.require(cx, holds, "contradicted a non-configurable property of the target")
-    }
-
     fn require_prototype(&self, cx: Cx, prototype: Option<Obj>) -> Res<()> {
         let holds =
             self.target.is_extensible(cx)? || self.target.get_prototype_of(cx)? == prototype;
         self.require(cx, holds, "contradicted the prototype of a non-extensible target")
     }
+}
+
+/// Checks a value that a trap has read or written, against a property of the target that cannot change.
+#[inline]
+fn require_unchanged(cx: Cx, target: Obj, key: Key, value: Value, writes: bool) -> Res<()> {
+    let holds = match target.get_own(cx, key)?.filter(|own| !own.configurable()) {
+        None => true,
+        Some(own) => match own.accessor() {
+            None => own.writable() || own.value.same_value(value),
+            Some(accessor) if writes => !accessor.set.is_undefined(),
+            Some(accessor) => !accessor.get.is_undefined() || value.is_undefined(),
+        },
+    };
+    if holds {
+        return Ok(());
+    }
+    let trap = if writes { "set" } else { "get" };
+    cx.type_error(format!(
+        "'{trap}' on proxy: trap contradicted a non-configurable property of the target"
+    ))
+}
+
+/// `$checkRead(target, key, value)` and `$checkWritten`, which give the value.
+pub(super) fn check_trap<const WRITES: bool>(cx: Cx, args: &Args) -> Res {
+    let (target, key) = (args.at(0).to_object(cx)?, Key::from_raw(args.at(1)));
+    require_unchanged(cx, target, key, args.at(2), WRITES).map(|()| args.at(2))
 }
 
 pub(crate) struct ProxyMethods;
@@ -195,7 +208,7 @@ impl Exotic for ProxyMethods {
         let trap = find_trap!(cx, proxy, "get")?;
         match trap.call(cx, &[key.to_value(cx), receiver])? {
             None => trap.target.get_for(cx, key, receiver),
-            Some(value) => trap.require_unchanged(cx, key, value, false).map(|()| value),
+            Some(value) => require_unchanged(cx, trap.target, key, value, false).map(|()| value),
         }
     }
 
@@ -204,7 +217,7 @@ impl Exotic for ProxyMethods {
         match trap.ask(cx, &[key.to_value(cx), value, receiver])? {
             None => trap.target.set_for(cx, key, value, receiver),
             Some(false) => Ok(false),
-            Some(true) => trap.require_unchanged(cx, key, value, true).map(|()| true),
+            Some(true) => require_unchanged(cx, trap.target, key, value, true).map(|()| true),
         }
     }
 

@@ -40,6 +40,8 @@ impl Lower<'_> {
         if !matches!(self.unit.goal, Goal::BuiltIn) {
             self.b.set_source(self.unit.source.map(), self.unit.position(code.span.start));
             self.at(code.span);
+        } else if code.name.units().get(0) == Some(b'$'.into()) {
+            self.b.hide_from_traces();
         }
         self.name_frames();
         match (self.purpose, code.node) {

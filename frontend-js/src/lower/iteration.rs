@@ -5,8 +5,10 @@ use super::patterns::Target;
 use super::routines::iteration::{self, Enumeration};
 use super::{Expr, Lower, Stmt, built};
 use crate::objects::foreign::array_advice;
+use crate::objects::iterate::LooseEntry;
 use crate::ops::compare::is_object_type;
 use crate::ops::element::ReadElement;
+use crate::ops::memory::CURSORS;
 use crate::ops::read::IsPlainArray;
 use crate::ops::step::Advance;
 use crate::ops::{Effects, Machine, Memory, Objects, Reg, Val};
@@ -15,7 +17,7 @@ use crate::syntax::scope::ScopeKind;
 use oxc_ast::ast::{self, ForStatementLeft};
 use oxc_span::GetSpan;
 use perigord_engine::interop::Use;
-use perigord_engine::{Label, Local, Region, Width};
+use perigord_engine::{Label, Local, Region, Width, layout};
 use std::mem::offset_of;
 
 /// An iteration in progress.
@@ -29,6 +31,16 @@ pub(super) struct Cursor {
     /// The iterator has finished or thrown, so it is not to be closed.
     done: Local,
     is_async: bool,
+}
+
+/// What is done with an item.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Wanted {
+    /// The result's `value` is not even read.
+    Not,
+    Whole,
+    /// An array pattern takes it apart.
+    InParts,
 }
 
 /// `next` is called, and gives a result object.
@@ -104,8 +116,8 @@ impl Lower<'_> {
         self.unless(is_object, |this| this.throw_error(ErrorKind::Type, message));
     }
 
-    /// The next item, or a jump to `end`. Unless it is `wanted`, the result's `value` is not read.
-    pub fn step(&mut self, cursor: Cursor, end: Label, wanted: bool) -> Val {
+    /// The next item, or a jump to `end`.
+    pub fn step(&mut self, cursor: Cursor, end: Label, wanted: Wanted) -> Val {
         self.set_int(cursor.done, 1);
         let index: Reg<i32> = self.b.get(cursor.index).typed();
         let by_index = |this: &mut Self| {
@@ -123,11 +135,12 @@ impl Lower<'_> {
             this.site(ReadElement, &[cursor.iterator, key])
         };
         let directly = |this: &mut Self| {
-            let item = this.site(Advance, &[cursor.iterator, cursor.next]);
+            let takes_entry = wanted == Wanted::InParts;
+            let item = this.site(Advance { takes_entry }, &[cursor.iterator, cursor.next]);
             this.wait_in_call("@step");
             let is_past = this.is(item, Value::EMPTY);
             this.goto_if(is_past, end);
-            item
+            if takes_entry { this.array_if_loose(item) } else { item }
         };
         let by_protocol = |this: &mut Self| {
             let mut result = this.call_value("iterator.next", cursor.next, cursor.iterator, &[]);
@@ -138,7 +151,11 @@ impl Lower<'_> {
             let done = this.read_key(result, &names::DONE);
             let is_past = this.truth(done);
             this.goto_if(is_past, end);
-            if wanted { this.read_key(result, &names::VALUE) } else { this.undefined() }
+            if wanted == Wanted::Not {
+                this.undefined()
+            } else {
+                this.read_key(result, &names::VALUE)
+            }
         };
         let item = if cursor.is_async {
             by_protocol(self)
@@ -151,6 +168,16 @@ impl Lower<'_> {
         };
         self.set_int(cursor.done, 0);
         item
+    }
+
+    fn array_if_loose(&mut self, item: Val) -> Val {
+        let is_loose = self.is(item, LooseEntry::of(self.cx).into());
+        let array = |this: &mut Self| {
+            let offsets = [0, size_of::<Value>()].map(|it| layout::PAYLOAD + it);
+            let parts = offsets.map(|offset| this.b.read_field(CURSORS, item, offset));
+            this.append(None, &parts)
+        };
+        self.either(is_loose, array, |_| item)
     }
 
     /// Closes the iterator, unless it is done.
@@ -217,7 +244,11 @@ impl Lower<'_> {
         let iterable = self.subject(it.span.start, &it.right);
         let (cursor, [head, next, end]) = (self.open(iterable, it.r#await), self.blocks());
         self.start_loop(head);
-        let item = self.step(cursor, end, true);
+        let is_pattern = match &it.left {
+            ForStatementLeft::VariableDeclaration(it) => it.declarations[0].id.is_array_pattern(),
+            left => matches!(left, ForStatementLeft::ArrayAssignmentTarget(_)),
+        };
+        let item = self.step(cursor, end, if is_pattern { Wanted::InParts } else { Wanted::Whole });
         // `break` finds the outer target and so closes the iterator; `continue` finds the inner one.
         self.with_target(labels, end, None, true, |this| {
             this.closing(cursor, |this| {

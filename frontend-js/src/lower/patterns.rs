@@ -1,5 +1,6 @@
 //! Binding and destructuring, for declarations and assignments alike.
 
+use super::iteration::Wanted;
 use super::references::Reference;
 use super::routines::members;
 use super::{Expr, Lower, Naming};
@@ -220,7 +221,7 @@ impl Lower<'_> {
         rest: Option<Target>,
     ) {
         let cursor = self.open(iterable, false);
-        let next = |this: &mut Self, wanted: bool| {
+        let next = |this: &mut Self, wanted: Wanted| {
             let [more, done] = this.blocks();
             let is_done = this.is_done(cursor);
             this.b.branch(is_done, done, more);
@@ -229,8 +230,8 @@ impl Lower<'_> {
         self.closing(cursor, |this| {
             for element in elements {
                 match element {
-                    Some(element) => this.bind_element(element, |this| next(this, true)),
-                    None => drop(next(this, false)),
+                    Some(element) => this.bind_element(element, |this| next(this, Wanted::Whole)),
+                    None => drop(next(this, Wanted::Not)),
                 }
             }
             if let Some(target) = rest {
@@ -240,7 +241,7 @@ impl Lower<'_> {
                     let is_done = this.is_done(cursor);
                     this.b.branch(is_done, end, head);
                     this.b.switch_to(head);
-                    let item = this.step(cursor, end, true);
+                    let item = this.step(cursor, end, Wanted::Whole);
                     let length = this.b.array_length(array);
                     this.site(Define(Flags::ALL), &[array, length, item]);
                     this.b.jump(head);

@@ -49,6 +49,8 @@ pub(crate) struct Library {
     pub lower: for<'a> fn(Cx<'a>, Gc<Code>, Purpose, &'a mut Builder) -> Res<()>,
     /// Attaches a case to a call site, if the callee is a built-in that has one for these operands.
     pub specialise_call: fn(Cx, &mut Attach, &[Value]) -> Option<()>,
+    /// The same for a step of an iterator, which may give the loose entry if the flag is set.
+    pub specialise_step: fn(Cx, &mut Attach, super::iterate::Iter, bool) -> Option<()>,
 
     /// What all the values of a regular expression literal share, from its pattern and flags.
     pub regexp_template: fn(Cx, Gc<Str>, &str) -> Template,

@@ -125,6 +125,26 @@ impl Iter {
     }
 }
 
+/// A key and a value that a step gives in place of an array of them, which the compiler can then remove.
+/// They are read at once, while their collection holds them, so nothing traces them.
+#[derive(Default)]
+#[repr(C)]
+pub(crate) struct LooseEntry(pub [Cell<Value>; 2]);
+
+heap_type!(
+    #[write_barriers]
+    LooseEntry,
+    "loose entry",
+    []
+);
+
+impl LooseEntry {
+    pub fn of(cx: Cx) -> Gc<LooseEntry> {
+        static ID: CacheId = CacheId::new();
+        cx.cached_cell(&ID, || cx.alloc(LooseEntry::default()))
+    }
+}
+
 pub(crate) fn require_result(cx: Cx, result: Value) -> Res<Obj> {
     result.as_object().map_or_else(
         || cx.type_error(format!("Iterator result {} is not an object", result.describe(cx))),

@@ -179,7 +179,7 @@ impl JsObject {
     }
 
     #[cold]
-    fn refuse_assignment(&self, cx: Cx, key: Key) -> Res<()> {
+    pub fn refuse_assignment(&self, cx: Cx, key: Key) -> Res<()> {
         let object = self.value().describe(cx);
         cx.type_error(match self.chain().find_map(|object| object.ordinary_get_own(cx, key)) {
             _ if self.kind() == Kind::Proxy => {

@@ -9,6 +9,8 @@ use perigord_engine::{Access, Objects, Region, Scalar, Width, layout};
 
 pub(crate) const TABLES: Region = Region::new(20);
 pub(crate) const RANDOM: Region = Region::new(21);
+/// The state of collections' iterators.
+pub(crate) const CURSORS: Region = Region::new(23);
 pub(crate) const LENGTHS: Region = Region::new(4);
 pub(crate) const STRINGS: Region = Region::new(5);
 pub(crate) const VARIABLES: Region = Region::new(6);

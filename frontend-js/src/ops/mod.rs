@@ -19,6 +19,7 @@ pub(crate) mod read;
 pub(crate) mod rest;
 pub(crate) mod spread;
 pub(crate) mod step;
+pub(crate) mod trap;
 pub(crate) mod typed;
 pub(crate) mod write;
 

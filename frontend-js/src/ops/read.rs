@@ -3,6 +3,7 @@
 use super::call::Target;
 use super::memory::VARIABLES;
 use super::property::{Conditions, Found, Receiver, look_up, search};
+use super::trap::{self, Access};
 use super::{
     Attach, Case, Effects, Machine, Memory, Objects, Op, Step, Val, cases, foreign_cases,
     megamorphic, traces,
@@ -10,6 +11,7 @@ use super::{
 use crate::objects::descriptor::Accessor;
 use crate::objects::function::{instance_of, is_original};
 use crate::objects::hooks::Binding;
+use crate::objects::proxy::Proxy;
 use crate::prelude::*;
 use perigord_engine::{Place, Reg, Region, layout};
 
@@ -206,6 +208,8 @@ impl Op for Read {
     fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]) {
         if foreign::is_foreign(operands[0]) {
             foreign_cases::specialise_read(cx, site, operands[0], self);
+        } else if operands[0].data::<Proxy>().is_some() {
+            trap::specialise(cx, site, operands[0], self.key, Access::Read);
         } else if !megamorphic::probes::<false>(cx, site, operands[0], self.key) {
             specialise_read(cx, site, operands[0], self.key);
         }

@@ -16,15 +16,21 @@ cases! {
     }
 }
 
-pub(crate) struct Advance;
+pub(crate) struct Advance {
+    /// Whether the result may be the [`LooseEntry`](crate::objects::iterate::LooseEntry).
+    pub takes_entry: bool,
+}
 
 impl Op for Advance {
     const NAME: &'static str = "next";
 
     fn specialise(&self, cx: Cx, site: &mut Attach, operands: &[Value]) {
-        Iter::direct(cx, operands[1])
-            .into_iter()
-            .for_each(|step| site.add(Known(operands[1], step)));
+        let items = Iter { iterator: operands[0], next: operands[1] };
+        if (cx.library().specialise_step)(cx, site, items, self.takes_entry).is_none()
+            && let Some(step) = Iter::direct(cx, items.next)
+        {
+            site.add(Known(items.next, step));
+        }
     }
 
     fn fallback(&self, cx: Cx, operands: &[Value]) -> Res {

@@ -3,11 +3,13 @@
 
 use super::property::{Conditions, Receiver, look_up};
 use super::read::{Accessed, ForKey, Sink, private_member};
+use super::trap::{self, Access};
 use super::{
     Attach, Case, Effects, Machine, Memory, Objects, Op, Step, Val, cases, foreign_cases,
     megamorphic, traces,
 };
 use crate::objects::convert::primitive_prototype;
+use crate::objects::proxy::Proxy;
 use crate::prelude::*;
 use perigord_engine::{Place, Region};
 
@@ -166,6 +168,14 @@ impl Op for Write {
         let repeats = site.misses() > 0;
         if foreign::is_foreign(operands[0]) {
             foreign_cases::specialise_write(cx, site, operands, self.key);
+        } else if operands[0].data::<Proxy>().is_some() {
+            trap::specialise(
+                cx,
+                site,
+                operands[0],
+                self.key,
+                Access::Write { strict: self.strict },
+            );
         } else if !megamorphic::probes::<true>(cx, site, operands[0], self.key) {
             specialise_write(cx, site, operands[0], self.key, repeats);
         }

@@ -116,6 +116,48 @@ const library = new Function("start", `
 const instances = [library(0), library(1000)];
 console.log(instances[0](), instances[1](), instances[0]());
 
+// A loop that takes a collection's entries apart sees what changes on the way, and a replaced iterator of arrays.
+const pairs = (items, visit = () => {}) => {
+  const seen = [];
+  for (const [key, value = "none", ...rest] of items) seen.push(`${key}=${value}${rest}`, visit(key));
+  let key, holder = {};
+  for ([key, holder.value] of items) break;
+  return [...seen, key, holder.value].join("");
+};
+const stock = () => new Map([["a", 1], ["bc", undefined], ["d", [2]]]);
+for (let round = 0; round < 3; round++) {
+  const [grown, shrunk] = [stock(), stock()];
+  console.log(pairs(stock()), pairs(stock().keys()), pairs(new Set(["xy", "z"])), pairs(new Set([1, 2]).entries()));
+  console.log(pairs(grown, (key) => { if (key < "c") grown.set("e" + key, pairs(stock())); }), pairs(shrunk, () => shrunk.delete("bc")));
+  const partly = shrunk.values();
+  partly.next();
+  console.log([...partly], partly.next(), shrunk.set("late", 0).size, partly.next(), attempt(() => pairs(stock().values())));
+}
+const { [Symbol.iterator]: values } = Array.prototype, entries = stock(), kept = [];
+const keysOf = () => { let all = ""; for (const [key] of entries) all += key; return all; };
+const before = keysOf() + keysOf();
+Array.prototype[Symbol.iterator] = function () { kept.push(this); return values.call(["?"]); };
+const after = keysOf();
+Array.prototype[Symbol.iterator] = values;
+console.log(before, after, kept);
+
+// A proxy's trap is called in place, and its answer is still checked.
+class Traps { get(target, key, receiver) { return [key, receiver === target, this instanceof Traps].join(); } set() { return 0; } }
+const lying = (answer) => ({ get: () => answer, set: (target, key, value) => (target.other = value) });
+const touch = (proxy) => [
+  attempt(() => proxy.id), attempt(() => (proxy.id = 2)), attempt(() => { "use strict"; proxy.id = 0; }), attempt(() => { "use strict"; proxy.id = 1; }),
+].join(" ");
+const revocable = Proxy.revocable({}, lying(5)), changing = lying(6), fickle = new Proxy({}, changing);
+const quitting = Proxy.revocable({}, { get: () => (quitting.revoke(), "last") });
+for (let round = 0; round < 4; round++) {
+  const made = [new Proxy({}, lying(round)), new Proxy(Object.freeze({ id: 1 }), lying(round)), new Proxy({}, new Traps())];
+  console.log([...made, revocable.proxy, fickle, ...(round > 1 ? [quitting.proxy] : [])].map(touch).join("; "));
+  if (round === 1) (revocable.revoke(), (changing.get = (target) => target.other), (Traps.prototype.set = () => true));
+  if (round === 2) (changing.get = undefined), (changing.set = 1);
+}
+
+console.log(new Proxy({}, { get: () => new Error().stack.includes("$") }).id);
+
 // An `await` takes one turn, whatever has already settled.
 const turns = [];
 const wait = async (name, value) => { try { turns.push(name, await value); } catch (reason) { turns.push(name, "rejected", reason); } };

@@ -15,7 +15,8 @@ const ARRAYS = ["[]", "[1, 2, 3]", '["a", "ab", 1, NaN, -0]', "[1, , 3]", "[unde
   "(function () { return arguments; })(1, 'a')", "(function (a, b) { a = 'new'; return arguments; })(1, 2, 3)",
   "(function (a) { 'use strict'; a = 5; arguments[1] = a; return arguments; })(1, 2)", "Object.assign([1], { constructor: List })"];
 const OBJECTS = ["{}", "{ a: 1, ab: 2, 1: 3 }", "Object.create({ a: 1 })", "{ __proto__: null, ab: 1 }", "new Base()", "new Heir()", "new Other()",
-  "new Proxy(new Heir(), {})", "Object.create(new Proxy(new Heir(), {}))", "{ [Symbol.toStringTag]: 'Own' }", "{ get a() { return 1; } }", "Object('ab')",
+  "new Proxy(Object.freeze({ a: 1 }), { get: (it, key) => key === 'a' ? built.length & 1 : it[key], set: () => table.size & 1 })",
+  "new Proxy({ a: 1 }, { get: (it, key) => it[key], set: (it, key, value) => (it[key] = value) })", "new Proxy(new Heir(), {})", "Object.create(new Proxy(new Heir(), {}))", "{ [Symbol.toStringTag]: 'Own' }", "{ get a() { return 1; } }", "Object('ab')",
   "/a|,/", "/( ),?/g", "/\\p{L}/u", "new Date(0)", "new Map([[1, 2], ['ab', 3]])", "new Set('abcdefghij')", "Base", "() => 1"];
 const OTHERS = ["undefined", "null", "true", "5n", "Symbol.iterator"];
 const SORTS = { n: NUMBERS, t: TEXTS, a: ARRAYS, o: OBJECTS, x: [...NUMBERS, ...TEXTS, ...OBJECTS, ...OTHERS] };
@@ -34,6 +35,7 @@ const CALLS = [
   "an ((it) => (it.set(x, y), it))(new Int16Array(6))", "t [x.toLowerCase(), x.toUpperCase()]", "t [x.normalize(), x.normalize('NFKD')]", "t [x.trim(), x.trimEnd()]",
   "tt x.indexOf(y)", "tn x.codePointAt(y)", "n String.fromCodePoint(x)", "t encodeURIComponent(x)", "to x.split(y)", "tot x.replace(y, z)", "ttt x.replaceAll(y, z)",
   "tt (built = n % 45 ? built + x + (y + n) : built.slice(-300)).length", "t (built += `<${x + built.length}>`, n % 29 ? 0 : built)",
+  "ox [x.a, x.a = y, x.a]", "o Array.from(x)", "o ((all) => { for (const [key, value] of x.entries?.() ?? table) all.push(key, value); return all; })([])",
   "xx [table.set(x, y).size, table.get(y)]", "x [table.delete(x), table.has(x), [...table.values()]]", "o [weak.get(x), weak.has(x), weak.set(x, n).has(x)]",
 ];
 

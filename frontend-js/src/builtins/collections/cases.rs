@@ -1,13 +1,24 @@
-//! Calls of the methods of `Map` and `Set` that tell the compiler how little they touch.
+//! Calls of the methods of `Map` and `Set`, and steps of their iterators, that tell the compiler how little they touch.
 
-use super::{Keyed, MAP_PROTOTYPE, SET_PROTOTYPE};
+use super::{Keyed, KeyedIterator, MAP_PROTOTYPE, Part, SET_PROTOTYPE, plain_state};
+use crate::objects::iterate::LooseEntry;
+
 use crate::ops::call::For;
-use crate::ops::memory::TABLES;
+use crate::ops::memory::{CURSORS, TABLES};
 use crate::ops::{Attach, Case, Effects, Machine, Memory, Objects, Step, Val};
 use crate::prelude::*;
 
 const READS: Effects = Effects::PURE.reading(TABLES);
 const WRITES: Effects = Effects::PURE.writing(TABLES).throwing();
+
+fn guard_data<M: Machine, T: HeapType>(m: &mut M, object: Val) -> Step<Val> {
+    m.guard_js_object(object)?;
+    let kind = m.kind_bits(object, traits::KIND);
+    m.guard_eq(kind, Kind::Data as i32, "not a collection")?;
+    let data = m.internal_slot(object, 0);
+    m.guard_class(data, T::class())?;
+    Ok(data)
+}
 
 #[derive(Clone, Copy)]
 enum Method {
@@ -25,11 +36,7 @@ where
 {
     fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
         let (this, key) = (m.operand(1), m.operand(2));
-        m.guard_js_object(this)?;
-        let kind = m.kind_bits(this, traits::KIND);
-        m.guard_eq(kind, Kind::Data as i32, "not a collection")?;
-        let data = m.internal_slot(this, 0);
-        m.guard_class(data, Keyed::<IS_SET>::class())?;
+        let data = guard_data::<M, Keyed<IS_SET>>(m, this)?;
         let table = |data: Value| data.cast::<Keyed<IS_SET>>().expect("its class was guarded");
         let found = match self.0 {
             Method::Get => {
@@ -76,6 +83,49 @@ pub(crate) fn specialise_keyed(
         site.add(For(operands[0], Call::<true>(method)));
     } else {
         return None;
+    }
+    Some(())
+}
+
+/// A step by this `next`, and where it may leave an entry.
+struct Next<const IS_SET: bool>(Value, Option<Gc<LooseEntry>>);
+
+impl<const IS_SET: bool> Case for Next<IS_SET>
+where
+    KeyedIterator<IS_SET>: HeapType,
+{
+    fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
+        m.guard_eq(m.operand(1), self.0, "another iterator")?;
+        let state = guard_data::<M, KeyedIterator<IS_SET>>(m, m.operand(0))?;
+        let loose = m.value(self.1.map_or(Value::UNDEFINED, Value::from));
+        m.builtin("next", READS.writing(CURSORS).allocating(), (state, loose), |thread, it| {
+            let state = it.0.cast::<KeyedIterator<IS_SET>>().expect("its class was guarded");
+            let Some((key, value)) = state.next() else { return Ok(Value::EMPTY) };
+            Ok(match it.1.cast::<LooseEntry>().filter(|_| state.part == Part::Entries) {
+                Some(loose) => {
+                    loose.0[0].set(key);
+                    loose.0[1].set(value);
+                    it.1
+                }
+                None => state.part.of(Cx::of(thread), key, value),
+            })
+        })
+    }
+}
+
+/// Attaches a case if this is a plain iterator of a `Map` or a `Set`.
+pub(crate) fn specialise_step(
+    cx: Cx,
+    site: &mut Attach,
+    items: Iter,
+    takes_entry: bool,
+) -> Option<()> {
+    let loose = takes_entry.then(|| LooseEntry::of(cx));
+    match plain_state::<false>(cx, items) {
+        Some(_) => site.add(Next::<false>(items.next, loose)),
+        None => {
+            plain_state::<true>(cx, items).map(|_| site.add(Next::<true>(items.next, loose)))?
+        }
     }
     Some(())
 }

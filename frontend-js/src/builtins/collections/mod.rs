@@ -6,7 +6,7 @@ mod table;
 pub(crate) mod weak;
 mod weak_table;
 
-pub(crate) use cases::specialise_keyed;
+pub(crate) use cases::{specialise_keyed, specialise_step};
 pub(crate) use table::Table;
 
 use super::iterator::{ITERATOR_PROTOTYPE, Part, state};
@@ -260,6 +260,15 @@ where
     Ok(state.next().map(|(key, value)| state.part.of(cx, key, value)))
 }
 
+/// The state of an iterator of this kind, if its `next` is the original.
+fn plain_state<const IS_SET: bool>(cx: Cx, items: Iter) -> Option<Gc<KeyedIterator<IS_SET>>>
+where
+    KeyedIterator<IS_SET>: HeapType,
+{
+    let is_original = |it: StepFn| std::ptr::fn_addr_eq(it, step::<IS_SET> as StepFn);
+    items.iterator.data().filter(|_| Iter::direct(cx, items.next).is_some_and(is_original))
+}
+
 pub(crate) fn append_keyed(cx: Cx, items: Iter, array: Obj) -> Res<()> {
     append_rest::<false>(cx, items, array)?;
     append_rest::<true>(cx, items, array)
@@ -269,19 +278,25 @@ fn append_rest<const IS_SET: bool>(cx: Cx, items: Iter, array: Obj) -> Res<()>
 where
     KeyedIterator<IS_SET>: HeapType,
 {
-    if let Some(state) = items.iterator.data::<KeyedIterator<IS_SET>>()
+    if let Some(state) = plain_state::<IS_SET>(cx, items)
         && let Some(source) = state.source.get()
-        && Iter::direct(cx, items.next)
-            .is_some_and(|it| std::ptr::fn_addr_eq(it, step::<IS_SET> as StepFn))
     {
         let (start, most) = (array.array_length() as usize, source.0.len());
         let _opaque = cx.opaque();
         array.resize_dense(cx, start + most)?;
-        let (elements, mut cursor, mut end) = (array.elements(), state.cursor.get(), start);
-        source.0.visit_rest(&mut cursor, |key, value| {
-            elements[end].set(state.part.of(cx, key, if IS_SET { key } else { value }));
-            end += 1;
-        });
+        let (elements, mut cursor) = (array.elements(), state.cursor.get());
+        let end = start
+            + match state.part {
+                Part::Entries => {
+                    source.0.copy_rest(&mut cursor, &elements[start..], |key, value| {
+                        Part::Entries.of(cx, key, if IS_SET { key } else { value })
+                    })
+                }
+                Part::Values if !IS_SET => {
+                    source.0.copy_rest(&mut cursor, &elements[start..], |_, it| it)
+                }
+                _ => source.0.copy_rest(&mut cursor, &elements[start..], |it, _| it),
+            };
         state.cursor.set(cursor);
         array.resize_dense(cx, end)?;
     }

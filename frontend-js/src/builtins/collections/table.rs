@@ -209,17 +209,26 @@ impl Table {
         Some((entries[at].key, entries[at].value))
     }
 
-    /// Visits the keys and values after the cursor, which moves past them. The table must not change meanwhile.
-    #[inline]
-    pub fn visit_rest(&self, cursor: &mut Cursor, mut visit: impl FnMut(Value, Value)) {
-        let Some((key, value)) = self.next(cursor) else { return };
-        visit(key, value);
-        let contents = self.0.borrow();
-        let rest = contents.entries.iter().enumerate().skip(cursor.last_position + 1);
-        for (at, entry) in paced(rest).filter(|it| !it.1.key.is_empty()) {
-            *cursor = Cursor { last_serial: entry.serial, last_position: at };
-            visit(entry.key, entry.value);
+    /// Stores an item for each entry after the cursor, which moves past them, and says how many there were.
+    /// The table must not change meanwhile.
+    pub fn copy_rest(
+        &self,
+        cursor: &mut Cursor,
+        slots: &[Slot],
+        item: impl Fn(Value, Value) -> Value,
+    ) -> usize {
+        if self.next(cursor).is_none() {
+            return 0;
         }
+        let (contents, mut count) = (self.0.borrow(), 0);
+        for run in paced(contents.entries[cursor.last_position..].chunks(16)) {
+            for entry in run.iter().filter(|it| !it.key.is_empty()) {
+                slots[count].set(item(entry.key, entry.value));
+                count += 1;
+            }
+        }
+        *cursor = Cursor { last_serial: contents.insertions, last_position: 0 };
+        count
     }
 
     /// The keys and values from the cursor on. The table may change meanwhile.
