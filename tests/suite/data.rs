@@ -17,6 +17,7 @@ pub fn trials() -> Vec<Trial> {
         serde_says_where_data_is_wrong,
         serde_is_held_to_the_limits,
         typed_arrays_share_their_memory,
+        large_arrays_that_are_kept_outlast_those_that_are_not,
         a_slice_keeps_guests_out,
         a_derived_class_has_its_public_members,
         a_class_is_borrowed_as_rust_would_have_it,

@@ -1,6 +1,5 @@
 //! The iterators of arrays, strings and the values of other languages.
 
-use super::binary::Typed;
 pub(crate) use super::iterator_helpers::ITERATOR_PROTOTYPE;
 use crate::objects::text::{code_point_at, substring};
 use crate::prelude::*;
@@ -64,17 +63,14 @@ pub(super) fn iterate_array(cx: Cx, target: Obj, part: Part, index: u64) -> Obj 
 fn step_array(cx: Cx, this: Value) -> Res<Option<Value>> {
     let state = state::<ArrayIterator>(cx, this)?;
     let Some(target) = state.target.get() else { return Ok(None) };
-    if target.kind() == Kind::Array
-        && let Some(item) = target.element(state.index.get() as usize)
-    {
-        let index = state.index.replace(state.index.get() + 1);
+    let index = state.index.get();
+    let plain = match target.kind() {
+        Kind::Array => target.element(index as usize),
+        _ => target.exotic(cx).and_then(|it| it.plain_item(cx, target, index as usize)),
+    };
+    if let Some(item) = plain {
+        state.index.set(index + 1);
         return Ok(Some(state.part.of(cx, index.into(), item)));
-    }
-    if let Some(typed) =
-        Typed::of(target.into()).filter(|it| (state.index.get() as usize) < it.length)
-    {
-        let index = state.index.replace(state.index.get() + 1);
-        return Ok(Some(state.part.of(cx, index.into(), typed.get(cx, index as usize))));
     }
     let length = match target.exotic(cx) {
         Some(exotic) => exotic.iterated_length(cx, target)?,

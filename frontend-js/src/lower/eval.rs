@@ -91,7 +91,9 @@ pub(crate) fn function_constructor(cx: Cx, args: &Args) -> Res {
 
 /// The code of recent calls of `Function`, by text and length of the head, and the length of all those texts.
 #[derive(Default)]
-struct Recent(RefCell<FxHashMap<(Gc<Str>, usize), Gc<Code>>>, Cell<usize>);
+struct Recent(RefCell<FxHashMap<TextAndHead, Gc<Code>>>, Cell<usize>);
+
+type TextAndHead = (Gc<Str>, usize);
 
 heap_type!(Recent, "recent functions", [0]);
 

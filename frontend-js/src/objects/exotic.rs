@@ -55,6 +55,11 @@ pub(crate) trait Exotic: Sync {
         object.length(cx)
     }
 
+    /// The item for an array iterator at this index, if reading it and the length runs no script.
+    fn plain_item(&self, _: Cx, _: Obj, _index: usize) -> Option<Value> {
+        None
+    }
+
     /// `[[Call]]`, or `[[Construct]]` if there is a new target. Only callable objects are asked.
     fn call(&self, cx: Cx, args: &Args) -> Res {
         cx.type_error(format!("{} is not a function", args.callee.value().describe(cx)))

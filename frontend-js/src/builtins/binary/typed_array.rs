@@ -378,6 +378,10 @@ impl Exotic for TypedArrayMethods {
         Ok(is_fixed.then(|| object.ordinary_prevent_extensions(cx)).is_some())
     }
 
+    fn plain_item(&self, cx: Cx, object: Obj, index: usize) -> Option<Value> {
+        Typed::of(object.into()).filter(|it| index < it.length).map(|it| it.get(cx, index))
+    }
+
     fn iterated_length(&self, cx: Cx, object: Obj) -> Res<u64> {
         Ok(Typed::attached(cx, object.into())?.length as u64)
     }
