@@ -129,13 +129,13 @@ const TRACED: [&str; 4] = ["--jit-threshold", "3", "--jit-sync", "--trace-jit"];
 
 /// Each call has a guard that needs all of the variables before it.
 fn a_huge_hot_function_stays_interpreted() {
-    let source = script(3000, "const v# = Math.max(Number(String(x)), 0) + #;", "", 5);
+    let source = script(3000, "const v# = Math.max(parseFloat(escape(x)), 0) + #;", "", 5);
     let outcome = stays_small(perigord(TRACED).arg(file("large-hot.js", source)));
     outcome.says(0, &["f stays interpreted: it is too large", "compiled "]);
 }
 
 fn a_heap_limit_holds_the_compiler_too() {
-    let source = script(120, "const v# = Math.max(Number(String(x)), 0) + #;", "", 5);
+    let source = script(120, "const v# = Math.max(parseFloat(escape(x)), 0) + #;", "", 5);
     let path = file("large-limited.js", source);
     Outcome::of(perigord(TRACED).arg(&path)).says(0, &["compiled f:"]);
     Outcome::of(perigord(TRACED).args(["--max-heap", "16M"]).arg(&path))

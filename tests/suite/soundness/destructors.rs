@@ -41,8 +41,12 @@ fn a_host_value_may_use_its_context_as_it_dies() {
         let maker = context.variadic(move |context, _| make(context, Testament(log.clone())));
         context.globals("js").unwrap().set("make", maker).unwrap();
         let script = "for (let i = 0; i < 100; i++) make(); log.length";
-        assert!(context.eval("js", script).unwrap().to::<i32>().unwrap() > 90);
+        let dead = context.eval("js", script).unwrap().to::<i32>().unwrap();
+        // Those that have become old wait for a major collection, and the stack may hold a stale address.
+        assert!(dead > 80, "{dead}");
         context.collect_garbage();
+        let dead = context.eval("js", "log.length").unwrap().to::<i32>().unwrap();
+        assert!(dead >= 98, "{dead}");
         let script = "[...new Set(log.map((words) => words[0] + ' ' + words[1]))].join()";
         assert_eq!(context.eval("js", script).unwrap().to_string(), "last words");
     }

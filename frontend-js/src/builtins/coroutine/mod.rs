@@ -198,6 +198,14 @@ pub(super) static RESUME_JOB: Intrinsic = Intrinsic::function("", 0, |cx, args| 
 });
 root!("%resumeJob%", RESUME_JOB);
 
+/// In the first snapshots, closures of the coroutine stand for that job.
+fn wake<const IS_VALUE: bool>(cx: Cx, args: &Args) -> Res {
+    let job = [args.captures()[0].get(), args.at(0), IS_VALUE.into()];
+    RESUME_JOB.get(cx).value().call_through(cx, Value::UNDEFINED, &job)
+}
+const _: [NativeFn; 2] =
+    [named!("wake with value", wake::<true>), named!("wake with error", wake::<false>)];
+
 /// The coroutine, and an iterator result that it is about to yield as it is.
 pub(crate) fn pass_on(_: Cx, it: &[Value]) -> Res {
     coroutine_of(it[0]).passes_on.set(true);
