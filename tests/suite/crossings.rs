@@ -31,6 +31,8 @@ fn count() -> usize {
 fn stays_level(library: &str) {
     let mut command = perigord([program("crossings.js"), program(library)]);
     command.arg(count().to_string());
+    // With huge pages, resident memory moves in steps that are as large as the margin below.
+    command.env("MIMALLOC_ALLOW_THP", "0");
     // The full size takes longer than a test may.
     let output = command.output().unwrap();
     let printed = String::from_utf8(output.stdout).unwrap();
