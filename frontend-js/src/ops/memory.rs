@@ -49,6 +49,17 @@ pub(crate) trait Memory: Machine {
         Ok(self.internal_slot(value, 0))
     }
 
+    /// Guards that the value is an object whose data is a `T`, and gives that.
+    #[inline(always)]
+    fn guard_data<T: HeapType>(&mut self, value: Val) -> Step<Val> {
+        self.guard_js_object(value)?;
+        let kind = self.kind_bits(value, traits::KIND);
+        self.guard_eq(kind, Kind::Data as i32, "another kind of object")?;
+        let data = self.internal_slot(value, 0);
+        self.guard_class(data, T::class())?;
+        Ok(data)
+    }
+
     /// A reserved slot that never changes.
     #[inline(always)]
     fn internal_slot(&mut self, object: Val, slot: u32) -> Val {

@@ -65,11 +65,7 @@ impl ViewAccess {
 impl Case for ViewAccess {
     fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
         let (this, size) = (m.operand(1), self.element.bytes() as i32);
-        m.guard_js_object(this)?;
-        let kind = m.kind_bits(this, traits::KIND);
-        m.guard_eq(kind, Kind::Data as i32, "not a view")?;
-        let view = m.internal_slot(this, 0);
-        m.guard_class(view, DataView::class())?;
+        let view = m.guard_data::<DataView>(this)?;
         m.assume(&self.attached)?;
         if let Some(order) = self.order {
             m.guard_eq(m.operand(3 + usize::from(self.writes)), order, "another order")?;

@@ -5,20 +5,11 @@ use crate::objects::iterate::LooseEntry;
 
 use crate::ops::call::For;
 use crate::ops::memory::{CURSORS, TABLES};
-use crate::ops::{Attach, Case, Effects, Machine, Memory, Objects, Step, Val};
+use crate::ops::{Attach, Case, Effects, Machine, Memory, Step, Val};
 use crate::prelude::*;
 
 const READS: Effects = Effects::PURE.reading(TABLES);
 const WRITES: Effects = Effects::PURE.writing(TABLES).throwing();
-
-fn guard_data<M: Machine, T: HeapType>(m: &mut M, object: Val) -> Step<Val> {
-    m.guard_js_object(object)?;
-    let kind = m.kind_bits(object, traits::KIND);
-    m.guard_eq(kind, Kind::Data as i32, "not a collection")?;
-    let data = m.internal_slot(object, 0);
-    m.guard_class(data, T::class())?;
-    Ok(data)
-}
 
 #[derive(Clone, Copy)]
 enum Method {
@@ -36,7 +27,7 @@ where
 {
     fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
         let (this, key) = (m.operand(1), m.operand(2));
-        let data = guard_data::<M, Keyed<IS_SET>>(m, this)?;
+        let data = m.guard_data::<Keyed<IS_SET>>(this)?;
         let table = |data: Value| data.cast::<Keyed<IS_SET>>().expect("its class was guarded");
         let found = match self.0 {
             Method::Get => {
@@ -96,7 +87,7 @@ where
 {
     fn run<M: Machine>(&self, m: &mut M) -> Step<Val> {
         m.guard_eq(m.operand(1), self.0, "another iterator")?;
-        let state = guard_data::<M, KeyedIterator<IS_SET>>(m, m.operand(0))?;
+        let state = m.guard_data::<KeyedIterator<IS_SET>>(m.operand(0))?;
         let loose = m.value(self.1.map_or(Value::UNDEFINED, Value::from));
         m.builtin("next", READS.writing(CURSORS).allocating(), (state, loose), |thread, it| {
             let state = it.0.cast::<KeyedIterator<IS_SET>>().expect("its class was guarded");
